@@ -1,0 +1,35 @@
+SOURCES := $(shell find src worker-bin -type f) build.js tsconfig.json
+GANGSAW := node dist/gangsaw.cjs
+
+.PHONY: build demo test lint bench chaos clean
+
+build: dist/gangsaw.cjs
+
+node_modules/.package-lock.json: package.json package-lock.json
+	npm ci --include=dev --ignore-scripts
+
+# The build is also the type check.
+dist/gangsaw.cjs: node_modules/.package-lock.json $(SOURCES)
+	node build.js
+
+demo: build
+	printf 'fixtures/app.log\n2\nfixtures/orders.csv\n4\n' | $(GANGSAW)
+	echo fixtures/app.log | $(GANGSAW) -- grep ERROR
+	$(GANGSAW) fixtures/orders.csv --persistent -- sh worker-bin/upper.sh
+
+lint: node_modules/.package-lock.json
+	node_modules/.bin/oxlint --type-aware --deny-warnings
+
+test: build lint
+	sh test/install-tools.sh test
+	node --test --test-concurrency=2 --test-reporter=spec test/*.test.js
+
+bench: build
+	sh test/install-tools.sh bench
+	node bench/run.js $(ROWS)
+
+chaos: build
+	node test/chaos.js
+
+clean:
+	rm -rf dist

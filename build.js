@@ -1,0 +1,33 @@
+// Builds dist/: the library as modules with their types, and the command and each shipped worker as one file.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+const bundle = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  // Node starts CommonJS several milliseconds sooner than a module.
+  format: 'cjs',
+  outExtension: { '.js': '.cjs' },
+  packages: 'external',
+  define: { 'import.meta.url': '__filename' },
+  logLevel: 'warning',
+};
+
+rmSync('dist', { recursive: true, force: true });
+execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
+await build({
+  ...bundle,
+  entryPoints: { gangsaw: 'src/cli/main.ts' },
+  outdir: 'dist',
+  banner: { js: '#!/usr/bin/env node' },
+  // As a `require`, loading a package does not start the module loader, which would touch stdin and stdout.
+  supported: { 'dynamic-import': false },
+});
+await build({
+  ...bundle,
+  entryPoints: readdirSync('worker-bin').filter((name) => name.endsWith('.ts')).map((name) => `worker-bin/${name}`),
+  outdir: 'dist/workers',
+});
+chmodSync('dist/gangsaw.cjs', 0o755);

@@ -1,0 +1,15 @@
+#!/bin/sh
+# Installs the Debian packages that the tests or the benchmarks need, where their programs are missing.
+set -eu
+case $1 in
+  test) wanted='python3:python3 jq:jq mlr:miller zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin openssl:openssl git:git' ;;
+  bench) wanted='python3:python3 parallel:parallel redis-server:redis-server' ;;
+esac
+missing=
+for pair in $wanted; do command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"; done
+[ "$1" != test ] || [ -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf ] || ! command -v apt-get >/dev/null || missing="$missing fonts-dejavu-core"
+[ -n "$missing" ] || exit 0
+command -v apt-get >/dev/null || { echo "Please install:$missing" >&2; exit 1; }
+[ "$(id -u)" = 0 ] && sudo= || sudo=sudo
+$sudo apt-get update -qq
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
