@@ -1,0 +1,69 @@
+import { basename } from 'node:path';
+import { parseArguments } from './arguments.js';
+import { KNOWN, type Form } from './table.js';
+
+/** One command of a pipeline. With neither `form` nor `whole`, nothing is known of it. */
+export interface Stage {
+  readonly name: string;
+  readonly form?: Form;
+  /** The use that needs the whole input, as in "grep -n". */
+  readonly whole?: string;
+  /** It is given files, and so may not read its stdin at all. */
+  readonly namesFiles?: boolean;
+  /** A header is one more line to it. */
+  readonly linewise: boolean;
+  readonly isGrep: boolean;
+}
+
+const STDIN_NAMES = ['-', '/dev/stdin'];
+/** Commands that run the rest of their arguments: the options that each takes, and its own operands. */
+const WRAPPERS = new Map<string, [string, number]>([
+  ['env', ['-i -u= -C= --ignore-environment --unset= --chdir=', 0]],
+  ['nice', ['-n= --adjustment=', 0]],
+  ['stdbuf', ['-i= -o= -e=', 0]],
+  ['timeout', ['-k= -s= --foreground --preserve-status', 1]],
+  ...['command', 'exec', 'nohup', 'busybox'].map((name): [string, [string, number]] => [name, ['', 0]]),
+]);
+
+/** The command that really runs, past `env` and its like. */
+export function unwrap(argv: readonly string[]): readonly string[] {
+  const wrapper = WRAPPERS.get(basename(argv[0] ?? ''));
+  if (!wrapper) return argv;
+  const rest = parseArguments(argv.slice(1), wrapper[0], true).operands.slice(wrapper[1]);
+  const command = rest.findIndex((word) => !/^(\w+=|-$)/.test(word));
+  return command < 0 ? argv : unwrap(rest.slice(command));
+}
+
+/** The script, where the command is a shell that is given one. */
+export function shellScriptOf(argv: readonly string[]): string | undefined {
+  const [program = '', ...words] = unwrap(argv);
+  if (!['sh', 'bash', 'dash', 'ash', 'ksh', 'zsh'].includes(basename(program))) return undefined;
+  const { options, operands } = parseArguments(words, '-c -e -u -x -l -f -o= --norc --noprofile --posix', true);
+  return options.has('-c') ? operands[0] : undefined;
+}
+
+export function stageOf(argv: readonly string[]): Stage {
+  const [program = '', ...words] = unwrap(argv);
+  const name = basename(program);
+  const known = KNOWN.get(name);
+  if (!known) return { name, linewise: false, isGrep: false, whole: unknownsWhole(name, words) };
+  const stage = { name, linewise: known.seesHeader !== true, isGrep: known.isGrep === true };
+  const args = parseArguments(words, known.options ?? '', known.stopsAtOperand);
+  const namesFiles = known.form
+    ? args.operands.slice(known.operands?.(args) ?? 0).some((operand) => !STDIN_NAMES.includes(operand))
+    : words.some((word) => !/^[-+\d]/.test(word) && !STDIN_NAMES.includes(word));
+  if (!known.form) return { ...stage, namesFiles, whole: name };
+  if (args.unknown !== undefined) return { ...stage, whole: `${name} ${args.unknown}` };
+  if (namesFiles) return { ...stage, namesFiles, whole: `${name} with a file of its own` };
+  const form = known.form(args);
+  return typeof form === 'string' ? { ...stage, whole: `${name} ${form}` } : { ...stage, form, linewise: form.needs !== 'table' };
+}
+
+/** Commands that are split like any unknown one, but for a use that plainly cannot be. */
+function unknownsWhole(name: string, words: readonly string[]): string | undefined {
+  const isOneFile = (word: string): boolean => !/^(-|\/dev\/)|[$\0]/.test(word);
+  if (name === 'tee' && !words.some((word) => /^(-\w*a|--append)/.test(word)) && words.some(isOneFile)) return 'tee to a file';
+  if (name === 'perl' && words.some((word) => /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+/.test(word))) return 'perl with END, $. or a tally';
+  if (['gzip', 'pigz', 'bzip2', 'xz', 'zstd'].includes(name) && words.some((word) => /^(-\w*d|--decompress)/.test(word))) return `${name} -d`;
+  return undefined;
+}

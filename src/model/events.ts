@@ -1,0 +1,59 @@
+export const EVENTS_VERSION = 1;
+
+export type JobId = string | number;
+export type JobStatus = 'done' | 'failed' | 'cancelled';
+
+export interface Summary {
+  path: string;
+  status: JobStatus;
+  /** Input bytes in committed works. */
+  bytes: number;
+  /** Newlines. Only the built-in count gives this. */
+  lines?: number;
+  /** Runs of bytes other than ASCII white space. Only the built-in count gives this. */
+  words?: number;
+  works: number;
+  retries: number;
+  seconds: number;
+  /** Records set aside, where there are any. */
+  rejected?: number;
+  error?: string;
+}
+
+/** What follows a failed attempt. */
+export type Next = 'retry' | 'resplit' | 'reject' | 'fail' | 'drop';
+
+export interface WorkFields {
+  id: JobId;
+  start: number;
+  /** Null for an indivisible work on a stream that has not ended. */
+  end: number | null;
+  attempt: number;
+  slot: number;
+  /** Null where no process runs the work, as for a flow's sleep. */
+  pid: number | null;
+  agent?: string;
+}
+
+export type EventBody =
+  | { event: 'job-started'; id: JobId; path: string }
+  | ({ event: 'job-ended'; id: JobId } & Summary)
+  | ({ event: 'work-started' | 'work-done' } & WorkFields)
+  | ({ event: 'work-failed'; cause: string; next: Next } & WorkFields)
+  | { event: 'resized'; workers: number }
+  | { event: 'resplit'; id: JobId; start: number; end: number }
+  | { event: 'worker-spawned'; slot: number; pid: number }
+  | { event: 'worker-died'; slot: number; pid: number; cause: string }
+  | { event: 'bad-directive'; line: number; error: string };
+
+export type GangsawEvent = { v: typeof EVENTS_VERSION; time: number } & EventBody;
+
+export function stamp(body: EventBody): GangsawEvent {
+  return Object.assign({ v: EVENTS_VERSION, event: body.event, time: Date.now() } as const, body);
+}
+
+/** A line for a person to read. `info` is the kind that --quiet hides. */
+export interface Notice {
+  level: 'info' | 'warning' | 'error';
+  text: string;
+}

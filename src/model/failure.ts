@@ -1,0 +1,73 @@
+import { constants } from 'node:os';
+import { GangsawError, STATUS, reasonOf } from './errors.js';
+import { formatDuration } from './units.js';
+
+/** Why an attempt, or a job, did not finish. */
+export type Failure =
+  | { kind: 'exited'; code: number }
+  | { kind: 'signalled'; signal: number }
+  | { kind: 'timedOut'; afterMs: number }
+  | { kind: 'saidFail'; reason: string }
+  | { kind: 'answeredEarly' }
+  | { kind: 'brokeProtocol'; detail: string }
+  | { kind: 'leftInputUnread' }
+  | { kind: 'cannotRun'; command: string; reason: string; status: number }
+  | { kind: 'keepsDying'; times: number; last: Failure }
+  | { kind: 'agentLost'; agent: string }
+  | { kind: 'error'; message: string; status: number };
+
+export function failureOf(error: unknown): Failure {
+  return { kind: 'error', message: reasonOf(error), status: error instanceof GangsawError ? error.status : STATUS.gangsaw };
+}
+
+export function describeFailure(failure: Failure): string {
+  switch (failure.kind) {
+    case 'exited':
+      return `exited with status ${failure.code}`;
+    case 'signalled':
+      return `killed by ${signalName(failure.signal)}`;
+    case 'timedOut':
+      return `timed out after ${formatDuration(failure.afterMs)}`;
+    case 'saidFail':
+      return `the worker said fail${failure.reason && `: ${failure.reason}`}`;
+    case 'answeredEarly':
+      return 'the worker said done before it had read its whole work';
+    case 'brokeProtocol':
+      return `the worker broke the persistent protocol: ${failure.detail}`;
+    case 'leftInputUnread':
+      return 'the command succeeded with its input unread, so its answer would be wrong or repeated. '
+        + 'Each work arrives on stdin: have the command read all of it, or allow this with --merge concat';
+    case 'cannotRun':
+      return `cannot run ${failure.command}: ${failure.reason}`;
+    case 'keepsDying':
+      return `cannot keep a worker alive: it died ${failure.times} times in a row before taking a work (last: ${describeFailure(failure.last)})`;
+    case 'agentLost':
+      return `lost agent ${failure.agent}`;
+    case 'error':
+      return failure.message;
+  }
+}
+
+/** The exit status for a failure that stands. It never reads as success or as "no result". */
+export function statusOf(failure: Failure, okExit: readonly number[]): number {
+  const status = ownStatus(failure);
+  return status === 0 || okExit.includes(status) ? STATUS.gangsaw : status;
+}
+
+/** Whether the same command could do better on a second try, or on other records. */
+export function isRetryable(failure: Failure): boolean {
+  if (failure.kind === 'exited') return failure.code !== STATUS.cannotRun && failure.code !== STATUS.notFound;
+  return ['signalled', 'timedOut', 'saidFail', 'answeredEarly', 'agentLost'].includes(failure.kind);
+}
+
+function ownStatus(failure: Failure): number {
+  if (failure.kind === 'exited') return failure.code;
+  if (failure.kind === 'signalled') return 128 + failure.signal;
+  if (failure.kind === 'timedOut') return STATUS.timeout;
+  if (failure.kind === 'saidFail') return 1;
+  return 'status' in failure ? failure.status : STATUS.gangsaw;
+}
+
+function signalName(signal: number): string {
+  return Object.entries(constants.signals).find(([, number]) => number === signal)?.[0] ?? `signal ${signal}`;
+}

@@ -1,0 +1,21 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+
+export const WORKERS_MAX = 1024;
+export const RETRIES_DEFAULT = 2;
+export const BUFFER_BYTES_DEFAULT = GiB;
+export const DIRECTIVE_BYTES_MAX = 64 * KiB;
+/** Past this many unfinished jobs, directives wait in their pipe. */
+export const QUEUED_JOBS_MAX = 200_000;
+/** Each finished work that waits for its turn costs some memory, however small its output. */
+export const HELD_WORKS_MAX = 20_000;
+/** Workers' output kept in memory. The rest goes to disk. */
+export const SPOOL_MEMORY_BYTES = 80 * MiB;
+/** A longer header is not repeated: its file runs as one work. */
+export const HEADER_BYTES_MAX = 16 * MiB;
+/** A longer line on a worker's stderr is passed on in pieces. */
+export const TEXT_LINE_BYTES_MAX = 64 * KiB;
+/** Between asking a process group to end and forcing it. */
+export const TERMINATE_GRACE_MS = 1000;
+export const STALL_NOTICE_MS = 60_000;

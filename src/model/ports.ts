@@ -1,0 +1,130 @@
+import type { Failure } from './failure.js';
+import type { Format } from './format.js';
+import type { Range } from './range.js';
+import type { Worker } from './worker.js';
+
+/** A run of bytes in an open file. */
+export interface Extent {
+  readonly fd: number;
+  readonly position: number;
+  readonly length: number;
+}
+
+/** An input's bytes. They can be read again and again until they are dropped. */
+export interface Source {
+  /** Infinity until a stream has ended. */
+  readonly size: number;
+  /** How many bytes have arrived. */
+  readonly available: number;
+  /** Where the bytes from `offset` on lie. `offset` is below `available`. */
+  locate(offset: number): Extent;
+  /** Resolves once `available` has reached `offset`, or the stream has ended short of it. */
+  reach(offset: number): Promise<void>;
+  /** Throws if the bytes are no longer those that were opened. */
+  verify(): void;
+  /** Says that no work needs this range any more. */
+  drop(range: Range): void;
+  close(): void;
+}
+
+/** Takes an attempt's output, with no copy: read into `room()`, then say how much came. */
+export interface Collector {
+  readonly size: number;
+  room(): Buffer;
+  grew(bytes: number): void;
+  append(bytes: Buffer): void;
+}
+
+/** Everything that a runner needs for one attempt. */
+export interface Order {
+  readonly slot: number;
+  readonly attempt: number;
+  readonly worker: Worker;
+  readonly path: string;
+  readonly source: Source;
+  readonly range: Range;
+  /** Goes in front of the range. Empty for a job's first work, whose range begins with it. */
+  readonly header: Buffer;
+  readonly layout: Layout;
+  /** The whole-file number of the range's first line, where that was asked for. */
+  readonly line?: number;
+  readonly output: Collector;
+  /** The first record boundary at or past `offset` that leaves the work a record. */
+  boundary(offset: number): Promise<number>;
+}
+
+/** What the shipped workers need to tell records apart. */
+export interface Layout {
+  readonly format: Format;
+  /** Where the file's header ends. */
+  readonly headerEnd: number;
+}
+
+export type Outcome =
+  | {
+    kind: 'done';
+    /** The --ok-exit status, where the worker gave one. */
+    noResult?: number;
+    /** The offset that a filter had read up to, where it left some of its range. */
+    unreadFrom?: number;
+    startupMs?: number;
+  }
+  | { kind: 'failed'; failure: Failure }
+  /** The worker died before it took any of the work. */
+  | { kind: 'stillborn'; failure: Failure }
+  /** No worker saw the work: there was no descriptor, process or agent for it. */
+  | { kind: 'deferred'; shortage?: string };
+
+export interface Progress {
+  /** Bytes of the range that the worker has read. */
+  readonly consumed: number;
+  readonly produced: number;
+  /** From the attempt's start to its first read, once that has been seen. */
+  readonly startupMs?: number;
+}
+
+/** How a runner tells of an attempt. `ended` comes exactly once, and last. */
+export interface AttemptListener {
+  started(pid: number | null, agent?: string): void;
+  trimmed(end: number): void;
+  /** A line that the worker wrote to descriptor 3. */
+  posted(message: string): void;
+  ended(outcome: Outcome): void;
+}
+
+export interface Attempt {
+  progress(): Progress;
+  /** Ends the work early, keeping about this share of what is unread. `trimmed` gives the new end. */
+  trim?(keepShare: number): void;
+  /** Ask first, or force at once. `ended` follows either way. */
+  stop(how: 'ask' | 'force'): void;
+}
+
+/** How a runner tells of its workers. */
+export interface RunnerListener {
+  spawned(slot: number, pid: number): void;
+  /** `idle` is false where an attempt's outcome tells of the same death. */
+  died(slot: number, pid: number, failure: Failure, idle: boolean): void;
+  /** Whole lines. */
+  stderr(lines: Buffer): void;
+  notice(text: string): void;
+  /** How many attempts the runner has room for, where that is not the manager's choice. */
+  capacity(slots: number): void;
+  /** The runner can run nothing more. */
+  broke(error: unknown): void;
+}
+
+/** Runs attempts, here or on other hosts. It decides nothing: no retry, and no respawn unasked. */
+export interface Runner {
+  /** Whether a filter's work can be trimmed while it runs. */
+  readonly trims: boolean;
+  start(order: Order, listener: AttemptListener): Attempt;
+  /** Says that a job's input is open, for a runner that grows with its work. */
+  expect?(countRecords: () => Promise<number>): () => void;
+  /** Starts the slot's persistent worker again. */
+  respawn(slot: number): void;
+  /** Lets the slot's persistent worker go. */
+  retire(slot: number): void;
+  /** Resolves once every worker has gone. */
+  close(how: 'finish' | 'ask' | 'force'): Promise<void>;
+}

@@ -1,0 +1,28 @@
+/** The Node programs in worker-bin/. Each host finds its own copy. */
+export type ShippedProgram = 'count' | 'module' | 'map' | 'reduce' | 'flow-module' | 'ocr';
+
+/** What to run. It is plain data, so that it can travel to another host. */
+export interface Program {
+  /** Where `shipped` is set, the arguments alone. */
+  readonly argv: readonly string[];
+  readonly shipped?: ShippedProgram;
+  readonly env?: Readonly<Record<string, string>>;
+  /** A JavaScript module that the program finds in GANGSAW_MODULE. */
+  readonly module?: string;
+  /** A file of posted messages that the program finds in GANGSAW_MESSAGES. It posts its own on descriptor 3. */
+  readonly messages?: string;
+}
+
+export type Worker =
+  | ({ readonly kind: 'filter'; readonly okExit: readonly number[] } & Program)
+  | ({ readonly kind: 'persistent' } & Program)
+  | { readonly kind: 'sleep'; readonly ms: number };
+
+/** Equal for workers that can stand in for each other. */
+export function keyOf(worker: Worker): string {
+  return JSON.stringify(worker);
+}
+
+export function okExitOf(worker: Worker): readonly number[] {
+  return worker.kind === 'filter' ? worker.okExit : [];
+}
