@@ -1,0 +1,33 @@
+import { STATUS } from '../model/errors.js';
+import { failJob } from './jobs.js';
+import type { Job, State } from './state.js';
+
+const RESPAWN = { deathsMax: 4, gapMs: 50, forgivenAfterMs: 600_000 };
+const SHORTAGE = { retryMs: 100, patienceMs: 60_000 };
+
+/** Counts a death that no work is to blame for, and books the respawn if the slot's budget allows one. */
+export function noteDeath(state: State, index: number): 'respawn' | 'giveUp' {
+  const slot = state.slot(index);
+  if (state.nowMs - slot.diedMs > RESPAWN.forgivenAfterMs) slot.deaths = 0;
+  slot.diedMs = state.nowMs;
+  if (++slot.deaths >= RESPAWN.deathsMax) return 'giveUp';
+  slot.respawnMs = state.nowMs + RESPAWN.gapMs * (slot.deaths - 1) ** 2;
+  return 'respawn';
+}
+
+export function respawnDue(state: State): void {
+  state.slots.forEach((slot, index) => {
+    if (state.nowMs < (slot.respawnMs ?? Infinity)) return;
+    slot.respawnMs = undefined;
+    if (index < state.workers && !slot.running) state.emit({ kind: 'respawn', slot: index });
+  });
+}
+
+/** Holds off new starts for a moment. Only a machine that lets nothing run for a long time fails the job. */
+export function noteShortage(state: State, job: Job, shortage: string | undefined): void {
+  if (shortage === undefined) return;
+  const sinceMs = state.shortage?.sinceMs ?? state.nowMs;
+  state.shortage = { sinceMs, retryMs: state.nowMs + SHORTAGE.retryMs };
+  if (state.running.size > 0 || state.nowMs - sinceMs < SHORTAGE.patienceMs) return;
+  failJob(state, job, { kind: 'error', message: `could not start anything for a minute: ${shortage}`, status: STATUS.gangsaw });
+}
