@@ -1,0 +1,40 @@
+import { closeSync, fstatSync } from 'node:fs';
+import { GangsawError } from '../model/errors.js';
+import type { Extent, Source } from '../model/ports.js';
+import { formatCount } from '../model/units.js';
+
+/** A regular file, as it was when opened: the descriptor survives a rename, and the size is fixed. */
+export class FileSource implements Source {
+  readonly size: number;
+  readonly available: number;
+  readonly #fd: number;
+
+  constructor(fd: number, size: number) {
+    this.#fd = fd;
+    this.size = this.available = size;
+  }
+
+  /** Bytes appended since it was opened. */
+  get growth(): number {
+    return fstatSync(this.#fd).size - this.size;
+  }
+
+  locate(offset: number): Extent {
+    return { fd: this.#fd, position: offset, length: this.size - offset };
+  }
+
+  reach(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  verify(): void {
+    const { growth } = this;
+    if (growth < 0) throw new GangsawError(`the input was truncated during the run, from ${formatCount(this.size)} bytes to ${formatCount(this.size + growth)}`);
+  }
+
+  drop(): void {}
+
+  close(): void {
+    if (this.#fd !== 0) closeSync(this.#fd);
+  }
+}

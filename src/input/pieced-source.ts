@@ -1,0 +1,45 @@
+import type { Extent, Source } from '../model/ports.js';
+
+/** Pieces of files that someone else holds open, read as one. With no pieces, it is the empty input. */
+export class PiecedSource implements Source {
+  readonly size: number;
+  readonly available: number;
+  readonly #pieces: readonly Extent[];
+  readonly #starts: number[] = [];
+
+  constructor(pieces: readonly Extent[]) {
+    this.#pieces = pieces.filter((piece) => piece.length > 0);
+    this.size = this.available = this.#pieces.reduce((start, piece) => {
+      this.#starts.push(start);
+      return start + piece.length;
+    }, 0);
+  }
+
+  locate(offset: number): Extent {
+    const index = lastAtOrBefore(this.#starts, offset);
+    const { fd, position, length } = this.#pieces[index]!;
+    const within = offset - this.#starts[index]!;
+    return { fd, position: position + within, length: length - within };
+  }
+
+  reach(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  verify(): void {}
+
+  drop(): void {}
+
+  close(): void {}
+}
+
+/** The index of the last number in `sorted` that is no greater than `limit`, or -1. */
+export function lastAtOrBefore(sorted: readonly number[], limit: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle]! <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low - 1;
+}

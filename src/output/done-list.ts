@@ -1,0 +1,62 @@
+import { closeSync, fdatasyncSync, ftruncateSync, readFileSync } from 'node:fs';
+import { GangsawError, explain, usageError } from '../model/errors.js';
+import { writeAllSync } from '../posix/descriptor.js';
+import { entryLine, firstLine, readJournal, type JournalKind } from '../protocol/journal-lines.js';
+import { openLocked } from './lock.js';
+
+export interface Done {
+  readonly name: string;
+  /** Changes when the thing would have to be done again. Unset withdraws an earlier entry. */
+  readonly version?: string;
+  readonly messages?: readonly string[];
+}
+
+/** The journal of whole things that are done: a flow's jobs, or a watched directory's files. */
+export class DoneList {
+  readonly #path: string;
+  readonly #fd: number;
+  readonly #done = new Map<string, Done>();
+
+  /** Unless `resumes`, what the file held is forgotten. */
+  constructor(path: string, kind: JournalKind, resumes: boolean) {
+    this.#path = path;
+    const fd = this.#try(() => openLocked(path));
+    if (fd === undefined) throw new GangsawError(`another run is using ${path}`);
+    this.#fd = fd;
+    const read = readJournal<Done>(kind, resumes ? readFileSync(fd) : Buffer.alloc(0));
+    if (read.kind === 'foreign' || read.kind === 'unknownVersion') {
+      closeSync(fd);
+      throw usageError(`${path} is not a journal that this gangsaw can read; remove it to start over`);
+    }
+    const entries = read.kind === 'read' ? read.entries : [];
+    for (const entry of entries) this.#done.set(entry.name, entry);
+    this.#try(() => {
+      // Rewriting it could lose entries to a crash, so that waits until most of them are outdated.
+      if (read.kind === 'read' && entries.length <= 4 * this.#done.size) return ftruncateSync(fd, read.bytes);
+      ftruncateSync(fd, 0);
+      writeAllSync(fd, Buffer.concat([firstLine(kind), ...[...this.#done.values()].map(entryLine)]));
+    });
+  }
+
+  get(name: string): Done | undefined {
+    return this.#done.get(name);
+  }
+
+  add(entry: Done): void {
+    this.#done.set(entry.name, entry);
+    this.#try(() => writeAllSync(this.#fd, entryLine(entry)));
+  }
+
+  close(): void {
+    this.#try(() => fdatasyncSync(this.#fd));
+    closeSync(this.#fd);
+  }
+
+  #try<Result>(action: () => Result): Result {
+    try {
+      return action();
+    } catch (error) {
+      throw explain(`cannot write ${this.#path}`, error);
+    }
+  }
+}

@@ -1,0 +1,58 @@
+import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { explain } from '../../model/errors.js';
+import { writeAll } from '../../posix/descriptor.js';
+import { Spool } from '../spool.js';
+import { CommandMerge } from './command.js';
+import type { Merge, MergeContext } from './merge.js';
+
+/** Merges sorted outputs with the user's own sort command, so that keys, locale and ties all come out as in the serial run. */
+export class SortedMerge implements Merge {
+  readonly #directory: string;
+  readonly #command: CommandMerge;
+  /** The files' names, each ended by a NUL: there may be more than a command line holds. */
+  readonly #names: Spool;
+  #count = 0;
+
+  constructor(sortArgv: readonly string[], context: MergeContext) {
+    this.#directory = context.guard.tempPath();
+    this.#names = new Spool(context.store);
+    // Added last, a lone `-` for stdin would be one file too many.
+    this.#command = new CommandMerge([...sortArgv.filter((word, index) => !isStdin(word, sortArgv[index - 1])), '-m', '--files0-from=-'], {
+      ...context,
+      env: { TMPDIR: this.#directory },
+    });
+  }
+
+  async add(output: Spool, from: number): Promise<void> {
+    const path = join(this.#directory, String(this.#count++));
+    let fd: number | undefined;
+    try {
+      mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
+      fd = openSync(path, 'wx');
+      for (const batch of output.batches(from)) await writeAll(fd, batch);
+    } catch (error) {
+      throw explain(`cannot write a temporary file in ${tmpdir()}`, error);
+    } finally {
+      if (fd !== undefined) closeSync(fd);
+    }
+    this.#names.append(Buffer.from(`${path}\0`));
+  }
+
+  async finish(into: Spool): Promise<void> {
+    if (this.#count === 0) return;
+    await this.#command.add(this.#names, 0);
+    await this.#command.finish(into);
+  }
+
+  async close(): Promise<void> {
+    await this.#command.close();
+    this.#names.free();
+    rmSync(this.#directory, { recursive: true, force: true });
+  }
+}
+
+function isStdin(word: string, before: string | undefined): boolean {
+  return word === '/dev/stdin' || word === '--' || (word === '-' && !/^-\w*t$/.test(before ?? ''));
+}

@@ -1,0 +1,46 @@
+import { readlinkSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { codeOf } from '../model/errors.js';
+
+export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
+
+/** The files that stand beside an output until it is complete. */
+export function sideFiles(target: string): { partial: string; journal: string; held: string } {
+  return { partial: `${target}.gangsaw-partial`, journal: `${target}.gangsaw-journal`, held: `${target}.gangsaw-held` };
+}
+
+/** Where a path leads, even if it is a link to a file that does not exist yet. */
+export function resolveTarget(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT' || path.endsWith('/')) throw error;
+  }
+  const directory = realpathSync.native(dirname(path));
+  const named = join(directory, basename(path));
+  let link: string;
+  try {
+    link = readlinkSync(named);
+  } catch {
+    return named;
+  }
+  return resolveTarget(resolve(directory, link));
+}
+
+/** The descriptor that a path such as /dev/stdout stands for. Following the link would replace the file behind it. */
+export function descriptorNamed(path: string): number | undefined {
+  const number = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/.exec(path)?.[1];
+  if (number !== undefined) return Number(number);
+  if (path === '-' || path === '/dev/stdout') return 1;
+  return path === '/dev/stderr' ? 2 : undefined;
+}
+
+/** Whether two paths name one regular file, or would once it was made. */
+export function isSameFile(one: string, other: string): boolean {
+  try {
+    const [a, b] = [one, other].map((path) => statSync(path, { throwIfNoEntry: false }));
+    return a && b ? a.isFile() && a.dev === b.dev && a.ino === b.ino : resolveTarget(one) === resolveTarget(other);
+  } catch {
+    return false;
+  }
+}

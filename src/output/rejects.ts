@@ -1,0 +1,51 @@
+import { accessSync, closeSync, constants, existsSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { explain, usageError } from '../model/errors.js';
+import { writeAllSync } from '../posix/descriptor.js';
+import { descriptorNamed, isSameFile } from './paths.js';
+import type { Spool } from './spool.js';
+
+/** The file of bad records. It is not touched until there is one, or until the run has ended with none. */
+export class Rejects {
+  readonly path: string;
+  #fd: number | undefined;
+  #isInput = false;
+
+  constructor(path: string) {
+    this.path = path;
+    this.#try(() => accessSync(existsSync(path) ? path : dirname(path), constants.W_OK));
+  }
+
+  /** Throws where writing this file would destroy that one. */
+  refuseToBe(path: string): void {
+    if (!isSameFile(path, this.path)) return;
+    this.#isInput = true;
+    throw usageError(`${path} cannot also be the --rejects file`);
+  }
+
+  write(record: Spool): void {
+    this.#try(() => {
+      const fd = this.#open();
+      for (const chunk of record.chunks()) writeAllSync(fd, chunk);
+    });
+  }
+
+  /** After a run that got to its end, the file holds that run's bad records and no others. */
+  close(finished: boolean): void {
+    if (finished && !this.#isInput) this.#try(() => this.#open());
+    if (this.#fd !== undefined && descriptorNamed(this.path) === undefined) closeSync(this.#fd);
+  }
+
+  #open(): number {
+    if (this.#isInput) throw usageError(`${this.path} is an input, and cannot also be the --rejects file`);
+    return (this.#fd ??= descriptorNamed(this.path) ?? openSync(this.path, 'w'));
+  }
+
+  #try(action: () => unknown): void {
+    try {
+      action();
+    } catch (error) {
+      throw explain(`cannot write ${this.path}`, error);
+    }
+  }
+}

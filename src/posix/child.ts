@@ -1,0 +1,143 @@
+import { constants as files } from 'node:fs';
+import { constants } from 'node:os';
+import { TERMINATE_GRACE_MS } from '../model/limits.js';
+import { closeFd, keepSpare, setFlags } from './descriptor.js';
+import { Guard } from './guard.js';
+import { LinePipe } from './line-pipe.js';
+import { PIPE_BYTES_DEFAULT, bytesInPipe, closePipe, emptyPipe, openPipe, reopenForWriting, resizePipe, type Pipe } from './pipe.js';
+import { expectChild, whenExited, type Exit } from './reaper.js';
+import { signalGroup, spawn } from './spawn.js';
+
+const { SIGCONT, SIGKILL } = constants.signals;
+/** Left free for spill files, journals and modules that load late. */
+const SPARE_DESCRIPTORS = 10;
+/** What a finished worker left running, such as the far side of `>(gzip > copy)`, gets this long to end by itself. */
+const LINGER_MS = 300;
+const LINGER_CHECK_MS = 10;
+
+export interface ChildOptions {
+  readonly argv: readonly string[];
+  /** `NAME=value` */
+  readonly env: readonly string[];
+  readonly guard: Guard;
+  readonly pipeBytes?: number;
+  readonly onStderr: (lines: Buffer) => void;
+  /** Gives the child a descriptor 3. */
+  readonly onMessages?: (lines: Buffer) => void;
+  readonly onExit: (exit: Exit) => void;
+}
+
+export function environmentOf(variables: NodeJS.ProcessEnv): string[] {
+  return Object.entries(variables).flatMap(([name, value]) => (value === undefined || name === 'GANGSAW_SECRET' ? [] : `${name}=${value}`));
+}
+
+/** A process in a group of its own, on real pipes, that cannot outlive us. */
+export class Child {
+  readonly pid: number;
+  /** Non-blocking. Unset once closed. */
+  stdin: number | undefined;
+  readonly stdout: number;
+  readonly stdinBytes: number;
+  readonly stdoutBytes: number;
+  exit: Exit | undefined;
+  /** We keep the child's end of its stdin too: it shows what is unread, and lets us take that back. */
+  readonly #stdinReadEnd: number;
+  readonly #guard: Guard;
+  readonly #linePipes: LinePipe[];
+  readonly #exited: Promise<void>;
+  #forceTimer: NodeJS.Timeout | undefined;
+  #forced = false;
+  #disposed: Promise<void> | undefined;
+
+  constructor({ argv, env, guard, pipeBytes = PIPE_BYTES_DEFAULT, onStderr, onMessages, onExit }: ChildOptions) {
+    guard.start();
+    const pipes: Pipe[] = [];
+    try {
+      while (pipes.length < (onMessages ? 4 : 3)) pipes.push(openPipe());
+      keepSpare(pipes.at(-1)!.write, SPARE_DESCRIPTORS);
+      expectChild();
+      this.pid = spawn(argv, [...env, guard.mark], pipes.map((pipe, fd) => (fd === 0 ? pipe.read : pipe.write)));
+    } catch (error) {
+      pipes.forEach(closePipe);
+      throw error;
+    }
+    guard.add(this.pid);
+    const [stdin, stdout, stderr, messages] = pipes as [Pipe, Pipe, Pipe, Pipe?];
+    for (const pipe of pipes.slice(1)) closeFd(pipe.write);
+    setFlags(stdin.write, files.O_NONBLOCK);
+    this.stdinBytes = resizePipe(stdin.write, pipeBytes);
+    this.stdoutBytes = resizePipe(stdout.read, pipeBytes);
+    if (pipeBytes < 4 * PIPE_BYTES_DEFAULT && pipeBytes !== PIPE_BYTES_DEFAULT) resizePipe(stderr.read, pipeBytes / 8);
+    this.stdin = stdin.write;
+    this.stdout = stdout.read;
+    this.#stdinReadEnd = stdin.read;
+    this.#guard = guard;
+    this.#linePipes = [new LinePipe(stderr.read, onStderr), ...(messages ? [new LinePipe(messages.read, onMessages!)] : [])];
+    this.#exited = new Promise((resolve) => {
+      whenExited(this.pid, (exit) => {
+        this.exit = exit;
+        this.drainLines();
+        resolve();
+        onExit(exit);
+      });
+    });
+  }
+
+  /** Bytes written to its stdin that it has not read. */
+  get unread(): number {
+    return bytesInPipe(this.#stdinReadEnd);
+  }
+
+  /** Removes the unread bytes from its stdin, reopening that if it was closed, and says how many they were. */
+  takeBack(): number {
+    if (this.unread === 0) return 0;
+    this.stdin ??= reopenForWriting(this.#stdinReadEnd);
+    return this.stdin === undefined ? 0 : emptyPipe(this.#stdinReadEnd);
+  }
+
+  closeStdin(): void {
+    if (this.stdin !== undefined) closeFd(this.stdin);
+    this.stdin = undefined;
+  }
+
+  drainLines(): void {
+    for (const pipe of this.#linePipes) pipe.drain();
+  }
+
+  /** For the whole group. Asking turns into forcing after a grace. */
+  stop(how: 'ask' | 'force'): void {
+    if (this.#forced) return;
+    if (how === 'force') {
+      this.#forced = true;
+      clearTimeout(this.#forceTimer);
+      signalGroup(this.pid, SIGKILL);
+    } else if (!this.#forceTimer) {
+      signalGroup(this.pid, Guard.askSignal);
+      // A stopped process would not act on it.
+      signalGroup(this.pid, SIGCONT);
+      this.#forceTimer = setTimeout(() => this.stop('force'), TERMINATE_GRACE_MS);
+    }
+  }
+
+  /** Closes its stdin and stdout, which nobody may be watching any more, and resolves once its group is gone. */
+  dispose(): Promise<void> {
+    return (this.#disposed ??= this.#dispose());
+  }
+
+  async #dispose(): Promise<void> {
+    this.closeStdin();
+    closeFd(this.#stdinReadEnd);
+    closeFd(this.stdout);
+    if (!this.exit) await this.#exited;
+    for (let waitedMs = 0; !this.#forced && signalGroup(this.pid, 0); waitedMs += LINGER_CHECK_MS) {
+      if (waitedMs >= LINGER_MS) this.stop('force');
+      else await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
+    }
+    // The group's number may now be given to a stranger.
+    this.#forced = true;
+    clearTimeout(this.#forceTimer);
+    this.#guard.remove(this.pid);
+    this.drainLines();
+    for (const pipe of this.#linePipes) pipe.close();
+  }
+}

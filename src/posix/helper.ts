@@ -1,0 +1,88 @@
+import { GangsawError, STATUS, codeOf, explain, isShortage } from '../model/errors.js';
+import { describeFailure, statusOf } from '../model/failure.js';
+import { KiB } from '../model/limits.js';
+import { Child, environmentOf } from './child.js';
+import { writeSome } from './descriptor.js';
+import type { Guard } from './guard.js';
+import { Reader } from './reader.js';
+import type { Exit } from './reaper.js';
+import { Watch } from './watch.js';
+
+const CHUNK_BYTES = 256 * KiB;
+const SHORTAGE = { retryMs: 100, tries: 600 };
+
+export interface HelperOptions {
+  readonly argv: readonly string[];
+  readonly guard: Guard;
+  readonly env?: Readonly<Record<string, string>>;
+  readonly onStderr: (lines: Buffer) => void;
+}
+
+/** A program that serves a job without being one of its workers: a decompressor, or a merge command. */
+export class Helper {
+  readonly #child: Child;
+  readonly #reader: Reader;
+  readonly #exit: Promise<Exit>;
+  #room: { watch: Watch; wake(): void } | undefined;
+
+  private constructor({ argv, guard, env, onStderr }: HelperOptions) {
+    let onExit!: (exit: Exit) => void;
+    this.#exit = new Promise((resolve) => (onExit = resolve));
+    this.#child = new Child({ argv, guard, env: environmentOf({ ...process.env, ...env }), pipeBytes: CHUNK_BYTES, onStderr, onExit });
+    this.#reader = new Reader(this.#child.stdout);
+    void this.#exit.then(() => this.endInput());
+  }
+
+  /** `ifMissing` is the message for a program that is not installed. */
+  static async start(options: HelperOptions, ifMissing?: string): Promise<Helper> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return new Helper(options);
+      } catch (error) {
+        if (ifMissing !== undefined && codeOf(error) === 'ENOENT') throw new GangsawError(ifMissing, STATUS.gangsaw);
+        if (!isShortage(error) || tries === SHORTAGE.tries) throw explain(`cannot run ${options.argv[0]}`, error);
+        await new Promise((resolve) => setTimeout(resolve, SHORTAGE.retryMs));
+      }
+    }
+  }
+
+  /** Once the program has exited, the bytes go nowhere. */
+  async write(bytes: Buffer): Promise<void> {
+    for (let written = 0; written < bytes.length && this.#child.stdin !== undefined;) {
+      const fd = this.#child.stdin;
+      const count = writeSome(fd, bytes.subarray(written));
+      if (count >= 0) written += count;
+      else await new Promise<void>((wake) => (this.#room = { wake, watch: new Watch(fd, 'writable', () => this.#wakeWriter()) }));
+    }
+  }
+
+  endInput(): void {
+    this.#wakeWriter();
+    this.#child.closeStdin();
+  }
+
+  /** Its stdout; each chunk is overwritten by the next. Throws at the end unless it exited 0. */
+  async *output(name: string): AsyncGenerator<Buffer> {
+    try {
+      yield* this.#reader.chunks(CHUNK_BYTES);
+      const exit = await this.#exit;
+      if (exit.kind !== 'exited' || exit.code !== 0) throw new GangsawError(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
+    } finally {
+      await this.close();
+    }
+  }
+
+  async close(): Promise<void> {
+    if (!this.#child.exit) this.#child.stop('force');
+    this.endInput();
+    this.#reader.close();
+    await this.#child.dispose();
+  }
+
+  #wakeWriter(): void {
+    const room = this.#room;
+    this.#room = undefined;
+    room?.watch.close();
+    if (room) setImmediate(() => room.wake());
+  }
+}

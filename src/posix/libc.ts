@@ -1,0 +1,62 @@
+import { constants } from 'node:os';
+import { getSystemErrorName } from 'node:util';
+import koffi from 'koffi';
+
+export const IS_LINUX = process.platform === 'linux';
+export const ERRNO = constants.errno;
+
+type Call = (...args: unknown[]) => number;
+
+const library = koffi.load(null);
+
+/** Bound at the first call: binding costs start-up time, and some of these exist on Linux alone. */
+function bind(prototype: string): Call {
+  let call: Call | undefined;
+  return (...args) => (call ??= library.func(prototype) as Call)(...args);
+}
+
+export const libc = {
+  pipe: bind('int pipe(void *fds)'),
+  pipe2: bind('int pipe2(void *fds, int flags)'),
+  fcntl: bind('int fcntl(int fd, int command, ...)'),
+  ioctl: bind('int ioctl(int fd, unsigned long request, ...)'),
+  flock: bind('int flock(int fd, int operation)'),
+  close: bind('int close(int fd)'),
+  read: bind('intptr_t read(int fd, void *bytes, size_t length)'),
+  write: bind('intptr_t write(int fd, const void *bytes, size_t length)'),
+  lseek: bind('int64_t lseek(int fd, int64_t offset, int whence)'),
+  splice: bind('intptr_t splice(int from, void *fromOffset, int to, void *toOffset, size_t length, unsigned int flags)'),
+  poll: bind('int poll(void *fds, unsigned long count, int timeoutMs)'),
+  isatty: bind('int isatty(int fd)'),
+  kill: bind('int kill(int pid, int signal)'),
+  waitpid: bind('int waitpid(int pid, void *status, int options)'),
+  getdtablesize: bind('int getdtablesize()'),
+  sigemptyset: bind('int sigemptyset(void *set)'),
+  sigfillset: bind('int sigfillset(void *set)'),
+  spawnp: bind('int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, const char **argv, const char **envp)'),
+  actionsInit: bind('int posix_spawn_file_actions_init(void *actions)'),
+  actionsDup2: bind('int posix_spawn_file_actions_adddup2(void *actions, int from, int to)'),
+  actionsDestroy: bind('int posix_spawn_file_actions_destroy(void *actions)'),
+  attributesInit: bind('int posix_spawnattr_init(void *attributes)'),
+  attributesFlags: bind('int posix_spawnattr_setflags(void *attributes, short flags)'),
+  attributesMask: bind('int posix_spawnattr_setsigmask(void *attributes, void *set)'),
+  attributesDefault: bind('int posix_spawnattr_setsigdefault(void *attributes, void *set)'),
+};
+
+export function errno(): number {
+  return koffi.errno();
+}
+
+/** Shaped like the errors of `node:fs`. */
+export function systemError(syscall: string, number: number = errno()): NodeJS.ErrnoException {
+  const code = getSystemErrorName(-number);
+  return Object.assign(new Error(`${syscall}: ${code}`), { code, errno: -number, syscall });
+}
+
+/** The result of a call on a non-blocking descriptor, or -1 where it would have blocked. */
+export function unlessBlocked(syscall: string, result: number): number {
+  if (result >= 0) return result;
+  const number = errno();
+  if (number === ERRNO.EAGAIN || number === ERRNO.EINTR) return -1;
+  throw systemError(syscall, number);
+}

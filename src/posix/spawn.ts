@@ -1,0 +1,41 @@
+import { ERRNO, libc, systemError } from './libc.js';
+
+const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
+/** Room for any libc's opaque spawn structures. */
+const OPAQUE_BYTES = 1024;
+
+const actions = Buffer.alloc(OPAQUE_BYTES);
+const pid = new Int32Array(1);
+let attributes: Buffer | undefined;
+
+/** Starts a program as the leader of a new process group. `fds[n]` becomes its descriptor n. */
+export function spawn(argv: readonly string[], env: readonly string[], fds: readonly number[]): number {
+  attributes ??= newAttributes();
+  libc.actionsInit(actions);
+  fds.forEach((fd, target) => libc.actionsDup2(actions, fd, target));
+  const run = (words: readonly string[]): number => libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
+  let error = run(argv);
+  // A script with no #! line, which a shell would run itself.
+  if (error === ERRNO.ENOEXEC) error = run(['/bin/sh', '-c', 'exec "$0" "$@"', ...argv]);
+  libc.actionsDestroy(actions);
+  if (error !== 0) throw systemError('spawn', error);
+  return pid[0]!;
+}
+
+/** Whether the group had anyone in it. Signal 0 only asks. */
+export function signalGroup(leader: number, signal: number): boolean {
+  return libc.kill(-leader, signal) === 0;
+}
+
+/** Node ignores SIGPIPE and SIGXFSZ, and a child would inherit that. */
+function newAttributes(): Buffer {
+  const made = Buffer.alloc(OPAQUE_BYTES);
+  const signals = Buffer.alloc(OPAQUE_BYTES);
+  libc.attributesInit(made);
+  libc.sigemptyset(signals);
+  libc.attributesMask(made, signals);
+  libc.sigfillset(signals);
+  libc.attributesDefault(made, signals);
+  libc.attributesFlags(made, SETPGROUP_SETSIGDEF_SETSIGMASK);
+  return made;
+}

@@ -1,0 +1,130 @@
+import { failureOf } from '../model/failure.js';
+import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
+import { lengthOf } from '../model/range.js';
+import type { Worker } from '../model/worker.js';
+import { Child } from '../posix/child.js';
+import { readSome } from '../posix/descriptor.js';
+import type { Exit } from '../posix/reaper.js';
+import { Watch } from '../posix/watch.js';
+import { Feed } from './feed.js';
+import type { Launcher } from './launcher.js';
+
+type Filter = Extract<Worker, { kind: 'filter' }>;
+
+/** One process for one work: its range on stdin, its result on stdout. */
+export class FilterAttempt implements Attempt {
+  readonly #launcher: Launcher;
+  readonly #worker: Filter;
+  readonly #order: Order;
+  readonly #listener: AttemptListener;
+  /** Unset once the attempt is over. */
+  #live: { child: Child; feed: Feed } | undefined;
+  /** Unset once stdout has ended. */
+  #stdout: Watch | undefined;
+  #stopping = false;
+  #error: { cause: unknown } | undefined;
+
+  constructor(launcher: Launcher, worker: Filter, order: Order, listener: AttemptListener) {
+    this.#launcher = launcher;
+    this.#worker = worker;
+    this.#order = order;
+    this.#listener = listener;
+    const child = launcher.launch(worker, {
+      slot: order.slot,
+      inputBytes: order.header.length + lengthOf(order.range),
+      variables: { GANGSAW_FILE: order.path, GANGSAW_START: order.range.start, GANGSAW_ATTEMPT: order.attempt, GANGSAW_LINE: order.line },
+      onMessages: worker.messages === undefined ? undefined : (lines) => this.#post(lines),
+      onExit: () => this.#settle(),
+    });
+    if (!(child instanceof Child)) {
+      listener.ended(child);
+      return;
+    }
+    const feed = new Feed(child, order, order.header, { fed: () => child.closeStdin(), failed: (error) => this.#break(error) });
+    this.#live = { child, feed };
+    this.#stdout = new Watch(child.stdout, 'readable', () => this.#collect(child, feed));
+    launcher.listener.spawned(order.slot, child.pid);
+    listener.started(child.pid);
+    feed.pump();
+  }
+
+  progress(): Progress {
+    const feed = this.#live?.feed;
+    const consumed = feed ? Math.max(0, feed.readTo - this.#order.range.start) : 0;
+    return { consumed, produced: this.#order.output.size, startupMs: feed?.startupMs };
+  }
+
+  trim(keepShare: number): void {
+    this.#live?.feed.trim(keepShare, (end) => this.#listener.trimmed(end));
+  }
+
+  stop(how: 'ask' | 'force'): void {
+    this.#stopping = true;
+    this.#live?.feed.stop();
+    this.#live?.child.stop(how);
+    this.#settle();
+  }
+
+  #collect(child: Child, feed: Feed): void {
+    const { output } = this.#order;
+    try {
+      // One pipeful at most, so that a worker that writes without end cannot keep the loop from the others.
+      for (let taken = 0; taken < child.stdoutBytes;) {
+        const room = output.room();
+        const count = readSome(child.stdout, room);
+        if (count < 0) return;
+        if (count === 0) return this.#endStdout();
+        if (feed.startupMs === undefined && feed.readBytes > 0) feed.sawReading();
+        output.grew(count);
+        if (count < room.length) return;
+        taken += count;
+      }
+    } catch (error) {
+      this.#break(error);
+      this.#endStdout();
+    }
+  }
+
+  #endStdout(): void {
+    this.#stdout?.close();
+    this.#stdout = undefined;
+    this.#settle();
+  }
+
+  #post(lines: Buffer): void {
+    for (const line of lines.toString().split('\n')) if (line.trim() !== '') this.#listener.posted(line.trim());
+  }
+
+  #break(cause: unknown): void {
+    this.#error ??= { cause };
+    this.stop('force');
+  }
+
+  #settle(): void {
+    if (!this.#live?.child.exit) return;
+    const { child, feed } = this.#live;
+    const exit = child.exit!;
+    const succeeded = !this.#stopping && exit.kind === 'exited' && (exit.code === 0 || this.#worker.okExit.includes(exit.code));
+    // Output can follow the exit, from a descendant.
+    if (succeeded && this.#stdout) return;
+    this.#live = undefined;
+    this.#stdout?.close();
+    feed.stop();
+    child.drainLines();
+    if (!succeeded && !this.#stopping) {
+      child.stop('force');
+      if (exit.kind === 'signalled') this.#launcher.listener.died(this.#order.slot, child.pid, exit, false);
+    }
+    const outcome = this.#outcome(succeeded, exit, feed);
+    this.#launcher.dispose(child);
+    this.#listener.ended(outcome);
+  }
+
+  #outcome(succeeded: boolean, exit: Exit, feed: Feed): Outcome {
+    if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
+    if (!succeeded) return { kind: 'failed', failure: exit };
+    const { startupMs } = feed;
+    const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;
+    return { kind: 'done', noResult, unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo), startupMs };
+  }
+}

@@ -1,0 +1,183 @@
+import { failureOf, type Failure } from '../model/failure.js';
+import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
+import type { Attempt, AttemptListener, Order, Outcome } from '../model/ports.js';
+import { formatDuration } from '../model/units.js';
+import type { Program } from '../model/worker.js';
+import { Child } from '../posix/child.js';
+import { readSome } from '../posix/descriptor.js';
+import type { Exit } from '../posix/reaper.js';
+import { Watch } from '../posix/watch.js';
+import { ReplyDecoder, workLine, type Reply } from '../protocol/frames.js';
+import { Feed } from './feed.js';
+import type { Launcher } from './launcher.js';
+
+/** A model may take long to load, so a worker that has not said ready is named early and given up on late. */
+const READY_NOTICE_MS = 10_000;
+const READY_MS_MAX = 1_800_000;
+/** For a worker that has been told there is no more work, to save what it has. */
+const EXIT_GRACE_MS = 10 * TERMINATE_GRACE_MS;
+
+const scratch = Buffer.allocUnsafeSlow(256 * KiB);
+
+interface Assignment {
+  readonly order: Order;
+  readonly listener: AttemptListener;
+  /** Set once the worker is ready and the work is on its way. */
+  feed?: Feed;
+}
+
+/** One process that speaks the persistent protocol, from its start to its death. */
+export class PersistentWorker {
+  /** It takes work only while starting or ready. */
+  #state: 'starting' | 'ready' | 'leaving' | 'gone' = 'starting';
+  readonly #launcher: Launcher;
+  readonly #program: Program;
+  readonly #slot: number;
+  readonly #decoder = new ReplyDecoder();
+  #child!: Child;
+  #stdout: Watch | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #assignment: Assignment | undefined;
+  /** Why we ended it, where that was its own fault. */
+  #fault: Failure | undefined;
+
+  private constructor(launcher: Launcher, program: Program, slot: number) {
+    this.#launcher = launcher;
+    this.#program = program;
+    this.#slot = slot;
+  }
+
+  static start(launcher: Launcher, program: Program, slot: number): PersistentWorker | Outcome {
+    const worker = new PersistentWorker(launcher, program, slot);
+    const child = launcher.launch(program, { slot, onExit: (exit) => worker.#exited(exit) });
+    if (!(child instanceof Child)) return child;
+    worker.#child = child;
+    worker.#stdout = new Watch(child.stdout, 'readable', () => worker.#read());
+    worker.#timer = setTimeout(() => worker.#slowToStart(), READY_NOTICE_MS);
+    launcher.listener.spawned(slot, child.pid);
+    return worker;
+  }
+
+  get isUsable(): boolean {
+    return this.#state === 'starting' || this.#state === 'ready';
+  }
+
+  take(order: Order, listener: AttemptListener): Attempt {
+    const assignment: Assignment = { order, listener };
+    this.#assignment = assignment;
+    if (this.#state === 'ready') this.#send(assignment);
+    return {
+      progress: () => ({
+        consumed: this.#assignment === assignment && assignment.feed ? Math.max(0, assignment.feed.readTo - order.range.start) : 0,
+        produced: order.output.size,
+      }),
+      stop: (how) => {
+        if (this.#assignment !== assignment) return;
+        // A worker that is still loading has lost nothing, and is kept for the next work.
+        if (assignment.feed) this.#end(how);
+        else this.#answer({ kind: 'deferred' });
+      },
+    };
+  }
+
+  /** Tells it that there is no more work. */
+  retire(): void {
+    if (!this.isUsable) return;
+    if (this.#state === 'starting' || this.#assignment) return this.#end('ask');
+    this.#state = 'leaving';
+    this.#child.closeStdin();
+    this.#timer = setTimeout(() => this.#child.stop('ask'), EXIT_GRACE_MS);
+  }
+
+  #send(assignment: Assignment): void {
+    const { order, listener } = assignment;
+    const { path, attempt, line, header, range, source } = order;
+    const info = { path, start: range.start, attempt, headerBytes: header.length, line, layout: this.#program.shipped && order.layout };
+    const lead = Buffer.concat([workLine(header.length + Math.min(range.end, source.size) - range.start, info), header]);
+    assignment.feed = new Feed(this.#child, order, lead, { fed: () => {}, failed: (error) => this.#end('force', failureOf(error)) });
+    listener.started(this.#child.pid);
+    assignment.feed.pump();
+  }
+
+  /** Whether there may be more to read. */
+  #read(): boolean {
+    const count = this.#stdout ? readSome(this.#child.stdout, scratch) : -1;
+    if (count === 0) {
+      this.#stdout!.close();
+      this.#stdout = undefined;
+      // It is usually dying. If it is not, it can never answer.
+      if (this.isUsable) this.#restartTimer(TERMINATE_GRACE_MS, () => this.#broke('it closed its stdout'));
+    }
+    if (count <= 0) return false;
+    try {
+      for (const reply of this.#decoder.decode(scratch.subarray(0, count))) if (this.isUsable) this.#hear(reply);
+    } catch (error) {
+      this.#end('force', failureOf(error));
+    }
+    return this.isUsable;
+  }
+
+  #hear(reply: Reply): void {
+    const assignment = this.#assignment;
+    if (reply.kind === 'stray') this.#broke(reply.detail);
+    else if (reply.kind === 'ready') {
+      if (this.#state === 'ready') return this.#broke('it said ready twice');
+      clearTimeout(this.#timer);
+      this.#state = 'ready';
+      if (assignment && !this.#child.exit) this.#send(assignment);
+    } else if (!assignment?.feed) this.#broke(`it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`);
+    else if (reply.kind === 'data') assignment.order.output.append(reply.bytes);
+    else {
+      const said: Failure | undefined = reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
+      // It would take the rest of this work for the next one's first line.
+      if (!assignment.feed.isAllRead) this.#end('force', said ?? { kind: 'answeredEarly' });
+      else this.#answer(said ? { kind: 'failed', failure: said } : { kind: 'done' });
+    }
+  }
+
+  #answer(outcome: Outcome): void {
+    const { feed, listener } = this.#assignment!;
+    this.#assignment = undefined;
+    feed?.stop();
+    this.#child.drainLines();
+    listener.ended(outcome);
+  }
+
+  #broke(detail: string): void {
+    this.#end('force', { kind: 'brokeProtocol', detail });
+  }
+
+  #end(how: 'ask' | 'force', fault?: Failure): void {
+    if (this.#state === 'gone') return;
+    if (this.isUsable) this.#fault = fault;
+    this.#state = 'leaving';
+    this.#assignment?.feed?.stop();
+    this.#child.stop(how);
+  }
+
+  #exited(exit: Exit): void {
+    // Its last answer may still be in the pipe.
+    while (this.#read());
+    const unasked = this.isUsable;
+    const failure = this.#fault ?? exit;
+    const assignment = this.#assignment;
+    this.#state = 'gone';
+    clearTimeout(this.#timer);
+    this.#stdout?.close();
+    if (unasked) this.#child.stop('force');
+    if (unasked || this.#fault) this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment);
+    if (assignment) this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
+    this.#launcher.dispose(this.#child);
+  }
+
+  #slowToStart(): void {
+    const detail = (ms: number): string => `has not said ready after ${formatDuration(ms)}`;
+    this.#launcher.listener.notice(`a persistent worker ${detail(READY_NOTICE_MS)}; once it can take work, it must print "ready" and flush its stdout`);
+    this.#restartTimer(READY_MS_MAX - READY_NOTICE_MS, () => this.#broke(`it ${detail(READY_MS_MAX)}`));
+  }
+
+  #restartTimer(ms: number, then: () => void): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(then, ms);
+  }
+}

@@ -1,0 +1,34 @@
+import { Console } from 'node:console';
+import { Readable, Writable } from 'node:stream';
+import { pathToFileURL } from 'node:url';
+import { send } from './stdio.js';
+
+/** Imports the user's module. Whatever it prints goes to stderr, and it cannot touch the pipes that carry its records. */
+export async function loadModule(): Promise<Record<string, unknown>> {
+  const stderr = new Writable({
+    write(chunk: Buffer, _encoding, done): void {
+      send(chunk, 2);
+      done();
+    },
+  });
+  for (const [name, value] of Object.entries({ stdin: Readable.from([]), stdout: stderr, stderr })) Object.defineProperty(process, name, { value });
+  globalThis.console = new Console(stderr);
+  try {
+    const loaded = (await import(pathToFileURL(process.env.GANGSAW_MODULE!).href)) as Record<string, unknown>;
+    // A CommonJS module's exports come as the default.
+    return typeof loaded.default === 'object' ? { ...loaded, ...loaded.default } : loaded;
+  } catch (error) {
+    return refuse(`cannot load it: ${String(error)}`);
+  }
+}
+
+export function exported<Signature>(module: Record<string, unknown>, name: string): Signature {
+  const value = module[name];
+  return typeof value === 'function' ? (value as Signature) : refuse(`it must export a function as ${name === 'default' ? 'its default' : name}`);
+}
+
+/** 126 tells the manager that no retry can help. */
+function refuse(why: string): never {
+  send(`gangsaw: the module ${process.env.GANGSAW_MODULE}: ${why.split('\n')[0]}\n`, 2);
+  process.exit(126);
+}

@@ -1,0 +1,65 @@
+import { readSync } from 'node:fs';
+import { KiB } from '../../src/model/limits.js';
+import { parseWorkLine, type WorkInfo } from '../../src/protocol/frames.js';
+import { LF } from '../../src/records/scanner.js';
+import { send } from './stdio.js';
+
+export interface Work extends Required<Pick<WorkInfo, 'layout'>>, Omit<WorkInfo, 'layout'> {
+  /** Its bytes, header first. Each chunk is overwritten by the next. */
+  readonly chunks: Iterable<Buffer>;
+  readonly write: (data: string | Buffer) => void;
+}
+
+const buffer = Buffer.allocUnsafeSlow(256 * KiB);
+let unread = buffer.subarray(0, 0);
+
+/** Speaks the persistent protocol for a shipped worker. A throw from `handle` fails that work, and no other. */
+export async function serve(handle: (work: Work) => void | Promise<void>, describe: (error: unknown) => string = String): Promise<never> {
+  send('ready\n');
+  for (let line = readLine(); line !== undefined; line = readLine()) {
+    const { length, info } = parseWorkLine(line);
+    const body = { left: length };
+    let verdict = 'done';
+    try {
+      await handle({ ...info, layout: info.layout!, chunks: chunksOf(body), write });
+    } catch (error) {
+      verdict = `fail ${describe(error).replace(/\s+/g, ' ').slice(0, 1000)}`;
+    }
+    for (const rest = chunksOf(body); !rest.next().done;);
+    send(`${verdict}\n`);
+  }
+  // A module may have left a timer or a connection open.
+  process.exit(0);
+}
+
+function write(data: string | Buffer): void {
+  if (data.length === 0) return;
+  send(`data ${Buffer.byteLength(data)}\n`);
+  send(data);
+}
+
+function* chunksOf(body: { left: number }): Generator<Buffer> {
+  while (body.left > 0) {
+    if (!refill()) process.exit(1);
+    const chunk = unread.subarray(0, body.left);
+    unread = unread.subarray(chunk.length);
+    body.left -= chunk.length;
+    yield chunk;
+  }
+}
+
+function readLine(): string | undefined {
+  const parts: Buffer[] = [];
+  while (refill()) {
+    const end = unread.indexOf(LF);
+    parts.push(Buffer.from(unread.subarray(0, end < 0 ? undefined : end)));
+    unread = unread.subarray(end < 0 ? unread.length : end + 1);
+    if (end >= 0) return Buffer.concat(parts).toString();
+  }
+  return undefined;
+}
+
+function refill(): boolean {
+  if (unread.length === 0) unread = buffer.subarray(0, readSync(0, buffer));
+  return unread.length > 0;
+}
