@@ -1,0 +1,114 @@
+import { writeFileSync } from 'node:fs';
+import { Input } from '../input/input.js';
+import { openSource } from '../input/open-source.js';
+import { readRange } from '../input/read.js';
+import type { Manager } from '../manager/manager.js';
+import type { JobOptions } from '../manager/options.js';
+import { recipeOf } from '../manager/recipe.js';
+import { GangsawError, reasonOf } from '../model/errors.js';
+import { MiB } from '../model/limits.js';
+import { shellQuote } from '../model/text.js';
+import { Destination } from '../output/destination.js';
+import { formatNameOf } from '../records/formats.js';
+
+const SAMPLE_RECORDS = 500;
+const SAMPLE_BYTES = 4 * MiB;
+/** Uneven, so that a cut does not fall on a round number of records by luck. */
+const WORKS = 3.7;
+
+export interface Run {
+  readonly output: Buffer;
+  readonly works: number;
+  readonly error?: string;
+}
+
+export interface Finding {
+  readonly records: number;
+  readonly whole: Run;
+  readonly split: Run;
+  readonly agrees: boolean;
+  /** The flags with which they agree. */
+  readonly mend?: string;
+  /** Two whole runs differ from each other. */
+  readonly erratic?: boolean;
+}
+
+/** Runs the start of a file whole and split, and if they differ, looks for the flags that would make them agree. */
+export async function check(manager: Manager, path: string, given: JobOptions): Promise<Finding> {
+  const options = { ...given, format: formatNameOf(path, given) };
+  const sample = await sampleOf(manager, path, options);
+  const samplePath = manager.engine.context.guard.tempPath();
+  writeFileSync(samplePath, sample.bytes, { mode: 0o600 });
+  const rangeSize = given.rangeSize ?? Math.ceil(Math.max(1, sample.bytes.length) / WORKS);
+  const run = async (changes: JobOptions, whole: boolean = false): Promise<Run> => {
+    const result = await runOnce(manager, samplePath, { ...options, rangeSize, retries: 0, ...changes }, whole);
+    return { ...result, error: result.error?.replaceAll(samplePath, path) };
+  };
+
+  const whole = await run({}, true);
+  if (whole.error !== undefined) return { records: sample.records, whole, split: whole, agrees: false };
+  const matches = ({ output, error }: Run): boolean => error === undefined && output.equals(whole.output);
+  const split = await run({});
+  const finding = { records: sample.records, whole, split, agrees: matches(split) };
+  if (finding.agrees) return finding;
+  if (!matches(await run({}, true))) return { ...finding, erratic: true };
+  for (const changes of candidates(whole.output)) {
+    if (matches(await run(changes))) return { ...finding, mend: flagsOf(changes) };
+  }
+  return finding;
+}
+
+function candidates(expected: Buffer): JobOptions[] {
+  const lines = expected.toString('latin1').split('\n').length - 1;
+  const merges = ['sort', 'sort -n', 'sort -r', 'sort -rn', 'sort -u', "awk '!seen[$0]++'", 'uniq', `head -n ${lines}`, `tail -n ${lines}`];
+  return [
+    { merge: 'sum' },
+    { header: 1 },
+    { header: 0 },
+    { header: 1, outputHeader: 1 },
+    { header: 1, merge: 'sum' },
+    { header: 2 },
+    ...merges.map((merge) => ({ merge })),
+    // The largest or the smallest of one number from each work.
+    ...(lines === 1 ? ['sort -g | tail -n 1', 'sort -g | head -n 1'].map((merge) => ({ merge })) : []),
+  ];
+}
+
+function flagsOf({ merge, header, outputHeader }: JobOptions): string {
+  const flags = { '--header': header, '--output-header': outputHeader, '--merge': merge };
+  return Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : `${flag} ${shellQuote(String(value))}`)).join(' ');
+}
+
+async function sampleOf(manager: Manager, path: string, options: JobOptions): Promise<{ bytes: Buffer; records: number }> {
+  const { guard, store } = manager.engine.context;
+  let source: Input['source'] | undefined;
+  try {
+    source = openSource(path, options.format !== 'bytes', guard, store.spill).source;
+    const input = await Input.read(source, options.format!, options, true);
+    let [end, records] = [0, 0];
+    for (; records < SAMPLE_RECORDS && end < SAMPLE_BYTES; records++) {
+      const next = await input.cutter.next(end, end + (options.format === 'bytes' ? 1024 : 1));
+      if (next === end) break;
+      end = next;
+    }
+    // A file that is never cut may not be cut short just anywhere.
+    return { bytes: readRange(source, { start: 0, end: input.indivisible === undefined ? end : end + (end % 2) }), records };
+  } catch (error) {
+    throw new GangsawError(`${path}: ${reasonOf(error)}`);
+  } finally {
+    source?.close();
+  }
+}
+
+async function runOnce({ engine }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
+  const chunks: Buffer[] = [];
+  const destination = new Destination(() => Promise.resolve({
+    write: (buffers) => Promise.resolve(void chunks.push(Buffer.concat(buffers))),
+    close: () => Promise.resolve(),
+  }));
+  const recipe = await recipeOf(options);
+  const job = engine.submit({ path, options, destination, recipe: () => Promise.resolve(whole ? { ...recipe, merge: undefined, whole: 'the check' } : recipe) });
+  const { works, error } = await job.summary;
+  if (engine.stopped) throw engine.stopped.reason;
+  return { output: Buffer.concat(chunks), works, error };
+}

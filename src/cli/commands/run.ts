@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { isCount } from '../../manager/options.js';
+import { STATUS, usageError } from '../../model/errors.js';
+import { parseFlags, type Syntax } from '../flags.js';
+import { eventsTakeStdout, inSession } from '../session.js';
+
+const SYNTAX: Syntax = {
+  usage: '[OPTIONS] [FILE...] [-- COMMAND [ARG...]]',
+  about: `Cut each FILE into ranges, run COMMAND on them side by side, and print what the serial run would.
+With no FILE, stdin carries directives: paths, worker counts or JSON. A FILE of - is data on stdin.
+With no COMMAND, count bytes, lines and words.`,
+  groups: ['command', 'workers', 'supervision', 'records', 'output', 'holding', 'order', 'reporting', 'cluster'],
+  takesCommand: true,
+  examples: `Other commands, each with its own --help:
+  check      see whether a command gives the same output split as whole
+  watch      run a command on each file that arrives in a directory
+  ps         list running managers and their workers
+  mapreduce  map, shuffle and reduce
+  flow       run a graph of jobs
+  agent      take works from a cluster
+  cluster    show or shut down a cluster
+  ocr        read the text in a list of images
+  report     show what a run did, from its events
+  --version  print the version
+
+Examples:
+  gangsaw big.log -- grep ERROR
+  gangsaw -j 8 big.jsonl -- jq -c 'select(.ok)'
+  zstdcat big.zst | gangsaw - -c 'cut -f2 | tr a-z A-Z'
+  find . -name '*.log' | gangsaw -- grep ERROR | sort
+  gangsaw big.csv -o out.csv --resume --persistent -- python3 classify.py`,
+};
+
+export async function main(argv: readonly string[]): Promise<number> {
+  const { flags, operands: files } = parseFlags(argv, SYNTAX);
+  if (files.filter((file) => file === '-').length > 1) throw usageError('stdin can be read only once');
+  if (flags.resume && flags.output === undefined && files.length > 0) throw usageError('--resume needs -o FILE, which is where the journal is kept');
+  const stray = isCount(flags) ? files.find((file) => !existsSync(file) && isProgram(file)) : undefined;
+  if (stray !== undefined) throw usageError(`there is no file ${stray}; to run it as the command, put -- in front: gangsaw FILE -- ${stray} ...`);
+  // The events tell all that the count's summaries would, and a directive can name an output of its own.
+  const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
+  return inSession(flags, { output: flags.output ?? stdout, inputs: files }, async (session) => {
+    const { manager } = session;
+    for (const file of files) manager.submit(file);
+    if (files.length > 0) return undefined;
+    // `gangsaw ps` knows a manager by its guard, and this one may be idle for long.
+    manager.engine.context.guard.start();
+    const { DirectiveReader } = await import('../directive-reader.js');
+    const reader = new DirectiveReader(session, flags);
+    await reader.run();
+    await manager.close();
+    return reader.sawBad && !manager.engine.hasFailed ? STATUS.usage : undefined;
+  });
+}
+
+function isProgram(name: string): boolean {
+  return /^[\w-]{2,}$/.test(name) && (process.env.PATH ?? '').split(delimiter).some((directory) => existsSync(join(directory, name)));
+}

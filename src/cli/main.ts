@@ -1,0 +1,40 @@
+import { createRequire } from 'node:module';
+import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
+import { withoutPasswords } from '../model/text.js';
+import { main as run } from './commands/run.js';
+import { print, printError } from './print.js';
+import { Interrupted, dieBy } from './signals.js';
+
+type Main = (argv: readonly string[]) => Promise<number>;
+
+/** Each is loaded only when it is asked for. */
+const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
+  ['check', () => import('./commands/check.js')],
+  ['watch', () => import('./commands/watch.js')],
+  ['ps', () => import('./commands/ps.js')],
+]);
+
+async function dispatch([first = '', ...rest]: readonly string[], all: readonly string[]): Promise<number> {
+  if (first === '--version' || first === '-V') {
+    print(`${(createRequire(import.meta.url)('gangsaw/package.json') as { version: string }).version}\n`);
+    return 0;
+  }
+  const command = await COMMANDS.get(first)?.();
+  return command ? command.main(rest) : run(all);
+}
+
+function statusAfter(error: unknown): number {
+  if (error instanceof Interrupted) dieBy(error.signal);
+  if (codeOf(error) === 'EPIPE') dieBy('SIGPIPE');
+  if (codeOf(error)?.startsWith('commander.')) return (error as { exitCode: number }).exitCode === 0 ? 0 : STATUS.usage;
+  const known = error instanceof GangsawError;
+  printError(withoutPasswords(known || codeOf(error) !== undefined ? (error as Error).message : (error as Error).stack ?? reasonOf(error)));
+  return known ? error.status : STATUS.gangsaw;
+}
+
+// Whatever ends the process before the run has settled must never look like success, or like "no result".
+process.exitCode = STATUS.gangsaw;
+process.on('uncaughtException', (error) => process.exit(statusAfter(error)));
+const argv = process.argv.slice(2);
+// Every write is done by now, so nothing is cut short.
+void dispatch(argv, argv).catch(statusAfter).then((status) => process.exit(status));

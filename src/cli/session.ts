@@ -1,0 +1,75 @@
+import { Manager } from '../manager/manager.js';
+import { usageError } from '../model/errors.js';
+import { printable } from '../model/text.js';
+import { isSameFile } from '../output/paths.js';
+import { isTerminal } from '../posix/terminal.js';
+import { EventLog, descriptorOf } from './event-log.js';
+import type { Flags } from './flags.js';
+import { Screen } from './screen.js';
+import { forwardSignals } from './signals.js';
+
+export interface Session {
+  readonly manager: Manager;
+  readonly screen: Screen;
+}
+
+export interface SessionOptions {
+  /** Where the jobs' output goes. Unset, each job has its own. */
+  readonly output: string | number | undefined;
+  /** Files that must not be written over. */
+  readonly inputs: readonly string[];
+  /** The command reports on its jobs itself. */
+  readonly hushed?: boolean;
+}
+
+/** Runs `body` with a manager that is wired to the terminal, the signals and --events. Gives the exit status. */
+export async function inSession(flags: Flags, { output, inputs, hushed }: SessionOptions, body: (session: Session) => Promise<number | void>): Promise<number> {
+  const { events } = flags;
+  const clash = events !== undefined && descriptorOf(events) === undefined && [...inputs, flags.output, flags.rejects].find((path) => path && isSameFile(path, events));
+  if (clash) throw usageError(`${clash} cannot also be the --events file`);
+  if (output === 1 && eventsTakeStdout(flags)) throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
+  const resume = flags.resume ?? (typeof output === 'string' && (await askToResume(output)));
+  const screen = new Screen(flags.quiet === true);
+  const manager = new Manager({ ...flags, output, resume, aroundWrite: isTerminal(1) ? (write, buffers) => screen.yieldTo(write, buffers) : undefined });
+  const { engine } = manager;
+  forwardSignals((reason) => manager.abort(reason));
+  if (!hushed) {
+    manager.on('notice', (notice) => screen.notice(notice)).on('stderr', (lines) => screen.write(lines));
+    screen.showProgress(() => manager.progress(), flags.progress === true);
+  }
+  let log: EventLog | undefined;
+  let status: number | undefined;
+  try {
+    if (events !== undefined) {
+      log = new EventLog(events, (error) => engine.stop(error));
+      manager.on('event', (event) => log!.write(event));
+    }
+    const own = await body({ manager, screen });
+    await manager.close();
+    status = own ?? manager.exitStatus;
+  } catch (error) {
+    engine.stop(error);
+    await manager.close();
+  } finally {
+    log?.close(!engine.stopped);
+    screen.close(status === 0);
+  }
+  if (engine.stopped) throw engine.stopped.reason;
+  return status!;
+}
+
+export function eventsTakeStdout({ events }: Flags): boolean {
+  return events !== undefined && descriptorOf(events) === 1;
+}
+
+/** The question blocks, and takes over the terminal, so it comes before any worker or signal handler exists. */
+async function askToResume(output: string): Promise<boolean> {
+  if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/file-output.js')).hasPartialRun(output)) return false;
+  const { default: readline } = await import('readline-sync');
+  for (;;) {
+    // Without that, `$<…>` in a file's name would be taken for one of readline-sync's placeholders.
+    const question = `gangsaw: ${printable(output).replaceAll('$<', '$$<')} has a partial run. Resume it? [Y/n] `;
+    const answer = readline.question(question, { history: false }).trim();
+    if (/^(y|yes|n|no|)$/i.test(answer)) return !/^n/i.test(answer);
+  }
+}

@@ -1,0 +1,111 @@
+import type { WorkFields } from '../model/events.js';
+import { failureOf } from '../model/failure.js';
+import type { Attempt, Order, Outcome, Progress } from '../model/ports.js';
+import type { Range } from '../model/range.js';
+import { Spool } from '../output/spool.js';
+import type { Effect } from '../plan/effects.js';
+import { LF } from '../records/scanner.js';
+import type { Context } from './context.js';
+import type { JobRun } from './job-run.js';
+import type { OpenJob } from './open-job.js';
+import { repeatsHeader } from './shape.js';
+
+type Start = Extract<Effect, { kind: 'start' }>;
+
+const NO_HEADER = Buffer.alloc(0);
+
+/** One attempt, from the plan's `start` to the plan's verdict on its output. */
+export class AttemptRun {
+  readonly spool: Spool;
+  readonly #context: Context;
+  readonly #job: JobRun;
+  readonly #open: OpenJob;
+  readonly #start: Start;
+  #attempt: Attempt | undefined;
+  #where: Pick<WorkFields, 'pid' | 'agent'> | undefined;
+  #over = false;
+
+  constructor(context: Context, job: JobRun, open: OpenJob, start: Start) {
+    this.#context = context;
+    this.#job = job;
+    this.#open = open;
+    this.#start = start;
+    this.spool = new Spool(context.store);
+    this.#begin().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
+  }
+
+  progress(): Progress | undefined {
+    return this.#over ? undefined : this.#attempt?.progress();
+  }
+
+  trim(keepShare: number): void {
+    this.#attempt?.trim?.(keepShare);
+  }
+
+  stop(how: 'ask' | 'force'): void {
+    if (this.#attempt) this.#attempt.stop(how);
+    else this.#end({ kind: 'deferred' });
+  }
+
+  /** Its fields in an event. Unset where no worker got it, and for the run on the header alone, which is not a work. */
+  fields({ start, end }: Range): WorkFields | undefined {
+    const { number: attempt, slot, probe } = this.#start;
+    return this.#where && !probe ? { id: this.#job.id, start, end: end === Infinity ? null : end, attempt, slot, ...this.#where } : undefined;
+  }
+
+  async #begin(): Promise<void> {
+    const { input, recipe, runner, shape } = this.#open;
+    const { attempt, number, slot, range, probe } = this.#start;
+    const { path, options, onMessage } = this.#job.task;
+    const { loop } = this.#context;
+    // A frame, or a message to an agent, starts with its length.
+    if (range.end === Infinity && (recipe.worker.kind === 'persistent' || !runner.trims)) await input.source.reach(Infinity);
+    const recordsStart = Math.max(range.start, shape.headerEnd);
+    const boundary = (offset: number): Promise<number> => input.cutter.next(range.start, Math.max(offset, recordsStart + 1), range.end);
+    const firstRecordEnd = shape.divisible && !probe ? await boundary(0) : range.end;
+    const order: Order = {
+      slot,
+      attempt: number,
+      worker: recipe.worker,
+      path,
+      source: input.source,
+      range,
+      header: probe || (range.start > 0 && repeatsHeader(recipe, input)) ? input.header : NO_HEADER,
+      layout: { format: input.format, headerEnd: input.header.length },
+      line: options.lineNumbers ? (range.start === 0 ? 1 : await input.lines.at(range.start)) : undefined,
+      output: this.spool,
+      boundary,
+    };
+    if (this.#over) return;
+    const askedMs = loop.nowMs();
+    this.#attempt = runner.start(order, {
+      started: (pid, agent) => {
+        this.#where = { pid, ...(agent === undefined ? {} : { agent }) };
+        // A filter is spawned within `start`, and its spawn is part of what it costs.
+        loop.post({ kind: 'started', attempt, atMs: this.#attempt ? loop.nowMs() : askedMs, firstRecordEnd });
+        const fields = this.fields(range);
+        if (fields) this.#context.emit({ event: 'work-started', ...fields });
+      },
+      trimmed: (end) => loop.post({ kind: 'trimmed', attempt, end }),
+      posted: (message) => setImmediate(() => onMessage?.(message)),
+      ended: (outcome) => this.#end(outcome),
+    });
+  }
+
+  #end(reported: Outcome): void {
+    if (this.#over) return;
+    this.#over = true;
+    const { spool } = this;
+    let outcome = reported;
+    let endsMidLine = false;
+    try {
+      // A worker that was fed a truncated file may have seen anything.
+      if (outcome.kind !== 'deferred' && this.#where) this.#open.input.source.verify();
+      if (outcome.kind === 'done') spool.seal();
+      endsMidLine = this.#context.unordered && spool.size > 0 && spool.read(spool.size - 1)[0] !== LF;
+    } catch (error) {
+      outcome = { kind: 'failed', failure: failureOf(error) };
+    }
+    this.#context.loop.post({ kind: 'ended', attempt: this.#start.attempt, outcome, outputBytes: spool.size, endsMidLine });
+  }
+}

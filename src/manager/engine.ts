@@ -1,0 +1,262 @@
+import { versionAt } from '../input/open-source.js';
+import { STATUS, usageError } from '../model/errors.js';
+import { stamp, type GangsawEvent, type JobId, type Notice, type Summary } from '../model/events.js';
+import { describeFailure } from '../model/failure.js';
+import { BUFFER_BYTES_DEFAULT, RETRIES_DEFAULT, WORKERS_MAX } from '../model/limits.js';
+import type { Progress, Runner, RunnerListener } from '../model/ports.js';
+import { Destination } from '../output/destination.js';
+import { openOutput } from '../output/open-output.js';
+import { ReadableOutput } from '../output/readable-output.js';
+import { Rejects } from '../output/rejects.js';
+import { SpoolStore } from '../output/spool.js';
+import type { Effect } from '../plan/effects.js';
+import { Plan } from '../plan/plan.js';
+import { BlockFile } from '../posix/block-file.js';
+import { Guard } from '../posix/guard.js';
+import { LocalRunner } from '../workers/local-runner.js';
+import type { AttemptRun } from './attempt-run.js';
+import type { Context } from './context.js';
+import { JobRun, type JobHooks, type Outlet } from './job-run.js';
+import { Loop } from './loop.js';
+import { bytesOf, checkWorkers, defaultWorkers, msOf, type RunOptions } from './options.js';
+import { addUnended, type RunProgress } from './progress.js';
+import type { Task } from './task.js';
+
+export interface Audience {
+  event(event: GangsawEvent): void;
+  notice(notice: Notice): void;
+  stderr(lines: Buffer): void;
+}
+
+/** What bash and dash print for a command that they cannot find. Every worker would print it. */
+const NOT_FOUND = /^\S*sh: [^\n]*not found\n$/;
+
+/** Joins the plan to the ports, and keeps the jobs that have not ended. */
+export class Engine {
+  readonly context: Context;
+  readonly jobs = new Map<number, JobRun>();
+  /** Takes the output of every job that has none of its own. */
+  readonly shared: Destination | undefined;
+  workers: number;
+  /** Why it was stopped. */
+  stopped: { reason: unknown } | undefined;
+  #onStop!: () => void;
+  readonly whenStopped = new Promise<void>((resolve) => (this.#onStop = resolve));
+  readonly #options: RunOptions;
+  readonly #hooks: JobHooks;
+  readonly #attempts = new Map<number, AttemptRun>();
+  readonly #byId = new Map<string, JobRun>();
+  readonly #said = new Set<string>();
+  readonly #ended: RunProgress = { bytes: 0, resumedBytes: 0, jobs: 0, jobsEnded: 0, workers: 0, retries: 0 };
+  readonly #statuses: { failure?: number; rejects?: number; result?: number } = {};
+  #runner: Runner | undefined;
+  #capacity = Infinity;
+  #lastId = 0;
+  #onJobEnded: (() => void)[] = [];
+  #closing = false;
+  #crashed = false;
+
+  constructor(options: RunOptions, audience: Audience) {
+    this.#options = options;
+    this.workers = checkWorkers(options.workers ?? (options.cluster === undefined ? defaultWorkers() : WORKERS_MAX));
+    const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
+    const rejects = options.rejects === undefined ? undefined : new Rejects(options.rejects);
+    if (typeof options.output === 'string') rejects?.refuseToBe(options.output);
+    const loop = new Loop(plan, { perform: (effect) => this.#perform(effect), progress: () => this.#progress(), crashed: (error) => this.#crash(error) });
+    const guard = Guard.hold();
+    const isNew = (key: string): boolean => !this.#said.has(key) && Boolean(this.#said.add(key));
+    this.context = {
+      loop,
+      guard,
+      rejects,
+      store: new SpoolStore(BlockFile.temporary(guard)),
+      unordered: options.unordered === true,
+      runner: Promise.resolve().then(() => this.#startRunner()),
+      emit: (body) => audience.event(stamp(body)),
+      notice: (level, text, once) => void ((once === undefined || isNew(once)) && audience.notice({ level, text })),
+      stderr: (lines) => {
+        const text = lines.length < 256 ? lines.toString('latin1') : '';
+        if (!NOT_FOUND.test(text) || isNew(text)) audience.stderr(lines);
+      },
+    };
+    this.#hooks = {
+      attempts: this.#attempts,
+      isStopped: () => this.stopped !== undefined,
+      outputBroke: (destination, error) => void (destination === this.shared && this.stop(error)),
+      resumed: (bytes) => (this.#ended.resumedBytes += bytes),
+      ended: (job, summary) => this.#jobEnded(job, summary),
+    };
+    this.shared = options.output === undefined ? undefined : this.destination(options.output);
+    for (const opening of [this.context.runner, this.shared?.output]) opening?.catch((error: unknown) => this.stop(error));
+  }
+
+  /** The first failure's; else 123 for records set aside; else "no result" if no job had one. */
+  get exitStatus(): number {
+    return this.#statuses.failure ?? this.#statuses.rejects ?? this.#statuses.result ?? 0;
+  }
+
+  get hasFailed(): boolean {
+    return this.#statuses.failure !== undefined;
+  }
+
+  destination(target: string | number): Destination {
+    const { store, notice } = this.context;
+    const { resume = false, aroundWrite } = this.#options;
+    return new Destination(async () => {
+      const output = await openOutput(target, { resume, store, versionAt, notice: (text) => notice('warning', text) });
+      if (!aroundWrite || target !== 1) return output;
+      return { write: (buffers) => aroundWrite(() => output.write(buffers), buffers), close: (state) => output.close(state) };
+    });
+  }
+
+  find(id: JobId): JobRun | undefined {
+    return this.#byId.get(String(id));
+  }
+
+  submit(task: Task): JobRun {
+    const { loop, rejects, unordered } = this.context;
+    if (task.id !== undefined && this.find(task.id)) throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
+    for (const path of [task.made ? undefined : task.path, task.output]) if (path !== undefined) rejects?.refuseToBe(path);
+    const key = ++this.#ended.jobs;
+    let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
+    while (this.find(id)) id = ++this.#lastId;
+    const job: JobRun = new JobRun(this.context, this.#hooks, key, id, task, this.#outletFor(task, () => job.cancel()));
+    this.jobs.set(key, job);
+    this.#byId.set(String(id), job);
+    const { retries = RETRIES_DEFAULT, timeout, rangeSize } = task.options;
+    loop.post({
+      kind: 'submitted',
+      job: key,
+      rules: {
+        lane: job.outlet.own || task.outOfTurn ? undefined : job.outlet.destination.lane,
+        unordered,
+        summarised: task.summarised === true,
+        retries,
+        timeoutMs: msOf(timeout),
+        rangeBytes: bytesOf(rangeSize),
+        setsAside: rejects !== undefined,
+      },
+    });
+    if (this.stopped) job.cancel();
+    return job;
+  }
+
+  resize(workers: number): void {
+    if (checkWorkers(workers) === this.workers) return;
+    this.workers = workers;
+    this.context.emit({ event: 'resized', workers });
+    this.context.loop.post({ kind: 'resized', workers });
+  }
+
+  progress(): RunProgress {
+    const progress = addUnended({ ...this.#ended, workers: Math.min(this.workers, this.#capacity) }, this.jobs.values());
+    for (const { consumed } of this.#progress().values()) progress.bytes += consumed;
+    return progress;
+  }
+
+  /** Resolves once no more than this many jobs are left. */
+  async drainTo(jobs: number): Promise<void> {
+    while (this.jobs.size > jobs && !this.#crashed) await new Promise<void>((resolve) => this.#onJobEnded.push(resolve));
+  }
+
+  /** Cancels every job. Workers are asked to end, or with `force` killed at once. */
+  stop(reason: unknown, force: boolean = false): void {
+    if (force) void this.#runner?.close('force');
+    if (this.stopped) return;
+    this.stopped = { reason };
+    this.#onStop();
+    this.shared?.abandon();
+    for (const job of this.jobs.values()) {
+      job.outlet.destination.abandon();
+      job.cancel();
+    }
+    if (this.#closing) void this.#runner?.close('ask');
+  }
+
+  /** Lets the workers go, and completes the shared output if every job was done. */
+  async close(): Promise<void> {
+    const { guard, rejects, store, runner } = this.context;
+    await this.drainTo(0);
+    this.#closing = true;
+    try {
+      await (await runner.catch(() => undefined))?.close(this.stopped ? 'ask' : 'finish');
+      try {
+        rejects?.close(!this.stopped);
+      } finally {
+        await this.shared?.close(true);
+      }
+    } finally {
+      store.spill.close();
+      await guard.release(this.stopped !== undefined);
+    }
+    if (this.stopped) throw this.stopped.reason;
+  }
+
+  #outletFor(task: Task, onLeft: () => void): Outlet {
+    const shared = task.destination ?? (task.output === undefined ? this.shared : undefined);
+    if (shared) return { destination: shared, own: false };
+    if (task.output !== undefined) return { destination: this.destination(task.output), own: true };
+    const readable = new ReadableOutput(onLeft);
+    const destination = new Destination(() => Promise.resolve(readable));
+    // Opened now, so that the stream ends even if the job never starts.
+    void destination.output;
+    return { destination, own: true, readable };
+  }
+
+  async #startRunner(): Promise<Runner> {
+    const { guard, loop, emit, notice, stderr } = this.context;
+    const listener: RunnerListener = {
+      spawned: (slot, pid) => emit({ event: 'worker-spawned', slot, pid }),
+      died: (slot, pid, failure, idle) => {
+        emit({ event: 'worker-died', slot, pid, cause: describeFailure(failure) });
+        if (!idle || this.stopped) return;
+        notice('warning', `the idle worker in slot ${slot} (pid ${pid}) died: ${describeFailure(failure)}`);
+        loop.post({ kind: 'idleWorkerDied', slot });
+      },
+      stderr,
+      notice: (text) => notice('warning', text, text),
+      capacity: (slots) => {
+        this.#capacity = slots;
+        loop.post({ kind: 'capacity', slots });
+      },
+      broke: (error) => this.stop(error),
+    };
+    return (this.#runner = new LocalRunner(guard, () => this.workers, listener));
+  }
+
+  #perform(effect: Effect): void {
+    if ('job' in effect) this.jobs.get(effect.job)!.perform(effect);
+    else if (effect.kind === 'trim') this.#attempts.get(effect.attempt)!.trim(effect.keepShare);
+    else if (effect.kind === 'stop') this.#attempts.get(effect.attempt)!.stop(effect.how);
+    else if (!this.#closing && !this.stopped) this.#runner?.[effect.kind](effect.slot);
+  }
+
+  #progress(): Map<number, Progress> {
+    const all = new Map<number, Progress>();
+    for (const [id, attempt] of this.#attempts) {
+      const progress = attempt.progress();
+      if (progress) all.set(id, progress);
+    }
+    return all;
+  }
+
+  #jobEnded(job: JobRun, { status, bytes, retries }: Summary): void {
+    const statuses = this.#statuses;
+    this.jobs.delete(job.key);
+    this.#byId.delete(String(job.id));
+    this.#ended.jobsEnded++;
+    this.#ended.bytes += bytes;
+    this.#ended.retries += retries;
+    if (status === 'failed') statuses.failure ??= job.exitStatus;
+    else if (job.exitStatus === STATUS.rejects) statuses.rejects = STATUS.rejects;
+    else if (status === 'done' && statuses.result !== 0) statuses.result = job.exitStatus;
+    for (const wake of this.#onJobEnded.splice(0)) wake();
+  }
+
+  /** After a bug of ours the plan cannot be trusted to end its jobs, so they are not waited for. */
+  #crash(error: unknown): void {
+    this.#crashed = true;
+    this.stop(error, true);
+    for (const wake of this.#onJobEnded.splice(0)) wake();
+  }
+}

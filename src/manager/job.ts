@@ -1,0 +1,19 @@
+import { Readable } from 'node:stream';
+import type { JobId, Summary } from '../model/events.js';
+
+/** One input, from its directive to its summary. */
+export interface Job {
+  readonly id: JobId;
+  readonly path: string;
+  /** Its output, unless that goes to a file or a descriptor. It ends in an error if the job fails. */
+  readonly output: Readable;
+  /** Never rejects: see its `status`. It waits until the output has been taken. */
+  readonly summary: Promise<Summary>;
+  /** What the command line would exit with for this job alone. Unset until it has ended. */
+  readonly exitStatus: number | undefined;
+  cancel(): void;
+}
+
+export function emptyStream(): Readable {
+  return Readable.from([], { objectMode: false });
+}

@@ -1,0 +1,92 @@
+import { resolve } from 'node:path';
+import { Input } from '../input/input.js';
+import { openSource, type Opened } from '../input/open-source.js';
+import { StreamSource } from '../input/stream-source.js';
+import { lengthOf } from '../model/range.js';
+import type { Runner } from '../model/ports.js';
+import { Delivery } from '../output/delivery.js';
+import type { Destination } from '../output/destination.js';
+import { HeaderStripper } from '../output/header.js';
+import type { Journal } from '../output/journal.js';
+import type { Committed, JobShape } from '../plan/facts.js';
+import { formatNameOf } from '../records/formats.js';
+import type { Context } from './context.js';
+import type { JobOptions } from './options.js';
+import type { Recipe } from './recipe.js';
+import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
+import type { Task } from './task.js';
+
+export interface OpenJob {
+  readonly recipe: Recipe;
+  readonly runner: Runner;
+  readonly input: Input;
+  readonly delivery: Delivery;
+  readonly journal: Journal | undefined;
+  readonly shape: JobShape;
+  readonly restored: readonly Committed[];
+  /** Why it runs as one work, where the user might expect several. */
+  readonly whole: string | undefined;
+  readonly guessSize: Opened['guessSize'];
+}
+
+export interface Opening {
+  readonly task: Task;
+  readonly destination: Destination;
+  readonly place: number;
+  /** Called with the source as soon as there is one, so that a cancel can close it. May throw to give up. */
+  onSource(source: Input['source']): void;
+}
+
+/** Opens a job's output and input, and settles how it is to be cut and put together. */
+export async function openJob(context: Context, opening: Opening): Promise<OpenJob> {
+  const { task, destination, place } = opening;
+  const { path, options, made } = task;
+  const [recipe, runner] = [await task.recipe(), await context.runner];
+  const { journal } = await destination.output;
+  const formatName = formatNameOf(path, options);
+  const { source, version, guessSize } = made
+    ? { source: made.source(), version: made.version, guessSize: undefined }
+    : openSource(path, formatName !== 'bytes', context.guard, context.store.spill);
+  opening.onSource(source);
+  const input = made ? new Input(source) : await Input.read(source, formatName, options, recipe.outputHeader === undefined);
+  const whole = made ? undefined : wholeReason(recipe, input);
+  const shape = shapeOf(recipe, input, !made && whole === undefined, runner.trims);
+
+  const before = journal?.enrol(place, {
+    input: made || path === '-' ? `<${path === '-' ? 'stdin' : path}>` : resolve(path),
+    version,
+    recipe: { ...recipe.identity, ...bearingOnOutput(options, context.unordered) },
+  }, context.rejects !== undefined);
+  const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';
+  const delivery = new Delivery({
+    destination,
+    place,
+    journal,
+    restored: before,
+    store: context.store,
+    rejects: context.rejects,
+    merge: recipe.merge?.({ guard: context.guard, store: context.store, onStderr: (lines) => context.stderr(lines) }),
+    stripper: strips ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo) : undefined,
+  });
+  const restored = delivery.restore();
+  const doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
+  // An archive that is all done need not be unpacked again to learn its size.
+  const allDone = restored.length > 0 && (!shape.divisible || doneBytes === before?.size);
+  if (!allDone && source instanceof StreamSource) for (const work of restored) source.drop(work);
+  return { recipe, runner, input, delivery, journal, restored, whole, guessSize, shape: { ...shape, size: allDone ? doneBytes : source.size } };
+}
+
+/** The options that a finished output depends on, beside its command. */
+export function bearingOnOutput(options: JobOptions, unordered: boolean): Record<string, string> {
+  const given = {
+    '--format': options.format,
+    '--delimiter': options.delimiter && JSON.stringify(Buffer.from(options.delimiter).toString('latin1')),
+    '--lines-per-record': options.linesPerRecord,
+    '--separator': options.separator,
+    '--header': options.header,
+    '--merge': options.merge,
+    '--line-numbers': options.lineNumbers ? 'given' : undefined,
+    '--unordered': unordered ? 'given' : undefined,
+  };
+  return Object.fromEntries(Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])));
+}

@@ -1,0 +1,145 @@
+import { availableParallelism } from 'node:os';
+import { usageError } from '../model/errors.js';
+import type { JobId } from '../model/events.js';
+import { FORMAT_NAMES, type RecordOptions } from '../model/format.js';
+import { parseDuration, parseSize } from '../model/units.js';
+import { workerCountError } from '../protocol/directives.js';
+
+/** Bytes, or text such as `64k` or `8M`. */
+export type Size = number | string;
+/** Milliseconds, or text such as `500ms`, `30s` or `2m`. */
+export type Duration = number | string;
+
+/** What runs, and how its output is put together. With no command, script or module, the built-in count runs. */
+export interface CommandOptions {
+  /** A program and its arguments, run with no shell. */
+  command?: readonly string[];
+  /** A bash script. */
+  script?: string;
+  /** The command or script speaks the persistent protocol. */
+  persistent?: boolean;
+  /** The path of a JavaScript module whose default export takes one record. */
+  module?: string;
+  /** Exit statuses that mean "no result". Default: 1 for the greps. */
+  okExit?: readonly number[];
+  /** `concat`, `sum`, or a shell command. Giving one overrides the table of known commands. */
+  merge?: string;
+  /** Lines to strip from the top of every work's output but the first. */
+  outputHeader?: number;
+}
+
+/** How works are cut and supervised. */
+export interface WorkOptions extends RecordOptions {
+  /** Fixed works of this size. Default: adaptive. */
+  rangeSize?: Size;
+  /** Further attempts for a failed range. Default: 2. */
+  retries?: number;
+  /** For one attempt. */
+  timeout?: Duration;
+  /** Tell each worker the whole-file number of its first line. */
+  lineNumbers?: boolean;
+}
+
+export type JobOptions = CommandOptions & WorkOptions;
+
+export interface SubmitOptions extends JobOptions {
+  /** Names the job in events. Default: a number that counts from 1. */
+  id?: JobId;
+  /** A file for this job alone. */
+  output?: string;
+}
+
+export interface ClusterOptions {
+  /** A `redis://` or `rediss://` URL. The secret comes from GANGSAW_SECRET unless it is given here. */
+  cluster?: string;
+  secret?: string;
+  /** Default: `least-loaded`. */
+  schedule?: 'least-loaded' | 'round-robin' | 'random';
+  /** A shell command that starts one agent. */
+  launch?: string;
+  recordsPerAgent?: number;
+  /** Default: 16. */
+  maxAgents?: number;
+  /** Shut the cluster down after the run. */
+  terminate?: boolean;
+}
+
+/** What holds for all of a manager's jobs. */
+export interface RunOptions extends ClusterOptions {
+  /** Default: 4, or the cores available where there are more. On a cluster, all its slots. */
+  workers?: number;
+  /** Release each work's output when it is done, in any order. */
+  unordered?: boolean;
+  /** The most finished output held back. Default: 1G. */
+  buffer?: Size;
+  /** A file or an open descriptor that takes every job's output, in order. Default: each job's own `output` stream. */
+  output?: string | number;
+  /** Carry on from an output file's journal. */
+  resume?: boolean;
+  /** A file for the records that the command fails on. */
+  rejects?: string;
+  /** @internal Lets the command line keep its progress line out of the output's way. */
+  aroundWrite?: (write: () => Promise<void>, buffers: readonly Buffer[]) => Promise<void>;
+  /** Stops every job and worker. */
+  signal?: AbortSignal;
+}
+
+export type ManagerOptions = JobOptions & RunOptions;
+
+export function defaultWorkers(): number {
+  return Math.max(4, availableParallelism());
+}
+
+export function bytesOf(size: Size | undefined): number | undefined {
+  return size === undefined ? undefined : parseSize(String(size));
+}
+
+export function msOf(duration: Duration | undefined): number | undefined {
+  return duration === undefined ? undefined : parseDuration(typeof duration === 'number' ? `${duration}ms` : duration);
+}
+
+export function checkWorkers(workers: number): number {
+  const error = workerCountError(workers);
+  if (error !== undefined) throw usageError(error);
+  return workers;
+}
+
+/** A job's options over the manager's. A job with a command of its own takes nothing from the manager's command. */
+export function overlay(manager: JobOptions, job: JobOptions): JobOptions {
+  const given = Object.fromEntries(Object.entries(job).filter(([, value]) => value !== undefined));
+  const none: Required<{ [Name in keyof CommandOptions]: unknown }> = {
+    command: undefined, script: undefined, persistent: undefined, module: undefined, okExit: undefined, merge: undefined, outputHeader: undefined,
+  };
+  return { ...manager, ...(isCount(job) ? {} : none as CommandOptions), ...given };
+}
+
+export function isCount({ command, script, module }: CommandOptions): boolean {
+  return command === undefined && script === undefined && module === undefined;
+}
+
+/** Throws for what could never work. The messages use the command line's names. */
+export function checkJobOptions(options: JobOptions): void {
+  const { command, script, module, format, delimiter, linesPerRecord, separator } = options;
+  const refuse = (wrong: unknown, message: string): void => {
+    if (wrong) throw usageError(message);
+  };
+  const whole = (value: number | undefined, least: number, name: string): void =>
+    refuse(value !== undefined && !(Number.isSafeInteger(value) && value >= least), `${name} must be a whole number, ${least} or more`);
+  refuse([command, script, module].filter((form) => form !== undefined).length > 1, 'give only one of -- COMMAND, -c and --module');
+  refuse(command !== undefined && (!Array.isArray(command) || !command[0]), 'the command must be a program and its arguments');
+  refuse([...command ?? [], script ?? ''].some((word) => typeof word !== 'string' || word.includes('\0')), 'a command is made of strings with no NUL in them');
+  refuse(script?.trim() === '', '-c needs a script');
+  refuse(options.persistent && isCount(options), '--persistent needs a command: --persistent -- COMMAND');
+  refuse(options.merge !== undefined && (isCount(options) || options.merge.trim() === ''), '--merge needs a command whose outputs it merges, and is concat, sum or a shell command');
+  refuse(options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255), '--ok-exit takes statuses from 0 to 255');
+  refuse(format !== undefined && !FORMAT_NAMES.includes(format), `--format must be one of ${FORMAT_NAMES.join(', ')}`);
+  refuse(delimiter?.length === 0, '--delimiter must not be empty');
+  refuse((format ?? 'lines') !== 'lines' && (delimiter !== undefined || linesPerRecord !== undefined), `--format ${format} has its own record ends; leave out -0, --delimiter and --lines-per-record`);
+  refuse(separator !== undefined && !/^[\t -!#-~]$/.test(separator), '--separator must be one ASCII character other than a quote');
+  whole(options.retries, 0, '--retries');
+  whole(options.header, 0, '--header');
+  whole(options.outputHeader, 0, '--output-header');
+  whole(linesPerRecord, 1, '--lines-per-record');
+  bytesOf(options.rangeSize);
+  msOf(options.timeout);
+}

@@ -1,0 +1,82 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { knowCommand, type Knowledge } from '../commands/knowledge.js';
+import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
+import { shellQuote } from '../model/text.js';
+import type { Worker } from '../model/worker.js';
+import { CountMerge } from '../output/merges/count.js';
+import type { Merge, MergeContext } from '../output/merges/merge.js';
+import type { JobShape } from '../plan/facts.js';
+import type { CommandOptions } from './options.js';
+
+/** Everything that follows from a job's command, before its input is seen. */
+export interface Recipe {
+  readonly worker: Worker;
+  /** Default: by the worker's kind. */
+  readonly style?: JobShape['style'];
+  /** The use that needs the whole input. */
+  readonly whole?: string;
+  readonly needs?: Knowledge['needs'];
+  readonly merge?: (context: MergeContext) => Merge;
+  /** Who gets the header. `first`: the first work. `stripped`: all, and the output has it once. `context`: all, and the worker sees to that. */
+  readonly header: 'first' | 'stripped' | 'context';
+  readonly outputHeader?: number;
+  /** A header's output cannot be told from the rest of this command's. */
+  readonly mixesHeader?: boolean;
+  readonly allowsUnread?: boolean;
+  /** Names the command in a journal. */
+  readonly identity: Readonly<Record<string, string>>;
+}
+
+const NOTHING_KNOWN: Knowledge = { needs: [], linewise: false, okExit: [] };
+
+export async function recipeOf(options: CommandOptions): Promise<Recipe> {
+  const { command, script, module, persistent, merge, outputHeader } = options;
+  const given = { merge: await mergeNamed(merge), allowsUnread: merge !== undefined };
+  if (module !== undefined) {
+    const worker: Worker = { kind: 'persistent', shipped: 'module', argv: [], module: resolve(module) };
+    return { ...given, worker, header: 'context', identity: { 'the module': await moduleIdentity(module) } };
+  }
+  if (command === undefined && script === undefined) {
+    const worker: Worker = { kind: 'persistent', shipped: 'count', argv: [] };
+    return { worker, style: 'quick', merge: () => new CountMerge(), header: 'first', identity: { 'the command': 'the built-in count' } };
+  }
+  const argv = command ?? ['bash', '-c', script!];
+  const identity = { 'the command': `${persistent ? '--persistent ' : ''}${(command ?? ['-c', script!]).map(shellQuote).join(' ')}` };
+  const known = persistent ? NOTHING_KNOWN : await knowCommand(argv);
+  const worker: Worker = persistent ? { kind: 'persistent', argv } : await filterOf(options, known.okExit);
+  const recipe = { worker, identity, header: known.linewise && outputHeader === undefined ? 'first' : 'stripped', outputHeader: outputHeader ?? known.outputHeader } as const;
+  if (merge !== undefined) return { ...recipe, ...given };
+  if (known.whole !== undefined) return { ...recipe, whole: known.whole };
+  if (known.merge?.kind !== 'sorted') return { ...recipe, needs: known.needs, merge: await mergeNamed(known.merge?.kind) };
+  const { SortedMerge } = await import('../output/merges/sorted.js');
+  const sortArgv = known.merge.argv;
+  return { ...recipe, needs: known.needs, style: 'bulky', mixesHeader: true, merge: (context) => new SortedMerge(sortArgv, context) };
+}
+
+export async function filterOf({ command, script, okExit }: CommandOptions, knownOkExit: readonly number[] = []): Promise<Extract<Worker, { kind: 'filter' }>> {
+  if (command) return { kind: 'filter', argv: command, okExit: okExit ?? knownOkExit };
+  const { checkedScript } = await import('../commands/checked-script.js');
+  const checked = checkedScript(script!, okExit);
+  return { kind: 'filter', argv: ['bash', '-c', checked.script], okExit: checked.okExit };
+}
+
+/** A module is its own command, so a change to it is a change of command. */
+export async function moduleIdentity(path: string): Promise<string> {
+  const { createHash } = await import('node:crypto');
+  try {
+    return `code with the digest ${createHash('sha256').update(readFileSync(path)).digest('hex').slice(0, 16)}`;
+  } catch (error) {
+    throw new GangsawError(`cannot read the module ${path}: ${reasonOf(error)}`, STATUS.notFound);
+  }
+}
+
+async function mergeNamed(name: string | undefined): Promise<Recipe['merge']> {
+  if (name === undefined || name === 'concat') return undefined;
+  if (name === 'sum') {
+    const { SumMerge } = await import('../output/merges/sum.js');
+    return () => new SumMerge();
+  }
+  const [{ CommandMerge }, { argv }] = await Promise.all([import('../output/merges/command.js'), filterOf({ script: name })]);
+  return (context) => new CommandMerge(argv, context);
+}

@@ -1,0 +1,26 @@
+import type { JobId } from '../model/events.js';
+import type { Source } from '../model/ports.js';
+import type { Destination } from '../output/destination.js';
+import type { JobOptions } from './options.js';
+import type { Recipe } from './recipe.js';
+
+/** A job as the engine takes it. `Manager.submit` makes one of a path; map/reduce and flows make their own. */
+export interface Task {
+  readonly path: string;
+  readonly id?: JobId;
+  readonly options: JobOptions;
+  readonly recipe: () => Promise<Recipe>;
+  /** An input that is no file, and so one indivisible work. `version` tells it from others of the same name. */
+  readonly made?: { source: () => Source; version: string };
+  /** Default: `output`, else the manager's, else the job's own stream. */
+  readonly destination?: Destination;
+  /** A file for this job alone. */
+  readonly output?: string;
+  /** Leave no partial run behind after a failure. */
+  readonly disposable?: boolean;
+  /** It writes its summary as its output. */
+  readonly summarised?: boolean;
+  /** It takes no place in its destination's order, and writes when it is done. */
+  readonly outOfTurn?: boolean;
+  readonly onMessage?: (message: string) => void;
+}
