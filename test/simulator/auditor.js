@@ -1,0 +1,121 @@
+import assert from 'node:assert/strict';
+
+const indexes = (records) => records.map(({ index }) => index);
+
+/** Knows what really happened, and holds each of the plan's effects against the promises. */
+export class Auditor {
+  /** For each job: what its records have been through, in this run of the manager. */
+  #jobs;
+  #slots = new Map();
+  #heldBytes = 0;
+
+  /** `written` is the output so far: a `[job, record]` for each record. */
+  constructor(scenario, written, rejected) {
+    this.scenario = scenario;
+    this.written = written;
+    this.rejected = rejected;
+    this.#jobs = scenario.jobs.map(({ records }) => ({ seen: records.map(() => ({ tries: 0, excused: true, committed: false })), running: 0, troubled: false, finished: false, headerKnown: false }));
+  }
+
+  restored(job, records, outputBytes) {
+    for (const { index } of records) this.#jobs[job].seen[index].committed = true;
+    this.#heldBytes += outputBytes;
+  }
+
+  started({ job, slot, range, probe }, records, workers) {
+    const { size, records: all, divisible } = this.scenario.jobs[job];
+    assert(slot < workers && this.#slots.size < workers && !this.#slots.has(slot), 'more attempts than slots');
+    assert(probe || size === 0 || records.length > 0, 'an empty work');
+    assert([range.start, range.end].every((offset) => [0, Infinity].includes(offset) || all.some(({ end }) => end === offset)), 'a cut inside a record');
+    assert(divisible || records.length === all.length, 'an indivisible work was cut');
+    assert(records.every(({ index }) => !this.#jobs[job].seen[index].committed), 'a committed record was started again');
+    this.#slots.set(slot, job);
+    this.#jobs[job].running++;
+  }
+
+  /** A worker has been given these records. */
+  given(job, records) {
+    const { retries, setsAside } = this.scenario.rules;
+    for (const { index } of records) {
+      const seen = this.#jobs[job].seen[index];
+      assert(seen.excused, 'a record ran again with no failure or resize to excuse it');
+      assert(retries > 0 || setsAside || seen.tries === 0, 'a record ran twice under --retries 0');
+      seen.excused = false;
+      seen.tries++;
+    }
+  }
+
+  /** `excuse` is `failure` or `resize` where the attempt's records may run again. */
+  ended({ job, slot }, records, excuse) {
+    this.#slots.delete(slot);
+    this.#jobs[job].running--;
+    this.excused(job, records, excuse);
+  }
+
+  excused(job, records, excuse) {
+    this.#jobs[job].troubled ||= excuse === 'failure';
+    for (const { index } of excuse ? records : []) {
+      const seen = this.#jobs[job].seen[index];
+      seen.excused = true;
+      if (excuse === 'resize') seen.tries--;
+      assert(seen.tries <= this.scenario.rules.retries + 1 + 2 * Math.log2(this.scenario.jobs[job].size) + 2, 'attempts without bound');
+    }
+  }
+
+  /** `output` is the records whose output the attempt really holds. */
+  committed(job, work, records, output) {
+    if (work.rejected) assert.equal(records.length, 1, 'more than one record was set aside');
+    else assert.deepEqual(output, records, "a committed output is not its range's");
+    for (const { index } of records) assert(!this.#jobs[job].seen[index].committed, 'a record was committed twice');
+    this.restored(job, records, work.outputBytes);
+    // Past the bound, only what was running and the earliest work can add to it, and a search for a record that works.
+    const { bufferBytes, jobs, rules } = this.scenario;
+    const workBytesMax = Math.max(...jobs.map(({ records: all, divisible }) => (divisible && rules.rangeBytes === 1 ? 2 * Math.max(0, ...all.map(({ start, end }) => end - start)) : Infinity)));
+    assert(rules.setsAside || this.#jobs.some(({ resumed }) => resumed) || this.#heldBytes <= bufferBytes + 9 * workBytesMax, 'output held past --buffer');
+  }
+
+  resumed(job) {
+    this.#jobs[job].resumed = true;
+  }
+
+  learntHeader(job) {
+    this.#jobs[job].headerKnown = true;
+  }
+
+  /** `probes` is whether the job's later works need the header's output stripped. */
+  released(job, work, records, probes) {
+    this.#heldBytes -= work.outputBytes;
+    if (work.output === undefined) return;
+    if (work.rejected) return void this.rejected.add(`${job} ${records[0].index}`);
+    assert(!probes || work.start === 0 || this.#jobs[job].headerKnown, 'a work was released before its header could be stripped');
+    assert(this.scenario.rules.unordered || this.#jobs.slice(0, job).every(({ finished }) => finished), 'a job wrote out of turn');
+  }
+
+  /** The output must be a clean prefix after every write. */
+  wrote(job) {
+    const have = this.written.filter(([owner]) => owner === job).map(([, index]) => index);
+    assert.equal(new Set(have).size, have.length, 'a record was written twice');
+    if (this.scenario.rules.unordered) return;
+    assert.deepEqual(have, this.#expected(job).slice(0, have.length), 'the output is not a prefix of the serial run');
+    assert(this.written.every(([owner], place) => place === 0 || this.written[place - 1][0] <= owner), 'jobs are out of order');
+  }
+
+  finished(job, { status, bytes }, { cancelled, blocked }) {
+    const { running, troubled } = this.#jobs[job];
+    const { size, records } = this.scenario.jobs[job];
+    this.#jobs[job].finished = true;
+    assert.equal(running, 0, 'a job ended with a worker still on it');
+    assert(status !== 'cancelled' || cancelled, 'a job was cancelled unasked');
+    assert(status !== 'failed' || troubled, 'a job failed with no fault');
+    if (status !== 'done') return void (this.#heldBytes = 0);
+    assert.equal(bytes, size, 'a byte lies in no committed work');
+    assert(records.every(({ index, bad }) => !bad || this.rejected.has(`${job} ${index}`)), 'a bad record was neither set aside nor reported');
+    if (blocked) return;
+    const have = this.written.filter(([owner]) => owner === job).map(([, index]) => index);
+    assert.deepEqual(have.sort((one, other) => one - other), this.#expected(job), 'a job is done with output missing');
+  }
+
+  #expected(job) {
+    return indexes(this.scenario.jobs[job].records).filter((index) => !this.rejected.has(`${job} ${index}`));
+  }
+}

@@ -1,0 +1,50 @@
+/** The jobs, options and faults of one simulated run, all drawn from its seed. */
+export function scenarioOf(random) {
+  const rules = {
+    lane: 'out',
+    unordered: random.chance(0.15),
+    summarised: random.chance(0.2),
+    retries: random.pick([0, 2, 2, 5, 30]),
+    timeoutMs: random.pick([undefined, undefined, 2000]),
+    rangeBytes: random.pick([undefined, undefined, 1, 40, 5000]),
+    setsAside: random.chance(0.25),
+  };
+  const rate = (high) => (random.chance(0.5) ? 0 : random.next() * high);
+  return {
+    rules,
+    workers: random.int(1, 6),
+    bufferBytes: random.pick([1, 200, Infinity]),
+    journalled: random.chance(0.5),
+    jobs: Array.from({ length: random.int(1, 3) }, () => jobOf(random)),
+    /** Faults stop then, and the run must end. */
+    calmAtMs: random.int(0, 6000),
+    faults: {
+      crash: rate(0.3), hang: rate(0.1), stillborn: rate(0.2), deferred: rate(0.2), lateReply: rate(0.5),
+      resize: rate(0.05), cancel: rate(0.003), idleDeath: rate(0.02), restart: rate(0.02),
+    },
+  };
+}
+
+function jobOf(random) {
+  const scale = random.pick([1, 1, 300]);
+  const ends = [];
+  for (let count = random.pick([0, 1, 2, 9, 40]), end = 0; count > 0; count--) ends.push((end += random.int(1, 20) * scale));
+  const headerRecords = ends.length > 0 && random.chance(0.3) ? 1 : 0;
+  const slowShare = random.pick([0, 0.1]);
+  const badShare = random.pick([0, 0, 0, 0.1]);
+  return {
+    size: ends.at(-1) ?? 0,
+    records: ends.map((end, index) => ({
+      index,
+      start: ends[index - 1] ?? 0,
+      end,
+      costMs: random.chance(slowShare) ? random.int(50, 400) : random.int(0, 3),
+      bad: index >= headerRecords && random.chance(badShare),
+    })),
+    headerEnd: ends[headerRecords - 1] ?? 0,
+    stream: random.chance(0.25),
+    divisible: random.chance(0.9),
+    style: random.pick(['trimmed', 'trimmed', 'persistent', 'remote']),
+    startupMs: random.pick([0, 2, 100]),
+  };
+}

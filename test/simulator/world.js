@@ -1,0 +1,236 @@
+import assert from 'node:assert/strict';
+import { Plan } from '../../dist/lib/src/plan/plan.js';
+import { committedOf, replay } from '../../dist/lib/src/protocol/journal-entries.js';
+import { Auditor } from './auditor.js';
+
+const STEPS_MAX = 100_000;
+
+/** One life of a manager: the real plan, with fake inputs, workers, output and journal around it, and a fake clock. */
+export class World {
+  #agenda = [];
+  #inbox = [];
+  #attempts = new Map();
+  /** The records that each output really holds, by the number that the plan knows it by. */
+  #outputs = new Map();
+  #cancelled = new Set();
+  #statuses = new Map();
+  #resized = false;
+  /** As after a job that fell short, later output is held and not written. */
+  #blocked = false;
+
+  /** `disk` outlives it: the clock, the journal's entries and the output. */
+  constructor(scenario, random, disk) {
+    Object.assign(this, { scenario, random, disk });
+    this.workers = disk.lives++ === 0 ? scenario.workers : random.int(1, 6);
+    this.plan = new Plan(this.workers, scenario.bufferBytes);
+    this.past = replay(disk.journal);
+    disk.written.length = this.past.written.bytes;
+    this.auditor = new Auditor(scenario, disk.written, new Set());
+    this.streams = scenario.jobs.map(({ stream }) => ({ endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0), beganMs: disk.nowMs, sized: !stream }));
+    scenario.jobs.forEach((_, job) => this.#after(job * 7, () => this.#tell({ kind: 'submitted', job, rules: scenario.rules })));
+  }
+
+  /** Gives the jobs' statuses, or nothing if the manager was killed. */
+  run() {
+    const { disk, plan, scenario } = this;
+    let tickMs = Infinity;
+    for (let step = 0; this.#statuses.size < scenario.jobs.length; step++) {
+      const nextMs = Math.min(tickMs, this.#agenda[0]?.atMs ?? Infinity);
+      assert(nextMs < Infinity, 'the plan is stuck');
+      assert(step < STEPS_MAX, 'the run does not end after the faults have stopped');
+      disk.nowMs = nextMs;
+      while (this.#agenda[0]?.atMs <= nextMs) this.#agenda.shift().action();
+      if (nextMs === tickMs) this.#tell({ kind: 'tick', progress: new Map([...this.#attempts].map(([id, attempt]) => [id, this.#progress(attempt)])) });
+      if (scenario.journalled && this.#faulty('restart')) return undefined;
+      this.#meddle();
+      for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) this[effect.kind]?.(effect);
+      tickMs = plan.tickMs === undefined ? Infinity : Math.min(tickMs > nextMs ? tickMs : Infinity, nextMs + plan.tickMs);
+    }
+    return [...this.#statuses.values()];
+  }
+
+  // The effects, by their names.
+
+  open({ job }) {
+    const { size, divisible, headerEnd, style } = this.scenario.jobs[job];
+    if (this.#faulty('deferred')) return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
+    const past = this.past.jobs.get(job);
+    if (!past) this.disk.journal.push({ kind: 'job', job, input: `${job}`, recipe: {} });
+    const restored = (past ? committedOf(past, (work) => work.rejected || this.random.chance(0.9)) : []).map((work, index) => {
+      const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;
+      this.auditor.restored(job, this.#recordsIn(job, work), 0);
+      this.auditor.resumed(job);
+      this.#outputs.set(output, work.blocks);
+      if (work.rejected) this.auditor.rejected.add(`${job} ${work.blocks[0].index}`);
+      return { start: work.start, end: work.end, rejected: work.rejected, output, outputBytes: 0 };
+    });
+    const stream = this.streams[job];
+    stream.sized ||= restored.length > 0 && (!divisible || size === 0);
+    const shape = { size: stream.sized ? size : Infinity, divisible, headerEnd: divisible ? headerEnd : 0, probesHeader: divisible && headerEnd > 0, workerKey: style, style, allowsUnread: false, merged: false };
+    this.#after(0, () => this.#tell({ kind: 'opened', job, shape, restored }));
+    if (!stream.sized) this.#after(Math.max(0, stream.endsAtMs - this.disk.nowMs), () => this.#tell({ kind: 'sized', job, size }));
+  }
+
+  cut({ job, question, target }) {
+    const { size } = this.scenario.jobs[job];
+    const { beganMs, endsAtMs } = this.streams[job];
+    const at = this.#boundary(job, target);
+    const waitMs = Math.max(0, (target > size ? endsAtMs : beganMs + ((endsAtMs - beganMs) * at) / (size + 1)) - this.disk.nowMs);
+    if (waitMs > 50) this.#after(50, () => this.#tell({ kind: 'starved', job }));
+    this.#after(waitMs, () => this.#tell({ kind: 'cut', job, question, at }));
+  }
+
+  start(effect) {
+    const { job, attempt: id, range, probe } = effect;
+    const { startupMs, headerEnd, divisible } = this.scenario.jobs[job];
+    const attempt = { ...effect, id, records: this.#recordsIn(job, range), beganMs: this.disk.nowMs + startupMs, version: 0 };
+    this.auditor.started(effect, attempt.records, this.workers);
+    this.#attempts.set(id, attempt);
+    if (this.#faulty('deferred')) return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
+    if (this.#faulty('stillborn')) return this.#endLater(attempt, 5, { kind: 'stillborn', failure: { kind: 'exited', code: 1 } });
+    attempt.live = true;
+    const firstRecordEnd = divisible && !probe ? this.#boundary(job, Math.max(range.start, headerEnd) + 1) : range.end;
+    this.#after(0, () => this.#tell({ kind: 'started', attempt: id, atMs: this.disk.nowMs, firstRecordEnd }));
+    attempt.crashMs = this.#faulty('crash') ? this.random.int(0, 50) : Infinity;
+    attempt.hangs = this.#faulty('hang');
+    this.#foresee(attempt);
+  }
+
+  trim({ attempt: id, keepShare }) {
+    const attempt = this.#attempts.get(id);
+    const { job, range } = attempt;
+    if (attempt.over || attempt.records.length === 0) return;
+    const readTo = range.start + this.#progress(attempt).consumed;
+    const end = attempt.records.at(-1).end;
+    const at = this.#boundary(job, Math.max(Math.ceil(readTo + keepShare * (end - readTo)), Math.max(range.start, this.scenario.jobs[job].headerEnd) + 1));
+    attempt.records = attempt.records.filter((record) => record.end <= at);
+    this.#after(0, () => this.#tell({ kind: 'trimmed', attempt: id, end: attempt.records.at(-1).end }));
+    this.#foresee(attempt);
+  }
+
+  stop({ attempt: id, how }) {
+    const attempt = this.#attempts.get(id);
+    assert(how === 'ask' || this.#resized, 'an attempt was invalidated with no resize');
+    attempt.excuse = how === 'ask' ? 'failure' : 'resize';
+    assert(how === 'ask' || this.scenario.rules.retries > 0, 'an attempt was invalidated under --retries 0');
+    // Its end was in the same batch of facts as the reason to stop it.
+    if (attempt.over) return this.auditor.excused(attempt.job, this.#outputs.get(id), attempt.excuse);
+    attempt.output = this.#readBy(attempt);
+    // A worker that traps the signal exits 0, with part of its output.
+    const outcome = this.random.chance(this.scenario.faults.lateReply) ? { kind: 'done' } : { kind: 'failed', failure: { kind: 'signalled', signal: 15 } };
+    this.#endLater(attempt, this.random.int(0, 60), outcome);
+  }
+
+  commit({ job, attempt, work }) {
+    this.#attempts.delete(attempt);
+    const records = this.#recordsIn(job, work);
+    if (work.rejected) this.#outputs.set(attempt, records);
+    this.auditor.committed(job, work, records, this.#outputs.get(attempt));
+    if (work.rejected || this.random.chance(0.5)) this.disk.journal.push({ kind: 'held', job, ...work, blocks: records });
+  }
+
+  learnHeader({ job }) {
+    this.auditor.learntHeader(job);
+  }
+
+  discard({ attempt }) {
+    this.#attempts.delete(attempt);
+    this.#outputs.delete(attempt);
+  }
+
+  release({ job, works }) {
+    const { divisible, headerEnd } = this.scenario.jobs[job];
+    for (const work of works) {
+      const records = this.#outputs.get(work.output);
+      this.auditor.released(job, work, records, divisible && headerEnd > 0);
+      if (work.output === undefined || work.rejected || this.#blocked) continue;
+      this.disk.written.push(...records.map(({ index }) => [job, index]));
+      this.disk.journal.push({ kind: 'written', bytes: this.disk.written.length, released: [{ job, ranges: [{ start: work.start, end: work.end }] }] });
+      this.auditor.wrote(job);
+    }
+    this.#after(this.random.pick([0, 0, 30]), () => this.#tell({ kind: 'released', job }));
+  }
+
+  finish({ job, tally }) {
+    this.#blocked ||= this.scenario.journalled && tally.status !== 'done';
+    this.auditor.finished(job, tally, { cancelled: this.#cancelled.has(job), blocked: this.#blocked });
+    this.#after(0, () => {
+      this.#statuses.set(job, tally.status);
+      this.#tell({ kind: 'finished', job });
+    });
+  }
+
+  #meddle() {
+    const { random, scenario } = this;
+    if (this.#faulty('resize')) {
+      this.#resized = true;
+      this.#tell({ kind: 'resized', workers: (this.workers = random.int(1, 8)) });
+    }
+    if (this.#faulty('idleDeath')) this.#tell({ kind: 'idleWorkerDied', slot: random.int(0, this.workers - 1) });
+    if (!this.#faulty('cancel')) return;
+    const job = random.int(0, scenario.jobs.length - 1);
+    this.#cancelled.add(job);
+    this.#tell({ kind: 'cancelled', job });
+  }
+
+  /** Books the attempt's end, in place of any booked before. */
+  #foresee(attempt) {
+    const { nowMs } = this.disk;
+    const bad = attempt.records.findIndex((record) => record.bad);
+    const costMs = attempt.records.slice(0, bad < 0 ? undefined : bad + 1).reduce((sum, record) => sum + record.costMs, 0);
+    const waitsForMs = attempt.range.end === Infinity ? this.streams[attempt.job].endsAtMs + 1 : 0;
+    const hangsToMs = attempt.hangs ? this.scenario.calmAtMs + 3000 : 0;
+    const inMs = Math.max(attempt.beganMs + costMs, waitsForMs, hangsToMs, nowMs) - nowMs;
+    if (bad >= 0 || attempt.crashMs < inMs) this.#endLater(attempt, Math.min(attempt.crashMs, inMs), { kind: 'failed', failure: { kind: 'exited', code: 3 } });
+    else this.#endLater(attempt, inMs, { kind: 'done' });
+  }
+
+  #endLater(attempt, inMs, outcome) {
+    const version = ++attempt.version;
+    this.#after(inMs, () => {
+      if (version !== attempt.version) return;
+      const { id, job, live, records } = attempt;
+      const output = attempt.output ?? (outcome.kind === 'done' ? records : this.#readBy(attempt));
+      if (live) this.auditor.given(job, output);
+      this.auditor.ended(attempt, live ? output : [], attempt.excuse ?? (['failed', 'stillborn'].includes(outcome.kind) ? 'failure' : undefined));
+      attempt.over = true;
+      this.#outputs.set(id, output);
+      const ended = { kind: 'ended', attempt: id, outcome, outputBytes: output.reduce((sum, { start, end }) => sum + end - start, 0), endsMidLine: this.random.chance(0.5) };
+      this.#tell(ended);
+      // An agent that was given up on answers after all.
+      if (this.#faulty('lateReply')) this.#after(this.random.int(0, 300), () => this.#tell({ ...ended, outcome: { kind: 'done' } }));
+    });
+  }
+
+  #readBy({ records, beganMs, hangs, live }) {
+    let leftMs = this.disk.nowMs - beganMs;
+    return hangs || !live ? [] : records.filter(({ costMs }) => (leftMs -= costMs) + costMs >= 0);
+  }
+
+  #progress(attempt) {
+    const consumed = (this.#readBy(attempt).at(-1)?.end ?? attempt.range.start) - attempt.range.start;
+    return { consumed, produced: consumed, startupMs: consumed > 0 ? this.scenario.jobs[attempt.job].startupMs : undefined };
+  }
+
+  #recordsIn(job, { start, end }) {
+    return this.scenario.jobs[job].records.filter((record) => record.start >= start && record.end <= end);
+  }
+
+  #boundary(job, target) {
+    const { records, size } = this.scenario.jobs[job];
+    return records.find(({ end }) => end >= target)?.end ?? size;
+  }
+
+  #faulty(kind) {
+    return this.disk.nowMs < this.scenario.calmAtMs && this.random.chance(this.scenario.faults[kind]);
+  }
+
+  #tell(fact) {
+    this.#inbox.push(fact);
+  }
+
+  #after(ms, action) {
+    const atMs = this.disk.nowMs + ms;
+    this.#agenda.splice(this.#agenda.findLastIndex((entry) => entry.atMs <= atMs) + 1, 0, { atMs, action });
+  }
+}

@@ -1,0 +1,19 @@
+import tap from 'tap';
+import { Sandbox } from './box.js';
+
+export * from './box.js';
+
+tap.setTimeout(280_000);
+
+/** A test in a sandbox, which must end with no process and no temporary file left. */
+export function test(name, files, body) {
+  tap.test(name, { timeout: 120_000 }, async (t) => {
+    const box = new Sandbox(files);
+    try {
+      await body(t, box);
+      t.same(await box.leftovers(), [], 'nothing is left behind');
+    } finally {
+      box.remove();
+    }
+  });
+}
