@@ -22,8 +22,6 @@ await build({
   entryPoints: { gangsaw: 'src/cli/main.ts' },
   outdir: 'dist',
   banner: { js: '#!/usr/bin/env node' },
-  // As a `require`, loading a package does not start the module loader, which would touch stdin and stdout.
-  supported: { 'dynamic-import': false },
 });
 await build({
   ...bundle,

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { isCount } from '../manager/options.js';
 import { reasonOf, usageError } from '../model/errors.js';
-import type { JobId } from '../model/events.js';
-import { KiB, QUEUED_JOBS_MAX } from '../model/limits.js';
+import { KiB } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import { Reader } from '../posix/reader.js';
 import { isTerminal } from '../posix/terminal.js';
 import { DirectiveLines, isJsonDirective, parsePlainDirective, type Directive, type DirectiveLine } from '../protocol/directives.js';
+import { Backlog } from './backlog.js';
 import type { Flags } from './flags.js';
 import { Doubt } from './mistaken-data.js';
 import { eventsTakeStdout, type Session } from './session.js';
@@ -29,12 +29,12 @@ export class DirectiveReader {
   #held: Numbered[] = [];
   #timer: NodeJS.Timeout | undefined;
   #first: string | undefined;
-  /** Of the latest jobs. Cancelling one that has just ended is a race, and no mistake. */
-  readonly #ids = new Set<string>();
+  readonly #backlog: Backlog;
 
   constructor(session: Session, flags: Flags) {
     this.#session = session;
     this.#flags = flags;
+    this.#backlog = new Backlog(session.manager, (line, error) => this.#reject(line, error));
     this.#doubt.isOver = this.#interactive;
   }
 
@@ -46,16 +46,17 @@ export class DirectiveReader {
     try {
       if (this.#interactive) screen.write(GREETING);
       if (this.#interactive) screen.prompt(PROMPT);
-      for await (const chunk of reader.chunks(64 * KiB)) {
+      for await (const chunk of reader.chunks(16 * KiB)) {
         if (this.#interactive) screen.prompt(PROMPT);
         await this.#take(lines.push(chunk));
         if (this.#doubt.isCertain) throw this.#mistake();
-        await engine.drainTo(QUEUED_JOBS_MAX);
+        await this.#backlog.drainTo();
       }
       if (engine.stopped) return;
       await this.#take(lines.end());
       if (this.#doubt.isLikely) throw this.#mistake();
       this.#flush();
+      await this.#backlog.drainTo(0);
     } finally {
       if (this.#interactive) screen.prompt();
       clearTimeout(this.#timer);
@@ -92,10 +93,10 @@ export class DirectiveReader {
     }
   }
 
-  #obey(directive: Directive): void {
+  #obey(directive: Numbered): void {
     const { manager } = this.#session;
     if (directive.kind === 'bad') throw new Error(directive.error);
-    if (directive.kind === 'cancel') return this.#cancel(directive.id);
+    if (directive.kind === 'cancel') return this.#backlog.cancel(directive.id, directive.line);
     if (directive.workers !== undefined) manager.resize(directive.workers);
     if (directive.kind !== 'job') return;
     const { path, output, id } = directive;
@@ -103,14 +104,7 @@ export class DirectiveReader {
     if (eventsTakeStdout(this.#flags) && (output ?? this.#flags.output) === undefined && !isCount(this.#flags)) {
       throw new Error('stdout carries the events, so this job needs an "output" file');
     }
-    this.#ids.add(String(manager.submit(path, { id, output }).id));
-    if (this.#ids.size > 2 * QUEUED_JOBS_MAX) this.#ids.clear();
-  }
-
-  #cancel(id: JobId): void {
-    const job = this.#session.manager.engine.find(id);
-    if (!job && !this.#ids.has(String(id))) throw new Error(`no job has the id ${JSON.stringify(id)}`);
-    job?.cancel();
+    this.#backlog.add({ path, id, output, line: directive.line });
   }
 
   #reject(line: number, error: string): void {

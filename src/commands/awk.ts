@@ -57,8 +57,9 @@ function isCarried(tokens: readonly string[], name: string): boolean {
   // awk itself reads its capitalised variables, before the program's first statement.
   if (/^[A-Z]{2,}$/.test(name) && name !== 'OFS' && name !== 'ORS') return true;
   const startsStatement = (index: number): boolean => STATEMENT_STARTS.has(tokens[index - 1] ?? '\n') && blockEnd(tokens, index) < tokens.length;
-  const isUpdate = (index: number): boolean => startsStatement(index) && UPDATES.has(tokens[index + 1]!) && tokens[index + 2] !== '<';
-  if (uses.every((index) => isUpdate(index) && tokens[index - 1] !== ';') && !/^O[FR]S$/.test(name)) return false;
+  const isUpdate = (index: number): boolean => (startsStatement(index) || tokens[index - 1] === ')') && UPDATES.has(tokens[index + 1]!)
+    && (tokens[index + 1]!.endsWith('=') || STATEMENT_STARTS.has(tokens[index + 2]!));
+  if (uses.every(isUpdate) && !/^O[FR]S$/.test(name)) return false;
   const first = uses[0]!;
   const inLoopHead = tokens[first - 2] === 'for';
   const call = enclosingCall(tokens, first);

@@ -19,7 +19,7 @@ export function knowScript(script: string, shell: readonly string[]): Knowledge 
   const setUp = statements.slice(0, -1).map((statement) => script.slice(statement.pos, statement.end));
   // Settings that come first also hold for the merge. Anything else would print, or happen, once for each work.
   const alone = pipelinesOf(lastStatement).length === 1 && setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
-  const knowledge = knowPipeline(stagesOf(last), alone ? standAlone(script, last, shell, setUp) : undefined);
+  const knowledge = knowPipeline(statements.length > 1 && generates(last) ? [UNKNOWN] : stagesOf(last), alone ? standAlone(script, last, shell, setUp) : undefined);
   const wholes = statements.flatMap((statement) => wholeReasons(statement, false, last));
   return { ...knowledge, whole: knowledge.whole ?? wholes[0], linewise: alone && knowledge.linewise };
 }
@@ -42,6 +42,11 @@ function stagesOf(pipeline: PipelineNode): Stage[] {
   return commandsOf(pipeline).map(stageOfNode);
 }
 
+function generates(pipeline: PipelineNode): boolean {
+  const [first] = commandsOf(pipeline);
+  return first?.type === 'Command' && (SOURCES.has(stageOfNode(first).name) || wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)));
+}
+
 /** Why any pipeline under `node` needs the whole input. `last` has been looked at already, but for its insides. */
 function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode): string[] {
   if (NOT_ENTERED.has(node.type)) return [];
@@ -59,7 +64,7 @@ function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode
   const [first] = commands;
   if (!first) return [];
   const fedElsewhere = first.type === 'Command' && first.redirects.some((redirect) => redirect.operator.startsWith('<'));
-  const readsInput = !SOURCES.has(stages[0]!.name) && !(substituted && (fedElsewhere || stages[0]!.namesFiles));
+  const readsInput = !generates(node) && !(substituted && (fedElsewhere || stages[0]!.namesFiles));
   const whole = readsInput && node !== last ? knowPipeline(stages, undefined).whole : undefined;
   if (whole !== undefined) reasons.push(whole);
   commands.forEach((command, index) => {

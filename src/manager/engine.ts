@@ -28,8 +28,8 @@ export interface Audience {
   stderr(lines: Buffer): void;
 }
 
-/** What bash and dash print for a command that they cannot find. Every worker would print it. */
-const NOT_FOUND = /^\S*sh: [^\n]*not found\n$/;
+/** What every worker would print: a shell's line for a command that it cannot find, or a shipped worker's complaint. */
+const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: the module [^\n]*)\n$/;
 
 /** Joins the plan to the ports, and keeps the jobs that have not ended. */
 export class Engine {
@@ -38,6 +38,8 @@ export class Engine {
   /** Takes the output of every job that has none of its own. */
   readonly shared: Destination | undefined;
   workers: number;
+  /** Jobs that the caller has yet to submit, for the progress figures. */
+  jobsToCome = 0;
   /** Why it was stopped. */
   stopped: { reason: unknown } | undefined;
   #onStop!: () => void;
@@ -73,16 +75,20 @@ export class Engine {
       unordered: options.unordered === true,
       runner: Promise.resolve().then(() => this.#startRunner()),
       emit: (body) => audience.event(stamp(body)),
-      notice: (level, text, once) => void ((once === undefined || isNew(once)) && audience.notice({ level, text })),
+      notice: (level, text, once) => {
+        if (once === undefined || isNew(once)) audience.notice({ level, text });
+      },
       stderr: (lines) => {
-        const text = lines.length < 256 ? lines.toString('latin1') : '';
-        if (!NOT_FOUND.test(text) || isNew(text)) audience.stderr(lines);
+        const text = lines.length < 1024 ? lines.toString('latin1') : '';
+        if (!SAID_BY_ALL.test(text) || isNew(text)) audience.stderr(lines);
       },
     };
     this.#hooks = {
       attempts: this.#attempts,
       isStopped: () => this.stopped !== undefined,
-      outputBroke: (destination, error) => void (destination === this.shared && this.stop(error)),
+      outputBroke: (destination, error) => {
+        if (destination === this.shared) this.stop(error);
+      },
       resumed: (bytes) => (this.#ended.resumedBytes += bytes),
       ended: (job, summary) => this.#jobEnded(job, summary),
     };
@@ -151,6 +157,8 @@ export class Engine {
   progress(): RunProgress {
     const progress = addUnended({ ...this.#ended, workers: Math.min(this.workers, this.#capacity) }, this.jobs.values());
     for (const { consumed } of this.#progress().values()) progress.bytes += consumed;
+    if (progress.totalBytes) progress.totalBytes *= 1 + this.jobsToCome / progress.jobs;
+    progress.jobs += this.jobsToCome;
     return progress;
   }
 

@@ -87,7 +87,6 @@ export class JobRun implements Job {
     return this.outlet.readable?.stream ?? emptyStream();
   }
 
-  // Made on demand, like the reporter: a hundred thousand jobs may be waiting.
   get summary(): Promise<Summary> {
     if (this.#result) return Promise.resolve(this.#result);
     let resolve!: (summary: Summary) => void;

@@ -6,8 +6,8 @@ export const WORKERS_MAX = 1024;
 export const RETRIES_DEFAULT = 2;
 export const BUFFER_BYTES_DEFAULT = GiB;
 export const DIRECTIVE_BYTES_MAX = 64 * KiB;
-/** Past this many unfinished jobs, directives wait in their pipe. */
-export const QUEUED_JOBS_MAX = 200_000;
+/** Past this many, directives wait in their pipe. */
+export const DIRECTIVES_WAITING_MAX = 200_000;
 /** Each finished work that waits for its turn costs some memory, however small its output. */
 export const HELD_WORKS_MAX = 20_000;
 /** Workers' output kept in memory. The rest goes to disk. */

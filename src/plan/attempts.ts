@@ -1,3 +1,4 @@
+import { isRetryable } from '../model/failure.js';
 import { STALL_NOTICE_MS } from '../model/limits.js';
 import type { Outcome, Progress } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
@@ -31,8 +32,9 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
     state.emit({ ...discard, next: 'resplit' });
     work.ready = work.probe;
     enlist(job, work);
-  } else if (outcome.kind === 'failed') recover(state, running, outcome.failure);
-  else if (outcome.kind !== 'done') {
+  } else if (outcome.kind === 'failed' || (outcome.kind === 'stillborn' && !isRetryable(outcome.failure))) {
+    recover(state, running, outcome.failure);
+  } else if (outcome.kind !== 'done') {
     state.emit({ ...discard, failure: outcome.kind === 'stillborn' ? outcome.failure : undefined, next: 'retry' });
     enlist(job, work);
     if (outcome.kind === 'deferred') noteShortage(state, job, outcome.shortage);

@@ -43,7 +43,7 @@ export function bytesWanted(state: State, job: Job, work: Work): number {
   const stream = job.size === Infinity;
   const streamBytes = pace ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
   const pacedBytes = pace ? bytesAtPace(state, job, pace) : STYLES[shape.style].firstBytes;
-  const bytes = Math.max(1, Math.ceil(Math.min(pacedBytes, stream ? streamBytes : fairShare(state, job, pace))));
+  const bytes = Math.max(1, Math.floor(Math.min(pacedBytes, stream ? streamBytes : fairShare(state, job, pace))));
   // A sliver left over would cost a start of its own.
   return Math.min(lengthOf(work) <= bytes * 1.2 ? Infinity : bytes, bytesMax);
 }
@@ -77,11 +77,13 @@ function bytesAtPace(state: State, job: Job, pace: Pace): number {
 function fairShare(state: State, job: Job, pace: Pace | undefined): number {
   // With this many jobs waiting, whole jobs keep the slots busy at fewer starts.
   if (state.queued.length >= 2 * state.width) return Infinity;
-  let leftBytes = 0;
-  for (const work of job.waiting) leftBytes += lengthOf(work);
-  for (const { work, progress } of job.running) leftBytes += lengthOf(work) - progress.consumed;
+  let [waitingBytes, runningBytes] = [0, 0];
+  for (const work of job.waiting) waitingBytes += lengthOf(work);
+  for (const { work, progress } of job.running) runningBytes += lengthOf(work) - progress.consumed;
+  // The first works go by what is left for the slots that are left, so that rounding up to records costs no slot its work.
+  const share = job.successes === 0 ? waitingBytes / Math.max(1, state.width - job.running.size) : (waitingBytes + runningBytes) / state.width;
   const floorBytes = pace && (job.successes > 0 || pace.overheadMs > SLOW_START_MS) ? worthwhileBytes(pace) : 0;
-  return Math.max(leftBytes / state.width, floorBytes);
+  return Math.max(share, floorBytes);
 }
 
 function worthwhileBytes(pace: Pace): number {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
-import psList, { type ProcessDescriptor } from 'ps-list';
+import type { ProcessDescriptor } from 'ps-list';
 import { usageError } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import { withoutPasswords } from '../../model/text.js';
@@ -32,13 +32,14 @@ interface Usage {
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
   if (operands.length > 0) throw usageError('ps takes no arguments');
+  const { default: psList } = await import('ps-list');
   const all = (await psList()).filter(({ uid }) => uid === process.getuid?.());
   const childrenOf = (pid: number): ProcessDescriptor[] => all.filter(({ ppid }) => ppid === pid);
   const family = (one: ProcessDescriptor): ProcessDescriptor[] => [one, ...childrenOf(one.pid).flatMap(family)];
   const isGuard = ({ cmd }: ProcessDescriptor): boolean => cmd?.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `) === true;
   const managers = all.filter((one) => !isGuard(one) && childrenOf(one.pid).some((child) => isGuard(child) && child.cmd!.includes(`/gangsaw-${one.pid}_`))).map((manager) => ({
     ...usageOf([manager]),
-    workers: childrenOf(manager.pid).filter((child) => !isGuard(child)).map((worker) => usageOf(family(worker))),
+    workers: childrenOf(manager.pid).filter((child) => !isGuard(child) && !child.cmd?.endsWith('<defunct>')).map((worker) => usageOf(family(worker))),
   }));
   if (flags.json) print(managers.map((manager) => `${JSON.stringify(manager)}\n`).join(''));
   else if (managers.length === 0) print('No gangsaw is running.\n');
