@@ -28,4 +28,5 @@ await build({
   entryPoints: readdirSync('worker-bin').filter((name) => name.endsWith('.ts')).map((name) => `worker-bin/${name}`),
   outdir: 'dist/workers',
 });
+await build({ entryPoints: ['worker-bin/examples/*.ts'], outdir: 'dist/examples', outExtension: { '.js': '.mjs' }, bundle: true, format: 'esm' });
 chmodSync('dist/gangsaw.cjs', 0o755);

@@ -5,3 +5,7 @@ export type { RunProgress } from './manager/progress.js';
 export { GangsawError } from './model/errors.js';
 export type { GangsawEvent, JobId, JobStatus, Notice, Summary } from './model/events.js';
 export type { FormatName } from './model/format.js';
+export { mapReduce, type MapReduceOptions, type MapReduceResult, type Pair } from './mapreduce/map-reduce.js';
+export { runFlow, type FlowOptions } from './flow/flow.js';
+export type { FlowJobResult, FlowResult } from './flow/conductor.js';
+export type { MessageCentre } from './flow/messages.js';

@@ -8,7 +8,7 @@ import { recipeOf } from '../manager/recipe.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
 import { MiB } from '../model/limits.js';
 import { shellQuote } from '../model/text.js';
-import { Destination } from '../output/destination.js';
+import { collecting } from '../output/collecting.js';
 import { formatNameOf } from '../records/formats.js';
 
 const SAMPLE_RECORDS = 500;
@@ -101,14 +101,10 @@ async function sampleOf(manager: Manager, path: string, options: JobOptions): Pr
 }
 
 async function runOnce({ engine }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
-  const chunks: Buffer[] = [];
-  const destination = new Destination(() => Promise.resolve({
-    write: (buffers) => Promise.resolve(void chunks.push(Buffer.concat(buffers))),
-    close: () => Promise.resolve(),
-  }));
+  const { destination, bytes } = collecting();
   const recipe = await recipeOf(options);
   const job = engine.submit({ path, options, destination, recipe: () => Promise.resolve(whole ? { ...recipe, merge: undefined, whole: 'the check' } : recipe) });
   const { works, error } = await job.summary;
   if (engine.stopped) throw engine.stopped.reason;
-  return { output: Buffer.concat(chunks), works, error };
+  return { output: bytes(), works, error };
 }

@@ -50,9 +50,16 @@ export class EventLog {
     this.#flush(BACKLOG_BYTES_MAX);
   }
 
-  /** Unless `waits`, what a reader has no room for is dropped. */
-  close(waits: boolean): void {
-    this.#flush(waits ? 0 : Infinity);
+  /** Waits for the reader to take the backlog, or for the run to be stopped. */
+  async drain(stopped: Promise<void>): Promise<void> {
+    let waits = true;
+    void stopped.then(() => (waits = false));
+    while (this.#backlogBytes > 0 && !this.#broken && waits) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+
+  /** What a reader has no room for by now is dropped. */
+  close(): void {
+    this.#flush(Infinity);
     clearTimeout(this.#timer);
     this.#broken = true;
     if (descriptorOf(this.#target) === undefined) closeSync(this.#fd);

@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ManagerOptions } from '../manager/options.js';
+import { POLICIES } from '../model/cluster-options.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { FORMAT_NAMES } from '../model/format.js';
 import { parseDuration, parseSize } from '../model/units.js';
@@ -32,6 +33,11 @@ export function flag(syntax: string, help: string, parse?: (text: string) => unk
       throw new InvalidArgumentError(reasonOf(error).replace(/^'.*?' is not/, 'It is not').replace(/^it/, 'It'));
     }
   });
+}
+
+/** For the commands that are about nothing but a cluster. */
+export function clusterFlag(): Option {
+  return flag('--cluster <url>', 'a redis:// or rediss:// URL').env('GANGSAW_CLUSTER').makeOptionMandatory();
 }
 
 function oneOf(names: readonly string[]): (text: string) => string {
@@ -82,7 +88,7 @@ export const GROUPS = {
   ]],
   cluster: ['Cluster:', () => [
     flag('--cluster <url>', 'run on the agents of this redis:// or rediss:// server; needs GANGSAW_SECRET'),
-    flag('--schedule <policy>', 'least-loaded, round-robin or random (default: least-loaded)', oneOf(['least-loaded', 'round-robin', 'random'])),
+    flag('--schedule <policy>', 'least-loaded, round-robin or random (default: least-loaded)', oneOf(POLICIES)),
     flag('--launch <command>', 'a shell command that starts one agent'),
     flag('--records-per-agent <n>', 'launch an agent for each this many records', wholeNumber),
     flag('--max-agents <n>', 'launch no more than this many (default: 16)', wholeNumber),

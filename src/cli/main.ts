@@ -1,8 +1,7 @@
 import { createRequire } from 'node:module';
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
-import { withoutPasswords } from '../model/text.js';
 import { main as run } from './commands/run.js';
-import { print, printError } from './print.js';
+import { print, printError, writeStderr } from './print.js';
 import { Interrupted, dieBy } from './signals.js';
 
 type Main = (argv: readonly string[]) => Promise<number>;
@@ -11,6 +10,11 @@ type Main = (argv: readonly string[]) => Promise<number>;
 const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
   ['check', () => import('./commands/check.js')],
   ['watch', () => import('./commands/watch.js')],
+  ['mapreduce', () => import('./commands/mapreduce.js')],
+  ['flow', () => import('./commands/flow.js')],
+  ['agent', () => import('./commands/agent.js')],
+  ['cluster', () => import('./commands/cluster.js')],
+  ['ocr', () => import('./commands/ocr.js')],
   ['ps', () => import('./commands/ps.js')],
 ]);
 
@@ -28,7 +32,9 @@ function statusAfter(error: unknown): number {
   if (codeOf(error) === 'EPIPE') dieBy('SIGPIPE');
   if (codeOf(error)?.startsWith('commander.')) return (error as { exitCode: number }).exitCode === 0 ? 0 : STATUS.usage;
   const known = error instanceof GangsawError;
-  printError(withoutPasswords(known || codeOf(error) !== undefined ? (error as Error).message : (error as Error).stack ?? reasonOf(error)));
+  printError(reasonOf(error));
+  // A bug of ours, whose report needs the place.
+  if (!known && codeOf(error) === undefined && error instanceof Error) writeStderr(`${error.stack?.split('\n').slice(1).join('\n')}\n`);
   return known ? error.status : STATUS.gangsaw;
 }
 

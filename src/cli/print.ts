@@ -1,4 +1,4 @@
-import { printable } from '../model/text.js';
+import { printable, withoutPasswords } from '../model/text.js';
 import { writeAllSync } from '../posix/descriptor.js';
 
 export function print(text: string): void {
@@ -15,7 +15,7 @@ export function writeStderr(bytes: string | Buffer): void {
 }
 
 export function printError(text: string): void {
-  writeStderr(`gangsaw: ${printable(text)}\n`);
+  writeStderr(`gangsaw: ${printable(withoutPasswords(text))}\n`);
 }
 
 /** Columns padded to their widest cell. Those in `right` are aligned to the right. */

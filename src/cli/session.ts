@@ -1,4 +1,5 @@
-import { Manager } from '../manager/manager.js';
+import type { Manager } from '../manager/manager.js';
+import { withManager } from '../manager/with-manager.js';
 import { usageError } from '../model/errors.js';
 import { printable } from '../model/text.js';
 import { isSameFile } from '../output/paths.js';
@@ -28,34 +29,34 @@ export async function inSession(flags: Flags, { output, inputs, hushed }: Sessio
   const clash = events !== undefined && descriptorOf(events) === undefined && [...inputs, flags.output, flags.rejects].find((path) => path && isSameFile(path, events));
   if (clash) throw usageError(`${clash} cannot also be the --events file`);
   if (output === 1 && eventsTakeStdout(flags)) throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
+  if (inputs.filter((input) => input === '-').length > 1) throw usageError('stdin can be read only once');
   const resume = flags.resume ?? (typeof output === 'string' && (await askToResume(output)));
   const screen = new Screen(flags.quiet === true);
-  const manager = new Manager({ ...flags, output, resume, aroundWrite: isTerminal(1) ? (write, buffers) => screen.yieldTo(write, buffers) : undefined });
-  const { engine } = manager;
-  forwardSignals((reason) => manager.abort(reason));
-  if (!hushed) {
-    manager.on('notice', (notice) => screen.notice(notice)).on('stderr', (lines) => screen.write(lines));
-    screen.showProgress(() => manager.progress(), flags.progress === true);
-  }
+  const aroundWrite = isTerminal(1) ? screen.yieldTo.bind(screen) : undefined;
   let log: EventLog | undefined;
   let status: number | undefined;
   try {
-    if (events !== undefined) {
-      log = new EventLog(events, (error) => engine.stop(error));
-      manager.on('event', (event) => log!.write(event));
-    }
-    const own = await body({ manager, screen });
-    await manager.close();
-    status = own ?? manager.exitStatus;
-  } catch (error) {
-    engine.stop(error);
-    await manager.close();
+    status = await withManager({ ...flags, output, resume, aroundWrite }, async (manager) => {
+      forwardSignals((reason) => manager.abort(reason));
+      if (!hushed) {
+        manager.on('notice', (notice) => screen.notice(notice)).on('stderr', (lines) => screen.write(lines));
+        screen.showProgress(() => manager.progress(), flags.progress === true);
+      }
+      if (events !== undefined) {
+        log = new EventLog(events, (error) => manager.engine.stop(error));
+        manager.on('event', (event) => log!.write(event));
+      }
+      const own = await body({ manager, screen });
+      await manager.close();
+      await log?.drain(manager.engine.whenStopped);
+      if (manager.engine.stopped) throw manager.engine.stopped.reason;
+      return own ?? manager.exitStatus;
+    });
+    return status;
   } finally {
-    log?.close(!engine.stopped);
+    log?.close();
     screen.close(status === 0);
   }
-  if (engine.stopped) throw engine.stopped.reason;
-  return status!;
 }
 
 export function eventsTakeStdout({ events }: Flags): boolean {

@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LINES, type Format, type FormatName, type RecordOptions } from '../model/format.js';
-import { HEADER_BYTES_MAX, KiB } from '../model/limits.js';
+import { HEADER_BYTES_MAX, KiB, MiB } from '../model/limits.js';
 import type { Source } from '../model/ports.js';
+import { inTime } from '../model/time.js';
 import { countHeaderRows } from '../records/csv-layout.js';
 import { isLocal, isUtf16, scannerFor, settleFormat } from '../records/formats.js';
 import { Cutter } from './cutter.js';
@@ -10,6 +11,7 @@ import { chunksOf, readRange } from './read.js';
 import { StreamSource } from './stream-source.js';
 
 const SAMPLE_BYTES = 64 * KiB;
+const STREAM_LOOK_BYTES = 64 * MiB;
 /** How long a slow producer is waited for, before making do with what it has written. */
 const PATIENCE_MS = 200;
 
@@ -39,7 +41,7 @@ export class Input {
   static async read(source: Source, name: FormatName, options: RecordOptions, passesTitles: boolean): Promise<Input> {
     const tabular = name === 'csv' || name === 'tsv';
     await source.reach(1);
-    if (source.size === Infinity && (tabular || source.available < 2)) await within(PATIENCE_MS, source.reach(tabular ? SAMPLE_BYTES : 2));
+    if (source.size === Infinity && (tabular || source.available < 2)) await inTime(PATIENCE_MS, source.reach(tabular ? SAMPLE_BYTES : 2));
     const sample = readRange(source, { start: 0, end: tabular ? SAMPLE_BYTES : 4 * KiB });
     const format = settleFormat(name, options, sample);
     const input = new Input(source, format, sample);
@@ -53,7 +55,7 @@ export class Input {
     const { source, cutter } = this;
     while (!exact && source.size === Infinity && source.available < target) {
       const before = source.available;
-      if (await within(PATIENCE_MS, source.reach(target))) break;
+      if (await inTime(PATIENCE_MS, source.reach(target))) break;
       const last = source.available > from ? cutter.lastArrived(Math.max(from, this.header.length)) : from;
       if (last > Math.max(from, this.header.length)) return last;
       if (source.available === before) await source.reach(before + 1);
@@ -63,17 +65,20 @@ export class Input {
     return at;
   }
 
-  /** How many records follow the header. For a stream, those in the bytes that have arrived, by their lines. */
-  async countRecords(): Promise<number> {
+  /** How many records follow the header, counting no further than `enough`. A stream is judged by the lines in its start. */
+  async countRecords(enough: number): Promise<number> {
     const { source, header } = this;
-    if (source instanceof StreamSource) return source.newlinesBefore(Infinity);
+    if (source instanceof StreamSource) {
+      await inTime(5 * PATIENCE_MS, source.reach(STREAM_LOOK_BYTES));
+      return source.size === Infinity && source.available >= STREAM_LOOK_BYTES ? enough : source.newlinesBefore(Infinity);
+    }
     const scanner = scannerFor(this.format, header.length === 0);
     let [count, offset, lastEnd] = [0, header.length, header.length];
     for (const chunk of chunksOf(source, { start: offset, end: source.size }, Buffer.allocUnsafeSlow(256 * KiB))) {
       for (let end = scanner.next(chunk, 0, 0); end >= 0; end = scanner.next(chunk, end, end + 1)) [count, lastEnd] = [count + 1, offset + end];
       offset += chunk.length;
       await nextTurn();
-      if (this.#closed) break;
+      if (this.#closed || count >= enough) break;
     }
     return count + (lastEnd < source.size ? 1 : 0);
   }
@@ -93,15 +98,5 @@ export class Input {
     }
     if (end >= HEADER_BYTES_MAX) this.indivisible = 'its header is over 16 MiB';
     else if (end > 0) this.header = readRange(this.source, { start: 0, end });
-  }
-}
-
-/** Whether the promise settled in time. */
-async function within(ms: number, promise: Promise<void>): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    return await Promise.race([promise.then(() => true), new Promise<boolean>((resolve) => (timer = setTimeout(resolve, ms, false)))]);
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -7,12 +7,13 @@ export class PiecedSource implements Source {
   readonly #pieces: readonly Extent[];
   readonly #starts: number[] = [];
 
-  constructor(pieces: readonly Extent[]) {
+  /** `start` is the offset of the first piece, for a source that holds only part of an input. */
+  constructor(pieces: readonly Extent[], start: number = 0) {
     this.#pieces = pieces.filter((piece) => piece.length > 0);
-    this.size = this.available = this.#pieces.reduce((start, piece) => {
-      this.#starts.push(start);
-      return start + piece.length;
-    }, 0);
+    this.size = this.available = this.#pieces.reduce((offset, piece) => {
+      this.#starts.push(offset);
+      return offset + piece.length;
+    }, start);
   }
 
   locate(offset: number): Extent {

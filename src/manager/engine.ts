@@ -1,4 +1,5 @@
 import { versionAt } from '../input/open-source.js';
+import { checkClusterOptions } from '../model/cluster-options.js';
 import { STATUS, usageError } from '../model/errors.js';
 import { stamp, type GangsawEvent, type JobId, type Notice, type Summary } from '../model/events.js';
 import { describeFailure } from '../model/failure.js';
@@ -29,7 +30,7 @@ export interface Audience {
 }
 
 /** What every worker would print: a shell's line for a command that it cannot find, or a shipped worker's complaint. */
-const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: the module [^\n]*)\n$/;
+const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: (the module|tesseract) [^\n]*)\n$/;
 
 /** Joins the plan to the ports, and keeps the jobs that have not ended. */
 export class Engine {
@@ -40,6 +41,10 @@ export class Engine {
   workers: number;
   /** Jobs that the caller has yet to submit, for the progress figures. */
   jobsToCome = 0;
+  /** Runs made of several jobs that are under way. Between their jobs, the manager is not idle. */
+  pledges = 0;
+  /** Why no new job is taken. */
+  refusal: Error | undefined;
   /** Why it was stopped. */
   stopped: { reason: unknown } | undefined;
   #onStop!: () => void;
@@ -61,6 +66,7 @@ export class Engine {
   constructor(options: RunOptions, audience: Audience) {
     this.#options = options;
     this.workers = checkWorkers(options.workers ?? (options.cluster === undefined ? defaultWorkers() : WORKERS_MAX));
+    checkClusterOptions(options);
     const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
     const rejects = options.rejects === undefined ? undefined : new Rejects(options.rejects);
     if (typeof options.output === 'string') rejects?.refuseToBe(options.output);
@@ -101,13 +107,18 @@ export class Engine {
     return this.#statuses.failure ?? this.#statuses.rejects ?? this.#statuses.result ?? 0;
   }
 
+  /** How many attempts can run at once just now. */
+  get width(): number {
+    return Math.min(this.workers, this.#capacity);
+  }
+
   get hasFailed(): boolean {
     return this.#statuses.failure !== undefined;
   }
 
-  destination(target: string | number): Destination {
+  destination(target: string | number, resume: boolean = this.#options.resume === true): Destination {
     const { store, notice } = this.context;
-    const { resume = false, aroundWrite } = this.#options;
+    const { aroundWrite } = this.#options;
     return new Destination(async () => {
       const output = await openOutput(target, { resume, store, versionAt, notice: (text) => notice('warning', text) });
       if (!aroundWrite || target !== 1) return output;
@@ -155,7 +166,7 @@ export class Engine {
   }
 
   progress(): RunProgress {
-    const progress = addUnended({ ...this.#ended, workers: Math.min(this.workers, this.#capacity) }, this.jobs.values());
+    const progress = addUnended({ ...this.#ended, workers: this.width }, this.jobs.values());
     for (const { consumed } of this.#progress().values()) progress.bytes += consumed;
     if (progress.totalBytes) progress.totalBytes *= 1 + this.jobsToCome / progress.jobs;
     progress.jobs += this.jobsToCome;
@@ -203,7 +214,7 @@ export class Engine {
   #outletFor(task: Task, onLeft: () => void): Outlet {
     const shared = task.destination ?? (task.output === undefined ? this.shared : undefined);
     if (shared) return { destination: shared, own: false };
-    if (task.output !== undefined) return { destination: this.destination(task.output), own: true };
+    if (task.output !== undefined) return { destination: this.destination(task.output, task.resume), own: true };
     const readable = new ReadableOutput(onLeft);
     const destination = new Destination(() => Promise.resolve(readable));
     // Opened now, so that the stream ends even if the job never starts.
@@ -227,9 +238,16 @@ export class Engine {
         this.#capacity = slots;
         loop.post({ kind: 'capacity', slots });
       },
+      closing: (why) => {
+        this.refusal = why;
+        return this.jobs.size === 0 && this.pledges === 0;
+      },
       broke: (error) => this.stop(error),
     };
-    return (this.#runner = new LocalRunner(guard, () => this.workers, listener));
+    if (this.#options.cluster === undefined) return (this.#runner = new LocalRunner(guard, () => this.workers, listener));
+    listener.capacity(0);
+    const { RemoteRunner } = await import('../cluster/remote-runner.js');
+    return (this.#runner = await RemoteRunner.start(this.#options, guard, listener));
   }
 
   #perform(effect: Effect): void {

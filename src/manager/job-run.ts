@@ -178,7 +178,7 @@ export class JobRun implements Job {
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
     if (this.#cancelled) open.delivery.halt();
-    this.#withdraw = open.runner.expect?.(() => (shape.divisible ? input.countRecords() : Promise.resolve(1)));
+    this.#withdraw = open.runner.expect?.(async (enough) => this.task.made?.lines ?? (shape.divisible ? input.countRecords(enough) : 1));
     const sized = (): void => journal?.sized(this.#place, source.size);
     const size = Math.min(shape.size, source.size);
     if (source.size !== Infinity) sized();

@@ -17,3 +17,14 @@ export interface Job {
 export function emptyStream(): Readable {
   return Readable.from([], { objectMode: false });
 }
+
+/** Waits for jobs that are of no use without each other: once one has fallen short, the rest are cancelled. Gives that one. */
+export async function firstFailure(jobs: readonly Job[]): Promise<Job | undefined> {
+  let short: Job | undefined;
+  await Promise.all(jobs.map(async (job) => {
+    if ((await job.summary).status === 'done' || short) return;
+    short = job;
+    for (const other of jobs) other.cancel();
+  }));
+  return short;
+}

@@ -62,7 +62,9 @@ export class Manager extends EventEmitter<ManagerEvents> {
     const options = hasOwn ? overlay(this.#options, own) : this.#options;
     if (hasOwn) checkJobOptions(options);
     const summarised = isCount(options) && (output ?? this.#options.output) !== undefined;
-    const job = this.engine.submit({ path: input, id, output, options, summarised, recipe: hasOwn ? () => recipeOf(options) : this.#sharedRecipe });
+    const { refusal } = this.engine;
+    const recipe = hasOwn ? (): Promise<Recipe> => recipeOf(options) : this.#sharedRecipe;
+    const job = this.engine.submit({ path: input, id, output, options, summarised, recipe: refusal ? () => Promise.reject(refusal) : recipe });
     if (job.outlet.readable) this.#watchStream(job);
     return job;
   }

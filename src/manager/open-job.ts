@@ -50,7 +50,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   opening.onSource(source);
   const input = made ? new Input(source) : await Input.read(source, formatName, options, recipe.outputHeader === undefined);
   const whole = made ? undefined : wholeReason(recipe, input);
-  const shape = shapeOf(recipe, input, !made && whole === undefined, runner.trims);
+  const shape = shapeOf(recipe, input, made ? made.lines !== undefined : whole === undefined, runner.trims);
 
   const before = journal?.enrol(place, {
     input: made || path === '-' ? `<${path === '-' ? 'stdin' : path}>` : resolve(path),

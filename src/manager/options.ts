@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import type { ClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
 import { FORMAT_NAMES, type RecordOptions } from '../model/format.js';
@@ -47,21 +48,6 @@ export interface SubmitOptions extends JobOptions {
   id?: JobId;
   /** A file for this job alone. */
   output?: string;
-}
-
-export interface ClusterOptions {
-  /** A `redis://` or `rediss://` URL. The secret comes from GANGSAW_SECRET unless it is given here. */
-  cluster?: string;
-  secret?: string;
-  /** Default: `least-loaded`. */
-  schedule?: 'least-loaded' | 'round-robin' | 'random';
-  /** A shell command that starts one agent. */
-  launch?: string;
-  recordsPerAgent?: number;
-  /** Default: 16. */
-  maxAgents?: number;
-  /** Shut the cluster down after the run. */
-  terminate?: boolean;
 }
 
 /** What holds for all of a manager's jobs. */

@@ -10,12 +10,17 @@ export interface Task {
   readonly id?: JobId;
   readonly options: JobOptions;
   readonly recipe: () => Promise<Recipe>;
-  /** An input that is no file, and so one indivisible work. `version` tells it from others of the same name. */
-  readonly made?: { source: () => Source; version: string };
+  /**
+   * An input that is no file. `version` tells it from others of the same name.
+   * It is one indivisible work, unless it is made of this many lines.
+   */
+  readonly made?: { source: () => Source; version: string | undefined; lines?: number };
   /** Default: `output`, else the manager's, else the job's own stream. */
   readonly destination?: Destination;
   /** A file for this job alone. */
   readonly output?: string;
+  /** For `output`. Default: as the manager was told. */
+  readonly resume?: boolean;
   /** Leave no partial run behind after a failure. */
   readonly disposable?: boolean;
   /** It writes its summary as its output. */

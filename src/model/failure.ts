@@ -13,7 +13,7 @@ export type Failure =
   | { kind: 'leftInputUnread' }
   | { kind: 'cannotRun'; command: string; reason: string; status: number }
   | { kind: 'keepsDying'; times: number; last: Failure }
-  | { kind: 'agentLost'; agent: string }
+  | { kind: 'agentLost'; agent: string; how: string }
   | { kind: 'error'; message: string; status: number };
 
 export function failureOf(error: unknown): Failure {
@@ -42,7 +42,7 @@ export function describeFailure(failure: Failure): string {
     case 'keepsDying':
       return `cannot keep a worker alive: it died ${failure.times} times in a row before taking a work (last: ${describeFailure(failure.last)})`;
     case 'agentLost':
-      return `lost agent ${failure.agent}`;
+      return `agent ${failure.agent} ${failure.how}`;
     case 'error':
       return failure.message;
   }

@@ -101,15 +101,21 @@ export interface Attempt {
 }
 
 /** How a runner tells of its workers. */
-export interface RunnerListener {
+export interface WorkerListener {
   spawned(slot: number, pid: number): void;
   /** `idle` is false where an attempt's outcome tells of the same death. */
   died(slot: number, pid: number, failure: Failure, idle: boolean): void;
   /** Whole lines. */
   stderr(lines: Buffer): void;
   notice(text: string): void;
+}
+
+/** How a runner tells of itself too. */
+export interface RunnerListener extends WorkerListener {
   /** How many attempts the runner has room for, where that is not the manager's choice. */
   capacity(slots: number): void;
+  /** The runner is to take no new jobs. Gives whether those that it had are all done. */
+  closing(why: Error): boolean;
   /** The runner can run nothing more. */
   broke(error: unknown): void;
 }
@@ -119,8 +125,8 @@ export interface Runner {
   /** Whether a filter's work can be trimmed while it runs. */
   readonly trims: boolean;
   start(order: Order, listener: AttemptListener): Attempt;
-  /** Says that a job's input is open, for a runner that grows with its work. */
-  expect?(countRecords: () => Promise<number>): () => void;
+  /** Says that a job's input is open, for a runner that grows with its work. The result is called when it closes. */
+  expect?(countRecords: (enough: number) => Promise<number>): () => void;
   /** Starts the slot's persistent worker again. */
   respawn(slot: number): void;
   /** Lets the slot's persistent worker go. */

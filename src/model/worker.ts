@@ -9,6 +9,8 @@ export interface Program {
   readonly env?: Readonly<Record<string, string>>;
   /** A JavaScript module that the program finds in GANGSAW_MODULE. */
   readonly module?: string;
+  /** It finds an empty directory in GANGSAW_SCRATCH, which goes when it does. */
+  readonly scratch?: boolean;
   /** A file of posted messages that the program finds in GANGSAW_MESSAGES. It posts its own on descriptor 3. */
   readonly messages?: string;
 }

@@ -12,6 +12,8 @@ const EXTRA_OPEN_JOBS_MAX = 16;
 /** Gives each free slot the earliest work there is. Returns how many slots found nothing to do. */
 export function schedule(state: State): number {
   if (state.shortage && state.nowMs < state.shortage.retryMs) return 0;
+  // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
+  if (state.width === 0 && state.working.length === 0) openNext(state, false);
   for (let slot = 0; slot < state.width && state.running.size < state.width; slot++) {
     const { running, respawnMs } = state.slot(slot);
     if (running || respawnMs !== undefined) continue;

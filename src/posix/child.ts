@@ -27,7 +27,8 @@ export interface ChildOptions {
   readonly onExit: (exit: Exit) => void;
 }
 
-export function environmentOf(variables: NodeJS.ProcessEnv): string[] {
+/** The cluster's secret is never a child's business. */
+export function environmentOf(variables: Readonly<Record<string, string | number | undefined>>): string[] {
   return Object.entries(variables).flatMap(([name, value]) => (value === undefined || name === 'GANGSAW_SECRET' ? [] : `${name}=${value}`));
 }
 

@@ -1,6 +1,7 @@
-import { openSync } from 'node:fs';
+import { mkdirSync, openSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { resolve } from 'node:path';
+import { explain } from '../model/errors.js';
 import { closeFd } from './descriptor.js';
 import { libc } from './libc.js';
 import { openPipe } from './pipe.js';
@@ -93,6 +94,16 @@ export class Guard {
   tempPath(): string {
     this.start();
     return `${this.#prefix}${++this.#names}`;
+  }
+
+  tempDirectory(): string {
+    const path = this.tempPath();
+    try {
+      mkdirSync(path, 0o700);
+    } catch (error) {
+      throw explain(`cannot make a temporary directory in ${tmpdir()}`, error);
+    }
+    return path;
   }
 
   /** After a run that was cut short, even descendants that left their group are ended. */

@@ -22,6 +22,7 @@ export class FilterAttempt implements Attempt {
   /** Unset once stdout has ended. */
   #stdout: Watch | undefined;
   #stopping = false;
+  #reason: string | undefined;
   #error: { cause: unknown } | undefined;
 
   constructor(launcher: Launcher, worker: Filter, order: Order, listener: AttemptListener) {
@@ -33,7 +34,7 @@ export class FilterAttempt implements Attempt {
       slot: order.slot,
       inputBytes: order.header.length + lengthOf(order.range),
       variables: { GANGSAW_FILE: order.path, GANGSAW_START: order.range.start, GANGSAW_ATTEMPT: order.attempt, GANGSAW_LINE: order.line },
-      onMessages: worker.messages === undefined ? undefined : (lines) => this.#post(lines),
+      onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
       onExit: () => this.#settle(),
     });
     if (!(child instanceof Child)) {
@@ -91,8 +92,10 @@ export class FilterAttempt implements Attempt {
     this.#settle();
   }
 
-  #post(lines: Buffer): void {
-    for (const line of lines.toString().split('\n')) if (line.trim() !== '') this.#listener.posted(line.trim());
+  /** Descriptor 3 carries a flow job's messages, or a shipped filter's reason for failing. */
+  #hear(lines: Buffer): void {
+    if (this.#worker.messages === undefined) this.#reason = lines.toString().trim();
+    else for (const line of lines.toString().split('\n')) if (line.trim() !== '') this.#listener.posted(line.trim());
   }
 
   #break(cause: unknown): void {
@@ -122,7 +125,7 @@ export class FilterAttempt implements Attempt {
 
   #outcome(succeeded: boolean, exit: Exit, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
-    if (!succeeded) return { kind: 'failed', failure: exit };
+    if (!succeeded) return { kind: 'failed', failure: this.#reason === undefined ? exit : { kind: 'saidFail', reason: this.#reason } };
     const { startupMs } = feed;
     const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;
     return { kind: 'done', noResult, unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo), startupMs };

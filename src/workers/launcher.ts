@@ -1,7 +1,9 @@
+import { rm, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { STATUS, codeOf, isShortage, reasonOf } from '../model/errors.js';
-import type { Outcome, RunnerListener } from '../model/ports.js';
+import { GangsawError, STATUS, codeOf, isShortage, reasonOf } from '../model/errors.js';
+import { failureOf } from '../model/failure.js';
+import type { Outcome, WorkerListener } from '../model/ports.js';
 import type { Program, ShippedProgram } from '../model/worker.js';
 import { Child, environmentOf, type ChildOptions } from '../posix/child.js';
 import type { Guard } from '../posix/guard.js';
@@ -19,15 +21,16 @@ type Launch = Pick<ChildOptions, 'onExit' | 'onMessages'> & {
 
 /** Starts every worker on this host, and knows when they have all gone. */
 export class Launcher {
-  readonly listener: RunnerListener;
+  readonly listener: WorkerListener;
   readonly #guard: Guard;
   readonly #slots: () => number;
   /** What an outer gangsaw told us is not for our workers. */
-  readonly #inherited = environmentOf(process.env).filter((entry) => !/^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES)=/.test(entry));
-  readonly #children = new Set<Child>();
+  readonly #inherited = environmentOf(process.env).filter((entry) => !/^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/.test(entry));
+  /** Each with its scratch directory. */
+  readonly #children = new Map<Child, string | undefined>();
   #onEmpty: (() => void)[] = [];
 
-  constructor(guard: Guard, slots: () => number, listener: RunnerListener) {
+  constructor(guard: Guard, slots: () => number, listener: WorkerListener) {
     this.#guard = guard;
     this.#slots = slots;
     this.listener = listener;
@@ -36,25 +39,26 @@ export class Launcher {
   /** Gives the child, or the outcome for an attempt that cannot have one. */
   launch(program: Program, { slot, variables, inputBytes = Infinity, onExit, onMessages }: Launch): Child | Outcome {
     const argv = program.shipped ? [process.execPath, shippedPath(program.shipped), ...program.argv] : program.argv;
-    const own = environmentOf(Object.fromEntries(
-      Object.entries({ ...program.env, ...variables, GANGSAW_SLOT: slot, GANGSAW_MODULE: program.module, GANGSAW_MESSAGES: program.messages })
-        .map(([name, value]) => [name, value?.toString()]),
-    ));
     const inherited = program.env ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!)) : this.#inherited;
     const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
+    let scratch: string | undefined;
     try {
+      scratch = program.scratch ? this.#guard.tempDirectory() : undefined;
+      const own = { ...program.env, ...variables, GANGSAW_SLOT: slot, GANGSAW_MODULE: program.module, GANGSAW_MESSAGES: program.messages, GANGSAW_SCRATCH: scratch };
       const child = new Child({
         argv,
-        env: [...inherited, ...own],
+        env: [...inherited, ...environmentOf(own)],
         guard: this.#guard,
         pipeBytes: inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT ? PIPE_BYTES_DEFAULT : allowedBytes,
         onStderr: (lines) => this.listener.stderr(lines),
         onMessages,
         onExit,
       });
-      this.#children.add(child);
+      this.#children.set(child, scratch);
       return child;
     } catch (error) {
+      if (scratch !== undefined) rmSync(scratch, { recursive: true });
+      if (error instanceof GangsawError && !isShortage(error)) return { kind: 'failed', failure: failureOf(error) };
       if (isShortage(error)) return { kind: 'deferred', shortage: reasonOf(error) };
       const missing = codeOf(error) === 'ENOENT';
       const reason = missing && !argv[0]!.includes('/') ? 'command not found' : reasonOf(error);
@@ -63,7 +67,10 @@ export class Launcher {
   }
 
   dispose(child: Child): void {
-    void child.dispose().then(() => {
+    void child.dispose().then(async () => {
+      const scratch = this.#children.get(child);
+      // What cannot be removed now is left to the guard.
+      if (scratch !== undefined) await new Promise((resolve) => rm(scratch, { recursive: true, force: true }, resolve));
       this.#children.delete(child);
       if (this.#children.size === 0) for (const resolve of this.#onEmpty.splice(0)) resolve();
     });
@@ -72,7 +79,7 @@ export class Launcher {
   }
 
   stopAll(how: 'ask' | 'force'): void {
-    for (const child of this.#children) child.stop(how);
+    for (const child of this.#children.keys()) child.stop(how);
   }
 
   async allGone(): Promise<void> {

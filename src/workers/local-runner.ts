@@ -1,4 +1,4 @@
-import type { Attempt, AttemptListener, Order, Runner, RunnerListener } from '../model/ports.js';
+import type { Attempt, AttemptListener, Order, Runner, WorkerListener } from '../model/ports.js';
 import { keyOf, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { FilterAttempt } from './filter.js';
@@ -14,7 +14,7 @@ export class LocalRunner implements Runner {
   readonly #launcher: Launcher;
   readonly #residents = new Map<number, { worker: Persistent; process: PersistentWorker }>();
 
-  constructor(guard: Guard, slots: () => number, listener: RunnerListener) {
+  constructor(guard: Guard, slots: () => number, listener: WorkerListener) {
     this.#launcher = new Launcher(guard, slots, listener);
   }
 
@@ -28,10 +28,9 @@ export class LocalRunner implements Runner {
     return { progress: () => ({ consumed: 0, produced: 0 }), stop: () => {} };
   }
 
-  /** Whether the slot has this persistent worker running already. */
-  hosts(slot: number, worker: Worker): boolean {
-    const resident = this.#residents.get(slot);
-    return resident !== undefined && resident.process.isUsable && (resident.worker === worker || keyOf(resident.worker) === keyOf(worker));
+  /** Whether the slot has a persistent worker running already. */
+  hosts(slot: number): boolean {
+    return this.#residents.get(slot)?.process.isUsable === true;
   }
 
   respawn(slot: number): void {
@@ -52,7 +51,8 @@ export class LocalRunner implements Runner {
   }
 
   #residentFor(slot: number, worker: Persistent): ReturnType<typeof PersistentWorker.start> {
-    if (this.hosts(slot, worker)) return this.#residents.get(slot)!.process;
+    const resident = this.#residents.get(slot);
+    if (resident?.process.isUsable && (resident.worker === worker || keyOf(resident.worker) === keyOf(worker))) return resident.process;
     this.retire(slot);
     const process = PersistentWorker.start(this.#launcher, worker, slot);
     if (process instanceof PersistentWorker) this.#residents.set(slot, { worker, process });

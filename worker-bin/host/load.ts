@@ -3,8 +3,8 @@ import { Readable, Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
 import { send } from './stdio.js';
 
-/** Imports the user's module. Whatever it prints goes to stderr, and it cannot touch the pipes that carry its records. */
-export async function loadModule(): Promise<Record<string, unknown>> {
+/** From here on, whatever is printed goes to stderr, and nothing can touch the pipes that carry the records. */
+export function fenceStdio(): void {
   const stderr = new Writable({
     write(chunk: Buffer, _encoding, done): void {
       send(chunk, 2);
@@ -13,6 +13,9 @@ export async function loadModule(): Promise<Record<string, unknown>> {
   });
   for (const [name, value] of Object.entries({ stdin: Readable.from([]), stdout: stderr, stderr })) Object.defineProperty(process, name, { value });
   globalThis.console = new Console(stderr);
+}
+
+export async function loadModule(): Promise<Record<string, unknown>> {
   try {
     const loaded = (await import(pathToFileURL(process.env.GANGSAW_MODULE!).href)) as Record<string, unknown>;
     // A CommonJS module's exports come as the default.

@@ -34,7 +34,6 @@ Examples:
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands: files } = parseFlags(argv, SYNTAX);
-  if (files.filter((file) => file === '-').length > 1) throw usageError('stdin can be read only once');
   if (flags.resume && flags.output === undefined && files.length > 0) throw usageError('--resume needs -o FILE, which is where the journal is kept');
   const stray = isCount(flags) ? files.find((file) => !existsSync(file) && isProgram(file)) : undefined;
   if (stray !== undefined) throw usageError(`there is no file ${stray}; to run it as the command, put -- in front: gangsaw FILE -- ${stray} ...`);

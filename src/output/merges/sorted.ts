@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import { closeSync, openSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { explain } from '../../model/errors.js';
@@ -16,7 +16,7 @@ export class SortedMerge implements Merge {
   #count = 0;
 
   constructor(sortArgv: readonly string[], context: MergeContext) {
-    this.#directory = context.guard.tempPath();
+    this.#directory = context.guard.tempDirectory();
     this.#names = new Spool(context.store);
     // Added last, a lone `-` for stdin would be one file too many.
     this.#command = new CommandMerge([...sortArgv.filter((word, index) => !isStdin(word, sortArgv[index - 1])), '-m', '--files0-from=-'], {
@@ -29,7 +29,6 @@ export class SortedMerge implements Merge {
     const path = join(this.#directory, String(this.#count++));
     let fd: number | undefined;
     try {
-      mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
       fd = openSync(path, 'wx');
       for (const batch of output.batches(from)) await writeAll(fd, batch);
     } catch (error) {

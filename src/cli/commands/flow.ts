@@ -1,0 +1,44 @@
+import { conduct, readFlow } from '../../flow/flow.js';
+import { mermaidOf } from '../../flow/mermaid.js';
+import { usageError } from '../../model/errors.js';
+import { plural } from '../../model/units.js';
+import { flag, parseFlags, type Syntax } from '../flags.js';
+import { print } from '../print.js';
+import { inSession } from '../session.js';
+
+const SYNTAX: Syntax = {
+  name: 'flow',
+  usage: '[OPTIONS] FILE',
+  about: `Run a graph of jobs. FILE has one job a line, id:class:{json}. A class is exec, split, mapreduce, sleep,
+or the path of a JavaScript module. A job starts once the messages in its "after" list are posted.`,
+  own: [
+    flag('--resume', 'skip finished jobs whose line and predecessors are unchanged'),
+    flag('--dry-run', 'print the waves of jobs, and run nothing'),
+    flag('--graph', 'print the graph as Mermaid, and run nothing'),
+  ],
+  groups: ['workers', 'reporting', 'cluster'],
+  examples: `Examples:
+  gangsaw flow nightly.flow --dry-run
+  gangsaw flow nightly.flow -j 8 --resume
+
+  # nightly.flow
+  fetch:exec:{"command":"scp web:/var/log/app.log ."}
+  errors:split:{"after":["fetch"],"path":"app.log","command":["grep","ERROR"],"output":"errors.log"}`,
+};
+
+export async function main(argv: readonly string[]): Promise<number> {
+  const { flags, operands } = parseFlags<{ dryRun?: boolean; graph?: boolean }>(argv, SYNTAX);
+  const [file] = operands;
+  if (file === undefined || operands.length > 1) throw usageError('flow takes one file: gangsaw flow FILE');
+  const graph = readFlow(file);
+  if (flags.graph || flags.dryRun) {
+    print(flags.graph ? mermaidOf(graph) : graph.waves.map((wave, index) => `wave ${index + 1}: ${wave.map(({ id }) => id).join(' ')}\n`).join(''));
+    return 0;
+  }
+  return inSession(flags, { output: 1, inputs: [file] }, async ({ manager: { engine }, screen }) => {
+    const { jobs, exitStatus } = await conduct(engine, file, graph, engine.shared!, flags.resume === true);
+    const unchanged = Object.values(jobs).filter(({ status }) => status === 'unchanged').length;
+    if (unchanged > 0) screen.notice({ level: 'info', text: `${plural(unchanged, 'job')} unchanged since the last run, and not run again` });
+    return exitStatus;
+  });
+}

@@ -1,0 +1,35 @@
+import { checkReducers, runMapReduce } from '../../mapreduce/run.js';
+import { moduleStages, scriptStages } from '../../mapreduce/stages.js';
+import { usageError } from '../../model/errors.js';
+import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
+import { inSession } from '../session.js';
+
+const SYNTAX: Syntax = {
+  name: 'mapreduce',
+  usage: '[OPTIONS] FILE... (--map SCRIPT --reduce SCRIPT | --module FILE)',
+  about: `Map each FILE's records to key<TAB>value lines, bring each key's lines together, and reduce them.
+Hadoop Streaming scripts run unchanged.`,
+  own: [
+    flag('--map <script>', 'reads records, and prints key<TAB>value lines'),
+    flag('--reduce <script>', 'reads its share of those lines, sorted by key'),
+    flag('--combine <script>', "reduces each map work's lines before the shuffle"),
+    flag('--module <file>', 'a JavaScript module that exports map, reduce and perhaps combine; or word-count, or inverted-index'),
+    flag('--reducers <n>', 'the most partitions (default: the worker count)', wholeNumber),
+  ],
+  groups: ['workers', 'supervision', 'records', 'output', 'holding', 'reporting', 'cluster'],
+  examples: `Examples:
+  gangsaw mapreduce books/*.txt --module word-count -o counts.tsv
+  gangsaw mapreduce big.log --map "cut -d' ' -f2" --reduce 'uniq -c'`,
+};
+
+export async function main(argv: readonly string[]): Promise<number> {
+  const { flags: all, operands: inputs } = parseFlags<{ map?: string; reduce?: string; combine?: string; reducers?: number }>(argv, SYNTAX);
+  const { map, reduce, combine, module, reducers, ...flags } = all;
+  if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
+  if (module === undefined ? !map || !reduce : map ?? reduce ?? combine) throw usageError('give either --module, or --map and --reduce');
+  checkReducers(reducers);
+  const stages = await (module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module));
+  return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { engine } }) => {
+    await runMapReduce(engine, { inputs, stages, reducers, options: flags, destination: engine.shared! });
+  });
+}

@@ -1,0 +1,159 @@
+import { hostname } from 'node:os';
+import type { ClusterOptions } from '../model/cluster-options.js';
+import { GangsawError } from '../model/errors.js';
+import type { Notice } from '../model/events.js';
+import { inTime } from '../model/time.js';
+import { formatDuration, plural } from '../model/units.js';
+import { SpoolStore } from '../output/spool.js';
+import { BlockFile } from '../posix/block-file.js';
+import { Guard } from '../posix/guard.js';
+import { Guest } from './guest.js';
+import { Heartbeat } from './heartbeat.js';
+import { Link } from './link.js';
+import { announce, presenceOf, readRoster, remove } from './roster.js';
+import { Serials } from './serials.js';
+import { serveWork } from './serve-work.js';
+import { KEYS, LEASE_MS, LOOK_MS, RENEW_MS, type Presence, type WorkMessage } from './wire.js';
+
+const LAUNCHED_IDLE_MS = 300_000;
+/** An agent that is told to leave gives its works this long to finish. */
+const LEAVING_MS = 2000;
+
+export interface AgentOptions extends ClusterOptions {
+  readonly slots: number;
+  readonly name?: string;
+  /** Leave after this long with no work. Default: five minutes for a launched agent, else never. */
+  readonly idleMs?: number;
+  readonly notice: (notice: Notice) => void;
+}
+
+interface Serving {
+  readonly work: WorkMessage;
+  readonly controller: AbortController;
+  readonly done: Promise<void>;
+}
+
+/** Takes works from its own queue, as many at a time as it has slots, and runs each as a local manager would. */
+export class Agent {
+  readonly #link: Link;
+  readonly #options: AgentOptions;
+  readonly #guard = Guard.hold();
+  readonly #store = new SpoolStore(BlockFile.temporary(this.#guard));
+  readonly #guests = new Map<string, Guest>();
+  readonly #serials = new Serials();
+  /** By slot. */
+  readonly #serving = new Map<number, Serving>();
+  #presence: Presence;
+  #busyMs = performance.now();
+  #looks = 0;
+  #leave!: (why: string) => void;
+  readonly #leaving = new Promise<string>((resolve) => (this.#leave = resolve));
+
+  private constructor(link: Link, options: AgentOptions, ticket: string | undefined) {
+    this.#link = link;
+    const launched = ticket !== undefined || process.env.GANGSAW_LAUNCH !== undefined;
+    this.#options = { ...options, idleMs: options.idleMs ?? (launched ? LAUNCHED_IDLE_MS : Infinity) };
+    this.#presence = presenceOf(link, 'agent', { name: options.name ?? `${hostname()}-${process.pid}`, slots: options.slots, ticket });
+  }
+
+  static async connect(options: AgentOptions): Promise<Agent> {
+    const link = await Link.connect(options);
+    if ((await readRoster(link)).termination === 'stopping') {
+      await link.close();
+      throw new GangsawError(`the cluster at ${link.name} is terminating`);
+    }
+    return new Agent(link, options, link.signer.open<{ ticket: string }>('ticket', await link.redis.lpop(KEYS.tickets))?.ticket);
+  }
+
+  /** Resolves once it has left the cluster. */
+  async run(): Promise<void> {
+    const link = this.#link;
+    const { notice, slots, idleMs = Infinity } = this.#options;
+    this.#guard.start();
+    link.receive<WorkMessage>(slots, (work) => this.#take(work)).on('lockRenewalFailed', (ids) => this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)));
+    await announce(link, this.#presence);
+    const heartbeat = new Heartbeat(() => this.#look(), (silentMs) => {
+      // By now the works are running somewhere else.
+      if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
+      if (silentMs === LEASE_MS) notice({ level: 'warning', text: `no answer from ${link.name}; trying again` });
+      if (silentMs >= idleMs) this.leave(`no answer from ${link.name} for ${formatDuration(idleMs)}`);
+    });
+    notice({ level: 'info', text: `agent ${this.#presence.name} is ready, with ${plural(slots, 'slot')} on ${link.name}` });
+
+    notice({ level: 'info', text: `leaving: ${await this.#leaving}` });
+    await heartbeat.stop();
+    this.#presence = { ...this.#presence, slots: 0 };
+    await inTime(LEAVING_MS, announce(link, this.#presence).then(() => this.#allServed(), () => {}));
+    this.#drop('left the cluster', () => true);
+    await inTime(LEAVING_MS, this.#allServed());
+    await Promise.all([...this.#guests.values()].map((guest) => guest.close('ask')));
+    await link.close(() => remove(link, link.id));
+    this.#store.spill.close();
+    await this.#guard.release(true);
+  }
+
+  leave(why: string): void {
+    this.#leave(why);
+  }
+
+  /** For a second signal. */
+  force(): void {
+    this.#drop('left the cluster', () => true);
+    for (const guest of this.#guests.values()) void guest.runner.close('force');
+  }
+
+  async #take(work: WorkMessage | undefined): Promise<void> {
+    if (!work || !this.#serials.isNew(work.client, work.serial)) {
+      this.#options.notice({ level: 'warning', text: `refused a work that ${work ? 'was sent before' : 'is unsigned or altered'}` });
+      return;
+    }
+    if (await this.#link.redis.exists(KEYS.wanted(work.id)) === 0) return;
+    const guest = this.#guests.get(work.client) ?? new Guest(this.#link, work.client, this.#guard, this.#presence);
+    this.#guests.set(work.client, guest);
+    const free = Array.from({ length: this.#presence.slots }, (_, slot) => slot).filter((slot) => !this.#serving.has(slot));
+    const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
+    if (slot === undefined) return guest.reply({ kind: 'ended', work: work.id, outcome: { kind: 'deferred', shortage: 'an agent is leaving' }, outputBytes: 0 });
+    const controller = new AbortController();
+    const done = serveWork(work, { link: this.#link, store: this.#store, guest, slot, agentName: this.#presence.name, signal: controller.signal });
+    this.#serving.set(slot, { work, controller, done });
+    return done.finally(() => {
+      this.#serving.delete(slot);
+      this.#busyMs = performance.now();
+    });
+  }
+
+  async #look(): Promise<void> {
+    const { redis } = this.#link;
+    const { idleMs = Infinity } = this.#options;
+    const serving = [...this.#serving.values()];
+    const guests = [...this.#guests];
+    const [wanted, present, terminating] = await Promise.all([
+      Promise.all(serving.map(({ work }) => redis.exists(KEYS.wanted(work.id)))),
+      Promise.all(guests.map(([client]) => redis.exists(KEYS.presence(client)))),
+      redis.exists(KEYS.terminating),
+    ]);
+    serving.forEach(({ controller }, index) => wanted[index] || controller.abort('dropped the work, having heard nothing from this client'));
+    guests.forEach(([client, guest], index) => present[index] || this.#seeOff(client, guest));
+    const renews = this.#looks++ % (RENEW_MS / LOOK_MS) === 0;
+    if (renews) await announce(this.#link, this.#presence);
+    // Reading the roster also clears away what dead clients left.
+    if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping') this.leave('the cluster is terminating');
+    if (this.#serving.size === 0 && performance.now() - this.#busyMs > idleMs) this.leave(`no work for ${formatDuration(idleMs)}`);
+  }
+
+  #seeOff(client: string, guest: Guest): void {
+    this.#drop('dropped the work, having heard nothing from this client', (work) => work.client === client);
+    this.#guests.delete(client);
+    this.#serials.seal(client);
+    // A reply that was on its way may have made its queue again.
+    guest.close('finish').then(async () => (await this.#link.redis.exists(KEYS.presence(client))) || remove(this.#link, client)).catch(() => {});
+  }
+
+  #drop(how: string, which: (work: WorkMessage) => boolean): void {
+    for (const { work, controller } of this.#serving.values()) if (which(work)) controller.abort(how);
+  }
+
+  #allServed(): Promise<unknown> {
+    return Promise.allSettled([...this.#serving.values()].map(({ done }) => done));
+  }
+}

@@ -1,0 +1,100 @@
+import { randomBytes } from 'node:crypto';
+import { Queue, Worker, type WorkerOptions } from 'bullmq';
+import { Redis } from 'ioredis';
+import type { ClusterOptions } from '../model/cluster-options.js';
+import { GangsawError, reasonOf, usageError } from '../model/errors.js';
+import { inTime } from '../model/time.js';
+import { Signer } from './signer.js';
+import { LEASE_MS, PREFIX, RENEW_MS } from './wire.js';
+
+const CONNECT_MS = 5000;
+const FAREWELL_MS = 2000;
+
+/** One process's connections to a cluster's Redis, with the secret that its messages are signed with. */
+export class Link {
+  /** Never used again, even by the same host after a restart. */
+  readonly id = `q${randomBytes(9).toString('hex')}`;
+  /** The server, with no password, for messages. */
+  readonly name: string;
+  readonly signer: Signer;
+  readonly redis: Redis;
+  /** For range bytes and outputs, so that they never hold up a renewal. */
+  readonly bulk: Redis;
+  readonly #queues = new Map<string, Queue>();
+  #worker: Worker | undefined;
+
+  private constructor(name: string, signer: Signer, redis: Redis, bulk: Redis) {
+    this.name = name;
+    this.signer = signer;
+    this.redis = redis;
+    this.bulk = bulk;
+  }
+
+  /** Fails at once if Redis cannot be reached. Once it has been, a lost connection is made again. */
+  static async connect({ cluster = '', secret }: ClusterOptions): Promise<Link> {
+    const url = URL.parse(cluster);
+    if (!url?.hostname || !['redis:', 'rediss:'].includes(url.protocol)) throw usageError('--cluster must be a URL such as redis://host:6379 or rediss://:password@host');
+    const name = `${url.protocol}//${url.host}`;
+    const signer = new Signer(secret);
+    let connected = false;
+    let cause: unknown;
+    const connections = [0, 1].map(() => new Redis(cluster, {
+      lazyConnect: true,
+      maxRetriesPerRequest: null,
+      connectTimeout: CONNECT_MS,
+      retryStrategy: (tries) => (connected ? Math.min(100 * tries, 1000) : null),
+    }).on('error', (error) => (cause ??= error))) as [Redis, Redis];
+    try {
+      for (const redis of connections) if (!await inTime(CONNECT_MS, redis.connect().then(() => redis.ping()))) throw new Error('it does not answer');
+    } catch (error) {
+      for (const redis of connections) if (redis.status !== 'end') redis.disconnect();
+      throw new GangsawError(`cannot reach the cluster at ${name}: ${reasonOf(cause ?? error)}`);
+    }
+    connected = true;
+    return new Link(name, signer, ...connections);
+  }
+
+  /** Puts a message, signed for that member alone, on a member's queue. BullMQ is told never to try it twice. */
+  async send(member: string, message: object, jobId?: string): Promise<void> {
+    let queue = this.#queues.get(member);
+    if (!queue) {
+      queue = new Queue(member, { connection: this.redis, prefix: PREFIX, skipVersionCheck: true, streams: { events: { maxLen: 10 } } }).on('error', () => {});
+      this.#queues.set(member, queue);
+    }
+    await queue.add('message', this.signer.seal(`for ${member}`, message), { jobId, attempts: 1, removeOnComplete: true, removeOnFail: true });
+  }
+
+  /** Takes the messages on this member's queue, so many at a time. One that does not verify comes as undefined. */
+  receive<Message>(concurrency: number, handle: (message: Message | undefined) => Promise<void> | void): Worker {
+    const options: WorkerOptions = {
+      connection: this.redis, prefix: PREFIX, skipVersionCheck: true, concurrency,
+      lockDuration: LEASE_MS, lockRenewTime: RENEW_MS, stalledInterval: LEASE_MS, maxStalledCount: 0, maxStartedAttempts: 1, runRetryDelay: 500,
+    };
+    // A lost connection shows in the renewals, which is where it is dealt with.
+    return (this.#worker = new Worker(this.id, async ({ data }) => handle(this.signer.open(`for ${this.id}`, data)), options).on('error', () => {}));
+  }
+
+  async stopReceiving(): Promise<void> {
+    await this.#worker?.close(true);
+  }
+
+  /** Drops the queues of members that have gone. */
+  keepQueues(members: ReadonlySet<string>): void {
+    for (const [member, queue] of this.#queues) if (!members.has(member) && this.#queues.delete(member)) queue.close().catch(() => {});
+  }
+
+  async deleteKeys(pattern: string): Promise<void> {
+    for await (const keys of this.redis.scanStream({ match: pattern, count: 1000 }) as AsyncIterable<string[]>) if (keys.length > 0) await this.redis.unlink(keys);
+  }
+
+  /** `farewell` may use Redis one last time. A Redis that is down is not waited for. */
+  async close(farewell?: () => Promise<void>): Promise<void> {
+    await inTime(FAREWELL_MS, (async (): Promise<void> => {
+      await this.stopReceiving();
+      await farewell?.();
+    })().catch(() => {}));
+    this.keepQueues(new Set());
+    this.redis.disconnect();
+    this.bulk.disconnect();
+  }
+}

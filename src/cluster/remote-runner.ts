@@ -1,0 +1,166 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ClusterOptions } from '../model/cluster-options.js';
+import { GangsawError, reasonOf } from '../model/errors.js';
+import type { Attempt, AttemptListener, Order, Runner, RunnerListener } from '../model/ports.js';
+import { place, type Candidate } from '../plan/placement.js';
+import type { Guard } from '../posix/guard.js';
+import { Fleet } from './fleet.js';
+import { Heartbeat } from './heartbeat.js';
+import { Link } from './link.js';
+import { RemoteAttempt, type Client } from './remote-attempt.js';
+import { announce, presenceOf, readRoster, remove, type Roster } from './roster.js';
+import { Exporter } from './shipping.js';
+import { strangersText, terminate } from './terminate.js';
+import { KEYS, LOOK_MS, type Presence, type Reply } from './wire.js';
+
+const RENEW_EVERY_LOOKS = 4;
+const SILENCE_MS_MAX = 30_000;
+const NO_AGENT_NOTICE_LOOKS = 8;
+/** Before --terminate, agents that were launched and have not come yet are waited for this long. */
+const STRAGGLERS_MS = 60_000;
+
+/** Runs attempts on a cluster's agents. Like the local runner it retries nothing: a lost agent is an attempt that failed. */
+export class RemoteRunner implements Runner {
+  readonly trims = false;
+  readonly #client: Client;
+  readonly #options: ClusterOptions;
+  readonly #listener: RunnerListener;
+  readonly #fleet: Fleet | undefined;
+  readonly #attempts = new Map<string, RemoteAttempt>();
+  readonly #forced = new AbortController();
+  #heartbeat: Heartbeat | undefined;
+  #agents: (Presence & { others: number })[] = [];
+  #last: Candidate | undefined;
+  #slots = 0;
+  #looks = 0;
+  #looksWithNoAgent = 0;
+  /** It has left a cluster that is terminating. */
+  #left = false;
+  #closed: Promise<void> | undefined;
+
+  private constructor(link: Link, options: ClusterOptions, guard: Guard, listener: RunnerListener) {
+    let serial = 0;
+    this.#client = { link, exporter: new Exporter(link), nextSerial: () => ++serial };
+    this.#options = options;
+    this.#listener = listener;
+    this.#fleet = options.launch === undefined ? undefined : new Fleet(link, options, guard, listener);
+  }
+
+  static async start(options: ClusterOptions, guard: Guard, listener: RunnerListener): Promise<RemoteRunner> {
+    const link = await Link.connect(options);
+    try {
+      // Joining comes before looking, so that either we see a termination or it sees us.
+      await announce(link, presenceOf(link, 'client'));
+      const roster = await readRoster(link);
+      if (roster.termination) throw closingError(link);
+      if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined) throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
+      const runner = new RemoteRunner(link, options, guard, listener);
+      link.receive<Reply>(1, (reply) => runner.#hear(reply));
+      runner.#see(roster, new Map());
+      runner.#heartbeat = new Heartbeat(() => runner.#look(), (silentMs, error) => {
+        if (silentMs >= SILENCE_MS_MAX) listener.broke(new GangsawError(`lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`));
+      });
+      return runner;
+    } catch (error) {
+      await link.close(() => remove(link, link.id));
+      throw error instanceof GangsawError ? error : new GangsawError(`cannot use the cluster at ${link.name}: ${reasonOf(error)}`);
+    }
+  }
+
+  start(order: Order, listener: AttemptListener): Attempt {
+    const own = this.#countByAgent(() => true);
+    const candidates = this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
+    const agent = place(this.#options.schedule ?? 'least-loaded', candidates, this.#last, Math.random());
+    if (!agent) {
+      listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
+      return { progress: () => ({ consumed: 0, produced: 0 }), stop: () => {} };
+    }
+    this.#last = agent;
+    const attempt: RemoteAttempt = new RemoteAttempt(this.#client, agent, order, {
+      ...listener,
+      ended: (outcome) => {
+        this.#attempts.delete(attempt.id);
+        listener.ended(outcome);
+      },
+    });
+    this.#attempts.set(attempt.id, attempt);
+    return attempt;
+  }
+
+  expect(countRecords: (enough: number) => Promise<number>): () => void {
+    return this.#fleet?.expect(countRecords) ?? ((): void => {});
+  }
+
+  // An agent starts a persistent worker when a work needs one, and lets it go when its client does.
+  respawn(): void {}
+
+  retire(): void {}
+
+  close(how: 'finish' | 'ask' | 'force'): Promise<void> {
+    if (how !== 'finish') this.#forced.abort();
+    return (this.#closed ??= this.#close());
+  }
+
+  async #close(): Promise<void> {
+    const { link } = this.#client;
+    const { signal } = this.#forced;
+    for (const attempt of this.#attempts.values()) attempt.stop();
+    const terminates = (): boolean => this.#options.terminate === true && !signal.aborted;
+    for (let waitedMs = 0; terminates() && this.#fleet?.isExpecting && waitedMs < STRAGGLERS_MS; waitedMs += LOOK_MS) await sleep(LOOK_MS);
+    await this.#heartbeat?.stop();
+    await link.close(async () => {
+      // Behind the deletions that tell the agents to stop.
+      await link.bulk.ping();
+      await link.deleteKeys(KEYS.file(link.id, '*'));
+      await remove(link, link.id);
+    });
+    if (!terminates()) return;
+    const last = await Link.connect(this.#options);
+    await terminate(last, (text) => this.#listener.notice(text), signal).finally(() => last.close());
+  }
+
+  async #look(): Promise<void> {
+    const { link } = this.#client;
+    if (this.#left) return;
+    if (this.#looks++ % RENEW_EVERY_LOOKS === 0) {
+      await Promise.all([announce(link, presenceOf(link, 'client')), ...[...this.#attempts.values()].map((attempt) => attempt.renew())]);
+    }
+    const queued = this.#countByAgent((attempt) => attempt.queued);
+    const roster = await readRoster(link);
+    this.#see(roster, queued);
+    await this.#fleet?.tend(roster.agents);
+    if (!roster.termination || !this.#listener.closing(closingError(link)) || this.#closed) return;
+    this.#left = true;
+    await link.stopReceiving();
+    await remove(link, link.id);
+  }
+
+  /** `queued` counts our own works on each agent's queue, as of when the roster was read. */
+  #see({ agents, strangers }: Roster, queued: ReadonlyMap<string, number>): void {
+    this.#agents = agents.map((agent) => ({ ...agent, others: Math.max(0, agent.running + agent.waiting - (queued.get(agent.id) ?? 0)) }));
+    const slots = agents.reduce((sum, agent) => sum + agent.slots, 0);
+    if (slots !== this.#slots) this.#listener.capacity((this.#slots = slots));
+    const present = new Set(agents.map(({ id }) => id));
+    for (const attempt of this.#attempts.values()) if (!present.has(attempt.agent.id)) attempt.lose('died, froze or was cut off');
+    if (strangers > 0) this.#listener.notice(`${strangersText(strangers)}, and will not be used`);
+    this.#looksWithNoAgent = slots === 0 && !this.#fleet ? this.#looksWithNoAgent + 1 : 0;
+    if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS) this.#listener.notice(`waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`);
+  }
+
+  #hear(reply: Reply | undefined): void {
+    if (!reply) this.#listener.notice('refused a result that is unsigned or altered');
+    else if (reply.kind === 'stderr') this.#listener.stderr(Buffer.from(reply.lines, 'base64'));
+    else if (reply.kind === 'notice') this.#listener.notice(reply.text);
+    else this.#attempts.get(reply.work)?.hear(reply);
+  }
+
+  #countByAgent(counts: (attempt: RemoteAttempt) => boolean): Map<string, number> {
+    const byAgent = new Map<string, number>();
+    for (const attempt of this.#attempts.values()) if (counts(attempt)) byAgent.set(attempt.agent.id, (byAgent.get(attempt.agent.id) ?? 0) + 1);
+    return byAgent;
+  }
+}
+
+function closingError({ name }: Link): GangsawError {
+  return new GangsawError(`the cluster at ${name} is terminating, and takes no new jobs`);
+}

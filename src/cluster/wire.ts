@@ -1,0 +1,64 @@
+import type { Layout, Outcome } from '../model/ports.js';
+import type { Range } from '../model/range.js';
+import type { Worker } from '../model/worker.js';
+
+export const PREFIX = 'gangsaw';
+/** An agent, or its hold on a work, that is not renewed for this long is given up on. */
+export const LEASE_MS = 8000;
+/** A client's keys last this long after its last renewal. */
+export const CLIENT_TTL_MS = 12_000;
+export const RENEW_MS = 2000;
+/** How often each side looks at what the other has written. */
+export const LOOK_MS = 250;
+
+/** Every key starts with the prefix, BullMQ's too. */
+export const KEYS = {
+  members: `${PREFIX}:members`,
+  terminating: `${PREFIX}:terminating`,
+  tickets: `${PREFIX}:tickets`,
+  presence: (member: string): string => `${PREFIX}:presence:${member}`,
+  /** An agent's queue brings it works, and a client's brings it replies. */
+  queue: (member: string, part: string): string => `${PREFIX}:${member}:${part}`,
+  /** There for as long as the client wants the work. */
+  wanted: (work: string): string => `${PREFIX}:wanted:${work}`,
+  input: (work: string): string => `${PREFIX}:input:${work}`,
+  output: (work: string): string => `${PREFIX}:output:${work}`,
+  file: (client: string, digest: string): string => `${PREFIX}:file:${client}:${digest}`,
+};
+
+export interface Presence {
+  readonly id: string;
+  readonly role: 'agent' | 'client';
+  readonly name: string;
+  readonly pid: number;
+  /** 0 for a client, and for an agent that is leaving. */
+  readonly slots: number;
+  /** What a launched agent took when it started. */
+  readonly ticket?: string;
+}
+
+/** `draining`: no new jobs are taken. `stopping`: the last client has gone, and the agents are to go too. */
+export type Termination = 'draining' | 'stopping';
+
+export interface WorkMessage {
+  readonly id: string;
+  readonly client: string;
+  /** Counts a client's works, so that an agent can refuse one that it is shown twice. */
+  readonly serial: number;
+  /** Its `module` and `messages` are the SHA-256 digests of files. */
+  readonly worker: Worker;
+  readonly path: string;
+  readonly range: Range;
+  readonly attempt: number;
+  readonly headerBytes: number;
+  readonly layout: Layout;
+  readonly line?: number;
+}
+
+export type Reply =
+  | { kind: 'started'; work: string; pid: number | null }
+  | { kind: 'posted'; work: string; message: string }
+  | { kind: 'ended'; work: string; outcome: Outcome; outputBytes: number }
+  /** In base64. */
+  | { kind: 'stderr'; lines: string }
+  | { kind: 'notice'; text: string };

@@ -1,0 +1,80 @@
+import * as v from 'valibot';
+import { FORMAT_NAMES } from '../model/format.js';
+import { parseDuration } from '../model/units.js';
+import { Text } from '../protocol/schema.js';
+
+const Count = v.pipe(v.number('must be a number'), v.integer('must be a whole number'), v.minValue(0, 'must not be negative'));
+const Flag = v.boolean('must be true or false');
+const List = v.pipe(v.array(Text), v.nonEmpty('must not be empty'));
+const Command = v.union([Text, v.pipe(v.array(v.pipe(v.string(), v.excludes('\0'))), v.check((words) => Boolean(words[0]), 'must name a program'))], 'must be a shell command, or a list of arguments');
+const Paths = v.union([Text, List], 'must be a path, or a list of paths');
+const Timeout = v.pipe(
+  v.union([v.number(), v.string()], 'must be seconds, or a duration such as "2m"'),
+  v.rawTransform(({ dataset, addIssue, NEVER }) => {
+    try {
+      return parseDuration(String(dataset.value));
+    } catch {
+      addIssue({ message: 'must be seconds, or a duration such as "2m"' });
+      return NEVER;
+    }
+  }),
+);
+
+const COMMON = {
+  after: v.optional(v.union([Text, v.array(Text)], 'must be a list of messages')),
+  retries: v.optional(Count),
+  timeout: v.optional(Timeout),
+};
+
+/** For the classes that cut files. `input` is another name for `path`. */
+const CUTTING = {
+  ...COMMON,
+  path: v.optional(Paths),
+  input: v.optional(Paths),
+  output: v.optional(Text),
+  module: v.optional(Text),
+  format: v.optional(v.picklist(FORMAT_NAMES, `must be one of ${FORMAT_NAMES.join(', ')}`)),
+  delimiter: v.optional(v.string('must be a string')),
+  linesPerRecord: v.optional(Count),
+  separator: v.optional(Text),
+  header: v.optional(Count),
+  rangeSize: v.optional(v.union([v.number(), Text], 'must be a size')),
+};
+
+const OBJECT = 'the settings must be a JSON object';
+
+export const SETTINGS = {
+  exec: v.strictObject({ ...COMMON, command: Command, output: v.optional(Text) }, OBJECT),
+  sleep: v.strictObject({ ...COMMON, seconds: v.pipe(v.number('must be a number'), v.minValue(0, 'must not be negative')) }, OBJECT),
+  split: v.strictObject({
+    ...CUTTING,
+    command: v.optional(Command),
+    persistent: v.optional(Flag),
+    merge: v.optional(Text),
+    okExit: v.optional(v.array(Count, 'must be a list of statuses')),
+    outputHeader: v.optional(Count),
+    lineNumbers: v.optional(Flag),
+  }, OBJECT),
+  mapreduce: v.strictObject({ ...CUTTING, map: v.optional(Text), reduce: v.optional(Text), combine: v.optional(Text), reducers: v.optional(Count) }, OBJECT),
+  /** The rest of its JSON is the module's own business. */
+  module: v.looseObject(COMMON, OBJECT),
+};
+
+export type ClassName = keyof typeof SETTINGS;
+export type SettingsOf<Name extends ClassName> = v.InferOutput<(typeof SETTINGS)[Name]>;
+
+/** One line of a flow file. */
+export type FlowJob = {
+  readonly id: string;
+  readonly line: number;
+  /** The messages that it waits for. A job's end goes by the job's id alone. */
+  readonly after: readonly string[];
+  /** Its JSON, with no needless space. */
+  readonly json: string;
+  /** For the class `module`. */
+  readonly modulePath?: string;
+} & { [Name in ClassName]: { readonly class: Name; readonly settings: SettingsOf<Name> } }[ClassName];
+
+export function inputsOf({ path, input }: SettingsOf<'split' | 'mapreduce'>): string[] {
+  return [path ?? input ?? []].flat();
+}

@@ -1,0 +1,64 @@
+import { readFileSync, statSync } from 'node:fs';
+import type { Engine } from '../manager/engine.js';
+import type { RunOptions } from '../manager/options.js';
+import { withManager, type Listeners } from '../manager/with-manager.js';
+import { codeOf, explain, reasonOf, usageError } from '../model/errors.js';
+import { MiB } from '../model/limits.js';
+import { collecting } from '../output/collecting.js';
+import type { Destination } from '../output/destination.js';
+import { DoneList } from '../output/done-list.js';
+import { Conductor, type FlowResult } from './conductor.js';
+import { Graph } from './graph.js';
+import { parseFlow } from './parse.js';
+
+const FLOW_BYTES_MAX = 64 * MiB;
+
+export interface FlowOptions extends Omit<RunOptions, 'unordered' | 'output'>, Listeners {
+  /** An open descriptor for the jobs' stdout. Default: it is returned as `text`. */
+  output?: number;
+}
+
+/** Reads a flow file, and refuses it if anything in it is wrong. */
+export function readFlow(file: string): Graph {
+  const path = file === '-' ? 0 : file;
+  try {
+    if (path !== 0 && statSync(path).size > FLOW_BYTES_MAX) throw usageError(`${file} is over 64 MiB, which is too long for a flow`);
+    return new Graph(parseFlow(readFileSync(path, 'utf8'), file), file);
+  } catch (error) {
+    throw explain(`cannot read ${file}`, error);
+  }
+}
+
+export async function conduct(engine: Engine, file: string, graph: Graph, stdout: Destination, resume: boolean): Promise<FlowResult> {
+  const journal = openJournal(engine, file, resume);
+  try {
+    return await new Conductor(graph, engine, stdout, journal).run();
+  } finally {
+    journal?.close();
+  }
+}
+
+/** Runs a flow file. It rejects for a file that is wrong; a job that fails shows in the result. */
+export async function runFlow(file: string, options: FlowOptions = {}): Promise<FlowResult & { text?: string }> {
+  const graph = readFlow(file);
+  return withManager(options, async ({ engine }) => {
+    const collected = collecting();
+    const result = await conduct(engine, file, graph, engine.shared ?? collected.destination, options.resume === true);
+    return engine.shared ? result : { ...result, text: collected.bytes().toString() };
+  });
+}
+
+/** A flow from a pipe, or in a directory that cannot be written, runs with no journal. */
+function openJournal(engine: Engine, file: string, resume: boolean): DoneList | undefined {
+  if (file === '-' || file.startsWith('/dev/') || !statSync(file).isFile()) {
+    if (resume) throw usageError('--resume needs the flow to be a file, beside which its journal is kept');
+    return undefined;
+  }
+  try {
+    return new DoneList(`${file}.gangsaw-journal`, 'gangsaw-flow-journal', resume);
+  } catch (error) {
+    if (resume || !['EACCES', 'EROFS', 'EPERM'].includes(codeOf(error) ?? '')) throw error;
+    engine.context.notice('info', `${reasonOf(error)}; this run cannot be resumed`);
+    return undefined;
+  }
+}

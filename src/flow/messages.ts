@@ -1,0 +1,40 @@
+import { closeSync, openSync } from 'node:fs';
+import { writeAllSync } from '../posix/descriptor.js';
+
+/** What a flow's module is given beside its JSON. */
+export interface MessageCentre {
+  /** Posts `ID.name`, where ID is this job's. */
+  post(name: string): void;
+  /** Takes a name as `"after"` does: `c` for job c's end, or `c.loaded`. */
+  isPosted(name: string): boolean;
+}
+
+export const START = 'start';
+
+/** The messages of one run. Jobs are other processes, so they read them from a file, one a line. */
+export class Messages {
+  readonly path: string;
+  readonly #fd: number;
+  readonly #posted = new Set<string>();
+
+  constructor(path: string) {
+    this.path = path;
+    this.#fd = openSync(path, 'wx', 0o600);
+  }
+
+  has(name: string): boolean {
+    return this.#posted.has(name);
+  }
+
+  /** Whether it is news. */
+  add(name: string): boolean {
+    if (this.#posted.has(name)) return false;
+    this.#posted.add(name);
+    writeAllSync(this.#fd, Buffer.from(`${name}\n`));
+    return true;
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+}

@@ -1,0 +1,64 @@
+import { statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { checkJobOptions } from '../manager/options.js';
+import { checkReducers } from '../mapreduce/run.js';
+import { reasonOf, usageError } from '../model/errors.js';
+import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
+import { excerpt } from '../model/text.js';
+import { parseJson } from '../protocol/schema.js';
+import { SETTINGS, inputsOf, type ClassName, type FlowJob } from './classes.js';
+import { START } from './messages.js';
+import { splitOptions } from './start.js';
+
+const BUILT_IN = ['exec', 'split', 'mapreduce', 'sleep'];
+
+/** Reads a flow file's text. Throws, with the line's number, for the first line that is wrong. */
+export function parseFlow(text: string, file: string): FlowJob[] {
+  const jobs = new Map<string, FlowJob>();
+  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+    // Trimming also takes a byte order mark.
+    if (/^(#|$)/.test(line.trim())) continue;
+    try {
+      const job = parseLine(line.trim(), index + 1, file);
+      const twin = jobs.get(job.id);
+      if (twin) throw new Error(`the id ${job.id} is already used on line ${twin.line}`);
+      jobs.set(job.id, job);
+    } catch (error) {
+      throw usageError(`${file} line ${index + 1}: ${reasonOf(error)}`);
+    }
+  }
+  return [...jobs.values()];
+}
+
+function parseLine(text: string, line: number, file: string): FlowJob {
+  if (Buffer.byteLength(text) > DIRECTIVE_BYTES_MAX) throw new Error('a line is at most 64 KiB long');
+  const [, id, className, json = '{}'] = /^([^:{]*?)\s*:\s*([^:{]+?)\s*(?::\s*(.+)|:)?$/s.exec(text) ?? [];
+  if (id === undefined || className === undefined) throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
+  if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START) throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
+  const name = (BUILT_IN.includes(className.toLowerCase()) ? className.toLowerCase() : 'module') as ClassName;
+  const modulePath = name === 'module' ? findModule(className, file) : undefined;
+  const parsed = parseJson(json, SETTINGS[name]);
+  if ('error' in parsed) throw new Error(parsed.error);
+  const given = [parsed.value.after ?? []].flat().map((message) => message.trim().replace(/^([^.]*)\.complete$/, '$1'));
+  const job = { id, line, class: name, modulePath, settings: parsed.value, json: JSON.stringify(JSON.parse(json)), after: [...new Set(given.length > 0 ? given : [START])] } as FlowJob;
+  checkSettings(job);
+  return job;
+}
+
+/** Beside the flow file, or else in the working directory. */
+function findModule(name: string, file: string): string {
+  const path = [resolve(dirname(file), name), resolve(name)].find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
+  if (path === undefined) throw new Error(`unknown class ${excerpt(name)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`);
+  return path;
+}
+
+function checkSettings(job: FlowJob): void {
+  if (job.class !== 'split' && job.class !== 'mapreduce') return;
+  if (inputsOf(job.settings).length === 0) throw new Error('"path" is missing');
+  if (job.settings.path !== undefined && job.settings.input !== undefined) throw new Error('"path" and "input" are two names for one thing');
+  if (job.class === 'split') return checkJobOptions(splitOptions(job.settings));
+  const { map, reduce, combine, module, reducers } = job.settings;
+  if (module === undefined ? !map || !reduce : map ?? reduce ?? combine) throw new Error('give either "module", or "map" and "reduce"');
+  checkReducers(reducers);
+  checkJobOptions({ ...job.settings, module: undefined });
+}

@@ -1,0 +1,81 @@
+import { PiecedSource } from '../input/pieced-source.js';
+import type { Engine } from '../manager/engine.js';
+import { firstFailure, type Job } from '../manager/job.js';
+import { isCount, type JobOptions } from '../manager/options.js';
+import { recipeOf } from '../manager/recipe.js';
+import { runMapReduce } from '../mapreduce/run.js';
+import { moduleStages, scriptStages } from '../mapreduce/stages.js';
+import type { Worker } from '../model/worker.js';
+import type { Destination } from '../output/destination.js';
+import { inputsOf, type FlowJob, type SettingsOf } from './classes.js';
+
+export interface Stage {
+  readonly engine: Engine;
+  /** Takes the output of a job that names no file. */
+  readonly stdout: Destination;
+  readonly messagesPath: string;
+  /** An earlier run began this very job, so its partial output is worth having. */
+  readonly resume: boolean;
+  readonly onMessage: (name: string) => void;
+}
+
+export function splitOptions({ command, ...settings }: SettingsOf<'split'>): JobOptions {
+  return { ...settings, ...(typeof command === 'string' ? { script: command } : { command }) };
+}
+
+/** Runs one line of a flow as the manager's jobs, and gives them once they have ended. */
+export async function runJob(job: FlowJob, stage: Stage): Promise<Job[]> {
+  if (job.class !== 'split' && job.class !== 'mapreduce') {
+    const only = submitWhole(job, stage);
+    await only.summary;
+    return [only];
+  }
+  const { engine, stdout, resume } = stage;
+  const own = job.settings.output === undefined ? undefined : engine.destination(job.settings.output, resume);
+  try {
+    return await (job.class === 'split' ? runSplit(job.id, job.settings, engine, own ?? stdout) : runBothStages(job.id, job.settings, engine, own ?? stdout));
+  } catch (error) {
+    own?.spoil();
+    throw error;
+  } finally {
+    await own?.close(true);
+  }
+}
+
+function submitWhole(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, { engine, stdout, messagesPath, onMessage }: Stage): Job {
+  const { retries = 0, timeout } = job.settings;
+  const output = job.class === 'exec' ? job.settings.output : undefined;
+  const recipe = { worker: workerOf(job, messagesPath), header: 'first', identity: {} } as const;
+  return engine.submit({
+    path: job.id,
+    id: job.id,
+    made: { source: () => new PiecedSource([]), version: job.json },
+    options: { retries, timeout },
+    recipe: () => Promise.resolve(recipe),
+    ...(output === undefined ? { destination: stdout, outOfTurn: true } : { output, resume: false, disposable: true }),
+    onMessage,
+  });
+}
+
+function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messages: string): Worker {
+  if (job.class === 'sleep') return { kind: 'sleep', ms: job.settings.seconds * 1000 };
+  if (job.class === 'module') return { kind: 'filter', shipped: 'flow-module', argv: [job.id, job.json], module: job.modulePath, okExit: [], messages };
+  const { command } = job.settings;
+  return { kind: 'filter', argv: typeof command === 'string' ? ['bash', '-c', command] : command, okExit: [], messages };
+}
+
+async function runSplit(id: string, settings: SettingsOf<'split'>, engine: Engine, destination: Destination): Promise<Job[]> {
+  const options = splitOptions(settings);
+  const recipe = await recipeOf(options);
+  const jobs = inputsOf(settings).map((path, index, { length }) => engine.submit({
+    path, options, destination, id: length > 1 ? `${id}.${index + 1}` : id, summarised: isCount(options), recipe: () => Promise.resolve(recipe),
+  }));
+  await firstFailure(jobs);
+  return jobs;
+}
+
+async function runBothStages(id: string, settings: SettingsOf<'mapreduce'>, engine: Engine, destination: Destination): Promise<Job[]> {
+  const { module, map, reduce, combine, reducers } = settings;
+  const stages = await (module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module));
+  return runMapReduce(engine, { id, inputs: inputsOf(settings), stages, reducers, options: settings, destination });
+}

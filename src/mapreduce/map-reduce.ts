@@ -1,0 +1,52 @@
+import { withManager, type Listeners } from '../manager/with-manager.js';
+import { checkJobOptions, type RunOptions, type WorkOptions } from '../manager/options.js';
+import { GangsawError, usageError } from '../model/errors.js';
+import type { Summary } from '../model/events.js';
+import { collecting } from '../output/collecting.js';
+import { writeModule } from './functions.js';
+import { checkReducers, runMapReduce } from './run.js';
+import { moduleStages } from './stages.js';
+
+export type Pair<Value> = readonly [key: string | number, value: Value];
+type Pairs<Value> = Iterable<Pair<Value>> | AsyncIterable<Pair<Value>> | undefined;
+
+export interface MapReduceOptions<Value = unknown> extends WorkOptions, Omit<RunOptions, 'unordered'>, Listeners {
+  input: string | readonly string[];
+  /** A module that exports `map`, `reduce` and perhaps `combine`; or `word-count`, or `inverted-index`. */
+  module?: string;
+  /** Each function runs in a worker, from its source text, so it can use no variable outside itself. A string is a module's path. */
+  map?: string | ((record: string, context: { path: string }) => Pairs<Value> | Promise<Pairs<Value>>);
+  /** `values` can be gone through once. Returning undefined leaves the key out. */
+  reduce?: string | ((key: string, values: Iterable<Value>) => unknown);
+  /** Makes one value of several, before the shuffle. It may be called any number of times, on its own results too. */
+  combine?: string | ((key: string, values: Iterable<Value>) => Value);
+  /** Default: the worker count. */
+  reducers?: number;
+}
+
+export interface MapReduceResult {
+  /** The output, where no `output` was given for it. */
+  text?: string;
+  /** One for each input, and then one for each partition. */
+  jobs: Summary[];
+}
+
+/** Rejects if any of its jobs fails. */
+export async function mapReduce<Value = unknown>({ input, module, map, reduce, combine, reducers, ...options }: MapReduceOptions<Value>): Promise<MapReduceResult> {
+  const inputs = [input].flat();
+  const onePath = typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map) ? map : undefined;
+  if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string')) throw usageError('input must be a path, or a list of paths');
+  if (module === undefined ? onePath === undefined && (!map || !reduce) : map ?? reduce ?? combine) throw usageError('give either a module, or map and reduce');
+  checkReducers(reducers);
+  checkJobOptions(options);
+  return withManager(options, async ({ engine }) => {
+    const path = module ?? onePath;
+    const stages = await moduleStages(path ?? await writeModule(engine.context.guard.tempDirectory(), { map, reduce, combine }), path === undefined);
+    const collected = collecting();
+    const jobs = await runMapReduce(engine, { inputs, stages, reducers, options, destination: engine.shared ?? collected.destination });
+    const summaries = await Promise.all(jobs.map((job) => job.summary));
+    const failed = summaries.findIndex(({ status }) => status === 'failed');
+    if (failed >= 0) throw new GangsawError(summaries[failed]!.error!, jobs[failed]!.exitStatus);
+    return { jobs: summaries, ...(engine.shared ? {} : { text: collected.bytes().toString() }) };
+  });
+}

@@ -1,0 +1,32 @@
+import { usageError } from './errors.js';
+
+export const POLICIES = ['least-loaded', 'round-robin', 'random'] as const;
+export type Policy = (typeof POLICIES)[number];
+
+export interface ClusterOptions {
+  /** A `redis://` or `rediss://` URL. */
+  cluster?: string;
+  /** Default: GANGSAW_SECRET. */
+  secret?: string;
+  /** Default: `least-loaded`. */
+  schedule?: Policy;
+  /** A shell command that starts one agent. */
+  launch?: string;
+  recordsPerAgent?: number;
+  /** Default: 16. */
+  maxAgents?: number;
+  /** Shut the cluster down after the run. */
+  terminate?: boolean;
+}
+
+export function checkClusterOptions({ cluster, schedule, launch, recordsPerAgent, maxAgents, terminate }: ClusterOptions): void {
+  const needs = (given: Record<string, unknown>, other: unknown, otherName: string): void => {
+    const name = Object.keys(given).find((flag) => given[flag] !== undefined && given[flag] !== false);
+    if (name !== undefined && other === undefined) throw usageError(`${name} needs ${otherName}`);
+  };
+  needs({ '--schedule': schedule, '--launch': launch, '--terminate': terminate }, cluster, '--cluster');
+  needs({ '--records-per-agent': recordsPerAgent, '--max-agents': maxAgents }, launch, '--launch');
+  needs({ '--launch': launch }, recordsPerAgent, '--records-per-agent');
+  if (schedule !== undefined && !POLICIES.includes(schedule)) throw usageError(`--schedule must be one of ${POLICIES.join(', ')}`);
+  if ([recordsPerAgent, maxAgents].some((count) => count !== undefined && !(count >= 1))) throw usageError('--records-per-agent and --max-agents must be 1 or more');
+}

@@ -1,0 +1,16 @@
+import { shellQuote } from '../model/text.js';
+
+/** Sorts `key<TAB>value` lines by key, bytewise if LC_ALL is C. A key's values keep their order. */
+export const SORT_BY_KEY = ['sort', '-s', '-t', '\t', '-k', '1,1', '-S', '128M'] as const;
+
+/** For a worker with a scratch directory. */
+export const SORT_BY_KEY_IN_SHELL = `LC_ALL=C ${SORT_BY_KEY.map(shellQuote).join(' ')} -T "$GANGSAW_SCRATCH"`;
+
+/** A module's key may hold a tab or a newline. They are escaped with the byte just below them, which keeps keys in order. */
+export function escapeKey(key: string): string {
+  return /[\b\t\n]/.test(key) ? key.replace(/[\b\t\n]/g, (character) => `\b${character.charCodeAt(0) - 8}`) : key;
+}
+
+export function unescapeKey(key: string): string {
+  return key.includes('\b') ? key.replace(/[\b](\d)/g, (_, digit: string) => String.fromCharCode(8 + Number(digit))) : key;
+}

@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import type { MessageCentre } from '../src/flow/messages.js';
+import { exported, loadModule } from './host/load.js';
+import { send } from './host/stdio.js';
+
+type FlowModule = (settings: unknown, messages: MessageCentre) => unknown;
+
+const [id, json] = process.argv.slice(2);
+const own = new Set<string>();
+
+const messages: MessageCentre = {
+  post(name) {
+    if (typeof name !== 'string' || /^\s*$|\n/.test(name)) throw new TypeError('a message is one line of text');
+    own.add(`${id}.${name.trim()}`);
+    send(`${name}\n`, 3);
+  },
+  isPosted: (name) => own.has(name) || `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${name.replace(/^([^.]*)\.complete$/, '$1')}\n`),
+};
+
+// A promise that never settles would otherwise end the process as a success. Once it has settled, so has the job,
+// but for any timer or write that it left under way.
+process.exitCode = 1;
+void loadModule().then((module) => exported<FlowModule>(module, 'default')(JSON.parse(json!), messages)).then(() => (process.exitCode = 0));
