@@ -8,6 +8,7 @@ esac
 missing=
 for pair in $wanted; do command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"; done
 [ "$1" != test ] || [ -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf ] || ! command -v apt-get >/dev/null || missing="$missing fonts-dejavu-core"
+[ "$1" != test ] || [ -e /usr/share/i18n/locales/en_US ] || ! command -v apt-get >/dev/null || missing="$missing locales"
 [ -n "$missing" ] || exit 0
 command -v apt-get >/dev/null || { echo "Please install:$missing" >&2; exit 1; }
 [ "$(id -u)" = 0 ] && sudo= || sudo=sudo

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { atEveryCut } from './support/library.js';
-import { PYTHON, ROOT, kill, lines, persistent, seq, test, testWorker, until } from './support/sandbox.js';
+import { PYTHON, ROOT, exactly, kill, lines, persistent, seq, test, testWorker, until } from './support/sandbox.js';
 
 test('data is never taken for a control word', { f: 'done\nfail x\ndata 3\n' }, async (t, box) => {
   t.same(await atEveryCut(box.path('f'), 19, { persistent: true, command: [PYTHON, testWorker('persistent.py')] }), [box.read('f')]);
@@ -51,7 +51,7 @@ test('an idle worker that dies is respawned', { f: seq(9) }, async (t, box) => {
   kill(run.all('worker-spawned')[0].pid);
   await until(() => run.all('worker-spawned').length === 2);
   t.match(run.all('worker-died'), [{ slot: 0, cause: 'killed by SIGKILL' }]);
-  t.match(await run.finish('f\n'), { stdout: seq(9) + seq(9), status: 0 });
+  t.match(await run.finish('f\n'), { stdout: exactly(seq(9) + seq(9)), status: 0 });
 });
 
 test('the built-in count', { a: 'one two\tthree\n\n  four\x0bfive\x0c\r\né \xa0 last', empty: '', big: 'ab cd\n'.repeat(300_000) }, async (t, box) => {

@@ -1,5 +1,5 @@
 import { appendFileSync, renameSync, truncateSync } from 'node:fs';
-import { ONCE, isAlive, kill, lines, peakMiB, persistent, seq, stateOf, test, until } from './support/sandbox.js';
+import { ONCE, exactly, isAlive, kill, lines, peakMiB, persistent, seq, stateOf, test, until } from './support/sandbox.js';
 
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
 const onLine = (pattern, action) => ['--', 'sh', '-c', `while read x; do case $x in ${pattern}) ${action};; esac; echo $x; done`];
@@ -32,7 +32,7 @@ test('a command that fails on everything is given up on quickly', { big: seq(200
 });
 
 test('what a worker leaves running is ended, and is not waited for', { f: seq(9) }, async (t, box) => {
-  t.match(await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & cat']), { stdout: seq(9), status: 0 });
+  t.match(await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & cat']), { stdout: exactly(seq(9)), status: 0 });
   t.same(box.survivors(), []);
 });
 
@@ -62,7 +62,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL']) {
 
 test("SIGKILL during a sort leaves none of the sort's files", { f: seq(9) }, async (t, box) => {
   const run = box.start(['f', '-c', "sh -c '[ $GANGSAW_START = 0 ] || sleep 99; cat' | sort"]);
-  await until(() => box.list('../tmp').length > 0);
+  await until(() => box.list('../tmp').some((directory) => box.read(`../tmp/${directory}/0`)));
   run.child.kill('SIGKILL');
   t.equal((await run.ended).signal, 'SIGKILL');
 });
@@ -94,12 +94,12 @@ test('Ctrl-Z stops the workers too, and the pause is not held against them', { f
   await until(() => [run, ...run.running].every(({ pid }) => stateOf(pid) === 'T'));
   await box.sh('sleep 2.2; touch go');
   run.child.kill('SIGCONT');
-  t.match(await run.ended, { stdout: seq(9), status: 0 });
+  t.match(await run.ended, { stdout: exactly(seq(9)), status: 0 });
 });
 
 test('with few descriptors it slows down, and later ranges still run behind a slow first one', { f: seq(500) }, async (t, box) => {
   const worker = 'read x; echo $x; [ $x != 500 ] || touch go; [ $x != 1 ] || until [ -e go ]; do sleep 0.05; done';
-  for (const workers of [4, 64]) t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -j${workers} --range-size 1 f -- sh -c '${worker}'`), { stdout: seq(500), stderr: /^$/, status: 0 });
+  for (const workers of [4, 64]) t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -j${workers} --range-size 1 f -- sh -c '${worker}'`), { stdout: exactly(seq(500)), stderr: /^$/, status: 0 });
   t.match(await box.sh(`ulimit -n 64; yes f | head -100 | gangsaw -j64 -- cat | wc -l`), { stdout: /^50000\n$/, stderr: /^$/ });
 });
 

@@ -17,6 +17,8 @@ export const PYTHON = spawnSync('python3', ['-c', 'import sys; print(sys.executa
 
 export const seq = (count, from = 1) => Array.from({ length: count }, (_, index) => `${from + index}\n`).join('');
 export const bytes = (text) => Buffer.from(text, 'latin1');
+/** For `t.match`, to which a plain string means any text that holds it. */
+export const exactly = (text) => new RegExp(`^${text.replace(/[^\w\s]/g, '\\$&')}$`);
 export const lines = (text) => text.split('\n').filter(Boolean);
 
 /** Waits for a condition, and gives its value. */

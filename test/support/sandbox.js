@@ -1,5 +1,6 @@
 import tap from 'tap';
 import { Sandbox } from './box.js';
+import { Cluster } from './cluster.js';
 
 export * from './box.js';
 
@@ -14,6 +15,19 @@ export function test(name, files, body) {
       t.same(await box.leftovers(), [], 'nothing is left behind');
     } finally {
       box.remove();
+    }
+  });
+}
+
+/** The same, with a Redis and these agents. */
+export function clusterTest(name, files, agents, body) {
+  test(name, files, async (t, box) => {
+    const cluster = await Cluster.start(box);
+    try {
+      await cluster.addAgents(agents);
+      await body(t, box, cluster);
+    } finally {
+      await cluster.stop();
     }
   });
 }
