@@ -16,6 +16,7 @@ const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
   ['cluster', () => import('./commands/cluster.js')],
   ['ocr', () => import('./commands/ocr.js')],
   ['ps', () => import('./commands/ps.js')],
+  ['report', () => import('./commands/report.js')],
 ]);
 
 async function dispatch([first = '', ...rest]: readonly string[], all: readonly string[]): Promise<number> {

@@ -1,0 +1,51 @@
+import { fstatSync, statSync, writeFileSync } from 'node:fs';
+import { explain, usageError } from '../../model/errors.js';
+import { columnsOf, isTerminal } from '../../posix/terminal.js';
+import { pageOf } from '../../report/page.js';
+import { reportsOn } from '../../report/report.js';
+import { textOf } from '../../report/text.js';
+import { flag, parseFlags, type Syntax } from '../flags.js';
+import { print, table } from '../print.js';
+
+const SYNTAX: Syntax = {
+  name: 'report',
+  usage: 'EVENTS... [-o report.html] [--json]',
+  about: 'Show what a run did, from the log that --events wrote. Several logs are compared side by side. - is stdin.',
+  own: [flag('-o, --output <file>', 'also write a page with charts, as one HTML file'), flag('--json', 'one JSON object for each log')],
+  groups: [],
+  examples: `Examples:
+  gangsaw big.log --events run.jsonl -- grep ERROR > errors.log
+  gangsaw report run.jsonl
+  gangsaw report before.jsonl after.jsonl -o report.html
+  gangsaw report run.jsonl --json | jq .workTimes.p95Ms`,
+};
+
+export async function main(argv: readonly string[]): Promise<number> {
+  const { flags: { output, json }, operands: logs } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
+  if (logs.length === 0) throw usageError('report needs an event log, as --events writes; see gangsaw report --help');
+  if (logs.indexOf('-') !== logs.lastIndexOf('-')) throw usageError('stdin can be read only once');
+  if (output === '-' || output === '') throw usageError('-o needs the name of a file for the page');
+  const replaced = output === undefined ? undefined : identityOf(output);
+  if (replaced && logs.some((log) => identityOf(log) === replaced)) throw usageError(`-o ${output} is one of the logs, and the page would replace it`);
+  const reports = await reportsOn(logs);
+  if (output !== undefined) {
+    const page = await pageOf(reports);
+    try {
+      writeFileSync(output, page);
+    } catch (error) {
+      throw explain(`cannot write ${output}`, error);
+    }
+  }
+  print(json ? reports.map(({ figures }) => `${JSON.stringify(figures)}\n`).join('') : textOf(reports, isTerminal(1) ? columnsOf(1) : 80, table));
+  return 0;
+}
+
+/** The same for every name of a file. One that cannot be looked at gets its error when it is opened. */
+function identityOf(path: string): string | undefined {
+  try {
+    const { dev, ino } = path === '-' ? fstatSync(0, { bigint: true }) : statSync(path, { bigint: true });
+    return `${dev} ${ino}`;
+  } catch {
+    return undefined;
+  }
+}
