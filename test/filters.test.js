@@ -133,11 +133,9 @@ test('a command with a slow start is started once for each slot', { f: seq(300_0
 });
 
 test('256 workers run, for an unprivileged user too', { f: seq(100_000) }, async (t, box) => {
-  // Root is exempt from the quota on pipes, and the checkout may be closed to others, so the build is copied.
-  const { stdout } = await box.sh(`mkdir -p g/node_modules; cp -r ${process.cwd()}/{dist,package.json} g; cp -r ${process.cwd()}/node_modules/{koffi,@koromix,commander,unbash} g/node_modules
-    cp ${process.execPath} g/node; chmod -R a+rwX ${box.root}; [ $(id -u) = 0 ] && as='setpriv --reuid=65534 --regid=65534 --clear-groups'
-    $as g/node g/dist/gangsaw.cjs -j256 f --events e -- sh -c 'echo >>up; until [ -e go ]; do sleep 0.3; done; cat' >out &
+  const as = box.asAnotherUser(65534);
+  const { stdout } = await box.sh(`${as} ${box.openCopy()} -j256 f -- sh -c 'echo >>up; until [ -e go ]; do sleep 0.3; done; cat' >out &
     until [ "$(cat up 2>/dev/null | wc -l)" -ge 256 ]; do sleep 0.1; done
-    $as /usr/bin/perl -e 'pipe(R, W); print fcntl(W, 1032, 0), "\\n"'; touch go; wait $!; echo $?; cmp f out && echo same`);
+    ${as} /usr/bin/perl -e 'pipe(R, W); print fcntl(W, 1032, 0), "\\n"'; touch go; wait $!; echo $?; cmp f out && echo same`);
   t.equal(stdout, '65536\n0\nsame\n', "the user's new pipes have not shrunk");
 });

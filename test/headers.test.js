@@ -30,7 +30,7 @@ test("everyday commands give the serial run's bytes with no flag", { 'f.csv': TA
     t.same([split.stdout, split.status, split.all('work-done').length > 1], [serial.stdout, 0, splits], command);
   }
   t.match(JSON.parse((await box.run(['f.csv'])).stdout), { lines: 31, bytes: TABLE.length });
-  for (const script of ['perl -pe 1 | wc -l', 'perl -pe 1 | sort']) t.equal((await box.run(['f.csv', '-c', script])).stdout, (await box.sh(`<f.csv ${script}`)).stdout, script);
+  for (const script of ['perl -pe 1 | wc -l', 'perl -pe 1 | sort', "grep y | perl -e '<>; print <STDIN>'"]) t.equal((await box.run(['f.csv', '-c', script])).stdout, (await box.sh(`<f.csv ${script}`)).stdout, script);
   for (const habit of ['copies', 'skips-header']) t.equal((await box.run(['f.csv', ...persistent(habit)])).stdout, TABLE, `a persistent worker that ${habit}`);
   t.equal(lines((await box.run(['f.csv', '--unordered', '--', ...COPY])).stdout)[0], 'id,kind,note');
 });
@@ -40,6 +40,7 @@ test('a command that prints its header only with a record is stopped, not guesse
   const stopped = await box.run(['f.csv', ...lazy]);
   t.match(stopped, { status: 125, stderr: /--output-header 1/ });
   t.ok(TABLE.startsWith(stopped.stdout));
+  t.match(await box.run([box.write('long.csv', `n\n${seq(500)}`), '--', 'perl', '-e', '<>; while (<>) { print "renamed\n" unless $n++; print }']), { status: 125, stderr: /--output-header 1/ });
   t.equal((await box.run(['f.csv', '--output-header', '1', ...lazy])).stdout, TABLE);
   t.match(await box.run(['f.csv', '--', 'perl', '-e', '@all = <>; print scalar(@all), "\n"']), { status: 125, stderr: /for the header alone.*--merge/ });
 });
@@ -57,6 +58,7 @@ test('CSVs as people save them', {}, async (t, box) => {
     ['empty-rows.csv', `\n\n${quoted.replaceAll('"\n', '"\n\n')}`, reader(',', 2)],
     ['title.csv', `Sales, by kind\n\n${quoted.replaceAll(',', ';')}`, reader(';', 2)],
     ['padded-title.csv', `Sales,,\n,,\n${quoted}`, reader(',', 2)],
+    ['comments.csv', `# made by, version, 1\n${quoted}`, reader(',', 1)],
     ['excel.csv', `sep=;\n${quoted.replaceAll(',', ';')}`, reader(';', 1)],
     ['utf16.csv', Buffer.from(`\uFEFF${quoted}`, 'utf16le'), reader(',', 0, 'utf-16')],
   ]) {
@@ -64,5 +66,12 @@ test('CSVs as people save them', {}, async (t, box) => {
     const [serial, split] = [await box.sh(`cat ${name} | ${command}`), await box.sh(`gangsaw ${name} -j7 -- ${command}`)];
     t.same([split.stdout, split.status, lines(serial.stdout).length], [serial.stdout, 0, 30], name);
     t.same((await box.run([name, '--', ...COPY])).raw, Buffer.from(content));
+  }
+});
+
+test('a table or sequences with no name to go by are known by their start', { t: TABLE, s: '>a\nACGTACGTACGT\nAC\n'.repeat(20) }, async (t, box) => {
+  for (const [file, command] of [['t', dictReader('print(row["id"])')], ['t', 'mlr --csv cut -f id'], ['s', `perl -e 'exit 1 if <> !~ /^>/; print ">a\\n", <>'`]]) {
+    const split = await box.sh(`cat ${file} | gangsaw - -j7 --events 3 -- ${command}`);
+    t.same([split.stdout, split.all('work-done').length > 1], [(await box.sh(`cat ${file} | ${command}`)).stdout, true], command);
   }
 });

@@ -22,6 +22,10 @@ const VERDICTS = {
     awk '/a\/b/ {sub(/x/, y); for (i=0;i<9;i++) s+=i; print}'
     jq -c --arg a b 'select(.input == $a)'
     python3 tally.py -n
+    grep x || true
+    seqkit seq -rp
+    xargs -n1 curl
+    awk '{print $1, $2}' OFS=,
     while read x; do echo $x | wc -c; done
     ls | wc -l >>log; id=$(date | md5sum); cat`,
   sum: `
@@ -73,6 +77,14 @@ const VERDICTS = {
     n=$(wc -l); echo $n
     bash -c 'sort' | cat
     tee copy
+    grep x && echo found
+    time sort -R
+    seqkit stats
+    xargs
+    awk "{print $COLUMN}"
+    awk '{$2=1; OFS="-"; print}'
+    awk '/x/ {match($0, /y/)} {print RSTART}'
+    mlr --csv put '$c = splitax($b, " ")'
     python3 job.py >out`,
 };
 
@@ -82,7 +94,7 @@ for (const [expected, scripts] of Object.entries(VERDICTS)) {
   });
 }
 
-test('known commands print what they print serially', { f: seq(9), g: seq(3000).replace(/(\d)\n/g, ' k$1\n'), 'p.json': '{\n  "a": [\n1,\n2\n]\n}\n' }, async (t, box) => {
+test('known commands print what they print serially', { f: seq(9), g: seq(3000).replace(/(\d)\n/g, ' k$1\n'), 'p.json': '\n{\n  "a": [\n1,\n2\n]\n}\n' }, async (t, box) => {
   for (const [file, form, works] of [
     ['f', '-- wc -l', 3], ['f', '-- grep -n 8', 1], ['f', '-- sort -r', 3], ['f', '-- head -2', 1], ['f', '-- sed 1d', 1], ['f', "-c 'grep 5 | wc -l'", 3], ['f', "-c 'sort | uniq -c'", 1],
     ['g', '-- wc', 3], ['g', '-- wc -lc', 3], ['g', '-- grep -c nothing', 3], ['g', '-- sort -s -k2,2', 3], ['g', '-- env LC_ALL=C sort -u -k2,2 -', 3], ['g', "-- sh -c 'cut -c2- | sort -n'", 3],

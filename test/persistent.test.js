@@ -82,3 +82,9 @@ test('--module', {
   t.match(await box.run(['f', '--module', 'none.mjs']), { stderr: /must export a function as its default/, status: 126 });
   t.match(await box.run(['f', '--module', 'missing.mjs']), { stderr: /^gangsaw: cannot read the module missing.mjs: no such file[^\n]*\n$/, status: 127 });
 });
+
+test('a worker that never says ready holds no work up, and --timeout bounds it', { f: seq(9) }, async (t, box) => {
+  const [, , ...command] = persistent();
+  t.match(await box.run(['-j2', 'f', '--persistent', '--', 'sh', '-c', '[ $GANGSAW_SLOT = 0 ] || exec sleep 99; exec "$@"', 'sh', ...command]), { stdout: /^1\n2\n[^]*9\n$/, status: 0 });
+  t.match(await box.run(['f', '--timeout', '100ms', '--persistent', '--', 'cat']), { status: 124, stderr: /has not said ready after 3s/ });
+});

@@ -32,7 +32,7 @@ test('a command that fails on everything is given up on quickly', { big: seq(200
 });
 
 test('what a worker leaves running is ended, and is not waited for', { f: seq(9) }, async (t, box) => {
-  t.match(await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & cat']), { stdout: exactly(seq(9)), status: 0 });
+  t.match(await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & cat']), { stdout: exactly(seq(9)), status: 0, stderr: /^gangsaw: killed sleep, which a worker left running[^\n]*\n$/ });
   t.same(box.survivors(), []);
 });
 
@@ -99,8 +99,8 @@ test('Ctrl-Z stops the workers too, and the pause is not held against them', { f
 
 test('with few descriptors it slows down, and later ranges still run behind a slow first one', { f: seq(500) }, async (t, box) => {
   const worker = 'read x; echo $x; [ $x != 500 ] || touch go; [ $x != 1 ] || until [ -e go ]; do sleep 0.05; done';
-  for (const workers of [4, 64]) t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -j${workers} --range-size 1 f -- sh -c '${worker}'`), { stdout: exactly(seq(500)), stderr: /^$/, status: 0 });
-  t.match(await box.sh(`ulimit -n 64; yes f | head -100 | gangsaw -j64 -- cat | wc -l`), { stdout: /^50000\n$/, stderr: /^$/ });
+  for (const workers of [4, 64]) t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -q -j${workers} --range-size 1 f -- sh -c '${worker}'`), { stdout: exactly(seq(500)), stderr: /^$/, status: 0 });
+  t.match(await box.sh(`ulimit -n 64; yes f | head -100 | gangsaw -q -j64 -- cat | wc -l`), { stdout: /^50000\n$/, stderr: /^$/ });
 });
 
 test('output behind a slow first range spills to disk, and stops at --buffer', { f: seq(400) }, async (t, box) => {
@@ -127,6 +127,7 @@ test('a full temporary disk is reported', { f: seq(4) }, async (t, box) => {
 for (const [name, change, status, message] of [
   ['renamed over', (box) => renameSync(box.write('new', 'other\n'), box.path('f')), 0, /^$/],
   ['appended to', (box) => appendFileSync(box.path('f'), 'more\n'), 0, /f: it grew by 5 bytes/],
+  ['written again', (box) => box.write('f', seq(100_000).replaceAll('1', '2')), 125, /truncated and written again/],
   ['truncated', (box) => truncateSync(box.path('f'), 1000), 125, /truncated during the run/],
 ]) {
   test(`an input that is ${name} during the run`, { f: seq(100_000) }, async (t, box) => {
@@ -148,4 +149,27 @@ test('a guard that is killed is replaced', { f: seq(9) }, async (t, box) => {
   await until(async () => ![first, undefined].includes(await guard()));
   run.child.kill('SIGKILL');
   t.equal((await run.ended).signal, 'SIGKILL');
+});
+
+test('a stuck reader of stderr holds up the workers, and not their time-out or a signal', { f: seq(9) }, async (t, box) => {
+  const run = box.start(['f', '--timeout', '500ms', '--', 'sh', '-c', 'yes >&2']);
+  run.child.stderr.pause();
+  await until(() => run.running.length === 4);
+  await box.sh('sleep 1');
+  t.same(run.all('work-failed'), []);
+  run.child.kill('SIGTERM');
+  await until(() => !isAlive(run.pid));
+  run.child.stderr.resume();
+  t.equal((await run.ended).signal, 'SIGTERM');
+});
+
+test('time spent waiting for a slow producer does not count against --timeout', {}, async (t, box) => {
+  t.match(await box.sh('(echo a; sleep 1.2; echo b) | gangsaw - --timeout 700ms --retries 0 -- tac'), { stdout: exactly('b\na\n'), status: 0 });
+});
+
+test('with few processes it slows down', { f: seq(100_000) }, async (t, box) => {
+  const limited = `${box.asAnotherUser(50_000 + (process.pid % 10_000))} prlimit --nproc=$(( $(ps -L -U $(id -u) --no-headers | wc -l) * ($(id -u) != 0) + 40 )) ${box.openCopy()}`;
+  for (const command of ["sh -c 'cat | (sleep 0.1; cat) | cat'", "perl -e '@all = <>; select(undef, undef, undef, 0.2); print @all'"]) {
+    t.match(await box.sh(`${limited} f -j48 --range-size 10k -- ${command} | cmp - f; exit \${PIPESTATUS[0]}`), { status: 0, stdout: /^$/, stderr: /running fewer workers/ });
+  }
 });

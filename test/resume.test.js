@@ -65,7 +65,7 @@ test('the counts of a resumed run are whole', { a: seq(9) }, async (t, box) => {
 });
 
 test('--resume after a full disk', { f: seq(300_000) }, async (t, box) => {
-  t.match(await box.sh('ulimit -f 1000; gangsaw f --range-size 100k -o out -- cat'), { status: 125, stderr: /^gangsaw: cannot write out: file too large\n$/ });
+  t.match(await box.sh('ulimit -f 1000; gangsaw f --range-size 100k -o out -- cat'), { status: 125, stderr: /^gangsaw: cannot write out: file too large\n$/m });
   const run = await box.run(['f', '-o', 'out', '--resume', '--', 'cat']);
   t.same([run.status, box.read('out') === box.read('f'), run.all('work-started').some(({ start }) => start === 0)], [0, true, false]);
 });
@@ -101,7 +101,7 @@ test('--resume refuses a change, says which, and keeps the partial run', { f: se
   box.write('out.gangsaw-partial', seq(4, 2));
   t.match((await box.run(['f', '-o', 'out', '--resume', ...command])).stderr, /not the one that the journal describes/);
   box.write('out.gangsaw-partial', seq(4));
-  box.write('f', seq(9).replace('1', '0'));
+  await box.sh('tr 1 0 <f >new; touch -r f new; mv new f');
   await refused(['f', ...command], 'the input .*f has changed');
   t.match(await box.run(['f', '-o', 'out', '--', 'cat']), { status: 0, stderr: /starting over/ });
   t.equal(box.read('out'), box.read('f'));

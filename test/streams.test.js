@@ -7,6 +7,7 @@ test('stdin, a FIFO and process substitution', { f: seq(200_000) }, async (t, bo
   }
   t.equal((await box.sh('{ read x; gangsaw - -- head -1; } <f')).stdout, '2\n', 'stdin is read from where it stands');
   t.equal((await box.sh('true | gangsaw - -- wc -l')).stdout, '0\n');
+  t.equal((await box.sh('gangsaw </dev/null && gangsaw - -- wc -l </dev/null && gangsaw /dev/null -- wc -l')).stdout, '0\n0\n');
   t.equal((await box.sh('yes | gangsaw -q - -- head -2')).stdout, 'y\ny\n', 'an endless stream ends with its command');
   t.match((await box.sh('gangsaw /proc/version -- cat')).stdout, /^Linux/);
   t.ok((await box.run(['-', ...persistent()], { stdin: seq(200_000) })).stdout === seq(200_000));

@@ -16,6 +16,10 @@ test('watch keeps each output in step with its file', { 'in/first': 'first\n' },
   await until(() => box.read('in/out/deep/paused'));
   appendFileSync(box.path('in/deep/paused'), 'ne\n');
   await becomes('deep/paused', 'HALF\nOF A LINE\n');
+  box.write('in/.upload', 'up');
+  await becomes('.upload', 'UP\n');
+  renameSync(box.path('in/.upload'), box.path('in/deep/uploaded'));
+  await becomes('deep/uploaded', 'UP\n');
   renameSync(box.write('elsewhere', 'renamed\n'), box.path('in/first'));
   await becomes('first', 'RENAMED\n');
   box.write('in/first', 'bad\n');

@@ -2,14 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { Input } from '../input/input.js';
 import { openSource } from '../input/open-source.js';
 import { readRange } from '../input/read.js';
+import { formatFor } from '../manager/format-for.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
 import { recipeOf } from '../manager/recipe.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
+import type { FormatName } from '../model/format.js';
 import { MiB } from '../model/limits.js';
 import { shellQuote } from '../model/text.js';
 import { collecting } from '../output/collecting.js';
-import { formatNameOf } from '../records/formats.js';
 
 const SAMPLE_RECORDS = 500;
 const SAMPLE_BYTES = 4 * MiB;
@@ -35,8 +36,8 @@ export interface Finding {
 
 /** Runs the start of a file whole and split, and if they differ, looks for the flags that would make them agree. */
 export async function check(manager: Manager, path: string, given: JobOptions): Promise<Finding> {
-  const options = { ...given, format: formatNameOf(path, given) };
-  const sample = await sampleOf(manager, path, options);
+  const sample = await sampleOf(manager, path, given);
+  const options = { ...given, format: sample.format };
   const samplePath = manager.engine.context.guard.tempPath();
   writeFileSync(samplePath, sample.bytes, { mode: 0o600 });
   const rangeSize = given.rangeSize ?? Math.ceil(Math.max(1, sample.bytes.length) / WORKS);
@@ -67,7 +68,6 @@ function candidates(expected: Buffer): JobOptions[] {
     { header: 0 },
     { header: 1, outputHeader: 1 },
     { header: 1, merge: 'sum' },
-    { header: 2 },
     ...merges.map((merge) => ({ merge })),
     // The largest or the smallest of one number from each work.
     ...(lines === 1 ? ['sort -g | tail -n 1', 'sort -g | head -n 1'].map((merge) => ({ merge })) : []),
@@ -79,12 +79,13 @@ function flagsOf({ merge, header, outputHeader }: JobOptions): string {
   return Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : `${flag} ${shellQuote(String(value))}`)).join(' ');
 }
 
-async function sampleOf(manager: Manager, path: string, options: JobOptions): Promise<{ bytes: Buffer; records: number }> {
+async function sampleOf(manager: Manager, path: string, options: JobOptions): Promise<{ bytes: Buffer; records: number; format: FormatName }> {
   const { guard, store } = manager.engine.context;
   let source: Input['source'] | undefined;
   try {
     source = openSource(path, options.format !== 'bytes', guard, store.spill).source;
-    const input = await Input.read(source, options.format!, options, true);
+    const format = await formatFor(path, source, options, await recipeOf(options));
+    const input = await Input.read(source, format, options, true);
     let [end, records] = [0, 0];
     for (; records < SAMPLE_RECORDS && end < SAMPLE_BYTES; records++) {
       const next = await input.cutter.next(end, end + (options.format === 'bytes' ? 1024 : 1));
@@ -92,7 +93,7 @@ async function sampleOf(manager: Manager, path: string, options: JobOptions): Pr
       end = next;
     }
     // A file that is never cut may not be cut short just anywhere.
-    return { bytes: readRange(source, { start: 0, end: input.indivisible === undefined ? end : end + (end % 2) }), records };
+    return { bytes: readRange(source, { start: 0, end: input.indivisible === undefined ? end : end + (end % 2) }), records, format };
   } catch (error) {
     throw new GangsawError(`${path}: ${reasonOf(error)}`);
   } finally {

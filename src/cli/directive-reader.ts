@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { isCount } from '../manager/options.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
@@ -99,7 +100,9 @@ export class DirectiveReader {
     if (directive.kind === 'cancel') return this.#backlog.cancel(directive.id, directive.line);
     if (directive.workers !== undefined) manager.resize(directive.workers);
     if (directive.kind !== 'job') return;
-    const { path, output, id } = directive;
+    const { output, id } = directive;
+    // At the prompt there is no shell to do it.
+    const path = this.#interactive && directive.plain ? directive.path.replace(/^~(?=\/)/, () => homedir()) : directive.path;
     if (path === '-' || path === '/dev/stdin') throw new Error('stdin carries the directives, so it cannot be an input too');
     if (eventsTakeStdout(this.#flags) && (output ?? this.#flags.output) === undefined && !isCount(this.#flags)) {
       throw new Error('stdout carries the events, so this job needs an "output" file');

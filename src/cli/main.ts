@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
 import { main as run } from './commands/run.js';
-import { print, printError, writeStderr } from './print.js';
-import { Interrupted, dieBy } from './signals.js';
+import { print, printError, stderr, writeStderr } from './print.js';
+import { Interrupted, dieBy, stopForwarding } from './signals.js';
 
 type Main = (argv: readonly string[]) => Promise<number>;
 
@@ -43,5 +43,9 @@ function statusAfter(error: unknown): number {
 process.exitCode = STATUS.gangsaw;
 process.on('uncaughtException', (error) => process.exit(statusAfter(error)));
 const argv = process.argv.slice(2);
-// Every write is done by now, so nothing is cut short.
-void dispatch(argv, argv).catch(statusAfter).then((status) => process.exit(status));
+void dispatch(argv, argv).catch(statusAfter).then(async (status) => {
+  // There is nothing left to clean up, so a signal may end the wait for a stuck reader.
+  stopForwarding();
+  await stderr.drain();
+  process.exit(status);
+});

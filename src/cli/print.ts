@@ -1,17 +1,19 @@
+import { MiB } from '../model/limits.js';
 import { printable, withoutPasswords } from '../model/text.js';
 import { writeAllSync } from '../posix/descriptor.js';
+import { LinePipe } from '../posix/line-pipe.js';
+import { PatientWriter } from '../posix/patient-writer.js';
 
 export function print(text: string): void {
   writeAllSync(1, Buffer.from(text));
 }
 
 /** With no stderr there is nobody to tell, and the work goes on. */
+export const stderr = new PatientWriter(2, () => {});
+stderr.onProgress = (): void => LinePipe.holdAll(stderr.backlogBytes > MiB);
+
 export function writeStderr(bytes: string | Buffer): void {
-  try {
-    writeAllSync(2, typeof bytes === 'string' ? Buffer.from(bytes) : bytes);
-  } catch {
-    // See above.
-  }
+  stderr.write(typeof bytes === 'string' ? Buffer.from(bytes) : bytes);
 }
 
 export function printError(text: string): void {

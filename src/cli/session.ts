@@ -44,7 +44,7 @@ export async function inSession(flags: Flags, { output, inputs, hushed }: Sessio
       }
       if (events !== undefined) {
         log = new EventLog(events, (error) => manager.engine.stop(error));
-        manager.on('event', (event) => log!.write(event));
+        manager.on('event', (event) => log!.add(event));
       }
       const own = await body({ manager, screen });
       await manager.close();

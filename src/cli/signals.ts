@@ -28,6 +28,10 @@ export function forwardSignals(onEnding: (reason: Interrupted) => void): void {
   process.on('SIGCONT', () => Guard.signalAll(constants.signals.SIGCONT));
 }
 
+export function stopForwarding(): void {
+  for (const signal of ENDING) process.removeAllListeners(signal);
+}
+
 /** So that a shell sees the signal, and stops a loop or a script as it would for any program. */
 export function dieBy(signal: NodeJS.Signals): void {
   // Node ignores SIGPIPE. Removing a listener is what puts a signal's default back.

@@ -85,7 +85,7 @@ export class RemoteAttempt implements Attempt {
 
   async #send(): Promise<void> {
     const { link, exporter } = this.#client;
-    const { source, header, path, attempt, layout, line } = this.#order;
+    const { source, header, path, attempt, layout, line, timeoutMs } = this.#order;
     const { signal } = this.#over;
     const { worker, keys } = await exporter.export(this.#order.worker);
     await source.reach(this.#order.range.end);
@@ -100,7 +100,7 @@ export class RemoteAttempt implements Attempt {
     await sendBytes(link, KEYS.input(this.id), chunks(), async () => {
       // The agent looks for this key first, and an empty work has sent nothing behind it to wait for.
       if (range.end === range.start) await link.bulk.ping();
-      const work: WorkMessage = { id: this.id, client: link.id, serial: this.#client.nextSerial(), worker, path, range, attempt, headerBytes: header.length, layout, line };
+      const work: WorkMessage = { id: this.id, client: link.id, serial: this.#client.nextSerial(), worker, path, range, attempt, headerBytes: header.length, layout, line, timeoutMs };
       [this.queued, this.#heldMs] = [true, performance.now()];
       await link.send(this.agent.id, work, this.id);
     }, signal);

@@ -38,13 +38,13 @@ export async function serveWork(work: WorkMessage, service: Service): Promise<vo
 }
 
 async function run(work: WorkMessage, { link, guest, slot, signal }: Service, input: Spool, output: Spool): Promise<Outcome> {
-  const { id, range, headerBytes, path, attempt, layout, line } = work;
+  const { id, range, headerBytes, path, attempt, layout, line, timeoutMs } = work;
   const worker = await guest.importer.import(work.worker);
   await receiveBytes(link, KEYS.input(id), headerBytes + lengthOf(range), (bytes) => input.append(bytes), signal);
   if (signal.aborted) return { kind: 'deferred' };
   input.seal();
   const order: Order = {
-    slot, attempt, worker, path, range, layout, line, output,
+    slot, attempt, worker, path, range, layout, line, timeoutMs, output,
     header: input.read(0, headerBytes),
     source: new PiecedSource(input.extents(), range.start - headerBytes),
     boundary: () => Promise.resolve(range.end),

@@ -53,6 +53,7 @@ export interface WorkMessage {
   readonly headerBytes: number;
   readonly layout: Layout;
   readonly line?: number;
+  readonly timeoutMs?: number;
 }
 
 export type Reply =

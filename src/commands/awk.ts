@@ -15,6 +15,8 @@ export function awkCarry(program: string): string | undefined {
     const block = tokens.splice(begin, tokens.indexOf('}', begin) - begin + 1);
     if (block.length === 0 || !SETTINGS.test(block.slice(2, -1).join(''))) return 'BEGIN';
   }
+  const lastMatchUse = tokens.findLastIndex((token) => token === 'RSTART' || token === 'RLENGTH');
+  if (lastMatchUse > blockEnd(tokens, tokens.indexOf('match'))) return 'RSTART';
   const names = new Set(tokens.filter((token) => /^[A-Za-z_]/.test(token) && token !== 'NF'));
   const carried = [...names].find((name) => isCarried(tokens, name));
   return structuralCarry(tokens) ?? (carried === undefined ? undefined : `the variable ${carried}`);
@@ -67,13 +69,13 @@ function isCarried(tokens: readonly string[], name: string): boolean {
   const assigns = call?.name === 'split' || tokens[first + 1] === '=' || (inLoopHead && tokens[first + 1] === 'in');
   const statementEnd = tokens.findIndex((token, index) => index > first && STATEMENT_STARTS.has(token));
   const readsItself = tokens[first + 1] === '=' && uses.some((index) => index > first && index < statementEnd);
-  // The output separators are read by every print, wherever it stands.
-  const reach = /^O[FR]S$/.test(name) ? [tokens.findIndex(isPrint), tokens.findLastIndex(isPrint)] : [first, uses.at(-1)!];
+  // The output separators are read by every print and every assignment to a field.
+  const reach = /^O[FR]S$/.test(name) ? [tokens.findIndex(readsSeparators), tokens.findLastIndex(readsSeparators)] : [first, uses.at(-1)!];
   return !(assigns && startsStatement(setFrom) && !readsItself && reach[0]! >= first && reach[1]! < blockEnd(tokens, first));
 }
 
-function isPrint(token: string): boolean {
-  return token === 'print';
+function readsSeparators(token: string, index: number, tokens: readonly string[]): boolean {
+  return token === 'print' || (token === '$' && tokens[index + 2] === '=');
 }
 
 function isWrite(tokens: readonly string[], index: number): boolean {

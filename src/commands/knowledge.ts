@@ -9,6 +9,8 @@ export interface Knowledge {
   readonly merge?: { kind: 'sum' } | { kind: 'sorted'; argv: readonly string[] };
   readonly needs: readonly NonNullable<Form['needs']>[];
   readonly outputHeader?: number;
+  /** Why a header in every work would give a wrong answer, if it would. */
+  readonly losesHeader?: string;
   /** Every stage takes a header as one more line, so only the first work gets it. */
   readonly linewise: boolean;
   readonly okExit: readonly number[];
@@ -28,12 +30,14 @@ export function knowPipeline(stages: readonly Stage[], lastArgv: readonly string
   const tables = stages.filter((stage) => stage.form?.needs === 'table');
   const merges = { each: undefined, sum: { kind: 'sum' }, sorted: { kind: 'sorted', argv: lastArgv ?? [] } } as const;
   // Past a table's first reader, only more of the same keep count of its header.
-  const losesHeader = tables.length > 0 && (tables.length < stages.length || tables.slice(0, -1).some(({ form }) => form?.outputHeader === 0));
+  const losesTable = tables.length > 0 && (tables.length < stages.length || tables.slice(0, -1).some(({ form }) => form?.outputHeader === 0));
+  const dropper = stages.find((stage, index) => stage.isGrep && stages.slice(index).some(({ linewise }) => !linewise));
   return {
-    whole: whole ?? (losesHeader ? `${tables[0]!.name} in a pipeline` : undefined),
+    whole: whole ?? (losesTable ? `${tables[0]!.name} in a pipeline` : undefined),
     merge: merges[last.form?.splits ?? 'each'],
     // What a later stage needs is met by the stage before it, unless that one passes any bytes through.
     needs: stages.slice(0, stages.findIndex(({ form }) => !form || form.needs) + 1 || undefined).flatMap(({ form }) => form?.needs ?? []),
+    losesHeader: last.form?.splits === 'sorted' ? 'a header in every work would be sorted in among the records' : dropper && `${dropper.name} could drop the header that a later command needs`,
     outputHeader: last.form?.outputHeader,
     linewise: stages.every((stage) => stage.linewise),
     okExit: last.isGrep ? [1] : [],
@@ -42,7 +46,7 @@ export function knowPipeline(stages: readonly Stage[], lastArgv: readonly string
 
 function wholeReason({ name, form, whole }: Stage, next: Stage | undefined, mergeable: boolean): string | undefined {
   if (!form) return whole;
-  if (form.splits !== 'each' && (next || !mergeable)) return `${name}${form.splits === 'sum' && name !== 'wc' ? ' -c' : ''} before the end of a script`;
+  if (form.splits !== 'each' && (next || !mergeable)) return `${name}${form.splits === 'sum' && name !== 'wc' ? ' -c' : ''} inside a script`;
   const nextTakesBytes = next?.form !== undefined && next.form.needs === undefined;
   if (next && !nextTakesBytes && form.joinsLines) return `${name} joining lines for ${next.name}`;
   if (next?.form?.needs && form.needs && (next.form.needs === 'nuls') !== (form.needs === 'nuls')) return `${name} piped to ${next.name}`;

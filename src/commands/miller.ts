@@ -18,7 +18,7 @@ const VERBS = new Map(Object.entries({
   label: '',
 }));
 /** What makes an expression remember, count, print, or give records different columns. */
-const BEYOND_ONE_RECORD = /[@{]|\$[*[]|\b(F?NR|emit\w*|tee|dump|e?printn?|unset|urand\w*|M_\w+)\b/;
+const BEYOND_ONE_RECORD = /[@{]|\$[*[]|\b(F?NR|emit\w*|tee|dump|e?printn?|unset|urand\w*|split\w*|json_decode|map\w+|M_\w+)\b/;
 
 /** Miller prints no header when it has no record, so running it on the header alone would teach nothing. */
 export function millerForm(args: Arguments): Form | string {

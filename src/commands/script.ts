@@ -21,7 +21,9 @@ export function knowScript(script: string, shell: readonly string[]): Knowledge 
   const alone = pipelinesOf(lastStatement).length === 1 && setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
   const knowledge = knowPipeline(statements.length > 1 && generates(last) ? [UNKNOWN] : stagesOf(last), alone ? standAlone(script, last, shell, setUp) : undefined);
   const wholes = statements.flatMap((statement) => wholeReasons(statement, false, last));
-  return { ...knowledge, whole: knowledge.whole ?? wholes[0], linewise: alone && knowledge.linewise };
+  const pipefail = [...shell, ...setUp].some((text) => text.includes('pipefail'));
+  const okExit = pipefail && stagesOf(last).some(({ isGrep }) => isGrep) ? [1] : knowledge.okExit;
+  return { ...knowledge, okExit, whole: knowledge.whole ?? wholes[0], linewise: alone && knowledge.linewise };
 }
 
 export function stageOfNode(node: CommandNode): Stage {
@@ -34,7 +36,7 @@ export function stageOfNode(node: CommandNode): Stage {
   }
   const stage = stageOf(words);
   // A program that lies in a variable could be any program.
-  const hidden = stage.form !== undefined && KNOWN.get(stage.name)?.seesHeader === true && words.some((word) => /^\$\{?\w+\}?\0$/.test(word));
+  const hidden = stage.form !== undefined && KNOWN.get(stage.name)?.seesHeader === true && words.some((word) => (stage.name === 'sed' ? /^\$\{?\w+\}?\0$/ : /^\$\{?\w+\}?\0$|[{ ].*\0/s).test(word));
   return hidden ? { ...stage, form: undefined, whole: `${stage.name} with a variable` } : stage;
 }
 
@@ -47,6 +49,11 @@ function generates(pipeline: PipelineNode): boolean {
   return first?.type === 'Command' && (SOURCES.has(stageOfNode(first).name) || wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)));
 }
 
+function asksInput(pipeline: PipelineNode): boolean {
+  const { isGrep, form } = stagesOf(pipeline).at(-1) ?? UNKNOWN;
+  return isGrep && form !== undefined && !generates(pipeline);
+}
+
 /** Why any pipeline under `node` needs the whole input. `last` has been looked at already, but for its insides. */
 function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode): string[] {
   if (NOT_ENTERED.has(node.type)) return [];
@@ -54,6 +61,7 @@ function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode
   const enter = (parent: SyntaxNode): void => forEachChild(parent, (child) => {
     reasons.push(...wholeReasons(child, substituted || child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution', last));
   });
+  if (node.type === 'AndOr' && node.commands.slice(0, -1).some(asksInput) && !/^(true|:)$/.test(stagesOf(node.commands.at(-1)!)[0]!.name)) reasons.push('a test of whether grep found anything');
   if (node.type === 'Redirected') reasons.push(...overwrites(node.redirects));
   if (node.type !== 'Pipeline' && node.type !== 'Command') {
     enter(node);

@@ -1,4 +1,4 @@
-import { has, valuesOf, type Arguments } from './arguments.js';
+import { has, parseArguments, valuesOf, type Arguments } from './arguments.js';
 import { awkCarry } from './awk.js';
 import { MILLER_OPTIONS, millerForm } from './miller.js';
 import { isLineByLine } from './sed.js';
@@ -8,7 +8,7 @@ export interface Form {
   /** The works' outputs are joined, added up, or merged by `sort -m`. */
   readonly splits: 'each' | 'sum' | 'sorted';
   /** What its works must be made of. Unset, any bytes will do. */
-  readonly needs?: 'lines' | 'nuls' | 'jsonLines' | 'table';
+  readonly needs?: 'lines' | 'nuls' | 'jsonLines' | 'table' | 'sequences';
   /** Its output may end mid-line, so that a later stage would see different lines. */
   readonly joinsLines?: boolean;
   /** Lines of column names that it prints once it has a record. */
@@ -25,7 +25,7 @@ export interface Known {
   readonly form?: (args: Arguments) => Form | string;
   /** It can tell a first line from the others, so under an explicit --merge every work needs the header. */
   readonly seesHeader?: boolean;
-  /** Exit 1 means "no result". */
+  /** Its exit 1 is an answer, and not a failure. */
   readonly isGrep?: boolean;
 }
 
@@ -67,11 +67,16 @@ const TR: Known = {
   },
 };
 
-const WHOLE = `uniq tac nl shuf tsort comm join paste column fmt pr od xxd hexdump base32 base64 basenc split csplit cmp diff datamash
+const SEQKIT_VERBS = new Map(Object.entries({
+  seq: '-n -i -s -q -r -p -u -l -g -m= -M= -Q= -R= --rna2dna --dna2rna', fq2fa: '', fx2tab: '-n -i -l -g -G -q', grep: '-p= -f= -s -n -r -v -i -m=', translate: '-f= -T= --trim', subseq: '-r=',
+}));
+
+const WHOLE = `uniq tac nl shuf tsort comm join paste column fmt pr od xxd hexdump base32 base64 basenc split csplit hd datamash
   cksum sum md5 md5sum shasum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum xxhsum zcat gunzip bzcat xzcat zstdcat tar sponge`;
 
 export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
   ...WHOLE.split(/\s+/).map((name): [string, Known] => [name, {}]),
+  ...['cmp', 'diff'].map((name): [string, Known] => [name, { isGrep: true }]),
   ['head', { seesHeader: true }],
   ['tail', { seesHeader: true }],
   ...['grep', 'egrep', 'fgrep', 'zgrep', 'ggrep'].map((name): [string, Known] => [name, GREP]),
@@ -103,8 +108,17 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
       --indent= --arg== --argjson== --slurpfile== --rawfile==`,
     operands: () => 1,
     form(args) {
-      const word = /(?<![.$\w"])(inputs?|input_line_number|halt|halt_error)\b(?!\s*[:"])/.exec(args.operands[0] ?? '')?.[0];
+      const word = /(?<![.$\w])(inputs?|input_line_number|halt|halt_error)\b(?!\s*:)/.exec((args.operands[0] ?? '').replace(/"(?:[^"\\]|\\[^(])*"/g, ''))?.[0];
       return word === undefined ? { splits: 'each', needs: has(args, '-R --raw-input') ? 'lines' : 'jsonLines', joinsLines: has(args, '-j --join-output') } : `with ${word}`;
+    },
+  }],
+  ['seqkit', {
+    stopsAtOperand: true,
+    operands: () => Infinity,
+    form({ operands: [verb = '', ...words] }) {
+      const { unknown, operands } = parseArguments(words, `${SEQKIT_VERBS.get(verb)} -w= -j= -t=`);
+      if (!SEQKIT_VERBS.has(verb) || unknown !== undefined) return `${verb} ${SEQKIT_VERBS.has(verb) ? unknown : ''}`.trim();
+      return operands.some((operand) => operand !== '-') ? 'with a file of its own' : { splits: 'each', needs: 'sequences' };
     },
   }],
   ['mlr', { options: MILLER_OPTIONS, stopsAtOperand: true, operands: () => Infinity, form: millerForm, seesHeader: true }],

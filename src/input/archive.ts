@@ -15,7 +15,7 @@ const MAGIC: readonly [Packer, string][] = [
   ['bzip2', 'BZh?1AY&SY'],
   ['bzip2', 'BZh?\x17\x72\x45\x38\x50\x90'],
 ];
-export const MAGIC_BYTES = 10;
+const MAGIC_BYTES = 10;
 
 /** `undecided` where the bytes so far are the start of a magic number. */
 export function packerOf(start: Buffer): Packer | 'none' | 'undecided' {

@@ -2,15 +2,19 @@ import { closeSync, fstatSync } from 'node:fs';
 import { GangsawError } from '../model/errors.js';
 import type { Extent, Source } from '../model/ports.js';
 import { formatCount } from '../model/units.js';
+import { sampleOf } from './fingerprint.js';
 
 /** A regular file, as it was when opened: the descriptor survives a rename, and the size is fixed. */
 export class FileSource implements Source {
   readonly size: number;
   readonly available: number;
   readonly #fd: number;
+  readonly #sample: Buffer;
+  #checkedAt = 0;
 
-  constructor(fd: number, size: number) {
+  constructor(fd: number, size: number, sample: Buffer) {
     this.#fd = fd;
+    this.#sample = sample;
     this.size = this.available = size;
   }
 
@@ -28,8 +32,11 @@ export class FileSource implements Source {
   }
 
   verify(): void {
-    const { growth } = this;
+    const { size, ctimeMs } = fstatSync(this.#fd);
+    const growth = size - this.size;
     if (growth < 0) throw new GangsawError(`the input was truncated during the run, from ${formatCount(this.size)} bytes to ${formatCount(this.size + growth)}`);
+    if (ctimeMs !== this.#checkedAt && !sampleOf(this.#fd, this.size).equals(this.#sample)) throw new GangsawError('the input was truncated and written again, or changed in place, during the run');
+    this.#checkedAt = ctimeMs;
   }
 
   drop(): void {}

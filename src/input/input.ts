@@ -10,7 +10,7 @@ import { Lines } from './lines.js';
 import { chunksOf, readRange } from './read.js';
 import { StreamSource } from './stream-source.js';
 
-const SAMPLE_BYTES = 64 * KiB;
+export const SAMPLE_BYTES = 64 * KiB;
 const STREAM_LOOK_BYTES = 64 * MiB;
 /** How long a slow producer is waited for, before making do with what it has written. */
 const PATIENCE_MS = 200;
@@ -21,7 +21,7 @@ export class Input {
   readonly format: Format;
   readonly cutter: Cutter;
   readonly lines: Lines;
-  /** Its first bytes, where the format or the command has a use for them. */
+  /** Its first bytes. */
   readonly sample: Buffer;
   header: Buffer = Buffer.alloc(0);
   /** Why it cannot be cut, if it cannot. */
@@ -39,10 +39,7 @@ export class Input {
 
   /** Settles the format and finds the header. `passesTitles` lets the header run on from a title to the column names. */
   static async read(source: Source, name: FormatName, options: RecordOptions, passesTitles: boolean): Promise<Input> {
-    const tabular = name === 'csv' || name === 'tsv';
-    await source.reach(1);
-    if (source.size === Infinity && (tabular || source.available < 2)) await inTime(PATIENCE_MS, source.reach(tabular ? SAMPLE_BYTES : 2));
-    const sample = readRange(source, { start: 0, end: tabular ? SAMPLE_BYTES : 4 * KiB });
+    const sample = await sampleWithin(source, name === 'csv' || name === 'tsv' ? SAMPLE_BYTES : 2);
     const format = settleFormat(name, options, sample);
     const input = new Input(source, format, sample);
     if (name !== 'bytes' && options.delimiter === undefined && isUtf16(sample)) input.indivisible = 'it is UTF-16';
@@ -99,4 +96,11 @@ export class Input {
     if (end >= HEADER_BYTES_MAX) this.indivisible = 'its header is over 16 MiB';
     else if (end > 0) this.header = readRange(this.source, { start: 0, end });
   }
+}
+
+/** The start of an input. Of a slow stream, `bytes` are waited for a little, and one byte for as long as it takes. */
+export async function sampleWithin(source: Source, bytes: number): Promise<Buffer> {
+  await source.reach(1);
+  if (source.size === Infinity && source.available < bytes) await inTime(PATIENCE_MS, source.reach(bytes));
+  return readRange(source, { start: 0, end: Math.max(bytes, 16 * KiB) });
 }

@@ -1,37 +1,37 @@
-import { closeSync, constants, fstatSync, openSync, statSync, type BigIntStats } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
 import { GangsawError, explain } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
 import type { BlockFile } from '../posix/block-file.js';
-import { keepSpare, positionOf, readAt } from '../posix/descriptor.js';
+import { keepSpare, positionOf } from '../posix/descriptor.js';
 import type { Guard } from '../posix/guard.js';
 import { resizePipe } from '../posix/pipe.js';
 import { Reader } from '../posix/reader.js';
-import { MAGIC_BYTES, packerOf, unpacked } from './archive.js';
+import { packerOf, unpacked } from './archive.js';
 import { FileSource } from './file-source.js';
+import { sampleOf, versionOf } from './fingerprint.js';
 import { StreamSource, type Stream } from './stream-source.js';
 
 /** Inputs leave more spare than workers do, so that open inputs can never keep every worker from starting. */
-const SPARE_DESCRIPTORS = 20;
+const SPARE_DESCRIPTORS = 14;
 
 export interface Opened {
   readonly source: FileSource | StreamSource;
   /** Changes when a file does. A pipe has none. */
-  readonly version?: string;
+  readonly version?: () => string;
   /** For a packed file, a guess at its size unpacked. */
   readonly guessSize?: () => number;
 }
 
-export function versionOf(stats: BigIntStats): string {
-  return `${stats.size} bytes, modified ${stats.mtimeNs}`;
-}
-
 /** Of the file at `path` now. Unset where there is no regular file. */
 export function versionAt(path: string): string | undefined {
+  let fd: number | undefined;
   try {
     const stats = statSync(path, { bigint: true });
-    return stats.isFile() ? versionOf(stats) : undefined;
+    return stats.isFile() ? versionOf(stats, sampleOf((fd = openSync(path, 'r')), Number(stats.size))) : undefined;
   } catch {
     return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
 
@@ -45,10 +45,11 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
     const stats = fstatSync(fd, { bigint: true });
     if (stats.isDirectory()) throw new GangsawError('it is a directory; name the files in it instead');
     const whole = stats.isFile() && (fd !== 0 || positionOf(fd) === 0);
-    const version = whole ? versionOf(stats) : undefined;
+    const sample = whole ? sampleOf(fd, Number(stats.size)) : Buffer.alloc(0);
+    const version = whole ? (): string => versionOf(stats, sample) : undefined;
     // The files in /proc and /sys state a size that is not theirs.
     const sized = whole && (stats.blocks > 0n || stats.size > 64 * KiB);
-    if (sized && !(unpacks && isPacked(fd))) return { source: new FileSource(fd, Number(stats.size)), version };
+    if (sized && !(unpacks && !['none', 'undecided'].includes(packerOf(sample)))) return { source: new FileSource(fd, Number(stats.size), sample), version };
     if (stats.isFIFO()) resizePipe(fd, MiB);
     const stream = streamOf(fd);
     const source = new StreamSource(unpacks ? unpacked(stream, guard) : stream, spill);
@@ -58,11 +59,6 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
     if (fd) closeSync(fd);
     throw explain('cannot read it', error);
   }
-}
-
-function isPacked(fd: number): boolean {
-  const start = Buffer.alloc(MAGIC_BYTES);
-  return !['none', 'undecided'].includes(packerOf(start.subarray(0, readAt(fd, start, 0))));
 }
 
 function streamOf(fd: number): Stream {

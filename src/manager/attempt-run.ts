@@ -8,6 +8,7 @@ import { LF } from '../records/scanner.js';
 import type { Context } from './context.js';
 import type { JobRun } from './job-run.js';
 import type { OpenJob } from './open-job.js';
+import { msOf } from './options.js';
 import { repeatsHeader } from './shape.js';
 
 type Start = Extract<Effect, { kind: 'start' }>;
@@ -42,6 +43,10 @@ export class AttemptRun {
     this.#attempt?.trim?.(keepShare);
   }
 
+  withdraw(): void {
+    this.#attempt?.withdraw?.();
+  }
+
   stop(how: 'ask' | 'force'): void {
     if (this.#attempt) this.#attempt.stop(how);
     else this.#end({ kind: 'deferred' });
@@ -73,6 +78,7 @@ export class AttemptRun {
       header: probe || (range.start > 0 && repeatsHeader(recipe, input)) ? input.header : NO_HEADER,
       layout: { format: input.format, headerEnd: input.header.length },
       line: options.lineNumbers ? (range.start === 0 ? 1 : await input.lines.at(range.start)) : undefined,
+      timeoutMs: msOf(options.timeout),
       output: this.spool,
       boundary,
     };

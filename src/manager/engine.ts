@@ -1,3 +1,4 @@
+import { access } from 'node:fs';
 import { versionAt } from '../input/open-source.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
 import { STATUS, usageError } from '../model/errors.js';
@@ -72,6 +73,8 @@ export class Engine {
     if (typeof options.output === 'string') rejects?.refuseToBe(options.output);
     const loop = new Loop(plan, { perform: (effect) => this.#perform(effect), progress: () => this.#progress(), crashed: (error) => this.#crash(error) });
     const guard = Guard.hold();
+    // Node starts its threads at their first use, and aborts if the workers have used up the user's processes by then.
+    access('.', () => {});
     const isNew = (key: string): boolean => !this.#said.has(key) && Boolean(this.#said.add(key));
     this.context = {
       loop,
@@ -200,7 +203,7 @@ export class Engine {
     try {
       await (await runner.catch(() => undefined))?.close(this.stopped ? 'ask' : 'finish');
       try {
-        rejects?.close(!this.stopped);
+        rejects?.close(!this.stopped && !this.hasFailed);
       } finally {
         await this.shared?.close(true);
       }
@@ -253,6 +256,7 @@ export class Engine {
   #perform(effect: Effect): void {
     if ('job' in effect) this.jobs.get(effect.job)!.perform(effect);
     else if (effect.kind === 'trim') this.#attempts.get(effect.attempt)!.trim(effect.keepShare);
+    else if (effect.kind === 'withdraw') this.#attempts.get(effect.attempt)!.withdraw();
     else if (effect.kind === 'stop') this.#attempts.get(effect.attempt)!.stop(effect.how);
     else if (!this.#closing && !this.stopped) this.#runner?.[effect.kind](effect.slot);
   }

@@ -3,7 +3,7 @@ import { FileSource } from '../input/file-source.js';
 import { chunksOf } from '../input/read.js';
 import { StreamSource } from '../input/stream-source.js';
 import { GangsawError, Refusal, STATUS, isShortage, reasonOf } from '../model/errors.js';
-import type { JobId, Summary } from '../model/events.js';
+import { BLAMELESS, type JobId, type Summary } from '../model/events.js';
 import { describeFailure, failureOf, statusOf } from '../model/failure.js';
 import { KiB, RETRIES_DEFAULT } from '../model/limits.js';
 import type { Source } from '../model/ports.js';
@@ -126,6 +126,8 @@ export class JobRun implements Job {
         return this.#judge(effect, attempts.get(effect.attempt)!);
       case 'resplit':
         return this.#context.emit({ event: 'resplit', id: this.id, ...effect.range });
+      case 'short':
+        return this.#context.notice('info', `running fewer workers for now: ${effect.shortage}`, 'short');
       case 'stalled':
         return this.#report.stalled(effect, attempts.get(effect.attempt)?.fields(effect.range)?.pid);
       case 'fail':
@@ -174,7 +176,7 @@ export class JobRun implements Job {
     const { source } = input;
     this.#report.input = this.task.made ? undefined : input;
     this.doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
-    if (whole !== undefined) this.#report.say('info', `running as one work: ${whole}`, undefined, whole);
+    if (whole !== undefined) this.#report.say('info', `running as one work${this.#context.rejects ? ', in which --rejects can find nothing' : ''}: ${whole}`, undefined, whole);
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
     if (this.#cancelled) open.delivery.halt();
@@ -204,10 +206,10 @@ export class JobRun implements Job {
     try {
       if (effect.kind === 'discard') {
         const fields = attempt.fields(effect.range);
-        const stopped = effect.next === 'resplit' ? 'the worker count changed' : 'its job has stopped';
+        const stopped = effect.next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
         if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause: effect.failure ? describeFailure(effect.failure) : stopped, next: effect.next });
         if (effect.failures !== undefined && (effect.next === 'retry' || effect.next === 'resplit')) this.retries++;
-        this.#report.discarded(effect, this.task.options.retries ?? RETRIES_DEFAULT);
+        this.#report.discarded(effect, this.task.options.retries ?? RETRIES_DEFAULT, this.open!.shape.divisible);
         spool.free();
       } else if (effect.kind === 'learnHeader') {
         delivery.learnHeader(spool);

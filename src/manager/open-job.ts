@@ -9,8 +9,9 @@ import type { Destination } from '../output/destination.js';
 import { HeaderStripper } from '../output/header.js';
 import type { Journal } from '../output/journal.js';
 import type { Committed, JobShape } from '../plan/facts.js';
-import { formatNameOf } from '../records/formats.js';
+import { terminatorOf } from '../records/formats.js';
 import type { Context } from './context.js';
+import { formatFor } from './format-for.js';
 import type { JobOptions } from './options.js';
 import type { Recipe } from './recipe.js';
 import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
@@ -43,18 +44,18 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const { path, options, made } = task;
   const [recipe, runner] = [await task.recipe(), await context.runner];
   const { journal } = await destination.output;
-  const formatName = formatNameOf(path, options);
   const { source, version, guessSize } = made
-    ? { source: made.source(), version: made.version, guessSize: undefined }
-    : openSource(path, formatName !== 'bytes', context.guard, context.store.spill);
+    ? { source: made.source(), version: () => made.version, guessSize: undefined }
+    : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
   opening.onSource(source);
-  const input = made ? new Input(source) : await Input.read(source, formatName, options, recipe.outputHeader === undefined);
-  const whole = made ? undefined : wholeReason(recipe, input);
+  const input = made ? new Input(source) : await Input.read(source, await formatFor(path, source, options, recipe), options, recipe.outputHeader === undefined);
+  const reason = made ? undefined : wholeReason(recipe, input);
+  const whole = reason !== undefined && guessSize && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '') ? `${reason}. It gets the input unpacked; --format bytes leaves it packed` : reason;
   const shape = shapeOf(recipe, input, made ? made.lines !== undefined : whole === undefined, runner.trims);
 
   const before = journal?.enrol(place, {
     input: made || path === '-' ? `<${path === '-' ? 'stdin' : path}>` : resolve(path),
-    version,
+    version: version?.(),
     recipe: { ...recipe.identity, ...bearingOnOutput(options, context.unordered) },
   }, context.rejects !== undefined);
   const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';
@@ -65,6 +66,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     restored: before,
     store: context.store,
     rejects: context.rejects,
+    terminator: Buffer.from(terminatorOf(input.format), 'latin1'),
     merge: recipe.merge?.({ guard: context.guard, store: context.store, onStderr: (lines) => context.stderr(lines) }),
     stripper: strips ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo) : undefined,
   });

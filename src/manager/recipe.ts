@@ -21,8 +21,8 @@ export interface Recipe {
   /** Who gets the header. `first`: the first work. `stripped`: all, and the output has it once. `context`: all, and the worker sees to that. */
   readonly header: 'first' | 'stripped' | 'context';
   readonly outputHeader?: number;
-  /** A header's output cannot be told from the rest of this command's. */
-  readonly mixesHeader?: boolean;
+  /** Why a header in every work would give a wrong answer, if it would. */
+  readonly losesHeader?: string;
   readonly allowsUnread?: boolean;
   /** Names the command in a journal. */
   readonly identity: Readonly<Record<string, string>>;
@@ -48,10 +48,10 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   const recipe = { worker, identity, header: known.linewise && outputHeader === undefined ? 'first' : 'stripped', outputHeader: outputHeader ?? known.outputHeader } as const;
   if (merge !== undefined) return { ...recipe, ...given };
   if (known.whole !== undefined) return { ...recipe, whole: known.whole };
-  if (known.merge?.kind !== 'sorted') return { ...recipe, needs: known.needs, merge: await mergeNamed(known.merge?.kind) };
+  if (known.merge?.kind !== 'sorted') return { ...recipe, needs: known.needs, losesHeader: known.losesHeader, merge: await mergeNamed(known.merge?.kind) };
   const { SortedMerge } = await import('../output/merges/sorted.js');
   const sortArgv = known.merge.argv;
-  return { ...recipe, needs: known.needs, style: 'bulky', mixesHeader: true, merge: (context) => new SortedMerge(sortArgv, context) };
+  return { ...recipe, needs: known.needs, losesHeader: known.losesHeader, style: 'bulky', merge: (context) => new SortedMerge(sortArgv, context) };
 }
 
 export async function filterOf({ command, script, okExit }: CommandOptions, knownOkExit: readonly number[] = []): Promise<Extract<Worker, { kind: 'filter' }>> {

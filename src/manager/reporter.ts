@@ -31,15 +31,15 @@ export class Reporter {
     this.#withPlace(range, (place) => this.#context.notice(level, `${place}: ${text}`, once));
   }
 
-  discarded(effect: Of<'discard'>, retries: number): void {
+  discarded(effect: Of<'discard'>, retries: number, searches: boolean): void {
     const { failure, failures, next, range } = effect;
     const { rejects } = this.#context;
     if (!failure || failures === undefined || next === 'fail') return;
     if (next === 'reject') this.say('warning', `${describeFailure(failure)}; set aside in ${rejects?.path}`, range);
-    else if (rejects) {
+    else if (rejects && (next === 'resplit' || searches)) {
       // A search fails many times on its way to each bad record, and only the records are news.
       if (this.#retryNotices++ === 0) this.say('info', `${describeFailure(failure)}; looking for the bad records`, range);
-    } else if (++this.#retryNotices <= RETRY_NOTICES_MAX) this.say('warning', retryText(effect, retries), range);
+    } else if (++this.#retryNotices <= RETRY_NOTICES_MAX) this.say('warning', `${range.end === 0 && this.input?.header.length ? 'on the header alone: ' : ''}${retryText(effect, retries)}`, range);
     else if (this.#retryNotices === RETRY_NOTICES_MAX + 1) this.say('warning', 'further retries are not shown; --events has them all');
   }
 

@@ -2,17 +2,20 @@ import type { Input } from '../input/input.js';
 import { keyOf } from '../model/worker.js';
 import type { JobShape } from '../plan/facts.js';
 import { terminatorOf } from '../records/formats.js';
-import { LF, withoutBom } from '../records/scanner.js';
+import { withoutBom } from '../records/scanner.js';
 import type { Recipe } from './recipe.js';
+
+const JSON_LINES_JUDGED = 50;
 
 /** Why this command cannot be given this input in pieces, if it cannot. */
 export function wholeReason(recipe: Recipe, input: Input): string | undefined {
   if (recipe.whole !== undefined) return `${recipe.whole} needs the whole input`;
   if (input.indivisible !== undefined) return input.indivisible;
-  if (recipe.mixesHeader && recipe.header === 'stripped' && input.header.length > 0) return 'a header in every work would be sorted in among the records';
+  if (recipe.losesHeader !== undefined && recipe.header === 'stripped' && input.header.length > 0) return recipe.losesHeader;
   const terminator = terminatorOf(input.format);
   for (const need of recipe.needs ?? []) {
     if (need === 'table' && (input.format.kind !== 'csv' || input.header.length === 0)) return 'the command reads a table, and the input is not known to be one (--format csv says so)';
+    if (need === 'sequences' && input.format.kind !== 'fasta' && input.format.kind !== 'fastq') return 'the command reads sequences, and the input is not known to be FASTA or FASTQ (--format says so)';
     if (need === 'nuls' && !terminator.endsWith('\0')) return 'the command reads records that end in NUL (-0 cuts there)';
     if (need !== 'nuls' && !terminator.endsWith('\n')) return 'the command reads lines, and these records do not end at line ends';
     if (need === 'jsonLines' && !startsWithJsonLines(input.sample)) return 'the input is not one JSON value a line';
@@ -39,11 +42,14 @@ export function shapeOf(recipe: Recipe, input: Input, divisible: boolean, runner
   };
 }
 
-/** Only the first line is judged: a damaged record further on is the command's to report. */
+/** Only the start is judged, and by its brackets alone: a damaged record is the command's to report. */
 function startsWithJsonLines(sample: Buffer): boolean {
-  const end = sample.indexOf(LF);
-  const line = withoutBom(sample).toString('utf8', 0, end < 0 ? undefined : end).trim();
-  if (end < 0 || line === '') return true;
-  // Printed JSON breaks its lines after one of these, or within an array.
-  return !/[[{,:]$/.test(line) && (!/^[[{]/.test(line) || /[\]}]$/.test(line));
+  const lines = withoutBom(sample).toString('latin1').split('\n');
+  const whole = lines.slice(0, -1).filter((line) => line.trim() !== '').slice(0, JSON_LINES_JUDGED);
+  const isOpen = (line: string): boolean => {
+    const bare = line.replace(/"(?:[^"\\]|\\.)*"/g, '');
+    return /^\s*[,\]}]|[,:]\s*$/.test(bare) || bare.split(/[[{]/).length !== bare.split(/[\]}]/).length;
+  };
+  // A value that is spread over lines shows in its first line and in its last. One such line is a torn record.
+  return whole.length === 0 ? !lines.at(-1)!.trimStart().startsWith('[') : !isOpen(whole[0]!) && whole.filter(isOpen).length < 2;
 }

@@ -23,6 +23,9 @@ export interface Summary {
 /** What follows a failed attempt. */
 export type Next = 'retry' | 'resplit' | 'reject' | 'fail' | 'drop';
 
+/** The causes of `work-failed` where the work itself was not at fault. */
+export const BLAMELESS = { resized: 'the worker count changed', stopped: 'its job has stopped' } as const;
+
 export interface WorkFields {
   id: JobId;
   start: number;

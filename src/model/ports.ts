@@ -48,6 +48,7 @@ export interface Order {
   readonly layout: Layout;
   /** The whole-file number of the range's first line, where that was asked for. */
   readonly line?: number;
+  readonly timeoutMs?: number;
   readonly output: Collector;
   /** The first record boundary at or past `offset` that leaves the work a record. */
   boundary(offset: number): Promise<number>;
@@ -79,6 +80,8 @@ export interface Progress {
   /** Bytes of the range that the worker has read. */
   readonly consumed: number;
   readonly produced: number;
+  /** It is held up by us: its stream has no more yet, or nobody is taking its stderr. */
+  readonly waiting?: boolean;
   /** From the attempt's start to its first read, once that has been seen. */
   readonly startupMs?: number;
 }
@@ -96,6 +99,8 @@ export interface Attempt {
   progress(): Progress;
   /** Ends the work early, keeping about this share of what is unread. `trimmed` gives the new end. */
   trim?(keepShare: number): void;
+  /** Gives the work back if its worker is still starting. */
+  withdraw?(): void;
   /** Ask first, or force at once. `ended` follows either way. */
   stop(how: 'ask' | 'force'): void;
 }
@@ -103,7 +108,7 @@ export interface Attempt {
 /** How a runner tells of its workers. */
 export interface WorkerListener {
   spawned(slot: number, pid: number): void;
-  /** `idle` is false where an attempt's outcome tells of the same death. */
+  /** `idle`: it was ready, and had no work whose outcome would tell of the death. */
   died(slot: number, pid: number, failure: Failure, idle: boolean): void;
   /** Whole lines. */
   stderr(lines: Buffer): void;

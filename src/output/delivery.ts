@@ -16,6 +16,8 @@ export interface Route {
   readonly merge?: Merge;
   readonly stripper?: HeaderStripper;
   readonly rejects?: Rejects;
+  /** What the input's records end in. */
+  readonly terminator: Buffer;
 }
 
 /** One job's output, from each commit to the destination. */
@@ -131,7 +133,7 @@ export class Delivery {
   async #releaseOne(work: Committed, spool: Spool): Promise<void> {
     const { destination, journal, place, merge, stripper, rejects } = this.#route;
     if (work.rejected || merge || journal?.blocked) journal?.holdForGood(spool);
-    if (work.rejected) return rejects?.write(spool);
+    if (work.rejected) return rejects?.write(spool, this.#route.terminator);
     if (journal?.blocked && !merge?.counts) return;
     journal?.unwait(spool);
     const memo = stripper?.memo;

@@ -15,7 +15,7 @@ import { readPast } from './resume.js';
 import type { SpoolStore } from './spool.js';
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, W_OK } = constants;
-const SPARE_DESCRIPTORS = 20;
+const SPARE_DESCRIPTORS = 17;
 
 export interface FileOutputOptions {
   readonly resume: boolean;
@@ -42,6 +42,7 @@ export class FileOutput implements Output {
   readonly journal: Journal;
   readonly #name: string;
   readonly #target: string;
+  readonly #notice: (text: string) => void;
   readonly #paths: ReturnType<typeof sideFiles>;
   readonly #fds: number[] = [];
   readonly #partialFd: number;
@@ -51,6 +52,7 @@ export class FileOutput implements Output {
   /** `target` is where `name` leads. */
   constructor(name: string, target: string, options: FileOutputOptions) {
     this.#name = name;
+    this.#notice = options.notice;
     this.#target = target;
     const paths = (this.#paths = sideFiles(target));
     if (existsSync(target)) accessSync(target, W_OK);
@@ -90,6 +92,7 @@ export class FileOutput implements Output {
       await this.journal.stop(state === 'resumable');
       if (state === 'complete') await this.#replaceTarget();
       if (state !== 'resumable' || !this.journal.hasProgress) this.#removeSideFiles();
+      else if (!this.journal.wasRefused) this.#notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
     } finally {

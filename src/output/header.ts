@@ -2,10 +2,12 @@ import { GangsawError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import { fieldsOf } from '../records/csv-layout.js';
+import { countNewlines } from '../records/newlines.js';
 import { LF } from '../records/scanner.js';
 import type { Spool } from './spool.js';
 
 const SEPARATORS = ',;\t|';
+const LINES_TO_JUDGE_BY = 20;
 const NAMES_LINE_BYTES_MAX = 64 * KiB;
 
 /** Says how much of each work's output is the header's, so that the job's output has it once. It never guesses. */
@@ -42,7 +44,7 @@ export class HeaderStripper {
       return 0;
     }
     if (this.#lines !== undefined) return endOfLines(output, this.#lines);
-    if (!firstLine.equals(this.#firstLine) || !this.#namesColumns(firstLine)) return 0;
+    if (!firstLine.equals(this.#firstLine) || !(this.#namesColumns(firstLine) || standsAlone(firstLine, output))) return 0;
     throw new GangsawError(`the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, but nothing for the header alone. `
       + 'If that is its header, give --output-header 1 (the number of lines to strip); if it is data, --output-header 0');
   }
@@ -59,6 +61,12 @@ export class HeaderStripper {
     const words = fieldsOf(line, ' ').filter(Boolean);
     return fieldsOf(line, SEPARATORS).some(isName) || (words.length > 0 && words.every(isName));
   }
+}
+
+/** A line that opens two outputs, and is in the second nowhere else among many, is no chance value. */
+function standsAlone(firstLine: Buffer, output: Spool): boolean {
+  const rest = output.read(firstLine.length - 1, NAMES_LINE_BYTES_MAX);
+  return /[a-z]/i.test(firstLine.toString('latin1')) && countNewlines(rest) > LINES_TO_JUDGE_BY && !rest.includes(Buffer.concat([Buffer.of(LF), firstLine]));
 }
 
 function endOfLines(output: Spool, count: number): number {

@@ -37,6 +37,7 @@ export class Journal {
   /** Set once a job has ended short. Whatever later jobs make is then held, so that it can follow that job's rest. */
   blocked = false;
   hasProgress: boolean;
+  wasRefused = false;
   readonly #files: JournalFiles;
   readonly #past: Past;
   readonly #restored = new Map<number, Restored>();
@@ -79,6 +80,7 @@ export class Journal {
     const before = this.#past.jobs.get(job)?.identity;
     const restored = this.#restored.get(job) ?? { works: [] };
     const difference = before && differenceOf(before, identity);
+    this.wasRefused ||= difference !== undefined;
     if (difference !== undefined) throw new Refusal(this.#files.name, difference);
     if (!setsAside && restored.works.some((work) => work.rejected)) throw new Refusal(this.#files.name, 'it has set records aside, so it needs --rejects');
     if (!before) this.#unannounced.set(job, [{ kind: 'job', job, ...identity }]);

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { MiB } from '../model/limits.js';
+import { KiB } from '../model/limits.js';
 import type { Output } from './output.js';
 
 /** A job's output as a stream, for the library. */
@@ -12,7 +12,7 @@ export class ReadableOutput implements Output {
   /** `onLeft` is called if the reader destroys the stream before its end. */
   constructor(onLeft: () => void) {
     this.stream = new Readable({
-      highWaterMark: MiB,
+      highWaterMark: 64 * KiB,
       read: () => this.#wake?.(),
       destroy: (error, done) => {
         if (!this.#ended) onLeft();

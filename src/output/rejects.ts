@@ -10,6 +10,7 @@ export class Rejects {
   readonly path: string;
   #fd: number | undefined;
   #isInput = false;
+  #owed: Buffer = Buffer.alloc(0);
 
   constructor(path: string) {
     this.path = path;
@@ -23,10 +24,13 @@ export class Rejects {
     throw usageError(`${path} cannot also be the --rejects file`);
   }
 
-  write(record: Spool): void {
+  /** A file's last record may lack its `terminator`, which is added only if another record follows. */
+  write(record: Spool, terminator: Buffer): void {
     this.#try(() => {
       const fd = this.#open();
+      writeAllSync(fd, this.#owed);
       for (const chunk of record.chunks()) writeAllSync(fd, chunk);
+      this.#owed = record.read(Math.max(0, record.size - terminator.length)).equals(terminator) ? Buffer.alloc(0) : terminator;
     });
   }
 

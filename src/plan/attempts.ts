@@ -7,7 +7,7 @@ import { failJob } from './jobs.js';
 import { Pace } from './pace.js';
 import { recover } from './recovery.js';
 import { hold } from './release.js';
-import { noteDeath, noteShortage } from './respawn.js';
+import { blameShortage, noteDeath, noteShortage } from './respawn.js';
 import type { Running, State } from './state.js';
 import { enlist, rangeOf, stop } from './works.js';
 
@@ -32,6 +32,10 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
     state.emit({ ...discard, next: 'resplit' });
     work.ready = work.probe;
     enlist(job, work);
+  } else if (outcome.kind === 'failed' && outcome.failure.kind !== 'error' && blameShortage(state, running)) {
+    state.emit({ ...discard, failure: outcome.failure, next: 'retry' });
+    work.attempts++;
+    enlist(job, work);
   } else if (outcome.kind === 'failed' || (outcome.kind === 'stillborn' && !isRetryable(outcome.failure))) {
     recover(state, running, outcome.failure);
   } else if (outcome.kind !== 'done') {
@@ -46,7 +50,11 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
 
 /** Takes in an attempt's progress, and acts where it has run out of time. */
 export function supervise(state: State, running: Running, progress: Progress | undefined): void {
-  const { job, startedMs } = running;
+  const { job } = running;
+  // Time for which it waits for us is not its own.
+  if (progress?.waiting && running.startedMs !== undefined) [running.startedMs, running.movedMs] = [running.startedMs + state.nowMs - (running.tickedMs ?? running.startedMs), state.nowMs];
+  running.tickedMs = running.startedMs === undefined ? undefined : state.nowMs;
+  const { startedMs } = running;
   if (progress && (progress.consumed !== running.progress.consumed || progress.produced !== running.progress.produced)) {
     running.progress = progress;
     running.movedMs = state.nowMs;
@@ -64,7 +72,7 @@ export function supervise(state: State, running: Running, progress: Progress | u
 function succeed(state: State, running: Running, outcome: Extract<Outcome, { kind: 'done' }>, { outputBytes, endsMidLine }: Ended): void {
   const { job, work } = running;
   const shape = job.shape!;
-  state.slot(running.slot).deaths = 0;
+  Object.assign(state.slot(running.slot), { deaths: 0, served: shape.workerKey });
   if (work.probe) {
     job.header = 'known';
     state.emit({ kind: 'learnHeader', job: job.key, attempt: running.id });

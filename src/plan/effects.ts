@@ -15,12 +15,16 @@ export type Effect =
   | { kind: 'trim'; attempt: number; keepShare: number }
   /** `ended` */
   | { kind: 'stop'; attempt: number; how: 'ask' | 'force' }
+  /** `ended`, if no worker has taken the work yet */
+  | { kind: 'withdraw'; attempt: number }
   | { kind: 'commit'; job: number; attempt: number; work: Committed }
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
   /** Drops the attempt's output. Under `reject`, the record takes its place. `failures` is set where this one counts. */
   | { kind: 'discard'; job: number; attempt: number; range: Range; failure?: Failure; next: Next; failures?: number }
   | { kind: 'resplit'; job: number; range: Range }
+  /** The machine has begun to run out of something. */
+  | { kind: 'short'; job: number; shortage: string }
   | { kind: 'stalled'; job: number; attempt: number; range: Range; forMs: number }
   | { kind: 'fail'; job: number; failure: Failure; range?: Range; attempts?: number; why?: 'header' | 'everything' }
   | { kind: 'closeInput'; job: number }

@@ -7,6 +7,7 @@ import { holdsSeveralRecords, rangeOf, split, stop } from './works.js';
 const YIELD_MS = 400;
 /** Less than this is not worth taking from a straggler. */
 const STEAL_MS_MIN = 20;
+const UNREADY_MS = 1000;
 
 export function resize(state: State, workers: number): void {
   const before = state.workers;
@@ -54,6 +55,7 @@ export function rebalance(state: State, idleSlots: number): void {
   for (const running of state.running.values()) {
     if (running.yieldMs !== undefined) yieldSlot(state, running, idleSlots > 0 ? busy / (busy + idleSlots) : 1);
     if (idleSlots === 0) continue;
+    withdrawIfUnready(state, running);
     promised ||= running.trim === 'asked';
     const estimate = estimateOf(state, running);
     if (estimate && estimate.leftMs > Math.max(STEAL_MS_MIN, 3 * estimate.overheadMs, straggler?.leftMs ?? 0)) {
@@ -81,6 +83,16 @@ function yieldSlot(state: State, running: Running, keepShare: number): void {
   if (!evicted) work.bytesMax = Math.ceil(lengthOf(work) * Math.min(keepShare, 0.5));
   if (!work.probe) state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
   stop(state, running, 'resplit');
+}
+
+/** A work need not wait for a persistent worker to start while another that has started stands idle. */
+function withdrawIfUnready(state: State, running: Running): void {
+  const slot = state.slot(running.slot);
+  const { style, workerKey } = running.job.shape!;
+  if (running.startedMs !== undefined || style === 'remote' || slot.respawnMs !== undefined || state.nowMs - running.askedMs < UNREADY_MS) return;
+  if (!state.slots.some((other, index) => index < state.width && !other.running && other.served === workerKey)) return;
+  slot.respawnMs = state.nowMs + UNREADY_MS;
+  state.emit({ kind: 'withdraw', attempt: running.id });
 }
 
 function trim(state: State, running: Running, keepShare: number): void {

@@ -2,7 +2,7 @@ import { invariant } from '../model/invariant.js';
 import type { Committed } from './facts.js';
 import type { Job, State } from './state.js';
 
-export function hasTurn(job: Job): boolean {
+function hasTurn(job: Job): boolean {
   return job.before === undefined || job.rules.unordered;
 }
 

@@ -1,9 +1,9 @@
 import { STATUS } from '../model/errors.js';
 import { failJob } from './jobs.js';
-import type { Job, State } from './state.js';
+import type { Job, Running, State } from './state.js';
 
 const RESPAWN = { deathsMax: 4, gapMs: 50, forgivenAfterMs: 600_000 };
-const SHORTAGE = { retryMs: 100, patienceMs: 60_000 };
+const SHORTAGE = { retryMs: 100, patienceMs: 60_000, easeMs: 2000, blameMs: 1000 };
 
 /** Counts a death that no work is to blame for, and books the respawn if the slot's budget allows one. */
 export function noteDeath(state: State, index: number): 'respawn' | 'giveUp' {
@@ -16,6 +16,8 @@ export function noteDeath(state: State, index: number): 'respawn' | 'giveUp' {
 }
 
 export function respawnDue(state: State): void {
+  const { squeeze, nowMs } = state;
+  if (squeeze && nowMs >= squeeze.easeMs) state.squeeze = squeeze.width >= state.workers ? undefined : { ...squeeze, width: squeeze.width + 1, easeMs: nowMs + SHORTAGE.easeMs };
   state.slots.forEach((slot, index) => {
     if (state.nowMs < (slot.respawnMs ?? Infinity)) return;
     slot.respawnMs = undefined;
@@ -28,6 +30,19 @@ export function noteShortage(state: State, job: Job, shortage: string | undefine
   if (shortage === undefined) return;
   const sinceMs = state.shortage?.sinceMs ?? state.nowMs;
   state.shortage = { sinceMs, retryMs: state.nowMs + SHORTAGE.retryMs };
+  if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage });
+  narrow(state, state.running.size - Math.floor(state.running.size / 4));
   if (state.running.size > 0 || state.nowMs - sinceMs < SHORTAGE.patienceMs) return;
   failJob(state, job, { kind: 'error', message: `could not start anything for a minute: ${shortage}`, status: STATUS.gangsaw });
+}
+
+/** Whether a failure may come from the machine's shortage, as a worker's own failed fork would. If so, fewer run from now on. */
+export function blameShortage(state: State, { askedMs, among, job }: Running): boolean {
+  if (!state.squeeze || askedMs > state.squeeze.atMs + SHORTAGE.blameMs || job.rules.retries === 0 || (among === 1 && state.width === 1)) return false;
+  narrow(state, Math.floor(among / 2));
+  return true;
+}
+
+function narrow(state: State, width: number): void {
+  state.squeeze = { width: Math.max(1, Math.min(state.width, width)), atMs: state.nowMs, easeMs: state.nowMs + SHORTAGE.easeMs };
 }

@@ -1,7 +1,6 @@
 import { HELD_WORKS_MAX } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
 import { isSampling } from './recovery.js';
-import { hasTurn } from './release.js';
 import { bytesWanted } from './sizing.js';
 import type { Job, Running, State, Work } from './state.js';
 import { rangeOf, recordsStart, split } from './works.js';
@@ -54,7 +53,7 @@ function fill(state: State, slot: number): 'started' | 'asked' | 'nothing' {
 
 /** Whether nothing can be released until this work is done. */
 function isEarliest(job: Job, work: Work): boolean {
-  if (!hasTurn(job) || job.releasing) return false;
+  if (job.before || job.releasing) return false;
   return work.probe === true || [...job.running].every((running) => running.work.start > work.start);
 }
 
@@ -83,6 +82,8 @@ function start(state: State, job: Job, work: Work, slot: number): void {
     job,
     work,
     slot,
+    askedMs: state.nowMs,
+    among: state.running.size + 1,
     firstRecordEnd: work.end,
     progress: { consumed: 0, produced: 0 },
     movedMs: state.nowMs,
@@ -99,7 +100,7 @@ function openNext(state: State, full: boolean): boolean {
   while (state.queued.first && state.queued.first.phase !== 'queued') state.queued.shift();
   const deferred = state.working.find((job) => !job.shape && !job.question);
   const job = deferred ?? state.queued.first;
-  if (!job || (full && !hasTurn(job))) return false;
+  if (!job || (full && job.before)) return false;
   if (!deferred) {
     if (state.working.length >= state.width + EXTRA_OPEN_JOBS_MAX) return false;
     state.queued.shift();

@@ -29,12 +29,16 @@ export interface Running {
   readonly job: Job;
   readonly work: Work;
   readonly slot: number;
+  readonly askedMs: number;
+  /** How many attempts ran, this one included, when it was started. */
+  readonly among: number;
   /** Unset until a worker has the work. */
   startedMs?: number;
   firstRecordEnd: number;
   progress: Progress;
   /** When it last read or wrote, or was last named for doing neither. */
   movedMs: number;
+  tickedMs?: number;
   trim: 'possible' | 'asked' | 'spent';
   /** When a change of the worker count stops waiting for it. */
   yieldMs?: number;
@@ -81,6 +85,8 @@ export interface Slot {
   /** In a row, with no work done between. */
   deaths: number;
   diedMs: number;
+  /** The key of the worker that last did a work in it. */
+  served?: string;
   /** The slot rests until then. */
   respawnMs?: number;
 }
@@ -90,6 +96,8 @@ export class State {
   capacity = Infinity;
   /** Set while the machine has no descriptor or process to spare. */
   shortage?: { sinceMs: number; retryMs: number };
+  /** After a shortage, fewer attempts run for a while, which leaves the workers room for their own children. */
+  squeeze?: { width: number; atMs: number; easeMs: number };
   heldBytes = 0;
   heldWorks = 0;
   effects: Effect[] = [];
@@ -112,7 +120,7 @@ export class State {
 
   /** How many attempts may run at once. */
   get width(): number {
-    return Math.min(this.workers, this.capacity);
+    return Math.min(this.workers, this.capacity, this.squeeze?.width ?? Infinity);
   }
 
   nextId(): number {

@@ -6,11 +6,11 @@ import { Guard } from './guard.js';
 import { LinePipe } from './line-pipe.js';
 import { PIPE_BYTES_DEFAULT, bytesInPipe, closePipe, emptyPipe, openPipe, reopenForWriting, resizePipe, type Pipe } from './pipe.js';
 import { expectChild, whenExited, type Exit } from './reaper.js';
-import { signalGroup, spawn } from './spawn.js';
+import { livingMemberOf, signalGroup, spawn } from './spawn.js';
 
 const { SIGCONT, SIGKILL } = constants.signals;
 /** Left free for spill files, journals and modules that load late. */
-const SPARE_DESCRIPTORS = 10;
+const SPARE_DESCRIPTORS = 6;
 /** What a finished worker left running, such as the far side of `>(gzip > copy)`, gets this long to end by itself. */
 const LINGER_MS = 300;
 const LINGER_CHECK_MS = 10;
@@ -41,6 +41,8 @@ export class Child {
   readonly stdinBytes: number;
   readonly stdoutBytes: number;
   exit: Exit | undefined;
+  /** The name of a process that it left running, and that had to be killed. */
+  leftBehind: string | undefined;
   /** We keep the child's end of its stdin too: it shows what is unread, and lets us take that back. */
   readonly #stdinReadEnd: number;
   readonly #guard: Guard;
@@ -89,6 +91,10 @@ export class Child {
     return bytesInPipe(this.#stdinReadEnd);
   }
 
+  get isHeld(): boolean {
+    return this.#linePipes.some((pipe) => pipe.isHeld);
+  }
+
   /** Removes the unread bytes from its stdin, reopening that if it was closed, and says how many they were. */
   takeBack(): number {
     if (this.unread === 0) return 0;
@@ -131,8 +137,11 @@ export class Child {
     closeFd(this.stdout);
     if (!this.exit) await this.#exited;
     for (let waitedMs = 0; !this.#forced && signalGroup(this.pid, 0); waitedMs += LINGER_CHECK_MS) {
-      if (waitedMs >= LINGER_MS) this.stop('force');
-      else await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
+      if (waitedMs < LINGER_MS) await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
+      else {
+        this.leftBehind = this.#forceTimer ? undefined : livingMemberOf(this.pid);
+        this.stop('force');
+      }
     }
     // The group's number may now be given to a stranger.
     this.#forced = true;

@@ -9,6 +9,7 @@ const DRAIN_READS_MAX = 32;
 
 /** Reads a child's pipe and passes on whole lines, so that lines from different children never mix. */
 export class LinePipe {
+  static #held: Set<LinePipe> | undefined;
   readonly #fd: number;
   readonly #onLines: (lines: Buffer) => void;
   #watch: Watch | undefined;
@@ -17,7 +18,17 @@ export class LinePipe {
   constructor(fd: number, onLines: (lines: Buffer) => void) {
     this.#fd = fd;
     this.#onLines = onLines;
-    this.#watch = new Watch(fd, 'readable', () => this.#read());
+    this.#watch = new Watch(fd, 'readable', () => (LinePipe.#held ? this.#hold(LinePipe.#held) : this.#read()));
+  }
+
+  /** While this process's own stderr is backed up, a child that writes has to wait too. */
+  static holdAll(holds: boolean): void {
+    for (const pipe of holds ? [] : LinePipe.#held ?? []) pipe.#watch?.resume();
+    LinePipe.#held = holds ? LinePipe.#held ?? new Set() : undefined;
+  }
+
+  get isHeld(): boolean {
+    return LinePipe.#held?.has(this) === true;
   }
 
   /** Passes on what is in the pipe now. */
@@ -29,8 +40,14 @@ export class LinePipe {
     if (!this.#watch) return;
     this.#watch.close();
     this.#watch = undefined;
+    LinePipe.#held?.delete(this);
     closeFd(this.#fd);
     if (this.#partial.length > 0) this.#onLines(Buffer.concat([this.#partial, Buffer.of(LF)]));
+  }
+
+  #hold(held: Set<LinePipe>): void {
+    held.add(this);
+    this.#watch?.pause();
   }
 
   #read(): boolean {

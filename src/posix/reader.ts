@@ -1,6 +1,7 @@
 import { fstatSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { flagsOf, readSome, setFlags } from './descriptor.js';
+import { isTerminal } from './terminal.js';
 import { Watch } from './watch.js';
 
 /** Reads any descriptor without blocking the loop, tying up a thread, or changing it for those who share it. */
@@ -12,14 +13,12 @@ export class Reader {
 
   constructor(fd: number) {
     this.#fd = fd;
-    if (fstatSync(fd).isFile()) return;
+    const stats = fstatSync(fd);
+    // A file, or a device such as /dev/null, is always ready, and koffi aborts the process if asked to poll one.
+    if (!stats.isFIFO() && !stats.isSocket() && !isTerminal(fd)) return;
     const flags = flagsOf(fd);
-    try {
-      this.#watch = new Watch(fd, 'readable', () => this.#ready());
-      this.#watch.pause();
-    } catch {
-      // A device that cannot be polled, such as /dev/null, is always ready.
-    }
+    this.#watch = new Watch(fd, 'readable', () => this.#ready());
+    this.#watch.pause();
     setFlags(fd, flags);
   }
 

@@ -1,4 +1,5 @@
-import { ERRNO, libc, systemError } from './libc.js';
+import { readFileSync, readdirSync } from 'node:fs';
+import { ERRNO, IS_LINUX, libc, systemError } from './libc.js';
 
 const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
 /** Room for any libc's opaque spawn structures. */
@@ -25,6 +26,19 @@ export function spawn(argv: readonly string[], env: readonly string[], fds: read
 /** Whether the group had anyone in it. Signal 0 only asks. */
 export function signalGroup(leader: number, signal: number): boolean {
   return libc.kill(-leader, signal) === 0;
+}
+
+/** The name of a process in the group that is not a zombie, where /proc tells. */
+export function livingMemberOf(leader: number): string | undefined {
+  for (const pid of IS_LINUX ? readdirSync('/proc').filter((name) => /^\d/.test(name)) : []) {
+    try {
+      const [, name, group] = /\((.*)\) [^ZX] \d+ (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
+      if (Number(group) === leader) return name;
+    } catch {
+      // It has just ended.
+    }
+  }
+  return undefined;
 }
 
 /** Node ignores SIGPIPE and SIGXFSZ, and a child would inherit that. */

@@ -21,7 +21,7 @@ export function countHeaderRows(sample: Buffer, separators: string, passTitles: 
   const { width } = usualWidth(rows);
   const isEmpty = (row: string[]): boolean => row.length === 1 && row[0] === '';
   // A spreadsheet pads a title to the table's width with empty fields.
-  const isTitle = (row: string[]): boolean => row.length < width - 1 || (width > 1 && row.filter(Boolean).length < 2);
+  const isTitle = (row: string[]): boolean => row[0]!.startsWith('#') || row.length < width - 1 || (width > 1 && row.filter(Boolean).length < 2);
   const names = rows.slice(0, PREAMBLE_ROWS_MAX).findIndex((row) => !isEmpty(row) && !(passTitles && isTitle(row)));
   return names < 0 ? 1 : names + 1;
 }
@@ -46,7 +46,7 @@ export function fieldsOf(row: Buffer, separators: string): string[] {
   return fields.map((field) => field.trim());
 }
 
-function rowsOf(sample: Buffer, separators: string): string[][] {
+export function rowsOf(sample: Buffer, separators: string): string[][] {
   const rows: string[][] = [];
   let start = 0;
   for (const end of boundariesIn(new CsvScanner(separators, true), sample)) {

@@ -1,11 +1,10 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { GangsawError, STATUS, explain } from '../model/errors.js';
 import { EVENTS_VERSION, type GangsawEvent } from '../model/events.js';
 import { KiB, MiB } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import { formatCount } from '../model/units.js';
 import { Reader } from '../posix/reader.js';
-import { isTerminal } from '../posix/terminal.js';
 
 type Fields = Record<string, unknown>;
 
@@ -49,24 +48,16 @@ async function* textOf(path: string, name: string): AsyncGenerator<string> {
   let reader: Reader | undefined;
   try {
     fd = path === '-' || path === '/dev/stdin' ? 0 : openSync(path, 'r');
-    const stats = fstatSync(fd);
-    // Stdin may have been left non-blocking, so what can be polled is. A directory or /dev/null cannot be.
-    if (stats.isFIFO() || stats.isSocket() || isTerminal(fd)) reader = new Reader(fd);
-    const chunks = reader?.chunks(CHUNK_BYTES) ?? chunksOf(fd);
+    reader = new Reader(fd);
     // It drops a BOM, and holds back a character that is split between chunks.
     const decoder = new TextDecoder();
-    for await (const chunk of chunks) yield decoder.decode(chunk, { stream: true });
+    for await (const chunk of reader.chunks(CHUNK_BYTES)) yield decoder.decode(chunk, { stream: true });
   } catch (error) {
     throw explain(`cannot read ${name}`, error);
   } finally {
     reader?.close();
     if (fd) closeSync(fd);
   }
-}
-
-function* chunksOf(fd: number): Generator<Buffer> {
-  const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
-  for (let count = readSync(fd, buffer); count > 0; count = readSync(fd, buffer)) yield buffer.subarray(0, count);
 }
 
 function parse(line: string): Fields | undefined {

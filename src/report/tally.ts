@@ -1,4 +1,4 @@
-import type { GangsawEvent, JobId, WorkFields } from '../model/events.js';
+import { BLAMELESS, type GangsawEvent, type JobId, type WorkFields } from '../model/events.js';
 import { Durations } from './durations.js';
 import { Timeline, type Lane, type Outcome } from './timeline.js';
 
@@ -6,7 +6,7 @@ type Of<Name> = Extract<GangsawEvent, { event: Name }>;
 
 const SLOWEST_MAX = 10;
 const RESIZES_MAX = 40;
-const BLAMELESS_CAUSES = ['the worker count changed', 'its job has stopped'];
+const BLAMELESS_CAUSES: readonly string[] = Object.values(BLAMELESS);
 
 /** One use of a job's id. Its `bytes` are known once it has ended. */
 export interface Job {

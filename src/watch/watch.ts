@@ -63,6 +63,8 @@ class Files {
   readonly #done: DoneList;
   readonly #from: string;
   readonly #to: string;
+  /** By what a file keeps through a rename. */
+  readonly #names = new Map<string, string>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #running = new Map<string, { job: Job; version: string; ended: Promise<void> }>();
 
@@ -95,6 +97,7 @@ class Files {
     const output = join(this.#to, name);
     const version = this.#versionOf(path);
     if (version === undefined || this.#running.has(path) || this.#manager.engine.stopped || this.#isOurs(path)) return;
+    this.#followRename(path, name);
     if (this.#done.get(name)?.version === version && existsSync(output)) return;
     if (!isWithin(this.#to, this.#from) && isWithin(output, this.#from)) throw new Error(`its output would be ${output}, inside the watched directory`);
     mkdirSync(dirname(output), { recursive: true });
@@ -111,6 +114,15 @@ class Files {
       if (!current || status === 'cancelled') this.changed(path);
     }));
     this.#running.set(path, { job, version, ended });
+  }
+
+  /** A file that was taken under another name, such as an upload's temporary one, must not leave that output behind. */
+  #followRename(path: string, name: string): void {
+    const { dev, ino, birthtimeNs } = statSync(path, { bigint: true });
+    const file = `${dev} ${ino} ${birthtimeNs}`;
+    const former = this.#names.get(file);
+    this.#names.set(file, name);
+    if (former !== undefined && birthtimeNs > 0n && !existsSync(join(this.#from, former))) rmSync(join(this.#to, former), { force: true });
   }
 
   /** A link may lead to an output. */

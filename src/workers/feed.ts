@@ -52,6 +52,11 @@ export class Feed {
     return this.readTo >= Math.min(this.end, this.#order.source.size);
   }
 
+  /** The child has read all that the stream has brought so far. */
+  get isStarved(): boolean {
+    return !this.isAllRead && this.readTo >= this.#order.source.available;
+  }
+
   sawReading(): void {
     this.startupMs ??= performance.now() - this.#startedMs;
   }

@@ -38,7 +38,7 @@ export class Launcher {
 
   /** Gives the child, or the outcome for an attempt that cannot have one. */
   launch(program: Program, { slot, variables, inputBytes = Infinity, onExit, onMessages }: Launch): Child | Outcome {
-    const argv = program.shipped ? [process.execPath, shippedPath(program.shipped), ...program.argv] : program.argv;
+    const argv = program.shipped ? [process.execPath, ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []), shippedPath(program.shipped), ...program.argv] : program.argv;
     const inherited = program.env ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!)) : this.#inherited;
     const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
     let scratch: string | undefined;
@@ -68,6 +68,7 @@ export class Launcher {
 
   dispose(child: Child): void {
     void child.dispose().then(async () => {
+      if (child.leftBehind !== undefined) this.listener.notice(`killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`);
       const scratch = this.#children.get(child);
       // What cannot be removed now is left to the guard.
       if (scratch !== undefined) await new Promise((resolve) => rm(scratch, { recursive: true, force: true }, resolve));

@@ -1,3 +1,5 @@
+import { constants } from 'node:os';
+import { STATUS } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
 import type { Attempt, AttemptListener, Order, Outcome } from '../model/ports.js';
@@ -14,6 +16,8 @@ import type { Launcher } from './launcher.js';
 /** A model may take long to load, so a worker that has not said ready is named early and given up on late. */
 const READY_NOTICE_MS = 10_000;
 const READY_MS_MAX = 1_800_000;
+/** Under --timeout it gets this many of them, since starting may take longer than any work. */
+const READY_TIMEOUTS = { count: 5, leastMs: 3000 };
 /** For a worker that has been told there is no more work, to save what it has. */
 const EXIT_GRACE_MS = 10 * TERMINATE_GRACE_MS;
 
@@ -40,6 +44,9 @@ export class PersistentWorker {
   #assignment: Assignment | undefined;
   /** Why we ended it, where that was its own fault. */
   #fault: Failure | undefined;
+  #wasReady = false;
+  #retired = false;
+  #stuck = false;
 
   private constructor(launcher: Launcher, program: Program, slot: number) {
     this.#launcher = launcher;
@@ -66,11 +73,16 @@ export class PersistentWorker {
     const assignment: Assignment = { order, listener };
     this.#assignment = assignment;
     if (this.#state === 'ready') this.#send(assignment);
+    else if (order.timeoutMs !== undefined) this.#boundStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * order.timeoutMs));
     return {
       progress: () => ({
         consumed: this.#assignment === assignment && assignment.feed ? Math.max(0, assignment.feed.readTo - order.range.start) : 0,
         produced: order.output.size,
+        waiting: this.#child.isHeld,
       }),
+      withdraw: () => {
+        if (this.#assignment === assignment && !assignment.feed) this.#answer({ kind: 'deferred' });
+      },
       stop: (how) => {
         if (this.#assignment !== assignment) return;
         // A worker that is still loading has lost nothing, and is kept for the next work.
@@ -84,7 +96,7 @@ export class PersistentWorker {
   retire(): void {
     if (!this.isUsable) return;
     if (this.#state === 'starting' || this.#assignment) return this.#end('ask');
-    this.#state = 'leaving';
+    [this.#state, this.#retired] = ['leaving', true];
     this.#child.closeStdin();
     this.#timer = setTimeout(() => this.#child.stop('ask'), EXIT_GRACE_MS);
   }
@@ -123,7 +135,7 @@ export class PersistentWorker {
     else if (reply.kind === 'ready') {
       if (this.#state === 'ready') return this.#broke('it said ready twice');
       clearTimeout(this.#timer);
-      this.#state = 'ready';
+      [this.#state, this.#wasReady] = ['ready', true];
       if (assignment && !this.#child.exit) this.#send(assignment);
     } else if (!assignment?.feed) this.#broke(`it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`);
     else if (reply.kind === 'data') assignment.order.output.append(reply.bytes);
@@ -158,19 +170,30 @@ export class PersistentWorker {
   #exited(exit: Exit): void {
     // Its last answer may still be in the pipe.
     while (this.#read());
-    const unasked = this.isUsable;
+    const [unasked, starting] = [this.isUsable, this.#state === 'starting'];
     const failure = this.#fault ?? exit;
     const assignment = this.#assignment;
     this.#state = 'gone';
     clearTimeout(this.#timer);
     this.#stdout?.close();
     if (unasked) this.#child.stop('force');
-    if (unasked || this.#fault) this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment);
-    if (assignment) this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
+    if (unasked || this.#fault) this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment && this.#wasReady);
+    if (this.#retired && exit.kind === 'exited' && exit.code !== 0) this.#launcher.listener.notice(`a persistent worker exited with status ${exit.code} after its last work`);
+    if (assignment && starting && this.#program.shipped && exit.kind === 'signalled' && (exit.signal === constants.signals.SIGABRT || this.#stuck)) {
+      this.#answer({ kind: 'deferred', shortage: 'too few processes for Node to start' });
+    } else if (assignment) this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
     this.#launcher.dispose(this.#child);
   }
 
+  #boundStart(ms: number): void {
+    const message = `the worker has not said ready after ${formatDuration(ms)}; it must print "ready" and flush its stdout, or be given a longer --timeout`;
+    if (ms < READY_MS_MAX) this.#restartTimer(ms, () => this.#end('force', { kind: 'error', message, status: STATUS.timeout }));
+  }
+
   #slowToStart(): void {
+    // It has nothing to load. Node hangs like this when it cannot have its threads.
+    this.#stuck = this.#program.shipped === 'count';
+    if (this.#stuck) return this.#child.stop('force');
     const detail = (ms: number): string => `has not said ready after ${formatDuration(ms)}`;
     this.#launcher.listener.notice(`a persistent worker ${detail(READY_NOTICE_MS)}; once it can take work, it must print "ready" and flush its stdout`);
     this.#restartTimer(READY_MS_MAX - READY_NOTICE_MS, () => this.#broke(`it ${detail(READY_MS_MAX)}`));

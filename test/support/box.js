@@ -153,6 +153,18 @@ export class Sandbox {
     return this.spawn('bash', ['-c', script], options).finish();
   }
 
+  /** A command line for a copy of the build that any user can run: the checkout, and Node itself, may be closed to others. */
+  openCopy() {
+    const copy = `mkdir -p g/node_modules; cp -r ${ROOT}/{dist,package.json} ${process.execPath} g; cp -r ${ROOT}/node_modules/{koffi,@koromix,commander,unbash} g/node_modules; chmod -R a+rwX ${this.root}`;
+    spawnSync('bash', ['-c', copy], { cwd: this.dir });
+    return 'g/node g/dist/gangsaw.cjs';
+  }
+
+  /** A prefix for a command that must not have root's exemption from limits. */
+  asAnotherUser(uid) {
+    return process.getuid() === 0 ? `setpriv --reuid=${uid} --regid=${uid} --clear-groups` : '';
+  }
+
   survivors() {
     return readdirSync('/proc').filter((pid) => {
       try {

@@ -1,0 +1,22 @@
+import type { BigIntStats } from 'node:fs';
+import { readAt } from '../posix/descriptor.js';
+
+const SAMPLES = 16;
+const SAMPLE_BYTES = 512;
+
+/** Bytes from all over a file's first `size`: all of a small file, and enough of a large one to show that it was replaced. */
+export function sampleOf(fd: number, size: number): Buffer {
+  const sample = Buffer.alloc(Math.min(size, SAMPLES * SAMPLE_BYTES));
+  if (sample.length === size) return sample.subarray(0, readAt(fd, sample, 0));
+  for (let index = 0; index < SAMPLES; index++) {
+    readAt(fd, sample.subarray(index * SAMPLE_BYTES, (index + 1) * SAMPLE_BYTES), Math.floor((index * (size - SAMPLE_BYTES)) / (SAMPLES - 1)));
+  }
+  return sample;
+}
+
+/** Changes when the file does, even if its size and time are put back. Journals store it. */
+export function versionOf({ size, mtimeNs }: BigIntStats, sample: Buffer): string {
+  // FNV-1a, which unlike node:crypto and node:zlib costs nothing to load.
+  const hash = sample.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
+  return `${size} bytes, modified ${mtimeNs}, sample ${hash.toString(16)}`;
+}
