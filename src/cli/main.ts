@@ -1,5 +1,6 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
+import { builtFile } from '../workers/launcher.js';
 import { main as run } from './commands/run.js';
 import { print, printError, stderr, writeStderr } from './print.js';
 import { Interrupted, dieBy, stopForwarding } from './signals.js';
@@ -21,7 +22,7 @@ const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
 
 async function dispatch([first = '', ...rest]: readonly string[], all: readonly string[]): Promise<number> {
   if (first === '--version' || first === '-V') {
-    print(`${(createRequire(import.meta.url)('gangsaw/package.json') as { version: string }).version}\n`);
+    print(`${(JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string }).version}\n`);
     return 0;
   }
   const command = await COMMANDS.get(first)?.();

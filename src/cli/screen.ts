@@ -1,6 +1,7 @@
 import type { RunProgress } from '../manager/progress.js';
 import type { Notice } from '../model/events.js';
 import { printable } from '../model/text.js';
+import { steadyMs } from '../model/time.js';
 import { columnsOf, isTerminal } from '../posix/terminal.js';
 import { LF } from '../records/scanner.js';
 import { writeStderr } from './print.js';
@@ -14,7 +15,7 @@ const COLOURS = { info: '2', warning: '33', error: '31' };
 export class Screen {
   readonly #quiet: boolean;
   readonly #isTerminal = isTerminal(2) && process.env.TERM !== 'dumb';
-  readonly #startedMs = performance.now();
+  readonly #startedMs = steadyMs();
   #progress: (() => RunProgress) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #prompt: string | undefined;
@@ -69,14 +70,14 @@ export class Screen {
     clearInterval(this.#timer);
     this.#prompt = undefined;
     this.#clear();
-    if (succeeded && this.#everDrawn && !this.#yielding) this.notice({ level: 'info', text: closingLine(this.#progress!(), performance.now() - this.#startedMs) });
+    if (succeeded && this.#everDrawn && !this.#yielding) this.notice({ level: 'info', text: closingLine(this.#progress!(), steadyMs() - this.#startedMs) });
   }
 
   #draw(): void {
     const progress = this.#progress!();
     if (this.#yielding || this.#prompt !== undefined) return;
     if (progress.jobs === progress.jobsEnded) return this.#clear();
-    const elapsedMs = performance.now() - this.#startedMs;
+    const elapsedMs = steadyMs() - this.#startedMs;
     this.#everDrawn = true;
     this.#drawn = this.#isTerminal;
     writeStderr(this.#isTerminal ? CLEAR_LINE + progressLine(progress, elapsedMs, columnsOf(2)) : `gangsaw: ${progressLine(progress, elapsedMs, 100).replace(/^\[.*?\] /, '')}\n`);

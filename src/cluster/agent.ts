@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError } from '../model/errors.js';
 import type { Notice } from '../model/events.js';
-import { inTime } from '../model/time.js';
+import { inTime, steadyMs } from '../model/time.js';
 import { formatDuration, plural } from '../model/units.js';
 import { SpoolStore } from '../output/spool.js';
 import { BlockFile } from '../posix/block-file.js';
@@ -44,7 +44,7 @@ export class Agent {
   /** By slot. */
   readonly #serving = new Map<number, Serving>();
   #presence: Presence;
-  #busyMs = performance.now();
+  #busyMs = steadyMs();
   #looks = 0;
   #leave!: (why: string) => void;
   readonly #leaving = new Promise<string>((resolve) => (this.#leave = resolve));
@@ -118,7 +118,7 @@ export class Agent {
     this.#serving.set(slot, { work, controller, done });
     return done.finally(() => {
       this.#serving.delete(slot);
-      this.#busyMs = performance.now();
+      this.#busyMs = steadyMs();
     });
   }
 
@@ -138,7 +138,7 @@ export class Agent {
     if (renews) await announce(this.#link, this.#presence);
     // Reading the roster also clears away what dead clients left.
     if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping') this.leave('the cluster is terminating');
-    if (this.#serving.size === 0 && performance.now() - this.#busyMs > idleMs) this.leave(`no work for ${formatDuration(idleMs)}`);
+    if (this.#serving.size === 0 && steadyMs() - this.#busyMs > idleMs) this.leave(`no work for ${formatDuration(idleMs)}`);
   }
 
   #seeOff(client: string, guest: Guest): void {

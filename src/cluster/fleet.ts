@@ -5,6 +5,7 @@ import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError } from '../model/errors.js';
 import type { RunnerListener } from '../model/ports.js';
 import { withoutPasswords } from '../model/text.js';
+import { steadyMs } from '../model/time.js';
 import { readAt } from '../posix/descriptor.js';
 import type { Guard } from '../posix/guard.js';
 import type { Link } from './link.js';
@@ -53,8 +54,8 @@ export class Fleet {
   async tend(agents: readonly Presence[]): Promise<void> {
     const { recordsPerAgent = 1, maxAgents = AGENTS_MAX_DEFAULT } = this.#options;
     for (const { ticket } of agents) if (ticket !== undefined && this.#expected.delete(ticket)) this.#failures = 0;
-    for (const [ticket, { sinceMs }] of this.#expected) if (performance.now() - sinceMs > ARRIVAL_MS) await this.#failed('no agent came within ten minutes', ticket);
-    if (this.#openJobs === 0 || performance.now() - this.#lastFailure.atMs < RELAUNCH_MS) return;
+    for (const [ticket, { sinceMs }] of this.#expected) if (steadyMs() - sinceMs > ARRIVAL_MS) await this.#failed('no agent came within ten minutes', ticket);
+    if (this.#openJobs === 0 || steadyMs() - this.#lastFailure.atMs < RELAUNCH_MS) return;
     const up = agents.filter(({ slots }) => slots > 0).length + this.#expected.size;
     if (this.#failures >= FAILURES_MAX) {
       if (up === 0) this.#listener.broke(new GangsawError(`cannot launch an agent: ${this.#lastFailure.why}`));
@@ -68,13 +69,13 @@ export class Fleet {
     const ticket = randomUUID();
     const sealed = this.#link.signer.seal('ticket', { ticket });
     await this.#link.redis.multi().rpush(KEYS.tickets, sealed).pexpire(KEYS.tickets, ARRIVAL_MS).exec();
-    this.#expected.set(ticket, { sealed, sinceMs: performance.now() });
+    this.#expected.set(ticket, { sealed, sinceMs: steadyMs() });
     // The command may be the agent itself, which outlives us. So it is no worker, and holds none of our pipes.
     const path = this.#guard.tempPath();
     const stderr = openSync(path, 'wx+', 0o600);
     unlinkSync(path);
     const env = { ...process.env, GANGSAW_SECRET: secret, GANGSAW_CLUSTER: cluster, GANGSAW_LAUNCH: String(++this.#launches) };
-    const startedMs = performance.now();
+    const startedMs = steadyMs();
     const child = spawn('bash', ['-c', launch!], { detached: true, stdio: ['ignore', 'ignore', stderr], env });
     child.on('error', () => {}).on('close', (status, signal) => {
       const tail = Buffer.alloc(300);
@@ -92,7 +93,7 @@ export class Fleet {
     const { sealed } = this.#expected.get(ticket)!;
     this.#expected.delete(ticket);
     this.#failures++;
-    this.#lastFailure = { atMs: performance.now(), why };
+    this.#lastFailure = { atMs: steadyMs(), why };
     this.#listener.notice(why);
     await this.#link.redis.lrem(KEYS.tickets, 1, sealed);
   }

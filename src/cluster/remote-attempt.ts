@@ -1,6 +1,7 @@
 import { chunksOf } from '../input/read.js';
 import { failureOf } from '../model/failure.js';
 import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
+import { steadyMs } from '../model/time.js';
 import type { Link } from './link.js';
 import { Altered, CHUNK_BYTES, receiveBytes, sendBytes } from './parcel.js';
 import type { Exporter } from './shipping.js';
@@ -54,7 +55,7 @@ export class RemoteAttempt implements Attempt {
       this.#started = true;
     } else {
       const take = (bytes: Buffer): void => {
-        this.#heldMs = performance.now();
+        this.#heldMs = steadyMs();
         this.#order.output.append(bytes);
       };
       receiveBytes(this.#client.link, KEYS.output(this.id), reply.outputBytes, take, signal).then(
@@ -70,8 +71,8 @@ export class RemoteAttempt implements Attempt {
     const commands = redis.pipeline().exists(KEYS.queue(this.agent.id, this.#started ? `${this.id}:lock` : this.id));
     for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
     const [[, held] = []] = await commands.exec() ?? [];
-    if (held === 1 || !this.queued) this.#heldMs = performance.now();
-    else if (performance.now() - this.#heldMs > VANISHED_MS) this.lose('let go of the work with no answer');
+    if (held === 1 || !this.queued) this.#heldMs = steadyMs();
+    else if (steadyMs() - this.#heldMs > VANISHED_MS) this.lose('let go of the work with no answer');
   }
 
   lose(how: string): void {
@@ -101,7 +102,7 @@ export class RemoteAttempt implements Attempt {
       // The agent looks for this key first, and an empty work has sent nothing behind it to wait for.
       if (range.end === range.start) await link.bulk.ping();
       const work: WorkMessage = { id: this.id, client: link.id, serial: this.#client.nextSerial(), worker, path, range, attempt, headerBytes: header.length, layout, line, timeoutMs };
-      [this.queued, this.#heldMs] = [true, performance.now()];
+      [this.queued, this.#heldMs] = [true, steadyMs()];
       await link.send(this.agent.id, work, this.id);
     }, signal);
   }

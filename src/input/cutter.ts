@@ -1,7 +1,7 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Format } from '../model/format.js';
 import { KiB, MiB } from '../model/limits.js';
 import type { Source } from '../model/ports.js';
+import { nextTurn } from '../model/time.js';
 import { isLocal, scannerFor } from '../records/formats.js';
 import type { Scanner } from '../records/scanner.js';
 import { lastAtOrBefore } from './pieced-source.js';

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync } from 'node:fs';
+import { closeSync, fstatSync, type BigIntStats } from 'node:fs';
 import { GangsawError } from '../model/errors.js';
 import type { Extent, Source } from '../model/ports.js';
 import { formatCount } from '../model/units.js';
@@ -10,17 +10,16 @@ export class FileSource implements Source {
   readonly available: number;
   readonly #fd: number;
   readonly #sample: Buffer;
-  #checkedAt = 0;
+  /** The file's ctime when it was last known to be intact. */
+  #checkedAt: bigint;
+  /** Bytes appended since it was opened, as of the last `verify`. */
+  growth = 0;
 
-  constructor(fd: number, size: number, sample: Buffer) {
+  constructor(fd: number, { size, ctimeNs }: BigIntStats, sample: Buffer) {
+    this.#checkedAt = ctimeNs;
     this.#fd = fd;
     this.#sample = sample;
-    this.size = this.available = size;
-  }
-
-  /** Bytes appended since it was opened. */
-  get growth(): number {
-    return fstatSync(this.#fd).size - this.size;
+    this.size = this.available = Number(size);
   }
 
   locate(offset: number): Extent {
@@ -32,11 +31,11 @@ export class FileSource implements Source {
   }
 
   verify(): void {
-    const { size, ctimeMs } = fstatSync(this.#fd);
-    const growth = size - this.size;
+    const { size, ctimeNs } = fstatSync(this.#fd, { bigint: true });
+    const growth = (this.growth = Number(size) - this.size);
     if (growth < 0) throw new GangsawError(`the input was truncated during the run, from ${formatCount(this.size)} bytes to ${formatCount(this.size + growth)}`);
-    if (ctimeMs !== this.#checkedAt && !sampleOf(this.#fd, this.size).equals(this.#sample)) throw new GangsawError('the input was truncated and written again, or changed in place, during the run');
-    this.#checkedAt = ctimeMs;
+    if (ctimeNs !== this.#checkedAt && !sampleOf(this.#fd, this.size).equals(this.#sample)) throw new GangsawError('the input was truncated and written again, or changed in place, during the run');
+    this.#checkedAt = ctimeNs;
   }
 
   drop(): void {}

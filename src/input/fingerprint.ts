@@ -2,14 +2,15 @@ import type { BigIntStats } from 'node:fs';
 import { readAt } from '../posix/descriptor.js';
 
 const SAMPLES = 16;
-const SAMPLE_BYTES = 512;
+const SAMPLE_BYTES = 1024;
 
 /** Bytes from all over a file's first `size`: all of a small file, and enough of a large one to show that it was replaced. */
 export function sampleOf(fd: number, size: number): Buffer {
-  const sample = Buffer.alloc(Math.min(size, SAMPLES * SAMPLE_BYTES));
+  const sample = Buffer.allocUnsafe(Math.min(size, SAMPLES * SAMPLE_BYTES));
   if (sample.length === size) return sample.subarray(0, readAt(fd, sample, 0));
   for (let index = 0; index < SAMPLES; index++) {
-    readAt(fd, sample.subarray(index * SAMPLE_BYTES, (index + 1) * SAMPLE_BYTES), Math.floor((index * (size - SAMPLE_BYTES)) / (SAMPLES - 1)));
+    const part = sample.subarray(index * SAMPLE_BYTES, (index + 1) * SAMPLE_BYTES);
+    part.fill(0, readAt(fd, part, Math.floor((index * (size - SAMPLE_BYTES)) / (SAMPLES - 1))));
   }
   return sample;
 }

@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/ports.js';
+import { nextTurn } from '../model/time.js';
 import { countNewlines } from '../records/newlines.js';
 import { readInto } from './read.js';
 import { StreamSource } from './stream-source.js';

@@ -49,7 +49,7 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
     const version = whole ? (): string => versionOf(stats, sample) : undefined;
     // The files in /proc and /sys state a size that is not theirs.
     const sized = whole && (stats.blocks > 0n || stats.size > 64 * KiB);
-    if (sized && !(unpacks && !['none', 'undecided'].includes(packerOf(sample)))) return { source: new FileSource(fd, Number(stats.size), sample), version };
+    if (sized && !(unpacks && !['none', 'undecided'].includes(packerOf(sample)))) return { source: new FileSource(fd, stats, sample), version };
     if (stats.isFIFO()) resizePipe(fd, MiB);
     const stream = streamOf(fd);
     const source = new StreamSource(unpacks ? unpacked(stream, guard) : stream, spill);

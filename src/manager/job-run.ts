@@ -8,6 +8,7 @@ import { describeFailure, failureOf, statusOf } from '../model/failure.js';
 import { KiB, RETRIES_DEFAULT } from '../model/limits.js';
 import type { Source } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
+import { steadyMs } from '../model/time.js';
 import { formatSize, plural } from '../model/units.js';
 import { okExitOf } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
@@ -237,7 +238,7 @@ export class JobRun implements Job {
 
   #begin(): void {
     if (this.#startedMs !== undefined) return;
-    this.#startedMs = performance.now();
+    this.#startedMs = steadyMs();
     this.#context.emit({ event: 'job-started', id: this.id, path: this.path });
   }
 
@@ -281,7 +282,7 @@ export class JobRun implements Job {
 
   #summarise({ bytes, works, retries, rejected }: Tally, status: Summary['status']): Summary {
     const counts = this.open?.delivery.counts ?? (this.task.summarised ? { lines: 0, words: 0 } : {});
-    const seconds = Math.round(performance.now() - this.#startedMs!) / 1000;
+    const seconds = Math.round(steadyMs() - this.#startedMs!) / 1000;
     const error = status === 'failed' ? { error: this.#report.failure?.text } : {};
     return { path: this.path, status, bytes, ...counts, works, retries, seconds, ...(rejected > 0 ? { rejected } : {}), ...error };
   }

@@ -1,4 +1,4 @@
-import { Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import type { JobId, Summary } from '../model/events.js';
 
 /** One input, from its directive to its summary. */
@@ -15,7 +15,7 @@ export interface Job {
 }
 
 export function emptyStream(): Readable {
-  return Readable.from([], { objectMode: false });
+  return process.getBuiltinModule('node:stream').Readable.from([], { objectMode: false });
 }
 
 /** Waits for jobs that are of no use without each other: once one has fallen short, the rest are cancelled. Gives that one. */

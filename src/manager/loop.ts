@@ -1,4 +1,5 @@
 import type { Progress } from '../model/ports.js';
+import { steadyMs } from '../model/time.js';
 import type { Effect } from '../plan/effects.js';
 import type { Fact } from '../plan/facts.js';
 import type { Plan } from '../plan/plan.js';
@@ -29,9 +30,9 @@ export class Loop {
   }
 
   nowMs(): number {
-    const lateMs = performance.now() - this.#lostMs - this.#timerDueMs;
+    const lateMs = steadyMs() - this.#lostMs - this.#timerDueMs;
     if (lateMs > TICK_GAP_MS_MAX) this.#lostMs += lateMs;
-    return performance.now() - this.#lostMs;
+    return steadyMs() - this.#lostMs;
   }
 
   /** Safe from anywhere, a poll callback or an effect included. */

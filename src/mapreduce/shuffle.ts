@@ -1,8 +1,8 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { PiecedSource } from '../input/pieced-source.js';
 import { chunksOf, readInto } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Extent } from '../model/ports.js';
+import { nextTurn } from '../model/time.js';
 import type { Merge } from '../output/merges/merge.js';
 import type { Spool } from '../output/spool.js';
 import { LF } from '../records/scanner.js';

@@ -7,3 +7,13 @@ export async function inTime(ms: number, promise: Promise<unknown>): Promise<boo
     clearTimeout(timer);
   }
 }
+
+/** A steady clock. The global `performance` takes milliseconds to load. */
+export function steadyMs(): number {
+  return process.uptime() * 1000;
+}
+
+/** Lets the event loop have a turn. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
+}

@@ -20,9 +20,12 @@ export type Worker =
   | ({ readonly kind: 'persistent' } & Program)
   | { readonly kind: 'sleep'; readonly ms: number };
 
+const keys = new WeakMap<Worker, string>();
+
 /** Equal for workers that can stand in for each other. */
 export function keyOf(worker: Worker): string {
-  return JSON.stringify(worker);
+  if (!keys.has(worker)) keys.set(worker, JSON.stringify(worker));
+  return keys.get(worker)!;
 }
 
 export function okExitOf(worker: Worker): readonly number[] {

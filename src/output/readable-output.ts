@@ -1,4 +1,4 @@
-import { Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import { KiB } from '../model/limits.js';
 import type { Output } from './output.js';
 
@@ -11,7 +11,8 @@ export class ReadableOutput implements Output {
 
   /** `onLeft` is called if the reader destroys the stream before its end. */
   constructor(onLeft: () => void) {
-    this.stream = new Readable({
+    // The command line has no use for streams, and they take milliseconds to load.
+    this.stream = new (process.getBuiltinModule('node:stream').Readable)({
       highWaterMark: 64 * KiB,
       read: () => this.#wake?.(),
       destroy: (error, done) => {

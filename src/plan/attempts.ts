@@ -72,7 +72,9 @@ export function supervise(state: State, running: Running, progress: Progress | u
 function succeed(state: State, running: Running, outcome: Extract<Outcome, { kind: 'done' }>, { outputBytes, endsMidLine }: Ended): void {
   const { job, work } = running;
   const shape = job.shape!;
-  Object.assign(state.slot(running.slot), { deaths: 0, served: shape.workerKey });
+  const slot = state.slot(running.slot);
+  slot.deaths = 0;
+  slot.served = shape.workerKey;
   if (work.probe) {
     job.header = 'known';
     state.emit({ kind: 'learnHeader', job: job.key, attempt: running.id });
@@ -84,7 +86,7 @@ function succeed(state: State, running: Running, outcome: Extract<Outcome, { kin
     recover(state, running, { kind: 'leftInputUnread' });
     return;
   }
-  const committed: Committed = { ...rangeOf(work), output: running.id, outputBytes, noResult: outcome.noResult, endsMidLine };
+  const committed: Committed = { start: work.start, end: work.end, output: running.id, outputBytes, noResult: outcome.noResult, endsMidLine };
   hold(state, job, committed);
   state.emit({ kind: 'commit', job: job.key, attempt: running.id, work: committed });
   if (work.end > shape.headerEnd) {

@@ -38,6 +38,7 @@ export function advance(state: State, job: Job): void {
   const works = hasTurn(job) && job.status !== 'cancelled' ? takeDue(job) : [];
   if (works.length > 0) {
     job.releasing = works;
+    state.releasedMs = state.nowMs;
     state.emit({ kind: 'release', job: job.key, works });
   } else if (job.phase === 'releasing' && (hasTurn(job) || !needsTurn(job))) finish(state, job);
 }

@@ -1,4 +1,4 @@
-import { HELD_WORKS_MAX } from '../model/limits.js';
+import { HELD_WORKS_MAX, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
 import { isSampling } from './recovery.js';
 import { bytesWanted } from './sizing.js';
@@ -7,6 +7,7 @@ import { rangeOf, recordsStart, split } from './works.js';
 
 /** Beyond one for each slot: streams that are open but have nothing to give yet. */
 const EXTRA_OPEN_JOBS_MAX = 16;
+const CATCH_UP = { bytes: SPOOL_MEMORY_BYTES / 2, ms: 250 };
 
 /** Gives each free slot the earliest work there is. Returns how many slots found nothing to do. */
 export function schedule(state: State): number {
@@ -38,6 +39,8 @@ function fill(state: State, slot: number): 'started' | 'asked' | 'nothing' {
   for (const job of state.working) {
     // A question about a file is answered at once, so the slot is kept for it. A stream may take any time.
     if (job.question && !job.question.starved) return 'asked';
+    // An output that is only a little behind is waited for: spilling would write the same bytes twice, and slow it further.
+    if (job.releasing && state.heldBytes > CATCH_UP.bytes && state.nowMs - state.releasedMs < CATCH_UP.ms) return 'asked';
     const sampling = isSampling(job);
     const work = sampling ? nextSample(job) : job.waiting[0];
     if (!work || (job.question && (work === job.question.work || !work.ready))) continue;

@@ -100,6 +100,8 @@ export class State {
   squeeze?: { width: number; atMs: number; easeMs: number };
   heldBytes = 0;
   heldWorks = 0;
+  /** When the last release began. */
+  releasedMs = 0;
   effects: Effect[] = [];
   readonly jobs = new Map<number, Job>();
   readonly queued = new Queue<Job>();

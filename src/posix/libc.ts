@@ -27,6 +27,8 @@ export const libc = {
   lseek: bind('int64_t lseek(int fd, int64_t offset, int whence)'),
   splice: bind('intptr_t splice(int from, void *fromOffset, int to, void *toOffset, size_t length, unsigned int flags)'),
   poll: bind('int poll(void *fds, unsigned long count, int timeoutMs)'),
+  timerfdCreate: bind('int timerfd_create(int clock, int flags)'),
+  timerfdSet: bind('int timerfd_settime(int fd, int flags, void *setting, void *old)'),
   isatty: bind('int isatty(int fd)'),
   kill: bind('int kill(int pid, int signal)'),
   waitpid: bind('int waitpid(int pid, void *status, int options)'),

@@ -1,5 +1,5 @@
 import { fstatSync } from 'node:fs';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { nextTurn } from '../model/time.js';
 import { flagsOf, readSome, setFlags } from './descriptor.js';
 import { isTerminal } from './terminal.js';
 import { Watch } from './watch.js';

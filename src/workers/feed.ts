@@ -1,10 +1,11 @@
 import { explain } from '../model/errors.js';
 import type { Order } from '../model/ports.js';
 import { throwShort } from '../input/read.js';
+import { steadyMs } from '../model/time.js';
 import type { Child } from '../posix/child.js';
 import { writeSome } from '../posix/descriptor.js';
 import { fillPipe } from '../posix/pipe.js';
-import { Watch } from '../posix/watch.js';
+import { Pump } from '../posix/pump.js';
 
 export interface FeedListener {
   /** Everything is in the pipe. It comes again after a trim that took bytes back. */
@@ -22,10 +23,10 @@ export class Feed {
   readonly #listener: FeedListener;
   /** What goes in front of the range. */
   readonly #lead: Buffer;
-  readonly #startedMs = performance.now();
+  readonly #startedMs = steadyMs();
   /** Of the lead and the range together. */
   #fedBytes = 0;
-  #watch: Watch | undefined;
+  #watch: Pump | undefined;
   #state: 'feeding' | 'trimming' | 'stopped' = 'feeding';
 
   constructor(child: Child, order: Order, lead: Buffer, listener: FeedListener) {
@@ -58,7 +59,7 @@ export class Feed {
   }
 
   sawReading(): void {
-    this.startupMs ??= performance.now() - this.#startedMs;
+    this.startupMs ??= steadyMs() - this.#startedMs;
   }
 
   pump(): void {
@@ -124,9 +125,11 @@ export class Feed {
   }
 
   #awaitRoom(): void {
-    this.#watch ??= new Watch(this.#child.stdin!, 'writable', () => {
+    this.#watch ??= new Pump(this.#child.stdin!, 'writable', this.#child.stdinBytes, () => {
+      const before = this.#fedBytes;
       if (this.startupMs === undefined && this.readBytes > 0) this.sawReading();
       this.pump();
+      return this.#fedBytes - before;
     });
   }
 

@@ -4,8 +4,8 @@ import { lengthOf } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 import { Child } from '../posix/child.js';
 import { readSome } from '../posix/descriptor.js';
+import { Pump } from '../posix/pump.js';
 import type { Exit } from '../posix/reaper.js';
-import { Watch } from '../posix/watch.js';
 import { Feed } from './feed.js';
 import type { Launcher } from './launcher.js';
 
@@ -20,7 +20,7 @@ export class FilterAttempt implements Attempt {
   /** Unset once the attempt is over. */
   #live: { child: Child; feed: Feed } | undefined;
   /** Unset once stdout has ended. */
-  #stdout: Watch | undefined;
+  #stdout: Pump | undefined;
   #stopping = false;
   #reason: string | undefined;
   #error: { cause: unknown } | undefined;
@@ -35,7 +35,10 @@ export class FilterAttempt implements Attempt {
       inputBytes: order.header.length + lengthOf(order.range),
       variables: { GANGSAW_FILE: order.path, GANGSAW_START: order.range.start, GANGSAW_ATTEMPT: order.attempt, GANGSAW_LINE: order.line },
       onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
-      onExit: () => this.#settle(),
+      onExit: () => {
+        this.#stdout?.visit();
+        this.#settle();
+      },
     });
     if (!(child instanceof Child)) {
       listener.ended(child);
@@ -43,7 +46,11 @@ export class FilterAttempt implements Attempt {
     }
     const feed = new Feed(child, order, order.header, { fed: () => child.closeStdin(), failed: (error) => this.#break(error) });
     this.#live = { child, feed };
-    this.#stdout = new Watch(child.stdout, 'readable', () => this.#collect(child, feed));
+    this.#stdout = new Pump(child.stdout, 'readable', child.stdoutBytes, () => {
+      const before = order.output.size;
+      this.#collect(child, feed);
+      return order.output.size - before;
+    });
     launcher.listener.spawned(order.slot, child.pid);
     listener.started(child.pid);
     feed.pump();

@@ -1,5 +1,4 @@
 import { rm, rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { GangsawError, STATUS, codeOf, isShortage, reasonOf } from '../model/errors.js';
 import { failureOf } from '../model/failure.js';
@@ -90,7 +89,7 @@ export class Launcher {
 
 /** A file of this package's build, wherever it is installed. */
 export function builtFile(name: string): string {
-  return join(dirname(createRequire(import.meta.url).resolve('gangsaw/package.json')), 'dist', name);
+  return join(dirname(process.getBuiltinModule('node:module').createRequire(import.meta.url).resolve('gangsaw/package.json')), 'dist', name);
 }
 
 function shippedPath(name: ShippedProgram): string {

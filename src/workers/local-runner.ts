@@ -52,7 +52,7 @@ export class LocalRunner implements Runner {
 
   #residentFor(slot: number, worker: Persistent): ReturnType<typeof PersistentWorker.start> {
     const resident = this.#residents.get(slot);
-    if (resident?.process.isUsable && (resident.worker === worker || keyOf(resident.worker) === keyOf(worker))) return resident.process;
+    if (resident?.process.isUsable && keyOf(resident.worker) === keyOf(worker)) return resident.process;
     this.retire(slot);
     const process = PersistentWorker.start(this.#launcher, worker, slot);
     if (process instanceof PersistentWorker) this.#residents.set(slot, { worker, process });

@@ -155,7 +155,7 @@ export class Sandbox {
 
   /** A command line for a copy of the build that any user can run: the checkout, and Node itself, may be closed to others. */
   openCopy() {
-    const copy = `mkdir -p g/node_modules; cp -r ${ROOT}/{dist,package.json} ${process.execPath} g; cp -r ${ROOT}/node_modules/{koffi,@koromix,commander,unbash} g/node_modules; chmod -R a+rwX ${this.root}`;
+    const copy = `mkdir -p g/node_modules; cp -r ${ROOT}/{dist,package.json} ${process.execPath} g; cp -r ${ROOT}/node_modules/{koffi,@koromix} g/node_modules; chmod -R a+rwX ${this.root}`;
     spawnSync('bash', ['-c', copy], { cwd: this.dir });
     return 'g/node g/dist/gangsaw.cjs';
   }

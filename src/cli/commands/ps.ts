@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { totalmem } from 'node:os';
 import type { ProcessDescriptor } from 'ps-list';
 import { usageError } from '../../model/errors.js';
@@ -32,7 +33,8 @@ interface Usage {
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
   if (operands.length > 0) throw usageError('ps takes no arguments');
-  const { default: psList } = await import('ps-list');
+  // The bundle turns an import into a `require`, and loses a module's default export on the way.
+  const { default: psList } = createRequire(import.meta.url)('ps-list') as typeof import('ps-list');
   const all = (await psList()).filter(({ uid }) => uid === process.getuid?.());
   const childrenOf = (pid: number): ProcessDescriptor[] => all.filter(({ ppid }) => ppid === pid);
   const family = (one: ProcessDescriptor): ProcessDescriptor[] => [one, ...childrenOf(one.pid).flatMap(family)];

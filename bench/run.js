@@ -1,0 +1,12 @@
+// make bench runs every row; make bench ROWS='grep tr' runs those. docs/performance.md has the method.
+import { cpus } from 'node:os';
+import { FEATURE_ROWS } from './features.js';
+import { FILTER_ROWS } from './filters.js';
+import { DIRECTORY } from './inputs.js';
+
+const ROWS = { ...FILTER_ROWS, ...FEATURE_ROWS };
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
+if (names.some((name) => !(name in ROWS))) throw new Error(`the rows are: ${Object.keys(ROWS).join(' ')}`);
+
+console.log(`${cpus().length} ${process.arch} cores, Node ${process.version}; inputs in ${DIRECTORY}`);
+for (const name of names) await ROWS[name]();
