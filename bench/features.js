@@ -79,10 +79,9 @@ export const FEATURE_ROWS = {
 
   cluster: () => withCluster(async (cluster) => {
     const remote = `gangsaw ${cluster.flags.join(' ')}`;
-    for (const size of [64, 256]) {
-      const file = log(size * MiB);
+    for (const [kind, file] of [['a log', log(64 * MiB)], ['prose', prose(64 * MiB)]]) {
       const seconds = race({ local: `gangsaw -j2 ${file} -- gzip -6 >out`, cluster: `${remote} ${file} -- gzip -6 >out` }, () => 'gzip -d');
-      times(`gzip -6 through two agents on loopback, ${size} MiB`, seconds);
+      times(`gzip -6 through two agents on loopback, 64 MiB of ${kind}`, seconds);
       figure('over the local run', seconds.cluster / seconds.local, { atMost: 1.25 });
     }
     console.log('\nthrough one Redis, with the client and both agents on the same cores');

@@ -49,7 +49,7 @@ function logLine(random, number) {
 
 /** Words from a vocabulary of 50,000, with about the frequencies of real text. */
 function proseLine(random) {
-  const word = () => Math.floor(50_000 ** random.next() * 397).toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit]);
+  const word = () => (Math.floor(50_000 ** random.next()) * 397).toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit]);
   return `${Array.from({ length: random.int(6, 16) }, word).join(' ')}\n`;
 }
 

@@ -1,6 +1,7 @@
 import { closeSync, openSync, rmSync } from 'node:fs';
 import { escapeKey } from '../src/protocol/pairs.js';
 import { describeError } from './host/describe.js';
+import { Groups } from './host/groups.js';
 import { exported, fenceStdio, loadModule } from './host/load.js';
 import { recordsOf } from './host/records.js';
 import { serve, type Work } from './host/serve.js';
@@ -12,17 +13,19 @@ type Pairs = Iterable<unknown> | AsyncIterable<unknown> | undefined;
 type Mapper = (record: string, context: { path: string }) => Pairs | Promise<Pairs>;
 type Combiner = (key: string, values: unknown[]) => unknown;
 
-/** What a combiner's table holds before it is emptied, and what one key holds before it is combined. */
-const KEYS_MAX = 200_000;
-const VALUES_MAX = 1_000_000;
-const VALUES_PER_KEY_MAX = 256;
+/** With no more keys than this, their combined values stay in the table for another round. */
+const KEYS_KEPT_MAX = 100_000;
+/** A combined value may grow with each round, as a list does, so they are written after this many. */
+const ROUNDS_MAX = 8;
+
+/** Kept from one work to the next, for its large arrays. */
+const groups = new Groups();
 
 /** Writes pairs as lines, by way of the combiner if there is one. */
 class Emitter {
   readonly #lines: TextBuffer;
   readonly #combine: Combiner | undefined;
-  readonly #table = new Map<string, unknown[]>();
-  #values = 0;
+  #rounds = 0;
 
   constructor(lines: TextBuffer, combine: Combiner | undefined) {
     this.#lines = lines;
@@ -37,20 +40,27 @@ class Emitter {
     if (!this.#combine) return this.#write(key, pair[1]);
     // The mapper may change an object after yielding it, and a combiner should get what a reducer would.
     const value: unknown = typeof pair[1] === 'object' ? JSON.parse(JSON.stringify(pair[1])) : pair[1];
-    const values = this.#table.get(key);
-    if (!values) this.#table.set(key, [value]);
-    else if (values.push(value) >= VALUES_PER_KEY_MAX) {
-      this.#values -= values.length - 1;
-      this.#table.set(key, [this.#combine(key, values)]);
-    }
-    if (++this.#values >= VALUES_MAX || this.#table.size >= KEYS_MAX) this.flush();
+    groups.add(key, value);
+    if (groups.isFull) this.#combineAll(++this.#rounds % ROUNDS_MAX !== 0);
+  }
+
+  addAll(pairs: Iterable<unknown>): void {
+    for (const pair of pairs) this.add(pair);
   }
 
   flush(): void {
-    for (const [key, values] of this.#table) this.#write(key, this.#combine!(key, values));
-    this.#table.clear();
-    this.#values = 0;
+    this.#combineAll(false);
     this.#lines.flush();
+  }
+
+  #combineAll(mayKeep: boolean): void {
+    const { keys, values } = groups.take();
+    const keeps = mayKeep && keys.length <= KEYS_KEPT_MAX && values.reduce((count, group) => count + group.length, 0) > 4 * keys.length;
+    keys.forEach((key, index) => {
+      const value = this.#combine!(key, values[index]!);
+      if (keeps) groups.add(key, value);
+      else this.#write(key, value);
+    });
   }
 
   #write(key: string, value: unknown): void {
@@ -71,13 +81,15 @@ async function handle(map: Mapper, combine: Combiner | undefined, { chunks, layo
         const result = map(record, context);
         const pairs = (result instanceof Promise ? await result : result) ?? [];
         if (typeof pairs !== 'object') throw new TypeError(`map must yield [key, value] pairs, not return a ${typeof pairs}`);
-        if (Symbol.iterator in pairs) for (const pair of pairs) emitter.add(pair);
+        if (Symbol.iterator in pairs) emitter.addAll(pairs);
         else for await (const pair of pairs) emitter.add(pair);
       }
     }
     emitter.flush();
     for (const chunk of sortedByKey(unsorted)) write(chunk);
   } finally {
+    // A work that failed must leave nothing for the next.
+    groups.take();
     closeSync(fd);
     rmSync(unsorted);
   }

@@ -10,17 +10,22 @@ export const CHUNK_BYTES = MiB;
 const WINDOW_CHUNKS = 10;
 const WAIT_MS = { first: 1, longest: 100 };
 
+const spares: Buffer[] = [];
+
 export class Altered extends Error {}
 
-/** Sends bytes, and calls `announce` once they are all there or the window is full. Gives up quietly once `signal` aborts. */
-export async function sendBytes(link: Link, key: string, chunks: Iterable<readonly Buffer[]>, announce: () => Promise<void>, signal: AbortSignal): Promise<void> {
+/** Sends chunks of CHUNK_BYTES at most, and calls `announce` once they are all there or the window is full. Gives up quietly once `signal` aborts. */
+export async function sendBytes(link: Link, key: string, chunks: Iterable<Buffer>, announce: () => Promise<void>, signal: AbortSignal): Promise<void> {
   let index = 0;
   let announced = false;
-  for (const parts of chunks) {
-    const chunk = Buffer.concat([link.signer.mac(`${key} ${index++}`, parts), ...parts]);
-    const [[error, pushed] = []] = await link.bulk.multi().rpush(key, chunk).pexpire(key, CLIENT_TTL_MS).exec() ?? [];
-    if (error) throw error;
-    for (let length = pushed as number, waits = 0; length >= WINDOW_CHUNKS && !signal.aborted; length = await link.bulk.llen(key)) {
+  for (const bytes of chunks) {
+    // New buffers of this size would have the garbage collector running all the time.
+    const buffer = spares.pop() ?? Buffer.allocUnsafeSlow(MAC_BYTES + CHUNK_BYTES);
+    link.signer.mac(`${key} ${index++}`, bytes).copy(buffer);
+    const chunk = buffer.subarray(0, MAC_BYTES + bytes.copy(buffer, MAC_BYTES));
+    const [pushed] = await Promise.all([link.bulk.rpush(key, chunk), link.bulk.pexpire(key, CLIENT_TTL_MS)]);
+    spares.push(buffer);
+    for (let length = pushed, waits = 0; length >= WINDOW_CHUNKS && !signal.aborted; length = await link.bulk.llen(key)) {
       if (!announced) await announce();
       announced = true;
       await pause(waits++);

@@ -10,6 +10,9 @@ import { CLIENT_TTL_MS, KEYS, type Presence, type Reply, type WorkMessage } from
 /** An agent's last reply may still be on its way when BullMQ has already removed the job. */
 const VANISHED_MS = 3000;
 
+/** Each chunk is copied out of it at once. */
+const scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+
 export interface Client {
   readonly link: Link;
   readonly exporter: Exporter;
@@ -94,9 +97,9 @@ export class RemoteAttempt implements Attempt {
     this.#fileKeys = keys;
     const range = { start: this.#order.range.start, end: Math.min(this.#order.range.end, source.size) };
     link.bulk.set(KEYS.wanted(this.id), '', 'PX', CLIENT_TTL_MS).catch(() => {});
-    function* chunks(): Generator<Buffer[]> {
-      if (header.length > 0) yield [header];
-      for (const chunk of chunksOf(source, range, Buffer.allocUnsafe(Math.min(CHUNK_BYTES, range.end - range.start)))) yield [chunk];
+    function* chunks(): Generator<Buffer> {
+      for (let offset = 0; offset < header.length; offset += CHUNK_BYTES) yield header.subarray(offset, offset + CHUNK_BYTES);
+      yield* chunksOf(source, range, scratch);
     }
     await sendBytes(link, KEYS.input(this.id), chunks(), async () => {
       // The agent looks for this key first, and an empty work has sent nothing behind it to wait for.

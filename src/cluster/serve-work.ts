@@ -61,6 +61,6 @@ async function run(work: WorkMessage, { link, guest, slot, signal }: Service, in
   });
 }
 
-function* inChunks(spool: Spool): Generator<Buffer[]> {
-  for (let offset = 0; offset < spool.size; offset += CHUNK_BYTES) yield [spool.read(offset, CHUNK_BYTES)];
+function* inChunks(spool: Spool): Generator<Buffer> {
+  for (let offset = 0; offset < spool.size; offset += CHUNK_BYTES) yield spool.read(offset, CHUNK_BYTES);
 }

@@ -14,19 +14,17 @@ export class Signer {
     this.#secret = secret;
   }
 
-  mac(purpose: string, parts: readonly (string | Buffer)[]): Buffer {
-    const hmac = createHmac('sha256', this.#secret).update(`gangsaw ${WIRE_VERSION} ${purpose}\n`);
-    for (const part of parts) hmac.update(part);
-    return hmac.digest();
+  mac(purpose: string, bytes: string | Buffer): Buffer {
+    return createHmac('sha256', this.#secret).update(`gangsaw ${WIRE_VERSION} ${purpose}\n`).update(bytes).digest();
   }
 
   verifies(purpose: string, bytes: string | Buffer, mac: Buffer): boolean {
-    return mac.length === MAC_BYTES && timingSafeEqual(mac, this.mac(purpose, [bytes]));
+    return mac.length === MAC_BYTES && timingSafeEqual(mac, this.mac(purpose, bytes));
   }
 
   seal(purpose: string, value: object): string {
     const json = JSON.stringify(value);
-    return this.mac(purpose, [json]).toString('hex') + json;
+    return this.mac(purpose, json).toString('hex') + json;
   }
 
   /** Unset for anything unsigned or altered, which is never parsed. */

@@ -48,7 +48,7 @@ export async function moduleStages(name: string, detached: boolean = false): Pro
   const identity = { 'the module': await moduleIdentity(module) };
   const program = { module: resolve(module), argv: detached ? ['detached'] : [], scratch: true };
   return {
-    map: { worker: { kind: 'persistent', shipped: 'map', ...program }, header: 'first', identity },
+    map: { worker: { kind: 'persistent', shipped: 'map', ...program }, style: 'mapping', header: 'first', identity },
     reduce: { worker: { kind: 'filter', shipped: 'reduce', okExit: [], ...program }, header: 'first', identity },
   };
 }

@@ -20,6 +20,8 @@ const STYLES: Record<JobShape['style'], Style> = {
   // A sort: nothing flows before the end, and every further work makes the merge dearer.
   bulky: { firstBytes: 256 * MiB, bytesMax: 256 * MiB, growthMax: Infinity, targetMs: (overheadMs) => Math.max(10_000, 25 * overheadMs) },
   persistent: { firstBytes: KiB, bytesMax: 8 * MiB, growthMax: 8, targetMs: (overheadMs) => Math.max(250, Math.min(20 * overheadMs, 2000 + 2 * overheadMs)) },
+  // A module's mapper: the larger its work, the more its combiner can save the shuffle.
+  mapping: { firstBytes: 4 * KiB, bytesMax: 32 * MiB, growthMax: 16, targetMs: () => 2000 },
   // A shipped worker that is known to be fast.
   quick: { firstBytes: 8 * MiB, bytesMax: 64 * MiB, growthMax: 8, targetMs: () => 250 },
   remote: { firstBytes: 16 * KiB, bytesMax: 8 * MiB, growthMax: 16, targetMs: (overheadMs) => Math.max(1000, 20 * overheadMs) },
@@ -79,7 +81,8 @@ function fairShare(state: State, job: Job, pace: Pace | undefined): number {
   if (state.queued.length >= 2 * state.width) return Infinity;
   let [waitingBytes, runningBytes] = [0, 0];
   for (const work of job.waiting) waitingBytes += lengthOf(work);
-  for (const { work, progress } of job.running) runningBytes += lengthOf(work) - progress.consumed;
+  // Works that cannot be trimmed must dwindle towards the end instead.
+  for (const { work, progress } of job.shape!.style === 'trimmed' ? job.running : []) runningBytes += lengthOf(work) - progress.consumed;
   // The first works go by what is left for the slots that are left, so that rounding up to records costs no slot its work.
   const share = job.successes === 0 ? waitingBytes / Math.max(1, state.width - job.running.size) : (waitingBytes + runningBytes) / state.width;
   const floorBytes = pace && (job.successes > 0 || pace.overheadMs > SLOW_START_MS) ? worthwhileBytes(pace) : 0;

@@ -1,7 +1,7 @@
-import { wordsOf } from '../host/words.js';
+import { pairWords } from '../host/words.js';
 
 export function map(record: string, { path }: { path: string }): [string, string][] {
-  return wordsOf(record).map((word) => [word, path]);
+  return pairWords(record, path);
 }
 
 /** The files that hold the word, sorted. A value is one file from `map`, or several from `combine`. */

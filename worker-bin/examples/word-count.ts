@@ -1,7 +1,7 @@
-import { wordsOf } from '../host/words.js';
+import { pairWords } from '../host/words.js';
 
 export function map(record: string): [string, number][] {
-  return wordsOf(record).map((word) => [word, 1]);
+  return pairWords(record, 1);
 }
 
 export function reduce(_word: string, counts: Iterable<number>): number {
