@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ROOT, test } from './support/sandbox.js';
 
@@ -15,7 +15,7 @@ function examplesOf(page) {
 
 for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
   test(`the examples in ${page} print what it says`, {}, async (t, box) => {
-    for (const name of ['fixtures', 'worker-bin']) symlinkSync(join(ROOT, name), box.path(name));
+    for (const name of ['fixtures', 'worker-bin']) cpSync(join(ROOT, name), box.path(name), { recursive: true });
     mkdirSync(box.path('node_modules'));
     symlinkSync(ROOT, box.path('node_modules/gangsaw'));
     for (const { command, output } of examplesOf(page)) {

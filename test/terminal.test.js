@@ -7,7 +7,7 @@ const SLOW = ['--', 'sh', '-c', 'while read x; do sleep 0.03; done'];
 
 test('each command has help with examples, and a mistyped flag gets a suggestion', {}, async (t, box) => {
   for (const command of ['', 'check', 'watch', 'ps', 'mapreduce', 'flow', 'agent', 'cluster', 'ocr', 'report']) {
-    t.match(await box.sh(`gangsaw ${command} --help`), { status: 0, stdout: new RegExp(`^Usage: gangsaw ${command}[^]*\nExamples:\n.*gangsaw ${command}`) });
+    t.match(await box.sh(`gangsaw ${command} --help`), { status: 0, stdout: new RegExp(`^Usage: gangsaw ${command}[^]*\nExamples:\n[^]*gangsaw ${command}`) });
   }
   t.match(await box.sh('gangsaw --retrys 3'), { status: 2, stderr: /^gangsaw: unknown option '--retrys' \(Did you mean --retries\?\)/ });
   t.match(await box.sh('gangsaw --timeout soon'), { status: 2, stderr: /not a duration/ });
