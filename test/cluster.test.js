@@ -45,7 +45,7 @@ clusterTest('the policies place works as they say', { f: seq(6) }, { a: 1, b: 3,
   const placed = async (...flags) => agentsOf(await box.run(['f', '--range-size', '1', ...cluster.flags, ...flags, '--', 'cat']));
   t.equal(await placed('-j1', '--schedule', 'round-robin'), 'abcabc');
   t.equal(await placed('-j1'), 'bbbbbb');
-  t.equal([...await placed('--schedule', 'random')].sort().join(''), 'abbbcc', '-j defaults to all the slots');
+  t.equal([...await placed('--schedule', 'random')].sort((one, other) => one.localeCompare(other)).join(''), 'abbbcc', '-j defaults to all the slots');
 });
 
 clusterTest('two clients share the agents, and no agent exceeds its slots', { f: seq(40), g: seq(40, 100) }, { a: 1, b: 2 }, async (t, box, cluster) => {

@@ -48,7 +48,7 @@ function oneOf(names: readonly string[]): (text: string) => string {
 }
 
 /** Each flag is defined once. A command takes the groups that it has a use for. */
-export const GROUPS = {
+const GROUPS = {
   command: ['What runs:', () => [
     flag('-c, --script <script>', 'a bash script; a failed stage of a pipeline fails the attempt'),
     flag('--persistent', 'start the command once for each slot, and speak the worker protocol to it'),

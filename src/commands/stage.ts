@@ -27,7 +27,7 @@ const WRAPPERS = new Map<string, [string, number]>([
 ]);
 
 /** The command that really runs, past `env` and its like. */
-export function unwrap(argv: readonly string[]): readonly string[] {
+function unwrap(argv: readonly string[]): readonly string[] {
   const wrapper = WRAPPERS.get(basename(argv[0] ?? ''));
   if (!wrapper) return argv;
   const rest = parseArguments(argv.slice(1), wrapper[0], true).operands.slice(wrapper[1]);

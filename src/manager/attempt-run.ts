@@ -1,5 +1,7 @@
-import type { WorkFields } from '../model/events.js';
-import { failureOf } from '../model/failure.js';
+import { chunksOf } from '../input/read.js';
+import { BLAMELESS, type WorkFields } from '../model/events.js';
+import { describeFailure, failureOf } from '../model/failure.js';
+import { KiB } from '../model/limits.js';
 import type { Attempt, Order, Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import { Spool } from '../output/spool.js';
@@ -17,7 +19,7 @@ const NO_HEADER = Buffer.alloc(0);
 
 /** One attempt, from the plan's `start` to the plan's verdict on its output. */
 export class AttemptRun {
-  readonly spool: Spool;
+  readonly #spool: Spool;
   readonly #context: Context;
   readonly #job: JobRun;
   readonly #open: OpenJob;
@@ -31,7 +33,7 @@ export class AttemptRun {
     this.#job = job;
     this.#open = open;
     this.#start = start;
-    this.spool = new Spool(context.store);
+    this.#spool = new Spool(context.store);
     this.#begin().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
 
@@ -50,6 +52,26 @@ export class AttemptRun {
   stop(how: 'ask' | 'force'): void {
     if (this.#attempt) this.#attempt.stop(how);
     else this.#end({ kind: 'deferred' });
+  }
+
+  /** Does with its output what the plan has decided. */
+  settle(verdict: Extract<Effect, { kind: 'commit' | 'learnHeader' | 'discard' }>): void {
+    const { delivery, input: { source } } = this.#open;
+    if (verdict.kind === 'commit') {
+      const { work } = verdict;
+      const fields = work.rejected ? undefined : this.fields(work);
+      if (fields) this.#context.emit({ event: 'work-done', ...fields });
+      delivery.commit(work, work.rejected ? delivery.spoolOf(chunksOf(source, work, Buffer.allocUnsafe(64 * KiB))) : this.#spool);
+      return source.drop(work);
+    }
+    if (verdict.kind === 'learnHeader') delivery.learnHeader(this.#spool);
+    else {
+      const { range, failure, next } = verdict;
+      const fields = this.fields(range);
+      const blameless = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
+      if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause: failure ? describeFailure(failure) : blameless, next });
+    }
+    this.#spool.free();
   }
 
   /** Its fields in an event. Unset where no worker got it, and for the run on the header alone, which is not a work. */
@@ -79,7 +101,7 @@ export class AttemptRun {
       layout: { format: input.format, headerEnd: input.header.length },
       line: options.lineNumbers ? (range.start === 0 ? 1 : await input.lines.at(range.start)) : undefined,
       timeoutMs: msOf(options.timeout),
-      output: this.spool,
+      output: this.#spool,
       boundary,
     };
     if (this.#over) return;
@@ -101,7 +123,7 @@ export class AttemptRun {
   #end(reported: Outcome): void {
     if (this.#over) return;
     this.#over = true;
-    const { spool } = this;
+    const spool = this.#spool;
     let outcome = reported;
     let endsMidLine = false;
     try {

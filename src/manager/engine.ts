@@ -1,11 +1,10 @@
 import { access } from 'node:fs';
 import { versionAt } from '../input/open-source.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
-import { STATUS, usageError } from '../model/errors.js';
+import { usageError } from '../model/errors.js';
 import { stamp, type GangsawEvent, type JobId, type Notice, type Summary } from '../model/events.js';
-import { describeFailure } from '../model/failure.js';
 import { BUFFER_BYTES_DEFAULT, RETRIES_DEFAULT, WORKERS_MAX } from '../model/limits.js';
-import type { Progress, Runner, RunnerListener } from '../model/ports.js';
+import type { Progress, Runner } from '../model/ports.js';
 import { Destination } from '../output/destination.js';
 import { openOutput } from '../output/open-output.js';
 import { ReadableOutput } from '../output/readable-output.js';
@@ -15,14 +14,15 @@ import type { Effect } from '../plan/effects.js';
 import { Plan } from '../plan/plan.js';
 import { BlockFile } from '../posix/block-file.js';
 import { Guard } from '../posix/guard.js';
-import { LocalRunner } from '../workers/local-runner.js';
 import type { AttemptRun } from './attempt-run.js';
 import type { Context } from './context.js';
-import { JobRun, type JobHooks, type Outlet } from './job-run.js';
+import { JobRun, type JobHooks } from './job-run.js';
 import { Loop } from './loop.js';
 import { bytesOf, checkWorkers, defaultWorkers, msOf, type RunOptions } from './options.js';
-import { addUnended, type RunProgress } from './progress.js';
-import type { Task } from './task.js';
+import type { RunProgress } from './progress.js';
+import { startRunner } from './start-runner.js';
+import type { Outlet, Task } from './task.js';
+import { Totals } from './totals.js';
 
 export interface Audience {
   event(event: GangsawEvent): void;
@@ -36,6 +36,7 @@ const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: (the module|tesseract) [^
 /** Joins the plan to the ports, and keeps the jobs that have not ended. */
 export class Engine {
   readonly context: Context;
+  readonly totals = new Totals();
   readonly jobs = new Map<number, JobRun>();
   /** Takes the output of every job that has none of its own. */
   readonly shared: Destination | undefined;
@@ -55,10 +56,9 @@ export class Engine {
   readonly #attempts = new Map<number, AttemptRun>();
   readonly #byId = new Map<string, JobRun>();
   readonly #said = new Set<string>();
-  readonly #ended: RunProgress = { bytes: 0, resumedBytes: 0, jobs: 0, jobsEnded: 0, workers: 0, retries: 0 };
-  readonly #statuses: { failure?: number; rejects?: number; result?: number } = {};
   #runner: Runner | undefined;
   #capacity = Infinity;
+  #lastKey = 0;
   #lastId = 0;
   #onJobEnded: (() => void)[] = [];
   #closing = false;
@@ -95,28 +95,17 @@ export class Engine {
     this.#hooks = {
       attempts: this.#attempts,
       isStopped: () => this.stopped !== undefined,
-      outputBroke: (destination, error) => {
-        if (destination === this.shared) this.stop(error);
-      },
-      resumed: (bytes) => (this.#ended.resumedBytes += bytes),
+      resumed: (bytes) => (this.totals.resumedBytes += bytes),
       ended: (job, summary) => this.#jobEnded(job, summary),
     };
     this.shared = options.output === undefined ? undefined : this.destination(options.output);
+    if (this.shared) this.shared.onError = (error): void => this.stop(error);
     for (const opening of [this.context.runner, this.shared?.output]) opening?.catch((error: unknown) => this.stop(error));
-  }
-
-  /** The first failure's; else 123 for records set aside; else "no result" if no job had one. */
-  get exitStatus(): number {
-    return this.#statuses.failure ?? this.#statuses.rejects ?? this.#statuses.result ?? 0;
   }
 
   /** How many attempts can run at once just now. */
   get width(): number {
     return Math.min(this.workers, this.#capacity);
-  }
-
-  get hasFailed(): boolean {
-    return this.#statuses.failure !== undefined;
   }
 
   destination(target: string | number, resume: boolean = this.#options.resume === true): Destination {
@@ -137,7 +126,7 @@ export class Engine {
     const { loop, rejects, unordered } = this.context;
     if (task.id !== undefined && this.find(task.id)) throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
     for (const path of [task.made ? undefined : task.path, task.output]) if (path !== undefined) rejects?.refuseToBe(path);
-    const key = ++this.#ended.jobs;
+    const key = ++this.#lastKey;
     let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
     while (this.find(id)) id = ++this.#lastId;
     const job: JobRun = new JobRun(this.context, this.#hooks, key, id, task, this.#outletFor(task, () => job.cancel()));
@@ -169,10 +158,8 @@ export class Engine {
   }
 
   progress(): RunProgress {
-    const progress = addUnended({ ...this.#ended, workers: this.width }, this.jobs.values());
+    const progress = { ...this.totals.progress(this.jobs.values(), this.jobsToCome), workers: this.width };
     for (const { consumed } of this.#progress().values()) progress.bytes += consumed;
-    if (progress.totalBytes) progress.totalBytes *= 1 + this.jobsToCome / progress.jobs;
-    progress.jobs += this.jobsToCome;
     return progress;
   }
 
@@ -203,7 +190,7 @@ export class Engine {
     try {
       await (await runner.catch(() => undefined))?.close(this.stopped ? 'ask' : 'finish');
       try {
-        rejects?.close(!this.stopped && !this.hasFailed);
+        rejects?.close(!this.stopped && !this.totals.hasFailed);
       } finally {
         await this.shared?.close(true);
       }
@@ -226,31 +213,19 @@ export class Engine {
   }
 
   async #startRunner(): Promise<Runner> {
-    const { guard, loop, emit, notice, stderr } = this.context;
-    const listener: RunnerListener = {
-      spawned: (slot, pid) => emit({ event: 'worker-spawned', slot, pid }),
-      died: (slot, pid, failure, idle) => {
-        emit({ event: 'worker-died', slot, pid, cause: describeFailure(failure) });
-        if (!idle || this.stopped) return;
-        notice('warning', `the idle worker in slot ${slot} (pid ${pid}) died: ${describeFailure(failure)}`);
-        loop.post({ kind: 'idleWorkerDied', slot });
-      },
-      stderr,
-      notice: (text) => notice('warning', text, text),
+    return (this.#runner = await startRunner(this.#options, this.context, {
+      workers: () => this.workers,
+      isStopped: () => this.stopped !== undefined,
       capacity: (slots) => {
         this.#capacity = slots;
-        loop.post({ kind: 'capacity', slots });
+        this.context.loop.post({ kind: 'capacity', slots });
       },
       closing: (why) => {
         this.refusal = why;
         return this.jobs.size === 0 && this.pledges === 0;
       },
       broke: (error) => this.stop(error),
-    };
-    if (this.#options.cluster === undefined) return (this.#runner = new LocalRunner(guard, () => this.workers, listener));
-    listener.capacity(0);
-    const { RemoteRunner } = await import('../cluster/remote-runner.js');
-    return (this.#runner = await RemoteRunner.start(this.#options, guard, listener));
+    }));
   }
 
   #perform(effect: Effect): void {
@@ -270,16 +245,10 @@ export class Engine {
     return all;
   }
 
-  #jobEnded(job: JobRun, { status, bytes, retries }: Summary): void {
-    const statuses = this.#statuses;
+  #jobEnded(job: JobRun, summary: Summary): void {
     this.jobs.delete(job.key);
     this.#byId.delete(String(job.id));
-    this.#ended.jobsEnded++;
-    this.#ended.bytes += bytes;
-    this.#ended.retries += retries;
-    if (status === 'failed') statuses.failure ??= job.exitStatus;
-    else if (job.exitStatus === STATUS.rejects) statuses.rejects = STATUS.rejects;
-    else if (status === 'done' && statuses.result !== 0) statuses.result = job.exitStatus;
+    this.totals.add(summary, job.exitStatus!);
     for (const wake of this.#onJobEnded.splice(0)) wake();
   }
 

@@ -1,25 +1,22 @@
 import type { Readable } from 'node:stream';
 import { FileSource } from '../input/file-source.js';
-import { chunksOf } from '../input/read.js';
 import { StreamSource } from '../input/stream-source.js';
-import { GangsawError, Refusal, STATUS, isShortage, reasonOf } from '../model/errors.js';
-import { BLAMELESS, type JobId, type Summary } from '../model/events.js';
-import { describeFailure, failureOf, statusOf } from '../model/failure.js';
-import { KiB, RETRIES_DEFAULT } from '../model/limits.js';
+import { Refusal, isShortage, reasonOf } from '../model/errors.js';
+import type { JobId, Summary } from '../model/events.js';
+import { failureOf } from '../model/failure.js';
+import { RETRIES_DEFAULT } from '../model/limits.js';
 import type { Source } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import { steadyMs } from '../model/time.js';
 import { formatSize, plural } from '../model/units.js';
-import { okExitOf } from '../model/worker.js';
-import type { Destination } from '../output/destination.js';
-import type { ReadableOutput } from '../output/readable-output.js';
 import type { Effect, Tally } from '../plan/effects.js';
 import { AttemptRun } from './attempt-run.js';
 import type { Context } from './context.js';
+import { endJob } from './job-end.js';
 import { emptyStream, type Job } from './job.js';
 import { openJob, type OpenJob } from './open-job.js';
 import { Reporter } from './reporter.js';
-import type { Task } from './task.js';
+import type { Outlet, Task } from './task.js';
 
 type JobEffect = Extract<Effect, { job: number }>;
 type Of<Kind> = Extract<Effect, { kind: Kind }>;
@@ -27,19 +24,10 @@ type Of<Kind> = Extract<Effect, { kind: Kind }>;
 /** A question that takes longer than this is waiting for someone else, and the slots are not kept for it. */
 const STARVED_MS = 50;
 
-export interface Outlet {
-  readonly destination: Destination;
-  /** The destination is this job's alone, and is closed with it. */
-  readonly own: boolean;
-  readonly readable?: ReadableOutput;
-}
-
 export interface JobHooks {
   readonly attempts: Map<number, AttemptRun>;
   /** The manager has been stopped, and why is told once for all jobs. */
-  isStopped(): boolean;
-  /** A destination that several jobs share can take no more. */
-  outputBroke(destination: Destination, error: unknown): void;
+  readonly isStopped: () => boolean;
   resumed(bytes: number): void;
   ended(job: JobRun, summary: Summary): void;
 }
@@ -50,6 +38,8 @@ export class JobRun implements Job {
   readonly id: JobId;
   readonly task: Task;
   readonly outlet: Outlet;
+  #resolveSummary!: (summary: Summary) => void;
+  readonly summary = new Promise<Summary>((resolve) => (this.#resolveSummary = resolve));
   exitStatus: number | undefined;
   open: OpenJob | undefined;
   /** Input bytes committed, and failed attempts that were tried again. */
@@ -60,19 +50,18 @@ export class JobRun implements Job {
   readonly #context: Context;
   readonly #hooks: JobHooks;
   readonly #place: number;
-  #reporter: Reporter | undefined;
+  readonly #report: Reporter;
   #source: Source | undefined;
   #startedMs: number | undefined;
   #inputClosed: Promise<void> | undefined;
   #cancelled = false;
   #withdraw: (() => void) | undefined;
-  #summary: { promise: Promise<Summary>; resolve(summary: Summary): void } | undefined;
-  #result: Summary | undefined;
-  #firstError: { error: unknown } | undefined;
+  #firstError: { cause: unknown } | undefined;
 
   constructor(context: Context, hooks: JobHooks, key: number, id: JobId, task: Task, outlet: Outlet) {
     this.#context = context;
     this.#hooks = hooks;
+    this.#report = new Reporter(context, task.path);
     this.key = key;
     this.id = id;
     this.task = task;
@@ -88,22 +77,12 @@ export class JobRun implements Job {
     return this.outlet.readable?.stream ?? emptyStream();
   }
 
-  get summary(): Promise<Summary> {
-    if (this.#result) return Promise.resolve(this.#result);
-    let resolve!: (summary: Summary) => void;
-    return (this.#summary ??= { promise: new Promise((settle) => (resolve = settle)), resolve }).promise;
-  }
-
   get isInputOpen(): boolean {
     return this.open !== undefined && !this.#inputClosed;
   }
 
-  get #report(): Reporter {
-    return (this.#reporter ??= new Reporter(this.#context, this.path));
-  }
-
   cancel(): void {
-    if (this.#result || this.#cancelled) return;
+    if (this.exitStatus !== undefined || this.#cancelled) return;
     this.#cancelled = true;
     this.#context.loop.post({ kind: 'cancelled', job: this.key });
     this.open?.delivery.halt();
@@ -168,7 +147,7 @@ export class JobRun implements Job {
       this.#source?.close();
       this.#source = undefined;
       if (isShortage(error)) return loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
-      if (error instanceof Refusal && !this.outlet.own) this.#hooks.outputBroke(this.outlet.destination, error);
+      if (error instanceof Refusal) this.outlet.destination.fail(error);
       throw error;
     }
     if (this.#inputClosed) return open.delivery.close();
@@ -200,46 +179,30 @@ export class JobRun implements Job {
   }
 
   #judge(effect: Of<'commit' | 'learnHeader' | 'discard'>, attempt: AttemptRun): void {
-    const { delivery, input } = this.open!;
-    const { spool } = attempt;
     // A bad record is committed right after its attempt is discarded.
     if (effect.kind !== 'discard' || effect.next !== 'reject') this.#hooks.attempts.delete(effect.attempt);
+    if (effect.kind === 'commit') this.doneBytes += lengthOf(effect.work);
+    else if (effect.kind === 'discard') {
+      if (effect.failures !== undefined && (effect.next === 'retry' || effect.next === 'resplit')) this.retries++;
+      this.#report.discarded(effect, this.task.options.retries ?? RETRIES_DEFAULT, this.open!.shape.divisible);
+    }
     try {
-      if (effect.kind === 'discard') {
-        const fields = attempt.fields(effect.range);
-        const stopped = effect.next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
-        if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause: effect.failure ? describeFailure(effect.failure) : stopped, next: effect.next });
-        if (effect.failures !== undefined && (effect.next === 'retry' || effect.next === 'resplit')) this.retries++;
-        this.#report.discarded(effect, this.task.options.retries ?? RETRIES_DEFAULT, this.open!.shape.divisible);
-        spool.free();
-      } else if (effect.kind === 'learnHeader') {
-        delivery.learnHeader(spool);
-        spool.free();
-      } else {
-        const { work } = effect;
-        const fields = work.rejected ? undefined : attempt.fields(work);
-        if (fields) this.#context.emit({ event: 'work-done', ...fields });
-        this.doneBytes += lengthOf(work);
-        delivery.commit(work, work.rejected ? delivery.spoolOf(chunksOf(input.source, work, Buffer.allocUnsafe(64 * KiB))) : spool);
-        input.source.drop(work);
-      }
+      attempt.settle(effect);
     } catch (error) {
-      delivery.halt();
+      this.open!.delivery.halt();
       this.#broke(error);
     }
   }
 
-  #broke(error: unknown): void {
-    const { destination, own } = this.outlet;
-    this.#context.loop.post({ kind: 'broke', job: this.key, failure: failureOf(error) });
-    if (!this.#cancelled) this.#firstError ??= { error };
-    if (!own && destination.error !== undefined) this.#hooks.outputBroke(destination, destination.error);
+  #broke(cause: unknown): void {
+    this.#context.loop.post({ kind: 'broke', job: this.key, failure: failureOf(cause) });
+    if (!this.#cancelled) this.#firstError ??= { cause };
   }
 
-  #begin(): void {
-    if (this.#startedMs !== undefined) return;
-    this.#startedMs = steadyMs();
-    this.#context.emit({ event: 'job-started', id: this.id, path: this.path });
+  /** Gives when that was. */
+  #begin(): number {
+    if (this.#startedMs === undefined) this.#context.emit({ event: 'job-started', id: this.id, path: this.path });
+    return (this.#startedMs ??= steadyMs());
   }
 
   #closeInput(): Promise<void> {
@@ -248,54 +211,24 @@ export class JobRun implements Job {
       const source = this.#source;
       const growth = source instanceof FileSource ? source.growth : 0;
       if (growth > 0) this.#report.say('warning', `it grew by ${plural(growth, 'byte')} during the run; the output covers the ${plural(source!.size, 'byte')} that it had at the start`);
-      await this.#reporter?.said;
+      await this.#report.said;
       if (this.open) this.open.input.close();
       else source?.close();
     })());
   }
 
   async #finish(tally: Tally): Promise<void> {
-    const { destination, own, readable } = this.outlet;
-    this.#begin();
+    const { task, outlet, open } = this;
+    const startedMs = this.#begin();
     await this.#closeInput();
-    const delivery = this.open?.delivery;
-    let { status } = tally;
-    const fail = (error: unknown): void => {
-      if (!own && destination.error !== undefined) this.#hooks.outputBroke(destination, destination.error);
-      if (status !== 'done') return;
-      status = this.#cancelled && destination.error === undefined ? 'cancelled' : 'failed';
-      if (status === 'failed') this.#report.failed({ kind: 'fail', job: this.key, failure: failureOf(error) }, this.#hooks.isStopped());
-    };
-    const line = (): Buffer | undefined => (this.task.summarised ? Buffer.from(`${JSON.stringify(this.#summarise(tally, status))}\n`) : undefined);
-    // The plan may have finished the job before it heard of a cancel or of an error.
-    if (this.#firstError) fail(this.#firstError.error);
-    if (status === 'done' && !this.#cancelled) await delivery!.finish(line).catch(fail);
-    if (status === 'done' && this.#cancelled && !delivery!.isFinished) status = 'cancelled';
-    await this.#reporter?.said;
-    if (status !== 'done') await destination.fellShort(this.#hooks.isStopped() ? undefined : line()).catch(fail);
-    await delivery?.close();
-    if (status === 'failed') readable?.fail(new GangsawError(this.#report.failure!.text));
-    if (own) await destination.close(!this.task.disposable && (status === 'failed' || this.#hooks.isStopped())).catch(fail);
-    await this.#reporter?.said;
-    this.#end(tally, this.#summarise(tally, status));
-  }
-
-  #summarise({ bytes, works, retries, rejected }: Tally, status: Summary['status']): Summary {
-    const counts = this.open?.delivery.counts ?? (this.task.summarised ? { lines: 0, words: 0 } : {});
-    const seconds = Math.round(steadyMs() - this.#startedMs!) / 1000;
-    const error = status === 'failed' ? { error: this.#report.failure?.text } : {};
-    return { path: this.path, status, bytes, ...counts, works, retries, seconds, ...(rejected > 0 ? { rejected } : {}), ...error };
-  }
-
-  #end(tally: Tally, summary: Summary): void {
-    if (summary.status === 'failed') this.exitStatus = statusOf(this.#report.failure!.cause, this.open ? okExitOf(this.open.recipe.worker) : []);
-    else if (summary.status === 'cancelled') this.exitStatus = 0;
-    else this.exitStatus = tally.rejected > 0 ? STATUS.rejects : tally.noResult ?? 0;
-    this.#result = summary;
+    const { summary, exitStatus } = await endJob(tally, {
+      task, outlet, open, startedMs, reporter: this.#report, error: this.#firstError, isCancelled: () => this.#cancelled, isStopped: this.#hooks.isStopped,
+    });
+    this.exitStatus = exitStatus;
     this.#context.loop.post({ kind: 'finished', job: this.key });
     this.#hooks.ended(this, summary);
     this.#context.emit({ event: 'job-ended', id: this.id, ...summary });
-    this.#summary?.resolve(summary);
-    this.open = this.#source = this.#reporter = undefined;
+    this.#resolveSummary(summary);
+    this.open = this.#source = undefined;
   }
 }

@@ -51,7 +51,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
 
   /** What the command line would exit with, for the jobs that have ended. */
   get exitStatus(): number {
-    return this.engine.exitStatus;
+    return this.engine.totals.exitStatus;
   }
 
   /** Starts a job on a file. `-` is this process's stdin. */

@@ -48,7 +48,7 @@ export class Reporter {
   }
 
   /** `quiet` is for a failure that the manager reports once for all its jobs. */
-  failed(effect: Of<'fail'>, quiet: boolean): void {
+  failed(effect: Omit<Of<'fail'>, 'kind' | 'job'>, quiet: boolean): void {
     const { failure: cause } = effect;
     const failure = { cause, text: `${nameOf(this.#path)}: ${failureText(effect)}` };
     this.failure ??= failure;

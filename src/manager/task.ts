@@ -1,6 +1,7 @@
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/ports.js';
 import type { Destination } from '../output/destination.js';
+import type { ReadableOutput } from '../output/readable-output.js';
 import type { JobOptions } from './options.js';
 import type { Recipe } from './recipe.js';
 
@@ -28,4 +29,12 @@ export interface Task {
   /** It takes no place in its destination's order, and writes when it is done. */
   readonly outOfTurn?: boolean;
   readonly onMessage?: (message: string) => void;
+}
+
+/** Where one job's output goes. */
+export interface Outlet {
+  readonly destination: Destination;
+  /** The destination is this job's alone, and is closed with it. */
+  readonly own: boolean;
+  readonly readable?: ReadableOutput;
 }

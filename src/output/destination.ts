@@ -7,6 +7,7 @@ export class Destination {
   readonly lane = String(++count);
   /** The first error of the output itself. Nothing more is written after one. */
   error: unknown;
+  onError: ((error: unknown) => void) | undefined;
   readonly #open: () => Promise<Output>;
   #output: Promise<Output> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
@@ -76,8 +77,14 @@ export class Destination {
         if (!output.journal) this.#wakeWriter = resolve;
       });
     } catch (error) {
-      throw (this.error ??= error);
+      this.fail(error);
+      throw this.error;
     }
+  }
+
+  fail(error: unknown): void {
+    this.error ??= error;
+    this.onError?.(this.error);
   }
 
   /** Stops waiting for a reader that may never read. */

@@ -44,7 +44,7 @@ export function advance(state: State, job: Job): void {
 }
 
 /** Drops what is committed and will never be released. */
-export function dropCommitted(state: State, job: Job): void {
+function dropCommitted(state: State, job: Job): void {
   letGo(state, job.committed.values());
   job.committed.clear();
 }

@@ -12,7 +12,7 @@ export function parseJson<Schema extends v.GenericSchema>(text: string, schema: 
   }
 }
 
-export function checkShape<Schema extends v.GenericSchema>(value: unknown, schema: Schema): { value: v.InferOutput<Schema> } | { error: string } {
+function checkShape<Schema extends v.GenericSchema>(value: unknown, schema: Schema): { value: v.InferOutput<Schema> } | { error: string } {
   const result = v.safeParse(schema, value, { abortEarly: true });
   if (result.success) return { value: result.output };
   const [issue] = result.issues;

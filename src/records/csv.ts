@@ -1,6 +1,6 @@
 import { CR, LF, UTF8_BOM, type Scanner } from './scanner.js';
 
-export const QUOTE = 0x22;
+const QUOTE = 0x22;
 
 /**
  * Rows end at a newline outside quotes. A quote opens only at a field's start, so `5" nail` is plain text.

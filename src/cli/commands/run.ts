@@ -49,7 +49,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     const reader = new DirectiveReader(session, flags);
     await reader.run();
     await manager.close();
-    return reader.sawBad && !manager.engine.hasFailed ? STATUS.usage : undefined;
+    return reader.sawBad && !manager.engine.totals.hasFailed ? STATUS.usage : undefined;
   });
 }
 

@@ -1,0 +1,30 @@
+import type { ClusterOptions } from '../model/cluster-options.js';
+import { describeFailure } from '../model/failure.js';
+import type { Runner, RunnerListener } from '../model/ports.js';
+import { LocalRunner } from '../workers/local-runner.js';
+import type { Context } from './context.js';
+
+export interface RunnerOwner extends Pick<RunnerListener, 'capacity' | 'closing' | 'broke'> {
+  readonly workers: () => number;
+  readonly isStopped: () => boolean;
+}
+
+/** A local run loads nothing of the cluster. */
+export async function startRunner(options: ClusterOptions, { guard, loop, emit, notice, stderr }: Context, owner: RunnerOwner): Promise<Runner> {
+  const listener: RunnerListener = {
+    ...owner,
+    spawned: (slot, pid) => emit({ event: 'worker-spawned', slot, pid }),
+    died: (slot, pid, failure, idle) => {
+      emit({ event: 'worker-died', slot, pid, cause: describeFailure(failure) });
+      if (!idle || owner.isStopped()) return;
+      notice('warning', `the idle worker in slot ${slot} (pid ${pid}) died: ${describeFailure(failure)}`);
+      loop.post({ kind: 'idleWorkerDied', slot });
+    },
+    stderr,
+    notice: (text) => notice('warning', text, text),
+  };
+  if (options.cluster === undefined) return new LocalRunner(guard, owner.workers, listener);
+  listener.capacity(0);
+  const { RemoteRunner } = await import('../cluster/remote-runner.js');
+  return RemoteRunner.start(options, guard, listener);
+}
