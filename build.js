@@ -40,5 +40,4 @@ await Promise.all([
 const licenceOf = (name) => readFileSync(`node_modules/${name}/${readdirSync(`node_modules/${name}`).find((file) => /^licen[cs]e/i.test(file))}`, 'utf8');
 writeFileSync('dist/cli.licences.txt', BUNDLED.map((name) => `cli.cjs holds ${name}:\n\n${licenceOf(name)}`).join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);
-writeFileSync('dist/cli.cache', '');
 execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], { input: 'package.json\nLICENSE\n', env: { ...process.env, GANGSAW_WRITE_CACHE: '' } });

@@ -84,3 +84,20 @@ test('runFlow runs a chain of 10,000 jobs', { chain: seq(10_000).replace(/(\d+)\
   t.same([statuses(result), result.text, result.exitStatus], [['done'], 'end\n', 0]);
   t.same(statuses(await runFlow(box.path('chain'), { resume: true })), ['unchanged']);
 });
+
+test('jobs that print neither wait for each other nor mix', {
+  f: seq(3),
+  flow: `slow:split:{"path":"f","command":"read x; echo $x; [ $x = 1 ] || until [ -e go ]; do sleep 0.01; done"}
+    fast:mapreduce:{"path":"f","map":"tr 123 abc","reduce":"cat"}
+    ${exec('next', 'touch go', { after: 'fast' })}`,
+}, async (t, box) => {
+  t.equal((await box.run(['flow', 'flow'])).stdout, `a\nb\nc\n${seq(3)}`);
+});
+
+test('--resume runs a finished job again if one before it does, or if its output has gone', {
+  flow: exec('a', 'echo half >&3; until [ -e b.up ]; do sleep 0.01; done; [ -e go ]') + exec('b', 'echo b; touch b.up', { after: 'a.half' }) + exec('c', 'echo c', { output: 'c.out' }),
+}, async (t, box) => {
+  t.match(await box.run(['flow', 'flow']), { stdout: /^b\n$/, status: 1 });
+  await box.sh('touch go; rm c.out');
+  t.same([(await box.run(['flow', 'flow', '--resume'])).stdout, box.read('c.out')], ['b\n', 'c\n']);
+});

@@ -43,6 +43,7 @@ test('scripts give the same output for any number of workers and reducers', BOOK
   t.equal(files.stdout, 'z\ntwo\n', 'an output whose keys are not kept is left in its order');
   t.match(await box.run(['mapreduce', 'two', '--map', 'grep nothing', '--reduce', 'wc -l']), { stdout: /^0\n$/, status: 0 });
   t.match(await box.run(['mapreduce', 'two', '--map', 'cat', '--reduce', 'exit 5']), { stdout: /^$/, status: 5, stderr: /partition \d of 4: exited with status 5/ });
+  t.equal((await box.run(['mapreduce', box.write('n', seq(40, 10)), '--map', 'cat', '--reduce', 'head -c -1'])).stdout, seq(40, 10), 'partitions never run together');
   t.match(await box.run(['mapreduce', 'two', '--map', 'cat']), { status: 2 });
 });
 
@@ -69,6 +70,11 @@ test('the library takes functions, or a module', { ...BOOKS, n: seq(6), 'm.mjs':
   await t.rejects(mapReduce({ input, map: (n) => [[n, outside]], reduce: () => 1 }), /uses outside, a variable outside itself/);
   await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: () => outside, output: box.path('none') }), /uses outside, a variable outside itself/);
   await t.rejects(mapReduce({ input, map: (n) => [n, 1], reduce: () => 1 }), /must yield \[key, value\] pairs/);
+  await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: (_, values) => values.length }), /an iterable, not an array/);
+  await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: (_, values) => new Set(values) }), /not a JSON value/);
+  await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: () => new Promise(() => {}) }), /status 1/);
+  const table = box.write('t.csv', 'k\na\na\n');
+  t.equal((await mapReduce({ input: table, rangeSize: 1, map: (row, { header }) => (row === header ? [] : [[header, row]]), reduce: (_, rows) => [...rows] })).text, 'k\t["a","a"]\n');
   t.equal(box.read('none'), undefined);
 });
 

@@ -17,7 +17,5 @@ const messages: MessageCentre = {
   isPosted: (name) => own.has(name) || `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${name.replace(/^([^.]*)\.complete$/, '$1')}\n`),
 };
 
-// A promise that never settles would otherwise end the process as a success. Once it has settled, so has the job,
-// but for any timer or write that it left under way.
-process.exitCode = 1;
-void loadModule().then((module) => exported<FlowModule>(module, 'default')(JSON.parse(json!), messages)).then(() => (process.exitCode = 0));
+// The job ends as any program does, once the timers and writes that it left under way have.
+void loadModule().then((module) => exported<FlowModule>(module, 'default')(JSON.parse(json!), messages)).then(() => process.removeAllListeners('beforeExit'));

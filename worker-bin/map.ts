@@ -1,16 +1,16 @@
 import { closeSync, openSync, rmSync } from 'node:fs';
 import { escapeKey } from '../src/protocol/pairs.js';
-import { describeError } from './host/describe.js';
+import { describeError, toJson } from './host/describe.js';
 import { Groups } from './host/groups.js';
 import { exported, fenceStdio, loadModule } from './host/load.js';
-import { recordsOf } from './host/records.js';
+import { recordsAndContext, type RecordContext } from './host/records.js';
 import { serve, type Work } from './host/serve.js';
 import { scratchFile, sortedByKey } from './host/sorted-file.js';
 import { send } from './host/stdio.js';
 import { TextBuffer } from './host/text-buffer.js';
 
 type Pairs = Iterable<unknown> | AsyncIterable<unknown> | undefined;
-type Mapper = (record: string, context: { path: string }) => Pairs | Promise<Pairs>;
+type Mapper = (record: string, context: RecordContext) => Pairs | Promise<Pairs>;
 type Combiner = (key: string, values: unknown[]) => unknown;
 
 /** With no more keys than this, their combined values stay in the table for another round. */
@@ -39,7 +39,7 @@ class Emitter {
     const key = typeof pair[0] === 'string' ? pair[0] : String(pair[0]);
     if (!this.#combine) return this.#write(key, pair[1]);
     // The mapper may change an object after yielding it, and a combiner should get what a reducer would.
-    const value: unknown = typeof pair[1] === 'object' ? JSON.parse(JSON.stringify(pair[1])) : pair[1];
+    const value: unknown = typeof pair[1] === 'object' ? JSON.parse(toJson(pair[1], 'a value from map')) : pair[1];
     groups.add(key, value);
     if (groups.isFull) this.#combineAll(++this.#rounds % ROUNDS_MAX !== 0);
   }
@@ -64,19 +64,17 @@ class Emitter {
   }
 
   #write(key: string, value: unknown): void {
-    const json = value instanceof Promise ? undefined : JSON.stringify(value);
-    if (json === undefined) throw new TypeError(`the value for the key ${JSON.stringify(key)} is not a JSON value`);
-    this.#lines.add(`${escapeKey(key)}\t${json}\n`);
+    this.#lines.add(`${escapeKey(key)}\t${toJson(value, 'a value from map or combine')}\n`);
   }
 }
 
-async function handle(map: Mapper, combine: Combiner | undefined, { chunks, layout, start, path, write }: Work): Promise<void> {
+async function handle(map: Mapper, combine: Combiner | undefined, work: Work): Promise<void> {
   const unsorted = scratchFile('pairs');
   const fd = openSync(unsorted, 'w');
   const emitter = new Emitter(new TextBuffer((text) => send(text, fd)), combine);
-  const context = { path };
+  const { batches, context } = recordsAndContext(work);
   try {
-    for (const records of recordsOf(chunks, layout.format, start === 0)) {
+    for (const records of batches) {
       for (const record of records) {
         const result = map(record, context);
         const pairs = (result instanceof Promise ? await result : result) ?? [];
@@ -86,7 +84,7 @@ async function handle(map: Mapper, combine: Combiner | undefined, { chunks, layo
       }
     }
     emitter.flush();
-    for (const chunk of sortedByKey(unsorted)) write(chunk);
+    for (const chunk of sortedByKey(unsorted)) work.write(chunk);
   } finally {
     // A work that failed must leave nothing for the next.
     groups.take();

@@ -1,11 +1,11 @@
+import { LINES } from '../src/model/format.js';
 import { unescapeKey } from '../src/protocol/pairs.js';
-import { describeError } from './host/describe.js';
+import { describeError, toJson } from './host/describe.js';
 import { exported, fenceStdio, loadModule } from './host/load.js';
 import { recordsOf } from './host/records.js';
 import { sortedByKey } from './host/sorted-file.js';
 import { failWith, send } from './host/stdio.js';
 import { TextBuffer } from './host/text-buffer.js';
-import { LINES } from '../src/model/format.js';
 
 type Reducer = (key: string, values: Iterable<unknown>) => unknown;
 
@@ -32,22 +32,38 @@ class Cursor {
   }
 }
 
-/** They need not fit in memory, so a second pass would find nothing, and is refused. */
-function valuesOf(cursor: Cursor, key: string): Iterable<unknown> {
-  let begun = false;
-  const next = (): IteratorResult<unknown> => {
-    if (cursor.key !== key) return { done: true, value: undefined };
-    const { value } = cursor;
-    cursor.advance();
-    return { done: false, value };
-  };
-  return {
-    [Symbol.iterator](): Iterator<unknown> {
-      if (begun) throw new TypeError('values can be gone through only once; keep them with [...values]');
-      begun = true;
-      return { next };
+/** One key's values. They need not fit in memory, so they are no array, and a second pass is refused. */
+class Values implements Iterable<unknown> {
+  readonly #cursor: Cursor;
+  readonly #key: string;
+  #begun = false;
+
+  constructor(cursor: Cursor, key: string) {
+    this.#cursor = cursor;
+    this.#key = key;
+  }
+
+  [Symbol.iterator](): Iterator<unknown> {
+    if (this.#begun) throw new TypeError('values can be gone through only once; keep them with [...values]');
+    this.#begun = true;
+    return {
+      next: () => {
+        if (this.#cursor.key !== this.#key) return { done: true, value: undefined };
+        const { value } = this.#cursor;
+        this.#cursor.advance();
+        return { done: false, value };
+      },
+    };
+  }
+}
+
+// Left undefined, these would make a reducer return undefined, which drops its key in silence.
+for (const name of ['length', 'size', '0']) {
+  Object.defineProperty(Values.prototype, name, {
+    get() {
+      throw new TypeError('values is an iterable, not an array; make one with [...values]');
     },
-  };
+  });
 }
 
 async function main(): Promise<void> {
@@ -57,15 +73,13 @@ async function main(): Promise<void> {
   cursor.advance();
   for (let { key } = cursor; key !== undefined; { key } = cursor) {
     const given = unescapeKey(key);
-    const result = reduce(given, valuesOf(cursor, key));
+    const result = reduce(given, new Values(cursor, key));
     const value: unknown = result instanceof Promise ? await result : result;
-    if (value !== undefined) output.add(`${given}\t${typeof value === 'string' ? value : JSON.stringify(value)}\n`);
+    if (value !== undefined) output.add(`${given}\t${typeof value === 'string' ? value : toJson(value, 'what reduce returned')}\n`);
     while (cursor.key === key) cursor.advance();
   }
   output.flush();
 }
 
 fenceStdio();
-// A promise that never settles would otherwise end the process as a success.
-process.exitCode = 1;
 main().then(() => process.exit(0), (error: unknown) => failWith(`reduce failed: ${describeError(error)}`));

@@ -64,7 +64,7 @@ const GROUPS = {
     flag('--delimiter <string>', 'records end in this string; C escapes work', unescape),
     flag('--lines-per-record <n>', 'a record is this many lines', wholeNumber),
     flag('--separator <char>', 'the CSV field separator (default: taken from the file)', (text) => (text === 'tab' ? '\t' : unescape(text).toString())),
-    flag('--header <n>', 'leading records given to every work (default: 1 for csv and tsv, else 0)', wholeNumber),
+    flag('--header <n>', 'leading records that are the header (default: 1 for csv and tsv, else 0)', wholeNumber),
     flag('--range-size <size>', 'fixed works of this size, such as 64k or 8M (default: adaptive)', parseSize),
   ]],
   workers: ['Workers:', () => [flag('-j, --workers <n>', 'how many run at once (default: 4, or all cores where there are more)', wholeNumber)]],

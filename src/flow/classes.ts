@@ -71,7 +71,7 @@ export type FlowJob = {
   readonly after: readonly string[];
   /** Its JSON, with no needless space. */
   readonly json: string;
-  /** For the class `module`. */
+  /** The module that is its class, or that its `module` names. */
   readonly modulePath?: string;
 } & { [Name in ClassName]: { readonly class: Name; readonly settings: SettingsOf<Name> } }[ClassName];
 

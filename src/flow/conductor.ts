@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { Engine } from '../manager/engine.js';
 import { STATUS, reasonOf } from '../model/errors.js';
 import { failureOf, statusOf } from '../model/failure.js';
@@ -101,11 +101,12 @@ export class Conductor {
     const before = this.#journal?.get(job.id);
     const same = before?.version === version;
     // An entry with no list of messages is one that was begun and not finished.
-    if (!same || !before.messages) this.#journal?.add({ name: job.id, version });
+    const messages = same && this.#isCurrent(job) ? before.messages : undefined;
+    if (!messages) this.#journal?.add({ name: job.id, version });
     this.#lacking.delete(job);
-    if (same && before.messages) {
+    if (messages) {
       this.#results.set(job.id, { status: 'unchanged' });
-      return this.#steps.push(() => this.#announce(job, before.messages!));
+      return this.#steps.push(() => this.#announce(job, messages));
     }
     const posted = new Set<string>();
     const onMessage = (name: string): void => {
@@ -122,6 +123,12 @@ export class Conductor {
     }));
   }
 
+  /** A finished job is stale if its output has gone, or if a job before it has run again. */
+  #isCurrent(job: FlowJob): boolean {
+    const output = job.class === 'sleep' || job.class === 'module' ? undefined : job.settings.output;
+    return (output === undefined || existsSync(output)) && this.#graph.predecessorsOf(job).every(({ id }) => this.#results.get(id)?.status === 'unchanged');
+  }
+
   async #outcomeOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
     try {
       const jobs = await runJob(job, { engine: this.#engine, stdout: this.#stdout, messagesPath: this.#messages.path, resume, onMessage });
@@ -129,6 +136,8 @@ export class Conductor {
       const failed = summaries.findIndex(({ status }) => status === 'failed');
       if (failed < 0) return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
       this.#exitStatus ||= jobs[failed]!.exitStatus!;
+      // The manager has said why, but by the file's name or the command's.
+      if (!summaries[failed]!.error!.startsWith(`${job.id}:`)) this.#engine.context.notice('error', `${job.id} failed`);
       return { status: 'failed', error: summaries[failed]!.error };
     } catch (error) {
       return this.#failure(job, reasonOf(error), statusOf(failureOf(error), []));

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { checkJobOptions } from '../manager/options.js';
 import { checkReducers } from '../mapreduce/run.js';
+import { EXAMPLES } from '../mapreduce/stages.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
@@ -36,19 +37,23 @@ function parseLine(text: string, line: number, file: string): FlowJob {
   if (id === undefined || className === undefined) throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
   if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START) throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
   const name = (BUILT_IN.includes(className.toLowerCase()) ? className.toLowerCase() : 'module') as ClassName;
-  const modulePath = name === 'module' ? findModule(className, file) : undefined;
+  const classPath = name === 'module' ? findModule(className, file, `unknown class ${excerpt(className)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`) : undefined;
   const parsed = parseJson(json, SETTINGS[name]);
   if ('error' in parsed) throw new Error(parsed.error);
+  const named = name === 'module' ? undefined : (parsed.value as { module?: string }).module;
+  const module = named === undefined || EXAMPLES.includes(named) ? undefined : findModule(named, file, `there is no module ${excerpt(named)}`);
   const given = [parsed.value.after ?? []].flat().map((message) => message.trim().replace(/^([^.]*)\.complete$/, '$1'));
-  const job = { id, line, class: name, modulePath, settings: parsed.value, json: JSON.stringify(JSON.parse(json)), after: [...new Set(given.length > 0 ? given : [START])] } as FlowJob;
+  if (given.some((message) => message.endsWith('.'))) throw new Error('a message needs a name after its dot');
+  const settings = module === undefined ? parsed.value : { ...parsed.value, module };
+  const job = { id, line, class: name, modulePath: classPath ?? module, settings, json: JSON.stringify(JSON.parse(json)), after: [...new Set(given.length > 0 ? given : [START])] } as FlowJob;
   checkSettings(job);
   return job;
 }
 
 /** Beside the flow file, or else in the working directory. */
-function findModule(name: string, file: string): string {
+function findModule(name: string, file: string, ifMissing: string): string {
   const path = [resolve(dirname(file), name), resolve(name)].find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
-  if (path === undefined) throw new Error(`unknown class ${excerpt(name)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`);
+  if (path === undefined) throw new Error(ifMissing);
   return path;
 }
 

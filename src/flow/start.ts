@@ -8,6 +8,7 @@ import { moduleStages, scriptStages } from '../mapreduce/stages.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import { inputsOf, type FlowJob, type SettingsOf } from './classes.js';
+import { heldFor } from './held-output.js';
 
 export interface Stage {
   readonly engine: Engine;
@@ -31,14 +32,14 @@ export async function runJob(job: FlowJob, stage: Stage): Promise<Job[]> {
     return [only];
   }
   const { engine, stdout, resume } = stage;
-  const own = job.settings.output === undefined ? undefined : engine.destination(job.settings.output, resume);
+  const own = job.settings.output === undefined ? heldFor(stdout, engine.context.store) : engine.destination(job.settings.output, resume);
   try {
-    return await (job.class === 'split' ? runSplit(job.id, job.settings, engine, own ?? stdout) : runBothStages(job.id, job.settings, engine, own ?? stdout));
+    return await (job.class === 'split' ? runSplit(job.id, job.settings, engine, own) : runBothStages(job.id, job.settings, engine, own));
   } catch (error) {
-    own?.spoil();
+    own.spoil();
     throw error;
   } finally {
-    await own?.close(true);
+    await own.close(true);
   }
 }
 

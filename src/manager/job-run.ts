@@ -157,6 +157,9 @@ export class JobRun implements Job {
     this.#report.input = this.task.made ? undefined : input;
     this.doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
     if (whole !== undefined) this.#report.say('info', `running as one work${this.#context.rejects ? ', in which --rejects can find nothing' : ''}: ${whole}`, undefined, whole);
+    if (open.recipe.warnsOfHeader && shape.headerEnd > 0 && this.task.options.header === undefined) {
+      this.#report.say('warning', 'only the mapper whose GANGSAW_START is 0 gets the header, so the others must not skip their first line', undefined, 'header');
+    }
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
     if (this.#cancelled) open.delivery.halt();

@@ -15,7 +15,7 @@ export interface MapReduceOptions<Value = unknown> extends WorkOptions, Omit<Run
   /** A module that exports `map`, `reduce` and perhaps `combine`; or `word-count`, or `inverted-index`. */
   module?: string;
   /** Each function runs in a worker, from its source text, so it can use no variable outside itself. A string is a module's path. */
-  map?: string | ((record: string, context: { path: string }) => Pairs<Value> | Promise<Pairs<Value>>);
+  map?: string | ((record: string, context: { path: string; header: string | undefined }) => Pairs<Value> | Promise<Pairs<Value>>);
   /** `values` can be gone through once. Returning undefined leaves the key out. */
   reduce?: string | ((key: string, values: Iterable<Value>) => unknown);
   /** Makes one value of several, before the shuffle. It may be called any number of times, on its own results too. */

@@ -5,7 +5,7 @@ import { shellQuote } from '../model/text.js';
 import { SORT_BY_KEY_IN_SHELL as SORT } from '../protocol/pairs.js';
 import { builtFile } from '../workers/launcher.js';
 
-const EXAMPLES = ['word-count', 'inverted-index'];
+export const EXAMPLES = ['word-count', 'inverted-index'];
 
 export interface Scripts {
   readonly map: string;
@@ -21,10 +21,13 @@ export interface Stages {
 
 /**
  * A reducer that gathers its keys in a hash table prints them in any order. Where all of its output's keys are its
- * input's, sorting puts that right. Any other output, such as a report's, is left as it was printed.
+ * input's, sorting puts that right. Any other output, such as a report's, is left as it was printed, but
+ * for a last newline, without which it would run into the next partition's.
  */
 const SORT_IF_KEYS_KEPT = `keys() { cut -f 1 "$1" | sort -u -S 64M -T .; }
-if ${SORT} -c out 2>/dev/null || [ -n "$(comm -13 <(cut -f 1 in | uniq) <(keys out) | head -c 1 | tr '\\n' x)" ]; then cat out; else ${SORT} out; fi`;
+if ${SORT} -c out 2>/dev/null || [ -n "$(comm -13 <(cut -f 1 in | uniq) <(keys out) | head -c 1 | tr '\\n' x)" ]; then
+  cat out; [ -z "$(tail -c 1 out)" ] || echo
+else ${SORT} out; fi`;
 
 export async function scriptStages({ map, reduce, combine }: Scripts): Promise<Stages> {
   const filter = (lines: string[]): Recipe['worker'] => ({ kind: 'filter', argv: ['bash', '-c', ['set -eo pipefail', ...lines].join('\n')], okExit: [], scratch: true });
@@ -32,7 +35,7 @@ export async function scriptStages({ map, reduce, combine }: Scripts): Promise<S
   // Many a combiner prints a line of nothing when it is given nothing.
   const combining = combine === undefined ? '' : ` >${input}; [ ! -s ${input} ] || ${await stageOf(combine)} <${input} | ${SORT}`;
   return {
-    map: { worker: filter([`${await stageOf(map)} | ${SORT}${combining}`]), header: 'first', identity: { '--map': map, ...(combine === undefined ? {} : { '--combine': combine }) } },
+    map: { worker: filter([`${await stageOf(map)} | ${SORT}${combining}`]), header: 'first', warnsOfHeader: true, identity: { '--map': map, ...(combine === undefined ? {} : { '--combine': combine }) } },
     reduce: {
       // Through cat, the reducer has pipes on both sides, which it can reopen as /dev/stdin and /dev/stdout.
       worker: filter([`${SORT} >${input}`, `{ cat ${input} || [ $? = 141 ]; } | ${await stageOf(reduce)} | cat >${output}`, 'cd "$GANGSAW_SCRATCH"; export LC_ALL=C', SORT_IF_KEYS_KEPT]),
@@ -48,7 +51,7 @@ export async function moduleStages(name: string, detached: boolean = false): Pro
   const identity = { 'the module': await moduleIdentity(module) };
   const program = { module: resolve(module), argv: detached ? ['detached'] : [], scratch: true };
   return {
-    map: { worker: { kind: 'persistent', shipped: 'map', ...program }, style: 'mapping', header: 'first', identity },
+    map: { worker: { kind: 'persistent', shipped: 'map', ...program }, style: 'mapping', header: 'context', identity },
     reduce: { worker: { kind: 'filter', shipped: 'reduce', okExit: [], ...program }, header: 'first', identity },
   };
 }

@@ -13,9 +13,10 @@ export function parseJson<Schema extends v.GenericSchema>(text: string, schema: 
 }
 
 function checkShape<Schema extends v.GenericSchema>(value: unknown, schema: Schema): { value: v.InferOutput<Schema> } | { error: string } {
-  const result = v.safeParse(schema, value, { abortEarly: true });
+  const result = v.safeParse(schema, value, { abortPipeEarly: true });
   if (result.success) return { value: result.output };
-  const [issue] = result.issues;
+  // A mistyped key is also a missing one, and the mistake is the better news.
+  const issue = result.issues.find(({ expected }) => expected === 'never') ?? result.issues[0];
   const key = v.getDotPath(issue);
   if (key === null) return { error: issue.message };
   if (issue.expected === 'never') return { error: `unknown key "${key}"` };

@@ -16,6 +16,11 @@ export function fenceStdio(): void {
 }
 
 export async function loadModule(): Promise<Record<string, unknown>> {
+  // Node would take running out of things to wait for as a success.
+  process.on('beforeExit', () => {
+    send(`gangsaw: the module ${process.env.GANGSAW_MODULE}: it returned a promise that can never settle\n`, 2);
+    process.exit(1);
+  });
   try {
     const loaded = (await import(pathToFileURL(process.env.GANGSAW_MODULE!).href)) as Record<string, unknown>;
     // A CommonJS module's exports come as the default.

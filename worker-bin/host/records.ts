@@ -33,8 +33,25 @@ export function* recordsOf(chunks: Iterable<Buffer>, format: Format, atFileStart
   if (partial.length > 0) yield finish([textTo(Buffer.alloc(0), 0, 0)]);
 }
 
+export interface RecordContext {
+  readonly path: string;
+  readonly header: string | undefined;
+}
+
+/** What a user's function is called with. The header is a record of the job's first work, and context for all. */
+export function recordsAndContext(work: Work): { batches: Iterable<string[]>; context: RecordContext } {
+  const { path, start, layout: { format } } = work;
+  const { header, rest } = splitHeader(work);
+  const headerRecords = [...recordsOf([header], format, true)].flat();
+  function* batches(): Generator<string[]> {
+    if (start === 0) yield headerRecords;
+    yield* recordsOf(rest, format, start === 0 && header.length === 0);
+  }
+  return { batches: batches(), context: { path, header: headerRecords.at(-1) } };
+}
+
 /** Takes the header off the front of a work. A job's first work begins with it, and the later ones repeat it. */
-export function splitHeader({ chunks, start, headerBytes, layout }: Work): { header: Buffer; rest: Iterable<Buffer> } {
+function splitHeader({ chunks, start, headerBytes, layout }: Work): { header: Buffer; rest: Iterable<Buffer> } {
   const length = start === 0 ? layout.headerEnd : headerBytes;
   const iterator = chunks[Symbol.iterator]();
   let taken = Buffer.alloc(0);
