@@ -71,3 +71,23 @@ clusterTest('a run waits for an agent, which may leave mid-run or when idle', { 
   t.match(await run.ended, { stdout: exactly(seq(9)), status: 0, stderr: /agent a left the cluster; retrying/ });
   t.match([await a.ended, await b.ended], [{ signal: 'SIGTERM' }, { status: 0, stderr: /no work for 4s/ }]);
 });
+
+clusterTest('a Redis restart in mid-run ends in the right output', { f: seq(9) }, { a: 2 }, async (t, box, cluster) => {
+  const run = box.start(['f', '--range-size', '1', ...cluster.flags, '-c', `${WAIT}; cat`]);
+  await until(() => run.running.length === 2);
+  kill(cluster.server.pid);
+  await cluster.server.ended;
+  await cluster.startServer();
+  box.write('go', '');
+  t.match(await run.ended, { stdout: exactly(seq(9)), status: 0, stderr: /^(gangsaw: [^\n]*\n)*$/ });
+});
+
+clusterTest('a launch that brings no usable agent is told of', { f: seq(9) }, {}, async (t, box, cluster) => {
+  const launching = (command) => box.start(['f', ...cluster.flags, '--records-per-agent', '9', '--launch', command]);
+  t.match(await launching('GANGSAW_SECRET=another gangsaw agent --idle 3s').ended, { status: 125, stderr: /launched agents cannot be used.*another GANGSAW_SECRET/ });
+  await until(async () => (await cluster.status()).strangers === 0);
+  const run = launching('no-such-program &');
+  await until(() => /waiting for a launched agent: .*no-such-program: command not found/.test(run.stderr), 'a notice', 10_000);
+  run.child.kill('SIGINT');
+  await run.ended;
+});

@@ -35,7 +35,8 @@ clusterTest('every worker form and command runs on agents that share no disk', {
   }
   t.match(JSON.parse((await box.run(['f', ...cluster.flags])).stdout), { words: 50_000 });
   t.match(await box.run(['flow', 'flow', ...cluster.flags]), { stdout: /^remote\ntrue\n$/, status: 0 });
-  t.match(await box.run(['empty', ...cluster.flags, '-c', 'echo "[$GANGSAW_SECRET]"; echo noise >&2']), { stdout: /^\[\]\n$/, stderr: /^noise\n$/ });
+  const noisy = await box.run(['empty', ...cluster.flags, '-c', 'echo "[$GANGSAW_SECRET$GANGSAW_CLUSTER]"; seq 300000 >&2']);
+  t.same([noisy.stdout, noisy.stderr === seq(300_000)], ['[]\n', true]);
   const { text } = await mapReduce({ cluster: cluster.url, secret: SECRET, input: box.path('f'), map: (n) => [[n.length, 1]], reduce: (_, ones) => [...ones].length });
   t.equal(text, '1\t9\n2\t90\n3\t900\n4\t9000\n5\t40001\n');
   t.match((await box.run(['cluster', 'status', ...cluster.flags], { events: false })).stdout, /^3 agents, 4 slots, 0 clients\n[^]*\na +\d+ +2 +0 +0\n/);
@@ -111,4 +112,15 @@ test('TLS and a password work, and the password is never shown', { f: seq(9) }, 
   } finally {
     await cluster.stop();
   }
+});
+
+clusterTest('a Redis that evicts or is full is named as the cause', { f: seq(9), big: seq(2_000_000) }, { a: 1 }, async (t, box, cluster) => {
+  const both = () => Promise.all([['f'], ['agent']].map((args) => box.run([...args, ...cluster.flags], { events: false })));
+  await cluster.redis.config('SET', 'maxmemory-policy', 'allkeys-lru');
+  for (const run of await both()) t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is set to evict keys[^\n]*\n$/ });
+  await cluster.redis.config('SET', 'maxmemory-policy', 'noeviction', 'maxmemory', '6mb');
+  t.match(await box.run(['big', '--range-size', '9M', ...cluster.flags, '--', 'cat']), { status: 125, stderr: /Redis at \S+ is full/ });
+  await cluster.redis.config('SET', 'maxmemory', '1');
+  for (const run of await both()) t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is full[^\n]*\n$/ });
+  t.match(await box.run(['f', '--cluster', `${cluster.url}/99`]), { status: 125, stderr: /DB index/ });
 });

@@ -11,7 +11,8 @@ const svgOf = (text) => `<svg xmlns="http://www.w3.org/2000/svg" width="560" hei
 
 clusterTest('a list of images becomes a page, here and on a cluster', Object.fromEntries(TEXTS.map((text, index) => [`${index}.svg`, svgOf(text)])), { a: 2 }, async (t, box, cluster) => {
   await box.sh('for svg in *.svg; do rsvg-convert $svg >${svg%.svg}.png; done; cp 0.png "a #1.png"; head -c 200 0.png >cut.png; echo 1.png >names.txt; truncate -s 51M huge.png');
-  const server = createServer(({ url }, response) => {
+  const server = createServer(({ url, headers }, response) => {
+    if (headers.authorization === `Basic ${btoa('me:pw')}`) url = '/0.png';
     if (/^\/\d+\.png$/.test(url)) response.end(readFileSync(box.path(url)));
     else if (url === '/huge') response.write(Buffer.alloc(51e6));
     else if (url !== '/never') response.writeHead(404).end();
@@ -34,5 +35,7 @@ clusterTest('a list of images becomes a page, here and on a cluster', Object.fro
   t.same([document.querySelectorAll('script').length, sections[24].querySelector('img').getAttribute('src')], [0, 'a%20%231.png']);
   t.equal((await box.run(['ocr', 'list', '-o', 'remote.html', '--timeout', '4s', ...cluster.flags])).status, 0);
   t.equal(box.read('remote.html'), box.read('out.html'));
+  t.match(await box.run(['ocr', 'list', '-o', 'cut.png']), { status: 2 });
+  t.match((await box.run(['ocr', '-'], { stdin: `${base.replace('//', '//me:pw@')}/private` })).stdout, /^(?![^]*pw@)[^]*Picture number 1</);
   t.match(await box.run(['ocr', 'list', '--language', 'xx']), { status: 127, stderr: /tesseract has no language xx/ });
 });

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { STATUS, codeOf, reasonOf } from '../src/model/errors.js';
 import { LINES } from '../src/model/format.js';
 import { formatDuration } from '../src/model/units.js';
-import { IMAGE_BYTES_MAX, TOO_LARGE, type Image } from '../src/protocol/images.js';
+import { IMAGE_BYTES_MAX, TOO_LARGE, withoutLogin, type Image } from '../src/protocol/images.js';
 import { fenceStdio } from './host/load.js';
 import { recordsOf } from './host/records.js';
 import { serve } from './host/serve.js';
@@ -21,7 +21,10 @@ class Unreadable extends Error {}
 async function download(url: string): Promise<Buffer> {
   const signal = AbortSignal.timeout(timeoutMs);
   try {
-    const response = await fetch(url, { signal });
+    // fetch refuses a URL that holds a password.
+    const { username, password } = new URL(url);
+    const login = username || password ? Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64') : undefined;
+    const response = await fetch(withoutLogin(url), { signal, headers: login === undefined ? {} : { authorization: `Basic ${login}` } });
     const chunks: Uint8Array[] = [];
     let size = 0;
     const refusal = response.ok ? Number(response.headers.get('content-length')) > IMAGE_BYTES_MAX && TOO_LARGE : `HTTP ${response.status} ${response.statusText}`;
@@ -70,7 +73,7 @@ async function main(): Promise<void> {
         if (!(error instanceof Unreadable)) throw error;
         return { error: error.message };
       });
-      write(`${JSON.stringify({ ...image, data: undefined, ...result })}\n`);
+      write(`${JSON.stringify({ ...image, source: withoutLogin(image.source), data: undefined, ...result })}\n`);
     }
   });
 }

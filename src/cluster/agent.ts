@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import type { ClusterOptions } from '../model/cluster-options.js';
-import { GangsawError } from '../model/errors.js';
+import { GangsawError, reasonOf } from '../model/errors.js';
 import type { Notice } from '../model/events.js';
 import { inTime, steadyMs } from '../model/time.js';
 import { formatDuration, plural } from '../model/units.js';
@@ -10,7 +10,7 @@ import { Guard } from '../posix/guard.js';
 import { Guest } from './guest.js';
 import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
-import { announce, presenceOf, readRoster, remove } from './roster.js';
+import { announce, presenceOf, readRoster, remove, strangersText } from './roster.js';
 import { Serials } from './serials.js';
 import { serveWork } from './serve-work.js';
 import { KEYS, LEASE_MS, LOOK_MS, RENEW_MS, type Presence, type WorkMessage } from './wire.js';
@@ -49,20 +49,31 @@ export class Agent {
   #leave!: (why: string) => void;
   readonly #leaving = new Promise<string>((resolve) => (this.#leave = resolve));
 
-  private constructor(link: Link, options: AgentOptions, ticket: string | undefined) {
+  private constructor(link: Link, options: AgentOptions, presence: Presence) {
     this.#link = link;
-    const launched = ticket !== undefined || process.env.GANGSAW_LAUNCH !== undefined;
+    const launched = presence.ticket !== undefined || process.env.GANGSAW_LAUNCH !== undefined;
     this.#options = { ...options, idleMs: options.idleMs ?? (launched ? LAUNCHED_IDLE_MS : Infinity) };
-    this.#presence = presenceOf(link, 'agent', { name: options.name ?? `${hostname()}-${process.pid}`, slots: options.slots, ticket });
+    this.#presence = presence;
   }
 
   static async connect(options: AgentOptions): Promise<Agent> {
     const link = await Link.connect(options);
-    if ((await readRoster(link)).termination === 'stopping') {
+    try {
+      await link.refuseEviction();
+      const { termination, strangers } = await readRoster(link);
+      if (termination === 'stopping') throw new GangsawError(`the cluster at ${link.name} is terminating`);
+      if (strangers > 0) options.notice({ level: 'warning', text: strangersText(strangers) });
+      const presence = presenceOf(link, 'agent', {
+        name: options.name ?? `${hostname()}-${process.pid}`,
+        slots: options.slots,
+        ticket: link.signer.open<{ ticket: string }>('ticket', await link.redis.lpop(KEYS.tickets))?.ticket,
+      });
+      await announce(link, presence);
+      return new Agent(link, options, presence);
+    } catch (error) {
       await link.close();
-      throw new GangsawError(`the cluster at ${link.name} is terminating`);
+      throw link.explain(error);
     }
-    return new Agent(link, options, link.signer.open<{ ticket: string }>('ticket', await link.redis.lpop(KEYS.tickets))?.ticket);
   }
 
   /** Resolves once it has left the cluster. */
@@ -71,11 +82,10 @@ export class Agent {
     const { notice, slots, idleMs = Infinity } = this.#options;
     this.#guard.start();
     link.receive<WorkMessage>(slots, (work) => this.#take(work)).on('lockRenewalFailed', (ids) => this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)));
-    await announce(link, this.#presence);
-    const heartbeat = new Heartbeat(() => this.#look(), (silentMs) => {
+    const heartbeat = new Heartbeat(() => this.#look(), (silentMs, error) => {
       // By now the works are running somewhere else.
       if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
-      if (silentMs === LEASE_MS) notice({ level: 'warning', text: `no answer from ${link.name}; trying again` });
+      if (silentMs === LEASE_MS) notice({ level: 'warning', text: `${error ? reasonOf(link.explain(error)) : `no answer from ${link.name}`}; trying again` });
       if (silentMs >= idleMs) this.leave(`no answer from ${link.name} for ${formatDuration(idleMs)}`);
     });
     notice({ level: 'info', text: `agent ${this.#presence.name} is ready, with ${plural(slots, 'slot')} on ${link.name}` });
@@ -134,8 +144,9 @@ export class Agent {
     ]);
     serving.forEach(({ controller }, index) => wanted[index] || controller.abort('dropped the work, having heard nothing from this client'));
     guests.forEach(([client, guest], index) => present[index] || this.#seeOff(client, guest));
-    const renews = this.#looks++ % (RENEW_MS / LOOK_MS) === 0;
+    const renews = this.#looks % (RENEW_MS / LOOK_MS) === 0;
     if (renews) await announce(this.#link, this.#presence);
+    this.#looks++;
     // Reading the roster also clears away what dead clients left.
     if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping') this.leave('the cluster is terminating');
     if (this.#serving.size === 0 && steadyMs() - this.#busyMs > idleMs) this.leave(`no work for ${formatDuration(idleMs)}`);

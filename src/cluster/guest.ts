@@ -1,13 +1,14 @@
 import { rmSync } from 'node:fs';
 import { MiB } from '../model/limits.js';
+import { steadyMs } from '../model/time.js';
 import type { Guard } from '../posix/guard.js';
 import { LocalRunner } from '../workers/local-runner.js';
 import type { Link } from './link.js';
 import { Importer } from './shipping.js';
 import type { Reply } from './wire.js';
 
-/** Waiting to be sent. A flood past it is dropped, so that it cannot fill Redis. */
-const STDERR_BYTES_MAX = MiB;
+/** A flood past this much a second is dropped, so that it cannot fill Redis. */
+const STDERR_BYTES_MAX = 10 * MiB;
 const STDERR_EVERY_MS = 100;
 
 /** One client, as an agent sees it. Each has its own workers and files, so that nothing carries over between clients. */
@@ -18,7 +19,8 @@ export class Guest {
   readonly #id: string;
   readonly #directory: string;
   #stderr: Buffer[] = [];
-  #stderrBytes = 0;
+  #second = { fromMs: 0, bytes: 0 };
+  #dropped = false;
   #timer: NodeJS.Timeout | undefined;
   #gone = false;
 
@@ -54,15 +56,16 @@ export class Guest {
   }
 
   #hold(lines: Buffer): void {
-    if ((this.#stderrBytes += lines.length) <= STDERR_BYTES_MAX) this.#stderr.push(lines);
+    if (steadyMs() - this.#second.fromMs > 1000) this.#second = { fromMs: steadyMs(), bytes: 0 };
+    if ((this.#second.bytes += lines.length) <= STDERR_BYTES_MAX) this.#stderr.push(lines);
+    else this.#dropped = true;
     this.#timer ??= setTimeout(() => this.#flush(), STDERR_EVERY_MS).unref();
   }
 
   #flush(): void {
-    const dropped = this.#stderrBytes > STDERR_BYTES_MAX;
-    const lines = Buffer.concat(this.#stderr);
+    const [lines, dropped] = [Buffer.concat(this.#stderr), this.#dropped];
     clearTimeout(this.#timer);
-    [this.#stderr, this.#stderrBytes, this.#timer] = [[], 0, undefined];
+    [this.#stderr, this.#dropped, this.#timer] = [[], false, undefined];
     if (lines.length > 0) this.tell({ kind: 'stderr', lines: lines.toString('base64') });
     if (dropped) this.tell({ kind: 'notice', text: 'workers on an agent wrote over 10 MiB a second to stderr, and some of it was dropped' });
   }

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { Queue, Worker, type WorkerOptions } from 'bullmq';
-import { Redis } from 'ioredis';
+import type { Redis } from 'ioredis';
 import type { ClusterOptions } from '../model/cluster-options.js';
-import { GangsawError, reasonOf, usageError } from '../model/errors.js';
+import { GangsawError } from '../model/errors.js';
 import { inTime } from '../model/time.js';
+import { connect, isFull, nameOf } from './connect.js';
 import { Signer } from './signer.js';
 import { LEASE_MS, PREFIX, RENEW_MS } from './wire.js';
 
-const CONNECT_MS = 5000;
 const FAREWELL_MS = 2000;
 
 /** One process's connections to a cluster's Redis, with the secret that its messages are signed with. */
@@ -21,37 +21,38 @@ export class Link {
   /** For range bytes and outputs, so that they never hold up a renewal. */
   readonly bulk: Redis;
   readonly #queues = new Map<string, Queue>();
+  readonly #life: { closed: boolean };
   #worker: Worker | undefined;
 
-  private constructor(name: string, signer: Signer, redis: Redis, bulk: Redis) {
+  private constructor(name: string, signer: Signer, redis: Redis, bulk: Redis, life: { closed: boolean }) {
     this.name = name;
     this.signer = signer;
     this.redis = redis;
     this.bulk = bulk;
+    this.#life = life;
   }
 
-  /** Fails at once if Redis cannot be reached. Once it has been, a lost connection is made again. */
   static async connect({ cluster = '', secret }: ClusterOptions): Promise<Link> {
-    const url = URL.parse(cluster);
-    if (!url?.hostname || !['redis:', 'rediss:'].includes(url.protocol)) throw usageError('--cluster must be a URL such as redis://host:6379 or rediss://:password@host');
-    const name = `${url.protocol}//${url.host}`;
-    const signer = new Signer(secret);
-    let connected = false;
-    let cause: unknown;
-    const connections = [0, 1].map(() => new Redis(cluster, {
-      lazyConnect: true,
-      maxRetriesPerRequest: null,
-      connectTimeout: CONNECT_MS,
-      retryStrategy: (tries) => (connected ? Math.min(100 * tries, 1000) : null),
-    }).on('error', (error) => (cause ??= error))) as [Redis, Redis];
+    const [name, signer, life] = [nameOf(cluster), new Signer(secret), { closed: false }];
+    const redis = await connect(cluster, () => !life.closed);
     try {
-      for (const redis of connections) if (!await inTime(CONNECT_MS, redis.connect().then(() => redis.ping()))) throw new Error('it does not answer');
+      return new Link(name, signer, redis, await connect(cluster, () => !life.closed), life);
     } catch (error) {
-      for (const redis of connections) if (redis.status !== 'end') redis.disconnect();
-      throw new GangsawError(`cannot reach the cluster at ${name}: ${reasonOf(cause ?? error)}`);
+      redis.disconnect();
+      throw error;
     }
-    connected = true;
-    return new Link(name, signer, ...connections);
+  }
+
+  /** Evicted keys would look like dead agents and altered works. */
+  async refuseEviction(): Promise<void> {
+    const policy = /^maxmemory_policy:(\S+)/m.exec(await this.redis.info('memory'))?.[1] ?? 'noeviction';
+    if (policy !== 'noeviction') throw new GangsawError(`Redis at ${this.name} is set to evict keys (${policy}), which would lose works; set its maxmemory-policy to noeviction`);
+  }
+
+  /** Puts an error from Redis into words. Any other is left as it is. */
+  explain(error: unknown): unknown {
+    if (isFull(error)) return new GangsawError(`Redis at ${this.name} is full; raise its maxmemory, or run fewer workers`);
+    return error instanceof Error && error.name === 'ReplyError' ? new GangsawError(`Redis at ${this.name} says: ${error.message}`) : error;
   }
 
   /** Puts a message, signed for that member alone, on a member's queue. BullMQ is told never to try it twice. */
@@ -93,6 +94,7 @@ export class Link {
       await this.stopReceiving();
       await farewell?.();
     })().catch(() => {}));
+    this.#life.closed = true;
     this.keepQueues(new Set());
     this.redis.disconnect();
     this.bulk.disconnect();

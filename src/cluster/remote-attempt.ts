@@ -39,7 +39,7 @@ export class RemoteAttempt implements Attempt {
     this.#client = client;
     this.#order = order;
     this.#listener = listener;
-    this.#send().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
+    this.#send().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) }));
   }
 
   progress(): Progress {
@@ -63,7 +63,7 @@ export class RemoteAttempt implements Attempt {
       };
       receiveBytes(this.#client.link, KEYS.output(this.id), reply.outputBytes, take, signal).then(
         () => this.#end(reply.outcome),
-        (error: unknown) => (error instanceof Altered ? this.lose(`sent ${error.message}`) : this.#end({ kind: 'failed', failure: failureOf(error) })),
+        (error: unknown) => (error instanceof Altered ? this.lose(`sent ${error.message}`) : this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) })),
       );
     }
   }

@@ -4,16 +4,19 @@ import { GangsawError, reasonOf } from '../model/errors.js';
 import type { Attempt, AttemptListener, Order, Runner, RunnerListener } from '../model/ports.js';
 import { place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
+import { isFull } from './connect.js';
 import { Fleet } from './fleet.js';
 import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
 import { RemoteAttempt, type Client } from './remote-attempt.js';
-import { announce, presenceOf, readRoster, remove, type Roster } from './roster.js';
+import { announce, presenceOf, readRoster, remove, strangersText, type Roster } from './roster.js';
 import { Exporter } from './shipping.js';
-import { strangersText, terminate } from './terminate.js';
+import { terminate } from './terminate.js';
 import { KEYS, LOOK_MS, type Presence, type Reply } from './wire.js';
 
 const RENEW_EVERY_LOOKS = 4;
+const FULL_MS_MAX = 2000;
+const SILENCE_NOTICE_MS = 5000;
 const SILENCE_MS_MAX = 30_000;
 const NO_AGENT_NOTICE_LOOKS = 8;
 /** Before --terminate, agents that were launched and have not come yet are waited for this long. */
@@ -49,6 +52,7 @@ export class RemoteRunner implements Runner {
   static async start(options: ClusterOptions, guard: Guard, listener: RunnerListener): Promise<RemoteRunner> {
     const link = await Link.connect(options);
     try {
+      await link.refuseEviction();
       // Joining comes before looking, so that either we see a termination or it sees us.
       await announce(link, presenceOf(link, 'client'));
       const roster = await readRoster(link);
@@ -58,12 +62,14 @@ export class RemoteRunner implements Runner {
       link.receive<Reply>(1, (reply) => runner.#hear(reply));
       runner.#see(roster, new Map());
       runner.#heartbeat = new Heartbeat(() => runner.#look(), (silentMs, error) => {
-        if (silentMs >= SILENCE_MS_MAX) listener.broke(new GangsawError(`lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`));
+        if (isFull(error) && silentMs >= FULL_MS_MAX) listener.broke(link.explain(error));
+        else if (silentMs >= SILENCE_MS_MAX) listener.broke(new GangsawError(`lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`));
+        else if (silentMs >= SILENCE_NOTICE_MS) listener.notice(`no answer from ${link.name}; trying again`);
       });
       return runner;
     } catch (error) {
       await link.close(() => remove(link, link.id));
-      throw error instanceof GangsawError ? error : new GangsawError(`cannot use the cluster at ${link.name}: ${reasonOf(error)}`);
+      throw link.explain(error);
     }
   }
 
@@ -108,6 +114,7 @@ export class RemoteRunner implements Runner {
     const terminates = (): boolean => this.#options.terminate === true && !signal.aborted;
     for (let waitedMs = 0; terminates() && this.#fleet?.isExpecting && waitedMs < STRAGGLERS_MS; waitedMs += LOOK_MS) await sleep(LOOK_MS);
     await this.#heartbeat?.stop();
+    this.#fleet?.close();
     await link.close(async () => {
       // Behind the deletions that tell the agents to stop.
       await link.bulk.ping();
@@ -122,13 +129,15 @@ export class RemoteRunner implements Runner {
   async #look(): Promise<void> {
     const { link } = this.#client;
     if (this.#left) return;
-    if (this.#looks++ % RENEW_EVERY_LOOKS === 0) {
+    // A renewal that fails is tried again at once, and so goes on showing as a failure.
+    if (this.#looks % RENEW_EVERY_LOOKS === 0) {
       await Promise.all([announce(link, presenceOf(link, 'client')), ...[...this.#attempts.values()].map((attempt) => attempt.renew())]);
     }
+    this.#looks++;
     const queued = this.#countByAgent((attempt) => attempt.queued);
     const roster = await readRoster(link);
     this.#see(roster, queued);
-    await this.#fleet?.tend(roster.agents);
+    await this.#fleet?.tend(roster);
     if (!roster.termination || !this.#listener.closing(closingError(link)) || this.#closed) return;
     this.#left = true;
     await link.stopReceiving();

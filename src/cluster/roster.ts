@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { plural } from '../model/units.js';
 import type { Link } from './link.js';
 import { KEYS, LEASE_MS, CLIENT_TTL_MS, type Presence, type Termination } from './wire.js';
 
@@ -60,4 +61,8 @@ export async function readRoster(link: Link): Promise<Roster> {
     strangers: found.filter((member) => member === 'stranger').length,
     termination: signer.open<{ state: Termination }>('termination', terminating)?.state,
   };
+}
+
+export function strangersText(count: number): string {
+  return `${plural(count, 'member')} of the cluster ${count === 1 ? 'has' : 'have'} another GANGSAW_SECRET, or another version of gangsaw`;
 }

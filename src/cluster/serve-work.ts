@@ -25,12 +25,16 @@ export async function serveWork(work: WorkMessage, service: Service): Promise<vo
   const lost = (how: string): Outcome => ({ kind: 'failed', failure: { kind: 'agentLost', agent: agentName, how } });
   try {
     const outcome = await run(work, service, input, output).catch((error: unknown) =>
-      (error instanceof Altered ? lost(`was sent ${error.message}`) : { kind: 'failed', failure: failureOf(error) } as const));
+      (error instanceof Altered ? lost(`was sent ${error.message}`) : { kind: 'failed', failure: failureOf(link.explain(error)) } as const));
     const end = (final: Outcome, outputBytes: number): Promise<void> => guest.reply({ kind: 'ended', work: work.id, outcome: final, outputBytes });
     // A worker that was stopped may have exited 0 with half its output.
     if (signal.aborted && outcome.kind !== 'deferred') await end(lost(String(signal.reason)), 0);
     else if (outcome.kind !== 'done') await end(outcome, 0);
     else await sendBytes(link, KEYS.output(work.id), inChunks(output), () => end(outcome, output.size), signal);
+  } catch (error) {
+    // Where Redis was too full for the output, dropping that may leave room to say so.
+    await link.bulk.unlink(KEYS.output(work.id));
+    await guest.reply({ kind: 'ended', work: work.id, outcome: { kind: 'failed', failure: failureOf(link.explain(error)) }, outputBytes: 0 });
   } finally {
     input.free();
     output.free();

@@ -27,9 +27,9 @@ export interface ChildOptions {
   readonly onExit: (exit: Exit) => void;
 }
 
-/** The cluster's secret is never a child's business. */
+/** The cluster's secret, and its URL with the password, are never a child's business. */
 export function environmentOf(variables: Readonly<Record<string, string | number | undefined>>): string[] {
-  return Object.entries(variables).flatMap(([name, value]) => (value === undefined || name === 'GANGSAW_SECRET' ? [] : `${name}=${value}`));
+  return Object.entries(variables).flatMap(([name, value]) => (value === undefined || /^GANGSAW_(SECRET|CLUSTER|LAUNCH)$/.test(name) ? [] : `${name}=${value}`));
 }
 
 /** A process in a group of its own, on real pipes, that cannot outlive us. */

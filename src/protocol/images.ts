@@ -12,3 +12,7 @@ export interface Image {
   readonly text?: string;
   readonly error?: string;
 }
+
+export function withoutLogin(source: string): string {
+  return source.replace(/^(\w+:\/\/)[^/?#]*@/, '$1');
+}

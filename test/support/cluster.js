@@ -22,9 +22,13 @@ export class Cluster {
     const cluster = new Cluster();
     const port = await freePort();
     box.env.GANGSAW_SECRET = SECRET;
-    cluster.server = box.spawn('redis-server', ['--port', port, '--bind', '127.0.0.1', '--save', '', '--set-proc-title', 'no', ...extra(port)]);
-    await until(() => cluster.server.stdout.includes('Ready to accept'), 'Redis to start');
-    return Object.assign(cluster, { box, port, url: `redis://127.0.0.1:${port}` });
+    await Object.assign(cluster, { box, port, url: `redis://127.0.0.1:${port}` }).startServer(extra(port));
+    return cluster;
+  }
+
+  async startServer(args = []) {
+    this.server = this.box.spawn('redis-server', ['--port', this.port, '--bind', '127.0.0.1', '--save', '', '--set-proc-title', 'no', ...args]);
+    await until(() => this.server.stdout.includes('Ready to accept'), 'Redis to start');
   }
 
   get flags() {
@@ -39,8 +43,8 @@ export class Cluster {
   async addAgents(slotsByName, { flags = [], env } = {}) {
     const added = Object.entries(slotsByName).map(([name, slots]) => {
       this.box.write(`agents/${name}/.keep`, '');
-      const options = { events: false, cwd: this.box.path(`agents/${name}`), env: { AGENT: name, SHARED: this.box.dir, ...env } };
-      return Object.assign(this.box.start(['agent', ...this.flags, '--slots', `${slots}`, '--name', name, ...flags], options), { name });
+      const options = { events: false, cwd: this.box.path(`agents/${name}`), env: { GANGSAW_CLUSTER: this.url, AGENT: name, SHARED: this.box.dir, ...env } };
+      return Object.assign(this.box.start(['agent', '--slots', `${slots}`, '--name', name, ...flags], options), { name });
     });
     this.agents.push(...added);
     await until(() => added.every(({ stderr }) => stderr.includes('is ready')), 'the agents to start');

@@ -1,6 +1,6 @@
 import { Link } from '../../cluster/link.js';
-import { readRoster, type Roster } from '../../cluster/roster.js';
-import { strangersText, terminate } from '../../cluster/terminate.js';
+import { readRoster, strangersText, type Roster } from '../../cluster/roster.js';
+import { terminate } from '../../cluster/terminate.js';
 import { usageError } from '../../model/errors.js';
 import { plural } from '../../model/units.js';
 import { clusterFlag, flag, parseFlags, type Syntax } from '../flags.js';
@@ -27,6 +27,8 @@ export async function main(argv: readonly string[]): Promise<number> {
   try {
     if (action === 'terminate') await terminate(link, printError);
     else print((flags.json ? asJson : asText)(await readRoster(link)));
+  } catch (error) {
+    throw link.explain(error);
   } finally {
     await link.close();
   }

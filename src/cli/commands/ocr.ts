@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { usageError } from '../../model/errors.js';
 import { formatCount, parseDuration, plural } from '../../model/units.js';
 import { readList } from '../../ocr/list.js';
@@ -27,8 +28,9 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { output, language, retries, cluster } = flags;
   const [list] = operands;
   if (list === undefined || operands.length > 1) throw usageError('ocr takes one list of images: gangsaw ocr LIST -o PAGE');
-  if (output !== undefined && isSameFile(output, list)) throw usageError(`${list} cannot be both the list and the page`);
   const sources = readList(list);
+  const clash = output !== undefined && existsSync(output) && [list, ...sources].find((path) => isSameFile(output, path));
+  if (clash) throw usageError(`${clash} is an input, and cannot also be the page`);
   return inSession(flags, { output: output ?? 1, inputs: [list] }, async ({ manager: { engine }, screen }) => {
     const unread = await runOcr(engine, { list, sources, output, language, timeoutMs: timeout, retries, onCluster: cluster !== undefined });
     if (unread > 0) screen.notice({ level: 'warning', text: `${formatCount(unread)} of ${plural(sources.length, 'image')} could not be read; the page says why` });
