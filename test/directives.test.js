@@ -4,7 +4,7 @@ import { lines, peakMiB, seq, stateOf, test, testWorker, until } from './support
 const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1').split(' ').filter(Boolean);
 
 test('directives as people type them', { a: 'a\n', "it's a $x 2": 'odd\n' }, async (t, box) => {
-  const run = await box.run(['--', 'cat'], { stdin: `\uFEFFa\r\n\r\n  3 \r\nit's a $x 2\n\n{"path":"a","workers":2}\n{"workers":2}\na` });
+  const run = await box.run(['--', 'cat'], { stdin: `\uFEFFa\r\n\r\n  3 \r\nit's a $x 2\n\n{"path":"a","workers":2}\n{"workers":2}\n a ` });
   t.same([run.stdout, run.stderr, run.status], ['a\nodd\na\na\n', '', 0]);
   t.same(run.all('resized').map(({ workers }) => workers), [3, 2], 'an unchanged count does nothing');
 });

@@ -73,11 +73,10 @@ test('bad options are refused at once', {}, async (t) => {
   }
 });
 
-test('the library prints nothing, and lets the process end', { a: seq(9) }, async (t, box) => {
+test('the library prints nothing, and lets the process end even with no close', { a: seq(9) }, async (t, box) => {
   box.write('main.mjs', `import { Manager } from '${import.meta.resolve('gangsaw')}';
     const manager = new Manager({ script: 'echo noise >&2; exit 3' });
     const job = manager.submit('a');
-    await manager.close();
     console.log((await job.summary).status);`);
   t.match(await box.sh('node main.mjs'), { stdout: /^failed\n$/, stderr: /^$/, status: 0 });
 });

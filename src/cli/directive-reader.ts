@@ -127,7 +127,10 @@ export class DirectiveReader {
   }
 }
 
+/** Settles what only the files around can. */
 function unambiguous(directive: Directive): Directive {
+  const trimmed = directive.kind === 'job' && directive.plain ? directive.path.trim() : undefined;
+  if (trimmed !== undefined && directive.kind === 'job' && trimmed !== directive.path && !existsSync(directive.path)) return { ...directive, path: trimmed };
   const typed = 'typed' in directive ? directive.typed : undefined;
   if (typed === undefined || !existsSync(typed)) return directive;
   return { kind: 'bad', error: `${typed} is both a worker count and the name of a file; say ./${typed} or {"workers":${Number(typed)}}` };

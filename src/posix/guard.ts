@@ -5,7 +5,7 @@ import { explain } from '../model/errors.js';
 import { closeFd } from './descriptor.js';
 import { libc } from './libc.js';
 import { openPipe } from './pipe.js';
-import { expectChild, whenExited } from './reaper.js';
+import { expectChild, setBackground, whenExited } from './reaper.js';
 import { signalGroup, spawn } from './spawn.js';
 
 export const GUARD_NAME = 'gangsaw-guard';
@@ -78,6 +78,8 @@ export class Guard {
       toClose.forEach(closeFd);
     }
     whenExited(this.#process.pid, () => this.#exited());
+    // A program that forgets to close its manager can still end.
+    setBackground(this.#process.pid, true);
     for (const group of this.#groups) this.#say(`+${group}`);
   }
 
@@ -113,6 +115,7 @@ export class Guard {
     Guard.#current = undefined;
     if (!this.#process) return;
     if (!this.#sweeps) this.#say('bye');
+    setBackground(this.#process.pid, false);
     closeFd(this.#process.pipe);
     this.#process = undefined;
     await new Promise<void>((done) => (this.#onExit = done));

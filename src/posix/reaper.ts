@@ -7,6 +7,8 @@ const WNOHANG = 1;
 const SWEEP_MS = 250;
 
 const awaited = new Map<number, (exit: Exit) => void>();
+/** Children that the process may end without waiting for. */
+const background = new Set<number>();
 const status = new Int32Array(1);
 let timer: NodeJS.Timeout | undefined;
 
@@ -19,6 +21,18 @@ export function expectChild(): void {
 
 export function whenExited(pid: number, onExit: (exit: Exit) => void): void {
   awaited.set(pid, onExit);
+  holdProcess();
+}
+
+export function setBackground(pid: number, isBackground: boolean): void {
+  if (isBackground) background.add(pid);
+  else background.delete(pid);
+  holdProcess();
+}
+
+function holdProcess(): void {
+  if (awaited.size > background.size) timer?.ref();
+  else timer?.unref();
 }
 
 /** Waits for our own pids alone: the program around the library has children too. */
@@ -27,12 +41,13 @@ function reap(): void {
     const found = libc.waitpid(pid, status, WNOHANG);
     if (found === 0) continue;
     awaited.delete(pid);
+    background.delete(pid);
     const signal = status[0]! & 0x7f;
     // Where someone else has taken its status, it cannot count as a success.
     if (found < 0) onExit({ kind: 'exited', code: 255 });
     else onExit(signal === 0 ? { kind: 'exited', code: (status[0]! >> 8) & 0xff } : { kind: 'signalled', signal });
   }
-  if (awaited.size > 0) return;
+  if (awaited.size > 0) return holdProcess();
   process.off('SIGCHLD', reap);
   clearInterval(timer);
   timer = undefined;
