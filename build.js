@@ -1,6 +1,7 @@
 // Builds dist/: the library as modules with their types, and the command and each shipped worker as one file.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { build } from 'esbuild';
 
 /** Needed by plain runs, so they are in the bundle. The rest load from node_modules when a command needs them. */
@@ -28,11 +29,28 @@ const withoutChildProcess = {
   },
 };
 
+const koffiAddon = {
+  name: 'koffi-addon',
+  setup(plugin) {
+    const path = resolve('src/posix/koffi-addon.ts');
+    plugin.onResolve({ filter: /^koffi$/ }, ({ importer }) => (importer === path ? undefined : { path }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
 await Promise.all([
   // A script that V8 has cached cannot call import(), and boot.ts reads it as ASCII.
-  build({ ...common, entryPoints: { cli: 'src/cli/main.ts' }, outdir: 'dist', supported: { 'dynamic-import': false }, minify: true, plugins: [withoutChildProcess] }),
+  build({
+    ...common,
+    entryPoints: { cli: 'src/cli/main.ts' },
+    outdir: 'dist',
+    supported: { 'dynamic-import': false },
+    minify: true,
+    banner: { js: '(function (require, __filename, __dirname) {' },
+    footer: { js: '})' },
+    plugins: [withoutChildProcess, koffiAddon],
+  }),
   build({ ...common, entryPoints: { gangsaw: 'src/cli/boot.ts' }, outdir: 'dist', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...common, entryPoints: ['worker-bin/*.ts'], outdir: 'dist/workers' }),
   build({ entryPoints: ['worker-bin/examples/*.ts'], outdir: 'dist/examples', outExtension: { '.js': '.mjs' }, bundle: true, format: 'esm' }),

@@ -66,7 +66,7 @@ export const FILTER_ROWS = {
   },
 
   small() {
-    const { over, overParallel } = compare('cat, 1 MB', log(1e6), 'cat');
+    const { over, overParallel } = compare('cat, 1 MB', log(1e6), 'cat', { rounds: 15 });
     figure("over parallel's better setting", overParallel, { atMost: 0.5 });
     figure('over the limit', over('limit'));
   },

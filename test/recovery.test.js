@@ -121,7 +121,7 @@ test('a flood on stderr costs bounded memory', { f: seq(4) }, async (t, box) => 
 });
 
 test('a full temporary disk is reported', { f: seq(4) }, async (t, box) => {
-  t.match(await box.sh("ulimit -f 1000; gangsaw f -- sh -c 'cat; head -c 60M /dev/zero' >/dev/null"), { status: 125, stderr: /cannot write a temporary file in .*: file too large/ });
+  t.match(await box.sh("ulimit -f 1000; gangsaw f -- sh -c 'cat; head -c 120M /dev/zero' >/dev/null"), { status: 125, stderr: /cannot write a temporary file in .*: file too large/ });
 });
 
 for (const [name, change, status, message] of [

@@ -11,7 +11,7 @@ export const DIRECTIVES_WAITING_MAX = 200_000;
 /** Each finished work that waits for its turn costs some memory, however small its output. */
 export const HELD_WORKS_MAX = 20_000;
 /** Workers' output kept in memory. The rest goes to disk. */
-export const SPOOL_MEMORY_BYTES = 80 * MiB;
+export const SPOOL_MEMORY_BYTES = 104 * MiB;
 /** A longer header is not repeated: its file runs as one work. */
 export const HEADER_BYTES_MAX = 16 * MiB;
 /** A longer line on a worker's stderr is passed on in pieces. */

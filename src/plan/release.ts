@@ -1,6 +1,10 @@
 import { invariant } from '../model/invariant.js';
+import { MiB } from '../model/limits.js';
 import type { Committed } from './facts.js';
 import type { Job, State } from './state.js';
+
+/** Held output counts until its whole release is written, so a release is kept short. */
+const RELEASE_BYTES = 4 * MiB;
 
 function hasTurn(job: Job): boolean {
   return job.before === undefined || job.rules.unordered;
@@ -55,6 +59,7 @@ function needsTurn(job: Job): boolean {
 
 function takeDue(job: Job): Committed[] {
   const due: Committed[] = [];
+  let bytes = 0;
   // Until some work succeeds, the fault may lie with the command and not with the records.
   const isDue = (work: Committed): boolean => (work.rejected
     ? job.successes > 0 || (job.phase === 'releasing' && job.status === 'done')
@@ -62,8 +67,9 @@ function takeDue(job: Job): Committed[] {
   const take = (work: Committed): void => {
     job.committed.delete(work.start);
     due.push(work);
+    bytes += work.outputBytes;
   };
-  for (let work = job.committed.get(job.releasedTo); work && isDue(work); work = job.committed.get(job.releasedTo)) {
+  for (let work = job.committed.get(job.releasedTo); work && isDue(work) && bytes < RELEASE_BYTES; work = job.committed.get(job.releasedTo)) {
     take(work);
     job.releasedTo = work.end;
   }

@@ -54,10 +54,10 @@ export function targetMs(job: Job, overheadMs: number): number {
   return Math.min(STYLES[job.shape!.style].targetMs(overheadMs), (job.rules.timeoutMs ?? Infinity) / 3);
 }
 
-/** The output of one work that lets every slot's stay in memory, with as much again waiting to be written. */
+/** The output of one work that lets every slot's stay in memory, with twice as much waiting to be written. */
 export function outputBytesMax(state: State, job: Job): number {
   if (job.shape!.style === 'bulky') return Infinity;
-  return Math.max(MiB, Math.min(SPOOL_MEMORY_BYTES, state.bufferBytes) / (4 * state.width));
+  return Math.max(MiB, Math.min(SPOOL_MEMORY_BYTES, state.bufferBytes) / (3 * state.width));
 }
 
 function bytesAtPace(state: State, job: Job, pace: Pace): number {

@@ -115,10 +115,12 @@ export class Guard {
     Guard.#current = undefined;
     if (!this.#process) return;
     if (!this.#sweeps) this.#say('bye');
-    setBackground(this.#process.pid, false);
+    // With nothing to clean up it is gone within a millisecond, and is not waited for.
+    const waits = this.#sweeps || this.#names > 0;
+    setBackground(this.#process.pid, !waits);
     closeFd(this.#process.pipe);
     this.#process = undefined;
-    await new Promise<void>((done) => (this.#onExit = done));
+    if (waits) await new Promise<void>((done) => (this.#onExit = done));
   }
 
   #say(word: string): void {
