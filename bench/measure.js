@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DIRECTORY } from './inputs.js';
 
-const ROUNDS = Number(process.env.ROUNDS ?? 5);
+const ROUNDS = Number(process.env.ROUNDS ?? 7);
 export const GANGSAW = fileURLToPath(new URL('../dist/gangsaw.cjs', import.meta.url));
 const USAGE = fileURLToPath(new URL('usage.cjs', import.meta.url));
 
@@ -45,8 +45,10 @@ export function race(tools, canon = () => 'cat', rounds = ROUNDS) {
   if (wrong) throw new Error(`the output of ${wrong} differs from that of ${names[0]}`);
   const times = Object.fromEntries(names.map((name) => [name, []]));
   for (let round = 0; round < rounds; round++) {
-    for (const name of names) {
+    // What a tool leaves in the page cache and in the disk's queue weighs on the next, so the order changes.
+    for (const name of round % 2 === 0 ? names : names.toReversed()) {
       clear();
+      run('sync');
       times[name].push(run(tools[name]));
     }
   }
