@@ -173,3 +173,8 @@ test('with few processes it slows down', { f: seq(100_000) }, async (t, box) => 
     t.match(await box.sh(`${limited} f -j48 --range-size 10k -- ${command} | cmp - f; exit \${PIPESTATUS[0]}`), { status: 0, stdout: /^$/, stderr: /running fewer workers/ });
   }
 });
+
+test('an attempt whose shell could not fork is not trusted', { f: seq(9) }, async (t, box) => {
+  const run = await box.run(['f', '--', 'sh', '-c', `if ${ONCE}; then echo 'sh: 1: Cannot fork' >&2; cat >/dev/null; else cat; fi`]);
+  t.same([run.stdout, run.status], [seq(9), 0]);
+});

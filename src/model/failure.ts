@@ -9,6 +9,7 @@ export type Failure =
   | { kind: 'timedOut'; afterMs: number }
   | { kind: 'saidFail'; reason: string }
   | { kind: 'answeredEarly' }
+  | { kind: 'couldNotFork' }
   | { kind: 'brokeProtocol'; detail: string }
   | { kind: 'leftInputUnread' }
   | { kind: 'cannotRun'; command: string; reason: string; status: number }
@@ -32,6 +33,8 @@ export function describeFailure(failure: Failure): string {
       return `the worker said fail${failure.reason && `: ${failure.reason}`}`;
     case 'answeredEarly':
       return 'the worker said done before it had read its whole work';
+    case 'couldNotFork':
+      return 'its shell could not start a process';
     case 'brokeProtocol':
       return `the worker broke the persistent protocol: ${failure.detail}`;
     case 'leftInputUnread':
@@ -57,7 +60,7 @@ export function statusOf(failure: Failure, okExit: readonly number[]): number {
 /** Whether the same command could do better on a second try, or on other records. */
 export function isRetryable(failure: Failure): boolean {
   if (failure.kind === 'exited') return failure.code !== STATUS.cannotRun && failure.code !== STATUS.notFound;
-  return ['signalled', 'timedOut', 'saidFail', 'answeredEarly', 'agentLost'].includes(failure.kind);
+  return ['signalled', 'timedOut', 'saidFail', 'answeredEarly', 'couldNotFork', 'agentLost'].includes(failure.kind);
 }
 
 function ownStatus(failure: Failure): number {

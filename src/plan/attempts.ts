@@ -32,7 +32,7 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
     state.emit({ ...discard, next: 'resplit' });
     work.ready = work.probe;
     enlist(job, work);
-  } else if (outcome.kind === 'failed' && outcome.failure.kind !== 'error' && blameShortage(state, running)) {
+  } else if (outcome.kind === 'failed' && blameShortage(state, running, outcome.failure)) {
     state.emit({ ...discard, failure: outcome.failure, next: 'retry' });
     work.attempts++;
     enlist(job, work);

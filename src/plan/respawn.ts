@@ -1,4 +1,5 @@
 import { STATUS } from '../model/errors.js';
+import type { Failure } from '../model/failure.js';
 import { failJob } from './jobs.js';
 import type { Job, Running, State } from './state.js';
 
@@ -37,8 +38,10 @@ export function noteShortage(state: State, job: Job, shortage: string | undefine
 }
 
 /** Whether a failure may come from the machine's shortage, as a worker's own failed fork would. If so, fewer run from now on. */
-export function blameShortage(state: State, { askedMs, among, job }: Running): boolean {
-  if (!state.squeeze || askedMs > state.squeeze.atMs + SHORTAGE.blameMs || job.rules.retries === 0 || (among === 1 && state.width === 1)) return false;
+export function blameShortage(state: State, { askedMs, among, job }: Running, failure: Failure): boolean {
+  const suspect = failure.kind === 'couldNotFork' || (failure.kind !== 'error' && askedMs <= (state.squeeze?.atMs ?? -Infinity) + SHORTAGE.blameMs);
+  if (!suspect || job.rules.retries === 0 || (among === 1 && state.width === 1)) return false;
+  if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage: 'too many processes' });
   narrow(state, Math.floor(among / 2));
   return true;
 }

@@ -11,6 +11,9 @@ import type { Launcher } from './launcher.js';
 
 type Filter = Extract<Worker, { kind: 'filter' }>;
 
+/** The workers beside it may have used up the processes. A shell's pipeline can then lose a stage and still exit 0. */
+const COULD_NOT_FORK = /^\S*sh: (\d+: |line \d+: )?(Cannot fork|fork: (?!retry))/m;
+
 /** One process for one work: its range on stdin, its result on stdout. */
 export class FilterAttempt implements Attempt {
   readonly #launcher: Launcher;
@@ -22,6 +25,7 @@ export class FilterAttempt implements Attempt {
   /** Unset once stdout has ended. */
   #stdout: Pump | undefined;
   #stopping = false;
+  #couldNotFork = false;
   #reason: string | undefined;
   #error: { cause: unknown } | undefined;
 
@@ -35,6 +39,7 @@ export class FilterAttempt implements Attempt {
       inputBytes: order.header.length + lengthOf(order.range),
       variables: { GANGSAW_FILE: order.path, GANGSAW_START: order.range.start, GANGSAW_ATTEMPT: order.attempt, GANGSAW_LINE: order.line },
       onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
+      onStderr: (lines) => (this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'))),
       onExit: () => {
         this.#stdout?.visit();
         this.#settle();
@@ -132,6 +137,7 @@ export class FilterAttempt implements Attempt {
 
   #outcome(succeeded: boolean, exit: Exit, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
+    if (this.#couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
     if (!succeeded) return { kind: 'failed', failure: this.#reason === undefined ? exit : { kind: 'saidFail', reason: this.#reason } };
     const { startupMs } = feed;
     const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;

@@ -13,6 +13,8 @@ const PIPES_PER_WORKER = 2.25;
 
 type Launch = Pick<ChildOptions, 'onExit' | 'onMessages'> & {
   readonly slot: number;
+  /** Sees its stderr, on the way to the listener. */
+  readonly onStderr?: (lines: Buffer) => void;
   readonly variables?: Readonly<Record<string, string | number | undefined>>;
   /** The most that it will be given, where that is known. */
   readonly inputBytes?: number;
@@ -36,7 +38,7 @@ export class Launcher {
   }
 
   /** Gives the child, or the outcome for an attempt that cannot have one. */
-  launch(program: Program, { slot, variables, inputBytes = Infinity, onExit, onMessages }: Launch): Child | Outcome {
+  launch(program: Program, { slot, variables, inputBytes = Infinity, onExit, onMessages, onStderr }: Launch): Child | Outcome {
     const argv = program.shipped ? [process.execPath, ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []), shippedPath(program.shipped), ...program.argv] : program.argv;
     const inherited = program.env ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!)) : this.#inherited;
     const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
@@ -49,7 +51,10 @@ export class Launcher {
         env: [...inherited, ...environmentOf(own)],
         guard: this.#guard,
         pipeBytes: inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT ? PIPE_BYTES_DEFAULT : allowedBytes,
-        onStderr: (lines) => this.listener.stderr(lines),
+        onStderr: (lines) => {
+          onStderr?.(lines);
+          this.listener.stderr(lines);
+        },
         onMessages,
         onExit,
       });
