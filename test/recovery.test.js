@@ -32,8 +32,9 @@ test('a command that fails on everything is given up on quickly', { big: seq(200
 });
 
 test('what a worker leaves running is ended, and is not waited for', { f: seq(9) }, async (t, box) => {
-  t.match(await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & cat']), { stdout: exactly(seq(9)), status: 0, stderr: /^gangsaw: killed sleep, which a worker left running[^\n]*\n$/ });
-  t.same(box.survivors(), []);
+  const run = await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & echo $! >>pids; cat']);
+  t.match(run, { stdout: exactly(seq(9)), status: 0, stderr: /^gangsaw: killed sleep, which a worker left running[^\n]*\n$/ });
+  t.same(lines(box.read('pids')).map(isAlive), [false, false, false, false]);
 });
 
 test('--timeout asks, then forces, and drops what the attempt printed', { f: seq(9) }, async (t, box) => {

@@ -141,6 +141,8 @@ export class Child {
       else {
         this.leftBehind = this.#forceTimer ? undefined : livingMemberOf(this.pid);
         this.stop('force');
+        // A kill takes a moment, and the manager may be about to exit.
+        await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
       }
     }
     // The group's number may now be given to a stranger.
