@@ -1,7 +1,8 @@
 SOURCES := $(shell find src worker-bin -type f) build.js tsconfig.json
 GANGSAW := node dist/gangsaw.cjs
+CODE := src worker-bin test bench build.js
 
-.PHONY: build demo test lint bench chaos clean
+.PHONY: build demo test lint format bench chaos clean
 
 build: dist/gangsaw.cjs
 
@@ -19,6 +20,10 @@ demo: build
 
 lint: node_modules/.package-lock.json
 	node_modules/.bin/oxlint --type-aware --deny-warnings
+	node_modules/.bin/prettier --check $(CODE)
+
+format: node_modules/.package-lock.json
+	node_modules/.bin/prettier --write --log-level warn $(CODE)
 
 test: build lint
 	sh test/install-tools.sh test

@@ -24,7 +24,9 @@ const common = {
 const withoutChildProcess = {
   name: 'without-child-process',
   setup(plugin) {
-    plugin.onResolve({ filter: /^node:child_process$/ }, ({ importer }) => (importer.includes('/commander/') ? { path: 'none', namespace: 'none' } : undefined));
+    plugin.onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
+      importer.includes('/commander/') ? { path: 'none', namespace: 'none' } : undefined,
+    );
     plugin.onLoad({ filter: /./, namespace: 'none' }, () => ({ contents: '' }));
   },
 };
@@ -53,9 +55,19 @@ await Promise.all([
   }),
   build({ ...common, entryPoints: { gangsaw: 'src/cli/boot.ts' }, outdir: 'dist', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...common, entryPoints: ['worker-bin/*.ts'], outdir: 'dist/workers' }),
-  build({ entryPoints: ['worker-bin/examples/*.ts'], outdir: 'dist/examples', outExtension: { '.js': '.mjs' }, bundle: true, format: 'esm' }),
+  build({
+    entryPoints: ['worker-bin/examples/*.ts'],
+    outdir: 'dist/examples',
+    outExtension: { '.js': '.mjs' },
+    bundle: true,
+    format: 'esm',
+  }),
 ]);
-const licenceOf = (name) => readFileSync(`node_modules/${name}/${readdirSync(`node_modules/${name}`).find((file) => /^licen[cs]e/i.test(file))}`, 'utf8');
+const licenceOf = (name) =>
+  readFileSync(`node_modules/${name}/${readdirSync(`node_modules/${name}`).find((file) => /^licen[cs]e/i.test(file))}`, 'utf8');
 writeFileSync('dist/cli.licences.txt', BUNDLED.map((name) => `cli.cjs holds ${name}:\n\n${licenceOf(name)}`).join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);
-execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], { input: 'package.json\nLICENSE\n', env: { ...process.env, GANGSAW_WRITE_CACHE: '' } });
+execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], {
+  input: 'package.json\nLICENSE\n',
+  env: { ...process.env, GANGSAW_WRITE_CACHE: '' },
+});

@@ -53,14 +53,21 @@ export const FILTER_ROWS = {
   },
 
   skew() {
-    const { over, overParallel } = compare('all the cost in the first 6% of the lines', skewed(400_000), "awk '{x = 0; for (i = 0; i < $1; i++) x += i; print x, $3}'", { rounds: 3 });
+    const { over, overParallel } = compare(
+      'all the cost in the first 6% of the lines',
+      skewed(400_000),
+      "awk '{x = 0; for (i = 0; i < $1; i++) x += i; print x, $3}'",
+      { rounds: 3 },
+    );
     figure("over parallel's better setting", overParallel, { atMost: 0.7 });
     figure('over half the serial time', 2 * over('serial'), { atMost: 1.1 });
     figure('over the limit', over('limit'));
   },
 
   'slow-start'() {
-    const { over } = compare('a filter that takes 1 s to start, 64 MiB', log(64 * MiB), "sh -c 'sleep 1; exec cat'", { without: ['parallel'] });
+    const { over } = compare('a filter that takes 1 s to start, 64 MiB', log(64 * MiB), "sh -c 'sleep 1; exec cat'", {
+      without: ['parallel'],
+    });
     figure('over parallel --block -1', over('parallel --block -1'), { atMost: 1.3 });
     figure('over the limit', over('limit'));
   },
@@ -102,7 +109,9 @@ export const FILTER_ROWS = {
   },
 
   scale() {
-    const [one, ten] = [1, 10].map((size) => race({ serial: `grep ERROR <${log(size * GiB)} >out`, gangsaw: `gangsaw -j2 ${log(size * GiB)} -- grep ERROR >out` }, undefined, 3));
+    const [one, ten] = [1, 10].map((size) =>
+      race({ serial: `grep ERROR <${log(size * GiB)} >out`, gangsaw: `gangsaw -j2 ${log(size * GiB)} -- grep ERROR >out` }, undefined, 3),
+    );
     times('grep ERROR, 10 GiB', ten);
     figure('time per byte, over that at 1 GiB', ten.gangsaw / 10 / one.gangsaw, { atMost: 1.15 });
     cost(`gangsaw -j2 ${log(10 * GiB)} -- grep ERROR >out`, 10, ten.serial);

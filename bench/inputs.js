@@ -43,8 +43,10 @@ function generated(name, size, lineOf, freshBytes = 64 * MiB) {
 
 function logLine(random, number) {
   const level = random.chance(0.01) ? 'ERROR' : random.pick(LEVELS);
-  return `${new Date(1_767_225_600_000 + number * 7).toISOString()} ${level} ${random.pick(PARTS)} request=${random.int(0, 2 ** 32).toString(16)} `
-    + `path=/items/${random.int(1, 99_999)} status=${level === 'ERROR' ? 500 : 200} took=${random.int(1, 900)}ms\n`;
+  return (
+    `${new Date(1_767_225_600_000 + number * 7).toISOString()} ${level} ${random.pick(PARTS)} request=${random.int(0, 2 ** 32).toString(16)} ` +
+    `path=/items/${random.int(1, 99_999)} status=${level === 'ERROR' ? 500 : 200} took=${random.int(1, 900)}ms\n`
+  );
 }
 
 /** Words from a vocabulary of 50,000, with about the frequencies of real text. */
@@ -55,17 +57,33 @@ function proseLine(random) {
 
 export const log = (size) => generated(`log-${size}`, size, logLine);
 export const prose = (size) => generated(`prose-${size}`, size, proseLine);
-export const distinctKeys = (size) => generated(`keys-${size}`, size, (random, number) => `${random.int(0, 2 ** 32).toString(16)}-${number}-key\n`, Infinity);
+export const distinctKeys = (size) =>
+  generated(`keys-${size}`, size, (random, number) => `${random.int(0, 2 ** 32).toString(16)}-${number}-key\n`, Infinity);
 export const oneKey = (values) => input(`one-key-${values}`, (path) => execaSync('sh', ['-c', `yes a | head -n ${values} >${path}`]));
-export const quotedCsv = (size) => generated(`quoted-${size}.csv`, size, (random, number) =>
-  `${number},${random.pick(PARTS)},"item ${random.int(1, 99_999)}, in ${random.chance(0.01) ? '""two""\nlines' : 'one line'} of text",${random.int(1, 900)}\n`);
+export const quotedCsv = (size) =>
+  generated(
+    `quoted-${size}.csv`,
+    size,
+    (random, number) =>
+      `${number},${random.pick(PARTS)},"item ${random.int(1, 99_999)}, in ${random.chance(0.01) ? '""two""\nlines' : 'one line'} of text",${random.int(1, 900)}\n`,
+  );
 /** Each line says how much work it is, and only the first 6% are any. */
-export const skewed = (count) => input(`skewed-${count}`, (path) =>
-  writeFileSync(path, Array.from({ length: count }, (_, index) => `${index < 0.06 * count ? '3500' : '0000'} line ${String(index).padStart(8, '0')} of a file whose cost is all at its start\n`).join('')));
+export const skewed = (count) =>
+  input(`skewed-${count}`, (path) =>
+    writeFileSync(
+      path,
+      Array.from(
+        { length: count },
+        (_, index) =>
+          `${index < 0.06 * count ? '3500' : '0000'} line ${String(index).padStart(8, '0')} of a file whose cost is all at its start\n`,
+      ).join(''),
+    ),
+  );
 export const packed = (name) => input(`${name}.gz`, (path) => execaSync('sh', ['-c', `gzip <${join(DIRECTORY, name)} >${path}`]));
 
 /** A directory of `count` equal parts of a file, cut at line ends. */
-export const parts = (name, count) => input(`${name}-in-${count}`, (path) => {
-  mkdirSync(path, { recursive: true });
-  execaSync('split', ['-d', '-a', '4', '-n', `l/${count}`, join(DIRECTORY, name), `${path}/`]);
-});
+export const parts = (name, count) =>
+  input(`${name}-in-${count}`, (path) => {
+    mkdirSync(path, { recursive: true });
+    execaSync('split', ['-d', '-a', '4', '-n', `l/${count}`, join(DIRECTORY, name), `${path}/`]);
+  });

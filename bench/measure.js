@@ -65,6 +65,8 @@ export function usageOf(command) {
 
 /** The peak memory of the largest process that a command starts, in MiB. */
 export function largestMiB(args) {
-  run(`python3 -c 'import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' '${process.execPath}' '${GANGSAW}' ${args} >usage`);
+  run(
+    `python3 -c 'import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' '${process.execPath}' '${GANGSAW}' ${args} >usage`,
+  );
   return Number(read('usage')) / 1024;
 }

@@ -14,9 +14,11 @@ function flowOf({ jobs, gapSeconds, mapSeconds, reduceSeconds }) {
   const sleep = (id, seconds, after) => `${id}:sleep:${JSON.stringify({ seconds, after })}\n`;
   return Array.from({ length: jobs }, (_, job) => {
     const maps = mapSeconds.map((_seconds, map) => `job${job}-map${map}`);
-    return sleep(`arrival-${job}`, gapSeconds, [job > 0 ? `arrival-${job - 1}` : 'start'])
-      + maps.map((id, map) => sleep(id, mapSeconds[map], [`arrival-${job}`])).join('')
-      + sleep(`job${job}-reduce`, reduceSeconds, maps);
+    return (
+      sleep(`arrival-${job}`, gapSeconds, [job > 0 ? `arrival-${job - 1}` : 'start']) +
+      maps.map((id, map) => sleep(id, mapSeconds[map], [`arrival-${job}`])).join('') +
+      sleep(`job${job}-reduce`, reduceSeconds, maps)
+    );
   }).join('');
 }
 
@@ -27,7 +29,9 @@ const cluster = await Cluster.start(box);
 try {
   await cluster.addAgents(AGENTS);
   for (const policy of POLICIES) {
-    const run = await box.run(['flow', 'stream.flow', ...cluster.flags, '--schedule', policy, '--events', join(directory, policy)], { events: false });
+    const run = await box.run(['flow', 'stream.flow', ...cluster.flags, '--schedule', policy, '--events', join(directory, policy)], {
+      events: false,
+    });
     if (run.status !== 0) throw new Error(run.stderr);
   }
   process.stdout.write((await box.run(['report', ...POLICIES, '-o', 'report.html'], { events: false, cwd: directory })).stdout);

@@ -1,5 +1,9 @@
 export function times(title, seconds) {
-  console.log(`\n${title}\n  ${Object.entries(seconds).map(([name, time]) => `${name} ${time.toFixed(3)} s`).join(', ')}`);
+  console.log(
+    `\n${title}\n  ${Object.entries(seconds)
+      .map(([name, time]) => `${name} ${time.toFixed(3)} s`)
+      .join(', ')}`,
+  );
 }
 
 /** A figure, with its target where it has one. */

@@ -25,7 +25,16 @@ async function chaoticRun(seed, totals) {
   const box = new Sandbox(files);
   try {
     for (let life = 0; box.read('out') === undefined; life++) {
-      const run = box.start([`-j${random.int(1, 6)}`, '--retries', `${random.pick([0, 2, 20])}`, '-o', 'out', '--resume', ...Object.keys(files), ...args]);
+      const run = box.start([
+        `-j${random.int(1, 6)}`,
+        '--retries',
+        `${random.pick([0, 2, 20])}`,
+        '-o',
+        'out',
+        '--resume',
+        ...Object.keys(files),
+        ...args,
+      ]);
       const dieAtMs = Date.now() + random.int(30, 700 + 100 * life);
       while (run.child.exitCode === null && Date.now() < dieAtMs) {
         await sleep(random.int(5, 100));
@@ -49,7 +58,9 @@ async function chaoticRun(seed, totals) {
 console.log(`${SEEDS} simulator seeds:`, simulateAll(1, SEEDS));
 const totals = { workersKilled: 0, managersKilled: 0 };
 let next = 0;
-await Promise.all([1, 2, 3].map(async () => {
-  while (next < RUNS) await chaoticRun(++next, totals);
-}));
+await Promise.all(
+  [1, 2, 3].map(async () => {
+    while (next < RUNS) await chaoticRun(++next, totals);
+  }),
+);
 console.log(`${RUNS} real runs, each equal to its serial run and with nothing left behind:`, totals);

@@ -6,7 +6,11 @@ const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, 'l
 test('directives as people type them', { a: 'a\n', "it's a $x 2": 'odd\n' }, async (t, box) => {
   const run = await box.run(['--', 'cat'], { stdin: `\uFEFFa\r\n\r\n  3 \r\nit's a $x 2\n\n{"path":"a","workers":2}\n{"workers":2}\n a ` });
   t.same([run.stdout, run.stderr, run.status], ['a\nodd\na\na\n', '', 0]);
-  t.same(run.all('resized').map(({ workers }) => workers), [3, 2], 'an unchanged count does nothing');
+  t.same(
+    run.all('resized').map(({ workers }) => workers),
+    [3, 2],
+    'an unchanged count does nothing',
+  );
 });
 
 test('a path and the count after it are one directive', { f: seq(9) }, async (t, box) => {
@@ -15,7 +19,9 @@ test('a path and the count after it are one directive', { f: seq(9) }, async (t,
 });
 
 test('output keeps directive order while later jobs use the slots', { a: 'a\n', b: 'b\n' }, async (t, box) => {
-  const run = await box.run(['--', 'sh', '-c', 'read x; touch $x.ran; until [ -e b.ran ]; do sleep 0.01; done; echo $x'], { stdin: 'a\nb\n' });
+  const run = await box.run(['--', 'sh', '-c', 'read x; touch $x.ran; until [ -e b.ran ]; do sleep 0.01; done; echo $x'], {
+    stdin: 'a\nb\n',
+  });
   t.equal(run.stdout, 'a\nb\n');
 });
 
@@ -34,7 +40,10 @@ for (const [line, message, status] of [
 ]) {
   test(`a bad line gets one message, and harms no other job: ${JSON.stringify(line.slice(0, 20))}`, { a: 'a\n', 4: '' }, async (t, box) => {
     const run = await box.run(['--', 'cat'], { stdin: `a\n${line}\na\n` });
-    t.same([run.stdout, run.status, lines(run.stderr).length, run.all('bad-directive').length], ['a\na\n', status, 1, status === 2 ? 1 : 0]);
+    t.same(
+      [run.stdout, run.status, lines(run.stderr).length, run.all('bad-directive').length],
+      ['a\na\n', status, 1, status === 2 ? 1 : 0],
+    );
     t.match(run.stderr, message);
   });
 }
@@ -55,7 +64,7 @@ test('200 directives leave no zombie and no descriptor', { f: seq(9) }, async (t
     return readdirSync(`/proc/${run.pid}/fd`).length;
   };
   const before = await descriptorsAfter(10);
-  t.ok(await descriptorsAfter(200) <= before + 1);
+  t.ok((await descriptorsAfter(200)) <= before + 1);
   t.not(stateOf(childrenOf(run.pid)[0]), 'Z');
   t.equal((await run.finish()).stdout, seq(9).repeat(200));
 });
@@ -66,12 +75,15 @@ test('100,000 queued directives cost bounded memory, and a count behind them is 
   run.send(`${'f\n'.repeat(100_000)}7\n`);
   await until(() => run.running.length === 7);
   run.child.kill('SIGTERM');
-  t.ok(await peak < 200, `${await peak} MiB`);
+  t.ok((await peak) < 200, `${await peak} MiB`);
   t.equal(run.signal, 'SIGTERM');
 });
 
 test('a Python parent submits, resizes and cancels', { a: 'a\n', endless: seq(9) }, async (t, box) => {
-  t.match(await box.sh(`python3 ${testWorker('parent.py')}`), { stdout: /^first done\nworkers 7\nsecond cancelled\nthird done\nexit 0\n$/, stderr: /^$/ });
+  t.match(await box.sh(`python3 ${testWorker('parent.py')}`), {
+    stdout: /^first done\nworkers 7\nsecond cancelled\nthird done\nexit 0\n$/,
+    stderr: /^$/,
+  });
   t.same([box.list(), box.read('again.out')], [['a', 'a.out', 'again.out', 'endless'], 'A\n']);
 });
 
@@ -81,7 +93,8 @@ test('events may take stdout only where no data goes there', { a: 'a\n' }, async
   t.ok(events.every(({ v, time }) => v === 1 && Math.abs(time - Date.now()) < 60_000));
   t.same([events.filter(({ event }) => event === 'bad-directive').length, box.read('out')], [1, 'a\n']);
   t.match(await box.run(['--events', '1', 'a', '--', 'cat'], { events: false }), { status: 2 });
-  for (const fd of [4, 5, 7, 40]) t.match(await box.run(['--events', `${fd}`, 'a'], { events: false }), { status: 2, stderr: /not open for writing/ });
+  for (const fd of [4, 5, 7, 40])
+    t.match(await box.run(['--events', `${fd}`, 'a'], { events: false }), { status: 2, stderr: /not open for writing/ });
   t.match(await box.run(['--events', 'a', 'a'], { events: false }), { status: 2, stderr: /cannot also be the --events file/ });
 });
 

@@ -2,15 +2,22 @@ import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync }
 import { dirname, join } from 'node:path';
 import { ROOT, test } from './support/sandbox.js';
 
-const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');
 
 /** In a console block, `$ ` starts a command and `>` continues it. The lines after it are its stdout. */
 function examplesOf(page) {
-  return [...textOf(page).matchAll(/^```console\n([^]*?)^```/gm)].flatMap(([, block]) => block.split(/^\$ /m).slice(1)).map((example) => {
-    const [, command, output] = /^(.*\n(?:>.*\n)*)([^]*)$/.exec(example);
-    return { command: command.replace(/^> ?/gm, ''), output };
-  });
+  return [...textOf(page).matchAll(/^```console\n([^]*?)^```/gm)]
+    .flatMap(([, block]) => block.split(/^\$ /m).slice(1))
+    .map((example) => {
+      const [, command, output] = /^(.*\n(?:>.*\n)*)([^]*)$/.exec(example);
+      return { command: command.replace(/^> ?/gm, ''), output };
+    });
 }
 
 for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
@@ -27,9 +34,20 @@ for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
 
 test('every link leads somewhere, and every flag is in the manual', {}, async (t, box) => {
   const links = PAGES.flatMap((page) => [...textOf(page).matchAll(/\]\(([^)#:]+)[)#]/g)].map(([, target]) => join(dirname(page), target)));
-  t.same(links.filter((path) => !existsSync(join(ROOT, path))), []);
-  const { stdout } = await box.sh('for command in "" check watch ps mapreduce flow agent cluster ocr report; do gangsaw $command --help; done');
+  t.same(
+    links.filter((path) => !existsSync(join(ROOT, path))),
+    [],
+  );
+  const { stdout } = await box.sh(
+    'for command in "" check watch ps mapreduce flow agent cluster ocr report; do gangsaw $command --help; done',
+  );
   const manual = PAGES.map(textOf).join('');
   const flags = [...stdout.matchAll(/^ {2}(?:(-\w), )?(--[\w-]+)/gm)];
-  t.same([flags.length > 100, flags.filter(([, short, long]) => !manual.includes(long) && !manual.includes(`\`${short}`)).map(([, , long]) => long)], [true, []]);
+  t.same(
+    [
+      flags.length > 100,
+      flags.filter(([, short, long]) => !manual.includes(long) && !manual.includes(`\`${short}`)).map(([, , long]) => long),
+    ],
+    [true, []],
+  );
 });

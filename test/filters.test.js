@@ -9,11 +9,23 @@ test('cat gives the same bytes at every cut', {}, async (t, box) => {
 });
 
 test('any bytes, worker count and range size come back from cat unchanged', {}, async (t, box) => {
-  const anyBytes = fc.array(fc.oneof(fc.constant(10), fc.integer({ min: 0, max: 255 })), { maxLength: 120, size: 'max' }).map((all) => Buffer.from(all));
-  await t.resolves(fc.assert(fc.asyncProperty(anyBytes, fc.integer({ min: 1, max: 12 }), fc.option(fc.integer({ min: 1, max: 130 }), { nil: undefined }), async (input, workers, rangeSize) => {
-    const { output, summary } = await through(box.write('f', input), { command: ['cat'], workers, rangeSize });
-    return output.equals(input) && summary.bytes === input.length;
-  }), { seed: 1, numRuns: 150 }));
+  const anyBytes = fc
+    .array(fc.oneof(fc.constant(10), fc.integer({ min: 0, max: 255 })), { maxLength: 120, size: 'max' })
+    .map((all) => Buffer.from(all));
+  await t.resolves(
+    fc.assert(
+      fc.asyncProperty(
+        anyBytes,
+        fc.integer({ min: 1, max: 12 }),
+        fc.option(fc.integer({ min: 1, max: 130 }), { nil: undefined }),
+        async (input, workers, rangeSize) => {
+          const { output, summary } = await through(box.write('f', input), { command: ['cat'], workers, rangeSize });
+          return output.equals(input) && summary.bytes === input.length;
+        },
+      ),
+      { seed: 1, numRuns: 150 },
+    ),
+  );
 });
 
 test('no work is empty, but an empty file runs the command once', { f: 'a\nb\n', empty: '' }, async (t, box) => {
@@ -22,7 +34,14 @@ test('no work is empty, but an empty file runs the command once', { f: 'a\nb\n',
 });
 
 test('a quick job is cut into as many works as there are workers', { f: seq(9) }, async (t, box) => {
-  const run = await box.run(['-j3', 'f', '--', 'sh', '-c', 'echo $GANGSAW_FILE $GANGSAW_START $GANGSAW_ATTEMPT $GANGSAW_SLOT; cat >/dev/null']);
+  const run = await box.run([
+    '-j3',
+    'f',
+    '--',
+    'sh',
+    '-c',
+    'echo $GANGSAW_FILE $GANGSAW_START $GANGSAW_ATTEMPT $GANGSAW_SLOT; cat >/dev/null',
+  ]);
   t.equal(run.stdout, 'f 0 1 0\nf 6 1 1\nf 12 1 2\n');
 });
 
@@ -58,10 +77,17 @@ test('a reader that leaves ends the run quietly', { f: seq(1_000_000) }, async (
 });
 
 test('a full stdout is reported', { f: seq(9) }, async (t, box) => {
-  t.match(await box.sh('gangsaw f f -- cat >/dev/full'), { stderr: /^gangsaw: cannot write the output: no space left on device\n$/, status: 125 });
+  t.match(await box.sh('gangsaw f f -- cat >/dev/full'), {
+    stderr: /^gangsaw: cannot write the output: no space left on device\n$/,
+    status: 125,
+  });
 });
 
-for (const [fault, cause] of [['cat; if ONCE; then exit 2; fi', 'status 2'], ['cat; if ONCE; then kill -9 $$; fi', 'SIGKILL'], ['read x; echo $x; if ONCE; then kill -34 $$; fi; cat', 'signal 34']]) {
+for (const [fault, cause] of [
+  ['cat; if ONCE; then exit 2; fi', 'status 2'],
+  ['cat; if ONCE; then kill -9 $$; fi', 'SIGKILL'],
+  ['read x; echo $x; if ONCE; then kill -34 $$; fi; cat', 'signal 34'],
+]) {
   test(`a failed attempt's output is dropped: ${fault}`, { f: seq(9) }, async (t, box) => {
     const run = await box.run(['-j3', 'f', '--', 'sh', '-c', fault.replace('ONCE', ONCE)]);
     t.same([run.stdout, run.status], [seq(9), 0]);
@@ -71,8 +97,19 @@ for (const [fault, cause] of [['cat; if ONCE; then exit 2; fi', 'status 2'], ['c
 
 test('a range that fails for good leaves a clean prefix, and gives its own status', { f: seq(9) }, async (t, box) => {
   const run = await box.run(['-j1', '--range-size', '1', 'f', '--', 'sh', '-c', 'read x; echo $x; [ $x != 5 ] || exit 7']);
-  t.match(run, { stdout: /^1\n2\n3\n4\n$/, status: 7, stderr: /f line 5 \(bytes 8-10\): exited with status 7; giving up after 3 attempts/ });
-  t.same(run.all('work-failed').map(({ attempt, next }) => [attempt, next]), [[1, 'retry'], [2, 'retry'], [3, 'fail']]);
+  t.match(run, {
+    stdout: /^1\n2\n3\n4\n$/,
+    status: 7,
+    stderr: /f line 5 \(bytes 8-10\): exited with status 7; giving up after 3 attempts/,
+  });
+  t.same(
+    run.all('work-failed').map(({ attempt, next }) => [attempt, next]),
+    [
+      [1, 'retry'],
+      [2, 'retry'],
+      [3, 'fail'],
+    ],
+  );
   const killed = await box.run(['f', '--retries', '0', '--', 'sh', '-c', 'kill -TERM $$']);
   t.same([killed.status, Math.max(...killed.all('work-started').map(({ attempt }) => attempt))], [143, 1]);
 });
@@ -95,7 +132,10 @@ test('a failed stage of a script fails the attempt', { f: seq(9) }, async (t, bo
 });
 
 test('a command that cannot run is told of once', { f: seq(9), plain: 'text', bare: 'tr 1 x' }, async (t, box) => {
-  t.match(await box.run(['f', 'f', '--', 'no-such-command']), { stderr: /^gangsaw: cannot run no-such-command: command not found\n$/, status: 127 });
+  t.match(await box.run(['f', 'f', '--', 'no-such-command']), {
+    stderr: /^gangsaw: cannot run no-such-command: command not found\n$/,
+    status: 127,
+  });
   t.match(await box.run(['f', '--', './plain']), { stderr: /^gangsaw: cannot run .\/plain: permission denied\n$/, status: 126 });
   const script = await box.run(['f', '-c', 'cat | no-such-command']);
   t.same([script.status, lines(script.stderr).length, script.all('job-ended')[0].retries], [127, 2, 0]);
@@ -108,15 +148,29 @@ test("workers' stderr passes through in whole lines", { f: seq(4) }, async (t, b
 });
 
 test('--unordered releases each work when it is done', { f: seq(4) }, async (t, box) => {
-  const run = await box.sh(`gangsaw f --unordered -- sh -c 'read x; [ $x != 1 ] || until [ $(wc -l <out) = 3 ]; do sleep 0.01; done; echo $x' >out; cat out`);
+  const run = await box.sh(
+    `gangsaw f --unordered -- sh -c 'read x; [ $x != 1 ] || until [ $(wc -l <out) = 3 ]; do sleep 0.01; done; echo $x' >out; cat out`,
+  );
   t.same([lines(run.stdout).at(-1), lines(run.stdout).sort()], ['1', ['1', '2', '3', '4']]);
 });
 
 test('a straggler is trimmed, and no record runs twice', { f: seq(60) + 'fast\n'.repeat(2000) }, async (t, box) => {
-  const run = await box.run(['-j2', '--retries', '0', 'f', '--', 'sh', '-c', 'while read x; do [ $x = fast ] || { echo $x $GANGSAW_SLOT >>seen; sleep 0.01; }; echo $x; done']);
+  const run = await box.run([
+    '-j2',
+    '--retries',
+    '0',
+    'f',
+    '--',
+    'sh',
+    '-c',
+    'while read x; do [ $x = fast ] || { echo $x $GANGSAW_SLOT >>seen; sleep 0.01; }; echo $x; done',
+  ]);
   const seen = lines(box.read('seen')).map((line) => line.split(' '));
   t.equal(run.stdout, box.read('f'));
-  t.same(seen.map(([x]) => Number(x)).sort((a, b) => a - b), lines(seq(60)).map(Number));
+  t.same(
+    seen.map(([x]) => Number(x)).sort((a, b) => a - b),
+    lines(seq(60)).map(Number),
+  );
   t.same(new Set(seen.map(([, slot]) => slot)).size, 2, 'both slots had a share of the slow lines');
 });
 

@@ -4,55 +4,93 @@ import { lines, seq, test } from './support/sandbox.js';
 
 const exec = (id, command, settings = {}) => `${id}:exec:${JSON.stringify({ command, ...settings })}\n`;
 /** Ends only if the others are running too. */
-const meets = (id, other, after) => exec(id, `touch ${id}.up; until [ -e ${other}.up ]; do sleep 0.01; done; echo ${id}`, { after, timeout: 20 });
-const DIAMOND = meets('a', 'b', ['c', 'd', 'e']) + meets('b', 'a', ['c', 'd', 'e']) + exec('c', ['echo', 'c'], { after: ['d', 'e.complete'] }) + meets('d', 'e') + meets('e', 'd', ['start']);
+const meets = (id, other, after) =>
+  exec(id, `touch ${id}.up; until [ -e ${other}.up ]; do sleep 0.01; done; echo ${id}`, { after, timeout: 20 });
+const DIAMOND =
+  meets('a', 'b', ['c', 'd', 'e']) +
+  meets('b', 'a', ['c', 'd', 'e']) +
+  exec('c', ['echo', 'c'], { after: ['d', 'e.complete'] }) +
+  meets('d', 'e') +
+  meets('e', 'd', ['start']);
 
-test('waves run in order, and each wave side by side', { flow: `\uFEFF# a comment\r\n\r\n${DIAMOND.replaceAll('}\n', '}\r\n')}` }, async (t, box) => {
-  t.equal((await box.run(['flow', 'flow', '--dry-run'])).stdout, 'wave 1: d e\nwave 2: c\nwave 3: a b\n');
-  t.match((await box.run(['flow', 'flow', '--graph'])).stdout, /^flowchart LR\n[^]*\n {2}d --> c\n {2}e --> c\n/);
-  t.same(box.list(), ['flow']);
-  t.match(await box.run(['flow', 'flow']), { stdout: /^(d\ne|e\nd)\nc\n(a\nb|b\na)\n$/, status: 0 });
-});
+test(
+  'waves run in order, and each wave side by side',
+  { flow: `\uFEFF# a comment\r\n\r\n${DIAMOND.replaceAll('}\n', '}\r\n')}` },
+  async (t, box) => {
+    t.equal((await box.run(['flow', 'flow', '--dry-run'])).stdout, 'wave 1: d e\nwave 2: c\nwave 3: a b\n');
+    t.match((await box.run(['flow', 'flow', '--graph'])).stdout, /^flowchart LR\n[^]*\n {2}d --> c\n {2}e --> c\n/);
+    t.same(box.list(), ['flow']);
+    t.match(await box.run(['flow', 'flow']), { stdout: /^(d\ne|e\nd)\nc\n(a\nb|b\na)\n$/, status: 0 });
+  },
+);
 
-test('a mid-run message starts its waiter before its poster ends', {
-  'sub/poster.mjs': `import { setTimeout } from 'node:timers/promises';
+test(
+  'a mid-run message starts its waiter before its poster ends',
+  {
+    'sub/poster.mjs': `import { setTimeout } from 'node:timers/promises';
     export default async ({ word }, messages) => {
       console.log(word, messages.isPosted('m.ready'), messages.isPosted('c.loaded'));
       messages.post('ready');
       while (!messages.isPosted('last')) await setTimeout(10);
     };`,
-  'sub/flow': `${exec('c', 'echo loaded >&3; until grep -qx m "$GANGSAW_MESSAGES"; do sleep 0.01; done')}m:./poster.mjs:{"after":"c.loaded","word":"hello"}\n${exec('last', 'true', { after: ['m.ready'] })}`,
-}, async (t, box) => {
-  const run = await box.run(['flow', 'sub/flow']);
-  t.same([run.stdout, run.status, run.all('job-ended').map(({ id }) => id)], ['hello false true\n', 0, ['last', 'm', 'c']]);
-});
+    'sub/flow': `${exec('c', 'echo loaded >&3; until grep -qx m "$GANGSAW_MESSAGES"; do sleep 0.01; done')}m:./poster.mjs:{"after":"c.loaded","word":"hello"}\n${exec('last', 'true', { after: ['m.ready'] })}`,
+  },
+  async (t, box) => {
+    const run = await box.run(['flow', 'sub/flow']);
+    t.same([run.stdout, run.status, run.all('job-ended').map(({ id }) => id)], ['hello false true\n', 0, ['last', 'm', 'c']]);
+  },
+);
 
-test('every class runs on one manager, which -j bounds', {
-  f: seq(30),
-  flow: `threes:split:{"path":"f","command":["grep","3"],"output":"threes"}
+test(
+  'every class runs on one manager, which -j bounds',
+  {
+    f: seq(30),
+    flow: `threes:split:{"path":"f","command":["grep","3"],"output":"threes"}
     none:split:{"path":"f","command":"cat | grep x"}
     nap:sleep:{"seconds":0.05}
     ${exec('copy', 'cat threes', { after: ['threes', 'none'], output: 'copy' })}
     tally:mapreduce:{"after":["copy","nap"],"input":["copy","threes"],"module":"word-count"}`,
-}, async (t, box) => {
-  const run = await box.run(['flow', 'flow', '-j2']);
-  t.same([run.stdout, run.status], ['13\t2\n23\t2\n3\t2\n30\t2\n', 0]);
-  t.same(new Set(run.all('work-started').map(({ slot }) => slot)), new Set([0, 1]));
-});
+  },
+  async (t, box) => {
+    const run = await box.run(['flow', 'flow', '-j2']);
+    t.same([run.stdout, run.status], ['13\t2\n23\t2\n3\t2\n30\t2\n', 0]);
+    t.same(new Set(run.all('work-started').map(({ slot }) => slot)), new Set([0, 1]));
+  },
+);
 
-test('a failed job skips its dependants and nothing else', {
-  flow: exec('bad', 'echo >>tries; exit 3') + exec('child', 'echo child', { after: ['bad'] }) + exec('grandchild', 'echo no', { after: ['child.x', 'other'] })
-    + exec('other', 'mkdir m 2>/dev/null && exit 1; echo other', { retries: 1 }) + 'slow:sleep:{"seconds":99,"timeout":"50ms"}\n'
-    + exec('vain', 'echo no', { after: ['other.never'] }),
-}, async (t, box) => {
-  const run = await box.run(['flow', 'flow']);
-  t.same([run.stdout, [3, 124, 125].includes(run.status), box.read('tries')], ['other\n', true, '\n']);
-  for (const said of [/skipping child, grandchild, because bad failed/, /slow: timed out after 50ms/, /vain: it waits for other.never, and other has ended without posting that/]) t.match(run.stderr, said);
-});
+test(
+  'a failed job skips its dependants and nothing else',
+  {
+    flow:
+      exec('bad', 'echo >>tries; exit 3') +
+      exec('child', 'echo child', { after: ['bad'] }) +
+      exec('grandchild', 'echo no', { after: ['child.x', 'other'] }) +
+      exec('other', 'mkdir m 2>/dev/null && exit 1; echo other', { retries: 1 }) +
+      'slow:sleep:{"seconds":99,"timeout":"50ms"}\n' +
+      exec('vain', 'echo no', { after: ['other.never'] }),
+  },
+  async (t, box) => {
+    const run = await box.run(['flow', 'flow']);
+    t.same([run.stdout, [3, 124, 125].includes(run.status), box.read('tries')], ['other\n', true, '\n']);
+    for (const said of [
+      /skipping child, grandchild, because bad failed/,
+      /slow: timed out after 50ms/,
+      /vain: it waits for other.never, and other has ended without posting that/,
+    ])
+      t.match(run.stderr, said);
+  },
+);
 
 test('--resume skips finished jobs whose line and predecessors are unchanged', {}, async (t, box) => {
-  const flow = (first) => exec('a', `echo ${first}; echo half >&3`) + exec('b', 'echo b', { after: ['a.half'] }) + exec('c', 'echo c') + exec('d', '[ -e go ] && echo d', { after: ['a.half', 'b', 'c'] });
-  const run = async (first, ...flags) => lines((await box.run(['flow', box.write('flow', flow(first)), ...flags])).stdout).sort().join('');
+  const flow = (first) =>
+    exec('a', `echo ${first}; echo half >&3`) +
+    exec('b', 'echo b', { after: ['a.half'] }) +
+    exec('c', 'echo c') +
+    exec('d', '[ -e go ] && echo d', { after: ['a.half', 'b', 'c'] });
+  const run = async (first, ...flags) =>
+    lines((await box.run(['flow', box.write('flow', flow(first)), ...flags])).stdout)
+      .sort()
+      .join('');
   t.equal(await run('a'), 'abc');
   box.write('go', '');
   t.equal(await run('a', '--resume'), 'd');
@@ -73,31 +111,53 @@ test('a flow that is wrong is refused, with its line, before anything runs', {},
     ['a:split:{"path":"f","rangeSize":"big"}', 'not a size'],
     ['just words', 'not of the form id:class'],
   ]) {
-    t.match(await box.run(['flow', box.write('flow', exec('first', 'touch ran') + text)]), { status: 2, stderr: new RegExp(`^gangsaw: \\S+ line 2: .*${why}.*\n$`) });
+    t.match(await box.run(['flow', box.write('flow', exec('first', 'touch ran') + text)]), {
+      status: 2,
+      stderr: new RegExp(`^gangsaw: \\S+ line 2: .*${why}.*\n$`),
+    });
   }
   t.same(box.list(), ['flow']);
 });
 
-test('runFlow runs a chain of 10,000 jobs', { chain: seq(10_000).replace(/(\d+)\n/g, (_, n) => `j${n}:sleep:{"seconds":0,"after":["${n > 1 ? `j${n - 1}` : 'start'}"]}\n`) + exec('end', 'echo end', { after: ['j10000'] }) }, async (t, box) => {
-  const statuses = ({ jobs }) => [...new Set(Object.values(jobs).map(({ status }) => status))];
-  const result = await runFlow(box.path('chain'));
-  t.same([statuses(result), result.text, result.exitStatus], [['done'], 'end\n', 0]);
-  t.same(statuses(await runFlow(box.path('chain'), { resume: true })), ['unchanged']);
-});
+test(
+  'runFlow runs a chain of 10,000 jobs',
+  {
+    chain:
+      seq(10_000).replace(/(\d+)\n/g, (_, n) => `j${n}:sleep:{"seconds":0,"after":["${n > 1 ? `j${n - 1}` : 'start'}"]}\n`) +
+      exec('end', 'echo end', { after: ['j10000'] }),
+  },
+  async (t, box) => {
+    const statuses = ({ jobs }) => [...new Set(Object.values(jobs).map(({ status }) => status))];
+    const result = await runFlow(box.path('chain'));
+    t.same([statuses(result), result.text, result.exitStatus], [['done'], 'end\n', 0]);
+    t.same(statuses(await runFlow(box.path('chain'), { resume: true })), ['unchanged']);
+  },
+);
 
-test('jobs that print neither wait for each other nor mix', {
-  f: seq(3),
-  flow: `slow:split:{"path":"f","command":"read x; echo $x; [ $x = 1 ] || until [ -e go ]; do sleep 0.01; done"}
+test(
+  'jobs that print neither wait for each other nor mix',
+  {
+    f: seq(3),
+    flow: `slow:split:{"path":"f","command":"read x; echo $x; [ $x = 1 ] || until [ -e go ]; do sleep 0.01; done"}
     fast:mapreduce:{"path":"f","map":"tr 123 abc","reduce":"cat"}
     ${exec('next', 'touch go', { after: 'fast' })}`,
-}, async (t, box) => {
-  t.equal((await box.run(['flow', 'flow'])).stdout, `a\nb\nc\n${seq(3)}`);
-});
+  },
+  async (t, box) => {
+    t.equal((await box.run(['flow', 'flow'])).stdout, `a\nb\nc\n${seq(3)}`);
+  },
+);
 
-test('--resume runs a finished job again if one before it does, or if its output has gone', {
-  flow: exec('a', 'echo half >&3; until [ -e b.up ]; do sleep 0.01; done; [ -e go ]') + exec('b', 'echo b; touch b.up', { after: 'a.half' }) + exec('c', 'echo c', { output: 'c.out' }),
-}, async (t, box) => {
-  t.match(await box.run(['flow', 'flow']), { stdout: /^b\n$/, status: 1 });
-  await box.sh('touch go; rm c.out');
-  t.same([(await box.run(['flow', 'flow', '--resume'])).stdout, box.read('c.out')], ['b\n', 'c\n']);
-});
+test(
+  '--resume runs a finished job again if one before it does, or if its output has gone',
+  {
+    flow:
+      exec('a', 'echo half >&3; until [ -e b.up ]; do sleep 0.01; done; [ -e go ]') +
+      exec('b', 'echo b; touch b.up', { after: 'a.half' }) +
+      exec('c', 'echo c', { output: 'c.out' }),
+  },
+  async (t, box) => {
+    t.match(await box.run(['flow', 'flow']), { stdout: /^b\n$/, status: 1 });
+    await box.sh('touch go; rm c.out');
+    t.same([(await box.run(['flow', 'flow', '--resume'])).stdout, box.read('c.out')], ['b\n', 'c\n']);
+  },
+);

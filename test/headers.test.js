@@ -17,21 +17,35 @@ test('equal first lines are not headers', { 'f.csv': 'k,v\n1,x\n2,x\n3,x\n' }, a
 
 test('a CSV with no header row', { 'f.csv': '1,x\n2,y\n1,x\n3,x\n' }, async (t, box) => {
   t.same(await atEveryCut(box.path('f.csv'), 16, { command: ['cat'] }), [box.read('f.csv')]);
-  for (const command of [['grep', 'x'], ['perl', '-ne', 'print if /x/']]) t.same(await atEveryCut(box.path('f.csv'), 16, { command }), ['1,x\n1,x\n3,x\n']);
+  for (const command of [
+    ['grep', 'x'],
+    ['perl', '-ne', 'print if /x/'],
+  ])
+    t.same(await atEveryCut(box.path('f.csv'), 16, { command }), ['1,x\n1,x\n3,x\n']);
 });
 
 test("everyday commands give the serial run's bytes with no flag", { 'f.csv': TABLE }, async (t, box) => {
   for (const [command, splits] of [
-    ['cut -d, -f2', true], ['grep -e y -e kind', true], ['wc -l', true], ['grep -c ,', true], ['sort -t, -k2', true], ["awk -F, 'NR>1 {print $2}'", false],
-    ['mlr --csv cut -f kind', true], [`mlr --csv filter '$id > 20'`, true], ['mlr --icsv --opprint cat', false], [dictReader('print(row["kind"])'), true],
+    ['cut -d, -f2', true],
+    ['grep -e y -e kind', true],
+    ['wc -l', true],
+    ['grep -c ,', true],
+    ['sort -t, -k2', true],
+    ["awk -F, 'NR>1 {print $2}'", false],
+    ['mlr --csv cut -f kind', true],
+    [`mlr --csv filter '$id > 20'`, true],
+    ['mlr --icsv --opprint cat', false],
+    [dictReader('print(row["kind"])'), true],
     [dictReader('print(row["id"])', 'print("number"); '), true],
   ]) {
     const [serial, split] = [await box.sh(`cat f.csv | ${command}`), await box.sh(`gangsaw f.csv --events 3 -- ${command}`)];
     t.same([split.stdout, split.status, split.all('work-done').length > 1], [serial.stdout, 0, splits], command);
   }
   t.match(JSON.parse((await box.run(['f.csv'])).stdout), { lines: 31, bytes: TABLE.length });
-  for (const script of ['perl -pe 1 | wc -l', 'perl -pe 1 | sort', "grep y | perl -e '<>; print <STDIN>'"]) t.equal((await box.run(['f.csv', '-c', script])).stdout, (await box.sh(`<f.csv ${script}`)).stdout, script);
-  for (const habit of ['copies', 'skips-header']) t.equal((await box.run(['f.csv', ...persistent(habit)])).stdout, TABLE, `a persistent worker that ${habit}`);
+  for (const script of ['perl -pe 1 | wc -l', 'perl -pe 1 | sort', "grep y | perl -e '<>; print <STDIN>'"])
+    t.equal((await box.run(['f.csv', '-c', script])).stdout, (await box.sh(`<f.csv ${script}`)).stdout, script);
+  for (const habit of ['copies', 'skips-header'])
+    t.equal((await box.run(['f.csv', ...persistent(habit)])).stdout, TABLE, `a persistent worker that ${habit}`);
   t.equal(lines((await box.run(['f.csv', '--unordered', '--', ...COPY])).stdout)[0], 'id,kind,note');
 });
 
@@ -40,9 +54,15 @@ test('a command that prints its header only with a record is stopped, not guesse
   const stopped = await box.run(['f.csv', ...lazy]);
   t.match(stopped, { status: 125, stderr: /--output-header 1/ });
   t.ok(TABLE.startsWith(stopped.stdout));
-  t.match(await box.run([box.write('long.csv', `n\n${seq(500)}`), '--', 'perl', '-e', '<>; while (<>) { print "renamed\n" unless $n++; print }']), { status: 125, stderr: /--output-header 1/ });
+  t.match(
+    await box.run([box.write('long.csv', `n\n${seq(500)}`), '--', 'perl', '-e', '<>; while (<>) { print "renamed\n" unless $n++; print }']),
+    { status: 125, stderr: /--output-header 1/ },
+  );
   t.equal((await box.run(['f.csv', '--output-header', '1', ...lazy])).stdout, TABLE);
-  t.match(await box.run(['f.csv', '--', 'perl', '-e', '@all = <>; print scalar(@all), "\n"']), { status: 125, stderr: /for the header alone.*--merge/ });
+  t.match(await box.run(['f.csv', '--', 'perl', '-e', '@all = <>; print scalar(@all), "\n"']), {
+    status: 125,
+    stderr: /for the header alone.*--merge/,
+  });
 });
 
 test('CSVs as people save them', {}, async (t, box) => {
@@ -69,9 +89,17 @@ test('CSVs as people save them', {}, async (t, box) => {
   }
 });
 
-test('a table or sequences with no name to go by are known by their start', { t: TABLE, s: '>a\nACGTACGTACGT\nAC\n'.repeat(20) }, async (t, box) => {
-  for (const [file, command] of [['t', dictReader('print(row["id"])')], ['t', 'mlr --csv cut -f id'], ['s', `perl -e 'exit 1 if <> !~ /^>/; print ">a\\n", <>'`]]) {
-    const split = await box.sh(`cat ${file} | gangsaw - -j7 --events 3 -- ${command}`);
-    t.same([split.stdout, split.all('work-done').length > 1], [(await box.sh(`cat ${file} | ${command}`)).stdout, true], command);
-  }
-});
+test(
+  'a table or sequences with no name to go by are known by their start',
+  { t: TABLE, s: '>a\nACGTACGTACGT\nAC\n'.repeat(20) },
+  async (t, box) => {
+    for (const [file, command] of [
+      ['t', dictReader('print(row["id"])')],
+      ['t', 'mlr --csv cut -f id'],
+      ['s', `perl -e 'exit 1 if <> !~ /^>/; print ">a\\n", <>'`],
+    ]) {
+      const split = await box.sh(`cat ${file} | gangsaw - -j7 --events 3 -- ${command}`);
+      t.same([split.stdout, split.all('work-done').length > 1], [(await box.sh(`cat ${file} | ${command}`)).stdout, true], command);
+    }
+  },
+);

@@ -32,7 +32,10 @@ const install = (source, flags) => `set -e
 const PACK = `mkdir copy; git -C ${ROOT} ls-files -z --cached --others --exclude-standard | tar -C ${ROOT} --null --ignore-failed-read -cT - | tar -xC copy
   ln -s ${ROOT}/node_modules copy/; (cd copy; npm pack); source=$(echo $PWD/copy/gangsaw-*.tgz)`;
 
-for (const [name, script] of [['its tarball', install(PACK, '')], ['a git URL', install(`source=git+file://${ROOT}`, '--install-links')]]) {
+for (const [name, script] of [
+  ['its tarball', install(PACK, '')],
+  ['a git URL', install(`source=git+file://${ROOT}`, '--install-links')],
+]) {
   test(`it installs from ${name}, as a command and as a typed library`, FILES, async (t, box) => {
     const run = await box.sh(script);
     t.match(run, { stdout: exactly('5\n9\n9\n9 36\n'), status: 0 }, run.status === 0 ? 'all work' : run.stderr);

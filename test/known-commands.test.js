@@ -4,7 +4,7 @@ import { lines, seq, test } from './support/sandbox.js';
 
 const verdict = async (script) => {
   const { whole, merge } = await knowCommand(['sh', '-c', script]);
-  return whole === undefined ? merge?.kind ?? 'split' : 'whole';
+  return whole === undefined ? (merge?.kind ?? 'split') : 'whole';
 };
 
 const VERDICTS = {
@@ -94,17 +94,35 @@ for (const [expected, scripts] of Object.entries(VERDICTS)) {
   });
 }
 
-test('known commands print what they print serially', { f: seq(9), g: seq(3000).replace(/(\d)\n/g, ' k$1\n'), 'p.json': '\n{\n  "a": [\n1,\n2\n]\n}\n' }, async (t, box) => {
-  for (const [file, form, works] of [
-    ['f', '-- wc -l', 3], ['f', '-- grep -n 8', 1], ['f', '-- sort -r', 3], ['f', '-- head -2', 1], ['f', '-- sed 1d', 1], ['f', "-c 'grep 5 | wc -l'", 3], ['f', "-c 'sort | uniq -c'", 1],
-    ['g', '-- wc', 3], ['g', '-- wc -lc', 3], ['g', '-- grep -c nothing', 3], ['g', '-- sort -s -k2,2', 3], ['g', '-- env LC_ALL=C sort -u -k2,2 -', 3], ['g', "-- sh -c 'cut -c2- | sort -n'", 3],
-    ['p.json', '-- jq -c .a', 1],
-  ]) {
-    const [serial, split] = [await box.sh(`cat ${file} | ${form.replace(/^-- /, '').replace(/^-c/, 'bash -c')}`), await box.sh(`gangsaw -j3 ${file} --events 3 ${form}`)];
-    t.same([split.stdout, split.status, split.all('work-done').length], [serial.stdout, serial.status, works], form);
-    t.match(split.stderr, works === 1 ? /^gangsaw: \S+ running as one work: [^\n]+\n$/ : /^$/);
-  }
-});
+test(
+  'known commands print what they print serially',
+  { f: seq(9), g: seq(3000).replace(/(\d)\n/g, ' k$1\n'), 'p.json': '\n{\n  "a": [\n1,\n2\n]\n}\n' },
+  async (t, box) => {
+    for (const [file, form, works] of [
+      ['f', '-- wc -l', 3],
+      ['f', '-- grep -n 8', 1],
+      ['f', '-- sort -r', 3],
+      ['f', '-- head -2', 1],
+      ['f', '-- sed 1d', 1],
+      ['f', "-c 'grep 5 | wc -l'", 3],
+      ['f', "-c 'sort | uniq -c'", 1],
+      ['g', '-- wc', 3],
+      ['g', '-- wc -lc', 3],
+      ['g', '-- grep -c nothing', 3],
+      ['g', '-- sort -s -k2,2', 3],
+      ['g', '-- env LC_ALL=C sort -u -k2,2 -', 3],
+      ['g', "-- sh -c 'cut -c2- | sort -n'", 3],
+      ['p.json', '-- jq -c .a', 1],
+    ]) {
+      const [serial, split] = [
+        await box.sh(`cat ${file} | ${form.replace(/^-- /, '').replace(/^-c/, 'bash -c')}`),
+        await box.sh(`gangsaw -j3 ${file} --events 3 ${form}`),
+      ];
+      t.same([split.stdout, split.status, split.all('work-done').length], [serial.stdout, serial.status, works], form);
+      t.match(split.stderr, works === 1 ? /^gangsaw: \S+ running as one work: [^\n]+\n$/ : /^$/);
+    }
+  },
+);
 
 test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
   const merged = (merge, ...command) => box.run(['-j3', 'f', '--merge', merge, '--', ...command]);
@@ -114,15 +132,26 @@ test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
   t.equal((await box.run(['t.csv', '--merge', 'sum', '--', 'awk', 'END {print NR}'])).stdout, '10\n', 'a header is counted once');
   t.match(await merged('sum', 'awk', 'END {print "x" $0, 1}'), { status: 125, stdout: /^$/, stderr: /cannot sum/ });
   t.match(await merged('cat; exit 4', 'cat'), { status: 4, stdout: /^$/, stderr: /the merge command exited with status 4/ });
-  t.match(await merged('cat', 'sh', '-c', 'cat; [ $GANGSAW_START = 0 ]'), { status: 1, stdout: /^$/ }, 'a merge of part of the input is never shown');
+  t.match(
+    await merged('cat', 'sh', '-c', 'cat; [ $GANGSAW_START = 0 ]'),
+    { status: 1, stdout: /^$/ },
+    'a merge of part of the input is never shown',
+  );
 });
 
 test('check', { f: seq(2000), 'table.txt': `k,v\n${seq(99).replace(/\n/g, ',x\n')}` }, async (t, box) => {
-  const check = (file, code, ...flags) => box.run(['check', file, ...flags, '--', 'python3', '-S', '-c', `import csv, sys; ${code}`], { events: false });
+  const check = (file, code, ...flags) =>
+    box.run(['check', file, ...flags, '--', 'python3', '-S', '-c', `import csv, sys; ${code}`], { events: false });
   t.match(await check('f', 'print(sys.stdin.read(), end="")'), { status: 0, stdout: /agree on the first 500 records/ });
-  t.match(await check('f', 'print(len(list(sys.stdin)))'), { status: 1, stdout: /line 1:\n {2}whole: "500\\n"\n {2}split: "\d+\\n"\nWith --merge sum they agree/ });
+  t.match(await check('f', 'print(len(list(sys.stdin)))'), {
+    status: 1,
+    stdout: /line 1:\n {2}whole: "500\\n"\n {2}split: "\d+\\n"\nWith --merge sum they agree/,
+  });
   t.match(await check('f', 'print(len(list(sys.stdin)))', '--merge', 'sum'), { status: 0 });
-  t.match(await check('table.txt', '[print(row["k"]) for row in csv.DictReader(sys.stdin)]'), { status: 1, stdout: /With --header 1 they agree/ });
+  t.match(await check('table.txt', '[print(row["k"]) for row in csv.DictReader(sys.stdin)]'), {
+    status: 1,
+    stdout: /With --header 1 they agree/,
+  });
   t.match(await check('f', '[print(*pair) for pair in enumerate(sys.stdin)]'), { status: 1, stdout: /needs the whole input/ });
   t.match(await check('f', 'sys.exit("broken")'), { stderr: /broken\n.*fails on the whole sample/ });
 });

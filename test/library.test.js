@@ -48,7 +48,7 @@ test('close rejects, and does not hang, where an output has no reader', { small:
   const manager = new Manager({ command: ['cat'] });
   const jobs = [manager.submit(box.path('big')), manager.submit(box.path('big'))];
   const closed = manager.close();
-  for (const job of jobs) t.ok(await text(job.output) === seq(1_000_000), 'but outputs may be read one after another');
+  for (const job of jobs) t.ok((await text(job.output)) === seq(1_000_000), 'but outputs may be read one after another');
   await closed;
 });
 
@@ -57,7 +57,11 @@ test('cancel, a destroyed stream and an AbortSignal stop the workers', { a: seq(
   const manager = new Manager({ command: ['sleep', '99'], signal: controller.signal, workers: 1 });
   const pids = [];
   manager.on('event', ({ event, pid }) => event === 'work-started' && pids.push(pid));
-  for (const [index, stop] of [(job) => job.cancel(), (job) => job.output.destroy(), () => controller.abort(new Error('enough'))].entries()) {
+  for (const [index, stop] of [
+    (job) => job.cancel(),
+    (job) => job.output.destroy(),
+    () => controller.abort(new Error('enough')),
+  ].entries()) {
     const job = manager.submit(box.path('a'));
     await until(() => pids.length > index);
     stop(job);
@@ -68,15 +72,26 @@ test('cancel, a destroyed stream and an AbortSignal stop the workers', { a: seq(
 });
 
 test('bad options are refused at once', {}, async (t) => {
-  for (const options of [{ workers: 0 }, { command: [] }, { command: 'cat' }, { command: ['cat'], script: 'cat' }, { retries: -1 }, { rangeSize: 'big' }, { format: 'xml' }]) {
+  for (const options of [
+    { workers: 0 },
+    { command: [] },
+    { command: 'cat' },
+    { command: ['cat'], script: 'cat' },
+    { retries: -1 },
+    { rangeSize: 'big' },
+    { format: 'xml' },
+  ]) {
     t.throws(() => new Manager(options), { status: 2 });
   }
 });
 
 test('the library prints nothing, and lets the process end even with no close', { a: seq(9) }, async (t, box) => {
-  box.write('main.mjs', `import { Manager } from '${import.meta.resolve('gangsaw')}';
+  box.write(
+    'main.mjs',
+    `import { Manager } from '${import.meta.resolve('gangsaw')}';
     const manager = new Manager({ script: 'echo noise >&2; exit 3' });
     const job = manager.submit('a');
-    console.log((await job.summary).status);`);
+    console.log((await job.summary).status);`,
+  );
   t.match(await box.sh('node main.mjs'), { stdout: /^failed\n$/, stderr: /^$/, status: 0 });
 });

@@ -4,7 +4,11 @@ import { ONCE, exactly, isAlive, kill, lines, peakMiB, persistent, seq, stateOf,
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
 const onLine = (pattern, action) => ['--', 'sh', '-c', `while read x; do case $x in ${pattern}) ${action};; esac; echo $x; done`];
 
-for (const [name, args] of Object.entries({ dies: onLine(5, 'kill -9 $$'), hangs: ['--timeout', '400ms', ...onLine(5, 'sleep 99')], 'says fail': persistent('fails-on', '5') })) {
+for (const [name, args] of Object.entries({
+  dies: onLine(5, 'kill -9 $$'),
+  hangs: ['--timeout', '400ms', ...onLine(5, 'sleep 99')],
+  'says fail': persistent('fails-on', '5'),
+})) {
   test(`--rejects sets aside the record that a worker ${name} on`, { f: seq(9) }, async (t, box) => {
     const run = await box.run(['f', '--rejects', 'r', ...args]);
     t.same([run.stdout, box.read('r'), run.status], [seq(9).replace('5\n', ''), '5\n', 123]);
@@ -12,16 +16,32 @@ for (const [name, args] of Object.entries({ dies: onLine(5, 'kill -9 $$'), hangs
   });
 }
 
-test('--rejects finds many bad records, in a stream, under a header, or at the very start', { 't.csv': `n\nbad\n${seq(5)}`, r: 'stale\n' }, async (t, box) => {
-  const stream = await box.run(['-', '--rejects', 'r', ...onLine('*777', 'exit 3')], { stdin: seq(5000) });
-  t.same([stream.stdout, box.read('r')], [seq(5000).replace(/\d*777\n/g, ''), '777\n1777\n2777\n3777\n4777\n']);
-  t.match(stream.stderr, /stdin line 4,777 /);
-  t.same([(await box.run(['t.csv', '--rejects', 'r', ...onLine('bad', 'exit 3')])).stdout, box.read('r')], [`n\n${seq(5)}`, 'bad\n']);
-  const preamble = await box.run(['-j1', box.write('p', 'bad\n'.repeat(30) + seq(500)), '--rejects', 'r', '--retries', '0', ...onLine('bad', 'exit 3')]);
-  t.same([preamble.stdout, box.read('r')], [seq(500), 'bad\n'.repeat(30)]);
-  t.same([(await box.run(['t.csv', '--rejects', 'r', '--', 'cat'])).status, box.read('r')], [0, ''], 'an earlier run leaves nothing in it');
-  t.same([(await box.run(['t.csv', '--rejects', 't.csv', '--', 'cat'])).status, box.read('t.csv')], [2, `n\nbad\n${seq(5)}`]);
-});
+test(
+  '--rejects finds many bad records, in a stream, under a header, or at the very start',
+  { 't.csv': `n\nbad\n${seq(5)}`, r: 'stale\n' },
+  async (t, box) => {
+    const stream = await box.run(['-', '--rejects', 'r', ...onLine('*777', 'exit 3')], { stdin: seq(5000) });
+    t.same([stream.stdout, box.read('r')], [seq(5000).replace(/\d*777\n/g, ''), '777\n1777\n2777\n3777\n4777\n']);
+    t.match(stream.stderr, /stdin line 4,777 /);
+    t.same([(await box.run(['t.csv', '--rejects', 'r', ...onLine('bad', 'exit 3')])).stdout, box.read('r')], [`n\n${seq(5)}`, 'bad\n']);
+    const preamble = await box.run([
+      '-j1',
+      box.write('p', 'bad\n'.repeat(30) + seq(500)),
+      '--rejects',
+      'r',
+      '--retries',
+      '0',
+      ...onLine('bad', 'exit 3'),
+    ]);
+    t.same([preamble.stdout, box.read('r')], [seq(500), 'bad\n'.repeat(30)]);
+    t.same(
+      [(await box.run(['t.csv', '--rejects', 'r', '--', 'cat'])).status, box.read('r')],
+      [0, ''],
+      'an earlier run leaves nothing in it',
+    );
+    t.same([(await box.run(['t.csv', '--rejects', 't.csv', '--', 'cat'])).status, box.read('t.csv')], [2, `n\nbad\n${seq(5)}`]);
+  },
+);
 
 test('a command that fails on everything is given up on quickly', { big: seq(200_000), small: seq(9) }, async (t, box) => {
   for (const file of ['big', 'small']) {
@@ -49,12 +69,21 @@ test('--timeout asks, then forces, and drops what the attempt printed', { f: seq
 });
 
 test('time blocked on our reader does not count against --timeout', { f: seq(500_000) }, async (t, box) => {
-  t.match(await box.sh('gangsaw f --timeout 1s --retries 0 --buffer 64k --range-size 200k -- cat | (sleep 1.5; cmp - f)'), { status: 0, stderr: /^$/ });
+  t.match(await box.sh('gangsaw f --timeout 1s --retries 0 --buffer 64k --range-size 200k -- cat | (sleep 1.5; cmp - f)'), {
+    status: 0,
+    stderr: /^$/,
+  });
 });
 
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL']) {
   test(`${signal} leaves no worker and no temporary file`, { f: seq(9) }, async (t, box) => {
-    const run = box.start(['f', '-c', 'x=$(cat); [ $GANGSAW_START = 0 ] || { setsid sleep 99 & touch up; sleep 99; }; echo "$x"', '--merge', 'sort']);
+    const run = box.start([
+      'f',
+      '-c',
+      'x=$(cat); [ $GANGSAW_START = 0 ] || { setsid sleep 99 & touch up; sleep 99; }; echo "$x"',
+      '--merge',
+      'sort',
+    ]);
     await until(() => run.all('work-done').length === 1 && box.read('up') !== undefined);
     run.child.kill(signal);
     t.equal((await run.ended).signal, signal);
@@ -75,7 +104,10 @@ test('a second Ctrl-C forces workers that ignore the first', { f: seq(9) }, asyn
   await until(() => box.read('asked'));
   run.child.kill('SIGINT');
   t.equal((await run.ended).signal, 'SIGINT');
-  t.same(run.all('worker-spawned').filter(({ pid }) => isAlive(pid)), []);
+  t.same(
+    run.all('worker-spawned').filter(({ pid }) => isAlive(pid)),
+    [],
+  );
 });
 
 test('a signal ends a run whose reader is stuck', { f: seq(500_000) }, async (t, box) => {
@@ -100,29 +132,40 @@ test('Ctrl-Z stops the workers too, and the pause is not held against them', { f
 
 test('with few descriptors it slows down, and later ranges still run behind a slow first one', { f: seq(500) }, async (t, box) => {
   const worker = 'read x; echo $x; [ $x != 500 ] || touch go; [ $x != 1 ] || until [ -e go ]; do sleep 0.05; done';
-  for (const workers of [4, 64]) t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -q -j${workers} --range-size 1 f -- sh -c '${worker}'`), { stdout: exactly(seq(500)), stderr: /^$/, status: 0 });
+  for (const workers of [4, 64])
+    t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -q -j${workers} --range-size 1 f -- sh -c '${worker}'`), {
+      stdout: exactly(seq(500)),
+      stderr: /^$/,
+      status: 0,
+    });
   t.match(await box.sh(`ulimit -n 64; yes f | head -100 | gangsaw -q -j64 -- cat | wc -l`), { stdout: /^50000\n$/, stderr: /^$/ });
 });
 
 test('output behind a slow first range spills to disk, and stops at --buffer', { f: seq(400) }, async (t, box) => {
-  const run = box.spawn('bash', ['-c', `exec gangsaw --events 3 -j3 --range-size 1 --buffer 250M f -- sh -c 'read x; [ $x != 1 ] || ${WAIT}; head -c 1M /dev/zero' > >(wc -c)`]);
+  const run = box.spawn('bash', [
+    '-c',
+    `exec gangsaw --events 3 -j3 --range-size 1 --buffer 250M f -- sh -c 'read x; [ $x != 1 ] || ${WAIT}; head -c 1M /dev/zero' > >(wc -c)`,
+  ]);
   const peak = peakMiB(run);
   await until(() => run.all('work-done').length >= 250 && run.running.length === 1);
   await box.sh('sleep 0.3');
   t.ok(run.all('work-started').length <= 253);
   box.write('go', '');
-  t.ok(await peak < 200);
+  t.ok((await peak) < 200);
   t.equal(run.stdout, `${400 * 2 ** 20}\n`);
 });
 
 test('a flood on stderr costs bounded memory', { f: seq(4) }, async (t, box) => {
   const run = box.spawn('bash', ['-c', "exec gangsaw f -- sh -c 'head -c 100M /dev/zero >&2; cat' 2>/dev/null"]);
-  t.ok(await peakMiB(run) < 200);
+  t.ok((await peakMiB(run)) < 200);
   t.equal(run.stdout, seq(4));
 });
 
 test('a full temporary disk is reported', { f: seq(4) }, async (t, box) => {
-  t.match(await box.sh("ulimit -f 1000; gangsaw f -- sh -c 'cat; head -c 120M /dev/zero' >/dev/null"), { status: 125, stderr: /cannot write a temporary file in .*: file too large/ });
+  t.match(await box.sh("ulimit -f 1000; gangsaw f -- sh -c 'cat; head -c 120M /dev/zero' >/dev/null"), {
+    status: 125,
+    stderr: /cannot write a temporary file in .*: file too large/,
+  });
 });
 
 for (const [name, change, status, message] of [
@@ -165,13 +208,20 @@ test('a stuck reader of stderr holds up the workers, and not their time-out or a
 });
 
 test('time spent waiting for a slow producer does not count against --timeout', {}, async (t, box) => {
-  t.match(await box.sh('(echo a; sleep 1.2; echo b) | gangsaw - --timeout 700ms --retries 0 -- tac'), { stdout: exactly('b\na\n'), status: 0 });
+  t.match(await box.sh('(echo a; sleep 1.2; echo b) | gangsaw - --timeout 700ms --retries 0 -- tac'), {
+    stdout: exactly('b\na\n'),
+    status: 0,
+  });
 });
 
 test('with few processes it slows down', { f: seq(100_000) }, async (t, box) => {
   const limited = `${box.asAnotherUser(50_000 + (process.pid % 10_000))} prlimit --nproc=$(( $(ps -L -U $(id -u) --no-headers | wc -l) * ($(id -u) != 0) + 40 )) ${box.openCopy()}`;
   for (const command of ["sh -c 'cat | (sleep 0.1; cat) | cat'", "perl -e '@all = <>; select(undef, undef, undef, 0.2); print @all'"]) {
-    t.match(await box.sh(`${limited} f -j48 --range-size 10k -- ${command} | cmp - f; exit \${PIPESTATUS[0]}`), { status: 0, stdout: /^$/, stderr: /running fewer workers/ });
+    t.match(await box.sh(`${limited} f -j48 --range-size 10k -- ${command} | cmp - f; exit \${PIPESTATUS[0]}`), {
+      status: 0,
+      stdout: /^$/,
+      stderr: /running fewer workers/,
+    });
   }
 });
 

@@ -10,44 +10,94 @@ const texts = (node, selector) => [...node.querySelectorAll(selector)].map(({ te
 const marks = (page, name) => page.querySelectorAll(`[aria-description="${name}"] path`).length;
 
 /** For the cases that need known times: `[ms, event, fields]` each. */
-const logOf = (events) => events.toSorted(([a], [b]) => a - b).map(([ms, event, fields]) => `${JSON.stringify({ v: 1, event, time: 1e12 + ms, ...fields })}\n`).join('');
+const logOf = (events) =>
+  events
+    .toSorted(([a], [b]) => a - b)
+    .map(([ms, event, fields]) => `${JSON.stringify({ v: 1, event, time: 1e12 + ms, ...fields })}\n`)
+    .join('');
 function work(fromMs, toMs, fields, ending = {}) {
   const all = { id: 1, start: 0, end: 100, attempt: 1, slot: 0, pid: 1, ...fields };
-  return [[fromMs, 'work-started', all], [toMs, ending.next ? 'work-failed' : 'work-done', { ...all, ...ending }]];
+  return [
+    [fromMs, 'work-started', all],
+    [toMs, ending.next ? 'work-failed' : 'work-done', { ...all, ...ending }],
+  ];
 }
-const job = (fromMs, toMs, path) => [[fromMs, 'job-started', { id: 1, path }], [toMs, 'job-ended', { id: 1, path, status: 'done', bytes: 100 }]];
+const job = (fromMs, toMs, path) => [
+  [fromMs, 'job-started', { id: 1, path }],
+  [toMs, 'job-ended', { id: 1, path, status: 'done', bytes: 100 }],
+];
 
-test('a real run is counted, and its ranges are named by line while the input is there', { f: seq(900, 100), 'f.gz': gzipSync(seq(900, 100)) }, async (t, box) => {
-  for (const file of ['f', 'f.gz']) {
-    rmSync(box.path('m'), { recursive: true, force: true });
-    await box.run([file, '-j2', '--range-size', '400', '--events', 'e', '--', 'sh', '-c', `${ONCE} && kill -9 $$; cat`], { events: false });
-    const [seen] = await figures(box, ['e', '-o', 'r.html']);
-    t.has(seen, { cutOff: false, bytes: 3600, retries: 1, deaths: 1, works: { failed: 1, unfinished: 0 }, jobs: { done: 1 }, workTimes: { count: seen.works.done } });
-    t.ok(seen.slowest.length >= 9);
-    t.same(seen.slowest.map(({ firstLine, lastLine }) => [firstLine, lastLine]), seen.slowest.map(({ start, end }) => [start / 4 + 1, end / 4]));
-    t.same([texts(pageOf(box), 'rect title').length, marks(pageOf(box), 'death')], [seen.works.done + 1, 1]);
-    t.match((await report(box, ['e'])).stdout, /lines 801-900 +f/);
-    box.write(file, 'changed\n');
-    t.match((await report(box, ['e'])).stdout, /bytes 3,200-3,600 +f/);
-  }
-});
+test(
+  'a real run is counted, and its ranges are named by line while the input is there',
+  { f: seq(900, 100), 'f.gz': gzipSync(seq(900, 100)) },
+  async (t, box) => {
+    for (const file of ['f', 'f.gz']) {
+      rmSync(box.path('m'), { recursive: true, force: true });
+      await box.run([file, '-j2', '--range-size', '400', '--events', 'e', '--', 'sh', '-c', `${ONCE} && kill -9 $$; cat`], {
+        events: false,
+      });
+      const [seen] = await figures(box, ['e', '-o', 'r.html']);
+      t.has(seen, {
+        cutOff: false,
+        bytes: 3600,
+        retries: 1,
+        deaths: 1,
+        works: { failed: 1, unfinished: 0 },
+        jobs: { done: 1 },
+        workTimes: { count: seen.works.done },
+      });
+      t.ok(seen.slowest.length >= 9);
+      t.same(
+        seen.slowest.map(({ firstLine, lastLine }) => [firstLine, lastLine]),
+        seen.slowest.map(({ start, end }) => [start / 4 + 1, end / 4]),
+      );
+      t.same([texts(pageOf(box), 'rect title').length, marks(pageOf(box), 'death')], [seen.works.done + 1, 1]);
+      t.match((await report(box, ['e'])).stdout, /lines 801-900 +f/);
+      box.write(file, 'changed\n');
+      t.match((await report(box, ['e'])).stdout, /bytes 3,200-3,600 +f/);
+    }
+  },
+);
 
 test('the figures are exact, through trims, reused ids and blameless failures', {}, async (t, box) => {
-  const [seen] = await figures(box, ['-', '-o', 'r.html'], logOf([
-    ...job(0, 150, 'a'), ...job(200, 1000, 'b'),
-    ...work(0, 10, {}, { end: 40 }),
-    ...work(10, 30, { start: 40 }),
-    ...work(0, 100, { slot: 1 }, { cause: 'the worker count changed', next: 'resplit' }),
-    [100, 'resplit', { id: 1, start: 0, end: 100 }],
-    ...work(200, 500, {}, { cause: 'timed out after 300ms', next: 'retry' }),
-    ...work(500, 600, { attempt: 2, end: null }),
-    ...work(600, 630, { start: 100, end: 200 }),
-  ]));
-  t.has(seen, { elapsedMs: 1000, bytesPerSecond: 200, worksPerSecond: 4, retries: 1, resplits: 1, works: { done: 4, failed: 1, stopped: 1, unfinished: 0 } });
+  const [seen] = await figures(
+    box,
+    ['-', '-o', 'r.html'],
+    logOf([
+      ...job(0, 150, 'a'),
+      ...job(200, 1000, 'b'),
+      ...work(0, 10, {}, { end: 40 }),
+      ...work(10, 30, { start: 40 }),
+      ...work(0, 100, { slot: 1 }, { cause: 'the worker count changed', next: 'resplit' }),
+      [100, 'resplit', { id: 1, start: 0, end: 100 }],
+      ...work(200, 500, {}, { cause: 'timed out after 300ms', next: 'retry' }),
+      ...work(500, 600, { attempt: 2, end: null }),
+      ...work(600, 630, { start: 100, end: 200 }),
+    ]),
+  );
+  t.has(seen, {
+    elapsedMs: 1000,
+    bytesPerSecond: 200,
+    worksPerSecond: 4,
+    retries: 1,
+    resplits: 1,
+    works: { done: 4, failed: 1, stopped: 1, unfinished: 0 },
+  });
   t.same(seen.workTimes, { count: 4, meanMs: 40, medianMs: 25, p95Ms: 89.5, maxMs: 100 });
   t.same(seen.jobTimes, { count: 2, meanMs: 475, medianMs: 475, p95Ms: 767.5, maxMs: 800 });
-  t.same(seen.slowest.map(({ path, end }) => [path, end]), [['b', null], ['b', 200], ['a', 100], ['a', 40]]);
-  t.same(['retry', 'resplit', 'death'].map((name) => marks(pageOf(box), name)), [1, 2, 0]);
+  t.same(
+    seen.slowest.map(({ path, end }) => [path, end]),
+    [
+      ['b', null],
+      ['b', 200],
+      ['a', 100],
+      ['a', 40],
+    ],
+  );
+  t.same(
+    ['retry', 'resplit', 'death'].map((name) => marks(pageOf(box), name)),
+    [1, 2, 0],
+  );
 });
 
 test('a log that is cut off still reads, and its dress makes no difference', { f: seq(9) }, async (t, box) => {
@@ -68,9 +118,14 @@ test('names stay text, and a comparison fits 80 columns', {}, async (t, box) => 
   const name = `<script>&amp;"\x1b[31m\n${'x'.repeat(70)}`;
   box.write(name, seq(9));
   await box.run([name, '--events', 'e', '--', 'cat'], { events: false });
-  const logs = ['<i>', 'b', 'c', 'd', 'l'.repeat(90)].map((log) => box.write(log, logOf([...job(0, 9, name), ...work(1, 5, { agent: '<img src=x>\x1b' })])));
+  const logs = ['<i>', 'b', 'c', 'd', 'l'.repeat(90)].map((log) =>
+    box.write(log, logOf([...job(0, 9, name), ...work(1, 5, { agent: '<img src=x>\x1b' })])),
+  );
   const { stdout } = await report(box, ['e', ...logs, '-o', 'r.html']);
-  t.same(lines(stdout).filter((line) => line.length > 80 || line.includes('\x1b')), []);
+  t.same(
+    lines(stdout).filter((line) => line.length > 80 || line.includes('\x1b')),
+    [],
+  );
   const page = pageOf(box);
   t.same(texts(page, 'script, img, i, link, [src], [href]'), []);
   t.notMatch(box.read('r.html'), /<script|\x1b/);
@@ -79,16 +134,27 @@ test('names stay text, and a comparison fits 80 columns', {}, async (t, box) => 
 });
 
 test("an agent's overlapping works are packed into rows, on a scale that logs share", {}, async (t, box) => {
-  box.write('a', logOf([...work(0, 50, { agent: 'x', slot: 7 }), ...work(10, 90, { agent: 'x', slot: 8 }), ...work(60, 100, { agent: 'x', slot: 9 })]));
+  box.write(
+    'a',
+    logOf([...work(0, 50, { agent: 'x', slot: 7 }), ...work(10, 90, { agent: 'x', slot: 8 }), ...work(60, 100, { agent: 'x', slot: 9 })]),
+  );
   box.write('b', logOf([...work(0, 50, { agent: 'x' }), ...work(500, 1000, { agent: 'y' })]));
   await report(box, ['a', 'b', '-o', 'r.html']);
-  const bars = [...pageOf(box).querySelectorAll('rect title')].map(({ parentNode }) => ({ y: parentNode.getAttribute('y'), width: parentNode.getAttribute('width') }));
-  t.same(bars.slice(0, 3).map(({ y }) => y === bars[0].y), [true, false, true]);
+  const bars = [...pageOf(box).querySelectorAll('rect title')].map(({ parentNode }) => ({
+    y: parentNode.getAttribute('y'),
+    width: parentNode.getAttribute('width'),
+  }));
+  t.same(
+    bars.slice(0, 3).map(({ y }) => y === bars[0].y),
+    [true, false, true],
+  );
   t.equal(bars[3].width, bars[0].width);
 });
 
 test('a long log on 1,024 slots gives a small page, and keeps its one death', {}, async (t, box) => {
-  const works = Array.from({ length: 50_000 }, (_, index) => work((index >> 10) * 100, (index >> 10) * 100 + 1 + (index % 97), { start: index, end: index + 1, slot: index % 1024 }));
+  const works = Array.from({ length: 50_000 }, (_, index) =>
+    work((index >> 10) * 100, (index >> 10) * 100 + 1 + (index % 97), { start: index, end: index + 1, slot: index % 1024 }),
+  );
   box.write('e', logOf([...works.flat(), [2000, 'worker-died', { slot: 700, pid: 1, cause: 'killed by SIGKILL' }]]));
   t.has((await figures(box, ['e', '-o', 'r.html']))[0], { bytes: 50_000, workTimes: { count: 50_000, medianMs: 49, maxMs: 97 } });
   t.ok(box.read('r.html').length < 1e6);
@@ -96,23 +162,34 @@ test('a long log on 1,024 slots gives a small page, and keeps its one death', {}
 });
 
 const GOOD = logOf(work(0, 5, {}));
-test('each mistake gets one clear error', { e: GOOD, text: 'hello', json: '{"a":1}\n', v2: GOOD.replace('"v":1', '"v":2'), torn: `${GOOD}{"v":1,\n${GOOD}`, odd: GOOD + logOf(work(0, 5, { slot: 'x' })) }, async (t, box) => {
-  symlinkSync('e', box.path('link'));
-  for (const [args, status, message] of [
-    [[], 2, /needs an event log/],
-    [['e', 'text', '-o', 'r.html'], 2, /text is not an event log/],
-    [['json'], 2, /json is not an event log/],
-    [['v2'], 2, /v2 line 1 has event version 2/],
-    [['torn'], 2, /torn is damaged: line 3/],
-    [['odd'], 2, /odd is damaged: line 3/],
-    [['gone'], 125, /cannot read gone: no such file/],
-    [['.'], 125, /cannot read \.: .*directory/],
-    [['e', '-o', 'link'], 2, /link is one of the logs/],
-    [['e', '-o', 'no/r.html'], 125, /cannot write no\/r.html/],
-  ]) {
-    const run = await report(box, args);
-    t.same([run.status, run.stdout, lines(run.stderr).length], [status, '', 1], args.join(' '));
-    t.match(run.stderr, message);
-  }
-  t.same([box.read('e'), box.read('r.html')], [GOOD, undefined]);
-});
+test(
+  'each mistake gets one clear error',
+  {
+    e: GOOD,
+    text: 'hello',
+    json: '{"a":1}\n',
+    v2: GOOD.replace('"v":1', '"v":2'),
+    torn: `${GOOD}{"v":1,\n${GOOD}`,
+    odd: GOOD + logOf(work(0, 5, { slot: 'x' })),
+  },
+  async (t, box) => {
+    symlinkSync('e', box.path('link'));
+    for (const [args, status, message] of [
+      [[], 2, /needs an event log/],
+      [['e', 'text', '-o', 'r.html'], 2, /text is not an event log/],
+      [['json'], 2, /json is not an event log/],
+      [['v2'], 2, /v2 line 1 has event version 2/],
+      [['torn'], 2, /torn is damaged: line 3/],
+      [['odd'], 2, /odd is damaged: line 3/],
+      [['gone'], 125, /cannot read gone: no such file/],
+      [['.'], 125, /cannot read \.: .*directory/],
+      [['e', '-o', 'link'], 2, /link is one of the logs/],
+      [['e', '-o', 'no/r.html'], 125, /cannot write no\/r.html/],
+    ]) {
+      const run = await report(box, args);
+      t.same([run.status, run.stdout, lines(run.stderr).length], [status, '', 1], args.join(' '));
+      t.match(run.stderr, message);
+    }
+    t.same([box.read('e'), box.read('r.html')], [GOOD, undefined]);
+  },
+);

@@ -5,19 +5,33 @@ import './support/library.js';
 import { lines, seq, test, testWorker, until } from './support/sandbox.js';
 
 /** Copies lines and notes each in `seen`. At the line `stop`, it does `action` until the file `go` exists. */
-const copier = (stop, action = 'sleep 99') => ['--', 'sh', '-c', `while read x; do [ $x != ${stop} ] || [ -e go ] || ${action}; echo $x >>seen; echo $x; done`];
+const copier = (stop, action = 'sleep 99') => [
+  '--',
+  'sh',
+  '-c',
+  `while read x; do [ $x != ${stop} ] || [ -e go ] || ${action}; echo $x >>seen; echo $x; done`,
+];
 const journalled = (box, end) => until(() => box.read('out.gangsaw-journal')?.includes(`"end":${end}`), 'the journal');
 
 test('-o replaces its file only when complete, keeps its mode, and follows a link', { f: seq(9), old: 'old\n' }, async (t, box) => {
   symlinkSync('f', box.path('link'));
   chmodSync(box.path('f'), 0o640);
   t.equal((await box.run(['f', '-o', 'link', '--', 'tr', '1', 'x'])).status, 0);
-  t.same([box.read('f'), lstatSync(box.path('link')).isSymbolicLink(), statSync(box.path('f')).mode & 0o777], [seq(9).replace('1', 'x'), true, 0o640]);
+  t.same(
+    [box.read('f'), lstatSync(box.path('link')).isSymbolicLink(), statSync(box.path('f')).mode & 0o777],
+    [seq(9).replace('1', 'x'), true, 0o640],
+  );
   t.equal((await box.run(['f', '-o', 'old', '--', 'false'])).status, 1);
   t.equal((await box.run(['-o', 'old', '--', 'cat'], { stdin: '{"path":"f","id":1}\n{"cancel":1}\n' })).status, 0);
   t.same([box.read('old'), box.list()], ['old\n', ['f', 'link', 'old']]);
-  t.equal((await box.sh('mkfifo p; gangsaw old -o p -- cat & cat p; wait; [ -p p ] && gangsaw old -o /dev/stdout -- cat')).stdout, 'old\nold\n');
-  t.match(await box.run(['f', '-o', 'no/such', '--', 'cat']), { status: 125, stderr: /^gangsaw: cannot write no\/such: no such file or directory\n$/ });
+  t.equal(
+    (await box.sh('mkfifo p; gangsaw old -o p -- cat & cat p; wait; [ -p p ] && gangsaw old -o /dev/stdout -- cat')).stdout,
+    'old\nold\n',
+  );
+  t.match(await box.run(['f', '-o', 'no/such', '--', 'cat']), {
+    status: 125,
+    stderr: /^gangsaw: cannot write no\/such: no such file or directory\n$/,
+  });
 });
 
 test('two runs cannot share one output', { f: seq(9) }, async (t, box) => {
@@ -46,7 +60,10 @@ for (const [name, files, flags, expected] of [
     box.write('seen', '');
     t.equal((await box.run(['-j5', '--resume', ...args, ...copier(9)])).status, 0);
     t.same([box.read('out'), lines(box.read('seen')).filter((line) => line !== '1' || name !== 'a header')], [expected, ['9']]);
-    t.same(box.list().filter((file) => file.startsWith('out.')), []);
+    t.same(
+      box.list().filter((file) => file.startsWith('out.')),
+      [],
+    );
   });
 }
 
@@ -61,31 +78,57 @@ test('the counts of a resumed run are whole', { a: seq(9) }, async (t, box) => {
   t.equal((await box.run(['a', 'b', 'a', '-o', 'out'])).status, 125);
   box.write('b', 'one two\n');
   await box.run(['a', 'b', 'a', '-o', 'out', '--resume']);
-  t.same(lines(box.read('out')).map((line) => JSON.parse(line).words), [9, 2, 9]);
+  t.same(
+    lines(box.read('out')).map((line) => JSON.parse(line).words),
+    [9, 2, 9],
+  );
 });
 
 test('--resume after a full disk', { f: seq(300_000) }, async (t, box) => {
-  t.match(await box.sh('ulimit -f 1000; gangsaw f --range-size 100k -o out -- cat'), { status: 125, stderr: /^gangsaw: cannot write out: file too large\n$/m });
+  t.match(await box.sh('ulimit -f 1000; gangsaw f --range-size 100k -o out -- cat'), {
+    status: 125,
+    stderr: /^gangsaw: cannot write out: file too large\n$/m,
+  });
   const run = await box.run(['f', '-o', 'out', '--resume', '--', 'cat']);
   t.same([run.status, box.read('out') === box.read('f'), run.all('work-started').some(({ start }) => start === 0)], [0, true, false]);
 });
 
 test('rejects are journalled with the output', { f: seq(20) }, async (t, box) => {
-  const args = ['-j2', '--range-size', '1', 'f', '-o', 'out', '--rejects', 'r', '--resume', '--', 'sh', '-c', 'read x; case $x in 3|15) exit 1;; 9) [ -e go ] || sleep 99;; esac; echo $x'];
+  const args = [
+    '-j2',
+    '--range-size',
+    '1',
+    'f',
+    '-o',
+    'out',
+    '--rejects',
+    'r',
+    '--resume',
+    '--',
+    'sh',
+    '-c',
+    'read x; case $x in 3|15) exit 1;; 9) [ -e go ] || sleep 99;; esac; echo $x',
+  ];
   const run = box.start(args);
   await journalled(box, 51);
   run.child.kill('SIGKILL');
   await run.ended;
   box.write('go', '');
   const resumed = await box.run(args);
-  t.same([resumed.status, box.read('r'), box.read('out'), resumed.all('work-started').length], [123, '3\n15\n', seq(20).replace(/^(3|15)\n/gm, ''), 1]);
+  t.same(
+    [resumed.status, box.read('r'), box.read('out'), resumed.all('work-started').length],
+    [123, '3\n15\n', seq(20).replace(/^(3|15)\n/gm, ''), 1],
+  );
 });
 
 test('--resume refuses a change, says which, and keeps the partial run', { f: seq(9), g: seq(9) }, async (t, box) => {
   const command = copier(5, 'exit 3');
   await box.run(['-j1', '--range-size', '1', 'f', '-o', 'out', ...command]);
   const refused = async (args, why) => {
-    t.match(await box.run(['-o', 'out', '--resume', ...args]), { status: 2, stderr: new RegExp(`^gangsaw: cannot resume out: ${why}[^\n]*\n$`) });
+    t.match(await box.run(['-o', 'out', '--resume', ...args]), {
+      status: 2,
+      stderr: new RegExp(`^gangsaw: cannot resume out: ${why}[^\n]*\n$`),
+    });
     t.same([box.read('out.gangsaw-partial'), box.read('out')], [seq(4), undefined]);
   };
   await refused(['f', '--', 'cat'], 'the command differs');
@@ -93,7 +136,10 @@ test('--resume refuses a change, says which, and keeps the partial run', { f: se
   await refused(['g', ...command], 'the input differs');
   await refused(command, 'the input .*f was part of it');
   const journal = box.read('out.gangsaw-journal');
-  for (const [other, why] of [[journal.replace('journal 1', 'journal 2'), 'its journal has version 2'], ['something else\n', 'its journal was not written by gangsaw']]) {
+  for (const [other, why] of [
+    [journal.replace('journal 1', 'journal 2'), 'its journal has version 2'],
+    ['something else\n', 'its journal was not written by gangsaw'],
+  ]) {
     box.write('out.gangsaw-journal', other);
     await refused(['f', ...command], why);
   }
@@ -108,10 +154,17 @@ test('--resume refuses a change, says which, and keeps the partial run', { f: se
 });
 
 test('a journal cut at any byte, or damaged, gives the right output', { f: seq(8) }, async (t, box) => {
-  const worker = ['sh', '-c', `while read x; do [ $x = 1 ] || until [ -e ${box.dir}/go -o -e ${box.dir}/go$((x % 3)) ]; do sleep 0.02; done; echo $x; done`];
+  const worker = [
+    'sh',
+    '-c',
+    `while read x; do [ $x = 1 ] || until [ -e ${box.dir}/go -o -e ${box.dir}/go$((x % 3)) ]; do sleep 0.02; done; echo $x; done`,
+  ];
   const run = box.start(['-j8', '--range-size', '1', 'f', '-o', 'out', '--', ...worker]);
   // Works 4 and 7 are held; then 2 is written, and 5 and 8 are held too.
-  for (const [file, end] of [['go1', 14], ['go2', 16]]) {
+  for (const [file, end] of [
+    ['go1', 14],
+    ['go2', 16],
+  ]) {
     box.write(file, '');
     await journalled(box, end);
   }
@@ -119,8 +172,15 @@ test('a journal cut at any byte, or damaged, gives the right output', { f: seq(8
   await run.ended;
   box.write('go', '');
   const [journal, partial, held] = ['journal', 'partial', 'held'].map((name) => readFileSync(box.path(`out.gangsaw-${name}`)));
-  const states = Array.from({ length: journal.length + 1 }, (_, cut) => ({ journal: journal.subarray(0, cut), partial, held: held.subarray(0, cut % 5 ? 2 : undefined) }));
-  states.push({ journal, partial, held: Buffer.alloc(held.length, 'x') }, { journal: Buffer.from(journal.toString().replace('"end":8', '"end":9')), partial, held });
+  const states = Array.from({ length: journal.length + 1 }, (_, cut) => ({
+    journal: journal.subarray(0, cut),
+    partial,
+    held: held.subarray(0, cut % 5 ? 2 : undefined),
+  }));
+  states.push(
+    { journal, partial, held: Buffer.alloc(held.length, 'x') },
+    { journal: Buffer.from(journal.toString().replace('"end":8', '"end":9')), partial, held },
+  );
   const manager = new Manager({ command: worker, resume: true, workers: 2 });
   const outputs = new Set();
   for (const [index, state] of states.entries()) {
@@ -135,12 +195,17 @@ test('a journal cut at any byte, or damaged, gives the right output', { f: seq(8
 
 test('on a terminal, a partial run is asked about', { f: seq(9) }, async (t, box) => {
   const args = ['-j1', '--range-size', '1', 'f', '-o', 'out', ...copier(5, 'exit 3')];
-  for (const [answer, ranAgain] of [['y', 5], ['n', 9]]) {
+  for (const [answer, ranAgain] of [
+    ['y', 5],
+    ['n', 9],
+  ]) {
     await box.sh('rm -f go');
     await box.run(args);
     box.write('go', '');
     box.write('seen', '');
-    const run = await box.spawn('python3', [testWorker('terminal.py'), '80', JSON.stringify([['Resume it? [Y/n]', `${answer}\n`]]), 'gangsaw', ...args]).finish();
+    const run = await box
+      .spawn('python3', [testWorker('terminal.py'), '80', JSON.stringify([['Resume it? [Y/n]', `${answer}\n`]]), 'gangsaw', ...args])
+      .finish();
     t.same([run.status, box.read('out'), lines(box.read('seen')).length], [0, seq(9), ranAgain], answer);
   }
 });

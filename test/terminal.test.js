@@ -2,12 +2,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, seq, test, testWorker } from './support/sandbox.js';
 
-const onTerminal = (box, columns, steps, args, env) => box.spawn('python3', [testWorker('terminal.py'), `${columns}`, JSON.stringify(steps), ...args], { env }).finish();
+const onTerminal = (box, columns, steps, args, env) =>
+  box.spawn('python3', [testWorker('terminal.py'), `${columns}`, JSON.stringify(steps), ...args], { env }).finish();
 const SLOW = ['--', 'sh', '-c', 'while read x; do sleep 0.03; done'];
 
 test('each command has help with examples, and a mistyped flag gets a suggestion', {}, async (t, box) => {
   for (const command of ['', 'check', 'watch', 'ps', 'mapreduce', 'flow', 'agent', 'cluster', 'ocr', 'report']) {
-    t.match(await box.sh(`gangsaw ${command} --help`), { status: 0, stdout: new RegExp(`^Usage: gangsaw ${command}[^]*\nExamples:\n[^]*gangsaw ${command}`) });
+    t.match(await box.sh(`gangsaw ${command} --help`), {
+      status: 0,
+      stdout: new RegExp(`^Usage: gangsaw ${command}[^]*\nExamples:\n[^]*gangsaw ${command}`),
+    });
   }
   t.match(await box.sh('gangsaw --retrys 3'), { status: 2, stderr: /^gangsaw: unknown option '--retrys' \(Did you mean --retries\?\)/ });
   t.match(await box.sh('gangsaw --timeout soon'), { status: 2, stderr: /not a duration/ });
@@ -16,7 +20,10 @@ test('each command has help with examples, and a mistyped flag gets a suggestion
 });
 
 test('the progress line fits the terminal, and -q hides it', { f: seq(100) }, async (t, box) => {
-  for (const [columns, pattern] of [[80, /^\[[#.]+\] \d+% of 292 B {2}\d+ B\/s {2}\d+s left {2}4 workers$/], [40, /\d+%.* \d+s left/]]) {
+  for (const [columns, pattern] of [
+    [80, /^\[[#.]+\] \d+% of 292 B {2}\d+ B\/s {2}\d+s left {2}4 workers$/],
+    [40, /\d+%.* \d+s left/],
+  ]) {
     const drawn = (await onTerminal(box, columns, [], ['gangsaw', 'f', ...SLOW])).stdout.split('\r\x1b[K').slice(1);
     t.match(drawn.pop(), /292 B in \d/);
     t.match(drawn.at(-1), pattern);
@@ -31,6 +38,18 @@ test('NO_COLOR is heeded', {}, async (t, box) => {
 });
 
 test('on a terminal it prompts, and Ctrl-C ends it', { f: seq(9) }, async (t, box) => {
-  t.match(await onTerminal(box, 80, [['gangsaw> ', '2\n'], ['gangsaw> ', 'f\n'], ['"lines":9', '\x04']], ['gangsaw']), { status: 0, stdout: /"works":2/ });
+  t.match(
+    await onTerminal(
+      box,
+      80,
+      [
+        ['gangsaw> ', '2\n'],
+        ['gangsaw> ', 'f\n'],
+        ['"lines":9', '\x04'],
+      ],
+      ['gangsaw'],
+    ),
+    { status: 0, stdout: /"works":2/ },
+  );
   t.equal((await onTerminal(box, 80, [['up', '\x03']], ['gangsaw', 'f', '-c', 'echo up >&2; sleep 99'])).status, 256 - 2);
 });

@@ -25,7 +25,11 @@ test('watch keeps each output in step with its file', { 'in/first': 'first\n' },
   box.write('in/first', 'bad\n');
   await becomes('first', undefined);
   t.equal((await stop(run)).signal, 'SIGINT');
-  t.same(run.all('job-started').filter(({ path }) => path.includes('out')), [], 'its own outputs are never inputs');
+  t.same(
+    run.all('job-started').filter(({ path }) => path.includes('out')),
+    [],
+    'its own outputs are never inputs',
+  );
 
   box.write('in/first', 'mended\n');
   const restarted = box.start(WATCH);
@@ -33,7 +37,11 @@ test('watch keeps each output in step with its file', { 'in/first': 'first\n' },
   box.write('in/last', 'last\n');
   await becomes('last', 'LAST\n');
   await stop(restarted);
-  t.same(restarted.all('job-started').map(({ path }) => path), ['in/first', 'in/last'], 'a finished file is not done again');
+  t.same(
+    restarted.all('job-started').map(({ path }) => path),
+    ['in/first', 'in/last'],
+    'a finished file is not done again',
+  );
   t.same(box.list('in/out'), ['.gangsaw-journal', 'deep', 'first', 'last']);
 });
 
@@ -45,10 +53,15 @@ test('watch refuses what cannot work', { 'in/a': '' }, async (t, box) => {
 test('ps lists a live run with its workers', { f: seq(9) }, async (t, box) => {
   const run = box.start(['-j3', 'f', '--', 'sleep', '99']);
   await until(() => run.running.length === 3);
-  const listed = lines((await box.sh('gangsaw ps --json')).stdout).map((line) => JSON.parse(line)).find(({ pid }) => pid === run.pid);
+  const listed = lines((await box.sh('gangsaw ps --json')).stdout)
+    .map((line) => JSON.parse(line))
+    .find(({ pid }) => pid === run.pid);
   t.same(listed.workers.map(({ pid }) => pid).sort(), run.running.map(({ pid }) => pid).sort());
   t.ok(listed.memoryBytes > 2 ** 20);
-  t.match((await box.sh('gangsaw ps')).stdout, new RegExp(`${run.pid} +manager +3 +\\d+% +[\\d.]+ MiB +gangsaw .*-j3 f -- sleep 99\n *\\d+ +worker`));
+  t.match(
+    (await box.sh('gangsaw ps')).stdout,
+    new RegExp(`${run.pid} +manager +3 +\\d+% +[\\d.]+ MiB +gangsaw .*-j3 f -- sleep 99\n *\\d+ +worker`),
+  );
   await stop(run);
   t.notMatch((await box.sh('gangsaw ps')).stdout, `${run.pid} `);
 });

@@ -14,8 +14,12 @@ const messages: MessageCentre = {
     own.add(`${id}.${name.trim()}`);
     send(`${name}\n`, 3);
   },
-  isPosted: (name) => own.has(name) || `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${name.replace(/^([^.]*)\.complete$/, '$1')}\n`),
+  isPosted: (name) =>
+    own.has(name) ||
+    `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${name.replace(/^([^.]*)\.complete$/, '$1')}\n`),
 };
 
 // The job ends as any program does, once the timers and writes that it left under way have.
-void loadModule().then((module) => exported<FlowModule>(module, 'default')(JSON.parse(json!), messages)).then(() => process.removeAllListeners('beforeExit'));
+void loadModule()
+  .then((module) => exported<FlowModule>(module, 'default')(JSON.parse(json!), messages))
+  .then(() => process.removeAllListeners('beforeExit'));

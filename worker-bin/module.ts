@@ -15,7 +15,10 @@ async function handle(transform: Transform, work: Work): Promise<void> {
       let result = transform(record, context);
       if (typeof result === 'object' && result !== null) result = await (result as Promise<unknown>);
       if (typeof result === 'string') output.add(`${result}\n`);
-      else if (result !== undefined && result !== null) throw new TypeError(`the module must return a string or undefined, not ${typeof result === 'object' ? 'an' : 'a'} ${typeof result}`);
+      else if (result !== undefined && result !== null)
+        throw new TypeError(
+          `the module must return a string or undefined, not ${typeof result === 'object' ? 'an' : 'a'} ${typeof result}`,
+        );
     }
   }
   output.flush();

@@ -13,7 +13,8 @@ type Execa = typeof import('execa').execa;
 const [language = 'eng', timeout] = process.argv.slice(2);
 const timeoutMs = Math.ceil(Number(timeout));
 /** PNG, JPEG, GIF, TIFF, WebP, JPEG 2000, BMP, PNM. tesseract takes anything else for a list of files to open. */
-const IMAGE_START = /^(\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|\0\0\0\x0cjP {2}|BM.{4}\0{4}.{4}[\x0c(8l|]\0\0\0|P[1-6]\s+[#\d])/s;
+const IMAGE_START =
+  /^(\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|\0\0\0\x0cjP {2}|BM.{4}\0{4}.{4}[\x0c(8l|]\0\0\0|P[1-6]\s+[#\d])/s;
 
 /** The image itself is at fault, so trying again would not help. */
 class Unreadable extends Error {}
@@ -27,7 +28,9 @@ async function download(url: string): Promise<Buffer> {
     const response = await fetch(withoutLogin(url), { signal, headers: login === undefined ? {} : { authorization: `Basic ${login}` } });
     const chunks: Uint8Array[] = [];
     let size = 0;
-    const refusal = response.ok ? Number(response.headers.get('content-length')) > IMAGE_BYTES_MAX && TOO_LARGE : `HTTP ${response.status} ${response.statusText}`;
+    const refusal = response.ok
+      ? Number(response.headers.get('content-length')) > IMAGE_BYTES_MAX && TOO_LARGE
+      : `HTTP ${response.status} ${response.statusText}`;
     if (refusal) await response.body?.cancel();
     if (refusal) throw new Unreadable(refusal.trim());
     for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
@@ -38,7 +41,9 @@ async function download(url: string): Promise<Buffer> {
   } catch (error) {
     if (error instanceof Unreadable) throw error;
     const cause = (error as Error).cause ?? error;
-    throw new Unreadable(signal.aborted ? `the download timed out after ${formatDuration(timeoutMs)}` : `cannot fetch it: ${reasonOf(cause) || codeOf(cause)}`);
+    throw new Unreadable(
+      signal.aborted ? `the download timed out after ${formatDuration(timeoutMs)}` : `cannot fetch it: ${reasonOf(cause) || codeOf(cause)}`,
+    );
   }
 }
 
@@ -50,7 +55,12 @@ async function bytesOf({ source, path, data }: Image): Promise<Buffer> {
 async function textOf(execa: Execa, image: Image): Promise<string> {
   const input = await bytesOf(image);
   if (!IMAGE_START.test(input.toString('latin1', 0, 32))) throw new Unreadable('it is not an image');
-  const { stdout, stderr, failed, timedOut, signal } = await execa('tesseract', ['stdin', 'stdout', '-l', language], { input, reject: false, timeout: timeoutMs, killSignal: 'SIGKILL' });
+  const { stdout, stderr, failed, timedOut, signal } = await execa('tesseract', ['stdin', 'stdout', '-l', language], {
+    input,
+    reject: false,
+    timeout: timeoutMs,
+    killSignal: 'SIGKILL',
+  });
   if (timedOut) throw new Unreadable(`tesseract timed out after ${formatDuration(timeoutMs)}`);
   // Someone or something killed it, which says nothing about the image.
   if (signal === 'SIGKILL' || signal === 'SIGTERM') throw new Error(`tesseract was killed by ${signal}`);
@@ -63,16 +73,25 @@ async function main(): Promise<void> {
   const { stdout, failed } = await execa('tesseract', ['--list-langs'], { reject: false, stdin: 'ignore' });
   const missing = language.split('+').find((name) => failed || !stdout.split('\n').includes(name));
   if (missing !== undefined) {
-    send(`gangsaw: ${failed ? 'tesseract is not installed; on Debian it is the package tesseract-ocr' : `tesseract has no language ${missing}`}\n`, 2);
+    send(
+      `gangsaw: ${failed ? 'tesseract is not installed; on Debian it is the package tesseract-ocr' : `tesseract has no language ${missing}`}\n`,
+      2,
+    );
     process.exit(STATUS.notFound);
   }
   await serve(async ({ chunks, write }) => {
     for (const record of [...recordsOf(chunks, LINES, false)].flat()) {
       const image = JSON.parse(record) as Image;
-      const result = image.error !== undefined ? {} : await textOf(execa, image).then((text) => ({ text }), (error: unknown) => {
-        if (!(error instanceof Unreadable)) throw error;
-        return { error: error.message };
-      });
+      const result =
+        image.error !== undefined
+          ? {}
+          : await textOf(execa, image).then(
+              (text) => ({ text }),
+              (error: unknown) => {
+                if (!(error instanceof Unreadable)) throw error;
+                return { error: error.message };
+              },
+            );
       write(`${JSON.stringify({ ...image, source: withoutLogin(image.source), data: undefined, ...result })}\n`);
     }
   });

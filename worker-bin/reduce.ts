@@ -82,4 +82,7 @@ async function main(): Promise<void> {
 }
 
 fenceStdio();
-main().then(() => process.exit(0), (error: unknown) => failWith(`reduce failed: ${describeError(error)}`));
+main().then(
+  () => process.exit(0),
+  (error: unknown) => failWith(`reduce failed: ${describeError(error)}`),
+);

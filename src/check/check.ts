@@ -76,10 +76,16 @@ function candidates(expected: Buffer): JobOptions[] {
 
 function flagsOf({ merge, header, outputHeader }: JobOptions): string {
   const flags = { '--header': header, '--output-header': outputHeader, '--merge': merge };
-  return Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : `${flag} ${shellQuote(String(value))}`)).join(' ');
+  return Object.entries(flags)
+    .flatMap(([flag, value]) => (value === undefined ? [] : `${flag} ${shellQuote(String(value))}`))
+    .join(' ');
 }
 
-async function sampleOf(manager: Manager, path: string, options: JobOptions): Promise<{ bytes: Buffer; records: number; format: FormatName }> {
+async function sampleOf(
+  manager: Manager,
+  path: string,
+  options: JobOptions,
+): Promise<{ bytes: Buffer; records: number; format: FormatName }> {
   const { guard, store } = manager.engine.context;
   let source: Input['source'] | undefined;
   try {
@@ -104,7 +110,12 @@ async function sampleOf(manager: Manager, path: string, options: JobOptions): Pr
 async function runOnce({ engine }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
   const { destination, bytes } = collecting();
   const recipe = await recipeOf(options);
-  const job = engine.submit({ path, options, destination, recipe: () => Promise.resolve(whole ? { ...recipe, merge: undefined, whole: 'the check' } : recipe) });
+  const job = engine.submit({
+    path,
+    options,
+    destination,
+    recipe: () => Promise.resolve(whole ? { ...recipe, merge: undefined, whole: 'the check' } : recipe),
+  });
   const { works, error } = await job.summary;
   if (engine.stopped) throw engine.stopped.reason;
   return { output: bytes(), works, error };

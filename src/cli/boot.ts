@@ -5,7 +5,10 @@ import { Script } from 'node:vm';
 
 const bundle = `${__dirname}/cli.cjs`;
 const cache = `${__dirname}/cli.cache`;
-const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, cachedData: existsSync(cache) ? readFileSync(cache) : undefined });
+const script = new Script(readFileSync(bundle, 'latin1'), {
+  filename: bundle,
+  cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
+});
 
 // The build makes one real run this way, so that the cache holds the functions that a run calls.
 if (process.env.GANGSAW_WRITE_CACHE !== undefined) process.on('exit', () => writeFileSync(cache, script.createCachedData()));

@@ -40,7 +40,10 @@ export class DirectiveReader {
   }
 
   async run(): Promise<void> {
-    const { manager: { engine }, screen } = this.#session;
+    const {
+      manager: { engine },
+      screen,
+    } = this.#session;
     const reader = new Reader(0);
     const lines = new DirectiveLines();
     void engine.whenStopped.then(() => reader.close());
@@ -70,8 +73,12 @@ export class DirectiveReader {
     const isJson = ({ text }: DirectiveLine): boolean => text !== undefined && isJsonDirective(text);
     const json = all.some(isJson) ? await import('../protocol/json-directive.js') : undefined;
     for (const line of all) {
-      const directive = { ...unambiguous(isJson(line) ? json!.parseJsonDirective(line.text!) : parsePlainDirective(line.text)), line: line.number };
-      this.#first ??= directive.kind === 'bad' ? `line ${line.number}: ${directive.error}` : `line ${line.number} is ${excerpt(line.text!, 40)}`;
+      const directive = {
+        ...unambiguous(isJson(line) ? json!.parseJsonDirective(line.text!) : parsePlainDirective(line.text)),
+        line: line.number,
+      };
+      this.#first ??=
+        directive.kind === 'bad' ? `line ${line.number}: ${directive.error}` : `line ${line.number} is ${excerpt(line.text!, 40)}`;
       this.#doubt.see(directive);
       const last = this.#held.at(-1);
       // The count goes first, so that the path is cut for it from the start.
@@ -121,16 +128,20 @@ export class DirectiveReader {
 
   #mistake(): Error {
     for (const directive of this.#held) {
-      if (directive.kind === 'bad') this.#session.manager.engine.context.emit({ event: 'bad-directive', line: directive.line, error: directive.error });
+      if (directive.kind === 'bad')
+        this.#session.manager.engine.context.emit({ event: 'bad-directive', line: directive.line, error: directive.error });
     }
-    return usageError(`stdin names no file that exists (${this.#first}). With no FILE, it carries directives; to work on the data in it, give - as the FILE`);
+    return usageError(
+      `stdin names no file that exists (${this.#first}). With no FILE, it carries directives; to work on the data in it, give - as the FILE`,
+    );
   }
 }
 
 /** Settles what only the files around can. */
 function unambiguous(directive: Directive): Directive {
   const trimmed = directive.kind === 'job' && directive.plain ? directive.path.trim() : undefined;
-  if (trimmed !== undefined && directive.kind === 'job' && trimmed !== directive.path && !existsSync(directive.path)) return { ...directive, path: trimmed };
+  if (trimmed !== undefined && directive.kind === 'job' && trimmed !== directive.path && !existsSync(directive.path))
+    return { ...directive, path: trimmed };
   const typed = 'typed' in directive ? directive.typed : undefined;
   if (typed === undefined || !existsSync(typed)) return directive;
   return { kind: 'bad', error: `${typed} is both a worker count and the name of a file; say ./${typed} or {"workers":${Number(typed)}}` };

@@ -15,7 +15,8 @@ export class EventLog extends PatientWriter {
 
   constructor(target: string, onError: (error: unknown) => void) {
     const given = descriptorOf(target);
-    if (given !== undefined && !wasInherited(given)) throw usageError(`--events ${target}: that descriptor is not open for writing; for a file of that name, say ./${target}`);
+    if (given !== undefined && !wasInherited(given))
+      throw usageError(`--events ${target}: that descriptor is not open for writing; for a file of that name, say ./${target}`);
     const fd = given ?? openLog(target);
     super(fd, (error) => onError(explain(`cannot write the events to ${target}`, error)));
     this.#ownFd = given === undefined ? fd : undefined;

@@ -44,9 +44,11 @@ function statusAfter(error: unknown): number {
 process.exitCode = STATUS.gangsaw;
 process.on('uncaughtException', (error) => process.exit(statusAfter(error)));
 const argv = process.argv.slice(2);
-void dispatch(argv, argv).catch(statusAfter).then(async (status) => {
-  // There is nothing left to clean up, so a signal may end the wait for a stuck reader.
-  stopForwarding();
-  await stderr.drain();
-  process.exit(status);
-});
+void dispatch(argv, argv)
+  .catch(statusAfter)
+  .then(async (status) => {
+    // There is nothing left to clean up, so a signal may end the wait for a stuck reader.
+    stopForwarding();
+    await stderr.drain();
+    process.exit(status);
+  });

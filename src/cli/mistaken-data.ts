@@ -16,7 +16,12 @@ export class Doubt {
     if (this.isOver) return;
     if (directive.kind === 'bad') this.#nonsense++;
     else if (directive.kind === 'workers' && directive.typed !== undefined) this.#counts++;
-    else if (directive.kind !== 'job' || existsSync(directive.path) || (directive.plain ? isLikePath(directive.path) : directive.output !== undefined)) this.isOver = true;
+    else if (
+      directive.kind !== 'job' ||
+      existsSync(directive.path) ||
+      (directive.plain ? isLikePath(directive.path) : directive.output !== undefined)
+    )
+      this.isOver = true;
     else {
       this.#nonsense++;
       this.#prose ||= directive.plain && /[\s,;]/.test(directive.path);

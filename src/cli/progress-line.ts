@@ -20,7 +20,12 @@ export function progressLine(progress: RunProgress, elapsedMs: number, columns: 
     [4, plural(workers, 'worker')],
     [3, retries > 0 && plural(retries, 'retry', 'retries')],
   ];
-  const upTo = (rank: number): string => parts.filter((part) => part[1] !== false && part[0] <= rank).map((part) => part[1]).join('  ').replace('%  of', '% of');
+  const upTo = (rank: number): string =>
+    parts
+      .filter((part) => part[1] !== false && part[0] <= rank)
+      .map((part) => part[1])
+      .join('  ')
+      .replace('%  of', '% of');
   // The last column stays empty, so that the cursor never wraps.
   const text = [6, 5, 4, 3, 2, 1].map(upTo).find((line) => line.length < columns) ?? upTo(0).slice(0, columns - 1);
   const barColumns = Math.min(BAR_COLUMNS.max, Math.floor((columns - text.length - 4) / 4) * 4);

@@ -70,7 +70,8 @@ export class Screen {
     clearInterval(this.#timer);
     this.#prompt = undefined;
     this.#clear();
-    if (succeeded && this.#everDrawn && !this.#yielding) this.notice({ level: 'info', text: closingLine(this.#progress!(), steadyMs() - this.#startedMs) });
+    if (succeeded && this.#everDrawn && !this.#yielding)
+      this.notice({ level: 'info', text: closingLine(this.#progress!(), steadyMs() - this.#startedMs) });
   }
 
   #draw(): void {
@@ -80,7 +81,11 @@ export class Screen {
     const elapsedMs = steadyMs() - this.#startedMs;
     this.#everDrawn = true;
     this.#drawn = this.#isTerminal;
-    writeStderr(this.#isTerminal ? CLEAR_LINE + progressLine(progress, elapsedMs, columnsOf(2)) : `gangsaw: ${progressLine(progress, elapsedMs, 100).replace(/^\[.*?\] /, '')}\n`);
+    writeStderr(
+      this.#isTerminal
+        ? CLEAR_LINE + progressLine(progress, elapsedMs, columnsOf(2))
+        : `gangsaw: ${progressLine(progress, elapsedMs, 100).replace(/^\[.*?\] /, '')}\n`,
+    );
   }
 
   #clear(): void {

@@ -24,11 +24,19 @@ export interface SessionOptions {
 }
 
 /** Runs `body` with a manager that is wired to the terminal, the signals and --events. Gives the exit status. */
-export async function inSession(flags: Flags, { output, inputs, hushed }: SessionOptions, body: (session: Session) => Promise<number | void>): Promise<number> {
+export async function inSession(
+  flags: Flags,
+  { output, inputs, hushed }: SessionOptions,
+  body: (session: Session) => Promise<number | void>,
+): Promise<number> {
   const { events } = flags;
-  const clash = events !== undefined && descriptorOf(events) === undefined && [...inputs, flags.output, flags.rejects].find((path) => path && isSameFile(path, events));
+  const clash =
+    events !== undefined &&
+    descriptorOf(events) === undefined &&
+    [...inputs, flags.output, flags.rejects].find((path) => path && isSameFile(path, events));
   if (clash) throw usageError(`${clash} cannot also be the --events file`);
-  if (output === 1 && eventsTakeStdout(flags)) throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
+  if (output === 1 && eventsTakeStdout(flags))
+    throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
   if (inputs.filter((input) => input === '-').length > 1) throw usageError('stdin can be read only once');
   const resume = flags.resume ?? (typeof output === 'string' && (await askToResume(output)));
   const screen = new Screen(flags.quiet === true);

@@ -81,19 +81,31 @@ export class Agent {
     const link = this.#link;
     const { notice, slots, idleMs = Infinity } = this.#options;
     this.#guard.start();
-    link.receive<WorkMessage>(slots, (work) => this.#take(work)).on('lockRenewalFailed', (ids) => this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)));
-    const heartbeat = new Heartbeat(() => this.#look(), (silentMs, error) => {
-      // By now the works are running somewhere else.
-      if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
-      if (silentMs === LEASE_MS) notice({ level: 'warning', text: `${error ? reasonOf(link.explain(error)) : `no answer from ${link.name}`}; trying again` });
-      if (silentMs >= idleMs) this.leave(`no answer from ${link.name} for ${formatDuration(idleMs)}`);
-    });
+    link
+      .receive<WorkMessage>(slots, (work) => this.#take(work))
+      .on('lockRenewalFailed', (ids) => this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)));
+    const heartbeat = new Heartbeat(
+      () => this.#look(),
+      (silentMs, error) => {
+        // By now the works are running somewhere else.
+        if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
+        if (silentMs === LEASE_MS)
+          notice({ level: 'warning', text: `${error ? reasonOf(link.explain(error)) : `no answer from ${link.name}`}; trying again` });
+        if (silentMs >= idleMs) this.leave(`no answer from ${link.name} for ${formatDuration(idleMs)}`);
+      },
+    );
     notice({ level: 'info', text: `agent ${this.#presence.name} is ready, with ${plural(slots, 'slot')} on ${link.name}` });
 
     notice({ level: 'info', text: `leaving: ${await this.#leaving}` });
     await heartbeat.stop();
     this.#presence = { ...this.#presence, slots: 0 };
-    await inTime(LEAVING_MS, announce(link, this.#presence).then(() => this.#allServed(), () => {}));
+    await inTime(
+      LEAVING_MS,
+      announce(link, this.#presence).then(
+        () => this.#allServed(),
+        () => {},
+      ),
+    );
     this.#drop('left the cluster', () => true);
     await inTime(LEAVING_MS, this.#allServed());
     await Promise.all([...this.#guests.values()].map((guest) => guest.close('ask')));
@@ -117,14 +129,22 @@ export class Agent {
       this.#options.notice({ level: 'warning', text: `refused a work that ${work ? 'was sent before' : 'is unsigned or altered'}` });
       return;
     }
-    if (await this.#link.redis.exists(KEYS.wanted(work.id)) === 0) return;
+    if ((await this.#link.redis.exists(KEYS.wanted(work.id))) === 0) return;
     const guest = this.#guests.get(work.client) ?? new Guest(this.#link, work.client, this.#guard, this.#presence);
     this.#guests.set(work.client, guest);
     const free = Array.from({ length: this.#presence.slots }, (_, slot) => slot).filter((slot) => !this.#serving.has(slot));
     const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
-    if (slot === undefined) return guest.reply({ kind: 'ended', work: work.id, outcome: { kind: 'deferred', shortage: 'an agent is leaving' }, outputBytes: 0 });
+    if (slot === undefined)
+      return guest.reply({ kind: 'ended', work: work.id, outcome: { kind: 'deferred', shortage: 'an agent is leaving' }, outputBytes: 0 });
     const controller = new AbortController();
-    const done = serveWork(work, { link: this.#link, store: this.#store, guest, slot, agentName: this.#presence.name, signal: controller.signal });
+    const done = serveWork(work, {
+      link: this.#link,
+      store: this.#store,
+      guest,
+      slot,
+      agentName: this.#presence.name,
+      signal: controller.signal,
+    });
     this.#serving.set(slot, { work, controller, done });
     return done.finally(() => {
       this.#serving.delete(slot);
@@ -142,7 +162,9 @@ export class Agent {
       Promise.all(guests.map(([client]) => redis.exists(KEYS.presence(client)))),
       redis.exists(KEYS.terminating),
     ]);
-    serving.forEach(({ controller }, index) => wanted[index] || controller.abort('dropped the work, having heard nothing from this client'));
+    serving.forEach(
+      ({ controller }, index) => wanted[index] || controller.abort('dropped the work, having heard nothing from this client'),
+    );
     guests.forEach(([client, guest], index) => present[index] || this.#seeOff(client, guest));
     const renews = this.#looks % (RENEW_MS / LOOK_MS) === 0;
     if (renews) await announce(this.#link, this.#presence);
@@ -157,7 +179,10 @@ export class Agent {
     this.#guests.delete(client);
     this.#serials.seal(client);
     // A reply that was on its way may have made its queue again.
-    guest.close('finish').then(async () => (await this.#link.redis.exists(KEYS.presence(client))) || remove(this.#link, client)).catch(() => {});
+    guest
+      .close('finish')
+      .then(async () => (await this.#link.redis.exists(KEYS.presence(client))) || remove(this.#link, client))
+      .catch(() => {});
   }
 
   #drop(how: string, which: (work: WorkMessage) => boolean): void {

@@ -14,7 +14,12 @@ class QuietRedis extends Redis {
 /** The server's name, with no password, for messages. */
 export function nameOf(cluster: string): string {
   const url = URL.parse(cluster);
-  if (!url?.hostname || !['redis:', 'rediss:'].includes(url.protocol) || !/^\/?\d*$/.test(url.pathname) || /%(?![\da-f]{2})/i.test(cluster)) {
+  if (
+    !url?.hostname ||
+    !['redis:', 'rediss:'].includes(url.protocol) ||
+    !/^\/?\d*$/.test(url.pathname) ||
+    /%(?![\da-f]{2})/i.test(cluster)
+  ) {
     throw usageError('--cluster must be a URL such as redis://host:6379 or rediss://:password@host/2, with the password percent-encoded');
   }
   return `${url.protocol}//${url.host}`;
@@ -31,7 +36,13 @@ export async function connect(cluster: string, isWanted: () => boolean): Promise
     retryStrategy: (tries) => (connected && isWanted() ? Math.min(100 * tries, 1000) : null),
   }).on('error', (error) => (cause ??= error));
   try {
-    if (!await inTime(CONNECT_MS, redis.connect().then(() => redis.ping()))) throw new Error('it does not answer');
+    if (
+      !(await inTime(
+        CONNECT_MS,
+        redis.connect().then(() => redis.ping()),
+      ))
+    )
+      throw new Error('it does not answer');
     // Such as a database that is not there, in place of which it would use database 0.
     if (cause) throw cause;
   } catch (error) {

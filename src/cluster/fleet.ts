@@ -52,14 +52,18 @@ export class Fleet {
     const { recordsPerAgent = 1, maxAgents = AGENTS_MAX_DEFAULT } = this.#options;
     this.#openJobs++;
     // An input that cannot be read fails its own job.
-    countRecords(recordsPerAgent * maxAgents).then((records) => (this.#records += Math.max(1, records)), () => (this.#records += 1));
+    countRecords(recordsPerAgent * maxAgents).then(
+      (records) => (this.#records += Math.max(1, records)),
+      () => (this.#records += 1),
+    );
     return () => this.#openJobs--;
   }
 
   async tend({ agents, strangers }: Roster): Promise<void> {
     const { recordsPerAgent = 1, maxAgents = AGENTS_MAX_DEFAULT } = this.#options;
     for (const { ticket } of agents) if (ticket !== undefined && this.#expected.delete(ticket)) this.#failures = 0;
-    for (const [ticket, { sinceMs }] of this.#expected) if (steadyMs() - sinceMs > ARRIVAL_MS) await this.#failed('no agent came within ten minutes', ticket);
+    for (const [ticket, { sinceMs }] of this.#expected)
+      if (steadyMs() - sinceMs > ARRIVAL_MS) await this.#failed('no agent came within ten minutes', ticket);
     if (this.#openJobs === 0) this.#records = 0;
     if (agents.length === 0) await this.#explainWait(strangers);
     if (this.#openJobs === 0 || steadyMs() - this.#lastFailure.atMs < RELAUNCH_MS) return;
@@ -88,19 +92,29 @@ export class Fleet {
     // Read as long as the launch is open: what it left in the background may still have something to say.
     const lastWords = (): string => {
       const tail = Buffer.alloc(300);
-      const line = tail.toString('utf8', 0, readAt(stderr, tail, Math.max(0, fstatSync(stderr).size - tail.length))).trim().split('\n').at(-1)!;
+      const line = tail
+        .toString('utf8', 0, readAt(stderr, tail, Math.max(0, fstatSync(stderr).size - tail.length)))
+        .trim()
+        .split('\n')
+        .at(-1)!;
       return line && `: ${withoutPasswords(line).replaceAll(secret!, '***')}`;
     };
     this.#stderrs.push(stderr);
     this.#expected.set(ticket, { sealed, sinceMs: steadyMs(), lastWords });
     const child = spawn('bash', ['-c', launch!], { detached: true, stdio: ['ignore', 'ignore', stderr], env });
-    child.on('error', () => {}).on('close', (status, signal) => {
-      if (status === 0 || !this.#stderrs.includes(stderr)) return;
-      // Tickets are not always taken in the order of the launches, so one that never brought an agent withdraws any.
-      const broughtOne = lastWords().includes(' is ready, ') || (signal !== null && !this.#expected.has(ticket));
-      const unmet = this.#expected.has(ticket) ? ticket : [...this.#expected.keys()].at(-1);
-      if (!broughtOne && unmet !== undefined) this.#failed(`--launch ${signal ? `was killed by ${signal}` : `exited with status ${status}`}${lastWords()}`, unmet).catch(() => {});
-    }).unref();
+    child
+      .on('error', () => {})
+      .on('close', (status, signal) => {
+        if (status === 0 || !this.#stderrs.includes(stderr)) return;
+        // Tickets are not always taken in the order of the launches, so one that never brought an agent withdraws any.
+        const broughtOne = lastWords().includes(' is ready, ') || (signal !== null && !this.#expected.has(ticket));
+        const unmet = this.#expected.has(ticket) ? ticket : [...this.#expected.keys()].at(-1);
+        if (!broughtOne && unmet !== undefined)
+          this.#failed(`--launch ${signal ? `was killed by ${signal}` : `exited with status ${status}`}${lastWords()}`, unmet).catch(
+            () => {},
+          );
+      })
+      .unref();
   }
 
   async #explainWait(strangers: number): Promise<void> {
@@ -108,7 +122,7 @@ export class Fleet {
     if (!oldest) return;
     if (steadyMs() - oldest.sinceMs > WAIT_NOTICE_MS) this.#listener.notice(`waiting for a launched agent${oldest.lastWords()}`);
     // Every ticket has been taken, and by nobody that we can use.
-    if (strangers >= this.#expected.size && await this.#link.redis.llen(KEYS.tickets) === 0 && ++this.#strangeLooks > STRANGE_LOOKS_MAX) {
+    if (strangers >= this.#expected.size && (await this.#link.redis.llen(KEYS.tickets)) === 0 && ++this.#strangeLooks > STRANGE_LOOKS_MAX) {
       this.#listener.broke(new GangsawError(`the launched agents cannot be used: ${strangersText(strangers)}`));
     }
   }

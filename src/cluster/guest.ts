@@ -67,6 +67,7 @@ export class Guest {
     clearTimeout(this.#timer);
     [this.#stderr, this.#dropped, this.#timer] = [[], false, undefined];
     if (lines.length > 0) this.tell({ kind: 'stderr', lines: lines.toString('base64') });
-    if (dropped) this.tell({ kind: 'notice', text: 'workers on an agent wrote over 10 MiB a second to stderr, and some of it was dropped' });
+    if (dropped)
+      this.tell({ kind: 'notice', text: 'workers on an agent wrote over 10 MiB a second to stderr, and some of it was dropped' });
   }
 }

@@ -12,7 +12,11 @@ export class Heartbeat {
   /** `onSilence` is called at each beat for which no round has come through. */
   constructor(round: () => Promise<void>, onSilence: (silentMs: number, error: unknown) => void) {
     let lastError: unknown;
-    this.#round = (): Promise<void> => round().then(() => void ([this.#missed, lastError] = [0, undefined]), (error: unknown) => void (lastError = error));
+    this.#round = (): Promise<void> =>
+      round().then(
+        () => void ([this.#missed, lastError] = [0, undefined]),
+        (error: unknown) => void (lastError = error),
+      );
     this.#timer = setInterval(() => {
       if (this.#missed++ > 0) onSilence(this.#missed * LOOK_MS, lastError);
       this.#running ??= this.#round().finally(() => (this.#running = undefined));

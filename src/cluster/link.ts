@@ -46,7 +46,10 @@ export class Link {
   /** Evicted keys would look like dead agents and altered works. */
   async refuseEviction(): Promise<void> {
     const policy = /^maxmemory_policy:(\S+)/m.exec(await this.redis.info('memory'))?.[1] ?? 'noeviction';
-    if (policy !== 'noeviction') throw new GangsawError(`Redis at ${this.name} is set to evict keys (${policy}), which would lose works; set its maxmemory-policy to noeviction`);
+    if (policy !== 'noeviction')
+      throw new GangsawError(
+        `Redis at ${this.name} is set to evict keys (${policy}), which would lose works; set its maxmemory-policy to noeviction`,
+      );
   }
 
   /** Puts an error from Redis into words. Any other is left as it is. */
@@ -59,20 +62,39 @@ export class Link {
   async send(member: string, message: object, jobId?: string): Promise<void> {
     let queue = this.#queues.get(member);
     if (!queue) {
-      queue = new Queue(member, { connection: this.redis, prefix: PREFIX, skipVersionCheck: true, streams: { events: { maxLen: 10 } } }).on('error', () => {});
+      queue = new Queue(member, { connection: this.redis, prefix: PREFIX, skipVersionCheck: true, streams: { events: { maxLen: 10 } } }).on(
+        'error',
+        () => {},
+      );
       this.#queues.set(member, queue);
     }
-    await queue.add('message', this.signer.seal(`for ${member}`, message), { jobId, attempts: 1, removeOnComplete: true, removeOnFail: true });
+    await queue.add('message', this.signer.seal(`for ${member}`, message), {
+      jobId,
+      attempts: 1,
+      removeOnComplete: true,
+      removeOnFail: true,
+    });
   }
 
   /** Takes the messages on this member's queue, so many at a time. One that does not verify comes as undefined. */
   receive<Message>(concurrency: number, handle: (message: Message | undefined) => Promise<void> | void): Worker {
     const options: WorkerOptions = {
-      connection: this.redis, prefix: PREFIX, skipVersionCheck: true, concurrency,
-      lockDuration: LEASE_MS, lockRenewTime: RENEW_MS, stalledInterval: LEASE_MS, maxStalledCount: 0, maxStartedAttempts: 1, runRetryDelay: 500,
+      connection: this.redis,
+      prefix: PREFIX,
+      skipVersionCheck: true,
+      concurrency,
+      lockDuration: LEASE_MS,
+      lockRenewTime: RENEW_MS,
+      stalledInterval: LEASE_MS,
+      maxStalledCount: 0,
+      maxStartedAttempts: 1,
+      runRetryDelay: 500,
     };
     // A lost connection shows in the renewals, which is where it is dealt with.
-    return (this.#worker = new Worker(this.id, async ({ data }) => handle(this.signer.open(`for ${this.id}`, data)), options).on('error', () => {}));
+    return (this.#worker = new Worker(this.id, async ({ data }) => handle(this.signer.open(`for ${this.id}`, data)), options).on(
+      'error',
+      () => {},
+    ));
   }
 
   async stopReceiving(): Promise<void> {
@@ -85,15 +107,19 @@ export class Link {
   }
 
   async deleteKeys(pattern: string): Promise<void> {
-    for await (const keys of this.redis.scanStream({ match: pattern, count: 1000 }) as AsyncIterable<string[]>) if (keys.length > 0) await this.redis.unlink(keys);
+    for await (const keys of this.redis.scanStream({ match: pattern, count: 1000 }) as AsyncIterable<string[]>)
+      if (keys.length > 0) await this.redis.unlink(keys);
   }
 
   /** `farewell` may use Redis one last time. A Redis that is down is not waited for. */
   async close(farewell?: () => Promise<void>): Promise<void> {
-    await inTime(FAREWELL_MS, (async (): Promise<void> => {
-      await this.stopReceiving();
-      await farewell?.();
-    })().catch(() => {}));
+    await inTime(
+      FAREWELL_MS,
+      (async (): Promise<void> => {
+        await this.stopReceiving();
+        await farewell?.();
+      })().catch(() => {}),
+    );
     this.#life.closed = true;
     this.keepQueues(new Set());
     this.redis.disconnect();

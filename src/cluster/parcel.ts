@@ -15,7 +15,13 @@ const spares: Buffer[] = [];
 export class Altered extends Error {}
 
 /** Sends chunks of CHUNK_BYTES at most, and calls `announce` once they are all there or the window is full. Gives up quietly once `signal` aborts. */
-export async function sendBytes(link: Link, key: string, chunks: Iterable<Buffer>, announce: () => Promise<void>, signal: AbortSignal): Promise<void> {
+export async function sendBytes(
+  link: Link,
+  key: string,
+  chunks: Iterable<Buffer>,
+  announce: () => Promise<void>,
+  signal: AbortSignal,
+): Promise<void> {
   let index = 0;
   let announced = false;
   for (const bytes of chunks) {
@@ -37,7 +43,13 @@ export async function sendBytes(link: Link, key: string, chunks: Iterable<Buffer
 }
 
 /** Throws `Altered` for a chunk that is not the next one signed. Ends early once `signal` aborts. */
-export async function receiveBytes(link: Link, key: string, size: number, take: (bytes: Buffer) => void, signal: AbortSignal): Promise<void> {
+export async function receiveBytes(
+  link: Link,
+  key: string,
+  size: number,
+  take: (bytes: Buffer) => void,
+  signal: AbortSignal,
+): Promise<void> {
   for (let [index, received, waits] = [0, 0, 0]; received < size;) {
     const chunk = await link.bulk.lpopBuffer(key);
     if (signal.aborted) return;
@@ -46,7 +58,8 @@ export async function receiveBytes(link: Link, key: string, size: number, take: 
       continue;
     }
     const bytes = chunk.subarray(MAC_BYTES);
-    if (!link.signer.verifies(`${key} ${index++}`, bytes, chunk.subarray(0, MAC_BYTES))) throw new Altered('bytes that are unsigned, altered or out of order');
+    if (!link.signer.verifies(`${key} ${index++}`, bytes, chunk.subarray(0, MAC_BYTES)))
+      throw new Altered('bytes that are unsigned, altered or out of order');
     take(bytes);
     [received, waits] = [received + bytes.length, 0];
   }

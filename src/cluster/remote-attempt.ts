@@ -63,7 +63,10 @@ export class RemoteAttempt implements Attempt {
       };
       receiveBytes(this.#client.link, KEYS.output(this.id), reply.outputBytes, take, signal).then(
         () => this.#end(reply.outcome),
-        (error: unknown) => (error instanceof Altered ? this.lose(`sent ${error.message}`) : this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) })),
+        (error: unknown) =>
+          error instanceof Altered
+            ? this.lose(`sent ${error.message}`)
+            : this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) }),
       );
     }
   }
@@ -73,7 +76,7 @@ export class RemoteAttempt implements Attempt {
     const { redis } = this.#client.link;
     const commands = redis.pipeline().exists(KEYS.queue(this.agent.id, this.#started ? `${this.id}:lock` : this.id));
     for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
-    const [[, held] = []] = await commands.exec() ?? [];
+    const [[, held] = []] = (await commands.exec()) ?? [];
     if (held === 1 || !this.queued) this.#heldMs = steadyMs();
     else if (steadyMs() - this.#heldMs > VANISHED_MS) this.lose('let go of the work with no answer');
   }
@@ -101,13 +104,31 @@ export class RemoteAttempt implements Attempt {
       for (let offset = 0; offset < header.length; offset += CHUNK_BYTES) yield header.subarray(offset, offset + CHUNK_BYTES);
       yield* chunksOf(source, range, scratch);
     }
-    await sendBytes(link, KEYS.input(this.id), chunks(), async () => {
-      // The agent looks for this key first, and an empty work has sent nothing behind it to wait for.
-      if (range.end === range.start) await link.bulk.ping();
-      const work: WorkMessage = { id: this.id, client: link.id, serial: this.#client.nextSerial(), worker, path, range, attempt, headerBytes: header.length, layout, line, timeoutMs };
-      [this.queued, this.#heldMs] = [true, steadyMs()];
-      await link.send(this.agent.id, work, this.id);
-    }, signal);
+    await sendBytes(
+      link,
+      KEYS.input(this.id),
+      chunks(),
+      async () => {
+        // The agent looks for this key first, and an empty work has sent nothing behind it to wait for.
+        if (range.end === range.start) await link.bulk.ping();
+        const work: WorkMessage = {
+          id: this.id,
+          client: link.id,
+          serial: this.#client.nextSerial(),
+          worker,
+          path,
+          range,
+          attempt,
+          headerBytes: header.length,
+          layout,
+          line,
+          timeoutMs,
+        };
+        [this.queued, this.#heldMs] = [true, steadyMs()];
+        await link.send(this.agent.id, work, this.id);
+      },
+      signal,
+    );
   }
 
   #end(outcome: Outcome): void {

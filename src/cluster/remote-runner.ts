@@ -57,15 +57,20 @@ export class RemoteRunner implements Runner {
       await announce(link, presenceOf(link, 'client'));
       const roster = await readRoster(link);
       if (roster.termination) throw closingError(link);
-      if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined) throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
+      if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined)
+        throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
       const runner = new RemoteRunner(link, options, guard, listener);
       link.receive<Reply>(1, (reply) => runner.#hear(reply));
       runner.#see(roster, new Map());
-      runner.#heartbeat = new Heartbeat(() => runner.#look(), (silentMs, error) => {
-        if (isFull(error) && silentMs >= FULL_MS_MAX) listener.broke(link.explain(error));
-        else if (silentMs >= SILENCE_MS_MAX) listener.broke(new GangsawError(`lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`));
-        else if (silentMs >= SILENCE_NOTICE_MS) listener.notice(`no answer from ${link.name}; trying again`);
-      });
+      runner.#heartbeat = new Heartbeat(
+        () => runner.#look(),
+        (silentMs, error) => {
+          if (isFull(error) && silentMs >= FULL_MS_MAX) listener.broke(link.explain(error));
+          else if (silentMs >= SILENCE_MS_MAX)
+            listener.broke(new GangsawError(`lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`));
+          else if (silentMs >= SILENCE_NOTICE_MS) listener.notice(`no answer from ${link.name}; trying again`);
+        },
+      );
       return runner;
     } catch (error) {
       await link.close(() => remove(link, link.id));
@@ -153,7 +158,8 @@ export class RemoteRunner implements Runner {
     for (const attempt of this.#attempts.values()) if (!present.has(attempt.agent.id)) attempt.lose('died, froze or was cut off');
     if (strangers > 0) this.#listener.notice(`${strangersText(strangers)}, and will not be used`);
     this.#looksWithNoAgent = slots === 0 && !this.#fleet ? this.#looksWithNoAgent + 1 : 0;
-    if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS) this.#listener.notice(`waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`);
+    if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS)
+      this.#listener.notice(`waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`);
   }
 
   #hear(reply: Reply | undefined): void {
@@ -165,7 +171,8 @@ export class RemoteRunner implements Runner {
 
   #countByAgent(counts: (attempt: RemoteAttempt) => boolean): Map<string, number> {
     const byAgent = new Map<string, number>();
-    for (const attempt of this.#attempts.values()) if (counts(attempt)) byAgent.set(attempt.agent.id, (byAgent.get(attempt.agent.id) ?? 0) + 1);
+    for (const attempt of this.#attempts.values())
+      if (counts(attempt)) byAgent.set(attempt.agent.id, (byAgent.get(attempt.agent.id) ?? 0) + 1);
     return byAgent;
   }
 }

@@ -27,7 +27,8 @@ export function presenceOf(link: Link, role: Presence['role'], own: Partial<Pres
 /** Joins the cluster, or renews a place in it. If nobody does, every one of the member's keys lapses. */
 export async function announce(link: Link, presence: Presence): Promise<void> {
   const ttlMs = presence.role === 'agent' ? LEASE_MS : CLIENT_TTL_MS;
-  const commands = link.redis.multi()
+  const commands = link.redis
+    .multi()
     .set(KEYS.presence(link.id), link.signer.seal(`presence ${link.id}`, presence), 'PX', ttlMs)
     .sadd(KEYS.members, link.id)
     .pexpire(KEYS.members, 2 * CLIENT_TTL_MS);
@@ -47,12 +48,18 @@ export async function readRoster(link: Link): Promise<Roster> {
   const [listed, terminating] = await Promise.all([redis.smembers(KEYS.members), redis.get(KEYS.terminating)]);
   // An id goes into a pattern of keys to delete.
   const ids = listed.filter((id) => /^q[\da-f]+$/.test(id));
-  const found = await Promise.all(ids.map(async (id) => {
-    const [sealed, running, waiting] = await Promise.all([redis.get(KEYS.presence(id)), redis.llen(KEYS.queue(id, 'active')), redis.llen(KEYS.queue(id, 'wait'))]);
-    if (sealed === null) return remove(link, id);
-    const presence = signer.open<Presence>(`presence ${id}`, sealed);
-    return presence ? { ...presence, running, waiting } : 'stranger';
-  }));
+  const found = await Promise.all(
+    ids.map(async (id) => {
+      const [sealed, running, waiting] = await Promise.all([
+        redis.get(KEYS.presence(id)),
+        redis.llen(KEYS.queue(id, 'active')),
+        redis.llen(KEYS.queue(id, 'wait')),
+      ]);
+      if (sealed === null) return remove(link, id);
+      const presence = signer.open<Presence>(`presence ${id}`, sealed);
+      return presence ? { ...presence, running, waiting } : 'stranger';
+    }),
+  );
   const members = found.filter((member) => typeof member === 'object');
   link.keepQueues(new Set(members.map(({ id }) => id)));
   return {

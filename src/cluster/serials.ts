@@ -15,11 +15,15 @@ export class Serials {
 
   /** The client has gone, so one number is enough to keep. */
   seal(client: string): void {
-    this.#raiseFloor(client, Math.max(0, ...this.#clients.get(client)?.seen ?? []));
+    this.#raiseFloor(client, Math.max(0, ...(this.#clients.get(client)?.seen ?? [])));
   }
 
   #raiseFloor(client: string, floor: number): void {
     const record = this.#clients.get(client);
-    if (record) this.#clients.set(client, { floor: Math.max(floor, record.floor), seen: new Set([...record.seen].filter((serial) => serial > floor)) });
+    if (record)
+      this.#clients.set(client, {
+        floor: Math.max(floor, record.floor),
+        seen: new Set([...record.seen].filter((serial) => serial > floor)),
+      });
   }
 }

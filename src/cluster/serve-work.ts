@@ -25,8 +25,10 @@ export async function serveWork(work: WorkMessage, service: Service): Promise<vo
   const lost = (how: string): Outcome => ({ kind: 'failed', failure: { kind: 'agentLost', agent: agentName, how } });
   try {
     const outcome = await run(work, service, input, output).catch((error: unknown) =>
-      (error instanceof Altered ? lost(`was sent ${error.message}`) : { kind: 'failed', failure: failureOf(link.explain(error)) } as const));
-    const end = (final: Outcome, outputBytes: number): Promise<void> => guest.reply({ kind: 'ended', work: work.id, outcome: final, outputBytes });
+      error instanceof Altered ? lost(`was sent ${error.message}`) : ({ kind: 'failed', failure: failureOf(link.explain(error)) } as const),
+    );
+    const end = (final: Outcome, outputBytes: number): Promise<void> =>
+      guest.reply({ kind: 'ended', work: work.id, outcome: final, outputBytes });
     // A worker that was stopped may have exited 0 with half its output.
     if (signal.aborted && outcome.kind !== 'deferred') await end(lost(String(signal.reason)), 0);
     else if (outcome.kind !== 'done') await end(outcome, 0);
@@ -34,7 +36,12 @@ export async function serveWork(work: WorkMessage, service: Service): Promise<vo
   } catch (error) {
     // Where Redis was too full for the output, dropping that may leave room to say so.
     await link.bulk.unlink(KEYS.output(work.id));
-    await guest.reply({ kind: 'ended', work: work.id, outcome: { kind: 'failed', failure: failureOf(link.explain(error)) }, outputBytes: 0 });
+    await guest.reply({
+      kind: 'ended',
+      work: work.id,
+      outcome: { kind: 'failed', failure: failureOf(link.explain(error)) },
+      outputBytes: 0,
+    });
   } finally {
     input.free();
     output.free();
@@ -48,7 +55,15 @@ async function run(work: WorkMessage, { link, guest, slot, signal }: Service, in
   if (signal.aborted) return { kind: 'deferred' };
   input.seal();
   const order: Order = {
-    slot, attempt, worker, path, range, layout, line, timeoutMs, output,
+    slot,
+    attempt,
+    worker,
+    path,
+    range,
+    layout,
+    line,
+    timeoutMs,
+    output,
     header: input.read(0, headerBytes),
     source: new PiecedSource(input.extents(), range.start - headerBytes),
     boundary: () => Promise.resolve(range.end),

@@ -32,11 +32,11 @@ export class Exporter {
       const digest = digestOf(bytes);
       const key = KEYS.file(this.#link.id, digest);
       keys.push(key);
-      if (await this.#link.bulk.pexpire(key, CLIENT_TTL_MS) === 0) await this.#link.bulk.set(key, bytes, 'PX', CLIENT_TTL_MS);
+      if ((await this.#link.bulk.pexpire(key, CLIENT_TTL_MS)) === 0) await this.#link.bulk.set(key, bytes, 'PX', CLIENT_TTL_MS);
       return digest;
     };
-    const module = worker.module && await put(await this.#bundle(worker.module));
-    const messages = worker.messages && await put(readFileSync(worker.messages));
+    const module = worker.module && (await put(await this.#bundle(worker.module)));
+    const messages = worker.messages && (await put(readFileSync(worker.messages)));
     const env = { ...Object.fromEntries(LOCALE.map((name) => [name, process.env[name] ?? ''])), ...worker.env };
     return { worker: { ...worker, module, messages, env }, keys };
   }
@@ -60,7 +60,9 @@ async function bundle(path: string): Promise<Buffer> {
       logLevel: 'silent',
       // CommonJS code in the bundle still calls `require` for Node's own modules.
       banner: { js: "import { createRequire as __gangsawRequire } from 'node:module'; const require = __gangsawRequire(import.meta.url);" },
-      plugins: [{ name: 'file-urls', setup: (plugin) => plugin.onResolve({ filter: /^file:/ }, (found) => ({ path: fileURLToPath(found.path) })) }],
+      plugins: [
+        { name: 'file-urls', setup: (plugin) => plugin.onResolve({ filter: /^file:/ }, (found) => ({ path: fileURLToPath(found.path) })) },
+      ],
     });
     return Buffer.from(outputFiles[0]!.contents);
   } catch (error) {
@@ -83,7 +85,11 @@ export class Importer {
 
   async import(worker: Worker): Promise<Worker> {
     if (worker.kind === 'sleep') return worker;
-    return { ...worker, module: worker.module && await this.#fetch(worker.module, '.mjs'), messages: worker.messages && await this.#fetch(worker.messages, '') };
+    return {
+      ...worker,
+      module: worker.module && (await this.#fetch(worker.module, '.mjs')),
+      messages: worker.messages && (await this.#fetch(worker.messages, '')),
+    };
   }
 
   async #fetch(digest: string, extension: string): Promise<string> {

@@ -10,7 +10,10 @@ export class Signer {
   readonly #secret: string;
 
   constructor(secret: string | undefined = process.env.GANGSAW_SECRET) {
-    if (!secret) throw usageError('a cluster needs GANGSAW_SECRET: the same long random string for every client and agent, as from `openssl rand -hex 32`');
+    if (!secret)
+      throw usageError(
+        'a cluster needs GANGSAW_SECRET: the same long random string for every client and agent, as from `openssl rand -hex 32`',
+      );
     this.#secret = secret;
   }
 

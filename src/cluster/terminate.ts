@@ -15,15 +15,26 @@ export async function terminate(link: Link, tell: (text: string) => void, signal
   if (strangers > 0 && ours.length === 0) throw new GangsawError(`cannot terminate the cluster: ${strangersText(strangers)}`);
   const hold = async (state: Termination, isOver: (roster: Roster) => boolean, waitingFor: (roster: Roster) => string): Promise<void> => {
     for (let looks = 0; ; looks++) {
-      const look = link.redis.set(KEYS.terminating, link.signer.seal('termination', { state }), 'PX', LEASE_MS).then(() => readRoster(link));
-      if (!await inTime(SILENCE_MS_MAX, look)) throw new GangsawError(`lost the cluster at ${link.name}`);
+      const look = link.redis
+        .set(KEYS.terminating, link.signer.seal('termination', { state }), 'PX', LEASE_MS)
+        .then(() => readRoster(link));
+      if (!(await inTime(SILENCE_MS_MAX, look))) throw new GangsawError(`lost the cluster at ${link.name}`);
       if (signal?.aborted || isOver(await look)) return;
       if (looks === (state === 'draining' ? 5 : CLIENT_TTL_MS / LOOK_MS)) tell(`waiting for ${waitingFor(await look)}`);
       await sleep(LOOK_MS);
     }
   };
-  await hold('draining', ({ clients }) => clients.length === 0, ({ clients }) => `${plural(clients.length, 'client')} to finish`);
-  if (!signal?.aborted) await hold('stopping', ({ agents }) => agents.length === 0, ({ agents }) => `${plural(agents.length, 'agent')} to stop`);
+  await hold(
+    'draining',
+    ({ clients }) => clients.length === 0,
+    ({ clients }) => `${plural(clients.length, 'client')} to finish`,
+  );
+  if (!signal?.aborted)
+    await hold(
+      'stopping',
+      ({ agents }) => agents.length === 0,
+      ({ agents }) => `${plural(agents.length, 'agent')} to stop`,
+    );
   if (strangers > 0) tell(`${strangersText(strangers)}, and is left as it is`);
   await link.deleteKeys(signal?.aborted || strangers > 0 ? KEYS.terminating : `${PREFIX}:*`);
 }

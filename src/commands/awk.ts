@@ -1,6 +1,22 @@
 const TOKEN = /[ \t\r]+|\\\n|#.*|"(?:\\.|[^"\\])*"|[A-Za-z_]\w*|\d[\w.]*|\+\+|--|&&|\|\||>>|[-+*/%^=!<>]=|[^]/y;
 const REGEX = /\/(?:\\.|\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|[^/\\\n])*\//y;
-const NEEDS_ALL = new Set(['END', 'NR', 'FNR', 'RS', 'getline', 'exit', 'nextfile', 'rand', 'srand', 'function', 'func', 'BEGINFILE', 'ENDFILE', '@', '|']);
+const NEEDS_ALL = new Set([
+  'END',
+  'NR',
+  'FNR',
+  'RS',
+  'getline',
+  'exit',
+  'nextfile',
+  'rand',
+  'srand',
+  'function',
+  'func',
+  'BEGINFILE',
+  'ENDFILE',
+  '@',
+  '|',
+]);
 /** Set in BEGIN, these print nothing and hold nothing. */
 const SETTINGS = /^(?:(?:;|\n)*\w+=(?:\w+=)*(?:""|[\w.]+)(?=;|\n|$))*(?:;|\n)*$/;
 const UPDATES = new Set(['++', '--', '+=', '-=', '*=', '/=', '%=', '^=']);
@@ -33,7 +49,7 @@ function tokenize(program: string): string[] {
     const [token] = regex ?? TOKEN.exec(program)!;
     index += token.length;
     // After these, a statement goes on over the line end.
-    const joins = token === '\n' && ([')', 'else', 'do', '&&', '||', ','].includes(previous));
+    const joins = token === '\n' && [')', 'else', 'do', '&&', '||', ','].includes(previous);
     if (regex || token.startsWith('"')) tokens.push('""');
     else if (!joins && !/^[ \t\r#\\]/.test(token)) tokens.push(token);
   }
@@ -58,9 +74,12 @@ function isCarried(tokens: readonly string[], name: string): boolean {
   if (!uses.some((index) => isWrite(tokens, index))) return false;
   // awk itself reads its capitalised variables, before the program's first statement.
   if (/^[A-Z]{2,}$/.test(name) && name !== 'OFS' && name !== 'ORS') return true;
-  const startsStatement = (index: number): boolean => STATEMENT_STARTS.has(tokens[index - 1] ?? '\n') && blockEnd(tokens, index) < tokens.length;
-  const isUpdate = (index: number): boolean => (startsStatement(index) || tokens[index - 1] === ')') && UPDATES.has(tokens[index + 1]!)
-    && (tokens[index + 1]!.endsWith('=') || STATEMENT_STARTS.has(tokens[index + 2]!));
+  const startsStatement = (index: number): boolean =>
+    STATEMENT_STARTS.has(tokens[index - 1] ?? '\n') && blockEnd(tokens, index) < tokens.length;
+  const isUpdate = (index: number): boolean =>
+    (startsStatement(index) || tokens[index - 1] === ')') &&
+    UPDATES.has(tokens[index + 1]!) &&
+    (tokens[index + 1]!.endsWith('=') || STATEMENT_STARTS.has(tokens[index + 2]!));
   if (uses.every(isUpdate) && !/^O[FR]S$/.test(name)) return false;
   const first = uses[0]!;
   const inLoopHead = tokens[first - 2] === 'for';
@@ -85,10 +104,22 @@ function isWrite(tokens: readonly string[], index: number): boolean {
   while (tokens[after] === '[') after = closer(tokens, after + 1, '[', ']') + 1;
   const call = enclosingCall(tokens, index)?.name ?? '';
   const filled = before === ',' && tokens[after] === ')' && ['sub', 'gsub'].includes(call) && countCommas(tokens, index) === 2;
-  const array = before === ',' && ['split', 'match', 'patsplit', 'asort', 'asorti'].includes(call) && countCommas(tokens, index) === (call === 'match' ? 2 : 1);
-  return tokens[after] === '=' || UPDATES.has(tokens[after]!) || before === '++' || before === '--' || before === 'delete' || filled || array
+  const array =
+    before === ',' &&
+    ['split', 'match', 'patsplit', 'asort', 'asorti'].includes(call) &&
+    countCommas(tokens, index) === (call === 'match' ? 2 : 1);
+  return (
+    tokens[after] === '=' ||
+    UPDATES.has(tokens[after]!) ||
+    before === '++' ||
+    before === '--' ||
+    before === 'delete' ||
+    filled ||
+    array ||
     // Merely looking at an element creates it.
-    || (after > index + 1 && tokens[index] !== 'ENVIRON') || (call === 'for' && tokens[after] === 'in');
+    (after > index + 1 && tokens[index] !== 'ENVIRON') ||
+    (call === 'for' && tokens[after] === 'in')
+  );
 }
 
 function enclosingCall(tokens: readonly string[], index: number): { name: string; index: number } | undefined {

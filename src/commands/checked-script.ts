@@ -29,7 +29,8 @@ export function checkedScript(script: string, givenOkExit: readonly number[] | u
     for (const [place, pipeline] of [...pipelinesOf(statement).entries()].reverse()) {
       const tested = place < pipelinesOf(statement).length - 1 || following.includes('$?') || isNegated(pipeline);
       const rules = rulesOf(pipeline, tested, !next && givenOkExit !== undefined);
-      checked = checked.slice(0, pipeline.pos) + withCheck(script.slice(pipeline.pos, pipeline.end), pipeline, rules) + checked.slice(pipeline.end);
+      checked =
+        checked.slice(0, pipeline.pos) + withCheck(script.slice(pipeline.pos, pipeline.end), pipeline, rules) + checked.slice(pipeline.end);
     }
   }
   return { script: prelude(okExit, givenOkExit === undefined) + checked, okExit };
@@ -41,12 +42,14 @@ function isNegated(pipeline: PipelineNode): boolean {
 
 function rulesOf(pipeline: PipelineNode, tested: boolean, lastWord: boolean): string {
   const commands = commandsOf(pipeline);
-  return commands.map((command, index): Rule => {
-    const isLast = index === commands.length - 1;
-    if (isLast && lastWord && !tested) return 'l';
-    if (stageOfNode(command).isGrep && !(isLast && tested)) return 'g';
-    return isLast && (tested || (commands.length === 1 && isAnswer(command))) ? 't' : 's';
-  }).join('');
+  return commands
+    .map((command, index): Rule => {
+      const isLast = index === commands.length - 1;
+      if (isLast && lastWord && !tested) return 'l';
+      if (stageOfNode(command).isGrep && !(isLast && tested)) return 'g';
+      return isLast && (tested || (commands.length === 1 && isAnswer(command))) ? 't' : 's';
+    })
+    .join('');
 }
 
 function isAnswer(command: CommandNode): boolean {
@@ -59,14 +62,19 @@ function withCheck(text: string, pipeline: PipelineNode, rules: string): string 
   const statuses = commands.length > 1 || isNegated(pipeline) ? '"${PIPESTATUS[@]}"' : '$?';
   const check = `__gangsaw ${rules} $? ${statuses}`;
   // Under `set -e` only a condition lives to be checked, but a condition also turns `set -e` off inside itself.
-  return commands.every((command) => command.type === 'Command') ? `if ${text}; then ${check}; else ${check}; fi` : `{ ${text}; ${check}; }`;
+  return commands.every((command) => command.type === 'Command')
+    ? `if ${text}; then ${check}; else ${check}; fi`
+    : `{ ${text}; ${check}; }`;
 }
 
 function prelude(okExit: readonly number[], implied: boolean): string {
   const disguised = `echo "gangsaw: a command in the script failed with status $code" >&2; exit ${STATUS.gangsaw}`;
   const fail = okExit.length > 0 ? `case $code in ${okExit.join('|')}) ${disguised} ;; esac; exit $code` : 'exit $code';
-  const check = '__gangsaw() { local rules=$1 status=$2 code; shift 2; for code; do case ${rules:0:1}$code in ?0|?141) ;; g1|l*) __gangsaw_ok=1 ;; '
-    + `t?|t??|t1[01]?|t12[0-5]) ;; *) ${fail} ;; esac; rules=\${rules:1}; done; return $status; }; `;
+  const check =
+    '__gangsaw() { local rules=$1 status=$2 code; shift 2; for code; do case ${rules:0:1}$code in ?0|?141) ;; g1|l*) __gangsaw_ok=1 ;; ' +
+    `t?|t??|t1[01]?|t12[0-5]) ;; *) ${fail} ;; esac; rules=\${rules:1}; done; return $status; }; `;
   // The script's own `exit 1` must not pass for a grep that found nothing.
-  return implied && okExit.length > 0 ? `${check}trap 'code=$?; [ $code != 1 -o -n "\${__gangsaw_ok-}" ] || { ${disguised}; }' EXIT; ` : check;
+  return implied && okExit.length > 0
+    ? `${check}trap 'code=$?; [ $code != 1 -o -n "\${__gangsaw_ok-}" ] || { ${disguised}; }' EXIT; `
+    : check;
 }

@@ -18,8 +18,12 @@ export function knowScript(script: string, shell: readonly string[]): Knowledge 
   if (!last) return knowPipeline([UNKNOWN], undefined);
   const setUp = statements.slice(0, -1).map((statement) => script.slice(statement.pos, statement.end));
   // Settings that come first also hold for the merge. Anything else would print, or happen, once for each work.
-  const alone = pipelinesOf(lastStatement).length === 1 && setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
-  const knowledge = knowPipeline(statements.length > 1 && generates(last) ? [UNKNOWN] : stagesOf(last), alone ? standAlone(script, last, shell, setUp) : undefined);
+  const alone =
+    pipelinesOf(lastStatement).length === 1 && setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
+  const knowledge = knowPipeline(
+    statements.length > 1 && generates(last) ? [UNKNOWN] : stagesOf(last),
+    alone ? standAlone(script, last, shell, setUp) : undefined,
+  );
   const wholes = statements.flatMap((statement) => wholeReasons(statement, false, last));
   const pipefail = [...shell, ...setUp].some((text) => text.includes('pipefail'));
   const okExit = pipefail && stagesOf(last).some(({ isGrep }) => isGrep) ? [1] : knowledge.okExit;
@@ -36,7 +40,10 @@ export function stageOfNode(node: CommandNode): Stage {
   }
   const stage = stageOf(words);
   // A program that lies in a variable could be any program.
-  const hidden = stage.form !== undefined && KNOWN.get(stage.name)?.seesHeader === true && words.some((word) => (stage.name === 'sed' ? /^\$\{?\w+\}?\0$/ : /^\$\{?\w+\}?\0$|[{ ].*\0/s).test(word));
+  const hidden =
+    stage.form !== undefined &&
+    KNOWN.get(stage.name)?.seesHeader === true &&
+    words.some((word) => (stage.name === 'sed' ? /^\$\{?\w+\}?\0$/ : /^\$\{?\w+\}?\0$|[{ ].*\0/s).test(word));
   return hidden ? { ...stage, form: undefined, whole: `${stage.name} with a variable` } : stage;
 }
 
@@ -46,7 +53,10 @@ function stagesOf(pipeline: PipelineNode): Stage[] {
 
 function generates(pipeline: PipelineNode): boolean {
   const [first] = commandsOf(pipeline);
-  return first?.type === 'Command' && (SOURCES.has(stageOfNode(first).name) || wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)));
+  return (
+    first?.type === 'Command' &&
+    (SOURCES.has(stageOfNode(first).name) || wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)))
+  );
 }
 
 function asksInput(pipeline: PipelineNode): boolean {
@@ -58,10 +68,12 @@ function asksInput(pipeline: PipelineNode): boolean {
 function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode): string[] {
   if (NOT_ENTERED.has(node.type)) return [];
   const reasons: string[] = [];
-  const enter = (parent: SyntaxNode): void => forEachChild(parent, (child) => {
-    reasons.push(...wholeReasons(child, substituted || child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution', last));
-  });
-  if (node.type === 'AndOr' && node.commands.slice(0, -1).some(asksInput) && !/^(true|:)$/.test(stagesOf(node.commands.at(-1)!)[0]!.name)) reasons.push('a test of whether grep found anything');
+  const enter = (parent: SyntaxNode): void =>
+    forEachChild(parent, (child) => {
+      reasons.push(...wholeReasons(child, substituted || child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution', last));
+    });
+  if (node.type === 'AndOr' && node.commands.slice(0, -1).some(asksInput) && !/^(true|:)$/.test(stagesOf(node.commands.at(-1)!)[0]!.name))
+    reasons.push('a test of whether grep found anything');
   if (node.type === 'Redirected') reasons.push(...overwrites(node.redirects));
   if (node.type !== 'Pipeline' && node.type !== 'Command') {
     enter(node);
@@ -87,8 +99,11 @@ function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode
 function overwrites(redirects: readonly Redirection[]): string[] {
   return redirects.flatMap((redirect) => {
     if (redirect.type !== 'Redirect' || !['>', '>|', '&>'].includes(redirect.operator) || !redirect.target) return [];
-    const toStdout = redirect.descriptor === undefined || (redirect.descriptor.type === 'FileDescriptor' && redirect.descriptor.value === 1);
-    return toStdout && !expands(redirect.target) && !redirect.target.value.startsWith('/dev/') ? [`output to ${redirect.target.value}`] : [];
+    const toStdout =
+      redirect.descriptor === undefined || (redirect.descriptor.type === 'FileDescriptor' && redirect.descriptor.value === 1);
+    return toStdout && !expands(redirect.target) && !redirect.target.value.startsWith('/dev/')
+      ? [`output to ${redirect.target.value}`]
+      : [];
   });
 }
 
@@ -97,6 +112,13 @@ function standAlone(script: string, pipeline: PipelineNode, shell: readonly stri
   const command = commandsOf(pipeline).at(-1);
   if (command?.type !== 'Command' || command.redirects.some((redirect) => !/^2>(?!&)/.test(script.slice(redirect.pos)))) return undefined;
   // Its own "$1" would be lost among the added arguments.
-  if (/\$\{?[\d@*]/.test(wordsOf(command).filter((word) => !isFixed(word)).join())) return undefined;
+  if (
+    /\$\{?[\d@*]/.test(
+      wordsOf(command)
+        .filter((word) => !isFixed(word))
+        .join(),
+    )
+  )
+    return undefined;
   return [...shell, [...setUp, `${script.slice(command.pos, command.end)} "$@"`].join('\n'), 'sh'];
 }

@@ -51,13 +51,17 @@ export function stageOf(argv: readonly string[]): Stage {
   const stage = { name, linewise: known.seesHeader !== true, isGrep: known.isGrep === true };
   const args = parseArguments(words, known.options ?? '', known.stopsAtOperand);
   const namesFiles = known.form
-    ? args.operands.slice(known.operands?.(args) ?? 0).some((operand) => !STDIN_NAMES.includes(operand) && !(name.endsWith('awk') && /^(?!RS=)\w+=/.test(operand)))
+    ? args.operands
+        .slice(known.operands?.(args) ?? 0)
+        .some((operand) => !STDIN_NAMES.includes(operand) && !(name.endsWith('awk') && /^(?!RS=)\w+=/.test(operand)))
     : words.some((word) => !/^[-+\d]/.test(word) && !STDIN_NAMES.includes(word));
   if (!known.form) return { ...stage, namesFiles, whole: name };
   if (args.unknown !== undefined) return { ...stage, whole: `${name} ${args.unknown}` };
   if (namesFiles) return { ...stage, namesFiles, whole: `${name} with a file of its own` };
   const form = known.form(args);
-  return typeof form === 'string' ? { ...stage, whole: `${name} ${form}` } : { ...stage, form, linewise: form.needs !== 'table' && form.needs !== 'sequences' };
+  return typeof form === 'string'
+    ? { ...stage, whole: `${name} ${form}` }
+    : { ...stage, form, linewise: form.needs !== 'table' && form.needs !== 'sequences' };
 }
 
 /** Commands that are split like any unknown one, but for a use that plainly cannot be. */
@@ -68,7 +72,12 @@ function unknownsWhole(name: string, words: readonly string[]): string | undefin
   // What any other command prints for several arguments is what it prints for each.
   if (name === 'xargs' && /^(-n ?(?!1\b)\d+|-0|-r)*( ?echo)?$/.test(words.join(' '))) return 'xargs joining lines';
   if (name === 'tee' && !words.some((word) => /^(-\w*a|--append)/.test(word)) && words.some(isOneFile)) return 'tee to a file';
-  if (name === 'perl' && words.some((word) => /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=|(reverse|sort).*<>/.test(word))) return 'perl with END, $., a range or a tally';
-  if (['gzip', 'pigz', 'bzip2', 'xz', 'zstd'].includes(name) && words.some((word) => /^(-\w*d|--decompress)/.test(word))) return `${name} -d`;
+  if (
+    name === 'perl' &&
+    words.some((word) => /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=|(reverse|sort).*<>/.test(word))
+  )
+    return 'perl with END, $., a range or a tally';
+  if (['gzip', 'pigz', 'bzip2', 'xz', 'zstd'].includes(name) && words.some((word) => /^(-\w*d|--decompress)/.test(word)))
+    return `${name} -d`;
   return undefined;
 }

@@ -31,7 +31,10 @@ export interface Known {
 
 const linesOrNuls = (args: Arguments): Form['needs'] => (has(args, '-z --null-data --zero-terminated') ? 'nuls' : 'lines');
 const eachLine = (args: Arguments): Form => ({ splits: 'each', needs: linesOrNuls(args) });
-const programUnless = (options: string) => (args: Arguments): number => (has(args, options) ? 0 : 1);
+const programUnless =
+  (options: string) =>
+  (args: Arguments): number =>
+    has(args, options) ? 0 : 1;
 
 const GREP: Known = {
   options: `-E -F -G -P -e= -f= -i -y -v -w -x -o -h -H -a -s -c -z --extended-regexp --fixed-strings --basic-regexp --perl-regexp --regexp= --file=
@@ -48,7 +51,9 @@ const AWK: Known = {
   form(args) {
     const program = args.operands[0] ?? '';
     const carry = valuesOf(args, '-v').some((setting) => setting.startsWith('RS=')) ? 'RS' : awkCarry(program);
-    return carry === undefined ? { splits: 'each', needs: 'lines', joinsLines: /printf|ORS/.test(program + valuesOf(args, '-v').join()) } : `with ${carry}`;
+    return carry === undefined
+      ? { splits: 'each', needs: 'lines', joinsLines: /printf|ORS/.test(program + valuesOf(args, '-v').join()) }
+      : `with ${carry}`;
   },
   seesHeader: true,
 };
@@ -67,9 +72,16 @@ const TR: Known = {
   },
 };
 
-const SEQKIT_VERBS = new Map(Object.entries({
-  seq: '-n -i -s -q -r -p -u -l -g -m= -M= -Q= -R= --rna2dna --dna2rna', fq2fa: '', fx2tab: '-n -i -l -g -G -q', grep: '-p= -f= -s -n -r -v -i -m=', translate: '-f= -T= --trim', subseq: '-r=',
-}));
+const SEQKIT_VERBS = new Map(
+  Object.entries({
+    seq: '-n -i -s -q -r -p -u -l -g -m= -M= -Q= -R= --rna2dna --dna2rna',
+    fq2fa: '',
+    fx2tab: '-n -i -l -g -G -q',
+    grep: '-p= -f= -s -n -r -v -i -m=',
+    translate: '-f= -T= --trim',
+    subseq: '-r=',
+  }),
+);
 
 const WHOLE = `uniq tac nl shuf tsort comm join paste column fmt pr od xxd hexdump base32 base64 basenc split csplit hd datamash
   cksum sum md5 md5sum shasum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum xxhsum zcat gunzip bzcat xzcat zstdcat tar sponge`;
@@ -80,46 +92,80 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
   ['head', { seesHeader: true }],
   ['tail', { seesHeader: true }],
   ...['grep', 'egrep', 'fgrep', 'zgrep', 'ggrep'].map((name): [string, Known] => [name, GREP]),
-  ['rg', { ...GREP, options: '-F -P -e= -f= -r= -i -S -s -v -w -x -o -N -I -a -c --fixed-strings --pcre2 --regexp= --file= --replace= --ignore-case --smart-case --invert-match --word-regexp --only-matching --no-line-number --text --count --color=' }],
+  [
+    'rg',
+    {
+      ...GREP,
+      options:
+        '-F -P -e= -f= -r= -i -S -s -v -w -x -o -N -I -a -c --fixed-strings --pcre2 --regexp= --file= --replace= --ignore-case --smart-case --invert-match --word-regexp --only-matching --no-line-number --text --count --color=',
+    },
+  ],
   ...['awk', 'gawk', 'mawk', 'nawk'].map((name): [string, Known] => [name, AWK]),
   ['cat', { options: '-u -v -T -E -A -e -t', form: (args) => ({ splits: 'each', needs: args.options.size > 0 ? 'lines' : undefined }) }],
-  ['cut', { options: '-b= -c= -d= -f= -n -s -z --bytes= --characters= --delimiter= --fields= --complement --only-delimited --output-delimiter= --zero-terminated', form: eachLine }],
+  [
+    'cut',
+    {
+      options:
+        '-b= -c= -d= -f= -n -s -z --bytes= --characters= --delimiter= --fields= --complement --only-delimited --output-delimiter= --zero-terminated',
+      form: eachLine,
+    },
+  ],
   ['rev', { form: eachLine }],
   ['tr', TR],
-  ['wc', {
-    options: '-l -w -c -m --lines --words --bytes --chars',
-    form: (args) => ({ splits: 'sum', needs: args.options.size === 0 || has(args, '-w -m --words --chars') ? 'lines' : undefined }),
-  }],
-  ['sort', {
-    options: `-b -d -f -g -h -i -M -n -r -s -u -V -z -k= -t= -S= -T= --ignore-leading-blanks --dictionary-order --ignore-case --general-numeric-sort --human-numeric-sort
+  [
+    'wc',
+    {
+      options: '-l -w -c -m --lines --words --bytes --chars',
+      form: (args) => ({ splits: 'sum', needs: args.options.size === 0 || has(args, '-w -m --words --chars') ? 'lines' : undefined }),
+    },
+  ],
+  [
+    'sort',
+    {
+      options: `-b -d -f -g -h -i -M -n -r -s -u -V -z -k= -t= -S= -T= --ignore-leading-blanks --dictionary-order --ignore-case --general-numeric-sort --human-numeric-sort
       --month-sort --numeric-sort --reverse --stable --unique --version-sort --zero-terminated --key= --field-separator= --buffer-size= --temporary-directory= --parallel=`,
-    form: (args) => ({ splits: 'sorted', needs: linesOrNuls(args) }),
-  }],
-  ['sed', {
-    options: '-n -E -r -u -z -e= --quiet --silent --regexp-extended --unbuffered --null-data --posix --expression=',
-    operands: programUnless('-e --expression'),
-    form: (args) => (isLineByLine(has(args, '-e --expression') ? valuesOf(args, '-e --expression').join('\n') : args.operands[0] ?? '')
-      ? eachLine(args)
-      : 'with a line address, a range or a command that spans lines'),
-    seesHeader: true,
-  }],
-  ['jq', {
-    options: `-c -r -j -a -S -R -C -M --compact-output --raw-output --join-output --ascii-output --sort-keys --raw-input --monochrome-output --tab --unbuffered
+      form: (args) => ({ splits: 'sorted', needs: linesOrNuls(args) }),
+    },
+  ],
+  [
+    'sed',
+    {
+      options: '-n -E -r -u -z -e= --quiet --silent --regexp-extended --unbuffered --null-data --posix --expression=',
+      operands: programUnless('-e --expression'),
+      form: (args) =>
+        isLineByLine(has(args, '-e --expression') ? valuesOf(args, '-e --expression').join('\n') : (args.operands[0] ?? ''))
+          ? eachLine(args)
+          : 'with a line address, a range or a command that spans lines',
+      seesHeader: true,
+    },
+  ],
+  [
+    'jq',
+    {
+      options: `-c -r -j -a -S -R -C -M --compact-output --raw-output --join-output --ascii-output --sort-keys --raw-input --monochrome-output --tab --unbuffered
       --indent= --arg== --argjson== --slurpfile== --rawfile==`,
-    operands: () => 1,
-    form(args) {
-      const word = /(?<![.$\w])(inputs?|input_line_number|halt|halt_error)\b(?!\s*:)/.exec((args.operands[0] ?? '').replace(/"(?:[^"\\]|\\[^(])*"/g, ''))?.[0];
-      return word === undefined ? { splits: 'each', needs: has(args, '-R --raw-input') ? 'lines' : 'jsonLines', joinsLines: has(args, '-j --join-output') } : `with ${word}`;
+      operands: () => 1,
+      form(args) {
+        const word = /(?<![.$\w])(inputs?|input_line_number|halt|halt_error)\b(?!\s*:)/.exec(
+          (args.operands[0] ?? '').replace(/"(?:[^"\\]|\\[^(])*"/g, ''),
+        )?.[0];
+        return word === undefined
+          ? { splits: 'each', needs: has(args, '-R --raw-input') ? 'lines' : 'jsonLines', joinsLines: has(args, '-j --join-output') }
+          : `with ${word}`;
+      },
     },
-  }],
-  ['seqkit', {
-    stopsAtOperand: true,
-    operands: () => Infinity,
-    form({ operands: [verb = '', ...words] }) {
-      const { unknown, operands } = parseArguments(words, `${SEQKIT_VERBS.get(verb)} -w= -j= -t=`);
-      if (!SEQKIT_VERBS.has(verb) || unknown !== undefined) return `${verb} ${SEQKIT_VERBS.has(verb) ? unknown : ''}`.trim();
-      return operands.some((operand) => operand !== '-') ? 'with a file of its own' : { splits: 'each', needs: 'sequences' };
+  ],
+  [
+    'seqkit',
+    {
+      stopsAtOperand: true,
+      operands: () => Infinity,
+      form({ operands: [verb = '', ...words] }) {
+        const { unknown, operands } = parseArguments(words, `${SEQKIT_VERBS.get(verb)} -w= -j= -t=`);
+        if (!SEQKIT_VERBS.has(verb) || unknown !== undefined) return `${verb} ${SEQKIT_VERBS.has(verb) ? unknown : ''}`.trim();
+        return operands.some((operand) => operand !== '-') ? 'with a file of its own' : { splits: 'each', needs: 'sequences' };
+      },
     },
-  }],
+  ],
   ['mlr', { options: MILLER_OPTIONS, stopsAtOperand: true, operands: () => Infinity, form: millerForm, seesHeader: true }],
 ]);

@@ -6,7 +6,16 @@ import { Text } from '../protocol/schema.js';
 const Count = v.pipe(v.number('must be a number'), v.integer('must be a whole number'), v.minValue(0, 'must not be negative'));
 const Flag = v.boolean('must be true or false');
 const List = v.pipe(v.array(Text), v.nonEmpty('must not be empty'));
-const Command = v.union([Text, v.pipe(v.array(v.pipe(v.string(), v.excludes('\0'))), v.check((words) => Boolean(words[0]), 'must name a program'))], 'must be a shell command, or a list of arguments');
+const Command = v.union(
+  [
+    Text,
+    v.pipe(
+      v.array(v.pipe(v.string(), v.excludes('\0'))),
+      v.check((words) => Boolean(words[0]), 'must name a program'),
+    ),
+  ],
+  'must be a shell command, or a list of arguments',
+);
 const Paths = v.union([Text, List], 'must be a path, or a list of paths');
 const Timeout = v.pipe(
   v.union([v.number(), v.string()], 'must be seconds, or a duration such as "2m"'),
@@ -46,16 +55,22 @@ const OBJECT = 'the settings must be a JSON object';
 export const SETTINGS = {
   exec: v.strictObject({ ...COMMON, command: Command, output: v.optional(Text) }, OBJECT),
   sleep: v.strictObject({ ...COMMON, seconds: v.pipe(v.number('must be a number'), v.minValue(0, 'must not be negative')) }, OBJECT),
-  split: v.strictObject({
-    ...CUTTING,
-    command: v.optional(Command),
-    persistent: v.optional(Flag),
-    merge: v.optional(Text),
-    okExit: v.optional(v.array(Count, 'must be a list of statuses')),
-    outputHeader: v.optional(Count),
-    lineNumbers: v.optional(Flag),
-  }, OBJECT),
-  mapreduce: v.strictObject({ ...CUTTING, map: v.optional(Text), reduce: v.optional(Text), combine: v.optional(Text), reducers: v.optional(Count) }, OBJECT),
+  split: v.strictObject(
+    {
+      ...CUTTING,
+      command: v.optional(Command),
+      persistent: v.optional(Flag),
+      merge: v.optional(Text),
+      okExit: v.optional(v.array(Count, 'must be a list of statuses')),
+      outputHeader: v.optional(Count),
+      lineNumbers: v.optional(Flag),
+    },
+    OBJECT,
+  ),
+  mapreduce: v.strictObject(
+    { ...CUTTING, map: v.optional(Text), reduce: v.optional(Text), combine: v.optional(Text), reducers: v.optional(Count) },
+    OBJECT,
+  ),
   /** The rest of its JSON is the module's own business. */
   module: v.looseObject(COMMON, OBJECT),
 };

@@ -53,10 +53,16 @@ export class Conductor {
     this.#journal = journal;
     for (const job of graph.waves.flat()) {
       const before = graph.predecessorsOf(job).map(({ id }) => this.#versions.get(id));
-      const hash = createHash('sha256').update(JSON.stringify([job.class, job.json, before])).update(job.modulePath === undefined ? '' : readFileSync(job.modulePath));
+      const hash = createHash('sha256')
+        .update(JSON.stringify([job.class, job.json, before]))
+        .update(job.modulePath === undefined ? '' : readFileSync(job.modulePath));
       this.#versions.set(job.id, hash.digest('hex').slice(0, 32));
       this.#lacking.set(job, job.after.length);
-      for (const message of job.after) this.#waiters.set(message, this.#waiters.get(message) ?? []).get(message)!.push(job);
+      for (const message of job.after)
+        this.#waiters
+          .set(message, this.#waiters.get(message) ?? [])
+          .get(message)!
+          .push(job);
     }
     this.#messages = new Messages(engine.context.guard.tempPath());
   }
@@ -69,7 +75,10 @@ export class Conductor {
     });
     this.#engine.pledges--;
     this.#messages.close();
-    return { jobs: Object.fromEntries([...this.#graph.jobs.keys()].map((id) => [id, this.#results.get(id) ?? { status: 'cancelled' }])), exitStatus: this.#exitStatus };
+    return {
+      jobs: Object.fromEntries([...this.#graph.jobs.keys()].map((id) => [id, this.#results.get(id) ?? { status: 'cancelled' }])),
+      exitStatus: this.#exitStatus,
+    };
   }
 
   #step(action: () => void): void {
@@ -115,18 +124,23 @@ export class Conductor {
       posted.add(name);
       this.#step(() => this.#post(`${job.id}.${name}`));
     };
-    void this.#outcomeOf(job, same, onMessage).then((result) => this.#step(() => {
-      this.#results.set(job.id, result);
-      if (result.status !== 'done') return this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
-      this.#journal?.add({ name: job.id, version, messages: [...posted] });
-      return this.#announce(job, []);
-    }));
+    void this.#outcomeOf(job, same, onMessage).then((result) =>
+      this.#step(() => {
+        this.#results.set(job.id, result);
+        if (result.status !== 'done') return this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
+        this.#journal?.add({ name: job.id, version, messages: [...posted] });
+        return this.#announce(job, []);
+      }),
+    );
   }
 
   /** A finished job is stale if its output has gone, or if a job before it has run again. */
   #isCurrent(job: FlowJob): boolean {
     const output = job.class === 'sleep' || job.class === 'module' ? undefined : job.settings.output;
-    return (output === undefined || existsSync(output)) && this.#graph.predecessorsOf(job).every(({ id }) => this.#results.get(id)?.status === 'unchanged');
+    return (
+      (output === undefined || existsSync(output)) &&
+      this.#graph.predecessorsOf(job).every(({ id }) => this.#results.get(id)?.status === 'unchanged')
+    );
   }
 
   async #outcomeOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
@@ -149,7 +163,9 @@ export class Conductor {
     for (const name of messages) this.#post(`${id}.${name}`);
     this.#post(id);
     for (const job of this.#engine.stopped ? [] : this.#graph.dependantsOf(id)) {
-      const missing = this.#lacking.has(job) ? job.after.find((message) => posterOf(message) === id && !this.#messages.has(message)) : undefined;
+      const missing = this.#lacking.has(job)
+        ? job.after.find((message) => posterOf(message) === id && !this.#messages.has(message))
+        : undefined;
       if (missing === undefined) continue;
       this.#lacking.delete(job);
       this.#results.set(job.id, this.#failure(job, `it waits for ${missing}, and ${id} has ended without posting that`, STATUS.gangsaw));

@@ -19,10 +19,15 @@ export class Graph {
     const unmet = new Map<FlowJob, number>();
     for (const job of jobs) {
       const unknown = job.after.find((message) => message !== START && !this.jobs.has(posterOf(message)));
-      if (unknown !== undefined) throw usageError(`${file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`);
+      if (unknown !== undefined)
+        throw usageError(`${file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`);
       const predecessors = this.predecessorsOf(job);
       unmet.set(job, predecessors.length);
-      for (const { id } of predecessors) this.#dependants.set(id, this.#dependants.get(id) ?? []).get(id)!.push(job);
+      for (const { id } of predecessors)
+        this.#dependants
+          .set(id, this.#dependants.get(id) ?? [])
+          .get(id)!
+          .push(job);
     }
     for (let wave = jobs.filter((job) => unmet.get(job) === 0); wave.length > 0;) {
       this.waves.push(wave);

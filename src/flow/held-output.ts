@@ -4,10 +4,15 @@ import { Spool, type SpoolStore } from '../output/spool.js';
 /** Keeps a job's output until the job is done, and then prints it whole. Jobs that print never wait for each other, or mix. */
 export function heldFor(stdout: Destination, store: SpoolStore): Destination {
   const spool = new Spool(store);
-  return new Destination(() => Promise.resolve({
-    write: (buffers) => Promise.resolve(buffers.forEach((buffer) => spool.append(buffer))),
-    close: (state) => stdout.inTurn(async () => {
-      for (const batch of state === 'complete' ? spool.batches() : []) await stdout.write(batch);
-    }).finally(() => spool.free()),
-  }));
+  return new Destination(() =>
+    Promise.resolve({
+      write: (buffers) => Promise.resolve(buffers.forEach((buffer) => spool.append(buffer))),
+      close: (state) =>
+        stdout
+          .inTurn(async () => {
+            for (const batch of state === 'complete' ? spool.batches() : []) await stdout.write(batch);
+          })
+          .finally(() => spool.free()),
+    }),
+  );
 }

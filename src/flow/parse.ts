@@ -35,17 +35,30 @@ function parseLine(text: string, line: number, file: string): FlowJob {
   if (Buffer.byteLength(text) > DIRECTIVE_BYTES_MAX) throw new Error('a line is at most 64 KiB long');
   const [, id, className, json = '{}'] = /^([^:{]*?)\s*:\s*([^:{]+?)\s*(?::\s*(.+)|:)?$/s.exec(text) ?? [];
   if (id === undefined || className === undefined) throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
-  if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START) throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
+  if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START)
+    throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
   const name = (BUILT_IN.includes(className.toLowerCase()) ? className.toLowerCase() : 'module') as ClassName;
-  const classPath = name === 'module' ? findModule(className, file, `unknown class ${excerpt(className)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`) : undefined;
+  const classPath =
+    name === 'module'
+      ? findModule(className, file, `unknown class ${excerpt(className)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`)
+      : undefined;
   const parsed = parseJson(json, SETTINGS[name]);
   if ('error' in parsed) throw new Error(parsed.error);
   const named = name === 'module' ? undefined : (parsed.value as { module?: string }).module;
-  const module = named === undefined || EXAMPLES.includes(named) ? undefined : findModule(named, file, `there is no module ${excerpt(named)}`);
+  const module =
+    named === undefined || EXAMPLES.includes(named) ? undefined : findModule(named, file, `there is no module ${excerpt(named)}`);
   const given = [parsed.value.after ?? []].flat().map((message) => message.trim().replace(/^([^.]*)\.complete$/, '$1'));
   if (given.some((message) => message.endsWith('.'))) throw new Error('a message needs a name after its dot');
   const settings = module === undefined ? parsed.value : { ...parsed.value, module };
-  const job = { id, line, class: name, modulePath: classPath ?? module, settings, json: JSON.stringify(JSON.parse(json)), after: [...new Set(given.length > 0 ? given : [START])] } as FlowJob;
+  const job = {
+    id,
+    line,
+    class: name,
+    modulePath: classPath ?? module,
+    settings,
+    json: JSON.stringify(JSON.parse(json)),
+    after: [...new Set(given.length > 0 ? given : [START])],
+  } as FlowJob;
   checkSettings(job);
   return job;
 }
@@ -60,10 +73,11 @@ function findModule(name: string, file: string, ifMissing: string): string {
 function checkSettings(job: FlowJob): void {
   if (job.class !== 'split' && job.class !== 'mapreduce') return;
   if (inputsOf(job.settings).length === 0) throw new Error('"path" is missing');
-  if (job.settings.path !== undefined && job.settings.input !== undefined) throw new Error('"path" and "input" are two names for one thing');
+  if (job.settings.path !== undefined && job.settings.input !== undefined)
+    throw new Error('"path" and "input" are two names for one thing');
   if (job.class === 'split') return checkJobOptions(splitOptions(job.settings));
   const { map, reduce, combine, module, reducers } = job.settings;
-  if (module === undefined ? !map || !reduce : map ?? reduce ?? combine) throw new Error('give either "module", or "map" and "reduce"');
+  if (module === undefined ? !map || !reduce : (map ?? reduce ?? combine)) throw new Error('give either "module", or "map" and "reduce"');
   checkReducers(reducers);
   checkJobOptions({ ...job.settings, module: undefined });
 }

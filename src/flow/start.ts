@@ -60,7 +60,8 @@ function submitWhole(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, { 
 
 function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messages: string): Worker {
   if (job.class === 'sleep') return { kind: 'sleep', ms: job.settings.seconds * 1000 };
-  if (job.class === 'module') return { kind: 'filter', shipped: 'flow-module', argv: [job.id, job.json], module: job.modulePath, okExit: [], messages };
+  if (job.class === 'module')
+    return { kind: 'filter', shipped: 'flow-module', argv: [job.id, job.json], module: job.modulePath, okExit: [], messages };
   const { command } = job.settings;
   return { kind: 'filter', argv: typeof command === 'string' ? ['bash', '-c', command] : command, okExit: [], messages };
 }
@@ -68,9 +69,16 @@ function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messa
 async function runSplit(id: string, settings: SettingsOf<'split'>, engine: Engine, destination: Destination): Promise<Job[]> {
   const options = splitOptions(settings);
   const recipe = await recipeOf(options);
-  const jobs = inputsOf(settings).map((path, index, { length }) => engine.submit({
-    path, options, destination, id: length > 1 ? `${id}.${index + 1}` : id, summarised: isCount(options), recipe: () => Promise.resolve(recipe),
-  }));
+  const jobs = inputsOf(settings).map((path, index, { length }) =>
+    engine.submit({
+      path,
+      options,
+      destination,
+      id: length > 1 ? `${id}.${index + 1}` : id,
+      summarised: isCount(options),
+      recipe: () => Promise.resolve(recipe),
+    }),
+  );
   await firstFailure(jobs);
   return jobs;
 }

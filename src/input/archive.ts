@@ -20,7 +20,12 @@ const MAGIC_BYTES = 10;
 /** `undecided` where the bytes so far are the start of a magic number. */
 export function packerOf(start: Buffer): Packer | 'none' | 'undecided' {
   const text = start.toString('latin1', 0, MAGIC_BYTES);
-  const fit = MAGIC.find(([, magic]) => magic.slice(0, text.length).split('').every((byte, index) => byte === '?' || byte === text[index]));
+  const fit = MAGIC.find(([, magic]) =>
+    magic
+      .slice(0, text.length)
+      .split('')
+      .every((byte, index) => byte === '?' || byte === text[index]),
+  );
   if (!fit) return 'none';
   return text.length < fit[1].length ? 'undecided' : fit[0];
 }
@@ -81,7 +86,12 @@ async function* gunzip(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   if (dataBytes > inflater.bytesWritten) throw new GangsawError('the gzip archive is damaged: there is data after its end');
 }
 
-async function* throughProgram(program: string, packed: AsyncIterable<Buffer>, guard: Guard, onStart: (helper: Helper) => void): AsyncGenerator<Buffer> {
+async function* throughProgram(
+  program: string,
+  packed: AsyncIterable<Buffer>,
+  guard: Guard,
+  onStart: (helper: Helper) => void,
+): AsyncGenerator<Buffer> {
   const { Helper } = await import('../posix/helper.js');
   let said = '';
   const helper = await Helper.start(

@@ -33,8 +33,12 @@ export class FileSource implements Source {
   verify(): void {
     const { size, ctimeNs } = fstatSync(this.#fd, { bigint: true });
     const growth = (this.growth = Number(size) - this.size);
-    if (growth < 0) throw new GangsawError(`the input was truncated during the run, from ${formatCount(this.size)} bytes to ${formatCount(this.size + growth)}`);
-    if (ctimeNs !== this.#checkedAt && !sampleOf(this.#fd, this.size).equals(this.#sample)) throw new GangsawError('the input was truncated and written again, or changed in place, during the run');
+    if (growth < 0)
+      throw new GangsawError(
+        `the input was truncated during the run, from ${formatCount(this.size)} bytes to ${formatCount(this.size + growth)}`,
+      );
+    if (ctimeNs !== this.#checkedAt && !sampleOf(this.#fd, this.size).equals(this.#sample))
+      throw new GangsawError('the input was truncated and written again, or changed in place, during the run');
     this.#checkedAt = ctimeNs;
   }
 

@@ -71,7 +71,8 @@ export class Input {
     const scanner = scannerFor(this.format, header.length === 0);
     let [count, offset, lastEnd] = [0, header.length, header.length];
     for (const chunk of chunksOf(source, { start: offset, end: source.size }, Buffer.allocUnsafeSlow(256 * KiB))) {
-      for (let end = scanner.next(chunk, 0, 0); end >= 0; end = scanner.next(chunk, end, end + 1)) [count, lastEnd] = [count + 1, offset + end];
+      for (let end = scanner.next(chunk, 0, 0); end >= 0; end = scanner.next(chunk, end, end + 1))
+        [count, lastEnd] = [count + 1, offset + end];
       offset += chunk.length;
       await nextTurn();
       if (this.#closed || count >= enough) break;

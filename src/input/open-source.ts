@@ -49,12 +49,17 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
     const version = whole ? (): string => versionOf(stats, sample) : undefined;
     // The files in /proc and /sys state a size that is not theirs.
     const sized = whole && (stats.blocks > 0n || stats.size > 64 * KiB);
-    if (sized && !(unpacks && !['none', 'undecided'].includes(packerOf(sample)))) return { source: new FileSource(fd, stats, sample), version };
+    if (sized && !(unpacks && !['none', 'undecided'].includes(packerOf(sample))))
+      return { source: new FileSource(fd, stats, sample), version };
     if (stats.isFIFO()) resizePipe(fd, MiB);
     const stream = streamOf(fd);
     const source = new StreamSource(unpacks ? unpacked(stream, guard) : stream, spill);
     const packedFd = fd;
-    return { source, version, guessSize: sized ? () => (source.available * Number(stats.size)) / Math.max(1, positionOf(packedFd)) : undefined };
+    return {
+      source,
+      version,
+      guessSize: sized ? () => (source.available * Number(stats.size)) / Math.max(1, positionOf(packedFd)) : undefined,
+    };
   } catch (error) {
     if (fd) closeSync(fd);
     throw explain('cannot read it', error);

@@ -66,7 +66,8 @@ export class StreamSource implements Source {
   async reach(offset: number): Promise<void> {
     this.#wanted = Math.max(this.#wanted, offset);
     this.#wakePump?.();
-    if (offset > this.available && this.size === Infinity && !this.#broken) await new Promise<void>((wake) => this.#waiters.push({ offset, wake }));
+    if (offset > this.available && this.size === Infinity && !this.#broken)
+      await new Promise<void>((wake) => this.#waiters.push({ offset, wake }));
     if (offset > this.available && this.#broken) throw this.#broken.error;
   }
 
@@ -108,7 +109,8 @@ export class StreamSource implements Source {
         if (this.#broken) return;
         this.#store(chunk);
         this.#wakeWaiters();
-        while (this.available >= this.#wanted + this.#readAheadBytes && !this.#broken) await new Promise<void>((wake) => (this.#wakePump = wake));
+        while (this.available >= this.#wanted + this.#readAheadBytes && !this.#broken)
+          await new Promise<void>((wake) => (this.#wakePump = wake));
       }
       if (this.#broken) return;
       this.size = this.available;

@@ -56,7 +56,10 @@ export class AttemptRun {
 
   /** Does with its output what the plan has decided. */
   settle(verdict: Extract<Effect, { kind: 'commit' | 'learnHeader' | 'discard' }>): void {
-    const { delivery, input: { source } } = this.#open;
+    const {
+      delivery,
+      input: { source },
+    } = this.#open;
     if (verdict.kind === 'commit') {
       const { work } = verdict;
       const fields = work.rejected ? undefined : this.fields(work);
@@ -77,7 +80,9 @@ export class AttemptRun {
   /** Its fields in an event. Unset where no worker got it, and for the run on the header alone, which is not a work. */
   fields({ start, end }: Range): WorkFields | undefined {
     const { number: attempt, slot, probe } = this.#start;
-    return this.#where && !probe ? { id: this.#job.id, start, end: end === Infinity ? null : end, attempt, slot, ...this.#where } : undefined;
+    return this.#where && !probe
+      ? { id: this.#job.id, start, end: end === Infinity ? null : end, attempt, slot, ...this.#where }
+      : undefined;
   }
 
   async #begin(): Promise<void> {

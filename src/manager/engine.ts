@@ -71,7 +71,11 @@ export class Engine {
     const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
     const rejects = options.rejects === undefined ? undefined : new Rejects(options.rejects);
     if (typeof options.output === 'string') rejects?.refuseToBe(options.output);
-    const loop = new Loop(plan, { perform: (effect) => this.#perform(effect), progress: () => this.#progress(), crashed: (error) => this.#crash(error) });
+    const loop = new Loop(plan, {
+      perform: (effect) => this.#perform(effect),
+      progress: () => this.#progress(),
+      crashed: (error) => this.#crash(error),
+    });
     const guard = Guard.hold();
     // Node starts its threads at their first use, and aborts if the workers have used up the user's processes by then.
     access('.', () => {});
@@ -129,7 +133,14 @@ export class Engine {
     const key = ++this.#lastKey;
     let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
     while (this.find(id)) id = ++this.#lastId;
-    const job: JobRun = new JobRun(this.context, this.#hooks, key, id, task, this.#outletFor(task, () => job.cancel()));
+    const job: JobRun = new JobRun(
+      this.context,
+      this.#hooks,
+      key,
+      id,
+      task,
+      this.#outletFor(task, () => job.cancel()),
+    );
     this.jobs.set(key, job);
     this.#byId.set(String(id), job);
     const { retries = RETRIES_DEFAULT, timeout, rangeSize } = task.options;

@@ -9,12 +9,19 @@ import type { Recipe } from './recipe.js';
  * The flags decide, then the extension. Failing those, a filter that might care is not handed half a record
  * that the input's start plainly shows. A table is looked for only where there is no name to go by, or the command needs one.
  */
-export async function formatFor(path: string, source: Source, options: RecordOptions, { worker, header, needs }: Recipe): Promise<FormatName> {
+export async function formatFor(
+  path: string,
+  source: Source,
+  options: RecordOptions,
+  { worker, header, needs }: Recipe,
+): Promise<FormatName> {
   const named = formatNameOf(path, options);
   const given = [options.format, options.delimiter, options.linesPerRecord, options.header].some((option) => option !== undefined);
   if (given || named !== 'lines' || worker.kind !== 'filter' || header === 'first') return named;
   if (needs?.includes('table')) return 'csv';
   const start = await sampleWithin(source, 1);
   const tables = (path === '-' || path.startsWith('/dev/')) && mayBeTable(start);
-  return sniffFormat(tables || /^[>@]/.test(start.toString('latin1', 0, 1)) ? await sampleWithin(source, SAMPLE_BYTES) : start, tables) ?? named;
+  return (
+    sniffFormat(tables || /^[>@]/.test(start.toString('latin1', 0, 1)) ? await sampleWithin(source, SAMPLE_BYTES) : start, tables) ?? named
+  );
 }

@@ -22,7 +22,13 @@ export interface Ending {
 
 /** Writes what a job has left to write, and settles how it ended. That can be worse than the plan's tally says. */
 export async function endJob(tally: Tally, ending: Ending): Promise<{ summary: Summary; exitStatus: number }> {
-  const { task, outlet: { destination, own, readable }, open, reporter, error } = ending;
+  const {
+    task,
+    outlet: { destination, own, readable },
+    open,
+    reporter,
+    error,
+  } = ending;
   let { status } = tally;
   const fail = (cause: unknown): void => {
     if (status !== 'done') return;
@@ -46,7 +52,15 @@ export async function endJob(tally: Tally, ending: Ending): Promise<{ summary: S
 
 function summarise({ status, bytes, works, retries, rejected }: Tally, { task, open, reporter, startedMs }: Ending): Summary {
   const counts = open?.delivery.counts ?? (task.summarised ? { lines: 0, words: 0 } : {});
-  const summary: Summary = { path: task.path, status, bytes, ...counts, works, retries, seconds: Math.round(steadyMs() - startedMs) / 1000 };
+  const summary: Summary = {
+    path: task.path,
+    status,
+    bytes,
+    ...counts,
+    works,
+    retries,
+    seconds: Math.round(steadyMs() - startedMs) / 1000,
+  };
   if (rejected > 0) summary.rejected = rejected;
   if (status === 'failed') summary.error = reporter.failure!.text;
   return summary;

@@ -156,9 +156,20 @@ export class JobRun implements Job {
     const { source } = input;
     this.#report.input = this.task.made ? undefined : input;
     this.doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
-    if (whole !== undefined) this.#report.say('info', `running as one work${this.#context.rejects ? ', in which --rejects can find nothing' : ''}: ${whole}`, undefined, whole);
+    if (whole !== undefined)
+      this.#report.say(
+        'info',
+        `running as one work${this.#context.rejects ? ', in which --rejects can find nothing' : ''}: ${whole}`,
+        undefined,
+        whole,
+      );
     if (open.recipe.warnsOfHeader && shape.headerEnd > 0 && this.task.options.header === undefined) {
-      this.#report.say('warning', 'only the mapper whose GANGSAW_START is 0 gets the header, so the others must not skip their first line', undefined, 'header');
+      this.#report.say(
+        'warning',
+        'only the mapper whose GANGSAW_START is 0 gets the header, so the others must not skip their first line',
+        undefined,
+        'header',
+      );
     }
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
@@ -213,7 +224,11 @@ export class JobRun implements Job {
       this.#withdraw?.();
       const source = this.#source;
       const growth = source instanceof FileSource ? source.growth : 0;
-      if (growth > 0) this.#report.say('warning', `it grew by ${plural(growth, 'byte')} during the run; the output covers the ${plural(source!.size, 'byte')} that it had at the start`);
+      if (growth > 0)
+        this.#report.say(
+          'warning',
+          `it grew by ${plural(growth, 'byte')} during the run; the output covers the ${plural(source!.size, 'byte')} that it had at the start`,
+        );
       await this.#report.said;
       if (this.open) this.open.input.close();
       else source?.close();
@@ -225,7 +240,14 @@ export class JobRun implements Job {
     const startedMs = this.#begin();
     await this.#closeInput();
     const { summary, exitStatus } = await endJob(tally, {
-      task, outlet, open, startedMs, reporter: this.#report, error: this.#firstError, isCancelled: () => this.#cancelled, isStopped: this.#hooks.isStopped,
+      task,
+      outlet,
+      open,
+      startedMs,
+      reporter: this.#report,
+      error: this.#firstError,
+      isCancelled: () => this.#cancelled,
+      isStopped: this.#hooks.isStopped,
     });
     this.exitStatus = exitStatus;
     this.#context.loop.post({ kind: 'finished', job: this.key });

@@ -21,10 +21,12 @@ export function emptyStream(): Readable {
 /** Waits for jobs that are of no use without each other: once one has fallen short, the rest are cancelled. Gives that one. */
 export async function firstFailure(jobs: readonly Job[]): Promise<Job | undefined> {
   let short: Job | undefined;
-  await Promise.all(jobs.map(async (job) => {
-    if ((await job.summary).status === 'done' || short) return;
-    short = job;
-    for (const other of jobs) other.cancel();
-  }));
+  await Promise.all(
+    jobs.map(async (job) => {
+      if ((await job.summary).status === 'done' || short) return;
+      short = job;
+      for (const other of jobs) other.cancel();
+    }),
+  );
   return short;
 }

@@ -64,7 +64,14 @@ export class Manager extends EventEmitter<ManagerEvents> {
     const summarised = isCount(options) && (output ?? this.#options.output) !== undefined;
     const { refusal } = this.engine;
     const recipe = hasOwn ? (): Promise<Recipe> => recipeOf(options) : this.#sharedRecipe;
-    const job = this.engine.submit({ path: input, id, output, options, summarised, recipe: refusal ? () => Promise.reject(refusal) : recipe });
+    const job = this.engine.submit({
+      path: input,
+      id,
+      output,
+      options,
+      summarised,
+      recipe: refusal ? () => Promise.reject(refusal) : recipe,
+    });
     if (job.outlet.readable) this.#watchStream(job);
     return job;
   }
@@ -96,7 +103,8 @@ export class Manager extends EventEmitter<ManagerEvents> {
     } finally {
       this.#options.signal?.removeEventListener('abort', this.#onAbort);
     }
-    if (stranded.length > 0) throw usageError(`the output of ${stranded[0]!.path} has no reader: read job.output, or give the job an output file`);
+    if (stranded.length > 0)
+      throw usageError(`the output of ${stranded[0]!.path} has no reader: read job.output, or give the job an output file`);
   }
 
   /** Waits for the jobs, cancels those whose output nobody comes for, and returns them. */
@@ -108,7 +116,10 @@ export class Manager extends EventEmitter<ManagerEvents> {
     const ended = this.engine.drainTo(0);
     for (let waits = 0; !this.engine.stopped && (this.engine.jobs.size > 0 || (waiting().length > 0 && !isReading()));) {
       let timer: NodeJS.Timeout | undefined;
-      await Promise.race([new Promise((resolve) => (timer = setTimeout(resolve, READER_WAIT_MS))), ...(this.engine.jobs.size > 0 ? [ended] : [])]);
+      await Promise.race([
+        new Promise((resolve) => (timer = setTimeout(resolve, READER_WAIT_MS))),
+        ...(this.engine.jobs.size > 0 ? [ended] : []),
+      ]);
       clearTimeout(timer);
       waits = waiting().length > 0 && !isReading() ? waits + 1 : 0;
       for (const job of waits > 2 ? waiting() : []) {

@@ -30,7 +30,8 @@ export function retryText({ failure, next, failures = 0 }: Of<'discard'>, retrie
 
 export function failureText({ failure, attempts = 1, why }: Omit<Of<'fail'>, 'kind' | 'job'>): string {
   const cause = describeFailure(failure);
-  if (why === 'header') return `the command fails on the header alone (${cause}); with --output-header N, the number of header lines that it prints, it is not run that way`;
+  if (why === 'header')
+    return `the command fails on the header alone (${cause}); with --output-header N, the number of header lines that it prints, it is not run that way`;
   if (why === 'everything') return `${cause}; giving up, because the command fails on every record tried`;
   return isRetryable(failure) ? `${cause}; giving up after ${plural(attempts, 'attempt')}` : cause;
 }

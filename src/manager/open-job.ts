@@ -48,16 +48,25 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     ? { source: made.source(), version: () => made.version, guessSize: undefined }
     : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
   opening.onSource(source);
-  const input = made ? new Input(source) : await Input.read(source, await formatFor(path, source, options, recipe), options, recipe.outputHeader === undefined);
+  const input = made
+    ? new Input(source)
+    : await Input.read(source, await formatFor(path, source, options, recipe), options, recipe.outputHeader === undefined);
   const reason = made ? undefined : wholeReason(recipe, input);
-  const whole = reason !== undefined && guessSize && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '') ? `${reason}. It gets the input unpacked; --format bytes leaves it packed` : reason;
+  const whole =
+    reason !== undefined && guessSize && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '')
+      ? `${reason}. It gets the input unpacked; --format bytes leaves it packed`
+      : reason;
   const shape = shapeOf(recipe, input, made ? made.lines !== undefined : whole === undefined, runner.trims);
 
-  const before = journal?.enrol(place, {
-    input: made || path === '-' ? `<${path === '-' ? 'stdin' : path}>` : resolve(path),
-    version: version?.(),
-    recipe: { ...recipe.identity, ...bearingOnOutput(options, context.unordered) },
-  }, context.rejects !== undefined);
+  const before = journal?.enrol(
+    place,
+    {
+      input: made || path === '-' ? `<${path === '-' ? 'stdin' : path}>` : resolve(path),
+      version: version?.(),
+      recipe: { ...recipe.identity, ...bearingOnOutput(options, context.unordered) },
+    },
+    context.rejects !== undefined,
+  );
   const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';
   const delivery = new Delivery({
     destination,
@@ -75,7 +84,17 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   // An archive that is all done need not be unpacked again to learn its size.
   const allDone = restored.length > 0 && (!shape.divisible || doneBytes === before?.size);
   if (!allDone && source instanceof StreamSource) for (const work of restored) source.drop(work);
-  return { recipe, runner, input, delivery, journal, restored, whole, guessSize, shape: { ...shape, size: allDone ? doneBytes : source.size } };
+  return {
+    recipe,
+    runner,
+    input,
+    delivery,
+    journal,
+    restored,
+    whole,
+    guessSize,
+    shape: { ...shape, size: allDone ? doneBytes : source.size },
+  };
 }
 
 /** The options that a finished output depends on, beside its command. */

@@ -94,9 +94,15 @@ export function checkWorkers(workers: number): number {
 export function overlay(manager: JobOptions, job: JobOptions): JobOptions {
   const given = Object.fromEntries(Object.entries(job).filter(([, value]) => value !== undefined));
   const none: Required<{ [Name in keyof CommandOptions]: unknown }> = {
-    command: undefined, script: undefined, persistent: undefined, module: undefined, okExit: undefined, merge: undefined, outputHeader: undefined,
+    command: undefined,
+    script: undefined,
+    persistent: undefined,
+    module: undefined,
+    okExit: undefined,
+    merge: undefined,
+    outputHeader: undefined,
   };
-  return { ...manager, ...(isCount(job) ? {} : none as CommandOptions), ...given };
+  return { ...manager, ...(isCount(job) ? {} : (none as CommandOptions)), ...given };
 }
 
 export function isCount({ command, script, module }: CommandOptions): boolean {
@@ -113,14 +119,26 @@ export function checkJobOptions(options: JobOptions): void {
     refuse(value !== undefined && !(Number.isSafeInteger(value) && value >= least), `${name} must be a whole number, ${least} or more`);
   refuse([command, script, module].filter((form) => form !== undefined).length > 1, 'give only one of -- COMMAND, -c and --module');
   refuse(command !== undefined && (!Array.isArray(command) || !command[0]), 'the command must be a program and its arguments');
-  refuse([...command ?? [], script ?? ''].some((word) => typeof word !== 'string' || word.includes('\0')), 'a command is made of strings with no NUL in them');
+  refuse(
+    [...(command ?? []), script ?? ''].some((word) => typeof word !== 'string' || word.includes('\0')),
+    'a command is made of strings with no NUL in them',
+  );
   refuse(script?.trim() === '', '-c needs a script');
   refuse(options.persistent && isCount(options), '--persistent needs a command: --persistent -- COMMAND');
-  refuse(options.merge !== undefined && (isCount(options) || options.merge.trim() === ''), '--merge needs a command whose outputs it merges, and is concat, sum or a shell command');
-  refuse(options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255), '--ok-exit takes statuses from 0 to 255');
+  refuse(
+    options.merge !== undefined && (isCount(options) || options.merge.trim() === ''),
+    '--merge needs a command whose outputs it merges, and is concat, sum or a shell command',
+  );
+  refuse(
+    options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255),
+    '--ok-exit takes statuses from 0 to 255',
+  );
   refuse(format !== undefined && !FORMAT_NAMES.includes(format), `--format must be one of ${FORMAT_NAMES.join(', ')}`);
   refuse(delimiter?.length === 0, '--delimiter must not be empty');
-  refuse((format ?? 'lines') !== 'lines' && (delimiter !== undefined || linesPerRecord !== undefined), `--format ${format} has its own record ends; leave out -0, --delimiter and --lines-per-record`);
+  refuse(
+    (format ?? 'lines') !== 'lines' && (delimiter !== undefined || linesPerRecord !== undefined),
+    `--format ${format} has its own record ends; leave out -0, --delimiter and --lines-per-record`,
+  );
   refuse(separator !== undefined && !/^[\t -!#-~]$/.test(separator), '--separator must be one ASCII character other than a quote');
   whole(options.retries, 0, '--retries');
   whole(options.header, 0, '--header');

@@ -47,16 +47,31 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   const identity = { 'the command': `${persistent ? '--persistent ' : ''}${(command ?? ['-c', script!]).map(shellQuote).join(' ')}` };
   const known = persistent ? NOTHING_KNOWN : await knowCommand(argv);
   const worker: Worker = persistent ? { kind: 'persistent', argv } : await filterOf(options, known.okExit);
-  const recipe = { worker, identity, header: known.linewise && outputHeader === undefined ? 'first' : 'stripped', outputHeader: outputHeader ?? known.outputHeader } as const;
+  const recipe = {
+    worker,
+    identity,
+    header: known.linewise && outputHeader === undefined ? 'first' : 'stripped',
+    outputHeader: outputHeader ?? known.outputHeader,
+  } as const;
   if (merge !== undefined) return { ...recipe, ...given };
   if (known.whole !== undefined) return { ...recipe, whole: known.whole };
-  if (known.merge?.kind !== 'sorted') return { ...recipe, needs: known.needs, losesHeader: known.losesHeader, merge: await mergeNamed(known.merge?.kind) };
+  if (known.merge?.kind !== 'sorted')
+    return { ...recipe, needs: known.needs, losesHeader: known.losesHeader, merge: await mergeNamed(known.merge?.kind) };
   const { SortedMerge } = await import('../output/merges/sorted.js');
   const sortArgv = known.merge.argv;
-  return { ...recipe, needs: known.needs, losesHeader: known.losesHeader, style: 'bulky', merge: (context) => new SortedMerge(sortArgv, context) };
+  return {
+    ...recipe,
+    needs: known.needs,
+    losesHeader: known.losesHeader,
+    style: 'bulky',
+    merge: (context) => new SortedMerge(sortArgv, context),
+  };
 }
 
-export async function filterOf({ command, script, okExit }: CommandOptions, knownOkExit: readonly number[] = []): Promise<Extract<Worker, { kind: 'filter' }>> {
+export async function filterOf(
+  { command, script, okExit }: CommandOptions,
+  knownOkExit: readonly number[] = [],
+): Promise<Extract<Worker, { kind: 'filter' }>> {
   if (command) return { kind: 'filter', argv: command, okExit: okExit ?? knownOkExit };
   const { checkedScript } = await import('../commands/checked-script.js');
   const checked = checkedScript(script!, okExit);

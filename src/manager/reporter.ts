@@ -39,12 +39,21 @@ export class Reporter {
     else if (rejects && (next === 'resplit' || searches)) {
       // A search fails many times on its way to each bad record, and only the records are news.
       if (this.#retryNotices++ === 0) this.say('info', `${describeFailure(failure)}; looking for the bad records`, range);
-    } else if (++this.#retryNotices <= RETRY_NOTICES_MAX) this.say('warning', `${range.end === 0 && this.input?.header.length ? 'on the header alone: ' : ''}${retryText(effect, retries)}`, range);
+    } else if (++this.#retryNotices <= RETRY_NOTICES_MAX)
+      this.say(
+        'warning',
+        `${range.end === 0 && this.input?.header.length ? 'on the header alone: ' : ''}${retryText(effect, retries)}`,
+        range,
+      );
     else if (this.#retryNotices === RETRY_NOTICES_MAX + 1) this.say('warning', 'further retries are not shown; --events has them all');
   }
 
   stalled({ range, forMs }: Of<'stalled'>, pid: number | null | undefined): void {
-    this.say('warning', `its worker${pid ? ` (pid ${pid})` : ''} has read and written nothing for ${formatDuration(forMs)}; still waiting. --timeout would set a limit`, range);
+    this.say(
+      'warning',
+      `its worker${pid ? ` (pid ${pid})` : ''} has read and written nothing for ${formatDuration(forMs)}; still waiting. --timeout would set a limit`,
+      range,
+    );
   }
 
   /** `quiet` is for a failure that the manager reports once for all its jobs. */

@@ -14,8 +14,10 @@ export function wholeReason(recipe: Recipe, input: Input): string | undefined {
   if (recipe.losesHeader !== undefined && recipe.header === 'stripped' && input.header.length > 0) return recipe.losesHeader;
   const terminator = terminatorOf(input.format);
   for (const need of recipe.needs ?? []) {
-    if (need === 'table' && (input.format.kind !== 'csv' || input.header.length === 0)) return 'the command reads a table, and the input is not known to be one (--format csv says so)';
-    if (need === 'sequences' && input.format.kind !== 'fasta' && input.format.kind !== 'fastq') return 'the command reads sequences, and the input is not known to be FASTA or FASTQ (--format says so)';
+    if (need === 'table' && (input.format.kind !== 'csv' || input.header.length === 0))
+      return 'the command reads a table, and the input is not known to be one (--format csv says so)';
+    if (need === 'sequences' && input.format.kind !== 'fasta' && input.format.kind !== 'fastq')
+      return 'the command reads sequences, and the input is not known to be FASTA or FASTQ (--format says so)';
     if (need === 'nuls' && !terminator.endsWith('\0')) return 'the command reads records that end in NUL (-0 cuts there)';
     if (need !== 'nuls' && !terminator.endsWith('\n')) return 'the command reads lines, and these records do not end at line ends';
     if (need === 'jsonLines' && !startsWithJsonLines(input.sample)) return 'the input is not one JSON value a line';
@@ -45,7 +47,10 @@ export function shapeOf(recipe: Recipe, input: Input, divisible: boolean, runner
 /** Only the start is judged, and by its brackets alone: a damaged record is the command's to report. */
 function startsWithJsonLines(sample: Buffer): boolean {
   const lines = withoutBom(sample).toString('latin1').split('\n');
-  const whole = lines.slice(0, -1).filter((line) => line.trim() !== '').slice(0, JSON_LINES_JUDGED);
+  const whole = lines
+    .slice(0, -1)
+    .filter((line) => line.trim() !== '')
+    .slice(0, JSON_LINES_JUDGED);
   const isOpen = (line: string): boolean => {
     const bare = line.replace(/"(?:[^"\\]|\\.)*"/g, '');
     return /^\s*[,\]}]|[,:]\s*$/.test(bare) || bare.split(/[[{]/).length !== bare.split(/[\]}]/).length;

@@ -10,7 +10,11 @@ export interface RunnerOwner extends Pick<RunnerListener, 'capacity' | 'closing'
 }
 
 /** A local run loads nothing of the cluster. */
-export async function startRunner(options: ClusterOptions, { guard, loop, emit, notice, stderr }: Context, owner: RunnerOwner): Promise<Runner> {
+export async function startRunner(
+  options: ClusterOptions,
+  { guard, loop, emit, notice, stderr }: Context,
+  owner: RunnerOwner,
+): Promise<Runner> {
   const listener: RunnerListener = {
     ...owner,
     spawned: (slot, pid) => emit({ event: 'worker-spawned', slot, pid }),

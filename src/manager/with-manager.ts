@@ -10,7 +10,10 @@ export interface Listeners {
 }
 
 /** Runs `body` with a new manager, which is closed however `body` ends. If `body` throws, no output file is completed. */
-export async function withManager<Result>(options: ManagerOptions & Listeners, body: (manager: Manager) => Promise<Result>): Promise<Result> {
+export async function withManager<Result>(
+  options: ManagerOptions & Listeners,
+  body: (manager: Manager) => Promise<Result>,
+): Promise<Result> {
   const { onEvent, onNotice, onStderr } = options;
   const manager = new Manager(options);
   if (onEvent) manager.on('event', onEvent);

@@ -7,14 +7,16 @@ import { usageError } from '../model/errors.js';
 
 /** Writes a module that exports these functions, or those of the modules at these paths, and gives its path. */
 export async function writeModule(directory: string, parts: Record<string, unknown>): Promise<string> {
-  const lines = await Promise.all(Object.entries(parts).map(async ([name, part]) => {
-    if (part === undefined) return '';
-    if (typeof part === 'function') return `export const ${name} = ${expressionOf(name, String(part))};\n`;
-    if (typeof part !== 'string') throw usageError(`${name} must be a function, or the path of a module`);
-    const url = JSON.stringify(pathToFileURL(resolve(part)).href);
-    // The comment makes a change to that module a change to this one.
-    return `// ${await moduleIdentity(part)}\nimport * as ${name}Module from ${url};\nexport const ${name} = ${name}Module.${name} ?? ${name}Module.default;\n`;
-  }));
+  const lines = await Promise.all(
+    Object.entries(parts).map(async ([name, part]) => {
+      if (part === undefined) return '';
+      if (typeof part === 'function') return `export const ${name} = ${expressionOf(name, String(part))};\n`;
+      if (typeof part !== 'string') throw usageError(`${name} must be a function, or the path of a module`);
+      const url = JSON.stringify(pathToFileURL(resolve(part)).href);
+      // The comment makes a change to that module a change to this one.
+      return `// ${await moduleIdentity(part)}\nimport * as ${name}Module from ${url};\nexport const ${name} = ${name}Module.${name} ?? ${name}Module.default;\n`;
+    }),
+  );
   const path = join(directory, 'functions.mjs');
   writeFileSync(path, lines.join(''));
   return path;
@@ -23,7 +25,10 @@ export async function writeModule(directory: string, parts: Record<string, unkno
 /** A method's source, as in `*map(record) {}`, is an expression only inside an object. */
 function expressionOf(name: string, source: string): string {
   const expression = [`(${source})`, `Object.values({ ${source} })[0]`].find(isExpression);
-  if (expression === undefined) throw usageError(`${name} cannot be sent to a worker, because it is a bound or built-in function, or uses import.meta; wrap it, or put it in a module`);
+  if (expression === undefined)
+    throw usageError(
+      `${name} cannot be sent to a worker, because it is a bound or built-in function, or uses import.meta; wrap it, or put it in a module`,
+    );
   return expression;
 }
 

@@ -32,16 +32,28 @@ export interface MapReduceResult {
 }
 
 /** Rejects if any of its jobs fails. */
-export async function mapReduce<Value = unknown>({ input, module, map, reduce, combine, reducers, ...options }: MapReduceOptions<Value>): Promise<MapReduceResult> {
+export async function mapReduce<Value = unknown>({
+  input,
+  module,
+  map,
+  reduce,
+  combine,
+  reducers,
+  ...options
+}: MapReduceOptions<Value>): Promise<MapReduceResult> {
   const inputs = [input].flat();
   const onePath = typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map) ? map : undefined;
   if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string')) throw usageError('input must be a path, or a list of paths');
-  if (module === undefined ? onePath === undefined && (!map || !reduce) : map ?? reduce ?? combine) throw usageError('give either a module, or map and reduce');
+  if (module === undefined ? onePath === undefined && (!map || !reduce) : (map ?? reduce ?? combine))
+    throw usageError('give either a module, or map and reduce');
   checkReducers(reducers);
   checkJobOptions(options);
   return withManager(options, async ({ engine }) => {
     const path = module ?? onePath;
-    const stages = await moduleStages(path ?? await writeModule(engine.context.guard.tempDirectory(), { map, reduce, combine }), path === undefined);
+    const stages = await moduleStages(
+      path ?? (await writeModule(engine.context.guard.tempDirectory(), { map, reduce, combine })),
+      path === undefined,
+    );
     const collected = collecting();
     const jobs = await runMapReduce(engine, { inputs, stages, reducers, options, destination: engine.shared ?? collected.destination });
     const summaries = await Promise.all(jobs.map((job) => job.summary));

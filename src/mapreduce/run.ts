@@ -19,7 +19,8 @@ export interface MapReduceRun {
 }
 
 export function checkReducers(reducers: number | undefined): void {
-  if (reducers !== undefined && !(Number.isInteger(reducers) && reducers >= 1 && reducers <= WORKERS_MAX)) throw usageError(`--reducers must be 1 to ${WORKERS_MAX}`);
+  if (reducers !== undefined && !(Number.isInteger(reducers) && reducers >= 1 && reducers <= WORKERS_MAX))
+    throw usageError(`--reducers must be 1 to ${WORKERS_MAX}`);
 }
 
 /** One job for each input, and once they are all done, one for each partition. Gives the jobs, all ended. */
@@ -29,9 +30,15 @@ export async function runMapReduce(engine: Engine, { inputs, stages, reducers, o
   const identity = { ...stages.map.identity, ...(reducers === undefined ? {} : { '--reducers': String(reducers) }) };
   engine.pledges++;
   try {
-    const maps = inputs.map((path, index) => engine.submit({
-      path, options, destination, id: idOf('map', index), recipe: () => Promise.resolve({ ...stages.map, identity, merge: () => shuffle.intake(index) }),
-    }));
+    const maps = inputs.map((path, index) =>
+      engine.submit({
+        path,
+        options,
+        destination,
+        id: idOf('map', index),
+        recipe: () => Promise.resolve({ ...stages.map, identity, merge: () => shuffle.intake(index) }),
+      }),
+    );
     if (await firstFailure(maps)) return maps;
 
     const { journal } = await destination.output;
@@ -40,14 +47,16 @@ export async function runMapReduce(engine: Engine, { inputs, stages, reducers, o
     const splitters = journal ? journal.remember('splitters', choose) : choose();
     const partitions = await shuffle.partitions(splitters);
     const { retries, timeout } = options;
-    const reduces = partitions.map((source, index) => engine.submit({
-      path: `partition ${index + 1} of ${partitions.length}`,
-      id: idOf('reduce', index),
-      made: { source: () => source, version: JSON.stringify([splitters[index - 1], splitters[index]]) },
-      options: { retries, timeout },
-      destination,
-      recipe: () => Promise.resolve(stages.reduce),
-    }));
+    const reduces = partitions.map((source, index) =>
+      engine.submit({
+        path: `partition ${index + 1} of ${partitions.length}`,
+        id: idOf('reduce', index),
+        made: { source: () => source, version: JSON.stringify([splitters[index - 1], splitters[index]]) },
+        options: { retries, timeout },
+        destination,
+        recipe: () => Promise.resolve(stages.reduce),
+      }),
+    );
     await firstFailure(reduces);
     return [...maps, ...reduces];
   } finally {

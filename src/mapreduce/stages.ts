@@ -30,15 +30,30 @@ if ${SORT} -c out 2>/dev/null || [ -n "$(comm -13 <(cut -f 1 in | uniq) <(keys o
 else ${SORT} out; fi`;
 
 export async function scriptStages({ map, reduce, combine }: Scripts): Promise<Stages> {
-  const filter = (lines: string[]): Recipe['worker'] => ({ kind: 'filter', argv: ['bash', '-c', ['set -eo pipefail', ...lines].join('\n')], okExit: [], scratch: true });
+  const filter = (lines: string[]): Recipe['worker'] => ({
+    kind: 'filter',
+    argv: ['bash', '-c', ['set -eo pipefail', ...lines].join('\n')],
+    okExit: [],
+    scratch: true,
+  });
   const [input, output] = ['"$GANGSAW_SCRATCH/in"', '"$GANGSAW_SCRATCH/out"'];
   // Many a combiner prints a line of nothing when it is given nothing.
   const combining = combine === undefined ? '' : ` >${input}; [ ! -s ${input} ] || ${await stageOf(combine)} <${input} | ${SORT}`;
   return {
-    map: { worker: filter([`${await stageOf(map)} | ${SORT}${combining}`]), header: 'first', warnsOfHeader: true, identity: { '--map': map, ...(combine === undefined ? {} : { '--combine': combine }) } },
+    map: {
+      worker: filter([`${await stageOf(map)} | ${SORT}${combining}`]),
+      header: 'first',
+      warnsOfHeader: true,
+      identity: { '--map': map, ...(combine === undefined ? {} : { '--combine': combine }) },
+    },
     reduce: {
       // Through cat, the reducer has pipes on both sides, which it can reopen as /dev/stdin and /dev/stdout.
-      worker: filter([`${SORT} >${input}`, `{ cat ${input} || [ $? = 141 ]; } | ${await stageOf(reduce)} | cat >${output}`, 'cd "$GANGSAW_SCRATCH"; export LC_ALL=C', SORT_IF_KEYS_KEPT]),
+      worker: filter([
+        `${SORT} >${input}`,
+        `{ cat ${input} || [ $? = 141 ]; } | ${await stageOf(reduce)} | cat >${output}`,
+        'cd "$GANGSAW_SCRATCH"; export LC_ALL=C',
+        SORT_IF_KEYS_KEPT,
+      ]),
       header: 'first',
       identity: { '--reduce': reduce },
     },

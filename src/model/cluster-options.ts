@@ -28,5 +28,6 @@ export function checkClusterOptions({ cluster, schedule, launch, recordsPerAgent
   needs({ '--records-per-agent': recordsPerAgent, '--max-agents': maxAgents }, launch, '--launch');
   needs({ '--launch': launch }, recordsPerAgent, '--records-per-agent');
   if (schedule !== undefined && !POLICIES.includes(schedule)) throw usageError(`--schedule must be one of ${POLICIES.join(', ')}`);
-  if ([recordsPerAgent, maxAgents].some((count) => count !== undefined && !(count >= 1))) throw usageError('--records-per-agent and --max-agents must be 1 or more');
+  if ([recordsPerAgent, maxAgents].some((count) => count !== undefined && !(count >= 1)))
+    throw usageError('--records-per-agent and --max-agents must be 1 or more');
 }

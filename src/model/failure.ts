@@ -38,8 +38,10 @@ export function describeFailure(failure: Failure): string {
     case 'brokeProtocol':
       return `the worker broke the persistent protocol: ${failure.detail}`;
     case 'leftInputUnread':
-      return 'the command succeeded with its input unread, so its answer would be wrong or repeated. '
-        + 'Each work arrives on stdin: have the command read all of it, or allow this with --merge concat';
+      return (
+        'the command succeeded with its input unread, so its answer would be wrong or repeated. ' +
+        'Each work arrives on stdin: have the command read all of it, or allow this with --merge concat'
+      );
     case 'cannotRun':
       return `cannot run ${failure.command}: ${failure.reason}`;
     case 'keepsDying':

@@ -63,13 +63,13 @@ export interface Layout {
 
 export type Outcome =
   | {
-    kind: 'done';
-    /** The --ok-exit status, where the worker gave one. */
-    noResult?: number;
-    /** The offset that a filter had read up to, where it left some of its range. */
-    unreadFrom?: number;
-    startupMs?: number;
-  }
+      kind: 'done';
+      /** The --ok-exit status, where the worker gave one. */
+      noResult?: number;
+      /** The offset that a filter had read up to, where it left some of its range. */
+      unreadFrom?: number;
+      startupMs?: number;
+    }
   | { kind: 'failed'; failure: Failure }
   /** The worker died before it took any of the work. */
   | { kind: 'stillborn'; failure: Failure }

@@ -11,11 +11,15 @@ const LIST_BYTES_MAX = 256 * MiB;
 /** The lines of a list that are not blank. `-` is stdin. */
 export function readList(list: string): string[] {
   try {
-    if (list !== '-' && statSync(list).size > LIST_BYTES_MAX) throw usageError(`${list} is over 256 MiB, which is too long for a list of images`);
+    if (list !== '-' && statSync(list).size > LIST_BYTES_MAX)
+      throw usageError(`${list} is over 256 MiB, which is too long for a list of images`);
     const text = readFileSync(list === '-' ? 0 : list, 'utf8');
     if (text.includes('\0')) throw usageError(`${list} is not a list: it should be UTF-8 text, with an image's URL or path on each line`);
     // A spreadsheet, or "copy as path", puts quotes around a line.
-    return text.split(/\r\n?|\n/).map((line) => line.trim().replace(/^"(.*)"$/, '$1')).filter(Boolean);
+    return text
+      .split(/\r\n?|\n/)
+      .map((line) => line.trim().replace(/^"(.*)"$/, '$1'))
+      .filter(Boolean);
   } catch (error) {
     throw explain(`cannot read ${list}`, error);
   }

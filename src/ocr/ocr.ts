@@ -30,10 +30,19 @@ export async function runOcr(engine: Engine, options: OcrOptions): Promise<numbe
     worker: { kind: 'persistent', shipped: 'ocr', argv: [language, String(timeoutMs)], env: { OMP_THREAD_LIMIT: '1' } },
     header: 'first',
     identity: { '--language': language, '--cluster': onCluster ? 'given' : 'not given' },
-    merge: (context) => (page = new Page(new Eta(), { list, images: sources.length, directory: output && dirname(resolve(output)) }, context)),
+    merge: (context) =>
+      (page = new Page(new Eta(), { list, images: sources.length, directory: output && dirname(resolve(output)) }, context)),
   };
-  const source = (): StreamSource => new StreamSource({ chunks: recordsOf(sources, list, onCluster), close: () => {} }, engine.context.store.spill);
-  const version = createHash('sha256').update(JSON.stringify([sources, onCluster && sources.map((path) => versionAt(path))])).digest('hex');
-  await engine.submit({ path: list, made: { source, version, lines: sources.length }, options: { rangeSize: 1, retries }, recipe: () => Promise.resolve(recipe) }).summary;
+  const source = (): StreamSource =>
+    new StreamSource({ chunks: recordsOf(sources, list, onCluster), close: () => {} }, engine.context.store.spill);
+  const version = createHash('sha256')
+    .update(JSON.stringify([sources, onCluster && sources.map((path) => versionAt(path))]))
+    .digest('hex');
+  await engine.submit({
+    path: list,
+    made: { source, version, lines: sources.length },
+    options: { rangeSize: 1, retries },
+    recipe: () => Promise.resolve(recipe),
+  }).summary;
   return page?.unread ?? 0;
 }

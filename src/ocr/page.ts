@@ -61,7 +61,9 @@ export class Page implements Merge {
     this.#section = eta.compile(SECTION);
     this.#directory = directory;
     this.#html = new Spool(store);
-    this.#html.append(Buffer.from(eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${list === '-' ? 'stdin' : list}` })));
+    this.#html.append(
+      Buffer.from(eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${list === '-' ? 'stdin' : list}` })),
+    );
   }
 
   add(output: Spool): void {
@@ -83,6 +85,8 @@ export class Page implements Merge {
 
   #addressOf({ source, path }: Image): string {
     if (path === undefined) return source;
-    return this.#directory === undefined ? pathToFileURL(path).href : relative(this.#directory, path).split(sep).map(encodeURIComponent).join('/');
+    return this.#directory === undefined
+      ? pathToFileURL(path).href
+      : relative(this.#directory, path).split(sep).map(encodeURIComponent).join('/');
   }
 }

@@ -24,13 +24,16 @@ export class Destination {
 
   /** Opens it at the first call, and again after a call that failed. */
   get output(): Promise<Output> {
-    return (this.#output ??= this.#open().then((output) => {
-      if (output.journal) output.journal.blocked = this.#short;
-      return (this.#opened = output);
-    }, (error: unknown) => {
-      this.#output = undefined;
-      throw error;
-    }));
+    return (this.#output ??= this.#open().then(
+      (output) => {
+        if (output.journal) output.journal.blocked = this.#short;
+        return (this.#opened = output);
+      },
+      (error: unknown) => {
+        this.#output = undefined;
+        throw error;
+      },
+    ));
   }
 
   get isSpoiled(): boolean {

@@ -1,4 +1,19 @@
-import { accessSync, closeSync, constants, existsSync, fchmodSync, fchownSync, fstatSync, fsync, ftruncateSync, openSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  fsync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
@@ -61,14 +76,20 @@ export class FileOutput implements Output {
     this.#fds.push(journalFd);
     try {
       keepSpare(journalFd, SPARE_DESCRIPTORS);
-      const past = (options.resume ? readPast(name, readFileSync(journalFd), paths.partial, options.versionAt) : undefined) ?? this.#startOver(journalFd, options);
+      const past =
+        (options.resume ? readPast(name, readFileSync(journalFd), paths.partial, options.versionAt) : undefined) ??
+        this.#startOver(journalFd, options);
       this.#partialFd = openSync(paths.partial, O_RDWR | O_APPEND | O_NOFOLLOW);
       this.#fds.push(this.#partialFd);
       ftruncateSync(journalFd, past.journalBytes);
       ftruncateSync(this.#partialFd, past.written.bytes);
       this.#written = { bytes: past.written.bytes, crc: past.written.crc };
       this.#held = new BlockFile(paths.held, () => openSync(paths.held, O_RDWR | O_CREAT | O_NOFOLLOW, 0o600));
-      this.journal = new Journal({ name, journalFd, partialFd: this.#partialFd, held: this.#held, written: () => this.#written }, past, options.store);
+      this.journal = new Journal(
+        { name, journalFd, partialFd: this.#partialFd, held: this.#held, written: () => this.#written },
+        past,
+        options.store,
+      );
     } catch (error) {
       if (fstatSync(journalFd).size === 0) this.#removeSideFiles();
       this.#fds.forEach((fd) => closeSync(fd));
@@ -103,7 +124,8 @@ export class FileOutput implements Output {
 
   #startOver(journalFd: number, options: FileOutputOptions): Past & { journalBytes: number } {
     const { partial, held } = this.#paths;
-    if (!options.resume && existsSync(partial)) options.notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
+    if (!options.resume && existsSync(partial))
+      options.notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
     ftruncateSync(journalFd, 0);
     for (const path of [partial, held]) rmSync(path, { force: true });
     // A private file's contents must not be readable while they are on their way.

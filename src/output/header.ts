@@ -45,18 +45,28 @@ export class HeaderStripper {
     }
     if (this.#lines !== undefined) return endOfLines(output, this.#lines);
     if (!firstLine.equals(this.#firstLine) || !(this.#namesColumns(firstLine) || standsAlone(firstLine, output))) return 0;
-    throw new GangsawError(`the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, but nothing for the header alone. `
-      + 'If that is its header, give --output-header 1 (the number of lines to strip); if it is data, --output-header 0');
+    throw new GangsawError(
+      `the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, but nothing for the header alone. ` +
+        'If that is its header, give --output-header 1 (the number of lines to strip); if it is data, --output-header 0',
+    );
   }
 
   #stripPrinted(output: Spool): number {
     if (output.read(0, this.#printed.length).equals(this.#printed)) return this.#printed.length;
-    throw new GangsawError(`the command prints ${excerpt(this.#printed.toString())} for the header alone, and a work's output does not start with that. `
-      + 'Give --output-header N (the number of lines to strip from later works), --merge if it adds up its input, or --header 0 if there is no header');
+    throw new GangsawError(
+      `the command prints ${excerpt(this.#printed.toString())} for the header alone, and a work's output does not start with that. ` +
+        'Give --output-header N (the number of lines to strip from later works), --merge if it adds up its input, or --header 0 if there is no header',
+    );
   }
 
   #namesColumns(line: Buffer): boolean {
-    const names = new Set(this.#header.toString('latin1').split('\n').flatMap((row) => fieldsOf(Buffer.from(row, 'latin1'), SEPARATORS)).map((name) => name.toLowerCase()));
+    const names = new Set(
+      this.#header
+        .toString('latin1')
+        .split('\n')
+        .flatMap((row) => fieldsOf(Buffer.from(row, 'latin1'), SEPARATORS))
+        .map((name) => name.toLowerCase()),
+    );
     const isName = (field: string): boolean => /[^\d\s.+-]/.test(field) && names.has(field.toLowerCase());
     const words = fieldsOf(line, ' ').filter(Boolean);
     return fieldsOf(line, SEPARATORS).some(isName) || (words.length > 0 && words.every(isName));
@@ -66,7 +76,11 @@ export class HeaderStripper {
 /** A line that opens two outputs, and is in the second nowhere else among many, is no chance value. */
 function standsAlone(firstLine: Buffer, output: Spool): boolean {
   const rest = output.read(firstLine.length - 1, NAMES_LINE_BYTES_MAX);
-  return /[a-z]/i.test(firstLine.toString('latin1')) && countNewlines(rest) > LINES_TO_JUDGE_BY && !rest.includes(Buffer.concat([Buffer.of(LF), firstLine]));
+  return (
+    /[a-z]/i.test(firstLine.toString('latin1')) &&
+    countNewlines(rest) > LINES_TO_JUDGE_BY &&
+    !rest.includes(Buffer.concat([Buffer.of(LF), firstLine]))
+  );
 }
 
 function endOfLines(output: Spool, count: number): number {

@@ -4,7 +4,16 @@ import { crc32 } from 'node:zlib';
 import { Refusal, explain, type GangsawError } from '../model/errors.js';
 import type { BlockFile } from '../posix/block-file.js';
 import { writeAllSync } from '../posix/descriptor.js';
-import { committedOf, type DoneRange, type HeldWork, type JobIdentity, type JournalEntry, type Past, type Released, type Written } from '../protocol/journal-entries.js';
+import {
+  committedOf,
+  type DoneRange,
+  type HeldWork,
+  type JobIdentity,
+  type JournalEntry,
+  type Past,
+  type Released,
+  type Written,
+} from '../protocol/journal-entries.js';
 import { entryLine } from '../protocol/journal-lines.js';
 import { differenceOf } from './resume.js';
 import { Spool, type SpoolStore } from './spool.js';
@@ -82,7 +91,8 @@ export class Journal {
     const difference = before && differenceOf(before, identity);
     this.wasRefused ||= difference !== undefined;
     if (difference !== undefined) throw new Refusal(this.#files.name, difference);
-    if (!setsAside && restored.works.some((work) => work.rejected)) throw new Refusal(this.#files.name, 'it has set records aside, so it needs --rejects');
+    if (!setsAside && restored.works.some((work) => work.rejected))
+      throw new Refusal(this.#files.name, 'it has set records aside, so it needs --rejects');
     if (!before) this.#unannounced.set(job, [{ kind: 'job', job, ...identity }]);
     this.#restored.delete(job);
     return restored;
@@ -116,7 +126,10 @@ export class Journal {
     this.#announce(job);
     const released = this.#released.get(job) ?? { job, ranges: [] };
     this.#released.set(job, Object.assign(released, detail));
-    for (const { range: { start, end, noResult }, spool } of works) {
+    for (const {
+      range: { start, end, noResult },
+      spool,
+    } of works) {
       const last = released.ranges.at(-1);
       if (last?.end === start && last.noResult === noResult) released.ranges[released.ranges.length - 1] = { ...last, end };
       else released.ranges.push({ start, end, noResult });
@@ -144,7 +157,8 @@ export class Journal {
   checkAllCame(): void {
     this.throwIfBroken();
     const [missing] = this.#restored.keys();
-    if (missing !== undefined) throw new Refusal(this.#files.name, `the input ${this.#past.jobs.get(missing)!.identity.input} was part of it, and is not given now`);
+    if (missing !== undefined)
+      throw new Refusal(this.#files.name, `the input ${this.#past.jobs.get(missing)!.identity.input} was part of it, and is not given now`);
   }
 
   async stop(syncFirst: boolean): Promise<void> {
@@ -176,7 +190,7 @@ export class Journal {
   }
 
   #announce(job: number): void {
-    this.#entries.push(...this.#unannounced.get(job) ?? []);
+    this.#entries.push(...(this.#unannounced.get(job) ?? []));
     this.#unannounced.delete(job);
     this.hasProgress = true;
   }

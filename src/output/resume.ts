@@ -16,11 +16,15 @@ export function readPast(
 ): (Past & { journalBytes: number }) | undefined {
   const read = readJournal<JournalEntry>('gangsaw-journal', journal);
   if (read.kind === 'foreign') throw new Refusal(name, 'its journal was not written by gangsaw');
-  if (read.kind === 'unknownVersion') throw new Refusal(name, `its journal has version ${read.version}, and this gangsaw reads version ${JOURNAL_VERSION}`);
+  if (read.kind === 'unknownVersion')
+    throw new Refusal(name, `its journal has version ${read.version}, and this gangsaw reads version ${JOURNAL_VERSION}`);
   if (read.kind !== 'read') return undefined;
   const past = replay(read.entries);
-  for (const { identity: { input, version } } of past.jobs.values()) {
-    if (version === undefined) throw new Refusal(name, `the input ${input} was a pipe, and nothing can show that a pipe brings the same bytes again`);
+  for (const {
+    identity: { input, version },
+  } of past.jobs.values()) {
+    if (version === undefined)
+      throw new Refusal(name, `the input ${input} was a pipe, and nothing can show that a pipe brings the same bytes again`);
     if (isAbsolute(input) && versionAt(input) !== version) throw new Refusal(name, `the input ${input} has changed`);
   }
   if (!existsSync(partialPath)) return undefined;
@@ -33,7 +37,9 @@ export function differenceOf(before: JobIdentity, now: JobIdentity): string | un
   if (before.input !== now.input) return `the input differs: it was ${before.input}, and is now ${now.input}`;
   if (before.version !== now.version) return `the input ${now.input} has changed`;
   const name = Object.keys({ ...before.recipe, ...now.recipe }).find((key) => before.recipe[key] !== now.recipe[key]);
-  return name === undefined ? undefined : `${name} differs: it was ${before.recipe[name] ?? 'not given'}, and is now ${now.recipe[name] ?? 'not given'}`;
+  return name === undefined
+    ? undefined
+    : `${name} differs: it was ${before.recipe[name] ?? 'not given'}, and is now ${now.recipe[name] ?? 'not given'}`;
 }
 
 function holds(path: string, written: Written): boolean {

@@ -175,7 +175,8 @@ export class Spool implements Collector {
 
   #load(index: number, slab: Buffer): Buffer {
     const bytes = slab.subarray(0, this.#lengthOf(index));
-    if (readAt(this.#file.fd, bytes, (this.#parts[index] as number) * BLOCK_BYTES) < bytes.length) throw new GangsawError('output that was put aside on disk is gone');
+    if (readAt(this.#file.fd, bytes, (this.#parts[index] as number) * BLOCK_BYTES) < bytes.length)
+      throw new GangsawError('output that was put aside on disk is gone');
     return bytes;
   }
 }

@@ -52,7 +52,8 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
 export function supervise(state: State, running: Running, progress: Progress | undefined): void {
   const { job } = running;
   // Time for which it waits for us is not its own.
-  if (progress?.waiting && running.startedMs !== undefined) [running.startedMs, running.movedMs] = [running.startedMs + state.nowMs - (running.tickedMs ?? running.startedMs), state.nowMs];
+  if (progress?.waiting && running.startedMs !== undefined)
+    [running.startedMs, running.movedMs] = [running.startedMs + state.nowMs - (running.tickedMs ?? running.startedMs), state.nowMs];
   running.tickedMs = running.startedMs === undefined ? undefined : state.nowMs;
   const { startedMs } = running;
   if (progress && (progress.consumed !== running.progress.consumed || progress.produced !== running.progress.produced)) {
@@ -86,7 +87,14 @@ function succeed(state: State, running: Running, outcome: Extract<Outcome, { kin
     recover(state, running, { kind: 'leftInputUnread' });
     return;
   }
-  const committed: Committed = { start: work.start, end: work.end, output: running.id, outputBytes, noResult: outcome.noResult, endsMidLine };
+  const committed: Committed = {
+    start: work.start,
+    end: work.end,
+    output: running.id,
+    outputBytes,
+    noResult: outcome.noResult,
+    endsMidLine,
+  };
   hold(state, job, committed);
   state.emit({ kind: 'commit', job: job.key, attempt: running.id, work: committed });
   if (work.end > shape.headerEnd) {

@@ -10,8 +10,23 @@ const PREFIX_GRACE_MS = 1000;
 
 export function addJob(state: State, key: number, rules: JobRules): void {
   const job: Job = {
-    key, rules, phase: 'queued', status: 'done', size: Infinity, waiting: [], running: new Set(), committed: new Map(),
-    releasedTo: 0, header: 'unneeded', bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0, hadResult: false,
+    key,
+    rules,
+    phase: 'queued',
+    status: 'done',
+    size: Infinity,
+    waiting: [],
+    running: new Set(),
+    committed: new Map(),
+    releasedTo: 0,
+    header: 'unneeded',
+    bytes: 0,
+    works: 0,
+    retries: 0,
+    rejected: 0,
+    rejectedInARow: 0,
+    successes: 0,
+    hadResult: false,
   };
   if (rules.lane !== undefined) {
     job.before = state.laneEnds.get(rules.lane);
@@ -24,7 +39,11 @@ export function addJob(state: State, key: number, rules: JobRules): void {
 
 /** Returns the job that may now have its turn. */
 export function removeJob(state: State, job: Job): Job | undefined {
-  const { before, after, rules: { lane } } = job;
+  const {
+    before,
+    after,
+    rules: { lane },
+  } = job;
   state.jobs.delete(job.key);
   if (before) before.after = after;
   if (after) after.before = before;

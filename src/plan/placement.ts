@@ -15,7 +15,12 @@ export interface Candidate {
  * Where other clients fill every slot, a work waits its turn behind theirs. No client has more works on an agent
  * than that has slots, so first come, first served is fair.
  */
-export function place<Agent extends Candidate>(policy: Policy, agents: readonly Agent[], last: Candidate | undefined, chance: number): Agent | undefined {
+export function place<Agent extends Candidate>(
+  policy: Policy,
+  agents: readonly Agent[],
+  last: Candidate | undefined,
+  chance: number,
+): Agent | undefined {
   const free = (agent: Candidate): number => agent.slots - agent.own - agent.others;
   const open = agents.filter((agent) => agent.own < agent.slots).sort(inTurn);
   const choices = open.some((agent) => free(agent) > 0) ? open.filter((agent) => free(agent) > 0) : open;

@@ -21,7 +21,9 @@ export class Plan {
   get tickMs(): number | undefined {
     const { running, jobs, slots, shortage, working } = this.#state;
     if (running.size > 0) return this.#idleSlots > 0 && [...running.values()].some(({ trim }) => trim === 'possible') ? 10 : 25;
-    return (shortage && jobs.size > 0) || working.some((job) => job.releasing) || slots.some((slot) => slot.respawnMs !== undefined) ? 25 : undefined;
+    return (shortage && jobs.size > 0) || working.some((job) => job.releasing) || slots.some((slot) => slot.respawnMs !== undefined)
+      ? 25
+      : undefined;
   }
 
   /** Facts that came together are taken together, so that a burst of jobs is seen before the first is cut. */

@@ -42,8 +42,8 @@ export function trimIfLarge(state: State, running: Running): void {
   const { elapsedMs, leftMs, overheadMs } = estimate;
   const wantedMs = targetMs(running.job, overheadMs);
   const tooLong = elapsedMs > wantedMs && leftMs > wantedMs / 2;
-  const tooMuch = running.progress.produced > 1.5 * outputBytesMax(state, running.job)
-    && Math.min(elapsedMs, leftMs) > WORTHWHILE_OVERHEADS * overheadMs;
+  const tooMuch =
+    running.progress.produced > 1.5 * outputBytesMax(state, running.job) && Math.min(elapsedMs, leftMs) > WORTHWHILE_OVERHEADS * overheadMs;
   if (tooLong || tooMuch) trim(state, running, 0);
 }
 
@@ -89,7 +89,8 @@ function yieldSlot(state: State, running: Running, keepShare: number): void {
 function withdrawIfUnready(state: State, running: Running): void {
   const slot = state.slot(running.slot);
   const { style, workerKey } = running.job.shape!;
-  if (running.startedMs !== undefined || style === 'remote' || slot.respawnMs !== undefined || state.nowMs - running.askedMs < UNREADY_MS) return;
+  if (running.startedMs !== undefined || style === 'remote' || slot.respawnMs !== undefined || state.nowMs - running.askedMs < UNREADY_MS)
+    return;
   if (!state.slots.some((other, index) => index < state.width && !other.running && other.served === workerKey)) return;
   slot.respawnMs = state.nowMs + UNREADY_MS;
   state.emit({ kind: 'withdraw', attempt: running.id });
@@ -103,7 +104,12 @@ function trim(state: State, running: Running, keepShare: number): void {
 
 /** Nothing can be said of a worker that has not begun to read, and nothing is to be done about a fixed work. */
 function estimateOf(state: State, running: Running): { elapsedMs: number; leftMs: number; overheadMs: number } | undefined {
-  const { job, work, startedMs, progress: { consumed, startupMs = 0 } } = running;
+  const {
+    job,
+    work,
+    startedMs,
+    progress: { consumed, startupMs = 0 },
+  } = running;
   if (running.trim !== 'possible' || startedMs === undefined || consumed === 0 || job.rules.rangeBytes !== undefined) return undefined;
   const overheadMs = state.paces.get(job.shape!.workerKey)?.overheadMs ?? startupMs;
   const elapsedMs = state.nowMs - startedMs;

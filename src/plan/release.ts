@@ -32,7 +32,13 @@ export function acceptReleased(state: State, job: Job): void {
 
 /** Takes the job as far as it can go: closes its input, releases what is due, finishes it. */
 export function advance(state: State, job: Job): void {
-  if (job.phase === 'working' && !job.question && job.waiting.length === 0 && job.running.size === 0 && (job.shape || job.status !== 'done')) {
+  if (
+    job.phase === 'working' &&
+    !job.question &&
+    job.waiting.length === 0 &&
+    job.running.size === 0 &&
+    (job.shape || job.status !== 'done')
+  ) {
     invariant(job.status !== 'done' || job.bytes === job.size, 'a gap or an overlap between works');
     job.phase = 'releasing';
     state.working = state.working.filter((other) => other !== job);
@@ -61,15 +67,18 @@ function takeDue(job: Job): Committed[] {
   const due: Committed[] = [];
   let bytes = 0;
   // Until some work succeeds, the fault may lie with the command and not with the records.
-  const isDue = (work: Committed): boolean => (work.rejected
-    ? job.successes > 0 || (job.phase === 'releasing' && job.status === 'done')
-    : work.start === 0 || job.header !== 'asked');
+  const isDue = (work: Committed): boolean =>
+    work.rejected ? job.successes > 0 || (job.phase === 'releasing' && job.status === 'done') : work.start === 0 || job.header !== 'asked';
   const take = (work: Committed): void => {
     job.committed.delete(work.start);
     due.push(work);
     bytes += work.outputBytes;
   };
-  for (let work = job.committed.get(job.releasedTo); work && isDue(work) && bytes < RELEASE_BYTES; work = job.committed.get(job.releasedTo)) {
+  for (
+    let work = job.committed.get(job.releasedTo);
+    work && isDue(work) && bytes < RELEASE_BYTES;
+    work = job.committed.get(job.releasedTo)
+  ) {
     take(work);
     job.releasedTo = work.end;
   }
@@ -87,7 +96,11 @@ function finish(state: State, job: Job): void {
   dropCommitted(state, job);
   job.phase = 'finishing';
   const { status, bytes, works, retries, rejected } = job;
-  state.emit({ kind: 'finish', job: job.key, tally: { status, bytes, works, retries, rejected, noResult: job.hadResult ? undefined : job.noResult } });
+  state.emit({
+    kind: 'finish',
+    job: job.key,
+    tally: { status, bytes, works, retries, rejected, noResult: job.hadResult ? undefined : job.noResult },
+  });
 }
 
 function letGo(state: State, works: Iterable<Committed>): void {

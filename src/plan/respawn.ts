@@ -18,7 +18,8 @@ export function noteDeath(state: State, index: number): 'respawn' | 'giveUp' {
 
 export function respawnDue(state: State): void {
   const { squeeze, nowMs } = state;
-  if (squeeze && nowMs >= squeeze.easeMs) state.squeeze = squeeze.width >= state.workers ? undefined : { ...squeeze, width: squeeze.width + 1, easeMs: nowMs + SHORTAGE.easeMs };
+  if (squeeze && nowMs >= squeeze.easeMs)
+    state.squeeze = squeeze.width >= state.workers ? undefined : { ...squeeze, width: squeeze.width + 1, easeMs: nowMs + SHORTAGE.easeMs };
   state.slots.forEach((slot, index) => {
     if (state.nowMs < (slot.respawnMs ?? Infinity)) return;
     slot.respawnMs = undefined;
@@ -39,7 +40,8 @@ export function noteShortage(state: State, job: Job, shortage: string | undefine
 
 /** Whether a failure may come from the machine's shortage, as a worker's own failed fork would. If so, fewer run from now on. */
 export function blameShortage(state: State, { askedMs, among, job }: Running, failure: Failure): boolean {
-  const suspect = failure.kind === 'couldNotFork' || (failure.kind !== 'error' && askedMs <= (state.squeeze?.atMs ?? -Infinity) + SHORTAGE.blameMs);
+  const suspect =
+    failure.kind === 'couldNotFork' || (failure.kind !== 'error' && askedMs <= (state.squeeze?.atMs ?? -Infinity) + SHORTAGE.blameMs);
   if (!suspect || job.rules.retries === 0 || (among === 1 && state.width === 1)) return false;
   if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage: 'too many processes' });
   narrow(state, Math.floor(among / 2));

@@ -63,8 +63,9 @@ function isEarliest(job: Job, work: Work): boolean {
 /** Samples are spread by taking each from the middle of the longest range left. */
 function nextSample(job: Job): Work | undefined {
   const length = (work: Work): number => (work.end === Infinity ? 0 : lengthOf(work));
-  const chosen = job.waiting.find((work) => work.ready || work.sample)
-    ?? job.waiting.reduce<Work | undefined>((longest, work) => (longest && length(longest) >= length(work) ? longest : work), undefined);
+  const chosen =
+    job.waiting.find((work) => work.ready || work.sample) ??
+    job.waiting.reduce<Work | undefined>((longest, work) => (longest && length(longest) >= length(work) ? longest : work), undefined);
   if (chosen && length(chosen) < 2) chosen.sample = true;
   return chosen;
 }
@@ -95,7 +96,15 @@ function start(state: State, job: Job, work: Work, slot: number): void {
   state.running.set(running.id, running);
   job.running.add(running);
   state.slot(slot).running = running;
-  state.emit({ kind: 'start', job: job.key, attempt: running.id, number: work.attempts + 1, slot, range: rangeOf(work), probe: work.probe === true });
+  state.emit({
+    kind: 'start',
+    job: job.key,
+    attempt: running.id,
+    number: work.attempts + 1,
+    slot,
+    range: rangeOf(work),
+    probe: work.probe === true,
+  });
 }
 
 function openNext(state: State, full: boolean): boolean {

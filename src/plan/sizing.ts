@@ -19,7 +19,12 @@ const STYLES: Record<JobShape['style'], Style> = {
   trimmed: { firstBytes: 64 * MiB, bytesMax: 1024 * MiB, growthMax: Infinity, targetMs: (overheadMs) => Math.max(1000, 25 * overheadMs) },
   // A sort: nothing flows before the end, and every further work makes the merge dearer.
   bulky: { firstBytes: 256 * MiB, bytesMax: 256 * MiB, growthMax: Infinity, targetMs: (overheadMs) => Math.max(10_000, 25 * overheadMs) },
-  persistent: { firstBytes: KiB, bytesMax: 8 * MiB, growthMax: 8, targetMs: (overheadMs) => Math.max(250, Math.min(20 * overheadMs, 2000 + 2 * overheadMs)) },
+  persistent: {
+    firstBytes: KiB,
+    bytesMax: 8 * MiB,
+    growthMax: 8,
+    targetMs: (overheadMs) => Math.max(250, Math.min(20 * overheadMs, 2000 + 2 * overheadMs)),
+  },
   // A module's mapper: the larger its work, the more its combiner can save the shuffle.
   mapping: { firstBytes: 4 * KiB, bytesMax: 32 * MiB, growthMax: 16, targetMs: () => 2000 },
   // A shipped worker that is known to be fast.
@@ -84,7 +89,8 @@ function fairShare(state: State, job: Job, pace: Pace | undefined): number {
   // Works that cannot be trimmed must dwindle towards the end instead.
   for (const { work, progress } of job.shape!.style === 'trimmed' ? job.running : []) runningBytes += lengthOf(work) - progress.consumed;
   // The first works go by what is left for the slots that are left, so that rounding up to records costs no slot its work.
-  const share = job.successes === 0 ? waitingBytes / Math.max(1, state.width - job.running.size) : (waitingBytes + runningBytes) / state.width;
+  const share =
+    job.successes === 0 ? waitingBytes / Math.max(1, state.width - job.running.size) : (waitingBytes + runningBytes) / state.width;
   const floorBytes = pace && (job.successes > 0 || pace.overheadMs > SLOW_START_MS) ? worthwhileBytes(pace) : 0;
   return Math.max(share, floorBytes);
 }

@@ -29,7 +29,9 @@ export interface ChildOptions {
 
 /** The cluster's secret, and its URL with the password, are never a child's business. */
 export function environmentOf(variables: Readonly<Record<string, string | number | undefined>>): string[] {
-  return Object.entries(variables).flatMap(([name, value]) => (value === undefined || /^GANGSAW_(SECRET|CLUSTER|LAUNCH)$/.test(name) ? [] : `${name}=${value}`));
+  return Object.entries(variables).flatMap(([name, value]) =>
+    value === undefined || /^GANGSAW_(SECRET|CLUSTER|LAUNCH)$/.test(name) ? [] : `${name}=${value}`,
+  );
 }
 
 /** A process in a group of its own, on real pipes, that cannot outlive us. */
@@ -59,7 +61,11 @@ export class Child {
       while (pipes.length < (onMessages ? 4 : 3)) pipes.push(openPipe());
       keepSpare(pipes.at(-1)!.write, SPARE_DESCRIPTORS);
       expectChild();
-      this.pid = spawn(argv, [...env, guard.mark], pipes.map((pipe, fd) => (fd === 0 ? pipe.read : pipe.write)));
+      this.pid = spawn(
+        argv,
+        [...env, guard.mark],
+        pipes.map((pipe, fd) => (fd === 0 ? pipe.read : pipe.write)),
+      );
     } catch (error) {
       pipes.forEach(closePipe);
       throw error;

@@ -43,7 +43,8 @@ export function writeSome(fd: number, bytes: Buffer): number {
 /** Fills `into`, short of the file's end. */
 export function readAt(fd: number, into: Buffer, position: number): number {
   let filled = 0;
-  for (let count = 1; count > 0 && filled < into.length; filled += count) count = readSync(fd, into, filled, into.length - filled, position + filled);
+  for (let count = 1; count > 0 && filled < into.length; filled += count)
+    count = readSync(fd, into, filled, into.length - filled, position + filled);
   return filled;
 }
 

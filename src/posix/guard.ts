@@ -73,7 +73,10 @@ export class Guard {
       expectChild();
       // By way of the environment, so that it takes one line in a process list.
       const argv = ['/bin/sh', '-c', 'eval "$SCRIPT"', GUARD_NAME, this.#prefix, this.mark];
-      this.#process = { pid: spawn(argv, [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`], [pipe.read, nowhere, nowhere]), pipe: toClose.pop()! };
+      this.#process = {
+        pid: spawn(argv, [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`], [pipe.read, nowhere, nowhere]),
+        pipe: toClose.pop()!,
+      };
     } finally {
       toClose.forEach(closeFd);
     }

@@ -23,8 +23,8 @@ export class LinePipe {
 
   /** While this process's own stderr is backed up, a child that writes has to wait too. */
   static holdAll(holds: boolean): void {
-    for (const pipe of holds ? [] : LinePipe.#held ?? []) pipe.#watch?.resume();
-    LinePipe.#held = holds ? LinePipe.#held ?? new Set() : undefined;
+    for (const pipe of holds ? [] : (LinePipe.#held ?? [])) pipe.#watch?.resume();
+    LinePipe.#held = holds ? (LinePipe.#held ?? new Set()) : undefined;
   }
 
   get isHeld(): boolean {

@@ -62,5 +62,7 @@ export function parsePlainDirective(text: string | undefined): Directive {
 }
 
 export function workerCountError(count: number): string | undefined {
-  return Number.isInteger(count) && count >= 1 && count <= WORKERS_MAX ? undefined : `the worker count must be 1 to ${WORKERS_MAX}, not ${count}`;
+  return Number.isInteger(count) && count >= 1 && count <= WORKERS_MAX
+    ? undefined
+    : `the worker count must be 1 to ${WORKERS_MAX}, not ${count}`;
 }

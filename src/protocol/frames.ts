@@ -16,10 +16,7 @@ export interface WorkInfo {
 }
 
 export type Reply =
-  | { kind: 'ready' | 'done' }
-  | { kind: 'data'; bytes: Buffer }
-  | { kind: 'fail'; reason: string }
-  | { kind: 'stray'; detail: string };
+  { kind: 'ready' | 'done' } | { kind: 'data'; bytes: Buffer } | { kind: 'fail'; reason: string } | { kind: 'stray'; detail: string };
 
 export function workLine(length: number, info: WorkInfo): Buffer {
   return Buffer.from(`work ${length} ${JSON.stringify(info)}\n`);
@@ -73,5 +70,8 @@ function couldBecomeReply(start: string): boolean {
 }
 
 function stray(line: string): Reply {
-  return { kind: 'stray', detail: `it printed ${excerpt(line)} on stdout, where only ready, data, done and fail may stand; anything else belongs on stderr` };
+  return {
+    kind: 'stray',
+    detail: `it printed ${excerpt(line)} on stdout, where only ready, data, done and fail may stand; anything else belongs on stderr`,
+  };
 }

@@ -4,7 +4,10 @@ import { reasonOf } from '../model/errors.js';
 export const Text = v.pipe(v.string('must be a string'), v.nonEmpty('must not be empty'), v.excludes('\0', 'must not hold a NUL'));
 
 /** Gives the checked value, or one sentence on what is wrong with it. */
-export function parseJson<Schema extends v.GenericSchema>(text: string, schema: Schema): { value: v.InferOutput<Schema> } | { error: string } {
+export function parseJson<Schema extends v.GenericSchema>(
+  text: string,
+  schema: Schema,
+): { value: v.InferOutput<Schema> } | { error: string } {
   try {
     return checkShape(JSON.parse(text), schema);
   } catch (error) {

@@ -26,7 +26,11 @@ export function settleFormat(name: FormatName, options: RecordOptions, sample: B
   if (name === 'csv') return { kind: 'csv', separators: options.separator ?? findSeparators(sample) };
   if (name === 'tsv') return { kind: 'csv', separators: options.separator ?? '\t' };
   if (name !== 'lines') return { kind: name };
-  return { kind: 'delimited', delimiter: Buffer.from(options.delimiter ?? '\n').toString('latin1'), perRecord: options.linesPerRecord ?? 1 };
+  return {
+    kind: 'delimited',
+    delimiter: Buffer.from(options.delimiter ?? '\n').toString('latin1'),
+    perRecord: options.linesPerRecord ?? 1,
+  };
 }
 
 export function scannerFor(format: Format, atFileStart: boolean): Scanner {

@@ -20,6 +20,11 @@ export function mayBeTable(sample: Buffer): boolean {
 function isTable(sample: Buffer): boolean {
   const [names = [], ...rows] = mayBeTable(sample) ? rowsOf(sample, findSeparators(sample)) : [];
   const isName = (name: string, index: number): boolean => /^[A-Za-z_\x80-\xff]/.test(name) || (index === 0 && name === '');
-  return rows.length >= TABLE_ROWS_MIN && names.length > 1 && names.every(isName) && new Set(names).size === names.length
-    && rows.every((row) => row.length === names.length || row.join('') === '');
+  return (
+    rows.length >= TABLE_ROWS_MIN &&
+    names.length > 1 &&
+    names.every(isName) &&
+    new Set(names).size === names.length &&
+    rows.every((row) => row.length === names.length || row.join('') === '')
+  );
 }

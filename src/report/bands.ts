@@ -16,16 +16,28 @@ export interface Band {
 
 /** The bands of each log. An agent has the same colour in all of them. */
 export function bandsOf(reports: readonly Report[]): Band[][] {
-  const names = [...new Set(reports.flatMap(({ tally }) => [...tally.timeline.agents.keys()]))].sort(new Intl.Collator('en', { numeric: true }).compare);
+  const names = [...new Set(reports.flatMap(({ tally }) => [...tally.timeline.agents.keys()]))].sort(
+    new Intl.Collator('en', { numeric: true }).compare,
+  );
   const first = reports.some(({ tally }) => tally.timeline.slots.size > 0) ? 1 : 0;
-  return reports.map(({ tally: { timeline: { slots, agents } } }) => {
-    const local = { agent: undefined, colour: COLOURS[0]!, lanes: [...slots.values()].sort((a, b) => a.index - b.index) };
-    const remote = names.map((name, index) => ({ agent: printable(name), colour: COLOURS[(first + index) % COLOURS.length]!, lanes: agents.get(name) ?? [] }));
-    const bands: Band[] = [local, ...remote].filter(({ lanes }) => lanes.length > 0);
-    if (bands.length <= BANDS_MAX) return bands;
-    const rest = bands.splice(BANDS_MAX - 1);
-    return [...bands, { agent: `${rest.length} others`, colour: '#6b7f9e', lanes: rest.flatMap(({ lanes }) => lanes) }];
-  });
+  return reports.map(
+    ({
+      tally: {
+        timeline: { slots, agents },
+      },
+    }) => {
+      const local = { agent: undefined, colour: COLOURS[0]!, lanes: [...slots.values()].sort((a, b) => a.index - b.index) };
+      const remote = names.map((name, index) => ({
+        agent: printable(name),
+        colour: COLOURS[(first + index) % COLOURS.length]!,
+        lanes: agents.get(name) ?? [],
+      }));
+      const bands: Band[] = [local, ...remote].filter(({ lanes }) => lanes.length > 0);
+      if (bands.length <= BANDS_MAX) return bands;
+      const rest = bands.splice(BANDS_MAX - 1);
+      return [...bands, { agent: `${rest.length} others`, colour: '#6b7f9e', lanes: rest.flatMap(({ lanes }) => lanes) }];
+    },
+  );
 }
 
 export interface Stretch {
@@ -36,7 +48,16 @@ export interface Stretch {
 }
 
 /** How busy some lanes were, in stretches of about `stepMs`. */
-export function stretchesOf(lanes: readonly Lane[], { tally: { timeline: { binMs }, elapsedMs } }: Report, stepMs: number): Stretch[] {
+export function stretchesOf(
+  lanes: readonly Lane[],
+  {
+    tally: {
+      timeline: { binMs },
+      elapsedMs,
+    },
+  }: Report,
+  stepMs: number,
+): Stretch[] {
   const bins = Math.max(1, Math.round(stepMs / binMs));
   const stretches = [];
   for (let bin = 0; bin * binMs < elapsedMs; bin += bins) {

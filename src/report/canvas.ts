@@ -6,7 +6,15 @@ export const MARGIN_RIGHT = 22;
 const SECOND_STEPS = [1, 2, 5, 10, 15, 30];
 /** Durations that people count in. */
 export const ROUND_MS = [
-  1, 2, 5, 10, 20, 50, 100, 200, 500,
+  1,
+  2,
+  5,
+  10,
+  20,
+  50,
+  100,
+  200,
+  500,
   ...SECOND_STEPS.map((seconds) => seconds * 1000),
   ...SECOND_STEPS.map((minutes) => minutes * 60_000),
   ...[1, 2, 6, 12, 24, 48, 168].map((hours) => hours * 3_600_000),
@@ -26,7 +34,13 @@ export async function openCanvas(width: number, marginLeft: number, elapsedMs: n
   const [Plot, { parseHTML }] = await Promise.all([import('@observablehq/plot'), import('linkedom')]);
   const { document } = parseHTML('<!doctype html><html><body></body></html>') as { document: PlotModule.PlotOptions['document'] };
   const shared = { document, width, marginLeft, marginRight: MARGIN_RIGHT, marginBottom: 26, style: { fontSize: '11px' } };
-  return { Plot, width, marginLeft, elapsedMs, svg: (options) => (Plot.plot({ ...shared, ...options }) as { outerHTML: string }).outerHTML };
+  return {
+    Plot,
+    width,
+    marginLeft,
+    elapsedMs,
+    svg: (options) => (Plot.plot({ ...shared, ...options }) as { outerHTML: string }).outerHTML,
+  };
 }
 
 /** The time since each log's first event. */

@@ -23,17 +23,39 @@ export async function pageOf(reports: readonly Report[]): Promise<string> {
   const elapsedMs = Math.max(1, ...reports.map(({ tally }) => tally.elapsedMs));
   const canvas = await openCanvas((CONTENT_WIDTH + COLUMN_GAP) / across - COLUMN_GAP, 12 + 6.5 * labelLength, elapsedMs);
   const isLocal = [...agents.keys()].every((agent) => agent === undefined);
-  const swatches = [...agents].map(([agent, colour]) => ({ label: agent ?? (!isLocal ? 'local slots' : reports.some(isShaded) ? 'busy' : 'done'), colour }));
+  const swatches = [...agents].map(([agent, colour]) => ({
+    label: agent ?? (!isLocal ? 'local slots' : reports.some(isShaded) ? 'busy' : 'done'),
+    colour,
+  }));
   const barsNote = reports.every(isShaded) ? '' : 'A bar is one attempt; point at it for its range. ';
-  const shadeNote = reports.some(isShaded) ? 'Where attempts are too many to draw, darker is busier, and one mark may stand for many. ' : '';
+  const shadeNote = reports.some(isShaded)
+    ? 'Where attempts are too many to draw, darker is busier, and one mark may stand for many. '
+    : '';
   const spread = (title: string, what: 'workTimes' | 'jobTimes', note: string): object[] =>
-    (reports.some(({ figures }) => figures[what].count > 1) ? [{ title, note, legend: [], charts: spreadCharts(canvas, reports.map(({ tally }) => tally[what])) }] : []);
+    reports.some(({ figures }) => figures[what].count > 1)
+      ? [
+          {
+            title,
+            note,
+            legend: [],
+            charts: spreadCharts(
+              canvas,
+              reports.map(({ tally }) => tally[what]),
+            ),
+          },
+        ]
+      : [];
   return new Eta().renderString(TEMPLATE, {
     across,
     names: reports.map(({ name }) => name),
     // The figures' columns are narrow, and an extension that all share tells nothing.
-    headings: reports.map(({ name }) => (reports.every((other) => extname(other.name) === extname(name)) ? name.slice(0, name.length - extname(name).length) : name)),
-    events: plural(reports.reduce((sum, { figures }) => sum + figures.events, 0), 'event'),
+    headings: reports.map(({ name }) =>
+      reports.every((other) => extname(other.name) === extname(name)) ? name.slice(0, name.length - extname(name).length) : name,
+    ),
+    events: plural(
+      reports.reduce((sum, { figures }) => sum + figures.events, 0),
+      'event',
+    ),
     warnings: warningsOf(reports),
     sections: sectionsOf(reports),
     panels: [
@@ -52,6 +74,13 @@ export async function pageOf(reports: readonly Report[]): Promise<string> {
       ...spread('Work times', 'workTimes', 'How many finished works took how long, on a logarithmic scale.'),
       ...spread('Job times', 'jobTimes', 'How many finished jobs took how long, on a logarithmic scale.'),
     ],
-    slowest: reports.map(({ figures }) => figures.slowest.map((range) => ({ time: formatTime(range.ms), file: fileOf(range.path), range: rangeOf(range), worker: workerOf(range) }))),
+    slowest: reports.map(({ figures }) =>
+      figures.slowest.map((range) => ({
+        time: formatTime(range.ms),
+        file: fileOf(range.path),
+        range: rangeOf(range),
+        worker: workerOf(range),
+      })),
+    ),
   });
 }

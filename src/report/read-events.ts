@@ -17,15 +17,21 @@ export async function readEvents(path: string, accept: (event: GangsawEvent) => 
   const name = path === '-' ? 'stdin' : path;
   let number = 0;
   let sawEvent = false;
-  const refusal = (line: string): GangsawError => new GangsawError(
-    `${name} ${sawEvent ? 'is damaged' : 'is not an event log (--events writes one)'}: line ${formatCount(number)} is ${excerpt(line.trim(), 40)}`, STATUS.usage);
+  const refusal = (line: string): GangsawError =>
+    new GangsawError(
+      `${name} ${sawEvent ? 'is damaged' : 'is not an event log (--events writes one)'}: line ${formatCount(number)} is ${excerpt(line.trim(), 40)}`,
+      STATUS.usage,
+    );
   const take = (line: string): void => {
     number++;
     if (line.trim() === '') return;
     const fields = parse(line);
     if (typeof fields?.event !== 'string' || typeof fields.v !== 'number') throw refusal(line);
     if (fields.v !== EVENTS_VERSION) {
-      throw new GangsawError(`${name} line ${formatCount(number)} has event version ${fields.v}, and this gangsaw reads only version ${EVENTS_VERSION}`, STATUS.usage);
+      throw new GangsawError(
+        `${name} line ${formatCount(number)} has event version ${fields.v}, and this gangsaw reads only version ${EVENTS_VERSION}`,
+        STATUS.usage,
+      );
     }
     if (!isComplete(fields)) throw refusal(line);
     sawEvent = true;
@@ -72,8 +78,13 @@ function parse(line: string): Fields | undefined {
 function isComplete({ event, time, path, status, start, end, slot, agent, cause, workers }: Fields): boolean {
   if (typeof time !== 'number' || !(Math.abs(time) <= Number.MAX_SAFE_INTEGER)) return false;
   if (event === 'work-started' || event === 'work-done' || event === 'work-failed') {
-    return isCount(start) && (end === null || isCount(end)) && isCount(slot)
-      && (agent === undefined || typeof agent === 'string') && (event !== 'work-failed' || typeof cause === 'string');
+    return (
+      isCount(start) &&
+      (end === null || isCount(end)) &&
+      isCount(slot) &&
+      (agent === undefined || typeof agent === 'string') &&
+      (event !== 'work-failed' || typeof cause === 'string')
+    );
   }
   if (event === 'job-started') return typeof path === 'string';
   if (event === 'job-ended') return status === 'done' || status === 'failed' || status === 'cancelled';

@@ -18,7 +18,9 @@ export function spreadCharts({ Plot, svg, width }: Canvas, all: readonly Duratio
   });
   const tallest = Math.max(1, ...histograms.flat().map(({ count }) => count));
   const within = (ms: number): boolean => ms >= least && ms <= most;
-  const ticks = (ROUND_MS.filter(within).length > width / 45 ? DECADES_MS : ROUND_MS).filter((ms) => within(ms) && (most / least < 20 || !CROWDED_MS.includes(ms)));
+  const ticks = (ROUND_MS.filter(within).length > width / 45 ? DECADES_MS : ROUND_MS).filter(
+    (ms) => within(ms) && (most / least < 20 || !CROWDED_MS.includes(ms)),
+  );
   return histograms.map((bars, index) => {
     const { medianMs, p95Ms } = all[index]!.spread();
     const rule = (label: string, ms: number | null, dy: number): ReturnType<typeof Plot.marks> => {
@@ -29,7 +31,16 @@ export function spreadCharts({ Plot, svg, width }: Canvas, all: readonly Duratio
       const toLeft = isLate || (label === 'median' && Math.log(x / least) > 0.04 * Math.log(most / least));
       return Plot.marks(
         Plot.ruleX([x], { stroke: INK, strokeDasharray: '3 3', insetTop: dy }),
-        Plot.text([x], { x, text: () => `${label} ${formatTime(ms)}`, frameAnchor: 'top', dy, dx: toLeft ? -4 : 4, textAnchor: toLeft ? 'end' : 'start', fill: INK, stroke: 'white' }),
+        Plot.text([x], {
+          x,
+          text: () => `${label} ${formatTime(ms)}`,
+          frameAnchor: 'top',
+          dy,
+          dx: toLeft ? -4 : 4,
+          textAnchor: toLeft ? 'end' : 'start',
+          fill: INK,
+          stroke: 'white',
+        }),
       );
     };
     return svg({

@@ -8,21 +8,70 @@ export const OUTCOMES: Record<Exclude<Outcome, 'done'>, { label: string; colour:
 
 /** Each is a polygon about the origin, so that the legend and the charts draw the same shape. Later ones lie on top. */
 export const SYMBOLS: Record<Mark, { label: string; colour: string; points: readonly (readonly [number, number])[] }> = {
-  unfinished: { label: 'running when the log stops', colour: '#b97d00', points: [[-3, -5], [5, 0], [-3, 5]] },
-  resplit: { label: 'resplit', colour: '#5b2a9d', points: [[0, -5.5], [4.5, 0], [0, 5.5], [-4.5, 0]] },
-  retry: { label: 'retry', colour: '#c4281f', points: [[0, -5.5], [5.5, 4], [-5.5, 4]] },
-  failure: { label: 'failed for good', colour: '#7d1410', points: [[-4, -4], [4, -4], [4, 4], [-4, 4]] },
+  unfinished: {
+    label: 'running when the log stops',
+    colour: '#b97d00',
+    points: [
+      [-3, -5],
+      [5, 0],
+      [-3, 5],
+    ],
+  },
+  resplit: {
+    label: 'resplit',
+    colour: '#5b2a9d',
+    points: [
+      [0, -5.5],
+      [4.5, 0],
+      [0, 5.5],
+      [-4.5, 0],
+    ],
+  },
+  retry: {
+    label: 'retry',
+    colour: '#c4281f',
+    points: [
+      [0, -5.5],
+      [5.5, 4],
+      [-5.5, 4],
+    ],
+  },
+  failure: {
+    label: 'failed for good',
+    colour: '#7d1410',
+    points: [
+      [-4, -4],
+      [4, -4],
+      [4, 4],
+      [-4, 4],
+    ],
+  },
   death: {
     label: 'worker died',
     colour: '#111111',
-    points: [[-5, -3], [-3, -5], [0, -2], [3, -5], [5, -3], [2, 0], [5, 3], [3, 5], [0, 2], [-3, 5], [-5, 3], [-2, 0]],
+    points: [
+      [-5, -3],
+      [-3, -5],
+      [0, -2],
+      [3, -5],
+      [5, -3],
+      [2, 0],
+      [5, 3],
+      [3, 5],
+      [0, 2],
+      [-3, 5],
+      [-5, 3],
+      [-2, 0],
+    ],
   },
 };
 
 /** Only what some timeline shows. */
 export function legendOf(timelines: readonly Timeline[]): { label: string; colour: string }[] {
   const lanes = timelines.flatMap((timeline) => timeline.lanes());
-  const outcomes = Object.entries(OUTCOMES).filter(([name]) => timelines.some(({ spans }) => spans?.some(({ outcome }) => outcome === name)));
+  const outcomes = Object.entries(OUTCOMES).filter(([name]) =>
+    timelines.some(({ spans }) => spans?.some(({ outcome }) => outcome === name)),
+  );
   const symbols = Object.entries(SYMBOLS).filter(([name]) => lanes.some(({ marks }) => marks.some((bits) => bits & MARKS[name as Mark])));
   return [...outcomes, ...symbols].map(([, entry]) => entry);
 }

@@ -53,7 +53,11 @@ function rowsOf(bands: readonly Band[], lanesPerRow: number, height: number): Ro
 
 function chart(canvas: Canvas, report: Report, rows: readonly Row[], height: number): string {
   const { Plot } = canvas;
-  const { resizes, elapsedMs, timeline: { spans } } = report.tally;
+  const {
+    resizes,
+    elapsedMs,
+    timeline: { spans },
+  } = report.tally;
   const top = 2 * GENERAL_Y;
   let labelledMs = -Infinity;
   const labelled = resizes.filter(({ atMs }) => atMs - labelledMs > (canvas.elapsedMs * 80) / canvas.width && (labelledMs = atMs) >= 0);
@@ -66,7 +70,13 @@ function chart(canvas: Canvas, report: Report, rows: readonly Row[], height: num
       Plot.rect(rows, { x1: 0, x2: elapsedMs, y1: 'top', y2: 'bottom', fill: INK, fillOpacity: 0.045 }),
       spans ? bars(canvas, spans, rows) : shading(canvas, report, rows),
       Plot.ruleX(resizes, { x: 'atMs', stroke: INK, strokeDasharray: '3 3' }),
-      Plot.text(labelled, { x: 'atMs', text: ({ workers }: { workers: number }) => `-j ${workers}`, frameAnchor: 'top', dy: -13, fill: INK }),
+      Plot.text(labelled, {
+        x: 'atMs',
+        text: ({ workers }: { workers: number }) => `-j ${workers}`,
+        frameAnchor: 'top',
+        dy: -13,
+        fill: INK,
+      }),
       Plot.text(labelsOf(rows), { y: 'y', text: 'text', frameAnchor: 'left', textAnchor: 'end', dx: -8, fill: INK }),
       (Object.keys(SYMBOLS) as Mark[]).map((mark) => symbols(canvas, report, rows, mark)),
     ],
@@ -90,20 +100,22 @@ function bars({ Plot, elapsedMs, width }: Canvas, spans: readonly Span[], rows: 
   const rowOf = new Map(rows.flatMap((row) => row.lanes.map((lane) => [lane, row] as const)));
   const pixelMs = elapsedMs / width;
   // Lanes that share a row overlap, and trouble must not be painted over.
-  const data = spans.toSorted((a, b) => Number(a.outcome !== 'done') - Number(b.outcome !== 'done')).map((span) => {
-    const { band, top, bottom } = rowOf.get(span.lane)!;
-    const { fromMs, toMs, outcome, cause } = span;
-    const ending = outcome === 'done' ? 'done' : printable(cause ?? OUTCOMES[outcome].label);
-    return {
-      top,
-      bottom,
-      fromMs,
-      // A gap parts a bar from the next, but never makes it vanish.
-      toMs: Math.max(fromMs + 0.7 * pixelMs, toMs - pixelMs),
-      colour: outcome === 'done' ? band.colour : OUTCOMES[outcome].colour,
-      title: `${shortened(fileOf(span.path), 120)} ${bytesOf(span)}\n${formatTime(toMs - fromMs)}, ${shortened(ending, 200)}`,
-    };
-  });
+  const data = spans
+    .toSorted((a, b) => Number(a.outcome !== 'done') - Number(b.outcome !== 'done'))
+    .map((span) => {
+      const { band, top, bottom } = rowOf.get(span.lane)!;
+      const { fromMs, toMs, outcome, cause } = span;
+      const ending = outcome === 'done' ? 'done' : printable(cause ?? OUTCOMES[outcome].label);
+      return {
+        top,
+        bottom,
+        fromMs,
+        // A gap parts a bar from the next, but never makes it vanish.
+        toMs: Math.max(fromMs + 0.7 * pixelMs, toMs - pixelMs),
+        colour: outcome === 'done' ? band.colour : OUTCOMES[outcome].colour,
+        title: `${shortened(fileOf(span.path), 120)} ${bytesOf(span)}\n${formatTime(toMs - fromMs)}, ${shortened(ending, 200)}`,
+      };
+    });
   return Plot.rect(data, { x1: 'fromMs', x2: 'toMs', y1: 'top', y2: 'bottom', fill: { value: 'colour', scale: null }, title: 'title' });
 }
 
@@ -122,9 +134,21 @@ function shading({ Plot, elapsedMs }: Canvas, report: Report, rows: readonly Row
   return Plot.rect(cells, { x1: 'fromMs', x2: 'toMs', y1: 'top', y2: 'bottom', shapeRendering: 'crispEdges', ...paint });
 }
 
-function symbols({ Plot }: Canvas, { tally: { timeline: { general, binMs }, elapsedMs } }: Report, rows: readonly Row[], mark: Mark): Markish {
+function symbols(
+  { Plot }: Canvas,
+  {
+    tally: {
+      timeline: { general, binMs },
+      elapsedMs,
+    },
+  }: Report,
+  rows: readonly Row[],
+  mark: Mark,
+): Markish {
   const places = [{ lanes: [general], y: GENERAL_Y }, ...rows.map(({ lanes, top, bottom }) => ({ lanes, y: (top + bottom) / 2 }))];
-  const all = places.flatMap(({ lanes, y }) => [...general.marks.keys()].filter((bin) => lanes.some(({ marks }) => marks[bin]! & MARKS[mark])).map((bin) => ({ bin, y })));
+  const all = places.flatMap(({ lanes, y }) =>
+    [...general.marks.keys()].filter((bin) => lanes.some(({ marks }) => marks[bin]! & MARKS[mark])).map((bin) => ({ bin, y })),
+  );
   let shown = all;
   // One for each stretch of a row, so that a lone mark survives however crowded the rest is.
   for (let bins = 2; shown.length > SYMBOLS_MAX && bins <= general.marks.length; bins *= 2) {
@@ -138,5 +162,15 @@ function symbols({ Plot }: Canvas, { tally: { timeline: { general, binMs }, elap
   };
   const x = ({ bin }: { bin: number }): number => Math.min(elapsedMs, (bin + 0.5) * binMs);
   // A death comes with a retry, which it would cover.
-  return Plot.dot(shown, { x, y: 'y', dx: mark === 'death' ? 8 * scale : 0, symbol: { draw }, fill: colour, stroke: 'white', strokeWidth: 1.6, paintOrder: 'stroke', ariaDescription: mark });
+  return Plot.dot(shown, {
+    x,
+    y: 'y',
+    dx: mark === 'death' ? 8 * scale : 0,
+    symbol: { draw },
+    fill: colour,
+    stroke: 'white',
+    strokeWidth: 1.6,
+    paintOrder: 'stroke',
+    ariaDescription: mark,
+  });
 }

@@ -12,30 +12,44 @@ const NONE = '-';
 export function sectionsOf(reports: readonly Report[]): Row[][] {
   const row = (label: string, cell: (figures: Figures) => string): Row => [label, ...reports.map(({ figures }) => cell(figures))];
   const count = (label: string, number: (figures: Figures) => number): Row => row(label, (figures) => formatCount(number(figures)));
-  const ifAny = (label: string, number: (figures: Figures) => number): Row[] => (reports.some(({ figures }) => number(figures) > 0) ? [count(label, number)] : []);
+  const ifAny = (label: string, number: (figures: Figures) => number): Row[] =>
+    reports.some(({ figures }) => number(figures) > 0) ? [count(label, number)] : [];
   const times = (spread: (figures: Figures) => Spread): Row[] =>
-    ([['mean', 'meanMs'], ['median', 'medianMs'], ['95th percentile', 'p95Ms'], ['longest', 'maxMs']] as const).map(([label, key]) => row(label, (figures) => formatTime(spread(figures)[key])));
-  return [[
-    row('Elapsed', ({ elapsedMs }) => formatTime(elapsedMs)),
-    row('input done', ({ bytes }) => formatSize(bytes)),
-    row('throughput', ({ bytesPerSecond }) => (bytesPerSecond === null ? NONE : `${formatSize(bytesPerSecond)}/s`)),
-    row('works a second', ({ worksPerSecond: rate }) => (rate === null ? NONE : rate < 100 ? String(Number(rate.toPrecision(3))) : formatCount(Math.round(rate)))),
-    count('retries', ({ retries }) => retries),
-    count('resplits', ({ resplits }) => resplits),
-    count('worker deaths', ({ deaths }) => deaths),
-  ], [
-    count('Works done', ({ works }) => works.done),
-    ...times(({ workTimes }) => workTimes),
-    ...ifAny('attempts failed', ({ works }) => works.failed),
-    ...ifAny('attempts stopped', ({ works }) => works.stopped),
-    ...ifAny('never ended', ({ works }) => works.unfinished),
-  ], [
-    count('Jobs done', ({ jobs }) => jobs.done),
-    ...times(({ jobTimes }) => jobTimes),
-    ...ifAny('failed', ({ jobs }) => jobs.failed),
-    ...ifAny('cancelled', ({ jobs }) => jobs.cancelled),
-    ...ifAny('never ended', ({ jobs }) => jobs.unfinished),
-  ]];
+    (
+      [
+        ['mean', 'meanMs'],
+        ['median', 'medianMs'],
+        ['95th percentile', 'p95Ms'],
+        ['longest', 'maxMs'],
+      ] as const
+    ).map(([label, key]) => row(label, (figures) => formatTime(spread(figures)[key])));
+  return [
+    [
+      row('Elapsed', ({ elapsedMs }) => formatTime(elapsedMs)),
+      row('input done', ({ bytes }) => formatSize(bytes)),
+      row('throughput', ({ bytesPerSecond }) => (bytesPerSecond === null ? NONE : `${formatSize(bytesPerSecond)}/s`)),
+      row('works a second', ({ worksPerSecond: rate }) =>
+        rate === null ? NONE : rate < 100 ? String(Number(rate.toPrecision(3))) : formatCount(Math.round(rate)),
+      ),
+      count('retries', ({ retries }) => retries),
+      count('resplits', ({ resplits }) => resplits),
+      count('worker deaths', ({ deaths }) => deaths),
+    ],
+    [
+      count('Works done', ({ works }) => works.done),
+      ...times(({ workTimes }) => workTimes),
+      ...ifAny('attempts failed', ({ works }) => works.failed),
+      ...ifAny('attempts stopped', ({ works }) => works.stopped),
+      ...ifAny('never ended', ({ works }) => works.unfinished),
+    ],
+    [
+      count('Jobs done', ({ jobs }) => jobs.done),
+      ...times(({ jobTimes }) => jobTimes),
+      ...ifAny('failed', ({ jobs }) => jobs.failed),
+      ...ifAny('cancelled', ({ jobs }) => jobs.cancelled),
+      ...ifAny('never ended', ({ jobs }) => jobs.unfinished),
+    ],
+  ];
 }
 
 export function warningsOf(reports: readonly Report[]): string[] {

@@ -81,10 +81,13 @@ class Files {
     const running = this.#running.get(path);
     if (running && running.version !== this.#versionOf(path)) running.job.cancel();
     clearTimeout(this.#timers.get(path));
-    this.#timers.set(path, setTimeout(() => {
-      this.#timers.delete(path);
-      this.#guarded(path, () => this.#take(path));
-    }, QUIET_MS));
+    this.#timers.set(
+      path,
+      setTimeout(() => {
+        this.#timers.delete(path);
+        this.#guarded(path, () => this.#take(path));
+      }, QUIET_MS),
+    );
   }
 
   async settled(): Promise<void> {
@@ -99,20 +102,28 @@ class Files {
     if (version === undefined || this.#running.has(path) || this.#manager.engine.stopped || this.#isOurs(path)) return;
     this.#followRename(path, name);
     if (this.#done.get(name)?.version === version && existsSync(output)) return;
-    if (!isWithin(this.#to, this.#from) && isWithin(output, this.#from)) throw new Error(`its output would be ${output}, inside the watched directory`);
+    if (!isWithin(this.#to, this.#from) && isWithin(output, this.#from))
+      throw new Error(`its output would be ${output}, inside the watched directory`);
     mkdirSync(dirname(output), { recursive: true });
     const { job: options, directory } = this.#options;
     const job = this.#manager.engine.submit({
-      path: join(directory, name), options, output, disposable: true, summarised: isCount(options), recipe: () => Promise.resolve(this.#recipe),
+      path: join(directory, name),
+      options,
+      output,
+      disposable: true,
+      summarised: isCount(options),
+      recipe: () => Promise.resolve(this.#recipe),
     });
-    const ended = job.summary.then(({ status }) => this.#guarded(path, () => {
-      this.#running.delete(path);
-      const current = this.#versionOf(path) === version;
-      if (status === 'done') this.#done.add({ name, version: current ? version : undefined });
-      // What is there was made from bytes that the file no longer has.
-      else if (status === 'failed' && this.#done.get(name)) rmSync(output, { force: true });
-      if (!current || status === 'cancelled') this.changed(path);
-    }));
+    const ended = job.summary.then(({ status }) =>
+      this.#guarded(path, () => {
+        this.#running.delete(path);
+        const current = this.#versionOf(path) === version;
+        if (status === 'done') this.#done.add({ name, version: current ? version : undefined });
+        // What is there was made from bytes that the file no longer has.
+        else if (status === 'failed' && this.#done.get(name)) rmSync(output, { force: true });
+        if (!current || status === 'cancelled') this.changed(path);
+      }),
+    );
     this.#running.set(path, { job, version, ended });
   }
 

@@ -85,13 +85,16 @@ export class Feed {
     const target = (readTo: number): number => Math.ceil(readTo + keepShare * (this.end - readTo));
     if (target(this.readTo) < this.#offsetAfter(this.#fedBytes)) this.#fedBytes -= this.#child.takeBack();
     const fedTo = this.#offsetAfter(this.#fedBytes);
-    this.#order.boundary(Math.max(fedTo, target(this.readTo))).then((end) => {
-      if (this.#state !== 'trimming') return;
-      this.#state = 'feeding';
-      this.end = Math.min(this.end, end);
-      onTrimmed(this.end);
-      this.pump();
-    }, (error: unknown) => this.#fail(error));
+    this.#order.boundary(Math.max(fedTo, target(this.readTo))).then(
+      (end) => {
+        if (this.#state !== 'trimming') return;
+        this.#state = 'feeding';
+        this.end = Math.min(this.end, end);
+        onTrimmed(this.end);
+        this.pump();
+      },
+      (error: unknown) => this.#fail(error),
+    );
   }
 
   stop(): void {
@@ -138,7 +141,12 @@ export class Feed {
     this.#unwatch();
     const offset = source.available + 1;
     // A poll callback may be what called, and a promise would not be followed up from there.
-    setImmediate(() => source.reach(offset).then(() => this.pump(), (error: unknown) => this.#fail(error)));
+    setImmediate(() =>
+      source.reach(offset).then(
+        () => this.pump(),
+        (error: unknown) => this.#fail(error),
+      ),
+    );
   }
 
   #unwatch(): void {

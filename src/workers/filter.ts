@@ -64,7 +64,12 @@ export class FilterAttempt implements Attempt {
   progress(): Progress {
     const feed = this.#live?.feed;
     const consumed = feed ? Math.max(0, feed.readTo - this.#order.range.start) : 0;
-    return { consumed, produced: this.#order.output.size, startupMs: feed?.startupMs, waiting: feed?.isStarved === true || this.#live?.child.isHeld };
+    return {
+      consumed,
+      produced: this.#order.output.size,
+      startupMs: feed?.startupMs,
+      waiting: feed?.isStarved === true || this.#live?.child.isHeld,
+    };
   }
 
   trim(keepShare: number): void {

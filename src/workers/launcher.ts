@@ -26,7 +26,9 @@ export class Launcher {
   readonly #guard: Guard;
   readonly #slots: () => number;
   /** What an outer gangsaw told us is not for our workers. */
-  readonly #inherited = environmentOf(process.env).filter((entry) => !/^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/.test(entry));
+  readonly #inherited = environmentOf(process.env).filter(
+    (entry) => !/^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/.test(entry),
+  );
   /** Each with its scratch directory. */
   readonly #children = new Map<Child, string | undefined>();
   #onEmpty: (() => void)[] = [];
@@ -39,13 +41,24 @@ export class Launcher {
 
   /** Gives the child, or the outcome for an attempt that cannot have one. */
   launch(program: Program, { slot, variables, inputBytes = Infinity, onExit, onMessages, onStderr }: Launch): Child | Outcome {
-    const argv = program.shipped ? [process.execPath, ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []), shippedPath(program.shipped), ...program.argv] : program.argv;
-    const inherited = program.env ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!)) : this.#inherited;
+    const argv = program.shipped
+      ? [process.execPath, ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []), shippedPath(program.shipped), ...program.argv]
+      : program.argv;
+    const inherited = program.env
+      ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!))
+      : this.#inherited;
     const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
     let scratch: string | undefined;
     try {
       scratch = program.scratch ? this.#guard.tempDirectory() : undefined;
-      const own = { ...program.env, ...variables, GANGSAW_SLOT: slot, GANGSAW_MODULE: program.module, GANGSAW_MESSAGES: program.messages, GANGSAW_SCRATCH: scratch };
+      const own = {
+        ...program.env,
+        ...variables,
+        GANGSAW_SLOT: slot,
+        GANGSAW_MODULE: program.module,
+        GANGSAW_MESSAGES: program.messages,
+        GANGSAW_SCRATCH: scratch,
+      };
       const child = new Child({
         argv,
         env: [...inherited, ...environmentOf(own)],
@@ -66,13 +79,17 @@ export class Launcher {
       if (isShortage(error)) return { kind: 'deferred', shortage: reasonOf(error) };
       const missing = codeOf(error) === 'ENOENT';
       const reason = missing && !argv[0]!.includes('/') ? 'command not found' : reasonOf(error);
-      return { kind: 'failed', failure: { kind: 'cannotRun', command: argv[0]!, reason, status: missing ? STATUS.notFound : STATUS.cannotRun } };
+      return {
+        kind: 'failed',
+        failure: { kind: 'cannotRun', command: argv[0]!, reason, status: missing ? STATUS.notFound : STATUS.cannotRun },
+      };
     }
   }
 
   dispose(child: Child): void {
     void child.dispose().then(async () => {
-      if (child.leftBehind !== undefined) this.listener.notice(`killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`);
+      if (child.leftBehind !== undefined)
+        this.listener.notice(`killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`);
       const scratch = this.#children.get(child);
       // What cannot be removed now is left to the guard.
       if (scratch !== undefined) await new Promise((resolve) => rm(scratch, { recursive: true, force: true }, resolve));
@@ -94,7 +111,16 @@ export class Launcher {
 
 /** A file of this package's build, wherever it is installed. */
 export function builtFile(name: string): string {
-  return join(dirname(process.getBuiltinModule('node:module').createRequire(import.meta.url).resolve('gangsaw/package.json')), 'dist', name);
+  return join(
+    dirname(
+      process
+        .getBuiltinModule('node:module')
+        .createRequire(import.meta.url)
+        .resolve('gangsaw/package.json'),
+    ),
+    'dist',
+    name,
+  );
 }
 
 function shippedPath(name: ShippedProgram): string {

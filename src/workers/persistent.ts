@@ -137,7 +137,8 @@ export class PersistentWorker {
       clearTimeout(this.#timer);
       [this.#state, this.#wasReady] = ['ready', true];
       if (assignment && !this.#child.exit) this.#send(assignment);
-    } else if (!assignment?.feed) this.#broke(`it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`);
+    } else if (!assignment?.feed)
+      this.#broke(`it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`);
     else if (reply.kind === 'data') assignment.order.output.append(reply.bytes);
     else {
       const said: Failure | undefined = reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
@@ -178,8 +179,15 @@ export class PersistentWorker {
     this.#stdout?.close();
     if (unasked) this.#child.stop('force');
     if (unasked || this.#fault) this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment && this.#wasReady);
-    if (this.#retired && exit.kind === 'exited' && exit.code !== 0) this.#launcher.listener.notice(`a persistent worker exited with status ${exit.code} after its last work`);
-    if (assignment && starting && this.#program.shipped && exit.kind === 'signalled' && (exit.signal === constants.signals.SIGABRT || this.#stuck)) {
+    if (this.#retired && exit.kind === 'exited' && exit.code !== 0)
+      this.#launcher.listener.notice(`a persistent worker exited with status ${exit.code} after its last work`);
+    if (
+      assignment &&
+      starting &&
+      this.#program.shipped &&
+      exit.kind === 'signalled' &&
+      (exit.signal === constants.signals.SIGABRT || this.#stuck)
+    ) {
       this.#answer({ kind: 'deferred', shortage: 'too few processes for Node to start' });
     } else if (assignment) this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
     this.#launcher.dispose(this.#child);
@@ -195,7 +203,9 @@ export class PersistentWorker {
     this.#stuck = this.#program.shipped === 'count';
     if (this.#stuck) return this.#child.stop('force');
     const detail = (ms: number): string => `has not said ready after ${formatDuration(ms)}`;
-    this.#launcher.listener.notice(`a persistent worker ${detail(READY_NOTICE_MS)}; once it can take work, it must print "ready" and flush its stdout`);
+    this.#launcher.listener.notice(
+      `a persistent worker ${detail(READY_NOTICE_MS)}; once it can take work, it must print "ready" and flush its stdout`,
+    );
     this.#restartTimer(READY_MS_MAX - READY_NOTICE_MS, () => this.#broke(`it ${detail(READY_MS_MAX)}`));
   }
 

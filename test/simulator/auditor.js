@@ -14,7 +14,13 @@ export class Auditor {
     this.scenario = scenario;
     this.written = written;
     this.rejected = rejected;
-    this.#jobs = scenario.jobs.map(({ records }) => ({ seen: records.map(() => ({ tries: 0, excused: true, committed: false })), running: 0, troubled: false, finished: false, headerKnown: false }));
+    this.#jobs = scenario.jobs.map(({ records }) => ({
+      seen: records.map(() => ({ tries: 0, excused: true, committed: false })),
+      running: 0,
+      troubled: false,
+      finished: false,
+      headerKnown: false,
+    }));
   }
 
   restored(job, records, outputBytes) {
@@ -26,9 +32,15 @@ export class Auditor {
     const { size, records: all, divisible } = this.scenario.jobs[job];
     assert(slot < workers && this.#slots.size < workers && !this.#slots.has(slot), 'more attempts than slots');
     assert(probe || size === 0 || records.length > 0, 'an empty work');
-    assert([range.start, range.end].every((offset) => [0, Infinity].includes(offset) || all.some(({ end }) => end === offset)), 'a cut inside a record');
+    assert(
+      [range.start, range.end].every((offset) => [0, Infinity].includes(offset) || all.some(({ end }) => end === offset)),
+      'a cut inside a record',
+    );
     assert(divisible || records.length === all.length, 'an indivisible work was cut');
-    assert(records.every(({ index }) => !this.#jobs[job].seen[index].committed), 'a committed record was started again');
+    assert(
+      records.every(({ index }) => !this.#jobs[job].seen[index].committed),
+      'a committed record was started again',
+    );
     this.#slots.set(slot, job);
     this.#jobs[job].running++;
   }
@@ -70,8 +82,15 @@ export class Auditor {
     this.restored(job, records, work.outputBytes);
     // Past the bound, only what was running and the earliest work can add to it, and a search for a record that works.
     const { bufferBytes, jobs, rules } = this.scenario;
-    const workBytesMax = Math.max(...jobs.map(({ records: all, divisible }) => (divisible && rules.rangeBytes === 1 ? 2 * Math.max(0, ...all.map(({ start, end }) => end - start)) : Infinity)));
-    assert(rules.setsAside || this.#jobs.some(({ resumed }) => resumed) || this.#heldBytes <= bufferBytes + 9 * workBytesMax, 'output held past --buffer');
+    const workBytesMax = Math.max(
+      ...jobs.map(({ records: all, divisible }) =>
+        divisible && rules.rangeBytes === 1 ? 2 * Math.max(0, ...all.map(({ start, end }) => end - start)) : Infinity,
+      ),
+    );
+    assert(
+      rules.setsAside || this.#jobs.some(({ resumed }) => resumed) || this.#heldBytes <= bufferBytes + 9 * workBytesMax,
+      'output held past --buffer',
+    );
   }
 
   resumed(job) {
@@ -97,7 +116,10 @@ export class Auditor {
     assert.equal(new Set(have).size, have.length, 'a record was written twice');
     if (this.scenario.rules.unordered) return;
     assert.deepEqual(have, this.#expected(job).slice(0, have.length), 'the output is not a prefix of the serial run');
-    assert(this.written.every(([owner], place) => place === 0 || this.written[place - 1][0] <= owner), 'jobs are out of order');
+    assert(
+      this.written.every(([owner], place) => place === 0 || this.written[place - 1][0] <= owner),
+      'jobs are out of order',
+    );
   }
 
   finished(job, { status, bytes }, { cancelled, blocked }) {
@@ -109,10 +131,17 @@ export class Auditor {
     assert(status !== 'failed' || troubled, 'a job failed with no fault');
     if (status !== 'done') return void (this.#heldBytes = 0);
     assert.equal(bytes, size, 'a byte lies in no committed work');
-    assert(records.every(({ index, bad }) => !bad || this.rejected.has(`${job} ${index}`)), 'a bad record was neither set aside nor reported');
+    assert(
+      records.every(({ index, bad }) => !bad || this.rejected.has(`${job} ${index}`)),
+      'a bad record was neither set aside nor reported',
+    );
     if (blocked) return;
     const have = this.written.filter(([owner]) => owner === job).map(([, index]) => index);
-    assert.deepEqual(have.sort((one, other) => one - other), this.#expected(job), 'a job is done with output missing');
+    assert.deepEqual(
+      have.sort((one, other) => one - other),
+      this.#expected(job),
+      'a job is done with output missing',
+    );
   }
 
   #expected(job) {

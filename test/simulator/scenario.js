@@ -19,8 +19,15 @@ export function scenarioOf(random) {
     /** Faults stop then, and the run must end. */
     calmAtMs: random.int(0, 6000),
     faults: {
-      crash: rate(0.3), hang: rate(0.1), stillborn: rate(0.2), deferred: rate(0.2), lateReply: rate(0.5),
-      resize: rate(0.05), cancel: rate(0.003), idleDeath: rate(0.02), restart: rate(0.02),
+      crash: rate(0.3),
+      hang: rate(0.1),
+      stillborn: rate(0.2),
+      deferred: rate(0.2),
+      lateReply: rate(0.5),
+      resize: rate(0.05),
+      cancel: rate(0.003),
+      idleDeath: rate(0.02),
+      restart: rate(0.02),
     },
   };
 }

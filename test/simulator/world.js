@@ -26,7 +26,11 @@ export class World {
     this.past = replay(disk.journal);
     disk.written.length = this.past.written.bytes;
     this.auditor = new Auditor(scenario, disk.written, new Set());
-    this.streams = scenario.jobs.map(({ stream }) => ({ endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0), beganMs: disk.nowMs, sized: !stream }));
+    this.streams = scenario.jobs.map(({ stream }) => ({
+      endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0),
+      beganMs: disk.nowMs,
+      sized: !stream,
+    }));
     scenario.jobs.forEach((_, job) => this.#after(job * 7, () => this.#tell({ kind: 'submitted', job, rules: scenario.rules })));
   }
 
@@ -40,7 +44,8 @@ export class World {
       assert(step < STEPS_MAX, 'the run does not end after the faults have stopped');
       disk.nowMs = nextMs;
       while (this.#agenda[0]?.atMs <= nextMs) this.#agenda.shift().action();
-      if (nextMs === tickMs) this.#tell({ kind: 'tick', progress: new Map([...this.#attempts].map(([id, attempt]) => [id, this.#progress(attempt)])) });
+      if (nextMs === tickMs)
+        this.#tell({ kind: 'tick', progress: new Map([...this.#attempts].map(([id, attempt]) => [id, this.#progress(attempt)])) });
       if (scenario.journalled && this.#faulty('restart')) return undefined;
       this.#meddle();
       for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) this[effect.kind]?.(effect);
@@ -66,7 +71,16 @@ export class World {
     });
     const stream = this.streams[job];
     stream.sized ||= restored.length > 0 && (!divisible || size === 0);
-    const shape = { size: stream.sized ? size : Infinity, divisible, headerEnd: divisible ? headerEnd : 0, probesHeader: divisible && headerEnd > 0, workerKey: style, style, allowsUnread: false, merged: false };
+    const shape = {
+      size: stream.sized ? size : Infinity,
+      divisible,
+      headerEnd: divisible ? headerEnd : 0,
+      probesHeader: divisible && headerEnd > 0,
+      workerKey: style,
+      style,
+      allowsUnread: false,
+      merged: false,
+    };
     this.#after(0, () => this.#tell({ kind: 'opened', job, shape, restored }));
     if (!stream.sized) this.#after(Math.max(0, stream.endsAtMs - this.disk.nowMs), () => this.#tell({ kind: 'sized', job, size }));
   }
@@ -102,7 +116,10 @@ export class World {
     if (attempt.over || attempt.records.length === 0) return;
     const readTo = range.start + this.#progress(attempt).consumed;
     const end = attempt.records.at(-1).end;
-    const at = this.#boundary(job, Math.max(Math.ceil(readTo + keepShare * (end - readTo)), Math.max(range.start, this.scenario.jobs[job].headerEnd) + 1));
+    const at = this.#boundary(
+      job,
+      Math.max(Math.ceil(readTo + keepShare * (end - readTo)), Math.max(range.start, this.scenario.jobs[job].headerEnd) + 1),
+    );
     attempt.records = attempt.records.filter((record) => record.end <= at);
     this.#after(0, () => this.#tell({ kind: 'trimmed', attempt: id, end: attempt.records.at(-1).end }));
     this.#foresee(attempt);
@@ -117,7 +134,9 @@ export class World {
     if (attempt.over) return this.auditor.excused(attempt.job, this.#outputs.get(id), attempt.excuse);
     attempt.output = this.#readBy(attempt);
     // A worker that traps the signal exits 0, with part of its output.
-    const outcome = this.random.chance(this.scenario.faults.lateReply) ? { kind: 'done' } : { kind: 'failed', failure: { kind: 'signalled', signal: 15 } };
+    const outcome = this.random.chance(this.scenario.faults.lateReply)
+      ? { kind: 'done' }
+      : { kind: 'failed', failure: { kind: 'signalled', signal: 15 } };
     this.#endLater(attempt, this.random.int(0, 60), outcome);
   }
 
@@ -145,7 +164,11 @@ export class World {
       this.auditor.released(job, work, records, divisible && headerEnd > 0);
       if (work.output === undefined || work.rejected || this.#blocked) continue;
       this.disk.written.push(...records.map(({ index }) => [job, index]));
-      this.disk.journal.push({ kind: 'written', bytes: this.disk.written.length, released: [{ job, ranges: [{ start: work.start, end: work.end }] }] });
+      this.disk.journal.push({
+        kind: 'written',
+        bytes: this.disk.written.length,
+        released: [{ job, ranges: [{ start: work.start, end: work.end }] }],
+      });
       this.auditor.wrote(job);
     }
     this.#after(this.random.pick([0, 0, 30]), () => this.#tell({ kind: 'released', job }));
@@ -181,7 +204,8 @@ export class World {
     const waitsForMs = attempt.range.end === Infinity ? this.streams[attempt.job].endsAtMs + 1 : 0;
     const hangsToMs = attempt.hangs ? this.scenario.calmAtMs + 3000 : 0;
     const inMs = Math.max(attempt.beganMs + costMs, waitsForMs, hangsToMs, nowMs) - nowMs;
-    if (bad >= 0 || attempt.crashMs < inMs) this.#endLater(attempt, Math.min(attempt.crashMs, inMs), { kind: 'failed', failure: { kind: 'exited', code: 3 } });
+    if (bad >= 0 || attempt.crashMs < inMs)
+      this.#endLater(attempt, Math.min(attempt.crashMs, inMs), { kind: 'failed', failure: { kind: 'exited', code: 3 } });
     else this.#endLater(attempt, inMs, { kind: 'done' });
   }
 
@@ -192,10 +216,20 @@ export class World {
       const { id, job, live, records } = attempt;
       const output = attempt.output ?? (outcome.kind === 'done' ? records : this.#readBy(attempt));
       if (live) this.auditor.given(job, output);
-      this.auditor.ended(attempt, live ? output : [], attempt.excuse ?? (['failed', 'stillborn'].includes(outcome.kind) ? 'failure' : undefined));
+      this.auditor.ended(
+        attempt,
+        live ? output : [],
+        attempt.excuse ?? (['failed', 'stillborn'].includes(outcome.kind) ? 'failure' : undefined),
+      );
       attempt.over = true;
       this.#outputs.set(id, output);
-      const ended = { kind: 'ended', attempt: id, outcome, outputBytes: output.reduce((sum, { start, end }) => sum + end - start, 0), endsMidLine: this.random.chance(0.5) };
+      const ended = {
+        kind: 'ended',
+        attempt: id,
+        outcome,
+        outputBytes: output.reduce((sum, { start, end }) => sum + end - start, 0),
+        endsMidLine: this.random.chance(0.5),
+      };
       this.#tell(ended);
       // An agent that was given up on answers after all.
       if (this.#faulty('lateReply')) this.#after(this.random.int(0, 300), () => this.#tell({ ...ended, outcome: { kind: 'done' } }));

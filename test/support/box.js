@@ -112,7 +112,13 @@ export class Sandbox {
     for (const directory of [this.dir, this.temp, join(this.root, 'bin')]) mkdirSync(directory);
     writeFileSync(join(this.root, 'bin/gangsaw'), `#!/bin/sh\nexec '${process.execPath}' '${GANGSAW}' "$@"\n`, { mode: 0o755 });
     const { NODE_EXTRA_CA_CERTS: _slow, NODE_TEST_CONTEXT: _runner, ...inherited } = process.env;
-    this.env = { ...inherited, PATH: `${this.root}/bin:${dirname(PYTHON)}:${process.env.PATH}`, TMPDIR: this.temp, LC_ALL: 'C.UTF-8', SANDBOX_MARK: randomUUID() };
+    this.env = {
+      ...inherited,
+      PATH: `${this.root}/bin:${dirname(PYTHON)}:${process.env.PATH}`,
+      TMPDIR: this.temp,
+      LC_ALL: 'C.UTF-8',
+      SANDBOX_MARK: randomUUID(),
+    };
     for (const [name, content] of Object.entries(files)) this.write(name, content);
   }
 
@@ -135,7 +141,9 @@ export class Sandbox {
   }
 
   spawn(program, args, options = {}) {
-    return new Run(spawn(program, args, { cwd: this.dir, stdio: ['pipe', 'pipe', 'pipe', 'pipe'], ...options, env: { ...this.env, ...options.env } }));
+    return new Run(
+      spawn(program, args, { cwd: this.dir, stdio: ['pipe', 'pipe', 'pipe', 'pipe'], ...options, env: { ...this.env, ...options.env } }),
+    );
   }
 
   /** Starts gangsaw with its stdin open, and its events collected unless `events` is false. */
@@ -166,13 +174,15 @@ export class Sandbox {
   }
 
   survivors() {
-    return readdirSync('/proc').filter((pid) => {
-      try {
-        return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/environ`, 'latin1').includes(this.env.SANDBOX_MARK);
-      } catch {
-        return false;
-      }
-    }).map(Number);
+    return readdirSync('/proc')
+      .filter((pid) => {
+        try {
+          return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/environ`, 'latin1').includes(this.env.SANDBOX_MARK);
+        } catch {
+          return false;
+        }
+      })
+      .map(Number);
   }
 
   /** The processes and temporary files that are still there after two seconds. */
@@ -191,14 +201,18 @@ export class Sandbox {
 /** The manager's own peak memory, in MiB, watched until it ends. */
 export async function peakMiB(run, pid = run.pid) {
   let peak = 0;
-  await until(() => {
-    try {
-      peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))[1]) / 1024;
-      return false;
-    } catch {
-      return true;
-    }
-  }, 'the manager to end', 110_000);
+  await until(
+    () => {
+      try {
+        peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))[1]) / 1024;
+        return false;
+      } catch {
+        return true;
+      }
+    },
+    'the manager to end',
+    110_000,
+  );
   await run.ended;
   return peak;
 }

@@ -27,7 +27,17 @@ export class Cluster {
   }
 
   async startServer(args = []) {
-    this.server = this.box.spawn('redis-server', ['--port', this.port, '--bind', '127.0.0.1', '--save', '', '--set-proc-title', 'no', ...args]);
+    this.server = this.box.spawn('redis-server', [
+      '--port',
+      this.port,
+      '--bind',
+      '127.0.0.1',
+      '--save',
+      '',
+      '--set-proc-title',
+      'no',
+      ...args,
+    ]);
     await until(() => this.server.stdout.includes('Ready to accept'), 'Redis to start');
   }
 
@@ -43,7 +53,11 @@ export class Cluster {
   async addAgents(slotsByName, { flags = [], env } = {}) {
     const added = Object.entries(slotsByName).map(([name, slots]) => {
       this.box.write(`agents/${name}/.keep`, '');
-      const options = { events: false, cwd: this.box.path(`agents/${name}`), env: { GANGSAW_CLUSTER: this.url, AGENT: name, SHARED: this.box.dir, ...env } };
+      const options = {
+        events: false,
+        cwd: this.box.path(`agents/${name}`),
+        env: { GANGSAW_CLUSTER: this.url, AGENT: name, SHARED: this.box.dir, ...env },
+      };
       return Object.assign(this.box.start(['agent', '--slots', `${slots}`, '--name', name, ...flags], options), { name });
     });
     this.agents.push(...added);

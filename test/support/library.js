@@ -19,7 +19,14 @@ export async function through(path, options) {
 export async function atEveryCut(path, size, options) {
   const manager = new Manager(options);
   const jobs = Array.from({ length: size }, (_, index) => manager.submit(path, { rangeSize: index + 1 }));
-  const outputs = await Promise.all(jobs.map((job) => buffer(job.output).then((output) => output.toString('latin1'), (error) => error.message)));
+  const outputs = await Promise.all(
+    jobs.map((job) =>
+      buffer(job.output).then(
+        (output) => output.toString('latin1'),
+        (error) => error.message,
+      ),
+    ),
+  );
   await manager.close();
   return [...new Set(outputs)];
 }

@@ -26,7 +26,12 @@ export class Groups {
     const slots = this.#slots;
     const hash = hashOf(key);
     let slot = hash & (SLOTS - 1);
-    for (; slots[2 * slot + 1] !== 0 && (slots[2 * slot] !== hash || this.#keys[slots[2 * slot + 1]! - 1] !== key); slot = (slot + 1) & (SLOTS - 1)) this.#probes++;
+    for (
+      ;
+      slots[2 * slot + 1] !== 0 && (slots[2 * slot] !== hash || this.#keys[slots[2 * slot + 1]! - 1] !== key);
+      slot = (slot + 1) & (SLOTS - 1)
+    )
+      this.#probes++;
     if (slots[2 * slot + 1] === 0) {
       slots[2 * slot] = hash;
       slots[2 * slot + 1] = this.#keys.push(key);

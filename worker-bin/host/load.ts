@@ -11,7 +11,8 @@ export function fenceStdio(): void {
       done();
     },
   });
-  for (const [name, value] of Object.entries({ stdin: Readable.from([]), stdout: stderr, stderr })) Object.defineProperty(process, name, { value });
+  for (const [name, value] of Object.entries({ stdin: Readable.from([]), stdout: stderr, stderr }))
+    Object.defineProperty(process, name, { value });
   globalThis.console = new Console(stderr);
 }
 
@@ -32,7 +33,9 @@ export async function loadModule(): Promise<Record<string, unknown>> {
 
 export function exported<Signature>(module: Record<string, unknown>, name: string): Signature {
   const value = module[name];
-  return typeof value === 'function' ? (value as Signature) : refuse(`it must export a function as ${name === 'default' ? 'its default' : name}`);
+  return typeof value === 'function'
+    ? (value as Signature)
+    : refuse(`it must export a function as ${name === 'default' ? 'its default' : name}`);
 }
 
 /** 126 tells the manager that no retry can help. */

@@ -28,7 +28,7 @@ export function* recordsOf(chunks: Iterable<Buffer>, format: Format, atFileStart
       from = end;
     }
     if (from < chunk.length) partial.push(Buffer.from(chunk.subarray(from)));
-    yield finish(plain ? records[0]?.split(terminator) ?? [] : records);
+    yield finish(plain ? (records[0]?.split(terminator) ?? []) : records);
   }
   if (partial.length > 0) yield finish([textTo(Buffer.alloc(0), 0, 0)]);
 }
@@ -40,7 +40,11 @@ export interface RecordContext {
 
 /** What a user's function is called with. The header is a record of the job's first work, and context for all. */
 export function recordsAndContext(work: Work): { batches: Iterable<string[]>; context: RecordContext } {
-  const { path, start, layout: { format } } = work;
+  const {
+    path,
+    start,
+    layout: { format },
+  } = work;
   const { header, rest } = splitHeader(work);
   const headerRecords = [...recordsOf([header], format, true)].flat();
   function* batches(): Generator<string[]> {

@@ -12,7 +12,10 @@ export function scratchFile(name: string): string {
 export function* sortedByKey(path?: string): Generator<Buffer> {
   const sorted = scratchFile('sorted');
   const [program, ...words] = [...SORT_BY_KEY, '-T', scratchFile(''), '-o', sorted, path ?? '-'];
-  const { status, signal, error } = spawnSync(program, words, { stdio: [path ? 'ignore' : 0, 'ignore', 2], env: { ...process.env, LC_ALL: 'C' } });
+  const { status, signal, error } = spawnSync(program, words, {
+    stdio: [path ? 'ignore' : 0, 'ignore', 2],
+    env: { ...process.env, LC_ALL: 'C' },
+  });
   if (status !== 0) throw error ?? new Error(`sort failed with ${signal ?? `status ${status}`}`);
   const fd = openSync(sorted, 'r');
   const buffer = Buffer.allocUnsafeSlow(256 * KiB);

@@ -22,7 +22,8 @@ Otherwise exit 1, show the first difference, and name the flag that would mend i
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags(argv, SYNTAX);
   const [file] = operands;
-  if (file === undefined || operands.length > 1 || isCount(flags)) throw usageError('check takes one file and a command: gangsaw check FILE -- COMMAND');
+  if (file === undefined || operands.length > 1 || isCount(flags))
+    throw usageError('check takes one file and a command: gangsaw check FILE -- COMMAND');
   return inSession(flags, { output: undefined, inputs: [file], hushed: true }, async ({ manager, screen }) => {
     let said: Buffer = Buffer.alloc(0);
     manager.on('stderr', (lines) => (said = Buffer.concat([said, lines]).subarray(-4096)));
@@ -40,10 +41,20 @@ export async function main(argv: readonly string[]): Promise<number> {
 function verdictOf({ records, whole, split, agrees, mend, erratic }: Finding): string[] {
   const sample = `the first ${plural(records, 'record')}`;
   if (agrees && split.works === 1) return [`The outputs agree, but ${sample} ran as one work, so nothing was split.`];
-  if (agrees) return [`The outputs agree on ${sample}, whole and as ${plural(split.works, 'work')}.${whole.output.length === 0 ? ' Both are empty, which proves little.' : ''}`];
+  if (agrees)
+    return [
+      `The outputs agree on ${sample}, whole and as ${plural(split.works, 'work')}.${whole.output.length === 0 ? ' Both are empty, which proves little.' : ''}`,
+    ];
   const difference = split.error === undefined ? firstDifference(whole, split) : [`  the split run failed: ${split.error}`];
-  const advice = mend === undefined ? 'No --merge or --header that was tried mends it: the command needs the whole input, so run it without gangsaw.' : `With ${mend} they agree.`;
-  return [`The outputs differ on ${sample}.`, ...difference, erratic ? 'Two whole runs differ from each other too, so splitting may not be the cause.' : advice];
+  const advice =
+    mend === undefined
+      ? 'No --merge or --header that was tried mends it: the command needs the whole input, so run it without gangsaw.'
+      : `With ${mend} they agree.`;
+  return [
+    `The outputs differ on ${sample}.`,
+    ...difference,
+    erratic ? 'Two whole runs differ from each other too, so splitting may not be the cause.' : advice,
+  ];
 }
 
 function firstDifference(whole: Run, split: Run): string[] {
@@ -52,6 +63,11 @@ function firstDifference(whole: Run, split: Run): string[] {
   while (line < expected.length && expected[line] === found[line]) line++;
   let column = 0;
   while (column < (expected[line]?.length ?? 0) && expected[line]![column] === found[line]?.[column]) column++;
-  const show = (text: string | undefined): string => (text ? excerpt(column > 60 ? `...${text.slice(column - 20)}` : text, 100) : '(the output has ended)');
-  return [`First difference, at output line ${formatCount(line + 1)}:`, `  whole: ${show(expected[line])}`, `  split: ${show(found[line])}`];
+  const show = (text: string | undefined): string =>
+    text ? excerpt(column > 60 ? `...${text.slice(column - 20)}` : text, 100) : '(the output has ended)';
+  return [
+    `First difference, at output line ${formatCount(line + 1)}:`,
+    `  whole: ${show(expected[line])}`,
+    `  split: ${show(found[line])}`,
+  ];
 }

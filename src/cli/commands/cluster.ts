@@ -44,7 +44,9 @@ interface Status {
 
 function statusOf({ agents, clients, strangers, termination }: Roster): Status {
   return {
-    agents: agents.map(({ name, pid, slots, running, waiting, ticket }) => ({ name, pid, slots, running, waiting, launched: ticket !== undefined })).sort((one, other) => one.name.localeCompare(other.name)),
+    agents: agents
+      .map(({ name, pid, slots, running, waiting, ticket }) => ({ name, pid, slots, running, waiting, launched: ticket !== undefined }))
+      .sort((one, other) => one.name.localeCompare(other.name)),
     clients: clients.map(({ name, pid }) => ({ host: name, pid })),
     strangers,
     terminating: termination !== undefined,
@@ -60,8 +62,17 @@ function asText(roster: Roster): string {
   const slots = agents.reduce((sum, agent) => sum + agent.slots, 0);
   return [
     `${plural(agents.length, 'agent')}, ${plural(slots, 'slot')}, ${plural(clients.length, 'client')}${terminating ? '; terminating' : ''}\n`,
-    agents.length > 0 && table([['AGENT', 'PID', 'SLOTS', 'RUNNING', 'WAITING'], ...agents.map((agent) => [agent.name, agent.pid, agent.slots, agent.running, agent.waiting].map(String))], [1, 2, 3, 4]),
+    agents.length > 0 &&
+      table(
+        [
+          ['AGENT', 'PID', 'SLOTS', 'RUNNING', 'WAITING'],
+          ...agents.map((agent) => [agent.name, agent.pid, agent.slots, agent.running, agent.waiting].map(String)),
+        ],
+        [1, 2, 3, 4],
+      ),
     clients.length > 0 && table([['CLIENT', 'PID'], ...clients.map(({ host, pid }) => [host, String(pid)])], [1]),
     strangers > 0 && `${strangersText(strangers)}.\n`,
-  ].filter(Boolean).join('\n');
+  ]
+    .filter(Boolean)
+    .join('\n');
 }

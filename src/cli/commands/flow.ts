@@ -32,13 +32,18 @@ export async function main(argv: readonly string[]): Promise<number> {
   if (file === undefined || operands.length > 1) throw usageError('flow takes one file: gangsaw flow FILE');
   const graph = readFlow(file);
   if (flags.graph || flags.dryRun) {
-    print(flags.graph ? mermaidOf(graph) : graph.waves.map((wave, index) => `wave ${index + 1}: ${wave.map(({ id }) => id).join(' ')}\n`).join(''));
+    print(
+      flags.graph
+        ? mermaidOf(graph)
+        : graph.waves.map((wave, index) => `wave ${index + 1}: ${wave.map(({ id }) => id).join(' ')}\n`).join(''),
+    );
     return 0;
   }
   return inSession(flags, { output: 1, inputs: [file] }, async ({ manager: { engine }, screen }) => {
     const { jobs, exitStatus } = await conduct(engine, file, graph, engine.shared!, flags.resume === true);
     const unchanged = Object.values(jobs).filter(({ status }) => status === 'unchanged').length;
-    if (unchanged > 0) screen.notice({ level: 'info', text: `${plural(unchanged, 'job')} unchanged since the last run, and not run again` });
+    if (unchanged > 0)
+      screen.notice({ level: 'info', text: `${plural(unchanged, 'job')} unchanged since the last run, and not run again` });
     return exitStatus;
   });
 }

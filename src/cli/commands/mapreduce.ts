@@ -26,7 +26,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { flags: all, operands: inputs } = parseFlags<{ map?: string; reduce?: string; combine?: string; reducers?: number }>(argv, SYNTAX);
   const { map, reduce, combine, module, reducers, ...flags } = all;
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
-  if (module === undefined ? !map || !reduce : map ?? reduce ?? combine) throw usageError('give either --module, or --map and --reduce');
+  if (module === undefined ? !map || !reduce : (map ?? reduce ?? combine)) throw usageError('give either --module, or --map and --reduce');
   checkReducers(reducers);
   const stages = await (module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module));
   return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { engine } }) => {

@@ -24,7 +24,10 @@ each image with its text. An image that cannot be read is shown with the reason.
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags: { timeout, ...flags }, operands } = parseFlags<{ language?: string; timeout?: number }>(argv, SYNTAX);
+  const {
+    flags: { timeout, ...flags },
+    operands,
+  } = parseFlags<{ language?: string; timeout?: number }>(argv, SYNTAX);
   const { output, language, retries, cluster } = flags;
   const [list] = operands;
   if (list === undefined || operands.length > 1) throw usageError('ocr takes one list of images: gangsaw ocr LIST -o PAGE');
@@ -33,6 +36,10 @@ export async function main(argv: readonly string[]): Promise<number> {
   if (clash) throw usageError(`${clash} is an input, and cannot also be the page`);
   return inSession(flags, { output: output ?? 1, inputs: [list] }, async ({ manager: { engine }, screen }) => {
     const unread = await runOcr(engine, { list, sources, output, language, timeoutMs: timeout, retries, onCluster: cluster !== undefined });
-    if (unread > 0) screen.notice({ level: 'warning', text: `${formatCount(unread)} of ${plural(sources.length, 'image')} could not be read; the page says why` });
+    if (unread > 0)
+      screen.notice({
+        level: 'warning',
+        text: `${formatCount(unread)} of ${plural(sources.length, 'image')} could not be read; the page says why`,
+      });
   });
 }

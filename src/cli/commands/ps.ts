@@ -39,17 +39,38 @@ export async function main(argv: readonly string[]): Promise<number> {
   const childrenOf = (pid: number): ProcessDescriptor[] => all.filter(({ ppid }) => ppid === pid);
   const family = (one: ProcessDescriptor): ProcessDescriptor[] => [one, ...childrenOf(one.pid).flatMap(family)];
   const isGuard = ({ cmd }: ProcessDescriptor): boolean => cmd?.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `) === true;
-  const managers = all.filter((one) => !isGuard(one) && childrenOf(one.pid).some((child) => isGuard(child) && child.cmd!.includes(`/gangsaw-${one.pid}_`))).map((manager) => ({
-    ...usageOf([manager]),
-    workers: childrenOf(manager.pid).filter((child) => !isGuard(child) && !child.cmd?.endsWith('<defunct>')).map((worker) => usageOf(family(worker))),
-  }));
+  const managers = all
+    .filter((one) => !isGuard(one) && childrenOf(one.pid).some((child) => isGuard(child) && child.cmd!.includes(`/gangsaw-${one.pid}_`)))
+    .map((manager) => ({
+      ...usageOf([manager]),
+      workers: childrenOf(manager.pid)
+        .filter((child) => !isGuard(child) && !child.cmd?.endsWith('<defunct>'))
+        .map((worker) => usageOf(family(worker))),
+    }));
   if (flags.json) print(managers.map((manager) => `${JSON.stringify(manager)}\n`).join(''));
   else if (managers.length === 0) print('No gangsaw is running.\n');
   else {
-    const row = ({ pid, cpu, memoryBytes, command }: Usage, role: string, workers: string): string[] => [String(pid), role, workers, `${cpu.toFixed(0)}%`, formatSize(memoryBytes), command];
-    const rows = managers.flatMap((manager) => [row(manager, 'manager', String(manager.workers.length)), ...manager.workers.map((worker) => row(worker, ' worker', ''))]);
+    const row = ({ pid, cpu, memoryBytes, command }: Usage, role: string, workers: string): string[] => [
+      String(pid),
+      role,
+      workers,
+      `${cpu.toFixed(0)}%`,
+      formatSize(memoryBytes),
+      command,
+    ];
+    const rows = managers.flatMap((manager) => [
+      row(manager, 'manager', String(manager.workers.length)),
+      ...manager.workers.map((worker) => row(worker, ' worker', '')),
+    ]);
     const text = table([['PID', 'ROLE', 'WORKERS', 'CPU', 'MEMORY', 'COMMAND'], ...rows], [0, 2, 3, 4]);
-    print(isTerminal(1) ? text.split('\n').map((line) => line.slice(0, columnsOf(1))).join('\n') : text);
+    print(
+      isTerminal(1)
+        ? text
+            .split('\n')
+            .map((line) => line.slice(0, columnsOf(1)))
+            .join('\n')
+        : text,
+    );
   }
   return 0;
 }
@@ -57,7 +78,12 @@ export async function main(argv: readonly string[]): Promise<number> {
 function usageOf(processes: readonly ProcessDescriptor[]): Usage {
   const { pid, cmd, name } = processes[0]!;
   const sum = (figure: (one: ProcessDescriptor) => number): number => processes.reduce((total, one) => total + figure(one), 0);
-  return { pid, cpu: sum(({ cpu }) => cpu ?? 0), memoryBytes: sum(residentBytes), command: withoutPasswords(cmd ?? name).replace(/^\S*node \S*gangsaw(\.cjs)?\b/, 'gangsaw') };
+  return {
+    pid,
+    cpu: sum(({ cpu }) => cpu ?? 0),
+    memoryBytes: sum(residentBytes),
+    command: withoutPasswords(cmd ?? name).replace(/^\S*node \S*gangsaw(\.cjs)?\b/, 'gangsaw'),
+  };
 }
 
 /** ps gives tenths of a percent of all memory, which on a large machine makes every worker 0. */

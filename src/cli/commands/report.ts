@@ -21,12 +21,16 @@ const SYNTAX: Syntax = {
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags: { output, json }, operands: logs } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
+  const {
+    flags: { output, json },
+    operands: logs,
+  } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
   if (logs.length === 0) throw usageError('report needs an event log, as --events writes; see gangsaw report --help');
   if (logs.indexOf('-') !== logs.lastIndexOf('-')) throw usageError('stdin can be read only once');
   if (output === '-' || output === '') throw usageError('-o needs the name of a file for the page');
   const replaced = output === undefined ? undefined : identityOf(output);
-  if (replaced && logs.some((log) => identityOf(log) === replaced)) throw usageError(`-o ${output} is one of the logs, and the page would replace it`);
+  if (replaced && logs.some((log) => identityOf(log) === replaced))
+    throw usageError(`-o ${output} is one of the logs, and the page would replace it`);
   const reports = await reportsOn(logs);
   if (output !== undefined) {
     const page = await pageOf(reports);
@@ -36,7 +40,11 @@ export async function main(argv: readonly string[]): Promise<number> {
       throw explain(`cannot write ${output}`, error);
     }
   }
-  print(json ? reports.map(({ figures }) => `${JSON.stringify(figures)}\n`).join('') : textOf(reports, isTerminal(1) ? columnsOf(1) : 80, table));
+  print(
+    json
+      ? reports.map(({ figures }) => `${JSON.stringify(figures)}\n`).join('')
+      : textOf(reports, isTerminal(1) ? columnsOf(1) : 80, table),
+  );
   return 0;
 }
 

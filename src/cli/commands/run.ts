@@ -34,9 +34,11 @@ Examples:
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands: files } = parseFlags(argv, SYNTAX);
-  if (flags.resume && flags.output === undefined && files.length > 0) throw usageError('--resume needs -o FILE, which is where the journal is kept');
+  if (flags.resume && flags.output === undefined && files.length > 0)
+    throw usageError('--resume needs -o FILE, which is where the journal is kept');
   const stray = isCount(flags) ? files.find((file) => !existsSync(file) && isProgram(file)) : undefined;
-  if (stray !== undefined) throw usageError(`there is no file ${stray}; to run it as the command, put -- in front: gangsaw FILE -- ${stray} ...`);
+  if (stray !== undefined)
+    throw usageError(`there is no file ${stray}; to run it as the command, put -- in front: gangsaw FILE -- ${stray} ...`);
   // The events tell all that the count's summaries would, and a directive can name an output of its own.
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   return inSession(flags, { output: flags.output ?? stdout, inputs: files }, async (session) => {

@@ -19,7 +19,8 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ outputDir?: string }>(argv, SYNTAX);
   const { outputDir: outputDirectory } = flags;
   const [directory] = operands;
-  if (directory === undefined || operands.length > 1 || outputDirectory === undefined) throw usageError('watch takes two directories: gangsaw watch DIR --output-dir DIR -- COMMAND');
+  if (directory === undefined || operands.length > 1 || outputDirectory === undefined)
+    throw usageError('watch takes two directories: gangsaw watch DIR --output-dir DIR -- COMMAND');
   return inSession(flags, { output: undefined, inputs: [] }, async ({ manager, screen }) => {
     manager.engine.context.guard.start();
     manager.on('event', (event) => {

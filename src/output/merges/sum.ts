@@ -39,7 +39,9 @@ export class SumMerge implements Merge {
 
   finish(into: Spool): void {
     const startsLine = (index: number): boolean => (index === 1 && this.#pattern![0] === '') || this.#pattern![index - 1]!.endsWith('\n');
-    const text = (this.#pattern ?? []).map((part, index) => (index % 2 === 0 ? part : padLike(part, format(this.#sums[index >> 1]!), startsLine(index))));
+    const text = (this.#pattern ?? []).map((part, index) =>
+      index % 2 === 0 ? part : padLike(part, format(this.#sums[index >> 1]!), startsLine(index)),
+    );
     into.append(Buffer.from(text.join(''), 'latin1'));
   }
 
@@ -48,7 +50,9 @@ export class SumMerge implements Merge {
     const pattern = this.#pattern!;
     if (parts.length === 1 || parts.length !== pattern.length || parts.some((part, index) => index % 2 === 0 && part !== pattern[index])) {
       const shown = [pattern, parts].map((one) => excerpt(Buffer.from(one.join(''), 'latin1').toString()));
-      throw new GangsawError(`cannot sum ${parts.length === 1 ? `${shown[1]}: it holds no number` : `${shown.join(' and ')}: they differ in more than their numbers`}`);
+      throw new GangsawError(
+        `cannot sum ${parts.length === 1 ? `${shown[1]}: it holds no number` : `${shown.join(' and ')}: they differ in more than their numbers`}`,
+      );
     }
     for (let index = 1; index < parts.length; index += 2) {
       const [sum, term] = [this.#sums[index >> 1] ?? { digits: 0n, places: 0 }, parse(parts[index]!)];
