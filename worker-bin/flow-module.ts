@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { MessageCentre } from '../src/flow/messages.js';
+import { canonicalMessage } from '../src/protocol/message-names.js';
 import { exported, loadModule } from './host/load.js';
 import { send } from './host/stdio.js';
 
@@ -14,9 +15,7 @@ const messages: MessageCentre = {
     own.add(`${id}.${name.trim()}`);
     send(`${name}\n`, 3);
   },
-  isPosted: (name) =>
-    own.has(name) ||
-    `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${name.replace(/^([^.]*)\.complete$/, '$1')}\n`),
+  isPosted: (name) => own.has(name) || `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${canonicalMessage(name)}\n`),
 };
 
 // The job ends as any program does, once the timers and writes that it left under way have.

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
-import type { Attempt, AttemptListener, Order, Runner, RunnerListener } from '../model/ports.js';
+import { ENDED_ATTEMPT, type Attempt, type AttemptListener, type Order, type Runner, type RunnerListener } from '../model/ports.js';
 import { place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
 import { isFull } from './connect.js';
@@ -12,12 +12,11 @@ import { RemoteAttempt, type Client } from './remote-attempt.js';
 import { announce, presenceOf, readRoster, remove, strangersText, type Roster } from './roster.js';
 import { Exporter } from './shipping.js';
 import { terminate } from './terminate.js';
-import { KEYS, LOOK_MS, type Presence, type Reply } from './wire.js';
+import { KEYS, LOOK_MS, SILENCE_MS_MAX, type Presence, type Reply } from './wire.js';
 
 const RENEW_EVERY_LOOKS = 4;
 const FULL_MS_MAX = 2000;
 const SILENCE_NOTICE_MS = 5000;
-const SILENCE_MS_MAX = 30_000;
 const NO_AGENT_NOTICE_LOOKS = 8;
 /** Before --terminate, agents that were launched and have not come yet are waited for this long. */
 const STRAGGLERS_MS = 60_000;
@@ -84,7 +83,7 @@ export class RemoteRunner implements Runner {
     const agent = place(this.#options.schedule ?? 'least-loaded', candidates, this.#last, Math.random());
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
-      return { progress: () => ({ consumed: 0, produced: 0 }), stop: () => {} };
+      return ENDED_ATTEMPT;
     }
     this.#last = agent;
     const attempt: RemoteAttempt = new RemoteAttempt(this.#client, agent, order, {

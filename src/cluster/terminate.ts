@@ -4,10 +4,9 @@ import { inTime } from '../model/time.js';
 import { plural } from '../model/units.js';
 import type { Link } from './link.js';
 import { readRoster, strangersText, type Roster } from './roster.js';
-import { CLIENT_TTL_MS, KEYS, LEASE_MS, PREFIX, type Termination } from './wire.js';
+import { CLIENT_TTL_MS, KEYS, LEASE_MS, PREFIX, SILENCE_MS_MAX, type Termination } from './wire.js';
 
 const LOOK_MS = 100;
-const SILENCE_MS_MAX = 30_000;
 
 /** Refuses new jobs, waits for the clients, stops the agents, and deletes every key. If it is interrupted, the refusal lapses. */
 export async function terminate(link: Link, tell: (text: string) => void, signal?: AbortSignal): Promise<void> {

@@ -7,6 +7,8 @@ export const PREFIX = 'gangsaw';
 export const LEASE_MS = 8000;
 /** A client's keys last this long after its last renewal. */
 export const CLIENT_TTL_MS = 12_000;
+/** A client gives up on a Redis that has not answered for this long. */
+export const SILENCE_MS_MAX = 30_000;
 export const RENEW_MS = 2000;
 /** How often each side looks at what the other has written. */
 export const LOOK_MS = 250;

@@ -6,6 +6,7 @@ import { EXAMPLES } from '../mapreduce/stages.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
+import { canonicalMessage } from '../protocol/message-names.js';
 import { parseJson } from '../protocol/schema.js';
 import { SETTINGS, inputsOf, type ClassName, type FlowJob } from './classes.js';
 import { START } from './messages.js';
@@ -47,7 +48,7 @@ function parseLine(text: string, line: number, file: string): FlowJob {
   const named = name === 'module' ? undefined : (parsed.value as { module?: string }).module;
   const module =
     named === undefined || EXAMPLES.includes(named) ? undefined : findModule(named, file, `there is no module ${excerpt(named)}`);
-  const given = [parsed.value.after ?? []].flat().map((message) => message.trim().replace(/^([^.]*)\.complete$/, '$1'));
+  const given = [parsed.value.after ?? []].flat().map((message) => canonicalMessage(message.trim()));
   if (given.some((message) => message.endsWith('.'))) throw new Error('a message needs a name after its dot');
   const settings = module === undefined ? parsed.value : { ...parsed.value, module };
   const job = {

@@ -69,11 +69,11 @@ export class Cutter {
   /** The last boundary among the bytes that have arrived, or `from` if there is none after it. */
   lastArrived(from: number): number {
     const { available } = this.#source;
+    if (this.#format.kind === 'bytes') return available;
     const near = isLocal(this.#format) ? Math.max(from, available - SLICE_BYTES) : this.#knownBoundary(from, available);
     const scanner = scannerFor(this.#format, near === 0);
     let last = isLocal(this.#format) ? from : near;
     const chunk = this.#read(near, SLICE_BYTES);
-    if (this.#format.kind === 'bytes') return available;
     for (let end = scanner.next(chunk, 0, 1); end >= 0; end = scanner.next(chunk, end, end + 1)) last = near + end;
     return last;
   }

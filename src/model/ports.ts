@@ -105,6 +105,9 @@ export interface Attempt {
   stop(how: 'ask' | 'force'): void;
 }
 
+/** For a runner to return where it has already reported the end. */
+export const ENDED_ATTEMPT: Attempt = { progress: () => ({ consumed: 0, produced: 0 }), stop: () => {} };
+
 /** How a runner tells of its workers. */
 export interface WorkerListener {
   spawned(slot: number, pid: number): void;

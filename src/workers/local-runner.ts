@@ -1,4 +1,4 @@
-import type { Attempt, AttemptListener, Order, Runner, WorkerListener } from '../model/ports.js';
+import { ENDED_ATTEMPT, type Attempt, type AttemptListener, type Order, type Runner, type WorkerListener } from '../model/ports.js';
 import { keyOf, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { FilterAttempt } from './filter.js';
@@ -25,7 +25,7 @@ export class LocalRunner implements Runner {
     const resident = this.#residentFor(slot, worker);
     if (resident instanceof PersistentWorker) return resident.take(order, listener);
     listener.ended(resident);
-    return { progress: () => ({ consumed: 0, produced: 0 }), stop: () => {} };
+    return ENDED_ATTEMPT;
   }
 
   /** Whether the slot has a persistent worker running already. */
