@@ -2,6 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 /** Needed by plain runs, so they are in the bundle. The rest load from node_modules when a command needs them. */
@@ -20,14 +22,37 @@ const common = {
   logLevel: 'warning',
 };
 
-/** commander loads child_process, and half of Node with it, for a feature that we do not use. */
-const withoutChildProcess = {
-  name: 'without-child-process',
+/** What boot.ts runs. A script that V8 has cached cannot call import(), and it is read as ASCII. */
+const cached = {
+  ...common,
+  outdir: 'dist',
+  supported: { 'dynamic-import': false },
+  minify: true,
+  metafile: true,
+  banner: { js: '(function (require, module, __filename, __dirname) {' },
+  footer: { js: '})' },
+};
+
+/** Gives the packages in a bundle this code in place of these modules, each of which takes milliseconds to load. */
+const standIns = (contents) => ({
+  name: 'stand-ins',
   setup(plugin) {
-    plugin.onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
-      importer.includes('/commander/') ? { path: 'none', namespace: 'none' } : undefined,
+    plugin.onResolve({ filter: /^[^.]/ }, ({ path, importer }) =>
+      importer.includes('/node_modules/') && Object.hasOwn(contents, path) ? { path, namespace: 'stand-in' } : undefined,
     );
-    plugin.onLoad({ filter: /./, namespace: 'none' }, () => ({ contents: '' }));
+    plugin.onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: contents[path] }));
+  },
+});
+
+/** BullMQ does not declare that its other classes and back ends can be left out. */
+const onlyWhatIsUsed = {
+  name: 'only-what-is-used',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^\./ }, async ({ path, importer, kind, resolveDir }) =>
+      importer.includes('/node_modules/bullmq/')
+        ? { ...(await plugin.resolve(path, { kind, resolveDir })), sideEffects: false }
+        : undefined,
+    );
   },
 };
 
@@ -41,17 +66,31 @@ const koffiAddon = {
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
-await Promise.all([
-  // A script that V8 has cached cannot call import(), and boot.ts reads it as ASCII.
+const [cli, libraries] = await Promise.all([
   build({
-    ...common,
+    ...cached,
     entryPoints: { cli: 'src/cli/main.ts' },
-    outdir: 'dist',
-    supported: { 'dynamic-import': false },
-    minify: true,
-    banner: { js: '(function (require, __filename, __dirname) {' },
-    footer: { js: '})' },
-    plugins: [withoutChildProcess, koffiAddon],
+    external: [...common.external, './libraries.js'],
+    plugins: [standIns({ 'node:child_process': '' }), koffiAddon],
+  }),
+  build({
+    ...cached,
+    entryPoints: { libraries: 'src/cluster/libraries.ts' },
+    external: [],
+    mainFields: ['module', 'main'],
+    plugins: [
+      onlyWhatIsUsed,
+      standIns({
+        // For repeatable jobs and sandboxed processors.
+        'cron-parser': '',
+        'node:child_process': '',
+        'node:worker_threads': '',
+        // A native addon for unpacking, which BullMQ leaves to Redis.
+        'msgpackr-extract': 'module.exports = null;',
+        debug: 'export default () => () => {};',
+        tls: 'exports.connect = (options) => require("node:tls").connect(options);',
+      }),
+    ],
   }),
   build({ ...common, entryPoints: { gangsaw: 'src/cli/boot.ts' }, outdir: 'dist', banner: { js: '#!/usr/bin/env node' } }),
   build({ ...common, entryPoints: ['worker-bin/*.ts'], outdir: 'dist/workers' }),
@@ -63,11 +102,22 @@ await Promise.all([
     format: 'esm',
   }),
 ]);
-const licenceOf = (name) =>
-  readFileSync(`node_modules/${name}/${readdirSync(`node_modules/${name}`).find((file) => /^licen[cs]e/i.test(file))}`, 'utf8');
-writeFileSync('dist/cli.licences.txt', BUNDLED.map((name) => `cli.cjs holds ${name}:\n\n${licenceOf(name)}`).join('\n\n'));
+const licences = [cli, libraries].flatMap(({ metafile }) =>
+  Object.entries(metafile.outputs).flatMap(([bundle, { inputs }]) =>
+    [...new Set(Object.keys(inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []))].map((folder) => {
+      const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+      return `${bundle} holds ${folder.split('node_modules/').at(-1)}:\n\n${readFileSync(`${folder}/${licence}`, 'utf8')}`;
+    }),
+  ),
+);
+writeFileSync('dist/licences.txt', licences.join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);
 execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], {
   input: 'package.json\nLICENSE\n',
   env: { ...process.env, GANGSAW_WRITE_CACHE: '' },
 });
+// There may be no Redis for a real run, so every function is compiled. V8 takes a cache only under the flags it was written with.
+setFlagsFromString('--no-lazy');
+const script = new Script(readFileSync('dist/libraries.cjs', 'latin1'), { filename: resolve('dist/libraries.cjs') });
+setFlagsFromString('--lazy');
+writeFileSync('dist/libraries.cache', script.createCachedData());

@@ -151,7 +151,7 @@ clusterTest('nothing unsigned, altered or replayed is run', { f: 'x\n' }, { a: 1
   t.match(agent.stderr, /refused a work that is unsigned or altered/);
   t.match(
     await tampered(async ({ id }) =>
-      redis.lset(`gangsaw:input:${id}`, 0, (await redis.lindexBuffer(`gangsaw:input:${id}`, 0)).fill('y', 32)),
+      redis.lset(`gangsaw:input:${id}`, 0, (await redis.lindexBuffer(`gangsaw:input:${id}`, 0)).fill('y', 28)),
     ),
     { status: 125, stderr: /unsigned, altered/ },
   );

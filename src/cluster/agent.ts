@@ -12,7 +12,7 @@ import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
 import { announce, presenceOf, readRoster, remove, strangersText } from './roster.js';
 import { Serials } from './serials.js';
-import { serveWork } from './serve-work.js';
+import { Service, UNWANTED } from './service.js';
 import { KEYS, LEASE_MS, LOOK_MS, RENEW_MS, type Presence, type WorkMessage } from './wire.js';
 
 const LAUNCHED_IDLE_MS = 300_000;
@@ -27,12 +27,6 @@ export interface AgentOptions extends ClusterOptions {
   readonly notice: (notice: Notice) => void;
 }
 
-interface Serving {
-  readonly work: WorkMessage;
-  readonly controller: AbortController;
-  readonly done: Promise<void>;
-}
-
 /** Takes works from its own queue, as many at a time as it has slots, and runs each as a local manager would. */
 export class Agent {
   readonly #link: Link;
@@ -42,7 +36,7 @@ export class Agent {
   readonly #guests = new Map<string, Guest>();
   readonly #serials = new Serials();
   /** By slot. */
-  readonly #serving = new Map<number, Serving>();
+  readonly #serving = new Map<number, Service>();
   #presence: Presence;
   #busyMs = steadyMs();
   #looks = 0;
@@ -134,19 +128,13 @@ export class Agent {
     this.#guests.set(work.client, guest);
     const free = Array.from({ length: this.#presence.slots }, (_, slot) => slot).filter((slot) => !this.#serving.has(slot));
     const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
-    if (slot === undefined)
-      return guest.reply({ kind: 'ended', work: work.id, outcome: { kind: 'deferred', shortage: 'an agent is leaving' }, outputBytes: 0 });
-    const controller = new AbortController();
-    const done = serveWork(work, {
-      link: this.#link,
-      store: this.#store,
-      guest,
-      slot,
-      agentName: this.#presence.name,
-      signal: controller.signal,
-    });
-    this.#serving.set(slot, { work, controller, done });
-    return done.finally(() => {
+    if (slot === undefined) {
+      const outcome = { kind: 'deferred', shortage: 'an agent is leaving' } as const;
+      return guest.reply({ kind: 'ended', work: work.id, outcome, readTo: work.start, outputBytes: 0 });
+    }
+    const service = new Service(work, { link: this.#link, store: this.#store, guest, slot, agentName: this.#presence.name });
+    this.#serving.set(slot, service);
+    return service.done.finally(() => {
       this.#serving.delete(slot);
       this.#busyMs = steadyMs();
     });
@@ -155,16 +143,12 @@ export class Agent {
   async #look(): Promise<void> {
     const { redis } = this.#link;
     const { idleMs = Infinity } = this.#options;
-    const serving = [...this.#serving.values()];
     const guests = [...this.#guests];
-    const [wanted, present, terminating] = await Promise.all([
-      Promise.all(serving.map(({ work }) => redis.exists(KEYS.wanted(work.id)))),
+    const [present, terminating] = await Promise.all([
       Promise.all(guests.map(([client]) => redis.exists(KEYS.presence(client)))),
       redis.exists(KEYS.terminating),
+      ...[...this.#serving.values()].map((service) => service.look()),
     ]);
-    serving.forEach(
-      ({ controller }, index) => wanted[index] || controller.abort('dropped the work, having heard nothing from this client'),
-    );
     guests.forEach(([client, guest], index) => present[index] || this.#seeOff(client, guest));
     const renews = this.#looks % (RENEW_MS / LOOK_MS) === 0;
     if (renews) await announce(this.#link, this.#presence);
@@ -175,7 +159,7 @@ export class Agent {
   }
 
   #seeOff(client: string, guest: Guest): void {
-    this.#drop('dropped the work, having heard nothing from this client', (work) => work.client === client);
+    this.#drop(UNWANTED, (work) => work.client === client);
     this.#guests.delete(client);
     this.#serials.seal(client);
     // A reply that was on its way may have made its queue again.
@@ -186,7 +170,7 @@ export class Agent {
   }
 
   #drop(how: string, which: (work: WorkMessage) => boolean): void {
-    for (const { work, controller } of this.#serving.values()) if (which(work)) controller.abort(how);
+    for (const service of this.#serving.values()) if (which(service.work)) service.drop(how);
   }
 
   #allServed(): Promise<unknown> {

@@ -1,6 +1,6 @@
-import { Redis, type RedisOptions } from 'ioredis';
 import { GangsawError, reasonOf, usageError } from '../model/errors.js';
 import { inTime } from '../model/time.js';
+import { Redis, type RedisOptions } from './libraries.js';
 
 const CONNECT_MS = 4000;
 

@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { Queue, Worker, type WorkerOptions } from 'bullmq';
-import type { Redis } from 'ioredis';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError } from '../model/errors.js';
 import { inTime } from '../model/time.js';
 import { connect, isFull, nameOf } from './connect.js';
+import { Queue, Worker, type Redis, type WorkerOptions } from './libraries.js';
 import { Signer } from './signer.js';
 import { LEASE_MS, PREFIX, RENEW_MS } from './wire.js';
 
@@ -20,6 +19,8 @@ export class Link {
   readonly redis: Redis;
   /** For range bytes and outputs, so that they never hold up a renewal. */
   readonly bulk: Redis;
+  /** How often `bulk` has lost its connection. */
+  breaks = 0;
   readonly #queues = new Map<string, Queue>();
   readonly #life: { closed: boolean };
   #worker: Worker | undefined;
@@ -28,7 +29,7 @@ export class Link {
     this.name = name;
     this.signer = signer;
     this.redis = redis;
-    this.bulk = bulk;
+    this.bulk = bulk.on('close', () => this.breaks++);
     this.#life = life;
   }
 

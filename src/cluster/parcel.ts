@@ -1,70 +1,72 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MiB } from '../model/limits.js';
 import type { Link } from './link.js';
-import { MAC_BYTES } from './signer.js';
+import { push } from './push.js';
+import { TAG_BYTES } from './signer.js';
 import { CLIENT_TTL_MS } from './wire.js';
 
-/** Bytes go beside a BullMQ job, not in it, where they would be base64. They lie in a list of signed chunks. */
-export const CHUNK_BYTES = MiB;
-/** The most that one direction of one work has in Redis at a time. A usual work fits, and so never waits. */
-const WINDOW_CHUNKS = 10;
-const WAIT_MS = { first: 1, longest: 100 };
+export const PAUSE_MS = { least: 1, most: 100 };
 
-const spares: Buffer[] = [];
+/** Bytes did not come through as they were sent. The message says what came, to follow "sent" or "was sent". */
+export class Spoilt extends Error {}
 
-export class Altered extends Error {}
+/**
+ * A work's input or output on its way: a list in Redis, of chunks that are each signed for their offset.
+ * They go beside the BullMQ job, not in it, where they would be base64.
+ */
+export class Parcel {
+  readonly #link: Link;
+  readonly #key: string;
 
-/** Sends chunks of CHUNK_BYTES at most, and calls `announce` once they are all there or the window is full. Gives up quietly once `signal` aborts. */
-export async function sendBytes(
-  link: Link,
-  key: string,
-  chunks: Iterable<Buffer>,
-  announce: () => Promise<void>,
-  signal: AbortSignal,
-): Promise<void> {
-  let index = 0;
-  let announced = false;
-  for (const bytes of chunks) {
-    // New buffers of this size would have the garbage collector running all the time.
-    const buffer = spares.pop() ?? Buffer.allocUnsafeSlow(MAC_BYTES + CHUNK_BYTES);
-    link.signer.mac(`${key} ${index++}`, bytes).copy(buffer);
-    const chunk = buffer.subarray(0, MAC_BYTES + bytes.copy(buffer, MAC_BYTES));
-    const [pushed] = await Promise.all([link.bulk.rpush(key, chunk), link.bulk.pexpire(key, CLIENT_TTL_MS)]);
-    spares.push(buffer);
-    for (let length = pushed, waits = 0; length >= WINDOW_CHUNKS && !signal.aborted; length = await link.bulk.llen(key)) {
-      if (!announced) await announce();
-      announced = true;
-      await pause(waits++);
-    }
-    // The next chunk must not be read: its source may be gone.
-    if (signal.aborted) return;
+  constructor(link: Link, key: string) {
+    this.#link = link;
+    this.#key = key;
   }
-  if (!announced && !signal.aborted) await announce();
+
+  /** Adds a chunk, and says how many are waiting. `fill` is called at once, and returns the part of its room that it filled. */
+  async put(offset: number, fill: (room: Buffer) => Buffer): Promise<number> {
+    const { bulk, signer } = this.#link;
+    const pushed = push(bulk, this.#key, (value) => {
+      const bytes = fill(value.subarray(TAG_BYTES));
+      return signer.tag(`${this.#key} ${offset}`, bytes).copy(value) + bytes.length;
+    });
+    return (await this.#once(Promise.all([pushed, bulk.pexpire(this.#key, CLIENT_TTL_MS)])))[0];
+  }
+
+  /** Waits for the next chunk, which must be the one for `offset`. */
+  async take(offset: number, signal: AbortSignal): Promise<Buffer> {
+    for (let pauses = 0; ; await pause(pauses++)) {
+      signal.throwIfAborted();
+      const chunk = await this.#once(this.#link.bulk.lpopBuffer(this.#key));
+      signal.throwIfAborted();
+      if (!chunk) continue;
+      const bytes = chunk.subarray(TAG_BYTES);
+      if (this.#link.signer.hasTag(`${this.#key} ${offset}`, bytes, chunk.subarray(0, TAG_BYTES))) return bytes;
+      throw new Spoilt('bytes that are unsigned, altered or out of order');
+    }
+  }
+
+  /** How many chunks are waiting. */
+  count(): Promise<number> {
+    return this.#link.bulk.llen(this.#key);
+  }
+
+  /** Removes the last so many chunks, or as many as have not been taken, and says how many were waiting before. */
+  async takeBack(chunks: number): Promise<number> {
+    const commands = this.#link.bulk.multi().llen(this.#key);
+    const [[, waiting] = []] = (await this.#once(commands.ltrim(this.#key, 0, -chunks - 1).exec())) ?? [];
+    return waiting as number;
+  }
+
+  /** ioredis sends a command again if the connection broke before its answer came, so it may have been carried out twice. */
+  async #once<Answer>(command: Promise<Answer>): Promise<Answer> {
+    const { breaks } = this.#link;
+    const answer = await command;
+    if (this.#link.breaks !== breaks) throw new Spoilt('bytes over a connection that broke');
+    return answer;
+  }
 }
 
-/** Throws `Altered` for a chunk that is not the next one signed. Ends early once `signal` aborts. */
-export async function receiveBytes(
-  link: Link,
-  key: string,
-  size: number,
-  take: (bytes: Buffer) => void,
-  signal: AbortSignal,
-): Promise<void> {
-  for (let [index, received, waits] = [0, 0, 0]; received < size;) {
-    const chunk = await link.bulk.lpopBuffer(key);
-    if (signal.aborted) return;
-    if (!chunk) {
-      await pause(waits++);
-      continue;
-    }
-    const bytes = chunk.subarray(MAC_BYTES);
-    if (!link.signer.verifies(`${key} ${index++}`, bytes, chunk.subarray(0, MAC_BYTES)))
-      throw new Altered('bytes that are unsigned, altered or out of order');
-    take(bytes);
-    [received, waits] = [received + bytes.length, 0];
-  }
-}
-
-function pause(waits: number): Promise<void> {
-  return sleep(Math.min(WAIT_MS.first * 2 ** waits, WAIT_MS.longest));
+/** Longer each time. */
+export function pause(pauses: number, mostMs: number = PAUSE_MS.most): Promise<void> {
+  return sleep(Math.min(PAUSE_MS.least * 2 ** pauses, mostMs));
 }

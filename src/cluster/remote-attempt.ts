@@ -1,17 +1,15 @@
-import { chunksOf } from '../input/read.js';
 import { failureOf } from '../model/failure.js';
 import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
 import type { Link } from './link.js';
-import { Altered, CHUNK_BYTES, receiveBytes, sendBytes } from './parcel.js';
+import { relayInto, wholeChunksOf, type Relay } from './output-relay.js';
+import { Parcel, Spoilt } from './parcel.js';
+import { RemoteFeed } from './remote-feed.js';
 import type { Exporter } from './shipping.js';
 import { CLIENT_TTL_MS, KEYS, type Presence, type Reply, type WorkMessage } from './wire.js';
 
 /** An agent's last reply may still be on its way when BullMQ has already removed the job. */
 const VANISHED_MS = 3000;
-
-/** Each chunk is copied out of it at once. */
-const scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
 
 export interface Client {
   readonly link: Link;
@@ -28,10 +26,19 @@ export class RemoteAttempt implements Attempt {
   readonly #client: Client;
   readonly #order: Order;
   readonly #listener: AttemptListener;
+  readonly #fed = new AbortController();
   readonly #over = new AbortController();
+  readonly #feed: RemoteFeed;
+  readonly #relay: Relay;
+  /** As the agent last told it. */
+  #progress: Progress = { consumed: 0, produced: 0 };
+  /** Set once the worker is done, and only its output is still to come. */
+  #readTo: number | undefined;
   #fileKeys: string[] = [];
   #started = false;
+  /** The last sign of life, and how much output had come by then. */
   #heldMs = 0;
+  #receivedBytes = 0;
 
   constructor(client: Client, agent: Presence, order: Order, listener: AttemptListener) {
     this.id = `${client.link.id}-${client.nextSerial()}`;
@@ -39,11 +46,19 @@ export class RemoteAttempt implements Attempt {
     this.#client = client;
     this.#order = order;
     this.#listener = listener;
-    this.#send().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) }));
+    this.#feed = new RemoteFeed(new Parcel(client.link, KEYS.input(this.id)), order, this.#fed.signal);
+    this.#relay = relayInto(order.output, new Parcel(client.link, KEYS.output(this.id)), this.#over.signal);
+    this.#send().catch((error: unknown) => this.#fail(error, 'was sent'));
   }
 
   progress(): Progress {
-    return { consumed: 0, produced: 0 };
+    const { range, output } = this.#order;
+    if (this.#readTo !== undefined) return { consumed: this.#readTo - range.start, produced: output.size, waiting: true };
+    return { ...this.#progress, consumed: Math.max(this.#progress.consumed, this.#feed.readTo - range.start) };
+  }
+
+  trim(keepShare: number): void {
+    this.#feed.trim(keepShare);
   }
 
   stop(): void {
@@ -51,24 +66,22 @@ export class RemoteAttempt implements Attempt {
   }
 
   hear(reply: Extract<Reply, { work: string }>): void {
-    const { signal } = this.#over;
     if (reply.kind === 'posted') this.#listener.posted(reply.message);
-    else if (reply.kind === 'started') {
-      if (!this.#started) this.#listener.started(reply.pid, this.agent.name);
+    else if (reply.kind === 'ended') this.#collect(reply).catch((error: unknown) => this.#fail(error, 'sent'));
+    else if (!this.#started) {
       this.#started = true;
-    } else {
-      const take = (bytes: Buffer): void => {
-        this.#heldMs = steadyMs();
-        this.#order.output.append(bytes);
-      };
-      receiveBytes(this.#client.link, KEYS.output(this.id), reply.outputBytes, take, signal).then(
-        () => this.#end(reply.outcome),
-        (error: unknown) =>
-          error instanceof Altered
-            ? this.lose(`sent ${error.message}`)
-            : this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) }),
-      );
+      this.#feed.hurry();
+      this.#listener.started(reply.pid, this.agent.name);
     }
+  }
+
+  /** Reads the worker's progress, and fetches the output that it tells of. */
+  async look(): Promise<void> {
+    if (!this.#started) return;
+    const { redis, signer } = this.#client.link;
+    const key = KEYS.wanted(this.id);
+    this.#progress = signer.open<Progress>(key, await redis.get(key)) ?? this.#progress;
+    this.#relay(wholeChunksOf(this.#progress.produced)).catch((error: unknown) => this.#fail(error, 'sent'));
   }
 
   /** Keeps its keys alive, and gives it up if BullMQ's lock on it has lapsed or the job has gone with no answer. */
@@ -77,7 +90,8 @@ export class RemoteAttempt implements Attempt {
     const commands = redis.pipeline().exists(KEYS.queue(this.agent.id, this.#started ? `${this.id}:lock` : this.id));
     for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
     const [[, held] = []] = (await commands.exec()) ?? [];
-    if (held === 1 || !this.queued) this.#heldMs = steadyMs();
+    const { size } = this.#order.output;
+    if (held === 1 || !this.queued || size > this.#receivedBytes) [this.#heldMs, this.#receivedBytes] = [steadyMs(), size];
     else if (steadyMs() - this.#heldMs > VANISHED_MS) this.lose('let go of the work with no answer');
   }
 
@@ -92,47 +106,45 @@ export class RemoteAttempt implements Attempt {
 
   async #send(): Promise<void> {
     const { link, exporter } = this.#client;
-    const { source, header, path, attempt, layout, line, timeoutMs } = this.#order;
-    const { signal } = this.#over;
+    const { range, header, path, attempt, layout, line, timeoutMs } = this.#order;
     const { worker, keys } = await exporter.export(this.#order.worker);
-    await source.reach(this.#order.range.end);
-    if (signal.aborted) return;
+    if (this.#fed.signal.aborted) return;
     this.#fileKeys = keys;
-    const range = { start: this.#order.range.start, end: Math.min(this.#order.range.end, source.size) };
-    link.bulk.set(KEYS.wanted(this.id), '', 'PX', CLIENT_TTL_MS).catch(() => {});
-    function* chunks(): Generator<Buffer> {
-      for (let offset = 0; offset < header.length; offset += CHUNK_BYTES) yield header.subarray(offset, offset + CHUNK_BYTES);
-      yield* chunksOf(source, range, scratch);
-    }
-    await sendBytes(
-      link,
-      KEYS.input(this.id),
-      chunks(),
-      async () => {
-        // The agent looks for this key first, and an empty work has sent nothing behind it to wait for.
-        if (range.end === range.start) await link.bulk.ping();
-        const work: WorkMessage = {
-          id: this.id,
-          client: link.id,
-          serial: this.#client.nextSerial(),
-          worker,
-          path,
-          range,
-          attempt,
-          headerBytes: header.length,
-          layout,
-          line,
-          timeoutMs,
-        };
+    const [id, client, end] = [this.id, link.id, this.#feed.announcedEnd];
+    const wanted = link.bulk.set(KEYS.wanted(id), '', 'PX', CLIENT_TTL_MS).catch((error: unknown) => this.#fail(error, 'was sent'));
+    await this.#feed.run({
+      begun: async () => {
+        // The agent looks for this key first.
+        await wanted;
+        if (this.#fed.signal.aborted) return;
+        const about = { worker, path, start: range.start, end, attempt, headerBytes: header.length, layout, line, timeoutMs };
         [this.queued, this.#heldMs] = [true, steadyMs()];
-        await link.send(this.agent.id, work, this.id);
+        await link.send(this.agent.id, { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage, id);
       },
-      signal,
-    );
+      trimmed: (at) => this.#listener.trimmed(at),
+    });
+  }
+
+  async #collect({ outcome, readTo, outputBytes }: Extract<Reply, { kind: 'ended' }>): Promise<void> {
+    if (outcome.kind !== 'done') return this.#end(outcome);
+    if (this.#readTo !== undefined) return;
+    this.#readTo = readTo;
+    this.#fed.abort();
+    // Someone with Redis and no secret could have put back the chunks that a trim took.
+    if (outcome.unreadFrom === undefined ? readTo !== this.#feed.end : readTo > this.#feed.end)
+      return this.lose('was sent bytes that had been taken back');
+    await this.#relay(outputBytes);
+    this.#end(outcome);
+  }
+
+  #fail(error: unknown, verb: 'sent' | 'was sent'): void {
+    if (error instanceof Spoilt) this.lose(`${verb} ${error.message}`);
+    else this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) });
   }
 
   #end(outcome: Outcome): void {
     if (this.#over.signal.aborted) return;
+    this.#fed.abort();
     this.#over.abort();
     // That also tells the agent to stop.
     this.#client.link.bulk.unlink(this.#keys).catch(() => {});

@@ -5,7 +5,7 @@ import { ENDED_ATTEMPT, type Attempt, type AttemptListener, type Order, type Run
 import { place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
 import { isFull } from './connect.js';
-import { Fleet } from './fleet.js';
+import type { Fleet } from './fleet.js';
 import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
 import { RemoteAttempt, type Client } from './remote-attempt.js';
@@ -23,7 +23,7 @@ const STRAGGLERS_MS = 60_000;
 
 /** Runs attempts on a cluster's agents. Like the local runner it retries nothing: a lost agent is an attempt that failed. */
 export class RemoteRunner implements Runner {
-  readonly trims = false;
+  readonly isRemote = true;
   readonly #client: Client;
   readonly #options: ClusterOptions;
   readonly #listener: RunnerListener;
@@ -40,12 +40,12 @@ export class RemoteRunner implements Runner {
   #left = false;
   #closed: Promise<void> | undefined;
 
-  private constructor(link: Link, options: ClusterOptions, guard: Guard, listener: RunnerListener) {
+  private constructor(link: Link, options: ClusterOptions, fleet: Fleet | undefined, listener: RunnerListener) {
     let serial = 0;
     this.#client = { link, exporter: new Exporter(link), nextSerial: () => ++serial };
     this.#options = options;
     this.#listener = listener;
-    this.#fleet = options.launch === undefined ? undefined : new Fleet(link, options, guard, listener);
+    this.#fleet = fleet;
   }
 
   static async start(options: ClusterOptions, guard: Guard, listener: RunnerListener): Promise<RemoteRunner> {
@@ -58,7 +58,8 @@ export class RemoteRunner implements Runner {
       if (roster.termination) throw closingError(link);
       if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined)
         throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
-      const runner = new RemoteRunner(link, options, guard, listener);
+      const fleet = options.launch === undefined ? undefined : new (await import('./fleet.js')).Fleet(link, options, guard, listener);
+      const runner = new RemoteRunner(link, options, fleet, listener);
       link.receive<Reply>(1, (reply) => runner.#hear(reply));
       runner.#see(roster, new Map());
       runner.#heartbeat = new Heartbeat(
@@ -139,7 +140,7 @@ export class RemoteRunner implements Runner {
     }
     this.#looks++;
     const queued = this.#countByAgent((attempt) => attempt.queued);
-    const roster = await readRoster(link);
+    const [roster] = await Promise.all([readRoster(link), ...[...this.#attempts.values()].map((attempt) => attempt.look())]);
     this.#see(roster, queued);
     await this.#fleet?.tend(roster);
     if (!roster.termination || !this.#listener.closing(closingError(link)) || this.#closed) return;

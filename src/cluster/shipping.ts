@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
 import type { Worker } from '../model/worker.js';
 import type { Link } from './link.js';
-import { Altered } from './parcel.js';
+import { Spoilt } from './parcel.js';
 import { CLIENT_TTL_MS, KEYS } from './wire.js';
 
 /** A command's answer can depend on these, so an agent runs it with the client's. */
@@ -97,7 +97,7 @@ export class Importer {
     const bytes = this.#fetched.has(path) ? undefined : await this.#link.bulk.getBuffer(KEYS.file(this.#client, digest));
     if (this.#fetched.has(path)) return path;
     // The digest came in a signed work.
-    if (!bytes || digestOf(bytes) !== digest) throw new Altered('a module that is missing or altered');
+    if (!bytes || digestOf(bytes) !== digest) throw new Spoilt('a module that is missing or altered');
     writeFileSync(path, bytes);
     this.#fetched.add(path);
     return path;

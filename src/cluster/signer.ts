@@ -1,7 +1,9 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createCipheriv, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { usageError } from '../model/errors.js';
 
-export const MAC_BYTES = 32;
+const MAC_BYTES = 32;
+const NONCE_BYTES = 12;
+export const TAG_BYTES = NONCE_BYTES + 16;
 /** Hosts that speak different versions cannot verify each other. */
 const WIRE_VERSION = 1;
 
@@ -17,23 +19,30 @@ export class Signer {
     this.#secret = secret;
   }
 
-  mac(purpose: string, bytes: string | Buffer): Buffer {
-    return createHmac('sha256', this.#secret).update(`gangsaw ${WIRE_VERSION} ${purpose}\n`).update(bytes).digest();
+  /** For a chunk: a nonce and AES-256's GMAC, which is three times as fast. Its key is the HMAC of the purpose. */
+  tag(purpose: string, bytes: Buffer, nonce: Buffer = randomBytes(NONCE_BYTES)): Buffer {
+    const cipher = createCipheriv('aes-256-gcm', this.#mac('the key for', purpose), nonce).setAAD(bytes);
+    cipher.final();
+    return Buffer.concat([nonce, cipher.getAuthTag()]);
   }
 
-  verifies(purpose: string, bytes: string | Buffer, mac: Buffer): boolean {
-    return mac.length === MAC_BYTES && timingSafeEqual(mac, this.mac(purpose, bytes));
+  hasTag(purpose: string, bytes: Buffer, tag: Buffer): boolean {
+    return tag.length === TAG_BYTES && timingSafeEqual(tag, this.tag(purpose, bytes, tag.subarray(0, NONCE_BYTES)));
   }
 
   seal(purpose: string, value: object): string {
     const json = JSON.stringify(value);
-    return this.mac(purpose, json).toString('hex') + json;
+    return this.#mac(purpose, json).toString('hex') + json;
   }
 
   /** Unset for anything unsigned or altered, which is never parsed. */
   open<Value>(purpose: string, sealed: unknown): Value | undefined {
     if (typeof sealed !== 'string') return undefined;
-    const json = sealed.slice(2 * MAC_BYTES);
-    return this.verifies(purpose, json, Buffer.from(sealed.slice(0, 2 * MAC_BYTES), 'hex')) ? (JSON.parse(json) as Value) : undefined;
+    const [mac, json] = [Buffer.from(sealed.slice(0, 2 * MAC_BYTES), 'hex'), sealed.slice(2 * MAC_BYTES)];
+    return mac.length === MAC_BYTES && timingSafeEqual(mac, this.#mac(purpose, json)) ? (JSON.parse(json) as Value) : undefined;
+  }
+
+  #mac(purpose: string, text: string): Buffer {
+    return createHmac('sha256', this.#secret).update(`gangsaw ${WIRE_VERSION} ${purpose}\n${text}`).digest();
   }
 }

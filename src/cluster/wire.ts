@@ -1,5 +1,5 @@
+import { MiB } from '../model/limits.js';
 import type { Layout, Outcome } from '../model/ports.js';
-import type { Range } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 
 export const PREFIX = 'gangsaw';
@@ -12,6 +12,9 @@ export const SILENCE_MS_MAX = 30_000;
 export const RENEW_MS = 2000;
 /** How often each side looks at what the other has written. */
 export const LOOK_MS = 250;
+export const CHUNK_BYTES = 2 * MiB;
+/** The most that one direction of one work has in Redis at a time. */
+export const WINDOW_CHUNKS = 5;
 
 /** Every key starts with the prefix, BullMQ's too. */
 export const KEYS = {
@@ -21,7 +24,7 @@ export const KEYS = {
   presence: (member: string): string => `${PREFIX}:presence:${member}`,
   /** An agent's queue brings it works, and a client's brings it replies. */
   queue: (member: string, part: string): string => `${PREFIX}:${member}:${part}`,
-  /** There for as long as the client wants the work. */
+  /** There for as long as the client wants the work. The agent keeps the work's progress in it. */
   wanted: (work: string): string => `${PREFIX}:wanted:${work}`,
   input: (work: string): string => `${PREFIX}:input:${work}`,
   output: (work: string): string => `${PREFIX}:output:${work}`,
@@ -50,7 +53,9 @@ export interface WorkMessage {
   /** Its `module` and `messages` are the SHA-256 digests of files. */
   readonly worker: Worker;
   readonly path: string;
-  readonly range: Range;
+  readonly start: number;
+  /** The client may trim it. Null for a stream that has not ended. */
+  readonly end: number | null;
   readonly attempt: number;
   readonly headerBytes: number;
   readonly layout: Layout;
@@ -61,7 +66,8 @@ export interface WorkMessage {
 export type Reply =
   | { kind: 'started'; work: string; pid: number | null }
   | { kind: 'posted'; work: string; message: string }
-  | { kind: 'ended'; work: string; outcome: Outcome; outputBytes: number }
+  /** `readTo` is the offset at which the worker's input ended, or at which it stopped reading. */
+  | { kind: 'ended'; work: string; outcome: Outcome; readTo: number; outputBytes: number }
   /** In base64. */
   | { kind: 'stderr'; lines: string }
   | { kind: 'notice'; text: string };

@@ -1,5 +1,5 @@
 import { GangsawError } from '../model/errors.js';
-import type { Source } from '../model/ports.js';
+import type { Source, Supply } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import { readAt } from '../posix/descriptor.js';
 
@@ -20,7 +20,7 @@ export function readRange(source: Source, { start, end }: Range): Buffer {
 }
 
 /** For a read that found the end too soon. */
-export function throwShort(source: Source): never {
+export function throwShort(source: Supply): never {
   source.verify();
   throw new GangsawError('the input was truncated during the run');
 }

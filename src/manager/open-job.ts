@@ -56,7 +56,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     reason !== undefined && guessSize && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '')
       ? `${reason}. It gets the input unpacked; --format bytes leaves it packed`
       : reason;
-  const shape = shapeOf(recipe, input, made ? made.lines !== undefined : whole === undefined, runner.trims);
+  const shape = shapeOf(recipe, input, made ? made.lines !== undefined : whole === undefined, runner.isRemote);
 
   const before = journal?.enrol(
     place,

@@ -30,7 +30,7 @@ export function repeatsHeader(recipe: Recipe, input: Input): boolean {
   return input.header.length > 0 && recipe.header !== 'first';
 }
 
-export function shapeOf(recipe: Recipe, input: Input, divisible: boolean, runnerTrims: boolean): Omit<JobShape, 'size'> {
+export function shapeOf(recipe: Recipe, input: Input, divisible: boolean, isRemote: boolean): Omit<JobShape, 'size'> {
   const { worker } = recipe;
   const local = recipe.style ?? (worker.kind === 'persistent' ? 'persistent' : 'trimmed');
   return {
@@ -38,7 +38,7 @@ export function shapeOf(recipe: Recipe, input: Input, divisible: boolean, runner
     headerEnd: divisible ? input.header.length : 0,
     probesHeader: divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped' && recipe.outputHeader === undefined,
     workerKey: keyOf(worker),
-    style: runnerTrims ? local : 'remote',
+    style: isRemote && worker.kind === 'persistent' ? 'remote' : local,
     allowsUnread: recipe.allowsUnread === true,
     merged: recipe.merge !== undefined,
   };

@@ -10,18 +10,23 @@ export interface Extent {
   readonly length: number;
 }
 
-/** An input's bytes. They can be read again and again until they are dropped. */
-export interface Source {
+/** Bytes to feed a worker with. */
+export interface Supply {
   /** Infinity until a stream has ended. */
   readonly size: number;
   /** How many bytes have arrived. */
   readonly available: number;
-  /** Where the bytes from `offset` on lie. `offset` is below `available`. */
-  locate(offset: number): Extent;
+  /** The bytes from `offset` on, or where they lie. `offset` is below `available`. */
+  locate(offset: number): Extent | Buffer;
   /** Resolves once `available` has reached `offset`, or the stream has ended short of it. */
   reach(offset: number): Promise<void>;
   /** Throws if the bytes are no longer those that were opened. */
   verify(): void;
+}
+
+/** An input's bytes. They can be read again and again until they are dropped. */
+export interface Source extends Supply {
+  locate(offset: number): Extent;
   /** Says that no work needs this range any more. */
   drop(range: Range): void;
   close(): void;
@@ -36,12 +41,12 @@ export interface Collector {
 }
 
 /** Everything that a runner needs for one attempt. */
-export interface Order {
+export interface Order<Bytes extends Supply = Source> {
   readonly slot: number;
   readonly attempt: number;
   readonly worker: Worker;
   readonly path: string;
-  readonly source: Source;
+  readonly source: Bytes;
   readonly range: Range;
   /** Goes in front of the range. Empty for a job's first work, whose range begins with it. */
   readonly header: Buffer;
@@ -130,8 +135,7 @@ export interface RunnerListener extends WorkerListener {
 
 /** Runs attempts, here or on other hosts. It decides nothing: no retry, and no respawn unasked. */
 export interface Runner {
-  /** Whether a filter's work can be trimmed while it runs. */
-  readonly trims: boolean;
+  readonly isRemote: boolean;
   start(order: Order, listener: AttemptListener): Attempt;
   /** Says that a job's input is open, for a runner that grows with its work. The result is called when it closes. */
   expect?(countRecords: (enough: number) => Promise<number>): () => void;

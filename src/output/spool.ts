@@ -120,10 +120,14 @@ export class Spool implements Collector {
 
   /** A copy of up to `length` bytes. */
   read(from: number = 0, length: number = Infinity): Buffer {
-    const copy = Buffer.allocUnsafe(Math.max(0, Math.min(length, this.size - from)));
+    return this.readInto(Buffer.allocUnsafe(Math.max(0, Math.min(length, this.size - from))), from);
+  }
+
+  /** Copies as much as fits, and returns the part that it filled. */
+  readInto(into: Buffer, from: number): Buffer {
     let filled = 0;
-    for (const chunk of copy.length > 0 ? this.chunks(from) : []) if ((filled += chunk.copy(copy, filled)) === copy.length) break;
-    return copy;
+    for (const chunk of into.length > 0 ? this.chunks(from) : []) if ((filled += chunk.copy(into, filled)) === into.length) break;
+    return into.subarray(0, filled);
   }
 
   /** Puts all of it into `file`, and says in which blocks. Nobody may be reading it. */

@@ -64,7 +64,7 @@ export function supervise(state: State, running: Running, progress: Progress | u
   if (startedMs === undefined || running.verdict) return;
   if (job.rules.timeoutMs !== undefined) {
     if (state.nowMs - startedMs >= job.rules.timeoutMs) stop(state, running, 'timedOut');
-  } else if (state.nowMs - running.movedMs >= STALL_NOTICE_MS && job.size > 0 && job.shape!.style !== 'remote') {
+  } else if (state.nowMs - running.movedMs >= STALL_NOTICE_MS && job.size > 0) {
     state.emit({ kind: 'stalled', job: job.key, attempt: running.id, range: rangeOf(running.work), forMs: state.nowMs - running.movedMs });
     running.movedMs = Infinity;
   }

@@ -29,6 +29,7 @@ const STYLES: Record<JobShape['style'], Style> = {
   mapping: { firstBytes: 4 * KiB, bytesMax: 32 * MiB, growthMax: 16, targetMs: () => 2000 },
   // A shipped worker that is known to be fast.
   quick: { firstBytes: 8 * MiB, bytesMax: 64 * MiB, growthMax: 8, targetMs: () => 250 },
+  // A persistent worker on an agent: each work costs Redis about a millisecond.
   remote: { firstBytes: 16 * KiB, bytesMax: 8 * MiB, growthMax: 16, targetMs: (overheadMs) => Math.max(1000, 20 * overheadMs) },
 };
 

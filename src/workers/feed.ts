@@ -1,5 +1,5 @@
 import { explain } from '../model/errors.js';
-import type { Order } from '../model/ports.js';
+import type { Order, Supply } from '../model/ports.js';
 import { throwShort } from '../input/read.js';
 import { steadyMs } from '../model/time.js';
 import type { Child } from '../posix/child.js';
@@ -19,7 +19,7 @@ export class Feed {
   /** From the feed's start to when the child was first seen to have read. */
   startupMs: number | undefined;
   readonly #child: Child;
-  readonly #order: Order;
+  readonly #order: Order<Supply>;
   readonly #listener: FeedListener;
   /** What goes in front of the range. */
   readonly #lead: Buffer;
@@ -29,7 +29,7 @@ export class Feed {
   #watch: Pump | undefined;
   #state: 'feeding' | 'trimming' | 'stopped' = 'feeding';
 
-  constructor(child: Child, order: Order, lead: Buffer, listener: FeedListener) {
+  constructor(child: Child, order: Order<Supply>, lead: Buffer, listener: FeedListener) {
     this.#child = child;
     this.#order = order;
     this.#lead = lead;
@@ -118,7 +118,7 @@ export class Feed {
       if (offset >= source.available) return 'dry';
       const extent = source.locate(offset);
       const length = Math.min(extent.length, this.end - offset, this.#child.stdinBytes);
-      const count = fillPipe(pipe, extent, length);
+      const count = Buffer.isBuffer(extent) ? writeSome(pipe, extent.subarray(0, length)) : fillPipe(pipe, extent, length);
       if (count === 0) throwShort(source);
       if (count > 0) this.#fedBytes += count;
       if (count < length) return 'full';

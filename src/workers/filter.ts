@@ -1,5 +1,5 @@
 import { failureOf } from '../model/failure.js';
-import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
+import type { Attempt, AttemptListener, Order, Outcome, Progress, Supply } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 import { Child } from '../posix/child.js';
@@ -18,7 +18,7 @@ const COULD_NOT_FORK = /^\S*sh: (\d+: |line \d+: )?(Cannot fork|fork: (?!retry))
 export class FilterAttempt implements Attempt {
   readonly #launcher: Launcher;
   readonly #worker: Filter;
-  readonly #order: Order;
+  readonly #order: Order<Supply>;
   readonly #listener: AttemptListener;
   /** Unset once the attempt is over. */
   #live: { child: Child; feed: Feed } | undefined;
@@ -29,7 +29,7 @@ export class FilterAttempt implements Attempt {
   #reason: string | undefined;
   #error: { cause: unknown } | undefined;
 
-  constructor(launcher: Launcher, worker: Filter, order: Order, listener: AttemptListener) {
+  constructor(launcher: Launcher, worker: Filter, order: Order<Supply>, listener: AttemptListener) {
     this.#launcher = launcher;
     this.#worker = worker;
     this.#order = order;

@@ -1,4 +1,12 @@
-import { ENDED_ATTEMPT, type Attempt, type AttemptListener, type Order, type Runner, type WorkerListener } from '../model/ports.js';
+import {
+  ENDED_ATTEMPT,
+  type Attempt,
+  type AttemptListener,
+  type Order,
+  type Runner,
+  type Supply,
+  type WorkerListener,
+} from '../model/ports.js';
 import { keyOf, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { FilterAttempt } from './filter.js';
@@ -10,7 +18,7 @@ type Persistent = Extract<Worker, { kind: 'persistent' }>;
 
 /** Runs attempts in child processes, and keeps each slot's persistent worker between them. */
 export class LocalRunner implements Runner {
-  readonly trims = true;
+  readonly isRemote = false;
   readonly #launcher: Launcher;
   readonly #residents = new Map<number, { worker: Persistent; process: PersistentWorker }>();
 
@@ -18,7 +26,7 @@ export class LocalRunner implements Runner {
     this.#launcher = new Launcher(guard, slots, listener);
   }
 
-  start(order: Order, listener: AttemptListener): Attempt {
+  start(order: Order<Supply>, listener: AttemptListener): Attempt {
     const { worker, slot } = order;
     if (worker.kind === 'sleep') return startSleep(worker.ms, listener);
     if (worker.kind === 'filter') return new FilterAttempt(this.#launcher, worker, order, listener);

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { STATUS } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
-import type { Attempt, AttemptListener, Order, Outcome } from '../model/ports.js';
+import type { Attempt, AttemptListener, Order, Outcome, Supply } from '../model/ports.js';
 import { formatDuration } from '../model/units.js';
 import type { Program } from '../model/worker.js';
 import { Child } from '../posix/child.js';
@@ -24,7 +24,7 @@ const EXIT_GRACE_MS = 10 * TERMINATE_GRACE_MS;
 const scratch = Buffer.allocUnsafeSlow(256 * KiB);
 
 interface Assignment {
-  readonly order: Order;
+  readonly order: Order<Supply>;
   readonly listener: AttemptListener;
   /** Set once the worker is ready and the work is on its way. */
   feed?: Feed;
@@ -69,7 +69,7 @@ export class PersistentWorker {
     return this.#state === 'starting' || this.#state === 'ready';
   }
 
-  take(order: Order, listener: AttemptListener): Attempt {
+  take(order: Order<Supply>, listener: AttemptListener): Attempt {
     const assignment: Assignment = { order, listener };
     this.#assignment = assignment;
     if (this.#state === 'ready') this.#send(assignment);

@@ -1,0 +1,136 @@
+import { readInto } from '../input/read.js';
+import { KiB } from '../model/limits.js';
+import type { Order } from '../model/ports.js';
+import { PAUSE_MS, type Parcel } from './parcel.js';
+import { WINDOW_CHUNKS } from './wire.js';
+
+/** An agent cannot give a chunk back, so the first ones are small: a slow command can then still be trimmed. */
+const FIRST_CHUNK_BYTES = 16 * KiB;
+const CHUNK_GROWTH = 4;
+/** The window opens as chunks are taken, so that little lies in Redis for a slow command or a work that waits its turn. */
+const FIRST_WINDOW_CHUNKS = 3;
+
+export interface RemoteFeedListener {
+  /** There is enough in Redis for a worker to start on. */
+  begun(): Promise<void>;
+  trimmed(end: number): void;
+}
+
+/** Feeds one work into its parcel, as fast as the agent takes it out. The header goes at the offsets before the range. */
+export class RemoteFeed {
+  readonly #parcel: Parcel;
+  readonly #order: Order;
+  readonly #signal: AbortSignal;
+  /** Where the agent is told that the range ends. An empty chunk ends it sooner. */
+  readonly announcedEnd: number;
+  #end: number;
+  #sentTo: number;
+  #isEndSent = false;
+  /** The offsets of the chunks that were in Redis when last seen. */
+  #waiting: number[] = [];
+  #taken = 0;
+  /** The worker has come about this far: the agent takes a chunk when it has nearly read the one before. */
+  readTo: number;
+  #pauseMs = PAUSE_MS.least;
+  #keepShare: number | undefined;
+  #wake: (() => void) | undefined;
+
+  constructor(parcel: Parcel, order: Order, signal: AbortSignal) {
+    this.#parcel = parcel;
+    this.#order = order;
+    this.#signal = signal;
+    this.announcedEnd = this.#end = Math.min(order.range.end, order.source.size);
+    this.readTo = this.#sentTo = order.range.start - order.header.length;
+    signal.addEventListener('abort', () => this.#wake?.());
+  }
+
+  get end(): number {
+    return Math.min(this.#end, this.#order.source.size);
+  }
+
+  /** Goes on until the signal aborts, since a trim may come at any time. */
+  async run(listener: RemoteFeedListener): Promise<void> {
+    if (!this.#isAllSent) await this.#send();
+    await listener.begun();
+    while (!this.#signal.aborted) {
+      if (this.#keepShare !== undefined) await this.#trim(this.#keepShare, listener);
+      else if (!this.#isAllSent && this.#waiting.length < this.#window) await this.#send();
+      else await this.#awaitRoom();
+    }
+  }
+
+  /** Ends the work at a boundary past what the agent has taken. */
+  trim(keepShare: number): void {
+    this.#keepShare = keepShare;
+    this.#wake?.();
+  }
+
+  /** The agent has begun to take chunks. */
+  hurry(): void {
+    this.#pauseMs = PAUSE_MS.least;
+    this.#wake?.();
+  }
+
+  get #isAllSent(): boolean {
+    return this.#isEndSent || this.#sentTo >= this.announcedEnd;
+  }
+
+  get #window(): number {
+    return Math.min(WINDOW_CHUNKS, FIRST_WINDOW_CHUNKS + this.#taken);
+  }
+
+  async #send(): Promise<void> {
+    const { source, header, range } = this.#order;
+    const offset = this.#sentTo;
+    if (offset < this.end) await source.reach(offset + 1);
+    // Its source may be gone.
+    if (this.#signal.aborted) return;
+    const wanted = Math.min(FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start), this.end - offset);
+    const fill = (room: Buffer): Buffer => {
+      const bytes =
+        offset < range.start
+          ? room.subarray(0, header.subarray(offset - range.start).copy(room))
+          : readInto(source, room.subarray(0, wanted), offset);
+      this.#waiting.push(offset);
+      this.#sentTo += bytes.length;
+      this.#isEndSent = bytes.length === 0;
+      return bytes;
+    };
+    this.#see(await this.#parcel.put(offset, fill));
+  }
+
+  /** Looks about as often as a third of the window is taken. */
+  async #awaitRoom(): Promise<void> {
+    const before = this.#waiting.length;
+    await new Promise<void>((wake) => {
+      const timer = before > 0 ? setTimeout(wake, this.#pauseMs) : undefined;
+      this.#wake = (): void => wake(clearTimeout(timer));
+    });
+    if (this.#signal.aborted) return;
+    this.#see(await this.#parcel.count());
+    const takenShare = 1 - this.#waiting.length / Math.max(1, before);
+    const factor = takenShare === 1 ? 1 / 8 : Math.min(2, 1 / 3 / takenShare);
+    this.#pauseMs = Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, this.#pauseMs * factor));
+  }
+
+  async #trim(keepShare: number, listener: RemoteFeedListener): Promise<void> {
+    this.#keepShare = undefined;
+    const target = (): number => Math.ceil(this.readTo + keepShare * (this.end - this.readTo));
+    const surplus = this.#waiting.filter((_, index) => (this.#waiting[index + 1] ?? this.#sentTo) > target()).length;
+    this.#see(await this.#parcel.takeBack(surplus));
+    const [resendFrom] = this.#waiting.splice(Math.max(0, this.#waiting.length - surplus));
+    if (resendFrom !== undefined) [this.#sentTo, this.#isEndSent] = [resendFrom, false];
+    if (this.#signal.aborted) return;
+    const boundary = await this.#order.boundary(Math.max(this.#sentTo, target()));
+    if (this.#signal.aborted) return;
+    this.#end = Math.min(this.#end, boundary);
+    listener.trimmed(this.#end);
+  }
+
+  /** Takes in how many chunks are in Redis. The rest have gone to the agent. */
+  #see(waiting: number): void {
+    const taken = this.#waiting.splice(0, this.#waiting.length - waiting);
+    this.#taken += taken.length;
+    this.readTo = taken.at(-1) ?? this.readTo;
+  }
+}
