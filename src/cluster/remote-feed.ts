@@ -7,8 +7,6 @@ import { WINDOW_CHUNKS } from './wire.js';
 /** An agent cannot give a chunk back, so the first ones are small: a slow command can then still be trimmed. */
 const FIRST_CHUNK_BYTES = 16 * KiB;
 const CHUNK_GROWTH = 4;
-/** The window opens as chunks are taken, so that little lies in Redis for a slow command or a work that waits its turn. */
-const FIRST_WINDOW_CHUNKS = 3;
 
 export interface RemoteFeedListener {
   /** There is enough in Redis for a worker to start on. */
@@ -28,7 +26,6 @@ export class RemoteFeed {
   #isEndSent = false;
   /** The offsets of the chunks that were in Redis when last seen. */
   #waiting: number[] = [];
-  #taken = 0;
   /** The worker has come about this far: the agent takes a chunk when it has nearly read the one before. */
   readTo: number;
   #pauseMs = PAUSE_MS.least;
@@ -54,7 +51,7 @@ export class RemoteFeed {
     await listener.begun();
     while (!this.#signal.aborted) {
       if (this.#keepShare !== undefined) await this.#trim(this.#keepShare, listener);
-      else if (!this.#isAllSent && this.#waiting.length < this.#window) await this.#send();
+      else if (!this.#isAllSent && this.#waiting.length < WINDOW_CHUNKS) await this.#send();
       else await this.#awaitRoom();
     }
   }
@@ -73,10 +70,6 @@ export class RemoteFeed {
 
   get #isAllSent(): boolean {
     return this.#isEndSent || this.#sentTo >= this.announcedEnd;
-  }
-
-  get #window(): number {
-    return Math.min(WINDOW_CHUNKS, FIRST_WINDOW_CHUNKS + this.#taken);
   }
 
   async #send(): Promise<void> {
@@ -130,7 +123,6 @@ export class RemoteFeed {
   /** Takes in how many chunks are in Redis. The rest have gone to the agent. */
   #see(waiting: number): void {
     const taken = this.#waiting.splice(0, this.#waiting.length - waiting);
-    this.#taken += taken.length;
     this.readTo = taken.at(-1) ?? this.readTo;
   }
 }

@@ -32,13 +32,13 @@ export function repeatsHeader(recipe: Recipe, input: Input): boolean {
 
 export function shapeOf(recipe: Recipe, input: Input, divisible: boolean, isRemote: boolean): Omit<JobShape, 'size'> {
   const { worker } = recipe;
-  const local = recipe.style ?? (worker.kind === 'persistent' ? 'persistent' : 'trimmed');
   return {
     divisible,
     headerEnd: divisible ? input.header.length : 0,
     probesHeader: divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped' && recipe.outputHeader === undefined,
     workerKey: keyOf(worker),
-    style: isRemote && worker.kind === 'persistent' ? 'remote' : local,
+    style: recipe.style ?? (worker.kind === 'persistent' ? 'persistent' : 'trimmed'),
+    isRemote,
     allowsUnread: recipe.allowsUnread === true,
     merged: recipe.merge !== undefined,
   };

@@ -48,7 +48,9 @@ export interface JobShape {
   /** Jobs with the same key share what is learnt of their pace. */
   readonly workerKey: string;
   /** How works are sized: see sizing.ts. */
-  readonly style: 'trimmed' | 'bulky' | 'persistent' | 'mapping' | 'quick' | 'remote';
+  readonly style: 'trimmed' | 'bulky' | 'persistent' | 'mapping' | 'quick';
+  /** Its works run on a cluster's agents. */
+  readonly isRemote: boolean;
   readonly allowsUnread: boolean;
   /** Outputs are merged, so they are released in order whatever the rules say. */
   readonly merged: boolean;

@@ -88,10 +88,8 @@ function yieldSlot(state: State, running: Running, keepShare: number): void {
 /** A work need not wait for a persistent worker to start while another that has started stands idle. */
 function withdrawIfUnready(state: State, running: Running): void {
   const slot = state.slot(running.slot);
-  const { style, workerKey } = running.job.shape!;
-  if (running.startedMs !== undefined || slot.respawnMs !== undefined || state.nowMs - running.askedMs < UNREADY_MS) return;
-  // These are only ever late for waiting their turn on an agent.
-  if (style === 'remote' || style === 'trimmed' || style === 'bulky') return;
+  const { isRemote, workerKey } = running.job.shape!;
+  if (running.startedMs !== undefined || isRemote || slot.respawnMs !== undefined || state.nowMs - running.askedMs < UNREADY_MS) return;
   if (!state.slots.some((other, index) => index < state.width && !other.running && other.served === workerKey)) return;
   slot.respawnMs = state.nowMs + UNREADY_MS;
   state.emit({ kind: 'withdraw', attempt: running.id });

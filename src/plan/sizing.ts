@@ -29,8 +29,23 @@ const STYLES: Record<JobShape['style'], Style> = {
   mapping: { firstBytes: 4 * KiB, bytesMax: 32 * MiB, growthMax: 16, targetMs: () => 2000 },
   // A shipped worker that is known to be fast.
   quick: { firstBytes: 8 * MiB, bytesMax: 64 * MiB, growthMax: 8, targetMs: () => 250 },
-  // A persistent worker on an agent: each work costs Redis about a millisecond.
-  remote: { firstBytes: 16 * KiB, bytesMax: 8 * MiB, growthMax: 16, targetMs: (overheadMs) => Math.max(1000, 20 * overheadMs) },
+};
+
+/** Each work on a cluster costs Redis about a millisecond, so none is meant to be shorter than a second. */
+const REMOTE_PERSISTENT: Style = {
+  firstBytes: 16 * KiB,
+  bytesMax: 8 * MiB,
+  growthMax: 16,
+  targetMs: (overheadMs) => Math.max(1000, 20 * overheadMs),
+};
+
+const REMOTE_STYLES: typeof STYLES = {
+  // A filter that reads all its input first cannot be trimmed. Other clients, and agents that are yet to come, would wait for it.
+  trimmed: { ...STYLES.trimmed, firstBytes: 16 * KiB },
+  bulky: STYLES.bulky,
+  persistent: REMOTE_PERSISTENT,
+  mapping: REMOTE_PERSISTENT,
+  quick: REMOTE_PERSISTENT,
 };
 
 /** A stream's works lie on disk until they are committed. */
@@ -50,14 +65,14 @@ export function bytesWanted(state: State, job: Job, work: Work): number {
   const pace = state.paces.get(shape.workerKey);
   const stream = job.size === Infinity;
   const streamBytes = pace ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
-  const pacedBytes = pace ? bytesAtPace(state, job, pace) : STYLES[shape.style].firstBytes;
+  const pacedBytes = pace ? bytesAtPace(state, job, pace) : styleOf(job).firstBytes;
   const bytes = Math.max(1, Math.floor(Math.min(pacedBytes, stream ? streamBytes : fairShare(state, job, pace))));
   // A sliver left over would cost a start of its own.
   return Math.min(lengthOf(work) <= bytes * 1.2 ? Infinity : bytes, bytesMax);
 }
 
 export function targetMs(job: Job, overheadMs: number): number {
-  return Math.min(STYLES[job.shape!.style].targetMs(overheadMs), (job.rules.timeoutMs ?? Infinity) / 3);
+  return Math.min(styleOf(job).targetMs(overheadMs), (job.rules.timeoutMs ?? Infinity) / 3);
 }
 
 /** The output of one work that lets every slot's stay in memory, with twice as much waiting to be written. */
@@ -66,8 +81,12 @@ export function outputBytesMax(state: State, job: Job): number {
   return Math.max(MiB, Math.min(SPOOL_MEMORY_BYTES, state.bufferBytes) / (3 * state.width));
 }
 
+function styleOf({ shape }: Job): Style {
+  return (shape!.isRemote ? REMOTE_STYLES : STYLES)[shape!.style];
+}
+
 function bytesAtPace(state: State, job: Job, pace: Pace): number {
-  const style = STYLES[job.shape!.style];
+  const style = styleOf(job);
   const { last, overheadMs, bytesPerMs } = pace;
   const byTime = bytesPerMs * Math.max(targetMs(job, overheadMs) - overheadMs, overheadMs);
   // Works of one size would never show what their fixed cost is.

@@ -51,7 +51,8 @@ function jobOf(random) {
     headerEnd: ends[headerRecords - 1] ?? 0,
     stream: random.chance(0.25),
     divisible: random.chance(0.9),
-    style: random.pick(['trimmed', 'trimmed', 'persistent', 'remote']),
+    style: random.pick(['trimmed', 'trimmed', 'persistent']),
+    isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };
 }

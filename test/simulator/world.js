@@ -57,7 +57,7 @@ export class World {
   // The effects, by their names.
 
   open({ job }) {
-    const { size, divisible, headerEnd, style } = this.scenario.jobs[job];
+    const { size, divisible, headerEnd, style, isRemote } = this.scenario.jobs[job];
     if (this.#faulty('deferred')) return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
     const past = this.past.jobs.get(job);
     if (!past) this.disk.journal.push({ kind: 'job', job, input: `${job}`, recipe: {} });
@@ -78,6 +78,7 @@ export class World {
       probesHeader: divisible && headerEnd > 0,
       workerKey: style,
       style,
+      isRemote,
       allowsUnread: false,
       merged: false,
     };
