@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import type { Engine } from '../manager/engine.js';
+import { outcomeOf } from '../manager/job.js';
 import { STATUS, reasonOf } from '../model/errors.js';
 import { failureOf, statusOf } from '../model/failure.js';
 import { Queue } from '../model/queue.js';
@@ -124,7 +125,7 @@ export class Conductor {
       posted.add(name);
       this.#step(() => this.#post(`${job.id}.${name}`));
     };
-    void this.#outcomeOf(job, same, onMessage).then((result) =>
+    void this.#resultOf(job, same, onMessage).then((result) =>
       this.#step(() => {
         this.#results.set(job.id, result);
         if (result.status !== 'done') return this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
@@ -143,16 +144,15 @@ export class Conductor {
     );
   }
 
-  async #outcomeOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
+  async #resultOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
     try {
       const jobs = await runJob(job, { engine: this.#engine, stdout: this.#stdout, messagesPath: this.#messages.path, resume, onMessage });
-      const summaries = await Promise.all(jobs.map(({ summary }) => summary));
-      const failed = summaries.findIndex(({ status }) => status === 'failed');
-      if (failed < 0) return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
-      this.#exitStatus ||= jobs[failed]!.exitStatus!;
+      const { summaries, failure } = await outcomeOf(jobs);
+      if (!failure) return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
+      this.#exitStatus ||= failure.status;
       // The manager has said why, but by the file's name or the command's.
-      if (!summaries[failed]!.error!.startsWith(`${job.id}:`)) this.#engine.context.notice('error', `${job.id} failed`);
-      return { status: 'failed', error: summaries[failed]!.error };
+      if (!failure.message.startsWith(`${job.id}:`)) this.#engine.context.notice('error', `${job.id} failed`);
+      return { status: 'failed', error: failure.message };
     } catch (error) {
       return this.#failure(job, reasonOf(error), statusOf(failureOf(error), []));
     }

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { checkJobOptions } from '../manager/options.js';
 import { checkReducers } from '../mapreduce/run.js';
+import { checkStageChoice } from '../mapreduce/stages.js';
 import { EXAMPLES } from '../mapreduce/stages.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
@@ -77,8 +78,7 @@ function checkSettings(job: FlowJob): void {
   if (job.settings.path !== undefined && job.settings.input !== undefined)
     throw new Error('"path" and "input" are two names for one thing');
   if (job.class === 'split') return checkJobOptions(splitOptions(job.settings));
-  const { map, reduce, combine, module, reducers } = job.settings;
-  if (module === undefined ? !map || !reduce : (map ?? reduce ?? combine)) throw new Error('give either "module", or "map" and "reduce"');
-  checkReducers(reducers);
+  checkStageChoice(job.settings, (name) => `"${name}"`);
+  checkReducers(job.settings.reducers);
   checkJobOptions({ ...job.settings, module: undefined });
 }

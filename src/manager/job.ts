@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { GangsawError } from '../model/errors.js';
 import type { JobId, Summary } from '../model/events.js';
 
 /** One input, from its directive to its summary. */
@@ -29,4 +30,11 @@ export async function firstFailure(jobs: readonly Job[]): Promise<Job | undefine
     }),
   );
   return short;
+}
+
+/** The jobs' summaries, and the error of the earliest in the list that failed. */
+export async function outcomeOf(jobs: readonly Job[]): Promise<{ summaries: Summary[]; failure: GangsawError | undefined }> {
+  const summaries = await Promise.all(jobs.map(({ summary }) => summary));
+  const failed = summaries.findIndex(({ status }) => status === 'failed');
+  return { summaries, failure: failed < 0 ? undefined : new GangsawError(summaries[failed]!.error!, jobs[failed]!.exitStatus) };
 }

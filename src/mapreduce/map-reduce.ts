@@ -1,11 +1,12 @@
 import { withManager, type Listeners } from '../manager/with-manager.js';
+import { outcomeOf } from '../manager/job.js';
 import { checkJobOptions, type RunOptions, type WorkOptions } from '../manager/options.js';
-import { GangsawError, usageError } from '../model/errors.js';
+import { usageError } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
 import { collecting } from '../output/collecting.js';
 import { writeModule } from './functions.js';
 import { checkReducers, runMapReduce } from './run.js';
-import { moduleStages } from './stages.js';
+import { checkStageChoice, moduleStages } from './stages.js';
 
 export type Pair<Value> = readonly [key: string | number, value: Value];
 type Pairs<Value> = Iterable<Pair<Value>> | AsyncIterable<Pair<Value>> | undefined;
@@ -44,8 +45,8 @@ export async function mapReduce<Value = unknown>({
   const inputs = [input].flat();
   const onePath = typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map) ? map : undefined;
   if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string')) throw usageError('input must be a path, or a list of paths');
-  if (module === undefined ? onePath === undefined && (!map || !reduce) : (map ?? reduce ?? combine))
-    throw usageError('give either a module, or map and reduce');
+  // One path may stand for all three.
+  checkStageChoice({ module, map, reduce: reduce ?? onePath, combine }, (name) => name);
   checkReducers(reducers);
   checkJobOptions(options);
   return withManager(options, async ({ engine }) => {
@@ -56,9 +57,8 @@ export async function mapReduce<Value = unknown>({
     );
     const collected = collecting();
     const jobs = await runMapReduce(engine, { inputs, stages, reducers, options, destination: engine.shared ?? collected.destination });
-    const summaries = await Promise.all(jobs.map((job) => job.summary));
-    const failed = summaries.findIndex(({ status }) => status === 'failed');
-    if (failed >= 0) throw new GangsawError(summaries[failed]!.error!, jobs[failed]!.exitStatus);
+    const { summaries, failure } = await outcomeOf(jobs);
+    if (failure) throw failure;
     return { jobs: summaries, ...(engine.shared ? {} : { text: collected.bytes().toString() }) };
   });
 }

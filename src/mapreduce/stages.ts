@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { filterOf, moduleIdentity, type Recipe } from '../manager/recipe.js';
+import { usageError } from '../model/errors.js';
 import { shellQuote } from '../model/text.js';
 import { SORT_BY_KEY_IN_SHELL as SORT } from '../protocol/pairs.js';
 import { builtFile } from '../workers/launcher.js';
@@ -11,6 +12,15 @@ export interface Scripts {
   readonly map: string;
   readonly reduce: string;
   readonly combine?: string;
+}
+
+/** `spell` writes a setting's name as the caller's user would. */
+export function checkStageChoice(
+  { module, map, reduce, combine }: Partial<Record<'module' | keyof Scripts, unknown>>,
+  spell: (name: string) => string,
+): void {
+  if (module === undefined ? !map || !reduce : (map ?? reduce ?? combine))
+    throw usageError(`give either ${spell('module')}, or ${spell('map')} and ${spell('reduce')}`);
 }
 
 /** A map work prints its pairs sorted by key. A reduce work is given several such outputs, one after another. */

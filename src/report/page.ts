@@ -8,7 +8,7 @@ import { spreadCharts } from './spread-chart.js';
 import { legendOf } from './symbols.js';
 import { TEMPLATE } from './template.js';
 import { AGENT_LABEL_MAX, isShaded, timelineCharts } from './timeline-chart.js';
-import { fileOf, formatTime, rangeOf, sectionsOf, warningsOf, workerOf } from './wording.js';
+import { fileOf, formatTime, describeRange, sectionsOf, warningsOf, workerOf } from './wording.js';
 
 const CONTENT_WIDTH = 1200;
 const COLUMN_GAP = 24;
@@ -78,7 +78,7 @@ export async function pageOf(reports: readonly Report[]): Promise<string> {
       figures.slowest.map((range) => ({
         time: formatTime(range.ms),
         file: fileOf(range.path),
-        range: rangeOf(range),
+        range: describeRange(range),
         worker: workerOf(range),
       })),
     ),

@@ -68,7 +68,7 @@ export function bytesOf({ start, end }: Pick<SlowRange, 'start' | 'end'>): strin
   return `bytes ${formatCount(start)}-${formatCount(end)}`;
 }
 
-export function rangeOf(range: SlowRange): string {
+export function describeRange(range: SlowRange): string {
   const { firstLine, lastLine } = range;
   if (firstLine === null || lastLine === null) return bytesOf(range);
   return firstLine === lastLine ? `line ${formatCount(firstLine)}` : `lines ${formatCount(firstLine)}-${formatCount(lastLine)}`;

@@ -1,5 +1,5 @@
 import { checkReducers, runMapReduce } from '../../mapreduce/run.js';
-import { moduleStages, scriptStages } from '../../mapreduce/stages.js';
+import { checkStageChoice, moduleStages, scriptStages } from '../../mapreduce/stages.js';
 import { usageError } from '../../model/errors.js';
 import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
 import { inSession } from '../session.js';
@@ -26,7 +26,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { flags: all, operands: inputs } = parseFlags<{ map?: string; reduce?: string; combine?: string; reducers?: number }>(argv, SYNTAX);
   const { map, reduce, combine, module, reducers, ...flags } = all;
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
-  if (module === undefined ? !map || !reduce : (map ?? reduce ?? combine)) throw usageError('give either --module, or --map and --reduce');
+  checkStageChoice(all, (name) => `--${name}`);
   checkReducers(reducers);
   const stages = await (module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module));
   return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { engine } }) => {
