@@ -121,6 +121,22 @@ clusterTest(
   },
 );
 
+clusterTest(
+  "a work that waits behind another client's moves to a slot that comes free",
+  { f: 'x\n' },
+  { a: 1 },
+  async (t, box, cluster) => {
+    const holder = box.start(['f', ...cluster.flags, '-c', `${WAIT}; cat`]);
+    await until(() => holder.running.length === 1);
+    const run = box.start(['f', ...cluster.flags, '--retries', '0', '-c', 'cat; echo $AGENT | tee -a $SHARED/ran']);
+    await until(async () => (await cluster.status()).agents[0].waiting === 1);
+    await cluster.addAgents({ b: 1 });
+    t.match(await run.ended, { stdout: /^x\nb\n$/, status: 0, stderr: /^$/ });
+    box.write('go', '');
+    t.same([(await holder.ended).status, box.read('ran')], [0, 'b\n']);
+  },
+);
+
 clusterTest('nothing unsigned, altered or replayed is run', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
   const {
     redis,
@@ -150,9 +166,10 @@ clusterTest('nothing unsigned, altered or replayed is run', { f: 'x\n' }, { a: 1
   });
   t.match(agent.stderr, /refused a work that is unsigned or altered/);
   t.match(
-    await tampered(async ({ id }) =>
-      redis.lset(`gangsaw:input:${id}`, 0, (await redis.lindexBuffer(`gangsaw:input:${id}`, 0)).fill('y', 28)),
-    ),
+    await tampered(async ({ id }) => {
+      const [key] = await redis.keys(`gangsaw:*:input:${id}`);
+      await redis.hset(key, 0, (await redis.hgetBuffer(key, 0)).fill('y', 28));
+    }),
     { status: 125, stderr: /unsigned, altered/ },
   );
   t.same(box.list('agents/a'), ['.keep']);

@@ -19,8 +19,6 @@ export class Link {
   readonly redis: Redis;
   /** For range bytes and outputs, so that they never hold up a renewal. */
   readonly bulk: Redis;
-  /** How often `bulk` has lost its connection. */
-  breaks = 0;
   readonly #queues = new Map<string, Queue>();
   readonly #life: { closed: boolean };
   #worker: Worker | undefined;
@@ -29,7 +27,7 @@ export class Link {
     this.name = name;
     this.signer = signer;
     this.redis = redis;
-    this.bulk = bulk.on('close', () => this.breaks++);
+    this.bulk = bulk;
     this.#life = life;
   }
 

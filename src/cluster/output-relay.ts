@@ -36,5 +36,5 @@ export function relayInto(output: Collector, parcel: Parcel, signal: AbortSignal
 
 function inTurn(relay: Relay): Relay {
   let last = Promise.resolve();
-  return (bytes) => (last = last.then(() => relay(bytes)));
+  return (bytes) => (last = last.catch(() => {}).then(() => relay(bytes)));
 }

@@ -1,68 +1,81 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from './link.js';
-import { push } from './push.js';
+import { setChunk } from './set-chunk.js';
 import { TAG_BYTES } from './signer.js';
 import { CLIENT_TTL_MS } from './wire.js';
 
 export const PAUSE_MS = { least: 1, most: 100 };
 
+const TAKE_BACK = `for i = #ARGV, 2, -1 do
+  if redis.call('hexists', KEYS[1], ARGV[i - 1]) == 1 then redis.call('hdel', KEYS[1], ARGV[i]) end
+end
+return redis.call('hkeys', KEYS[1])`;
+
 /** Bytes did not come through as they were sent. The message says what came, to follow "sent" or "was sent". */
 export class Spoilt extends Error {}
 
+export const LOST = 'bytes that went missing in Redis';
+
 /**
- * A work's input or output on its way: a list in Redis, of chunks that are each signed for their offset.
- * They go beside the BullMQ job, not in it, where they would be base64.
+ * A work's input or output on its way: a hash in Redis, of chunks by their offset, each signed for that place. They go
+ * beside the BullMQ job, not in it, where they would be base64.
+ *
+ * A chunk stays until the next one is asked for. So every command can be carried out twice, as it is where a connection
+ * breaks before the answer and ioredis sends it again.
  */
 export class Parcel {
   readonly #link: Link;
   readonly #key: string;
+  /** The offset of the chunk last taken. */
+  #held: number | undefined;
 
   constructor(link: Link, key: string) {
     this.#link = link;
     this.#key = key;
   }
 
-  /** Adds a chunk, and says how many are waiting. `fill` is called at once, and returns the part of its room that it filled. */
+  /** Adds a chunk, and says how many there are. `fill` is called at once, and returns the part of its room that it filled. */
   async put(offset: number, fill: (room: Buffer) => Buffer): Promise<number> {
     const { bulk, signer } = this.#link;
-    const pushed = push(bulk, this.#key, (value) => {
+    const set = setChunk(bulk, this.#key, String(offset), (value) => {
       const bytes = fill(value.subarray(TAG_BYTES));
       return signer.tag(`${this.#key} ${offset}`, bytes).copy(value) + bytes.length;
     });
-    return (await this.#once(Promise.all([pushed, bulk.pexpire(this.#key, CLIENT_TTL_MS)])))[0];
+    return (await Promise.all([set, bulk.pexpire(this.#key, CLIENT_TTL_MS), this.count()]))[2];
   }
 
-  /** Waits for the next chunk, which must be the one for `offset`. */
+  /** Waits for the next chunk, which is the one at `offset`. */
   async take(offset: number, signal: AbortSignal): Promise<Buffer> {
-    for (let pauses = 0; ; await pause(pauses++)) {
+    const { bulk, signer } = this.#link;
+    for (let pauses = 0, spent = this.#held === undefined ? [] : [this.#held]; ; await pause(pauses++)) {
       signal.throwIfAborted();
-      const chunk = await this.#once(this.#link.bulk.lpopBuffer(this.#key));
+      const [, chunk, fields] = await Promise.all([
+        spent.length > 0 && bulk.hdel(this.#key, ...spent.map(String)),
+        bulk.hgetBuffer(this.#key, String(offset)),
+        pauses > 0 ? bulk.hkeys(this.#key) : [],
+      ]);
       signal.throwIfAborted();
-      if (!chunk) continue;
-      const bytes = chunk.subarray(TAG_BYTES);
-      if (this.#link.signer.hasTag(`${this.#key} ${offset}`, bytes, chunk.subarray(0, TAG_BYTES))) return bytes;
-      throw new Spoilt('bytes that are unsigned, altered or out of order');
+      if (chunk) {
+        const bytes = chunk.subarray(TAG_BYTES);
+        if (!signer.hasTag(`${this.#key} ${offset}`, bytes, chunk.subarray(0, TAG_BYTES)))
+          throw new Spoilt('bytes that are unsigned, altered or out of place');
+        this.#held = offset;
+        return bytes;
+      }
+      // A Redis that starts again from a snapshot has old chunks, and lacks new ones.
+      const offsets = fields.map(Number);
+      if (!offsets.includes(offset) && offsets.some((other) => other > offset)) throw new Spoilt(LOST);
+      spent = offsets.filter((other) => other < offset);
     }
   }
 
-  /** How many chunks are waiting. */
   count(): Promise<number> {
-    return this.#link.bulk.llen(this.#key);
+    return this.#link.bulk.hlen(this.#key);
   }
 
-  /** Removes the last so many chunks, or as many as have not been taken, and says how many were waiting before. */
-  async takeBack(chunks: number): Promise<number> {
-    const commands = this.#link.bulk.multi().llen(this.#key);
-    const [[, waiting] = []] = (await this.#once(commands.ltrim(this.#key, 0, -chunks - 1).exec())) ?? [];
-    return waiting as number;
-  }
-
-  /** ioredis sends a command again if the connection broke before its answer came, so it may have been carried out twice. */
-  async #once<Answer>(command: Promise<Answer>): Promise<Answer> {
-    const { breaks } = this.#link;
-    const answer = await command;
-    if (this.#link.breaks !== breaks) throw new Spoilt('bytes over a connection that broke');
-    return answer;
+  /** Removes those of these last chunks that cannot have been asked for, as the one before is still there. Says which are left. */
+  async takeBack(offsets: readonly number[]): Promise<number[]> {
+    return ((await this.#link.bulk.eval(TAKE_BACK, 1, this.#key, ...offsets)) as string[]).map(Number);
   }
 }
 

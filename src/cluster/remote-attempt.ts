@@ -10,6 +10,9 @@ import { CLIENT_TTL_MS, KEYS, type Presence, type Reply, type WorkMessage } from
 
 /** An agent's last reply may still be on its way when BullMQ has already removed the job. */
 const VANISHED_MS = 3000;
+const STUCK_MS = 1000;
+/** BullMQ's own `remove` also succeeds for a job that has run and gone. */
+const UNQUEUE = "return redis.call('lrem', KEYS[1], 1, ARGV[1]) == 1 and redis.call('del', KEYS[2])";
 
 export interface Client {
   readonly link: Link;
@@ -21,8 +24,6 @@ export interface Client {
 export class RemoteAttempt implements Attempt {
   readonly id: string;
   readonly agent: Presence;
-  /** It is on the agent's queue, and so counts in that queue's length. */
-  queued = false;
   readonly #client: Client;
   readonly #order: Order;
   readonly #listener: AttemptListener;
@@ -35,6 +36,7 @@ export class RemoteAttempt implements Attempt {
   /** Set once the worker is done, and only its output is still to come. */
   #readTo: number | undefined;
   #fileKeys: string[] = [];
+  #queuedMs: number | undefined;
   #started = false;
   /** The last sign of life, and how much output had come by then. */
   #heldMs = 0;
@@ -49,6 +51,11 @@ export class RemoteAttempt implements Attempt {
     this.#feed = new RemoteFeed(new Parcel(client.link, KEYS.input(this.id)), order, this.#fed.signal);
     this.#relay = relayInto(order.output, new Parcel(client.link, KEYS.output(this.id)), this.#over.signal);
     this.#send().catch((error: unknown) => this.#fail(error, 'was sent'));
+  }
+
+  /** It is on the agent's queue, and so counts in that queue's length. */
+  get queued(): boolean {
+    return this.#queuedMs !== undefined;
   }
 
   progress(): Progress {
@@ -95,6 +102,17 @@ export class RemoteAttempt implements Attempt {
     else if (steadyMs() - this.#heldMs > VANISHED_MS) this.lose('let go of the work with no answer');
   }
 
+  /** Whether it has lain on its agent's queue for long enough to be better off elsewhere. */
+  get isStuck(): boolean {
+    return !this.#started && steadyMs() - (this.#queuedMs ?? Infinity) > STUCK_MS;
+  }
+
+  /** Gives the work back, unless the agent has taken it off the queue. */
+  async unqueue(): Promise<void> {
+    const keys = ['wait', this.id].map((part) => KEYS.queue(this.agent.id, part));
+    if ((await this.#client.link.redis.eval(UNQUEUE, 2, ...keys, this.id)) === 1) this.stop();
+  }
+
   lose(how: string): void {
     // Once it has been sent, there is no knowing that it did not run.
     this.#end(this.queued ? { kind: 'failed', failure: { kind: 'agentLost', agent: this.agent.name, how } } : { kind: 'deferred' });
@@ -118,7 +136,7 @@ export class RemoteAttempt implements Attempt {
         await wanted;
         if (this.#fed.signal.aborted) return;
         const about = { worker, path, start: range.start, end, attempt, headerBytes: header.length, layout, line, timeoutMs };
-        [this.queued, this.#heldMs] = [true, steadyMs()];
+        this.#queuedMs = this.#heldMs = steadyMs();
         await link.send(this.agent.id, { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage, id);
       },
       trimmed: (at) => this.#listener.trimmed(at),

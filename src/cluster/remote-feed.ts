@@ -1,12 +1,14 @@
 import { readInto } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Order } from '../model/ports.js';
-import { PAUSE_MS, type Parcel } from './parcel.js';
-import { WINDOW_CHUNKS } from './wire.js';
+import { LOST, PAUSE_MS, Spoilt, type Parcel } from './parcel.js';
+import { LEASE_MS, WINDOW_CHUNKS } from './wire.js';
 
 /** An agent cannot give a chunk back, so the first ones are small: a slow command can then still be trimmed. */
 const FIRST_CHUNK_BYTES = 16 * KiB;
 const CHUNK_GROWTH = 4;
+/** Once the agent has the last chunk, it is only looked at to see that Redis still has it. */
+const WATCH_MS = LEASE_MS / 4;
 
 export interface RemoteFeedListener {
   /** There is enough in Redis for a worker to start on. */
@@ -16,42 +18,42 @@ export interface RemoteFeedListener {
 
 /** Feeds one work into its parcel, as fast as the agent takes it out. The header goes at the offsets before the range. */
 export class RemoteFeed {
+  /** Where the agent is told that the range ends. An empty chunk ends it sooner. */
+  readonly announcedEnd: number;
+  end: number;
+  /** The worker has come about this far: the agent takes a chunk when it has nearly read the one before. */
+  readTo: number;
   readonly #parcel: Parcel;
   readonly #order: Order;
   readonly #signal: AbortSignal;
-  /** Where the agent is told that the range ends. An empty chunk ends it sooner. */
-  readonly announcedEnd: number;
-  #end: number;
   #sentTo: number;
   #isEndSent = false;
-  /** The offsets of the chunks that were in Redis when last seen. */
-  #waiting: number[] = [];
-  /** The worker has come about this far: the agent takes a chunk when it has nearly read the one before. */
-  readTo: number;
+  /** The offsets of the chunks that were in Redis when last seen. The agent may have the first. */
+  #chunks: number[] = [];
   #pauseMs = PAUSE_MS.least;
   #keepShare: number | undefined;
   #wake: (() => void) | undefined;
 
+  /** All of the range has arrived. */
   constructor(parcel: Parcel, order: Order, signal: AbortSignal) {
     this.#parcel = parcel;
     this.#order = order;
     this.#signal = signal;
-    this.announcedEnd = this.#end = Math.min(order.range.end, order.source.size);
+    this.announcedEnd = this.end = Math.min(order.range.end, order.source.size);
     this.readTo = this.#sentTo = order.range.start - order.header.length;
     signal.addEventListener('abort', () => this.#wake?.());
   }
 
-  get end(): number {
-    return Math.min(this.#end, this.#order.source.size);
-  }
-
   /** Goes on until the signal aborts, since a trim may come at any time. */
   async run(listener: RemoteFeedListener): Promise<void> {
-    if (!this.#isAllSent) await this.#send();
+    if (this.#isAllSent) return listener.begun();
+    await this.#send();
     await listener.begun();
     while (!this.#signal.aborted) {
       if (this.#keepShare !== undefined) await this.#trim(this.#keepShare, listener);
-      else if (!this.#isAllSent && this.#waiting.length < WINDOW_CHUNKS) await this.#send();
+      else if (!this.#isAllSent && this.#chunks.length < WINDOW_CHUNKS) await this.#send();
+      // The last chunk stays until the work is over.
+      else if (this.#chunks.length === 0) throw new Spoilt(LOST);
       else await this.#awaitRoom();
     }
   }
@@ -75,16 +77,13 @@ export class RemoteFeed {
   async #send(): Promise<void> {
     const { source, header, range } = this.#order;
     const offset = this.#sentTo;
-    if (offset < this.end) await source.reach(offset + 1);
-    // Its source may be gone.
-    if (this.#signal.aborted) return;
     const wanted = Math.min(FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start), this.end - offset);
     const fill = (room: Buffer): Buffer => {
       const bytes =
         offset < range.start
           ? room.subarray(0, header.subarray(offset - range.start).copy(room))
           : readInto(source, room.subarray(0, wanted), offset);
-      this.#waiting.push(offset);
+      this.#chunks.push(offset);
       this.#sentTo += bytes.length;
       this.#isEndSent = bytes.length === 0;
       return bytes;
@@ -94,35 +93,37 @@ export class RemoteFeed {
 
   /** Looks about as often as a third of the window is taken. */
   async #awaitRoom(): Promise<void> {
-    const before = this.#waiting.length;
+    const ahead = this.#chunks.length - 1;
     await new Promise<void>((wake) => {
-      const timer = before > 0 ? setTimeout(wake, this.#pauseMs) : undefined;
+      const timer = setTimeout(wake, ahead > 0 ? this.#pauseMs : WATCH_MS);
       this.#wake = (): void => wake(clearTimeout(timer));
     });
     if (this.#signal.aborted) return;
     this.#see(await this.#parcel.count());
-    const takenShare = 1 - this.#waiting.length / Math.max(1, before);
-    const factor = takenShare === 1 ? 1 / 8 : Math.min(2, 1 / 3 / takenShare);
+    const takenShare = (ahead + 1 - this.#chunks.length) / Math.max(1, ahead);
+    const factor = takenShare >= 1 ? 1 / 8 : Math.min(2, 1 / 3 / takenShare);
     this.#pauseMs = Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, this.#pauseMs * factor));
   }
 
   async #trim(keepShare: number, listener: RemoteFeedListener): Promise<void> {
     this.#keepShare = undefined;
     const target = (): number => Math.ceil(this.readTo + keepShare * (this.end - this.readTo));
-    const surplus = this.#waiting.filter((_, index) => (this.#waiting[index + 1] ?? this.#sentTo) > target()).length;
-    this.#see(await this.#parcel.takeBack(surplus));
-    const [resendFrom] = this.#waiting.splice(Math.max(0, this.#waiting.length - surplus));
+    // Those that end past the target, and the one before them.
+    const left = await this.#parcel.takeBack(this.#chunks.filter((_, index) => (this.#chunks[index + 2] ?? this.#sentTo) > target()));
+    const [resendFrom] = left.length === 0 ? [] : this.#chunks.splice(this.#chunks.findLastIndex((offset) => left.includes(offset)) + 1);
     if (resendFrom !== undefined) [this.#sentTo, this.#isEndSent] = [resendFrom, false];
+    this.#see(left.length);
+    // Its source may be gone.
     if (this.#signal.aborted) return;
     const boundary = await this.#order.boundary(Math.max(this.#sentTo, target()));
     if (this.#signal.aborted) return;
-    this.#end = Math.min(this.#end, boundary);
-    listener.trimmed(this.#end);
+    this.end = Math.min(this.end, boundary);
+    listener.trimmed(this.end);
   }
 
-  /** Takes in how many chunks are in Redis. The rest have gone to the agent. */
-  #see(waiting: number): void {
-    const taken = this.#waiting.splice(0, this.#waiting.length - waiting);
-    this.readTo = taken.at(-1) ?? this.readTo;
+  /** Takes in how many chunks are in Redis. The agent is done with the rest. */
+  #see(count: number): void {
+    this.#chunks.splice(0, this.#chunks.length - count);
+    this.readTo = this.#chunks[0] ?? this.#sentTo;
   }
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
 import { ENDED_ATTEMPT, type Attempt, type AttemptListener, type Order, type Runner, type RunnerListener } from '../model/ports.js';
-import { place, type Candidate } from '../plan/placement.js';
+import { freeSlots, place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
 import { isFull } from './connect.js';
 import type { Fleet } from './fleet.js';
@@ -12,7 +12,7 @@ import { RemoteAttempt, type Client } from './remote-attempt.js';
 import { announce, presenceOf, readRoster, remove, strangersText, type Roster } from './roster.js';
 import { Exporter } from './shipping.js';
 import { terminate } from './terminate.js';
-import { KEYS, LOOK_MS, SILENCE_MS_MAX, type Presence, type Reply } from './wire.js';
+import { LOOK_MS, SILENCE_MS_MAX, type Presence, type Reply } from './wire.js';
 
 const RENEW_EVERY_LOOKS = 4;
 const FULL_MS_MAX = 2000;
@@ -79,9 +79,7 @@ export class RemoteRunner implements Runner {
   }
 
   start(order: Order, listener: AttemptListener): Attempt {
-    const own = this.#countByAgent(() => true);
-    const candidates = this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
-    const agent = place(this.#options.schedule ?? 'least-loaded', candidates, this.#last, Math.random());
+    const agent = place(this.#options.schedule ?? 'least-loaded', this.#candidates(), this.#last, Math.random());
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
       return ENDED_ATTEMPT;
@@ -123,7 +121,6 @@ export class RemoteRunner implements Runner {
     await link.close(async () => {
       // Behind the deletions that tell the agents to stop.
       await link.bulk.ping();
-      await link.deleteKeys(KEYS.file(link.id, '*'));
       await remove(link, link.id);
     });
     if (!terminates()) return;
@@ -142,6 +139,7 @@ export class RemoteRunner implements Runner {
     const queued = this.#countByAgent((attempt) => attempt.queued);
     const [roster] = await Promise.all([readRoster(link), ...[...this.#attempts.values()].map((attempt) => attempt.look())]);
     this.#see(roster, queued);
+    await this.#unqueueStuck();
     await this.#fleet?.tend(roster);
     if (!roster.termination || !this.#listener.closing(closingError(link)) || this.#closed) return;
     this.#left = true;
@@ -160,6 +158,18 @@ export class RemoteRunner implements Runner {
     this.#looksWithNoAgent = slots === 0 && !this.#fleet ? this.#looksWithNoAgent + 1 : 0;
     if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS)
       this.#listener.notice(`waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`);
+  }
+
+  /** A work that waits behind another client's, which may take hours, is placed again once a slot is free elsewhere. */
+  async #unqueueStuck(): Promise<void> {
+    const free = this.#candidates().reduce((slots, agent) => slots + Math.max(0, freeSlots(agent)), 0);
+    const stuck = [...this.#attempts.values()].filter(({ isStuck }) => isStuck);
+    await Promise.all(stuck.slice(0, free).map((attempt) => attempt.unqueue()));
+  }
+
+  #candidates(): (Presence & Candidate)[] {
+    const own = this.#countByAgent(() => true);
+    return this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
   }
 
   #hear(reply: Reply | undefined): void {

@@ -36,7 +36,7 @@ export class Service {
     this.work = work;
     this.#host = host;
     this.#input = new Parcel(host.link, KEYS.input(work.id));
-    this.#supply = new ParcelSupply(this.#input, work.start, work.end ?? Infinity, this.#dropped.signal);
+    this.#supply = new ParcelSupply(this.#input, work.start, work.end, this.#dropped.signal);
     this.#output = new Spool(host.store);
     this.#relay = relayFrom(this.#output, new Parcel(host.link, KEYS.output(work.id)), this.#dropped.signal);
     this.done = this.#serve();
@@ -49,7 +49,7 @@ export class Service {
     if (this.#attempt) {
       // A full Redis refuses this, and must still be asked the question below.
       redis.set(key, signer.seal(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
-      // The last call rejects with the same error.
+      // What it refuses of this is tried again at the next look, and for the last time when the worker has ended.
       this.#relay(wholeChunksOf(this.#output.size)).catch(() => {});
     }
     if ((await redis.exists(key)) === 0) this.drop(UNWANTED);
@@ -71,7 +71,7 @@ export class Service {
     } catch (error) {
       // Where Redis was too full for the output, dropping that may leave room to say so.
       await this.#host.link.bulk.unlink(KEYS.output(this.work.id));
-      await this.#reply(signal.aborted ? this.#lost(String(signal.reason)) : this.#failure(error, 'sent'));
+      await this.#reply(signal.aborted ? this.#lost(String(signal.reason)) : this.#failure(error));
     } finally {
       this.#dropped.abort();
       this.#output.free();
@@ -86,8 +86,8 @@ export class Service {
     const header = await this.#takeHeader();
     await source.reach(start + 1);
     this.#dropped.signal.throwIfAborted();
-    const range = { start, end: end ?? Infinity };
-    const boundary = (): Promise<number> => Promise.resolve(range.end);
+    const range = { start, end };
+    const boundary = (): Promise<number> => Promise.resolve(end);
     const order: Order<Supply> = { slot, attempt, worker, path, range, layout, line, timeoutMs, output, header, source, boundary };
     return new Promise<Outcome>((resolve) => {
       this.#attempt = guest.runner.start(order, {
@@ -114,8 +114,8 @@ export class Service {
     return this.#host.guest.reply({ kind: 'ended', work: this.work.id, outcome, readTo, outputBytes: this.#output.size });
   }
 
-  #failure(error: unknown, verb: 'sent' | 'was sent' = 'was sent'): Outcome {
-    if (error instanceof Spoilt) return this.#lost(`${verb} ${error.message}`);
+  #failure(error: unknown): Outcome {
+    if (error instanceof Spoilt) return this.#lost(`was sent ${error.message}`);
     return { kind: 'failed', failure: failureOf(this.#host.link.explain(error)) };
   }
 

@@ -12,11 +12,12 @@ export const SILENCE_MS_MAX = 30_000;
 export const RENEW_MS = 2000;
 /** How often each side looks at what the other has written. */
 export const LOOK_MS = 250;
-export const CHUNK_BYTES = 2 * MiB;
+/** With its tag it stays within 2 MiB, past which Redis's allocator would give it a quarter more. */
+export const CHUNK_BYTES = 2 * MiB - 64;
 /** The most that one direction of one work has in Redis at a time. */
 export const WINDOW_CHUNKS = 5;
 
-/** Every key starts with the prefix, BullMQ's too. */
+/** Every key starts with the prefix, BullMQ's too. Those that go on with a member's id are removed with that member. */
 export const KEYS = {
   members: `${PREFIX}:members`,
   terminating: `${PREFIX}:terminating`,
@@ -25,11 +26,16 @@ export const KEYS = {
   /** An agent's queue brings it works, and a client's brings it replies. */
   queue: (member: string, part: string): string => `${PREFIX}:${member}:${part}`,
   /** There for as long as the client wants the work. The agent keeps the work's progress in it. */
-  wanted: (work: string): string => `${PREFIX}:wanted:${work}`,
-  input: (work: string): string => `${PREFIX}:input:${work}`,
-  output: (work: string): string => `${PREFIX}:output:${work}`,
-  file: (client: string, digest: string): string => `${PREFIX}:file:${client}:${digest}`,
+  wanted: (work: string): string => `${PREFIX}:${clientOf(work)}:wanted:${work}`,
+  input: (work: string): string => `${PREFIX}:${clientOf(work)}:input:${work}`,
+  output: (work: string): string => `${PREFIX}:${clientOf(work)}:output:${work}`,
+  file: (client: string, digest: string): string => `${PREFIX}:${client}:file:${digest}`,
 };
+
+/** A work's id is its client's, a hyphen and a number. */
+function clientOf(work: string): string {
+  return work.slice(0, work.indexOf('-'));
+}
 
 export interface Presence {
   readonly id: string;
@@ -54,8 +60,8 @@ export interface WorkMessage {
   readonly worker: Worker;
   readonly path: string;
   readonly start: number;
-  /** The client may trim it. Null for a stream that has not ended. */
-  readonly end: number | null;
+  /** The client may trim it. */
+  readonly end: number;
   readonly attempt: number;
   readonly headerBytes: number;
   readonly layout: Layout;

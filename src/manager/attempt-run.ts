@@ -90,8 +90,8 @@ export class AttemptRun {
     const { attempt, number, slot, range, probe } = this.#start;
     const { path, options, onMessage } = this.#job.task;
     const { loop } = this.#context;
-    // A frame starts with its length.
-    if (range.end === Infinity && recipe.worker.kind === 'persistent') await input.source.reach(Infinity);
+    // A frame starts with its length. And a work that waited on an agent would hold a slot that the stream's own producer may need.
+    if (runner.isRemote || (range.end === Infinity && recipe.worker.kind === 'persistent')) await input.source.reach(range.end);
     const recordsStart = Math.max(range.start, shape.headerEnd);
     const boundary = (offset: number): Promise<number> => input.cutter.next(range.start, Math.max(offset, recordsStart + 1), range.end);
     const firstRecordEnd = shape.divisible && !probe ? await boundary(0) : range.end;

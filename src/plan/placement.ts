@@ -21,13 +21,17 @@ export function place<Agent extends Candidate>(
   last: Candidate | undefined,
   chance: number,
 ): Agent | undefined {
-  const free = (agent: Candidate): number => agent.slots - agent.own - agent.others;
   const open = agents.filter((agent) => agent.own < agent.slots).sort(inTurn);
-  const choices = open.some((agent) => free(agent) > 0) ? open.filter((agent) => free(agent) > 0) : open;
+  const choices = open.some((agent) => freeSlots(agent) > 0) ? open.filter((agent) => freeSlots(agent) > 0) : open;
   if (policy === 'random') return choices[Math.floor(chance * choices.length)];
   const next = Math.max(0, last ? choices.findIndex((agent) => inTurn(agent, last) > 0) : 0);
   const turns = [...choices.slice(next), ...choices.slice(0, next)];
-  return policy === 'round-robin' ? turns[0] : turns.sort((one, other) => free(other) - free(one))[0];
+  return policy === 'round-robin' ? turns[0] : turns.sort((one, other) => freeSlots(other) - freeSlots(one))[0];
+}
+
+/** Below 0 where works wait their turn. */
+export function freeSlots({ slots, own, others }: Candidate): number {
+  return slots - own - others;
 }
 
 function inTurn(one: Candidate, other: Candidate): number {

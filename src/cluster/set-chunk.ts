@@ -8,16 +8,15 @@ const HEAD_BYTES = 256;
 const spares: Buffer[] = [];
 
 /**
- * RPUSH of a chunk and its tag, which `write` puts into the buffer it is given. ioredis would copy them into a new buffer,
+ * HSET of a chunk and its tag, which `write` puts into the buffer it is given. ioredis would copy them into a new buffer,
  * and new buffers of this size cost more in page faults and garbage collection than sending them does.
  */
-export async function push(redis: Redis, key: string, write: (room: Buffer) => number): Promise<number> {
+export async function setChunk(redis: Redis, key: string, field: string, write: (room: Buffer) => number): Promise<void> {
   const buffer = spares.pop() ?? Buffer.allocUnsafeSlow(HEAD_BYTES + TAG_BYTES + CHUNK_BYTES + 2);
   const length = write(buffer.subarray(HEAD_BYTES, -2));
-  const head = Buffer.from(`*3\r\n$5\r\nrpush\r\n$${Buffer.byteLength(key)}\r\n${key}\r\n$${length}\r\n`);
-  const start = HEAD_BYTES - head.copy(buffer, HEAD_BYTES - head.length);
+  const head = `*4\r\n${['hset', key, field].map((word) => `$${word.length}\r\n${word}\r\n`).join('')}$${length}\r\n`;
+  const start = HEAD_BYTES - buffer.write(head, HEAD_BYTES - head.length, 'latin1');
   const frame = buffer.subarray(start, HEAD_BYTES + length + buffer.write('\r\n', HEAD_BYTES + length));
-  const waiting = (await redis.sendCommand(Object.assign(new Command('rpush', [key]), { toWritable: () => frame }))) as number;
+  await redis.sendCommand(Object.assign(new Command('hset', [key, field]), { toWritable: () => frame }));
   spares.push(buffer);
-  return waiting;
 }
