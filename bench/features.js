@@ -91,15 +91,21 @@ export const FEATURE_ROWS = {
   cluster: () =>
     withCluster(async (cluster) => {
       const remote = `gangsaw ${cluster.flags.join(' ')}`;
-      for (const [kind, file] of [
-        ['a log', log(64 * MiB)],
-        ['prose', prose(64 * MiB)],
+      times(
+        'a run that does next to nothing',
+        race({ local: `gangsaw -j2 ${log(1000)} -- cat >out`, cluster: `${remote} ${log(1000)} -- cat >out` }),
+      );
+      for (const [what, file, rounds] of [
+        ['64 MiB of a log', log(64 * MiB)],
+        ['1 GiB of a log', log(1024 * MiB), 3],
+        ['64 MiB of prose', prose(64 * MiB)],
       ]) {
         const seconds = race(
           { local: `gangsaw -j2 ${file} -- gzip -6 >out`, cluster: `${remote} ${file} -- gzip -6 >out` },
           () => 'gzip -d',
+          rounds,
         );
-        times(`gzip -6 through two agents on loopback, 64 MiB of ${kind}`, seconds);
+        times(`gzip -6 through two agents on loopback, ${what}`, seconds);
         figure('over the local run', seconds.cluster / seconds.local, { atMost: 1.25 });
       }
       console.log('\nthrough one Redis, with the client and both agents on the same cores');
