@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
-import { PYTHON, clusterTest, exactly, lines, seq, testWorker, until } from './support/sandbox.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PYTHON, clusterTest, exactly, kill, lines, seq, testWorker, until } from './support/sandbox.js';
 
 const MiB = 2 ** 20;
 const TAG_BYTES = 28;
@@ -133,6 +134,25 @@ clusterTest('commands that broken connections repeat cost no attempt', { f: BIG 
   const run = await box.run(['f', ...flags, '--range-size', '1G', '--retries', '0', '--', 'cat']);
   proxy.close();
   t.same([run.stdout === BIG, run.status, run.stderr, run.all('work-done')[0].agent, breaks > 5], [true, 0, '', 'b', true]);
+});
+
+clusterTest('a work outlives a stopped client, and is run again if its reply is lost', { f: BIG }, { a: 1 }, async (t, box, cluster) => {
+  const { redis } = cluster;
+  /** Lets the worker end while the client is stopped, and does `meanwhile` with the queue that has its reply. */
+  const stopped = async (script, meanwhile) => {
+    await box.sh('rm -f go');
+    const run = box.start(['f', '-q', ...cluster.flags, '-c', `cat >in; touch $SHARED/read; ${WAIT}; ${script}`]);
+    await until(() => run.running.length === 1 && box.read('read') !== undefined);
+    kill(run.pid, 'SIGSTOP');
+    await box.sh('rm read; touch go');
+    await meanwhile(await until(async () => (await redis.keys('gangsaw:*:wait'))[0]));
+    kill(run.pid, 'SIGCONT');
+    return run.ended;
+  };
+  const paused = await stopped('wc -l <in', () => sleep(5000));
+  t.same([paused.stdout, paused.status, paused.all('work-failed')], ['3000000\n', 0, []]);
+  const lost = await stopped('cat in', (queue) => redis.del(queue));
+  t.same([lost.stdout === BIG, lost.status, lost.all('work-failed').length], [true, 0, 1]);
 });
 
 clusterTest('output that a full Redis refuses for a while is sent later', { f: BIG }, { a: 1 }, async (t, box, cluster) => {

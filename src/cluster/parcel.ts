@@ -20,8 +20,8 @@ export const LOST = 'bytes that went missing in Redis';
  * A work's input or output on its way: a hash in Redis, of chunks by their offset, each signed for that place. They go
  * beside the BullMQ job, not in it, where they would be base64.
  *
- * A chunk stays until the next one is asked for. So every command can be carried out twice, as it is where a connection
- * breaks before the answer and ioredis sends it again.
+ * A chunk stays until the next one is asked for. So a put or a take can be carried out twice, as it is where a
+ * connection breaks before the answer and ioredis sends it again.
  */
 export class Parcel {
   readonly #link: Link;
@@ -47,8 +47,10 @@ export class Parcel {
   /** Waits for the next chunk, which is the one at `offset`. */
   async take(offset: number, signal: AbortSignal): Promise<Buffer> {
     const { bulk, signer } = this.#link;
-    for (let pauses = 0, spent = this.#held === undefined ? [] : [this.#held]; ; await pause(pauses++)) {
+    for (let pauses = 0, spent: number[] = []; ; await pause(pauses++)) {
       signal.throwIfAborted();
+      // Every time, since a put that is repeated brings it back.
+      if (this.#held !== undefined) spent.push(this.#held);
       const [, chunk, fields] = await Promise.all([
         spent.length > 0 && bulk.hdel(this.#key, ...spent.map(String)),
         bulk.hgetBuffer(this.#key, String(offset)),

@@ -8,8 +8,11 @@ import { RemoteFeed } from './remote-feed.js';
 import type { Exporter } from './shipping.js';
 import { CLIENT_TTL_MS, KEYS, type Presence, type Reply, type WorkMessage } from './wire.js';
 
-/** An agent's last reply may still be on its way when BullMQ has already removed the job. */
-const VANISHED_MS = 3000;
+/**
+ * An agent's last reply may still be on its way when BullMQ has already removed the job. The wait for it is counted in
+ * renewals, so that time for which this process was stopped or cut off is no part of it.
+ */
+const VANISHED_RENEWALS = 4;
 const STUCK_MS = 1000;
 /** BullMQ's own `remove` also succeeds for a job that has run and gone. */
 const UNQUEUE = "return redis.call('lrem', KEYS[1], 1, ARGV[1]) == 1 and redis.call('del', KEYS[2])";
@@ -38,8 +41,8 @@ export class RemoteAttempt implements Attempt {
   #fileKeys: string[] = [];
   #queuedMs: number | undefined;
   #started = false;
-  /** The last sign of life, and how much output had come by then. */
-  #heldMs = 0;
+  /** Renewals since the last sign of life, and how much output had come by then. */
+  #misses = 0;
   #receivedBytes = 0;
 
   constructor(client: Client, agent: Presence, order: Order, listener: AttemptListener) {
@@ -84,7 +87,7 @@ export class RemoteAttempt implements Attempt {
 
   /** Reads the worker's progress, and fetches the output that it tells of. */
   async look(): Promise<void> {
-    if (!this.#started) return;
+    if (!this.queued) return;
     const { redis, signer } = this.#client.link;
     const key = KEYS.wanted(this.id);
     this.#progress = signer.open<Progress>(key, await redis.get(key)) ?? this.#progress;
@@ -98,8 +101,8 @@ export class RemoteAttempt implements Attempt {
     for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
     const [[, held] = []] = (await commands.exec()) ?? [];
     const { size } = this.#order.output;
-    if (held === 1 || !this.queued || size > this.#receivedBytes) [this.#heldMs, this.#receivedBytes] = [steadyMs(), size];
-    else if (steadyMs() - this.#heldMs > VANISHED_MS) this.lose('let go of the work with no answer');
+    if (held === 1 || !this.queued || size > this.#receivedBytes) [this.#misses, this.#receivedBytes] = [0, size];
+    else if (++this.#misses >= VANISHED_RENEWALS) this.lose('let go of the work with no answer');
   }
 
   /** Whether it has lain on its agent's queue for long enough to be better off elsewhere. */
@@ -136,7 +139,7 @@ export class RemoteAttempt implements Attempt {
         await wanted;
         if (this.#fed.signal.aborted) return;
         const about = { worker, path, start: range.start, end, attempt, headerBytes: header.length, layout, line, timeoutMs };
-        this.#queuedMs = this.#heldMs = steadyMs();
+        this.#queuedMs = steadyMs();
         await link.send(this.agent.id, { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage, id);
       },
       trimmed: (at) => this.#listener.trimmed(at),

@@ -29,7 +29,6 @@ export class Service {
   readonly #supply: ParcelSupply;
   readonly #output: Spool;
   readonly #relay: Relay;
-  /** Unset but while a worker has the work. */
   #attempt: Attempt | undefined;
 
   constructor(work: WorkMessage, host: Host) {
@@ -46,6 +45,7 @@ export class Service {
   async look(): Promise<void> {
     const { redis, signer } = this.#host.link;
     const key = KEYS.wanted(this.work.id);
+    // After the worker has ended too: a client that missed the reply would otherwise never make room for the output.
     if (this.#attempt) {
       // A full Redis refuses this, and must still be asked the question below.
       redis.set(key, signer.seal(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
@@ -98,7 +98,7 @@ export class Service {
         trimmed: () => {},
       });
       source.consumed = (): number => this.#attempt?.progress().consumed ?? 0;
-    }).finally(() => (this.#attempt = undefined));
+    });
   }
 
   async #takeHeader(): Promise<Buffer> {
