@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PYTHON, clusterTest, exactly, kill, lines, seq, testWorker, until } from './support/sandbox.js';
+import { clusterTest, exactly, kill, lines, seq, until } from './support/sandbox.js';
 
 const MiB = 2 ** 20;
 const TAG_BYTES = 28;
 const WAIT = 'until [ -e $SHARED/go ]; do sleep 0.02; done';
 /** Reads a little, waits, and reads the rest. It leaves a mark if it sees its input end. */
 const PAUSING = `dd bs=1 count=2 status=none; ${WAIT}; cat; touch $SHARED/ended`;
-const SLOW_COPY = [PYTHON, testWorker('slow-copy.py')];
 const BIG = seq(3_000_000);
 
 /** Each input that lies in Redis, with its chunks as [offset, bytes] in order. */
@@ -19,16 +18,20 @@ async function parcelsOf({ redis }) {
 
 const fullWindow = (cluster) => until(async () => (await parcelsOf(cluster)).find(({ chunks }) => chunks.length === 5));
 
+// The long first line is the first work, so the second starts at the slow one.
 clusterTest(
-  'a work that turns slow is trimmed, and other agents take a part',
-  { f: seq(10_000) + seq(6000).replace(/^(?=\d)/gm, `slow ${'.'.repeat(500)} `) + BIG },
-  { a: 1, b: 1, c: 1 },
+  'a work that turns slow is trimmed, and another agent does the rest',
+  { f: `${'x'.repeat(17_000)}\nslow\n${BIG}` },
+  { a: 1 },
   async (t, box, cluster) => {
-    const run = await box.run(['f', ...cluster.flags, '--retries', '0', '--', ...SLOW_COPY]);
-    t.same([run.stdout === box.read('f'), run.status, run.stderr], [true, 0, '']);
-    t.ok(run.all('resplit').length > 0);
-    const slow = run.all('work-done').filter(({ start, end }) => start < 3e6 && end > 1e5);
-    t.ok(new Set(slow.map(({ agent }) => agent)).size > 1, 'the slow lines are shared');
+    const copy = 'select undef, undef, undef, 0.02 while /^slow/ && !-e "$ENV{SHARED}/go"';
+    const run = box.start(['f', ...cluster.flags, '--retries', '0', '--', 'perl', '-pe', copy]);
+    await until(() => run.all('resplit').length > 0);
+    await cluster.addAgents({ b: 1 });
+    await until(() => run.all('work-done').some(({ end }) => end > BIG.length));
+    box.write('go', '');
+    t.same([(await run.ended).stdout === box.read('f'), run.status, run.stderr], [true, 0, '']);
+    t.ok(run.all('work-done').find(({ start }) => start === 17_001).end < 40_000, 'the slow work keeps only its first chunk');
   },
 );
 
