@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { isCount } from '../manager/options.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
+import { isStdin } from '../model/stdin.js';
 import { excerpt } from '../model/text.js';
 import { Reader } from '../posix/reader.js';
 import { isTerminal } from '../posix/terminal.js';
@@ -110,7 +111,7 @@ export class DirectiveReader {
     const { output, id } = directive;
     // At the prompt there is no shell to do it.
     const path = this.#interactive && directive.plain ? directive.path.replace(/^~(?=\/)/, () => homedir()) : directive.path;
-    if (path === '-' || path === '/dev/stdin') throw new Error('stdin carries the directives, so it cannot be an input too');
+    if (isStdin(path)) throw new Error('stdin carries the directives, so it cannot be an input too');
     if (eventsTakeStdout(this.#flags) && (output ?? this.#flags.output) === undefined && !isCount(this.#flags)) {
       throw new Error('stdout carries the events, so this job needs an "output" file');
     }

@@ -31,6 +31,7 @@ export interface AgentOptions extends ClusterOptions {
 export class Agent {
   readonly #link: Link;
   readonly #options: AgentOptions;
+  readonly #idleMs: number;
   readonly #guard = Guard.hold();
   readonly #store = new SpoolStore(BlockFile.temporary(this.#guard));
   readonly #guests = new Map<string, Guest>();
@@ -46,7 +47,8 @@ export class Agent {
   private constructor(link: Link, options: AgentOptions, presence: Presence) {
     this.#link = link;
     const launched = presence.ticket !== undefined || process.env.GANGSAW_LAUNCH !== undefined;
-    this.#options = { ...options, idleMs: options.idleMs ?? (launched ? LAUNCHED_IDLE_MS : Infinity) };
+    this.#options = options;
+    this.#idleMs = options.idleMs ?? (launched ? LAUNCHED_IDLE_MS : Infinity);
     this.#presence = presence;
   }
 
@@ -73,7 +75,8 @@ export class Agent {
   /** Resolves once it has left the cluster. */
   async run(): Promise<void> {
     const link = this.#link;
-    const { notice, slots, idleMs = Infinity } = this.#options;
+    const { notice, slots } = this.#options;
+    const idleMs = this.#idleMs;
     this.#guard.start();
     link
       .receive<WorkMessage>(slots, (work) => this.#take(work))
@@ -130,7 +133,7 @@ export class Agent {
     const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
     if (slot === undefined) {
       const outcome = { kind: 'deferred', shortage: 'an agent is leaving' } as const;
-      return guest.reply({ kind: 'ended', work: work.id, outcome, readTo: work.start, outputBytes: 0 });
+      return guest.reply({ kind: 'ended', work: work.id, outcome, readTo: work.range.start, outputBytes: 0 });
     }
     const service = new Service(work, { link: this.#link, store: this.#store, guest, slot, agentName: this.#presence.name });
     this.#serving.set(slot, service);
@@ -142,7 +145,7 @@ export class Agent {
 
   async #look(): Promise<void> {
     const { redis } = this.#link;
-    const { idleMs = Infinity } = this.#options;
+    const idleMs = this.#idleMs;
     const guests = [...this.#guests];
     const [present, terminating] = await Promise.all([
       Promise.all(guests.map(([client]) => redis.exists(KEYS.presence(client)))),

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { closeSync, fstatSync, openSync, unlinkSync } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError } from '../model/errors.js';
 import type { RunnerListener } from '../model/ports.js';
@@ -85,9 +85,7 @@ export class Fleet {
     const sealed = this.#link.signer.seal('ticket', { ticket });
     await this.#link.redis.multi().rpush(KEYS.tickets, sealed).pexpire(KEYS.tickets, ARRIVAL_MS).exec();
     // The command may be the agent itself, which outlives us. So it is no worker, and holds none of our pipes.
-    const path = this.#guard.tempPath();
-    const stderr = openSync(path, 'wx+', 0o600);
-    unlinkSync(path);
+    const stderr = this.#guard.tempFile();
     const env = { ...process.env, GANGSAW_SECRET: secret, GANGSAW_CLUSTER: cluster, GANGSAW_LAUNCH: String(++this.#launches) };
     // Read as long as the launch is open: what it left in the background may still have something to say.
     const lastWords = (): string => {

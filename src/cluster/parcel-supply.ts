@@ -1,4 +1,5 @@
 import type { Supply } from '../model/ports.js';
+import type { Range } from '../model/range.js';
 import { pause, type Parcel } from './parcel.js';
 
 const READER_PAUSE_MS_MAX = 20;
@@ -7,17 +8,17 @@ const READER_PAUSE_MS_MAX = 20;
 export class ParcelSupply implements Supply {
   size: number;
   available: number;
-  /** How much of the range the worker has read. */
-  consumed: () => number = () => Infinity;
   /** Why the bytes stopped coming. */
   broken: { error: unknown } | undefined;
   readonly #parcel: Parcel;
   readonly #signal: AbortSignal;
+  readonly #consumed: () => number;
   readonly #start: number;
   #chunk: Buffer = Buffer.alloc(0);
 
-  /** The client may end it short of `end`. */
-  constructor(parcel: Parcel, start: number, end: number, signal: AbortSignal) {
+  /** The client may end it short of its range. `consumed` says how much of that the worker has read. */
+  constructor(parcel: Parcel, { start, end }: Range, consumed: () => number, signal: AbortSignal) {
+    this.#consumed = consumed;
     this.#parcel = parcel;
     this.#signal = signal;
     this.available = this.#start = start;
@@ -32,7 +33,7 @@ export class ParcelSupply implements Supply {
   async reach(offset: number): Promise<void> {
     if (this.available >= Math.min(offset, this.size)) return;
     // A pipe would swallow an hour of a slow worker's input. While that is in Redis, the client can give it to another slot.
-    for (let pauses = 0; this.consumed() < (this.available - this.#start) * (2 / 3) && !this.#signal.aborted; pauses++)
+    for (let pauses = 0; this.#consumed() < (this.available - this.#start) * (2 / 3) && !this.#signal.aborted; pauses++)
       await pause(pauses, READER_PAUSE_MS_MAX);
     try {
       this.#chunk = await this.#parcel.take(this.available, this.#signal);

@@ -127,18 +127,19 @@ export class RemoteAttempt implements Attempt {
 
   async #send(): Promise<void> {
     const { link, exporter } = this.#client;
-    const { range, header, path, attempt, layout, line, timeoutMs } = this.#order;
+    const { header, path, attempt, layout, line, timeoutMs } = this.#order;
     const { worker, keys } = await exporter.export(this.#order.worker);
     if (this.#fed.signal.aborted) return;
     this.#fileKeys = keys;
-    const [id, client, end] = [this.id, link.id, this.#feed.announcedEnd];
+    const [id, client] = [this.id, link.id];
+    const range = { start: this.#order.range.start, end: this.#feed.announcedEnd };
     const wanted = link.bulk.set(KEYS.wanted(id), '', 'PX', CLIENT_TTL_MS).catch((error: unknown) => this.#fail(error, 'was sent'));
     await this.#feed.run({
       begun: async () => {
         // The agent looks for this key first.
         await wanted;
         if (this.#fed.signal.aborted) return;
-        const about = { worker, path, start: range.start, end, attempt, headerBytes: header.length, layout, line, timeoutMs };
+        const about = { worker, path, range, attempt, headerBytes: header.length, layout, line, timeoutMs };
         this.#queuedMs = steadyMs();
         await link.send(this.agent.id, { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage, id);
       },

@@ -35,7 +35,7 @@ export class Service {
     this.work = work;
     this.#host = host;
     this.#input = new Parcel(host.link, KEYS.input(work.id));
-    this.#supply = new ParcelSupply(this.#input, work.start, work.end, this.#dropped.signal);
+    this.#supply = new ParcelSupply(this.#input, work.range, () => this.#attempt?.progress().consumed ?? 0, this.#dropped.signal);
     this.#output = new Spool(host.store);
     this.#relay = relayFrom(this.#output, new Parcel(host.link, KEYS.output(work.id)), this.#dropped.signal);
     this.done = this.#serve();
@@ -80,14 +80,13 @@ export class Service {
 
   async #run(): Promise<Outcome> {
     const { guest, slot } = this.#host;
-    const { id, start, end, path, attempt, layout, line, timeoutMs } = this.work;
+    const { id, range, path, attempt, layout, line, timeoutMs } = this.work;
     const [source, output] = [this.#supply, this.#output];
     const worker = await guest.importer.import(this.work.worker);
     const header = await this.#takeHeader();
-    await source.reach(start + 1);
+    await source.reach(range.start + 1);
     this.#dropped.signal.throwIfAborted();
-    const range = { start, end };
-    const boundary = (): Promise<number> => Promise.resolve(end);
+    const boundary = (): Promise<number> => Promise.resolve(range.end);
     const order: Order<Supply> = { slot, attempt, worker, path, range, layout, line, timeoutMs, output, header, source, boundary };
     return new Promise<Outcome>((resolve) => {
       this.#attempt = guest.runner.start(order, {
@@ -97,14 +96,13 @@ export class Service {
         ended: (outcome) => setImmediate(() => resolve(outcome)),
         trimmed: () => {},
       });
-      source.consumed = (): number => this.#attempt?.progress().consumed ?? 0;
     });
   }
 
   async #takeHeader(): Promise<Buffer> {
-    const { start, headerBytes } = this.work;
+    const { range, headerBytes } = this.work;
     const chunks: Buffer[] = [];
-    for (let offset = start - headerBytes; offset < start; offset += chunks.at(-1)!.length)
+    for (let offset = range.start - headerBytes; offset < range.start; offset += chunks.at(-1)!.length)
       chunks.push(await this.#input.take(offset, this.#dropped.signal));
     return Buffer.concat(chunks);
   }

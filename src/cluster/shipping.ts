@@ -15,10 +15,19 @@ function digestOf(bytes: Buffer): string {
   return createHash('sha256').update(bytes).digest('hex');
 }
 
+interface Shipment {
+  readonly bytes: Buffer;
+  readonly digest: string;
+}
+
+function shipmentOf(bytes: Buffer): Shipment {
+  return { bytes, digest: digestOf(bytes) };
+}
+
 /** The client's side: puts the files that a worker needs into Redis, and their digests in place of their paths. */
 export class Exporter {
   readonly #link: Link;
-  readonly #bundles = new Map<string, Promise<Buffer>>();
+  readonly #bundles = new Map<string, Promise<Shipment>>();
 
   constructor(link: Link) {
     this.#link = link;
@@ -28,21 +37,20 @@ export class Exporter {
   async export(worker: Worker): Promise<{ worker: Worker; keys: string[] }> {
     const keys: string[] = [];
     if (worker.kind === 'sleep') return { worker, keys };
-    const put = async (bytes: Buffer): Promise<string> => {
-      const digest = digestOf(bytes);
+    const put = async ({ bytes, digest }: Shipment): Promise<string> => {
       const key = KEYS.file(this.#link.id, digest);
       keys.push(key);
       if ((await this.#link.bulk.pexpire(key, CLIENT_TTL_MS)) === 0) await this.#link.bulk.set(key, bytes, 'PX', CLIENT_TTL_MS);
       return digest;
     };
     const module = worker.module && (await put(await this.#bundle(worker.module)));
-    const messages = worker.messages && (await put(readFileSync(worker.messages)));
+    const messages = worker.messages && (await put(shipmentOf(readFileSync(worker.messages))));
     const env = { ...Object.fromEntries(LOCALE.map((name) => [name, process.env[name] ?? ''])), ...worker.env };
     return { worker: { ...worker, module, messages, env }, keys };
   }
 
-  #bundle(path: string): Promise<Buffer> {
-    if (!this.#bundles.has(path)) this.#bundles.set(path, bundle(path));
+  #bundle(path: string): Promise<Shipment> {
+    if (!this.#bundles.has(path)) this.#bundles.set(path, bundle(path).then(shipmentOf));
     return this.#bundles.get(path)!;
   }
 }

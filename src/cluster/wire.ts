@@ -1,5 +1,6 @@
 import { MiB } from '../model/limits.js';
 import type { Layout, Outcome } from '../model/ports.js';
+import type { Range } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 
 export const PREFIX = 'gangsaw';
@@ -59,9 +60,8 @@ export interface WorkMessage {
   /** Its `module` and `messages` are the SHA-256 digests of files. */
   readonly worker: Worker;
   readonly path: string;
-  readonly start: number;
   /** The client may trim it. */
-  readonly end: number;
+  readonly range: Range;
   readonly attempt: number;
   readonly headerBytes: number;
   readonly layout: Layout;

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { isStdin } from '../model/stdin.js';
 import { parseArguments } from './arguments.js';
 import { KNOWN, type Form } from './table.js';
 
@@ -15,7 +16,6 @@ export interface Stage {
   readonly isGrep: boolean;
 }
 
-const STDIN_NAMES = ['-', '/dev/stdin'];
 /** Commands that run the rest of their arguments: the options that each takes, and its own operands. */
 const WRAPPERS = new Map<string, [string, number]>([
   ['env', ['-i -u= -C= --ignore-environment --unset= --chdir=', 0]],
@@ -53,8 +53,8 @@ export function stageOf(argv: readonly string[]): Stage {
   const namesFiles = known.form
     ? args.operands
         .slice(known.operands?.(args) ?? 0)
-        .some((operand) => !STDIN_NAMES.includes(operand) && !(name.endsWith('awk') && /^(?!RS=)\w+=/.test(operand)))
-    : words.some((word) => !/^[-+\d]/.test(word) && !STDIN_NAMES.includes(word));
+        .some((operand) => !isStdin(operand) && !(name.endsWith('awk') && /^(?!RS=)\w+=/.test(operand)))
+    : words.some((word) => !/^[-+\d]/.test(word) && !isStdin(word));
   if (!known.form) return { ...stage, namesFiles, whole: name };
   if (args.unknown !== undefined) return { ...stage, whole: `${name} ${args.unknown}` };
   if (namesFiles) return { ...stage, namesFiles, whole: `${name} with a file of its own` };

@@ -4,7 +4,7 @@ import { firstFailure, type Job } from '../manager/job.js';
 import { isCount, type JobOptions } from '../manager/options.js';
 import { recipeOf } from '../manager/recipe.js';
 import { runMapReduce } from '../mapreduce/run.js';
-import { moduleStages, scriptStages } from '../mapreduce/stages.js';
+import { stagesOf } from '../mapreduce/stages.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import { inputsOf, type FlowJob, type SettingsOf } from './classes.js';
@@ -84,7 +84,6 @@ async function runSplit(id: string, settings: SettingsOf<'split'>, engine: Engin
 }
 
 async function runBothStages(id: string, settings: SettingsOf<'mapreduce'>, engine: Engine, destination: Destination): Promise<Job[]> {
-  const { module, map, reduce, combine, reducers } = settings;
-  const stages = await (module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module));
-  return runMapReduce(engine, { id, inputs: inputsOf(settings), stages, reducers, options: settings, destination });
+  const stages = await stagesOf(settings);
+  return runMapReduce(engine, { id, inputs: inputsOf(settings), stages, reducers: settings.reducers, options: settings, destination });
 }

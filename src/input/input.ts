@@ -4,6 +4,7 @@ import type { Source } from '../model/ports.js';
 import { inTime, nextTurn } from '../model/time.js';
 import { countHeaderRows } from '../records/csv-layout.js';
 import { isLocal, isUtf16, scannerFor, settleFormat } from '../records/formats.js';
+import { boundariesIn } from '../records/scanner.js';
 import { Cutter } from './cutter.js';
 import { Lines } from './lines.js';
 import { chunksOf, readRange } from './read.js';
@@ -71,8 +72,7 @@ export class Input {
     const scanner = scannerFor(this.format, header.length === 0);
     let [count, offset, lastEnd] = [0, header.length, header.length];
     for (const chunk of chunksOf(source, { start: offset, end: source.size }, Buffer.allocUnsafeSlow(256 * KiB))) {
-      for (let end = scanner.next(chunk, 0, 0); end >= 0; end = scanner.next(chunk, end, end + 1))
-        [count, lastEnd] = [count + 1, offset + end];
+      for (const end of boundariesIn(scanner, chunk)) [count, lastEnd] = [count + 1, offset + end];
       offset += chunk.length;
       await nextTurn();
       if (this.#closed || count >= enough) break;

@@ -1,6 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
 import { GangsawError, explain } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
+import { isStdin } from '../model/stdin.js';
 import type { BlockFile } from '../posix/block-file.js';
 import { keepSpare, positionOf } from '../posix/descriptor.js';
 import type { Guard } from '../posix/guard.js';
@@ -40,7 +41,7 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
   let fd: number | undefined;
   try {
     // Opening a FIFO would otherwise block until it had a writer.
-    fd = path === '-' || path === '/dev/stdin' ? 0 : openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    fd = isStdin(path) ? 0 : openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
     keepSpare(fd, SPARE_DESCRIPTORS);
     const stats = fstatSync(fd, { bigint: true });
     if (stats.isDirectory()) throw new GangsawError('it is a directory; name the files in it instead');

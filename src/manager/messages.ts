@@ -1,25 +1,22 @@
 import type { Input } from '../input/input.js';
 import { describeFailure, isRetryable } from '../model/failure.js';
 import type { Range } from '../model/range.js';
-import { formatCount, plural } from '../model/units.js';
+import { inputName } from '../model/stdin.js';
+import { formatCount, formatLines, plural } from '../model/units.js';
 import type { Effect } from '../plan/effects.js';
 
 type Of<Kind> = Extract<Effect, { kind: Kind }>;
 
-export function nameOf(path: string): string {
-  return path === '-' ? 'stdin' : path;
-}
-
 /** `a.log lines 4,001-8,000 (bytes 196,000-392,000)`. A stream's bytes are looked at before this returns. */
 export async function placeOf(path: string, input: Input | undefined, range: Range | undefined): Promise<string> {
   const end = Math.min(range?.end ?? 0, input?.source.available ?? 0);
-  if (!input || !range || end <= range.start) return nameOf(path);
+  if (!input || !range || end <= range.start) return inputName(path);
   const bytes = `bytes ${formatCount(range.start)}-${formatCount(end)}`;
   try {
     const [first, last] = await Promise.all([input.lines.at(range.start), input.lines.at(end - 1)]);
-    return `${nameOf(path)} ${first === last ? `line ${formatCount(first)}` : `lines ${formatCount(first)}-${formatCount(last)}`} (${bytes})`;
+    return `${inputName(path)} ${formatLines(first, last)} (${bytes})`;
   } catch {
-    return `${nameOf(path)} (${bytes})`;
+    return `${inputName(path)} (${bytes})`;
   }
 }
 

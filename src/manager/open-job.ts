@@ -4,6 +4,7 @@ import { openSource, type Opened } from '../input/open-source.js';
 import { StreamSource } from '../input/stream-source.js';
 import { lengthOf } from '../model/range.js';
 import type { Runner } from '../model/ports.js';
+import { inputName } from '../model/stdin.js';
 import { Delivery } from '../output/delivery.js';
 import type { Destination } from '../output/destination.js';
 import { HeaderStripper } from '../output/header.js';
@@ -61,7 +62,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const before = journal?.enrol(
     place,
     {
-      input: made || path === '-' ? `<${path === '-' ? 'stdin' : path}>` : resolve(path),
+      input: made || path === '-' ? `<${inputName(path)}>` : resolve(path),
       version: version?.(),
       recipe: { ...recipe.identity, ...bearingOnOutput(options, context.unordered) },
     },

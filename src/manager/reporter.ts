@@ -2,10 +2,11 @@ import type { Input } from '../input/input.js';
 import type { Notice } from '../model/events.js';
 import { describeFailure, isRetryable, type Failure } from '../model/failure.js';
 import type { Range } from '../model/range.js';
+import { inputName } from '../model/stdin.js';
 import { formatDuration } from '../model/units.js';
 import type { Effect } from '../plan/effects.js';
 import type { Context } from './context.js';
-import { failureText, nameOf, placeOf, retryText } from './messages.js';
+import { failureText, placeOf, retryText } from './messages.js';
 
 type Of<Kind> = Extract<Effect, { kind: Kind }>;
 
@@ -59,7 +60,7 @@ export class Reporter {
   /** `quiet` is for a failure that the manager reports once for all its jobs. */
   failed(effect: Omit<Of<'fail'>, 'kind' | 'job'>, quiet: boolean): void {
     const { failure: cause } = effect;
-    const failure = { cause, text: `${nameOf(this.#path)}: ${failureText(effect)}` };
+    const failure = { cause, text: `${inputName(this.#path)}: ${failureText(effect)}` };
     this.failure ??= failure;
     // A command that cannot be run has nothing to do with this file, or with the next thousand.
     const general = cause.kind === 'cannotRun' || (cause.kind === 'error' && cause.status === 127);

@@ -39,7 +39,12 @@ if ${SORT} -c out 2>/dev/null || [ -n "$(comm -13 <(cut -f 1 in | uniq) <(keys o
   cat out; [ -z "$(tail -c 1 out)" ] || echo
 else ${SORT} out; fi`;
 
-export async function scriptStages({ map, reduce, combine }: Scripts): Promise<Stages> {
+/** For a choice that `checkStageChoice` has passed. */
+export function stagesOf({ module, map, reduce, combine }: Partial<Scripts> & { module?: string }): Promise<Stages> {
+  return module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module);
+}
+
+async function scriptStages({ map, reduce, combine }: Scripts): Promise<Stages> {
   const filter = (lines: string[]): Recipe['worker'] => ({
     kind: 'filter',
     argv: ['bash', '-c', ['set -eo pipefail', ...lines].join('\n')],

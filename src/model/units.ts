@@ -28,6 +28,10 @@ export function plural(count: number, one: string, many: string = `${one}s`): st
   return `${formatCount(count)} ${count === 1 ? one : many}`;
 }
 
+export function formatLines(first: number, last: number): string {
+  return first === last ? `line ${formatCount(first)}` : `lines ${formatCount(first)}-${formatCount(last)}`;
+}
+
 export function formatSize(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   const number = bytes / 1024 ** power;

@@ -1,6 +1,7 @@
 import { relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Eta } from 'eta';
+import { inputName } from '../model/stdin.js';
 import { plural } from '../model/units.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import { Spool } from '../output/spool.js';
@@ -61,9 +62,7 @@ export class Page implements Merge {
     this.#section = eta.compile(SECTION);
     this.#directory = directory;
     this.#html = new Spool(store);
-    this.#html.append(
-      Buffer.from(eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${list === '-' ? 'stdin' : list}` })),
-    );
+    this.#html.append(Buffer.from(eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${inputName(list)}` })));
   }
 
   add(output: Spool): void {

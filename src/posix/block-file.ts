@@ -1,4 +1,4 @@
-import { closeSync, openSync, unlinkSync } from 'node:fs';
+import { closeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { explain } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
@@ -23,12 +23,7 @@ export class BlockFile {
 
   /** A file with no name, in the temporary directory. */
   static temporary(guard: Guard): BlockFile {
-    return new BlockFile(`a temporary file in ${tmpdir()} (TMPDIR chooses the place)`, () => {
-      const path = guard.tempPath();
-      const fd = openSync(path, 'wx+', 0o600);
-      unlinkSync(path);
-      return fd;
-    });
+    return new BlockFile(`a temporary file in ${tmpdir()} (TMPDIR chooses the place)`, () => guard.tempFile());
   }
 
   get fd(): number {

@@ -1,4 +1,4 @@
-import { mkdirSync, openSync } from 'node:fs';
+import { mkdirSync, openSync, unlinkSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { explain } from '../model/errors.js';
@@ -99,6 +99,14 @@ export class Guard {
   tempPath(): string {
     this.start();
     return `${this.#prefix}${++this.#names}`;
+  }
+
+  /** A descriptor for a file with no name. */
+  tempFile(): number {
+    const path = this.tempPath();
+    const fd = openSync(path, 'wx+', 0o600);
+    unlinkSync(path);
+    return fd;
   }
 
   tempDirectory(): string {

@@ -2,13 +2,14 @@ import { createReadStream, statSync } from 'node:fs';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { MiB } from '../model/limits.js';
+import { isStdin } from '../model/stdin.js';
 import { countNewlines } from '../records/newlines.js';
 
 /** The line that holds each of `offsets`, from one pass over a file. Empty unless it still has `bytes`, as it is or gunzipped. */
 export async function lineNumbers(path: string, bytes: number, offsets: readonly number[]): Promise<Map<number, number>> {
   const found = new Map<number, number>();
   try {
-    const stats = path === '-' || path === '/dev/stdin' ? undefined : statSync(path);
+    const stats = isStdin(path) ? undefined : statSync(path);
     if (!stats?.isFile()) return found;
     const isPlain = stats.size === bytes;
     const file = createReadStream(path, { highWaterMark: MiB });

@@ -2,6 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { GangsawError, STATUS, explain } from '../model/errors.js';
 import { EVENTS_VERSION, type GangsawEvent } from '../model/events.js';
 import { KiB, MiB } from '../model/limits.js';
+import { inputName, isStdin } from '../model/stdin.js';
 import { excerpt } from '../model/text.js';
 import { formatCount } from '../model/units.js';
 import { Reader } from '../posix/reader.js';
@@ -14,7 +15,7 @@ const OPENING = `{"v":${EVENTS_VERSION},"event":"`;
 
 /** Gives each event of a log to `accept`, and says whether the log stops in the middle of a line. `-` is stdin. */
 export async function readEvents(path: string, accept: (event: GangsawEvent) => void): Promise<boolean> {
-  const name = path === '-' ? 'stdin' : path;
+  const name = inputName(path);
   let number = 0;
   let sawEvent = false;
   const refusal = (line: string): GangsawError =>
@@ -53,7 +54,7 @@ async function* textOf(path: string, name: string): AsyncGenerator<string> {
   let fd: number | undefined;
   let reader: Reader | undefined;
   try {
-    fd = path === '-' || path === '/dev/stdin' ? 0 : openSync(path, 'r');
+    fd = isStdin(path) ? 0 : openSync(path, 'r');
     reader = new Reader(fd);
     // It drops a BOM, and holds back a character that is split between chunks.
     const decoder = new TextDecoder();

@@ -1,5 +1,6 @@
+import { inputName } from '../model/stdin.js';
 import { printable } from '../model/text.js';
-import { formatCount, formatDuration, formatSize, plural } from '../model/units.js';
+import { formatCount, formatDuration, formatLines, formatSize, plural } from '../model/units.js';
 import type { Spread } from './durations.js';
 import type { Figures, Report, SlowRange } from './report.js';
 
@@ -60,7 +61,7 @@ export function warningsOf(reports: readonly Report[]): string[] {
 }
 
 export function fileOf(path: string): string {
-  return path === '-' ? 'stdin' : printable(path);
+  return printable(inputName(path));
 }
 
 export function bytesOf({ start, end }: Pick<SlowRange, 'start' | 'end'>): string {
@@ -71,7 +72,7 @@ export function bytesOf({ start, end }: Pick<SlowRange, 'start' | 'end'>): strin
 export function describeRange(range: SlowRange): string {
   const { firstLine, lastLine } = range;
   if (firstLine === null || lastLine === null) return bytesOf(range);
-  return firstLine === lastLine ? `line ${formatCount(firstLine)}` : `lines ${formatCount(firstLine)}-${formatCount(lastLine)}`;
+  return formatLines(firstLine, lastLine);
 }
 
 export function workerOf({ agent, slot }: SlowRange): string {

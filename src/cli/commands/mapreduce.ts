@@ -1,5 +1,5 @@
 import { checkReducers, runMapReduce } from '../../mapreduce/run.js';
-import { checkStageChoice, moduleStages, scriptStages } from '../../mapreduce/stages.js';
+import { checkStageChoice, stagesOf } from '../../mapreduce/stages.js';
 import { usageError } from '../../model/errors.js';
 import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
 import { inSession } from '../session.js';
@@ -28,7 +28,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
   checkStageChoice(all, (name) => `--${name}`);
   checkReducers(reducers);
-  const stages = await (module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module));
+  const stages = await stagesOf({ module, map, reduce, combine });
   return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { engine } }) => {
     await runMapReduce(engine, { inputs, stages, reducers, options: flags, destination: engine.shared! });
   });
