@@ -38,7 +38,9 @@ const standIns = (contents) => ({
   name: 'stand-ins',
   setup(plugin) {
     plugin.onResolve({ filter: /^[^.]/ }, ({ path, importer }) =>
-      importer.includes('/node_modules/') && Object.hasOwn(contents, path) ? { path, namespace: 'stand-in' } : undefined,
+      importer.includes('/node_modules/') && Object.hasOwn(contents, path)
+        ? { path, namespace: 'stand-in' }
+        : undefined,
     );
     plugin.onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: contents[path] }));
   },
@@ -92,7 +94,12 @@ const [cli, libraries] = await Promise.all([
       }),
     ],
   }),
-  build({ ...common, entryPoints: { gangsaw: 'src/cli/boot.ts' }, outdir: 'dist', banner: { js: '#!/usr/bin/env node' } }),
+  build({
+    ...common,
+    entryPoints: { gangsaw: 'src/cli/boot.ts' },
+    outdir: 'dist',
+    banner: { js: '#!/usr/bin/env node' },
+  }),
   build({ ...common, entryPoints: ['worker-bin/*.ts'], outdir: 'dist/workers' }),
   build({
     entryPoints: ['worker-bin/examples/*.ts'],
@@ -104,7 +111,11 @@ const [cli, libraries] = await Promise.all([
 ]);
 const licences = [cli, libraries].flatMap(({ metafile }) =>
   Object.entries(metafile.outputs).flatMap(([bundle, { inputs }]) =>
-    [...new Set(Object.keys(inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []))].map((folder) => {
+    [
+      ...new Set(
+        Object.keys(inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
+      ),
+    ].map((folder) => {
       const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
       return `${bundle} holds ${folder.split('node_modules/').at(-1)}:\n\n${readFileSync(`${folder}/${licence}`, 'utf8')}`;
     }),
@@ -118,6 +129,8 @@ execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], {
 });
 // There may be no Redis for a real run, so every function is compiled. V8 takes a cache only under the flags it was written with.
 setFlagsFromString('--no-lazy');
-const script = new Script(readFileSync('dist/libraries.cjs', 'latin1'), { filename: resolve('dist/libraries.cjs') });
+const script = new Script(readFileSync('dist/libraries.cjs', 'latin1'), {
+  filename: resolve('dist/libraries.cjs'),
+});
 setFlagsFromString('--lazy');
 writeFileSync('dist/libraries.cache', script.createCachedData());

@@ -26,7 +26,10 @@ async function withCluster(body) {
 /** Redis's own CPU seconds for a command: it has one thread, so that is what limits a cluster. */
 async function redisSeconds({ redis }, command) {
   const used = async () =>
-    [...(await redis.info('cpu')).matchAll(/used_cpu_(?:sys|user):([\d.]+)/g)].reduce((sum, [, seconds]) => sum + Number(seconds), 0);
+    [...(await redis.info('cpu')).matchAll(/used_cpu_(?:sys|user):([\d.]+)/g)].reduce(
+      (sum, [, seconds]) => sum + Number(seconds),
+      0,
+    );
   const before = await used();
   const seconds = run(command);
   return { seconds, cpu: (await used()) - before };
@@ -52,7 +55,10 @@ export const FEATURE_ROWS = {
     const file = prose(256 * MiB);
     const canon = (name) => (name === 'pipeline' ? `awk '{print $2 "\t" $1}'` : 'cat');
     const seconds = race(
-      { pipeline: `tr -s ' ' '\\n' <${file} | sort | uniq -c >out`, gangsaw: `gangsaw mapreduce -j2 ${file} --module word-count >out` },
+      {
+        pipeline: `tr -s ' ' '\\n' <${file} | sort | uniq -c >out`,
+        gangsaw: `gangsaw mapreduce -j2 ${file} --module word-count >out`,
+      },
       canon,
       3,
     );
@@ -80,7 +86,10 @@ export const FEATURE_ROWS = {
     const [short, long] = [10_000, 40_000].map((length) => {
       writeFileSync(
         join(DIRECTORY, 'chain'),
-        Array.from({ length }, (_, index) => `j${index}:sleep:{"seconds":0,"after":["${index ? `j${index - 1}` : 'start'}"]}\n`).join(''),
+        Array.from(
+          { length },
+          (_, index) => `j${index}:sleep:{"seconds":0,"after":["${index ? `j${index - 1}` : 'start'}"]}\n`,
+        ).join(''),
       );
       return median([1, 2, 3].map(() => run('gangsaw flow chain')));
     });
@@ -93,7 +102,10 @@ export const FEATURE_ROWS = {
       const remote = `gangsaw ${cluster.flags.join(' ')}`;
       times(
         'a run that does next to nothing',
-        race({ local: `gangsaw -j2 ${log(1000)} -- cat >out`, cluster: `${remote} ${log(1000)} -- cat >out` }),
+        race({
+          local: `gangsaw -j2 ${log(1000)} -- cat >out`,
+          cluster: `${remote} ${log(1000)} -- cat >out`,
+        }),
       );
       for (const [what, file, rounds] of [
         ['64 MiB of a log', log(64 * MiB)],
@@ -116,7 +128,10 @@ export const FEATURE_ROWS = {
       const works = read('events').split('"work-done"').length - 1;
       figure('works a second', works / small.seconds, { digits: 0 });
       figure("works per second of Redis's CPU", works / small.cpu, { digits: 0 });
-      const large = await redisSeconds(cluster, `${remote} ${log(1024 * MiB)} -- cat | cmp - ${log(1024 * MiB)}`);
+      const large = await redisSeconds(
+        cluster,
+        `${remote} ${log(1024 * MiB)} -- cat | cmp - ${log(1024 * MiB)}`,
+      );
       figure('MB a second, in and out together', (2 * 1024 * MiB) / 1e6 / large.seconds, { digits: 0 });
       figure("MB per second of Redis's CPU", (2 * 1024 * MiB) / 1e6 / large.cpu, { digits: 0 });
     }),

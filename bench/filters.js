@@ -19,7 +19,12 @@ function compare(title, file, command, { canon, rounds, without = [] } = {}) {
   const seconds = race(tools, canon, rounds);
   times(title, seconds);
   const over = (name) => seconds.gangsaw / seconds[name];
-  return { over, overParallel: Math.max(over('parallel'), over('parallel --block -1')), seconds, command: tools.gangsaw };
+  return {
+    over,
+    overParallel: Math.max(over('parallel'), over('parallel --block -1')),
+    seconds,
+    command: tools.gangsaw,
+  };
 }
 
 function cost(command, gibibytes, workerSeconds) {
@@ -40,14 +45,20 @@ export const FILTER_ROWS = {
   },
 
   tr() {
-    const { over, overParallel, seconds, command } = compare('tr a-z A-Z, 1 GiB to a file', log(GiB), 'tr a-z A-Z');
+    const { over, overParallel, seconds, command } = compare(
+      'tr a-z A-Z, 1 GiB to a file',
+      log(GiB),
+      'tr a-z A-Z',
+    );
     figure("over parallel's better setting", overParallel, { atMost: 0.8 });
     figure('over the limit', over('limit'));
     cost(command, 1, seconds.serial);
   },
 
   gzip() {
-    const { over, overParallel } = compare('gzip -6, 64 MiB', log(64 * MiB), 'gzip -6', { canon: () => 'gzip -d' });
+    const { over, overParallel } = compare('gzip -6, 64 MiB', log(64 * MiB), 'gzip -6', {
+      canon: () => 'gzip -d',
+    });
     figure('over the limit', over('limit'), { atMost: 1.08 });
     figure("over parallel's better setting", overParallel);
   },
@@ -65,9 +76,14 @@ export const FILTER_ROWS = {
   },
 
   'slow-start'() {
-    const { over } = compare('a filter that takes 1 s to start, 64 MiB', log(64 * MiB), "sh -c 'sleep 1; exec cat'", {
-      without: ['parallel'],
-    });
+    const { over } = compare(
+      'a filter that takes 1 s to start, 64 MiB',
+      log(64 * MiB),
+      "sh -c 'sleep 1; exec cat'",
+      {
+        without: ['parallel'],
+      },
+    );
     figure('over parallel --block -1', over('parallel --block -1'), { atMost: 1.3 });
     figure('over the limit', over('limit'));
   },
@@ -102,7 +118,8 @@ export const FILTER_ROWS = {
 
   count() {
     const file = log(GiB);
-    const canon = (name) => (name === 'wc' ? "awk '{print $3, $1, $2}'" : `awk -F'[:,]' '{print $6, $8, $10}'`);
+    const canon = (name) =>
+      name === 'wc' ? "awk '{print $3, $1, $2}'" : `awk -F'[:,]' '{print $6, $8, $10}'`;
     const seconds = race({ wc: `wc <${file} >out`, gangsaw: `gangsaw -j2 ${file} >out` }, canon);
     times('the built-in count, 1 GiB', seconds);
     figure('over wc', seconds.gangsaw / seconds.wc, { atMost: 0.5 });
@@ -110,7 +127,14 @@ export const FILTER_ROWS = {
 
   scale() {
     const [one, ten] = [1, 10].map((size) =>
-      race({ serial: `grep ERROR <${log(size * GiB)} >out`, gangsaw: `gangsaw -j2 ${log(size * GiB)} -- grep ERROR >out` }, undefined, 3),
+      race(
+        {
+          serial: `grep ERROR <${log(size * GiB)} >out`,
+          gangsaw: `gangsaw -j2 ${log(size * GiB)} -- grep ERROR >out`,
+        },
+        undefined,
+        3,
+      ),
     );
     times('grep ERROR, 10 GiB', ten);
     figure('time per byte, over that at 1 GiB', ten.gangsaw / 10 / one.gangsaw, { atMost: 1.15 });

@@ -51,15 +51,22 @@ function logLine(random, number) {
 
 /** Words from a vocabulary of 50,000, with about the frequencies of real text. */
 function proseLine(random) {
-  const word = () => (Math.floor(50_000 ** random.next()) * 397).toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit]);
+  const word = () =>
+    (Math.floor(50_000 ** random.next()) * 397).toString(26).replace(/\d/g, (digit) => 'qrstuvwxyz'[digit]);
   return `${Array.from({ length: random.int(6, 16) }, word).join(' ')}\n`;
 }
 
 export const log = (size) => generated(`log-${size}`, size, logLine);
 export const prose = (size) => generated(`prose-${size}`, size, proseLine);
 export const distinctKeys = (size) =>
-  generated(`keys-${size}`, size, (random, number) => `${random.int(0, 2 ** 32).toString(16)}-${number}-key\n`, Infinity);
-export const oneKey = (values) => input(`one-key-${values}`, (path) => execaSync('sh', ['-c', `yes a | head -n ${values} >${path}`]));
+  generated(
+    `keys-${size}`,
+    size,
+    (random, number) => `${random.int(0, 2 ** 32).toString(16)}-${number}-key\n`,
+    Infinity,
+  );
+export const oneKey = (values) =>
+  input(`one-key-${values}`, (path) => execaSync('sh', ['-c', `yes a | head -n ${values} >${path}`]));
 export const quotedCsv = (size) =>
   generated(
     `quoted-${size}.csv`,
@@ -79,7 +86,8 @@ export const skewed = (count) =>
       ).join(''),
     ),
   );
-export const packed = (name) => input(`${name}.gz`, (path) => execaSync('sh', ['-c', `gzip <${join(DIRECTORY, name)} >${path}`]));
+export const packed = (name) =>
+  input(`${name}.gz`, (path) => execaSync('sh', ['-c', `gzip <${join(DIRECTORY, name)} >${path}`]));
 
 /** A directory of `count` equal parts of a file, cut at line ends. */
 export const parts = (name, count) =>

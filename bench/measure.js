@@ -16,7 +16,11 @@ export const ENV = { ...inherited, LC_ALL: 'C', GANGSAW_SECRET: 'bench' };
 export function run(command, { nodeOptions = '' } = {}) {
   const began = performance.now();
   const script = `gangsaw() { '${process.execPath}' ${nodeOptions} '${GANGSAW}' "$@"; }; set -o pipefail; ${command}`;
-  const { status, stderr } = spawnSync('bash', ['-c', script], { cwd: DIRECTORY, env: ENV, stdio: ['ignore', 'ignore', 'pipe'] });
+  const { status, stderr } = spawnSync('bash', ['-c', script], {
+    cwd: DIRECTORY,
+    env: ENV,
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
   if (status !== 0) throw new Error(`${command} exited with ${status}: ${stderr.toString()}`);
   return (performance.now() - began) / 1000;
 }
@@ -34,7 +38,8 @@ export function median(numbers) {
  * `canon`, is compared with the first tool's. Then they are timed in turn, round after round. Gives the medians.
  */
 export function race(tools, canon = () => 'cat', rounds = ROUNDS) {
-  const clear = () => ['out', 'out.0', 'out.1'].forEach((name) => rmSync(join(DIRECTORY, name), { force: true }));
+  const clear = () =>
+    ['out', 'out.0', 'out.1'].forEach((name) => rmSync(join(DIRECTORY, name), { force: true }));
   const names = Object.keys(tools);
   const digests = names.map((name) => {
     clear();

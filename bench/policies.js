@@ -29,12 +29,17 @@ const cluster = await Cluster.start(box);
 try {
   await cluster.addAgents(AGENTS);
   for (const policy of POLICIES) {
-    const run = await box.run(['flow', 'stream.flow', ...cluster.flags, '--schedule', policy, '--events', join(directory, policy)], {
-      events: false,
-    });
+    const run = await box.run(
+      ['flow', 'stream.flow', ...cluster.flags, '--schedule', policy, '--events', join(directory, policy)],
+      {
+        events: false,
+      },
+    );
     if (run.status !== 0) throw new Error(run.stderr);
   }
-  process.stdout.write((await box.run(['report', ...POLICIES, '-o', 'report.html'], { events: false, cwd: directory })).stdout);
+  process.stdout.write(
+    (await box.run(['report', ...POLICIES, '-o', 'report.html'], { events: false, cwd: directory })).stdout,
+  );
 } finally {
   await cluster.stop();
   box.remove();

@@ -10,6 +10,9 @@ export function times(title, seconds) {
 export function figure(name, value, { atMost, atLeast, digits = 2 } = {}) {
   const target = atMost ?? atLeast;
   const met = atMost === undefined ? value >= atLeast : value <= atMost;
-  const verdict = target === undefined ? '' : `  (${atMost === undefined ? 'at least' : 'at most'} ${target}: ${met ? 'met' : 'MISSED'})`;
+  const verdict =
+    target === undefined
+      ? ''
+      : `  (${atMost === undefined ? 'at least' : 'at most'} ${target}: ${met ? 'met' : 'MISSED'})`;
   console.log(`  ${name}: ${value.toFixed(digits)}${verdict}`);
 }

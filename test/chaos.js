@@ -14,9 +14,21 @@ const CSV = `id,text\n${seq(4000).replace(/\n/g, ',"a\n1,""b""\nc"\n')}`;
 const CASES = [
   { files: { a: LINES }, args: ['--', 'perl', '-pe', SLOW_COPY], serial: 'cat a' },
   { files: { a: LINES }, args: persistent('slow', '0.0002'), serial: 'cat a' },
-  { files: { a: gzipSync(LINES), b: seq(900), c: '' }, args: ['--', 'perl', '-pe', SLOW_COPY], serial: 'zcat a; cat b c' },
-  { files: { 'a.csv': CSV }, args: ['--range-size', '2k', '--', 'perl', '-pe', SLOW_COPY], serial: 'cat a.csv' },
-  { files: { a: LINES }, args: ['--range-size', '3k', '-c', `perl -pe '${SLOW_COPY}' | grep 7 | sort -r`], serial: 'grep 7 a | sort -r' },
+  {
+    files: { a: gzipSync(LINES), b: seq(900), c: '' },
+    args: ['--', 'perl', '-pe', SLOW_COPY],
+    serial: 'zcat a; cat b c',
+  },
+  {
+    files: { 'a.csv': CSV },
+    args: ['--range-size', '2k', '--', 'perl', '-pe', SLOW_COPY],
+    serial: 'cat a.csv',
+  },
+  {
+    files: { a: LINES },
+    args: ['--range-size', '3k', '-c', `perl -pe '${SLOW_COPY}' | grep 7 | sort -r`],
+    serial: 'grep 7 a | sort -r',
+  },
 ];
 
 async function chaoticRun(seed, totals) {

@@ -29,7 +29,11 @@ t.test('placement', async (t) => {
     [0, 0.99].map((chance) => place('random', agents, undefined, chance).name),
     ['a', 'b'],
   );
-  t.equal(place('least-loaded', agents.slice(2), undefined, 0).name, 'c', 'a work waits its turn behind other clients');
+  t.equal(
+    place('least-loaded', agents.slice(2), undefined, 0).name,
+    'c',
+    'a work waits its turn behind other clients',
+  );
   t.equal(place('least-loaded', [{ ...agents[1], own: 2 }], undefined, 0), undefined);
 });
 
@@ -42,7 +46,8 @@ clusterTest(
     empty: '',
     'twice.mjs': 'import { twice } from "./helper.cjs"; export default (record) => twice(record);',
     'helper.cjs': 'require("node:os"); exports.twice = (text) => text + text;',
-    'post.mjs': 'export default (_, messages) => { messages.post("half"); console.log(messages.isPosted("a")); };',
+    'post.mjs':
+      'export default (_, messages) => { messages.post("half"); console.log(messages.isPosted("a")); };',
     flow: 'a:exec:{"command":"echo ${AGENT:+remote}"}\nb:post.mjs:{"after":["a"]}\nc:sleep:{"seconds":0,"after":["b.half"]}\n',
   },
   { a: 2, b: 1, c: 1 },
@@ -59,12 +64,21 @@ clusterTest(
       ['mapreduce', 'f', '--map', 'cut -c1', '--reduce', 'uniq -c'],
     ]) {
       const [local, remote] = [await box.run(args), await box.run(args.toSpliced(1, 0, ...cluster.flags))];
-      t.same([remote.stdout === local.stdout, remote.status, remote.stderr], [true, local.status, local.stderr], args.join(' '));
+      t.same(
+        [remote.stdout === local.stdout, remote.status, remote.stderr],
+        [true, local.status, local.stderr],
+        args.join(' '),
+      );
       t.ok(remote.all('work-done').every(({ agent }) => 'abc'.includes(agent)));
     }
     t.match(JSON.parse((await box.run(['f', ...cluster.flags])).stdout), { words: 50_000 });
     t.match(await box.run(['flow', 'flow', ...cluster.flags]), { stdout: /^remote\ntrue\n$/, status: 0 });
-    const noisy = await box.run(['empty', ...cluster.flags, '-c', 'echo "[$GANGSAW_SECRET$GANGSAW_CLUSTER]"; seq 300000 >&2']);
+    const noisy = await box.run([
+      'empty',
+      ...cluster.flags,
+      '-c',
+      'echo "[$GANGSAW_SECRET$GANGSAW_CLUSTER]"; seq 300000 >&2',
+    ]);
     t.same([noisy.stdout, noisy.stderr === seq(300_000)], ['[]\n', true]);
     const { text } = await mapReduce({
       cluster: cluster.url,
@@ -81,16 +95,22 @@ clusterTest(
   },
 );
 
-clusterTest('the policies place works as they say', { f: seq(6) }, { a: 1, b: 3, c: 2 }, async (t, box, cluster) => {
-  const placed = async (...flags) => agentsOf(await box.run(['f', '--range-size', '1', ...cluster.flags, ...flags, '--', 'cat']));
-  t.equal(await placed('-j1', '--schedule', 'round-robin'), 'abcabc');
-  t.equal(await placed('-j1'), 'bbbbbb');
-  t.equal(
-    [...(await placed('--schedule', 'random'))].sort((one, other) => one.localeCompare(other)).join(''),
-    'abbbcc',
-    '-j defaults to all the slots',
-  );
-});
+clusterTest(
+  'the policies place works as they say',
+  { f: seq(6) },
+  { a: 1, b: 3, c: 2 },
+  async (t, box, cluster) => {
+    const placed = async (...flags) =>
+      agentsOf(await box.run(['f', '--range-size', '1', ...cluster.flags, ...flags, '--', 'cat']));
+    t.equal(await placed('-j1', '--schedule', 'round-robin'), 'abcabc');
+    t.equal(await placed('-j1'), 'bbbbbb');
+    t.equal(
+      [...(await placed('--schedule', 'random'))].sort((one, other) => one.localeCompare(other)).join(''),
+      'abbbcc',
+      '-j defaults to all the slots',
+    );
+  },
+);
 
 clusterTest(
   'two clients share the agents, and no agent exceeds its slots',
@@ -98,7 +118,9 @@ clusterTest(
   { a: 1, b: 2 },
   async (t, box, cluster) => {
     const script = `echo + $GANGSAW_FILE >>log; ${WAIT}; sleep 0.02; cat; echo - >>log`;
-    const runs = ['f', 'g'].map((file) => box.start([file, '--range-size', '6', ...cluster.flags, '-c', script]));
+    const runs = ['f', 'g'].map((file) =>
+      box.start([file, '--range-size', '6', ...cluster.flags, '-c', script]),
+    );
     await until(async () => (await cluster.status()).agents.every(({ slots, waiting }) => waiting === slots));
     box.write('go', '');
     t.same(
@@ -128,7 +150,14 @@ clusterTest(
   async (t, box, cluster) => {
     const holder = box.start(['f', ...cluster.flags, '-c', `${WAIT}; cat`]);
     await until(() => holder.running.length === 1);
-    const run = box.start(['f', ...cluster.flags, '--retries', '0', '-c', 'cat; echo $AGENT | tee -a $SHARED/ran']);
+    const run = box.start([
+      'f',
+      ...cluster.flags,
+      '--retries',
+      '0',
+      '-c',
+      'cat; echo $AGENT | tee -a $SHARED/ran',
+    ]);
     await until(async () => (await cluster.status()).agents[0].waiting === 1);
     await cluster.addAgents({ b: 1 });
     t.match(await run.ended, { stdout: /^x\nb\n$/, status: 0, stderr: /^$/ });
@@ -137,49 +166,73 @@ clusterTest(
   },
 );
 
-clusterTest('nothing unsigned, altered or replayed is run', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
-  const {
-    redis,
-    agents: [agent],
-  } = cluster;
-  const args = ['f', ...cluster.flags, '--retries', '0', '-c', 'cat >>ran'];
-  t.match(await box.run(args, { env: { GANGSAW_SECRET: '' } }), { status: 2, stderr: /needs GANGSAW_SECRET/ });
-  t.match(await box.run(args, { env: { GANGSAW_SECRET: 'another' } }), { status: 125, stderr: /another GANGSAW_SECRET/ });
-  t.match(await box.run(['cluster', 'terminate', ...cluster.flags], { events: false, env: { GANGSAW_SECRET: 'another' } }), {
-    status: 125,
-  });
+clusterTest(
+  'nothing unsigned, altered or replayed is run',
+  { f: 'x\n' },
+  { a: 1 },
+  async (t, box, cluster) => {
+    const {
+      redis,
+      agents: [agent],
+    } = cluster;
+    const args = ['f', ...cluster.flags, '--retries', '0', '-c', 'cat >>ran'];
+    t.match(await box.run(args, { env: { GANGSAW_SECRET: '' } }), {
+      status: 2,
+      stderr: /needs GANGSAW_SECRET/,
+    });
+    t.match(await box.run(args, { env: { GANGSAW_SECRET: 'another' } }), {
+      status: 125,
+      stderr: /another GANGSAW_SECRET/,
+    });
+    t.match(
+      await box.run(['cluster', 'terminate', ...cluster.flags], {
+        events: false,
+        env: { GANGSAW_SECRET: 'another' },
+      }),
+      {
+        status: 125,
+      },
+    );
 
-  // While a first work holds the slot, a second lies in Redis, where it can be changed.
-  const tampered = async (change) => {
-    await box.sh('rm -f go');
-    const holder = box.start(['f', ...cluster.flags, '-c', `${WAIT}; cat`]);
-    await until(() => holder.running.length === 1);
-    const victim = box.start(args);
-    const [queue] = await until(() => redis.keys('gangsaw:*:wait').then((keys) => keys.length === 1 && keys));
-    const id = await redis.lindex(queue, 0);
-    await change({ queue, id, job: queue.replace(/wait$/, id) });
-    box.write('go', '');
-    return (await Promise.all([victim.ended, holder.ended]))[0];
-  };
-  t.match(await tampered(async ({ job }) => redis.hset(job, 'data', (await redis.hget(job, 'data')).replace('>>ran', '>>bad'))), {
-    status: 125,
-  });
-  t.match(agent.stderr, /refused a work that is unsigned or altered/);
-  t.match(
-    await tampered(async ({ id }) => {
-      const [key] = await redis.keys(`gangsaw:*:input:${id}`);
-      await redis.hset(key, 0, (await redis.hgetBuffer(key, 0)).fill('y', 28));
-    }),
-    { status: 125, stderr: /unsigned, altered/ },
-  );
-  t.same(box.list('agents/a'), ['.keep']);
-  await tampered(async ({ queue, job }) => {
-    await redis.copy(job, queue.replace(/wait$/, 'again'));
-    await redis.lpush(queue, 'again');
-  });
-  await until(() => agent.stderr.includes('refused a work that was sent before'));
-  t.equal(box.read('agents/a/ran'), 'x\n');
-});
+    // While a first work holds the slot, a second lies in Redis, where it can be changed.
+    const tampered = async (change) => {
+      await box.sh('rm -f go');
+      const holder = box.start(['f', ...cluster.flags, '-c', `${WAIT}; cat`]);
+      await until(() => holder.running.length === 1);
+      const victim = box.start(args);
+      const [queue] = await until(() =>
+        redis.keys('gangsaw:*:wait').then((keys) => keys.length === 1 && keys),
+      );
+      const id = await redis.lindex(queue, 0);
+      await change({ queue, id, job: queue.replace(/wait$/, id) });
+      box.write('go', '');
+      return (await Promise.all([victim.ended, holder.ended]))[0];
+    };
+    t.match(
+      await tampered(async ({ job }) =>
+        redis.hset(job, 'data', (await redis.hget(job, 'data')).replace('>>ran', '>>bad')),
+      ),
+      {
+        status: 125,
+      },
+    );
+    t.match(agent.stderr, /refused a work that is unsigned or altered/);
+    t.match(
+      await tampered(async ({ id }) => {
+        const [key] = await redis.keys(`gangsaw:*:input:${id}`);
+        await redis.hset(key, 0, (await redis.hgetBuffer(key, 0)).fill('y', 28));
+      }),
+      { status: 125, stderr: /unsigned, altered/ },
+    );
+    t.same(box.list('agents/a'), ['.keep']);
+    await tampered(async ({ queue, job }) => {
+      await redis.copy(job, queue.replace(/wait$/, 'again'));
+      await redis.lpush(queue, 'again');
+    });
+    await until(() => agent.stderr.includes('refused a work that was sent before'));
+    t.equal(box.read('agents/a/ran'), 'x\n');
+  },
+);
 
 test('TLS and a password work, and the password is never shown', { f: seq(9) }, async (t, box) => {
   await box.sh(
@@ -210,10 +263,24 @@ test('TLS and a password work, and the password is never shown', { f: seq(9) }, 
     t.same([run.stdout, untrusted.status, wrong.status, down.status], [seq(9), 125, 125, 125]);
     t.match(
       [untrusted.stderr, wrong.stderr, down.stderr],
-      [/certificate/, /WRONGPASS/, /^gangsaw: cannot reach the cluster at redis:\/\/127.0.0.1:\d+: connection refused\n$/],
+      [
+        /certificate/,
+        /WRONGPASS/,
+        /^gangsaw: cannot reach the cluster at redis:\/\/127.0.0.1:\d+: connection refused\n$/,
+      ],
     );
-    const shown = [agent, run, wrong, down, await box.sh('gangsaw ps'), await box.run(['f', `--clustr=${cluster.url}`])];
-    t.notMatch(shown.map(({ stdout, stderr, events }) => stdout + stderr + JSON.stringify(events)).join(), /hunter2|a secret for/);
+    const shown = [
+      agent,
+      run,
+      wrong,
+      down,
+      await box.sh('gangsaw ps'),
+      await box.run(['f', `--clustr=${cluster.url}`]),
+    ];
+    t.notMatch(
+      shown.map(({ stdout, stderr, events }) => stdout + stderr + JSON.stringify(events)).join(),
+      /hunter2|a secret for/,
+    );
   } finally {
     await cluster.stop();
   }
@@ -224,13 +291,19 @@ clusterTest(
   { f: seq(9), big: seq(2_000_000) },
   { a: 1 },
   async (t, box, cluster) => {
-    const both = () => Promise.all([['f'], ['agent']].map((args) => box.run([...args, ...cluster.flags], { events: false })));
+    const both = () =>
+      Promise.all([['f'], ['agent']].map((args) => box.run([...args, ...cluster.flags], { events: false })));
     await cluster.redis.config('SET', 'maxmemory-policy', 'allkeys-lru');
-    for (const run of await both()) t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is set to evict keys[^\n]*\n$/ });
+    for (const run of await both())
+      t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is set to evict keys[^\n]*\n$/ });
     await cluster.redis.config('SET', 'maxmemory-policy', 'noeviction', 'maxmemory', '6mb');
-    t.match(await box.run(['big', '--range-size', '9M', ...cluster.flags, '--', 'cat']), { status: 125, stderr: /Redis at \S+ is full/ });
+    t.match(await box.run(['big', '--range-size', '9M', ...cluster.flags, '--', 'cat']), {
+      status: 125,
+      stderr: /Redis at \S+ is full/,
+    });
     await cluster.redis.config('SET', 'maxmemory', '1');
-    for (const run of await both()) t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is full[^\n]*\n$/ });
+    for (const run of await both())
+      t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is full[^\n]*\n$/ });
     t.match(await box.run(['f', '--cluster', `${cluster.url}/99`]), { status: 125, stderr: /DB index/ });
   },
 );

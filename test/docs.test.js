@@ -22,7 +22,8 @@ function examplesOf(page) {
 
 for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
   test(`the examples in ${page} print what it says`, {}, async (t, box) => {
-    for (const name of ['fixtures', 'worker-bin']) cpSync(join(ROOT, name), box.path(name), { recursive: true });
+    for (const name of ['fixtures', 'worker-bin'])
+      cpSync(join(ROOT, name), box.path(name), { recursive: true });
     mkdirSync(box.path('node_modules'));
     symlinkSync(ROOT, box.path('node_modules/gangsaw'));
     for (const { command, output } of examplesOf(page)) {
@@ -33,7 +34,9 @@ for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
 }
 
 test('every link leads somewhere, and every flag is in the manual', {}, async (t, box) => {
-  const links = PAGES.flatMap((page) => [...textOf(page).matchAll(/\]\(([^)#:]+)[)#]/g)].map(([, target]) => join(dirname(page), target)));
+  const links = PAGES.flatMap((page) =>
+    [...textOf(page).matchAll(/\]\(([^)#:]+)[)#]/g)].map(([, target]) => join(dirname(page), target)),
+  );
   t.same(
     links.filter((path) => !existsSync(join(ROOT, path))),
     [],
@@ -46,7 +49,9 @@ test('every link leads somewhere, and every flag is in the manual', {}, async (t
   t.same(
     [
       flags.length > 100,
-      flags.filter(([, short, long]) => !manual.includes(long) && !manual.includes(`\`${short}`)).map(([, , long]) => long),
+      flags
+        .filter(([, short, long]) => !manual.includes(long) && !manual.includes(`\`${short}`))
+        .map(([, , long]) => long),
     ],
     [true, []],
   );

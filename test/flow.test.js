@@ -5,7 +5,10 @@ import { lines, seq, test } from './support/sandbox.js';
 const exec = (id, command, settings = {}) => `${id}:exec:${JSON.stringify({ command, ...settings })}\n`;
 /** Ends only if the others are running too. */
 const meets = (id, other, after) =>
-  exec(id, `touch ${id}.up; until [ -e ${other}.up ]; do sleep 0.01; done; echo ${id}`, { after, timeout: 20 });
+  exec(id, `touch ${id}.up; until [ -e ${other}.up ]; do sleep 0.01; done; echo ${id}`, {
+    after,
+    timeout: 20,
+  });
 const DIAMOND =
   meets('a', 'b', ['c', 'd', 'e']) +
   meets('b', 'a', ['c', 'd', 'e']) +
@@ -18,7 +21,10 @@ test(
   { flow: `\uFEFF# a comment\r\n\r\n${DIAMOND.replaceAll('}\n', '}\r\n')}` },
   async (t, box) => {
     t.equal((await box.run(['flow', 'flow', '--dry-run'])).stdout, 'wave 1: d e\nwave 2: c\nwave 3: a b\n');
-    t.match((await box.run(['flow', 'flow', '--graph'])).stdout, /^flowchart LR\n[^]*\n {2}d --> c\n {2}e --> c\n/);
+    t.match(
+      (await box.run(['flow', 'flow', '--graph'])).stdout,
+      /^flowchart LR\n[^]*\n {2}d --> c\n {2}e --> c\n/,
+    );
     t.same(box.list(), ['flow']);
     t.match(await box.run(['flow', 'flow']), { stdout: /^(d\ne|e\nd)\nc\n(a\nb|b\na)\n$/, status: 0 });
   },
@@ -37,7 +43,10 @@ test(
   },
   async (t, box) => {
     const run = await box.run(['flow', 'sub/flow']);
-    t.same([run.stdout, run.status, run.all('job-ended').map(({ id }) => id)], ['hello false true\n', 0, ['last', 'm', 'c']]);
+    t.same(
+      [run.stdout, run.status, run.all('job-ended').map(({ id }) => id)],
+      ['hello false true\n', 0, ['last', 'm', 'c']],
+    );
   },
 );
 
@@ -101,7 +110,10 @@ test('--resume skips finished jobs whose line and predecessors are unchanged', {
 
 test('a flow that is wrong is refused, with its line, before anything runs', {}, async (t, box) => {
   for (const [text, why] of [
-    [exec('a', 'x', { after: ['b'] }) + exec('b', 'x', { after: ['a.half'] }), 'a cycle: a waits for b waits for a'],
+    [
+      exec('a', 'x', { after: ['b'] }) + exec('b', 'x', { after: ['a.half'] }),
+      'a cycle: a waits for b waits for a',
+    ],
     [exec('a', 'x', { after: ['nobody'] }), 'no job has the id nobody'],
     ['a:exce:{}', 'unknown class "exce"'],
     [exec('first', 'x'), 'already used on line 1'],
@@ -123,8 +135,10 @@ test(
   'runFlow runs a chain of 10,000 jobs',
   {
     chain:
-      seq(10_000).replace(/(\d+)\n/g, (_, n) => `j${n}:sleep:{"seconds":0,"after":["${n > 1 ? `j${n - 1}` : 'start'}"]}\n`) +
-      exec('end', 'echo end', { after: ['j10000'] }),
+      seq(10_000).replace(
+        /(\d+)\n/g,
+        (_, n) => `j${n}:sleep:{"seconds":0,"after":["${n > 1 ? `j${n - 1}` : 'start'}"]}\n`,
+      ) + exec('end', 'echo end', { after: ['j10000'] }),
   },
   async (t, box) => {
     const statuses = ({ jobs }) => [...new Set(Object.values(jobs).map(({ status }) => status))];

@@ -3,15 +3,22 @@ import { PYTHON, lines, persistent, seq, test } from './support/sandbox.js';
 
 /** cat, as a command that the table does not know. */
 const COPY = ['perl', '-pe', '1'];
-const dictReader = (body, setUp = '') => `python3 -S -c 'import csv, sys; ${setUp}[${body} for row in csv.DictReader(sys.stdin)]'`;
+const dictReader = (body, setUp = '') =>
+  `python3 -S -c 'import csv, sys; ${setUp}[${body} for row in csv.DictReader(sys.stdin)]'`;
 const TABLE = `id,kind,note\n${seq(30).replace(/(\d+)\n/g, (_, id) => `${id},${id % 3 ? 'x' : 'y'},"a, b"\n`)}`;
 
 test('a row equal to the header stays', { 'f.csv': 'h\n1\nh\n2\n' }, async (t, box) => {
-  for (const command of [['cat'], COPY]) t.same(await atEveryCut(box.path('f.csv'), 8, { command }), ['h\n1\nh\n2\n']);
+  for (const command of [['cat'], COPY])
+    t.same(await atEveryCut(box.path('f.csv'), 8, { command }), ['h\n1\nh\n2\n']);
 });
 
 test('equal first lines are not headers', { 'f.csv': 'k,v\n1,x\n2,x\n3,x\n' }, async (t, box) => {
-  const command = [PYTHON, '-S', '-c', 'import csv, sys; [print(row["v"]) for row in csv.DictReader(sys.stdin)]'];
+  const command = [
+    PYTHON,
+    '-S',
+    '-c',
+    'import csv, sys; [print(row["v"]) for row in csv.DictReader(sys.stdin)]',
+  ];
   t.same(await atEveryCut(box.path('f.csv'), 16, { command }), ['x\nx\nx\n']);
 });
 
@@ -38,32 +45,57 @@ test("everyday commands give the serial run's bytes with no flag", { 'f.csv': TA
     [dictReader('print(row["kind"])'), true],
     [dictReader('print(row["id"])', 'print("number"); '), true],
   ]) {
-    const [serial, split] = [await box.sh(`cat f.csv | ${command}`), await box.sh(`gangsaw f.csv --events 3 -- ${command}`)];
-    t.same([split.stdout, split.status, split.all('work-done').length > 1], [serial.stdout, 0, splits], command);
+    const [serial, split] = [
+      await box.sh(`cat f.csv | ${command}`),
+      await box.sh(`gangsaw f.csv --events 3 -- ${command}`),
+    ];
+    t.same(
+      [split.stdout, split.status, split.all('work-done').length > 1],
+      [serial.stdout, 0, splits],
+      command,
+    );
   }
   t.match(JSON.parse((await box.run(['f.csv'])).stdout), { lines: 31, bytes: TABLE.length });
   for (const script of ['perl -pe 1 | wc -l', 'perl -pe 1 | sort', "grep y | perl -e '<>; print <STDIN>'"])
-    t.equal((await box.run(['f.csv', '-c', script])).stdout, (await box.sh(`<f.csv ${script}`)).stdout, script);
+    t.equal(
+      (await box.run(['f.csv', '-c', script])).stdout,
+      (await box.sh(`<f.csv ${script}`)).stdout,
+      script,
+    );
   for (const habit of ['copies', 'skips-header'])
-    t.equal((await box.run(['f.csv', ...persistent(habit)])).stdout, TABLE, `a persistent worker that ${habit}`);
+    t.equal(
+      (await box.run(['f.csv', ...persistent(habit)])).stdout,
+      TABLE,
+      `a persistent worker that ${habit}`,
+    );
   t.equal(lines((await box.run(['f.csv', '--unordered', '--', ...COPY])).stdout)[0], 'id,kind,note');
 });
 
-test('a command that prints its header only with a record is stopped, not guessed at', { 'f.csv': TABLE }, async (t, box) => {
-  const lazy = ['--', 'perl', '-e', '$header = <>; while (<>) { print $header unless $n++; print }'];
-  const stopped = await box.run(['f.csv', ...lazy]);
-  t.match(stopped, { status: 125, stderr: /--output-header 1/ });
-  t.ok(TABLE.startsWith(stopped.stdout));
-  t.match(
-    await box.run([box.write('long.csv', `n\n${seq(500)}`), '--', 'perl', '-e', '<>; while (<>) { print "renamed\n" unless $n++; print }']),
-    { status: 125, stderr: /--output-header 1/ },
-  );
-  t.equal((await box.run(['f.csv', '--output-header', '1', ...lazy])).stdout, TABLE);
-  t.match(await box.run(['f.csv', '--', 'perl', '-e', '@all = <>; print scalar(@all), "\n"']), {
-    status: 125,
-    stderr: /for the header alone.*--merge/,
-  });
-});
+test(
+  'a command that prints its header only with a record is stopped, not guessed at',
+  { 'f.csv': TABLE },
+  async (t, box) => {
+    const lazy = ['--', 'perl', '-e', '$header = <>; while (<>) { print $header unless $n++; print }'];
+    const stopped = await box.run(['f.csv', ...lazy]);
+    t.match(stopped, { status: 125, stderr: /--output-header 1/ });
+    t.ok(TABLE.startsWith(stopped.stdout));
+    t.match(
+      await box.run([
+        box.write('long.csv', `n\n${seq(500)}`),
+        '--',
+        'perl',
+        '-e',
+        '<>; while (<>) { print "renamed\n" unless $n++; print }',
+      ]),
+      { status: 125, stderr: /--output-header 1/ },
+    );
+    t.equal((await box.run(['f.csv', '--output-header', '1', ...lazy])).stdout, TABLE);
+    t.match(await box.run(['f.csv', '--', 'perl', '-e', '@all = <>; print scalar(@all), "\n"']), {
+      status: 125,
+      stderr: /for the header alone.*--merge/,
+    });
+  },
+);
 
 test('CSVs as people save them', {}, async (t, box) => {
   const quoted = TABLE.replaceAll('a, b', 'a\n9,b');
@@ -83,7 +115,10 @@ test('CSVs as people save them', {}, async (t, box) => {
     ['utf16.csv', Buffer.from(`\uFEFF${quoted}`, 'utf16le'), reader(',', 0, 'utf-16')],
   ]) {
     box.write(name, content);
-    const [serial, split] = [await box.sh(`cat ${name} | ${command}`), await box.sh(`gangsaw ${name} -j7 -- ${command}`)];
+    const [serial, split] = [
+      await box.sh(`cat ${name} | ${command}`),
+      await box.sh(`gangsaw ${name} -j7 -- ${command}`),
+    ];
     t.same([split.stdout, split.status, lines(serial.stdout).length], [serial.stdout, 0, 30], name);
     t.same((await box.run([name, '--', ...COPY])).raw, Buffer.from(content));
   }
@@ -99,7 +134,11 @@ test(
       ['s', `perl -e 'exit 1 if <> !~ /^>/; print ">a\\n", <>'`],
     ]) {
       const split = await box.sh(`cat ${file} | gangsaw - -j7 --events 3 -- ${command}`);
-      t.same([split.stdout, split.all('work-done').length > 1], [(await box.sh(`cat ${file} | ${command}`)).stdout, true], command);
+      t.same(
+        [split.stdout, split.all('work-done').length > 1],
+        [(await box.sh(`cat ${file} | ${command}`)).stdout, true],
+        command,
+      );
     }
   },
 );

@@ -38,6 +38,10 @@ for (const [name, script] of [
 ]) {
   test(`it installs from ${name}, as a command and as a typed library`, FILES, async (t, box) => {
     const run = await box.sh(script);
-    t.match(run, { stdout: exactly('5\n9\n9\n9 36\n'), status: 0 }, run.status === 0 ? 'all work' : run.stderr);
+    t.match(
+      run,
+      { stdout: exactly('5\n9\n9\n9 36\n'), status: 0 },
+      run.status === 0 ? 'all work' : run.stderr,
+    );
   });
 }

@@ -118,7 +118,11 @@ test(
         await box.sh(`cat ${file} | ${form.replace(/^-- /, '').replace(/^-c/, 'bash -c')}`),
         await box.sh(`gangsaw -j3 ${file} --events 3 ${form}`),
       ];
-      t.same([split.stdout, split.status, split.all('work-done').length], [serial.stdout, serial.status, works], form);
+      t.same(
+        [split.stdout, split.status, split.all('work-done').length],
+        [serial.stdout, serial.status, works],
+        form,
+      );
       t.match(split.stderr, works === 1 ? /^gangsaw: \S+ running as one work: [^\n]+\n$/ : /^$/);
     }
   },
@@ -127,11 +131,26 @@ test(
 test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
   const merged = (merge, ...command) => box.run(['-j3', 'f', '--merge', merge, '--', ...command]);
   t.equal((await merged('concat', 'wc', '-l')).stdout, '3\n3\n3\n', 'overrides the table');
-  t.equal((await merged('sum', 'awk', '{s+=$1} END {print "rows", NR, s/10, -s}')).stdout, 'rows 9 4.5 -45\n');
+  t.equal(
+    (await merged('sum', 'awk', '{s+=$1} END {print "rows", NR, s/10, -s}')).stdout,
+    'rows 9 4.5 -45\n',
+  );
   t.equal((await merged('sort -rn | head -2', 'tail', '-1')).stdout, '9\n6\n');
-  t.equal((await box.run(['t.csv', '--merge', 'sum', '--', 'awk', 'END {print NR}'])).stdout, '10\n', 'a header is counted once');
-  t.match(await merged('sum', 'awk', 'END {print "x" $0, 1}'), { status: 125, stdout: /^$/, stderr: /cannot sum/ });
-  t.match(await merged('cat; exit 4', 'cat'), { status: 4, stdout: /^$/, stderr: /the merge command exited with status 4/ });
+  t.equal(
+    (await box.run(['t.csv', '--merge', 'sum', '--', 'awk', 'END {print NR}'])).stdout,
+    '10\n',
+    'a header is counted once',
+  );
+  t.match(await merged('sum', 'awk', 'END {print "x" $0, 1}'), {
+    status: 125,
+    stdout: /^$/,
+    stderr: /cannot sum/,
+  });
+  t.match(await merged('cat; exit 4', 'cat'), {
+    status: 4,
+    stdout: /^$/,
+    stderr: /the merge command exited with status 4/,
+  });
   t.match(
     await merged('cat', 'sh', '-c', 'cat; [ $GANGSAW_START = 0 ]'),
     { status: 1, stdout: /^$/ },
@@ -141,8 +160,13 @@ test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
 
 test('check', { f: seq(2000), 'table.txt': `k,v\n${seq(99).replace(/\n/g, ',x\n')}` }, async (t, box) => {
   const check = (file, code, ...flags) =>
-    box.run(['check', file, ...flags, '--', 'python3', '-S', '-c', `import csv, sys; ${code}`], { events: false });
-  t.match(await check('f', 'print(sys.stdin.read(), end="")'), { status: 0, stdout: /agree on the first 500 records/ });
+    box.run(['check', file, ...flags, '--', 'python3', '-S', '-c', `import csv, sys; ${code}`], {
+      events: false,
+    });
+  t.match(await check('f', 'print(sys.stdin.read(), end="")'), {
+    status: 0,
+    stdout: /agree on the first 500 records/,
+  });
   t.match(await check('f', 'print(len(list(sys.stdin)))'), {
     status: 1,
     stdout: /line 1:\n {2}whole: "500\\n"\n {2}split: "\d+\\n"\nWith --merge sum they agree/,
@@ -152,6 +176,9 @@ test('check', { f: seq(2000), 'table.txt': `k,v\n${seq(99).replace(/\n/g, ',x\n'
     status: 1,
     stdout: /With --header 1 they agree/,
   });
-  t.match(await check('f', '[print(*pair) for pair in enumerate(sys.stdin)]'), { status: 1, stdout: /needs the whole input/ });
+  t.match(await check('f', '[print(*pair) for pair in enumerate(sys.stdin)]'), {
+    status: 1,
+    stdout: /needs the whole input/,
+  });
   t.match(await check('f', 'sys.exit("broken")'), { stderr: /broken\n.*fails on the whole sample/ });
 });

@@ -26,18 +26,24 @@ const SOLE_IMPORTERS = { koffi: 'posix', bullmq: 'cluster', ioredis: 'cluster' }
 const imports = readdirSync(join(ROOT, 'src'), { recursive: true })
   .filter((file) => file.endsWith('.ts'))
   .flatMap((file) =>
-    [...readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(/(?:from |import\(|^import )'([^']+)'/gm)].map(([, name]) => ({
-      file,
-      folder: file.split('/')[0],
-      name,
-      target: name.startsWith('.') ? join(dirname(file), name).split('/')[0].replace(/\.js$/, '.ts') : undefined,
-    })),
+    [...readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(/(?:from |import\(|^import )'([^']+)'/gm)].map(
+      ([, name]) => ({
+        file,
+        folder: file.split('/')[0],
+        name,
+        target: name.startsWith('.')
+          ? join(dirname(file), name).split('/')[0].replace(/\.js$/, '.ts')
+          : undefined,
+      }),
+    ),
   );
 const offenders = (isWrong) => imports.filter(isWrong).map(({ file, name }) => `${file} imports ${name}`);
 
 t.ok(imports.length > 100);
 t.same(
-  offenders(({ folder, target = folder }) => !ORDER.includes(target) || ORDER.indexOf(target) > ORDER.indexOf(folder)),
+  offenders(
+    ({ folder, target = folder }) => !ORDER.includes(target) || ORDER.indexOf(target) > ORDER.indexOf(folder),
+  ),
   [],
   'a folder imports only from those before it',
 );

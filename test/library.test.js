@@ -39,18 +39,23 @@ test("a failed job's stream gives its prefix and then an error", { a: seq(3) }, 
   t.same([seen, job.exitStatus], ['1\n2\n', 1]);
 });
 
-test('close rejects, and does not hang, where an output has no reader', { small: seq(9), big: seq(1_000_000) }, async (t, box) => {
-  for (const name of ['small', 'big']) {
+test(
+  'close rejects, and does not hang, where an output has no reader',
+  { small: seq(9), big: seq(1_000_000) },
+  async (t, box) => {
+    for (const name of ['small', 'big']) {
+      const manager = new Manager({ command: ['cat'] });
+      manager.submit(box.path(name));
+      await t.rejects(manager.close(), /has no reader/);
+    }
     const manager = new Manager({ command: ['cat'] });
-    manager.submit(box.path(name));
-    await t.rejects(manager.close(), /has no reader/);
-  }
-  const manager = new Manager({ command: ['cat'] });
-  const jobs = [manager.submit(box.path('big')), manager.submit(box.path('big'))];
-  const closed = manager.close();
-  for (const job of jobs) t.ok((await text(job.output)) === seq(1_000_000), 'but outputs may be read one after another');
-  await closed;
-});
+    const jobs = [manager.submit(box.path('big')), manager.submit(box.path('big'))];
+    const closed = manager.close();
+    for (const job of jobs)
+      t.ok((await text(job.output)) === seq(1_000_000), 'but outputs may be read one after another');
+    await closed;
+  },
+);
 
 test('cancel, a destroyed stream and an AbortSignal stop the workers', { a: seq(9) }, async (t, box) => {
   const controller = new AbortController();
@@ -85,13 +90,17 @@ test('bad options are refused at once', {}, async (t) => {
   }
 });
 
-test('the library prints nothing, and lets the process end even with no close', { a: seq(9) }, async (t, box) => {
-  box.write(
-    'main.mjs',
-    `import { Manager } from '${import.meta.resolve('gangsaw')}';
+test(
+  'the library prints nothing, and lets the process end even with no close',
+  { a: seq(9) },
+  async (t, box) => {
+    box.write(
+      'main.mjs',
+      `import { Manager } from '${import.meta.resolve('gangsaw')}';
     const manager = new Manager({ script: 'echo noise >&2; exit 3' });
     const job = manager.submit('a');
     console.log((await job.summary).status);`,
-  );
-  t.match(await box.sh('node main.mjs'), { stdout: /^failed\n$/, stderr: /^$/, status: 0 });
-});
+    );
+    t.match(await box.sh('node main.mjs'), { stdout: /^failed\n$/, stderr: /^$/, status: 0 });
+  },
+);

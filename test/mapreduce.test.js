@@ -5,8 +5,23 @@ import { ONCE, lines, seq, test, until } from './support/sandbox.js';
 
 const SUM = `awk -F'\t' '$1 != k && NR > 1 {print k "\t" n; n = 0} {k = $1; n += $2} END {print k "\t" n}'`;
 const random = new Random(3);
-const WORDS = ['a', 'A', 'é', '日本', '😀', '\uFF21', '__proto__', '10', '9', 'a\b', ...lines(seq(300)).map((number) => `w${number}`)];
-const textOf = (count) => Array.from({ length: count }, () => random.pick(WORDS) + random.pick([' ', '  ', '\t', '\n', '\r\n'])).join('');
+const WORDS = [
+  'a',
+  'A',
+  'é',
+  '日本',
+  '😀',
+  '\uFF21',
+  '__proto__',
+  '10',
+  '9',
+  'a\b',
+  ...lines(seq(300)).map((number) => `w${number}`),
+];
+const textOf = (count) =>
+  Array.from({ length: count }, () => random.pick(WORDS) + random.pick([' ', '  ', '\t', '\n', '\r\n'])).join(
+    '',
+  );
 const BOOKS = { one: textOf(30_000), two: textOf(200) };
 const serially = (box, value) =>
   box.sh(`python3 -c '
@@ -21,7 +36,10 @@ test('keys are grouped bytewise, in any locale', { f: 'a\nA\na b\na\nB\n' }, asy
   await box.sh('localedef -i en_US -f UTF-8 ./en_US.UTF-8');
   const env = { LOCPATH: box.dir, LC_ALL: 'en_US.UTF-8' };
   t.equal((await box.sh('sort -u f', { env })).stdout, 'a\nA\na b\nB\n');
-  const run = await box.run(['mapreduce', 'f', '--reducers', '3', '--map', "sed 's/$/\t1/'", '--reduce', SUM], { env });
+  const run = await box.run(
+    ['mapreduce', 'f', '--reducers', '3', '--map', "sed 's/$/\t1/'", '--reduce', SUM],
+    { env },
+  );
   t.same([run.stdout, run.all('job-ended').length], ['A\t1\nB\t1\na\t2\na b\t1\n', 4]);
 });
 
@@ -42,7 +60,11 @@ test('scripts give the same output for any number of workers and reducers', BOOK
     ['-j5', '--reducers', '7', '--combine', SUM, '--reduce', SUM],
     ['--reducers', '2', '--combine', hashed, '--reduce', hashed],
   ]) {
-    t.equal((await box.run(['mapreduce', 'one', 'two', '--map', map, ...flags])).stdout, expected, flags.join(' '));
+    t.equal(
+      (await box.run(['mapreduce', 'one', 'two', '--map', map, ...flags])).stdout,
+      expected,
+      flags.join(' '),
+    );
   }
   const files = await box.run([
     'mapreduce',
@@ -56,14 +78,18 @@ test('scripts give the same output for any number of workers and reducers', BOOK
     '1',
   ]);
   t.equal(files.stdout, 'z\ntwo\n', 'an output whose keys are not kept is left in its order');
-  t.match(await box.run(['mapreduce', 'two', '--map', 'grep nothing', '--reduce', 'wc -l']), { stdout: /^0\n$/, status: 0 });
+  t.match(await box.run(['mapreduce', 'two', '--map', 'grep nothing', '--reduce', 'wc -l']), {
+    stdout: /^0\n$/,
+    status: 0,
+  });
   t.match(await box.run(['mapreduce', 'two', '--map', 'cat', '--reduce', 'exit 5']), {
     stdout: /^$/,
     status: 5,
     stderr: /partition \d of 4: exited with status 5/,
   });
   t.equal(
-    (await box.run(['mapreduce', box.write('n', seq(40, 10)), '--map', 'cat', '--reduce', 'head -c -1'])).stdout,
+    (await box.run(['mapreduce', box.write('n', seq(40, 10)), '--map', 'cat', '--reduce', 'head -c -1']))
+      .stdout,
     seq(40, 10),
     'partitions never run together',
   );
@@ -71,7 +97,10 @@ test('scripts give the same output for any number of workers and reducers', BOOK
 });
 
 test('word count and inverted index equal an independent count', BOOKS, async (t, box) => {
-  t.equal((await box.run(['mapreduce', 'one', 'two', '--module', 'word-count'])).stdout, (await serially(box, 'len(paths)')).stdout);
+  t.equal(
+    (await box.run(['mapreduce', 'one', 'two', '--module', 'word-count'])).stdout,
+    (await serially(box, 'len(paths)')).stdout,
+  );
   t.equal(
     (await box.run(['mapreduce', 'one', 'two', '--module', 'inverted-index', '--reducers', '3'])).stdout,
     (await serially(box, 'sorted(set(paths))')).stdout,
@@ -80,7 +109,12 @@ test('word count and inverted index equal an independent count', BOOKS, async (t
 
 test(
   'the library takes functions, or a module',
-  { ...BOOKS, n: seq(6), 'm.mjs': 'export const map = (n) => [[n % 2, Number(n)]]; export const reduce = (key, values) => [...values];' },
+  {
+    ...BOOKS,
+    n: seq(6),
+    'm.mjs':
+      'export const map = (n) => [[n % 2, Number(n)]]; export const reduce = (key, values) => [...values];',
+  },
   async (t, box) => {
     await mapReduce({
       input: [box.path('one'), box.path('two')],
@@ -92,9 +126,19 @@ test(
     });
     t.equal(box.read('out'), (await serially(box, 'len(paths)')).stdout);
     const input = box.path('n');
-    t.equal((await mapReduce({ input, map: box.path('m.mjs') })).text, '0\t[2,4,6]\n1\t[1,3,5]\n', 'values keep the order of the input');
     t.equal(
-      (await mapReduce({ input, map: box.path('m.mjs'), reduce: async (key) => (key === '0' ? undefined : 'text') })).text,
+      (await mapReduce({ input, map: box.path('m.mjs') })).text,
+      '0\t[2,4,6]\n1\t[1,3,5]\n',
+      'values keep the order of the input',
+    );
+    t.equal(
+      (
+        await mapReduce({
+          input,
+          map: box.path('m.mjs'),
+          reduce: async (key) => (key === '0' ? undefined : 'text'),
+        })
+      ).text,
       '1\ttext\n',
     );
     t.equal(
@@ -111,15 +155,30 @@ test(
       'a\t["a",null]\na\tb\n\t["a\\tb\\n",{"n":"1"}]\n',
     );
     const outside = 2;
-    await t.rejects(mapReduce({ input, map: (n) => [[n, outside]], reduce: () => 1 }), /uses outside, a variable outside itself/);
+    await t.rejects(
+      mapReduce({ input, map: (n) => [[n, outside]], reduce: () => 1 }),
+      /uses outside, a variable outside itself/,
+    );
     await t.rejects(
       mapReduce({ input, map: (n) => [[n, 1]], reduce: () => outside, output: box.path('none') }),
       /uses outside, a variable outside itself/,
     );
-    await t.rejects(mapReduce({ input, map: (n) => [n, 1], reduce: () => 1 }), /must yield \[key, value\] pairs/);
-    await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: (_, values) => values.length }), /an iterable, not an array/);
-    await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: (_, values) => new Set(values) }), /not a JSON value/);
-    await t.rejects(mapReduce({ input, map: (n) => [[n, 1]], reduce: () => new Promise(() => {}) }), /status 1/);
+    await t.rejects(
+      mapReduce({ input, map: (n) => [n, 1], reduce: () => 1 }),
+      /must yield \[key, value\] pairs/,
+    );
+    await t.rejects(
+      mapReduce({ input, map: (n) => [[n, 1]], reduce: (_, values) => values.length }),
+      /an iterable, not an array/,
+    );
+    await t.rejects(
+      mapReduce({ input, map: (n) => [[n, 1]], reduce: (_, values) => new Set(values) }),
+      /not a JSON value/,
+    );
+    await t.rejects(
+      mapReduce({ input, map: (n) => [[n, 1]], reduce: () => new Promise(() => {}) }),
+      /status 1/,
+    );
     const table = box.write('t.csv', 'k\na\na\n');
     t.equal(
       (
@@ -136,23 +195,34 @@ test(
   },
 );
 
-test('--resume keeps finished map and reduce works, with another worker count', { f: seq(90, 10) }, async (t, box) => {
-  const args = [
-    'mapreduce',
-    'f',
-    '-o',
-    'out',
-    '--resume',
-    '--map',
-    'tee -a mapped',
-    '--reduce',
-    'x=$(cat); case $x in 10*) [ -e go ] || sleep 99;; esac; echo "$x" | tee -a reduced',
-  ];
-  const run = box.start([...args, '-j3']);
-  await until(() => /"held","job":2[^]*"held","job":3|"held","job":3[^]*"held","job":2/.test(box.read('out.gangsaw-journal')));
-  run.child.kill('SIGKILL');
-  await run.ended;
-  box.write('go', '');
-  t.equal((await box.run([...args, '-j5'])).status, 0);
-  t.same([box.read('out'), lines(box.read('mapped')).length, lines(box.read('reduced')).length], [seq(90, 10), 90, 90]);
-});
+test(
+  '--resume keeps finished map and reduce works, with another worker count',
+  { f: seq(90, 10) },
+  async (t, box) => {
+    const args = [
+      'mapreduce',
+      'f',
+      '-o',
+      'out',
+      '--resume',
+      '--map',
+      'tee -a mapped',
+      '--reduce',
+      'x=$(cat); case $x in 10*) [ -e go ] || sleep 99;; esac; echo "$x" | tee -a reduced',
+    ];
+    const run = box.start([...args, '-j3']);
+    await until(() =>
+      /"held","job":2[^]*"held","job":3|"held","job":3[^]*"held","job":2/.test(
+        box.read('out.gangsaw-journal'),
+      ),
+    );
+    run.child.kill('SIGKILL');
+    await run.ended;
+    box.write('go', '');
+    t.equal((await box.run([...args, '-j5'])).status, 0);
+    t.same(
+      [box.read('out'), lines(box.read('mapped')).length, lines(box.read('reduced')).length],
+      [seq(90, 10), 90, 90],
+    );
+  },
+);

@@ -5,8 +5,12 @@ import { parseHTML } from 'linkedom';
 import { freePort } from './support/cluster.js';
 import { clusterTest, lines, seq } from './support/sandbox.js';
 
-const TEXTS = lines(seq(20)).map((number) => (number === '7' ? '<script>alert</script>' : `Picture number ${number}`));
-const svgOf = (text) => `<svg xmlns="http://www.w3.org/2000/svg" width="560" height="90"><rect width="560" height="90" fill="white"/>
+const TEXTS = lines(seq(20)).map((number) =>
+  number === '7' ? '<script>alert</script>' : `Picture number ${number}`,
+);
+const svgOf = (
+  text,
+) => `<svg xmlns="http://www.w3.org/2000/svg" width="560" height="90"><rect width="560" height="90" fill="white"/>
   <text x="20" y="58" font-family="DejaVu Sans" font-size="40">${text.replaceAll('<', '&lt;')}</text></svg>`;
 
 clusterTest(
@@ -39,7 +43,10 @@ clusterTest(
       ['gone.png', /no such file/],
     ];
     box.write('list', `\uFEFF${expected.map(([source]) => source).join('\r\n')}\r\n\r\n`);
-    t.match(await box.run(['ocr', 'list', '-o', 'out.html', '--timeout', '4s']), { status: 0, stderr: /8 of 29 images could not be read/ });
+    t.match(await box.run(['ocr', 'list', '-o', 'out.html', '--timeout', '4s']), {
+      status: 0,
+      stderr: /8 of 29 images could not be read/,
+    });
     const { document } = parseHTML(box.read('out.html'));
     const sections = [...document.querySelectorAll('section')];
     t.same(
@@ -50,14 +57,23 @@ clusterTest(
       sections.map((section) => section.querySelector('pre, p').textContent),
       expected.map(([, text]) => text),
     );
-    t.same([document.querySelectorAll('script').length, sections[24].querySelector('img').getAttribute('src')], [0, 'a%20%231.png']);
-    t.equal((await box.run(['ocr', 'list', '-o', 'remote.html', '--timeout', '4s', ...cluster.flags])).status, 0);
+    t.same(
+      [document.querySelectorAll('script').length, sections[24].querySelector('img').getAttribute('src')],
+      [0, 'a%20%231.png'],
+    );
+    t.equal(
+      (await box.run(['ocr', 'list', '-o', 'remote.html', '--timeout', '4s', ...cluster.flags])).status,
+      0,
+    );
     t.equal(box.read('remote.html'), box.read('out.html'));
     t.match(await box.run(['ocr', 'list', '-o', 'cut.png']), { status: 2 });
     t.match(
       (await box.run(['ocr', '-'], { stdin: `${base.replace('//', '//me:pw@')}/private` })).stdout,
       /^(?![^]*pw@)[^]*Picture number 1</,
     );
-    t.match(await box.run(['ocr', 'list', '--language', 'xx']), { status: 127, stderr: /tesseract has no language xx/ });
+    t.match(await box.run(['ocr', 'list', '--language', 'xx']), {
+      status: 127,
+      stderr: /tesseract has no language xx/,
+    });
   },
 );

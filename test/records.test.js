@@ -7,11 +7,17 @@ import { atEveryCut, through } from './support/library.js';
 import { PYTHON, seq, test } from './support/sandbox.js';
 
 const SEEDED = { seed: 1, numRuns: 400 };
-const IDS = [PYTHON, '-S', '-c', 'import csv, sys; [print(row[0]) for row in list(csv.reader(sys.stdin))[1:]]'];
+const IDS = [
+  PYTHON,
+  '-S',
+  '-c',
+  'import csv, sys; [print(row[0]) for row in list(csv.reader(sys.stdin))[1:]]',
+];
 /** Marks the end of each work. */
 const MARKED = { command: ['sh', '-c', 'cat; printf "|"'], header: 0 };
 
-const textOf = (pieces, maxLength = 30) => fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' }).map((all) => all.join(''));
+const textOf = (pieces, maxLength = 30) =>
+  fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' }).map((all) => all.join(''));
 const chunkSizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
 const endsOf = (records) => records.map((_, index) => records.slice(0, index + 1).join('').length);
 
@@ -36,7 +42,12 @@ function agrees(format, text, ends, sizes) {
 
 t.test("CSV rows end where Python's csv module ends them", async (t) => {
   const cases = fc.sample(
-    fc.tuple(textOf(['a', ',', ';', '"', '""', '\n', '\r\n', ' ', '\t']), fc.constantFrom(',', ';', '\t'), fc.boolean(), chunkSizes),
+    fc.tuple(
+      textOf(['a', ',', ';', '"', '""', '\n', '\r\n', ' ', '\t']),
+      fc.constantFrom(',', ';', '\t'),
+      fc.boolean(),
+      chunkSizes,
+    ),
     { seed: 1, numRuns: 3000 },
   );
   const oracle = `import csv, io, json, sys
@@ -120,7 +131,9 @@ t.test('newlines are counted at any alignment', async (t) => {
       fc.property(
         textOf(['\n', '\x8a', '\x0b', '\0'], 2000),
         fc.nat(7),
-        (text, skip) => countNewlines(Buffer.from(text, 'latin1').subarray(skip)) === text.slice(skip).split('\n').length - 1,
+        (text, skip) =>
+          countNewlines(Buffer.from(text, 'latin1').subarray(skip)) ===
+          text.slice(skip).split('\n').length - 1,
       ),
       SEEDED,
     ),
@@ -133,7 +146,9 @@ for (const [why, input, ids] of [
   ['counting quotes is not enough', 'id,t\n1,5" nail\n2,"a\nb"\n3,c\n', '1\n2\n3\n'],
   ['a quote that never closes is handed over whole', 'id,t\n1,a\n2,"b\n3,c\n', '1\n2\n'],
 ]) {
-  test(why, { 'f.csv': input }, async (t, box) => t.same(await atEveryCut(box.path('f.csv'), input.length, { command: IDS }), [ids]));
+  test(why, { 'f.csv': input }, async (t, box) =>
+    t.same(await atEveryCut(box.path('f.csv'), input.length, { command: IDS }), [ids]),
+  );
 }
 
 for (const [name, records, options] of [
@@ -150,7 +165,9 @@ for (const [name, records, options] of [
   test(`each work of ${name} holds whole records`, { [name]: records.join('') }, async (t, box) => {
     const outputs = await atEveryCut(box.path(name), records.join('').length, { ...MARKED, ...options });
     t.equal(outputs[0], `${records.join('|')}|`);
-    const joined = new RegExp(`^${records.map((record) => record.replace(/[|+]/g, '\\$&')).join('\\|?')}\\|$`);
+    const joined = new RegExp(
+      `^${records.map((record) => record.replace(/[|+]/g, '\\$&')).join('\\|?')}\\|$`,
+    );
     t.same(
       outputs.filter((output) => !joined.test(output)),
       [],
@@ -164,7 +181,11 @@ test(
   async (t, box) => {
     t.ok((await through(box.path('f.csv'), { command: IDS, workers: 7 })).output.toString() === seq(150_000));
     t.ok(
-      (await box.run(['-', '--format', 'csv', '--range-size', '300k', '--', ...IDS], { stdin: box.read('f.csv') })).stdout === seq(150_000),
+      (
+        await box.run(['-', '--format', 'csv', '--range-size', '300k', '--', ...IDS], {
+          stdin: box.read('f.csv'),
+        })
+      ).stdout === seq(150_000),
     );
   },
 );
@@ -174,7 +195,15 @@ test('record flags, and --line-numbers', { f: 'a\0b\0', g: 'a\t\tb\t\t', n: seq(
   t.equal((await box.run(['f', '-0', ...marked])).stdout, 'a\0|b\0|');
   t.equal((await box.run(['g', '--delimiter', String.raw`\t\x09`, ...marked])).stdout, 'a\t\t|b\t\t|');
   t.equal((await box.run(['f', '--format', 'bytes', ...marked])).stdout, 'a|\0|b|\0|');
-  const numbered = ['--line-numbers', '--range-size', '6', '--', 'sh', '-c', 'cat >/dev/null; echo $GANGSAW_LINE'];
+  const numbered = [
+    '--line-numbers',
+    '--range-size',
+    '6',
+    '--',
+    'sh',
+    '-c',
+    'cat >/dev/null; echo $GANGSAW_LINE',
+  ];
   t.equal((await box.run(['n', ...numbered])).stdout, '1\n4\n7\n');
   t.equal((await box.run(['-', ...numbered], { stdin: seq(9) })).stdout, '1\n4\n7\n');
 });

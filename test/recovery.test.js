@@ -1,8 +1,25 @@
 import { appendFileSync, renameSync, truncateSync } from 'node:fs';
-import { ONCE, exactly, isAlive, kill, lines, peakMiB, persistent, seq, stateOf, test, until } from './support/sandbox.js';
+import {
+  ONCE,
+  exactly,
+  isAlive,
+  kill,
+  lines,
+  peakMiB,
+  persistent,
+  seq,
+  stateOf,
+  test,
+  until,
+} from './support/sandbox.js';
 
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
-const onLine = (pattern, action) => ['--', 'sh', '-c', `while read x; do case $x in ${pattern}) ${action};; esac; echo $x; done`];
+const onLine = (pattern, action) => [
+  '--',
+  'sh',
+  '-c',
+  `while read x; do case $x in ${pattern}) ${action};; esac; echo $x; done`,
+];
 
 for (const [name, args] of Object.entries({
   dies: onLine(5, 'kill -9 $$'),
@@ -21,9 +38,15 @@ test(
   { 't.csv': `n\nbad\n${seq(5)}`, r: 'stale\n' },
   async (t, box) => {
     const stream = await box.run(['-', '--rejects', 'r', ...onLine('*777', 'exit 3')], { stdin: seq(5000) });
-    t.same([stream.stdout, box.read('r')], [seq(5000).replace(/\d*777\n/g, ''), '777\n1777\n2777\n3777\n4777\n']);
+    t.same(
+      [stream.stdout, box.read('r')],
+      [seq(5000).replace(/\d*777\n/g, ''), '777\n1777\n2777\n3777\n4777\n'],
+    );
     t.match(stream.stderr, /stdin line 4,777 /);
-    t.same([(await box.run(['t.csv', '--rejects', 'r', ...onLine('bad', 'exit 3')])).stdout, box.read('r')], [`n\n${seq(5)}`, 'bad\n']);
+    t.same(
+      [(await box.run(['t.csv', '--rejects', 'r', ...onLine('bad', 'exit 3')])).stdout, box.read('r')],
+      [`n\n${seq(5)}`, 'bad\n'],
+    );
     const preamble = await box.run([
       '-j1',
       box.write('p', 'bad\n'.repeat(30) + seq(500)),
@@ -39,40 +62,82 @@ test(
       [0, ''],
       'an earlier run leaves nothing in it',
     );
-    t.same([(await box.run(['t.csv', '--rejects', 't.csv', '--', 'cat'])).status, box.read('t.csv')], [2, `n\nbad\n${seq(5)}`]);
+    t.same(
+      [(await box.run(['t.csv', '--rejects', 't.csv', '--', 'cat'])).status, box.read('t.csv')],
+      [2, `n\nbad\n${seq(5)}`],
+    );
   },
 );
 
-test('a command that fails on everything is given up on quickly', { big: seq(200_000), small: seq(9) }, async (t, box) => {
-  for (const file of ['big', 'small']) {
-    const run = await box.run([file, '--rejects', 'r', '--', 'sh', '-c', 'exit 3']);
-    t.match(run, { status: 3, stderr: /fails on every record tried/ });
-    t.ok(run.all('work-started').length < 100, `${run.all('work-started').length} attempts`);
-  }
-});
+test(
+  'a command that fails on everything is given up on quickly',
+  { big: seq(200_000), small: seq(9) },
+  async (t, box) => {
+    for (const file of ['big', 'small']) {
+      const run = await box.run([file, '--rejects', 'r', '--', 'sh', '-c', 'exit 3']);
+      t.match(run, { status: 3, stderr: /fails on every record tried/ });
+      t.ok(run.all('work-started').length < 100, `${run.all('work-started').length} attempts`);
+    }
+  },
+);
 
 test('what a worker leaves running is ended, and is not waited for', { f: seq(9) }, async (t, box) => {
   const run = await box.run(['f', '--', 'sh', '-c', 'sleep 99 >/dev/null & echo $! >>pids; cat']);
-  t.match(run, { stdout: exactly(seq(9)), status: 0, stderr: /^gangsaw: killed sleep, which a worker left running[^\n]*\n$/ });
+  t.match(run, {
+    stdout: exactly(seq(9)),
+    status: 0,
+    stderr: /^gangsaw: killed sleep, which a worker left running[^\n]*\n$/,
+  });
   t.same(lines(box.read('pids')).map(isAlive), [false, false, false, false]);
 });
 
 test('--timeout asks, then forces, and drops what the attempt printed', { f: seq(9) }, async (t, box) => {
-  for (const fault of ['kill -STOP $$', "trap '' TERM; sleep 99", "trap 'exit 0' TERM; echo wrong; sleep 99 & wait"]) {
-    const run = await box.run(['f', '--timeout', '500ms', '--', 'sh', '-c', `if ${ONCE}; then ${fault}; fi; cat`]);
-    t.same([run.stdout, run.status, run.all('work-failed')[0].cause], [seq(9), 0, 'timed out after 500ms'], fault);
+  for (const fault of [
+    'kill -STOP $$',
+    "trap '' TERM; sleep 99",
+    "trap 'exit 0' TERM; echo wrong; sleep 99 & wait",
+  ]) {
+    const run = await box.run([
+      'f',
+      '--timeout',
+      '500ms',
+      '--',
+      'sh',
+      '-c',
+      `if ${ONCE}; then ${fault}; fi; cat`,
+    ]);
+    t.same(
+      [run.stdout, run.status, run.all('work-failed')[0].cause],
+      [seq(9), 0, 'timed out after 500ms'],
+      fault,
+    );
     await box.sh('rmdir m');
   }
   t.equal((await box.run(['f', '--timeout', '100ms', '--', 'sleep', '99'])).status, 124);
-  const halved = await box.run(['-j1', box.write('g', seq(40)), '--timeout', '500ms', ...persistent('slow', '0.03')]);
-  t.same([halved.stdout, halved.all('work-failed')[0].next], [seq(40), 'resplit'], 'a range that is too slow is halved');
+  const halved = await box.run([
+    '-j1',
+    box.write('g', seq(40)),
+    '--timeout',
+    '500ms',
+    ...persistent('slow', '0.03'),
+  ]);
+  t.same(
+    [halved.stdout, halved.all('work-failed')[0].next],
+    [seq(40), 'resplit'],
+    'a range that is too slow is halved',
+  );
 });
 
 test('time blocked on our reader does not count against --timeout', { f: seq(500_000) }, async (t, box) => {
-  t.match(await box.sh('gangsaw f --timeout 1s --retries 0 --buffer 64k --range-size 200k -- cat | (sleep 1.5; cmp - f)'), {
-    status: 0,
-    stderr: /^$/,
-  });
+  t.match(
+    await box.sh(
+      'gangsaw f --timeout 1s --retries 0 --buffer 64k --range-size 200k -- cat | (sleep 1.5; cmp - f)',
+    ),
+    {
+      status: 0,
+      stderr: /^$/,
+    },
+  );
 });
 
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL']) {
@@ -98,7 +163,13 @@ test("SIGKILL during a sort leaves none of the sort's files", { f: seq(9) }, asy
 });
 
 test('a second Ctrl-C forces workers that ignore the first', { f: seq(9) }, async (t, box) => {
-  const run = box.start(['f', '--', 'sh', '-c', "trap 'echo >>asked' INT TERM; echo >>up; while :; do sleep 0.02; done"]);
+  const run = box.start([
+    'f',
+    '--',
+    'sh',
+    '-c',
+    "trap 'echo >>asked' INT TERM; echo >>up; while :; do sleep 0.02; done",
+  ]);
   await until(() => box.read('up')?.length === 4);
   run.child.kill('SIGINT');
   await until(() => box.read('asked'));
@@ -120,43 +191,75 @@ test('a signal ends a run whose reader is stuck', { f: seq(500_000) }, async (t,
   t.equal((await run.ended).signal, 'SIGTERM');
 });
 
-test('Ctrl-Z stops the workers too, and the pause is not held against them', { f: seq(9) }, async (t, box) => {
-  const run = box.start(['f', '--timeout', '2s', '--retries', '0', '--', 'perl', '-pe', 'select(undef, undef, undef, 0.02) until -e "go"']);
-  await until(() => run.running.length === 4);
-  run.child.kill('SIGTSTP');
-  await until(() => [run, ...run.running].every(({ pid }) => stateOf(pid) === 'T'));
-  await box.sh('sleep 2.2; touch go');
-  run.child.kill('SIGCONT');
-  t.match(await run.ended, { stdout: exactly(seq(9)), status: 0 });
-});
+test(
+  'Ctrl-Z stops the workers too, and the pause is not held against them',
+  { f: seq(9) },
+  async (t, box) => {
+    const run = box.start([
+      'f',
+      '--timeout',
+      '2s',
+      '--retries',
+      '0',
+      '--',
+      'perl',
+      '-pe',
+      'select(undef, undef, undef, 0.02) until -e "go"',
+    ]);
+    await until(() => run.running.length === 4);
+    run.child.kill('SIGTSTP');
+    await until(() => [run, ...run.running].every(({ pid }) => stateOf(pid) === 'T'));
+    await box.sh('sleep 2.2; touch go');
+    run.child.kill('SIGCONT');
+    t.match(await run.ended, { stdout: exactly(seq(9)), status: 0 });
+  },
+);
 
-test('with few descriptors it slows down, and later ranges still run behind a slow first one', { f: seq(500) }, async (t, box) => {
-  const worker = 'read x; echo $x; [ $x != 500 ] || touch go; [ $x != 1 ] || until [ -e go ]; do sleep 0.05; done';
-  for (const workers of [4, 64])
-    t.match(await box.sh(`rm -f go; ulimit -n 64; gangsaw -q -j${workers} --range-size 1 f -- sh -c '${worker}'`), {
-      stdout: exactly(seq(500)),
+test(
+  'with few descriptors it slows down, and later ranges still run behind a slow first one',
+  { f: seq(500) },
+  async (t, box) => {
+    const worker =
+      'read x; echo $x; [ $x != 500 ] || touch go; [ $x != 1 ] || until [ -e go ]; do sleep 0.05; done';
+    for (const workers of [4, 64])
+      t.match(
+        await box.sh(`rm -f go; ulimit -n 64; gangsaw -q -j${workers} --range-size 1 f -- sh -c '${worker}'`),
+        {
+          stdout: exactly(seq(500)),
+          stderr: /^$/,
+          status: 0,
+        },
+      );
+    t.match(await box.sh(`ulimit -n 64; yes f | head -100 | gangsaw -q -j64 -- cat | wc -l`), {
+      stdout: /^50000\n$/,
       stderr: /^$/,
-      status: 0,
     });
-  t.match(await box.sh(`ulimit -n 64; yes f | head -100 | gangsaw -q -j64 -- cat | wc -l`), { stdout: /^50000\n$/, stderr: /^$/ });
-});
+  },
+);
 
-test('output behind a slow first range spills to disk, and stops at --buffer', { f: seq(400) }, async (t, box) => {
-  const run = box.spawn('bash', [
-    '-c',
-    `exec gangsaw --events 3 -j3 --range-size 1 --buffer 250M f -- sh -c 'read x; [ $x != 1 ] || ${WAIT}; head -c 1M /dev/zero' > >(wc -c)`,
-  ]);
-  const peak = peakMiB(run);
-  await until(() => run.all('work-done').length >= 250 && run.running.length === 1);
-  await box.sh('sleep 0.3');
-  t.ok(run.all('work-started').length <= 253);
-  box.write('go', '');
-  t.ok((await peak) < 200);
-  t.equal(run.stdout, `${400 * 2 ** 20}\n`);
-});
+test(
+  'output behind a slow first range spills to disk, and stops at --buffer',
+  { f: seq(400) },
+  async (t, box) => {
+    const run = box.spawn('bash', [
+      '-c',
+      `exec gangsaw --events 3 -j3 --range-size 1 --buffer 250M f -- sh -c 'read x; [ $x != 1 ] || ${WAIT}; head -c 1M /dev/zero' > >(wc -c)`,
+    ]);
+    const peak = peakMiB(run);
+    await until(() => run.all('work-done').length >= 250 && run.running.length === 1);
+    await box.sh('sleep 0.3');
+    t.ok(run.all('work-started').length <= 253);
+    box.write('go', '');
+    t.ok((await peak) < 200);
+    t.equal(run.stdout, `${400 * 2 ** 20}\n`);
+  },
+);
 
 test('a flood on stderr costs bounded memory', { f: seq(4) }, async (t, box) => {
-  const run = box.spawn('bash', ['-c', "exec gangsaw f -- sh -c 'head -c 100M /dev/zero >&2; cat' 2>/dev/null"]);
+  const run = box.spawn('bash', [
+    '-c',
+    "exec gangsaw f -- sh -c 'head -c 100M /dev/zero >&2; cat' 2>/dev/null",
+  ]);
   t.ok((await peakMiB(run)) < 200);
   t.equal(run.stdout, seq(4));
 });
@@ -171,7 +274,12 @@ test('a full temporary disk is reported', { f: seq(4) }, async (t, box) => {
 for (const [name, change, status, message] of [
   ['renamed over', (box) => renameSync(box.write('new', 'other\n'), box.path('f')), 0, /^$/],
   ['appended to', (box) => appendFileSync(box.path('f'), 'more\n'), 0, /f: it grew by 5 bytes/],
-  ['written again', (box) => box.write('f', seq(100_000).replaceAll('1', '2')), 125, /truncated and written again/],
+  [
+    'written again',
+    (box) => box.write('f', seq(100_000).replaceAll('1', '2')),
+    125,
+    /truncated and written again/,
+  ],
   ['truncated', (box) => truncateSync(box.path('f'), 1000), 125, /truncated during the run/],
 ]) {
   test(`an input that is ${name} during the run`, { f: seq(100_000) }, async (t, box) => {
@@ -195,17 +303,21 @@ test('a guard that is killed is replaced', { f: seq(9) }, async (t, box) => {
   t.equal((await run.ended).signal, 'SIGKILL');
 });
 
-test('a stuck reader of stderr holds up the workers, and not their time-out or a signal', { f: seq(9) }, async (t, box) => {
-  const run = box.start(['f', '--timeout', '500ms', '--', 'sh', '-c', 'yes >&2']);
-  run.child.stderr.pause();
-  await until(() => run.running.length === 4);
-  await box.sh('sleep 1');
-  t.same(run.all('work-failed'), []);
-  run.child.kill('SIGTERM');
-  await until(() => !isAlive(run.pid));
-  run.child.stderr.resume();
-  t.equal((await run.ended).signal, 'SIGTERM');
-});
+test(
+  'a stuck reader of stderr holds up the workers, and not their time-out or a signal',
+  { f: seq(9) },
+  async (t, box) => {
+    const run = box.start(['f', '--timeout', '500ms', '--', 'sh', '-c', 'yes >&2']);
+    run.child.stderr.pause();
+    await until(() => run.running.length === 4);
+    await box.sh('sleep 1');
+    t.same(run.all('work-failed'), []);
+    run.child.kill('SIGTERM');
+    await until(() => !isAlive(run.pid));
+    run.child.stderr.resume();
+    t.equal((await run.ended).signal, 'SIGTERM');
+  },
+);
 
 test('time spent waiting for a slow producer does not count against --timeout', {}, async (t, box) => {
   t.match(await box.sh('(echo a; sleep 1.2; echo b) | gangsaw - --timeout 700ms --retries 0 -- tac'), {
@@ -216,16 +328,28 @@ test('time spent waiting for a slow producer does not count against --timeout', 
 
 test('with few processes it slows down', { f: seq(100_000) }, async (t, box) => {
   const limited = `${box.asAnotherUser(50_000 + (process.pid % 10_000))} prlimit --nproc=$(( $(ps -L -U $(id -u) --no-headers | wc -l) * ($(id -u) != 0) + 40 )) ${box.openCopy()}`;
-  for (const command of ["sh -c 'cat | (sleep 0.1; cat) | cat'", "perl -e '@all = <>; select(undef, undef, undef, 0.2); print @all'"]) {
-    t.match(await box.sh(`${limited} f -j48 --range-size 10k -- ${command} | cmp - f; exit \${PIPESTATUS[0]}`), {
-      status: 0,
-      stdout: /^$/,
-      stderr: /running fewer workers/,
-    });
+  for (const command of [
+    "sh -c 'cat | (sleep 0.1; cat) | cat'",
+    "perl -e '@all = <>; select(undef, undef, undef, 0.2); print @all'",
+  ]) {
+    t.match(
+      await box.sh(`${limited} f -j48 --range-size 10k -- ${command} | cmp - f; exit \${PIPESTATUS[0]}`),
+      {
+        status: 0,
+        stdout: /^$/,
+        stderr: /running fewer workers/,
+      },
+    );
   }
 });
 
 test('an attempt whose shell could not fork is not trusted', { f: seq(9) }, async (t, box) => {
-  const run = await box.run(['f', '--', 'sh', '-c', `if ${ONCE}; then echo 'sh: 1: Cannot fork' >&2; cat >/dev/null; else cat; fi`]);
+  const run = await box.run([
+    'f',
+    '--',
+    'sh',
+    '-c',
+    `if ${ONCE}; then echo 'sh: 1: Cannot fork' >&2; cat >/dev/null; else cat; fi`,
+  ]);
   t.same([run.stdout, run.status], [seq(9), 0]);
 });

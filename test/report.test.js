@@ -4,7 +4,8 @@ import { parseHTML } from 'linkedom';
 import { ONCE, lines, seq, test } from './support/sandbox.js';
 
 const report = (box, args, stdin) => box.run(['report', ...args], { events: false, stdin });
-const figures = async (box, args, stdin) => lines((await report(box, [...args, '--json'], stdin)).stdout).map((line) => JSON.parse(line));
+const figures = async (box, args, stdin) =>
+  lines((await report(box, [...args, '--json'], stdin)).stdout).map((line) => JSON.parse(line));
 const pageOf = (box) => parseHTML(box.read('r.html')).document;
 const texts = (node, selector) => [...node.querySelectorAll(selector)].map(({ textContent }) => textContent);
 const marks = (page, name) => page.querySelectorAll(`[aria-description="${name}"] path`).length;
@@ -33,9 +34,12 @@ test(
   async (t, box) => {
     for (const file of ['f', 'f.gz']) {
       rmSync(box.path('m'), { recursive: true, force: true });
-      await box.run([file, '-j2', '--range-size', '400', '--events', 'e', '--', 'sh', '-c', `${ONCE} && kill -9 $$; cat`], {
-        events: false,
-      });
+      await box.run(
+        [file, '-j2', '--range-size', '400', '--events', 'e', '--', 'sh', '-c', `${ONCE} && kill -9 $$; cat`],
+        {
+          events: false,
+        },
+      );
       const [seen] = await figures(box, ['e', '-o', 'r.html']);
       t.has(seen, {
         cutOff: false,
@@ -51,7 +55,10 @@ test(
         seen.slowest.map(({ firstLine, lastLine }) => [firstLine, lastLine]),
         seen.slowest.map(({ start, end }) => [start / 4 + 1, end / 4]),
       );
-      t.same([texts(pageOf(box), 'rect title').length, marks(pageOf(box), 'death')], [seen.works.done + 1, 1]);
+      t.same(
+        [texts(pageOf(box), 'rect title').length, marks(pageOf(box), 'death')],
+        [seen.works.done + 1, 1],
+      );
       t.match((await report(box, ['e'])).stdout, /lines 801-900 +f/);
       box.write(file, 'changed\n');
       t.match((await report(box, ['e'])).stdout, /bytes 3,200-3,600 +f/);
@@ -100,19 +107,31 @@ test('the figures are exact, through trims, reused ids and blameless failures', 
   );
 });
 
-test('a log that is cut off still reads, and its dress makes no difference', { f: seq(9) }, async (t, box) => {
-  await box.run(['f', '-j1', '--range-size', '1M', '--events', 'e', '--', 'cat'], { events: false });
-  const log = box.read('e');
-  t.same(await figures(box, ['-'], `\ufeff${log.replaceAll('\n', '\r\n\r\n')}`), await figures(box, ['-'], log.trimEnd()));
-  box.write('cut', log.slice(0, log.indexOf('work-done')));
-  box.write('stub', log.slice(0, 5));
-  const [cut, stub, empty] = await figures(box, ['cut', 'stub', '/dev/null', '-o', 'r.html']);
-  t.has(cut, { cutOff: true, works: { done: 0, unfinished: 1 }, jobs: { unfinished: 1 }, workTimes: { medianMs: null } });
-  t.same([stub.cutOff, stub.events, empty.cutOff, empty.bytesPerSecond], [true, 0, false, null]);
-  t.equal(marks(pageOf(box), 'unfinished'), 1);
-  t.notMatch(box.read('r.html'), /NaN|undefined/);
-  t.match((await report(box, ['cut'])).stdout, 'cut stops early: 1 work and 1 job never ended.');
-});
+test(
+  'a log that is cut off still reads, and its dress makes no difference',
+  { f: seq(9) },
+  async (t, box) => {
+    await box.run(['f', '-j1', '--range-size', '1M', '--events', 'e', '--', 'cat'], { events: false });
+    const log = box.read('e');
+    t.same(
+      await figures(box, ['-'], `\ufeff${log.replaceAll('\n', '\r\n\r\n')}`),
+      await figures(box, ['-'], log.trimEnd()),
+    );
+    box.write('cut', log.slice(0, log.indexOf('work-done')));
+    box.write('stub', log.slice(0, 5));
+    const [cut, stub, empty] = await figures(box, ['cut', 'stub', '/dev/null', '-o', 'r.html']);
+    t.has(cut, {
+      cutOff: true,
+      works: { done: 0, unfinished: 1 },
+      jobs: { unfinished: 1 },
+      workTimes: { medianMs: null },
+    });
+    t.same([stub.cutOff, stub.events, empty.cutOff, empty.bytesPerSecond], [true, 0, false, null]);
+    t.equal(marks(pageOf(box), 'unfinished'), 1);
+    t.notMatch(box.read('r.html'), /NaN|undefined/);
+    t.match((await report(box, ['cut'])).stdout, 'cut stops early: 1 work and 1 job never ended.');
+  },
+);
 
 test('names stay text, and a comparison fits 80 columns', {}, async (t, box) => {
   const name = `<script>&amp;"\x1b[31m\n${'x'.repeat(70)}`;
@@ -129,14 +148,19 @@ test('names stay text, and a comparison fits 80 columns', {}, async (t, box) => 
   const page = pageOf(box);
   t.same(texts(page, 'script, img, i, link, [src], [href]'), []);
   t.notMatch(box.read('r.html'), /<script|\x1b/);
-  for (const selector of ['rect title', '.file']) t.match(texts(page, selector)[0], String.raw`<script>&amp;"\x1b[31m\x0axxx`);
+  for (const selector of ['rect title', '.file'])
+    t.match(texts(page, selector)[0], String.raw`<script>&amp;"\x1b[31m\x0axxx`);
   t.ok(texts(page, 'svg text').includes(String.raw`<img src=x>\x1b`));
 });
 
 test("an agent's overlapping works are packed into rows, on a scale that logs share", {}, async (t, box) => {
   box.write(
     'a',
-    logOf([...work(0, 50, { agent: 'x', slot: 7 }), ...work(10, 90, { agent: 'x', slot: 8 }), ...work(60, 100, { agent: 'x', slot: 9 })]),
+    logOf([
+      ...work(0, 50, { agent: 'x', slot: 7 }),
+      ...work(10, 90, { agent: 'x', slot: 8 }),
+      ...work(60, 100, { agent: 'x', slot: 9 }),
+    ]),
   );
   box.write('b', logOf([...work(0, 50, { agent: 'x' }), ...work(500, 1000, { agent: 'y' })]));
   await report(box, ['a', 'b', '-o', 'r.html']);
@@ -153,10 +177,20 @@ test("an agent's overlapping works are packed into rows, on a scale that logs sh
 
 test('a long log on 1,024 slots gives a small page, and keeps its one death', {}, async (t, box) => {
   const works = Array.from({ length: 50_000 }, (_, index) =>
-    work((index >> 10) * 100, (index >> 10) * 100 + 1 + (index % 97), { start: index, end: index + 1, slot: index % 1024 }),
+    work((index >> 10) * 100, (index >> 10) * 100 + 1 + (index % 97), {
+      start: index,
+      end: index + 1,
+      slot: index % 1024,
+    }),
   );
-  box.write('e', logOf([...works.flat(), [2000, 'worker-died', { slot: 700, pid: 1, cause: 'killed by SIGKILL' }]]));
-  t.has((await figures(box, ['e', '-o', 'r.html']))[0], { bytes: 50_000, workTimes: { count: 50_000, medianMs: 49, maxMs: 97 } });
+  box.write(
+    'e',
+    logOf([...works.flat(), [2000, 'worker-died', { slot: 700, pid: 1, cause: 'killed by SIGKILL' }]]),
+  );
+  t.has((await figures(box, ['e', '-o', 'r.html']))[0], {
+    bytes: 50_000,
+    workTimes: { count: 50_000, medianMs: 49, maxMs: 97 },
+  });
   t.ok(box.read('r.html').length < 1e6);
   t.equal(marks(pageOf(box), 'death'), 1);
 });

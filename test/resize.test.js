@@ -5,7 +5,12 @@ import { kill, lines, persistent, seq, test, until } from './support/sandbox.js'
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
 // None of these can end before the test lets it, so only a resplit can make the concurrency follow.
 const BLOCKED = {
-  'a filter that reads as it goes': ['--', 'sh', '-c', 'while read x; do echo $x; [ -e go ] || sleep 0.05; done'],
+  'a filter that reads as it goes': [
+    '--',
+    'sh',
+    '-c',
+    'while read x; do echo $x; [ -e go ] || sleep 0.05; done',
+  ],
   'a filter that has read everything': ['--', 'sh', '-c', `x=$(cat); ${WAIT}; echo "$x"`],
   'a filter that has read nothing': ['--', 'sh', '-c', `${WAIT}; cat`],
   'a persistent worker': persistent('waits'),
@@ -17,7 +22,10 @@ for (const [name, worker] of Object.entries(BLOCKED)) {
     run.send('f\n');
     for (const count of [1, 4, 2]) {
       run.send(`${count}\n`);
-      await until(() => run.all('resized').at(-1)?.workers === count && run.running.length === count, `${count} works to be running`);
+      await until(
+        () => run.all('resized').at(-1)?.workers === count && run.running.length === count,
+        `${count} works to be running`,
+      );
     }
     box.write('go', '');
     await run.finish();
@@ -26,33 +34,48 @@ for (const [name, worker] of Object.entries(BLOCKED)) {
   });
 }
 
-test('under --retries 0 no record is given twice, whatever the count does', { f: seq(300) }, async (t, box) => {
-  const run = box.start(['--retries', '0', '--', 'sh', '-c', 'while read x; do echo $x >>seen; echo $x; sleep 0.01; done']);
-  run.send('f\n');
-  for (const [step, count] of [1, 5, 2, 8, 1, 6].entries()) {
-    run.send(`${count}\n`);
-    await until(() => lines(box.read('seen') ?? '').length > 30 * (step + 1));
-  }
-  await run.finish();
-  t.same([run.stdout, lines(box.read('seen')).length], [seq(300), 300]);
-});
+test(
+  'under --retries 0 no record is given twice, whatever the count does',
+  { f: seq(300) },
+  async (t, box) => {
+    const run = box.start([
+      '--retries',
+      '0',
+      '--',
+      'sh',
+      '-c',
+      'while read x; do echo $x >>seen; echo $x; sleep 0.01; done',
+    ]);
+    run.send('f\n');
+    for (const [step, count] of [1, 5, 2, 8, 1, 6].entries()) {
+      run.send(`${count}\n`);
+      await until(() => lines(box.read('seen') ?? '').length > 30 * (step + 1));
+    }
+    await run.finish();
+    t.same([run.stdout, lines(box.read('seen')).length], [seq(300), 300]);
+  },
+);
 
 for (const [name, worker] of Object.entries({
   filters: ['--', 'perl', '-pe', '$| = 1; select(undef, undef, undef, 0.002) unless ++$n % 20'],
   'persistent workers': persistent('slow', '0.0001'),
 })) {
-  test(`with ${name} killed at random and the count changing, the output is the serial run's`, { f: seq(60_000) }, async (t, box) => {
-    const random = new Random(7);
-    const run = box.start(['--retries', '100', ...worker]);
-    run.send('f\n');
-    for (let step = 0; run.all('job-ended').length === 0; step++) {
-      const victim = random.pick(run.running);
-      if (victim && step < 60 && random.chance(0.4)) kill(victim.pid);
-      else if (step < 60) run.send(`${random.int(1, 7)}\n`);
-      await sleep(random.int(5, 60));
-    }
-    await run.finish();
-    t.same([run.stdout === seq(60_000), run.status], [true, 0]);
-    t.ok(run.all('job-ended')[0].retries > 0 && run.all('resized').length > 3, 'the faults did land');
-  });
+  test(
+    `with ${name} killed at random and the count changing, the output is the serial run's`,
+    { f: seq(60_000) },
+    async (t, box) => {
+      const random = new Random(7);
+      const run = box.start(['--retries', '100', ...worker]);
+      run.send('f\n');
+      for (let step = 0; run.all('job-ended').length === 0; step++) {
+        const victim = random.pick(run.running);
+        if (victim && step < 60 && random.chance(0.4)) kill(victim.pid);
+        else if (step < 60) run.send(`${random.int(1, 7)}\n`);
+        await sleep(random.int(5, 60));
+      }
+      await run.finish();
+      t.same([run.stdout === seq(60_000), run.status], [true, 0]);
+      t.ok(run.all('job-ended')[0].retries > 0 && run.all('resized').length > 3, 'the faults did land');
+    },
+  );
 }

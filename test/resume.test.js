@@ -11,33 +11,48 @@ const copier = (stop, action = 'sleep 99') => [
   '-c',
   `while read x; do [ $x != ${stop} ] || [ -e go ] || ${action}; echo $x >>seen; echo $x; done`,
 ];
-const journalled = (box, end) => until(() => box.read('out.gangsaw-journal')?.includes(`"end":${end}`), 'the journal');
+const journalled = (box, end) =>
+  until(() => box.read('out.gangsaw-journal')?.includes(`"end":${end}`), 'the journal');
 
-test('-o replaces its file only when complete, keeps its mode, and follows a link', { f: seq(9), old: 'old\n' }, async (t, box) => {
-  symlinkSync('f', box.path('link'));
-  chmodSync(box.path('f'), 0o640);
-  t.equal((await box.run(['f', '-o', 'link', '--', 'tr', '1', 'x'])).status, 0);
-  t.same(
-    [box.read('f'), lstatSync(box.path('link')).isSymbolicLink(), statSync(box.path('f')).mode & 0o777],
-    [seq(9).replace('1', 'x'), true, 0o640],
-  );
-  t.equal((await box.run(['f', '-o', 'old', '--', 'false'])).status, 1);
-  t.equal((await box.run(['-o', 'old', '--', 'cat'], { stdin: '{"path":"f","id":1}\n{"cancel":1}\n' })).status, 0);
-  t.same([box.read('old'), box.list()], ['old\n', ['f', 'link', 'old']]);
-  t.equal(
-    (await box.sh('mkfifo p; gangsaw old -o p -- cat & cat p; wait; [ -p p ] && gangsaw old -o /dev/stdout -- cat')).stdout,
-    'old\nold\n',
-  );
-  t.match(await box.run(['f', '-o', 'no/such', '--', 'cat']), {
-    status: 125,
-    stderr: /^gangsaw: cannot write no\/such: no such file or directory\n$/,
-  });
-});
+test(
+  '-o replaces its file only when complete, keeps its mode, and follows a link',
+  { f: seq(9), old: 'old\n' },
+  async (t, box) => {
+    symlinkSync('f', box.path('link'));
+    chmodSync(box.path('f'), 0o640);
+    t.equal((await box.run(['f', '-o', 'link', '--', 'tr', '1', 'x'])).status, 0);
+    t.same(
+      [box.read('f'), lstatSync(box.path('link')).isSymbolicLink(), statSync(box.path('f')).mode & 0o777],
+      [seq(9).replace('1', 'x'), true, 0o640],
+    );
+    t.equal((await box.run(['f', '-o', 'old', '--', 'false'])).status, 1);
+    t.equal(
+      (await box.run(['-o', 'old', '--', 'cat'], { stdin: '{"path":"f","id":1}\n{"cancel":1}\n' })).status,
+      0,
+    );
+    t.same([box.read('old'), box.list()], ['old\n', ['f', 'link', 'old']]);
+    t.equal(
+      (
+        await box.sh(
+          'mkfifo p; gangsaw old -o p -- cat & cat p; wait; [ -p p ] && gangsaw old -o /dev/stdout -- cat',
+        )
+      ).stdout,
+      'old\nold\n',
+    );
+    t.match(await box.run(['f', '-o', 'no/such', '--', 'cat']), {
+      status: 125,
+      stderr: /^gangsaw: cannot write no\/such: no such file or directory\n$/,
+    });
+  },
+);
 
 test('two runs cannot share one output', { f: seq(9) }, async (t, box) => {
   const first = box.start(['f', '-o', 'out', ...copier(1, 'until [ -e go ]; do sleep 0.02; done')]);
   await until(() => first.running.length > 0);
-  t.match(await box.run(['f', '-o', './out', '--', 'cat']), { status: 125, stderr: /another run is writing it/ });
+  t.match(await box.run(['f', '-o', './out', '--', 'cat']), {
+    status: 125,
+    stderr: /another run is writing it/,
+  });
   box.write('go', '');
   t.same([(await first.ended).status, box.read('out')], [0, seq(9)]);
 });
@@ -59,7 +74,10 @@ for (const [name, files, flags, expected] of [
     box.write('go', '');
     box.write('seen', '');
     t.equal((await box.run(['-j5', '--resume', ...args, ...copier(9)])).status, 0);
-    t.same([box.read('out'), lines(box.read('seen')).filter((line) => line !== '1' || name !== 'a header')], [expected, ['9']]);
+    t.same(
+      [box.read('out'), lines(box.read('seen')).filter((line) => line !== '1' || name !== 'a header')],
+      [expected, ['9']],
+    );
     t.same(
       box.list().filter((file) => file.startsWith('out.')),
       [],
@@ -67,12 +85,16 @@ for (const [name, files, flags, expected] of [
   });
 }
 
-test('--resume after a failed range, with the jobs behind it kept', { a: seq(9), b: seq(9, 10) }, async (t, box) => {
-  const args = ['-j1', '--range-size', '1', 'a', 'b', '-o', 'out', '--resume', ...copier(5, 'exit 3')];
-  t.equal((await box.run(args)).status, 3);
-  box.write('go', '');
-  t.same([(await box.run(args)).status, box.read('out'), lines(box.read('seen')).length], [0, seq(18), 18]);
-});
+test(
+  '--resume after a failed range, with the jobs behind it kept',
+  { a: seq(9), b: seq(9, 10) },
+  async (t, box) => {
+    const args = ['-j1', '--range-size', '1', 'a', 'b', '-o', 'out', '--resume', ...copier(5, 'exit 3')];
+    t.equal((await box.run(args)).status, 3);
+    box.write('go', '');
+    t.same([(await box.run(args)).status, box.read('out'), lines(box.read('seen')).length], [0, seq(18), 18]);
+  },
+);
 
 test('the counts of a resumed run are whole', { a: seq(9) }, async (t, box) => {
   t.equal((await box.run(['a', 'b', 'a', '-o', 'out'])).status, 125);
@@ -90,7 +112,10 @@ test('--resume after a full disk', { f: seq(300_000) }, async (t, box) => {
     stderr: /^gangsaw: cannot write out: file too large\n$/m,
   });
   const run = await box.run(['f', '-o', 'out', '--resume', '--', 'cat']);
-  t.same([run.status, box.read('out') === box.read('f'), run.all('work-started').some(({ start }) => start === 0)], [0, true, false]);
+  t.same(
+    [run.status, box.read('out') === box.read('f'), run.all('work-started').some(({ start }) => start === 0)],
+    [0, true, false],
+  );
 });
 
 test('rejects are journalled with the output', { f: seq(20) }, async (t, box) => {
@@ -121,37 +146,44 @@ test('rejects are journalled with the output', { f: seq(20) }, async (t, box) =>
   );
 });
 
-test('--resume refuses a change, says which, and keeps the partial run', { f: seq(9), g: seq(9) }, async (t, box) => {
-  const command = copier(5, 'exit 3');
-  await box.run(['-j1', '--range-size', '1', 'f', '-o', 'out', ...command]);
-  const refused = async (args, why) => {
-    t.match(await box.run(['-o', 'out', '--resume', ...args]), {
-      status: 2,
-      stderr: new RegExp(`^gangsaw: cannot resume out: ${why}[^\n]*\n$`),
-    });
-    t.same([box.read('out.gangsaw-partial'), box.read('out')], [seq(4), undefined]);
-  };
-  await refused(['f', '--', 'cat'], 'the command differs');
-  await refused(['f', '--header', '1', ...command], '--header differs');
-  await refused(['g', ...command], 'the input differs');
-  await refused(command, 'the input .*f was part of it');
-  const journal = box.read('out.gangsaw-journal');
-  for (const [other, why] of [
-    [journal.replace('journal 1', 'journal 2'), 'its journal has version 2'],
-    ['something else\n', 'its journal was not written by gangsaw'],
-  ]) {
-    box.write('out.gangsaw-journal', other);
-    await refused(['f', ...command], why);
-  }
-  box.write('out.gangsaw-journal', journal);
-  box.write('out.gangsaw-partial', seq(4, 2));
-  t.match((await box.run(['f', '-o', 'out', '--resume', ...command])).stderr, /not the one that the journal describes/);
-  box.write('out.gangsaw-partial', seq(4));
-  await box.sh('tr 1 0 <f >new; touch -r f new; mv new f');
-  await refused(['f', ...command], 'the input .*f has changed');
-  t.match(await box.run(['f', '-o', 'out', '--', 'cat']), { status: 0, stderr: /starting over/ });
-  t.equal(box.read('out'), box.read('f'));
-});
+test(
+  '--resume refuses a change, says which, and keeps the partial run',
+  { f: seq(9), g: seq(9) },
+  async (t, box) => {
+    const command = copier(5, 'exit 3');
+    await box.run(['-j1', '--range-size', '1', 'f', '-o', 'out', ...command]);
+    const refused = async (args, why) => {
+      t.match(await box.run(['-o', 'out', '--resume', ...args]), {
+        status: 2,
+        stderr: new RegExp(`^gangsaw: cannot resume out: ${why}[^\n]*\n$`),
+      });
+      t.same([box.read('out.gangsaw-partial'), box.read('out')], [seq(4), undefined]);
+    };
+    await refused(['f', '--', 'cat'], 'the command differs');
+    await refused(['f', '--header', '1', ...command], '--header differs');
+    await refused(['g', ...command], 'the input differs');
+    await refused(command, 'the input .*f was part of it');
+    const journal = box.read('out.gangsaw-journal');
+    for (const [other, why] of [
+      [journal.replace('journal 1', 'journal 2'), 'its journal has version 2'],
+      ['something else\n', 'its journal was not written by gangsaw'],
+    ]) {
+      box.write('out.gangsaw-journal', other);
+      await refused(['f', ...command], why);
+    }
+    box.write('out.gangsaw-journal', journal);
+    box.write('out.gangsaw-partial', seq(4, 2));
+    t.match(
+      (await box.run(['f', '-o', 'out', '--resume', ...command])).stderr,
+      /not the one that the journal describes/,
+    );
+    box.write('out.gangsaw-partial', seq(4));
+    await box.sh('tr 1 0 <f >new; touch -r f new; mv new f');
+    await refused(['f', ...command], 'the input .*f has changed');
+    t.match(await box.run(['f', '-o', 'out', '--', 'cat']), { status: 0, stderr: /starting over/ });
+    t.equal(box.read('out'), box.read('f'));
+  },
+);
 
 test('a journal cut at any byte, or damaged, gives the right output', { f: seq(8) }, async (t, box) => {
   const worker = [
@@ -171,7 +203,9 @@ test('a journal cut at any byte, or damaged, gives the right output', { f: seq(8
   run.child.kill('SIGKILL');
   await run.ended;
   box.write('go', '');
-  const [journal, partial, held] = ['journal', 'partial', 'held'].map((name) => readFileSync(box.path(`out.gangsaw-${name}`)));
+  const [journal, partial, held] = ['journal', 'partial', 'held'].map((name) =>
+    readFileSync(box.path(`out.gangsaw-${name}`)),
+  );
   const states = Array.from({ length: journal.length + 1 }, (_, cut) => ({
     journal: journal.subarray(0, cut),
     partial,
@@ -204,7 +238,13 @@ test('on a terminal, a partial run is asked about', { f: seq(9) }, async (t, box
     box.write('go', '');
     box.write('seen', '');
     const run = await box
-      .spawn('python3', [testWorker('terminal.py'), '80', JSON.stringify([['Resume it? [Y/n]', `${answer}\n`]]), 'gangsaw', ...args])
+      .spawn('python3', [
+        testWorker('terminal.py'),
+        '80',
+        JSON.stringify([['Resume it? [Y/n]', `${answer}\n`]]),
+        'gangsaw',
+        ...args,
+      ])
       .finish();
     t.same([run.status, box.read('out'), lines(box.read('seen')).length], [0, seq(9), ranAgain], answer);
   }

@@ -14,11 +14,19 @@ t.test('a worker that does nothing for a minute is named, once', async (t) => {
   const plan = new Plan(1, Infinity);
   plan.accept([{ kind: 'submitted', job: 1, rules: { retries: 2 } }], 0);
   const [{ attempt }] = plan.accept(
-    [{ kind: 'opened', job: 1, shape: { size: 9, headerEnd: 0, divisible: true, style: 'persistent' }, restored: [] }],
+    [
+      {
+        kind: 'opened',
+        job: 1,
+        shape: { size: 9, headerEnd: 0, divisible: true, style: 'persistent' },
+        restored: [],
+      },
+    ],
     0,
   );
   plan.accept([{ kind: 'started', attempt, atMs: 0, firstRecordEnd: 9 }], 0);
-  const tick = (atMs, consumed) => plan.accept([{ kind: 'tick', progress: new Map([[attempt, { consumed, produced: 0 }]]) }], atMs);
+  const tick = (atMs, consumed) =>
+    plan.accept([{ kind: 'tick', progress: new Map([[attempt, { consumed, produced: 0 }]]) }], atMs);
   t.same([tick(50_000, 1), tick(109_000, 1)], [[], []]);
   t.match(tick(110_000, 1), [{ kind: 'stalled', range: { start: 0, end: 9 }, forMs: 60_000 }]);
   t.same(tick(200_000, 1), []);

@@ -11,18 +11,33 @@ test('stdin, a FIFO and process substitution', { f: seq(200_000) }, async (t, bo
   ]) {
     t.ok((await box.sh(script)).stdout === seq(200_000), script);
   }
-  t.equal((await box.sh('{ read x; gangsaw - -- head -1; } <f')).stdout, '2\n', 'stdin is read from where it stands');
+  t.equal(
+    (await box.sh('{ read x; gangsaw - -- head -1; } <f')).stdout,
+    '2\n',
+    'stdin is read from where it stands',
+  );
   t.equal((await box.sh('true | gangsaw - -- wc -l')).stdout, '0\n');
-  t.equal((await box.sh('gangsaw </dev/null && gangsaw - -- wc -l </dev/null && gangsaw /dev/null -- wc -l')).stdout, '0\n0\n');
-  t.equal((await box.sh('yes | gangsaw -q - -- head -2')).stdout, 'y\ny\n', 'an endless stream ends with its command');
+  t.equal(
+    (await box.sh('gangsaw </dev/null && gangsaw - -- wc -l </dev/null && gangsaw /dev/null -- wc -l'))
+      .stdout,
+    '0\n0\n',
+  );
+  t.equal(
+    (await box.sh('yes | gangsaw -q - -- head -2')).stdout,
+    'y\ny\n',
+    'an endless stream ends with its command',
+  );
   t.match((await box.sh('gangsaw /proc/version -- cat')).stdout, /^Linux/);
   t.ok((await box.run(['-', ...persistent()], { stdin: seq(200_000) })).stdout === seq(200_000));
 });
 
 test('a stream can be retried', {}, async (t, box) => {
-  const run = await box.run(['-', '--range-size', '500k', '--', 'sh', '-c', `cat; [ $GANGSAW_START = 0 ] || ! ${ONCE}`], {
-    stdin: seq(300_000),
-  });
+  const run = await box.run(
+    ['-', '--range-size', '500k', '--', 'sh', '-c', `cat; [ $GANGSAW_START = 0 ] || ! ${ONCE}`],
+    {
+      stdin: seq(300_000),
+    },
+  );
   t.same([run.stdout === seq(300_000), run.status], [true, 0]);
   const [, line, start] = /stdin lines ([\d,]+)-[\d,]+ \(bytes ([\d,]+)-/
     .exec(run.stderr)
@@ -48,10 +63,24 @@ test(
   { 'x.txt': Buffer.concat([gzipSync(seq(3)), gzipSync(seq(3, 4)), Buffer.alloc(9)]) },
   async (t, box) => {
     t.equal((await box.run(['x.txt', '--', 'cat'])).stdout, seq(6));
-    t.equal((await box.sh('gangsaw x.txt --format bytes -- cat | cmp - x.txt')).status, 0, '--format bytes unpacks nothing');
+    t.equal(
+      (await box.sh('gangsaw x.txt --format bytes -- cat | cmp - x.txt')).status,
+      0,
+      '--format bytes unpacks nothing',
+    );
     box.write('t.CSV.gz', gzipSync('id\n"a\nb"\nc\n'));
     t.equal(
-      (await box.run(['t.CSV.gz', '--range-size', '1', '--', 'perl', '-e', '<>; @rows = <>; print @rows, "|" if @rows'])).stdout,
+      (
+        await box.run([
+          't.CSV.gz',
+          '--range-size',
+          '1',
+          '--',
+          'perl',
+          '-e',
+          '<>; @rows = <>; print @rows, "|" if @rows',
+        ])
+      ).stdout,
       '"a\nb"\n|c\n|',
     );
   },
@@ -68,7 +97,10 @@ test('a damaged archive is reported', {}, async (t, box) => {
   ]) {
     box.write('cut.gz', content);
     for (const command of [['cat'], ['tail', '-1']])
-      t.match(await box.run(['cut.gz', '--', ...command]), { status: 125, stderr: /cut\.gz.*gzip archive is damaged/ });
+      t.match(await box.run(['cut.gz', '--', ...command]), {
+        status: 125,
+        stderr: /cut\.gz.*gzip archive is damaged/,
+      });
   }
 });
 
@@ -92,7 +124,10 @@ for (const [name, producer, size] of [
 ]) {
   test(`${name} passes through in bounded memory`, {}, async (t, box) => {
     // The limit on a file's size shows that the temporary disk is bounded too.
-    const run = box.spawn('bash', ['-c', `${producer}\nulimit -f 500000; exec gangsaw - -- cat <f > >(wc -c)`]);
+    const run = box.spawn('bash', [
+      '-c',
+      `${producer}\nulimit -f 500000; exec gangsaw - -- cat <f > >(wc -c)`,
+    ]);
     t.ok((await peakMiB(run)) < 200);
     t.same([run.stdout, run.status], [`${size}\n`, 0]);
   });

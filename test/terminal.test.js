@@ -3,20 +3,39 @@ import { join } from 'node:path';
 import { ROOT, seq, test, testWorker } from './support/sandbox.js';
 
 const onTerminal = (box, columns, steps, args, env) =>
-  box.spawn('python3', [testWorker('terminal.py'), `${columns}`, JSON.stringify(steps), ...args], { env }).finish();
+  box
+    .spawn('python3', [testWorker('terminal.py'), `${columns}`, JSON.stringify(steps), ...args], { env })
+    .finish();
 const SLOW = ['--', 'sh', '-c', 'while read x; do sleep 0.03; done'];
 
 test('each command has help with examples, and a mistyped flag gets a suggestion', {}, async (t, box) => {
-  for (const command of ['', 'check', 'watch', 'ps', 'mapreduce', 'flow', 'agent', 'cluster', 'ocr', 'report']) {
+  for (const command of [
+    '',
+    'check',
+    'watch',
+    'ps',
+    'mapreduce',
+    'flow',
+    'agent',
+    'cluster',
+    'ocr',
+    'report',
+  ]) {
     t.match(await box.sh(`gangsaw ${command} --help`), {
       status: 0,
       stdout: new RegExp(`^Usage: gangsaw ${command}[^]*\nExamples:\n[^]*gangsaw ${command}`),
     });
   }
-  t.match(await box.sh('gangsaw --retrys 3'), { status: 2, stderr: /^gangsaw: unknown option '--retrys' \(Did you mean --retries\?\)/ });
+  t.match(await box.sh('gangsaw --retrys 3'), {
+    status: 2,
+    stderr: /^gangsaw: unknown option '--retrys' \(Did you mean --retries\?\)/,
+  });
   t.match(await box.sh('gangsaw --timeout soon'), { status: 2, stderr: /not a duration/ });
   t.match(await box.sh('touch f; gangsaw f grep x'), { status: 2, stderr: /put -- in front/ });
-  t.equal((await box.sh('gangsaw --version')).stdout, `${JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version}\n`);
+  t.equal(
+    (await box.sh('gangsaw --version')).stdout,
+    `${JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version}\n`,
+  );
 });
 
 test('the progress line fits the terminal, and -q hides it', { f: seq(100) }, async (t, box) => {
@@ -24,7 +43,9 @@ test('the progress line fits the terminal, and -q hides it', { f: seq(100) }, as
     [80, /^\[[#.]+\] \d+% of 292 B {2}\d+ B\/s {2}\d+s left {2}4 workers$/],
     [40, /\d+%.* \d+s left/],
   ]) {
-    const drawn = (await onTerminal(box, columns, [], ['gangsaw', 'f', ...SLOW])).stdout.split('\r\x1b[K').slice(1);
+    const drawn = (await onTerminal(box, columns, [], ['gangsaw', 'f', ...SLOW])).stdout
+      .split('\r\x1b[K')
+      .slice(1);
     t.match(drawn.pop(), /292 B in \d/);
     t.match(drawn.at(-1), pattern);
     t.ok(drawn.every((line) => line.length < columns));
@@ -33,8 +54,14 @@ test('the progress line fits the terminal, and -q hides it', { f: seq(100) }, as
 });
 
 test('NO_COLOR is heeded', {}, async (t, box) => {
-  t.match((await onTerminal(box, 80, [], ['gangsaw', 'gone', '--', 'cat'], { NO_COLOR: '' })).stdout, '\x1b[31m');
-  t.notMatch((await onTerminal(box, 80, [], ['gangsaw', 'gone', '--', 'cat'], { NO_COLOR: '1' })).stdout, '\x1b[');
+  t.match(
+    (await onTerminal(box, 80, [], ['gangsaw', 'gone', '--', 'cat'], { NO_COLOR: '' })).stdout,
+    '\x1b[31m',
+  );
+  t.notMatch(
+    (await onTerminal(box, 80, [], ['gangsaw', 'gone', '--', 'cat'], { NO_COLOR: '1' })).stdout,
+    '\x1b[',
+  );
 });
 
 test('on a terminal it prompts, and Ctrl-C ends it', { f: seq(9) }, async (t, box) => {
@@ -51,5 +78,8 @@ test('on a terminal it prompts, and Ctrl-C ends it', { f: seq(9) }, async (t, bo
     ),
     { status: 0, stdout: /"works":2/ },
   );
-  t.equal((await onTerminal(box, 80, [['up', '\x03']], ['gangsaw', 'f', '-c', 'echo up >&2; sleep 99'])).status, 256 - 2);
+  t.equal(
+    (await onTerminal(box, 80, [['up', '\x03']], ['gangsaw', 'f', '-c', 'echo up >&2; sleep 99'])).status,
+    256 - 2,
+  );
 });

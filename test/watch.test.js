@@ -1,7 +1,16 @@
 import { appendFileSync, renameSync } from 'node:fs';
 import { lines, seq, test, until } from './support/sandbox.js';
 
-const WATCH = ['watch', 'in', '--output-dir', 'in/out', '--', 'sh', '-c', 'x=$(cat); [ "$x" != bad ] && echo "$x" | tr a-z A-Z'];
+const WATCH = [
+  'watch',
+  'in',
+  '--output-dir',
+  'in/out',
+  '--',
+  'sh',
+  '-c',
+  'x=$(cat); [ "$x" != bad ] && echo "$x" | tr a-z A-Z',
+];
 
 async function stop(run) {
   run.child.kill('SIGINT');
@@ -10,7 +19,8 @@ async function stop(run) {
 
 test('watch keeps each output in step with its file', { 'in/first': 'first\n' }, async (t, box) => {
   const run = box.start(WATCH);
-  const becomes = (name, content) => until(() => box.read(`in/out/${name}`) === content, `${name} to be ${content}`);
+  const becomes = (name, content) =>
+    until(() => box.read(`in/out/${name}`) === content, `${name} to be ${content}`);
   await becomes('first', 'FIRST\n');
   box.write('in/deep/paused', 'half\nof a li');
   await until(() => box.read('in/out/deep/paused'));
@@ -46,8 +56,14 @@ test('watch keeps each output in step with its file', { 'in/first': 'first\n' },
 });
 
 test('watch refuses what cannot work', { 'in/a': '' }, async (t, box) => {
-  t.match(await box.run(['watch', 'in', '--output-dir', 'in/.', '--', 'cat']), { status: 2, stderr: /must not be the watched directory/ });
-  t.match(await box.run(['watch', 'nowhere', '--output-dir', 'out', '--', 'cat']), { status: 2, stderr: /not a directory/ });
+  t.match(await box.run(['watch', 'in', '--output-dir', 'in/.', '--', 'cat']), {
+    status: 2,
+    stderr: /must not be the watched directory/,
+  });
+  t.match(await box.run(['watch', 'nowhere', '--output-dir', 'out', '--', 'cat']), {
+    status: 2,
+    stderr: /not a directory/,
+  });
 });
 
 test('ps lists a live run with its workers', { f: seq(9) }, async (t, box) => {

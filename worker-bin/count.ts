@@ -3,7 +3,9 @@ import { countNewlines } from '../src/records/newlines.js';
 import { serve } from './host/serve.js';
 
 /** 1 for a byte that is part of a word: any but ASCII white space. */
-const IN_WORD = Uint8Array.from({ length: 256 }, (_, byte) => (' \t\n\v\f\r'.includes(String.fromCharCode(byte)) ? 0 : 1));
+const IN_WORD = Uint8Array.from({ length: 256 }, (_, byte) =>
+  ' \t\n\v\f\r'.includes(String.fromCharCode(byte)) ? 0 : 1,
+);
 
 /** `before` is whether the byte before `bytes` was part of a word. */
 function countWordStarts(bytes: Buffer, before: number): number {
@@ -11,9 +13,13 @@ function countWordStarts(bytes: Buffer, before: number): number {
   const quads = (bytes.length - head) >>> 2;
   const tail = head + quads * 4;
   const inWordBefore = (index: number): number => (index === 0 ? before : IN_WORD[bytes[index - 1]!]!);
-  let count = quads === 0 ? 0 : countInQuads(new Int32Array(bytes.buffer, bytes.byteOffset + head, quads), inWordBefore(head));
+  let count =
+    quads === 0
+      ? 0
+      : countInQuads(new Int32Array(bytes.buffer, bytes.byteOffset + head, quads), inWordBefore(head));
   for (let index = 0; index < head; index++) count += IN_WORD[bytes[index]!]! & ~inWordBefore(index);
-  for (let index = tail; index < bytes.length; index++) count += IN_WORD[bytes[index]!]! & ~inWordBefore(index);
+  for (let index = tail; index < bytes.length; index++)
+    count += IN_WORD[bytes[index]!]! & ~inWordBefore(index);
   return count;
 }
 

@@ -11,11 +11,14 @@ const own = new Set<string>();
 
 const messages: MessageCentre = {
   post(name) {
-    if (typeof name !== 'string' || /^\s*$|\n/.test(name)) throw new TypeError('a message is one line of text');
+    if (typeof name !== 'string' || /^\s*$|\n/.test(name))
+      throw new TypeError('a message is one line of text');
     own.add(`${id}.${name.trim()}`);
     send(`${name}\n`, 3);
   },
-  isPosted: (name) => own.has(name) || `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${canonicalMessage(name)}\n`),
+  isPosted: (name) =>
+    own.has(name) ||
+    `\n${readFileSync(process.env.GANGSAW_MESSAGES!, 'utf8')}`.includes(`\n${canonicalMessage(name)}\n`),
 };
 
 // The job ends as any program does, once the timers and writes that it left under way have.

@@ -34,12 +34,15 @@ class Emitter {
 
   add(pair: unknown): void {
     if (!Array.isArray(pair) || (typeof pair[0] !== 'string' && typeof pair[0] !== 'number')) {
-      throw new TypeError(`map must yield [key, value] pairs whose key is a string or a number, not ${JSON.stringify(pair)}`);
+      throw new TypeError(
+        `map must yield [key, value] pairs whose key is a string or a number, not ${JSON.stringify(pair)}`,
+      );
     }
     const key = typeof pair[0] === 'string' ? pair[0] : String(pair[0]);
     if (!this.#combine) return this.#write(key, pair[1]);
     // The mapper may change an object after yielding it, and a combiner should get what a reducer would.
-    const value: unknown = typeof pair[1] === 'object' ? JSON.parse(toJson(pair[1], 'a value from map')) : pair[1];
+    const value: unknown =
+      typeof pair[1] === 'object' ? JSON.parse(toJson(pair[1], 'a value from map')) : pair[1];
     groups.add(key, value);
     if (groups.isFull) this.#combineAll(++this.#rounds % ROUNDS_MAX !== 0);
   }
@@ -55,7 +58,10 @@ class Emitter {
 
   #combineAll(mayKeep: boolean): void {
     const { keys, values } = groups.take();
-    const keeps = mayKeep && keys.length <= KEYS_KEPT_MAX && values.reduce((count, group) => count + group.length, 0) > 4 * keys.length;
+    const keeps =
+      mayKeep &&
+      keys.length <= KEYS_KEPT_MAX &&
+      values.reduce((count, group) => count + group.length, 0) > 4 * keys.length;
     keys.forEach((key, index) => {
       const value = this.#combine!(key, values[index]!);
       if (keeps) groups.add(key, value);
@@ -78,7 +84,8 @@ async function handle(map: Mapper, combine: Combiner | undefined, work: Work): P
       for (const record of records) {
         const result = map(record, context);
         const pairs = (result instanceof Promise ? await result : result) ?? [];
-        if (typeof pairs !== 'object') throw new TypeError(`map must yield [key, value] pairs, not return a ${typeof pairs}`);
+        if (typeof pairs !== 'object')
+          throw new TypeError(`map must yield [key, value] pairs, not return a ${typeof pairs}`);
         if (Symbol.iterator in pairs) emitter.addAll(pairs);
         else for await (const pair of pairs) emitter.add(pair);
       }

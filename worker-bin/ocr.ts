@@ -24,8 +24,14 @@ async function download(url: string): Promise<Buffer> {
   try {
     // fetch refuses a URL that holds a password.
     const { username, password } = new URL(url);
-    const login = username || password ? Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64') : undefined;
-    const response = await fetch(withoutLogin(url), { signal, headers: login === undefined ? {} : { authorization: `Basic ${login}` } });
+    const login =
+      username || password
+        ? Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')
+        : undefined;
+    const response = await fetch(withoutLogin(url), {
+      signal,
+      headers: login === undefined ? {} : { authorization: `Basic ${login}` },
+    });
     const chunks: Uint8Array[] = [];
     let size = 0;
     const refusal = response.ok
@@ -42,25 +48,33 @@ async function download(url: string): Promise<Buffer> {
     if (error instanceof Unreadable) throw error;
     const cause = (error as Error).cause ?? error;
     throw new Unreadable(
-      signal.aborted ? `the download timed out after ${formatDuration(timeoutMs)}` : `cannot fetch it: ${reasonOf(cause) || codeOf(cause)}`,
+      signal.aborted
+        ? `the download timed out after ${formatDuration(timeoutMs)}`
+        : `cannot fetch it: ${reasonOf(cause) || codeOf(cause)}`,
     );
   }
 }
 
 async function bytesOf({ source, path, data }: Image): Promise<Buffer> {
   if (data !== undefined) return Buffer.from(data, 'base64');
-  return path === undefined ? download(source) : readFile(path).catch((error: unknown) => Promise.reject(new Unreadable(reasonOf(error))));
+  return path === undefined
+    ? download(source)
+    : readFile(path).catch((error: unknown) => Promise.reject(new Unreadable(reasonOf(error))));
 }
 
 async function textOf(execa: Execa, image: Image): Promise<string> {
   const input = await bytesOf(image);
   if (!IMAGE_START.test(input.toString('latin1', 0, 32))) throw new Unreadable('it is not an image');
-  const { stdout, stderr, failed, timedOut, signal } = await execa('tesseract', ['stdin', 'stdout', '-l', language], {
-    input,
-    reject: false,
-    timeout: timeoutMs,
-    killSignal: 'SIGKILL',
-  });
+  const { stdout, stderr, failed, timedOut, signal } = await execa(
+    'tesseract',
+    ['stdin', 'stdout', '-l', language],
+    {
+      input,
+      reject: false,
+      timeout: timeoutMs,
+      killSignal: 'SIGKILL',
+    },
+  );
   if (timedOut) throw new Unreadable(`tesseract timed out after ${formatDuration(timeoutMs)}`);
   // Someone or something killed it, which says nothing about the image.
   if (signal === 'SIGKILL' || signal === 'SIGTERM') throw new Error(`tesseract was killed by ${signal}`);
@@ -92,7 +106,9 @@ async function main(): Promise<void> {
                 return { error: error.message };
               },
             );
-      write(`${JSON.stringify({ ...image, source: withoutLogin(image.source), data: undefined, ...result })}\n`);
+      write(
+        `${JSON.stringify({ ...image, source: withoutLogin(image.source), data: undefined, ...result })}\n`,
+      );
     }
   });
 }

@@ -75,7 +75,8 @@ async function main(): Promise<void> {
     const given = unescapeKey(key);
     const result = reduce(given, new Values(cursor, key));
     const value: unknown = result instanceof Promise ? await result : result;
-    if (value !== undefined) output.add(`${given}\t${typeof value === 'string' ? value : toJson(value, 'what reduce returned')}\n`);
+    if (value !== undefined)
+      output.add(`${given}\t${typeof value === 'string' ? value : toJson(value, 'what reduce returned')}\n`);
     while (cursor.key === key) cursor.advance();
   }
   output.flush();

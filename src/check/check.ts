@@ -42,7 +42,12 @@ export async function check(manager: Manager, path: string, given: JobOptions): 
   writeFileSync(samplePath, sample.bytes, { mode: 0o600 });
   const rangeSize = given.rangeSize ?? Math.ceil(Math.max(1, sample.bytes.length) / WORKS);
   const run = async (changes: JobOptions, whole: boolean = false): Promise<Run> => {
-    const result = await runOnce(manager, samplePath, { ...options, rangeSize, retries: 0, ...changes }, whole);
+    const result = await runOnce(
+      manager,
+      samplePath,
+      { ...options, rangeSize, retries: 0, ...changes },
+      whole,
+    );
     return { ...result, error: result.error?.replaceAll(samplePath, path) };
   };
 
@@ -61,7 +66,17 @@ export async function check(manager: Manager, path: string, given: JobOptions): 
 
 function candidates(expected: Buffer): JobOptions[] {
   const lines = expected.toString('latin1').split('\n').length - 1;
-  const merges = ['sort', 'sort -n', 'sort -r', 'sort -rn', 'sort -u', "awk '!seen[$0]++'", 'uniq', `head -n ${lines}`, `tail -n ${lines}`];
+  const merges = [
+    'sort',
+    'sort -n',
+    'sort -r',
+    'sort -rn',
+    'sort -u',
+    "awk '!seen[$0]++'",
+    'uniq',
+    `head -n ${lines}`,
+    `tail -n ${lines}`,
+  ];
   return [
     { merge: 'sum' },
     { header: 1 },
@@ -99,7 +114,11 @@ async function sampleOf(
       end = next;
     }
     // A file that is never cut may not be cut short just anywhere.
-    return { bytes: readRange(source, { start: 0, end: input.indivisible === undefined ? end : end + (end % 2) }), records, format };
+    return {
+      bytes: readRange(source, { start: 0, end: input.indivisible === undefined ? end : end + (end % 2) }),
+      records,
+      format,
+    };
   } catch (error) {
     throw new GangsawError(`${path}: ${reasonOf(error)}`);
   } finally {

@@ -46,15 +46,18 @@ export class Backlog {
   /** Resolves once no more than this many directives wait. */
   async drainTo(count: number = DIRECTIVES_WAITING_MAX): Promise<void> {
     const { engine } = this.#manager;
-    while (this.#waiting.length + this.#cancels.size > count && !engine.stopped) await engine.drainTo(engine.jobs.size - 1);
+    while (this.#waiting.length + this.#cancels.size > count && !engine.stopped)
+      await engine.drainTo(engine.jobs.size - 1);
   }
 
   #pump(): void {
     const { engine } = this.#manager;
-    while (this.#waiting.length > 0 && engine.jobs.size < JOBS_AHEAD && !engine.stopped) this.#submit(this.#waiting.shift()!);
+    while (this.#waiting.length > 0 && engine.jobs.size < JOBS_AHEAD && !engine.stopped)
+      this.#submit(this.#waiting.shift()!);
     engine.jobsToCome = this.#waiting.length;
     if (this.#waiting.length > 0) return;
-    for (const [id, line] of this.#cancels) if (!this.#ids.has(id)) this.#onBad(line, `no job has the id ${JSON.stringify(id)}`);
+    for (const [id, line] of this.#cancels)
+      if (!this.#ids.has(id)) this.#onBad(line, `no job has the id ${JSON.stringify(id)}`);
     this.#cancels.clear();
   }
 

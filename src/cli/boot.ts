@@ -3,7 +3,12 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
-type Bundle = (require: (id: string) => unknown, module: { exports?: unknown }, filename: string, directory: string) => void;
+type Bundle = (
+  require: (id: string) => unknown,
+  module: { exports?: unknown },
+  filename: string,
+  directory: string,
+) => void;
 
 function load(name: string): unknown {
   const [bundle, cache] = [`${__dirname}/${name}.cjs`, `${__dirname}/${name}.cache`];
@@ -12,7 +17,8 @@ function load(name: string): unknown {
     cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
   });
   // The build makes one real run this way, so that the cache holds the functions that a run calls.
-  if (process.env.GANGSAW_WRITE_CACHE !== undefined) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
+  if (process.env.GANGSAW_WRITE_CACHE !== undefined)
+    process.on('exit', () => writeFileSync(cache, script.createCachedData()));
   const module: { exports?: unknown } = {};
   (script.runInThisContext() as Bundle)(requireOrLoad, module, bundle, __dirname);
   return module.exports;

@@ -7,7 +7,13 @@ import { isStdin } from '../model/stdin.js';
 import { excerpt } from '../model/text.js';
 import { Reader } from '../posix/reader.js';
 import { isTerminal } from '../posix/terminal.js';
-import { DirectiveLines, isJsonDirective, parsePlainDirective, type Directive, type DirectiveLine } from '../protocol/directives.js';
+import {
+  DirectiveLines,
+  isJsonDirective,
+  parsePlainDirective,
+  type Directive,
+  type DirectiveLine,
+} from '../protocol/directives.js';
 import { Backlog } from './backlog.js';
 import type { Flags } from './flags.js';
 import { Doubt } from './mistaken-data.js';
@@ -79,7 +85,9 @@ export class DirectiveReader {
         line: line.number,
       };
       this.#first ??=
-        directive.kind === 'bad' ? `line ${line.number}: ${directive.error}` : `line ${line.number} is ${excerpt(line.text!, 40)}`;
+        directive.kind === 'bad'
+          ? `line ${line.number}: ${directive.error}`
+          : `line ${line.number} is ${excerpt(line.text!, 40)}`;
       this.#doubt.see(directive);
       const last = this.#held.at(-1);
       // The count goes first, so that the path is cut for it from the start.
@@ -110,9 +118,16 @@ export class DirectiveReader {
     if (directive.kind !== 'job') return;
     const { output, id } = directive;
     // At the prompt there is no shell to do it.
-    const path = this.#interactive && directive.plain ? directive.path.replace(/^~(?=\/)/, () => homedir()) : directive.path;
+    const path =
+      this.#interactive && directive.plain
+        ? directive.path.replace(/^~(?=\/)/, () => homedir())
+        : directive.path;
     if (isStdin(path)) throw new Error('stdin carries the directives, so it cannot be an input too');
-    if (eventsTakeStdout(this.#flags) && (output ?? this.#flags.output) === undefined && !isCount(this.#flags)) {
+    if (
+      eventsTakeStdout(this.#flags) &&
+      (output ?? this.#flags.output) === undefined &&
+      !isCount(this.#flags)
+    ) {
       throw new Error('stdout carries the events, so this job needs an "output" file');
     }
     this.#backlog.add({ path, id, output, line: directive.line });
@@ -130,7 +145,11 @@ export class DirectiveReader {
   #mistake(): Error {
     for (const directive of this.#held) {
       if (directive.kind === 'bad')
-        this.#session.manager.engine.context.emit({ event: 'bad-directive', line: directive.line, error: directive.error });
+        this.#session.manager.engine.context.emit({
+          event: 'bad-directive',
+          line: directive.line,
+          error: directive.error,
+        });
     }
     return usageError(
       `stdin names no file that exists (${this.#first}). With no FILE, it carries directives; to work on the data in it, give - as the FILE`,
@@ -141,9 +160,17 @@ export class DirectiveReader {
 /** Settles what only the files around can. */
 function unambiguous(directive: Directive): Directive {
   const trimmed = directive.kind === 'job' && directive.plain ? directive.path.trim() : undefined;
-  if (trimmed !== undefined && directive.kind === 'job' && trimmed !== directive.path && !existsSync(directive.path))
+  if (
+    trimmed !== undefined &&
+    directive.kind === 'job' &&
+    trimmed !== directive.path &&
+    !existsSync(directive.path)
+  )
     return { ...directive, path: trimmed };
   const typed = 'typed' in directive ? directive.typed : undefined;
   if (typed === undefined || !existsSync(typed)) return directive;
-  return { kind: 'bad', error: `${typed} is both a worker count and the name of a file; say ./${typed} or {"workers":${Number(typed)}}` };
+  return {
+    kind: 'bad',
+    error: `${typed} is both a worker count and the name of a file; say ./${typed} or {"workers":${Number(typed)}}`,
+  };
 }

@@ -16,7 +16,9 @@ export class EventLog extends PatientWriter {
   constructor(target: string, onError: (error: unknown) => void) {
     const given = descriptorOf(target);
     if (given !== undefined && !wasInherited(given))
-      throw usageError(`--events ${target}: that descriptor is not open for writing; for a file of that name, say ./${target}`);
+      throw usageError(
+        `--events ${target}: that descriptor is not open for writing; for a file of that name, say ./${target}`,
+      );
     const fd = given ?? openLog(target);
     super(fd, (error) => onError(explain(`cannot write the events to ${target}`, error)));
     this.#ownFd = given === undefined ? fd : undefined;
@@ -39,7 +41,8 @@ function openLog(path: string): number {
       const [fd, start] = [openSync(path, 'r'), Buffer.alloc(5)];
       const isLog = '{"v":'.startsWith(start.toString('latin1', 0, readAt(fd, start, 0)));
       closeSync(fd);
-      if (!isLog) throw usageError(`${path} holds something other than events, so it cannot be the --events file`);
+      if (!isLog)
+        throw usageError(`${path} holds something other than events, so it cannot be the --events file`);
     }
     return openSync(path, 'w');
   } catch (error) {
@@ -52,6 +55,7 @@ function wasInherited(fd: number): boolean {
   if (!isWritable(fd)) return false;
   const stats = fstatSync(fd);
   if (!stats.isFIFO()) return stats.isFile() || stats.isSocket() || stats.isCharacterDevice();
-  const isReadEnd = (other: number): boolean => flagsOf(other) >= 0 && !isWritable(other) && fstatSync(other).ino === stats.ino;
+  const isReadEnd = (other: number): boolean =>
+    flagsOf(other) >= 0 && !isWritable(other) && fstatSync(other).ino === stats.ino;
   return fd < 3 || !Array.from({ length: fd }, (_, other) => other).some(isReadEnd);
 }

@@ -15,14 +15,28 @@ export type Flags = Omit<ManagerOptions, 'output'> & {
   null?: boolean;
 };
 
-const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', e: '\x1b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v', '\\': '\\' };
+const ESCAPES: Record<string, string> = {
+  a: '\x07',
+  b: '\b',
+  e: '\x1b',
+  f: '\f',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  v: '\v',
+  '\\': '\\',
+};
 
 /** C escapes, to bytes. */
 function unescape(text: string): Buffer {
   const bytes = Buffer.from(text)
     .toString('latin1')
-    .replace(/\\(?:x([\da-f]{1,2})|([0-7]{1,3})|(.))/gi, (whole, hex?: string, octal?: string, letter?: string) =>
-      letter === undefined ? String.fromCharCode(hex === undefined ? parseInt(octal!, 8) : parseInt(hex, 16)) : (ESCAPES[letter] ?? whole),
+    .replace(
+      /\\(?:x([\da-f]{1,2})|([0-7]{1,3})|(.))/gi,
+      (whole, hex?: string, octal?: string, letter?: string) =>
+        letter === undefined
+          ? String.fromCharCode(hex === undefined ? parseInt(octal!, 8) : parseInt(hex, 16))
+          : (ESCAPES[letter] ?? whole),
     );
   return Buffer.from(bytes, 'latin1');
 }
@@ -70,11 +84,14 @@ const GROUPS = {
       flag('-c, --script <script>', 'a bash script; a failed stage of a pipeline fails the attempt'),
       flag('--persistent', 'start the command once for each slot, and speak the worker protocol to it'),
       flag('--module <file>', "call a JavaScript module's default export for each record"),
-      flag('--ok-exit <codes>', 'statuses that mean "no result", such as 1,3 (default: 1 for grep and rg)', (text) =>
-        text
-          .split(/[\s,]+/)
-          .filter(Boolean)
-          .map(wholeNumber),
+      flag(
+        '--ok-exit <codes>',
+        'statuses that mean "no result", such as 1,3 (default: 1 for grep and rg)',
+        (text) =>
+          text
+            .split(/[\s,]+/)
+            .filter(Boolean)
+            .map(wholeNumber),
       ),
       flag('--merge <how>', "concat, sum, or a shell command that reads all the works' output"),
       flag('--output-header <n>', "lines to strip from the top of each later work's output", wholeNumber),
@@ -84,26 +101,48 @@ const GROUPS = {
   records: [
     'Records:',
     () => [
-      flag('--format <name>', `${FORMAT_NAMES.join(', ')} (default: by extension, else lines)`, oneOf(FORMAT_NAMES)),
+      flag(
+        '--format <name>',
+        `${FORMAT_NAMES.join(', ')} (default: by extension, else lines)`,
+        oneOf(FORMAT_NAMES),
+      ),
       flag('-0, --null', 'records end in a NUL byte').conflicts('delimiter'),
       flag('--delimiter <string>', 'records end in this string; C escapes work', unescape),
       flag('--lines-per-record <n>', 'a record is this many lines', wholeNumber),
       flag('--separator <char>', 'the CSV field separator (default: taken from the file)', (text) =>
         text === 'tab' ? '\t' : unescape(text).toString(),
       ),
-      flag('--header <n>', 'leading records that are the header (default: 1 for csv and tsv, else 0)', wholeNumber),
-      flag('--range-size <size>', 'fixed works of this size, such as 64k or 8M (default: adaptive)', parseSize),
+      flag(
+        '--header <n>',
+        'leading records that are the header (default: 1 for csv and tsv, else 0)',
+        wholeNumber,
+      ),
+      flag(
+        '--range-size <size>',
+        'fixed works of this size, such as 64k or 8M (default: adaptive)',
+        parseSize,
+      ),
     ],
   ],
   workers: [
     'Workers:',
-    () => [flag('-j, --workers <n>', 'how many run at once (default: 4, or all cores where there are more)', wholeNumber)],
+    () => [
+      flag(
+        '-j, --workers <n>',
+        'how many run at once (default: 4, or all cores where there are more)',
+        wholeNumber,
+      ),
+    ],
   ],
   supervision: [
     'Workers:',
     () => [
       flag('--retries <n>', 'further attempts for a failed range (default: 2)', wholeNumber),
-      flag('--timeout <duration>', 'for one attempt, such as 500ms, 30s or 2m (default: none)', parseDuration),
+      flag(
+        '--timeout <duration>',
+        'for one attempt, such as 500ms, 30s or 2m (default: none)',
+        parseDuration,
+      ),
     ],
   ],
   output: [
@@ -117,7 +156,11 @@ const GROUPS = {
     'Output:',
     () => [
       flag('--rejects <file>', 'set the records that the command fails on aside here, and finish the rest'),
-      flag('--buffer <size>', 'the most finished output held back for order or a slow reader (default: 1G)', parseSize),
+      flag(
+        '--buffer <size>',
+        'the most finished output held back for order or a slow reader (default: 1G)',
+        parseSize,
+      ),
     ],
   ],
   order: ['Output:', () => [flag('--unordered', "release each work's output, whole, when it is done")]],
@@ -133,7 +176,11 @@ const GROUPS = {
     'Cluster:',
     () => [
       flag('--cluster <url>', 'run on the agents of this redis:// or rediss:// server; needs GANGSAW_SECRET'),
-      flag('--schedule <policy>', 'least-loaded, round-robin or random (default: least-loaded)', oneOf(POLICIES)),
+      flag(
+        '--schedule <policy>',
+        'least-loaded, round-robin or random (default: least-loaded)',
+        oneOf(POLICIES),
+      ),
       flag('--launch <command>', 'a shell command that starts one agent'),
       flag('--records-per-agent <n>', 'launch an agent for each this many records', wholeNumber),
       flag('--max-agents <n>', 'launch no more than this many (default: 16)', wholeNumber),
@@ -155,7 +202,10 @@ export interface Syntax {
 }
 
 /** Throws commander's own error, whose message is already printed, for a mistake and for --help. */
-export function parseFlags<Own = unknown>(argv: readonly string[], syntax: Syntax): { flags: Flags & Own; operands: string[] } {
+export function parseFlags<Own = unknown>(
+  argv: readonly string[],
+  syntax: Syntax,
+): { flags: Flags & Own; operands: string[] } {
   const dashes = syntax.takesCommand ? argv.indexOf('--') : -1;
   const name = ['gangsaw', syntax.name].filter(Boolean).join(' ');
   const parser = new Command(name)

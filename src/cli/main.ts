@@ -22,7 +22,9 @@ const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
 
 async function dispatch([first = '', ...rest]: readonly string[], all: readonly string[]): Promise<number> {
   if (first === '--version' || first === '-V') {
-    print(`${(JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string }).version}\n`);
+    print(
+      `${(JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string }).version}\n`,
+    );
     return 0;
   }
   const command = await COMMANDS.get(first)?.();
@@ -32,11 +34,13 @@ async function dispatch([first = '', ...rest]: readonly string[], all: readonly 
 function statusAfter(error: unknown): number {
   if (error instanceof Interrupted) dieBy(error.signal);
   if (codeOf(error) === 'EPIPE') dieBy('SIGPIPE');
-  if (codeOf(error)?.startsWith('commander.')) return (error as { exitCode: number }).exitCode === 0 ? 0 : STATUS.usage;
+  if (codeOf(error)?.startsWith('commander.'))
+    return (error as { exitCode: number }).exitCode === 0 ? 0 : STATUS.usage;
   const known = error instanceof GangsawError;
   printError(reasonOf(error));
   // A bug of ours, whose report needs the place.
-  if (!known && codeOf(error) === undefined && error instanceof Error) writeStderr(`${error.stack?.split('\n').slice(1).join('\n')}\n`);
+  if (!known && codeOf(error) === undefined && error instanceof Error)
+    writeStderr(`${error.stack?.split('\n').slice(1).join('\n')}\n`);
   return known ? error.status : STATUS.gangsaw;
 }
 

@@ -23,7 +23,9 @@ export function printError(text: string): void {
 /** Columns padded to their widest cell. Those in `right` are aligned to the right. */
 export function table(rows: readonly (readonly string[])[], right: readonly number[]): string {
   const cells = rows.map((row) => row.map(printable));
-  const widths = cells[0]!.map((_, column) => cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
+  const widths = cells[0]!.map((_, column) =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  );
   const pad = (cell: string, column: number): string =>
     right.includes(column) ? cell.padStart(widths[column]!) : cell.padEnd(widths[column]!);
   return cells.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');

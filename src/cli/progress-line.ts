@@ -27,14 +27,19 @@ export function progressLine(progress: RunProgress, elapsedMs: number, columns: 
       .join('  ')
       .replace('%  of', '% of');
   // The last column stays empty, so that the cursor never wraps.
-  const text = [6, 5, 4, 3, 2, 1].map(upTo).find((line) => line.length < columns) ?? upTo(0).slice(0, columns - 1);
+  const text =
+    [6, 5, 4, 3, 2, 1].map(upTo).find((line) => line.length < columns) ?? upTo(0).slice(0, columns - 1);
   const barColumns = Math.min(BAR_COLUMNS.max, Math.floor((columns - text.length - 4) / 4) * 4);
   if (share === undefined || barColumns < BAR_COLUMNS.min) return text;
   return `[${'#'.repeat(Math.floor(share * barColumns)).padEnd(barColumns, '.')}] ${text}`;
 }
 
 export function closingLine({ bytes, resumedBytes, jobs, retries }: RunProgress, elapsedMs: number): string {
-  const amount = bytes > 0 ? [jobs > 1 && plural(jobs, 'job'), formatSize(bytes)].filter(Boolean).join(', ') : plural(jobs, 'job');
-  const rate = bytes > 0 ? ` (${formatSize(((bytes - resumedBytes) * 1000) / Math.max(1, elapsedMs))}/s)` : '';
+  const amount =
+    bytes > 0
+      ? [jobs > 1 && plural(jobs, 'job'), formatSize(bytes)].filter(Boolean).join(', ')
+      : plural(jobs, 'job');
+  const rate =
+    bytes > 0 ? ` (${formatSize(((bytes - resumedBytes) * 1000) / Math.max(1, elapsedMs))}/s)` : '';
   return `${amount} in ${formatDuration(elapsedMs)}${rate}${retries > 0 ? `, ${plural(retries, 'retry', 'retries')}` : ''}`;
 }

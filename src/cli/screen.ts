@@ -34,7 +34,10 @@ export class Screen {
     if (this.#quiet || !(asked || this.#isTerminal)) return;
     this.#progress = progress;
     this.#everDrawn = asked;
-    this.#timer = setInterval(() => this.#draw(), this.#isTerminal ? REDRAW_MS.terminal : REDRAW_MS.log).unref();
+    this.#timer = setInterval(
+      () => this.#draw(),
+      this.#isTerminal ? REDRAW_MS.terminal : REDRAW_MS.log,
+    ).unref();
   }
 
   /** Call once the user has ended a line, or with nothing once they have ended their input. */
@@ -47,7 +50,8 @@ export class Screen {
 
   notice({ level, text }: Notice): void {
     if (level === 'info' && this.#quiet) return;
-    const name = this.#isTerminal && !process.env.NO_COLOR ? `\x1b[${COLOURS[level]}mgangsaw:\x1b[0m` : 'gangsaw:';
+    const name =
+      this.#isTerminal && !process.env.NO_COLOR ? `\x1b[${COLOURS[level]}mgangsaw:\x1b[0m` : 'gangsaw:';
     this.write(`${name} ${printable(text)}\n`);
   }
 

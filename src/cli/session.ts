@@ -73,7 +73,8 @@ export function eventsTakeStdout({ events }: Flags): boolean {
 
 /** The question blocks, and takes over the terminal, so it comes before any worker or signal handler exists. */
 async function askToResume(output: string): Promise<boolean> {
-  if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/file-output.js')).hasPartialRun(output)) return false;
+  if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/file-output.js')).hasPartialRun(output))
+    return false;
   const { default: readline } = await import('readline-sync');
   for (;;) {
     // Without that, `$<…>` in a file's name would be taken for one of readline-sync's placeholders.

@@ -80,18 +80,26 @@ export class Agent {
     this.#guard.start();
     link
       .receive<WorkMessage>(slots, (work) => this.#take(work))
-      .on('lockRenewalFailed', (ids) => this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)));
+      .on('lockRenewalFailed', (ids) =>
+        this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)),
+      );
     const heartbeat = new Heartbeat(
       () => this.#look(),
       (silentMs, error) => {
         // By now the works are running somewhere else.
         if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
         if (silentMs === LEASE_MS)
-          notice({ level: 'warning', text: `${error ? reasonOf(link.explain(error)) : `no answer from ${link.name}`}; trying again` });
+          notice({
+            level: 'warning',
+            text: `${error ? reasonOf(link.explain(error)) : `no answer from ${link.name}`}; trying again`,
+          });
         if (silentMs >= idleMs) this.leave(`no answer from ${link.name} for ${formatDuration(idleMs)}`);
       },
     );
-    notice({ level: 'info', text: `agent ${this.#presence.name} is ready, with ${plural(slots, 'slot')} on ${link.name}` });
+    notice({
+      level: 'info',
+      text: `agent ${this.#presence.name} is ready, with ${plural(slots, 'slot')} on ${link.name}`,
+    });
 
     notice({ level: 'info', text: `leaving: ${await this.#leaving}` });
     await heartbeat.stop();
@@ -123,19 +131,31 @@ export class Agent {
 
   async #take(work: WorkMessage | undefined): Promise<void> {
     if (!work || !this.#serials.isNew(work.client, work.serial)) {
-      this.#options.notice({ level: 'warning', text: `refused a work that ${work ? 'was sent before' : 'is unsigned or altered'}` });
+      this.#options.notice({
+        level: 'warning',
+        text: `refused a work that ${work ? 'was sent before' : 'is unsigned or altered'}`,
+      });
       return;
     }
     if ((await this.#link.redis.exists(KEYS.wanted(work.id))) === 0) return;
-    const guest = this.#guests.get(work.client) ?? new Guest(this.#link, work.client, this.#guard, this.#presence);
+    const guest =
+      this.#guests.get(work.client) ?? new Guest(this.#link, work.client, this.#guard, this.#presence);
     this.#guests.set(work.client, guest);
-    const free = Array.from({ length: this.#presence.slots }, (_, slot) => slot).filter((slot) => !this.#serving.has(slot));
+    const free = Array.from({ length: this.#presence.slots }, (_, slot) => slot).filter(
+      (slot) => !this.#serving.has(slot),
+    );
     const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
     if (slot === undefined) {
       const outcome = { kind: 'deferred', shortage: 'an agent is leaving' } as const;
       return guest.reply({ kind: 'ended', work: work.id, outcome, readTo: work.range.start, outputBytes: 0 });
     }
-    const service = new Service(work, { link: this.#link, store: this.#store, guest, slot, agentName: this.#presence.name });
+    const service = new Service(work, {
+      link: this.#link,
+      store: this.#store,
+      guest,
+      slot,
+      agentName: this.#presence.name,
+    });
     this.#serving.set(slot, service);
     return service.done.finally(() => {
       this.#serving.delete(slot);
@@ -157,8 +177,10 @@ export class Agent {
     if (renews) await announce(this.#link, this.#presence);
     this.#looks++;
     // Reading the roster also clears away what dead clients left.
-    if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping') this.leave('the cluster is terminating');
-    if (this.#serving.size === 0 && steadyMs() - this.#busyMs > idleMs) this.leave(`no work for ${formatDuration(idleMs)}`);
+    if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping')
+      this.leave('the cluster is terminating');
+    if (this.#serving.size === 0 && steadyMs() - this.#busyMs > idleMs)
+      this.leave(`no work for ${formatDuration(idleMs)}`);
   }
 
   #seeOff(client: string, guest: Guest): void {

@@ -20,7 +20,9 @@ export function nameOf(cluster: string): string {
     !/^\/?\d*$/.test(url.pathname) ||
     /%(?![\da-f]{2})/i.test(cluster)
   ) {
-    throw usageError('--cluster must be a URL such as redis://host:6379 or rediss://:password@host/2, with the password percent-encoded');
+    throw usageError(
+      '--cluster must be a URL such as redis://host:6379 or rediss://:password@host/2, with the password percent-encoded',
+    );
   }
   return `${url.protocol}//${url.host}`;
 }

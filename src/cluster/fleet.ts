@@ -61,7 +61,8 @@ export class Fleet {
 
   async tend({ agents, strangers }: Roster): Promise<void> {
     const { recordsPerAgent = 1, maxAgents = AGENTS_MAX_DEFAULT } = this.#options;
-    for (const { ticket } of agents) if (ticket !== undefined && this.#expected.delete(ticket)) this.#failures = 0;
+    for (const { ticket } of agents)
+      if (ticket !== undefined && this.#expected.delete(ticket)) this.#failures = 0;
     for (const [ticket, { sinceMs }] of this.#expected)
       if (steadyMs() - sinceMs > ARRIVAL_MS) await this.#failed('no agent came within ten minutes', ticket);
     if (this.#openJobs === 0) this.#records = 0;
@@ -69,10 +70,16 @@ export class Fleet {
     if (this.#openJobs === 0 || steadyMs() - this.#lastFailure.atMs < RELAUNCH_MS) return;
     const up = agents.filter(({ slots }) => slots > 0).length + this.#expected.size;
     if (this.#failures >= FAILURES_MAX) {
-      if (up === 0) this.#listener.broke(new GangsawError(`cannot launch an agent: ${this.#lastFailure.why}`));
+      if (up === 0)
+        this.#listener.broke(new GangsawError(`cannot launch an agent: ${this.#lastFailure.why}`));
       return;
     }
-    for (let missing = Math.min(maxAgents, Math.ceil(this.#records / recordsPerAgent)) - up; missing > 0; missing--) await this.#launch();
+    for (
+      let missing = Math.min(maxAgents, Math.ceil(this.#records / recordsPerAgent)) - up;
+      missing > 0;
+      missing--
+    )
+      await this.#launch();
   }
 
   close(): void {
@@ -86,7 +93,12 @@ export class Fleet {
     await this.#link.redis.multi().rpush(KEYS.tickets, sealed).pexpire(KEYS.tickets, ARRIVAL_MS).exec();
     // The command may be the agent itself, which outlives us. So it is no worker, and holds none of our pipes.
     const stderr = this.#guard.tempFile();
-    const env = { ...process.env, GANGSAW_SECRET: secret, GANGSAW_CLUSTER: cluster, GANGSAW_LAUNCH: String(++this.#launches) };
+    const env = {
+      ...process.env,
+      GANGSAW_SECRET: secret,
+      GANGSAW_CLUSTER: cluster,
+      GANGSAW_LAUNCH: String(++this.#launches),
+    };
     // Read as long as the launch is open: what it left in the background may still have something to say.
     const lastWords = (): string => {
       const tail = Buffer.alloc(300);
@@ -99,18 +111,24 @@ export class Fleet {
     };
     this.#stderrs.push(stderr);
     this.#expected.set(ticket, { sealed, sinceMs: steadyMs(), lastWords });
-    const child = spawn('bash', ['-c', launch!], { detached: true, stdio: ['ignore', 'ignore', stderr], env });
+    const child = spawn('bash', ['-c', launch!], {
+      detached: true,
+      stdio: ['ignore', 'ignore', stderr],
+      env,
+    });
     child
       .on('error', () => {})
       .on('close', (status, signal) => {
         if (status === 0 || !this.#stderrs.includes(stderr)) return;
         // Tickets are not always taken in the order of the launches, so one that never brought an agent withdraws any.
-        const broughtOne = lastWords().includes(' is ready, ') || (signal !== null && !this.#expected.has(ticket));
+        const broughtOne =
+          lastWords().includes(' is ready, ') || (signal !== null && !this.#expected.has(ticket));
         const unmet = this.#expected.has(ticket) ? ticket : [...this.#expected.keys()].at(-1);
         if (!broughtOne && unmet !== undefined)
-          this.#failed(`--launch ${signal ? `was killed by ${signal}` : `exited with status ${status}`}${lastWords()}`, unmet).catch(
-            () => {},
-          );
+          this.#failed(
+            `--launch ${signal ? `was killed by ${signal}` : `exited with status ${status}`}${lastWords()}`,
+            unmet,
+          ).catch(() => {});
       })
       .unref();
   }
@@ -118,10 +136,17 @@ export class Fleet {
   async #explainWait(strangers: number): Promise<void> {
     const [oldest] = this.#expected.values();
     if (!oldest) return;
-    if (steadyMs() - oldest.sinceMs > WAIT_NOTICE_MS) this.#listener.notice(`waiting for a launched agent${oldest.lastWords()}`);
+    if (steadyMs() - oldest.sinceMs > WAIT_NOTICE_MS)
+      this.#listener.notice(`waiting for a launched agent${oldest.lastWords()}`);
     // Every ticket has been taken, and by nobody that we can use.
-    if (strangers >= this.#expected.size && (await this.#link.redis.llen(KEYS.tickets)) === 0 && ++this.#strangeLooks > STRANGE_LOOKS_MAX) {
-      this.#listener.broke(new GangsawError(`the launched agents cannot be used: ${strangersText(strangers)}`));
+    if (
+      strangers >= this.#expected.size &&
+      (await this.#link.redis.llen(KEYS.tickets)) === 0 &&
+      ++this.#strangeLooks > STRANGE_LOOKS_MAX
+    ) {
+      this.#listener.broke(
+        new GangsawError(`the launched agents cannot be used: ${strangersText(strangers)}`),
+      );
     }
   }
 

@@ -68,6 +68,9 @@ export class Guest {
     [this.#stderr, this.#dropped, this.#timer] = [[], false, undefined];
     if (lines.length > 0) this.tell({ kind: 'stderr', lines: lines.toString('base64') });
     if (dropped)
-      this.tell({ kind: 'notice', text: 'workers on an agent wrote over 10 MiB a second to stderr, and some of it was dropped' });
+      this.tell({
+        kind: 'notice',
+        text: 'workers on an agent wrote over 10 MiB a second to stderr, and some of it was dropped',
+      });
   }
 }

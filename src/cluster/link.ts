@@ -53,18 +53,23 @@ export class Link {
 
   /** Puts an error from Redis into words. Any other is left as it is. */
   explain(error: unknown): unknown {
-    if (isFull(error)) return new GangsawError(`Redis at ${this.name} is full; raise its maxmemory, or run fewer workers`);
-    return error instanceof Error && error.name === 'ReplyError' ? new GangsawError(`Redis at ${this.name} says: ${error.message}`) : error;
+    if (isFull(error))
+      return new GangsawError(`Redis at ${this.name} is full; raise its maxmemory, or run fewer workers`);
+    return error instanceof Error && error.name === 'ReplyError'
+      ? new GangsawError(`Redis at ${this.name} says: ${error.message}`)
+      : error;
   }
 
   /** Puts a message, signed for that member alone, on a member's queue. BullMQ is told never to try it twice. */
   async send(member: string, message: object, jobId?: string): Promise<void> {
     let queue = this.#queues.get(member);
     if (!queue) {
-      queue = new Queue(member, { connection: this.redis, prefix: PREFIX, skipVersionCheck: true, streams: { events: { maxLen: 10 } } }).on(
-        'error',
-        () => {},
-      );
+      queue = new Queue(member, {
+        connection: this.redis,
+        prefix: PREFIX,
+        skipVersionCheck: true,
+        streams: { events: { maxLen: 10 } },
+      }).on('error', () => {});
       this.#queues.set(member, queue);
     }
     await queue.add('message', this.signer.seal(`for ${member}`, message), {
@@ -76,7 +81,10 @@ export class Link {
   }
 
   /** Takes the messages on this member's queue, so many at a time. One that does not verify comes as undefined. */
-  receive<Message>(concurrency: number, handle: (message: Message | undefined) => Promise<void> | void): Worker {
+  receive<Message>(
+    concurrency: number,
+    handle: (message: Message | undefined) => Promise<void> | void,
+  ): Worker {
     const options: WorkerOptions = {
       connection: this.redis,
       prefix: PREFIX,
@@ -90,10 +98,11 @@ export class Link {
       runRetryDelay: 500,
     };
     // A lost connection shows in the renewals, which is where it is dealt with.
-    return (this.#worker = new Worker(this.id, async ({ data }) => handle(this.signer.open(`for ${this.id}`, data)), options).on(
-      'error',
-      () => {},
-    ));
+    return (this.#worker = new Worker(
+      this.id,
+      async ({ data }) => handle(this.signer.open(`for ${this.id}`, data)),
+      options,
+    ).on('error', () => {}));
   }
 
   async stopReceiving(): Promise<void> {
@@ -102,11 +111,14 @@ export class Link {
 
   /** Drops the queues of members that have gone. */
   keepQueues(members: ReadonlySet<string>): void {
-    for (const [member, queue] of this.#queues) if (!members.has(member) && this.#queues.delete(member)) queue.close().catch(() => {});
+    for (const [member, queue] of this.#queues)
+      if (!members.has(member) && this.#queues.delete(member)) queue.close().catch(() => {});
   }
 
   async deleteKeys(pattern: string): Promise<void> {
-    for await (const keys of this.redis.scanStream({ match: pattern, count: 1000 }) as AsyncIterable<string[]>)
+    for await (const keys of this.redis.scanStream({ match: pattern, count: 1000 }) as AsyncIterable<
+      string[]
+    >)
       if (keys.length > 0) await this.redis.unlink(keys);
   }
 

@@ -16,7 +16,8 @@ export function relayFrom(output: Spool, parcel: Parcel, signal: AbortSignal): R
   let [sent, waiting] = [0, 0];
   return inTurn(async (bytes) => {
     for (; sent < bytes; sent += CHUNK_BYTES) {
-      for (let pauses = 0; waiting >= WINDOW_CHUNKS && !signal.aborted; waiting = await parcel.count()) await pause(pauses++);
+      for (let pauses = 0; waiting >= WINDOW_CHUNKS && !signal.aborted; waiting = await parcel.count())
+        await pause(pauses++);
       signal.throwIfAborted();
       waiting = await parcel.put(sent, (room) => output.readInto(room, sent));
     }

@@ -33,7 +33,11 @@ export class ParcelSupply implements Supply {
   async reach(offset: number): Promise<void> {
     if (this.available >= Math.min(offset, this.size)) return;
     // A pipe would swallow an hour of a slow worker's input. While that is in Redis, the client can give it to another slot.
-    for (let pauses = 0; this.#consumed() < (this.available - this.#start) * (2 / 3) && !this.#signal.aborted; pauses++)
+    for (
+      let pauses = 0;
+      this.#consumed() < (this.available - this.#start) * (2 / 3) && !this.#signal.aborted;
+      pauses++
+    )
       await pause(pauses, READER_PAUSE_MS_MAX);
     try {
       this.#chunk = await this.#parcel.take(this.available, this.#signal);

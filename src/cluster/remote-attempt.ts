@@ -63,8 +63,12 @@ export class RemoteAttempt implements Attempt {
 
   progress(): Progress {
     const { range, output } = this.#order;
-    if (this.#readTo !== undefined) return { consumed: this.#readTo - range.start, produced: output.size, waiting: true };
-    return { ...this.#progress, consumed: Math.max(this.#progress.consumed, this.#feed.readTo - range.start) };
+    if (this.#readTo !== undefined)
+      return { consumed: this.#readTo - range.start, produced: output.size, waiting: true };
+    return {
+      ...this.#progress,
+      consumed: Math.max(this.#progress.consumed, this.#feed.readTo - range.start),
+    };
   }
 
   trim(keepShare: number): void {
@@ -77,7 +81,8 @@ export class RemoteAttempt implements Attempt {
 
   hear(reply: Extract<Reply, { work: string }>): void {
     if (reply.kind === 'posted') this.#listener.posted(reply.message);
-    else if (reply.kind === 'ended') this.#collect(reply).catch((error: unknown) => this.#fail(error, 'sent'));
+    else if (reply.kind === 'ended')
+      this.#collect(reply).catch((error: unknown) => this.#fail(error, 'sent'));
     else if (!this.#started) {
       this.#started = true;
       this.#feed.hurry();
@@ -97,11 +102,14 @@ export class RemoteAttempt implements Attempt {
   /** Keeps its keys alive, and gives it up if BullMQ's lock on it has lapsed or the job has gone with no answer. */
   async renew(): Promise<void> {
     const { redis } = this.#client.link;
-    const commands = redis.pipeline().exists(KEYS.queue(this.agent.id, this.#started ? `${this.id}:lock` : this.id));
+    const commands = redis
+      .pipeline()
+      .exists(KEYS.queue(this.agent.id, this.#started ? `${this.id}:lock` : this.id));
     for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
     const [[, held] = []] = (await commands.exec()) ?? [];
     const { size } = this.#order.output;
-    if (held === 1 || !this.queued || size > this.#receivedBytes) [this.#misses, this.#receivedBytes] = [0, size];
+    if (held === 1 || !this.queued || size > this.#receivedBytes)
+      [this.#misses, this.#receivedBytes] = [0, size];
     else if (++this.#misses >= VANISHED_RENEWALS) this.lose('let go of the work with no answer');
   }
 
@@ -118,7 +126,11 @@ export class RemoteAttempt implements Attempt {
 
   lose(how: string): void {
     // Once it has been sent, there is no knowing that it did not run.
-    this.#end(this.queued ? { kind: 'failed', failure: { kind: 'agentLost', agent: this.agent.name, how } } : { kind: 'deferred' });
+    this.#end(
+      this.queued
+        ? { kind: 'failed', failure: { kind: 'agentLost', agent: this.agent.name, how } }
+        : { kind: 'deferred' },
+    );
   }
 
   get #keys(): string[] {
@@ -133,7 +145,9 @@ export class RemoteAttempt implements Attempt {
     this.#fileKeys = keys;
     const [id, client] = [this.id, link.id];
     const range = { start: this.#order.range.start, end: this.#feed.announcedEnd };
-    const wanted = link.bulk.set(KEYS.wanted(id), '', 'PX', CLIENT_TTL_MS).catch((error: unknown) => this.#fail(error, 'was sent'));
+    const wanted = link.bulk
+      .set(KEYS.wanted(id), '', 'PX', CLIENT_TTL_MS)
+      .catch((error: unknown) => this.#fail(error, 'was sent'));
     await this.#feed.run({
       begun: async () => {
         // The agent looks for this key first.
@@ -141,7 +155,11 @@ export class RemoteAttempt implements Attempt {
         if (this.#fed.signal.aborted) return;
         const about = { worker, path, range, attempt, headerBytes: header.length, layout, line, timeoutMs };
         this.#queuedMs = steadyMs();
-        await link.send(this.agent.id, { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage, id);
+        await link.send(
+          this.agent.id,
+          { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage,
+          id,
+        );
       },
       trimmed: (at) => this.#listener.trimmed(at),
     });

@@ -77,7 +77,10 @@ export class RemoteFeed {
   async #send(): Promise<void> {
     const { source, header, range } = this.#order;
     const offset = this.#sentTo;
-    const wanted = Math.min(FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start), this.end - offset);
+    const wanted = Math.min(
+      FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start),
+      this.end - offset,
+    );
     const fill = (room: Buffer): Buffer => {
       const bytes =
         offset < range.start
@@ -109,8 +112,13 @@ export class RemoteFeed {
     this.#keepShare = undefined;
     const target = (): number => Math.ceil(this.readTo + keepShare * (this.end - this.readTo));
     // Those that end past the target, and the one before them.
-    const left = await this.#parcel.takeBack(this.#chunks.filter((_, index) => (this.#chunks[index + 2] ?? this.#sentTo) > target()));
-    const [resendFrom] = left.length === 0 ? [] : this.#chunks.splice(this.#chunks.findLastIndex((offset) => left.includes(offset)) + 1);
+    const left = await this.#parcel.takeBack(
+      this.#chunks.filter((_, index) => (this.#chunks[index + 2] ?? this.#sentTo) > target()),
+    );
+    const [resendFrom] =
+      left.length === 0
+        ? []
+        : this.#chunks.splice(this.#chunks.findLastIndex((offset) => left.includes(offset)) + 1);
     if (resendFrom !== undefined) [this.#sentTo, this.#isEndSent] = [resendFrom, false];
     this.#see(left.length);
     // Its source may be gone.

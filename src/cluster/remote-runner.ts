@@ -1,7 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
-import { ENDED_ATTEMPT, type Attempt, type AttemptListener, type Order, type Runner, type RunnerListener } from '../model/ports.js';
+import {
+  ENDED_ATTEMPT,
+  type Attempt,
+  type AttemptListener,
+  type Order,
+  type Runner,
+  type RunnerListener,
+} from '../model/ports.js';
 import { freeSlots, place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
 import { isFull } from './connect.js';
@@ -40,7 +47,12 @@ export class RemoteRunner implements Runner {
   #left = false;
   #closed: Promise<void> | undefined;
 
-  private constructor(link: Link, options: ClusterOptions, fleet: Fleet | undefined, listener: RunnerListener) {
+  private constructor(
+    link: Link,
+    options: ClusterOptions,
+    fleet: Fleet | undefined,
+    listener: RunnerListener,
+  ) {
     let serial = 0;
     this.#client = { link, exporter: new Exporter(link), nextSerial: () => ++serial };
     this.#options = options;
@@ -58,7 +70,10 @@ export class RemoteRunner implements Runner {
       if (roster.termination) throw closingError(link);
       if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined)
         throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
-      const fleet = options.launch === undefined ? undefined : new (await import('./fleet.js')).Fleet(link, options, guard, listener);
+      const fleet =
+        options.launch === undefined
+          ? undefined
+          : new (await import('./fleet.js')).Fleet(link, options, guard, listener);
       const runner = new RemoteRunner(link, options, fleet, listener);
       link.receive<Reply>(1, (reply) => runner.#hear(reply));
       runner.#see(roster, new Map());
@@ -67,8 +82,13 @@ export class RemoteRunner implements Runner {
         (silentMs, error) => {
           if (isFull(error) && silentMs >= FULL_MS_MAX) listener.broke(link.explain(error));
           else if (silentMs >= SILENCE_MS_MAX)
-            listener.broke(new GangsawError(`lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`));
-          else if (silentMs >= SILENCE_NOTICE_MS) listener.notice(`no answer from ${link.name}; trying again`);
+            listener.broke(
+              new GangsawError(
+                `lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`,
+              ),
+            );
+          else if (silentMs >= SILENCE_NOTICE_MS)
+            listener.notice(`no answer from ${link.name}; trying again`);
         },
       );
       return runner;
@@ -79,7 +99,12 @@ export class RemoteRunner implements Runner {
   }
 
   start(order: Order, listener: AttemptListener): Attempt {
-    const agent = place(this.#options.schedule ?? 'least-loaded', this.#candidates(), this.#last, Math.random());
+    const agent = place(
+      this.#options.schedule ?? 'least-loaded',
+      this.#candidates(),
+      this.#last,
+      Math.random(),
+    );
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
       return ENDED_ATTEMPT;
@@ -115,7 +140,12 @@ export class RemoteRunner implements Runner {
     const { signal } = this.#forced;
     for (const attempt of this.#attempts.values()) attempt.stop();
     const terminates = (): boolean => this.#options.terminate === true && !signal.aborted;
-    for (let waitedMs = 0; terminates() && this.#fleet?.isExpecting && waitedMs < STRAGGLERS_MS; waitedMs += LOOK_MS) await sleep(LOOK_MS);
+    for (
+      let waitedMs = 0;
+      terminates() && this.#fleet?.isExpecting && waitedMs < STRAGGLERS_MS;
+      waitedMs += LOOK_MS
+    )
+      await sleep(LOOK_MS);
     await this.#heartbeat?.stop();
     this.#fleet?.close();
     await link.close(async () => {
@@ -133,11 +163,17 @@ export class RemoteRunner implements Runner {
     if (this.#left) return;
     // A renewal that fails is tried again at once, and so goes on showing as a failure.
     if (this.#looks % RENEW_EVERY_LOOKS === 0) {
-      await Promise.all([announce(link, presenceOf(link, 'client')), ...[...this.#attempts.values()].map((attempt) => attempt.renew())]);
+      await Promise.all([
+        announce(link, presenceOf(link, 'client')),
+        ...[...this.#attempts.values()].map((attempt) => attempt.renew()),
+      ]);
     }
     this.#looks++;
     const queued = this.#countByAgent((attempt) => attempt.queued);
-    const [roster] = await Promise.all([readRoster(link), ...[...this.#attempts.values()].map((attempt) => attempt.look())]);
+    const [roster] = await Promise.all([
+      readRoster(link),
+      ...[...this.#attempts.values()].map((attempt) => attempt.look()),
+    ]);
     this.#see(roster, queued);
     await this.#unqueueStuck();
     await this.#fleet?.tend(roster);
@@ -149,15 +185,21 @@ export class RemoteRunner implements Runner {
 
   /** `queued` counts our own works on each agent's queue, as of when the roster was read. */
   #see({ agents, strangers }: Roster, queued: ReadonlyMap<string, number>): void {
-    this.#agents = agents.map((agent) => ({ ...agent, others: Math.max(0, agent.running + agent.waiting - (queued.get(agent.id) ?? 0)) }));
+    this.#agents = agents.map((agent) => ({
+      ...agent,
+      others: Math.max(0, agent.running + agent.waiting - (queued.get(agent.id) ?? 0)),
+    }));
     const slots = agents.reduce((sum, agent) => sum + agent.slots, 0);
     if (slots !== this.#slots) this.#listener.capacity((this.#slots = slots));
     const present = new Set(agents.map(({ id }) => id));
-    for (const attempt of this.#attempts.values()) if (!present.has(attempt.agent.id)) attempt.lose('died, froze or was cut off');
+    for (const attempt of this.#attempts.values())
+      if (!present.has(attempt.agent.id)) attempt.lose('died, froze or was cut off');
     if (strangers > 0) this.#listener.notice(`${strangersText(strangers)}, and will not be used`);
     this.#looksWithNoAgent = slots === 0 && !this.#fleet ? this.#looksWithNoAgent + 1 : 0;
     if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS)
-      this.#listener.notice(`waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`);
+      this.#listener.notice(
+        `waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`,
+      );
   }
 
   /** A work that waits behind another client's, which may take hours, is placed again once a slot is free elsewhere. */

@@ -45,7 +45,10 @@ export async function remove(link: Link, member: string): Promise<void> {
 /** Who is in the cluster now. It removes those whose presence has lapsed. */
 export async function readRoster(link: Link): Promise<Roster> {
   const { redis, signer } = link;
-  const [listed, terminating] = await Promise.all([redis.smembers(KEYS.members), redis.get(KEYS.terminating)]);
+  const [listed, terminating] = await Promise.all([
+    redis.smembers(KEYS.members),
+    redis.get(KEYS.terminating),
+  ]);
   // An id goes into a pattern of keys to delete.
   const ids = listed.filter((id) => /^q[\da-f]+$/.test(id));
   const found = await Promise.all(

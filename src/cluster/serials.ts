@@ -9,7 +9,8 @@ export class Serials {
     const record = this.#clients.get(client) ?? { floor: 0, seen: new Set() };
     this.#clients.set(client, record);
     if (serial <= record.floor || record.seen.has(serial)) return false;
-    if (record.seen.add(serial).size > WINDOW) this.#raiseFloor(client, [...record.seen].sort((one, other) => one - other)[WINDOW / 2]!);
+    if (record.seen.add(serial).size > WINDOW)
+      this.#raiseFloor(client, [...record.seen].sort((one, other) => one - other)[WINDOW / 2]!);
     return true;
   }
 

@@ -35,7 +35,12 @@ export class Service {
     this.work = work;
     this.#host = host;
     this.#input = new Parcel(host.link, KEYS.input(work.id));
-    this.#supply = new ParcelSupply(this.#input, work.range, () => this.#attempt?.progress().consumed ?? 0, this.#dropped.signal);
+    this.#supply = new ParcelSupply(
+      this.#input,
+      work.range,
+      () => this.#attempt?.progress().consumed ?? 0,
+      this.#dropped.signal,
+    );
     this.#output = new Spool(host.store);
     this.#relay = relayFrom(this.#output, new Parcel(host.link, KEYS.output(work.id)), this.#dropped.signal);
     this.done = this.#serve();
@@ -63,11 +68,16 @@ export class Service {
   async #serve(): Promise<void> {
     const { signal } = this.#dropped;
     try {
-      const outcome = await this.#run().catch((error: unknown): Outcome => (signal.aborted ? { kind: 'deferred' } : this.#failure(error)));
+      const outcome = await this.#run().catch((error: unknown): Outcome =>
+        signal.aborted ? { kind: 'deferred' } : this.#failure(error),
+      );
       // A worker that was stopped may have exited 0 with half its output.
       if (outcome.kind !== 'deferred') signal.throwIfAborted();
       if (outcome.kind === 'done') await Promise.all([this.#relay(this.#output.size), this.#reply(outcome)]);
-      else await this.#reply(this.#supply.broken && !signal.aborted ? this.#failure(this.#supply.broken.error) : outcome);
+      else
+        await this.#reply(
+          this.#supply.broken && !signal.aborted ? this.#failure(this.#supply.broken.error) : outcome,
+        );
     } catch (error) {
       // Where Redis was too full for the output, dropping that may leave room to say so.
       await this.#host.link.bulk.unlink(KEYS.output(this.work.id));
@@ -87,7 +97,20 @@ export class Service {
     await source.reach(range.start + 1);
     this.#dropped.signal.throwIfAborted();
     const boundary = (): Promise<number> => Promise.resolve(range.end);
-    const order: Order<Supply> = { slot, attempt, worker, path, range, layout, line, timeoutMs, output, header, source, boundary };
+    const order: Order<Supply> = {
+      slot,
+      attempt,
+      worker,
+      path,
+      range,
+      layout,
+      line,
+      timeoutMs,
+      output,
+      header,
+      source,
+      boundary,
+    };
     return new Promise<Outcome>((resolve) => {
       this.#attempt = guest.runner.start(order, {
         // These may be called from a poll callback, where no promise would be followed up.
@@ -109,7 +132,13 @@ export class Service {
 
   #reply(outcome: Outcome): Promise<void> {
     const readTo = (outcome.kind === 'done' ? outcome.unreadFrom : undefined) ?? this.#supply.available;
-    return this.#host.guest.reply({ kind: 'ended', work: this.work.id, outcome, readTo, outputBytes: this.#output.size });
+    return this.#host.guest.reply({
+      kind: 'ended',
+      work: this.work.id,
+      outcome,
+      readTo,
+      outputBytes: this.#output.size,
+    });
   }
 
   #failure(error: unknown): Outcome {

@@ -11,7 +11,12 @@ const spares: Buffer[] = [];
  * HSET of a chunk and its tag, which `write` puts into the buffer it is given. ioredis would copy them into a new buffer,
  * and new buffers of this size cost more in page faults and garbage collection than sending them does.
  */
-export async function setChunk(redis: Redis, key: string, field: string, write: (room: Buffer) => number): Promise<void> {
+export async function setChunk(
+  redis: Redis,
+  key: string,
+  field: string,
+  write: (room: Buffer) => number,
+): Promise<void> {
   const buffer = spares.pop() ?? Buffer.allocUnsafeSlow(HEAD_BYTES + TAG_BYTES + CHUNK_BYTES + 2);
   const length = write(buffer.subarray(HEAD_BYTES, -2));
   const head = `*4\r\n${['hset', key, field].map((word) => `$${word.length}\r\n${word}\r\n`).join('')}$${length}\r\n`;

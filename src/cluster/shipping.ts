@@ -40,12 +40,16 @@ export class Exporter {
     const put = async ({ bytes, digest }: Shipment): Promise<string> => {
       const key = KEYS.file(this.#link.id, digest);
       keys.push(key);
-      if ((await this.#link.bulk.pexpire(key, CLIENT_TTL_MS)) === 0) await this.#link.bulk.set(key, bytes, 'PX', CLIENT_TTL_MS);
+      if ((await this.#link.bulk.pexpire(key, CLIENT_TTL_MS)) === 0)
+        await this.#link.bulk.set(key, bytes, 'PX', CLIENT_TTL_MS);
       return digest;
     };
     const module = worker.module && (await put(await this.#bundle(worker.module)));
     const messages = worker.messages && (await put(shipmentOf(readFileSync(worker.messages))));
-    const env = { ...Object.fromEntries(LOCALE.map((name) => [name, process.env[name] ?? ''])), ...worker.env };
+    const env = {
+      ...Object.fromEntries(LOCALE.map((name) => [name, process.env[name] ?? ''])),
+      ...worker.env,
+    };
     return { worker: { ...worker, module, messages, env }, keys };
   }
 
@@ -67,14 +71,23 @@ async function bundle(path: string): Promise<Buffer> {
       format: 'esm',
       logLevel: 'silent',
       // CommonJS code in the bundle still calls `require` for Node's own modules.
-      banner: { js: "import { createRequire as __gangsawRequire } from 'node:module'; const require = __gangsawRequire(import.meta.url);" },
+      banner: {
+        js: "import { createRequire as __gangsawRequire } from 'node:module'; const require = __gangsawRequire(import.meta.url);",
+      },
       plugins: [
-        { name: 'file-urls', setup: (plugin) => plugin.onResolve({ filter: /^file:/ }, (found) => ({ path: fileURLToPath(found.path) })) },
+        {
+          name: 'file-urls',
+          setup: (plugin) =>
+            plugin.onResolve({ filter: /^file:/ }, (found) => ({ path: fileURLToPath(found.path) })),
+        },
       ],
     });
     return Buffer.from(outputFiles[0]!.contents);
   } catch (error) {
-    throw new GangsawError(`cannot pack the module ${path} for the agents: ${reasonOf(error).split('\n').at(-1)}`, STATUS.cannotRun);
+    throw new GangsawError(
+      `cannot pack the module ${path} for the agents: ${reasonOf(error).split('\n').at(-1)}`,
+      STATUS.cannotRun,
+    );
   }
 }
 
@@ -102,7 +115,9 @@ export class Importer {
 
   async #fetch(digest: string, extension: string): Promise<string> {
     const path = join(this.#directory, digest + extension);
-    const bytes = this.#fetched.has(path) ? undefined : await this.#link.bulk.getBuffer(KEYS.file(this.#client, digest));
+    const bytes = this.#fetched.has(path)
+      ? undefined
+      : await this.#link.bulk.getBuffer(KEYS.file(this.#client, digest));
     if (this.#fetched.has(path)) return path;
     // The digest came in a signed work.
     if (!bytes || digestOf(bytes) !== digest) throw new Spoilt('a module that is missing or altered');

@@ -27,7 +27,9 @@ export class Signer {
   }
 
   hasTag(purpose: string, bytes: Buffer, tag: Buffer): boolean {
-    return tag.length === TAG_BYTES && timingSafeEqual(tag, this.tag(purpose, bytes, tag.subarray(0, NONCE_BYTES)));
+    return (
+      tag.length === TAG_BYTES && timingSafeEqual(tag, this.tag(purpose, bytes, tag.subarray(0, NONCE_BYTES)))
+    );
   }
 
   seal(purpose: string, value: object): string {
@@ -39,7 +41,9 @@ export class Signer {
   open<Value>(purpose: string, sealed: unknown): Value | undefined {
     if (typeof sealed !== 'string') return undefined;
     const [mac, json] = [Buffer.from(sealed.slice(0, 2 * MAC_BYTES), 'hex'), sealed.slice(2 * MAC_BYTES)];
-    return mac.length === MAC_BYTES && timingSafeEqual(mac, this.#mac(purpose, json)) ? (JSON.parse(json) as Value) : undefined;
+    return mac.length === MAC_BYTES && timingSafeEqual(mac, this.#mac(purpose, json))
+      ? (JSON.parse(json) as Value)
+      : undefined;
   }
 
   #mac(purpose: string, text: string): Buffer {

@@ -11,14 +11,21 @@ export interface Arguments {
  * `known` lists options between spaces. Each `=` after a name is a value that it takes.
  * A long option with none may still be given one, as in `--color=never`.
  */
-export function parseArguments(words: readonly string[], known: string, stopsAtOperand: boolean = false): Arguments {
-  const valueCounts = new Map(known.split(/\s+/).map((entry) => [entry.replace(/=+$/, ''), entry.split('=').length - 1]));
+export function parseArguments(
+  words: readonly string[],
+  known: string,
+  stopsAtOperand: boolean = false,
+): Arguments {
+  const valueCounts = new Map(
+    known.split(/\s+/).map((entry) => [entry.replace(/=+$/, ''), entry.split('=').length - 1]),
+  );
   const options = new Map<string, string[]>();
   const operands: string[] = [];
   const rest = [...words];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (word === '--') operands.push(...rest.splice(0));
-    else if (!word.startsWith('-') || word === '-') operands.push(word, ...(stopsAtOperand ? rest.splice(0) : []));
+    else if (!word.startsWith('-') || word === '-')
+      operands.push(word, ...(stopsAtOperand ? rest.splice(0) : []));
     else {
       const long = word.startsWith('--');
       const name = long ? word.split('=')[0]! : word.slice(0, 2);

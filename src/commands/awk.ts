@@ -1,4 +1,5 @@
-const TOKEN = /[ \t\r]+|\\\n|#.*|"(?:\\.|[^"\\])*"|[A-Za-z_]\w*|\d[\w.]*|\+\+|--|&&|\|\||>>|[-+*/%^=!<>]=|[^]/y;
+const TOKEN =
+  /[ \t\r]+|\\\n|#.*|"(?:\\.|[^"\\])*"|[A-Za-z_]\w*|\d[\w.]*|\+\+|--|&&|\|\||>>|[-+*/%^=!<>]=|[^]/y;
 const REGEX = /\/(?:\\.|\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|[^/\\\n])*\//y;
 const NEEDS_ALL = new Set([
   'END',
@@ -43,7 +44,8 @@ function tokenize(program: string): string[] {
   const tokens: string[] = [];
   for (let index = 0; index < program.length;) {
     const previous = tokens.at(-1) ?? '\n';
-    const afterValue = /^([\w")\]]|\+\+|--)/.test(previous) && !['print', 'printf', 'return', 'case'].includes(previous);
+    const afterValue =
+      /^([\w")\]]|\+\+|--)/.test(previous) && !['print', 'printf', 'return', 'case'].includes(previous);
     REGEX.lastIndex = TOKEN.lastIndex = index;
     const regex = afterValue ? null : REGEX.exec(program);
     const [token] = regex ?? TOKEN.exec(program)!;
@@ -84,13 +86,26 @@ function isCarried(tokens: readonly string[], name: string): boolean {
   const first = uses[0]!;
   const inLoopHead = tokens[first - 2] === 'for';
   const call = enclosingCall(tokens, first);
-  const setFrom = call?.name === 'split' && tokens[first - 1] === ',' ? statementStart(tokens, call.index) : first - (inLoopHead ? 2 : 0);
-  const assigns = call?.name === 'split' || tokens[first + 1] === '=' || (inLoopHead && tokens[first + 1] === 'in');
+  const setFrom =
+    call?.name === 'split' && tokens[first - 1] === ','
+      ? statementStart(tokens, call.index)
+      : first - (inLoopHead ? 2 : 0);
+  const assigns =
+    call?.name === 'split' || tokens[first + 1] === '=' || (inLoopHead && tokens[first + 1] === 'in');
   const statementEnd = tokens.findIndex((token, index) => index > first && STATEMENT_STARTS.has(token));
-  const readsItself = tokens[first + 1] === '=' && uses.some((index) => index > first && index < statementEnd);
+  const readsItself =
+    tokens[first + 1] === '=' && uses.some((index) => index > first && index < statementEnd);
   // The output separators are read by every print and every assignment to a field.
-  const reach = /^O[FR]S$/.test(name) ? [tokens.findIndex(readsSeparators), tokens.findLastIndex(readsSeparators)] : [first, uses.at(-1)!];
-  return !(assigns && startsStatement(setFrom) && !readsItself && reach[0]! >= first && reach[1]! < blockEnd(tokens, first));
+  const reach = /^O[FR]S$/.test(name)
+    ? [tokens.findIndex(readsSeparators), tokens.findLastIndex(readsSeparators)]
+    : [first, uses.at(-1)!];
+  return !(
+    assigns &&
+    startsStatement(setFrom) &&
+    !readsItself &&
+    reach[0]! >= first &&
+    reach[1]! < blockEnd(tokens, first)
+  );
 }
 
 function readsSeparators(token: string, index: number, tokens: readonly string[]): boolean {
@@ -103,7 +118,11 @@ function isWrite(tokens: readonly string[], index: number): boolean {
   let after = index + 1;
   while (tokens[after] === '[') after = closer(tokens, after + 1, '[', ']') + 1;
   const call = enclosingCall(tokens, index)?.name ?? '';
-  const filled = before === ',' && tokens[after] === ')' && ['sub', 'gsub'].includes(call) && countCommas(tokens, index) === 2;
+  const filled =
+    before === ',' &&
+    tokens[after] === ')' &&
+    ['sub', 'gsub'].includes(call) &&
+    countCommas(tokens, index) === 2;
   const array =
     before === ',' &&
     ['split', 'match', 'patsplit', 'asort', 'asorti'].includes(call) &&
@@ -122,7 +141,10 @@ function isWrite(tokens: readonly string[], index: number): boolean {
   );
 }
 
-function enclosingCall(tokens: readonly string[], index: number): { name: string; index: number } | undefined {
+function enclosingCall(
+  tokens: readonly string[],
+  index: number,
+): { name: string; index: number } | undefined {
   for (let depth = 0, at = index - 1; at > 0 && tokens[at] !== '{'; at--) {
     if (tokens[at] === ')') depth++;
     else if (tokens[at] === '(' && depth-- === 0) return { name: tokens[at - 1]!, index: at - 1 };

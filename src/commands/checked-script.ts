@@ -13,7 +13,10 @@ const TESTS = new Set(['[', 'test', 'read', 'let', 'wait']);
  * Rewrites a bash script so that a failed stage of any top-level pipeline ends it. `pipefail` would not do:
  * it lets a later grep's exit 1 hide a first stage that was killed. Line numbers stay as they were.
  */
-export function checkedScript(script: string, givenOkExit: readonly number[] | undefined): { script: string; okExit: readonly number[] } {
+export function checkedScript(
+  script: string,
+  givenOkExit: readonly number[] | undefined,
+): { script: string; okExit: readonly number[] } {
   const { commands: statements, errors } = parse(script);
   if (errors?.length) return { script: `set -o pipefail; ${script}`, okExit: givenOkExit ?? [] };
   const finalStages = statements.slice(-1).flatMap(pipelinesOf).flatMap(commandsOf);
@@ -27,10 +30,13 @@ export function checkedScript(script: string, givenOkExit: readonly number[] | u
     const following = next ? script.slice(next.pos, next.end) : '';
     if (statement.background || following.includes('PIPESTATUS')) continue;
     for (const [place, pipeline] of [...pipelinesOf(statement).entries()].reverse()) {
-      const tested = place < pipelinesOf(statement).length - 1 || following.includes('$?') || isNegated(pipeline);
+      const tested =
+        place < pipelinesOf(statement).length - 1 || following.includes('$?') || isNegated(pipeline);
       const rules = rulesOf(pipeline, tested, !next && givenOkExit !== undefined);
       checked =
-        checked.slice(0, pipeline.pos) + withCheck(script.slice(pipeline.pos, pipeline.end), pipeline, rules) + checked.slice(pipeline.end);
+        checked.slice(0, pipeline.pos) +
+        withCheck(script.slice(pipeline.pos, pipeline.end), pipeline, rules) +
+        checked.slice(pipeline.end);
     }
   }
   return { script: prelude(okExit, givenOkExit === undefined) + checked, okExit };
@@ -53,7 +59,9 @@ function rulesOf(pipeline: PipelineNode, tested: boolean, lastWord: boolean): st
 }
 
 function isAnswer(command: CommandNode): boolean {
-  return command.type === 'Command' ? !command.name || TESTS.has(wordsOf(command)[0]!) : command.type !== 'Subshell';
+  return command.type === 'Command'
+    ? !command.name || TESTS.has(wordsOf(command)[0]!)
+    : command.type !== 'Subshell';
 }
 
 function withCheck(text: string, pipeline: PipelineNode, rules: string): string {
@@ -69,7 +77,8 @@ function withCheck(text: string, pipeline: PipelineNode, rules: string): string 
 
 function prelude(okExit: readonly number[], implied: boolean): string {
   const disguised = `echo "gangsaw: a command in the script failed with status $code" >&2; exit ${STATUS.gangsaw}`;
-  const fail = okExit.length > 0 ? `case $code in ${okExit.join('|')}) ${disguised} ;; esac; exit $code` : 'exit $code';
+  const fail =
+    okExit.length > 0 ? `case $code in ${okExit.join('|')}) ${disguised} ;; esac; exit $code` : 'exit $code';
   const check =
     '__gangsaw() { local rules=$1 status=$2 code; shift 2; for code; do case ${rules:0:1}$code in ?0|?141) ;; g1|l*) __gangsaw_ok=1 ;; ' +
     `t?|t??|t1[01]?|t12[0-5]) ;; *) ${fail} ;; esac; rules=\${rules:1}; done; return $status; }; `;

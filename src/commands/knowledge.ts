@@ -30,16 +30,25 @@ export function knowPipeline(stages: readonly Stage[], lastArgv: readonly string
     .map((stage, index) => wholeReason(stage, stages[index + 1], lastArgv !== undefined))
     .find((reason) => reason !== undefined);
   const tables = stages.filter((stage) => stage.form?.needs === 'table');
-  const merges = { each: undefined, sum: { kind: 'sum' }, sorted: { kind: 'sorted', argv: lastArgv ?? [] } } as const;
+  const merges = {
+    each: undefined,
+    sum: { kind: 'sum' },
+    sorted: { kind: 'sorted', argv: lastArgv ?? [] },
+  } as const;
   // Past a table's first reader, only more of the same keep count of its header.
   const losesTable =
-    tables.length > 0 && (tables.length < stages.length || tables.slice(0, -1).some(({ form }) => form?.outputHeader === 0));
-  const dropper = stages.find((stage, index) => stage.isGrep && stages.slice(index).some(({ linewise }) => !linewise));
+    tables.length > 0 &&
+    (tables.length < stages.length || tables.slice(0, -1).some(({ form }) => form?.outputHeader === 0));
+  const dropper = stages.find(
+    (stage, index) => stage.isGrep && stages.slice(index).some(({ linewise }) => !linewise),
+  );
   return {
     whole: whole ?? (losesTable ? `${tables[0]!.name} in a pipeline` : undefined),
     merge: merges[last.form?.splits ?? 'each'],
     // What a later stage needs is met by the stage before it, unless that one passes any bytes through.
-    needs: stages.slice(0, stages.findIndex(({ form }) => !form || form.needs) + 1 || undefined).flatMap(({ form }) => form?.needs ?? []),
+    needs: stages
+      .slice(0, stages.findIndex(({ form }) => !form || form.needs) + 1 || undefined)
+      .flatMap(({ form }) => form?.needs ?? []),
     losesHeader:
       last.form?.splits === 'sorted'
         ? 'a header in every work would be sorted in among the records'
@@ -50,12 +59,17 @@ export function knowPipeline(stages: readonly Stage[], lastArgv: readonly string
   };
 }
 
-function wholeReason({ name, form, whole }: Stage, next: Stage | undefined, mergeable: boolean): string | undefined {
+function wholeReason(
+  { name, form, whole }: Stage,
+  next: Stage | undefined,
+  mergeable: boolean,
+): string | undefined {
   if (!form) return whole;
   if (form.splits !== 'each' && (next || !mergeable))
     return `${name}${form.splits === 'sum' && name !== 'wc' ? ' -c' : ''} inside a script`;
   const nextTakesBytes = next?.form !== undefined && next.form.needs === undefined;
   if (next && !nextTakesBytes && form.joinsLines) return `${name} joining lines for ${next.name}`;
-  if (next?.form?.needs && form.needs && (next.form.needs === 'nuls') !== (form.needs === 'nuls')) return `${name} piped to ${next.name}`;
+  if (next?.form?.needs && form.needs && (next.form.needs === 'nuls') !== (form.needs === 'nuls'))
+    return `${name} piped to ${next.name}`;
   return undefined;
 }

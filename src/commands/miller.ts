@@ -21,11 +21,13 @@ const VERBS = new Map(
   }),
 );
 /** What makes an expression remember, count, print, or give records different columns. */
-const BEYOND_ONE_RECORD = /[@{]|\$[*[]|\b(F?NR|emit\w*|tee|dump|e?printn?|unset|urand\w*|split\w*|json_decode|map\w+|M_\w+)\b/;
+const BEYOND_ONE_RECORD =
+  /[@{]|\$[*[]|\b(F?NR|emit\w*|tee|dump|e?printn?|unset|urand\w*|split\w*|json_decode|map\w+|M_\w+)\b/;
 
 /** Miller prints no header when it has no record, so running it on the header alone would teach nothing. */
 export function millerForm(args: Arguments): Form | string {
-  if (!has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t')) return 'on input other than CSV or TSV';
+  if (!has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t'))
+    return 'on input other than CSV or TSV';
   for (const [verb = '', ...words] of args.operands
     .join('\0')
     .split('\0then\0')
@@ -34,9 +36,13 @@ export function millerForm(args: Arguments): Form | string {
     if (options === undefined) return verb;
     const { unknown, operands } = parseArguments(words, options);
     if (unknown !== undefined) return `${verb} ${unknown}`;
-    if (operands.length > (['cat', 'cut', 'reorder', 'sort-within-records', 'fill-empty'].includes(verb) ? 0 : 1))
+    if (
+      operands.length >
+      (['cat', 'cut', 'reorder', 'sort-within-records', 'fill-empty'].includes(verb) ? 0 : 1)
+    )
       return 'with a file of its own';
-    if ((verb === 'put' || verb === 'filter') && BEYOND_ONE_RECORD.test(operands.join(' '))) return `${verb} with that expression`;
+    if ((verb === 'put' || verb === 'filter') && BEYOND_ONE_RECORD.test(operands.join(' ')))
+      return `${verb} with that expression`;
   }
   const printsHeader = has(args, '--csv --tsv --ocsv --otsv --c2t --t2c -c -t') && !has(args, '--ojsonl');
   return { splits: 'each', needs: 'table', outputHeader: printsHeader ? 1 : 0 };

@@ -1,4 +1,11 @@
-import { forEachChild, parse, type CommandNode, type PipelineNode, type Redirection, type SyntaxNode } from 'unbash';
+import {
+  forEachChild,
+  parse,
+  type CommandNode,
+  type PipelineNode,
+  type Redirection,
+  type SyntaxNode,
+} from 'unbash';
 import { knowPipeline, type Knowledge } from './knowledge.js';
 import { shellScriptOf, stageOf, type Stage } from './stage.js';
 import { KNOWN } from './table.js';
@@ -6,7 +13,9 @@ import { commandsOf, expands, isFixed, pipelinesOf, wordsOf } from './syntax.js'
 
 const UNKNOWN: Stage = { name: 'a command', linewise: false, isGrep: false };
 /** A pipeline that starts with one of these has nothing to do with the work's input. */
-const SOURCES = new Set('echo printf date ls seq find ps pgrep pwd hostname id uname yes mktemp expr basename dirname'.split(' '));
+const SOURCES = new Set(
+  'echo printf date ls seq find ps pgrep pwd hostname id uname yes mktemp expr basename dirname'.split(' '),
+);
 /** Inside these, a command runs for one record at a time, or never. */
 const NOT_ENTERED = new Set(['While', 'For', 'ArithmeticFor', 'Select']);
 
@@ -19,7 +28,8 @@ export function knowScript(script: string, shell: readonly string[]): Knowledge 
   const setUp = statements.slice(0, -1).map((statement) => script.slice(statement.pos, statement.end));
   // Settings that come first also hold for the merge. Anything else would print, or happen, once for each work.
   const alone =
-    pipelinesOf(lastStatement).length === 1 && setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
+    pipelinesOf(lastStatement).length === 1 &&
+    setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
   const knowledge = knowPipeline(
     statements.length > 1 && generates(last) ? [UNKNOWN] : stagesOf(last),
     alone ? standAlone(script, last, shell, setUp) : undefined,
@@ -55,7 +65,8 @@ function generates(pipeline: PipelineNode): boolean {
   const [first] = commandsOf(pipeline);
   return (
     first?.type === 'Command' &&
-    (SOURCES.has(stageOfNode(first).name) || wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)))
+    (SOURCES.has(stageOfNode(first).name) ||
+      wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)))
   );
 }
 
@@ -70,9 +81,19 @@ function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode
   const reasons: string[] = [];
   const enter = (parent: SyntaxNode): void =>
     forEachChild(parent, (child) => {
-      reasons.push(...wholeReasons(child, substituted || child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution', last));
+      reasons.push(
+        ...wholeReasons(
+          child,
+          substituted || child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution',
+          last,
+        ),
+      );
     });
-  if (node.type === 'AndOr' && node.commands.slice(0, -1).some(asksInput) && !/^(true|:)$/.test(stagesOf(node.commands.at(-1)!)[0]!.name))
+  if (
+    node.type === 'AndOr' &&
+    node.commands.slice(0, -1).some(asksInput) &&
+    !/^(true|:)$/.test(stagesOf(node.commands.at(-1)!)[0]!.name)
+  )
     reasons.push('a test of whether grep found anything');
   if (node.type === 'Redirected') reasons.push(...overwrites(node.redirects));
   if (node.type !== 'Pipeline' && node.type !== 'Command') {
@@ -83,13 +104,16 @@ function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode
   const stages = stagesOf(node);
   const [first] = commands;
   if (!first) return [];
-  const fedElsewhere = first.type === 'Command' && first.redirects.some((redirect) => redirect.operator.startsWith('<'));
+  const fedElsewhere =
+    first.type === 'Command' && first.redirects.some((redirect) => redirect.operator.startsWith('<'));
   const readsInput = !generates(node) && !(substituted && (fedElsewhere || stages[0]!.namesFiles));
   const whole = readsInput && node !== last ? knowPipeline(stages, undefined).whole : undefined;
   if (whole !== undefined) reasons.push(whole);
   commands.forEach((command, index) => {
-    if (command.type !== 'Command') return void reasons.push(...(readsInput ? wholeReasons(command, substituted, last) : []));
-    if (readsInput && (stages[index]!.form || index > 0 || node === last)) reasons.push(...overwrites(command.redirects));
+    if (command.type !== 'Command')
+      return void reasons.push(...(readsInput ? wholeReasons(command, substituted, last) : []));
+    if (readsInput && (stages[index]!.form || index > 0 || node === last))
+      reasons.push(...overwrites(command.redirects));
     enter(command);
   });
   return reasons;
@@ -98,9 +122,11 @@ function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode
 /** Every work would empty the same file. */
 function overwrites(redirects: readonly Redirection[]): string[] {
   return redirects.flatMap((redirect) => {
-    if (redirect.type !== 'Redirect' || !['>', '>|', '&>'].includes(redirect.operator) || !redirect.target) return [];
+    if (redirect.type !== 'Redirect' || !['>', '>|', '&>'].includes(redirect.operator) || !redirect.target)
+      return [];
     const toStdout =
-      redirect.descriptor === undefined || (redirect.descriptor.type === 'FileDescriptor' && redirect.descriptor.value === 1);
+      redirect.descriptor === undefined ||
+      (redirect.descriptor.type === 'FileDescriptor' && redirect.descriptor.value === 1);
     return toStdout && !expands(redirect.target) && !redirect.target.value.startsWith('/dev/')
       ? [`output to ${redirect.target.value}`]
       : [];
@@ -108,9 +134,18 @@ function overwrites(redirects: readonly Redirection[]): string[] {
 }
 
 /** A command that runs the pipeline's last stage by itself, with further arguments. */
-function standAlone(script: string, pipeline: PipelineNode, shell: readonly string[], setUp: readonly string[]): string[] | undefined {
+function standAlone(
+  script: string,
+  pipeline: PipelineNode,
+  shell: readonly string[],
+  setUp: readonly string[],
+): string[] | undefined {
   const command = commandsOf(pipeline).at(-1);
-  if (command?.type !== 'Command' || command.redirects.some((redirect) => !/^2>(?!&)/.test(script.slice(redirect.pos)))) return undefined;
+  if (
+    command?.type !== 'Command' ||
+    command.redirects.some((redirect) => !/^2>(?!&)/.test(script.slice(redirect.pos)))
+  )
+    return undefined;
   // Its own "$1" would be lost among the added arguments.
   if (
     /\$\{?[\d@*]/.test(

@@ -39,7 +39,11 @@ function unwrap(argv: readonly string[]): readonly string[] {
 export function shellScriptOf(argv: readonly string[]): string | undefined {
   const [program = '', ...words] = unwrap(argv);
   if (!['sh', 'bash', 'dash', 'ash', 'ksh', 'zsh'].includes(basename(program))) return undefined;
-  const { options, operands } = parseArguments(words, '-c -e -u -x -l -f -o= --norc --noprofile --posix', true);
+  const { options, operands } = parseArguments(
+    words,
+    '-c -e -u -x -l -f -o= --norc --noprofile --posix',
+    true,
+  );
   return options.has('-c') ? operands[0] : undefined;
 }
 
@@ -68,16 +72,24 @@ export function stageOf(argv: readonly string[]): Stage {
 function unknownsWhole(name: string, words: readonly string[]): string | undefined {
   const isOneFile = (word: string): boolean => !/^(-|\/dev\/)|[$\0]/.test(word);
   if (name === 'env' && words.some((word) => /^(-S|--split)/.test(word))) return 'env -S';
-  if (name === 'iconv' && /(-t|--to-code)[ =]*utf-?(16|32)(?![lb]e)/i.test(words.join(' '))) return 'iconv with a byte order mark';
+  if (name === 'iconv' && /(-t|--to-code)[ =]*utf-?(16|32)(?![lb]e)/i.test(words.join(' ')))
+    return 'iconv with a byte order mark';
   // What any other command prints for several arguments is what it prints for each.
-  if (name === 'xargs' && /^(-n ?(?!1\b)\d+|-0|-r)*( ?echo)?$/.test(words.join(' '))) return 'xargs joining lines';
-  if (name === 'tee' && !words.some((word) => /^(-\w*a|--append)/.test(word)) && words.some(isOneFile)) return 'tee to a file';
+  if (name === 'xargs' && /^(-n ?(?!1\b)\d+|-0|-r)*( ?echo)?$/.test(words.join(' ')))
+    return 'xargs joining lines';
+  if (name === 'tee' && !words.some((word) => /^(-\w*a|--append)/.test(word)) && words.some(isOneFile))
+    return 'tee to a file';
   if (
     name === 'perl' &&
-    words.some((word) => /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=|(reverse|sort).*<>/.test(word))
+    words.some((word) =>
+      /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=|(reverse|sort).*<>/.test(word),
+    )
   )
     return 'perl with END, $., a range or a tally';
-  if (['gzip', 'pigz', 'bzip2', 'xz', 'zstd'].includes(name) && words.some((word) => /^(-\w*d|--decompress)/.test(word)))
+  if (
+    ['gzip', 'pigz', 'bzip2', 'xz', 'zstd'].includes(name) &&
+    words.some((word) => /^(-\w*d|--decompress)/.test(word))
+  )
     return `${name} -d`;
   return undefined;
 }

@@ -1,4 +1,11 @@
-import { forEachChild, type Command, type CommandNode, type PipelineNode, type Statement, type SyntaxNode } from 'unbash';
+import {
+  forEachChild,
+  type Command,
+  type CommandNode,
+  type PipelineNode,
+  type Statement,
+  type SyntaxNode,
+} from 'unbash';
 
 /** Stands in a word for whatever the shell would expand there. */
 const EXPANSION = '\0';
@@ -14,7 +21,9 @@ export function commandsOf(pipeline: PipelineNode): readonly CommandNode[] {
 /** A command's words. One that is known only when the script runs holds a NUL. */
 export function wordsOf(command: Command): string[] {
   const words = [...(command.name ? [command.name] : []), ...command.args];
-  return words.map((word) => (word.type === 'Word' ? `${word.value}${expands(word) ? EXPANSION : ''}` : word.text));
+  return words.map((word) =>
+    word.type === 'Word' ? `${word.value}${expands(word) ? EXPANSION : ''}` : word.text,
+  );
 }
 
 export function expands(node: SyntaxNode): boolean {

@@ -29,7 +29,8 @@ export interface Known {
   readonly isGrep?: boolean;
 }
 
-const linesOrNuls = (args: Arguments): Form['needs'] => (has(args, '-z --null-data --zero-terminated') ? 'nuls' : 'lines');
+const linesOrNuls = (args: Arguments): Form['needs'] =>
+  has(args, '-z --null-data --zero-terminated') ? 'nuls' : 'lines';
 const eachLine = (args: Arguments): Form => ({ splits: 'each', needs: linesOrNuls(args) });
 const programUnless =
   (options: string) =>
@@ -50,16 +51,23 @@ const AWK: Known = {
   operands: () => 1,
   form(args) {
     const program = args.operands[0] ?? '';
-    const carry = valuesOf(args, '-v').some((setting) => setting.startsWith('RS=')) ? 'RS' : awkCarry(program);
+    const carry = valuesOf(args, '-v').some((setting) => setting.startsWith('RS='))
+      ? 'RS'
+      : awkCarry(program);
     return carry === undefined
-      ? { splits: 'each', needs: 'lines', joinsLines: /printf|ORS/.test(program + valuesOf(args, '-v').join()) }
+      ? {
+          splits: 'each',
+          needs: 'lines',
+          joinsLines: /printf|ORS/.test(program + valuesOf(args, '-v').join()),
+        }
       : `with ${carry}`;
   },
   seesHeader: true,
 };
 
 /** Whether a set of tr's could hold a newline. */
-const mayHoldNewline = (set: string): boolean => /\\[^tr\\]|\\t-|\[:(space|cntrl):\]|\p{Cc}/u.test(set.replace(/\t(?!-)|\r/g, ''));
+const mayHoldNewline = (set: string): boolean =>
+  /\\[^tr\\]|\\t-|\[:(space|cntrl):\]|\p{Cc}/u.test(set.replace(/\t(?!-)|\r/g, ''));
 
 const TR: Known = {
   options: '-c -C -d -s -t --complement --delete --squeeze-repeats --truncate-set1',
@@ -68,7 +76,9 @@ const TR: Known = {
     const changesNewlines = has(args, '-c -C --complement') || mayHoldNewline(args.operands[0] ?? '');
     if (!has(args, '-s --squeeze-repeats')) return { splits: 'each', joinsLines: changesNewlines };
     // A run that holds a newline could lie across a cut.
-    return changesNewlines || args.operands.some(mayHoldNewline) ? '-s with newlines' : { splits: 'each', needs: 'lines' };
+    return changesNewlines || args.operands.some(mayHoldNewline)
+      ? '-s with newlines'
+      : { splits: 'each', needs: 'lines' };
   },
 };
 
@@ -101,7 +111,13 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
     },
   ],
   ...['awk', 'gawk', 'mawk', 'nawk'].map((name): [string, Known] => [name, AWK]),
-  ['cat', { options: '-u -v -T -E -A -e -t', form: (args) => ({ splits: 'each', needs: args.options.size > 0 ? 'lines' : undefined }) }],
+  [
+    'cat',
+    {
+      options: '-u -v -T -E -A -e -t',
+      form: (args) => ({ splits: 'each', needs: args.options.size > 0 ? 'lines' : undefined }),
+    },
+  ],
   [
     'cut',
     {
@@ -116,7 +132,10 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
     'wc',
     {
       options: '-l -w -c -m --lines --words --bytes --chars',
-      form: (args) => ({ splits: 'sum', needs: args.options.size === 0 || has(args, '-w -m --words --chars') ? 'lines' : undefined }),
+      form: (args) => ({
+        splits: 'sum',
+        needs: args.options.size === 0 || has(args, '-w -m --words --chars') ? 'lines' : undefined,
+      }),
     },
   ],
   [
@@ -130,10 +149,15 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
   [
     'sed',
     {
-      options: '-n -E -r -u -z -e= --quiet --silent --regexp-extended --unbuffered --null-data --posix --expression=',
+      options:
+        '-n -E -r -u -z -e= --quiet --silent --regexp-extended --unbuffered --null-data --posix --expression=',
       operands: programUnless('-e --expression'),
       form: (args) =>
-        isLineByLine(has(args, '-e --expression') ? valuesOf(args, '-e --expression').join('\n') : (args.operands[0] ?? ''))
+        isLineByLine(
+          has(args, '-e --expression')
+            ? valuesOf(args, '-e --expression').join('\n')
+            : (args.operands[0] ?? ''),
+        )
           ? eachLine(args)
           : 'with a line address, a range or a command that spans lines',
       seesHeader: true,
@@ -150,7 +174,11 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
           (args.operands[0] ?? '').replace(/"(?:[^"\\]|\\[^(])*"/g, ''),
         )?.[0];
         return word === undefined
-          ? { splits: 'each', needs: has(args, '-R --raw-input') ? 'lines' : 'jsonLines', joinsLines: has(args, '-j --join-output') }
+          ? {
+              splits: 'each',
+              needs: has(args, '-R --raw-input') ? 'lines' : 'jsonLines',
+              joinsLines: has(args, '-j --join-output'),
+            }
           : `with ${word}`;
       },
     },
@@ -162,10 +190,22 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
       operands: () => Infinity,
       form({ operands: [verb = '', ...words] }) {
         const { unknown, operands } = parseArguments(words, `${SEQKIT_VERBS.get(verb)} -w= -j= -t=`);
-        if (!SEQKIT_VERBS.has(verb) || unknown !== undefined) return `${verb} ${SEQKIT_VERBS.has(verb) ? unknown : ''}`.trim();
-        return operands.some((operand) => operand !== '-') ? 'with a file of its own' : { splits: 'each', needs: 'sequences' };
+        if (!SEQKIT_VERBS.has(verb) || unknown !== undefined)
+          return `${verb} ${SEQKIT_VERBS.has(verb) ? unknown : ''}`.trim();
+        return operands.some((operand) => operand !== '-')
+          ? 'with a file of its own'
+          : { splits: 'each', needs: 'sequences' };
       },
     },
   ],
-  ['mlr', { options: MILLER_OPTIONS, stopsAtOperand: true, operands: () => Infinity, form: millerForm, seesHeader: true }],
+  [
+    'mlr',
+    {
+      options: MILLER_OPTIONS,
+      stopsAtOperand: true,
+      operands: () => Infinity,
+      form: millerForm,
+      seesHeader: true,
+    },
+  ],
 ]);

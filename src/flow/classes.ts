@@ -3,7 +3,11 @@ import { FORMAT_NAMES } from '../model/format.js';
 import { parseDuration } from '../model/units.js';
 import { Text } from '../protocol/schema.js';
 
-const Count = v.pipe(v.number('must be a number'), v.integer('must be a whole number'), v.minValue(0, 'must not be negative'));
+const Count = v.pipe(
+  v.number('must be a number'),
+  v.integer('must be a whole number'),
+  v.minValue(0, 'must not be negative'),
+);
 const Flag = v.boolean('must be true or false');
 const List = v.pipe(v.array(Text), v.nonEmpty('must not be empty'));
 const Command = v.union(
@@ -54,7 +58,10 @@ const OBJECT = 'the settings must be a JSON object';
 
 export const SETTINGS = {
   exec: v.strictObject({ ...COMMON, command: Command, output: v.optional(Text) }, OBJECT),
-  sleep: v.strictObject({ ...COMMON, seconds: v.pipe(v.number('must be a number'), v.minValue(0, 'must not be negative')) }, OBJECT),
+  sleep: v.strictObject(
+    { ...COMMON, seconds: v.pipe(v.number('must be a number'), v.minValue(0, 'must not be negative')) },
+    OBJECT,
+  ),
   split: v.strictObject(
     {
       ...CUTTING,
@@ -68,7 +75,13 @@ export const SETTINGS = {
     OBJECT,
   ),
   mapreduce: v.strictObject(
-    { ...CUTTING, map: v.optional(Text), reduce: v.optional(Text), combine: v.optional(Text), reducers: v.optional(Count) },
+    {
+      ...CUTTING,
+      map: v.optional(Text),
+      reduce: v.optional(Text),
+      combine: v.optional(Text),
+      reducers: v.optional(Count),
+    },
     OBJECT,
   ),
   /** The rest of its JSON is the module's own business. */

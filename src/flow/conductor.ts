@@ -77,7 +77,9 @@ export class Conductor {
     this.#engine.pledges--;
     this.#messages.close();
     return {
-      jobs: Object.fromEntries([...this.#graph.jobs.keys()].map((id) => [id, this.#results.get(id) ?? { status: 'cancelled' }])),
+      jobs: Object.fromEntries(
+        [...this.#graph.jobs.keys()].map((id) => [id, this.#results.get(id) ?? { status: 'cancelled' }]),
+      ),
       exitStatus: this.#exitStatus,
     };
   }
@@ -128,7 +130,8 @@ export class Conductor {
     void this.#resultOf(job, same, onMessage).then((result) =>
       this.#step(() => {
         this.#results.set(job.id, result);
-        if (result.status !== 'done') return this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
+        if (result.status !== 'done')
+          return this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
         this.#journal?.add({ name: job.id, version, messages: [...posted] });
         return this.#announce(job, []);
       }),
@@ -146,9 +149,16 @@ export class Conductor {
 
   async #resultOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
     try {
-      const jobs = await runJob(job, { engine: this.#engine, stdout: this.#stdout, messagesPath: this.#messages.path, resume, onMessage });
+      const jobs = await runJob(job, {
+        engine: this.#engine,
+        stdout: this.#stdout,
+        messagesPath: this.#messages.path,
+        resume,
+        onMessage,
+      });
       const { summaries, failure } = await outcomeOf(jobs);
-      if (!failure) return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
+      if (!failure)
+        return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
       this.#exitStatus ||= failure.status;
       // The manager has said why, but by the file's name or the command's.
       if (!failure.message.startsWith(`${job.id}:`)) this.#engine.context.notice('error', `${job.id} failed`);
@@ -168,7 +178,14 @@ export class Conductor {
         : undefined;
       if (missing === undefined) continue;
       this.#lacking.delete(job);
-      this.#results.set(job.id, this.#failure(job, `it waits for ${missing}, and ${id} has ended without posting that`, STATUS.gangsaw));
+      this.#results.set(
+        job.id,
+        this.#failure(
+          job,
+          `it waits for ${missing}, and ${id} has ended without posting that`,
+          STATUS.gangsaw,
+        ),
+      );
       this.#skipDependants(job, 'failed');
     }
   }
@@ -182,10 +199,13 @@ export class Conductor {
   #skipDependants(cause: FlowJob, what: string): void {
     if (this.#engine.stopped) return;
     const reached = [cause];
-    for (const { id } of reached) for (const job of this.#graph.dependantsOf(id)) if (this.#lacking.delete(job)) reached.push(job);
+    for (const { id } of reached)
+      for (const job of this.#graph.dependantsOf(id)) if (this.#lacking.delete(job)) reached.push(job);
     const ids = reached.slice(1).map(({ id }) => id);
     for (const id of ids) this.#results.set(id, { status: 'skipped' });
-    const names = ids.length > 10 ? `${ids.slice(0, 8).join(', ')} and ${ids.length - 8} more` : ids.join(', ');
-    if (ids.length > 0) this.#engine.context.notice('warning', `skipping ${names}, because ${cause.id} ${what}`);
+    const names =
+      ids.length > 10 ? `${ids.slice(0, 8).join(', ')} and ${ids.length - 8} more` : ids.join(', ');
+    if (ids.length > 0)
+      this.#engine.context.notice('warning', `skipping ${names}, because ${cause.id} ${what}`);
   }
 }

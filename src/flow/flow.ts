@@ -22,14 +22,21 @@ export interface FlowOptions extends Omit<RunOptions, 'unordered' | 'output'>, L
 export function readFlow(file: string): Graph {
   const path = file === '-' ? 0 : file;
   try {
-    if (path !== 0 && statSync(path).size > FLOW_BYTES_MAX) throw usageError(`${file} is over 64 MiB, which is too long for a flow`);
+    if (path !== 0 && statSync(path).size > FLOW_BYTES_MAX)
+      throw usageError(`${file} is over 64 MiB, which is too long for a flow`);
     return new Graph(parseFlow(readFileSync(path, 'utf8'), file), file);
   } catch (error) {
     throw explain(`cannot read ${file}`, error);
   }
 }
 
-export async function conduct(engine: Engine, file: string, graph: Graph, stdout: Destination, resume: boolean): Promise<FlowResult> {
+export async function conduct(
+  engine: Engine,
+  file: string,
+  graph: Graph,
+  stdout: Destination,
+  resume: boolean,
+): Promise<FlowResult> {
   const journal = openJournal(engine, file, resume);
   try {
     return await new Conductor(graph, engine, stdout, journal).run();
@@ -39,11 +46,20 @@ export async function conduct(engine: Engine, file: string, graph: Graph, stdout
 }
 
 /** Runs a flow file. It rejects for a file that is wrong; a job that fails shows in the result. */
-export async function runFlow(file: string, options: FlowOptions = {}): Promise<FlowResult & { text?: string }> {
+export async function runFlow(
+  file: string,
+  options: FlowOptions = {},
+): Promise<FlowResult & { text?: string }> {
   const graph = readFlow(file);
   return withManager(options, async ({ engine }) => {
     const collected = collecting();
-    const result = await conduct(engine, file, graph, engine.shared ?? collected.destination, options.resume === true);
+    const result = await conduct(
+      engine,
+      file,
+      graph,
+      engine.shared ?? collected.destination,
+      options.resume === true,
+    );
     return engine.shared ? result : { ...result, text: collected.bytes().toString() };
   });
 }

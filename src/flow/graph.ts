@@ -20,7 +20,9 @@ export class Graph {
     for (const job of jobs) {
       const unknown = job.after.find((message) => message !== START && !this.jobs.has(posterOf(message)));
       if (unknown !== undefined)
-        throw usageError(`${file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`);
+        throw usageError(
+          `${file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`,
+        );
       const predecessors = this.predecessorsOf(job);
       unmet.set(job, predecessors.length);
       for (const { id } of predecessors)
@@ -31,18 +33,27 @@ export class Graph {
     }
     for (let wave = jobs.filter((job) => unmet.get(job) === 0); wave.length > 0;) {
       this.waves.push(wave);
-      const freed = wave.flatMap(({ id }) => this.dependantsOf(id)).filter((job) => unmet.set(job, unmet.get(job)! - 1).get(job) === 0);
+      const freed = wave
+        .flatMap(({ id }) => this.dependantsOf(id))
+        .filter((job) => unmet.set(job, unmet.get(job)! - 1).get(job) === 0);
       wave = freed.sort((one, other) => one.line - other.line);
     }
     const stuck = jobs.find((job) => unmet.get(job)! > 0);
     if (!stuck) return;
     const cycle = this.#cycleBehind(stuck, (job) => unmet.get(job)! > 0);
-    const names = cycle.length > 8 ? [...cycle.slice(0, 6).map(({ id }) => id), '...'] : cycle.map(({ id }) => id);
-    throw usageError(`${file} line ${cycle[0]!.line}: a cycle: ${[...names, cycle[0]!.id].join(' waits for ')}`);
+    const names =
+      cycle.length > 8 ? [...cycle.slice(0, 6).map(({ id }) => id), '...'] : cycle.map(({ id }) => id);
+    throw usageError(
+      `${file} line ${cycle[0]!.line}: a cycle: ${[...names, cycle[0]!.id].join(' waits for ')}`,
+    );
   }
 
   predecessorsOf({ after }: FlowJob): FlowJob[] {
-    return [...new Set(after.filter((message) => message !== START).map((message) => this.jobs.get(posterOf(message))!))];
+    return [
+      ...new Set(
+        after.filter((message) => message !== START).map((message) => this.jobs.get(posterOf(message))!),
+      ),
+    ];
   }
 
   dependantsOf(id: string): readonly FlowJob[] {

@@ -7,8 +7,10 @@ const KEYWORDS =
 
 /** A dotted arrow is a message posted mid-run. */
 export function mermaidOf({ jobs }: Graph): string {
-  const nodeOf = ({ id, line }: FlowJob): string => (/^[A-Za-z][A-Za-z\d_]*$/.test(id) && !KEYWORDS.test(id) ? id : `job_${line}`);
-  const label = (text: string): string => `"${text.replace(/[^\p{L}\p{N} _./-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
+  const nodeOf = ({ id, line }: FlowJob): string =>
+    /^[A-Za-z][A-Za-z\d_]*$/.test(id) && !KEYWORDS.test(id) ? id : `job_${line}`;
+  const label = (text: string): string =>
+    `"${text.replace(/[^\p{L}\p{N} _./-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
   const nodes = [...jobs.values()].map((job) => `${nodeOf(job)}[${label(job.id)}]`);
   const edges = [...jobs.values()].flatMap((job) =>
     job.after

@@ -36,19 +36,26 @@ export function parseFlow(text: string, file: string): FlowJob[] {
 function parseLine(text: string, line: number, file: string): FlowJob {
   if (Buffer.byteLength(text) > DIRECTIVE_BYTES_MAX) throw new Error('a line is at most 64 KiB long');
   const [, id, className, json = '{}'] = /^([^:{]*?)\s*:\s*([^:{]+?)\s*(?::\s*(.+)|:)?$/s.exec(text) ?? [];
-  if (id === undefined || className === undefined) throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
+  if (id === undefined || className === undefined)
+    throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
   if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START)
     throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
   const name = (BUILT_IN.includes(className.toLowerCase()) ? className.toLowerCase() : 'module') as ClassName;
   const classPath =
     name === 'module'
-      ? findModule(className, file, `unknown class ${excerpt(className)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`)
+      ? findModule(
+          className,
+          file,
+          `unknown class ${excerpt(className)}: it is not ${BUILT_IN.join(', ')}, or the path of a module`,
+        )
       : undefined;
   const parsed = parseJson(json, SETTINGS[name]);
   if ('error' in parsed) throw new Error(parsed.error);
   const named = name === 'module' ? undefined : (parsed.value as { module?: string }).module;
   const module =
-    named === undefined || EXAMPLES.includes(named) ? undefined : findModule(named, file, `there is no module ${excerpt(named)}`);
+    named === undefined || EXAMPLES.includes(named)
+      ? undefined
+      : findModule(named, file, `there is no module ${excerpt(named)}`);
   const given = [parsed.value.after ?? []].flat().map((message) => canonicalMessage(message.trim()));
   if (given.some((message) => message.endsWith('.'))) throw new Error('a message needs a name after its dot');
   const settings = module === undefined ? parsed.value : { ...parsed.value, module };
@@ -67,7 +74,9 @@ function parseLine(text: string, line: number, file: string): FlowJob {
 
 /** Beside the flow file, or else in the working directory. */
 function findModule(name: string, file: string, ifMissing: string): string {
-  const path = [resolve(dirname(file), name), resolve(name)].find((candidate) => statSync(candidate, { throwIfNoEntry: false })?.isFile());
+  const path = [resolve(dirname(file), name), resolve(name)].find((candidate) =>
+    statSync(candidate, { throwIfNoEntry: false })?.isFile(),
+  );
   if (path === undefined) throw new Error(ifMissing);
   return path;
 }

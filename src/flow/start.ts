@@ -32,9 +32,14 @@ export async function runJob(job: FlowJob, stage: Stage): Promise<Job[]> {
     return [only];
   }
   const { engine, stdout, resume } = stage;
-  const own = job.settings.output === undefined ? heldFor(stdout, engine.context.store) : engine.destination(job.settings.output, resume);
+  const own =
+    job.settings.output === undefined
+      ? heldFor(stdout, engine.context.store)
+      : engine.destination(job.settings.output, resume);
   try {
-    return await (job.class === 'split' ? runSplit(job.id, job.settings, engine, own) : runBothStages(job.id, job.settings, engine, own));
+    return await (job.class === 'split'
+      ? runSplit(job.id, job.settings, engine, own)
+      : runBothStages(job.id, job.settings, engine, own));
   } catch (error) {
     own.spoil();
     throw error;
@@ -43,7 +48,10 @@ export async function runJob(job: FlowJob, stage: Stage): Promise<Job[]> {
   }
 }
 
-function submitWhole(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, { engine, stdout, messagesPath, onMessage }: Stage): Job {
+function submitWhole(
+  job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>,
+  { engine, stdout, messagesPath, onMessage }: Stage,
+): Job {
   const { retries = 0, timeout } = job.settings;
   const output = job.class === 'exec' ? job.settings.output : undefined;
   const recipe = { worker: workerOf(job, messagesPath), header: 'first', identity: {} } as const;
@@ -53,7 +61,9 @@ function submitWhole(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, { 
     made: { source: () => new PiecedSource([]), version: job.json },
     options: { retries, timeout },
     recipe: () => Promise.resolve(recipe),
-    ...(output === undefined ? { destination: stdout, outOfTurn: true } : { output, resume: false, disposable: true }),
+    ...(output === undefined
+      ? { destination: stdout, outOfTurn: true }
+      : { output, resume: false, disposable: true }),
     onMessage,
   });
 }
@@ -61,12 +71,29 @@ function submitWhole(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, { 
 function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messages: string): Worker {
   if (job.class === 'sleep') return { kind: 'sleep', ms: job.settings.seconds * 1000 };
   if (job.class === 'module')
-    return { kind: 'filter', shipped: 'flow-module', argv: [job.id, job.json], module: job.modulePath, okExit: [], messages };
+    return {
+      kind: 'filter',
+      shipped: 'flow-module',
+      argv: [job.id, job.json],
+      module: job.modulePath,
+      okExit: [],
+      messages,
+    };
   const { command } = job.settings;
-  return { kind: 'filter', argv: typeof command === 'string' ? ['bash', '-c', command] : command, okExit: [], messages };
+  return {
+    kind: 'filter',
+    argv: typeof command === 'string' ? ['bash', '-c', command] : command,
+    okExit: [],
+    messages,
+  };
 }
 
-async function runSplit(id: string, settings: SettingsOf<'split'>, engine: Engine, destination: Destination): Promise<Job[]> {
+async function runSplit(
+  id: string,
+  settings: SettingsOf<'split'>,
+  engine: Engine,
+  destination: Destination,
+): Promise<Job[]> {
   const options = splitOptions(settings);
   const recipe = await recipeOf(options);
   const jobs = inputsOf(settings).map((path, index, { length }) =>
@@ -83,7 +110,19 @@ async function runSplit(id: string, settings: SettingsOf<'split'>, engine: Engin
   return jobs;
 }
 
-async function runBothStages(id: string, settings: SettingsOf<'mapreduce'>, engine: Engine, destination: Destination): Promise<Job[]> {
+async function runBothStages(
+  id: string,
+  settings: SettingsOf<'mapreduce'>,
+  engine: Engine,
+  destination: Destination,
+): Promise<Job[]> {
   const stages = await stagesOf(settings);
-  return runMapReduce(engine, { id, inputs: inputsOf(settings), stages, reducers: settings.reducers, options: settings, destination });
+  return runMapReduce(engine, {
+    id,
+    inputs: inputsOf(settings),
+    stages,
+    reducers: settings.reducers,
+    options: settings,
+    destination,
+  });
 }

@@ -83,7 +83,8 @@ async function* gunzip(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   }
   await feeding;
   // zlib takes a zero after a member for padding, and ignores all that follows.
-  if (dataBytes > inflater.bytesWritten) throw new GangsawError('the gzip archive is damaged: there is data after its end');
+  if (dataBytes > inflater.bytesWritten)
+    throw new GangsawError('the gzip archive is damaged: there is data after its end');
 }
 
 async function* throughProgram(
@@ -95,7 +96,11 @@ async function* throughProgram(
   const { Helper } = await import('../posix/helper.js');
   let said = '';
   const helper = await Helper.start(
-    { argv: [program, '-dc'], guard, onStderr: (lines) => (said ||= lines.toString().trim().split('\n')[0]!) },
+    {
+      argv: [program, '-dc'],
+      guard,
+      onStderr: (lines) => (said ||= lines.toString().trim().split('\n')[0]!),
+    },
     `it is packed with ${program}, which is not installed; install ${program}, or use --format bytes to leave it packed`,
   );
   onStart(helper);

@@ -38,7 +38,11 @@ export class Cutter {
   /** The scan's next bytes. A stream brings its own as they arrive; a file's are fetched. */
   follow(chunk: Buffer): void {
     for (let index = 0; index >= 0 && index < chunk.length;) {
-      index = this.#scanner.next(chunk, index, Math.max(index, this.#checkpoints.at(-1)! + CHECKPOINT_BYTES - this.#scanned));
+      index = this.#scanner.next(
+        chunk,
+        index,
+        Math.max(index, this.#checkpoints.at(-1)! + CHECKPOINT_BYTES - this.#scanned),
+      );
       if (index >= 0) this.#checkpoints.push(this.#scanned + index);
     }
     this.#scanned += chunk.length;
@@ -70,11 +74,14 @@ export class Cutter {
   lastArrived(from: number): number {
     const { available } = this.#source;
     if (this.#format.kind === 'bytes') return available;
-    const near = isLocal(this.#format) ? Math.max(from, available - SLICE_BYTES) : this.#knownBoundary(from, available);
+    const near = isLocal(this.#format)
+      ? Math.max(from, available - SLICE_BYTES)
+      : this.#knownBoundary(from, available);
     const scanner = scannerFor(this.#format, near === 0);
     let last = isLocal(this.#format) ? from : near;
     const chunk = this.#read(near, SLICE_BYTES);
-    for (let end = scanner.next(chunk, 0, 1); end >= 0; end = scanner.next(chunk, end, end + 1)) last = near + end;
+    for (let end = scanner.next(chunk, 0, 1); end >= 0; end = scanner.next(chunk, end, end + 1))
+      last = near + end;
     return last;
   }
 

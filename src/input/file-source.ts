@@ -38,7 +38,9 @@ export class FileSource implements Source {
         `the input was truncated during the run, from ${formatCount(this.size)} bytes to ${formatCount(this.size + growth)}`,
       );
     if (ctimeNs !== this.#checkedAt && !sampleOf(this.#fd, this.size).equals(this.#sample))
-      throw new GangsawError('the input was truncated and written again, or changed in place, during the run');
+      throw new GangsawError(
+        'the input was truncated and written again, or changed in place, during the run',
+      );
     this.#checkedAt = ctimeNs;
   }
 

@@ -34,16 +34,27 @@ export class Input {
     this.sample = sample;
     this.cutter = new Cutter(source, format);
     this.lines = new Lines(source);
-    if (source instanceof StreamSource) source.flow(isLocal(format) ? undefined : (chunk) => this.cutter.follow(chunk));
+    if (source instanceof StreamSource)
+      source.flow(isLocal(format) ? undefined : (chunk) => this.cutter.follow(chunk));
   }
 
   /** Settles the format and finds the header. `passesTitles` lets the header run on from a title to the column names. */
-  static async read(source: Source, name: FormatName, options: RecordOptions, passesTitles: boolean): Promise<Input> {
+  static async read(
+    source: Source,
+    name: FormatName,
+    options: RecordOptions,
+    passesTitles: boolean,
+  ): Promise<Input> {
     const sample = await sampleWithin(source, name === 'csv' || name === 'tsv' ? SAMPLE_BYTES : 2);
     const format = settleFormat(name, options, sample);
     const input = new Input(source, format, sample);
-    if (name !== 'bytes' && options.delimiter === undefined && isUtf16(sample)) input.indivisible = 'it is UTF-16';
-    else await input.#findHeader(options.header ?? (format.kind === 'csv' ? countHeaderRows(sample, format.separators, passesTitles) : 0));
+    if (name !== 'bytes' && options.delimiter === undefined && isUtf16(sample))
+      input.indivisible = 'it is UTF-16';
+    else
+      await input.#findHeader(
+        options.header ??
+          (format.kind === 'csv' ? countHeaderRows(sample, format.separators, passesTitles) : 0),
+      );
     return input;
   }
 
@@ -67,11 +78,17 @@ export class Input {
     const { source, header } = this;
     if (source instanceof StreamSource) {
       await inTime(5 * PATIENCE_MS, source.reach(STREAM_LOOK_BYTES));
-      return source.size === Infinity && source.available >= STREAM_LOOK_BYTES ? enough : source.newlinesBefore(Infinity);
+      return source.size === Infinity && source.available >= STREAM_LOOK_BYTES
+        ? enough
+        : source.newlinesBefore(Infinity);
     }
     const scanner = scannerFor(this.format, header.length === 0);
     let [count, offset, lastEnd] = [0, header.length, header.length];
-    for (const chunk of chunksOf(source, { start: offset, end: source.size }, Buffer.allocUnsafeSlow(256 * KiB))) {
+    for (const chunk of chunksOf(
+      source,
+      { start: offset, end: source.size },
+      Buffer.allocUnsafeSlow(256 * KiB),
+    )) {
       for (const end of boundariesIn(scanner, chunk)) [count, lastEnd] = [count + 1, offset + end];
       offset += chunk.length;
       await nextTurn();

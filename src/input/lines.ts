@@ -24,7 +24,9 @@ export class Lines {
     if (this.#source instanceof StreamSource) return this.#source.newlinesBefore(offset) + 1;
     const stride = Math.floor(offset / STRIDE_BYTES);
     while (this.#counts.length <= stride) {
-      this.#counts.push(this.#counts.at(-1)! + this.#count((this.#counts.length - 1) * STRIDE_BYTES, STRIDE_BYTES));
+      this.#counts.push(
+        this.#counts.at(-1)! + this.#count((this.#counts.length - 1) * STRIDE_BYTES, STRIDE_BYTES),
+      );
       await nextTurn();
     }
     return this.#counts[stride]! + this.#count(stride * STRIDE_BYTES, offset % STRIDE_BYTES) + 1;

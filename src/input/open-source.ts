@@ -28,7 +28,9 @@ export function versionAt(path: string): string | undefined {
   let fd: number | undefined;
   try {
     const stats = statSync(path, { bigint: true });
-    return stats.isFile() ? versionOf(stats, sampleOf((fd = openSync(path, 'r')), Number(stats.size))) : undefined;
+    return stats.isFile()
+      ? versionOf(stats, sampleOf((fd = openSync(path, 'r')), Number(stats.size)))
+      : undefined;
   } catch {
     return undefined;
   } finally {
@@ -59,7 +61,9 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
     return {
       source,
       version,
-      guessSize: sized ? () => (source.available * Number(stats.size)) / Math.max(1, positionOf(packedFd)) : undefined,
+      guessSize: sized
+        ? () => (source.available * Number(stats.size)) / Math.max(1, positionOf(packedFd))
+        : undefined,
     };
   } catch (error) {
     if (fd) closeSync(fd);

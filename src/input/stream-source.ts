@@ -60,7 +60,11 @@ export class StreamSource implements Source {
     const number = this.#blocks.get(Math.floor(offset / BLOCK_BYTES))?.number;
     invariant(number !== undefined, 'a read of stream bytes that were dropped');
     const within = offset % BLOCK_BYTES;
-    return { fd: this.#file.fd, position: number * BLOCK_BYTES + within, length: Math.min(BLOCK_BYTES - within, this.available - offset) };
+    return {
+      fd: this.#file.fd,
+      position: number * BLOCK_BYTES + within,
+      length: Math.min(BLOCK_BYTES - within, this.available - offset),
+    };
   }
 
   async reach(offset: number): Promise<void> {
@@ -75,7 +79,10 @@ export class StreamSource implements Source {
   newlinesBefore(offset: number): number {
     if (offset >= this.available) return this.#newlines;
     const index = Math.floor(offset / BLOCK_BYTES);
-    return this.#blocks.get(index)!.newlinesBefore + countNewlines(readRange(this, { start: index * BLOCK_BYTES, end: offset }));
+    return (
+      this.#blocks.get(index)!.newlinesBefore +
+      countNewlines(readRange(this, { start: index * BLOCK_BYTES, end: offset }))
+    );
   }
 
   verify(): void {}

@@ -64,7 +64,10 @@ export class AttemptRun {
       const { work } = verdict;
       const fields = work.rejected ? undefined : this.fields(work);
       if (fields) this.#context.emit({ event: 'work-done', ...fields });
-      delivery.commit(work, work.rejected ? delivery.spoolOf(chunksOf(source, work, Buffer.allocUnsafe(64 * KiB))) : this.#spool);
+      delivery.commit(
+        work,
+        work.rejected ? delivery.spoolOf(chunksOf(source, work, Buffer.allocUnsafe(64 * KiB))) : this.#spool,
+      );
       return source.drop(work);
     }
     if (verdict.kind === 'learnHeader') delivery.learnHeader(this.#spool);
@@ -72,7 +75,13 @@ export class AttemptRun {
       const { range, failure, next } = verdict;
       const fields = this.fields(range);
       const blameless = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
-      if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause: failure ? describeFailure(failure) : blameless, next });
+      if (fields)
+        this.#context.emit({
+          event: 'work-failed',
+          ...fields,
+          cause: failure ? describeFailure(failure) : blameless,
+          next,
+        });
     }
     this.#spool.free();
   }
@@ -91,9 +100,11 @@ export class AttemptRun {
     const { path, options, onMessage } = this.#job.task;
     const { loop } = this.#context;
     // A frame starts with its length. And a work that waited on an agent would hold a slot that the stream's own producer may need.
-    if (runner.isRemote || (range.end === Infinity && recipe.worker.kind === 'persistent')) await input.source.reach(range.end);
+    if (runner.isRemote || (range.end === Infinity && recipe.worker.kind === 'persistent'))
+      await input.source.reach(range.end);
     const recordsStart = Math.max(range.start, shape.headerEnd);
-    const boundary = (offset: number): Promise<number> => input.cutter.next(range.start, Math.max(offset, recordsStart + 1), range.end);
+    const boundary = (offset: number): Promise<number> =>
+      input.cutter.next(range.start, Math.max(offset, recordsStart + 1), range.end);
     const firstRecordEnd = shape.divisible && !probe ? await boundary(0) : range.end;
     const order: Order = {
       slot,
@@ -139,6 +150,12 @@ export class AttemptRun {
     } catch (error) {
       outcome = { kind: 'failed', failure: failureOf(error) };
     }
-    this.#context.loop.post({ kind: 'ended', attempt: this.#start.attempt, outcome, outputBytes: spool.size, endsMidLine });
+    this.#context.loop.post({
+      kind: 'ended',
+      attempt: this.#start.attempt,
+      outcome,
+      outputBytes: spool.size,
+      endsMidLine,
+    });
   }
 }

@@ -66,7 +66,9 @@ export class Engine {
 
   constructor(options: RunOptions, audience: Audience) {
     this.#options = options;
-    this.workers = checkWorkers(options.workers ?? (options.cluster === undefined ? defaultWorkers() : WORKERS_MAX));
+    this.workers = checkWorkers(
+      options.workers ?? (options.cluster === undefined ? defaultWorkers() : WORKERS_MAX),
+    );
     checkClusterOptions(options);
     const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
     const rejects = options.rejects === undefined ? undefined : new Rejects(options.rejects);
@@ -104,7 +106,8 @@ export class Engine {
     };
     this.shared = options.output === undefined ? undefined : this.destination(options.output);
     if (this.shared) this.shared.onError = (error): void => this.stop(error);
-    for (const opening of [this.context.runner, this.shared?.output]) opening?.catch((error: unknown) => this.stop(error));
+    for (const opening of [this.context.runner, this.shared?.output])
+      opening?.catch((error: unknown) => this.stop(error));
   }
 
   /** How many attempts can run at once just now. */
@@ -116,9 +119,17 @@ export class Engine {
     const { store, notice } = this.context;
     const { aroundWrite } = this.#options;
     return new Destination(async () => {
-      const output = await openOutput(target, { resume, store, versionAt, notice: (text) => notice('warning', text) });
+      const output = await openOutput(target, {
+        resume,
+        store,
+        versionAt,
+        notice: (text) => notice('warning', text),
+      });
       if (!aroundWrite || target !== 1) return output;
-      return { write: (buffers) => aroundWrite(() => output.write(buffers), buffers), close: (state) => output.close(state) };
+      return {
+        write: (buffers) => aroundWrite(() => output.write(buffers), buffers),
+        close: (state) => output.close(state),
+      };
     });
   }
 
@@ -128,8 +139,10 @@ export class Engine {
 
   submit(task: Task): JobRun {
     const { loop, rejects, unordered } = this.context;
-    if (task.id !== undefined && this.find(task.id)) throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
-    for (const path of [task.made ? undefined : task.path, task.output]) if (path !== undefined) rejects?.refuseToBe(path);
+    if (task.id !== undefined && this.find(task.id))
+      throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
+    for (const path of [task.made ? undefined : task.path, task.output])
+      if (path !== undefined) rejects?.refuseToBe(path);
     const key = ++this.#lastKey;
     let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
     while (this.find(id)) id = ++this.#lastId;
@@ -176,7 +189,8 @@ export class Engine {
 
   /** Resolves once no more than this many jobs are left. */
   async drainTo(jobs: number): Promise<void> {
-    while (this.jobs.size > jobs && !this.#crashed) await new Promise<void>((resolve) => this.#onJobEnded.push(resolve));
+    while (this.jobs.size > jobs && !this.#crashed)
+      await new Promise<void>((resolve) => this.#onJobEnded.push(resolve));
   }
 
   /** Cancels every job. Workers are asked to end, or with `force` killed at once. */
@@ -215,7 +229,8 @@ export class Engine {
   #outletFor(task: Task, onLeft: () => void): Outlet {
     const shared = task.destination ?? (task.output === undefined ? this.shared : undefined);
     if (shared) return { destination: shared, own: false };
-    if (task.output !== undefined) return { destination: this.destination(task.output, task.resume), own: true };
+    if (task.output !== undefined)
+      return { destination: this.destination(task.output, task.resume), own: true };
     const readable = new ReadableOutput(onLeft);
     const destination = new Destination(() => Promise.resolve(readable));
     // Opened now, so that the stream ends even if the job never starts.

@@ -16,12 +16,19 @@ export async function formatFor(
   { worker, header, needs }: Recipe,
 ): Promise<FormatName> {
   const named = formatNameOf(path, options);
-  const given = [options.format, options.delimiter, options.linesPerRecord, options.header].some((option) => option !== undefined);
+  const given = [options.format, options.delimiter, options.linesPerRecord, options.header].some(
+    (option) => option !== undefined,
+  );
   if (given || named !== 'lines' || worker.kind !== 'filter' || header === 'first') return named;
   if (needs?.includes('table')) return 'csv';
   const start = await sampleWithin(source, 1);
   const tables = (path === '-' || path.startsWith('/dev/')) && mayBeTable(start);
   return (
-    sniffFormat(tables || /^[>@]/.test(start.toString('latin1', 0, 1)) ? await sampleWithin(source, SAMPLE_BYTES) : start, tables) ?? named
+    sniffFormat(
+      tables || /^[>@]/.test(start.toString('latin1', 0, 1))
+        ? await sampleWithin(source, SAMPLE_BYTES)
+        : start,
+      tables,
+    ) ?? named
   );
 }

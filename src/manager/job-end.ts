@@ -21,7 +21,10 @@ export interface Ending {
 }
 
 /** Writes what a job has left to write, and settles how it ended. That can be worse than the plan's tally says. */
-export async function endJob(tally: Tally, ending: Ending): Promise<{ summary: Summary; exitStatus: number }> {
+export async function endJob(
+  tally: Tally,
+  ending: Ending,
+): Promise<{ summary: Summary; exitStatus: number }> {
   const {
     task,
     outlet: { destination, own, readable },
@@ -36,21 +39,27 @@ export async function endJob(tally: Tally, ending: Ending): Promise<{ summary: S
     if (status === 'failed') reporter.failed({ failure: failureOf(cause) }, ending.isStopped());
   };
   const summary = (): Summary => summarise({ ...tally, status }, ending);
-  const lastWords = (): Buffer | undefined => (task.summarised ? Buffer.from(`${JSON.stringify(summary())}\n`) : undefined);
+  const lastWords = (): Buffer | undefined =>
+    task.summarised ? Buffer.from(`${JSON.stringify(summary())}\n`) : undefined;
 
   if (error) fail(error.cause);
   if (status === 'done' && !ending.isCancelled()) await open!.delivery.finish(lastWords).catch(fail);
   if (status === 'done' && !open!.delivery.isFinished) status = 'cancelled';
   await reporter.said;
-  if (status !== 'done') await destination.fellShort(ending.isStopped() ? undefined : lastWords()).catch(fail);
+  if (status !== 'done')
+    await destination.fellShort(ending.isStopped() ? undefined : lastWords()).catch(fail);
   await open?.delivery.close();
   if (status === 'failed') readable?.fail(new GangsawError(reporter.failure!.text));
-  if (own) await destination.close(!task.disposable && (status === 'failed' || ending.isStopped())).catch(fail);
+  if (own)
+    await destination.close(!task.disposable && (status === 'failed' || ending.isStopped())).catch(fail);
   await reporter.said;
   return { summary: summary(), exitStatus: exitStatusOf({ ...tally, status }, ending) };
 }
 
-function summarise({ status, bytes, works, retries, rejected }: Tally, { task, open, reporter, startedMs }: Ending): Summary {
+function summarise(
+  { status, bytes, works, retries, rejected }: Tally,
+  { task, open, reporter, startedMs }: Ending,
+): Summary {
   const counts = open?.delivery.counts ?? (task.summarised ? { lines: 0, words: 0 } : {});
   const summary: Summary = {
     path: task.path,

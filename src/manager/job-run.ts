@@ -125,8 +125,12 @@ export class JobRun implements Job {
 
   #ask(answering: Promise<void>): void {
     const isStream = this.#source === undefined || this.#source instanceof StreamSource;
-    const timer = isStream ? setTimeout(() => this.#context.loop.post({ kind: 'starved', job: this.key }), STARVED_MS) : undefined;
-    void answering.catch((error: unknown) => this.#inputClosed ?? this.#broke(error)).finally(() => clearTimeout(timer));
+    const timer = isStream
+      ? setTimeout(() => this.#context.loop.post({ kind: 'starved', job: this.key }), STARVED_MS)
+      : undefined;
+    void answering
+      .catch((error: unknown) => this.#inputClosed ?? this.#broke(error))
+      .finally(() => clearTimeout(timer));
   }
 
   async #open(): Promise<void> {
@@ -146,7 +150,8 @@ export class JobRun implements Job {
     } catch (error) {
       this.#source?.close();
       this.#source = undefined;
-      if (isShortage(error)) return loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
+      if (isShortage(error))
+        return loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
       if (error instanceof Refusal) this.outlet.destination.fail(error);
       throw error;
     }
@@ -174,7 +179,9 @@ export class JobRun implements Job {
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
     if (this.#cancelled) open.delivery.halt();
-    this.#withdraw = open.runner.expect?.(async (enough) => this.task.made?.lines ?? (shape.divisible ? input.countRecords(enough) : 1));
+    this.#withdraw = open.runner.expect?.(
+      async (enough) => this.task.made?.lines ?? (shape.divisible ? input.countRecords(enough) : 1),
+    );
     const sized = (): void => journal?.sized(this.#place, source.size);
     const size = Math.min(shape.size, source.size);
     if (source.size !== Infinity) sized();
@@ -197,8 +204,13 @@ export class JobRun implements Job {
     if (effect.kind !== 'discard' || effect.next !== 'reject') this.#hooks.attempts.delete(effect.attempt);
     if (effect.kind === 'commit') this.doneBytes += lengthOf(effect.work);
     else if (effect.kind === 'discard') {
-      if (effect.failures !== undefined && (effect.next === 'retry' || effect.next === 'resplit')) this.retries++;
-      this.#report.discarded(effect, this.task.options.retries ?? RETRIES_DEFAULT, this.open!.shape.divisible);
+      if (effect.failures !== undefined && (effect.next === 'retry' || effect.next === 'resplit'))
+        this.retries++;
+      this.#report.discarded(
+        effect,
+        this.task.options.retries ?? RETRIES_DEFAULT,
+        this.open!.shape.divisible,
+      );
     }
     try {
       attempt.settle(effect);
@@ -215,7 +227,8 @@ export class JobRun implements Job {
 
   /** Gives when that was. */
   #begin(): number {
-    if (this.#startedMs === undefined) this.#context.emit({ event: 'job-started', id: this.id, path: this.path });
+    if (this.#startedMs === undefined)
+      this.#context.emit({ event: 'job-started', id: this.id, path: this.path });
     return (this.#startedMs ??= steadyMs());
   }
 

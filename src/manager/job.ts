@@ -33,8 +33,13 @@ export async function firstFailure(jobs: readonly Job[]): Promise<Job | undefine
 }
 
 /** The jobs' summaries, and the error of the earliest in the list that failed. */
-export async function outcomeOf(jobs: readonly Job[]): Promise<{ summaries: Summary[]; failure: GangsawError | undefined }> {
+export async function outcomeOf(
+  jobs: readonly Job[],
+): Promise<{ summaries: Summary[]; failure: GangsawError | undefined }> {
   const summaries = await Promise.all(jobs.map(({ summary }) => summary));
   const failed = summaries.findIndex(({ status }) => status === 'failed');
-  return { summaries, failure: failed < 0 ? undefined : new GangsawError(summaries[failed]!.error!, jobs[failed]!.exitStatus) };
+  return {
+    summaries,
+    failure: failed < 0 ? undefined : new GangsawError(summaries[failed]!.error!, jobs[failed]!.exitStatus),
+  };
 }

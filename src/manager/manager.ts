@@ -104,17 +104,23 @@ export class Manager extends EventEmitter<ManagerEvents> {
       this.#options.signal?.removeEventListener('abort', this.#onAbort);
     }
     if (stranded.length > 0)
-      throw usageError(`the output of ${stranded[0]!.path} has no reader: read job.output, or give the job an output file`);
+      throw usageError(
+        `the output of ${stranded[0]!.path} has no reader: read job.output, or give the job an output file`,
+      );
   }
 
   /** Waits for the jobs, cancels those whose output nobody comes for, and returns them. */
   async #awaitReaders(): Promise<JobRun[]> {
     const stranded = new Set<JobRun>();
-    const waiting = (): JobRun[] => [...this.#streaming].filter((job) => job.outlet.readable!.isStranded && !stranded.has(job));
+    const waiting = (): JobRun[] =>
+      [...this.#streaming].filter((job) => job.outlet.readable!.isStranded && !stranded.has(job));
     // The caller may be reading the outputs one after another.
     const isReading = (): boolean => [...this.#streaming].some((job) => job.outlet.readable!.hasReader);
     const ended = this.engine.drainTo(0);
-    for (let waits = 0; !this.engine.stopped && (this.engine.jobs.size > 0 || (waiting().length > 0 && !isReading()));) {
+    for (
+      let waits = 0;
+      !this.engine.stopped && (this.engine.jobs.size > 0 || (waiting().length > 0 && !isReading()));
+    ) {
       let timer: NodeJS.Timeout | undefined;
       await Promise.race([
         new Promise((resolve) => (timer = setTimeout(resolve, READER_WAIT_MS))),

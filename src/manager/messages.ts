@@ -8,7 +8,11 @@ import type { Effect } from '../plan/effects.js';
 type Of<Kind> = Extract<Effect, { kind: Kind }>;
 
 /** `a.log lines 4,001-8,000 (bytes 196,000-392,000)`. A stream's bytes are looked at before this returns. */
-export async function placeOf(path: string, input: Input | undefined, range: Range | undefined): Promise<string> {
+export async function placeOf(
+  path: string,
+  input: Input | undefined,
+  range: Range | undefined,
+): Promise<string> {
   const end = Math.min(range?.end ?? 0, input?.source.available ?? 0);
   if (!input || !range || end <= range.start) return inputName(path);
   const bytes = `bytes ${formatCount(range.start)}-${formatCount(end)}`;
@@ -21,7 +25,10 @@ export async function placeOf(path: string, input: Input | undefined, range: Ran
 }
 
 export function retryText({ failure, next, failures = 0 }: Of<'discard'>, retries: number): string {
-  const then = next === 'resplit' ? 'trying it in smaller pieces' : `retrying, attempt ${failures + 1} of ${retries + 1}`;
+  const then =
+    next === 'resplit'
+      ? 'trying it in smaller pieces'
+      : `retrying, attempt ${failures + 1} of ${retries + 1}`;
   return `${describeFailure(failure!)}; ${then}`;
 }
 

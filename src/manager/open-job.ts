@@ -51,13 +51,23 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   opening.onSource(source);
   const input = made
     ? new Input(source)
-    : await Input.read(source, await formatFor(path, source, options, recipe), options, recipe.outputHeader === undefined);
+    : await Input.read(
+        source,
+        await formatFor(path, source, options, recipe),
+        options,
+        recipe.outputHeader === undefined,
+      );
   const reason = made ? undefined : wholeReason(recipe, input);
   const whole =
     reason !== undefined && guessSize && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '')
       ? `${reason}. It gets the input unpacked; --format bytes leaves it packed`
       : reason;
-  const shape = shapeOf(recipe, input, made ? made.lines !== undefined : whole === undefined, runner.isRemote);
+  const shape = shapeOf(
+    recipe,
+    input,
+    made ? made.lines !== undefined : whole === undefined,
+    runner.isRemote,
+  );
 
   const before = journal?.enrol(
     place,
@@ -77,7 +87,11 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     store: context.store,
     rejects: context.rejects,
     terminator: Buffer.from(terminatorOf(input.format), 'latin1'),
-    merge: recipe.merge?.({ guard: context.guard, store: context.store, onStderr: (lines) => context.stderr(lines) }),
+    merge: recipe.merge?.({
+      guard: context.guard,
+      store: context.store,
+      onStderr: (lines) => context.stderr(lines),
+    }),
     stripper: strips ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo) : undefined,
   });
   const restored = delivery.restore();
@@ -110,5 +124,7 @@ export function bearingOnOutput(options: JobOptions, unordered: boolean): Record
     '--line-numbers': options.lineNumbers ? 'given' : undefined,
     '--unordered': unordered ? 'given' : undefined,
   };
-  return Object.fromEntries(Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])));
+  return Object.fromEntries(
+    Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])),
+  );
 }

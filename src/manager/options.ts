@@ -81,7 +81,9 @@ export function bytesOf(size: Size | undefined): number | undefined {
 }
 
 export function msOf(duration: Duration | undefined): number | undefined {
-  return duration === undefined ? undefined : parseDuration(typeof duration === 'number' ? `${duration}ms` : duration);
+  return duration === undefined
+    ? undefined
+    : parseDuration(typeof duration === 'number' ? `${duration}ms` : duration);
 }
 
 export function checkWorkers(workers: number): number {
@@ -116,9 +118,18 @@ export function checkJobOptions(options: JobOptions): void {
     if (wrong) throw usageError(message);
   };
   const whole = (value: number | undefined, least: number, name: string): void =>
-    refuse(value !== undefined && !(Number.isSafeInteger(value) && value >= least), `${name} must be a whole number, ${least} or more`);
-  refuse([command, script, module].filter((form) => form !== undefined).length > 1, 'give only one of -- COMMAND, -c and --module');
-  refuse(command !== undefined && (!Array.isArray(command) || !command[0]), 'the command must be a program and its arguments');
+    refuse(
+      value !== undefined && !(Number.isSafeInteger(value) && value >= least),
+      `${name} must be a whole number, ${least} or more`,
+    );
+  refuse(
+    [command, script, module].filter((form) => form !== undefined).length > 1,
+    'give only one of -- COMMAND, -c and --module',
+  );
+  refuse(
+    command !== undefined && (!Array.isArray(command) || !command[0]),
+    'the command must be a program and its arguments',
+  );
   refuse(
     [...(command ?? []), script ?? ''].some((word) => typeof word !== 'string' || word.includes('\0')),
     'a command is made of strings with no NUL in them',
@@ -133,13 +144,19 @@ export function checkJobOptions(options: JobOptions): void {
     options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255),
     '--ok-exit takes statuses from 0 to 255',
   );
-  refuse(format !== undefined && !FORMAT_NAMES.includes(format), `--format must be one of ${FORMAT_NAMES.join(', ')}`);
+  refuse(
+    format !== undefined && !FORMAT_NAMES.includes(format),
+    `--format must be one of ${FORMAT_NAMES.join(', ')}`,
+  );
   refuse(delimiter?.length === 0, '--delimiter must not be empty');
   refuse(
     (format ?? 'lines') !== 'lines' && (delimiter !== undefined || linesPerRecord !== undefined),
     `--format ${format} has its own record ends; leave out -0, --delimiter and --lines-per-record`,
   );
-  refuse(separator !== undefined && !/^[\t -!#-~]$/.test(separator), '--separator must be one ASCII character other than a quote');
+  refuse(
+    separator !== undefined && !/^[\t -!#-~]$/.test(separator),
+    '--separator must be one ASCII character other than a quote',
+  );
   whole(options.retries, 0, '--retries');
   whole(options.header, 0, '--header');
   whole(options.outputHeader, 0, '--output-header');

@@ -41,10 +41,18 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   }
   if (command === undefined && script === undefined) {
     const worker: Worker = { kind: 'persistent', shipped: 'count', argv: [] };
-    return { worker, style: 'quick', merge: () => new CountMerge(), header: 'first', identity: { 'the command': 'the built-in count' } };
+    return {
+      worker,
+      style: 'quick',
+      merge: () => new CountMerge(),
+      header: 'first',
+      identity: { 'the command': 'the built-in count' },
+    };
   }
   const argv = command ?? ['bash', '-c', script!];
-  const identity = { 'the command': `${persistent ? '--persistent ' : ''}${(command ?? ['-c', script!]).map(shellQuote).join(' ')}` };
+  const identity = {
+    'the command': `${persistent ? '--persistent ' : ''}${(command ?? ['-c', script!]).map(shellQuote).join(' ')}`,
+  };
   const known = persistent ? NOTHING_KNOWN : await knowCommand(argv);
   const worker: Worker = persistent ? { kind: 'persistent', argv } : await filterOf(options, known.okExit);
   const recipe = {
@@ -56,7 +64,12 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   if (merge !== undefined) return { ...recipe, ...given };
   if (known.whole !== undefined) return { ...recipe, whole: known.whole };
   if (known.merge?.kind !== 'sorted')
-    return { ...recipe, needs: known.needs, losesHeader: known.losesHeader, merge: await mergeNamed(known.merge?.kind) };
+    return {
+      ...recipe,
+      needs: known.needs,
+      losesHeader: known.losesHeader,
+      merge: await mergeNamed(known.merge?.kind),
+    };
   const { SortedMerge } = await import('../output/merges/sorted.js');
   const sortArgv = known.merge.argv;
   return {
@@ -94,6 +107,9 @@ async function mergeNamed(name: string | undefined): Promise<Recipe['merge']> {
     const { SumMerge } = await import('../output/merges/sum.js');
     return () => new SumMerge();
   }
-  const [{ CommandMerge }, { argv }] = await Promise.all([import('../output/merges/command.js'), filterOf({ script: name })]);
+  const [{ CommandMerge }, { argv }] = await Promise.all([
+    import('../output/merges/command.js'),
+    filterOf({ script: name }),
+  ]);
   return (context) => new CommandMerge(argv, context);
 }

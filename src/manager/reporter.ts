@@ -36,17 +36,20 @@ export class Reporter {
     const { failure, failures, next, range } = effect;
     const { rejects } = this.#context;
     if (!failure || failures === undefined || next === 'fail') return;
-    if (next === 'reject') this.say('warning', `${describeFailure(failure)}; set aside in ${rejects?.path}`, range);
+    if (next === 'reject')
+      this.say('warning', `${describeFailure(failure)}; set aside in ${rejects?.path}`, range);
     else if (rejects && (next === 'resplit' || searches)) {
       // A search fails many times on its way to each bad record, and only the records are news.
-      if (this.#retryNotices++ === 0) this.say('info', `${describeFailure(failure)}; looking for the bad records`, range);
+      if (this.#retryNotices++ === 0)
+        this.say('info', `${describeFailure(failure)}; looking for the bad records`, range);
     } else if (++this.#retryNotices <= RETRY_NOTICES_MAX)
       this.say(
         'warning',
         `${range.end === 0 && this.input?.header.length ? 'on the header alone: ' : ''}${retryText(effect, retries)}`,
         range,
       );
-    else if (this.#retryNotices === RETRY_NOTICES_MAX + 1) this.say('warning', 'further retries are not shown; --events has them all');
+    else if (this.#retryNotices === RETRY_NOTICES_MAX + 1)
+      this.say('warning', 'further retries are not shown; --events has them all');
   }
 
   stalled({ range, forMs }: Of<'stalled'>, pid: number | null | undefined): void {
@@ -64,7 +67,8 @@ export class Reporter {
     this.failure ??= failure;
     // A command that cannot be run has nothing to do with this file, or with the next thousand.
     const general = cause.kind === 'cannotRun' || (cause.kind === 'error' && cause.status === 127);
-    const once = general || (cause.kind === 'exited' && !isRetryable(cause)) ? failureText(effect) : undefined;
+    const once =
+      general || (cause.kind === 'exited' && !isRetryable(cause)) ? failureText(effect) : undefined;
     this.#withPlace(general ? undefined : effect.range, (place) => {
       failure.text = general ? failureText(effect) : `${place}: ${failureText(effect)}`;
       if (!quiet) this.#context.notice('error', failure.text, once);

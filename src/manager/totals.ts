@@ -39,14 +39,23 @@ export class Totals {
   progress(unended: Iterable<JobRun>, jobsToCome: number): Omit<RunProgress, 'workers'> {
     let [bytes, totalBytes, retries, jobs, stats] = [this.#bytes, this.#bytes, this.#retries, this.#jobs, 0];
     for (const job of unended) {
-      if (!job.open && job.statedBytes === undefined && stats++ < STATS_MAX) job.statedBytes = job.task.made ? 0 : sizeAt(job.path);
+      if (!job.open && job.statedBytes === undefined && stats++ < STATS_MAX)
+        job.statedBytes = job.task.made ? 0 : sizeAt(job.path);
       bytes += job.doneBytes;
       totalBytes += expectedBytes(job);
       retries += job.retries;
       jobs++;
     }
-    const total = totalBytes === Infinity ? undefined : Math.round(totalBytes * (1 + jobsToCome / Math.max(1, jobs)));
-    return { bytes, totalBytes: total, resumedBytes: this.resumedBytes, jobs: jobs + jobsToCome, jobsEnded: this.#jobs, retries };
+    const total =
+      totalBytes === Infinity ? undefined : Math.round(totalBytes * (1 + jobsToCome / Math.max(1, jobs)));
+    return {
+      bytes,
+      totalBytes: total,
+      resumedBytes: this.resumedBytes,
+      jobs: jobs + jobsToCome,
+      jobsEnded: this.#jobs,
+      retries,
+    };
   }
 }
 

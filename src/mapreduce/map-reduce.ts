@@ -11,12 +11,18 @@ import { checkStageChoice, moduleStages } from './stages.js';
 export type Pair<Value> = readonly [key: string | number, value: Value];
 type Pairs<Value> = Iterable<Pair<Value>> | AsyncIterable<Pair<Value>> | undefined;
 
-export interface MapReduceOptions<Value = unknown> extends WorkOptions, Omit<RunOptions, 'unordered'>, Listeners {
+export interface MapReduceOptions<Value = unknown>
+  extends WorkOptions, Omit<RunOptions, 'unordered'>, Listeners {
   input: string | readonly string[];
   /** A module that exports `map`, `reduce` and perhaps `combine`; or `word-count`, or `inverted-index`. */
   module?: string;
   /** Each function runs in a worker, from its source text, so it can use no variable outside itself. A string is a module's path. */
-  map?: string | ((record: string, context: { path: string; header: string | undefined }) => Pairs<Value> | Promise<Pairs<Value>>);
+  map?:
+    | string
+    | ((
+        record: string,
+        context: { path: string; header: string | undefined },
+      ) => Pairs<Value> | Promise<Pairs<Value>>);
   /** `values` can be gone through once. Returning undefined leaves the key out. */
   reduce?: string | ((key: string, values: Iterable<Value>) => unknown);
   /** Makes one value of several, before the shuffle. It may be called any number of times, on its own results too. */
@@ -43,8 +49,12 @@ export async function mapReduce<Value = unknown>({
   ...options
 }: MapReduceOptions<Value>): Promise<MapReduceResult> {
   const inputs = [input].flat();
-  const onePath = typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map) ? map : undefined;
-  if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string')) throw usageError('input must be a path, or a list of paths');
+  const onePath =
+    typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map)
+      ? map
+      : undefined;
+  if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string'))
+    throw usageError('input must be a path, or a list of paths');
   // One path may stand for all three.
   checkStageChoice({ module, map, reduce: reduce ?? onePath, combine }, (name) => name);
   checkReducers(reducers);
@@ -56,7 +66,13 @@ export async function mapReduce<Value = unknown>({
       path === undefined,
     );
     const collected = collecting();
-    const jobs = await runMapReduce(engine, { inputs, stages, reducers, options, destination: engine.shared ?? collected.destination });
+    const jobs = await runMapReduce(engine, {
+      inputs,
+      stages,
+      reducers,
+      options,
+      destination: engine.shared ?? collected.destination,
+    });
     const { summaries, failure } = await outcomeOf(jobs);
     if (failure) throw failure;
     return { jobs: summaries, ...(engine.shared ? {} : { text: collected.bytes().toString() }) };

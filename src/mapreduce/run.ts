@@ -24,10 +24,17 @@ export function checkReducers(reducers: number | undefined): void {
 }
 
 /** One job for each input, and once they are all done, one for each partition. Gives the jobs, all ended. */
-export async function runMapReduce(engine: Engine, { inputs, stages, reducers, options, destination, id }: MapReduceRun): Promise<Job[]> {
+export async function runMapReduce(
+  engine: Engine,
+  { inputs, stages, reducers, options, destination, id }: MapReduceRun,
+): Promise<Job[]> {
   const shuffle = new Shuffle();
-  const idOf = (stage: string, index: number): string => `${id === undefined ? '' : `${id}.`}${stage}-${index + 1}`;
-  const identity = { ...stages.map.identity, ...(reducers === undefined ? {} : { '--reducers': String(reducers) }) };
+  const idOf = (stage: string, index: number): string =>
+    `${id === undefined ? '' : `${id}.`}${stage}-${index + 1}`;
+  const identity = {
+    ...stages.map.identity,
+    ...(reducers === undefined ? {} : { '--reducers': String(reducers) }),
+  };
   engine.pledges++;
   try {
     const maps = inputs.map((path, index) =>

@@ -43,11 +43,15 @@ export class Shuffle {
     const keys: string[] = [];
     let offset = 0;
     for (const run of runs) {
-      for (; offset < run.size; offset += stride) keys.push(keyAt(run, lineStart(run, Math.floor(offset)) % run.size));
+      for (; offset < run.size; offset += stride)
+        keys.push(keyAt(run, lineStart(run, Math.floor(offset)) % run.size));
       offset -= run.size;
     }
     keys.sort();
-    const quantiles = Array.from({ length: partitions }, (_, index) => keys[Math.floor((index * keys.length) / partitions)]);
+    const quantiles = Array.from(
+      { length: partitions },
+      (_, index) => keys[Math.floor((index * keys.length) / partitions)],
+    );
     return [...new Set(quantiles.filter((key) => key !== undefined))].slice(1);
   }
 

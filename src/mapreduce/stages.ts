@@ -40,7 +40,12 @@ if ${SORT} -c out 2>/dev/null || [ -n "$(comm -13 <(cut -f 1 in | uniq) <(keys o
 else ${SORT} out; fi`;
 
 /** For a choice that `checkStageChoice` has passed. */
-export function stagesOf({ module, map, reduce, combine }: Partial<Scripts> & { module?: string }): Promise<Stages> {
+export function stagesOf({
+  module,
+  map,
+  reduce,
+  combine,
+}: Partial<Scripts> & { module?: string }): Promise<Stages> {
   return module === undefined ? scriptStages({ map: map!, reduce: reduce!, combine }) : moduleStages(module);
 }
 
@@ -53,7 +58,10 @@ async function scriptStages({ map, reduce, combine }: Scripts): Promise<Stages> 
   });
   const [input, output] = ['"$GANGSAW_SCRATCH/in"', '"$GANGSAW_SCRATCH/out"'];
   // Many a combiner prints a line of nothing when it is given nothing.
-  const combining = combine === undefined ? '' : ` >${input}; [ ! -s ${input} ] || ${await stageOf(combine)} <${input} | ${SORT}`;
+  const combining =
+    combine === undefined
+      ? ''
+      : ` >${input}; [ ! -s ${input} ] || ${await stageOf(combine)} <${input} | ${SORT}`;
   return {
     map: {
       worker: filter([`${await stageOf(map)} | ${SORT}${combining}`]),
@@ -81,8 +89,17 @@ export async function moduleStages(name: string, detached: boolean = false): Pro
   const identity = { 'the module': await moduleIdentity(module) };
   const program = { module: resolve(module), argv: detached ? ['detached'] : [], scratch: true };
   return {
-    map: { worker: { kind: 'persistent', shipped: 'map', ...program }, style: 'mapping', header: 'context', identity },
-    reduce: { worker: { kind: 'filter', shipped: 'reduce', okExit: [], ...program }, header: 'first', identity },
+    map: {
+      worker: { kind: 'persistent', shipped: 'map', ...program },
+      style: 'mapping',
+      header: 'context',
+      identity,
+    },
+    reduce: {
+      worker: { kind: 'filter', shipped: 'reduce', okExit: [], ...program },
+      header: 'first',
+      identity,
+    },
   };
 }
 

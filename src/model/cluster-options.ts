@@ -19,7 +19,14 @@ export interface ClusterOptions {
   terminate?: boolean;
 }
 
-export function checkClusterOptions({ cluster, schedule, launch, recordsPerAgent, maxAgents, terminate }: ClusterOptions): void {
+export function checkClusterOptions({
+  cluster,
+  schedule,
+  launch,
+  recordsPerAgent,
+  maxAgents,
+  terminate,
+}: ClusterOptions): void {
   const needs = (given: Record<string, unknown>, other: unknown, otherName: string): void => {
     const name = Object.keys(given).find((flag) => given[flag] !== undefined && given[flag] !== false);
     if (name !== undefined && other === undefined) throw usageError(`${name} needs ${otherName}`);
@@ -27,7 +34,8 @@ export function checkClusterOptions({ cluster, schedule, launch, recordsPerAgent
   needs({ '--schedule': schedule, '--launch': launch, '--terminate': terminate }, cluster, '--cluster');
   needs({ '--records-per-agent': recordsPerAgent, '--max-agents': maxAgents }, launch, '--launch');
   needs({ '--launch': launch }, recordsPerAgent, '--records-per-agent');
-  if (schedule !== undefined && !POLICIES.includes(schedule)) throw usageError(`--schedule must be one of ${POLICIES.join(', ')}`);
+  if (schedule !== undefined && !POLICIES.includes(schedule))
+    throw usageError(`--schedule must be one of ${POLICIES.join(', ')}`);
   if ([recordsPerAgent, maxAgents].some((count) => count !== undefined && !(count >= 1)))
     throw usageError('--records-per-agent and --max-agents must be 1 or more');
 }

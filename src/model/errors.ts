@@ -1,6 +1,13 @@
 import { getSystemErrorMap } from 'node:util';
 
-export const STATUS = { usage: 2, rejects: 123, timeout: 124, gangsaw: 125, cannotRun: 126, notFound: 127 } as const;
+export const STATUS = {
+  usage: 2,
+  rejects: 123,
+  timeout: 124,
+  gangsaw: 125,
+  cannotRun: 126,
+  notFound: 127,
+} as const;
 
 /** An error whose message is fit to show, with the exit status that goes with it. */
 export class GangsawError extends Error {
@@ -16,7 +23,10 @@ export class GangsawError extends Error {
 /** An output's journal does not fit this run, so no job that shares the output may go on. */
 export class Refusal extends GangsawError {
   constructor(output: string, why: string) {
-    super(`cannot resume ${output}: ${why}. The partial run is kept; leave out --resume to start over`, STATUS.usage);
+    super(
+      `cannot resume ${output}: ${why}. The partial run is kept; leave out --resume to start over`,
+      STATUS.usage,
+    );
   }
 }
 
@@ -40,7 +50,9 @@ export function codeOf(error: unknown): string | undefined {
 export function reasonOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const { errno, syscall } = error as NodeJS.ErrnoException;
-  return (syscall !== undefined && errno !== undefined && getSystemErrorMap().get(errno)?.[1]) || error.message;
+  return (
+    (syscall !== undefined && errno !== undefined && getSystemErrorMap().get(errno)?.[1]) || error.message
+  );
 }
 
 /** Out of descriptors, processes or memory: worth trying again once something has ended. */

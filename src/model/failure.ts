@@ -18,7 +18,11 @@ export type Failure =
   | { kind: 'error'; message: string; status: number };
 
 export function failureOf(error: unknown): Failure {
-  return { kind: 'error', message: reasonOf(error), status: error instanceof GangsawError ? error.status : STATUS.gangsaw };
+  return {
+    kind: 'error',
+    message: reasonOf(error),
+    status: error instanceof GangsawError ? error.status : STATUS.gangsaw,
+  };
 }
 
 export function describeFailure(failure: Failure): string {
@@ -62,7 +66,9 @@ export function statusOf(failure: Failure, okExit: readonly number[]): number {
 /** Whether the same command could do better on a second try, or on other records. */
 export function isRetryable(failure: Failure): boolean {
   if (failure.kind === 'exited') return failure.code !== STATUS.cannotRun && failure.code !== STATUS.notFound;
-  return ['signalled', 'timedOut', 'saidFail', 'answeredEarly', 'couldNotFork', 'agentLost'].includes(failure.kind);
+  return ['signalled', 'timedOut', 'saidFail', 'answeredEarly', 'couldNotFork', 'agentLost'].includes(
+    failure.kind,
+  );
 }
 
 function ownStatus(failure: Failure): number {

@@ -18,5 +18,7 @@ export function shellQuote(text: string): string {
 
 /** For text that may hold a Redis URL. */
 export function withoutPasswords(text: string): string {
-  return text.replace(/(rediss?:\/\/)\S*@/gi, '$1***@').replace(/((?:password|GANGSAW_SECRET)=)[^\s&]+/gi, '$1***');
+  return text
+    .replace(/(rediss?:\/\/)\S*@/gi, '$1***@')
+    .replace(/((?:password|GANGSAW_SECRET)=)[^\s&]+/gi, '$1***');
 }

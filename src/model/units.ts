@@ -1,11 +1,20 @@
 import { usageError } from './errors.js';
 
 const SIZE_PREFIXES = ['', 'k', 'm', 'g', 't'];
-const DURATION_UNITS_MS: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, min: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION_UNITS_MS: Record<string, number> = {
+  ms: 1,
+  '': 1000,
+  s: 1000,
+  m: 60_000,
+  min: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+};
 
 /** `1`, `64k`, `8M`, `1.5GiB`: powers of 1024, in any letter case. */
 export function parseSize(text: string): number {
-  const [, number, prefix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/.exec(text.trim().toLowerCase()) ?? [];
+  const [, number, prefix = ''] =
+    /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/.exec(text.trim().toLowerCase()) ?? [];
   const bytes = Math.floor(Number(number) * 1024 ** SIZE_PREFIXES.indexOf(prefix));
   if (!(bytes >= 1)) throw usageError(`'${text}' is not a size; write it like 1, 64k, 8M or 1G`);
   return bytes;
@@ -44,5 +53,7 @@ export function formatDuration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   const minutes = Math.floor(seconds / 60);
   const pad = (number: number): string => String(number).padStart(2, '0');
-  return minutes < 60 ? `${minutes}m${pad(seconds % 60)}s` : `${Math.floor(minutes / 60)}h${pad(minutes % 60)}m`;
+  return minutes < 60
+    ? `${minutes}m${pad(seconds % 60)}s`
+    : `${Math.floor(minutes / 60)}h${pad(minutes % 60)}m`;
 }

@@ -14,7 +14,10 @@ export function readList(list: string): string[] {
     if (list !== '-' && statSync(list).size > LIST_BYTES_MAX)
       throw usageError(`${list} is over 256 MiB, which is too long for a list of images`);
     const text = readFileSync(list === '-' ? 0 : list, 'utf8');
-    if (text.includes('\0')) throw usageError(`${list} is not a list: it should be UTF-8 text, with an image's URL or path on each line`);
+    if (text.includes('\0'))
+      throw usageError(
+        `${list} is not a list: it should be UTF-8 text, with an image's URL or path on each line`,
+      );
     // A spreadsheet, or "copy as path", puts quotes around a line.
     return text
       .split(/\r\n?|\n/)
@@ -26,7 +29,11 @@ export function readList(list: string): string[] {
 }
 
 /** One line of JSON for each image. With `inline`, a file's bytes go with it, for an agent that has not got the file. */
-export async function* recordsOf(sources: readonly string[], list: string, inline: boolean): AsyncGenerator<Buffer> {
+export async function* recordsOf(
+  sources: readonly string[],
+  list: string,
+  inline: boolean,
+): AsyncGenerator<Buffer> {
   for (const source of sources) yield Buffer.from(`${JSON.stringify(await imageOf(source, list, inline))}\n`);
 }
 

@@ -22,19 +22,39 @@ export interface OcrOptions {
 
 /** One job, with a work for each image, whose merge is the page. Gives how many images could not be read. */
 export async function runOcr(engine: Engine, options: OcrOptions): Promise<number> {
-  const { list, sources, output, language = 'eng', timeoutMs = TIMEOUT_MS_DEFAULT, retries, onCluster } = options;
+  const {
+    list,
+    sources,
+    output,
+    language = 'eng',
+    timeoutMs = TIMEOUT_MS_DEFAULT,
+    retries,
+    onCluster,
+  } = options;
   const { Eta } = await import('eta');
   let page: Page | undefined;
   const recipe: Recipe = {
     // tesseract's own threads only get in each other's way when several run side by side.
-    worker: { kind: 'persistent', shipped: 'ocr', argv: [language, String(timeoutMs)], env: { OMP_THREAD_LIMIT: '1' } },
+    worker: {
+      kind: 'persistent',
+      shipped: 'ocr',
+      argv: [language, String(timeoutMs)],
+      env: { OMP_THREAD_LIMIT: '1' },
+    },
     header: 'first',
     identity: { '--language': language, '--cluster': onCluster ? 'given' : 'not given' },
     merge: (context) =>
-      (page = new Page(new Eta(), { list, images: sources.length, directory: output && dirname(resolve(output)) }, context)),
+      (page = new Page(
+        new Eta(),
+        { list, images: sources.length, directory: output && dirname(resolve(output)) },
+        context,
+      )),
   };
   const source = (): StreamSource =>
-    new StreamSource({ chunks: recordsOf(sources, list, onCluster), close: () => {} }, engine.context.store.spill);
+    new StreamSource(
+      { chunks: recordsOf(sources, list, onCluster), close: () => {} },
+      engine.context.store.spill,
+    );
   const version = createHash('sha256')
     .update(JSON.stringify([sources, onCluster && sources.map((path) => versionAt(path))]))
     .digest('hex');

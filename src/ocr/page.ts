@@ -62,14 +62,22 @@ export class Page implements Merge {
     this.#section = eta.compile(SECTION);
     this.#directory = directory;
     this.#html = new Spool(store);
-    this.#html.append(Buffer.from(eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${inputName(list)}` })));
+    this.#html.append(
+      Buffer.from(
+        eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${inputName(list)}` }),
+      ),
+    );
   }
 
   add(output: Spool): void {
     for (const line of output.read().toString().split('\n').filter(Boolean)) {
       const image = JSON.parse(line) as Image;
       if (image.error !== undefined) this.unread++;
-      this.#html.append(Buffer.from(this.#eta.render(this.#section, { ...image, number: ++this.#number, src: this.#addressOf(image) })));
+      this.#html.append(
+        Buffer.from(
+          this.#eta.render(this.#section, { ...image, number: ++this.#number, src: this.#addressOf(image) }),
+        ),
+      );
     }
   }
 

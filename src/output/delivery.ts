@@ -144,7 +144,11 @@ export class Delivery {
     }
     return destination.inTurn(async () => {
       for (const batch of spool.batches(from)) await destination.write(batch);
-      journal?.released(place, [{ range: work, spool }], stripper?.memo === memo ? {} : { memo: stripper?.memo });
+      journal?.released(
+        place,
+        [{ range: work, spool }],
+        stripper?.memo === memo ? {} : { memo: stripper?.memo },
+      );
     });
   }
 }

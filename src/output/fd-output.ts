@@ -23,7 +23,8 @@ export class FdOutput implements Output {
   async write(buffers: readonly Buffer[]): Promise<void> {
     try {
       this.#isFile ??= fstatSync(this.#fd).isFile();
-      if (this.#isFile && buffers.length === 1 && buffers[0]!.length <= DIRECT_BYTES_MAX) writeAllSync(this.#fd, buffers[0]!);
+      if (this.#isFile && buffers.length === 1 && buffers[0]!.length <= DIRECT_BYTES_MAX)
+        writeAllSync(this.#fd, buffers[0]!);
       else await writeAll(this.#fd, buffers);
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);

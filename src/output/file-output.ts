@@ -77,14 +77,17 @@ export class FileOutput implements Output {
     try {
       keepSpare(journalFd, SPARE_DESCRIPTORS);
       const past =
-        (options.resume ? readPast(name, readFileSync(journalFd), paths.partial, options.versionAt) : undefined) ??
-        this.#startOver(journalFd, options);
+        (options.resume
+          ? readPast(name, readFileSync(journalFd), paths.partial, options.versionAt)
+          : undefined) ?? this.#startOver(journalFd, options);
       this.#partialFd = openSync(paths.partial, O_RDWR | O_APPEND | O_NOFOLLOW);
       this.#fds.push(this.#partialFd);
       ftruncateSync(journalFd, past.journalBytes);
       ftruncateSync(this.#partialFd, past.written.bytes);
       this.#written = { bytes: past.written.bytes, crc: past.written.crc };
-      this.#held = new BlockFile(paths.held, () => openSync(paths.held, O_RDWR | O_CREAT | O_NOFOLLOW, 0o600));
+      this.#held = new BlockFile(paths.held, () =>
+        openSync(paths.held, O_RDWR | O_CREAT | O_NOFOLLOW, 0o600),
+      );
       this.journal = new Journal(
         { name, journalFd, partialFd: this.#partialFd, held: this.#held, written: () => this.#written },
         past,
@@ -101,7 +104,8 @@ export class FileOutput implements Output {
     this.journal.throwIfBroken();
     let { bytes, crc } = this.#written;
     const writing = writeAll(this.#partialFd, buffers);
-    for (const buffer of buffers) if (buffer.length > 0) [bytes, crc] = [bytes + buffer.length, crc32(buffer, crc)];
+    for (const buffer of buffers)
+      if (buffer.length > 0) [bytes, crc] = [bytes + buffer.length, crc32(buffer, crc)];
     await writing.catch((error: unknown) => {
       throw explain(`cannot write ${this.#name}`, error);
     });
@@ -113,7 +117,8 @@ export class FileOutput implements Output {
       await this.journal.stop(state === 'resumable');
       if (state === 'complete') await this.#replaceTarget();
       if (state !== 'resumable' || !this.journal.hasProgress) this.#removeSideFiles();
-      else if (!this.journal.wasRefused) this.#notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
+      else if (!this.journal.wasRefused)
+        this.#notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
     } finally {
@@ -125,7 +130,9 @@ export class FileOutput implements Output {
   #startOver(journalFd: number, options: FileOutputOptions): Past & { journalBytes: number } {
     const { partial, held } = this.#paths;
     if (!options.resume && existsSync(partial))
-      options.notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
+      options.notice(
+        `${this.#name}: starting over; --resume would have carried on from the partial run found here`,
+      );
     ftruncateSync(journalFd, 0);
     for (const path of [partial, held]) rmSync(path, { force: true });
     // A private file's contents must not be readable while they are on their way.

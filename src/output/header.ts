@@ -44,7 +44,11 @@ export class HeaderStripper {
       return 0;
     }
     if (this.#lines !== undefined) return endOfLines(output, this.#lines);
-    if (!firstLine.equals(this.#firstLine) || !(this.#namesColumns(firstLine) || standsAlone(firstLine, output))) return 0;
+    if (
+      !firstLine.equals(this.#firstLine) ||
+      !(this.#namesColumns(firstLine) || standsAlone(firstLine, output))
+    )
+      return 0;
     throw new GangsawError(
       `the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, but nothing for the header alone. ` +
         'If that is its header, give --output-header 1 (the number of lines to strip); if it is data, --output-header 0',
@@ -86,7 +90,8 @@ function standsAlone(firstLine: Buffer, output: Spool): boolean {
 function endOfLines(output: Spool, count: number): number {
   let [offset, left] = [0, count];
   for (const chunk of count > 0 ? output.chunks() : []) {
-    for (let index = chunk.indexOf(LF); index >= 0; index = chunk.indexOf(LF, index + 1)) if (--left === 0) return offset + index + 1;
+    for (let index = chunk.indexOf(LF); index >= 0; index = chunk.indexOf(LF, index + 1))
+      if (--left === 0) return offset + index + 1;
     offset += chunk.length;
   }
   return offset;

@@ -122,7 +122,11 @@ export class Journal {
   }
 
   /** These works' output is now in the partial file, and nothing else has been added to it. */
-  released(job: number, works: readonly { range: DoneRange; spool?: Spool }[], detail: Pick<Released, 'memo' | 'counts'>): void {
+  released(
+    job: number,
+    works: readonly { range: DoneRange; spool?: Spool }[],
+    detail: Pick<Released, 'memo' | 'counts'>,
+  ): void {
     this.#announce(job);
     const released = this.#released.get(job) ?? { job, ranges: [] };
     this.#released.set(job, Object.assign(released, detail));
@@ -131,7 +135,8 @@ export class Journal {
       spool,
     } of works) {
       const last = released.ranges.at(-1);
-      if (last?.end === start && last.noResult === noResult) released.ranges[released.ranges.length - 1] = { ...last, end };
+      if (last?.end === start && last.noResult === noResult)
+        released.ranges[released.ranges.length - 1] = { ...last, end };
       else released.ranges.push({ start, end, noResult });
       // Until this is on disk, the held copy is the one that a resume would use.
       if (spool && this.#inHeldFile.has(spool)) this.#freeAfterSync.push(spool.retain());
@@ -158,7 +163,10 @@ export class Journal {
     this.throwIfBroken();
     const [missing] = this.#restored.keys();
     if (missing !== undefined)
-      throw new Refusal(this.#files.name, `the input ${this.#past.jobs.get(missing)!.identity.input} was part of it, and is not given now`);
+      throw new Refusal(
+        this.#files.name,
+        `the input ${this.#past.jobs.get(missing)!.identity.input} was part of it, and is not given now`,
+      );
   }
 
   async stop(syncFirst: boolean): Promise<void> {
@@ -171,7 +179,8 @@ export class Journal {
   /** Called before a job's spools are freed, so that a run that ends short loses none of them. */
   holdAll(job: number): void {
     try {
-      for (const [spool, waiting] of this.#waiting) if (waiting.job === job) this.#hold(job, waiting.work, spool);
+      for (const [spool, waiting] of this.#waiting)
+        if (waiting.job === job) this.#hold(job, waiting.work, spool);
     } catch {
       // With no room for them, they are done again.
     }
@@ -185,7 +194,8 @@ export class Journal {
       // Cut short, and so not intact.
     }
     // What was written after it stands on its having been set aside.
-    if (!intact && work.rejected) throw new Refusal(this.#files.name, 'the records that it set aside are lost');
+    if (!intact && work.rejected)
+      throw new Refusal(this.#files.name, 'the records that it set aside are lost');
     return intact;
   }
 
@@ -221,7 +231,8 @@ export class Journal {
     try {
       for (const job of new Set([...this.#waiting.values()].map((waiting) => waiting.job))) this.holdAll(job);
       const [entries, freed] = [this.#entries, this.#freeAfterSync];
-      if (this.#released.size > 0) entries.push({ kind: 'written', ...this.#written, released: [...this.#released.values()] });
+      if (this.#released.size > 0)
+        entries.push({ kind: 'written', ...this.#written, released: [...this.#released.values()] });
       [this.#entries, this.#freeAfterSync, this.#released] = [[], [], new Map()];
       if (entries.length === 0) return;
       await Promise.all([partialFd, ...(held.isOpen ? [held.fd] : [])].map((fd) => promisify(fdatasync)(fd)));

@@ -6,7 +6,11 @@ export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
 
 /** The files that stand beside an output until it is complete. */
 export function sideFiles(target: string): { partial: string; journal: string; held: string } {
-  return { partial: `${target}.gangsaw-partial`, journal: `${target}.gangsaw-journal`, held: `${target}.gangsaw-held` };
+  return {
+    partial: `${target}.gangsaw-partial`,
+    journal: `${target}.gangsaw-journal`,
+    held: `${target}.gangsaw-held`,
+  };
 }
 
 /** Where a path leads, even if it is a link to a file that does not exist yet. */
@@ -39,7 +43,9 @@ export function descriptorNamed(path: string): number | undefined {
 export function isSameFile(one: string, other: string): boolean {
   try {
     const [a, b] = [one, other].map((path) => statSync(path, { throwIfNoEntry: false }));
-    return a && b ? a.isFile() && a.dev === b.dev && a.ino === b.ino : resolveTarget(one) === resolveTarget(other);
+    return a && b
+      ? a.isFile() && a.dev === b.dev && a.ino === b.ino
+      : resolveTarget(one) === resolveTarget(other);
   } catch {
     return false;
   }

@@ -30,7 +30,9 @@ export class Rejects {
       const fd = this.#open();
       writeAllSync(fd, this.#owed);
       for (const chunk of record.chunks()) writeAllSync(fd, chunk);
-      this.#owed = record.read(Math.max(0, record.size - terminator.length)).equals(terminator) ? Buffer.alloc(0) : terminator;
+      this.#owed = record.read(Math.max(0, record.size - terminator.length)).equals(terminator)
+        ? Buffer.alloc(0)
+        : terminator;
     });
   }
 

@@ -4,7 +4,13 @@ import { crc32 } from 'node:zlib';
 import { Refusal } from '../model/errors.js';
 import { MiB } from '../model/limits.js';
 import { readAt } from '../posix/descriptor.js';
-import { replay, type JobIdentity, type JournalEntry, type Past, type Written } from '../protocol/journal-entries.js';
+import {
+  replay,
+  type JobIdentity,
+  type JournalEntry,
+  type Past,
+  type Written,
+} from '../protocol/journal-entries.js';
 import { JOURNAL_VERSION, readJournal } from '../protocol/journal-lines.js';
 
 /** What a journal says, if it is ours and still true. Unset where there is nothing to carry on from. */
@@ -17,18 +23,26 @@ export function readPast(
   const read = readJournal<JournalEntry>('gangsaw-journal', journal);
   if (read.kind === 'foreign') throw new Refusal(name, 'its journal was not written by gangsaw');
   if (read.kind === 'unknownVersion')
-    throw new Refusal(name, `its journal has version ${read.version}, and this gangsaw reads version ${JOURNAL_VERSION}`);
+    throw new Refusal(
+      name,
+      `its journal has version ${read.version}, and this gangsaw reads version ${JOURNAL_VERSION}`,
+    );
   if (read.kind !== 'read') return undefined;
   const past = replay(read.entries);
   for (const {
     identity: { input, version },
   } of past.jobs.values()) {
     if (version === undefined)
-      throw new Refusal(name, `the input ${input} was a pipe, and nothing can show that a pipe brings the same bytes again`);
-    if (isAbsolute(input) && versionAt(input) !== version) throw new Refusal(name, `the input ${input} has changed`);
+      throw new Refusal(
+        name,
+        `the input ${input} was a pipe, and nothing can show that a pipe brings the same bytes again`,
+      );
+    if (isAbsolute(input) && versionAt(input) !== version)
+      throw new Refusal(name, `the input ${input} has changed`);
   }
   if (!existsSync(partialPath)) return undefined;
-  if (!holds(partialPath, past.written)) throw new Refusal(name, 'the partial output is not the one that the journal describes');
+  if (!holds(partialPath, past.written))
+    throw new Refusal(name, 'the partial output is not the one that the journal describes');
   return { ...past, journalBytes: read.bytes };
 }
 
@@ -36,7 +50,9 @@ export function readPast(
 export function differenceOf(before: JobIdentity, now: JobIdentity): string | undefined {
   if (before.input !== now.input) return `the input differs: it was ${before.input}, and is now ${now.input}`;
   if (before.version !== now.version) return `the input ${now.input} has changed`;
-  const name = Object.keys({ ...before.recipe, ...now.recipe }).find((key) => before.recipe[key] !== now.recipe[key]);
+  const name = Object.keys({ ...before.recipe, ...now.recipe }).find(
+    (key) => before.recipe[key] !== now.recipe[key],
+  );
   return name === undefined
     ? undefined
     : `${name} differs: it was ${before.recipe[name] ?? 'not given'}, and is now ${now.recipe[name] ?? 'not given'}`;

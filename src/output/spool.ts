@@ -102,7 +102,9 @@ export class Spool implements Collector {
     try {
       for (let index = Math.floor(from / BLOCK_BYTES); index < this.#parts.length; index++) {
         const part = this.#parts[index]!;
-        const bytes = Buffer.isBuffer(part) ? part : this.#load(index, (borrowed[onDisk++] ??= this.#store.take()));
+        const bytes = Buffer.isBuffer(part)
+          ? part
+          : this.#load(index, (borrowed[onDisk++] ??= this.#store.take()));
         batch.push(bytes.subarray(Math.max(0, from - index * BLOCK_BYTES), this.#lengthOf(index)));
         if (onDisk < BATCH_BLOCKS) continue;
         yield batch;
@@ -126,7 +128,8 @@ export class Spool implements Collector {
   /** Copies as much as fits, and returns the part that it filled. */
   readInto(into: Buffer, from: number): Buffer {
     let filled = 0;
-    for (const chunk of into.length > 0 ? this.chunks(from) : []) if ((filled += chunk.copy(into, filled)) === into.length) break;
+    for (const chunk of into.length > 0 ? this.chunks(from) : [])
+      if ((filled += chunk.copy(into, filled)) === into.length) break;
     return into.subarray(0, filled);
   }
 
@@ -143,7 +146,11 @@ export class Spool implements Collector {
   extents(): Extent[] {
     return this.#parts.map((_, index) => {
       this.#spill(index);
-      return { fd: this.#file.fd, position: (this.#parts[index] as number) * BLOCK_BYTES, length: this.#lengthOf(index) };
+      return {
+        fd: this.#file.fd,
+        position: (this.#parts[index] as number) * BLOCK_BYTES,
+        length: this.#lengthOf(index),
+      };
     });
   }
 

@@ -27,7 +27,8 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
   // A stopped attempt may still end well, as one that traps SIGTERM does, with only part of its output.
   if (verdict === undefined && outcome.kind === 'done') succeed(state, running, outcome, ended);
   else if (job.status !== 'done') state.emit({ ...discard, next: 'drop' });
-  else if (verdict === 'timedOut') recover(state, running, { kind: 'timedOut', afterMs: job.rules.timeoutMs! });
+  else if (verdict === 'timedOut')
+    recover(state, running, { kind: 'timedOut', afterMs: job.rules.timeoutMs! });
   else if (verdict === 'resplit') {
     state.emit({ ...discard, next: 'resplit' });
     work.ready = work.probe;
@@ -39,11 +40,19 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
   } else if (outcome.kind === 'failed' || (outcome.kind === 'stillborn' && !isRetryable(outcome.failure))) {
     recover(state, running, outcome.failure);
   } else if (outcome.kind !== 'done') {
-    state.emit({ ...discard, failure: outcome.kind === 'stillborn' ? outcome.failure : undefined, next: 'retry' });
+    state.emit({
+      ...discard,
+      failure: outcome.kind === 'stillborn' ? outcome.failure : undefined,
+      next: 'retry',
+    });
     enlist(job, work);
     if (outcome.kind === 'deferred') noteShortage(state, job, outcome.shortage);
     else if (noteDeath(state, running.slot) === 'giveUp') {
-      failJob(state, job, { kind: 'keepsDying', times: state.slot(running.slot).deaths, last: outcome.failure });
+      failJob(state, job, {
+        kind: 'keepsDying',
+        times: state.slot(running.slot).deaths,
+        last: outcome.failure,
+      });
     }
   }
 }
@@ -53,10 +62,16 @@ export function supervise(state: State, running: Running, progress: Progress | u
   const { job } = running;
   // Time for which it waits for us is not its own.
   if (progress?.waiting && running.startedMs !== undefined)
-    [running.startedMs, running.movedMs] = [running.startedMs + state.nowMs - (running.tickedMs ?? running.startedMs), state.nowMs];
+    [running.startedMs, running.movedMs] = [
+      running.startedMs + state.nowMs - (running.tickedMs ?? running.startedMs),
+      state.nowMs,
+    ];
   running.tickedMs = running.startedMs === undefined ? undefined : state.nowMs;
   const { startedMs } = running;
-  if (progress && (progress.consumed !== running.progress.consumed || progress.produced !== running.progress.produced)) {
+  if (
+    progress &&
+    (progress.consumed !== running.progress.consumed || progress.produced !== running.progress.produced)
+  ) {
     running.progress = progress;
     running.movedMs = state.nowMs;
   }
@@ -65,12 +80,23 @@ export function supervise(state: State, running: Running, progress: Progress | u
   if (job.rules.timeoutMs !== undefined) {
     if (state.nowMs - startedMs >= job.rules.timeoutMs) stop(state, running, 'timedOut');
   } else if (state.nowMs - running.movedMs >= STALL_NOTICE_MS && job.size > 0) {
-    state.emit({ kind: 'stalled', job: job.key, attempt: running.id, range: rangeOf(running.work), forMs: state.nowMs - running.movedMs });
+    state.emit({
+      kind: 'stalled',
+      job: job.key,
+      attempt: running.id,
+      range: rangeOf(running.work),
+      forMs: state.nowMs - running.movedMs,
+    });
     running.movedMs = Infinity;
   }
 }
 
-function succeed(state: State, running: Running, outcome: Extract<Outcome, { kind: 'done' }>, { outputBytes, endsMidLine }: Ended): void {
+function succeed(
+  state: State,
+  running: Running,
+  outcome: Extract<Outcome, { kind: 'done' }>,
+  { outputBytes, endsMidLine }: Ended,
+): void {
   const { job, work } = running;
   const shape = job.shape!;
   const slot = state.slot(running.slot);

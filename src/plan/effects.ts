@@ -10,7 +10,15 @@ export type Effect =
   /** `cut`: the first boundary at or past `target`. Unless `exact`, a slow stream may answer with an earlier one. */
   | { kind: 'cut'; job: number; question: number; from: number; target: number; exact: boolean }
   /** `started`, `ended` */
-  | { kind: 'start'; job: number; attempt: number; number: number; slot: number; range: Range; probe: boolean }
+  | {
+      kind: 'start';
+      job: number;
+      attempt: number;
+      number: number;
+      slot: number;
+      range: Range;
+      probe: boolean;
+    }
   /** `trimmed`, unless the attempt ends first */
   | { kind: 'trim'; attempt: number; keepShare: number }
   /** `ended` */
@@ -21,12 +29,27 @@ export type Effect =
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
   /** Drops the attempt's output. Under `reject`, the record takes its place. `failures` is set where this one counts. */
-  | { kind: 'discard'; job: number; attempt: number; range: Range; failure?: Failure; next: Next; failures?: number }
+  | {
+      kind: 'discard';
+      job: number;
+      attempt: number;
+      range: Range;
+      failure?: Failure;
+      next: Next;
+      failures?: number;
+    }
   | { kind: 'resplit'; job: number; range: Range }
   /** The machine has begun to run out of something. */
   | { kind: 'short'; job: number; shortage: string }
   | { kind: 'stalled'; job: number; attempt: number; range: Range; forMs: number }
-  | { kind: 'fail'; job: number; failure: Failure; range?: Range; attempts?: number; why?: 'header' | 'everything' }
+  | {
+      kind: 'fail';
+      job: number;
+      failure: Failure;
+      range?: Range;
+      attempts?: number;
+      why?: 'header' | 'everything';
+    }
   | { kind: 'closeInput'; job: number }
   /** `released` */
   | { kind: 'release'; job: number; works: readonly Committed[] }

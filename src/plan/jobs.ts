@@ -67,7 +67,11 @@ export function acceptOpened(state: State, job: Job, shape: JobShape, restored: 
   }
   if (offset < shape.size || restored.length === 0) job.waiting.push(newWork(offset, shape.size));
   const written = (work: Committed): boolean => work.output === undefined || work.rejected === true;
-  if (restored.length > 0 && (job.waiting.length > 0 || !restored.every((work) => work.start === 0 || written(work)))) askHeader(job);
+  if (
+    restored.length > 0 &&
+    (job.waiting.length > 0 || !restored.every((work) => work.start === 0 || written(work)))
+  )
+    askHeader(job);
 }
 
 /** A stream has ended. */
@@ -75,7 +79,8 @@ export function acceptSized(job: Job, size: number): void {
   if (job.size !== Infinity) return;
   job.size = size;
   if (job.question?.work?.end === Infinity) job.question = undefined;
-  for (const work of [...job.waiting, ...[...job.running].map((running) => running.work)]) work.end = Math.min(work.end, size);
+  for (const work of [...job.waiting, ...[...job.running].map((running) => running.work)])
+    work.end = Math.min(work.end, size);
   job.waiting = job.waiting.filter((work) => work.start < work.end || work.start === 0);
 }
 

@@ -22,11 +22,15 @@ export function place<Agent extends Candidate>(
   chance: number,
 ): Agent | undefined {
   const open = agents.filter((agent) => agent.own < agent.slots).sort(inTurn);
-  const choices = open.some((agent) => freeSlots(agent) > 0) ? open.filter((agent) => freeSlots(agent) > 0) : open;
+  const choices = open.some((agent) => freeSlots(agent) > 0)
+    ? open.filter((agent) => freeSlots(agent) > 0)
+    : open;
   if (policy === 'random') return choices[Math.floor(chance * choices.length)];
   const next = Math.max(0, last ? choices.findIndex((agent) => inTurn(agent, last) > 0) : 0);
   const turns = [...choices.slice(next), ...choices.slice(0, next)];
-  return policy === 'round-robin' ? turns[0] : turns.sort((one, other) => freeSlots(other) - freeSlots(one))[0];
+  return policy === 'round-robin'
+    ? turns[0]
+    : turns.sort((one, other) => freeSlots(other) - freeSlots(one))[0];
 }
 
 /** Below 0 where works wait their turn. */

@@ -20,8 +20,11 @@ export class Plan {
   /** How soon a `tick` is wanted, if at all. */
   get tickMs(): number | undefined {
     const { running, jobs, slots, shortage, working } = this.#state;
-    if (running.size > 0) return this.#idleSlots > 0 && [...running.values()].some(({ trim }) => trim === 'possible') ? 10 : 25;
-    return (shortage && jobs.size > 0) || working.some((job) => job.releasing) || slots.some((slot) => slot.respawnMs !== undefined)
+    if (running.size > 0)
+      return this.#idleSlots > 0 && [...running.values()].some(({ trim }) => trim === 'possible') ? 10 : 25;
+    return (shortage && jobs.size > 0) ||
+      working.some((job) => job.releasing) ||
+      slots.some((slot) => slot.respawnMs !== undefined)
       ? 25
       : undefined;
   }

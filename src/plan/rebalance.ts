@@ -13,7 +13,8 @@ export function resize(state: State, workers: number): void {
   const before = state.workers;
   if (workers === before) return;
   state.workers = workers;
-  for (let slot = workers; slot < before; slot++) if (!state.slots[slot]?.running) state.emit({ kind: 'retire', slot });
+  for (let slot = workers; slot < before; slot++)
+    if (!state.slots[slot]?.running) state.emit({ kind: 'retire', slot });
   for (const job of state.working) for (const work of job.waiting) work.ready &&= work.probe;
   for (const running of state.running.values()) {
     const evicted = running.slot >= workers;
@@ -43,7 +44,8 @@ export function trimIfLarge(state: State, running: Running): void {
   const wantedMs = targetMs(running.job, overheadMs);
   const tooLong = elapsedMs > wantedMs && leftMs > wantedMs / 2;
   const tooMuch =
-    running.progress.produced > 1.5 * outputBytesMax(state, running.job) && Math.min(elapsedMs, leftMs) > WORTHWHILE_OVERHEADS * overheadMs;
+    running.progress.produced > 1.5 * outputBytesMax(state, running.job) &&
+    Math.min(elapsedMs, leftMs) > WORTHWHILE_OVERHEADS * overheadMs;
   if (tooLong || tooMuch) trim(state, running, 0);
 }
 
@@ -53,12 +55,16 @@ export function rebalance(state: State, idleSlots: number): void {
   let straggler: { running: Running; leftMs: number } | undefined;
   let promised = false;
   for (const running of state.running.values()) {
-    if (running.yieldMs !== undefined) yieldSlot(state, running, idleSlots > 0 ? busy / (busy + idleSlots) : 1);
+    if (running.yieldMs !== undefined)
+      yieldSlot(state, running, idleSlots > 0 ? busy / (busy + idleSlots) : 1);
     if (idleSlots === 0) continue;
     withdrawIfUnready(state, running);
     promised ||= running.trim === 'asked';
     const estimate = estimateOf(state, running);
-    if (estimate && estimate.leftMs > Math.max(STEAL_MS_MIN, 3 * estimate.overheadMs, straggler?.leftMs ?? 0)) {
+    if (
+      estimate &&
+      estimate.leftMs > Math.max(STEAL_MS_MIN, 3 * estimate.overheadMs, straggler?.leftMs ?? 0)
+    ) {
       straggler = { running, leftMs: estimate.leftMs };
     }
   }
@@ -89,28 +95,56 @@ function yieldSlot(state: State, running: Running, keepShare: number): void {
 function withdrawIfUnready(state: State, running: Running): void {
   const slot = state.slot(running.slot);
   const { isRemote, workerKey } = running.job.shape!;
-  if (running.startedMs !== undefined || isRemote || slot.respawnMs !== undefined || state.nowMs - running.askedMs < UNREADY_MS) return;
-  if (!state.slots.some((other, index) => index < state.width && !other.running && other.served === workerKey)) return;
+  if (
+    running.startedMs !== undefined ||
+    isRemote ||
+    slot.respawnMs !== undefined ||
+    state.nowMs - running.askedMs < UNREADY_MS
+  )
+    return;
+  if (
+    !state.slots.some((other, index) => index < state.width && !other.running && other.served === workerKey)
+  )
+    return;
   slot.respawnMs = state.nowMs + UNREADY_MS;
   state.emit({ kind: 'withdraw', attempt: running.id });
 }
 
 function trim(state: State, running: Running, keepShare: number): void {
-  if (running.trim !== 'possible' || running.verdict || running.startedMs === undefined || running.job.status !== 'done') return;
+  if (
+    running.trim !== 'possible' ||
+    running.verdict ||
+    running.startedMs === undefined ||
+    running.job.status !== 'done'
+  )
+    return;
   running.trim = 'asked';
   state.emit({ kind: 'trim', attempt: running.id, keepShare });
 }
 
 /** Nothing can be said of a worker that has not begun to read, and nothing is to be done about a fixed work. */
-function estimateOf(state: State, running: Running): { elapsedMs: number; leftMs: number; overheadMs: number } | undefined {
+function estimateOf(
+  state: State,
+  running: Running,
+): { elapsedMs: number; leftMs: number; overheadMs: number } | undefined {
   const {
     job,
     work,
     startedMs,
     progress: { consumed, startupMs = 0 },
   } = running;
-  if (running.trim !== 'possible' || startedMs === undefined || consumed === 0 || job.rules.rangeBytes !== undefined) return undefined;
+  if (
+    running.trim !== 'possible' ||
+    startedMs === undefined ||
+    consumed === 0 ||
+    job.rules.rangeBytes !== undefined
+  )
+    return undefined;
   const overheadMs = state.paces.get(job.shape!.workerKey)?.overheadMs ?? startupMs;
   const elapsedMs = state.nowMs - startedMs;
-  return { elapsedMs, overheadMs, leftMs: (Math.max(0, elapsedMs - startupMs) * (lengthOf(work) - consumed)) / consumed };
+  return {
+    elapsedMs,
+    overheadMs,
+    leftMs: (Math.max(0, elapsedMs - startupMs) * (lengthOf(work) - consumed)) / consumed,
+  };
 }

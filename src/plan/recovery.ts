@@ -16,7 +16,12 @@ const REJECTED_IN_A_ROW_MAX = 1000;
 const TIMEOUT_PIECES = [2, 4, 16];
 
 export function isSampling(job: Job): boolean {
-  return job.rules.setsAside && job.shape?.divisible === true && job.successes === 0 && job.retries >= SAMPLE_AFTER_RETRIES;
+  return (
+    job.rules.setsAside &&
+    job.shape?.divisible === true &&
+    job.successes === 0 &&
+    job.retries >= SAMPLE_AFTER_RETRIES
+  );
 }
 
 /** Decides what follows a failed attempt, and does it. */
@@ -24,7 +29,15 @@ export function recover(state: State, running: Running, failure: Failure): void 
   const { job, work } = running;
   const next = nextAfter(running, failure);
   work.attempts++;
-  state.emit({ kind: 'discard', job: job.key, attempt: running.id, range: rangeOf(work), failure, next, failures: work.failures + 1 });
+  state.emit({
+    kind: 'discard',
+    job: job.key,
+    attempt: running.id,
+    range: rangeOf(work),
+    failure,
+    next,
+    failures: work.failures + 1,
+  });
   if (next === 'fail') {
     const why = isRetryable(failure) ? blame(running) : undefined;
     failJob(state, job, failure, { range: rangeOf(work), attempts: work.attempts, why });
@@ -43,7 +56,8 @@ function nextAfter(running: Running, failure: Failure): Next {
   const { retries, setsAside } = job.rules;
   if (!isRetryable(failure)) return 'fail';
   // A lost agent says nothing about the records.
-  const searches = setsAside && job.shape!.divisible && failure.kind !== 'agentLost' && work.end > job.shape!.headerEnd;
+  const searches =
+    setsAside && job.shape!.divisible && failure.kind !== 'agentLost' && work.end > job.shape!.headerEnd;
   if (searches && (holdsSeveralRecords(running) || work.start < job.shape!.headerEnd)) return 'resplit';
   if (failure.kind === 'timedOut' && retries > 0 && holdsSeveralRecords(running)) return 'resplit';
   if (work.failures < retries) return 'retry';
@@ -61,7 +75,8 @@ function blame({ job, work }: Running): 'header' | 'everything' | undefined {
 
 function halve(state: State, running: Running, failure: Failure): void {
   const { job, work } = running;
-  const pieces = failure.kind === 'timedOut' ? TIMEOUT_PIECES[Math.min(work.halvings, TIMEOUT_PIECES.length - 1)]! : 2;
+  const pieces =
+    failure.kind === 'timedOut' ? TIMEOUT_PIECES[Math.min(work.halvings, TIMEOUT_PIECES.length - 1)]! : 2;
   state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
   work.halvings++;
   work.bytesMax = Math.ceil(lengthOf(work) / pieces);

@@ -68,7 +68,9 @@ function takeDue(job: Job): Committed[] {
   let bytes = 0;
   // Until some work succeeds, the fault may lie with the command and not with the records.
   const isDue = (work: Committed): boolean =>
-    work.rejected ? job.successes > 0 || (job.phase === 'releasing' && job.status === 'done') : work.start === 0 || job.header !== 'asked';
+    work.rejected
+      ? job.successes > 0 || (job.phase === 'releasing' && job.status === 'done')
+      : work.start === 0 || job.header !== 'asked';
   const take = (work: Committed): void => {
     job.committed.delete(work.start);
     due.push(work);
@@ -86,7 +88,8 @@ function takeDue(job: Job): Committed[] {
     // An unfinished last line would run into whatever followed it.
     const mustBeLast = (work: Committed): boolean => work.endsMidLine === true && work.end === job.size;
     for (const work of job.committed.values()) if (isDue(work) && !mustBeLast(work)) take(work);
-    if (job.phase === 'releasing' && job.status === 'done') for (const work of job.committed.values()) take(work);
+    if (job.phase === 'releasing' && job.status === 'done')
+      for (const work of job.committed.values()) take(work);
   }
   return due;
 }

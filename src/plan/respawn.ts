@@ -19,7 +19,10 @@ export function noteDeath(state: State, index: number): 'respawn' | 'giveUp' {
 export function respawnDue(state: State): void {
   const { squeeze, nowMs } = state;
   if (squeeze && nowMs >= squeeze.easeMs)
-    state.squeeze = squeeze.width >= state.workers ? undefined : { ...squeeze, width: squeeze.width + 1, easeMs: nowMs + SHORTAGE.easeMs };
+    state.squeeze =
+      squeeze.width >= state.workers
+        ? undefined
+        : { ...squeeze, width: squeeze.width + 1, easeMs: nowMs + SHORTAGE.easeMs };
   state.slots.forEach((slot, index) => {
     if (state.nowMs < (slot.respawnMs ?? Infinity)) return;
     slot.respawnMs = undefined;
@@ -35,13 +38,18 @@ export function noteShortage(state: State, job: Job, shortage: string | undefine
   if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage });
   narrow(state, state.running.size - Math.floor(state.running.size / 4));
   if (state.running.size > 0 || state.nowMs - sinceMs < SHORTAGE.patienceMs) return;
-  failJob(state, job, { kind: 'error', message: `could not start anything for a minute: ${shortage}`, status: STATUS.gangsaw });
+  failJob(state, job, {
+    kind: 'error',
+    message: `could not start anything for a minute: ${shortage}`,
+    status: STATUS.gangsaw,
+  });
 }
 
 /** Whether a failure may come from the machine's shortage, as a worker's own failed fork would. If so, fewer run from now on. */
 export function blameShortage(state: State, { askedMs, among, job }: Running, failure: Failure): boolean {
   const suspect =
-    failure.kind === 'couldNotFork' || (failure.kind !== 'error' && askedMs <= (state.squeeze?.atMs ?? -Infinity) + SHORTAGE.blameMs);
+    failure.kind === 'couldNotFork' ||
+    (failure.kind !== 'error' && askedMs <= (state.squeeze?.atMs ?? -Infinity) + SHORTAGE.blameMs);
   if (!suspect || job.rules.retries === 0 || (among === 1 && state.width === 1)) return false;
   if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage: 'too many processes' });
   narrow(state, Math.floor(among / 2));
@@ -49,5 +57,9 @@ export function blameShortage(state: State, { askedMs, among, job }: Running, fa
 }
 
 function narrow(state: State, width: number): void {
-  state.squeeze = { width: Math.max(1, Math.min(state.width, width)), atMs: state.nowMs, easeMs: state.nowMs + SHORTAGE.easeMs };
+  state.squeeze = {
+    width: Math.max(1, Math.min(state.width, width)),
+    atMs: state.nowMs,
+    easeMs: state.nowMs + SHORTAGE.easeMs,
+  };
 }

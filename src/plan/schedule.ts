@@ -40,14 +40,17 @@ function fill(state: State, slot: number): 'started' | 'asked' | 'nothing' {
     // A question about a file is answered at once, so the slot is kept for it. A stream may take any time.
     if (job.question && !job.question.starved) return 'asked';
     // An output that is only a little behind is waited for: spilling would write the same bytes twice, and slow it further.
-    if (job.releasing && state.heldBytes > CATCH_UP.bytes && state.nowMs - state.releasedMs < CATCH_UP.ms) return 'asked';
+    if (job.releasing && state.heldBytes > CATCH_UP.bytes && state.nowMs - state.releasedMs < CATCH_UP.ms)
+      return 'asked';
     const sampling = isSampling(job);
     const work = sampling ? nextSample(job) : job.waiting[0];
     if (!work || (job.question && (work === job.question.work || !work.ready))) continue;
     if (full && !sampling && !isEarliest(job, work)) continue;
-    if (sampling && !work.ready && !work.sample) return ask(state, job, work, 'sample', Math.ceil(lengthOf(work) / 2));
+    if (sampling && !work.ready && !work.sample)
+      return ask(state, job, work, 'sample', Math.ceil(lengthOf(work) / 2));
     const bytes = work.ready ? Infinity : bytesWanted(state, job, work);
-    if (bytes < lengthOf(work) && recordsStart(job, work) + 1 < work.end) return ask(state, job, work, 'size', bytes);
+    if (bytes < lengthOf(work) && recordsStart(job, work) + 1 < work.end)
+      return ask(state, job, work, 'size', bytes);
     start(state, job, work, slot);
     return 'started';
   }
@@ -65,7 +68,10 @@ function nextSample(job: Job): Work | undefined {
   const length = (work: Work): number => (work.end === Infinity ? 0 : lengthOf(work));
   const chosen =
     job.waiting.find((work) => work.ready || work.sample) ??
-    job.waiting.reduce<Work | undefined>((longest, work) => (longest && length(longest) >= length(work) ? longest : work), undefined);
+    job.waiting.reduce<Work | undefined>(
+      (longest, work) => (longest && length(longest) >= length(work) ? longest : work),
+      undefined,
+    );
   if (chosen && length(chosen) < 2) chosen.sample = true;
   return chosen;
 }

@@ -16,9 +16,19 @@ interface Style {
 
 const STYLES: Record<JobShape['style'], Style> = {
   // A filter can start large, because it can be trimmed if that proves too much.
-  trimmed: { firstBytes: 64 * MiB, bytesMax: 1024 * MiB, growthMax: Infinity, targetMs: (overheadMs) => Math.max(1000, 25 * overheadMs) },
+  trimmed: {
+    firstBytes: 64 * MiB,
+    bytesMax: 1024 * MiB,
+    growthMax: Infinity,
+    targetMs: (overheadMs) => Math.max(1000, 25 * overheadMs),
+  },
   // A sort: nothing flows before the end, and every further work makes the merge dearer.
-  bulky: { firstBytes: 256 * MiB, bytesMax: 256 * MiB, growthMax: Infinity, targetMs: (overheadMs) => Math.max(10_000, 25 * overheadMs) },
+  bulky: {
+    firstBytes: 256 * MiB,
+    bytesMax: 256 * MiB,
+    growthMax: Infinity,
+    targetMs: (overheadMs) => Math.max(10_000, 25 * overheadMs),
+  },
   persistent: {
     firstBytes: KiB,
     bytesMax: 8 * MiB,
@@ -66,7 +76,10 @@ export function bytesWanted(state: State, job: Job, work: Work): number {
   const stream = job.size === Infinity;
   const streamBytes = pace ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
   const pacedBytes = pace ? bytesAtPace(state, job, pace) : styleOf(job).firstBytes;
-  const bytes = Math.max(1, Math.floor(Math.min(pacedBytes, stream ? streamBytes : fairShare(state, job, pace))));
+  const bytes = Math.max(
+    1,
+    Math.floor(Math.min(pacedBytes, stream ? streamBytes : fairShare(state, job, pace))),
+  );
   // A sliver left over would cost a start of its own.
   return Math.min(lengthOf(work) <= bytes * 1.2 ? Infinity : bytes, bytesMax);
 }
@@ -107,11 +120,15 @@ function fairShare(state: State, job: Job, pace: Pace | undefined): number {
   let [waitingBytes, runningBytes] = [0, 0];
   for (const work of job.waiting) waitingBytes += lengthOf(work);
   // Works that cannot be trimmed must dwindle towards the end instead.
-  for (const { work, progress } of job.shape!.style === 'trimmed' ? job.running : []) runningBytes += lengthOf(work) - progress.consumed;
+  for (const { work, progress } of job.shape!.style === 'trimmed' ? job.running : [])
+    runningBytes += lengthOf(work) - progress.consumed;
   // The first works go by what is left for the slots that are left, so that rounding up to records costs no slot its work.
   const share =
-    job.successes === 0 ? waitingBytes / Math.max(1, state.width - job.running.size) : (waitingBytes + runningBytes) / state.width;
-  const floorBytes = pace && (job.successes > 0 || pace.overheadMs > SLOW_START_MS) ? worthwhileBytes(pace) : 0;
+    job.successes === 0
+      ? waitingBytes / Math.max(1, state.width - job.running.size)
+      : (waitingBytes + runningBytes) / state.width;
+  const floorBytes =
+    pace && (job.successes > 0 || pace.overheadMs > SLOW_START_MS) ? worthwhileBytes(pace) : 0;
   return Math.max(share, floorBytes);
 }
 

@@ -21,7 +21,9 @@ export function holdsSeveralRecords({ job, work, firstRecordEnd }: Running): boo
 
 /** Puts a work on the to-do list, in file order. */
 export function enlist(job: Job, work: Work): void {
-  const next = job.waiting.findIndex((other) => other.start > work.start || (work.probe === true && other.start === 0));
+  const next = job.waiting.findIndex(
+    (other) => other.start > work.start || (work.probe === true && other.start === 0),
+  );
   job.waiting.splice(next < 0 ? job.waiting.length : next, 0, work);
 }
 
@@ -45,5 +47,6 @@ export function askHeader(job: Job): void {
 export function stop(state: State, running: Running, verdict: NonNullable<Running['verdict']>): void {
   const stopping = running.verdict !== undefined;
   if (!stopping || verdict === 'abandoned') running.verdict = verdict;
-  if (!stopping) state.emit({ kind: 'stop', attempt: running.id, how: verdict === 'resplit' ? 'force' : 'ask' });
+  if (!stopping)
+    state.emit({ kind: 'stop', attempt: running.id, how: verdict === 'resplit' ? 'force' : 'ask' });
 }

@@ -23,7 +23,9 @@ export class BlockFile {
 
   /** A file with no name, in the temporary directory. */
   static temporary(guard: Guard): BlockFile {
-    return new BlockFile(`a temporary file in ${tmpdir()} (TMPDIR chooses the place)`, () => guard.tempFile());
+    return new BlockFile(`a temporary file in ${tmpdir()} (TMPDIR chooses the place)`, () =>
+      guard.tempFile(),
+    );
   }
 
   get fd(): number {
@@ -38,7 +40,9 @@ export class BlockFile {
   adopt(used: readonly number[]): void {
     const taken = new Set(used);
     this.#count = used.reduce((count, block) => Math.max(count, block + 1), 0);
-    this.#free = Array.from({ length: this.#count }, (_, block) => block).filter((block) => !taken.has(block));
+    this.#free = Array.from({ length: this.#count }, (_, block) => block).filter(
+      (block) => !taken.has(block),
+    );
   }
 
   allocate(): number {

@@ -4,7 +4,16 @@ import { TERMINATE_GRACE_MS } from '../model/limits.js';
 import { closeFd, keepSpare, setFlags } from './descriptor.js';
 import { Guard } from './guard.js';
 import { LinePipe } from './line-pipe.js';
-import { PIPE_BYTES_DEFAULT, bytesInPipe, closePipe, emptyPipe, openPipe, reopenForWriting, resizePipe, type Pipe } from './pipe.js';
+import {
+  PIPE_BYTES_DEFAULT,
+  bytesInPipe,
+  closePipe,
+  emptyPipe,
+  openPipe,
+  reopenForWriting,
+  resizePipe,
+  type Pipe,
+} from './pipe.js';
 import { expectChild, whenExited, type Exit } from './reaper.js';
 import { livingMemberOf, signalGroup, spawn } from './spawn.js';
 
@@ -54,7 +63,15 @@ export class Child {
   #forced = false;
   #disposed: Promise<void> | undefined;
 
-  constructor({ argv, env, guard, pipeBytes = PIPE_BYTES_DEFAULT, onStderr, onMessages, onExit }: ChildOptions) {
+  constructor({
+    argv,
+    env,
+    guard,
+    pipeBytes = PIPE_BYTES_DEFAULT,
+    onStderr,
+    onMessages,
+    onExit,
+  }: ChildOptions) {
     guard.start();
     const pipes: Pipe[] = [];
     try {
@@ -76,12 +93,16 @@ export class Child {
     setFlags(stdin.write, files.O_NONBLOCK);
     this.stdinBytes = resizePipe(stdin.write, pipeBytes);
     this.stdoutBytes = resizePipe(stdout.read, pipeBytes);
-    if (pipeBytes < 4 * PIPE_BYTES_DEFAULT && pipeBytes !== PIPE_BYTES_DEFAULT) resizePipe(stderr.read, pipeBytes / 8);
+    if (pipeBytes < 4 * PIPE_BYTES_DEFAULT && pipeBytes !== PIPE_BYTES_DEFAULT)
+      resizePipe(stderr.read, pipeBytes / 8);
     this.stdin = stdin.write;
     this.stdout = stdout.read;
     this.#stdinReadEnd = stdin.read;
     this.#guard = guard;
-    this.#linePipes = [new LinePipe(stderr.read, onStderr), ...(messages ? [new LinePipe(messages.read, onMessages!)] : [])];
+    this.#linePipes = [
+      new LinePipe(stderr.read, onStderr),
+      ...(messages ? [new LinePipe(messages.read, onMessages!)] : []),
+    ];
     this.#exited = new Promise((resolve) => {
       whenExited(this.pid, (exit) => {
         this.exit = exit;

@@ -52,7 +52,13 @@ export function readAt(fd: number, into: Buffer, position: number): number {
 export function writeAllSync(fd: number, bytes: Buffer, position?: number): void {
   for (let written = 0; written < bytes.length;) {
     try {
-      written += writeSync(fd, bytes, written, bytes.length - written, position === undefined ? null : position + written);
+      written += writeSync(
+        fd,
+        bytes,
+        written,
+        bytes.length - written,
+        position === undefined ? null : position + written,
+      );
     } catch (error) {
       if (codeOf(error) !== 'EAGAIN') throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);

@@ -74,7 +74,11 @@ export class Guard {
       // By way of the environment, so that it takes one line in a process list.
       const argv = ['/bin/sh', '-c', 'eval "$SCRIPT"', GUARD_NAME, this.#prefix, this.mark];
       this.#process = {
-        pid: spawn(argv, [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`], [pipe.read, nowhere, nowhere]),
+        pid: spawn(
+          argv,
+          [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`],
+          [pipe.read, nowhere, nowhere],
+        ),
         pipe: toClose.pop()!,
       };
     } finally {

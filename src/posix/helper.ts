@@ -28,7 +28,14 @@ export class Helper {
   private constructor({ argv, guard, env, onStderr }: HelperOptions) {
     let onExit!: (exit: Exit) => void;
     this.#exit = new Promise((resolve) => (onExit = resolve));
-    this.#child = new Child({ argv, guard, env: environmentOf({ ...process.env, ...env }), pipeBytes: CHUNK_BYTES, onStderr, onExit });
+    this.#child = new Child({
+      argv,
+      guard,
+      env: environmentOf({ ...process.env, ...env }),
+      pipeBytes: CHUNK_BYTES,
+      onStderr,
+      onExit,
+    });
     this.#reader = new Reader(this.#child.stdout);
     void this.#exit.then(() => this.endInput());
   }
@@ -39,8 +46,10 @@ export class Helper {
       try {
         return new Helper(options);
       } catch (error) {
-        if (ifMissing !== undefined && codeOf(error) === 'ENOENT') throw new GangsawError(ifMissing, STATUS.gangsaw);
-        if (!isShortage(error) || tries === SHORTAGE.tries) throw explain(`cannot run ${options.argv[0]}`, error);
+        if (ifMissing !== undefined && codeOf(error) === 'ENOENT')
+          throw new GangsawError(ifMissing, STATUS.gangsaw);
+        if (!isShortage(error) || tries === SHORTAGE.tries)
+          throw explain(`cannot run ${options.argv[0]}`, error);
         await new Promise((resolve) => setTimeout(resolve, SHORTAGE.retryMs));
       }
     }
@@ -52,7 +61,10 @@ export class Helper {
       const fd = this.#child.stdin;
       const count = writeSome(fd, bytes.subarray(written));
       if (count >= 0) written += count;
-      else await new Promise<void>((wake) => (this.#room = { wake, watch: new Watch(fd, 'writable', () => this.#wakeWriter()) }));
+      else
+        await new Promise<void>(
+          (wake) => (this.#room = { wake, watch: new Watch(fd, 'writable', () => this.#wakeWriter()) }),
+        );
     }
   }
 
@@ -66,7 +78,8 @@ export class Helper {
     try {
       yield* this.#reader.chunks(CHUNK_BYTES);
       const exit = await this.#exit;
-      if (exit.kind !== 'exited' || exit.code !== 0) throw new GangsawError(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
+      if (exit.kind !== 'exited' || exit.code !== 0)
+        throw new GangsawError(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
     } finally {
       await this.close();
     }

@@ -25,7 +25,9 @@ export const libc = {
   read: bind('intptr_t read(int fd, void *bytes, size_t length)'),
   write: bind('intptr_t write(int fd, const void *bytes, size_t length)'),
   lseek: bind('int64_t lseek(int fd, int64_t offset, int whence)'),
-  splice: bind('intptr_t splice(int from, void *fromOffset, int to, void *toOffset, size_t length, unsigned int flags)'),
+  splice: bind(
+    'intptr_t splice(int from, void *fromOffset, int to, void *toOffset, size_t length, unsigned int flags)',
+  ),
   poll: bind('int poll(void *fds, unsigned long count, int timeoutMs)'),
   timerfdCreate: bind('int timerfd_create(int clock, int flags)'),
   timerfdSet: bind('int timerfd_settime(int fd, int flags, void *setting, void *old)'),
@@ -35,7 +37,9 @@ export const libc = {
   getdtablesize: bind('int getdtablesize()'),
   sigemptyset: bind('int sigemptyset(void *set)'),
   sigfillset: bind('int sigfillset(void *set)'),
-  spawnp: bind('int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, const char **argv, const char **envp)'),
+  spawnp: bind(
+    'int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, const char **argv, const char **envp)',
+  ),
   actionsInit: bind('int posix_spawn_file_actions_init(void *actions)'),
   actionsDup2: bind('int posix_spawn_file_actions_adddup2(void *actions, int from, int to)'),
   actionsDestroy: bind('int posix_spawn_file_actions_destroy(void *actions)'),

@@ -18,7 +18,9 @@ export class LinePipe {
   constructor(fd: number, onLines: (lines: Buffer) => void) {
     this.#fd = fd;
     this.#onLines = onLines;
-    this.#watch = new Watch(fd, 'readable', () => (LinePipe.#held ? this.#hold(LinePipe.#held) : this.#read()));
+    this.#watch = new Watch(fd, 'readable', () =>
+      LinePipe.#held ? this.#hold(LinePipe.#held) : this.#read(),
+    );
   }
 
   /** While this process's own stderr is backed up, a child that writes has to wait too. */

@@ -54,7 +54,8 @@ export class PatientWriter {
   #flush(): void {
     try {
       for (let first = this.#backlog.first; first && !this.#over; first = this.#backlog.first) {
-        if (!this.#isFile && this.backlogBytes <= BACKLOG_BYTES_MAX && !hasRoom(this.#fd)) return this.#tryLater();
+        if (!this.#isFile && this.backlogBytes <= BACKLOG_BYTES_MAX && !hasRoom(this.#fd))
+          return this.#tryLater();
         const part = first.subarray(this.#sentBytes, this.#isFile ? undefined : this.#sentBytes + PIPE_BUF);
         writeAllSync(this.#fd, part);
         this.backlogBytes -= part.length;

@@ -63,7 +63,8 @@ export function fillPipe(pipe: number, { fd, position }: Extent, length: number)
   if (IS_LINUX) {
     offset[0] = BigInt(position);
     const moved = libc.splice(fd, offset, pipe, null, length, SPLICE_F_NONBLOCK);
-    if (moved >= 0 || ![ERRNO.EINVAL, ERRNO.ENOSYS, ERRNO.EPERM].includes(errno())) return unlessBlocked('splice', moved);
+    if (moved >= 0 || ![ERRNO.EINVAL, ERRNO.ENOSYS, ERRNO.EPERM].includes(errno()))
+      return unlessBlocked('splice', moved);
   }
   staging ??= Buffer.allocUnsafeSlow(PIPE_BYTES_DEFAULT);
   const count = readAt(fd, staging.subarray(0, length), position);
@@ -89,7 +90,9 @@ export function emptyPipe(readEnd: number): number {
 /** A new write end for a pipe whose own is closed, where the system offers one. */
 export function reopenForWriting(readEnd: number): number | undefined {
   try {
-    return IS_LINUX ? openSync(`/proc/self/fd/${readEnd}`, constants.O_WRONLY | constants.O_NONBLOCK) : undefined;
+    return IS_LINUX
+      ? openSync(`/proc/self/fd/${readEnd}`, constants.O_WRONLY | constants.O_NONBLOCK)
+      : undefined;
   } catch {
     return undefined;
   }

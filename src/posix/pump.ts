@@ -40,7 +40,13 @@ export class Pump {
     this.#bytesPerMs = Math.max(0.8 * this.#bytesPerMs, bytes / Math.max(gapMs, REST_MS.least));
     this.#movedMs = nowMs;
     const restMs = Math.min(REST_MS.most, (BATCH_SHARE * this.#pipeBytes) / this.#bytesPerMs);
-    if (!this.#closed && this.#busyWakes >= BUSY_WAKES && restMs >= REST_MS.least && alarm.book(this, nowMs, restMs)) this.#watch.pause();
+    if (
+      !this.#closed &&
+      this.#busyWakes >= BUSY_WAKES &&
+      restMs >= REST_MS.least &&
+      alarm.book(this, nowMs, restMs)
+    )
+      this.#watch.pause();
     else this.#watch.resume();
   }
 
@@ -64,7 +70,10 @@ class Alarm {
   /** Whether there is a timer to book. */
   book(pump: Pump, nowMs: number, restMs: number): boolean {
     if (!this.#timer) {
-      const fd = IS_LINUX && process.arch.endsWith('64') ? libc.timerfdCreate(CLOCK_MONOTONIC, TFD_NONBLOCK_CLOEXEC) : -1;
+      const fd =
+        IS_LINUX && process.arch.endsWith('64')
+          ? libc.timerfdCreate(CLOCK_MONOTONIC, TFD_NONBLOCK_CLOEXEC)
+          : -1;
       if (fd < 0) return false;
       this.#timer = { fd, watch: new Watch(fd, 'readable', () => this.#ring()) };
     }
@@ -80,7 +89,8 @@ class Alarm {
   #ring(): void {
     const nowMs = steadyMs();
     this.#ringing = true;
-    for (const [pump, { fromMs }] of this.#booked) if (fromMs <= nowMs && this.#booked.delete(pump)) pump.visit();
+    for (const [pump, { fromMs }] of this.#booked)
+      if (fromMs <= nowMs && this.#booked.delete(pump)) pump.visit();
     [this.#ringing, this.#dueMs] = [false, Infinity];
     let nextMs = Infinity;
     for (const { byMs } of this.#booked.values()) nextMs = Math.min(nextMs, byMs);

@@ -37,7 +37,8 @@ export class Reader {
   /** Each chunk is overwritten by the next. */
   async *chunks(chunkBytes: number): AsyncGenerator<Buffer> {
     const buffer = Buffer.allocUnsafeSlow(chunkBytes);
-    for (let count = await this.read(buffer); count > 0; count = await this.read(buffer)) yield buffer.subarray(0, count);
+    for (let count = await this.read(buffer); count > 0; count = await this.read(buffer))
+      yield buffer.subarray(0, count);
   }
 
   /** Leaves the descriptor open. */

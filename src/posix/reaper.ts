@@ -45,7 +45,10 @@ function reap(): void {
     const signal = status[0]! & 0x7f;
     // Where someone else has taken its status, it cannot count as a success.
     if (found < 0) onExit({ kind: 'exited', code: 255 });
-    else onExit(signal === 0 ? { kind: 'exited', code: (status[0]! >> 8) & 0xff } : { kind: 'signalled', signal });
+    else
+      onExit(
+        signal === 0 ? { kind: 'exited', code: (status[0]! >> 8) & 0xff } : { kind: 'signalled', signal },
+      );
   }
   if (awaited.size > 0) return holdProcess();
   process.off('SIGCHLD', reap);

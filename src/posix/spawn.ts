@@ -14,7 +14,8 @@ export function spawn(argv: readonly string[], env: readonly string[], fds: read
   attributes ??= newAttributes();
   libc.actionsInit(actions);
   fds.forEach((fd, target) => libc.actionsDup2(actions, fd, target));
-  const run = (words: readonly string[]): number => libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
+  const run = (words: readonly string[]): number =>
+    libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
   let error = run(argv);
   // A script with no #! line, which a shell would run itself.
   if (error === ERRNO.ENOEXEC) error = run(['/bin/sh', '-c', 'exec "$0" "$@"', ...argv]);
@@ -32,7 +33,8 @@ export function signalGroup(leader: number, signal: number): boolean {
 export function livingMemberOf(leader: number): string | undefined {
   for (const pid of IS_LINUX ? readdirSync('/proc').filter((name) => /^\d/.test(name)) : []) {
     try {
-      const [, name, group] = /\((.*)\) [^ZX] \d+ (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
+      const [, name, group] =
+        /\((.*)\) [^ZX] \d+ (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
       if (Number(group) === leader) return name;
     } catch {
       // It has just ended.

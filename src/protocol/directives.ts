@@ -55,9 +55,12 @@ export function parsePlainDirective(text: string | undefined): Directive {
   const typed = text.trim();
   if (/^\d+$/.test(typed)) {
     const error = workerCountError(Number(typed));
-    return error === undefined ? { kind: 'workers', workers: Number(typed), typed } : { kind: 'bad', error, typed };
+    return error === undefined
+      ? { kind: 'workers', workers: Number(typed), typed }
+      : { kind: 'bad', error, typed };
   }
-  if (text.includes('\0')) return { kind: 'bad', error: `${excerpt(text)} holds a NUL byte; directives are UTF-8 text, one a line` };
+  if (text.includes('\0'))
+    return { kind: 'bad', error: `${excerpt(text)} holds a NUL byte; directives are UTF-8 text, one a line` };
   return { kind: 'job', path: text, plain: true };
 }
 

@@ -16,7 +16,10 @@ export interface WorkInfo {
 }
 
 export type Reply =
-  { kind: 'ready' | 'done' } | { kind: 'data'; bytes: Buffer } | { kind: 'fail'; reason: string } | { kind: 'stray'; detail: string };
+  | { kind: 'ready' | 'done' }
+  | { kind: 'data'; bytes: Buffer }
+  | { kind: 'fail'; reason: string }
+  | { kind: 'stray'; detail: string };
 
 export function workLine(length: number, info: WorkInfo): Buffer {
   return Buffer.from(`work ${length} ${JSON.stringify(info)}\n`);
@@ -62,11 +65,16 @@ export class ReplyDecoder {
 
 function controlWord(line: string): Reply {
   if (line === 'ready' || line === 'done') return { kind: line };
-  return line === 'fail' || line.startsWith('fail ') ? { kind: 'fail', reason: line.slice('fail '.length) } : stray(line);
+  return line === 'fail' || line.startsWith('fail ')
+    ? { kind: 'fail', reason: line.slice('fail '.length) }
+    : stray(line);
 }
 
 function couldBecomeReply(start: string): boolean {
-  return ['ready\r', 'done\r', 'fail\r', 'fail ', 'data '].some((word) => word.startsWith(start)) || /^(fail |data +\d*\r?$)/.test(start);
+  return (
+    ['ready\r', 'done\r', 'fail\r', 'fail ', 'data '].some((word) => word.startsWith(start)) ||
+    /^(fail |data +\d*\r?$)/.test(start)
+  );
 }
 
 function stray(line: string): Reply {

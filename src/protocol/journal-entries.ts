@@ -67,7 +67,8 @@ export function replay(entries: readonly JournalEntry[]): Past {
   const past: Past = { jobs: new Map(), notes: new Map(), written: { bytes: 0, crc: 0 } };
   for (const entry of entries) {
     if (entry.kind === 'note') past.notes.set(entry.name, entry.value);
-    else if (entry.kind === 'job') past.jobs.set(entry.job, { identity: entry, released: [], held: new Map() });
+    else if (entry.kind === 'job')
+      past.jobs.set(entry.job, { identity: entry, released: [], held: new Map() });
     else if (entry.kind === 'sized') past.jobs.get(entry.job)!.size = entry.size;
     else if (entry.kind === 'held') past.jobs.get(entry.job)!.held.set(entry.start, entry);
     else {
@@ -95,7 +96,9 @@ export function committedOf(job: PastJob, isIntact: (work: HeldWork) => boolean)
   for (const work of [...job.held.values()].sort(byStart)) {
     while (next < released.length && released[next]!.start <= work.start) kept.push(released[next++]!);
     const last = kept.at(-1);
-    const clear = (!last || (last.end <= work.start && last.start < work.start)) && work.end <= (released[next]?.start ?? Infinity);
+    const clear =
+      (!last || (last.end <= work.start && last.start < work.start)) &&
+      work.end <= (released[next]?.start ?? Infinity);
     if (clear && isIntact(work)) kept.push(work);
   }
   return kept.concat(released.slice(next));

@@ -8,7 +8,9 @@ export type JournalKind = 'gangsaw-journal' | 'gangsaw-flow-journal' | 'gangsaw-
 
 export type ReadJournal<Entry> =
   /** `bytes` is where the last whole line ends. */
-  { kind: 'read'; entries: Entry[]; bytes: number } | { kind: 'empty' | 'foreign' } | { kind: 'unknownVersion'; version: string };
+  | { kind: 'read'; entries: Entry[]; bytes: number }
+  | { kind: 'empty' | 'foreign' }
+  | { kind: 'unknownVersion'; version: string };
 
 export function firstLine(kind: JournalKind): Buffer {
   return Buffer.from(`${kind} ${JOURNAL_VERSION}\n`);

@@ -18,7 +18,10 @@ export function parseJsonDirective(text: string): Directive {
   const alone = Object.keys(parsed.value).length === 1;
   const error = workers === undefined ? undefined : workerCountError(workers);
   if (error !== undefined) return { kind: 'bad', error };
-  if (cancel !== undefined) return alone ? { kind: 'cancel', id: cancel } : { kind: 'bad', error: '"cancel" must stand alone' };
+  if (cancel !== undefined)
+    return alone ? { kind: 'cancel', id: cancel } : { kind: 'bad', error: '"cancel" must stand alone' };
   if (path !== undefined) return { kind: 'job', path, workers, output, id, plain: false };
-  return workers !== undefined && alone ? { kind: 'workers', workers } : { kind: 'bad', error: '"path" is missing' };
+  return workers !== undefined && alone
+    ? { kind: 'workers', workers }
+    : { kind: 'bad', error: '"path" is missing' };
 }

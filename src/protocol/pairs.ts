@@ -8,9 +8,13 @@ export const SORT_BY_KEY_IN_SHELL = `LC_ALL=C ${SORT_BY_KEY.map(shellQuote).join
 
 /** A module's key may hold a tab or a newline. They are escaped with the byte just below them, which keeps keys in order. */
 export function escapeKey(key: string): string {
-  return /[\b\t\n]/.test(key) ? key.replace(/[\b\t\n]/g, (character) => `\b${character.charCodeAt(0) - 8}`) : key;
+  return /[\b\t\n]/.test(key)
+    ? key.replace(/[\b\t\n]/g, (character) => `\b${character.charCodeAt(0) - 8}`)
+    : key;
 }
 
 export function unescapeKey(key: string): string {
-  return key.includes('\b') ? key.replace(/[\b](\d)/g, (_, digit: string) => String.fromCharCode(8 + Number(digit))) : key;
+  return key.includes('\b')
+    ? key.replace(/[\b](\d)/g, (_, digit: string) => String.fromCharCode(8 + Number(digit)))
+    : key;
 }

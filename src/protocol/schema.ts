@@ -1,7 +1,11 @@
 import * as v from 'valibot';
 import { reasonOf } from '../model/errors.js';
 
-export const Text = v.pipe(v.string('must be a string'), v.nonEmpty('must not be empty'), v.excludes('\0', 'must not hold a NUL'));
+export const Text = v.pipe(
+  v.string('must be a string'),
+  v.nonEmpty('must not be empty'),
+  v.excludes('\0', 'must not hold a NUL'),
+);
 
 /** Gives the checked value, or one sentence on what is wrong with it. */
 export function parseJson<Schema extends v.GenericSchema>(
@@ -15,7 +19,10 @@ export function parseJson<Schema extends v.GenericSchema>(
   }
 }
 
-function checkShape<Schema extends v.GenericSchema>(value: unknown, schema: Schema): { value: v.InferOutput<Schema> } | { error: string } {
+function checkShape<Schema extends v.GenericSchema>(
+  value: unknown,
+  schema: Schema,
+): { value: v.InferOutput<Schema> } | { error: string } {
   const result = v.safeParse(schema, value, { abortPipeEarly: true });
   if (result.success) return { value: result.output };
   // A mistyped key is also a missing one, and the mistake is the better news.

@@ -23,7 +23,9 @@ export function countHeaderRows(sample: Buffer, separators: string, passTitles: 
   // A spreadsheet pads a title to the table's width with empty fields.
   const isTitle = (row: string[]): boolean =>
     row[0]!.startsWith('#') || row.length < width - 1 || (width > 1 && row.filter(Boolean).length < 2);
-  const names = rows.slice(0, PREAMBLE_ROWS_MAX).findIndex((row) => !isEmpty(row) && !(passTitles && isTitle(row)));
+  const names = rows
+    .slice(0, PREAMBLE_ROWS_MAX)
+    .findIndex((row) => !isEmpty(row) && !(passTitles && isTitle(row)));
   return names < 0 ? 1 : names + 1;
 }
 

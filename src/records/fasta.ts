@@ -9,7 +9,11 @@ export class FastaScanner implements Scanner {
   next(bytes: Buffer, from: number, target: number): number {
     const afterNewline = this.#afterNewline;
     this.#afterNewline = false;
-    for (let index = bytes.indexOf(MARK, Math.max(from, target)); index >= 0; index = bytes.indexOf(MARK, index + 1)) {
+    for (
+      let index = bytes.indexOf(MARK, Math.max(from, target));
+      index >= 0;
+      index = bytes.indexOf(MARK, index + 1)
+    ) {
       if (index > from ? bytes[index - 1] === LF : afterNewline) return index;
     }
     this.#afterNewline = bytes.length > from ? bytes[bytes.length - 1] === LF : afterNewline;

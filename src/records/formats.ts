@@ -66,5 +66,8 @@ export function terminatorOf(format: Format): string {
 export function isUtf16(sample: Buffer): boolean {
   if (/^(\xff\xfe|\xfe\xff)/.test(sample.toString('latin1', 0, 2))) return true;
   const start = [...sample.subarray(0, 8)];
-  return start.length === 8 && [0, 1].some((zeroAt) => start.every((byte, index) => (byte === 0) === (index % 2 === zeroAt)));
+  return (
+    start.length === 8 &&
+    [0, 1].some((zeroAt) => start.every((byte, index) => (byte === 0) === (index % 2 === zeroAt)))
+  );
 }

@@ -4,7 +4,8 @@ import { LF } from './scanner.js';
 export function countNewlines(bytes: Buffer): number {
   const head = Math.min(bytes.length, -bytes.byteOffset & 3);
   const wordCount = (bytes.length - head) >>> 2;
-  let count = wordCount === 0 ? 0 : countInWords(new Int32Array(bytes.buffer, bytes.byteOffset + head, wordCount));
+  let count =
+    wordCount === 0 ? 0 : countInWords(new Int32Array(bytes.buffer, bytes.byteOffset + head, wordCount));
   for (let index = 0; index < head; index++) if (bytes[index] === LF) count++;
   for (let index = head + wordCount * 4; index < bytes.length; index++) if (bytes[index] === LF) count++;
   return count;

@@ -13,13 +13,16 @@ export function sniffFormat(sample: Buffer, tables: boolean): FormatName | undef
 
 /** Whether the first line could be a row of column names. */
 export function mayBeTable(sample: Buffer): boolean {
-  return /^(\xef\xbb\xbf)?[\w "'.()%/\x80-\xff-]*([,;\t|][\w "'.()%/\x80-\xff-]+)+\r?\n/.test(sample.toString('latin1', 0, 4096));
+  return /^(\xef\xbb\xbf)?[\w "'.()%/\x80-\xff-]*([,;\t|][\w "'.()%/\x80-\xff-]+)+\r?\n/.test(
+    sample.toString('latin1', 0, 4096),
+  );
 }
 
 /** Distinct names, over rows that all have as many fields. */
 function isTable(sample: Buffer): boolean {
   const [names = [], ...rows] = mayBeTable(sample) ? rowsOf(sample, findSeparators(sample)) : [];
-  const isName = (name: string, index: number): boolean => /^[A-Za-z_\x80-\xff]/.test(name) || (index === 0 && name === '');
+  const isName = (name: string, index: number): boolean =>
+    /^[A-Za-z_\x80-\xff]/.test(name) || (index === 0 && name === '');
   return (
     rows.length >= TABLE_ROWS_MIN &&
     names.length > 1 &&

@@ -26,7 +26,11 @@ export function bandsOf(reports: readonly Report[]): Band[][] {
         timeline: { slots, agents },
       },
     }) => {
-      const local = { agent: undefined, colour: COLOURS[0]!, lanes: [...slots.values()].sort((a, b) => a.index - b.index) };
+      const local = {
+        agent: undefined,
+        colour: COLOURS[0]!,
+        lanes: [...slots.values()].sort((a, b) => a.index - b.index),
+      };
       const remote = names.map((name, index) => ({
         agent: printable(name),
         colour: COLOURS[(first + index) % COLOURS.length]!,
@@ -35,7 +39,10 @@ export function bandsOf(reports: readonly Report[]): Band[][] {
       const bands: Band[] = [local, ...remote].filter(({ lanes }) => lanes.length > 0);
       if (bands.length <= BANDS_MAX) return bands;
       const rest = bands.splice(BANDS_MAX - 1);
-      return [...bands, { agent: `${rest.length} others`, colour: '#6b7f9e', lanes: rest.flatMap(({ lanes }) => lanes) }];
+      return [
+        ...bands,
+        { agent: `${rest.length} others`, colour: '#6b7f9e', lanes: rest.flatMap(({ lanes }) => lanes) },
+      ];
     },
   );
 }
@@ -63,7 +70,8 @@ export function stretchesOf(
   for (let bin = 0; bin * binMs < elapsedMs; bin += bins) {
     const [fromMs, toMs] = [bin * binMs, Math.min(elapsedMs, (bin + bins) * binMs)];
     let busyMs = 0;
-    for (const lane of lanes) for (let index = bin; index < bin + bins; index++) busyMs += lane.busyMs[index] ?? 0;
+    for (const lane of lanes)
+      for (let index = bin; index < bin + bins; index++) busyMs += lane.busyMs[index] ?? 0;
     stretches.push({ fromMs, toMs, running: busyMs / (toMs - fromMs) });
   }
   return stretches;

@@ -32,8 +32,17 @@ export interface Canvas {
 
 export async function openCanvas(width: number, marginLeft: number, elapsedMs: number): Promise<Canvas> {
   const [Plot, { parseHTML }] = await Promise.all([import('@observablehq/plot'), import('linkedom')]);
-  const { document } = parseHTML('<!doctype html><html><body></body></html>') as { document: PlotModule.PlotOptions['document'] };
-  const shared = { document, width, marginLeft, marginRight: MARGIN_RIGHT, marginBottom: 26, style: { fontSize: '11px' } };
+  const { document } = parseHTML('<!doctype html><html><body></body></html>') as {
+    document: PlotModule.PlotOptions['document'];
+  };
+  const shared = {
+    document,
+    width,
+    marginLeft,
+    marginRight: MARGIN_RIGHT,
+    marginBottom: 26,
+    style: { fontSize: '11px' },
+  };
   return {
     Plot,
     width,
@@ -48,7 +57,15 @@ export function timeScale({ width, marginLeft, elapsedMs }: Canvas): PlotModule.
   const leastMs = elapsedMs / ((width - marginLeft - MARGIN_RIGHT) / 48);
   const stepMs = ROUND_MS.find((ms) => ms >= leastMs) ?? leastMs;
   const ticks = Array.from({ length: Math.floor(elapsedMs / stepMs) + 1 }, (_, index) => index * stepMs);
-  return { type: 'linear', domain: [0, elapsedMs], ticks, tickFormat: tickText, tickSize: 3, grid: true, label: null };
+  return {
+    type: 'linear',
+    domain: [0, elapsedMs],
+    ticks,
+    tickFormat: tickText,
+    tickSize: 3,
+    grid: true,
+    label: null,
+  };
 }
 
 export function tickText(ms: number): string {

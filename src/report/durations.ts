@@ -29,7 +29,13 @@ export class Durations {
       return rounded(below + (atRank(Math.ceil(rank)) - below) * (rank % 1));
     };
     const totalMs = sorted.reduce((sum, [ms, times]) => sum + ms * times, 0);
-    return { count, meanMs: rounded(totalMs / count), medianMs: quantile(0.5), p95Ms: quantile(0.95), maxMs: quantile(1) };
+    return {
+      count,
+      meanMs: rounded(totalMs / count),
+      medianMs: quantile(0.5),
+      p95Ms: quantile(0.95),
+      maxMs: quantile(1),
+    };
   }
 }
 

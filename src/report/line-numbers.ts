@@ -6,7 +6,11 @@ import { isStdin } from '../model/stdin.js';
 import { countNewlines } from '../records/newlines.js';
 
 /** The line that holds each of `offsets`, from one pass over a file. Empty unless it still has `bytes`, as it is or gunzipped. */
-export async function lineNumbers(path: string, bytes: number, offsets: readonly number[]): Promise<Map<number, number>> {
+export async function lineNumbers(
+  path: string,
+  bytes: number,
+  offsets: readonly number[],
+): Promise<Map<number, number>> {
   const found = new Map<number, number>();
   try {
     const stats = isStdin(path) ? undefined : statSync(path);
@@ -14,7 +18,9 @@ export async function lineNumbers(path: string, bytes: number, offsets: readonly
     const isPlain = stats.size === bytes;
     const file = createReadStream(path, { highWaterMark: MiB });
     // The loop below sees any error, such as that of a changed file that is no gzip.
-    const chunks: AsyncIterable<Buffer> = isPlain ? file : pipeline(file, createGunzip({ chunkSize: MiB }), () => {});
+    const chunks: AsyncIterable<Buffer> = isPlain
+      ? file
+      : pipeline(file, createGunzip({ chunkSize: MiB }), () => {});
     const wanted = offsets.toSorted((a, b) => b - a);
     let position = 0;
     let line = 1;

@@ -19,9 +19,16 @@ export async function pageOf(reports: readonly Report[]): Promise<string> {
   const across = reports.length === 4 ? 2 : Math.min(3, reports.length);
   const bands = bandsOf(reports);
   const agents = new Map(bands.flat().map(({ agent, colour }) => [agent, colour]));
-  const labelLength = Math.min(AGENT_LABEL_MAX, Math.max(9, ...[...agents.keys()].map((agent) => agent?.length ?? 0)));
+  const labelLength = Math.min(
+    AGENT_LABEL_MAX,
+    Math.max(9, ...[...agents.keys()].map((agent) => agent?.length ?? 0)),
+  );
   const elapsedMs = Math.max(1, ...reports.map(({ tally }) => tally.elapsedMs));
-  const canvas = await openCanvas((CONTENT_WIDTH + COLUMN_GAP) / across - COLUMN_GAP, 12 + 6.5 * labelLength, elapsedMs);
+  const canvas = await openCanvas(
+    (CONTENT_WIDTH + COLUMN_GAP) / across - COLUMN_GAP,
+    12 + 6.5 * labelLength,
+    elapsedMs,
+  );
   const isLocal = [...agents.keys()].every((agent) => agent === undefined);
   const swatches = [...agents].map(([agent, colour]) => ({
     label: agent ?? (!isLocal ? 'local slots' : reports.some(isShaded) ? 'busy' : 'done'),
@@ -50,7 +57,9 @@ export async function pageOf(reports: readonly Report[]): Promise<string> {
     names: reports.map(({ name }) => name),
     // The figures' columns are narrow, and an extension that all share tells nothing.
     headings: reports.map(({ name }) =>
-      reports.every((other) => extname(other.name) === extname(name)) ? name.slice(0, name.length - extname(name).length) : name,
+      reports.every((other) => extname(other.name) === extname(name))
+        ? name.slice(0, name.length - extname(name).length)
+        : name,
     ),
     events: plural(
       reports.reduce((sum, { figures }) => sum + figures.events, 0),

@@ -45,7 +45,8 @@ export async function readEvents(path: string, accept: (event: GangsawEvent) => 
     for (const line of lines) take(line);
     if (rest.length > LINE_LENGTH_MAX) take(`${rest.slice(0, KiB)}...`);
   }
-  const isCut = rest.trim() !== '' && !parse(rest) && (sawEvent || OPENING.startsWith(rest.slice(0, OPENING.length)));
+  const isCut =
+    rest.trim() !== '' && !parse(rest) && (sawEvent || OPENING.startsWith(rest.slice(0, OPENING.length)));
   if (!isCut) take(rest);
   return isCut;
 }

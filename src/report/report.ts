@@ -50,7 +50,8 @@ export async function reportsOn(logs: readonly string[]): Promise<Report[]> {
   const slowRange = await withLines(read.flatMap(({ tally }) => tally.slowest));
   return read.map(({ log, tally, endsMidLine }) => {
     const { counts, works, jobs, elapsedMs } = tally;
-    const perSecond = (amount: number): number | null => (elapsedMs > 0 ? rounded((amount * 1000) / elapsedMs) : null);
+    const perSecond = (amount: number): number | null =>
+      elapsedMs > 0 ? rounded((amount * 1000) / elapsedMs) : null;
     const figures = {
       log,
       cutOff: endsMidLine || works.unfinished + jobs.unfinished > 0,
@@ -72,21 +73,33 @@ export async function reportsOn(logs: readonly string[]): Promise<Report[]> {
 /** Reads each input once, however many jobs and logs name it. */
 async function withLines(all: readonly Finished[]): Promise<(one: Finished) => SlowRange> {
   const inputOf = ({ job }: Finished): string => `${job.bytes} ${job.path}`;
-  const edgesOf = ({ work: { start, end } }: Finished): number[] => (end !== null && end > start ? [start, end - 1] : []);
+  const edgesOf = ({ work: { start, end } }: Finished): number[] =>
+    end !== null && end > start ? [start, end - 1] : [];
   const lines = new Map<string, Map<number, number>>();
   for (const one of all) {
     const input = inputOf(one);
     if (one.job.bytes === undefined || lines.has(input)) continue;
-    lines.set(input, await lineNumbers(one.job.path, one.job.bytes, all.filter((other) => inputOf(other) === input).flatMap(edgesOf)));
+    lines.set(
+      input,
+      await lineNumbers(
+        one.job.path,
+        one.job.bytes,
+        all.filter((other) => inputOf(other) === input).flatMap(edgesOf),
+      ),
+    );
   }
   return (one) => {
     const { start, end, attempt, slot, agent } = one.work;
-    const [firstLine = null, lastLine = null] = edgesOf(one).map((offset) => lines.get(inputOf(one))?.get(offset));
+    const [firstLine = null, lastLine = null] = edgesOf(one).map((offset) =>
+      lines.get(inputOf(one))?.get(offset),
+    );
     return { path: one.job.path, start, end, firstLine, lastLine, ms: one.ms, attempt, slot, agent };
   };
 }
 
 function shortName(log: string, logs: readonly string[]): string {
   if (log === '-') return 'stdin';
-  return printable(logs.some((other) => other !== log && basename(other) === basename(log)) ? log : basename(log));
+  return printable(
+    logs.some((other) => other !== log && basename(other) === basename(log)) ? log : basename(log),
+  );
 }

@@ -4,7 +4,11 @@ import { timeScale, type Canvas } from './canvas.js';
 import type { Report } from './report.js';
 
 /** Running works over time, stacked by agent. */
-export function runningCharts(canvas: Canvas, reports: readonly Report[], bands: readonly Band[][]): string[] {
+export function runningCharts(
+  canvas: Canvas,
+  reports: readonly Report[],
+  bands: readonly Band[][],
+): string[] {
   const { Plot } = canvas;
   const stepMs = (4 * canvas.elapsedMs) / canvas.width;
   const stacks = reports.map((report, index) => {
@@ -33,9 +37,19 @@ export function runningCharts(canvas: Canvas, reports: readonly Report[], bands:
       height: 190,
       marginTop: 12,
       x: timeScale(canvas),
-      y: { domain: [0, most], nice: most > 8, ticks: Math.min(most, 5), tickFormat: formatCount, tickSize: 0, grid: true, label: null },
+      y: {
+        domain: [0, most],
+        nice: most > 8,
+        ticks: Math.min(most, 5),
+        tickFormat: formatCount,
+        tickSize: 0,
+        grid: true,
+        label: null,
+      },
       marks: [
-        stack.map(({ colour, points }) => Plot.areaY(points, { x: 'ms', y1: 'low', y2: 'high', fill: colour, fillOpacity: 0.9 })),
+        stack.map(({ colour, points }) =>
+          Plot.areaY(points, { x: 'ms', y1: 'low', y2: 'high', fill: colour, fillOpacity: 0.9 }),
+        ),
         Plot.ruleY([0]),
       ],
     }),

@@ -47,10 +47,25 @@ export function spreadCharts({ Plot, svg, width }: Canvas, all: readonly Duratio
       height: 170,
       marginTop: 32,
       x: { type: 'log', domain: [least, most], ticks, tickFormat: tickText, tickSize: 3, label: null },
-      y: { domain: [0, tallest], ticks: Math.min(tallest, 4), tickFormat: formatCount, tickSize: 0, grid: true, label: null },
+      y: {
+        domain: [0, tallest],
+        ticks: Math.min(tallest, 4),
+        tickFormat: formatCount,
+        tickSize: 0,
+        grid: true,
+        label: null,
+      },
       marks: [
         // The inset keeps a lone straggler in sight beside a bar of thousands.
-        Plot.rect(bars, { x1: 'fromMs', x2: 'toMs', y1: 0, y2: 'count', fill: '#6f86ad', insetRight: 1, insetTop: -1.5 }),
+        Plot.rect(bars, {
+          x1: 'fromMs',
+          x2: 'toMs',
+          y1: 0,
+          y2: 'count',
+          fill: '#6f86ad',
+          insetRight: 1,
+          insetTop: -1.5,
+        }),
         Plot.ruleY([0]),
         rule('95th', p95Ms, -28),
         rule('median', medianMs, -15),
@@ -65,5 +80,9 @@ function edgesOf(durations: readonly number[]): number[] {
   const longest = durations.reduce((max, ms) => Math.max(max, ms), 1);
   const least = ROUND_MS.findLast((ms) => ms < shortest) ?? 1;
   const most = ROUND_MS.find((ms) => ms > longest) ?? 2 * longest;
-  return [...new Set(Array.from({ length: BARS + 1 }, (_, index) => Math.round(least * (most / least) ** (index / BARS))))];
+  return [
+    ...new Set(
+      Array.from({ length: BARS + 1 }, (_, index) => Math.round(least * (most / least) ** (index / BARS))),
+    ),
+  ];
 }

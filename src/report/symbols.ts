@@ -7,7 +7,10 @@ export const OUTCOMES: Record<Exclude<Outcome, 'done'>, { label: string; colour:
 };
 
 /** Each is a polygon about the origin, so that the legend and the charts draw the same shape. Later ones lie on top. */
-export const SYMBOLS: Record<Mark, { label: string; colour: string; points: readonly (readonly [number, number])[] }> = {
+export const SYMBOLS: Record<
+  Mark,
+  { label: string; colour: string; points: readonly (readonly [number, number])[] }
+> = {
   unfinished: {
     label: 'running when the log stops',
     colour: '#b97d00',
@@ -72,6 +75,8 @@ export function legendOf(timelines: readonly Timeline[]): { label: string; colou
   const outcomes = Object.entries(OUTCOMES).filter(([name]) =>
     timelines.some(({ spans }) => spans?.some(({ outcome }) => outcome === name)),
   );
-  const symbols = Object.entries(SYMBOLS).filter(([name]) => lanes.some(({ marks }) => marks.some((bits) => bits & MARKS[name as Mark])));
+  const symbols = Object.entries(SYMBOLS).filter(([name]) =>
+    lanes.some(({ marks }) => marks.some((bits) => bits & MARKS[name as Mark])),
+  );
   return [...outcomes, ...symbols].map(([, entry]) => entry);
 }

@@ -97,7 +97,12 @@ export class Tally {
     if (this.#running.has(key)) this.#abandon(work, fromMs);
     const lane = this.timeline.take(work.slot, work.agent);
     this.#lastLanes.set(work.slot, lane);
-    this.#running.set(key, { job: this.#jobs.get(work.id) ?? { path: `job ${work.id}`, fromMs }, work, lane, fromMs });
+    this.#running.set(key, {
+      job: this.#jobs.get(work.id) ?? { path: `job ${work.id}`, fromMs },
+      work,
+      lane,
+      fromMs,
+    });
   }
 
   #done(work: WorkFields, atMs: number): void {
@@ -131,7 +136,16 @@ export class Tally {
     this.works[outcome]++;
     if (!running) return undefined;
     const { lane, fromMs, job } = running;
-    this.timeline.add({ lane, fromMs, toMs: Math.max(fromMs, atMs), outcome, path: job.path, start: work.start, end: work.end, cause });
+    this.timeline.add({
+      lane,
+      fromMs,
+      toMs: Math.max(fromMs, atMs),
+      outcome,
+      path: job.path,
+      start: work.start,
+      end: work.end,
+      cause,
+    });
     return running;
   }
 }

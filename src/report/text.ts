@@ -1,5 +1,14 @@
 import type { Report } from './report.js';
-import { fileOf, formatTime, describeRange, sectionsOf, shortened, warningsOf, workerOf, type Row } from './wording.js';
+import {
+  fileOf,
+  formatTime,
+  describeRange,
+  sectionsOf,
+  shortened,
+  warningsOf,
+  workerOf,
+  type Row,
+} from './wording.js';
 
 type Table = (rows: readonly Row[], right: readonly number[]) => string;
 
@@ -37,9 +46,17 @@ function figuresText(reports: readonly Report[], columns: number, table: Table):
 function slowestText({ name, figures }: Report, count: number, columns: number, table: Table): string {
   const rows = figures.slowest
     .slice(0, count)
-    .map((range) => [`  ${formatTime(range.ms)}`, shortened(workerOf(range), 16), describeRange(range), fileOf(range.path)]);
+    .map((range) => [
+      `  ${formatTime(range.ms)}`,
+      shortened(workerOf(range), 16),
+      describeRange(range),
+      fileOf(range.path),
+    ]);
   if (rows.length === 0) return '';
-  const used = [0, 1, 2].reduce((sum, column) => sum + Math.max(...rows.map((row) => row[column]!.length)) + GAP, 0);
+  const used = [0, 1, 2].reduce(
+    (sum, column) => sum + Math.max(...rows.map((row) => row[column]!.length)) + GAP,
+    0,
+  );
   const fitted = rows.map((row) => row.with(3, shortened(row[3]!, Math.max(CELL_WIDTH_MIN, columns - used))));
   const title = 'Slowest ranges in ';
   return `${title}${shortened(name, Math.max(CELL_WIDTH_MIN, columns - title.length))}\n${table(fitted, [0])}`;

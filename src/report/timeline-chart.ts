@@ -25,8 +25,15 @@ interface Row {
   bottom: number;
 }
 
-export function timelineCharts(canvas: Canvas, reports: readonly Report[], bands: readonly Band[][]): string[] {
-  const lanesMax = Math.max(1, ...bands.map((ofLog) => ofLog.reduce((sum, { lanes }) => sum + lanes.length, 0)));
+export function timelineCharts(
+  canvas: Canvas,
+  reports: readonly Report[],
+  bands: readonly Band[][],
+): string[] {
+  const lanesMax = Math.max(
+    1,
+    ...bands.map((ofLog) => ofLog.reduce((sum, { lanes }) => sum + lanes.length, 0)),
+  );
   const lanesPerRow = Math.ceil(lanesMax / ROWS_MAX);
   const rowHeight = Math.max(9, Math.min(26, Math.floor((300 * lanesPerRow) / lanesMax)));
   const rows = bands.map((ofLog) => rowsOf(ofLog, lanesPerRow, rowHeight));
@@ -44,7 +51,12 @@ function rowsOf(bands: readonly Band[], lanesPerRow: number, height: number): Ro
   let top = 0;
   for (const band of bands) {
     for (let first = 0; first < band.lanes.length; first += lanesPerRow, top += height) {
-      rows.push({ band, lanes: band.lanes.slice(first, first + lanesPerRow), top, bottom: top + height - (height > 12 ? 2 : 1) });
+      rows.push({
+        band,
+        lanes: band.lanes.slice(first, first + lanesPerRow),
+        top,
+        bottom: top + height - (height > 12 ? 2 : 1),
+      });
     }
     top += BAND_GAP;
   }
@@ -60,7 +72,9 @@ function chart(canvas: Canvas, report: Report, rows: readonly Row[], height: num
   } = report.tally;
   const top = 2 * GENERAL_Y;
   let labelledMs = -Infinity;
-  const labelled = resizes.filter(({ atMs }) => atMs - labelledMs > (canvas.elapsedMs * 80) / canvas.width && (labelledMs = atMs) >= 0);
+  const labelled = resizes.filter(
+    ({ atMs }) => atMs - labelledMs > (canvas.elapsedMs * 80) / canvas.width && (labelledMs = atMs) >= 0,
+  );
   return canvas.svg({
     height: height - top + 40,
     marginTop: 14,
@@ -77,7 +91,14 @@ function chart(canvas: Canvas, report: Report, rows: readonly Row[], height: num
         dy: -13,
         fill: INK,
       }),
-      Plot.text(labelsOf(rows), { y: 'y', text: 'text', frameAnchor: 'left', textAnchor: 'end', dx: -8, fill: INK }),
+      Plot.text(labelsOf(rows), {
+        y: 'y',
+        text: 'text',
+        frameAnchor: 'left',
+        textAnchor: 'end',
+        dx: -8,
+        fill: INK,
+      }),
       (Object.keys(SYMBOLS) as Mark[]).map((mark) => symbols(canvas, report, rows, mark)),
     ],
   });
@@ -88,11 +109,18 @@ function labelsOf(rows: readonly Row[]): { y: number; text: string }[] {
   return rows.flatMap(({ band, lanes, top, bottom }) => {
     if (band.agent !== undefined) {
       const last = rows.findLast((row) => row.band === band)!;
-      return lanes[0] === band.lanes[0] ? [{ y: (top + last.bottom) / 2, text: shortened(band.agent, AGENT_LABEL_MAX) }] : [];
+      return lanes[0] === band.lanes[0]
+        ? [{ y: (top + last.bottom) / 2, text: shortened(band.agent, AGENT_LABEL_MAX) }]
+        : [];
     }
     if (top - lastY < LABEL_HEIGHT) return [];
     lastY = top;
-    return [{ y: (top + bottom) / 2, text: lanes.length === 1 ? `slot ${lanes[0]!.index}` : `${lanes[0]!.index}-${lanes.at(-1)!.index}` }];
+    return [
+      {
+        y: (top + bottom) / 2,
+        text: lanes.length === 1 ? `slot ${lanes[0]!.index}` : `${lanes[0]!.index}-${lanes.at(-1)!.index}`,
+      },
+    ];
   });
 }
 
@@ -116,14 +144,22 @@ function bars({ Plot, elapsedMs, width }: Canvas, spans: readonly Span[], rows: 
         title: `${shortened(fileOf(span.path), 120)} ${bytesOf(span)}\n${formatTime(toMs - fromMs)}, ${shortened(ending, 200)}`,
       };
     });
-  return Plot.rect(data, { x1: 'fromMs', x2: 'toMs', y1: 'top', y2: 'bottom', fill: { value: 'colour', scale: null }, title: 'title' });
+  return Plot.rect(data, {
+    x1: 'fromMs',
+    x2: 'toMs',
+    y1: 'top',
+    y2: 'bottom',
+    fill: { value: 'colour', scale: null },
+    title: 'title',
+  });
 }
 
 function shading({ Plot, elapsedMs }: Canvas, report: Report, rows: readonly Row[]): Markish {
   const cells = rows.flatMap(({ band: { colour }, lanes, top, bottom }) => {
     const runs: { fromMs: number; toMs: number; shade: number }[] = [];
     for (const { fromMs, toMs, running } of stretchesOf(lanes, report, elapsedMs / SHADED_COLUMNS)) {
-      const shade = running === 0 ? 0 : Math.max(1, Math.round(Math.min(1, running / lanes.length) * SHADES)) / SHADES;
+      const shade =
+        running === 0 ? 0 : Math.max(1, Math.round(Math.min(1, running / lanes.length) * SHADES)) / SHADES;
       const last = runs.at(-1);
       if (last?.shade === shade) last.toMs = toMs;
       else runs.push({ fromMs, toMs, shade });
@@ -131,7 +167,14 @@ function shading({ Plot, elapsedMs }: Canvas, report: Report, rows: readonly Row
     return runs.filter(({ shade }) => shade > 0).map((run) => ({ ...run, colour, top, bottom }));
   });
   const paint = { fill: { value: 'colour', scale: null }, fillOpacity: { value: 'shade', scale: null } };
-  return Plot.rect(cells, { x1: 'fromMs', x2: 'toMs', y1: 'top', y2: 'bottom', shapeRendering: 'crispEdges', ...paint });
+  return Plot.rect(cells, {
+    x1: 'fromMs',
+    x2: 'toMs',
+    y1: 'top',
+    y2: 'bottom',
+    shapeRendering: 'crispEdges',
+    ...paint,
+  });
 }
 
 function symbols(
@@ -145,19 +188,32 @@ function symbols(
   rows: readonly Row[],
   mark: Mark,
 ): Markish {
-  const places = [{ lanes: [general], y: GENERAL_Y }, ...rows.map(({ lanes, top, bottom }) => ({ lanes, y: (top + bottom) / 2 }))];
+  const places = [
+    { lanes: [general], y: GENERAL_Y },
+    ...rows.map(({ lanes, top, bottom }) => ({ lanes, y: (top + bottom) / 2 })),
+  ];
   const all = places.flatMap(({ lanes, y }) =>
-    [...general.marks.keys()].filter((bin) => lanes.some(({ marks }) => marks[bin]! & MARKS[mark])).map((bin) => ({ bin, y })),
+    [...general.marks.keys()]
+      .filter((bin) => lanes.some(({ marks }) => marks[bin]! & MARKS[mark]))
+      .map((bin) => ({ bin, y })),
   );
   let shown = all;
   // One for each stretch of a row, so that a lone mark survives however crowded the rest is.
   for (let bins = 2; shown.length > SYMBOLS_MAX && bins <= general.marks.length; bins *= 2) {
-    shown = all.filter(({ bin, y }, index) => all[index - 1]?.y !== y || Math.floor(all[index - 1]!.bin / bins) !== Math.floor(bin / bins));
+    shown = all.filter(
+      ({ bin, y }, index) =>
+        all[index - 1]?.y !== y || Math.floor(all[index - 1]!.bin / bins) !== Math.floor(bin / bins),
+    );
   }
   const { colour, points } = SYMBOLS[mark];
   const scale = shown.length > 40 ? 0.7 : 1;
-  const draw = (path: { moveTo(x: number, y: number): void; lineTo(x: number, y: number): void; closePath(): void }): void => {
-    for (const [index, [x, y]] of points.entries()) path[index === 0 ? 'moveTo' : 'lineTo'](x * scale, y * scale);
+  const draw = (path: {
+    moveTo(x: number, y: number): void;
+    lineTo(x: number, y: number): void;
+    closePath(): void;
+  }): void => {
+    for (const [index, [x, y]] of points.entries())
+      path[index === 0 ? 'moveTo' : 'lineTo'](x * scale, y * scale);
     path.closePath();
   };
   const x = ({ bin }: { bin: number }): number => Math.min(elapsedMs, (bin + 0.5) * binMs);

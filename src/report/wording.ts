@@ -11,8 +11,12 @@ const NONE = '-';
 
 /** The figures in words, for the terminal and the page alike. A section's first row leads it. */
 export function sectionsOf(reports: readonly Report[]): Row[][] {
-  const row = (label: string, cell: (figures: Figures) => string): Row => [label, ...reports.map(({ figures }) => cell(figures))];
-  const count = (label: string, number: (figures: Figures) => number): Row => row(label, (figures) => formatCount(number(figures)));
+  const row = (label: string, cell: (figures: Figures) => string): Row => [
+    label,
+    ...reports.map(({ figures }) => cell(figures)),
+  ];
+  const count = (label: string, number: (figures: Figures) => number): Row =>
+    row(label, (figures) => formatCount(number(figures)));
   const ifAny = (label: string, number: (figures: Figures) => number): Row[] =>
     reports.some(({ figures }) => number(figures) > 0) ? [count(label, number)] : [];
   const times = (spread: (figures: Figures) => Spread): Row[] =>
@@ -28,9 +32,15 @@ export function sectionsOf(reports: readonly Report[]): Row[][] {
     [
       row('Elapsed', ({ elapsedMs }) => formatTime(elapsedMs)),
       row('input done', ({ bytes }) => formatSize(bytes)),
-      row('throughput', ({ bytesPerSecond }) => (bytesPerSecond === null ? NONE : `${formatSize(bytesPerSecond)}/s`)),
+      row('throughput', ({ bytesPerSecond }) =>
+        bytesPerSecond === null ? NONE : `${formatSize(bytesPerSecond)}/s`,
+      ),
       row('works a second', ({ worksPerSecond: rate }) =>
-        rate === null ? NONE : rate < 100 ? String(Number(rate.toPrecision(3))) : formatCount(Math.round(rate)),
+        rate === null
+          ? NONE
+          : rate < 100
+            ? String(Number(rate.toPrecision(3)))
+            : formatCount(Math.round(rate)),
       ),
       count('retries', ({ retries }) => retries),
       count('resplits', ({ resplits }) => resplits),
@@ -55,7 +65,10 @@ export function sectionsOf(reports: readonly Report[]): Row[][] {
 
 export function warningsOf(reports: readonly Report[]): string[] {
   return reports.flatMap(({ name, figures: { cutOff, events, works, jobs } }) => {
-    if (cutOff) return [`${name} stops early: ${plural(works.unfinished, 'work')} and ${plural(jobs.unfinished, 'job')} never ended.`];
+    if (cutOff)
+      return [
+        `${name} stops early: ${plural(works.unfinished, 'work')} and ${plural(jobs.unfinished, 'job')} never ended.`,
+      ];
     return events === 0 ? [`${name} has no events.`] : [];
   });
 }

@@ -29,10 +29,17 @@ export async function watchDirectory(manager: Manager, options: WatchOptions): P
   const recipe = await recipeOf(options.job);
   const done = new DoneList(join(to, JOURNAL_NAME), 'gangsaw-watch-journal', true);
   const files = new Files(manager, options, recipe, done, from, to);
-  const watcher = watch(from, { atomic: false, ignored: (path) => SIDE_FILE.test(path) || (isWithin(to, from) && isWithin(path, to)) });
+  const watcher = watch(from, {
+    atomic: false,
+    ignored: (path) => SIDE_FILE.test(path) || (isWithin(to, from) && isWithin(path, to)),
+  });
   watcher.on('add', (path) => files.changed(path)).on('change', (path) => files.changed(path));
-  watcher.on('error', (error) => manager.engine.context.notice('warning', `cannot watch all of ${options.directory}: ${reasonOf(error)}`));
-  watcher.once('ready', () => manager.engine.context.notice('info', `watching ${options.directory}; Ctrl-C stops`));
+  watcher.on('error', (error) =>
+    manager.engine.context.notice('warning', `cannot watch all of ${options.directory}: ${reasonOf(error)}`),
+  );
+  watcher.once('ready', () =>
+    manager.engine.context.notice('info', `watching ${options.directory}; Ctrl-C stops`),
+  );
   await manager.engine.whenStopped;
   await watcher.close();
   await files.settled();
@@ -40,14 +47,16 @@ export async function watchDirectory(manager: Manager, options: WatchOptions): P
 }
 
 function checkDirectories({ directory, outputDirectory }: WatchOptions): { from: string; to: string } {
-  if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) throw usageError(`cannot watch ${directory}: it is not a directory`);
+  if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory())
+    throw usageError(`cannot watch ${directory}: it is not a directory`);
   try {
     mkdirSync(outputDirectory, { recursive: true });
   } catch (error) {
     throw explain(`cannot make ${outputDirectory}`, error);
   }
   const [from, to] = [realpathSync(directory), realpathSync(outputDirectory)];
-  if (from === to) throw usageError('--output-dir must not be the watched directory: each output has the name of its input');
+  if (from === to)
+    throw usageError('--output-dir must not be the watched directory: each output has the name of its input');
   return { from, to };
 }
 
@@ -68,7 +77,14 @@ class Files {
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #running = new Map<string, { job: Job; version: string; ended: Promise<void> }>();
 
-  constructor(manager: Manager, options: WatchOptions, recipe: Recipe, done: DoneList, from: string, to: string) {
+  constructor(
+    manager: Manager,
+    options: WatchOptions,
+    recipe: Recipe,
+    done: DoneList,
+    from: string,
+    to: string,
+  ) {
     this.#manager = manager;
     this.#options = options;
     this.#recipe = recipe;
@@ -99,7 +115,13 @@ class Files {
     const name = relative(this.#from, path);
     const output = join(this.#to, name);
     const version = this.#versionOf(path);
-    if (version === undefined || this.#running.has(path) || this.#manager.engine.stopped || this.#isOurs(path)) return;
+    if (
+      version === undefined ||
+      this.#running.has(path) ||
+      this.#manager.engine.stopped ||
+      this.#isOurs(path)
+    )
+      return;
     this.#followRename(path, name);
     if (this.#done.get(name)?.version === version && existsSync(output)) return;
     if (!isWithin(this.#to, this.#from) && isWithin(output, this.#from))
@@ -133,19 +155,23 @@ class Files {
     const file = `${dev} ${ino} ${birthtimeNs}`;
     const former = this.#names.get(file);
     this.#names.set(file, name);
-    if (former !== undefined && birthtimeNs > 0n && !existsSync(join(this.#from, former))) rmSync(join(this.#to, former), { force: true });
+    if (former !== undefined && birthtimeNs > 0n && !existsSync(join(this.#from, former)))
+      rmSync(join(this.#to, former), { force: true });
   }
 
   /** A link may lead to an output. */
   #isOurs(path: string): boolean {
     const real = realpathSync(path);
-    const isOutput = isWithin(real, this.#to) && (isWithin(this.#to, this.#from) || !isWithin(real, this.#from));
+    const isOutput =
+      isWithin(real, this.#to) && (isWithin(this.#to, this.#from) || !isWithin(real, this.#from));
     return isOutput || this.#options.ownFiles.some((own) => isSameFile(resolve(own), real));
   }
 
   #versionOf(path: string): string | undefined {
     const version = versionAt(path);
-    return version && JSON.stringify([version, this.#recipe.identity, bearingOnOutput(this.#options.job, false)]);
+    return (
+      version && JSON.stringify([version, this.#recipe.identity, bearingOnOutput(this.#options.job, false)])
+    );
   }
 
   #guarded(path: string, action: () => void): void {

@@ -118,7 +118,9 @@ export class Feed {
       if (offset >= source.available) return 'dry';
       const extent = source.locate(offset);
       const length = Math.min(extent.length, this.end - offset, this.#child.stdinBytes);
-      const count = Buffer.isBuffer(extent) ? writeSome(pipe, extent.subarray(0, length)) : fillPipe(pipe, extent, length);
+      const count = Buffer.isBuffer(extent)
+        ? writeSome(pipe, extent.subarray(0, length))
+        : fillPipe(pipe, extent, length);
       if (count === 0) throwShort(source);
       if (count > 0) this.#fedBytes += count;
       if (count < length) return 'full';

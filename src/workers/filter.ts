@@ -37,9 +37,15 @@ export class FilterAttempt implements Attempt {
     const child = launcher.launch(worker, {
       slot: order.slot,
       inputBytes: order.header.length + lengthOf(order.range),
-      variables: { GANGSAW_FILE: order.path, GANGSAW_START: order.range.start, GANGSAW_ATTEMPT: order.attempt, GANGSAW_LINE: order.line },
+      variables: {
+        GANGSAW_FILE: order.path,
+        GANGSAW_START: order.range.start,
+        GANGSAW_ATTEMPT: order.attempt,
+        GANGSAW_LINE: order.line,
+      },
       onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
-      onStderr: (lines) => (this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'))),
+      onStderr: (lines) =>
+        (this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'))),
       onExit: () => {
         this.#stdout?.visit();
         this.#settle();
@@ -49,7 +55,10 @@ export class FilterAttempt implements Attempt {
       listener.ended(child);
       return;
     }
-    const feed = new Feed(child, order, order.header, { fed: () => child.closeStdin(), failed: (error) => this.#break(error) });
+    const feed = new Feed(child, order, order.header, {
+      fed: () => child.closeStdin(),
+      failed: (error) => this.#break(error),
+    });
     this.#live = { child, feed };
     this.#stdout = new Pump(child.stdout, 'readable', child.stdoutBytes, () => {
       const before = order.output.size;
@@ -112,7 +121,9 @@ export class FilterAttempt implements Attempt {
   /** Descriptor 3 carries a flow job's messages, or a shipped filter's reason for failing. */
   #hear(lines: Buffer): void {
     if (this.#worker.messages === undefined) this.#reason = lines.toString().trim();
-    else for (const line of lines.toString().split('\n')) if (line.trim() !== '') this.#listener.posted(line.trim());
+    else
+      for (const line of lines.toString().split('\n'))
+        if (line.trim() !== '') this.#listener.posted(line.trim());
   }
 
   #break(cause: unknown): void {
@@ -124,7 +135,10 @@ export class FilterAttempt implements Attempt {
     if (!this.#live?.child.exit) return;
     const { child, feed } = this.#live;
     const exit = child.exit!;
-    const succeeded = !this.#stopping && exit.kind === 'exited' && (exit.code === 0 || this.#worker.okExit.includes(exit.code));
+    const succeeded =
+      !this.#stopping &&
+      exit.kind === 'exited' &&
+      (exit.code === 0 || this.#worker.okExit.includes(exit.code));
     // Output can follow the exit, from a descendant.
     if (succeeded && this.#stdout) return;
     this.#live = undefined;
@@ -143,9 +157,18 @@ export class FilterAttempt implements Attempt {
   #outcome(succeeded: boolean, exit: Exit, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
     if (this.#couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
-    if (!succeeded) return { kind: 'failed', failure: this.#reason === undefined ? exit : { kind: 'saidFail', reason: this.#reason } };
+    if (!succeeded)
+      return {
+        kind: 'failed',
+        failure: this.#reason === undefined ? exit : { kind: 'saidFail', reason: this.#reason },
+      };
     const { startupMs } = feed;
     const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;
-    return { kind: 'done', noResult, unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo), startupMs };
+    return {
+      kind: 'done',
+      noResult,
+      unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo),
+      startupMs,
+    };
   }
 }

@@ -40,9 +40,17 @@ export class Launcher {
   }
 
   /** Gives the child, or the outcome for an attempt that cannot have one. */
-  launch(program: Program, { slot, variables, inputBytes = Infinity, onExit, onMessages, onStderr }: Launch): Child | Outcome {
+  launch(
+    program: Program,
+    { slot, variables, inputBytes = Infinity, onExit, onMessages, onStderr }: Launch,
+  ): Child | Outcome {
     const argv = program.shipped
-      ? [process.execPath, ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []), shippedPath(program.shipped), ...program.argv]
+      ? [
+          process.execPath,
+          ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []),
+          shippedPath(program.shipped),
+          ...program.argv,
+        ]
       : program.argv;
     const inherited = program.env
       ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!))
@@ -63,7 +71,10 @@ export class Launcher {
         argv,
         env: [...inherited, ...environmentOf(own)],
         guard: this.#guard,
-        pipeBytes: inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT ? PIPE_BYTES_DEFAULT : allowedBytes,
+        pipeBytes:
+          inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT
+            ? PIPE_BYTES_DEFAULT
+            : allowedBytes,
         onStderr: (lines) => {
           onStderr?.(lines);
           this.listener.stderr(lines);
@@ -75,13 +86,19 @@ export class Launcher {
       return child;
     } catch (error) {
       if (scratch !== undefined) rmSync(scratch, { recursive: true });
-      if (error instanceof GangsawError && !isShortage(error)) return { kind: 'failed', failure: failureOf(error) };
+      if (error instanceof GangsawError && !isShortage(error))
+        return { kind: 'failed', failure: failureOf(error) };
       if (isShortage(error)) return { kind: 'deferred', shortage: reasonOf(error) };
       const missing = codeOf(error) === 'ENOENT';
       const reason = missing && !argv[0]!.includes('/') ? 'command not found' : reasonOf(error);
       return {
         kind: 'failed',
-        failure: { kind: 'cannotRun', command: argv[0]!, reason, status: missing ? STATUS.notFound : STATUS.cannotRun },
+        failure: {
+          kind: 'cannotRun',
+          command: argv[0]!,
+          reason,
+          status: missing ? STATUS.notFound : STATUS.cannotRun,
+        },
       };
     }
   }
@@ -89,10 +106,13 @@ export class Launcher {
   dispose(child: Child): void {
     void child.dispose().then(async () => {
       if (child.leftBehind !== undefined)
-        this.listener.notice(`killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`);
+        this.listener.notice(
+          `killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`,
+        );
       const scratch = this.#children.get(child);
       // What cannot be removed now is left to the guard.
-      if (scratch !== undefined) await new Promise((resolve) => rm(scratch, { recursive: true, force: true }, resolve));
+      if (scratch !== undefined)
+        await new Promise((resolve) => rm(scratch, { recursive: true, force: true }, resolve));
       this.#children.delete(child);
       if (this.#children.size === 0) for (const resolve of this.#onEmpty.splice(0)) resolve();
     });

@@ -73,10 +73,14 @@ export class PersistentWorker {
     const assignment: Assignment = { order, listener };
     this.#assignment = assignment;
     if (this.#state === 'ready') this.#send(assignment);
-    else if (order.timeoutMs !== undefined) this.#boundStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * order.timeoutMs));
+    else if (order.timeoutMs !== undefined)
+      this.#boundStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * order.timeoutMs));
     return {
       progress: () => ({
-        consumed: this.#assignment === assignment && assignment.feed ? Math.max(0, assignment.feed.readTo - order.range.start) : 0,
+        consumed:
+          this.#assignment === assignment && assignment.feed
+            ? Math.max(0, assignment.feed.readTo - order.range.start)
+            : 0,
         produced: order.output.size,
         waiting: this.#child.isHeld,
       }),
@@ -104,9 +108,22 @@ export class PersistentWorker {
   #send(assignment: Assignment): void {
     const { order, listener } = assignment;
     const { path, attempt, line, header, range, source } = order;
-    const info = { path, start: range.start, attempt, headerBytes: header.length, line, layout: this.#program.shipped && order.layout };
-    const lead = Buffer.concat([workLine(header.length + Math.min(range.end, source.size) - range.start, info), header]);
-    assignment.feed = new Feed(this.#child, order, lead, { fed: () => {}, failed: (error) => this.#end('force', failureOf(error)) });
+    const info = {
+      path,
+      start: range.start,
+      attempt,
+      headerBytes: header.length,
+      line,
+      layout: this.#program.shipped && order.layout,
+    };
+    const lead = Buffer.concat([
+      workLine(header.length + Math.min(range.end, source.size) - range.start, info),
+      header,
+    ]);
+    assignment.feed = new Feed(this.#child, order, lead, {
+      fed: () => {},
+      failed: (error) => this.#end('force', failureOf(error)),
+    });
     listener.started(this.#child.pid);
     assignment.feed.pump();
   }
@@ -122,7 +139,8 @@ export class PersistentWorker {
     }
     if (count <= 0) return false;
     try {
-      for (const reply of this.#decoder.decode(scratch.subarray(0, count))) if (this.isUsable) this.#hear(reply);
+      for (const reply of this.#decoder.decode(scratch.subarray(0, count)))
+        if (this.isUsable) this.#hear(reply);
     } catch (error) {
       this.#end('force', failureOf(error));
     }
@@ -138,10 +156,13 @@ export class PersistentWorker {
       [this.#state, this.#wasReady] = ['ready', true];
       if (assignment && !this.#child.exit) this.#send(assignment);
     } else if (!assignment?.feed)
-      this.#broke(`it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`);
+      this.#broke(
+        `it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`,
+      );
     else if (reply.kind === 'data') assignment.order.output.append(reply.bytes);
     else {
-      const said: Failure | undefined = reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
+      const said: Failure | undefined =
+        reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
       // It would take the rest of this work for the next one's first line.
       if (!assignment.feed.isAllRead) this.#end('force', said ?? { kind: 'answeredEarly' });
       else this.#answer(said ? { kind: 'failed', failure: said } : { kind: 'done' });
@@ -178,9 +199,12 @@ export class PersistentWorker {
     clearTimeout(this.#timer);
     this.#stdout?.close();
     if (unasked) this.#child.stop('force');
-    if (unasked || this.#fault) this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment && this.#wasReady);
+    if (unasked || this.#fault)
+      this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment && this.#wasReady);
     if (this.#retired && exit.kind === 'exited' && exit.code !== 0)
-      this.#launcher.listener.notice(`a persistent worker exited with status ${exit.code} after its last work`);
+      this.#launcher.listener.notice(
+        `a persistent worker exited with status ${exit.code} after its last work`,
+      );
     if (
       assignment &&
       starting &&
@@ -189,13 +213,15 @@ export class PersistentWorker {
       (exit.signal === constants.signals.SIGABRT || this.#stuck)
     ) {
       this.#answer({ kind: 'deferred', shortage: 'too few processes for Node to start' });
-    } else if (assignment) this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
+    } else if (assignment)
+      this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
     this.#launcher.dispose(this.#child);
   }
 
   #boundStart(ms: number): void {
     const message = `the worker has not said ready after ${formatDuration(ms)}; it must print "ready" and flush its stdout, or be given a longer --timeout`;
-    if (ms < READY_MS_MAX) this.#restartTimer(ms, () => this.#end('force', { kind: 'error', message, status: STATUS.timeout }));
+    if (ms < READY_MS_MAX)
+      this.#restartTimer(ms, () => this.#end('force', { kind: 'error', message, status: STATUS.timeout }));
   }
 
   #slowToStart(): void {

@@ -30,10 +30,15 @@ export class Auditor {
 
   started({ job, slot, range, probe }, records, workers) {
     const { size, records: all, divisible } = this.scenario.jobs[job];
-    assert(slot < workers && this.#slots.size < workers && !this.#slots.has(slot), 'more attempts than slots');
+    assert(
+      slot < workers && this.#slots.size < workers && !this.#slots.has(slot),
+      'more attempts than slots',
+    );
     assert(probe || size === 0 || records.length > 0, 'an empty work');
     assert(
-      [range.start, range.end].every((offset) => [0, Infinity].includes(offset) || all.some(({ end }) => end === offset)),
+      [range.start, range.end].every(
+        (offset) => [0, Infinity].includes(offset) || all.some(({ end }) => end === offset),
+      ),
       'a cut inside a record',
     );
     assert(divisible || records.length === all.length, 'an indivisible work was cut');
@@ -70,7 +75,10 @@ export class Auditor {
       const seen = this.#jobs[job].seen[index];
       seen.excused = true;
       if (excuse === 'resize') seen.tries--;
-      assert(seen.tries <= this.scenario.rules.retries + 1 + 2 * Math.log2(this.scenario.jobs[job].size) + 2, 'attempts without bound');
+      assert(
+        seen.tries <= this.scenario.rules.retries + 1 + 2 * Math.log2(this.scenario.jobs[job].size) + 2,
+        'attempts without bound',
+      );
     }
   }
 
@@ -78,17 +86,22 @@ export class Auditor {
   committed(job, work, records, output) {
     if (work.rejected) assert.equal(records.length, 1, 'more than one record was set aside');
     else assert.deepEqual(output, records, "a committed output is not its range's");
-    for (const { index } of records) assert(!this.#jobs[job].seen[index].committed, 'a record was committed twice');
+    for (const { index } of records)
+      assert(!this.#jobs[job].seen[index].committed, 'a record was committed twice');
     this.restored(job, records, work.outputBytes);
     // Past the bound, only what was running and the earliest work can add to it, and a search for a record that works.
     const { bufferBytes, jobs, rules } = this.scenario;
     const workBytesMax = Math.max(
       ...jobs.map(({ records: all, divisible }) =>
-        divisible && rules.rangeBytes === 1 ? 2 * Math.max(0, ...all.map(({ start, end }) => end - start)) : Infinity,
+        divisible && rules.rangeBytes === 1
+          ? 2 * Math.max(0, ...all.map(({ start, end }) => end - start))
+          : Infinity,
       ),
     );
     assert(
-      rules.setsAside || this.#jobs.some(({ resumed }) => resumed) || this.#heldBytes <= bufferBytes + 9 * workBytesMax,
+      rules.setsAside ||
+        this.#jobs.some(({ resumed }) => resumed) ||
+        this.#heldBytes <= bufferBytes + 9 * workBytesMax,
       'output held past --buffer',
     );
   }
@@ -106,8 +119,14 @@ export class Auditor {
     this.#heldBytes -= work.outputBytes;
     if (work.output === undefined) return;
     if (work.rejected) return void this.rejected.add(`${job} ${records[0].index}`);
-    assert(!probes || work.start === 0 || this.#jobs[job].headerKnown, 'a work was released before its header could be stripped');
-    assert(this.scenario.rules.unordered || this.#jobs.slice(0, job).every(({ finished }) => finished), 'a job wrote out of turn');
+    assert(
+      !probes || work.start === 0 || this.#jobs[job].headerKnown,
+      'a work was released before its header could be stripped',
+    );
+    assert(
+      this.scenario.rules.unordered || this.#jobs.slice(0, job).every(({ finished }) => finished),
+      'a job wrote out of turn',
+    );
   }
 
   /** The output must be a clean prefix after every write. */
@@ -115,7 +134,11 @@ export class Auditor {
     const have = this.written.filter(([owner]) => owner === job).map(([, index]) => index);
     assert.equal(new Set(have).size, have.length, 'a record was written twice');
     if (this.scenario.rules.unordered) return;
-    assert.deepEqual(have, this.#expected(job).slice(0, have.length), 'the output is not a prefix of the serial run');
+    assert.deepEqual(
+      have,
+      this.#expected(job).slice(0, have.length),
+      'the output is not a prefix of the serial run',
+    );
     assert(
       this.written.every(([owner], place) => place === 0 || this.written[place - 1][0] <= owner),
       'jobs are out of order',

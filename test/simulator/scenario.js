@@ -35,7 +35,8 @@ export function scenarioOf(random) {
 function jobOf(random) {
   const scale = random.pick([1, 1, 300]);
   const ends = [];
-  for (let count = random.pick([0, 1, 2, 9, 40]), end = 0; count > 0; count--) ends.push((end += random.int(1, 20) * scale));
+  for (let count = random.pick([0, 1, 2, 9, 40]), end = 0; count > 0; count--)
+    ends.push((end += random.int(1, 20) * scale));
   const headerRecords = ends.length > 0 && random.chance(0.3) ? 1 : 0;
   const slowShare = random.pick([0, 0.1]);
   const badShare = random.pick([0, 0, 0, 0.1]);

@@ -33,4 +33,5 @@ export function simulateAll(firstSeed, count) {
   return totals;
 }
 
-if (process.argv[1] === import.meta.filename) console.log(simulateAll(Number(process.argv[2]), Number(process.argv[3] ?? 1)));
+if (process.argv[1] === import.meta.filename)
+  console.log(simulateAll(Number(process.argv[2]), Number(process.argv[3] ?? 1)));

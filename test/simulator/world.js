@@ -31,7 +31,9 @@ export class World {
       beganMs: disk.nowMs,
       sized: !stream,
     }));
-    scenario.jobs.forEach((_, job) => this.#after(job * 7, () => this.#tell({ kind: 'submitted', job, rules: scenario.rules })));
+    scenario.jobs.forEach((_, job) =>
+      this.#after(job * 7, () => this.#tell({ kind: 'submitted', job, rules: scenario.rules })),
+    );
   }
 
   /** Gives the jobs' statuses, or nothing if the manager was killed. */
@@ -45,11 +47,17 @@ export class World {
       disk.nowMs = nextMs;
       while (this.#agenda[0]?.atMs <= nextMs) this.#agenda.shift().action();
       if (nextMs === tickMs)
-        this.#tell({ kind: 'tick', progress: new Map([...this.#attempts].map(([id, attempt]) => [id, this.#progress(attempt)])) });
+        this.#tell({
+          kind: 'tick',
+          progress: new Map([...this.#attempts].map(([id, attempt]) => [id, this.#progress(attempt)])),
+        });
       if (scenario.journalled && this.#faulty('restart')) return undefined;
       this.#meddle();
       for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) this[effect.kind]?.(effect);
-      tickMs = plan.tickMs === undefined ? Infinity : Math.min(tickMs > nextMs ? tickMs : Infinity, nextMs + plan.tickMs);
+      tickMs =
+        plan.tickMs === undefined
+          ? Infinity
+          : Math.min(tickMs > nextMs ? tickMs : Infinity, nextMs + plan.tickMs);
     }
     return [...this.#statuses.values()];
   }
@@ -58,17 +66,20 @@ export class World {
 
   open({ job }) {
     const { size, divisible, headerEnd, style, isRemote } = this.scenario.jobs[job];
-    if (this.#faulty('deferred')) return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
+    if (this.#faulty('deferred'))
+      return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
     const past = this.past.jobs.get(job);
     if (!past) this.disk.journal.push({ kind: 'job', job, input: `${job}`, recipe: {} });
-    const restored = (past ? committedOf(past, (work) => work.rejected || this.random.chance(0.9)) : []).map((work, index) => {
-      const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;
-      this.auditor.restored(job, this.#recordsIn(job, work), 0);
-      this.auditor.resumed(job);
-      this.#outputs.set(output, work.blocks);
-      if (work.rejected) this.auditor.rejected.add(`${job} ${work.blocks[0].index}`);
-      return { start: work.start, end: work.end, rejected: work.rejected, output, outputBytes: 0 };
-    });
+    const restored = (past ? committedOf(past, (work) => work.rejected || this.random.chance(0.9)) : []).map(
+      (work, index) => {
+        const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;
+        this.auditor.restored(job, this.#recordsIn(job, work), 0);
+        this.auditor.resumed(job);
+        this.#outputs.set(output, work.blocks);
+        if (work.rejected) this.auditor.rejected.add(`${job} ${work.blocks[0].index}`);
+        return { start: work.start, end: work.end, rejected: work.rejected, output, outputBytes: 0 };
+      },
+    );
     const stream = this.streams[job];
     stream.sized ||= restored.length > 0 && (!divisible || size === 0);
     const shape = {
@@ -83,14 +94,20 @@ export class World {
       merged: false,
     };
     this.#after(0, () => this.#tell({ kind: 'opened', job, shape, restored }));
-    if (!stream.sized) this.#after(Math.max(0, stream.endsAtMs - this.disk.nowMs), () => this.#tell({ kind: 'sized', job, size }));
+    if (!stream.sized)
+      this.#after(Math.max(0, stream.endsAtMs - this.disk.nowMs), () =>
+        this.#tell({ kind: 'sized', job, size }),
+      );
   }
 
   cut({ job, question, target }) {
     const { size } = this.scenario.jobs[job];
     const { beganMs, endsAtMs } = this.streams[job];
     const at = this.#boundary(job, target);
-    const waitMs = Math.max(0, (target > size ? endsAtMs : beganMs + ((endsAtMs - beganMs) * at) / (size + 1)) - this.disk.nowMs);
+    const waitMs = Math.max(
+      0,
+      (target > size ? endsAtMs : beganMs + ((endsAtMs - beganMs) * at) / (size + 1)) - this.disk.nowMs,
+    );
     if (waitMs > 50) this.#after(50, () => this.#tell({ kind: 'starved', job }));
     this.#after(waitMs, () => this.#tell({ kind: 'cut', job, question, at }));
   }
@@ -98,13 +115,22 @@ export class World {
   start(effect) {
     const { job, attempt: id, range, probe } = effect;
     const { startupMs, headerEnd, divisible } = this.scenario.jobs[job];
-    const attempt = { ...effect, id, records: this.#recordsIn(job, range), beganMs: this.disk.nowMs + startupMs, version: 0 };
+    const attempt = {
+      ...effect,
+      id,
+      records: this.#recordsIn(job, range),
+      beganMs: this.disk.nowMs + startupMs,
+      version: 0,
+    };
     this.auditor.started(effect, attempt.records, this.workers);
     this.#attempts.set(id, attempt);
-    if (this.#faulty('deferred')) return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
-    if (this.#faulty('stillborn')) return this.#endLater(attempt, 5, { kind: 'stillborn', failure: { kind: 'exited', code: 1 } });
+    if (this.#faulty('deferred'))
+      return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
+    if (this.#faulty('stillborn'))
+      return this.#endLater(attempt, 5, { kind: 'stillborn', failure: { kind: 'exited', code: 1 } });
     attempt.live = true;
-    const firstRecordEnd = divisible && !probe ? this.#boundary(job, Math.max(range.start, headerEnd) + 1) : range.end;
+    const firstRecordEnd =
+      divisible && !probe ? this.#boundary(job, Math.max(range.start, headerEnd) + 1) : range.end;
     this.#after(0, () => this.#tell({ kind: 'started', attempt: id, atMs: this.disk.nowMs, firstRecordEnd }));
     attempt.crashMs = this.#faulty('crash') ? this.random.int(0, 50) : Infinity;
     attempt.hangs = this.#faulty('hang');
@@ -119,7 +145,10 @@ export class World {
     const end = attempt.records.at(-1).end;
     const at = this.#boundary(
       job,
-      Math.max(Math.ceil(readTo + keepShare * (end - readTo)), Math.max(range.start, this.scenario.jobs[job].headerEnd) + 1),
+      Math.max(
+        Math.ceil(readTo + keepShare * (end - readTo)),
+        Math.max(range.start, this.scenario.jobs[job].headerEnd) + 1,
+      ),
     );
     attempt.records = attempt.records.filter((record) => record.end <= at);
     this.#after(0, () => this.#tell({ kind: 'trimmed', attempt: id, end: attempt.records.at(-1).end }));
@@ -146,7 +175,8 @@ export class World {
     const records = this.#recordsIn(job, work);
     if (work.rejected) this.#outputs.set(attempt, records);
     this.auditor.committed(job, work, records, this.#outputs.get(attempt));
-    if (work.rejected || this.random.chance(0.5)) this.disk.journal.push({ kind: 'held', job, ...work, blocks: records });
+    if (work.rejected || this.random.chance(0.5))
+      this.disk.journal.push({ kind: 'held', job, ...work, blocks: records });
   }
 
   learnHeader({ job }) {
@@ -190,7 +220,8 @@ export class World {
       this.#resized = true;
       this.#tell({ kind: 'resized', workers: (this.workers = random.int(1, 8)) });
     }
-    if (this.#faulty('idleDeath')) this.#tell({ kind: 'idleWorkerDied', slot: random.int(0, this.workers - 1) });
+    if (this.#faulty('idleDeath'))
+      this.#tell({ kind: 'idleWorkerDied', slot: random.int(0, this.workers - 1) });
     if (!this.#faulty('cancel')) return;
     const job = random.int(0, scenario.jobs.length - 1);
     this.#cancelled.add(job);
@@ -201,12 +232,17 @@ export class World {
   #foresee(attempt) {
     const { nowMs } = this.disk;
     const bad = attempt.records.findIndex((record) => record.bad);
-    const costMs = attempt.records.slice(0, bad < 0 ? undefined : bad + 1).reduce((sum, record) => sum + record.costMs, 0);
+    const costMs = attempt.records
+      .slice(0, bad < 0 ? undefined : bad + 1)
+      .reduce((sum, record) => sum + record.costMs, 0);
     const waitsForMs = attempt.range.end === Infinity ? this.streams[attempt.job].endsAtMs + 1 : 0;
     const hangsToMs = attempt.hangs ? this.scenario.calmAtMs + 3000 : 0;
     const inMs = Math.max(attempt.beganMs + costMs, waitsForMs, hangsToMs, nowMs) - nowMs;
     if (bad >= 0 || attempt.crashMs < inMs)
-      this.#endLater(attempt, Math.min(attempt.crashMs, inMs), { kind: 'failed', failure: { kind: 'exited', code: 3 } });
+      this.#endLater(attempt, Math.min(attempt.crashMs, inMs), {
+        kind: 'failed',
+        failure: { kind: 'exited', code: 3 },
+      });
     else this.#endLater(attempt, inMs, { kind: 'done' });
   }
 
@@ -233,7 +269,8 @@ export class World {
       };
       this.#tell(ended);
       // An agent that was given up on answers after all.
-      if (this.#faulty('lateReply')) this.#after(this.random.int(0, 300), () => this.#tell({ ...ended, outcome: { kind: 'done' } }));
+      if (this.#faulty('lateReply'))
+        this.#after(this.random.int(0, 300), () => this.#tell({ ...ended, outcome: { kind: 'done' } }));
     });
   }
 
@@ -244,7 +281,11 @@ export class World {
 
   #progress(attempt) {
     const consumed = (this.#readBy(attempt).at(-1)?.end ?? attempt.range.start) - attempt.range.start;
-    return { consumed, produced: consumed, startupMs: consumed > 0 ? this.scenario.jobs[attempt.job].startupMs : undefined };
+    return {
+      consumed,
+      produced: consumed,
+      startupMs: consumed > 0 ? this.scenario.jobs[attempt.job].startupMs : undefined,
+    };
   }
 
   #recordsIn(job, { start, end }) {

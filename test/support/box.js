@@ -1,6 +1,14 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readFileSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,9 +21,12 @@ export const testWorker = (name) => join(ROOT, 'test/workers', name);
 /** A persistent worker that copies, with the fault named. */
 export const persistent = (...fault) => ['--persistent', '--', PYTHON, testWorker('persistent.py'), ...fault];
 // The interpreter itself: a version manager's shim in front of it takes a tenth of a second to start.
-export const PYTHON = spawnSync('python3', ['-c', 'import sys; print(sys.executable)']).stdout.toString().trim();
+export const PYTHON = spawnSync('python3', ['-c', 'import sys; print(sys.executable)'])
+  .stdout.toString()
+  .trim();
 
-export const seq = (count, from = 1) => Array.from({ length: count }, (_, index) => `${from + index}\n`).join('');
+export const seq = (count, from = 1) =>
+  Array.from({ length: count }, (_, index) => `${from + index}\n`).join('');
 export const bytes = (text) => Buffer.from(text, 'latin1');
 /** For `t.match`, to which a plain string means any text that holds it. */
 export const exactly = (text) => new RegExp(`^${text.replace(/[^\w\s]/g, '\\$&')}$`);
@@ -67,7 +78,9 @@ class Run {
       partial = all.pop();
       for (const line of all) this.events.push(JSON.parse(line));
     });
-    this.ended = new Promise((resolve) => child.on('close', (status, signal) => resolve(Object.assign(this, { status, signal }))));
+    this.ended = new Promise((resolve) =>
+      child.on('close', (status, signal) => resolve(Object.assign(this, { status, signal }))),
+    );
   }
 
   get raw() {
@@ -110,7 +123,11 @@ export class Sandbox {
     this.dir = join(this.root, 'work');
     this.temp = join(this.root, 'tmp');
     for (const directory of [this.dir, this.temp, join(this.root, 'bin')]) mkdirSync(directory);
-    writeFileSync(join(this.root, 'bin/gangsaw'), `#!/bin/sh\nexec '${process.execPath}' '${GANGSAW}' "$@"\n`, { mode: 0o755 });
+    writeFileSync(
+      join(this.root, 'bin/gangsaw'),
+      `#!/bin/sh\nexec '${process.execPath}' '${GANGSAW}' "$@"\n`,
+      { mode: 0o755 },
+    );
     const { NODE_EXTRA_CA_CERTS: _slow, NODE_TEST_CONTEXT: _runner, ...inherited } = process.env;
     this.env = {
       ...inherited,
@@ -147,14 +164,23 @@ export class Sandbox {
 
   spawn(program, args, options = {}) {
     return new Run(
-      spawn(program, args, { cwd: this.dir, stdio: ['pipe', 'pipe', 'pipe', 'pipe'], ...options, env: { ...this.env, ...options.env } }),
+      spawn(program, args, {
+        cwd: this.dir,
+        stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+        ...options,
+        env: { ...this.env, ...options.env },
+      }),
     );
   }
 
   /** Starts gangsaw with its stdin open, and its events collected unless `events` is false. */
   start(args, { events = true, ...options } = {}) {
     const at = /^(watch|mapreduce|flow|ocr)$/.test(args[0]) ? 1 : 0;
-    return this.spawn(process.execPath, [GANGSAW, ...(events ? args.toSpliced(at, 0, '--events', '3') : args)], options);
+    return this.spawn(
+      process.execPath,
+      [GANGSAW, ...(events ? args.toSpliced(at, 0, '--events', '3') : args)],
+      options,
+    );
   }
 
   run(args, { stdin, ...options } = {}) {
@@ -182,7 +208,10 @@ export class Sandbox {
     return readdirSync('/proc')
       .filter((pid) => {
         try {
-          return /^\d+$/.test(pid) && readFileSync(`/proc/${pid}/environ`, 'latin1').includes(this.env.SANDBOX_MARK);
+          return (
+            /^\d+$/.test(pid) &&
+            readFileSync(`/proc/${pid}/environ`, 'latin1').includes(this.env.SANDBOX_MARK)
+          );
         } catch {
           return false;
         }

@@ -58,7 +58,10 @@ export class Cluster {
         cwd: this.box.path(`agents/${name}`),
         env: { GANGSAW_CLUSTER: this.url, AGENT: name, SHARED: this.box.dir, ...env },
       };
-      return Object.assign(this.box.start(['agent', '--slots', `${slots}`, '--name', name, ...flags], options), { name });
+      return Object.assign(
+        this.box.start(['agent', '--slots', `${slots}`, '--name', name, ...flags], options),
+        { name },
+      );
     });
     this.agents.push(...added);
     await until(() => added.every(({ stderr }) => stderr.includes('is ready')), 'the agents to start');
@@ -66,12 +69,15 @@ export class Cluster {
   }
 
   async status() {
-    return JSON.parse((await this.box.run(['cluster', 'status', '--json', ...this.flags], { events: false })).stdout);
+    return JSON.parse(
+      (await this.box.run(['cluster', 'status', '--json', ...this.flags], { events: false })).stdout,
+    );
   }
 
   async stop() {
     this.connection?.disconnect();
-    for (const { child } of [...this.agents, this.server]) if (child.exitCode === null && child.signalCode === null) kill(child.pid);
+    for (const { child } of [...this.agents, this.server])
+      if (child.exitCode === null && child.signalCode === null) kill(child.pid);
     await Promise.all([...this.agents, this.server].map(({ ended }) => ended));
   }
 }

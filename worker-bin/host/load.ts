@@ -19,7 +19,10 @@ export function fenceStdio(): void {
 export async function loadModule(): Promise<Record<string, unknown>> {
   // Node would take running out of things to wait for as a success.
   process.on('beforeExit', () => {
-    send(`gangsaw: the module ${process.env.GANGSAW_MODULE}: it returned a promise that can never settle\n`, 2);
+    send(
+      `gangsaw: the module ${process.env.GANGSAW_MODULE}: it returned a promise that can never settle\n`,
+      2,
+    );
     process.exit(1);
   });
   try {

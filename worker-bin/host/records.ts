@@ -4,7 +4,11 @@ import { boundariesIn } from '../../src/records/scanner.js';
 import type { Work } from './serve.js';
 
 /** A work's records as text without their terminators, some at a time. */
-export function* recordsOf(chunks: Iterable<Buffer>, format: Format, atFileStart: boolean): Generator<string[]> {
+export function* recordsOf(
+  chunks: Iterable<Buffer>,
+  format: Format,
+  atFileStart: boolean,
+): Generator<string[]> {
   const terminator = Buffer.from(terminatorOf(format), 'latin1').toString();
   const scanner = scannerFor(format, atFileStart);
   const plain = format.kind === 'delimited' && isLocal(format) && format.delimiter < '\x80';
@@ -12,10 +16,14 @@ export function* recordsOf(chunks: Iterable<Buffer>, format: Format, atFileStart
   let partial: Buffer[] = [];
   const finish = (records: string[]): string[] => {
     if (first && records.length > 0) [records[0], first] = [records[0]!.replace(/^\uFEFF/, ''), false];
-    return terminator === '\n' ? records.map((record) => (record.endsWith('\r') ? record.slice(0, -1) : record)) : records;
+    return terminator === '\n'
+      ? records.map((record) => (record.endsWith('\r') ? record.slice(0, -1) : record))
+      : records;
   };
   const textTo = (chunk: Buffer, from: number, to: number): string => {
-    const text = (partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(from, to)]) : chunk.subarray(from, to)).toString();
+    const text = (
+      partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(from, to)]) : chunk.subarray(from, to)
+    ).toString();
     partial = [];
     return terminator !== '' && text.endsWith(terminator) ? text.slice(0, -terminator.length) : text;
   };
@@ -23,7 +31,9 @@ export function* recordsOf(chunks: Iterable<Buffer>, format: Format, atFileStart
     let from = 0;
     const records: string[] = [];
     // Lines are decoded a chunk at a time, which is several times as fast as one by one.
-    for (const end of plain ? [chunk.lastIndexOf(terminator) + 1].filter(Boolean) : boundariesIn(scanner, chunk)) {
+    for (const end of plain
+      ? [chunk.lastIndexOf(terminator) + 1].filter(Boolean)
+      : boundariesIn(scanner, chunk)) {
       if (end > 0 || partial.length > 0) records.push(textTo(chunk, from, end));
       from = end;
     }
@@ -55,11 +65,15 @@ export function recordsAndContext(work: Work): { batches: Iterable<string[]>; co
 }
 
 /** Takes the header off the front of a work. A job's first work begins with it, and the later ones repeat it. */
-function splitHeader({ chunks, start, headerBytes, layout }: Work): { header: Buffer; rest: Iterable<Buffer> } {
+function splitHeader({ chunks, start, headerBytes, layout }: Work): {
+  header: Buffer;
+  rest: Iterable<Buffer>;
+} {
   const length = start === 0 ? layout.headerEnd : headerBytes;
   const iterator = chunks[Symbol.iterator]();
   let taken = Buffer.alloc(0);
-  for (let next; taken.length < length && !(next = iterator.next()).done;) taken = Buffer.concat([taken, next.value as Buffer]);
+  for (let next; taken.length < length && !(next = iterator.next()).done;)
+    taken = Buffer.concat([taken, next.value as Buffer]);
   function* rest(): Generator<Buffer> {
     if (taken.length > length) yield taken.subarray(length);
     yield* { [Symbol.iterator]: () => iterator };

@@ -14,7 +14,10 @@ const buffer = Buffer.allocUnsafeSlow(256 * KiB);
 let unread = buffer.subarray(0, 0);
 
 /** Speaks the persistent protocol for a shipped worker. A throw from `handle` fails that work, and no other. */
-export async function serve(handle: (work: Work) => void | Promise<void>, describe: (error: unknown) => string = String): Promise<never> {
+export async function serve(
+  handle: (work: Work) => void | Promise<void>,
+  describe: (error: unknown) => string = String,
+): Promise<never> {
   send('ready\n');
   for (let line = readLine(); line !== undefined; line = readLine()) {
     const { length, info } = parseWorkLine(line);

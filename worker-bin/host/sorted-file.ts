@@ -20,7 +20,8 @@ export function* sortedByKey(path?: string): Generator<Buffer> {
   const fd = openSync(sorted, 'r');
   const buffer = Buffer.allocUnsafeSlow(256 * KiB);
   try {
-    for (let count = readSync(fd, buffer); count > 0; count = readSync(fd, buffer)) yield buffer.subarray(0, count);
+    for (let count = readSync(fd, buffer); count > 0; count = readSync(fd, buffer))
+      yield buffer.subarray(0, count);
   } finally {
     closeSync(fd);
     rmSync(sorted);

@@ -16,7 +16,11 @@ It runs only what is signed with GANGSAW_SECRET.`,
     clusterFlag(),
     flag('--slots <n>', 'how many works run at once (default: all cores)', wholeNumber),
     flag('--name <name>', 'its name in events and in the status (default: host and pid)'),
-    flag('--idle <duration>', 'exit after this long with no work (default: 5m if a client launched it, else never)', parseDuration),
+    flag(
+      '--idle <duration>',
+      'exit after this long with no work (default: 5m if a client launched it, else never)',
+      parseDuration,
+    ),
     flag('-q, --quiet', 'say only what went wrong'),
   ],
   groups: [],
@@ -29,7 +33,13 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { cluster, slots = availableParallelism(), name, idle, quiet = false } = flags;
   if (operands.length > 0) throw usageError('agent takes no arguments');
   const screen = new Screen(quiet);
-  const agent = await Agent.connect({ cluster, slots: checkWorkers(slots), name, idleMs: idle, notice: (notice) => screen.notice(notice) });
+  const agent = await Agent.connect({
+    cluster,
+    slots: checkWorkers(slots),
+    name,
+    idleMs: idle,
+    notice: (notice) => screen.notice(notice),
+  });
   let interrupted: Interrupted | undefined;
   forwardSignals((reason) => {
     if (interrupted) agent.force();

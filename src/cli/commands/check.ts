@@ -24,28 +24,37 @@ export async function main(argv: readonly string[]): Promise<number> {
   const [file] = operands;
   if (file === undefined || operands.length > 1 || isCount(flags))
     throw usageError('check takes one file and a command: gangsaw check FILE -- COMMAND');
-  return inSession(flags, { output: undefined, inputs: [file], hushed: true }, async ({ manager, screen }) => {
-    let said: Buffer = Buffer.alloc(0);
-    manager.on('stderr', (lines) => (said = Buffer.concat([said, lines]).subarray(-4096)));
-    const finding = await check(manager, file, flags);
-    if (finding.whole.error === undefined) {
-      print(`${verdictOf(finding).map(printable).join('\n')}\n`);
-      return finding.agrees ? 0 : 1;
-    }
-    screen.write(said);
-    screen.notice({ level: 'error', text: `nothing to compare, because the command fails on the whole sample: ${finding.whole.error}` });
-    return manager.exitStatus;
-  });
+  return inSession(
+    flags,
+    { output: undefined, inputs: [file], hushed: true },
+    async ({ manager, screen }) => {
+      let said: Buffer = Buffer.alloc(0);
+      manager.on('stderr', (lines) => (said = Buffer.concat([said, lines]).subarray(-4096)));
+      const finding = await check(manager, file, flags);
+      if (finding.whole.error === undefined) {
+        print(`${verdictOf(finding).map(printable).join('\n')}\n`);
+        return finding.agrees ? 0 : 1;
+      }
+      screen.write(said);
+      screen.notice({
+        level: 'error',
+        text: `nothing to compare, because the command fails on the whole sample: ${finding.whole.error}`,
+      });
+      return manager.exitStatus;
+    },
+  );
 }
 
 function verdictOf({ records, whole, split, agrees, mend, erratic }: Finding): string[] {
   const sample = `the first ${plural(records, 'record')}`;
-  if (agrees && split.works === 1) return [`The outputs agree, but ${sample} ran as one work, so nothing was split.`];
+  if (agrees && split.works === 1)
+    return [`The outputs agree, but ${sample} ran as one work, so nothing was split.`];
   if (agrees)
     return [
       `The outputs agree on ${sample}, whole and as ${plural(split.works, 'work')}.${whole.output.length === 0 ? ' Both are empty, which proves little.' : ''}`,
     ];
-  const difference = split.error === undefined ? firstDifference(whole, split) : [`  the split run failed: ${split.error}`];
+  const difference =
+    split.error === undefined ? firstDifference(whole, split) : [`  the split run failed: ${split.error}`];
   const advice =
     mend === undefined
       ? 'No --merge or --header that was tried mends it: the command needs the whole input, so run it without gangsaw.'
@@ -58,11 +67,15 @@ function verdictOf({ records, whole, split, agrees, mend, erratic }: Finding): s
 }
 
 function firstDifference(whole: Run, split: Run): string[] {
-  const [expected, found] = [whole, split].map(({ output }) => output.toString().split(/(?<=\n)/)) as [string[], string[]];
+  const [expected, found] = [whole, split].map(({ output }) => output.toString().split(/(?<=\n)/)) as [
+    string[],
+    string[],
+  ];
   let line = 0;
   while (line < expected.length && expected[line] === found[line]) line++;
   let column = 0;
-  while (column < (expected[line]?.length ?? 0) && expected[line]![column] === found[line]?.[column]) column++;
+  while (column < (expected[line]?.length ?? 0) && expected[line]![column] === found[line]?.[column])
+    column++;
   const show = (text: string | undefined): string =>
     text ? excerpt(column > 60 ? `...${text.slice(column - 20)}` : text, 100) : '(the output has ended)';
   return [

@@ -22,7 +22,8 @@ Both need GANGSAW_SECRET.`,
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
   const action = operands.join(' ');
-  if (action !== 'status' && action !== 'terminate') throw usageError('say gangsaw cluster status, or gangsaw cluster terminate');
+  if (action !== 'status' && action !== 'terminate')
+    throw usageError('say gangsaw cluster status, or gangsaw cluster terminate');
   const link = await Link.connect(flags);
   try {
     if (action === 'terminate') await terminate(link, printError);
@@ -45,7 +46,14 @@ interface Status {
 function statusOf({ agents, clients, strangers, termination }: Roster): Status {
   return {
     agents: agents
-      .map(({ name, pid, slots, running, waiting, ticket }) => ({ name, pid, slots, running, waiting, launched: ticket !== undefined }))
+      .map(({ name, pid, slots, running, waiting, ticket }) => ({
+        name,
+        pid,
+        slots,
+        running,
+        waiting,
+        launched: ticket !== undefined,
+      }))
       .sort((one, other) => one.name.localeCompare(other.name)),
     clients: clients.map(({ name, pid }) => ({ host: name, pid })),
     strangers,
@@ -66,11 +74,14 @@ function asText(roster: Roster): string {
       table(
         [
           ['AGENT', 'PID', 'SLOTS', 'RUNNING', 'WAITING'],
-          ...agents.map((agent) => [agent.name, agent.pid, agent.slots, agent.running, agent.waiting].map(String)),
+          ...agents.map((agent) =>
+            [agent.name, agent.pid, agent.slots, agent.running, agent.waiting].map(String),
+          ),
         ],
         [1, 2, 3, 4],
       ),
-    clients.length > 0 && table([['CLIENT', 'PID'], ...clients.map(({ host, pid }) => [host, String(pid)])], [1]),
+    clients.length > 0 &&
+      table([['CLIENT', 'PID'], ...clients.map(({ host, pid }) => [host, String(pid)])], [1]),
     strangers > 0 && `${strangersText(strangers)}.\n`,
   ]
     .filter(Boolean)

@@ -35,7 +35,9 @@ export async function main(argv: readonly string[]): Promise<number> {
     print(
       flags.graph
         ? mermaidOf(graph)
-        : graph.waves.map((wave, index) => `wave ${index + 1}: ${wave.map(({ id }) => id).join(' ')}\n`).join(''),
+        : graph.waves
+            .map((wave, index) => `wave ${index + 1}: ${wave.map(({ id }) => id).join(' ')}\n`)
+            .join(''),
     );
     return 0;
   }
@@ -43,7 +45,10 @@ export async function main(argv: readonly string[]): Promise<number> {
     const { jobs, exitStatus } = await conduct(engine, file, graph, engine.shared!, flags.resume === true);
     const unchanged = Object.values(jobs).filter(({ status }) => status === 'unchanged').length;
     if (unchanged > 0)
-      screen.notice({ level: 'info', text: `${plural(unchanged, 'job')} unchanged since the last run, and not run again` });
+      screen.notice({
+        level: 'info',
+        text: `${plural(unchanged, 'job')} unchanged since the last run, and not run again`,
+      });
     return exitStatus;
   });
 }

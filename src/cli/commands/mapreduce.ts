@@ -13,7 +13,10 @@ Hadoop Streaming scripts run unchanged.`,
     flag('--map <script>', 'reads records, and prints key<TAB>value lines'),
     flag('--reduce <script>', 'reads its share of those lines, sorted by key'),
     flag('--combine <script>', "reduces each map work's lines before the shuffle"),
-    flag('--module <file>', 'a JavaScript module that exports map, reduce and perhaps combine; or word-count, or inverted-index'),
+    flag(
+      '--module <file>',
+      'a JavaScript module that exports map, reduce and perhaps combine; or word-count, or inverted-index',
+    ),
     flag('--reducers <n>', 'the most partitions (default: the worker count)', wholeNumber),
   ],
   groups: ['workers', 'supervision', 'records', 'output', 'holding', 'reporting', 'cluster'],
@@ -23,7 +26,12 @@ Hadoop Streaming scripts run unchanged.`,
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags: all, operands: inputs } = parseFlags<{ map?: string; reduce?: string; combine?: string; reducers?: number }>(argv, SYNTAX);
+  const { flags: all, operands: inputs } = parseFlags<{
+    map?: string;
+    reduce?: string;
+    combine?: string;
+    reducers?: number;
+  }>(argv, SYNTAX);
   const { map, reduce, combine, module, reducers, ...flags } = all;
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
   checkStageChoice(all, (name) => `--${name}`);

@@ -14,7 +14,8 @@ import { print, table } from '../print.js';
 const SYNTAX: Syntax = {
   name: 'ps',
   usage: '[--json]',
-  about: "List this user's running managers, each with its workers. A worker's figures include its descendants.",
+  about:
+    "List this user's running managers, each with its workers. A worker's figures include its descendants.",
   own: [flag('--json', 'one JSON object for each manager')],
   groups: [],
   examples: `Examples:
@@ -37,10 +38,18 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { default: psList } = createRequire(import.meta.url)('ps-list') as typeof import('ps-list');
   const all = (await psList()).filter(({ uid }) => uid === process.getuid?.());
   const childrenOf = (pid: number): ProcessDescriptor[] => all.filter(({ ppid }) => ppid === pid);
-  const family = (one: ProcessDescriptor): ProcessDescriptor[] => [one, ...childrenOf(one.pid).flatMap(family)];
-  const isGuard = ({ cmd }: ProcessDescriptor): boolean => cmd?.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `) === true;
+  const family = (one: ProcessDescriptor): ProcessDescriptor[] => [
+    one,
+    ...childrenOf(one.pid).flatMap(family),
+  ];
+  const isGuard = ({ cmd }: ProcessDescriptor): boolean =>
+    cmd?.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `) === true;
   const managers = all
-    .filter((one) => !isGuard(one) && childrenOf(one.pid).some((child) => isGuard(child) && child.cmd!.includes(`/gangsaw-${one.pid}_`)))
+    .filter(
+      (one) =>
+        !isGuard(one) &&
+        childrenOf(one.pid).some((child) => isGuard(child) && child.cmd!.includes(`/gangsaw-${one.pid}_`)),
+    )
     .map((manager) => ({
       ...usageOf([manager]),
       workers: childrenOf(manager.pid)
@@ -77,7 +86,8 @@ export async function main(argv: readonly string[]): Promise<number> {
 
 function usageOf(processes: readonly ProcessDescriptor[]): Usage {
   const { pid, cmd, name } = processes[0]!;
-  const sum = (figure: (one: ProcessDescriptor) => number): number => processes.reduce((total, one) => total + figure(one), 0);
+  const sum = (figure: (one: ProcessDescriptor) => number): number =>
+    processes.reduce((total, one) => total + figure(one), 0);
   return {
     pid,
     cpu: sum(({ cpu }) => cpu ?? 0),

@@ -10,8 +10,12 @@ import { print, table } from '../print.js';
 const SYNTAX: Syntax = {
   name: 'report',
   usage: 'EVENTS... [-o report.html] [--json]',
-  about: 'Show what a run did, from the log that --events wrote. Several logs are compared side by side. - is stdin.',
-  own: [flag('-o, --output <file>', 'also write a page with charts, as one HTML file'), flag('--json', 'one JSON object for each log')],
+  about:
+    'Show what a run did, from the log that --events wrote. Several logs are compared side by side. - is stdin.',
+  own: [
+    flag('-o, --output <file>', 'also write a page with charts, as one HTML file'),
+    flag('--json', 'one JSON object for each log'),
+  ],
   groups: [],
   examples: `Examples:
   gangsaw big.log --events run.jsonl -- grep ERROR > errors.log
@@ -25,7 +29,8 @@ export async function main(argv: readonly string[]): Promise<number> {
     flags: { output, json },
     operands: logs,
   } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
-  if (logs.length === 0) throw usageError('report needs an event log, as --events writes; see gangsaw report --help');
+  if (logs.length === 0)
+    throw usageError('report needs an event log, as --events writes; see gangsaw report --help');
   if (logs.indexOf('-') !== logs.lastIndexOf('-')) throw usageError('stdin can be read only once');
   if (output === '-' || output === '') throw usageError('-o needs the name of a file for the page');
   const replaced = output === undefined ? undefined : identityOf(output);

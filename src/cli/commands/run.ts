@@ -10,7 +10,17 @@ const SYNTAX: Syntax = {
   about: `Cut each FILE into ranges, run COMMAND on them side by side, and print what the serial run would.
 With no FILE, stdin carries directives: paths, worker counts or JSON. A FILE of - is data on stdin.
 With no COMMAND, count bytes, lines and words.`,
-  groups: ['command', 'workers', 'supervision', 'records', 'output', 'holding', 'order', 'reporting', 'cluster'],
+  groups: [
+    'command',
+    'workers',
+    'supervision',
+    'records',
+    'output',
+    'holding',
+    'order',
+    'reporting',
+    'cluster',
+  ],
   takesCommand: true,
   examples: `Other commands, each with its own --help:
   check      see whether a command gives the same output split as whole
@@ -38,7 +48,9 @@ export async function main(argv: readonly string[]): Promise<number> {
     throw usageError('--resume needs -o FILE, which is where the journal is kept');
   const stray = isCount(flags) ? files.find((file) => !existsSync(file) && isProgram(file)) : undefined;
   if (stray !== undefined)
-    throw usageError(`there is no file ${stray}; to run it as the command, put -- in front: gangsaw FILE -- ${stray} ...`);
+    throw usageError(
+      `there is no file ${stray}; to run it as the command, put -- in front: gangsaw FILE -- ${stray} ...`,
+    );
   // The events tell all that the count's summaries would, and a directive can name an output of its own.
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   return inSession(flags, { output: flags.output ?? stdout, inputs: files }, async (session) => {
@@ -56,5 +68,8 @@ export async function main(argv: readonly string[]): Promise<number> {
 }
 
 function isProgram(name: string): boolean {
-  return /^[\w-]{2,}$/.test(name) && (process.env.PATH ?? '').split(delimiter).some((directory) => existsSync(join(directory, name)));
+  return (
+    /^[\w-]{2,}$/.test(name) &&
+    (process.env.PATH ?? '').split(delimiter).some((directory) => existsSync(join(directory, name)))
+  );
 }

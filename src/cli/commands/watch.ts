@@ -24,10 +24,13 @@ export async function main(argv: readonly string[]): Promise<number> {
   return inSession(flags, { output: undefined, inputs: [] }, async ({ manager, screen }) => {
     manager.engine.context.guard.start();
     manager.on('event', (event) => {
-      if (event.event === 'job-ended' && event.status === 'done') screen.notice({ level: 'info', text: `${event.path}: done` });
+      if (event.event === 'job-ended' && event.status === 'done')
+        screen.notice({ level: 'info', text: `${event.path}: done` });
     });
     // Our own stdout or stderr may have been sent to a file in there.
-    const ownFiles = [flags.events, flags.rejects, '/dev/stdout', '/dev/stderr'].filter((path) => path !== undefined);
+    const ownFiles = [flags.events, flags.rejects, '/dev/stdout', '/dev/stderr'].filter(
+      (path) => path !== undefined,
+    );
     await watchDirectory(manager, { directory, outputDirectory, job: flags, ownFiles });
   });
 }

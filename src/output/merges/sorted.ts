@@ -19,10 +19,13 @@ export class SortedMerge implements Merge {
     this.#directory = context.guard.tempDirectory();
     this.#names = new Spool(context.store);
     // Added last, a lone `-` for stdin would be one file too many.
-    this.#command = new CommandMerge([...sortArgv.filter((word, index) => !isStdin(word, sortArgv[index - 1])), '-m', '--files0-from=-'], {
-      ...context,
-      env: { TMPDIR: this.#directory },
-    });
+    this.#command = new CommandMerge(
+      [...sortArgv.filter((word, index) => !isStdin(word, sortArgv[index - 1])), '-m', '--files0-from=-'],
+      {
+        ...context,
+        env: { TMPDIR: this.#directory },
+      },
+    );
   }
 
   async add(output: Spool, from: number): Promise<void> {

@@ -26,7 +26,8 @@ export class SumMerge implements Merge {
   }
 
   add(output: Spool, from: number, isFirstWork: boolean): void {
-    if (output.size > OUTPUT_BYTES_MAX) throw new GangsawError('cannot sum an output of over 16 MiB; give --merge a command instead');
+    if (output.size > OUTPUT_BYTES_MAX)
+      throw new GangsawError('cannot sum an output of over 16 MiB; give --merge a command instead');
     const parts = output.read(from).toString('latin1').split(NUMBER);
     // awk prints an empty line for a sum of nothing.
     if (parts.length === 1 && parts[0]!.trim() === '') {
@@ -38,7 +39,8 @@ export class SumMerge implements Merge {
   }
 
   finish(into: Spool): void {
-    const startsLine = (index: number): boolean => (index === 1 && this.#pattern![0] === '') || this.#pattern![index - 1]!.endsWith('\n');
+    const startsLine = (index: number): boolean =>
+      (index === 1 && this.#pattern![0] === '') || this.#pattern![index - 1]!.endsWith('\n');
     const text = (this.#pattern ?? []).map((part, index) =>
       index % 2 === 0 ? part : padLike(part, format(this.#sums[index >> 1]!), startsLine(index)),
     );
@@ -48,7 +50,11 @@ export class SumMerge implements Merge {
   #addParts(parts: string[], sign: bigint): void {
     if (this.#sums.length === 0) this.#pattern = parts;
     const pattern = this.#pattern!;
-    if (parts.length === 1 || parts.length !== pattern.length || parts.some((part, index) => index % 2 === 0 && part !== pattern[index])) {
+    if (
+      parts.length === 1 ||
+      parts.length !== pattern.length ||
+      parts.some((part, index) => index % 2 === 0 && part !== pattern[index])
+    ) {
       const shown = [pattern, parts].map((one) => excerpt(Buffer.from(one.join(''), 'latin1').toString()));
       throw new GangsawError(
         `cannot sum ${parts.length === 1 ? `${shown[1]}: it holds no number` : `${shown.join(' and ')}: they differ in more than their numbers`}`,
