@@ -3,6 +3,8 @@ export interface Arguments {
   /** Each option given, as `-x` or `--long`, with its values. */
   readonly options: ReadonlyMap<string, readonly string[]>;
   readonly operands: readonly string[];
+  /** Where the operands, and a `--` that ends the options, stand among the words. */
+  readonly nonOptionIndexes: readonly number[];
   /** The first option that was not among the known ones. Nothing after it has been read. */
   readonly unknown?: string;
 }
@@ -21,25 +23,46 @@ export function parseArguments(
   );
   const options = new Map<string, string[]>();
   const operands: string[] = [];
-  const rest = [...words];
-  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    if (word === '--') operands.push(...rest.splice(0));
-    else if (!word.startsWith('-') || word === '-')
-      operands.push(word, ...(stopsAtOperand ? rest.splice(0) : []));
-    else {
-      const long = word.startsWith('--');
-      const name = long ? word.split('=')[0]! : word.slice(0, 2);
-      const attached = word.slice(name.length + (long ? 1 : 0));
-      const count = valueCounts.get(name);
-      if (count === undefined) return { options, operands, unknown: name };
-      const values = options.get(name) ?? [];
-      options.set(name, values);
-      if (word.length > name.length && (long || count > 0)) values.push(attached);
-      else if (word.length > name.length) rest.unshift(`-${attached}`);
-      else values.push(...rest.splice(0, count));
+  const nonOptionIndexes: number[] = [];
+  let optionsEnded = false;
+  for (let index = 0; index < words.length; index++) {
+    const word = words[index]!;
+    if (optionsEnded || !word.startsWith('-') || word === '-' || word === '--') {
+      const isMarker: boolean = word === '--' && !optionsEnded;
+      if (!isMarker) operands.push(word);
+      nonOptionIndexes.push(index);
+      optionsEnded ||= isMarker || stopsAtOperand;
+      continue;
+    }
+    for (const { name, attached } of optionsIn(word, valueCounts)) {
+      const valueCount = valueCounts.get(name);
+      if (valueCount === undefined) return { options, operands, nonOptionIndexes, unknown: name };
+      const values = attached === undefined ? words.slice(index + 1, index + 1 + valueCount) : [attached];
+      if (attached === undefined) index += valueCount;
+      if (!options.has(name)) options.set(name, []);
+      options.get(name)?.push(...values);
     }
   }
-  return { options, operands };
+  return { options, operands, nonOptionIndexes };
+}
+
+/** The options in one word, such as `-vFfpatterns` or `--file=patterns`, with a value that is part of the word. */
+function* optionsIn(
+  word: string,
+  valueCounts: ReadonlyMap<string, number>,
+): Generator<{ name: string; attached?: string }> {
+  if (word.startsWith('--')) {
+    const equals = word.indexOf('=');
+    return yield equals < 0
+      ? { name: word }
+      : { name: word.slice(0, equals), attached: word.slice(equals + 1) };
+  }
+  for (let index = 1; index < word.length; index++) {
+    const name = `-${word[index]}`;
+    if (valueCounts.get(name) && index + 1 < word.length)
+      return yield { name, attached: word.slice(index + 1) };
+    yield { name };
+  }
 }
 
 export function has({ options }: Arguments, names: string): boolean {

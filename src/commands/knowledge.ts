@@ -1,4 +1,5 @@
-import { shellScriptOf, stageOf, type Stage } from './stage.js';
+import { shellScriptOf } from './shell-call.js';
+import { stageOf, stdinArgumentsOf, type Stage } from './stage.js';
 import type { Form } from './table.js';
 
 /** What the table of known commands says of a whole command line or script. */
@@ -18,7 +19,11 @@ export interface Knowledge {
 
 export async function knowCommand(argv: readonly string[]): Promise<Knowledge> {
   const script = shellScriptOf(argv);
-  if (script === undefined) return knowPipeline([stageOf(argv)], argv);
+  if (script === undefined) {
+    const stdinArguments = stdinArgumentsOf(argv);
+    const withoutStdin = argv.filter((_, index) => !stdinArguments.includes(index));
+    return knowPipeline([stageOf(argv)], withoutStdin);
+  }
   const { knowScript } = await import('./script.js');
   return knowScript(script, argv.slice(0, argv.indexOf(script)));
 }

@@ -7,9 +7,11 @@ import {
   type SyntaxNode,
 } from 'unbash';
 import { knowPipeline, type Knowledge } from './knowledge.js';
-import { shellScriptOf, stageOf, type Stage } from './stage.js';
+import { shellScriptOf } from './shell-call.js';
+import { stageOf, stdinArgumentsOf, type Stage } from './stage.js';
 import { KNOWN } from './table.js';
-import { commandsOf, expands, isFixed, pipelinesOf, wordsOf } from './syntax.js';
+import { commandsOf, expands, isFixed, pipelinesOf, wordNodesOf, wordsOf } from './syntax.js';
+import { applyEdits, replacing } from './text-edits.js';
 
 const UNKNOWN: Stage = { name: 'a command', linewise: false, isGrep: false };
 /** A pipeline that starts with one of these has nothing to do with the work's input. */
@@ -155,5 +157,8 @@ function standAlone(
     )
   )
     return undefined;
-  return [...shell, [...setUp, `${script.slice(command.pos, command.end)} "$@"`].join('\n'), 'sh'];
+  const words = wordNodesOf(command);
+  const removals = stdinArgumentsOf(wordsOf(command)).map((index) => replacing(words[index]!, ''));
+  const text = applyEdits(script.slice(0, command.end), removals).slice(command.pos);
+  return [...shell, [...setUp, `${text} "$@"`].join('\n'), 'sh'];
 }

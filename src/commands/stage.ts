@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { isStdin } from '../model/stdin.js';
 import { parseArguments } from './arguments.js';
 import { KNOWN, type Form } from './table.js';
+import { programIndexOf } from './wrappers.js';
 
 /** One command of a pipeline. With neither `form` nor `whole`, nothing is known of it. */
 export interface Stage {
@@ -16,39 +17,8 @@ export interface Stage {
   readonly isGrep: boolean;
 }
 
-/** Commands that run the rest of their arguments: the options that each takes, and its own operands. */
-const WRAPPERS = new Map<string, [string, number]>([
-  ['env', ['-i -u= -C= --ignore-environment --unset= --chdir=', 0]],
-  ['nice', ['-n= --adjustment=', 0]],
-  ['time', ['-p -v -f= -o=', 0]],
-  ['stdbuf', ['-i= -o= -e=', 0]],
-  ['timeout', ['-k= -s= --foreground --preserve-status', 1]],
-  ...['command', 'exec', 'nohup', 'busybox'].map((name): [string, [string, number]] => [name, ['', 0]]),
-]);
-
-/** The command that really runs, past `env` and its like. */
-function unwrap(argv: readonly string[]): readonly string[] {
-  const wrapper = WRAPPERS.get(basename(argv[0] ?? ''));
-  if (!wrapper) return argv;
-  const rest = parseArguments(argv.slice(1), wrapper[0], true).operands.slice(wrapper[1]);
-  const command = rest.findIndex((word) => !/^(\w+=|-$)/.test(word));
-  return command < 0 ? argv : unwrap(rest.slice(command));
-}
-
-/** The script, where the command is a shell that is given one. */
-export function shellScriptOf(argv: readonly string[]): string | undefined {
-  const [program = '', ...words] = unwrap(argv);
-  if (!['sh', 'bash', 'dash', 'ash', 'ksh', 'zsh'].includes(basename(program))) return undefined;
-  const { options, operands } = parseArguments(
-    words,
-    '-c -e -u -x -l -f -o= --norc --noprofile --posix',
-    true,
-  );
-  return options.has('-c') ? operands[0] : undefined;
-}
-
 export function stageOf(argv: readonly string[]): Stage {
-  const [program = '', ...words] = unwrap(argv);
+  const [program = '', ...words] = argv.slice(programIndexOf(argv));
   const name = basename(program);
   const known = KNOWN.get(name);
   if (!known) return { name, linewise: false, isGrep: false, whole: unknownsWhole(name, words) };
@@ -92,4 +62,12 @@ function unknownsWhole(name: string, words: readonly string[]): string | undefin
   )
     return `${name} -d`;
   return undefined;
+}
+
+/** The indexes of the arguments of a known command that only say to read stdin, such as the `-` in `sort -n -`. */
+export function stdinArgumentsOf(argv: readonly string[]): number[] {
+  const first = programIndexOf(argv) + 1;
+  const known = KNOWN.get(basename(argv[first - 1] ?? ''));
+  const { nonOptionIndexes } = parseArguments(argv.slice(first), known?.options ?? '');
+  return nonOptionIndexes.map((index) => first + index);
 }

@@ -1,6 +1,7 @@
 import {
   forEachChild,
   type Command,
+  type CommandArgument,
   type CommandNode,
   type PipelineNode,
   type Statement,
@@ -18,10 +19,14 @@ export function commandsOf(pipeline: PipelineNode): readonly CommandNode[] {
   return pipeline.type === 'Pipeline' ? pipeline.commands : [pipeline];
 }
 
+/** A command's name and arguments. */
+export function wordNodesOf(command: Command): CommandArgument[] {
+  return [...(command.name ? [command.name] : []), ...command.args];
+}
+
 /** A command's words. One that is known only when the script runs holds a NUL. */
 export function wordsOf(command: Command): string[] {
-  const words = [...(command.name ? [command.name] : []), ...command.args];
-  return words.map((word) =>
+  return wordNodesOf(command).map((word) =>
     word.type === 'Word' ? `${word.value}${expands(word) ? EXPANSION : ''}` : word.text,
   );
 }

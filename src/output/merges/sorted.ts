@@ -18,14 +18,8 @@ export class SortedMerge implements Merge {
   constructor(sortArgv: readonly string[], context: MergeContext) {
     this.#directory = context.guard.tempDirectory();
     this.#names = new Spool(context.store);
-    // Added last, a lone `-` for stdin would be one file too many.
-    this.#command = new CommandMerge(
-      [...sortArgv.filter((word, index) => !isStdin(word, sortArgv[index - 1])), '-m', '--files0-from=-'],
-      {
-        ...context,
-        env: { TMPDIR: this.#directory },
-      },
-    );
+    const argv = [...sortArgv, '-m', '--files0-from=-'];
+    this.#command = new CommandMerge(argv, { ...context, env: { TMPDIR: this.#directory } });
   }
 
   async add(output: Spool, from: number): Promise<void> {
@@ -53,8 +47,4 @@ export class SortedMerge implements Merge {
     this.#names.free();
     rmSync(this.#directory, { recursive: true, force: true });
   }
-}
-
-function isStdin(word: string, before: string | undefined): boolean {
-  return word === '/dev/stdin' || word === '--' || (word === '-' && !/^-\w*t$/.test(before ?? ''));
 }

@@ -1,0 +1,38 @@
+import { basename } from 'node:path';
+import { parseArguments } from './arguments.js';
+import { programIndexOf } from './wrappers.js';
+
+const SHELLS = ['sh', 'bash', 'dash', 'ash', 'ksh', 'zsh'];
+const SHELL_OPTIONS = '-c -e -E -u -x -l -f -o= --norc --noprofile --posix';
+
+/** A command line that gives a shell a script. */
+export interface ShellCall {
+  /** The shell's base name. */
+  readonly shell: string;
+  /** Whether the script is an argument, as after `-c`, or a file that an argument names. */
+  readonly from: 'argument' | 'file';
+  /** The index of that argument. */
+  readonly scriptIndex: number;
+  /** Whether the shell is started under `set -e`. */
+  readonly exitsOnError: boolean;
+}
+
+export function shellCallOf(argv: readonly string[]): ShellCall | undefined {
+  const programIndex = programIndexOf(argv);
+  const shell = basename(argv[programIndex] ?? '');
+  if (!SHELLS.includes(shell)) return undefined;
+  const { options, operands } = parseArguments(argv.slice(programIndex + 1), SHELL_OPTIONS, true);
+  if (operands.length === 0) return undefined;
+  return {
+    shell,
+    from: options.has('-c') ? 'argument' : 'file',
+    scriptIndex: argv.length - operands.length,
+    exitsOnError: options.has('-e') || options.get('-o')?.includes('errexit') === true,
+  };
+}
+
+/** The script, where the command is a shell that has one as an argument. */
+export function shellScriptOf(argv: readonly string[]): string | undefined {
+  const call = shellCallOf(argv);
+  return call?.from === 'argument' ? argv[call.scriptIndex] : undefined;
+}

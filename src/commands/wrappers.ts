@@ -1,0 +1,37 @@
+import { basename } from 'node:path';
+import { parseArguments } from './arguments.js';
+
+/** A command that runs the rest of its arguments as another command. */
+interface Wrapper {
+  /** In the form that `parseArguments` takes. */
+  readonly options: string;
+  /** How many operands of its own come before the wrapped command. */
+  readonly operands: number;
+}
+
+const BARE: Wrapper = { options: '', operands: 0 };
+
+const WRAPPERS = new Map<string, Wrapper>([
+  ['env', { options: '-i -u= -C= --ignore-environment --unset= --chdir=', operands: 0 }],
+  ['nice', { options: '-n= --adjustment=', operands: 0 }],
+  ['time', { options: '-p -v -f= -o=', operands: 0 }],
+  ['stdbuf', { options: '-i= -o= -e=', operands: 0 }],
+  ['timeout', { options: '-k= -s= --foreground --preserve-status', operands: 1 }],
+  ['command', BARE],
+  ['exec', BARE],
+  ['nohup', BARE],
+  ['busybox', BARE],
+]);
+
+/** The index in `argv` of the program that really runs, past `env` and its like. */
+export function programIndexOf(argv: readonly string[]): number {
+  const wrapper = WRAPPERS.get(basename(argv[0] ?? ''));
+  if (!wrapper) return 0;
+  const { operands } = parseArguments(argv.slice(1), wrapper.options, true);
+  const rest = operands.slice(wrapper.operands);
+  // env takes assignments, and a lone `-` for -i.
+  const settings = rest.findIndex((word) => !/^(\w+=|-$)/.test(word));
+  if (settings < 0) return 0;
+  const wrapped = rest.slice(settings);
+  return argv.length - wrapped.length + programIndexOf(wrapped);
+}
