@@ -27,7 +27,7 @@ format: node_modules/.package-lock.json
 
 test: build lint
 	sh test/install-tools.sh test
-	node --test --test-concurrency=2 --test-reporter=spec test/*.test.js
+	node --test --test-concurrency=2 --test-reporter=spec $$(find test -name "*.test.js" | sort)
 
 bench: build
 	sh test/install-tools.sh bench
