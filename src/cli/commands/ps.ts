@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { totalmem } from 'node:os';
 import type { ProcessDescriptor } from 'ps-list';
-import { usageError } from '../../model/errors.js';
+import { GangsawError, codeOf, explain, usageError } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import { withoutPasswords } from '../../model/text.js';
 import { formatSize } from '../../model/units.js';
@@ -23,84 +23,110 @@ const SYNTAX: Syntax = {
   gangsaw ps --json | jq '.workers | length'`,
 };
 
+const HEADINGS = ['PID', 'ROLE', 'WORKERS', 'CPU', 'MEMORY', 'COMMAND'];
+const NUMERIC_COLUMNS = [0, 2, 3, 4];
+
 interface Usage {
   pid: number;
-  /** Percent of one core, over its life so far. */
+  /** Percent of one core, over the process's life so far. */
   cpu: number;
   memoryBytes: number;
   command: string;
 }
 
+interface ManagerUsage extends Usage {
+  workers: Usage[];
+}
+
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
   if (operands.length > 0) throw usageError('ps takes no arguments');
-  // The bundle turns an import into a `require`, and loses a module's default export on the way.
-  const { default: psList } = createRequire(import.meta.url)('ps-list') as typeof import('ps-list');
-  const all = (await psList()).filter(({ uid }) => uid === process.getuid?.());
-  const childrenOf = (pid: number): ProcessDescriptor[] => all.filter(({ ppid }) => ppid === pid);
-  const family = (one: ProcessDescriptor): ProcessDescriptor[] => [
-    one,
-    ...childrenOf(one.pid).flatMap(family),
-  ];
-  const isGuard = ({ cmd }: ProcessDescriptor): boolean =>
-    cmd?.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `) === true;
-  const managers = all
-    .filter(
-      (one) =>
-        !isGuard(one) &&
-        childrenOf(one.pid).some((child) => isGuard(child) && child.cmd!.includes(`/gangsaw-${one.pid}_`)),
-    )
-    .map((manager) => ({
-      ...usageOf([manager]),
-      workers: childrenOf(manager.pid)
-        .filter((child) => !isGuard(child) && !child.cmd?.endsWith('<defunct>'))
-        .map((worker) => usageOf(family(worker))),
-    }));
+  const managers = managersAmong(await listOwnProcesses());
   if (flags.json) print(managers.map((manager) => `${JSON.stringify(manager)}\n`).join(''));
   else if (managers.length === 0) print('No gangsaw is running.\n');
-  else {
-    const row = ({ pid, cpu, memoryBytes, command }: Usage, role: string, workers: string): string[] => [
-      String(pid),
-      role,
-      workers,
-      `${cpu.toFixed(0)}%`,
-      formatSize(memoryBytes),
-      command,
-    ];
-    const rows = managers.flatMap((manager) => [
-      row(manager, 'manager', String(manager.workers.length)),
-      ...manager.workers.map((worker) => row(worker, ' worker', '')),
-    ]);
-    const text = table([['PID', 'ROLE', 'WORKERS', 'CPU', 'MEMORY', 'COMMAND'], ...rows], [0, 2, 3, 4]);
-    print(
-      isTerminal(1)
-        ? text
-            .split('\n')
-            .map((line) => line.slice(0, columnsOf(1)))
-            .join('\n')
-        : text,
-    );
-  }
+  else print(clipToTerminal(tableOf(managers)));
   return 0;
 }
 
-function usageOf(processes: readonly ProcessDescriptor[]): Usage {
-  const { pid, cmd, name } = processes[0]!;
-  const sum = (figure: (one: ProcessDescriptor) => number): number =>
-    processes.reduce((total, one) => total + figure(one), 0);
+async function listOwnProcesses(): Promise<ProcessDescriptor[]> {
+  // The bundle turns an import into a `require`, and loses a module's default export on the way.
+  const { default: psList } = createRequire(import.meta.url)('ps-list') as typeof import('ps-list');
+  try {
+    const processes = await psList();
+    return processes.filter(({ uid }) => uid === process.getuid?.());
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw explain("the system's ps failed", error);
+    throw new GangsawError("the system's ps is not installed; on Debian it is in the package procps");
+  }
+}
+
+/** A manager is known by its guard: a child whose arguments hold the manager's pid. */
+function managersAmong(processes: readonly ProcessDescriptor[]): ManagerUsage[] {
+  const childrenByPid = new Map<number, ProcessDescriptor[]>(processes.map(({ pid }) => [pid, []]));
+  for (const child of processes) childrenByPid.get(child.ppid)?.push(child);
+  const childrenOf = ({ pid }: ProcessDescriptor): ProcessDescriptor[] => childrenByPid.get(pid) ?? [];
+  const descendantsOf = (parent: ProcessDescriptor): ProcessDescriptor[] =>
+    childrenOf(parent).flatMap((child) => [child, ...descendantsOf(child)]);
+  const hasOwnGuard = (parent: ProcessDescriptor): boolean =>
+    childrenOf(parent).some((child) => isGuard(child) && child.cmd?.includes(`/gangsaw-${parent.pid}_`));
+
+  const managers = processes.filter((candidate) => !isGuard(candidate) && hasOwnGuard(candidate));
+  return managers.map((manager) => {
+    const workers = childrenOf(manager).filter((child) => !isGuard(child) && !isZombie(child));
+    return {
+      ...usageOf(manager, []),
+      workers: workers.map((worker) => usageOf(worker, descendantsOf(worker))),
+    };
+  });
+}
+
+function isGuard({ cmd = '' }: ProcessDescriptor): boolean {
+  return cmd.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `);
+}
+
+function isZombie({ cmd = '' }: ProcessDescriptor): boolean {
+  return cmd.endsWith('<defunct>');
+}
+
+function usageOf(root: ProcessDescriptor, descendants: readonly ProcessDescriptor[]): Usage {
+  const tree = [root, ...descendants];
   return {
-    pid,
-    cpu: sum(({ cpu }) => cpu ?? 0),
-    memoryBytes: sum(residentBytes),
-    command: withoutPasswords(cmd ?? name).replace(/^\S*node \S*gangsaw(\.cjs)?\b/, 'gangsaw'),
+    pid: root.pid,
+    cpu: tree.reduce((total, { cpu = 0 }) => total + cpu, 0),
+    memoryBytes: tree.reduce((total, member) => total + residentBytes(member), 0),
+    command: withoutPasswords(root.cmd ?? root.name).replace(/^\S*node \S*gangsaw(\.cjs)?\b/, 'gangsaw'),
   };
 }
 
 /** ps gives tenths of a percent of all memory, which on a large machine makes every worker 0. */
 function residentBytes({ pid, memory = 0 }: ProcessDescriptor): number {
   try {
-    return Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))?.[1] ?? 0) * KiB;
+    const status = readFileSync(`/proc/${pid}/status`, 'latin1');
+    return Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0) * KiB;
   } catch {
     return Math.round((memory / 100) * totalmem());
   }
+}
+
+function tableOf(managers: readonly ManagerUsage[]): string {
+  const rowOf = ({ pid, cpu, memoryBytes, command }: Usage, role: string, workers: string): string[] => [
+    String(pid),
+    role,
+    workers,
+    `${cpu.toFixed(0)}%`,
+    formatSize(memoryBytes),
+    command,
+  ];
+  const rows = managers.flatMap((manager) => [
+    rowOf(manager, 'manager', String(manager.workers.length)),
+    ...manager.workers.map((worker) => rowOf(worker, ' worker', '')),
+  ]);
+  return table([HEADINGS, ...rows], NUMERIC_COLUMNS);
+}
+
+function clipToTerminal(text: string): string {
+  if (!isTerminal(1)) return text;
+  const columns = columnsOf(1);
+  const lines = text.split('\n').map((line) => line.slice(0, columns));
+  return lines.join('\n');
 }
