@@ -2,6 +2,7 @@
 // Under another build of Node than the one that made it, V8 refuses that form and compiles the text.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
+import { disableInspectorSignal } from '../posix/inspector.js';
 
 type Bundle = (
   require: (id: string) => unknown,
@@ -11,7 +12,8 @@ type Bundle = (
 ) => void;
 
 function load(name: string): unknown {
-  const [bundle, cache] = [`${__dirname}/${name}.cjs`, `${__dirname}/${name}.cache`];
+  const bundle = `${__dirname}/${name}.cjs`;
+  const cache = `${__dirname}/${name}.cache`;
   const script = new Script(readFileSync(bundle, 'latin1'), {
     filename: bundle,
     cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
@@ -36,4 +38,5 @@ function requireOrLoad(id: string): unknown {
   return libraries;
 }
 
+disableInspectorSignal();
 load('cli');

@@ -3,7 +3,7 @@ import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
 import { builtFile } from '../workers/launcher.js';
 import { main as run } from './commands/run.js';
 import { print, printError, stderr, writeStderr } from './print.js';
-import { Interrupted, dieBy, stopForwarding } from './signals.js';
+import { Interrupted, dieBy, honourNohup, stopForwarding } from './signals.js';
 
 type Main = (argv: readonly string[]) => Promise<number>;
 
@@ -44,6 +44,7 @@ function statusAfter(error: unknown): number {
   return known ? error.status : STATUS.gangsaw;
 }
 
+honourNohup();
 // Whatever ends the process before the run has settled must never look like success, or like "no result".
 process.exitCode = STATUS.gangsaw;
 process.on('uncaughtException', (error) => process.exit(statusAfter(error)));

@@ -1,7 +1,8 @@
 import { constants } from 'node:os';
 import { Guard } from '../posix/guard.js';
+import { ignoreSighup, wasSighupIgnored } from '../posix/nohup.js';
 
-const ENDING = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+const terminatingSignals = new Set<NodeJS.Signals>(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']);
 
 /** Thrown through the program so that it can clean up, and then die by the signal. */
 export class Interrupted extends Error {
@@ -13,12 +14,25 @@ export class Interrupted extends Error {
   }
 }
 
-/** Workers are in groups of their own, so the terminal's signals reach them only through us. */
-export function forwardSignals(onEnding: (reason: Interrupted) => void): void {
-  for (const signal of ENDING) {
+/** Under `nohup`, has this process and its workers ignore SIGHUP. Call before `forwardSignals`. */
+export function honourNohup(): void {
+  if (!wasSighupIgnored()) {
+    delete process.env.GANGSAW_NOHUP;
+    return;
+  }
+  ignoreSighup();
+  terminatingSignals.delete('SIGHUP');
+  // For the shipped workers, which are Node programs too.
+  process.env.GANGSAW_NOHUP = '1';
+}
+
+/** Workers are in process groups of their own, so the terminal's signals reach them only through this process. */
+export function forwardSignals(onInterrupted: (reason: Interrupted) => void): void {
+  for (const signal of terminatingSignals) {
     process.on(signal, () => {
+      // SIGQUIT would have every worker dump core.
       Guard.askSignal = constants.signals[signal === 'SIGQUIT' ? 'SIGTERM' : signal];
-      onEnding(new Interrupted(signal));
+      onInterrupted(new Interrupted(signal));
     });
   }
   process.on('SIGTSTP', () => {
@@ -29,12 +43,13 @@ export function forwardSignals(onEnding: (reason: Interrupted) => void): void {
 }
 
 export function stopForwarding(): void {
-  for (const signal of ENDING) process.removeAllListeners(signal);
+  for (const signal of terminatingSignals) process.removeAllListeners(signal);
 }
 
-/** So that a shell sees the signal, and stops a loop or a script as it would for any program. */
+/** Ends this process by the signal, so that a shell stops its loop or script as it would for any program. */
 export function dieBy(signal: NodeJS.Signals): void {
-  // Node ignores SIGPIPE. Removing a listener is what puts a signal's default back.
-  process.on(signal, () => {}).removeAllListeners(signal);
+  // Node ignores SIGPIPE. Removing a listener is what puts a signal's default action back.
+  process.on(signal, () => {});
+  process.removeAllListeners(signal);
   process.kill(process.pid, signal);
 }

@@ -36,6 +36,9 @@ export const libc = {
   waitpid: bind('int waitpid(int pid, void *status, int options)'),
   getdtablesize: bind('int getdtablesize()'),
   sigemptyset: bind('int sigemptyset(void *set)'),
+  sigdelset: bind('int sigdelset(void *set, int signal)'),
+  sigaction: bind('int sigaction(int signal, void *action, void *old)'),
+  signal: bind('intptr_t signal(int signal, intptr_t handler)'),
   sigfillset: bind('int sigfillset(void *set)'),
   spawnp: bind(
     'int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, const char **argv, const char **envp)',

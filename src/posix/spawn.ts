@@ -1,4 +1,5 @@
 import { readFileSync, readdirSync } from 'node:fs';
+import { constants } from 'node:os';
 import { ERRNO, IS_LINUX, libc, systemError } from './libc.js';
 
 const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
@@ -43,7 +44,7 @@ export function livingMemberOf(leader: number): string | undefined {
   return undefined;
 }
 
-/** Node ignores SIGPIPE and SIGXFSZ, and a child would inherit that. */
+/** Node ignores SIGPIPE and SIGXFSZ, and a child must not inherit that. It does inherit `nohup`'s SIGHUP. */
 function newAttributes(): Buffer {
   const made = Buffer.alloc(OPAQUE_BYTES);
   const signals = Buffer.alloc(OPAQUE_BYTES);
@@ -51,6 +52,7 @@ function newAttributes(): Buffer {
   libc.sigemptyset(signals);
   libc.attributesMask(made, signals);
   libc.sigfillset(signals);
+  libc.sigdelset(signals, constants.signals.SIGHUP);
   libc.attributesDefault(made, signals);
   libc.attributesFlags(made, SETPGROUP_SETSIGDEF_SETSIGMASK);
   return made;

@@ -1,4 +1,5 @@
 import { writeSync } from 'node:fs';
+import './signals.js';
 
 export function send(data: string | Buffer, fd: number = 1): void {
   const bytes = typeof data === 'string' ? Buffer.from(data) : data;

@@ -1,0 +1,36 @@
+import { constants } from 'node:os';
+import { IS_LINUX, libc } from './libc.js';
+
+const { SIGHUP, SIGPIPE } = constants.signals;
+const SIG_IGN = 1;
+const SA_RESTORER = 0x04000000;
+/** Linux's 64-bit `struct sigaction` has a handler and a mask of 1,024 signals in front of its flags. */
+const FLAGS_OFFSET = 8 + 128;
+const SIGACTION_BYTES = 256;
+
+/**
+ * Whether this process was started with SIGHUP ignored, as by `nohup`. Ask before any SIGHUP listener is added.
+ *
+ * Node puts an ignored signal back to its default before it runs any script, and leaves the others untouched
+ * (`ResetSignalHandlers` in its node.cc). exec clears every signal's flags, and on x86-64 libc adds SA_RESTORER to
+ * each action that it sets. So that flag on SIGHUP shows that Node found it ignored.
+ */
+export function wasSighupIgnored(): boolean {
+  if (hasRestorerFlag(SIGHUP)) return true;
+  // bash, zsh and ksh put the program that they ran in `_`. Node always sets SIGPIPE's action, so where that has
+  // no flag, this libc adds none, and the shell's word is all there is.
+  const ranNohup = /(^|\/)g?nohup$/.test(process.env._ ?? '');
+  return ranNohup && !hasRestorerFlag(SIGPIPE);
+}
+
+/** Unlike a listener that does nothing, this is inherited by children. */
+export function ignoreSighup(): void {
+  libc.signal(SIGHUP, SIG_IGN);
+}
+
+function hasRestorerFlag(signal: number): boolean {
+  if (!IS_LINUX || !process.arch.endsWith('64')) return false;
+  const action = new DataView(new ArrayBuffer(SIGACTION_BYTES));
+  libc.sigaction(signal, null, action.buffer);
+  return (action.getInt32(FLAGS_OFFSET, true) & SA_RESTORER) !== 0;
+}
