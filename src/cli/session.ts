@@ -1,6 +1,7 @@
 import type { Manager } from '../manager/manager.js';
 import { withManager } from '../manager/with-manager.js';
 import { usageError } from '../model/errors.js';
+import type { GangsawEvent } from '../model/events.js';
 import { printable } from '../model/text.js';
 import { isSameFile } from '../output/paths.js';
 import { isTerminal } from '../posix/terminal.js';
@@ -21,12 +22,14 @@ export interface SessionOptions {
   readonly inputs: readonly string[];
   /** The command reports on its jobs itself. */
   readonly hushed?: boolean;
+  /** Changes each event on its way to --events. */
+  readonly restateEvent?: (event: GangsawEvent) => GangsawEvent;
 }
 
 /** Runs `body` with a manager that is wired to the terminal, the signals and --events. Gives the exit status. */
 export async function inSession(
   flags: Flags,
-  { output, inputs, hushed }: SessionOptions,
+  { output, inputs, hushed, restateEvent = (event): GangsawEvent => event }: SessionOptions,
   body: (session: Session) => Promise<number | void>,
 ): Promise<number> {
   const { events } = flags;
@@ -52,7 +55,7 @@ export async function inSession(
       }
       if (events !== undefined) {
         log = new EventLog(events, (error) => manager.engine.stop(error));
-        manager.on('event', (event) => log!.add(event));
+        manager.on('event', (event) => log!.add(restateEvent(event)));
       }
       const own = await body({ manager, screen });
       await manager.close();

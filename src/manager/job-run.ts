@@ -227,8 +227,10 @@ export class JobRun implements Job {
 
   /** Gives when that was. */
   #begin(): number {
-    if (this.#startedMs === undefined)
-      this.#context.emit({ event: 'job-started', id: this.id, path: this.path });
+    if (this.#startedMs === undefined) {
+      const origin = this.task.made ? { generated: true as const } : {};
+      this.#context.emit({ event: 'job-started', id: this.id, path: this.path, ...origin });
+    }
     return (this.#startedMs ??= steadyMs());
   }
 

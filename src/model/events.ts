@@ -36,10 +36,13 @@ export interface WorkFields {
   /** Null where no process runs the work, as for a flow's sleep. */
   pid: number | null;
   agent?: string;
+  /** The line of the input that the work is, where each work is one line, as in `ocr`. */
+  line?: number;
 }
 
 export type EventBody =
-  | { event: 'job-started'; id: JobId; path: string }
+  /** `generated` marks an input that gangsaw made itself, such as a map/reduce's partition. */
+  | { event: 'job-started'; id: JobId; path: string; generated?: true }
   | ({ event: 'job-ended'; id: JobId } & Summary)
   | ({ event: 'work-started' | 'work-done' } & WorkFields)
   | ({ event: 'work-failed'; cause: string; next: Next } & WorkFields)
