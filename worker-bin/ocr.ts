@@ -1,10 +1,15 @@
+// The persistent worker of `gangsaw ocr`. Its arguments are tesseract's language, and a time-out in milliseconds.
 import { readFile } from 'node:fs/promises';
 import { STATUS, codeOf, reasonOf } from '../src/model/errors.js';
-import { LINES } from '../src/model/format.js';
 import { formatDuration } from '../src/model/units.js';
-import { IMAGE_BYTES_MAX, TOO_LARGE, withoutLogin, type Image } from '../src/protocol/images.js';
+import {
+  IMAGE_BYTES_MAX,
+  TOO_LARGE,
+  withoutLogin,
+  type ImageRequest,
+  type ImageResult,
+} from '../src/protocol/images.js';
 import { fenceStdio } from './host/load.js';
-import { recordsOf } from './host/records.js';
 import { serve } from './host/serve.js';
 import { send } from './host/stdio.js';
 
@@ -12,104 +17,133 @@ type Execa = typeof import('execa').execa;
 
 const [language = 'eng', timeout] = process.argv.slice(2);
 const timeoutMs = Math.ceil(Number(timeout));
-/** PNG, JPEG, GIF, TIFF, WebP, JPEG 2000, BMP, PNM. tesseract takes anything else for a list of files to open. */
-const IMAGE_START =
-  /^(\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF.{4}WEBP|\0\0\0\x0cjP {2}|BM.{4}\0{4}.{4}[\x0c(8l|]\0\0\0|P[1-6]\s+[#\d])/s;
 
-/** The image itself is at fault, so trying again would not help. */
-class Unreadable extends Error {}
+const SIGNATURE_BYTES = 32;
+/** Only these reach tesseract, which takes any other input for a list of files to open. */
+const FORMATS = [
+  { name: 'PNG', signature: /^\x89PNG\r\n/, browsersShow: true },
+  { name: 'JPEG', signature: /^\xff\xd8\xff/, browsersShow: true },
+  { name: 'GIF', signature: /^GIF8[79]a/, browsersShow: true },
+  { name: 'WebP', signature: /^RIFF.{4}WEBP/s, browsersShow: true },
+  { name: 'BMP', signature: /^BM.{4}\0{4}.{4}[\x0c(8l|]\0\0\0/s, browsersShow: true },
+  { name: 'TIFF', signature: /^(II\*\0|MM\0\*)/, browsersShow: false },
+  { name: 'JPEG 2000', signature: /^\0\0\0\x0cjP {2}/, browsersShow: false },
+  { name: 'PNM', signature: /^P[1-6]\s+[#\d]/, browsersShow: false },
+];
+
+/** The image itself is at fault, so a retry would not help. */
+class UnreadableImageError extends Error {}
+
+/** fetch refuses a URL that holds a password, so the login goes in a header. */
+function loginHeaders(url: string): Record<string, string> {
+  const { username, password } = new URL(url);
+  if (username === '' && password === '') return {};
+  const login = Buffer.from(decodeURIComponent(`${username}:${password}`));
+  return { authorization: `Basic ${login.toString('base64')}` };
+}
+
+async function bodyOf(response: Response): Promise<Buffer> {
+  const isTooLarge = Number(response.headers.get('content-length')) > IMAGE_BYTES_MAX;
+  if (!response.ok || isTooLarge) {
+    await response.body?.cancel();
+    throw new UnreadableImageError(
+      response.ok ? TOO_LARGE : `HTTP ${response.status} ${response.statusText}`.trim(),
+    );
+  }
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > IMAGE_BYTES_MAX) throw new UnreadableImageError(TOO_LARGE);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
 
 async function download(url: string): Promise<Buffer> {
   const signal = AbortSignal.timeout(timeoutMs);
   try {
-    // fetch refuses a URL that holds a password.
-    const { username, password } = new URL(url);
-    const login =
-      username || password
-        ? Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')
-        : undefined;
-    const response = await fetch(withoutLogin(url), {
-      signal,
-      headers: login === undefined ? {} : { authorization: `Basic ${login}` },
-    });
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    const refusal = response.ok
-      ? Number(response.headers.get('content-length')) > IMAGE_BYTES_MAX && TOO_LARGE
-      : `HTTP ${response.status} ${response.statusText}`;
-    if (refusal) await response.body?.cancel();
-    if (refusal) throw new Unreadable(refusal.trim());
-    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-      if ((size += chunk.length) > IMAGE_BYTES_MAX) throw new Unreadable(TOO_LARGE);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    const headers = loginHeaders(url);
+    return await bodyOf(await fetch(withoutLogin(url), { signal, headers }));
   } catch (error) {
-    if (error instanceof Unreadable) throw error;
+    if (error instanceof UnreadableImageError) throw error;
+    if (signal.aborted)
+      throw new UnreadableImageError(`the download timed out after ${formatDuration(timeoutMs)}`);
     const cause = (error as Error).cause ?? error;
-    throw new Unreadable(
-      signal.aborted
-        ? `the download timed out after ${formatDuration(timeoutMs)}`
-        : `cannot fetch it: ${reasonOf(cause) || codeOf(cause)}`,
-    );
+    throw new UnreadableImageError(`cannot fetch it: ${reasonOf(cause) || codeOf(cause)}`);
   }
 }
 
-async function bytesOf({ source, path, data }: Image): Promise<Buffer> {
+async function bytesOf({ source, path, data }: ImageRequest): Promise<Buffer> {
   if (data !== undefined) return Buffer.from(data, 'base64');
-  return path === undefined
-    ? download(source)
-    : readFile(path).catch((error: unknown) => Promise.reject(new Unreadable(reasonOf(error))));
+  if (path === undefined) return download(source);
+  try {
+    return await readFile(path);
+  } catch (error) {
+    throw new UnreadableImageError(reasonOf(error));
+  }
 }
 
-async function textOf(execa: Execa, image: Image): Promise<string> {
-  const input = await bytesOf(image);
-  if (!IMAGE_START.test(input.toString('latin1', 0, 32))) throw new Unreadable('it is not an image');
-  const { stdout, stderr, failed, timedOut, signal } = await execa(
-    'tesseract',
-    ['stdin', 'stdout', '-l', language],
-    {
-      input,
-      reject: false,
-      timeout: timeoutMs,
-      killSignal: 'SIGKILL',
-    },
-  );
-  if (timedOut) throw new Unreadable(`tesseract timed out after ${formatDuration(timeoutMs)}`);
-  // Someone or something killed it, which says nothing about the image.
+async function recognise(execa: Execa, image: Buffer): Promise<string> {
+  const args = ['stdin', 'stdout', '-l', language];
+  const { stdout, stderr, failed, timedOut, signal } = await execa('tesseract', args, {
+    input: image,
+    reject: false,
+    timeout: timeoutMs,
+    killSignal: 'SIGKILL',
+  });
+  if (timedOut) throw new UnreadableImageError(`tesseract timed out after ${formatDuration(timeoutMs)}`);
+  // A kill from outside says nothing about the image, so the work fails and is retried.
   if (signal === 'SIGKILL' || signal === 'SIGTERM') throw new Error(`tesseract was killed by ${signal}`);
-  if (failed) throw new Unreadable(`tesseract could not read it: ${signal ?? stderr.split('\n')[0]}`);
+  if (failed)
+    throw new UnreadableImageError(`tesseract could not read it: ${signal ?? stderr.split('\n')[0]}`);
   return stdout.trim();
+}
+
+async function resultOf(execa: Execa, request: ImageRequest): Promise<ImageResult> {
+  const source = withoutLogin(request.source);
+  const { path } = request;
+  if (request.error !== undefined) return { source, path, error: request.error };
+  try {
+    const image = await bytesOf(request);
+    const start = image.toString('latin1', 0, SIGNATURE_BYTES);
+    const format = FORMATS.find(({ signature }) => signature.test(start));
+    if (!format) throw new UnreadableImageError('it is not an image');
+    const result = { source, path, text: await recognise(execa, image) };
+    if (!format.browsersShow) return { ...result, whyNotShown: `Most browsers do not show ${format.name}.` };
+    if (source !== request.source) return { ...result, whyNotShown: 'It needs a login.' };
+    return result;
+  } catch (error) {
+    if (error instanceof UnreadableImageError) return { source, path, error: error.message };
+    throw error;
+  }
+}
+
+/** Why tesseract can read no image at all here, if it cannot. */
+async function installationProblem(execa: Execa): Promise<string | undefined> {
+  const { stdout, failed } = await execa('tesseract', ['--list-langs'], { reject: false, stdin: 'ignore' });
+  if (failed) return 'tesseract is not installed; on Debian it is the package tesseract-ocr';
+  const installed = stdout.split('\n');
+  const missing = language.split('+').find((name) => !installed.includes(name));
+  return missing === undefined ? undefined : `tesseract has no language ${missing}`;
+}
+
+function requestsIn(chunks: Iterable<Buffer>): ImageRequest[] {
+  // Each chunk is overwritten by the next, so it is copied.
+  const text = Buffer.concat(Array.from(chunks, (chunk) => Buffer.from(chunk))).toString();
+  const lines = text.split('\n').filter(Boolean);
+  return lines.map((line) => JSON.parse(line) as ImageRequest);
 }
 
 async function main(): Promise<void> {
   const { execa } = await import('execa');
-  const { stdout, failed } = await execa('tesseract', ['--list-langs'], { reject: false, stdin: 'ignore' });
-  const missing = language.split('+').find((name) => failed || !stdout.split('\n').includes(name));
-  if (missing !== undefined) {
-    send(
-      `gangsaw: ${failed ? 'tesseract is not installed; on Debian it is the package tesseract-ocr' : `tesseract has no language ${missing}`}\n`,
-      2,
-    );
+  const problem = await installationProblem(execa);
+  if (problem !== undefined) {
+    send(`gangsaw: ${problem}\n`, 2);
     process.exit(STATUS.notFound);
   }
   await serve(async ({ chunks, write }) => {
-    for (const record of [...recordsOf(chunks, LINES, false)].flat()) {
-      const image = JSON.parse(record) as Image;
-      const result =
-        image.error !== undefined
-          ? {}
-          : await textOf(execa, image).then(
-              (text) => ({ text }),
-              (error: unknown) => {
-                if (!(error instanceof Unreadable)) throw error;
-                return { error: error.message };
-              },
-            );
-      write(
-        `${JSON.stringify({ ...image, source: withoutLogin(image.source), data: undefined, ...result })}\n`,
-      );
-    }
+    for (const request of requestsIn(chunks)) write(`${JSON.stringify(await resultOf(execa, request))}\n`);
   });
 }
 

@@ -5,32 +5,22 @@ import { StreamSource } from '../input/stream-source.js';
 import type { Engine } from '../manager/engine.js';
 import type { Recipe } from '../manager/recipe.js';
 import { Page } from './page.js';
-import { recordsOf } from './list.js';
+import type { ImageRequests } from './requests.js';
 
 const TIMEOUT_MS_DEFAULT = 30_000;
 
 export interface OcrOptions {
-  readonly list: string;
-  readonly sources: readonly string[];
   readonly output: string | undefined;
   readonly language: string | undefined;
-  /** For fetching an image, and again for reading it. An image that runs out of time is shown as such, and fails nothing. */
+  /** For fetching an image, and again for reading it. An image that runs out of time is shown as unread. */
   readonly timeoutMs: number | undefined;
   readonly retries: number | undefined;
-  readonly onCluster: boolean;
 }
 
-/** One job, with a work for each image, whose merge is the page. Gives how many images could not be read. */
-export async function runOcr(engine: Engine, options: OcrOptions): Promise<number> {
-  const {
-    list,
-    sources,
-    output,
-    language = 'eng',
-    timeoutMs = TIMEOUT_MS_DEFAULT,
-    retries,
-    onCluster,
-  } = options;
+/** Runs one job, with a work for each image and the page as its merge. Returns how many images were not read. */
+export async function runOcr(engine: Engine, requests: ImageRequests, options: OcrOptions): Promise<number> {
+  const { output, language = 'eng', timeoutMs = TIMEOUT_MS_DEFAULT, retries } = options;
+  const { list, embedsFiles } = requests;
   const { Eta } = await import('eta');
   let page: Page | undefined;
   const recipe: Recipe = {
@@ -42,27 +32,28 @@ export async function runOcr(engine: Engine, options: OcrOptions): Promise<numbe
       env: { OMP_THREAD_LIMIT: '1' },
     },
     header: 'first',
-    identity: { '--language': language, '--cluster': onCluster ? 'given' : 'not given' },
-    merge: (context) =>
-      (page = new Page(
-        new Eta(),
-        { list, images: sources.length, directory: output && dirname(resolve(output)) },
-        context,
-      )),
+    identity: { '--language': language, '--cluster': embedsFiles ? 'given' : 'not given' },
+    merge: (context) => {
+      page = new Page(new Eta(), { list, directory: output && dirname(resolve(output)) }, context);
+      return page;
+    },
   };
   const source = (): StreamSource =>
-    new StreamSource(
-      { chunks: recordsOf(sources, list, onCluster), close: () => {} },
-      engine.context.store.spill,
-    );
-  const version = createHash('sha256')
-    .update(JSON.stringify([sources, onCluster && sources.map((path) => versionAt(path))]))
-    .digest('hex');
+    new StreamSource({ chunks: requests.lines(), close: () => {} }, engine.context.store.spill);
   await engine.submit({
-    path: list,
-    made: { source, version, lines: sources.length },
+    path: list.path,
+    made: { source, version: versionOf(requests), lines: list.entries.length },
     options: { rangeSize: 1, retries },
     recipe: () => Promise.resolve(recipe),
   }).summary;
-  return page?.unread ?? 0;
+  return page?.unreadImages ?? 0;
+}
+
+/** What a resumed run must share with the journal, for the requests to lie at the same offsets. */
+function versionOf({ list, embedsFiles }: ImageRequests): string {
+  const sources = list.entries.map(({ source }) => source);
+  const fileVersions = embedsFiles && sources.map((path) => versionAt(path));
+  return createHash('sha256')
+    .update(JSON.stringify([sources, fileVersions]))
+    .digest('hex');
 }

@@ -5,7 +5,8 @@ import { inputName } from '../model/stdin.js';
 import { plural } from '../model/units.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import { Spool } from '../output/spool.js';
-import type { Image } from '../protocol/images.js';
+import type { ImageResult } from '../protocol/images.js';
+import type { ImageList } from './list.js';
 
 const HEAD = `<!doctype html>
 <html lang="en">
@@ -18,10 +19,12 @@ const HEAD = `<!doctype html>
   :root { color-scheme: light dark; }
   body { font: 16px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
   h1 { font-size: 1.4rem; }
-  section { display: grid; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); gap: .5rem 2rem; padding: 1rem 0; border-top: 1px solid #8886; }
-  h2 { grid-column: 1 / -1; margin: 0; font-size: .9rem; font-weight: normal; opacity: .75; overflow-wrap: anywhere; }
+  section { display: grid; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); gap: .5rem 2rem; }
+  section { padding: 1rem 0; border-top: 1px solid #8886; }
+  h2 { grid-column: 1 / -1; margin: 0; font-size: .9rem; font-weight: normal; opacity: .75; }
   img { max-width: 100%; max-height: 30rem; border: 1px solid #8886; }
-  pre, p { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
+  pre, p { margin: 0; white-space: pre-wrap; }
+  h2, pre, p { overflow-wrap: anywhere; }
   .error { color: light-dark(#b3261e, #ffb4ab); }
 </style>
 <h1><%= it.title %></h1>
@@ -33,7 +36,11 @@ const SECTION = `<section>
 <% if (it.error !== undefined) { %>
 <p class="error">Not read: <%= it.error %></p>
 <% } else { %>
-<div><img src="<%= it.src %>" alt="Image <%= it.number %>" loading="lazy"></div>
+<% if (it.whyNotShown === undefined) { %>
+<div><img src="<%= it.url %>" alt="Image <%= it.number %>" loading="lazy"></div>
+<% } else { %>
+<div><a href="<%= it.url %>">Open the image</a>. <%= it.whyNotShown %></div>
+<% } %>
 <% if (it.text) { %><pre><%= it.text %></pre><% } else { %><p><em>No text was found.</em></p><% } %>
 
 <% } %>
@@ -42,42 +49,37 @@ const SECTION = `<section>
 `;
 
 export interface PageOptions {
-  readonly list: string;
-  readonly images: number;
-  /** Where the page will lie, so that files can be linked from there. */
+  readonly list: ImageList;
+  /** The page's directory, from which files are linked. Unset where the page goes to stdout. */
   readonly directory: string | undefined;
 }
 
-/** Makes the page from the worker's answers, which come in list order. */
+/** Makes the page from the worker's results, which come in list order. */
 export class Page implements Merge {
-  unread = 0;
+  unreadImages = 0;
   readonly #eta: Eta;
   readonly #section: ReturnType<Eta['compile']>;
   readonly #directory: string | undefined;
   readonly #html: Spool;
-  #number = 0;
+  #images = 0;
 
-  constructor(eta: Eta, { list, images, directory }: PageOptions, { store }: MergeContext) {
+  constructor(eta: Eta, { list, directory }: PageOptions, { store }: MergeContext) {
     this.#eta = eta;
     this.#section = eta.compile(SECTION);
     this.#directory = directory;
     this.#html = new Spool(store);
-    this.#html.append(
-      Buffer.from(
-        eta.renderString(HEAD, { title: `The text of ${plural(images, 'image')} in ${inputName(list)}` }),
-      ),
-    );
+    const title = `The text of ${plural(list.entries.length, 'image')} in ${inputName(list.path)}`;
+    this.#html.append(Buffer.from(eta.renderString(HEAD, { title })));
   }
 
   add(output: Spool): void {
-    for (const line of output.read().toString().split('\n').filter(Boolean)) {
-      const image = JSON.parse(line) as Image;
-      if (image.error !== undefined) this.unread++;
-      this.#html.append(
-        Buffer.from(
-          this.#eta.render(this.#section, { ...image, number: ++this.#number, src: this.#addressOf(image) }),
-        ),
-      );
+    const lines = output.read().toString().split('\n').filter(Boolean);
+    for (const line of lines) {
+      const result = JSON.parse(line) as ImageResult;
+      this.#images++;
+      if (result.error !== undefined) this.unreadImages++;
+      const fields = { ...result, number: this.#images, url: this.#urlOf(result) };
+      this.#html.append(Buffer.from(this.#eta.render(this.#section, fields)));
     }
   }
 
@@ -90,10 +92,9 @@ export class Page implements Merge {
     this.#html.free();
   }
 
-  #addressOf({ source, path }: Image): string {
+  #urlOf({ source, path }: ImageResult): string {
     if (path === undefined) return source;
-    return this.#directory === undefined
-      ? pathToFileURL(path).href
-      : relative(this.#directory, path).split(sep).map(encodeURIComponent).join('/');
+    if (this.#directory === undefined) return pathToFileURL(path).href;
+    return relative(this.#directory, path).split(sep).map(encodeURIComponent).join('/');
   }
 }

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { usageError } from '../../model/errors.js';
 import { formatCount, parseDuration, plural } from '../../model/units.js';
-import { readList } from '../../ocr/list.js';
+import { localPathOf, readList, type ImageList } from '../../ocr/list.js';
 import { runOcr } from '../../ocr/ocr.js';
+import { ImageRequests } from '../../ocr/requests.js';
 import { isSameFile } from '../../output/paths.js';
 import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
-import { inSession } from '../session.js';
+import { inSession, type SessionOptions } from '../session.js';
 
 const SYNTAX: Syntax = {
   name: 'ocr',
@@ -27,37 +28,40 @@ each image with its text. An image that cannot be read is shown with the reason.
   ls *.png | gangsaw ocr - -o scans.html --cluster redis://queue:6379`,
 };
 
+/** As grep's status when it finds nothing. */
+const NO_IMAGE_READ = 1;
+
 export async function main(argv: readonly string[]): Promise<number> {
-  const {
-    flags: { timeout, ...flags },
-    operands,
-  } = parseFlags<{ language?: string; timeout?: number }>(argv, SYNTAX);
+  const parsed = parseFlags<{ language?: string; timeout?: number }>(argv, SYNTAX);
+  // This --timeout is for an image, and must not reach the manager as an attempt's.
+  const { timeout: timeoutMs, ...flags } = parsed.flags;
   const { output, language, retries, cluster } = flags;
-  const [list] = operands;
-  if (list === undefined || operands.length > 1)
+  const [listPath, ...extra] = parsed.operands;
+  if (listPath === undefined || extra.length > 0)
     throw usageError('ocr takes one list of images: gangsaw ocr LIST -o PAGE');
-  const sources = readList(list);
-  const clash =
-    output !== undefined && existsSync(output) && [list, ...sources].find((path) => isSameFile(output, path));
-  if (clash) throw usageError(`${clash} is an input, and cannot also be the page`);
-  return inSession(
-    flags,
-    { output: output ?? 1, inputs: [list] },
-    async ({ manager: { engine }, screen }) => {
-      const unread = await runOcr(engine, {
-        list,
-        sources,
-        output,
-        language,
-        timeoutMs: timeout,
-        retries,
-        onCluster: cluster !== undefined,
-      });
-      if (unread > 0)
-        screen.notice({
-          level: 'warning',
-          text: `${formatCount(unread)} of ${plural(sources.length, 'image')} could not be read; the page says why`,
-        });
-    },
-  );
+  const list = readList(listPath);
+  if (output !== undefined) refuseToReplaceAnInput(output, list);
+  const requests = new ImageRequests(list, cluster !== undefined);
+  const sessionOptions: SessionOptions = {
+    output: output ?? 1,
+    inputs: [listPath],
+    restateEvent: (event) => requests.inListTerms(event),
+  };
+  return inSession(flags, sessionOptions, async ({ manager, screen }) => {
+    const unread = await runOcr(manager.engine, requests, { output, language, timeoutMs, retries });
+    if (unread === 0) return undefined;
+    const total = list.entries.length;
+    screen.notice({
+      level: unread === total ? 'error' : 'warning',
+      text: `${formatCount(unread)} of ${plural(total, 'image')} could not be read; the page says why`,
+    });
+    return unread === total && manager.exitStatus === 0 ? NO_IMAGE_READ : undefined;
+  });
+}
+
+function refuseToReplaceAnInput(page: string, list: ImageList): void {
+  if (!existsSync(page)) return;
+  const images = list.entries.flatMap((entry) => localPathOf(entry, list) ?? []);
+  const clash = [list.path, ...images].find((path) => isSameFile(page, path));
+  if (clash !== undefined) throw usageError(`${clash} is an input, and cannot also be the page`);
 }

@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { parseHTML } from 'linkedom';
-import { ONCE, lines, seq, test } from './support/sandbox.js';
+import { ONCE, lines, seq, test } from '../support/sandbox.js';
 
 const report = (box, args, stdin) => box.run(['report', ...args], { events: false, stdin });
 const figures = async (box, args, stdin) =>
