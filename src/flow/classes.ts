@@ -106,3 +106,7 @@ export type FlowJob = {
 export function inputsOf({ path, input }: SettingsOf<'split' | 'mapreduce'>): string[] {
   return [path ?? input ?? []].flat();
 }
+
+export function outputOf(job: FlowJob): string | undefined {
+  return job.class === 'sleep' || job.class === 'module' ? undefined : job.settings.output;
+}

@@ -1,19 +1,19 @@
-import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
 import type { Engine } from '../manager/engine.js';
 import { outcomeOf } from '../manager/job.js';
 import { STATUS, reasonOf } from '../model/errors.js';
 import { failureOf, statusOf } from '../model/failure.js';
 import { Queue } from '../model/queue.js';
 import type { Destination } from '../output/destination.js';
-import type { DoneList } from '../output/done-list.js';
 import type { FlowJob } from './classes.js';
 import { posterOf, type Graph } from './graph.js';
+import type { History } from './history.js';
 import { Messages, START } from './messages.js';
 import { runJob } from './start.js';
+import { WaitingJobs } from './waiting-jobs.js';
 
 /** A job that posts without end must not fill the memory. */
 const MESSAGES_PER_JOB_MAX = 100_000;
+const SKIPPED_IDS_SHOWN_MAX = 10;
 
 export interface FlowJobResult {
   /** `unchanged`: an earlier run did it. `skipped`: a job that it waited for failed or was skipped. */
@@ -28,43 +28,27 @@ export interface FlowResult {
   exitStatus: number;
 }
 
-/** Hands each job to the manager the moment that its messages are posted. Slots, retries and time-outs are the manager's. */
+/** Hands each job to the engine once its messages are posted. Slots, retries and time-outs are the engine's. */
 export class Conductor {
   readonly #graph: Graph;
   readonly #engine: Engine;
   readonly #stdout: Destination;
-  readonly #journal: DoneList | undefined;
+  readonly #history: History;
   readonly #messages: Messages;
-  /** Changes with a job's line, its module, or any job before it. */
-  readonly #versions = new Map<string, string>();
-  /** For each job that has not begun, how many messages it still lacks. */
-  readonly #lacking = new Map<FlowJob, number>();
-  readonly #waiters = new Map<string, FlowJob[]>();
+  readonly #waiting: WaitingJobs;
+  /** Jobs whose messages are all posted. They start from a loop, so a chain of any length takes no stack. */
+  readonly #ready = new Queue<FlowJob>();
+  readonly #running = new Set<FlowJob>();
   readonly #results = new Map<string, FlowJobResult>();
-  /** Consequences wait here, so that a chain of any length takes no stack. */
-  readonly #steps = new Queue<() => void>();
-  #stepping = false;
   #exitStatus = 0;
-  #onEnd!: () => void;
+  #onEnd: (() => void) | undefined;
 
-  constructor(graph: Graph, engine: Engine, stdout: Destination, journal: DoneList | undefined) {
+  constructor(graph: Graph, engine: Engine, stdout: Destination, history: History) {
     this.#graph = graph;
     this.#engine = engine;
     this.#stdout = stdout;
-    this.#journal = journal;
-    for (const job of graph.waves.flat()) {
-      const before = graph.predecessorsOf(job).map(({ id }) => this.#versions.get(id));
-      const hash = createHash('sha256')
-        .update(JSON.stringify([job.class, job.json, before]))
-        .update(job.modulePath === undefined ? '' : readFileSync(job.modulePath));
-      this.#versions.set(job.id, hash.digest('hex').slice(0, 32));
-      this.#lacking.set(job, job.after.length);
-      for (const message of job.after)
-        this.#waiters
-          .set(message, this.#waiters.get(message) ?? [])
-          .get(message)!
-          .push(job);
-    }
+    this.#history = history;
+    this.#waiting = new WaitingJobs(graph);
     this.#messages = new Messages(engine.context.guard.tempPath());
   }
 
@@ -72,78 +56,55 @@ export class Conductor {
     this.#engine.pledges++;
     await new Promise<void>((resolve) => {
       this.#onEnd = resolve;
-      this.#step(() => this.#post(START));
+      this.#advance(() => this.#post(START));
     });
     this.#engine.pledges--;
     this.#messages.close();
-    return {
-      jobs: Object.fromEntries(
-        [...this.#graph.jobs.keys()].map((id) => [id, this.#results.get(id) ?? { status: 'cancelled' }]),
-      ),
-      exitStatus: this.#exitStatus,
-    };
+    const resultOf = (id: string): FlowJobResult => this.#results.get(id) ?? { status: 'cancelled' };
+    const ids = [...this.#graph.jobs.keys()];
+    return { jobs: Object.fromEntries(ids.map((id) => [id, resultOf(id)])), exitStatus: this.#exitStatus };
   }
 
-  #step(action: () => void): void {
-    this.#steps.push(action);
-    if (this.#stepping) return;
-    this.#stepping = true;
+  /** Applies a change, starts the jobs that can now start, and ends the flow if no job is running. */
+  #advance(change: () => void): void {
     try {
-      for (let next = this.#steps.shift(); next; next = this.#steps.shift()) next();
+      change();
+      for (let job = this.#takeReady(); job; job = this.#takeReady()) this.#start(job);
     } catch (error) {
       this.#engine.stop(error);
     }
-    this.#stepping = false;
-    this.#engine.jobsToCome = this.#lacking.size;
-    const running = this.#graph.jobs.size - this.#results.size - this.#lacking.size;
-    if (running === 0) this.#onEnd();
+    this.#engine.jobsToCome = this.#waiting.size + this.#ready.length;
+    if (this.#running.size === 0) this.#onEnd?.();
+  }
+
+  #takeReady(): FlowJob | undefined {
+    return this.#engine.stopped ? undefined : this.#ready.shift();
   }
 
   #post(message: string): void {
-    if (this.#engine.stopped || !this.#messages.add(message)) return;
-    for (const job of this.#waiters.get(message) ?? []) {
-      const lacking = this.#lacking.get(job);
-      if (lacking === 1) this.#begin(job);
-      else if (lacking !== undefined) this.#lacking.set(job, lacking - 1);
-    }
+    if (this.#engine.stopped || this.#messages.has(message)) return;
+    this.#messages.add(message);
+    for (const job of this.#waiting.releaseBy(message)) this.#ready.push(job);
   }
 
-  #begin(job: FlowJob): void {
-    const version = this.#versions.get(job.id)!;
-    const before = this.#journal?.get(job.id);
-    const same = before?.version === version;
-    // An entry with no list of messages is one that was begun and not finished.
-    const messages = same && this.#isCurrent(job) ? before.messages : undefined;
-    if (!messages) this.#journal?.add({ name: job.id, version });
-    this.#lacking.delete(job);
-    if (messages) {
+  #start(job: FlowJob): void {
+    const remainder = this.#history.begin(job);
+    if (remainder.kind === 'nothing') {
       this.#results.set(job.id, { status: 'unchanged' });
-      return this.#steps.push(() => this.#announce(job, messages));
+      for (const name of remainder.messages) this.#post(`${job.id}.${name}`);
+      this.#postEnd(job);
+      return;
     }
     const posted = new Set<string>();
     const onMessage = (name: string): void => {
       // Only the job's end says that it is complete.
-      if (name === 'complete' || this.#results.has(job.id) || posted.size >= MESSAGES_PER_JOB_MAX) return;
+      if (name === 'complete' || !this.#running.has(job) || posted.size >= MESSAGES_PER_JOB_MAX) return;
       posted.add(name);
-      this.#step(() => this.#post(`${job.id}.${name}`));
+      this.#advance(() => this.#post(`${job.id}.${name}`));
     };
-    void this.#resultOf(job, same, onMessage).then((result) =>
-      this.#step(() => {
-        this.#results.set(job.id, result);
-        if (result.status !== 'done')
-          return this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
-        this.#journal?.add({ name: job.id, version, messages: [...posted] });
-        return this.#announce(job, []);
-      }),
-    );
-  }
-
-  /** A finished job is stale if its output has gone, or if a job before it has run again. */
-  #isCurrent(job: FlowJob): boolean {
-    const output = job.class === 'sleep' || job.class === 'module' ? undefined : job.settings.output;
-    return (
-      (output === undefined || existsSync(output)) &&
-      this.#graph.predecessorsOf(job).every(({ id }) => this.#results.get(id)?.status === 'unchanged')
+    this.#running.add(job);
+    void this.#resultOf(job, remainder.kind === 'rest', onMessage).then((result) =>
+      this.#advance(() => this.#end(job, result, [...posted])),
     );
   }
 
@@ -160,52 +121,55 @@ export class Conductor {
       if (!failure)
         return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
       this.#exitStatus ||= failure.status;
-      // The manager has said why, but by the file's name or the command's.
+      // The engine has said why, but under the file's name or the command's.
       if (!failure.message.startsWith(`${job.id}:`)) this.#engine.context.notice('error', `${job.id} failed`);
       return { status: 'failed', error: failure.message };
     } catch (error) {
-      return this.#failure(job, reasonOf(error), statusOf(failureOf(error), []));
+      return this.#reportFailure(job, reasonOf(error), statusOf(failureOf(error), []));
     }
   }
 
-  /** Posts a finished job's messages and its end. Whoever still waits for one of its messages waits in vain. */
-  #announce({ id }: FlowJob, messages: readonly string[]): void {
-    for (const name of messages) this.#post(`${id}.${name}`);
+  #end(job: FlowJob, result: FlowJobResult, posted: readonly string[]): void {
+    this.#running.delete(job);
+    this.#results.set(job.id, result);
+    if (result.status === 'done') {
+      this.#history.finish(job, posted);
+      this.#postEnd(job);
+    } else this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
+  }
+
+  /** Posts that a job has succeeded, and fails the jobs that wait for a message that it never posted. */
+  #postEnd({ id }: FlowJob): void {
     this.#post(id);
-    for (const job of this.#engine.stopped ? [] : this.#graph.dependantsOf(id)) {
-      const missing = this.#lacking.has(job)
-        ? job.after.find((message) => posterOf(message) === id && !this.#messages.has(message))
-        : undefined;
+    if (this.#engine.stopped) return;
+    for (const dependant of this.#graph.dependantsOf(id)) {
+      if (!this.#waiting.has(dependant)) continue;
+      const missing = dependant.after.find((name) => posterOf(name) === id && !this.#messages.has(name));
       if (missing === undefined) continue;
-      this.#lacking.delete(job);
-      this.#results.set(
-        job.id,
-        this.#failure(
-          job,
-          `it waits for ${missing}, and ${id} has ended without posting that`,
-          STATUS.gangsaw,
-        ),
-      );
-      this.#skipDependants(job, 'failed');
+      this.#waiting.remove(dependant);
+      const why = `it waits for ${missing}, and ${id} has ended without posting that`;
+      this.#results.set(dependant.id, this.#reportFailure(dependant, why, STATUS.gangsaw));
+      this.#skipDependants(dependant, 'failed');
     }
   }
 
-  #failure({ id }: FlowJob, why: string, status: number): FlowJobResult {
+  #reportFailure({ id }: FlowJob, why: string, status: number): FlowJobResult {
     this.#exitStatus ||= status;
     this.#engine.context.notice('error', `${id}: ${why}`);
     return { status: 'failed', error: `${id}: ${why}` };
   }
 
-  #skipDependants(cause: FlowJob, what: string): void {
+  #skipDependants(cause: FlowJob, fate: 'failed' | 'was cancelled'): void {
     if (this.#engine.stopped) return;
-    const reached = [cause];
-    for (const { id } of reached)
-      for (const job of this.#graph.dependantsOf(id)) if (this.#lacking.delete(job)) reached.push(job);
-    const ids = reached.slice(1).map(({ id }) => id);
+    const ids = this.#waiting.removeDependantsOf(cause).map(({ id }) => id);
+    if (ids.length === 0) return;
     for (const id of ids) this.#results.set(id, { status: 'skipped' });
-    const names =
-      ids.length > 10 ? `${ids.slice(0, 8).join(', ')} and ${ids.length - 8} more` : ids.join(', ');
-    if (ids.length > 0)
-      this.#engine.context.notice('warning', `skipping ${names}, because ${cause.id} ${what}`);
+    this.#engine.context.notice('warning', `skipping ${abridged(ids)}, because ${cause.id} ${fate}`);
   }
+}
+
+function abridged(ids: readonly string[]): string {
+  if (ids.length <= SKIPPED_IDS_SHOWN_MAX) return ids.join(', ');
+  const shown = ids.slice(0, SKIPPED_IDS_SHOWN_MAX - 2);
+  return `${shown.join(', ')} and ${ids.length - shown.length} more`;
 }

@@ -9,6 +9,7 @@ import type { Destination } from '../output/destination.js';
 import { DoneList } from '../output/done-list.js';
 import { Conductor, type FlowResult } from './conductor.js';
 import { Graph } from './graph.js';
+import { History } from './history.js';
 import { parseFlow } from './parse.js';
 
 const FLOW_BYTES_MAX = 64 * MiB;
@@ -39,7 +40,7 @@ export async function conduct(
 ): Promise<FlowResult> {
   const journal = openJournal(engine, file, resume);
   try {
-    return await new Conductor(graph, engine, stdout, journal).run();
+    return await new Conductor(graph, engine, stdout, new History(graph, journal)).run();
   } finally {
     journal?.close();
   }

@@ -1,69 +1,90 @@
 import { usageError } from '../model/errors.js';
+import { appendTo } from './append-to.js';
 import type { FlowJob } from './classes.js';
 import { START } from './messages.js';
+
+const CYCLE_IDS_SHOWN_MAX = 8;
 
 /** The id of the job that posts a message. */
 export function posterOf(message: string): string {
   return message.split('.', 1)[0]!;
 }
 
-/** Who waits for whom. Making one refuses an unknown id and a cycle. */
+/** Which job waits for which. The constructor refuses an unknown id and a cycle. */
 export class Graph {
   readonly jobs: ReadonlyMap<string, FlowJob>;
-  /** The jobs by how long a chain of others lies before them. */
-  readonly waves: FlowJob[][] = [];
+  /** The jobs, grouped by the length of the longest chain of jobs before them. */
+  readonly waves: readonly (readonly FlowJob[])[];
+  readonly #file: string;
   readonly #dependants = new Map<string, FlowJob[]>();
 
   constructor(jobs: readonly FlowJob[], file: string) {
     this.jobs = new Map(jobs.map((job) => [job.id, job]));
-    const unmet = new Map<FlowJob, number>();
+    this.#file = file;
     for (const job of jobs) {
-      const unknown = job.after.find((message) => message !== START && !this.jobs.has(posterOf(message)));
-      if (unknown !== undefined)
-        throw usageError(
-          `${file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`,
-        );
-      const predecessors = this.predecessorsOf(job);
-      unmet.set(job, predecessors.length);
-      for (const { id } of predecessors)
-        this.#dependants
-          .set(id, this.#dependants.get(id) ?? [])
-          .get(id)!
-          .push(job);
+      this.#refuseUnknownIds(job);
+      for (const { id } of this.predecessorsOf(job)) appendTo(this.#dependants, id, job);
     }
-    for (let wave = jobs.filter((job) => unmet.get(job) === 0); wave.length > 0;) {
-      this.waves.push(wave);
-      const freed = wave
-        .flatMap(({ id }) => this.dependantsOf(id))
-        .filter((job) => unmet.set(job, unmet.get(job)! - 1).get(job) === 0);
-      wave = freed.sort((one, other) => one.line - other.line);
-    }
-    const stuck = jobs.find((job) => unmet.get(job)! > 0);
-    if (!stuck) return;
-    const cycle = this.#cycleBehind(stuck, (job) => unmet.get(job)! > 0);
-    const names =
-      cycle.length > 8 ? [...cycle.slice(0, 6).map(({ id }) => id), '...'] : cycle.map(({ id }) => id);
-    throw usageError(
-      `${file} line ${cycle[0]!.line}: a cycle: ${[...names, cycle[0]!.id].join(' waits for ')}`,
-    );
+    this.waves = this.#sortIntoWaves(jobs);
   }
 
-  predecessorsOf({ after }: FlowJob): FlowJob[] {
-    return [
-      ...new Set(
-        after.filter((message) => message !== START).map((message) => this.jobs.get(posterOf(message))!),
-      ),
-    ];
+  predecessorsOf(job: FlowJob): FlowJob[] {
+    const ids = new Set(job.after.map(posterOf));
+    return [...ids].flatMap((id) => this.jobs.get(id) ?? []);
   }
 
   dependantsOf(id: string): readonly FlowJob[] {
     return this.#dependants.get(id) ?? [];
   }
 
-  #cycleBehind(from: FlowJob, isStuck: (job: FlowJob) => boolean): FlowJob[] {
-    const path = new Set<FlowJob>();
-    let job = from;
-    for (; !path.has(job); job = this.predecessorsOf(job).find(isStuck)!) path.add(job);
-    return [...path].slice([...path].indexOf(job));
+  #refuseUnknownIds(job: FlowJob): void {
+    const unknown = job.after.find((message) => message !== START && !this.jobs.has(posterOf(message)));
+    if (unknown === undefined) return;
+    throw usageError(
+      `${this.#file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`,
+    );
+  }
+
+  #sortIntoWaves(jobs: readonly FlowJob[]): FlowJob[][] {
+    /** For each job that is in no wave yet, how many of its predecessors are in none either. */
+    const unplaced = new Map<FlowJob, number>();
+    let wave: FlowJob[] = [];
+    for (const job of jobs) {
+      const count = this.predecessorsOf(job).length;
+      if (count === 0) wave.push(job);
+      else unplaced.set(job, count);
+    }
+
+    const waves: FlowJob[][] = [];
+    while (wave.length > 0) {
+      waves.push(wave);
+      const nextWave: FlowJob[] = [];
+      for (const dependant of wave.flatMap(({ id }) => this.dependantsOf(id))) {
+        const remaining = unplaced.get(dependant)! - 1;
+        if (remaining > 0) unplaced.set(dependant, remaining);
+        else {
+          unplaced.delete(dependant);
+          nextWave.push(dependant);
+        }
+      }
+      wave = nextWave.sort((one, other) => one.line - other.line);
+    }
+    if (unplaced.size > 0) this.#refuseCycle(new Set(unplaced.keys()));
+    return waves;
+  }
+
+  /** Each of the `stuck` jobs waits for another of them, so a walk along their waits comes to a cycle. */
+  #refuseCycle(stuck: ReadonlySet<FlowJob>): never {
+    const visited = new Set<FlowJob>();
+    let job = [...stuck][0]!;
+    while (!visited.has(job)) {
+      visited.add(job);
+      job = this.predecessorsOf(job).find((predecessor) => stuck.has(predecessor))!;
+    }
+    const walk = [...visited];
+    const cycle = walk.slice(walk.indexOf(job));
+    const ids = cycle.map(({ id }) => id);
+    const shown = ids.length > CYCLE_IDS_SHOWN_MAX ? [...ids.slice(0, CYCLE_IDS_SHOWN_MAX - 2), '...'] : ids;
+    throw usageError(`${this.#file} line ${job.line}: a cycle: ${[...shown, job.id].join(' waits for ')}`);
   }
 }

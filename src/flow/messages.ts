@@ -26,12 +26,9 @@ export class Messages {
     return this.#posted.has(name);
   }
 
-  /** Whether it is news. */
-  add(name: string): boolean {
-    if (this.#posted.has(name)) return false;
+  add(name: string): void {
     this.#posted.add(name);
     writeAllSync(this.#fd, Buffer.from(`${name}\n`));
-    return true;
   }
 
   close(): void {

@@ -10,7 +10,7 @@ import type { Destination } from '../output/destination.js';
 import { inputsOf, type FlowJob, type SettingsOf } from './classes.js';
 import { heldFor } from './held-output.js';
 
-export interface Stage {
+export interface FlowContext {
   readonly engine: Engine;
   /** Takes the output of a job that names no file. */
   readonly stdout: Destination;
@@ -25,13 +25,13 @@ export function splitOptions({ command, ...settings }: SettingsOf<'split'>): Job
 }
 
 /** Runs one line of a flow as the manager's jobs, and gives them once they have ended. */
-export async function runJob(job: FlowJob, stage: Stage): Promise<Job[]> {
+export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]> {
   if (job.class !== 'split' && job.class !== 'mapreduce') {
-    const only = submitWhole(job, stage);
+    const only = submitWhole(job, context);
     await only.summary;
     return [only];
   }
-  const { engine, stdout, resume } = stage;
+  const { engine, stdout, resume } = context;
   const own =
     job.settings.output === undefined
       ? heldFor(stdout, engine.context.store)
@@ -50,7 +50,7 @@ export async function runJob(job: FlowJob, stage: Stage): Promise<Job[]> {
 
 function submitWhole(
   job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>,
-  { engine, stdout, messagesPath, onMessage }: Stage,
+  { engine, stdout, messagesPath, onMessage }: FlowContext,
 ): Job {
   const { retries = 0, timeout } = job.settings;
   const output = job.class === 'exec' ? job.settings.output : undefined;
