@@ -175,3 +175,11 @@ test(
     t.same([(await box.run(['flow', 'flow', '--resume'])).stdout, box.read('c.out')], ['b\n', 'c\n']);
   },
 );
+
+test(
+  "a command finds a job's end under both its names",
+  { flow: exec('c', 'echo loaded >&3') + exec('d', 'cat "$GANGSAW_MESSAGES"', { after: 'c' }) },
+  async (t, box) => {
+    t.equal((await box.run(['flow', 'flow'])).stdout, 'start\nc.loaded\nc\nc.complete\n', 'the messages');
+  },
+);

@@ -28,7 +28,9 @@ export class Messages {
 
   add(name: string): void {
     this.#posted.add(name);
-    writeAllSync(this.#fd, Buffer.from(`${name}\n`));
+    // A job's end has two names, and a command may look for either.
+    const isJobEnd = name !== START && !name.includes('.');
+    writeAllSync(this.#fd, Buffer.from(isJobEnd ? `${name}\n${name}.complete\n` : `${name}\n`));
   }
 
   close(): void {
