@@ -21,6 +21,7 @@ const Command = v.union(
   'must be a shell command, or a list of arguments',
 );
 const Paths = v.union([Text, List], 'must be a path, or a list of paths');
+const Inputs = v.union([Text, v.array(Text)], 'must be a path, or a list of paths');
 const Timeout = v.pipe(
   v.union([v.number(), v.string()], 'must be seconds, or a duration such as "2m"'),
   v.rawTransform(({ dataset, addIssue, NEVER }) => {
@@ -35,6 +36,7 @@ const Timeout = v.pipe(
 
 const COMMON = {
   after: v.optional(v.union([Text, v.array(Text)], 'must be a list of messages')),
+  inputs: v.optional(Inputs),
   retries: v.optional(Count),
   timeout: v.optional(Timeout),
 };
@@ -84,12 +86,18 @@ export const SETTINGS = {
     },
     OBJECT,
   ),
-  /** The rest of its JSON is the module's own business. */
-  module: v.looseObject(COMMON, OBJECT),
+  /** The rest of its JSON is the module's own business, and so is an `inputs` that is not paths. */
+  module: v.looseObject({ ...COMMON, inputs: v.fallback(COMMON.inputs, undefined) }, OBJECT),
 };
 
 export type ClassName = keyof typeof SETTINGS;
 export type SettingsOf<Name extends ClassName> = v.InferOutput<(typeof SETTINGS)[Name]>;
+
+/** A wait that no `after` asks for: the job reads `path`, which the job with the id `writer` writes. */
+export interface FileWait {
+  readonly writer: string;
+  readonly path: string;
+}
 
 /** One line of a flow file. */
 export type FlowJob = {
@@ -97,14 +105,30 @@ export type FlowJob = {
   readonly line: number;
   /** The messages that it waits for. A job's end goes by the job's id alone. */
   readonly after: readonly string[];
+  readonly fileWaits?: readonly FileWait[];
   /** Its JSON, with no needless space. */
   readonly json: string;
   /** The module that is its class, or that its `module` names. */
   readonly modulePath?: string;
 } & { [Name in ClassName]: { readonly class: Name; readonly settings: SettingsOf<Name> } }[ClassName];
 
-export function inputsOf({ path, input }: SettingsOf<'split' | 'mapreduce'>): string[] {
+export function pathsOf({ path, input }: SettingsOf<'split' | 'mapreduce'>): string[] {
   return [path ?? input ?? []].flat();
+}
+
+/** The files that a job cuts into works. */
+export function cutFilesOf(job: FlowJob): string[] {
+  return job.class === 'split' || job.class === 'mapreduce' ? pathsOf(job.settings) : [];
+}
+
+/** A job's `path` and its `inputs`. */
+export function filesReadBy(job: FlowJob): string[] {
+  return cutFilesOf(job).concat(job.settings.inputs ?? []);
+}
+
+/** Every message that a job waits for, each once. */
+export function awaitedBy({ after, fileWaits }: FlowJob): readonly string[] {
+  return fileWaits ? [...new Set([...after, ...fileWaits.map(({ writer }) => writer)])] : after;
 }
 
 export function outputOf(job: FlowJob): string | undefined {

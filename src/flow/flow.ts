@@ -11,6 +11,7 @@ import { Conductor, type FlowResult } from './conductor.js';
 import { Graph } from './graph.js';
 import { History } from './history.js';
 import { parseFlow } from './parse.js';
+import { orderBySharedFiles } from './shared-files.js';
 
 const FLOW_BYTES_MAX = 64 * MiB;
 
@@ -25,7 +26,8 @@ export function readFlow(file: string): Graph {
   try {
     if (path !== 0 && statSync(path).size > FLOW_BYTES_MAX)
       throw usageError(`${file} is over 64 MiB, which is too long for a flow`);
-    return new Graph(parseFlow(readFileSync(path, 'utf8'), file), file);
+    const jobs = parseFlow(readFileSync(path, 'utf8'), file);
+    return orderBySharedFiles(new Graph(jobs, file), file);
   } catch (error) {
     throw explain(`cannot read ${file}`, error);
   }

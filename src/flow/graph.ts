@@ -1,6 +1,6 @@
 import { usageError } from '../model/errors.js';
 import { appendTo } from './append-to.js';
-import type { FlowJob } from './classes.js';
+import { awaitedBy, type FlowJob } from './classes.js';
 import { START } from './messages.js';
 
 const CYCLE_IDS_SHOWN_MAX = 8;
@@ -17,6 +17,7 @@ export class Graph {
   readonly waves: readonly (readonly FlowJob[])[];
   readonly #file: string;
   readonly #dependants = new Map<string, FlowJob[]>();
+  #waveIndexes: Map<FlowJob, number> | undefined;
 
   constructor(jobs: readonly FlowJob[], file: string) {
     this.jobs = new Map(jobs.map((job) => [job.id, job]));
@@ -29,12 +30,31 @@ export class Graph {
   }
 
   predecessorsOf(job: FlowJob): FlowJob[] {
-    const ids = new Set(job.after.map(posterOf));
+    const ids = new Set(awaitedBy(job).map(posterOf));
     return [...ids].flatMap((id) => this.jobs.get(id) ?? []);
   }
 
   dependantsOf(id: string): readonly FlowJob[] {
     return this.#dependants.get(id) ?? [];
+  }
+
+  /** Those of the `candidates` that `job` waits for, directly or through other jobs. */
+  ancestorsAmong(candidates: readonly FlowJob[], job: FlowJob): Set<FlowJob> {
+    const wanted = new Set(candidates.filter(({ id }) => this.#dependants.has(id)));
+    let earliestWave = Infinity;
+    for (const candidate of wanted) earliestWave = Math.min(earliestWave, this.#waveIndexOf(candidate));
+    const reached = new Set([job]);
+    for (const descendant of reached) {
+      if (this.#waveIndexOf(descendant) <= earliestWave) continue;
+      for (const predecessor of this.predecessorsOf(descendant)) reached.add(predecessor);
+    }
+    reached.delete(job);
+    return new Set([...wanted].filter((candidate) => reached.has(candidate)));
+  }
+
+  #waveIndexOf(job: FlowJob): number {
+    this.#waveIndexes ??= new Map(this.waves.flatMap((wave, index) => wave.map((each) => [each, index])));
+    return this.#waveIndexes.get(job)!;
   }
 
   #refuseUnknownIds(job: FlowJob): void {
@@ -85,6 +105,19 @@ export class Graph {
     const cycle = walk.slice(walk.indexOf(job));
     const ids = cycle.map(({ id }) => id);
     const shown = ids.length > CYCLE_IDS_SHOWN_MAX ? [...ids.slice(0, CYCLE_IDS_SHOWN_MAX - 2), '...'] : ids;
-    throw usageError(`${this.#file} line ${job.line}: a cycle: ${[...shown, job.id].join(' waits for ')}`);
+    const chain = [...shown, job.id].join(' waits for ');
+    throw usageError(`${this.#file} line ${job.line}: a cycle: ${chain}${fileWaitAdvice(cycle)}`);
   }
+}
+
+/** A wait for a file shows in no `after`, so the message about a cycle explains the first that is in it. */
+function fileWaitAdvice(cycle: readonly FlowJob[]): string {
+  for (const [index, { id, fileWaits }] of cycle.entries()) {
+    const next = cycle[(index + 1) % cycle.length];
+    const wait = fileWaits?.find(({ writer }) => writer === next?.id);
+    if (!wait) continue;
+    const cause = `${id} reads ${wait.path}, which ${wait.writer} writes`;
+    return `. ${cause}; if ${id} is to read it first, put ${id} in the "after" of ${wait.writer}`;
+  }
+  return '';
 }

@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import type { DoneList } from '../output/done-list.js';
 import { outputOf, type FlowJob } from './classes.js';
-import type { Graph } from './graph.js';
+import { posterOf, type Graph } from './graph.js';
+import { START } from './messages.js';
 
 /** What is left to do of a job, given what earlier runs did. */
 export type Remainder =
@@ -23,7 +24,8 @@ export class History {
     this.#graph = graph;
     this.#journal = journal;
     for (const job of graph.waves.flat()) {
-      const before = graph.predecessorsOf(job).map(({ id }) => this.#versions.get(id));
+      const namedIds = new Set(job.after.filter((message) => message !== START).map(posterOf));
+      const before = [...namedIds].map((id) => this.#versions.get(id));
       const hash = createHash('sha256').update(JSON.stringify([job.class, job.json, before]));
       if (job.modulePath !== undefined) hash.update(readFileSync(job.modulePath));
       this.#versions.set(job.id, hash.digest('hex').slice(0, 32));

@@ -1,4 +1,4 @@
-import type { FlowJob } from './classes.js';
+import { awaitedBy, type FlowJob } from './classes.js';
 import { posterOf, type Graph } from './graph.js';
 import { START } from './messages.js';
 
@@ -13,11 +13,12 @@ export function mermaidOf({ jobs }: Graph): string {
     `"${text.replace(/[^\p{L}\p{N} _./-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
   const nodes = [...jobs.values()].map((job) => `${nodeOf(job)}[${label(job.id)}]`);
   const edges = [...jobs.values()].flatMap((job) =>
-    job.after
+    awaitedBy(job)
       .filter((message) => message !== START)
       .map((message) => {
         const poster = jobs.get(posterOf(message))!;
-        return `${nodeOf(poster)} ${message === poster.id ? '-->' : `-.->|${label(message.slice(poster.id.length + 1))}|`} ${nodeOf(job)}`;
+        const arrow = message === poster.id ? '-->' : `-.->|${label(message.slice(poster.id.length + 1))}|`;
+        return `${nodeOf(poster)} ${arrow} ${nodeOf(job)}`;
       }),
   );
   return ['flowchart LR', ...nodes, ...edges].join('\n  ') + '\n';

@@ -9,7 +9,7 @@ import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import { canonicalMessage } from '../protocol/message-names.js';
 import { parseJson } from '../protocol/schema.js';
-import { SETTINGS, inputsOf, type ClassName, type FlowJob } from './classes.js';
+import { SETTINGS, pathsOf, type ClassName, type FlowJob } from './classes.js';
 import { START } from './messages.js';
 import { splitOptions } from './start.js';
 
@@ -83,7 +83,7 @@ function findModule(name: string, file: string, ifMissing: string): string {
 
 function checkSettings(job: FlowJob): void {
   if (job.class !== 'split' && job.class !== 'mapreduce') return;
-  if (inputsOf(job.settings).length === 0) throw new Error('"path" is missing');
+  if (pathsOf(job.settings).length === 0) throw new Error('"path" is missing');
   if (job.settings.path !== undefined && job.settings.input !== undefined)
     throw new Error('"path" and "input" are two names for one thing');
   if (job.class === 'split') return checkJobOptions(splitOptions(job.settings));

@@ -7,7 +7,7 @@ import { runMapReduce } from '../mapreduce/run.js';
 import { stagesOf } from '../mapreduce/stages.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
-import { inputsOf, type FlowJob, type SettingsOf } from './classes.js';
+import { pathsOf, type FlowJob, type SettingsOf } from './classes.js';
 import { heldFor } from './held-output.js';
 
 export interface FlowContext {
@@ -96,7 +96,7 @@ async function runSplit(
 ): Promise<Job[]> {
   const options = splitOptions(settings);
   const recipe = await recipeOf(options);
-  const jobs = inputsOf(settings).map((path, index, { length }) =>
+  const jobs = pathsOf(settings).map((path, index, { length }) =>
     engine.submit({
       path,
       options,
@@ -119,7 +119,7 @@ async function runBothStages(
   const stages = await stagesOf(settings);
   return runMapReduce(engine, {
     id,
-    inputs: inputsOf(settings),
+    inputs: pathsOf(settings),
     stages,
     reducers: settings.reducers,
     options: settings,

@@ -1,8 +1,8 @@
 import { appendTo } from './append-to.js';
-import type { FlowJob } from './classes.js';
+import { awaitedBy, type FlowJob } from './classes.js';
 import type { Graph } from './graph.js';
 
-/** The jobs that cannot start yet, because a message in their `after` has not been posted. */
+/** The jobs that cannot start yet, because a message that they wait for has not been posted. */
 export class WaitingJobs {
   readonly #graph: Graph;
   readonly #missingCounts = new Map<FlowJob, number>();
@@ -11,8 +11,9 @@ export class WaitingJobs {
   constructor(graph: Graph) {
     this.#graph = graph;
     for (const job of graph.waves.flat()) {
-      this.#missingCounts.set(job, job.after.length);
-      for (const message of job.after) appendTo(this.#byMessage, message, job);
+      const awaited = awaitedBy(job);
+      this.#missingCounts.set(job, awaited.length);
+      for (const message of awaited) appendTo(this.#byMessage, message, job);
     }
   }
 
