@@ -9,6 +9,7 @@ import {
   type Runner,
   type RunnerListener,
 } from '../model/ports.js';
+import type { Worker } from '../model/worker.js';
 import { freeSlots, place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
 import { isFull } from './connect.js';
@@ -96,6 +97,11 @@ export class RemoteRunner implements Runner {
       await link.close(() => remove(link, link.id));
       throw link.explain(error);
     }
+  }
+
+  /** Each agent prepares the worker itself, since the script files that it names are the agent's. */
+  prepare(worker: Worker): Promise<Worker> {
+    return Promise.resolve(worker);
   }
 
   start(order: Order, listener: AttemptListener): Attempt {

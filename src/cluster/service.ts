@@ -92,7 +92,7 @@ export class Service {
     const { guest, slot } = this.#host;
     const { id, range, path, attempt, layout, line, timeoutMs } = this.work;
     const [source, output] = [this.#supply, this.#output];
-    const worker = await guest.importer.import(this.work.worker);
+    const worker = await guest.runner.prepare(await guest.importer.import(this.work.worker));
     const header = await this.#takeHeader();
     await source.reach(range.start + 1);
     this.#dropped.signal.throwIfAborted();

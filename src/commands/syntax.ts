@@ -40,3 +40,17 @@ export function expands(node: SyntaxNode): boolean {
 export function isFixed(word: string): boolean {
   return !word.includes(EXPANSION);
 }
+
+/** Every node under `root`, in the text's order. The nodes that `isLeaf` picks are given, but not entered. */
+export function descendantsOf(
+  root: SyntaxNode,
+  isLeaf: (node: SyntaxNode) => boolean = () => false,
+): SyntaxNode[] {
+  const found: SyntaxNode[] = [];
+  const visit = (node: SyntaxNode): void => {
+    found.push(node);
+    if (!isLeaf(node)) forEachChild(node, visit);
+  };
+  forEachChild(root, visit);
+  return found;
+}

@@ -11,6 +11,7 @@ import { HeaderStripper } from '../output/header.js';
 import type { Journal } from '../output/journal.js';
 import type { Committed, JobShape } from '../plan/facts.js';
 import { terminatorOf } from '../records/formats.js';
+import { withChecks } from '../workers/checked-program.js';
 import type { Context } from './context.js';
 import { formatFor } from './format-for.js';
 import type { JobOptions } from './options.js';
@@ -43,7 +44,9 @@ export interface Opening {
 export async function openJob(context: Context, opening: Opening): Promise<OpenJob> {
   const { task, destination, place } = opening;
   const { path, options, made } = task;
-  const [recipe, runner] = [await task.recipe(), await context.runner];
+  const given = await task.recipe();
+  const runner = await context.runner;
+  const recipe = { ...given, worker: await runner.prepare(given.worker) };
   const { journal } = await destination.output;
   const { source, version, guessSize } = made
     ? { source: made.source(), version: () => made.version, guessSize: undefined }
@@ -90,6 +93,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     merge: recipe.merge?.({
       guard: context.guard,
       store: context.store,
+      prepare: withChecks,
       onStderr: (lines) => context.stderr(lines),
     }),
     stripper: strips ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo) : undefined,

@@ -86,9 +86,11 @@ export async function filterOf(
   knownOkExit: readonly number[] = [],
 ): Promise<Extract<Worker, { kind: 'filter' }>> {
   if (command) return { kind: 'filter', argv: command, okExit: okExit ?? knownOkExit };
-  const { checkedScript } = await import('../commands/checked-script.js');
-  const checked = checkedScript(script!, okExit);
-  return { kind: 'filter', argv: ['bash', '-c', checked.script], okExit: checked.okExit };
+  const argv = ['bash', '-c', script!];
+  const topLevel = { keepsLastStatus: okExit !== undefined };
+  if (okExit) return { kind: 'filter', argv, topLevel, okExit };
+  const { endsInGrep } = await import('../commands/checks/top-level-rules.js');
+  return { kind: 'filter', argv, topLevel, okExit: endsInGrep(script!) ? [1] : [] };
 }
 
 /** A module is its own command, so a change to it is a change of command. */
@@ -107,9 +109,9 @@ async function mergeNamed(name: string | undefined): Promise<Recipe['merge']> {
     const { SumMerge } = await import('../output/merges/sum.js');
     return () => new SumMerge();
   }
-  const [{ CommandMerge }, { argv }] = await Promise.all([
+  const [{ CommandMerge }, program] = await Promise.all([
     import('../output/merges/command.js'),
     filterOf({ script: name }),
   ]);
-  return (context) => new CommandMerge(argv, context);
+  return (context) => new CommandMerge(program, context);
 }

@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import type { Failure } from './failure.js';
 
 /** The descriptor on which the checks in a shell script report. Scripts use 3 to 9 for their own ends. */
@@ -13,6 +14,12 @@ export class CheckReports {
   /** How the first command that failed a check ended. */
   failure: Extract<Failure, { kind: 'exited' | 'signalled' }> | undefined;
   sawNoMatch = false;
+
+  /** For the stderr of a script whose shell tells there of a killed child. */
+  addStderr(lines: Buffer): void {
+    if (lines.includes('Killed') && /^Killed$/m.test(lines.toString('latin1')))
+      this.failure ??= { kind: 'signalled', signal: constants.signals.SIGKILL };
+  }
 
   add(lines: Buffer): void {
     for (const report of lines.toString().split('\n')) {

@@ -136,6 +136,8 @@ export interface RunnerListener extends WorkerListener {
 /** Runs attempts, here or on other hosts. It decides nothing: no retry, and no respawn unasked. */
 export interface Runner {
   readonly isRemote: boolean;
+  /** Gives the worker as orders must name it. It is asked once for each job. */
+  prepare(worker: Worker): Promise<Worker>;
   start(order: Order, listener: AttemptListener): Attempt;
   /** Says that a job's input is open, for a runner that grows with its work. The result is called when it closes. */
   expect?(countRecords: (enough: number) => Promise<number>): () => void;

@@ -13,6 +13,18 @@ export interface Program {
   readonly scratch?: boolean;
   /** A file of posted messages that the program finds in GANGSAW_MESSAGES. It posts its own on descriptor 3. */
   readonly messages?: string;
+  /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, and not by death alone. */
+  readonly topLevel?: { readonly keepsLastStatus: boolean };
+  /** Set once the host that runs it has put checks into its shell script. */
+  readonly checks?: ScriptChecks;
+}
+
+/** How to hear the checks in a shell script, beyond their reports of a failed command. */
+export interface ScriptChecks {
+  /** dash has no PIPESTATUS. Only its "Killed" on stderr tells that a subshell with a check in it was killed. */
+  readonly watchesStderr: boolean;
+  /** Exit 1 means "no result" only if a check has reported that the script's grep matched nothing. */
+  readonly reportsNoMatch: boolean;
 }
 
 export type Worker =

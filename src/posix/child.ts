@@ -1,6 +1,8 @@
 import { constants as files } from 'node:fs';
 import { constants } from 'node:os';
-import { TERMINATE_GRACE_MS } from '../model/limits.js';
+import { CHECK_REPORTS_FD, CheckReports } from '../model/check-reports.js';
+import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
+import type { ScriptChecks } from '../model/worker.js';
 import { closeFd, keepSpare, setFlags } from './descriptor.js';
 import { Guard } from './guard.js';
 import { LinePipe } from './line-pipe.js';
@@ -23,12 +25,17 @@ const SPARE_DESCRIPTORS = 6;
 /** What a finished worker left running, such as the far side of `>(gzip > copy)`, gets this long to end by itself. */
 const LINGER_MS = 300;
 const LINGER_CHECK_MS = 10;
+const STDERR_FD = 2;
+const MESSAGES_FD = 3;
+/** The smallest pipe, so that it takes little of the user's quota. */
+const CHECK_REPORTS_PIPE_BYTES = 4 * KiB;
 
 export interface ChildOptions {
   readonly argv: readonly string[];
   /** `NAME=value` */
   readonly env: readonly string[];
   readonly guard: Guard;
+  readonly checks?: ScriptChecks;
   readonly pipeBytes?: number;
   readonly onStderr: (lines: Buffer) => void;
   /** Gives the child a descriptor 3. */
@@ -51,6 +58,8 @@ export class Child {
   readonly stdout: number;
   readonly stdinBytes: number;
   readonly stdoutBytes: number;
+  /** Stays empty unless its script has checks in it. */
+  readonly checkReports = new CheckReports();
   exit: Exit | undefined;
   /** The name of a process that it left running, and that had to be killed. */
   leftBehind: string | undefined;
@@ -63,46 +72,28 @@ export class Child {
   #forced = false;
   #disposed: Promise<void> | undefined;
 
-  constructor({
-    argv,
-    env,
-    guard,
-    pipeBytes = PIPE_BYTES_DEFAULT,
-    onStderr,
-    onMessages,
-    onExit,
-  }: ChildOptions) {
+  constructor(options: ChildOptions) {
+    const { argv, env, guard, checks, pipeBytes = PIPE_BYTES_DEFAULT, onMessages, onExit } = options;
     guard.start();
-    const pipes: Pipe[] = [];
-    try {
-      while (pipes.length < (onMessages ? 4 : 3)) pipes.push(openPipe());
-      keepSpare(pipes.at(-1)!.write, SPARE_DESCRIPTORS);
-      expectChild();
-      this.pid = spawn(
-        argv,
-        [...env, guard.mark],
-        pipes.map((pipe, fd) => (fd === 0 ? pipe.read : pipe.write)),
-      );
-    } catch (error) {
-      pipes.forEach(closePipe);
-      throw error;
-    }
-    guard.add(this.pid);
-    const [stdin, stdout, stderr, messages] = pipes as [Pipe, Pipe, Pipe, Pipe?];
-    for (const pipe of pipes.slice(1)) closeFd(pipe.write);
+    const lineReaders = new Map([[STDERR_FD, (lines: Buffer): void => this.#onStderr(lines, options)]]);
+    if (onMessages) lineReaders.set(MESSAGES_FD, onMessages);
+    if (checks) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.checkReports.add(lines));
+    const { pid, pipeOf } = spawnOnPipes(argv, [...env, guard.mark], [0, 1, ...lineReaders.keys()]);
+    this.pid = pid;
+    guard.add(pid);
+    const stdin = pipeOf(0);
+    const stdout = pipeOf(1);
+    if (checks) resizePipe(pipeOf(CHECK_REPORTS_FD).read, CHECK_REPORTS_PIPE_BYTES);
     setFlags(stdin.write, files.O_NONBLOCK);
     this.stdinBytes = resizePipe(stdin.write, pipeBytes);
     this.stdoutBytes = resizePipe(stdout.read, pipeBytes);
     if (pipeBytes < 4 * PIPE_BYTES_DEFAULT && pipeBytes !== PIPE_BYTES_DEFAULT)
-      resizePipe(stderr.read, pipeBytes / 8);
+      resizePipe(pipeOf(STDERR_FD).read, pipeBytes / 8);
     this.stdin = stdin.write;
     this.stdout = stdout.read;
     this.#stdinReadEnd = stdin.read;
     this.#guard = guard;
-    this.#linePipes = [
-      new LinePipe(stderr.read, onStderr),
-      ...(messages ? [new LinePipe(messages.read, onMessages!)] : []),
-    ];
+    this.#linePipes = [...lineReaders].map(([fd, onLines]) => new LinePipe(pipeOf(fd).read, onLines));
     this.#exited = new Promise((resolve) => {
       whenExited(this.pid, (exit) => {
         this.exit = exit;
@@ -158,6 +149,11 @@ export class Child {
     return (this.#disposed ??= this.#dispose());
   }
 
+  #onStderr(lines: Buffer, { checks, onStderr }: ChildOptions): void {
+    if (checks?.watchesStderr) this.checkReports.addStderr(lines);
+    onStderr(lines);
+  }
+
   async #dispose(): Promise<void> {
     this.closeStdin();
     closeFd(this.#stdinReadEnd);
@@ -178,5 +174,30 @@ export class Child {
     this.#guard.remove(this.pid);
     this.drainLines();
     for (const pipe of this.#linePipes) pipe.close();
+  }
+}
+
+/** Starts a program with a new pipe on each of `childFds`. It reads from descriptor 0, and writes to the others. */
+function spawnOnPipes(
+  argv: readonly string[],
+  env: readonly string[],
+  childFds: readonly number[],
+): { pid: number; pipeOf: (childFd: number) => Pipe } {
+  const pipes = new Map<number, Pipe>();
+  const childEnds = new Map<number, number>();
+  try {
+    for (const childFd of childFds) {
+      const pipe = openPipe();
+      pipes.set(childFd, pipe);
+      childEnds.set(childFd, childFd === 0 ? pipe.read : pipe.write);
+      keepSpare(pipe.write, SPARE_DESCRIPTORS);
+    }
+    expectChild();
+    const pid = spawn(argv, env, childEnds);
+    for (const [childFd, end] of childEnds) if (childFd !== 0) closeFd(end);
+    return { pid, pipeOf: (childFd) => pipes.get(childFd)! };
+  } catch (error) {
+    pipes.forEach(closePipe);
+    throw error;
   }
 }

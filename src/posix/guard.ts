@@ -77,7 +77,7 @@ export class Guard {
         pid: spawn(
           argv,
           [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`],
-          [pipe.read, nowhere, nowhere],
+          new Map([pipe.read, nowhere, nowhere].entries()),
         ),
         pipe: toClose.pop()!,
       };

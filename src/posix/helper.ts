@@ -1,6 +1,7 @@
 import { GangsawError, STATUS, codeOf, explain, isShortage } from '../model/errors.js';
 import { describeFailure, statusOf } from '../model/failure.js';
 import { KiB } from '../model/limits.js';
+import type { ScriptChecks } from '../model/worker.js';
 import { Child, environmentOf } from './child.js';
 import { writeSome } from './descriptor.js';
 import type { Guard } from './guard.js';
@@ -13,6 +14,7 @@ const SHORTAGE = { retryMs: 100, tries: 600 };
 
 export interface HelperOptions {
   readonly argv: readonly string[];
+  readonly checks?: ScriptChecks;
   readonly guard: Guard;
   readonly env?: Readonly<Record<string, string>>;
   readonly onStderr: (lines: Buffer) => void;
@@ -25,11 +27,12 @@ export class Helper {
   readonly #exit: Promise<Exit>;
   #room: { watch: Watch; wake(): void } | undefined;
 
-  private constructor({ argv, guard, env, onStderr }: HelperOptions) {
+  private constructor({ argv, checks, guard, env, onStderr }: HelperOptions) {
     let onExit!: (exit: Exit) => void;
     this.#exit = new Promise((resolve) => (onExit = resolve));
     this.#child = new Child({
       argv,
+      checks,
       guard,
       env: environmentOf({ ...process.env, ...env }),
       pipeBytes: CHUNK_BYTES,
@@ -77,7 +80,9 @@ export class Helper {
   async *output(name: string): AsyncGenerator<Buffer> {
     try {
       yield* this.#reader.chunks(CHUNK_BYTES);
-      const exit = await this.#exit;
+      const ownExit = await this.#exit;
+      this.#child.drainLines();
+      const exit = this.#child.checkReports.failure ?? ownExit;
       if (exit.kind !== 'exited' || exit.code !== 0)
         throw new GangsawError(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
     } finally {

@@ -10,11 +10,15 @@ const actions = Buffer.alloc(OPAQUE_BYTES);
 const pid = new Int32Array(1);
 let attributes: Buffer | undefined;
 
-/** Starts a program as the leader of a new process group. `fds[n]` becomes its descriptor n. */
-export function spawn(argv: readonly string[], env: readonly string[], fds: readonly number[]): number {
+/** Starts a program as the leader of a new process group. `fds` has ours by the number that each gets there. */
+export function spawn(
+  argv: readonly string[],
+  env: readonly string[],
+  fds: ReadonlyMap<number, number>,
+): number {
   attributes ??= newAttributes();
   libc.actionsInit(actions);
-  fds.forEach((fd, target) => libc.actionsDup2(actions, fd, target));
+  for (const [target, fd] of fds) libc.actionsDup2(actions, fd, target);
   const run = (words: readonly string[]): number =>
     libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
   let error = run(argv);

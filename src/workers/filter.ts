@@ -149,21 +149,24 @@ export class FilterAttempt implements Attempt {
       child.stop('force');
       if (exit.kind === 'signalled') this.#launcher.listener.died(this.#order.slot, child.pid, exit, false);
     }
-    const outcome = this.#outcome(succeeded, exit, feed);
+    const outcome = this.#outcome(succeeded, exit, child, feed);
     this.#launcher.dispose(child);
     this.#listener.ended(outcome);
   }
 
-  #outcome(succeeded: boolean, exit: Exit, feed: Feed): Outcome {
+  #outcome(succeeded: boolean, exit: Exit, child: Child, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
     if (this.#couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
-    if (!succeeded)
-      return {
-        kind: 'failed',
-        failure: this.#reason === undefined ? exit : { kind: 'saidFail', reason: this.#reason },
-      };
-    const { startupMs } = feed;
+    const { failure: failedCommand, sawNoMatch } = child.checkReports;
+    if (failedCommand) return { kind: 'failed', failure: failedCommand };
+    if (this.#reason !== undefined && !succeeded)
+      return { kind: 'failed', failure: { kind: 'saidFail', reason: this.#reason } };
     const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;
+    // A script's own `exit 1` must not pass for a grep that matched nothing.
+    const isOwnFailure =
+      noResult !== undefined && this.#worker.checks?.reportsNoMatch === true && !sawNoMatch;
+    if (!succeeded || isOwnFailure) return { kind: 'failed', failure: exit };
+    const { startupMs } = feed;
     return {
       kind: 'done',
       noResult,

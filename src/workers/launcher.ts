@@ -71,6 +71,7 @@ export class Launcher {
         argv,
         env: [...inherited, ...environmentOf(own)],
         guard: this.#guard,
+        checks: program.checks,
         pipeBytes:
           inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT
             ? PIPE_BYTES_DEFAULT

@@ -9,6 +9,7 @@ import {
 } from '../model/ports.js';
 import { keyOf, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
+import { withChecks } from './checked-program.js';
 import { FilterAttempt } from './filter.js';
 import { Launcher } from './launcher.js';
 import { PersistentWorker } from './persistent.js';
@@ -24,6 +25,10 @@ export class LocalRunner implements Runner {
 
   constructor(guard: Guard, slots: () => number, listener: WorkerListener) {
     this.#launcher = new Launcher(guard, slots, listener);
+  }
+
+  prepare(worker: Worker): Promise<Worker> {
+    return worker.kind === 'sleep' ? Promise.resolve(worker) : withChecks(worker);
   }
 
   start(order: Order<Supply>, listener: AttemptListener): Attempt {

@@ -163,8 +163,11 @@ export class PersistentWorker {
     else {
       const said: Failure | undefined =
         reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
+      this.#child.drainLines();
+      const failedCommand = this.#child.checkReports.failure;
+      if (failedCommand) this.#end('force', failedCommand);
       // It would take the rest of this work for the next one's first line.
-      if (!assignment.feed.isAllRead) this.#end('force', said ?? { kind: 'answeredEarly' });
+      else if (!assignment.feed.isAllRead) this.#end('force', said ?? { kind: 'answeredEarly' });
       else this.#answer(said ? { kind: 'failed', failure: said } : { kind: 'done' });
     }
   }
@@ -193,7 +196,7 @@ export class PersistentWorker {
     // Its last answer may still be in the pipe.
     while (this.#read());
     const [unasked, starting] = [this.isUsable, this.#state === 'starting'];
-    const failure = this.#fault ?? exit;
+    const failure = this.#fault ?? this.#child.checkReports.failure ?? exit;
     const assignment = this.#assignment;
     this.#state = 'gone';
     clearTimeout(this.#timer);

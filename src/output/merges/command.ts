@@ -1,16 +1,22 @@
+import type { Program } from '../../model/worker.js';
 import { Helper } from '../../posix/helper.js';
 import { Spool } from '../spool.js';
 import type { Merge, MergeContext } from './merge.js';
 
+interface Running {
+  readonly helper: Helper;
+  readonly ended: Promise<void>;
+}
+
 /** A command that reads all the works' output, in order, on its stdin. What it prints counts only if it succeeds. */
 export class CommandMerge implements Merge {
-  readonly #argv: readonly string[];
+  readonly #program: Program;
   readonly #context: MergeContext;
   readonly #printed: Spool;
-  #running: Promise<{ helper: Helper; ended: Promise<void> }> | undefined;
+  #running: Promise<Running> | undefined;
 
-  constructor(argv: readonly string[], context: MergeContext) {
-    this.#argv = argv;
+  constructor(program: Program, context: MergeContext) {
+    this.#program = program;
     this.#context = context;
     this.#printed = new Spool(context.store);
   }
@@ -34,15 +40,22 @@ export class CommandMerge implements Merge {
     this.#printed.free();
   }
 
-  #start(): Promise<{ helper: Helper; ended: Promise<void> }> {
-    const { guard, env, onStderr } = this.#context;
-    return (this.#running ??= Helper.start({ argv: this.#argv, guard, env, onStderr }).then((helper) => {
-      const ended = (async (): Promise<void> => {
-        for await (const chunk of helper.output('the merge command')) this.#printed.append(chunk);
-      })();
-      // `finish` hears of it.
-      ended.catch(() => {});
-      return { helper, ended };
-    }));
+  #start(): Promise<Running> {
+    return (this.#running ??= this.#spawn());
+  }
+
+  async #spawn(): Promise<Running> {
+    const { guard, env, prepare, onStderr } = this.#context;
+    const program = await prepare(this.#program);
+    const { argv, checks } = program;
+    const helper = await Helper.start({ argv, checks, guard, env: { ...env, ...program.env }, onStderr });
+    const ended = this.#collect(helper);
+    // `finish` reports the command's failure.
+    ended.catch(() => {});
+    return { helper, ended };
+  }
+
+  async #collect(helper: Helper): Promise<void> {
+    for await (const chunk of helper.output('the merge command')) this.#printed.append(chunk);
   }
 }

@@ -1,3 +1,4 @@
+import type { Program } from '../../model/worker.js';
 import type { Guard } from '../../posix/guard.js';
 import type { Spool, SpoolStore } from '../spool.js';
 
@@ -21,5 +22,7 @@ export interface MergeContext {
   readonly guard: Guard;
   readonly store: SpoolStore;
   readonly env?: Readonly<Record<string, string>>;
+  /** Gives a merge command as it is to be run. */
+  readonly prepare: (program: Program) => Promise<Program>;
   readonly onStderr: (lines: Buffer) => void;
 }

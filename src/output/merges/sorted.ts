@@ -19,7 +19,7 @@ export class SortedMerge implements Merge {
     this.#directory = context.guard.tempDirectory();
     this.#names = new Spool(context.store);
     const argv = [...sortArgv, '-m', '--files0-from=-'];
-    this.#command = new CommandMerge(argv, { ...context, env: { TMPDIR: this.#directory } });
+    this.#command = new CommandMerge({ argv }, { ...context, env: { TMPDIR: this.#directory } });
   }
 
   async add(output: Spool, from: number): Promise<void> {

@@ -1,0 +1,191 @@
+import {
+  forEachChild,
+  type Command,
+  type CommandNode,
+  type ParsedScript,
+  type Pipeline,
+  type Statement,
+  type SyntaxNode,
+} from 'unbash';
+import { descendantsOf, wordsOf } from '../syntax.js';
+import { inserting, type Edit, type Span } from '../text-edits.js';
+import { CHECK, CHECK_AT_EXIT, RULES, type Rule } from './prelude.js';
+import type { ScriptTraits } from './script-traits.js';
+
+/** These start no process, so nothing of theirs can be killed. Leaving them alone keeps a `while read` loop fast. */
+const BUILTINS = new Set(
+  `: [ alias break cd continue declare echo exit export false getopts jobs let local mapfile popd printf pushd pwd read
+  readarray readonly return set shift shopt test trap true type typeset ulimit umask unset wait`.split(/\s+/),
+);
+
+export interface CheckSettings {
+  readonly isBash: boolean;
+  readonly traits: ScriptTraits;
+  /** For the commands that fail the attempt by more than their death. */
+  readonly rules: ReadonlyMap<CommandNode, Rule>;
+  /** Gives the edit that puts checks into a script which this command gives to another shell. */
+  readonly checkInnerScript: (command: Command) => Edit | undefined;
+}
+
+/**
+ * Works out where a script needs checks, so that no process in it can die unseen. A check keeps `$?`, and is the left
+ * side of `&&`, where neither `set -e` nor an ERR trap sees it. No command is moved into a condition, since that
+ * would turn `set -e` off inside it.
+ */
+export class CheckInserter {
+  readonly edits: Edit[] = [];
+  readonly #settings: CheckSettings;
+  /** Inside backticks, the quoting of an inner script would lose its backslashes. */
+  #backtickDepth = 0;
+
+  constructor(settings: CheckSettings) {
+    this.#settings = settings;
+  }
+
+  /** `isStatusSeen`: the status of a lone command here is the status of something that is checked. */
+  visitStatements(statements: readonly Statement[], isStatusSeen: boolean): void {
+    for (const statement of statements) {
+      const { command, background } = statement;
+      if (!background) this.#visit(command, isStatusSeen && statements.length === 1);
+      else if (!this.#settings.traits.sendsSignals)
+        this.#checkAtExit(command, 'death', () => this.#visit(command, true));
+    }
+  }
+
+  #visit(node: SyntaxNode, isStatusSeen: boolean = false): void {
+    switch (node.type) {
+      case 'CompoundList':
+        return this.visitStatements(node.commands, isStatusSeen);
+      case 'Pipeline':
+        return this.#visitPipeline(node);
+      case 'Command':
+      case 'Subshell':
+      case 'Redirected':
+        if (isStatusSeen || !this.#needsCheck(node)) return this.#visitInside(node);
+        return this.#checkAfter(node);
+      case 'Function':
+        // A function's body must stay the compound command that it is.
+        if (!this.#settings.traits.printsFunctions) this.#visitInside(node.body);
+        return;
+      case 'CommandExpansion':
+      case 'ArithmeticCommandExpansion':
+      case 'ProcessSubstitution':
+        return this.#visitSubstitution(node, isStatusSeen);
+      case 'Coproc':
+        return;
+      default:
+        return this.#visitInside(node);
+    }
+  }
+
+  #visitInside(node: SyntaxNode): void {
+    if (node.type === 'Redirected') {
+      this.#visitInside(node.command);
+      for (const redirect of node.redirects) this.#visit(redirect);
+      return;
+    }
+    const substitution = node.type === 'Command' ? assignedSubstitutionOf(node) : undefined;
+    if (substitution) return this.#visit(substitution, true);
+    const innerScript =
+      node.type === 'Command' && this.#backtickDepth === 0 && this.#settings.checkInnerScript(node);
+    if (innerScript) this.edits.push(innerScript);
+    forEachChild(node, (child) => this.#visit(child));
+  }
+
+  #needsCheck(node: CommandNode): boolean {
+    if (this.#settings.rules.has(node)) return true;
+    if (node.type === 'Redirected') return node.command.type === 'Subshell';
+    if (node.type !== 'Command') return node.type === 'Subshell';
+    const [program] = wordsOf(node);
+    return program === undefined ? assignedSubstitutionOf(node) !== undefined : !BUILTINS.has(program);
+  }
+
+  #checkAfter(node: CommandNode): void {
+    const rule = this.#ruleOf(node);
+    const check = this.#check([`${RULES[rule]} $?`]);
+    this.edits.push(inserting(node.pos, '{ '));
+    this.#visitInside(node);
+    // Under `set -e` the report of no match must come first, and the check then ends the script in grep's place.
+    const ending = rule === 'finalGrep' ? ` && :; ${check}; }` : `; ${check} && ${this.#noOperation}; }`;
+    this.edits.push(inserting(node.end, ending));
+  }
+
+  /**
+   * bash has every stage's status in PIPESTATUS. Where that is missing, or the script could end before a check has
+   * read it, or reads it itself, each stage has a check of its own.
+   */
+  #visitPipeline({ commands: stages }: Pipeline): void {
+    const { isBash, traits } = this.#settings;
+    const [first] = stages;
+    const last = stages.at(-1);
+    if (!first || !last) return;
+    if (first === last) return this.#visit(first);
+    const usesPipeStatus = isBash && !traits.readsPipeStatus;
+    const checksEachStage = !usesPipeStatus || (traits.mayExitOnError && !traits.trapsErrors);
+    if (usesPipeStatus) this.edits.push(inserting(first.pos, '{ '));
+    for (const stage of stages) {
+      const visitStage = (): void => this.#visit(stage, true);
+      if (!checksEachStage || (stage === last && traits.usesLastPipe)) visitStage();
+      else this.#checkAtExit(stage, this.#ruleOf(stage), visitStage);
+    }
+    if (!usesPipeStatus) return;
+    const pairs = stages.map((stage, index) => `${RULES[this.#ruleOf(stage)]} \${PIPESTATUS[${index}]}`);
+    this.edits.push(inserting(last.end, `; ${this.#check(pairs)} && ${this.#noOperation}; }`));
+  }
+
+  #visitSubstitution(
+    node: Span & { text: string; script: ParsedScript | undefined },
+    isStatusSeen: boolean,
+  ): void {
+    const { script } = node;
+    const first = script?.commands[0];
+    const last = script?.commands.at(-1);
+    // With escaped backticks in it, a script's offsets are not those of the text around it.
+    if (!script || !first || !last || script.errors?.length || script.source !== undefined) return;
+    const { command } = first;
+    // Such as `$(<file)` and `$(jobs)`, which mean something else in a further subshell.
+    const isLoneBuiltin = first === last && command.type === 'Command' && !this.#needsCheck(command);
+    const backticks = node.text.startsWith('`') ? 1 : 0;
+    const visitScript = (): void => this.visitStatements(script.commands, true);
+    this.#backtickDepth += backticks;
+    if (isStatusSeen || isLoneBuiltin || last.background) visitScript();
+    else this.#checkAtExit({ pos: first.pos, end: last.end }, 'death', visitScript);
+    this.#backtickDepth -= backticks;
+  }
+
+  /** For commands that have a subshell to themselves. They get a second one, so that the first sees even SIGKILL. */
+  #checkAtExit({ pos, end }: Span, rule: Rule, visitInside: () => void): void {
+    const arming = `${CHECK_AT_EXIT} ${RULES[rule]}${this.#lastArgument} && ${this.#noOperation}`;
+    const nests = !this.#settings.traits.trapsErrors;
+    this.edits.push(inserting(pos, nests ? `{ ${arming}; ( ` : `{ ${arming}; { `));
+    visitInside();
+    this.edits.push(inserting(end, nests ? ' ); }' : '; }; }'));
+  }
+
+  #ruleOf(node: CommandNode): Rule {
+    return this.#settings.rules.get(node) ?? 'death';
+  }
+
+  #check(rulesAndStatuses: readonly string[]): string {
+    return `${CHECK} ${rulesAndStatuses.join(' ')} $?${this.#lastArgument}`;
+  }
+
+  get #noOperation(): string {
+    return `:${this.#lastArgument}`;
+  }
+
+  /** Passed to each command of ours, it leaves `$_` as it was. */
+  get #lastArgument(): string {
+    return this.#settings.traits.readsLastArgument ? ' "${_-}"' : '';
+  }
+}
+
+/** For an assignment such as `x=$(…)`, the one substitution whose status is the assignment's. */
+function assignedSubstitutionOf(command: Command): SyntaxNode | undefined {
+  if (command.name) return undefined;
+  const isSubstitution = ({ type }: SyntaxNode): boolean =>
+    /CommandExpansion$|^ProcessSubstitution$/.test(type);
+  const substitutions = descendantsOf(command, isSubstitution).filter(isSubstitution);
+  const [only] = substitutions;
+  return substitutions.length === 1 && only?.type === 'CommandExpansion' ? only : undefined;
+}

@@ -1,0 +1,131 @@
+import { chmodSync } from 'node:fs';
+import { seq, test } from './support/sandbox.js';
+
+/** Reads all its input, so that nothing left unread gives it away, and is killed once with half of it printed. */
+const DIES_ONCE = `#!/usr/bin/env perl
+$| = 1;
+@lines = <STDIN>;
+if (mkdir 'died') { print @lines[0 .. 3]; kill 'KILL', $$ }
+print @lines;
+`;
+const FILES = { f: seq(9), w: DIES_ONCE };
+
+const POSIX_SCRIPTS = [
+  '( ./w | cat )',
+  '{ ./w | cat; }',
+  'if true; then ./w | cat; fi',
+  'if ./w | cat; then :; fi',
+  'for once in 1; do ./w | cat; done',
+  'for once in 1; do ./w; true; done',
+  'case x in x) ./w | cat ;; esac',
+  'copy() { ./w | cat; }; copy',
+  'copy() { ./w; return 0; }; copy | cat',
+  'echo "$(./w | cat)"',
+  'echo "$(./w)"',
+  'echo "`./w`"',
+  'x=$(./w) || true; echo "$x"',
+  'cat <<END\n$(./w)\nEND',
+  '! ./w | cat; true',
+  'set -e; ( ./w | cat ) | cat',
+  '{ ./w | cat; } 2>/dev/null',
+  'exec 3<&0; ./w <&3 & wait',
+  "sh -c './w | cat' | cat",
+  // The subshell that runs the loop is what dies.
+  'while read x; do echo $x; [ $x != 5 ] || ! mkdir died 2>/dev/null || { cat >/dev/null; sh -c "kill -9 \\$PPID"; }; done | cat',
+];
+const BASH_SCRIPTS = [
+  'exec 3<&0; cat <(./w <&3)',
+  'mapfile all < <(./w); printf %s "${all[@]}"',
+  './w | cat; [ ${PIPESTATUS[1]} = 0 ]',
+  'copy() { ./w | cat; }; export -f copy; bash -c copy',
+];
+
+async function assertRetried(t, box, args, what) {
+  await box.sh('rm -rf died');
+  const run = await box.run(args);
+  t.equal(run.stdout, seq(9), `${what}: the whole output`);
+  t.match(run.stderr, /killed by SIGKILL; retrying/, `${what}: the cause`);
+}
+
+for (const [form, scripts] of [
+  [['-c'], [...POSIX_SCRIPTS, ...BASH_SCRIPTS]],
+  [['--', 'sh', '-c'], POSIX_SCRIPTS],
+]) {
+  test(
+    `a command that is killed anywhere under ${form.join(' ')} fails the attempt`,
+    FILES,
+    async (t, box) => {
+      chmodSync(box.path('w'), 0o755);
+      for (const script of scripts) await assertRetried(t, box, ['-j1', 'f', ...form, script], script);
+    },
+  );
+}
+
+test('so does one in a script file, a mapper, or a flow', FILES, async (t, box) => {
+  box.write('job.sh', '#!/usr/bin/env bash\nset -eu\n"$(dirname "${BASH_SOURCE[0]}")/$1" | cat\n');
+  box.write('plain.sh', '#!/bin/sh -e\n./w | cat\n');
+  box.write('a.flow', 'a:exec:{"command":"( ./w <f | cat )","retries":1}');
+  for (const name of ['w', 'job.sh', 'plain.sh']) chmodSync(box.path(name), 0o755);
+  for (const args of [
+    ['-j1', 'f', '--', './job.sh', 'w'],
+    ['-j1', 'f', '--', 'nice', 'bash', 'job.sh', 'w'],
+    ['-j1', 'f', '-c', './plain.sh | cat'],
+    ['mapreduce', '-j1', 'f', '--map', '( ./w | cat )', '--reduce', 'cat'],
+    ['mapreduce', '-j1', 'f', '--map', 'cat', '--reduce', '( ./w | cat )'],
+    ['flow', 'a.flow'],
+  ])
+    await assertRetried(t, box, args, args.join(' '));
+  await box.sh('rm -r died');
+  const merged = await box.run(['f', '--merge', '( ./w | cat )', '--', 'cat']);
+  t.match(merged, { status: 137, stdout: /^$/, stderr: /merge command killed by SIGKILL/ }, 'a merge fails');
+});
+
+const POSIX_MEANINGS = [
+  'set -e; main() { cd /nowhere; cat; }; main',
+  'set -e; main() { cd /nowhere; cat; }; main | cat',
+  'set -e; { false && true; ! true; false || true; }; cat',
+  'set -e; main() { false && true; }; main; cat',
+  'main() { false; echo $?; false; echo $? | cat; false; echo "$(echo $?; cat)"; }; main',
+  'main() { (exit 3); echo $?; x=$(exit 4); echo $?; ls /nowhere | wc -l; sh -c "exit 255"; echo $?; }; main; cat',
+  'trap "echo bye" EXIT; cat | cat; echo "$(true; cat /dev/null)"',
+  'main() { x=1; y=$(expr $x + 1); true | x=5; echo $x $y $# "$1"; }; main "a b"; cat',
+  'main() { yes | head -1; sleep 5 & kill $!; wait; }; main; cat',
+  'main() ( cat <<END | tr a b\na $(echo a | tr a c) `echo \\`echo a\\``\nEND\n); main # done\ncat',
+  'main() { x=$(\n# nothing\n); echo "$(case a in a) echo a | cat ;; esac)"; }; main; cat',
+  'main() { echo $(( $(echo 1 | cat) + 1 )); cat | grep -q x && echo found; }; main',
+  'cat | grep x && echo found',
+  'set -e; cat | grep x',
+  'set -e; true; grep x',
+];
+const BASH_MEANINGS = [
+  'main() { false | true; echo "${PIPESTATUS[@]}"; ls /nowhere; echo ${PIPESTATUS[0]}; }; main; cat',
+  'main() { /bin/true a b; echo $_; }; main; cat',
+  'set -E; trap "echo failed" ERR; main() { /bin/false; true | /bin/false; echo "$(/bin/false;)"; }; main; cat',
+  'set -e; shopt -s lastpipe; main() { echo 5 | read x; echo $x; }; main; cat',
+  'set -o pipefail; main() { false | cat; echo $?; echo "$(<f)"; }; main; cat',
+  'true | true\nmain() {\ncat | cat\necho $LINENO\n}\nmain',
+  'main() { cat | cat; }; bash -c "$(declare -f main); main"',
+];
+
+for (const [shell, scripts] of [
+  ['bash', [...POSIX_MEANINGS, ...BASH_MEANINGS]],
+  ['sh', POSIX_MEANINGS],
+]) {
+  test(`the checks change the meaning of no ${shell} script`, FILES, async (t, box) => {
+    for (const script of scripts) {
+      const serial = await box.sh(`cat f | ${shell} -c "$SCRIPT"`, { env: { SCRIPT: script } });
+      // Under -c a failed top-level stage fails the attempt, and that is no part of this.
+      const form = shell === 'bash' && !script.endsWith('main | cat') ? ['-c'] : ['--', shell, '-c'];
+      const run = await box.run(['-j1', '--retries', '0', 'f', ...form, script]);
+      t.equal(run.stdout, serial.status === 0 ? serial.stdout : '', `${script}: stdout`);
+      t.equal(run.status, serial.status, `${script}: status`);
+    }
+  });
+}
+
+test('a script of any length runs', FILES, async (t, box) => {
+  const script = `${'true | true\n'.repeat(2000)}echo "$0 $# é"; cat`;
+  const run = await box.run(['-j1', 'f', '--', 'bash', '-c', script, 'name', 'argument']);
+  t.equal(run.stdout, `name 1 é\n${seq(9)}`);
+  t.equal((await box.run(['-j1', 'f', '-c', `${'true | true\n'.repeat(1300)}cat`])).stdout, seq(9));
+});
