@@ -30,7 +30,8 @@ export function namedFilesOf(argv: readonly string[]): NamedFiles {
   if (TAKES_PROGRAM_FILE.test(name)) return { program, scripts: programFilesOf(name, words), written: [] };
   const written = valuesAfter(OUTPUT_OPTION, words);
   // The extension finds the script behind a launcher, as in `uv run job.py`.
-  const scripts = words.filter((word) => SCRIPT_EXTENSION.test(word) && !written.includes(word));
+  // A second such argument may be an output, as in `node convert.js out.js`.
+  const scripts = words.filter((word) => SCRIPT_EXTENSION.test(word) && !written.includes(word)).slice(0, 1);
   if (!INTERPRETER.test(name)) return { program, scripts, written };
 
   const operandIndex = words.findIndex((word) => !word.startsWith('-'));
