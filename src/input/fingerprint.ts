@@ -1,4 +1,5 @@
 import type { BigIntStats } from 'node:fs';
+import type { FileState } from '../model/file-state.js';
 import { readAt } from '../posix/descriptor.js';
 
 const SAMPLES = 16;
@@ -20,4 +21,14 @@ export function versionOf({ size, mtimeNs }: BigIntStats, sample: Buffer): strin
   // FNV-1a, which unlike node:crypto and node:zlib costs nothing to load.
   const hash = sample.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
   return `${size} bytes, modified ${mtimeNs}, sample ${hash.toString(16)}`;
+}
+
+export function stateOf(stats: BigIntStats): FileState {
+  return {
+    file: `${stats.ino} ${stats.birthtimeNs}`,
+    size: Number(stats.size),
+    mtimeNs: String(stats.mtimeNs),
+    ctimeNs: String(stats.ctimeNs),
+    attributes: [stats.nlink, stats.mode, stats.uid, stats.gid].join(' '),
+  };
 }

@@ -1,5 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
 import { GangsawError, explain } from '../model/errors.js';
+import type { FileState } from '../model/file-state.js';
 import { KiB, MiB } from '../model/limits.js';
 import { isStdin } from '../model/stdin.js';
 import type { BlockFile } from '../posix/block-file.js';
@@ -8,8 +9,9 @@ import type { Guard } from '../posix/guard.js';
 import { resizePipe } from '../posix/pipe.js';
 import { Reader } from '../posix/reader.js';
 import { packerOf, unpacked } from './archive.js';
+import { ChangeCheck } from './change-check.js';
 import { FileSource } from './file-source.js';
-import { sampleOf, versionOf } from './fingerprint.js';
+import { sampleOf, stateOf, versionOf } from './fingerprint.js';
 import { StreamSource, type Stream } from './stream-source.js';
 
 /** Inputs leave more spare than workers do, so that open inputs can never keep every worker from starting. */
@@ -19,6 +21,8 @@ export interface Opened {
   readonly source: FileSource | StreamSource;
   /** Changes when a file does. A pipe has none. */
   readonly version?: () => string;
+  /** Of a regular file, when it was opened. */
+  readonly state?: FileState;
   /** For a packed file, a guess at its size unpacked. */
   readonly guessSize?: () => number;
 }
@@ -48,19 +52,23 @@ export function openSource(path: string, unpacks: boolean, guard: Guard, spill: 
     const stats = fstatSync(fd, { bigint: true });
     if (stats.isDirectory()) throw new GangsawError('it is a directory; name the files in it instead');
     const whole = stats.isFile() && (fd !== 0 || positionOf(fd) === 0);
-    const sample = whole ? sampleOf(fd, Number(stats.size)) : Buffer.alloc(0);
+    const sample = stats.isFile() ? sampleOf(fd, Number(stats.size)) : Buffer.alloc(0);
     const version = whole ? (): string => versionOf(stats, sample) : undefined;
+    const state = stats.isFile() ? stateOf(stats) : undefined;
     // The files in /proc and /sys state a size that is not theirs.
-    const sized = whole && (stats.blocks > 0n || stats.size > 64 * KiB);
-    if (sized && !(unpacks && !['none', 'undecided'].includes(packerOf(sample))))
-      return { source: new FileSource(fd, stats, sample), version };
+    const isStored = stats.blocks > 0n || stats.size > 64 * KiB;
+    const check = state && isStored ? new ChangeCheck(fd, state, sample) : undefined;
+    const sized = whole && check !== undefined;
+    const isPacked = unpacks && !['none', 'undecided'].includes(packerOf(sample));
+    if (sized && !isPacked) return { source: new FileSource(fd, Number(stats.size), check), version, state };
     if (stats.isFIFO()) resizePipe(fd, MiB);
     const stream = streamOf(fd);
-    const source = new StreamSource(unpacks ? unpacked(stream, guard) : stream, spill);
+    const source = new StreamSource(unpacks ? unpacked(stream, guard) : stream, spill, check);
     const packedFd = fd;
     return {
       source,
       version,
+      state,
       guessSize: sized
         ? () => (source.available * Number(stats.size)) / Math.max(1, positionOf(packedFd))
         : undefined,

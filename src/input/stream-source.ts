@@ -4,6 +4,7 @@ import type { Extent, Source } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { countNewlines } from '../records/newlines.js';
+import type { ChangeCheck } from './change-check.js';
 import { readRange } from './read.js';
 
 /** How far past the last byte asked for the stream is read. */
@@ -32,6 +33,8 @@ export class StreamSource implements Source {
   #follower: ((chunk: Buffer) => void) | undefined;
   readonly #stream: Stream;
   readonly #file: BlockFile;
+  /** For a stream that comes from a regular file. Unset once that is closed. */
+  #check: ChangeCheck | undefined;
   /** By their index in the stream. */
   readonly #blocks = new Map<number, Block>();
   /** Ranges that an earlier run has done, in order, and that have not arrived yet. */
@@ -43,7 +46,8 @@ export class StreamSource implements Source {
   #wakePump: (() => void) | undefined;
   #broken: { error: unknown } | undefined;
 
-  constructor(stream: Stream, file: BlockFile) {
+  constructor(stream: Stream, file: BlockFile, check?: ChangeCheck) {
+    this.#check = check;
     this.#stream = stream;
     this.#file = file;
     void this.#pump();
@@ -85,7 +89,9 @@ export class StreamSource implements Source {
     );
   }
 
-  verify(): void {}
+  verify(): void {
+    this.#check?.verify();
+  }
 
   drop({ start, end }: Range): void {
     if (end > this.available) this.#unwanted.push({ start: Math.max(start, this.available), end });
@@ -103,6 +109,7 @@ export class StreamSource implements Source {
 
   close(): void {
     this.#broken ??= { error: new Error('the input is closed') };
+    this.#check = undefined;
     this.#stream.close();
     this.#wakePump?.();
     this.#wakeWaiters();
@@ -123,9 +130,19 @@ export class StreamSource implements Source {
       this.size = this.available;
       this.onSized?.();
     } catch (error) {
-      this.#broken ??= { error };
+      this.#broken ??= { error: this.#causeOf(error) };
     }
     this.#wakeWaiters();
+  }
+
+  /** An archive that is rewritten while it is read looks damaged. */
+  #causeOf(error: unknown): unknown {
+    try {
+      this.verify();
+      return error;
+    } catch (change) {
+      return change;
+    }
   }
 
   #store(chunk: Buffer): void {
