@@ -3,7 +3,7 @@ import { withManager } from '../manager/with-manager.js';
 import { usageError } from '../model/errors.js';
 import type { GangsawEvent } from '../model/events.js';
 import { printable } from '../model/text.js';
-import { isSameFile } from '../output/paths.js';
+import { isSameFile, pathOfInput } from '../output/paths.js';
 import { isTerminal } from '../posix/terminal.js';
 import { EventLog, descriptorOf } from './event-log.js';
 import type { Flags } from './flags.js';
@@ -36,7 +36,9 @@ export async function inSession(
   const clash =
     events !== undefined &&
     descriptorOf(events) === undefined &&
-    [...inputs, flags.output, flags.rejects].find((path) => path && isSameFile(path, events));
+    [...inputs.map(pathOfInput), flags.output, flags.rejects].find(
+      (path) => path && isSameFile(path, events),
+    );
   if (clash) throw usageError(`${clash} cannot also be the --events file`);
   if (output === 1 && eventsTakeStdout(flags))
     throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');

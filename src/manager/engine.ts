@@ -7,6 +7,7 @@ import { BUFFER_BYTES_DEFAULT, RETRIES_DEFAULT, WORKERS_MAX } from '../model/lim
 import type { Progress, Runner } from '../model/ports.js';
 import { Destination } from '../output/destination.js';
 import { openOutput } from '../output/open-output.js';
+import { pathOfInput } from '../output/paths.js';
 import { ReadableOutput } from '../output/readable-output.js';
 import { Rejects } from '../output/rejects.js';
 import { SpoolStore } from '../output/spool.js';
@@ -141,7 +142,7 @@ export class Engine {
     const { loop, rejects, unordered } = this.context;
     if (task.id !== undefined && this.find(task.id))
       throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
-    for (const path of [task.made ? undefined : task.path, task.output])
+    for (const path of [task.made ? undefined : pathOfInput(task.path), task.output])
       if (path !== undefined) rejects?.refuseToBe(path);
     const key = ++this.#lastKey;
     let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
@@ -209,13 +210,13 @@ export class Engine {
 
   /** Lets the workers go, and completes the shared output if every job was done. */
   async close(): Promise<void> {
-    const { guard, rejects, store, runner } = this.context;
+    const { guard, store, runner } = this.context;
     await this.drainTo(0);
     this.#closing = true;
     try {
       await (await runner.catch(() => undefined))?.close(this.stopped ? 'ask' : 'finish');
       try {
-        rejects?.close(!this.stopped && !this.totals.hasFailed);
+        this.#closeRejects();
       } finally {
         await this.shared?.close(true);
       }
@@ -224,6 +225,14 @@ export class Engine {
       await guard.release(this.stopped !== undefined);
     }
     if (this.stopped) throw this.stopped.reason;
+  }
+
+  #closeRejects(): void {
+    const { rejects, notice } = this.context;
+    if (this.stopped || this.totals.hasFailed) return rejects?.close('short');
+    if (this.#lastKey > 0) return rejects?.close('finished');
+    if (rejects?.hasRecords) notice('warning', `${rejects.path} is kept as it was, since no input was given`);
+    rejects?.close('noJobs');
   }
 
   #outletFor(task: Task, onLeft: () => void): Outlet {

@@ -47,11 +47,13 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const given = await task.recipe();
   const runner = await context.runner;
   const recipe = { ...given, worker: await runner.prepare(given.worker) };
-  const { journal } = await destination.output;
-  const { source, version, guessSize } = made
-    ? { source: made.source(), version: () => made.version, guessSize: undefined }
+  const output = await destination.output;
+  const { journal } = output;
+  const { source, version, state, guessSize } = made
+    ? { source: made.source(), version: () => made.version, state: undefined, guessSize: undefined }
     : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
   opening.onSource(source);
+  if (state) output.noteInput?.(state);
   const input = made
     ? new Input(source)
     : await Input.read(

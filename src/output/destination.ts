@@ -12,6 +12,7 @@ export class Destination {
   #output: Promise<Output> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #jobs = 0;
+  #wasWrittenTo = false;
   #spoiled = false;
   #short = false;
   #opened: Output | undefined;
@@ -64,6 +65,7 @@ export class Destination {
 
   /** Runs `action` once no other job is writing. */
   inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
+    this.#wasWrittenTo = true;
     const result = this.#turn.then(action);
     this.#turn = result.catch(() => {});
     return result;
@@ -101,6 +103,7 @@ export class Destination {
     const output = this.#abandoned ? this.#opened : await this.#output?.catch(() => undefined);
     this.#output = this.#opened = undefined;
     const short = keepPartial ? 'resumable' : 'abandoned';
-    await output?.close(this.#spoiled || this.error !== undefined ? short : 'complete');
+    const finished = this.#jobs > 0 || this.#wasWrittenTo ? 'complete' : 'unused';
+    await output?.close(this.#spoiled || this.error !== undefined ? short : finished);
   }
 }

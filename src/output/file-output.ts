@@ -18,16 +18,18 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { GangsawError, explain } from '../model/errors.js';
+import type { FileState } from '../model/file-state.js';
 import { BlockFile } from '../posix/block-file.js';
 import { keepSpare, writeAll, writeAllSync } from '../posix/descriptor.js';
 import { replay, type Past, type Written } from '../protocol/journal-entries.js';
 import { firstLine } from '../protocol/journal-lines.js';
 import { Journal } from './journal.js';
 import { openLocked } from './lock.js';
-import type { Output } from './output.js';
+import type { Output, OutputEnd } from './output.js';
 import { resolveTarget, sideFiles } from './paths.js';
 import { readPast } from './resume.js';
 import type { SpoolStore } from './spool.js';
+import { TargetCheck } from './target-check.js';
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, W_OK } = constants;
 const SPARE_DESCRIPTORS = 17;
@@ -57,6 +59,7 @@ export class FileOutput implements Output {
   readonly journal: Journal;
   readonly #name: string;
   readonly #target: string;
+  readonly #targetCheck: TargetCheck;
   readonly #notice: (text: string) => void;
   readonly #paths: ReturnType<typeof sideFiles>;
   readonly #fds: number[] = [];
@@ -69,6 +72,7 @@ export class FileOutput implements Output {
     this.#name = name;
     this.#notice = options.notice;
     this.#target = target;
+    this.#targetCheck = new TargetCheck(target);
     const paths = (this.#paths = sideFiles(target));
     if (existsSync(target)) accessSync(target, W_OK);
     const journalFd = openLocked(paths.journal);
@@ -112,10 +116,17 @@ export class FileOutput implements Output {
     this.#written = { bytes, crc };
   }
 
-  async close(state: 'complete' | 'resumable' | 'abandoned'): Promise<void> {
+  noteInput(input: FileState): void {
+    this.#targetCheck.noteInput(input);
+  }
+
+  async close(state: OutputEnd): Promise<void> {
     try {
       await this.journal.stop(state === 'resumable');
-      if (state === 'complete') await this.#replaceTarget();
+      if (state === 'complete' || state === 'unused') this.journal.checkAllCame();
+      if (state === 'unused' && existsSync(this.#target))
+        this.#notice(`${this.#name} is kept as it was, since no input was given`);
+      else if (state === 'complete' || state === 'unused') await this.#replaceTarget();
       if (state !== 'resumable' || !this.journal.hasProgress) this.#removeSideFiles();
       else if (!this.journal.wasRefused)
         this.#notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
@@ -143,7 +154,6 @@ export class FileOutput implements Output {
   }
 
   async #replaceTarget(): Promise<void> {
-    this.journal.checkAllCame();
     const old = statSync(this.#target, { throwIfNoEntry: false });
     if (old) {
       try {
@@ -154,6 +164,12 @@ export class FileOutput implements Output {
       fchmodSync(this.#partialFd, old.mode & 0o7777);
     }
     await promisify(fsync)(this.#partialFd);
+    const change = this.#targetCheck.change();
+    if (change !== undefined)
+      throw new GangsawError(
+        `${this.#name} is not replaced: it ${change} during the run, and its new data would be lost. ` +
+          `The output is in ${this.#paths.partial}`,
+      );
     renameSync(this.#paths.partial, this.#target);
     try {
       this.#fds.push(openSync(dirname(this.#target), 'r'));

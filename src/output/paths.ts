@@ -39,6 +39,11 @@ export function descriptorNamed(path: string): number | undefined {
   return path === '/dev/stderr' ? 2 : undefined;
 }
 
+/** A path that leads to an input, which may be `-`. */
+export function pathOfInput(input: string): string {
+  return input === '-' ? '/dev/stdin' : input;
+}
+
 /** Whether two paths name one regular file, or would once it was made. */
 export function isSameFile(one: string, other: string): boolean {
   try {

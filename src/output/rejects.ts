@@ -1,4 +1,4 @@
-import { accessSync, closeSync, constants, existsSync, openSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { explain, usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
@@ -15,6 +15,11 @@ export class Rejects {
   constructor(path: string) {
     this.path = path;
     this.#try(() => accessSync(existsSync(path) ? path : dirname(path), constants.W_OK));
+  }
+
+  /** Whether the file holds anything, from this run or an earlier one. */
+  get hasRecords(): boolean {
+    return (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0) > 0;
   }
 
   /** Throws where writing this file would destroy that one. */
@@ -36,9 +41,10 @@ export class Rejects {
     });
   }
 
-  /** After a run that got to its end, the file holds that run's bad records and no others. */
-  close(finished: boolean): void {
-    if (finished && !this.#isInput) this.#try(() => this.#open());
+  /** After a run that got to its end, the file holds that run's bad records and no others. One with no jobs empties nothing. */
+  close(run: 'finished' | 'noJobs' | 'short'): void {
+    const isDue = run === 'finished' || (run === 'noJobs' && !existsSync(this.path));
+    if (isDue && !this.#isInput) this.#try(() => this.#open());
     if (this.#fd !== undefined && descriptorNamed(this.path) === undefined) closeSync(this.#fd);
   }
 
