@@ -3,6 +3,7 @@ import { formatTime } from './wording.js';
 
 export const INK = '#1d2433';
 export const MARGIN_RIGHT = 22;
+const TICK_PIXELS_MIN = 48;
 const SECOND_STEPS = [1, 2, 5, 10, 15, 30];
 /** Durations that people count in. */
 export const ROUND_MS = [
@@ -52,9 +53,10 @@ export async function openCanvas(width: number, marginLeft: number, elapsedMs: n
   };
 }
 
-/** The time since each log's first event. */
+/** The axis of the time since each log's first event. */
 export function timeScale({ width, marginLeft, elapsedMs }: Canvas): PlotModule.ScaleOptions {
-  const leastMs = elapsedMs / ((width - marginLeft - MARGIN_RIGHT) / 48);
+  const ticksMax = (width - marginLeft - MARGIN_RIGHT) / TICK_PIXELS_MIN;
+  const leastMs = elapsedMs / ticksMax;
   const stepMs = ROUND_MS.find((ms) => ms >= leastMs) ?? leastMs;
   const ticks = Array.from({ length: Math.floor(elapsedMs / stepMs) + 1 }, (_, index) => index * stepMs);
   return {
@@ -68,6 +70,7 @@ export function timeScale({ width, marginLeft, elapsedMs }: Canvas): PlotModule.
   };
 }
 
+/** `2m` for `2m00s`. */
 export function tickText(ms: number): string {
   return ms === 0 ? '0' : formatTime(ms).replace(/(?<=[mh])00[sm]$/, '');
 }

@@ -1,5 +1,5 @@
 import { closeSync, openSync } from 'node:fs';
-import { GangsawError, STATUS, explain } from '../model/errors.js';
+import { explain, usageError, type GangsawError } from '../model/errors.js';
 import { EVENTS_VERSION, type GangsawEvent } from '../model/events.js';
 import { KiB, MiB } from '../model/limits.js';
 import { inputName, isStdin } from '../model/stdin.js';
@@ -11,44 +11,49 @@ type Fields = Record<string, unknown>;
 
 const CHUNK_BYTES = 64 * KiB;
 const LINE_LENGTH_MAX = 4 * MiB;
-const OPENING = `{"v":${EVENTS_VERSION},"event":"`;
+const EVENT_START = `{"v":${EVENTS_VERSION},"event":"`;
 
-/** Gives each event of a log to `accept`, and says whether the log stops in the middle of a line. `-` is stdin. */
-export async function readEvents(path: string, accept: (event: GangsawEvent) => void): Promise<boolean> {
+/** Gives each event of a log to `accept`. `-` is stdin. */
+export async function readEvents(
+  path: string,
+  accept: (event: GangsawEvent) => void,
+): Promise<{ endsMidLine: boolean }> {
   const name = inputName(path);
-  let number = 0;
+  let lineNumber = 0;
   let sawEvent = false;
-  const refusal = (line: string): GangsawError =>
-    new GangsawError(
-      `${name} ${sawEvent ? 'is damaged' : 'is not an event log (--events writes one)'}: line ${formatCount(number)} is ${excerpt(line.trim(), 40)}`,
-      STATUS.usage,
-    );
-  const take = (line: string): void => {
-    number++;
+  const badLineError = (line: string): GangsawError => {
+    const verdict = sawEvent ? 'is damaged' : 'is not an event log (--events writes one)';
+    return usageError(`${name} ${verdict}: line ${formatCount(lineNumber)} is ${excerpt(line.trim(), 40)}`);
+  };
+  const takeLine = (line: string): void => {
+    lineNumber++;
     if (line.trim() === '') return;
     const fields = parse(line);
-    if (typeof fields?.event !== 'string' || typeof fields.v !== 'number') throw refusal(line);
+    if (typeof fields?.event !== 'string' || typeof fields.v !== 'number') throw badLineError(line);
     if (fields.v !== EVENTS_VERSION) {
-      throw new GangsawError(
-        `${name} line ${formatCount(number)} has event version ${fields.v}, and this gangsaw reads only version ${EVENTS_VERSION}`,
-        STATUS.usage,
+      throw usageError(
+        `${name} line ${formatCount(lineNumber)} has event version ${fields.v}, ` +
+          `and this gangsaw reads only version ${EVENTS_VERSION}`,
       );
     }
-    if (!isComplete(fields)) throw refusal(line);
+    if (!hasNeededFields(fields)) throw badLineError(line);
     sawEvent = true;
     accept(fields as GangsawEvent);
   };
-  let rest = '';
+  let partial = '';
   for await (const text of textOf(path, name)) {
-    const lines = (rest + text).split('\n');
-    rest = lines.pop()!;
-    for (const line of lines) take(line);
-    if (rest.length > LINE_LENGTH_MAX) take(`${rest.slice(0, KiB)}...`);
+    const lines = (partial + text).split('\n');
+    partial = lines.pop() ?? '';
+    for (const line of lines) takeLine(line);
+    if (partial.length > LINE_LENGTH_MAX) {
+      lineNumber++;
+      throw badLineError(partial);
+    }
   }
-  const isCut =
-    rest.trim() !== '' && !parse(rest) && (sawEvent || OPENING.startsWith(rest.slice(0, OPENING.length)));
-  if (!isCut) take(rest);
-  return isCut;
+  const couldBeEvent = sawEvent || EVENT_START.startsWith(partial.slice(0, EVENT_START.length));
+  const endsMidLine = couldBeEvent && partial.trim() !== '' && !parse(partial);
+  if (!endsMidLine) takeLine(partial);
+  return { endsMidLine };
 }
 
 async function* textOf(path: string, name: string): AsyncGenerator<string> {
@@ -57,7 +62,7 @@ async function* textOf(path: string, name: string): AsyncGenerator<string> {
   try {
     fd = isStdin(path) ? 0 : openSync(path, 'r');
     reader = new Reader(fd);
-    // It drops a BOM, and holds back a character that is split between chunks.
+    // The decoder drops a BOM, and holds back a character that is split between chunks.
     const decoder = new TextDecoder();
     for await (const chunk of reader.chunks(CHUNK_BYTES)) yield decoder.decode(chunk, { stream: true });
   } catch (error) {
@@ -77,21 +82,26 @@ function parse(line: string): Fields | undefined {
 }
 
 /** Checks only what a report computes with. A kind of event that it does not know is no error. */
-function isComplete({ event, time, path, status, start, end, slot, agent, cause, workers }: Fields): boolean {
+function hasNeededFields(fields: Fields): boolean {
+  const { event, time, status } = fields;
   if (typeof time !== 'number' || !(Math.abs(time) <= Number.MAX_SAFE_INTEGER)) return false;
-  if (event === 'work-started' || event === 'work-done' || event === 'work-failed') {
-    return (
-      isCount(start) &&
-      (end === null || isCount(end)) &&
-      isCount(slot) &&
-      (agent === undefined || typeof agent === 'string') &&
-      (event !== 'work-failed' || typeof cause === 'string')
-    );
-  }
-  if (event === 'job-started') return typeof path === 'string';
+  if (event === 'work-started' || event === 'work-done') return hasWorkFields(fields);
+  if (event === 'work-failed') return hasWorkFields(fields) && typeof fields.cause === 'string';
+  if (event === 'job-started') return typeof fields.path === 'string';
   if (event === 'job-ended') return status === 'done' || status === 'failed' || status === 'cancelled';
-  if (event === 'worker-died') return isCount(slot);
-  return event !== 'resized' || isCount(workers);
+  if (event === 'worker-died') return isCount(fields.slot);
+  if (event === 'resized') return isCount(fields.workers);
+  return true;
+}
+
+function hasWorkFields({ start, end, slot, line, agent }: Fields): boolean {
+  return (
+    isCount(start) &&
+    (end === null || isCount(end)) &&
+    isCount(slot) &&
+    (line === undefined || isCount(line)) &&
+    (agent === undefined || typeof agent === 'string')
+  );
 }
 
 function isCount(value: unknown): boolean {

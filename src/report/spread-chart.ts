@@ -1,52 +1,53 @@
+import type { Markish } from '@observablehq/plot';
 import { formatCount } from '../model/units.js';
 import { INK, ROUND_MS, tickText, type Canvas } from './canvas.js';
 import type { Durations } from './durations.js';
 import { formatTime } from './wording.js';
 
 const BARS = 40;
+const TICK_PIXELS_MIN = 45;
+/** On a wide scale, these ticks lie too close to their neighbours. */
 const CROWDED_MS = [15_000, 900_000];
 const DECADES_MS = [1, 10, 100, 1000, 10_000, 60_000, 600_000, 3_600_000, 86_400_000];
+/**
+ * The rules that mark quantiles. A label goes left of its rule once that lies past `flipsAt` of the axis.
+ * The median's rule is the shorter, and its label the lower, so that neither crosses the other's.
+ */
+const RULES = [
+  { label: '95th', key: 'p95Ms', dy: -28, flipsAt: 0.7 },
+  { label: 'median', key: 'medianMs', dy: -15, flipsAt: 0.04 },
+] as const;
+
+/** The ends of the time axis. */
+interface Domain {
+  leastMs: number;
+  mostMs: number;
+}
+
+interface Bar {
+  fromMs: number;
+  toMs: number;
+  count: number;
+}
 
 /** A histogram for each log, on a logarithmic scale: the stragglers are often many times the median. */
-export function spreadCharts({ Plot, svg, width }: Canvas, all: readonly Durations[]): string[] {
-  const edges = edgesOf(all.flatMap(({ counts }) => [...counts.keys()]));
-  const [least, most] = [edges[0]!, edges.at(-1)!];
-  const histograms = all.map(({ counts }) => {
-    const bars = edges.slice(1).map((toMs, index) => ({ fromMs: edges[index]!, toMs, count: 0 }));
-    for (const [ms, count] of counts) bars.find(({ toMs }) => ms < toMs)!.count += count;
-    return bars.filter(({ count }) => count > 0);
-  });
-  const tallest = Math.max(1, ...histograms.flat().map(({ count }) => count));
-  const within = (ms: number): boolean => ms >= least && ms <= most;
-  const ticks = (ROUND_MS.filter(within).length > width / 45 ? DECADES_MS : ROUND_MS).filter(
-    (ms) => within(ms) && (most / least < 20 || !CROWDED_MS.includes(ms)),
-  );
-  return histograms.map((bars, index) => {
-    const { medianMs, p95Ms } = all[index]!.spread();
-    const rule = (label: string, ms: number | null, dy: number): ReturnType<typeof Plot.marks> => {
-      if (ms === null) return Plot.marks();
-      const x = Math.max(least, ms);
-      const isLate = Math.log(x / least) > 0.7 * Math.log(most / least);
-      // The median's rule is the shorter, and its label the lower, so that neither crosses the other's.
-      const toLeft = isLate || (label === 'median' && Math.log(x / least) > 0.04 * Math.log(most / least));
-      return Plot.marks(
-        Plot.ruleX([x], { stroke: INK, strokeDasharray: '3 3', insetTop: dy }),
-        Plot.text([x], {
-          x,
-          text: () => `${label} ${formatTime(ms)}`,
-          frameAnchor: 'top',
-          dy,
-          dx: toLeft ? -4 : 4,
-          textAnchor: toLeft ? 'end' : 'start',
-          fill: INK,
-          stroke: 'white',
-        }),
-      );
-    };
-    return svg({
+export function spreadCharts(canvas: Canvas, logs: readonly Durations[]): string[] {
+  const { Plot } = canvas;
+  const domain = domainOf(logs.flatMap(({ counts }) => [...counts.keys()]));
+  const histograms = logs.map((durations) => ({ durations, bars: barsOf(durations, domain) }));
+  const tallest = Math.max(1, ...histograms.flatMap(({ bars }) => bars.map(({ count }) => count)));
+  return histograms.map(({ durations, bars }) =>
+    canvas.svg({
       height: 170,
       marginTop: 32,
-      x: { type: 'log', domain: [least, most], ticks, tickFormat: tickText, tickSize: 3, label: null },
+      x: {
+        type: 'log',
+        domain: [domain.leastMs, domain.mostMs],
+        ticks: ticksOf(domain, canvas.width),
+        tickFormat: tickText,
+        tickSize: 3,
+        label: null,
+      },
       y: {
         domain: [0, tallest],
         ticks: Math.min(tallest, 4),
@@ -67,22 +68,62 @@ export function spreadCharts({ Plot, svg, width }: Canvas, all: readonly Duratio
           insetTop: -1.5,
         }),
         Plot.ruleY([0]),
-        rule('95th', p95Ms, -28),
-        rule('median', medianMs, -15),
+        quantileRules(canvas, durations, domain),
       ],
-    });
-  });
+    }),
+  );
 }
 
-/** Whole milliseconds, as the durations are, or some bars could hold none. */
-function edgesOf(durations: readonly number[]): number[] {
+function domainOf(durations: readonly number[]): Domain {
   const shortest = durations.reduce((min, ms) => Math.min(min, ms), durations[0] ?? 1);
   const longest = durations.reduce((max, ms) => Math.max(max, ms), 1);
-  const least = ROUND_MS.findLast((ms) => ms < shortest) ?? 1;
-  const most = ROUND_MS.find((ms) => ms > longest) ?? 2 * longest;
-  return [
-    ...new Set(
-      Array.from({ length: BARS + 1 }, (_, index) => Math.round(least * (most / least) ** (index / BARS))),
-    ),
-  ];
+  return {
+    leastMs: ROUND_MS.findLast((ms) => ms < shortest) ?? 1,
+    mostMs: ROUND_MS.find((ms) => ms > longest) ?? 2 * longest,
+  };
+}
+
+/** The bars that are not empty. Their edges are whole milliseconds, as the durations are. */
+function barsOf({ counts }: Durations, { leastMs, mostMs }: Domain): Bar[] {
+  const edgeAt = (index: number): number => Math.round(leastMs * (mostMs / leastMs) ** (index / BARS));
+  const bars = Array.from({ length: BARS }, (_, index) => ({
+    fromMs: edgeAt(index),
+    toMs: edgeAt(index + 1),
+    count: 0,
+  }));
+  for (const [ms, count] of counts) {
+    const bar = bars.find(({ fromMs, toMs }) => toMs > fromMs && ms < toMs);
+    if (bar) bar.count += count;
+  }
+  return bars.filter(({ count }) => count > 0);
+}
+
+function ticksOf({ leastMs, mostMs }: Domain, width: number): number[] {
+  const isInDomain = (ms: number): boolean => ms >= leastMs && ms <= mostMs;
+  const round = ROUND_MS.filter(isInDomain);
+  const ticks = round.length > width / TICK_PIXELS_MIN ? DECADES_MS.filter(isInDomain) : round;
+  return mostMs / leastMs < 20 ? ticks : ticks.filter((ms) => !CROWDED_MS.includes(ms));
+}
+
+function quantileRules({ Plot }: Canvas, durations: Durations, { leastMs, mostMs }: Domain): Markish {
+  const spread = durations.spread();
+  return RULES.map(({ label, key, dy, flipsAt }) => {
+    const ms = spread[key];
+    if (ms === null) return undefined;
+    const x = Math.max(leastMs, ms);
+    const isOnLeft = Math.log(x / leastMs) > flipsAt * Math.log(mostMs / leastMs);
+    return [
+      Plot.ruleX([x], { stroke: INK, strokeDasharray: '3 3', insetTop: dy }),
+      Plot.text([x], {
+        x,
+        text: () => `${label} ${formatTime(ms)}`,
+        frameAnchor: 'top',
+        dy,
+        dx: isOnLeft ? -4 : 4,
+        textAnchor: isOnLeft ? 'end' : 'start',
+        fill: INK,
+        stroke: 'white',
+      }),
+    ];
+  });
 }

@@ -1,16 +1,23 @@
 import { MARKS, type Mark, type Outcome, type Timeline } from './timeline.js';
 
-export const OUTCOMES: Record<Exclude<Outcome, 'done'>, { label: string; colour: string }> = {
+export interface LegendEntry {
+  readonly label: string;
+  readonly colour: string;
+}
+
+interface MarkSymbol extends LegendEntry {
+  /** A polygon about the origin, so that the legend and the charts draw the same shape. */
+  readonly points: readonly (readonly [x: number, y: number])[];
+}
+
+export const OUTCOMES: Record<Exclude<Outcome, 'done'>, LegendEntry> = {
   failed: { label: 'failed attempt', colour: '#ee6a62' },
   stopped: { label: 'stopped, not at fault', colour: '#b4bbc7' },
   unfinished: { label: 'never ended', colour: '#f3c258' },
 };
 
-/** Each is a polygon about the origin, so that the legend and the charts draw the same shape. Later ones lie on top. */
-export const SYMBOLS: Record<
-  Mark,
-  { label: string; colour: string; points: readonly (readonly [number, number])[] }
-> = {
+/** Later symbols are drawn on top of earlier ones. */
+export const SYMBOLS: Record<Mark, MarkSymbol> = {
   unfinished: {
     label: 'running when the log stops',
     colour: '#b97d00',
@@ -69,14 +76,14 @@ export const SYMBOLS: Record<
   },
 };
 
-/** Only what some timeline shows. */
-export function legendOf(timelines: readonly Timeline[]): { label: string; colour: string }[] {
-  const lanes = timelines.flatMap((timeline) => timeline.lanes());
+/** The outcomes and symbols that some timeline shows. */
+export function legendOf(timelines: readonly Timeline[]): LegendEntry[] {
+  const tracks = timelines.flatMap((timeline) => timeline.tracks());
   const outcomes = Object.entries(OUTCOMES).filter(([name]) =>
     timelines.some(({ spans }) => spans?.some(({ outcome }) => outcome === name)),
   );
   const symbols = Object.entries(SYMBOLS).filter(([name]) =>
-    lanes.some(({ marks }) => marks.some((bits) => bits & MARKS[name as Mark])),
+    tracks.some(({ marks }) => marks.some((bits) => bits & MARKS[name as Mark])),
   );
   return [...outcomes, ...symbols].map(([, entry]) => entry);
 }

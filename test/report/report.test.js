@@ -50,18 +50,20 @@ test(
         jobs: { done: 1 },
         workTimes: { count: seen.works.done },
       });
-      t.ok(seen.slowest.length >= 9);
-      t.same(
-        seen.slowest.map(({ firstLine, lastLine }) => [firstLine, lastLine]),
-        seen.slowest.map(({ start, end }) => [start / 4 + 1, end / 4]),
+      t.ok(seen.slowest.length >= 9, 'every work is among the slowest');
+      for (const { start, end, firstLine, lastLine } of seen.slowest) {
+        t.equal(firstLine, start / 4 + 1, `the line at byte ${start} of ${file}`);
+        t.equal(lastLine, end / 4, `the line before byte ${end} of ${file}`);
+      }
+      t.equal(texts(pageOf(box), 'rect title').length, seen.works.done + 1, 'a bar for each attempt');
+      t.equal(marks(pageOf(box), 'death'), 1, 'a mark for the death');
+      t.match((await report(box, ['e'])).stdout, /lines 801-900 +f/, 'lines, while the input is there');
+      box.write(file, '\n'.repeat(3600));
+      t.match(
+        (await report(box, ['e'])).stdout,
+        /bytes 3,200-3,600 +f/,
+        'bytes, after an edit of the same size',
       );
-      t.same(
-        [texts(pageOf(box), 'rect title').length, marks(pageOf(box), 'death')],
-        [seen.works.done + 1, 1],
-      );
-      t.match((await report(box, ['e'])).stdout, /lines 801-900 +f/);
-      box.write(file, 'changed\n');
-      t.match((await report(box, ['e'])).stdout, /bytes 3,200-3,600 +f/);
     }
   },
 );
@@ -90,25 +92,17 @@ test('the figures are exact, through trims, reused ids and blameless failures', 
     resplits: 1,
     works: { done: 4, failed: 1, stopped: 1, unfinished: 0 },
   });
-  t.same(seen.workTimes, { count: 4, meanMs: 40, medianMs: 25, p95Ms: 89.5, maxMs: 100 });
-  t.same(seen.jobTimes, { count: 2, meanMs: 475, medianMs: 475, p95Ms: 767.5, maxMs: 800 });
-  t.same(
-    seen.slowest.map(({ path, end }) => [path, end]),
-    [
-      ['b', null],
-      ['b', 200],
-      ['a', 100],
-      ['a', 40],
-    ],
-  );
-  t.same(
-    ['retry', 'resplit', 'death'].map((name) => marks(pageOf(box), name)),
-    [1, 2, 0],
-  );
+  t.same(seen.workTimes, { count: 4, meanMs: 40, medianMs: 25, p95Ms: 89.5, maxMs: 100 }, 'work times');
+  t.same(seen.jobTimes, { count: 2, meanMs: 475, medianMs: 475, p95Ms: 767.5, maxMs: 800 }, 'job times');
+  const slowest = seen.slowest.map(({ path, end }) => `${path} to ${end}`);
+  t.same(slowest, ['b to null', 'b to 200', 'a to 100', 'a to 40'], 'the slowest ranges, in order');
+  t.equal(marks(pageOf(box), 'retry'), 1, 'marks for retries');
+  t.equal(marks(pageOf(box), 'resplit'), 2, 'marks for resplits');
+  t.equal(marks(pageOf(box), 'death'), 0, 'marks for deaths');
 });
 
 test(
-  'a log that is cut off still reads, and its dress makes no difference',
+  'a log that is cut off still reads, and line ends, blank lines and a BOM make no difference',
   { f: seq(9) },
   async (t, box) => {
     await box.run(['f', '-j1', '--range-size', '1M', '--events', 'e', '--', 'cat'], { events: false });
@@ -126,7 +120,8 @@ test(
       jobs: { unfinished: 1 },
       workTimes: { medianMs: null },
     });
-    t.same([stub.cutOff, stub.events, empty.cutOff, empty.bytesPerSecond], [true, 0, false, null]);
+    t.has(stub, { cutOff: true, events: 0 }, 'a log that is cut in its first line');
+    t.has(empty, { cutOff: false, bytesPerSecond: null }, 'an empty log');
     t.equal(marks(pageOf(box), 'unfinished'), 1);
     t.notMatch(box.read('r.html'), /NaN|undefined/);
     t.match((await report(box, ['cut'])).stdout, 'cut stops early: 1 work and 1 job never ended.');
@@ -168,11 +163,9 @@ test("an agent's overlapping works are packed into rows, on a scale that logs sh
     y: parentNode.getAttribute('y'),
     width: parentNode.getAttribute('width'),
   }));
-  t.same(
-    bars.slice(0, 3).map(({ y }) => y === bars[0].y),
-    [true, false, true],
-  );
-  t.equal(bars[3].width, bars[0].width);
+  t.not(bars[1].y, bars[0].y, 'a work that overlaps the first gets another row');
+  t.equal(bars[2].y, bars[0].y, "a work that follows the first gets the first's row");
+  t.equal(bars[3].width, bars[0].width, 'equal times are equally wide in both logs');
 });
 
 test('a long log on 1,024 slots gives a small page, and keeps its one death', {}, async (t, box) => {
@@ -194,6 +187,47 @@ test('a long log on 1,024 slots gives a small page, and keeps its one death', {}
   t.ok(box.read('r.html').length < 1e6);
   t.equal(marks(pageOf(box), 'death'), 1);
 });
+
+test(
+  'a map/reduce is timed as a whole, and its shuffle is not input',
+  { f: seq(900, 100) },
+  async (t, box) => {
+    await box.sh('gangsaw mapreduce f --map cat --reduce "uniq -c" --reducers 2 --events e');
+    const events = lines(box.read('e')).map((line) => JSON.parse(line));
+    const firstStart = events.find(({ event }) => event === 'job-started').time;
+    const lastEnd = events.findLast(({ event }) => event === 'job-ended').time;
+    const [seen] = await figures(box, ['e']);
+    t.equal(seen.bytes, 3600, "the input's size");
+    t.ok(seen.intermediateBytes >= 3600, 'the shuffle is counted apart');
+    t.has(seen.mapReduceTimes, { count: 1, maxMs: lastEnd - firstStart }, 'the time as a whole');
+    t.match((await report(box, ['e'])).stdout, /Map\/reduces done +1\n +start to end +\d/, 'the text');
+  },
+);
+
+test(
+  "a flow's map/reduces are timed apart, whatever their stages, in logs of 0.1.0 too",
+  {},
+  async (t, box) => {
+    const stage = (id, fromMs, toMs, fields, status = 'done') => [
+      [fromMs, 'job-started', { id, path: 'f', ...fields }],
+      ...work(fromMs, toMs, { id }),
+      [toMs, 'job-ended', { id, path: 'f', status, bytes: 100 }],
+    ];
+    const log = logOf([
+      ...stage('new.map-1', 0, 10),
+      ...stage('new.sort-1', 20, 30, { generated: true }),
+      ...stage('new.reduce-1', 40, 50, { generated: true }),
+      ...stage('old.map-1', 5, 100),
+      ...stage('old.reduce-1', 110, 205, { path: 'partition 1 of 1' }),
+      ...stage('broken.map-1', 0, 500, {}, 'failed'),
+      ...stage('new.tile-1', 600, 900),
+    ]);
+    const [seen] = await figures(box, ['-'], log);
+    t.has(seen.mapReduceTimes, { count: 2, meanMs: 125, maxMs: 200 }, 'the two that were done');
+    t.equal(seen.bytes, 400, 'input');
+    t.equal(seen.intermediateBytes, 300, 'intermediate data');
+  },
+);
 
 const GOOD = logOf(work(0, 5, {}));
 test(
@@ -221,9 +255,13 @@ test(
       [['e', '-o', 'no/r.html'], 125, /cannot write no\/r.html/],
     ]) {
       const run = await report(box, args);
-      t.same([run.status, run.stdout, lines(run.stderr).length], [status, '', 1], args.join(' '));
-      t.match(run.stderr, message);
+      const command = `report ${args.join(' ')}`;
+      t.equal(run.status, status, `${command}: the exit status`);
+      t.equal(run.stdout, '', `${command}: stdout`);
+      t.equal(lines(run.stderr).length, 1, `${command}: one line on stderr`);
+      t.match(run.stderr, message, `${command}: the message`);
     }
-    t.same([box.read('e'), box.read('r.html')], [GOOD, undefined]);
+    t.equal(box.read('e'), GOOD, 'the log is kept');
+    t.equal(box.read('r.html'), undefined, 'no page is written');
   },
 );
