@@ -2,6 +2,7 @@ import type { Engine } from '../manager/engine.js';
 import { outcomeOf } from '../manager/job.js';
 import { STATUS, reasonOf } from '../model/errors.js';
 import { failureOf, statusOf } from '../model/failure.js';
+import { WORKERS_MAX } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
 import type { Destination } from '../output/destination.js';
 import type { FlowJob } from './classes.js';
@@ -13,6 +14,10 @@ import { WaitingJobs } from './waiting-jobs.js';
 
 /** A job that posts without end must not fill the memory. */
 const MESSAGES_PER_JOB_MAX = 100_000;
+/** A job in the engine takes some 13 KB. This many keep every slot filled, however the run is resized. */
+const RUNNING_MAX = WORKERS_MAX + 64;
+/** A map/reduce keeps its output's descriptors while its reducers queue behind all other jobs. */
+const RUNNING_MAPREDUCES_MAX = 64;
 const SKIPPED_IDS_SHOWN_MAX = 10;
 
 export interface FlowJobResult {
@@ -36,10 +41,11 @@ export class Conductor {
   readonly #history: History;
   readonly #messages: Messages;
   readonly #waiting: WaitingJobs;
-  /** Jobs whose messages are all posted. They start from a loop, so a chain of any length takes no stack. */
+  /** Jobs whose messages are all posted, and which the engine has not been given yet. */
   readonly #ready = new Queue<FlowJob>();
   readonly #running = new Set<FlowJob>();
   readonly #results = new Map<string, FlowJobResult>();
+  #runningMapReduces = 0;
   #exitStatus = 0;
   #onEnd: (() => void) | undefined;
 
@@ -78,7 +84,9 @@ export class Conductor {
   }
 
   #takeReady(): FlowJob | undefined {
-    return this.#engine.stopped ? undefined : this.#ready.shift();
+    if (this.#engine.stopped || this.#running.size >= RUNNING_MAX) return undefined;
+    const isMapReduce = this.#ready.first?.class === 'mapreduce';
+    return isMapReduce && this.#runningMapReduces >= RUNNING_MAPREDUCES_MAX ? undefined : this.#ready.shift();
   }
 
   #post(message: string): void {
@@ -103,6 +111,7 @@ export class Conductor {
       this.#advance(() => this.#post(`${job.id}.${name}`));
     };
     this.#running.add(job);
+    if (job.class === 'mapreduce') this.#runningMapReduces++;
     void this.#resultOf(job, remainder.kind === 'rest', onMessage).then((result) =>
       this.#advance(() => this.#end(job, result, [...posted])),
     );
@@ -131,6 +140,7 @@ export class Conductor {
 
   #end(job: FlowJob, result: FlowJobResult, posted: readonly string[]): void {
     this.#running.delete(job);
+    if (job.class === 'mapreduce') this.#runningMapReduces--;
     this.#results.set(job.id, result);
     if (result.status === 'done') {
       this.#history.finish(job, posted);
