@@ -1,9 +1,11 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Engine } from '../manager/engine.js';
 import { outcomeOf } from '../manager/job.js';
 import { STATUS, reasonOf } from '../model/errors.js';
 import { failureOf, statusOf } from '../model/failure.js';
 import { WORKERS_MAX } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
+import { steadyMs } from '../model/time.js';
 import type { Destination } from '../output/destination.js';
 import type { FlowJob } from './classes.js';
 import { posterOf, type Graph } from './graph.js';
@@ -18,6 +20,7 @@ const MESSAGES_PER_JOB_MAX = 100_000;
 const RUNNING_MAX = WORKERS_MAX + 64;
 /** A map/reduce keeps its output's descriptors while its reducers queue behind all other jobs. */
 const RUNNING_MAPREDUCES_MAX = 64;
+const BUSY_MS_MAX = 20;
 const SKIPPED_IDS_SHOWN_MAX = 10;
 
 export interface FlowJobResult {
@@ -38,7 +41,7 @@ export class Conductor {
   readonly #graph: Graph;
   readonly #engine: Engine;
   readonly #stdout: Destination;
-  readonly #history: History;
+  readonly #history: History | undefined;
   readonly #messages: Messages;
   readonly #waiting: WaitingJobs;
   /** Jobs whose messages are all posted, and which the engine has not been given yet. */
@@ -47,9 +50,9 @@ export class Conductor {
   readonly #results = new Map<string, FlowJobResult>();
   #runningMapReduces = 0;
   #exitStatus = 0;
-  #onEnd: (() => void) | undefined;
+  #wake: (() => void) | undefined;
 
-  constructor(graph: Graph, engine: Engine, stdout: Destination, history: History) {
+  constructor(graph: Graph, engine: Engine, stdout: Destination, history: History | undefined) {
     this.#graph = graph;
     this.#engine = engine;
     this.#stdout = stdout;
@@ -60,10 +63,8 @@ export class Conductor {
 
   async run(): Promise<FlowResult> {
     this.#engine.pledges++;
-    await new Promise<void>((resolve) => {
-      this.#onEnd = resolve;
-      this.#advance(() => this.#post(START));
-    });
+    this.#apply(() => this.#post(START));
+    await this.#startJobs();
     this.#engine.pledges--;
     this.#messages.close();
     const resultOf = (id: string): FlowJobResult => this.#results.get(id) ?? { status: 'cancelled' };
@@ -71,16 +72,30 @@ export class Conductor {
     return { jobs: Object.fromEntries(ids.map((id) => [id, resultOf(id)])), exitStatus: this.#exitStatus };
   }
 
-  /** Applies a change, starts the jobs that can now start, and ends the flow if no job is running. */
-  #advance(change: () => void): void {
+  /** Starts jobs in the order in which they become ready, until none is running and none can start. */
+  async #startJobs(): Promise<void> {
+    let yieldedMs = steadyMs();
+    for (;;) {
+      const job = this.#takeReady();
+      this.#engine.jobsToCome = this.#waiting.size + this.#ready.length;
+      if (job) await this.#start(job).catch((error: unknown) => this.#engine.stop(error));
+      else if (this.#running.size === 0) return;
+      else await new Promise<void>((resolve) => (this.#wake = resolve));
+      // A long row of unchanged jobs must not keep a signal from being heard.
+      if (steadyMs() - yieldedMs < BUSY_MS_MAX) continue;
+      await setImmediate();
+      yieldedMs = steadyMs();
+    }
+  }
+
+  /** Applies a change that may let jobs start, or end the flow. An error in it stops the run. */
+  #apply(change: () => void): void {
     try {
       change();
-      for (let job = this.#takeReady(); job; job = this.#takeReady()) this.#start(job);
     } catch (error) {
       this.#engine.stop(error);
     }
-    this.#engine.jobsToCome = this.#waiting.size + this.#ready.length;
-    if (this.#running.size === 0) this.#onEnd?.();
+    this.#wake?.();
   }
 
   #takeReady(): FlowJob | undefined {
@@ -95,9 +110,9 @@ export class Conductor {
     for (const job of this.#waiting.releaseBy(message)) this.#ready.push(job);
   }
 
-  #start(job: FlowJob): void {
-    const remainder = this.#history.begin(job);
-    if (remainder.kind === 'nothing') {
+  async #start(job: FlowJob): Promise<void> {
+    const remainder = await this.#history?.begin(job);
+    if (remainder?.kind === 'nothing') {
       this.#results.set(job.id, { status: 'unchanged' });
       for (const name of remainder.messages) this.#post(`${job.id}.${name}`);
       this.#postEnd(job);
@@ -108,12 +123,12 @@ export class Conductor {
       // Only the job's end says that it is complete.
       if (name === 'complete' || !this.#running.has(job) || posted.size >= MESSAGES_PER_JOB_MAX) return;
       posted.add(name);
-      this.#advance(() => this.#post(`${job.id}.${name}`));
+      this.#apply(() => this.#post(`${job.id}.${name}`));
     };
     this.#running.add(job);
     if (job.class === 'mapreduce') this.#runningMapReduces++;
-    void this.#resultOf(job, remainder.kind === 'rest', onMessage).then((result) =>
-      this.#advance(() => this.#end(job, result, [...posted])),
+    void this.#resultOf(job, remainder?.kind === 'rest', onMessage).then((result) =>
+      this.#apply(() => this.#end(job, result, [...posted])),
     );
   }
 
@@ -143,7 +158,7 @@ export class Conductor {
     if (job.class === 'mapreduce') this.#runningMapReduces--;
     this.#results.set(job.id, result);
     if (result.status === 'done') {
-      this.#history.finish(job, posted);
+      this.#history?.finish(job, posted);
       this.#postEnd(job);
     } else this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
   }

@@ -10,6 +10,7 @@ import { DoneList } from '../output/done-list.js';
 import { Conductor, type FlowResult } from './conductor.js';
 import { Graph } from './graph.js';
 import { History } from './history.js';
+import type { JobEntry } from './journal-entry.js';
 import { parseFlow } from './parse.js';
 import { orderBySharedFiles } from './shared-files.js';
 
@@ -42,7 +43,8 @@ export async function conduct(
 ): Promise<FlowResult> {
   const journal = openJournal(engine, file, resume);
   try {
-    return await new Conductor(graph, engine, stdout, new History(graph, journal)).run();
+    const history = journal && (await History.open(graph, journal, engine.context.notice));
+    return await new Conductor(graph, engine, stdout, history).run();
   } finally {
     journal?.close();
   }
@@ -68,7 +70,7 @@ export async function runFlow(
 }
 
 /** A flow from a pipe, or in a directory that cannot be written, runs with no journal. */
-function openJournal(engine: Engine, file: string, resume: boolean): DoneList | undefined {
+function openJournal(engine: Engine, file: string, resume: boolean): DoneList<JobEntry> | undefined {
   if (file === '-' || file.startsWith('/dev/') || !statSync(file).isFile()) {
     if (resume) throw usageError('--resume needs the flow to be a file, beside which its journal is kept');
     return undefined;

@@ -13,6 +13,8 @@ import { SETTINGS, pathsOf, type ClassName, type FlowJob } from './classes.js';
 import { START } from './messages.js';
 import { splitOptions } from './start.js';
 
+/** Shared, since a flow may have a great many jobs with no `after`. */
+const AT_START: readonly string[] = [START];
 const BUILT_IN = ['exec', 'split', 'mapreduce', 'sleep'];
 
 /** Reads a flow file's text. Throws, with the line's number, for the first line that is wrong. */
@@ -66,7 +68,7 @@ function parseLine(text: string, line: number, file: string): FlowJob {
     modulePath: classPath ?? module,
     settings,
     json: JSON.stringify(JSON.parse(json)),
-    after: [...new Set(given.length > 0 ? given : [START])],
+    after: given.length > 0 ? Array.from(new Set(given)) : AT_START,
   } as FlowJob;
   checkSettings(job);
   return job;

@@ -1,4 +1,4 @@
-import { closeSync, fdatasyncSync, ftruncateSync, readFileSync } from 'node:fs';
+import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, readFileSync, type BigIntStats } from 'node:fs';
 import { GangsawError, explain, usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { entryLine, firstLine, readJournal, type JournalKind } from '../protocol/journal-lines.js';
@@ -8,14 +8,15 @@ export interface Done {
   readonly name: string;
   /** Changes when the thing would have to be done again. Unset withdraws an earlier entry. */
   readonly version?: string;
-  readonly messages?: readonly string[];
 }
 
 /** The journal of whole things that are done: a flow's jobs, or a watched directory's files. */
-export class DoneList {
+export class DoneList<Entry extends Done = Done> {
+  /** The file as it was found, before this run wrote to it. */
+  readonly statsAtOpen: BigIntStats;
   readonly #path: string;
   readonly #fd: number;
-  readonly #done = new Map<string, Done>();
+  readonly #done = new Map<string, Entry>();
 
   /** Unless `resumes`, what the file held is forgotten. */
   constructor(path: string, kind: JournalKind, resumes: boolean) {
@@ -23,7 +24,8 @@ export class DoneList {
     const fd = this.#try(() => openLocked(path));
     if (fd === undefined) throw new GangsawError(`another run is using ${path}`);
     this.#fd = fd;
-    const read = readJournal<Done>(kind, resumes ? readFileSync(fd) : Buffer.alloc(0));
+    this.statsAtOpen = fstatSync(fd, { bigint: true });
+    const read = readJournal<Entry>(kind, resumes ? readFileSync(fd) : Buffer.alloc(0));
     if (read.kind === 'foreign' || read.kind === 'unknownVersion') {
       closeSync(fd);
       throw usageError(`${path} is not a journal that this gangsaw can read; remove it to start over`);
@@ -32,19 +34,36 @@ export class DoneList {
     for (const entry of entries) this.#done.set(entry.name, entry);
     this.#try(() => {
       // Rewriting it could lose entries to a crash, so that waits until most of them are outdated.
-      if (read.kind === 'read' && entries.length <= 4 * this.#done.size) return ftruncateSync(fd, read.bytes);
+      if (read.kind === 'read' && entries.length <= 4 * this.#done.size) {
+        const isTorn = read.bytes < this.statsAtOpen.size;
+        if (isTorn) ftruncateSync(fd, read.bytes);
+        return;
+      }
       ftruncateSync(fd, 0);
       writeAllSync(fd, Buffer.concat([firstLine(kind), ...[...this.#done.values()].map(entryLine)]));
     });
   }
 
-  get(name: string): Done | undefined {
+  get size(): number {
+    return this.#done.size;
+  }
+
+  /** The latest entry for each name. */
+  values(): Iterable<Entry> {
+    return this.#done.values();
+  }
+
+  get(name: string): Entry | undefined {
     return this.#done.get(name);
   }
 
-  add(entry: Done): void {
-    this.#done.set(entry.name, entry);
-    this.#try(() => writeAllSync(this.#fd, entryLine(entry)));
+  add(entry: Entry): void {
+    this.addAll([entry]);
+  }
+
+  addAll(entries: readonly Entry[]): void {
+    for (const entry of entries) this.#done.set(entry.name, entry);
+    this.#try(() => writeAllSync(this.#fd, Buffer.concat(entries.map(entryLine))));
   }
 
   close(): void {

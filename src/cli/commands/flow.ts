@@ -13,7 +13,7 @@ const SYNTAX: Syntax = {
 or the path of a JavaScript module. A job starts once the messages in its "after" list are posted,
 and the jobs whose "output" it reads are done.`,
   own: [
-    flag('--resume', 'skip finished jobs whose line and predecessors are unchanged'),
+    flag('--resume', 'skip finished jobs whose line, files and predecessors are unchanged'),
     flag('--dry-run', 'print the waves of jobs, and run nothing'),
     flag('--graph', 'print the graph as Mermaid, and run nothing'),
   ],

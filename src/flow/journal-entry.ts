@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type { FlowJob } from './classes.js';
+import { posterOf, type Graph } from './graph.js';
+import type { JobFiles } from './job-files.js';
+import { START } from './messages.js';
+
+/** What a flow's journal says of one job. The files are as they were when the job began. */
+export interface JobEntry extends Partial<JobFiles> {
+  /** The job's id. */
+  readonly name: string;
+  /** From `lineVersionsOf`. Unset withdraws an earlier entry. */
+  readonly version?: string;
+  /** Counts up with each job that begins. Release 0.1.0 wrote neither this nor the state of any file. */
+  readonly serial?: number;
+  /** What it posted. Set only once it has succeeded. */
+  readonly messages?: readonly string[];
+  /** The version of its `output` when it had succeeded. */
+  readonly output?: string;
+}
+
+/** For each job, a digest that changes with its line, its module, or those of a job in its `after`. */
+export function lineVersionsOf(graph: Graph): Map<FlowJob, string> {
+  const versions = new Map<FlowJob, string>();
+  for (const job of graph.waves.flat()) {
+    const before = namedPredecessorsOf(job, graph).map((predecessor) => versions.get(predecessor));
+    const hash = createHash('sha256').update(JSON.stringify([job.class, job.json, before]));
+    if (job.modulePath !== undefined) hash.update(readFileSync(job.modulePath));
+    versions.set(job, hash.digest().toString('hex', 0, 16));
+  }
+  return versions;
+}
+
+/** The jobs that `after` names, without those that are awaited only for a file. */
+export function namedPredecessorsOf(job: FlowJob, graph: Graph): FlowJob[] {
+  const ids = new Set(job.after.filter((message) => message !== START).map(posterOf));
+  return [...ids].flatMap((id) => graph.jobs.get(id) ?? []);
+}

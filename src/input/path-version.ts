@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import { readdirSync, statSync, type BigIntStats } from 'node:fs';
+import { join } from 'node:path';
+import { KiB } from '../model/limits.js';
+import { versionAt } from './open-source.js';
+
+/** `versionAt` reads all of a file up to this size, and only samples of a larger one. */
+const FULLY_SAMPLED_BYTES = 16 * KiB;
+
+/**
+ * A text that changes when the file does, or anything below the directory, even if its size and time are put
+ * back. Unset for anything else, and for what cannot be read. Flow and watch journals store it.
+ */
+export function pathVersionAt(path: string): string | undefined {
+  const stats = statsAt(path);
+  if (stats?.isDirectory()) return directoryVersion(path);
+  const version = versionAt(path);
+  if (!stats || version === undefined) return undefined;
+  return isFullySampled(stats) ? version : `${version}, changed ${stats.ctimeNs}`;
+}
+
+export function isFullySampled({ size }: BigIntStats): boolean {
+  return size <= FULLY_SAMPLED_BYTES;
+}
+
+/** Follows links. Unset where that fails for any reason. */
+export function statsAt(path: string): BigIntStats | undefined {
+  try {
+    return statSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** When a file was created, or last written where the file system does not say. */
+export function createdNs({ birthtimeNs, mtimeNs }: BigIntStats): bigint {
+  return birthtimeNs > 0n ? birthtimeNs : mtimeNs;
+}
+
+function directoryVersion(root: string): string | undefined {
+  const hash = createHash('sha256');
+  // Links may lead to one directory twice, or in a circle.
+  const visited = new Set<string>();
+  const paths = [root];
+  try {
+    for (const path of paths) {
+      const stats = statsAt(path);
+      if (!stats?.isDirectory()) hash.update(`${path}\0${stats?.size} ${stats?.mtimeNs} ${stats?.ctimeNs}\0`);
+      else if (!visited.has(`${stats.dev} ${stats.ino}`)) {
+        visited.add(`${stats.dev} ${stats.ino}`);
+        for (const name of readdirSync(path).sort()) paths.push(join(path, name));
+      }
+    }
+  } catch {
+    return undefined;
+  }
+  return `directory ${hash.digest('hex').slice(0, 32)}`;
+}
