@@ -1,10 +1,13 @@
 import { conduct, readFlow } from '../../flow/flow.js';
 import { mermaidOf } from '../../flow/mermaid.js';
+import type { Engine } from '../../manager/engine.js';
 import { usageError } from '../../model/errors.js';
 import { plural } from '../../model/units.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
 import { print } from '../print.js';
 import { inSession } from '../session.js';
+
+const LARGE_FLOW_JOBS = 10_000;
 
 const SYNTAX: Syntax = {
   name: 'flow',
@@ -43,6 +46,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     return 0;
   }
   return inSession(flags, { output: 1, inputs: [file] }, async ({ manager: { engine }, screen }) => {
+    if (graph.jobs.size >= LARGE_FLOW_JOBS) await collectGarbageSooner(engine);
     const { jobs, exitStatus } = await conduct(engine, file, graph, engine.shared!, flags.resume === true);
     const unchanged = Object.values(jobs).filter(({ status }) => status === 'unchanged').length;
     if (unchanged > 0)
@@ -52,4 +56,11 @@ export async function main(argv: readonly string[]): Promise<number> {
       });
     return exitStatus;
   });
+}
+
+/** V8 lets its heap grow to four times what is live, which for a large flow is hundreds of MiB of garbage. */
+async function collectGarbageSooner(engine: Engine): Promise<void> {
+  // A cluster's runner sets the same flag as it loads. If it cannot start, the engine reports that.
+  await engine.context.runner.catch(() => {});
+  process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=30');
 }
