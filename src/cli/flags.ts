@@ -150,6 +150,7 @@ const GROUPS = {
     () => [
       flag('-o, --output <file>', 'write to this file, which appears only when it is complete'),
       flag('--resume', "carry on from the output's journal, or start where there is none"),
+      flag('--allow-changed', "with --resume, carry on though the command's script or module was edited"),
     ],
   ],
   holding: [

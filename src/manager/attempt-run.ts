@@ -143,8 +143,11 @@ export class AttemptRun {
     let outcome = reported;
     let endsMidLine = false;
     try {
-      // A worker that was fed a truncated file may have seen anything.
-      if (outcome.kind !== 'deferred' && this.#where) this.#open.input.source.verify();
+      // A worker that was fed a truncated file, or ran a script while it was edited, may have done anything.
+      if (outcome.kind !== 'deferred' && this.#where) {
+        this.#open.input.source.verify();
+        this.#open.commandVersion.verify();
+      }
       if (outcome.kind === 'done') spool.seal();
       endsMidLine = this.#context.unordered && spool.size > 0 && spool.read(spool.size - 1)[0] !== LF;
     } catch (error) {

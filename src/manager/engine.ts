@@ -122,6 +122,7 @@ export class Engine {
     return new Destination(async () => {
       const output = await openOutput(target, {
         resume,
+        allowChanged: this.#options.allowChanged === true,
         store,
         versionAt,
         notice: (text) => notice('warning', text),

@@ -1,10 +1,8 @@
-import { resolve } from 'node:path';
 import { Input } from '../input/input.js';
 import { openSource, type Opened } from '../input/open-source.js';
 import { StreamSource } from '../input/stream-source.js';
 import { lengthOf } from '../model/range.js';
 import type { Runner } from '../model/ports.js';
-import { inputName } from '../model/stdin.js';
 import { Delivery } from '../output/delivery.js';
 import type { Destination } from '../output/destination.js';
 import { HeaderStripper } from '../output/header.js';
@@ -12,15 +10,17 @@ import type { Journal } from '../output/journal.js';
 import type { Committed, JobShape } from '../plan/facts.js';
 import { terminatorOf } from '../records/formats.js';
 import { withChecks } from '../workers/checked-program.js';
+import { CommandVersion } from './command-version.js';
 import type { Context } from './context.js';
 import { formatFor } from './format-for.js';
-import type { JobOptions } from './options.js';
+import { identityOf } from './job-identity.js';
 import type { Recipe } from './recipe.js';
 import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
 import type { Task } from './task.js';
 
 export interface OpenJob {
   readonly recipe: Recipe;
+  readonly commandVersion: CommandVersion;
   readonly runner: Runner;
   readonly input: Input;
   readonly delivery: Delivery;
@@ -46,7 +46,8 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const { path, options, made } = task;
   const given = await task.recipe();
   const runner = await context.runner;
-  const recipe = { ...given, worker: await runner.prepare(given.worker) };
+  const commandVersion = await CommandVersion.for(destination, given);
+  const recipe = { ...given, worker: await runner.prepare(commandVersion.pin(given.worker)) };
   const output = await destination.output;
   const { journal } = output;
   const { source, version, state, guessSize } = made
@@ -76,11 +77,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
 
   const before = journal?.enrol(
     place,
-    {
-      input: made || path === '-' ? `<${inputName(path)}>` : resolve(path),
-      version: version?.(),
-      recipe: { ...recipe.identity, ...bearingOnOutput(options, context.unordered) },
-    },
+    identityOf({ task, recipe, commandVersion, unordered: context.unordered, version: version?.(), state }),
     context.rejects !== undefined,
   );
   const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';
@@ -98,6 +95,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
       prepare: withChecks,
       onStderr: (lines) => context.stderr(lines),
     }),
+    verifyMerge: () => commandVersion.verify(),
     stripper: strips ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo) : undefined,
   });
   const restored = delivery.restore();
@@ -107,6 +105,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   if (!allDone && source instanceof StreamSource) for (const work of restored) source.drop(work);
   return {
     recipe,
+    commandVersion,
     runner,
     input,
     delivery,
@@ -118,19 +117,4 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   };
 }
 
-/** The options that a finished output depends on, beside its command. */
-export function bearingOnOutput(options: JobOptions, unordered: boolean): Record<string, string> {
-  const given = {
-    '--format': options.format,
-    '--delimiter': options.delimiter && JSON.stringify(Buffer.from(options.delimiter).toString('latin1')),
-    '--lines-per-record': options.linesPerRecord,
-    '--separator': options.separator,
-    '--header': options.header,
-    '--merge': options.merge,
-    '--line-numbers': options.lineNumbers ? 'given' : undefined,
-    '--unordered': unordered ? 'given' : undefined,
-  };
-  return Object.fromEntries(
-    Object.entries(given).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])),
-  );
-}
+export { outputAffectingOptions as bearingOnOutput } from './output-options.js';

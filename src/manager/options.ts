@@ -62,6 +62,8 @@ export interface RunOptions extends ClusterOptions {
   output?: string | number;
   /** Carry on from an output file's journal. */
   resume?: boolean;
+  /** With `resume`, carry on though the command's script or module was edited. */
+  allowChanged?: boolean;
   /** A file for the records that the command fails on. */
   rejects?: string;
   /** @internal Lets the command line keep its progress line out of the output's way. */

@@ -7,6 +7,7 @@ import type { Worker } from '../model/worker.js';
 import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
+import type { Runnable } from './command-files.js';
 import type { CommandOptions } from './options.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
@@ -28,13 +29,16 @@ export interface Recipe {
   readonly allowsUnread?: boolean;
   /** Names the command in a journal. */
   readonly identity: Readonly<Record<string, string>>;
+  /** The command as its user gave it, for finding its files. Default: the module that `identity` names. */
+  readonly runs?: Runnable;
 }
 
 const NOTHING_KNOWN: Knowledge = { needs: [], linewise: false, okExit: [] };
 
 export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   const { command, script, module, persistent, merge, outputHeader } = options;
-  const given = { merge: await mergeNamed(merge), allowsUnread: merge !== undefined };
+  const runs = { command, script, module, merge };
+  const given = { runs, merge: await mergeNamed(merge), allowsUnread: merge !== undefined };
   if (module !== undefined) {
     const worker: Worker = { kind: 'persistent', shipped: 'module', argv: [], module: resolve(module) };
     return { ...given, worker, header: 'context', identity: { 'the module': await moduleIdentity(module) } };
@@ -58,6 +62,7 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   const recipe = {
     worker,
     identity,
+    runs,
     header: known.linewise && outputHeader === undefined ? 'first' : 'stripped',
     outputHeader: outputHeader ?? known.outputHeader,
   } as const;

@@ -14,6 +14,8 @@ export interface Route {
   readonly journal?: Journal;
   readonly restored?: Restored;
   readonly merge?: Merge;
+  /** Throws where what the merge has made cannot be trusted. */
+  readonly verifyMerge?: () => void;
   readonly stripper?: HeaderStripper;
   readonly rejects?: Rejects;
   /** What the input's records end in. */
@@ -93,6 +95,7 @@ export class Delivery {
     try {
       await merge?.finish(result);
       if (this.#halted) return;
+      if (merge) this.#route.verifyMerge?.();
       const words = lastWords();
       if (words) result.append(words);
       await destination.inTurn(async () => {

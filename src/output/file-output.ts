@@ -36,6 +36,7 @@ const SPARE_DESCRIPTORS = 17;
 
 export interface FileOutputOptions {
   readonly resume: boolean;
+  readonly allowChanged: boolean;
   readonly store: SpoolStore;
   readonly notice: (text: string) => void;
   /** An input's version now, for comparing with the journal's. */
@@ -95,7 +96,7 @@ export class FileOutput implements Output {
       this.journal = new Journal(
         { name, journalFd, partialFd: this.#partialFd, held: this.#held, written: () => this.#written },
         past,
-        options.store,
+        options,
       );
     } catch (error) {
       if (fstatSync(journalFd).size === 0) this.#removeSideFiles();

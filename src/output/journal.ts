@@ -15,7 +15,7 @@ import {
   type Written,
 } from '../protocol/journal-entries.js';
 import { entryLine } from '../protocol/journal-lines.js';
-import { differenceOf } from './resume.js';
+import { differenceOf, editedFileOf } from './job-difference.js';
 import { Spool, type SpoolStore } from './spool.js';
 
 /** With the sync itself, this bounds the finished work that a crash can lose. */
@@ -28,6 +28,12 @@ export interface JournalFiles {
   /** Holds the output of works that are committed and not yet written to the partial file. */
   readonly held: BlockFile;
   written(): Written;
+}
+
+export interface JournalOptions {
+  readonly store: SpoolStore;
+  /** A job may carry on though its script or module was edited. */
+  readonly allowChanged: boolean;
 }
 
 type Kept = DoneRange & { readonly rejected?: boolean };
@@ -49,6 +55,7 @@ export class Journal {
   wasRefused = false;
   readonly #files: JournalFiles;
   readonly #past: Past;
+  readonly #allowChanged: boolean;
   readonly #restored = new Map<number, Restored>();
   /** A job's entry is written with its first progress, so that a job that did nothing binds no later run. */
   readonly #unannounced = new Map<number, JournalEntry[]>();
@@ -64,7 +71,8 @@ export class Journal {
   #stopped = false;
   #error: GangsawError | undefined;
 
-  constructor(files: JournalFiles, past: Past, store: SpoolStore) {
+  constructor(files: JournalFiles, past: Past, { store, allowChanged }: JournalOptions) {
+    this.#allowChanged = allowChanged;
     this.#files = files;
     this.#past = past;
     this.#written = files.written();
@@ -88,12 +96,14 @@ export class Journal {
   enrol(job: number, identity: JobIdentity, setsAside: boolean): Restored {
     const before = this.#past.jobs.get(job)?.identity;
     const restored = this.#restored.get(job) ?? { works: [] };
-    const difference = before && differenceOf(before, identity);
+    const difference = before && (differenceOf(before, identity) ?? this.#forbiddenEdit(before, identity));
     this.wasRefused ||= difference !== undefined;
     if (difference !== undefined) throw new Refusal(this.#files.name, difference);
     if (!setsAside && restored.works.some((work) => work.rejected))
       throw new Refusal(this.#files.name, 'it has set records aside, so it needs --rejects');
     if (!before) this.#unannounced.set(job, [{ kind: 'job', job, ...identity }]);
+    // From its next progress on, the job is bound by an edit that was let through, and by what an old journal lacks.
+    else this.#unannounced.set(job, [{ kind: 'identity', job, ...identity }]);
     this.#restored.delete(job);
     return restored;
   }
@@ -184,6 +194,13 @@ export class Journal {
     } catch {
       // With no room for them, they are done again.
     }
+  }
+
+  #forbiddenEdit(before: JobIdentity, now: JobIdentity): string | undefined {
+    const edited = this.#allowChanged ? undefined : editedFileOf(before, now);
+    return (
+      edited && `${edited} has been edited, and only --allow-changed lets one output come from two versions`
+    );
   }
 
   #isIntact(work: HeldWork, spool: Spool): boolean {

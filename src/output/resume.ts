@@ -4,13 +4,7 @@ import { crc32 } from 'node:zlib';
 import { Refusal } from '../model/errors.js';
 import { MiB } from '../model/limits.js';
 import { readAt } from '../posix/descriptor.js';
-import {
-  replay,
-  type JobIdentity,
-  type JournalEntry,
-  type Past,
-  type Written,
-} from '../protocol/journal-entries.js';
+import { replay, type JournalEntry, type Past, type Written } from '../protocol/journal-entries.js';
 import { JOURNAL_VERSION, readJournal } from '../protocol/journal-lines.js';
 
 /** What a journal says, if it is ours and still true. Unset where there is nothing to carry on from. */
@@ -44,18 +38,6 @@ export function readPast(
   if (!holds(partialPath, past.written))
     throw new Refusal(name, 'the partial output is not the one that the journal describes');
   return { ...past, journalBytes: read.bytes };
-}
-
-/** How a job differs from the one that had its place in the earlier run. */
-export function differenceOf(before: JobIdentity, now: JobIdentity): string | undefined {
-  if (before.input !== now.input) return `the input differs: it was ${before.input}, and is now ${now.input}`;
-  if (before.version !== now.version) return `the input ${now.input} has changed`;
-  const name = Object.keys({ ...before.recipe, ...now.recipe }).find(
-    (key) => before.recipe[key] !== now.recipe[key],
-  );
-  return name === undefined
-    ? undefined
-    : `${name} differs: it was ${before.recipe[name] ?? 'not given'}, and is now ${now.recipe[name] ?? 'not given'}`;
 }
 
 function holds(path: string, written: Written): boolean {

@@ -1,3 +1,4 @@
+import type { FileState } from '../model/file-state.js';
 import type { Range } from '../model/range.js';
 
 /** What makes a job the same job in another run. */
@@ -6,8 +7,12 @@ export interface JobIdentity {
   readonly input: string;
   /** Unset for a pipe, which can never be known to be the same. */
   readonly version?: string;
+  /** Of an input that is a file. */
+  readonly state?: FileState;
   /** The command, and each option that bears on the output. */
   readonly recipe: Readonly<Record<string, string>>;
+  /** The digests of the command's files, by name. Unset only where release 0.1.0 wrote the entry. */
+  readonly files?: Readonly<Record<string, string>>;
 }
 
 export interface DoneRange extends Range {
@@ -41,13 +46,15 @@ export interface Released {
 /** Jobs go by their place among the output's jobs, from 0. */
 export type JournalEntry =
   | ({ kind: 'job'; job: number } & JobIdentity)
+  /** Replaces a job's identity, and keeps its progress. */
+  | ({ kind: 'identity'; job: number } & JobIdentity)
   | { kind: 'sized'; job: number; size: number }
   | ({ kind: 'held'; job: number } & HeldWork)
   | ({ kind: 'written'; released: Released[] } & Written)
   | { kind: 'note'; name: string; value: unknown };
 
 export interface PastJob {
-  readonly identity: JobIdentity;
+  identity: JobIdentity;
   size?: number;
   readonly released: DoneRange[];
   /** By start. */
@@ -69,6 +76,7 @@ export function replay(entries: readonly JournalEntry[]): Past {
     if (entry.kind === 'note') past.notes.set(entry.name, entry.value);
     else if (entry.kind === 'job')
       past.jobs.set(entry.job, { identity: entry, released: [], held: new Map() });
+    else if (entry.kind === 'identity') past.jobs.get(entry.job)!.identity = entry;
     else if (entry.kind === 'sized') past.jobs.get(entry.job)!.size = entry.size;
     else if (entry.kind === 'held') past.jobs.get(entry.job)!.held.set(entry.start, entry);
     else {

@@ -1,0 +1,70 @@
+import { statSync } from 'node:fs';
+import { GangsawError } from '../model/errors.js';
+import type { Worker } from '../model/worker.js';
+import type { Destination } from '../output/destination.js';
+import { commandFilesOf, digestOf, digestsOf, type CommandFile, type Runnable } from './command-files.js';
+import type { Recipe } from './recipe.js';
+
+const versions = new WeakMap<Destination, Map<string, Promise<CommandVersion>>>();
+
+/** A command's files as they were when an output's first job began. All of that output must come from them. */
+export class CommandVersion {
+  /** By the files' names. */
+  readonly digests: Readonly<Record<string, string>>;
+  /** Each file, with what `stat` said when its digest was last found unchanged. */
+  readonly #stamps: Map<CommandFile, string>;
+
+  private constructor(files: readonly CommandFile[]) {
+    this.#stamps = new Map(files.map((file) => [file, stampOf(file.path)]));
+    this.digests = digestsOf(files);
+  }
+
+  static for(destination: Destination, recipe: Recipe): Promise<CommandVersion> {
+    const runnable = runnableOf(recipe);
+    const key = JSON.stringify(runnable);
+    const known = versions.get(destination) ?? new Map<string, Promise<CommandVersion>>();
+    versions.set(destination, known);
+    let version = known.get(key);
+    if (!version) {
+      version = commandFilesOf(runnable).then((files) => new CommandVersion(files));
+      known.set(key, version);
+      // A job that was short of descriptors is opened again.
+      version.catch(() => known.delete(key));
+    }
+    return version;
+  }
+
+  /** Marks a persistent worker with this version, so that one that loaded an earlier version is not used again. */
+  pin(worker: Worker): Worker {
+    if (worker.kind !== 'persistent' || this.#stamps.size === 0) return worker;
+    const digest = process.getBuiltinModule('node:zlib').crc32(JSON.stringify(this.digests)).toString(16);
+    return { ...worker, env: { ...worker.env, GANGSAW_COMMAND_VERSION: digest } };
+  }
+
+  /** Throws if one of the files has been edited. */
+  verify(): void {
+    for (const [file, before] of this.#stamps) {
+      const stamp = stampOf(file.path);
+      if (stamp === before) continue;
+      if (digestOf(file.path) !== this.digests[file.name])
+        throw new GangsawError(
+          `${file.name} was edited during the run, and the output would mix its two versions`,
+        );
+      this.#stamps.set(file, stamp);
+    }
+  }
+}
+
+function runnableOf({ runs, worker, identity }: Recipe): Runnable {
+  if (runs) return runs;
+  return worker.kind !== 'sleep' && 'the module' in identity ? { module: worker.module } : {};
+}
+
+function stampOf(path: string): string {
+  try {
+    const { ino, size, ctimeNs } = statSync(path, { bigint: true });
+    return `${ino} ${size} ${ctimeNs}`;
+  } catch {
+    return 'unreadable';
+  }
+}

@@ -1,0 +1,35 @@
+import { resolve } from 'node:path';
+import type { FileState } from '../model/file-state.js';
+import { inputName } from '../model/stdin.js';
+import type { JobIdentity } from '../protocol/journal-entries.js';
+import type { CommandVersion } from './command-version.js';
+import { outputAffectingOptions, workersLocale } from './output-options.js';
+import type { Recipe } from './recipe.js';
+import type { Task } from './task.js';
+
+export interface IdentityParts {
+  readonly task: Task;
+  readonly recipe: Recipe;
+  readonly commandVersion: CommandVersion;
+  readonly unordered: boolean;
+  readonly version: string | undefined;
+  readonly state: FileState | undefined;
+}
+
+/** All that a job's output depends on, for its journal. */
+export function identityOf(parts: IdentityParts): JobIdentity {
+  const { task, recipe, commandVersion, unordered, version, state } = parts;
+  const { worker } = recipe;
+  const countsBytes = worker.kind === 'persistent' && worker.shipped === 'count';
+  return {
+    input: task.made || task.path === '-' ? `<${inputName(task.path)}>` : resolve(task.path),
+    version,
+    state,
+    recipe: {
+      ...recipe.identity,
+      ...outputAffectingOptions(task.options, unordered),
+      ...(countsBytes ? {} : { 'the locale': workersLocale() }),
+    },
+    files: commandVersion.digests,
+  };
+}
