@@ -37,6 +37,22 @@ test('an input that is renamed over is not replaced', { f: seq(9), new: 'new\n' 
   t.equal(box.read('f'), 'new\n', 'the input');
 });
 
+test('an input whose writer is quiet for now is not replaced', { f: seq(2) }, async (t, box) => {
+  const run = await box.sh('exec 8>>f; gangsaw f -o f -- tr 1 x 8>&-; status=$?; echo 3 >&8; exit $status');
+  t.equal(run.status, 125, 'the status');
+  t.match(run.stderr, /f is not replaced: process \d+ has it open for writing/, 'the message');
+  t.equal(box.read('f'), seq(3), 'the input');
+});
+
+test(
+  'a partial file is not lost as the input for its own output',
+  { 'f.gangsaw-partial': 'a\n' },
+  async (t, box) => {
+    t.equal((await box.run(['f.gangsaw-partial', '-o', './f', '--', 'cat'])).status, 2, 'the status');
+    t.equal(box.read('f.gangsaw-partial'), 'a\n', 'the input');
+  },
+);
+
 test('an input is replaced after a chmod', { f: seq(2) }, async (t, box) => {
   const run = await changeDuring(box, 'gangsaw f -o f -c "$WAITS"', 'chmod 600 f');
   t.equal(run.status, 0, 'the status');

@@ -165,11 +165,10 @@ export class FileOutput implements Output {
       fchmodSync(this.#partialFd, old.mode & 0o7777);
     }
     await promisify(fsync)(this.#partialFd);
-    const change = this.#targetCheck.change();
-    if (change !== undefined)
+    const objection = this.#targetCheck.objection();
+    if (objection !== undefined)
       throw new GangsawError(
-        `${this.#name} is not replaced: it ${change} during the run, and its new data would be lost. ` +
-          `The output is in ${this.#paths.partial}`,
+        `${this.#name} is not replaced: ${objection}. The output is in ${this.#paths.partial}`,
       );
     renameSync(this.#paths.partial, this.#target);
     try {

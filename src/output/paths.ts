@@ -44,6 +44,12 @@ export function pathOfInput(input: string): string {
   return input === '-' ? '/dev/stdin' : input;
 }
 
+/** Whether writing `output` would remove the file at `path`, as one of those that stand beside it. */
+export function isSideFileOf(path: string, output: string): boolean {
+  if (!SIDE_FILE.test(path)) return false;
+  return isSameFile(path.replace(SIDE_FILE, ''), output);
+}
+
 /** Whether two paths name one regular file, or would once it was made. */
 export function isSameFile(one: string, other: string): boolean {
   try {

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { stateOf } from '../input/fingerprint.js';
 import { wasWritten, type FileState } from '../model/file-state.js';
+import { writerOf } from '../posix/writers.js';
 
 /** Keeps an output from replacing bytes that came to its file after the run had begun, or had read it. */
 export class TargetCheck {
@@ -20,8 +21,17 @@ export class TargetCheck {
     this.#known = input;
   }
 
-  /** What has happened to the target, if replacing it now would destroy data. */
-  change(): string | undefined {
+  /** Why replacing the target now would destroy data, if it would. */
+  objection(): string | undefined {
+    const writer = this.#isInput ? writerOf(this.#path) : undefined;
+    // Looked at last, so that it is as near to the rename as can be.
+    const change = this.#change();
+    if (change !== undefined) return `it ${change} during the run, and its new data would be lost`;
+    if (writer === undefined) return undefined;
+    return `process ${writer} has it open for writing, and what that writes next would be lost`;
+  }
+
+  #change(): string | undefined {
     const known = this.#known;
     const now = this.#look();
     if (!now || now.size === 0) return undefined;
