@@ -102,10 +102,8 @@ test(
 );
 
 test('an image that browsers do not show gets a link', ONE_IMAGE, async (t, box) => {
-  const names = ['a.tiff', 'a.pgm', 'a.jp2'];
-  await box.sh(
-    `rsvg-convert a.svg >a.png; for name in ${names.join(' ')}; do convert a.png -depth 8 $name; done`,
-  );
+  const names = ['a.tiff', 'a.ppm', 'a.jp2'];
+  await box.sh('rsvg-convert a.svg | pngtopnm >a.ppm; pnmtotiff a.ppm >a.tiff; pamtojpeg2k a.ppm >a.jp2');
   await box.run(['ocr', '-', '-o', 'out.html'], { stdin: names.join('\n') });
   const sections = sectionsOf(box.read('out.html'));
   for (const [index, name] of names.entries()) {
