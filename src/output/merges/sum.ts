@@ -1,12 +1,18 @@
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { excerpt } from '../../model/text.js';
+import { formatCount } from '../../model/units.js';
 import type { Spool } from '../spool.js';
 import type { Merge } from './merge.js';
 
 const OUTPUT_BYTES_MAX = 16 * MiB;
-/** A number that stands by itself, with the spaces that pad it. */
-const NUMBER = /( *(?<![\w.+-])[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?(?![\w.-]))/i;
+/** Arithmetic on longer numbers costs more than their length. */
+const DIGITS_MAX = 100_000;
+/**
+ * A number that stands by itself, with the spaces that pad it. A match starts only at the first of a run of
+ * spaces, and digits can be read in only one way, which keeps the search linear.
+ */
+const NUMBER = /((?<! ) *(?<![\w.+-])[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,3})?(?![\w.-]))/i;
 
 /** `digits` divided by ten to the power of `places`: sums of decimals are exact. */
 interface Decimal {
@@ -14,75 +20,113 @@ interface Decimal {
   places: number;
 }
 
-/** Adds up numbers, column by column. Everything around them must be the same in every output, and is kept. */
+const ZERO: Decimal = { digits: 0n, places: 0 };
+
+/** An output, a character for each byte, split into text at even indexes and padded numbers at odd ones. */
+type Parts = readonly string[];
+
+/** Adds up numbers, column by column. The text around them must be the same in every output, and is kept. */
 export class SumMerge implements Merge {
-  /** The first output, split: text at even places, padded numbers at odd ones. */
-  #pattern: string[] | undefined;
+  /** The first output with numbers in it, whose text and padding the result takes. */
+  #template: Parts | undefined;
   readonly #sums: Decimal[] = [];
-  #forHeader: string[] | undefined;
+  /** What the command prints for the header alone, which each later work has counted again. */
+  #headerOutput: Parts = [];
 
   learnHeader(printed: Buffer): void {
-    this.#forHeader = printed.toString('latin1').split(NUMBER);
+    this.#headerOutput = partsOf(printed);
   }
 
   add(output: Spool, from: number, isFirstWork: boolean): void {
     if (output.size > OUTPUT_BYTES_MAX)
       throw new GangsawError('cannot sum an output of over 16 MiB; give --merge a command instead');
-    const parts = output.read(from).toString('latin1').split(NUMBER);
+    const parts = partsOf(output.read(from));
     // awk prints an empty line for a sum of nothing.
-    if (parts.length === 1 && parts[0]!.trim() === '') {
-      this.#pattern ??= parts;
+    if (!hasNumbers(parts) && parts.join('').trim() === '') {
+      this.#template ??= parts;
       return;
     }
     this.#addParts(parts, 1n);
-    if (!isFirstWork && this.#forHeader && this.#forHeader.length > 1) this.#addParts(this.#forHeader, -1n);
+    if (!isFirstWork && hasNumbers(this.#headerOutput)) this.#addParts(this.#headerOutput, -1n);
   }
 
   finish(into: Spool): void {
-    const startsLine = (index: number): boolean =>
-      (index === 1 && this.#pattern![0] === '') || this.#pattern![index - 1]!.endsWith('\n');
-    const text = (this.#pattern ?? []).map((part, index) =>
-      index % 2 === 0 ? part : padLike(part, format(this.#sums[index >> 1]!), startsLine(index)),
-    );
-    into.append(Buffer.from(text.join(''), 'latin1'));
+    const template = this.#template ?? [];
+    const texts = template.map((part, index) => {
+      if (index % 2 === 0) return part;
+      const before = template[index - 1] ?? '';
+      const startsLine = (index === 1 && before === '') || before.endsWith('\n');
+      return padLike(part, format(this.#sums[columnOf(index)] ?? ZERO), startsLine);
+    });
+    into.append(Buffer.from(texts.join(''), 'latin1'));
   }
 
-  #addParts(parts: string[], sign: bigint): void {
-    if (this.#sums.length === 0) this.#pattern = parts;
-    const pattern = this.#pattern!;
-    if (
-      parts.length === 1 ||
-      parts.length !== pattern.length ||
-      parts.some((part, index) => index % 2 === 0 && part !== pattern[index])
-    ) {
-      const shown = [pattern, parts].map((one) => excerpt(Buffer.from(one.join(''), 'latin1').toString()));
+  #addParts(parts: Parts, sign: bigint): void {
+    if (!hasNumbers(parts)) throw new GangsawError(`cannot sum ${quoted(parts)}: it holds no number`);
+    if (this.#template === undefined || !hasNumbers(this.#template)) this.#template = parts;
+    if (!haveSameText(this.#template, parts)) {
       throw new GangsawError(
-        `cannot sum ${parts.length === 1 ? `${shown[1]}: it holds no number` : `${shown.join(' and ')}: they differ in more than their numbers`}`,
+        `cannot sum ${quoted(this.#template)} and ${quoted(parts)}: they differ in more than their numbers`,
       );
     }
-    for (let index = 1; index < parts.length; index += 2) {
-      const [sum, term] = [this.#sums[index >> 1] ?? { digits: 0n, places: 0 }, parse(parts[index]!)];
-      const places = Math.max(sum.places, term.places);
-      const scaled = (decimal: Decimal): bigint => decimal.digits * 10n ** BigInt(places - decimal.places);
-      this.#sums[index >> 1] = { digits: scaled(sum) + sign * scaled(term), places };
+    for (const [index, part] of parts.entries()) {
+      if (index % 2 === 0) continue;
+      const column = columnOf(index);
+      const { digits, places } = parse(part);
+      this.#sums[column] = plus(this.#sums[column] ?? ZERO, { digits: sign * digits, places });
     }
   }
+}
+
+function partsOf(output: Buffer): Parts {
+  return output.toString('latin1').split(NUMBER);
+}
+
+function hasNumbers(parts: Parts): boolean {
+  return parts.length > 1;
+}
+
+/** Which number, counted from 0, stands at an odd index of `Parts`. */
+function columnOf(index: number): number {
+  return (index - 1) / 2;
+}
+
+function haveSameText(a: Parts, b: Parts): boolean {
+  return a.length === b.length && a.every((part, index) => index % 2 === 1 || part === b[index]);
+}
+
+function quoted(parts: Parts): string {
+  return excerpt(Buffer.from(parts.join(''), 'latin1').toString());
 }
 
 function parse(text: string): Decimal {
   const [mantissa = '', exponent = '0'] = text.trim().toLowerCase().split('e');
   const [whole = '', fraction = ''] = mantissa.split('.');
+  if (whole.length + fraction.length > DIGITS_MAX) {
+    throw new GangsawError(
+      `cannot sum a number of over ${formatCount(DIGITS_MAX)} digits; give --merge a command instead`,
+    );
+  }
   return { digits: BigInt(whole + fraction), places: fraction.length - Number(exponent) };
 }
 
+function plus(a: Decimal, b: Decimal): Decimal {
+  const places = Math.max(a.places, b.places);
+  const scaled = (decimal: Decimal): bigint => decimal.digits * 10n ** BigInt(places - decimal.places);
+  return { digits: scaled(a) + scaled(b), places };
+}
+
 function format({ digits, places }: Decimal): string {
-  const text = (digits < 0n ? -digits : digits).toString().padStart(places + 1, '0');
-  return `${digits < 0n ? '-' : ''}${places > 0 ? `${text.slice(0, -places)}.${text.slice(-places)}` : text}`;
+  const sign = digits < 0n ? '-' : '';
+  const magnitude = digits < 0n ? -digits : digits;
+  const text = magnitude.toString().padStart(places + 1, '0');
+  if (places === 0) return sign + text;
+  return `${sign}${text.slice(0, -places)}.${text.slice(-places)}`;
 }
 
 /** Keeps the width of a number that was padded, as wc pads. Within a line, its first space is a separator. */
 function padLike(model: string, number: string, startsLine: boolean): string {
   const separator = !startsLine && model.startsWith(' ') ? ' ' : '';
-  const padded = model.startsWith(`${separator} `);
-  return (separator + number).padStart(padded ? model.length : 0);
+  const isPadded = model.startsWith(`${separator} `);
+  return (separator + number).padStart(isPadded ? model.length : 0);
 }
