@@ -39,5 +39,8 @@ export class Doubt {
 }
 
 function isLikePath(text: string): boolean {
-  return !/[,;\t"]|:\/\/| .* .* /.test(text) && /\.[A-Za-z]\w{0,6}$|^\S*\/\S*$/.test(text);
+  const isLikeData = /[,;\t"]|:\/\//.test(text) || text.split(' ').length > 3;
+  const hasExtension = /\.[A-Za-z]\w{0,6}$/.test(text);
+  const hasDirectory = text.includes('/') && !/\s/.test(text);
+  return !isLikeData && (hasExtension || hasDirectory);
 }

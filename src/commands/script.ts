@@ -55,7 +55,9 @@ export function stageOfNode(node: CommandNode): Stage {
   const hidden =
     stage.form !== undefined &&
     KNOWN.get(stage.name)?.seesHeader === true &&
-    words.some((word) => (stage.name === 'sed' ? /^\$\{?\w+\}?\0$/ : /^\$\{?\w+\}?\0$|[{ ].*\0/s).test(word));
+    words.some((word) =>
+      (stage.name === 'sed' ? /^\$\{?\w+\}?\0$/ : /^\$\{?\w+\}?\0$|^[^{ ]*[{ ].*\0/s).test(word),
+    );
   return hidden ? { ...stage, form: undefined, whole: `${stage.name} with a variable` } : stage;
 }
 

@@ -51,8 +51,10 @@ function unknownsWhole(name: string, words: readonly string[]): string | undefin
     return 'tee to a file';
   if (
     name === 'perl' &&
-    words.some((word) =>
-      /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=|(reverse|sort).*<>/.test(word),
+    words.some(
+      (word) =>
+        /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=/.test(word) ||
+        reordersAllInput(word),
     )
   )
     return 'perl with END, $., a range or a tally';
@@ -62,6 +64,12 @@ function unknownsWhole(name: string, words: readonly string[]): string | undefin
   )
     return `${name} -d`;
   return undefined;
+}
+
+/** As Perl's `print sort <>` does. */
+function reordersAllInput(program: string): boolean {
+  const linesFromSort = program.match(/(reverse|sort).*/g) ?? [];
+  return linesFromSort.some((line) => line.includes('<>'));
 }
 
 /** The indexes of the arguments of a known command that only say to read stdin, such as the `-` in `sort -n -`. */

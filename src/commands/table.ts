@@ -171,7 +171,7 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
       operands: () => 1,
       form(args) {
         const word = /(?<![.$\w])(inputs?|input_line_number|halt|halt_error)\b(?!\s*:)/.exec(
-          (args.operands[0] ?? '').replace(/"(?:[^"\\]|\\[^(])*"/g, ''),
+          withoutJqStrings(args.operands[0] ?? ''),
         )?.[0];
         return word === undefined
           ? {
@@ -209,3 +209,8 @@ export const KNOWN: ReadonlyMap<string, Known> = new Map<string, Known>([
     },
   ],
 ]);
+
+/** A string with an interpolation is kept, since that holds code. */
+function withoutJqStrings(program: string): string {
+  return program.replace(/"(?:[^"\\]|\\[^(])*("?)/g, (text, closingQuote) => (closingQuote ? '' : text));
+}

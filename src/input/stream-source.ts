@@ -1,6 +1,7 @@
 import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
 import type { Extent, Source } from '../model/ports.js';
+import { Queue } from '../model/queue.js';
 import type { Range } from '../model/range.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { countNewlines } from '../records/newlines.js';
@@ -38,7 +39,7 @@ export class StreamSource implements Source {
   /** By their index in the stream. */
   readonly #blocks = new Map<number, Block>();
   /** Ranges that an earlier run has done, in order, and that have not arrived yet. */
-  #unwanted: Range[] = [];
+  readonly #unwanted = new Queue<{ start: number; end: number }>();
   #newlines = 0;
   #wanted = 0;
   #readAheadBytes = 0;
@@ -158,15 +159,27 @@ export class StreamSource implements Source {
       stored += part.length;
     }
     this.#follower?.(chunk);
-    const unwanted = this.#unwanted;
-    this.#unwanted = [];
-    for (const range of unwanted) this.drop(range);
+    this.#dropArrivedUnwanted();
+  }
+
+  #dropArrivedUnwanted(): void {
+    for (
+      let range = this.#unwanted.first;
+      range && range.start < this.available;
+      range = this.#unwanted.first
+    ) {
+      const arrivedEnd = Math.min(range.end, this.available);
+      this.drop({ start: range.start, end: arrivedEnd });
+      range.start = arrivedEnd;
+      if (range.start === range.end) this.#unwanted.shift();
+    }
   }
 
   #wakeWaiters(): void {
     const over = this.size !== Infinity || this.#broken !== undefined;
-    const due = this.#waiters.filter(({ offset }) => over || offset <= this.available);
-    this.#waiters = this.#waiters.filter((waiter) => !due.includes(waiter));
+    const isDue = ({ offset }: { offset: number }): boolean => over || offset <= this.available;
+    const due = this.#waiters.filter(isDue);
+    this.#waiters = this.#waiters.filter((waiter) => !isDue(waiter));
     for (const waiter of due) waiter.wake();
   }
 }

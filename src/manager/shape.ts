@@ -65,7 +65,7 @@ function startsWithJsonLines(sample: Buffer): boolean {
     .filter((line) => line.trim() !== '')
     .slice(0, JSON_LINES_JUDGED);
   const isOpen = (line: string): boolean => {
-    const bare = line.replace(/"(?:[^"\\]|\\.)*"/g, '');
+    const bare = line.replace(/"(?:[^"\\]|\\.)*("?)/g, (text, closingQuote) => (closingQuote ? '' : text));
     return /^\s*[,\]}]|[,:]\s*$/.test(bare) || bare.split(/[[{]/).length !== bare.split(/[\]}]/).length;
   };
   // A value that is spread over lines shows in its first line and in its last. One such line is a torn record.

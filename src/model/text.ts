@@ -19,6 +19,8 @@ export function shellQuote(text: string): string {
 /** For text that may hold a Redis URL. */
 export function withoutPasswords(text: string): string {
   return text
-    .replace(/(rediss?:\/\/)\S*@/gi, '$1***@')
+    .replace(/(rediss?:\/\/)(\S*)/gi, (url, scheme: string, rest: string) =>
+      rest.includes('@') ? `${scheme}***${rest.slice(rest.lastIndexOf('@'))}` : url,
+    )
     .replace(/((?:password|GANGSAW_SECRET)=)[^\s&]+/gi, '$1***');
 }

@@ -22,7 +22,7 @@ export function parseSize(text: string): number {
 
 /** `500ms`, `30s`, `2m`, `1h`; a bare number is seconds. Gives milliseconds. */
 export function parseDuration(text: string): number {
-  const [, number, unit = ''] = /^(\d*\.?\d+) ?([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
+  const [, number, unit = ''] = /^(\d+|\d*\.\d+) ?([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
   const ms = Number(number) * (DURATION_UNITS_MS[unit] ?? NaN);
   if (!(ms > 0)) throw usageError(`'${text}' is not a duration; write it like 500ms, 30s or 2m`);
   return ms;

@@ -3,6 +3,9 @@ import { TEXT_LINE_BYTES_MAX } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import { LF } from '../records/scanner.js';
 
+/** An unfinished line is judged until it is this long, which is more than any reply but a `fail` needs. */
+const JUDGED_BYTES = 64;
+
 /** The JSON of a `work` line. */
 export interface WorkInfo {
   path: string;
@@ -33,53 +36,60 @@ export function parseWorkLine(line: string): { length: number; info: WorkInfo } 
 
 /** Reads a persistent worker's stdout. After a `stray`, nothing it says can be trusted. */
 export class ReplyDecoder {
-  #line = Buffer.alloc(0);
-  #dataLeft = 0;
+  /** The line so far, a character for each byte. */
+  #line = '';
+  /** How much of the current `data` frame is still to come. */
+  #dataBytesLeft = 0;
 
   /** A reply's `bytes` are a view of `chunk`. */
   *decode(chunk: Buffer): Generator<Reply> {
     for (let index = 0; index < chunk.length;) {
-      if (this.#dataLeft > 0) {
-        const bytes = chunk.subarray(index, index + this.#dataLeft);
-        this.#dataLeft -= bytes.length;
+      if (this.#dataBytesLeft > 0) {
+        const bytes = chunk.subarray(index, index + this.#dataBytesLeft);
+        this.#dataBytesLeft -= bytes.length;
         index += bytes.length;
         yield { kind: 'data', bytes };
         continue;
       }
       const newline = chunk.indexOf(LF, index);
-      this.#line = Buffer.concat([this.#line, chunk.subarray(index, newline < 0 ? chunk.length : newline)]);
-      const line = this.#line.toString();
+      const isStartJudged = this.#line.length >= JUDGED_BYTES;
+      this.#line += chunk.toString('latin1', index, newline < 0 ? chunk.length : newline);
       if (newline < 0) {
         // Waiting for the end of a line that can never be a reply would be waiting for ever.
-        if (this.#line.length > TEXT_LINE_BYTES_MAX || !couldBecomeReply(line)) yield stray(line);
+        const isHopeless = !isStartJudged && !couldBecomeReply(this.#line);
+        if (isHopeless || this.#line.length > TEXT_LINE_BYTES_MAX) yield stray(this.#takeLine());
         return;
       }
-      this.#line = Buffer.alloc(0);
       index = newline + 1;
-      const length = /^data +(\d{1,15})\r?$/.exec(line)?.[1];
-      if (length !== undefined) this.#dataLeft = Number(length);
-      else yield controlWord(line.replace(/\r$/, ''));
+      const line = this.#takeLine();
+      const dataBytes = /^data +(\d{1,15})\r?$/.exec(line)?.[1];
+      if (dataBytes === undefined) yield controlReply(line.replace(/\r$/, ''));
+      else this.#dataBytesLeft = Number(dataBytes);
     }
+  }
+
+  #takeLine(): string {
+    const line = Buffer.from(this.#line, 'latin1').toString();
+    this.#line = '';
+    return line;
   }
 }
 
-function controlWord(line: string): Reply {
+function controlReply(line: string): Reply {
   if (line === 'ready' || line === 'done') return { kind: line };
-  return line === 'fail' || line.startsWith('fail ')
-    ? { kind: 'fail', reason: line.slice('fail '.length) }
-    : stray(line);
+  if (line === 'fail' || line.startsWith('fail '))
+    return { kind: 'fail', reason: line.slice('fail '.length) };
+  return stray(line);
 }
 
 function couldBecomeReply(start: string): boolean {
-  return (
-    ['ready\r', 'done\r', 'fail\r', 'fail ', 'data '].some((word) => word.startsWith(start)) ||
-    /^(fail |data +\d*\r?$)/.test(start)
+  const isStartOfWord = ['ready\r', 'done\r', 'fail\r', 'fail ', 'data '].some((word) =>
+    word.startsWith(start),
   );
+  return isStartOfWord || /^(fail |data +\d*\r?$)/.test(start);
 }
 
 function stray(line: string): Reply {
-  return {
-    kind: 'stray',
-    detail: `it printed ${excerpt(line)} on stdout, where only ready, data, done and fail may stand; anything else belongs on stderr`,
-  };
+  const rule = 'only ready, data, done and fail may stand; anything else belongs on stderr';
+  return { kind: 'stray', detail: `it printed ${excerpt(line)} on stdout, where ${rule}` };
 }
