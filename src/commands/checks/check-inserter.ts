@@ -47,9 +47,15 @@ export class CheckInserter {
     for (const statement of statements) {
       const { command, background } = statement;
       if (!background) this.#visit(command, isStatusSeen && statements.length === 1);
-      else if (!this.#settings.traits.sendsSignals)
+      else if (this.#isAwaited(statement))
         this.#checkAtExit(command, 'death', () => this.#visit(command, true));
     }
+  }
+
+  /** Whether a background command must run to its end. A check around a daemon would hold its caller's stdout open. */
+  #isAwaited(statement: Statement): boolean {
+    const { sendsSignals, waits } = this.#settings.traits;
+    return !sendsSignals && (waits || !descendantsOf(statement).some(({ type }) => type === 'Redirect'));
   }
 
   #visit(node: SyntaxNode, isStatusSeen: boolean = false): void {

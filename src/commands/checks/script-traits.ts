@@ -14,6 +14,7 @@ export interface ScriptTraits {
   readonly usesLastPipe: boolean;
   /** It may kill its own background commands. */
   readonly sendsSignals: boolean;
+  readonly waits: boolean;
   readonly exportsFunctions: boolean;
   /** It may print its functions, to run them somewhere else. */
   readonly printsFunctions: boolean;
@@ -39,6 +40,7 @@ export function traitsOf(script: ParsedScript, text: string): ScriptTraits {
     ),
     usesLastPipe: text.includes('lastpipe'),
     sendsSignals: /\b(p?kill|killall)\b/.test(text) && calls(/^(p?kill|killall|trap)$/),
+    waits: calls(/^wait$/),
     exportsFunctions: calls(/^(export|declare|typeset)$/, /^-\w*f/) || calls(/^set$/, /^-\w*a|allexport/),
     printsFunctions: calls(/^(declare|typeset)$/, /^-p?fp?$/),
   };
