@@ -93,7 +93,7 @@ const POSIX_MEANINGS = [
   'main() ( cat <<END | tr a b\na $(echo a | tr a c) `echo \\`echo a\\``\nEND\n); main # done\ncat',
   'main() { x=$(\n# nothing\n); echo "$(case a in a) echo a | cat ;; esac)"; }; main; cat',
   'main() { echo $(( $(echo 1 | cat) + 1 )); cat | grep -q x && echo found; }; main',
-  'x=$(sleep 200 >/dev/null 2>&1 & echo started); echo $x; cat',
+  'rm -f go; x=$(until [ -e go ]; do sleep 0.01; done >/dev/null & echo started); touch go; cat; sleep 0.1',
   'cat | grep x && echo found',
   'set -e; cat | grep x',
   'set -e; true; grep x',
