@@ -2,12 +2,13 @@ import { closeSync, openSync, rmSync } from 'node:fs';
 import { escapeKey } from '../src/protocol/pairs.js';
 import { describeError, toJson } from './host/describe.js';
 import { Groups } from './host/groups.js';
-import { exported, fenceStdio, loadModule } from './host/load.js';
+import { exported, fenceStdio, loadModule, reducerOf } from './host/load.js';
 import { recordsAndContext, type RecordContext } from './host/records.js';
 import { serve, type Work } from './host/serve.js';
 import { scratchFile, sortedByKey } from './host/sorted-file.js';
 import { send } from './host/stdio.js';
 import { TextBuffer } from './host/text-buffer.js';
+import { withStrayBytes } from './host/text.js';
 
 type Pairs = Iterable<unknown> | AsyncIterable<unknown> | undefined;
 type Mapper = (record: string, context: RecordContext) => Pairs | Promise<Pairs>;
@@ -70,14 +71,15 @@ class Emitter {
   }
 
   #write(key: string, value: unknown): void {
-    this.#lines.add(`${escapeKey(key)}\t${toJson(value, 'a value from map or combine')}\n`);
+    const json = withStrayBytes(toJson(value, 'a value from map or combine'));
+    this.#lines.add(`${escapeKey(key)}\t${json}\n`);
   }
 }
 
 async function handle(map: Mapper, combine: Combiner | undefined, work: Work): Promise<void> {
   const unsorted = scratchFile('pairs');
   const fd = openSync(unsorted, 'w');
-  const emitter = new Emitter(new TextBuffer((text) => send(text, fd)), combine);
+  const emitter = new Emitter(new TextBuffer((bytes) => send(bytes, fd)), combine);
   const { batches, context } = recordsAndContext(work);
   try {
     for (const records of batches) {
@@ -105,6 +107,6 @@ void loadModule().then((module) => {
   const map = exported<Mapper>(module, 'map');
   const combine = module.combine === undefined ? undefined : exported<Combiner>(module, 'combine');
   // Better to hear of it now than after the last map work.
-  exported(module, 'reduce');
+  reducerOf(module);
   return serve((work) => handle(map, combine, work), describeError);
 });

@@ -1,13 +1,11 @@
 import { LINES } from '../src/model/format.js';
 import { unescapeKey } from '../src/protocol/pairs.js';
 import { describeError, toJson } from './host/describe.js';
-import { exported, fenceStdio, loadModule } from './host/load.js';
+import { fenceStdio, loadModule, reducerOf } from './host/load.js';
 import { recordsOf } from './host/records.js';
 import { sortedByKey } from './host/sorted-file.js';
 import { failWith, send } from './host/stdio.js';
 import { TextBuffer } from './host/text-buffer.js';
-
-type Reducer = (key: string, values: Iterable<unknown>) => unknown;
 
 /** Sorted pairs, read once from front to back. */
 class Cursor {
@@ -66,17 +64,23 @@ for (const name of ['length', 'size', '0']) {
   });
 }
 
+function lineOf(key: string, value: unknown): string {
+  return `${key}\t${typeof value === 'string' ? value : toJson(value, 'what reduce returned')}\n`;
+}
+
 async function main(): Promise<void> {
-  const reduce = exported<Reducer>(await loadModule(), 'reduce');
+  const reduce = reducerOf(await loadModule());
   const output = new TextBuffer(send);
   const cursor = new Cursor();
   cursor.advance();
   for (let { key } = cursor; key !== undefined; { key } = cursor) {
     const given = unescapeKey(key);
-    const result = reduce(given, new Values(cursor, key));
-    const value: unknown = result instanceof Promise ? await result : result;
-    if (value !== undefined)
-      output.add(`${given}\t${typeof value === 'string' ? value : toJson(value, 'what reduce returned')}\n`);
+    const values = new Values(cursor, key);
+    if (reduce) {
+      const result = reduce(given, values);
+      const value: unknown = result instanceof Promise ? await result : result;
+      if (value !== undefined) output.add(lineOf(given, value));
+    } else for (const value of values) output.add(lineOf(given, value));
     while (cursor.key === key) cursor.advance();
   }
   output.flush();

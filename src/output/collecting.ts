@@ -1,7 +1,9 @@
+import { isUtf8 } from 'node:buffer';
+import { GangsawError } from '../model/errors.js';
 import { Destination } from './destination.js';
 
 /** A destination that keeps what it is given in memory. */
-export function collecting(): { destination: Destination; bytes: () => Buffer } {
+export function collecting(): { destination: Destination; bytes: () => Buffer; text: () => string } {
   const chunks: Buffer[] = [];
   const destination = new Destination(() =>
     Promise.resolve({
@@ -9,5 +11,15 @@ export function collecting(): { destination: Destination; bytes: () => Buffer } 
       close: () => Promise.resolve(),
     }),
   );
-  return { destination, bytes: () => Buffer.concat(chunks) };
+  const bytes = (): Buffer => Buffer.concat(chunks);
+  return { destination, bytes, text: () => textOf(bytes()) };
+}
+
+function textOf(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  const lines = bytes.toString('latin1').split('\n');
+  const line = lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1'))) + 1;
+  throw new GangsawError(
+    `line ${line} of the output is not UTF-8, so it cannot be given as text; name a file in \`output\``,
+  );
 }

@@ -41,6 +41,14 @@ export function exported<Signature>(module: Record<string, unknown>, name: strin
     : refuse(`it must export a function as ${name === 'default' ? 'its default' : name}`);
 }
 
+export type Reducer = (key: string, values: Iterable<unknown>) => unknown;
+
+/** Unset where the caller left `reduce` out, and the module has none either. */
+export function reducerOf(module: Record<string, unknown>): Reducer | undefined {
+  if (module.reduce === undefined && process.argv.includes('reduce-optional')) return undefined;
+  return exported<Reducer>(module, 'reduce');
+}
+
 /** 126 tells the manager that no retry can help. */
 function refuse(why: string): never {
   send(`gangsaw: the module ${process.env.GANGSAW_MODULE}: ${why.split('\n')[0]}\n`, 2);

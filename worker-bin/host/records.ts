@@ -2,6 +2,7 @@ import type { Format } from '../../src/model/format.js';
 import { isLocal, scannerFor, terminatorOf } from '../../src/records/formats.js';
 import { boundariesIn } from '../../src/records/scanner.js';
 import type { Work } from './serve.js';
+import { decode, forgetStrayBytes } from './text.js';
 
 /** A work's records as text without their terminators, some at a time. */
 export function* recordsOf(
@@ -9,7 +10,7 @@ export function* recordsOf(
   format: Format,
   atFileStart: boolean,
 ): Generator<string[]> {
-  const terminator = Buffer.from(terminatorOf(format), 'latin1').toString();
+  const terminator = decode(Buffer.from(terminatorOf(format), 'latin1'));
   const scanner = scannerFor(format, atFileStart);
   const plain = format.kind === 'delimited' && isLocal(format) && format.delimiter < '\x80';
   let first = atFileStart;
@@ -21,9 +22,9 @@ export function* recordsOf(
       : records;
   };
   const textTo = (chunk: Buffer, from: number, to: number): string => {
-    const text = (
-      partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(from, to)]) : chunk.subarray(from, to)
-    ).toString();
+    const text = decode(
+      partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(from, to)]) : chunk.subarray(from, to),
+    );
     partial = [];
     return terminator !== '' && text.endsWith(terminator) ? text.slice(0, -terminator.length) : text;
   };
@@ -55,6 +56,7 @@ export function recordsAndContext(work: Work): { batches: Iterable<string[]>; co
     start,
     layout: { format },
   } = work;
+  forgetStrayBytes();
   const { header, rest } = splitHeader(work);
   const headerRecords = [...recordsOf([header], format, true)].flat();
   function* batches(): Generator<string[]> {

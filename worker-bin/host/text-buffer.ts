@@ -1,13 +1,14 @@
 import { KiB } from '../../src/model/limits.js';
+import { encode } from './text.js';
 
 const FLUSH_LENGTH = 64 * KiB;
 
 /** Gathers short strings into few writes. */
 export class TextBuffer {
-  readonly #write: (text: string) => void;
+  readonly #write: (bytes: Buffer) => void;
   #text = '';
 
-  constructor(write: (text: string) => void) {
+  constructor(write: (bytes: Buffer) => void) {
     this.#write = write;
   }
 
@@ -17,7 +18,7 @@ export class TextBuffer {
   }
 
   flush(): void {
-    this.#write(this.#text);
+    this.#write(encode(this.#text));
     this.#text = '';
   }
 }
