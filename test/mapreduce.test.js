@@ -40,7 +40,8 @@ test('keys are grouped bytewise, in any locale', { f: 'a\nA\na b\na\nB\n' }, asy
     ['mapreduce', 'f', '--reducers', '3', '--map', "sed 's/$/\t1/'", '--reduce', SUM],
     { env },
   );
-  t.same([run.stdout, run.all('job-ended').length], ['A\t1\nB\t1\na\t2\na b\t1\n', 4]);
+  t.equal(run.stdout, 'A\t1\nB\t1\na\t2\na b\t1\n', 'the output');
+  t.equal(run.all('job-ended').filter(({ id }) => id.startsWith('reduce')).length, 3, 'the partitions');
 });
 
 test('a mapper and a reducer are killed once each', { f: seq(100) }, async (t, box) => {
@@ -52,6 +53,8 @@ test('a mapper and a reducer are killed once each', { f: seq(100) }, async (t, b
 });
 
 test('scripts give the same output for any number of workers and reducers', BOOKS, async (t, box) => {
+  // A byte below tab sorts differently in a key and in a whole line.
+  await box.sh(`sed -i 's/\b/_/g' one two`);
   const expected = (await serially(box, 'len(paths)')).stdout;
   const map = `tr ' \t\r' '\n\n\n' | grep . | sed 's/$/\t1/'`;
   const hashed = `awk -F'\t' '{n[$1] += $2} END {for (k in n) print k "\t" n[k]}'`;
@@ -93,7 +96,7 @@ test('scripts give the same output for any number of workers and reducers', BOOK
     seq(40, 10),
     'partitions never run together',
   );
-  t.match(await box.run(['mapreduce', 'two', '--map', 'cat']), { status: 2 });
+  t.equal((await box.run(['mapreduce', 'two', '--reduce', 'cat'])).status, 2, 'a mapper is needed');
 });
 
 test('word count and inverted index equal an independent count', BOOKS, async (t, box) => {

@@ -4,6 +4,7 @@ import { describeFailure, failureOf } from '../model/failure.js';
 import { KiB } from '../model/limits.js';
 import type { Attempt, Order, Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
+import type { StreamingReport } from '../model/worker.js';
 import { Spool } from '../output/spool.js';
 import type { Effect } from '../plan/effects.js';
 import { LF } from '../records/scanner.js';
@@ -26,6 +27,7 @@ export class AttemptRun {
   readonly #start: Start;
   #attempt: Attempt | undefined;
   #where: Pick<WorkFields, 'pid' | 'agent'> | undefined;
+  #report: StreamingReport | undefined;
   #over = false;
 
   constructor(context: Context, job: JobRun, open: OpenJob, start: Start) {
@@ -60,6 +62,7 @@ export class AttemptRun {
       delivery,
       input: { source },
     } = this.#open;
+    if (verdict.kind !== 'discard') this.#passOnReport();
     if (verdict.kind === 'commit') {
       const { work } = verdict;
       const fields = work.rejected ? undefined : this.fields(work);
@@ -92,6 +95,14 @@ export class AttemptRun {
     return this.#where && !probe
       ? { id: this.#job.id, start, end: end === Infinity ? null : end, attempt, slot, ...this.#where }
       : undefined;
+  }
+
+  #passOnReport(): void {
+    if (!this.#report) return;
+    const { range, probe } = this.#start;
+    const { recipe, input } = this.#open;
+    const read = range.start > 0 && repeatsHeader(recipe, input) ? 'headerAgain' : 'records';
+    this.#job.task.onReport?.(this.#report, probe ? 'headerAlone' : read);
   }
 
   async #begin(): Promise<void> {
@@ -139,6 +150,7 @@ export class AttemptRun {
   #end(reported: Outcome): void {
     if (this.#over) return;
     this.#over = true;
+    if (reported.kind === 'done') this.#report = reported.report;
     const spool = this.#spool;
     let outcome = reported;
     let endsMidLine = false;

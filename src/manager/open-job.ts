@@ -50,11 +50,18 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const recipe = { ...given, worker: await runner.prepare(commandVersion.pin(given.worker)) };
   const output = await destination.output;
   const { journal } = output;
-  const { source, version, state, guessSize } = made
+  const {
+    source: opened,
+    version,
+    state,
+    guessSize,
+  } = made
     ? { source: made.source(), version: () => made.version, state: undefined, guessSize: undefined }
     : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
-  opening.onSource(source);
+  opening.onSource(opened);
   if (state) output.noteInput?.(state);
+  const source = (await task.adaptSource?.(opened)) ?? opened;
+  if (source !== opened) opening.onSource(source);
   const input = made
     ? new Input(source)
     : await Input.read(
@@ -77,7 +84,14 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
 
   const before = journal?.enrol(
     place,
-    identityOf({ task, recipe, commandVersion, unordered: context.unordered, version: version?.(), state }),
+    identityOf({
+      task,
+      recipe: { ...recipe, identity: { ...recipe.identity, ...task.termsOf?.(input, shape) } },
+      commandVersion,
+      unordered: context.unordered,
+      version: version?.(),
+      state,
+    }),
     context.rejects !== undefined,
   );
   const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';

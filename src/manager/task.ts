@@ -1,7 +1,11 @@
+import type { Input } from '../input/input.js';
+import type { StreamSource } from '../input/stream-source.js';
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/ports.js';
+import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import type { ReadableOutput } from '../output/readable-output.js';
+import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
 import type { Recipe } from './recipe.js';
 
@@ -29,6 +33,12 @@ export interface Task {
   /** It takes no place in its destination's order, and writes when it is done. */
   readonly outOfTurn?: boolean;
   readonly onMessage?: (message: string) => void;
+  /** Hears the counters of each committed attempt, and of the run on the header alone. */
+  readonly onReport?: (report: StreamingReport, read: 'records' | 'headerAgain' | 'headerAlone') => void;
+  /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
+  readonly adaptSource?: <Given extends Source>(source: Given) => Promise<Given | StreamSource>;
+  /** What else its output depends on, once its input has been seen. */
+  readonly termsOf?: (input: Input, shape: Pick<JobShape, 'divisible'>) => Readonly<Record<string, string>>;
 }
 
 /** Where one job's output goes. */

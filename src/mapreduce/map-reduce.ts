@@ -23,7 +23,7 @@ export interface MapReduceOptions<Value = unknown>
         record: string,
         context: { path: string; header: string | undefined },
       ) => Pairs<Value> | Promise<Pairs<Value>>);
-  /** `values` can be gone through once. Returning undefined leaves the key out. */
+  /** `values` can be gone through once. Returning undefined leaves the key out. With no reducer, each pair is a line. */
   reduce?: string | ((key: string, values: Iterable<Value>) => unknown);
   /** Makes one value of several, before the shuffle. It may be called any number of times, on its own results too. */
   combine?: string | ((key: string, values: Iterable<Value>) => Value);
@@ -49,21 +49,21 @@ export async function mapReduce<Value = unknown>({
   ...options
 }: MapReduceOptions<Value>): Promise<MapReduceResult> {
   const inputs = [input].flat();
+  // One path may stand for all three.
   const onePath =
     typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map)
       ? map
       : undefined;
   if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string'))
     throw usageError('input must be a path, or a list of paths');
-  // One path may stand for all three.
-  checkStageChoice({ module, map, reduce: reduce ?? onePath, combine }, (name) => name);
+  checkStageChoice({ module, map, reduce, combine }, (name) => name);
   checkReducers(reducers);
   checkJobOptions(options);
   return withManager(options, async ({ engine }) => {
     const path = module ?? onePath;
     const stages = await moduleStages(
       path ?? (await writeModule(engine.context.guard.tempDirectory(), { map, reduce, combine })),
-      path === undefined,
+      { isDetached: path === undefined, isReduceOptional: module === undefined && reduce === undefined },
     );
     const collected = collecting();
     const jobs = await runMapReduce(engine, {
@@ -75,6 +75,6 @@ export async function mapReduce<Value = unknown>({
     });
     const { summaries, failure } = await outcomeOf(jobs);
     if (failure) throw failure;
-    return { jobs: summaries, ...(engine.shared ? {} : { text: collected.bytes().toString() }) };
+    return { jobs: summaries, ...(engine.shared ? {} : { text: collected.text() }) };
   });
 }

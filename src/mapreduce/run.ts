@@ -1,21 +1,14 @@
 import type { Engine } from '../manager/engine.js';
-import { firstFailure, type Job } from '../manager/job.js';
-import type { WorkOptions } from '../manager/options.js';
+import type { Job } from '../manager/job.js';
 import { usageError } from '../model/errors.js';
-import type { JobId } from '../model/events.js';
 import { WORKERS_MAX } from '../model/limits.js';
-import type { Destination } from '../output/destination.js';
-import { Shuffle } from './shuffle.js';
-import type { Stages } from './stages.js';
+import { ScriptSteps } from './script-steps.js';
+import { BY_KEY, chooseSplitters, partition } from './shuffle.js';
+import type { ModuleStages, Stages } from './stages.js';
+import { FellShort, Steps, type Setting } from './steps.js';
 
-export interface MapReduceRun {
-  readonly inputs: readonly string[];
+export interface MapReduceRun extends Setting {
   readonly stages: Stages;
-  readonly reducers?: number;
-  readonly options: WorkOptions;
-  readonly destination: Destination;
-  /** Starts the ids of its jobs, where other runs share the manager. */
-  readonly id?: JobId;
 }
 
 export function checkReducers(reducers: number | undefined): void {
@@ -24,50 +17,30 @@ export function checkReducers(reducers: number | undefined): void {
 }
 
 /** One job for each input, and once they are all done, one for each partition. Gives the jobs, all ended. */
-export async function runMapReduce(
-  engine: Engine,
-  { inputs, stages, reducers, options, destination, id }: MapReduceRun,
-): Promise<Job[]> {
-  const shuffle = new Shuffle();
-  const idOf = (stage: string, index: number): string =>
-    `${id === undefined ? '' : `${id}.`}${stage}-${index + 1}`;
-  const identity = {
-    ...stages.map.identity,
-    ...(reducers === undefined ? {} : { '--reducers': String(reducers) }),
-  };
+export async function runMapReduce(engine: Engine, run: MapReduceRun): Promise<Job[]> {
+  const { stages } = run;
+  const steps = new Steps(engine, run);
   engine.pledges++;
   try {
-    const maps = inputs.map((path, index) =>
-      engine.submit({
-        path,
-        options,
-        destination,
-        id: idOf('map', index),
-        recipe: () => Promise.resolve({ ...stages.map, identity, merge: () => shuffle.intake(index) }),
-      }),
-    );
-    if (await firstFailure(maps)) return maps;
-
-    const { journal } = await destination.output;
-    const choose = (): string[] => shuffle.splitters(reducers ?? Math.max(1, engine.width));
-    // A resumed run must cut where the last one did, whatever its worker count.
-    const splitters = journal ? journal.remember('splitters', choose) : choose();
-    const partitions = await shuffle.partitions(splitters);
-    const { retries, timeout } = options;
-    const reduces = partitions.map((source, index) =>
-      engine.submit({
-        path: `partition ${index + 1} of ${partitions.length}`,
-        id: idOf('reduce', index),
-        made: { source: () => source, version: JSON.stringify([splitters[index - 1], splitters[index]]) },
-        options: { retries, timeout },
-        destination,
-        recipe: () => Promise.resolve(stages.reduce),
-      }),
-    );
-    await firstFailure(reduces);
-    return [...maps, ...reduces];
+    if (stages.kind === 'module') await runModule(steps, stages, run.reducers);
+    else await new ScriptSteps(steps, stages, run, engine.context).run();
+  } catch (error) {
+    run.destination.spoil();
+    if (!(error instanceof FellShort)) throw error;
   } finally {
     engine.pledges--;
-    shuffle.free();
+    steps.free();
   }
+  return steps.jobs;
+}
+
+async function runModule(steps: Steps, stages: ModuleStages, reducers: number | undefined): Promise<void> {
+  const runs = await steps.map(() => ({ recipe: stages.map }));
+  const choose = (): string[] => chooseSplitters(runs, BY_KEY, reducers ?? steps.width);
+  const splitters = await steps.remember('splitters', choose);
+  await steps.reduce(
+    await partition(runs, BY_KEY, splitters),
+    (index) => JSON.stringify([splitters[index - 1], splitters[index]]),
+    () => ({ recipe: stages.reduce }),
+  );
 }

@@ -1,7 +1,7 @@
 import type { Failure } from './failure.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
-import type { Worker } from './worker.js';
+import type { StreamingReport, Worker } from './worker.js';
 
 /** A run of bytes in an open file. */
 export interface Extent {
@@ -74,6 +74,7 @@ export type Outcome =
       /** The offset that a filter had read up to, where it left some of its range. */
       unreadFrom?: number;
       startupMs?: number;
+      report?: StreamingReport;
     }
   | { kind: 'failed'; failure: Failure }
   /** The worker died before it took any of the work. */

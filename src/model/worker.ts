@@ -9,14 +9,30 @@ export interface Program {
   readonly env?: Readonly<Record<string, string>>;
   /** A JavaScript module that the program finds in GANGSAW_MODULE. */
   readonly module?: string;
-  /** It finds an empty directory in GANGSAW_SCRATCH, which goes when it does. */
-  readonly scratch?: boolean;
+  /** It finds an empty directory in this variable. The directory goes when it does. */
+  readonly scratch?: 'GANGSAW_SCRATCH' | 'TMPDIR';
+  /** Set for a script that is told and heard as under Hadoop Streaming. */
+  readonly streaming?: StreamingTask;
   /** A file of posted messages that the program finds in GANGSAW_MESSAGES. It posts its own on descriptor 3. */
   readonly messages?: string;
   /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, and not by death alone. */
   readonly topLevel?: { readonly keepsLastStatus: boolean };
   /** Set once the host that runs it has put checks into its shell script. */
   readonly checks?: ScriptChecks;
+}
+
+export interface StreamingTask {
+  readonly stage: 'map' | 'combine' | 'reduce';
+  /** Of its input, run or partition, from 0. */
+  readonly index: number;
+  /** Unset while the number is not settled. */
+  readonly reducers?: number;
+}
+
+/** What one attempt said in `reporter:` lines. */
+export interface StreamingReport {
+  readonly counters: readonly { name: string; amount: number }[];
+  readonly status?: string;
 }
 
 /** How to hear the checks in a shell script, beyond their reports of a failed command. */

@@ -15,6 +15,7 @@ import {
   type Written,
 } from '../protocol/journal-entries.js';
 import { entryLine } from '../protocol/journal-lines.js';
+import { outdatedMapper } from '../protocol/journal-migration.js';
 import { differenceOf, editedFileOf } from './job-difference.js';
 import { Spool, type SpoolStore } from './spool.js';
 
@@ -94,14 +95,16 @@ export class Journal {
 
   /** `job` is its place among the output's jobs. Throws if another job had that place in the earlier run. */
   enrol(job: number, identity: JobIdentity, setsAside: boolean): Restored {
-    const before = this.#past.jobs.get(job)?.identity;
-    const restored = this.#restored.get(job) ?? { works: [] };
+    const recorded = this.#past.jobs.get(job)?.identity;
+    const outdated = recorded && outdatedMapper(recorded, identity);
+    const before = outdated ?? recorded;
+    const restored = (outdated ? undefined : this.#restored.get(job)) ?? { works: [] };
     const difference = before && (differenceOf(before, identity) ?? this.#forbiddenEdit(before, identity));
     this.wasRefused ||= difference !== undefined;
     if (difference !== undefined) throw new Refusal(this.#files.name, difference);
     if (!setsAside && restored.works.some((work) => work.rejected))
       throw new Refusal(this.#files.name, 'it has set records aside, so it needs --rejects');
-    if (!before) this.#unannounced.set(job, [{ kind: 'job', job, ...identity }]);
+    if (!before || outdated) this.#unannounced.set(job, [{ kind: 'job', job, ...identity }]);
     // From its next progress on, the job is bound by an edit that was let through, and by what an old journal lacks.
     else this.#unannounced.set(job, [{ kind: 'identity', job, ...identity }]);
     this.#restored.delete(job);

@@ -6,6 +6,7 @@ import { MiB } from '../model/limits.js';
 import { readAt } from '../posix/descriptor.js';
 import { replay, type JournalEntry, type Past, type Written } from '../protocol/journal-entries.js';
 import { JOURNAL_VERSION, readJournal } from '../protocol/journal-lines.js';
+import { withoutOutdatedReducers } from '../protocol/journal-migration.js';
 
 /** What a journal says, if it is ours and still true. Unset where there is nothing to carry on from. */
 export function readPast(
@@ -22,7 +23,7 @@ export function readPast(
       `its journal has version ${read.version}, and this gangsaw reads version ${JOURNAL_VERSION}`,
     );
   if (read.kind !== 'read') return undefined;
-  const past = replay(read.entries);
+  const past = replay(withoutOutdatedReducers(read.entries));
   for (const {
     identity: { input, version },
   } of past.jobs.values()) {

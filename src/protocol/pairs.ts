@@ -1,10 +1,8 @@
-import { shellQuote } from '../model/text.js';
+/** Sorts whole lines, bytewise if LC_ALL is C. */
+export const SORT_LINES = ['sort', '-S', '128M'] as const;
 
-/** Sorts `key<TAB>value` lines by key, bytewise if LC_ALL is C. A key's values keep their order. */
-export const SORT_BY_KEY = ['sort', '-s', '-t', '\t', '-k', '1,1', '-S', '128M'] as const;
-
-/** For a worker with a scratch directory. */
-export const SORT_BY_KEY_IN_SHELL = `LC_ALL=C ${SORT_BY_KEY.map(shellQuote).join(' ')} -T "$GANGSAW_SCRATCH"`;
+/** Sorts `key<TAB>value` lines by key. A key's values keep their order. */
+export const SORT_BY_KEY = [...SORT_LINES, '-s', '-t', '\t', '-k', '1,1'] as const;
 
 /** A module's key may hold a tab or a newline. They are escaped with the byte just below them, which keeps keys in order. */
 export function escapeKey(key: string): string {

@@ -6,6 +6,7 @@ import { Child } from '../posix/child.js';
 import { readSome } from '../posix/descriptor.js';
 import { Pump } from '../posix/pump.js';
 import type { Exit } from '../posix/reaper.js';
+import { ReportReader, streamingVariables } from '../protocol/streaming.js';
 import { Feed } from './feed.js';
 import type { Launcher } from './launcher.js';
 
@@ -20,6 +21,7 @@ export class FilterAttempt implements Attempt {
   readonly #worker: Filter;
   readonly #order: Order<Supply>;
   readonly #listener: AttemptListener;
+  readonly #reports: ReportReader | undefined;
   /** Unset once the attempt is over. */
   #live: { child: Child; feed: Feed } | undefined;
   /** Unset once stdout has ended. */
@@ -34,6 +36,8 @@ export class FilterAttempt implements Attempt {
     this.#worker = worker;
     this.#order = order;
     this.#listener = listener;
+    const { streaming } = worker;
+    this.#reports = streaming && new ReportReader();
     const child = launcher.launch(worker, {
       slot: order.slot,
       inputBytes: order.header.length + lengthOf(order.range),
@@ -42,10 +46,13 @@ export class FilterAttempt implements Attempt {
         GANGSAW_START: order.range.start,
         GANGSAW_ATTEMPT: order.attempt,
         GANGSAW_LINE: order.line,
+        ...(streaming && streamingVariables(streaming, order)),
       },
       onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
-      onStderr: (lines) =>
-        (this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'))),
+      onStderr: (lines) => {
+        this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'));
+        return this.#reports?.take(lines) ?? lines;
+      },
       onExit: () => {
         this.#stdout?.visit();
         this.#settle();
@@ -172,6 +179,7 @@ export class FilterAttempt implements Attempt {
       noResult,
       unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo),
       startupMs,
+      report: this.#reports?.report,
     };
   }
 }

@@ -13,8 +13,8 @@ const PIPES_PER_WORKER = 2.25;
 
 type Launch = Pick<ChildOptions, 'onExit' | 'onMessages'> & {
   readonly slot: number;
-  /** Sees its stderr, on the way to the listener. */
-  readonly onStderr?: (lines: Buffer) => void;
+  /** Sees its stderr, and gives the lines that go on to the listener. */
+  readonly onStderr?: (lines: Buffer) => Buffer;
   readonly variables?: Readonly<Record<string, string | number | undefined>>;
   /** The most that it will be given, where that is known. */
   readonly inputBytes?: number;
@@ -52,21 +52,21 @@ export class Launcher {
           ...program.argv,
         ]
       : program.argv;
-    const inherited = program.env
-      ? this.#inherited.filter((entry) => !(entry.slice(0, entry.indexOf('=')) in program.env!))
-      : this.#inherited;
     const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
     let scratch: string | undefined;
     try {
       scratch = program.scratch ? this.#guard.tempDirectory() : undefined;
-      const own = {
+      const own: Record<string, string | number | undefined> = {
         ...program.env,
         ...variables,
         GANGSAW_SLOT: slot,
         GANGSAW_MODULE: program.module,
         GANGSAW_MESSAGES: program.messages,
-        GANGSAW_SCRATCH: scratch,
       };
+      if (program.scratch) own[program.scratch] = scratch;
+      const inherited = this.#inherited.filter(
+        (entry) => !Object.hasOwn(own, entry.slice(0, entry.indexOf('='))),
+      );
       const child = new Child({
         argv,
         env: [...inherited, ...environmentOf(own)],
@@ -77,8 +77,8 @@ export class Launcher {
             ? PIPE_BYTES_DEFAULT
             : allowedBytes,
         onStderr: (lines) => {
-          onStderr?.(lines);
-          this.listener.stderr(lines);
+          const shown = onStderr?.(lines) ?? lines;
+          if (shown.length > 0) this.listener.stderr(shown);
         },
         onMessages,
         onExit,

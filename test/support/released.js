@@ -78,8 +78,8 @@ export function relocateJournal(box, text, inputOf = (entry) => entry.input) {
 }
 
 /** Puts one of `PARTIAL_RUNS` in the box: its inputs, and the files beside its output. */
-export function restorePartialRun(box, name) {
-  for (const [file, content] of Object.entries(PARTIAL_RUNS[name].files)) box.write(file, content);
+export function restorePartialRun(box, name, files = PARTIAL_RUNS[name].files) {
+  for (const [file, content] of Object.entries(files)) box.write(file, content);
   for (const file of readdirSync(join(RELEASED, name))) {
     const stored = readFileSync(join(RELEASED, name, file));
     if (file.endsWith('.gz')) box.write(file.slice(0, -3), gunzipSync(stored));

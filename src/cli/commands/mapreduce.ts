@@ -6,13 +6,13 @@ import { inSession } from '../session.js';
 
 const SYNTAX: Syntax = {
   name: 'mapreduce',
-  usage: '[OPTIONS] FILE... (--map SCRIPT --reduce SCRIPT | --module FILE)',
+  usage: '[OPTIONS] FILE... (--map SCRIPT [--reduce SCRIPT] | --module FILE)',
   about: `Map each FILE's records to key<TAB>value lines, bring each key's lines together, and reduce them.
 Hadoop Streaming scripts run unchanged.`,
   own: [
     flag('--map <script>', 'reads records, and prints key<TAB>value lines'),
-    flag('--reduce <script>', 'reads its share of those lines, sorted by key'),
-    flag('--combine <script>', "reduces each map work's lines before the shuffle"),
+    flag('--reduce <script>', 'reads its share of those lines, sorted (default: cat)'),
+    flag('--combine <script>', 'reduces sorted pieces of those lines before the shuffle'),
     flag(
       '--module <file>',
       'a JavaScript module that exports map, reduce and perhaps combine; or word-count, or inverted-index',

@@ -1,0 +1,82 @@
+import { PiecedSource } from '../input/pieced-source.js';
+import type { Recipe } from '../manager/recipe.js';
+import type { Extent, Source } from '../model/ports.js';
+import type { Merge, MergeContext } from '../output/merges/merge.js';
+import { Spool, type SpoolStore } from '../output/spool.js';
+import { LF } from '../records/scanner.js';
+import { extentsOf, joined } from './sorted-lines.js';
+
+/** Keeps the output of one step's jobs on disk, as the next step's input. */
+export class KeptOutputs {
+  readonly #store: SpoolStore;
+  readonly #spools: Spool[] = [];
+  /** For each job, its works' outputs in file order. */
+  readonly #outputs: Source[][] = [];
+  #newline: Extent[] | undefined;
+
+  constructor(store: SpoolStore) {
+    this.#store = store;
+  }
+
+  /** None is empty, and each job's last ends in a newline. */
+  get sources(): Source[] {
+    return this.#outputs.flat();
+  }
+
+  outputOf(job: number): Source {
+    return joined(this.#outputs[job] ?? []);
+  }
+
+  /** `recipe`, with its output kept here. A merge that it has comes first. */
+  keeping(recipe: Recipe, job: number): Recipe {
+    return { ...recipe, merge: (context) => this.#intake(recipe, job, context) };
+  }
+
+  free(): void {
+    for (const spool of this.#spools.splice(0)) spool.free();
+  }
+
+  #intake(recipe: Recipe, job: number, context: MergeContext): Merge {
+    const outputs: Source[] = [];
+    this.#outputs[job] = outputs;
+    const inner = recipe.merge?.(context);
+    // A command that is known to work line by line, as `tr -d '\n'` is, may go on with a line in its next work.
+    const linesSpanWorks = recipe.header === 'first';
+    let endsMidLine = false;
+    const endLastLine = (): void => {
+      if (endsMidLine) outputs.push(new PiecedSource(this.#newlineExtents()));
+    };
+    const keep = (output: Spool, from: number): void => {
+      if (output.size === from) return;
+      this.#spools.push(output.retain());
+      const whole = new PiecedSource(output.extents());
+      if (!linesSpanWorks) endLastLine();
+      outputs.push(new PiecedSource(extentsOf(whole, from, whole.size)));
+      endsMidLine = output.read(output.size - 1)[0] !== LF;
+    };
+    return {
+      isProvisional: true,
+      learnHeader: inner?.learnHeader?.bind(inner),
+      add: (output, from, isFirstWork) => (inner ? inner.add(output, from, isFirstWork) : keep(output, from)),
+      finish: async () => {
+        const merged = new Spool(this.#store);
+        try {
+          await inner?.finish(merged);
+          keep(merged, 0);
+        } finally {
+          merged.free();
+        }
+        endLastLine();
+      },
+      close: () => inner?.close?.(),
+    };
+  }
+
+  #newlineExtents(): Extent[] {
+    if (this.#newline) return this.#newline;
+    const spool = new Spool(this.#store);
+    this.#spools.push(spool);
+    spool.append(Buffer.of(LF));
+    return (this.#newline = spool.extents());
+  }
+}

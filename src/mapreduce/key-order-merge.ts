@@ -1,0 +1,128 @@
+import { rmSync } from 'node:fs';
+import { chunksOf } from '../input/read.js';
+import { KiB } from '../model/limits.js';
+import type { Source } from '../model/ports.js';
+import { nextTurn } from '../model/time.js';
+import { CommandMerge } from '../output/merges/command.js';
+import type { Merge, MergeContext } from '../output/merges/merge.js';
+import { Spool } from '../output/spool.js';
+import { SORT_BY_KEY } from '../protocol/pairs.js';
+import { LF } from '../records/scanner.js';
+import { keyOf } from './shuffle.js';
+import { KEY_BYTES_MAX, lineAt, searchLines } from './sorted-lines.js';
+
+/** A key with such a byte has one place in a sort by key, and another in a sort of whole lines. */
+const BELOW_TAB = /[^\t-\xff]/;
+
+/**
+ * A reducer that gathers its keys in a hash table prints them in any order. Where all of its output's keys are its
+ * input's, sorting puts that right. Any other output, such as a report's, is left as it was printed, but for a last
+ * newline, without which it would run into the next partition's.
+ */
+export class KeyOrderMerge implements Merge {
+  readonly #partition: Source;
+  readonly #context: MergeContext;
+  readonly #sorted: Spool;
+  #printed: Spool | undefined;
+  #sort: { command: CommandMerge; directory: string } | undefined;
+  #isClosed = false;
+
+  /** `partition` is what the reducer reads. */
+  constructor(partition: Source, context: MergeContext) {
+    this.#partition = partition;
+    this.#context = context;
+    this.#sorted = new Spool(context.store);
+  }
+
+  add(output: Spool): void {
+    this.#printed = output.retain();
+  }
+
+  async finish(into: Spool): Promise<void> {
+    const printed = this.#printed;
+    if (!printed || printed.size === 0) return;
+    if (await this.#sortIfKeysKept(printed)) return into.takeOver(this.#sorted);
+    for (const chunk of printed.chunks()) {
+      into.append(chunk);
+      await this.#pause();
+    }
+    if (into.read(into.size - 1)[0] !== LF) into.append(Buffer.of(LF));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#sort?.command.close();
+    if (this.#sort) rmSync(this.#sort.directory, { recursive: true, force: true });
+    this.#printed?.free();
+    this.#sorted.free();
+  }
+
+  /** Gives whether `#sorted` is to take the place of what was printed. */
+  async #sortIfKeysKept(printed: Spool): Promise<boolean> {
+    const misplaced = await this.#firstMisplacedKey(printed);
+    if (misplaced === undefined || !this.#someLineStartsWith(misplaced)) return false;
+    const directory = this.#context.guard.tempDirectory();
+    const argv = [...SORT_BY_KEY, '-T', directory];
+    const command = new CommandMerge({ argv }, { ...this.#context, env: { LC_ALL: 'C' } });
+    this.#sort = { command, directory };
+    await command.add(printed, 0);
+    await command.finish(this.#sorted);
+    return this.#hasOnlyInputKeys(this.#sorted);
+  }
+
+  async #firstMisplacedKey(printed: Spool): Promise<string | undefined> {
+    let previous = '';
+    for (const keys of keysOf(printed.chunks())) {
+      for (const key of keys) {
+        // With its tab, a key has the place that a sort of whole lines gave it.
+        if (key < previous && `${key}\t` < `${previous}\t`) return key;
+        previous = key;
+      }
+      await this.#pause();
+    }
+    return undefined;
+  }
+
+  /** A quick test that spares the sort for most outputs whose keys are not the input's, as `uniq -c`'s are not. */
+  #someLineStartsWith(key: string): boolean {
+    const prefix = key.slice(0, KEY_BYTES_MAX);
+    const start = searchLines(this.#partition, 0, (line) => line < prefix);
+    return lineAt(this.#partition, start).startsWith(prefix);
+  }
+
+  async #hasOnlyInputKeys(sorted: Spool): Promise<boolean> {
+    const wanted = (function* (): Generator<string, undefined> {
+      for (const keys of keysOf(sorted.chunks())) yield* keys.filter((key) => !BELOW_TAB.test(key));
+    })();
+    const range = { start: 0, end: this.#partition.size };
+    try {
+      let next = wanted.next().value;
+      for (const keys of keysOf(chunksOf(this.#partition, range, Buffer.allocUnsafeSlow(256 * KiB)))) {
+        for (const key of keys) while (next === key) next = wanted.next().value;
+        if (next === undefined) return true;
+        await this.#pause();
+      }
+      return false;
+    } finally {
+      wanted.return(undefined);
+    }
+  }
+
+  /** Lets signals and other jobs be heard. */
+  async #pause(): Promise<void> {
+    await nextTurn();
+    if (this.#isClosed) throw new Error('the job has ended');
+  }
+}
+
+/** The keys of the lines, a chunk's at a time, with a character for each byte. */
+function* keysOf(chunks: Iterable<Buffer>): Generator<string[]> {
+  let unfinished = '';
+  for (const chunk of chunks) {
+    const lines = chunk.toString('latin1').split('\n');
+    lines[0] = unfinished + lines[0]!;
+    unfinished = lines.pop()!;
+    yield lines.map(keyOf);
+  }
+  if (unfinished !== '') yield [keyOf(unfinished)];
+}

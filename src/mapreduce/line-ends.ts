@@ -1,0 +1,69 @@
+import { FileSource } from '../input/file-source.js';
+import { sampleWithin } from '../input/input.js';
+import { chunksOf, readInto, readRange } from '../input/read.js';
+import { StreamSource } from '../input/stream-source.js';
+import { MiB } from '../model/limits.js';
+import type { Source } from '../model/ports.js';
+import { nextTurn } from '../model/time.js';
+import type { BlockFile } from '../posix/block-file.js';
+import { isUtf16 } from '../records/formats.js';
+import { LF, withoutBom } from '../records/scanner.js';
+
+const CR = 0x0d;
+const BOM_BYTES = 3;
+
+/** The lines as Hadoop gives them to a mapper: each ends in LF alone, and the first has no byte order mark. */
+export async function withPlainLineEnds<Given extends Source>(
+  source: Given,
+  spill: BlockFile,
+): Promise<Given | StreamSource> {
+  if (isUtf16(await sampleWithin(source, 2))) return source;
+  if (source instanceof FileSource && (await isPlain(source))) return source;
+  return new StreamSource({ chunks: plainChunks(source), close: () => source.close() }, spill);
+}
+
+async function isPlain(file: Source): Promise<boolean> {
+  if (file.size === 0) return true;
+  const [lastByte] = readRange(file, { start: file.size - 1, end: file.size });
+  if (lastByte !== LF || bomLength(file) > 0) return false;
+  let afterCr = false;
+  for (const chunk of chunksOf(file, { start: 0, end: file.size }, Buffer.allocUnsafeSlow(MiB))) {
+    if (chunk.includes('\r\n') || (afterCr && chunk[0] === LF)) return false;
+    afterCr = chunk.at(-1) === CR;
+    await nextTurn();
+  }
+  return true;
+}
+
+async function* plainChunks(source: Source): AsyncGenerator<Buffer> {
+  const buffer = Buffer.allocUnsafeSlow(MiB);
+  await source.reach(BOM_BYTES);
+  let offset = bomLength(source);
+  let endsMidLine = false;
+  source.drop({ start: 0, end: offset });
+  for (;;) {
+    // Two bytes, because a CR is held back until the byte after it has come.
+    await source.reach(offset + 2);
+    const read = readInto(source, buffer, offset);
+    source.verify();
+    if (read.length === 0) break;
+    const chunk = read.length > 1 && read.at(-1) === CR ? read.subarray(0, -1) : read;
+    source.drop({ start: offset, end: offset + chunk.length });
+    offset += chunk.length;
+    endsMidLine = chunk.at(-1) !== LF;
+    const isCrAtEnd = read.length === 1 && read[0] === CR;
+    if (!isCrAtEnd) yield withoutCrs(chunk);
+    await nextTurn();
+  }
+  if (endsMidLine) yield Buffer.of(LF);
+}
+
+function withoutCrs(chunk: Buffer): Buffer {
+  if (!chunk.includes(CR)) return chunk;
+  return Buffer.from(chunk.toString('latin1').replaceAll('\r\n', '\n'), 'latin1');
+}
+
+function bomLength(source: Source): number {
+  const start = readRange(source, { start: 0, end: BOM_BYTES });
+  return start.length - withoutBom(start).length;
+}

@@ -1,0 +1,149 @@
+import type { Engine } from '../manager/engine.js';
+import { firstFailure, type Job } from '../manager/job.js';
+import type { WorkOptions } from '../manager/options.js';
+import type { Recipe } from '../manager/recipe.js';
+import type { Task } from '../manager/task.js';
+import type { JobId } from '../model/events.js';
+import type { Source } from '../model/ports.js';
+import { collecting } from '../output/collecting.js';
+import type { Destination } from '../output/destination.js';
+import { KeptOutputs } from './kept-outputs.js';
+
+export interface Setting {
+  readonly inputs: readonly string[];
+  readonly reducers?: number;
+  readonly options: WorkOptions;
+  readonly destination: Destination;
+  /** Starts the ids of its jobs, where other runs share the manager. */
+  readonly id?: JobId;
+}
+
+/** What one job of a step runs, and whatever else its task needs. */
+export type Part = { readonly recipe: Recipe } & Pick<Task, 'onReport' | 'adaptSource' | 'termsOf'>;
+
+/** Ends a map/reduce one of whose jobs has failed or was cancelled. The job has said why. */
+export class FellShort extends Error {}
+
+/** Runs the steps of one map/reduce. A step is a set of jobs, and is over when they are all done. */
+export class Steps {
+  /** One for each input and each partition, and the jobs of any step between that fell short. */
+  readonly jobs: Job[] = [];
+  readonly #engine: Engine;
+  readonly #setting: Setting;
+  readonly #kept: KeptOutputs[] = [];
+
+  constructor(engine: Engine, setting: Setting) {
+    this.#engine = engine;
+    this.#setting = setting;
+  }
+
+  get width(): number {
+    return Math.max(1, this.#engine.width);
+  }
+
+  /** A value that is the same in a resumed run, whatever its worker count. */
+  async remember<Value>(name: string, workOut: () => Value): Promise<Value> {
+    const { journal } = await this.#setting.destination.output;
+    return journal ? journal.remember(name, workOut) : workOut();
+  }
+
+  async map(partOf: (index: number) => Part): Promise<Source[]> {
+    const { inputs, reducers, options, destination } = this.#setting;
+    const kept = this.#keep();
+    const jobs = inputs.map((path, index) => {
+      const { recipe, ...rest } = partOf(index);
+      const identity = { ...recipe.identity };
+      if (reducers !== undefined) identity['--reducers'] = String(reducers);
+      return this.#engine.submit({
+        ...rest,
+        path,
+        options,
+        destination,
+        id: this.#idOf('map', index),
+        recipe: () => Promise.resolve(kept.keeping({ ...recipe, identity }, index)),
+      });
+    });
+    await this.#await(jobs);
+    return kept.sources;
+  }
+
+  /**
+   * Passes each source through a filter. No journal holds the result: a resumed run makes it again from the map output.
+   * The sources must come from the step before, whose disk space is given back.
+   */
+  async filter(
+    step: string,
+    noun: string,
+    sources: readonly Source[],
+    partOf: (index: number) => Part,
+  ): Promise<Source[]> {
+    const { destination } = collecting();
+    const before = this.#kept.at(-1);
+    const kept = this.#keep();
+    const jobs = sources.map((source, index) => {
+      const { recipe, ...rest } = partOf(index);
+      return this.#engine.submit({
+        ...rest,
+        path: `${noun} ${index + 1} of ${sources.length}`,
+        id: this.#idOf(step, index),
+        made: { source: () => source, version: undefined },
+        options: this.#supervision(),
+        destination,
+        outOfTurn: true,
+        recipe: () => Promise.resolve(kept.keeping(recipe, index)),
+      });
+    });
+    if (await firstFailure(jobs)) {
+      await this.#setting.destination.fellShort(undefined);
+      await this.#await(jobs);
+    }
+    before?.free();
+    return sources.map((_, index) => kept.outputOf(index));
+  }
+
+  /** `versionOf` tells a journal which keys a partition holds. */
+  async reduce(
+    partitions: readonly Source[],
+    versionOf: (index: number) => string,
+    partOf: (index: number, partition: Source) => Part,
+  ): Promise<void> {
+    const jobs = partitions.map((source, index) => {
+      const { recipe, ...rest } = partOf(index, source);
+      return this.#engine.submit({
+        ...rest,
+        path: `partition ${index + 1} of ${partitions.length}`,
+        id: this.#idOf('reduce', index),
+        made: { source: () => source, version: versionOf(index) },
+        options: this.#supervision(),
+        destination: this.#setting.destination,
+        recipe: () => Promise.resolve(recipe),
+      });
+    });
+    await this.#await(jobs);
+  }
+
+  free(): void {
+    for (const kept of this.#kept) kept.free();
+  }
+
+  #keep(): KeptOutputs {
+    const kept = new KeptOutputs(this.#engine.context.store);
+    this.#kept.push(kept);
+    return kept;
+  }
+
+  #supervision(): WorkOptions {
+    const { retries, timeout } = this.#setting.options;
+    return { retries, timeout };
+  }
+
+  #idOf(step: string, index: number): string {
+    const { id } = this.#setting;
+    return `${id === undefined ? '' : `${id}.`}${step}-${index + 1}`;
+  }
+
+  async #await(jobs: readonly Job[]): Promise<void> {
+    for (const job of jobs) this.jobs.push(job);
+    if (await firstFailure(jobs)) throw new FellShort();
+  }
+}
