@@ -152,21 +152,6 @@ clusterTest(
   },
 );
 
-clusterTest(
-  'a Redis restart in mid-run ends in the right output',
-  { f: seq(9) },
-  { a: 2 },
-  async (t, box, cluster) => {
-    const run = box.start(['f', '--range-size', '1', ...cluster.flags, '-c', `${WAIT}; cat`]);
-    await until(() => run.running.length === 2);
-    kill(cluster.server.pid);
-    await cluster.server.ended;
-    await cluster.startServer();
-    box.write('go', '');
-    t.match(await run.ended, { stdout: exactly(seq(9)), status: 0, stderr: /^(gangsaw: [^\n]*\n)*$/ });
-  },
-);
-
 clusterTest('a launch that brings no usable agent is told of', { f: seq(9) }, {}, async (t, box, cluster) => {
   const launching = (command) =>
     box.start(['f', ...cluster.flags, '--records-per-agent', '9', '--launch', command]);

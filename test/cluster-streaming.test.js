@@ -233,8 +233,9 @@ clusterTest(
       ]);
       await until(() => run.running.length === 1 && box.read('read') !== undefined);
       kill(run.pid, 'SIGSTOP');
+      await until(async () => !/flags=b .*cmd=xread/.test(await redis.client('LIST')));
       await box.sh('rm read; touch go');
-      await meanwhile(await until(async () => (await redis.keys('gangsaw:*:wait'))[0]));
+      await meanwhile(await cluster.keyWithReply('ended'));
       kill(run.pid, 'SIGCONT');
       return run.ended;
     };

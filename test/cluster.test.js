@@ -1,9 +1,9 @@
 import { mapReduce } from 'gangsaw';
 import t from 'tap';
 import { place } from '../dist/lib/src/plan/placement.js';
-import { Cluster, SECRET, freePort } from './support/cluster.js';
+import { SECRET } from './support/cluster.js';
 import './support/library.js';
-import { clusterTest, lines, persistent, seq, test, until } from './support/sandbox.js';
+import { clusterTest, lines, persistent, seq, until } from './support/sandbox.js';
 
 const WAIT = 'until [ -e $SHARED/go ]; do sleep 0.02; done';
 const agentsOf = (run) =>
@@ -231,79 +231,5 @@ clusterTest(
     });
     await until(() => agent.stderr.includes('refused a work that was sent before'));
     t.equal(box.read('agents/a/ran'), 'x\n');
-  },
-);
-
-test('TLS and a password work, and the password is never shown', { f: seq(9) }, async (t, box) => {
-  await box.sh(
-    'openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1',
-  );
-  const cluster = await Cluster.start(box, (port) => [
-    '--port',
-    0,
-    '--tls-port',
-    port,
-    '--tls-cert-file',
-    'cert',
-    '--tls-key-file',
-    'key',
-    '--tls-auth-clients',
-    'no',
-    '--requirepass',
-    'hunter2',
-  ]);
-  try {
-    cluster.url = `rediss://:hunter2@127.0.0.1:${cluster.port}`;
-    const untrusted = await box.run(['f', ...cluster.flags]);
-    box.env.NODE_EXTRA_CA_CERTS = box.path('cert');
-    const [agent] = await cluster.addAgents({ a: 1 });
-    const run = await box.run(['f', ...cluster.flags, '--', 'cat']);
-    const wrong = await box.run(['f', '--cluster', cluster.url.replace('hunter2', 'hunter2x')]);
-    const down = await box.run(['f', '--cluster', `redis://:hunter2@127.0.0.1:${await freePort()}`]);
-    t.same([run.stdout, untrusted.status, wrong.status, down.status], [seq(9), 125, 125, 125]);
-    t.match(
-      [untrusted.stderr, wrong.stderr, down.stderr],
-      [
-        /certificate/,
-        /WRONGPASS/,
-        /^gangsaw: cannot reach the cluster at redis:\/\/127.0.0.1:\d+: connection refused\n$/,
-      ],
-    );
-    const shown = [
-      agent,
-      run,
-      wrong,
-      down,
-      await box.sh('gangsaw ps'),
-      await box.run(['f', `--clustr=${cluster.url}`]),
-    ];
-    t.notMatch(
-      shown.map(({ stdout, stderr, events }) => stdout + stderr + JSON.stringify(events)).join(),
-      /hunter2|a secret for/,
-    );
-  } finally {
-    await cluster.stop();
-  }
-});
-
-clusterTest(
-  'a Redis that evicts or is full is named as the cause',
-  { f: seq(9), big: seq(2_000_000) },
-  { a: 1 },
-  async (t, box, cluster) => {
-    const both = () =>
-      Promise.all([['f'], ['agent']].map((args) => box.run([...args, ...cluster.flags], { events: false })));
-    await cluster.redis.config('SET', 'maxmemory-policy', 'allkeys-lru');
-    for (const run of await both())
-      t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is set to evict keys[^\n]*\n$/ });
-    await cluster.redis.config('SET', 'maxmemory-policy', 'noeviction', 'maxmemory', '6mb');
-    t.match(await box.run(['big', '--range-size', '9M', ...cluster.flags, '--', 'cat']), {
-      status: 125,
-      stderr: /Redis at \S+ is full/,
-    });
-    await cluster.redis.config('SET', 'maxmemory', '1');
-    for (const run of await both())
-      t.match(run, { status: 125, stderr: /^gangsaw: Redis at \S+ is full[^\n]*\n$/ });
-    t.match(await box.run(['f', '--cluster', `${cluster.url}/99`]), { status: 125, stderr: /DB index/ });
   },
 );

@@ -11,9 +11,11 @@ import { Guest } from './guest.js';
 import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
 import { announce, presenceOf, readRoster, remove, strangersText } from './roster.js';
+import { isPermissionDenied } from './redis-errors.js';
 import { Serials } from './serials.js';
+import { checkServer } from './server-checks.js';
 import { Service, UNWANTED } from './service.js';
-import { KEYS, LEASE_MS, LOOK_MS, RENEW_MS, type Presence, type WorkMessage } from './wire.js';
+import { KEYS, LEASE_MS, RENEW_MS, type Presence, type WorkMessage } from './wire.js';
 
 const LAUNCHED_IDLE_MS = 300_000;
 /** An agent that is told to leave gives its works this long to finish. */
@@ -40,7 +42,8 @@ export class Agent {
   readonly #serving = new Map<number, Service>();
   #presence: Presence;
   #busyMs = steadyMs();
-  #looks = 0;
+  #renewedMs = -Infinity;
+  #fatalError: unknown;
   #leave!: (why: string) => void;
   readonly #leaving = new Promise<string>((resolve) => (this.#leave = resolve));
 
@@ -55,7 +58,7 @@ export class Agent {
   static async connect(options: AgentOptions): Promise<Agent> {
     const link = await Link.connect(options);
     try {
-      await link.refuseEviction();
+      await checkServer(link);
       const { termination, strangers } = await readRoster(link);
       if (termination === 'stopping') throw new GangsawError(`the cluster at ${link.name} is terminating`);
       if (strangers > 0) options.notice({ level: 'warning', text: strangersText(strangers) });
@@ -80,12 +83,14 @@ export class Agent {
     this.#guard.start();
     link
       .receive<WorkMessage>(slots, (work) => this.#take(work))
+      .on('error', (error) => this.#leaveIfDenied(error))
       .on('lockRenewalFailed', (ids) =>
         this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)),
       );
     const heartbeat = new Heartbeat(
       () => this.#look(),
       (silentMs, error) => {
+        this.#leaveIfDenied(error);
         // By now the works are running somewhere else.
         if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
         if (silentMs === LEASE_MS)
@@ -117,6 +122,7 @@ export class Agent {
     await link.close(() => remove(link, link.id));
     this.#store.spill.close();
     await this.#guard.release(true);
+    if (this.#fatalError) throw this.#fatalError;
   }
 
   leave(why: string): void {
@@ -127,6 +133,13 @@ export class Agent {
   force(): void {
     this.#drop('left the cluster', () => true);
     for (const guest of this.#guests.values()) void guest.runner.close('force');
+  }
+
+  /** An agent that lost a permission would stay on the roster and take no work. */
+  #leaveIfDenied(error: unknown): void {
+    if (!isPermissionDenied(error)) return;
+    this.#fatalError ??= this.#link.explain(error);
+    this.leave('Redis denied a command');
   }
 
   async #take(work: WorkMessage | undefined): Promise<void> {
@@ -147,7 +160,14 @@ export class Agent {
     const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
     if (slot === undefined) {
       const outcome = { kind: 'deferred', shortage: 'an agent is leaving' } as const;
-      return guest.reply({ kind: 'ended', work: work.id, outcome, readTo: work.range.start, outputBytes: 0 });
+      return guest.reply({
+        kind: 'ended',
+        work: work.id,
+        outcome,
+        readTo: work.range.start,
+        outputBytes: 0,
+        firstBatch: guest.nextBatchNumber,
+      });
     }
     const service = new Service(work, {
       link: this.#link,
@@ -173,9 +193,11 @@ export class Agent {
       ...[...this.#serving.values()].map((service) => service.look()),
     ]);
     guests.forEach(([client, guest], index) => present[index] || this.#seeOff(client, guest));
-    const renews = this.#looks % (RENEW_MS / LOOK_MS) === 0;
-    if (renews) await announce(this.#link, this.#presence);
-    this.#looks++;
+    const renews = steadyMs() - this.#renewedMs >= RENEW_MS;
+    if (renews) {
+      await announce(this.#link, this.#presence);
+      this.#renewedMs = steadyMs();
+    }
     // Reading the roster also clears away what dead clients left.
     if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping')
       this.leave('the cluster is terminating');

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { ClusterOptions } from '../model/cluster-options.js';
-import { GangsawError } from '../model/errors.js';
 import { inTime } from '../model/time.js';
-import { connect, isFull, nameOf } from './connect.js';
+import { connect, parseClusterUrl, serverNameOf } from './connect.js';
 import { Queue, Worker, type Redis, type WorkerOptions } from './libraries.js';
+import { explainRedisError } from './redis-errors.js';
 import { Signer } from './signer.js';
 import { LEASE_MS, PREFIX, RENEW_MS } from './wire.js';
 
@@ -20,44 +20,34 @@ export class Link {
   /** For range bytes and outputs, so that they never hold up a renewal. */
   readonly bulk: Redis;
   readonly #queues = new Map<string, Queue>();
-  readonly #life: { closed: boolean };
+  readonly #closed: AbortController;
   #worker: Worker | undefined;
 
-  private constructor(name: string, signer: Signer, redis: Redis, bulk: Redis, life: { closed: boolean }) {
+  private constructor(name: string, signer: Signer, redis: Redis, bulk: Redis, closed: AbortController) {
     this.name = name;
     this.signer = signer;
     this.redis = redis;
     this.bulk = bulk;
-    this.#life = life;
+    this.#closed = closed;
   }
 
   static async connect({ cluster = '', secret }: ClusterOptions): Promise<Link> {
-    const [name, signer, life] = [nameOf(cluster), new Signer(secret), { closed: false }];
-    const redis = await connect(cluster, () => !life.closed);
+    const url = parseClusterUrl(cluster);
+    const signer = new Signer(secret);
+    const closed = new AbortController();
+    const redis = await connect(url, closed.signal);
     try {
-      return new Link(name, signer, redis, await connect(cluster, () => !life.closed), life);
+      const bulk = await connect(url, closed.signal);
+      return new Link(serverNameOf(url), signer, redis, bulk, closed);
     } catch (error) {
       redis.disconnect();
       throw error;
     }
   }
 
-  /** Evicted keys would look like dead agents and altered works. */
-  async refuseEviction(): Promise<void> {
-    const policy = /^maxmemory_policy:(\S+)/m.exec(await this.redis.info('memory'))?.[1] ?? 'noeviction';
-    if (policy !== 'noeviction')
-      throw new GangsawError(
-        `Redis at ${this.name} is set to evict keys (${policy}), which would lose works; set its maxmemory-policy to noeviction`,
-      );
-  }
-
   /** Puts an error from Redis into words. Any other is left as it is. */
   explain(error: unknown): unknown {
-    if (isFull(error))
-      return new GangsawError(`Redis at ${this.name} is full; raise its maxmemory, or run fewer workers`);
-    return error instanceof Error && error.name === 'ReplyError'
-      ? new GangsawError(`Redis at ${this.name} says: ${error.message}`)
-      : error;
+    return explainRedisError(this.name, error);
   }
 
   /** Puts a message, signed for that member alone, on a member's queue. BullMQ is told never to try it twice. */
@@ -131,7 +121,7 @@ export class Link {
         await farewell?.();
       })().catch(() => {}),
     );
-    this.#life.closed = true;
+    this.#closed.abort();
     this.keepQueues(new Set());
     this.redis.disconnect();
     this.bulk.disconnect();

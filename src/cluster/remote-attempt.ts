@@ -1,12 +1,14 @@
-import { failureOf } from '../model/failure.js';
+import { failureOf, type Failure } from '../model/failure.js';
 import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
+import type { ClientLease } from './client-lease.js';
 import type { Link } from './link.js';
 import { relayInto, wholeChunksOf, type Relay } from './output-relay.js';
 import { Parcel, Spoilt } from './parcel.js';
 import { RemoteFeed } from './remote-feed.js';
+import type { ReplyReceiver } from './reply-receiver.js';
 import type { Exporter } from './shipping.js';
-import { CLIENT_TTL_MS, KEYS, type Presence, type Reply, type WorkMessage } from './wire.js';
+import { CLIENT_TTL_MS, KEYS, type Presence, type AgentReply, type WorkMessage } from './wire.js';
 
 /**
  * An agent's last reply may still be on its way when BullMQ has already removed the job. The wait for it is counted in
@@ -20,6 +22,8 @@ const UNQUEUE = "return redis.call('lrem', KEYS[1], 1, ARGV[1]) == 1 and redis.c
 export interface Client {
   readonly link: Link;
   readonly exporter: Exporter;
+  readonly lease: ClientLease;
+  readonly replies: ReplyReceiver;
   nextSerial(): number;
 }
 
@@ -30,6 +34,7 @@ export class RemoteAttempt implements Attempt {
   readonly #client: Client;
   readonly #order: Order;
   readonly #listener: AttemptListener;
+  readonly #beganMs = Date.now();
   readonly #fed = new AbortController();
   readonly #over = new AbortController();
   readonly #feed: RemoteFeed;
@@ -41,6 +46,8 @@ export class RemoteAttempt implements Attempt {
   #fileKeys: string[] = [];
   #queuedMs: number | undefined;
   #started = false;
+  #unexplainedLoss: Outcome | undefined;
+  #isReported = false;
   /** Renewals since the last sign of life, and how much output had come by then. */
   #misses = 0;
   #receivedBytes = 0;
@@ -67,6 +74,7 @@ export class RemoteAttempt implements Attempt {
       return { consumed: this.#readTo - range.start, produced: output.size, waiting: true };
     return {
       ...this.#progress,
+      waiting: this.#progress.waiting || this.#client.replies.isPaused,
       consumed: Math.max(this.#progress.consumed, this.#feed.readTo - range.start),
     };
   }
@@ -77,10 +85,15 @@ export class RemoteAttempt implements Attempt {
 
   stop(): void {
     this.#end({ kind: 'deferred' });
+    // The search for the cause of a loss waits for Redis, and a stop must not.
+    if (this.#unexplainedLoss) this.#report(this.#unexplainedLoss);
   }
 
-  hear(reply: Extract<Reply, { work: string }>): void {
+  hear(reply: Extract<AgentReply, { work: string }>, lastMissingBatch: number): void {
+    if (this.#over.signal.aborted) return;
     if (reply.kind === 'posted') this.#listener.posted(reply.message);
+    else if (reply.kind === 'ended' && lastMissingBatch >= reply.firstBatch)
+      this.lose('sent replies that went missing in Redis');
     else if (reply.kind === 'ended')
       this.#collect(reply).catch((error: unknown) => this.#fail(error, 'sent'));
     else if (!this.#started) {
@@ -108,7 +121,7 @@ export class RemoteAttempt implements Attempt {
     for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
     const [[, held] = []] = (await commands.exec()) ?? [];
     const { size } = this.#order.output;
-    if (held === 1 || !this.queued || size > this.#receivedBytes)
+    if (held === 1 || !this.queued || this.#client.replies.isPaused || size > this.#receivedBytes)
       [this.#misses, this.#receivedBytes] = [0, size];
     else if (++this.#misses >= VANISHED_RENEWALS) this.lose('let go of the work with no answer');
   }
@@ -125,12 +138,16 @@ export class RemoteAttempt implements Attempt {
   }
 
   lose(how: string): void {
+    this.#endAsLost({ kind: 'agentLost', agent: this.agent.name, how });
+  }
+
+  interrupt(cause: string): void {
+    this.#endAsLost({ kind: 'clusterInterrupted', cause });
+  }
+
+  #endAsLost(failure: Failure): void {
     // Once it has been sent, there is no knowing that it did not run.
-    this.#end(
-      this.queued
-        ? { kind: 'failed', failure: { kind: 'agentLost', agent: this.agent.name, how } }
-        : { kind: 'deferred' },
-    );
+    this.#end(this.queued ? { kind: 'failed', failure } : { kind: 'deferred' });
   }
 
   get #keys(): string[] {
@@ -165,7 +182,7 @@ export class RemoteAttempt implements Attempt {
     });
   }
 
-  async #collect({ outcome, readTo, outputBytes }: Extract<Reply, { kind: 'ended' }>): Promise<void> {
+  async #collect({ outcome, readTo, outputBytes }: Extract<AgentReply, { kind: 'ended' }>): Promise<void> {
     if (outcome.kind !== 'done') return this.#end(outcome);
     if (this.#readTo !== undefined) return;
     this.#readTo = readTo;
@@ -188,6 +205,22 @@ export class RemoteAttempt implements Attempt {
     this.#over.abort();
     // That also tells the agent to stop.
     this.#client.link.bulk.unlink(this.#keys).catch(() => {});
+    if (outcome.kind === 'failed' && outcome.failure.kind === 'agentLost') void this.#reportLoss(outcome);
+    else this.#report(outcome);
+  }
+
+  /** The agent is blamed only once it is known that neither Redis nor this client was the cause. */
+  async #reportLoss(agentsFault: Outcome): Promise<void> {
+    this.#unexplainedLoss = agentsFault;
+    const interruption = await this.#client.lease.interruptionSince(this.#beganMs);
+    if (!interruption) return this.#report(agentsFault);
+    const { cause } = interruption;
+    this.#report({ kind: 'failed', failure: { kind: 'clusterInterrupted', cause } });
+  }
+
+  #report(outcome: Outcome): void {
+    if (this.#isReported) return;
+    this.#isReported = true;
     this.#listener.ended(outcome);
   }
 }

@@ -12,15 +12,18 @@ import {
 import type { Worker } from '../model/worker.js';
 import { freeSlots, place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
-import { isFull } from './connect.js';
+import { ClientLease, type Interruption } from './client-lease.js';
 import type { Fleet } from './fleet.js';
 import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
+import { isOutOfMemory, isPermissionDenied } from './redis-errors.js';
 import { RemoteAttempt, type Client } from './remote-attempt.js';
-import { announce, presenceOf, readRoster, remove, strangersText, type Roster } from './roster.js';
+import { ReplyReceiver } from './reply-receiver.js';
+import { readRoster, remove, strangersText, type Roster } from './roster.js';
+import { checkServer } from './server-checks.js';
 import { Exporter } from './shipping.js';
 import { terminate } from './terminate.js';
-import { LOOK_MS, SILENCE_MS_MAX, type Presence, type Reply } from './wire.js';
+import { LOOK_MS, SILENCE_MS_MAX, type Presence, type AgentReply } from './wire.js';
 
 const RENEW_EVERY_LOOKS = 4;
 const FULL_MS_MAX = 2000;
@@ -28,6 +31,8 @@ const SILENCE_NOTICE_MS = 5000;
 const NO_AGENT_NOTICE_LOOKS = 8;
 /** Before --terminate, agents that were launched and have not come yet are waited for this long. */
 const STRAGGLERS_MS = 60_000;
+/** Interrupted works spend no retry, so this is what ends a run whose works never outlast its Redis. */
+const INTERRUPTIONS_IN_A_ROW_MAX = 10;
 
 /** Runs attempts on a cluster's agents. Like the local runner it retries nothing: a lost agent is an attempt that failed. */
 export class RemoteRunner implements Runner {
@@ -43,6 +48,8 @@ export class RemoteRunner implements Runner {
   #last: Candidate | undefined;
   #slots = 0;
   #looks = 0;
+  /** Since a work last succeeded. */
+  #interruptions = 0;
   #looksWithNoAgent = 0;
   /** It has left a cluster that is terminating. */
   #left = false;
@@ -55,7 +62,13 @@ export class RemoteRunner implements Runner {
     listener: RunnerListener,
   ) {
     let serial = 0;
-    this.#client = { link, exporter: new Exporter(link), nextSerial: () => ++serial };
+    const lease = new ClientLease(link, (interruption) => this.#interrupt(interruption));
+    const replies = new ReplyReceiver(link, {
+      reply: (reply, lastMissing) => this.#hear(reply, lastMissing),
+      refused: () => listener.notice('refused a result that is unsigned or altered'),
+      failed: (error) => isPermissionDenied(error) && listener.broke(link.explain(error)),
+    });
+    this.#client = { link, lease, replies, exporter: new Exporter(link), nextSerial: () => ++serial };
     this.#options = options;
     this.#listener = listener;
     this.#fleet = fleet;
@@ -63,25 +76,27 @@ export class RemoteRunner implements Runner {
 
   static async start(options: ClusterOptions, guard: Guard, listener: RunnerListener): Promise<RemoteRunner> {
     const link = await Link.connect(options);
+    let client: Client | undefined;
     try {
-      await link.refuseEviction();
-      // Joining comes before looking, so that either we see a termination or it sees us.
-      await announce(link, presenceOf(link, 'client'));
-      const roster = await readRoster(link);
-      if (roster.termination) throw closingError(link);
-      if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined)
-        throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
+      await checkServer(link);
       const fleet =
         options.launch === undefined
           ? undefined
           : new (await import('./fleet.js')).Fleet(link, options, guard, listener);
       const runner = new RemoteRunner(link, options, fleet, listener);
-      link.receive<Reply>(1, (reply) => runner.#hear(reply));
+      client = runner.#client;
+      // Joining comes before looking, so that either we see a termination or it sees us.
+      await client.lease.renew();
+      const roster = await readRoster(link);
+      if (roster.termination) throw closingError(link);
+      if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined)
+        throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
       runner.#see(roster, new Map());
       runner.#heartbeat = new Heartbeat(
         () => runner.#look(),
         (silentMs, error) => {
-          if (isFull(error) && silentMs >= FULL_MS_MAX) listener.broke(link.explain(error));
+          if (isPermissionDenied(error) || (isOutOfMemory(error) && silentMs >= FULL_MS_MAX))
+            listener.broke(link.explain(error));
           else if (silentMs >= SILENCE_MS_MAX)
             listener.broke(
               new GangsawError(
@@ -94,6 +109,8 @@ export class RemoteRunner implements Runner {
       );
       return runner;
     } catch (error) {
+      client?.lease.close();
+      client?.replies.close();
       await link.close(() => remove(link, link.id));
       throw link.explain(error);
     }
@@ -120,6 +137,7 @@ export class RemoteRunner implements Runner {
       ...listener,
       ended: (outcome) => {
         this.#attempts.delete(attempt.id);
+        if (outcome.kind === 'done') this.#interruptions = 0;
         listener.ended(outcome);
       },
     });
@@ -153,6 +171,8 @@ export class RemoteRunner implements Runner {
     )
       await sleep(LOOK_MS);
     await this.#heartbeat?.stop();
+    this.#client.lease.close();
+    this.#client.replies.close();
     this.#fleet?.close();
     await link.close(async () => {
       // Behind the deletions that tell the agents to stop.
@@ -170,7 +190,7 @@ export class RemoteRunner implements Runner {
     // A renewal that fails is tried again at once, and so goes on showing as a failure.
     if (this.#looks % RENEW_EVERY_LOOKS === 0) {
       await Promise.all([
-        announce(link, presenceOf(link, 'client')),
+        this.#client.lease.renew(),
         ...[...this.#attempts.values()].map((attempt) => attempt.renew()),
       ]);
     }
@@ -180,12 +200,15 @@ export class RemoteRunner implements Runner {
       readRoster(link),
       ...[...this.#attempts.values()].map((attempt) => attempt.look()),
     ]);
+    // Agents may be missing because Redis has restarted, which only a renewal can tell.
+    if (roster.agents.length < this.#agents.length) await this.#client.lease.renew();
     this.#see(roster, queued);
     await this.#unqueueStuck();
-    await this.#fleet?.tend(roster);
+    if (!this.#client.lease.isRecovering) await this.#fleet?.tend(roster);
     if (!roster.termination || !this.#listener.closing(closingError(link)) || this.#closed) return;
     this.#left = true;
-    await link.stopReceiving();
+    this.#client.lease.close();
+    this.#client.replies.close();
     await remove(link, link.id);
   }
 
@@ -201,7 +224,8 @@ export class RemoteRunner implements Runner {
     for (const attempt of this.#attempts.values())
       if (!present.has(attempt.agent.id)) attempt.lose('died, froze or was cut off');
     if (strangers > 0) this.#listener.notice(`${strangersText(strangers)}, and will not be used`);
-    this.#looksWithNoAgent = slots === 0 && !this.#fleet ? this.#looksWithNoAgent + 1 : 0;
+    this.#looksWithNoAgent =
+      slots === 0 && !this.#fleet && !this.#client.lease.isRecovering ? this.#looksWithNoAgent + 1 : 0;
     if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS)
       this.#listener.notice(
         `waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`,
@@ -220,11 +244,27 @@ export class RemoteRunner implements Runner {
     return this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
   }
 
-  #hear(reply: Reply | undefined): void {
-    if (!reply) this.#listener.notice('refused a result that is unsigned or altered');
-    else if (reply.kind === 'stderr') this.#listener.stderr(Buffer.from(reply.lines, 'base64'));
+  #interrupt({ cause, lostKeys }: Interruption): void {
+    if (lostKeys) {
+      // No work is placed until the roster has been read again, since the agents' keys may be gone too.
+      this.#agents = [];
+      this.#slots = 0;
+      this.#listener.capacity(0);
+    }
+    if (this.#attempts.size === 0) return;
+    this.#interruptions++;
+    if (this.#interruptions >= INTERRUPTIONS_IN_A_ROW_MAX) {
+      const text = `${cause}; giving up after ${this.#interruptions} interruptions with no work done`;
+      this.#listener.broke(new GangsawError(text));
+    } else if (lostKeys) {
+      for (const attempt of this.#attempts.values()) attempt.interrupt(cause);
+    }
+  }
+
+  #hear(reply: AgentReply, lastMissingBatch: number): void {
+    if (reply.kind === 'stderr') this.#listener.stderr(Buffer.from(reply.lines, 'base64'));
     else if (reply.kind === 'notice') this.#listener.notice(reply.text);
-    else this.#attempts.get(reply.work)?.hear(reply);
+    else this.#attempts.get(reply.work)?.hear(reply, lastMissingBatch);
   }
 
   #countByAgent(counts: (attempt: RemoteAttempt) => boolean): Map<string, number> {

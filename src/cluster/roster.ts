@@ -24,16 +24,18 @@ export function presenceOf(link: Link, role: Presence['role'], own: Partial<Pres
   return { id: link.id, role, name: hostname(), pid: process.pid, slots: 0, ...own };
 }
 
-/** Joins the cluster, or renews a place in it. If nobody does, every one of the member's keys lapses. */
-export async function announce(link: Link, presence: Presence): Promise<void> {
+/** Joins the cluster, or renews a place in it. If nobody does, every one of the member's keys lapses. Gives the presence that it replaced. */
+export async function announce(link: Link, presence: Presence): Promise<Presence | undefined> {
   const ttlMs = presence.role === 'agent' ? LEASE_MS : CLIENT_TTL_MS;
   const commands = link.redis
     .multi()
-    .set(KEYS.presence(link.id), link.signer.seal(`presence ${link.id}`, presence), 'PX', ttlMs)
+    .set(KEYS.presence(link.id), link.signer.seal(`presence ${link.id}`, presence), 'PX', ttlMs, 'GET')
     .sadd(KEYS.members, link.id)
     .pexpire(KEYS.members, 2 * CLIENT_TTL_MS);
   for (const part of QUEUE_KEYS) commands.pexpire(KEYS.queue(link.id, part), 2 * CLIENT_TTL_MS);
-  await commands.exec();
+  commands.pexpire(KEYS.replies(link.id), 2 * CLIENT_TTL_MS);
+  const [[, previous] = []] = (await commands.exec()) ?? [];
+  return link.signer.open<Presence>(`presence ${link.id}`, previous);
 }
 
 /** Takes a member off the roster, with its queue and whatever was on it. BullMQ itself never sweeps a dead host's queue. */

@@ -3,6 +3,7 @@ import type { Attempt, Order, Outcome, Supply } from '../model/ports.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import type { Guest } from './guest.js';
 import type { Link } from './link.js';
+import { requireLocale } from './locale.js';
 import { relayFrom, wholeChunksOf, type Relay } from './output-relay.js';
 import { ParcelSupply } from './parcel-supply.js';
 import { Parcel, Spoilt } from './parcel.js';
@@ -29,11 +30,13 @@ export class Service {
   readonly #supply: ParcelSupply;
   readonly #output: Spool;
   readonly #relay: Relay;
+  readonly #firstBatch: number;
   #attempt: Attempt | undefined;
 
   constructor(work: WorkMessage, host: Host) {
     this.work = work;
     this.#host = host;
+    this.#firstBatch = host.guest.nextBatchNumber;
     this.#input = new Parcel(host.link, KEYS.input(work.id));
     this.#supply = new ParcelSupply(
       this.#input,
@@ -92,6 +95,7 @@ export class Service {
     const { guest, slot } = this.#host;
     const { id, range, path, attempt, layout, line, timeoutMs } = this.work;
     const [source, output] = [this.#supply, this.#output];
+    if (this.work.worker.kind !== 'sleep') requireLocale(this.work.worker.env ?? {}, this.#host.agentName);
     const worker = await guest.runner.prepare(await guest.importer.import(this.work.worker));
     const header = await this.#takeHeader();
     await source.reach(range.start + 1);
@@ -138,6 +142,7 @@ export class Service {
       outcome,
       readTo,
       outputBytes: this.#output.size,
+      firstBatch: this.#firstBatch,
     });
   }
 

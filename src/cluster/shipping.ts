@@ -5,11 +5,9 @@ import { fileURLToPath } from 'node:url';
 import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
 import type { Worker } from '../model/worker.js';
 import type { Link } from './link.js';
+import { clientLocale } from './locale.js';
 import { Spoilt } from './parcel.js';
 import { CLIENT_TTL_MS, KEYS } from './wire.js';
-
-/** A command's answer can depend on these, so an agent runs it with the client's. */
-const LOCALE = ['LANG', 'LC_ALL', 'LC_COLLATE', 'LC_CTYPE', 'LC_NUMERIC', 'LC_TIME'];
 
 function digestOf(bytes: Buffer): string {
   return createHash('sha256').update(bytes).digest('hex');
@@ -46,10 +44,7 @@ export class Exporter {
     };
     const module = worker.module && (await put(await this.#bundle(worker.module)));
     const messages = worker.messages && (await put(shipmentOf(readFileSync(worker.messages))));
-    const env = {
-      ...Object.fromEntries(LOCALE.map((name) => [name, process.env[name] ?? ''])),
-      ...worker.env,
-    };
+    const env = { ...clientLocale(), ...worker.env };
     return { worker: { ...worker, module, messages, env }, keys };
   }
 

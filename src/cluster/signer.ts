@@ -5,7 +5,7 @@ const MAC_BYTES = 32;
 const NONCE_BYTES = 12;
 export const TAG_BYTES = NONCE_BYTES + 16;
 /** Hosts that speak different versions cannot verify each other. */
-const WIRE_VERSION = 2;
+const WIRE_VERSION = 3;
 
 /** Signs with HMAC-SHA-256. A signature holds for one `purpose` only, so that nothing signed can be put to another use. */
 export class Signer {

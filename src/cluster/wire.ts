@@ -13,6 +13,7 @@ export const SILENCE_MS_MAX = 30_000;
 export const RENEW_MS = 2000;
 /** How often each side looks at what the other has written. */
 export const LOOK_MS = 250;
+export const POLL_MS = LOOK_MS;
 /** With its tag it stays within 2 MiB, past which Redis's allocator would give it a quarter more. */
 export const CHUNK_BYTES = 2 * MiB - 64;
 /** The most that one direction of one work has in Redis at a time. */
@@ -24,7 +25,9 @@ export const KEYS = {
   terminating: `${PREFIX}:terminating`,
   tickets: `${PREFIX}:tickets`,
   presence: (member: string): string => `${PREFIX}:presence:${member}`,
-  /** An agent's queue brings it works, and a client's brings it replies. */
+  ownedBy: (member: string, name: string): string => `${PREFIX}:${member}:${name}`,
+  replies: (client: string): string => `${PREFIX}:${client}:replies`,
+  /** An agent's queue brings it works. */
   queue: (member: string, part: string): string => `${PREFIX}:${member}:${part}`,
   /** There for as long as the client wants the work. The agent keeps the work's progress in it. */
   wanted: (work: string): string => `${PREFIX}:${clientOf(work)}:wanted:${work}`,
@@ -47,6 +50,8 @@ export interface Presence {
   readonly slots: number;
   /** What a launched agent took when it started. */
   readonly ticket?: string;
+  /** Counts a client's renewals. */
+  readonly renewal?: number;
 }
 
 /** `draining`: no new jobs are taken. `stopping`: the last client has gone, and the agents are to go too. */
@@ -69,11 +74,18 @@ export interface WorkMessage {
   readonly timeoutMs?: number;
 }
 
-export type Reply =
+export interface ReplyBatch {
+  readonly session: string;
+  /** Counts the session's batches, from 1. */
+  readonly number: number;
+  readonly replies: readonly AgentReply[];
+}
+
+export type AgentReply =
   | { kind: 'started'; work: string; pid: number | null }
   | { kind: 'posted'; work: string; message: string }
   /** `readTo` is the offset at which the worker's input ended, or at which it stopped reading. */
-  | { kind: 'ended'; work: string; outcome: Outcome; readTo: number; outputBytes: number }
+  | { kind: 'ended'; work: string; outcome: Outcome; readTo: number; outputBytes: number; firstBatch: number }
   /** In base64. */
   | { kind: 'stderr'; lines: string }
   | { kind: 'notice'; text: string };

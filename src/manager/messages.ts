@@ -25,6 +25,7 @@ export async function placeOf(
 }
 
 export function retryText({ failure, next, failures = 0 }: Of<'discard'>, retries: number): string {
+  if (failure?.kind === 'clusterInterrupted') return `${failure.cause}; running the work again`;
   const then =
     next === 'resplit'
       ? 'trying it in smaller pieces'

@@ -15,6 +15,8 @@ export type Failure =
   | { kind: 'cannotRun'; command: string; reason: string; status: number }
   | { kind: 'keepsDying'; times: number; last: Failure }
   | { kind: 'agentLost'; agent: string; how: string }
+  /** Redis or the client lost the work. Neither the worker nor its agent is at fault. */
+  | { kind: 'clusterInterrupted'; cause: string }
   | { kind: 'error'; message: string; status: number };
 
 export function failureOf(error: unknown): Failure {
@@ -52,6 +54,8 @@ export function describeFailure(failure: Failure): string {
       return `cannot keep a worker alive: it died ${failure.times} times in a row before taking a work (last: ${describeFailure(failure.last)})`;
     case 'agentLost':
       return `agent ${failure.agent} ${failure.how}`;
+    case 'clusterInterrupted':
+      return failure.cause;
     case 'error':
       return failure.message;
   }
@@ -66,9 +70,15 @@ export function statusOf(failure: Failure, okExit: readonly number[]): number {
 /** Whether the same command could do better on a second try, or on other records. */
 export function isRetryable(failure: Failure): boolean {
   if (failure.kind === 'exited') return failure.code !== STATUS.cannotRun && failure.code !== STATUS.notFound;
-  return ['signalled', 'timedOut', 'saidFail', 'answeredEarly', 'couldNotFork', 'agentLost'].includes(
-    failure.kind,
-  );
+  return [
+    'signalled',
+    'timedOut',
+    'saidFail',
+    'answeredEarly',
+    'couldNotFork',
+    'agentLost',
+    'clusterInterrupted',
+  ].includes(failure.kind);
 }
 
 function ownStatus(failure: Failure): number {

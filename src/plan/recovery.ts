@@ -45,8 +45,8 @@ export function recover(state: State, running: Running, failure: Failure): void 
   else {
     job.retries++;
     work.ready = next === 'retry';
-    if (next === 'retry') work.failures++;
-    else halve(state, running, failure);
+    if (next === 'resplit') halve(state, running, failure);
+    else if (failure.kind !== 'clusterInterrupted') work.failures++;
     enlist(job, work);
   }
 }
@@ -55,6 +55,8 @@ function nextAfter(running: Running, failure: Failure): Next {
   const { job, work } = running;
   const { retries, setsAside } = job.rules;
   if (!isRetryable(failure)) return 'fail';
+  // An interruption spends no retry. But the work may have run, and --retries 0 promises that none runs twice.
+  if (failure.kind === 'clusterInterrupted') return retries > 0 ? 'retry' : 'fail';
   // A lost agent says nothing about the records.
   const searches =
     setsAside && job.shape!.divisible && failure.kind !== 'agentLost' && work.end > job.shape!.headerEnd;

@@ -29,6 +29,10 @@ export class LinePipe {
     LinePipe.#held = holds ? (LinePipe.#held ?? new Set()) : undefined;
   }
 
+  static get isHoldingAll(): boolean {
+    return LinePipe.#held !== undefined;
+  }
+
   get isHeld(): boolean {
     return LinePipe.#held?.has(this) === true;
   }

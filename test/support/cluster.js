@@ -1,9 +1,28 @@
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { Redis } from 'ioredis';
 import { kill, until } from './box.js';
 
 export const SECRET = 'a secret for the tests';
+
+/** A worker's command that waits until the test writes the file `go`. */
+export const WAIT = 'until [ -e $SHARED/go ]; do sleep 0.02; done';
+
+/** The run ended with status 0 and this output, and with no stderr unless a pattern for it is given. */
+export function assertOutput(t, run, expected, stderr = /^$/) {
+  t.equal(run.status, 0, 'the run succeeds');
+  t.match(run.stderr, stderr, 'its stderr is as expected');
+  const actual = run.stdout;
+  // A diff of megabytes would take minutes, so only the place of the first difference is compared.
+  let same = actual === expected ? expected.length : 0;
+  while (same < expected.length && actual[same] === expected[same]) same++;
+  t.equal(actual.slice(same, same + 80), expected.slice(same, same + 80), `its output is right at ${same}`);
+}
+
+export function assertFailure(t, run, status, stderr) {
+  t.equal(run.status, status, `the status goes with ${stderr}`);
+  t.match(run.stderr, stderr, 'the message names the cause');
+}
 
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -16,6 +35,7 @@ export async function freePort() {
 /** A real Redis on a free loopback port, and agents on it, all started from a sandbox. */
 export class Cluster {
   agents = [];
+  #proxies = [];
 
   /** `extra` gives further arguments for the server, from its port. */
   static async start(box, extra = () => []) {
@@ -41,12 +61,49 @@ export class Cluster {
     await until(() => this.server.stdout.includes('Ready to accept'), 'Redis to start');
   }
 
+  /** Kills Redis, and starts it again on the same port. */
+  async restartServer(args) {
+    kill(this.server.pid);
+    await this.server.ended;
+    await this.startServer(args);
+  }
+
+  /** Listens on a loopback port until the cluster stops, and gives the port. */
+  async startProxy(onConnection) {
+    const proxy = createServer(onConnection);
+    this.#proxies.push(proxy);
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    return proxy.address().port;
+  }
+
+  /** Joins a socket to Redis. `filter` gives what to pass on of each answer, or nothing to break the connection. */
+  forward(socket, filter = (answer) => answer) {
+    const upstream = connect(this.port, '127.0.0.1');
+    socket.on('error', () => {}).on('close', () => upstream.destroy());
+    upstream.on('error', () => {}).on('close', () => socket.destroy());
+    upstream.on('data', (answer) => {
+      const passed = filter(answer);
+      if (passed === undefined) socket.destroy();
+      else socket.write(passed);
+    });
+    socket.pipe(upstream);
+  }
+
+  /** Waits until a client's stream holds a reply of this kind, and gives the stream's key. */
+  keyWithReply(kind) {
+    return until(async () => {
+      const [key] = await this.redis.keys('gangsaw:*:replies');
+      const entries = key ? await this.redis.xrange(key, '-', '+') : [];
+      return entries.some(([, fields]) => fields[1].includes(`"kind":"${kind}"`)) && key;
+    }, `a reply of the kind ${kind}`);
+  }
+
   get flags() {
     return ['--cluster', this.url];
   }
 
   get redis() {
-    return (this.connection ??= new Redis(this.url));
+    return (this.connection ??= new Redis(this.url).on('error', () => {}));
   }
 
   /** Starts an agent for each of `{ name: slots }`, in a directory of its own, and waits for them. */
@@ -76,6 +133,7 @@ export class Cluster {
 
   async stop() {
     this.connection?.disconnect();
+    for (const proxy of this.#proxies) proxy.close();
     for (const { child } of [...this.agents, this.server])
       if (child.exitCode === null && child.signalCode === null) kill(child.pid);
     await Promise.all([...this.agents, this.server].map(({ ended }) => ended));
