@@ -1,54 +1,58 @@
-import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { versionAt } from '../input/open-source.js';
+import { pathVersionAt, statsAt } from '../input/path-version.js';
 import type { Engine } from '../manager/engine.js';
 import type { Job } from '../manager/job.js';
-import { bearingOnOutput } from '../manager/open-job.js';
-import { isCount, type JobOptions } from '../manager/options.js';
-import type { Recipe } from '../manager/recipe.js';
+import { isCount } from '../manager/options.js';
 import { reasonOf } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
-import type { DoneList } from '../output/done-list.js';
+import { WORKERS_MAX } from '../model/limits.js';
+import { Queue } from '../model/queue.js';
+import { steadyMs } from '../model/time.js';
 import type { Directories } from './directories.js';
+import { fileIdOf, type Outputs } from './outputs.js';
+import type { CommandSnapshot, WatchedCommand } from './watched-command.js';
 
 /** A file is taken once it has been left alone this long. If its writer only paused, it is taken again. */
 const QUIET_MS = 200;
+/** A job in the engine takes far more memory than a name in a queue. This many keep every slot filled. */
+const RUNNING_MAX = WORKERS_MAX + 64;
+/** How long the taking of files may keep the event loop from other work. */
+const SLICE_MS = 10;
+const UNREADABLE_RETRY_MS = 5000;
+
+interface Taken {
+  readonly name: string;
+  /** From `fileIdOf`. */
+  readonly file: string;
+  /** Of the file and the command together. */
+  readonly version: string;
+  readonly command: CommandSnapshot;
+}
 
 /** Runs a job for each file that has changed, so that its output keeps in step with it. */
 export class FileJobs {
   readonly #engine: Engine;
   readonly #directories: Directories;
-  readonly #options: JobOptions;
-  readonly #recipe: Recipe;
-  readonly #journal: DoneList;
-  /** Each file's name, by what the file keeps through a rename. */
-  readonly #names = new Map<string, string>();
+  readonly #command: WatchedCommand;
+  readonly #outputs: Outputs;
   readonly #quietTimers = new Map<string, NodeJS.Timeout>();
+  /** The names that have been left alone, each once, in order. */
+  readonly #quiet = new Queue<string>();
+  readonly #isQueued = new Set<string>();
   readonly #running = new Map<string, { job: Job; version: string; ended: Promise<void> }>();
+  #isTakeDue = false;
 
-  constructor(
-    engine: Engine,
-    directories: Directories,
-    options: JobOptions,
-    recipe: Recipe,
-    journal: DoneList,
-  ) {
+  constructor(engine: Engine, directories: Directories, command: WatchedCommand, outputs: Outputs) {
     this.#engine = engine;
     this.#directories = directories;
-    this.#options = options;
-    this.#recipe = recipe;
-    this.#journal = journal;
+    this.#command = command;
+    this.#outputs = outputs;
   }
 
+  /** The file, or the command, may have changed. */
   changed(name: string): void {
     const running = this.#running.get(name);
     if (running && running.version !== this.#versionOf(name)) running.job.cancel();
-    clearTimeout(this.#quietTimers.get(name));
-    const onQuiet = (): void => {
-      this.#quietTimers.delete(name);
-      this.#reportingErrors(name, () => this.#take(name));
-    };
-    this.#quietTimers.set(name, setTimeout(onQuiet, QUIET_MS));
+    this.#takeAfter(name, QUIET_MS);
   }
 
   /** Call once the engine is stopped. Waits for the jobs to end. */
@@ -57,60 +61,101 @@ export class FileJobs {
     for (const timer of this.#quietTimers.values()) clearTimeout(timer);
   }
 
+  #takeAfter(name: string, delayMs: number): void {
+    clearTimeout(this.#quietTimers.get(name));
+    const onQuiet = (): void => {
+      this.#quietTimers.delete(name);
+      if (!this.#isQueued.has(name)) this.#quiet.push(name);
+      this.#isQueued.add(name);
+      this.#takeSoon();
+    };
+    this.#quietTimers.set(name, setTimeout(onQuiet, delayMs));
+  }
+
+  #takeSoon(): void {
+    if (this.#isTakeDue) return;
+    this.#isTakeDue = true;
+    setImmediate(() => {
+      this.#isTakeDue = false;
+      this.#takeQuietFiles();
+    });
+  }
+
+  #takeQuietFiles(): void {
+    const startMs = steadyMs();
+    while (!this.#engine.stopped && this.#running.size < RUNNING_MAX) {
+      if (steadyMs() - startMs >= SLICE_MS) return this.#takeSoon();
+      const name = this.#quiet.shift();
+      if (name === undefined) return;
+      this.#isQueued.delete(name);
+      // A file that has changed again, or whose job is running, comes back by its timer or at that job's end.
+      if (this.#quietTimers.has(name) || this.#running.has(name)) continue;
+      this.#reportingErrors(name, () => this.#take(name));
+    }
+  }
+
   #take(name: string): void {
-    const output = this.#directories.outputPath(name);
+    const path = this.#directories.inputPath(name);
+    if (!statsAt(path)?.isFile() || this.#directories.leadsToOwnFile(name)) return;
     const version = this.#versionOf(name);
-    if (version === undefined || this.#running.has(name) || this.#engine.stopped) return;
-    if (this.#directories.leadsToOwnFile(name)) return;
-    this.#followRename(name);
-    if (this.#journal.get(name)?.version === version && existsSync(output)) return;
-    if (!this.#directories.isOutput(output))
-      throw new Error(`its output would be ${output}, inside the watched directory`);
-    mkdirSync(dirname(output), { recursive: true });
+    if (version === undefined) {
+      this.#takeAfter(name, UNREADABLE_RETRY_MS);
+      const text = `${this.#directories.givenPath(name)}: cannot read it; trying again every 5 seconds`;
+      return this.#engine.context.notice('error', text, text);
+    }
+    const file = fileIdOf(path);
+    const formerName = this.#outputs.noteName(name, file);
+    if (formerName !== undefined) this.#dropRenamed(formerName);
+    const command = this.#command.current;
+    if (!this.#outputs.confirm(name, file, version, command)) this.#start({ name, file, version, command });
+  }
+
+  /** A file that was taken under another name, such as an upload's temporary one, leaves no output there. */
+  #dropRenamed(name: string): void {
+    const running = this.#running.get(name);
+    // A job may be about to write the output, so its end removes that.
+    if (running) running.job.cancel();
+    else this.#outputs.remove(name);
+  }
+
+  #start(taken: Taken): void {
+    const { name, file, version } = taken;
+    const { options, recipe } = taken.command;
     const job = this.#engine.submit({
       path: this.#directories.givenPath(name),
-      options: this.#options,
-      output,
+      options,
+      output: this.#outputs.prepare(name, file),
       disposable: true,
-      summarised: isCount(this.#options),
-      recipe: () => Promise.resolve(this.#recipe),
+      summarised: isCount(options),
+      recipe: () => Promise.resolve(recipe),
     });
     const ended = job.summary.then(({ status }) =>
-      this.#reportingErrors(name, () => this.#end(name, version, status)),
+      this.#reportingErrors(name, () => this.#end(taken, status)),
     );
     this.#running.set(name, { job, version, ended });
   }
 
-  #end(name: string, version: string, status: Summary['status']): void {
+  #end({ name, file, version, command }: Taken, status: Summary['status']): void {
     this.#running.delete(name);
-    const isCurrent = this.#versionOf(name) === version;
-    if (status === 'done') this.#journal.add({ name, version: isCurrent ? version : undefined });
-    // The old output was made from bytes that the file no longer has.
-    else if (status === 'failed' && this.#journal.get(name))
-      rmSync(this.#directories.outputPath(name), { force: true });
+    this.#takeSoon();
+    const isSameCommand = command === this.#command.current && !this.#command.isEdited;
+    const isCurrent = isSameCommand && this.#versionOf(name) === version;
     if (!isCurrent || status === 'cancelled') this.changed(name);
-  }
-
-  /** A file that was taken under another name, such as an upload's temporary one, must not leave that output behind. */
-  #followRename(name: string): void {
-    const { dev, ino, birthtimeNs } = statSync(this.#directories.inputPath(name), { bigint: true });
-    const file = `${dev} ${ino} ${birthtimeNs}`;
-    const former = this.#names.get(file);
-    this.#names.set(file, name);
-    if (former !== undefined && birthtimeNs > 0n && !existsSync(this.#directories.inputPath(former)))
-      rmSync(this.#directories.outputPath(former), { force: true });
+    if (status === 'done') this.#outputs.noteWritten(name, file, isCurrent ? version : undefined);
+    // After a failure, an older output would be one of bytes, or of a script, that are no longer there.
+    if (status === 'failed' || this.#outputs.isRenamed(name, file)) this.#outputs.remove(name);
   }
 
   #versionOf(name: string): string | undefined {
-    const version = versionAt(this.#directories.inputPath(name));
-    return version && JSON.stringify([version, this.#recipe.identity, bearingOnOutput(this.#options, false)]);
+    const version = pathVersionAt(this.#directories.inputPath(name));
+    return version && `${version}, command ${this.#command.current.digest}`;
   }
 
   #reportingErrors(name: string, action: () => void): void {
     try {
       action();
     } catch (error) {
-      this.#engine.context.notice('error', `${this.#directories.inputPath(name)}: ${reasonOf(error)}`);
+      this.#engine.context.notice('error', `${this.#directories.givenPath(name)}: ${reasonOf(error)}`);
     }
   }
 }

@@ -1,29 +1,66 @@
-import { watch } from 'chokidar';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Engine } from '../manager/engine.js';
 import type { Manager } from '../manager/manager.js';
-import { recipeOf } from '../manager/recipe.js';
 import { reasonOf } from '../model/errors.js';
-import { DoneList } from '../output/done-list.js';
 import { Directories, type WatchOptions } from './directories.js';
 import { FileJobs } from './file-jobs.js';
+import { removeLeftovers } from './leftovers.js';
+import { Outputs } from './outputs.js';
+import { Tree } from './tree.js';
+import { WatchedCommand } from './watched-command.js';
 
-const JOURNAL_NAME = '.gangsaw-journal';
+const SCRIPT_POLL_MS = 500;
 
-/** Makes a job of each file under a directory, and again when it changes. Resolves once the manager is stopped. */
+/** Makes a job of each file under a directory, and again when it or the command changes, until the manager is stopped. */
 export async function watchDirectory({ engine }: Manager, options: WatchOptions): Promise<void> {
   const { notice } = engine.context;
+  const warnOnce = (text: string): void => notice('warning', text, text);
   const directories = new Directories(options);
-  const recipe = await recipeOf(options.job);
-  const journal = new DoneList(directories.outputPath(JOURNAL_NAME), 'gangsaw-watch-journal', true);
-  const jobs = new FileJobs(engine, directories, options.job, recipe, journal);
-  const watcher = watch(directories.input, { atomic: false, ignored: (path) => directories.isIgnored(path) });
-  const onChange = (path: string): void => jobs.changed(directories.nameOf(path));
-  watcher.on('add', onChange).on('change', onChange);
-  watcher.on('error', (error) =>
-    notice('warning', `cannot watch all of ${options.directory}: ${reasonOf(error)}`),
+  const command = await WatchedCommand.load(options.job);
+  // This locks the journal, so no other watch is writing here.
+  const outputs = new Outputs(directories);
+  removeLeftovers(directories);
+  const jobs = new FileJobs(engine, directories, command, outputs);
+  const tree = new Tree(directories.input, {
+    isIgnored: (path) => directories.isIgnored(path),
+    changed: (path) => jobs.changed(directories.nameOf(path)),
+    unreadable: (path, error) =>
+      warnOnce(`cannot read ${directories.givenPath(directories.nameOf(path))}: ${reasonOf(error)}`),
+    unwatchable: (error) =>
+      notice(
+        'warning',
+        `some changes in ${options.directory} will be seen late: ${reasonOf(error)}`,
+        'unwatchable',
+      ),
+  });
+  void tree.scan().then(
+    () => notice('info', `watching ${options.directory}; Ctrl-C stops`),
+    (error: unknown) => engine.stop(error),
   );
-  watcher.once('ready', () => notice('info', `watching ${options.directory}; Ctrl-C stops`));
-  await engine.whenStopped;
-  await watcher.close();
+  await followEdits(engine, command, () => {
+    for (const path of tree.files()) jobs.changed(directories.nameOf(path));
+  });
+  tree.close();
   await jobs.close();
-  journal.close();
+  outputs.close();
+}
+
+/** Reloads the command after each edit of one of its scripts, until the engine is stopped. */
+async function followEdits(engine: Engine, command: WatchedCommand, onEdit: () => void): Promise<void> {
+  const stopping = new AbortController();
+  void engine.whenStopped.then(() => stopping.abort());
+  while (!engine.stopped) {
+    try {
+      await sleep(SCRIPT_POLL_MS, undefined, { signal: stopping.signal });
+      if (!command.isEdited) continue;
+      const { digest } = command.current;
+      await command.reload();
+      if (command.current.digest !== digest)
+        engine.context.notice('info', "the command's script has changed; doing every file again");
+      // Even if its content is the same: a job may have failed while the script was being written.
+      onEdit();
+    } catch (error) {
+      if (!engine.stopped) engine.context.notice('error', reasonOf(error), reasonOf(error));
+    }
+  }
 }

@@ -6,8 +6,9 @@ import { inSession } from '../session.js';
 const SYNTAX: Syntax = {
   name: 'watch',
   usage: '[OPTIONS] DIR --output-dir DIR -- COMMAND [ARG...]',
-  about: `Make a job of each file under DIR, as it arrives and again when it changes, until interrupted.
-Its output gets the same name under --output-dir. After a restart, finished files are not done again.`,
+  about: `Make a job of each file under DIR, as it arrives and again when it or the command's script changes,
+until interrupted. Its output gets the same name under --output-dir. After a restart, finished files are
+not done again.`,
   own: [flag('--output-dir <dir>', 'where the outputs go')],
   groups: ['command', 'workers', 'supervision', 'records', 'holding', 'reporting'],
   takesCommand: true,
