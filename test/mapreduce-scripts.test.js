@@ -149,3 +149,53 @@ clusterTest(
     t.match(run.stderr, /counter Rows,seen: 40\n/, 'the counters');
   },
 );
+
+test(
+  'temporary files that cannot grow give the right output or a failure',
+  { f: seq(300_000) },
+  async (t, box) => {
+    const expected = (await box.sh('LC_ALL=C sort f | uniq -c | cksum')).stdout;
+    const statuses = new Set();
+    for (const kibibytes of [500, 3000, 5000, 100_000]) {
+      const run = await box.sh(
+        `set -o pipefail; ulimit -f ${kibibytes}; gangsaw mapreduce -j2 f --map cat --reduce 'uniq -c' | cksum`,
+      );
+      statuses.add(run.status);
+      if (run.status === 0) t.equal(run.stdout, expected, `the output under ${kibibytes} KiB`);
+      else t.match(run.stderr, /too large/i, `the cause under ${kibibytes} KiB`);
+    }
+    t.same(statuses, new Set([0, 125]), 'both ends were met');
+  },
+);
+
+test(
+  '--resume keeps map works with a header, CRLF and a combiner',
+  { 't.csv': `id\n${seq(9)}`.replaceAll('\n', '\r\n') },
+  async (t, box) => {
+    box.write('combine.sh', 'cat');
+    const map =
+      'read -r h; while read -r x; do [ $x != 5 ] || [ -e go ] || exit 3; echo $x | tee -a mapped; done';
+    const args = [
+      'mapreduce',
+      't.csv',
+      '-j1',
+      '--range-size',
+      '1',
+      '-o',
+      'out',
+      '--resume',
+      '--map',
+      map,
+      '--combine',
+      'sh combine.sh',
+    ];
+    t.equal((await box.run(args)).status, 3, 'the first run fails');
+    box.write('go', '');
+    box.write('combine.sh', 'tac');
+    t.match((await box.run(args)).stderr, /combine.sh/, 'an edited combiner is refused');
+    box.write('combine.sh', 'cat');
+    await box.run(args);
+    t.equal(box.read('out'), seq(9), 'the output');
+    t.equal(box.read('mapped'), seq(9), 'each row is mapped once');
+  },
+);
