@@ -168,14 +168,6 @@ export class JobRun implements Job {
         undefined,
         whole,
       );
-    if (open.recipe.warnsOfHeader && shape.headerEnd > 0 && this.task.options.header === undefined) {
-      this.#report.say(
-        'warning',
-        'only the mapper whose GANGSAW_START is 0 gets the header, so the others must not skip their first line',
-        undefined,
-        'header',
-      );
-    }
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
     if (this.#cancelled) open.delivery.halt();

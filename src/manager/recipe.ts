@@ -22,8 +22,6 @@ export interface Recipe {
   /** Who gets the header. `first`: the first work. `stripped`: all, and the output has it once. `context`: all, and the worker sees to that. */
   readonly header: 'first' | 'stripped' | 'context';
   readonly outputHeader?: number;
-  /** Its user may expect the header in every work, and it is in the first alone. */
-  readonly warnsOfHeader?: boolean;
   /** Why a header in every work would give a wrong answer, if it would. */
   readonly losesHeader?: string;
   readonly allowsUnread?: boolean;
