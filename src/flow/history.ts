@@ -82,7 +82,10 @@ export class History {
     const changed = Object.entries(files.reads)
       .filter(([path, version]) => version === null || version !== entry.reads?.[path])
       .map(([path]) => path);
-    if (!entry.messages) return { kind: changed.length === 0 ? 'rest' : 'all' };
+    if (!entry.messages) {
+      const canCarryOn = changed.length === 0 && entry.partialStamp === files.partialStamp;
+      return { kind: canCarryOn ? 'rest' : 'all' };
+    }
     const isCurrent =
       changed.every((path) => this.#wasReplacedByFlow(path, entry) || this.#wasCleanedUp(path, job, entry)) &&
       this.#isOutputIntact(job, entry);

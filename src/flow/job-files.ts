@@ -1,7 +1,8 @@
-import { pathVersionAt } from '../input/path-version.js';
+import { pathVersionAt, statsAt } from '../input/path-version.js';
 import { commandFilesOf, digestsOf, type CommandFile, type Runnable } from '../manager/command-files.js';
+import { workersLocale } from '../manager/output-options.js';
 import { isStdin } from '../model/stdin.js';
-import { filesReadBy, type FlowJob } from './classes.js';
+import { cutFilesOf, filesReadBy, type FlowJob } from './classes.js';
 import { splitOptions } from './start.js';
 
 /** The state of the files that a job's result depends on. */
@@ -10,6 +11,8 @@ export interface JobFiles {
   readonly reads: Readonly<Record<string, string | null>>;
   /** The digest of each script that it runs. */
   readonly scripts: Readonly<Record<string, string>>;
+  /** What else a partial output's own journal insists on: the locale, and the change time of each `path`. */
+  readonly partialStamp?: string;
 }
 
 export async function jobFilesOf(job: FlowJob): Promise<JobFiles> {
@@ -17,7 +20,13 @@ export async function jobFilesOf(job: FlowJob): Promise<JobFiles> {
   return {
     reads: Object.fromEntries(filesReadBy(job).map((path) => [path, versionOf(path)])),
     scripts: digestsOf(await scriptsOf(job)),
+    partialStamp: partialStampOf(job),
   };
+}
+
+function partialStampOf(job: FlowJob): string | undefined {
+  const changeTimes = cutFilesOf(job).map((path) => statsAt(path)?.ctimeNs);
+  return changeTimes.length === 0 ? undefined : [workersLocale(), ...changeTimes].join(' ');
 }
 
 export function scriptsOf(job: FlowJob): Promise<CommandFile[]> {

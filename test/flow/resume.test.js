@@ -85,6 +85,7 @@ test("the flow's own rewriting and cleaning up are no change", { old: 'old\n' },
 for (const [what, change, expected] of [
   ['nothing', 'true', 'a1\na2\na3\n'],
   ['its path', 'seq 4 6 >f', 'a4\na5\na6\n'],
+  ['only the change time of its path', 'touch -r f t; seq 3 >f; touch -r t f', 'a1\na2\na3\n'],
   ['its inputs', 'echo b >prefix', 'b1\nb2\nb3\n'],
   ['its script', "sed -i 's/echo /echo c/' tool.sh", 'ca1\nca2\nca3\n'],
 ]) {
