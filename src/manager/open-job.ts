@@ -130,5 +130,3 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     shape: { ...shape, size: allDone ? doneBytes : source.size },
   };
 }
-
-export { outputAffectingOptions as bearingOnOutput } from './output-options.js';

@@ -6,10 +6,7 @@ import type { JobOptions } from './options.js';
  */
 type Effect<Value> = 'none' | 'command' | { readonly flag: string; readonly text?: (value: Value) => string };
 
-/**
- * A new job option does not compile until it is here. `watch` stores the result as JSON, so the order must stay,
- * with new flags last.
- */
+/** A new job option does not compile until it is here. */
 const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<JobOptions>[Name]> } = {
   format: { flag: '--format' },
   delimiter: { flag: '--delimiter', text: (bytes) => JSON.stringify(Buffer.from(bytes).toString('latin1')) },
