@@ -40,6 +40,9 @@ test('a mapper gets a header as any filter does', { 't.csv': `id\n${seq(40)}` },
   const run = await equalsPipeline(t, box, { ...table, map: skips });
   t.equal(run.stderr, '', 'there is nothing to warn of');
   await equalsPipeline(t, box, { ...table, map: 'perl -pe 1' });
+  await equalsPipeline(t, box, { ...table, map: `perl -ne 'print "id\\t1\\n" if $. > 1'` });
+  const titled = `perl -ne 'print "id\\n" if $. == 2; print if $. > 1'`;
+  await equalsPipeline(t, box, { ...table, map: titled, flags: [...table.flags, '--output-header', '1'] });
 });
 
 test(

@@ -95,6 +95,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     context.rejects !== undefined,
   );
   const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';
+  const printsPairs = recipe.worker.kind === 'filter' && recipe.worker.streaming !== undefined;
   const delivery = new Delivery({
     destination,
     place,
@@ -110,7 +111,9 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
       onStderr: (lines) => context.stderr(lines),
     }),
     verifyMerge: () => commandVersion.verify(),
-    stripper: strips ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo) : undefined,
+    stripper: strips
+      ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo, printsPairs)
+      : undefined,
   });
   const restored = delivery.restore();
   const doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);

@@ -45,18 +45,19 @@ export async function stagesOf({
   map,
   reduce = 'cat',
   combine,
-}: Partial<Scripts> & { module?: string }): Promise<Stages> {
+  outputHeader,
+}: Partial<Scripts> & { module?: string; outputHeader?: number }): Promise<Stages> {
   if (module !== undefined) return moduleStages(module);
   return {
     kind: 'scripts',
-    map: await scriptRecipe('--map', map!),
+    map: await scriptRecipe('--map', map!, outputHeader),
     reduce: await scriptRecipe('--reduce', reduce),
     combine: combine === undefined ? undefined : await scriptRecipe('--combine', combine),
   };
 }
 
-async function scriptRecipe(flag: string, script: string): Promise<Recipe> {
-  const recipe = await recipeOf({ script });
+async function scriptRecipe(flag: string, script: string, outputHeader?: number): Promise<Recipe> {
+  const recipe = await recipeOf({ script, outputHeader });
   const { 'the command': _command, ...others } = recipe.identity;
   return { ...recipe, identity: { [flag]: script, ...others } };
 }

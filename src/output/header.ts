@@ -14,13 +14,20 @@ const NAMES_LINE_BYTES_MAX = 64 * KiB;
 export class HeaderStripper {
   readonly #header: Buffer;
   readonly #lines: number | undefined;
+  readonly #printsPairs: boolean;
   /** What the command prints for the header alone. */
   #printed: Buffer = Buffer.alloc(0);
   /** Of the first output that was not empty. */
   #firstLine: Buffer | undefined;
 
-  /** `lines` is --output-header. `memo` is that of the run being resumed. */
-  constructor(header: Buffer, lines: number | undefined, memo: string | undefined) {
+  /** `lines` is --output-header. `memo` is that of the run being resumed. `printsPairs` is for a mapper. */
+  constructor(
+    header: Buffer,
+    lines: number | undefined,
+    memo: string | undefined,
+    printsPairs: boolean = false,
+  ) {
+    this.#printsPairs = printsPairs;
     this.#header = header;
     this.#lines = lines;
     this.#firstLine = memo === undefined ? undefined : Buffer.from(memo, 'base64');
@@ -72,6 +79,8 @@ export class HeaderStripper {
         .map((name) => name.toLowerCase()),
     );
     const isName = (field: string): boolean => /[^\d\s.+-]/.test(field) && names.has(field.toLowerCase());
+    // A column's name is a common key, as in `price<TAB>5`.
+    if (this.#printsPairs) return fieldsOf(line, SEPARATORS).every(isName);
     const words = fieldsOf(line, ' ').filter(Boolean);
     return fieldsOf(line, SEPARATORS).some(isName) || (words.length > 0 && words.every(isName));
   }

@@ -17,6 +17,7 @@ Hadoop Streaming scripts run unchanged.`,
       '--module <file>',
       'a JavaScript module that exports map, reduce and perhaps combine; or word-count, or inverted-index',
     ),
+    flag('--output-header <n>', "lines to strip from the top of each later map work's output", wholeNumber),
     flag('--reducers <n>', 'the most partitions (default: the worker count)', wholeNumber),
   ],
   groups: ['workers', 'supervision', 'records', 'output', 'holding', 'reporting', 'cluster'],
@@ -36,7 +37,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
   checkStageChoice(all, (name) => `--${name}`);
   checkReducers(reducers);
-  const stages = await stagesOf({ module, map, reduce, combine });
+  const stages = await stagesOf({ module, map, reduce, combine, outputHeader: flags.outputHeader });
   return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { engine } }) => {
     await runMapReduce(engine, { inputs, stages, reducers, options: flags, destination: engine.shared! });
   });
