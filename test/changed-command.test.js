@@ -88,6 +88,8 @@ const WAITS = 'touch started; until [ -e go ]; do sleep 0.02; done; cat\n';
 for (const [name, args] of [
   ['a script', ['f', '--range-size', '1', '-j1', '--', 'sh', 'job']],
   ['a merge script', ['f', '--merge', 'sh job', '--', 'cat']],
+  ['a mapper', ['mapreduce', 'f', '--map', 'sh job', '--reduce', 'cat']],
+  ['a reducer', ['mapreduce', 'f', '--map', 'cat', '--reduce', 'sh job']],
 ]) {
   test(`${name} that is edited during the run fails the job`, { f: seq(4), job: WAITS }, async (t, box) => {
     const run = box.start(args);
