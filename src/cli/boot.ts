@@ -1,5 +1,5 @@
-// The installed command. It runs each bundle from V8's compiled form, which halves the time to the first worker.
-// Under another build of Node than the one that made it, V8 refuses that form and compiles the text.
+// The installed command. It runs each bundle from V8's code cache, which halves the time to the first worker.
+// Under another build of Node than the one that made the cache, V8 rejects it and compiles the source.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 import { disableInspectorSignal } from '../posix/inspector.js';
@@ -32,8 +32,8 @@ function requireOrLoad(id: string): unknown {
   if (id !== './libraries.js') return require(id);
   if (libraries) return libraries;
   libraries = load('libraries');
-  // V8 counts socket reads against a small heap's limit, and would mark the whole heap for every few megabytes of them.
-  // This comes last, since a cache holds only under the flags that it was made with.
+  // V8 counts socket reads against a small heap's limit, and would mark the whole heap for every few megabytes
+  // of them. The flag is set after the load, since V8 takes a cache only under the flags that it was made with.
   (require('node:v8') as typeof import('node:v8')).setFlagsFromString('--heap-growing-percent=400');
   return libraries;
 }

@@ -16,7 +16,7 @@ import {
 } from '../protocol/directives.js';
 import { Backlog } from './backlog.js';
 import type { Flags } from './flags.js';
-import { Doubt } from './mistaken-data.js';
+import { PipedDataDetector } from './piped-data-detector.js';
 import { eventsTakeStdout, type Session } from './session.js';
 
 /** How long a path waits for the count that may follow it. */
@@ -24,26 +24,25 @@ const PAIRING_MS = 100;
 const PROMPT = 'gangsaw> ';
 const GREETING = 'Type a path to run a file, or a number to set the worker count. Ctrl-D finishes.\n';
 
-type Numbered = Directive & { line: number };
+type NumberedDirective = Directive & { line: number };
 
 /** Reads directives from stdin until it ends, and acts on each as it comes. */
 export class DirectiveReader {
   sawBad = false;
   readonly #session: Session;
   readonly #flags: Flags;
-  readonly #doubt = new Doubt();
   readonly #interactive = isTerminal(0);
-  /** A path that waits for its count; or, while it is in doubt what stdin holds, everything so far. */
-  #held: Numbered[] = [];
+  readonly #detector = new PipedDataDetector(this.#interactive);
+  /** Not yet applied: a path that waits for its count, or every line while stdin may still be data. */
+  readonly #pending: NumberedDirective[] = [];
   #timer: NodeJS.Timeout | undefined;
-  #first: string | undefined;
+  #firstLineDescription: string | undefined;
   readonly #backlog: Backlog;
 
   constructor(session: Session, flags: Flags) {
     this.#session = session;
     this.#flags = flags;
     this.#backlog = new Backlog(session.manager, (line, error) => this.#reject(line, error));
-    this.#doubt.isOver = this.#interactive;
   }
 
   async run(): Promise<void> {
@@ -55,17 +54,19 @@ export class DirectiveReader {
     const lines = new DirectiveLines();
     void engine.whenStopped.then(() => reader.close());
     try {
-      if (this.#interactive) screen.write(GREETING);
-      if (this.#interactive) screen.prompt(PROMPT);
+      if (this.#interactive) {
+        screen.write(GREETING);
+        screen.prompt(PROMPT);
+      }
       for await (const chunk of reader.chunks(16 * KiB)) {
         if (this.#interactive) screen.prompt(PROMPT);
         await this.#take(lines.push(chunk));
-        if (this.#doubt.isCertain) throw this.#mistake();
+        if (this.#detector.isCertainlyData) throw this.#pipedDataError();
         await this.#backlog.drainTo();
       }
       if (engine.stopped) return;
       await this.#take(lines.end());
-      if (this.#doubt.isLikely) throw this.#mistake();
+      if (this.#detector.isProbablyData) throw this.#pipedDataError();
       this.#flush();
       await this.#backlog.drainTo(0);
     } finally {
@@ -77,100 +78,98 @@ export class DirectiveReader {
 
   async #take(lines: Iterable<DirectiveLine>): Promise<void> {
     const all = [...lines];
-    const isJson = ({ text }: DirectiveLine): boolean => text !== undefined && isJsonDirective(text);
-    const json = all.some(isJson) ? await import('../protocol/json-directive.js') : undefined;
-    for (const line of all) {
-      const directive = {
-        ...unambiguous(isJson(line) ? json!.parseJsonDirective(line.text!) : parsePlainDirective(line.text)),
-        line: line.number,
-      };
-      this.#first ??=
+    const parse = await parserFor(all);
+    for (const { number, text } of all) {
+      const directive = { ...disambiguate(parse(text)), line: number };
+      this.#firstLineDescription ??=
         directive.kind === 'bad'
-          ? `line ${line.number}: ${directive.error}`
-          : `line ${line.number} is ${excerpt(line.text!, 40)}`;
-      this.#doubt.see(directive);
-      const last = this.#held.at(-1);
-      // The count goes first, so that the path is cut for it from the start.
-      if (directive.kind === 'workers' && last?.kind === 'job') this.#held.splice(-1, 0, directive);
-      else this.#held.push(directive);
-      if (this.#doubt.isOver) this.#flush(directive.kind === 'job' && directive.plain ? 1 : 0);
+          ? `line ${number}: ${directive.error}`
+          : `line ${number} is ${excerpt(text ?? '', 40)}`;
+      this.#enqueue(directive);
     }
-    if (this.#held.length > 0) this.#timer ??= setTimeout(() => this.#flush(), PAIRING_MS);
+    if (this.#pending.length > 0) this.#timer ??= setTimeout(() => this.#flush(), PAIRING_MS);
   }
 
+  #enqueue(directive: NumberedDirective): void {
+    this.#detector.see(directive);
+    const isCountAfterPath = directive.kind === 'workers' && this.#pending.at(-1)?.kind === 'job';
+    // The count goes first, so that the path is cut for it from the start.
+    if (isCountAfterPath) this.#pending.splice(-1, 0, directive);
+    else this.#pending.push(directive);
+    const mayGetCount = directive.kind === 'job' && directive.plain;
+    if (this.#detector.isDirectives) this.#flush(mayGetCount ? 1 : 0);
+  }
+
+  /** Applies the pending directives, but for the last `keep`. */
   #flush(keep: number = 0): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    for (const directive of this.#held.splice(0, this.#held.length - keep)) {
+    for (const directive of this.#pending.splice(0, this.#pending.length - keep)) {
       try {
-        if (!this.#session.manager.engine.stopped) this.#obey(directive);
+        if (!this.#session.manager.engine.stopped) this.#apply(directive);
       } catch (error) {
         this.#reject(directive.line, reasonOf(error));
       }
     }
   }
 
-  #obey(directive: Numbered): void {
+  #apply(directive: NumberedDirective): void {
     const { manager } = this.#session;
     if (directive.kind === 'bad') throw new Error(directive.error);
     if (directive.kind === 'cancel') return this.#backlog.cancel(directive.id, directive.line);
     if (directive.workers !== undefined) manager.resize(directive.workers);
     if (directive.kind !== 'job') return;
     const { output, id } = directive;
-    // At the prompt there is no shell to do it.
-    const path =
-      this.#interactive && directive.plain
-        ? directive.path.replace(/^~(?=\/)/, () => homedir())
-        : directive.path;
+    // At the prompt there is no shell to expand `~`.
+    const isTyped = this.#interactive && directive.plain;
+    const path = isTyped ? directive.path.replace(/^~(?=\/)/, () => homedir()) : directive.path;
     if (isStdin(path)) throw new Error('stdin carries the directives, so it cannot be an input too');
-    if (
-      eventsTakeStdout(this.#flags) &&
-      (output ?? this.#flags.output) === undefined &&
-      !isCount(this.#flags)
-    ) {
+    const writesToStdout = (output ?? this.#flags.output) === undefined && !isCount(this.#flags);
+    if (writesToStdout && eventsTakeStdout(this.#flags))
       throw new Error('stdout carries the events, so this job needs an "output" file');
-    }
     this.#backlog.add({ path, id, output, line: directive.line });
   }
 
   #reject(line: number, error: string): void {
     const { context, shared } = this.#session.manager.engine;
     this.sawBad = true;
-    // It may have been meant as a job.
+    // The line may have been meant as a job, so the shared output is not complete.
     shared?.spoil();
     context.emit({ event: 'bad-directive', line, error });
     context.notice('error', `bad directive on line ${line}: ${error}`);
   }
 
-  #mistake(): Error {
-    for (const directive of this.#held) {
+  /** Emits the bad directives among the pending ones, and returns the one error that stands for them all. */
+  #pipedDataError(): Error {
+    const { context } = this.#session.manager.engine;
+    for (const directive of this.#pending) {
       if (directive.kind === 'bad')
-        this.#session.manager.engine.context.emit({
-          event: 'bad-directive',
-          line: directive.line,
-          error: directive.error,
-        });
+        context.emit({ event: 'bad-directive', line: directive.line, error: directive.error });
     }
     return usageError(
-      `stdin names no file that exists (${this.#first}). With no FILE, it carries directives; to work on the data in it, give - as the FILE`,
+      `stdin names no file that exists (${this.#firstLineDescription}). ` +
+        'With no FILE, it carries directives; to work on the data in it, give - as the FILE',
     );
   }
 }
 
-/** Settles what only the files around can. */
-function unambiguous(directive: Directive): Directive {
-  const trimmed = directive.kind === 'job' && directive.plain ? directive.path.trim() : undefined;
-  if (
-    trimmed !== undefined &&
-    directive.kind === 'job' &&
-    trimmed !== directive.path &&
-    !existsSync(directive.path)
-  )
-    return { ...directive, path: trimmed };
-  const typed = 'typed' in directive ? directive.typed : undefined;
+/** The JSON parser needs a schema library, which is loaded only where one of the lines is JSON. */
+async function parserFor(lines: readonly DirectiveLine[]): Promise<(text: string | undefined) => Directive> {
+  const isJson = (text: string | undefined): text is string => text !== undefined && isJsonDirective(text);
+  if (!lines.some(({ text }) => isJson(text))) return parsePlainDirective;
+  const { parseJsonDirective } = await import('../protocol/json-directive.js');
+  return (text) => (isJson(text) ? parseJsonDirective(text) : parsePlainDirective(text));
+}
+
+/** Decides, by which files exist, whether spaces around a path are part of it, and whether digits are a count. */
+function disambiguate(directive: Directive): Directive {
+  if (directive.kind === 'job') {
+    const trimmed = directive.path.trim();
+    const hasStraySpaces = directive.plain && trimmed !== directive.path && !existsSync(directive.path);
+    return hasStraySpaces ? { ...directive, path: trimmed } : directive;
+  }
+  const typed = directive.kind === 'cancel' ? undefined : directive.typed;
   if (typed === undefined || !existsSync(typed)) return directive;
-  return {
-    kind: 'bad',
-    error: `${typed} is both a worker count and the name of a file; say ./${typed} or {"workers":${Number(typed)}}`,
-  };
+  const advice = `say ./${typed} or {"workers":${Number(typed)}}`;
+  return { kind: 'bad', error: `${typed} is both a worker count and the name of a file; ${advice}` };
 }

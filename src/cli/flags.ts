@@ -27,17 +27,18 @@ const ESCAPES: Record<string, string> = {
   '\\': '\\',
 };
 
-/** C escapes, to bytes. */
+const ESCAPE = /\\(?:x([\da-f]{1,2})|([0-7]{1,3})|(.))/gi;
+const HELP_COLUMNS = 100;
+
+/** The bytes that a text with C escapes stands for. */
 function unescape(text: string): Buffer {
-  const bytes = Buffer.from(text)
-    .toString('latin1')
-    .replace(
-      /\\(?:x([\da-f]{1,2})|([0-7]{1,3})|(.))/gi,
-      (whole, hex?: string, octal?: string, letter?: string) =>
-        letter === undefined
-          ? String.fromCharCode(hex === undefined ? parseInt(octal!, 8) : parseInt(hex, 16))
-          : (ESCAPES[letter] ?? whole),
-    );
+  // In latin1 each byte is one character, so an escape can stand for any byte.
+  const escaped = Buffer.from(text).toString('latin1');
+  const bytes = escaped.replace(ESCAPE, (whole, hex?: string, octal?: string, letter: string = '') => {
+    if (hex !== undefined) return String.fromCharCode(parseInt(hex, 16));
+    if (octal !== undefined) return String.fromCharCode(parseInt(octal, 8));
+    return ESCAPES[letter] ?? whole;
+  });
   return Buffer.from(bytes, 'latin1');
 }
 
@@ -46,25 +47,27 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
-/** One flag. `parse` throws for a value that will not do. */
-export function flag(syntax: string, help: string, parse?: (text: string) => unknown): Option {
-  const option = new Option(syntax, help);
-  return !parse
-    ? option
-    : option.argParser((text: string) => {
-        try {
-          return parse(text);
-        } catch (error) {
-          throw new InvalidArgumentError(
-            reasonOf(error)
-              .replace(/^'.*?' is not/, 'It is not')
-              .replace(/^it/, 'It'),
-          );
-        }
-      });
+function wholeNumbers(text: string): number[] {
+  const words = text.split(/[\s,]+/).filter(Boolean);
+  return words.map(wholeNumber);
 }
 
-/** For the commands that are about nothing but a cluster. */
+/** Defines a flag. `parse` throws for an invalid value. */
+export function flag(syntax: string, help: string, parse?: (text: string) => unknown): Option {
+  const option = new Option(syntax, help);
+  if (!parse) return option;
+  return option.argParser((text: string) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      // commander's own sentence, which comes first, has already quoted the value.
+      const reason = reasonOf(error).replace(/^'.*?' is not/, 'it is not');
+      throw new InvalidArgumentError(reason.replace(/^it/, 'It'));
+    }
+  });
+}
+
+/** --cluster for the commands that cannot do without one. */
 export function clusterFlag(): Option {
   return flag('--cluster <url>', 'a redis:// or rediss:// URL').env('GANGSAW_CLUSTER').makeOptionMandatory();
 }
@@ -87,11 +90,7 @@ const GROUPS = {
       flag(
         '--ok-exit <codes>',
         'statuses that mean "no result", such as 1,3 (default: 1 for grep and rg)',
-        (text) =>
-          text
-            .split(/[\s,]+/)
-            .filter(Boolean)
-            .map(wholeNumber),
+        wholeNumbers,
       ),
       flag('--merge <how>', "concat, sum, or a shell command that reads all the works' output"),
       flag('--output-header <n>', "lines to strip from the top of each later work's output", wholeNumber),
@@ -188,14 +187,15 @@ const GROUPS = {
       flag('--terminate', 'shut the cluster down after this run'),
     ],
   ],
-} satisfies Record<string, [string, () => Option[]]>;
+} satisfies Record<string, [title: string, createOptions: () => Option[]]>;
 
 export interface Syntax {
-  /** After `gangsaw`. */
+  /** The subcommand, which follows `gangsaw`. */
   readonly name?: string;
   readonly usage: string;
   readonly about: string;
   readonly groups: readonly (keyof typeof GROUPS)[];
+  /** Flags that no other command has. */
   readonly own?: readonly Option[];
   /** Whether `-- COMMAND` may follow. */
   readonly takesCommand?: boolean;
@@ -207,35 +207,44 @@ export function parseFlags<Own = unknown>(
   argv: readonly string[],
   syntax: Syntax,
 ): { flags: Flags & Own; operands: string[] } {
-  const dashes = syntax.takesCommand ? argv.indexOf('--') : -1;
-  const name = ['gangsaw', syntax.name].filter(Boolean).join(' ');
+  const dashesAt = syntax.takesCommand ? argv.indexOf('--') : -1;
+  const parser = parserFor(syntax);
+  parser.parse(dashesAt < 0 ? argv : argv.slice(0, dashesAt), { from: 'user' });
+  const flags = parser.opts<Flags & Own & object>();
+  if (dashesAt >= 0) {
+    const command = argv.slice(dashesAt + 1);
+    if (command.length === 0) throw usageError('a command must follow --');
+    flags.command = command;
+  }
+  if (flags.null) flags.delimiter = '\0';
+  return { flags, operands: parser.args };
+}
+
+function parserFor(syntax: Syntax): Command {
+  const name = syntax.name === undefined ? 'gangsaw' : `gangsaw ${syntax.name}`;
+  const printMistake = (text: string): void => {
+    const message = text.replace(/^error: /, '').trim();
+    printError(`${message.replaceAll('\n', ' ')}; see ${name} --help`);
+  };
   const parser = new Command(name)
     .usage(syntax.usage)
     .description(syntax.about)
     .argument('[operands...]')
     .exitOverride()
     .addHelpText('after', `\n${syntax.examples}`)
+    // commander's defaults for these would touch `process.stdout`.
     .configureOutput({
       writeOut: print,
-      outputError: (text) =>
-        printError(
-          `${text
-            .replace(/^error: /, '')
-            .trim()
-            .replaceAll('\n', ' ')}; see ${name} --help`,
-        ),
-      getOutHelpWidth: () => 100,
-      getErrHelpWidth: () => 100,
+      outputError: printMistake,
+      getOutHelpWidth: () => HELP_COLUMNS,
+      getErrHelpWidth: () => HELP_COLUMNS,
       getOutHasColors: () => false,
       getErrHasColors: () => false,
     });
   for (const option of syntax.own ?? []) parser.addOption(option);
-  for (const [title, options] of syntax.groups.map((group) => GROUPS[group]))
-    for (const option of options()) parser.addOption(option.helpGroup(title));
-  parser.parse(dashes < 0 ? argv : argv.slice(0, dashes), { from: 'user' });
-  const flags = parser.opts<Flags & Own & object>();
-  if (dashes >= 0 && dashes === argv.length - 1) throw usageError('a command must follow --');
-  if (dashes >= 0) flags.command = argv.slice(dashes + 1);
-  if (flags.null) flags.delimiter = '\0';
-  return { flags, operands: parser.args };
+  for (const group of syntax.groups) {
+    const [title, createOptions] = GROUPS[group];
+    for (const option of createOptions()) parser.addOption(option.helpGroup(title));
+  }
+  return parser;
 }

@@ -7,7 +7,7 @@ import { Interrupted, dieBy, honourNohup, stopForwarding } from './signals.js';
 
 type Main = (argv: readonly string[]) => Promise<number>;
 
-/** Each is loaded only when it is asked for. */
+/** Each subcommand is loaded only when it is asked for. */
 const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
   ['check', () => import('./commands/check.js')],
   ['watch', () => import('./commands/watch.js')],
@@ -20,40 +20,45 @@ const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
   ['report', () => import('./commands/report.js')],
 ]);
 
-async function dispatch([first = '', ...rest]: readonly string[], all: readonly string[]): Promise<number> {
+async function dispatch(argv: readonly string[]): Promise<number> {
+  const [first = '', ...rest] = argv;
   if (first === '--version' || first === '-V') {
-    print(
-      `${(JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string }).version}\n`,
-    );
+    const { version } = JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string };
+    print(`${version}\n`);
     return 0;
   }
   const command = await COMMANDS.get(first)?.();
-  return command ? command.main(rest) : run(all);
+  return command ? command.main(rest) : run(argv);
 }
 
-function statusAfter(error: unknown): number {
+/** Reports an error that ended the run, and returns the exit status. For a signal, the process dies here. */
+function reportFatal(error: unknown): number {
+  const code = codeOf(error);
   if (error instanceof Interrupted) dieBy(error.signal);
-  if (codeOf(error) === 'EPIPE') dieBy('SIGPIPE');
-  if (codeOf(error)?.startsWith('commander.'))
+  if (code === 'EPIPE') dieBy('SIGPIPE');
+  // commander has printed its own message, or the help.
+  if (code?.startsWith('commander.'))
     return (error as { exitCode: number }).exitCode === 0 ? 0 : STATUS.usage;
-  const known = error instanceof GangsawError;
   printError(reasonOf(error));
-  // A bug of ours, whose report needs the place.
-  if (!known && codeOf(error) === undefined && error instanceof Error)
-    writeStderr(`${error.stack?.split('\n').slice(1).join('\n')}\n`);
-  return known ? error.status : STATUS.gangsaw;
+  if (error instanceof GangsawError) return error.status;
+  // An error with no code is a bug of ours, whose report needs the stack.
+  if (code === undefined && error instanceof Error) {
+    const frames = error.stack?.split('\n').slice(1) ?? [];
+    writeStderr(`${frames.join('\n')}\n`);
+  }
+  return STATUS.gangsaw;
+}
+
+async function main(): Promise<void> {
+  const status = await dispatch(process.argv.slice(2)).catch(reportFatal);
+  // There is nothing left to clean up, so a signal may end the wait for a stuck reader.
+  stopForwarding();
+  await stderr.drain();
+  process.exit(status);
 }
 
 honourNohup();
 // Whatever ends the process before the run has settled must never look like success, or like "no result".
 process.exitCode = STATUS.gangsaw;
-process.on('uncaughtException', (error) => process.exit(statusAfter(error)));
-const argv = process.argv.slice(2);
-void dispatch(argv, argv)
-  .catch(statusAfter)
-  .then(async (status) => {
-    // There is nothing left to clean up, so a signal may end the wait for a stuck reader.
-    stopForwarding();
-    await stderr.drain();
-    process.exit(status);
-  });
+process.on('uncaughtException', (error) => process.exit(reportFatal(error)));
+void main();

@@ -2,14 +2,14 @@ import { MiB } from '../model/limits.js';
 import { printable, withoutPasswords } from '../model/text.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { LinePipe } from '../posix/line-pipe.js';
-import { PatientWriter } from '../posix/patient-writer.js';
+import { QueuedWriter } from '../posix/queued-writer.js';
 
 export function print(text: string): void {
   writeAllSync(1, Buffer.from(text));
 }
 
-/** With no stderr there is nobody to tell, and the work goes on. */
-export const stderr = new PatientWriter(2, () => {});
+/** An error in writing to stderr is ignored: there is nowhere to report it, and the run goes on. */
+export const stderr = new QueuedWriter(2, () => {});
 stderr.onProgress = (): void => LinePipe.holdAll(stderr.backlogBytes > MiB);
 
 export function writeStderr(bytes: string | Buffer): void {
@@ -20,13 +20,16 @@ export function printError(text: string): void {
   writeStderr(`gangsaw: ${printable(withoutPasswords(text))}\n`);
 }
 
-/** Columns padded to their widest cell. Those in `right` are aligned to the right. */
-export function table(rows: readonly (readonly string[])[], right: readonly number[]): string {
+/** Lays rows out in columns, each padded to its widest cell. */
+export function table(rows: readonly (readonly string[])[], rightAligned: readonly number[]): string {
   const cells = rows.map((row) => row.map(printable));
-  const widths = cells[0]!.map((_, column) =>
-    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
-  );
-  const pad = (cell: string, column: number): string =>
-    right.includes(column) ? cell.padStart(widths[column]!) : cell.padEnd(widths[column]!);
+  const widths: number[] = [];
+  for (const row of cells) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
+  const pad = (cell: string, column: number): string => {
+    const width = widths[column] ?? 0;
+    return rightAligned.includes(column) ? cell.padStart(width) : cell.padEnd(width);
+  };
   return cells.map((row) => `${row.map(pad).join('  ').trimEnd()}\n`).join('');
 }

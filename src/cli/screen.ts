@@ -5,9 +5,10 @@ import { steadyMs } from '../model/time.js';
 import { columnsOf, isTerminal } from '../posix/terminal.js';
 import { LF } from '../records/scanner.js';
 import { writeStderr } from './print.js';
-import { closingLine, progressLine } from './progress-line.js';
+import { closingLine, progressLine, progressText } from './progress-line.js';
 
 const REDRAW_MS = { terminal: 250, log: 1000 };
+const LOG_COLUMNS = 100;
 const CLEAR_LINE = '\r\x1b[K';
 const COLOURS = { info: '2', warning: '33', error: '31' };
 
@@ -19,39 +20,39 @@ export class Screen {
   #progress: (() => RunProgress) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #prompt: string | undefined;
-  /** The cursor is on a line of ours. */
-  #drawn = false;
-  #everDrawn = false;
+  /** The cursor is on the progress line or the prompt, which must be cleared before anything is written. */
+  #isOnOwnLine = false;
+  /** Progress was shown or asked for, so a run that succeeds ends with a summary. */
+  #owesClosingLine = false;
   /** Output is being written to the same terminal, or has left its last line open. */
-  #yielding = false;
+  #isStdoutMidLine = false;
 
   constructor(quiet: boolean) {
     this.#quiet = quiet;
   }
 
-  /** `asked` is --progress. */
+  /** With `asked`, which is --progress, progress is shown even where stderr is no terminal. */
   showProgress(progress: () => RunProgress, asked: boolean): void {
     if (this.#quiet || !(asked || this.#isTerminal)) return;
     this.#progress = progress;
-    this.#everDrawn = asked;
-    this.#timer = setInterval(
-      () => this.#draw(),
-      this.#isTerminal ? REDRAW_MS.terminal : REDRAW_MS.log,
-    ).unref();
+    this.#owesClosingLine = asked;
+    const intervalMs = this.#isTerminal ? REDRAW_MS.terminal : REDRAW_MS.log;
+    this.#timer = setInterval(() => this.#draw(progress()), intervalMs);
+    this.#timer.unref();
   }
 
-  /** Call once the user has ended a line, or with nothing once they have ended their input. */
+  /** Shows the prompt again once the user has ended a line. With no text, removes it for good. */
   prompt(text?: string): void {
     this.#prompt = text;
-    this.#drawn = text === undefined;
+    this.#isOnOwnLine = text === undefined;
     this.#clear();
     this.#restorePrompt();
   }
 
   notice({ level, text }: Notice): void {
     if (level === 'info' && this.#quiet) return;
-    const name =
-      this.#isTerminal && !process.env.NO_COLOR ? `\x1b[${COLOURS[level]}mgangsaw:\x1b[0m` : 'gangsaw:';
+    const hasColour = this.#isTerminal && !process.env.NO_COLOR;
+    const name = hasColour ? `\x1b[${COLOURS[level]}mgangsaw:\x1b[0m` : 'gangsaw:';
     this.write(`${name} ${printable(text)}\n`);
   }
 
@@ -61,12 +62,13 @@ export class Screen {
     this.#restorePrompt();
   }
 
-  /** Around a write to a stdout that is this terminal too. */
+  /** Runs a write to stdout, where that is this terminal too, with the progress line out of its way. */
   async yieldTo(write: () => Promise<void>, buffers: readonly Buffer[]): Promise<void> {
     this.#clear();
-    this.#yielding = true;
+    this.#isStdoutMidLine = true;
     await write();
-    this.#yielding = (buffers.at(-1)?.at(-1) ?? LF) !== LF;
+    const lastByte = buffers.at(-1)?.at(-1) ?? LF;
+    this.#isStdoutMidLine = lastByte !== LF;
     this.#restorePrompt();
   }
 
@@ -74,32 +76,28 @@ export class Screen {
     clearInterval(this.#timer);
     this.#prompt = undefined;
     this.#clear();
-    if (succeeded && this.#everDrawn && !this.#yielding)
-      this.notice({ level: 'info', text: closingLine(this.#progress!(), steadyMs() - this.#startedMs) });
+    if (!succeeded || !this.#progress || !this.#owesClosingLine || this.#isStdoutMidLine) return;
+    this.notice({ level: 'info', text: closingLine(this.#progress(), steadyMs() - this.#startedMs) });
   }
 
-  #draw(): void {
-    const progress = this.#progress!();
-    if (this.#yielding || this.#prompt !== undefined) return;
+  #draw(progress: RunProgress): void {
+    if (this.#isStdoutMidLine || this.#prompt !== undefined) return;
     if (progress.jobs === progress.jobsEnded) return this.#clear();
     const elapsedMs = steadyMs() - this.#startedMs;
-    this.#everDrawn = true;
-    this.#drawn = this.#isTerminal;
-    writeStderr(
-      this.#isTerminal
-        ? CLEAR_LINE + progressLine(progress, elapsedMs, columnsOf(2))
-        : `gangsaw: ${progressLine(progress, elapsedMs, 100).replace(/^\[.*?\] /, '')}\n`,
-    );
+    this.#owesClosingLine = true;
+    this.#isOnOwnLine = this.#isTerminal;
+    if (this.#isTerminal) writeStderr(CLEAR_LINE + progressLine(progress, elapsedMs, columnsOf(2)));
+    else writeStderr(`gangsaw: ${progressText(progress, elapsedMs, LOG_COLUMNS)}\n`);
   }
 
   #clear(): void {
-    if (this.#drawn) writeStderr(this.#isTerminal ? CLEAR_LINE : '\n');
-    this.#drawn = false;
+    if (this.#isOnOwnLine) writeStderr(this.#isTerminal ? CLEAR_LINE : '\n');
+    this.#isOnOwnLine = false;
   }
 
   #restorePrompt(): void {
-    if (this.#prompt === undefined || this.#yielding) return;
+    if (this.#prompt === undefined || this.#isStdoutMidLine) return;
     writeStderr(this.#prompt);
-    this.#drawn = true;
+    this.#isOnOwnLine = true;
   }
 }

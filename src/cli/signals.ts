@@ -31,7 +31,7 @@ export function forwardSignals(onInterrupted: (reason: Interrupted) => void): vo
   for (const signal of terminatingSignals) {
     process.on(signal, () => {
       // SIGQUIT would have every worker dump core.
-      Guard.askSignal = constants.signals[signal === 'SIGQUIT' ? 'SIGTERM' : signal];
+      Guard.terminationSignal = constants.signals[signal === 'SIGQUIT' ? 'SIGTERM' : signal];
       onInterrupted(new Interrupted(signal));
     });
   }

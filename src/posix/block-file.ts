@@ -15,7 +15,7 @@ export class BlockFile {
   #free: number[] = [];
   #count = 0;
 
-  /** `open` is called at the first need. */
+  /** `open` is called when the descriptor is first needed. `name` is for error messages. */
   constructor(name: string, open: () => number) {
     this.#name = name;
     this.#open = open;
@@ -29,7 +29,8 @@ export class BlockFile {
   }
 
   get fd(): number {
-    return (this.#fd ??= this.#open());
+    this.#fd ??= this.#open();
+    return this.#fd;
   }
 
   get isOpen(): boolean {
@@ -40,9 +41,8 @@ export class BlockFile {
   adopt(used: readonly number[]): void {
     const taken = new Set(used);
     this.#count = used.reduce((count, block) => Math.max(count, block + 1), 0);
-    this.#free = Array.from({ length: this.#count }, (_, block) => block).filter(
-      (block) => !taken.has(block),
-    );
+    const blocks = Array.from({ length: this.#count }, (_, block) => block);
+    this.#free = blocks.filter((block) => !taken.has(block));
   }
 
   allocate(): number {

@@ -43,27 +43,27 @@ export interface ChildOptions {
   readonly onExit: (exit: Exit) => void;
 }
 
-/** The cluster's secret, and its URL with the password, are never a child's business. */
+/** `NAME=value` entries for a child, without the cluster's secret, URL and launch command. */
 export function environmentOf(variables: Readonly<Record<string, string | number | undefined>>): string[] {
   return Object.entries(variables).flatMap(([name, value]) =>
     value === undefined || /^GANGSAW_(SECRET|CLUSTER|LAUNCH)$/.test(name) ? [] : `${name}=${value}`,
   );
 }
 
-/** A process in a group of its own, on real pipes, that cannot outlive us. */
+/** A process in a group of its own, on real pipes, that cannot outlive this one. */
 export class Child {
   readonly pid: number;
-  /** Non-blocking. Unset once closed. */
+  /** The write end of the child's stdin, which is non-blocking. Unset once closed. */
   stdin: number | undefined;
   readonly stdout: number;
   readonly stdinBytes: number;
   readonly stdoutBytes: number;
-  /** Stays empty unless its script has checks in it. */
+  /** Stays empty unless the child's script has checks in it. */
   readonly checkReports = new CheckReports();
   exit: Exit | undefined;
-  /** The name of a process that it left running, and that had to be killed. */
+  /** The name of a process that the child left running, and that had to be killed. */
   leftBehind: string | undefined;
-  /** We keep the child's end of its stdin too: it shows what is unread, and lets us take that back. */
+  /** The child's own end of its stdin is kept open here too, to count unread bytes and to take them back. */
   readonly #stdinReadEnd: number;
   readonly #guard: Guard;
   readonly #linePipes: LinePipe[];
@@ -87,6 +87,7 @@ export class Child {
     setFlags(stdin.write, files.O_NONBLOCK);
     this.stdinBytes = resizePipe(stdin.write, pipeBytes);
     this.stdoutBytes = resizePipe(stdout.read, pipeBytes);
+    // Small data pipes mean that the user's pipe quota is tight, so the stderr pipe shrinks too.
     if (pipeBytes < 4 * PIPE_BYTES_DEFAULT && pipeBytes !== PIPE_BYTES_DEFAULT)
       resizePipe(pipeOf(STDERR_FD).read, pipeBytes / 8);
     this.stdin = stdin.write;
@@ -104,16 +105,17 @@ export class Child {
     });
   }
 
-  /** Bytes written to its stdin that it has not read. */
+  /** Bytes written to the child's stdin that it has not read. */
   get unread(): number {
     return bytesInPipe(this.#stdinReadEnd);
   }
 
+  /** Whether the child's stderr or messages lie unread because of `LinePipe.holdAll`. */
   get isHeld(): boolean {
     return this.#linePipes.some((pipe) => pipe.isHeld);
   }
 
-  /** Removes the unread bytes from its stdin, reopening that if it was closed, and says how many they were. */
+  /** Removes the unread bytes from the child's stdin, and returns their count. A closed stdin is reopened. */
   takeBack(): number {
     if (this.unread === 0) return 0;
     this.stdin ??= reopenForWriting(this.#stdinReadEnd);
@@ -129,7 +131,7 @@ export class Child {
     for (const pipe of this.#linePipes) pipe.drain();
   }
 
-  /** For the whole group. Asking turns into forcing after a grace. */
+  /** Signals the child's whole group. `ask` is followed by SIGKILL after a grace period. */
   stop(how: 'ask' | 'force'): void {
     if (this.#forced) return;
     if (how === 'force') {
@@ -137,16 +139,17 @@ export class Child {
       clearTimeout(this.#forceTimer);
       signalGroup(this.pid, SIGKILL);
     } else if (!this.#forceTimer) {
-      signalGroup(this.pid, Guard.askSignal);
+      signalGroup(this.pid, Guard.terminationSignal);
       // A stopped process would not act on it.
       signalGroup(this.pid, SIGCONT);
       this.#forceTimer = setTimeout(() => this.stop('force'), TERMINATE_GRACE_MS);
     }
   }
 
-  /** Closes its stdin and stdout, which nobody may be watching any more, and resolves once its group is gone. */
+  /** Closes the child's stdin and stdout, and resolves once its group is gone. Close any watch on them first. */
   dispose(): Promise<void> {
-    return (this.#disposed ??= this.#dispose());
+    this.#disposed ??= this.#dispose();
+    return this.#disposed;
   }
 
   #onStderr(lines: Buffer, { checks, onStderr }: ChildOptions): void {
@@ -160,15 +163,14 @@ export class Child {
     closeFd(this.stdout);
     if (!this.exit) await this.#exited;
     for (let waitedMs = 0; !this.#forced && signalGroup(this.pid, 0); waitedMs += LINGER_CHECK_MS) {
-      if (waitedMs < LINGER_MS) await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
-      else {
+      if (waitedMs >= LINGER_MS) {
         this.leftBehind = this.#forceTimer ? undefined : livingMemberOf(this.pid);
         this.stop('force');
-        // A kill takes a moment, and the manager may be about to exit.
-        await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
       }
+      // This also follows a kill, which takes a moment, since the manager may be about to exit.
+      await new Promise((resolve) => setTimeout(resolve, LINGER_CHECK_MS));
     }
-    // The group's number may now be given to a stranger.
+    // The group's id may now be reused by an unrelated process, so no more signals go to it.
     this.#forced = true;
     clearTimeout(this.#forceTimer);
     this.#guard.remove(this.pid);

@@ -8,6 +8,7 @@ const SEEK_CUR = 1;
 const LOCK_EX_NB = 2 | 4;
 const IOV_MAX = 1024;
 const POLLOUT = 4;
+const RETRY_MS = 1;
 
 export function closeFd(fd: number): void {
   libc.close(fd);
@@ -30,21 +31,24 @@ export function positionOf(fd: number): number {
   return libc.lseek(fd, 0, SEEK_CUR);
 }
 
-/** 0 at the end, and -1 where nothing has come yet. Unlike `fs.readSync`, that costs no exception. */
+/** Returns the bytes read: 0 at the end, and -1 where the read would block (`fs.readSync` would throw). */
 export function readSome(fd: number, into: Buffer): number {
   return unlessBlocked('read', libc.read(fd, into, into.length));
 }
 
-/** -1 where there is no room. */
+/** Returns the bytes written, or -1 where the write would block. */
 export function writeSome(fd: number, bytes: Buffer): number {
   return unlessBlocked('write', libc.write(fd, bytes, bytes.length));
 }
 
-/** Fills `into`, short of the file's end. */
+/** Fills `into` unless the file ends first, and returns the bytes read. */
 export function readAt(fd: number, into: Buffer, position: number): number {
   let filled = 0;
-  for (let count = 1; count > 0 && filled < into.length; filled += count)
-    count = readSync(fd, into, filled, into.length - filled, position + filled);
+  while (filled < into.length) {
+    const count = readSync(fd, into, filled, into.length - filled, position + filled);
+    if (count === 0) break;
+    filled += count;
+  }
   return filled;
 }
 
@@ -52,37 +56,52 @@ export function readAt(fd: number, into: Buffer, position: number): number {
 export function writeAllSync(fd: number, bytes: Buffer, position?: number): void {
   for (let written = 0; written < bytes.length;) {
     try {
-      written += writeSync(
-        fd,
-        bytes,
-        written,
-        bytes.length - written,
-        position === undefined ? null : position + written,
-      );
+      const at = position === undefined ? null : position + written;
+      written += writeSync(fd, bytes, written, bytes.length - written, at);
     } catch (error) {
       if (codeOf(error) !== 'EAGAIN') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      sleepSync(RETRY_MS);
     }
   }
 }
 
+function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
 /** Writes on another thread, so that a slow reader never holds up the workers' pipes. */
 export async function writeAll(fd: number, buffers: readonly Buffer[]): Promise<void> {
-  const left = buffers.filter((buffer) => buffer.length > 0);
-  while (left.length > 0) {
-    let written = await new Promise<number>((resolve, reject) => {
-      writev(fd, left.slice(0, IOV_MAX), (error, count) => {
-        if (!error) resolve(count);
-        else if (error.code === 'EAGAIN') setTimeout(resolve, 1, 0);
-        else reject(error);
-      });
-    });
-    while (left.length > 0 && written >= left[0]!.length) written -= left.shift()!.length;
-    if (written > 0) left[0] = left[0]!.subarray(written);
+  const all = buffers.filter((buffer) => buffer.length > 0);
+  for (let first = 0; first < all.length; first += IOV_MAX) {
+    let batch = all.slice(first, first + IOV_MAX);
+    while (batch.length > 0) batch = withoutLeadingBytes(batch, await writeVector(fd, batch));
   }
 }
 
-/** Whether this process now holds the file's lock. The kernel frees it however the process ends. */
+/** Returns the bytes written. Where the descriptor would block, that is 0, after a pause. */
+function writeVector(fd: number, buffers: readonly Buffer[]): Promise<number> {
+  return new Promise((resolve, reject) => {
+    writev(fd, buffers, (error, count) => {
+      if (!error) resolve(count);
+      else if (error.code === 'EAGAIN') setTimeout(resolve, RETRY_MS, 0);
+      else reject(error);
+    });
+  });
+}
+
+function withoutLeadingBytes(buffers: readonly Buffer[], count: number): Buffer[] {
+  let bytesToSkip = count;
+  for (const [index, buffer] of buffers.entries()) {
+    if (bytesToSkip < buffer.length) return [buffer.subarray(bytesToSkip), ...buffers.slice(index + 1)];
+    bytesToSkip -= buffer.length;
+  }
+  return [];
+}
+
+/**
+ * Takes the file's lock, which the kernel frees however this process ends. Returns false only where another
+ * process has it: on a file system with no locks, the caller goes on without one.
+ */
 export function tryLock(fd: number): boolean {
   return libc.flock(fd, LOCK_EX_NB) === 0 || errno() !== ERRNO.EWOULDBLOCK;
 }

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { explain } from '../model/errors.js';
 import { closeFd } from './descriptor.js';
 import { libc } from './libc.js';
-import { openPipe } from './pipe.js';
+import { closePipe, openPipe, type Pipe } from './pipe.js';
 import { expectChild, setBackground, whenExited } from './reaper.js';
 import { signalGroup, spawn } from './spawn.js';
 
@@ -30,79 +30,67 @@ for group in $live; do kill -s KILL -- "-$group"; done
 done
 for file in "$1"*; do [ ! -e "$file" ] || rm -rf -- "$file"; done`;
 
-/** One small shell process that cleans up after this one, even after SIGKILL. Whoever needs it holds it. */
+/**
+ * One small shell process that cleans up after this one, even after SIGKILL.
+ * Its users `hold` and `release` it.
+ */
 export class Guard {
   static #current: Guard | undefined;
-  /** What a group is asked to end with: the signal that is ending this process, if one is. */
-  static askSignal: number = constants.signals.SIGTERM;
-  /** For a worker's environment. */
+  /** The signal that asks a worker's group to end: the one that is ending this process, if one is. */
+  static terminationSignal: number = constants.signals.SIGTERM;
+  /** A `NAME=1` entry for each worker's environment, by which the guard finds stray descendants. */
   readonly mark: string;
-  readonly #prefix: string;
+  readonly #tempPrefix: string;
   readonly #groups = new Set<number>();
   #process: { pid: number; pipe: number } | undefined;
-  #onExit: (() => void) | undefined;
+  #resolveRelease: (() => void) | undefined;
   #holders = 0;
-  #names = 0;
-  #sweeps = false;
+  #tempPaths = 0;
+  /** Whether the guard is to search for descendants that left their group. */
+  #killsStrays = false;
 
   private constructor() {
     const id = `${process.pid}_${Math.random().toString(36).slice(2)}`;
     this.mark = `GANGSAW_RUN_${id}=1`;
-    this.#prefix = resolve(tmpdir(), `gangsaw-${id}-`);
+    this.#tempPrefix = resolve(tmpdir(), `gangsaw-${id}-`);
   }
 
   static hold(): Guard {
-    const guard = (Guard.#current ??= new Guard());
-    guard.#holders++;
-    return guard;
+    Guard.#current ??= new Guard();
+    Guard.#current.#holders++;
+    return Guard.#current;
   }
 
   /** Signals every worker's group, as the terminal would have, had they been in ours. */
   static signalAll(signal: number): void {
-    if (Guard.#current) for (const group of Guard.#current.#groups) signalGroup(group, signal);
+    if (!Guard.#current) return;
+    for (const group of Guard.#current.#groups) signalGroup(group, signal);
   }
 
-  /** Call before anything that it is to clean up exists. */
+  /** Starts the guard's process, if it is not running. Call before making anything that it must clean up. */
   start(): void {
     if (this.#process) return;
-    const nowhere = openSync('/dev/null', 'w');
-    const toClose = [nowhere];
-    try {
-      const pipe = openPipe();
-      toClose.push(pipe.read, pipe.write);
-      expectChild();
-      // By way of the environment, so that it takes one line in a process list.
-      const argv = ['/bin/sh', '-c', 'eval "$SCRIPT"', GUARD_NAME, this.#prefix, this.mark];
-      this.#process = {
-        pid: spawn(
-          argv,
-          [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`],
-          new Map([pipe.read, nowhere, nowhere].entries()),
-        ),
-        pipe: toClose.pop()!,
-      };
-    } finally {
-      toClose.forEach(closeFd);
-    }
-    whenExited(this.#process.pid, () => this.#exited());
+    this.#process = this.#spawn();
+    whenExited(this.#process.pid, () => this.#onProcessExit());
     // A program that forgets to close its manager can still end.
     setBackground(this.#process.pid, true);
-    for (const group of this.#groups) this.#say(`+${group}`);
+    for (const group of this.#groups) this.#send(`+${group}`);
   }
 
   add(group: number): void {
     this.#groups.add(group);
-    this.#say(`+${group}`);
+    this.#send(`+${group}`);
   }
 
   remove(group: number): void {
-    if (this.#groups.delete(group)) this.#say(`-${group}`);
+    if (this.#groups.delete(group)) this.#send(`-${group}`);
   }
 
   /** A new path in the temporary directory, which the guard removes if nobody else does. */
   tempPath(): string {
     this.start();
-    return `${this.#prefix}${++this.#names}`;
+    this.#tempPaths++;
+    return `${this.#tempPrefix}${this.#tempPaths}`;
   }
 
   /** A descriptor for a file with no name. */
@@ -125,25 +113,48 @@ export class Guard {
 
   /** After a run that was cut short, even descendants that left their group are ended. */
   async release(cutShort: boolean = false): Promise<void> {
-    this.#sweeps ||= cutShort;
-    if (--this.#holders > 0) return;
+    this.#killsStrays ||= cutShort;
+    this.#holders--;
+    if (this.#holders > 0) return;
     Guard.#current = undefined;
     if (!this.#process) return;
-    if (!this.#sweeps) this.#say('bye');
-    // With nothing to clean up it is gone within a millisecond, and is not waited for.
-    const waits = this.#sweeps || this.#names > 0;
-    setBackground(this.#process.pid, !waits);
+    if (!this.#killsStrays) this.#send('bye');
+    // With nothing to clean up, the guard is gone within a millisecond, and is not waited for.
+    const mustWait = this.#killsStrays || this.#tempPaths > 0;
+    setBackground(this.#process.pid, !mustWait);
     closeFd(this.#process.pipe);
     this.#process = undefined;
-    if (waits) await new Promise<void>((done) => (this.#onExit = done));
+    if (mustWait) await new Promise<void>((done) => (this.#resolveRelease = done));
   }
 
-  #say(word: string): void {
+  #spawn(): { pid: number; pipe: number } {
+    // The script goes by way of the environment, so that the guard takes one line in a process list.
+    const argv = ['/bin/sh', '-c', 'eval "$SCRIPT"', GUARD_NAME, this.#tempPrefix, this.mark];
+    const env = [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`];
+    const devNull = openSync('/dev/null', 'w');
+    let pipe: Pipe | undefined;
+    try {
+      pipe = openPipe();
+      expectChild();
+      const stdio = [pipe.read, devNull, devNull];
+      const pid = spawn(argv, env, new Map(stdio.entries()));
+      closeFd(pipe.read);
+      return { pid, pipe: pipe.write };
+    } catch (error) {
+      if (pipe) closePipe(pipe);
+      throw error;
+    } finally {
+      closeFd(devNull);
+    }
+  }
+
+  #send(word: string): void {
     if (this.#process) libc.write(this.#process.pipe, Buffer.from(`${word}\n`), word.length + 1);
   }
 
-  #exited(): void {
-    this.#onExit?.();
+  /** A guard that died while it was still needed is started again. */
+  #onProcessExit(): void {
+    this.#resolveRelease?.();
     if (!this.#process) return;
     closeFd(this.#process.pipe);
     this.#process = undefined;

@@ -10,6 +10,7 @@ import type { Exit } from './reaper.js';
 import { Watch } from './watch.js';
 
 const CHUNK_BYTES = 256 * KiB;
+/** How long a start waits for descriptors, processes or memory to come free. */
 const SHORTAGE = { retryMs: 100, tries: 600 };
 
 export interface HelperOptions {
@@ -25,7 +26,8 @@ export class Helper {
   readonly #child: Child;
   readonly #reader: Reader;
   readonly #exit: Promise<Exit>;
-  #room: { watch: Watch; wake(): void } | undefined;
+  /** A `write` that waits for room in the program's stdin. */
+  #blockedWriter: { watch: Watch; wake(): void } | undefined;
 
   private constructor({ argv, checks, guard, env, onStderr }: HelperOptions) {
     let onExit!: (exit: Exit) => void;
@@ -58,16 +60,13 @@ export class Helper {
     }
   }
 
-  /** Once the program has exited, the bytes go nowhere. */
+  /** Writes to the program's stdin. Once the program has exited, the bytes are dropped. */
   async write(bytes: Buffer): Promise<void> {
     for (let written = 0; written < bytes.length && this.#child.stdin !== undefined;) {
       const fd = this.#child.stdin;
       const count = writeSome(fd, bytes.subarray(written));
       if (count >= 0) written += count;
-      else
-        await new Promise<void>(
-          (wake) => (this.#room = { wake, watch: new Watch(fd, 'writable', () => this.#wakeWriter()) }),
-        );
+      else await this.#untilWritable(fd);
     }
   }
 
@@ -76,7 +75,7 @@ export class Helper {
     this.#child.closeStdin();
   }
 
-  /** Its stdout; each chunk is overwritten by the next. Throws at the end unless it exited 0. */
+  /** The program's stdout; each chunk is overwritten by the next. Throws at the end unless it exited 0. */
   async *output(name: string): AsyncGenerator<Buffer> {
     try {
       yield* this.#reader.chunks(CHUNK_BYTES);
@@ -97,10 +96,16 @@ export class Helper {
     await this.#child.dispose();
   }
 
+  #untilWritable(fd: number): Promise<void> {
+    return new Promise((wake) => {
+      this.#blockedWriter = { wake, watch: new Watch(fd, 'writable', () => this.#wakeWriter()) };
+    });
+  }
+
   #wakeWriter(): void {
-    const room = this.#room;
-    this.#room = undefined;
-    room?.watch.close();
-    if (room) setImmediate(() => room.wake());
+    const writer = this.#blockedWriter;
+    this.#blockedWriter = undefined;
+    writer?.watch.close();
+    writer?.wake();
   }
 }

@@ -1,5 +1,5 @@
-// What `koffi` stands for in the command's bundle. koffi's own loader takes a tenth of a short run's time to find the addon
-// that is opened here. Where that is not in its usual place, or is for another libc, the loader does the work.
+// The command's bundle imports this in place of `koffi`, whose own loader takes a tenth of a short run's time
+// to find its addon. Where the addon is not in its usual place, or is for another libc, that loader is used.
 import type Koffi from 'koffi';
 
 function load(): typeof Koffi {
@@ -10,7 +10,7 @@ function load(): typeof Koffi {
       process.dlopen(addon, `${modules}/@koromix/koffi-${platform}-${arch}/${platform}_${arch}/koffi.node`);
       if ((addon.exports as typeof Koffi).version.startsWith('3.5.')) return addon.exports as typeof Koffi;
     } catch {
-      // The next place, or the loader.
+      // Try the next place, and then koffi's loader.
     }
   }
   return require('koffi') as typeof Koffi;

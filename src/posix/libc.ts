@@ -9,10 +9,13 @@ type Call = (...args: unknown[]) => number;
 
 const library = koffi.load(null);
 
-/** Bound at the first call: binding costs start-up time, and some of these exist on Linux alone. */
+/** Binds a function at its first call: binding costs start-up time, and some exist on Linux alone. */
 function bind(prototype: string): Call {
   let call: Call | undefined;
-  return (...args) => (call ??= library.func(prototype) as Call)(...args);
+  return (...args) => {
+    call ??= library.func(prototype) as Call;
+    return call(...args);
+  };
 }
 
 export const libc = {
@@ -56,7 +59,7 @@ export function errno(): number {
   return koffi.errno();
 }
 
-/** Shaped like the errors of `node:fs`. */
+/** An error shaped like those of `node:fs`. */
 export function systemError(syscall: string, number: number = errno()): NodeJS.ErrnoException {
   const code = getSystemErrorName(-number);
   return Object.assign(new Error(`${syscall}: ${code}`), { code, errno: -number, syscall });

@@ -4,11 +4,12 @@ import { closeFd, readSome } from './descriptor.js';
 import { Watch } from './watch.js';
 
 const scratch = Buffer.allocUnsafeSlow(TEXT_LINE_BYTES_MAX);
-/** A grandchild could keep a pipe full for ever. */
+/** `drain` stops after this many reads, since a grandchild could keep a pipe full for ever. */
 const DRAIN_READS_MAX = 32;
 
 /** Reads a child's pipe and passes on whole lines, so that lines from different children never mix. */
 export class LinePipe {
+  /** The pipes that `holdAll` has paused. Unset while pipes are read freely. */
   static #held: Set<LinePipe> | undefined;
   readonly #fd: number;
   readonly #onLines: (lines: Buffer) => void;
@@ -23,10 +24,14 @@ export class LinePipe {
     );
   }
 
-  /** While this process's own stderr is backed up, a child that writes has to wait too. */
+  /** Stops or resumes the reading of every line pipe. While our stderr is backed up, children must wait too. */
   static holdAll(holds: boolean): void {
-    for (const pipe of holds ? [] : (LinePipe.#held ?? [])) pipe.#watch?.resume();
-    LinePipe.#held = holds ? (LinePipe.#held ?? new Set()) : undefined;
+    if (holds) {
+      LinePipe.#held ??= new Set();
+      return;
+    }
+    for (const pipe of LinePipe.#held ?? []) pipe.#watch?.resume();
+    LinePipe.#held = undefined;
   }
 
   static get isHoldingAll(): boolean {
@@ -39,7 +44,9 @@ export class LinePipe {
 
   /** Passes on what is in the pipe now. */
   drain(): void {
-    for (let reads = 0; reads < DRAIN_READS_MAX && this.#read();) reads++;
+    for (let reads = 0; reads < DRAIN_READS_MAX; reads++) {
+      if (!this.#read()) return;
+    }
   }
 
   close(): void {
@@ -56,14 +63,17 @@ export class LinePipe {
     this.#watch?.pause();
   }
 
+  /** Returns whether any bytes came. */
   #read(): boolean {
     const count = this.#watch ? readSome(this.#fd, scratch) : -1;
     if (count === 0) this.close();
     if (count <= 0) return false;
     const bytes = Buffer.concat([this.#partial, scratch.subarray(0, count)]);
-    const whole = bytes.lastIndexOf(LF) + 1 || (bytes.length > TEXT_LINE_BYTES_MAX ? bytes.length : 0);
-    this.#partial = bytes.subarray(whole);
-    if (whole > 0) this.#onLines(bytes.subarray(0, whole));
+    const linesEnd = bytes.lastIndexOf(LF) + 1;
+    const isLineTooLong = linesEnd === 0 && bytes.length > TEXT_LINE_BYTES_MAX;
+    const end = isLineTooLong ? bytes.length : linesEnd;
+    this.#partial = bytes.subarray(end);
+    if (end > 0) this.#onLines(bytes.subarray(0, end));
     return true;
   }
 }

@@ -19,12 +19,14 @@ export interface Pipe {
   readonly write: number;
 }
 
+// Out-parameters for libc, shared between calls.
 const ints = new Int32Array(2);
 const offset = new BigInt64Array(1);
 
 /** A real anonymous pipe, close-on-exec. Node's own 'pipe' is a socket, on which /dev/stdin does not open. */
 export function openPipe(): Pipe {
-  if ((IS_LINUX ? libc.pipe2(ints, LINUX_O_CLOEXEC) : libc.pipe(ints)) < 0) throw systemError('pipe');
+  const result = IS_LINUX ? libc.pipe2(ints, LINUX_O_CLOEXEC) : libc.pipe(ints);
+  if (result < 0) throw systemError('pipe');
   if (!IS_LINUX) for (const fd of ints) libc.fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
   return { read: ints[0]!, write: ints[1]! };
 }
@@ -37,15 +39,22 @@ export function resizePipe(fd: number, bytes: number): number {
 
 let quotaBytes: number | undefined;
 
-/** A size at which this many pipes take half of the user's quota at most. Past the quota, all the user's new pipes shrink. */
+/**
+ * A size at which this many pipes take at most half of the user's quota. Past the quota, the kernel shrinks
+ * all the user's new pipes.
+ */
 export function pipeBytesFor(pipes: number): number {
   quotaBytes ??= readQuotaBytes();
-  return Math.max(PAGE_BYTES, Math.min(PIPE_BYTES_MAX, 2 ** Math.floor(Math.log2(quotaBytes / 2 / pipes))));
+  const shareBytes = quotaBytes / 2 / pipes;
+  // The kernel would round any other size up to a power of two.
+  const powerOfTwo = 2 ** Math.floor(Math.log2(shareBytes));
+  return Math.max(PAGE_BYTES, Math.min(PIPE_BYTES_MAX, powerOfTwo));
 }
 
 function readQuotaBytes(): number {
   try {
-    return Number(readFileSync('/proc/sys/fs/pipe-user-pages-soft', 'latin1')) * PAGE_BYTES || Infinity;
+    const pages = Number(readFileSync('/proc/sys/fs/pipe-user-pages-soft', 'latin1'));
+    return pages > 0 ? pages * PAGE_BYTES : Infinity;
   } catch {
     return 64 * MiB;
   }
@@ -58,13 +67,16 @@ export function bytesInPipe(fd: number): number {
 
 let staging: Buffer | undefined;
 
-/** Moves file bytes into a non-blocking pipe, by reference where it can. -1 where the pipe is full, 0 at the file's end. */
+/**
+ * Moves file bytes into a non-blocking pipe, by splice where that is allowed. Returns the bytes moved: -1 where
+ * the pipe is full, and 0 at the file's end.
+ */
 export function fillPipe(pipe: number, { fd, position }: Extent, length: number): number {
   if (IS_LINUX) {
     offset[0] = BigInt(position);
     const moved = libc.splice(fd, offset, pipe, null, length, SPLICE_F_NONBLOCK);
-    if (moved >= 0 || ![ERRNO.EINVAL, ERRNO.ENOSYS, ERRNO.EPERM].includes(errno()))
-      return unlessBlocked('splice', moved);
+    const isRefused = moved < 0 && [ERRNO.EINVAL, ERRNO.ENOSYS, ERRNO.EPERM].includes(errno());
+    if (!isRefused) return unlessBlocked('splice', moved);
   }
   staging ??= Buffer.allocUnsafeSlow(PIPE_BYTES_DEFAULT);
   const count = readAt(fd, staging.subarray(0, length), position);

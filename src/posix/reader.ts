@@ -17,18 +17,16 @@ export class Reader {
     // A file, or a device such as /dev/null, is always ready, and koffi aborts the process if asked to poll one.
     if (!stats.isFIFO() && !stats.isSocket() && !isTerminal(fd)) return;
     const flags = flagsOf(fd);
-    this.#watch = new Watch(fd, 'readable', () => this.#ready());
+    this.#watch = new Watch(fd, 'readable', () => this.#wakeReader());
     this.#watch.pause();
+    // The watch has made the descriptor non-blocking, for every process that shares it.
     setFlags(fd, flags);
   }
 
-  /** How many bytes came: 0 at the end, or once closed. */
+  /** Returns how many bytes were read: 0 at the end, or once this reader is closed. */
   async read(into: Buffer): Promise<number> {
     for (;;) {
-      if (this.#watch && !this.#closed) {
-        this.#watch.resume();
-        await new Promise<void>((resolve) => (this.#wake = resolve));
-      } else await nextTurn();
+      await this.#untilReadable();
       const count = this.#closed ? 0 : readSome(this.#fd, into);
       if (count >= 0) return count;
     }
@@ -37,20 +35,31 @@ export class Reader {
   /** Each chunk is overwritten by the next. */
   async *chunks(chunkBytes: number): AsyncGenerator<Buffer> {
     const buffer = Buffer.allocUnsafeSlow(chunkBytes);
-    for (let count = await this.read(buffer); count > 0; count = await this.read(buffer))
+    for (;;) {
+      const count = await this.read(buffer);
+      if (count === 0) return;
       yield buffer.subarray(0, count);
+    }
   }
 
-  /** Leaves the descriptor open. */
+  /** Ends a pending read. The descriptor stays open. */
   close(): void {
     this.#closed = true;
     this.#watch?.close();
-    this.#ready();
+    this.#wakeReader();
   }
 
-  #ready(): void {
+  #untilReadable(): Promise<void> {
+    if (!this.#watch || this.#closed) return nextTurn();
+    this.#watch.resume();
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  #wakeReader(): void {
     this.#watch?.pause();
-    if (this.#wake) setImmediate(this.#wake);
+    this.#wake?.();
     this.#wake = undefined;
   }
 }

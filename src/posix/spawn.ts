@@ -10,7 +10,7 @@ const actions = Buffer.alloc(OPAQUE_BYTES);
 const pid = new Int32Array(1);
 let attributes: Buffer | undefined;
 
-/** Starts a program as the leader of a new process group. `fds` has ours by the number that each gets there. */
+/** Starts a program as the leader of a new process group. `fds` maps its descriptors to ours. */
 export function spawn(
   argv: readonly string[],
   env: readonly string[],
@@ -29,20 +29,23 @@ export function spawn(
   return pid[0]!;
 }
 
-/** Whether the group had anyone in it. Signal 0 only asks. */
+/** Returns whether the group has any process in it. Signal 0 checks that, and sends nothing. */
 export function signalGroup(leader: number, signal: number): boolean {
   return libc.kill(-leader, signal) === 0;
 }
 
 /** The name of a process in the group that is not a zombie, where /proc tells. */
 export function livingMemberOf(leader: number): string | undefined {
-  for (const pid of IS_LINUX ? readdirSync('/proc').filter((name) => /^\d/.test(name)) : []) {
+  if (!IS_LINUX) return undefined;
+  const pids = readdirSync('/proc').filter((name) => /^\d/.test(name));
+  for (const pid of pids) {
     try {
-      const [, name, group] =
-        /\((.*)\) [^ZX] \d+ (\d+)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
+      // The fields are: pid, (name), state, parent, group.
+      const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+      const [, name, group] = /\((.*)\) [^ZX] \d+ (\d+)/s.exec(stat) ?? [];
       if (Number(group) === leader) return name;
     } catch {
-      // It has just ended.
+      // The process has just ended.
     }
   }
   return undefined;
@@ -50,14 +53,14 @@ export function livingMemberOf(leader: number): string | undefined {
 
 /** Node ignores SIGPIPE and SIGXFSZ, and a child must not inherit that. It does inherit `nohup`'s SIGHUP. */
 function newAttributes(): Buffer {
-  const made = Buffer.alloc(OPAQUE_BYTES);
+  const created = Buffer.alloc(OPAQUE_BYTES);
   const signals = Buffer.alloc(OPAQUE_BYTES);
-  libc.attributesInit(made);
+  libc.attributesInit(created);
   libc.sigemptyset(signals);
-  libc.attributesMask(made, signals);
+  libc.attributesMask(created, signals);
   libc.sigfillset(signals);
   libc.sigdelset(signals, constants.signals.SIGHUP);
-  libc.attributesDefault(made, signals);
-  libc.attributesFlags(made, SETPGROUP_SETSIGDEF_SETSIGMASK);
-  return made;
+  libc.attributesDefault(created, signals);
+  libc.attributesFlags(created, SETPGROUP_SETSIGDEF_SETSIGMASK);
+  return created;
 }

@@ -1,9 +1,20 @@
 import koffi, { type node } from 'koffi';
 
+let isMicrotaskRunScheduled = false;
+
 /**
- * Calls back for as long as a descriptor is ready, and makes it non-blocking.
- * koffi calls from outside Node's callback scope, where promise jobs do not run: settle promises through `setImmediate`.
+ * koffi runs poll callbacks outside Node's callback scope, so a promise that one settles would wait for some
+ * unrelated callback. An immediate, even an empty one, makes Node run the microtask queue.
  */
+function scheduleMicrotaskRun(): void {
+  if (isMicrotaskRunScheduled) return;
+  isMicrotaskRunScheduled = true;
+  setImmediate(() => {
+    isMicrotaskRunScheduled = false;
+  });
+}
+
+/** Calls back for as long as a descriptor is ready. It also makes the descriptor non-blocking. */
 export class Watch {
   readonly #options: { readable: boolean; writable: boolean };
   readonly #callback: () => void;
@@ -16,11 +27,12 @@ export class Watch {
       try {
         onReady();
       } catch (error) {
-        // From here, the exception would stay pending inside the addon.
+        // Thrown from this callback, the exception would stay pending inside the addon.
         setImmediate(() => {
           throw error;
         });
       }
+      scheduleMicrotaskRun();
     };
     this.#handle = koffi.node.poll(fd, this.#options, this.#callback);
   }
@@ -37,7 +49,7 @@ export class Watch {
     this.#handle.start(this.#options, this.#callback);
   }
 
-  /** Must come before the descriptor is closed. */
+  /** Call before the descriptor is closed. */
   close(): void {
     if (this.#state !== 'closed') this.#handle.close();
     this.#state = 'closed';

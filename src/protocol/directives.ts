@@ -4,6 +4,7 @@ import { excerpt } from '../model/text.js';
 import { LF } from '../records/scanner.js';
 
 export type Directive =
+  /** `plain` says that the line was a bare path, and not JSON. */
   | { kind: 'job'; path: string; workers?: number; output?: string; id?: JobId; plain: boolean }
   /** `typed` is the line, where it was digits alone and so might be a file's name. */
   | { kind: 'workers'; workers: number; typed?: string }
@@ -36,9 +37,11 @@ export class DirectiveLines {
     }
   }
 
+  /** Ends the current line, as a newline or the end of the input does. */
   *end(): Generator<DirectiveLine> {
     const text = this.#tooLong ? '' : this.#partial.toString().replace(/^\uFEFF|\r$/g, '');
-    const number = this.#number++;
+    const number = this.#number;
+    this.#number++;
     this.#partial = Buffer.alloc(0);
     this.#tooLong = false;
     if (text.trim() !== '') yield { number, text };
@@ -49,15 +52,14 @@ export function isJsonDirective(text: string): boolean {
   return text.trimStart().startsWith('{');
 }
 
-/** For any line that is not JSON. */
+/** Parses a line that is not JSON. `text` is unset for a line that was too long. */
 export function parsePlainDirective(text: string | undefined): Directive {
   if (text === undefined) return { kind: 'bad', error: 'a directive is at most 64 KiB long' };
   const typed = text.trim();
   if (/^\d+$/.test(typed)) {
-    const error = workerCountError(Number(typed));
-    return error === undefined
-      ? { kind: 'workers', workers: Number(typed), typed }
-      : { kind: 'bad', error, typed };
+    const workers = Number(typed);
+    const error = workerCountError(workers);
+    return error === undefined ? { kind: 'workers', workers, typed } : { kind: 'bad', error, typed };
   }
   if (text.includes('\0'))
     return { kind: 'bad', error: `${excerpt(text)} holds a NUL byte; directives are UTF-8 text, one a line` };
@@ -65,7 +67,6 @@ export function parsePlainDirective(text: string | undefined): Directive {
 }
 
 export function workerCountError(count: number): string | undefined {
-  return Number.isInteger(count) && count >= 1 && count <= WORKERS_MAX
-    ? undefined
-    : `the worker count must be 1 to ${WORKERS_MAX}, not ${count}`;
+  const isValid = Number.isInteger(count) && count >= 1 && count <= WORKERS_MAX;
+  return isValid ? undefined : `the worker count must be 1 to ${WORKERS_MAX}, not ${count}`;
 }

@@ -12,9 +12,9 @@ export interface WorkInfo {
   start: number;
   attempt: number;
   headerBytes: number;
-  /** With --line-numbers. */
+  /** The number of the work's first line, with --line-numbers. */
   line?: number;
-  /** For the shipped workers alone. */
+  /** The input's record format, which only the shipped workers are told. */
   layout?: Layout;
 }
 
@@ -22,6 +22,7 @@ export type Reply =
   | { kind: 'ready' | 'done' }
   | { kind: 'data'; bytes: Buffer }
   | { kind: 'fail'; reason: string }
+  /** Output on stdout that is no part of the protocol. */
   | { kind: 'stray'; detail: string };
 
 export function workLine(length: number, info: WorkInfo): Buffer {

@@ -15,13 +15,12 @@ export function parseJsonDirective(text: string): Directive {
   const parsed = parseJson(text, Schema);
   if ('error' in parsed) return { kind: 'bad', error: parsed.error };
   const { path, workers, output, id, cancel } = parsed.value;
-  const alone = Object.keys(parsed.value).length === 1;
+  const hasOneKey = Object.keys(parsed.value).length === 1;
   const error = workers === undefined ? undefined : workerCountError(workers);
   if (error !== undefined) return { kind: 'bad', error };
   if (cancel !== undefined)
-    return alone ? { kind: 'cancel', id: cancel } : { kind: 'bad', error: '"cancel" must stand alone' };
+    return hasOneKey ? { kind: 'cancel', id: cancel } : { kind: 'bad', error: '"cancel" must stand alone' };
   if (path !== undefined) return { kind: 'job', path, workers, output, id, plain: false };
-  return workers !== undefined && alone
-    ? { kind: 'workers', workers }
-    : { kind: 'bad', error: '"path" is missing' };
+  if (workers !== undefined && hasOneKey) return { kind: 'workers', workers };
+  return { kind: 'bad', error: '"path" is missing' };
 }

@@ -7,7 +7,7 @@ export const Text = v.pipe(
   v.excludes('\0', 'must not hold a NUL'),
 );
 
-/** Gives the checked value, or one sentence on what is wrong with it. */
+/** Returns the checked value, or one sentence on what is wrong with it. */
 export function parseJson<Schema extends v.GenericSchema>(
   text: string,
   schema: Schema,
@@ -25,7 +25,7 @@ function checkShape<Schema extends v.GenericSchema>(
 ): { value: v.InferOutput<Schema> } | { error: string } {
   const result = v.safeParse(schema, value, { abortPipeEarly: true });
   if (result.success) return { value: result.output };
-  // A mistyped key is also a missing one, and the mistake is the better news.
+  // A mistyped key is both unknown and missing. The unknown one shows the user the typo.
   const issue = result.issues.find(({ expected }) => expected === 'never') ?? result.issues[0];
   const key = v.getDotPath(issue);
   if (key === null) return { error: issue.message };

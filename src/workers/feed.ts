@@ -141,13 +141,9 @@ export class Feed {
   #awaitSource(): void {
     const { source } = this.#order;
     this.#unwatch();
-    const offset = source.available + 1;
-    // A poll callback may be what called, and a promise would not be followed up from there.
-    setImmediate(() =>
-      source.reach(offset).then(
-        () => this.pump(),
-        (error: unknown) => this.#fail(error),
-      ),
+    source.reach(source.available + 1).then(
+      () => this.pump(),
+      (error: unknown) => this.#fail(error),
     );
   }
 

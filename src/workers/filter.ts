@@ -54,7 +54,7 @@ export class FilterAttempt implements Attempt {
         return this.#reports?.take(lines) ?? lines;
       },
       onExit: () => {
-        this.#stdout?.visit();
+        this.#stdout?.transfer();
         this.#settle();
       },
     });

@@ -117,8 +117,6 @@ export class Launcher {
       this.#children.delete(child);
       if (this.#children.size === 0) for (const resolve of this.#onEmpty.splice(0)) resolve();
     });
-    // Its promises must be followed up even if a poll callback called.
-    setImmediate(() => {});
   }
 
   stopAll(how: 'ask' | 'force'): void {

@@ -25,35 +25,35 @@ const SYNTAX: Syntax = {
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const {
-    flags: { output, json },
-    operands: logs,
-  } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
+  const { flags, operands: logs } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
+  const { output, json } = flags;
   if (logs.length === 0)
     throw usageError('report needs an event log, as --events writes; see gangsaw report --help');
   if (logs.indexOf('-') !== logs.lastIndexOf('-')) throw usageError('stdin can be read only once');
-  if (output === '-' || output === '') throw usageError('-o needs the name of a file for the page');
-  const replaced = output === undefined ? undefined : identityOf(output);
-  if (replaced && logs.some((log) => identityOf(log) === replaced))
-    throw usageError(`-o ${output} is one of the logs, and the page would replace it`);
+  if (output !== undefined) checkPagePath(output, logs);
   const reports = await reportsOn(logs);
-  if (output !== undefined) {
-    const page = await pageOf(reports);
-    try {
-      writeFileSync(output, page);
-    } catch (error) {
-      throw explain(`cannot write ${output}`, error);
-    }
-  }
-  print(
-    json
-      ? reports.map(({ figures }) => `${JSON.stringify(figures)}\n`).join('')
-      : textOf(reports, isTerminal(1) ? columnsOf(1) : 80, table),
-  );
+  if (output !== undefined) writePage(output, await pageOf(reports));
+  if (json) print(reports.map(({ figures }) => `${JSON.stringify(figures)}\n`).join(''));
+  else print(textOf(reports, isTerminal(1) ? columnsOf(1) : 80, table));
   return 0;
 }
 
-/** The same for every name of a file. One that cannot be looked at gets its error when it is opened. */
+function checkPagePath(path: string, logs: readonly string[]): void {
+  if (path === '-' || path === '') throw usageError('-o needs the name of a file for the page');
+  const replaced = identityOf(path);
+  if (replaced !== undefined && logs.some((log) => identityOf(log) === replaced))
+    throw usageError(`-o ${path} is one of the logs, and the page would replace it`);
+}
+
+function writePage(path: string, html: string): void {
+  try {
+    writeFileSync(path, html);
+  } catch (error) {
+    throw explain(`cannot write ${path}`, error);
+  }
+}
+
+/** A file's device and inode. Unset where stat fails: that error is reported when the file is opened. */
 function identityOf(path: string): string | undefined {
   try {
     const { dev, ino } = path === '-' ? fstatSync(0, { bigint: true }) : statSync(path, { bigint: true });
