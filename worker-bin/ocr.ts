@@ -27,7 +27,7 @@ const FORMATS = [
   { name: 'WebP', signature: /^RIFF.{4}WEBP/s, browsersShow: true },
   { name: 'BMP', signature: /^BM.{4}\0{4}.{4}[\x0c(8l|]\0\0\0/s, browsersShow: true },
   { name: 'TIFF', signature: /^(II\*\0|MM\0\*)/, browsersShow: false },
-  { name: 'JPEG 2000', signature: /^\0\0\0\x0cjP {2}/, browsersShow: false },
+  { name: 'JPEG 2000', signature: /^(\0\0\0\x0cjP {2}|\xffO\xffQ)/, browsersShow: false },
   { name: 'PNM', signature: /^P[1-6]\s+[#\d]/, browsersShow: false },
 ];
 
