@@ -1,5 +1,5 @@
 import { readFileSync, readdirSync } from 'node:fs';
-import { lines, peakMiB, seq, stateOf, test, testWorker, until } from './support/sandbox.js';
+import { lines, peakMiB, seq, stateOf, test, testWorker, until } from '../support/sandbox.js';
 
 const childrenOf = (pid) =>
   readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1').split(' ').filter(Boolean);
@@ -8,7 +8,9 @@ test('directives as people type them', { a: 'a\n', "it's a $x 2": 'odd\n' }, asy
   const run = await box.run(['--', 'cat'], {
     stdin: `\uFEFFa\r\n\r\n  3 \r\nit's a $x 2\n\n{"path":"a","workers":2}\n{"workers":2}\n a `,
   });
-  t.same([run.stdout, run.stderr, run.status], ['a\nodd\na\na\n', '', 0]);
+  t.equal(run.stdout, 'a\nodd\na\na\n', 'the output');
+  t.equal(run.stderr, '', 'stderr');
+  t.equal(run.status, 0, 'the exit status');
   t.same(
     run.all('resized').map(({ workers }) => workers),
     [3, 2],
@@ -18,7 +20,8 @@ test('directives as people type them', { a: 'a\n', "it's a $x 2": 'odd\n' }, asy
 
 test('a path and the count after it are one directive', { f: seq(9) }, async (t, box) => {
   const run = await box.run(['-j1', '--', 'cat'], { stdin: 'f\n3\n' });
-  t.same([run.all('work-started').length, run.all('resplit').length], [3, 0]);
+  t.equal(run.all('work-started').length, 3, 'a work for each of the new workers');
+  t.equal(run.all('resplit').length, 0, 'nothing was cut for the old count');
 });
 
 test(
@@ -31,7 +34,7 @@ test(
         stdin: 'a\nb\n',
       },
     );
-    t.equal(run.stdout, 'a\nb\n');
+    t.equal(run.stdout, 'a\nb\n', 'the output');
   },
 );
 
@@ -53,11 +56,11 @@ for (const [line, message, status] of [
     { a: 'a\n', 4: '' },
     async (t, box) => {
       const run = await box.run(['--', 'cat'], { stdin: `a\n${line}\na\n` });
-      t.same(
-        [run.stdout, run.status, lines(run.stderr).length, run.all('bad-directive').length],
-        ['a\na\n', status, 1, status === 2 ? 1 : 0],
-      );
-      t.match(run.stderr, message);
+      t.equal(run.stdout, 'a\na\n', "the other jobs' output");
+      t.equal(run.status, status, 'the exit status');
+      t.equal(lines(run.stderr).length, 1, 'one line on stderr');
+      t.match(run.stderr, message, 'the message');
+      t.equal(run.all('bad-directive').length, status === 2 ? 1 : 0, 'bad-directive events');
     },
   );
 }
@@ -80,7 +83,7 @@ test('data piped in by mistake gets one hint', {}, async (t, box) => {
     125,
     'missing files are not data',
   );
-  t.equal((await box.run(['--', 'cat'], { stdin: '' })).status, 0);
+  t.equal((await box.run(['--', 'cat'], { stdin: '' })).status, 0, 'an empty stdin is no mistake');
 });
 
 test('200 directives leave no zombie and no descriptor', { f: seq(9) }, async (t, box) => {
@@ -94,9 +97,9 @@ test('200 directives leave no zombie and no descriptor', { f: seq(9) }, async (t
     return readdirSync(`/proc/${run.pid}/fd`).length;
   };
   const before = await descriptorsAfter(10);
-  t.ok((await descriptorsAfter(200)) <= before + 1);
-  t.not(stateOf(childrenOf(run.pid)[0]), 'Z');
-  t.equal((await run.finish()).stdout, seq(9).repeat(200));
+  t.ok((await descriptorsAfter(200)) <= before + 1, 'no descriptor is left open');
+  t.not(stateOf(childrenOf(run.pid)[0]), 'Z', 'the one child is no zombie');
+  t.equal((await run.finish()).stdout, seq(9).repeat(200), 'the output');
 });
 
 test(
@@ -109,7 +112,7 @@ test(
     await until(() => run.running.length === 7);
     run.child.kill('SIGTERM');
     t.ok((await peak) < 200, `${await peak} MiB`);
-    t.equal(run.signal, 'SIGTERM');
+    t.equal(run.signal, 'SIGTERM', 'the signal that it died by');
   },
 );
 
@@ -118,7 +121,8 @@ test('a Python parent submits, resizes and cancels', { a: 'a\n', endless: seq(9)
     stdout: /^first done\nworkers 7\nsecond cancelled\nthird done\nexit 0\n$/,
     stderr: /^$/,
   });
-  t.same([box.list(), box.read('again.out')], [['a', 'a.out', 'again.out', 'endless'], 'A\n']);
+  t.same(box.list(), ['a', 'a.out', 'again.out', 'endless'], 'the cancelled job leaves no file');
+  t.equal(box.read('again.out'), 'A\n', "the last job's output");
 });
 
 test('events may take stdout only where no data goes there', { a: 'a\n' }, async (t, box) => {
@@ -127,8 +131,16 @@ test('events may take stdout only where no data goes there', { a: 'a\n' }, async
     stdin: '{"path":"a","output":"out"}\na\n',
   });
   const events = lines(run.stdout).map((line) => JSON.parse(line));
-  t.ok(events.every(({ v, time }) => v === 1 && Math.abs(time - Date.now()) < 60_000));
-  t.same([events.filter(({ event }) => event === 'bad-directive').length, box.read('out')], [1, 'a\n']);
+  t.ok(
+    events.every(({ v, time }) => v === 1 && Math.abs(time - Date.now()) < 60_000),
+    'each event has its version and time',
+  );
+  t.equal(
+    events.filter(({ event }) => event === 'bad-directive').length,
+    1,
+    'the job with no output is refused',
+  );
+  t.equal(box.read('out'), 'a\n', 'the job with an output runs');
   t.match(await box.run(['--events', '1', 'a', '--', 'cat'], { events: false }), { status: 2 });
   for (const fd of [4, 5, 7, 40])
     t.match(await box.run(['--events', `${fd}`, 'a'], { events: false }), {
@@ -147,5 +159,5 @@ test('pipes shared with other programs are left blocking', { a: 'a\n' }, async (
   const run =
     await box.sh(`{ echo a; until [ -e seen ]; do sleep 0.01; done; } | { exec 4<&0; gangsaw -q -c 'cat >>ran' <&4 &
     until [ -e ran ]; do sleep 0.01; done; python3 -c '${flags}'; touch seen; wait; } | cat`);
-  t.equal(run.stdout, '[0, 0]\n');
+  t.equal(run.stdout, '[0, 0]\n', 'O_NONBLOCK on stdin and stdout');
 });

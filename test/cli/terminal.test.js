@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT, seq, test, testWorker } from './support/sandbox.js';
+import { ROOT, seq, test, testWorker } from '../support/sandbox.js';
 
 const onTerminal = (box, columns, steps, args, env) =>
   box
@@ -35,6 +35,7 @@ test('each command has help with examples, and a mistyped flag gets a suggestion
   t.equal(
     (await box.sh('gangsaw --version')).stdout,
     `${JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version}\n`,
+    '--version',
   );
 });
 
@@ -46,21 +47,26 @@ test('the progress line fits the terminal, and -q hides it', { f: seq(100) }, as
     const drawn = (await onTerminal(box, columns, [], ['gangsaw', 'f', ...SLOW])).stdout
       .split('\r\x1b[K')
       .slice(1);
-    t.match(drawn.pop(), /292 B in \d/);
-    t.match(drawn.at(-1), pattern);
-    t.ok(drawn.every((line) => line.length < columns));
+    t.match(drawn.pop(), /292 B in \d/, `the closing line, in ${columns} columns`);
+    t.match(drawn.at(-1), pattern, `the last progress line, in ${columns} columns`);
+    t.ok(
+      drawn.every((line) => line.length < columns),
+      `every line fits ${columns} columns`,
+    );
   }
-  t.equal((await onTerminal(box, 80, [], ['gangsaw', '-q', 'f', ...SLOW])).stdout, '');
+  t.equal((await onTerminal(box, 80, [], ['gangsaw', '-q', 'f', ...SLOW])).stdout, '', '-q shows nothing');
 });
 
 test('NO_COLOR is heeded', {}, async (t, box) => {
   t.match(
     (await onTerminal(box, 80, [], ['gangsaw', 'gone', '--', 'cat'], { NO_COLOR: '' })).stdout,
     '\x1b[31m',
+    'an error is red',
   );
   t.notMatch(
     (await onTerminal(box, 80, [], ['gangsaw', 'gone', '--', 'cat'], { NO_COLOR: '1' })).stdout,
     '\x1b[',
+    'NO_COLOR leaves no escape sequence',
   );
 });
 
@@ -81,5 +87,6 @@ test('on a terminal it prompts, and Ctrl-C ends it', { f: seq(9) }, async (t, bo
   t.equal(
     (await onTerminal(box, 80, [['up', '\x03']], ['gangsaw', 'f', '-c', 'echo up >&2; sleep 99'])).status,
     256 - 2,
+    'Ctrl-C ends it by SIGINT',
   );
 });
