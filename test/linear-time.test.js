@@ -61,4 +61,7 @@ test('samples and directives are read in linear time', { f: TORN_JSON }, async (
   t.ok(jq.status > 0 && jq.status < 125, "jq's own failure on them, and no kill");
   box.write('slashes', `${'a/'.repeat(32_000)} x\n`.repeat(30));
   t.equal((await box.sh(`${CPU_LIMIT}; gangsaw <slashes`)).status, 2, 'data of slashes, given as directives');
+  box.write('spaces.flow', `a${' '.repeat(30_000)}:${' '.repeat(30_000)}{\n`);
+  const flow = await box.sh(`${CPU_LIMIT}; gangsaw flow spaces.flow`);
+  t.match(flow.stderr, 'is not of the form id:class', "a flow's line of spaces");
 });

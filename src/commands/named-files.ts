@@ -15,7 +15,7 @@ const INTERPRETER =
   /^((python|pypy|perl|ruby|php|lua)[\d.]*|node(js)?|Rscript|julia|tclsh|(ba|da|a|k|z)?sh|source|\.)$/;
 /** After one of these, an interpreter's program is on its command line, and its operands are data. */
 const INLINE_PROGRAM = /^(-[a-zA-Z]*[ceE]|--eval|--print)$/;
-const SHELL_INLINE_PROGRAM = /^-[a-z]*c[a-z]*$/;
+const SHELL_INLINE_PROGRAM = /^-[abd-z]*c[a-z]*$/;
 const SCRIPT_EXTENSION = /\.(py|sh|bash|awk|sed|jq|mlr|pl|rb|[cm]?[jt]s|r|php|lua|jl|tcl|jar)$/i;
 const TAKES_PROGRAM_FILE = /^([gmn]?awk|g?sed|[efz]?grep|rg|(go)?jq|mlr)$/;
 const PROGRAM_FILE_OPTION = /^(?:-[a-zA-Z]*?f|--(?:from-)?file(?:=|$))(.*)$/s;

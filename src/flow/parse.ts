@@ -37,9 +37,11 @@ export function parseFlow(text: string, file: string): FlowJob[] {
 
 function parseLine(text: string, line: number, file: string): FlowJob {
   if (Buffer.byteLength(text) > DIRECTIVE_BYTES_MAX) throw new Error('a line is at most 64 KiB long');
-  const [, id, className, json = '{}'] = /^([^:{]*?)\s*:\s*([^:{]+?)\s*(?::\s*(.+)|:)?$/s.exec(text) ?? [];
-  if (id === undefined || className === undefined)
-    throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
+  const fields = /^([^:{]*):([^:{]+)(?::(.*))?$/s.exec(text);
+  const id = fields?.[1]?.trimEnd();
+  const className = fields?.[2]?.trim();
+  const json = fields?.[3]?.trim() || '{}';
+  if (id === undefined || !className) throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
   if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START)
     throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
   const name = (BUILT_IN.includes(className.toLowerCase()) ? className.toLowerCase() : 'module') as ClassName;

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 
-const JAVASCRIPT_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"\n]+)['"]/g;
+const JAVASCRIPT_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"](\.\.?\/[^'"\n]+)['"]/g;
 const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +)?import +(?:\(([\w\s,]*)|([\w., ]+))/gm;
 
 /** Where the relative imports in a JavaScript file may lie. */

@@ -13,7 +13,7 @@ export function describeError(error: unknown): string {
           ?.split('\n')
           .filter((line) => /^\s+at /.test(line) && !/node:|\/dist\/workers\//.test(line))
       : undefined;
-  const place = /[^/(]+:\d+(?=:\d+\)?$)/.exec(frames?.[0] ?? '')?.[0];
+  const place = /(?<=^|[/(])[^/(]+:\d+(?=:\d+\)?$)/.exec(frames?.[0] ?? '')?.[0];
   return place === undefined ? String(error) : `${String(error)} (${place})`;
 }
 

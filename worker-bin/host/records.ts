@@ -73,9 +73,14 @@ function splitHeader({ chunks, start, headerBytes, layout }: Work): {
 } {
   const length = start === 0 ? layout.headerEnd : headerBytes;
   const iterator = chunks[Symbol.iterator]();
-  let taken = Buffer.alloc(0);
-  for (let next; taken.length < length && !(next = iterator.next()).done;)
-    taken = Buffer.concat([taken, next.value as Buffer]);
+  const copies: Buffer[] = [];
+  for (let copiedBytes = 0; copiedBytes < length;) {
+    const next = iterator.next();
+    if (next.done) break;
+    copies.push(Buffer.from(next.value));
+    copiedBytes += next.value.length;
+  }
+  const taken = Buffer.concat(copies);
   function* rest(): Generator<Buffer> {
     if (taken.length > length) yield taken.subarray(length);
     yield* { [Symbol.iterator]: () => iterator };
