@@ -2,6 +2,12 @@ import { shellScriptOf } from './shell-call.js';
 import { stageOf, stdinArgumentsOf, type Stage } from './stage.js';
 import type { Form } from './table.js';
 
+/**
+ * Where a grep stands that stops printing at a NUL byte. `printsLines`: alone, printing whole lines of the input.
+ * `readsInput`: it gets the input's bytes as they are. `laterStage`: it gets another command's output.
+ */
+export type NulHandling = 'printsLines' | 'readsInput' | 'laterStage';
+
 /** What the table of known commands says of a whole command line or script. */
 export interface Knowledge {
   /** The use that needs the whole input. */
@@ -15,6 +21,7 @@ export interface Knowledge {
   /** Every stage takes a header as one more line, so only the first work gets it. */
   readonly linewise: boolean;
   readonly okExit: readonly number[];
+  readonly nulHandling?: NulHandling;
 }
 
 export async function knowCommand(argv: readonly string[]): Promise<Knowledge> {
@@ -22,7 +29,11 @@ export async function knowCommand(argv: readonly string[]): Promise<Knowledge> {
   if (script === undefined) {
     const stdinArguments = stdinArgumentsOf(argv);
     const withoutStdin = argv.filter((_, index) => !stdinArguments.includes(index));
-    return knowPipeline([stageOf(argv)], withoutStdin);
+    const stage = stageOf(argv);
+    const knowledge = knowPipeline([stage], withoutStdin);
+    return stage.form?.stopsAtNul === 'printingLines'
+      ? { ...knowledge, nulHandling: 'printsLines' }
+      : knowledge;
   }
   const { knowScript } = await import('./script.js');
   return knowScript(script, argv.slice(0, argv.indexOf(script)));
@@ -61,7 +72,15 @@ export function knowPipeline(stages: readonly Stage[], lastArgv: readonly string
     outputHeader: last.form?.outputHeader,
     linewise: stages.every((stage) => stage.linewise),
     okExit: last.isGrep ? [1] : [],
+    nulHandling: nulHandlingOf(stages),
   };
+}
+
+function nulHandlingOf(stages: readonly Stage[]): NulHandling | undefined {
+  const index = stages.findIndex(({ form }) => form?.stopsAtNul);
+  if (index < 0) return undefined;
+  const copiesBytes = ({ name, form }: Stage): boolean => name === 'cat' && form?.needs === undefined;
+  return stages.slice(0, index).every(copiesBytes) ? 'readsInput' : 'laterStage';
 }
 
 function wholeReason(

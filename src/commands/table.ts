@@ -11,6 +11,8 @@ export interface Form {
   readonly needs?: 'lines' | 'nuls' | 'jsonLines' | 'table' | 'sequences';
   /** Its output may end mid-line, so that a later stage would see different lines. */
   readonly joinsLines?: boolean;
+  /** It prints nothing more once it has read a NUL byte. Until then it prints whole lines, or parts of them. */
+  readonly stopsAtNul?: 'printingLines' | 'printingParts';
   /** Lines of column names that it prints once it has a record. */
   readonly outputHeader?: number;
 }
@@ -41,7 +43,12 @@ const GREP: Known = {
   options: `-E -F -G -P -e= -f= -i -y -v -w -x -o -h -H -a -s -c -z --extended-regexp --fixed-strings --basic-regexp --perl-regexp --regexp= --file=
     --ignore-case --invert-match --word-regexp --line-regexp --only-matching --no-filename --text --no-messages --count --null-data --color --colour --line-buffered`,
   operands: programUnless('-e -f --regexp --file'),
-  form: (args) => ({ splits: has(args, '-c --count') ? 'sum' : 'each', needs: linesOrNuls(args) }),
+  form(args) {
+    if (has(args, '-c --count')) return { splits: 'sum', needs: linesOrNuls(args) };
+    if (has(args, '-a --text -z --null-data')) return eachLine(args);
+    const printsParts = has(args, '-o --only-matching -H -r --replace');
+    return { splits: 'each', needs: 'lines', stopsAtNul: printsParts ? 'printingParts' : 'printingLines' };
+  },
   isGrep: true,
 };
 

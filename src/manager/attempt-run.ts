@@ -1,13 +1,16 @@
+import type { NulHandling } from '../commands/knowledge.js';
 import { chunksOf } from '../input/read.js';
 import { BLAMELESS, type WorkFields } from '../model/events.js';
 import { describeFailure, failureOf } from '../model/failure.js';
 import { KiB } from '../model/limits.js';
 import type { Attempt, Order, Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
+import { inputName } from '../model/stdin.js';
 import type { StreamingReport } from '../model/worker.js';
 import { Spool } from '../output/spool.js';
 import type { Effect } from '../plan/effects.js';
 import { LF } from '../records/scanner.js';
+import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
 import type { JobRun } from './job-run.js';
 import type { OpenJob } from './open-job.js';
@@ -28,6 +31,8 @@ export class AttemptRun {
   #attempt: Attempt | undefined;
   #where: Pick<WorkFields, 'pid' | 'agent'> | undefined;
   #report: StreamingReport | undefined;
+  /** As it is after any trim. */
+  #range: Range;
   #over = false;
 
   constructor(context: Context, job: JobRun, open: OpenJob, start: Start) {
@@ -35,6 +40,7 @@ export class AttemptRun {
     this.#job = job;
     this.#open = open;
     this.#start = start;
+    this.#range = start.range;
     this.#spool = new Spool(context.store);
     this.#begin().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
@@ -141,7 +147,10 @@ export class AttemptRun {
         const fields = this.fields(range);
         if (fields) this.#context.emit({ event: 'work-started', ...fields });
       },
-      trimmed: (end) => loop.post({ kind: 'trimmed', attempt, end }),
+      trimmed: (end) => {
+        this.#range = { start: range.start, end };
+        loop.post({ kind: 'trimmed', attempt, end });
+      },
       posted: (message) => setImmediate(() => onMessage?.(message)),
       ended: (outcome) => this.#end(outcome),
     });
@@ -165,12 +174,36 @@ export class AttemptRun {
     } catch (error) {
       outcome = { kind: 'failed', failure: failureOf(error) };
     }
-    this.#context.loop.post({
-      kind: 'ended',
-      attempt: this.#start.attempt,
-      outcome,
-      outputBytes: spool.size,
-      endsMidLine,
+    const post = (final: Outcome): void => {
+      const { attempt } = this.#start;
+      this.#context.loop.post({
+        kind: 'ended',
+        attempt,
+        outcome: final,
+        outputBytes: spool.size,
+        endsMidLine,
+      });
+    };
+    const { recipe, input } = this.#open;
+    const hasLaterWorks = this.#range.end < input.source.size && this.#range.end !== Infinity;
+    if (outcome.kind !== 'done' || !recipe.nulHandling || !hasLaterWorks) return post(outcome);
+    const done = outcome;
+    const handling = recipe.nulHandling;
+    setImmediate(() => {
+      this.#endOutputAtNul(handling, done.sawBinary === true).then(
+        () => post(done),
+        (error: unknown) => post({ kind: 'failed', failure: failureOf(error) }),
+      );
     });
+  }
+
+  async #endOutputAtNul(handling: NulHandling, sawBinary: boolean): Promise<void> {
+    const { input, delivery } = this.#open;
+    const run = { handling, sawBinary, source: input.source, range: this.#range, output: this.#spool };
+    const offset = await findStoppingNul(run);
+    if (offset === undefined) return;
+    delivery.endOutputAt(offset);
+    const text = `${inputName(this.#job.path)} holds a NUL byte, and grep prints no line after one; give grep -a to read it as text`;
+    this.#context.notice('warning', text, text);
   }
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { knowCommand, type Knowledge } from '../commands/knowledge.js';
+import { knowCommand, type Knowledge, type NulHandling } from '../commands/knowledge.js';
 import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
 import { shellQuote } from '../model/text.js';
 import type { Worker } from '../model/worker.js';
@@ -24,6 +24,7 @@ export interface Recipe {
   readonly outputHeader?: number;
   /** Why a header in every work would give a wrong answer, if it would. */
   readonly losesHeader?: string;
+  readonly nulHandling?: NulHandling;
   readonly allowsUnread?: boolean;
   /** Names the command in a journal. */
   readonly identity: Readonly<Record<string, string>>;
@@ -70,6 +71,7 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
     return {
       ...recipe,
       needs: known.needs,
+      nulHandling: known.nulHandling,
       losesHeader: known.losesHeader,
       merge: await mergeNamed(known.merge?.kind),
     };
@@ -78,6 +80,7 @@ export async function recipeOf(options: CommandOptions): Promise<Recipe> {
   return {
     ...recipe,
     needs: known.needs,
+    nulHandling: known.nulHandling,
     losesHeader: known.losesHeader,
     style: 'bulky',
     merge: (context) => new SortedMerge(sortArgv, context),

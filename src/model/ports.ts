@@ -73,6 +73,8 @@ export type Outcome =
       noResult?: number;
       /** The offset that a filter had read up to, where it left some of its range. */
       unreadFrom?: number;
+      /** A grep in it has said that it held a match back, as it does for binary data. */
+      sawBinary?: boolean;
       startupMs?: number;
       report?: StreamingReport;
     }

@@ -33,10 +33,23 @@ export class Delivery {
   readonly #merged: { range: Committed; spool?: Spool }[] = [];
   /** Once one work could not be written, no later one may be: the output stays a clean prefix. */
   #halted = false;
+  #lastOffset: number;
   #mergeClosed: Promise<void> | undefined;
 
   constructor(route: Route) {
     this.#route = route;
+    this.#lastOffset = Number(route.journal?.noted(this.#lastOffsetNote) ?? Infinity);
+  }
+
+  /** The command stops printing at this offset of the input, so the output of later works is dropped. */
+  endOutputAt(offset: number): void {
+    if (offset >= this.#lastOffset) return;
+    this.#lastOffset = offset;
+    this.#route.journal?.note(this.#lastOffsetNote, offset);
+  }
+
+  get #lastOffsetNote(): string {
+    return `last offset of job ${this.#route.place}`;
   }
 
   get counts(): Record<string, number> | undefined {
@@ -140,7 +153,8 @@ export class Delivery {
     if (journal?.blocked && !merge?.counts) return;
     journal?.unwait(spool);
     const memo = stripper?.memo;
-    const from = stripper?.bytesToStrip(spool, work.start === 0) ?? 0;
+    const isPastEnd = work.start > this.#lastOffset;
+    const from = isPastEnd ? spool.size : (stripper?.bytesToStrip(spool, work.start === 0) ?? 0);
     if (merge) {
       if (journal) this.#merged.push({ range: work, spool });
       return merge.add(spool, from, work.start === 0);

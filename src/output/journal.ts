@@ -160,11 +160,18 @@ export class Journal {
 
   /** A value that is worked out once, and is the same in every resumed run. */
   remember<Value>(name: string, workOut: () => Value): Value {
-    if (!this.#past.notes.has(name)) {
-      this.#past.notes.set(name, workOut());
-      this.#entries.push({ kind: 'note', name, value: this.#past.notes.get(name) });
-    }
+    if (!this.#past.notes.has(name)) this.note(name, workOut());
     return this.#past.notes.get(name) as Value;
+  }
+
+  /** The last value that this run or an earlier one has noted under `name`. */
+  noted(name: string): unknown {
+    return this.#past.notes.get(name);
+  }
+
+  note(name: string, value: unknown): void {
+    this.#past.notes.set(name, value);
+    this.#entries.push({ kind: 'note', name, value });
   }
 
   throwIfBroken(): void {

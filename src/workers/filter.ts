@@ -15,6 +15,9 @@ type Filter = Extract<Worker, { kind: 'filter' }>;
 /** The workers beside it may have used up the processes. A shell's pipeline can then lose a stage and still exit 0. */
 const COULD_NOT_FORK = /^\S*sh: (\d+: |line \d+: )?(Cannot fork|fork: (?!retry))/m;
 
+/** The start of "grep: (standard input): binary file matches", in any language. */
+const GREP_HELD_BACK = /^\S{0,200}grep: /m;
+
 /** One process for one work: its range on stdin, its result on stdout. */
 export class FilterAttempt implements Attempt {
   readonly #launcher: Launcher;
@@ -28,6 +31,7 @@ export class FilterAttempt implements Attempt {
   #stdout: Pump | undefined;
   #stopping = false;
   #couldNotFork = false;
+  #sawBinary = false;
   #reason: string | undefined;
   #error: { cause: unknown } | undefined;
 
@@ -51,6 +55,7 @@ export class FilterAttempt implements Attempt {
       onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
       onStderr: (lines) => {
         this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'));
+        this.#sawBinary ||= lines.includes('grep: ') && GREP_HELD_BACK.test(lines.toString('latin1'));
         return this.#reports?.take(lines) ?? lines;
       },
       onExit: () => {
@@ -176,6 +181,7 @@ export class FilterAttempt implements Attempt {
     const { startupMs } = feed;
     return {
       kind: 'done',
+      sawBinary: this.#sawBinary,
       noResult,
       unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo),
       startupMs,
