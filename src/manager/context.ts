@@ -1,3 +1,4 @@
+import type { PipeCopies } from '../input/pipe-copies.js';
 import type { EventBody, Notice } from '../model/events.js';
 import type { Runner } from '../model/ports.js';
 import type { Rejects } from '../output/rejects.js';
@@ -9,6 +10,7 @@ import type { Loop } from './loop.js';
 export interface Context {
   readonly loop: Loop;
   readonly guard: Guard;
+  readonly pipeCopies: PipeCopies;
   readonly store: SpoolStore;
   readonly rejects: Rejects | undefined;
   readonly unordered: boolean;

@@ -1,5 +1,6 @@
 import { access } from 'node:fs';
 import { versionAt } from '../input/open-source.js';
+import { PipeCopies } from '../input/pipe-copies.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import { stamp, type GangsawEvent, type JobId, type Notice, type Summary } from '../model/events.js';
@@ -87,6 +88,7 @@ export class Engine {
       loop,
       guard,
       rejects,
+      pipeCopies: new PipeCopies(guard, (text) => this.context.notice('warning', text)),
       store: new SpoolStore(BlockFile.temporary(guard)),
       unordered: options.unordered === true,
       runner: Promise.resolve().then(() => this.#startRunner()),
@@ -222,6 +224,7 @@ export class Engine {
         await this.shared?.close(true);
       }
     } finally {
+      this.context.pipeCopies.close();
       store.spill.close();
       await guard.release(this.stopped !== undefined);
     }

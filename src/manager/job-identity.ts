@@ -21,12 +21,14 @@ export function identityOf(parts: IdentityParts): JobIdentity {
   const { task, recipe, commandVersion, unordered, version, state } = parts;
   const { worker } = recipe;
   const countsBytes = worker.kind === 'persistent' && worker.shipped === 'count';
+  const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
   return {
     input: task.made || task.path === '-' ? `<${inputName(task.path)}>` : resolve(task.path),
     version,
     state,
     recipe: {
       ...recipe.identity,
+      ...(pipeDigests.length === 0 ? {} : { 'the digest of what it read from pipes': pipeDigests.join(' ') }),
       ...outputAffectingOptions(task.options, unordered),
       ...(countsBytes ? {} : { 'the locale': workersLocale() }),
     },

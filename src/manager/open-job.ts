@@ -14,6 +14,7 @@ import { CommandVersion } from './command-version.js';
 import type { Context } from './context.js';
 import { formatFor } from './format-for.js';
 import { identityOf } from './job-identity.js';
+import { withPipesCopied } from './piped-arguments.js';
 import type { Recipe } from './recipe.js';
 import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
 import type { Task } from './task.js';
@@ -47,7 +48,11 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const given = await task.recipe();
   const runner = await context.runner;
   const commandVersion = await CommandVersion.for(destination, given);
-  const recipe = { ...given, worker: await runner.prepare(commandVersion.pin(given.worker)) };
+  const pinned = commandVersion.pin(given.worker);
+  // A flow's command that runs once may stream from a FIFO which another of its jobs fills.
+  const runsOnce = pinned.kind === 'sleep' || (pinned.messages !== undefined && options.retries === 0);
+  const worker = runsOnce ? pinned : await withPipesCopied(pinned, context.pipeCopies);
+  const recipe = { ...given, worker: await runner.prepare(worker) };
   const output = await destination.output;
   const { journal } = output;
   const {
@@ -107,7 +112,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     merge: recipe.merge?.({
       guard: context.guard,
       store: context.store,
-      prepare: withChecks,
+      prepare: async (program) => withChecks(await withPipesCopied(program, context.pipeCopies)),
       onStderr: (lines) => context.stderr(lines),
     }),
     verifyMerge: () => commandVersion.verify(),

@@ -15,6 +15,8 @@ export interface Program {
   readonly streaming?: StreamingTask;
   /** A file of posted messages that the program finds in GANGSAW_MESSAGES. It posts its own on descriptor 3. */
   readonly messages?: string;
+  /** Temporary files that its arguments or variables name in place of pipes: each one's SHA-256, by its path. */
+  readonly copies?: Readonly<Record<string, string>>;
   /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, and not by death alone. */
   readonly topLevel?: { readonly keepsLastStatus: boolean };
   /** Set once the host that runs it has put checks into its shell script. */
