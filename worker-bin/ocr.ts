@@ -1,4 +1,5 @@
 // The persistent worker of `gangsaw ocr`. Its arguments are tesseract's language, and a time-out in milliseconds.
+import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { STATUS, codeOf, reasonOf } from '../src/model/errors.js';
 import { formatDuration } from '../src/model/units.js';
@@ -109,7 +110,8 @@ async function resultOf(execa: Execa, request: ImageRequest): Promise<ImageResul
     const start = image.toString('latin1', 0, SIGNATURE_BYTES);
     const format = FORMATS.find(({ signature }) => signature.test(start));
     if (!format) throw new UnreadableImageError('it is not an image');
-    const result = { source, path, text: await recognise(execa, image) };
+    const sha256 = createHash('sha256').update(image).digest('hex');
+    const result = { source, path, sha256, text: await recognise(execa, image) };
     if (!format.browsersShow) return { ...result, whyNotShown: `Most browsers do not show ${format.name}.` };
     if (source !== request.source) return { ...result, whyNotShown: 'It needs a login.' };
     return result;

@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Eta } from 'eta';
@@ -75,7 +77,7 @@ export class Page implements Merge {
   add(output: Spool): void {
     const lines = output.read().toString().split('\n').filter(Boolean);
     for (const line of lines) {
-      const result = JSON.parse(line) as ImageResult;
+      const result = withoutStaleText(JSON.parse(line) as ImageResult);
       this.#images++;
       if (result.error !== undefined) this.unreadImages++;
       const fields = { ...result, number: this.#images, url: this.#urlOf(result) };
@@ -97,4 +99,17 @@ export class Page implements Merge {
     if (this.#directory === undefined) return pathToFileURL(path).href;
     return relative(this.#directory, path).split(sep).map(encodeURIComponent).join('/');
   }
+}
+
+/** A file may have been edited since it was read, above all by an earlier run. Its old text must not be shown. */
+function withoutStaleText(result: ImageResult): ImageResult {
+  const { source, path, sha256 } = result;
+  if (path === undefined || sha256 === undefined) return result;
+  try {
+    if (createHash('sha256').update(readFileSync(path)).digest('hex') === sha256) return result;
+  } catch {
+    // The file is gone, so no other picture will stand beside the text.
+    return result;
+  }
+  return { source, path, error: 'the file was changed after it was read' };
 }

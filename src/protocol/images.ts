@@ -20,6 +20,8 @@ export interface ImageResult {
   readonly path?: string;
   readonly text?: string;
   readonly error?: string;
+  /** The SHA-256 of the bytes that gave `text`, in hex. */
+  readonly sha256?: string;
   /** Why a browser cannot show the image on the page, where it cannot. */
   readonly whyNotShown?: string;
 }

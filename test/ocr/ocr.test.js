@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { parseHTML } from 'linkedom';
 import { freePort } from '../support/cluster.js';
-import { clusterTest, lines, seq, test } from '../support/sandbox.js';
+import { clusterTest, lines, seq, test, until } from '../support/sandbox.js';
 
 const TEXTS = lines(seq(20)).map((number) =>
   number === '7' ? '<script>alert</script>' : `Picture number ${number}`,
@@ -123,4 +123,30 @@ test('events and the report name an image by its place in the list', ONE_IMAGE, 
   t.equal(slowest.firstLine, 4, "the slowest image's line");
   t.equal(Buffer.from(list).toString('utf8', slowest.start, slowest.end), 'é.png\n', 'its range');
   t.match((await box.sh('gangsaw report e')).stdout, /Slowest.*\n.* line 4 +stdin\n/, 'the text');
+});
+
+test('a resumed page shows no old text beside an edited image', ONE_IMAGE, async (t, box) => {
+  await box.sh('rsvg-convert a.svg >a.png; cp a.png b.png');
+  let isAnswering = false;
+  const server = createServer((_request, response) => {
+    if (isAnswering) response.end(readFileSync(box.path('b.png')));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.teardown(() => server.close().closeAllConnections());
+  box.write('list', `a.png\nb.png\nhttp://127.0.0.1:${server.address().port}/\n`);
+  const args = ['ocr', 'list', '-o', 'out.html', '--resume'];
+  const first = box.start(args);
+  await until(() => first.all('work-done').length === 2);
+  first.child.kill('SIGTERM');
+  await first.ended;
+
+  box.write('a.svg', svgOf('Other words'));
+  await box.sh('rsvg-convert a.svg >a.png');
+  isAnswering = true;
+  const resumed = await box.run(args);
+  t.equal(resumed.all('work-done').length, 1, 'only the download is left to do');
+  t.match(resumed.stderr, '1 of 3 images could not be read', 'the warning');
+  const [edited, kept] = sectionsOf(box.read('out.html'));
+  t.match(edited.textContent, 'changed after it was read', 'the edited image');
+  t.match(kept.textContent, 'Hello there', 'the image that was left alone');
 });
