@@ -34,7 +34,7 @@ bench: build
 	node bench/run.js $(ROWS)
 
 chaos: build
-	node test/chaos.js
+	node test/chaos/run.js
 
 clean:
 	rm -rf dist

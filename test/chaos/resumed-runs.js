@@ -1,12 +1,10 @@
-// make chaos: many simulator seeds, then real runs whose workers and manager are killed at random.
+// Runs whose workers and manager are killed at random, and that are resumed until they are done.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import { simulateAll } from './simulator/simulate.js';
-import { Random } from './support/random.js';
-import { Sandbox, kill, persistent, seq } from './support/box.js';
+import { Random } from '../support/random.js';
+import { Sandbox, kill, persistent, seq } from '../support/box.js';
 
-const [SEEDS = 100_000, RUNS = 200] = process.argv.slice(2).map(Number);
 const SLOW_COPY = '$| = 1; select(undef, undef, undef, 0.004) unless ++$n % 25';
 const LINES = seq(12_000);
 const CSV = `id,text\n${seq(4000).replace(/\n/g, ',"a\n1,""b""\nc"\n')}`;
@@ -31,7 +29,7 @@ const CASES = [
   },
 ];
 
-async function chaoticRun(seed, totals) {
+export async function resumedRun(seed, totals) {
   const random = new Random(seed);
   const { files, args, serial } = CASES[seed % CASES.length];
   const box = new Sandbox(files);
@@ -66,13 +64,3 @@ async function chaoticRun(seed, totals) {
     box.remove();
   }
 }
-
-console.log(`${SEEDS} simulator seeds:`, simulateAll(1, SEEDS));
-const totals = { workersKilled: 0, managersKilled: 0 };
-let next = 0;
-await Promise.all(
-  [1, 2, 3].map(async () => {
-    while (next < RUNS) await chaoticRun(++next, totals);
-  }),
-);
-console.log(`${RUNS} real runs, each equal to its serial run and with nothing left behind:`, totals);
