@@ -1,4 +1,5 @@
-// The persistent worker of `gangsaw ocr`. Its arguments are tesseract's language, and a time-out in milliseconds.
+// The persistent worker of `gangsaw ocr`. Its arguments are tesseract's language, and a time-out in
+// milliseconds.
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { STATUS, codeOf, reasonOf } from '../src/model/errors.js';

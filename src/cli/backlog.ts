@@ -4,7 +4,10 @@ import type { JobId } from '../model/events.js';
 import { DIRECTIVES_WAITING_MAX } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
 
-/** A job costs ten times the memory of its directive, so only this many are made ahead. It is ample for any worker count. */
+/**
+ * A job costs ten times the memory of its directive, so only this many are made ahead. It is ample for any
+ * worker count.
+ */
 const JOBS_AHEAD = 5000;
 const IDS_REMEMBERED = 100_000;
 
@@ -52,8 +55,11 @@ export class Backlog {
 
   #pump(): void {
     const { engine } = this.#manager;
-    while (this.#waiting.length > 0 && engine.jobs.size < JOBS_AHEAD && !engine.stopped)
-      this.#submit(this.#waiting.shift()!);
+    while (engine.jobs.size < JOBS_AHEAD && !engine.stopped) {
+      const wanted = this.#waiting.shift();
+      if (!wanted) break;
+      this.#submit(wanted);
+    }
     engine.jobsToCome = this.#waiting.length;
     if (this.#waiting.length > 0) return;
     for (const [id, line] of this.#cancels)

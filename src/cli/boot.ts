@@ -32,8 +32,9 @@ function requireOrLoad(id: string): unknown {
   if (id !== './libraries.js') return require(id);
   if (libraries) return libraries;
   libraries = load('libraries');
-  // V8 counts socket reads against a small heap's limit, and would mark the whole heap for every few megabytes
-  // of them. The flag is set after the load, since V8 takes a cache only under the flags that it was made with.
+  // V8 counts socket reads against a small heap's limit, and would mark the whole heap for every few
+  // megabytes of them. The flag is set after the load, since V8 takes a cache only under the flags that it
+  // was made with.
   (require('node:v8') as typeof import('node:v8')).setFlagsFromString('--heap-growing-percent=400');
   return libraries;
 }

@@ -161,7 +161,9 @@ async function parserFor(lines: readonly DirectiveLine[]): Promise<(text: string
   return (text) => (isJson(text) ? parseJsonDirective(text) : parsePlainDirective(text));
 }
 
-/** Decides, by which files exist, whether spaces around a path are part of it, and whether digits are a count. */
+/**
+ * Decides, by which files exist, whether spaces around a path are part of it, and whether digits are a count.
+ */
 function disambiguate(directive: Directive): Directive {
   if (directive.kind === 'job') {
     const trimmed = directive.path.trim();

@@ -62,7 +62,9 @@ function isEmptyOrLog(path: string): boolean {
   }
 }
 
-/** A descriptor that the parent did not pass may still be open, since Node has pollers and pipes of its own. */
+/**
+ * A descriptor that the parent did not pass may still be open, since Node has pollers and pipes of its own.
+ */
 function wasInherited(fd: number): boolean {
   if (!isWritable(fd)) return false;
   const stats = fstatSync(fd);

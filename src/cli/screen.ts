@@ -12,7 +12,9 @@ const LOG_COLUMNS = 100;
 const CLEAR_LINE = '\r\x1b[K';
 const COLOURS = { info: '2', warning: '33', error: '31' };
 
-/** Everything that goes to stderr, so that messages, the progress line and the prompt never garble each other. */
+/**
+ * Everything that goes to stderr, so that messages, the progress line and the prompt never garble each other.
+ */
 export class Screen {
   readonly #quiet: boolean;
   readonly #isTerminal = isTerminal(2) && process.env.TERM !== 'dumb';

@@ -26,7 +26,9 @@ export function honourNohup(): void {
   process.env.GANGSAW_NOHUP = '1';
 }
 
-/** Workers are in process groups of their own, so the terminal's signals reach them only through this process. */
+/**
+ * Workers are in process groups of their own, so the terminal's signals reach them only through this process.
+ */
 export function forwardSignals(onInterrupted: (reason: Interrupted) => void): void {
   for (const signal of terminatingSignals) {
     process.on(signal, () => {

@@ -17,7 +17,9 @@ export interface OcrOptions {
   readonly retries: number | undefined;
 }
 
-/** Runs one job, with a work for each image and the page as its merge. Returns how many images were not read. */
+/**
+ * Runs one job, with a work for each image and the page as its merge. Returns how many images were not read.
+ */
 export async function runOcr(engine: Engine, requests: ImageRequests, options: OcrOptions): Promise<number> {
   const { output, language = 'eng', timeoutMs = TIMEOUT_MS_DEFAULT, retries } = options;
   const { list, embedsFiles } = requests;

@@ -101,7 +101,9 @@ export class Page implements Merge {
   }
 }
 
-/** A file may have been edited since it was read, above all by an earlier run. Its old text must not be shown. */
+/**
+ * A file may have been edited since it was read, above all by an earlier run. Its old text must not be shown.
+ */
 function withoutStaleText(result: ImageResult): ImageResult {
   const { source, path, sha256 } = result;
   if (path === undefined || sha256 === undefined) return result;

@@ -22,7 +22,10 @@ import { livingMemberOf, signalGroup, spawn } from './spawn.js';
 const { SIGCONT, SIGKILL } = constants.signals;
 /** Left free for spill files, journals and modules that load late. */
 const SPARE_DESCRIPTORS = 6;
-/** What a finished worker left running, such as the far side of `>(gzip > copy)`, gets this long to end by itself. */
+/**
+ * What a finished worker left running, such as the far side of `>(gzip > copy)`, gets this long to end by
+ * itself.
+ */
 const LINGER_MS = 300;
 const LINGER_CHECK_MS = 10;
 const STDERR_FD = 2;
@@ -146,7 +149,9 @@ export class Child {
     }
   }
 
-  /** Closes the child's stdin and stdout, and resolves once its group is gone. Close any watch on them first. */
+  /**
+   * Closes the child's stdin and stdout, and resolves once its group is gone. Close any watch on them first.
+   */
   dispose(): Promise<void> {
     this.#disposed ??= this.#dispose();
     return this.#disposed;
@@ -179,7 +184,10 @@ export class Child {
   }
 }
 
-/** Starts a program with a new pipe on each of `childFds`. It reads from descriptor 0, and writes to the others. */
+/**
+ * Starts a program with a new pipe on each of `childFds`. It reads from descriptor 0, and writes to the
+ * others.
+ */
 function spawnOnPipes(
   argv: readonly string[],
   env: readonly string[],

@@ -108,7 +108,9 @@ export function tryLock(fd: number): boolean {
 
 let descriptorLimit: number | undefined;
 
-/** Throws EMFILE where `fd` is within `spare` of the limit, so that what cannot wait still finds a descriptor. */
+/**
+ * Throws EMFILE where `fd` is within `spare` of the limit, so that what cannot wait still finds a descriptor.
+ */
 export function keepSpare(fd: number, spare: number): void {
   descriptorLimit ??= libc.getdtablesize();
   if (fd + spare >= descriptorLimit) throw systemError('open', ERRNO.EMFILE);

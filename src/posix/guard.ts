@@ -11,9 +11,9 @@ import { signalGroup, spawn } from './spawn.js';
 export const GUARD_NAME = 'gangsaw-guard';
 
 /**
- * Reads `+PGID` and `-PGID` until its pipe closes, which it does however the manager ends. Then it kills the groups
- * left and removes the temporary files. With no `bye`, it also looks for the mark in each process's environment:
- * that finds a worker spawned an instant before the end, and descendants that left their group.
+ * Reads `+PGID` and `-PGID` until its pipe closes, which it does however the manager ends. Then it kills the
+ * groups left and removes the temporary files. With no `bye`, it also looks for the mark in each process's
+ * environment: that finds a worker spawned an instant before the end, and descendants that left their group.
  */
 const SCRIPT = `trap '' HUP INT TERM
 live=' ' bye=

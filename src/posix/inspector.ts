@@ -1,6 +1,6 @@
 /**
- * Node answers SIGUSR1 by opening its debugger on a TCP port, through which any local user can run code in this
- * process. After this call the signal does nothing. `node --inspect` still works.
+ * Node answers SIGUSR1 by opening its debugger on a TCP port, through which any local user can run code in
+ * this process. After this call the signal does nothing. `node --inspect` still works.
  */
 export function disableInspectorSignal(): void {
   process.on('SIGUSR1', () => {});

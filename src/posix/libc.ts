@@ -44,7 +44,8 @@ export const libc = {
   signal: bind('intptr_t signal(int signal, intptr_t handler)'),
   sigfillset: bind('int sigfillset(void *set)'),
   spawnp: bind(
-    'int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, const char **argv, const char **envp)',
+    'int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, ' +
+      'const char **argv, const char **envp)',
   ),
   actionsInit: bind('int posix_spawn_file_actions_init(void *actions)'),
   actionsDup2: bind('int posix_spawn_file_actions_adddup2(void *actions, int from, int to)'),

@@ -24,7 +24,9 @@ export class LinePipe {
     );
   }
 
-  /** Stops or resumes the reading of every line pipe. While our stderr is backed up, children must wait too. */
+  /**
+   * Stops or resumes the reading of every line pipe. While our stderr is backed up, children must wait too.
+   */
   static holdAll(holds: boolean): void {
     if (holds) {
       LinePipe.#held ??= new Set();

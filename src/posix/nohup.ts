@@ -9,16 +9,17 @@ const FLAGS_OFFSET = 8 + 128;
 const SIGACTION_BYTES = 256;
 
 /**
- * Whether this process was started with SIGHUP ignored, as by `nohup`. Ask before any SIGHUP listener is added.
+ * Whether this process was started with SIGHUP ignored, as by `nohup`. Ask before any SIGHUP listener is
+ * added.
  *
  * Node puts an ignored signal back to its default before it runs any script, and leaves the others untouched
- * (`ResetSignalHandlers` in its node.cc). exec clears every signal's flags, and on x86-64 libc adds SA_RESTORER to
- * each action that it sets. So that flag on SIGHUP shows that Node found it ignored.
+ * (`ResetSignalHandlers` in its node.cc). exec clears every signal's flags, and on x86-64 libc adds
+ * SA_RESTORER to each action that it sets. So that flag on SIGHUP shows that Node found it ignored.
  */
 export function wasSighupIgnored(): boolean {
   if (hasRestorerFlag(SIGHUP)) return true;
-  // bash, zsh and ksh put the program that they ran in `_`. Node always sets SIGPIPE's action, so where that has
-  // no flag, this libc adds none, and the shell's word is all there is.
+  // bash, zsh and ksh put the program that they ran in `_`. Node always sets SIGPIPE's action, so where that
+  // has no flag, this libc adds none, and the shell's word is all there is.
   const ranNohup = /(^|\/)g?nohup$/.test(process.env._ ?? '');
   return ranNohup && !hasRestorerFlag(SIGPIPE);
 }

@@ -68,8 +68,8 @@ export function bytesInPipe(fd: number): number {
 let staging: Buffer | undefined;
 
 /**
- * Moves file bytes into a non-blocking pipe, by splice where that is allowed. Returns the bytes moved: -1 where
- * the pipe is full, and 0 at the file's end.
+ * Moves file bytes into a non-blocking pipe, by splice where that is allowed. Returns the bytes moved: -1
+ * where the pipe is full, and 0 at the file's end.
  */
 export function fillPipe(pipe: number, { fd, position }: Extent, length: number): number {
   if (IS_LINUX) {

@@ -10,7 +10,9 @@ const PIPE_BUF = IS_LINUX ? 4096 : 512;
 const BACKLOG_BYTES_MAX = 16 * MiB;
 const RETRY_MS = 2;
 
-/** Writes to a blocking descriptor, and queues what has no room, so that a slow reader cannot stop the loop. */
+/**
+ * Writes to a blocking descriptor, and queues what has no room, so that a slow reader cannot stop the loop.
+ */
 export class QueuedWriter {
   backlogBytes = 0;
   /** Called after each try at writing the backlog. */

@@ -4,7 +4,9 @@ import { flagsOf, readSome, setFlags } from './descriptor.js';
 import { isTerminal } from './terminal.js';
 import { Watch } from './watch.js';
 
-/** Reads any descriptor without blocking the loop, tying up a thread, or changing it for those who share it. */
+/**
+ * Reads any descriptor without blocking the loop, tying up a thread, or changing it for those who share it.
+ */
 export class Reader {
   readonly #fd: number;
   readonly #watch: Watch | undefined;
@@ -14,7 +16,8 @@ export class Reader {
   constructor(fd: number) {
     this.#fd = fd;
     const stats = fstatSync(fd);
-    // A file, or a device such as /dev/null, is always ready, and koffi aborts the process if asked to poll one.
+    // A file, or a device such as /dev/null, is always ready, and koffi aborts the process if asked to poll
+    // one.
     if (!stats.isFIFO() && !stats.isSocket() && !isTerminal(fd)) return;
     const flags = flagsOf(fd);
     this.#watch = new Watch(fd, 'readable', () => this.#wakeReader());

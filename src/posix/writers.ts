@@ -1,8 +1,8 @@
 import { constants, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 
 /**
- * A process that has this file open for writing only, as the writer of a log does. `path` must be a real path.
- * Only Linux tells, and only of processes that this user may look into.
+ * A process that has this file open for writing only, as the writer of a log does. `path` must be a real
+ * path. Only Linux tells, and only of processes that this user may look into.
  */
 export function writerOf(path: string): number | undefined {
   const pids = namesIn('/proc').filter((name) => /^\d+$/.test(name));
@@ -14,7 +14,8 @@ export function writerOf(path: string): number | undefined {
 
 function writesOnly(link: string, path: string): boolean {
   try {
-    // The link's own mode says how the file was opened. Following it could hang on another process's dead mount.
+    // The link's own mode says how the file was opened. Following it could hang on another process's dead
+    // mount.
     const { S_IRUSR, S_IWUSR } = constants;
     return readlinkSync(link) === path && (lstatSync(link).mode & (S_IRUSR | S_IWUSR)) === S_IWUSR;
   } catch {

@@ -1,7 +1,10 @@
 export const IMAGE_BYTES_MAX = 50_000_000;
 export const TOO_LARGE = 'it is over 50 MB';
 
-/** A record for the OCR worker. A journal counts in these records' bytes, so a new field would misalign a resume. */
+/**
+ * A record for the OCR worker. A journal counts in these records' bytes, so a new field would misalign a
+ * resume.
+ */
 export interface ImageRequest {
   /** The URL or path, as the list has it. */
   readonly source: string;

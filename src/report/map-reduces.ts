@@ -1,7 +1,9 @@
 import type { JobId, JobStatus } from '../model/events.js';
 import { Durations } from './durations.js';
 
-/** A map/reduce's jobs have ids such as `map-1` or `reduce-2`, and in a flow, its job's id and a dot in front. */
+/**
+ * A map/reduce's jobs have ids such as `map-1` or `reduce-2`, and in a flow, its job's id and a dot in front.
+ */
 const STAGE_JOB_ID = /^(?<run>.*\.|)(?<stage>[a-z][a-z-]*)-\d+$/s;
 
 export interface MapReduce {

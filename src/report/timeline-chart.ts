@@ -236,7 +236,10 @@ function symbols({ Plot }: Canvas, { tally }: Report, rows: readonly Row[], mark
   });
 }
 
-/** Keeps one place for each ever wider part of a row, so that a lone mark survives however crowded the rest is. */
+/**
+ * Keeps one place for each ever wider part of a row, so that a lone mark survives however crowded the rest
+ * is.
+ */
 function thinned(places: SymbolPlace[], binCount: number): SymbolPlace[] {
   let kept = places;
   for (let binsPerPart = 2; kept.length > SYMBOLS_MAX && binsPerPart <= binCount; binsPerPart *= 2) {

@@ -11,8 +11,8 @@ import { inSession, type SessionOptions } from '../session.js';
 const SYNTAX: Syntax = {
   name: 'ocr',
   usage: '[OPTIONS] LIST [-o PAGE]',
-  about: `Read the text in each image of LIST, which has a URL or a path on each line, and make a page that shows
-each image with its text. An image that cannot be read is shown with the reason. Needs tesseract.`,
+  about: `Read the text in each image of LIST, which has a URL or a path on each line, and make a page that
+shows each image with its text. An image that cannot be read is shown with the reason. Needs tesseract.`,
   own: [
     flag('--language <code>', "tesseract's language, such as deu or eng+fra (default: eng)"),
     flag(

@@ -11,7 +11,8 @@ const SYNTAX: Syntax = {
   name: 'report',
   usage: 'EVENTS... [-o report.html] [--json]',
   about:
-    'Show what a run did, from the log that --events wrote. Several logs are compared side by side. - is stdin.',
+    'Show what a run did, from the log that --events wrote. ' +
+    'Several logs are compared side by side. - is stdin.',
   own: [
     flag('-o, --output <file>', 'also write a page with charts, as one HTML file'),
     flag('--json', 'one JSON object for each log'),
