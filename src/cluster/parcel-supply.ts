@@ -1,4 +1,4 @@
-import type { Supply } from '../model/ports.js';
+import type { Supply } from '../model/source.js';
 import type { Range } from '../model/range.js';
 import { pause, type Parcel } from './parcel.js';
 

@@ -1,5 +1,6 @@
 import { failureOf } from '../model/failure.js';
-import type { Attempt, Order, Outcome, Supply } from '../model/ports.js';
+import type { Attempt, Order, Outcome } from '../model/ports.js';
+import type { Supply } from '../model/source.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import type { Guest } from './guest.js';
 import type { Link } from './link.js';

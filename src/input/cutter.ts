@@ -1,6 +1,6 @@
 import type { Format } from '../model/format.js';
 import { KiB, MiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { isLocal, scannerFor } from '../records/formats.js';
 import type { Scanner } from '../records/scanner.js';

@@ -1,5 +1,5 @@
 import { closeSync } from 'node:fs';
-import type { Extent, Source } from '../model/ports.js';
+import type { Extent, Source } from '../model/source.js';
 import type { ChangeCheck } from './change-check.js';
 
 /** A regular file, as it was when opened: the descriptor survives a rename, and the size is fixed. */

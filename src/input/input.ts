@@ -1,6 +1,6 @@
 import { LINES, type Format, type FormatName, type RecordOptions } from '../model/format.js';
 import { HEADER_BYTES_MAX, KiB, MiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { inTime, nextTurn } from '../model/time.js';
 import { countHeaderRows } from '../records/csv-layout.js';
 import { isLocal, isUtf16, scannerFor, settleFormat } from '../records/formats.js';

@@ -1,5 +1,5 @@
 import { MiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { countNewlines } from '../records/newlines.js';
 import { readInto } from './read.js';

@@ -1,4 +1,4 @@
-import type { Extent, Source } from '../model/ports.js';
+import type { Extent, Source } from '../model/source.js';
 
 /** Pieces of files that someone else holds open, read as one. With no pieces, it is the empty input. */
 export class PiecedSource implements Source {

@@ -1,5 +1,5 @@
 import { GangsawError } from '../model/errors.js';
-import type { Source, Supply } from '../model/ports.js';
+import type { Source, Supply } from '../model/source.js';
 import type { Range } from '../model/range.js';
 import { readAt } from '../posix/descriptor.js';
 

@@ -1,6 +1,6 @@
 import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
-import type { Extent, Source } from '../model/ports.js';
+import type { Extent, Source } from '../model/source.js';
 import { Queue } from '../model/queue.js';
 import type { Range } from '../model/range.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';

@@ -2,7 +2,7 @@ import type { NulHandling } from '../commands/knowledge.js';
 import { chunksOf, readRange } from '../input/read.js';
 import { GangsawError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import type { Range } from '../model/range.js';
 import { nextTurn } from '../model/time.js';
 import type { Spool } from '../output/spool.js';

@@ -1,6 +1,6 @@
 import { SAMPLE_BYTES, sampleWithin } from '../input/input.js';
 import type { FormatName, RecordOptions } from '../model/format.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { formatNameOf } from '../records/formats.js';
 import { mayBeTable, sniffFormat } from '../records/sniff.js';
 import type { Recipe } from './recipe.js';

@@ -5,7 +5,7 @@ import { Refusal, isShortage, reasonOf } from '../model/errors.js';
 import type { JobId, Summary } from '../model/events.js';
 import { failureOf } from '../model/failure.js';
 import { RETRIES_DEFAULT } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import { steadyMs } from '../model/time.js';
 import { formatSize, plural } from '../model/units.js';

@@ -1,7 +1,7 @@
 import type { Input } from '../input/input.js';
 import type { StreamSource } from '../input/stream-source.js';
 import type { JobId } from '../model/events.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import type { ReadableOutput } from '../output/readable-output.js';

@@ -1,6 +1,6 @@
 import { PiecedSource } from '../input/pieced-source.js';
 import type { Recipe } from '../manager/recipe.js';
-import type { Extent, Source } from '../model/ports.js';
+import type { Extent, Source } from '../model/source.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import { LF } from '../records/scanner.js';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { chunksOf } from '../input/read.js';
 import { KiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { CommandMerge } from '../output/merges/command.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';

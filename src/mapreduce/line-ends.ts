@@ -3,7 +3,7 @@ import { sampleWithin } from '../input/input.js';
 import { chunksOf, readInto, readRange } from '../input/read.js';
 import { StreamSource } from '../input/stream-source.js';
 import { MiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import type { BlockFile } from '../posix/block-file.js';
 import { isUtf16 } from '../records/formats.js';

@@ -3,7 +3,7 @@ import type { Context } from '../manager/context.js';
 import type { Recipe } from '../manager/recipe.js';
 import { repeatsHeader } from '../manager/shape.js';
 import { MiB } from '../model/limits.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import type { StreamingTask } from '../model/worker.js';
 import { MAPPER_TERMS, SCRIPT_PARTITION } from '../protocol/journal-migration.js';
 import { SORT_LINES } from '../protocol/pairs.js';

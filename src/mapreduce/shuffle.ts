@@ -3,7 +3,7 @@
  * copied or read line by line, and the reducers' outputs, joined in order, are sorted too.
  */
 import { PiecedSource } from '../input/pieced-source.js';
-import type { Extent, Source } from '../model/ports.js';
+import type { Extent, Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { extentsOf, joined, lineAt, lineStart, searchLines } from './sorted-lines.js';
 

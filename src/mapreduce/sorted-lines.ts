@@ -1,7 +1,7 @@
 import { PiecedSource } from '../input/pieced-source.js';
 import { chunksOf, readInto } from '../input/read.js';
 import { KiB } from '../model/limits.js';
-import type { Extent, Source } from '../model/ports.js';
+import type { Extent, Source } from '../model/source.js';
 import { LF } from '../records/scanner.js';
 
 /** Keys that share this long a start go to the same reducer. */

@@ -4,7 +4,7 @@ import type { WorkOptions } from '../manager/options.js';
 import type { Recipe } from '../manager/recipe.js';
 import type { Task } from '../manager/task.js';
 import type { JobId } from '../model/events.js';
-import type { Source } from '../model/ports.js';
+import type { Source } from '../model/source.js';
 import { collecting } from '../output/collecting.js';
 import type { Destination } from '../output/destination.js';
 import { KeptOutputs } from './kept-outputs.js';

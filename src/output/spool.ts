@@ -1,5 +1,6 @@
 import { SPOOL_MEMORY_BYTES } from '../model/limits.js';
-import type { Collector, Extent } from '../model/ports.js';
+import type { Collector } from '../model/ports.js';
+import type { Extent } from '../model/source.js';
 import { GangsawError } from '../model/errors.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { readAt } from '../posix/descriptor.js';

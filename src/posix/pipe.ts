@@ -1,6 +1,6 @@
 import { constants, openSync, readFileSync } from 'node:fs';
 import { KiB, MiB } from '../model/limits.js';
-import type { Extent } from '../model/ports.js';
+import type { Extent } from '../model/source.js';
 import { closeFd, readAt, writeSome } from './descriptor.js';
 import { ERRNO, IS_LINUX, errno, libc, systemError, unlessBlocked } from './libc.js';
 

@@ -1,5 +1,6 @@
 import { explain } from '../model/errors.js';
-import type { Order, Supply } from '../model/ports.js';
+import type { Order } from '../model/ports.js';
+import type { Supply } from '../model/source.js';
 import { throwShort } from '../input/read.js';
 import { steadyMs } from '../model/time.js';
 import type { Child } from '../posix/child.js';

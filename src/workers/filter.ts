@@ -1,5 +1,6 @@
 import { failureOf } from '../model/failure.js';
-import type { Attempt, AttemptListener, Order, Outcome, Progress, Supply } from '../model/ports.js';
+import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
+import type { Supply } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 import { Child } from '../posix/child.js';

@@ -4,9 +4,9 @@ import {
   type AttemptListener,
   type Order,
   type Runner,
-  type Supply,
   type WorkerListener,
 } from '../model/ports.js';
+import type { Supply } from '../model/source.js';
 import { keyOf, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { withChecks } from './checked-program.js';
