@@ -5,7 +5,7 @@ import { readRange } from '../input/read.js';
 import { formatFor } from '../manager/format-for.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
-import { recipeOf } from '../manager/recipe.js';
+import { commandSpecOf } from '../manager/command-spec.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
 import type { FormatName } from '../model/format.js';
 import { MiB } from '../model/limits.js';
@@ -105,7 +105,7 @@ async function sampleOf(
   let source: Input['source'] | undefined;
   try {
     source = openSource(path, options.format !== 'bytes', guard, store.spill).source;
-    const format = await formatFor(path, source, options, await recipeOf(options));
+    const format = await formatFor(path, source, options, await commandSpecOf(options));
     const input = await Input.read(source, format, options, true);
     let [end, records] = [0, 0];
     for (; records < SAMPLE_RECORDS && end < SAMPLE_BYTES; records++) {
@@ -128,7 +128,7 @@ async function sampleOf(
 
 async function runOnce({ engine }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
   const { destination, bytes } = collecting();
-  const recipe = await recipeOf(options);
+  const recipe = await commandSpecOf(options);
   const job = engine.submit({
     path,
     options,

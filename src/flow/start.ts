@@ -2,7 +2,7 @@ import { PiecedSource } from '../input/pieced-source.js';
 import type { Engine } from '../manager/engine.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import { isCount, type JobOptions } from '../manager/options.js';
-import { recipeOf } from '../manager/recipe.js';
+import { commandSpecOf } from '../manager/command-spec.js';
 import { runMapReduce } from '../mapreduce/run.js';
 import { stagesOf } from '../mapreduce/stages.js';
 import type { Worker } from '../model/worker.js';
@@ -95,7 +95,7 @@ async function runSplit(
   destination: Destination,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
-  const recipe = await recipeOf(options);
+  const recipe = await commandSpecOf(options);
   const jobs = pathsOf(settings).map((path, index, { length }) =>
     engine.submit({
       path,

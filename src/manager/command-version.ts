@@ -3,7 +3,7 @@ import { GangsawError } from '../model/errors.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import { commandFilesOf, digestOf, digestsOf, type CommandFile, type Runnable } from './command-files.js';
-import type { Recipe } from './recipe.js';
+import type { CommandSpec } from './command-spec.js';
 
 const versions = new WeakMap<Destination, Map<string, Promise<CommandVersion>>>();
 
@@ -19,7 +19,7 @@ export class CommandVersion {
     this.digests = digestsOf(files);
   }
 
-  static for(destination: Destination, recipe: Recipe): Promise<CommandVersion> {
+  static for(destination: Destination, recipe: CommandSpec): Promise<CommandVersion> {
     const runnable = runnableOf(recipe);
     const key = JSON.stringify(runnable);
     const known = versions.get(destination) ?? new Map<string, Promise<CommandVersion>>();
@@ -55,7 +55,7 @@ export class CommandVersion {
   }
 }
 
-function runnableOf({ runs, worker, identity }: Recipe): Runnable {
+function runnableOf({ runs, worker, identity }: CommandSpec): Runnable {
   if (runs) return runs;
   return worker.kind !== 'sleep' && 'the module' in identity ? { module: worker.module } : {};
 }

@@ -3,7 +3,7 @@ import type { FormatName, RecordOptions } from '../model/format.js';
 import type { Source } from '../model/source.js';
 import { formatNameOf } from '../records/formats.js';
 import { mayBeTable, sniffFormat } from '../records/sniff.js';
-import type { Recipe } from './recipe.js';
+import type { CommandSpec } from './command-spec.js';
 
 /**
  * The flags decide, then the extension. Failing those, a filter that might care is not handed half a record
@@ -13,7 +13,7 @@ export async function formatFor(
   path: string,
   source: Source,
   options: RecordOptions,
-  { worker, header, needs }: Recipe,
+  { worker, header, needs }: CommandSpec,
 ): Promise<FormatName> {
   const named = formatNameOf(path, options);
   const given = [options.format, options.delimiter, options.linesPerRecord, options.header].some(

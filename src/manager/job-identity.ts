@@ -4,12 +4,12 @@ import { inputName } from '../model/stdin.js';
 import type { JobIdentity } from '../protocol/journal-entries.js';
 import type { CommandVersion } from './command-version.js';
 import { outputAffectingOptions, workersLocale } from './output-options.js';
-import type { Recipe } from './recipe.js';
+import type { CommandSpec } from './command-spec.js';
 import type { Task } from './task.js';
 
 export interface IdentityParts {
   readonly task: Task;
-  readonly recipe: Recipe;
+  readonly recipe: CommandSpec;
   readonly commandVersion: CommandVersion;
   readonly unordered: boolean;
   readonly version: string | undefined;

@@ -6,7 +6,7 @@ import type { JobRun } from './job-run.js';
 import type { Job } from './job.js';
 import { checkJobOptions, isCount, overlay, type ManagerOptions, type SubmitOptions } from './options.js';
 import type { RunProgress } from './progress.js';
-import { recipeOf, type Recipe } from './recipe.js';
+import { commandSpecOf, type CommandSpec } from './command-spec.js';
 
 export interface ManagerEvents {
   /** The typed form of --events. */
@@ -28,9 +28,9 @@ export class Manager extends EventEmitter<ManagerEvents> {
   /** Jobs whose stream has not been read to its end. */
   readonly #streaming = new Set<JobRun>();
   readonly #onAbort = (): void => this.abort(this.#options.signal?.reason);
-  #recipe: Promise<Recipe> | undefined;
+  #recipe: Promise<CommandSpec> | undefined;
   #closed: Promise<void> | undefined;
-  readonly #sharedRecipe = (): Promise<Recipe> => (this.#recipe ??= recipeOf(this.#options));
+  readonly #sharedRecipe = (): Promise<CommandSpec> => (this.#recipe ??= commandSpecOf(this.#options));
 
   constructor(options: ManagerOptions = {}) {
     super();
@@ -63,7 +63,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
     if (hasOwn) checkJobOptions(options);
     const summarised = isCount(options) && (output ?? this.#options.output) !== undefined;
     const { refusal } = this.engine;
-    const recipe = hasOwn ? (): Promise<Recipe> => recipeOf(options) : this.#sharedRecipe;
+    const recipe = hasOwn ? (): Promise<CommandSpec> => commandSpecOf(options) : this.#sharedRecipe;
     const job = this.engine.submit({
       path: input,
       id,

@@ -15,12 +15,12 @@ import type { Context } from './context.js';
 import { formatFor } from './format-for.js';
 import { identityOf } from './job-identity.js';
 import { withPipesCopied } from './piped-arguments.js';
-import type { Recipe } from './recipe.js';
+import type { CommandSpec } from './command-spec.js';
 import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
 import type { Task } from './task.js';
 
 export interface OpenJob {
-  readonly recipe: Recipe;
+  readonly recipe: CommandSpec;
   readonly commandVersion: CommandVersion;
   readonly runner: Runner;
   readonly input: Input;

@@ -3,12 +3,12 @@ import { keyOf } from '../model/worker.js';
 import type { JobShape } from '../plan/facts.js';
 import { terminatorOf } from '../records/formats.js';
 import { withoutBom } from '../records/scanner.js';
-import type { Recipe } from './recipe.js';
+import type { CommandSpec } from './command-spec.js';
 
 const JSON_LINES_JUDGED = 50;
 
 /** Why this command cannot be given this input in pieces, if it cannot. */
-export function wholeReason(recipe: Recipe, input: Input): string | undefined {
+export function wholeReason(recipe: CommandSpec, input: Input): string | undefined {
   if (recipe.whole !== undefined) return `${recipe.whole} needs the whole input`;
   if (input.indivisible !== undefined) return input.indivisible;
   if (recipe.losesHeader !== undefined && recipe.header === 'stripped' && input.header.length > 0)
@@ -30,12 +30,12 @@ export function wholeReason(recipe: Recipe, input: Input): string | undefined {
 }
 
 /** Whether the header goes to the later works too. */
-export function repeatsHeader(recipe: Recipe, input: Input): boolean {
+export function repeatsHeader(recipe: CommandSpec, input: Input): boolean {
   return input.header.length > 0 && recipe.header !== 'first';
 }
 
 export function shapeOf(
-  recipe: Recipe,
+  recipe: CommandSpec,
   input: Input,
   divisible: boolean,
   isRemote: boolean,

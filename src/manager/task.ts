@@ -7,14 +7,14 @@ import type { Destination } from '../output/destination.js';
 import type { ReadableOutput } from '../output/readable-output.js';
 import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
-import type { Recipe } from './recipe.js';
+import type { CommandSpec } from './command-spec.js';
 
 /** A job as the engine takes it. `Manager.submit` makes one of a path; map/reduce and flows make their own. */
 export interface Task {
   readonly path: string;
   readonly id?: JobId;
   readonly options: JobOptions;
-  readonly recipe: () => Promise<Recipe>;
+  readonly recipe: () => Promise<CommandSpec>;
   /**
    * An input that is no file. `version` tells it from others of the same name.
    * It is one indivisible work, unless it is made of this many lines.

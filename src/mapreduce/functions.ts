@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
-import { moduleIdentity } from '../manager/recipe.js';
+import { moduleIdentity } from '../manager/command-spec.js';
 import { usageError } from '../model/errors.js';
 
 /** Writes a module that exports these functions, or those of the modules at these paths, and gives its path. */

@@ -1,5 +1,5 @@
 import { PiecedSource } from '../input/pieced-source.js';
-import type { Recipe } from '../manager/recipe.js';
+import type { CommandSpec } from '../manager/command-spec.js';
 import type { Extent, Source } from '../model/source.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
@@ -28,7 +28,7 @@ export class KeptOutputs {
   }
 
   /** `recipe`, with its output kept here. A merge that it has comes first. */
-  keeping(recipe: Recipe, job: number): Recipe {
+  keeping(recipe: CommandSpec, job: number): CommandSpec {
     return { ...recipe, merge: (context) => this.#intake(recipe, job, context) };
   }
 
@@ -36,7 +36,7 @@ export class KeptOutputs {
     for (const spool of this.#spools.splice(0)) spool.free();
   }
 
-  #intake(recipe: Recipe, job: number, context: MergeContext): Merge {
+  #intake(recipe: CommandSpec, job: number, context: MergeContext): Merge {
     const outputs: Source[] = [];
     this.#outputs[job] = outputs;
     const inner = recipe.merge?.(context);

@@ -1,6 +1,6 @@
 /** `cat FILE… | MAP | LC_ALL=C sort | REDUCE`, as steps of many jobs. */
 import type { Context } from '../manager/context.js';
-import type { Recipe } from '../manager/recipe.js';
+import type { CommandSpec } from '../manager/command-spec.js';
 import { repeatsHeader } from '../manager/shape.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
@@ -105,20 +105,20 @@ export class ScriptSteps {
       partitions,
       (index) => SCRIPT_PARTITION + JSON.stringify([splitters[index - 1], splitters[index]]),
       (index, source) => {
-        const merge: Recipe['merge'] = (context) => new KeyOrderMerge(source, context);
+        const merge: CommandSpec['merge'] = (context) => new KeyOrderMerge(source, context);
         const recipe = { ...ofOneWork(this.#stages.reduce), merge: this.#isOneReducer ? undefined : merge };
         return this.#streaming(recipe, { stage: 'reduce', index, reducers: partitions.length });
       },
     );
   }
 
-  #streaming(recipe: Recipe, streaming: StreamingTask): Part {
+  #streaming(recipe: CommandSpec, streaming: StreamingTask): Part {
     const worker = recipe.worker.kind === 'filter' ? { ...recipe.worker, streaming } : recipe.worker;
     return { recipe: { ...recipe, worker }, onReport: this.#counters.listener() };
   }
 }
 
 /** For a script that reads all its input in one work, so that there is nothing to merge and no header to repeat. */
-function ofOneWork(recipe: Recipe): Recipe {
+function ofOneWork(recipe: CommandSpec): CommandSpec {
   return { ...recipe, merge: undefined, style: undefined, header: 'first' };
 }

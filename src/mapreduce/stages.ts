@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { moduleIdentity, recipeOf, type Recipe } from '../manager/recipe.js';
+import { moduleIdentity, commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
 import { usageError } from '../model/errors.js';
 import { builtFile } from '../workers/launcher.js';
 
@@ -15,16 +15,16 @@ export interface Scripts {
 /** A module's map work prints its pairs sorted by key, and its reduce work sorts the slices that it is given. */
 export interface ModuleStages {
   readonly kind: 'module';
-  readonly map: Recipe;
-  readonly reduce: Recipe;
+  readonly map: CommandSpec;
+  readonly reduce: CommandSpec;
 }
 
 /** Each is the ordinary filter that `-c` would make of the script. The sorting is done by jobs between theirs. */
 export interface ScriptStages {
   readonly kind: 'scripts';
-  readonly map: Recipe;
-  readonly reduce: Recipe;
-  readonly combine?: Recipe;
+  readonly map: CommandSpec;
+  readonly reduce: CommandSpec;
+  readonly combine?: CommandSpec;
 }
 
 export type Stages = ModuleStages | ScriptStages;
@@ -50,14 +50,14 @@ export async function stagesOf({
   if (module !== undefined) return moduleStages(module);
   return {
     kind: 'scripts',
-    map: await scriptRecipe('--map', map!, outputHeader),
-    reduce: await scriptRecipe('--reduce', reduce),
-    combine: combine === undefined ? undefined : await scriptRecipe('--combine', combine),
+    map: await scriptSpec('--map', map!, outputHeader),
+    reduce: await scriptSpec('--reduce', reduce),
+    combine: combine === undefined ? undefined : await scriptSpec('--combine', combine),
   };
 }
 
-async function scriptRecipe(flag: string, script: string, outputHeader?: number): Promise<Recipe> {
-  const recipe = await recipeOf({ script, outputHeader });
+async function scriptSpec(flag: string, script: string, outputHeader?: number): Promise<CommandSpec> {
+  const recipe = await commandSpecOf({ script, outputHeader });
   const { 'the command': _command, ...others } = recipe.identity;
   return { ...recipe, identity: { [flag]: script, ...others } };
 }

@@ -1,7 +1,7 @@
 import type { Engine } from '../manager/engine.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { WorkOptions } from '../manager/options.js';
-import type { Recipe } from '../manager/recipe.js';
+import type { CommandSpec } from '../manager/command-spec.js';
 import type { Task } from '../manager/task.js';
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';
@@ -19,7 +19,7 @@ export interface Setting {
 }
 
 /** What one job of a step runs, and whatever else its task needs. */
-export type Part = { readonly recipe: Recipe } & Pick<Task, 'onReport' | 'adaptSource' | 'termsOf'>;
+export type Part = { readonly recipe: CommandSpec } & Pick<Task, 'onReport' | 'adaptSource' | 'termsOf'>;
 
 /** Ends a map/reduce one of whose jobs has failed or was cancelled. The job has said why. */
 export class FellShort extends Error {}

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { versionAt } from '../input/open-source.js';
 import { StreamSource } from '../input/stream-source.js';
 import type { Engine } from '../manager/engine.js';
-import type { Recipe } from '../manager/recipe.js';
+import type { CommandSpec } from '../manager/command-spec.js';
 import { Page } from './page.js';
 import type { ImageRequests } from './requests.js';
 
@@ -25,7 +25,7 @@ export async function runOcr(engine: Engine, requests: ImageRequests, options: O
   const { list, embedsFiles } = requests;
   const { Eta } = await import('eta');
   let page: Page | undefined;
-  const recipe: Recipe = {
+  const recipe: CommandSpec = {
     // tesseract's own threads only get in each other's way when several run side by side.
     worker: {
       kind: 'persistent',

@@ -3,12 +3,12 @@ import { statsAt } from '../input/path-version.js';
 import { commandFilesOf, digestsOf } from '../manager/command-files.js';
 import type { JobOptions } from '../manager/options.js';
 import { outputAffectingOptions } from '../manager/output-options.js';
-import { recipeOf, type Recipe } from '../manager/recipe.js';
+import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
 
 /** The command, with its scripts as they were at one moment. */
 export interface CommandSnapshot {
   readonly options: JobOptions;
-  readonly recipe: Recipe;
+  readonly recipe: CommandSpec;
   /** The command's words, and each option that bears on the output. */
   readonly settings: Readonly<Record<string, string>>;
   readonly scriptPaths: readonly string[];
@@ -32,7 +32,7 @@ export class WatchedCommand {
     const scriptPaths = scripts.map(({ path }) => path);
     // Stamps come before digests, so that an edit between the two is noticed.
     const stamps = new Map([...formerPaths, ...scriptPaths].map((path) => [path, stampAt(path)]));
-    const recipe = await recipeOf(options);
+    const recipe = await commandSpecOf(options);
     const settings = { ...recipe.identity, ...outputAffectingOptions(options, false) };
     const hash = createHash('sha256').update(JSON.stringify([sorted(settings), sorted(digestsOf(scripts))]));
     const digest = hash.digest().toString('hex', 0, 16);

@@ -11,7 +11,7 @@ import type { Runnable } from './command-files.js';
 import type { CommandOptions } from './options.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
-export interface Recipe {
+export interface CommandSpec {
   readonly worker: Worker;
   /** Default: by the worker's kind. */
   readonly style?: JobShape['style'];
@@ -34,7 +34,7 @@ export interface Recipe {
 
 const NOTHING_KNOWN: Knowledge = { needs: [], linewise: false, okExit: [] };
 
-export async function recipeOf(options: CommandOptions): Promise<Recipe> {
+export async function commandSpecOf(options: CommandOptions): Promise<CommandSpec> {
   const { command, script, module, persistent, merge, outputHeader } = options;
   const runs = { command, script, module, merge };
   const given = { runs, merge: await mergeNamed(merge), allowsUnread: merge !== undefined };
@@ -109,7 +109,7 @@ export async function moduleIdentity(path: string): Promise<string> {
   }
 }
 
-async function mergeNamed(name: string | undefined): Promise<Recipe['merge']> {
+async function mergeNamed(name: string | undefined): Promise<CommandSpec['merge']> {
   if (name === undefined || name === 'concat') return undefined;
   if (name === 'sum') {
     const { SumMerge } = await import('../output/merges/sum.js');
