@@ -6,6 +6,8 @@ import { formatFor } from '../manager/format-for.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
 import { commandSpecOf } from '../manager/command-spec.js';
+import { inOrderTo } from '../manager/task.js';
+import { Guard } from '../posix/guard.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
 import type { FormatName } from '../model/format.js';
 import { MiB } from '../model/limits.js';
@@ -38,7 +40,7 @@ export interface Finding {
 export async function check(manager: Manager, path: string, given: JobOptions): Promise<Finding> {
   const sample = await sampleOf(manager, path, given);
   const options = { ...given, format: sample.format };
-  const samplePath = manager.engine.context.guard.tempPath();
+  const samplePath = manager.host.temp.tempPath();
   writeFileSync(samplePath, sample.bytes, { mode: 0o600 });
   const rangeSize = given.rangeSize ?? Math.ceil(Math.max(1, sample.bytes.length) / WORKS);
   const run = async (changes: JobOptions, whole: boolean = false): Promise<Run> => {
@@ -101,7 +103,8 @@ async function sampleOf(
   path: string,
   options: JobOptions,
 ): Promise<{ bytes: Buffer; records: number; format: FormatName }> {
-  const { guard, store } = manager.engine.context;
+  const guard = Guard.hold();
+  const { store } = manager.host;
   let source: Input['source'] | undefined;
   try {
     source = openSource(path, options.format !== 'bytes', guard, store.spill).source;
@@ -123,19 +126,20 @@ async function sampleOf(
     throw new GangsawError(`${path}: ${reasonOf(error)}`);
   } finally {
     source?.close();
+    await guard.release();
   }
 }
 
-async function runOnce({ engine }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
+async function runOnce({ host }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
   const { destination, bytes } = collecting();
   const recipe = await commandSpecOf(options);
-  const job = engine.submit({
-    path,
+  const job = host.submit({
+    input: { kind: 'path', path },
+    output: inOrderTo(destination),
     options,
-    destination,
     recipe: () => Promise.resolve(whole ? { ...recipe, merge: undefined, whole: 'the check' } : recipe),
   });
   const { works, error } = await job.summary;
-  if (engine.stopped) throw engine.stopped.reason;
+  if (host.stopped) throw host.stopped.reason;
   return { output: bytes(), works, error };
 }

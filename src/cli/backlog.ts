@@ -40,7 +40,7 @@ export class Backlog {
   }
 
   cancel(id: JobId, line: number): void {
-    const job = this.#manager.engine.find(id);
+    const job = this.#manager.host.find(id);
     if (job) job.cancel();
     else if (this.#waiting.length > 0 || !this.#ids.has(String(id))) this.#cancels.set(String(id), line);
     this.#pump();
@@ -48,19 +48,19 @@ export class Backlog {
 
   /** Resolves once no more than this many directives wait. */
   async drainTo(count: number = DIRECTIVES_WAITING_MAX): Promise<void> {
-    const { engine } = this.#manager;
-    while (this.#waiting.length + this.#cancels.size > count && !engine.stopped)
-      await engine.drainTo(engine.jobs.size - 1);
+    const { host } = this.#manager;
+    while (this.#waiting.length + this.#cancels.size > count && !host.stopped)
+      await host.drainTo(host.unendedJobs - 1);
   }
 
   #pump(): void {
-    const { engine } = this.#manager;
-    while (engine.jobs.size < JOBS_AHEAD && !engine.stopped) {
+    const { host } = this.#manager;
+    while (host.unendedJobs < JOBS_AHEAD && !host.stopped) {
       const wanted = this.#waiting.shift();
       if (!wanted) break;
       this.#submit(wanted);
     }
-    engine.jobsToCome = this.#waiting.length;
+    host.expectJobs(this.#waiting.length);
     if (this.#waiting.length > 0) return;
     for (const [id, line] of this.#cancels)
       if (!this.#ids.has(id)) this.#onBad(line, `no job has the id ${JSON.stringify(id)}`);

@@ -47,12 +47,12 @@ export class DirectiveReader {
 
   async run(): Promise<void> {
     const {
-      manager: { engine },
+      manager: { host },
       screen,
     } = this.#session;
     const reader = new Reader(0);
     const lines = new DirectiveLines();
-    void engine.whenStopped.then(() => reader.close());
+    void host.whenStopped.then(() => reader.close());
     try {
       if (this.#interactive) {
         screen.write(GREETING);
@@ -64,7 +64,7 @@ export class DirectiveReader {
         if (this.#detector.isCertainlyData) throw this.#pipedDataError();
         await this.#backlog.drainTo();
       }
-      if (engine.stopped) return;
+      if (host.stopped) return;
       await this.#take(lines.end());
       if (this.#detector.isProbablyData) throw this.#pipedDataError();
       this.#flush();
@@ -106,7 +106,7 @@ export class DirectiveReader {
     this.#timer = undefined;
     for (const directive of this.#pending.splice(0, this.#pending.length - keep)) {
       try {
-        if (!this.#session.manager.engine.stopped) this.#apply(directive);
+        if (!this.#session.manager.host.stopped) this.#apply(directive);
       } catch (error) {
         this.#reject(directive.line, reasonOf(error));
       }
@@ -131,20 +131,20 @@ export class DirectiveReader {
   }
 
   #reject(line: number, error: string): void {
-    const { context, shared } = this.#session.manager.engine;
+    const { host } = this.#session.manager;
     this.sawBad = true;
     // The line may have been meant as a job, so the shared output is not complete.
-    shared?.spoil();
-    context.emit({ event: 'bad-directive', line, error });
-    context.notice('error', `bad directive on line ${line}: ${error}`);
+    host.sharedOutput?.spoil();
+    host.emit({ event: 'bad-directive', line, error });
+    host.notice('error', `bad directive on line ${line}: ${error}`);
   }
 
   /** Emits the bad directives among the pending ones, and returns the one error that stands for them all. */
   #pipedDataError(): Error {
-    const { context } = this.#session.manager.engine;
+    const { host } = this.#session.manager;
     for (const directive of this.#pending) {
       if (directive.kind === 'bad')
-        context.emit({ event: 'bad-directive', line: directive.line, error: directive.error });
+        host.emit({ event: 'bad-directive', line: directive.line, error: directive.error });
     }
     return usageError(
       `stdin names no file that exists (${this.#firstLineDescription}). ` +

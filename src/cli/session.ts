@@ -58,13 +58,13 @@ export async function inSession(
         screen.showProgress(() => manager.progress(), flags.progress === true);
       }
       if (events !== undefined) {
-        log = new EventLog(events, (error) => manager.engine.stop(error));
+        log = new EventLog(events, (error) => manager.host.stop(error));
         manager.on('event', (event) => log!.add(restateEvent(event)));
       }
       const own = await body({ manager, screen });
       await manager.close();
-      await log?.drain(manager.engine.whenStopped);
-      if (manager.engine.stopped) throw manager.engine.stopped.reason;
+      await log?.drain(manager.host.whenStopped);
+      if (manager.host.stopped) throw manager.host.stopped.reason;
       return own ?? manager.exitStatus;
     });
     return status;

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import { outcomeOf } from '../manager/job.js';
 import { STATUS, reasonOf } from '../model/errors.js';
 import { failureOf, statusOf } from '../model/failure.js';
@@ -39,7 +39,7 @@ export interface FlowResult {
 /** Hands each job to the engine once its messages are posted. Slots, retries and time-outs are the engine's. */
 export class Conductor {
   readonly #graph: Graph;
-  readonly #engine: Engine;
+  readonly #host: JobHost;
   readonly #stdout: Destination;
   readonly #history: History | undefined;
   readonly #messages: Messages;
@@ -52,20 +52,20 @@ export class Conductor {
   #exitStatus = 0;
   #wake: (() => void) | undefined;
 
-  constructor(graph: Graph, engine: Engine, stdout: Destination, history: History | undefined) {
+  constructor(graph: Graph, host: JobHost, stdout: Destination, history: History | undefined) {
     this.#graph = graph;
-    this.#engine = engine;
+    this.#host = host;
     this.#stdout = stdout;
     this.#history = history;
     this.#waiting = new WaitingJobs(graph);
-    this.#messages = new Messages(engine.context.guard.tempPath());
+    this.#messages = new Messages(host.temp.tempPath());
   }
 
   async run(): Promise<FlowResult> {
-    this.#engine.pledges++;
-    this.#apply(() => this.#post(START));
-    await this.#startJobs();
-    this.#engine.pledges--;
+    await this.#host.asOneRun(() => {
+      this.#apply(() => this.#post(START));
+      return this.#startJobs();
+    });
     this.#messages.close();
     const resultOf = (id: string): FlowJobResult => this.#results.get(id) ?? { status: 'cancelled' };
     const ids = [...this.#graph.jobs.keys()];
@@ -77,8 +77,8 @@ export class Conductor {
     let yieldedMs = steadyMs();
     for (;;) {
       const job = this.#takeReady();
-      this.#engine.jobsToCome = this.#waiting.size + this.#ready.length;
-      if (job) await this.#start(job).catch((error: unknown) => this.#engine.stop(error));
+      this.#host.expectJobs(this.#waiting.size + this.#ready.length);
+      if (job) await this.#start(job).catch((error: unknown) => this.#host.stop(error));
       else if (this.#running.size === 0) return;
       else await new Promise<void>((resolve) => (this.#wake = resolve));
       // A long row of unchanged jobs must not keep a signal from being heard.
@@ -93,19 +93,19 @@ export class Conductor {
     try {
       change();
     } catch (error) {
-      this.#engine.stop(error);
+      this.#host.stop(error);
     }
     this.#wake?.();
   }
 
   #takeReady(): FlowJob | undefined {
-    if (this.#engine.stopped || this.#running.size >= RUNNING_MAX) return undefined;
+    if (this.#host.stopped || this.#running.size >= RUNNING_MAX) return undefined;
     const isMapReduce = this.#ready.first?.class === 'mapreduce';
     return isMapReduce && this.#runningMapReduces >= RUNNING_MAPREDUCES_MAX ? undefined : this.#ready.shift();
   }
 
   #post(message: string): void {
-    if (this.#engine.stopped || this.#messages.has(message)) return;
+    if (this.#host.stopped || this.#messages.has(message)) return;
     this.#messages.add(message);
     for (const job of this.#waiting.releaseBy(message)) this.#ready.push(job);
   }
@@ -135,7 +135,7 @@ export class Conductor {
   async #resultOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
     try {
       const jobs = await runJob(job, {
-        engine: this.#engine,
+        host: this.#host,
         stdout: this.#stdout,
         messagesPath: this.#messages.path,
         resume,
@@ -146,7 +146,7 @@ export class Conductor {
         return { status: summaries.every(({ status }) => status === 'done') ? 'done' : 'cancelled' };
       this.#exitStatus ||= failure.status;
       // The engine has said why, but under the file's name or the command's.
-      if (!failure.message.startsWith(`${job.id}:`)) this.#engine.context.notice('error', `${job.id} failed`);
+      if (!failure.message.startsWith(`${job.id}:`)) this.#host.notice('error', `${job.id} failed`);
       return { status: 'failed', error: failure.message };
     } catch (error) {
       return this.#reportFailure(job, reasonOf(error), statusOf(failureOf(error), []));
@@ -166,7 +166,7 @@ export class Conductor {
   /** Posts that a job has succeeded, and fails the jobs that wait for a message that it never posted. */
   #postEnd({ id }: FlowJob): void {
     this.#post(id);
-    if (this.#engine.stopped) return;
+    if (this.#host.stopped) return;
     for (const dependant of this.#graph.dependantsOf(id)) {
       if (!this.#waiting.has(dependant)) continue;
       const missing = dependant.after.find((name) => posterOf(name) === id && !this.#messages.has(name));
@@ -180,16 +180,16 @@ export class Conductor {
 
   #reportFailure({ id }: FlowJob, why: string, status: number): FlowJobResult {
     this.#exitStatus ||= status;
-    this.#engine.context.notice('error', `${id}: ${why}`);
+    this.#host.notice('error', `${id}: ${why}`);
     return { status: 'failed', error: `${id}: ${why}` };
   }
 
   #skipDependants(cause: FlowJob, fate: 'failed' | 'was cancelled'): void {
-    if (this.#engine.stopped) return;
+    if (this.#host.stopped) return;
     const ids = this.#waiting.removeDependantsOf(cause).map(({ id }) => id);
     if (ids.length === 0) return;
     for (const id of ids) this.#results.set(id, { status: 'skipped' });
-    this.#engine.context.notice('warning', `skipping ${abridged(ids)}, because ${cause.id} ${fate}`);
+    this.#host.notice('warning', `skipping ${abridged(ids)}, because ${cause.id} ${fate}`);
   }
 }
 

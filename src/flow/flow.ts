@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import type { RunOptions } from '../manager/options.js';
 import { withManager, type Listeners } from '../manager/with-manager.js';
 import { codeOf, explain, reasonOf, usageError } from '../model/errors.js';
@@ -35,16 +35,16 @@ export function readFlow(file: string): Graph {
 }
 
 export async function conduct(
-  engine: Engine,
+  host: JobHost,
   file: string,
   graph: Graph,
   stdout: Destination,
   resume: boolean,
 ): Promise<FlowResult> {
-  const journal = openJournal(engine, file, resume);
+  const journal = openJournal(host, file, resume);
   try {
-    const history = journal && (await History.open(graph, journal, engine.context.notice));
-    return await new Conductor(graph, engine, stdout, history).run();
+    const history = journal && (await History.open(graph, journal, host.notice));
+    return await new Conductor(graph, host, stdout, history).run();
   } finally {
     journal?.close();
   }
@@ -56,21 +56,21 @@ export async function runFlow(
   options: FlowOptions = {},
 ): Promise<FlowResult & { text?: string }> {
   const graph = readFlow(file);
-  return withManager(options, async ({ engine }) => {
+  return withManager(options, async ({ host }) => {
     const collected = collecting();
     const result = await conduct(
-      engine,
+      host,
       file,
       graph,
-      engine.shared ?? collected.destination,
+      host.sharedOutput ?? collected.destination,
       options.resume === true,
     );
-    return engine.shared ? result : { ...result, text: collected.bytes().toString() };
+    return host.sharedOutput ? result : { ...result, text: collected.bytes().toString() };
   });
 }
 
 /** A flow from a pipe, or in a directory that cannot be written, runs with no journal. */
-function openJournal(engine: Engine, file: string, resume: boolean): DoneList<JobEntry> | undefined {
+function openJournal(host: JobHost, file: string, resume: boolean): DoneList<JobEntry> | undefined {
   if (file === '-' || file.startsWith('/dev/') || !statSync(file).isFile()) {
     if (resume) throw usageError('--resume needs the flow to be a file, beside which its journal is kept');
     return undefined;
@@ -79,7 +79,7 @@ function openJournal(engine: Engine, file: string, resume: boolean): DoneList<Jo
     return new DoneList(`${file}.gangsaw-journal`, 'gangsaw-flow-journal', resume);
   } catch (error) {
     if (resume || !['EACCES', 'EROFS', 'EPERM'].includes(codeOf(error) ?? '')) throw error;
-    engine.context.notice('info', `${reasonOf(error)}; this run cannot be resumed`);
+    host.notice('info', `${reasonOf(error)}; this run cannot be resumed`);
     return undefined;
   }
 }

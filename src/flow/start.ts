@@ -1,8 +1,9 @@
 import { PiecedSource } from '../input/pieced-source.js';
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import { isCount, type JobOptions } from '../manager/options.js';
 import { commandSpecOf } from '../manager/command-spec.js';
+import { inOrderTo } from '../manager/task.js';
 import { runMapReduce } from '../mapreduce/run.js';
 import { stagesOf } from '../mapreduce/stages.js';
 import type { Worker } from '../model/worker.js';
@@ -11,7 +12,7 @@ import { pathsOf, type FlowJob, type SettingsOf } from './classes.js';
 import { heldFor } from './held-output.js';
 
 export interface FlowContext {
-  readonly engine: Engine;
+  readonly host: JobHost;
   /** Takes the output of a job that names no file. */
   readonly stdout: Destination;
   readonly messagesPath: string;
@@ -31,15 +32,15 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
     await only.summary;
     return [only];
   }
-  const { engine, stdout, resume } = context;
+  const { host, stdout, resume } = context;
   const own =
     job.settings.output === undefined
-      ? heldFor(stdout, engine.context.store)
-      : engine.destination(job.settings.output, resume);
+      ? heldFor(stdout, host.store)
+      : host.openOutput(job.settings.output, resume);
   try {
     return await (job.class === 'split'
-      ? runSplit(job.id, job.settings, engine, own)
-      : runBothStages(job.id, job.settings, engine, own));
+      ? runSplit(job.id, job.settings, host, own)
+      : runBothStages(job.id, job.settings, host, own));
   } catch (error) {
     own.spoil();
     throw error;
@@ -50,20 +51,20 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
 
 function submitWhole(
   job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>,
-  { engine, stdout, messagesPath, onMessage }: FlowContext,
+  { host, stdout, messagesPath, onMessage }: FlowContext,
 ): Job {
   const { retries = 0, timeout } = job.settings;
   const output = job.class === 'exec' ? job.settings.output : undefined;
   const recipe = { worker: workerOf(job, messagesPath), header: 'first', identity: {} } as const;
-  return engine.submit({
-    path: job.id,
+  return host.submit({
+    input: { kind: 'generated', name: job.id, open: () => new PiecedSource([]), version: job.json },
     id: job.id,
-    made: { source: () => new PiecedSource([]), version: job.json },
     options: { retries, timeout },
     recipe: () => Promise.resolve(recipe),
-    ...(output === undefined
-      ? { destination: stdout, outOfTurn: true }
-      : { output, resume: false, disposable: true }),
+    output:
+      output === undefined
+        ? { kind: 'shared', destination: stdout, order: 'done' }
+        : { kind: 'file', path: output, resume: false, keepsPartial: false },
     onMessage,
   });
 }
@@ -91,18 +92,18 @@ function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messa
 async function runSplit(
   id: string,
   settings: SettingsOf<'split'>,
-  engine: Engine,
+  host: JobHost,
   destination: Destination,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
   const recipe = await commandSpecOf(options);
   const jobs = pathsOf(settings).map((path, index, { length }) =>
-    engine.submit({
-      path,
+    host.submit({
+      input: { kind: 'path', path },
+      output: inOrderTo(destination),
       options,
-      destination,
       id: length > 1 ? `${id}.${index + 1}` : id,
-      summarised: isCount(options),
+      writesSummary: isCount(options),
       recipe: () => Promise.resolve(recipe),
     }),
   );
@@ -113,11 +114,11 @@ async function runSplit(
 async function runBothStages(
   id: string,
   settings: SettingsOf<'mapreduce'>,
-  engine: Engine,
+  host: JobHost,
   destination: Destination,
 ): Promise<Job[]> {
   const stages = await stagesOf(settings);
-  return runMapReduce(engine, {
+  return runMapReduce(host, {
     id,
     inputs: pathsOf(settings),
     stages,

@@ -114,7 +114,8 @@ export class AttemptRun {
   async #begin(): Promise<void> {
     const { input, recipe, runner, shape } = this.#open;
     const { attempt, number, slot, range, probe } = this.#start;
-    const { path, options, onMessage } = this.#job.task;
+    const { path } = this.#job;
+    const { options, onMessage } = this.#job.task;
     const { loop } = this.#context;
     // A frame starts with its length. And a work that waited on an agent would hold a slot that the stream's own producer may need.
     if (runner.isRemote || (range.end === Infinity && recipe.worker.kind === 'persistent'))

@@ -18,6 +18,7 @@ import { BlockFile } from '../posix/block-file.js';
 import { Guard } from '../posix/guard.js';
 import type { AttemptRun } from './attempt-run.js';
 import type { Context } from './context.js';
+import type { JobHost } from './job-host.js';
 import { JobRun, type JobHooks } from './job-run.js';
 import { Loop } from './loop.js';
 import { bytesOf, checkWorkers, defaultWorkers, msOf, type RunOptions } from './options.js';
@@ -36,17 +37,17 @@ export interface Audience {
 const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: (the module|tesseract) [^\n]*)\n$/;
 
 /** Joins the plan to the ports, and keeps the jobs that have not ended. */
-export class Engine {
+export class Engine implements JobHost {
   readonly context: Context;
   readonly totals = new Totals();
   readonly jobs = new Map<number, JobRun>();
   /** Takes the output of every job that has none of its own. */
-  readonly shared: Destination | undefined;
+  readonly sharedOutput: Destination | undefined;
   workers: number;
   /** Jobs that the caller has yet to submit, for the progress figures. */
-  jobsToCome = 0;
+  #jobsToCome = 0;
   /** Runs made of several jobs that are under way. Between their jobs, the manager is not idle. */
-  pledges = 0;
+  #activeMultiJobRuns = 0;
   /** Why no new job is taken. */
   refusal: Error | undefined;
   /** Why it was stopped. */
@@ -107,9 +108,9 @@ export class Engine {
       resumed: (bytes) => (this.totals.resumedBytes += bytes),
       ended: (job, summary) => this.#jobEnded(job, summary),
     };
-    this.shared = options.output === undefined ? undefined : this.destination(options.output);
-    if (this.shared) this.shared.onError = (error): void => this.stop(error);
-    for (const opening of [this.context.runner, this.shared?.output])
+    this.sharedOutput = options.output === undefined ? undefined : this.openOutput(options.output);
+    if (this.sharedOutput) this.sharedOutput.onError = (error): void => this.stop(error);
+    for (const opening of [this.context.runner, this.sharedOutput?.output])
       opening?.catch((error: unknown) => this.stop(error));
   }
 
@@ -118,7 +119,48 @@ export class Engine {
     return Math.min(this.workers, this.#capacity);
   }
 
-  destination(target: string | number, resume: boolean = this.#options.resume === true): Destination {
+  get unendedJobs(): number {
+    return this.jobs.size;
+  }
+
+  get hasFailedJob(): boolean {
+    return this.totals.hasFailed;
+  }
+
+  get temp(): JobHost['temp'] {
+    return this.context.guard;
+  }
+
+  get store(): SpoolStore {
+    return this.context.store;
+  }
+
+  get notice(): JobHost['notice'] {
+    return this.context.notice;
+  }
+
+  get emit(): JobHost['emit'] {
+    return this.context.emit;
+  }
+
+  expectJobs(count: number): void {
+    this.#jobsToCome = count;
+  }
+
+  async asOneRun<Result>(run: () => Promise<Result>): Promise<Result> {
+    this.#activeMultiJobRuns++;
+    try {
+      return await run();
+    } finally {
+      this.#activeMultiJobRuns--;
+    }
+  }
+
+  async whenStarted(): Promise<void> {
+    await this.context.runner.catch(() => {});
+  }
+
+  openOutput(target: string | number, resume: boolean = this.#options.resume === true): Destination {
     const { store, notice } = this.context;
     const { aroundWrite } = this.#options;
     return new Destination(async () => {
@@ -145,8 +187,8 @@ export class Engine {
     const { loop, rejects, unordered } = this.context;
     if (task.id !== undefined && this.find(task.id))
       throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
-    for (const path of [task.made ? undefined : pathOfInput(task.path), task.output])
-      if (path !== undefined) rejects?.refuseToBe(path);
+    if (task.input.kind === 'path') rejects?.refuseToBe(pathOfInput(task.input.path));
+    if (task.output.kind === 'file') rejects?.refuseToBe(task.output.path);
     const key = ++this.#lastKey;
     let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
     while (this.find(id)) id = ++this.#lastId;
@@ -165,9 +207,12 @@ export class Engine {
       kind: 'submitted',
       job: key,
       rules: {
-        lane: job.outlet.own || task.outOfTurn ? undefined : job.outlet.destination.lane,
+        lane:
+          task.output.kind === 'shared' && task.output.order === 'submitted'
+            ? task.output.destination.lane
+            : undefined,
         unordered,
-        summarised: task.summarised === true,
+        summarised: task.writesSummary === true,
         retries,
         timeoutMs: msOf(timeout),
         rangeBytes: bytesOf(rangeSize),
@@ -186,7 +231,7 @@ export class Engine {
   }
 
   progress(): RunProgress {
-    const progress = { ...this.totals.progress(this.jobs.values(), this.jobsToCome), workers: this.width };
+    const progress = { ...this.totals.progress(this.jobs.values(), this.#jobsToCome), workers: this.width };
     for (const { consumed } of this.#progress().values()) progress.bytes += consumed;
     return progress;
   }
@@ -203,7 +248,7 @@ export class Engine {
     if (this.stopped) return;
     this.stopped = { reason };
     this.#onStop();
-    this.shared?.abandon();
+    this.sharedOutput?.abandon();
     for (const job of this.jobs.values()) {
       job.outlet.destination.abandon();
       job.cancel();
@@ -221,7 +266,7 @@ export class Engine {
       try {
         this.#closeRejects();
       } finally {
-        await this.shared?.close(true);
+        await this.sharedOutput?.close(true);
       }
     } finally {
       this.context.pipeCopies.close();
@@ -239,11 +284,10 @@ export class Engine {
     rejects?.close('noJobs');
   }
 
-  #outletFor(task: Task, onLeft: () => void): Outlet {
-    const shared = task.destination ?? (task.output === undefined ? this.shared : undefined);
-    if (shared) return { destination: shared, own: false };
-    if (task.output !== undefined)
-      return { destination: this.destination(task.output, task.resume), own: true };
+  #outletFor({ output }: Task, onLeft: () => void): Outlet {
+    if (output.kind === 'shared') return { destination: output.destination, own: false };
+    if (output.kind === 'file')
+      return { destination: this.openOutput(output.path, output.resume), own: true };
     const readable = new ReadableOutput(onLeft);
     const destination = new Destination(() => Promise.resolve(readable));
     // Opened now, so that the stream ends even if the job never starts.
@@ -261,7 +305,7 @@ export class Engine {
       },
       closing: (why) => {
         this.refusal = why;
-        return this.jobs.size === 0 && this.pledges === 0;
+        return this.jobs.size === 0 && this.#activeMultiJobRuns === 0;
       },
       broke: (error) => this.stop(error),
     }));

@@ -6,7 +6,7 @@ import { okExitOf } from '../model/worker.js';
 import type { Tally } from '../plan/effects.js';
 import type { OpenJob } from './open-job.js';
 import type { Reporter } from './reporter.js';
-import type { Outlet, Task } from './task.js';
+import { inputNameOf, type Outlet, type Task } from './task.js';
 
 export interface Ending {
   readonly task: Task;
@@ -40,7 +40,7 @@ export async function endJob(
   };
   const summary = (): Summary => summarise({ ...tally, status }, ending);
   const lastWords = (): Buffer | undefined =>
-    task.summarised ? Buffer.from(`${JSON.stringify(summary())}\n`) : undefined;
+    task.writesSummary ? Buffer.from(`${JSON.stringify(summary())}\n`) : undefined;
 
   if (error) fail(error.cause);
   if (status === 'done' && !ending.isCancelled()) await open!.delivery.finish(lastWords).catch(fail);
@@ -51,7 +51,13 @@ export async function endJob(
   await open?.delivery.close();
   if (status === 'failed') readable?.fail(new GangsawError(reporter.failure!.text));
   if (own)
-    await destination.close(!task.disposable && (status === 'failed' || ending.isStopped())).catch(fail);
+    await destination
+      .close(
+        task.output.kind === 'file' &&
+          task.output.keepsPartial &&
+          (status === 'failed' || ending.isStopped()),
+      )
+      .catch(fail);
   await reporter.said;
   return { summary: summary(), exitStatus: exitStatusOf({ ...tally, status }, ending) };
 }
@@ -60,9 +66,9 @@ function summarise(
   { status, bytes, works, retries, rejected }: Tally,
   { task, open, reporter, startedMs }: Ending,
 ): Summary {
-  const counts = open?.delivery.counts ?? (task.summarised ? { lines: 0, words: 0 } : {});
+  const counts = open?.delivery.counts ?? (task.writesSummary ? { lines: 0, words: 0 } : {});
   const summary: Summary = {
-    path: task.path,
+    path: inputNameOf(task),
     status,
     bytes,
     ...counts,

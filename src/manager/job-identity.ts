@@ -5,7 +5,7 @@ import type { JobIdentity } from '../protocol/journal-entries.js';
 import type { CommandVersion } from './command-version.js';
 import { outputAffectingOptions, workersLocale } from './output-options.js';
 import type { CommandSpec } from './command-spec.js';
-import type { Task } from './task.js';
+import { inputNameOf, type Task } from './task.js';
 
 export interface IdentityParts {
   readonly task: Task;
@@ -22,8 +22,10 @@ export function identityOf(parts: IdentityParts): JobIdentity {
   const { worker } = recipe;
   const countsBytes = worker.kind === 'persistent' && worker.shipped === 'count';
   const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
+  const name = inputNameOf(task);
+  const isFile = task.input.kind === 'path' && name !== '-';
   return {
-    input: task.made || task.path === '-' ? `<${inputName(task.path)}>` : resolve(task.path),
+    input: isFile ? resolve(name) : `<${inputName(name)}>`,
     version,
     state,
     recipe: {

@@ -16,7 +16,7 @@ import { endJob } from './job-end.js';
 import { emptyStream, type Job } from './job.js';
 import { openJob, type OpenJob } from './open-job.js';
 import { Reporter } from './reporter.js';
-import type { Outlet, Task } from './task.js';
+import { inputNameOf, type Outlet, type Task } from './task.js';
 
 type JobEffect = Extract<Effect, { job: number }>;
 type Of<Kind> = Extract<Effect, { kind: Kind }>;
@@ -61,16 +61,17 @@ export class JobRun implements Job {
   constructor(context: Context, hooks: JobHooks, key: number, id: JobId, task: Task, outlet: Outlet) {
     this.#context = context;
     this.#hooks = hooks;
-    this.#report = new Reporter(context, task.path);
+    this.#report = new Reporter(context, inputNameOf(task));
     this.key = key;
     this.id = id;
     this.task = task;
     this.outlet = outlet;
-    this.#place = task.outOfTurn ? 0 : outlet.destination.join();
+    this.#place =
+      task.output.kind === 'shared' && task.output.order === 'done' ? 0 : outlet.destination.join();
   }
 
   get path(): string {
-    return this.task.path;
+    return inputNameOf(this.task);
   }
 
   get output(): Readable {
@@ -159,7 +160,7 @@ export class JobRun implements Job {
     this.open = open;
     const { input, shape, restored, journal, whole } = open;
     const { source } = input;
-    this.#report.input = this.task.made ? undefined : input;
+    this.#report.input = this.task.input.kind === 'path' ? input : undefined;
     this.doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
     if (whole !== undefined)
       this.#report.say(
@@ -172,7 +173,9 @@ export class JobRun implements Job {
     this.#hooks.resumed(this.doneBytes);
     if (this.#cancelled) open.delivery.halt();
     this.#withdraw = open.runner.expect?.(
-      async (enough) => this.task.made?.lines ?? (shape.divisible ? input.countRecords(enough) : 1),
+      async (enough) =>
+        (this.task.input.kind === 'generated' ? this.task.input.lines : undefined) ??
+        (shape.divisible ? input.countRecords(enough) : 1),
     );
     const sized = (): void => journal?.sized(this.#place, source.size);
     const size = Math.min(shape.size, source.size);
@@ -220,7 +223,7 @@ export class JobRun implements Job {
   /** Gives when that was. */
   #begin(): number {
     if (this.#startedMs === undefined) {
-      const origin = this.task.made ? { generated: true as const } : {};
+      const origin = this.task.input.kind === 'generated' ? { generated: true as const } : {};
       this.#context.emit({ event: 'job-started', id: this.id, path: this.path, ...origin });
     }
     return (this.#startedMs ??= steadyMs());

@@ -17,7 +17,7 @@ import { identityOf } from './job-identity.js';
 import { withPipesCopied } from './piped-arguments.js';
 import type { CommandSpec } from './command-spec.js';
 import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
-import type { Task } from './task.js';
+import { inputNameOf, type Task } from './task.js';
 
 export interface OpenJob {
   readonly recipe: CommandSpec;
@@ -44,7 +44,9 @@ export interface Opening {
 /** Opens a job's output and input, and settles how it is to be cut and put together. */
 export async function openJob(context: Context, opening: Opening): Promise<OpenJob> {
   const { task, destination, place } = opening;
-  const { path, options, made } = task;
+  const { options } = task;
+  const path = inputNameOf(task);
+  const made = task.input.kind === 'generated' ? task.input : undefined;
   const given = await task.recipe();
   const runner = await context.runner;
   const commandVersion = await CommandVersion.for(destination, given);
@@ -61,7 +63,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     state,
     guessSize,
   } = made
-    ? { source: made.source(), version: () => made.version, state: undefined, guessSize: undefined }
+    ? { source: made.open(), version: () => made.version, state: undefined, guessSize: undefined }
     : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
   opening.onSource(opened);
   if (state) output.noteInput?.(state);

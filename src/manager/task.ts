@@ -11,34 +11,60 @@ import type { CommandSpec } from './command-spec.js';
 
 /** A job as the engine takes it. `Manager.submit` makes one of a path; map/reduce and flows make their own. */
 export interface Task {
-  readonly path: string;
+  readonly input: TaskInput;
+  readonly output: TaskOutput;
   readonly id?: JobId;
   readonly options: JobOptions;
   readonly recipe: () => Promise<CommandSpec>;
-  /**
-   * An input that is no file. `version` tells it from others of the same name.
-   * It is one indivisible work, unless it is made of this many lines.
-   */
-  readonly made?: { source: () => Source; version: string | undefined; lines?: number };
-  /** Default: `output`, else the manager's, else the job's own stream. */
-  readonly destination?: Destination;
-  /** A file for this job alone. */
-  readonly output?: string;
-  /** For `output`. Default: as the manager was told. */
-  readonly resume?: boolean;
-  /** Leave no partial run behind after a failure. */
-  readonly disposable?: boolean;
-  /** It writes its summary as its output. */
-  readonly summarised?: boolean;
-  /** It takes no place in its destination's order, and writes when it is done. */
-  readonly outOfTurn?: boolean;
+  /** The job's summary is its output, as for the built-in count. */
+  readonly writesSummary?: boolean;
+  /** Hears each line that a worker writes to descriptor 3. */
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
   readonly onReport?: (report: StreamingReport, read: 'records' | 'headerAgain' | 'headerAlone') => void;
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
   readonly adaptSource?: <Given extends Source>(source: Given) => Promise<Given | StreamSource>;
-  /** What else its output depends on, once its input has been seen. */
+  /** What else the job's output depends on, once its input has been seen. */
   readonly termsOf?: (input: Input, shape: Pick<JobShape, 'divisible'>) => Readonly<Record<string, string>>;
+}
+
+export type TaskInput =
+  /** A file, or `-` for stdin. */
+  | { readonly kind: 'path'; readonly path: string }
+  /** Bytes that a feature makes, such as a partition of a shuffle. */
+  | {
+      readonly kind: 'generated';
+      readonly name: string;
+      readonly open: () => Source;
+      /** Tells a journal whether the bytes are those of an earlier run. */
+      readonly version: string | undefined;
+      /** Set where the bytes are this many lines, which may be cut apart. Otherwise they are one work. */
+      readonly lines?: number;
+    };
+
+export type TaskOutput =
+  /** Shared with other jobs, which write in the order they were submitted, or each when it is done. */
+  | { readonly kind: 'shared'; readonly destination: Destination; readonly order: 'submitted' | 'done' }
+  /** A file for this job alone. */
+  | {
+      readonly kind: 'file';
+      readonly path: string;
+      /** Default: as the manager was told. */
+      readonly resume?: boolean;
+      /** Whether a failed job leaves its partial output behind, for a resume. */
+      readonly keepsPartial: boolean;
+    }
+  /** The job's own `output` stream. */
+  | { readonly kind: 'stream' };
+
+/** What a task's input is called in messages and events. */
+export function inputNameOf({ input }: Task): string {
+  return input.kind === 'path' ? input.path : input.name;
+}
+
+/** A shared output whose jobs write in the order they were submitted. */
+export function inOrderTo(destination: Destination): TaskOutput {
+  return { kind: 'shared', destination, order: 'submitted' };
 }
 
 /** Where one job's output goes. */

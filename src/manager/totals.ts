@@ -40,7 +40,7 @@ export class Totals {
     let [bytes, totalBytes, retries, jobs, stats] = [this.#bytes, this.#bytes, this.#retries, this.#jobs, 0];
     for (const job of unended) {
       if (!job.open && job.statedBytes === undefined && stats++ < STATS_MAX)
-        job.statedBytes = job.task.made ? 0 : sizeAt(job.path);
+        job.statedBytes = job.task.input.kind === 'generated' ? 0 : sizeAt(job.path);
       bytes += job.doneBytes;
       totalBytes += expectedBytes(job);
       retries += job.retries;

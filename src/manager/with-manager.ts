@@ -22,7 +22,7 @@ export async function withManager<Result>(
   try {
     return await body(manager);
   } catch (error) {
-    manager.engine.stop(error);
+    manager.host.stop(error);
     throw error;
   } finally {
     await manager.close();

@@ -59,22 +59,22 @@ export async function mapReduce<Value = unknown>({
   checkStageChoice({ module, map, reduce, combine }, (name) => name);
   checkReducers(reducers);
   checkJobOptions(options);
-  return withManager(options, async ({ engine }) => {
+  return withManager(options, async ({ host }) => {
     const path = module ?? onePath;
     const stages = await moduleStages(
-      path ?? (await writeModule(engine.context.guard.tempDirectory(), { map, reduce, combine })),
+      path ?? (await writeModule(host.temp.tempDirectory(), { map, reduce, combine })),
       { isDetached: path === undefined, isReduceOptional: module === undefined && reduce === undefined },
     );
     const collected = collecting();
-    const jobs = await runMapReduce(engine, {
+    const jobs = await runMapReduce(host, {
       inputs,
       stages,
       reducers,
       options,
-      destination: engine.shared ?? collected.destination,
+      destination: host.sharedOutput ?? collected.destination,
     });
     const { summaries, failure } = await outcomeOf(jobs);
     if (failure) throw failure;
-    return { jobs: summaries, ...(engine.shared ? {} : { text: collected.text() }) };
+    return { jobs: summaries, ...(host.sharedOutput ? {} : { text: collected.text() }) };
   });
 }

@@ -1,4 +1,4 @@
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import type { Job } from '../manager/job.js';
 import { usageError } from '../model/errors.js';
 import { WORKERS_MAX } from '../model/limits.js';
@@ -17,18 +17,19 @@ export function checkReducers(reducers: number | undefined): void {
 }
 
 /** One job for each input, and once they are all done, one for each partition. Gives the jobs, all ended. */
-export async function runMapReduce(engine: Engine, run: MapReduceRun): Promise<Job[]> {
+export async function runMapReduce(host: JobHost, run: MapReduceRun): Promise<Job[]> {
   const { stages } = run;
-  const steps = new Steps(engine, run);
-  engine.pledges++;
+  const steps = new Steps(host, run);
   try {
-    if (stages.kind === 'module') await runModule(steps, stages, run.reducers);
-    else await new ScriptSteps(steps, stages, run, engine.context).run();
+    await host.asOneRun(() =>
+      stages.kind === 'module'
+        ? runModule(steps, stages, run.reducers)
+        : new ScriptSteps(steps, stages, run, host).run(),
+    );
   } catch (error) {
     run.destination.spoil();
     if (!(error instanceof FellShort)) throw error;
   } finally {
-    engine.pledges--;
     steps.free();
   }
   return steps.jobs;

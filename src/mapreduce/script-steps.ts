@@ -1,5 +1,5 @@
 /** `cat FILE… | MAP | LC_ALL=C sort | REDUCE`, as steps of many jobs. */
-import type { Context } from '../manager/context.js';
+import type { JobHost } from '../manager/job-host.js';
 import type { CommandSpec } from '../manager/command-spec.js';
 import { repeatsHeader } from '../manager/shape.js';
 import { MiB } from '../model/limits.js';
@@ -29,17 +29,17 @@ export class ScriptSteps {
   readonly #steps: Steps;
   readonly #stages: ScriptStages;
   readonly #setting: Setting;
-  readonly #context: Context;
+  readonly #host: JobHost;
   readonly #counters = new Counters();
   /** The user asked for one reducer, or the reducer is known to give one answer, as `sort` and `wc` do. */
   readonly #isOneReducer: boolean;
   readonly #partitionsMax: number;
 
-  constructor(steps: Steps, stages: ScriptStages, setting: Setting, context: Context) {
+  constructor(steps: Steps, stages: ScriptStages, setting: Setting, host: JobHost) {
     this.#steps = steps;
     this.#stages = stages;
     this.#setting = setting;
-    this.#context = context;
+    this.#host = host;
     const reducers = setting.reducers ?? (stages.reduce.merge ? 1 : undefined);
     this.#isOneReducer = reducers === 1;
     this.#partitionsMax = reducers ?? steps.width;
@@ -52,7 +52,7 @@ export class ScriptSteps {
     } finally {
       const { id } = this.#setting;
       for (const line of this.#counters.lines())
-        this.#context.notice('info', id === undefined ? line : `${id}: ${line}`);
+        this.#host.notice('info', id === undefined ? line : `${id}: ${line}`);
     }
   }
 
@@ -67,7 +67,7 @@ export class ScriptSteps {
       ...this.#streaming(recipe, { stage: 'map', index, reducers: this.#setting.reducers }),
       adaptSource: async (source) => {
         if (delimiter !== undefined || format === 'bytes') return source;
-        const adapted = await withPlainLineEnds(source, this.#context.store.spill);
+        const adapted = await withPlainLineEnds(source, this.#host.store.spill);
         isRewritten = adapted !== source;
         return adapted;
       },

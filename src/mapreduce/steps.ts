@@ -1,8 +1,8 @@
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { WorkOptions } from '../manager/options.js';
 import type { CommandSpec } from '../manager/command-spec.js';
-import type { Task } from '../manager/task.js';
+import { inOrderTo, type Task } from '../manager/task.js';
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';
 import { collecting } from '../output/collecting.js';
@@ -28,17 +28,17 @@ export class FellShort extends Error {}
 export class Steps {
   /** One for each input and each partition, and the jobs of any step between that fell short. */
   readonly jobs: Job[] = [];
-  readonly #engine: Engine;
+  readonly #host: JobHost;
   readonly #setting: Setting;
   readonly #kept: KeptOutputs[] = [];
 
-  constructor(engine: Engine, setting: Setting) {
-    this.#engine = engine;
+  constructor(host: JobHost, setting: Setting) {
+    this.#host = host;
     this.#setting = setting;
   }
 
   get width(): number {
-    return Math.max(1, this.#engine.width);
+    return Math.max(1, this.#host.width);
   }
 
   /** A value that is the same in a resumed run, whatever its worker count. */
@@ -54,11 +54,11 @@ export class Steps {
       const { recipe, ...rest } = partOf(index);
       const identity = { ...recipe.identity };
       if (reducers !== undefined) identity['--reducers'] = String(reducers);
-      return this.#engine.submit({
+      return this.#host.submit({
         ...rest,
-        path,
+        input: { kind: 'path', path },
+        output: inOrderTo(destination),
         options,
-        destination,
         id: this.#idOf('map', index),
         recipe: () => Promise.resolve(kept.keeping({ ...recipe, identity }, index)),
       });
@@ -82,14 +82,17 @@ export class Steps {
     const kept = this.#keep();
     const jobs = sources.map((source, index) => {
       const { recipe, ...rest } = partOf(index);
-      return this.#engine.submit({
+      return this.#host.submit({
         ...rest,
-        path: `${noun} ${index + 1} of ${sources.length}`,
+        input: {
+          kind: 'generated',
+          name: `${noun} ${index + 1} of ${sources.length}`,
+          open: () => source,
+          version: undefined,
+        },
         id: this.#idOf(step, index),
-        made: { source: () => source, version: undefined },
         options: this.#supervision(),
-        destination,
-        outOfTurn: true,
+        output: { kind: 'shared', destination, order: 'done' },
         recipe: () => Promise.resolve(kept.keeping(recipe, index)),
       });
     });
@@ -109,13 +112,17 @@ export class Steps {
   ): Promise<void> {
     const jobs = partitions.map((source, index) => {
       const { recipe, ...rest } = partOf(index, source);
-      return this.#engine.submit({
+      return this.#host.submit({
         ...rest,
-        path: `partition ${index + 1} of ${partitions.length}`,
+        input: {
+          kind: 'generated',
+          name: `partition ${index + 1} of ${partitions.length}`,
+          open: () => source,
+          version: versionOf(index),
+        },
         id: this.#idOf('reduce', index),
-        made: { source: () => source, version: versionOf(index) },
         options: this.#supervision(),
-        destination: this.#setting.destination,
+        output: inOrderTo(this.#setting.destination),
         recipe: () => Promise.resolve(recipe),
       });
     });
@@ -127,7 +134,7 @@ export class Steps {
   }
 
   #keep(): KeptOutputs {
-    const kept = new KeptOutputs(this.#engine.context.store);
+    const kept = new KeptOutputs(this.#host.store);
     this.#kept.push(kept);
     return kept;
   }

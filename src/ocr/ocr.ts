@@ -2,8 +2,10 @@ import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
 import { versionAt } from '../input/open-source.js';
 import { StreamSource } from '../input/stream-source.js';
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import type { CommandSpec } from '../manager/command-spec.js';
+import { inOrderTo } from '../manager/task.js';
+import type { Destination } from '../output/destination.js';
 import { Page } from './page.js';
 import type { ImageRequests } from './requests.js';
 
@@ -20,7 +22,12 @@ export interface OcrOptions {
 /**
  * Runs one job, with a work for each image and the page as its merge. Returns how many images were not read.
  */
-export async function runOcr(engine: Engine, requests: ImageRequests, options: OcrOptions): Promise<number> {
+export async function runOcr(
+  host: JobHost,
+  requests: ImageRequests,
+  destination: Destination,
+  options: OcrOptions,
+): Promise<number> {
   const { output, language = 'eng', timeoutMs = TIMEOUT_MS_DEFAULT, retries } = options;
   const { list, embedsFiles } = requests;
   const { Eta } = await import('eta');
@@ -41,10 +48,16 @@ export async function runOcr(engine: Engine, requests: ImageRequests, options: O
     },
   };
   const source = (): StreamSource =>
-    new StreamSource({ chunks: requests.lines(), close: () => {} }, engine.context.store.spill);
-  await engine.submit({
-    path: list.path,
-    made: { source, version: versionOf(requests), lines: list.entries.length },
+    new StreamSource({ chunks: requests.lines(), close: () => {} }, host.store.spill);
+  await host.submit({
+    input: {
+      kind: 'generated',
+      name: list.path,
+      open: source,
+      version: versionOf(requests),
+      lines: list.entries.length,
+    },
+    output: inOrderTo(destination),
     options: { rangeSize: 1, retries },
     recipe: () => Promise.resolve(recipe),
   }).summary;

@@ -1,5 +1,5 @@
 import { pathVersionAt, statsAt } from '../input/path-version.js';
-import type { Engine } from '../manager/engine.js';
+import type { JobHost } from '../manager/job-host.js';
 import type { Job } from '../manager/job.js';
 import { isCount } from '../manager/options.js';
 import { reasonOf } from '../model/errors.js';
@@ -30,7 +30,7 @@ interface Taken {
 
 /** Runs a job for each file that has changed, so that its output keeps in step with it. */
 export class FileJobs {
-  readonly #engine: Engine;
+  readonly #host: JobHost;
   readonly #directories: Directories;
   readonly #command: WatchedCommand;
   readonly #outputs: Outputs;
@@ -41,8 +41,8 @@ export class FileJobs {
   readonly #running = new Map<string, { job: Job; version: string; ended: Promise<void> }>();
   #isTakeDue = false;
 
-  constructor(engine: Engine, directories: Directories, command: WatchedCommand, outputs: Outputs) {
-    this.#engine = engine;
+  constructor(host: JobHost, directories: Directories, command: WatchedCommand, outputs: Outputs) {
+    this.#host = host;
     this.#directories = directories;
     this.#command = command;
     this.#outputs = outputs;
@@ -83,7 +83,7 @@ export class FileJobs {
 
   #takeQuietFiles(): void {
     const startMs = steadyMs();
-    while (!this.#engine.stopped && this.#running.size < RUNNING_MAX) {
+    while (!this.#host.stopped && this.#running.size < RUNNING_MAX) {
       if (steadyMs() - startMs >= SLICE_MS) return this.#takeSoon();
       const name = this.#quiet.shift();
       if (name === undefined) return;
@@ -101,7 +101,7 @@ export class FileJobs {
     if (version === undefined) {
       this.#takeAfter(name, UNREADABLE_RETRY_MS);
       const text = `${this.#directories.givenPath(name)}: cannot read it; trying again every 5 seconds`;
-      return this.#engine.context.notice('error', text, text);
+      return this.#host.notice('error', text, text);
     }
     const file = fileIdOf(path);
     const formerName = this.#outputs.noteName(name, file);
@@ -121,12 +121,11 @@ export class FileJobs {
   #start(taken: Taken): void {
     const { name, file, version } = taken;
     const { options, recipe } = taken.command;
-    const job = this.#engine.submit({
-      path: this.#directories.givenPath(name),
+    const job = this.#host.submit({
+      input: { kind: 'path', path: this.#directories.givenPath(name) },
       options,
-      output: this.#outputs.prepare(name, file),
-      disposable: true,
-      summarised: isCount(options),
+      output: { kind: 'file', path: this.#outputs.prepare(name, file), keepsPartial: false },
+      writesSummary: isCount(options),
       recipe: () => Promise.resolve(recipe),
     });
     const ended = job.summary.then(({ status }) =>
@@ -155,7 +154,7 @@ export class FileJobs {
     try {
       action();
     } catch (error) {
-      this.#engine.context.notice('error', `${this.#directories.givenPath(name)}: ${reasonOf(error)}`);
+      this.#host.notice('error', `${this.#directories.givenPath(name)}: ${reasonOf(error)}`);
     }
   }
 }

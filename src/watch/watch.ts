@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Engine } from '../manager/engine.js';
-import type { Manager } from '../manager/manager.js';
+import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
 import { Directories, type WatchOptions } from './directories.js';
 import { FileJobs } from './file-jobs.js';
@@ -12,15 +11,15 @@ import { WatchedCommand } from './watched-command.js';
 const SCRIPT_POLL_MS = 500;
 
 /** Makes a job of each file under a directory, and again when it or the command changes, until the manager is stopped. */
-export async function watchDirectory({ engine }: Manager, options: WatchOptions): Promise<void> {
-  const { notice } = engine.context;
+export async function watchDirectory(host: JobHost, options: WatchOptions): Promise<void> {
+  const { notice } = host;
   const warnOnce = (text: string): void => notice('warning', text, text);
   const directories = new Directories(options);
   const command = await WatchedCommand.load(options.job);
   // This locks the journal, so no other watch is writing here.
   const outputs = new Outputs(directories);
   removeLeftovers(directories);
-  const jobs = new FileJobs(engine, directories, command, outputs);
+  const jobs = new FileJobs(host, directories, command, outputs);
   const tree = new Tree(directories.input, {
     isIgnored: (path) => directories.isIgnored(path),
     changed: (path) => jobs.changed(directories.nameOf(path)),
@@ -35,9 +34,9 @@ export async function watchDirectory({ engine }: Manager, options: WatchOptions)
   });
   void tree.scan().then(
     () => notice('info', `watching ${options.directory}; Ctrl-C stops`),
-    (error: unknown) => engine.stop(error),
+    (error: unknown) => host.stop(error),
   );
-  await followEdits(engine, command, () => {
+  await followEdits(host, command, () => {
     for (const path of tree.files()) jobs.changed(directories.nameOf(path));
   });
   tree.close();
@@ -46,21 +45,21 @@ export async function watchDirectory({ engine }: Manager, options: WatchOptions)
 }
 
 /** Reloads the command after each edit of one of its scripts, until the engine is stopped. */
-async function followEdits(engine: Engine, command: WatchedCommand, onEdit: () => void): Promise<void> {
+async function followEdits(host: JobHost, command: WatchedCommand, onEdit: () => void): Promise<void> {
   const stopping = new AbortController();
-  void engine.whenStopped.then(() => stopping.abort());
-  while (!engine.stopped) {
+  void host.whenStopped.then(() => stopping.abort());
+  while (!host.stopped) {
     try {
       await sleep(SCRIPT_POLL_MS, undefined, { signal: stopping.signal });
       if (!command.isEdited) continue;
       const { digest } = command.current;
       await command.reload();
       if (command.current.digest !== digest)
-        engine.context.notice('info', "the command's script has changed; doing every file again");
+        host.notice('info', "the command's script has changed; doing every file again");
       // Even if its content is the same: a job may have failed while the script was being written.
       onEdit();
     } catch (error) {
-      if (!engine.stopped) engine.context.notice('error', reasonOf(error), reasonOf(error));
+      if (!host.stopped) host.notice('error', reasonOf(error), reasonOf(error));
     }
   }
 }

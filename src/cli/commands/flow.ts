@@ -1,6 +1,6 @@
 import { conduct, readFlow } from '../../flow/flow.js';
 import { mermaidOf } from '../../flow/mermaid.js';
-import type { Engine } from '../../manager/engine.js';
+import type { JobHost } from '../../manager/job-host.js';
 import { usageError } from '../../model/errors.js';
 import { plural } from '../../model/units.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
@@ -45,9 +45,9 @@ export async function main(argv: readonly string[]): Promise<number> {
     );
     return 0;
   }
-  return inSession(flags, { output: 1, inputs: [file] }, async ({ manager: { engine }, screen }) => {
-    if (graph.jobs.size >= LARGE_FLOW_JOBS) await collectGarbageSooner(engine);
-    const { jobs, exitStatus } = await conduct(engine, file, graph, engine.shared!, flags.resume === true);
+  return inSession(flags, { output: 1, inputs: [file] }, async ({ manager: { host }, screen }) => {
+    if (graph.jobs.size >= LARGE_FLOW_JOBS) await collectGarbageSooner(host);
+    const { jobs, exitStatus } = await conduct(host, file, graph, host.sharedOutput!, flags.resume === true);
     const unchanged = Object.values(jobs).filter(({ status }) => status === 'unchanged').length;
     if (unchanged > 0)
       screen.notice({
@@ -59,8 +59,8 @@ export async function main(argv: readonly string[]): Promise<number> {
 }
 
 /** V8 lets its heap grow to four times what is live, which for a large flow is hundreds of MiB of garbage. */
-async function collectGarbageSooner(engine: Engine): Promise<void> {
+async function collectGarbageSooner(host: JobHost): Promise<void> {
   // A cluster's runner sets the same flag as it loads. If it cannot start, the engine reports that.
-  await engine.context.runner.catch(() => {});
+  await host.whenStarted();
   process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=30');
 }

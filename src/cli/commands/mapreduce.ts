@@ -38,7 +38,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   checkStageChoice(all, (name) => `--${name}`);
   checkReducers(reducers);
   const stages = await stagesOf({ module, map, reduce, combine, outputHeader: flags.outputHeader });
-  return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { engine } }) => {
-    await runMapReduce(engine, { inputs, stages, reducers, options: flags, destination: engine.shared! });
+  return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { host } }) => {
+    await runMapReduce(host, { inputs, stages, reducers, options: flags, destination: host.sharedOutput! });
   });
 }

@@ -48,7 +48,12 @@ export async function main(argv: readonly string[]): Promise<number> {
     restateEvent: (event) => requests.inListTerms(event),
   };
   return inSession(flags, sessionOptions, async ({ manager, screen }) => {
-    const unread = await runOcr(manager.engine, requests, { output, language, timeoutMs, retries });
+    const unread = await runOcr(manager.host, requests, manager.host.sharedOutput!, {
+      output,
+      language,
+      timeoutMs,
+      retries,
+    });
     if (unread === 0) return undefined;
     const total = list.entries.length;
     screen.notice({

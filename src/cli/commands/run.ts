@@ -58,12 +58,12 @@ export async function main(argv: readonly string[]): Promise<number> {
     for (const file of files) manager.submit(file);
     if (files.length > 0) return undefined;
     // `gangsaw ps` knows a manager by its guard, and this one may be idle for long.
-    manager.engine.context.guard.start();
+    manager.host.temp.start();
     const { DirectiveReader } = await import('../directive-reader.js');
     const reader = new DirectiveReader(session, flags);
     await reader.run();
     await manager.close();
-    return reader.sawBad && !manager.engine.totals.hasFailed ? STATUS.usage : undefined;
+    return reader.sawBad && !manager.host.hasFailedJob ? STATUS.usage : undefined;
   });
 }
 

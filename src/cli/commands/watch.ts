@@ -23,7 +23,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   if (directory === undefined || operands.length > 1 || outputDirectory === undefined)
     throw usageError('watch takes two directories: gangsaw watch DIR --output-dir DIR -- COMMAND');
   return inSession(flags, { output: undefined, inputs: [] }, async ({ manager, screen }) => {
-    manager.engine.context.guard.start();
+    manager.host.temp.start();
     manager.on('event', (event) => {
       if (event.event === 'job-ended' && event.status === 'done')
         screen.notice({ level: 'info', text: `${event.path}: done` });
@@ -32,6 +32,6 @@ export async function main(argv: readonly string[]): Promise<number> {
     const ownFiles = [flags.events, flags.rejects, '/dev/stdout', '/dev/stderr'].filter(
       (path) => path !== undefined,
     );
-    await watchDirectory(manager, { directory, outputDirectory, job: flags, ownFiles });
+    await watchDirectory(manager.host, { directory, outputDirectory, job: flags, ownFiles });
   });
 }
