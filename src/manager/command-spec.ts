@@ -82,7 +82,7 @@ export async function commandSpecOf(options: CommandOptions): Promise<CommandSpe
     needs: known.needs,
     nulHandling: known.nulHandling,
     losesHeader: known.losesHeader,
-    style: 'bulky',
+    style: 'sort',
     merge: (context) => new SortedMerge(sortArgv, context),
   };
 }

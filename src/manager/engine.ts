@@ -207,7 +207,7 @@ export class Engine implements JobHost {
       kind: 'submitted',
       job: key,
       rules: {
-        lane:
+        outputKey:
           task.output.kind === 'shared' && task.output.order === 'submitted'
             ? task.output.destination.lane
             : undefined,
@@ -216,7 +216,7 @@ export class Engine implements JobHost {
         retries,
         timeoutMs: msOf(timeout),
         rangeBytes: bytesOf(rangeSize),
-        setsAside: rejects !== undefined,
+        allowsRejects: rejects !== undefined,
       },
     });
     if (this.stopped) job.cancel();

@@ -1,6 +1,6 @@
 import { GangsawError, STATUS } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
-import { failureOf, statusOf } from '../model/failure.js';
+import { statusOf } from '../model/failure.js';
 import { steadyMs } from '../model/time.js';
 import { okExitOf } from '../model/worker.js';
 import type { Tally } from '../plan/effects.js';
@@ -14,55 +14,39 @@ export interface Ending {
   readonly open: OpenJob | undefined;
   readonly reporter: Reporter;
   readonly startedMs: number;
-  /** One that the plan had not heard of when it finished the job. */
-  readonly error: { cause: unknown } | undefined;
-  isCancelled(): boolean;
-  isStopped(): boolean;
+  /** The manager has been stopped. */
+  readonly isStopped: () => boolean;
 }
 
-/** Writes what a job has left to write, and settles how it ended. That can be worse than the plan's tally says. */
-export async function endJob(
-  tally: Tally,
-  ending: Ending,
-): Promise<{ summary: Summary; exitStatus: number }> {
-  const {
-    task,
-    outlet: { destination, own, readable },
-    open,
-    reporter,
-    error,
-  } = ending;
-  let { status } = tally;
-  const fail = (cause: unknown): void => {
-    if (status !== 'done') return;
-    status = ending.isCancelled() && destination.error === undefined ? 'cancelled' : 'failed';
-    if (status === 'failed') reporter.failed({ failure: failureOf(cause) }, ending.isStopped());
-  };
-  const summary = (): Summary => summarise({ ...tally, status }, ending);
-  const lastWords = (): Buffer | undefined =>
-    task.writesSummary ? Buffer.from(`${JSON.stringify(summary())}\n`) : undefined;
+/** Writes the merge's result and the summary line. Returns whether the job's output is then complete. */
+export async function finishOutput(tally: Tally, ending: Ending): Promise<boolean> {
+  const { delivery } = ending.open!;
+  await delivery.finish(() => summaryLine(tally, ending));
+  return delivery.isFinished;
+}
 
-  if (error) fail(error.cause);
-  if (status === 'done' && !ending.isCancelled()) await open!.delivery.finish(lastWords).catch(fail);
-  if (status === 'done' && !open!.delivery.isFinished) status = 'cancelled';
+/** Closes the job's output, and marks it as incomplete unless the job is done. */
+export async function closeOutput(tally: Tally, ending: Ending): Promise<void> {
+  const { task, outlet, open, reporter, isStopped } = ending;
+  const { destination } = outlet;
   await reporter.said;
-  if (status !== 'done')
-    await destination.fellShort(ending.isStopped() ? undefined : lastWords()).catch(fail);
+  if (tally.status !== 'done') {
+    const line = isStopped() ? undefined : summaryLine(tally, ending);
+    // The job has already failed or been cancelled, and that first cause is the one to report.
+    await destination.fellShort(line).catch(() => {});
+  }
   await open?.delivery.close();
-  if (status === 'failed') readable?.fail(new GangsawError(reporter.failure!.text));
-  if (own)
-    await destination
-      .close(
-        task.output.kind === 'file' &&
-          task.output.keepsPartial &&
-          (status === 'failed' || ending.isStopped()),
-      )
-      .catch(fail);
-  await reporter.said;
-  return { summary: summary(), exitStatus: exitStatusOf({ ...tally, status }, ending) };
+  if (tally.status === 'failed') outlet.readable?.fail(new GangsawError(reporter.failure!.text));
+  const keepsPartialOutput =
+    task.output.kind === 'file' && task.output.keepsPartial && (tally.status === 'failed' || isStopped());
+  if (outlet.own) await destination.close(keepsPartialOutput);
 }
 
-function summarise(
+function summaryLine(tally: Tally, ending: Ending): Buffer | undefined {
+  return ending.task.writesSummary ? Buffer.from(`${JSON.stringify(summarise(tally, ending))}\n`) : undefined;
+}
+
+export function summarise(
   { status, bytes, works, retries, rejected }: Tally,
   { task, open, reporter, startedMs }: Ending,
 ): Summary {
@@ -81,7 +65,7 @@ function summarise(
   return summary;
 }
 
-function exitStatusOf({ status, rejected, noResult = 0 }: Tally, { open, reporter }: Ending): number {
+export function exitStatusOf({ status, rejected, noResult = 0 }: Tally, { open, reporter }: Ending): number {
   if (status === 'failed') return statusOf(reporter.failure!.cause, open ? okExitOf(open.recipe.worker) : []);
   if (status === 'cancelled') return 0;
   return rejected > 0 ? STATUS.rejects : noResult;

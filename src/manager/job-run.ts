@@ -12,7 +12,7 @@ import { formatSize, plural } from '../model/units.js';
 import type { Effect, Tally } from '../plan/effects.js';
 import { AttemptRun } from './attempt-run.js';
 import type { Context } from './context.js';
-import { endJob } from './job-end.js';
+import { closeOutput, exitStatusOf, finishOutput, summarise, type Ending } from './job-end.js';
 import { emptyStream, type Job } from './job.js';
 import { openJob, type OpenJob } from './open-job.js';
 import { Reporter } from './reporter.js';
@@ -56,7 +56,6 @@ export class JobRun implements Job {
   #inputClosed: Promise<void> | undefined;
   #cancelled = false;
   #withdraw: (() => void) | undefined;
-  #firstError: { cause: unknown } | undefined;
 
   constructor(context: Context, hooks: JobHooks, key: number, id: JobId, task: Task, outlet: Outlet) {
     this.#context = context;
@@ -107,7 +106,7 @@ export class JobRun implements Job {
         return this.#judge(effect, attempts.get(effect.attempt)!);
       case 'resplit':
         return this.#context.emit({ event: 'resplit', id: this.id, ...effect.range });
-      case 'short':
+      case 'throttled':
         return this.#context.notice('info', `running fewer workers for now: ${effect.shortage}`, 'short');
       case 'stalled':
         return this.#report.stalled(effect, attempts.get(effect.attempt)?.fields(effect.range)?.pid);
@@ -121,13 +120,17 @@ export class JobRun implements Job {
           .then(() => this.#context.loop.post({ kind: 'released', job: this.key }));
       case 'finish':
         return void this.#finish(effect.tally);
+      case 'closeOutput':
+        return void this.#closeOutput(effect.tally);
+      case 'conclude':
+        return void this.#conclude(effect.tally);
     }
   }
 
   #ask(answering: Promise<void>): void {
     const isStream = this.#source === undefined || this.#source instanceof StreamSource;
     const timer = isStream
-      ? setTimeout(() => this.#context.loop.post({ kind: 'starved', job: this.key }), STARVED_MS)
+      ? setTimeout(() => this.#context.loop.post({ kind: 'awaitingInput', job: this.key }), STARVED_MS)
       : undefined;
     void answering
       .catch((error: unknown) => this.#inputClosed ?? this.#broke(error))
@@ -189,9 +192,9 @@ export class JobRun implements Job {
     loop.answer({ kind: 'opened', job: this.key, shape: { ...shape, size }, restored });
   }
 
-  async #cut({ question, from, target, exact }: Of<'cut'>): Promise<void> {
+  async #cut({ request, from, target, exact }: Of<'cut'>): Promise<void> {
     const at = await this.open!.input.cut(from, target, exact);
-    this.#context.loop.answer({ kind: 'cut', job: this.key, question, at });
+    this.#context.loop.answer({ kind: 'cut', job: this.key, request, at });
   }
 
   #judge(effect: Of<'commit' | 'learnHeader' | 'discard'>, attempt: AttemptRun): void {
@@ -216,8 +219,13 @@ export class JobRun implements Job {
   }
 
   #broke(cause: unknown): void {
-    this.#context.loop.post({ kind: 'broke', job: this.key, failure: failureOf(cause) });
-    if (!this.#cancelled) this.#firstError ??= { cause };
+    const destinationFailed = this.outlet.destination.error !== undefined;
+    this.#context.loop.post({
+      kind: 'ioFailed',
+      job: this.key,
+      failure: failureOf(cause),
+      destinationFailed,
+    });
   }
 
   /** Gives when that was. */
@@ -245,22 +253,36 @@ export class JobRun implements Job {
     })());
   }
 
-  async #finish(tally: Tally): Promise<void> {
+  #ending(): Ending {
     const { task, outlet, open } = this;
-    const startedMs = this.#begin();
+    const { isStopped } = this.#hooks;
+    return { task, outlet, open, startedMs: this.#begin(), reporter: this.#report, isStopped };
+  }
+
+  async #finish(tally: Tally): Promise<void> {
     await this.#closeInput();
-    const { summary, exitStatus } = await endJob(tally, {
-      task,
-      outlet,
-      open,
-      startedMs,
-      reporter: this.#report,
-      error: this.#firstError,
-      isCancelled: () => this.#cancelled,
-      isStopped: this.#hooks.isStopped,
-    });
-    this.exitStatus = exitStatus;
-    this.#context.loop.post({ kind: 'finished', job: this.key });
+    let complete = false;
+    try {
+      if (!this.#cancelled) complete = await finishOutput(tally, this.#ending());
+    } catch (error) {
+      this.#broke(error);
+    }
+    this.#context.loop.answer({ kind: 'finished', job: this.key, complete });
+  }
+
+  async #closeOutput(tally: Tally): Promise<void> {
+    const ending = this.#ending();
+    await this.#closeInput();
+    await closeOutput(tally, ending).catch((error: unknown) => this.#broke(error));
+    this.#context.loop.answer({ kind: 'outputClosed', job: this.key });
+  }
+
+  async #conclude(tally: Tally): Promise<void> {
+    await this.#report.said;
+    const ending = this.#ending();
+    const summary = summarise(tally, ending);
+    this.exitStatus = exitStatusOf(tally, ending);
+    this.#context.loop.post({ kind: 'concluded', job: this.key });
     this.#hooks.ended(this, summary);
     this.#context.emit({ event: 'job-ended', id: this.id, ...summary });
     this.#resolveSummary(summary);

@@ -50,7 +50,7 @@ export function shapeOf(
       recipe.header === 'stripped' &&
       recipe.outputHeader === undefined,
     workerKey: keyOf(worker),
-    style: recipe.style ?? (worker.kind === 'persistent' ? 'persistent' : 'trimmed'),
+    style: recipe.style ?? (worker.kind === 'persistent' ? 'persistent' : 'filter'),
     isRemote,
     allowsUnread: recipe.allowsUnread === true,
     merged: recipe.merge !== undefined,

@@ -52,7 +52,7 @@ export type Outcome =
     }
   | { kind: 'failed'; failure: Failure }
   /** The worker died before it took any of the work. */
-  | { kind: 'stillborn'; failure: Failure }
+  | { kind: 'diedOnStart'; failure: Failure }
   /** No worker saw the work: there was no descriptor, process or agent for it. */
   | { kind: 'deferred'; shortage?: string };
 

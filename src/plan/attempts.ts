@@ -37,12 +37,12 @@ export function acceptEnded(state: State, running: Running, ended: Ended): void 
     state.emit({ ...discard, failure: outcome.failure, next: 'retry' });
     work.attempts++;
     enlist(job, work);
-  } else if (outcome.kind === 'failed' || (outcome.kind === 'stillborn' && !isRetryable(outcome.failure))) {
+  } else if (outcome.kind === 'failed' || (outcome.kind === 'diedOnStart' && !isRetryable(outcome.failure))) {
     recover(state, running, outcome.failure);
   } else if (outcome.kind !== 'done') {
     state.emit({
       ...discard,
-      failure: outcome.kind === 'stillborn' ? outcome.failure : undefined,
+      failure: outcome.kind === 'diedOnStart' ? outcome.failure : undefined,
       next: 'retry',
     });
     enlist(job, work);

@@ -3,13 +3,16 @@ import type { Failure } from '../model/failure.js';
 import type { Range } from '../model/range.js';
 import type { Committed } from './facts.js';
 
-/** What the plan wants done, in order. The comments name the facts that answer. */
+/** What the plan wants done, in order. */
 export type Effect =
-  /** `opened`, `openDeferred` or `broke` */
+  /** Opens the job's input. Answered by `opened`, `openDeferred` or `ioFailed`. */
   | { kind: 'open'; job: number }
-  /** `cut`: the first boundary at or past `target`. Unless `exact`, a slow stream may answer with an earlier one. */
-  | { kind: 'cut'; job: number; question: number; from: number; target: number; exact: boolean }
-  /** `started`, `ended` */
+  /**
+   * Finds the first record boundary at or past `target`. Answered by `cut`. Unless `exact` is set, a slow
+   * stream may answer with an earlier boundary.
+   */
+  | { kind: 'cut'; job: number; request: number; from: number; target: number; exact: boolean }
+  /** Answered by `started` and `ended`. `number` counts the attempts at this range, from 1. */
   | {
       kind: 'start';
       job: number;
@@ -17,18 +20,19 @@ export type Effect =
       number: number;
       slot: number;
       range: Range;
+      /** The command runs on the header alone. */
       probe: boolean;
     }
-  /** `trimmed`, unless the attempt ends first */
+  /** Shortens a range to `keepShare` of its unread part. Answered by `trimmed`, unless `ended` is first. */
   | { kind: 'trim'; attempt: number; keepShare: number }
-  /** `ended` */
+  /** Answered by `ended`. */
   | { kind: 'stop'; attempt: number; how: 'ask' | 'force' }
-  /** `ended`, if no worker has taken the work yet */
+  /** Takes a work back. Answered by `ended`, if no worker has taken the work yet. */
   | { kind: 'withdraw'; attempt: number }
   | { kind: 'commit'; job: number; attempt: number; work: Committed }
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
-  /** Drops the attempt's output. Under `reject`, the record takes its place. `failures` is set where this one counts. */
+  /** Drops the attempt's output. Where `next` is `reject`, a `commit` of the record itself follows. */
   | {
       kind: 'discard';
       job: number;
@@ -36,27 +40,32 @@ export type Effect =
       range: Range;
       failure?: Failure;
       next: Next;
+      /** How often the range has failed. It is set only where this failure is held against the range. */
       failures?: number;
     }
   | { kind: 'resplit'; job: number; range: Range }
-  /** The machine has begun to run out of something. */
-  | { kind: 'short'; job: number; shortage: string }
+  /** The machine has begun to run out of processes or descriptors, so fewer workers run. */
+  | { kind: 'throttled'; job: number; shortage: string }
   | { kind: 'stalled'; job: number; attempt: number; range: Range; forMs: number }
-  | {
-      kind: 'fail';
-      job: number;
-      failure: Failure;
-      range?: Range;
-      attempts?: number;
-      why?: 'header' | 'everything';
-    }
+  | ({ kind: 'fail'; job: number; failure: Failure } & FailureDetail)
   | { kind: 'closeInput'; job: number }
-  /** `released` */
+  /** Writes the output of these works. Answered by `released`. */
   | { kind: 'release'; job: number; works: readonly Committed[] }
-  /** `finished` */
+  /** Writes the merge's result and the summary, once every work is released. Answered by `finished`. */
   | { kind: 'finish'; job: number; tally: Tally }
+  /** Closes the job's output, marked as incomplete unless the job is done. Answered by `outputClosed`. */
+  | { kind: 'closeOutput'; job: number; tally: Tally }
+  /** Announces the job's end. Only this tally's status is final. Answered by `concluded`. */
+  | { kind: 'conclude'; job: number; tally: Tally }
   | { kind: 'respawn'; slot: number }
   | { kind: 'retire'; slot: number };
+
+export interface FailureDetail {
+  range?: Range;
+  attempts?: number;
+  /** Set where the fault is not with the range: the command fails on the header alone, or on every record. */
+  why?: 'header' | 'everything';
+}
 
 export interface Tally {
   readonly status: JobStatus;

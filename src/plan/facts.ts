@@ -2,23 +2,31 @@ import type { Failure } from '../model/failure.js';
 import type { Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 
-/** What the plan is told. Jobs, attempts and outputs go by number; an attempt's output has the attempt's. */
+/** What the plan is told. Jobs and attempts go by number, and an attempt's output goes by the attempt's. */
 export type Fact =
   | { kind: 'submitted'; job: number; rules: JobRules }
   | { kind: 'opened'; job: number; shape: JobShape; restored: readonly Committed[] }
   /** There was no descriptor to open the input with. */
   | { kind: 'openDeferred'; job: number; shortage: string }
-  /** The answer to `open` or `cut` waits for a stream's producer. */
-  | { kind: 'starved'; job: number }
+  /** The pending `open` or `cut` is blocked on a stream's producer. */
+  | { kind: 'awaitingInput'; job: number }
+  /** The job's input stream has ended, so its size is known. */
   | { kind: 'sized'; job: number; size: number }
-  | { kind: 'cut'; job: number; question: number; at: number }
+  | { kind: 'cut'; job: number; request: number; at: number }
+  /** A worker has taken the attempt's work. */
   | { kind: 'started'; attempt: number; atMs: number; firstRecordEnd: number }
   | { kind: 'trimmed'; attempt: number; end: number }
   | { kind: 'ended'; attempt: number; outcome: Outcome; outputBytes: number; endsMidLine: boolean }
   | { kind: 'released'; job: number }
-  | { kind: 'finished'; job: number }
-  /** The job's input or output failed. Where that was during `release`, `released` still follows. */
-  | { kind: 'broke'; job: number; failure: Failure }
+  /** `complete` is false where a cancel or a failure kept the last of the output from being written. */
+  | { kind: 'finished'; job: number; complete: boolean }
+  | { kind: 'outputClosed'; job: number }
+  | { kind: 'concluded'; job: number }
+  /**
+   * The job's input, merge or output failed. A pending `release`, `finish` or `closeOutput` is answered all
+   * the same. `destinationFailed` means that the destination itself refused a write, which no cancel causes.
+   */
+  | { kind: 'ioFailed'; job: number; failure: Failure; destinationFailed: boolean }
   | { kind: 'cancelled'; job: number }
   | { kind: 'idleWorkerDied'; slot: number }
   | { kind: 'resized'; workers: number }
@@ -27,41 +35,46 @@ export type Fact =
   | { kind: 'tick'; progress: ReadonlyMap<number, Progress> };
 
 export interface JobRules {
-  /** Jobs in one lane share an output, and release in the order they came. */
-  readonly lane?: string;
+  /** Jobs with the same key share an output, and write to it in the order in which they were submitted. */
+  readonly outputKey?: string;
   readonly unordered: boolean;
   /** The job writes a summary however it ends, so even a cancelled one waits for its turn. */
   readonly summarised: boolean;
   readonly retries: number;
   readonly timeoutMs?: number;
   readonly rangeBytes?: number;
-  readonly setsAside: boolean;
+  /** Under --rejects, a record that keeps failing is set aside and the job goes on. */
+  readonly allowsRejects: boolean;
 }
 
-/** What is known once the input is open. */
+/** What is known of a job once its input is open. */
 export interface JobShape {
+  /** Infinity for a stream that has not ended. */
   readonly size: number;
   readonly divisible: boolean;
   readonly headerEnd: number;
   /** The command must run on the header alone, to learn what to strip from later works. */
   readonly probesHeader: boolean;
-  /** Jobs with the same key share what is learnt of their pace. */
+  /** Jobs with the same key run the same worker, and share what is measured of its speed. */
   readonly workerKey: string;
   /** How works are sized: see sizing.ts. */
-  readonly style: 'trimmed' | 'bulky' | 'persistent' | 'mapping' | 'quick';
-  /** Its works run on a cluster's agents. */
+  readonly style: 'filter' | 'sort' | 'persistent' | 'mapping' | 'quick';
+  /** The job's works run on a cluster's agents. */
   readonly isRemote: boolean;
+  /** A worker may succeed without having read all of its range. */
   readonly allowsUnread: boolean;
   /** Outputs are merged, so they are released in order whatever the rules say. */
   readonly merged: boolean;
 }
 
+/** A range whose output is final. */
 export interface Committed extends Range {
-  /** Absent where an earlier run has already written it. */
+  /** The number of the output. It is absent where an earlier run has already written the output. */
   readonly output?: number;
   readonly outputBytes: number;
+  /** The --ok-exit status, where the worker gave one. */
   readonly noResult?: number;
-  /** A bad record. Its output is the record itself. */
+  /** The range is one bad record, and its output is the record itself. */
   readonly rejected?: boolean;
   readonly endsMidLine?: boolean;
 }

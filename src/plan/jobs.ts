@@ -28,10 +28,10 @@ export function addJob(state: State, key: number, rules: JobRules): void {
     successes: 0,
     hadResult: false,
   };
-  if (rules.lane !== undefined) {
-    job.before = state.laneEnds.get(rules.lane);
+  if (rules.outputKey !== undefined) {
+    job.before = state.laneEnds.get(rules.outputKey);
     if (job.before) job.before.after = job;
-    state.laneEnds.set(rules.lane, job);
+    state.laneEnds.set(rules.outputKey, job);
   }
   state.jobs.set(key, job);
   state.queued.push(job);
@@ -42,7 +42,7 @@ export function removeJob(state: State, job: Job): Job | undefined {
   const {
     before,
     after,
-    rules: { lane },
+    rules: { outputKey: lane },
   } = job;
   state.jobs.delete(job.key);
   if (before) before.after = after;

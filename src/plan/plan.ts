@@ -3,7 +3,7 @@ import type { Effect } from './effects.js';
 import type { Fact } from './facts.js';
 import { acceptOpened, acceptSized, addJob, failJob, halt, removeJob } from './jobs.js';
 import { acceptTrimmed, rebalance, resize, trimIfLarge } from './rebalance.js';
-import { acceptReleased, advance } from './release.js';
+import { acceptReleased, advance, tallyOf } from './release.js';
 import { noteDeath, noteShortage, respawnDue } from './respawn.js';
 import { acceptCut, schedule } from './schedule.js';
 import { State, type Job } from './state.js';
@@ -67,9 +67,15 @@ export class Plan {
     const state = this.#state;
     const job = state.jobs.get(fact.job);
     if (!job) return undefined;
-    if (fact.kind === 'finished') return removeJob(state, job);
-    if (job.phase === 'finishing') return undefined;
+    if (fact.kind === 'concluded') return removeJob(state, job);
+    if (job.phase === 'ending') {
+      this.#learnOfEndingJob(job, fact);
+      return undefined;
+    }
     switch (fact.kind) {
+      case 'finished':
+      case 'outputClosed':
+        break;
       case 'opened':
         acceptOpened(state, job, fact.shape, fact.restored);
         break;
@@ -77,19 +83,19 @@ export class Plan {
         job.question = undefined;
         noteShortage(state, job, fact.shortage);
         break;
-      case 'starved':
+      case 'awaitingInput':
         if (job.question) job.question.starved = true;
         break;
       case 'sized':
         acceptSized(job, fact.size);
         break;
       case 'cut':
-        acceptCut(job, fact.question, fact.at);
+        acceptCut(job, fact.request, fact.at);
         break;
       case 'released':
         acceptReleased(state, job);
         break;
-      case 'broke':
+      case 'ioFailed':
         failJob(state, job, fact.failure);
         break;
       case 'cancelled':
@@ -97,6 +103,19 @@ export class Plan {
         break;
     }
     return job;
+  }
+
+  #learnOfEndingJob(job: Job, fact: Fact): void {
+    const state = this.#state;
+    if (fact.kind === 'cancelled') job.cancelRequested = true;
+    else if (fact.kind === 'ioFailed' && job.status === 'done') {
+      if (job.cancelRequested && !fact.destinationFailed) job.status = 'cancelled';
+      else failJob(state, job, fact.failure);
+    } else if (fact.kind === 'finished') {
+      if (!fact.complete && job.status === 'done') job.status = 'cancelled';
+      state.emit({ kind: 'closeOutput', job: job.key, tally: tallyOf(job) });
+    } else if (fact.kind === 'outputClosed')
+      state.emit({ kind: 'conclude', job: job.key, tally: tallyOf(job) });
   }
 
   #learnOfAttempt(fact: Extract<Fact, { attempt: number }>): Job | undefined {

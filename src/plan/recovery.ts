@@ -17,7 +17,7 @@ const TIMEOUT_PIECES = [2, 4, 16];
 
 export function isSampling(job: Job): boolean {
   return (
-    job.rules.setsAside &&
+    job.rules.allowsRejects &&
     job.shape?.divisible === true &&
     job.successes === 0 &&
     job.retries >= SAMPLE_AFTER_RETRIES
@@ -53,13 +53,13 @@ export function recover(state: State, running: Running, failure: Failure): void 
 
 function nextAfter(running: Running, failure: Failure): Next {
   const { job, work } = running;
-  const { retries, setsAside } = job.rules;
+  const { retries, allowsRejects } = job.rules;
   if (!isRetryable(failure)) return 'fail';
   // An interruption spends no retry. But the work may have run, and --retries 0 promises that none runs twice.
   if (failure.kind === 'clusterInterrupted') return retries > 0 ? 'retry' : 'fail';
   // A lost agent says nothing about the records.
   const searches =
-    setsAside && job.shape!.divisible && failure.kind !== 'agentLost' && work.end > job.shape!.headerEnd;
+    allowsRejects && job.shape!.divisible && failure.kind !== 'agentLost' && work.end > job.shape!.headerEnd;
   if (searches && (holdsSeveralRecords(running) || work.start < job.shape!.headerEnd)) return 'resplit';
   if (failure.kind === 'timedOut' && retries > 0 && holdsSeveralRecords(running)) return 'resplit';
   if (work.failures < retries) return 'retry';
@@ -69,7 +69,7 @@ function nextAfter(running: Running, failure: Failure): Next {
 /** Where the fault is plainly not with the work's records. */
 function blame({ job, work }: Running): 'header' | 'everything' | undefined {
   if (work.probe) return 'header';
-  if (!job.rules.setsAside || job.rejected === 0) return undefined;
+  if (!job.rules.allowsRejects || job.rejected === 0) return undefined;
   if (job.successes > 0) return job.rejectedInARow >= REJECTED_IN_A_ROW_MAX ? 'everything' : undefined;
   const isLast = job.waiting.length === 0 && job.running.size === 0;
   return isLast || job.rejected >= REJECTED_WITH_NO_SUCCESS_MAX ? 'everything' : undefined;

@@ -1,5 +1,6 @@
 import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
+import type { Tally } from './effects.js';
 import type { Committed } from './facts.js';
 import type { Job, State } from './state.js';
 
@@ -44,7 +45,7 @@ export function advance(state: State, job: Job): void {
     state.working = state.working.filter((other) => other !== job);
     state.emit({ kind: 'closeInput', job: job.key });
   }
-  if (job.releasing || job.phase === 'finishing') return;
+  if (job.releasing || job.phase === 'ending') return;
   const works = hasTurn(job) && job.status !== 'cancelled' ? takeDue(job) : [];
   if (works.length > 0) {
     job.releasing = works;
@@ -97,13 +98,13 @@ function takeDue(job: Job): Committed[] {
 function finish(state: State, job: Job): void {
   invariant(job.status !== 'done' || job.committed.size === 0, 'a finished job holds output');
   dropCommitted(state, job);
-  job.phase = 'finishing';
+  job.phase = 'ending';
+  state.emit({ kind: job.status === 'done' ? 'finish' : 'closeOutput', job: job.key, tally: tallyOf(job) });
+}
+
+export function tallyOf(job: Job): Tally {
   const { status, bytes, works, retries, rejected } = job;
-  state.emit({
-    kind: 'finish',
-    job: job.key,
-    tally: { status, bytes, works, retries, rejected, noResult: job.hadResult ? undefined : job.noResult },
-  });
+  return { status, bytes, works, retries, rejected, noResult: job.hadResult ? undefined : job.noResult };
 }
 
 function letGo(state: State, works: Iterable<Committed>): void {

@@ -35,7 +35,7 @@ export function noteShortage(state: State, job: Job, shortage: string | undefine
   if (shortage === undefined) return;
   const sinceMs = state.shortage?.sinceMs ?? state.nowMs;
   state.shortage = { sinceMs, retryMs: state.nowMs + SHORTAGE.retryMs };
-  if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage });
+  if (!state.squeeze) state.emit({ kind: 'throttled', job: job.key, shortage });
   narrow(state, state.running.size - Math.floor(state.running.size / 4));
   if (state.running.size > 0 || state.nowMs - sinceMs < SHORTAGE.patienceMs) return;
   failJob(state, job, {
@@ -51,7 +51,7 @@ export function blameShortage(state: State, { askedMs, among, job }: Running, fa
     failure.kind === 'couldNotFork' ||
     (failure.kind !== 'error' && askedMs <= (state.squeeze?.atMs ?? -Infinity) + SHORTAGE.blameMs);
   if (!suspect || job.rules.retries === 0 || (among === 1 && state.width === 1)) return false;
-  if (!state.squeeze) state.emit({ kind: 'short', job: job.key, shortage: 'too many processes' });
+  if (!state.squeeze) state.emit({ kind: 'throttled', job: job.key, shortage: 'too many processes' });
   narrow(state, Math.floor(among / 2));
   return true;
 }

@@ -80,7 +80,7 @@ function ask(state: State, job: Job, work: Work, purpose: 'size' | 'sample', byt
   job.question = { id: state.nextId(), starved: false, work, purpose };
   const target = Math.max(work.start + bytes, recordsStart(job, work) + 1);
   const exact = job.rules.rangeBytes !== undefined || work.end !== Infinity;
-  state.emit({ kind: 'cut', job: job.key, question: job.question.id, from: work.start, target, exact });
+  state.emit({ kind: 'cut', job: job.key, request: job.question.id, from: work.start, target, exact });
   return 'asked';
 }
 
@@ -97,7 +97,7 @@ function start(state: State, job: Job, work: Work, slot: number): void {
     firstRecordEnd: work.end,
     progress: { consumed: 0, produced: 0 },
     movedMs: state.nowMs,
-    trim: (style === 'trimmed' || style === 'bulky') && divisible && !work.probe ? 'possible' : 'spent',
+    trim: (style === 'filter' || style === 'sort') && divisible && !work.probe ? 'possible' : 'spent',
   };
   state.running.set(running.id, running);
   job.running.add(running);

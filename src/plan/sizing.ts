@@ -16,14 +16,14 @@ interface Style {
 
 const STYLES: Record<JobShape['style'], Style> = {
   // A filter can start large, because it can be trimmed if that proves too much.
-  trimmed: {
+  filter: {
     firstBytes: 64 * MiB,
     bytesMax: 1024 * MiB,
     growthMax: Infinity,
     targetMs: (overheadMs) => Math.max(1000, 25 * overheadMs),
   },
   // A sort: nothing flows before the end, and every further work makes the merge dearer.
-  bulky: {
+  sort: {
     firstBytes: 256 * MiB,
     bytesMax: 256 * MiB,
     growthMax: Infinity,
@@ -51,8 +51,8 @@ const REMOTE_PERSISTENT: Style = {
 
 const REMOTE_STYLES: typeof STYLES = {
   // A filter that reads all its input first cannot be trimmed. Other clients, and agents that are yet to come, would wait for it.
-  trimmed: { ...STYLES.trimmed, firstBytes: 16 * KiB },
-  bulky: STYLES.bulky,
+  filter: { ...STYLES.filter, firstBytes: 16 * KiB },
+  sort: STYLES.sort,
   persistent: REMOTE_PERSISTENT,
   mapping: REMOTE_PERSISTENT,
   quick: REMOTE_PERSISTENT,
@@ -90,7 +90,7 @@ export function targetMs(job: Job, overheadMs: number): number {
 
 /** The output of one work that lets every slot's stay in memory, with twice as much waiting to be written. */
 export function outputBytesMax(state: State, job: Job): number {
-  if (job.shape!.style === 'bulky') return Infinity;
+  if (job.shape!.style === 'sort') return Infinity;
   return Math.max(MiB, Math.min(SPOOL_MEMORY_BYTES, state.bufferBytes) / (3 * state.width));
 }
 
@@ -120,7 +120,7 @@ function fairShare(state: State, job: Job, pace: Pace | undefined): number {
   let [waitingBytes, runningBytes] = [0, 0];
   for (const work of job.waiting) waitingBytes += lengthOf(work);
   // Works that cannot be trimmed must dwindle towards the end instead.
-  for (const { work, progress } of job.shape!.style === 'trimmed' ? job.running : [])
+  for (const { work, progress } of job.shape!.style === 'filter' ? job.running : [])
     runningBytes += lengthOf(work) - progress.consumed;
   // The first works go by what is left for the slots that are left, so that rounding up to records costs no slot its work.
   const share =

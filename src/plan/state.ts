@@ -49,7 +49,9 @@ export interface Running {
 export interface Job {
   readonly key: number;
   readonly rules: JobRules;
-  phase: 'queued' | 'working' | 'releasing' | 'finishing';
+  phase: 'queued' | 'working' | 'releasing' | 'ending';
+  /** A cancel came while the job was ending. */
+  cancelRequested?: boolean;
   status: JobStatus;
   /** Unset until the input is open. */
   shape?: JobShape;

@@ -218,7 +218,7 @@ export class PersistentWorker {
     ) {
       this.#answer({ kind: 'deferred', shortage: 'too few processes for Node to start' });
     } else if (assignment)
-      this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'stillborn' : 'failed', failure });
+      this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'diedOnStart' : 'failed', failure });
     this.#launcher.dispose(this.#child);
   }
 

@@ -52,11 +52,11 @@ export class Auditor {
 
   /** A worker has been given these records. */
   given(job, records) {
-    const { retries, setsAside } = this.scenario.rules;
+    const { retries, allowsRejects } = this.scenario.rules;
     for (const { index } of records) {
       const seen = this.#jobs[job].seen[index];
       assert(seen.excused, 'a record ran again with no failure or resize to excuse it');
-      assert(retries > 0 || setsAside || seen.tries === 0, 'a record ran twice under --retries 0');
+      assert(retries > 0 || allowsRejects || seen.tries === 0, 'a record ran twice under --retries 0');
       seen.excused = false;
       seen.tries++;
     }
@@ -99,7 +99,7 @@ export class Auditor {
       ),
     );
     assert(
-      rules.setsAside ||
+      rules.allowsRejects ||
         this.#jobs.some(({ resumed }) => resumed) ||
         this.#heldBytes <= bufferBytes + 9 * workBytesMax,
       'output held past --buffer',
@@ -145,14 +145,25 @@ export class Auditor {
     );
   }
 
-  finished(job, { status, bytes }, { cancelled, blocked }) {
-    const { running, troubled } = this.#jobs[job];
+  /** A cancel has kept the last of the job's output from being written. */
+  interrupted(job) {
+    this.#jobs[job].incomplete = true;
+  }
+
+  writeFailed(job) {
+    this.#jobs[job].incomplete = true;
+    this.#jobs[job].troubled = true;
+  }
+
+  concluded(job, { status, bytes }, { cancelled, blocked }) {
+    const { running, troubled, incomplete } = this.#jobs[job];
     const { size, records } = this.scenario.jobs[job];
     this.#jobs[job].finished = true;
     assert.equal(running, 0, 'a job ended with a worker still on it');
     assert(status !== 'cancelled' || cancelled, 'a job was cancelled unasked');
     assert(status !== 'failed' || troubled, 'a job failed with no fault');
     if (status !== 'done') return void (this.#heldBytes = 0);
+    assert(!incomplete, 'a job is done though its last write failed or was interrupted');
     assert.equal(bytes, size, 'a byte lies in no committed work');
     assert(
       records.every(({ index, bad }) => !bad || this.rejected.has(`${job} ${index}`)),

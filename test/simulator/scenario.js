@@ -1,13 +1,13 @@
 /** The jobs, options and faults of one simulated run, all drawn from its seed. */
 export function scenarioOf(random) {
   const rules = {
-    lane: 'out',
+    outputKey: 'out',
     unordered: random.chance(0.15),
     summarised: random.chance(0.2),
     retries: random.pick([0, 2, 2, 5, 30]),
     timeoutMs: random.pick([undefined, undefined, 2000]),
     rangeBytes: random.pick([undefined, undefined, 1, 40, 5000]),
-    setsAside: random.chance(0.25),
+    allowsRejects: random.chance(0.25),
   };
   const rate = (high) => (random.chance(0.5) ? 0 : random.next() * high);
   return {
@@ -21,12 +21,13 @@ export function scenarioOf(random) {
     faults: {
       crash: rate(0.3),
       hang: rate(0.1),
-      stillborn: rate(0.2),
+      diedOnStart: rate(0.2),
       deferred: rate(0.2),
       lateReply: rate(0.5),
       resize: rate(0.05),
       cancel: rate(0.003),
       idleDeath: rate(0.02),
+      lastWrite: rate(0.1),
       restart: rate(0.02),
     },
   };
@@ -52,7 +53,7 @@ function jobOf(random) {
     headerEnd: ends[headerRecords - 1] ?? 0,
     stream: random.chance(0.25),
     divisible: random.chance(0.9),
-    style: random.pick(['trimmed', 'trimmed', 'persistent']),
+    style: random.pick(['filter', 'filter', 'persistent']),
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };

@@ -100,7 +100,7 @@ export class World {
       );
   }
 
-  cut({ job, question, target }) {
+  cut({ job, request, target }) {
     const { size } = this.scenario.jobs[job];
     const { beganMs, endsAtMs } = this.streams[job];
     const at = this.#boundary(job, target);
@@ -108,8 +108,8 @@ export class World {
       0,
       (target > size ? endsAtMs : beganMs + ((endsAtMs - beganMs) * at) / (size + 1)) - this.disk.nowMs,
     );
-    if (waitMs > 50) this.#after(50, () => this.#tell({ kind: 'starved', job }));
-    this.#after(waitMs, () => this.#tell({ kind: 'cut', job, question, at }));
+    if (waitMs > 50) this.#after(50, () => this.#tell({ kind: 'awaitingInput', job }));
+    this.#after(waitMs, () => this.#tell({ kind: 'cut', job, request, at }));
   }
 
   start(effect) {
@@ -126,8 +126,8 @@ export class World {
     this.#attempts.set(id, attempt);
     if (this.#faulty('deferred'))
       return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
-    if (this.#faulty('stillborn'))
-      return this.#endLater(attempt, 5, { kind: 'stillborn', failure: { kind: 'exited', code: 1 } });
+    if (this.#faulty('diedOnStart'))
+      return this.#endLater(attempt, 5, { kind: 'diedOnStart', failure: { kind: 'exited', code: 1 } });
     attempt.live = true;
     const firstRecordEnd =
       divisible && !probe ? this.#boundary(job, Math.max(range.start, headerEnd) + 1) : range.end;
@@ -205,13 +205,38 @@ export class World {
     this.#after(this.random.pick([0, 0, 30]), () => this.#tell({ kind: 'released', job }));
   }
 
-  finish({ job, tally }) {
+  finish({ job }) {
+    this.#after(this.random.pick([0, 0, 30]), () => {
+      const failed = this.#failsToWrite(job);
+      const interrupted = this.#cancelled.has(job) && this.random.chance(0.5);
+      if (interrupted) this.auditor.interrupted(job);
+      this.#tell({ kind: 'finished', job, complete: !failed && !interrupted });
+    });
+  }
+
+  closeOutput({ job }) {
+    this.#after(0, () => {
+      this.#failsToWrite(job);
+      this.#tell({ kind: 'outputClosed', job });
+    });
+  }
+
+  conclude({ job, tally }) {
     this.#blocked ||= this.scenario.journalled && tally.status !== 'done';
-    this.auditor.finished(job, tally, { cancelled: this.#cancelled.has(job), blocked: this.#blocked });
+    this.auditor.concluded(job, tally, { cancelled: this.#cancelled.has(job), blocked: this.#blocked });
     this.#after(0, () => {
       this.#statuses.set(job, tally.status);
-      this.#tell({ kind: 'finished', job });
+      this.#tell({ kind: 'concluded', job });
     });
+  }
+
+  /** Now and then fails one of a job's last writes, and tells the plan. */
+  #failsToWrite(job) {
+    if (!this.#faulty('lastWrite')) return false;
+    this.auditor.writeFailed(job);
+    const failure = { kind: 'error', message: 'no space left on device', status: 125 };
+    this.#tell({ kind: 'ioFailed', job, failure, destinationFailed: this.random.chance(0.5) });
+    return true;
   }
 
   #meddle() {
@@ -256,7 +281,7 @@ export class World {
       this.auditor.ended(
         attempt,
         live ? output : [],
-        attempt.excuse ?? (['failed', 'stillborn'].includes(outcome.kind) ? 'failure' : undefined),
+        attempt.excuse ?? (['failed', 'diedOnStart'].includes(outcome.kind) ? 'failure' : undefined),
       );
       attempt.over = true;
       this.#outputs.set(id, output);
