@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
-import { builtFile } from '../workers/launcher.js';
+import { builtFile } from '../workers/built-file.js';
 import { main as run } from './commands/run.js';
 import { print, printError, stderr, writeStderr } from './print.js';
 import { Interrupted, dieBy, honourNohup, stopForwarding } from './signals.js';

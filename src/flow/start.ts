@@ -74,7 +74,7 @@ function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messa
   if (job.class === 'module')
     return {
       kind: 'filter',
-      shipped: 'flow-module',
+      shipped: { name: 'flow-module' },
       argv: [job.id, job.json],
       module: job.modulePath,
       okExit: [],

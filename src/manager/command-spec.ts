@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { knowCommand, type Knowledge, type NulHandling } from '../commands/knowledge.js';
 import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
 import { shellQuote } from '../model/text.js';
-import type { Worker } from '../model/worker.js';
+import type { ShippedProgram, Worker } from '../model/worker.js';
 import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
@@ -32,6 +32,13 @@ export interface CommandSpec {
   readonly runs?: Runnable;
 }
 
+const COUNT: ShippedProgram = {
+  name: 'count',
+  nodeFlags: ['--v8-pool-size=1'],
+  startsAtOnce: true,
+  ignoresLocale: true,
+};
+
 const NOTHING_KNOWN: Knowledge = { needs: [], linewise: false, okExit: [] };
 
 export async function commandSpecOf(options: CommandOptions): Promise<CommandSpec> {
@@ -39,11 +46,16 @@ export async function commandSpecOf(options: CommandOptions): Promise<CommandSpe
   const runs = { command, script, module, merge };
   const given = { runs, merge: await mergeNamed(merge), allowsUnread: merge !== undefined };
   if (module !== undefined) {
-    const worker: Worker = { kind: 'persistent', shipped: 'module', argv: [], module: resolve(module) };
+    const worker: Worker = {
+      kind: 'persistent',
+      shipped: { name: 'module' },
+      argv: [],
+      module: resolve(module),
+    };
     return { ...given, worker, header: 'context', identity: { 'the module': await moduleIdentity(module) } };
   }
   if (command === undefined && script === undefined) {
-    const worker: Worker = { kind: 'persistent', shipped: 'count', argv: [] };
+    const worker: Worker = { kind: 'persistent', shipped: COUNT, argv: [] };
     return {
       worker,
       style: 'quick',

@@ -34,7 +34,7 @@ export interface Audience {
 }
 
 /** What every worker would print: a shell's line for a command that it cannot find, or a shipped worker's complaint. */
-const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: (the module|tesseract) [^\n]*)\n$/;
+const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: [^\n]*)\n$/;
 
 /** Joins the plan to the ports, and keeps the jobs that have not ended. */
 export class Engine implements JobHost {

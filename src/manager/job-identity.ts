@@ -20,7 +20,7 @@ export interface IdentityParts {
 export function identityOf(parts: IdentityParts): JobIdentity {
   const { task, recipe, commandVersion, unordered, version, state } = parts;
   const { worker } = recipe;
-  const countsBytes = worker.kind === 'persistent' && worker.shipped === 'count';
+  const ignoresLocale = worker.kind !== 'sleep' && worker.shipped?.ignoresLocale;
   const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
   const name = inputNameOf(task);
   const isFile = task.input.kind === 'path' && name !== '-';
@@ -32,7 +32,7 @@ export function identityOf(parts: IdentityParts): JobIdentity {
       ...recipe.identity,
       ...(pipeDigests.length === 0 ? {} : { 'the digest of what it read from pipes': pipeDigests.join(' ') }),
       ...outputAffectingOptions(task.options, unordered),
-      ...(countsBytes ? {} : { 'the locale': workersLocale() }),
+      ...(ignoresLocale ? {} : { 'the locale': workersLocale() }),
     },
     files: commandVersion.digests,
   };

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { moduleIdentity, commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
 import { usageError } from '../model/errors.js';
-import { builtFile } from '../workers/launcher.js';
+import { builtFile } from '../workers/built-file.js';
 
 export const EXAMPLES = ['word-count', 'inverted-index'];
 
@@ -80,13 +80,13 @@ export async function moduleStages(
   return {
     kind: 'module',
     map: {
-      worker: { kind: 'persistent', shipped: 'map', ...program },
+      worker: { kind: 'persistent', shipped: { name: 'map' }, ...program },
       style: 'mapping',
       header: 'context',
       identity,
     },
     reduce: {
-      worker: { kind: 'filter', shipped: 'reduce', okExit: [], ...program },
+      worker: { kind: 'filter', shipped: { name: 'reduce' }, okExit: [], ...program },
       header: 'first',
       identity,
     },

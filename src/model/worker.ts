@@ -1,33 +1,40 @@
-/** The Node programs in worker-bin/. Each host finds its own copy. */
-export type ShippedProgram = 'count' | 'module' | 'map' | 'reduce' | 'flow-module' | 'ocr';
-
 /** What to run. It is plain data, so that it can travel to another host. */
 export interface Program {
-  /** Where `shipped` is set, the arguments alone. */
+  /** A command and its arguments. For a shipped program, the arguments alone. */
   readonly argv: readonly string[];
   readonly shipped?: ShippedProgram;
   readonly env?: Readonly<Record<string, string>>;
-  /** A JavaScript module that the program finds in GANGSAW_MODULE. */
+  /** A JavaScript module, whose path the program finds in GANGSAW_MODULE. */
   readonly module?: string;
-  /** It finds an empty directory in this variable. The directory goes when it does. */
+  /** A variable in which the program finds an empty directory, which is removed when the program ends. */
   readonly scratch?: 'GANGSAW_SCRATCH' | 'TMPDIR';
-  /** Set for a script that is told and heard as under Hadoop Streaming. */
+  /** Set for a script that gets Hadoop Streaming's variables, and whose `reporter:` lines are counted. */
   readonly streaming?: StreamingTask;
-  /** A file of posted messages that the program finds in GANGSAW_MESSAGES. It posts its own on descriptor 3. */
+  /** A file of a flow's messages, found in GANGSAW_MESSAGES. The program posts its own on descriptor 3. */
   readonly messages?: string;
-  /** Temporary files that its arguments or variables name in place of pipes: each one's SHA-256, by its path. */
+  /** Temporary files that the arguments or variables name in place of pipes: each one's SHA-256, by path. */
   readonly copies?: Readonly<Record<string, string>>;
-  /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, and not by death alone. */
+  /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, not by death alone. */
   readonly topLevel?: { readonly keepsLastStatus: boolean };
-  /** Set once the host that runs it has put checks into its shell script. */
+  /** Set once the host that runs the program has put checks into its shell script. */
   readonly checks?: ScriptChecks;
+}
+
+/** One of the Node programs in worker-bin/. Each host runs its own copy. */
+export interface ShippedProgram {
+  readonly name: string;
+  readonly nodeFlags?: readonly string[];
+  /** The program loads no code of the user's, so a slow start means that Node itself is stuck. */
+  readonly startsAtOnce?: boolean;
+  /** The program's output is the same in every locale. */
+  readonly ignoresLocale?: boolean;
 }
 
 export interface StreamingTask {
   readonly stage: 'map' | 'combine' | 'reduce';
-  /** Of its input, run or partition, from 0. */
+  /** The number of the task's input, sorted run or partition, from 0. */
   readonly index: number;
-  /** Unset while the number is not settled. */
+  /** Unset while the number of reducers is not settled. */
   readonly reducers?: number;
 }
 
@@ -39,23 +46,26 @@ export interface StreamingReport {
 
 /** How to hear the checks in a shell script, beyond their reports of a failed command. */
 export interface ScriptChecks {
-  /** dash has no PIPESTATUS. Only its "Killed" on stderr tells that a subshell with a check in it was killed. */
+  /** dash has no PIPESTATUS. Only its "Killed" on stderr tells that a checking subshell was killed. */
   readonly watchesStderr: boolean;
   /** Exit 1 means "no result" only if a check has reported that the script's grep matched nothing. */
   readonly reportsNoMatch: boolean;
 }
 
-export type Worker =
-  | ({ readonly kind: 'filter'; readonly okExit: readonly number[] } & Program)
-  | ({ readonly kind: 'persistent' } & Program)
-  | { readonly kind: 'sleep'; readonly ms: number };
+/** One process for each work. An exit status in `okExit` means "no result", and is no failure. */
+export type FilterWorker = { readonly kind: 'filter'; readonly okExit: readonly number[] } & Program;
+/** One process for each slot, which speaks the persistent protocol. */
+export type PersistentWorker = { readonly kind: 'persistent' } & Program;
+
+export type Worker = FilterWorker | PersistentWorker | { readonly kind: 'sleep'; readonly ms: number };
 
 const keys = new WeakMap<Worker, string>();
 
 /** Equal for workers that can stand in for each other. */
 export function keyOf(worker: Worker): string {
-  if (!keys.has(worker)) keys.set(worker, JSON.stringify(worker));
-  return keys.get(worker)!;
+  const key = keys.get(worker) ?? JSON.stringify(worker);
+  keys.set(worker, key);
+  return key;
 }
 
 export function okExitOf(worker: Worker): readonly number[] {

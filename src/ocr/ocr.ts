@@ -36,7 +36,7 @@ export async function runOcr(
     // tesseract's own threads only get in each other's way when several run side by side.
     worker: {
       kind: 'persistent',
-      shipped: 'ocr',
+      shipped: { name: 'ocr' },
       argv: [language, String(timeoutMs)],
       env: { OMP_THREAD_LIMIT: '1' },
     },

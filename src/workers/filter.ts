@@ -2,7 +2,7 @@ import { failureOf } from '../model/failure.js';
 import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
 import type { Supply } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
-import type { Worker } from '../model/worker.js';
+import type { FilterWorker } from '../model/worker.js';
 import { Child } from '../posix/child.js';
 import { readSome } from '../posix/descriptor.js';
 import { Pump } from '../posix/pump.js';
@@ -10,33 +10,27 @@ import type { Exit } from '../posix/reaper.js';
 import { ReportReader, streamingVariables } from '../protocol/streaming.js';
 import { Feed } from './feed.js';
 import type { Launcher } from './launcher.js';
-
-type Filter = Extract<Worker, { kind: 'filter' }>;
-
-/** The workers beside it may have used up the processes. A shell's pipeline can then lose a stage and still exit 0. */
-const COULD_NOT_FORK = /^\S*sh: (\d+: |line \d+: )?(Cannot fork|fork: (?!retry))/m;
-
-/** The start of "grep: (standard input): binary file matches", in any language. */
-const GREP_HELD_BACK = /^\S{0,200}grep: /m;
+import { StderrSigns } from './stderr-signs.js';
 
 /** One process for one work: its range on stdin, its result on stdout. */
 export class FilterAttempt implements Attempt {
   readonly #launcher: Launcher;
-  readonly #worker: Filter;
+  readonly #worker: FilterWorker;
   readonly #order: Order<Supply>;
   readonly #listener: AttemptListener;
   readonly #reports: ReportReader | undefined;
+  readonly #signs = new StderrSigns();
   /** Unset once the attempt is over. */
   #live: { child: Child; feed: Feed } | undefined;
   /** Unset once stdout has ended. */
   #stdout: Pump | undefined;
   #stopping = false;
-  #couldNotFork = false;
-  #sawBinary = false;
-  #reason: string | undefined;
+  /** Why a shipped filter says that it has failed. */
+  #failReason: string | undefined;
+  /** A failure on our side, in feeding the filter or in keeping its output. */
   #error: { cause: unknown } | undefined;
 
-  constructor(launcher: Launcher, worker: Filter, order: Order<Supply>, listener: AttemptListener) {
+  constructor(launcher: Launcher, worker: FilterWorker, order: Order<Supply>, listener: AttemptListener) {
     this.#launcher = launcher;
     this.#worker = worker;
     this.#order = order;
@@ -53,15 +47,15 @@ export class FilterAttempt implements Attempt {
         GANGSAW_LINE: order.line,
         ...(streaming && streamingVariables(streaming, order)),
       },
-      onMessages: worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#hear(lines),
+      onMessages:
+        worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#onDescriptor3(lines),
       onStderr: (lines) => {
-        this.#couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'));
-        this.#sawBinary ||= lines.includes('grep: ') && GREP_HELD_BACK.test(lines.toString('latin1'));
+        this.#signs.add(lines);
         return this.#reports?.take(lines) ?? lines;
       },
       onExit: () => {
         this.#stdout?.transfer();
-        this.#settle();
+        this.#endIfOver();
       },
     });
     if (!(child instanceof Child)) {
@@ -70,7 +64,7 @@ export class FilterAttempt implements Attempt {
     }
     const feed = new Feed(child, order, order.header, {
       fed: () => child.closeStdin(),
-      failed: (error) => this.#break(error),
+      failed: (error) => this.#failWith(error),
     });
     this.#live = { child, feed };
     this.#stdout = new Pump(child.stdout, 'readable', child.stdoutBytes, () => {
@@ -102,7 +96,7 @@ export class FilterAttempt implements Attempt {
     this.#stopping = true;
     this.#live?.feed.stop();
     this.#live?.child.stop(how);
-    this.#settle();
+    this.#endIfOver();
   }
 
   #collect(child: Child, feed: Feed): void {
@@ -120,7 +114,7 @@ export class FilterAttempt implements Attempt {
         taken += count;
       }
     } catch (error) {
-      this.#break(error);
+      this.#failWith(error);
       this.#endStdout();
     }
   }
@@ -128,26 +122,29 @@ export class FilterAttempt implements Attempt {
   #endStdout(): void {
     this.#stdout?.close();
     this.#stdout = undefined;
-    this.#settle();
+    this.#endIfOver();
   }
 
   /** Descriptor 3 carries a flow job's messages, or a shipped filter's reason for failing. */
-  #hear(lines: Buffer): void {
-    if (this.#worker.messages === undefined) this.#reason = lines.toString().trim();
-    else
-      for (const line of lines.toString().split('\n'))
-        if (line.trim() !== '') this.#listener.posted(line.trim());
+  #onDescriptor3(lines: Buffer): void {
+    if (this.#worker.messages === undefined) {
+      this.#failReason = lines.toString().trim();
+      return;
+    }
+    for (const line of lines.toString().split('\n'))
+      if (line.trim() !== '') this.#listener.posted(line.trim());
   }
 
-  #break(cause: unknown): void {
+  #failWith(cause: unknown): void {
     this.#error ??= { cause };
     this.stop('force');
   }
 
-  #settle(): void {
-    if (!this.#live?.child.exit) return;
+  /** An attempt is over once its process has exited and, if that went well, its stdout has ended. */
+  #endIfOver(): void {
+    const exit = this.#live?.child.exit;
+    if (!this.#live || !exit) return;
     const { child, feed } = this.#live;
-    const exit = child.exit!;
     const succeeded =
       !this.#stopping &&
       exit.kind === 'exited' &&
@@ -163,17 +160,17 @@ export class FilterAttempt implements Attempt {
       if (exit.kind === 'signalled') this.#launcher.listener.died(this.#order.slot, child.pid, exit, false);
     }
     const outcome = this.#outcome(succeeded, exit, child, feed);
-    this.#launcher.dispose(child);
+    void this.#launcher.dispose(child);
     this.#listener.ended(outcome);
   }
 
   #outcome(succeeded: boolean, exit: Exit, child: Child, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
-    if (this.#couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
+    if (this.#signs.couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
     const { failure: failedCommand, sawNoMatch } = child.checkReports;
     if (failedCommand) return { kind: 'failed', failure: failedCommand };
-    if (this.#reason !== undefined && !succeeded)
-      return { kind: 'failed', failure: { kind: 'saidFail', reason: this.#reason } };
+    if (this.#failReason !== undefined && !succeeded)
+      return { kind: 'failed', failure: { kind: 'saidFail', reason: this.#failReason } };
     const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;
     // A script's own `exit 1` must not pass for a grep that matched nothing.
     const isOwnFailure =
@@ -182,7 +179,7 @@ export class FilterAttempt implements Attempt {
     const { startupMs } = feed;
     return {
       kind: 'done',
-      sawBinary: this.#sawBinary,
+      sawBinary: this.#signs.sawBinary,
       noResult,
       unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo),
       startupMs,

@@ -1,37 +1,38 @@
 import { rm, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { GangsawError, STATUS, codeOf, isShortage, reasonOf } from '../model/errors.js';
 import { failureOf } from '../model/failure.js';
 import type { Outcome, WorkerListener } from '../model/ports.js';
-import type { Program, ShippedProgram } from '../model/worker.js';
+import type { Program } from '../model/worker.js';
 import { Child, environmentOf, type ChildOptions } from '../posix/child.js';
 import type { Guard } from '../posix/guard.js';
 import { PIPE_BYTES_DEFAULT, pipeBytesFor } from '../posix/pipe.js';
+import { builtFile } from './built-file.js';
 
 /** Two for data, and room for the small one that carries stderr. */
 const PIPES_PER_WORKER = 2.25;
+/** What an outer gangsaw has told this one, which is not for this one's workers. */
+const OUTER_VARIABLE = /^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/;
 
-type Launch = Pick<ChildOptions, 'onExit' | 'onMessages'> & {
+type Variables = Record<string, string | number | undefined>;
+
+interface Launch extends Pick<ChildOptions, 'onExit' | 'onMessages'> {
   readonly slot: number;
-  /** Sees its stderr, and gives the lines that go on to the listener. */
+  /** Sees the child's stderr, and returns the lines that are to be passed on. */
   readonly onStderr?: (lines: Buffer) => Buffer;
-  readonly variables?: Readonly<Record<string, string | number | undefined>>;
-  /** The most that it will be given, where that is known. */
+  readonly variables?: Readonly<Variables>;
+  /** The most that the child will be fed, where that is known. */
   readonly inputBytes?: number;
-};
+}
 
 /** Starts every worker on this host, and knows when they have all gone. */
 export class Launcher {
   readonly listener: WorkerListener;
   readonly #guard: Guard;
   readonly #slots: () => number;
-  /** What an outer gangsaw told us is not for our workers. */
-  readonly #inherited = environmentOf(process.env).filter(
-    (entry) => !/^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/.test(entry),
-  );
-  /** Each with its scratch directory. */
+  readonly #inherited = environmentOf(process.env).filter((entry) => !OUTER_VARIABLE.test(entry));
+  /** Each child that has not been disposed of, with its scratch directory. */
   readonly #children = new Map<Child, string | undefined>();
-  #onEmpty: (() => void)[] = [];
+  #onAllGone: (() => void)[] = [];
 
   constructor(guard: Guard, slots: () => number, listener: WorkerListener) {
     this.#guard = guard;
@@ -39,84 +40,46 @@ export class Launcher {
     this.listener = listener;
   }
 
-  /** Gives the child, or the outcome for an attempt that cannot have one. */
-  launch(
-    program: Program,
-    { slot, variables, inputBytes = Infinity, onExit, onMessages, onStderr }: Launch,
-  ): Child | Outcome {
-    const argv = program.shipped
-      ? [
-          process.execPath,
-          ...(program.shipped === 'count' ? ['--v8-pool-size=1'] : []),
-          shippedPath(program.shipped),
-          ...program.argv,
-        ]
-      : program.argv;
-    const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
+  /** Returns the child, or the outcome of an attempt for which none could be started. */
+  launch(program: Program, launch: Launch): Child | Outcome {
+    const argv = argvOf(program);
     let scratch: string | undefined;
     try {
-      scratch = program.scratch ? this.#guard.tempDirectory() : undefined;
-      const own: Record<string, string | number | undefined> = {
-        ...program.env,
-        ...variables,
-        GANGSAW_SLOT: slot,
-        GANGSAW_MODULE: program.module,
-        GANGSAW_MESSAGES: program.messages,
-      };
-      if (program.scratch) own[program.scratch] = scratch;
-      const inherited = this.#inherited.filter(
-        (entry) => !Object.hasOwn(own, entry.slice(0, entry.indexOf('='))),
-      );
+      scratch = program.scratch && this.#guard.tempDirectory();
       const child = new Child({
         argv,
-        env: [...inherited, ...environmentOf(own)],
+        env: this.#environmentFor(program, launch, scratch),
         guard: this.#guard,
         checks: program.checks,
-        pipeBytes:
-          inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT
-            ? PIPE_BYTES_DEFAULT
-            : allowedBytes,
+        pipeBytes: this.#pipeBytesFor(launch.inputBytes ?? Infinity),
         onStderr: (lines) => {
-          const shown = onStderr?.(lines) ?? lines;
+          const shown = launch.onStderr?.(lines) ?? lines;
           if (shown.length > 0) this.listener.stderr(shown);
         },
-        onMessages,
-        onExit,
+        onMessages: launch.onMessages,
+        onExit: launch.onExit,
       });
       this.#children.set(child, scratch);
       return child;
     } catch (error) {
       if (scratch !== undefined) rmSync(scratch, { recursive: true });
-      if (error instanceof GangsawError && !isShortage(error))
-        return { kind: 'failed', failure: failureOf(error) };
-      if (isShortage(error)) return { kind: 'deferred', shortage: reasonOf(error) };
-      const missing = codeOf(error) === 'ENOENT';
-      const reason = missing && !argv[0]!.includes('/') ? 'command not found' : reasonOf(error);
-      return {
-        kind: 'failed',
-        failure: {
-          kind: 'cannotRun',
-          command: argv[0]!,
-          reason,
-          status: missing ? STATUS.notFound : STATUS.cannotRun,
-        },
-      };
+      return outcomeOfFailedSpawn(argv[0] ?? '', error);
     }
   }
 
-  dispose(child: Child): void {
-    void child.dispose().then(async () => {
-      if (child.leftBehind !== undefined)
-        this.listener.notice(
-          `killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`,
-        );
-      const scratch = this.#children.get(child);
-      // What cannot be removed now is left to the guard.
-      if (scratch !== undefined)
-        await new Promise((resolve) => rm(scratch, { recursive: true, force: true }, resolve));
-      this.#children.delete(child);
-      if (this.#children.size === 0) for (const resolve of this.#onEmpty.splice(0)) resolve();
-    });
+  /** Ends what the child left running, and removes its scratch directory. */
+  async dispose(child: Child): Promise<void> {
+    await child.dispose();
+    if (child.leftBehind !== undefined)
+      this.listener.notice(
+        `killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`,
+      );
+    const scratch = this.#children.get(child);
+    // The guard removes whatever cannot be removed now.
+    if (scratch !== undefined)
+      await new Promise((done) => rm(scratch, { recursive: true, force: true }, done));
+    this.#children.delete(child);
+    if (this.#children.size === 0) for (const wake of this.#onAllGone.splice(0)) wake();
   }
 
   stopAll(how: 'ask' | 'force'): void {
@@ -124,24 +87,40 @@ export class Launcher {
   }
 
   async allGone(): Promise<void> {
-    if (this.#children.size > 0) await new Promise<void>((resolve) => this.#onEmpty.push(resolve));
+    if (this.#children.size > 0) await new Promise<void>((wake) => this.#onAllGone.push(wake));
+  }
+
+  #environmentFor(program: Program, { slot, variables }: Launch, scratch: string | undefined): string[] {
+    const own: Variables = {
+      ...program.env,
+      ...variables,
+      GANGSAW_SLOT: slot,
+      GANGSAW_MODULE: program.module,
+      GANGSAW_MESSAGES: program.messages,
+    };
+    if (program.scratch) own[program.scratch] = scratch;
+    const isOverridden = (entry: string): boolean => Object.hasOwn(own, entry.slice(0, entry.indexOf('=')));
+    return [...this.#inherited.filter((entry) => !isOverridden(entry)), ...environmentOf(own)];
+  }
+
+  /** A small input fits a pipe of the default size, which saves the calls that resize it. */
+  #pipeBytesFor(inputBytes: number): number {
+    const allowedBytes = pipeBytesFor(PIPES_PER_WORKER * this.#slots());
+    const isDefaultEnough = inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT;
+    return isDefaultEnough ? PIPE_BYTES_DEFAULT : allowedBytes;
   }
 }
 
-/** A file of this package's build, wherever it is installed. */
-export function builtFile(name: string): string {
-  return join(
-    dirname(
-      process
-        .getBuiltinModule('node:module')
-        .createRequire(import.meta.url)
-        .resolve('gangsaw/package.json'),
-    ),
-    'dist',
-    name,
-  );
+function argvOf({ argv, shipped }: Program): readonly string[] {
+  if (!shipped) return argv;
+  return [process.execPath, ...(shipped.nodeFlags ?? []), builtFile(`workers/${shipped.name}.cjs`), ...argv];
 }
 
-function shippedPath(name: ShippedProgram): string {
-  return builtFile(`workers/${name}.cjs`);
+function outcomeOfFailedSpawn(command: string, error: unknown): Outcome {
+  if (isShortage(error)) return { kind: 'deferred', shortage: reasonOf(error) };
+  if (error instanceof GangsawError) return { kind: 'failed', failure: failureOf(error) };
+  const isMissing = codeOf(error) === 'ENOENT';
+  const reason = isMissing && !command.includes('/') ? 'command not found' : reasonOf(error);
+  const status = isMissing ? STATUS.notFound : STATUS.cannotRun;
+  return { kind: 'failed', failure: { kind: 'cannotRun', command, reason, status } };
 }

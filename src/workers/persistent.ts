@@ -14,16 +14,17 @@ import { ReplyDecoder, workLine, type Reply } from '../protocol/frames.js';
 import { Feed } from './feed.js';
 import type { Launcher } from './launcher.js';
 
-/** A model may take long to load, so a worker that has not said ready is named early and given up on late. */
+/** A model may take long to load, so a worker that is not ready is reported early and given up on late. */
 const READY_NOTICE_MS = 10_000;
 const READY_MS_MAX = 1_800_000;
-/** Under --timeout it gets this many of them, since starting may take longer than any work. */
+/** Under --timeout, a worker has this many time-outs to start, which may take longer than any work. */
 const READY_TIMEOUTS = { count: 5, leastMs: 3000 };
 /** For a worker that has been told there is no more work, to save what it has. */
 const EXIT_GRACE_MS = 10 * TERMINATE_GRACE_MS;
 
 const scratch = Buffer.allocUnsafeSlow(256 * KiB);
 
+/** The work that a worker has been given. */
 interface Assignment {
   readonly order: Order<Supply>;
   readonly listener: AttemptListener;
@@ -32,8 +33,7 @@ interface Assignment {
 }
 
 /** One process that speaks the persistent protocol, from its start to its death. */
-export class PersistentWorker {
-  /** It takes work only while starting or ready. */
+export class PersistentProcess {
   #state: 'starting' | 'ready' | 'leaving' | 'gone' = 'starting';
   readonly #launcher: Launcher;
   readonly #program: Program;
@@ -43,11 +43,12 @@ export class PersistentWorker {
   #stdout: Watch | undefined;
   #timer: NodeJS.Timeout | undefined;
   #assignment: Assignment | undefined;
-  /** Why we ended it, where that was its own fault. */
+  /** Why we killed the worker, where that was its own fault. */
   #fault: Failure | undefined;
   #wasReady = false;
+  /** The worker was told that there is no more work. */
   #retired = false;
-  #stuck = false;
+  #isNodeStuck = false;
 
   private constructor(launcher: Launcher, program: Program, slot: number) {
     this.#launcher = launcher;
@@ -55,13 +56,13 @@ export class PersistentWorker {
     this.#slot = slot;
   }
 
-  static start(launcher: Launcher, program: Program, slot: number): PersistentWorker | Outcome {
-    const worker = new PersistentWorker(launcher, program, slot);
-    const child = launcher.launch(program, { slot, onExit: (exit) => worker.#exited(exit) });
+  static start(launcher: Launcher, program: Program, slot: number): PersistentProcess | Outcome {
+    const worker = new PersistentProcess(launcher, program, slot);
+    const child = launcher.launch(program, { slot, onExit: (exit) => worker.#onExit(exit) });
     if (!(child instanceof Child)) return child;
     worker.#child = child;
     worker.#stdout = new Watch(child.stdout, 'readable', () => worker.#read());
-    worker.#timer = setTimeout(() => worker.#slowToStart(), READY_NOTICE_MS);
+    worker.#timer = setTimeout(() => worker.#onSlowStart(), READY_NOTICE_MS);
     launcher.listener.spawned(slot, child.pid);
     return worker;
   }
@@ -75,7 +76,7 @@ export class PersistentWorker {
     this.#assignment = assignment;
     if (this.#state === 'ready') this.#send(assignment);
     else if (order.timeoutMs !== undefined)
-      this.#boundStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * order.timeoutMs));
+      this.#limitStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * order.timeoutMs));
     return {
       progress: () => ({
         consumed:
@@ -86,22 +87,23 @@ export class PersistentWorker {
         waiting: this.#child.isHeld,
       }),
       withdraw: () => {
-        if (this.#assignment === assignment && !assignment.feed) this.#answer({ kind: 'deferred' });
+        if (this.#assignment === assignment && !assignment.feed) this.#endAssignment({ kind: 'deferred' });
       },
       stop: (how) => {
         if (this.#assignment !== assignment) return;
         // A worker that is still loading has lost nothing, and is kept for the next work.
-        if (assignment.feed) this.#end(how);
-        else this.#answer({ kind: 'deferred' });
+        if (assignment.feed) this.#kill(how);
+        else this.#endAssignment({ kind: 'deferred' });
       },
     };
   }
 
-  /** Tells it that there is no more work. */
+  /** Tells the worker that there is no more work. */
   retire(): void {
     if (!this.isUsable) return;
-    if (this.#state === 'starting' || this.#assignment) return this.#end('ask');
-    [this.#state, this.#retired] = ['leaving', true];
+    if (this.#state === 'starting' || this.#assignment) return this.#kill('ask');
+    this.#state = 'leaving';
+    this.#retired = true;
     this.#child.closeStdin();
     this.#timer = setTimeout(() => this.#child.stop('ask'), EXIT_GRACE_MS);
   }
@@ -123,41 +125,43 @@ export class PersistentWorker {
     ]);
     assignment.feed = new Feed(this.#child, order, lead, {
       fed: () => {},
-      failed: (error) => this.#end('force', failureOf(error)),
+      failed: (error) => this.#kill('force', failureOf(error)),
     });
     listener.started(this.#child.pid);
     assignment.feed.pump();
   }
 
-  /** Whether there may be more to read. */
+  /** Reads one chunk of replies. Returns whether there may be more. */
   #read(): boolean {
     const count = this.#stdout ? readSome(this.#child.stdout, scratch) : -1;
     if (count === 0) {
-      this.#stdout!.close();
+      this.#stdout?.close();
       this.#stdout = undefined;
-      // It is usually dying. If it is not, it can never answer.
-      if (this.isUsable) this.#restartTimer(TERMINATE_GRACE_MS, () => this.#broke('it closed its stdout'));
+      // A worker that closes its stdout is usually dying. If it is not, it can never answer.
+      if (this.isUsable)
+        this.#restartTimer(TERMINATE_GRACE_MS, () => this.#failProtocol('it closed its stdout'));
     }
     if (count <= 0) return false;
     try {
       for (const reply of this.#decoder.decode(scratch.subarray(0, count)))
-        if (this.isUsable) this.#hear(reply);
+        if (this.isUsable) this.#onReply(reply);
     } catch (error) {
-      this.#end('force', failureOf(error));
+      this.#kill('force', failureOf(error));
     }
     return this.isUsable;
   }
 
-  #hear(reply: Reply): void {
+  #onReply(reply: Reply): void {
     const assignment = this.#assignment;
-    if (reply.kind === 'stray') this.#broke(reply.detail);
+    if (reply.kind === 'stray') this.#failProtocol(reply.detail);
     else if (reply.kind === 'ready') {
-      if (this.#state === 'ready') return this.#broke('it said ready twice');
+      if (this.#state === 'ready') return this.#failProtocol('it said ready twice');
       clearTimeout(this.#timer);
-      [this.#state, this.#wasReady] = ['ready', true];
+      this.#state = 'ready';
+      this.#wasReady = true;
       if (assignment && !this.#child.exit) this.#send(assignment);
     } else if (!assignment?.feed)
-      this.#broke(
+      this.#failProtocol(
         `it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`,
       );
     else if (reply.kind === 'data') assignment.order.output.append(reply.bytes);
@@ -166,26 +170,27 @@ export class PersistentWorker {
         reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
       this.#child.drainLines();
       const failedCommand = this.#child.checkReports.failure;
-      if (failedCommand) this.#end('force', failedCommand);
-      // It would take the rest of this work for the next one's first line.
-      else if (!assignment.feed.isAllRead) this.#end('force', said ?? { kind: 'answeredEarly' });
-      else this.#answer(said ? { kind: 'failed', failure: said } : { kind: 'done' });
+      if (failedCommand) this.#kill('force', failedCommand);
+      // The worker would take the rest of this work for the next one's first line.
+      else if (!assignment.feed.isAllRead) this.#kill('force', said ?? { kind: 'answeredEarly' });
+      else this.#endAssignment(said ? { kind: 'failed', failure: said } : { kind: 'done' });
     }
   }
 
-  #answer(outcome: Outcome): void {
-    const { feed, listener } = this.#assignment!;
+  #endAssignment(outcome: Outcome): void {
+    if (!this.#assignment) return;
+    const { feed, listener } = this.#assignment;
     this.#assignment = undefined;
     feed?.stop();
     this.#child.drainLines();
     listener.ended(outcome);
   }
 
-  #broke(detail: string): void {
-    this.#end('force', { kind: 'brokeProtocol', detail });
+  #failProtocol(detail: string): void {
+    this.#kill('force', { kind: 'brokeProtocol', detail });
   }
 
-  #end(how: 'ask' | 'force', fault?: Failure): void {
+  #kill(how: 'ask' | 'force', fault?: Failure): void {
     if (this.#state === 'gone') return;
     if (this.isUsable) this.#fault = fault;
     this.#state = 'leaving';
@@ -193,50 +198,53 @@ export class PersistentWorker {
     this.#child.stop(how);
   }
 
-  #exited(exit: Exit): void {
-    // Its last answer may still be in the pipe.
+  #onExit(exit: Exit): void {
+    // The worker's last answer may still be in the pipe.
     while (this.#read());
-    const [unasked, starting] = [this.isUsable, this.#state === 'starting'];
+    const diedUnasked = this.isUsable;
+    const wasStarting = this.#state === 'starting';
     const failure = this.#fault ?? this.#child.checkReports.failure ?? exit;
     const assignment = this.#assignment;
     this.#state = 'gone';
     clearTimeout(this.#timer);
     this.#stdout?.close();
-    if (unasked) this.#child.stop('force');
-    if (unasked || this.#fault)
+    if (diedUnasked) this.#child.stop('force');
+    if (diedUnasked || this.#fault)
       this.#launcher.listener.died(this.#slot, this.#child.pid, failure, !assignment && this.#wasReady);
     if (this.#retired && exit.kind === 'exited' && exit.code !== 0)
       this.#launcher.listener.notice(
         `a persistent worker exited with status ${exit.code} after its last work`,
       );
-    if (
-      assignment &&
-      starting &&
-      this.#program.shipped &&
-      exit.kind === 'signalled' &&
-      (exit.signal === constants.signals.SIGABRT || this.#stuck)
-    ) {
-      this.#answer({ kind: 'deferred', shortage: 'too few processes for Node to start' });
-    } else if (assignment)
-      this.#answer({ kind: unasked && !assignment.feed?.readBytes ? 'diedOnStart' : 'failed', failure });
-    this.#launcher.dispose(this.#child);
+    const isAbort =
+      exit.kind === 'signalled' && (exit.signal === constants.signals.SIGABRT || this.#isNodeStuck);
+    const lackedThreads = wasStarting && this.#program.shipped !== undefined && isAbort;
+    const tookNoWork = diedUnasked && !assignment?.feed?.readBytes;
+    if (lackedThreads)
+      this.#endAssignment({ kind: 'deferred', shortage: 'too few processes for Node to start' });
+    else this.#endAssignment({ kind: tookNoWork ? 'diedOnStart' : 'failed', failure });
+    void this.#launcher.dispose(this.#child);
   }
 
-  #boundStart(ms: number): void {
-    const message = `the worker has not said ready after ${formatDuration(ms)}; it must print "ready" and flush its stdout, or be given a longer --timeout`;
+  #limitStart(ms: number): void {
+    const message =
+      `the worker has not said ready after ${formatDuration(ms)}; ` +
+      'it must print "ready" and flush its stdout, or be given a longer --timeout';
     if (ms < READY_MS_MAX)
-      this.#restartTimer(ms, () => this.#end('force', { kind: 'error', message, status: STATUS.timeout }));
+      this.#restartTimer(ms, () => this.#kill('force', { kind: 'error', message, status: STATUS.timeout }));
   }
 
-  #slowToStart(): void {
-    // It has nothing to load. Node hangs like this when it cannot have its threads.
-    this.#stuck = this.#program.shipped === 'count';
-    if (this.#stuck) return this.#child.stop('force');
+  #onSlowStart(): void {
+    // Node hangs like this when it cannot have its threads.
+    this.#isNodeStuck = this.#program.shipped?.startsAtOnce === true;
+    if (this.#isNodeStuck) return this.#child.stop('force');
     const detail = (ms: number): string => `has not said ready after ${formatDuration(ms)}`;
     this.#launcher.listener.notice(
-      `a persistent worker ${detail(READY_NOTICE_MS)}; once it can take work, it must print "ready" and flush its stdout`,
+      `a persistent worker ${detail(READY_NOTICE_MS)}; ` +
+        'once it can take work, it must print "ready" and flush its stdout',
     );
-    this.#restartTimer(READY_MS_MAX - READY_NOTICE_MS, () => this.#broke(`it ${detail(READY_MS_MAX)}`));
+    this.#restartTimer(READY_MS_MAX - READY_NOTICE_MS, () =>
+      this.#failProtocol(`it ${detail(READY_MS_MAX)}`),
+    );
   }
 
   #restartTimer(ms: number, then: () => void): void {
