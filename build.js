@@ -6,7 +6,9 @@ import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
-/** Needed by plain runs, so they are in the bundle. The rest load from node_modules when a command needs them. */
+/**
+ * Needed by plain runs, so they are in the bundle. The rest load from node_modules when a command needs them.
+ */
 const BUNDLED = ['commander', 'unbash', 'valibot'];
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
@@ -33,31 +35,27 @@ const cached = {
   footer: { js: '})' },
 };
 
-/** Gives the packages in a bundle this code in place of these modules, each of which takes milliseconds to load. */
-const standIns = (contents) => ({
-  name: 'stand-ins',
+/**
+ * commander requires node:child_process for a feature that we do not use, and loading it costs a short run 8%
+ * of its CPU time. So a package's `require` of it gives a proxy, which loads the real module at the first
+ * use.
+ */
+const lazyChildProcess = {
+  name: 'lazy-child-process',
   setup(plugin) {
-    plugin.onResolve({ filter: /^[^.]/ }, ({ path, importer }) =>
-      importer.includes('/node_modules/') && Object.hasOwn(contents, path)
-        ? { path, namespace: 'stand-in' }
+    plugin.onResolve({ filter: /^node:child_process$/ }, ({ path, importer, kind }) =>
+      kind === 'require-call' && importer.includes('/node_modules/')
+        ? { path, namespace: 'lazy' }
         : undefined,
     );
-    plugin.onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: contents[path] }));
-  },
-});
-
-/** BullMQ does not declare that its other classes and back ends can be left out. */
-const onlyWhatIsUsed = {
-  name: 'only-what-is-used',
-  setup(plugin) {
-    plugin.onResolve({ filter: /^\./ }, async ({ path, importer, kind, resolveDir }) =>
-      importer.includes('/node_modules/bullmq/')
-        ? { ...(await plugin.resolve(path, { kind, resolveDir })), sideEffects: false }
-        : undefined,
-    );
+    plugin.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: `const load = () => process.getBuiltinModule('${path}');
+        module.exports = new Proxy({}, { get: (_, name) => load()[name] });`,
+    }));
   },
 };
 
+/** Makes `koffi` mean src/posix/koffi-addon.ts, for every file but that one. */
 const koffiAddon = {
   name: 'koffi-addon',
   setup(plugin) {
@@ -66,6 +64,22 @@ const koffiAddon = {
   },
 };
 
+/** The licence of each package that esbuild put into a bundle. */
+function licencesIn(metafile) {
+  const licences = [];
+  for (const [bundle, { inputs }] of Object.entries(metafile.outputs)) {
+    const folders = Object.keys(inputs).flatMap(
+      (path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+    );
+    for (const folder of new Set(folders)) {
+      const name = folder.split('node_modules/').at(-1);
+      const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+      licences.push(`${bundle} holds ${name}:\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`);
+    }
+  }
+  return licences;
+}
+
 rmSync('dist', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
 const [cli, libraries] = await Promise.all([
@@ -73,26 +87,15 @@ const [cli, libraries] = await Promise.all([
     ...cached,
     entryPoints: { cli: 'src/cli/main.ts' },
     external: [...common.external, './libraries.js'],
-    plugins: [standIns({ 'node:child_process': '' }), koffiAddon],
+    plugins: [lazyChildProcess, koffiAddon],
   }),
   build({
     ...cached,
     entryPoints: { libraries: 'src/cluster/libraries.ts' },
     external: [],
     mainFields: ['module', 'main'],
-    plugins: [
-      onlyWhatIsUsed,
-      standIns({
-        // For repeatable jobs and sandboxed processors.
-        'cron-parser': '',
-        'node:child_process': '',
-        'node:worker_threads': '',
-        // A native addon for unpacking, which BullMQ leaves to Redis.
-        'msgpackr-extract': 'module.exports = null;',
-        debug: 'export default () => () => {};',
-        tls: 'exports.connect = (options) => require("node:tls").connect(options);',
-      }),
-    ],
+    // A DEBUG=* that is meant for the workers must not make ioredis print every command, with its data.
+    define: { ...common.define, 'process.env.DEBUG': 'process.env.GANGSAW_DEBUG' },
   }),
   build({
     ...common,
@@ -109,25 +112,16 @@ const [cli, libraries] = await Promise.all([
     format: 'esm',
   }),
 ]);
-const licences = [cli, libraries].flatMap(({ metafile }) =>
-  Object.entries(metafile.outputs).flatMap(([bundle, { inputs }]) =>
-    [
-      ...new Set(
-        Object.keys(inputs).flatMap((path) => path.match(/.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
-      ),
-    ].map((folder) => {
-      const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-      return `${bundle} holds ${folder.split('node_modules/').at(-1)}:\n\n${readFileSync(`${folder}/${licence}`, 'utf8')}`;
-    }),
-  ),
-);
+const licences = [cli, libraries].flatMap(({ metafile }) => licencesIn(metafile));
 writeFileSync('dist/licences.txt', licences.join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);
+// A real run writes the command's cache, which then holds just the functions that a run calls.
 execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], {
   input: 'package.json\nLICENSE\n',
   env: { ...process.env, GANGSAW_WRITE_CACHE: '' },
 });
-// There may be no Redis for a real run, so every function is compiled. V8 takes a cache only under the flags it was written with.
+// There may be no Redis for a real cluster run, so the libraries' cache holds every function. The flag is
+// reset before the cache is written, since V8 accepts a cache only under the flags that it was written with.
 setFlagsFromString('--no-lazy');
 const script = new Script(readFileSync('dist/libraries.cjs', 'latin1'), {
   filename: resolve('dist/libraries.cjs'),

@@ -1,0 +1,13 @@
+// What build.js assumes of the packages in the command's bundle.
+import { test } from './support/sandbox.js';
+
+const LIST_MODULES = `process.on('exit', () => {
+  require('node:fs').writeFileSync('loaded', process.moduleLoadList.join('\\n'));
+});`;
+
+test('a plain run never loads node:child_process', { f: 'x\n', 'list.cjs': LIST_MODULES }, async (t, box) => {
+  const run = await box.run(['f', '--', 'cat'], { env: { NODE_OPTIONS: '--require ./list.cjs' } });
+  t.equal(run.stdout, 'x\n', 'the run works');
+  t.match(box.read('loaded'), /^NativeModule fs$/m, "Node's loaded modules are listed");
+  t.notMatch(box.read('loaded'), /^NativeModule child_process$/m, 'child_process is not among them');
+});
