@@ -7,66 +7,73 @@ import { formatDuration, plural } from '../model/units.js';
 import { SpoolStore } from '../output/spool.js';
 import { BlockFile } from '../posix/block-file.js';
 import { Guard } from '../posix/guard.js';
-import { Guest } from './guest.js';
-import { Heartbeat } from './heartbeat.js';
+import { AgentWork, type DropReason } from './agent-work.js';
+import { ClientSession } from './client-session.js';
 import { Link } from './link.js';
-import { announce, presenceOf, readRoster, remove, strangersText } from './roster.js';
+import { Poller } from './poller.js';
 import { isPermissionDenied } from './redis-errors.js';
-import { Serials } from './serials.js';
+import { ReplayFilter } from './replay-filter.js';
+import { announce, describeUnverified, presenceOf, readRoster, removeMember } from './roster.js';
 import { checkServer } from './server-checks.js';
-import { Service, UNWANTED } from './service.js';
+import { takeTicket } from './tickets.js';
 import { KEYS, LEASE_MS, RENEW_MS, type Presence, type WorkMessage } from './wire.js';
+import { WorkQueue } from './work-queue.js';
 
 const LAUNCHED_IDLE_MS = 300_000;
-/** An agent that is told to leave gives its works this long to finish. */
-const LEAVING_MS = 2000;
+/**
+ * A leaving agent gives its works this long to finish, and those that it then stops as long again to exit.
+ */
+const GRACE_MS = 2000;
 
 export interface AgentOptions extends ClusterOptions {
   readonly slots: number;
   readonly name?: string;
-  /** Leave after this long with no work. Default: five minutes for a launched agent, else never. */
+  /** The agent leaves after this long with no work. Default: five minutes if it was launched, else never. */
   readonly idleMs?: number;
   readonly notice: (notice: Notice) => void;
 }
 
-/** Takes works from its own queue, as many at a time as it has slots, and runs each as a local manager would. */
+/** Takes works from its own queue, one for each of its slots, and runs each as a local manager would. */
 export class Agent {
   readonly #link: Link;
   readonly #options: AgentOptions;
   readonly #idleMs: number;
+  readonly #queue: WorkQueue;
   readonly #guard = Guard.hold();
   readonly #store = new SpoolStore(BlockFile.temporary(this.#guard));
-  readonly #guests = new Map<string, Guest>();
-  readonly #serials = new Serials();
-  /** By slot. */
-  readonly #serving = new Map<number, Service>();
+  readonly #sessionsByClient = new Map<string, ClientSession>();
+  readonly #worksBySlot = new Map<number, AgentWork>();
+  readonly #replayFilter = new ReplayFilter();
   #presence: Presence;
-  #busyMs = steadyMs();
-  #renewedMs = -Infinity;
+  #lastBusyMs = steadyMs();
+  #lastRenewedMs = -Infinity;
+  /** The error that `run` throws once the agent has left. */
   #fatalError: unknown;
-  #leave!: (why: string) => void;
-  readonly #leaving = new Promise<string>((resolve) => (this.#leave = resolve));
+  #resolveLeaveReason: ((reason: string) => void) | undefined;
+  readonly #leaveReason = new Promise<string>((resolve) => (this.#resolveLeaveReason = resolve));
 
   private constructor(link: Link, options: AgentOptions, presence: Presence) {
+    const wasLaunched = presence.ticket !== undefined || process.env.GANGSAW_LAUNCH !== undefined;
     this.#link = link;
-    const launched = presence.ticket !== undefined || process.env.GANGSAW_LAUNCH !== undefined;
     this.#options = options;
-    this.#idleMs = options.idleMs ?? (launched ? LAUNCHED_IDLE_MS : Infinity);
+    this.#idleMs = options.idleMs ?? (wasLaunched ? LAUNCHED_IDLE_MS : Infinity);
+    this.#queue = new WorkQueue(link, link.id);
     this.#presence = presence;
   }
 
+  /** Joins the cluster. The agent takes no work until `run` is called. */
   static async connect(options: AgentOptions): Promise<Agent> {
     const link = await Link.connect(options);
     try {
       await checkServer(link);
-      const { termination, strangers } = await readRoster(link);
-      if (termination === 'stopping') throw new GangsawError(`the cluster at ${link.name} is terminating`);
-      if (strangers > 0) options.notice({ level: 'warning', text: strangersText(strangers) });
-      const presence = presenceOf(link, 'agent', {
-        name: options.name ?? `${hostname()}-${process.pid}`,
-        slots: options.slots,
-        ticket: link.signer.open<{ ticket: string }>('ticket', await link.redis.lpop(KEYS.tickets))?.ticket,
-      });
+      const { termination, unverifiedCount } = await readRoster(link);
+      if (termination === 'stopping')
+        throw new GangsawError(`the cluster at ${link.serverName} is terminating`);
+      if (unverifiedCount > 0)
+        options.notice({ level: 'warning', text: describeUnverified(unverifiedCount) });
+      const name = options.name ?? `${hostname()}-${process.pid}`;
+      const ticket = await takeTicket(link);
+      const presence = presenceOf(link, 'agent', { name, slots: options.slots, ticket });
       await announce(link, presence);
       return new Agent(link, options, presence);
     } catch (error) {
@@ -75,152 +82,174 @@ export class Agent {
     }
   }
 
-  /** Resolves once it has left the cluster. */
+  /** Runs works, and resolves once the agent has left the cluster. */
   async run(): Promise<void> {
-    const link = this.#link;
     const { notice, slots } = this.#options;
-    const idleMs = this.#idleMs;
     this.#guard.start();
-    link
-      .receive<WorkMessage>(slots, (work) => this.#take(work))
-      .on('error', (error) => this.#leaveIfDenied(error))
-      .on('lockRenewalFailed', (ids) =>
-        this.#drop('lost its hold on the work', ({ id }) => ids.includes(id)),
-      );
-    const heartbeat = new Heartbeat(
-      () => this.#look(),
-      (silentMs, error) => {
-        this.#leaveIfDenied(error);
-        // By now the works are running somewhere else.
-        if (silentMs >= LEASE_MS) this.#drop('was cut off', () => true);
-        if (silentMs === LEASE_MS)
-          notice({
-            level: 'warning',
-            text: `${error ? reasonOf(link.explain(error)) : `no answer from ${link.name}`}; trying again`,
-          });
-        if (silentMs >= idleMs) this.leave(`no answer from ${link.name} for ${formatDuration(idleMs)}`);
-      },
-    );
-    notice({
-      level: 'info',
-      text: `agent ${this.#presence.name} is ready, with ${plural(slots, 'slot')} on ${link.name}`,
+    this.#queue.consume(slots, {
+      work: (message) => this.#runWork(message),
+      refused: () => this.#warn('refused a work that is unsigned or altered'),
+      locksLost: (workIds) => this.#dropWorks('lockLost', ({ id }) => workIds.includes(id)),
+      // A broken connection also shows in the polls, which is where it is dealt with.
+      failed: (error) => this.#leaveIfDenied(error),
     });
-
-    notice({ level: 'info', text: `leaving: ${await this.#leaving}` });
-    await heartbeat.stop();
-    this.#presence = { ...this.#presence, slots: 0 };
-    await inTime(
-      LEAVING_MS,
-      announce(link, this.#presence).then(
-        () => this.#allServed(),
-        () => {},
-      ),
+    const poller = new Poller(
+      () => this.#poll(),
+      (failingMs, error) => this.#onPollsFailing(failingMs, error),
     );
-    this.#drop('left the cluster', () => true);
-    await inTime(LEAVING_MS, this.#allServed());
-    await Promise.all([...this.#guests.values()].map((guest) => guest.close('ask')));
-    await link.close(() => remove(link, link.id));
-    this.#store.spill.close();
-    await this.#guard.release(true);
+    const offer = `${plural(slots, 'slot')} on ${this.#link.serverName}`;
+    notice({ level: 'info', text: `agent ${this.#presence.name} is ready, with ${offer}` });
+
+    const reason = await this.#leaveReason;
+    notice({ level: 'info', text: `leaving: ${reason}` });
+    await poller.stop();
+    await this.#shutDown();
     if (this.#fatalError) throw this.#fatalError;
   }
 
-  leave(why: string): void {
-    this.#leave(why);
+  /** Makes the agent leave the cluster. `reason` is shown to its user. */
+  leave(reason: string): void {
+    this.#resolveLeaveReason?.(reason);
   }
 
-  /** For a second signal. */
-  force(): void {
-    this.#drop('left the cluster', () => true);
-    for (const guest of this.#guests.values()) void guest.runner.close('force');
+  /** Kills every worker at once, for a user who will not wait for the agent to leave. */
+  killWorkers(): void {
+    this.#dropWorks('leaving');
+    for (const session of this.#sessionsByClient.values()) void session.runner.close('force');
   }
 
-  /** An agent that lost a permission would stay on the roster and take no work. */
+  async #shutDown(): Promise<void> {
+    const link = this.#link;
+    // Clients place no new work on an agent without slots.
+    this.#presence = { ...this.#presence, slots: 0 };
+    const finishing = announce(link, this.#presence).then(() => this.#allWorksDone());
+    await inTime(GRACE_MS, finishing).catch(() => {});
+    this.#dropWorks('leaving');
+    await inTime(GRACE_MS, this.#allWorksDone());
+    const sessions = [...this.#sessionsByClient.values()];
+    await Promise.all(sessions.map((session) => session.close('ask')));
+    await link.close(async () => {
+      await this.#queue.close();
+      await removeMember(link, link.id);
+    });
+    this.#store.spill.close();
+    await this.#guard.release(true);
+  }
+
+  async #runWork(message: WorkMessage): Promise<void> {
+    if (!this.#replayFilter.admit(message.client, message.serial))
+      return this.#warn('refused a work that was sent before');
+    if (!(await this.#queue.claim(message.id))) return;
+    const session = this.#sessionFor(message.client);
+    const slot = this.#freeSlotFor(session);
+    if (slot === undefined) return declineWork(message, session);
+    const agentName = this.#presence.name;
+    const work = new AgentWork(message, { link: this.#link, store: this.#store, session, slot, agentName });
+    this.#worksBySlot.set(slot, work);
+    try {
+      await work.done;
+    } finally {
+      this.#worksBySlot.delete(slot);
+      this.#lastBusyMs = steadyMs();
+    }
+  }
+
+  #sessionFor(client: string): ClientSession {
+    const existing = this.#sessionsByClient.get(client);
+    const session = existing ?? new ClientSession(this.#link, client, this.#guard, this.#presence);
+    this.#sessionsByClient.set(client, session);
+    return session;
+  }
+
+  /** Prefers a slot in which the session has a persistent worker. Only a leaving agent has no free slot. */
+  #freeSlotFor(session: ClientSession): number | undefined {
+    const slots = Array.from({ length: this.#presence.slots }, (_, slot) => slot);
+    const free = slots.filter((slot) => !this.#worksBySlot.has(slot));
+    return free.find((slot) => session.runner.hosts(slot)) ?? free[0];
+  }
+
+  async #poll(): Promise<void> {
+    const link = this.#link;
+    const [terminatingCount] = await Promise.all([
+      link.redis.exists(KEYS.terminating),
+      ...[...this.#sessionsByClient.keys()].map((client) => this.#closeSessionIfClientIsGone(client)),
+      ...[...this.#worksBySlot.values()].map((work) => work.poll()),
+    ]);
+    const isRenewalDue = steadyMs() - this.#lastRenewedMs >= RENEW_MS;
+    if (isRenewalDue) {
+      await Promise.all([announce(link, this.#presence), this.#queue.renew()]);
+      this.#lastRenewedMs = steadyMs();
+    }
+    // Reading the roster also sweeps away the keys of dead members.
+    if (isRenewalDue || terminatingCount > 0) {
+      const { termination } = await readRoster(link);
+      if (termination === 'stopping') this.leave('the cluster is terminating');
+    }
+    if (this.#worksBySlot.size === 0 && steadyMs() - this.#lastBusyMs > this.#idleMs)
+      this.leave(`no work for ${formatDuration(this.#idleMs)}`);
+  }
+
+  #onPollsFailing(failingMs: number, error: unknown): void {
+    const noAnswer = `no answer from ${this.#link.serverName}`;
+    this.#leaveIfDenied(error);
+    // The agent's lease has lapsed, so its works are running somewhere else by now.
+    if (failingMs >= LEASE_MS) this.#dropWorks('cutOff');
+    if (failingMs === LEASE_MS) {
+      const cause = error ? reasonOf(this.#link.explain(error)) : noAnswer;
+      this.#warn(`${cause}; trying again`);
+    }
+    if (failingMs >= this.#idleMs) this.leave(`${noAnswer} for ${formatDuration(this.#idleMs)}`);
+  }
+
+  /** An agent that has lost a permission would otherwise stay on the roster and take no work. */
   #leaveIfDenied(error: unknown): void {
     if (!isPermissionDenied(error)) return;
     this.#fatalError ??= this.#link.explain(error);
     this.leave('Redis denied a command');
   }
 
-  async #take(work: WorkMessage | undefined): Promise<void> {
-    if (!work || !this.#serials.isNew(work.client, work.serial)) {
-      this.#options.notice({
-        level: 'warning',
-        text: `refused a work that ${work ? 'was sent before' : 'is unsigned or altered'}`,
-      });
-      return;
-    }
-    if ((await this.#link.redis.exists(KEYS.wanted(work.id))) === 0) return;
-    const guest =
-      this.#guests.get(work.client) ?? new Guest(this.#link, work.client, this.#guard, this.#presence);
-    this.#guests.set(work.client, guest);
-    const free = Array.from({ length: this.#presence.slots }, (_, slot) => slot).filter(
-      (slot) => !this.#serving.has(slot),
-    );
-    const slot = free.find((index) => guest.runner.hosts(index)) ?? free[0];
-    if (slot === undefined) {
-      const outcome = { kind: 'deferred', shortage: 'an agent is leaving' } as const;
-      return guest.reply({
-        kind: 'ended',
-        work: work.id,
-        outcome,
-        readTo: work.range.start,
-        outputBytes: 0,
-        firstBatch: guest.nextBatchNumber,
-      });
-    }
-    const service = new Service(work, {
-      link: this.#link,
-      store: this.#store,
-      guest,
-      slot,
-      agentName: this.#presence.name,
-    });
-    this.#serving.set(slot, service);
-    return service.done.finally(() => {
-      this.#serving.delete(slot);
-      this.#busyMs = steadyMs();
-    });
+  async #closeSessionIfClientIsGone(client: string): Promise<void> {
+    if (await this.#isPresent(client)) return;
+    const session = this.#sessionsByClient.get(client);
+    if (!session) return;
+    this.#dropWorks('notWanted', (message) => message.client === client);
+    this.#sessionsByClient.delete(client);
+    this.#replayFilter.compact(client);
+    // The poll does not wait for the session's workers to exit. Keys that this misses lapse by themselves.
+    this.#closeAndSweep(client, session).catch(() => {});
   }
 
-  async #look(): Promise<void> {
-    const { redis } = this.#link;
-    const idleMs = this.#idleMs;
-    const guests = [...this.#guests];
-    const [present, terminating] = await Promise.all([
-      Promise.all(guests.map(([client]) => redis.exists(KEYS.presence(client)))),
-      redis.exists(KEYS.terminating),
-      ...[...this.#serving.values()].map((service) => service.look()),
-    ]);
-    guests.forEach(([client, guest], index) => present[index] || this.#seeOff(client, guest));
-    const renews = steadyMs() - this.#renewedMs >= RENEW_MS;
-    if (renews) {
-      await announce(this.#link, this.#presence);
-      this.#renewedMs = steadyMs();
-    }
-    // Reading the roster also clears away what dead clients left.
-    if ((renews || terminating) && (await readRoster(this.#link)).termination === 'stopping')
-      this.leave('the cluster is terminating');
-    if (this.#serving.size === 0 && steadyMs() - this.#busyMs > idleMs)
-      this.leave(`no work for ${formatDuration(idleMs)}`);
+  async #closeAndSweep(client: string, session: ClientSession): Promise<void> {
+    await session.close('finish');
+    // A reply or a chunk that was on its way may have made one of the client's keys again.
+    if (!(await this.#isPresent(client))) await removeMember(this.#link, client);
   }
 
-  #seeOff(client: string, guest: Guest): void {
-    this.#drop(UNWANTED, (work) => work.client === client);
-    this.#guests.delete(client);
-    this.#serials.seal(client);
-    // A reply that was on its way may have made its queue again.
-    guest
-      .close('finish')
-      .then(async () => (await this.#link.redis.exists(KEYS.presence(client))) || remove(this.#link, client))
-      .catch(() => {});
+  async #isPresent(member: string): Promise<boolean> {
+    return (await this.#link.redis.exists(KEYS.presence(member))) === 1;
   }
 
-  #drop(how: string, which: (work: WorkMessage) => boolean): void {
-    for (const service of this.#serving.values()) if (which(service.work)) service.drop(how);
+  #dropWorks(reason: DropReason, matches: (message: WorkMessage) => boolean = () => true): void {
+    for (const work of this.#worksBySlot.values()) if (matches(work.message)) work.drop(reason);
   }
 
-  #allServed(): Promise<unknown> {
-    return Promise.allSettled([...this.#serving.values()].map(({ done }) => done));
+  #allWorksDone(): Promise<unknown> {
+    return Promise.allSettled([...this.#worksBySlot.values()].map(({ done }) => done));
   }
+
+  #warn(text: string): void {
+    this.#options.notice({ level: 'warning', text });
+  }
+}
+
+/** Gives a work back to its client unstarted, which costs it no attempt. */
+function declineWork({ id, range }: WorkMessage, session: ClientSession): Promise<void> {
+  return session.reply({
+    kind: 'ended',
+    workId: id,
+    outcome: { kind: 'deferred', shortage: 'an agent is leaving' },
+    readTo: range.start,
+    outputBytes: 0,
+    firstBatch: session.nextBatchNumber,
+  });
 }

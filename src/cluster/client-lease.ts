@@ -5,7 +5,9 @@ import { LEASE_MS, POLL_MS, RENEW_MS } from './wire.js';
 
 /** After this long without Redis, the agents' leases may have lapsed. */
 const OUTAGE_MS = LEASE_MS - RENEW_MS;
-/** By this long after an interruption, every agent that lives is back, and every work that was lost is known. */
+/**
+ * By this long after an interruption, every agent that lives is back, and every work that was lost is known.
+ */
 const RECOVERY_MS = 2 * LEASE_MS;
 
 /** Something that loses works through no fault of an agent. */
@@ -18,7 +20,9 @@ export interface Interruption {
   readonly atMs: number;
 }
 
-/** Renews a client's presence, and tells from each renewal whether the client was interrupted, and by what. */
+/**
+ * Renews a client's presence, and tells from each renewal whether the client was interrupted, and by what.
+ */
 export class ClientLease {
   readonly #link: Link;
   readonly #onInterrupted: (interruption: Interruption) => void;
@@ -87,8 +91,8 @@ export class ClientLease {
     const seconds = (ms: number): string => formatDuration(Math.round(ms / 1000) * 1000);
     if (pausedMs >= LEASE_MS)
       return `this process was stopped for ${seconds(pausedMs)}, so the cluster dropped its works`;
-    if (gapMs >= OUTAGE_MS) return `Redis at ${this.#link.name} was out of reach for ${seconds(gapMs)}`;
-    return `Redis at ${this.#link.name} restarted, or its keys were deleted`;
+    if (gapMs >= OUTAGE_MS) return `Redis at ${this.#link.serverName} was out of reach for ${seconds(gapMs)}`;
+    return `Redis at ${this.#link.serverName} restarted, or its keys were deleted`;
   }
 
   #measurePause(): void {

@@ -42,7 +42,9 @@ export function serverNameOf(url: URL): string {
   return `${url.protocol}//${url.host}`;
 }
 
-/** Fails at once if Redis cannot be reached. Later, a broken connection is made again until `closed` aborts. */
+/**
+ * Fails at once if Redis cannot be reached. Later, a broken connection is made again until `closed` aborts.
+ */
 export async function connect(url: URL, closed: AbortSignal): Promise<Redis> {
   let reconnects = false;
   let firstError: unknown;

@@ -1,3 +1,4 @@
-// All that is used of BullMQ and ioredis. The command has them as a second cached bundle, which only a cluster's runs load.
-export { Queue, Worker, type WorkerOptions } from 'bullmq';
-export { Command, Redis, type RedisOptions } from 'ioredis';
+// Everything that we use of BullMQ and ioredis. For the command, build.js makes this file a bundle of its
+// own, so that a run without --cluster never loads them.
+export { Queue, Worker } from 'bullmq';
+export { Redis, type RedisOptions } from 'ioredis';

@@ -25,7 +25,9 @@ export function clientLocale(): Environment {
   return isInstalled(locale) ? locale : { ...locale, LC_ALL: 'C' };
 }
 
-/** On an agent that lacks the work's locale, a command would fall back to C, and sort or match differently. */
+/**
+ * On an agent that lacks the work's locale, a command would fall back to C, and sort or match differently.
+ */
 export function requireLocale(env: Environment, agentName: string): void {
   const locale = localeIn(env);
   if (isInstalled(locale)) return;

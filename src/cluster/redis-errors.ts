@@ -4,7 +4,9 @@ export function isOutOfMemory(error: unknown): boolean {
   return messagesOf(error).some((message) => /\bOOM\b/.test(message));
 }
 
-/** Whether the Redis user lacks a permission. Inside a script, Redis 6 and 7.0 say so without the NOPERM code. */
+/**
+ * Whether the Redis user lacks a permission. Inside a script, Redis 6 and 7.0 say so without the NOPERM code.
+ */
 export function isPermissionDenied(error: unknown): boolean {
   return permissionMessageOf(error) !== undefined;
 }

@@ -1,81 +1,98 @@
 import { failureOf, type Failure } from '../model/failure.js';
 import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
+import type { Worker } from '../model/worker.js';
+import type { RemoteAgent } from './agent-pool.js';
+import { ChunkChannel } from './chunk-channel.js';
 import type { ClientLease } from './client-lease.js';
 import type { Link } from './link.js';
-import { relayInto, wholeChunksOf, type Relay } from './output-relay.js';
-import { Parcel, Spoilt } from './parcel.js';
+import { outputReceiver, wholeChunkBytes, type OutputRelay } from './output-relay.js';
 import { RemoteFeed } from './remote-feed.js';
 import type { ReplyReceiver } from './reply-receiver.js';
-import type { Exporter } from './shipping.js';
-import { CLIENT_TTL_MS, KEYS, type Presence, type AgentReply, type WorkMessage } from './wire.js';
+import { TransferError } from './transfer-error.js';
+import { CLIENT_TTL_MS, KEYS, type EndedReply, type WorkReply } from './wire.js';
+import type { FileUploader } from './worker-files.js';
 
 /**
- * An agent's last reply may still be on its way when BullMQ has already removed the job. The wait for it is counted in
- * renewals, so that time for which this process was stopped or cut off is no part of it.
+ * A work may be off its agent's queue while its last reply or its output is still on the way. The wait for
+ * those is counted in renewals, so that it leaves out any time for which this process was stopped or cut off.
  */
-const VANISHED_RENEWALS = 4;
+const SILENT_RENEWALS_MAX = 4;
+/** A work that has waited on an agent's queue for this long is moved, if another agent has a free slot. */
 const STUCK_MS = 1000;
-/** BullMQ's own `remove` also succeeds for a job that has run and gone. */
-const UNQUEUE = "return redis.call('lrem', KEYS[1], 1, ARGV[1]) == 1 and redis.call('del', KEYS[2])";
 
-export interface Client {
+/** What all the attempts of one client share. */
+export interface ClientContext {
   readonly link: Link;
-  readonly exporter: Exporter;
+  readonly files: FileUploader;
   readonly lease: ClientLease;
   readonly replies: ReplyReceiver;
   nextSerial(): number;
 }
 
-/** One attempt on an agent, as its client sees it. Once it has ended, nothing that the agent says of it is heard. */
+type State =
+  /** The worker's files and the first chunk are being sent. No agent can have seen the work. */
+  | { kind: 'uploading' }
+  | { kind: 'queued'; sinceMs: number }
+  | { kind: 'running' }
+  /** The worker has succeeded, having read up to `readTo`, and the rest of its output is on the way. */
+  | { kind: 'collecting'; readTo: number }
+  /** The attempt is lost. `outcome` blames the agent, and is held back while we ask whether that is fair. */
+  | { kind: 'diagnosing'; outcome: Outcome }
+  | { kind: 'ended' };
+
+/**
+ * One attempt on an agent, as its client sees it.
+ * Once it has ended, the agent's replies about it are ignored.
+ */
 export class RemoteAttempt implements Attempt {
   readonly id: string;
-  readonly agent: Presence;
-  readonly #client: Client;
+  readonly agent: RemoteAgent;
+  readonly #client: ClientContext;
   readonly #order: Order;
   readonly #listener: AttemptListener;
   readonly #beganMs = Date.now();
-  readonly #fed = new AbortController();
-  readonly #over = new AbortController();
+  readonly #inputStopped = new AbortController();
+  readonly #outputStopped = new AbortController();
   readonly #feed: RemoteFeed;
-  readonly #relay: Relay;
-  /** As the agent last told it. */
-  #progress: Progress = { consumed: 0, produced: 0 };
-  /** Set once the worker is done, and only its output is still to come. */
-  #readTo: number | undefined;
-  #fileKeys: string[] = [];
-  #queuedMs: number | undefined;
-  #started = false;
-  #unexplainedLoss: Outcome | undefined;
-  #isReported = false;
-  /** Renewals since the last sign of life, and how much output had come by then. */
-  #misses = 0;
-  #receivedBytes = 0;
+  readonly #receiveOutput: OutputRelay;
+  #state: State = { kind: 'uploading' };
+  #agentsProgress: Progress = { consumed: 0, produced: 0 };
+  #fileKeys: readonly string[] = [];
+  /** Renewals in a row at which the work was off its queue, and no output had come. */
+  #silentRenewals = 0;
+  #outputBytesAtRenewal = 0;
 
-  constructor(client: Client, agent: Presence, order: Order, listener: AttemptListener) {
+  constructor(client: ClientContext, agent: RemoteAgent, order: Order, listener: AttemptListener) {
     this.id = `${client.link.id}-${client.nextSerial()}`;
     this.agent = agent;
     this.#client = client;
     this.#order = order;
     this.#listener = listener;
-    this.#feed = new RemoteFeed(new Parcel(client.link, KEYS.input(this.id)), order, this.#fed.signal);
-    this.#relay = relayInto(order.output, new Parcel(client.link, KEYS.output(this.id)), this.#over.signal);
-    this.#send().catch((error: unknown) => this.#fail(error, 'was sent'));
+    const input = new ChunkChannel(client.link, KEYS.input(this.id));
+    const output = new ChunkChannel(client.link, KEYS.output(this.id));
+    this.#feed = new RemoteFeed(input, order, this.#inputStopped.signal);
+    this.#receiveOutput = outputReceiver(order.output, output, this.#outputStopped.signal);
+    this.#send().catch((error: unknown) => this.#fail(error, 'input'));
   }
 
-  /** It is on the agent's queue, and so counts in that queue's length. */
-  get queued(): boolean {
-    return this.#queuedMs !== undefined;
+  /** Whether the work has been put on the agent's queue, and so counts in that queue's load. */
+  get wasQueued(): boolean {
+    return this.#state.kind !== 'uploading';
+  }
+
+  get isStuckInQueue(): boolean {
+    return this.#state.kind === 'queued' && steadyMs() - this.#state.sinceMs > STUCK_MS;
   }
 
   progress(): Progress {
     const { range, output } = this.#order;
-    if (this.#readTo !== undefined)
-      return { consumed: this.#readTo - range.start, produced: output.size, waiting: true };
+    if (this.#state.kind === 'collecting')
+      return { consumed: this.#state.readTo - range.start, produced: output.size, waiting: true };
     return {
-      ...this.#progress,
-      waiting: this.#progress.waiting || this.#client.replies.isPaused,
-      consumed: Math.max(this.#progress.consumed, this.#feed.readTo - range.start),
+      ...this.#agentsProgress,
+      consumed: Math.max(this.#agentsProgress.consumed, this.#feed.readTo - range.start),
+      waiting: this.#agentsProgress.waiting || this.#client.replies.isPaused,
     };
   }
 
@@ -84,143 +101,161 @@ export class RemoteAttempt implements Attempt {
   }
 
   stop(): void {
-    this.#end({ kind: 'deferred' });
-    // The search for the cause of a loss waits for Redis, and a stop must not.
-    if (this.#unexplainedLoss) this.#report(this.#unexplainedLoss);
+    // A diagnosis waits for Redis, which a stop must not do.
+    if (this.#state.kind === 'diagnosing') this.#report(this.#state.outcome);
+    else this.#end({ kind: 'deferred' });
   }
 
-  hear(reply: Extract<AgentReply, { work: string }>, lastMissingBatch: number): void {
-    if (this.#over.signal.aborted) return;
-    if (reply.kind === 'posted') this.#listener.posted(reply.message);
-    else if (reply.kind === 'ended' && lastMissingBatch >= reply.firstBatch)
-      this.lose('sent replies that went missing in Redis');
-    else if (reply.kind === 'ended')
-      this.#collect(reply).catch((error: unknown) => this.#fail(error, 'sent'));
-    else if (!this.#started) {
-      this.#started = true;
-      this.#feed.hurry();
+  /** `lastMissingBatch` is the number of the last batch from this agent that never arrived, or 0. */
+  acceptReply(reply: WorkReply, lastMissingBatch: number): void {
+    if (this.#isOver) return;
+    if (reply.kind === 'started') {
+      this.#state = { kind: 'running' };
+      this.#feed.resetPollInterval();
       this.#listener.started(reply.pid, this.agent.name);
+    } else if (reply.kind === 'posted') {
+      this.#listener.posted(reply.message);
+    } else if (lastMissingBatch >= reply.firstBatch) {
+      this.failAsAgentLost('sent replies that went missing in Redis');
+    } else {
+      this.#acceptEnded(reply).catch((error: unknown) => this.#fail(error, 'output'));
     }
   }
 
-  /** Reads the worker's progress, and fetches the output that it tells of. */
-  async look(): Promise<void> {
-    if (!this.queued) return;
+  /** Reads the worker's progress, and starts to fetch the output that the progress tells of. */
+  async poll(): Promise<void> {
+    if (!this.wasQueued) return;
     const { redis, signer } = this.#client.link;
     const key = KEYS.wanted(this.id);
-    this.#progress = signer.open<Progress>(key, await redis.get(key)) ?? this.#progress;
-    this.#relay(wholeChunksOf(this.#progress.produced)).catch((error: unknown) => this.#fail(error, 'sent'));
+    const signed = await redis.get(key);
+    this.#agentsProgress = signer.verify<Progress>(key, signed) ?? this.#agentsProgress;
+    const readyBytes = wholeChunkBytes(this.#agentsProgress.produced);
+    this.#receiveOutput(readyBytes).catch((error: unknown) => this.#fail(error, 'output'));
   }
 
-  /** Keeps its keys alive, and gives it up if BullMQ's lock on it has lapsed or the job has gone with no answer. */
+  /**
+   * Renews the attempt's keys, and fails the attempt if its work has left the agent's queue with no reply.
+   */
   async renew(): Promise<void> {
-    const { redis } = this.#client.link;
-    const commands = redis
-      .pipeline()
-      .exists(KEYS.queue(this.agent.id, this.#started ? `${this.id}:lock` : this.id));
-    for (const key of [...this.#keys, ...this.#fileKeys]) commands.pexpire(key, CLIENT_TTL_MS);
-    const [[, held] = []] = (await commands.exec()) ?? [];
-    const { size } = this.#order.output;
-    if (held === 1 || !this.queued || this.#client.replies.isPaused || size > this.#receivedBytes)
-      [this.#misses, this.#receivedBytes] = [0, size];
-    else if (++this.#misses >= VANISHED_RENEWALS) this.lose('let go of the work with no answer');
+    const { link, replies } = this.#client;
+    const keys = [...this.#ownKeys, ...this.#fileKeys];
+    const [isStillDue] = await Promise.all([
+      !this.wasQueued || this.agent.queue.has(this.id),
+      ...keys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
+    ]);
+    const outputBytes = this.#order.output.size;
+    const outputCame = outputBytes > this.#outputBytesAtRenewal;
+    this.#outputBytesAtRenewal = outputBytes;
+    this.#silentRenewals = isStillDue || outputCame || replies.isPaused ? 0 : this.#silentRenewals + 1;
+    if (this.#silentRenewals >= SILENT_RENEWALS_MAX)
+      this.failAsAgentLost('let go of the work with no answer');
   }
 
-  /** Whether it has lain on its agent's queue for long enough to be better off elsewhere. */
-  get isStuck(): boolean {
-    return !this.#started && steadyMs() - (this.#queuedMs ?? Infinity) > STUCK_MS;
+  /** Gives the work back to the plan, unless the agent has already claimed it. */
+  async withdrawFromQueue(): Promise<void> {
+    if (await this.agent.queue.withdraw(this.id)) this.stop();
   }
 
-  /** Gives the work back, unless the agent has taken it off the queue. */
-  async unqueue(): Promise<void> {
-    const keys = ['wait', this.id].map((part) => KEYS.queue(this.agent.id, part));
-    if ((await this.#client.link.redis.eval(UNQUEUE, 2, ...keys, this.id)) === 1) this.stop();
-  }
-
-  lose(how: string): void {
+  /** `how` says what the agent did, in words that follow "agent NAME". */
+  failAsAgentLost(how: string): void {
     this.#endAsLost({ kind: 'agentLost', agent: this.agent.name, how });
   }
 
-  interrupt(cause: string): void {
+  failAsInterrupted(cause: string): void {
     this.#endAsLost({ kind: 'clusterInterrupted', cause });
   }
 
-  #endAsLost(failure: Failure): void {
-    // Once it has been sent, there is no knowing that it did not run.
-    this.#end(this.queued ? { kind: 'failed', failure } : { kind: 'deferred' });
+  get #isOver(): boolean {
+    return this.#state.kind === 'diagnosing' || this.#state.kind === 'ended';
   }
 
-  get #keys(): string[] {
+  get #ownKeys(): string[] {
     return [KEYS.wanted(this.id), KEYS.input(this.id), KEYS.output(this.id)];
   }
 
   async #send(): Promise<void> {
-    const { link, exporter } = this.#client;
-    const { header, path, attempt, layout, line, timeoutMs } = this.#order;
-    const { worker, keys } = await exporter.export(this.#order.worker);
-    if (this.#fed.signal.aborted) return;
-    this.#fileKeys = keys;
-    const [id, client] = [this.id, link.id];
-    const range = { start: this.#order.range.start, end: this.#feed.announcedEnd };
-    const wanted = link.bulk
-      .set(KEYS.wanted(id), '', 'PX', CLIENT_TTL_MS)
-      .catch((error: unknown) => this.#fail(error, 'was sent'));
+    const { link, files } = this.#client;
+    const { worker, fileKeys } = await files.upload(this.#order.worker);
+    if (this.#isOver) return;
+    this.#fileKeys = fileKeys;
+    // The first chunk goes out right behind this command, without waiting for its answer.
+    const markingWanted = link.bulk
+      .set(KEYS.wanted(this.id), '', 'PX', CLIENT_TTL_MS)
+      .catch((error: unknown) => this.#fail(error, 'input'));
     await this.#feed.run({
-      begun: async () => {
-        // The agent looks for this key first.
-        await wanted;
-        if (this.#fed.signal.aborted) return;
-        const about = { worker, path, range, attempt, headerBytes: header.length, layout, line, timeoutMs };
-        this.#queuedMs = steadyMs();
-        await link.send(
-          this.agent.id,
-          { id, client, serial: this.#client.nextSerial(), ...about } satisfies WorkMessage,
-          id,
-        );
+      readyToStart: async () => {
+        // The agent skips a work that is not marked as wanted.
+        await markingWanted;
+        if (!this.#isOver) await this.#enqueue(worker);
       },
-      trimmed: (at) => this.#listener.trimmed(at),
+      trimmed: (end) => this.#listener.trimmed(end),
     });
   }
 
-  async #collect({ outcome, readTo, outputBytes }: Extract<AgentReply, { kind: 'ended' }>): Promise<void> {
+  #enqueue(worker: Worker): Promise<void> {
+    const { header, path, range, attempt, layout, line, timeoutMs } = this.#order;
+    this.#state = { kind: 'queued', sinceMs: steadyMs() };
+    return this.agent.queue.add({
+      id: this.id,
+      client: this.#client.link.id,
+      serial: this.#client.nextSerial(),
+      worker,
+      path,
+      range: { start: range.start, end: this.#feed.announcedEnd },
+      attempt,
+      headerBytes: header.length,
+      layout,
+      line,
+      timeoutMs,
+    });
+  }
+
+  async #acceptEnded({ outcome, readTo, outputBytes }: EndedReply): Promise<void> {
     if (outcome.kind !== 'done') return this.#end(outcome);
-    if (this.#readTo !== undefined) return;
-    this.#readTo = readTo;
-    this.#fed.abort();
-    // Someone with Redis and no secret could have put back the chunks that a trim took.
-    if (outcome.unreadFrom === undefined ? readTo !== this.#feed.end : readTo > this.#feed.end)
-      return this.lose('was sent bytes that had been taken back');
-    await this.#relay(outputBytes);
+    this.#state = { kind: 'collecting', readTo };
+    this.#inputStopped.abort();
+    // Someone with access to Redis, but without the secret, could have put back the chunks
+    // that a trim deleted.
+    const leftInputUnread = outcome.unreadFrom !== undefined;
+    const readOurBytes = leftInputUnread ? readTo <= this.#feed.end : readTo === this.#feed.end;
+    if (!readOurBytes) return this.failAsAgentLost('was sent bytes that had been taken back');
+    await this.#receiveOutput(outputBytes);
     this.#end(outcome);
   }
 
-  #fail(error: unknown, verb: 'sent' | 'was sent'): void {
-    if (error instanceof Spoilt) this.lose(`${verb} ${error.message}`);
+  /** Ends the attempt for an error in sending its input, or in fetching its output. */
+  #fail(error: unknown, direction: 'input' | 'output'): void {
+    const verb = direction === 'input' ? 'was sent' : 'sent';
+    if (error instanceof TransferError) this.failAsAgentLost(`${verb} ${error.message}`);
     else this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) });
   }
 
+  #endAsLost(failure: Failure): void {
+    // A work that was queued may have run. One that was not is merely given back.
+    this.#end(this.wasQueued ? { kind: 'failed', failure } : { kind: 'deferred' });
+  }
+
   #end(outcome: Outcome): void {
-    if (this.#over.signal.aborted) return;
-    this.#fed.abort();
-    this.#over.abort();
-    // That also tells the agent to stop.
-    this.#client.link.bulk.unlink(this.#keys).catch(() => {});
-    if (outcome.kind === 'failed' && outcome.failure.kind === 'agentLost') void this.#reportLoss(outcome);
+    if (this.#isOver) return;
+    this.#inputStopped.abort();
+    this.#outputStopped.abort();
+    // Deleting the work's keys also tells the agent to stop. If the deletion fails, they lapse.
+    this.#client.link.bulk.unlink(this.#ownKeys).catch(() => {});
+    if (outcome.kind === 'failed' && outcome.failure.kind === 'agentLost') void this.#diagnose(outcome);
     else this.#report(outcome);
   }
 
-  /** The agent is blamed only once it is known that neither Redis nor this client was the cause. */
-  async #reportLoss(agentsFault: Outcome): Promise<void> {
-    this.#unexplainedLoss = agentsFault;
+  /** Reports a loss as the agent's only if neither Redis nor this client was the cause. */
+  async #diagnose(outcome: Outcome): Promise<void> {
+    this.#state = { kind: 'diagnosing', outcome };
     const interruption = await this.#client.lease.interruptionSince(this.#beganMs);
-    if (!interruption) return this.#report(agentsFault);
-    const { cause } = interruption;
-    this.#report({ kind: 'failed', failure: { kind: 'clusterInterrupted', cause } });
+    if (!interruption) return this.#report(outcome);
+    this.#report({ kind: 'failed', failure: { kind: 'clusterInterrupted', cause: interruption.cause } });
   }
 
   #report(outcome: Outcome): void {
-    if (this.#isReported) return;
-    this.#isReported = true;
+    if (this.#state.kind === 'ended') return;
+    this.#state = { kind: 'ended' };
     this.#listener.ended(outcome);
   }
 }

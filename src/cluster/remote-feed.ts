@@ -1,137 +1,180 @@
 import { readInto } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Order } from '../model/ports.js';
-import { LOST, PAUSE_MS, Spoilt, type Parcel } from './parcel.js';
+import { BACK_OFF_MS_MAX, BACK_OFF_MS_MIN } from './back-off.js';
+import type { ChunkChannel } from './chunk-channel.js';
+import { missingChunkError } from './transfer-error.js';
 import { LEASE_MS, WINDOW_CHUNKS } from './wire.js';
 
-/** An agent cannot give a chunk back, so the first ones are small: a slow command can then still be trimmed. */
+/** An agent cannot give a chunk back. So the first chunks are small, and a slow work can still be trimmed. */
 const FIRST_CHUNK_BYTES = 16 * KiB;
+/** Each chunk is this many times as long as the one before, up to the most that a chunk holds. */
 const CHUNK_GROWTH = 4;
-/** Once the agent has the last chunk, it is only looked at to see that Redis still has it. */
-const WATCH_MS = LEASE_MS / 4;
+/** Once the agent has the last chunk, the channel is polled only to notice that Redis has lost it. */
+const LAST_CHUNK_POLL_MS = LEASE_MS / 4;
+/**
+ * The polling interval adapts, so that the agent takes about this share of the waiting chunks between polls.
+ */
+const TAKEN_SHARE_PER_POLL = 1 / 3;
 
 export interface RemoteFeedListener {
-  /** There is enough in Redis for a worker to start on. */
-  begun(): Promise<void>;
+  /** Redis has enough of the input for a worker to start on. */
+  readyToStart(): Promise<void>;
   trimmed(end: number): void;
 }
 
-/** Feeds one work into its parcel, as fast as the agent takes it out. The header goes at the offsets before the range. */
+/**
+ * The client's side of a work's input: puts chunks into the channel as fast as the agent takes them. A header
+ * is sent at the offsets just before the range.
+ */
 export class RemoteFeed {
-  /** Where the agent is told that the range ends. An empty chunk ends it sooner. */
+  /** The end of the range, as the agent is told it. After a trim, an empty chunk ends the input sooner. */
   readonly announcedEnd: number;
+  /** The end of the range, after any trims. */
   end: number;
-  /** The worker has come about this far: the agent takes a chunk when it has nearly read the one before. */
+  /** Roughly how far the worker has read: the agent takes a chunk when the one before is nearly read. */
   readTo: number;
-  readonly #parcel: Parcel;
+  readonly #channel: ChunkChannel;
   readonly #order: Order;
   readonly #signal: AbortSignal;
   #sentTo: number;
-  #isEndSent = false;
-  /** The offsets of the chunks that were in Redis when last seen. The agent may have the first. */
-  #chunks: number[] = [];
-  #pauseMs = PAUSE_MS.least;
-  #keepShare: number | undefined;
+  #isEmptyChunkSent = false;
+  /** The offsets of the chunks that were in Redis at the last count. The agent may already have the first. */
+  #chunkOffsets: number[] = [];
+  #pollMs = BACK_OFF_MS_MIN;
+  /** The share of the unread bytes to keep, while a trim has been asked for and not begun. */
+  #pendingKeepShare: number | undefined;
+  /** Cuts short the sleep between two polls. */
   #wake: (() => void) | undefined;
 
-  /** All of the range has arrived. */
-  constructor(parcel: Parcel, order: Order, signal: AbortSignal) {
-    this.#parcel = parcel;
+  /** The order's source must already have all of the range. */
+  constructor(channel: ChunkChannel, order: Order, signal: AbortSignal) {
+    this.#channel = channel;
     this.#order = order;
     this.#signal = signal;
-    this.announcedEnd = this.end = Math.min(order.range.end, order.source.size);
-    this.readTo = this.#sentTo = order.range.start - order.header.length;
+    this.end = Math.min(order.range.end, order.source.size);
+    this.announcedEnd = this.end;
+    this.#sentTo = order.range.start - order.header.length;
+    this.readTo = this.#sentTo;
     signal.addEventListener('abort', () => this.#wake?.());
   }
 
-  /** Goes on until the signal aborts, since a trim may come at any time. */
+  /** Runs until the signal aborts, even with everything sent, since a trim may come at any time. */
   async run(listener: RemoteFeedListener): Promise<void> {
-    if (this.#isAllSent) return listener.begun();
-    await this.#send();
-    await listener.begun();
+    if (this.#isAllSent) return listener.readyToStart();
+    await this.#sendChunk();
+    await listener.readyToStart();
     while (!this.#signal.aborted) {
-      if (this.#keepShare !== undefined) await this.#trim(this.#keepShare, listener);
-      else if (!this.#isAllSent && this.#chunks.length < WINDOW_CHUNKS) await this.#send();
-      // The last chunk stays until the work is over.
-      else if (this.#chunks.length === 0) throw new Spoilt(LOST);
-      else await this.#awaitRoom();
+      if (this.#pendingKeepShare !== undefined) await this.#trim(this.#pendingKeepShare, listener);
+      else if (!this.#isAllSent && this.#chunkOffsets.length < WINDOW_CHUNKS) await this.#sendChunk();
+      // The agent never deletes the last chunk, so an empty channel has lost it.
+      else if (this.#chunkOffsets.length === 0) throw missingChunkError();
+      else await this.#poll();
     }
   }
 
-  /** Ends the work at a boundary past what the agent has taken. */
+  /** Ends the work at a record boundary past what the agent has taken. */
   trim(keepShare: number): void {
-    this.#keepShare = keepShare;
+    this.#pendingKeepShare = keepShare;
     this.#wake?.();
   }
 
-  /** The agent has begun to take chunks. */
-  hurry(): void {
-    this.#pauseMs = PAUSE_MS.least;
+  /** For when the worker has started, and chunks begin to be taken. */
+  resetPollInterval(): void {
+    this.#pollMs = BACK_OFF_MS_MIN;
     this.#wake?.();
   }
 
   get #isAllSent(): boolean {
-    return this.#isEndSent || this.#sentTo >= this.announcedEnd;
+    return this.#isEmptyChunkSent || this.#sentTo >= this.announcedEnd;
   }
 
-  async #send(): Promise<void> {
-    const { source, header, range } = this.#order;
+  async #sendChunk(): Promise<void> {
     const offset = this.#sentTo;
-    const wanted = Math.min(
-      FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start),
-      this.end - offset,
-    );
-    const fill = (room: Buffer): Buffer => {
-      const bytes =
-        offset < range.start
-          ? room.subarray(0, header.subarray(offset - range.start).copy(room))
-          : readInto(source, room.subarray(0, wanted), offset);
-      this.#chunks.push(offset);
-      this.#sentTo += bytes.length;
-      this.#isEndSent = bytes.length === 0;
-      return bytes;
-    };
-    this.#see(await this.#parcel.put(offset, fill));
+    const count = await this.#channel.put(offset, (room) => {
+      const chunk = this.#readChunk(offset, room);
+      this.#chunkOffsets.push(offset);
+      this.#sentTo += chunk.length;
+      this.#isEmptyChunkSent = chunk.length === 0;
+      return chunk;
+    });
+    this.#noteChunkCount(count);
   }
 
-  /** Looks about as often as a third of the window is taken. */
-  async #awaitRoom(): Promise<void> {
-    const ahead = this.#chunks.length - 1;
-    await new Promise<void>((wake) => {
-      const timer = setTimeout(wake, ahead > 0 ? this.#pauseMs : WATCH_MS);
-      this.#wake = (): void => wake(clearTimeout(timer));
-    });
+  #readChunk(offset: number, room: Buffer): Buffer {
+    const { source, header, range } = this.#order;
+    if (offset < range.start) {
+      const headerStart = range.start - header.length;
+      const copiedBytes = header.copy(room, 0, offset - headerStart);
+      return room.subarray(0, copiedBytes);
+    }
+    const grownBytes = FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start);
+    const chunkBytes = Math.min(grownBytes, this.end - offset);
+    return readInto(source, room.subarray(0, chunkBytes), offset);
+  }
+
+  /**
+   * Sleeps, counts the chunks in Redis, and adapts the polling interval to how many the agent took meanwhile.
+   */
+  async #poll(): Promise<void> {
+    const countBefore = this.#chunkOffsets.length;
+    const waitingBefore = countBefore - 1;
+    await this.#sleep(waitingBefore > 0 ? this.#pollMs : LAST_CHUNK_POLL_MS);
     if (this.#signal.aborted) return;
-    this.#see(await this.#parcel.count());
-    const takenShare = (ahead + 1 - this.#chunks.length) / Math.max(1, ahead);
-    const factor = takenShare >= 1 ? 1 / 8 : Math.min(2, 1 / 3 / takenShare);
-    this.#pauseMs = Math.max(PAUSE_MS.least, Math.min(PAUSE_MS.most, this.#pauseMs * factor));
+    this.#noteChunkCount(await this.#channel.count());
+    const takenShare = (countBefore - this.#chunkOffsets.length) / Math.max(1, waitingBefore);
+    // An agent that took every chunk may have stood idle, so the interval then shrinks sharply.
+    const factor = takenShare >= 1 ? 1 / 8 : Math.min(2, TAKEN_SHARE_PER_POLL / takenShare);
+    this.#pollMs = Math.max(BACK_OFF_MS_MIN, Math.min(BACK_OFF_MS_MAX, this.#pollMs * factor));
+  }
+
+  #sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, ms);
+      this.#wake = (): void => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
   }
 
   async #trim(keepShare: number, listener: RemoteFeedListener): Promise<void> {
-    this.#keepShare = undefined;
-    const target = (): number => Math.ceil(this.readTo + keepShare * (this.end - this.readTo));
-    // Those that end past the target, and the one before them.
-    const left = await this.#parcel.takeBack(
-      this.#chunks.filter((_, index) => (this.#chunks[index + 2] ?? this.#sentTo) > target()),
-    );
-    const [resendFrom] =
-      left.length === 0
-        ? []
-        : this.#chunks.splice(this.#chunks.findLastIndex((offset) => left.includes(offset)) + 1);
-    if (resendFrom !== undefined) [this.#sentTo, this.#isEndSent] = [resendFrom, false];
-    this.#see(left.length);
-    // Its source may be gone.
+    this.#pendingKeepShare = undefined;
+    await this.#takeBackPast(this.#targetEnd(keepShare));
+    // The source of a work that has ended may be closed.
     if (this.#signal.aborted) return;
-    const boundary = await this.#order.boundary(Math.max(this.#sentTo, target()));
+    const earliestEnd = Math.max(this.#sentTo, this.#targetEnd(keepShare));
+    const boundary = await this.#order.boundary(earliestEnd);
     if (this.#signal.aborted) return;
     this.end = Math.min(this.end, boundary);
     listener.trimmed(this.end);
   }
 
-  /** Takes in how many chunks are in Redis. The agent is done with the rest. */
-  #see(count: number): void {
-    this.#chunks.splice(0, this.#chunks.length - count);
-    this.readTo = this.#chunks[0] ?? this.#sentTo;
+  #targetEnd(keepShare: number): number {
+    return Math.ceil(this.readTo + keepShare * (this.end - this.readTo));
+  }
+
+  /** Deletes the chunks that end past `target`, as far as the agent has not reached them. */
+  async #takeBackPast(target: number): Promise<void> {
+    const offsets = this.#chunkOffsets;
+    const endOfChunk = (index: number): number => offsets[index + 1] ?? this.#sentTo;
+    // The list starts one chunk early, since a chunk is deleted only while its predecessor is in Redis.
+    const candidates = offsets.filter((_, index) => endOfChunk(index + 1) > target);
+    const remaining = await this.#channel.takeBack(candidates);
+    if (remaining.length > 0) {
+      const lastRemaining = offsets.findLastIndex((offset) => remaining.includes(offset));
+      const [firstDeleted] = offsets.splice(lastRemaining + 1);
+      if (firstDeleted !== undefined) {
+        this.#sentTo = firstDeleted;
+        this.#isEmptyChunkSent = false;
+      }
+    }
+    this.#noteChunkCount(remaining.length);
+  }
+
+  /** Redis has the last `count` chunks that were sent, so the agent is done with the earlier ones. */
+  #noteChunkCount(count: number): void {
+    this.#chunkOffsets.splice(0, this.#chunkOffsets.length - count);
+    this.readTo = this.#chunkOffsets[0] ?? this.#sentTo;
   }
 }

@@ -9,109 +9,83 @@ import {
   type Runner,
   type RunnerListener,
 } from '../model/ports.js';
+import { formatDuration } from '../model/units.js';
 import type { Worker } from '../model/worker.js';
-import { freeSlots, place, type Candidate } from '../plan/placement.js';
 import type { Guard } from '../posix/guard.js';
+import type { AgentLauncher } from './agent-launcher.js';
+import { AgentPool, type WorkCounts } from './agent-pool.js';
 import { ClientLease, type Interruption } from './client-lease.js';
-import type { Fleet } from './fleet.js';
-import { Heartbeat } from './heartbeat.js';
 import { Link } from './link.js';
+import { Poller } from './poller.js';
 import { isOutOfMemory, isPermissionDenied } from './redis-errors.js';
-import { RemoteAttempt, type Client } from './remote-attempt.js';
+import { RemoteAttempt, type ClientContext } from './remote-attempt.js';
 import { ReplyReceiver } from './reply-receiver.js';
-import { readRoster, remove, strangersText, type Roster } from './roster.js';
+import { describeUnverified, readRoster, removeMember, type Roster } from './roster.js';
 import { checkServer } from './server-checks.js';
-import { Exporter } from './shipping.js';
 import { terminate } from './terminate.js';
-import { LOOK_MS, SILENCE_MS_MAX, type Presence, type AgentReply } from './wire.js';
+import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
+import { FileUploader } from './worker-files.js';
 
-const RENEW_EVERY_LOOKS = 4;
-const FULL_MS_MAX = 2000;
+const POLLS_PER_RENEWAL = 4;
+/** The run ends once Redis has been full for this long. */
+const OUT_OF_MEMORY_MS_MAX = 2000;
 const SILENCE_NOTICE_MS = 5000;
-const NO_AGENT_NOTICE_LOOKS = 8;
-/** Before --terminate, agents that were launched and have not come yet are waited for this long. */
-const STRAGGLERS_MS = 60_000;
-/** Interrupted works spend no retry, so this is what ends a run whose works never outlast its Redis. */
+const NO_AGENT_NOTICE_POLLS = 8;
+/** Before --terminate, agents that were launched and have not yet come are waited for this long. */
+const LATE_AGENTS_WAIT_MS = 60_000;
+/** An interrupted work spends no retry, so this limit is what ends a run whose Redis keeps restarting. */
 const INTERRUPTIONS_IN_A_ROW_MAX = 10;
 
-/** Runs attempts on a cluster's agents. Like the local runner it retries nothing: a lost agent is an attempt that failed. */
+/**
+ * Runs attempts on a cluster's agents. Like the local runner it retries nothing:
+ * a lost work is a failed attempt.
+ */
 export class RemoteRunner implements Runner {
   readonly isRemote = true;
-  readonly #client: Client;
+  readonly #client: ClientContext;
   readonly #options: ClusterOptions;
   readonly #listener: RunnerListener;
-  readonly #fleet: Fleet | undefined;
-  readonly #attempts = new Map<string, RemoteAttempt>();
-  readonly #forced = new AbortController();
-  #heartbeat: Heartbeat | undefined;
-  #agents: (Presence & { others: number })[] = [];
-  #last: Candidate | undefined;
-  #slots = 0;
-  #looks = 0;
-  /** Since a work last succeeded. */
-  #interruptions = 0;
-  #looksWithNoAgent = 0;
-  /** It has left a cluster that is terminating. */
-  #left = false;
-  #closed: Promise<void> | undefined;
+  readonly #pool: AgentPool;
+  readonly #attemptsById = new Map<string, RemoteAttempt>();
+  /** Aborts if the run is cut short, which calls off --terminate. */
+  readonly #cancelled = new AbortController();
+  #launcher: AgentLauncher | undefined;
+  #poller: Poller | undefined;
+  #reportedSlots = 0;
+  #pollCount = 0;
+  #pollsWithNoAgent = 0;
+  #interruptionsSinceSuccess = 0;
+  #hasLeft = false;
+  #closing: Promise<void> | undefined;
 
-  private constructor(
-    link: Link,
-    options: ClusterOptions,
-    fleet: Fleet | undefined,
-    listener: RunnerListener,
-  ) {
+  private constructor(link: Link, options: ClusterOptions, listener: RunnerListener) {
     let serial = 0;
-    const lease = new ClientLease(link, (interruption) => this.#interrupt(interruption));
-    const replies = new ReplyReceiver(link, {
-      reply: (reply, lastMissing) => this.#hear(reply, lastMissing),
-      refused: () => listener.notice('refused a result that is unsigned or altered'),
-      failed: (error) => isPermissionDenied(error) && listener.broke(link.explain(error)),
-    });
-    this.#client = { link, lease, replies, exporter: new Exporter(link), nextSerial: () => ++serial };
     this.#options = options;
     this.#listener = listener;
-    this.#fleet = fleet;
+    this.#pool = new AgentPool(link, options.schedule ?? 'least-loaded');
+    this.#client = {
+      link,
+      files: new FileUploader(link),
+      lease: new ClientLease(link, (interruption) => this.#onInterruption(interruption)),
+      replies: new ReplyReceiver(link, {
+        reply: (reply, lastMissingBatch) => this.#acceptReply(reply, lastMissingBatch),
+        refused: () => listener.notice('refused a result that is unsigned or altered'),
+        failed: (error) => isPermissionDenied(error) && listener.broke(link.explain(error)),
+      }),
+      nextSerial: () => ++serial,
+    };
   }
 
   static async start(options: ClusterOptions, guard: Guard, listener: RunnerListener): Promise<RemoteRunner> {
     const link = await Link.connect(options);
-    let client: Client | undefined;
+    let runner: RemoteRunner | undefined;
     try {
       await checkServer(link);
-      const fleet =
-        options.launch === undefined
-          ? undefined
-          : new (await import('./fleet.js')).Fleet(link, options, guard, listener);
-      const runner = new RemoteRunner(link, options, fleet, listener);
-      client = runner.#client;
-      // Joining comes before looking, so that either we see a termination or it sees us.
-      await client.lease.renew();
-      const roster = await readRoster(link);
-      if (roster.termination) throw closingError(link);
-      if (roster.strangers > 0 && roster.agents.length === 0 && options.launch === undefined)
-        throw new GangsawError(`no agent can be used: ${strangersText(roster.strangers)}`);
-      runner.#see(roster, new Map());
-      runner.#heartbeat = new Heartbeat(
-        () => runner.#look(),
-        (silentMs, error) => {
-          if (isPermissionDenied(error) || (isOutOfMemory(error) && silentMs >= FULL_MS_MAX))
-            listener.broke(link.explain(error));
-          else if (silentMs >= SILENCE_MS_MAX)
-            listener.broke(
-              new GangsawError(
-                `lost the cluster at ${link.name}: ${error ? reasonOf(error) : 'no answer for 30s'}`,
-              ),
-            );
-          else if (silentMs >= SILENCE_NOTICE_MS)
-            listener.notice(`no answer from ${link.name}; trying again`);
-        },
-      );
+      runner = new RemoteRunner(link, options, listener);
+      await runner.#join(guard);
       return runner;
     } catch (error) {
-      client?.lease.close();
-      client?.replies.close();
-      await link.close(() => remove(link, link.id));
+      await link.close(async () => runner && runner.#leave());
       throw link.explain(error);
     }
   }
@@ -122,159 +96,191 @@ export class RemoteRunner implements Runner {
   }
 
   start(order: Order, listener: AttemptListener): Attempt {
-    const agent = place(
-      this.#options.schedule ?? 'least-loaded',
-      this.#candidates(),
-      this.#last,
-      Math.random(),
-    );
+    const agent = this.#pool.choose(countByAgent(this.#attempts));
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
       return ENDED_ATTEMPT;
     }
-    this.#last = agent;
     const attempt: RemoteAttempt = new RemoteAttempt(this.#client, agent, order, {
       ...listener,
       ended: (outcome) => {
-        this.#attempts.delete(attempt.id);
-        if (outcome.kind === 'done') this.#interruptions = 0;
+        this.#attemptsById.delete(attempt.id);
+        if (outcome.kind === 'done') this.#interruptionsSinceSuccess = 0;
         listener.ended(outcome);
       },
     });
-    this.#attempts.set(attempt.id, attempt);
+    this.#attemptsById.set(attempt.id, attempt);
     return attempt;
   }
 
   expect(countRecords: (enough: number) => Promise<number>): () => void {
-    return this.#fleet?.expect(countRecords) ?? ((): void => {});
+    return this.#launcher?.addJob(countRecords) ?? ((): void => {});
   }
 
-  // An agent starts a persistent worker when a work needs one, and lets it go when its client does.
+  /** An agent starts a persistent worker by itself, when a work needs one. */
   respawn(): void {}
 
+  /** An agent retires a client's persistent workers when that client leaves. */
   retire(): void {}
 
   close(how: 'finish' | 'ask' | 'force'): Promise<void> {
-    if (how !== 'finish') this.#forced.abort();
-    return (this.#closed ??= this.#close());
+    if (how !== 'finish') this.#cancelled.abort();
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  get #attempts(): RemoteAttempt[] {
+    return [...this.#attemptsById.values()];
+  }
+
+  get #shouldTerminate(): boolean {
+    return this.#options.terminate === true && !this.#cancelled.signal.aborted;
+  }
+
+  async #join(guard: Guard): Promise<void> {
+    const { link, lease } = this.#client;
+    // We join before we read the roster, so that either we see a termination or the termination sees us.
+    await lease.renew();
+    const roster = await readRoster(link);
+    if (roster.termination) throw terminatingError(link);
+    if (this.#options.launch !== undefined) {
+      const { AgentLauncher } = await import('./agent-launcher.js');
+      this.#launcher = new AgentLauncher(link, this.#options, guard, this.#listener);
+    } else if (roster.unverifiedCount > 0 && roster.agents.length === 0) {
+      throw new GangsawError(`no agent can be used: ${describeUnverified(roster.unverifiedCount)}`);
+    }
+    await this.#acceptRoster(roster);
+    this.#poller = new Poller(
+      () => this.#poll(),
+      (failingMs, error) => this.#onPollsFailing(failingMs, error),
+    );
+  }
+
+  async #leave(): Promise<void> {
+    const { link, lease, replies } = this.#client;
+    this.#hasLeft = true;
+    lease.close();
+    replies.close();
+    // The answer comes behind those to the deletions that tell the agents to stop.
+    await link.bulk.ping();
+    await removeMember(link, link.id);
   }
 
   async #close(): Promise<void> {
-    const { link } = this.#client;
-    const { signal } = this.#forced;
-    for (const attempt of this.#attempts.values()) attempt.stop();
-    const terminates = (): boolean => this.#options.terminate === true && !signal.aborted;
-    for (
-      let waitedMs = 0;
-      terminates() && this.#fleet?.isExpecting && waitedMs < STRAGGLERS_MS;
-      waitedMs += LOOK_MS
-    )
-      await sleep(LOOK_MS);
-    await this.#heartbeat?.stop();
-    this.#client.lease.close();
-    this.#client.replies.close();
-    this.#fleet?.close();
-    await link.close(async () => {
-      // Behind the deletions that tell the agents to stop.
-      await link.bulk.ping();
-      await remove(link, link.id);
-    });
-    if (!terminates()) return;
-    const last = await Link.connect(this.#options);
-    await terminate(last, (text) => this.#listener.notice(text), signal).finally(() => last.close());
+    for (const attempt of this.#attempts) attempt.stop();
+    // An agent that came after the termination would be left running.
+    for (let waitedMs = 0; waitedMs < LATE_AGENTS_WAIT_MS; waitedMs += POLL_MS) {
+      if (!this.#shouldTerminate || !this.#launcher?.hasPendingLaunches) break;
+      await sleep(POLL_MS);
+    }
+    await this.#poller?.stop();
+    this.#launcher?.close();
+    await this.#client.link.close(() => this.#leave());
+    if (this.#shouldTerminate) await this.#terminateCluster();
   }
 
-  async #look(): Promise<void> {
-    const { link } = this.#client;
-    if (this.#left) return;
-    // A renewal that fails is tried again at once, and so goes on showing as a failure.
-    if (this.#looks % RENEW_EVERY_LOOKS === 0) {
-      await Promise.all([
-        this.#client.lease.renew(),
-        ...[...this.#attempts.values()].map((attempt) => attempt.renew()),
-      ]);
+  async #terminateCluster(): Promise<void> {
+    const link = await Link.connect(this.#options);
+    try {
+      await terminate(link, (text) => this.#listener.notice(text), this.#cancelled.signal);
+    } finally {
+      await link.close();
     }
-    this.#looks++;
-    const queued = this.#countByAgent((attempt) => attempt.queued);
+  }
+
+  async #poll(): Promise<void> {
+    if (this.#hasLeft) return;
+    const { link, lease } = this.#client;
+    // A failed renewal is not counted, so the next poll tries it again, and fails too while the cause lasts.
+    if (this.#pollCount % POLLS_PER_RENEWAL === 0)
+      await Promise.all([lease.renew(), ...this.#attempts.map((attempt) => attempt.renew())]);
+    this.#pollCount++;
     const [roster] = await Promise.all([
       readRoster(link),
-      ...[...this.#attempts.values()].map((attempt) => attempt.look()),
+      ...this.#attempts.map((attempt) => attempt.poll()),
     ]);
     // Agents may be missing because Redis has restarted, which only a renewal can tell.
-    if (roster.agents.length < this.#agents.length) await this.#client.lease.renew();
-    this.#see(roster, queued);
-    await this.#unqueueStuck();
-    if (!this.#client.lease.isRecovering) await this.#fleet?.tend(roster);
-    if (!roster.termination || !this.#listener.closing(closingError(link)) || this.#closed) return;
-    this.#left = true;
-    this.#client.lease.close();
-    this.#client.replies.close();
-    await remove(link, link.id);
+    if (roster.agents.length < this.#pool.agentCount) await lease.renew();
+    await this.#acceptRoster(roster);
+    await this.#moveStuckWorks();
+    if (!lease.isRecovering) await this.#launcher?.reconcile(roster);
+    if (!roster.termination) return;
+    const areJobsDone = this.#listener.closing(terminatingError(link));
+    // The termination waits for every client, so one that is idle leaves now.
+    if (areJobsDone && !this.#closing) await this.#leave();
   }
 
-  /** `queued` counts our own works on each agent's queue, as of when the roster was read. */
-  #see({ agents, strangers }: Roster, queued: ReadonlyMap<string, number>): void {
-    this.#agents = agents.map((agent) => ({
-      ...agent,
-      others: Math.max(0, agent.running + agent.waiting - (queued.get(agent.id) ?? 0)),
-    }));
-    const slots = agents.reduce((sum, agent) => sum + agent.slots, 0);
-    if (slots !== this.#slots) this.#listener.capacity((this.#slots = slots));
-    const present = new Set(agents.map(({ id }) => id));
-    for (const attempt of this.#attempts.values())
-      if (!present.has(attempt.agent.id)) attempt.lose('died, froze or was cut off');
-    if (strangers > 0) this.#listener.notice(`${strangersText(strangers)}, and will not be used`);
-    this.#looksWithNoAgent =
-      slots === 0 && !this.#fleet && !this.#client.lease.isRecovering ? this.#looksWithNoAgent + 1 : 0;
-    if (this.#looksWithNoAgent === NO_AGENT_NOTICE_LOOKS)
+  #onPollsFailing(failingMs: number, error: unknown): void {
+    const { link } = this.#client;
+    if (isPermissionDenied(error) || (isOutOfMemory(error) && failingMs >= OUT_OF_MEMORY_MS_MAX)) {
+      this.#listener.broke(link.explain(error));
+    } else if (failingMs >= SILENCE_MS_MAX) {
+      const cause = error ? reasonOf(error) : `no answer for ${formatDuration(SILENCE_MS_MAX)}`;
+      this.#listener.broke(new GangsawError(`lost the cluster at ${link.serverName}: ${cause}`));
+    } else if (failingMs >= SILENCE_NOTICE_MS) {
+      this.#listener.notice(`no answer from ${link.serverName}; trying again`);
+    }
+  }
+
+  async #acceptRoster({ agents, unverifiedCount }: Roster): Promise<void> {
+    const { link, lease } = this.#client;
+    const queued = this.#attempts.filter(({ wasQueued }) => wasQueued);
+    await this.#pool.update(agents, countByAgent(queued));
+    this.#reportCapacity();
+    for (const attempt of this.#attempts)
+      if (!this.#pool.has(attempt.agent.id)) attempt.failAsAgentLost('died, froze or was cut off');
+    if (unverifiedCount > 0)
+      this.#listener.notice(`${describeUnverified(unverifiedCount)}, and will not be used`);
+    const needsUsersAgent = this.#pool.slotCount === 0 && !this.#launcher && !lease.isRecovering;
+    this.#pollsWithNoAgent = needsUsersAgent ? this.#pollsWithNoAgent + 1 : 0;
+    if (this.#pollsWithNoAgent === NO_AGENT_NOTICE_POLLS)
       this.#listener.notice(
-        `waiting for an agent; start one with: gangsaw agent --cluster ${this.#client.link.name}`,
+        `waiting for an agent; start one with: gangsaw agent --cluster ${link.serverName}`,
       );
   }
 
-  /** A work that waits behind another client's, which may take hours, is placed again once a slot is free elsewhere. */
-  async #unqueueStuck(): Promise<void> {
-    const free = this.#candidates().reduce((slots, agent) => slots + Math.max(0, freeSlots(agent)), 0);
-    const stuck = [...this.#attempts.values()].filter(({ isStuck }) => isStuck);
-    await Promise.all(stuck.slice(0, free).map((attempt) => attempt.unqueue()));
+  #reportCapacity(): void {
+    if (this.#pool.slotCount === this.#reportedSlots) return;
+    this.#reportedSlots = this.#pool.slotCount;
+    this.#listener.capacity(this.#reportedSlots);
   }
 
-  #candidates(): (Presence & Candidate)[] {
-    const own = this.#countByAgent(() => true);
-    return this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
+  /** A work may wait for hours behind another client's. It is placed again once a slot is free elsewhere. */
+  async #moveStuckWorks(): Promise<void> {
+    const freeSlotCount = this.#pool.countFreeSlots(countByAgent(this.#attempts));
+    const stuck = this.#attempts.filter(({ isStuckInQueue }) => isStuckInQueue);
+    await Promise.all(stuck.slice(0, freeSlotCount).map((attempt) => attempt.withdrawFromQueue()));
   }
 
-  #interrupt({ cause, lostKeys }: Interruption): void {
+  #onInterruption({ cause, lostKeys }: Interruption): void {
     if (lostKeys) {
-      // No work is placed until the roster has been read again, since the agents' keys may be gone too.
-      this.#agents = [];
-      this.#slots = 0;
-      this.#listener.capacity(0);
+      // The agents' keys may be gone too, so no work is placed until the roster has been read again.
+      this.#pool.clear();
+      this.#reportCapacity();
     }
-    if (this.#attempts.size === 0) return;
-    this.#interruptions++;
-    if (this.#interruptions >= INTERRUPTIONS_IN_A_ROW_MAX) {
-      const text = `${cause}; giving up after ${this.#interruptions} interruptions with no work done`;
-      this.#listener.broke(new GangsawError(text));
+    if (this.#attemptsById.size === 0) return;
+    this.#interruptionsSinceSuccess++;
+    if (this.#interruptionsSinceSuccess >= INTERRUPTIONS_IN_A_ROW_MAX) {
+      const giveUp = `giving up after ${INTERRUPTIONS_IN_A_ROW_MAX} interruptions with no work done`;
+      this.#listener.broke(new GangsawError(`${cause}; ${giveUp}`));
     } else if (lostKeys) {
-      for (const attempt of this.#attempts.values()) attempt.interrupt(cause);
+      for (const attempt of this.#attempts) attempt.failAsInterrupted(cause);
     }
   }
 
-  #hear(reply: AgentReply, lastMissingBatch: number): void {
-    if (reply.kind === 'stderr') this.#listener.stderr(Buffer.from(reply.lines, 'base64'));
+  #acceptReply(reply: AgentReply, lastMissingBatch: number): void {
+    if (reply.kind === 'stderr') this.#listener.stderr(Buffer.from(reply.base64Lines, 'base64'));
     else if (reply.kind === 'notice') this.#listener.notice(reply.text);
-    else this.#attempts.get(reply.work)?.hear(reply, lastMissingBatch);
-  }
-
-  #countByAgent(counts: (attempt: RemoteAttempt) => boolean): Map<string, number> {
-    const byAgent = new Map<string, number>();
-    for (const attempt of this.#attempts.values())
-      if (counts(attempt)) byAgent.set(attempt.agent.id, (byAgent.get(attempt.agent.id) ?? 0) + 1);
-    return byAgent;
+    else this.#attemptsById.get(reply.workId)?.acceptReply(reply, lastMissingBatch);
   }
 }
 
-function closingError({ name }: Link): GangsawError {
-  return new GangsawError(`the cluster at ${name} is terminating, and takes no new jobs`);
+function countByAgent(attempts: readonly RemoteAttempt[]): WorkCounts {
+  const counts = new Map<string, number>();
+  for (const { agent } of attempts) counts.set(agent.id, (counts.get(agent.id) ?? 0) + 1);
+  return counts;
+}
+
+function terminatingError({ serverName }: Link): GangsawError {
+  return new GangsawError(`the cluster at ${serverName} is terminating, and takes no new jobs`);
 }

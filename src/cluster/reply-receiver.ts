@@ -11,8 +11,8 @@ const BATCHES_PER_READ = 4;
 const PAUSED_POLL_MS = 10;
 
 export interface ReplyListener {
-  /** `lastMissing` is the number of the session's last batch that never arrived, or 0. */
-  reply(reply: AgentReply, lastMissing: number): void;
+  /** `lastMissingBatch` is the number of the session's last batch that never arrived, or 0. */
+  reply(reply: AgentReply, lastMissingBatch: number): void;
   /** An entry of the stream was unsigned or altered. */
   refused(): void;
   /** Redis refused a command, which is tried again. */
@@ -20,8 +20,8 @@ export interface ReplyListener {
 }
 
 /**
- * Reads a client's stream of replies. An entry is deleted only after it was read, so a broken connection loses
- * none. A batch that a broken connection repeats is known by its number, and is passed on once.
+ * Reads a client's stream of replies. An entry is deleted only after it was read, so a broken connection
+ * loses none. A batch that a broken connection repeats is known by its number, and is passed on once.
  */
 export class ReplyReceiver {
   readonly #link: Link;
@@ -29,7 +29,7 @@ export class ReplyReceiver {
   readonly #key: string;
   /** A blocking read needs a connection of its own. */
   readonly #redis: Redis;
-  readonly #sessions = new Map<string, { lastReceived: number; lastMissing: number }>();
+  readonly #sessions = new Map<string, { lastReceived: number; lastMissingBatch: number }>();
   #isClosed = false;
 
   constructor(link: Link, listener: ReplyListener) {
@@ -72,7 +72,7 @@ export class ReplyReceiver {
     const entries = streams?.[0]?.[1] ?? [];
     if (entries.length === 0 || this.#isClosed) return;
     for (const [, fields] of entries) {
-      const batch = this.#link.signer.open<ReplyBatch>(key, fields[1]);
+      const batch = this.#link.signer.verify<ReplyBatch>(key, fields[1]);
       if (batch) this.#accept(batch);
       else this.#listener.refused();
     }
@@ -82,11 +82,11 @@ export class ReplyReceiver {
   }
 
   #accept({ session, number, replies }: ReplyBatch): void {
-    const seen = this.#sessions.get(session) ?? { lastReceived: 0, lastMissing: 0 };
+    const seen = this.#sessions.get(session) ?? { lastReceived: 0, lastMissingBatch: 0 };
     this.#sessions.set(session, seen);
     if (number <= seen.lastReceived) return;
-    if (number > seen.lastReceived + 1) seen.lastMissing = number - 1;
+    if (number > seen.lastReceived + 1) seen.lastMissingBatch = number - 1;
     seen.lastReceived = number;
-    for (const reply of replies) this.#listener.reply(reply, seen.lastMissing);
+    for (const reply of replies) this.#listener.reply(reply, seen.lastMissingBatch);
   }
 }

@@ -1,6 +1,6 @@
 import { backOff } from './back-off.js';
 import type { Link } from './link.js';
-import { CLIENT_TTL_MS, KEYS, type AgentReply, type ReplyBatch } from './wire.js';
+import { KEYS, SWEPT_TTL_MS, type AgentReply, type ReplyBatch } from './wire.js';
 
 /** An agent adds no stderr to a client's stream while the client has this many batches to read. */
 const UNREAD_BATCHES_MAX = 8;
@@ -47,13 +47,13 @@ export class ReplySender {
     const replies = this.#unsent.splice(0);
     this.#batchCount++;
     const batch: ReplyBatch = { session: this.#session, number: this.#batchCount, replies };
-    const signed = signer.seal(key, batch);
+    const signed = signer.sign(key, batch);
     const hasStderr = replies.some(({ kind }) => kind === 'stderr');
     for (let tries = 0; !this.#isClosed; tries++) {
       try {
         const mustWait = hasStderr && (await redis.xlen(key)) >= UNREAD_BATCHES_MAX;
         if (!mustWait) {
-          await Promise.all([redis.xadd(key, '*', 'batch', signed), redis.pexpire(key, 2 * CLIENT_TTL_MS)]);
+          await Promise.all([redis.xadd(key, '*', 'batch', signed), redis.pexpire(key, SWEPT_TTL_MS)]);
           return;
         }
       } catch {

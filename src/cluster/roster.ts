@@ -1,80 +1,81 @@
 import { hostname } from 'node:os';
 import { plural } from '../model/units.js';
 import type { Link } from './link.js';
-import { KEYS, LEASE_MS, CLIENT_TTL_MS, type Presence, type Termination } from './wire.js';
+import { CLIENT_TTL_MS, KEYS, LEASE_MS, SWEPT_TTL_MS, type Presence, type Termination } from './wire.js';
 
-/** The keys that BullMQ keeps for an idle queue. */
-const QUEUE_KEYS = ['meta', 'id', 'events', 'marker'];
+/** The form of `Link.id`. Anything else in the set of members is ignored, since an id goes into a pattern. */
+const MEMBER_ID = /^q[\da-f]+$/;
 
-export interface Member extends Presence {
-  /** On its queue. */
-  readonly running: number;
-  readonly waiting: number;
-}
-
+/** The cluster's members at one moment. */
 export interface Roster {
-  readonly agents: readonly Member[];
-  readonly clients: readonly Member[];
-  /** Members whose presence does not verify. */
-  readonly strangers: number;
+  readonly agents: readonly Presence[];
+  readonly clients: readonly Presence[];
+  /** How many members have a presence whose signature is not valid for us. */
+  readonly unverifiedCount: number;
   readonly termination: Termination | undefined;
 }
 
-export function presenceOf(link: Link, role: Presence['role'], own: Partial<Presence> = {}): Presence {
-  return { id: link.id, role, name: hostname(), pid: process.pid, slots: 0, ...own };
+export function presenceOf(link: Link, role: Presence['role'], details: Partial<Presence> = {}): Presence {
+  return { id: link.id, role, name: hostname(), pid: process.pid, slots: 0, ...details };
 }
 
-/** Joins the cluster, or renews a place in it. If nobody does, every one of the member's keys lapses. Gives the presence that it replaced. */
+/** Joins the cluster, or renews this member's presence. Gives the presence that Redis had before, if any. */
 export async function announce(link: Link, presence: Presence): Promise<Presence | undefined> {
+  const { id, redis, signer } = link;
   const ttlMs = presence.role === 'agent' ? LEASE_MS : CLIENT_TTL_MS;
-  const commands = link.redis
+  const results = await redis
     .multi()
-    .set(KEYS.presence(link.id), link.signer.seal(`presence ${link.id}`, presence), 'PX', ttlMs, 'GET')
-    .sadd(KEYS.members, link.id)
-    .pexpire(KEYS.members, 2 * CLIENT_TTL_MS);
-  for (const part of QUEUE_KEYS) commands.pexpire(KEYS.queue(link.id, part), 2 * CLIENT_TTL_MS);
-  commands.pexpire(KEYS.replies(link.id), 2 * CLIENT_TTL_MS);
-  const [[, previous] = []] = (await commands.exec()) ?? [];
-  return link.signer.open<Presence>(`presence ${link.id}`, previous);
+    .set(KEYS.presence(id), signer.sign(presencePurpose(id), presence), 'PX', ttlMs, 'GET')
+    .sadd(KEYS.members, id)
+    .pexpire(KEYS.members, SWEPT_TTL_MS)
+    .pexpire(KEYS.replies(id), SWEPT_TTL_MS)
+    .exec();
+  const [, previous] = results?.[0] ?? [];
+  return signer.verify<Presence>(presencePurpose(id), previous);
 }
 
-/** Takes a member off the roster, with its queue and whatever was on it. BullMQ itself never sweeps a dead host's queue. */
-export async function remove(link: Link, member: string): Promise<void> {
-  await link.deleteKeys(KEYS.queue(member, '*'));
+/** Takes a member off the roster, and deletes every key that it owns. */
+export async function removeMember(link: Link, member: string): Promise<void> {
+  await link.deleteKeys(KEYS.ownedBy(member, '*'));
   await link.redis.multi().del(KEYS.presence(member)).srem(KEYS.members, member).exec();
 }
 
-/** Who is in the cluster now. It removes those whose presence has lapsed. */
+/** Reads who is in the cluster now, and removes the members whose presence has lapsed. */
 export async function readRoster(link: Link): Promise<Roster> {
   const { redis, signer } = link;
   const [listed, terminating] = await Promise.all([
     redis.smembers(KEYS.members),
     redis.get(KEYS.terminating),
   ]);
-  // An id goes into a pattern of keys to delete.
-  const ids = listed.filter((id) => /^q[\da-f]+$/.test(id));
-  const found = await Promise.all(
-    ids.map(async (id) => {
-      const [sealed, running, waiting] = await Promise.all([
-        redis.get(KEYS.presence(id)),
-        redis.llen(KEYS.queue(id, 'active')),
-        redis.llen(KEYS.queue(id, 'wait')),
-      ]);
-      if (sealed === null) return remove(link, id);
-      const presence = signer.open<Presence>(`presence ${id}`, sealed);
-      return presence ? { ...presence, running, waiting } : 'stranger';
-    }),
-  );
-  const members = found.filter((member) => typeof member === 'object');
-  link.keepQueues(new Set(members.map(({ id }) => id)));
+  const ids = listed.filter((id) => MEMBER_ID.test(id));
+  const found = await Promise.all(ids.map((id) => readPresence(link, id)));
+  const members = found.filter((presence) => typeof presence === 'object');
   return {
     agents: members.filter(({ role }) => role === 'agent'),
     clients: members.filter(({ role }) => role === 'client'),
-    strangers: found.filter((member) => member === 'stranger').length,
-    termination: signer.open<{ state: Termination }>('termination', terminating)?.state,
+    unverifiedCount: found.filter((presence) => presence === 'unverified').length,
+    termination: signer.verify<{ state: Termination }>('termination', terminating)?.state,
   };
 }
 
-export function strangersText(count: number): string {
-  return `${plural(count, 'member')} of the cluster ${count === 1 ? 'has' : 'have'} another GANGSAW_SECRET, or another version of gangsaw`;
+/** Tells every member of the termination. It lapses unless it is announced again within a lease. */
+export async function announceTermination({ redis, signer }: Link, state: Termination): Promise<void> {
+  await redis.set(KEYS.terminating, signer.sign('termination', { state }), 'PX', LEASE_MS);
+}
+
+export function describeUnverified(count: number): string {
+  const have = count === 1 ? 'has' : 'have';
+  const members = plural(count, 'member');
+  return `${members} of the cluster ${have} another GANGSAW_SECRET, or another version of gangsaw`;
+}
+
+async function readPresence(link: Link, member: string): Promise<Presence | 'lapsed' | 'unverified'> {
+  const signed = await link.redis.get(KEYS.presence(member));
+  if (signed !== null) return link.signer.verify<Presence>(presencePurpose(member), signed) ?? 'unverified';
+  await removeMember(link, member);
+  return 'lapsed';
+}
+
+function presencePurpose(member: string): string {
+  return `presence ${member}`;
 }

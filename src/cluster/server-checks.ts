@@ -8,7 +8,9 @@ import { KEYS } from './wire.js';
 const OLDEST = { major: 6, minor: 2 };
 const OLDEST_VERSION = `${OLDEST.major}.${OLDEST.minor}`;
 
-/** A well-formed call of each command that we, or BullMQ's scripts for us, run. KEY stands for a key of ours. */
+/**
+ * A well-formed call of each command that we, or BullMQ's scripts for us, run. KEY stands for a key of ours.
+ */
 export const REQUIRED_CALLS = [
   'BZPOPMIN KEY 1',
   'DEL KEY',
@@ -27,12 +29,14 @@ export const REQUIRED_CALLS = [
   'HMSET KEY 0 0',
   'HSET KEY 0 0',
   'INCR KEY',
+  'LINDEX KEY 0',
   'LLEN KEY',
   'LPOP KEY',
   'LPUSH KEY 0',
   'LRANGE KEY 0 0',
   'LREM KEY 0 0',
   'PEXPIRE KEY 1',
+  'PTTL KEY',
   'RPOPLPUSH KEY KEY',
   'RPUSH KEY 0',
   'SADD KEY 0',
@@ -52,6 +56,7 @@ export const REQUIRED_CALLS = [
   'ZPOPMIN KEY',
   'ZRANGE KEY 0 0',
   'ZRANGEBYSCORE KEY 0 0',
+  'ZSCORE KEY 0',
 ];
 
 /** Refuses a Redis on which works would be lost or never taken. Nothing else may use the link meanwhile. */
@@ -60,14 +65,14 @@ export async function checkServer(link: Link): Promise<void> {
   const version = /^redis_version:(\S+)/m.exec(info)?.[1] ?? (await readHelloVersion(link.redis));
   if (isTooOld(version)) {
     throw new GangsawError(
-      `Redis at ${link.name} is version ${version}, and a cluster needs ${OLDEST_VERSION} or later`,
+      `Redis at ${link.serverName} is version ${version}, and a cluster needs ${OLDEST_VERSION} or later`,
     );
   }
   // Evicted keys would look like dead agents and altered works.
   const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1] ?? 'noeviction';
   if (policy !== 'noeviction') {
     throw new GangsawError(
-      `Redis at ${link.name} is set to evict keys (${policy}), which would lose works; ` +
+      `Redis at ${link.serverName} is set to evict keys (${policy}), which would lose works; ` +
         'set its maxmemory-policy to noeviction',
     );
   }
@@ -92,14 +97,16 @@ async function readHelloVersion(redis: Redis): Promise<string> {
   return versionAt < 0 ? OLDEST_VERSION : String(fields[versionAt + 1]);
 }
 
-/** Redis checks a command's permissions when it queues it in a transaction. Discarding that runs none of them. */
-async function checkPermissions({ redis, id, name }: Link): Promise<void> {
+/**
+ * Redis checks a command's permissions when it queues it in a transaction. Discarding that runs none of them.
+ */
+async function checkPermissions({ redis, id, serverName }: Link): Promise<void> {
   const key = KEYS.ownedBy(id, 'permission-check');
   const calls = REQUIRED_CALLS.map((call) => call.replace(/\bKEY\b/g, key));
   await redis.call('MULTI');
   const denials = await Promise.all([...calls, 'DISCARD'].map((call) => denialOf(redis, call)));
   const distinct = new Set(denials.filter((denial) => denial !== undefined));
-  if (distinct.size > 0) throw permissionError(name, `it may not use ${[...distinct].join(', ')}`);
+  if (distinct.size > 0) throw permissionError(serverName, `it may not use ${[...distinct].join(', ')}`);
 }
 
 /** What the user may not use in this call, if anything: the command, or our keys. */

@@ -5,7 +5,9 @@ import type { ReplySender } from './reply-sender.js';
 /** Lines are gathered for this long, or up to this size, so that each does not cost a message. */
 const GATHER_MS = 100;
 const GATHER_BYTES = 256 * KiB;
-/** Workers that write to stderr wait while this much has yet to reach Redis, as they do for a local reader. */
+/**
+ * Workers that write to stderr wait while this much has yet to reach Redis, as they do for a local reader.
+ */
 const BACKLOG_BYTES_MAX = MiB;
 
 /** Sends the stderr of one client's workers to that client. It drops nothing. */
@@ -26,7 +28,7 @@ export class StderrRelay {
     this.#gatheredBytes += lines.length;
     StderrRelay.#addToBacklog(lines.length);
     this.#timer ??= setTimeout(() => this.flush(), GATHER_MS).unref();
-    // This is called from a poll callback, after which Node would not run the promises of a send.
+    // This is called from a koffi poll callback, after which Node would not run the promises of a send.
     if (this.#gatheredBytes >= GATHER_BYTES) setImmediate(() => this.flush());
   }
 
@@ -37,7 +39,7 @@ export class StderrRelay {
     const lines = Buffer.concat(this.#gathered);
     this.#gathered = [];
     this.#gatheredBytes = 0;
-    const sent = this.#sender.send({ kind: 'stderr', lines: lines.toString('base64') });
+    const sent = this.#sender.send({ kind: 'stderr', base64Lines: lines.toString('base64') });
     void sent.then(() => StderrRelay.#addToBacklog(-lines.length));
   }
 

@@ -3,47 +3,66 @@ import { GangsawError } from '../model/errors.js';
 import { inTime } from '../model/time.js';
 import { plural } from '../model/units.js';
 import type { Link } from './link.js';
-import { readRoster, strangersText, type Roster } from './roster.js';
-import { CLIENT_TTL_MS, KEYS, LEASE_MS, PREFIX, SILENCE_MS_MAX, type Termination } from './wire.js';
+import { announceTermination, describeUnverified, readRoster, type Roster } from './roster.js';
+import { CLIENT_TTL_MS, KEYS, PREFIX, SILENCE_MS_MAX, type Termination } from './wire.js';
 
-const LOOK_MS = 100;
+const ROSTER_POLL_MS = 100;
 
-/** Refuses new jobs, waits for the clients, stops the agents, and deletes every key. If it is interrupted, the refusal lapses. */
+/** One step of a termination, which lasts until some kind of member has gone. */
+interface Phase {
+  readonly state: Termination;
+  /** The wait is mentioned once it has lasted this long. */
+  readonly noticeAfterMs: number;
+  remaining(roster: Roster): number;
+  describeWait(remaining: number): string;
+}
+
+const PHASES: readonly Phase[] = [
+  {
+    state: 'draining',
+    noticeAfterMs: 500,
+    remaining: ({ clients }) => clients.length,
+    describeWait: (remaining) => `waiting for ${plural(remaining, 'client')} to finish`,
+  },
+  {
+    state: 'stopping',
+    noticeAfterMs: CLIENT_TTL_MS,
+    remaining: ({ agents }) => agents.length,
+    describeWait: (remaining) => `waiting for ${plural(remaining, 'agent')} to stop`,
+  },
+];
+
+/**
+ * Refuses new jobs, waits for the clients, stops the agents, and deletes every key. If `signal` aborts or
+ * this process dies first, the cluster takes jobs again.
+ */
 export async function terminate(
   link: Link,
-  tell: (text: string) => void,
+  notice: (text: string) => void,
   signal?: AbortSignal,
 ): Promise<void> {
-  const { strangers, agents: ours } = await readRoster(link);
-  if (strangers > 0 && ours.length === 0)
-    throw new GangsawError(`cannot terminate the cluster: ${strangersText(strangers)}`);
-  const hold = async (
-    state: Termination,
-    isOver: (roster: Roster) => boolean,
-    waitingFor: (roster: Roster) => string,
-  ): Promise<void> => {
-    for (let looks = 0; ; looks++) {
-      const look = link.redis
-        .set(KEYS.terminating, link.signer.seal('termination', { state }), 'PX', LEASE_MS)
-        .then(() => readRoster(link));
-      if (!(await inTime(SILENCE_MS_MAX, look))) throw new GangsawError(`lost the cluster at ${link.name}`);
-      if (signal?.aborted || isOver(await look)) return;
-      if (looks === (state === 'draining' ? 5 : CLIENT_TTL_MS / LOOK_MS))
-        tell(`waiting for ${waitingFor(await look)}`);
-      await sleep(LOOK_MS);
-    }
-  };
-  await hold(
-    'draining',
-    ({ clients }) => clients.length === 0,
-    ({ clients }) => `${plural(clients.length, 'client')} to finish`,
-  );
-  if (!signal?.aborted)
-    await hold(
-      'stopping',
-      ({ agents }) => agents.length === 0,
-      ({ agents }) => `${plural(agents.length, 'agent')} to stop`,
-    );
-  if (strangers > 0) tell(`${strangersText(strangers)}, and is left as it is`);
-  await link.deleteKeys(signal?.aborted || strangers > 0 ? KEYS.terminating : `${PREFIX}:*`);
+  const { unverifiedCount, agents } = await readRoster(link);
+  if (unverifiedCount > 0 && agents.length === 0)
+    throw new GangsawError(`cannot terminate the cluster: ${describeUnverified(unverifiedCount)}`);
+  for (const phase of PHASES) await runPhase(link, phase, notice, signal);
+  if (unverifiedCount > 0) notice(`${describeUnverified(unverifiedCount)}, and is left as it is`);
+  const keysAreInUse = signal?.aborted || unverifiedCount > 0;
+  await link.deleteKeys(keysAreInUse ? KEYS.terminating : `${PREFIX}:*`);
+}
+
+async function runPhase(
+  link: Link,
+  phase: Phase,
+  notice: (text: string) => void,
+  signal?: AbortSignal,
+): Promise<void> {
+  for (let waitedMs = 0; !signal?.aborted; waitedMs += ROSTER_POLL_MS) {
+    const reading = announceTermination(link, phase.state).then(() => readRoster(link));
+    const answered = await inTime(SILENCE_MS_MAX, reading);
+    if (!answered) throw new GangsawError(`lost the cluster at ${link.serverName}`);
+    const remaining = phase.remaining(await reading);
+    if (remaining === 0) return;
+    if (waitedMs === phase.noticeAfterMs) notice(phase.describeWait(remaining));
+    await sleep(ROSTER_POLL_MS);
+  }
 }

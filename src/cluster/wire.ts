@@ -1,46 +1,60 @@
+// What clients and agents must agree on: times, sizes, Redis keys and messages. A client is a run with
+// --cluster, and an agent runs its works. Both are members of the cluster.
 import { MiB } from '../model/limits.js';
 import type { Layout, Outcome } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 
 export const PREFIX = 'gangsaw';
-/** An agent, or its hold on a work, that is not renewed for this long is given up on. */
+/** An agent's presence, and its lock on a work, lapse this long after their last renewal. */
 export const LEASE_MS = 8000;
-/** A client's keys last this long after its last renewal. */
+/** How often an agent renews its presence and its locks. */
+export const RENEW_MS = 2000;
+/** A client's presence, and the keys of its works, lapse this long after their last renewal. */
 export const CLIENT_TTL_MS = 12_000;
+/** Keys that other members sweep outlast any presence. They lapse only if no member is left to sweep them. */
+export const SWEPT_TTL_MS = 2 * CLIENT_TTL_MS;
 /** A client gives up on a Redis that has not answered for this long. */
 export const SILENCE_MS_MAX = 30_000;
-export const RENEW_MS = 2000;
-/** How often each side looks at what the other has written. */
-export const LOOK_MS = 250;
-export const POLL_MS = LOOK_MS;
-/** With its tag it stays within 2 MiB, past which Redis's allocator would give it a quarter more. */
+/** How often each member reads what the others have written. */
+export const POLL_MS = 250;
+/** A chunk and its tag stay within 2 MiB, past which Redis's allocator would reserve a quarter more. */
 export const CHUNK_BYTES = 2 * MiB - 64;
-/** The most that one direction of one work has in Redis at a time. */
+/** The most chunks that one work's input, or its output, has in Redis at a time. */
 export const WINDOW_CHUNKS = 5;
 
-/** Every key starts with the prefix, BullMQ's too. Those that go on with a member's id are removed with that member. */
-export const KEYS = {
-  members: `${PREFIX}:members`,
-  terminating: `${PREFIX}:terminating`,
-  tickets: `${PREFIX}:tickets`,
-  presence: (member: string): string => `${PREFIX}:presence:${member}`,
-  ownedBy: (member: string, name: string): string => `${PREFIX}:${member}:${name}`,
-  replies: (client: string): string => `${PREFIX}:${client}:replies`,
-  /** An agent's queue brings it works. */
-  queue: (member: string, part: string): string => `${PREFIX}:${member}:${part}`,
-  /** There for as long as the client wants the work. The agent keeps the work's progress in it. */
-  wanted: (work: string): string => `${PREFIX}:${clientOf(work)}:wanted:${work}`,
-  input: (work: string): string => `${PREFIX}:${clientOf(work)}:input:${work}`,
-  output: (work: string): string => `${PREFIX}:${clientOf(work)}:output:${work}`,
-  file: (client: string, digest: string): string => `${PREFIX}:${client}:file:${digest}`,
-};
-
-/** A work's id is its client's, a hyphen and a number. */
-function clientOf(work: string): string {
-  return work.slice(0, work.indexOf('-'));
+/** A key that is deleted when this member leaves. BullMQ names the keys of an agent's queue the same way. */
+function ownedBy(member: string, name: string): string {
+  return `${PREFIX}:${member}:${name}`;
 }
 
+/** A work's id is its client's id, a hyphen and a number. */
+function clientOf(workId: string): string {
+  return workId.slice(0, workId.indexOf('-'));
+}
+
+export const KEYS = {
+  /** The set of the members' ids. */
+  members: `${PREFIX}:members`,
+  /** Holds a `Termination` while the cluster is being shut down. */
+  terminating: `${PREFIX}:terminating`,
+  /** A list with one ticket for each launched agent that has yet to start. */
+  tickets: `${PREFIX}:tickets`,
+  presence: (member: string): string => `${PREFIX}:presence:${member}`,
+  ownedBy,
+  /** A stream of `ReplyBatch`es. */
+  replies: (client: string): string => ownedBy(client, 'replies'),
+  /**
+   * Exists while the client wants the work.
+   * It is empty at first, then names who claimed it, then has its progress.
+   */
+  wanted: (workId: string): string => ownedBy(clientOf(workId), `wanted:${workId}`),
+  input: (workId: string): string => ownedBy(clientOf(workId), `input:${workId}`),
+  output: (workId: string): string => ownedBy(clientOf(workId), `output:${workId}`),
+  file: (client: string, digest: string): string => ownedBy(client, `file:${digest}`),
+};
+
+/** What a member says about itself. It is a member for as long as it keeps renewing this. */
 export interface Presence {
   readonly id: string;
   readonly role: 'agent' | 'client';
@@ -48,24 +62,27 @@ export interface Presence {
   readonly pid: number;
   /** 0 for a client, and for an agent that is leaving. */
   readonly slots: number;
-  /** What a launched agent took when it started. */
+  /**
+   * The ticket that an agent took when it started, which tells a client that one of its launches succeeded.
+   */
   readonly ticket?: string;
   /** Counts a client's renewals. */
   readonly renewal?: number;
 }
 
-/** `draining`: no new jobs are taken. `stopping`: the last client has gone, and the agents are to go too. */
+/** `draining`: no new jobs are taken. `stopping`: the last client has gone, and the agents must leave too. */
 export type Termination = 'draining' | 'stopping';
 
+/** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart, in chunks. */
 export interface WorkMessage {
   readonly id: string;
   readonly client: string;
-  /** Counts a client's works, so that an agent can refuse one that it is shown twice. */
+  /** Rises with each message of a client, so that an agent can refuse one that it has seen before. */
   readonly serial: number;
-  /** Its `module` and `messages` are the SHA-256 digests of files. */
+  /** The worker's `module` and `messages` are the SHA-256 digests of files, in place of their paths. */
   readonly worker: Worker;
   readonly path: string;
-  /** The client may trim it. */
+  /** The input may end sooner, if the client trims the work. */
   readonly range: Range;
   readonly attempt: number;
   readonly headerBytes: number;
@@ -74,18 +91,35 @@ export interface WorkMessage {
   readonly timeoutMs?: number;
 }
 
+/** An agent's last reply about a work. */
+export interface EndedReply {
+  readonly kind: 'ended';
+  readonly workId: string;
+  readonly outcome: Outcome;
+  /** The offset at which the worker's input ended, or at which the worker stopped reading. */
+  readonly readTo: number;
+  readonly outputBytes: number;
+  /** The number of the first batch that can hold a reply about this work, or its stderr. */
+  readonly firstBatch: number;
+}
+
+export type WorkReply =
+  | { readonly kind: 'started'; readonly workId: string; readonly pid: number | null }
+  /** A flow's job posted a message. */
+  | { readonly kind: 'posted'; readonly workId: string; readonly message: string }
+  | EndedReply;
+
+/** What an agent tells a client. */
+export type AgentReply =
+  | WorkReply
+  | { readonly kind: 'stderr'; readonly base64Lines: string }
+  | { readonly kind: 'notice'; readonly text: string };
+
+/** One entry of a client's stream of replies. */
 export interface ReplyBatch {
+  /** Identifies the sender: one agent's session with this client. */
   readonly session: string;
   /** Counts the session's batches, from 1. */
   readonly number: number;
   readonly replies: readonly AgentReply[];
 }
-
-export type AgentReply =
-  | { kind: 'started'; work: string; pid: number | null }
-  | { kind: 'posted'; work: string; message: string }
-  /** `readTo` is the offset at which the worker's input ended, or at which it stopped reading. */
-  | { kind: 'ended'; work: string; outcome: Outcome; readTo: number; outputBytes: number; firstBatch: number }
-  /** In base64. */
-  | { kind: 'stderr'; lines: string }
-  | { kind: 'notice'; text: string };

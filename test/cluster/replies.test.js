@@ -1,5 +1,5 @@
 // What agents send back beside the output: posted messages and stderr.
-import { WAIT, assertOutput } from '../support/cluster.js';
+import { WAIT, assertOutput, waitFor } from '../support/cluster.js';
 import { clusterTest, kill, until } from '../support/sandbox.js';
 
 const POSTING = `for n in 1 2 3 4 5 6; do echo line $n >&2; echo m$n >&3; sleep 0.15; done`;
@@ -38,7 +38,7 @@ clusterTest(
   'a posted message that Redis loses costs an attempt, and is posted again',
   {
     flow: [
-      `a:exec:${JSON.stringify({ retries: 1, command: `${WAIT}; echo m >&3; until [ -e $SHARED/exit ]; do sleep 0.02; done` })}`,
+      `a:exec:${JSON.stringify({ retries: 1, command: `${WAIT}; echo m >&3; ${waitFor('exit')}` })}`,
       'b:exec:{"command":"echo ran","after":["a.m"]}',
     ].join('\n'),
   },

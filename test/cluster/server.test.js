@@ -77,6 +77,11 @@ clusterTest('the commands that are checked are enough', { f: seq(100_000) }, {},
   await until(() => run.running.length === 2);
   run.send('1\n');
   await until(() => run.all('resplit').length === 1);
+  // Another client's works wait on the first agent's queue, and are moved once a second agent has joined.
+  const other = box.start(['f', ...flags, '--', 'cat']);
+  await until(async () => (await cluster.redis.keys('gangsaw:*:wait')).length > 0);
+  await cluster.addAgents({ b: 2 }, { flags });
+  assertOutput(t, await other.ended, seq(100_000));
   box.write('go', '');
   assertOutput(t, await run.finish(), seq(100_000));
   const log = await cluster.redis.acl('LOG', 1000);

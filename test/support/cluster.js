@@ -5,8 +5,15 @@ import { kill, until } from './box.js';
 
 export const SECRET = 'a secret for the tests';
 
-/** A worker's command that waits until the test writes the file `go`. */
-export const WAIT = 'until [ -e $SHARED/go ]; do sleep 0.02; done';
+/** A worker's command that waits until the test writes this file. */
+export const waitFor = (file) => `until [ -e $SHARED/${file} ]; do sleep 0.02; done`;
+export const WAIT = waitFor('go');
+
+/**
+ * A worker's command that reads a little, waits, and reads the rest.
+ * It makes `ended` if it sees its input end.
+ */
+export const PAUSING = `dd bs=1 count=2 status=none; ${WAIT}; cat; touch $SHARED/ended`;
 
 /** The run ended with status 0 and this output, and with no stderr unless a pattern for it is given. */
 export function assertOutput(t, run, expected, stderr = /^$/) {
@@ -17,6 +24,12 @@ export function assertOutput(t, run, expected, stderr = /^$/) {
   let same = actual === expected ? expected.length : 0;
   while (same < expected.length && actual[same] === expected[same]) same++;
   t.equal(actual.slice(same, same + 80), expected.slice(same, same + 80), `its output is right at ${same}`);
+}
+
+export function assertSameAsLocal(t, remote, local, what) {
+  t.ok(remote.stdout === local.stdout, `${what}: the local run's output`);
+  t.equal(remote.status, local.status, `${what}: the local run's status`);
+  t.equal(remote.stderr, local.stderr, `${what}: the local run's stderr`);
 }
 
 export function assertFailure(t, run, status, stderr) {
@@ -76,7 +89,10 @@ export class Cluster {
     return proxy.address().port;
   }
 
-  /** Joins a socket to Redis. `filter` gives what to pass on of each answer, or nothing to break the connection. */
+  /**
+   * Joins a socket to Redis.
+   * `filter` gives what to pass on of each answer, or nothing to break the connection.
+   */
   forward(socket, filter = (answer) => answer) {
     const upstream = connect(this.port, '127.0.0.1');
     socket.on('error', () => {}).on('close', () => upstream.destroy());
@@ -96,6 +112,24 @@ export class Cluster {
       const entries = key ? await this.redis.xrange(key, '-', '+') : [];
       return entries.some(([, fields]) => fields[1].includes(`"kind":"${kind}"`)) && key;
     }, `a reply of the kind ${kind}`);
+  }
+
+  /**
+   * The input of each work that is in Redis, with its chunks in order. A chunk's bytes start with its tag.
+   */
+  async inputs() {
+    const read = async (key) => {
+      const fields = Object.entries(await this.redis.hgetallBuffer(key));
+      const chunks = fields.map(([offset, bytes]) => ({ offset, bytes }));
+      return { key, chunks: chunks.sort((one, other) => one.offset - other.offset) };
+    };
+    const keys = await this.redis.keys('gangsaw:*:input:*');
+    return Promise.all(keys.map(read));
+  }
+
+  inputWithChunks(count) {
+    const find = async () => (await this.inputs()).find(({ chunks }) => chunks.length === count);
+    return until(find, `an input with ${count} chunks in Redis`);
   }
 
   get flags() {

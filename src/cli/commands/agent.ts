@@ -42,8 +42,10 @@ export async function main(argv: readonly string[]): Promise<number> {
   });
   let interrupted: Interrupted | undefined;
   forwardSignals((reason) => {
-    if (interrupted) agent.force();
-    agent.leave((interrupted ??= reason).signal);
+    const isSecondSignal = interrupted !== undefined;
+    if (isSecondSignal) agent.killWorkers();
+    interrupted ??= reason;
+    agent.leave(interrupted.signal);
   });
   await agent.run();
   if (interrupted) throw interrupted;

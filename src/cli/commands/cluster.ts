@@ -1,6 +1,8 @@
 import { Link } from '../../cluster/link.js';
-import { readRoster, strangersText, type Roster } from '../../cluster/roster.js';
+import { describeUnverified, readRoster } from '../../cluster/roster.js';
 import { terminate } from '../../cluster/terminate.js';
+import type { Presence } from '../../cluster/wire.js';
+import { WorkQueue } from '../../cluster/work-queue.js';
 import { usageError } from '../../model/errors.js';
 import { plural } from '../../model/units.js';
 import { clusterFlag, flag, parseFlags, type Syntax } from '../flags.js';
@@ -27,7 +29,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   const link = await Link.connect(flags);
   try {
     if (action === 'terminate') await terminate(link, printError);
-    else print((flags.json ? asJson : asText)(await readRoster(link)));
+    else printStatus(await readStatus(link), flags.json === true);
   } catch (error) {
     throw link.explain(error);
   } finally {
@@ -36,54 +38,56 @@ export async function main(argv: readonly string[]): Promise<number> {
   return 0;
 }
 
+interface AgentStatus {
+  name: string;
+  pid: number;
+  slots: number;
+  running: number;
+  waiting: number;
+  launched: boolean;
+}
+
+/** This is also the output of --json. */
 interface Status {
-  agents: { name: string; pid: number; slots: number; running: number; waiting: number; launched: boolean }[];
+  agents: AgentStatus[];
   clients: { host: string; pid: number }[];
+  /** How many members have another secret or version. */
   strangers: number;
   terminating: boolean;
 }
 
-function statusOf({ agents, clients, strangers, termination }: Roster): Status {
+async function readStatus(link: Link): Promise<Status> {
+  const roster = await readRoster(link);
+  const agents = await Promise.all(roster.agents.map((agent) => readAgentStatus(link, agent)));
   return {
-    agents: agents
-      .map(({ name, pid, slots, running, waiting, ticket }) => ({
-        name,
-        pid,
-        slots,
-        running,
-        waiting,
-        launched: ticket !== undefined,
-      }))
-      .sort((one, other) => one.name.localeCompare(other.name)),
-    clients: clients.map(({ name, pid }) => ({ host: name, pid })),
-    strangers,
-    terminating: termination !== undefined,
+    agents: agents.sort((one, other) => one.name.localeCompare(other.name)),
+    clients: roster.clients.map(({ name, pid }) => ({ host: name, pid })),
+    strangers: roster.unverifiedCount,
+    terminating: roster.termination !== undefined,
   };
 }
 
-function asJson(roster: Roster): string {
-  return `${JSON.stringify(statusOf(roster))}\n`;
+async function readAgentStatus(link: Link, { id, name, pid, slots, ticket }: Presence): Promise<AgentStatus> {
+  const { running, waiting } = await new WorkQueue(link, id).readLoad();
+  return { name, pid, slots, running, waiting, launched: ticket !== undefined };
 }
 
-function asText(roster: Roster): string {
-  const { agents, clients, strangers, terminating } = statusOf(roster);
+function printStatus(status: Status, asJson: boolean): void {
+  if (asJson) return print(`${JSON.stringify(status)}\n`);
+  const { agents, clients, strangers, terminating } = status;
   const slots = agents.reduce((sum, agent) => sum + agent.slots, 0);
-  return [
-    `${plural(agents.length, 'agent')}, ${plural(slots, 'slot')}, ${plural(clients.length, 'client')}${terminating ? '; terminating' : ''}\n`,
-    agents.length > 0 &&
-      table(
-        [
-          ['AGENT', 'PID', 'SLOTS', 'RUNNING', 'WAITING'],
-          ...agents.map((agent) =>
-            [agent.name, agent.pid, agent.slots, agent.running, agent.waiting].map(String),
-          ),
-        ],
-        [1, 2, 3, 4],
-      ),
-    clients.length > 0 &&
-      table([['CLIENT', 'PID'], ...clients.map(({ host, pid }) => [host, String(pid)])], [1]),
-    strangers > 0 && `${strangersText(strangers)}.\n`,
-  ]
-    .filter(Boolean)
-    .join('\n');
+  const counts = [plural(agents.length, 'agent'), plural(slots, 'slot'), plural(clients.length, 'client')];
+  const sections = [`${counts.join(', ')}${terminating ? '; terminating' : ''}\n`];
+  if (agents.length > 0) {
+    const rows = agents.map((agent) =>
+      [agent.name, agent.pid, agent.slots, agent.running, agent.waiting].map(String),
+    );
+    sections.push(table([['AGENT', 'PID', 'SLOTS', 'RUNNING', 'WAITING'], ...rows], [1, 2, 3, 4]));
+  }
+  if (clients.length > 0) {
+    const rows = clients.map(({ host, pid }) => [host, String(pid)]);
+    sections.push(table([['CLIENT', 'PID'], ...rows], [1]));
+  }
+  if (strangers > 0) sections.push(`${describeUnverified(strangers)}.\n`);
+  print(sections.join('\n'));
 }

@@ -3,45 +3,45 @@ import { rmSync } from 'node:fs';
 import type { Guard } from '../posix/guard.js';
 import { LocalRunner } from '../workers/local-runner.js';
 import type { Link } from './link.js';
-import { Importer } from './shipping.js';
 import { ReplySender } from './reply-sender.js';
 import { StderrRelay } from './stderr-relay.js';
-import type { AgentReply } from './wire.js';
+import type { AgentReply, Presence } from './wire.js';
+import { FileDownloader } from './worker-files.js';
 
-/** One client, as an agent sees it. Each has its own workers and files, so that nothing carries over between clients. */
-export class Guest {
+/**
+ * What an agent keeps for one client.
+ * Each has its own workers and files, so nothing carries over between clients.
+ */
+export class ClientSession {
   readonly runner: LocalRunner;
-  readonly importer: Importer;
+  readonly files: FileDownloader;
   readonly #directory: string;
   readonly #sender: ReplySender;
   readonly #stderr: StderrRelay;
 
-  constructor(link: Link, id: string, guard: Guard, agent: { name: string; slots: number }) {
-    this.#sender = new ReplySender(link, id, randomUUID());
-    this.#stderr = new StderrRelay(this.#sender);
+  constructor(link: Link, client: string, guard: Guard, agent: Pick<Presence, 'name' | 'slots'>) {
     this.#directory = guard.tempDirectory();
-    this.importer = new Importer(link, id, this.#directory);
-    const ignore = (): void => {};
+    this.#sender = new ReplySender(link, client, randomUUID());
+    this.#stderr = new StderrRelay(this.#sender);
+    this.files = new FileDownloader(link, client, this.#directory);
     this.runner = new LocalRunner(guard, () => agent.slots, {
-      spawned: ignore,
-      died: ignore,
+      // The client learns of workers only through the outcomes of its works.
+      spawned: () => {},
+      died: () => {},
       stderr: (lines) => this.#stderr.add(lines),
-      notice: (text) => this.tell({ kind: 'notice', text: `agent ${agent.name}: ${text}` }),
+      notice: (text) => void this.reply({ kind: 'notice', text: `agent ${agent.name}: ${text}` }),
     });
   }
 
+  /** The number of the batch that a reply given now would go in. */
   get nextBatchNumber(): number {
     return this.#sender.nextBatchNumber;
   }
 
-  /** Replies arrive in the order of the calls, behind the stderr that was written before them. */
+  /** Replies arrive in the order of the calls, behind any stderr written before them. This never rejects. */
   reply(reply: AgentReply): Promise<void> {
     this.#stderr.flush();
     return this.#sender.send(reply);
-  }
-
-  tell(reply: AgentReply): void {
-    void this.reply(reply);
   }
 
   async close(how: 'finish' | 'ask' | 'force'): Promise<void> {

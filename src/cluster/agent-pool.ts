@@ -1,0 +1,82 @@
+import type { Policy } from '../model/cluster-options.js';
+import { freeSlots, place, type Candidate } from '../plan/placement.js';
+import type { Link } from './link.js';
+import type { Presence } from './wire.js';
+import { WorkQueue } from './work-queue.js';
+
+/** An agent, as a client knows it. */
+export interface RemoteAgent extends Presence {
+  readonly queue: WorkQueue;
+  /** How many works of other clients were on its queue at the last update. */
+  readonly others: number;
+}
+
+/** A number of this client's works for each agent's id. */
+export type WorkCounts = ReadonlyMap<string, number>;
+
+/** The agents that a client can use, with their load. It chooses the agent for each work. */
+export class AgentPool {
+  readonly #link: Link;
+  readonly #policy: Policy;
+  readonly #queuesById = new Map<string, WorkQueue>();
+  #agents: readonly RemoteAgent[] = [];
+  #lastChosen: Candidate | undefined;
+
+  constructor(link: Link, policy: Policy) {
+    this.#link = link;
+    this.#policy = policy;
+  }
+
+  get agentCount(): number {
+    return this.#agents.length;
+  }
+
+  get slotCount(): number {
+    return this.#agents.reduce((sum, agent) => sum + agent.slots, 0);
+  }
+
+  has(agentId: string): boolean {
+    return this.#agents.some(({ id }) => id === agentId);
+  }
+
+  /**
+   * Makes these the pool's agents, and reads their load. `ownQueued` counts our own works on their queues.
+   */
+  async update(presences: readonly Presence[], ownQueued: WorkCounts): Promise<void> {
+    this.#agents = await Promise.all(presences.map((presence) => this.#readAgent(presence, ownQueued)));
+    for (const [id, queue] of this.#queuesById) {
+      if (this.has(id)) continue;
+      this.#queuesById.delete(id);
+      void queue.close();
+    }
+  }
+
+  /** Leaves the pool empty until the next update. */
+  clear(): void {
+    this.#agents = [];
+  }
+
+  /** Gives the agent for the next work, unless our own works already fill every slot. */
+  choose(own: WorkCounts): RemoteAgent | undefined {
+    const chosen = place(this.#policy, this.#candidates(own), this.#lastChosen, Math.random());
+    if (chosen) this.#lastChosen = chosen;
+    return chosen;
+  }
+
+  /** Counts the slots that no client's work holds or waits for. */
+  countFreeSlots(own: WorkCounts): number {
+    return this.#candidates(own).reduce((sum, agent) => sum + Math.max(0, freeSlots(agent)), 0);
+  }
+
+  #candidates(own: WorkCounts): (RemoteAgent & Candidate)[] {
+    return this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
+  }
+
+  async #readAgent(presence: Presence, ownQueued: WorkCounts): Promise<RemoteAgent> {
+    const queue = this.#queuesById.get(presence.id) ?? new WorkQueue(this.#link, presence.id);
+    this.#queuesById.set(presence.id, queue);
+    const { running, waiting } = await queue.readLoad();
+    const others = Math.max(0, running + waiting - (ownQueued.get(presence.id) ?? 0));
+    return { ...presence, queue, others };
+  }
+}

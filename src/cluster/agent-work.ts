@@ -1,0 +1,191 @@
+import { failureOf } from '../model/failure.js';
+import type { Attempt, Order, Outcome } from '../model/ports.js';
+import type { Supply } from '../model/source.js';
+import { Spool, type SpoolStore } from '../output/spool.js';
+import { ChunkChannel } from './chunk-channel.js';
+import { ChunkSupply } from './chunk-supply.js';
+import type { ClientSession } from './client-session.js';
+import type { Link } from './link.js';
+import { requireLocale } from './locale.js';
+import { outputSender, wholeChunkBytes, type OutputRelay } from './output-relay.js';
+import { TransferError } from './transfer-error.js';
+import { KEYS, type WorkMessage } from './wire.js';
+
+/** What an agent gives a work to run with. */
+export interface AgentWorkContext {
+  readonly link: Link;
+  readonly store: SpoolStore;
+  readonly session: ClientSession;
+  readonly agentName: string;
+  readonly slot: number;
+}
+
+/** Why an agent drops a work, in words that follow "agent NAME". */
+export const DROP_REASONS = {
+  notWanted: 'dropped the work, having heard nothing from this client',
+  lockLost: 'lost its hold on the work',
+  cutOff: 'was cut off',
+  leaving: 'left the cluster',
+} as const;
+
+export type DropReason = keyof typeof DROP_REASONS;
+
+/** One work on an agent. Its worker runs while the input arrives from Redis and the output goes back. */
+export class AgentWork {
+  readonly message: WorkMessage;
+  /** Settles once the output and the last reply are in Redis. */
+  readonly done: Promise<void>;
+  readonly #context: AgentWorkContext;
+  /** Aborts when the work is dropped or done. For a drop, its reason is one of `DROP_REASONS`' texts. */
+  readonly #stopped = new AbortController();
+  readonly #input: ChunkChannel;
+  readonly #supply: ChunkSupply;
+  readonly #output: Spool;
+  readonly #sendOutput: OutputRelay;
+  readonly #firstBatch: number;
+  #attempt: Attempt | undefined;
+
+  constructor(message: WorkMessage, context: AgentWorkContext) {
+    const { link, store, session } = context;
+    const { signal } = this.#stopped;
+    const bytesReadByWorker = (): number => this.#attempt?.progress().consumed ?? 0;
+    this.message = message;
+    this.#context = context;
+    this.#firstBatch = session.nextBatchNumber;
+    this.#input = new ChunkChannel(link, KEYS.input(message.id));
+    this.#supply = new ChunkSupply(this.#input, message.range, bytesReadByWorker, signal);
+    this.#output = new Spool(store);
+    this.#sendOutput = outputSender(this.#output, new ChunkChannel(link, KEYS.output(message.id)), signal);
+    this.done = this.#runAndReply();
+  }
+
+  /**
+   * Sends the worker's progress and its output so far, and drops the work if the client no longer wants it.
+   */
+  async poll(): Promise<void> {
+    const { redis, signer } = this.#context.link;
+    const key = KEYS.wanted(this.message.id);
+    // This goes on after the worker has ended.
+    // A client that missed the last reply takes output by the progress.
+    if (this.#attempt) {
+      // A full Redis refuses both writes. They are made again at the next poll, and must not stop this one.
+      redis.set(key, signer.sign(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
+      this.#sendOutput(wholeChunkBytes(this.#output.size)).catch(() => {});
+    }
+    const isWanted = (await redis.exists(key)) === 1;
+    if (!isWanted) this.drop('notWanted');
+  }
+
+  /** Stops the worker. The client is told that the attempt failed, and why. */
+  drop(reason: DropReason): void {
+    this.#stopped.abort(DROP_REASONS[reason]);
+    this.#attempt?.stop('ask');
+  }
+
+  async #runAndReply(): Promise<void> {
+    const { signal } = this.#stopped;
+    try {
+      const outcome = await this.#run();
+      // A worker that was stopped may have exited 0 with half its output.
+      if (outcome.kind !== 'deferred') signal.throwIfAborted();
+      const sendingOutput = outcome.kind === 'done' && this.#sendOutput(this.#output.size);
+      await Promise.all([sendingOutput, this.#replyEnded(outcome)]);
+    } catch (error) {
+      // If Redis was too full for the output, deleting the output may leave room for the reply.
+      await this.#context.link.bulk.unlink(KEYS.output(this.message.id));
+      await this.#replyEnded(signal.aborted ? this.#lost(String(signal.reason)) : this.#outcomeOf(error));
+    } finally {
+      this.#stopped.abort();
+      this.#output.free();
+    }
+  }
+
+  async #run(): Promise<Outcome> {
+    const { signal } = this.#stopped;
+    try {
+      const order = await this.#prepareOrder();
+      signal.throwIfAborted();
+      const outcome = await this.#runWorker(order);
+      const inputFailure = this.#supply.failure;
+      if (!inputFailure || outcome.kind === 'done' || signal.aborted) return outcome;
+      // The worker was killed because its input broke off, so that is the cause to report.
+      return this.#outcomeOf(inputFailure.error);
+    } catch (error) {
+      // No worker has seen the work.
+      return signal.aborted ? { kind: 'deferred' } : this.#outcomeOf(error);
+    }
+  }
+
+  /** Fetches all that the worker needs to start: its files, the header and the first chunk. */
+  async #prepareOrder(): Promise<Order<Supply>> {
+    const { session, slot, agentName } = this.#context;
+    const { range, path, attempt, layout, line, timeoutMs } = this.message;
+    const downloaded = await session.files.download(this.message.worker);
+    if (downloaded.kind !== 'sleep') requireLocale(downloaded.env ?? {}, agentName);
+    const worker = await session.runner.prepare(downloaded);
+    const header = await this.#takeHeader();
+    await this.#supply.reach(range.start + 1);
+    return {
+      slot,
+      attempt,
+      worker,
+      path,
+      range,
+      layout,
+      line,
+      timeoutMs,
+      header,
+      source: this.#supply,
+      output: this.#output,
+      // Only the client trims a work.
+      boundary: () => Promise.resolve(range.end),
+    };
+  }
+
+  async #takeHeader(): Promise<Buffer> {
+    const { range, headerBytes } = this.message;
+    const chunks: Buffer[] = [];
+    let offset = range.start - headerBytes;
+    while (offset < range.start) {
+      const chunk = await this.#input.take(offset, this.#stopped.signal);
+      chunks.push(chunk);
+      offset += chunk.length;
+    }
+    return Buffer.concat(chunks);
+  }
+
+  #runWorker(order: Order<Supply>): Promise<Outcome> {
+    const { session } = this.#context;
+    const workId = this.message.id;
+    return new Promise((resolve) => {
+      // The runner may call from a koffi poll callback, after which Node would not run the pending promises.
+      this.#attempt = session.runner.start(order, {
+        started: (pid) => setImmediate(() => void session.reply({ kind: 'started', workId, pid })),
+        posted: (message) => setImmediate(() => void session.reply({ kind: 'posted', workId, message })),
+        ended: (outcome) => setImmediate(() => resolve(outcome)),
+        trimmed: () => {},
+      });
+    });
+  }
+
+  #replyEnded(outcome: Outcome): Promise<void> {
+    const unreadFrom = outcome.kind === 'done' ? outcome.unreadFrom : undefined;
+    return this.#context.session.reply({
+      kind: 'ended',
+      workId: this.message.id,
+      outcome,
+      readTo: unreadFrom ?? this.#supply.available,
+      outputBytes: this.#output.size,
+      firstBatch: this.#firstBatch,
+    });
+  }
+
+  #outcomeOf(error: unknown): Outcome {
+    if (error instanceof TransferError) return this.#lost(`was sent ${error.message}`);
+    return { kind: 'failed', failure: failureOf(this.#context.link.explain(error)) };
+  }
+
+  #lost(how: string): Outcome {
+    return { kind: 'failed', failure: { kind: 'agentLost', agent: this.#context.agentName, how } };
+  }
+}
