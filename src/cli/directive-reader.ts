@@ -134,7 +134,7 @@ export class DirectiveReader {
     const { host } = this.#session.manager;
     this.sawBad = true;
     // The line may have been meant as a job, so the shared output is not complete.
-    host.sharedOutput?.spoil();
+    host.sharedOutput?.markIncomplete();
     host.emit({ event: 'bad-directive', line, error });
     host.notice('error', `bad directive on line ${line}: ${error}`);
   }

@@ -80,7 +80,7 @@ export function eventsTakeStdout({ events }: Flags): boolean {
 
 /** The question blocks, and takes over the terminal, so it comes before any worker or signal handler exists. */
 async function askToResume(output: string): Promise<boolean> {
-  if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/file-output.js')).hasPartialRun(output))
+  if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/partial-run.js')).hasPartialRun(output))
     return false;
   const { default: readline } = await import('readline-sync');
   for (;;) {

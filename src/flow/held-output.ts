@@ -9,7 +9,7 @@ export function heldFor(stdout: Destination, store: SpoolStore): Destination {
       write: (buffers) => Promise.resolve(buffers.forEach((buffer) => spool.append(buffer))),
       close: (state) =>
         stdout
-          .inTurn(async () => {
+          .exclusively(async () => {
             for (const batch of state === 'complete' ? spool.batches() : []) await stdout.write(batch);
           })
           .finally(() => spool.free()),

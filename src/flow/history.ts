@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pathVersionAt, statsAt } from '../input/path-version.js';
 import type { Context } from '../manager/context.js';
-import { discardPartialRun } from '../output/discard-partial.js';
+import { discardPartialRun } from '../output/partial-run.js';
 import type { DoneList } from '../output/done-list.js';
 import { cutFilesOf, type FlowJob } from './classes.js';
 import type { Graph } from './graph.js';

@@ -42,7 +42,7 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
       ? runSplit(job.id, job.settings, host, own)
       : runBothStages(job.id, job.settings, host, own));
   } catch (error) {
-    own.spoil();
+    own.markIncomplete();
     throw error;
   } finally {
     await own.close(true);

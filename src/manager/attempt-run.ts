@@ -65,7 +65,7 @@ export class AttemptRun {
   /** Does with its output what the plan has decided. */
   settle(verdict: Extract<Effect, { kind: 'commit' | 'learnHeader' | 'discard' }>): void {
     const {
-      delivery,
+      output,
       input: { source },
     } = this.#open;
     if (verdict.kind !== 'discard') this.#passOnReport();
@@ -73,13 +73,15 @@ export class AttemptRun {
       const { work } = verdict;
       const fields = work.rejected ? undefined : this.fields(work);
       if (fields) this.#context.emit({ event: 'work-done', ...fields });
-      delivery.commit(
+      output.commit(
         work,
-        work.rejected ? delivery.spoolOf(chunksOf(source, work, Buffer.allocUnsafe(64 * KiB))) : this.#spool,
+        work.rejected
+          ? Spool.from(this.#context.store, chunksOf(source, work, Buffer.allocUnsafe(64 * KiB)))
+          : this.#spool,
       );
       return source.drop(work);
     }
-    if (verdict.kind === 'learnHeader') delivery.learnHeader(this.#spool);
+    if (verdict.kind === 'learnHeader') output.setHeaderOutput(this.#spool);
     else {
       const { range, failure, next } = verdict;
       const fields = this.fields(range);
@@ -199,11 +201,11 @@ export class AttemptRun {
   }
 
   async #endOutputAtNul(handling: NulHandling, sawBinary: boolean): Promise<void> {
-    const { input, delivery } = this.#open;
+    const { input, output } = this.#open;
     const run = { handling, sawBinary, source: input.source, range: this.#range, output: this.#spool };
     const offset = await findStoppingNul(run);
     if (offset === undefined) return;
-    delivery.endOutputAt(offset);
+    output.endOutputAt(offset);
     const text = `${inputName(this.#job.path)} holds a NUL byte, and grep prints no line after one; give grep -a to read it as text`;
     this.#context.notice('warning', text, text);
   }

@@ -7,9 +7,9 @@ import { stamp, type GangsawEvent, type JobId, type Notice, type Summary } from 
 import { BUFFER_BYTES_DEFAULT, RETRIES_DEFAULT, WORKERS_MAX } from '../model/limits.js';
 import type { Progress, Runner } from '../model/ports.js';
 import { Destination } from '../output/destination.js';
-import { openOutput } from '../output/open-output.js';
+import { openSink } from '../output/sinks/open-sink.js';
 import { pathOfInput } from '../output/paths.js';
-import { ReadableOutput } from '../output/readable-output.js';
+import { ReadableSink } from '../output/sinks/readable-sink.js';
 import { Rejects } from '../output/rejects.js';
 import { SpoolStore } from '../output/spool.js';
 import type { Effect } from '../plan/effects.js';
@@ -110,7 +110,7 @@ export class Engine implements JobHost {
     };
     this.sharedOutput = options.output === undefined ? undefined : this.openOutput(options.output);
     if (this.sharedOutput) this.sharedOutput.onError = (error): void => this.stop(error);
-    for (const opening of [this.context.runner, this.sharedOutput?.output])
+    for (const opening of [this.context.runner, this.sharedOutput?.sink])
       opening?.catch((error: unknown) => this.stop(error));
   }
 
@@ -164,17 +164,17 @@ export class Engine implements JobHost {
     const { store, notice } = this.context;
     const { aroundWrite } = this.#options;
     return new Destination(async () => {
-      const output = await openOutput(target, {
+      const sink = await openSink(target, {
         resume,
         allowChanged: this.#options.allowChanged === true,
         store,
         versionAt,
         notice: (text) => notice('warning', text),
       });
-      if (!aroundWrite || target !== 1) return output;
+      if (!aroundWrite || target !== 1) return sink;
       return {
-        write: (buffers) => aroundWrite(() => output.write(buffers), buffers),
-        close: (state) => output.close(state),
+        write: (buffers) => aroundWrite(() => sink.write(buffers), buffers),
+        close: (end) => sink.close(end),
       };
     });
   }
@@ -209,7 +209,7 @@ export class Engine implements JobHost {
       rules: {
         outputKey:
           task.output.kind === 'shared' && task.output.order === 'submitted'
-            ? task.output.destination.lane
+            ? task.output.destination.id
             : undefined,
         unordered,
         summarised: task.writesSummary === true,
@@ -288,10 +288,10 @@ export class Engine implements JobHost {
     if (output.kind === 'shared') return { destination: output.destination, own: false };
     if (output.kind === 'file')
       return { destination: this.openOutput(output.path, output.resume), own: true };
-    const readable = new ReadableOutput(onLeft);
+    const readable = new ReadableSink(onLeft);
     const destination = new Destination(() => Promise.resolve(readable));
     // Opened now, so that the stream ends even if the job never starts.
-    void destination.output;
+    void destination.sink;
     return { destination, own: true, readable };
   }
 

@@ -20,9 +20,9 @@ export interface Ending {
 
 /** Writes the merge's result and the summary line. Returns whether the job's output is then complete. */
 export async function finishOutput(tally: Tally, ending: Ending): Promise<boolean> {
-  const { delivery } = ending.open!;
-  await delivery.finish(() => summaryLine(tally, ending));
-  return delivery.isFinished;
+  const { output } = ending.open!;
+  await output.finish(() => summaryLine(tally, ending));
+  return output.isFinished;
 }
 
 /** Closes the job's output, and marks it as incomplete unless the job is done. */
@@ -33,9 +33,9 @@ export async function closeOutput(tally: Tally, ending: Ending): Promise<void> {
   if (tally.status !== 'done') {
     const line = isStopped() ? undefined : summaryLine(tally, ending);
     // The job has already failed or been cancelled, and that first cause is the one to report.
-    await destination.fellShort(line).catch(() => {});
+    await destination.markJobUnfinished(line).catch(() => {});
   }
-  await open?.delivery.close();
+  await open?.output.close();
   if (tally.status === 'failed') outlet.readable?.fail(new GangsawError(reporter.failure!.text));
   const keepsPartialOutput =
     task.output.kind === 'file' && task.output.keepsPartial && (tally.status === 'failed' || isStopped());
@@ -50,7 +50,7 @@ export function summarise(
   { status, bytes, works, retries, rejected }: Tally,
   { task, open, reporter, startedMs }: Ending,
 ): Summary {
-  const counts = open?.delivery.counts ?? (task.writesSummary ? { lines: 0, words: 0 } : {});
+  const counts = open?.output.counts ?? (task.writesSummary ? { lines: 0, words: 0 } : {});
   const summary: Summary = {
     path: inputNameOf(task),
     status,

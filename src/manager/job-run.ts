@@ -49,7 +49,7 @@ export class JobRun implements Job {
   statedBytes: number | undefined;
   readonly #context: Context;
   readonly #hooks: JobHooks;
-  readonly #place: number;
+  readonly #jobIndex: number;
   readonly #report: Reporter;
   #source: Source | undefined;
   #startedMs: number | undefined;
@@ -65,8 +65,8 @@ export class JobRun implements Job {
     this.id = id;
     this.task = task;
     this.outlet = outlet;
-    this.#place =
-      task.output.kind === 'shared' && task.output.order === 'done' ? 0 : outlet.destination.join();
+    this.#jobIndex =
+      task.output.kind === 'shared' && task.output.order === 'done' ? 0 : outlet.destination.addJob();
   }
 
   get path(): string {
@@ -85,7 +85,7 @@ export class JobRun implements Job {
     if (this.exitStatus !== undefined || this.#cancelled) return;
     this.#cancelled = true;
     this.#context.loop.post({ kind: 'cancelled', job: this.key });
-    this.open?.delivery.halt();
+    this.open?.output.halt();
     if (this.outlet.own) this.outlet.destination.abandon();
     // Counting lines for a message must not hold up the end.
     if (this.#hooks.isStopped()) this.open?.input.lines.close();
@@ -115,7 +115,7 @@ export class JobRun implements Job {
       case 'closeInput':
         return void this.#closeInput();
       case 'release':
-        return void this.open!.delivery.release(effect.works)
+        return void this.open!.output.release(effect.works)
           .catch((error: unknown) => this.#broke(error))
           .then(() => this.#context.loop.post({ kind: 'released', job: this.key }));
       case 'finish':
@@ -145,7 +145,7 @@ export class JobRun implements Job {
       open = await openJob(this.#context, {
         task: this.task,
         destination: this.outlet.destination,
-        place: this.#place,
+        jobIndex: this.#jobIndex,
         onSource: (source) => {
           this.#source = source;
           if (this.#inputClosed) throw new Error('the job has ended');
@@ -159,7 +159,7 @@ export class JobRun implements Job {
       if (error instanceof Refusal) this.outlet.destination.fail(error);
       throw error;
     }
-    if (this.#inputClosed) return open.delivery.close();
+    if (this.#inputClosed) return open.output.close();
     this.open = open;
     const { input, shape, restored, journal, whole } = open;
     const { source } = input;
@@ -174,13 +174,13 @@ export class JobRun implements Job {
       );
     if (this.doneBytes > 0) this.#report.say('info', `resuming, with ${formatSize(this.doneBytes)} done`);
     this.#hooks.resumed(this.doneBytes);
-    if (this.#cancelled) open.delivery.halt();
+    if (this.#cancelled) open.output.halt();
     this.#withdraw = open.runner.expect?.(
       async (enough) =>
         (this.task.input.kind === 'generated' ? this.task.input.lines : undefined) ??
         (shape.divisible ? input.countRecords(enough) : 1),
     );
-    const sized = (): void => journal?.sized(this.#place, source.size);
+    const sized = (): void => journal?.recordInputSize(source.size);
     const size = Math.min(shape.size, source.size);
     if (source.size !== Infinity) sized();
     else if (source instanceof StreamSource) {
@@ -213,7 +213,7 @@ export class JobRun implements Job {
     try {
       attempt.settle(effect);
     } catch (error) {
-      this.open!.delivery.halt();
+      this.open!.output.halt();
       this.#broke(error);
     }
   }

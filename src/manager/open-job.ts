@@ -3,10 +3,10 @@ import { openSource, type Opened } from '../input/open-source.js';
 import { StreamSource } from '../input/stream-source.js';
 import { lengthOf } from '../model/range.js';
 import type { Runner } from '../model/ports.js';
-import { Delivery } from '../output/delivery.js';
+import { JobOutput } from '../output/job-output.js';
 import type { Destination } from '../output/destination.js';
 import { HeaderStripper } from '../output/header.js';
-import type { Journal } from '../output/journal.js';
+import type { JobJournal } from '../output/journal/job-journal.js';
 import type { Committed, JobShape } from '../plan/facts.js';
 import { terminatorOf } from '../records/formats.js';
 import { withChecks } from '../workers/checked-program.js';
@@ -24,8 +24,8 @@ export interface OpenJob {
   readonly commandVersion: CommandVersion;
   readonly runner: Runner;
   readonly input: Input;
-  readonly delivery: Delivery;
-  readonly journal: Journal | undefined;
+  readonly output: JobOutput;
+  readonly journal: JobJournal | undefined;
   readonly shape: JobShape;
   readonly restored: readonly Committed[];
   /** Why it runs as one work, where the user might expect several. */
@@ -36,14 +36,15 @@ export interface OpenJob {
 export interface Opening {
   readonly task: Task;
   readonly destination: Destination;
-  readonly place: number;
+  /** The job's index among those that write to `destination`. */
+  readonly jobIndex: number;
   /** Called with the source as soon as there is one, so that a cancel can close it. May throw to give up. */
   onSource(source: Input['source']): void;
 }
 
 /** Opens a job's output and input, and settles how it is to be cut and put together. */
 export async function openJob(context: Context, opening: Opening): Promise<OpenJob> {
-  const { task, destination, place } = opening;
+  const { task, destination, jobIndex } = opening;
   const { options } = task;
   const path = inputNameOf(task);
   const made = task.input.kind === 'generated' ? task.input : undefined;
@@ -55,8 +56,8 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const runsOnce = pinned.kind === 'sleep' || (pinned.messages !== undefined && options.retries === 0);
   const worker = runsOnce ? pinned : await withPipesCopied(pinned, context.pipeCopies);
   const recipe = { ...given, worker: await runner.prepare(worker) };
-  const output = await destination.output;
-  const { journal } = output;
+  const sink = await destination.sink;
+  const sinkJournal = sink.journal?.();
   const {
     source: opened,
     version,
@@ -66,7 +67,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     ? { source: made.open(), version: () => made.version, state: undefined, guessSize: undefined }
     : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
   opening.onSource(opened);
-  if (state) output.noteInput?.(state);
+  if (state) sink.noteInput?.(state);
   const source = (await task.adaptSource?.(opened)) ?? opened;
   if (source !== opened) opening.onSource(source);
   const input = made
@@ -89,8 +90,8 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     runner.isRemote,
   );
 
-  const before = journal?.enrol(
-    place,
+  const journal = sinkJournal?.openJob(
+    jobIndex,
     identityOf({
       task,
       recipe: { ...recipe, identity: { ...recipe.identity, ...task.termsOf?.(input, shape) } },
@@ -103,11 +104,9 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   );
   const strips = shape.divisible && repeatsHeader(recipe, input) && recipe.header === 'stripped';
   const printsPairs = recipe.worker.kind === 'filter' && recipe.worker.streaming !== undefined;
-  const delivery = new Delivery({
+  const output = new JobOutput({
     destination,
-    place,
     journal,
-    restored: before,
     store: context.store,
     rejects: context.rejects,
     terminator: Buffer.from(terminatorOf(input.format), 'latin1'),
@@ -119,20 +118,25 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     }),
     verifyMerge: () => commandVersion.verify(),
     stripper: strips
-      ? new HeaderStripper(input.header, recipe.outputHeader, before?.memo, printsPairs)
+      ? new HeaderStripper({
+          inputHeader: input.header,
+          outputHeaderLines: recipe.outputHeader,
+          firstLine: journal?.restored.firstLine,
+          printsPairs,
+        })
       : undefined,
   });
-  const restored = delivery.restore();
+  const restored = output.restore();
   const doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
   // An archive that is all done need not be unpacked again to learn its size.
-  const allDone = restored.length > 0 && (!shape.divisible || doneBytes === before?.size);
+  const allDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
   if (!allDone && source instanceof StreamSource) for (const work of restored) source.drop(work);
   return {
     recipe,
     commandVersion,
     runner,
     input,
-    delivery,
+    output,
     journal,
     restored,
     whole,

@@ -4,7 +4,7 @@ import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
-import type { ReadableOutput } from '../output/readable-output.js';
+import type { ReadableSink } from '../output/sinks/readable-sink.js';
 import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
 import type { CommandSpec } from './command-spec.js';
@@ -72,5 +72,5 @@ export interface Outlet {
   readonly destination: Destination;
   /** The destination is this job's alone, and is closed with it. */
   readonly own: boolean;
-  readonly readable?: ReadableOutput;
+  readonly readable?: ReadableSink;
 }

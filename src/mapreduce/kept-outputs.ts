@@ -2,14 +2,14 @@ import { PiecedSource } from '../input/pieced-source.js';
 import type { CommandSpec } from '../manager/command-spec.js';
 import type { Extent, Source } from '../model/source.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
-import { Spool, type SpoolStore } from '../output/spool.js';
+import { Spool, type SpoolStore, type SpoolView } from '../output/spool.js';
 import { LF } from '../records/scanner.js';
 import { extentsOf, joined } from './sorted-lines.js';
 
 /** Keeps the output of one step's jobs on disk, as the next step's input. */
 export class KeptOutputs {
   readonly #store: SpoolStore;
-  readonly #spools: Spool[] = [];
+  readonly #spools: SpoolView[] = [];
   /** For each job, its works' outputs in file order. */
   readonly #outputs: Source[][] = [];
   #newline: Extent[] | undefined;
@@ -46,18 +46,20 @@ export class KeptOutputs {
     const endLastLine = (): void => {
       if (endsMidLine) outputs.push(new PiecedSource(this.#newlineExtents()));
     };
-    const keep = (output: Spool, from: number): void => {
-      if (output.size === from) return;
-      this.#spools.push(output.retain());
+    const keep = (lent: SpoolView, from: number): void => {
+      if (lent.size === from) return;
+      const output = lent.transfer();
+      this.#spools.push(output);
       const whole = new PiecedSource(output.extents());
       if (!linesSpanWorks) endLastLine();
       outputs.push(new PiecedSource(extentsOf(whole, from, whole.size)));
       endsMidLine = output.read(output.size - 1)[0] !== LF;
     };
     return {
-      isProvisional: true,
-      learnHeader: inner?.learnHeader?.bind(inner),
-      add: (output, from, isFirstWork) => (inner ? inner.add(output, from, isFirstWork) : keep(output, from)),
+      feedsNextStep: true,
+      subtractsHeaderOutput: inner?.subtractsHeaderOutput,
+      add: (output, from, headerOutput) =>
+        inner ? inner.add(output, from, headerOutput) : keep(output, from),
       finish: async () => {
         const merged = new Spool(this.#store);
         try {

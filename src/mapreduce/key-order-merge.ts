@@ -5,7 +5,7 @@ import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { CommandMerge } from '../output/merges/command.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
-import { Spool } from '../output/spool.js';
+import { Spool, type SpoolView } from '../output/spool.js';
 import { SORT_BY_KEY } from '../protocol/pairs.js';
 import { LF } from '../records/scanner.js';
 import { keyOf } from './shuffle.js';
@@ -23,7 +23,7 @@ export class KeyOrderMerge implements Merge {
   readonly #partition: Source;
   readonly #context: MergeContext;
   readonly #sorted: Spool;
-  #printed: Spool | undefined;
+  #printed: SpoolView | undefined;
   #sort: { command: CommandMerge; directory: string } | undefined;
   #isClosed = false;
 
@@ -34,8 +34,8 @@ export class KeyOrderMerge implements Merge {
     this.#sorted = new Spool(context.store);
   }
 
-  add(output: Spool): void {
-    this.#printed = output.retain();
+  add(output: SpoolView): void {
+    this.#printed = output.transfer();
   }
 
   async finish(into: Spool): Promise<void> {
@@ -58,7 +58,7 @@ export class KeyOrderMerge implements Merge {
   }
 
   /** Gives whether `#sorted` is to take the place of what was printed. */
-  async #sortIfKeysKept(printed: Spool): Promise<boolean> {
+  async #sortIfKeysKept(printed: SpoolView): Promise<boolean> {
     const misplaced = await this.#firstMisplacedKey(printed);
     if (misplaced === undefined || !this.#someLineStartsWith(misplaced)) return false;
     const directory = this.#context.guard.tempDirectory();
@@ -70,7 +70,7 @@ export class KeyOrderMerge implements Merge {
     return this.#hasOnlyInputKeys(this.#sorted);
   }
 
-  async #firstMisplacedKey(printed: Spool): Promise<string | undefined> {
+  async #firstMisplacedKey(printed: SpoolView): Promise<string | undefined> {
     let previous = '';
     for (const keys of keysOf(printed.chunks())) {
       for (const key of keys) {

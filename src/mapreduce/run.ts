@@ -27,7 +27,7 @@ export async function runMapReduce(host: JobHost, run: MapReduceRun): Promise<Jo
         : new ScriptSteps(steps, stages, run, host).run(),
     );
   } catch (error) {
-    run.destination.spoil();
+    run.destination.markIncomplete();
     if (!(error instanceof FellShort)) throw error;
   } finally {
     steps.free();

@@ -43,8 +43,8 @@ export class Steps {
 
   /** A value that is the same in a resumed run, whatever its worker count. */
   async remember<Value>(name: string, workOut: () => Value): Promise<Value> {
-    const { journal } = await this.#setting.destination.output;
-    return journal ? journal.remember(name, workOut) : workOut();
+    const sink = await this.#setting.destination.sink;
+    return sink.journal ? sink.journal().notes.remember(name, workOut) : workOut();
   }
 
   async map(partOf: (index: number) => Part): Promise<Source[]> {
@@ -97,7 +97,7 @@ export class Steps {
       });
     });
     if (await firstFailure(jobs)) {
-      await this.#setting.destination.fellShort(undefined);
+      await this.#setting.destination.markJobUnfinished();
       await this.#await(jobs);
     }
     before?.free();

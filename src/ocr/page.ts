@@ -6,7 +6,7 @@ import type { Eta } from 'eta';
 import { inputName } from '../model/stdin.js';
 import { plural } from '../model/units.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
-import { Spool } from '../output/spool.js';
+import { Spool, type SpoolView } from '../output/spool.js';
 import type { ImageResult } from '../protocol/images.js';
 import type { ImageList } from './list.js';
 
@@ -74,7 +74,7 @@ export class Page implements Merge {
     this.#html.append(Buffer.from(eta.renderString(HEAD, { title })));
   }
 
-  add(output: Spool): void {
+  add(output: SpoolView): void {
     const lines = output.read().toString().split('\n').filter(Boolean);
     for (const line of lines) {
       const result = withoutStaleText(JSON.parse(line) as ImageResult);

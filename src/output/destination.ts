@@ -1,85 +1,95 @@
-import type { Output } from './output.js';
+import type { Sink, SinkEnd } from './sinks/sink.js';
 
-let count = 0;
+let lastId = 0;
 
-/** An output and the jobs that share it. They write in turns, and it is complete only if every one is done. */
+/** A sink, and the jobs that share it. One job writes at a time, and the sink is complete only if all are done. */
 export class Destination {
-  readonly lane = String(++count);
-  /** The first error of the output itself. Nothing more is written after one. */
+  /** The plan releases the jobs that have the same destination id in the order they were submitted. */
+  readonly id = String(++lastId);
+  /** The sink's first error. Nothing more is written after one. */
   error: unknown;
   onError: ((error: unknown) => void) | undefined;
-  readonly #open: () => Promise<Output>;
-  #output: Promise<Output> | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
-  #jobs = 0;
+  readonly #open: () => Promise<Sink>;
+  #opening: Promise<Sink> | undefined;
+  #openedSink: Sink | undefined;
+  /** Settles when the last action given to `exclusively` has. */
+  #lastAction: Promise<unknown> = Promise.resolve();
+  #jobCount = 0;
   #wasWrittenTo = false;
-  #spoiled = false;
-  #short = false;
-  #opened: Output | undefined;
-  #abandoned = false;
-  #wakeWriter: (() => void) | undefined;
+  #isIncomplete = false;
+  #hasUnfinishedJob = false;
+  #isAbandoned = false;
+  #stopWaitingForWrite: (() => void) | undefined;
 
-  constructor(open: () => Promise<Output>) {
+  constructor(open: () => Promise<Sink>) {
     this.#open = open;
   }
 
-  /** Opens it at the first call, and again after a call that failed. */
-  get output(): Promise<Output> {
-    return (this.#output ??= this.#open().then(
-      (output) => {
-        if (output.journal) output.journal.blocked = this.#short;
-        return (this.#opened = output);
+  /** The sink is opened at the first use, and again after an opening that failed. */
+  get sink(): Promise<Sink> {
+    this.#opening ??= this.#open().then(
+      (sink) => {
+        this.#openedSink = sink;
+        return sink;
       },
       (error: unknown) => {
-        this.#output = undefined;
+        this.#opening = undefined;
         throw error;
       },
-    ));
+    );
+    return this.#opening;
   }
 
-  get isSpoiled(): boolean {
-    return this.#spoiled;
+  /** Whether a job has failed or was cancelled, so that the rest of its output is missing. */
+  get hasUnfinishedJob(): boolean {
+    return this.#hasUnfinishedJob;
   }
 
   get isAbandoned(): boolean {
-    return this.#abandoned;
+    return this.#isAbandoned;
   }
 
-  /** A job has failed or was cancelled. Its `lastWords` are written, unless that would be in the way of a resume. */
-  async fellShort(lastWords: Buffer | undefined): Promise<void> {
-    this.#spoiled = this.#short = true;
-    const output = lastWords && this.#output ? await this.#output.catch(() => undefined) : this.#opened;
-    if (output?.journal) output.journal.blocked = true;
-    else if (output && lastWords) await this.inTurn(() => this.write([lastWords]));
+  /** Counts a job in, and returns its index among the jobs that write here. */
+  addJob(): number {
+    return this.#jobCount++;
   }
 
-  /** A job's place among those that write here. */
-  join(): number {
-    return this.#jobs++;
+  /** Records that something which belongs in the output is missing, such as the job of a bad directive. */
+  markIncomplete(): void {
+    this.#isIncomplete = true;
   }
 
-  /** Something that belongs in it is missing. */
-  spoil(): void {
-    this.#spoiled = true;
+  /**
+   * Records that a job has failed or was cancelled, and writes its `summaryLine`. A sink with a journal gets no such
+   * line, because a resumed run must append the rest of the job's output at that very position.
+   */
+  async markJobUnfinished(summaryLine?: Buffer): Promise<void> {
+    this.#isIncomplete = true;
+    this.#hasUnfinishedJob = true;
+    if (!summaryLine) return;
+    const sink = await this.#opening?.catch(() => undefined);
+    if (sink && !sink.journal) await this.exclusively(() => this.write([summaryLine]));
   }
 
   /** Runs `action` once no other job is writing. */
-  inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
+  exclusively<Result>(action: () => Promise<Result>): Promise<Result> {
     this.#wasWrittenTo = true;
-    const result = this.#turn.then(action);
-    this.#turn = result.catch(() => {});
+    const result = this.#lastAction.then(action);
+    this.#lastAction = result.catch(() => {});
     return result;
   }
 
+  /** Call it within `exclusively`. */
   async write(buffers: readonly Buffer[]): Promise<void> {
     if (this.error !== undefined) throw this.error;
-    const output = await this.output;
-    if (this.#abandoned && !output.journal) return;
+    const sink = await this.sink;
+    // A write to a file always ends, and the journal must know how far it got, so it is never abandoned.
+    const canBeAbandoned = !sink.journal;
+    if (this.#isAbandoned && canBeAbandoned) return;
     try {
       await new Promise<void>((resolve, reject) => {
-        output.write(buffers).then(resolve, reject);
-        // A file always finishes its write, and its journal needs to know how far that got.
-        if (!output.journal) this.#wakeWriter = resolve;
+        sink.write(buffers).then(resolve, reject);
+        if (canBeAbandoned) this.#stopWaitingForWrite = resolve;
       });
     } catch (error) {
       this.fail(error);
@@ -92,18 +102,24 @@ export class Destination {
     this.onError?.(this.error);
   }
 
-  /** Stops waiting for a reader that may never read. */
+  /** Stops waiting for a reader that may never read. Later writes are dropped, unless the sink has a journal. */
   abandon(): void {
-    this.#spoiled = this.#abandoned = true;
-    this.#wakeWriter?.();
+    this.#isIncomplete = true;
+    this.#isAbandoned = true;
+    this.#stopWaitingForWrite?.();
   }
 
+  /** With `keepPartial`, an incomplete output is left for a resume. */
   async close(keepPartial: boolean): Promise<void> {
-    // A FIFO with no reader never opens.
-    const output = this.#abandoned ? this.#opened : await this.#output?.catch(() => undefined);
-    this.#output = this.#opened = undefined;
-    const short = keepPartial ? 'resumable' : 'abandoned';
-    const finished = this.#jobs > 0 || this.#wasWrittenTo ? 'complete' : 'unused';
-    await output?.close(this.#spoiled || this.error !== undefined ? short : finished);
+    // A FIFO with no reader never opens, so an abandoned destination does not wait for the opening.
+    const sink = this.#isAbandoned ? this.#openedSink : await this.#opening?.catch(() => undefined);
+    this.#opening = undefined;
+    this.#openedSink = undefined;
+    await sink?.close(this.#end(keepPartial));
+  }
+
+  #end(keepPartial: boolean): SinkEnd {
+    if (this.#isIncomplete || this.error !== undefined) return keepPartial ? 'resumable' : 'discarded';
+    return this.#jobCount > 0 || this.#wasWrittenTo ? 'complete' : 'unused';
   }
 }

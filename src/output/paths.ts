@@ -4,8 +4,14 @@ import { codeOf } from '../model/errors.js';
 
 export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
 
-/** The files that stand beside an output until it is complete. */
-export function sideFiles(target: string): { partial: string; journal: string; held: string } {
+/** The paths of the files that stand beside an output until it is complete. */
+export interface SideFiles {
+  readonly partial: string;
+  readonly journal: string;
+  readonly held: string;
+}
+
+export function sideFiles(target: string): SideFiles {
   return {
     partial: `${target}.gangsaw-partial`,
     journal: `${target}.gangsaw-journal`,

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { explain, usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { descriptorNamed, isSameFile } from './paths.js';
-import type { Spool } from './spool.js';
+import type { SpoolView } from './spool.js';
 
 /** The file of bad records. It is not touched until there is one, or until the run has ended with none. */
 export class Rejects {
@@ -30,7 +30,7 @@ export class Rejects {
   }
 
   /** A file's last record may lack its `terminator`, which is added only if another record follows. */
-  write(record: Spool, terminator: Buffer): void {
+  write(record: SpoolView, terminator: Buffer): void {
     this.#try(() => {
       const fd = this.#open();
       writeAllSync(fd, this.#owed);

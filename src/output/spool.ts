@@ -5,10 +5,10 @@ import { GangsawError } from '../model/errors.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { readAt } from '../posix/descriptor.js';
 
-/** Read from disk at a time. */
+/** How many blocks a batch reads from disk. */
 const BATCH_BLOCKS = 4;
 
-/** The memory that all spools share, in slabs that are used again, and the file that takes what does not fit. */
+/** The memory that all spools share, in reusable buffers (slabs), and the file for what does not fit in it. */
 export class SpoolStore {
   readonly spill: BlockFile;
   readonly #free: Buffer[] = [];
@@ -24,7 +24,8 @@ export class SpoolStore {
 
   take(bytes: number = BLOCK_BYTES): Buffer {
     this.#usedBytes += bytes;
-    return (bytes === BLOCK_BYTES ? this.#free.pop() : undefined) ?? Buffer.allocUnsafeSlow(bytes);
+    const reused = bytes === BLOCK_BYTES ? this.#free.pop() : undefined;
+    return reused ?? Buffer.allocUnsafeSlow(bytes);
   }
 
   giveBack(slab: Buffer): void {
@@ -33,32 +34,52 @@ export class SpoolStore {
   }
 }
 
-/** One attempt's output, until it is released or dropped. */
+/** A spool that can be read, but not added to. */
+export type SpoolView = Readonly<
+  Pick<Spool, 'size' | 'batches' | 'chunks' | 'read' | 'readInto' | 'extents' | 'transfer' | 'free'>
+>;
+
+/**
+ * Bytes that wait to be passed on, such as an attempt's output: in memory while there is room, and then on disk.
+ * A spool has one owner, who frees it or hands it on.
+ */
 export class Spool implements Collector {
   size = 0;
   readonly #store: SpoolStore;
   #file: BlockFile;
-  /** Each holds a block's worth of bytes, but for the last: in memory, or as a block of the file. */
+  /** Each part is a slab, or the number of a block in `#file`. All but the last are a whole block long. */
   #parts: (Buffer | number)[] = [];
-  #holders = 1;
+  /** False for a view of blocks that belong to someone else. */
+  #ownsBlocks = true;
 
   constructor(store: SpoolStore) {
     this.#store = store;
     this.#file = store.spill;
   }
 
-  /** A spool that an earlier run left in `file`. */
-  static adopt(store: SpoolStore, file: BlockFile, blocks: readonly number[], size: number): Spool {
+  /** A view of blocks that stay the caller's: freeing the view does not free them. */
+  static viewOf(store: SpoolStore, file: BlockFile, blocks: readonly number[], size: number): SpoolView {
     const spool = new Spool(store);
+    spool.#ownsBlocks = false;
     spool.#file = file;
     spool.#parts = [...blocks];
     spool.size = size;
     return spool;
   }
 
+  /** A sealed spool with a copy of these bytes. */
+  static from(store: SpoolStore, chunks: Iterable<Buffer>): Spool {
+    const spool = new Spool(store);
+    for (const chunk of chunks) spool.append(chunk);
+    spool.seal();
+    return spool;
+  }
+
+  /** Returns free space at the spool's end. Write into it, and then call `grew`. */
   room(): Buffer {
     if (this.size === this.#parts.length * BLOCK_BYTES) {
-      if (this.#store.isFull && this.#parts.length > 0) this.#spill(this.#parts.length - 1);
+      const last = this.#parts.at(-1);
+      if (this.#store.isFull && Buffer.isBuffer(last)) this.#spill(this.#parts.length - 1, last);
       this.#parts.push(this.#store.take());
     }
     return (this.#parts.at(-1) as Buffer).subarray(this.size % BLOCK_BYTES);
@@ -78,97 +99,117 @@ export class Spool implements Collector {
 
   /** Takes all of another spool's bytes, with no copy. This one must be empty. */
   takeOver(other: Spool): void {
-    [this.#file, this.#parts, this.size] = [other.#file, other.#parts.splice(0), other.size];
+    this.#file = other.#file;
+    this.#parts = other.#parts.splice(0);
+    this.#ownsBlocks = other.#ownsBlocks;
+    this.size = other.size;
     other.size = 0;
   }
 
-  /** Nothing more will come: a last slab that is mostly empty goes back. */
+  /** Hands the bytes on, with no copy, to a new spool that the caller owns. This spool is left empty. */
+  transfer(): SpoolView {
+    const spool = new Spool(this.#store);
+    spool.takeOver(this);
+    return spool;
+  }
+
+  /** Call it when nothing more will be added. A last slab that is mostly empty is swapped for a smaller one. */
   seal(): void {
     const last = this.#parts.length - 1;
     const slab = this.#parts[last];
     if (!Buffer.isBuffer(slab)) return;
     const bytes = this.#lengthOf(last);
-    if (bytes > 0 && this.#store.isFull) return this.#spill(last);
+    if (bytes > 0 && this.#store.isFull) return void this.#spill(last, slab);
     if (bytes > BLOCK_BYTES / 2) return;
     if (bytes === 0) this.#parts.pop();
-    else slab.copy((this.#parts[last] = this.#store.take(bytes)), 0, 0, bytes);
+    else {
+      const smaller = this.#store.take(bytes);
+      slab.copy(smaller, 0, 0, bytes);
+      this.#parts[last] = smaller;
+    }
     this.#store.giveBack(slab);
   }
 
   /** The bytes from `from` on. Each batch may be overwritten by the next. */
   *batches(from: number = 0): Generator<Buffer[]> {
-    const borrowed: Buffer[] = [];
+    /** The slabs that blocks are read into. Every batch uses the same ones. */
+    const scratch: Buffer[] = [];
     let batch: Buffer[] = [];
-    let onDisk = 0;
+    let blocksRead = 0;
     try {
-      for (let index = Math.floor(from / BLOCK_BYTES); index < this.#parts.length; index++) {
-        const part = this.#parts[index]!;
-        const bytes = Buffer.isBuffer(part)
-          ? part
-          : this.#load(index, (borrowed[onDisk++] ??= this.#store.take()));
-        batch.push(bytes.subarray(Math.max(0, from - index * BLOCK_BYTES), this.#lengthOf(index)));
-        if (onDisk < BATCH_BLOCKS) continue;
+      for (let index = Math.floor(from / BLOCK_BYTES); ; index++) {
+        let part = this.#parts[index];
+        if (part === undefined) break;
+        if (typeof part === 'number') {
+          const slab = scratch[blocksRead] ?? this.#store.take();
+          scratch[blocksRead] = slab;
+          blocksRead++;
+          part = this.#readBlock(part, slab.subarray(0, this.#lengthOf(index)));
+        }
+        const start = Math.max(0, from - index * BLOCK_BYTES);
+        batch.push(part.subarray(start, this.#lengthOf(index)));
+        if (blocksRead < BATCH_BLOCKS) continue;
         yield batch;
-        [batch, onDisk] = [[], 0];
+        batch = [];
+        blocksRead = 0;
       }
       if (batch.length > 0) yield batch;
     } finally {
-      for (const slab of borrowed) this.#store.giveBack(slab);
+      for (const slab of scratch) this.#store.giveBack(slab);
     }
   }
 
+  /** The bytes from `from` on. A chunk may be overwritten once the next is asked for. */
   *chunks(from: number = 0): Generator<Buffer> {
     for (const batch of this.batches(from)) yield* batch;
   }
 
   /** A copy of up to `length` bytes. */
   read(from: number = 0, length: number = Infinity): Buffer {
-    return this.readInto(Buffer.allocUnsafe(Math.max(0, Math.min(length, this.size - from))), from);
+    const available = Math.max(0, Math.min(length, this.size - from));
+    return this.readInto(Buffer.allocUnsafe(available), from);
   }
 
   /** Copies as much as fits, and returns the part that it filled. */
   readInto(into: Buffer, from: number): Buffer {
+    if (into.length === 0) return into;
     let filled = 0;
-    for (const chunk of into.length > 0 ? this.chunks(from) : [])
-      if ((filled += chunk.copy(into, filled)) === into.length) break;
+    for (const chunk of this.chunks(from)) {
+      filled += chunk.copy(into, filled);
+      if (filled === into.length) break;
+    }
     return into.subarray(0, filled);
   }
 
-  /** Puts all of it into `file`, and says in which blocks. Nobody may be reading it. */
-  moveTo(file: BlockFile): number[] {
+  /** Copies the bytes into new blocks of `file`, and returns those blocks, which the caller owns. */
+  copyTo(file: BlockFile): number[] {
     const blocks: number[] = [];
-    for (const chunk of this.chunks()) file.write(blocks[blocks.push(file.allocate()) - 1]!, chunk);
-    this.#empty();
-    [this.#file, this.#parts] = [file, [...blocks]];
+    try {
+      for (const chunk of this.chunks()) {
+        const block = file.allocate();
+        blocks.push(block);
+        file.write(block, chunk);
+      }
+    } catch (error) {
+      for (const block of blocks) file.free(block);
+      throw error;
+    }
     return blocks;
   }
 
-  /** Puts all of it on disk, and says where. */
+  /** Moves to disk whatever is still in memory, and returns where all the bytes lie. */
   extents(): Extent[] {
-    return this.#parts.map((_, index) => {
-      this.#spill(index);
-      return {
-        fd: this.#file.fd,
-        position: (this.#parts[index] as number) * BLOCK_BYTES,
-        length: this.#lengthOf(index),
-      };
+    return this.#parts.map((part, index) => {
+      const block = typeof part === 'number' ? part : this.#spill(index, part);
+      return { fd: this.#file.fd, position: block * BLOCK_BYTES, length: this.#lengthOf(index) };
     });
   }
 
-  /** It lives until `free` has been called once more. */
-  retain(): this {
-    this.#holders++;
-    return this;
-  }
-
+  /** Gives back the spool's memory and disk space. A second call does nothing. */
   free(): void {
-    if (--this.#holders === 0) this.#empty();
-  }
-
-  #empty(): void {
     for (const part of this.#parts.splice(0)) {
       if (Buffer.isBuffer(part)) this.#store.giveBack(part);
-      else this.#file.free(part);
+      else if (this.#ownsBlocks) this.#file.free(part);
     }
   }
 
@@ -176,19 +217,18 @@ export class Spool implements Collector {
     return Math.min(BLOCK_BYTES, this.size - index * BLOCK_BYTES);
   }
 
-  #spill(index: number): void {
-    const slab = this.#parts[index];
-    if (!Buffer.isBuffer(slab)) return;
+  /** Moves `slab`, the part at `index`, to disk, and returns its block. */
+  #spill(index: number, slab: Buffer): number {
     const block = this.#file.allocate();
     this.#file.write(block, slab.subarray(0, this.#lengthOf(index)));
     this.#parts[index] = block;
     this.#store.giveBack(slab);
+    return block;
   }
 
-  #load(index: number, slab: Buffer): Buffer {
-    const bytes = slab.subarray(0, this.#lengthOf(index));
-    if (readAt(this.#file.fd, bytes, (this.#parts[index] as number) * BLOCK_BYTES) < bytes.length)
+  #readBlock(block: number, into: Buffer): Buffer {
+    if (readAt(this.#file.fd, into, block * BLOCK_BYTES) < into.length)
       throw new GangsawError('output that was put aside on disk is gone');
-    return bytes;
+    return into;
   }
 }

@@ -3,11 +3,11 @@ import type { Range } from '../model/range.js';
 
 /** What makes a job the same job in another run. */
 export interface JobIdentity {
-  /** Absolute, or a name for an input that is no file. */
+  /** An absolute path, or a name in angle brackets for an input that is not a file. */
   readonly input: string;
-  /** Unset for a pipe, which can never be known to be the same. */
+  /** Changes when the input does. Unset for a pipe, whose bytes can never be known to be the same. */
   readonly version?: string;
-  /** Of an input that is a file. */
+  /** What `stat` said of the input, if it is a file. */
   readonly state?: FileState;
   /** The command, and each option that bears on the output. */
   readonly recipe: Readonly<Record<string, string>>;
@@ -15,99 +15,134 @@ export interface JobIdentity {
   readonly files?: Readonly<Record<string, string>>;
 }
 
+/** A range of the input that need not run again. */
 export interface DoneRange extends Range {
+  /** The exit status with which the command said that it found nothing, as grep does with 1. */
   readonly noResult?: number;
 }
 
-/** A committed work whose output lies in the held file. */
-export interface HeldWork extends DoneRange {
-  readonly rejected?: boolean;
+/** Where one output lies in the held file, with its length and CRC-32. */
+export interface HeldBytes {
   readonly blocks: readonly number[];
   readonly bytes: number;
   readonly crc: number;
 }
 
-/** The partial file's length and CRC-32. */
-export interface Written {
+/** A committed work whose output lies in the held file. */
+export interface HeldWork extends DoneRange, HeldBytes {
+  /** The work is a bad record, and the bytes are that record. */
+  readonly rejected?: boolean;
+}
+
+/** The start of the partial file, by its length and CRC-32. */
+export interface Prefix {
   readonly bytes: number;
   readonly crc: number;
 }
 
-/** What has been written for a job since the last entry of this kind. */
+/** What one job has added to the partial file since the last `written` entry. */
 export interface Released {
   readonly job: number;
   readonly ranges: DoneRange[];
-  /** What the header stripper has seen, in base64. */
+  /** The first line of the job's output, in base64, which the header stripper compares later outputs with. */
   memo?: string;
-  /** Set once all of the job's output is written. */
+  /** The counts for the job's summary. Set, even if empty, once all of the job's output is written. */
   counts?: Record<string, number>;
 }
 
-/** Jobs go by their place among the output's jobs, from 0. */
+/** One line of an output's journal. `job` is an index among the output's jobs, from 0. */
 export type JournalEntry =
+  /** Begins a job, and drops any progress under that index. */
   | ({ kind: 'job'; job: number } & JobIdentity)
   /** Replaces a job's identity, and keeps its progress. */
   | ({ kind: 'identity'; job: number } & JobIdentity)
+  /** Gives the size of a job's input. */
   | { kind: 'sized'; job: number; size: number }
   | ({ kind: 'held'; job: number } & HeldWork)
-  | ({ kind: 'written'; released: Released[] } & Written)
+  | ({ kind: 'written'; released: Released[] } & Prefix)
   | { kind: 'note'; name: string; value: unknown };
 
-export interface PastJob {
+/** What a journal's entries say of one job. */
+export interface JournalledJob {
   identity: JobIdentity;
   size?: number;
+  /** The ranges whose output is in the partial file. */
   readonly released: DoneRange[];
-  /** By start. */
+  /** Every work that was ever held, by the offset at which it starts. */
   readonly held: Map<number, HeldWork>;
-  memo?: string;
+  firstLineBase64?: string;
   counts?: Record<string, number>;
 }
 
-/** What earlier runs did. */
-export interface Past {
-  readonly jobs: Map<number, PastJob>;
+/** What a journal's entries add up to. */
+export interface JournalState {
+  readonly jobs: Map<number, JournalledJob>;
   readonly notes: Map<string, unknown>;
-  written: Written;
+  written: Prefix;
 }
 
-export function replay(entries: readonly JournalEntry[]): Past {
-  const past: Past = { jobs: new Map(), notes: new Map(), written: { bytes: 0, crc: 0 } };
-  for (const entry of entries) {
-    if (entry.kind === 'note') past.notes.set(entry.name, entry.value);
-    else if (entry.kind === 'job')
-      past.jobs.set(entry.job, { identity: entry, released: [], held: new Map() });
-    else if (entry.kind === 'identity') past.jobs.get(entry.job)!.identity = entry;
-    else if (entry.kind === 'sized') past.jobs.get(entry.job)!.size = entry.size;
-    else if (entry.kind === 'held') past.jobs.get(entry.job)!.held.set(entry.start, entry);
-    else {
-      past.written = entry;
-      for (const { job, ranges, memo, counts } of entry.released) {
-        const pastJob = past.jobs.get(job)!;
-        for (const range of ranges) pastJob.released.push(range);
-        pastJob.memo = memo ?? pastJob.memo;
-        pastJob.counts = counts;
+export function replay(entries: readonly JournalEntry[]): JournalState {
+  const state: JournalState = { jobs: new Map(), notes: new Map(), written: { bytes: 0, crc: 0 } };
+  for (const entry of entries) apply(state, entry);
+  return state;
+}
+
+function apply(state: JournalState, entry: JournalEntry): void {
+  switch (entry.kind) {
+    case 'note':
+      state.notes.set(entry.name, entry.value);
+      break;
+    case 'job':
+      state.jobs.set(entry.job, { identity: entry, released: [], held: new Map() });
+      break;
+    case 'identity':
+      jobAt(state, entry.job).identity = entry;
+      break;
+    case 'sized':
+      jobAt(state, entry.job).size = entry.size;
+      break;
+    case 'held':
+      jobAt(state, entry.job).held.set(entry.start, entry);
+      break;
+    case 'written':
+      state.written = entry;
+      for (const released of entry.released) {
+        const job = jobAt(state, released.job);
+        for (const range of released.ranges) job.released.push(range);
+        job.firstLineBase64 = released.memo ?? job.firstLineBase64;
+        job.counts = released.counts;
       }
-    }
   }
-  return past;
+}
+
+function jobAt(state: JournalState, index: number): JournalledJob {
+  const job = state.jobs.get(index);
+  if (!job) throw new Error(`the journal has progress for job ${index}, which it never began`);
+  return job;
 }
 
 /**
- * What a job need not run again, in file order and with no overlap. A held work that has since been written,
+ * What a job need not run again, in input order and with no overlap. A held work that has since been written,
  * or that `isIntact` finds damaged, is left out.
  */
-export function committedOf(job: PastJob, isIntact: (work: HeldWork) => boolean): (DoneRange | HeldWork)[] {
+export function committedOf(
+  job: JournalledJob,
+  isIntact: (work: HeldWork) => boolean,
+): (DoneRange | HeldWork)[] {
   const byStart = (one: Range, other: Range): number => one.start - other.start;
-  const released = job.released.toSorted(byStart);
-  const kept: (DoneRange | HeldWork)[] = [];
-  let next = 0;
+  const released = job.released.toSorted(byStart).values();
+  const committed: (DoneRange | HeldWork)[] = [];
+  let nextReleased = released.next().value;
   for (const work of [...job.held.values()].sort(byStart)) {
-    while (next < released.length && released[next]!.start <= work.start) kept.push(released[next++]!);
-    const last = kept.at(-1);
-    const clear =
-      (!last || (last.end <= work.start && last.start < work.start)) &&
-      work.end <= (released[next]?.start ?? Infinity);
-    if (clear && isIntact(work)) kept.push(work);
+    while (nextReleased && nextReleased.start <= work.start) {
+      committed.push(nextReleased);
+      nextReleased = released.next().value;
+    }
+    const last = committed.at(-1);
+    // The second test is for the empty work of an empty input.
+    const overlapsLast = last !== undefined && (last.end > work.start || last.start === work.start);
+    const overlapsNext = nextReleased !== undefined && work.end > nextReleased.start;
+    if (!overlapsLast && !overlapsNext && isIntact(work)) committed.push(work);
   }
-  return kept.concat(released.slice(next));
+  return nextReleased ? [...committed, nextReleased, ...released] : committed;
 }

@@ -1,6 +1,6 @@
 import { readFileSync, readdirSync, type Dirent } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { discardPartialRun } from '../output/discard-partial.js';
+import { discardPartialRun } from '../output/partial-run.js';
 import { SIDE_FILE } from '../output/paths.js';
 import type { JournalEntry } from '../protocol/journal-entries.js';
 import { readJournal } from '../protocol/journal-lines.js';

@@ -1,6 +1,6 @@
 import type { Program } from '../../model/worker.js';
 import { Helper } from '../../posix/helper.js';
-import { Spool } from '../spool.js';
+import { Spool, type SpoolView } from '../spool.js';
 import type { Merge, MergeContext } from './merge.js';
 
 interface Running {
@@ -21,7 +21,7 @@ export class CommandMerge implements Merge {
     this.#printed = new Spool(context.store);
   }
 
-  async add(output: Spool, from: number): Promise<void> {
+  async add(output: SpoolView, from: number): Promise<void> {
     const { helper } = await this.#start();
     for (const chunk of output.chunks(from)) await helper.write(chunk);
   }
@@ -41,7 +41,8 @@ export class CommandMerge implements Merge {
   }
 
   #start(): Promise<Running> {
-    return (this.#running ??= this.#spawn());
+    this.#running ??= this.#spawn();
+    return this.#running;
   }
 
   async #spawn(): Promise<Running> {

@@ -1,4 +1,4 @@
-import type { Spool } from '../spool.js';
+import type { SpoolView } from '../spool.js';
 import type { Merge } from './merge.js';
 
 /** What the built-in worker says of one work. */
@@ -9,11 +9,12 @@ export interface WorkCount {
   endsInWord: boolean;
 }
 
+/** Adds up the built-in worker's counts. It prints nothing: the totals go into the job's summary. */
 export class CountMerge implements Merge {
   readonly counts = { lines: 0, words: 0 };
   #inWord = false;
 
-  add(output: Spool): void {
+  add(output: SpoolView): void {
     const { lines, words, startsInWord, endsInWord } = JSON.parse(output.read().toString()) as WorkCount;
     this.counts.lines += lines;
     // Records that are not lines can be cut inside a word.

@@ -1,20 +1,24 @@
 import type { Program } from '../../model/worker.js';
 import type { Guard } from '../../posix/guard.js';
-import type { Spool, SpoolStore } from '../spool.js';
+import type { Spool, SpoolStore, SpoolView } from '../spool.js';
 
-/** Takes a job's outputs in file order, and makes one of them. */
+/** Takes the outputs of a job's works in input order, and makes one output of them. */
 export interface Merge {
-  /** `from` is where the output begins, past its header. The spool is freed afterwards unless it is retained. */
-  add(output: Spool, from: number, isFirstWork: boolean): void | Promise<void>;
-  /** Where this is given, a merge deals with the header's own output itself, and nothing is stripped. */
-  learnHeader?(printed: Buffer): void;
-  /** Puts the result into `into`. */
+  /**
+   * `output` is lent until the call resolves; a merge that needs it for longer takes it with `transfer`. `from` is
+   * the offset after its stripped header. `repeatedHeaderOutput` is what the command prints for the header alone, and
+   * is empty for the first work, since the header belongs to that one.
+   */
+  add(output: SpoolView, from: number, repeatedHeaderOutput: Buffer): void | Promise<void>;
+  /** Puts the result into the empty spool `into`. */
   finish(into: Spool): void | Promise<void>;
-  /** Comes last, whether or not it finished. */
+  /** Called last, whether or not `finish` was. */
   close?(): void | Promise<void>;
-  /** Its result lies in memory and not in the output, so a resumed run must give it every work again. */
-  readonly isProvisional?: boolean;
-  /** For the job's summary. */
+  /** The header's share of an output is added into its numbers, so it is left for `add` to subtract. */
+  readonly subtractsHeaderOutput?: boolean;
+  /** The result goes to a later step and not to the destination, so a resumed run must add every work again. */
+  readonly feedsNextStep?: boolean;
+  /** The lines and words for the job's summary, from a merge that counts them. */
   readonly counts?: Record<string, number>;
 }
 

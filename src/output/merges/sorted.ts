@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { explain } from '../../model/errors.js';
 import { writeAll } from '../../posix/descriptor.js';
-import { Spool } from '../spool.js';
+import { Spool, type SpoolView } from '../spool.js';
 import { CommandMerge } from './command.js';
 import type { Merge, MergeContext } from './merge.js';
 
@@ -22,7 +22,7 @@ export class SortedMerge implements Merge {
     this.#command = new CommandMerge({ argv }, { ...context, env: { TMPDIR: this.#directory } });
   }
 
-  async add(output: Spool, from: number): Promise<void> {
+  async add(output: SpoolView, from: number): Promise<void> {
     const path = join(this.#directory, String(this.#count++));
     let fd: number | undefined;
     try {

@@ -2,7 +2,7 @@ import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
-import type { Spool } from '../spool.js';
+import type { Spool, SpoolView } from '../spool.js';
 import type { Merge } from './merge.js';
 
 const OUTPUT_BYTES_MAX = 16 * MiB;
@@ -27,17 +27,12 @@ type Parts = readonly string[];
 
 /** Adds up numbers, column by column. The text around them must be the same in every output, and is kept. */
 export class SumMerge implements Merge {
+  readonly subtractsHeaderOutput = true;
   /** The first output with numbers in it, whose text and padding the result takes. */
   #template: Parts | undefined;
   readonly #sums: Decimal[] = [];
-  /** What the command prints for the header alone, which each later work has counted again. */
-  #headerOutput: Parts = [];
 
-  learnHeader(printed: Buffer): void {
-    this.#headerOutput = partsOf(printed);
-  }
-
-  add(output: Spool, from: number, isFirstWork: boolean): void {
+  add(output: SpoolView, from: number, repeatedHeaderOutput: Buffer): void {
     if (output.size > OUTPUT_BYTES_MAX)
       throw new GangsawError('cannot sum an output of over 16 MiB; give --merge a command instead');
     const parts = partsOf(output.read(from));
@@ -47,7 +42,8 @@ export class SumMerge implements Merge {
       return;
     }
     this.#addParts(parts, 1n);
-    if (!isFirstWork && hasNumbers(this.#headerOutput)) this.#addParts(this.#headerOutput, -1n);
+    const headerParts = partsOf(repeatedHeaderOutput);
+    if (hasNumbers(headerParts)) this.#addParts(headerParts, -1n);
   }
 
   finish(into: Spool): void {

@@ -1,5 +1,5 @@
-import { wasWritten } from '../model/file-state.js';
-import type { JobIdentity } from '../protocol/journal-entries.js';
+import { wasWritten } from '../../model/file-state.js';
+import type { JobIdentity } from '../../protocol/journal-entries.js';
 
 /** All that release 0.1.0 put in a recipe. Its silence on any other name does not mean "not given". */
 const RECORDED_BY_FIRST_RELEASE = new Set([

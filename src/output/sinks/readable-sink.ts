@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
-import { KiB } from '../model/limits.js';
-import type { Output } from './output.js';
+import { KiB } from '../../model/limits.js';
+import type { Sink } from './sink.js';
 
 /** A job's output as a stream, for the library. */
-export class ReadableOutput implements Output {
+export class ReadableSink implements Sink {
   readonly stream: Readable;
   #wake: (() => void) | undefined;
   #ended = false;

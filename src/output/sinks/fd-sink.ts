@@ -1,14 +1,14 @@
 import { closeSync, fstatSync } from 'node:fs';
-import { explain } from '../model/errors.js';
-import { KiB } from '../model/limits.js';
-import { writeAll, writeAllSync } from '../posix/descriptor.js';
-import type { Output } from './output.js';
+import { explain } from '../../model/errors.js';
+import { KiB } from '../../model/limits.js';
+import { writeAll, writeAllSync } from '../../posix/descriptor.js';
+import type { Sink } from './sink.js';
 
 /** Below this, handing a write to another thread costs more than the write. */
 const DIRECT_BYTES_MAX = 64 * KiB;
 
 /** A descriptor that is written straight through: stdout, a FIFO, a device. */
-export class FdOutput implements Output {
+export class FdSink implements Sink {
   readonly #fd: number;
   readonly #name: string;
   readonly #owned: boolean;

@@ -1,0 +1,173 @@
+import type { Committed } from '../plan/facts.js';
+import type { Destination } from './destination.js';
+import type { HeaderStripper } from './header.js';
+import type { JobJournal, WrittenWork } from './journal/job-journal.js';
+import type { Merge } from './merges/merge.js';
+import type { Rejects } from './rejects.js';
+import { Spool, type SpoolStore, type SpoolView } from './spool.js';
+import { UnreleasedWorks, type TakenWork } from './unreleased-works.js';
+
+const NO_BYTES: Buffer = Buffer.alloc(0);
+
+export interface JobOutputOptions {
+  readonly destination: Destination;
+  readonly store: SpoolStore;
+  readonly journal?: JobJournal;
+  readonly stripper?: HeaderStripper;
+  /** With no merge, the works' outputs are written one after another. */
+  readonly merge?: Merge;
+  /** Called before the merge's result is written. Throws if that result cannot be trusted. */
+  readonly verifyMerge?: () => void;
+  readonly rejects?: Rejects;
+  /** What the input's records end in. */
+  readonly terminator: Buffer;
+}
+
+/**
+ * One job's output. The plan commits a work when an attempt at it has succeeded, and releases it when it is next in
+ * order. A released work goes one way: its header is stripped, it is merged, and the result is written.
+ */
+export class JobOutput {
+  /** All of the job's output is written, or is in the held file for a resumed run to write. */
+  isFinished = false;
+  readonly #options: JobOutputOptions;
+  readonly #unreleased: UnreleasedWorks;
+  /** The works given to the merge. The journal records them as written once the merge's result is. */
+  readonly #mergedWorks: WrittenWork[] = [];
+  /** What the command prints for the input's header alone. */
+  #headerOutput = NO_BYTES;
+  /** The output of a work that starts after this input offset is dropped. */
+  #lastOffset: number;
+  /** Once one work could not be written, no later one may be, so that the output has no gap. */
+  #isHalted = false;
+  #closingMerge: Promise<void> | undefined;
+
+  constructor(options: JobOutputOptions) {
+    this.#options = options;
+    this.#unreleased = new UnreleasedWorks(options.journal);
+    this.#lastOffset = options.journal?.lastOffset ?? Infinity;
+  }
+
+  /** The lines and words for the job's summary, where the job counts them. */
+  get counts(): Record<string, number> | undefined {
+    const { journal, merge } = this.#options;
+    return journal?.restored.counts ?? merge?.counts;
+  }
+
+  /** Returns the works that earlier runs committed. */
+  restore(): Committed[] {
+    return this.#unreleased.restore();
+  }
+
+  setHeaderOutput(output: SpoolView): void {
+    this.#headerOutput = output.read();
+  }
+
+  /** The serial run stops printing at this offset of the input, so the output of later works is dropped. */
+  endOutputAt(offset: number): void {
+    if (offset >= this.#lastOffset) return;
+    this.#lastOffset = offset;
+    this.#options.journal?.recordLastOffset(offset);
+  }
+
+  /** Takes ownership of `spool`, which holds the work's output or, for a rejected work, its bad record. */
+  commit(work: Committed, spool: Spool): void {
+    if (work.output === undefined) return spool.free();
+    this.#unreleased.add(work.output, work, spool);
+    // Neither goes straight to the partial file, so the held file has the only copy that a resume can use.
+    if (work.rejected || this.#options.merge) this.#unreleased.hold(work.output);
+  }
+
+  async release(works: readonly Committed[]): Promise<void> {
+    try {
+      for (const work of works) {
+        // A work with no output was written by an earlier run.
+        if (this.#isHalted || work.output === undefined) continue;
+        if (this.#mustWaitForResume) this.#unreleased.hold(work.output);
+        const taken = this.#unreleased.take(work.output);
+        if (!taken) continue;
+        try {
+          await this.#passOn(work, taken);
+        } finally {
+          taken.output.free();
+        }
+      }
+    } catch (error) {
+      this.#isHalted = true;
+      throw error;
+    }
+  }
+
+  /** Writes the merge's result, and then the job's summary line if it has one. */
+  async finish(summaryLine: () => Buffer | undefined): Promise<void> {
+    const { destination, journal, merge, verifyMerge, store } = this.#options;
+    const wasFinishedEarlier = journal?.restored.counts !== undefined;
+    this.isFinished = wasFinishedEarlier || this.#mustWaitForResume;
+    if (this.isFinished) return;
+    const result = new Spool(store);
+    try {
+      await merge?.finish(result);
+      if (this.#isHalted) return;
+      if (merge) verifyMerge?.();
+      result.append(summaryLine() ?? NO_BYTES);
+      await destination.exclusively(async () => {
+        for (const batch of result.batches()) await destination.write(batch);
+        // An abandoned destination drops what it is given, unless it has a journal.
+        this.isFinished = !destination.isAbandoned || journal !== undefined;
+        if (!merge?.feedsNextStep) journal?.recordFinished(this.#mergedWorks, merge?.counts ?? {});
+      });
+    } finally {
+      result.free();
+    }
+  }
+
+  /** Writes nothing more, and ends a merge command that may be holding up a write. */
+  halt(): void {
+    this.#isHalted = true;
+    void this.#closeMerge();
+  }
+
+  /** Call it last, whether or not the job finished. */
+  async close(): Promise<void> {
+    this.#unreleased.close();
+    await this.#closeMerge();
+  }
+
+  /**
+   * A resume will append the rest of an unfinished job to the partial file. The output of the jobs after that one
+   * has to follow it, and so stays in the held file.
+   */
+  get #mustWaitForResume(): boolean {
+    const { destination, journal } = this.#options;
+    return journal !== undefined && destination.hasUnfinishedJob;
+  }
+
+  async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
+    const { destination, journal, merge, stripper, rejects, terminator } = this.#options;
+    if (work.rejected) return rejects?.write(output, terminator);
+    // A merge that counts is still fed, because the job's summary reports its counts.
+    if (this.#mustWaitForResume && !merge?.counts) return;
+    const from = this.#bytesToSkip(work, output);
+    if (merge) {
+      if (journal) this.#mergedWorks.push({ range: work, held });
+      const repeatedHeaderOutput = work.start === 0 ? NO_BYTES : this.#headerOutput;
+      return merge.add(output, from, repeatedHeaderOutput);
+    }
+    return destination.exclusively(async () => {
+      for (const batch of output.batches(from)) await destination.write(batch);
+      journal?.recordWritten({ range: work, held }, stripper?.firstLine);
+    });
+  }
+
+  #bytesToSkip(work: Committed, output: SpoolView): number {
+    const { merge, stripper } = this.#options;
+    if (work.start > this.#lastOffset) return output.size;
+    const headerOutput = merge?.subtractsHeaderOutput ? NO_BYTES : this.#headerOutput;
+    return stripper?.bytesToStrip(output, work.start === 0, headerOutput) ?? 0;
+  }
+
+  #closeMerge(): Promise<void> {
+    this.#closingMerge ??= Promise.resolve(this.#options.merge?.close?.());
+    return this.#closingMerge;
+  }
+}

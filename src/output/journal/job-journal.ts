@@ -1,0 +1,120 @@
+import type { DoneRange, HeldWork, JournalEntry, Released } from '../../protocol/journal-entries.js';
+import type { Spool, SpoolView } from '../spool.js';
+import type { HeldFile } from './held-file.js';
+import type { JournalWriter } from './journal-writer.js';
+import type { Notes } from './notes.js';
+
+/** What earlier runs did of one job. */
+export interface RestoredJob {
+  /** In input order. A work that is not held is in the partial file. */
+  readonly works: readonly (DoneRange | HeldWork)[];
+  /** The input's size, if it became known. */
+  readonly size?: number;
+  /** The header stripper's `firstLine`. */
+  readonly firstLine?: Buffer;
+  /** The counts for the job's summary. Set, even if empty, only where all of the job's output is written. */
+  readonly counts?: Record<string, number>;
+}
+
+/** A work whose output has been written, with the copy of that output in the held file if there is one. */
+export interface WrittenWork {
+  readonly range: DoneRange;
+  readonly held?: HeldWork;
+}
+
+export interface JobJournalOptions {
+  /** The job's index among the output's jobs. */
+  readonly job: number;
+  /** The entry that says which job has that index. */
+  readonly identityEntry: JournalEntry;
+  readonly restored: RestoredJob;
+  readonly writer: JournalWriter;
+  readonly heldFile: HeldFile;
+  readonly notes: Notes;
+}
+
+/** One job's part of a journal. */
+export class JobJournal {
+  readonly restored: RestoredJob;
+  readonly #job: number;
+  readonly #writer: JournalWriter;
+  readonly #heldFile: HeldFile;
+  readonly #notes: Notes;
+  /** Entries that wait for the job's first progress, so that a job that did nothing puts no demand on a resume. */
+  #deferredEntries: JournalEntry[] | undefined;
+  #hasRecordedFirstLine: boolean;
+
+  constructor(options: JobJournalOptions) {
+    this.restored = options.restored;
+    this.#job = options.job;
+    this.#writer = options.writer;
+    this.#heldFile = options.heldFile;
+    this.#notes = options.notes;
+    this.#deferredEntries = [options.identityEntry];
+    this.#hasRecordedFirstLine = options.restored.firstLine !== undefined;
+  }
+
+  /** The input offset after which the job prints nothing, if this run or an earlier one has found one. */
+  get lastOffset(): number | undefined {
+    const offset = this.#notes.get(this.#lastOffsetNote);
+    return typeof offset === 'number' ? offset : undefined;
+  }
+
+  recordLastOffset(offset: number): void {
+    this.#notes.set(this.#lastOffsetNote, offset);
+  }
+
+  recordInputSize(size: number): void {
+    const entry: JournalEntry = { kind: 'sized', job: this.#job, size };
+    if (this.#deferredEntries) this.#deferredEntries.push(entry);
+    else this.#writer.add(entry);
+  }
+
+  /** Asks for a sync, and calls `action` just before it. */
+  beforeNextSync(action: () => void): void {
+    this.#writer.beforeNextSync(action);
+  }
+
+  /** Moves a committed work's output to the held file. If that throws, the spool is still the caller's. */
+  hold(work: DoneRange & { readonly rejected?: boolean }, spool: Spool): HeldWork {
+    const { start, end, noResult, rejected } = work;
+    const held = { start, end, noResult, rejected, ...this.#heldFile.take(spool) };
+    this.#addDeferredEntries();
+    this.#writer.add({ kind: 'held', job: this.#job, ...held });
+    return held;
+  }
+
+  /** The view can be read until the work is recorded as written. */
+  view(held: HeldWork): SpoolView {
+    return this.#heldFile.view(held);
+  }
+
+  /** Records that the partial file now ends with this work's output. `firstLine` is the header stripper's. */
+  recordWritten(work: WrittenWork, firstLine: Buffer | undefined): void {
+    const isNewLine = firstLine !== undefined && !this.#hasRecordedFirstLine;
+    this.#hasRecordedFirstLine ||= isNewLine;
+    this.#addWritten([work], isNewLine ? { memo: firstLine.toString('base64') } : {});
+  }
+
+  /** Records that the partial file now ends with the last of the job's output, which includes these merged works. */
+  recordFinished(mergedWorks: readonly WrittenWork[], counts: Record<string, number>): void {
+    this.#addWritten(mergedWorks, { counts });
+  }
+
+  get #lastOffsetNote(): string {
+    return `last offset of job ${this.#job}`;
+  }
+
+  #addWritten(works: readonly WrittenWork[], detail: Pick<Released, 'memo' | 'counts'>): void {
+    this.#addDeferredEntries();
+    const ranges = works.map(({ range }) => range);
+    this.#writer.addWritten(this.#job, ranges, detail);
+    // Until the entry is on disk, a resume would still read the held copy.
+    for (const { held } of works) if (held) this.#writer.freeAfterNextSync(held);
+  }
+
+  #addDeferredEntries(): void {
+    for (const entry of this.#deferredEntries ?? []) this.#writer.add(entry);
+    this.#deferredEntries = undefined;
+  }
+}

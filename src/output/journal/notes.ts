@@ -1,0 +1,27 @@
+import type { JournalWriter } from './journal-writer.js';
+
+/** Named values in a journal, which a resumed run reads back. A note reaches the disk with the next progress. */
+export class Notes {
+  readonly #values: Map<string, unknown>;
+  readonly #writer: JournalWriter;
+
+  constructor(earlier: ReadonlyMap<string, unknown>, writer: JournalWriter) {
+    this.#values = new Map(earlier);
+    this.#writer = writer;
+  }
+
+  get(name: string): unknown {
+    return this.#values.get(name);
+  }
+
+  set(name: string, value: unknown): void {
+    this.#values.set(name, value);
+    this.#writer.add({ kind: 'note', name, value });
+  }
+
+  /** Returns a value that is computed once, and is then the same in every resumed run. */
+  remember<Value>(name: string, compute: () => Value): Value {
+    if (!this.#values.has(name)) this.set(name, compute());
+    return this.#values.get(name) as Value;
+  }
+}

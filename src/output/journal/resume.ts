@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import { Refusal } from '../../model/errors.js';
+import { replay, type JournalEntry, type JournalState } from '../../protocol/journal-entries.js';
+import { JOURNAL_VERSION, readJournal } from '../../protocol/journal-lines.js';
+import { withoutOutdatedReducers } from '../../protocol/journal-migration.js';
+import { fileStartsWith } from './partial-file.js';
+
+/** Where a run carries on from. */
+export interface ResumePoint {
+  readonly state: JournalState;
+  /** The length of the journal without a torn or damaged end. */
+  readonly journalBytes: number;
+}
+
+/**
+ * Reads a journal, and throws a `Refusal` unless it is ours and still describes the inputs and the partial file.
+ * Returns nothing where there is no run to carry on. `versionAt` gives an input's version as it is now.
+ */
+export function readResumePoint(
+  outputName: string,
+  journal: Buffer,
+  partialPath: string,
+  versionAt: (path: string) => string | undefined,
+): ResumePoint | undefined {
+  const refusal = (reason: string): Refusal => new Refusal(outputName, reason);
+  const read = readJournal<JournalEntry>('gangsaw-journal', journal);
+  if (read.kind === 'foreign') throw refusal('its journal was not written by gangsaw');
+  if (read.kind === 'unknownVersion')
+    throw refusal(
+      `its journal has version ${read.version}, and this gangsaw reads version ${JOURNAL_VERSION}`,
+    );
+  if (read.kind !== 'read') return undefined;
+  const state = replay(withoutOutdatedReducers(read.entries));
+  for (const { identity } of state.jobs.values()) {
+    const { input, version } = identity;
+    if (version === undefined)
+      throw refusal(
+        `the input ${input} was a pipe, and nothing can show that a pipe brings the same bytes again`,
+      );
+    if (isAbsolute(input) && versionAt(input) !== version) throw refusal(`the input ${input} has changed`);
+  }
+  if (!existsSync(partialPath)) return undefined;
+  if (!fileStartsWith(partialPath, state.written))
+    throw refusal('the partial output is not the one that the journal describes');
+  return { state, journalBytes: read.bytes };
+}

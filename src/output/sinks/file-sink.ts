@@ -1,0 +1,175 @@
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
+import { GangsawError, explain } from '../../model/errors.js';
+import type { FileState } from '../../model/file-state.js';
+import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
+import { replay } from '../../protocol/journal-entries.js';
+import { firstLine } from '../../protocol/journal-lines.js';
+import { HeldFile } from '../journal/held-file.js';
+import { Journal } from '../journal/journal.js';
+import { PartialFile } from '../journal/partial-file.js';
+import { readResumePoint, type ResumePoint } from '../journal/resume.js';
+import { openLocked } from '../lock.js';
+import { removeSideFiles } from '../partial-run.js';
+import { sideFiles, type SideFiles } from '../paths.js';
+import type { SpoolStore } from '../spool.js';
+import { prepareToReplace, syncDirectoryOf } from './replace-file.js';
+import type { Sink, SinkEnd } from './sink.js';
+import { TargetCheck } from './target-check.js';
+
+const { O_CREAT, O_EXCL, O_RDWR, W_OK } = constants;
+/** A sink is not opened this close to the limit on descriptors, which are left for the jobs already running. */
+const SPARE_DESCRIPTORS = 17;
+
+export interface FileSinkOptions {
+  readonly resume: boolean;
+  /** A job may be resumed though its script or module was edited. */
+  readonly allowChanged: boolean;
+  readonly store: SpoolStore;
+  readonly notice: (text: string) => void;
+  /** Gives an input's version now, to compare with the journal's. */
+  readonly versionAt: (path: string) => string | undefined;
+}
+
+interface OpenSideFiles {
+  readonly partial: PartialFile;
+  readonly held: HeldFile;
+  readonly journal: Journal;
+}
+
+/** A file that appears, or is replaced, only when it is complete. Until then the output grows in side files. */
+export class FileSink implements Sink {
+  readonly #name: string;
+  readonly #target: string;
+  readonly #options: FileSinkOptions;
+  readonly #targetCheck: TargetCheck;
+  readonly #paths: SideFiles;
+  /** The lock on this descriptor keeps other runs away from all the side files. */
+  readonly #journalFd: number;
+  readonly #files: OpenSideFiles;
+
+  /** `name` is the path that the user gave, and `target` is that path with its links followed. */
+  constructor(name: string, target: string, options: FileSinkOptions) {
+    this.#name = name;
+    this.#target = target;
+    this.#options = options;
+    this.#targetCheck = new TargetCheck(target);
+    this.#paths = sideFiles(target);
+    if (existsSync(target)) accessSync(target, W_OK);
+    const journalFd = openLocked(this.#paths.journal);
+    if (journalFd === undefined) throw new GangsawError(`cannot write ${name}: another run is writing it`);
+    this.#journalFd = journalFd;
+    try {
+      keepSpare(journalFd, SPARE_DESCRIPTORS);
+      const resumePoint = options.resume
+        ? readResumePoint(name, readFileSync(journalFd), this.#paths.partial, options.versionAt)
+        : undefined;
+      this.#files = this.#openSideFiles(resumePoint ?? this.#startOver());
+    } catch (error) {
+      if (fstatSync(journalFd).size === 0) removeSideFiles(this.#paths);
+      closeSync(journalFd);
+      throw error;
+    }
+  }
+
+  journal(): Journal {
+    return this.#files.journal;
+  }
+
+  async write(buffers: readonly Buffer[]): Promise<void> {
+    const { journal, partial } = this.#files;
+    journal.throwIfBroken();
+    try {
+      await partial.append(buffers);
+    } catch (error) {
+      throw explain(`cannot write ${this.#name}`, error);
+    }
+  }
+
+  noteInput(input: FileState): void {
+    this.#targetCheck.noteInput(input);
+  }
+
+  async close(end: SinkEnd): Promise<void> {
+    try {
+      await this.#settle(this.#files, end);
+    } catch (error) {
+      throw explain(`cannot write ${this.#name}`, error);
+    } finally {
+      this.#files.held.close();
+      this.#files.partial.close();
+      closeSync(this.#journalFd);
+    }
+  }
+
+  /** Replaces the target, keeps the side files for a resume, or removes them, as `end` requires. */
+  async #settle({ journal, partial }: OpenSideFiles, end: SinkEnd): Promise<void> {
+    const { notice } = this.#options;
+    await journal.stop(end === 'resumable');
+    if (end === 'resumable' && journal.hasProgress) {
+      if (!journal.wasRefused)
+        notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
+      return;
+    }
+    if (end === 'complete' || end === 'unused') {
+      journal.throwIfBroken();
+      journal.refuseMissingJobs();
+      const keepsTarget = end === 'unused' && existsSync(this.#target);
+      if (keepsTarget) notice(`${this.#name} is kept as it was, since no input was given`);
+      else await this.#replaceTarget(partial);
+    }
+    removeSideFiles(this.#paths);
+  }
+
+  /** Drops what an earlier run left, and makes an empty partial file and journal. */
+  #startOver(): ResumePoint {
+    const { partial, held } = this.#paths;
+    const { resume, notice } = this.#options;
+    if (!resume && existsSync(partial))
+      notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
+    ftruncateSync(this.#journalFd, 0);
+    for (const path of [partial, held]) rmSync(path, { force: true });
+    // The target may be private, and its mode is copied only at the end.
+    const mode = existsSync(this.#target) ? 0o600 : 0o666;
+    closeSync(openSync(partial, O_RDWR | O_CREAT | O_EXCL, mode));
+    const line = firstLine('gangsaw-journal');
+    writeAllSync(this.#journalFd, line);
+    return { state: replay([]), journalBytes: line.length };
+  }
+
+  #openSideFiles({ state, journalBytes }: ResumePoint): OpenSideFiles {
+    const journalFd = this.#journalFd;
+    ftruncateSync(journalFd, journalBytes);
+    const partial = new PartialFile(this.#paths.partial, state.written);
+    const held = new HeldFile(this.#paths.held, this.#options.store);
+    try {
+      const files = { outputName: this.#name, journalFd, partial, held };
+      return { partial, held, journal: new Journal(files, state, this.#options.allowChanged) };
+    } catch (error) {
+      held.close();
+      partial.close();
+      throw error;
+    }
+  }
+
+  async #replaceTarget(partial: PartialFile): Promise<void> {
+    await prepareToReplace(partial.fd, this.#target);
+    const reason = this.#targetCheck.reasonNotToReplace();
+    if (reason !== undefined)
+      throw new GangsawError(
+        `${this.#name} is not replaced: ${reason}. The output is in ${this.#paths.partial}`,
+      );
+    renameSync(this.#paths.partial, this.#target);
+    await syncDirectoryOf(this.#target);
+  }
+}
