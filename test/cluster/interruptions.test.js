@@ -80,3 +80,22 @@ clusterTest(
     t.notMatch(run.stderr, /agent/, 'no agent is blamed');
   },
 );
+
+clusterTest(
+  'a run gives up on a Redis that keeps losing its keys',
+  { f: 'x\n' },
+  { a: 1 },
+  async (t, box, cluster) => {
+    const run = box.start(['f', ...cluster.flags, '-c', `${WAIT}; cat`]);
+    await until(() => run.running.length === 1);
+    // Deleting only the client's presence spares the test the wait for the agent to come back.
+    const keys = await cluster.redis.keys('gangsaw:presence:*');
+    const presences = await cluster.redis.mget(keys);
+    const clientKey = keys[presences.findIndex((presence) => presence.includes('"client"'))];
+    for (let losses = 0; losses < 10; losses++) {
+      await until(() => run.all('work-started').length > losses);
+      await cluster.redis.del(clientKey);
+    }
+    assertFailure(t, await run.ended, 125, /giving up after 10 interruptions with no work done\n$/);
+  },
+);
