@@ -4,7 +4,7 @@ export type { Duration, JobOptions, ManagerOptions, Size, SubmitOptions } from '
 export type { RunProgress } from './manager/progress.js';
 export { GangsawError } from './model/errors.js';
 export type { GangsawEvent, JobId, JobStatus, Notice, Summary } from './model/events.js';
-export type { FormatName } from './model/format.js';
+export type { FormatName } from './records/formats.js';
 export { mapReduce, type MapReduceOptions, type MapReduceResult, type Pair } from './mapreduce/map-reduce.js';
 export { runFlow, type FlowOptions } from './flow/flow.js';
 export type { FlowJobResult, FlowResult } from './flow/conductor.js';

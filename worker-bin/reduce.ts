@@ -1,4 +1,4 @@
-import { LINES } from '../src/model/format.js';
+import { PLAIN_LINES } from '../src/records/formats/lines.js';
 import { unescapeKey } from '../src/protocol/pairs.js';
 import { describeError, toJson } from './host/describe.js';
 import { fenceStdio, loadModule, reducerOf } from './host/load.js';
@@ -11,7 +11,7 @@ import { TextBuffer } from './host/text-buffer.js';
 class Cursor {
   /** Of the current line. Unset at the end. */
   key: string | undefined;
-  readonly #batches = recordsOf(sortedByKey(), LINES, false);
+  readonly #batches = recordsOf(sortedByKey(), PLAIN_LINES, false);
   #lines: string[] = [];
   #index = -1;
 

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { Input } from '../input/input.js';
-import { openSource } from '../input/open-source.js';
+import { describeSource, openSource } from '../input/open-source.js';
 import { readRange } from '../input/read.js';
 import { formatFor } from '../manager/format-for.js';
 import type { Manager } from '../manager/manager.js';
@@ -9,7 +9,7 @@ import { commandSpecOf } from '../manager/command-spec.js';
 import { inOrderTo } from '../manager/task.js';
 import { Guard } from '../posix/guard.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
-import type { FormatName } from '../model/format.js';
+import type { FormatName } from '../records/formats.js';
 import { MiB } from '../model/limits.js';
 import { shellQuote } from '../model/text.js';
 import { collecting } from '../output/collecting.js';
@@ -107,7 +107,7 @@ async function sampleOf(
   const { store } = manager.host;
   let source: Input['source'] | undefined;
   try {
-    source = openSource(path, options.format !== 'bytes', guard, store.spill).source;
+    source = openSource(describeSource(path, options), { guard, spill: store.spill });
     const format = await formatFor(path, source, options, await commandSpecOf(options));
     const input = await Input.read(source, format, options, true);
     let [end, records] = [0, 0];
@@ -118,7 +118,10 @@ async function sampleOf(
     }
     // A file that is never cut may not be cut short just anywhere.
     return {
-      bytes: readRange(source, { start: 0, end: input.indivisible === undefined ? end : end + (end % 2) }),
+      bytes: await readRange(source, {
+        start: 0,
+        end: input.indivisible === undefined ? end : end + (end % 2),
+      }),
       records,
       format,
     };

@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ManagerOptions } from '../manager/options.js';
 import { POLICIES } from '../model/cluster-options.js';
 import { reasonOf, usageError } from '../model/errors.js';
-import { FORMAT_NAMES } from '../model/format.js';
+import { FORMAT_NAMES } from '../records/formats.js';
 import { parseDuration, parseSize } from '../model/units.js';
 import { print, printError } from './print.js';
 

@@ -1,6 +1,6 @@
 import { failureOf } from '../model/failure.js';
 import type { Attempt, Order, Outcome } from '../model/ports.js';
-import type { Supply } from '../model/source.js';
+import type { FeedSource } from '../model/source.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import { ChunkChannel } from './chunk-channel.js';
 import { ChunkSupply } from './chunk-supply.js';
@@ -117,7 +117,7 @@ export class AgentWork {
   }
 
   /** Fetches all that the worker needs to start: its files, the header and the first chunk. */
-  async #prepareOrder(): Promise<Order<Supply>> {
+  async #prepareOrder(): Promise<Order<FeedSource>> {
     const { session, slot, agentName } = this.#context;
     const { range, path, attempt, layout, line, timeoutMs } = this.message;
     const downloaded = await session.files.download(this.message.worker);
@@ -154,7 +154,7 @@ export class AgentWork {
     return Buffer.concat(chunks);
   }
 
-  #runWorker(order: Order<Supply>): Promise<Outcome> {
+  #runWorker(order: Order<FeedSource>): Promise<Outcome> {
     const { session } = this.#context;
     const workId = this.message.id;
     return new Promise((resolve) => {

@@ -1,5 +1,5 @@
 import type { Range } from '../model/range.js';
-import type { Supply } from '../model/source.js';
+import type { ForwardSource } from '../model/source.js';
 import { backOff } from './back-off.js';
 import type { ChunkChannel } from './chunk-channel.js';
 
@@ -10,7 +10,7 @@ const READ_SHARE_BEFORE_NEXT = 2 / 3;
 /**
  * A work's input on an agent. It holds one verified chunk, and takes the next from Redis as the worker reads.
  */
-export class ChunkSupply implements Supply {
+export class ChunkSupply implements ForwardSource {
   /** The offset at which the input ends. An empty chunk from the client ends it short of its range. */
   size: number;
   /** The offset at which the current chunk ends. */

@@ -1,4 +1,4 @@
-import { readInto } from '../input/read.js';
+import { readIntoSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Order } from '../model/ports.js';
 import { BACK_OFF_MS_MAX, BACK_OFF_MS_MIN } from './back-off.js';
@@ -110,7 +110,7 @@ export class RemoteFeed {
     }
     const grownBytes = FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start);
     const chunkBytes = Math.min(grownBytes, this.end - offset);
-    return readInto(source, room.subarray(0, chunkBytes), offset);
+    return readIntoSync(source, room.subarray(0, chunkBytes), offset);
   }
 
   /**

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { FORMAT_NAMES } from '../model/format.js';
+import { FORMAT_NAMES } from '../records/formats.js';
 import { parseDuration } from '../model/units.js';
 import { Text } from '../protocol/schema.js';
 

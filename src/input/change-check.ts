@@ -12,7 +12,7 @@ export class ChangeCheck {
   readonly #fd: number;
   readonly #size: number;
   readonly #sample: Buffer;
-  /** The file when it was last found intact. */
+  /** The file's state when it was last found intact. */
   #intact: FileState;
   #name: string | undefined;
   #error: GangsawError | undefined;
@@ -31,14 +31,15 @@ export class ChangeCheck {
   }
 
   verify(): void {
-    if (!this.#error && this.#look() !== undefined) {
+    if (!this.#error && this.#findChange() !== undefined) {
+      // Sleep, and look again: what seems a write in place may be an append or a rename under way.
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SETTLE_MS);
-      this.#error = this.#look();
+      this.#error = this.#findChange();
     }
     if (this.#error) throw this.#error;
   }
 
-  #look(): GangsawError | undefined {
+  #findChange(): GangsawError | undefined {
     const before = this.#intact;
     const now = stateOf(fstatSync(this.#fd, { bigint: true }));
     if (now.ctimeNs === before.ctimeNs && now.size === before.size) return undefined;

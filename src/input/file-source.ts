@@ -1,40 +1,45 @@
 import { closeSync } from 'node:fs';
-import type { Extent, Source } from '../model/source.js';
+import type { Extent, SourceDescription, SourceIdentity } from '../model/source.js';
 import type { ChangeCheck } from './change-check.js';
+import { FixedSizeSource } from './fixed-size-source.js';
+import { readIntoSync } from './read.js';
+
+export interface FileOrigin {
+  readonly description: SourceDescription;
+  readonly identity: SourceIdentity;
+  readonly check: ChangeCheck;
+}
 
 /** A regular file, as it was when opened: the descriptor survives a rename, and the size is fixed. */
-export class FileSource implements Source {
-  readonly size: number;
-  readonly available: number;
+export class FileSource extends FixedSizeSource {
+  readonly description: SourceDescription;
   readonly #fd: number;
   readonly #check: ChangeCheck;
 
-  constructor(fd: number, size: number, check: ChangeCheck) {
+  constructor(fd: number, size: number, origin: FileOrigin) {
+    super(size, origin.identity);
+    this.description = origin.description;
     this.#fd = fd;
-    this.#check = check;
-    this.size = this.available = size;
+    this.#check = origin.check;
   }
 
-  /** Bytes appended since it was opened, as of the last `verify`. */
-  get growth(): number {
+  override get growth(): number {
     return this.#check.growth;
+  }
+
+  async read(into: Buffer, offset: number): Promise<Buffer> {
+    return readIntoSync(this, into, offset);
   }
 
   locate(offset: number): Extent {
     return { fd: this.#fd, position: offset, length: this.size - offset };
   }
 
-  reach(): Promise<void> {
-    return Promise.resolve();
-  }
-
-  verify(): void {
+  override verify(): void {
     this.#check.verify();
   }
 
-  drop(): void {}
-
-  close(): void {
+  override close(): void {
     if (this.#fd !== 0) closeSync(this.#fd);
   }
 }

@@ -1,4 +1,4 @@
-import type { BigIntStats } from 'node:fs';
+import { closeSync, openSync, statSync, type BigIntStats } from 'node:fs';
 import type { FileState } from '../model/file-state.js';
 import { readAt } from '../posix/descriptor.js';
 
@@ -11,16 +11,33 @@ export function sampleOf(fd: number, size: number): Buffer {
   if (sample.length === size) return sample.subarray(0, readAt(fd, sample, 0));
   for (let index = 0; index < SAMPLES; index++) {
     const part = sample.subarray(index * SAMPLE_BYTES, (index + 1) * SAMPLE_BYTES);
-    part.fill(0, readAt(fd, part, Math.floor((index * (size - SAMPLE_BYTES)) / (SAMPLES - 1))));
+    const position = Math.floor((index * (size - SAMPLE_BYTES)) / (SAMPLES - 1));
+    const count = readAt(fd, part, position);
+    part.fill(0, count);
   }
   return sample;
 }
 
-/** Changes when the file does, even if its size and time are put back. Journals store it. */
+/** A text that changes when the file does, even if its size and time are put back. Journals store it. */
 export function versionOf({ size, mtimeNs }: BigIntStats, sample: Buffer): string {
   // FNV-1a, which unlike node:crypto and node:zlib costs nothing to load.
   const hash = sample.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5) >>> 0;
   return `${size} bytes, modified ${mtimeNs}, sample ${hash.toString(16)}`;
+}
+
+/** The version of the file that is at `path` now. Unset where there is no regular file. */
+export function versionAt(path: string): string | undefined {
+  let fd: number | undefined;
+  try {
+    const stats = statSync(path, { bigint: true });
+    if (!stats.isFile()) return undefined;
+    fd = openSync(path, 'r');
+    return versionOf(stats, sampleOf(fd, Number(stats.size)));
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
 }
 
 export function stateOf(stats: BigIntStats): FileState {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, statSync, type BigIntStats } from 'node:fs';
 import { join } from 'node:path';
 import { KiB } from '../model/limits.js';
-import { versionAt } from './open-source.js';
+import { versionAt } from './fingerprint.js';
 
 /** `versionAt` reads all of a file up to this size, and only samples of a larger one. */
 const FULLY_SAMPLED_BYTES = 16 * KiB;

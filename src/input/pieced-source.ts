@@ -1,46 +1,36 @@
-import type { Extent, Source } from '../model/source.js';
+import { invariant } from '../model/invariant.js';
+import type { Extent } from '../model/source.js';
+import { FixedSizeSource } from './fixed-size-source.js';
+import { readIntoSync } from './read.js';
+import { lastAtOrBefore } from './search.js';
 
 /** Pieces of files that someone else holds open, read as one. With no pieces, it is the empty input. */
-export class PiecedSource implements Source {
-  readonly size: number;
-  readonly available: number;
+export class PiecedSource extends FixedSizeSource {
   readonly #pieces: readonly Extent[];
+  /** The offset in this source of each piece. */
   readonly #starts: number[] = [];
 
   /** `start` is the offset of the first piece, for a source that holds only part of an input. */
   constructor(pieces: readonly Extent[], start: number = 0) {
+    super(pieces.reduce((end, piece) => end + piece.length, start));
     this.#pieces = pieces.filter((piece) => piece.length > 0);
-    this.size = this.available = this.#pieces.reduce((offset, piece) => {
+    let offset = start;
+    for (const piece of this.#pieces) {
       this.#starts.push(offset);
-      return offset + piece.length;
-    }, start);
+      offset += piece.length;
+    }
+  }
+
+  async read(into: Buffer, offset: number): Promise<Buffer> {
+    return readIntoSync(this, into, offset);
   }
 
   locate(offset: number): Extent {
     const index = lastAtOrBefore(this.#starts, offset);
-    const { fd, position, length } = this.#pieces[index]!;
-    const within = offset - this.#starts[index]!;
-    return { fd, position: position + within, length: length - within };
+    const piece = this.#pieces[index];
+    const start = this.#starts[index];
+    invariant(piece !== undefined && start !== undefined, 'a read before the first piece');
+    const within = offset - start;
+    return { fd: piece.fd, position: piece.position + within, length: piece.length - within };
   }
-
-  reach(): Promise<void> {
-    return Promise.resolve();
-  }
-
-  verify(): void {}
-
-  drop(): void {}
-
-  close(): void {}
-}
-
-/** The index of the last number in `sorted` that is no greater than `limit`, or -1. */
-export function lastAtOrBefore(sorted: readonly number[], limit: number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (sorted[middle]! <= limit) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
 }

@@ -36,8 +36,10 @@ export class PipeCopies {
     const stats = readablePipeAt(path);
     if (!stats) return undefined;
     const key = `${stats.dev} ${stats.ino}`;
-    if (!this.#copies.has(key))
-      this.#copies.set(key, this.#hasReader(path) ? Promise.resolve(undefined) : this.#copy(path));
+    if (!this.#copies.has(key)) {
+      const isOutput = this.#holdOpenIfRead(path);
+      this.#copies.set(key, isOutput ? Promise.resolve(undefined) : this.#copy(path));
+    }
     return this.#copies.get(key);
   }
 
@@ -47,8 +49,8 @@ export class PipeCopies {
     for (const fd of this.#writeEnds.splice(0)) closeSync(fd);
   }
 
-  /** A FIFO that someone is reading is an output. It is held open, so that its reader sees no end between two works. */
-  #hasReader(path: string): boolean {
+  /** Says whether someone is reading a FIFO, and if so holds it open, so that they see no end between two works. */
+  #holdOpenIfRead(path: string): boolean {
     if (descriptorIn(path) !== undefined) return false;
     try {
       this.#writeEnds.push(openSync(path, O_WRONLY | O_NONBLOCK));

@@ -1,35 +1,68 @@
 import { GangsawError } from '../model/errors.js';
-import type { Source, Supply } from '../model/source.js';
+import { invariant } from '../model/invariant.js';
 import type { Range } from '../model/range.js';
+import type { Extent, FeedSource, Source } from '../model/source.js';
 import { readAt } from '../posix/descriptor.js';
 
-/** Copies what has arrived from `offset` on into `into`, and returns the part that it filled. */
-export function readInto(source: Source, into: Buffer, offset: number): Buffer {
-  const wanted = into.subarray(0, Math.max(0, Math.min(into.length, source.available - offset)));
+/** The bytes of a range, as far as they have arrived. */
+export function readRange(source: Source, range: Range): Promise<Buffer> {
+  return source.read(bufferFor(source, range), range.start);
+}
+
+/** The bytes of a range in chunks, as far as they have arrived. Each chunk is overwritten by the next. */
+export async function* chunksOf(source: Source, range: Range, scratch: Buffer): AsyncGenerator<Buffer> {
+  for (let offset = range.start; offset < Math.min(range.end, source.available);) {
+    const chunk = await source.read(
+      scratch.subarray(0, Math.min(scratch.length, range.end - offset)),
+      offset,
+    );
+    offset += chunk.length;
+    yield chunk;
+  }
+}
+
+/** Throws the reason why a read found the end too soon. */
+export function throwTruncated(source: FeedSource): never {
+  source.verify();
+  throw new GangsawError('the input was truncated during the run');
+}
+
+// The rest of this file reads without waiting, which only a source with a descriptor allows.
+
+export function extentAt(source: Source, offset: number): Extent {
+  invariant(source.locate !== undefined, 'a synchronous read of a source with no descriptor');
+  return source.locate(offset);
+}
+
+/** As `Source.read`. */
+export function readIntoSync(source: Source, into: Buffer, offset: number): Buffer {
+  const arrivedBytes = Math.max(0, source.available - offset);
+  const wanted = into.subarray(0, Math.min(into.length, arrivedBytes));
   for (let filled = 0; filled < wanted.length;) {
-    const { fd, position, length } = source.locate(offset + filled);
+    const { fd, position, length } = extentAt(source, offset + filled);
     const count = readAt(fd, wanted.subarray(filled, filled + length), position);
-    if (count === 0) throwShort(source);
+    if (count === 0) throwTruncated(source);
     filled += count;
   }
   return wanted;
 }
 
-export function readRange(source: Source, { start, end }: Range): Buffer {
-  return readInto(source, Buffer.allocUnsafe(Math.min(end, source.available) - start), start);
+export function readRangeSync(source: Source, range: Range): Buffer {
+  return readIntoSync(source, bufferFor(source, range), range.start);
 }
 
-/** For a read that found the end too soon. */
-export function throwShort(source: Supply): never {
-  source.verify();
-  throw new GangsawError('the input was truncated during the run');
-}
-
-/** The range in chunks, each overwritten by the next. */
-export function* chunksOf(source: Source, range: Range, scratch: Buffer): Generator<Buffer> {
+export function* chunksOfSync(source: Source, range: Range, scratch: Buffer): Generator<Buffer> {
   for (let offset = range.start; offset < Math.min(range.end, source.available);) {
-    const chunk = readInto(source, scratch.subarray(0, Math.min(scratch.length, range.end - offset)), offset);
+    const chunk = readIntoSync(
+      source,
+      scratch.subarray(0, Math.min(scratch.length, range.end - offset)),
+      offset,
+    );
     offset += chunk.length;
     yield chunk;
   }
+}
+
+function bufferFor(source: Source, { start, end }: Range): Buffer {
+  return Buffer.allocUnsafe(Math.min(end, source.available) - start);
 }

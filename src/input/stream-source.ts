@@ -1,69 +1,107 @@
 import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
-import type { Extent, Source } from '../model/source.js';
 import { Queue } from '../model/queue.js';
 import type { Range } from '../model/range.js';
+import type { Extent, LineIndex, Source, SourceDescription, SourceIdentity } from '../model/source.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { countNewlines } from '../records/newlines.js';
 import type { ChangeCheck } from './change-check.js';
-import { readRange } from './read.js';
+import { NO_IDENTITY } from './fixed-size-source.js';
+import type { Producer } from './producer.js';
+import { readIntoSync, readRangeSync } from './read.js';
 
-/** How far past the last byte asked for the stream is read. */
+/** How far past the last byte asked for the producer is read. */
 const READ_AHEAD_BYTES = 16 * MiB;
 
-export interface Stream {
-  /** Each chunk may be overwritten by the next. */
-  readonly chunks: AsyncIterable<Buffer>;
-  close(): void;
+/** What is known of where a stream comes from. */
+export interface StreamOrigin {
+  readonly description?: SourceDescription;
+  readonly identity?: SourceIdentity;
+  /** Set for a stream that comes from a stored file. */
+  readonly check?: ChangeCheck;
+  /** Set for a stream that is a stored file, decompressed. */
+  readonly compressedFile?: { readonly size: number; bytesRead(): number };
 }
 
+/** `BLOCK_BYTES` of the stream, in the temporary file. */
 interface Block {
-  /** Unset until it holds a byte. */
-  number?: number;
+  /** Its place in the temporary file. */
+  readonly number: number;
+  readonly newlinesBefore: number;
   droppedBytes: number;
-  newlinesBefore: number;
 }
 
-/** A stream that can be read again: it lies in a temporary file from when it arrives until its work is committed. */
+interface Waiter {
+  readonly offset: number;
+  wake(): void;
+}
+
+/** A producer's bytes, which lie in a temporary file from their arrival until they are dropped. */
 export class StreamSource implements Source {
   size = Infinity;
   available = 0;
-  /** Called once the size is known, before anyone who waits is woken. */
-  onSized: (() => void) | undefined;
-  /** Sees every byte, in order. */
-  #follower: ((chunk: Buffer) => void) | undefined;
-  readonly #stream: Stream;
+  readonly description: SourceDescription | undefined;
+  readonly identity: SourceIdentity;
+  /** Newlines are counted as they arrive, since the bytes before a line may be gone when its number is asked for. */
+  readonly lines: LineIndex = { at: async (offset) => this.#newlinesBefore(offset) + 1, close: () => {} };
+  readonly arrivesGradually = true;
+  /** A stream takes in what is appended to its file, so nothing is left out. */
+  readonly growth = 0;
+  readonly #producer: Producer;
   readonly #file: BlockFile;
-  /** For a stream that comes from a regular file. Unset once that is closed. */
+  readonly #compressedFile: StreamOrigin['compressedFile'];
+  /** Unset once the producer's file is closed. */
   #check: ChangeCheck | undefined;
+  #observer: ((chunk: Buffer) => void) | undefined;
+  #sizeListener: (() => void) | undefined;
   /** By their index in the stream. */
   readonly #blocks = new Map<number, Block>();
-  /** Ranges that an earlier run has done, in order, and that have not arrived yet. */
-  readonly #unwanted = new Queue<{ start: number; end: number }>();
+  /** Ranges that were dropped before they arrived, because an earlier run did them. They are in order. */
+  readonly #droppedEarly = new Queue<{ start: number; end: number }>();
   #newlines = 0;
-  #wanted = 0;
+  /** The furthest offset that `reach` has been asked for. */
+  #wantedOffset = 0;
   #readAheadBytes = 0;
-  #waiters: { offset: number; wake(): void }[] = [];
-  #wakePump: (() => void) | undefined;
-  #broken: { error: unknown } | undefined;
+  #waiters: Waiter[] = [];
+  #resumeReading: (() => void) | undefined;
+  /** Why no more bytes will come, if the stream has not simply ended. */
+  #failure: { error: unknown } | undefined;
 
-  constructor(stream: Stream, file: BlockFile, check?: ChangeCheck) {
-    this.#check = check;
-    this.#stream = stream;
+  constructor(producer: Producer, file: BlockFile, origin: StreamOrigin = {}) {
+    this.description = origin.description;
+    this.identity = origin.identity ?? NO_IDENTITY;
+    this.#check = origin.check;
+    this.#compressedFile = origin.compressedFile;
+    this.#producer = producer;
     this.#file = file;
-    void this.#pump();
+    void this.#readProducer();
   }
 
-  /** Ends the look at the stream's start. From here on it is read ahead, and `follower` sees all of it. */
-  flow(follower: ((chunk: Buffer) => void) | undefined): void {
-    follower?.(readRange(this, { start: 0, end: this.available }));
-    this.#follower = follower;
+  get isCompressedFile(): boolean {
+    return this.#compressedFile !== undefined;
+  }
+
+  estimateSize(): number {
+    if (!this.#compressedFile) return this.size;
+    return (this.available * this.#compressedFile.size) / Math.max(1, this.#compressedFile.bytesRead());
+  }
+
+  onSized(listener: () => void): void {
+    this.#sizeListener = listener;
+  }
+
+  startReadAhead(observer?: (chunk: Buffer) => void): void {
+    observer?.(readRangeSync(this, { start: 0, end: this.available }));
+    this.#observer = observer;
     this.#readAheadBytes = READ_AHEAD_BYTES;
   }
 
+  async read(into: Buffer, offset: number): Promise<Buffer> {
+    return readIntoSync(this, into, offset);
+  }
+
   locate(offset: number): Extent {
-    const number = this.#blocks.get(Math.floor(offset / BLOCK_BYTES))?.number;
-    invariant(number !== undefined, 'a read of stream bytes that were dropped');
+    const { number } = this.#blockAt(offset);
     const within = offset % BLOCK_BYTES;
     return {
       fd: this.#file.fd,
@@ -73,21 +111,11 @@ export class StreamSource implements Source {
   }
 
   async reach(offset: number): Promise<void> {
-    this.#wanted = Math.max(this.#wanted, offset);
-    this.#wakePump?.();
-    if (offset > this.available && this.size === Infinity && !this.#broken)
+    this.#wantedOffset = Math.max(this.#wantedOffset, offset);
+    this.#resumeReading?.();
+    if (offset > this.available && !this.#isOver)
       await new Promise<void>((wake) => this.#waiters.push({ offset, wake }));
-    if (offset > this.available && this.#broken) throw this.#broken.error;
-  }
-
-  /** Newlines before `offset`, which must not have been dropped. */
-  newlinesBefore(offset: number): number {
-    if (offset >= this.available) return this.#newlines;
-    const index = Math.floor(offset / BLOCK_BYTES);
-    return (
-      this.#blocks.get(index)!.newlinesBefore +
-      countNewlines(readRange(this, { start: index * BLOCK_BYTES, end: offset }))
-    );
+    if (offset > this.available && this.#failure) throw this.#failure.error;
   }
 
   verify(): void {
@@ -95,48 +123,68 @@ export class StreamSource implements Source {
   }
 
   drop({ start, end }: Range): void {
-    if (end > this.available) this.#unwanted.push({ start: Math.max(start, this.available), end });
-    const stop = Math.min(end, this.available);
-    for (let offset = start; offset < stop;) {
+    if (end > this.available) this.#droppedEarly.push({ start: Math.max(start, this.available), end });
+    const arrivedEnd = Math.min(end, this.available);
+    for (let offset = start; offset < arrivedEnd;) {
       const index = Math.floor(offset / BLOCK_BYTES);
-      const bytes = Math.min(stop, (index + 1) * BLOCK_BYTES) - offset;
-      const block = this.#blocks.get(index)!;
-      offset += bytes;
-      if ((block.droppedBytes += bytes) < BLOCK_BYTES) continue;
+      const block = this.#blockAt(offset);
+      const partEnd = Math.min(arrivedEnd, (index + 1) * BLOCK_BYTES);
+      block.droppedBytes += partEnd - offset;
+      offset = partEnd;
+      if (block.droppedBytes < BLOCK_BYTES) continue;
       this.#blocks.delete(index);
-      this.#file.free(block.number!);
+      this.#file.free(block.number);
     }
   }
 
   close(): void {
-    this.#broken ??= { error: new Error('the input is closed') };
+    this.#failure ??= { error: new Error('the input is closed') };
     this.#check = undefined;
-    this.#stream.close();
-    this.#wakePump?.();
+    this.#producer.close();
+    this.#resumeReading?.();
     this.#wakeWaiters();
-    for (const { number } of this.#blocks.values()) if (number !== undefined) this.#file.free(number);
+    for (const { number } of this.#blocks.values()) this.#file.free(number);
     this.#blocks.clear();
   }
 
-  async #pump(): Promise<void> {
+  get #isOver(): boolean {
+    return this.size !== Infinity || this.#failure !== undefined;
+  }
+
+  #blockAt(offset: number): Block {
+    const block = this.#blocks.get(Math.floor(offset / BLOCK_BYTES));
+    invariant(block !== undefined, 'a use of stream bytes that were dropped');
+    return block;
+  }
+
+  #newlinesBefore(offset: number): number {
+    if (offset >= this.available) return this.#newlines;
+    const { newlinesBefore } = this.#blockAt(offset);
+    const blockStart = offset - (offset % BLOCK_BYTES);
+    return newlinesBefore + countNewlines(readRangeSync(this, { start: blockStart, end: offset }));
+  }
+
+  async #readProducer(): Promise<void> {
     try {
-      for await (const chunk of this.#stream.chunks) {
-        if (this.#broken) return;
+      for await (const chunk of this.#producer.chunks) {
+        if (this.#failure) return;
         this.#store(chunk);
+        this.#observer?.(chunk);
+        this.#dropArrived();
         this.#wakeWaiters();
-        while (this.available >= this.#wanted + this.#readAheadBytes && !this.#broken)
-          await new Promise<void>((wake) => (this.#wakePump = wake));
+        while (this.available >= this.#wantedOffset + this.#readAheadBytes && !this.#failure)
+          await new Promise<void>((resume) => (this.#resumeReading = resume));
       }
-      if (this.#broken) return;
+      if (this.#failure) return;
       this.size = this.available;
-      this.onSized?.();
+      this.#sizeListener?.();
     } catch (error) {
-      this.#broken ??= { error: this.#causeOf(error) };
+      this.#failure ??= { error: this.#causeOf(error) };
     }
     this.#wakeWaiters();
   }
 
-  /** An archive that is rewritten while it is read looks damaged. */
+  /** An archive that is rewritten while it is read looks damaged, so a change to the file is the likelier cause. */
   #causeOf(error: unknown): unknown {
     try {
       this.verify();
@@ -148,36 +196,33 @@ export class StreamSource implements Source {
 
   #store(chunk: Buffer): void {
     for (let stored = 0; stored < chunk.length;) {
-      const index = Math.floor(this.available / BLOCK_BYTES);
       const within = this.available % BLOCK_BYTES;
-      if (within === 0) this.#blocks.set(index, { droppedBytes: 0, newlinesBefore: this.#newlines });
-      const block = this.#blocks.get(index)!;
+      if (within === 0) {
+        const block = { number: this.#file.allocate(), newlinesBefore: this.#newlines, droppedBytes: 0 };
+        this.#blocks.set(this.available / BLOCK_BYTES, block);
+      }
       const part = chunk.subarray(stored, stored + BLOCK_BYTES - within);
-      this.#file.write((block.number ??= this.#file.allocate()), part, within);
+      this.#file.write(this.#blockAt(this.available).number, part, within);
       this.#newlines += countNewlines(part);
       this.available += part.length;
       stored += part.length;
     }
-    this.#follower?.(chunk);
-    this.#dropArrivedUnwanted();
   }
 
-  #dropArrivedUnwanted(): void {
-    for (
-      let range = this.#unwanted.first;
-      range && range.start < this.available;
-      range = this.#unwanted.first
-    ) {
+  /** Drops what has now arrived of the ranges that were dropped early. */
+  #dropArrived(): void {
+    let range = this.#droppedEarly.first;
+    while (range && range.start < this.available) {
       const arrivedEnd = Math.min(range.end, this.available);
       this.drop({ start: range.start, end: arrivedEnd });
       range.start = arrivedEnd;
-      if (range.start === range.end) this.#unwanted.shift();
+      if (range.start === range.end) this.#droppedEarly.shift();
+      range = this.#droppedEarly.first;
     }
   }
 
   #wakeWaiters(): void {
-    const over = this.size !== Infinity || this.#broken !== undefined;
-    const isDue = ({ offset }: { offset: number }): boolean => over || offset <= this.available;
+    const isDue = ({ offset }: Waiter): boolean => this.#isOver || offset <= this.available;
     const due = this.#waiters.filter(isDue);
     this.#waiters = this.#waiters.filter((waiter) => !isDue(waiter));
     for (const waiter of due) waiter.wake();

@@ -1,5 +1,5 @@
 import type { NulHandling } from '../commands/knowledge.js';
-import { chunksOf } from '../input/read.js';
+import { chunksOfSync } from '../input/read.js';
 import { BLAMELESS, type WorkFields } from '../model/events.js';
 import { describeFailure, failureOf } from '../model/failure.js';
 import { KiB } from '../model/limits.js';
@@ -76,7 +76,7 @@ export class AttemptRun {
       output.commit(
         work,
         work.rejected
-          ? Spool.from(this.#context.store, chunksOf(source, work, Buffer.allocUnsafe(64 * KiB)))
+          ? Spool.from(this.#context.store, chunksOfSync(source, work, Buffer.allocUnsafe(64 * KiB)))
           : this.#spool,
       );
       return source.drop(work);

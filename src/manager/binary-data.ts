@@ -30,7 +30,7 @@ export interface GrepRun {
 export async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
   const { handling, source, range, sawBinary } = run;
   if (handling === 'laterStage' && !sawBinary) return undefined;
-  const start = handling === 'printsLines' && !sawBinary ? lastMatchOffset(run) : range.start;
+  const start = handling === 'printsLines' && !sawBinary ? await lastMatchOffset(run) : range.start;
   const offset = await findNul(source, { start, end: range.end });
   // An earlier stage may have removed the NUL, and grep then complained of a line that is not UTF-8.
   if (offset !== undefined && handling === 'laterStage')
@@ -41,21 +41,20 @@ export async function findStoppingNul(run: GrepRun): Promise<number | undefined>
 }
 
 /** grep says so when a match follows a NUL. So where it said nothing, no NUL comes before its last match. */
-function lastMatchOffset({ source, range, output }: GrepRun): number {
+async function lastMatchOffset({ source, range, output }: GrepRun): Promise<number> {
   const printed = output.read(Math.max(0, output.size - TAIL_BYTES));
   const lineStart = printed.lastIndexOf(LF, -2);
   if (lineStart < 0) return range.start;
   const tailStart = Math.max(range.start, range.end - TAIL_BYTES);
-  const index = readRange(source, { start: tailStart, end: range.end }).lastIndexOf(
-    printed.subarray(lineStart),
-  );
+  const tail = await readRange(source, { start: tailStart, end: range.end });
+  const index = tail.lastIndexOf(printed.subarray(lineStart));
   return index < 0 ? range.start : tailStart + index;
 }
 
 async function findNul(source: Source, range: Range): Promise<number | undefined> {
   scratch ??= Buffer.allocUnsafeSlow(SCAN_CHUNK_BYTES);
   let offset = range.start;
-  for (const chunk of chunksOf(source, range, scratch)) {
+  for await (const chunk of chunksOf(source, range, scratch)) {
     const index = chunk.indexOf(0);
     if (index >= 0) return offset + index;
     offset += chunk.length;

@@ -1,5 +1,5 @@
 import { access } from 'node:fs';
-import { versionAt } from '../input/open-source.js';
+import { versionAt } from '../input/fingerprint.js';
 import { PipeCopies } from '../input/pipe-copies.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';

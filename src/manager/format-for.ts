@@ -1,13 +1,11 @@
-import { SAMPLE_BYTES, sampleWithin } from '../input/input.js';
-import type { FormatName, RecordOptions } from '../model/format.js';
+import { SAMPLE_BYTES, readStart } from '../input/read-start.js';
 import type { Source } from '../model/source.js';
-import { formatNameOf } from '../records/formats.js';
-import { mayBeTable, sniffFormat } from '../records/sniff.js';
+import { formatNameOf, possibleFormats, type FormatName, type RecordOptions } from '../records/formats.js';
 import type { CommandSpec } from './command-spec.js';
 
 /**
- * The flags decide, then the extension. Failing those, a filter that might care is not handed half a record
- * that the input's start plainly shows. A table is looked for only where there is no name to go by, or the command needs one.
+ * The flags decide an input's format, and then its extension. Failing those, its start is looked at, so that a filter
+ * is not handed half a record. That is skipped for a command which is known to treat each line by itself.
  */
 export async function formatFor(
   path: string,
@@ -16,19 +14,20 @@ export async function formatFor(
   { worker, header, needs }: CommandSpec,
 ): Promise<FormatName> {
   const named = formatNameOf(path, options);
-  const given = [options.format, options.delimiter, options.linesPerRecord, options.header].some(
-    (option) => option !== undefined,
-  );
-  if (given || named !== 'lines' || worker.kind !== 'filter' || header === 'first') return named;
+  const flags = [options.format, options.delimiter, options.linesPerRecord, options.header];
+  const isSettled = named !== 'lines' || flags.some((flag) => flag !== undefined);
+  const mayNeedWholeRecords = worker.kind === 'filter' && header !== 'first';
+  if (isSettled || !mayNeedWholeRecords) return named;
   if (needs?.includes('table')) return 'csv';
-  const start = await sampleWithin(source, 1);
-  const tables = (path === '-' || path.startsWith('/dev/')) && mayBeTable(start);
-  return (
-    sniffFormat(
-      tables || /^[>@]/.test(start.toString('latin1', 0, 1))
-        ? await sampleWithin(source, SAMPLE_BYTES)
-        : start,
-      tables,
-    ) ?? named
-  );
+  const hasFileName = path !== '-' && !path.startsWith('/dev/');
+  const recognised = await recogniseFormat(source, hasFileName);
+  return recognised ?? named;
+}
+
+async function recogniseFormat(source: Source, hasFileName: boolean): Promise<FormatName | undefined> {
+  const firstBytes = await readStart(source, 1);
+  const candidates = possibleFormats(firstBytes, hasFileName);
+  if (candidates.length === 0) return undefined;
+  const sample = await readStart(source, SAMPLE_BYTES);
+  return candidates.find(({ recognition }) => recognition?.isCertain(sample))?.name;
 }

@@ -1,6 +1,4 @@
 import type { Readable } from 'node:stream';
-import { FileSource } from '../input/file-source.js';
-import { StreamSource } from '../input/stream-source.js';
 import { Refusal, isShortage, reasonOf } from '../model/errors.js';
 import type { JobId, Summary } from '../model/events.js';
 import { failureOf } from '../model/failure.js';
@@ -128,7 +126,7 @@ export class JobRun implements Job {
   }
 
   #ask(answering: Promise<void>): void {
-    const isStream = this.#source === undefined || this.#source instanceof StreamSource;
+    const isStream = this.#source === undefined || this.#source.arrivesGradually;
     const timer = isStream
       ? setTimeout(() => this.#context.loop.post({ kind: 'awaitingInput', job: this.key }), STARVED_MS)
       : undefined;
@@ -183,11 +181,11 @@ export class JobRun implements Job {
     const sized = (): void => journal?.recordInputSize(source.size);
     const size = Math.min(shape.size, source.size);
     if (source.size !== Infinity) sized();
-    else if (source instanceof StreamSource) {
-      source.onSized = () => {
+    else {
+      source.onSized(() => {
         sized();
         loop.post({ kind: 'sized', job: this.key, size: source.size });
-      };
+      });
     }
     loop.answer({ kind: 'opened', job: this.key, shape: { ...shape, size }, restored });
   }
@@ -241,7 +239,7 @@ export class JobRun implements Job {
     return (this.#inputClosed ??= (async (): Promise<void> => {
       this.#withdraw?.();
       const source = this.#source;
-      const growth = source instanceof FileSource ? source.growth : 0;
+      const growth = source?.growth ?? 0;
       if (growth > 0)
         this.#report.say(
           'warning',

@@ -1,6 +1,5 @@
 import { Input } from '../input/input.js';
-import { openSource, type Opened } from '../input/open-source.js';
-import { StreamSource } from '../input/stream-source.js';
+import { describeSource, openSource } from '../input/open-source.js';
 import { lengthOf } from '../model/range.js';
 import type { Runner } from '../model/ports.js';
 import { JobOutput } from '../output/job-output.js';
@@ -30,7 +29,8 @@ export interface OpenJob {
   readonly restored: readonly Committed[];
   /** Why it runs as one work, where the user might expect several. */
   readonly whole: string | undefined;
-  readonly guessSize: Opened['guessSize'];
+  /** A guess at the size of an input that has not all arrived, or Infinity. */
+  readonly estimateSize: () => number;
 }
 
 export interface Opening {
@@ -58,14 +58,9 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const recipe = { ...given, worker: await runner.prepare(worker) };
   const sink = await destination.sink;
   const sinkJournal = sink.journal?.();
-  const {
-    source: opened,
-    version,
-    state,
-    guessSize,
-  } = made
-    ? { source: made.open(), version: () => made.version, state: undefined, guessSize: undefined }
-    : openSource(path, options.format !== 'bytes', context.guard, context.store.spill);
+  const resources = { guard: context.guard, spill: context.store.spill };
+  const opened = made ? made.open() : openSource(describeSource(path, options), resources);
+  const state = opened.identity.fileState;
   opening.onSource(opened);
   if (state) sink.noteInput?.(state);
   const source = (await task.adaptSource?.(opened)) ?? opened;
@@ -80,7 +75,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
       );
   const reason = made ? undefined : wholeReason(recipe, input);
   const whole =
-    reason !== undefined && guessSize && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '')
+    reason !== undefined && opened.isCompressedFile && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '')
       ? `${reason}. It gets the input unpacked; --format bytes leaves it packed`
       : reason;
   const shape = shapeOf(
@@ -97,7 +92,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
       recipe: { ...recipe, identity: { ...recipe.identity, ...task.termsOf?.(input, shape) } },
       commandVersion,
       unordered: context.unordered,
-      version: version?.(),
+      version: made ? made.version : opened.identity.version(),
       state,
     }),
     context.rejects !== undefined,
@@ -130,7 +125,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
   const doneBytes = restored.reduce((bytes, work) => bytes + lengthOf(work), 0);
   // An archive that is all done need not be unpacked again to learn its size.
   const allDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
-  if (!allDone && source instanceof StreamSource) for (const work of restored) source.drop(work);
+  if (!allDone) for (const work of restored) source.drop(work);
   return {
     recipe,
     commandVersion,
@@ -140,7 +135,7 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
     journal,
     restored,
     whole,
-    guessSize,
+    estimateSize: () => opened.estimateSize(),
     shape: { ...shape, size: allDone ? doneBytes : source.size },
   };
 }

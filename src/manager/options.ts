@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
-import { FORMAT_NAMES, type RecordOptions } from '../model/format.js';
+import { FORMAT_NAMES, type RecordOptions } from '../records/formats.js';
 import { parseDuration, parseSize } from '../model/units.js';
 import { workerCountError } from '../protocol/directives.js';
 

@@ -1,5 +1,4 @@
 import type { Input } from '../input/input.js';
-import type { StreamSource } from '../input/stream-source.js';
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';
 import type { StreamingReport } from '../model/worker.js';
@@ -23,7 +22,7 @@ export interface Task {
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
   readonly onReport?: (report: StreamingReport, read: 'records' | 'headerAgain' | 'headerAlone') => void;
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
-  readonly adaptSource?: <Given extends Source>(source: Given) => Promise<Given | StreamSource>;
+  readonly adaptSource?: (source: Source) => Promise<Source>;
   /** What else the job's output depends on, once its input has been seen. */
   readonly termsOf?: (input: Input, shape: Pick<JobShape, 'divisible'>) => Readonly<Record<string, string>>;
 }

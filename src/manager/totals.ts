@@ -63,7 +63,7 @@ function expectedBytes({ open, isInputOpen, statedBytes = Infinity, doneBytes }:
   if (!open) return statedBytes;
   if (!isInputOpen) return doneBytes;
   const size = Math.min(open.shape.size, open.input.source.size);
-  return size === Infinity ? (open.guessSize?.() ?? Infinity) : size;
+  return size === Infinity ? open.estimateSize() : size;
 }
 
 function sizeAt(path: string): number {

@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { chunksOf } from '../input/read.js';
+import { chunksOfSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
@@ -97,7 +97,7 @@ export class KeyOrderMerge implements Merge {
     const range = { start: 0, end: this.#partition.size };
     try {
       let next = wanted.next().value;
-      for (const keys of keysOf(chunksOf(this.#partition, range, Buffer.allocUnsafeSlow(256 * KiB)))) {
+      for (const keys of keysOf(chunksOfSync(this.#partition, range, Buffer.allocUnsafeSlow(256 * KiB)))) {
         for (const key of keys) while (next === key) next = wanted.next().value;
         if (next === undefined) return true;
         await this.#pause();

@@ -1,33 +1,29 @@
-import { FileSource } from '../input/file-source.js';
-import { sampleWithin } from '../input/input.js';
-import { chunksOf, readInto, readRange } from '../input/read.js';
+import { readStart } from '../input/read-start.js';
+import { chunksOf, readRange } from '../input/read.js';
 import { StreamSource } from '../input/stream-source.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import type { BlockFile } from '../posix/block-file.js';
-import { isUtf16 } from '../records/formats.js';
+import { isUtf16 } from '../records/utf16.js';
 import { LF, withoutBom } from '../records/scanner.js';
 
 const CR = 0x0d;
 const BOM_BYTES = 3;
 
 /** The lines as Hadoop gives them to a mapper: each ends in LF alone, and the first has no byte order mark. */
-export async function withPlainLineEnds<Given extends Source>(
-  source: Given,
-  spill: BlockFile,
-): Promise<Given | StreamSource> {
-  if (isUtf16(await sampleWithin(source, 2))) return source;
-  if (source instanceof FileSource && (await isPlain(source))) return source;
+export async function withPlainLineEnds(source: Source, spill: BlockFile): Promise<Source> {
+  if (isUtf16(await readStart(source, 2))) return source;
+  if (!source.arrivesGradually && (await isPlain(source))) return source;
   return new StreamSource({ chunks: plainChunks(source), close: () => source.close() }, spill);
 }
 
 async function isPlain(file: Source): Promise<boolean> {
   if (file.size === 0) return true;
-  const [lastByte] = readRange(file, { start: file.size - 1, end: file.size });
-  if (lastByte !== LF || bomLength(file) > 0) return false;
+  const [lastByte] = await readRange(file, { start: file.size - 1, end: file.size });
+  if (lastByte !== LF || (await bomLength(file)) > 0) return false;
   let afterCr = false;
-  for (const chunk of chunksOf(file, { start: 0, end: file.size }, Buffer.allocUnsafeSlow(MiB))) {
+  for await (const chunk of chunksOf(file, { start: 0, end: file.size }, Buffer.allocUnsafeSlow(MiB))) {
     if (chunk.includes('\r\n') || (afterCr && chunk[0] === LF)) return false;
     afterCr = chunk.at(-1) === CR;
     await nextTurn();
@@ -38,13 +34,13 @@ async function isPlain(file: Source): Promise<boolean> {
 async function* plainChunks(source: Source): AsyncGenerator<Buffer> {
   const buffer = Buffer.allocUnsafeSlow(MiB);
   await source.reach(BOM_BYTES);
-  let offset = bomLength(source);
+  let offset = await bomLength(source);
   let endsMidLine = false;
   source.drop({ start: 0, end: offset });
   for (;;) {
     // Two bytes, because a CR is held back until the byte after it has come.
     await source.reach(offset + 2);
-    const read = readInto(source, buffer, offset);
+    const read = await source.read(buffer, offset);
     source.verify();
     if (read.length === 0) break;
     const chunk = read.length > 1 && read.at(-1) === CR ? read.subarray(0, -1) : read;
@@ -63,7 +59,7 @@ function withoutCrs(chunk: Buffer): Buffer {
   return Buffer.from(chunk.toString('latin1').replaceAll('\r\n', '\n'), 'latin1');
 }
 
-function bomLength(source: Source): number {
-  const start = readRange(source, { start: 0, end: BOM_BYTES });
+async function bomLength(source: Source): Promise<number> {
+  const start = await readRange(source, { start: 0, end: BOM_BYTES });
   return start.length - withoutBom(start).length;
 }

@@ -1,5 +1,5 @@
 import { PiecedSource } from '../input/pieced-source.js';
-import { chunksOf, readInto } from '../input/read.js';
+import { chunksOfSync, extentAt, readIntoSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Extent, Source } from '../model/source.js';
 import { LF } from '../records/scanner.js';
@@ -13,7 +13,7 @@ const scratch = Buffer.allocUnsafeSlow(4 * KiB);
 export function extentsOf(source: Source, start: number, end: number): Extent[] {
   const extents: Extent[] = [];
   for (let offset = start; offset < end;) {
-    const extent = source.locate(offset);
+    const extent = extentAt(source, offset);
     const length = Math.min(extent.length, end - offset);
     extents.push({ ...extent, length });
     offset += length;
@@ -29,7 +29,7 @@ export function joined(sources: readonly Source[]): Source {
 export function lineStart(source: Source, offset: number): number {
   if (offset === 0) return 0;
   let position = offset - 1;
-  for (const chunk of chunksOf(source, { start: position, end: source.size }, scratch)) {
+  for (const chunk of chunksOfSync(source, { start: position, end: source.size }, scratch)) {
     const index = chunk.indexOf(LF);
     if (index >= 0) return position + index + 1;
     position += chunk.length;
@@ -39,7 +39,7 @@ export function lineStart(source: Source, offset: number): number {
 
 /** The line at `start`, cut to `KEY_BYTES_MAX`, with a character for each byte. */
 export function lineAt(source: Source, start: number): string {
-  const bytes = readInto(source, scratch.subarray(0, KEY_BYTES_MAX), start);
+  const bytes = readIntoSync(source, scratch.subarray(0, KEY_BYTES_MAX), start);
   const end = bytes.indexOf(LF);
   return bytes.toString('latin1', 0, end < 0 ? undefined : end);
 }

@@ -1,19 +1,13 @@
-export const FORMAT_NAMES = ['lines', 'csv', 'tsv', 'fastq', 'fasta', 'bytes'] as const;
-export type FormatName = (typeof FORMAT_NAMES)[number];
+/**
+ * Where records end, with nothing left to find out. It is plain data, since it travels to workers and agents.
+ * Each format in `records/formats/` adds its own settings. In their strings, each character stands for one byte.
+ */
+export interface Format {
+  readonly kind: string;
+}
 
-/** Where records end, with nothing left to find out. In its strings each character stands for one byte. */
-export type Format =
-  | { readonly kind: 'delimited'; readonly delimiter: string; readonly perRecord: number }
-  /** Several separators, where the file's start fits them equally well. */
-  | { readonly kind: 'csv'; readonly separators: string }
-  | { readonly kind: 'fastq' | 'fasta' | 'bytes' };
-
-export const LINES: Format = { kind: 'delimited', delimiter: '\n', perRecord: 1 };
-
-/** What a user can say about records. The file's name and first bytes settle the rest. */
-export interface RecordOptions {
-  /** Default: by the file's extension, else `lines`. */
-  format?: FormatName;
+/** What a user can say about records, besides naming their format. */
+export interface RecordSettings {
   /** What ends a record, in place of a newline. */
   delimiter?: string | Uint8Array;
   linesPerRecord?: number;

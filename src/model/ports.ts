@@ -1,7 +1,7 @@
 import type { Failure } from './failure.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
-import type { Source, Supply } from './source.js';
+import type { FeedSource, Source } from './source.js';
 import type { StreamingReport, Worker } from './worker.js';
 
 /** Takes an attempt's output, with no copy: read into `room()`, then say how much came. */
@@ -13,7 +13,7 @@ export interface Collector {
 }
 
 /** Everything that a runner needs for one attempt. */
-export interface Order<Bytes extends Supply = Source> {
+export interface Order<Bytes extends FeedSource = Source> {
   readonly slot: number;
   readonly attempt: number;
   readonly worker: Worker;

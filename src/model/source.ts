@@ -1,4 +1,25 @@
+import type { FileState } from './file-state.js';
 import type { Range } from './range.js';
+
+/**
+ * Plain data from which `openSource` opens a source, in this process or another.
+ * Whether a path is a file, a stream or an archive is found out only by opening it.
+ */
+export interface SourceDescription {
+  readonly kind: 'path';
+  /** `-` is stdin. */
+  readonly path: string;
+  /** Whether compressed bytes are decompressed. */
+  readonly decompresses: boolean;
+}
+
+/** What a journal stores of a source, to tell on a resume whether the source is the same. */
+export interface SourceIdentity {
+  /** A text that changes when the bytes do. A pipe has none. */
+  version(): string | undefined;
+  /** Set where the bytes come from a regular file: its state when it was opened. */
+  readonly fileState?: FileState;
+}
 
 /** A run of bytes in an open file. */
 export interface Extent {
@@ -7,24 +28,58 @@ export interface Extent {
   readonly length: number;
 }
 
-/** Bytes to feed a worker with. */
-export interface Supply {
+/** A source's line numbers. */
+export interface LineIndex {
+  /** The number, from 1, of the line that holds the byte at `offset`. The byte may be dropped right after the call. */
+  at(offset: number): Promise<number>;
+  /** Gives up any long count that is under way, whose `at` then rejects. */
+  close(): void;
+}
+
+/** Bytes that may not all have arrived yet. */
+interface ArrivingBytes {
   /** Infinity until a stream has ended. */
   readonly size: number;
   /** How many bytes have arrived. */
   readonly available: number;
-  /** The bytes from `offset` on, or where they lie. `offset` is below `available`. */
-  locate(offset: number): Extent | Buffer;
   /** Resolves once `available` has reached `offset`, or the stream has ended short of it. */
   reach(offset: number): Promise<void>;
   /** Throws if the bytes are no longer those that were opened. */
   verify(): void;
 }
 
-/** An input's bytes. They can be read again and again until they are dropped. */
-export interface Source extends Supply {
-  locate(offset: number): Extent;
+/** An input's bytes. Any range can be read again and again, until it is dropped. */
+export interface Source extends ArrivingBytes {
+  /** Unset for bytes that gangsaw itself has made. */
+  readonly description?: SourceDescription;
+  readonly identity: SourceIdentity;
+  readonly lines: LineIndex;
+  /** Whether `reach` may have to wait for a producer, such as a pipe's writer or a decompressor. */
+  readonly arrivesGradually: boolean;
+  /** Whether these are the decompressed bytes of a stored file. */
+  readonly isCompressedFile: boolean;
+  /** How many bytes were appended after it was opened and are left out of it, as of the last `verify`. */
+  readonly growth: number;
+  /** Fills `into` with the bytes from `offset` on, as far as they have arrived, and gives the part that it filled. */
+  read(into: Buffer, offset: number): Promise<Buffer>;
+  /** Where the bytes from `offset` on lie, for `splice`. `offset` is below `available`. Unset with no descriptor. */
+  locate?(offset: number): Extent;
+  /** A guess at the size, for as long as `size` is Infinity. It is Infinity where there is nothing to go by. */
+  estimateSize(): number;
+  /** Calls `listener` when `size` stops being Infinity, before any `reach` resolves. */
+  onSized(listener: () => void): void;
+  /** Lets a source that arrives gradually read ahead. It then shows `observer` all its bytes in order, from the first. */
+  startReadAhead(observer?: (chunk: Buffer) => void): void;
   /** Says that no work needs this range any more. */
   drop(range: Range): void;
   close(): void;
 }
+
+/** Bytes that are read once, in order, of which only the latest chunk is held. */
+export interface ForwardSource extends ArrivingBytes {
+  /** The bytes of the latest chunk from `offset` on. */
+  locate(offset: number): Buffer;
+}
+
+/** What a worker's stdin can be fed from. */
+export type FeedSource = Source | ForwardSource;

@@ -1,4 +1,4 @@
-import { CsvScanner } from './csv.js';
+import { CsvScanner } from './csv-scanner.js';
 import { boundariesIn, withoutBom } from './scanner.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
@@ -15,17 +15,19 @@ export function findSeparators(sample: Buffer): string {
   return best === 0 ? ',' : SEPARATORS.filter((_, index) => scores[index] === best).join('');
 }
 
-/** How many leading rows it takes to include the column names. Empty rows are always passed, titles where asked. */
-export function countHeaderRows(sample: Buffer, separators: string, passTitles: boolean): number {
+/** How many leading rows it takes to include the column names. Empty rows above them count, and titles where asked. */
+export function countHeaderRows(sample: Buffer, separators: string, includesTitles: boolean): number {
   const rows = rowsOf(sample, separators);
   const { width } = usualWidth(rows);
   const isEmpty = (row: string[]): boolean => row.length === 1 && row[0] === '';
   // A spreadsheet pads a title to the table's width with empty fields.
   const isTitle = (row: string[]): boolean =>
-    row[0]!.startsWith('#') || row.length < width - 1 || (width > 1 && row.filter(Boolean).length < 2);
+    row[0]?.startsWith('#') === true ||
+    row.length < width - 1 ||
+    (width > 1 && row.filter(Boolean).length < 2);
   const names = rows
     .slice(0, PREAMBLE_ROWS_MAX)
-    .findIndex((row) => !isEmpty(row) && !(passTitles && isTitle(row)));
+    .findIndex((row) => !isEmpty(row) && !(includesTitles && isTitle(row)));
   return names < 0 ? 1 : names + 1;
 }
 
@@ -49,11 +51,13 @@ export function fieldsOf(row: Buffer, separators: string): string[] {
   return fields.map((field) => field.trim());
 }
 
+/** The fields of the first whole rows of a sample. */
 export function rowsOf(sample: Buffer, separators: string): string[][] {
   const rows: string[][] = [];
   let start = 0;
   for (const end of boundariesIn(new CsvScanner(separators, true), sample)) {
-    if (rows.push(fieldsOf(sample.subarray(start, end), separators)) === SAMPLE_ROWS) break;
+    rows.push(fieldsOf(sample.subarray(start, end), separators));
+    if (rows.length === SAMPLE_ROWS) break;
     start = end;
   }
   return rows;

@@ -1,73 +1,73 @@
-import type { Format, FormatName, RecordOptions } from '../model/format.js';
-import { findSeparators } from './csv-layout.js';
-import { CsvScanner } from './csv.js';
-import { DelimitedScanner, byteScanner } from './delimited.js';
-import { FastaScanner } from './fasta.js';
-import { FastqScanner } from './fastq.js';
+import type { Format, RecordSettings } from '../model/format.js';
+import { invariant } from '../model/invariant.js';
+import { COMPRESSIONS } from './compressions.js';
+import type { FormatDescriptor } from './descriptor.js';
+import { bytes } from './formats/bytes.js';
+import { csv } from './formats/csv.js';
+import { fasta } from './formats/fasta.js';
+import { fastq } from './formats/fastq.js';
+import { lines } from './formats/lines.js';
+import { tsv } from './formats/tsv.js';
 import type { Scanner } from './scanner.js';
 
-const BY_EXTENSION = new Map<string, FormatName>([
-  ['csv', 'csv'],
-  ['tsv', 'tsv'],
-  ['fastq', 'fastq'],
-  ['fq', 'fastq'],
-  ...['fasta', 'fa', 'fna', 'faa', 'ffn', 'frn', 'fas'].map((extension) => [extension, 'fasta'] as const),
-]);
+/** A new format is a file in `formats/` and an entry here. */
+const FORMATS = [lines, csv, tsv, fastq, fasta, bytes] as const;
 
+export type FormatName = (typeof FORMATS)[number]['name'];
+export type KnownFormat = FormatDescriptor<FormatName>;
+
+const KNOWN_FORMATS: readonly KnownFormat[] = FORMATS;
+export const FORMAT_NAMES: readonly FormatName[] = KNOWN_FORMATS.map(({ name }) => name);
+
+/** What a user can say about records. The file's name and first bytes settle the rest. */
+export interface RecordOptions extends RecordSettings {
+  /** Default: by the file's extension, else `lines`. */
+  format?: FormatName;
+}
+
+export function descriptorNamed(name: FormatName): KnownFormat {
+  const descriptor = KNOWN_FORMATS.find((known) => known.name === name);
+  invariant(descriptor !== undefined, 'a format with an unknown name');
+  return descriptor;
+}
+
+export function descriptorOf(format: Format): KnownFormat {
+  const descriptor = KNOWN_FORMATS.find((known) => known.kind === format.kind);
+  invariant(descriptor !== undefined, 'a format of an unknown kind');
+  return descriptor;
+}
+
+/** The format that the options or else the path's extension name. Where neither does, it is `lines`. */
 export function formatNameOf(path: string, options: RecordOptions): FormatName {
   if (options.format !== undefined) return options.format;
   if (options.delimiter !== undefined || options.linesPerRecord !== undefined) return 'lines';
-  const extension = /\.(\w+?)(?:\.(?:gz|bgz|zst|xz|bz2))?$/.exec(path.toLowerCase())?.[1] ?? '';
-  return BY_EXTENSION.get(extension) ?? (options.separator === undefined ? 'lines' : 'csv');
+  const extension = extensionOf(path);
+  const byExtension = KNOWN_FORMATS.find(({ extensions }) => extensions.includes(extension));
+  if (byExtension) return byExtension.name;
+  return options.separator === undefined ? 'lines' : 'csv';
 }
 
-/** `sample` is the start of the input. */
-export function settleFormat(name: FormatName, options: RecordOptions, sample: Buffer): Format {
-  if (name === 'csv') return { kind: 'csv', separators: options.separator ?? findSeparators(sample) };
-  if (name === 'tsv') return { kind: 'csv', separators: options.separator ?? '\t' };
-  if (name !== 'lines') return { kind: name };
-  return {
-    kind: 'delimited',
-    delimiter: Buffer.from(options.delimiter ?? '\n').toString('latin1'),
-    perRecord: options.linesPerRecord ?? 1,
-  };
+/** The formats that an input which starts with these bytes might be recognised as. */
+export function possibleFormats(start: Buffer, hasFileName: boolean): KnownFormat[] {
+  return KNOWN_FORMATS.filter(({ recognition }) => {
+    if (!recognition || (recognition.onlyUnnamed && hasFileName)) return false;
+    return recognition.isPossible(start);
+  });
 }
 
 export function scannerFor(format: Format, atFileStart: boolean): Scanner {
-  switch (format.kind) {
-    case 'delimited':
-      return isLocal(format)
-        ? byteScanner(format.delimiter.charCodeAt(0))
-        : new DelimitedScanner(Buffer.from(format.delimiter, 'latin1'), format.perRecord);
-    case 'csv':
-      return new CsvScanner(format.separators, atFileStart);
-    case 'fastq':
-      return new FastqScanner();
-    case 'fasta':
-      return new FastaScanner();
-    case 'bytes':
-      return { next: (bytes, _from, target) => (target <= bytes.length ? target : -1) };
-  }
-}
-
-/** Whether the byte before an offset and those after it settle the next boundary. If not, a scan starts from a known one. */
-export function isLocal(format: Format): boolean {
-  if (format.kind === 'delimited') return format.delimiter.length === 1 && format.perRecord === 1;
-  return format.kind === 'fasta' || format.kind === 'bytes';
+  return descriptorOf(format).createScanner(format, atFileStart);
 }
 
 /** The bytes that every record but the last ends in. */
 export function terminatorOf(format: Format): string {
-  if (format.kind === 'delimited') return format.delimiter;
-  return format.kind === 'bytes' ? '' : '\n';
+  return descriptorOf(format).terminator(format);
 }
 
-/** By its byte order mark, or by the zero beside each of its first characters. A newline byte is no place to cut it. */
-export function isUtf16(sample: Buffer): boolean {
-  if (/^(\xff\xfe|\xfe\xff)/.test(sample.toString('latin1', 0, 2))) return true;
-  const start = [...sample.subarray(0, 8)];
-  return (
-    start.length === 8 &&
-    [0, 1].some((zeroAt) => start.every((byte, index) => (byte === 0) === (index % 2 === zeroAt)))
-  );
+/** In lower case. A compression's extension is passed over, so that of `a.CSV.gz` is `csv`. */
+function extensionOf(path: string): string {
+  const [, ...extensions] = path.toLowerCase().split('.');
+  const last = extensions.at(-1) ?? '';
+  const isCompressed = COMPRESSIONS.some((compression) => compression.extensions.includes(last));
+  return isCompressed ? (extensions.at(-2) ?? '') : last;
 }

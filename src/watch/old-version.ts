@@ -1,4 +1,4 @@
-import { versionAt } from '../input/open-source.js';
+import { versionAt } from '../input/fingerprint.js';
 import { createdNs, isFullySampled, statsAt } from '../input/path-version.js';
 import type { CommandSnapshot } from './watched-command.js';
 

@@ -1,12 +1,20 @@
 import { explain } from '../model/errors.js';
 import type { Order } from '../model/ports.js';
-import type { Supply } from '../model/source.js';
-import { throwShort } from '../input/read.js';
+import type { Extent, FeedSource, Source } from '../model/source.js';
+import { throwTruncated } from '../input/read.js';
+import { invariant } from '../model/invariant.js';
+import { KiB } from '../model/limits.js';
 import { steadyMs } from '../model/time.js';
 import type { Child } from '../posix/child.js';
 import { writeSome } from '../posix/descriptor.js';
 import { fillPipe } from '../posix/pipe.js';
 import { Pump } from '../posix/pump.js';
+
+/** How much is read at a time from a source that has no descriptor. */
+const READ_BYTES = 256 * KiB;
+
+/** Why a pass over the pipe ended. `needsRead`: the bytes have arrived, but must first be read into memory. */
+type FillResult = 'pipeFull' | 'needsArrival' | 'needsRead' | 'done';
 
 export interface FeedListener {
   /** Everything is in the pipe. It comes again after a trim that took bytes back. */
@@ -16,36 +24,40 @@ export interface FeedListener {
 
 /** Feeds one work into a child's stdin, as fast as the child reads and never blocking. */
 export class Feed {
+  /** Where the work ends. A trim moves it back. */
   end: number;
   /** From the feed's start to when the child was first seen to have read. */
   startupMs: number | undefined;
   readonly #child: Child;
-  readonly #order: Order<Supply>;
+  readonly #order: Order<FeedSource>;
   readonly #listener: FeedListener;
-  /** What goes in front of the range. */
-  readonly #lead: Buffer;
+  /** The bytes that go in front of the range, such as the header. */
+  readonly #prefix: Buffer;
   readonly #startedMs = steadyMs();
-  /** Of the lead and the range together. */
+  /** How much of the prefix and the range has been put in the pipe. */
   #fedBytes = 0;
-  #watch: Pump | undefined;
+  #roomWatch: Pump | undefined;
+  /** For a source with no descriptor: the bytes last read from it, and whether a read is under way. */
+  #lastRead: { readonly offset: number; readonly bytes: Buffer } | undefined;
+  #isReading = false;
   #state: 'feeding' | 'trimming' | 'stopped' = 'feeding';
 
-  constructor(child: Child, order: Order<Supply>, lead: Buffer, listener: FeedListener) {
+  constructor(child: Child, order: Order<FeedSource>, prefix: Buffer, listener: FeedListener) {
     this.#child = child;
     this.#order = order;
-    this.#lead = lead;
+    this.#prefix = prefix;
     this.#listener = listener;
     this.end = order.range.end;
   }
 
-  /** Of the lead and the range together. */
+  /** How much of the prefix and the range the child has read. */
   get readBytes(): number {
     const bytes = this.#fedBytes - this.#child.unread;
     if (bytes > 0) this.sawReading();
     return bytes;
   }
 
-  /** The offset in the input that the child has read up to. It is below the range's start while it reads the lead. */
+  /** The offset in the input that the child has read up to. It is below the range's start while it reads the prefix. */
   get readTo(): number {
     return this.#offsetAfter(this.readBytes);
   }
@@ -67,10 +79,11 @@ export class Feed {
     if (this.#state !== 'feeding') return;
     try {
       const next = this.#fill();
-      if (next === 'full') this.#awaitRoom();
-      else if (next === 'dry') this.#awaitSource();
+      if (next === 'pipeFull') this.#awaitRoom();
+      else if (next === 'needsArrival') this.#awaitArrival();
+      else if (next === 'needsRead') this.#readNext();
       else {
-        this.#unwatch();
+        this.#stopAwaitingRoom();
         this.#listener.fed();
       }
     } catch (error) {
@@ -78,11 +91,11 @@ export class Feed {
     }
   }
 
-  /** Ends the work at a boundary past what the child has read, and says where. Nothing that it has read is lost or repeated. */
+  /** Ends the work at a boundary past what the child has read, and says where. Nothing that the child has read is lost or repeated. */
   trim(keepShare: number, onTrimmed: (end: number) => void): void {
     if (this.#state !== 'feeding') return;
     this.#state = 'trimming';
-    this.#unwatch();
+    this.#stopAwaitingRoom();
     const target = (readTo: number): number => Math.ceil(readTo + keepShare * (this.end - readTo));
     if (target(this.readTo) < this.#offsetAfter(this.#fedBytes)) this.#fedBytes -= this.#child.takeBack();
     const fedTo = this.#offsetAfter(this.#fedBytes);
@@ -100,38 +113,73 @@ export class Feed {
 
   stop(): void {
     this.#state = 'stopped';
-    this.#unwatch();
+    this.#stopAwaitingRoom();
   }
 
+  get #stdin(): number {
+    const { stdin } = this.#child;
+    invariant(stdin !== undefined, 'a feed into a stdin that was closed');
+    return stdin;
+  }
+
+  /** The offset in the input that comes next once so many bytes have gone through the pipe. */
   #offsetAfter(bytes: number): number {
-    return this.#order.range.start + bytes - this.#lead.length;
+    return this.#order.range.start + bytes - this.#prefix.length;
   }
 
-  #fill(): 'full' | 'dry' | 'done' {
+  #fill(): FillResult {
     const { source } = this.#order;
-    const pipe = this.#child.stdin!;
-    while (this.#fedBytes < this.#lead.length) {
-      const count = writeSome(pipe, this.#lead.subarray(this.#fedBytes));
-      if (count < 0) return 'full';
+    const pipe = this.#stdin;
+    while (this.#fedBytes < this.#prefix.length) {
+      const count = writeSome(pipe, this.#prefix.subarray(this.#fedBytes));
+      if (count < 0) return 'pipeFull';
       this.#fedBytes += count;
     }
     for (let offset = this.#offsetAfter(this.#fedBytes); offset < Math.min(this.end, source.size);) {
-      if (offset >= source.available) return 'dry';
-      const extent = source.locate(offset);
+      if (offset >= source.available) return 'needsArrival';
+      const extent = this.#locate(offset);
+      if (!extent) return 'needsRead';
       const length = Math.min(extent.length, this.end - offset, this.#child.stdinBytes);
       const count = Buffer.isBuffer(extent)
         ? writeSome(pipe, extent.subarray(0, length))
         : fillPipe(pipe, extent, length);
-      if (count === 0) throwShort(source);
+      if (count === 0) throwTruncated(source);
       if (count > 0) this.#fedBytes += count;
-      if (count < length) return 'full';
+      if (count < length) return 'pipeFull';
       offset += count;
     }
     return 'done';
   }
 
+  /** Where the bytes from `offset` on lie, in a file or in memory. Unset where they have yet to be read. */
+  #locate(offset: number): Extent | Buffer | undefined {
+    const { source } = this.#order;
+    if (source.locate) return source.locate(offset);
+    if (!this.#lastRead) return undefined;
+    const { bytes, offset: start } = this.#lastRead;
+    return offset >= start && offset < start + bytes.length ? bytes.subarray(offset - start) : undefined;
+  }
+
+  #readNext(): void {
+    const { source } = this.#order;
+    this.#stopAwaitingRoom();
+    if (this.#isReading || !('read' in source)) return;
+    this.#read(source, this.#offsetAfter(this.#fedBytes)).then(
+      () => this.pump(),
+      (error: unknown) => this.#fail(error),
+    );
+  }
+
+  async #read(source: Source, offset: number): Promise<void> {
+    this.#isReading = true;
+    const bytes = await source.read(Buffer.allocUnsafe(Math.min(READ_BYTES, this.end - offset)), offset);
+    if (bytes.length === 0) throwTruncated(source);
+    this.#lastRead = { offset, bytes };
+    this.#isReading = false;
+  }
+
   #awaitRoom(): void {
-    this.#watch ??= new Pump(this.#child.stdin!, 'writable', this.#child.stdinBytes, () => {
+    this.#roomWatch ??= new Pump(this.#stdin, 'writable', this.#child.stdinBytes, () => {
       const before = this.#fedBytes;
       if (this.startupMs === undefined && this.readBytes > 0) this.sawReading();
       this.pump();
@@ -139,18 +187,18 @@ export class Feed {
     });
   }
 
-  #awaitSource(): void {
+  #awaitArrival(): void {
     const { source } = this.#order;
-    this.#unwatch();
+    this.#stopAwaitingRoom();
     source.reach(source.available + 1).then(
       () => this.pump(),
       (error: unknown) => this.#fail(error),
     );
   }
 
-  #unwatch(): void {
-    this.#watch?.close();
-    this.#watch = undefined;
+  #stopAwaitingRoom(): void {
+    this.#roomWatch?.close();
+    this.#roomWatch = undefined;
   }
 
   #fail(error: unknown): void {

@@ -1,6 +1,6 @@
 import { failureOf } from '../model/failure.js';
 import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
-import type { Supply } from '../model/source.js';
+import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import type { FilterWorker } from '../model/worker.js';
 import { Child } from '../posix/child.js';
@@ -16,7 +16,7 @@ import { StderrSigns } from './stderr-signs.js';
 export class FilterAttempt implements Attempt {
   readonly #launcher: Launcher;
   readonly #worker: FilterWorker;
-  readonly #order: Order<Supply>;
+  readonly #order: Order<FeedSource>;
   readonly #listener: AttemptListener;
   readonly #reports: ReportReader | undefined;
   readonly #signs = new StderrSigns();
@@ -30,7 +30,7 @@ export class FilterAttempt implements Attempt {
   /** A failure on our side, in feeding the filter or in keeping its output. */
   #error: { cause: unknown } | undefined;
 
-  constructor(launcher: Launcher, worker: FilterWorker, order: Order<Supply>, listener: AttemptListener) {
+  constructor(launcher: Launcher, worker: FilterWorker, order: Order<FeedSource>, listener: AttemptListener) {
     this.#launcher = launcher;
     this.#worker = worker;
     this.#order = order;

@@ -6,7 +6,7 @@ import {
   type Runner,
   type WorkerListener,
 } from '../model/ports.js';
-import type { Supply } from '../model/source.js';
+import type { FeedSource } from '../model/source.js';
 import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { withChecks } from './checked-program.js';
@@ -30,7 +30,7 @@ export class LocalRunner implements Runner {
     return worker.kind === 'sleep' ? Promise.resolve(worker) : withChecks(worker);
   }
 
-  start(order: Order<Supply>, listener: AttemptListener): Attempt {
+  start(order: Order<FeedSource>, listener: AttemptListener): Attempt {
     const { worker, slot } = order;
     if (worker.kind === 'sleep') return startSleep(worker.ms, listener);
     if (worker.kind === 'filter') return new FilterAttempt(this.#launcher, worker, order, listener);

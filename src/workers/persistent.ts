@@ -3,7 +3,7 @@ import { STATUS } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
 import type { Attempt, AttemptListener, Order, Outcome } from '../model/ports.js';
-import type { Supply } from '../model/source.js';
+import type { FeedSource } from '../model/source.js';
 import { formatDuration } from '../model/units.js';
 import type { Program } from '../model/worker.js';
 import { Child } from '../posix/child.js';
@@ -26,7 +26,7 @@ const scratch = Buffer.allocUnsafeSlow(256 * KiB);
 
 /** The work that a worker has been given. */
 interface Assignment {
-  readonly order: Order<Supply>;
+  readonly order: Order<FeedSource>;
   readonly listener: AttemptListener;
   /** Set once the worker is ready and the work is on its way. */
   feed?: Feed;
@@ -71,7 +71,7 @@ export class PersistentProcess {
     return this.#state === 'starting' || this.#state === 'ready';
   }
 
-  take(order: Order<Supply>, listener: AttemptListener): Attempt {
+  take(order: Order<FeedSource>, listener: AttemptListener): Attempt {
     const assignment: Assignment = { order, listener };
     this.#assignment = assignment;
     if (this.#state === 'ready') this.#send(assignment);

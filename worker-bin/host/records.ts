@@ -1,5 +1,5 @@
 import type { Format } from '../../src/model/format.js';
-import { isLocal, scannerFor, terminatorOf } from '../../src/records/formats.js';
+import { descriptorOf, scannerFor, terminatorOf } from '../../src/records/formats.js';
 import { boundariesIn } from '../../src/records/scanner.js';
 import type { Work } from './serve.js';
 import { decode, forgetStrayBytes } from './text.js';
@@ -12,7 +12,9 @@ export function* recordsOf(
 ): Generator<string[]> {
   const terminator = decode(Buffer.from(terminatorOf(format), 'latin1'));
   const scanner = scannerFor(format, atFileStart);
-  const plain = format.kind === 'delimited' && isLocal(format) && format.delimiter < '\x80';
+  const descriptor = descriptorOf(format);
+  const endsAtOneByte = descriptor.content === 'text' && descriptor.isSelfSynchronizing(format);
+  const plain = endsAtOneByte && terminatorOf(format) < '\x80';
   let first = atFileStart;
   let partial: Buffer[] = [];
   const finish = (records: string[]): string[] => {

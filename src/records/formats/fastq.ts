@@ -1,16 +1,34 @@
-import { CR, LF, type Scanner } from './scanner.js';
+import { startMatches, type FormatDescriptor } from '../descriptor.js';
+import { CR, LF, type Scanner } from '../scanner.js';
 
 const AT = 0x40;
 const PLUS = 0x2b;
+const FIRST_RECORD = /^@[^\n]*\n([A-Za-z]+\r?\n)+\+[^\n]*\n/;
+
+export const fastq: FormatDescriptor<'fastq'> = {
+  name: 'fastq',
+  kind: 'fastq',
+  extensions: ['fastq', 'fq'],
+  recognition: {
+    isPossible: (start) => start[0] === AT,
+    isCertain: (sample) => startMatches(sample, FIRST_RECORD),
+  },
+  settle: () => ({ kind: 'fastq' }),
+  content: 'sequences',
+  createScanner: () => new FastqScanner(),
+  isSelfSynchronizing: () => false,
+  terminator: () => '\n',
+};
 
 /**
  * A record is an `@` line, sequence lines, a `+` line, and as many quality characters as it had bases.
  * Only that count tells a quality line from the next record, since both may start with `@`.
  */
-export class FastqScanner implements Scanner {
+class FastqScanner implements Scanner {
   #part: 'title' | 'sequence' | 'quality' = 'title';
   #qualitiesDue = 0;
   #lineLength = 0;
+  /** The first and last bytes of the line being read, or -1 while it is empty. */
   #lineFirst = -1;
   #lineLast = -1;
 
@@ -31,18 +49,21 @@ export class FastqScanner implements Scanner {
     return -1;
   }
 
-  /** Whether the line that has just ended was the last of a record. */
+  /** Takes in a whole line, and says whether it was the last of a record. */
   #endLine(): boolean {
     const length = this.#lineLength - (this.#lineLast === CR ? 1 : 0);
     const first = this.#lineFirst;
     this.#lineLength = 0;
-    this.#lineFirst = this.#lineLast = -1;
+    this.#lineFirst = -1;
+    this.#lineLast = -1;
     if (this.#part === 'title') {
       if (first === AT) this.#part = 'sequence';
     } else if (this.#part === 'sequence') {
       if (first === PLUS) this.#part = 'quality';
       else this.#qualitiesDue += length;
-    } else if ((this.#qualitiesDue -= length) <= 0) {
+    } else {
+      this.#qualitiesDue -= length;
+      if (this.#qualitiesDue > 0) return false;
       this.#qualitiesDue = 0;
       this.#part = 'title';
       return true;
@@ -51,6 +72,7 @@ export class FastqScanner implements Scanner {
   }
 }
 
+/** The first ASCII byte in a span, or its last byte if it has none. */
 function firstAscii(bytes: Buffer, from: number, to: number): number {
   let index = from;
   while (index < to - 1 && bytes[index]! > 0x7f) index++;

@@ -1,6 +1,8 @@
 import { CR, LF, UTF8_BOM, type Scanner } from './scanner.js';
 
 const QUOTE = 0x22;
+/** In a shorter span, a search for the first quote costs more than it saves. */
+const MEMCHR_BYTES_MIN = 4096;
 
 /**
  * Rows end at a newline outside quotes. A quote opens only at a field's start, so `5" nail` is plain text.
@@ -10,6 +12,7 @@ export class CsvScanner implements Scanner {
   /** 1 for each byte after which a quote opens. */
   readonly #opensAfter = new Uint8Array(256);
   #quoted = false;
+  /** Whether a quote would open if it were the next byte shown. */
   #opensNext = true;
   /** How much of a byte order mark may still come. */
   #bomLeft: number;
@@ -24,7 +27,7 @@ export class CsvScanner implements Scanner {
     while (index < bytes.length) {
       const newline = bytes.indexOf(LF, Math.max(index, target - 1));
       const end = newline < 0 ? bytes.length : newline + 1;
-      this.#followQuotes(bytes, index, end);
+      this.#trackQuotes(bytes, index, end);
       if (newline >= 0 && !this.#quoted) return end;
       index = end;
     }
@@ -36,19 +39,20 @@ export class CsvScanner implements Scanner {
     while (this.#bomLeft > 0 && index < bytes.length) {
       if (bytes[index] === UTF8_BOM[UTF8_BOM.length - this.#bomLeft]) {
         index++;
-        this.#opensNext = --this.#bomLeft === 0;
+        this.#bomLeft--;
+        this.#opensNext = this.#bomLeft === 0;
       } else this.#bomLeft = 0;
     }
     return index;
   }
 
-  #followQuotes(bytes: Buffer, from: number, to: number): void {
+  #trackQuotes(bytes: Buffer, from: number, to: number): void {
     const opensAfter = this.#opensAfter;
     let quoted = this.#quoted;
     // An index at which a quote opens whatever byte lies before it.
     let opensAt = this.#opensNext ? from : -1;
     // Many files have no quote at all, and memchr is the fastest way to learn that.
-    const first = to - from > 4096 ? bytes.subarray(0, to).indexOf(QUOTE, from) : from;
+    const first = to - from > MEMCHR_BYTES_MIN ? bytes.subarray(0, to).indexOf(QUOTE, from) : from;
     for (let index = first < 0 ? to : first; index < to; index++) {
       if (bytes[index] !== QUOTE) continue;
       if (quoted) {
