@@ -20,15 +20,31 @@ const CASES = {
   'a message of Redis URLs': ['model/text', `m.withoutPasswords('redis://'.repeat(2e5)).length`, 16e5],
   'a duration of digits': ['model/units', `m.parseDuration('0'.repeat(1e6) + '.5')`, 500],
   'a duration that is none': ['model/units', `m.parseDuration('1'.repeat(1e6) + '!')`, /not a duration/],
-  'an unclosed awk pattern': ['commands/awk', `m.awkCarry('/' + '[a]'.repeat(99))`, /not closed/],
-  'an unclosed awk class': ['commands/awk', `m.awkCarry('/[' + '[:a:]'.repeat(99))`, /not closed/],
-  'an unclosed awk string': ['commands/awk', `m.awkCarry('"' + '\\\\"'.repeat(5e5))`, /not closed/],
-  'many awk variables': [
-    'commands/awk',
-    `m.awkCarry('{' + Array.from({ length: 5e4 }, (_, n) => 'v' + n + '=1;').join('') + 'print n++}')`,
-    /the variable n/,
+  'an unclosed awk pattern': [
+    'commands/awk/objection',
+    `m.findAwkObjection('/' + '[a]'.repeat(99)).kind`,
+    /unclosedLiteral/,
   ],
-  'many uses of an awk variable': ['commands/awk', `m.awkCarry('{' + 'a++;'.repeat(1e5) + '}')`, /undefined/],
+  'an unclosed awk class': [
+    'commands/awk/objection',
+    `m.findAwkObjection('/[' + '[:a:]'.repeat(99)).kind`,
+    /unclosedLiteral/,
+  ],
+  'an unclosed awk string': [
+    'commands/awk/objection',
+    `m.findAwkObjection('"' + '\\\\"'.repeat(5e5)).kind`,
+    /unclosedLiteral/,
+  ],
+  'many awk variables': [
+    'commands/awk/objection',
+    `m.findAwkObjection('{' + Array.from({ length: 5e4 }, (_, n) => 'v' + n + '=1;').join('') + 'print n++}').name`,
+    /^n\n/,
+  ],
+  'many uses of an awk variable': [
+    'commands/awk/objection',
+    `m.findAwkObjection('{' + 'a++;'.repeat(1e5) + '}')`,
+    /undefined/,
+  ],
   'a Perl program of sorts': ['commands/stage', `m.stageOf(['perl', '-e', 'sort'.repeat(3e5)]).name`, /perl/],
   'an unclosed jq string': ['commands/stage', `m.stageOf(['jq', '"' + '\\\\"'.repeat(5e5)]).name`, /jq/],
   'a reply that comes a byte at a time': [

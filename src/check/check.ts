@@ -5,7 +5,7 @@ import { readRange } from '../input/read.js';
 import { formatFor } from '../manager/format-for.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
-import { commandSpecOf } from '../manager/command-spec.js';
+import { asOneWork, commandSpecOf } from '../manager/command-spec.js';
 import { inOrderTo } from '../manager/task.js';
 import { Guard } from '../posix/guard.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
@@ -140,7 +140,7 @@ async function runOnce({ host }: Manager, path: string, options: JobOptions, who
     input: { kind: 'path', path },
     output: inOrderTo(destination),
     options,
-    recipe: () => Promise.resolve(whole ? { ...recipe, merge: undefined, whole: 'the check' } : recipe),
+    recipe: () => Promise.resolve(whole ? asOneWork(recipe, 'the check') : recipe),
   });
   const { works, error } = await job.summary;
   if (host.stopped) throw host.stopped.reason;

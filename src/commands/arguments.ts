@@ -46,7 +46,10 @@ export function parseArguments(
   return { options, operands, nonOptionIndexes };
 }
 
-/** The options in one word, such as `-vFfpatterns` or `--file=patterns`, with a value that is part of the word. */
+/**
+ * The options in one word, such as `-vFfpatterns` or `--file=patterns`, with a value that is part of the
+ * word.
+ */
 function* optionsIn(
   word: string,
   valueCounts: ReadonlyMap<string, number>,
@@ -65,10 +68,12 @@ function* optionsIn(
   }
 }
 
+/** Whether any of the options is given. `names` lists them between spaces. */
 export function has({ options }: Arguments, names: string): boolean {
   return names.split(' ').some((name) => options.has(name));
 }
 
+/** The values of all the options that `names` lists between spaces. */
 export function valuesOf({ options }: Arguments, names: string): string[] {
   return names.split(' ').flatMap((name) => options.get(name) ?? []);
 }

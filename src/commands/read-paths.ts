@@ -1,7 +1,7 @@
-import { basename } from 'node:path';
 import { parseArguments, valuesOf } from './arguments.js';
 import { namedFilesOf } from './named-files.js';
-import { KNOWN } from './table.js';
+import { rowOf } from './table/index.js';
+import { isSplittable } from './table/row.js';
 import { programIndexOf } from './wrappers.js';
 
 /** A part of an argument that could be the path of a file that the command reads. */
@@ -15,7 +15,7 @@ const DESCRIPTOR_PATH = /\/(?:dev|proc\/self)\/fd\/\d+/g;
 /** The value in `--file=x`, `name=x` or `-vFf./x`. */
 const ATTACHED_VALUE = /^(?:[\w-]+=|-[A-Za-z]*?(?=[./])|-[A-Za-z]*?f)(.+)$/s;
 
-/** Leaves out the files that the command plainly writes, and a known command's patterns and programs. */
+/** The paths that a command might read. Files that it plainly writes, patterns and code are left out. */
 export function readPathsOf(argv: readonly string[]): PathInArgument[] {
   const programIndex = programIndexOf(argv);
   const notRead = new Set([...namedFilesOf(argv).written, ...programTextsOf(argv.slice(programIndex))]);
@@ -28,10 +28,13 @@ export function readPathsOf(argv: readonly string[]): PathInArgument[] {
   });
 }
 
+/** The arguments that the table knows to be patterns or code. */
 function programTextsOf([program = '', ...words]: readonly string[]): string[] {
-  const known = KNOWN.get(basename(program));
-  if (!known?.operands) return [];
-  const args = parseArguments(words, known.options ?? '', known.stopsAtOperand);
-  const programs = args.operands.slice(0, known.operands(args) === Infinity ? 0 : known.operands(args));
-  return [...programs, ...valuesOf(args, '-e --regexp --expression')];
+  const row = rowOf(program);
+  if (!isSplittable(row) || !row.textOperands) return [];
+  const args = parseArguments(words, row.options, row.stopsAtOperand);
+  const count = row.textOperands(args);
+  // Where the row does not count them, any operand could be a file.
+  const texts = count === Infinity ? [] : args.operands.slice(0, count);
+  return [...texts, ...valuesOf(args, '-e --regexp --expression')];
 }

@@ -11,7 +11,7 @@ export interface PathInScript extends Span {
 
 export interface ScriptPaths {
   readonly paths: readonly PathInScript[];
-  /** The variables that it expands in such words. */
+  /** The variables that the script expands in such words. */
   readonly variables: readonly string[];
 }
 

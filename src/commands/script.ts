@@ -1,166 +1,181 @@
 import {
   forEachChild,
   parse,
+  type AndOr,
+  type Command,
   type CommandNode,
+  type Pipeline,
   type PipelineNode,
   type Redirection,
   type SyntaxNode,
 } from 'unbash';
-import { knowPipeline, type Knowledge } from './knowledge.js';
+import { analysePipeline, type CommandAnalysis } from './pipeline.js';
+import type { Veto } from './reasons.js';
 import { shellScriptOf } from './shell-call.js';
-import { stageOf, stdinArgumentsOf, type Stage } from './stage.js';
-import { KNOWN } from './table.js';
-import { commandsOf, expands, isFixed, pipelinesOf, wordNodesOf, wordsOf } from './syntax.js';
+import { compoundStage, operandIndexesOf, scriptStageOf, splittingOf, type Stage } from './stage.js';
+import { commandsOf, expands, isFixed, pipelinesOf, textOf, wordNodesOf, wordsOf } from './syntax.js';
 import { applyEdits, replacing } from './text-edits.js';
 
-const UNKNOWN: Stage = { name: 'a command', linewise: false, isGrep: false };
-/** A pipeline that starts with one of these has nothing to do with the work's input. */
-const SOURCES = new Set(
-  'echo printf date ls seq find ps pgrep pwd hostname id uname yes mktemp expr basename dirname'.split(' '),
-);
-/** Inside these, a command runs for one record at a time, or never. */
-const NOT_ENTERED = new Set(['While', 'For', 'ArithmeticFor', 'Select']);
+/** A command in a loop is taken to run for one record at a time, so loops are not searched for vetoes. */
+const LOOPS = new Set(['While', 'For', 'ArithmeticFor', 'Select']);
+/** A statement that only sets shell options, or sets a variable to a constant. */
+const SETTING = /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/;
+const ENDLESS_DEVICE = /^\/dev\/(zero|u?random)$/;
+const POSITIONAL_PARAMETER = /\$\{?[\d@*]/;
+const STDERR_TO_FILE = /^2>(?!&)/;
 
-/** `shell` is the command that runs a script when one is added to it. */
-export function knowScript(script: string, shell: readonly string[]): Knowledge {
-  const { commands: statements } = parse(script);
-  const lastStatement = statements.at(-1);
-  const last = lastStatement && pipelinesOf(lastStatement).at(-1);
-  if (!last) return knowPipeline([UNKNOWN], undefined);
-  const setUp = statements.slice(0, -1).map((statement) => script.slice(statement.pos, statement.end));
-  // Settings that come first also hold for the merge. Anything else would print, or happen, once for each work.
-  const alone =
-    pipelinesOf(lastStatement).length === 1 &&
-    setUp.every((text) => /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/.test(text));
-  const knowledge = knowPipeline(
-    statements.length > 1 && generates(last) ? [UNKNOWN] : stagesOf(last),
-    alone ? standAlone(script, last, shell, setUp) : undefined,
+/**
+ * The script's last pipeline decides how it is split. The rest of the script can only veto.
+ * `shell` is the command that runs a script when one is added to it, such as `bash -c`.
+ */
+export function analyseScript(script: string, shell: readonly string[]): CommandAnalysis {
+  const statements = parse(script).commands;
+  const lastPipelines = statements.slice(-1).flatMap(pipelinesOf);
+  const main = lastPipelines.at(-1);
+  if (!main) return analysePipeline([compoundStage(script)]);
+
+  // Settings can be repeated for the merge. Any other statement would print, or act, once for each work.
+  const preamble = statements.slice(0, -1).map((statement) => textOf(statement, script));
+  const isOnlyPipeline = lastPipelines.length === 1 && preamble.every((text) => SETTING.test(text));
+  const mergeScript = isOnlyPipeline ? lastStageScriptOf(main, script) : undefined;
+  const lastStageArgv =
+    mergeScript === undefined ? undefined : [...shell, [...preamble, mergeScript].join('\n'), 'sh'];
+
+  const stages = stagesOf(main, script);
+  const isInputReadEarlier = statements.length > 1 && ignoresInput(main, script);
+  const analysis = analysePipeline(
+    isInputReadEarlier ? [compoundStage(textOf(main, script))] : stages,
+    lastStageArgv,
   );
-  const wholes = statements.flatMap((statement) => wholeReasons(statement, false, last));
-  const pipefail = [...shell, ...setUp].some((text) => text.includes('pipefail'));
-  const okExit = pipefail && stagesOf(last).some(({ isGrep }) => isGrep) ? [1] : knowledge.okExit;
-  return { ...knowledge, okExit, whole: knowledge.whole ?? wholes[0], linewise: alone && knowledge.linewise };
+  const search = { script, main, isInSubstitution: false };
+  const usesPipefail = [...shell, ...preamble].some((text) => text.includes('pipefail'));
+  const anyStageAnswers = stages.some((stage) => stage.traits.answersWithExitOne);
+  return {
+    ...analysis,
+    veto: analysis.veto ?? statements.flatMap((statement) => vetoesIn(statement, search))[0],
+    okExit: usesPipefail && anyStageAnswers ? [1] : analysis.okExit,
+    treatsHeaderAsData: isOnlyPipeline && analysis.treatsHeaderAsData,
+  };
 }
 
-export function stageOfNode(node: CommandNode): Stage {
-  if (node.type !== 'Command') return UNKNOWN;
+/** The stage that one command of `script` is. */
+export function stageOfNode(node: CommandNode, script: string): Stage {
+  const text = textOf(node, script);
+  if (node.type !== 'Command') return compoundStage(text);
   const words = wordsOf(node);
-  const inner = shellScriptOf(words);
-  if (inner !== undefined) {
-    const { whole, merge } = knowScript(inner, []);
-    return { ...UNKNOWN, whole: whole ?? (merge && 'a sum or a sort in an inner shell') };
-  }
-  const stage = stageOf(words);
-  // A program that lies in a variable could be any program.
-  const hidden =
-    stage.form !== undefined &&
-    KNOWN.get(stage.name)?.seesHeader === true &&
-    words.some((word) =>
-      (stage.name === 'sed' ? /^\$\{?\w+\}?\0$/ : /^\$\{?\w+\}?\0$|^[^{ ]*[{ ].*\0/s).test(word),
-    );
-  return hidden ? { ...stage, form: undefined, whole: `${stage.name} with a variable` } : stage;
+  const innerScript = shellScriptOf(words);
+  if (innerScript === undefined) return scriptStageOf(words, text);
+  const { veto, merge } = analyseScript(innerScript, []);
+  if (veto) return compoundStage(text, { kind: 'vetoed', veto });
+  if (merge.kind === 'concat') return compoundStage(text);
+  return compoundStage(text, { kind: 'vetoed', veto: { kind: 'mergeInInnerShell' } });
 }
 
-function stagesOf(pipeline: PipelineNode): Stage[] {
-  return commandsOf(pipeline).map(stageOfNode);
+function stagesOf(pipeline: PipelineNode, script: string): Stage[] {
+  return commandsOf(pipeline).map((command) => stageOfNode(command, script));
 }
 
-function generates(pipeline: PipelineNode): boolean {
+/** Whether a pipeline makes its own data, as `ls | wc -l` does. */
+function ignoresInput(pipeline: PipelineNode, script: string): boolean {
   const [first] = commandsOf(pipeline);
-  return (
-    first?.type === 'Command' &&
-    (SOURCES.has(stageOfNode(first).name) ||
-      wordsOf(first).some((word) => /^\/dev\/(zero|u?random)$/.test(word)))
-  );
+  if (first?.type !== 'Command') return false;
+  if (stageOfNode(first, script).traits.ignoresInput) return true;
+  return wordsOf(first).some((word) => ENDLESS_DEVICE.test(word));
 }
 
-function asksInput(pipeline: PipelineNode): boolean {
-  const { isGrep, form } = stagesOf(pipeline).at(-1) ?? UNKNOWN;
-  return isGrep && form !== undefined && !generates(pipeline);
-}
-
-/** Why any pipeline under `node` needs the whole input. `last` has been looked at already, but for its insides. */
-function wholeReasons(node: SyntaxNode, substituted: boolean, last: PipelineNode): string[] {
-  if (NOT_ENTERED.has(node.type)) return [];
-  const reasons: string[] = [];
-  const enter = (parent: SyntaxNode): void =>
-    forEachChild(parent, (child) => {
-      reasons.push(
-        ...wholeReasons(
-          child,
-          substituted || child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution',
-          last,
-        ),
-      );
-    });
-  if (
-    node.type === 'AndOr' &&
-    node.commands.slice(0, -1).some(asksInput) &&
-    !/^(true|:)$/.test(stagesOf(node.commands.at(-1)!)[0]!.name)
-  )
-    reasons.push('a test of whether grep found anything');
-  if (node.type === 'Redirected') reasons.push(...overwrites(node.redirects));
-  if (node.type !== 'Pipeline' && node.type !== 'Command') {
-    enter(node);
-    return reasons;
-  }
-  const commands = commandsOf(node);
-  const stages = stagesOf(node);
-  const [first] = commands;
-  if (!first) return [];
-  const fedElsewhere =
-    first.type === 'Command' && first.redirects.some((redirect) => redirect.operator.startsWith('<'));
-  const readsInput = !generates(node) && !(substituted && (fedElsewhere || stages[0]!.namesFiles));
-  const whole = readsInput && node !== last ? knowPipeline(stages, undefined).whole : undefined;
-  if (whole !== undefined) reasons.push(whole);
-  commands.forEach((command, index) => {
-    if (command.type !== 'Command')
-      return void reasons.push(...(readsInput ? wholeReasons(command, substituted, last) : []));
-    if (readsInput && (stages[index]!.form || index > 0 || node === last))
-      reasons.push(...overwrites(command.redirects));
-    enter(command);
-  });
-  return reasons;
-}
-
-/** Every work would empty the same file. */
-function overwrites(redirects: readonly Redirection[]): string[] {
-  return redirects.flatMap((redirect) => {
-    if (redirect.type !== 'Redirect' || !['>', '>|', '&>'].includes(redirect.operator) || !redirect.target)
-      return [];
-    const toStdout =
-      redirect.descriptor === undefined ||
-      (redirect.descriptor.type === 'FileDescriptor' && redirect.descriptor.value === 1);
-    return toStdout && !expands(redirect.target) && !redirect.target.value.startsWith('/dev/')
-      ? [`output to ${redirect.target.value}`]
-      : [];
-  });
-}
-
-/** A command that runs the pipeline's last stage by itself, with further arguments. */
-function standAlone(
-  script: string,
-  pipeline: PipelineNode,
-  shell: readonly string[],
-  setUp: readonly string[],
-): string[] | undefined {
+/** Shell text that runs a pipeline's last stage alone, on added arguments. Unset where that cannot be. */
+function lastStageScriptOf(pipeline: PipelineNode, script: string): string | undefined {
   const command = commandsOf(pipeline).at(-1);
-  if (
-    command?.type !== 'Command' ||
-    command.redirects.some((redirect) => !/^2>(?!&)/.test(script.slice(redirect.pos)))
-  )
-    return undefined;
-  // Its own "$1" would be lost among the added arguments.
-  if (
-    /\$\{?[\d@*]/.test(
-      wordsOf(command)
-        .filter((word) => !isFixed(word))
-        .join(),
-    )
-  )
-    return undefined;
-  const words = wordNodesOf(command);
-  const removals = stdinArgumentsOf(wordsOf(command)).map((index) => replacing(words[index]!, ''));
+  if (command?.type !== 'Command') return undefined;
+  if (!command.redirects.every(({ pos }) => STDERR_TO_FILE.test(script.slice(pos)))) return undefined;
+  const words = wordsOf(command);
+  // The stage's own "$1" would be lost among the added arguments.
+  if (words.some((word) => !isFixed(word) && POSITIONAL_PARAMETER.test(word))) return undefined;
+
+  const operandIndexes = new Set(operandIndexesOf(words));
+  const operands = wordNodesOf(command).filter((_, index) => operandIndexes.has(index));
+  const removals = operands.map((operand) => replacing(operand, ''));
   const text = applyEdits(script.slice(0, command.end), removals).slice(command.pos);
-  return [...shell, [...setUp, `${text} "$@"`].join('\n'), 'sh'];
+  return `${text} "$@"`;
+}
+
+/** Where a search for vetoes stands. */
+interface Search {
+  readonly script: string;
+  /** The script's last pipeline, whose stages have been analysed already. */
+  readonly main: PipelineNode;
+  /** The search is inside `$(…)` or `<(…)`. */
+  readonly isInSubstitution: boolean;
+}
+
+function vetoesIn(node: SyntaxNode, search: Search): Veto[] {
+  if (LOOPS.has(node.type)) return [];
+  if (node.type === 'Pipeline' || node.type === 'Command') return vetoesInPipeline(node, search);
+  const inside = vetoesInChildren(node, search);
+  if (node.type === 'AndOr' && testsGrepStatus(node, search.script))
+    return [{ kind: 'testsGrepStatus' }, ...inside];
+  if (node.type === 'Redirected') return [...overwriteVetoes(node.redirects), ...inside];
+  return inside;
+}
+
+function vetoesInChildren(parent: SyntaxNode, search: Search): Veto[] {
+  const vetoes: Veto[] = [];
+  forEachChild(parent, (child) => {
+    const isSubstitution = child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution';
+    vetoes.push(...vetoesIn(child, isSubstitution ? { ...search, isInSubstitution: true } : search));
+  });
+  return vetoes;
+}
+
+function vetoesInPipeline(pipeline: Pipeline | Command, search: Search): Veto[] {
+  const commands = commandsOf(pipeline);
+  const stages = stagesOf(pipeline, search.script);
+  const [firstCommand] = commands;
+  const [firstStage] = stages;
+  if (!firstCommand || !firstStage) return [];
+  const readsFile = firstStage.namesFiles || redirectsStdin(firstCommand);
+  const readsInput = !ignoresInput(pipeline, search.script) && !(search.isInSubstitution && readsFile);
+  const isMain = pipeline === search.main;
+
+  const vetoes: Veto[] = [];
+  const pipelineVeto = readsInput && !isMain ? analysePipeline(stages).veto : undefined;
+  if (pipelineVeto) vetoes.push(pipelineVeto);
+  for (const [index, command] of commands.entries()) {
+    if (command.type !== 'Command') {
+      if (readsInput) vetoes.push(...vetoesIn(command, search));
+      continue;
+    }
+    // An unknown command that starts an earlier pipeline may well be set-up that never reads the input.
+    const printsRecords = isMain || index > 0 || splittingOf(firstStage) !== undefined;
+    if (readsInput && printsRecords) vetoes.push(...overwriteVetoes(command.redirects));
+    vetoes.push(...vetoesInChildren(command, search));
+  }
+  return vetoes;
+}
+
+function redirectsStdin(command: CommandNode): boolean {
+  return command.type === 'Command' && command.redirects.some(({ operator }) => operator.startsWith('<'));
+}
+
+/** Whether a list such as `grep x && echo found` acts on grep's answer. `grep x || true` does not. */
+function testsGrepStatus({ commands: pipelines }: AndOr, script: string): boolean {
+  const searchesInput = (pipeline: PipelineNode): boolean => {
+    const last = stagesOf(pipeline, script).at(-1);
+    if (!last?.traits.answersWithExitOne || !splittingOf(last)) return false;
+    return !ignoresInput(pipeline, script);
+  };
+  if (!pipelines.slice(0, -1).some(searchesInput)) return false;
+  const [action] = pipelines.slice(-1).flatMap((pipeline) => stagesOf(pipeline, script));
+  return action?.name !== 'true' && action?.name !== ':';
+}
+
+/** A veto for each redirection of stdout by which every work would empty the same file. */
+function overwriteVetoes(redirects: readonly Redirection[]): Veto[] {
+  return redirects.flatMap((redirect): Veto[] => {
+    if (redirect.type !== 'Redirect' || !['>', '>|', '&>'].includes(redirect.operator)) return [];
+    const { descriptor, target } = redirect;
+    const isStdout = !descriptor || (descriptor.type === 'FileDescriptor' && descriptor.value === 1);
+    if (!isStdout || !target || expands(target) || target.value.startsWith('/dev/')) return [];
+    return [{ kind: 'overwritesFile', path: target.value }];
+  });
 }

@@ -1,81 +1,105 @@
 import { basename } from 'node:path';
 import { isStdin } from '../model/stdin.js';
-import { parseArguments } from './arguments.js';
-import { KNOWN, type Form } from './table.js';
+import { shellQuote } from '../model/text.js';
+import { parseArguments, type Arguments } from './arguments.js';
+import type { Objection, Veto } from './reasons.js';
+import type { Splitting } from './splitting.js';
+import { rowOf } from './table/index.js';
+import { isSplittable, type SplittableRow, type Traits } from './table/row.js';
 import { programIndexOf } from './wrappers.js';
 
-/** One command of a pipeline. With neither `form` nor `whole`, nothing is known of it. */
+/** What the table says of one stage, taken by itself. */
+export type Verdict =
+  /** The stage is certain to give the serial run's bytes when it is split in this way. */
+  | { readonly kind: 'vouched'; readonly splitting: Splitting }
+  /** An analysis of the stage's program found no objection, which is no proof that there is none. */
+  | { readonly kind: 'passed'; readonly splitting: Splitting }
+  | { readonly kind: 'unknown' }
+  | { readonly kind: 'vetoed'; readonly veto: Veto };
+
+/** One command of a pipeline. A lone command is a pipeline of one stage. */
 export interface Stage {
+  /** The stage as shell text. */
+  readonly text: string;
+  /** The base name of its program, for messages. */
   readonly name: string;
-  readonly form?: Form;
-  /** The use that needs the whole input, as in "grep -n". */
-  readonly whole?: string;
-  /** It is given files, and so may not read its stdin at all. */
-  readonly namesFiles?: boolean;
-  /** A header is one more line to it. */
-  readonly linewise: boolean;
-  readonly isGrep: boolean;
+  readonly traits: Traits;
+  readonly verdict: Verdict;
+  /** The stage is given files, and so may not read its stdin at all. */
+  readonly namesFiles: boolean;
+  /** The stage is known to treat a header like any other line. */
+  readonly treatsHeaderAsData: boolean;
 }
 
-export function stageOf(argv: readonly string[]): Stage {
+/** A stage that runs no one program, such as a loop or a subshell. */
+export function compoundStage(text: string, verdict: Verdict = { kind: 'unknown' }): Stage {
+  return { text, name: 'a command', traits: {}, verdict, namesFiles: false, treatsHeaderAsData: false };
+}
+
+/** Looks a command up in the table, past wrappers such as `env`. */
+export function stageOf(argv: readonly string[], text: string = argv.map(shellQuote).join(' ')): Stage {
   const [program = '', ...words] = argv.slice(programIndexOf(argv));
   const name = basename(program);
-  const known = KNOWN.get(name);
-  if (!known) return { name, linewise: false, isGrep: false, whole: unknownsWhole(name, words) };
-  const stage = { name, linewise: known.seesHeader !== true, isGrep: known.isGrep === true };
-  const args = parseArguments(words, known.options ?? '', known.stopsAtOperand);
-  const namesFiles = known.form
-    ? args.operands
-        .slice(known.operands?.(args) ?? 0)
-        .some((operand) => !isStdin(operand) && !(name.endsWith('awk') && /^(?!RS=)\w+=/.test(operand)))
-    : words.some((word) => !/^[-+\d]/.test(word) && !isStdin(word));
-  if (!known.form) return { ...stage, namesFiles, whole: name };
-  if (args.unknown !== undefined) return { ...stage, whole: `${name} ${args.unknown}` };
-  if (namesFiles) return { ...stage, namesFiles, whole: `${name} with a file of its own` };
-  const form = known.form(args);
-  return typeof form === 'string'
-    ? { ...stage, whole: `${name} ${form}` }
-    : { ...stage, form, linewise: form.needs !== 'table' && form.needs !== 'sequences' };
+  const row = rowOf(program);
+  const unknown: Stage = { ...compoundStage(text), name, traits: row };
+  if (row.split === 'unknown') {
+    const objection = row.findObjection?.(words);
+    return objection ? vetoed(unknown, objection) : unknown;
+  }
+
+  const stage = { ...unknown, treatsHeaderAsData: !row.seesHeader };
+  if (row.split === 'never')
+    return vetoed({ ...stage, namesFiles: words.some(looksLikeFile) }, { kind: 'everyUse' });
+  const args = parseArguments(words, row.options, row.stopsAtOperand);
+  if (args.unknown !== undefined) return vetoed(stage, { kind: 'option', option: args.unknown });
+  if (hasFileOperand(row, args)) return vetoed({ ...stage, namesFiles: true }, { kind: 'fileOperand' });
+  const judgement = row.judge(args);
+  if ('kind' in judgement) return vetoed(stage, judgement);
+  return {
+    ...stage,
+    verdict: { kind: row.split === 'vouched' ? 'vouched' : 'passed', splitting: judgement },
+    treatsHeaderAsData: judgement.reads !== 'table' && judgement.reads !== 'sequences',
+  };
 }
 
-/** Commands that are split like any unknown one, but for a use that plainly cannot be. */
-function unknownsWhole(name: string, words: readonly string[]): string | undefined {
-  const isOneFile = (word: string): boolean => !/^(-|\/dev\/)|[$\0]/.test(word);
-  if (name === 'env' && words.some((word) => /^(-S|--split)/.test(word))) return 'env -S';
-  if (name === 'iconv' && /(-t|--to-code)[ =]*utf-?(16|32)(?![lb]e)/i.test(words.join(' ')))
-    return 'iconv with a byte order mark';
-  // What any other command prints for several arguments is what it prints for each.
-  if (name === 'xargs' && /^(-n ?(?!1\b)\d+|-0|-r)*( ?echo)?$/.test(words.join(' ')))
-    return 'xargs joining lines';
-  if (name === 'tee' && !words.some((word) => /^(-\w*a|--append)/.test(word)) && words.some(isOneFile))
-    return 'tee to a file';
-  if (
-    name === 'perl' &&
-    words.some(
-      (word) =>
-        /^-\w*0(0|777)|\bEND\b|\$\.(?!\w)|\beof\b|\}\+\+|\/\s*\.\.\s*\/|\+=/.test(word) ||
-        reordersAllInput(word),
-    )
-  )
-    return 'perl with END, $., a range or a tally';
-  if (
-    ['gzip', 'pigz', 'bzip2', 'xz', 'zstd'].includes(name) &&
-    words.some((word) => /^(-\w*d|--decompress)/.test(word))
-  )
-    return `${name} -d`;
-  return undefined;
+/** Like `stageOf`, for a script's command, where the shell has yet to expand some of the `words`. */
+export function scriptStageOf(words: readonly string[], text: string): Stage {
+  const stage = stageOf(words, text);
+  const row = rowOf(stage.name);
+  if (!isSplittable(row) || !splittingOf(stage)) return stage;
+  const hidesProgram = words.some((word) => row.hiddenProgram?.test(word));
+  return hidesProgram ? vetoed(stage, { kind: 'programInVariable' }) : stage;
 }
 
-/** As Perl's `print sort <>` does. */
-function reordersAllInput(program: string): boolean {
-  const linesFromSort = program.match(/(reverse|sort).*/g) ?? [];
-  return linesFromSort.some((line) => line.includes('<>'));
+/** How a stage may be split. Unset for a stage that is unknown or vetoed. */
+export function splittingOf({ verdict }: Stage): Splitting | undefined {
+  return verdict.kind === 'vouched' || verdict.kind === 'passed' ? verdict.splitting : undefined;
 }
 
-/** The indexes of the arguments of a known command that only say to read stdin, such as the `-` in `sort -n -`. */
-export function stdinArgumentsOf(argv: readonly string[]): number[] {
-  const first = programIndexOf(argv) + 1;
-  const known = KNOWN.get(basename(argv[first - 1] ?? ''));
-  const { nonOptionIndexes } = parseArguments(argv.slice(first), known?.options ?? '');
-  return nonOptionIndexes.map((index) => first + index);
+/**
+ * The indexes in `argv` of a command's operands, and of a `--` before them.
+ * Those of a `sort` that can be split only say to read stdin, as in `sort -n -`.
+ */
+export function operandIndexesOf(argv: readonly string[]): number[] {
+  const programIndex = programIndexOf(argv);
+  const row = rowOf(argv[programIndex] ?? '');
+  const firstArgument = programIndex + 1;
+  const args = parseArguments(argv.slice(firstArgument), isSplittable(row) ? row.options : '');
+  return args.nonOptionIndexes.map((index) => firstArgument + index);
+}
+
+function vetoed(stage: Stage, objection: Objection): Stage {
+  const wantsRawBytes = stage.traits.wantsRawBytes === true;
+  const veto: Veto = { kind: 'use', command: stage.name, objection, wantsRawBytes };
+  return { ...stage, verdict: { kind: 'vetoed', veto } };
+}
+
+function hasFileOperand(row: SplittableRow, args: Arguments): boolean {
+  const laterOperands = args.operands.slice(row.textOperands?.(args) ?? 0);
+  return laterOperands.some((operand) => !isStdin(operand) && !row.settingOperand?.test(operand));
+}
+
+/** A guess for a command whose options the table does not list: a word that is no option and no number. */
+function looksLikeFile(word: string): boolean {
+  return !/^[-+\d]/.test(word) && !isStdin(word);
 }

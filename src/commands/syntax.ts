@@ -7,8 +7,9 @@ import {
   type Statement,
   type SyntaxNode,
 } from 'unbash';
+import type { Span } from './text-edits.js';
 
-/** Stands in a word for whatever the shell would expand there. */
+/** Marks a word that the shell would expand. No real argument can hold it. */
 const EXPANSION = '\0';
 
 export function pipelinesOf({ command }: Statement): readonly PipelineNode[] {
@@ -19,29 +20,35 @@ export function commandsOf(pipeline: PipelineNode): readonly CommandNode[] {
   return pipeline.type === 'Pipeline' ? pipeline.commands : [pipeline];
 }
 
+export function textOf({ pos, end }: Span, script: string): string {
+  return script.slice(pos, end);
+}
+
 /** A command's name and arguments. */
 export function wordNodesOf(command: Command): CommandArgument[] {
   return [...(command.name ? [command.name] : []), ...command.args];
 }
 
-/** A command's words. One that is known only when the script runs holds a NUL. */
+/** A command's words. A word that the shell has yet to expand gets a NUL at its end. */
 export function wordsOf(command: Command): string[] {
   return wordNodesOf(command).map((word) =>
     word.type === 'Word' ? `${word.value}${expands(word) ? EXPANSION : ''}` : word.text,
   );
 }
 
+/** Whether the shell would expand or substitute anything in a node. */
 export function expands(node: SyntaxNode): boolean {
   let found = /Expansion$|Substitution$/.test(node.type);
   forEachChild(node, (child) => (found ||= expands(child)));
   return found;
 }
 
+/** Whether a word from `wordsOf` is the same in every run. */
 export function isFixed(word: string): boolean {
   return !word.includes(EXPANSION);
 }
 
-/** Every node under `root`, in the text's order. The nodes that `isLeaf` picks are given, but not entered. */
+/** Every node under `root`, in the text's order, but none under a node that `isLeaf` picks. */
 export function descendantsOf(
   root: SyntaxNode,
   isLeaf: (node: SyntaxNode) => boolean = () => false,

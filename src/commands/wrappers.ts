@@ -3,7 +3,7 @@ import { parseArguments } from './arguments.js';
 
 /** A command that runs the rest of its arguments as another command. */
 interface Wrapper {
-  /** In the form that `parseArguments` takes. */
+  /** The wrapper's own options, as `parseArguments` takes them. */
   readonly options: string;
   /** How many operands of its own come before the wrapped command. */
   readonly operands: number;
@@ -30,8 +30,8 @@ export function programIndexOf(argv: readonly string[]): number {
   const { operands } = parseArguments(argv.slice(1), wrapper.options, true);
   const rest = operands.slice(wrapper.operands);
   // env takes assignments, and a lone `-` for -i.
-  const settings = rest.findIndex((word) => !/^(\w+=|-$)/.test(word));
-  if (settings < 0) return 0;
-  const wrapped = rest.slice(settings);
+  const programOffset = rest.findIndex((word) => !/^(\w+=|-$)/.test(word));
+  if (programOffset < 0) return 0;
+  const wrapped = rest.slice(programOffset);
   return argv.length - wrapped.length + programIndexOf(wrapped);
 }

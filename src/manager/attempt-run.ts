@@ -1,4 +1,4 @@
-import type { NulHandling } from '../commands/knowledge.js';
+import type { NulHandling } from '../commands/pipeline.js';
 import { chunksOfSync } from '../input/read.js';
 import { BLAMELESS, type WorkFields } from '../model/events.js';
 import { describeFailure, failureOf } from '../model/failure.js';

@@ -1,4 +1,4 @@
-import type { NulHandling } from '../commands/knowledge.js';
+import type { NulHandling } from '../commands/pipeline.js';
 import { chunksOf, readRange } from '../input/read.js';
 import { GangsawError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';

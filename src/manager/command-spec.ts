@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { knowCommand, type Knowledge, type NulHandling } from '../commands/knowledge.js';
+import { analyseCommand } from '../commands/analyse.js';
+import type { NulHandling } from '../commands/pipeline.js';
+import { planSplit, type HeaderRule, type PlannedMerge, type SplitRequest } from '../commands/split-plan.js';
+import type { RecordKind } from '../commands/splitting.js';
 import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
 import { shellQuote } from '../model/text.js';
 import type { ShippedProgram, Worker } from '../model/worker.js';
@@ -13,18 +16,19 @@ import type { CommandOptions } from './options.js';
 /** Everything that follows from a job's command, before its input is seen. */
 export interface CommandSpec {
   readonly worker: Worker;
-  /** Default: by the worker's kind. */
+  /** What each job's split plan is made from. Unset for a worker that gangsaw chose itself. */
+  readonly splitRequest?: SplitRequest;
+  /** How works are sized. Default: by the worker's kind. */
   readonly style?: JobShape['style'];
-  /** The use that needs the whole input. */
-  readonly whole?: string;
-  readonly needs?: Knowledge['needs'];
+  /** Starts the merge of a job's outputs. Unset, they are joined in order. */
   readonly merge?: (context: MergeContext) => Merge;
-  /** Who gets the header. `first`: the first work. `stripped`: all, and the output has it once. `context`: all, and the worker sees to that. */
-  readonly header: 'first' | 'stripped' | 'context';
+  readonly header: HeaderRule;
+  /** How many lines of header each work prints, where that is known. */
   readonly outputHeader?: number;
-  /** Why a header in every work would give a wrong answer, if it would. */
-  readonly losesHeader?: string;
+  /** The records that the command is known to read. */
+  readonly reads?: RecordKind;
   readonly nulHandling?: NulHandling;
+  /** A work may succeed without reading all its input, as `head` does under --merge. */
   readonly allowsUnread?: boolean;
   /** Names the command in a journal. */
   readonly identity: Readonly<Record<string, string>>;
@@ -39,97 +43,122 @@ const COUNT: ShippedProgram = {
   ignoresLocale: true,
 };
 
-const NOTHING_KNOWN: Knowledge = { needs: [], linewise: false, okExit: [] };
-
 export async function commandSpecOf(options: CommandOptions): Promise<CommandSpec> {
-  const { command, script, module, persistent, merge, outputHeader } = options;
-  const runs = { command, script, module, merge };
-  const given = { runs, merge: await mergeNamed(merge), allowsUnread: merge !== undefined };
-  if (module !== undefined) {
-    const worker: Worker = {
-      kind: 'persistent',
-      shipped: { name: 'module' },
-      argv: [],
-      module: resolve(module),
-    };
-    return { ...given, worker, header: 'context', identity: { 'the module': await moduleIdentity(module) } };
-  }
-  if (command === undefined && script === undefined) {
-    const worker: Worker = { kind: 'persistent', shipped: COUNT, argv: [] };
-    return {
-      worker,
-      style: 'quick',
-      merge: () => new CountMerge(),
-      header: 'first',
-      identity: { 'the command': 'the built-in count' },
-    };
-  }
-  const argv = command ?? ['bash', '-c', script!];
-  const identity = {
-    'the command': `${persistent ? '--persistent ' : ''}${(command ?? ['-c', script!]).map(shellQuote).join(' ')}`,
-  };
-  const known = persistent ? NOTHING_KNOWN : await knowCommand(argv);
-  const worker: Worker = persistent ? { kind: 'persistent', argv } : await filterOf(options, known.okExit);
-  const recipe = {
-    worker,
-    identity,
-    runs,
-    header: known.linewise && outputHeader === undefined ? 'first' : 'stripped',
-    outputHeader: outputHeader ?? known.outputHeader,
-  } as const;
-  if (merge !== undefined) return { ...recipe, ...given };
-  if (known.whole !== undefined) return { ...recipe, whole: known.whole };
-  if (known.merge?.kind !== 'sorted')
-    return {
-      ...recipe,
-      needs: known.needs,
-      nulHandling: known.nulHandling,
-      losesHeader: known.losesHeader,
-      merge: await mergeNamed(known.merge?.kind),
-    };
-  const { SortedMerge } = await import('../output/merges/sorted.js');
-  const sortArgv = known.merge.argv;
+  const { command, script, module } = options;
+  if (module !== undefined) return moduleSpec(module, options);
+  if (command !== undefined) return programSpec(command, command, options);
+  if (script !== undefined) return programSpec(['bash', '-c', script], ['-c', script], options);
   return {
-    ...recipe,
-    needs: known.needs,
-    nulHandling: known.nulHandling,
-    losesHeader: known.losesHeader,
-    style: 'sort',
-    merge: (context) => new SortedMerge(sortArgv, context),
+    worker: { kind: 'persistent', shipped: COUNT, argv: [] },
+    style: 'quick',
+    merge: () => new CountMerge(),
+    header: 'first',
+    identity: { 'the command': 'the built-in count' },
   };
 }
 
-export async function filterOf(
-  { command, script, okExit }: CommandOptions,
-  knownOkExit: readonly number[] = [],
+export function splitRequestOf({ splitRequest, header }: CommandSpec): SplitRequest {
+  return splitRequest ?? { command: { kind: 'builtIn', header } };
+}
+
+/** The same command, run as one work with no merge. `caller` names who asked, in the job's notice. */
+export function asOneWork(spec: CommandSpec, caller: string): CommandSpec {
+  return { ...spec, merge: undefined, splitRequest: { ...splitRequestOf(spec), oneWorkFor: caller } };
+}
+
+async function moduleSpec(path: string, options: CommandOptions): Promise<CommandSpec> {
+  return {
+    ...(await splitFieldsOf({ kind: 'module' }, options)),
+    worker: { kind: 'persistent', shipped: { name: 'module' }, argv: [], module: resolve(path) },
+    identity: { 'the module': await moduleIdentity(path) },
+  };
+}
+
+/** `typed` is the command as it stood on gangsaw's command line. */
+async function programSpec(
+  argv: readonly string[],
+  typed: readonly string[],
+  options: CommandOptions,
+): Promise<CommandSpec> {
+  const commandLine = typed.map(shellQuote).join(' ');
+  if (options.persistent) {
+    return {
+      ...(await splitFieldsOf({ kind: 'persistent' }, options)),
+      worker: { kind: 'persistent', argv },
+      identity: { 'the command': `--persistent ${commandLine}` },
+    };
+  }
+  const analysis = await analyseCommand(argv);
+  const { command, script = '', okExit } = options;
+  return {
+    ...(await splitFieldsOf({ kind: 'filter', analysis }, options)),
+    worker: command
+      ? { kind: 'filter', argv, okExit: okExit ?? analysis.okExit }
+      : await scriptFilterOf(script, okExit),
+    identity: { 'the command': commandLine },
+  };
+}
+
+/** The part of a spec that follows from the split plan, as far as that can be made without an input. */
+async function splitFieldsOf(
+  command: SplitRequest['command'],
+  options: CommandOptions,
+): Promise<Omit<CommandSpec, 'worker' | 'identity'>> {
+  const { merge, outputHeader } = options;
+  const splitRequest = { command, merge, outputHeader };
+  const plan = planSplit(splitRequest);
+  return {
+    splitRequest,
+    style: plan.merge.kind === 'sorted' ? 'sort' : undefined,
+    merge: await loadMerge(plan.merge),
+    header: plan.header,
+    outputHeader: plan.outputHeader,
+    reads: plan.reads,
+    nulHandling: plan.nulHandling,
+    allowsUnread: merge !== undefined,
+    runs: { command: options.command, script: options.script, module: options.module, merge },
+  };
+}
+
+/** The worker for a `-c` script. Where the user gives `okExit`, it judges the script's last command. */
+async function scriptFilterOf(
+  script: string,
+  okExit?: readonly number[],
 ): Promise<Extract<Worker, { kind: 'filter' }>> {
-  if (command) return { kind: 'filter', argv: command, okExit: okExit ?? knownOkExit };
-  const argv = ['bash', '-c', script!];
+  const argv = ['bash', '-c', script];
   const topLevel = { keepsLastStatus: okExit !== undefined };
   if (okExit) return { kind: 'filter', argv, topLevel, okExit };
   const { endsInGrep } = await import('../commands/checks/top-level-rules.js');
-  return { kind: 'filter', argv, topLevel, okExit: endsInGrep(script!) ? [1] : [] };
+  return { kind: 'filter', argv, topLevel, okExit: endsInGrep(script) ? [1] : [] };
 }
 
 /** A module is its own command, so a change to it is a change of command. */
 export async function moduleIdentity(path: string): Promise<string> {
   const { createHash } = await import('node:crypto');
   try {
-    return `code with the digest ${createHash('sha256').update(readFileSync(path)).digest('hex').slice(0, 16)}`;
+    const digest = createHash('sha256').update(readFileSync(path)).digest('hex');
+    return `code with the digest ${digest.slice(0, 16)}`;
   } catch (error) {
     throw new GangsawError(`cannot read the module ${path}: ${reasonOf(error)}`, STATUS.notFound);
   }
 }
 
-async function mergeNamed(name: string | undefined): Promise<CommandSpec['merge']> {
-  if (name === undefined || name === 'concat') return undefined;
-  if (name === 'sum') {
-    const { SumMerge } = await import('../output/merges/sum.js');
-    return () => new SumMerge();
+async function loadMerge(merge: PlannedMerge): Promise<CommandSpec['merge']> {
+  switch (merge.kind) {
+    case 'concat':
+      return undefined;
+    case 'sum': {
+      const { SumMerge } = await import('../output/merges/sum.js');
+      return () => new SumMerge();
+    }
+    case 'sorted': {
+      const { SortedMerge } = await import('../output/merges/sorted.js');
+      return (context) => new SortedMerge(merge.argv, context);
+    }
+    case 'script': {
+      const { CommandMerge } = await import('../output/merges/command.js');
+      const program = await scriptFilterOf(merge.script);
+      return (context) => new CommandMerge(program, context);
+    }
   }
-  const [{ CommandMerge }, program] = await Promise.all([
-    import('../output/merges/command.js'),
-    filterOf({ script: name }),
-  ]);
-  return (context) => new CommandMerge(program, context);
 }

@@ -11,14 +11,14 @@ export async function formatFor(
   path: string,
   source: Source,
   options: RecordOptions,
-  { worker, header, needs }: CommandSpec,
+  { worker, header, reads }: CommandSpec,
 ): Promise<FormatName> {
   const named = formatNameOf(path, options);
   const flags = [options.format, options.delimiter, options.linesPerRecord, options.header];
   const isSettled = named !== 'lines' || flags.some((flag) => flag !== undefined);
   const mayNeedWholeRecords = worker.kind === 'filter' && header !== 'first';
   if (isSettled || !mayNeedWholeRecords) return named;
-  if (needs?.includes('table')) return 'csv';
+  if (reads === 'table') return 'csv';
   const hasFileName = path !== '-' && !path.startsWith('/dev/');
   const recognised = await recogniseFormat(source, hasFileName);
   return recognised ?? named;

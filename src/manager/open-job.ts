@@ -1,3 +1,4 @@
+import { describeReason } from '../commands/reasons.js';
 import { Input } from '../input/input.js';
 import { describeSource, openSource } from '../input/open-source.js';
 import { lengthOf } from '../model/range.js';
@@ -15,7 +16,7 @@ import { formatFor } from './format-for.js';
 import { identityOf } from './job-identity.js';
 import { withPipesCopied } from './piped-arguments.js';
 import type { CommandSpec } from './command-spec.js';
-import { repeatsHeader, shapeOf, wholeReason } from './shape.js';
+import { repeatsHeader, shapeOf, splitPlanOf } from './shape.js';
 import { inputNameOf, type Task } from './task.js';
 
 export interface OpenJob {
@@ -73,11 +74,8 @@ export async function openJob(context: Context, opening: Opening): Promise<OpenJ
         options,
         recipe.outputHeader === undefined,
       );
-  const reason = made ? undefined : wholeReason(recipe, input);
-  const whole =
-    reason !== undefined && opened.isCompressedFile && /sum|tar|cat|zip|-d/.test(recipe.whole ?? '')
-      ? `${reason}. It gets the input unpacked; --format bytes leaves it packed`
-      : reason;
+  const reason = made ? undefined : splitPlanOf(recipe, input, opened.isCompressedFile).oneWork;
+  const whole = reason && describeReason(reason);
   const shape = shapeOf(
     recipe,
     input,

@@ -12,7 +12,10 @@ import { inserting, type Edit, type Span } from '../text-edits.js';
 import { CHECK, CHECK_AT_EXIT, RULES, type Rule } from './prelude.js';
 import type { ScriptTraits } from './script-traits.js';
 
-/** These start no process, so nothing of theirs can be killed. Leaving them alone keeps a `while read` loop fast. */
+/**
+ * These start no process, so nothing of theirs can be killed. Leaving them alone keeps a `while read` loop
+ * fast.
+ */
 const BUILTINS = new Set(
   `: [ alias break cd continue declare echo exit export false getopts jobs let local mapfile popd printf pushd pwd read
   readarray readonly return set shift shopt test trap true type typeset ulimit umask unset wait`.split(/\s+/),
@@ -28,9 +31,9 @@ export interface CheckSettings {
 }
 
 /**
- * Works out where a script needs checks, so that no process in it can die unseen. A check keeps `$?`, and is the left
- * side of `&&`, where neither `set -e` nor an ERR trap sees it. No command is moved into a condition, since that
- * would turn `set -e` off inside it.
+ * Works out where a script needs checks, so that no process in it can die unseen. A check keeps `$?`, and is
+ * the left side of `&&`, where neither `set -e` nor an ERR trap sees it. No command is moved into a
+ * condition, since that would turn `set -e` off inside it.
  */
 export class CheckInserter {
   readonly edits: Edit[] = [];
@@ -52,7 +55,10 @@ export class CheckInserter {
     }
   }
 
-  /** Whether a background command must run to its end. A check around a daemon would hold its caller's stdout open. */
+  /**
+   * Whether a background command must run to its end. A check around a daemon would hold its caller's stdout
+   * open.
+   */
   #isAwaited(statement: Statement): boolean {
     const { sendsSignals, waits } = this.#settings.traits;
     return !sendsSignals && (waits || !descendantsOf(statement).some(({ type }) => type === 'Redirect'));
@@ -111,14 +117,15 @@ export class CheckInserter {
     const check = this.#check([`${RULES[rule]} $?`]);
     this.edits.push(inserting(node.pos, '{ '));
     this.#visitInside(node);
-    // Under `set -e` the report of no match must come first, and the check then ends the script in grep's place.
+    // Under `set -e` the report of no match must come first, and the check then ends the script in grep's
+    // place.
     const ending = rule === 'finalGrep' ? ` && :; ${check}; }` : `; ${check} && ${this.#noOperation}; }`;
     this.edits.push(inserting(node.end, ending));
   }
 
   /**
-   * bash has every stage's status in PIPESTATUS. Where that is missing, or the script could end before a check has
-   * read it, or reads it itself, each stage has a check of its own.
+   * bash has every stage's status in PIPESTATUS. Where that is missing, or the script could end before a
+   * check has read it, or reads it itself, each stage has a check of its own.
    */
   #visitPipeline({ commands: stages }: Pipeline): void {
     const { isBash, traits } = this.#settings;
@@ -159,7 +166,10 @@ export class CheckInserter {
     this.#backtickDepth -= backticks;
   }
 
-  /** For commands that have a subshell to themselves. They get a second one, so that the first sees even SIGKILL. */
+  /**
+   * For commands that have a subshell to themselves. They get a second one, so that the first sees even
+   * SIGKILL.
+   */
   #checkAtExit({ pos, end }: Span, rule: Rule, visitInside: () => void): void {
     const arming = `${CHECK_AT_EXIT} ${RULES[rule]}${this.#lastArgument} && ${this.#noOperation}`;
     const nests = !this.#settings.traits.trapsErrors;

@@ -24,13 +24,18 @@ export interface CheckedCommand {
 }
 
 export interface CheckOptions {
-  /** For a `-c` script, whose top-level commands fail the attempt by any failure. Otherwise only a death does. */
+  /**
+   * For a `-c` script, whose top-level commands fail the attempt by any failure. Otherwise only a death does.
+   */
   readonly topLevel?: { readonly keepsLastStatus: boolean };
   /** Unset, a script in a file is left as it is. */
   readonly readScript?: ReadScript;
 }
 
-/** The same command, with checks in its shell script. Unset where it has none, or its own status shows every death. */
+/**
+ * The same command, with checks in its shell script. Unset where it has none, or its own status shows every
+ * death.
+ */
 export function checkedCommand(given: readonly string[], options: CheckOptions): CheckedCommand | undefined {
   const argv = (options.readScript && asInlineScript(given, options.readScript)) ?? given;
   const call = shellCallOf(argv);

@@ -2,13 +2,13 @@ import { CHECK_REPORTS_FD, NO_MATCH_REPORT } from '../../model/check-reports.js'
 
 /** Which of a command's statuses fail the attempt. 0 and death by SIGPIPE never do. */
 export const RULES = {
-  /** Any other. */
+  /** Every other status. */
   anyFailure: 'a',
   /** Death by a signal. */
   death: 'd',
-  /** Any but 1. */
+  /** Every other status but 1, which means no match. */
   grep: 'g',
-  /** Any but 1, which is reported so that the script's own exit 1 can be taken for "no result". */
+  /** As `grep`, and 1 is reported, so that the script's own exit 1 can be taken for "no result". */
   finalGrep: 'f',
   /** Death by a signal. 1 is reported as it is for `finalGrep`. */
   testedFinalGrep: 't',
@@ -18,15 +18,17 @@ export type Rule = keyof typeof RULES;
 
 /** The shell function that takes pairs of a rule and a status, and then the status that it is to return. */
 export const CHECK = '__gangsaw';
-/** The shell function that has its subshell's exit status checked by the rule that it is given. It keeps `$?`. */
+/**
+ * The shell function that has its subshell's exit status checked by the rule that it is given. It keeps `$?`.
+ */
 export const CHECK_AT_EXIT = '__gangsaw_at_exit';
 
 /** dash can redirect only to descriptors below 10, but it can open any by its path. */
 const report = (text: string): string => `command echo ${text} >>/dev/fd/${CHECK_REPORTS_FD}`;
 
 /**
- * Defines the two functions, in POSIX shell and on one line, so that a script's line numbers stay as they were.
- * They set no variable, and call no command that a function of the script could hide.
+ * Defines the two functions, in POSIX shell and on one line, so that a script's line numbers stay as they
+ * were. They set no variable, and call no command that a function of the script could hide.
  */
 export const PRELUDE = [
   `${CHECK}() { case $# in 1|2) return $1 ;; esac; case $1$2 in`,

@@ -3,20 +3,20 @@ import { descendantsOf, wordsOf } from '../syntax.js';
 
 /** What a script does anywhere in it that a check could disturb. */
 export interface ScriptTraits {
-  /** It may end at a failed command, before a check behind that command has run. */
+  /** The script may end at a failed command, before a check behind that command has run. */
   readonly mayExitOnError: boolean;
-  /** It has an ERR trap, which each subshell of ours would set off once more. */
+  /** The script has an ERR trap, which each subshell of ours would set off once more. */
   readonly trapsErrors: boolean;
   readonly readsPipeStatus: boolean;
-  /** It expands `$_`. */
+  /** The script expands `$_`. */
   readonly readsLastArgument: boolean;
   /** Under bash's `lastpipe`, a pipeline's last stage runs in the script's own shell. */
   readonly usesLastPipe: boolean;
-  /** It may kill its own background commands. */
+  /** The script may kill its own background commands. */
   readonly sendsSignals: boolean;
   readonly waits: boolean;
   readonly exportsFunctions: boolean;
-  /** It may print its functions, to run them somewhere else. */
+  /** The script may print its functions, to run them somewhere else. */
   readonly printsFunctions: boolean;
 }
 

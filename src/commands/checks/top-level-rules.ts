@@ -28,7 +28,7 @@ export function topLevelRules(
         isTested || (!next && keepsLastStatus) || (stages.length === 1 && stages.every(isAnswer));
       for (const stage of stages) {
         const mayFail = stage === stages.at(-1) && lastIsAnswer;
-        const { isGrep } = stageOfNode(stage);
+        const isGrep = stageOfNode(stage, text).traits.answersWithExitOne;
         if (isGrep && !mayFail) rules.set(stage, next ? 'grep' : 'finalGrep');
         else if (isGrep && !next && !keepsLastStatus) rules.set(stage, 'testedFinalGrep');
         else if (!mayFail) rules.set(stage, 'anyFailure');
@@ -41,7 +41,7 @@ export function topLevelRules(
 /** Whether a grep stands in the script's last statement, so that its exit 1 may mean "no result". */
 export function endsInGrep(text: string): boolean {
   const stages = parse(text).commands.slice(-1).flatMap(pipelinesOf).flatMap(commandsOf);
-  return stages.some((stage) => stageOfNode(stage).isGrep);
+  return stages.some((stage) => stageOfNode(stage, text).traits.answersWithExitOne);
 }
 
 function isNegated(pipeline: PipelineNode): boolean {

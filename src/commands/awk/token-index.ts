@@ -1,39 +1,12 @@
-const TOKEN =
-  /[ \t\r]+|\\\n|#.*|"(?:\\[^]|[^"\\])*"|[A-Za-z_]\w*|\d[\w.]*|\+\+|--|&&|\|\||>>|[-+*/%^=!<>]=|[^]/y;
-/** The lookahead and its backreference keep a bracket expression from being read a second way. */
-const REGEX = /\/(?:\\.|(?=(\[\^?\]?(?:\[:\w+:\]|[^\]])*\]))\1|[^/\\\n[])*\//y;
-const TAKES_EXPRESSION = new Set(['print', 'printf', 'return', 'case']);
-/** After these, a statement goes on over the line end. */
-const CONTINUES_LINE = new Set([')', 'else', 'do', '&&', '||', ',']);
+import { STATEMENT_BOUNDARIES } from './tokens.js';
 
-export const STATEMENT_STARTS = new Set(['{', '}', ';', '\n']);
-
-/** Strings and regular expressions all become `""`. Unset where one of them is never closed. */
-export function tokenize(program: string): string[] | undefined {
-  const tokens: string[] = [];
-  for (let index = 0; index < program.length;) {
-    const previous = tokens.at(-1) ?? '\n';
-    const followsValue = /^([\w")\]]|\+\+|--)/.test(previous) && !TAKES_EXPRESSION.has(previous);
-    const isRegex = program[index] === '/' && !followsValue;
-    const pattern = isRegex ? REGEX : TOKEN;
-    pattern.lastIndex = index;
-    const token = pattern.exec(program)?.[0];
-    if (token === undefined || token === '"') return undefined;
-    index += token.length;
-    const isJoinedLineEnd = token === '\n' && CONTINUES_LINE.has(previous);
-    if (isRegex || token.startsWith('"')) tokens.push('""');
-    else if (!isJoinedLineEnd && !/^[ \t\r#\\]/.test(token)) tokens.push(token);
-  }
-  return tokens;
-}
-
-export interface Call {
+interface Call {
   /** The token before the parenthesis, which may also be `for` or an operator. */
   readonly name: string;
   readonly index: number;
 }
 
-/** Answers questions about a program's structure in constant time. Positions are indexes into `tokens`. */
+/** Answers questions about a program's structure in constant time. A position is an index into `tokens`. */
 export class TokenIndex {
   readonly tokens: readonly string[];
   /** Where each name stands, in order. */
@@ -57,12 +30,17 @@ export class TokenIndex {
       else if (token === ')') openCalls.pop();
       else if (token === '{') openCalls = [];
       else if (/^[A-Za-z_]/.test(token)) this.#addUse(token, index);
-      if (STATEMENT_STARTS.has(token)) {
+      if (STATEMENT_BOUNDARIES.has(token)) {
         while (this.#statementEnds.length < index) this.#statementEnds.push(index);
       }
     }
     this.#blockEnds = unmatchedClosers(tokens, '{', '}');
     this.#subscriptEnds = unmatchedClosers(tokens, '[', ']');
+  }
+
+  /** The token at a position, or an empty string outside the program. */
+  tokenAt(index: number): string {
+    return this.tokens[index] ?? '';
   }
 
   /** The innermost call whose parentheses hold a position. */

@@ -1,5 +1,5 @@
 import { chmodSync } from 'node:fs';
-import { seq, test } from './support/sandbox.js';
+import { seq, test } from '../support/sandbox.js';
 
 /** Reads all its input, so that nothing left unread gives it away, and is killed once with half of it printed. */
 const DIES_ONCE = `#!/usr/bin/env perl

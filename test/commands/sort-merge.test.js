@@ -1,4 +1,4 @@
-import { seq, test } from './support/sandbox.js';
+import { seq, test } from '../support/sandbox.js';
 
 const PAIRS = seq(3000).replace(/(\d)\n/g, (_, digit) => `${'aBc'[digit % 3]}-${digit}\n`);
 

@@ -1,4 +1,4 @@
-import { seq, test, until } from './support/sandbox.js';
+import { seq, test, until } from '../support/sandbox.js';
 
 const FILES = { f: seq(300), 'retry.sh': 'grep -vFf "$1"; ! mkdir failed 2>/dev/null' };
 const WITHOUT_SEVENS = seq(300).replace(/.*7.*\n/g, '');

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { lines, seq, test } from './support/sandbox.js';
+import { lines, seq, test } from '../support/sandbox.js';
 
 const BEFORE = seq(150_000);
 const TEXT = `${BEFORE}\0\n${seq(150_000, 150_001)}`;

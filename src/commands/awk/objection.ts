@@ -1,0 +1,73 @@
+import type { Objection } from '../reasons.js';
+import { TokenIndex } from './token-index.js';
+import { STATEMENT_BOUNDARIES, tokenize } from './tokens.js';
+import { findStatefulVariable } from './variables.js';
+
+/** Tokens that count records, read further ones, stop the run, or call code that is not analysed. */
+const VETOED_TOKENS = new Set(
+  'END NR FNR RS getline exit nextfile rand srand function func BEGINFILE ENDFILE @ |'.split(' '),
+);
+/** The joined tokens of statements that only assign constants, such as `FS=OFS=""`. */
+const CONSTANT_ASSIGNMENTS = /^(?:(?:;|\n)*\w+=(?:\w+=)*(?:""|[\w.]+)(?=;|\n|$))*(?:;|\n)*$/;
+
+/** What in an awk program ties one line's output to other lines, if anything does. In doubt, it objects. */
+export function findAwkObjection(program: string): Objection | undefined {
+  const allTokens = tokenize(program);
+  if (!allTokens) return { kind: 'unclosedLiteral' };
+  const keyword = allTokens.find((token) => VETOED_TOKENS.has(token));
+  if (keyword !== undefined) return { kind: 'keyword', keyword };
+  const tokens = withoutBeginBlocks(allTokens);
+  if (!tokens) return { kind: 'keyword', keyword: 'BEGIN' };
+
+  const code = new TokenIndex(tokens);
+  if (mayReadEarlierMatch(code)) return { kind: 'keyword', keyword: 'RSTART' };
+  const objection = findRangeOrRedirection(tokens);
+  if (objection) return objection;
+  const name = findStatefulVariable(code);
+  return name === undefined ? undefined : { kind: 'variable', name };
+}
+
+/** The program without its BEGIN blocks. Unset where one of them does more than assign constants. */
+function withoutBeginBlocks(tokens: readonly string[]): string[] | undefined {
+  const kept: string[][] = [];
+  let from = 0;
+  for (let begin = tokens.indexOf('BEGIN'); begin >= 0; begin = tokens.indexOf('BEGIN', from)) {
+    const end = tokens.indexOf('}', begin);
+    if (end < 0) return undefined;
+    const body = tokens.slice(begin + 2, end);
+    if (!CONSTANT_ASSIGNMENTS.test(body.join(''))) return undefined;
+    kept.push(tokens.slice(from, begin));
+    from = end + 1;
+  }
+  kept.push(tokens.slice(from));
+  return kept.flat();
+}
+
+/** Past the block that calls `match`, RSTART and RLENGTH may still hold an earlier line's result. */
+function mayReadEarlierMatch(code: TokenIndex): boolean {
+  const firstMatch = Math.max(0, code.tokens.indexOf('match'));
+  const lastRead = code.tokens.findLastIndex((token) => token === 'RSTART' || token === 'RLENGTH');
+  return lastRead > code.blockEnd(firstMatch);
+}
+
+/** Finds a pattern such as `/a/,/b/`, or a statement such as `print > file`. */
+function findRangeOrRedirection(tokens: readonly string[]): Objection | undefined {
+  let braceDepth = 0;
+  let bracketDepth = 0;
+  let isInPrint = false;
+  for (const token of tokens) {
+    if (token === '{') braceDepth++;
+    else if (token === '}') braceDepth--;
+    else if (token === '(' || token === '[') bracketDepth++;
+    else if (token === ')' || token === ']') bracketDepth--;
+
+    if (token === 'print' || token === 'printf') isInPrint = true;
+    else if (STATEMENT_BOUNDARIES.has(token)) isInPrint = false;
+
+    // Inside brackets, a comma separates arguments and `>` compares.
+    if (bracketDepth !== 0) continue;
+    if (token === ',' && braceDepth === 0) return { kind: 'rangePattern' };
+    if (isInPrint && (token === '>' || token === '>>')) return { kind: 'printsToFile' };
+  }
+  return undefined;
+}

@@ -1,0 +1,111 @@
+import type { HeaderHazard, Veto } from './reasons.js';
+import type { RecordKind } from './splitting.js';
+import { splittingOf, type Stage } from './stage.js';
+
+/** Where in a pipeline a grep stands that stops printing at a NUL byte. */
+export type NulHandling =
+  /** grep is the only command, and it prints whole lines of the input. */
+  | 'printsLines'
+  /** grep gets the input's bytes as they are. */
+  | 'readsInput'
+  /** grep gets another command's output. */
+  | 'laterStage';
+
+/** A merge that the table calls for. */
+export type TableMerge =
+  | { readonly kind: 'concat' | 'sum' }
+  /** `argv` runs the user's own sort, and merges sorted files when `-m` and their names are added. */
+  | { readonly kind: 'sorted'; readonly argv: readonly string[] };
+
+/** What the table says of a command line or a script, whatever its input and gangsaw's flags. */
+export interface CommandAnalysis {
+  /** For a script, the stages of its last pipeline. */
+  readonly stages: readonly Stage[];
+  /** The first reason why the command cannot be split, if there is one. */
+  readonly veto?: Veto;
+  readonly merge: TableMerge;
+  /** The records that a cut must not tear, where the table knows them. */
+  readonly reads?: RecordKind;
+  /** Every stage treats a header like any other line. */
+  readonly treatsHeaderAsData: boolean;
+  readonly headerHazard?: HeaderHazard;
+  /** How many lines of column names each work prints. */
+  readonly outputHeader?: number;
+  /** The exit statuses besides 0 that are no failure. */
+  readonly okExit: readonly number[];
+  readonly nulHandling?: NulHandling;
+}
+
+/** `lastStageArgv` runs the last stage by itself. Without it, that stage's outputs cannot be merged. */
+export function analysePipeline(
+  stages: readonly Stage[],
+  lastStageArgv?: readonly string[],
+): CommandAnalysis {
+  const last = stages.at(-1);
+  const lastSplitting = last && splittingOf(last);
+  const merge = lastSplitting?.merge ?? 'concat';
+  return {
+    stages,
+    veto: findStageVeto(stages, lastStageArgv !== undefined) ?? findTableVeto(stages),
+    merge: merge === 'sorted' ? { kind: merge, argv: lastStageArgv ?? [] } : { kind: merge },
+    reads: recordsReadBy(stages),
+    treatsHeaderAsData: stages.every((stage) => stage.treatsHeaderAsData),
+    headerHazard: merge === 'sorted' ? { kind: 'headerSorted' } : findHeaderDropper(stages),
+    outputHeader: lastSplitting?.outputHeader,
+    okExit: last?.traits.answersWithExitOne ? [1] : [],
+    nulHandling: nulHandlingOf(stages),
+  };
+}
+
+function findStageVeto(stages: readonly Stage[], canMergeLast: boolean): Veto | undefined {
+  for (const [index, stage] of stages.entries()) {
+    if (stage.verdict.kind === 'vetoed') return stage.verdict.veto;
+    const splitting = splittingOf(stage);
+    if (!splitting) continue;
+    const next = stages[index + 1];
+    if (splitting.merge !== 'concat' && (next || !canMergeLast))
+      return { kind: 'mergeInsideScript', command: stage.name, option: splitting.mergeOption };
+    if (!next) continue;
+
+    const pipe = { command: stage.name, next: next.name };
+    if (splitting.joinsLines && !acceptsAnyCut(next)) return { kind: 'joinedLines', ...pipe };
+    const nextReads = splittingOf(next)?.reads;
+    if (splitting.reads && nextReads && (splitting.reads === 'nuls') !== (nextReads === 'nuls'))
+      return { kind: 'mixedTerminators', ...pipe };
+  }
+  return undefined;
+}
+
+/** A table's header can be followed through a pipeline only if every stage reads it and passes it on. */
+function findTableVeto(stages: readonly Stage[]): Veto | undefined {
+  const readsTable = (stage: Stage): boolean => splittingOf(stage)?.reads === 'table';
+  const firstReader = stages.find(readsTable);
+  if (!firstReader) return undefined;
+  const losesHeader = stages.slice(0, -1).some((stage) => splittingOf(stage)?.outputHeader === 0);
+  if (stages.every(readsTable) && !losesHeader) return undefined;
+  return { kind: 'tableInPipeline', command: firstReader.name };
+}
+
+/** Stages that accept any cut pass the question on to the first stage that does not. */
+function recordsReadBy(stages: readonly Stage[]): RecordKind | undefined {
+  const firstDemanding = stages.find((stage) => !acceptsAnyCut(stage));
+  return firstDemanding && splittingOf(firstDemanding)?.reads;
+}
+
+function acceptsAnyCut(stage: Stage): boolean {
+  const splitting = splittingOf(stage);
+  return splitting !== undefined && splitting.reads === undefined;
+}
+
+function findHeaderDropper(stages: readonly Stage[]): HeaderHazard | undefined {
+  const lastHeaderReader = stages.findLastIndex((stage) => !stage.treatsHeaderAsData);
+  const dropper = stages.find((stage, index) => stage.traits.selectsLines && index < lastHeaderReader);
+  return dropper && { kind: 'headerDropped', command: dropper.name };
+}
+
+function nulHandlingOf(stages: readonly Stage[]): NulHandling | undefined {
+  const grepIndex = stages.findIndex((stage) => splittingOf(stage)?.stopsAtNul);
+  if (grepIndex < 0) return undefined;
+  const earlierStages = stages.slice(0, grepIndex);
+  return earlierStages.every((stage) => splittingOf(stage)?.copiesInput) ? 'readsInput' : 'laterStage';
+}

@@ -1,0 +1,138 @@
+import type { RecordKind } from './splitting.js';
+
+/** What it is about one use of a command that needs the whole input. */
+export type Objection =
+  | { readonly kind: FixedObjection }
+  | { readonly kind: 'everyUse' }
+  | { readonly kind: 'option'; readonly option: string }
+  /** A subcommand, as in `mlr sort`, or one option of a subcommand. */
+  | { readonly kind: 'verb'; readonly verb: string; readonly option?: string }
+  | { readonly kind: 'verbExpression'; readonly verb: string }
+  /** A word of the command's own language, such as awk's `END`. */
+  | { readonly kind: 'keyword'; readonly keyword: string }
+  /** A variable that keeps its value from one record to the next. */
+  | { readonly kind: 'variable'; readonly name: string };
+
+/** The objections that have no details, with the words that follow the command's name. */
+const FIXED_OBJECTIONS = {
+  fileOperand: 'with a file of its own',
+  programInVariable: 'with a variable',
+  unclosedLiteral: 'with a string or regular expression that is not closed',
+  rangePattern: 'with a range pattern',
+  printsToFile: 'with output to a file',
+  spansLines: 'with a line address, a range or a command that spans lines',
+  perlState: 'with END, $., a range or a tally',
+  squeezesNewlines: '-s with newlines',
+  otherInputFormat: 'on input other than CSV or TSV',
+  byteOrderMark: 'with a byte order mark',
+  joinsArguments: 'joining lines',
+  overwritesOperand: 'to a file',
+} as const;
+
+type FixedObjection = keyof typeof FIXED_OBJECTIONS;
+
+/** Why a command line or script cannot be split, whatever its input. */
+export type Veto =
+  | {
+      readonly kind: 'use';
+      readonly command: string;
+      readonly objection: Objection;
+      readonly wantsRawBytes: boolean;
+    }
+  /** A stage needs a merge, but it is not the last, or it cannot be run apart from its script. */
+  | { readonly kind: 'mergeInsideScript'; readonly command: string; readonly option?: string }
+  | { readonly kind: 'mergeInInnerShell' }
+  | { readonly kind: 'joinedLines'; readonly command: string; readonly next: string }
+  /** One stage's records end in NUL, and its neighbour's in a newline. */
+  | { readonly kind: 'mixedTerminators'; readonly command: string; readonly next: string }
+  | { readonly kind: 'tableInPipeline'; readonly command: string }
+  | { readonly kind: 'testsGrepStatus' }
+  | { readonly kind: 'overwritesFile'; readonly path: string };
+
+/** Why a header that is given to every work would make the output wrong. */
+export type HeaderHazard =
+  { readonly kind: 'headerSorted' } | { readonly kind: 'headerDropped'; readonly command: string };
+
+/** Why a job runs as one work. */
+export type OneWorkReason =
+  | { readonly kind: 'requested'; readonly by: string }
+  | { readonly kind: 'vetoed'; readonly veto: Veto; readonly suggestsRawFormat: boolean }
+  | { readonly kind: 'indivisibleInput'; readonly cause: string }
+  | HeaderHazard
+  | { readonly kind: 'otherRecords'; readonly expected: RecordKind };
+
+const OTHER_RECORDS: Record<RecordKind, string> = {
+  table: 'the command reads a table, and the input is not known to be one (--format csv says so)',
+  sequences:
+    'the command reads sequences, and the input is not known to be FASTA or FASTQ (--format says so)',
+  nuls: 'the command reads records that end in NUL (-0 cuts there)',
+  lines: 'the command reads lines, and these records do not end at line ends',
+  jsonLines: 'the input is not one JSON value a line',
+};
+
+/** The words that follow "running as one work:". */
+export function describeReason(reason: OneWorkReason): string {
+  switch (reason.kind) {
+    case 'requested':
+      return `${reason.by} needs the whole input`;
+    case 'vetoed': {
+      const advice = reason.suggestsRawFormat
+        ? '. It gets the input unpacked; --format bytes leaves it packed'
+        : '';
+      return `${subjectOf(reason.veto)} needs the whole input${advice}`;
+    }
+    case 'indivisibleInput':
+      return reason.cause;
+    case 'headerSorted':
+      return 'a header in every work would be sorted in among the records';
+    case 'headerDropped':
+      return `${reason.command} could drop the header that a later command needs`;
+    case 'otherRecords':
+      return OTHER_RECORDS[reason.expected];
+  }
+}
+
+/** The subject of "… needs the whole input". */
+function subjectOf(veto: Veto): string {
+  switch (veto.kind) {
+    case 'use':
+      return useOf(veto.command, veto.objection);
+    case 'mergeInsideScript':
+      return `${withOption(veto.command, veto.option)} inside a script`;
+    case 'mergeInInnerShell':
+      return 'a sum or a sort in an inner shell';
+    case 'joinedLines':
+      return `${veto.command} joining lines for ${veto.next}`;
+    case 'mixedTerminators':
+      return `${veto.command} piped to ${veto.next}`;
+    case 'tableInPipeline':
+      return `${veto.command} in a pipeline`;
+    case 'testsGrepStatus':
+      return 'a test of whether grep found anything';
+    case 'overwritesFile':
+      return `output to ${veto.path}`;
+  }
+}
+
+function useOf(command: string, objection: Objection): string {
+  switch (objection.kind) {
+    case 'everyUse':
+      return command;
+    case 'option':
+      return withOption(command, objection.option);
+    case 'verb':
+      return withOption(`${command} ${objection.verb}`, objection.option);
+    case 'verbExpression':
+      return `${command} ${objection.verb} with that expression`;
+    case 'keyword':
+      return `${command} with ${objection.keyword}`;
+    case 'variable':
+      return `${command} with the variable ${objection.name}`;
+    default:
+      return `${command} ${FIXED_OBJECTIONS[objection.kind]}`;
+  }
+}
+
+function withOption(command: string, option: string | undefined): string {
+  return option === undefined ? command : `${command} ${option}`;
+}

@@ -1,0 +1,132 @@
+import type { Format } from '../model/format.js';
+import { startsWithJsonLines } from './json-lines.js';
+import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
+import type { OneWorkReason, Veto } from './reasons.js';
+import type { RecordKind } from './splitting.js';
+import type { Stage } from './stage.js';
+
+/** Which works get the input's header. */
+export type HeaderRule =
+  /** Only the first work. */
+  | 'first'
+  /** Every work, and gangsaw strips the output's header from all but the first. */
+  | 'stripped'
+  /** Every work, apart from its records, and the worker itself prints any header once. */
+  | 'context';
+
+/** All that a split plan depends on besides the input. It is the same for each job of one command. */
+export interface SplitRequest {
+  readonly command:
+    | { readonly kind: 'filter'; readonly analysis: CommandAnalysis }
+    | { readonly kind: 'persistent' | 'module' }
+    /** A worker that gangsaw chose, and so knows how to split. */
+    | { readonly kind: 'builtIn'; readonly header: HeaderRule };
+  /** The user's --merge. */
+  readonly merge?: string;
+  /** The user's --output-header. */
+  readonly outputHeader?: number;
+  /** Names a caller that wants the serial run, so that the job must be one work. */
+  readonly oneWorkFor?: string;
+}
+
+export interface InputFacts {
+  readonly format: Format['kind'];
+  /** What each record ends in. */
+  readonly terminator: string;
+  readonly hasHeader: boolean;
+  /** The file is compressed, and the command gets it decompressed. */
+  readonly isCompressed: boolean;
+  /** Why the input cannot be cut for any command, if it cannot. */
+  readonly indivisible?: string;
+  /** The input's first bytes. */
+  readonly sample: Buffer;
+}
+
+export type PlannedMerge = TableMerge | { readonly kind: 'script'; readonly script: string };
+
+/** How a job is split, and how its works' outputs are put together. */
+export interface SplitPlan {
+  /** Whose word the plan rests on. Under `table`, each stage's verdict says how sure that is. */
+  readonly decidedBy: 'user' | 'builtIn' | 'table';
+  /** The stages that each work runs. Empty where the command is no filter. */
+  readonly stages: readonly Stage[];
+  readonly merge: PlannedMerge;
+  readonly header: HeaderRule;
+  /** How many lines of header each work prints. Unset, a run on the header alone finds out. */
+  readonly outputHeader?: number;
+  /** The records that a cut must not tear, where the table knows them. */
+  readonly reads?: RecordKind;
+  readonly nulHandling?: NulHandling;
+  /** Why the job runs as one work. Unset, the job is split. */
+  readonly oneWork?: OneWorkReason;
+}
+
+/**
+ * Decides how a job is split. The user's word comes first, and then the table's. The input can only force
+ * one work, so without `input` the rest of the plan is already what it will be for every job.
+ */
+export function planSplit(request: SplitRequest, input?: InputFacts): SplitPlan {
+  const plan = planByCommand(request, input);
+  if (request.oneWorkFor !== undefined)
+    return { ...plan, oneWork: { kind: 'requested', by: request.oneWorkFor } };
+  if (plan.oneWork === undefined && input?.indivisible !== undefined)
+    return { ...plan, oneWork: { kind: 'indivisibleInput', cause: input.indivisible } };
+  if (plan.oneWork !== undefined || input === undefined) return plan;
+  return { ...plan, oneWork: findHeaderHazard(request, plan, input) ?? findRecordMismatch(plan, input) };
+}
+
+function planByCommand(request: SplitRequest, input: InputFacts | undefined): SplitPlan {
+  const { command, outputHeader } = request;
+  const merge = userMergeOf(request.merge ?? 'concat');
+  switch (command.kind) {
+    case 'builtIn':
+      return { decidedBy: 'builtIn', stages: [], merge, header: command.header };
+    case 'module':
+      return { decidedBy: 'user', stages: [], merge, header: 'context' };
+    case 'persistent':
+      return { decidedBy: 'user', stages: [], merge, header: 'stripped', outputHeader };
+    case 'filter':
+      return planFilter(request, command.analysis, input);
+  }
+}
+
+function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: InputFacts): SplitPlan {
+  const { stages, veto, merge, reads, nulHandling } = analysis;
+  const header = analysis.treatsHeaderAsData && request.outputHeader === undefined ? 'first' : 'stripped';
+  const common = { stages, header, outputHeader: request.outputHeader ?? analysis.outputHeader } as const;
+  if (request.merge !== undefined) return { ...common, decidedBy: 'user', merge: userMergeOf(request.merge) };
+  if (veto)
+    return { ...common, decidedBy: 'table', merge: { kind: 'concat' }, oneWork: reasonFor(veto, input) };
+  return { ...common, decidedBy: 'table', merge, reads, nulHandling };
+}
+
+function userMergeOf(value: string): PlannedMerge {
+  return value === 'concat' || value === 'sum' ? { kind: value } : { kind: 'script', script: value };
+}
+
+function reasonFor(veto: Veto, input: InputFacts | undefined): OneWorkReason {
+  const wantsRawBytes = veto.kind === 'use' && veto.wantsRawBytes;
+  return { kind: 'vetoed', veto, suggestsRawFormat: wantsRawBytes && input?.isCompressed === true };
+}
+
+function findHeaderHazard(
+  { command }: SplitRequest,
+  plan: SplitPlan,
+  input: InputFacts,
+): OneWorkReason | undefined {
+  if (command.kind !== 'filter' || plan.decidedBy !== 'table') return undefined;
+  const repeatsHeader = input.hasHeader && plan.header === 'stripped';
+  return repeatsHeader ? command.analysis.headerHazard : undefined;
+}
+
+/** Finds that the input would be cut elsewhere than between the records that the command reads. */
+function findRecordMismatch({ reads }: SplitPlan, input: InputFacts): OneWorkReason | undefined {
+  if (reads === undefined) return undefined;
+  const mismatch: OneWorkReason = { kind: 'otherRecords', expected: reads };
+  if (reads === 'nuls') return input.terminator.endsWith('\0') ? undefined : mismatch;
+  if (reads === 'table' && !(input.format === 'csv' && input.hasHeader)) return mismatch;
+  if (reads === 'sequences' && input.format !== 'fasta' && input.format !== 'fastq') return mismatch;
+  if (!input.terminator.endsWith('\n')) return { kind: 'otherRecords', expected: 'lines' };
+  if (reads === 'jsonLines' && !startsWithJsonLines(input.sample)) return mismatch;
+  return undefined;
+}

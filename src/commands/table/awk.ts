@@ -1,0 +1,28 @@
+import { valuesOf, type Arguments } from '../arguments.js';
+import { findAwkObjection } from '../awk/objection.js';
+import type { Objection } from '../reasons.js';
+import type { Splitting } from '../splitting.js';
+import { EXPANSION_IN_CODE, type Family } from './row.js';
+
+export const AWKS: Family = {
+  'awk gawk mawk nawk': {
+    split: 'analysed',
+    options: '-F= -v=',
+    stopsAtOperand: true,
+    textOperands: () => 1,
+    // Setting RS changes what a record is, so that operand must remain an objection.
+    settingOperand: /^(?!RS=)\w+=/,
+    hiddenProgram: EXPANSION_IN_CODE,
+    judge: judgeAwk,
+    seesHeader: true,
+    programFile: 'option',
+  },
+};
+
+function judgeAwk(args: Arguments): Splitting | Objection {
+  const program = args.operands[0] ?? '';
+  const settings = valuesOf(args, '-v');
+  if (settings.some((setting) => setting.startsWith('RS='))) return { kind: 'keyword', keyword: 'RS' };
+  const joinsLines = /printf|ORS/.test(program + settings.join());
+  return findAwkObjection(program) ?? { merge: 'concat', reads: 'lines', joinsLines };
+}

@@ -1,0 +1,67 @@
+import { has, parseArguments, type Arguments } from '../arguments.js';
+import type { Objection } from '../reasons.js';
+import type { Splitting } from '../splitting.js';
+import { EXPANSION_IN_CODE, type Family } from './row.js';
+
+export const MILLER: Family = {
+  mlr: {
+    split: 'analysed',
+    options: `--csv --tsv --icsv --itsv --ocsv --otsv --ojsonl --c2t --t2c --c2l --t2l -c -t --fs= --ifs=
+      --ofs= --quote-all --quote-original --lazy-quotes -S --infer-none`,
+    stopsAtOperand: true,
+    textOperands: () => Infinity,
+    hiddenProgram: EXPANSION_IN_CODE,
+    judge: judgeMiller,
+    seesHeader: true,
+    programFile: 'option',
+  },
+};
+
+interface Verb {
+  /** The options with which the verb still treats each record by itself. */
+  readonly options: string;
+  /** What the verb's one operand is, if it takes one. Any further operand is a file. */
+  readonly operand?: 'text' | 'expression';
+}
+
+/** The verbs that treat each record by itself. */
+const VERBS = new Map<string, Verb>([
+  ['cat', { options: '' }],
+  ['cut', { options: '-f= -o -x -r --complement' }],
+  ['rename', { options: '-r -g', operand: 'text' }],
+  ['reorder', { options: '-f= -e' }],
+  ['grep', { options: '-i -v -a', operand: 'text' }],
+  ['filter', { options: '-x', operand: 'expression' }],
+  ['put', { options: '', operand: 'expression' }],
+  ['sort-within-records', { options: '-r' }],
+  ['fill-empty', { options: '-v= -S --only-if-blank' }],
+  ['sec2gmt', { options: '', operand: 'text' }],
+  ['label', { options: '', operand: 'text' }],
+]);
+/** What makes an expression remember, count, print, or give records different columns. */
+const BEYOND_ONE_RECORD =
+  /[@{]|\$[*[]|\b(F?NR|emit\w*|tee|dump|e?printn?|unset|urand\w*|split\w*|json_decode|map\w+|M_\w+)\b/;
+
+function judgeMiller(args: Arguments): Splitting | Objection {
+  if (!has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t'))
+    return { kind: 'otherInputFormat' };
+  // No argument can hold a NUL, so one can stand between them while the chain is split at each `then`.
+  for (const verbCall of args.operands.join('\0').split('\0then\0')) {
+    const objection = findVerbObjection(verbCall.split('\0'));
+    if (objection) return objection;
+  }
+  // Miller prints no header when it has no record, so a run on the header alone would not show this.
+  const printsHeader = has(args, '--csv --tsv --ocsv --otsv --c2t --t2c -c -t') && !has(args, '--ojsonl');
+  return { merge: 'concat', reads: 'table', outputHeader: printsHeader ? 1 : 0 };
+}
+
+function findVerbObjection([name = '', ...words]: readonly string[]): Objection | undefined {
+  const verb = VERBS.get(name);
+  if (!verb) return { kind: 'verb', verb: name };
+  const { unknown, operands } = parseArguments(words, verb.options);
+  if (unknown !== undefined) return { kind: 'verb', verb: name, option: unknown };
+  if (operands.length > (verb.operand ? 1 : 0)) return { kind: 'fileOperand' };
+  if (verb.operand === 'expression' && BEYOND_ONE_RECORD.test(operands.join(' ')))
+    return { kind: 'verbExpression', verb: name };
+  return undefined;
+}

@@ -1,0 +1,120 @@
+import { seq, test } from '../support/sandbox.js';
+
+test(
+  'known commands print what they print serially',
+  { f: seq(9), g: seq(3000).replace(/(\d)\n/g, ' k$1\n'), 'p.json': '\n{\n  "a": [\n1,\n2\n]\n}\n' },
+  async (t, box) => {
+    for (const [file, form, works] of [
+      ['f', '-- wc -l', 3],
+      ['f', '-- grep -n 8', 1],
+      ['f', '-- sort -r', 3],
+      ['f', '-- head -2', 1],
+      ['f', '-- sed 1d', 1],
+      ['f', "-c 'grep 5 | wc -l'", 3],
+      ['f', "-c 'sort | uniq -c'", 1],
+      ['g', '-- wc', 3],
+      ['g', '-- wc -lc', 3],
+      ['g', '-- grep -c nothing', 3],
+      ['g', '-- sort -s -k2,2', 3],
+      ['g', '-- env LC_ALL=C sort -u -k2,2 -', 3],
+      ['g', "-- sh -c 'cut -c2- | sort -n'", 3],
+      ['p.json', '-- jq -c .a', 1],
+    ]) {
+      const serial = await box.sh(`cat ${file} | ${form.replace(/^-- /, '').replace(/^-c/, 'bash -c')}`);
+      const split = await box.sh(`gangsaw -j3 ${file} --events 3 ${form}`);
+      t.equal(split.stdout, serial.stdout, `${form}: stdout`);
+      t.equal(split.status, serial.status, `${form}: status`);
+      t.equal(split.all('work-done').length, works, `${form}: works`);
+      const notice = works === 1 ? /^gangsaw: \S+ running as one work: [^\n]+\n$/ : /^$/;
+      t.match(split.stderr, notice, `${form}: stderr`);
+    }
+  },
+);
+
+test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
+  const merged = (merge, ...command) => box.run(['-j3', 'f', '--merge', merge, '--', ...command]);
+  t.equal((await merged('concat', 'wc', '-l')).stdout, '3\n3\n3\n', 'overrides the table');
+  t.equal(
+    (await merged('sum', 'awk', '{s+=$1} END {print "rows", NR, s/10, -s}')).stdout,
+    'rows 9 4.5 -45\n',
+    'sum adds each column',
+  );
+  t.equal((await merged('sort -rn | head -2', 'tail', '-1')).stdout, '9\n6\n', 'a script merges');
+  t.equal(
+    (await box.run(['t.csv', '--merge', 'sum', '--', 'awk', 'END {print NR}'])).stdout,
+    '10\n',
+    'a header is counted once',
+  );
+  t.match(
+    await merged('sum', 'awk', 'END {print "x" $0, 1}'),
+    {
+      status: 125,
+      stdout: /^$/,
+      stderr: /cannot sum/,
+    },
+    'a sum of outputs whose text differs fails',
+  );
+  t.match(
+    await merged('cat; exit 4', 'cat'),
+    {
+      status: 4,
+      stdout: /^$/,
+      stderr: /the merge command exited with status 4/,
+    },
+    'a failed merge fails the job',
+  );
+  t.match(
+    await merged('cat', 'sh', '-c', 'cat; [ $GANGSAW_START = 0 ]'),
+    { status: 1, stdout: /^$/ },
+    'a merge of part of the input is never shown',
+  );
+});
+
+test('check', { f: seq(2000), 'table.txt': `k,v\n${seq(99).replace(/\n/g, ',x\n')}` }, async (t, box) => {
+  const check = (file, code, ...flags) =>
+    box.run(['check', file, ...flags, '--', 'python3', '-S', '-c', `import csv, sys; ${code}`], {
+      events: false,
+    });
+  t.match(
+    await check('f', 'print(sys.stdin.read(), end="")'),
+    {
+      status: 0,
+      stdout: /agree on the first 500 records/,
+    },
+    'a filter agrees',
+  );
+  t.match(
+    await check('f', 'print(len(list(sys.stdin)))'),
+    {
+      status: 1,
+      stdout: /line 1:\n {2}whole: "500\\n"\n {2}split: "\d+\\n"\nWith --merge sum they agree/,
+    },
+    'a count differs, and --merge sum is suggested',
+  );
+  t.match(
+    await check('f', 'print(len(list(sys.stdin)))', '--merge', 'sum'),
+    { status: 0 },
+    'a count agrees under --merge sum',
+  );
+  t.match(
+    await check('table.txt', '[print(row["k"]) for row in csv.DictReader(sys.stdin)]'),
+    {
+      status: 1,
+      stdout: /With --header 1 they agree/,
+    },
+    'a missing header is found',
+  );
+  t.match(
+    await check('f', '[print(*pair) for pair in enumerate(sys.stdin)]'),
+    {
+      status: 1,
+      stdout: /needs the whole input/,
+    },
+    'nothing mends numbering',
+  );
+  t.match(
+    await check('f', 'sys.exit("broken")'),
+    { stderr: /broken\n.*fails on the whole sample/ },
+    'a failing command is reported',
+  );
+});
