@@ -1,136 +1,144 @@
-import { isRetryable } from '../model/failure.js';
-import { STALL_NOTICE_MS } from '../model/limits.js';
-import type { Outcome, Progress } from '../model/ports.js';
+import type { Next } from '../model/events.js';
+import { isRetryable, type Failure } from '../model/failure.js';
+import type { Outcome } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
+import { CostModel } from './cost-model.js';
 import type { Committed, Fact } from './facts.js';
-import { failJob } from './jobs.js';
-import { Pace } from './pace.js';
+import { failJob } from './halt.js';
+import type { Attempt } from './job.js';
 import { recover } from './recovery.js';
 import { hold } from './release.js';
-import { blameShortage, noteDeath, noteShortage } from './respawn.js';
-import type { Running, State } from './state.js';
-import { enlist, rangeOf, stop } from './works.js';
+import { noteDeath } from './respawn.js';
+import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
+import type { State } from './state.js';
+import { enqueue } from './waiting.js';
+import { rangeOf, setCut } from './work.js';
 
+type Started = Extract<Fact, { kind: 'started' }>;
 type Ended = Extract<Fact, { kind: 'ended' }>;
+type Done = Extract<Outcome, { kind: 'done' }>;
 
-const PACES_MAX = 1000;
+const COST_MODELS_MAX = 1000;
 
-export function acceptEnded(state: State, running: Running, ended: Ended): void {
-  const { job, work, verdict } = running;
+export function acceptStarted(state: State, attempt: Attempt, { atMs, firstRecordEnd }: Started): void {
+  attempt.startedMs = atMs;
+  attempt.lastProgressMs = atMs;
+  attempt.firstRecordEnd = firstRecordEnd;
+  // Something could start, so the wait before a shortage fails a job begins again.
+  if (state.shortage) state.shortage.sinceMs = state.nowMs;
+}
+
+/** Frees the attempt's slot, and commits or discards its output. */
+export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void {
+  const { job, work, stopReason } = attempt;
   const { outcome } = ended;
-  state.running.delete(running.id);
-  job.running.delete(running);
-  state.slot(running.slot).running = undefined;
-  if (running.slot >= state.workers) state.emit({ kind: 'retire', slot: running.slot });
+  freeSlot(state, attempt);
+  // The attempt's descriptors and its process are free again.
+  if (outcome.kind !== 'deferred') state.shortage = undefined;
 
-  const discard = { kind: 'discard', job: job.key, attempt: running.id, range: rangeOf(work) } as const;
   // A stopped attempt may still end well, as one that traps SIGTERM does, with only part of its output.
-  if (verdict === undefined && outcome.kind === 'done') succeed(state, running, outcome, ended);
-  else if (job.status !== 'done') state.emit({ ...discard, next: 'drop' });
-  else if (verdict === 'timedOut')
-    recover(state, running, { kind: 'timedOut', afterMs: job.rules.timeoutMs! });
-  else if (verdict === 'resplit') {
-    state.emit({ ...discard, next: 'resplit' });
-    work.ready = work.probe;
-    enlist(job, work);
-  } else if (outcome.kind === 'failed' && blameShortage(state, running, outcome.failure)) {
-    state.emit({ ...discard, failure: outcome.failure, next: 'retry' });
-    work.attempts++;
-    enlist(job, work);
-  } else if (outcome.kind === 'failed' || (outcome.kind === 'diedOnStart' && !isRetryable(outcome.failure))) {
-    recover(state, running, outcome.failure);
-  } else if (outcome.kind !== 'done') {
-    state.emit({
-      ...discard,
-      failure: outcome.kind === 'diedOnStart' ? outcome.failure : undefined,
-      next: 'retry',
-    });
-    enlist(job, work);
-    if (outcome.kind === 'deferred') noteShortage(state, job, outcome.shortage);
-    else if (noteDeath(state, running.slot) === 'giveUp') {
-      failJob(state, job, {
-        kind: 'keepsDying',
-        times: state.slot(running.slot).deaths,
-        last: outcome.failure,
-      });
-    }
+  if (outcome.kind === 'done' && !stopReason) {
+    acceptDone(state, attempt, outcome, ended);
+  } else if (job.halted) {
+    discard(state, attempt, 'drop');
+  } else if (stopReason?.kind === 'timedOut') {
+    recover(state, attempt, stopReason);
+  } else if (stopReason?.kind === 'resplit') {
+    setCut(work, 'pending');
+    requeue(state, attempt, 'resplit');
+  } else if (outcome.kind === 'failed') {
+    acceptFailed(state, attempt, outcome.failure);
+  } else if (outcome.kind === 'diedOnStart') {
+    acceptDiedOnStart(state, attempt, outcome.failure);
+  } else if (outcome.kind === 'deferred') {
+    requeue(state, attempt, 'retry');
+    if (outcome.shortage !== undefined) noteShortage(state, job, outcome.shortage);
   }
 }
 
-/** Takes in an attempt's progress, and acts where it has run out of time. */
-export function supervise(state: State, running: Running, progress: Progress | undefined): void {
-  const { job } = running;
-  // Time for which it waits for us is not its own.
-  if (progress?.waiting && running.startedMs !== undefined)
-    [running.startedMs, running.movedMs] = [
-      running.startedMs + state.nowMs - (running.tickedMs ?? running.startedMs),
-      state.nowMs,
-    ];
-  running.tickedMs = running.startedMs === undefined ? undefined : state.nowMs;
-  const { startedMs } = running;
-  if (
-    progress &&
-    (progress.consumed !== running.progress.consumed || progress.produced !== running.progress.produced)
-  ) {
-    running.progress = progress;
-    running.movedMs = state.nowMs;
-  }
-  if (state.nowMs >= (job.abandonMs ?? Infinity)) stop(state, running, 'abandoned');
-  if (startedMs === undefined || running.verdict) return;
-  if (job.rules.timeoutMs !== undefined) {
-    if (state.nowMs - startedMs >= job.rules.timeoutMs) stop(state, running, 'timedOut');
-  } else if (state.nowMs - running.movedMs >= STALL_NOTICE_MS && job.size > 0) {
-    state.emit({
-      kind: 'stalled',
-      job: job.key,
-      attempt: running.id,
-      range: rangeOf(running.work),
-      forMs: state.nowMs - running.movedMs,
-    });
-    running.movedMs = Infinity;
-  }
+function freeSlot(state: State, attempt: Attempt): void {
+  state.running.delete(attempt.id);
+  attempt.job.running.delete(attempt);
+  state.slot(attempt.slot).attempt = undefined;
+  if (attempt.slot >= state.workers) state.emit({ kind: 'retire', slot: attempt.slot });
 }
 
-function succeed(
-  state: State,
-  running: Running,
-  outcome: Extract<Outcome, { kind: 'done' }>,
-  { outputBytes, endsMidLine }: Ended,
-): void {
-  const { job, work } = running;
-  const shape = job.shape!;
-  const slot = state.slot(running.slot);
+function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended): void {
+  const { job, work } = attempt;
+  const slot = state.slot(attempt.slot);
   slot.deaths = 0;
-  slot.served = shape.workerKey;
-  if (work.probe) {
-    job.header = 'known';
-    state.emit({ kind: 'learnHeader', job: job.key, attempt: running.id });
+  slot.lastWorkerKey = job.shape.workerKey;
+  if (work.kind === 'headerProbe') {
+    job.headerProbe = 'done';
+    state.emit({ kind: 'learnHeader', job: job.key, attempt: attempt.id });
     return;
   }
-  // A command such as head is done with a stream before the stream is.
-  if (work.end === Infinity) work.end = job.size = outcome.unreadFrom ?? 0;
-  if (outcome.unreadFrom !== undefined && lengthOf(work) < job.size && !shape.allowsUnread) {
-    recover(state, running, { kind: 'leftInputUnread' });
+  // A command such as head is done with a stream before the stream has ended.
+  if (work.end === Infinity) {
+    job.size = outcome.unreadFrom ?? 0;
+    work.end = job.size;
+  }
+  if (outcome.unreadFrom !== undefined && lengthOf(work) < job.size && !job.shape.allowsUnread) {
+    recover(state, attempt, { kind: 'leftInputUnread' });
     return;
   }
   const committed: Committed = {
-    start: work.start,
-    end: work.end,
-    output: running.id,
-    outputBytes,
+    ...rangeOf(work),
+    output: attempt.id,
+    outputBytes: ended.outputBytes,
     noResult: outcome.noResult,
-    endsMidLine,
+    endsMidLine: ended.endsMidLine,
   };
   hold(state, job, committed);
-  state.emit({ kind: 'commit', job: job.key, attempt: running.id, work: committed });
-  if (work.end > shape.headerEnd) {
-    job.successes++;
-    job.rejectedInARow = 0;
+  state.emit({ kind: 'commit', job: job.key, attempt: attempt.id, work: committed });
+  if (work.end > job.shape.headerEnd) {
+    job.counts.successes++;
+    job.counts.rejectedInARow = 0;
   }
-  if (!shape.divisible || lengthOf(work) === 0) return;
-  const sample = { bytes: lengthOf(work), ms: state.nowMs - (running.startedMs ?? state.nowMs), outputBytes };
-  if (state.paces.size >= PACES_MAX) state.paces.clear();
-  const pace = state.paces.get(shape.workerKey) ?? new Pace(sample);
-  pace.learn(sample, outcome.startupMs);
-  state.paces.set(shape.workerKey, pace);
+  if (job.shape.divisible && lengthOf(work) > 0)
+    measure(state, attempt, ended.outputBytes, outcome.startupMs);
+}
+
+/** Adds what a finished attempt cost to its worker's cost model. */
+function measure(state: State, attempt: Attempt, outputBytes: number, startupMs: number | undefined): void {
+  const { workerKey } = attempt.job.shape;
+  const ms = state.nowMs - (attempt.startedMs ?? state.nowMs);
+  const measurement = { bytes: lengthOf(attempt.work), ms, outputBytes };
+  if (state.costModels.size >= COST_MODELS_MAX) state.costModels.clear();
+  const model = state.costModels.get(workerKey) ?? new CostModel(measurement);
+  model.learn(measurement, startupMs);
+  state.costModels.set(workerKey, model);
+}
+
+function acceptFailed(state: State, attempt: Attempt, failure: Failure): void {
+  if (!mayBeShortage(state, attempt, failure)) {
+    recover(state, attempt, failure);
+    return;
+  }
+  lowerThrottle(state, attempt.job, 'too many processes', Math.floor(attempt.concurrencyAtStart / 2));
+  attempt.work.attempts++;
+  requeue(state, attempt, 'retry', failure);
+}
+
+/** A worker that died before it read anything is held against its slot, and not against the work. */
+function acceptDiedOnStart(state: State, attempt: Attempt, failure: Failure): void {
+  if (!isRetryable(failure)) {
+    recover(state, attempt, failure);
+    return;
+  }
+  requeue(state, attempt, 'retry', failure);
+  if (noteDeath(state, attempt.slot) === 'giveUp') {
+    const times = state.slot(attempt.slot).deaths;
+    failJob(state, attempt.job, { kind: 'keepsDying', times, last: failure });
+  }
+}
+
+/** Has the attempt's work run again, without spending one of its retries. */
+function requeue(state: State, attempt: Attempt, next: Next, failure?: Failure): void {
+  discard(state, attempt, next, failure);
+  enqueue(attempt.job, attempt.work);
+}
+
+function discard(state: State, { id, job, work }: Attempt, next: Next, failure?: Failure): void {
+  state.emit({ kind: 'discard', job: job.key, attempt: id, range: rangeOf(work), failure, next });
 }

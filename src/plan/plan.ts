@@ -1,14 +1,28 @@
-import { acceptEnded, supervise } from './attempts.js';
+import { invariant } from '../model/invariant.js';
+import { acceptOpened, acceptSized, addJob, removeJob } from './admission.js';
+import { acceptEnded, acceptStarted } from './attempts.js';
 import type { Effect } from './effects.js';
+import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
-import { acceptOpened, acceptSized, addJob, failJob, halt, removeJob } from './jobs.js';
-import { acceptTrimmed, rebalance, resize, trimIfLarge } from './rebalance.js';
-import { acceptReleased, advance, tallyOf } from './release.js';
-import { noteDeath, noteShortage, respawnDue } from './respawn.js';
+import { cancelJob, failJob } from './halt.js';
+import type { EndingJob, Job } from './job.js';
+import { rebalance, resize } from './rebalance.js';
+import { acceptReleased } from './release.js';
+import { noteDeath, respawnDue } from './respawn.js';
 import { acceptCut, schedule } from './schedule.js';
-import { State, type Job } from './state.js';
+import { noteShortage, raiseThrottleIfDue } from './shortage.js';
+import { State } from './state.js';
+import { supervise } from './supervise.js';
+import { acceptTrimmed, trimIfLarge } from './trim.js';
 
-/** Every decision that gangsaw makes about works. It does no I/O and reads no clock: facts go in, effects come out. */
+type JobFact = Exclude<Extract<Fact, { job: number }>, { kind: 'submitted' }>;
+type AttemptFact = Extract<Fact, { attempt: number }>;
+
+const TICK_MS = 25;
+/** Ticks come faster while an idle slot could take over part of a running work. */
+const STEALING_TICK_MS = 10;
+
+/** Makes every decision about works. It does no I/O and reads no clock: facts go in, and effects come out. */
 export class Plan {
   readonly #state: State;
   #idleSlots = 0;
@@ -19,24 +33,23 @@ export class Plan {
 
   /** How soon a `tick` is wanted, if at all. */
   get tickMs(): number | undefined {
-    const { running, jobs, slots, shortage, working } = this.#state;
-    if (running.size > 0)
-      return this.#idleSlots > 0 && [...running.values()].some(({ trim }) => trim === 'possible') ? 10 : 25;
-    return (shortage && jobs.size > 0) ||
-      working.some((job) => job.releasing) ||
-      slots.some((slot) => slot.respawnMs !== undefined)
-      ? 25
-      : undefined;
+    const { running, jobs, slots, shortage, active } = this.#state;
+    if (running.size > 0) {
+      const maySteal = this.#idleSlots > 0 && [...running.values()].some(({ trim }) => trim === 'possible');
+      return maySteal ? STEALING_TICK_MS : TICK_MS;
+    }
+    const awaitsRetry = shortage !== undefined && jobs.size > 0;
+    const awaitsRelease = active.some((job) => job.phase !== 'opening' && job.releasing);
+    const awaitsRespawn = slots.some((slot) => slot.respawnAtMs !== undefined);
+    return awaitsRetry || awaitsRelease || awaitsRespawn ? TICK_MS : undefined;
   }
 
   /** Facts that came together are taken together, so that a burst of jobs is seen before the first is cut. */
   accept(facts: Iterable<Fact>, nowMs: number): Effect[] {
     const state = this.#state;
     state.nowMs = nowMs;
-    for (const fact of facts) {
-      const job = this.#learn(fact);
-      if (job) advance(state, job);
-    }
+    for (const fact of facts) acceptFact(state, fact);
+    raiseThrottleIfDue(state);
     respawnDue(state);
     this.#idleSlots = schedule(state);
     rebalance(state, this.#idleSlots);
@@ -44,95 +57,85 @@ export class Plan {
     state.effects = [];
     return effects;
   }
+}
 
-  /** Returns the job that the fact may have moved on. */
-  #learn(fact: Fact): Job | undefined {
-    const state = this.#state;
-    if (fact.kind === 'submitted') addJob(state, fact.job, fact.rules);
-    else if ('job' in fact) return this.#learnOfJob(fact);
-    else if ('attempt' in fact) return this.#learnOfAttempt(fact);
-    else if (fact.kind === 'resized') resize(state, fact.workers);
-    else if (fact.kind === 'capacity') state.capacity = fact.slots;
-    else if (fact.kind === 'idleWorkerDied') noteDeath(state, fact.slot);
-    else {
-      for (const running of state.running.values()) {
-        supervise(state, running, fact.progress.get(running.id));
-        trimIfLarge(state, running);
-      }
+function acceptFact(state: State, fact: Fact): void {
+  if (fact.kind === 'submitted') addJob(state, fact.job, fact.rules);
+  else if ('job' in fact) acceptJobFact(state, fact);
+  else if ('attempt' in fact) acceptAttemptFact(state, fact);
+  else if (fact.kind === 'resized') resize(state, fact.workers);
+  else if (fact.kind === 'capacity') state.capacity = fact.slots;
+  else if (fact.kind === 'idleWorkerDied') noteDeath(state, fact.slot);
+  else {
+    for (const attempt of state.running.values()) {
+      supervise(state, attempt, fact.progress.get(attempt.id));
+      trimIfLarge(state, attempt);
     }
-    return undefined;
   }
+}
 
-  #learnOfJob(fact: Exclude<Extract<Fact, { job: number }>, { kind: 'submitted' }>): Job | undefined {
-    const state = this.#state;
-    const job = state.jobs.get(fact.job);
-    if (!job) return undefined;
-    if (fact.kind === 'concluded') return removeJob(state, job);
-    if (job.phase === 'ending') {
-      this.#learnOfEndingJob(job, fact);
-      return undefined;
-    }
-    switch (fact.kind) {
-      case 'finished':
-      case 'outputClosed':
-        break;
-      case 'opened':
-        acceptOpened(state, job, fact.shape, fact.restored);
-        break;
-      case 'openDeferred':
-        job.question = undefined;
-        noteShortage(state, job, fact.shortage);
-        break;
-      case 'awaitingInput':
-        if (job.question) job.question.starved = true;
-        break;
-      case 'sized':
-        acceptSized(job, fact.size);
-        break;
-      case 'cut':
-        acceptCut(job, fact.request, fact.at);
-        break;
-      case 'released':
-        acceptReleased(state, job);
-        break;
-      case 'ioFailed':
-        failJob(state, job, fact.failure);
-        break;
-      case 'cancelled':
-        if (job.status === 'done') halt(state, job, 'cancelled', 0);
-        break;
-    }
-    return job;
+function acceptJobFact(state: State, fact: JobFact): void {
+  const job = state.jobs.get(fact.job);
+  if (!job) return;
+  if (fact.kind === 'concluded') {
+    removeJob(state, job);
+    if (job.turn.next) advanceByKey(state, job.turn.next.job);
+  } else if (job.phase === 'ending') {
+    acceptWhileEnding(state, job, fact);
+  } else {
+    acceptBeforeEnding(state, job, fact);
+    advanceByKey(state, job.key);
   }
+}
 
-  #learnOfEndingJob(job: Job, fact: Fact): void {
-    const state = this.#state;
-    if (fact.kind === 'cancelled') job.cancelRequested = true;
-    else if (fact.kind === 'ioFailed' && job.status === 'done') {
-      if (job.cancelRequested && !fact.destinationFailed) job.status = 'cancelled';
-      else failJob(state, job, fact.failure);
-    } else if (fact.kind === 'finished') {
-      if (!fact.complete && job.status === 'done') job.status = 'cancelled';
-      state.emit({ kind: 'closeOutput', job: job.key, tally: tallyOf(job) });
-    } else if (fact.kind === 'outputClosed')
-      state.emit({ kind: 'conclude', job: job.key, tally: tallyOf(job) });
+/** A fact that does not fit the job's state is a late answer to a job that has since halted. */
+function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: JobFact): void {
+  const isOpen = job.phase === 'working' || job.phase === 'draining';
+  switch (fact.kind) {
+    case 'opened':
+      if (job.phase === 'opening') acceptOpened(state, job, fact.shape, fact.restored);
+      break;
+    case 'openDeferred':
+      if (job.phase === 'opening') job.request = undefined;
+      noteShortage(state, job, fact.shortage);
+      break;
+    case 'awaitingInput':
+      if ((isOpen || job.phase === 'opening') && job.request) job.request.awaitingInput = true;
+      break;
+    case 'sized':
+      if (isOpen) acceptSized(job, fact.size);
+      break;
+    case 'cut':
+      if (isOpen) acceptCut(job, fact.request, fact.at);
+      break;
+    case 'released':
+      if (isOpen) acceptReleased(state, job);
+      break;
+    case 'ioFailed':
+      failJob(state, job, fact.failure);
+      break;
+    case 'cancelled':
+      cancelJob(state, job);
+      break;
+    case 'finished':
+    case 'outputClosed':
+    case 'concluded':
+      invariant(false, 'a job was ended before the plan asked for that');
   }
+}
 
-  #learnOfAttempt(fact: Extract<Fact, { attempt: number }>): Job | undefined {
-    const state = this.#state;
-    const running = state.running.get(fact.attempt);
-    // A late word from an attempt that has ended.
-    if (!running) return undefined;
-    if (fact.kind === 'trimmed') acceptTrimmed(state, running, fact.end);
-    else if (fact.kind === 'started') {
-      running.startedMs = running.movedMs = fact.atMs;
-      running.firstRecordEnd = fact.firstRecordEnd;
-      if (state.shortage) state.shortage.sinceMs = state.nowMs;
-    } else {
-      // Its descriptors and its process are free again.
-      if (fact.outcome.kind !== 'deferred') state.shortage = undefined;
-      acceptEnded(state, running, fact);
-    }
-    return running.job;
-  }
+function acceptAttemptFact(state: State, fact: AttemptFact): void {
+  const attempt = state.running.get(fact.attempt);
+  // An agent that was given up on may still report on an attempt that has ended.
+  if (!attempt) return;
+  if (fact.kind === 'started') acceptStarted(state, attempt, fact);
+  else if (fact.kind === 'trimmed') acceptTrimmed(state, attempt, fact.end);
+  else acceptEnded(state, attempt, fact);
+  advance(state, attempt.job);
+}
+
+/** Looks the job up afresh, since a fact may have moved it to another state. */
+function advanceByKey(state: State, key: number): void {
+  const job = state.jobs.get(key);
+  if (job) advance(state, job);
 }

@@ -1,150 +1,100 @@
 import { lengthOf } from '../model/range.js';
-import { WORTHWHILE_OVERHEADS, outputBytesMax, targetMs } from './sizing.js';
-import type { Running, State } from './state.js';
-import { holdsSeveralRecords, rangeOf, split, stop } from './works.js';
+import { stopAttempt } from './halt.js';
+import { holdsSeveralRecords, type Attempt } from './job.js';
+import type { State } from './state.js';
+import { estimateTime, requestTrim } from './trim.js';
+import { rangeOf, setCut } from './work.js';
 
-/** After a change of the worker count, how long a work may take to end by itself before it is invalidated. */
-const YIELD_MS = 400;
-/** Less than this is not worth taking from a straggler. */
+/** After a change of the worker count, how long an attempt has to make room before it is stopped. */
+const RESIZE_GRACE_MS = 400;
+/** A straggler with less time left than this is not worth trimming. */
 const STEAL_MS_MIN = 20;
-const UNREADY_MS = 1000;
+/** How long a work waits for its worker to start before another worker may have it. */
+const SLOW_WORKER_MS = 1000;
 
 export function resize(state: State, workers: number): void {
   const before = state.workers;
   if (workers === before) return;
   state.workers = workers;
-  for (let slot = workers; slot < before; slot++)
-    if (!state.slots[slot]?.running) state.emit({ kind: 'retire', slot });
-  for (const job of state.working) for (const work of job.waiting) work.ready &&= work.probe;
-  for (const running of state.running.values()) {
-    const evicted = running.slot >= workers;
-    running.yieldMs = evicted || workers > before ? state.nowMs + YIELD_MS : undefined;
-    if (evicted) trim(state, running, 0);
+  for (let slot = workers; slot < before; slot++) {
+    if (!state.slots[slot]?.attempt) state.emit({ kind: 'retire', slot });
+  }
+  for (const job of state.active) {
+    if (job.phase === 'opening') continue;
+    for (const work of job.waiting) setCut(work, 'pending');
+  }
+  for (const attempt of state.running.values()) {
+    const mustMakeRoom = isEvicted(state, attempt) || workers > before;
+    attempt.resizeDeadlineMs = mustMakeRoom ? state.nowMs + RESIZE_GRACE_MS : undefined;
+    if (isEvicted(state, attempt)) requestTrim(state, attempt, 0);
   }
 }
 
-export function acceptTrimmed(state: State, running: Running, end: number): void {
-  const { job, work } = running;
-  const gained = end < work.end;
-  running.trim = gained ? 'possible' : 'spent';
-  if (gained) {
-    state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
-    split(job, work, end);
-    if (job.status !== 'done') job.waiting = [];
-    // It has shared its work with the new slots, and need not be invalidated for them.
-    if (running.slot < state.workers) running.yieldMs = undefined;
-  }
-}
-
-/** Ends a work that is taking too long, or making too much output, to be held back or lost as a whole. */
-export function trimIfLarge(state: State, running: Running): void {
-  const estimate = estimateOf(state, running);
-  if (!estimate) return;
-  const { elapsedMs, leftMs, overheadMs } = estimate;
-  const wantedMs = targetMs(running.job, overheadMs);
-  const tooLong = elapsedMs > wantedMs && leftMs > wantedMs / 2;
-  const tooMuch =
-    running.progress.produced > 1.5 * outputBytesMax(state, running.job) &&
-    Math.min(elapsedMs, leftMs) > WORTHWHILE_OVERHEADS * overheadMs;
-  if (tooLong || tooMuch) trim(state, running, 0);
-}
-
-/** Finds work for slots that have none, and frees the slots that a smaller count has taken away. */
+/** Finds work for slots that have none, and frees the slots that a smaller worker count has taken away. */
 export function rebalance(state: State, idleSlots: number): void {
-  const busy = state.running.size;
-  let straggler: { running: Running; leftMs: number } | undefined;
-  let promised = false;
-  for (const running of state.running.values()) {
-    if (running.yieldMs !== undefined)
-      yieldSlot(state, running, idleSlots > 0 ? busy / (busy + idleSlots) : 1);
-    if (idleSlots === 0) continue;
-    withdrawIfUnready(state, running);
-    promised ||= running.trim === 'asked';
-    const estimate = estimateOf(state, running);
-    if (
-      estimate &&
-      estimate.leftMs > Math.max(STEAL_MS_MIN, 3 * estimate.overheadMs, straggler?.leftMs ?? 0)
-    ) {
-      straggler = { running, leftMs: estimate.leftMs };
-    }
+  const busySlots = state.running.size;
+  const keepShare = idleSlots > 0 ? busySlots / (busySlots + idleSlots) : 1;
+  for (const attempt of state.running.values()) {
+    applyResize(state, attempt, keepShare);
+    if (idleSlots > 0) withdrawFromSlowWorker(state, attempt);
   }
-  if (straggler && !promised) trim(state, straggler.running, 0.5);
+  if (idleSlots > 0) stealFromStraggler(state);
 }
 
-/** Puts a new worker count into effect on one attempt: by trimming where that will do, else by starting over. */
-function yieldSlot(state: State, running: Running, keepShare: number): void {
-  const { job, work } = running;
-  const evicted = running.slot >= state.workers;
-  const parts = evicted || keepShare < 1;
-  if (state.nowMs < running.yieldMs!) {
-    if (!evicted && parts && running.trim === 'possible') {
-      work.bytesMax = Math.ceil((lengthOf(work) - running.progress.consumed) * keepShare);
-      trim(state, running, keepShare);
+function isEvicted(state: State, attempt: Attempt): boolean {
+  return attempt.slot >= state.workers;
+}
+
+/** Puts a new worker count into effect on one attempt: by a trim until its deadline, and then by a stop. */
+function applyResize(state: State, attempt: Attempt, keepShare: number): void {
+  const { job, work, resizeDeadlineMs } = attempt;
+  if (resizeDeadlineMs === undefined) return;
+  const evicted = isEvicted(state, attempt);
+  const mustShare = !evicted && keepShare < 1;
+  if (state.nowMs < resizeDeadlineMs) {
+    if (mustShare && attempt.trim === 'possible') {
+      work.bytesMax = Math.ceil((lengthOf(work) - attempt.progress.consumed) * keepShare);
+      requestTrim(state, attempt, keepShare);
     }
     return;
   }
-  running.yieldMs = undefined;
-  if (!parts || running.verdict || job.rules.retries === 0 || !job.shape!.divisible) return;
-  if (!evicted && !holdsSeveralRecords(running)) return;
-  if (!evicted) work.bytesMax = Math.ceil(lengthOf(work) * Math.min(keepShare, 0.5));
-  if (!work.probe) state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
-  stop(state, running, 'resplit');
+  attempt.resizeDeadlineMs = undefined;
+  // A stopped work runs again, which --retries 0 forbids.
+  if (attempt.stopReason || job.rules.retries === 0 || !job.shape.divisible) return;
+  if (!evicted) {
+    if (!mustShare || !holdsSeveralRecords(attempt)) return;
+    work.bytesMax = Math.ceil(lengthOf(work) * Math.min(keepShare, 0.5));
+  }
+  if (work.kind !== 'headerProbe') state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
+  stopAttempt(state, attempt, { kind: 'resplit' });
 }
 
 /** A work need not wait for a persistent worker to start while another that has started stands idle. */
-function withdrawIfUnready(state: State, running: Running): void {
-  const slot = state.slot(running.slot);
-  const { isRemote, workerKey } = running.job.shape!;
-  if (
-    running.startedMs !== undefined ||
-    isRemote ||
-    slot.respawnMs !== undefined ||
-    state.nowMs - running.askedMs < UNREADY_MS
-  )
-    return;
-  if (
-    !state.slots.some((other, index) => index < state.width && !other.running && other.served === workerKey)
-  )
-    return;
-  slot.respawnMs = state.nowMs + UNREADY_MS;
-  state.emit({ kind: 'withdraw', attempt: running.id });
+function withdrawFromSlowWorker(state: State, attempt: Attempt): void {
+  const slot = state.slot(attempt.slot);
+  const { isRemote, workerKey } = attempt.job.shape;
+  const isOverdue = attempt.startedMs === undefined && state.nowMs - attempt.assignedMs >= SLOW_WORKER_MS;
+  if (!isOverdue || isRemote || slot.respawnAtMs !== undefined) return;
+  const hasIdleWorker = state.slots.some(
+    (other, index) => index < state.concurrency && !other.attempt && other.lastWorkerKey === workerKey,
+  );
+  if (!hasIdleWorker) return;
+  // The slot must not be given the same work again at once.
+  slot.respawnAtMs = state.nowMs + SLOW_WORKER_MS;
+  state.emit({ kind: 'withdraw', attempt: attempt.id });
 }
 
-function trim(state: State, running: Running, keepShare: number): void {
-  if (
-    running.trim !== 'possible' ||
-    running.verdict ||
-    running.startedMs === undefined ||
-    running.job.status !== 'done'
-  )
-    return;
-  running.trim = 'asked';
-  state.emit({ kind: 'trim', attempt: running.id, keepShare });
-}
-
-/** Nothing can be said of a worker that has not begun to read, and nothing is to be done about a fixed work. */
-function estimateOf(
-  state: State,
-  running: Running,
-): { elapsedMs: number; leftMs: number; overheadMs: number } | undefined {
-  const {
-    job,
-    work,
-    startedMs,
-    progress: { consumed, startupMs = 0 },
-  } = running;
-  if (
-    running.trim !== 'possible' ||
-    startedMs === undefined ||
-    consumed === 0 ||
-    job.rules.rangeBytes !== undefined
-  )
-    return undefined;
-  const overheadMs = state.paces.get(job.shape!.workerKey)?.overheadMs ?? startupMs;
-  const elapsedMs = state.nowMs - startedMs;
-  return {
-    elapsedMs,
-    overheadMs,
-    leftMs: (Math.max(0, elapsedMs - startupMs) * (lengthOf(work) - consumed)) / consumed,
-  };
+/** Takes half of what is left from the attempt that would end last, unless a trim is already under way. */
+function stealFromStraggler(state: State): void {
+  let straggler: Attempt | undefined;
+  let longestMs = STEAL_MS_MIN;
+  for (const attempt of state.running.values()) {
+    if (attempt.trim === 'requested') return;
+    const estimate = estimateTime(state, attempt);
+    if (estimate && estimate.leftMs > Math.max(longestMs, 3 * estimate.overheadMs)) {
+      straggler = attempt;
+      longestMs = estimate.leftMs;
+    }
+  }
+  if (straggler) requestTrim(state, straggler, 0.5);
 }

@@ -1,100 +1,111 @@
 import type { Next } from '../model/events.js';
 import { isRetryable, type Failure } from '../model/failure.js';
 import { lengthOf } from '../model/range.js';
+import type { FailureDetail } from './effects.js';
 import type { Committed } from './facts.js';
-import { failJob } from './jobs.js';
+import { failJob } from './halt.js';
+import { holdsSeveralRecords, type Attempt, type OpenJob } from './job.js';
 import { hold } from './release.js';
-import type { Job, Running, State } from './state.js';
-import { enlist, holdsSeveralRecords, rangeOf, split } from './works.js';
+import type { State } from './state.js';
+import { enqueue, split } from './waiting.js';
+import { rangeOf, setCut } from './work.js';
 
 /** With this many failures and no success, single records from all over the file are tried. */
 const SAMPLE_AFTER_RETRIES = 4;
-/** The command is at fault, not the records, once this many have failed with no success before or between them. */
+/** The command is at fault, and not the records, once this many are rejected before any work succeeds. */
 const REJECTED_WITH_NO_SUCCESS_MAX = 12;
+/** The same holds once this many are rejected with no success between them. */
 const REJECTED_IN_A_ROW_MAX = 1000;
-/** Each try costs a whole time-out, so a range that keeps timing out is cut ever finer. */
-const TIMEOUT_PIECES = [2, 4, 16];
+/** Each try costs a whole time-out, so a range that keeps timing out is cut into more pieces each time. */
+const TIMEOUT_PIECES = [2, 4];
+const TIMEOUT_PIECES_MAX = 16;
 
-export function isSampling(job: Job): boolean {
-  return (
-    job.rules.allowsRejects &&
-    job.shape?.divisible === true &&
-    job.successes === 0 &&
-    job.retries >= SAMPLE_AFTER_RETRIES
-  );
+/** Whether the job is trying single records, to learn whether its command succeeds on anything. */
+export function isSampling({ rules, shape, counts }: OpenJob): boolean {
+  const keepsFailing = counts.successes === 0 && counts.retries >= SAMPLE_AFTER_RETRIES;
+  return rules.allowsRejects && shape.divisible && keepsFailing;
 }
 
-/** Decides what follows a failed attempt, and does it. */
-export function recover(state: State, running: Running, failure: Failure): void {
-  const { job, work } = running;
-  const next = nextAfter(running, failure);
+/** Follows a failed attempt with a retry, a resplit, a rejected record or the failure of its job. */
+export function recover(state: State, attempt: Attempt, failure: Failure): void {
+  const { job, work } = attempt;
+  const next = nextAfter(attempt, failure);
+  const range = rangeOf(work);
+  const failures = work.failures + 1;
   work.attempts++;
-  state.emit({
-    kind: 'discard',
-    job: job.key,
-    attempt: running.id,
-    range: rangeOf(work),
-    failure,
-    next,
-    failures: work.failures + 1,
-  });
-  if (next === 'fail') {
-    const why = isRetryable(failure) ? blame(running) : undefined;
-    failJob(state, job, failure, { range: rangeOf(work), attempts: work.attempts, why });
-  } else if (next === 'reject') reject(state, running);
-  else {
-    job.retries++;
-    work.ready = next === 'retry';
-    if (next === 'resplit') halve(state, running, failure);
-    else if (failure.kind !== 'clusterInterrupted') work.failures++;
-    enlist(job, work);
+  state.emit({ kind: 'discard', job: job.key, attempt: attempt.id, range, failure, next, failures });
+  switch (next) {
+    case 'fail': {
+      const why = isRetryable(failure) ? faultOfCommand(attempt) : undefined;
+      return failJob(state, job, failure, { range, attempts: work.attempts, why });
+    }
+    case 'reject':
+      return reject(state, attempt);
+    case 'resplit':
+      return resplit(state, attempt, failure);
+    case 'retry':
+      return retry(attempt, failure);
   }
 }
 
-function nextAfter(running: Running, failure: Failure): Next {
-  const { job, work } = running;
+function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
+  const { job, work } = attempt;
   const { retries, allowsRejects } = job.rules;
+  const { divisible, headerEnd } = job.shape;
   if (!isRetryable(failure)) return 'fail';
-  // An interruption spends no retry. But the work may have run, and --retries 0 promises that none runs twice.
+  // An interruption spends no retry. But the work may have run, and under --retries 0 none may run twice.
   if (failure.kind === 'clusterInterrupted') return retries > 0 ? 'retry' : 'fail';
   // A lost agent says nothing about the records.
-  const searches =
-    allowsRejects && job.shape!.divisible && failure.kind !== 'agentLost' && work.end > job.shape!.headerEnd;
-  if (searches && (holdsSeveralRecords(running) || work.start < job.shape!.headerEnd)) return 'resplit';
-  if (failure.kind === 'timedOut' && retries > 0 && holdsSeveralRecords(running)) return 'resplit';
+  const seeksBadRecord = allowsRejects && divisible && failure.kind !== 'agentLost' && work.end > headerEnd;
+  const holdsHeader = work.start < headerEnd;
+  if (seeksBadRecord && (holdsSeveralRecords(attempt) || holdsHeader)) return 'resplit';
+  if (failure.kind === 'timedOut' && retries > 0 && holdsSeveralRecords(attempt)) return 'resplit';
   if (work.failures < retries) return 'retry';
-  return searches && blame(running) === undefined ? 'reject' : 'fail';
+  return seeksBadRecord && faultOfCommand(attempt) === undefined ? 'reject' : 'fail';
 }
 
-/** Where the fault is plainly not with the work's records. */
-function blame({ job, work }: Running): 'header' | 'everything' | undefined {
-  if (work.probe) return 'header';
-  if (!job.rules.allowsRejects || job.rejected === 0) return undefined;
-  if (job.successes > 0) return job.rejectedInARow >= REJECTED_IN_A_ROW_MAX ? 'everything' : undefined;
-  const isLast = job.waiting.length === 0 && job.running.size === 0;
-  return isLast || job.rejected >= REJECTED_WITH_NO_SUCCESS_MAX ? 'everything' : undefined;
+/** What the command fails on, where the fault is plainly not with this work's records. */
+function faultOfCommand({ job, work }: Attempt): FailureDetail['why'] {
+  const { rejected, rejectedInARow, successes } = job.counts;
+  if (work.kind === 'headerProbe') return 'header';
+  if (!job.rules.allowsRejects || rejected === 0) return undefined;
+  if (successes > 0) return rejectedInARow >= REJECTED_IN_A_ROW_MAX ? 'everything' : undefined;
+  const isLastWork = job.waiting.length === 0 && job.running.size === 0;
+  return isLastWork || rejected >= REJECTED_WITH_NO_SUCCESS_MAX ? 'everything' : undefined;
 }
 
-function halve(state: State, running: Running, failure: Failure): void {
-  const { job, work } = running;
-  const pieces =
-    failure.kind === 'timedOut' ? TIMEOUT_PIECES[Math.min(work.halvings, TIMEOUT_PIECES.length - 1)]! : 2;
+function retry({ job, work }: Attempt, failure: Failure): void {
+  job.counts.retries++;
+  if (failure.kind !== 'clusterInterrupted') work.failures++;
+  setCut(work, 'sized');
+  enqueue(job, work);
+}
+
+function resplit(state: State, attempt: Attempt, failure: Failure): void {
+  const { job, work } = attempt;
+  const pieces = failure.kind === 'timedOut' ? (TIMEOUT_PIECES[work.resplits] ?? TIMEOUT_PIECES_MAX) : 2;
   state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
-  work.halvings++;
+  job.counts.retries++;
+  work.resplits++;
   work.bytesMax = Math.ceil(lengthOf(work) / pieces);
-  if (!holdsSeveralRecords(running)) {
+  setCut(work, 'pending');
+  if (!holdsSeveralRecords(attempt)) {
     // The header is parted from a bad first record, so that the output keeps it.
-    split(job, work, job.shape!.headerEnd).ready = true;
-    work.ready = true;
-  } else if (work.halvedFrom === lengthOf(work)) {
-    // The cut found no boundary in the second half, which is all one record. The first record's end is certain.
-    split(job, work, running.firstRecordEnd);
-  } else work.halvedFrom = lengthOf(work);
+    const record = split(job, work, job.shape.headerEnd);
+    setCut(record, 'sized');
+    setCut(work, 'sized');
+  } else if (work.lengthAtLastResplit === lengthOf(work)) {
+    // The last cut found no boundary in the second half. The first record's end is a certain one.
+    split(job, work, attempt.firstRecordEnd);
+  } else {
+    work.lengthAtLastResplit = lengthOf(work);
+  }
+  enqueue(job, work);
 }
 
-function reject(state: State, { id, job, work }: Running): void {
+function reject(state: State, { id, job, work }: Attempt): void {
   const record: Committed = { ...rangeOf(work), output: id, outputBytes: lengthOf(work), rejected: true };
-  job.rejectedInARow++;
+  job.counts.rejectedInARow++;
   hold(state, job, record);
   state.emit({ kind: 'commit', job: job.key, attempt: id, work: record });
 }

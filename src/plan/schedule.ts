@@ -1,131 +1,173 @@
 import { HELD_WORKS_MAX, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
+import { identityOf, isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
 import { isSampling } from './recovery.js';
 import { bytesWanted } from './sizing.js';
-import type { Job, Running, State, Work } from './state.js';
-import { rangeOf, recordsStart, split } from './works.js';
+import type { State } from './state.js';
+import { split } from './waiting.js';
+import { needsCut, rangeOf, type RecordsWork, type Work } from './work.js';
 
-/** Beyond one for each slot: streams that are open but have nothing to give yet. */
+/** How many jobs may be open beyond one for each slot. They are streams that have nothing to give yet. */
 const EXTRA_OPEN_JOBS_MAX = 16;
+/** With more than this held, nothing starts while a release is under way, for at most this long. */
 const CATCH_UP = { bytes: SPOOL_MEMORY_BYTES / 2, ms: 250 };
+
+/** What became of a free slot. A `reserved` one is kept for an answer that is expected at once. */
+type SlotUse = 'started' | 'reserved' | 'idle';
 
 /** Gives each free slot the earliest work there is. Returns how many slots found nothing to do. */
 export function schedule(state: State): number {
-  if (state.shortage && state.nowMs < state.shortage.retryMs) return 0;
+  if (state.shortage && state.nowMs < state.shortage.retryAtMs) return 0;
   // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
-  if (state.width === 0 && state.working.length === 0) openNext(state, false);
-  for (let slot = 0; slot < state.width && state.running.size < state.width; slot++) {
-    const { running, respawnMs } = state.slot(slot);
-    if (running || respawnMs !== undefined) continue;
-    const result = fill(state, slot);
-    if (result === 'asked') return 0;
-    if (result === 'nothing') return state.width - state.running.size;
+  if (state.concurrency === 0 && state.active.length === 0) openNext(state, false);
+  for (let slot = 0; slot < state.concurrency && state.running.size < state.concurrency; slot++) {
+    const { attempt, respawnAtMs } = state.slot(slot);
+    if (attempt || respawnAtMs !== undefined) continue;
+    const use = fill(state, slot);
+    if (use === 'reserved') return 0;
+    if (use === 'idle') return state.concurrency - state.running.size;
   }
   return 0;
 }
 
-export function acceptCut(job: Job, questionId: number, at: number): void {
-  const { question } = job;
-  if (question?.id !== questionId) return;
-  job.question = undefined;
-  const work = question.work!;
+export function acceptCut(job: OpenJob, requestId: number, at: number): void {
+  const { request } = job;
+  if (request?.id !== requestId) return;
+  job.request = undefined;
+  const { work, purpose } = request;
   const rest = at < work.end ? split(job, work, at) : undefined;
-  if (question.purpose === 'size') work.ready = true;
-  else (rest ?? work).sample = true;
+  if (purpose === 'size') work.cut = 'sized';
+  else (rest ?? work).kind = 'sample';
 }
 
-function fill(state: State, slot: number): 'started' | 'asked' | 'nothing' {
-  const full = state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
-  for (const job of state.working) {
-    // A question about a file is answered at once, so the slot is kept for it. A stream may take any time.
-    if (job.question && !job.question.starved) return 'asked';
-    // An output that is only a little behind is waited for: spilling would write the same bytes twice, and slow it further.
-    if (job.releasing && state.heldBytes > CATCH_UP.bytes && state.nowMs - state.releasedMs < CATCH_UP.ms)
-      return 'asked';
-    const sampling = isSampling(job);
-    const work = sampling ? nextSample(job) : job.waiting[0];
-    if (!work || (job.question && (work === job.question.work || !work.ready))) continue;
-    if (full && !sampling && !isEarliest(job, work)) continue;
-    if (sampling && !work.ready && !work.sample)
-      return ask(state, job, work, 'sample', Math.ceil(lengthOf(work) / 2));
-    const bytes = work.ready ? Infinity : bytesWanted(state, job, work);
-    if (bytes < lengthOf(work) && recordsStart(job, work) + 1 < work.end)
-      return ask(state, job, work, 'size', bytes);
-    start(state, job, work, slot);
-    return 'started';
+function fill(state: State, slot: number): SlotUse {
+  const isBufferFull = state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
+  for (const job of state.active) {
+    // A file answers a request at once, so the slot is kept for it. A stream may take any time.
+    if (job.request && !job.request.awaitingInput) return 'reserved';
+    if (job.phase === 'opening') continue;
+    const use = fillFromJob(state, job, slot, isBufferFull);
+    if (use !== 'idle') return use;
   }
-  return openNext(state, full) ? 'asked' : 'nothing';
+  return openNext(state, isBufferFull) ? 'reserved' : 'idle';
+}
+
+function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boolean): SlotUse {
+  // An output that is only a little behind is waited for. To spill to disk would write the same bytes twice.
+  const isCatchingUp = state.heldBytes > CATCH_UP.bytes && state.nowMs - state.lastReleaseMs < CATCH_UP.ms;
+  if (job.releasing && isCatchingUp) return 'reserved';
+
+  const sampling = isSampling(job);
+  const work = sampling ? nextSample(job) : job.waiting[0];
+  if (!work) return 'idle';
+  // A job has one cut under way at a time.
+  if (job.request && (work === job.request.work || needsCut(work))) return 'idle';
+  if (isBufferFull && !sampling && !holdsUpRelease(job, work)) return 'idle';
+
+  if (needsCut(work)) {
+    if (sampling && work.kind !== 'sample') {
+      requestCut(state, job, work, 'sample', Math.ceil(lengthOf(work) / 2));
+      return 'reserved';
+    }
+    const bytes = bytesWanted(state, job, work);
+    if (bytes < lengthOf(work) && earliestCut(job, work) < work.end) {
+      requestCut(state, job, work, 'size', bytes);
+      return 'reserved';
+    }
+  }
+  start(state, job, work, slot);
+  return 'started';
 }
 
 /** Whether nothing can be released until this work is done. */
-function isEarliest(job: Job, work: Work): boolean {
-  if (job.before || job.releasing) return false;
-  return work.probe === true || [...job.running].every((running) => running.work.start > work.start);
+function holdsUpRelease(job: OpenJob, work: Work): boolean {
+  if (!isFirstInTurn(job) || job.releasing) return false;
+  return work.kind === 'headerProbe' || [...job.running].every((attempt) => attempt.work.start > work.start);
 }
 
-/** Samples are spread by taking each from the middle of the longest range left. */
-function nextSample(job: Job): Work | undefined {
-  const length = (work: Work): number => (work.end === Infinity ? 0 : lengthOf(work));
+/** Samples are spread over the file by taking each from the middle of the longest range left. */
+function nextSample(job: OpenJob): Work | undefined {
   const chosen =
-    job.waiting.find((work) => work.ready || work.sample) ??
-    job.waiting.reduce<Work | undefined>(
-      (longest, work) => (longest && length(longest) >= length(work) ? longest : work),
-      undefined,
-    );
-  if (chosen && length(chosen) < 2) chosen.sample = true;
+    job.waiting.find((work) => !needsCut(work) || work.kind === 'sample') ?? longest(job.waiting);
+  // A range with no middle is sampled from its start.
+  if (chosen?.kind === 'records' && knownLength(chosen) < 2) chosen.kind = 'sample';
   return chosen;
 }
 
-function ask(state: State, job: Job, work: Work, purpose: 'size' | 'sample', bytes: number): 'asked' {
-  job.question = { id: state.nextId(), starved: false, work, purpose };
-  const target = Math.max(work.start + bytes, recordsStart(job, work) + 1);
-  const exact = job.rules.rangeBytes !== undefined || work.end !== Infinity;
-  state.emit({ kind: 'cut', job: job.key, request: job.question.id, from: work.start, target, exact });
-  return 'asked';
+function longest(works: readonly Work[]): Work | undefined {
+  let found: Work | undefined;
+  for (const work of works) {
+    if (!found || knownLength(work) > knownLength(found)) found = work;
+  }
+  return found;
 }
 
-function start(state: State, job: Job, work: Work, slot: number): void {
-  job.waiting.splice(job.waiting.indexOf(work), 1);
-  const { style, divisible } = job.shape!;
-  const running: Running = {
+function knownLength(work: Work): number {
+  return work.end === Infinity ? 0 : lengthOf(work);
+}
+
+/** A cut leaves at least one record before it, besides the header that a job's first work holds. */
+function earliestCut(job: OpenJob, work: Work): number {
+  return Math.max(work.start, job.shape.headerEnd) + 1;
+}
+
+function requestCut(
+  state: State,
+  job: OpenJob,
+  work: RecordsWork,
+  purpose: 'size' | 'sample',
+  bytes: number,
+): void {
+  const id = state.nextId();
+  const target = Math.max(work.start + bytes, earliestCut(job, work));
+  const exact = job.rules.rangeBytes !== undefined || work.end !== Infinity;
+  job.request = { id, awaitingInput: false, work, purpose };
+  state.emit({ kind: 'cut', job: job.key, request: id, from: work.start, target, exact });
+}
+
+function start(state: State, job: OpenJob, work: Work, slot: number): void {
+  const { style, divisible } = job.shape;
+  const probe = work.kind === 'headerProbe';
+  const isTrimmable = (style === 'filter' || style === 'sort') && divisible && !probe;
+  const attempt: Attempt = {
     id: state.nextId(),
     job,
     work,
     slot,
-    askedMs: state.nowMs,
-    among: state.running.size + 1,
+    assignedMs: state.nowMs,
+    concurrencyAtStart: state.running.size + 1,
     firstRecordEnd: work.end,
     progress: { consumed: 0, produced: 0 },
-    movedMs: state.nowMs,
-    trim: (style === 'filter' || style === 'sort') && divisible && !work.probe ? 'possible' : 'spent',
+    lastProgressMs: state.nowMs,
+    trim: isTrimmable ? 'possible' : 'impossible',
   };
-  state.running.set(running.id, running);
-  job.running.add(running);
-  state.slot(slot).running = running;
-  state.emit({
-    kind: 'start',
-    job: job.key,
-    attempt: running.id,
-    number: work.attempts + 1,
-    slot,
-    range: rangeOf(work),
-    probe: work.probe === true,
-  });
+  job.waiting.splice(job.waiting.indexOf(work), 1);
+  job.running.add(attempt);
+  state.running.set(attempt.id, attempt);
+  state.slot(slot).attempt = attempt;
+  const number = work.attempts + 1;
+  state.emit({ kind: 'start', job: job.key, attempt: attempt.id, number, slot, range: rangeOf(work), probe });
 }
 
-function openNext(state: State, full: boolean): boolean {
-  // A job that was cancelled while it waited is still in the queue.
-  while (state.queued.first && state.queued.first.phase !== 'queued') state.queued.shift();
-  const deferred = state.working.find((job) => !job.shape && !job.question);
-  const job = deferred ?? state.queued.first;
-  if (!job || (full && job.before)) return false;
-  if (!deferred) {
-    if (state.working.length >= state.width + EXTRA_OPEN_JOBS_MAX) return false;
+/** Opens a job whose open was deferred, or else the first in the queue. Returns whether it did. */
+function openNext(state: State, isBufferFull: boolean): boolean {
+  // A job that was aborted while it waited is still in the queue.
+  while (state.queued.first && state.jobs.get(state.queued.first.key) !== state.queued.first)
     state.queued.shift();
-    state.working.push(job);
-    job.phase = 'working';
+  const deferred = state.active.find((job): job is OpeningJob => job.phase === 'opening' && !job.request);
+  const job = deferred ?? state.queued.first;
+  if (!job || (isBufferFull && !isFirstInTurn(job))) return false;
+
+  const request = { awaitingInput: false };
+  if (job.phase === 'opening') {
+    job.request = request;
+  } else {
+    if (state.active.length >= state.concurrency + EXTRA_OPEN_JOBS_MAX) return false;
+    const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request };
+    state.queued.shift();
+    state.active.push(opening);
+    state.jobs.set(job.key, opening);
   }
-  job.question = { id: state.nextId(), starved: false };
   state.emit({ kind: 'open', job: job.key });
   return true;
 }

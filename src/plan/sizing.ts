@@ -1,14 +1,16 @@
 import { KiB, MiB, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
+import type { CostModel } from './cost-model.js';
 import type { JobShape } from './facts.js';
-import type { Pace } from './pace.js';
-import type { Job, State, Work } from './state.js';
+import type { OpenJob } from './job.js';
+import type { State } from './state.js';
+import type { RecordsWork } from './work.js';
 
 interface Style {
-  /** Before anything is known of the pace. */
+  /** The size of a work before any has been measured. */
   readonly firstBytes: number;
   readonly bytesMax: number;
-  /** From one work to the next. */
+  /** How many times as large as the last work the next may be. */
   readonly growthMax: number;
   /** How long a work should take, given its fixed cost. */
   targetMs(overheadMs: number): number;
@@ -22,7 +24,7 @@ const STYLES: Record<JobShape['style'], Style> = {
     growthMax: Infinity,
     targetMs: (overheadMs) => Math.max(1000, 25 * overheadMs),
   },
-  // A sort: nothing flows before the end, and every further work makes the merge dearer.
+  // A sort prints nothing before its end, and every further work makes the merge dearer.
   sort: {
     firstBytes: 256 * MiB,
     bytesMax: 256 * MiB,
@@ -50,7 +52,8 @@ const REMOTE_PERSISTENT: Style = {
 };
 
 const REMOTE_STYLES: typeof STYLES = {
-  // A filter that reads all its input first cannot be trimmed. Other clients, and agents that are yet to come, would wait for it.
+  // A filter that reads all its input first cannot be trimmed. Other clients, and agents that are yet to
+  // come, would wait for it.
   filter: { ...STYLES.filter, firstBytes: 16 * KiB },
   sort: STYLES.sort,
   persistent: REMOTE_PERSISTENT,
@@ -63,75 +66,81 @@ const STREAM_BYTES_FIRST = 4 * MiB;
 const STREAM_BYTES_MAX = 32 * MiB;
 /** A work is worth its start-up once it runs this many times as long. */
 export const WORTHWHILE_OVERHEADS = 8;
+/** A command with a higher fixed cost than this is not started for a tiny work, even to fill a slot. */
 const SLOW_START_MS = 100;
 
 /** How many bytes to cut from the front of a waiting work. Infinity takes all of it. */
-export function bytesWanted(state: State, job: Job, work: Work): number {
-  const shape = job.shape!;
-  if (!shape.divisible) return Infinity;
-  if (work.sample) return 1;
+export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): number {
+  if (!job.shape.divisible) return Infinity;
+  if (work.kind === 'sample') return 1;
   const bytesMax = work.bytesMax ?? Infinity;
   if (job.rules.rangeBytes !== undefined) return Math.min(job.rules.rangeBytes, bytesMax);
-  const pace = state.paces.get(shape.workerKey);
-  const stream = job.size === Infinity;
-  const streamBytes = pace ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
-  const pacedBytes = pace ? bytesAtPace(state, job, pace) : styleOf(job).firstBytes;
-  const bytes = Math.max(
-    1,
-    Math.floor(Math.min(pacedBytes, stream ? streamBytes : fairShare(state, job, pace))),
-  );
-  // A sliver left over would cost a start of its own.
-  return Math.min(lengthOf(work) <= bytes * 1.2 ? Infinity : bytes, bytesMax);
+
+  const costs = state.costModels.get(job.shape.workerKey);
+  const byCost = costs ? bytesByCost(state, job, costs) : styleOf(job).firstBytes;
+  const streamBytes = costs ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
+  const share = job.size === Infinity ? streamBytes : fairShare(state, job, costs);
+  const bytes = Math.max(1, Math.floor(Math.min(byCost, share)));
+  // A small remainder would cost a start of its own.
+  const takesAll = lengthOf(work) <= bytes * 1.2;
+  return takesAll ? bytesMax : Math.min(bytes, bytesMax);
 }
 
-export function targetMs(job: Job, overheadMs: number): number {
+/** How long one of the job's works should take. */
+export function targetMs(job: OpenJob, overheadMs: number): number {
   return Math.min(styleOf(job).targetMs(overheadMs), (job.rules.timeoutMs ?? Infinity) / 3);
 }
 
-/** The output of one work that lets every slot's stay in memory, with twice as much waiting to be written. */
-export function outputBytesMax(state: State, job: Job): number {
-  if (job.shape!.style === 'sort') return Infinity;
-  return Math.max(MiB, Math.min(SPOOL_MEMORY_BYTES, state.bufferBytes) / (3 * state.width));
+/** How much a work may print, if memory is to hold every slot's output and twice as much that is waiting. */
+export function outputBytesMax(state: State, job: OpenJob): number {
+  if (job.shape.style === 'sort') return Infinity;
+  const memoryBytes = Math.min(SPOOL_MEMORY_BYTES, state.bufferBytes);
+  return Math.max(MiB, memoryBytes / (3 * state.concurrency));
 }
 
-function styleOf({ shape }: Job): Style {
-  return (shape!.isRemote ? REMOTE_STYLES : STYLES)[shape!.style];
+function styleOf({ shape }: OpenJob): Style {
+  const styles = shape.isRemote ? REMOTE_STYLES : STYLES;
+  return styles[shape.style];
 }
 
-function bytesAtPace(state: State, job: Job, pace: Pace): number {
+function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {
   const style = styleOf(job);
-  const { last, overheadMs, bytesPerMs } = pace;
-  const byTime = bytesPerMs * Math.max(targetMs(job, overheadMs) - overheadMs, overheadMs);
-  // Works of one size would never show what their fixed cost is.
-  const explores = !pace.calibrated && job.rules.timeoutMs === undefined && byTime > last.bytes / 2;
-  const byOutput = (outputBytesMax(state, job) * last.bytes) / Math.max(1, last.outputBytes);
-  return Math.min(
-    explores ? Math.max(byTime, 2.2 * last.bytes) : byTime,
-    Math.max(byOutput, worthwhileBytes(pace)),
-    Math.max(last.bytes * style.growthMax, style.firstBytes),
-    style.bytesMax,
-  );
+  const { last, overheadMs, bytesPerMs } = costs;
+  const readingMs = Math.max(targetMs(job, overheadMs) - overheadMs, overheadMs);
+  const timelyBytes = bytesPerMs * readingMs;
+  // Works of one size would never show what their fixed cost is, so a larger one is tried.
+  const calibrates = !costs.calibrated && job.rules.timeoutMs === undefined && timelyBytes > last.bytes / 2;
+  const byTime = calibrates ? Math.max(timelyBytes, 2.2 * last.bytes) : timelyBytes;
+  const fittingBytes = (outputBytesMax(state, job) * last.bytes) / Math.max(1, last.outputBytes);
+  const byOutput = Math.max(fittingBytes, worthwhileBytes(costs));
+  const byGrowth = Math.max(last.bytes * style.growthMax, style.firstBytes);
+  return Math.min(byTime, byOutput, byGrowth, style.bytesMax);
 }
 
 /** One slot's part of what is left, so that all slots end together. */
-function fairShare(state: State, job: Job, pace: Pace | undefined): number {
+function fairShare(state: State, job: OpenJob, costs: CostModel | undefined): number {
   // With this many jobs waiting, whole jobs keep the slots busy at fewer starts.
-  if (state.queued.length >= 2 * state.width) return Infinity;
-  let [waitingBytes, runningBytes] = [0, 0];
-  for (const work of job.waiting) waitingBytes += lengthOf(work);
-  // Works that cannot be trimmed must dwindle towards the end instead.
-  for (const { work, progress } of job.shape!.style === 'filter' ? job.running : [])
-    runningBytes += lengthOf(work) - progress.consumed;
-  // The first works go by what is left for the slots that are left, so that rounding up to records costs no slot its work.
-  const share =
-    job.successes === 0
-      ? waitingBytes / Math.max(1, state.width - job.running.size)
-      : (waitingBytes + runningBytes) / state.width;
-  const floorBytes =
-    pace && (job.successes > 0 || pace.overheadMs > SLOW_START_MS) ? worthwhileBytes(pace) : 0;
-  return Math.max(share, floorBytes);
+  if (state.queued.length >= 2 * state.concurrency) return Infinity;
+  const waitingBytes = job.waiting.reduce((bytes, work) => bytes + lengthOf(work), 0);
+  const isFirstRound = job.counts.successes === 0;
+  // The first works share what is waiting among the slots that are still free. Thus no slot goes without
+  // because earlier works were rounded up to whole records.
+  const share = isFirstRound
+    ? waitingBytes / Math.max(1, state.concurrency - job.running.size)
+    : (waitingBytes + trimmableBytes(job)) / state.concurrency;
+  const hasMinimum = costs !== undefined && (!isFirstRound || costs.overheadMs > SLOW_START_MS);
+  return hasMinimum ? Math.max(share, worthwhileBytes(costs)) : share;
 }
 
-function worthwhileBytes(pace: Pace): number {
-  return pace.bytesPerMs * Math.max(WORTHWHILE_OVERHEADS * pace.overheadMs, 5);
+/** What running filters have yet to read. Other works do not count, and so get smaller towards the end. */
+function trimmableBytes(job: OpenJob): number {
+  if (job.shape.style !== 'filter') return 0;
+  let bytes = 0;
+  for (const { work, progress } of job.running) bytes += lengthOf(work) - progress.consumed;
+  return bytes;
+}
+
+/** The smallest work that is worth its fixed cost. */
+function worthwhileBytes(costs: CostModel): number {
+  return costs.bytesPerMs * Math.max(WORTHWHILE_OVERHEADS * costs.overheadMs, 5);
 }

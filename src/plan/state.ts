@@ -1,120 +1,49 @@
-import type { JobStatus } from '../model/events.js';
-import type { Progress } from '../model/ports.js';
 import { Queue } from '../model/queue.js';
+import type { CostModel } from './cost-model.js';
 import type { Effect } from './effects.js';
-import type { Committed, JobRules, JobShape } from './facts.js';
-import type { Pace } from './pace.js';
-
-/** A range that is waiting or running. The part of a job that is not cut yet is one long waiting work. */
-export interface Work {
-  start: number;
-  end: number;
-  /** The run on the header alone. Its range is empty. */
-  probe?: boolean;
-  /** Cut to size, and so ready to start. */
-  ready?: boolean;
-  /** Its first record is to be tried alone, to see whether anything works. */
-  sample?: boolean;
-  bytesMax?: number;
-  /** Its length when it was last told to halve. */
-  halvedFrom?: number;
-  // The pieces of a work inherit these three, so that cutting never renews a budget.
-  attempts: number;
-  failures: number;
-  halvings: number;
-}
-
-export interface Running {
-  readonly id: number;
-  readonly job: Job;
-  readonly work: Work;
-  readonly slot: number;
-  readonly askedMs: number;
-  /** How many attempts ran, this one included, when it was started. */
-  readonly among: number;
-  /** Unset until a worker has the work. */
-  startedMs?: number;
-  firstRecordEnd: number;
-  progress: Progress;
-  /** When it last read or wrote, or was last named for doing neither. */
-  movedMs: number;
-  tickedMs?: number;
-  trim: 'possible' | 'asked' | 'spent';
-  /** When a change of the worker count stops waiting for it. */
-  yieldMs?: number;
-  /** Set once it has been told to stop. Whatever it answers then, its output is dropped. */
-  verdict?: 'timedOut' | 'resplit' | 'abandoned';
-}
-
-export interface Job {
-  readonly key: number;
-  readonly rules: JobRules;
-  phase: 'queued' | 'working' | 'releasing' | 'ending';
-  /** A cancel came while the job was ending. */
-  cancelRequested?: boolean;
-  status: JobStatus;
-  /** Unset until the input is open. */
-  shape?: JobShape;
-  size: number;
-  /** The `open` or `cut` that is out. */
-  question?: { id: number; starved: boolean; work?: Work; purpose?: 'size' | 'sample' };
-  /** In file order. */
-  waiting: Work[];
-  readonly running: Set<Running>;
-  /** Not yet released, by start. */
-  readonly committed: Map<number, Committed>;
-  releasedTo: number;
-  /** Being written. */
-  releasing?: readonly Committed[];
-  header: 'unneeded' | 'asked' | 'known';
-  /** After a failure, when the attempts before it stop being waited for. */
-  abandonMs?: number;
-  bytes: number;
-  works: number;
-  retries: number;
-  rejected: number;
-  rejectedInARow: number;
-  successes: number;
-  noResult?: number;
-  hadResult: boolean;
-  /** Its neighbours in its lane. */
-  before?: Job;
-  after?: Job;
-}
+import type { Attempt, Job, OpeningJob, OpenJob, QueuedJob, Turn } from './job.js';
 
 export interface Slot {
-  running?: Running;
-  /** In a row, with no work done between. */
+  attempt?: Attempt;
+  /** How many of the slot's workers have died in a row, with no work done between. */
   deaths: number;
-  diedMs: number;
-  /** The key of the worker that last did a work in it. */
-  served?: string;
-  /** The slot rests until then. */
-  respawnMs?: number;
+  lastDeathMs: number;
+  /** The key of the worker that last did a work in this slot. */
+  lastWorkerKey?: string;
+  /** The slot takes no work until then. */
+  respawnAtMs?: number;
 }
 
+/** Everything that the plan knows. */
 export class State {
   nowMs = 0;
+  /** The worker count that the user has asked for. */
+  workers: number;
+  /** How many slots the runner has. */
   capacity = Infinity;
   /** Set while the machine has no descriptor or process to spare. */
-  shortage?: { sinceMs: number; retryMs: number };
-  /** After a shortage, fewer attempts run for a while, which leaves the workers room for their own children. */
-  squeeze?: { width: number; atMs: number; easeMs: number };
+  shortage?: { sinceMs: number; retryAtMs: number };
+  /** After a shortage, fewer attempts run for a while, which leaves workers room for their own children. */
+  throttle?: { limit: number; loweredMs: number; raiseAtMs: number };
+  /** The bound on `heldBytes`, from --buffer. */
+  readonly bufferBytes: number;
+  /** The output that is committed and not yet written. */
   heldBytes = 0;
   heldWorks = 0;
   /** When the last release began. */
-  releasedMs = 0;
+  lastReleaseMs = 0;
   effects: Effect[] = [];
   readonly jobs = new Map<number, Job>();
-  readonly queued = new Queue<Job>();
-  /** The jobs whose input is open, in the order they came. */
-  working: Job[] = [];
-  readonly laneEnds = new Map<string, Job>();
-  readonly running = new Map<number, Running>();
+  /** A job that was aborted while it waited stays here until it reaches the front. */
+  readonly queued = new Queue<QueuedJob>();
+  /** The jobs whose input is open or being opened, in the order in which they came. */
+  active: (OpeningJob | OpenJob)[] = [];
+  /** The last job in line for each shared output, by `JobRules.outputKey`. */
+  readonly lastTurns = new Map<string, Turn>();
+  readonly running = new Map<number, Attempt>();
   readonly slots: Slot[] = [];
-  readonly paces = new Map<string, Pace>();
-  workers: number;
-  readonly bufferBytes: number;
+  /** By `JobShape.workerKey`. */
+  readonly costModels = new Map<string, CostModel>();
   #lastId = 0;
 
   constructor(workers: number, bufferBytes: number) {
@@ -123,8 +52,8 @@ export class State {
   }
 
   /** How many attempts may run at once. */
-  get width(): number {
-    return Math.min(this.workers, this.capacity, this.squeeze?.width ?? Infinity);
+  get concurrency(): number {
+    return Math.min(this.workers, this.capacity, this.throttle?.limit ?? Infinity);
   }
 
   nextId(): number {
@@ -132,10 +61,16 @@ export class State {
   }
 
   slot(index: number): Slot {
-    return (this.slots[index] ??= { deaths: 0, diedMs: 0 });
+    return (this.slots[index] ??= { deaths: 0, lastDeathMs: 0 });
   }
 
   emit(effect: Effect): void {
     this.effects.push(effect);
+  }
+
+  /** Takes a job off the active list, and has its input closed. */
+  closeInput(job: OpeningJob | OpenJob): void {
+    this.active = this.active.filter((other) => other !== job);
+    this.emit({ kind: 'closeInput', job: job.key });
   }
 }

@@ -1,0 +1,85 @@
+import type { Committed, JobRules, JobShape } from './facts.js';
+import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
+import { hold } from './release.js';
+import type { State } from './state.js';
+import { requireHeaderProbe } from './waiting.js';
+import { newWork } from './work.js';
+
+/** Queues a job, behind any that share its output. */
+export function addJob(state: State, key: number, rules: JobRules): void {
+  const turn: Turn = { job: key };
+  if (rules.outputKey !== undefined) {
+    turn.previous = state.lastTurns.get(rules.outputKey);
+    if (turn.previous) turn.previous.next = turn;
+    state.lastTurns.set(rules.outputKey, turn);
+  }
+  const job: QueuedJob = { phase: 'queued', key, rules, turn };
+  state.jobs.set(key, job);
+  state.queued.push(job);
+}
+
+/** Forgets a job that has concluded. */
+export function removeJob(state: State, job: Job): void {
+  const { previous, next } = job.turn;
+  const { outputKey } = job.rules;
+  state.jobs.delete(job.key);
+  if (previous) previous.next = next;
+  if (next) next.previous = previous;
+  if (next || outputKey === undefined) return;
+  if (previous) state.lastTurns.set(outputKey, previous);
+  else state.lastTurns.delete(outputKey);
+}
+
+/** `restored` is what an earlier run committed, in file order. Every gap in it becomes a work. */
+export function acceptOpened(
+  state: State,
+  opening: OpeningJob,
+  shape: JobShape,
+  restored: readonly Committed[],
+): void {
+  const job = newOpenJob(opening, shape);
+  state.jobs.set(job.key, job);
+  state.active[state.active.indexOf(opening)] = job;
+
+  let offset = 0;
+  for (const work of restored) {
+    if (work.start > offset) job.waiting.push(newWork(offset, work.start));
+    hold(state, job, work);
+    if (!work.rejected) job.counts.successes++;
+    offset = work.end;
+  }
+  const isResumed = restored.length > 0;
+  // The command runs even on an empty input, as it would in the serial run.
+  if (offset < shape.size || !isResumed) job.waiting.push(newWork(offset, shape.size));
+  if (isResumed && (job.waiting.length > 0 || restored.some(hasHeaderToStrip))) requireHeaderProbe(job);
+}
+
+/** Ends the job's works where its stream has ended. */
+export function acceptSized(job: OpenJob, size: number): void {
+  if (job.size !== Infinity) return;
+  job.size = size;
+  if (job.request?.work.end === Infinity) job.request = undefined;
+  for (const work of job.waiting) work.end = Math.min(work.end, size);
+  for (const { work } of job.running) work.end = Math.min(work.end, size);
+  job.waiting = job.waiting.filter((work) => work.start < work.end || work.start === 0);
+}
+
+function hasHeaderToStrip(work: Committed): boolean {
+  return work.start > 0 && work.output !== undefined && !work.rejected;
+}
+
+function newOpenJob(opening: OpeningJob, shape: JobShape): OpenJob {
+  return {
+    ...identityOf(opening),
+    phase: 'working',
+    shape,
+    size: shape.size,
+    waiting: [],
+    running: new Set(),
+    committed: new Map(),
+    releasedTo: 0,
+    headerProbe: 'unneeded',
+    counts: { bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0 },
+    hadResult: false,
+  };
+}

@@ -1,0 +1,70 @@
+import { invariant } from '../model/invariant.js';
+import type { Tally } from './effects.js';
+import type { Fact } from './facts.js';
+import { identityOf, type AbortedJob, type EndingJob, type Job, type OpenJob } from './job.js';
+import { freeHeld, mayWrite, releaseDue } from './release.js';
+import type { State } from './state.js';
+
+/** Takes a job as far as it can go: closes its input, releases what is due, and begins its end. */
+export function advance(state: State, job: Job): void {
+  if (job.phase === 'aborted') advanceAborted(state, job);
+  else if (job.phase === 'working' || job.phase === 'draining') advanceOpen(state, job);
+}
+
+/** Takes a job through `finish`, `closeOutput` and `conclude`, and settles its status on the way. */
+export function acceptWhileEnding(state: State, job: EndingJob, fact: Fact): void {
+  const isDone = job.tally.status === 'done';
+  if (fact.kind === 'cancelled') {
+    // The job is still done if its output turns out to be complete.
+    job.cancelRequested = true;
+  } else if (fact.kind === 'ioFailed' && isDone) {
+    // A cancel ends the merge command, and the error that follows from that is no failure.
+    const status = job.cancelRequested && !fact.destinationFailed ? 'cancelled' : 'failed';
+    job.tally = { ...job.tally, status };
+    if (status === 'failed') state.emit({ kind: 'fail', job: job.key, failure: fact.failure });
+  } else if (fact.kind === 'finished') {
+    if (isDone && !fact.complete) job.tally = { ...job.tally, status: 'cancelled' };
+    state.emit({ kind: 'closeOutput', job: job.key, tally: job.tally });
+  } else if (fact.kind === 'outputClosed') {
+    state.emit({ kind: 'conclude', job: job.key, tally: job.tally });
+  }
+}
+
+function advanceAborted(state: State, job: AbortedJob): void {
+  if (job.rules.summarised && !mayWrite(job)) return;
+  beginEnding(state, job, { status: job.status, bytes: 0, works: 0, retries: 0, rejected: 0 });
+}
+
+function advanceOpen(state: State, job: OpenJob): void {
+  const hasWorkLeft = job.request !== undefined || job.waiting.length > 0 || job.running.size > 0;
+  if (job.phase === 'working' && !hasWorkLeft) {
+    invariant(job.halted || job.counts.bytes === job.size, 'a gap or an overlap between works');
+    job.phase = 'draining';
+    state.closeInput(job);
+  }
+  releaseDue(state, job);
+  if (job.phase === 'working' || job.releasing) return;
+  if (hasSomethingToWrite(job) && !mayWrite(job)) return;
+
+  invariant(job.halted || job.committed.size === 0, 'a finished job holds output');
+  freeHeld(state, job.committed.values());
+  beginEnding(state, job, tallyOf(job));
+}
+
+function hasSomethingToWrite(job: OpenJob): boolean {
+  if (!job.halted || job.rules.summarised) return true;
+  // A failed job still writes the output that comes before its failure.
+  return job.halted.status === 'failed' && job.committed.has(0);
+}
+
+function beginEnding(state: State, job: Job, tally: Tally): void {
+  state.jobs.set(job.key, { ...identityOf(job), phase: 'ending', tally, cancelRequested: false });
+  state.emit({ kind: tally.status === 'done' ? 'finish' : 'closeOutput', job: job.key, tally });
+}
+
+function tallyOf(job: OpenJob): Tally {
+  const { bytes, works, retries, rejected } = job.counts;
+  const status = job.halted?.status ?? 'done';
+  const noResult = job.hadResult ? undefined : job.noResult;
+  return { status, bytes, works, retries, rejected, noResult };
+}

@@ -1,0 +1,137 @@
+import type { Progress } from '../model/ports.js';
+import type { Tally } from './effects.js';
+import type { Committed, JobRules, JobShape } from './facts.js';
+import type { RecordsWork, Work } from './work.js';
+
+/**
+ * A job goes from queued through opening and open to ending. One that fails or is cancelled before its input
+ * is open is aborted in place of open. Each state is a new object, which replaces the last in `State.jobs`.
+ */
+export type Job = QueuedJob | OpeningJob | OpenJob | AbortedJob | EndingJob;
+
+export type HaltStatus = 'failed' | 'cancelled';
+
+/** A job's place in the list of jobs that share its output. */
+export interface Turn {
+  readonly job: number;
+  previous?: Turn;
+  next?: Turn;
+}
+
+interface JobBase {
+  readonly key: number;
+  readonly rules: JobRules;
+  readonly turn: Turn;
+}
+
+/** An `open` or `cut` effect that has not been answered. */
+interface InputRequest {
+  /** The answer is blocked on a stream's producer. */
+  awaitingInput: boolean;
+}
+
+interface CutRequest extends InputRequest {
+  readonly id: number;
+  readonly work: RecordsWork;
+  /** `size` makes the part before the cut ready to start. `sample` makes the part after it a sample. */
+  readonly purpose: 'size' | 'sample';
+}
+
+export interface QueuedJob extends JobBase {
+  readonly phase: 'queued';
+}
+
+export interface OpeningJob extends JobBase {
+  readonly phase: 'opening';
+  /** Unset after an `open` that was deferred, until it is tried again. */
+  request?: InputRequest;
+}
+
+export interface OpenJob extends JobBase {
+  /** A `draining` job has no work left and its input is closed, but it may have output to release. */
+  phase: 'working' | 'draining';
+  readonly shape: JobShape;
+  /** Infinity until a stream has ended. */
+  size: number;
+  /** Set once the job has failed or been cancelled. At `abandonAtMs`, its last attempts are stopped. */
+  halted?: { readonly status: HaltStatus; readonly abandonAtMs: number };
+  request?: CutRequest;
+  /** The works that no attempt has, in file order. */
+  waiting: Work[];
+  readonly running: Set<Attempt>;
+  /** The works that are committed and not yet released, by their start. */
+  readonly committed: Map<number, Committed>;
+  /** Everything before this offset has been released. */
+  releasedTo: number;
+  /** The works whose output is being written. */
+  releasing?: readonly Committed[];
+  headerProbe: 'unneeded' | 'pending' | 'done';
+  readonly counts: Counts;
+  /** The --ok-exit status of the last work that had no result. */
+  noResult?: number;
+  hadResult: boolean;
+}
+
+interface Counts {
+  /** Input bytes that are committed, rejected records included. */
+  bytes: number;
+  works: number;
+  retries: number;
+  rejected: number;
+  rejectedInARow: number;
+  /** Works that succeeded on some record, and not on the header alone. */
+  successes: number;
+}
+
+export interface AbortedJob extends JobBase {
+  readonly phase: 'aborted';
+  readonly status: HaltStatus;
+}
+
+/** The job has nothing more to release, and its output is being finished and closed. */
+export interface EndingJob extends JobBase {
+  readonly phase: 'ending';
+  /** Its status can still change from `done` to one of the others. */
+  tally: Tally;
+  cancelRequested: boolean;
+}
+
+export type StopReason = { kind: 'timedOut'; afterMs: number } | { kind: 'resplit' } | { kind: 'abandoned' };
+
+/** One worker's run on one work. */
+export interface Attempt {
+  readonly id: number;
+  readonly job: OpenJob;
+  readonly work: Work;
+  readonly slot: number;
+  /** When the plan emitted `start`. */
+  readonly assignedMs: number;
+  /** How many attempts were running then, this one included. */
+  readonly concurrencyAtStart: number;
+  /** When a worker took the work, moved on by any time that the worker was blocked on gangsaw. */
+  startedMs?: number;
+  firstRecordEnd: number;
+  progress: Progress;
+  /** When the worker last read or wrote. It is Infinity once a stall has been reported. */
+  lastProgressMs: number;
+  lastTickMs?: number;
+  trim: 'possible' | 'requested' | 'impossible';
+  /** After a change of the worker count, when the attempt is stopped if it has not made room by then. */
+  resizeDeadlineMs?: number;
+  /** Set once the attempt has been told to stop. However it ends then, its output is dropped. */
+  stopReason?: StopReason;
+}
+
+/** What a job keeps from one state to the next. */
+export function identityOf({ key, rules, turn }: Job): JobBase {
+  return { key, rules, turn };
+}
+
+/** Whether no earlier job has yet to write to this job's output. */
+export function isFirstInTurn(job: Job): boolean {
+  return job.turn.previous === undefined;
+}
+
+export function holdsSeveralRecords({ job, work, firstRecordEnd }: Attempt): boolean {
+  return job.shape.divisible && firstRecordEnd < work.end;
+}

@@ -1,0 +1,51 @@
+import type { Range } from '../model/range.js';
+
+interface WorkBase {
+  start: number;
+  end: number;
+  /** No piece that is cut from this work may be longer. */
+  bytesMax?: number;
+  /** The work's length when a failure last had it cut smaller. */
+  lengthAtLastResplit?: number;
+  // The pieces of a work inherit these three counts, so that cutting never renews a budget.
+  attempts: number;
+  failures: number;
+  resplits: number;
+}
+
+/** The run on the header alone, which shows what to strip from later works' output. Its range is empty. */
+export interface HeaderProbe extends WorkBase {
+  readonly kind: 'headerProbe';
+}
+
+export interface RecordsWork extends WorkBase {
+  /** Of a `sample`, the first record is tried alone, to see whether the command succeeds on anything. */
+  kind: 'records' | 'sample';
+  /** A work whose cut is `pending` must be cut to size before it starts. */
+  cut: 'pending' | 'sized';
+}
+
+/** A range that is waiting or running. The part of a job that is not cut yet is one long waiting work. */
+export type Work = HeaderProbe | RecordsWork;
+
+export function newWork(start: number, end: number): RecordsWork {
+  return { kind: 'records', cut: 'pending', start, end, attempts: 0, failures: 0, resplits: 0 };
+}
+
+export function newHeaderProbe(): HeaderProbe {
+  return { kind: 'headerProbe', start: 0, end: 0, attempts: 0, failures: 0, resplits: 0 };
+}
+
+export function needsCut(work: Work): work is RecordsWork & { cut: 'pending' } {
+  return work.kind !== 'headerProbe' && work.cut === 'pending';
+}
+
+/** The header probe is never cut, so this leaves it as it is. */
+export function setCut(work: Work, cut: RecordsWork['cut']): void {
+  if (work.kind !== 'headerProbe') work.cut = cut;
+}
+
+/** Copies the offsets, since a work changes after an effect has named its range. */
+export function rangeOf({ start, end }: Range): Range {
+  return { start, end };
+}
