@@ -2,12 +2,15 @@ import { isUtf8 } from 'node:buffer';
 import { GangsawError } from '../model/errors.js';
 import { Destination } from './destination.js';
 
-/** A destination that keeps what it is given in memory. */
+/** A destination that keeps what it is given in memory. `text` throws if those bytes are not UTF-8. */
 export function collecting(): { destination: Destination; bytes: () => Buffer; text: () => string } {
   const chunks: Buffer[] = [];
   const destination = new Destination(() =>
     Promise.resolve({
-      write: (buffers) => Promise.resolve(void chunks.push(Buffer.concat(buffers))),
+      write: (buffers) => {
+        chunks.push(Buffer.concat(buffers));
+        return Promise.resolve();
+      },
       close: () => Promise.resolve(),
     }),
   );

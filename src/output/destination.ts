@@ -2,7 +2,10 @@ import type { Sink, SinkEnd } from './sinks/sink.js';
 
 let lastId = 0;
 
-/** A sink, and the jobs that share it. One job writes at a time, and the sink is complete only if all are done. */
+/**
+ * A sink, and the jobs that share it. One job writes at a time, and the sink is complete only if all are
+ * done.
+ */
 export class Destination {
   /** The plan releases the jobs that have the same destination id in the order they were submitted. */
   readonly id = String(++lastId);
@@ -60,8 +63,8 @@ export class Destination {
   }
 
   /**
-   * Records that a job has failed or was cancelled, and writes its `summaryLine`. A sink with a journal gets no such
-   * line, because a resumed run must append the rest of the job's output at that very position.
+   * Records that a job has failed or was cancelled, and writes its `summaryLine`. A sink with a journal gets
+   * no such line, because a resumed run must append the rest of the job's output at that very position.
    */
   async markJobUnfinished(summaryLine?: Buffer): Promise<void> {
     this.#isIncomplete = true;
@@ -102,7 +105,9 @@ export class Destination {
     this.onError?.(this.error);
   }
 
-  /** Stops waiting for a reader that may never read. Later writes are dropped, unless the sink has a journal. */
+  /**
+   * Stops waiting for a reader that may never read. Later writes are dropped, unless the sink has a journal.
+   */
   abandon(): void {
     this.#isIncomplete = true;
     this.#isAbandoned = true;

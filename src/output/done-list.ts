@@ -4,13 +4,19 @@ import { writeAllSync } from '../posix/descriptor.js';
 import { entryLine, firstLine, readJournal, type JournalKind } from '../protocol/journal-lines.js';
 import { openLocked } from './lock.js';
 
+/** An entry of a `DoneList`. */
 export interface Done {
   readonly name: string;
-  /** Changes when the thing would have to be done again. Unset withdraws an earlier entry. */
+  /**
+   * Changes when the job or file would have to be done again. An entry with none says that it is not done.
+   */
   readonly version?: string;
 }
 
-/** The journal of whole things that are done: a flow's jobs, or a watched directory's files. */
+/** The file is rewritten once it has more than this many entries for each name. */
+const ENTRIES_PER_NAME_MAX = 4;
+
+/** A journal that lists which of a flow's jobs, or of a watched directory's files, are done. */
 export class DoneList<Entry extends Done = Done> {
   /** The file as it was found, before this run wrote to it. */
   readonly statsAtOpen: BigIntStats;
@@ -21,26 +27,28 @@ export class DoneList<Entry extends Done = Done> {
   /** Unless `resumes`, what the file held is forgotten. */
   constructor(path: string, kind: JournalKind, resumes: boolean) {
     this.#path = path;
-    const fd = this.#try(() => openLocked(path));
+    const fd = this.#explainingErrors(() => openLocked(path));
     if (fd === undefined) throw new GangsawError(`another run is using ${path}`);
     this.#fd = fd;
     this.statsAtOpen = fstatSync(fd, { bigint: true });
-    const read = readJournal<Entry>(kind, resumes ? readFileSync(fd) : Buffer.alloc(0));
+    const content = resumes ? readFileSync(fd) : Buffer.alloc(0);
+    const read = readJournal<Entry>(kind, content);
     if (read.kind === 'foreign' || read.kind === 'unknownVersion') {
       closeSync(fd);
       throw usageError(`${path} is not a journal that this gangsaw can read; remove it to start over`);
     }
     const entries = read.kind === 'read' ? read.entries : [];
     for (const entry of entries) this.#done.set(entry.name, entry);
-    this.#try(() => {
-      // Rewriting it could lose entries to a crash, so that waits until most of them are outdated.
-      if (read.kind === 'read' && entries.length <= 4 * this.#done.size) {
+    this.#explainingErrors(() => {
+      // Rewriting the file could lose entries to a crash, so that waits until most of them are outdated.
+      if (read.kind === 'read' && entries.length <= ENTRIES_PER_NAME_MAX * this.#done.size) {
         const isTorn = read.bytes < this.statsAtOpen.size;
         if (isTorn) ftruncateSync(fd, read.bytes);
         return;
       }
       ftruncateSync(fd, 0);
-      writeAllSync(fd, Buffer.concat([firstLine(kind), ...[...this.#done.values()].map(entryLine)]));
+      const lines = [...this.#done.values()].map(entryLine);
+      writeAllSync(fd, Buffer.concat([firstLine(kind), ...lines]));
     });
   }
 
@@ -63,15 +71,15 @@ export class DoneList<Entry extends Done = Done> {
 
   addAll(entries: readonly Entry[]): void {
     for (const entry of entries) this.#done.set(entry.name, entry);
-    this.#try(() => writeAllSync(this.#fd, Buffer.concat(entries.map(entryLine))));
+    this.#explainingErrors(() => writeAllSync(this.#fd, Buffer.concat(entries.map(entryLine))));
   }
 
   close(): void {
-    this.#try(() => fdatasyncSync(this.#fd));
+    this.#explainingErrors(() => fdatasyncSync(this.#fd));
     closeSync(this.#fd);
   }
 
-  #try<Result>(action: () => Result): Result {
+  #explainingErrors<Result>(action: () => Result): Result {
     try {
       return action();
     } catch (error) {

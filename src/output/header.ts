@@ -7,7 +7,9 @@ import { LF } from '../records/scanner.js';
 import type { SpoolView } from './spool.js';
 
 const SEPARATORS = ',;\t|';
-/** An output needs more lines than this before a line that it does not repeat counts as evidence of a header. */
+/**
+ * An output needs more lines than this before a line that it does not repeat counts as evidence of a header.
+ */
 const LINES_TO_JUDGE_BY = 20;
 const FIRST_LINE_BYTES_MAX = 64 * KiB;
 
@@ -23,8 +25,8 @@ export interface HeaderStripperOptions {
 }
 
 /**
- * Works out how much of each work's output comes from the header, so that the job's output has that part only once.
- * Where it cannot tell a header from data, it throws.
+ * Works out how much of each work's output comes from the header, so that the job's output has that part only
+ * once. Where it cannot tell a header from data, it throws.
  */
 export class HeaderStripper {
   readonly #options: HeaderStripperOptions;
@@ -40,7 +42,10 @@ export class HeaderStripper {
     return this.#firstLine;
   }
 
-  /** Call it in the order that outputs are written. `headerOutput` is what the command prints for the header alone. */
+  /**
+   * Call it in the order that outputs are written. `headerOutput` is what the command prints for the header
+   * alone.
+   */
   bytesToStrip(output: SpoolView, isFirstWork: boolean, headerOutput: Buffer): number {
     if (output.size === 0) return 0;
     if (headerOutput.length > 0) {
@@ -89,7 +94,9 @@ function requireStart(output: SpoolView, headerOutput: Buffer): void {
   );
 }
 
-/** Whether the first line has letters, and is not repeated among many lines. A common value would be repeated. */
+/**
+ * Whether the first line has letters, and is not repeated among many lines. A common value would be repeated.
+ */
 function occursOnlyAtTop(firstLine: Buffer, output: SpoolView): boolean {
   const rest = output.read(firstLine.length - 1, FIRST_LINE_BYTES_MAX);
   return (

@@ -24,8 +24,9 @@ export interface JobOutputOptions {
 }
 
 /**
- * One job's output. The plan commits a work when an attempt at it has succeeded, and releases it when it is next in
- * order. A released work goes one way: its header is stripped, it is merged, and the result is written.
+ * One job's output. The plan commits a work when an attempt at it has succeeded, and releases it when it is
+ * next in order. A released work goes one way: its header is stripped, it is merged, and the result is
+ * written.
  */
 export class JobOutput {
   /** All of the job's output is written, or is in the held file for a resumed run to write. */
@@ -134,8 +135,8 @@ export class JobOutput {
   }
 
   /**
-   * A resume will append the rest of an unfinished job to the partial file. The output of the jobs after that one
-   * has to follow it, and so stays in the held file.
+   * A resume will append the rest of an unfinished job to the partial file. The output of the jobs after that
+   * one has to follow it, and so stays in the held file.
    */
   get #mustWaitForResume(): boolean {
     const { destination, journal } = this.#options;

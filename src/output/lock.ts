@@ -1,7 +1,10 @@
 import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
 import { tryLock } from '../posix/descriptor.js';
 
-/** Opens a file for appending, creating it if need be, and locks it. Unset where another run holds it. */
+/**
+ * Opens a file for appending, creating it if need be, and locks it. Returns nothing if another run has the
+ * lock.
+ */
 export function openLocked(path: string): number | undefined {
   for (;;) {
     const fd = openSync(
@@ -10,8 +13,9 @@ export function openLocked(path: string): number | undefined {
       0o600,
     );
     const locked = tryLock(fd);
-    // The run that held it may have removed it between our open and our lock.
-    if (locked && statSync(path, { throwIfNoEntry: false })?.ino === fstatSync(fd).ino) return fd;
+    // The run that had the lock may have removed the file between our open and our lock.
+    const isStillAtPath = statSync(path, { throwIfNoEntry: false })?.ino === fstatSync(fd).ino;
+    if (locked && isStillAtPath) return fd;
     closeSync(fd);
     if (!locked) return undefined;
   }

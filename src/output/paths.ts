@@ -2,6 +2,7 @@ import { readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf } from '../model/errors.js';
 
+/** Matches the name of any output's side file. */
 export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
 
 /** The paths of the files that stand beside an output until it is complete. */
@@ -37,7 +38,10 @@ export function resolveTarget(path: string): string {
   return resolveTarget(resolve(directory, link));
 }
 
-/** The descriptor that a path such as /dev/stdout stands for. Following the link would replace the file behind it. */
+/**
+ * The descriptor that a path such as /dev/stdout stands for. Following the link would replace the file behind
+ * it.
+ */
 export function descriptorNamed(path: string): number | undefined {
   const number = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/.exec(path)?.[1];
   if (number !== undefined) return Number(number);
@@ -45,12 +49,12 @@ export function descriptorNamed(path: string): number | undefined {
   return path === '/dev/stderr' ? 2 : undefined;
 }
 
-/** A path that leads to an input, which may be `-`. */
+/** A path at which `stat` finds an input. The input may be `-`, for stdin. */
 export function pathOfInput(input: string): string {
   return input === '-' ? '/dev/stdin' : input;
 }
 
-/** Whether writing `output` would remove the file at `path`, as one of those that stand beside it. */
+/** Whether writing `output` would remove the file at `path`, as one of its side files. */
 export function isSideFileOf(path: string, output: string): boolean {
   if (!SIDE_FILE.test(path)) return false;
   return isSameFile(path.replace(SIDE_FILE, ''), output);
@@ -59,10 +63,10 @@ export function isSideFileOf(path: string, output: string): boolean {
 /** Whether two paths name one regular file, or would once it was made. */
 export function isSameFile(one: string, other: string): boolean {
   try {
-    const [a, b] = [one, other].map((path) => statSync(path, { throwIfNoEntry: false }));
-    return a && b
-      ? a.isFile() && a.dev === b.dev && a.ino === b.ino
-      : resolveTarget(one) === resolveTarget(other);
+    const oneStats = statSync(one, { throwIfNoEntry: false });
+    const otherStats = statSync(other, { throwIfNoEntry: false });
+    if (!oneStats || !otherStats) return resolveTarget(one) === resolveTarget(other);
+    return oneStats.isFile() && oneStats.dev === otherStats.dev && oneStats.ino === otherStats.ino;
   } catch {
     return false;
   }

@@ -5,16 +5,20 @@ import { writeAllSync } from '../posix/descriptor.js';
 import { descriptorNamed, isSameFile } from './paths.js';
 import type { SpoolView } from './spool.js';
 
-/** The file of bad records. It is not touched until there is one, or until the run has ended with none. */
+/**
+ * The `--rejects` file. It is not touched until the first bad record, or until the run has ended with none.
+ */
 export class Rejects {
   readonly path: string;
   #fd: number | undefined;
-  #isInput = false;
-  #owed: Buffer = Buffer.alloc(0);
+  #isRefused = false;
+  /** The terminator that the last record lacked. It is written only if another record follows. */
+  #missingTerminator: Buffer = Buffer.alloc(0);
 
   constructor(path: string) {
     this.path = path;
-    this.#try(() => accessSync(existsSync(path) ? path : dirname(path), constants.W_OK));
+    const mustBeWritable = existsSync(path) ? path : dirname(path);
+    this.#explainingErrors(() => accessSync(mustBeWritable, constants.W_OK));
   }
 
   /** Whether the file holds anything, from this run or an earlier one. */
@@ -22,38 +26,41 @@ export class Rejects {
     return (statSync(this.path, { throwIfNoEntry: false })?.size ?? 0) > 0;
   }
 
-  /** Throws where writing this file would destroy that one. */
+  /** Throws if `path`, an input or an output, is the rejects file. After that the file is never written. */
   refuseToBe(path: string): void {
     if (!isSameFile(path, this.path)) return;
-    this.#isInput = true;
+    this.#isRefused = true;
     throw usageError(`${path} cannot also be the --rejects file`);
   }
 
-  /** A file's last record may lack its `terminator`, which is added only if another record follows. */
+  /** `terminator` is what the input's records end in. An input's last record may lack it. */
   write(record: SpoolView, terminator: Buffer): void {
-    this.#try(() => {
+    this.#explainingErrors(() => {
       const fd = this.#open();
-      writeAllSync(fd, this.#owed);
+      writeAllSync(fd, this.#missingTerminator);
       for (const chunk of record.chunks()) writeAllSync(fd, chunk);
-      this.#owed = record.read(Math.max(0, record.size - terminator.length)).equals(terminator)
-        ? Buffer.alloc(0)
-        : terminator;
+      const ending = record.read(Math.max(0, record.size - terminator.length));
+      this.#missingTerminator = ending.equals(terminator) ? Buffer.alloc(0) : terminator;
     });
   }
 
-  /** After a run that got to its end, the file holds that run's bad records and no others. One with no jobs empties nothing. */
+  /**
+   * After a `finished` run, the file holds that run's bad records and no others. A run with `noJobs` only
+   * creates a missing file. A `short` run, one that failed or was stopped, leaves the file as it is.
+   */
   close(run: 'finished' | 'noJobs' | 'short'): void {
-    const isDue = run === 'finished' || (run === 'noJobs' && !existsSync(this.path));
-    if (isDue && !this.#isInput) this.#try(() => this.#open());
+    const mustOpen = run === 'finished' || (run === 'noJobs' && !existsSync(this.path));
+    if (mustOpen && !this.#isRefused) this.#explainingErrors(() => this.#open());
     if (this.#fd !== undefined && descriptorNamed(this.path) === undefined) closeSync(this.#fd);
   }
 
   #open(): number {
-    if (this.#isInput) throw usageError(`${this.path} is an input, and cannot also be the --rejects file`);
-    return (this.#fd ??= descriptorNamed(this.path) ?? openSync(this.path, 'w'));
+    if (this.#isRefused) throw usageError(`${this.path} is an input, and cannot also be the --rejects file`);
+    this.#fd ??= descriptorNamed(this.path) ?? openSync(this.path, 'w');
+    return this.#fd;
   }
 
-  #try(action: () => unknown): void {
+  #explainingErrors(action: () => unknown): void {
     try {
       action();
     } catch (error) {

@@ -8,7 +8,9 @@ import { readAt } from '../posix/descriptor.js';
 /** How many blocks a batch reads from disk. */
 const BATCH_BLOCKS = 4;
 
-/** The memory that all spools share, in reusable buffers (slabs), and the file for what does not fit in it. */
+/**
+ * The memory that all spools share, in reusable buffers (slabs), and the file for what does not fit in it.
+ */
 export class SpoolStore {
   readonly spill: BlockFile;
   readonly #free: Buffer[] = [];
@@ -40,8 +42,8 @@ export type SpoolView = Readonly<
 >;
 
 /**
- * Bytes that wait to be passed on, such as an attempt's output: in memory while there is room, and then on disk.
- * A spool has one owner, who frees it or hands it on.
+ * Bytes that wait to be passed on, such as an attempt's output: in memory while there is room, and then on
+ * disk. A spool has one owner, who frees it or hands it on.
  */
 export class Spool implements Collector {
   size = 0;
@@ -113,7 +115,9 @@ export class Spool implements Collector {
     return spool;
   }
 
-  /** Call it when nothing more will be added. A last slab that is mostly empty is swapped for a smaller one. */
+  /**
+   * Call it when nothing more will be added. A last slab that is mostly empty is swapped for a smaller one.
+   */
   seal(): void {
     const last = this.#parts.length - 1;
     const slab = this.#parts[last];

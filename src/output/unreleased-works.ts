@@ -6,13 +6,16 @@ import type { Spool, SpoolView } from './spool.js';
 /** A work's output, on its way out of `UnreleasedWorks`. Whoever takes it frees `output`. */
 export interface TakenWork {
   readonly output: SpoolView;
-  /** Set where the bytes lie in the held file, which goes on owning them until they are journalled as written. */
+  /**
+   * Set where the bytes lie in the held file, which goes on owning them until they are journalled as written.
+   */
   readonly held?: HeldWork;
 }
 
 /**
- * Owns the output of one job's works from their commit until their release. Works go by the id that the plan has in
- * `Committed.output`. Under a journal, a work that is still here at a sync moves to the held file, to survive a crash.
+ * Owns the output of one job's works from their commit until their release. Works go by the id that the plan
+ * has in `Committed.output`. Under a journal, a work that is still here at a sync moves to the held file, to
+ * survive a crash.
  */
 export class UnreleasedWorks {
   readonly #journal: JobJournal | undefined;
@@ -72,7 +75,8 @@ export class UnreleasedWorks {
     try {
       for (const id of this.#spooled.keys()) this.hold(id);
     } catch {
-      // The disk has no room. This run can still write the works from their spools; a resumed run redoes them.
+      // The disk has no room. This run can still write the works from their spools; a resumed run redoes
+      // them.
     }
   };
 }

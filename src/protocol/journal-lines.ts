@@ -3,13 +3,19 @@ import { LF } from '../records/scanner.js';
 
 export const JOURNAL_VERSION = 1;
 
+/** Eight hex digits and a space. */
+const CHECKSUM_BYTES = 9;
+
 /** What the first line of a journal says it is. */
 export type JournalKind = 'gangsaw-journal' | 'gangsaw-flow-journal' | 'gangsaw-watch-journal';
 
 export type ReadJournal<Entry> =
-  /** `bytes` is where the last whole line ends. */
+  /** `bytes` is the offset at which the last intact line ends. */
   | { kind: 'read'; entries: Entry[]; bytes: number }
-  | { kind: 'empty' | 'foreign' }
+  /** Not even the first line was written whole. */
+  | { kind: 'empty' }
+  /** The file is not a journal of this kind. */
+  | { kind: 'foreign' }
   | { kind: 'unknownVersion'; version: string };
 
 export function firstLine(kind: JournalKind): Buffer {
@@ -27,15 +33,17 @@ export function readJournal<Entry>(kind: JournalKind, bytes: Buffer): ReadJourna
   const first = firstLine(kind);
   if (!bytes.subarray(0, first.length).equals(first)) {
     if (first.subarray(0, bytes.length).equals(bytes)) return { kind: 'empty' };
-    const [, said, version] = /^(\S+) (\w+)\n/.exec(bytes.toString('latin1', 0, 64)) ?? [];
-    return said === kind ? { kind: 'unknownVersion', version: version! } : { kind: 'foreign' };
+    const [, statedKind, version] = /^(\S+) (\w+)\n/.exec(bytes.toString('latin1', 0, 64)) ?? [];
+    if (statedKind !== kind || version === undefined) return { kind: 'foreign' };
+    return { kind: 'unknownVersion', version };
   }
   const entries: Entry[] = [];
   let start = first.length;
-  for (let end = bytes.indexOf(LF, start); end >= 0; start = end + 1, end = bytes.indexOf(LF, start)) {
-    const json = bytes.toString('utf8', start + 9, end);
-    if (bytes.toString('latin1', start, start + 9) !== `${checksum(json)} `) break;
+  for (let end = bytes.indexOf(LF, start); end >= 0; end = bytes.indexOf(LF, start)) {
+    const json = bytes.toString('utf8', start + CHECKSUM_BYTES, end);
+    if (bytes.toString('latin1', start, start + CHECKSUM_BYTES) !== `${checksum(json)} `) break;
     entries.push(JSON.parse(json) as Entry);
+    start = end + 1;
   }
   return { kind: 'read', entries, bytes: start };
 }

@@ -7,8 +7,8 @@ import { Spool, type SpoolStore, type SpoolView } from '../spool.js';
 const { O_CREAT, O_NOFOLLOW, O_RDWR } = constants;
 
 /**
- * `FILE.gangsaw-held`: the output of works that are committed and not yet in the partial file. It owns its blocks,
- * and only lends views of them. The file is created when the first work is put in it.
+ * `FILE.gangsaw-held`: the output of works that are committed and not yet in the partial file. It owns its
+ * blocks, and only lends views of them. The file is created when the first work is put in it.
  */
 export class HeldFile {
   readonly #file: BlockFile;

@@ -1,7 +1,9 @@
 import { wasWritten } from '../../model/file-state.js';
 import type { JobIdentity } from '../../protocol/journal-entries.js';
 
-/** All that release 0.1.0 put in a recipe. Its silence on any other name does not mean "not given". */
+/**
+ * The names that release 0.1.0 recorded in `JobIdentity.recipe`. Any other may have been given, and left out.
+ */
 const RECORDED_BY_FIRST_RELEASE = new Set([
   'the command',
   'the module',
@@ -19,7 +21,9 @@ const RECORDED_BY_FIRST_RELEASE = new Set([
   '--unordered',
 ]);
 
-/** How a job differs from the one that had its place in the earlier run, edits aside. */
+/**
+ * Says how a job differs from the earlier run's job with the same index. Edits are left to `editedFileOf`.
+ */
 export function differenceOf(before: JobIdentity, now: JobIdentity): string | undefined {
   if (before.input !== now.input) return `the input differs: it was ${before.input}, and is now ${now.input}`;
   if (before.version !== now.version || wasRewritten(before, now))
@@ -38,10 +42,12 @@ export function differenceOf(before: JobIdentity, now: JobIdentity): string | un
 /** The name of a script or module that has been edited since the earlier run. */
 export function editedFileOf(before: JobIdentity, now: JobIdentity): string | undefined {
   if (before.recipe['the module'] !== now.recipe['the module']) return 'the module';
-  return Object.entries(before.files ?? {}).find(([name, digest]) => now.files?.[name] !== digest)?.[0];
+  return Object.keys(before.files ?? {}).find((name) => now.files?.[name] !== before.files?.[name]);
 }
 
-/** The change time shows a write that the version misses. That of a copy, as from a backup, shows nothing. */
+/**
+ * An input's change time shows a write that its version misses, unless the input is now a copy of the file.
+ */
 function wasRewritten({ state: before }: JobIdentity, { state: now }: JobIdentity): boolean {
   return before !== undefined && now?.file === before.file && wasWritten(before, now);
 }

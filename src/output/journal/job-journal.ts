@@ -40,7 +40,10 @@ export class JobJournal {
   readonly #writer: JournalWriter;
   readonly #heldFile: HeldFile;
   readonly #notes: Notes;
-  /** Entries that wait for the job's first progress, so that a job that did nothing puts no demand on a resume. */
+  /**
+   * Entries that wait for the job's first progress, so that a job that did nothing puts no demand on a
+   * resume.
+   */
   #deferredEntries: JournalEntry[] | undefined;
   #hasRecordedFirstLine: boolean;
 
@@ -96,7 +99,10 @@ export class JobJournal {
     this.#addWritten([work], isNewLine ? { memo: firstLine.toString('base64') } : {});
   }
 
-  /** Records that the partial file now ends with the last of the job's output, which includes these merged works. */
+  /**
+   * Records that the partial file now ends with the last of the job's output, which includes these merged
+   * works.
+   */
   recordFinished(mergedWorks: readonly WrittenWork[], counts: Record<string, number>): void {
     this.#addWritten(mergedWorks, { counts });
   }

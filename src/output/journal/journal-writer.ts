@@ -20,7 +20,9 @@ export interface JournalFiles {
   readonly held: HeldFile;
 }
 
-/** Appends entries to the journal file in batches, each only after the bytes that it describes are on disk. */
+/**
+ * Appends entries to the journal file in batches, each only after the bytes that it describes are on disk.
+ */
 export class JournalWriter {
   /** Whether this run has held or written any work. */
   hasProgress = false;
@@ -28,7 +30,9 @@ export class JournalWriter {
   #entries: JournalEntry[] = [];
   /** What each job has written since the last sync, by job index. All of it goes into one `written` entry. */
   readonly #released = new Map<number, Released>();
-  /** The partial file as it was after the last whole work. The file itself may be in the middle of the next. */
+  /**
+   * The partial file as it was after the last whole work. The file itself may be in the middle of the next.
+   */
   #written: Prefix;
   readonly #beforeSync = new Set<() => void>();
   #freeAfterSync: HeldBytes[] = [];

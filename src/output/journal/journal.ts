@@ -19,7 +19,10 @@ interface EarlierJob {
   readonly restored: RestoredJob;
 }
 
-/** An output file's record of what is done. It matches this run's jobs, by their indexes, with earlier runs' jobs. */
+/**
+ * An output file's record of what is done. It matches this run's jobs, by their indexes, with earlier runs'
+ * jobs.
+ */
 export class Journal {
   readonly notes: Notes;
   /** Whether a job was refused because it differs from the earlier run's. */
@@ -49,7 +52,9 @@ export class Journal {
     return this.#earlierJobs.size > 0 || this.#writer.hasProgress;
   }
 
-  /** `job` is an index among the output's jobs. Throws if a different job had that index in an earlier run. */
+  /**
+   * `job` is an index among the output's jobs. Throws if a different job had that index in an earlier run.
+   */
   openJob(job: number, identity: JobIdentity, hasRejectsFile: boolean): JobJournal {
     const earlier = this.#earlierJobs.get(job);
     const outdatedIdentity = earlier && outdatedMapper(earlier.identity, identity);

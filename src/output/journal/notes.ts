@@ -1,6 +1,8 @@
 import type { JournalWriter } from './journal-writer.js';
 
-/** Named values in a journal, which a resumed run reads back. A note reaches the disk with the next progress. */
+/**
+ * Named values in a journal, which a resumed run reads back. A note reaches the disk with the next progress.
+ */
 export class Notes {
   readonly #values: Map<string, unknown>;
   readonly #writer: JournalWriter;

@@ -14,8 +14,8 @@ export interface ResumePoint {
 }
 
 /**
- * Reads a journal, and throws a `Refusal` unless it is ours and still describes the inputs and the partial file.
- * Returns nothing where there is no run to carry on. `versionAt` gives an input's version as it is now.
+ * Reads a journal, and throws a `Refusal` unless it is ours and still describes the inputs and the partial
+ * file. Returns nothing where there is no run to carry on. `versionAt` gives an input's version as it is now.
  */
 export function readResumePoint(
   outputName: string,

@@ -5,10 +5,14 @@ import type { Merge, MergeContext } from './merge.js';
 
 interface Running {
   readonly helper: Helper;
+  /** Settles once the command has exited and all that it printed is collected. */
   readonly ended: Promise<void>;
 }
 
-/** A command that reads all the works' output, in order, on its stdin. What it prints counts only if it succeeds. */
+/**
+ * A command that reads all the works' output, in order, on its stdin. What it prints counts only if it
+ * succeeds.
+ */
 export class CommandMerge implements Merge {
   readonly #program: Program;
   readonly #context: MergeContext;
@@ -51,7 +55,7 @@ export class CommandMerge implements Merge {
     const { argv, checks } = program;
     const helper = await Helper.start({ argv, checks, guard, env: { ...env, ...program.env }, onStderr });
     const ended = this.#collect(helper);
-    // `finish` reports the command's failure.
+    // A failure of the command is reported by `finish`, which awaits `ended`.
     ended.catch(() => {});
     return { helper, ended };
   }

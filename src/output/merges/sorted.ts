@@ -7,13 +7,16 @@ import { Spool, type SpoolView } from '../spool.js';
 import { CommandMerge } from './command.js';
 import type { Merge, MergeContext } from './merge.js';
 
-/** Merges sorted outputs with the user's own sort command, so that keys, locale and ties all come out as in the serial run. */
+/**
+ * Merges sorted outputs with the user's own sort command, so that keys, locale and ties all come out as in
+ * the serial run.
+ */
 export class SortedMerge implements Merge {
   readonly #directory: string;
   readonly #command: CommandMerge;
   /** The files' names, each ended by a NUL: there may be more than a command line holds. */
   readonly #names: Spool;
-  #count = 0;
+  #fileCount = 0;
 
   constructor(sortArgv: readonly string[], context: MergeContext) {
     this.#directory = context.guard.tempDirectory();
@@ -23,7 +26,8 @@ export class SortedMerge implements Merge {
   }
 
   async add(output: SpoolView, from: number): Promise<void> {
-    const path = join(this.#directory, String(this.#count++));
+    const path = join(this.#directory, String(this.#fileCount));
+    this.#fileCount++;
     let fd: number | undefined;
     try {
       fd = openSync(path, 'wx');
@@ -37,7 +41,7 @@ export class SortedMerge implements Merge {
   }
 
   async finish(into: Spool): Promise<void> {
-    if (this.#count === 0) return;
+    if (this.#fileCount === 0) return;
     await this.#command.add(this.#names, 0);
     await this.#command.finish(into);
   }

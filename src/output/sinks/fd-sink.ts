@@ -4,27 +4,30 @@ import { KiB } from '../../model/limits.js';
 import { writeAll, writeAllSync } from '../../posix/descriptor.js';
 import type { Sink } from './sink.js';
 
-/** Below this, handing a write to another thread costs more than the write. */
+/** Up to this size, handing a write to another thread costs more than the write. */
 const DIRECT_BYTES_MAX = 64 * KiB;
 
 /** A descriptor that is written straight through: stdout, a FIFO, a device. */
 export class FdSink implements Sink {
   readonly #fd: number;
   readonly #name: string;
-  readonly #owned: boolean;
+  readonly #ownership: 'owned' | 'borrowed';
   #isFile: boolean | undefined;
 
-  constructor(fd: number, name: string, owned: boolean) {
+  /** `name` is for messages. A borrowed descriptor is left open when the sink is closed. */
+  constructor(fd: number, name: string, ownership: 'owned' | 'borrowed') {
     this.#fd = fd;
     this.#name = name;
-    this.#owned = owned;
+    this.#ownership = ownership;
   }
 
   async write(buffers: readonly Buffer[]): Promise<void> {
     try {
       this.#isFile ??= fstatSync(this.#fd).isFile();
-      if (this.#isFile && buffers.length === 1 && buffers[0]!.length <= DIRECT_BYTES_MAX)
-        writeAllSync(this.#fd, buffers[0]!);
+      const onlyBuffer = buffers.length === 1 ? buffers[0] : undefined;
+      // A write to a pipe or a terminal may block, so only a file is written on this thread.
+      if (this.#isFile && onlyBuffer && onlyBuffer.length <= DIRECT_BYTES_MAX)
+        writeAllSync(this.#fd, onlyBuffer);
       else await writeAll(this.#fd, buffers);
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
@@ -32,7 +35,7 @@ export class FdSink implements Sink {
   }
 
   close(): Promise<void> {
-    if (this.#owned) closeSync(this.#fd);
+    if (this.#ownership === 'owned') closeSync(this.#fd);
     return Promise.resolve();
   }
 }

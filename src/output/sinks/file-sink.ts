@@ -28,7 +28,9 @@ import type { Sink, SinkEnd } from './sink.js';
 import { TargetCheck } from './target-check.js';
 
 const { O_CREAT, O_EXCL, O_RDWR, W_OK } = constants;
-/** A sink is not opened this close to the limit on descriptors, which are left for the jobs already running. */
+/**
+ * A sink is not opened this close to the limit on descriptors, which are left for the jobs already running.
+ */
 const SPARE_DESCRIPTORS = 17;
 
 export interface FileSinkOptions {
@@ -47,7 +49,9 @@ interface OpenSideFiles {
   readonly journal: Journal;
 }
 
-/** A file that appears, or is replaced, only when it is complete. Until then the output grows in side files. */
+/**
+ * A file that appears, or is replaced, only when it is complete. Until then the output grows in side files.
+ */
 export class FileSink implements Sink {
   readonly #name: string;
   readonly #target: string;

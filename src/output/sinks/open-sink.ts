@@ -1,20 +1,23 @@
 import { open, statSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { GangsawError, explain } from '../../model/errors.js';
+import { descriptorNamed, resolveTarget } from '../paths.js';
 import { FdSink } from './fd-sink.js';
 import type { FileSinkOptions } from './file-sink.js';
 import type { Sink } from './sink.js';
-import { descriptorNamed, resolveTarget } from '../paths.js';
 
 /** A descriptor, a FIFO or a device is written through. A regular file is replaced once it is complete. */
 export async function openSink(target: string | number, options: FileSinkOptions): Promise<Sink> {
   const fd = typeof target === 'number' ? target : descriptorNamed(target);
-  if (fd !== undefined) return new FdSink(fd, fd === 1 ? 'the output' : `descriptor ${fd}`, false);
+  if (fd !== undefined) return new FdSink(fd, fd === 1 ? 'the output' : `descriptor ${fd}`, 'borrowed');
   const path = String(target);
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isDirectory()) throw new GangsawError(`cannot write ${path}: it is a directory`);
-    if (stats && !stats.isFile()) return new FdSink(await promisify(open)(path, 'w'), path, true);
+    if (stats && !stats.isFile()) {
+      const opened = await promisify(open)(path, 'w');
+      return new FdSink(opened, path, 'owned');
+    }
     const { FileSink } = await import('./file-sink.js');
     return new FileSink(path, resolveTarget(path), options);
   } catch (error) {

@@ -4,7 +4,10 @@ import { promisify } from 'node:util';
 
 const syncFile = promisify(fsync);
 
-/** Readies the open file to be renamed over `target`: it gets the target's owner, group and mode, and is synced. */
+/**
+ * Readies the open file to be renamed over `target`: it gets the target's owner, group and mode, and is
+ * synced.
+ */
 export async function prepareToReplace(fd: number, target: string): Promise<void> {
   const old = statSync(target, { throwIfNoEntry: false });
   if (old) {

@@ -17,7 +17,9 @@ export interface Sink {
   /** The caller may reuse the buffers once the write has resolved. */
   write(buffers: readonly Buffer[]): Promise<void>;
   close(end: SinkEnd): Promise<void>;
-  /** Tells the sink of a file that one of its jobs reads, which may be the file that the sink will replace. */
+  /**
+   * Tells the sink of a file that one of its jobs reads, which may be the file that the sink will replace.
+   */
   noteInput?(input: FileState): void;
   /** Only a sink that can be resumed has a journal. */
   journal?(): Journal;
