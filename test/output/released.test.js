@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { PARTIAL_RUNS, RELEASED, restorePartialRun } from './support/released.js';
-import { lines, seq, test } from './support/sandbox.js';
+import { PARTIAL_RUNS, RELEASED, restorePartialRun } from '../support/released.js';
+import { lines, seq, test } from '../support/sandbox.js';
 
 for (const [name, { args, output }] of Object.entries(PARTIAL_RUNS)) {
   test(`a partial run of release 0.1.0 resumes: ${name}`, { go: '' }, async (t, box) => {

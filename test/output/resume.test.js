@@ -1,8 +1,8 @@
 import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { Manager } from 'gangsaw';
-import './support/library.js';
-import { lines, seq, test, testWorker, until } from './support/sandbox.js';
+import '../support/library.js';
+import { lines, seq, test, testWorker, until } from '../support/sandbox.js';
 
 /** Copies lines and notes each in `seen`. At the line `stop`, it does `action` until the file `go` exists. */
 const copier = (stop, action = 'sleep 99') => [
@@ -20,41 +20,41 @@ test(
   async (t, box) => {
     symlinkSync('f', box.path('link'));
     chmodSync(box.path('f'), 0o640);
-    t.equal((await box.run(['f', '-o', 'link', '--', 'tr', '1', 'x'])).status, 0);
-    t.same(
-      [box.read('f'), lstatSync(box.path('link')).isSymbolicLink(), statSync(box.path('f')).mode & 0o777],
-      [seq(9).replace('1', 'x'), true, 0o640],
-    );
-    t.equal((await box.run(['f', '-o', 'old', '--', 'false'])).status, 1);
+    t.equal((await box.run(['f', '-o', 'link', '--', 'tr', '1', 'x'])).status, 0, 'the status');
+    t.equal(box.read('f'), seq(9).replace('1', 'x'), "the link's target is replaced");
+    t.ok(lstatSync(box.path('link')).isSymbolicLink(), 'the link stays a link');
+    t.equal(statSync(box.path('f')).mode & 0o777, 0o640, 'the mode');
+
+    t.equal((await box.run(['f', '-o', 'old', '--', 'false'])).status, 1, 'the status of a failed run');
+    const stdin = '{"path":"f","id":1}\n{"cancel":1}\n';
     t.equal(
-      (await box.run(['-o', 'old', '--', 'cat'], { stdin: '{"path":"f","id":1}\n{"cancel":1}\n' })).status,
+      (await box.run(['-o', 'old', '--', 'cat'], { stdin })).status,
       0,
+      'the status of a cancelled run',
     );
-    t.same([box.read('old'), box.list()], ['old\n', ['f', 'link', 'old']]);
-    t.equal(
-      (
-        await box.sh(
-          'mkfifo p; gangsaw old -o p -- cat & cat p; wait; [ -p p ] && gangsaw old -o /dev/stdout -- cat',
-        )
-      ).stdout,
-      'old\nold\n',
+    t.equal(box.read('old'), 'old\n', 'neither run replaces the file');
+    t.same(box.list(), ['f', 'link', 'old'], 'neither run leaves a side file');
+
+    const direct = await box.sh(
+      'mkfifo p; gangsaw old -o p -- cat & cat p; wait; [ -p p ] && gangsaw old -o /dev/stdout -- cat',
     );
-    t.match(await box.run(['f', '-o', 'no/such', '--', 'cat']), {
-      status: 125,
-      stderr: /^gangsaw: cannot write no\/such: no such file or directory\n$/,
-    });
+    t.equal(direct.stdout, 'old\nold\n', 'a FIFO and /dev/stdout are written to, and not replaced');
+
+    const lost = await box.run(['f', '-o', 'no/such', '--', 'cat']);
+    t.equal(lost.status, 125, 'the status for a missing directory');
+    t.equal(lost.stderr, 'gangsaw: cannot write no/such: no such file or directory\n', 'its message');
   },
 );
 
 test('two runs cannot share one output', { f: seq(9) }, async (t, box) => {
   const first = box.start(['f', '-o', 'out', ...copier(1, 'until [ -e go ]; do sleep 0.02; done')]);
   await until(() => first.running.length > 0);
-  t.match(await box.run(['f', '-o', './out', '--', 'cat']), {
-    status: 125,
-    stderr: /another run is writing it/,
-  });
+  const second = await box.run(['f', '-o', './out', '--', 'cat']);
+  t.equal(second.status, 125, "the second run's status");
+  t.match(second.stderr, /another run is writing it/, "the second run's message");
   box.write('go', '');
-  t.same([(await first.ended).status, box.read('out')], [0, seq(9)]);
+  t.equal((await first.ended).status, 0, "the first run's status");
+  t.equal(box.read('out'), seq(9), 'the output');
 });
 
 for (const [name, files, flags, expected] of [
@@ -70,18 +70,15 @@ for (const [name, files, flags, expected] of [
     await journalled(box, Object.keys(files).length > 1 ? 60 : 111);
     run.child.kill('SIGKILL');
     await run.ended;
-    t.equal(box.read('out'), undefined);
+    t.equal(box.read('out'), undefined, 'the killed run has made no output');
     box.write('go', '');
     box.write('seen', '');
-    t.equal((await box.run(['-j5', '--resume', ...args, ...copier(9)])).status, 0);
-    t.same(
-      [box.read('out'), lines(box.read('seen')).filter((line) => line !== '1' || name !== 'a header')],
-      [expected, ['9']],
-    );
-    t.same(
-      box.list().filter((file) => file.startsWith('out.')),
-      [],
-    );
+    t.equal((await box.run(['-j5', '--resume', ...args, ...copier(9)])).status, 0, 'the status');
+    t.equal(box.read('out'), expected, 'the output');
+    const redone = lines(box.read('seen')).filter((line) => line !== '1' || name !== 'a header');
+    t.same(redone, ['9'], 'only the unfinished line is run');
+    const sideFiles = box.list().filter((file) => file.startsWith('out.'));
+    t.same(sideFiles, [], 'the side files are gone');
   });
 }
 
@@ -90,31 +87,35 @@ test(
   { a: seq(9), b: seq(9, 10) },
   async (t, box) => {
     const args = ['-j1', '--range-size', '1', 'a', 'b', '-o', 'out', '--resume', ...copier(5, 'exit 3')];
-    t.equal((await box.run(args)).status, 3);
+    t.equal((await box.run(args)).status, 3, 'the first status');
     box.write('go', '');
-    t.same([(await box.run(args)).status, box.read('out'), lines(box.read('seen')).length], [0, seq(18), 18]);
+    t.equal((await box.run(args)).status, 0, 'the second status');
+    t.equal(box.read('out'), seq(18), 'the output');
+    t.equal(lines(box.read('seen')).length, 18, 'no line is run twice');
   },
 );
 
 test('the counts of a resumed run are whole', { a: seq(9) }, async (t, box) => {
-  t.equal((await box.run(['a', 'b', 'a', '-o', 'out'])).status, 125);
+  t.equal((await box.run(['a', 'b', 'a', '-o', 'out'])).status, 125, 'the status while an input is missing');
   box.write('b', 'one two\n');
   await box.run(['a', 'b', 'a', '-o', 'out', '--resume']);
   t.same(
     lines(box.read('out')).map((line) => JSON.parse(line).words),
     [9, 2, 9],
+    'the words of each input',
   );
 });
 
 test('--resume after a full disk', { f: seq(300_000) }, async (t, box) => {
-  t.match(await box.sh('ulimit -f 1000; gangsaw f --range-size 100k -o out -- cat'), {
-    status: 125,
-    stderr: /^gangsaw: cannot write out: file too large\n$/m,
-  });
+  const full = await box.sh('ulimit -f 1000; gangsaw f --range-size 100k -o out -- cat');
+  t.equal(full.status, 125, 'the first status');
+  t.match(full.stderr, /^gangsaw: cannot write out: file too large\n$/m, 'the message');
   const run = await box.run(['f', '-o', 'out', '--resume', '--', 'cat']);
-  t.same(
-    [run.status, box.read('out') === box.read('f'), run.all('work-started').some(({ start }) => start === 0)],
-    [0, true, false],
+  t.equal(run.status, 0, 'the second status');
+  t.ok(box.read('out') === box.read('f'), 'the output');
+  t.notOk(
+    run.all('work-started').some(({ start }) => start === 0),
+    'the first work is not run again',
   );
 });
 
@@ -140,10 +141,10 @@ test('rejects are journalled with the output', { f: seq(20) }, async (t, box) =>
   await run.ended;
   box.write('go', '');
   const resumed = await box.run(args);
-  t.same(
-    [resumed.status, box.read('r'), box.read('out'), resumed.all('work-started').length],
-    [123, '3\n15\n', seq(20).replace(/^(3|15)\n/gm, ''), 1],
-  );
+  t.equal(resumed.status, 123, 'the status');
+  t.equal(box.read('r'), '3\n15\n', 'the bad records');
+  t.equal(box.read('out'), seq(20).replace(/^(3|15)\n/gm, ''), 'the output');
+  t.equal(resumed.all('work-started').length, 1, 'only the unfinished work is run');
 });
 
 test(
@@ -153,11 +154,11 @@ test(
     const command = copier(5, 'exit 3');
     await box.run(['-j1', '--range-size', '1', 'f', '-o', 'out', ...command]);
     const refused = async (args, why) => {
-      t.match(await box.run(['-o', 'out', '--resume', ...args]), {
-        status: 2,
-        stderr: new RegExp(`^gangsaw: cannot resume out: ${why}[^\n]*\n$`),
-      });
-      t.same([box.read('out.gangsaw-partial'), box.read('out')], [seq(4), undefined]);
+      const run = await box.run(['-o', 'out', '--resume', ...args]);
+      t.equal(run.status, 2, `${why}: the status`);
+      t.match(run.stderr, new RegExp(`^gangsaw: cannot resume out: ${why}[^\n]*\n$`), `${why}: the message`);
+      t.equal(box.read('out.gangsaw-partial'), seq(4), `${why}: the partial output is kept`);
+      t.equal(box.read('out'), undefined, `${why}: no output is made`);
     };
     await refused(['f', '--', 'cat'], 'the command differs');
     await refused(['f', '--header', '1', ...command], '--header differs');
@@ -176,12 +177,17 @@ test(
     t.match(
       (await box.run(['f', '-o', 'out', '--resume', ...command])).stderr,
       /not the one that the journal describes/,
+      'another partial output is refused',
     );
     box.write('out.gangsaw-partial', seq(4));
     await box.sh('tr 1 0 <f >new; touch -r f new; mv new f');
     await refused(['f', ...command], 'the input .*f has changed');
-    t.match(await box.run(['f', '-o', 'out', '--', 'cat']), { status: 0, stderr: /starting over/ });
-    t.equal(box.read('out'), box.read('f'));
+    t.match(
+      await box.run(['f', '-o', 'out', '--', 'cat']),
+      { status: 0, stderr: /starting over/ },
+      'a run with no --resume',
+    );
+    t.equal(box.read('out'), box.read('f'), 'its output');
   },
 );
 
@@ -223,8 +229,8 @@ test('a journal cut at any byte, or damaged, gives the right output', { f: seq(8
     outputs.add(error ?? box.read(`${index}`));
   }
   await manager.close();
-  t.same([...outputs], [seq(8)]);
-  t.ok(states.length > 500);
+  t.same([...outputs], [seq(8)], 'every state gives the same output');
+  t.ok(states.length > 500, 'the journal was cut in many places');
 });
 
 test('on a terminal, a partial run is asked about', { f: seq(9) }, async (t, box) => {
@@ -246,6 +252,8 @@ test('on a terminal, a partial run is asked about', { f: seq(9) }, async (t, box
         ...args,
       ])
       .finish();
-    t.same([run.status, box.read('out'), lines(box.read('seen')).length], [0, seq(9), ranAgain], answer);
+    t.equal(run.status, 0, `the status after ${answer}`);
+    t.equal(box.read('out'), seq(9), `the output after ${answer}`);
+    t.equal(lines(box.read('seen')).length, ranAgain, `the lines run after ${answer}`);
   }
 });

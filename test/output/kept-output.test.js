@@ -1,4 +1,4 @@
-import { seq, test, until } from './support/sandbox.js';
+import { seq, test, until } from '../support/sandbox.js';
 
 const WAITS = 'touch started; until [ -e go ]; do sleep 0.02; done; tr 1 x';
 const FLOW = `a:split:${JSON.stringify({ path: 'f', output: 'f', command: WAITS })}`;

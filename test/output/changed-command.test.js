@@ -1,8 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { Manager } from 'gangsaw';
-import './support/library.js';
-import { PARTIAL_RUNS, restorePartialRun } from './support/released.js';
-import { seq, test, until } from './support/sandbox.js';
+import '../support/library.js';
+import { PARTIAL_RUNS, restorePartialRun } from '../support/released.js';
+import { seq, test, until } from '../support/sandbox.js';
 
 const BY_LINE = ['-j1', '--range-size', '1', '--retries', '0', 'f', '-o', 'out'];
 /** Prints each line after `tag`, and fails on the line `stop`. */
