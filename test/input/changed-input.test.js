@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { seq, test, until } from './support/sandbox.js';
+import { seq, test, until } from '../support/sandbox.js';
 
 const INPUT = seq(100_000);
 const WAITS = ['--', 'sh', '-c', 'until [ -e go ]; do sleep 0.02; done; cat'];

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { ONCE, peakMiB, persistent, seq, test, until } from './support/sandbox.js';
+import { ONCE, peakMiB, persistent, seq, test, until } from '../support/sandbox.js';
 
 test('stdin, a FIFO and process substitution', { f: seq(200_000) }, async (t, box) => {
   for (const script of [
@@ -16,19 +16,27 @@ test('stdin, a FIFO and process substitution', { f: seq(200_000) }, async (t, bo
     '2\n',
     'stdin is read from where it stands',
   );
-  t.equal((await box.sh('true | gangsaw - -- wc -l')).stdout, '0\n');
+  t.equal((await box.sh('true | gangsaw - -- wc -l')).stdout, '0\n', 'an empty pipe');
   t.equal(
     (await box.sh('gangsaw </dev/null && gangsaw - -- wc -l </dev/null && gangsaw /dev/null -- wc -l'))
       .stdout,
     '0\n0\n',
+    '/dev/null',
   );
   t.equal(
     (await box.sh('yes | gangsaw -q - -- head -2')).stdout,
     'y\ny\n',
     'an endless stream ends with its command',
   );
-  t.match((await box.sh('gangsaw /proc/version -- cat')).stdout, /^Linux/);
-  t.ok((await box.run(['-', ...persistent()], { stdin: seq(200_000) })).stdout === seq(200_000));
+  t.match(
+    (await box.sh('gangsaw /proc/version -- cat')).stdout,
+    /^Linux/,
+    'a file whose stated size is not its own',
+  );
+  t.ok(
+    (await box.run(['-', ...persistent()], { stdin: seq(200_000) })).stdout === seq(200_000),
+    'a persistent worker',
+  );
 });
 
 test('a stream can be retried', {}, async (t, box) => {
@@ -38,7 +46,8 @@ test('a stream can be retried', {}, async (t, box) => {
       stdin: seq(300_000),
     },
   );
-  t.same([run.stdout === seq(300_000), run.status], [true, 0]);
+  t.equal(run.status, 0, 'the status');
+  t.ok(run.stdout === seq(300_000), 'the output');
   const [, line, start] = /stdin lines ([\d,]+)-[\d,]+ \(bytes ([\d,]+)-/
     .exec(run.stderr)
     .map((number) => Number(number.replaceAll(',', '')));
@@ -53,8 +62,8 @@ test('output flows while a slow producer is still writing', {}, async (t, box) =
     const run = box.start(['-', ...flags, '--', 'perl', '-pe', '1']);
     run.send(first);
     await until(() => run.stdout !== '');
-    t.equal(run.stdout, flags.length > 0 ? 'h\n1\n' : 'a\n');
-    t.equal((await run.finish(second)).stdout, first + second);
+    t.equal(run.stdout, flags.length > 0 ? 'h\n1\n' : 'a\n', 'the whole records come out at once');
+    t.equal((await run.finish(second)).stdout, first + second, 'the rest follows');
   }
 });
 
@@ -62,7 +71,7 @@ test(
   'gzip is known by its bytes, and may have several members',
   { 'x.txt': Buffer.concat([gzipSync(seq(3)), gzipSync(seq(3, 4)), Buffer.alloc(9)]) },
   async (t, box) => {
-    t.equal((await box.run(['x.txt', '--', 'cat'])).stdout, seq(6));
+    t.equal((await box.run(['x.txt', '--', 'cat'])).stdout, seq(6), 'two members and padding');
     t.equal(
       (await box.sh('gangsaw x.txt --format bytes -- cat | cmp - x.txt')).status,
       0,
@@ -82,6 +91,7 @@ test(
         ])
       ).stdout,
       '"a\nb"\n|c\n|',
+      'the extension before .gz names the format',
     );
   },
 );
@@ -128,7 +138,8 @@ for (const [name, producer, size] of [
       '-c',
       `${producer}\nulimit -f 500000; exec gangsaw - -- cat <f > >(wc -c)`,
     ]);
-    t.ok((await peakMiB(run)) < 200);
-    t.same([run.stdout, run.status], [`${size}\n`, 0]);
+    t.ok((await peakMiB(run)) < 200, 'the peak memory is under 200 MiB');
+    t.equal(run.status, 0, 'the status');
+    t.equal(run.stdout, `${size}\n`, 'the bytes that came through');
   });
 }
