@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { seq, test } from '../support/sandbox.js';
 
-/** Reads all its input, so that nothing left unread gives it away, and is killed once with half of it printed. */
+/** A filter that is killed once, half way through printing. It first reads all, so no input is left unread. */
 const DIES_ONCE = `#!/usr/bin/env perl
 $| = 1;
 @lines = <STDIN>;

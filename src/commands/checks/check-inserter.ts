@@ -17,14 +17,15 @@ import type { ScriptTraits } from './script-traits.js';
  * fast.
  */
 const BUILTINS = new Set(
-  `: [ alias break cd continue declare echo exit export false getopts jobs let local mapfile popd printf pushd pwd read
-  readarray readonly return set shift shopt test trap true type typeset ulimit umask unset wait`.split(/\s+/),
+  `: [ alias break cd continue declare echo exit export false getopts jobs let local mapfile popd printf
+  pushd pwd read readarray readonly return set shift shopt test trap true type typeset ulimit umask unset
+  wait`.split(/\s+/),
 );
 
 export interface CheckSettings {
   readonly isBash: boolean;
   readonly traits: ScriptTraits;
-  /** For the commands that fail the attempt by more than their death. */
+  /** The rule for each command whose exit status, and not only its death, can fail the attempt. */
   readonly rules: ReadonlyMap<CommandNode, Rule>;
   /** Gives the edit that puts checks into a script which this command gives to another shell. */
   readonly checkInnerScript: (command: Command) => Edit | undefined;
@@ -45,7 +46,7 @@ export class CheckInserter {
     this.#settings = settings;
   }
 
-  /** `isStatusSeen`: the status of a lone command here is the status of something that is checked. */
+  /** `isStatusSeen`: a lone command here needs no check, since an enclosing check sees its status. */
   visitStatements(statements: readonly Statement[], isStatusSeen: boolean): void {
     for (const statement of statements) {
       const { command, background } = statement;
@@ -190,7 +191,7 @@ export class CheckInserter {
     return `:${this.#lastArgument}`;
   }
 
-  /** Passed to each command of ours, it leaves `$_` as it was. */
+  /** A last argument for each inserted command, so that `$_` keeps its value. */
   get #lastArgument(): string {
     return this.#settings.traits.readsLastArgument ? ' "${_-}"' : '';
   }

@@ -12,7 +12,7 @@ export type ReadScript = (path: string, role: 'program' | 'argument') => string 
 
 /** The interpreter, and the one argument that the kernel would pass it. */
 const SHEBANG = /^#![ \t]*(\S+)(?:[ \t]+(\S+))?[ \t]*\n/;
-/** These tell a script in a file from one in an argument. */
+/** A script that uses one of these could tell that it no longer runs from a file. */
 const KNOWS_ITS_FILE = /\b(BASH_SOURCE|BASH_LINENO|BASH_ARGV0?|FUNCNAME|caller)\b/;
 
 /** For `sh job.sh` or `./job.sh`, a command that means the same and has the script's text as an argument. */

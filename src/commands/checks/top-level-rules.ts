@@ -3,7 +3,7 @@ import { stageOfNode } from '../script.js';
 import { commandsOf, pipelinesOf, wordsOf } from '../syntax.js';
 import type { Rule } from './prelude.js';
 
-/** Commands whose status is an answer and not a failure. */
+/** Shell builtins whose status is an answer and not a failure. */
 const TESTS = new Set(['[', 'test', 'read', 'let', 'wait']);
 
 /**
