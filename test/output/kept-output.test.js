@@ -87,3 +87,18 @@ test('a run with no input empties nothing', { out: 'old\n', r: 'bad\n', empty: '
   t.equal(box.read('new'), '', 'a missing output is made');
   t.equal(box.read('out'), '', 'an empty input gives an empty output');
 });
+
+test('a run with no input keeps an earlier partial run', { f: seq(4) }, async (t, box) => {
+  const script = 'read x; [ $x != 3 ] || [ -e go ] || exit 3; echo $x';
+  const args = ['-j1', '--range-size', '1', 'f', '-o', 'out', '--', 'sh', '-c', script];
+  await box.run(args);
+  const idle = await box.sh('gangsaw -o out -- cat </dev/null');
+  t.equal(idle.status, 0, 'the status');
+  t.match(idle.stderr, /out and its partial run are kept/, 'the message');
+  t.equal(box.read('out'), undefined, 'no empty output passes for the finished one');
+
+  box.write('go', '');
+  const resumed = await box.run(['--resume', ...args]);
+  t.equal(box.read('out'), seq(4), 'the output of a resume');
+  t.equal(resumed.all('work-done').length, 2, 'the resume runs only the unfinished lines');
+});

@@ -60,7 +60,10 @@ export class FileSink implements Sink {
   readonly #paths: SideFiles;
   /** The lock on this descriptor keeps other runs away from all the side files. */
   readonly #journalFd: number;
-  readonly #files: OpenSideFiles;
+  /**
+   * Unset while an earlier run's side files are untouched. They are dropped only when a job needs the sink.
+   */
+  #files: OpenSideFiles | undefined;
 
   /** `name` is the path that the user gave, and `target` is that path with its links followed. */
   constructor(name: string, target: string, options: FileSinkOptions) {
@@ -78,20 +81,21 @@ export class FileSink implements Sink {
       const resumePoint = options.resume
         ? readResumePoint(name, readFileSync(journalFd), this.#paths.partial, options.versionAt)
         : undefined;
-      this.#files = this.#openSideFiles(resumePoint ?? this.#startOver());
+      if (resumePoint) this.#files = this.#openSideFiles(resumePoint);
+      else if (!this.#hasEarlierSideFiles()) this.#files = this.#openSideFiles(this.#startOver());
     } catch (error) {
-      if (fstatSync(journalFd).size === 0) removeSideFiles(this.#paths);
+      this.#removeJournalIfEmpty();
       closeSync(journalFd);
       throw error;
     }
   }
 
   journal(): Journal {
-    return this.#files.journal;
+    return this.#begin().journal;
   }
 
   async write(buffers: readonly Buffer[]): Promise<void> {
-    const { journal, partial } = this.#files;
+    const { journal, partial } = this.#begin();
     journal.throwIfBroken();
     try {
       await partial.append(buffers);
@@ -106,14 +110,43 @@ export class FileSink implements Sink {
 
   async close(end: SinkEnd): Promise<void> {
     try {
-      await this.#settle(this.#files, end);
+      if (this.#files || end === 'complete') await this.#settle(this.#begin(), end);
+      else this.#keepEarlierRun(end);
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
     } finally {
-      this.#files.held.close();
-      this.#files.partial.close();
+      this.#files?.held.close();
+      this.#files?.partial.close();
       closeSync(this.#journalFd);
     }
+  }
+
+  /** Returns the open side files, after starting over if that was put off. */
+  #begin(): OpenSideFiles {
+    try {
+      this.#files ??= this.#openSideFiles(this.#startOver());
+      return this.#files;
+    } catch (error) {
+      throw explain(`cannot write ${this.#name}`, error);
+    }
+  }
+
+  #hasEarlierSideFiles(): boolean {
+    const { partial, held } = this.#paths;
+    return existsSync(partial) || existsSync(held) || fstatSync(this.#journalFd).size > 0;
+  }
+
+  #keepEarlierRun(end: SinkEnd): void {
+    this.#removeJournalIfEmpty();
+    if (end === 'unused')
+      this.#options.notice(
+        `${this.#name} and its partial run are kept as they were, since no input was given`,
+      );
+  }
+
+  /** Taking the lock creates the journal if there is none. */
+  #removeJournalIfEmpty(): void {
+    if (fstatSync(this.#journalFd).size === 0) rmSync(this.#paths.journal, { force: true });
   }
 
   /** Replaces the target, keeps the side files for a resume, or removes them, as `end` requires. */
