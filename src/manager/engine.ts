@@ -279,9 +279,10 @@ export class Engine implements JobHost {
   #closeRejects(): void {
     const { rejects, notice } = this.context;
     if (this.stopped || this.totals.hasFailed) return rejects?.close('short');
-    if (this.#lastKey > 0) return rejects?.close('finished');
-    if (rejects?.hasRecords) notice('warning', `${rejects.path} is kept as it was, since no input was given`);
-    rejects?.close('noJobs');
+    if (this.totals.hasDoneJob) return rejects?.close('finished');
+    if (this.#lastKey === 0 && rejects?.hasRecords)
+      notice('warning', `${rejects.path} is kept as it was, since no input was given`);
+    rejects?.close('noJobDone');
   }
 
   #outletFor({ output }: Task, onLeft: () => void): Outlet {

@@ -10,6 +10,7 @@ const STATS_MAX = 2000;
 /** What a manager's jobs add up to. */
 export class Totals {
   resumedBytes = 0;
+  hasDoneJob = false;
   #bytes = 0;
   #retries = 0;
   #jobs = 0;
@@ -30,6 +31,7 @@ export class Totals {
     this.#jobs++;
     this.#bytes += bytes;
     this.#retries += retries;
+    this.hasDoneJob ||= status === 'done';
     if (status === 'failed') this.#failure ??= exitStatus;
     else if (exitStatus === STATUS.rejects) this.#rejects = exitStatus;
     else if (status === 'done' && this.#result !== 0) this.#result = exitStatus;

@@ -45,11 +45,11 @@ export class Rejects {
   }
 
   /**
-   * After a `finished` run, the file holds that run's bad records and no others. A run with `noJobs` only
+   * After a `finished` run, the file holds that run's bad records and no others. A run with `noJobDone` only
    * creates a missing file. A `short` run, one that failed or was stopped, leaves the file as it is.
    */
-  close(run: 'finished' | 'noJobs' | 'short'): void {
-    const mustOpen = run === 'finished' || (run === 'noJobs' && !existsSync(this.path));
+  close(run: 'finished' | 'noJobDone' | 'short'): void {
+    const mustOpen = run === 'finished' || (run === 'noJobDone' && !existsSync(this.path));
     if (mustOpen && !this.#isRefused) this.#explainingErrors(() => this.#open());
     if (this.#fd !== undefined && descriptorNamed(this.path) === undefined) closeSync(this.#fd);
   }

@@ -102,3 +102,10 @@ test('a run with no input keeps an earlier partial run', { f: seq(4) }, async (t
   t.equal(box.read('out'), seq(4), 'the output of a resume');
   t.equal(resumed.all('work-done').length, 2, 'the resume runs only the unfinished lines');
 });
+
+test('a run whose only job is cancelled keeps --rejects', { f: seq(4), r: 'bad\n' }, async (t, box) => {
+  const stdin = '{"path":"f","id":1}\n{"cancel":1}\n';
+  const run = await box.run(['--rejects', 'r', '-c', WAITS], { stdin });
+  t.equal(run.all('job-ended')[0].status, 'cancelled', "the job's status");
+  t.equal(box.read('r'), 'bad\n', 'the rejects');
+});
