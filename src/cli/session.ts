@@ -3,7 +3,7 @@ import { withManager } from '../manager/with-manager.js';
 import { usageError } from '../model/errors.js';
 import type { GangsawEvent } from '../model/events.js';
 import { printable } from '../model/text.js';
-import { isSameFile, isSideFileOf, pathOfInput } from '../output/paths.js';
+import { isSameFile, pathOfInput, refuseSideFile } from '../output/paths.js';
 import { isTerminal } from '../posix/terminal.js';
 import { EventLog, descriptorOf } from './event-log.js';
 import type { Flags } from './flags.js';
@@ -40,8 +40,7 @@ export async function inSession(
       (path) => path && isSameFile(path, events),
     );
   if (clash) throw usageError(`${clash} cannot also be the --events file`);
-  const sideFile = typeof output === 'string' && inputs.find((input) => isSideFileOf(input, output));
-  if (sideFile) throw usageError(`${sideFile} would be removed on the way to ${output}; rename it first`);
+  if (typeof output === 'string') for (const input of inputs) refuseSideFile(input, output);
   if (output === 1 && eventsTakeStdout(flags))
     throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
   if (inputs.filter((input) => input === '-').length > 1) throw usageError('stdin can be read only once');

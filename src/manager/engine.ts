@@ -8,7 +8,7 @@ import { BUFFER_BYTES_DEFAULT, RETRIES_DEFAULT, WORKERS_MAX } from '../model/lim
 import type { Progress, Runner } from '../model/ports.js';
 import { Destination } from '../output/destination.js';
 import { openSink } from '../output/sinks/open-sink.js';
-import { pathOfInput } from '../output/paths.js';
+import { pathOfInput, refuseSideFile } from '../output/paths.js';
 import { ReadableSink } from '../output/sinks/readable-sink.js';
 import { Rejects } from '../output/rejects.js';
 import { SpoolStore } from '../output/spool.js';
@@ -187,8 +187,7 @@ export class Engine implements JobHost {
     const { loop, rejects, unordered } = this.context;
     if (task.id !== undefined && this.find(task.id))
       throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
-    if (task.input.kind === 'path') rejects?.refuseToBe(pathOfInput(task.input.path));
-    if (task.output.kind === 'file') rejects?.refuseToBe(task.output.path);
+    this.#refuseClashingPaths(task);
     const key = ++this.#lastKey;
     let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
     while (this.find(id)) id = ++this.#lastId;
@@ -274,6 +273,17 @@ export class Engine implements JobHost {
       await guard.release(this.stopped !== undefined);
     }
     if (this.stopped) throw this.stopped.reason;
+  }
+
+  /** Throws if a task's input or output is a file that the run would write over or remove. */
+  #refuseClashingPaths({ input, output }: Task): void {
+    const { rejects } = this.context;
+    if (input.kind === 'path') {
+      rejects?.refuseToBe(pathOfInput(input.path));
+      if (typeof this.#options.output === 'string') refuseSideFile(input.path, this.#options.output);
+      if (output.kind === 'file') refuseSideFile(input.path, output.path);
+    }
+    if (output.kind === 'file') rejects?.refuseToBe(output.path);
   }
 
   #closeRejects(): void {

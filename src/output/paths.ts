@@ -1,6 +1,6 @@
 import { readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { codeOf } from '../model/errors.js';
+import { codeOf, usageError } from '../model/errors.js';
 
 /** Matches the name of any output's side file. */
 export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
@@ -54,10 +54,10 @@ export function pathOfInput(input: string): string {
   return input === '-' ? '/dev/stdin' : input;
 }
 
-/** Whether writing `output` would remove the file at `path`, as one of its side files. */
-export function isSideFileOf(path: string, output: string): boolean {
-  if (!SIDE_FILE.test(path)) return false;
-  return isSameFile(path.replace(SIDE_FILE, ''), output);
+/** Throws if `input` is one of the side files of `output`, which writing that output would remove. */
+export function refuseSideFile(input: string, output: string): void {
+  if (SIDE_FILE.test(input) && isSameFile(input.replace(SIDE_FILE, ''), output))
+    throw usageError(`${input} would be removed on the way to ${output}; rename it first`);
 }
 
 /** Whether two paths name one regular file, or would once it was made. */

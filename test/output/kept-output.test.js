@@ -109,3 +109,17 @@ test('a run whose only job is cancelled keeps --rejects', { f: seq(4), r: 'bad\n
   t.equal(run.all('job-ended')[0].status, 'cancelled', "the job's status");
   t.equal(box.read('r'), 'bad\n', 'the rejects');
 });
+
+for (const command of [
+  'echo f.gangsaw-partial | gangsaw -o f -- cat',
+  'echo f.gangsaw-partial | gangsaw -o f --resume -- cat',
+  `echo '{"path":"f.gangsaw-partial","output":"f"}' | gangsaw -- cat`,
+]) {
+  test(`a directive cannot read a side file: ${command}`, { 'f.gangsaw-partial': 'a\n' }, async (t, box) => {
+    const run = await box.sh(command);
+    t.equal(run.status, 2, 'the status');
+    t.match(run.stderr, /f.gangsaw-partial would be removed on the way to f/, 'the message');
+    t.equal(box.read('f.gangsaw-partial'), 'a\n', 'the input');
+    t.same(box.list(), ['f.gangsaw-partial'], 'no other file is made');
+  });
+}
