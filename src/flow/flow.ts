@@ -65,7 +65,7 @@ export async function runFlow(
       host.sharedOutput ?? collected.destination,
       options.resume === true,
     );
-    return host.sharedOutput ? result : { ...result, text: collected.bytes().toString() };
+    return host.sharedOutput ? result : { ...result, text: collected.text() };
   });
 }
 
