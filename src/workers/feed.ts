@@ -116,6 +116,7 @@ export class Feed {
     this.#stopAwaitingRoom();
   }
 
+  /** Ask only when there is something to write: a feed that is complete may be pumped after stdin has closed. */
   get #stdin(): number {
     const { stdin } = this.#child;
     invariant(stdin !== undefined, 'a feed into a stdin that was closed');
@@ -129,9 +130,8 @@ export class Feed {
 
   #fill(): FillResult {
     const { source } = this.#order;
-    const pipe = this.#stdin;
     while (this.#fedBytes < this.#prefix.length) {
-      const count = writeSome(pipe, this.#prefix.subarray(this.#fedBytes));
+      const count = writeSome(this.#stdin, this.#prefix.subarray(this.#fedBytes));
       if (count < 0) return 'pipeFull';
       this.#fedBytes += count;
     }
@@ -141,8 +141,8 @@ export class Feed {
       if (!extent) return 'needsRead';
       const length = Math.min(extent.length, this.end - offset, this.#child.stdinBytes);
       const count = Buffer.isBuffer(extent)
-        ? writeSome(pipe, extent.subarray(0, length))
-        : fillPipe(pipe, extent, length);
+        ? writeSome(this.#stdin, extent.subarray(0, length))
+        : fillPipe(this.#stdin, extent, length);
       if (count === 0) throwTruncated(source);
       if (count > 0) this.#fedBytes += count;
       if (count < length) return 'pipeFull';
