@@ -1,4 +1,4 @@
-import type { Format } from '../model/format.js';
+import type { FormatDescriptor } from '../records/descriptor.js';
 import { startsWithJsonLines } from './json-lines.js';
 import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
 import type { OneWorkReason, Veto } from './reasons.js';
@@ -30,7 +30,8 @@ export interface SplitRequest {
 }
 
 export interface InputFacts {
-  readonly format: Format['kind'];
+  /** What the input's records are. */
+  readonly content: FormatDescriptor['content'];
   /** What each record ends in. */
   readonly terminator: string;
   readonly hasHeader: boolean;
@@ -124,8 +125,8 @@ function findRecordMismatch({ reads }: SplitPlan, input: InputFacts): OneWorkRea
   if (reads === undefined) return undefined;
   const mismatch: OneWorkReason = { kind: 'otherRecords', expected: reads };
   if (reads === 'nuls') return input.terminator.endsWith('\0') ? undefined : mismatch;
-  if (reads === 'table' && !(input.format === 'csv' && input.hasHeader)) return mismatch;
-  if (reads === 'sequences' && input.format !== 'fasta' && input.format !== 'fastq') return mismatch;
+  if (reads === 'table' && !(input.content === 'table' && input.hasHeader)) return mismatch;
+  if (reads === 'sequences' && input.content !== 'sequences') return mismatch;
   if (!input.terminator.endsWith('\n')) return { kind: 'otherRecords', expected: 'lines' };
   if (reads === 'jsonLines' && !startsWithJsonLines(input.sample)) return mismatch;
   return undefined;

@@ -2,13 +2,13 @@ import { planSplit, type SplitPlan } from '../commands/split-plan.js';
 import type { Input } from '../input/input.js';
 import { keyOf } from '../model/worker.js';
 import type { JobShape } from '../plan/facts.js';
-import { terminatorOf } from '../records/formats.js';
+import { descriptorOf, terminatorOf } from '../records/formats.js';
 import { splitRequestOf, type CommandSpec } from './command-spec.js';
 
 /** A job's split plan. `isCompressed` says that `input` is a compressed file's decompressed bytes. */
 export function splitPlanOf(spec: CommandSpec, input: Input, isCompressed: boolean): SplitPlan {
   return planSplit(splitRequestOf(spec), {
-    format: input.format.kind,
+    content: descriptorOf(input.format).content,
     terminator: terminatorOf(input.format),
     hasHeader: input.header.length > 0,
     isCompressed,

@@ -4,14 +4,14 @@ import { describeReason } from '../../dist/lib/src/commands/reasons.js';
 import { planSplit } from '../../dist/lib/src/commands/split-plan.js';
 
 const LINES = {
-  format: 'lines',
+  content: 'text',
   terminator: '\n',
   hasHeader: false,
   isCompressed: false,
   sample: Buffer.from('1\n'),
 };
-const CSV = { format: 'csv', hasHeader: true };
-const NULS = { format: 'delimited', terminator: '\0' };
+const CSV = { content: 'table', hasHeader: true };
+const NULS = { terminator: '\0' };
 
 async function planOf(script, input = {}, flags = {}) {
   const analysis = await analyseCommand(['bash', '-c', script]);
