@@ -1,5 +1,5 @@
 // make chaos: many simulator seeds, and then each kind of real run under random faults.
-import { simulateAll } from '../simulator/simulate.js';
+import { simulateAll } from '../plan/simulator/simulate.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
 import { resumedRun } from './resumed-runs.js';

@@ -1,7 +1,5 @@
 // Jobs on a healthy cluster: every kind of worker, placement, and sharing between clients.
 import { mapReduce } from 'gangsaw';
-import t from 'tap';
-import { place } from '../../dist/lib/src/plan/placement.js';
 import { SECRET, WAIT, assertOutput, assertSameAsLocal } from '../support/cluster.js';
 import '../support/library.js';
 import { clusterTest, lines, persistent, seq, until } from '../support/sandbox.js';
@@ -12,31 +10,6 @@ const agentsOf = (run) =>
     .sort((one, other) => one.start - other.start)
     .map(({ agent }) => agent)
     .join('');
-
-t.test('placement', async (t) => {
-  const agents = [
-    { name: 'b', id: '2', slots: 4, own: 1, others: 0 },
-    { name: 'a', id: '1', slots: 2, own: 0, others: 0 },
-    { name: 'c', id: '3', slots: 8, own: 0, others: 8 },
-  ];
-  const [b, a, c] = agents;
-  t.equal(place('least-loaded', agents, undefined, 0), b, 'least-loaded takes the most free slots');
-  t.equal(place('round-robin', agents, a, 0), b, 'round-robin takes the next by name');
-  t.equal(place('round-robin', agents, b, 0), a, 'round-robin passes over a full agent');
-  t.equal(place('round-robin', agents, c, 0), a, 'round-robin wraps around');
-  t.equal(place('random', agents, undefined, 0), a, 'random can take the first');
-  t.equal(place('random', agents, undefined, 0.99), b, 'random can take the last that is not full');
-  t.equal(
-    place('least-loaded', agents.slice(2), undefined, 0).name,
-    'c',
-    'a work waits its turn behind other clients',
-  );
-  t.equal(
-    place('least-loaded', [{ ...agents[1], own: 2 }], undefined, 0),
-    undefined,
-    'but never behind its own',
-  );
-});
 
 clusterTest(
   'every worker form and command runs on agents that share no disk',

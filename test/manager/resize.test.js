@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Random } from './support/random.js';
-import { kill, lines, persistent, seq, test, until } from './support/sandbox.js';
+import { Random } from '../support/random.js';
+import { kill, lines, persistent, seq, test, until } from '../support/sandbox.js';
 
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
 // None of these can end before the test lets it, so only a resplit can make the concurrency follow.
@@ -29,8 +29,10 @@ for (const [name, worker] of Object.entries(BLOCKED)) {
     }
     box.write('go', '');
     await run.finish();
-    t.same([run.stdout, run.stderr, run.status], [seq(250), '', 0]);
-    t.ok(run.all('resplit').length > 0);
+    t.equal(run.stdout, seq(250), 'stdout');
+    t.equal(run.stderr, '', 'stderr');
+    t.equal(run.status, 0, 'the exit status');
+    t.ok(run.all('resplit').length > 0, 'a work was resplit');
   });
 }
 
@@ -52,7 +54,8 @@ test(
       await until(() => lines(box.read('seen') ?? '').length > 30 * (step + 1));
     }
     await run.finish();
-    t.same([run.stdout, lines(box.read('seen')).length], [seq(300), 300]);
+    t.equal(run.stdout, seq(300), 'stdout');
+    t.equal(lines(box.read('seen')).length, 300, 'the records that workers saw');
   },
 );
 
@@ -74,8 +77,10 @@ for (const [name, worker] of Object.entries({
         await sleep(random.int(5, 60));
       }
       await run.finish();
-      t.same([run.stdout === seq(60_000), run.status], [true, 0]);
-      t.ok(run.all('job-ended')[0].retries > 0 && run.all('resized').length > 3, 'the faults did land');
+      t.ok(run.stdout === seq(60_000), "stdout is the serial run's");
+      t.equal(run.status, 0, 'the exit status');
+      t.ok(run.all('job-ended')[0].retries > 0, 'a worker was killed at work');
+      t.ok(run.all('resized').length > 3, 'the count changed several times');
     },
   );
 }

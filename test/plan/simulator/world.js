@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { Plan } from '../../dist/lib/src/plan/plan.js';
-import { committedOf, replay } from '../../dist/lib/src/protocol/journal-entries.js';
+import { Plan } from '../../../dist/lib/src/plan/plan.js';
+import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entries.js';
 import { Auditor } from './auditor.js';
 
 const STEPS_MAX = 100_000;

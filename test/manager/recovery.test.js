@@ -11,7 +11,7 @@ import {
   stateOf,
   test,
   until,
-} from './support/sandbox.js';
+} from '../support/sandbox.js';
 
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
 const onLine = (pattern, action) => [
@@ -28,7 +28,9 @@ for (const [name, args] of Object.entries({
 })) {
   test(`--rejects sets aside the record that a worker ${name} on`, { f: seq(9) }, async (t, box) => {
     const run = await box.run(['f', '--rejects', 'r', ...args]);
-    t.same([run.stdout, box.read('r'), run.status], [seq(9).replace('5\n', ''), '5\n', 123]);
+    t.equal(run.stdout, seq(9).replace('5\n', ''), 'stdout lacks only that record');
+    t.equal(box.read('r'), '5\n', 'the rejects');
+    t.equal(run.status, 123, 'the exit status');
     t.match(run.stderr, /f line 5 \(bytes 8-10\): .*; set aside in r\n/);
   });
 }
@@ -38,15 +40,12 @@ test(
   { 't.csv': `n\nbad\n${seq(5)}`, r: 'stale\n' },
   async (t, box) => {
     const stream = await box.run(['-', '--rejects', 'r', ...onLine('*777', 'exit 3')], { stdin: seq(5000) });
-    t.same(
-      [stream.stdout, box.read('r')],
-      [seq(5000).replace(/\d*777\n/g, ''), '777\n1777\n2777\n3777\n4777\n'],
-    );
+    t.equal(stream.stdout, seq(5000).replace(/\d*777\n/g, ''), 'stdout of a stream');
+    t.equal(box.read('r'), '777\n1777\n2777\n3777\n4777\n', 'the rejects of a stream');
     t.match(stream.stderr, /stdin line 4,777 /);
-    t.same(
-      [(await box.run(['t.csv', '--rejects', 'r', ...onLine('bad', 'exit 3')])).stdout, box.read('r')],
-      [`n\n${seq(5)}`, 'bad\n'],
-    );
+    const table = await box.run(['t.csv', '--rejects', 'r', ...onLine('bad', 'exit 3')]);
+    t.equal(table.stdout, `n\n${seq(5)}`, 'stdout keeps the header');
+    t.equal(box.read('r'), 'bad\n', 'the rejects lack the header');
     const preamble = await box.run([
       '-j1',
       box.write('p', 'bad\n'.repeat(30) + seq(500)),
@@ -56,16 +55,14 @@ test(
       '0',
       ...onLine('bad', 'exit 3'),
     ]);
-    t.same([preamble.stdout, box.read('r')], [seq(500), 'bad\n'.repeat(30)]);
-    t.same(
-      [(await box.run(['t.csv', '--rejects', 'r', '--', 'cat'])).status, box.read('r')],
-      [0, ''],
-      'an earlier run leaves nothing in it',
-    );
-    t.same(
-      [(await box.run(['t.csv', '--rejects', 't.csv', '--', 'cat'])).status, box.read('t.csv')],
-      [2, `n\nbad\n${seq(5)}`],
-    );
+    t.equal(preamble.stdout, seq(500), 'stdout after bad records at the start');
+    t.equal(box.read('r'), 'bad\n'.repeat(30), 'the rejects from the start');
+    const clean = await box.run(['t.csv', '--rejects', 'r', '--', 'cat']);
+    t.equal(clean.status, 0, 'the exit status with no bad record');
+    t.equal(box.read('r'), '', 'an earlier run leaves nothing in the rejects');
+    const ontoInput = await box.run(['t.csv', '--rejects', 't.csv', '--', 'cat']);
+    t.equal(ontoInput.status, 2, 'the input is refused as the rejects file');
+    t.equal(box.read('t.csv'), `n\nbad\n${seq(5)}`, 'the input is untouched');
   },
 );
 
@@ -88,7 +85,9 @@ test('what a worker leaves running is ended, and is not waited for', { f: seq(9)
     status: 0,
     stderr: /^gangsaw: killed sleep, which a worker left running[^\n]*\n$/,
   });
-  t.same(lines(box.read('pids')).map(isAlive), [false, false, false, false]);
+  const pids = lines(box.read('pids'));
+  t.equal(pids.length, 4, 'each worker left a process');
+  t.same(pids.filter(isAlive), [], 'none of them is alive');
 });
 
 test('--timeout asks, then forces, and drops what the attempt printed', { f: seq(9) }, async (t, box) => {
@@ -106,11 +105,9 @@ test('--timeout asks, then forces, and drops what the attempt printed', { f: seq
       '-c',
       `if ${ONCE}; then ${fault}; fi; cat`,
     ]);
-    t.same(
-      [run.stdout, run.status, run.all('work-failed')[0].cause],
-      [seq(9), 0, 'timed out after 500ms'],
-      fault,
-    );
+    t.equal(run.stdout, seq(9), `${fault}: stdout`);
+    t.equal(run.status, 0, `${fault}: the exit status`);
+    t.equal(run.all('work-failed')[0].cause, 'timed out after 500ms', `${fault}: the cause`);
     await box.sh('rmdir m');
   }
   t.equal((await box.run(['f', '--timeout', '100ms', '--', 'sleep', '99'])).status, 124);
@@ -121,11 +118,8 @@ test('--timeout asks, then forces, and drops what the attempt printed', { f: seq
     '500ms',
     ...persistent('slow', '0.03'),
   ]);
-  t.same(
-    [halved.stdout, halved.all('work-failed')[0].next],
-    [seq(40), 'resplit'],
-    'a range that is too slow is halved',
-  );
+  t.equal(halved.stdout, seq(40), 'stdout of a slow worker');
+  t.equal(halved.all('work-failed')[0].next, 'resplit', 'a range that is too slow is halved');
 });
 
 test('time blocked on our reader does not count against --timeout', { f: seq(500_000) }, async (t, box) => {
@@ -248,9 +242,9 @@ test(
     const peak = peakMiB(run);
     await until(() => run.all('work-done').length >= 250 && run.running.length === 1);
     await box.sh('sleep 0.3');
-    t.ok(run.all('work-started').length <= 253);
+    t.ok(run.all('work-started').length <= 253, 'no work starts once the buffer is full');
     box.write('go', '');
-    t.ok((await peak) < 200);
+    t.ok((await peak) < 200, 'memory stays under 200 MiB');
     t.equal(run.stdout, `${400 * 2 ** 20}\n`);
   },
 );
@@ -260,7 +254,7 @@ test('a flood on stderr costs bounded memory', { f: seq(4) }, async (t, box) => 
     '-c',
     "exec gangsaw f -- sh -c 'head -c 100M /dev/zero >&2; cat' 2>/dev/null",
   ]);
-  t.ok((await peakMiB(run)) < 200);
+  t.ok((await peakMiB(run)) < 200, 'memory stays under 200 MiB');
   t.equal(run.stdout, seq(4));
 });
 
@@ -288,7 +282,7 @@ for (const [name, change, status, message] of [
     change(box);
     box.write('go', '');
     t.match(await run.ended, { status, stderr: message });
-    t.ok(run.stdout === (status === 0 ? seq(100_000) : ''));
+    t.ok(run.stdout === (status === 0 ? seq(100_000) : ''), 'stdout is the whole first input, or empty');
   });
 }
 
@@ -351,5 +345,6 @@ test('an attempt whose shell could not fork is not trusted', { f: seq(9) }, asyn
     '-c',
     `if ${ONCE}; then echo 'sh: 1: Cannot fork' >&2; cat >/dev/null; else cat; fi`,
   ]);
-  t.same([run.stdout, run.status], [seq(9), 0]);
+  t.equal(run.stdout, seq(9), 'stdout');
+  t.equal(run.status, 0, 'the exit status');
 });

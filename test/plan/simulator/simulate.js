@@ -1,5 +1,5 @@
-// Run one seed again with: node test/simulator/simulate.js SEED
-import { Random } from '../support/random.js';
+// Run one seed again with: node test/plan/simulator/simulate.js SEED
+import { Random } from '../../support/random.js';
 import { scenarioOf } from './scenario.js';
 import { World } from './world.js';
 
