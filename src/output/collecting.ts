@@ -23,6 +23,7 @@ function textOf(bytes: Buffer): string {
   const lines = bytes.toString('latin1').split('\n');
   const line = lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1'))) + 1;
   throw new GangsawError(
-    `line ${line} of the output is not UTF-8, so it cannot be given as text; send it elsewhere with \`output\``,
+    `line ${line} of the output is not UTF-8, so it cannot be given as text; ` +
+      'send it elsewhere with `output`',
   );
 }

@@ -64,8 +64,9 @@ export class HeaderStripper {
     const looksLikeHeader = this.#namesColumns(firstLine) || occursOnlyAtTop(firstLine, output);
     if (!looksLikeHeader) return 0;
     throw new GangsawError(
-      `the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, but nothing for the header alone. ` +
-        'If that is its header, give --output-header 1 (the number of lines to strip); if it is data, --output-header 0',
+      `the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, ` +
+        'but nothing for the header alone. If that is its header, give --output-header 1 ' +
+        '(the number of lines to strip); if it is data, --output-header 0',
     );
   }
 
@@ -89,8 +90,10 @@ export class HeaderStripper {
 function requireStart(output: SpoolView, headerOutput: Buffer): void {
   if (output.read(0, headerOutput.length).equals(headerOutput)) return;
   throw new GangsawError(
-    `the command prints ${excerpt(headerOutput.toString())} for the header alone, and a work's output does not start with that. ` +
-      'Give --output-header N (the number of lines to strip from later works), --merge if it adds up its input, or --header 0 if there is no header',
+    `the command prints ${excerpt(headerOutput.toString())} for the header alone, ` +
+      "and a work's output does not start with that. " +
+      'Give --output-header N (the number of lines to strip from later works), ' +
+      '--merge if it adds up its input, or --header 0 if there is no header',
   );
 }
 

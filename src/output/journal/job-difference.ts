@@ -36,7 +36,8 @@ export function differenceOf(before: JobIdentity, now: JobIdentity): string | un
     (key) => isRecorded(key) && !isEdit(key) && before.recipe[key] !== now.recipe[key],
   );
   if (name === undefined) return undefined;
-  return `${name} differs: it was ${before.recipe[name] ?? 'not given'}, and is now ${now.recipe[name] ?? 'not given'}`;
+  const valueIn = ({ recipe }: JobIdentity): string => recipe[name] ?? 'not given';
+  return `${name} differs: it was ${valueIn(before)}, and is now ${valueIn(now)}`;
 }
 
 /** The name of a script or module that has been edited since the earlier run. */
