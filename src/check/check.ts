@@ -135,12 +135,12 @@ async function sampleOf(
 
 async function runOnce({ host }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
   const { destination, bytes } = collecting();
-  const recipe = await commandSpecOf(options);
+  const spec = await commandSpecOf(options);
   const job = host.submit({
     input: { kind: 'path', path },
     output: inOrderTo(destination),
     options,
-    recipe: () => Promise.resolve(whole ? asOneWork(recipe, 'the check') : recipe),
+    spec: () => Promise.resolve(whole ? asOneWork(spec, 'the check') : spec),
   });
   const { works, error } = await job.summary;
   if (host.stopped) throw host.stopped.reason;

@@ -1,5 +1,5 @@
 import { failureOf } from '../model/failure.js';
-import type { Attempt, Order, Outcome } from '../model/ports.js';
+import type { Attempt, AttemptRequest, Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import { ChunkChannel } from './chunk-channel.js';
@@ -103,9 +103,9 @@ export class AgentWork {
   async #run(): Promise<Outcome> {
     const { signal } = this.#stopped;
     try {
-      const order = await this.#prepareOrder();
+      const request = await this.#prepareOrder();
       signal.throwIfAborted();
-      const outcome = await this.#runWorker(order);
+      const outcome = await this.#runWorker(request);
       const inputFailure = this.#supply.failure;
       if (!inputFailure || outcome.kind === 'done' || signal.aborted) return outcome;
       // The worker was killed because its input broke off, so that is the cause to report.
@@ -117,7 +117,7 @@ export class AgentWork {
   }
 
   /** Fetches all that the worker needs to start: its files, the header and the first chunk. */
-  async #prepareOrder(): Promise<Order<FeedSource>> {
+  async #prepareOrder(): Promise<AttemptRequest<FeedSource>> {
     const { session, slot, agentName } = this.#context;
     const { range, path, attempt, layout, line, timeoutMs } = this.message;
     const downloaded = await session.files.download(this.message.worker);
@@ -154,12 +154,12 @@ export class AgentWork {
     return Buffer.concat(chunks);
   }
 
-  #runWorker(order: Order<FeedSource>): Promise<Outcome> {
+  #runWorker(request: AttemptRequest<FeedSource>): Promise<Outcome> {
     const { session } = this.#context;
     const workId = this.message.id;
     return new Promise((resolve) => {
       // The runner may call from a koffi poll callback, after which Node would not run the pending promises.
-      this.#attempt = session.runner.start(order, {
+      this.#attempt = session.runner.start(request, {
         started: (pid) => setImmediate(() => void session.reply({ kind: 'started', workId, pid })),
         posted: (message) => setImmediate(() => void session.reply({ kind: 'posted', workId, message })),
         ended: (outcome) => setImmediate(() => resolve(outcome)),

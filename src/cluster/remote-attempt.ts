@@ -1,5 +1,5 @@
 import { failureOf, type Failure } from '../model/failure.js';
-import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
+import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
 import type { Worker } from '../model/worker.js';
 import type { RemoteAgent } from './agent-pool.js';
@@ -49,7 +49,7 @@ export class RemoteAttempt implements Attempt {
   readonly id: string;
   readonly agent: RemoteAgent;
   readonly #client: ClientContext;
-  readonly #order: Order;
+  readonly #request: AttemptRequest;
   readonly #listener: AttemptListener;
   readonly #beganMs = Date.now();
   readonly #inputStopped = new AbortController();
@@ -63,16 +63,16 @@ export class RemoteAttempt implements Attempt {
   #silentRenewals = 0;
   #outputBytesAtRenewal = 0;
 
-  constructor(client: ClientContext, agent: RemoteAgent, order: Order, listener: AttemptListener) {
+  constructor(client: ClientContext, agent: RemoteAgent, request: AttemptRequest, listener: AttemptListener) {
     this.id = `${client.link.id}-${client.nextSerial()}`;
     this.agent = agent;
     this.#client = client;
-    this.#order = order;
+    this.#request = request;
     this.#listener = listener;
     const input = new ChunkChannel(client.link, KEYS.input(this.id));
     const output = new ChunkChannel(client.link, KEYS.output(this.id));
-    this.#feed = new RemoteFeed(input, order, this.#inputStopped.signal);
-    this.#receiveOutput = outputReceiver(order.output, output, this.#outputStopped.signal);
+    this.#feed = new RemoteFeed(input, request, this.#inputStopped.signal);
+    this.#receiveOutput = outputReceiver(request.output, output, this.#outputStopped.signal);
     this.#send().catch((error: unknown) => this.#fail(error, 'input'));
   }
 
@@ -86,7 +86,7 @@ export class RemoteAttempt implements Attempt {
   }
 
   progress(): Progress {
-    const { range, output } = this.#order;
+    const { range, output } = this.#request;
     if (this.#state.kind === 'collecting')
       return { consumed: this.#state.readTo - range.start, produced: output.size, waiting: true };
     return {
@@ -143,7 +143,7 @@ export class RemoteAttempt implements Attempt {
       !this.wasQueued || this.agent.queue.has(this.id),
       ...keys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
     ]);
-    const outputBytes = this.#order.output.size;
+    const outputBytes = this.#request.output.size;
     const outputCame = outputBytes > this.#outputBytesAtRenewal;
     this.#outputBytesAtRenewal = outputBytes;
     this.#silentRenewals = isStillDue || outputCame || replies.isPaused ? 0 : this.#silentRenewals + 1;
@@ -175,7 +175,7 @@ export class RemoteAttempt implements Attempt {
 
   async #send(): Promise<void> {
     const { link, files } = this.#client;
-    const { worker, fileKeys } = await files.upload(this.#order.worker);
+    const { worker, fileKeys } = await files.upload(this.#request.worker);
     if (this.#isOver) return;
     this.#fileKeys = fileKeys;
     // The first chunk goes out right behind this command, without waiting for its answer.
@@ -193,7 +193,7 @@ export class RemoteAttempt implements Attempt {
   }
 
   #enqueue(worker: Worker): Promise<void> {
-    const { header, path, range, attempt, layout, line, timeoutMs } = this.#order;
+    const { header, path, range, attempt, layout, line, timeoutMs } = this.#request;
     this.#state = { kind: 'queued', sinceMs: steadyMs() };
     return this.agent.queue.add({
       id: this.id,

@@ -1,6 +1,6 @@
 import { readIntoSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
-import type { Order } from '../model/ports.js';
+import type { AttemptRequest } from '../model/ports.js';
 import { BACK_OFF_MS_MAX, BACK_OFF_MS_MIN } from './back-off.js';
 import type { ChunkChannel } from './chunk-channel.js';
 import { missingChunkError } from './transfer-error.js';
@@ -35,7 +35,7 @@ export class RemoteFeed {
   /** Roughly how far the worker has read: the agent takes a chunk when the one before is nearly read. */
   readTo: number;
   readonly #channel: ChunkChannel;
-  readonly #order: Order;
+  readonly #request: AttemptRequest;
   readonly #signal: AbortSignal;
   #sentTo: number;
   #isEmptyChunkSent = false;
@@ -48,13 +48,13 @@ export class RemoteFeed {
   #wake: (() => void) | undefined;
 
   /** The order's source must already have all of the range. */
-  constructor(channel: ChunkChannel, order: Order, signal: AbortSignal) {
+  constructor(channel: ChunkChannel, request: AttemptRequest, signal: AbortSignal) {
     this.#channel = channel;
-    this.#order = order;
+    this.#request = request;
     this.#signal = signal;
-    this.end = Math.min(order.range.end, order.source.size);
+    this.end = Math.min(request.range.end, request.source.size);
     this.announcedEnd = this.end;
-    this.#sentTo = order.range.start - order.header.length;
+    this.#sentTo = request.range.start - request.header.length;
     this.readTo = this.#sentTo;
     signal.addEventListener('abort', () => this.#wake?.());
   }
@@ -102,7 +102,7 @@ export class RemoteFeed {
   }
 
   #readChunk(offset: number, room: Buffer): Buffer {
-    const { source, header, range } = this.#order;
+    const { source, header, range } = this.#request;
     if (offset < range.start) {
       const headerStart = range.start - header.length;
       const copiedBytes = header.copy(room, 0, offset - headerStart);
@@ -144,7 +144,7 @@ export class RemoteFeed {
     // The source of a work that has ended may be closed.
     if (this.#signal.aborted) return;
     const earliestEnd = Math.max(this.#sentTo, this.#targetEnd(keepShare));
-    const boundary = await this.#order.boundary(earliestEnd);
+    const boundary = await this.#request.boundary(earliestEnd);
     if (this.#signal.aborted) return;
     this.end = Math.min(this.end, boundary);
     listener.trimmed(this.end);

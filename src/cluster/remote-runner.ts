@@ -5,7 +5,7 @@ import {
   ENDED_ATTEMPT,
   type Attempt,
   type AttemptListener,
-  type Order,
+  type AttemptRequest,
   type Runner,
   type RunnerListener,
 } from '../model/ports.js';
@@ -95,13 +95,13 @@ export class RemoteRunner implements Runner {
     return Promise.resolve(worker);
   }
 
-  start(order: Order, listener: AttemptListener): Attempt {
+  start(request: AttemptRequest, listener: AttemptListener): Attempt {
     const agent = this.#pool.choose(countByAgent(this.#attempts));
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
       return ENDED_ATTEMPT;
     }
-    const attempt: RemoteAttempt = new RemoteAttempt(this.#client, agent, order, {
+    const attempt: RemoteAttempt = new RemoteAttempt(this.#client, agent, request, {
       ...listener,
       ended: (outcome) => {
         this.#attemptsById.delete(attempt.id);
@@ -113,7 +113,7 @@ export class RemoteRunner implements Runner {
     return attempt;
   }
 
-  expect(countRecords: (enough: number) => Promise<number>): () => void {
+  addDemand(countRecords: (enough: number) => Promise<number>): () => void {
     return this.#launcher?.addJob(countRecords) ?? ((): void => {});
   }
 

@@ -1,8 +1,8 @@
 import { PiecedSource } from '../input/pieced-source.js';
 import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
-import { isCount, type JobOptions } from '../manager/options.js';
-import { commandSpecOf } from '../manager/command-spec.js';
+import type { JobOptions } from '../manager/options.js';
+import { commandSpecOf, summaryAsOutputOf } from '../manager/command-spec.js';
 import { inOrderTo } from '../manager/task.js';
 import { runMapReduce } from '../mapreduce/run.js';
 import { stagesOf } from '../mapreduce/stages.js';
@@ -55,12 +55,12 @@ function submitWhole(
 ): Job {
   const { retries = 0, timeout } = job.settings;
   const output = job.class === 'exec' ? job.settings.output : undefined;
-  const recipe = { worker: workerOf(job, messagesPath), header: 'first', identity: {} } as const;
+  const spec = { worker: workerOf(job, messagesPath), header: 'first', identity: {} } as const;
   return host.submit({
     input: { kind: 'generated', name: job.id, open: () => new PiecedSource([]), version: job.json },
     id: job.id,
     options: { retries, timeout },
-    recipe: () => Promise.resolve(recipe),
+    spec: () => Promise.resolve(spec),
     output:
       output === undefined
         ? { kind: 'shared', destination: stdout, order: 'done' }
@@ -96,15 +96,15 @@ async function runSplit(
   destination: Destination,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
-  const recipe = await commandSpecOf(options);
+  const spec = await commandSpecOf(options);
   const jobs = pathsOf(settings).map((path, index, { length }) =>
     host.submit({
       input: { kind: 'path', path },
       output: inOrderTo(destination),
       options,
       id: length > 1 ? `${id}.${index + 1}` : id,
-      writesSummary: isCount(options),
-      recipe: () => Promise.resolve(recipe),
+      summaryAsOutput: summaryAsOutputOf(options),
+      spec: () => Promise.resolve(spec),
     }),
   );
   await firstFailure(jobs);

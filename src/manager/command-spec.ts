@@ -11,7 +11,7 @@ import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
 import type { Runnable } from './command-files.js';
-import type { CommandOptions } from './options.js';
+import { isCount, type CommandOptions } from './options.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
 export interface CommandSpec {
@@ -55,6 +55,13 @@ export async function commandSpecOf(options: CommandOptions): Promise<CommandSpe
     header: 'first',
     identity: { 'the command': 'the built-in count' },
   };
+}
+
+/** The built-in count prints nothing but each job's summary. */
+export function summaryAsOutputOf(
+  options: CommandOptions,
+): { zeroCounts: Record<string, number> } | undefined {
+  return isCount(options) ? { zeroCounts: { lines: 0, words: 0 } } : undefined;
 }
 
 export function splitRequestOf({ splitRequest, header }: CommandSpec): SplitRequest {

@@ -19,8 +19,8 @@ export class CommandVersion {
     this.digests = digestsOf(files);
   }
 
-  static for(destination: Destination, recipe: CommandSpec): Promise<CommandVersion> {
-    const runnable = runnableOf(recipe);
+  static for(destination: Destination, spec: CommandSpec): Promise<CommandVersion> {
+    const runnable = runnableOf(spec);
     const key = JSON.stringify(runnable);
     const known = versions.get(destination) ?? new Map<string, Promise<CommandVersion>>();
     versions.set(destination, known);

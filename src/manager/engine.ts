@@ -1,146 +1,132 @@
 import { access } from 'node:fs';
-import { versionAt } from '../input/fingerprint.js';
 import { PipeCopies } from '../input/pipe-copies.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
-import { usageError } from '../model/errors.js';
-import { stamp, type GangsawEvent, type JobId, type Notice, type Summary } from '../model/events.js';
-import { BUFFER_BYTES_DEFAULT, RETRIES_DEFAULT, WORKERS_MAX } from '../model/limits.js';
+import type { JobId, Summary } from '../model/events.js';
+import { BUFFER_BYTES_DEFAULT, WORKERS_MAX } from '../model/limits.js';
 import type { Progress, Runner } from '../model/ports.js';
-import { Destination } from '../output/destination.js';
-import { openSink } from '../output/sinks/open-sink.js';
-import { pathOfInput, refuseSideFile } from '../output/paths.js';
-import { ReadableSink } from '../output/sinks/readable-sink.js';
-import { Rejects } from '../output/rejects.js';
+import type { Destination } from '../output/destination.js';
 import { SpoolStore } from '../output/spool.js';
 import type { Effect } from '../plan/effects.js';
 import { Plan } from '../plan/plan.js';
 import { BlockFile } from '../posix/block-file.js';
 import { Guard } from '../posix/guard.js';
-import type { AttemptRun } from './attempt-run.js';
+import { Announcer, type EngineListener } from './announcer.js';
 import type { Context } from './context.js';
+import { JobDriver } from './job-driver.js';
 import type { JobHost } from './job-host.js';
-import { JobRun, type JobHooks } from './job-run.js';
+import { JobTable } from './job-table.js';
 import { Loop } from './loop.js';
-import { bytesOf, checkWorkers, defaultWorkers, msOf, type RunOptions } from './options.js';
+import { bytesOf, checkWorkers, defaultWorkers, type RunOptions } from './options.js';
 import type { RunProgress } from './progress.js';
+import { RunOutputs } from './run-outputs.js';
 import { startRunner } from './start-runner.js';
-import type { Outlet, Task } from './task.js';
+import type { Task } from './task.js';
 import { Totals } from './totals.js';
 
-export interface Audience {
-  event(event: GangsawEvent): void;
-  notice(notice: Notice): void;
-  stderr(lines: Buffer): void;
-}
-
-/** What every worker would print: a shell's line for a command that it cannot find, or a shipped worker's complaint. */
-const SAID_BY_ALL = /^(\S*sh: [^\n]*not found|gangsaw: [^\n]*)\n$/;
-
-/** Joins the plan to the ports, and keeps the jobs that have not ended. */
+/** Joins the plan to the runner, the inputs and the outputs. Each effect of the plan goes to its job's driver. */
 export class Engine implements JobHost {
-  readonly context: Context;
-  readonly totals = new Totals();
-  readonly jobs = new Map<number, JobRun>();
-  /** Takes the output of every job that has none of its own. */
-  readonly sharedOutput: Destination | undefined;
+  readonly temp: Guard;
+  readonly store: SpoolStore;
+  readonly notice: Announcer['notice'];
+  readonly emit: Announcer['emit'];
   workers: number;
-  /** Jobs that the caller has yet to submit, for the progress figures. */
-  #jobsToCome = 0;
-  /** Runs made of several jobs that are under way. Between their jobs, the manager is not idle. */
-  #activeMultiJobRuns = 0;
-  /** Why no new job is taken. */
+  /** Why no new job is taken, once the cluster has begun to terminate. */
   refusal: Error | undefined;
-  /** Why it was stopped. */
   stopped: { reason: unknown } | undefined;
-  #onStop!: () => void;
+  #onStop = (): void => {};
   readonly whenStopped = new Promise<void>((resolve) => (this.#onStop = resolve));
-  readonly #options: RunOptions;
-  readonly #hooks: JobHooks;
-  readonly #attempts = new Map<number, AttemptRun>();
-  readonly #byId = new Map<string, JobRun>();
-  readonly #said = new Set<string>();
+  readonly #context: Context;
+  readonly #outputs: RunOutputs;
+  readonly #jobs = new JobTable();
+  readonly #totals = new Totals();
+  /** Unset until the runner has started. */
   #runner: Runner | undefined;
+  /** How many slots the runner has, where that is not the manager's choice. */
   #capacity = Infinity;
-  #lastKey = 0;
-  #lastId = 0;
-  #onJobEnded: (() => void)[] = [];
-  #closing = false;
-  #crashed = false;
+  #jobsToCome = 0;
+  #activeMultiJobRuns = 0;
+  #isClosing = false;
 
-  constructor(options: RunOptions, audience: Audience) {
-    this.#options = options;
-    this.workers = checkWorkers(
-      options.workers ?? (options.cluster === undefined ? defaultWorkers() : WORKERS_MAX),
-    );
+  constructor(options: RunOptions, listener: EngineListener) {
+    const defaultCount = options.cluster === undefined ? defaultWorkers() : WORKERS_MAX;
+    this.workers = checkWorkers(options.workers ?? defaultCount);
     checkClusterOptions(options);
     const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
-    const rejects = options.rejects === undefined ? undefined : new Rejects(options.rejects);
-    if (typeof options.output === 'string') rejects?.refuseToBe(options.output);
-    const loop = new Loop(plan, {
-      perform: (effect) => this.#perform(effect),
-      progress: () => this.#progress(),
-      crashed: (error) => this.#crash(error),
-    });
+    const rejects = RunOutputs.rejectsOf(options);
+    const { emit, notice, stderr } = new Announcer(listener);
     const guard = Guard.hold();
-    // Node starts its threads at their first use, and aborts if the workers have used up the user's processes by then.
+    // Node starts its threads at their first use, and aborts if the workers have used up the processes by then.
     access('.', () => {});
-    const isNew = (key: string): boolean => !this.#said.has(key) && Boolean(this.#said.add(key));
-    this.context = {
-      loop,
+    this.temp = guard;
+    this.store = new SpoolStore(BlockFile.temporary(guard));
+    this.notice = notice;
+    this.emit = emit;
+    this.#outputs = new RunOutputs(options, rejects, this.store, notice);
+    this.#context = {
+      loop: new Loop(plan, {
+        perform: (effect) => this.#perform(effect),
+        progress: () => this.#attemptProgress(),
+        crashed: (error) => this.#crash(error),
+      }),
       guard,
       rejects,
-      pipeCopies: new PipeCopies(guard, (text) => this.context.notice('warning', text)),
-      store: new SpoolStore(BlockFile.temporary(guard)),
+      pipeCopies: new PipeCopies(guard, (text) => notice('warning', text)),
+      store: this.store,
       unordered: options.unordered === true,
-      runner: Promise.resolve().then(() => this.#startRunner()),
-      emit: (body) => audience.event(stamp(body)),
-      notice: (level, text, once) => {
-        if (once === undefined || isNew(once)) audience.notice({ level, text });
-      },
-      stderr: (lines) => {
-        const text = lines.length < 1024 ? lines.toString('latin1') : '';
-        if (!SAID_BY_ALL.test(text) || isNew(text)) audience.stderr(lines);
-      },
-    };
-    this.#hooks = {
-      attempts: this.#attempts,
+      runner: Promise.resolve().then(() => this.#startRunner(options)),
       isStopped: () => this.stopped !== undefined,
-      resumed: (bytes) => (this.totals.resumedBytes += bytes),
-      ended: (job, summary) => this.#jobEnded(job, summary),
+      emit,
+      notice,
+      stderr,
     };
-    this.sharedOutput = options.output === undefined ? undefined : this.openOutput(options.output);
-    if (this.sharedOutput) this.sharedOutput.onError = (error): void => this.stop(error);
-    for (const opening of [this.context.runner, this.sharedOutput?.sink])
-      opening?.catch((error: unknown) => this.stop(error));
+    const stop = (error: unknown): void => this.stop(error);
+    if (this.sharedOutput) this.sharedOutput.onError = stop;
+    this.sharedOutput?.sink.catch(stop);
+    this.#context.runner.catch(stop);
   }
 
-  /** How many attempts can run at once just now. */
   get width(): number {
     return Math.min(this.workers, this.#capacity);
   }
 
+  get sharedOutput(): Destination | undefined {
+    return this.#outputs.shared;
+  }
+
   get unendedJobs(): number {
-    return this.jobs.size;
+    return this.#jobs.size;
   }
 
   get hasFailedJob(): boolean {
-    return this.totals.hasFailed;
+    return this.#totals.hasFailedJob;
   }
 
-  get temp(): JobHost['temp'] {
-    return this.context.guard;
+  get exitStatus(): number {
+    return this.#totals.exitStatus;
   }
 
-  get store(): SpoolStore {
-    return this.context.store;
+  submit(task: Task): JobDriver {
+    this.#jobs.checkIsFree(task.id);
+    this.#outputs.refuseClashingPaths(task);
+    const job: JobDriver = this.#jobs.add(task.id, (key, id) => {
+      const opened = this.#outputs.openFor(task.output, () => job.cancel());
+      const onEnded = (summary: Summary, exitStatus: number): void => {
+        this.#totals.add(summary, exitStatus, job.resumedBytes);
+        this.#jobs.remove(job);
+      };
+      return new JobDriver(this.#context, { key, id, task, ...opened, onEnded });
+    });
+    this.#context.loop.post({ kind: 'submitted', job: job.key, rules: job.rules });
+    if (this.stopped) job.cancel();
+    return job;
   }
 
-  get notice(): JobHost['notice'] {
-    return this.context.notice;
+  find(id: JobId): JobDriver | undefined {
+    return this.#jobs.byId(id);
   }
 
-  get emit(): JobHost['emit'] {
-    return this.context.emit;
+  drainTo(jobs: number): Promise<void> {
+    return this.#jobs.drainTo(jobs);
   }
 
   expectJobs(count: number): void {
@@ -157,88 +143,22 @@ export class Engine implements JobHost {
   }
 
   async whenStarted(): Promise<void> {
-    await this.context.runner.catch(() => {});
+    await this.#context.runner.catch(() => {});
   }
 
-  openOutput(target: string | number, resume: boolean = this.#options.resume === true): Destination {
-    const { store, notice } = this.context;
-    const { aroundWrite } = this.#options;
-    return new Destination(async () => {
-      const sink = await openSink(target, {
-        resume,
-        allowChanged: this.#options.allowChanged === true,
-        store,
-        versionAt,
-        notice: (text) => notice('warning', text),
-      });
-      if (!aroundWrite || target !== 1) return sink;
-      return {
-        write: (buffers) => aroundWrite(() => sink.write(buffers), buffers),
-        close: (end) => sink.close(end),
-      };
-    });
-  }
-
-  find(id: JobId): JobRun | undefined {
-    return this.#byId.get(String(id));
-  }
-
-  submit(task: Task): JobRun {
-    const { loop, rejects, unordered } = this.context;
-    if (task.id !== undefined && this.find(task.id))
-      throw usageError(`a job with the id ${JSON.stringify(task.id)} has not ended yet`);
-    this.#refuseClashingPaths(task);
-    const key = ++this.#lastKey;
-    let id = task.id ?? (this.#lastId = Math.max(this.#lastId + 1, key));
-    while (this.find(id)) id = ++this.#lastId;
-    const job: JobRun = new JobRun(
-      this.context,
-      this.#hooks,
-      key,
-      id,
-      task,
-      this.#outletFor(task, () => job.cancel()),
-    );
-    this.jobs.set(key, job);
-    this.#byId.set(String(id), job);
-    const { retries = RETRIES_DEFAULT, timeout, rangeSize } = task.options;
-    loop.post({
-      kind: 'submitted',
-      job: key,
-      rules: {
-        outputKey:
-          task.output.kind === 'shared' && task.output.order === 'submitted'
-            ? task.output.destination.id
-            : undefined,
-        unordered,
-        summarised: task.writesSummary === true,
-        retries,
-        timeoutMs: msOf(timeout),
-        rangeBytes: bytesOf(rangeSize),
-        allowsRejects: rejects !== undefined,
-      },
-    });
-    if (this.stopped) job.cancel();
-    return job;
+  openOutput(path: string, resume: boolean): Destination {
+    return this.#outputs.open(path, resume);
   }
 
   resize(workers: number): void {
     if (checkWorkers(workers) === this.workers) return;
     this.workers = workers;
-    this.context.emit({ event: 'resized', workers });
-    this.context.loop.post({ kind: 'resized', workers });
+    this.emit({ event: 'resized', workers });
+    this.#context.loop.post({ kind: 'resized', workers });
   }
 
   progress(): RunProgress {
-    const progress = { ...this.totals.progress(this.jobs.values(), this.#jobsToCome), workers: this.width };
-    for (const { consumed } of this.#progress().values()) progress.bytes += consumed;
-    return progress;
-  }
-
-  /** Resolves once no more than this many jobs are left. */
-  async drainTo(jobs: number): Promise<void> {
-    while (this.jobs.size > jobs && !this.#crashed)
-      await new Promise<void>((resolve) => this.#onJobEnded.push(resolve));
+    return { ...this.#totals.progress(this.#jobs.all(), this.#jobsToCome), workers: this.width };
   }
 
   /** Cancels every job. Workers are asked to end, or with `force` killed at once. */
@@ -248,108 +168,66 @@ export class Engine implements JobHost {
     this.stopped = { reason };
     this.#onStop();
     this.sharedOutput?.abandon();
-    for (const job of this.jobs.values()) {
-      job.outlet.destination.abandon();
+    for (const job of this.#jobs.all()) {
+      job.destination.abandon();
       job.cancel();
     }
-    if (this.#closing) void this.#runner?.close('ask');
+    if (this.#isClosing) void this.#runner?.close('ask');
   }
 
-  /** Lets the workers go, and completes the shared output if every job was done. */
+  /** Waits for the jobs, lets the workers go, and completes the shared output if every job was done. */
   async close(): Promise<void> {
-    const { guard, store, runner } = this.context;
+    const { guard, store, pipeCopies } = this.#context;
     await this.drainTo(0);
-    this.#closing = true;
+    this.#isClosing = true;
     try {
-      await (await runner.catch(() => undefined))?.close(this.stopped ? 'ask' : 'finish');
-      try {
-        this.#closeRejects();
-      } finally {
-        await this.sharedOutput?.close(true);
-      }
+      await this.whenStarted();
+      await this.#runner?.close(this.stopped ? 'ask' : 'finish');
+      await this.#outputs.close(this.#outcome);
     } finally {
-      this.context.pipeCopies.close();
+      pipeCopies.close();
       store.spill.close();
       await guard.release(this.stopped !== undefined);
     }
     if (this.stopped) throw this.stopped.reason;
   }
 
-  /** Throws if a task's input or output is a file that the run would write over or remove. */
-  #refuseClashingPaths({ input, output }: Task): void {
-    const { rejects } = this.context;
-    if (input.kind === 'path') {
-      rejects?.refuseToBe(pathOfInput(input.path));
-      if (typeof this.#options.output === 'string') refuseSideFile(input.path, this.#options.output);
-      if (output.kind === 'file') refuseSideFile(input.path, output.path);
-    }
-    if (output.kind === 'file') rejects?.refuseToBe(output.path);
+  get #outcome(): Parameters<RunOutputs['close']>[0] {
+    if (this.stopped || this.hasFailedJob) return 'short';
+    if (this.#totals.hasDoneJob) return 'finished';
+    return this.#jobs.hasHadJob ? 'noJobDone' : 'noJobGiven';
   }
 
-  #closeRejects(): void {
-    const { rejects, notice } = this.context;
-    if (this.stopped || this.totals.hasFailed) return rejects?.close('short');
-    if (this.totals.hasDoneJob) return rejects?.close('finished');
-    if (this.#lastKey === 0 && rejects?.hasRecords)
-      notice('warning', `${rejects.path} is kept as it was, since no input was given`);
-    rejects?.close('noJobDone');
-  }
-
-  #outletFor({ output }: Task, onLeft: () => void): Outlet {
-    if (output.kind === 'shared') return { destination: output.destination, own: false };
-    if (output.kind === 'file')
-      return { destination: this.openOutput(output.path, output.resume), own: true };
-    const readable = new ReadableSink(onLeft);
-    const destination = new Destination(() => Promise.resolve(readable));
-    // Opened now, so that the stream ends even if the job never starts.
-    void destination.sink;
-    return { destination, own: true, readable };
-  }
-
-  async #startRunner(): Promise<Runner> {
-    return (this.#runner = await startRunner(this.#options, this.context, {
+  async #startRunner(options: RunOptions): Promise<Runner> {
+    this.#runner = await startRunner(options, this.#context, {
       workers: () => this.workers,
-      isStopped: () => this.stopped !== undefined,
       capacity: (slots) => {
         this.#capacity = slots;
-        this.context.loop.post({ kind: 'capacity', slots });
+        this.#context.loop.post({ kind: 'capacity', slots });
       },
       closing: (why) => {
         this.refusal = why;
-        return this.jobs.size === 0 && this.#activeMultiJobRuns === 0;
+        return this.#jobs.size === 0 && this.#activeMultiJobRuns === 0;
       },
       broke: (error) => this.stop(error),
-    }));
+    });
+    return this.#runner;
   }
 
   #perform(effect: Effect): void {
-    if ('job' in effect) this.jobs.get(effect.job)!.perform(effect);
-    else if (effect.kind === 'trim') this.#attempts.get(effect.attempt)!.trim(effect.keepShare);
-    else if (effect.kind === 'withdraw') this.#attempts.get(effect.attempt)!.withdraw();
-    else if (effect.kind === 'stop') this.#attempts.get(effect.attempt)!.stop(effect.how);
-    else if (!this.#closing && !this.stopped) this.#runner?.[effect.kind](effect.slot);
+    if ('job' in effect) this.#jobs.byKey(effect.job)?.perform(effect);
+    else if (!this.#isClosing && !this.stopped) this.#runner?.[effect.kind](effect.slot);
   }
 
-  #progress(): Map<number, Progress> {
-    const all = new Map<number, Progress>();
-    for (const [id, attempt] of this.#attempts) {
-      const progress = attempt.progress();
-      if (progress) all.set(id, progress);
-    }
-    return all;
-  }
-
-  #jobEnded(job: JobRun, summary: Summary): void {
-    this.jobs.delete(job.key);
-    this.#byId.delete(String(job.id));
-    this.totals.add(summary, job.exitStatus!);
-    for (const wake of this.#onJobEnded.splice(0)) wake();
+  #attemptProgress(): Map<number, Progress> {
+    const byAttempt = new Map<number, Progress>();
+    for (const job of this.#jobs.all()) job.addAttemptProgressTo(byAttempt);
+    return byAttempt;
   }
 
   /** After a bug of ours the plan cannot be trusted to end its jobs, so they are not waited for. */
   #crash(error: unknown): void {
-    this.#crashed = true;
     this.stop(error, true);
-    for (const wake of this.#onJobEnded.splice(0)) wake();
+    this.#jobs.abandon();
   }
 }

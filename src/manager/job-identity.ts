@@ -9,7 +9,7 @@ import { inputNameOf, type Task } from './task.js';
 
 export interface IdentityParts {
   readonly task: Task;
-  readonly recipe: CommandSpec;
+  readonly spec: CommandSpec;
   readonly commandVersion: CommandVersion;
   readonly unordered: boolean;
   readonly version: string | undefined;
@@ -18,8 +18,8 @@ export interface IdentityParts {
 
 /** All that a job's output depends on, for its journal. */
 export function identityOf(parts: IdentityParts): JobIdentity {
-  const { task, recipe, commandVersion, unordered, version, state } = parts;
-  const { worker } = recipe;
+  const { task, spec, commandVersion, unordered, version, state } = parts;
+  const { worker } = spec;
   const ignoresLocale = worker.kind !== 'sleep' && worker.shipped?.ignoresLocale;
   const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
   const name = inputNameOf(task);
@@ -29,7 +29,7 @@ export function identityOf(parts: IdentityParts): JobIdentity {
     version,
     state,
     recipe: {
-      ...recipe.identity,
+      ...spec.identity,
       ...(pipeDigests.length === 0 ? {} : { 'the digest of what it read from pipes': pipeDigests.join(' ') }),
       ...outputAffectingOptions(task.options, unordered),
       ...(ignoresLocale ? {} : { 'the locale': workersLocale() }),

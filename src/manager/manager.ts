@@ -3,12 +3,18 @@ import { GangsawError, usageError } from '../model/errors.js';
 import type { GangsawEvent, Notice } from '../model/events.js';
 import { Engine } from './engine.js';
 import type { JobHost } from './job-host.js';
-import type { JobRun } from './job-run.js';
 import type { Job } from './job.js';
-import { checkJobOptions, isCount, overlay, type ManagerOptions, type SubmitOptions } from './options.js';
+import {
+  checkJobOptions,
+  overlay,
+  type JobOptions,
+  type ManagerOptions,
+  type SubmitOptions,
+} from './options.js';
 import type { RunProgress } from './progress.js';
-import { commandSpecOf, type CommandSpec } from './command-spec.js';
+import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command-spec.js';
 import { inOrderTo, type TaskOutput } from './task.js';
+import { UnreadOutputs } from './unread-outputs.js';
 
 export interface ManagerEvents {
   /** The typed form of --events. */
@@ -19,28 +25,24 @@ export interface ManagerEvents {
   stderr: [lines: Buffer];
 }
 
-/** `close` gives up on an output that has no reader after two such waits with nothing being read. */
-const READER_WAIT_MS = 200;
-
 /** Cuts files into ranges, runs them through supervised workers, and puts the output back together. */
 export class Manager extends EventEmitter<ManagerEvents> {
   readonly #engine: Engine;
   readonly #options: ManagerOptions;
-  /** Jobs whose stream has not been read to its end. */
-  readonly #streaming = new Set<JobRun>();
+  readonly #unread = new UnreadOutputs();
   readonly #onAbort = (): void => this.abort(this.#options.signal?.reason);
-  #recipe: Promise<CommandSpec> | undefined;
+  /** Of the manager's own command. It is worked out once, for all the jobs that run it. */
+  #sharedSpec: Promise<CommandSpec> | undefined;
   #closed: Promise<void> | undefined;
-  readonly #sharedRecipe = (): Promise<CommandSpec> => (this.#recipe ??= commandSpecOf(this.#options));
 
   constructor(options: ManagerOptions = {}) {
     super();
     checkJobOptions(options);
     this.#options = options;
     this.#engine = new Engine(options, {
-      event: (event) => this.#tell(() => this.emit('event', event)),
-      notice: (notice) => this.#tell(() => this.emit('notice', notice)),
-      stderr: (lines) => this.#tell(() => this.emit('stderr', lines)),
+      event: (event) => this.#stopIfThrows(() => this.emit('event', event)),
+      notice: (notice) => this.#stopIfThrows(() => this.emit('notice', notice)),
+      stderr: (lines) => this.#stopIfThrows(() => this.emit('stderr', lines)),
     });
     if (options.signal?.aborted) this.#onAbort();
     else options.signal?.addEventListener('abort', this.#onAbort, { once: true });
@@ -57,7 +59,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
 
   /** What the command line would exit with, for the jobs that have ended. */
   get exitStatus(): number {
-    return this.#engine.totals.exitStatus;
+    return this.#engine.exitStatus;
   }
 
   /** Starts a job on a file. `-` is this process's stdin. */
@@ -67,18 +69,17 @@ export class Manager extends EventEmitter<ManagerEvents> {
     const hasOwn = Object.keys(own).length > 0;
     const options = hasOwn ? overlay(this.#options, own) : this.#options;
     if (hasOwn) checkJobOptions(options);
-    const writesSummary = isCount(options) && (output ?? this.#options.output) !== undefined;
+    const writesToFile = (output ?? this.#options.output) !== undefined;
     const { refusal } = this.#engine;
-    const recipe = hasOwn ? (): Promise<CommandSpec> => commandSpecOf(options) : this.#sharedRecipe;
     const job = this.#engine.submit({
       input: { kind: 'path', path: input },
       output: this.#outputFor(output),
       id,
       options,
-      writesSummary,
-      recipe: refusal ? () => Promise.reject(refusal) : recipe,
+      summaryAsOutput: writesToFile ? summaryAsOutputOf(options) : undefined,
+      spec: () => (refusal ? Promise.reject(refusal) : this.#specFor(options)),
     });
-    if (job.outlet.readable) this.#watchStream(job);
+    if (job.readable) this.#unread.add(job, job.readable);
     return job;
   }
 
@@ -91,15 +92,19 @@ export class Manager extends EventEmitter<ManagerEvents> {
     return this.#engine.progress();
   }
 
-  /** Stops every job and worker, as the `signal` option does. `close` then rejects with `reason`. A second call kills at once. */
+  /**
+   * Stops every job and worker, as the `signal` option does. `close` then rejects with `reason`. A second call
+   * kills the workers at once.
+   */
   abort(reason: unknown = new GangsawError('the run was aborted')): void {
     this.#engine.stop(reason, this.#engine.stopped !== undefined);
     this.close().catch(() => {});
   }
 
-  /** Finishes the jobs and lets the workers go. A job that fails does not make this reject: see its summary. */
+  /** Finishes the jobs and lets the workers go. A failed job does not make this reject: see its summary. */
   close(): Promise<void> {
-    return (this.#closed ??= this.#close());
+    this.#closed ??= this.#close();
+    return this.#closed;
   }
 
   #outputFor(path: string | undefined): TaskOutput {
@@ -109,54 +114,26 @@ export class Manager extends EventEmitter<ManagerEvents> {
   }
 
   async #close(): Promise<void> {
-    const stranded = this.#streaming.size > 0 ? await this.#awaitReaders() : [];
+    const [abandoned] = this.#unread.isEmpty ? [] : await this.#unread.cancelAbandoned(this.#engine);
     try {
       await this.#engine.close();
     } finally {
       this.#options.signal?.removeEventListener('abort', this.#onAbort);
     }
-    if (stranded.length > 0)
+    if (abandoned)
       throw usageError(
-        `the output of ${stranded[0]!.path} has no reader: read job.output, or give the job an output file`,
+        `the output of ${abandoned.path} has no reader: read job.output, or give the job an output file`,
       );
   }
 
-  /** Waits for the jobs, cancels those whose output nobody comes for, and returns them. */
-  async #awaitReaders(): Promise<JobRun[]> {
-    const stranded = new Set<JobRun>();
-    const waiting = (): JobRun[] =>
-      [...this.#streaming].filter((job) => job.outlet.readable!.isStranded && !stranded.has(job));
-    // The caller may be reading the outputs one after another.
-    const isReading = (): boolean => [...this.#streaming].some((job) => job.outlet.readable!.hasReader);
-    const ended = this.#engine.drainTo(0);
-    for (
-      let waits = 0;
-      !this.#engine.stopped && (this.#engine.jobs.size > 0 || (waiting().length > 0 && !isReading()));
-    ) {
-      let timer: NodeJS.Timeout | undefined;
-      await Promise.race([
-        new Promise((resolve) => (timer = setTimeout(resolve, READER_WAIT_MS))),
-        ...(this.#engine.jobs.size > 0 ? [ended] : []),
-      ]);
-      clearTimeout(timer);
-      waits = waiting().length > 0 && !isReading() ? waits + 1 : 0;
-      for (const job of waits > 2 ? waiting() : []) {
-        stranded.add(job);
-        job.cancel();
-      }
-    }
-    return [...stranded];
-  }
-
-  #watchStream(job: JobRun): void {
-    const readable = job.outlet.readable!;
-    this.#streaming.add(job);
-    readable.stream.once('close', () => this.#streaming.delete(job));
-    void job.summary.then(() => readable.hasReader || readable.isStranded || this.#streaming.delete(job));
+  #specFor(options: JobOptions): Promise<CommandSpec> {
+    if (options !== this.#options) return commandSpecOf(options);
+    this.#sharedSpec ??= commandSpecOf(options);
+    return this.#sharedSpec;
   }
 
   /** A listener that throws must not leave the engine half way through a step. */
-  #tell(emit: () => void): void {
+  #stopIfThrows(emit: () => void): void {
     try {
       emit();
     } catch (error) {

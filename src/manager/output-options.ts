@@ -2,7 +2,7 @@ import type { JobOptions } from './options.js';
 
 /**
  * How an option bears on the output. One with a `flag` is kept in the journal under that name.
- * `command` is for those that the recipe's identity covers.
+ * `command` is for those that the spec's identity covers.
  */
 type Effect<Value> = 'none' | 'command' | { readonly flag: string; readonly text?: (value: Value) => string };
 

@@ -10,3 +10,9 @@ export interface RunProgress {
   workers: number;
   retries: number;
 }
+
+/** One job's part of a run's progress. */
+export interface JobProgress extends Pick<RunProgress, 'bytes' | 'resumedBytes' | 'retries'> {
+  /** Unset until the input is open, and Infinity for a stream that gives nothing to guess by. */
+  readonly totalBytes: number | undefined;
+}

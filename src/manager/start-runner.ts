@@ -4,15 +4,15 @@ import type { Runner, RunnerListener } from '../model/ports.js';
 import { LocalRunner } from '../workers/local-runner.js';
 import type { Context } from './context.js';
 
+/** What a runner may ask of the engine, and tell it. */
 export interface RunnerOwner extends Pick<RunnerListener, 'capacity' | 'closing' | 'broke'> {
   readonly workers: () => number;
-  readonly isStopped: () => boolean;
 }
 
-/** A local run loads nothing of the cluster. */
+/** Starts the local runner, or the cluster's. A local run loads nothing of the cluster. */
 export async function startRunner(
   options: ClusterOptions,
-  { guard, loop, emit, notice, stderr }: Context,
+  { guard, loop, emit, notice, stderr, isStopped }: Context,
   owner: RunnerOwner,
 ): Promise<Runner> {
   const listener: RunnerListener = {
@@ -20,7 +20,7 @@ export async function startRunner(
     spawned: (slot, pid) => emit({ event: 'worker-spawned', slot, pid }),
     died: (slot, pid, failure, idle) => {
       emit({ event: 'worker-died', slot, pid, cause: describeFailure(failure) });
-      if (!idle || owner.isStopped()) return;
+      if (!idle || isStopped()) return;
       notice('warning', `the idle worker in slot ${slot} (pid ${pid}) died: ${describeFailure(failure)}`);
       loop.post({ kind: 'idleWorkerDied', slot });
     },

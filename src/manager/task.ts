@@ -3,7 +3,6 @@ import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
-import type { ReadableSink } from '../output/sinks/readable-sink.js';
 import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
 import type { CommandSpec } from './command-spec.js';
@@ -14,9 +13,10 @@ export interface Task {
   readonly output: TaskOutput;
   readonly id?: JobId;
   readonly options: JobOptions;
-  readonly recipe: () => Promise<CommandSpec>;
-  /** The job's summary is its output, as for the built-in count. */
-  readonly writesSummary?: boolean;
+  /** Called when the job opens, so that a job that waits in the queue costs little. */
+  readonly spec: () => Promise<CommandSpec>;
+  /** Set where the job's summary is its output. `zeroCounts` stand in it if the job never opens. */
+  readonly summaryAsOutput?: { readonly zeroCounts: Readonly<Record<string, number>> };
   /** Hears each line that a worker writes to descriptor 3. */
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
@@ -24,7 +24,10 @@ export interface Task {
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
   readonly adaptSource?: (source: Source) => Promise<Source>;
   /** What else the job's output depends on, once its input has been seen. */
-  readonly termsOf?: (input: Input, shape: Pick<JobShape, 'divisible'>) => Readonly<Record<string, string>>;
+  readonly extraIdentity?: (
+    input: Input,
+    shape: Pick<JobShape, 'divisible'>,
+  ) => Readonly<Record<string, string>>;
 }
 
 export type TaskInput =
@@ -64,12 +67,4 @@ export function inputNameOf({ input }: Task): string {
 /** A shared output whose jobs write in the order they were submitted. */
 export function inOrderTo(destination: Destination): TaskOutput {
   return { kind: 'shared', destination, order: 'submitted' };
-}
-
-/** Where one job's output goes. */
-export interface Outlet {
-  readonly destination: Destination;
-  /** The destination is this job's alone, and is closed with it. */
-  readonly own: boolean;
-  readonly readable?: ReadableSink;
 }

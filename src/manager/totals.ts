@@ -1,78 +1,80 @@
 import { statSync } from 'node:fs';
 import { STATUS } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
-import type { JobRun } from './job-run.js';
-import type { RunProgress } from './progress.js';
+import type { JobProgress, RunProgress } from './progress.js';
+import type { Task } from './task.js';
 
-/** Files looked at in one call, so that a long queue never holds up the loop. */
+/** Files that are looked at in one call, so that a long queue never holds up the loop. */
 const STATS_MAX = 2000;
+
+interface UnendedJob {
+  readonly task: Task;
+  progress(): JobProgress;
+}
 
 /** What a manager's jobs add up to. */
 export class Totals {
-  resumedBytes = 0;
   hasDoneJob = false;
-  #bytes = 0;
-  #retries = 0;
-  #jobs = 0;
-  #failure: number | undefined;
-  #rejects: number | undefined;
-  #result: number | undefined;
+  /** Of the jobs that have ended. */
+  readonly #ended = { jobs: 0, bytes: 0, resumedBytes: 0, retries: 0 };
+  /** The sizes of files whose jobs have not opened them yet. */
+  readonly #statedBytes = new WeakMap<Task, number>();
+  #firstFailureStatus: number | undefined;
+  #hasRejects = false;
+  /** 0 once any job has had a result. Until then, the last job's status for "no result". */
+  #resultStatus: number | undefined;
 
   /** The first failure's; else 123 for records set aside; else "no result" if no job had one. */
   get exitStatus(): number {
-    return this.#failure ?? this.#rejects ?? this.#result ?? 0;
+    return this.#firstFailureStatus ?? (this.#hasRejects ? STATUS.rejects : (this.#resultStatus ?? 0));
   }
 
-  get hasFailed(): boolean {
-    return this.#failure !== undefined;
+  get hasFailedJob(): boolean {
+    return this.#firstFailureStatus !== undefined;
   }
 
-  add({ status, bytes, retries }: Summary, exitStatus: number): void {
-    this.#jobs++;
-    this.#bytes += bytes;
-    this.#retries += retries;
+  add({ status, bytes, retries }: Summary, exitStatus: number, resumedBytes: number): void {
+    this.#ended.jobs++;
+    this.#ended.bytes += bytes;
+    this.#ended.resumedBytes += resumedBytes;
+    this.#ended.retries += retries;
     this.hasDoneJob ||= status === 'done';
-    if (status === 'failed') this.#failure ??= exitStatus;
-    else if (exitStatus === STATUS.rejects) this.#rejects = exitStatus;
-    else if (status === 'done' && this.#result !== 0) this.#result = exitStatus;
+    if (status === 'failed') this.#firstFailureStatus ??= exitStatus;
+    else if (exitStatus === STATUS.rejects) this.#hasRejects = true;
+    else if (status === 'done' && this.#resultStatus !== 0) this.#resultStatus = exitStatus;
   }
 
-  /** With the jobs that have not ended, and a guess for those not yet submitted. */
-  progress(unended: Iterable<JobRun>, jobsToCome: number): Omit<RunProgress, 'workers'> {
-    let [bytes, totalBytes, retries, jobs, stats] = [this.#bytes, this.#bytes, this.#retries, this.#jobs, 0];
+  /** Adds the jobs that have not ended, and a guess for those that are not submitted yet. */
+  progress(unended: Iterable<UnendedJob>, jobsToCome: number): Omit<RunProgress, 'workers'> {
+    const sum = { ...this.#ended, totalBytes: this.#ended.bytes };
+    let statsLeft = STATS_MAX;
     for (const job of unended) {
-      if (!job.open && job.statedBytes === undefined && stats++ < STATS_MAX)
-        job.statedBytes = job.task.input.kind === 'generated' ? 0 : sizeAt(job.path);
-      bytes += job.doneBytes;
-      totalBytes += expectedBytes(job);
-      retries += job.retries;
-      jobs++;
+      const { bytes, resumedBytes, retries, totalBytes } = job.progress();
+      if (totalBytes === undefined && !this.#statedBytes.has(job.task) && statsLeft-- > 0)
+        this.#statedBytes.set(job.task, statedBytesOf(job.task));
+      sum.jobs++;
+      sum.bytes += bytes;
+      sum.resumedBytes += resumedBytes;
+      sum.retries += retries;
+      sum.totalBytes += totalBytes ?? this.#statedBytes.get(job.task) ?? Infinity;
     }
-    const total =
-      totalBytes === Infinity ? undefined : Math.round(totalBytes * (1 + jobsToCome / Math.max(1, jobs)));
+    const withJobsToCome = Math.round(sum.totalBytes * (1 + jobsToCome / Math.max(1, sum.jobs)));
     return {
-      bytes,
-      totalBytes: total,
-      resumedBytes: this.resumedBytes,
-      jobs: jobs + jobsToCome,
-      jobsEnded: this.#jobs,
-      retries,
+      ...sum,
+      totalBytes: withJobsToCome === Infinity ? undefined : withJobsToCome,
+      jobs: sum.jobs + jobsToCome,
+      jobsEnded: this.#ended.jobs,
     };
   }
 }
 
-function expectedBytes({ open, isInputOpen, statedBytes = Infinity, doneBytes }: JobRun): number {
-  if (!open) return statedBytes;
-  if (!isInputOpen) return doneBytes;
-  const size = Math.min(open.shape.size, open.input.source.size);
-  return size === Infinity ? open.estimateSize() : size;
-}
-
-function sizeAt(path: string): number {
+function statedBytesOf({ input }: Task): number {
+  if (input.kind === 'generated') return 0;
   try {
-    const stats = path === '-' ? undefined : statSync(path);
+    const stats = input.path === '-' ? undefined : statSync(input.path);
     return stats?.isFile() ? stats.size : Infinity;
   } catch {
+    // The job will fail on its own.
     return 0;
   }
 }

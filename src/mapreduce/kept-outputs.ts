@@ -27,21 +27,21 @@ export class KeptOutputs {
     return joined(this.#outputs[job] ?? []);
   }
 
-  /** `recipe`, with its output kept here. A merge that it has comes first. */
-  keeping(recipe: CommandSpec, job: number): CommandSpec {
-    return { ...recipe, merge: (context) => this.#intake(recipe, job, context) };
+  /** `spec`, with its output kept here. A merge that it has comes first. */
+  keeping(spec: CommandSpec, job: number): CommandSpec {
+    return { ...spec, merge: (context) => this.#intake(spec, job, context) };
   }
 
   free(): void {
     for (const spool of this.#spools.splice(0)) spool.free();
   }
 
-  #intake(recipe: CommandSpec, job: number, context: MergeContext): Merge {
+  #intake(spec: CommandSpec, job: number, context: MergeContext): Merge {
     const outputs: Source[] = [];
     this.#outputs[job] = outputs;
-    const inner = recipe.merge?.(context);
+    const inner = spec.merge?.(context);
     // A command that is known to work line by line, as `tr -d '\n'` is, may go on with a line in its next work.
-    const linesSpanWorks = recipe.header === 'first';
+    const linesSpanWorks = spec.header === 'first';
     let endsMidLine = false;
     const endLastLine = (): void => {
       if (endsMidLine) outputs.push(new PiecedSource(this.#newlineExtents()));

@@ -36,12 +36,12 @@ export async function runMapReduce(host: JobHost, run: MapReduceRun): Promise<Jo
 }
 
 async function runModule(steps: Steps, stages: ModuleStages, reducers: number | undefined): Promise<void> {
-  const runs = await steps.map(() => ({ recipe: stages.map }));
+  const runs = await steps.map(() => ({ spec: stages.map }));
   const choose = (): string[] => chooseSplitters(runs, BY_KEY, reducers ?? steps.width);
   const splitters = await steps.remember('splitters', choose);
   await steps.reduce(
     await partition(runs, BY_KEY, splitters),
     (index) => JSON.stringify([splitters[index - 1], splitters[index]]),
-    () => ({ recipe: stages.reduce }),
+    () => ({ spec: stages.reduce }),
   );
 }

@@ -18,7 +18,7 @@ const RUN_BYTES_MIN = MiB;
 const RUN_BYTES_MAX = 64 * MiB;
 
 const SORT: Part = {
-  recipe: {
+  spec: {
     worker: { kind: 'filter', argv: SORT_LINES, env: { LC_ALL: 'C' }, scratch: 'TMPDIR', okExit: [] },
     header: 'first',
     identity: {},
@@ -61,17 +61,17 @@ export class ScriptSteps {
     const { delimiter, format } = this.#setting.options;
     // The combiner's jobs are in no journal, so the mapper's answer for its text and its files.
     const identity = { ...combine?.identity, ...map.identity };
-    const recipe = { ...map, identity, runs: { ...map.runs, merge: combine?.runs?.script } };
+    const spec = { ...map, identity, runs: { ...map.runs, merge: combine?.runs?.script } };
     let isRewritten = false;
     return {
-      ...this.#streaming(recipe, { stage: 'map', index, reducers: this.#setting.reducers }),
+      ...this.#streaming(spec, { stage: 'map', index, reducers: this.#setting.reducers }),
       adaptSource: async (source) => {
         if (delimiter !== undefined || format === 'bytes') return source;
         const adapted = await withPlainLineEnds(source, this.#host.store.spill);
         isRewritten = adapted !== source;
         return adapted;
       },
-      termsOf: (input, { divisible }) => {
+      extraIdentity: (input, { divisible }) => {
         const isBare = divisible && !isRewritten && !repeatsHeader(map, input) && !map.merge && !combine;
         return isBare ? {} : MAPPER_TERMS;
       },
@@ -106,19 +106,19 @@ export class ScriptSteps {
       (index) => SCRIPT_PARTITION + JSON.stringify([splitters[index - 1], splitters[index]]),
       (index, source) => {
         const merge: CommandSpec['merge'] = (context) => new KeyOrderMerge(source, context);
-        const recipe = { ...ofOneWork(this.#stages.reduce), merge: this.#isOneReducer ? undefined : merge };
-        return this.#streaming(recipe, { stage: 'reduce', index, reducers: partitions.length });
+        const spec = { ...ofOneWork(this.#stages.reduce), merge: this.#isOneReducer ? undefined : merge };
+        return this.#streaming(spec, { stage: 'reduce', index, reducers: partitions.length });
       },
     );
   }
 
-  #streaming(recipe: CommandSpec, streaming: StreamingTask): Part {
-    const worker = recipe.worker.kind === 'filter' ? { ...recipe.worker, streaming } : recipe.worker;
-    return { recipe: { ...recipe, worker }, onReport: this.#counters.listener() };
+  #streaming(spec: CommandSpec, streaming: StreamingTask): Part {
+    const worker = spec.worker.kind === 'filter' ? { ...spec.worker, streaming } : spec.worker;
+    return { spec: { ...spec, worker }, onReport: this.#counters.listener() };
   }
 }
 
 /** For a script that reads all its input in one work, so that there is nothing to merge and no header to repeat. */
-function ofOneWork(recipe: CommandSpec): CommandSpec {
-  return { ...recipe, merge: undefined, style: undefined, header: 'first' };
+function ofOneWork(spec: CommandSpec): CommandSpec {
+  return { ...spec, merge: undefined, style: undefined, header: 'first' };
 }

@@ -57,9 +57,9 @@ export async function stagesOf({
 }
 
 async function scriptSpec(flag: string, script: string, outputHeader?: number): Promise<CommandSpec> {
-  const recipe = await commandSpecOf({ script, outputHeader });
-  const { 'the command': _command, ...others } = recipe.identity;
-  return { ...recipe, identity: { [flag]: script, ...others } };
+  const spec = await commandSpecOf({ script, outputHeader });
+  const { 'the command': _command, ...others } = spec.identity;
+  return { ...spec, identity: { [flag]: script, ...others } };
 }
 
 export interface ModuleUse {

@@ -19,7 +19,7 @@ export interface Setting {
 }
 
 /** What one job of a step runs, and whatever else its task needs. */
-export type Part = { readonly recipe: CommandSpec } & Pick<Task, 'onReport' | 'adaptSource' | 'termsOf'>;
+export type Part = { readonly spec: CommandSpec } & Pick<Task, 'onReport' | 'adaptSource' | 'extraIdentity'>;
 
 /** Ends a map/reduce one of whose jobs has failed or was cancelled. The job has said why. */
 export class FellShort extends Error {}
@@ -51,8 +51,8 @@ export class Steps {
     const { inputs, reducers, options, destination } = this.#setting;
     const kept = this.#keep();
     const jobs = inputs.map((path, index) => {
-      const { recipe, ...rest } = partOf(index);
-      const identity = { ...recipe.identity };
+      const { spec, ...rest } = partOf(index);
+      const identity = { ...spec.identity };
       if (reducers !== undefined) identity['--reducers'] = String(reducers);
       return this.#host.submit({
         ...rest,
@@ -60,7 +60,7 @@ export class Steps {
         output: inOrderTo(destination),
         options,
         id: this.#idOf('map', index),
-        recipe: () => Promise.resolve(kept.keeping({ ...recipe, identity }, index)),
+        spec: () => Promise.resolve(kept.keeping({ ...spec, identity }, index)),
       });
     });
     await this.#await(jobs);
@@ -81,7 +81,7 @@ export class Steps {
     const before = this.#kept.at(-1);
     const kept = this.#keep();
     const jobs = sources.map((source, index) => {
-      const { recipe, ...rest } = partOf(index);
+      const { spec, ...rest } = partOf(index);
       return this.#host.submit({
         ...rest,
         input: {
@@ -93,7 +93,7 @@ export class Steps {
         id: this.#idOf(step, index),
         options: this.#supervision(),
         output: { kind: 'shared', destination, order: 'done' },
-        recipe: () => Promise.resolve(kept.keeping(recipe, index)),
+        spec: () => Promise.resolve(kept.keeping(spec, index)),
       });
     });
     if (await firstFailure(jobs)) {
@@ -111,7 +111,7 @@ export class Steps {
     partOf: (index: number, partition: Source) => Part,
   ): Promise<void> {
     const jobs = partitions.map((source, index) => {
-      const { recipe, ...rest } = partOf(index, source);
+      const { spec, ...rest } = partOf(index, source);
       return this.#host.submit({
         ...rest,
         input: {
@@ -123,7 +123,7 @@ export class Steps {
         id: this.#idOf('reduce', index),
         options: this.#supervision(),
         output: inOrderTo(this.#setting.destination),
-        recipe: () => Promise.resolve(recipe),
+        spec: () => Promise.resolve(spec),
       });
     });
     await this.#await(jobs);

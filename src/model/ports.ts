@@ -4,7 +4,7 @@ import type { Range } from './range.js';
 import type { FeedSource, Source } from './source.js';
 import type { StreamingReport, Worker } from './worker.js';
 
-/** Takes an attempt's output, with no copy: read into `room()`, then say how much came. */
+/** Takes an attempt's output with no copy: the caller reads into `room()`, and tells `grew` how much came. */
 export interface Collector {
   readonly size: number;
   room(): Buffer;
@@ -13,14 +13,14 @@ export interface Collector {
 }
 
 /** Everything that a runner needs for one attempt. */
-export interface Order<Bytes extends FeedSource = Source> {
+export interface AttemptRequest<Bytes extends FeedSource = Source> {
   readonly slot: number;
   readonly attempt: number;
   readonly worker: Worker;
   readonly path: string;
   readonly source: Bytes;
   readonly range: Range;
-  /** Goes in front of the range. Empty for a job's first work, whose range begins with it. */
+  /** The header that goes in front of the range. Empty for a job's first work, whose range begins with it. */
   readonly header: Buffer;
   readonly layout: Layout;
   /** The whole-file number of the range's first line, where that was asked for. */
@@ -45,7 +45,7 @@ export type Outcome =
       noResult?: number;
       /** The offset that a filter had read up to, where it left some of its range. */
       unreadFrom?: number;
-      /** A grep in it has said that it held a match back, as it does for binary data. */
+      /** A grep in the command has said that it held a match back, as it does for binary data. */
       sawBinary?: boolean;
       startupMs?: number;
       report?: StreamingReport;
@@ -60,7 +60,7 @@ export interface Progress {
   /** Bytes of the range that the worker has read. */
   readonly consumed: number;
   readonly produced: number;
-  /** It is held up by us: its stream has no more yet, or nobody is taking its stderr. */
+  /** The worker is blocked on gangsaw: its input has no more yet, or nobody is taking its stderr. */
   readonly waiting?: boolean;
   /** From the attempt's start to its first read, once that has been seen. */
   readonly startupMs?: number;
@@ -81,7 +81,7 @@ export interface Attempt {
   trim?(keepShare: number): void;
   /** Gives the work back if its worker is still starting. */
   withdraw?(): void;
-  /** Ask first, or force at once. `ended` follows either way. */
+  /** `ask` sends SIGTERM, and SIGKILL after a grace. `force` kills at once. `ended` follows either way. */
   stop(how: 'ask' | 'force'): void;
 }
 
@@ -91,7 +91,7 @@ export const ENDED_ATTEMPT: Attempt = { progress: () => ({ consumed: 0, produced
 /** How a runner tells of its workers. */
 export interface WorkerListener {
   spawned(slot: number, pid: number): void;
-  /** `idle`: it was ready, and had no work whose outcome would tell of the death. */
+  /** `idle`: the worker was ready, and had no work whose outcome would tell of the death. */
   died(slot: number, pid: number, failure: Failure, idle: boolean): void;
   /** Whole lines. */
   stderr(lines: Buffer): void;
@@ -102,7 +102,7 @@ export interface WorkerListener {
 export interface RunnerListener extends WorkerListener {
   /** How many attempts the runner has room for, where that is not the manager's choice. */
   capacity(slots: number): void;
-  /** The runner is to take no new jobs. Gives whether those that it had are all done. */
+  /** The runner is to take no new jobs. Returns whether the accepted ones have all ended. */
   closing(why: Error): boolean;
   /** The runner can run nothing more. */
   broke(error: unknown): void;
@@ -111,11 +111,14 @@ export interface RunnerListener extends WorkerListener {
 /** Runs attempts, here or on other hosts. It decides nothing: no retry, and no respawn unasked. */
 export interface Runner {
   readonly isRemote: boolean;
-  /** Gives the worker as orders must name it. It is asked once for each job. */
+  /** Returns the worker as requests must name it. It is called once for each job. */
   prepare(worker: Worker): Promise<Worker>;
-  start(order: Order, listener: AttemptListener): Attempt;
-  /** Says that a job's input is open, for a runner that grows with its work. The result is called when it closes. */
-  expect?(countRecords: (enough: number) => Promise<number>): () => void;
+  start(request: AttemptRequest, listener: AttemptListener): Attempt;
+  /**
+   * Tells a runner that launches agents that a job's input is open. The function that it returns is called when
+   * the input closes.
+   */
+  addDemand?(countRecords: (enough: number) => Promise<number>): () => void;
   /** Starts the slot's persistent worker again. */
   respawn(slot: number): void;
   /** Lets the slot's persistent worker go. */

@@ -7,3 +7,7 @@ export interface Range {
 export function lengthOf(range: Range): number {
   return range.end - range.start;
 }
+
+export function totalLengthOf(ranges: readonly Range[]): number {
+  return ranges.reduce((bytes, range) => bytes + lengthOf(range), 0);
+}

@@ -32,7 +32,7 @@ export async function runOcr(
   const { list, embedsFiles } = requests;
   const { Eta } = await import('eta');
   let page: Page | undefined;
-  const recipe: CommandSpec = {
+  const spec: CommandSpec = {
     // tesseract's own threads only get in each other's way when several run side by side.
     worker: {
       kind: 'persistent',
@@ -59,7 +59,7 @@ export async function runOcr(
     },
     output: inOrderTo(destination),
     options: { rangeSize: 1, retries },
-    recipe: () => Promise.resolve(recipe),
+    spec: () => Promise.resolve(spec),
   }).summary;
   return page?.unreadImages ?? 0;
 }

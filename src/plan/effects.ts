@@ -24,11 +24,11 @@ export type Effect =
       probe: boolean;
     }
   /** Shortens a range to `keepShare` of its unread part. Answered by `trimmed`, unless `ended` is first. */
-  | { kind: 'trim'; attempt: number; keepShare: number }
+  | { kind: 'trim'; job: number; attempt: number; keepShare: number }
   /** Answered by `ended`. */
-  | { kind: 'stop'; attempt: number; how: 'ask' | 'force' }
+  | { kind: 'stop'; job: number; attempt: number; how: 'ask' | 'force' }
   /** Takes a work back. Answered by `ended`, if no worker has taken the work yet. */
-  | { kind: 'withdraw'; attempt: number }
+  | { kind: 'withdraw'; job: number; attempt: number }
   | { kind: 'commit'; job: number; attempt: number; work: Committed }
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
@@ -59,6 +59,9 @@ export type Effect =
   | { kind: 'conclude'; job: number; tally: Tally }
   | { kind: 'respawn'; slot: number }
   | { kind: 'retire'; slot: number };
+
+export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
+export type JobEffect = Extract<Effect, { job: number }>;
 
 export interface FailureDetail {
   range?: Range;

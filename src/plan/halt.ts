@@ -32,7 +32,12 @@ export function cancelJob(state: State, job: Job): void {
 export function stopAttempt(state: State, attempt: Attempt, reason: StopReason): void {
   if (attempt.stopReason === undefined) {
     attempt.stopReason = reason;
-    state.emit({ kind: 'stop', attempt: attempt.id, how: reason.kind === 'resplit' ? 'force' : 'ask' });
+    state.emit({
+      kind: 'stop',
+      job: attempt.job.key,
+      attempt: attempt.id,
+      how: reason.kind === 'resplit' ? 'force' : 'ask',
+    });
   } else if (reason.kind === 'abandoned') {
     attempt.stopReason = reason;
   }

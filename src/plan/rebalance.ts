@@ -81,7 +81,7 @@ function withdrawFromSlowWorker(state: State, attempt: Attempt): void {
   if (!hasIdleWorker) return;
   // The slot must not be given the same work again at once.
   slot.respawnAtMs = state.nowMs + SLOW_WORKER_MS;
-  state.emit({ kind: 'withdraw', attempt: attempt.id });
+  state.emit({ kind: 'withdraw', job: attempt.job.key, attempt: attempt.id });
 }
 
 /** Takes half of what is left from the attempt that would end last, unless a trim is already under way. */

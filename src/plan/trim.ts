@@ -17,7 +17,7 @@ export function requestTrim(state: State, attempt: Attempt, keepShare: number): 
   const isAtWork = attempt.startedMs !== undefined && !attempt.stopReason && !attempt.job.halted;
   if (attempt.trim !== 'possible' || !isAtWork) return;
   attempt.trim = 'requested';
-  state.emit({ kind: 'trim', attempt: attempt.id, keepShare });
+  state.emit({ kind: 'trim', job: attempt.job.key, attempt: attempt.id, keepShare });
 }
 
 export function acceptTrimmed(state: State, attempt: Attempt, end: number): void {

@@ -1,5 +1,5 @@
 /** What Hadoop Streaming tells a script in its environment, and hears from it on stderr. */
-import type { Order } from '../model/ports.js';
+import type { AttemptRequest } from '../model/ports.js';
 import type { StreamingReport, StreamingTask } from '../model/worker.js';
 
 /** A script that makes up a name for each record must not fill the memory. Past this, its lines are plain stderr. */
@@ -9,7 +9,7 @@ const REPORT_LINE = /^reporter:(?:counter:([^,\n]*,[^,\n]*), *([+-]?\d+)[ \r]*|s
 /** Each under its present name, and the one that it had before Hadoop 2. */
 export function streamingVariables(
   { stage, index, reducers }: StreamingTask,
-  { path, range: { start }, attempt }: Pick<Order, 'path' | 'range' | 'attempt'>,
+  { path, range: { start }, attempt }: Pick<AttemptRequest, 'path' | 'range' | 'attempt'>,
 ): Record<string, string | number | undefined> {
   const isMap = stage === 'map';
   const number = isMap ? `${index}${String(start).padStart(15, '0')}` : String(index).padStart(6, '0');

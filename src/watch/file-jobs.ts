@@ -1,7 +1,7 @@
 import { pathVersionAt, statsAt } from '../input/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
 import type { Job } from '../manager/job.js';
-import { isCount } from '../manager/options.js';
+import { summaryAsOutputOf } from '../manager/command-spec.js';
 import { reasonOf } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
 import { WORKERS_MAX } from '../model/limits.js';
@@ -120,13 +120,13 @@ export class FileJobs {
 
   #start(taken: Taken): void {
     const { name, file, version } = taken;
-    const { options, recipe } = taken.command;
+    const { options, spec } = taken.command;
     const job = this.#host.submit({
       input: { kind: 'path', path: this.#directories.givenPath(name) },
       options,
       output: { kind: 'file', path: this.#outputs.prepare(name, file), keepsPartial: false },
-      writesSummary: isCount(options),
-      recipe: () => Promise.resolve(recipe),
+      summaryAsOutput: summaryAsOutputOf(options),
+      spec: () => Promise.resolve(spec),
     });
     const ended = job.summary.then(({ status }) =>
       this.#reportingErrors(name, () => this.#end(taken, status)),

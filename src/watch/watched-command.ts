@@ -8,7 +8,7 @@ import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
 /** The command, with its scripts as they were at one moment. */
 export interface CommandSnapshot {
   readonly options: JobOptions;
-  readonly recipe: CommandSpec;
+  readonly spec: CommandSpec;
   /** The command's words, and each option that bears on the output. */
   readonly settings: Readonly<Record<string, string>>;
   readonly scriptPaths: readonly string[];
@@ -32,11 +32,11 @@ export class WatchedCommand {
     const scriptPaths = scripts.map(({ path }) => path);
     // Stamps come before digests, so that an edit between the two is noticed.
     const stamps = new Map([...formerPaths, ...scriptPaths].map((path) => [path, stampAt(path)]));
-    const recipe = await commandSpecOf(options);
-    const settings = { ...recipe.identity, ...outputAffectingOptions(options, false) };
+    const spec = await commandSpecOf(options);
+    const settings = { ...spec.identity, ...outputAffectingOptions(options, false) };
     const hash = createHash('sha256').update(JSON.stringify([sorted(settings), sorted(digestsOf(scripts))]));
     const digest = hash.digest().toString('hex', 0, 16);
-    return new WatchedCommand({ options, recipe, settings, scriptPaths, digest }, stamps);
+    return new WatchedCommand({ options, spec, settings, scriptPaths, digest }, stamps);
   }
 
   get current(): CommandSnapshot {

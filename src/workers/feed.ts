@@ -1,5 +1,5 @@
 import { explain } from '../model/errors.js';
-import type { Order } from '../model/ports.js';
+import type { AttemptRequest } from '../model/ports.js';
 import type { Extent, FeedSource, Source } from '../model/source.js';
 import { throwTruncated } from '../input/read.js';
 import { invariant } from '../model/invariant.js';
@@ -29,7 +29,7 @@ export class Feed {
   /** From the feed's start to when the child was first seen to have read. */
   startupMs: number | undefined;
   readonly #child: Child;
-  readonly #order: Order<FeedSource>;
+  readonly #request: AttemptRequest<FeedSource>;
   readonly #listener: FeedListener;
   /** The bytes that go in front of the range, such as the header. */
   readonly #prefix: Buffer;
@@ -42,12 +42,12 @@ export class Feed {
   #isReading = false;
   #state: 'feeding' | 'trimming' | 'stopped' = 'feeding';
 
-  constructor(child: Child, order: Order<FeedSource>, prefix: Buffer, listener: FeedListener) {
+  constructor(child: Child, request: AttemptRequest<FeedSource>, prefix: Buffer, listener: FeedListener) {
     this.#child = child;
-    this.#order = order;
+    this.#request = request;
     this.#prefix = prefix;
     this.#listener = listener;
-    this.end = order.range.end;
+    this.end = request.range.end;
   }
 
   /** How much of the prefix and the range the child has read. */
@@ -63,12 +63,12 @@ export class Feed {
   }
 
   get isAllRead(): boolean {
-    return this.readTo >= Math.min(this.end, this.#order.source.size);
+    return this.readTo >= Math.min(this.end, this.#request.source.size);
   }
 
   /** The child has read all that the stream has brought so far. */
   get isStarved(): boolean {
-    return !this.isAllRead && this.readTo >= this.#order.source.available;
+    return !this.isAllRead && this.readTo >= this.#request.source.available;
   }
 
   sawReading(): void {
@@ -99,7 +99,7 @@ export class Feed {
     const target = (readTo: number): number => Math.ceil(readTo + keepShare * (this.end - readTo));
     if (target(this.readTo) < this.#offsetAfter(this.#fedBytes)) this.#fedBytes -= this.#child.takeBack();
     const fedTo = this.#offsetAfter(this.#fedBytes);
-    this.#order.boundary(Math.max(fedTo, target(this.readTo))).then(
+    this.#request.boundary(Math.max(fedTo, target(this.readTo))).then(
       (end) => {
         if (this.#state !== 'trimming') return;
         this.#state = 'feeding';
@@ -125,11 +125,11 @@ export class Feed {
 
   /** The offset in the input that comes next once so many bytes have gone through the pipe. */
   #offsetAfter(bytes: number): number {
-    return this.#order.range.start + bytes - this.#prefix.length;
+    return this.#request.range.start + bytes - this.#prefix.length;
   }
 
   #fill(): FillResult {
-    const { source } = this.#order;
+    const { source } = this.#request;
     while (this.#fedBytes < this.#prefix.length) {
       const count = writeSome(this.#stdin, this.#prefix.subarray(this.#fedBytes));
       if (count < 0) return 'pipeFull';
@@ -153,7 +153,7 @@ export class Feed {
 
   /** Where the bytes from `offset` on lie, in a file or in memory. Unset where they have yet to be read. */
   #locate(offset: number): Extent | Buffer | undefined {
-    const { source } = this.#order;
+    const { source } = this.#request;
     if (source.locate) return source.locate(offset);
     if (!this.#lastRead) return undefined;
     const { bytes, offset: start } = this.#lastRead;
@@ -161,7 +161,7 @@ export class Feed {
   }
 
   #readNext(): void {
-    const { source } = this.#order;
+    const { source } = this.#request;
     this.#stopAwaitingRoom();
     if (this.#isReading || !('read' in source)) return;
     this.#read(source, this.#offsetAfter(this.#fedBytes)).then(
@@ -188,7 +188,7 @@ export class Feed {
   }
 
   #awaitArrival(): void {
-    const { source } = this.#order;
+    const { source } = this.#request;
     this.#stopAwaitingRoom();
     source.reach(source.available + 1).then(
       () => this.pump(),

@@ -1,5 +1,5 @@
 import { failureOf } from '../model/failure.js';
-import type { Attempt, AttemptListener, Order, Outcome, Progress } from '../model/ports.js';
+import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import type { FilterWorker } from '../model/worker.js';
@@ -16,7 +16,7 @@ import { StderrSigns } from './stderr-signs.js';
 export class FilterAttempt implements Attempt {
   readonly #launcher: Launcher;
   readonly #worker: FilterWorker;
-  readonly #order: Order<FeedSource>;
+  readonly #request: AttemptRequest<FeedSource>;
   readonly #listener: AttemptListener;
   readonly #reports: ReportReader | undefined;
   readonly #signs = new StderrSigns();
@@ -30,22 +30,27 @@ export class FilterAttempt implements Attempt {
   /** A failure on our side, in feeding the filter or in keeping its output. */
   #error: { cause: unknown } | undefined;
 
-  constructor(launcher: Launcher, worker: FilterWorker, order: Order<FeedSource>, listener: AttemptListener) {
+  constructor(
+    launcher: Launcher,
+    worker: FilterWorker,
+    request: AttemptRequest<FeedSource>,
+    listener: AttemptListener,
+  ) {
     this.#launcher = launcher;
     this.#worker = worker;
-    this.#order = order;
+    this.#request = request;
     this.#listener = listener;
     const { streaming } = worker;
     this.#reports = streaming && new ReportReader();
     const child = launcher.launch(worker, {
-      slot: order.slot,
-      inputBytes: order.header.length + lengthOf(order.range),
+      slot: request.slot,
+      inputBytes: request.header.length + lengthOf(request.range),
       variables: {
-        GANGSAW_FILE: order.path,
-        GANGSAW_START: order.range.start,
-        GANGSAW_ATTEMPT: order.attempt,
-        GANGSAW_LINE: order.line,
-        ...(streaming && streamingVariables(streaming, order)),
+        GANGSAW_FILE: request.path,
+        GANGSAW_START: request.range.start,
+        GANGSAW_ATTEMPT: request.attempt,
+        GANGSAW_LINE: request.line,
+        ...(streaming && streamingVariables(streaming, request)),
       },
       onMessages:
         worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#onDescriptor3(lines),
@@ -62,27 +67,27 @@ export class FilterAttempt implements Attempt {
       listener.ended(child);
       return;
     }
-    const feed = new Feed(child, order, order.header, {
+    const feed = new Feed(child, request, request.header, {
       fed: () => child.closeStdin(),
       failed: (error) => this.#failWith(error),
     });
     this.#live = { child, feed };
     this.#stdout = new Pump(child.stdout, 'readable', child.stdoutBytes, () => {
-      const before = order.output.size;
+      const before = request.output.size;
       this.#collect(child, feed);
-      return order.output.size - before;
+      return request.output.size - before;
     });
-    launcher.listener.spawned(order.slot, child.pid);
+    launcher.listener.spawned(request.slot, child.pid);
     listener.started(child.pid);
     feed.pump();
   }
 
   progress(): Progress {
     const feed = this.#live?.feed;
-    const consumed = feed ? Math.max(0, feed.readTo - this.#order.range.start) : 0;
+    const consumed = feed ? Math.max(0, feed.readTo - this.#request.range.start) : 0;
     return {
       consumed,
-      produced: this.#order.output.size,
+      produced: this.#request.output.size,
       startupMs: feed?.startupMs,
       waiting: feed?.isStarved === true || this.#live?.child.isHeld,
     };
@@ -100,7 +105,7 @@ export class FilterAttempt implements Attempt {
   }
 
   #collect(child: Child, feed: Feed): void {
-    const { output } = this.#order;
+    const { output } = this.#request;
     try {
       // One pipeful at most, so that a worker that writes without end cannot keep the loop from the others.
       for (let taken = 0; taken < child.stdoutBytes;) {
@@ -157,7 +162,7 @@ export class FilterAttempt implements Attempt {
     child.drainLines();
     if (!succeeded && !this.#stopping) {
       child.stop('force');
-      if (exit.kind === 'signalled') this.#launcher.listener.died(this.#order.slot, child.pid, exit, false);
+      if (exit.kind === 'signalled') this.#launcher.listener.died(this.#request.slot, child.pid, exit, false);
     }
     const outcome = this.#outcome(succeeded, exit, child, feed);
     void this.#launcher.dispose(child);

@@ -2,7 +2,7 @@ import {
   ENDED_ATTEMPT,
   type Attempt,
   type AttemptListener,
-  type Order,
+  type AttemptRequest,
   type Runner,
   type WorkerListener,
 } from '../model/ports.js';
@@ -30,12 +30,12 @@ export class LocalRunner implements Runner {
     return worker.kind === 'sleep' ? Promise.resolve(worker) : withChecks(worker);
   }
 
-  start(order: Order<FeedSource>, listener: AttemptListener): Attempt {
-    const { worker, slot } = order;
+  start(request: AttemptRequest<FeedSource>, listener: AttemptListener): Attempt {
+    const { worker, slot } = request;
     if (worker.kind === 'sleep') return startSleep(worker.ms, listener);
-    if (worker.kind === 'filter') return new FilterAttempt(this.#launcher, worker, order, listener);
+    if (worker.kind === 'filter') return new FilterAttempt(this.#launcher, worker, request, listener);
     const current = this.#processFor(slot, worker);
-    if (current instanceof PersistentProcess) return current.take(order, listener);
+    if (current instanceof PersistentProcess) return current.take(request, listener);
     listener.ended(current);
     return ENDED_ATTEMPT;
   }

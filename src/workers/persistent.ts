@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { STATUS } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
-import type { Attempt, AttemptListener, Order, Outcome } from '../model/ports.js';
+import type { Attempt, AttemptListener, AttemptRequest, Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import { formatDuration } from '../model/units.js';
 import type { Program } from '../model/worker.js';
@@ -26,7 +26,7 @@ const scratch = Buffer.allocUnsafeSlow(256 * KiB);
 
 /** The work that a worker has been given. */
 interface Assignment {
-  readonly order: Order<FeedSource>;
+  readonly request: AttemptRequest<FeedSource>;
   readonly listener: AttemptListener;
   /** Set once the worker is ready and the work is on its way. */
   feed?: Feed;
@@ -71,19 +71,19 @@ export class PersistentProcess {
     return this.#state === 'starting' || this.#state === 'ready';
   }
 
-  take(order: Order<FeedSource>, listener: AttemptListener): Attempt {
-    const assignment: Assignment = { order, listener };
+  take(request: AttemptRequest<FeedSource>, listener: AttemptListener): Attempt {
+    const assignment: Assignment = { request, listener };
     this.#assignment = assignment;
     if (this.#state === 'ready') this.#send(assignment);
-    else if (order.timeoutMs !== undefined)
-      this.#limitStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * order.timeoutMs));
+    else if (request.timeoutMs !== undefined)
+      this.#limitStart(Math.max(READY_TIMEOUTS.leastMs, READY_TIMEOUTS.count * request.timeoutMs));
     return {
       progress: () => ({
         consumed:
           this.#assignment === assignment && assignment.feed
-            ? Math.max(0, assignment.feed.readTo - order.range.start)
+            ? Math.max(0, assignment.feed.readTo - request.range.start)
             : 0,
-        produced: order.output.size,
+        produced: request.output.size,
         waiting: this.#child.isHeld,
       }),
       withdraw: () => {
@@ -109,21 +109,21 @@ export class PersistentProcess {
   }
 
   #send(assignment: Assignment): void {
-    const { order, listener } = assignment;
-    const { path, attempt, line, header, range, source } = order;
+    const { request, listener } = assignment;
+    const { path, attempt, line, header, range, source } = request;
     const info = {
       path,
       start: range.start,
       attempt,
       headerBytes: header.length,
       line,
-      layout: this.#program.shipped && order.layout,
+      layout: this.#program.shipped && request.layout,
     };
     const lead = Buffer.concat([
       workLine(header.length + Math.min(range.end, source.size) - range.start, info),
       header,
     ]);
-    assignment.feed = new Feed(this.#child, order, lead, {
+    assignment.feed = new Feed(this.#child, request, lead, {
       fed: () => {},
       failed: (error) => this.#kill('force', failureOf(error)),
     });
@@ -164,7 +164,7 @@ export class PersistentProcess {
       this.#failProtocol(
         `it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`,
       );
-    else if (reply.kind === 'data') assignment.order.output.append(reply.bytes);
+    else if (reply.kind === 'data') assignment.request.output.append(reply.bytes);
     else {
       const said: Failure | undefined =
         reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;

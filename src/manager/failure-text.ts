@@ -1,0 +1,50 @@
+import type { Input } from '../input/input.js';
+import { describeFailure, isRetryable, type Failure } from '../model/failure.js';
+import type { Range } from '../model/range.js';
+import { inputName } from '../model/stdin.js';
+import { formatCount, formatLines, plural } from '../model/units.js';
+import type { EffectOf, FailureDetail } from '../plan/effects.js';
+
+/**
+ * Such as `a.log lines 4,001-8,000 (bytes 196,000-392,000)`. The range's bytes may be dropped right after the
+ * call, before the promise resolves.
+ */
+export async function locationText(
+  path: string,
+  input: Input | undefined,
+  range: Range | undefined,
+): Promise<string> {
+  const end = Math.min(range?.end ?? 0, input?.source.available ?? 0);
+  if (!input || !range || end <= range.start) return inputName(path);
+  const bytes = `bytes ${formatCount(range.start)}-${formatCount(end)}`;
+  try {
+    const [first, last] = await Promise.all([input.lines.at(range.start), input.lines.at(end - 1)]);
+    return `${inputName(path)} ${formatLines(first, last)} (${bytes})`;
+  } catch {
+    // The input has been closed, or has changed.
+    return `${inputName(path)} (${bytes})`;
+  }
+}
+
+/** For a failed attempt whose range runs again. */
+export function retryText(
+  failure: Failure,
+  { next, failures = 0 }: EffectOf<'discard'>,
+  retries: number,
+): string {
+  if (failure.kind === 'clusterInterrupted') return `${failure.cause}; running the work again`;
+  if (next === 'resplit') return `${describeFailure(failure)}; trying it in smaller pieces`;
+  return `${describeFailure(failure)}; retrying, attempt ${failures + 1} of ${retries + 1}`;
+}
+
+/** For a failure that ends its job. */
+export function givingUpText(failure: Failure, { attempts = 1, why }: FailureDetail): string {
+  const cause = describeFailure(failure);
+  if (why === 'header')
+    return (
+      `the command fails on the header alone (${cause}); ` +
+      'with --output-header N, the number of header lines that it prints, it is not run that way'
+    );
+  if (why === 'everything') return `${cause}; giving up, because the command fails on every record tried`;
+  return isRetryable(failure) ? `${cause}; giving up after ${plural(attempts, 'attempt')}` : cause;
+}

@@ -1,0 +1,379 @@
+import type { Readable } from 'node:stream';
+import { GangsawError, Refusal, isShortage, reasonOf } from '../model/errors.js';
+import type { JobId, Summary } from '../model/events.js';
+import { failureOf } from '../model/failure.js';
+import { invariant } from '../model/invariant.js';
+import type { Progress } from '../model/ports.js';
+import { lengthOf, totalLengthOf } from '../model/range.js';
+import type { Source } from '../model/source.js';
+import { steadyMs } from '../model/time.js';
+import { okExitOf } from '../model/worker.js';
+import type { Destination } from '../output/destination.js';
+import type { ReadableSink } from '../output/sinks/readable-sink.js';
+import type { EffectOf, JobEffect, Tally } from '../plan/effects.js';
+import type { JobRules } from '../plan/facts.js';
+import { AttemptDriver } from './attempt-driver.js';
+import type { Context } from './context.js';
+import { JobNotices } from './job-notices.js';
+import { rulesOf } from './job-rules.js';
+import type { JobSetup } from './job-setup.js';
+import { exitStatusOf, summaryOf } from './job-summary.js';
+import { emptyStream, type Job } from './job.js';
+import { openJob } from './open-job.js';
+import type { JobProgress } from './progress.js';
+import type { JobDestination } from './run-outputs.js';
+import { inputNameOf, type Task } from './task.js';
+
+/** An open or cut still pending after this long is blocked on a producer, so other jobs may use the free slots. */
+const AWAITING_INPUT_MS = 50;
+
+export interface JobDriverOptions extends JobDestination {
+  /** The plan's number for the job. */
+  readonly key: number;
+  readonly id: JobId;
+  readonly task: Task;
+  readonly onEnded: (summary: Summary, exitStatus: number) => void;
+}
+
+/** Performs the plan's effects for one job, and answers each with a fact. It decides nothing itself. */
+export class JobDriver implements Job {
+  readonly key: number;
+  readonly id: JobId;
+  readonly task: Task;
+  readonly destination: Destination;
+  readonly readable: ReadableSink | undefined;
+  readonly rules: JobRules;
+  #resolveSummary: (summary: Summary) => void = () => {};
+  readonly summary = new Promise<Summary>((resolve) => (this.#resolveSummary = resolve));
+  exitStatus: number | undefined;
+  /** Input bytes that earlier runs have done. */
+  resumedBytes = 0;
+  readonly #context: Context;
+  readonly #onEnded: JobDriverOptions['onEnded'];
+  /** The job's index among those that write to its destination. */
+  readonly #jobIndex: number;
+  readonly #notices: JobNotices;
+  /** By the plan's number for each, until the plan has committed or discarded its output. */
+  readonly #attempts = new Map<number, AttemptDriver>();
+  /** Set as soon as the source is open, which is before the rest of the setup is. */
+  #source: Source | undefined;
+  #setup: JobSetup | undefined;
+  #startedMs: number | undefined;
+  #committedBytes = 0;
+  #retries = 0;
+  #isCancelled = false;
+  /** Set once the input has begun to close. */
+  #closingInput: Promise<void> | undefined;
+  /** Tells a runner that launches agents that this job needs them no longer. */
+  #endDemand: (() => void) | undefined;
+
+  constructor(context: Context, { key, id, task, destination, readable, onEnded }: JobDriverOptions) {
+    this.#context = context;
+    this.#onEnded = onEnded;
+    this.#notices = new JobNotices(context, inputNameOf(task));
+    this.key = key;
+    this.id = id;
+    this.task = task;
+    this.destination = destination;
+    this.readable = readable;
+    this.rules = rulesOf(task, context);
+    const hasNoTurn = task.output.kind === 'shared' && task.output.order === 'done';
+    this.#jobIndex = hasNoTurn ? 0 : destination.addJob();
+  }
+
+  get path(): string {
+    return inputNameOf(this.task);
+  }
+
+  get output(): Readable {
+    return this.readable?.stream ?? emptyStream();
+  }
+
+  cancel(): void {
+    if (this.exitStatus !== undefined || this.#isCancelled) return;
+    this.#isCancelled = true;
+    this.#context.loop.post({ kind: 'cancelled', job: this.key });
+    this.#setup?.output.halt();
+    if (this.#ownsDestination) this.destination.abandon();
+    // Counting lines for a message must not hold up the end of the run.
+    if (this.#context.isStopped()) this.#setup?.input.lines.close();
+  }
+
+  progress(): JobProgress {
+    let bytes = this.resumedBytes + this.#committedBytes;
+    const totalBytes = this.#closingInput && this.#setup ? bytes : this.#expectedBytes();
+    for (const attempt of this.#attempts.values()) bytes += attempt.progress()?.consumed ?? 0;
+    return { bytes, totalBytes, resumedBytes: this.resumedBytes, retries: this.#retries };
+  }
+
+  addAttemptProgressTo(byAttempt: Map<number, Progress>): void {
+    this.#attempts.forEach((attempt, number) => {
+      const progress = attempt.progress();
+      if (progress) byAttempt.set(number, progress);
+    });
+  }
+
+  perform(effect: JobEffect): void {
+    switch (effect.kind) {
+      case 'open':
+        return this.#answerLater(this.#open());
+      case 'cut':
+        return this.#answerLater(this.#cut(effect));
+      case 'start':
+        return this.#startAttempt(effect);
+      case 'trim':
+        return this.#attempts.get(effect.attempt)?.trim(effect.keepShare);
+      case 'withdraw':
+        return this.#attempts.get(effect.attempt)?.withdraw();
+      case 'stop':
+        return this.#attempts.get(effect.attempt)?.stop(effect.how);
+      case 'commit':
+      case 'learnHeader':
+      case 'discard':
+        return this.#settleAttempt(effect);
+      case 'resplit':
+        return this.#context.emit({ event: 'resplit', id: this.id, ...effect.range });
+      case 'throttled':
+        return this.#context.notice('info', `running fewer workers for now: ${effect.shortage}`, 'throttled');
+      case 'stalled':
+        return this.#notices.stalled(effect, this.#attempts.get(effect.attempt)?.pid);
+      case 'fail':
+        return this.#notices.jobFailed(effect);
+      case 'closeInput':
+        return void this.#closeInput();
+      case 'release':
+        return void this.#release(effect);
+      case 'finish':
+        return void this.#finish(effect.tally);
+      case 'closeOutput':
+        return void this.#closeOutput(effect.tally);
+      case 'conclude':
+        return void this.#conclude(effect.tally);
+    }
+  }
+
+  /** For the effects that the plan gives only to a job that is open. */
+  get #openSetup(): JobSetup {
+    invariant(this.#setup, 'an effect for a job that is not open');
+    return this.#setup;
+  }
+
+  get #ownsDestination(): boolean {
+    return this.task.output.kind !== 'shared';
+  }
+
+  #expectedBytes(): number | undefined {
+    if (!this.#setup) return undefined;
+    const { shape, input, estimateSize } = this.#setup;
+    const size = Math.min(shape.size, input.source.size);
+    return size === Infinity ? estimateSize() : size;
+  }
+
+  /** For an open or a cut, which may fail, or have to wait for a stream's producer. */
+  #answerLater(answering: Promise<void>): void {
+    const mayWait = this.#source === undefined || this.#source.arrivesGradually;
+    const tellOfWait = (): void => this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
+    const timer = mayWait ? setTimeout(tellOfWait, AWAITING_INPUT_MS) : undefined;
+    void answering
+      .catch((error: unknown) => {
+        // Closing the input of a job that has ended makes its pending reads fail.
+        if (!this.#closingInput) this.#reportIoFailure(error);
+      })
+      .finally(() => clearTimeout(timer));
+  }
+
+  async #open(): Promise<void> {
+    this.#markStarted();
+    const setup = await this.#openOrDefer();
+    if (!setup) return;
+    if (this.#closingInput) return setup.output.close();
+    this.#setup = setup;
+    const { input, shape, restored, oneWorkReason } = setup;
+    if (this.task.input.kind === 'path') this.#notices.input = input;
+    if (oneWorkReason !== undefined) this.#notices.runsAsOneWork(oneWorkReason);
+    this.resumedBytes = totalLengthOf(restored);
+    if (this.resumedBytes > 0) this.#notices.resumed(this.resumedBytes);
+    if (this.#isCancelled) setup.output.halt();
+    this.#endDemand = setup.runner.addDemand?.((enough) => this.#countRecords(setup, enough));
+    this.#followSize(setup);
+    const size = Math.min(shape.size, input.source.size);
+    this.#context.loop.answer({ kind: 'opened', job: this.key, shape: { ...shape, size }, restored });
+  }
+
+  /** Unset where there was no descriptor to spare, which the plan has then been told. */
+  async #openOrDefer(): Promise<JobSetup | undefined> {
+    const { task, destination } = this;
+    const onSource = (source: Source): void => {
+      this.#source = source;
+      if (this.#closingInput) throw new Error('the job has ended');
+    };
+    try {
+      return await openJob(this.#context, { task, destination, jobIndex: this.#jobIndex, onSource });
+    } catch (error) {
+      this.#source?.close();
+      this.#source = undefined;
+      if (error instanceof Refusal) destination.fail(error);
+      if (!isShortage(error)) throw error;
+      this.#context.loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
+      return undefined;
+    }
+  }
+
+  async #countRecords({ shape, input }: JobSetup, enough: number): Promise<number> {
+    if (this.task.input.kind === 'generated') return this.task.input.lines ?? 1;
+    return shape.divisible ? input.countRecords(enough) : 1;
+  }
+
+  /** Tells the journal the input's size, and the plan too if that is known only when a stream ends. */
+  #followSize({ input: { source }, journal }: JobSetup): void {
+    if (source.size !== Infinity) return journal?.recordInputSize(source.size);
+    source.onSized(() => {
+      journal?.recordInputSize(source.size);
+      this.#context.loop.post({ kind: 'sized', job: this.key, size: source.size });
+    });
+  }
+
+  async #cut({ request, from, target, exact }: EffectOf<'cut'>): Promise<void> {
+    const at = await this.#openSetup.input.cut(from, target, exact);
+    this.#context.loop.answer({ kind: 'cut', job: this.key, request, at });
+  }
+
+  #startAttempt(start: EffectOf<'start'>): void {
+    const job = { id: this.id, task: this.task, setup: this.#openSetup };
+    this.#attempts.set(start.attempt, new AttemptDriver(this.#context, job, start));
+  }
+
+  /** Does with an attempt's output what the plan has decided. */
+  #settleAttempt(effect: EffectOf<'commit' | 'learnHeader' | 'discard'>): void {
+    const attempt = this.#attempts.get(effect.attempt);
+    invariant(attempt, 'an effect for an attempt that is over');
+    // After a reject the attempt is needed once more, to commit the bad record.
+    if (effect.kind !== 'discard' || effect.next !== 'reject') this.#attempts.delete(effect.attempt);
+    try {
+      if (effect.kind === 'learnHeader') return attempt.keepAsHeaderOutput();
+      if (effect.kind === 'discard') return this.#discard(attempt, effect);
+      this.#committedBytes += lengthOf(effect.work);
+      attempt.commit(effect.work);
+    } catch (error) {
+      this.#openSetup.output.halt();
+      this.#reportIoFailure(error);
+    }
+  }
+
+  #discard(attempt: AttemptDriver, effect: EffectOf<'discard'>): void {
+    const runsAgain = effect.next === 'retry' || effect.next === 'resplit';
+    if (runsAgain && effect.failures !== undefined) this.#retries++;
+    this.#notices.attemptFailed(effect, this.rules.retries, this.#openSetup.shape.divisible);
+    attempt.discard(effect);
+  }
+
+  async #release({ works }: EffectOf<'release'>): Promise<void> {
+    await this.#openSetup.output.release(works).catch((error: unknown) => this.#reportIoFailure(error));
+    this.#context.loop.post({ kind: 'released', job: this.key });
+  }
+
+  /** Writes the merge's result and the summary line. */
+  async #finish(tally: Tally): Promise<void> {
+    const { output } = this.#openSetup;
+    await this.#closeInput();
+    let complete = false;
+    try {
+      if (!this.#isCancelled) await output.finish(() => this.#summaryLine(tally));
+      complete = output.isFinished;
+    } catch (error) {
+      this.#reportIoFailure(error);
+    }
+    this.#context.loop.answer({ kind: 'finished', job: this.key, complete });
+  }
+
+  async #closeOutput(tally: Tally): Promise<void> {
+    this.#markStarted();
+    await this.#closeInput();
+    await this.#notices.allGiven;
+    try {
+      if (tally.status !== 'done') await this.#markOutputUnfinished(tally);
+      await this.#setup?.output.close();
+      const { failure } = this.#notices;
+      if (tally.status === 'failed' && failure) this.readable?.fail(new GangsawError(failure.text));
+      if (this.#ownsDestination) await this.destination.close(this.#keepsPartialOutput(tally));
+    } catch (error) {
+      this.#reportIoFailure(error);
+    }
+    this.#context.loop.answer({ kind: 'outputClosed', job: this.key });
+  }
+
+  async #markOutputUnfinished(tally: Tally): Promise<void> {
+    const line = this.#context.isStopped() ? undefined : this.#summaryLine(tally);
+    // The job has already failed or been cancelled, and that first cause is the one to report.
+    await this.destination.markJobUnfinished(line).catch(() => {});
+  }
+
+  /** A job that its user has cancelled is not resumed. */
+  #keepsPartialOutput({ status }: Tally): boolean {
+    const { output } = this.task;
+    return (
+      output.kind === 'file' && output.keepsPartial && (status === 'failed' || this.#context.isStopped())
+    );
+  }
+
+  async #conclude(tally: Tally): Promise<void> {
+    await this.#notices.allGiven;
+    const summary = this.#summaryOf(tally);
+    const okExit = this.#setup ? okExitOf(this.#setup.spec.worker) : [];
+    this.exitStatus = exitStatusOf(tally, this.#notices.failure, okExit);
+    this.#context.loop.post({ kind: 'concluded', job: this.key });
+    this.#onEnded(summary, this.exitStatus);
+    this.#context.emit({ event: 'job-ended', id: this.id, ...summary });
+    this.#resolveSummary(summary);
+    // The caller may keep the job for long, and with it all that these hold.
+    this.#setup = undefined;
+    this.#source = undefined;
+  }
+
+  #summaryOf(tally: Tally): Summary {
+    return summaryOf(tally, {
+      path: this.path,
+      elapsedMs: steadyMs() - this.#markStarted(),
+      counts: this.#setup?.output.counts ?? this.task.summaryAsOutput?.zeroCounts,
+      failure: this.#notices.failure,
+    });
+  }
+
+  #summaryLine(tally: Tally): Buffer | undefined {
+    return this.task.summaryAsOutput && Buffer.from(`${JSON.stringify(this.#summaryOf(tally))}\n`);
+  }
+
+  /** Emits `job-started` once, and returns the start time. */
+  #markStarted(): number {
+    if (this.#startedMs !== undefined) return this.#startedMs;
+    const origin = this.task.input.kind === 'generated' ? { generated: true as const } : {};
+    this.#context.emit({ event: 'job-started', id: this.id, path: this.path, ...origin });
+    this.#startedMs = steadyMs();
+    return this.#startedMs;
+  }
+
+  #closeInput(): Promise<void> {
+    this.#closingInput ??= this.#closeInputAfterNotices();
+    return this.#closingInput;
+  }
+
+  /** A notice may still need the input, for its line numbers. */
+  async #closeInputAfterNotices(): Promise<void> {
+    this.#endDemand?.();
+    const source = this.#source;
+    if (source && source.growth > 0) this.#notices.inputGrew(source.growth, source.size);
+    await this.#notices.allGiven;
+    if (this.#setup) this.#setup.input.close();
+    else source?.close();
+  }
+
+  #reportIoFailure(error: unknown): void {
+    const destinationFailed = this.destination.error !== undefined;
+    this.#context.loop.post({
+      kind: 'ioFailed',
+      job: this.key,
+      failure: failureOf(error),
+      destinationFailed,
+    });
+  }
+}

@@ -1,0 +1,96 @@
+import type { Input } from '../input/input.js';
+import { STATUS } from '../model/errors.js';
+import type { Notice } from '../model/events.js';
+import { describeFailure, isRetryable } from '../model/failure.js';
+import type { Range } from '../model/range.js';
+import { inputName } from '../model/stdin.js';
+import { formatDuration, formatSize, plural } from '../model/units.js';
+import type { EffectOf } from '../plan/effects.js';
+import type { Context } from './context.js';
+import { givingUpText, locationText, retryText } from './failure-text.js';
+import type { JobFailure } from './job-summary.js';
+
+const RETRY_NOTICES_MAX = 20;
+
+/** Tells the user of one job's troubles, in the order they came. Finding a range's line numbers takes a while. */
+export class JobNotices {
+  /** Set once a file is open, whose ranges can then be named by their lines. */
+  input: Input | undefined;
+  failure: JobFailure | undefined;
+  /** Resolves once every notice so far has been given. */
+  allGiven: Promise<void> = Promise.resolve();
+  readonly #context: Context;
+  readonly #path: string;
+  #retryNotices = 0;
+
+  constructor(context: Context, path: string) {
+    this.#context = context;
+    this.#path = path;
+  }
+
+  /** Of the jobs that run as one work for the same reason, only the first says so. */
+  runsAsOneWork(reason: string): void {
+    const rejectsNote = this.#context.rejects ? ', in which --rejects can find nothing' : '';
+    this.#give('info', `running as one work${rejectsNote}: ${reason}`, undefined, reason);
+  }
+
+  resumed(doneBytes: number): void {
+    this.#give('info', `resuming, with ${formatSize(doneBytes)} done`);
+  }
+
+  inputGrew(growth: number, size: number): void {
+    const covered = `the output covers the ${plural(size, 'byte')} that it had at the start`;
+    this.#give('warning', `it grew by ${plural(growth, 'byte')} during the run; ${covered}`);
+  }
+
+  attemptFailed(effect: EffectOf<'discard'>, retries: number, isDivisible: boolean): void {
+    const { failure, failures, next, range } = effect;
+    const { rejects } = this.#context;
+    if (!failure || failures === undefined || next === 'fail') return;
+    if (next === 'reject')
+      return this.#give('warning', `${describeFailure(failure)}; set aside in ${rejects?.path}`, range);
+    const count = ++this.#retryNotices;
+    if (rejects && (next === 'resplit' || isDivisible)) {
+      // A search fails many times on its way to each bad record, and only the records are news.
+      if (count === 1) this.#give('info', `${describeFailure(failure)}; looking for the bad records`, range);
+    } else if (count <= RETRY_NOTICES_MAX) {
+      const isHeaderAlone = range.end === 0 && Boolean(this.input?.header.length);
+      const text = retryText(failure, effect, retries);
+      this.#give('warning', isHeaderAlone ? `on the header alone: ${text}` : text, range);
+    } else if (count === RETRY_NOTICES_MAX + 1) {
+      this.#give('warning', 'further retries are not shown; --events has them all');
+    }
+  }
+
+  stalled({ range, forMs }: EffectOf<'stalled'>, pid: number | null | undefined): void {
+    const worker = pid ? `its worker (pid ${pid})` : 'its worker';
+    const silence = `has read and written nothing for ${formatDuration(forMs)}`;
+    this.#give('warning', `${worker} ${silence}; still waiting. --timeout would set a limit`, range);
+  }
+
+  /** The first call sets `failure`. Its text gains the line numbers once they are found. */
+  jobFailed(effect: EffectOf<'fail'>): void {
+    const { failure: cause } = effect;
+    const text = givingUpText(cause, effect);
+    const failure = { cause, text: `${inputName(this.#path)}: ${text}` };
+    this.failure ??= failure;
+    // A command that cannot be run has nothing to do with this file, or with the next thousand.
+    const isAboutCommand =
+      cause.kind === 'cannotRun' || (cause.kind === 'error' && cause.status === STATUS.notFound);
+    const isSameForAllJobs = isAboutCommand || (cause.kind === 'exited' && !isRetryable(cause));
+    const isToldByEngine = this.#context.isStopped();
+    this.#withLocation(isAboutCommand ? undefined : effect.range, (location) => {
+      failure.text = isAboutCommand ? text : `${location}: ${text}`;
+      if (!isToldByEngine) this.#context.notice('error', failure.text, isSameForAllJobs ? text : undefined);
+    });
+  }
+
+  #give(level: Notice['level'], text: string, range?: Range, once?: string): void {
+    this.#withLocation(range, (location) => this.#context.notice(level, `${location}: ${text}`, once));
+  }
+
+  #withLocation(range: Range | undefined, use: (location: string) => void): void {
+    const location = locationText(this.#path, this.input, range);
+    this.allGiven = this.allGiven.then(async () => use(await location));
+  }
+}

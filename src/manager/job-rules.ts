@@ -1,0 +1,22 @@
+import { RETRIES_DEFAULT } from '../model/limits.js';
+import type { JobRules } from '../plan/facts.js';
+import type { Context } from './context.js';
+import { bytesOf, msOf } from './options.js';
+import type { Task } from './task.js';
+
+/** What the plan needs to know of a job before its input is open. */
+export function rulesOf(
+  { output, options, summaryAsOutput }: Task,
+  { unordered, rejects }: Context,
+): JobRules {
+  const waitsForEarlierJobs = output.kind === 'shared' && output.order === 'submitted';
+  return {
+    outputKey: waitsForEarlierJobs ? output.destination.id : undefined,
+    unordered,
+    summarised: summaryAsOutput !== undefined,
+    retries: options.retries ?? RETRIES_DEFAULT,
+    timeoutMs: msOf(options.timeout),
+    rangeBytes: bytesOf(options.rangeSize),
+    allowsRejects: rejects !== undefined,
+  };
+}
