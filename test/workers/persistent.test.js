@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { atEveryCut } from './support/library.js';
+import { atEveryCut } from '../support/library.js';
 import {
   PYTHON,
   ROOT,
@@ -11,7 +11,7 @@ import {
   test,
   testWorker,
   until,
-} from './support/sandbox.js';
+} from '../support/sandbox.js';
 
 test('data is never taken for a control word', { f: 'done\nfail x\ndata 3\n' }, async (t, box) => {
   t.same(

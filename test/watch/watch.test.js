@@ -1,5 +1,5 @@
 import { appendFileSync, renameSync } from 'node:fs';
-import { lines, seq, test, until } from './support/sandbox.js';
+import { lines, seq, test, until } from '../support/sandbox.js';
 
 const WATCH = [
   'watch',

@@ -1,5 +1,5 @@
-import { atEveryCut } from './support/library.js';
-import { PYTHON, lines, persistent, seq, test } from './support/sandbox.js';
+import { atEveryCut } from '../support/library.js';
+import { PYTHON, lines, persistent, seq, test } from '../support/sandbox.js';
 
 /** cat, as a command that the table does not know. */
 const COPY = ['perl', '-pe', '1'];

@@ -1,7 +1,7 @@
 import { mapReduce } from 'gangsaw';
-import './support/library.js';
-import { Random } from './support/random.js';
-import { ONCE, lines, seq, test, until } from './support/sandbox.js';
+import '../support/library.js';
+import { Random } from '../support/random.js';
+import { ONCE, lines, seq, test, until } from '../support/sandbox.js';
 
 const SUM = `awk -F'\t' '$1 != k && NR > 1 {print k "\t" n; n = 0} {k = $1; n += $2} END {print k "\t" n}'`;
 const random = new Random(3);

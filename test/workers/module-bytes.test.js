@@ -1,7 +1,7 @@
 import { mapReduce } from 'gangsaw';
-import './support/library.js';
-import { Random } from './support/random.js';
-import { bytes, test } from './support/sandbox.js';
+import '../support/library.js';
+import { Random } from '../support/random.js';
+import { bytes, test } from '../support/sandbox.js';
 
 const latin1 = (run) => run.raw.toString('latin1');
 

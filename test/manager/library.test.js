@@ -2,8 +2,8 @@ import { createWriteStream } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Manager } from 'gangsaw';
-import './support/library.js';
-import { isAlive, seq, test, until } from './support/sandbox.js';
+import '../support/library.js';
+import { isAlive, seq, test, until } from '../support/sandbox.js';
 
 test('a manager runs jobs, each with its own command or output', { a: seq(20), b: 'b\n' }, async (t, box) => {
   const manager = new Manager({ command: ['grep', '2'], workers: 4 });

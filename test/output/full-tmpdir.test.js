@@ -1,5 +1,5 @@
-import { seq, test } from './support/sandbox.js';
-import { runWithSmallTmpdir } from './support/small-tmpdir.js';
+import { seq, test } from '../support/sandbox.js';
+import { runWithSmallTmpdir } from '../support/small-tmpdir.js';
 
 test(
   'a map/reduce whose TMPDIR fills is right, or fails and says why',

@@ -1,6 +1,6 @@
 import { chmodSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { ONCE, clusterTest, lines, seq, test } from './support/sandbox.js';
+import { ONCE, clusterTest, lines, seq, test } from '../support/sandbox.js';
 
 const SUM = `awk '$1 != k && NR > 1 {print k, n; n = 0} {k = $1; n += $2} END {print k, n}'`;
 const COUNTING = `echo reporter:status:busy >&2; perl -pe 'warn "reporter:counter:Rows,seen,1\\n"'`;

@@ -1,6 +1,6 @@
 import { truncateSync } from 'node:fs';
-import { commandFilesOf, digestOf } from '../dist/lib/src/manager/command-files.js';
-import { test } from './support/sandbox.js';
+import { commandFilesOf, digestOf } from '../../dist/lib/src/manager/command-files.js';
+import { test } from '../support/sandbox.js';
 
 const FILES = {
   'job.py': 'import os, helper as h\nfrom pkg import (\n  part,\n)\n',

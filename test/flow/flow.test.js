@@ -1,6 +1,6 @@
 import { runFlow } from 'gangsaw';
-import './support/library.js';
-import { lines, seq, test } from './support/sandbox.js';
+import '../support/library.js';
+import { lines, seq, test } from '../support/sandbox.js';
 
 const exec = (id, command, settings = {}) => `${id}:exec:${JSON.stringify({ command, ...settings })}\n`;
 /** Ends only if the others are running too. */

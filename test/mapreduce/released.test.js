@@ -1,6 +1,6 @@
-import { FLAGS, PARTIAL_MAP_REDUCES } from './support/released-mapreduce.js';
-import { restorePartialRun } from './support/released.js';
-import { lines, test } from './support/sandbox.js';
+import { FLAGS, PARTIAL_MAP_REDUCES } from '../support/released-mapreduce.js';
+import { restorePartialRun } from '../support/released.js';
+import { lines, test } from '../support/sandbox.js';
 
 for (const [name, { files, args, output, mappedAgain }] of Object.entries(PARTIAL_MAP_REDUCES)) {
   test(`a partial run of release 0.1.0 resumes: ${name}`, { go: '', mapped: '' }, async (t, box) => {
