@@ -188,7 +188,9 @@ export class AttemptDriver {
     }
   }
 
-  /** A worker that was fed a truncated file, or ran a script while it was edited, may have printed anything. */
+  /**
+   * A worker that was fed a truncated file, or ran a script while it was edited, may have printed anything.
+   */
   #verifyInputs(): void {
     const { input, commandVersion } = this.#job.setup;
     input.source.verify();
@@ -200,7 +202,10 @@ export class AttemptDriver {
     return size > 0 && this.#spool.read(size - 1)[0] !== LF;
   }
 
-  /** Ends the job's output at this work, if its grep has met a NUL byte. Unset where there is nothing to look for. */
+  /**
+   * Ends the job's output at this work, if its grep has met a NUL byte.
+   * Unset where there is nothing to look for.
+   */
   #endOutputAtNul(sawBinary: boolean): Promise<void> | undefined {
     const { task, setup } = this.#job;
     const { source } = setup.input;

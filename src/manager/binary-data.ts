@@ -24,8 +24,8 @@ export interface GrepRun {
 }
 
 /**
- * grep prints nothing more once it has met a NUL byte. The output of later works would leave a hole where the serial
- * run's output ends. Gives the offset of the NUL at which this work's grep stopped, if it did.
+ * grep prints nothing more once it has met a NUL byte. The output of later works would leave a hole where the
+ * serial run's output ends. Gives the offset of the NUL at which this work's grep stopped, if it did.
  */
 export async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
   const { handling, source, range, sawBinary } = run;

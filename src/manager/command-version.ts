@@ -7,7 +7,10 @@ import type { CommandSpec } from './command-spec.js';
 
 const versions = new WeakMap<Destination, Map<string, Promise<CommandVersion>>>();
 
-/** A command's files as they were when an output's first job began. All of that output must come from them. */
+/**
+ * A command's files as they were when an output's first job began.
+ * The whole output must come from this version.
+ */
 export class CommandVersion {
   /** By the files' names. */
   readonly digests: Readonly<Record<string, string>>;
@@ -34,7 +37,7 @@ export class CommandVersion {
     return version;
   }
 
-  /** Marks a persistent worker with this version, so that one that loaded an earlier version is not used again. */
+  /** Marks a persistent worker with this version, so that workers of an earlier one are not reused. */
   pin(worker: Worker): Worker {
     if (worker.kind !== 'persistent' || this.#stamps.size === 0) return worker;
     const digest = process.getBuiltinModule('node:zlib').crc32(JSON.stringify(this.digests)).toString(16);

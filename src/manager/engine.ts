@@ -23,7 +23,9 @@ import { startRunner } from './start-runner.js';
 import type { Task } from './task.js';
 import { Totals } from './totals.js';
 
-/** Joins the plan to the runner, the inputs and the outputs. Each effect of the plan goes to its job's driver. */
+/**
+ * Joins the plan to the runner, the inputs and the outputs. Each effect of the plan goes to its job's driver.
+ */
 export class Engine implements JobHost {
   readonly temp: Guard;
   readonly store: SpoolStore;
@@ -55,7 +57,8 @@ export class Engine implements JobHost {
     const rejects = RunOutputs.rejectsOf(options);
     const { emit, notice, stderr } = new Announcer(listener);
     const guard = Guard.hold();
-    // Node starts its threads at their first use, and aborts if the workers have used up the processes by then.
+    // Node starts its threads at their first use,
+    // and aborts if the workers have used up the processes by then.
     access('.', () => {});
     this.temp = guard;
     this.store = new SpoolStore(BlockFile.temporary(guard));

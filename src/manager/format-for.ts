@@ -4,8 +4,9 @@ import { formatNameOf, possibleFormats, type FormatName, type RecordOptions } fr
 import type { CommandSpec } from './command-spec.js';
 
 /**
- * The flags decide an input's format, and then its extension. Failing those, its start is looked at, so that a filter
- * is not handed half a record. That is skipped for a command which is known to treat each line by itself.
+ * The flags decide an input's format, and then its extension. Failing those, the input's start is looked at,
+ * so that a filter is not handed half a record. That is skipped for a command which is known to treat each
+ * line by itself.
  */
 export async function formatFor(
   path: string,

@@ -24,7 +24,10 @@ import type { JobProgress } from './progress.js';
 import type { JobDestination } from './run-outputs.js';
 import { inputNameOf, type Task } from './task.js';
 
-/** An open or cut still pending after this long is blocked on a producer, so other jobs may use the free slots. */
+/**
+ * An open or cut still pending after this long is blocked on a producer,
+ * so other jobs may use the free slots.
+ */
 const AWAITING_INPUT_MS = 50;
 
 export interface JobDriverOptions extends JobDestination {

@@ -15,7 +15,10 @@ export interface JobHost {
   drainTo(jobs: number): Promise<void>;
   /** Tells the progress figures how many jobs the caller has yet to submit. */
   expectJobs(count: number): void;
-  /** Runs jobs that follow one another. In the gaps between them, a terminating cluster still waits for the run. */
+  /**
+   * Runs jobs that follow one another.
+   * In the gaps between those jobs, a terminating cluster still waits for the run.
+   */
   asOneRun<Result>(run: () => Promise<Result>): Promise<Result>;
   /** How many attempts can run at once just now. */
   readonly width: number;

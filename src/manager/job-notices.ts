@@ -12,7 +12,9 @@ import type { JobFailure } from './job-summary.js';
 
 const RETRY_NOTICES_MAX = 20;
 
-/** Tells the user of one job's troubles, in the order they came. Finding a range's line numbers takes a while. */
+/**
+ * Tells the user of one job's troubles, in the order they came. Finding a range's line numbers takes a while.
+ */
 export class JobNotices {
   /** Set once a file is open, whose ranges can then be named by their lines. */
   input: Input | undefined;

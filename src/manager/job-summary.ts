@@ -27,7 +27,10 @@ export function summaryOf(tally: Tally, { path, elapsedMs, counts, failure }: Su
   return summary;
 }
 
-/** What the command line would exit with for this job alone. `okExit` are its worker's statuses for "no result". */
+/**
+ * What the command line would exit with for this job alone.
+ * `okExit` are its worker's statuses for "no result".
+ */
 export function exitStatusOf(
   tally: Tally,
   failure: JobFailure | undefined,

@@ -19,7 +19,10 @@ export function emptyStream(): Readable {
   return process.getBuiltinModule('node:stream').Readable.from([], { objectMode: false });
 }
 
-/** Waits for jobs that are of no use without each other: once one has fallen short, the rest are cancelled. Gives that one. */
+/**
+ * Waits for jobs that are of no use without each other: once one ends incomplete, the rest are cancelled.
+ * Returns the incomplete one, if any.
+ */
 export async function firstFailure(jobs: readonly Job[]): Promise<Job | undefined> {
   let short: Job | undefined;
   await Promise.all(

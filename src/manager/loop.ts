@@ -4,7 +4,10 @@ import type { Effect } from '../plan/effects.js';
 import type { Fact } from '../plan/facts.js';
 import type { Plan } from '../plan/plan.js';
 
-/** A longer gap between two ticks is time that we were stopped or blocked, and is not held against a worker. */
+/**
+ * A longer gap between two ticks is time for which this process was stopped or blocked,
+ * and is not held against a worker.
+ */
 const TICK_GAP_MS_MAX = 500;
 
 export interface Ports {

@@ -93,8 +93,8 @@ export class Manager extends EventEmitter<ManagerEvents> {
   }
 
   /**
-   * Stops every job and worker, as the `signal` option does. `close` then rejects with `reason`. A second call
-   * kills the workers at once.
+   * Stops every job and worker, as the `signal` option does. `close` then rejects with `reason`.
+   * A second call kills the workers at once.
    */
   abort(reason: unknown = new GangsawError('the run was aborted')): void {
     this.#engine.stop(reason, this.#engine.stopped !== undefined);

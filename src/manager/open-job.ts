@@ -25,7 +25,10 @@ export interface OpenRequest {
   readonly destination: Destination;
   /** The job's index among those that write to `destination`. */
   readonly jobIndex: number;
-  /** Called with the source as soon as there is one, so that a cancel can close it. It may throw to give up. */
+  /**
+   * Called with the source as soon as there is one, so that a cancel can close it.
+   * It may throw to abandon the job.
+   */
   readonly onSource: (source: Source) => void;
 }
 

@@ -11,7 +11,9 @@ export type Size = number | string;
 /** Milliseconds, or text such as `500ms`, `30s` or `2m`. */
 export type Duration = number | string;
 
-/** What runs, and how its output is put together. With no command, script or module, the built-in count runs. */
+/**
+ * What runs, and how its output is put together. With no command, script or module, the built-in count runs.
+ */
 export interface CommandOptions {
   /** A program and its arguments, run with no shell. */
   command?: readonly string[];
@@ -58,7 +60,10 @@ export interface RunOptions extends ClusterOptions {
   unordered?: boolean;
   /** The most finished output held back. Default: 1G. */
   buffer?: Size;
-  /** A file or an open descriptor that takes every job's output, in order. Default: each job's own `output` stream. */
+  /**
+   * A file or an open descriptor that takes every job's output, in order.
+   * Default: each job's own `output` stream.
+   */
   output?: string | number;
   /** Carry on from an output file's journal. */
   resume?: boolean;
@@ -94,7 +99,10 @@ export function checkWorkers(workers: number): number {
   return workers;
 }
 
-/** A job's options over the manager's. A job with a command of its own takes nothing from the manager's command. */
+/**
+ * A job's options over the manager's.
+ * A job with a command of its own takes nothing from the manager's command.
+ */
 export function overlay(manager: JobOptions, job: JobOptions): JobOptions {
   const given = Object.fromEntries(Object.entries(job).filter(([, value]) => value !== undefined));
   const none: Required<{ [Name in keyof CommandOptions]: unknown }> = {

@@ -41,7 +41,10 @@ function entryOf<Name extends keyof JobOptions>(name: Name, options: JobOptions)
   return [[effect.flag, (effect.text ?? String)(value)]];
 }
 
-/** The locale that workers inherit, which decides how they sort, match and print. Equal locales give equal text. */
+/**
+ * The locale that workers inherit, which decides how they sort, match and print.
+ * Equal locales give equal text.
+ */
 export function workersLocale(): string {
   const { env } = process;
   const names = LOCALE_CATEGORIES.map((category) =>

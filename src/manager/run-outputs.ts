@@ -16,7 +16,9 @@ export interface JobDestination {
   readonly readable?: ReadableSink;
 }
 
-/** Opens the files and streams that a run writes to, and keeps them from landing on each other or on an input. */
+/**
+ * Opens the files and streams that a run writes to, and keeps them from landing on each other or on an input.
+ */
 export class RunOutputs {
   /** The --rejects file. */
   readonly rejects: Rejects | undefined;

@@ -7,7 +7,9 @@ import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
 import type { CommandSpec } from './command-spec.js';
 
-/** A job as the engine takes it. `Manager.submit` makes one of a path; map/reduce and flows make their own. */
+/**
+ * A job as the engine takes it. `Manager.submit` makes one of a path; map/reduce and flows make their own.
+ */
 export interface Task {
   readonly input: TaskInput;
   readonly output: TaskOutput;

@@ -9,7 +9,10 @@ export interface Listeners {
   onStderr?: (lines: Buffer) => void;
 }
 
-/** Runs `body` with a new manager, which is closed however `body` ends. If `body` throws, no output file is completed. */
+/**
+ * Runs `body` with a new manager, which is closed however `body` ends.
+ * If `body` throws, no output file is completed.
+ */
 export async function withManager<Result>(
   options: ManagerOptions & Listeners,
   body: (manager: Manager) => Promise<Result>,
