@@ -15,8 +15,9 @@ const FIRST_READ_BYTES = 4 * KiB;
 const READ_GROWTH = 4;
 
 /**
- * Finds exact record boundaries. A self-synchronizing format is read only at the cut. For any other, one main scan
- * runs from the start, ahead of the workers. It notes some boundaries as checkpoints, and a cut scans on from one.
+ * Finds exact record boundaries. A self-synchronizing format is read only at the cut. For any other, one main
+ * scan runs from the start, ahead of the workers. It notes some boundaries as checkpoints, and a cut scans on
+ * from one.
  */
 export class Cutter {
   readonly #source: Source;
@@ -39,7 +40,10 @@ export class Cutter {
     source.startReadAhead(this.#isSelfSynchronizing ? undefined : (chunk) => this.#advanceMainScan(chunk));
   }
 
-  /** The first boundary at or past `target`; `from` is an earlier one. The input's end counts as one, as does `limit`. */
+  /**
+   * The first boundary at or past `target`; `from` is an earlier one.
+   * The input's end and `limit` count as boundaries too.
+   */
   async next(from: number, target: number, limit: number = Infinity): Promise<number> {
     const source = this.#source;
     await source.reach(Math.min(target, limit));

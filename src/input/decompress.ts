@@ -5,7 +5,10 @@ import type { Helper } from '../posix/helper.js';
 import { compressionOf } from '../records/compressions.js';
 import type { Producer } from './producer.js';
 
-/** A producer's bytes, decompressed if they start with a compression's magic number, and otherwise as they are. */
+/**
+ * A producer's bytes, decompressed if they start with a compression's magic number,
+ * and otherwise as they are.
+ */
 export function decompressed(producer: Producer, guard: Guard): Producer {
   let helper: Helper | undefined;
   async function* chunks(): AsyncGenerator<Buffer> {

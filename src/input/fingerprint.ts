@@ -5,7 +5,10 @@ import { readAt } from '../posix/descriptor.js';
 const SAMPLES = 16;
 const SAMPLE_BYTES = 1024;
 
-/** Bytes from all over a file's first `size`: all of a small file, and enough of a large one to show that it was replaced. */
+/**
+ * Samples from all over a file's first `size` bytes: all of a small file,
+ * and enough of a large one to show that it was replaced.
+ */
 export function sampleOf(fd: number, size: number): Buffer {
   const sample = Buffer.allocUnsafe(Math.min(size, SAMPLES * SAMPLE_BYTES));
   if (sample.length === size) return sample.subarray(0, readAt(fd, sample, 0));

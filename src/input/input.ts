@@ -37,7 +37,10 @@ export class Input {
     this.lines = source.lines;
   }
 
-  /** Settles the format and finds the header. With `includesTitles`, a header runs from a title to the column names. */
+  /**
+   * Settles the format and finds the header.
+   * With `includesTitles`, a header runs from a title to the column names.
+   */
   static async read(
     source: Source,
     name: FormatName,
@@ -58,7 +61,10 @@ export class Input {
     return input;
   }
 
-  /** The first boundary at or past `target`. Unless `exact`, a stream that is slow to get there is cut earlier. */
+  /**
+   * The first boundary at or past `target`.
+   * Unless `exact`, a stream that is slow to get there is cut earlier.
+   */
   async cut(from: number, target: number, exact: boolean): Promise<number> {
     const { source, cutter } = this;
     const recordsStart = Math.max(from, this.header.length);
@@ -75,7 +81,10 @@ export class Input {
     return boundary;
   }
 
-  /** How many records follow the header. The count may stop once it reaches `enough`. For a stream it is a guess. */
+  /**
+   * How many records follow the header. The count may stop once it reaches `enough`.
+   * For a stream it is an estimate.
+   */
   async countRecords(enough: number): Promise<number> {
     const { source, header } = this;
     if (source.arrivesGradually) return this.#guessRecords(enough);

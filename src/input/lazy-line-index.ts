@@ -3,7 +3,10 @@ import { nextTurn } from '../model/time.js';
 import { countNewlines } from '../records/newlines.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
-/** The line numbers of a source that drops nothing. It is read for them only when one is asked for, and only once. */
+/**
+ * The line numbers of a source that drops nothing.
+ * The source is read only when one is asked for, and only once.
+ */
 export class LazyLineIndex implements LineIndex {
   readonly #source: Source;
   /** The newlines before each slice that has been reached. */

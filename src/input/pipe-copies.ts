@@ -17,7 +17,10 @@ export interface PipeCopy {
   readonly digest: string;
 }
 
-/** Copies of the pipes and FIFOs that commands name. A pipe can be read only once, and every attempt needs all of it. */
+/**
+ * Copies of the pipes and FIFOs that commands name.
+ * A pipe can be read only once, and every attempt needs all of it.
+ */
 export class PipeCopies {
   readonly #guard: Guard;
   readonly #notice: (text: string) => void;
@@ -49,7 +52,10 @@ export class PipeCopies {
     for (const fd of this.#writeEnds.splice(0)) closeSync(fd);
   }
 
-  /** Says whether someone is reading a FIFO, and if so holds it open, so that they see no end between two works. */
+  /**
+   * Says whether someone is reading a FIFO, and if so holds it open,
+   * so that the reader sees no end of file between two works.
+   */
   #holdOpenIfRead(path: string): boolean {
     if (descriptorIn(path) !== undefined) return false;
     try {

@@ -9,7 +9,9 @@ export interface Producer {
   close(): void;
 }
 
-/** Reads a descriptor from where it stands. Closing the producer closes the descriptor, unless that is stdin. */
+/**
+ * Reads a descriptor from where it stands. Closing the producer closes the descriptor, unless that is stdin.
+ */
 export function producerOf(fd: number): Producer {
   const reader = new Reader(fd);
   let mustClose = fd !== 0;

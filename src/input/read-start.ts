@@ -10,7 +10,9 @@ export const PRODUCER_WAIT_MS = 200;
 /** This much is given if it has arrived, even where less was asked for. */
 const UNASKED_BYTES = 16 * KiB;
 
-/** The start of a source. The first byte is waited for without limit, and the rest of `bytes` only briefly. */
+/**
+ * The start of a source. The first byte is waited for without limit, and the rest of `bytes` only briefly.
+ */
 export async function readStart(source: Source, bytes: number): Promise<Buffer> {
   await source.reach(1);
   if (source.size === Infinity && source.available < bytes)

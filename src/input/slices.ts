@@ -7,7 +7,9 @@ export const SLICE_BYTES = 512 * KiB;
 /** Reads overlap, so each takes a buffer of its own from here and puts it back. */
 const freeBuffers: Buffer[] = [];
 
-/** Reads up to `SLICE_BYTES` of a source, and gives what `scan` makes of them. `scan` must not keep the bytes. */
+/**
+ * Reads up to `SLICE_BYTES` of a source, and gives what `scan` makes of them. `scan` must not keep the bytes.
+ */
 export async function scanSlice<Result>(
   source: Source,
   offset: number,

@@ -42,7 +42,10 @@ export class StreamSource implements Source {
   available = 0;
   readonly description: SourceDescription | undefined;
   readonly identity: SourceIdentity;
-  /** Newlines are counted as they arrive, since the bytes before a line may be gone when its number is asked for. */
+  /**
+   * Newlines are counted as they arrive,
+   * since the bytes before a line may be gone when its number is asked for.
+   */
   readonly lines: LineIndex = { at: async (offset) => this.#newlinesBefore(offset) + 1, close: () => {} };
   readonly arrivesGradually = true;
   /** A stream takes in what is appended to its file, so nothing is left out. */
@@ -184,7 +187,10 @@ export class StreamSource implements Source {
     this.#wakeWaiters();
   }
 
-  /** An archive that is rewritten while it is read looks damaged, so a change to the file is the likelier cause. */
+  /**
+   * An archive that is rewritten while it is read looks damaged,
+   * so a change to the file is the likelier cause.
+   */
   #causeOf(error: unknown): unknown {
     try {
       this.verify();

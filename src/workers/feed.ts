@@ -13,7 +13,9 @@ import { Pump } from '../posix/pump.js';
 /** How much is read at a time from a source that has no descriptor. */
 const READ_BYTES = 256 * KiB;
 
-/** Why a pass over the pipe ended. `needsRead`: the bytes have arrived, but must first be read into memory. */
+/**
+ * Why a pass over the pipe ended. `needsRead`: the bytes have arrived, but must first be read into memory.
+ */
 type FillResult = 'pipeFull' | 'needsArrival' | 'needsRead' | 'done';
 
 export interface FeedListener {
@@ -57,7 +59,10 @@ export class Feed {
     return bytes;
   }
 
-  /** The offset in the input that the child has read up to. It is below the range's start while it reads the prefix. */
+  /**
+   * The offset in the input that the child has read up to.
+   * It is below the range's start while the child reads the prefix.
+   */
   get readTo(): number {
     return this.#offsetAfter(this.readBytes);
   }
@@ -91,7 +96,10 @@ export class Feed {
     }
   }
 
-  /** Ends the work at a boundary past what the child has read, and says where. Nothing that the child has read is lost or repeated. */
+  /**
+   * Ends the work at a boundary past what the child has read, and says where.
+   * Nothing that the child has read is lost or repeated.
+   */
   trim(keepShare: number, onTrimmed: (end: number) => void): void {
     if (this.#state !== 'feeding') return;
     this.#state = 'trimming';
@@ -116,7 +124,9 @@ export class Feed {
     this.#stopAwaitingRoom();
   }
 
-  /** Ask only when there is something to write: a feed that is complete may be pumped after stdin has closed. */
+  /**
+   * Use only when there is something to write: a feed that is complete may be pumped after stdin has closed.
+   */
   get #stdin(): number {
     const { stdin } = this.#child;
     invariant(stdin !== undefined, 'a feed into a stdin that was closed');

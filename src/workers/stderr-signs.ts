@@ -1,4 +1,6 @@
-/** The workers beside a shell may have used up the processes. Its pipeline can then lose a stage and exit 0. */
+/**
+ * The workers beside a shell may have used up the processes. Its pipeline can then lose a stage and exit 0.
+ */
 const COULD_NOT_FORK = /^\S{0,200}sh: (\d+: |line \d+: )?(Cannot fork|fork: (?!retry))/m;
 /** The start of "grep: (standard input): binary file matches", in any language. */
 const GREP_HELD_BACK = /^\S{0,200}grep: /m;
