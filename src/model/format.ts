@@ -1,6 +1,7 @@
 /**
  * Where records end, with nothing left to find out. It is plain data, since it travels to workers and agents.
- * Each format in `records/formats/` adds its own settings. In their strings, each character stands for one byte.
+ * Each format in `records/formats/` adds its own settings.
+ * In their strings, each character stands for one byte.
  */
 export interface Format {
   readonly kind: string;

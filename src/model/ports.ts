@@ -115,8 +115,8 @@ export interface Runner {
   prepare(worker: Worker): Promise<Worker>;
   start(request: AttemptRequest, listener: AttemptListener): Attempt;
   /**
-   * Tells a runner that launches agents that a job's input is open. The function that it returns is called when
-   * the input closes.
+   * Tells a runner that launches agents that a job's input is open.
+   * The function that it returns is called when the input closes.
    */
   addDemand?(countRecords: (enough: number) => Promise<number>): () => void;
   /** Starts the slot's persistent worker again. */

@@ -30,7 +30,10 @@ export interface Extent {
 
 /** A source's line numbers. */
 export interface LineIndex {
-  /** The number, from 1, of the line that holds the byte at `offset`. The byte may be dropped right after the call. */
+  /**
+   * The number, from 1, of the line that holds the byte at `offset`.
+   * The byte may be dropped right after the call.
+   */
   at(offset: number): Promise<number>;
   /** Gives up any long count that is under way, whose `at` then rejects. */
   close(): void;
@@ -60,15 +63,26 @@ export interface Source extends ArrivingBytes {
   readonly isCompressedFile: boolean;
   /** How many bytes were appended after it was opened and are left out of it, as of the last `verify`. */
   readonly growth: number;
-  /** Fills `into` with the bytes from `offset` on, as far as they have arrived, and gives the part that it filled. */
+  /**
+   * Fills `into` with the bytes from `offset` on, as far as they have arrived,
+   * and gives the part that it filled.
+   */
   read(into: Buffer, offset: number): Promise<Buffer>;
-  /** Where the bytes from `offset` on lie, for `splice`. `offset` is below `available`. Unset with no descriptor. */
+  /**
+   * Where the bytes from `offset` on lie, for `splice`. `offset` is below `available`.
+   * Unset with no descriptor.
+   */
   locate?(offset: number): Extent;
-  /** A guess at the size, for as long as `size` is Infinity. It is Infinity where there is nothing to go by. */
+  /**
+   * A guess at the size, for as long as `size` is Infinity. It is Infinity where there is nothing to go by.
+   */
   estimateSize(): number;
   /** Calls `listener` when `size` stops being Infinity, before any `reach` resolves. */
   onSized(listener: () => void): void;
-  /** Lets a source that arrives gradually read ahead. It then shows `observer` all its bytes in order, from the first. */
+  /**
+   * Lets a source that arrives gradually read ahead.
+   * It then shows `observer` all its bytes in order, from the first.
+   */
   startReadAhead(observer?: (chunk: Buffer) => void): void;
   /** Says that no work needs this range any more. */
   drop(range: Range): void;

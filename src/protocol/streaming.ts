@@ -2,7 +2,10 @@
 import type { AttemptRequest } from '../model/ports.js';
 import type { StreamingReport, StreamingTask } from '../model/worker.js';
 
-/** A script that makes up a name for each record must not fill the memory. Past this, its lines are plain stderr. */
+/**
+ * A script that makes up a name for each record must not fill the memory.
+ * Past this limit, its lines are plain stderr.
+ */
 const COUNTERS_MAX = 10_000;
 const REPORT_LINE = /^reporter:(?:counter:([^,\n]*,[^,\n]*), *([+-]?\d+)[ \r]*|status:([^\n]*))\n/gm;
 

@@ -26,7 +26,10 @@ export const COMPRESSIONS: readonly Compression[] = [
   },
 ];
 
-/** The compression that an input's first bytes show. It is `undecided` while they are only part of a magic number. */
+/**
+ * The compression that an input's first bytes show.
+ * It is `undecided` while they are only part of a magic number.
+ */
 export function compressionOf(start: Buffer): Compression | 'none' | 'undecided' {
   for (const compression of COMPRESSIONS) {
     const magic = compression.magicNumbers.find((candidate) => agreesSoFar(start, candidate));

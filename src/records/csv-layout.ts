@@ -6,7 +6,9 @@ const SAMPLE_ROWS = 200;
 /** Rows above the column names: a title, a date, empty rows. */
 const PREAMBLE_ROWS_MAX = 20;
 
-/** The separator under which most rows of the sample have the same number of fields; all of them, in a tie. */
+/**
+ * The separator under which most rows of the sample have the same number of fields; all of them, in a tie.
+ */
 export function findSeparators(sample: Buffer): string {
   const declared = /^"?sep=(.)"?\r?\n/i.exec(withoutBom(sample).toString('latin1', 0, 16))?.[1];
   if (declared !== undefined) return declared;
@@ -15,7 +17,10 @@ export function findSeparators(sample: Buffer): string {
   return best === 0 ? ',' : SEPARATORS.filter((_, index) => scores[index] === best).join('');
 }
 
-/** How many leading rows it takes to include the column names. Empty rows above them count, and titles where asked. */
+/**
+ * How many leading rows it takes to include the column names.
+ * Empty rows above them count, and titles where asked.
+ */
 export function countHeaderRows(sample: Buffer, separators: string, includesTitles: boolean): number {
   const rows = rowsOf(sample, separators);
   const { width } = usualWidth(rows);
@@ -31,7 +36,10 @@ export function countHeaderRows(sample: Buffer, separators: string, includesTitl
   return names < 0 ? 1 : names + 1;
 }
 
-/** The fields of one row, unquoted and trimmed, a character for each byte. For looking at, never for passing on. */
+/**
+ * The fields of one row, unquoted and trimmed, a character for each byte.
+ * For looking at, never for passing on.
+ */
 export function fieldsOf(row: Buffer, separators: string): string[] {
   const text = withoutBom(row).toString('latin1');
   const fields = [''];

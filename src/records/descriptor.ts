@@ -18,18 +18,26 @@ export interface Recognition {
 export interface FormatDescriptor<Name extends string = string, Settled extends Format = Format> {
   /** The value of `--format`. */
   readonly name: Name;
-  /** The `kind` that `settle` gives. Formats that share a kind must agree on all that follows `settle` here. */
+  /**
+   * The `kind` that `settle` gives. Formats that share a kind must agree on all that follows `settle` here.
+   */
   readonly kind: Settled['kind'];
   /** In lower case, with no dot. */
   readonly extensions: readonly string[];
   readonly recognition?: Recognition;
-  /** Whether `settle` or `countHeaderRecords` looks at the sample, so that a stream is given time to fill it. */
+  /**
+   * Whether `settle` or `countHeaderRecords` looks at the sample, so that a stream is given time to fill it.
+   */
   readonly needsSample?: boolean;
   settle(settings: RecordSettings, sample: Buffer): Settled;
-  /** What the records are, for commands that need one sort. `raw` bytes are not text, and may be cut anywhere. */
+  /**
+   * What the records are, for commands that need one sort. `raw` bytes are not text, and may be cut anywhere.
+   */
   readonly content: 'text' | 'table' | 'sequences' | 'raw';
   createScanner(format: Settled, atFileStart: boolean): Scanner;
-  /** Whether a scan that starts at any byte finds the true boundaries. If not, it must start at a known one. */
+  /**
+   * Whether a scan that starts at any byte finds the true boundaries. If not, it must start at a known one.
+   */
   isSelfSynchronizing(format: Settled): boolean;
   /** The bytes that every record but the last ends in. */
   terminator(format: Settled): string;

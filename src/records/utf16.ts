@@ -1,8 +1,8 @@
 const JUDGED_BYTES = 8;
 
 /**
- * Whether text is UTF-16, which cannot be cut at a newline byte. It is known by its byte order mark, or by the zero
- * beside each of its first characters.
+ * Whether text is UTF-16, which cannot be cut at a newline byte.
+ * It is known by its byte order mark, or by the zero beside each of its first characters.
  */
 export function isUtf16(sample: Buffer): boolean {
   const mark = sample.toString('hex', 0, 2);
