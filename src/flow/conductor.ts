@@ -36,7 +36,9 @@ export interface FlowResult {
   exitStatus: number;
 }
 
-/** Hands each job to the engine once its messages are posted. Slots, retries and time-outs are the engine's. */
+/**
+ * Submits each job once the messages it waits for are posted. Slots, retries and time-outs are the engine's.
+ */
 export class Conductor {
   readonly #graph: Graph;
   readonly #host: JobHost;

@@ -1,7 +1,10 @@
 import { Destination } from '../output/destination.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 
-/** Keeps a job's output until the job is done, and then prints it whole. Jobs that print never wait for each other, or mix. */
+/**
+ * Keeps a job's output until the job is done, and then prints it whole.
+ * Jobs that print never wait for each other, or mix.
+ */
 export function heldFor(stdout: Destination, store: SpoolStore): Destination {
   const spool = new Spool(store);
   return new Destination(() =>

@@ -18,9 +18,9 @@ export interface FlowFacts {
 }
 
 /**
- * Release 0.1.0 noted nothing of a job's files. Each of its entries is given their present state if their times
- * show no change since the job ran, and is withdrawn otherwise. This is done for all of them at once, because
- * the journal's own time is part of the evidence.
+ * Release 0.1.0 noted nothing of a job's files. Each of its entries is given their present state if their
+ * times show no change since the job ran, and is withdrawn otherwise. This is done for all of them at once,
+ * because the journal's own time is part of the evidence.
  */
 export async function upgradeJournal(journal: DoneList<JobEntry>, flow: FlowFacts): Promise<void> {
   const upgraded = new Map<string, JobEntry>();

@@ -6,8 +6,8 @@ import type { CommandSnapshot } from './watched-command.js';
 type OldVersion = [string, Record<string, string>, Record<string, string>];
 
 /**
- * Judges a version that release 0.1.0 put in the journal. That holds no digest of a script and no change time,
- * so those files must be older than the output, which was created when its job began.
+ * Judges a version that release 0.1.0 put in the journal. That holds no digest of a script and no change
+ * time, so those files must be older than the output, which was created when its job began.
  */
 export function isCurrentByOldVersion(
   version: string,

@@ -7,7 +7,10 @@ import type { CommandSnapshot } from './watched-command.js';
 
 const JOURNAL_NAME = '.gangsaw-journal';
 
-/** An entry says that the output of this name is ours. With a version, it also says what that was made from. */
+/**
+ * An entry says that the output of this name is ours.
+ * With a version, it also says what the output was made from.
+ */
 interface FileEntry extends Done {
   /** What the input keeps through a rename. */
   readonly file?: string;
@@ -71,7 +74,10 @@ export class Outputs {
     this.#journal.add({ name, version, file });
   }
 
-  /** Removes an output if it is ours, and the directories above it that are empty and gone from the input side. */
+  /**
+   * Removes an output if it is ours,
+   * and the directories above it that are empty and gone from the input side.
+   */
   remove(name: string): void {
     if (!this.#journal.get(name)) return;
     rmSync(this.#directories.outputPath(name), { force: true });

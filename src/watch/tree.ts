@@ -41,13 +41,16 @@ interface Directory {
 type Steps = Generator<void, void>;
 
 /**
- * Reports the files that change below a directory, following links. The kernel's events make that prompt, and a
- * periodic scan makes it certain: events are dropped when their queue overflows, and NFS sends none.
+ * Reports the files that change below a directory, following links. The kernel's events make that prompt, and
+ * a periodic scan makes it certain: events are dropped when their queue overflows, and NFS sends none.
  */
 export class Tree {
   readonly #path: string;
   readonly #listener: TreeListener;
-  /** A stand-in for the root's parent, whose one entry is the root. The root can then come and go like any child. */
+  /**
+   * A stand-in for the root's parent, whose one entry is the root.
+   * The root can then come and go like any child.
+   */
   readonly #top = newDirectory('/', '', undefined);
   #reported = new Map<Directory, Set<string>>();
   #gatherTimer: NodeJS.Timeout | undefined;
@@ -93,7 +96,9 @@ export class Tree {
     return busyMs + Math.min(steadyMs() - sliceStartMs, SLICE_MS);
   }
 
-  /** Compares one entry with what is known of it. If `shallow`, a directory is gone through only if it is new. */
+  /**
+   * Compares one entry with what is known of it. If `shallow`, a directory is gone through only if it is new.
+   */
   *#examine(parent: Directory, name: string, depth: 'shallow' | 'deep'): Steps {
     const path = join(parent.path, name);
     if (parent.isClosed || this.#listener.isIgnored(path)) return;

@@ -10,7 +10,10 @@ import { WatchedCommand } from './watched-command.js';
 
 const SCRIPT_POLL_MS = 500;
 
-/** Makes a job of each file under a directory, and again when it or the command changes, until the manager is stopped. */
+/**
+ * Makes a job of each file under a directory, and again when it or the command changes,
+ * until the manager is stopped.
+ */
 export async function watchDirectory(host: JobHost, options: WatchOptions): Promise<void> {
   const { notice } = host;
   const warnOnce = (text: string): void => notice('warning', text, text);

@@ -43,7 +43,10 @@ export class WatchedCommand {
     return this.#current;
   }
 
-  /** Whether a script was written since `current` was taken. A missing one does not count: an editor may be replacing it. */
+  /**
+   * Whether a script was written since `current` was taken.
+   * A missing one does not count: an editor may be replacing it.
+   */
   get isEdited(): boolean {
     for (const [path, stamp] of this.#stamps) {
       const now = stampAt(path);
