@@ -26,7 +26,9 @@ export interface SessionOptions {
   readonly restateEvent?: (event: GangsawEvent) => GangsawEvent;
 }
 
-/** Runs `body` with a manager that is wired to the terminal, the signals and --events. Gives the exit status. */
+/**
+ * Runs `body` with a manager that is wired to the terminal, the signals and --events. Gives the exit status.
+ */
 export async function inSession(
   flags: Flags,
   { output, inputs, hushed, restateEvent = (event): GangsawEvent => event }: SessionOptions,
@@ -77,7 +79,9 @@ export function eventsTakeStdout({ events }: Flags): boolean {
   return events !== undefined && descriptorOf(events) === 1;
 }
 
-/** The question blocks, and takes over the terminal, so it comes before any worker or signal handler exists. */
+/**
+ * The question blocks, and takes over the terminal, so it comes before any worker or signal handler exists.
+ */
 async function askToResume(output: string): Promise<boolean> {
   if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/partial-run.js')).hasPartialRun(output))
     return false;
