@@ -15,6 +15,8 @@ export interface ShellCall {
   readonly scriptIndex: number;
   /** Whether the shell is started under `set -e`. */
   readonly exitsOnError: boolean;
+  /** Whether the shell is started under `set -u`. */
+  readonly failsOnUnset: boolean;
 }
 
 export function shellCallOf(argv: readonly string[]): ShellCall | undefined {
@@ -28,6 +30,7 @@ export function shellCallOf(argv: readonly string[]): ShellCall | undefined {
     from: options.has('-c') ? 'argument' : 'file',
     scriptIndex: argv.length - operands.length,
     exitsOnError: options.has('-e') || options.get('-o')?.includes('errexit') === true,
+    failsOnUnset: options.has('-u') || options.get('-o')?.includes('nounset') === true,
   };
 }
 

@@ -30,6 +30,13 @@ const POSIX_SCRIPTS = [
   '{ ./w | cat; } 2>/dev/null',
   'exec 3<&0; ./w <&3 & wait',
   "sh -c './w | cat' | cat",
+  'W=./w; sh -c "$W | cat"',
+  "flock lock bash -c './w | cat'",
+  "exec 3<&0; echo x | xargs -I{} bash -c './w <&3 | cat'",
+  'bash 3<&0 <<END\n./w <&3 | cat\nEND',
+  "exec 3<&0; trap 'kill 0' INT; ./w <&3 >t & wait; cat t",
+  'exec 3<&0; ./w <&3 | cat >t & wait $!; cat t',
+  'exec 3<&0; ./w <&3 >t & wait $! || true; cat t',
   // The subshell that runs the loop is what dies.
   'while read x; do echo $x; [ $x != 5 ] || ! mkdir died 2>/dev/null || { cat >/dev/null; sh -c "kill -9 \\$PPID"; }; done | cat',
 ];
@@ -38,6 +45,7 @@ const BASH_SCRIPTS = [
   'mapfile all < <(./w); printf %s "${all[@]}"',
   './w | cat; [ ${PIPESTATUS[1]} = 0 ]',
   'copy() { ./w | cat; }; export -f copy; bash -c copy',
+  'other() { :; }; copy() { ./w | cat; }; declare -f other >/dev/null; copy',
 ];
 
 async function assertRetried(t, box, args, what) {
@@ -80,6 +88,64 @@ test('so does one in a script file, a mapper, or a flow', FILES, async (t, box) 
   t.match(merged, { status: 137, stdout: /^$/, stderr: /merge command killed by SIGKILL/ }, 'a merge fails');
 });
 
+function writeScript(box, name, text) {
+  chmodSync(box.write(name, Buffer.from(text, 'latin1')), 0o755);
+}
+
+test('so does one in a script file, however that is written', FILES, async (t, box) => {
+  chmodSync(box.path('w'), 0o755);
+  box.write('lib.sh', 'here=${BASH_SOURCE[0]}\n');
+  for (const start of [
+    '#!/bin/bash\n# for the caller, in BASH_SOURCE',
+    '#!/bin/bash\n# caf\xe9',
+    '#!/usr/bin/env -S bash -eu',
+    '#!/bin/bash -',
+    '#!/bin/bash --',
+    '',
+    '#!/bin/bash\nset -u\ndie() { echo "${FUNCNAME[1]}:${BASH_LINENO[0]}"; }',
+    '#!/bin/bash\n. "$(dirname "$0")/lib.sh"',
+  ]) {
+    writeScript(box, 'j.sh', `${start}\n./w | cat\n`);
+    await assertRetried(t, box, ['-j1', 'f', '--', './j.sh'], start);
+  }
+});
+
+test('so does one in a script file, however that is called', FILES, async (t, box) => {
+  chmodSync(box.path('w'), 0o755);
+  writeScript(box, 'sub/j.sh', `#!/bin/bash\n(cd ${box.dir}; ./w | cat)\n`);
+  box.env.HOME = box.dir;
+  box.env.PATH += `:${box.path('sub')}`;
+  for (const call of ['~/sub/j.sh', '$PWD/sub/j.sh', '(sub/j.sh)', 'cd sub && ./j.sh', 'set -e; j.sh'])
+    await assertRetried(t, box, ['-j1', 'f', '-c', call], call);
+  await assertRetried(t, box, ['-j1', 'f', '--', 'j.sh'], 'found on the PATH');
+  await assertRetried(t, box, ['-j1', 'f', '--', 'flock', 'lock', 'bash', '-c', './w | cat'], 'flock');
+});
+
+test('the checks change the meaning of no script file', FILES, async (t, box) => {
+  box.write('lib.sh', 'echo "${BASH_SOURCE[1]} ${BASH_SOURCE[-1]} ${FUNCNAME[1]}"\n');
+  for (const text of [
+    'source lib.sh',
+    'a() { echo "$FUNCNAME ${FUNCNAME[1]} ${FUNCNAME[2]} ${BASH_SOURCE[1]} ${BASH_SOURCE[2]}"; }; b() { a; }; a; b',
+    'a() { echo ${BASH_LINENO[0]} ${BASH_LINENO[1]}; }\na',
+    'a() { echo ${FUNCNAME[*]}; caller; }; a',
+    'echo caf\xe9 | od -c',
+    'set -u; echo $nope',
+    'set -eu; echo $nope',
+    'a() { : ${1:?}; }; a',
+    'set -u; trap "echo $?" EXIT; echo $nope',
+    'set -u; no-such-command',
+    'set -u; false; exit 127',
+  ]) {
+    writeScript(box, 'j.sh', `#!/bin/bash\n${text}\nstatus=$?; cat /dev/null | cat; exit $status\n`);
+    const script = './j.sh; echo "status $?"';
+    const run = await box.run(['-j1', 'f', '-c', script]);
+    t.equal(run.stdout, (await box.sh(script)).stdout, text);
+  }
+  writeScript(box, 'j.sh', '#!/bin/bash\necho old | cat\n');
+  const rewritten = await box.run(['-j1', 'f', '-c', 'sed s/old/new/ j.sh >t; cat t >j.sh; ./j.sh']);
+  t.equal(rewritten.stdout, 'new\n', 'a file that the script has rewritten');
+});
+
 const POSIX_MEANINGS = [
   'set -e; main() { cd /nowhere; cat; }; main',
   'set -e; main() { cd /nowhere; cat; }; main | cat',
@@ -97,8 +163,15 @@ const POSIX_MEANINGS = [
   'cat | grep x && echo found',
   'set -e; cat | grep x',
   'set -e; true; grep x',
+  'sleep 9 & p=$!; until [ "$(cat /proc/$p/comm)" = sleep ]; do :; done; env kill -9 $p; cat',
+  'sh -c "echo \\$\\$ >pid" & p=$!; wait; [ $p = "$(cat pid)" ] && cat',
+  'f() { return 130; }; f || true; cat',
+  'timeout --preserve-status 0.05 sleep 9 || echo late; x=$(timeout -s KILL 0.05 sleep 9) || echo late',
+  'PATH=$PWD:$PATH; echo \'"$@"\' >time; chmod +x time; time cat; time true | cat',
 ];
 const BASH_MEANINGS = [
+  'set -T; trap "echo back" RETURN; main() { cat | cat; echo "$(/bin/true)"; }; main',
+  'cat; time',
   'main() { false | true; echo "${PIPESTATUS[@]}"; ls /nowhere; echo ${PIPESTATUS[0]}; }; main; cat',
   'main() { /bin/true a b; echo $_; }; main; cat',
   'set -E; trap "echo failed" ERR; main() { /bin/false; true | /bin/false; echo "$(/bin/false;)"; }; main; cat',

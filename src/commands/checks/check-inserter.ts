@@ -10,13 +10,13 @@ import {
 import { descendantsOf, wordsOf } from '../syntax.js';
 import { inserting, type Edit, type Span } from '../text-edits.js';
 import { CHECK, CHECK_AT_EXIT, RULES, type Rule } from './prelude.js';
-import type { ScriptTraits } from './script-traits.js';
+import { asksForKill, type ScriptTraits } from './script-traits.js';
 
 /**
  * These start no process, so nothing of theirs can be killed. Leaving them alone keeps a `while read` loop
  * fast.
  */
-const BUILTINS = new Set(
+export const BUILTINS = new Set(
   `: [ alias break cd continue declare echo exit export false getopts jobs let local mapfile popd printf
   pushd pwd read readarray readonly return set shift shopt test trap true type typeset ulimit umask unset
   wait`.split(/\s+/),
@@ -48,11 +48,13 @@ export class CheckInserter {
 
   /** `isStatusSeen`: a lone command here needs no check, since an enclosing check sees its status. */
   visitStatements(statements: readonly Statement[], isStatusSeen: boolean): void {
+    const { sendsSignals, waits } = this.#settings.traits;
     for (const statement of statements) {
       const { command, background } = statement;
       if (!background) this.#visit(command, isStatusSeen && statements.length === 1);
       else if (this.#isAwaited(statement))
-        this.#checkAtExit(command, 'death', () => this.#visit(command, true));
+        this.#checkAtExit(command, this.#ruleOf(command), () => this.#visit(command, true));
+      else if (waits && !sendsSignals) this.#visitWithOwnPid(command);
     }
   }
 
@@ -61,8 +63,22 @@ export class CheckInserter {
    * open.
    */
   #isAwaited(statement: Statement): boolean {
-    const { sendsSignals, waits } = this.#settings.traits;
-    return !sendsSignals && (waits || !descendantsOf(statement).some(({ type }) => type === 'Redirect'));
+    const { sendsSignals, readsBackgroundPid, waits } = this.#settings.traits;
+    if (sendsSignals || readsBackgroundPid) return false;
+    return waits || !descendantsOf(statement).some(({ type }) => type === 'Redirect');
+  }
+
+  /** For a background command whose last process must be the one that `$!` names. `wait` gives its status. */
+  #visitWithOwnPid(command: Statement['command']): void {
+    if (command.type !== 'Pipeline') return this.#visit(command, true);
+    if (command.prefixes.length > 0) return;
+    for (const stage of command.commands.slice(0, -1)) {
+      // In a background pipeline, bash runs a stage's EXIT trap only if the stage is in parentheses.
+      this.edits.push(inserting(stage.pos, '( '));
+      this.#checkAtExit(stage, this.#ruleOf(stage), () => this.#visit(stage, true));
+      this.edits.push(inserting(stage.end, ' )'));
+    }
+    for (const stage of command.commands.slice(-1)) this.#visit(stage, true);
   }
 
   #visit(node: SyntaxNode, isStatusSeen: boolean = false): void {
@@ -78,7 +94,7 @@ export class CheckInserter {
         return this.#checkAfter(node);
       case 'Function':
         // A function's body must stay the compound command that it is.
-        if (!this.#settings.traits.printsFunctions) this.#visitInside(node.body);
+        if (!this.#settings.traits.printedFunctions.has(node.name.value)) this.#visitInside(node.body);
         return;
       case 'CommandExpansion':
       case 'ArithmeticCommandExpansion':
@@ -110,13 +126,19 @@ export class CheckInserter {
     if (node.type === 'Redirected') return node.command.type === 'Subshell';
     if (node.type !== 'Command') return node.type === 'Subshell';
     const [program] = wordsOf(node);
-    return program === undefined ? assignedSubstitutionOf(node) !== undefined : !BUILTINS.has(program);
+    if (program === undefined) return assignedSubstitutionOf(node) !== undefined;
+    const { functions, printedFunctions, readsBackgroundPid, sendsSignals } = this.#settings.traits;
+    // Only `wait` tells of the death of a background command that has no check around it.
+    if (program === 'wait') return readsBackgroundPid && !sendsSignals;
+    // A function's commands have checks of their own, and it may return any status.
+    if (functions.has(program)) return printedFunctions.has(program);
+    return !BUILTINS.has(program);
   }
 
-  #checkAfter(node: CommandNode): void {
+  #checkAfter(node: CommandNode, pos: number = node.pos): void {
     const rule = this.#ruleOf(node);
     const check = this.#check([`${RULES[rule]} $?`]);
-    this.edits.push(inserting(node.pos, '{ '));
+    this.edits.push(inserting(pos, '{ '));
     this.#visitInside(node);
     // Under `set -e` the report of no match must come first, and the check then ends the script in grep's
     // place.
@@ -128,19 +150,22 @@ export class CheckInserter {
    * bash has every stage's status in PIPESTATUS. Where that is missing, or the script could end before a
    * check has read it, or reads it itself, each stage has a check of its own.
    */
-  #visitPipeline({ commands: stages }: Pipeline): void {
+  #visitPipeline({ commands: stages, prefixes }: Pipeline): void {
     const { isBash, traits } = this.#settings;
     const [first] = stages;
     const last = stages.at(-1);
     if (!first || !last) return;
-    if (first === last) return this.#visit(first);
+    // In dash, `time` is a program, and the first word of the first stage.
+    const timePos = isBash ? undefined : prefixes.find(({ type }) => type === 'Time')?.pos;
+    if (first === last) return timePos === undefined ? this.#visit(first) : this.#checkAfter(first, timePos);
     const usesPipeStatus = isBash && !traits.readsPipeStatus;
     const checksEachStage = !usesPipeStatus || (traits.mayExitOnError && !traits.trapsErrors);
     if (usesPipeStatus) this.edits.push(inserting(first.pos, '{ '));
     for (const stage of stages) {
+      const pos = stage === first ? (timePos ?? stage.pos) : stage.pos;
       const visitStage = (): void => this.#visit(stage, true);
       if (!checksEachStage || (stage === last && traits.usesLastPipe)) visitStage();
-      else this.#checkAtExit(stage, this.#ruleOf(stage), visitStage);
+      else this.#checkAtExit({ pos, end: stage.end }, this.#ruleOf(stage), visitStage);
     }
     if (!usesPipeStatus) return;
     const pairs = stages.map((stage, index) => `${RULES[this.#ruleOf(stage)]} \${PIPESTATUS[${index}]}`);
@@ -163,7 +188,7 @@ export class CheckInserter {
     const visitScript = (): void => this.visitStatements(script.commands, true);
     this.#backtickDepth += backticks;
     if (isStatusSeen || isLoneBuiltin || last.background) visitScript();
-    else this.#checkAtExit({ pos: first.pos, end: last.end }, 'death', visitScript);
+    else this.#checkAtExit({ pos: first.pos, end: last.end }, this.#ruleOf(last.command), visitScript);
     this.#backtickDepth -= backticks;
   }
 
@@ -172,6 +197,7 @@ export class CheckInserter {
    * SIGKILL.
    */
   #checkAtExit({ pos, end }: Span, rule: Rule, visitInside: () => void): void {
+    if (this.#settings.traits.tracesReturns) return visitInside();
     const arming = `${CHECK_AT_EXIT} ${RULES[rule]}${this.#lastArgument} && ${this.#noOperation}`;
     const nests = !this.#settings.traits.trapsErrors;
     this.edits.push(inserting(pos, nests ? `{ ${arming}; ( ` : `{ ${arming}; { `));
@@ -179,12 +205,18 @@ export class CheckInserter {
     this.edits.push(inserting(end, nests ? ' ); }' : '; }; }'));
   }
 
-  #ruleOf(node: CommandNode): Rule {
-    return this.#settings.rules.get(node) ?? 'death';
+  #ruleOf(node: Statement['command']): Rule {
+    const { rules, traits } = this.#settings;
+    const rule = node.type === 'AndOr' || node.type === 'Pipeline' ? undefined : rules.get(node);
+    const isTimeout = (inner: SyntaxNode): boolean => inner.type === 'Command' && asksForKill(wordsOf(inner));
+    const mayBeKilled = traits.asksForKill && [node, ...descendantsOf(node)].some(isTimeout);
+    return rule ?? (mayBeKilled ? 'unchecked' : 'death');
   }
 
   #check(rulesAndStatuses: readonly string[]): string {
-    return `${CHECK} ${rulesAndStatuses.join(' ')} $?${this.#lastArgument}`;
+    const words = `${rulesAndStatuses.join(' ')} $?${this.#lastArgument}`;
+    if (!this.#settings.traits.tracesReturns) return `${CHECK} ${words}`;
+    return `( set -- ${words}; trap - RETURN; ${CHECK} "$@" )`;
   }
 
   get #noOperation(): string {

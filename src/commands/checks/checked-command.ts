@@ -1,13 +1,13 @@
-import { parse, type Command, type ParsedScript } from 'unbash';
+import { parse } from 'unbash';
 import { KiB } from '../../model/limits.js';
-import { shellQuote } from '../../model/text.js';
 import type { ScriptChecks } from '../../model/worker.js';
 import { shellCallOf } from '../shell-call.js';
-import { descendantsOf, isFixed, wordNodesOf, wordsOf } from '../syntax.js';
-import { applyEdits, replacing, type Edit } from '../text-edits.js';
+import { descendantsOf, isFixed } from '../syntax.js';
+import { applyEdits } from '../text-edits.js';
 import { CheckInserter } from './check-inserter.js';
+import { InnerScripts, launchedIndexOf } from './inner-scripts.js';
 import { EXPORT_PRELUDE, PRELUDE } from './prelude.js';
-import { asInlineScript, type ReadScript } from './script-file.js';
+import { inlinedFileOf, type ReadScript } from './script-file.js';
 import { traitsOf } from './script-traits.js';
 import { topLevelRules } from './top-level-rules.js';
 
@@ -17,6 +17,8 @@ const CHECKED_SHELLS = ['sh', 'bash', 'dash', 'ash'];
 const ARGUMENT_BYTES_MAX = 128 * KiB - 1;
 /** In characters, of up to four bytes each. */
 const SCRIPT_PART = /[^]{1,30000}/gu;
+/** How deep script files are followed. Each level multiplies the quoting, and a script may call itself. */
+const FILE_DEPTH_MAX = 3;
 
 export interface CheckedCommand {
   readonly argv: readonly string[];
@@ -37,7 +39,33 @@ export interface CheckOptions {
  * death.
  */
 export function checkedCommand(given: readonly string[], options: CheckOptions): CheckedCommand | undefined {
-  const argv = (options.readScript && asInlineScript(given, options.readScript)) ?? given;
+  const start = launchedIndexOf(given);
+  const launched = given.slice(start);
+  const inlined = options.readScript && inlinedFileOf(launched, options.readScript);
+  const files = inlined ? [launched[inlined.fileIndex] ?? ''] : [];
+  const findings = { runsSh: false, killsOnPurpose: false };
+  const checked = checkedScript(inlined?.argv ?? launched, { ...options, files, findings });
+  if (!checked) return undefined;
+  const watchesStderr = findings.runsSh && !findings.killsOnPurpose;
+  return {
+    argv: [...given.slice(0, start), ...checked.argv],
+    checks: { watchesStderr, reportsNoMatch: checked.reportsNoMatch },
+  };
+}
+
+interface ScriptOptions extends CheckOptions {
+  /** The script files that this script lies in, outermost first. */
+  readonly files: readonly string[];
+  /** What any of the command's scripts does. They all share one stderr. */
+  readonly findings: { runsSh: boolean; killsOnPurpose: boolean };
+}
+
+/** For a shell whose script is an argument. */
+function checkedScript(
+  argv: readonly string[],
+  options: ScriptOptions,
+): { argv: readonly string[]; reportsNoMatch: boolean } | undefined {
+  const { files, findings } = options;
   const call = shellCallOf(argv);
   const text = call?.from === 'argument' ? argv[call.scriptIndex] : undefined;
   if (!call || text === undefined || !CHECKED_SHELLS.includes(call.shell) || !isFixed(text)) return undefined;
@@ -47,57 +75,31 @@ export function checkedCommand(given: readonly string[], options: CheckOptions):
   const isBash = call.shell === 'bash';
   const found = traitsOf(script, text);
   const traits = { ...found, mayExitOnError: found.mayExitOnError || call.exitsOnError };
-  // Any earlier command could write the file, or change the directory that it is looked for in.
-  const readScript = isOnePipeline(script) ? options.readScript : undefined;
-  let watchesStderr = !isBash && !traits.sendsSignals;
+  const readScript = files.length < FILE_DEPTH_MAX ? options.readScript : undefined;
+  const checkInner = (innerArgv: readonly string[], file?: string): readonly string[] | undefined => {
+    const innerFiles = file === undefined ? files : [...files, file];
+    return checkedScript(innerArgv, { readScript, files: innerFiles, findings })?.argv;
+  };
+  const innerScripts = new InnerScripts(descendantsOf(script), checkInner, readScript, files.at(-1));
   const inserter = new CheckInserter({
     isBash,
     traits,
     rules: options.topLevel ? topLevelRules(script, text, options.topLevel.keepsLastStatus) : new Map(),
-    checkInnerScript: (command) => {
-      const inner = checkInnerScript(command, readScript);
-      watchesStderr ||= inner?.checks.watchesStderr === true;
-      return inner?.edit;
-    },
+    checkInnerScript: (command) => innerScripts.editOf(command),
   });
   const isLoneCommand = script.commands.length === 1 && script.commands[0]?.command.type === 'Command';
   inserter.visitStatements(script.commands, isLoneCommand);
-  if (inserter.edits.length === 0) return undefined;
+  findings.runsSh ||= !isBash || innerScripts.runsUnknownShScript;
+  findings.killsOnPurpose ||= traits.sendsSignals || traits.asksForKill;
+  if (inserter.edits.length === 0)
+    return innerScripts.runsUnknownShScript ? { argv, reportsNoMatch: false } : undefined;
 
   const prelude = PRELUDE + (isBash && traits.exportsFunctions ? EXPORT_PRELUDE : '');
   const checked = prelude + applyEdits(text, inserter.edits);
   return {
     argv: withScript(argv, call.scriptIndex, checked, call.shell),
-    checks: { watchesStderr, reportsNoMatch: options.topLevel?.keepsLastStatus === false && !isLoneCommand },
+    reportsNoMatch: options.topLevel?.keepsLastStatus === false && !isLoneCommand,
   };
-}
-
-function isOnePipeline({ commands: statements }: ParsedScript): boolean {
-  return statements.length === 1 && ['Command', 'Pipeline'].includes(statements[0]?.command.type ?? '');
-}
-
-/** For a command such as `sh -c '…'` or `./job.sh` inside a script. */
-function checkInnerScript(
-  command: Command,
-  readScript: ReadScript | undefined,
-): { edit: Edit; checks: ScriptChecks } | undefined {
-  const nodes = wordNodesOf(command);
-  // The words from the first that the shell expands stay as they were typed.
-  const firstExpanded = nodes.findIndex((node) => !isLiteral(node));
-  const literals = nodes.slice(0, firstExpanded < 0 ? undefined : firstExpanded);
-  const [first] = literals;
-  const last = literals.at(-1);
-  if (!first || !last || command.redirects.some(({ pos }) => first.pos < pos && pos < last.end))
-    return undefined;
-  const inner = checkedCommand(wordsOf(command).slice(0, literals.length), { readScript });
-  if (!inner) return undefined;
-  const edit = replacing({ pos: first.pos, end: last.end }, inner.argv.map(shellQuote).join(' '));
-  return { edit, checks: inner.checks };
-}
-
-function isLiteral(word: ReturnType<typeof wordNodesOf>[number]): boolean {
-  if (word.type !== 'Word' || word.text.startsWith('~')) return false;
-  return descendantsOf(word).every(({ type }) => /^(Literal|SingleQuoted|DoubleQuoted)$/.test(type));
 }
 
 /** A script that is too long for one argument goes in several, which the shell joins. */

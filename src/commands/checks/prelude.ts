@@ -12,6 +12,8 @@ export const RULES = {
   finalGrep: 'f',
   /** Death by a signal. 1 is reported as it is for `finalGrep`. */
   testedFinalGrep: 't',
+  /** None, since the script itself has asked for the command to be killed. */
+  unchecked: 'u',
 } as const;
 
 export type Rule = keyof typeof RULES;
@@ -32,13 +34,20 @@ const report = (text: string): string => `command echo ${text} >>/dev/fd/${CHECK
  */
 export const PRELUDE = [
   `${CHECK}() { case $# in 1|2) return $1 ;; esac; case $1$2 in`,
-  `?0|?141|${RULES.grep}1) ;;`,
+  `?0|?141|${RULES.grep}1|${RULES.unchecked}*) ;;`,
   `[${RULES.finalGrep}${RULES.testedFinalGrep}]1) ${report(NO_MATCH_REPORT)} ;;`,
   `[!${RULES.death}${RULES.testedFinalGrep}]*|?129|?1[3-8]?|?19[0-2]) ${report('$2')}; exit $2 ;;`,
   `esac; shift 2; ${CHECK} "$@"; };`,
   `${CHECK_AT_EXIT}() { set -- $1 $?; trap "${CHECK} $1 \\$? 0" EXIT; return $2; };`,
   '',
 ].join(' ');
+
+/**
+ * At an unset variable, bash ends a script file with 1 but a `-c` script with 127. PIPESTATUS, which is then
+ * 1, tells that 127 from a missing command's.
+ */
+export const FILE_STATUS_PRELUDE =
+  "trap 'case $?:${PIPESTATUS[*]-}:$BASH_COMMAND in *:exit*) ;; 127:1:*) exit 1 ;; esac' EXIT; ";
 
 /** For a bash script that exports its own functions, whose bodies call ours. */
 export const EXPORT_PRELUDE = `export -f ${CHECK} ${CHECK_AT_EXIT}; `;
