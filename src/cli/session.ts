@@ -20,32 +20,20 @@ export interface SessionOptions {
   readonly output: string | number | undefined;
   /** Files that must not be written over. */
   readonly inputs: readonly string[];
-  /** The command reports on its jobs itself. */
+  /** Hides notices, workers' stderr and progress, for a subcommand that reports on its jobs itself. */
   readonly hushed?: boolean;
   /** Changes each event on its way to --events. */
   readonly restateEvent?: (event: GangsawEvent) => GangsawEvent;
 }
 
-/**
- * Runs `body` with a manager that is wired to the terminal, the signals and --events. Gives the exit status.
- */
+/** Runs `body` with a manager wired to the terminal, the signals and --events. Returns the exit status. */
 export async function inSession(
   flags: Flags,
   { output, inputs, hushed, restateEvent = (event): GangsawEvent => event }: SessionOptions,
   body: (session: Session) => Promise<number | void>,
 ): Promise<number> {
   const { events } = flags;
-  const clash =
-    events !== undefined &&
-    descriptorOf(events) === undefined &&
-    [...inputs.map(pathOfInput), flags.output, flags.rejects].find(
-      (path) => path && isSameFile(path, events),
-    );
-  if (clash) throw usageError(`${clash} cannot also be the --events file`);
-  if (typeof output === 'string') for (const input of inputs) refuseSideFile(input, output);
-  if (output === 1 && eventsTakeStdout(flags))
-    throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
-  if (inputs.filter((input) => input === '-').length > 1) throw usageError('stdin can be read only once');
+  refuseClashes(flags, inputs, output);
   const resume = flags.resume ?? (typeof output === 'string' && (await askToResume(output)));
   const screen = new Screen(flags.quiet === true);
   const aroundWrite = isTerminal(1) ? screen.yieldTo.bind(screen) : undefined;
@@ -55,18 +43,20 @@ export async function inSession(
     status = await withManager({ ...flags, output, resume, aroundWrite }, async (manager) => {
       forwardSignals((reason) => manager.abort(reason));
       if (!hushed) {
-        manager.on('notice', (notice) => screen.notice(notice)).on('stderr', (lines) => screen.write(lines));
+        manager.on('notice', (notice) => screen.notice(notice));
+        manager.on('stderr', (lines) => screen.write(lines));
         screen.showProgress(() => manager.progress(), flags.progress === true);
       }
       if (events !== undefined) {
-        log = new EventLog(events, (error) => manager.host.stop(error));
-        manager.on('event', (event) => log!.add(restateEvent(event)));
+        const openLog = new EventLog(events, (error) => manager.host.stop(error));
+        manager.on('event', (event) => openLog.add(restateEvent(event)));
+        log = openLog;
       }
-      const own = await body({ manager, screen });
+      const bodyStatus = await body({ manager, screen });
       await manager.close();
       await log?.drain(manager.host.whenStopped);
       if (manager.host.stopped) throw manager.host.stopped.reason;
-      return own ?? manager.exitStatus;
+      return bodyStatus ?? manager.exitStatus;
     });
     return status;
   } finally {
@@ -75,20 +65,37 @@ export async function inSession(
   }
 }
 
+/** Throws where one file or descriptor would be put to two uses. */
+function refuseClashes(flags: Flags, inputs: readonly string[], output: SessionOptions['output']): void {
+  const { events } = flags;
+  if (events !== undefined && descriptorOf(events) === undefined) {
+    const otherFiles = [...inputs.map(pathOfInput), flags.output, flags.rejects];
+    const clash = otherFiles.find((path) => path && isSameFile(path, events));
+    if (clash) throw usageError(`${clash} cannot also be the --events file`);
+  }
+  if (typeof output === 'string') for (const input of inputs) refuseSideFile(input, output);
+  if (output === 1 && eventsTakeStdout(flags))
+    throw usageError('--events 1 needs stdout for itself; send the output elsewhere with -o FILE');
+  if (inputs.filter((input) => input === '-').length > 1) throw usageError('stdin can be read only once');
+}
+
 export function eventsTakeStdout({ events }: Flags): boolean {
   return events !== undefined && descriptorOf(events) === 1;
 }
 
 /**
- * The question blocks, and takes over the terminal, so it comes before any worker or signal handler exists.
+ * Asks at the terminal whether to resume the output's partial run, if it has one.
+ * The question blocks and takes over the terminal, so it must come before any worker or signal handler.
  */
 async function askToResume(output: string): Promise<boolean> {
-  if (!isTerminal(0) || !isTerminal(2) || !(await import('../output/partial-run.js')).hasPartialRun(output))
-    return false;
+  if (!isTerminal(0) || !isTerminal(2)) return false;
+  const { hasPartialRun } = await import('../output/partial-run.js');
+  if (!hasPartialRun(output)) return false;
   const { default: readline } = await import('readline-sync');
+  // readline-sync would take `$<…>` in a file's name for one of its placeholders.
+  const escapedName = printable(output).replaceAll('$<', '$$<');
+  const question = `gangsaw: ${escapedName} has a partial run. Resume it? [Y/n] `;
   for (;;) {
-    // Without that, `$<…>` in a file's name would be taken for one of readline-sync's placeholders.
-    const question = `gangsaw: ${printable(output).replaceAll('$<', '$$<')} has a partial run. Resume it? [Y/n] `;
     const answer = readline.question(question, { history: false }).trim();
     if (/^(y|yes|n|no|)$/i.test(answer)) return !/^n/i.test(answer);
   }

@@ -6,11 +6,11 @@ import type { JobId, Summary } from '../model/events.js';
 export interface Job {
   readonly id: JobId;
   readonly path: string;
-  /** Its output, unless that goes to a file or a descriptor. It ends in an error if the job fails. */
+  /** The output, unless that goes to a file or a descriptor. It ends in an error if the job fails. */
   readonly output: Readable;
-  /** Never rejects: see its `status`. It waits until the output has been taken. */
+  /** Resolves once the job has ended and its output has been read. It never rejects: see its `status`. */
   readonly summary: Promise<Summary>;
-  /** What the command line would exit with for this job alone. Unset until it has ended. */
+  /** What the command line would exit with for this job alone. Unset until the job has ended. */
   readonly exitStatus: number | undefined;
   cancel(): void;
 }
@@ -24,15 +24,16 @@ export function emptyStream(): Readable {
  * Returns the incomplete one, if any.
  */
 export async function firstFailure(jobs: readonly Job[]): Promise<Job | undefined> {
-  let short: Job | undefined;
+  let incomplete: Job | undefined;
   await Promise.all(
     jobs.map(async (job) => {
-      if ((await job.summary).status === 'done' || short) return;
-      short = job;
+      const { status } = await job.summary;
+      if (status === 'done' || incomplete) return;
+      incomplete = job;
       for (const other of jobs) other.cancel();
     }),
   );
-  return short;
+  return incomplete;
 }
 
 /** The jobs' summaries, and the error of the earliest in the list that failed. */
@@ -40,9 +41,9 @@ export async function outcomeOf(
   jobs: readonly Job[],
 ): Promise<{ summaries: Summary[]; failure: GangsawError | undefined }> {
   const summaries = await Promise.all(jobs.map(({ summary }) => summary));
-  const failed = summaries.findIndex(({ status }) => status === 'failed');
-  return {
-    summaries,
-    failure: failed < 0 ? undefined : new GangsawError(summaries[failed]!.error!, jobs[failed]!.exitStatus),
-  };
+  for (const [index, { status, error }] of summaries.entries()) {
+    if (status === 'failed')
+      return { summaries, failure: new GangsawError(error ?? '', jobs[index]?.exitStatus) };
+  }
+  return { summaries, failure: undefined };
 }

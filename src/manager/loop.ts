@@ -5,15 +5,16 @@ import type { Fact } from '../plan/facts.js';
 import type { Plan } from '../plan/plan.js';
 
 /**
- * A longer gap between two ticks is time for which this process was stopped or blocked,
- * and is not held against a worker.
+ * A tick that is later than this shows that this process was stopped or blocked.
+ * That time is left out of the plan's clock, so that it uses up no worker's --timeout.
  */
 const TICK_GAP_MS_MAX = 500;
 
+/** What the loop needs of the engine. */
 export interface Ports {
   perform(effect: Effect): void;
   progress(): ReadonlyMap<number, Progress>;
-  /** The plan or a port has thrown. */
+  /** Called when the plan, or `perform`, has thrown. */
   crashed(error: unknown): void;
 }
 
@@ -22,34 +23,39 @@ export class Loop {
   readonly #plan: Plan;
   readonly #ports: Ports;
   #inbox: Fact[] = [];
-  #turnBooked = false;
+  #isTurnScheduled = false;
   #timer: NodeJS.Timeout | undefined;
   #timerDueMs = Infinity;
-  #lostMs = 0;
+  #suspendedMs = 0;
 
   constructor(plan: Plan, ports: Ports) {
     this.#plan = plan;
     this.#ports = ports;
   }
 
+  /** The plan's clock, which stands still while this process is suspended. */
   nowMs(): number {
-    const lateMs = steadyMs() - this.#lostMs - this.#timerDueMs;
-    if (lateMs > TICK_GAP_MS_MAX) this.#lostMs += lateMs;
-    return steadyMs() - this.#lostMs;
+    this.#noteSuspension();
+    return steadyMs() - this.#suspendedMs;
   }
 
-  /** Safe from anywhere, a poll callback or an effect included. */
+  #noteSuspension(): void {
+    const lateMs = steadyMs() - this.#suspendedMs - this.#timerDueMs;
+    if (lateMs > TICK_GAP_MS_MAX) this.#suspendedMs += lateMs;
+  }
+
+  /** Queues a fact for the next turn. It may be called from anywhere, even a poll callback or an effect. */
   post(fact: Fact): void {
     this.#inbox.push(fact);
-    if (this.#turnBooked) return;
-    this.#turnBooked = true;
+    if (this.#isTurnScheduled) return;
+    this.#isTurnScheduled = true;
     setImmediate(() => {
-      this.#turnBooked = false;
+      this.#isTurnScheduled = false;
       this.#turn();
     });
   }
 
-  /** For the answer that a free slot is waiting on, from a promise's callback. */
+  /** Gives the plan a fact at once, since a free slot may wait on it. Never call it during an effect. */
   answer(fact: Fact): void {
     this.#inbox.push(fact);
     this.#turn();
@@ -64,17 +70,17 @@ export class Loop {
     } catch (error) {
       this.#ports.crashed(error);
     }
-    this.#bookTick(this.#plan.tickMs);
+    this.#scheduleTick(this.#plan.tickMs);
   }
 
-  #bookTick(inMs: number | undefined): void {
+  #scheduleTick(inMs: number | undefined): void {
     const dueMs = this.nowMs() + (inMs ?? Infinity);
     if (inMs !== undefined && dueMs >= this.#timerDueMs) return;
     clearTimeout(this.#timer);
     this.#timerDueMs = dueMs;
     if (inMs === undefined) return;
     this.#timer = setTimeout(() => {
-      this.nowMs();
+      this.#noteSuspension();
       this.#timerDueMs = Infinity;
       this.answer({ kind: 'tick', progress: this.#ports.progress() });
     }, inMs);

@@ -1,9 +1,9 @@
 export interface RunProgress {
   /** Input bytes that are committed, or that running workers have read. */
   bytes: number;
-  /** Unset while a stream's size is unknown. For a packed file it is a guess. */
+  /** Unset while a stream's size is unknown. For a compressed file it is an estimate. */
   totalBytes?: number;
-  /** Of `bytes`, those that an earlier run did. */
+  /** The part of `bytes` that an earlier run committed. */
   resumedBytes: number;
   jobs: number;
   jobsEnded: number;
@@ -13,6 +13,6 @@ export interface RunProgress {
 
 /** One job's part of a run's progress. */
 export interface JobProgress extends Pick<RunProgress, 'bytes' | 'resumedBytes' | 'retries'> {
-  /** Unset until the input is open, and Infinity for a stream that gives nothing to guess by. */
+  /** Unset until the input is open, and Infinity for a stream whose size cannot be estimated. */
   readonly totalBytes: number | undefined;
 }
