@@ -61,7 +61,8 @@ export class Graph {
     const unknown = job.after.find((message) => message !== START && !this.jobs.has(posterOf(message)));
     if (unknown === undefined) return;
     throw usageError(
-      `${this.#file} line ${job.line}: ${job.id} waits for ${unknown}, but no job has the id ${posterOf(unknown)}`,
+      `${this.#file} line ${job.line}: ${job.id} waits for ${unknown}, ` +
+        `but no job has the id ${posterOf(unknown)}`,
     );
   }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pathVersionAt, statsAt } from '../input/path-version.js';
-import type { Context } from '../manager/context.js';
+import type { JobHost } from '../manager/job-host.js';
 import { discardPartialRun } from '../output/partial-run.js';
 import type { DoneList } from '../output/done-list.js';
 import { cutFilesOf, type FlowJob } from './classes.js';
@@ -22,14 +22,14 @@ export type Remainder =
 export class History {
   readonly #graph: Graph;
   readonly #journal: DoneList<JobEntry>;
-  readonly #notice: Context['notice'];
+  readonly #notice: JobHost['notice'];
   readonly #versions: ReadonlyMap<FlowJob, string>;
   readonly #writers: ReadonlyMap<string, readonly FlowJob[]>;
   #lastSerial = 0;
   /** False if a job may have to read a version of a file that a later job has replaced. */
   #acceptsReplacedOutputs = true;
 
-  private constructor(graph: Graph, journal: DoneList<JobEntry>, notice: Context['notice']) {
+  private constructor(graph: Graph, journal: DoneList<JobEntry>, notice: JobHost['notice']) {
     this.#graph = graph;
     this.#journal = journal;
     this.#notice = notice;
@@ -37,7 +37,7 @@ export class History {
     this.#writers = journal.size === 0 ? new Map() : writersByFile(graph);
   }
 
-  static async open(graph: Graph, journal: DoneList<JobEntry>, notice: Context['notice']): Promise<History> {
+  static async open(graph: Graph, journal: DoneList<JobEntry>, notice: JobHost['notice']): Promise<History> {
     const history = new History(graph, journal, notice);
     await upgradeJournal(journal, { graph, versions: history.#versions, writers: history.#writers });
     for (const { serial = 0 } of journal.values())

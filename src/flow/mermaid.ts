@@ -2,8 +2,11 @@ import { awaitedBy, type FlowJob } from './classes.js';
 import { posterOf, type Graph } from './graph.js';
 import { START } from './messages.js';
 
-const KEYWORDS =
-  /^(end|graph|flowchart|subgraph|direction|style|class|classDef|linkStyle|click|call|href|default|interpolate|o|x|job_\d+)$/i;
+const KEYWORDS = new RegExp(
+  '^(end|graph|flowchart|subgraph|direction|style|class|classDef|linkStyle|click|call|href|' +
+    String.raw`default|interpolate|o|x|job_\d+)$`,
+  'i',
+);
 
 /** A dotted arrow is a message posted mid-run. */
 export function mermaidOf({ jobs }: Graph): string {

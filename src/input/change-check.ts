@@ -45,7 +45,8 @@ export class ChangeCheck {
     if (now.ctimeNs === before.ctimeNs && now.size === before.size) return undefined;
     if (now.size < this.#size)
       return new GangsawError(
-        `the input was truncated during the run, from ${formatCount(this.#size)} bytes to ${formatCount(now.size)}`,
+        'the input was truncated during the run, ' +
+          `from ${formatCount(this.#size)} bytes to ${formatCount(now.size)}`,
       );
     const name = nameOf(this.#fd);
     const grew = now.size > before.size;

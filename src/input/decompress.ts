@@ -92,7 +92,9 @@ async function* throughProgram(
     firstStderrLine ||= lines.toString().trim().split('\n')[0];
   };
   const [program] = argv;
-  const ifMissing = `it is packed with ${name}, which is not installed; install ${program}, or use --format bytes to leave it packed`;
+  const ifMissing =
+    `it is packed with ${name}, which is not installed; ` +
+    `install ${program}, or use --format bytes to leave it packed`;
   const helper = await Helper.start({ argv: [...argv], guard, onStderr }, ifMissing);
   onStart(helper);
   async function feedHelper(): Promise<void> {

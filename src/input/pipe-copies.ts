@@ -70,7 +70,8 @@ export class PipeCopies {
     const { createHash } = await import('node:crypto');
     const hash = createHash('sha256');
     const fds: number[] = [];
-    const waiting = `waiting for the end of the pipe ${pipePath}, which the command names and every worker must read`;
+    const waiting =
+      `waiting for the end of the pipe ${pipePath}, ` + 'which the command names and every worker must read';
     const timer = setTimeout(() => this.#notice(waiting), WAIT_NOTICE_MS).unref();
     let reader: Reader | undefined;
     try {

@@ -51,7 +51,10 @@ export function describeFailure(failure: Failure): string {
     case 'cannotRun':
       return `cannot run ${failure.command}: ${failure.reason}`;
     case 'keepsDying':
-      return `cannot keep a worker alive: it died ${failure.times} times in a row before taking a work (last: ${describeFailure(failure.last)})`;
+      return (
+        `cannot keep a worker alive: it died ${failure.times} times in a row before taking a work ` +
+        `(last: ${describeFailure(failure.last)})`
+      );
     case 'agentLost':
       return `agent ${failure.agent} ${failure.how}`;
     case 'clusterInterrupted':

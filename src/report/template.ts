@@ -6,12 +6,15 @@ h2 { margin: 0; font-size: 17px; }
 h3 { margin: 0 0 4px; font-size: 13px; }
 h3, p, li, thead th, .file { overflow-wrap: anywhere; }
 p { margin: 2px 0 0; color: #5b6477; }
-section { margin-top: 16px; padding: 18px 23px; border: 1px solid #e1e4eb; border-radius: 10px; background: white; overflow-x: auto; }
-.warning { margin-top: 12px; padding: 8px 14px; border-left: 4px solid #f3c258; border-radius: 4px; background: #fdf4dd; color: #5d4300; }
+section { margin-top: 16px; padding: 18px 23px; border: 1px solid #e1e4eb; border-radius: 10px;
+  background: white; overflow-x: auto; }
+.warning { margin-top: 12px; padding: 8px 14px; border-left: 4px solid #f3c258; border-radius: 4px;
+  background: #fdf4dd; color: #5d4300; }
 .figures { display: grid; grid-template-columns: repeat(3, 1fr); gap: 16px 36px; align-items: start; }
 .figures.wide { grid-template-columns: 1fr; }
 .figures.wide table { table-layout: fixed; }
-.logs { display: grid; grid-template-columns: repeat(var(--across), minmax(0, 1fr)); gap: 16px 24px; margin-top: 12px; }
+.logs { display: grid; grid-template-columns: repeat(var(--across), minmax(0, 1fr));
+  gap: 16px 24px; margin-top: 12px; }
 .logs svg { display: block; width: 100%; color: #5b6477; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 4px 0 4px 12px; text-align: left; vertical-align: top; font-weight: inherit; }
@@ -26,7 +29,8 @@ thead th { vertical-align: bottom; }
 .slowest { font-size: 13px; }
 .slowest .quiet { display: inline-block; }
 .time { width: 1%; text-align: right; font-weight: 650; }
-ul { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 10px 0 0; padding: 0; list-style: none; font-size: 12px; }
+ul { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 10px 0 0; padding: 0;
+  list-style: none; font-size: 12px; }
 li svg { margin-right: 5px; vertical-align: -2px; }
 @media (max-width: 1000px) { .figures, .logs { grid-template-columns: minmax(0, 1fr); } }
 `;
@@ -50,9 +54,11 @@ export const TEMPLATE = `<!doctype html>
 <section class="figures<%= it.names.length > 3 ? ' wide' : '' %>">
 <% for (const rows of it.sections) { %>
 <table>
-<% if (several) { %><thead><tr><td></td><% for (const name of it.headings) { %><th><%= name %></th><% } %></tr></thead><% } %>
+<% if (several) { %><thead><tr><td></td><% for (const name of it.headings) { %>
+<th><%= name %></th><% } %></tr></thead><% } %>
 <tbody>
-<% for (const [label, ...cells] of rows) { %><tr><th><%= label %></th><% for (const cell of cells) { %><td><%= cell %></td><% } %></tr><% } %>
+<% for (const [label, ...cells] of rows) { %><tr><th><%= label %></th><% for (const cell of cells) { %>
+<td><%= cell %></td><% } %></tr><% } %>
 </tbody>
 </table>
 <% } %>
@@ -62,10 +68,13 @@ export const TEMPLATE = `<!doctype html>
 <h2><%= panel.title %></h2>
 <p><%= panel.note %></p>
 <% if (panel.legend.length > 0) { %><ul><% for (const { label, colour, points } of panel.legend) { %>
-<li><svg width="12" height="12" viewBox="-6 -6 12 12" fill="<%= colour %>"><% if (points) { %><polygon points="<%= points.join(' ') %>"/><% } else { %><rect x="-6" y="-5" width="12" height="10" rx="2"/><% } %></svg><%= label %></li>
+<li><svg width="12" height="12" viewBox="-6 -6 12 12" fill="<%= colour %>"><% if (points) { %>
+<polygon points="<%= points.join(' ') %>"/><% } else { %>
+<rect x="-6" y="-5" width="12" height="10" rx="2"/><% } %></svg><%= label %></li>
 <% } %></ul><% } %>
 <div class="logs">
-<% panel.charts.forEach((chart, index) => { %><div><% if (several) { %><h3><%= it.names[index] %></h3><% } %><%~ chart %></div><% }) %>
+<% panel.charts.forEach((chart, index) => { %>
+<div><% if (several) { %><h3><%= it.names[index] %></h3><% } %><%~ chart %></div><% }) %>
 </div>
 </section>
 <% } %>
@@ -79,7 +88,8 @@ export const TEMPLATE = `<!doctype html>
 <% if (ranges.length === 0) { %><p>No work was finished.</p><% } %>
 <table class="slowest"><tbody>
 <% for (const { time, file, range, worker } of ranges) { %>
-<tr><td class="time"><%= time %></td><td class="file"><%= file %> <span class="quiet"><%= range %>, on <%= worker %></span></td></tr>
+<tr><td class="time"><%= time %></td>
+<td class="file"><%= file %> <span class="quiet"><%= range %>, on <%= worker %></span></td></tr>
 <% } %>
 </tbody></table>
 </div>

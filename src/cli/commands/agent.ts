@@ -10,8 +10,8 @@ import { forwardSignals, type Interrupted } from '../signals.js';
 const SYNTAX: Syntax = {
   name: 'agent',
   usage: '--cluster URL [--slots N] [--name NAME]',
-  about: `Run works for a cluster's clients, in this directory and as this user, until interrupted or terminated.
-It runs only what is signed with GANGSAW_SECRET.`,
+  about: `Run works for a cluster's clients, in this directory and as this user, until interrupted or
+terminated. It runs only what is signed with GANGSAW_SECRET.`,
   own: [
     clusterFlag(),
     flag('--slots <n>', 'how many works run at once (default: all cores)', wholeNumber),

@@ -12,9 +12,9 @@ const LARGE_FLOW_JOBS = 10_000;
 const SYNTAX: Syntax = {
   name: 'flow',
   usage: '[OPTIONS] FILE',
-  about: `Run a graph of jobs. FILE has one job a line, id:class:{json}. A class is exec, split, mapreduce, sleep,
-or the path of a JavaScript module. A job starts once the messages in its "after" list are posted,
-and the jobs whose "output" it reads are done.`,
+  about: `Run a graph of jobs. FILE has one job a line, id:class:{json}. A class is exec, split, mapreduce,
+sleep, or the path of a JavaScript module. A job starts once the messages in its "after" list are
+posted, and the jobs whose "output" it reads are done.`,
   own: [
     flag('--resume', 'skip finished jobs whose line, files and predecessors are unchanged'),
     flag('--dry-run', 'print the waves of jobs, and run nothing'),
