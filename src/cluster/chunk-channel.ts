@@ -36,10 +36,10 @@ export class ChunkChannel {
    * Adds a chunk, and gives the number of chunks then in Redis. `fill` is called at once. It writes the chunk
    * at the start of `room`, and returns the part that it wrote.
    */
-  async put(offset: number, fill: (room: Buffer) => Buffer): Promise<number> {
+  async put(offset: number, fill: (room: Buffer) => Buffer | Promise<Buffer>): Promise<number> {
     const { bulk, signer } = this.#link;
     const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(TAG_BYTES + CHUNK_BYTES);
-    const bytes = fill(buffer.subarray(TAG_BYTES));
+    const bytes = await fill(buffer.subarray(TAG_BYTES));
     signer.tag(this.#purposeOf(offset), bytes).copy(buffer);
     const tagged = buffer.subarray(0, TAG_BYTES + bytes.length);
     const [, , count] = await Promise.all([

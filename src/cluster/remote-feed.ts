@@ -1,4 +1,3 @@
-import { readIntoSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { AttemptRequest } from '../model/ports.js';
 import { BACK_OFF_MS_MAX, BACK_OFF_MS_MIN } from './back-off.js';
@@ -91,8 +90,10 @@ export class RemoteFeed {
 
   async #sendChunk(): Promise<void> {
     const offset = this.#sentTo;
-    const count = await this.#channel.put(offset, (room) => {
-      const chunk = this.#readChunk(offset, room);
+    const count = await this.#channel.put(offset, async (room) => {
+      const chunk = await this.#readChunk(offset, room);
+      // A work that ended during the read has had its channel deleted, and a chunk would bring that back.
+      this.#signal.throwIfAborted();
       this.#chunkOffsets.push(offset);
       this.#sentTo += chunk.length;
       this.#isEmptyChunkSent = chunk.length === 0;
@@ -101,7 +102,7 @@ export class RemoteFeed {
     this.#noteChunkCount(count);
   }
 
-  #readChunk(offset: number, room: Buffer): Buffer {
+  async #readChunk(offset: number, room: Buffer): Promise<Buffer> {
     const { source, header, range } = this.#request;
     if (offset < range.start) {
       const headerStart = range.start - header.length;
@@ -110,7 +111,7 @@ export class RemoteFeed {
     }
     const grownBytes = FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start);
     const chunkBytes = Math.min(grownBytes, this.end - offset);
-    return readIntoSync(source, room.subarray(0, chunkBytes), offset);
+    return source.read(room.subarray(0, chunkBytes), offset);
   }
 
   /**

@@ -1,4 +1,4 @@
-import { chunksOfSync } from '../input/read.js';
+import { chunksOf } from '../input/read.js';
 import { BLAMELESS, type JobId, type WorkFields } from '../model/events.js';
 import { describeFailure, failureOf } from '../model/failure.js';
 import { KiB } from '../model/limits.js';
@@ -73,19 +73,29 @@ export class AttemptDriver {
     else this.#end({ kind: 'deferred' });
   }
 
-  /** For a rejected work, the bad record itself is committed in place of the attempt's output. */
   commit(work: Committed): void {
     const { output, input } = this.#job.setup;
-    if (work.rejected) {
-      const record = chunksOfSync(input.source, work, Buffer.allocUnsafe(RECORD_CHUNK_BYTES));
-      output.commit(work, Spool.from(this.#context.store, record));
-    } else {
-      this.#passOnStreamingReport();
-      const fields = this.#eventFields(work);
-      if (fields) this.#context.emit({ event: 'work-done', ...fields });
-      output.commit(work, this.#spool);
-    }
+    this.#passOnStreamingReport();
+    const fields = this.#eventFields(work);
+    if (fields) this.#context.emit({ event: 'work-done', ...fields });
+    output.commit(work, this.#spool);
     input.source.drop(work);
+  }
+
+  /** Commits the bad record itself, in place of the attempt's output. */
+  async commitRejected(work: Committed): Promise<void> {
+    const { output, input } = this.#job.setup;
+    const record = new Spool(this.#context.store);
+    try {
+      for await (const chunk of chunksOf(input.source, work, Buffer.allocUnsafe(RECORD_CHUNK_BYTES)))
+        record.append(chunk);
+      record.seal();
+      input.source.drop(work);
+    } catch (error) {
+      record.free();
+      throw error;
+    }
+    output.commit(work, record);
   }
 
   /** For the run on the header alone, whose output is what later works' outputs are to lose. */

@@ -65,6 +65,8 @@ export class JobDriver implements Job {
   #committedBytes = 0;
   #retries = 0;
   #isCancelled = false;
+  /** Resolves once every rejected record so far has been read from the input and committed. */
+  #committingRejects: Promise<void> | undefined;
   /** Set once the input has begun to close. */
   #closingInput: Promise<void> | undefined;
   /** Tells a runner that launches agents that this job needs them no longer. */
@@ -256,11 +258,24 @@ export class JobDriver implements Job {
       if (effect.kind === 'learnHeader') return attempt.keepAsHeaderOutput();
       if (effect.kind === 'discard') return this.#discard(attempt, effect);
       this.#committedBytes += lengthOf(effect.work);
-      attempt.commit(effect.work);
+      if (effect.work.rejected) this.#commitRejected(attempt, effect);
+      else attempt.commit(effect.work);
     } catch (error) {
-      this.#openSetup.output.halt();
-      this.#reportIoFailure(error);
+      this.#haltOutput(error);
     }
+  }
+
+  #commitRejected(attempt: AttemptDriver, { work }: Pick<EffectOf<'commit'>, 'work'>): void {
+    const earlier = this.#committingRejects;
+    const committing = attempt.commitRejected(work).catch((error: unknown) => {
+      if (!this.#isCancelled) this.#haltOutput(error);
+    });
+    this.#committingRejects = committing.then(() => earlier);
+  }
+
+  #haltOutput(error: unknown): void {
+    this.#openSetup.output.halt();
+    this.#reportIoFailure(error);
   }
 
   #discard(attempt: AttemptDriver, effect: EffectOf<'discard'>): void {
@@ -271,6 +286,7 @@ export class JobDriver implements Job {
   }
 
   async #release({ works }: EffectOf<'release'>): Promise<void> {
+    if (this.#committingRejects) await this.#committingRejects;
     await this.#openSetup.output.release(works).catch((error: unknown) => this.#reportIoFailure(error));
     this.#context.loop.post({ kind: 'released', job: this.key });
   }
@@ -366,6 +382,7 @@ export class JobDriver implements Job {
     const source = this.#source;
     if (source && source.growth > 0) this.#notices.inputGrew(source.growth, source.size);
     await this.#notices.allGiven;
+    if (!this.#isCancelled) await this.#committingRejects;
     if (this.#setup) this.#setup.input.close();
     else source?.close();
   }

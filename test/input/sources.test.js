@@ -48,13 +48,28 @@ test('a source with no descriptor feeds workers', {}, async (t) => {
     input: { kind: 'generated', name: 'memory', open: () => new MemorySource(text), lines: 300_000 },
     output: { kind: 'shared', destination, order: 'submitted' },
     options,
-    recipe: () => commandSpecOf(options),
+    spec: () => commandSpecOf(options),
   });
   const summary = await job.summary;
   await manager.close();
   t.equal(summary.error, undefined, 'the job succeeds');
   t.equal(summary.works, 3, 'the works');
   t.ok(bytes().toString() === text, 'the output');
+});
+
+test('a rejected record is copied from a source with no descriptor', {}, async (t, box) => {
+  const manager = new Manager({ workers: 2, rejects: box.path('bad') });
+  const { destination, bytes } = collecting();
+  const options = { command: ['awk', '$0 == 7 { exit 3 } 1'], retries: 0 };
+  manager.host.submit({
+    input: { kind: 'generated', name: 'memory', open: () => new MemorySource(seq(9)), lines: 9 },
+    output: { kind: 'shared', destination, order: 'submitted' },
+    options,
+    spec: () => commandSpecOf(options),
+  });
+  await manager.close();
+  t.equal(bytes().toString(), seq(9).replace('7\n', ''), 'the output');
+  t.equal(box.read('bad'), '7\n', 'the rejected record');
 });
 
 test("a file's description opens the same bytes again", { f: seq(9) }, async (t, box) => {
