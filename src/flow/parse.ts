@@ -2,8 +2,7 @@ import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { checkJobOptions } from '../manager/options.js';
 import { checkReducers } from '../mapreduce/run.js';
-import { checkStageChoice } from '../mapreduce/stages.js';
-import { EXAMPLES } from '../mapreduce/stages.js';
+import { EXAMPLES, checkCommandChoice } from '../mapreduce/commands.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
@@ -91,7 +90,7 @@ function checkSettings(job: FlowJob): void {
   if (job.settings.path !== undefined && job.settings.input !== undefined)
     throw new Error('"path" and "input" are two names for one thing');
   if (job.class === 'split') return checkJobOptions(splitOptions(job.settings));
-  checkStageChoice(job.settings, (name) => `"${name}"`);
+  checkCommandChoice(job.settings, (name) => `"${name}"`);
   checkReducers(job.settings.reducers);
   checkJobOptions({ ...job.settings, module: undefined });
 }

@@ -5,7 +5,7 @@ import type { JobOptions } from '../manager/options.js';
 import { commandSpecOf, summaryAsOutputOf } from '../manager/command-spec.js';
 import { inOrderTo } from '../manager/task.js';
 import { runMapReduce } from '../mapreduce/run.js';
-import { stagesOf } from '../mapreduce/stages.js';
+import { commandsOf } from '../mapreduce/commands.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import { pathsOf, type FlowJob, type SettingsOf } from './classes.js';
@@ -40,7 +40,7 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
   try {
     return await (job.class === 'split'
       ? runSplit(job.id, job.settings, host, own)
-      : runBothStages(job.id, job.settings, host, own));
+      : runMapReduceJob(job.id, job.settings, host, own));
   } catch (error) {
     own.markIncomplete();
     throw error;
@@ -111,17 +111,17 @@ async function runSplit(
   return jobs;
 }
 
-async function runBothStages(
+async function runMapReduceJob(
   id: string,
   settings: SettingsOf<'mapreduce'>,
   host: JobHost,
   destination: Destination,
 ): Promise<Job[]> {
-  const stages = await stagesOf(settings);
+  const commands = await commandsOf(settings);
   return runMapReduce(host, {
     id,
     inputs: pathsOf(settings),
-    stages,
+    commands,
     reducers: settings.reducers,
     options: settings,
     destination,

@@ -1,15 +1,21 @@
 import type { Task } from '../manager/task.js';
 import type { StreamingReport } from '../model/worker.js';
 
+/** What one job's mapper reported for the header alone, and how many later works read the header again. */
+interface HeaderTally {
+  ofHeader?: StreamingReport;
+  repeats: number;
+}
+
 /** What the scripts' committed attempts reported, added up. */
 export class Counters {
   readonly #totals = new Map<string, number>();
-  readonly #jobs: { ofHeader?: StreamingReport; repeats: number }[] = [];
+  readonly #jobs: HeaderTally[] = [];
   #status: string | undefined;
 
-  /** For one job. */
+  /** Returns the listener for one job's reports. */
   listener(): Task['onReport'] {
-    const job: { ofHeader?: StreamingReport; repeats: number } = { repeats: 0 };
+    const job: HeaderTally = { repeats: 0 };
     this.#jobs.push(job);
     return (report, read) => {
       if (read === 'headerAlone') {
@@ -22,7 +28,10 @@ export class Counters {
     };
   }
 
-  /** The last status, and each counter. What a mapper counts for a header is counted once, as its output is kept once. */
+  /**
+   * The lines to print: the last status, and each counter.
+   * What a mapper counts for a header is counted once, as its output is kept once.
+   */
   lines(): string[] {
     const totals = new Map(this.#totals);
     for (const { ofHeader, repeats } of this.#jobs) if (ofHeader) add(totals, ofHeader, -repeats);

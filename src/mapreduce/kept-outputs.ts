@@ -6,7 +6,7 @@ import { Spool, type SpoolStore, type SpoolView } from '../output/spool.js';
 import { LF } from '../records/scanner.js';
 import { extentsOf, joined } from './sorted-lines.js';
 
-/** Keeps the output of one step's jobs on disk, as the next step's input. */
+/** Keeps the output of one phase's jobs on disk, as the next phase's input. */
 export class KeptOutputs {
   readonly #store: SpoolStore;
   readonly #spools: SpoolView[] = [];
@@ -18,7 +18,7 @@ export class KeptOutputs {
     this.#store = store;
   }
 
-  /** None is empty, and each job's last ends in a newline. */
+  /** Every work's output. None is empty, and each job's last one ends in a newline. */
   get sources(): Source[] {
     return this.#outputs.flat();
   }
@@ -27,28 +27,28 @@ export class KeptOutputs {
     return joined(this.#outputs[job] ?? []);
   }
 
-  /** `spec`, with its output kept here. A merge that it has comes first. */
-  keeping(spec: CommandSpec, job: number): CommandSpec {
-    return { ...spec, merge: (context) => this.#intake(spec, job, context) };
+  /** `spec`, with its output kept here. If `spec` has a merge, the merged output is what is kept. */
+  withOutputKept(spec: CommandSpec, job: number): CommandSpec {
+    return { ...spec, merge: (context) => this.#keepingMerge(spec, job, context) };
   }
 
   free(): void {
     for (const spool of this.#spools.splice(0)) spool.free();
   }
 
-  #intake(spec: CommandSpec, job: number, context: MergeContext): Merge {
+  #keepingMerge(spec: CommandSpec, job: number, context: MergeContext): Merge {
     const outputs: Source[] = [];
     this.#outputs[job] = outputs;
-    const inner = spec.merge?.(context);
-    // A command that is known to work line by line, as `tr -d '\n'` is, may go on with a line in its next work.
+    const ownMerge = spec.merge?.(context);
+    // A known filter, such as `tr -d '\n'`, may continue an output line in its next work.
     const linesSpanWorks = spec.header === 'first';
     let endsMidLine = false;
     const endLastLine = (): void => {
       if (endsMidLine) outputs.push(new PiecedSource(this.#newlineExtents()));
     };
-    const keep = (lent: SpoolView, from: number): void => {
-      if (lent.size === from) return;
-      const output = lent.transfer();
+    const keep = (borrowed: SpoolView, from: number): void => {
+      if (borrowed.size === from) return;
+      const output = borrowed.transfer();
       this.#spools.push(output);
       const whole = new PiecedSource(output.extents());
       if (!linesSpanWorks) endLastLine();
@@ -56,21 +56,21 @@ export class KeptOutputs {
       endsMidLine = output.read(output.size - 1)[0] !== LF;
     };
     return {
-      feedsNextStep: true,
-      subtractsHeaderOutput: inner?.subtractsHeaderOutput,
+      feedsNextPhase: true,
+      subtractsHeaderOutput: ownMerge?.subtractsHeaderOutput,
       add: (output, from, headerOutput) =>
-        inner ? inner.add(output, from, headerOutput) : keep(output, from),
+        ownMerge ? ownMerge.add(output, from, headerOutput) : keep(output, from),
       finish: async () => {
         const merged = new Spool(this.#store);
         try {
-          await inner?.finish(merged);
+          await ownMerge?.finish(merged);
           keep(merged, 0);
         } finally {
           merged.free();
         }
         endLastLine();
       },
-      close: () => inner?.close?.(),
+      close: () => ownMerge?.close?.(),
     };
   }
 
@@ -79,6 +79,7 @@ export class KeptOutputs {
     const spool = new Spool(this.#store);
     this.#spools.push(spool);
     spool.append(Buffer.of(LF));
-    return (this.#newline = spool.extents());
+    this.#newline = spool.extents();
+    return this.#newline;
   }
 }

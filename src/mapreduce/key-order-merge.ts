@@ -15,9 +15,9 @@ import { KEY_BYTES_MAX, lineAt, searchLines } from './sorted-lines.js';
 const BELOW_TAB = /[^\t-\xff]/;
 
 /**
- * A reducer that gathers its keys in a hash table prints them in any order. Where all of its output's keys are its
- * input's, sorting puts that right. Any other output, such as a report's, is left as it was printed, but for a last
- * newline, without which it would run into the next partition's.
+ * Puts a reducer's output in key order. A reducer that gathers its keys in a hash table prints them in any
+ * order, so output whose keys all come from the input is sorted. Any other output, such as a report, stays as
+ * it was printed, but gets a last newline so that it does not run into the next partition's.
  */
 export class KeyOrderMerge implements Merge {
   readonly #partition: Source;
@@ -57,7 +57,7 @@ export class KeyOrderMerge implements Merge {
     this.#sorted.free();
   }
 
-  /** Gives whether `#sorted` is to take the place of what was printed. */
+  /** Returns whether `#sorted` is to replace the printed output. */
   async #sortIfKeysKept(printed: SpoolView): Promise<boolean> {
     const misplaced = await this.#firstMisplacedKey(printed);
     if (misplaced === undefined || !this.#someLineStartsWith(misplaced)) return false;
@@ -83,7 +83,7 @@ export class KeyOrderMerge implements Merge {
     return undefined;
   }
 
-  /** A quick test that spares the sort for most outputs whose keys are not the input's, as `uniq -c`'s are not. */
+  /** A quick test that spares the sort for most outputs with keys of their own, such as `uniq -c`'s. */
   #someLineStartsWith(key: string): boolean {
     const prefix = key.slice(0, KEY_BYTES_MAX);
     const start = searchLines(this.#partition, 0, (line) => line < prefix);
@@ -108,7 +108,7 @@ export class KeyOrderMerge implements Merge {
     }
   }
 
-  /** Lets signals and other jobs be heard. */
+  /** Lets the event loop handle signals and other jobs. Throws if the job has ended meanwhile. */
   async #pause(): Promise<void> {
     await nextTurn();
     if (this.#isClosed) throw new Error('the job has ended');
@@ -120,8 +120,8 @@ function* keysOf(chunks: Iterable<Buffer>): Generator<string[]> {
   let unfinished = '';
   for (const chunk of chunks) {
     const lines = chunk.toString('latin1').split('\n');
-    lines[0] = unfinished + lines[0]!;
-    unfinished = lines.pop()!;
+    lines[0] = unfinished + (lines[0] ?? '');
+    unfinished = lines.pop() ?? '';
     yield lines.map(keyOf);
   }
   if (unfinished !== '') yield [keyOf(unfinished)];

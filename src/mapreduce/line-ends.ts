@@ -11,7 +11,9 @@ import { LF, withoutBom } from '../records/scanner.js';
 const CR = 0x0d;
 const BOM_BYTES = 3;
 
-/** The lines as Hadoop gives them to a mapper: each ends in LF alone, and the first has no byte order mark. */
+/**
+ * The lines as Hadoop gives them to a mapper: each ends in LF alone, and the first has no byte order mark.
+ */
 export async function withPlainLineEnds(source: Source, spill: BlockFile): Promise<Source> {
   if (isUtf16(await readStart(source, 2))) return source;
   if (!source.arrivesGradually && (await isPlain(source))) return source;

@@ -6,7 +6,7 @@ import type { Summary } from '../model/events.js';
 import { collecting } from '../output/collecting.js';
 import { writeModule } from './functions.js';
 import { checkReducers, runMapReduce } from './run.js';
-import { checkStageChoice, moduleStages } from './stages.js';
+import { checkCommandChoice, moduleCommands } from './commands.js';
 
 export type Pair<Value> = readonly [key: string | number, value: Value];
 type Pairs<Value> = Iterable<Pair<Value>> | AsyncIterable<Pair<Value>> | undefined;
@@ -16,16 +16,25 @@ export interface MapReduceOptions<Value = unknown>
   input: string | readonly string[];
   /** A module that exports `map`, `reduce` and perhaps `combine`; or `word-count`, or `inverted-index`. */
   module?: string;
-  /** Each function runs in a worker, from its source text, so it can use no variable outside itself. A string is a module's path. */
+  /**
+   * Each function runs in a worker, from its source text, so it can use no variable outside itself.
+   * A string is a module's path.
+   */
   map?:
     | string
     | ((
         record: string,
         context: { path: string; header: string | undefined },
       ) => Pairs<Value> | Promise<Pairs<Value>>);
-  /** `values` can be gone through once. Returning undefined leaves the key out. With no reducer, each pair is a line. */
+  /**
+   * `values` can be iterated once. Returning undefined leaves the key out.
+   * With no reducer, each pair is a line.
+   */
   reduce?: string | ((key: string, values: Iterable<Value>) => unknown);
-  /** Makes one value of several, before the shuffle. It may be called any number of times, on its own results too. */
+  /**
+   * Makes one value of several, before the shuffle.
+   * It may be called any number of times, on its own results too.
+   */
   combine?: string | ((key: string, values: Iterable<Value>) => Value);
   /** Default: the worker count. */
   reducers?: number;
@@ -49,26 +58,27 @@ export async function mapReduce<Value = unknown>({
   ...options
 }: MapReduceOptions<Value>): Promise<MapReduceResult> {
   const inputs = [input].flat();
-  // One path may stand for all three.
+  // One module's path may stand for the mapper, the reducer and the combiner.
   const onePath =
     typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map)
       ? map
       : undefined;
   if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string'))
     throw usageError('input must be a path, or a list of paths');
-  checkStageChoice({ module, map, reduce, combine }, (name) => name);
+  checkCommandChoice({ module, map, reduce, combine }, (name) => name);
   checkReducers(reducers);
   checkJobOptions(options);
   return withManager(options, async ({ host }) => {
     const path = module ?? onePath;
-    const stages = await moduleStages(
-      path ?? (await writeModule(host.temp.tempDirectory(), { map, reduce, combine })),
-      { isDetached: path === undefined, isReduceOptional: module === undefined && reduce === undefined },
-    );
+    const modulePath = path ?? (await writeModule(host.temp.tempDirectory(), { map, reduce, combine }));
+    const commands = await moduleCommands(modulePath, {
+      isDetached: path === undefined,
+      isReduceOptional: module === undefined && reduce === undefined,
+    });
     const collected = collecting();
     const jobs = await runMapReduce(host, {
       inputs,
-      stages,
+      commands,
       reducers,
       options,
       destination: host.sharedOutput ?? collected.destination,

@@ -2,13 +2,13 @@ import type { JobHost } from '../manager/job-host.js';
 import type { Job } from '../manager/job.js';
 import { usageError } from '../model/errors.js';
 import { WORKERS_MAX } from '../model/limits.js';
-import { ScriptSteps } from './script-steps.js';
+import { ScriptPhases } from './script-phases.js';
 import { BY_KEY, chooseSplitters, partition } from './shuffle.js';
-import type { ModuleStages, Stages } from './stages.js';
-import { FellShort, Steps, type Setting } from './steps.js';
+import type { ModuleCommands, MapReduceCommands } from './commands.js';
+import { PhaseIncompleteError, PhaseRunner, type MapReduceConfig } from './phases.js';
 
-export interface MapReduceRun extends Setting {
-  readonly stages: Stages;
+export interface MapReduceRun extends MapReduceConfig {
+  readonly commands: MapReduceCommands;
 }
 
 export function checkReducers(reducers: number | undefined): void {
@@ -16,32 +16,36 @@ export function checkReducers(reducers: number | undefined): void {
     throw usageError(`--reducers must be 1 to ${WORKERS_MAX}`);
 }
 
-/** One job for each input, and once they are all done, one for each partition. Gives the jobs, all ended. */
+/** Runs one job for each input, and then one for each partition. Returns the jobs, all ended. */
 export async function runMapReduce(host: JobHost, run: MapReduceRun): Promise<Job[]> {
-  const { stages } = run;
-  const steps = new Steps(host, run);
+  const { commands } = run;
+  const phases = new PhaseRunner(host, run);
   try {
     await host.asOneRun(() =>
-      stages.kind === 'module'
-        ? runModule(steps, stages, run.reducers)
-        : new ScriptSteps(steps, stages, run, host).run(),
+      commands.kind === 'module'
+        ? runModule(phases, commands, run.reducers)
+        : new ScriptPhases(phases, commands, run, host).run(),
     );
   } catch (error) {
     run.destination.markIncomplete();
-    if (!(error instanceof FellShort)) throw error;
+    if (!(error instanceof PhaseIncompleteError)) throw error;
   } finally {
-    steps.free();
+    phases.free();
   }
-  return steps.jobs;
+  return phases.jobs;
 }
 
-async function runModule(steps: Steps, stages: ModuleStages, reducers: number | undefined): Promise<void> {
-  const runs = await steps.map(() => ({ spec: stages.map }));
-  const choose = (): string[] => chooseSplitters(runs, BY_KEY, reducers ?? steps.width);
-  const splitters = await steps.remember('splitters', choose);
-  await steps.reduce(
+async function runModule(
+  phases: PhaseRunner,
+  commands: ModuleCommands,
+  reducers: number | undefined,
+): Promise<void> {
+  const runs = await phases.map(() => ({ spec: commands.map }));
+  const choose = (): string[] => chooseSplitters(runs, BY_KEY, reducers ?? phases.width);
+  const splitters = await phases.remember('splitters', choose);
+  await phases.reduce(
     await partition(runs, BY_KEY, splitters),
     (index) => JSON.stringify([splitters[index - 1], splitters[index]]),
-    () => ({ spec: stages.reduce }),
+    () => ({ spec: commands.reduce }),
   );
 }

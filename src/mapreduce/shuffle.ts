@@ -1,6 +1,6 @@
 /**
- * A run is a sorted piece of the map output. A partition is a range of keys, and so one slice of each run: nothing is
- * copied or read line by line, and the reducers' outputs, joined in order, are sorted too.
+ * A run is a sorted piece of the map output. A partition is a range of keys, and so one slice of each run:
+ * nothing is copied or read line by line, and the reducers' outputs, joined in order, are sorted too.
  */
 import { PiecedSource } from '../input/pieced-source.js';
 import type { Extent, Source } from '../model/source.js';
@@ -13,7 +13,7 @@ const SAMPLES_PER_PARTITION = 32;
 export interface SortOrder {
   /** The part of a line that it is sorted by. */
   readonly sortKey: (line: string) => string;
-  /** A value near this line's `sortKey` that has no key's lines on both of its sides. */
+  /** A value near this line's `sortKey` that does not fall among the lines of one key. */
   readonly splitterNear: (line: string) => string;
 }
 
@@ -25,16 +25,21 @@ export function keyOf(line: string): string {
 export const BY_KEY: SortOrder = { sortKey: keyOf, splitterNear: keyOf };
 
 /**
- * Only a script's reducer knows where its keys end. A splitter parts the lines that start with a key and a separator
- * only if it starts with both itself, so it ends before anything that may be a separator.
+ * The order for scripts, where only the reducer knows where a key ends. A splitter can fall among one key's
+ * lines only if it holds that key and its separator, so a splitter ends before any possible separator.
  */
 export const BY_LINE: SortOrder = {
   sortKey: (line) => line,
-  splitterNear: (line) =>
-    line.slice(0, line.search(line.includes('\t') ? /[^!-\xff]/ : /[^!-\xff]|[,;:|=]|$/)),
+  splitterNear: (line) => {
+    const possibleSeparator = line.includes('\t') ? /[^!-\xff]/ : /[^!-\xff]|[,;:|=]|$/;
+    return line.slice(0, line.search(possibleSeparator));
+  },
 };
 
-/** Values that cut the bytes into about equal parts, a character for each byte. There are fewer where keys are few. */
+/**
+ * Returns the splitters: the values that cut the runs into partitions of about equal size.
+ * Each has a character for each byte. There are fewer of them where keys are few.
+ */
 export function chooseSplitters(runs: readonly Source[], order: SortOrder, partitions: number): string[] {
   const stride = sizeOf(runs) / (partitions * SAMPLES_PER_PARTITION);
   const samples: string[] = [];
@@ -75,7 +80,7 @@ export async function partition(
   return partitions.map((extents) => new PiecedSource(extents));
 }
 
-/** All the lines, in pieces of about `bytes`. There is always one. */
+/** All the lines, in pieces of about `bytes`. There is always at least one piece. */
 export function regroup(sources: readonly Source[], bytes: number): Source[] {
   const all = joined(sources);
   const pieces: Source[] = [];

@@ -44,7 +44,7 @@ export function lineAt(source: Source, start: number): string {
   return bytes.toString('latin1', 0, end < 0 ? undefined : end);
 }
 
-/** Where the first line starts that is not `isBefore`. All those that are must come first. */
+/** Binary search: the start of the first line for which `isBefore` is false. */
 export function searchLines(source: Source, from: number, isBefore: (line: string) => boolean): number {
   let low = from;
   let high = source.size;

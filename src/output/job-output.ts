@@ -115,7 +115,7 @@ export class JobOutput {
         for (const batch of result.batches()) await destination.write(batch);
         // An abandoned destination drops what it is given, unless it has a journal.
         this.isFinished = !destination.isAbandoned || journal !== undefined;
-        if (!merge?.feedsNextStep) journal?.recordFinished(this.#mergedWorks, merge?.counts ?? {});
+        if (!merge?.feedsNextPhase) journal?.recordFinished(this.#mergedWorks, merge?.counts ?? {});
       });
     } finally {
       result.free();

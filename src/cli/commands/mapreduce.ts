@@ -1,5 +1,5 @@
 import { checkReducers, runMapReduce } from '../../mapreduce/run.js';
-import { checkStageChoice, stagesOf } from '../../mapreduce/stages.js';
+import { checkCommandChoice, commandsOf } from '../../mapreduce/commands.js';
 import { usageError } from '../../model/errors.js';
 import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
 import { inSession } from '../session.js';
@@ -35,10 +35,10 @@ export async function main(argv: readonly string[]): Promise<number> {
   }>(argv, SYNTAX);
   const { map, reduce, combine, module, reducers, ...flags } = all;
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
-  checkStageChoice(all, (name) => `--${name}`);
+  checkCommandChoice(all, (name) => `--${name}`);
   checkReducers(reducers);
-  const stages = await stagesOf({ module, map, reduce, combine, outputHeader: flags.outputHeader });
+  const commands = await commandsOf({ module, map, reduce, combine, outputHeader: flags.outputHeader });
   return inSession(flags, { output: flags.output ?? 1, inputs }, async ({ manager: { host } }) => {
-    await runMapReduce(host, { inputs, stages, reducers, options: flags, destination: host.sharedOutput! });
+    await runMapReduce(host, { inputs, commands, reducers, options: flags, destination: host.sharedOutput! });
   });
 }

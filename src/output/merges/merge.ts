@@ -19,7 +19,7 @@ export interface Merge {
   /**
    * The result goes to a later step and not to the destination, so a resumed run must add every work again.
    */
-  readonly feedsNextStep?: boolean;
+  readonly feedsNextPhase?: boolean;
   /** The lines and words for the job's summary, from a merge that counts them. */
   readonly counts?: Record<string, number>;
 }

@@ -1,0 +1,164 @@
+import type { JobHost } from '../manager/job-host.js';
+import { firstFailure, type Job } from '../manager/job.js';
+import type { WorkOptions } from '../manager/options.js';
+import type { CommandSpec } from '../manager/command-spec.js';
+import { inOrderTo, type Task } from '../manager/task.js';
+import type { JobId } from '../model/events.js';
+import type { Source } from '../model/source.js';
+import { collecting } from '../output/collecting.js';
+import type { Destination } from '../output/destination.js';
+import { KeptOutputs } from './kept-outputs.js';
+
+/** One map/reduce, apart from the commands that it runs. */
+export interface MapReduceConfig {
+  readonly inputs: readonly string[];
+  readonly reducers?: number;
+  readonly options: WorkOptions;
+  readonly destination: Destination;
+  /** The prefix of the jobs' ids, where other runs share the manager. */
+  readonly id?: JobId;
+}
+
+/** What one job of a phase runs, and whatever else its task needs. */
+export type JobTemplate = { readonly spec: CommandSpec } & Pick<
+  Task,
+  'onReport' | 'adaptSource' | 'extraIdentity'
+>;
+
+/** Ends a map/reduce one of whose jobs has failed or was cancelled. The job has said why. */
+export class PhaseIncompleteError extends Error {}
+
+/** Runs the phases of one map/reduce. A phase is a set of jobs, and is over when they are all done. */
+export class PhaseRunner {
+  /** The map and reduce jobs, and those of any phase between them that did not complete. */
+  readonly jobs: Job[] = [];
+  readonly #host: JobHost;
+  readonly #config: MapReduceConfig;
+  readonly #kept: KeptOutputs[] = [];
+
+  constructor(host: JobHost, config: MapReduceConfig) {
+    this.#host = host;
+    this.#config = config;
+  }
+
+  get width(): number {
+    return Math.max(1, this.#host.width);
+  }
+
+  /** Computes a value once and journals it, so that a resumed run has it too, whatever its worker count. */
+  async remember<Value>(name: string, compute: () => Value): Promise<Value> {
+    const sink = await this.#config.destination.sink;
+    return sink.journal ? sink.journal().notes.remember(name, compute) : compute();
+  }
+
+  /** Runs one job for each input, and returns the outputs of their works. */
+  async map(templateOf: (index: number) => JobTemplate): Promise<Source[]> {
+    const { inputs, reducers, options, destination } = this.#config;
+    const kept = this.#newKeptOutputs();
+    const jobs = inputs.map((path, index) => {
+      const { spec, ...rest } = templateOf(index);
+      const identity = { ...spec.identity };
+      if (reducers !== undefined) identity['--reducers'] = String(reducers);
+      return this.#host.submit({
+        ...rest,
+        input: { kind: 'path', path },
+        output: inOrderTo(destination),
+        options,
+        id: this.#idOf('map', index),
+        spec: () => Promise.resolve(kept.withOutputKept({ ...spec, identity }, index)),
+      });
+    });
+    await this.#requireDone(jobs);
+    return kept.sources;
+  }
+
+  /**
+   * Passes each source through a filter, and returns the outputs. `noun` names a source in messages.
+   * The outputs are not journalled: a resumed run makes them again from the map output.
+   * The sources must come from the previous phase, whose disk space is then freed.
+   */
+  async filter(
+    phase: string,
+    noun: string,
+    sources: readonly Source[],
+    templateOf: (index: number) => JobTemplate,
+  ): Promise<Source[]> {
+    const { destination } = collecting();
+    const previous = this.#kept.at(-1);
+    const kept = this.#newKeptOutputs();
+    const jobs = sources.map((source, index) => {
+      const { spec, ...rest } = templateOf(index);
+      return this.#host.submit({
+        ...rest,
+        input: {
+          kind: 'generated',
+          name: `${noun} ${index + 1} of ${sources.length}`,
+          open: () => source,
+          version: undefined,
+        },
+        id: this.#idOf(phase, index),
+        options: this.#supervisionOptions(),
+        output: { kind: 'shared', destination, order: 'done' },
+        spec: () => Promise.resolve(kept.withOutputKept(spec, index)),
+      });
+    });
+    if (await firstFailure(jobs)) {
+      await this.#config.destination.markJobUnfinished();
+      await this.#requireDone(jobs);
+    }
+    previous?.free();
+    return sources.map((_, index) => kept.outputOf(index));
+  }
+
+  /** Runs one job for each partition. `versionOf` tells a journal which keys a partition holds. */
+  async reduce(
+    partitions: readonly Source[],
+    versionOf: (index: number) => string,
+    templateOf: (index: number, partition: Source) => JobTemplate,
+  ): Promise<void> {
+    const jobs = partitions.map((source, index) => {
+      const { spec, ...rest } = templateOf(index, source);
+      return this.#host.submit({
+        ...rest,
+        input: {
+          kind: 'generated',
+          name: `partition ${index + 1} of ${partitions.length}`,
+          open: () => source,
+          version: versionOf(index),
+        },
+        id: this.#idOf('reduce', index),
+        options: this.#supervisionOptions(),
+        output: inOrderTo(this.#config.destination),
+        spec: () => Promise.resolve(spec),
+      });
+    });
+    await this.#requireDone(jobs);
+  }
+
+  free(): void {
+    for (const kept of this.#kept) kept.free();
+  }
+
+  #newKeptOutputs(): KeptOutputs {
+    const kept = new KeptOutputs(this.#host.store);
+    this.#kept.push(kept);
+    return kept;
+  }
+
+  /** The options that also apply after the map phase. The others describe the user's input. */
+  #supervisionOptions(): WorkOptions {
+    const { retries, timeout } = this.#config.options;
+    return { retries, timeout };
+  }
+
+  #idOf(phase: string, index: number): string {
+    const { id } = this.#config;
+    const prefix = id === undefined ? '' : `${id}.`;
+    return `${prefix}${phase}-${index + 1}`;
+  }
+
+  async #requireDone(jobs: readonly Job[]): Promise<void> {
+    for (const job of jobs) this.jobs.push(job);
+    if (await firstFailure(jobs)) throw new PhaseIncompleteError();
+  }
+}

@@ -1,0 +1,128 @@
+/** `cat FILE… | MAP | LC_ALL=C sort | REDUCE`, as phases of many jobs. */
+import type { JobHost } from '../manager/job-host.js';
+import type { CommandSpec } from '../manager/command-spec.js';
+import { repeatsHeader } from '../manager/shape.js';
+import { MiB } from '../model/limits.js';
+import type { Source } from '../model/source.js';
+import type { StreamingTask } from '../model/worker.js';
+import { MAPPER_TERMS, SCRIPT_PARTITION } from '../protocol/journal-migration.js';
+import { SORT_LINES } from '../protocol/pairs.js';
+import { Counters } from './counters.js';
+import { KeyOrderMerge } from './key-order-merge.js';
+import { withPlainLineEnds } from './line-ends.js';
+import { BY_LINE, chooseSplitters, partition, regroup, sizeOf } from './shuffle.js';
+import type { ScriptCommands } from './commands.js';
+import type { JobTemplate, MapReduceConfig, PhaseRunner } from './phases.js';
+
+const RUN_BYTES_MIN = MiB;
+const RUN_BYTES_MAX = 64 * MiB;
+
+const SORT: JobTemplate = {
+  spec: {
+    worker: { kind: 'filter', argv: SORT_LINES, env: { LC_ALL: 'C' }, scratch: 'TMPDIR', okExit: [] },
+    header: 'first',
+    identity: {},
+  },
+};
+
+export class ScriptPhases {
+  readonly #phases: PhaseRunner;
+  readonly #commands: ScriptCommands;
+  readonly #config: MapReduceConfig;
+  readonly #host: JobHost;
+  readonly #counters = new Counters();
+  /** The user asked for one reducer, or the reducer is known to give one answer, as `sort` and `wc` do. */
+  readonly #isOneReducer: boolean;
+  readonly #partitionsMax: number;
+
+  constructor(phases: PhaseRunner, commands: ScriptCommands, config: MapReduceConfig, host: JobHost) {
+    this.#phases = phases;
+    this.#commands = commands;
+    this.#config = config;
+    this.#host = host;
+    const reducers = config.reducers ?? (commands.reduce.merge ? 1 : undefined);
+    this.#isOneReducer = reducers === 1;
+    this.#partitionsMax = reducers ?? phases.width;
+  }
+
+  async run(): Promise<void> {
+    try {
+      const mapped = await this.#phases.map((index) => this.#mapper(index));
+      await this.#reduce(await this.#sortedRuns(mapped));
+    } finally {
+      const { id } = this.#config;
+      for (const line of this.#counters.lines())
+        this.#host.notice('info', id === undefined ? line : `${id}: ${line}`);
+    }
+  }
+
+  #mapper(index: number): JobTemplate {
+    const { map, combine } = this.#commands;
+    const { delimiter, format } = this.#config.options;
+    // The combiner's jobs are in no journal, so the map jobs' identity covers the combiner too.
+    const identity = { ...combine?.identity, ...map.identity };
+    const spec = { ...map, identity, runs: { ...map.runs, merge: combine?.runs?.script } };
+    let isRewritten = false;
+    return {
+      ...this.#streamingJob(spec, { stage: 'map', index, reducers: this.#config.reducers }),
+      adaptSource: async (source) => {
+        if (delimiter !== undefined || format === 'bytes') return source;
+        const adapted = await withPlainLineEnds(source, this.#host.store.spill);
+        isRewritten = adapted !== source;
+        return adapted;
+      },
+      extraIdentity: (input, { divisible }) => {
+        // Release 0.1.0 gave a mapper the same bytes only in this case, so only then do its journals fit.
+        const fitsReleasedJournal =
+          divisible && !isRewritten && !repeatsHeader(map, input) && !map.merge && !combine;
+        return fitsReleasedJournal ? {} : MAPPER_TERMS;
+      },
+    };
+  }
+
+  /** Sorts the map output into runs, and passes those through the combiner if there is one. */
+  async #sortedRuns(mapped: readonly Source[]): Promise<Source[]> {
+    const phases = this.#phases;
+    const { combine } = this.#commands;
+    const share = Math.ceil(sizeOf(mapped) / phases.width);
+    const runBytes = await phases.remember('run bytes', () =>
+      Math.min(Math.max(share, RUN_BYTES_MIN), RUN_BYTES_MAX),
+    );
+    const runs = await phases.filter('sort', 'the sort of map output', regroup(mapped, runBytes), () => SORT);
+    // Many combiners print a line with an empty key when their input is empty.
+    if (!combine || sizeOf(runs) === 0) return runs;
+    const combined = await phases.filter('combine', 'the combiner of run', runs, (index) =>
+      this.#streamingJob(asOneWork(combine), { stage: 'combine', index, reducers: this.#config.reducers }),
+    );
+    return phases.filter('resort', 'the sort of combined run', combined, () => SORT);
+  }
+
+  async #reduce(runs: readonly Source[]): Promise<void> {
+    const phases = this.#phases;
+    const choose = (): string[] => chooseSplitters(runs, BY_LINE, this.#partitionsMax);
+    const splitters = this.#isOneReducer ? [] : await phases.remember('line splitters', choose);
+    const slices = await partition(runs, BY_LINE, splitters);
+    const partitions =
+      runs.length === 1 ? slices : await phases.filter('merge', 'the sort of partition', slices, () => SORT);
+    await phases.reduce(
+      partitions,
+      (index) => SCRIPT_PARTITION + JSON.stringify([splitters[index - 1], splitters[index]]),
+      (index, source) => {
+        const merge: CommandSpec['merge'] = (context) => new KeyOrderMerge(source, context);
+        const spec = { ...asOneWork(this.#commands.reduce), merge: this.#isOneReducer ? undefined : merge };
+        return this.#streamingJob(spec, { stage: 'reduce', index, reducers: partitions.length });
+      },
+    );
+  }
+
+  /** Gives the script Hadoop Streaming's variables, and counts its `reporter:` lines. */
+  #streamingJob(spec: CommandSpec, streaming: StreamingTask): JobTemplate {
+    const worker = spec.worker.kind === 'filter' ? { ...spec.worker, streaming } : spec.worker;
+    return { spec: { ...spec, worker }, onReport: this.#counters.listener() };
+  }
+}
+
+/** `spec` for a script that reads all its input in one work: nothing is merged, and no header repeated. */
+function asOneWork(spec: CommandSpec): CommandSpec {
+  return { ...spec, merge: undefined, style: undefined, header: 'first' };
+}
