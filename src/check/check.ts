@@ -107,7 +107,7 @@ async function sampleOf(
   const { store } = manager.host;
   let source: Input['source'] | undefined;
   try {
-    source = openSource(describeSource(path, options), { guard, spill: store.spill });
+    source = await openSource(describeSource(path, options), { guard, spill: store.spill });
     const format = await formatFor(path, source, options, await commandSpecOf(options));
     const input = await Input.read(source, format, options, true);
     let [end, records] = [0, 0];

@@ -34,7 +34,10 @@ export function describeSource(path: string, { format }: RecordOptions): SourceD
   return { kind: 'path', path, decompresses: !wantsRawBytes };
 }
 
-export function openSource(description: SourceDescription, resources: SourceResources): Source {
+export async function openSource(
+  description: SourceDescription,
+  resources: SourceResources,
+): Promise<Source> {
   let fd: number | undefined;
   try {
     fd = isStdin(description.path) ? 0 : openSync(description.path, OPEN_FLAGS);

@@ -47,7 +47,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();
 
-  const original = openSourceOf(task, context);
+  const original = await openSourceOf(task, context);
   onSource(original);
   const { fileState } = original.identity;
   if (fileState) sink.noteInput?.(fileState);
@@ -117,7 +117,7 @@ async function prepared(
   return { ...spec, worker: await runner.prepare(rereadable) };
 }
 
-function openSourceOf({ input, options }: Task, { guard, store }: Context): Source {
+async function openSourceOf({ input, options }: Task, { guard, store }: Context): Promise<Source> {
   if (input.kind === 'generated') return input.open();
   return openSource(describeSource(input.path, options), { guard, spill: store.spill });
 }

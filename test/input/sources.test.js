@@ -73,9 +73,9 @@ test('a rejected record is copied from a source with no descriptor', {}, async (
 });
 
 test("a file's description opens the same bytes again", { f: seq(9) }, async (t, box) => {
-  const first = openSource(describeSource(box.path('f'), {}), {});
+  const first = await openSource(describeSource(box.path('f'), {}), {});
   const reopen = () => openSource(JSON.parse(JSON.stringify(first.description)), {});
-  const second = reopen();
+  const second = await reopen();
   t.equal((await readRange(second, { start: 2, end: 99 })).toString(), seq(9).slice(2), 'the bytes');
   t.match(
     first.identity.version(),
@@ -84,7 +84,7 @@ test("a file's description opens the same bytes again", { f: seq(9) }, async (t,
   );
   t.equal(second.identity.version(), first.identity.version(), 'the version is the same');
   box.write('f', seq(8));
-  const changed = reopen();
+  const changed = await reopen();
   t.not(changed.identity.version(), first.identity.version(), 'until the file changes');
   for (const source of [first, second, changed]) source.close();
 });
