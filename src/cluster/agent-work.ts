@@ -3,7 +3,7 @@ import type { Attempt, AttemptRequest, Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import { ChunkChannel } from './chunk-channel.js';
-import { ChunkSupply } from './chunk-supply.js';
+import { ChunkSource } from './chunk-source.js';
 import type { ClientSession } from './client-session.js';
 import type { Link } from './link.js';
 import { requireLocale } from './locale.js';
@@ -39,7 +39,7 @@ export class AgentWork {
   /** Aborts when the work is dropped or done. For a drop, its reason is one of `DROP_REASONS`' texts. */
   readonly #stopped = new AbortController();
   readonly #input: ChunkChannel;
-  readonly #supply: ChunkSupply;
+  readonly #source: ChunkSource;
   readonly #output: Spool;
   readonly #sendOutput: OutputRelay;
   readonly #firstBatch: number;
@@ -53,7 +53,7 @@ export class AgentWork {
     this.#context = context;
     this.#firstBatch = session.nextBatchNumber;
     this.#input = new ChunkChannel(link, KEYS.input(message.id));
-    this.#supply = new ChunkSupply(this.#input, message.range, bytesReadByWorker, signal);
+    this.#source = new ChunkSource(this.#input, message.range, bytesReadByWorker, signal);
     this.#output = new Spool(store);
     this.#sendOutput = outputSender(this.#output, new ChunkChannel(link, KEYS.output(message.id)), signal);
     this.done = this.#runAndReply();
@@ -106,7 +106,7 @@ export class AgentWork {
       const request = await this.#prepareOrder();
       signal.throwIfAborted();
       const outcome = await this.#runWorker(request);
-      const inputFailure = this.#supply.failure;
+      const inputFailure = this.#source.failure;
       if (!inputFailure || outcome.kind === 'done' || signal.aborted) return outcome;
       // The worker was killed because its input broke off, so that is the cause to report.
       return this.#outcomeOf(inputFailure.error);
@@ -124,7 +124,7 @@ export class AgentWork {
     if (downloaded.kind !== 'sleep') requireLocale(downloaded.env ?? {}, agentName);
     const worker = await session.runner.prepare(downloaded);
     const header = await this.#takeHeader();
-    await this.#supply.reach(range.start + 1);
+    await this.#source.reach(range.start + 1);
     return {
       slot,
       attempt,
@@ -135,7 +135,7 @@ export class AgentWork {
       line,
       timeoutMs,
       header,
-      source: this.#supply,
+      source: this.#source,
       output: this.#output,
       // Only the client trims a work.
       boundary: () => Promise.resolve(range.end),
@@ -174,7 +174,7 @@ export class AgentWork {
       kind: 'ended',
       workId: this.message.id,
       outcome,
-      readTo: unreadFrom ?? this.#supply.available,
+      readTo: unreadFrom ?? this.#source.available,
       outputBytes: this.#output.size,
       firstBatch: this.#firstBatch,
     });

@@ -10,7 +10,7 @@ const READ_SHARE_BEFORE_NEXT = 2 / 3;
 /**
  * A work's input on an agent. It holds one verified chunk, and takes the next from Redis as the worker reads.
  */
-export class ChunkSupply implements ForwardSource {
+export class ChunkSource implements ForwardSource {
   /** The offset at which the input ends. An empty chunk from the client ends it short of its range. */
   size: number;
   /** The offset at which the current chunk ends. */
