@@ -15,13 +15,15 @@ async function handle(transform: Transform, work: Work): Promise<void> {
       let result = transform(record, context);
       if (typeof result === 'object' && result !== null) result = await (result as Promise<unknown>);
       if (typeof result === 'string') output.add(`${result}\n`);
-      else if (result !== undefined && result !== null)
-        throw new TypeError(
-          `the module must return a string or undefined, not ${typeof result === 'object' ? 'an' : 'a'} ${typeof result}`,
-        );
+      else if (result !== undefined && result !== null) throw wrongResultError(result);
     }
   }
   output.flush();
+}
+
+function wrongResultError(result: unknown): TypeError {
+  const article = typeof result === 'object' ? 'an' : 'a';
+  return new TypeError(`the module must return a string or undefined, not ${article} ${typeof result}`);
 }
 
 fenceStdio();

@@ -1,23 +1,31 @@
 /** An error from a user's function, in words, with the place in their module where there is one. */
 export function describeError(error: unknown): string {
-  const detached = process.argv[2] === 'detached';
-  const name =
-    error instanceof ReferenceError && detached
-      ? /^(\S+) is not defined/.exec(error.message)?.[1]
-      : undefined;
-  if (name !== undefined)
-    return `the function uses ${name}, a variable outside itself. It runs in a worker, from its source text alone: define ${name} inside it, or put both in a module`;
-  const frames =
-    error instanceof Error && !detached
-      ? error.stack
-          ?.split('\n')
-          .filter((line) => /^\s+at /.test(line) && !/node:|\/dist\/workers\//.test(line))
-      : undefined;
-  const place = /(?<=^|[/(])[^/(]+:\d+(?=:\d+\)?$)/.exec(frames?.[0] ?? '')?.[0];
+  const isDetached = process.argv[2] === 'detached';
+  if (isDetached) return describeLostVariable(error) ?? String(error);
+  const place = placeOf(error);
   return place === undefined ? String(error) : `${String(error)} (${place})`;
 }
 
-/** JSON.stringify would make `{}` of a Set or a promise, and nothing of a function. */
+/** A function that was sent as source text has lost the variables around it. */
+function describeLostVariable(error: unknown): string | undefined {
+  if (!(error instanceof ReferenceError)) return undefined;
+  const name = /^(\S+) is not defined/.exec(error.message)?.[1];
+  if (name === undefined) return undefined;
+  return (
+    `the function uses ${name}, a variable outside itself. It runs in a worker, ` +
+    `from its source text alone: define ${name} inside it, or put both in a module`
+  );
+}
+
+/** The `file:line` of the innermost stack frame that is neither Node's nor gangsaw's. */
+function placeOf(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const frames = (error.stack ?? '').split('\n').filter((line) => /^\s+at /.test(line));
+  const userFrame = frames.find((frame) => !/node:|\/dist\/workers\//.test(frame)) ?? '';
+  return /(?<=^|[/(])[^/(]+:\d+(?=:\d+\)?$)/.exec(userFrame)?.[0];
+}
+
+/** Throws where JSON.stringify would lose the value: it makes `{}` of a Set or a promise. */
 export function toJson(value: unknown, what: string): string {
   const lossy =
     typeof value === 'object' &&

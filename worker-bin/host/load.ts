@@ -1,9 +1,10 @@
 import { Console } from 'node:console';
 import { Readable, Writable } from 'node:stream';
 import { pathToFileURL } from 'node:url';
+import { STATUS } from '../../src/model/errors.js';
 import { send } from './stdio.js';
 
-/** From here on, whatever is printed goes to stderr, and nothing can touch the pipes that carry the records. */
+/** Sends whatever the module prints to stderr, and keeps it from the pipes that carry the records. */
 export function fenceStdio(): void {
   const stderr = new Writable({
     write(chunk: Buffer, _encoding, done): void {
@@ -17,7 +18,7 @@ export function fenceStdio(): void {
 }
 
 export async function loadModule(): Promise<Record<string, unknown>> {
-  // Node would take running out of things to wait for as a success.
+  // Node would exit with status 0 once nothing is left to wait for, even with a promise pending.
   process.on('beforeExit', () => {
     send(
       `gangsaw: the module ${process.env.GANGSAW_MODULE}: it returned a promise that can never settle\n`,
@@ -43,14 +44,14 @@ export function exported<Signature>(module: Record<string, unknown>, name: strin
 
 export type Reducer = (key: string, values: Iterable<unknown>) => unknown;
 
-/** Unset where the caller left `reduce` out, and the module has none either. */
+/** The module's reducer. Unset where the caller left `reduce` out, and the module has none either. */
 export function reducerOf(module: Record<string, unknown>): Reducer | undefined {
   if (module.reduce === undefined && process.argv.includes('reduce-optional')) return undefined;
   return exported<Reducer>(module, 'reduce');
 }
 
-/** 126 tells the manager that no retry can help. */
+/** Exits with the status that tells the manager that no retry can help. */
 function refuse(why: string): never {
   send(`gangsaw: the module ${process.env.GANGSAW_MODULE}: ${why.split('\n')[0]}\n`, 2);
-  process.exit(126);
+  process.exit(STATUS.cannotRun);
 }

@@ -14,36 +14,44 @@ export function* recordsOf(
   const scanner = scannerFor(format, atFileStart);
   const descriptor = descriptorOf(format);
   const endsAtOneByte = descriptor.content === 'text' && descriptor.isSelfSynchronizing(format);
-  const plain = endsAtOneByte && terminatorOf(format) < '\x80';
-  let first = atFileStart;
+  // Lines are decoded a chunk at a time and then split, which is several times as fast as one by one.
+  const decodesWholeChunks = endsAtOneByte && terminatorOf(format) < '\x80';
+  let mayHaveBom = atFileStart;
+  /** The start of a record that earlier chunks left unfinished. */
   let partial: Buffer[] = [];
-  const finish = (records: string[]): string[] => {
-    if (first && records.length > 0) [records[0], first] = [records[0]!.replace(/^\uFEFF/, ''), false];
+  const withoutBomAndCrs = (records: string[]): string[] => {
+    if (mayHaveBom && records[0] !== undefined) {
+      records[0] = records[0].replace(/^\uFEFF/, '');
+      mayHaveBom = false;
+    }
     return terminator === '\n'
       ? records.map((record) => (record.endsWith('\r') ? record.slice(0, -1) : record))
       : records;
   };
-  const textTo = (chunk: Buffer, from: number, to: number): string => {
-    const text = decode(
-      partial.length > 0 ? Buffer.concat([...partial, chunk.subarray(from, to)]) : chunk.subarray(from, to),
-    );
+  const takeText = (chunk: Buffer, from: number, to: number): string => {
+    const bytes = chunk.subarray(from, to);
+    const text = decode(partial.length > 0 ? Buffer.concat([...partial, bytes]) : bytes);
     partial = [];
     return terminator !== '' && text.endsWith(terminator) ? text.slice(0, -terminator.length) : text;
   };
   for (const chunk of chunks) {
     let from = 0;
     const records: string[] = [];
-    // Lines are decoded a chunk at a time, which is several times as fast as one by one.
-    for (const end of plain
-      ? [chunk.lastIndexOf(terminator) + 1].filter(Boolean)
-      : boundariesIn(scanner, chunk)) {
-      if (end > 0 || partial.length > 0) records.push(textTo(chunk, from, end));
+    const ends = decodesWholeChunks ? lastBoundaryIn(chunk, terminator) : boundariesIn(scanner, chunk);
+    for (const end of ends) {
+      if (end > 0 || partial.length > 0) records.push(takeText(chunk, from, end));
       from = end;
     }
     if (from < chunk.length) partial.push(Buffer.from(chunk.subarray(from)));
-    yield finish(plain ? (records[0]?.split(terminator) ?? []) : records);
+    yield withoutBomAndCrs(decodesWholeChunks ? (records[0]?.split(terminator) ?? []) : records);
   }
-  if (partial.length > 0) yield finish([textTo(Buffer.alloc(0), 0, 0)]);
+  if (partial.length > 0) yield withoutBomAndCrs([takeText(Buffer.alloc(0), 0, 0)]);
+}
+
+/** The end of the chunk's last one-byte terminator, as a list that is empty if there is none. */
+function lastBoundaryIn(chunk: Buffer, terminator: string): number[] {
+  const index = chunk.lastIndexOf(terminator);
+  return index < 0 ? [] : [index + 1];
 }
 
 export interface RecordContext {
@@ -51,13 +59,12 @@ export interface RecordContext {
   readonly header: string | undefined;
 }
 
-/** What a user's function is called with. The header is a record of the job's first work, and context for all. */
+/**
+ * What a user's function is called with. The header is a record of the job's first work, and context for all.
+ */
 export function recordsAndContext(work: Work): { batches: Iterable<string[]>; context: RecordContext } {
-  const {
-    path,
-    start,
-    layout: { format },
-  } = work;
+  const { path, start } = work;
+  const { format } = work.layout;
   forgetStrayBytes();
   const { header, rest } = splitHeader(work);
   const headerRecords = [...recordsOf([header], format, true)].flat();
@@ -68,7 +75,9 @@ export function recordsAndContext(work: Work): { batches: Iterable<string[]>; co
   return { batches: batches(), context: { path, header: headerRecords.at(-1) } };
 }
 
-/** Takes the header off the front of a work. A job's first work begins with it, and the later ones repeat it. */
+/**
+ * Takes the header off the front of a work. A job's first work begins with it, and the later ones repeat it.
+ */
 function splitHeader({ chunks, start, headerBytes, layout }: Work): {
   header: Buffer;
   rest: Iterable<Buffer>;

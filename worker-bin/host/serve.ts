@@ -1,11 +1,12 @@
 import { readSync } from 'node:fs';
+import { invariant } from '../../src/model/invariant.js';
 import { KiB } from '../../src/model/limits.js';
 import { parseWorkLine, type WorkInfo } from '../../src/protocol/frames.js';
 import { LF } from '../../src/records/scanner.js';
 import { send } from './stdio.js';
 
 export interface Work extends Required<Pick<WorkInfo, 'layout'>>, Omit<WorkInfo, 'layout'> {
-  /** Its bytes, header first. Each chunk is overwritten by the next. */
+  /** The work's bytes, header first. Each chunk is overwritten by the next. */
   readonly chunks: Iterable<Buffer>;
   readonly write: (data: string | Buffer) => void;
 }
@@ -13,7 +14,9 @@ export interface Work extends Required<Pick<WorkInfo, 'layout'>>, Omit<WorkInfo,
 const buffer = Buffer.allocUnsafeSlow(256 * KiB);
 let unread = buffer.subarray(0, 0);
 
-/** Speaks the persistent protocol for a shipped worker. A throw from `handle` fails that work, and no other. */
+/**
+ * Speaks the persistent protocol for a shipped worker. A throw from `handle` fails that work, and no other.
+ */
 export async function serve(
   handle: (work: Work) => void | Promise<void>,
   describe: (error: unknown) => string = String,
@@ -24,11 +27,13 @@ export async function serve(
     const body = { left: length };
     let verdict = 'done';
     try {
-      await handle({ ...info, layout: info.layout!, chunks: chunksOf(body), write });
+      const { layout } = info;
+      invariant(layout !== undefined, 'a shipped worker is told the layout');
+      await handle({ ...info, layout, chunks: chunksOf(body), write });
     } catch (error) {
       verdict = `fail ${describe(error).replace(/\s+/g, ' ').slice(0, 1000)}`;
     }
-    for (const rest = chunksOf(body); !rest.next().done;);
+    skipRest(body);
     send(`${verdict}\n`);
   }
   // A module may have left a timer or a connection open.
@@ -51,6 +56,12 @@ function* chunksOf(body: { left: number }): Generator<Buffer> {
   }
 }
 
+/** Reads past what the handler left of a work, up to the next work line. */
+function skipRest(body: { left: number }): void {
+  const chunks = chunksOf(body);
+  while (!chunks.next().done) continue;
+}
+
 function readLine(): string | undefined {
   const parts: Buffer[] = [];
   while (refill()) {
@@ -62,6 +73,7 @@ function readLine(): string | undefined {
   return undefined;
 }
 
+/** Reads more of stdin if nothing is unread. Returns false at the end of stdin. */
 function refill(): boolean {
   if (unread.length === 0) unread = buffer.subarray(0, readSync(0, buffer));
   return unread.length > 0;

@@ -2,5 +2,5 @@
 import { disableInspectorSignal } from '../../src/posix/inspector.js';
 
 disableInspectorSignal();
-// Node has undone the ignoring that this worker inherited, so the manager also says it in the environment.
+// Under nohup, Node resets the ignored SIGHUP that it inherits, so the manager sets a variable too.
 if (process.env.GANGSAW_NOHUP !== undefined) process.on('SIGHUP', () => {});

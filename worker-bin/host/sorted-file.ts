@@ -8,7 +8,10 @@ export function scratchFile(name: string): string {
   return join(process.env.GANGSAW_SCRATCH!, name);
 }
 
-/** The lines of a file, or of stdin, sorted by key by the system's sort. Each chunk is overwritten by the next. */
+/**
+ * The lines of a file, or of stdin, sorted by key by the system's sort.
+ * Each chunk is overwritten by the next.
+ */
 export function* sortedByKey(path?: string): Generator<Buffer> {
   const sorted = scratchFile('sorted');
   const [program, ...words] = [...SORT_BY_KEY, '-T', scratchFile(''), '-o', sorted, path ?? '-'];

@@ -1,14 +1,20 @@
 /**
- * Bytes to text and back, with no loss. A byte that is not part of UTF-8 becomes the lone surrogate U+DC00 plus its
- * value, as under Python's `surrogateescape`.
+ * Bytes to text and back, with no loss. A byte that is not part of UTF-8 becomes the lone surrogate U+DC00
+ * plus its value, as under Python's `surrogateescape`.
  */
 import { isUtf8 } from 'node:buffer';
 import { excerpt } from '../../src/model/text.js';
 
 const ESCAPE_BASE = 0xdc00;
-/** In Latin-1 text: a run of well-formed UTF-8 sequences of two to four bytes, or else one stray byte. */
-const NOT_ASCII =
-  /((?:[\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef][\x80-\xbf]|\xed[\x80-\x9f])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2}){1,1000})|[\x80-\xff]/g;
+/** The well-formed UTF-8 sequences of each length, as patterns over Latin-1 text. */
+const TWO_BYTES = String.raw`[\xc2-\xdf][\x80-\xbf]`;
+const THREE_BYTES = String.raw`(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef][\x80-\xbf]|\xed[\x80-\x9f])[\x80-\xbf]`;
+const FOUR_BYTES = String.raw`(?:\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|\xf4[\x80-\x8f])[\x80-\xbf]{2}`;
+/** A run of such sequences, or else one stray byte. */
+const NOT_ASCII = new RegExp(
+  String.raw`((?:${TWO_BYTES}|${THREE_BYTES}|${FOUR_BYTES}){1,1000})|[\x80-\xff]`,
+  'g',
+);
 const LONE_SURROGATES = /\p{Surrogate}/gu;
 
 /** The bytes that this work's input had outside UTF-8. Any other lone surrogate is half of a character. */
@@ -57,6 +63,7 @@ function halfCharacterError(text: string, index: number): TypeError {
   const unit = text.charCodeAt(index).toString(16).toUpperCase();
   const line = text.slice(text.lastIndexOf('\n', index) + 1, index);
   return new TypeError(
-    `the output has half of a character (U+${unit}) after ${excerpt(line)}; cut text with [...text], which keeps characters whole`,
+    `the output has half of a character (U+${unit}) after ${excerpt(line)}; ` +
+      'cut text with [...text], which keeps characters whole',
   );
 }
