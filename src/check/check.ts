@@ -36,7 +36,10 @@ export interface Finding {
   readonly erratic?: boolean;
 }
 
-/** Runs the start of a file whole and split, and if they differ, looks for the flags that would make them agree. */
+/**
+ * Runs the start of a file whole and split, and if they differ,
+ * looks for the flags that would make them agree.
+ */
 export async function check(manager: Manager, path: string, given: JobOptions): Promise<Finding> {
   const sample = await sampleOf(manager, path, given);
   const options = { ...given, format: sample.format };

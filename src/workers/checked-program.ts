@@ -3,7 +3,10 @@ import { programIndexOf } from '../commands/wrappers.js';
 import type { Program } from '../model/worker.js';
 import { isShellScript, scriptReader } from './script-reader.js';
 
-/** The program with checks in its shell script, if it runs one. It is for this host, whose script files it reads. */
+/**
+ * The program with checks in its shell script, if it runs one.
+ * The result holds only on this host, whose script files were read.
+ */
 export async function withChecks<Given extends Program>(program: Given): Promise<Given> {
   const { argv, shipped, topLevel } = program;
   if (shipped || !mayRunShellScript(argv)) return program;

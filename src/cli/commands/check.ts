@@ -51,13 +51,15 @@ function verdictOf({ records, whole, split, agrees, mend, erratic }: Finding): s
     return [`The outputs agree, but ${sample} ran as one work, so nothing was split.`];
   if (agrees)
     return [
-      `The outputs agree on ${sample}, whole and as ${plural(split.works, 'work')}.${whole.output.length === 0 ? ' Both are empty, which proves little.' : ''}`,
+      `The outputs agree on ${sample}, whole and as ${plural(split.works, 'work')}.` +
+        (whole.output.length === 0 ? ' Both are empty, which proves little.' : ''),
     ];
   const difference =
     split.error === undefined ? firstDifference(whole, split) : [`  the split run failed: ${split.error}`];
   const advice =
     mend === undefined
-      ? 'No --merge or --header that was tried mends it: the command needs the whole input, so run it without gangsaw.'
+      ? 'No --merge or --header that was tried mends it: the command needs the whole input, ' +
+        'so run it without gangsaw.'
       : `With ${mend} they agree.`;
   return [
     `The outputs differ on ${sample}.`,
