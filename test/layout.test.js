@@ -23,23 +23,67 @@ const ORDER = [
 ];
 const SOLE_IMPORTERS = { koffi: 'posix', bullmq: 'cluster', ioredis: 'cluster' };
 
-const imports = readdirSync(join(ROOT, 'src'), { recursive: true })
-  .filter((file) => file.endsWith('.ts'))
+const COLUMNS_MAX = 110;
+
+/** The text of each source file, by its path from the root. */
+const sources = new Map(
+  ['src', 'worker-bin']
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true }).map((file) => join(folder, file)),
+    )
+    .filter((file) => /\.(ts|[cm]?js|py|sh)$/.test(file))
+    .map((file) => [file, readFileSync(join(ROOT, file), 'utf8')]),
+);
+
+/** What a file imports, types and lazy imports included. `path` is set where that is a file of ours. */
+function importsOf(file) {
+  if (!file.endsWith('.ts')) return [];
+  const matches = sources.get(file).matchAll(/(?:from |import\(\s*|^import )'([^']+)'/gm);
+  return [...matches].map(([, name]) => {
+    const path = name.startsWith('.') ? join(dirname(file), name).replace(/\.js$/, '.ts') : undefined;
+    return { name, path };
+  });
+}
+
+/** Gives one cycle for each import that leads back to a file on the way to it. */
+function findCycles(files, importedBy) {
+  const cycles = [];
+  const visited = new Set();
+  const visit = (file, way) => {
+    if (way.includes(file)) cycles.push([...way.slice(way.indexOf(file)), file].join(' -> '));
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const next of new Set(importedBy(file))) visit(next, [...way, file]);
+  };
+  for (const file of files) visit(file, []);
+  return cycles;
+}
+
+function ownImportsOf(file) {
+  return importsOf(file)
+    .map(({ path }) => path)
+    .filter((path) => sources.has(path));
+}
+
+function longLinesOf(file) {
+  const lines = sources.get(file).split('\n');
+  return lines.flatMap((line, index) => (line.length > COLUMNS_MAX ? [`${file}:${index + 1}`] : []));
+}
+
+const files = [...sources.keys()];
+const imports = files
+  .filter((file) => file.startsWith('src/'))
   .flatMap((file) =>
-    [...readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(/(?:from |import\(|^import )'([^']+)'/gm)].map(
-      ([, name]) => ({
-        file,
-        folder: file.split('/')[0],
-        name,
-        target: name.startsWith('.')
-          ? join(dirname(file), name).split('/')[0].replace(/\.js$/, '.ts')
-          : undefined,
-      }),
-    ),
+    importsOf(file).map(({ name, path }) => ({
+      file,
+      folder: file.split('/')[1],
+      name,
+      target: path?.replace(/^src\//, '').split('/')[0],
+    })),
   );
 const offenders = (isWrong) => imports.filter(isWrong).map(({ file, name }) => `${file} imports ${name}`);
 
-t.ok(imports.length > 100);
+t.ok(imports.length > 100, 'the imports were found');
 t.same(
   offenders(
     ({ folder, target = folder }) => !ORDER.includes(target) || ORDER.indexOf(target) > ORDER.indexOf(folder),
@@ -57,3 +101,10 @@ t.same(
   [],
   'libc and Redis each have one door',
 );
+t.same(
+  findCycles(['a'], (file) => ({ a: ['b', 'c'], b: ['c'], c: ['d'], d: ['b'] })[file]),
+  ['b -> c -> d -> b'],
+  'a cycle through several files is found',
+);
+t.same(findCycles(files, ownImportsOf), [], 'no files import each other, directly or through others');
+t.same(files.flatMap(longLinesOf), [], `no line is longer than ${COLUMNS_MAX} columns`);
