@@ -23,6 +23,9 @@ const ORDER = [
 ];
 const SOLE_IMPORTERS = { koffi: 'posix', bullmq: 'cluster', ioredis: 'cluster' };
 
+/** Features reach the engine through `JobHost` and `Manager` alone. */
+const ENGINE_INSIDES = /^src\/manager\/(engine|context|.*-driver)\.ts$/;
+
 const COLUMNS_MAX = 110;
 
 /** The text of each source file, by its path from the root. */
@@ -78,6 +81,7 @@ const imports = files
       file,
       folder: file.split('/')[1],
       name,
+      path,
       target: path?.replace(/^src\//, '').split('/')[0],
     })),
   );
@@ -100,6 +104,11 @@ t.same(
   offenders(({ folder, name }) => name in SOLE_IMPORTERS && SOLE_IMPORTERS[name] !== folder),
   [],
   'libc and Redis each have one door',
+);
+t.same(
+  offenders(({ folder, path = '' }) => folder !== 'manager' && ENGINE_INSIDES.test(path)),
+  [],
+  'only manager/ imports the engine, its context or a driver',
 );
 t.same(
   findCycles(['a'], (file) => ({ a: ['b', 'c'], b: ['c'], c: ['d'], d: ['b'] })[file]),
