@@ -22,6 +22,13 @@ const OBJECTIONS = {
   '{text = text $1; print text}': variable('text'),
   '/^>/ {name = $0} {print name}': variable('name'),
   '{gsub(/a/, "b", kept); print kept}': variable('kept'),
+  '{print tolower($2) n++}': variable('n'),
+  '{if ($1) n++; print}': undefined,
+  '{$5 += 1; OFS = "-"; print}': variable('OFS'),
+  '{sub(/a/, "b", $2); OFS = "-"; print}': variable('OFS'),
+  '{NF--; OFS = "-"; print}': variable('OFS'),
+  '/x/ {ORS = " "; print} 1': variable('ORS'),
+  '{print "odd" > "/dev/stderr"}': undefined,
   '{FS = ","; print $1}': variable('FS'),
   '{print $1, $2; OFS = "-"}': variable('OFS'),
 };

@@ -12,7 +12,7 @@ export const STATEMENT_BOUNDARIES = new Set(['{', '}', ';', '\n']);
 
 /**
  * An awk program's tokens, without blanks and comments. Each string and regular expression becomes `""`.
- * Unset where one of those is never closed.
+ * Unset where one of those is never closed. A redirection to stderr is left out, since works share stderr.
  */
 export function tokenize(program: string): string[] | undefined {
   const tokens: string[] = [];
@@ -27,7 +27,8 @@ export function tokenize(program: string): string[] | undefined {
     index += token.length;
     const isJoinedLineEnd = token === '\n' && CONTINUES_LINE.has(previous);
     const isBlankOrComment = /^[ \t\r#\\]/.test(token);
-    if (isRegex || token.startsWith('"')) tokens.push('""');
+    if (token === '"/dev/stderr"' && previous.endsWith('>')) tokens.pop();
+    else if (isRegex || token.startsWith('"')) tokens.push('""');
     else if (!isJoinedLineEnd && !isBlankOrComment) tokens.push(token);
   }
   return tokens;

@@ -3,6 +3,7 @@ import { STATEMENT_BOUNDARIES } from './tokens.js';
 
 const INCREMENTS = new Set(['++', '--']);
 const COMPOUND_ASSIGNMENTS = new Set(['+=', '-=', '*=', '/=', '%=', '^=']);
+const CONDITIONS = new Set(['if', 'while', 'for']);
 const OUTPUT_SEPARATORS = new Set(['OFS', 'ORS']);
 /** awk's own variables have names such as FS and SUBSEP. */
 const BUILT_IN_NAME = /^[A-Z]{2,}$/;
@@ -30,18 +31,32 @@ function isStateful(code: TokenIndex, name: string, uses: readonly number[]): bo
   // awk sets NF anew for each line.
   if (name === 'NF') return false;
   if (!uses.some((use) => isWrite(code, use))) return false;
-  if (OUTPUT_SEPARATORS.has(name)) return !isSetBeforeReads(code, uses, separatorReadsOf(code));
+  if (OUTPUT_SEPARATORS.has(name)) return !isSetBeforeReads(code, uses, separatorReadsOf(code, name));
   // awk reads a variable such as FS before the program's first statement can set it.
   if (BUILT_IN_NAME.test(name)) return true;
   if (uses.every((use) => isUpdateStatement(code, use))) return false;
   return !isSetBeforeReads(code, uses, uses);
 }
 
-/** The positions at which awk reads OFS or ORS: each `print`, and each assignment to a field. */
-function separatorReadsOf({ tokens }: TokenIndex): number[] {
-  const readsSeparators = (index: number): boolean =>
-    tokens[index] === 'print' || (tokens[index] === '$' && tokens[index + 2] === '=');
-  return [...tokens.keys()].filter(readsSeparators);
+/** The positions at which awk reads OFS or ORS: each `print`, and each change of a field or of NF. */
+function separatorReadsOf(code: TokenIndex, name: string): number[] {
+  const readsSeparators = (token: string, index: number): boolean =>
+    token === 'print' ||
+    (token === '$' && changesField(code, index)) ||
+    (token === 'NF' && isWrite(code, index));
+  const reads = code.tokens.flatMap((token, index) => (readsSeparators(token, index) ? [index] : []));
+  // A last pattern with no action, as in `{…} 1`, prints the record and ORS.
+  const lastToken = code.tokens.findLastIndex((token) => token !== ';' && token !== '\n');
+  return name === 'OFS' || code.tokenAt(lastToken) === '}' ? reads : [...reads, lastToken];
+}
+
+/** Whether the field whose `$` is at a position may be changed there. A computed field is taken to be. */
+function changesField(code: TokenIndex, dollar: number): boolean {
+  const next = code.tokenAt(dollar + 2);
+  const isSubstituted = /^g?sub$/.test(code.callAround(dollar)?.name ?? '');
+  const isComputed = !/^\w/.test(code.tokenAt(dollar + 1)) || next === '[';
+  const isIncremented = INCREMENTS.has(next) || INCREMENTS.has(code.tokenAt(dollar - 1));
+  return isSubstituted || isComputed || isIncremented || next === '=' || COMPOUND_ASSIGNMENTS.has(next);
 }
 
 /** Whether a variable's first use sets it without condition, and all `reads` follow in the same block. */
@@ -74,7 +89,8 @@ function isAssignmentStatement(code: TokenIndex, use: number): boolean {
 
 /** Whether a use is the `x` of a statement such as `x++` or `x += 2`, whose value goes nowhere. */
 function isUpdateStatement(code: TokenIndex, use: number): boolean {
-  const followsCondition = code.tokenAt(use - 1) === ')';
+  const followsCondition =
+    code.tokenAt(use - 1) === ')' && CONDITIONS.has(code.callAround(use - 1)?.name ?? '');
   if (!followsCondition && !startsStatement(code, use)) return false;
   const operator = code.tokenAt(use + 1);
   if (COMPOUND_ASSIGNMENTS.has(operator)) return true;
