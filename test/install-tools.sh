@@ -2,7 +2,7 @@
 # Installs the Debian packages that the tests or the benchmarks need, where their programs are missing.
 set -eu
 case $1 in
-  test) wanted='python3:python3 jq:jq mlr:miller zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git' ;;
+  test) wanted='python3:python3 jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git' ;;
   bench) wanted='python3:python3 parallel:parallel redis-server:redis-server' ;;
 esac
 missing=

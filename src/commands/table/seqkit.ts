@@ -1,4 +1,4 @@
-import { parseArguments, type Arguments } from '../arguments.js';
+import { has, parseArguments, valuesOf, type Arguments } from '../arguments.js';
 import type { Objection } from '../reasons.js';
 import type { Splitting } from '../splitting.js';
 import type { Family } from './row.js';
@@ -23,13 +23,22 @@ const VERB_OPTIONS = new Map([
   ['subseq', '-r='],
 ]);
 const GLOBAL_OPTIONS = '-w= -j= -t=';
+/** The options whose effect depends on the alphabet. Without `-t`, seqkit guesses it from its first record. */
+const ALPHABET_OPTIONS = new Map([
+  ['seq', ['-p', '--rna2dna', '--dna2rna']],
+  ['grep', ['-s', '-m']],
+]);
 
 function judgeSeqkit(args: Arguments): Splitting | Objection {
   const [verb = '', ...words] = args.operands;
   const options = VERB_OPTIONS.get(verb);
   if (options === undefined) return { kind: 'verb', verb };
-  const { unknown, operands } = parseArguments(words, `${options} ${GLOBAL_OPTIONS}`);
+  const verbArgs = parseArguments(words, `${options} ${GLOBAL_OPTIONS}`);
+  const { unknown, operands } = verbArgs;
   if (unknown !== undefined) return { kind: 'verb', verb, option: unknown };
   if (operands.some((operand) => operand !== '-')) return { kind: 'fileOperand' };
+  const namesAlphabet = valuesOf(verbArgs, '-t').some((alphabet) => alphabet !== 'auto');
+  const guessing = ALPHABET_OPTIONS.get(verb)?.find((option) => has(verbArgs, option));
+  if (guessing !== undefined && !namesAlphabet) return { kind: 'verb', verb, option: guessing };
   return { merge: 'concat', reads: 'sequences' };
 }
