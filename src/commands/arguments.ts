@@ -9,6 +9,9 @@ export interface Arguments {
   readonly unknown?: string;
 }
 
+/** For a command that takes a number as an option, as in `nice -19` and `gzip -9`. */
+export const DIGIT_OPTIONS = '-0 -1 -2 -3 -4 -5 -6 -7 -8 -9';
+
 /**
  * `known` lists options between spaces. Each `=` after a name is a value that it takes.
  * A long option with none may still be given one, as in `--color=never`.

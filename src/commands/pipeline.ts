@@ -19,7 +19,7 @@ export type TableMerge =
 
 /** What the table says of a command line or a script, whatever its input and gangsaw's flags. */
 export interface CommandAnalysis {
-  /** For a script, the stages of its last pipeline. */
+  /** A script that is more than settings and one pipeline is one unknown stage. */
   readonly stages: readonly Stage[];
   /** The first reason why the command cannot be split, if there is one. */
   readonly veto?: Veto;
@@ -58,22 +58,32 @@ export function analysePipeline(
 }
 
 function findStageVeto(stages: readonly Stage[], canMergeLast: boolean): Veto | undefined {
+  // Stages that accept any cut hand on what an earlier stage did to the ends of records.
+  let joiner: Stage | undefined;
+  let lastReader: Stage | undefined;
   for (const [index, stage] of stages.entries()) {
     if (stage.verdict.kind === 'vetoed') return stage.verdict.veto;
+    if (joiner && !acceptsAnyCut(stage))
+      return { kind: 'joinedLines', command: joiner.name, next: stage.name };
     const splitting = splittingOf(stage);
-    if (!splitting) continue;
-    const next = stages[index + 1];
-    if (splitting.merge !== 'concat' && (next || !canMergeLast))
+    if (!splitting) {
+      lastReader = undefined;
+      continue;
+    }
+    const isLast = index === stages.length - 1;
+    const needsMerge = splitting.merge !== 'concat' && !(isLast && canMergeLast);
+    if (needsMerge || (splitting.compresses && !isLast))
       return { kind: 'mergeInsideScript', command: stage.name, option: splitting.mergeOption };
-    if (!next) continue;
-
-    const pipe = { command: stage.name, next: next.name };
-    if (splitting.joinsLines && !acceptsAnyCut(next)) return { kind: 'joinedLines', ...pipe };
-    const nextReads = splittingOf(next)?.reads;
-    if (splitting.reads && nextReads && (splitting.reads === 'nuls') !== (nextReads === 'nuls'))
-      return { kind: 'mixedTerminators', ...pipe };
+    if (splitting.reads && lastReader && readsNuls(lastReader) !== readsNuls(stage))
+      return { kind: 'mixedTerminators', command: lastReader.name, next: stage.name };
+    if (splitting.reads) lastReader = stage;
+    if (splitting.joinsLines) joiner ??= stage;
   }
   return undefined;
+}
+
+function readsNuls(stage: Stage): boolean {
+  return splittingOf(stage)?.reads === 'nuls';
 }
 
 /** A table's header can be followed through a pipeline only if every stage reads it and passes it on. */

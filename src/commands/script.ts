@@ -7,13 +7,30 @@ import {
   type Pipeline,
   type PipelineNode,
   type Redirection,
+  type Statement,
   type SyntaxNode,
 } from 'unbash';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
 import type { Veto } from './reasons.js';
 import { shellScriptOf } from './shell-call.js';
-import { compoundStage, operandIndexesOf, scriptStageOf, splittingOf, type Stage } from './stage.js';
-import { commandsOf, expands, isFixed, pipelinesOf, textOf, wordNodesOf, wordsOf } from './syntax.js';
+import {
+  compoundStage,
+  operandIndexesOf,
+  scriptStageOf,
+  splittingOf,
+  unvouched,
+  type Stage,
+} from './stage.js';
+import {
+  commandsOf,
+  descendantsOf,
+  expands,
+  isFixed,
+  pipelinesOf,
+  textOf,
+  wordNodesOf,
+  wordsOf,
+} from './syntax.js';
 import { applyEdits, replacing } from './text-edits.js';
 
 /** A command in a loop is taken to run for one record at a time, so loops are not searched for vetoes. */
@@ -23,6 +40,7 @@ const SETTING = /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/;
 const ENDLESS_DEVICE = /^\/dev\/(zero|u?random)$/;
 const POSITIONAL_PARAMETER = /\$\{?[\d@*]/;
 const STDERR_TO_FILE = /^2>(?!&)/;
+const SILENCED_STDERR = /^2> *\/dev\/null$/;
 
 /**
  * The script's last pipeline decides how it is split. The rest of the script can only veto.
@@ -36,7 +54,7 @@ export function analyseScript(script: string, shell: readonly string[]): Command
 
   // Settings can be repeated for the merge. Any other statement would print, or act, once for each work.
   const preamble = statements.slice(0, -1).map((statement) => textOf(statement, script));
-  const isOnlyPipeline = lastPipelines.length === 1 && preamble.every((text) => SETTING.test(text));
+  const isOnlyPipeline = isPlainPipeline(statements.at(-1)) && preamble.every((text) => SETTING.test(text));
   const mergeScript = isOnlyPipeline ? lastStageScriptOf(main, script) : undefined;
   const lastStageArgv =
     mergeScript === undefined ? undefined : [...shell, [...preamble, mergeScript].join('\n'), 'sh'];
@@ -52,10 +70,18 @@ export function analyseScript(script: string, shell: readonly string[]): Command
   const anyStageAnswers = stages.some((stage) => stage.traits.answersWithExitOne);
   return {
     ...analysis,
+    stages: isOnlyPipeline ? analysis.stages : [compoundStage(script)],
     veto: analysis.veto ?? statements.flatMap((statement) => vetoesIn(statement, search))[0],
     okExit: usesPipefail && anyStageAnswers ? [1] : analysis.okExit,
     treatsHeaderAsData: isOnlyPipeline && analysis.treatsHeaderAsData,
   };
+}
+
+/** Whether a statement is one pipeline, in the foreground, with no `!` or `time` before it. */
+function isPlainPipeline(statement: Statement | undefined): boolean {
+  if (!statement || statement.background || statement.command.type === 'AndOr') return false;
+  const { command } = statement;
+  return command.type !== 'Pipeline' || command.prefixes.length === 0;
 }
 
 /** The stage that one command of `script` is. */
@@ -64,11 +90,24 @@ export function stageOfNode(node: CommandNode, script: string): Stage {
   if (node.type !== 'Command') return compoundStage(text);
   const words = wordsOf(node);
   const innerScript = shellScriptOf(words);
-  if (innerScript === undefined) return scriptStageOf(words, text);
+  if (innerScript === undefined) {
+    const stage = scriptStageOf(words, text);
+    return hasUnseenEffects(node, script) ? unvouched(stage) : stage;
+  }
   const { veto, merge } = analyseScript(innerScript, []);
   if (veto) return compoundStage(text, { kind: 'vetoed', veto });
   if (merge.kind === 'concat') return compoundStage(text);
   return compoundStage(text, { kind: 'vetoed', veto: { kind: 'mergeInInnerShell' } });
+}
+
+/** Whether a command has a redirection, or runs another command in one of its words. */
+function hasUnseenEffects(command: Command, script: string): boolean {
+  const redirects = command.redirects.some((redirect) => !SILENCED_STDERR.test(textOf(redirect, script)));
+  return redirects || descendantsOf(command).some(isSubstitution);
+}
+
+function isSubstitution({ type }: SyntaxNode): boolean {
+  return type === 'CommandExpansion' || type === 'ProcessSubstitution';
 }
 
 function stagesOf(pipeline: PipelineNode, script: string): Stage[] {
@@ -121,8 +160,7 @@ function vetoesIn(node: SyntaxNode, search: Search): Veto[] {
 function vetoesInChildren(parent: SyntaxNode, search: Search): Veto[] {
   const vetoes: Veto[] = [];
   forEachChild(parent, (child) => {
-    const isSubstitution = child.type === 'CommandExpansion' || child.type === 'ProcessSubstitution';
-    vetoes.push(...vetoesIn(child, isSubstitution ? { ...search, isInSubstitution: true } : search));
+    vetoes.push(...vetoesIn(child, isSubstitution(child) ? { ...search, isInSubstitution: true } : search));
   });
   return vetoes;
 }

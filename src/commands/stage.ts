@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { isStdin } from '../model/stdin.js';
 import { shellQuote } from '../model/text.js';
-import { parseArguments, type Arguments } from './arguments.js';
+import { parseArguments, valuesOf, type Arguments } from './arguments.js';
 import type { Objection, Veto } from './reasons.js';
 import type { Splitting } from './splitting.js';
 import { rowOf } from './table/index.js';
@@ -12,7 +12,7 @@ import { programIndexOf } from './wrappers.js';
 export type Verdict =
   /** The stage is certain to give the serial run's bytes when it is split in this way. */
   | { readonly kind: 'vouched'; readonly splitting: Splitting }
-  /** An analysis of the stage's program found no objection, which is no proof that there is none. */
+  /** The table found no objection, which is no proof: the stage runs a program, or has a redirection. */
   | { readonly kind: 'passed'; readonly splitting: Splitting }
   | { readonly kind: 'unknown' }
   | { readonly kind: 'vetoed'; readonly veto: Veto };
@@ -30,6 +30,12 @@ export interface Stage {
   /** The stage is known to treat a header like any other line. */
   readonly treatsHeaderAsData: boolean;
 }
+
+/** With one of these, a command's program is in a file, which the analyses do not read. */
+const PROGRAM_FILE_OPTION = /^(-f|--file|--from-file)$/;
+/** These two match words from `wordsOf`, which marks an expansion with a NUL. */
+const WHOLE_VARIABLE = /^\$\{?\w+\}?\0$/;
+const LEADING_EXPANSION = /^[$`].*\0$/s;
 
 /** A stage that runs no one program, such as a loop or a subshell. */
 export function compoundStage(text: string, verdict: Verdict = { kind: 'unknown' }): Stage {
@@ -51,6 +57,7 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
   if (row.split === 'never')
     return vetoed({ ...stage, namesFiles: words.some(looksLikeFile) }, { kind: 'everyUse' });
   const args = parseArguments(words, row.options, row.stopsAtOperand);
+  if (row.split === 'analysed' && PROGRAM_FILE_OPTION.test(args.unknown ?? '')) return unknown;
   if (args.unknown !== undefined) return vetoed(stage, { kind: 'option', option: args.unknown });
   if (hasFileOperand(row, args)) return vetoed({ ...stage, namesFiles: true }, { kind: 'fileOperand' });
   const judgement = row.judge(args);
@@ -66,9 +73,21 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
 export function scriptStageOf(words: readonly string[], text: string): Stage {
   const stage = stageOf(words, text);
   const row = rowOf(stage.name);
-  if (!isSplittable(row) || !splittingOf(stage)) return stage;
+  if (!isSplittable(row)) return stage;
+  const args = parseArguments(words.slice(programIndexOf(words) + 1), row.options, row.stopsAtOperand);
+  const programTexts = [...args.operands.slice(0, row.textOperands?.(args) ?? 0), ...valuesOf(args, '-e')];
+  const isUnread = programTexts.some((program) => WHOLE_VARIABLE.test(program)) && row.split === 'analysed';
   const hidesProgram = words.some((word) => row.hiddenProgram?.test(word));
-  return hidesProgram ? vetoed(stage, { kind: 'programInVariable' }) : stage;
+  if (hidesProgram && (isUnread || splittingOf(stage)))
+    return { ...stage, verdict: { kind: 'unknown' }, treatsHeaderAsData: false };
+  // A variable in an operand's place could hold an option.
+  return args.operands.some((operand) => LEADING_EXPANSION.test(operand)) ? unvouched(stage) : stage;
+}
+
+/** The same stage, where something that the table cannot see could make its word wrong. */
+export function unvouched(stage: Stage): Stage {
+  const { verdict } = stage;
+  return verdict.kind === 'vouched' ? { ...stage, verdict: { ...verdict, kind: 'passed' } } : stage;
 }
 
 /** How a stage may be split. Unset for a stage that is unknown or vetoed. */

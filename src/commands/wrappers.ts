@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { parseArguments } from './arguments.js';
+import { DIGIT_OPTIONS, parseArguments } from './arguments.js';
 
 /** A command that runs the rest of its arguments as another command. */
 interface Wrapper {
@@ -13,17 +13,25 @@ const BARE: Wrapper = { options: '', operands: 0 };
 
 const WRAPPERS = new Map<string, Wrapper>([
   ['env', { options: '-i -u= -C= --ignore-environment --unset= --chdir=', operands: 0 }],
-  ['nice', { options: '-n= --adjustment=', operands: 0 }],
+  ['nice', { options: `-n= --adjustment= ${DIGIT_OPTIONS}`, operands: 0 }],
+  ['ionice', { options: '-c= -n= -t --class= --classdata= --ignore', operands: 0 }],
+  ['taskset', { options: '-a -c --all-tasks --cpu-list', operands: 1 }],
   ['time', { options: '-p -v -f= -o=', operands: 0 }],
-  ['stdbuf', { options: '-i= -o= -e=', operands: 0 }],
-  ['timeout', { options: '-k= -s= --foreground --preserve-status', operands: 1 }],
+  ['stdbuf', { options: '-i= -o= -e= --input= --output= --error=', operands: 0 }],
+  [
+    'timeout',
+    { options: '-k= -s= -v --kill-after= --signal= --verbose --foreground --preserve-status', operands: 1 },
+  ],
   ['command', BARE],
   ['exec', BARE],
   ['nohup', BARE],
   ['busybox', BARE],
 ]);
 
-/** The index in `argv` of the program that really runs, past `env` and its like. */
+/**
+ * The index in `argv` of the program that really runs, past `env` and its like.
+ * A wrapper that has an unknown option counts as the program.
+ */
 export function programIndexOf(argv: readonly string[]): number {
   const wrapper = WRAPPERS.get(basename(argv[0] ?? ''));
   if (!wrapper) return 0;

@@ -26,17 +26,22 @@ const OUTCOMES = {
     jq -c --arg a b 'select(.input == $a)'
     python3 tally.py -n
     grep x || true
-    seqkit seq -rp
+    seqkit seq -rp -t dna
+    gzip -9c
+    awk '$1 < 0 {print "bad" > "/dev/stderr"; next} 1'
     xargs -n1 curl
     awk '{print $1, $2}' OFS=,
     while read x; do echo $x | wc -c; done
     ls | wc -l >>log; id=$(date | md5sum); cat`,
   sum: `
     wc
+    timeout --kill-after=5 60 wc -l
     grep -vc x
     set -e; cut -f1 | grep x | wc -l`,
   sorted: `
     sort -t, -k2,2n -u
+    nice -19 sort
+    taskset -c 0 sort
     cut -f1 | LC_ALL=C sort -r`,
   vetoed: String.raw`
     head -2
@@ -58,7 +63,6 @@ const OUTCOMES = {
     sed '$d'
     sed -n '/a/,/b/p'
     sed 'N;s/\n/ /'
-    sed "$PROGRAM"
     awk '!seen[$0]++'
     awk '{s+=$1; print s}'
     awk '{print last; last=$0}'
@@ -68,7 +72,10 @@ const OUTCOMES = {
     awk 'BEGIN{print "title"} 1'
     awk '{print > $1}'
     awk '{FS=","; print $1}'
-    awk -f program.awk
+    tr -d '\n' | tr ACGT TGCA | rev
+    seqkit seq -p
+    gzip -d
+    gzip | wc -c
     tr -s ' ' '\n'
     tr -d '\n' | grep x
     mlr --csv sort -f a
@@ -79,12 +86,9 @@ const OUTCOMES = {
     { head -1; } | cat
     n=$(wc -l); echo $n
     bash -c 'sort' | cat
-    tee copy
     grep x && echo found
     time sort -R
     seqkit stats
-    xargs
-    awk "{print $COLUMN}"
     awk '{$2=1; OFS="-"; print}'
     awk '/x/ {match($0, /y/)} {print RSTART}'
     mlr --csv put '$c = splitax($b, " ")'
@@ -96,6 +100,37 @@ for (const [expected, scripts] of Object.entries(OUTCOMES)) {
     for (const script of lines(scripts)) t.equal(await outcomeOf(script.trim()), expected, script.trim());
   });
 }
+
+const NOT_VOUCHED = String.raw`
+    awk -f program.awk
+    sed "$PROGRAM"
+    awk "{print $COLUMN}"
+    grep $OPTIONS
+    env -S 'sort -r'
+    timeout --unheard-of 5 wc -l
+    echo title; cut -c1
+    read -r h; cut -c1
+    S=sort; $S
+    cut -c1 && echo done
+    ! cut -c1
+    grep 7 >"$OUT"
+    cat >o/$GANGSAW_FILE
+    xargs
+    tee copy
+    iconv -t utf-16`;
+
+t.test('what the table cannot read is neither vouched for nor vetoed', async (t) => {
+  for (const script of lines(NOT_VOUCHED).map((line) => line.trim())) {
+    const { veto, stages } = await analyse(script);
+    t.equal(veto, undefined, `${script}: no veto`);
+    t.ok(
+      stages.some(({ verdict }) => verdict.kind !== 'vouched'),
+      `${script}: not vouched for`,
+    );
+  }
+  for (const script of ['zstd -19 -T2', 'LC_ALL=C; grep x 2>/dev/null'])
+    t.equal((await analyse(script)).stages[0].verdict.kind, 'vouched', script);
+});
 
 t.test('each stage keeps its text and its own verdict', async (t) => {
   const expected = {

@@ -12,6 +12,9 @@ test(
       ['f', '-- sed 1d', 1],
       ['f', "-c 'grep 5 | wc -l'", 3],
       ['f', "-c 'sort | uniq -c'", 1],
+      ['f', '-- timeout --kill-after=5 60 wc -l', 3],
+      ['f', '-- nice -19 sort -r', 3],
+      ['f', '-- taskset -c 0 sort -r', 3],
       ['g', '-- wc', 3],
       ['g', '-- wc -lc', 3],
       ['g', '-- grep -c nothing', 3],
@@ -117,4 +120,9 @@ test('check', { f: seq(2000), 'table.txt': `k,v\n${seq(99).replace(/\n/g, ',x\n'
     { stderr: /broken\n.*fails on the whole sample/ },
     'a failing command is reported',
   );
+});
+
+test('seqkit guesses its alphabet once', { 'f.fa': '>a\nACGU\n>b\nAACC\n' }, async (t, box) => {
+  const run = await box.sh('gangsaw -j2 f.fa -- seqkit seq -p');
+  t.equal(run.stdout, '>a\nUGCA\n>b\nUUGG\n', 'both records are complemented as RNA');
 });

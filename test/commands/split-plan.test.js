@@ -60,7 +60,6 @@ const VETO_SUBJECTS = {
   "mlr --csv put '$n = NR'": 'mlr put with that expression',
   'jq inputs': 'jq with inputs',
   "awk '{print n++}'": 'awk with the variable n',
-  'awk "$PROGRAM"': 'awk with a variable',
   'grep -c x | cat': 'grep -c inside a script',
   'sh -c sort | cat': 'a sum or a sort in an inner shell',
   'jq -j . | cut -f1': 'jq joining lines for cut',

@@ -1,22 +1,24 @@
-import type { Objection } from '../reasons.js';
-import type { Family } from './row.js';
+import { DIGIT_OPTIONS } from '../arguments.js';
+import type { Family, SplittableRow } from './row.js';
+
+/** These formats allow joined members, so the works' outputs unpack to what the serial run's does. */
+function compressor(options: string): SplittableRow {
+  return {
+    split: 'vouched',
+    options: `${DIGIT_OPTIONS} -c -f -k -q --stdout --to-stdout --force --keep --quiet --fast --best ${options}`,
+    judge: () => ({ merge: 'concat', compresses: true }),
+    wantsRawBytes: true,
+  };
+}
 
 export const BYTE_TOOLS: Family = {
   'od xxd hexdump hd base32 base64 basenc': { split: 'never' },
   'cksum sum md5 md5sum b2sum b3sum xxhsum': { split: 'never', wantsRawBytes: true },
   'shasum sha1sum sha224sum sha256sum sha384sum sha512sum': { split: 'never', wantsRawBytes: true },
   'zcat gunzip bzcat xzcat zstdcat tar': { split: 'never', wantsRawBytes: true },
-  'gzip pigz bzip2 xz zstd': { split: 'unknown', findObjection: findDecompression, wantsRawBytes: true },
-  iconv: { split: 'unknown', findObjection: findByteOrderMark },
+  gzip: compressor('-n --no-name --rsyncable'),
+  pigz: compressor('-n -p= -b= --no-name --rsyncable --processes= --blocksize='),
+  bzip2: compressor('-z -s --compress --small'),
+  xz: compressor('-z -e -T= -C= --compress --extreme --threads= --check='),
+  zstd: compressor('-z -T= --compress --threads= --ultra --long --rsyncable --single-thread --no-check'),
 };
-
-function findDecompression(words: readonly string[]): Objection | undefined {
-  const decompresses = words.some((word) => /^(-\w*d|--decompress)/.test(word));
-  return decompresses ? { kind: 'option', option: '-d' } : undefined;
-}
-
-/** UTF-16 or UTF-32 with no byte order in its name starts with a mark, which every work would print. */
-function findByteOrderMark(words: readonly string[]): Objection | undefined {
-  const printsMark = /(-t|--to-code)[ =]*utf-?(16|32)(?![lb]e)/i.test(words.join(' '));
-  return printsMark ? { kind: 'byteOrderMark' } : undefined;
-}
