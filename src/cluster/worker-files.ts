@@ -1,11 +1,13 @@
-// Carries the files that a worker needs, its module and a flow's messages, from a client to an agent.
+// Carries the files that a worker needs from a client to an agent: its module, a flow's messages, and the
+// copies of the pipes that it names.
 import { createHash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Worker } from '../model/worker.js';
 import { bundleModule } from './bundle-module.js';
 import type { Link } from './link.js';
 import { clientLocale } from './locale.js';
+import { withPathsReplaced } from './replace-paths.js';
 import { TransferError } from './transfer-error.js';
 import { CLIENT_TTL_MS, KEYS } from './wire.js';
 
@@ -25,6 +27,7 @@ export interface UploadedWorker {
 export class FileUploader {
   readonly #link: Link;
   readonly #bundlesByPath = new Map<string, Promise<DigestedFile>>();
+  readonly #copiesByPath = new Map<string, DigestedFile>();
 
   constructor(link: Link) {
     this.#link = link;
@@ -34,7 +37,8 @@ export class FileUploader {
     if (worker.kind === 'sleep') return { worker, fileKeys: [] };
     const module = worker.module ? await this.#bundle(worker.module) : undefined;
     const messages = worker.messages ? withDigest(readFileSync(worker.messages)) : undefined;
-    const files = [module, messages].filter((file) => file !== undefined);
+    const copies = Object.keys(worker.copies ?? {}).map((path) => this.#readCopy(path));
+    const files = [module, messages, ...copies].filter((file) => file !== undefined);
     const fileKeys = await Promise.all(files.map((file) => this.#store(file)));
     const env = { ...clientLocale(), ...worker.env };
     return { worker: { ...worker, module: module?.digest, messages: messages?.digest, env }, fileKeys };
@@ -44,6 +48,12 @@ export class FileUploader {
     const bundle = this.#bundlesByPath.get(path) ?? bundleModule(path).then(withDigest);
     this.#bundlesByPath.set(path, bundle);
     return bundle;
+  }
+
+  #readCopy(path: string): DigestedFile {
+    const copy = this.#copiesByPath.get(path) ?? withDigest(readFileSync(path));
+    this.#copiesByPath.set(path, copy);
+    return copy;
   }
 
   /** Sends the file unless Redis has it already, and gives its key. */
@@ -74,7 +84,10 @@ export class FileDownloader {
     if (worker.kind === 'sleep') return worker;
     const module = worker.module && (await this.#fetch(worker.module, '.mjs'));
     const messages = worker.messages && (await this.#fetch(worker.messages, ''));
-    return { ...worker, module, messages };
+    const agentsPaths = new Map<string, string>();
+    for (const [path, digest] of Object.entries(worker.copies ?? {}))
+      agentsPaths.set(path, await this.#fetch(digest, `-${basename(path)}`));
+    return withPathsReplaced({ ...worker, module, messages }, agentsPaths);
   }
 
   async #fetch(digest: string, extension: string): Promise<string> {
@@ -85,7 +98,7 @@ export class FileDownloader {
     if (this.#fetchedPaths.has(path)) return path;
     // The file needs no signature of its own, since its digest came in a signed work.
     if (!bytes || withDigest(bytes).digest !== digest)
-      throw new TransferError('a module that is missing or altered');
+      throw new TransferError('a file that is missing or altered');
     writeFileSync(path, bytes);
     this.#fetchedPaths.add(path);
     return path;
