@@ -11,3 +11,18 @@ test('a plain run never loads node:child_process', { f: 'x\n', 'list.cjs': LIST_
   t.match(box.read('loaded'), /^NativeModule fs$/m, "Node's loaded modules are listed");
   t.notMatch(box.read('loaded'), /^NativeModule child_process$/m, 'child_process is not among them');
 });
+
+const LIST_FILES = `process.on('exit', () => {
+  require('node:fs').writeFileSync('loaded', Object.keys(require.cache).join('\\n'));
+});`;
+
+test(
+  "a plain run finds koffi's addon without koffi's loader",
+  { f: 'x\n', 'list.cjs': LIST_FILES },
+  async (t, box) => {
+    const run = await box.run(['f', '--', 'cat'], { env: { NODE_OPTIONS: '--require ./list.cjs' } });
+    t.equal(run.stdout, 'x\n', 'the run works');
+    t.match(box.read('loaded'), /\/gangsaw\.cjs$/m, 'the loaded files are listed');
+    t.notMatch(box.read('loaded'), /\/node_modules\/koffi\//, "none of koffi's scripts is among them");
+  },
+);

@@ -1,5 +1,6 @@
-// The command's bundle imports this in place of `koffi`, whose own loader takes a tenth of a short run's time
-// to find its addon. Where the addon is not in its usual place, or is for another libc, that loader is used.
+// The command's bundle imports this in place of `koffi`, whose own loader adds a tenth to a short run's CPU
+// time. This file alone knows where koffi keeps its addon, and test/bundle.test.js checks that it is right.
+// Where the addon is elsewhere, or is for another libc, koffi's loader is used.
 import type Koffi from 'koffi';
 
 function load(): typeof Koffi {
@@ -8,7 +9,8 @@ function load(): typeof Koffi {
   for (const modules of [`${__dirname}/../node_modules`, `${__dirname}/../..`]) {
     try {
       process.dlopen(addon, `${modules}/@koromix/koffi-${platform}-${arch}/${platform}_${arch}/koffi.node`);
-      if ((addon.exports as typeof Koffi).version.startsWith('3.5.')) return addon.exports as typeof Koffi;
+      const koffi = addon.exports as typeof Koffi;
+      if (koffi.version.startsWith('3.5.')) return koffi;
     } catch {
       // Try the next place, and then koffi's loader.
     }
