@@ -37,7 +37,7 @@ export interface WorkOptions extends RecordOptions {
   rangeSize?: Size;
   /** Further attempts for a failed range. Default: 2. */
   retries?: number;
-  /** For one attempt. */
+  /** The time limit for one attempt. */
   timeout?: Duration;
   /** Tell each worker the whole-file number of its first line. */
   lineNumbers?: boolean;
@@ -58,7 +58,7 @@ export interface RunOptions extends ClusterOptions {
   workers?: number;
   /** Release each work's output when it is done, in any order. */
   unordered?: boolean;
-  /** The most finished output held back. Default: 1G. */
+  /** The limit on finished output that waits for its turn. Default: 1G. */
   buffer?: Size;
   /**
    * A file or an open descriptor that takes every job's output, in order.
@@ -105,7 +105,7 @@ export function checkWorkers(workers: number): number {
  */
 export function overlay(manager: JobOptions, job: JobOptions): JobOptions {
   const given = Object.fromEntries(Object.entries(job).filter(([, value]) => value !== undefined));
-  const none: Required<{ [Name in keyof CommandOptions]: unknown }> = {
+  const noCommand: Required<{ [Name in keyof CommandOptions]: unknown }> = {
     command: undefined,
     script: undefined,
     persistent: undefined,
@@ -114,63 +114,67 @@ export function overlay(manager: JobOptions, job: JobOptions): JobOptions {
     merge: undefined,
     outputHeader: undefined,
   };
-  return { ...manager, ...(isCount(job) ? {} : (none as CommandOptions)), ...given };
+  const inherited = isCount(job) ? manager : { ...manager, ...(noCommand as CommandOptions) };
+  return { ...inherited, ...given };
 }
 
+/** Whether the options name no command, so that the built-in count runs. */
 export function isCount({ command, script, module }: CommandOptions): boolean {
   return command === undefined && script === undefined && module === undefined;
 }
 
-/** Throws for what could never work. The messages use the command line's names. */
+/** Throws for options that could never work. The messages use the command line's names. */
 export function checkJobOptions(options: JobOptions): void {
   const { command, script, module, format, delimiter, linesPerRecord, separator } = options;
-  const refuse = (wrong: unknown, message: string): void => {
-    if (wrong) throw usageError(message);
-  };
-  const whole = (value: number | undefined, least: number, name: string): void =>
-    refuse(
-      value !== undefined && !(Number.isSafeInteger(value) && value >= least),
-      `${name} must be a whole number, ${least} or more`,
-    );
-  refuse(
+  refuseIf(
     [command, script, module].filter((form) => form !== undefined).length > 1,
     'give only one of -- COMMAND, -c and --module',
   );
-  refuse(
+  refuseIf(
     command !== undefined && (!Array.isArray(command) || !command[0]),
     'the command must be a program and its arguments',
   );
-  refuse(
+  refuseIf(
     [...(command ?? []), script ?? ''].some((word) => typeof word !== 'string' || word.includes('\0')),
     'a command is made of strings with no NUL in them',
   );
-  refuse(script?.trim() === '', '-c needs a script');
-  refuse(options.persistent && isCount(options), '--persistent needs a command: --persistent -- COMMAND');
-  refuse(
+  refuseIf(script?.trim() === '', '-c needs a script');
+  refuseIf(options.persistent && isCount(options), '--persistent needs a command: --persistent -- COMMAND');
+  refuseIf(
     options.merge !== undefined && (isCount(options) || options.merge.trim() === ''),
     '--merge needs a command whose outputs it merges, and is concat, sum or a shell command',
   );
-  refuse(
+  refuseIf(
     options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255),
     '--ok-exit takes statuses from 0 to 255',
   );
-  refuse(
+  refuseIf(
     format !== undefined && !FORMAT_NAMES.includes(format),
     `--format must be one of ${FORMAT_NAMES.join(', ')}`,
   );
-  refuse(delimiter?.length === 0, '--delimiter must not be empty');
-  refuse(
+  refuseIf(delimiter?.length === 0, '--delimiter must not be empty');
+  refuseIf(
     (format ?? 'lines') !== 'lines' && (delimiter !== undefined || linesPerRecord !== undefined),
     `--format ${format} has its own record ends; leave out -0, --delimiter and --lines-per-record`,
   );
-  refuse(
+  refuseIf(
     separator !== undefined && !/^[\t -!#-~]$/.test(separator),
     '--separator must be one ASCII character other than a quote',
   );
-  whole(options.retries, 0, '--retries');
-  whole(options.header, 0, '--header');
-  whole(options.outputHeader, 0, '--output-header');
-  whole(linesPerRecord, 1, '--lines-per-record');
+  checkWholeNumber(options.retries, 0, '--retries');
+  checkWholeNumber(options.header, 0, '--header');
+  checkWholeNumber(options.outputHeader, 0, '--output-header');
+  checkWholeNumber(linesPerRecord, 1, '--lines-per-record');
   bytesOf(options.rangeSize);
   msOf(options.timeout);
+}
+
+function refuseIf(isWrong: boolean | undefined, message: string): void {
+  if (isWrong) throw usageError(message);
+}
+
+function checkWholeNumber(value: number | undefined, least: number, flag: string): void {
+  if (value === undefined) return;
+  const isValid = Number.isSafeInteger(value) && value >= least;
+  refuseIf(!isValid, `${flag} must be a whole number, ${least} or more`);
 }

@@ -64,7 +64,7 @@ export class ScriptPhases {
     const spec = { ...map, identity, runs: { ...map.runs, merge: combine?.runs?.script } };
     let isRewritten = false;
     return {
-      ...this.#streamingJob(spec, { stage: 'map', index, reducers: this.#config.reducers }),
+      ...this.#streamingJob(spec, { phase: 'map', index, reducers: this.#config.reducers }),
       adaptSource: async (source) => {
         if (delimiter !== undefined || format === 'bytes') return source;
         const adapted = await withPlainLineEnds(source, this.#host.store.spill);
@@ -92,7 +92,7 @@ export class ScriptPhases {
     // Many combiners print a line with an empty key when their input is empty.
     if (!combine || sizeOf(runs) === 0) return runs;
     const combined = await phases.filter('combine', 'the combiner of run', runs, (index) =>
-      this.#streamingJob(asOneWork(combine), { stage: 'combine', index, reducers: this.#config.reducers }),
+      this.#streamingJob(asOneWork(combine), { phase: 'combine', index, reducers: this.#config.reducers }),
     );
     return phases.filter('resort', 'the sort of combined run', combined, () => SORT);
   }
@@ -110,7 +110,7 @@ export class ScriptPhases {
       (index, source) => {
         const merge: CommandSpec['merge'] = (context) => new KeyOrderMerge(source, context);
         const spec = { ...asOneWork(this.#commands.reduce), merge: this.#isOneReducer ? undefined : merge };
-        return this.#streamingJob(spec, { stage: 'reduce', index, reducers: partitions.length });
+        return this.#streamingJob(spec, { phase: 'reduce', index, reducers: partitions.length });
       },
     );
   }

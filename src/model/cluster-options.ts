@@ -27,15 +27,22 @@ export function checkClusterOptions({
   maxAgents,
   terminate,
 }: ClusterOptions): void {
-  const needs = (given: Record<string, unknown>, other: unknown, otherName: string): void => {
-    const name = Object.keys(given).find((flag) => given[flag] !== undefined && given[flag] !== false);
-    if (name !== undefined && other === undefined) throw usageError(`${name} needs ${otherName}`);
-  };
-  needs({ '--schedule': schedule, '--launch': launch, '--terminate': terminate }, cluster, '--cluster');
-  needs({ '--records-per-agent': recordsPerAgent, '--max-agents': maxAgents }, launch, '--launch');
-  needs({ '--launch': launch }, recordsPerAgent, '--records-per-agent');
+  checkRequires(
+    { '--schedule': schedule, '--launch': launch, '--terminate': terminate },
+    cluster,
+    '--cluster',
+  );
+  checkRequires({ '--records-per-agent': recordsPerAgent, '--max-agents': maxAgents }, launch, '--launch');
+  checkRequires({ '--launch': launch }, recordsPerAgent, '--records-per-agent');
   if (schedule !== undefined && !POLICIES.includes(schedule))
     throw usageError(`--schedule must be one of ${POLICIES.join(', ')}`);
   if ([recordsPerAgent, maxAgents].some((count) => count !== undefined && !(count >= 1)))
     throw usageError('--records-per-agent and --max-agents must be 1 or more');
+}
+
+/** Throws if one of the `dependants`, which go by their flags, is given without the option that it needs. */
+function checkRequires(dependants: Record<string, unknown>, needed: unknown, neededFlag: string): void {
+  if (needed !== undefined) return;
+  for (const [flag, value] of Object.entries(dependants))
+    if (value !== undefined && value !== false) throw usageError(`${flag} needs ${neededFlag}`);
 }

@@ -34,7 +34,7 @@ export function usageError(message: string): GangsawError {
   return new GangsawError(message, STATUS.usage);
 }
 
-/** Puts what was being done in front of a system error. An error of ours already says so. */
+/** Puts what was being done in front of a system error. A GangsawError already says so, and is kept. */
 export function explain(doing: string, error: unknown): GangsawError {
   if (error instanceof GangsawError) return error;
   return new GangsawError(`${doing}: ${reasonOf(error)}`, STATUS.gangsaw, { cause: error });
@@ -50,12 +50,12 @@ export function codeOf(error: unknown): string | undefined {
 export function reasonOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const { errno, syscall } = error as NodeJS.ErrnoException;
-  return (
-    (syscall !== undefined && errno !== undefined && getSystemErrorMap().get(errno)?.[1]) || error.message
-  );
+  if (syscall === undefined || errno === undefined) return error.message;
+  const [, description] = getSystemErrorMap().get(errno) ?? [];
+  return description ?? error.message;
 }
 
-/** Out of descriptors, processes or memory: worth trying again once something has ended. */
+/** Whether descriptors, processes or memory ran out. It is worth trying again once something has ended. */
 export function isShortage(error: unknown): boolean {
   return ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'].includes(codeOf(error) ?? '');
 }

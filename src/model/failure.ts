@@ -64,7 +64,7 @@ export function describeFailure(failure: Failure): string {
   }
 }
 
-/** The exit status for a failure that stands. It never reads as success or as "no result". */
+/** The exit status for a failure that is final. It never reads as success or as "no result". */
 export function statusOf(failure: Failure, okExit: readonly number[]): number {
   const status = ownStatus(failure);
   return status === 0 || okExit.includes(status) ? STATUS.gangsaw : status;

@@ -1,7 +1,8 @@
 /**
- * Where records end, with nothing left to find out. It is plain data, since it travels to workers and agents.
+ * Says where records end, with every setting settled.
+ * It is plain data, since it travels to workers and agents.
  * Each format in `records/formats/` adds its own settings.
- * In their strings, each character stands for one byte.
+ * In the settings' strings, each character stands for one byte.
  */
 export interface Format {
   readonly kind: string;

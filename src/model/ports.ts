@@ -27,7 +27,7 @@ export interface AttemptRequest<Bytes extends FeedSource = Source> {
   readonly line?: number;
   readonly timeoutMs?: number;
   readonly output: Collector;
-  /** The first record boundary at or past `offset` that leaves the work a record. */
+  /** The first record boundary at or past `offset` that leaves the work at least one record. */
   boundary(offset: number): Promise<number>;
 }
 
@@ -41,7 +41,7 @@ export interface Layout {
 export type Outcome =
   | {
       kind: 'done';
-      /** The --ok-exit status, where the worker gave one. */
+      /** The --ok-exit status, where the worker exited with one. */
       noResult?: number;
       /** The offset that a filter had read up to, where it left some of its range. */
       unreadFrom?: number;
@@ -66,7 +66,7 @@ export interface Progress {
   readonly startupMs?: number;
 }
 
-/** How a runner tells of an attempt. `ended` comes exactly once, and last. */
+/** Receives an attempt's events from its runner. `ended` comes exactly once, and last. */
 export interface AttemptListener {
   started(pid: number | null, agent?: string): void;
   trimmed(end: number): void;
@@ -85,20 +85,20 @@ export interface Attempt {
   stop(how: 'ask' | 'force'): void;
 }
 
-/** For a runner to return where it has already reported the end. */
+/** What `Runner.start` returns for an attempt whose end it has already reported. */
 export const ENDED_ATTEMPT: Attempt = { progress: () => ({ consumed: 0, produced: 0 }), stop: () => {} };
 
-/** How a runner tells of its workers. */
+/** Receives the events of a runner's workers. */
 export interface WorkerListener {
   spawned(slot: number, pid: number): void;
-  /** `idle`: the worker was ready, and had no work whose outcome would tell of the death. */
+  /** `idle`: the worker was ready, and had no work whose outcome would report the death. */
   died(slot: number, pid: number, failure: Failure, idle: boolean): void;
-  /** Whole lines. */
+  /** A worker's stderr, in whole lines. */
   stderr(lines: Buffer): void;
   notice(text: string): void;
 }
 
-/** How a runner tells of itself too. */
+/** Also receives the events of the runner itself. */
 export interface RunnerListener extends WorkerListener {
   /** How many attempts the runner has room for, where that is not the manager's choice. */
   capacity(slots: number): void;
@@ -108,7 +108,7 @@ export interface RunnerListener extends WorkerListener {
   broke(error: unknown): void;
 }
 
-/** Runs attempts, here or on other hosts. It decides nothing: no retry, and no respawn unasked. */
+/** Runs attempts, here or on other hosts. It decides nothing, and never retries or respawns unasked. */
 export interface Runner {
   readonly isRemote: boolean;
   /** Returns the worker as requests must name it. It is called once for each job. */
@@ -121,7 +121,7 @@ export interface Runner {
   addDemand?(countRecords: (enough: number) => Promise<number>): () => void;
   /** Starts the slot's persistent worker again. */
   respawn(slot: number): void;
-  /** Lets the slot's persistent worker go. */
+  /** Ends the slot's persistent worker, which is no longer needed. */
   retire(slot: number): void;
   /** Resolves once every worker has gone. */
   close(how: 'finish' | 'ask' | 'force'): Promise<void>;

@@ -18,7 +18,8 @@ export class Queue<Item> {
   shift(): Item | undefined {
     if (this.length === 0) return undefined;
     const item = this.first;
-    this.#items[this.#head++] = undefined;
+    this.#items[this.#head] = undefined;
+    this.#head++;
     if (this.#head * 2 >= this.#items.length) {
       this.#items = this.#items.slice(this.#head);
       this.#head = 0;

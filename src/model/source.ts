@@ -70,12 +70,10 @@ export interface Source extends ArrivingBytes {
   read(into: Buffer, offset: number): Promise<Buffer>;
   /**
    * Where the bytes from `offset` on lie, for `splice`. `offset` is below `available`.
-   * Unset with no descriptor.
+   * Unset for a source that has no descriptor.
    */
   locate?(offset: number): Extent;
-  /**
-   * A guess at the size, for as long as `size` is Infinity. It is Infinity where there is nothing to go by.
-   */
+  /** An estimate of the size while `size` is Infinity. It is Infinity too if there is nothing to go by. */
   estimateSize(): number;
   /** Calls `listener` when `size` stops being Infinity, before any `reach` resolves. */
   onSized(listener: () => void): void;

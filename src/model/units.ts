@@ -1,6 +1,7 @@
 import { usageError } from './errors.js';
 
 const SIZE_PREFIXES = ['', 'k', 'm', 'g', 't'];
+const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 const DURATION_UNITS_MS: Record<string, number> = {
   ms: 1,
   '': 1000,
@@ -13,8 +14,8 @@ const DURATION_UNITS_MS: Record<string, number> = {
 
 /** `1`, `64k`, `8M`, `1.5GiB`: powers of 1024, in any letter case. */
 export function parseSize(text: string): number {
-  const [, number, prefix = ''] =
-    /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/.exec(text.trim().toLowerCase()) ?? [];
+  const match = /^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$/.exec(text.trim().toLowerCase());
+  const [, number, prefix = ''] = match ?? [];
   const bytes = Math.floor(Number(number) * 1024 ** SIZE_PREFIXES.indexOf(prefix));
   if (!(bytes >= 1)) throw usageError(`'${text}' is not a size; write it like 1, 64k, 8M or 1G`);
   return bytes;
@@ -44,7 +45,8 @@ export function formatLines(first: number, last: number): string {
 export function formatSize(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   const number = bytes / 1024 ** power;
-  return `${number.toFixed(power > 0 && number < 100 ? 1 : 0)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB'][power]}`;
+  const decimals = power > 0 && number < 100 ? 1 : 0;
+  return `${number.toFixed(decimals)} ${SIZE_UNITS[power]}`;
 }
 
 export function formatDuration(ms: number): string {

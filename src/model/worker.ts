@@ -31,7 +31,7 @@ export interface ShippedProgram {
 }
 
 export interface StreamingTask {
-  readonly stage: 'map' | 'combine' | 'reduce';
+  readonly phase: 'map' | 'combine' | 'reduce';
   /** The number of the task's input, sorted run or partition, from 0. */
   readonly index: number;
   /** Unset while the number of reducers is not settled. */
@@ -44,7 +44,7 @@ export interface StreamingReport {
   readonly status?: string;
 }
 
-/** How to hear the checks in a shell script, beyond their reports of a failed command. */
+/** What the runner must do for a shell script's checks, besides reading their reports of failures. */
 export interface ScriptChecks {
   /** dash has no PIPESTATUS. Only its "Killed" on stderr tells that a checking subshell was killed. */
   readonly watchesStderr: boolean;

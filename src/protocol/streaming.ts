@@ -11,10 +11,10 @@ const REPORT_LINE = /^reporter:(?:counter:([^,\n]*,[^,\n]*), *([+-]?\d+)[ \r]*|s
 
 /** Each under its present name, and the one that it had before Hadoop 2. */
 export function streamingVariables(
-  { stage, index, reducers }: StreamingTask,
+  { phase, index, reducers }: StreamingTask,
   { path, range: { start }, attempt }: Pick<AttemptRequest, 'path' | 'range' | 'attempt'>,
 ): Record<string, string | number | undefined> {
-  const isMap = stage === 'map';
+  const isMap = phase === 'map';
   const number = isMap ? `${index}${String(start).padStart(15, '0')}` : String(index).padStart(6, '0');
   const task = `gangsaw_0001_${isMap ? 'm' : 'r'}_${number}`;
   const variables: [name: string, oldName: string, value: string | number | undefined][] = [

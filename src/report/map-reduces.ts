@@ -4,7 +4,7 @@ import { Durations } from './durations.js';
 /**
  * A map/reduce's jobs have ids such as `map-1` or `reduce-2`, and in a flow, its job's id and a dot in front.
  */
-const STAGE_JOB_ID = /^(?<run>.*\.|)(?<phase>[a-z][a-z-]*)-\d+$/s;
+const PHASE_JOB_ID = /^(?<run>.*\.|)(?<phase>[a-z][a-z-]*)-\d+$/s;
 
 export interface MapReduce {
   readonly fromMs: number;
@@ -21,7 +21,7 @@ export class MapReduces {
 
   /** Returns the map/reduce that the job belongs to, if any. */
   jobStarted(id: JobId, isGenerated: boolean, atMs: number): MapReduce | undefined {
-    const { run: name, phase } = STAGE_JOB_ID.exec(String(id))?.groups ?? {};
+    const { run: name, phase } = PHASE_JOB_ID.exec(String(id))?.groups ?? {};
     // The map phase reads the user's input, and any other phase reads what gangsaw made of it.
     if (name === undefined || (phase !== 'map' && !isGenerated)) return undefined;
     if (id === `${name}map-1`) this.#finish(name);
