@@ -116,6 +116,7 @@ const GROUPS = {
         'leading records that are the header (default: 1 for csv and tsv, else 0)',
         wholeNumber,
       ),
+      flag('--batch <n>', 'fixed works of this many records, after the header', wholeNumber),
       flag(
         '--range-size <size>',
         'fixed works of this size, such as 64k or 8M (default: adaptive)',

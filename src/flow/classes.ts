@@ -53,6 +53,7 @@ const CUTTING = {
   linesPerRecord: v.optional(Count),
   separator: v.optional(Text),
   header: v.optional(Count),
+  batch: v.optional(Count),
   rangeSize: v.optional(v.union([v.number(), Text], 'must be a size')),
 };
 

@@ -6,6 +6,7 @@ import { descriptorNamed, scannerFor, type FormatName } from '../records/formats
 import { PLAIN_LINES } from '../records/formats/lines.js';
 import { boundariesIn } from '../records/scanner.js';
 import { isUtf16 } from '../records/utf16.js';
+import { endOfRecords } from './count-records.js';
 import { Cutter } from './cutter.js';
 import { PRODUCER_WAIT_MS, SAMPLE_BYTES, readStart } from './read-start.js';
 import { chunksOf, readRange } from './read.js';
@@ -79,6 +80,12 @@ export class Input {
     const boundary = await cutter.next(from, target);
     cutter.scanAhead(from, boundary);
     return boundary;
+  }
+
+  /** The boundary that comes so many records after `from`. The header is not counted. */
+  cutAfter(from: number, records: number): Promise<number> {
+    const start = Math.max(from, this.header.length);
+    return endOfRecords(this.source, scannerFor(this.format, start === 0), start, records);
   }
 
   /**

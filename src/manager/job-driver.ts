@@ -238,8 +238,9 @@ export class JobDriver implements Job {
     });
   }
 
-  async #cut({ request, from, target, exact }: EffectOf<'cut'>): Promise<void> {
-    const at = await this.#openSetup.input.cut(from, target, exact);
+  async #cut({ request, from, target, exact, records }: EffectOf<'cut'>): Promise<void> {
+    const { input } = this.#openSetup;
+    const at = await (records === undefined ? input.cut(from, target, exact) : input.cutAfter(from, records));
     this.#context.loop.answer({ kind: 'cut', job: this.key, request, at });
   }
 

@@ -17,6 +17,7 @@ export function rulesOf(
     retries: options.retries ?? RETRIES_DEFAULT,
     timeoutMs: msOf(options.timeout),
     rangeBytes: bytesOf(options.rangeSize),
+    batchRecords: options.batch,
     allowsRejects: rejects !== undefined,
   };
 }

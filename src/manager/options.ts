@@ -35,6 +35,8 @@ export interface CommandOptions {
 export interface WorkOptions extends RecordOptions {
   /** Fixed works of this size. Default: adaptive. */
   rangeSize?: Size;
+  /** Fixed works of this many records, after the header. */
+  batch?: number;
   /** Further attempts for a failed range. Default: 2. */
   retries?: number;
   /** The time limit for one attempt. */
@@ -165,6 +167,11 @@ export function checkJobOptions(options: JobOptions): void {
   checkWholeNumber(options.header, 0, '--header');
   checkWholeNumber(options.outputHeader, 0, '--output-header');
   checkWholeNumber(linesPerRecord, 1, '--lines-per-record');
+  checkWholeNumber(options.batch, 1, '--batch');
+  refuseIf(
+    options.batch !== undefined && options.rangeSize !== undefined,
+    'give only one of --batch and --range-size',
+  );
   bytesOf(options.rangeSize);
   msOf(options.timeout);
 }

@@ -21,6 +21,7 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   script: 'command',
   persistent: 'command',
   module: 'command',
+  batch: { flag: '--batch' },
   rangeSize: 'none',
   retries: 'none',
   timeout: 'none',

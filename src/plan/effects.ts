@@ -11,7 +11,16 @@ export type Effect =
    * Finds the first record boundary at or past `target`. Answered by `cut`. Unless `exact` is set, a slow
    * stream may answer with an earlier boundary.
    */
-  | { kind: 'cut'; job: number; request: number; from: number; target: number; exact: boolean }
+  | {
+      kind: 'cut';
+      job: number;
+      request: number;
+      from: number;
+      target: number;
+      exact: boolean;
+      /** Where this is set, the cut comes after so many records, wherever `target` is. */
+      records?: number;
+    }
   /** Answered by `started` and `ended`. `number` counts the attempts at this range, from 1. */
   | {
       kind: 'start';

@@ -43,6 +43,8 @@ export interface JobRules {
   readonly retries: number;
   readonly timeoutMs?: number;
   readonly rangeBytes?: number;
+  /** `--batch`: how many records each work has. Only the search for a bad record cuts a work smaller. */
+  readonly batchRecords?: number;
   /** Under --rejects, a record that keeps failing is set aside and the job goes on. */
   readonly allowsRejects: boolean;
 }

@@ -62,7 +62,7 @@ function applyResize(state: State, attempt: Attempt, keepShare: number): void {
   // A stopped work runs again, which --retries 0 forbids.
   if (attempt.stopReason || job.rules.retries === 0 || !job.shape.divisible) return;
   if (!evicted) {
-    if (!mustShare || !holdsSeveralRecords(attempt)) return;
+    if (!mustShare || !holdsSeveralRecords(attempt) || job.rules.batchRecords !== undefined) return;
     work.bytesMax = Math.ceil(lengthOf(work) * Math.min(keepShare, 0.5));
   }
   if (work.kind !== 'headerProbe') state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });

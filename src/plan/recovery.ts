@@ -59,7 +59,8 @@ function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
   const seeksBadRecord = allowsRejects && divisible && failure.kind !== 'agentLost' && work.end > headerEnd;
   const holdsHeader = work.start < headerEnd;
   if (seeksBadRecord && (holdsSeveralRecords(attempt) || holdsHeader)) return 'resplit';
-  if (failure.kind === 'timedOut' && retries > 0 && holdsSeveralRecords(attempt)) return 'resplit';
+  const canShrink = holdsSeveralRecords(attempt) && job.rules.batchRecords === undefined;
+  if (failure.kind === 'timedOut' && retries > 0 && canShrink) return 'resplit';
   if (work.failures < retries) return 'retry';
   return seeksBadRecord && faultOfCommand(attempt) === undefined ? 'reject' : 'fail';
 }

@@ -2,7 +2,7 @@ import { HELD_WORKS_MAX, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
 import { identityOf, isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
 import { isSampling } from './recovery.js';
-import { bytesWanted } from './sizing.js';
+import { bytesWanted, recordsWanted } from './sizing.js';
 import type { State } from './state.js';
 import { split } from './waiting.js';
 import { needsCut, rangeOf, type RecordsWork, type Work } from './work.js';
@@ -122,13 +122,15 @@ function requestCut(
   const target = Math.max(work.start + bytes, earliestCut(job, work));
   const exact = job.rules.rangeBytes !== undefined || work.end !== Infinity;
   job.request = { id, awaitingInput: false, work, purpose };
-  state.emit({ kind: 'cut', job: job.key, request: id, from: work.start, target, exact });
+  const records = purpose === 'size' ? recordsWanted(job, work) : undefined;
+  state.emit({ kind: 'cut', job: job.key, request: id, from: work.start, target, exact, records });
 }
 
 function start(state: State, job: OpenJob, work: Work, slot: number): void {
   const { style, divisible } = job.shape;
   const probe = work.kind === 'headerProbe';
-  const isTrimmable = (style === 'filter' || style === 'sort') && divisible && !probe;
+  const isBatch = job.rules.batchRecords !== undefined;
+  const isTrimmable = (style === 'filter' || style === 'sort') && divisible && !probe && !isBatch;
   const attempt: Attempt = {
     id: state.nextId(),
     job,

@@ -72,7 +72,7 @@ const SLOW_START_MS = 100;
 /** How many bytes to cut from the front of a waiting work. Infinity takes all of it. */
 export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): number {
   if (!job.shape.divisible) return Infinity;
-  if (work.kind === 'sample') return 1;
+  if (work.kind === 'sample' || recordsWanted(job, work) !== undefined) return 1;
   const bytesMax = work.bytesMax ?? Infinity;
   if (job.rules.rangeBytes !== undefined) return Math.min(job.rules.rangeBytes, bytesMax);
 
@@ -84,6 +84,11 @@ export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): numb
   // A small remainder would cost a start of its own.
   const takesAll = lengthOf(work) <= bytes * 1.2;
   return takesAll ? bytesMax : Math.min(bytes, bytesMax);
+}
+
+/** How many records to cut from the front of a waiting work, where a count and not a size decides. */
+export function recordsWanted(job: OpenJob, work: RecordsWork): number | undefined {
+  return work.kind === 'records' && work.resplits === 0 ? job.rules.batchRecords : undefined;
 }
 
 /** How long one of the job's works should take. */
