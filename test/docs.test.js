@@ -28,7 +28,8 @@ for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
     symlinkSync(ROOT, box.path('node_modules/gangsaw'));
     for (const { command, output } of examplesOf(page)) {
       const { stdout, status } = await box.sh(command);
-      t.same([stdout, status], [output, 0], command.split('\n')[0]);
+      t.equal(stdout, output, `${command.split('\n')[0]}: the output`);
+      t.equal(status, 0, `${command.split('\n')[0]}: the exit status`);
     }
   });
 }
@@ -46,13 +47,12 @@ test('every link leads somewhere, and every flag is in the manual', {}, async (t
   );
   const manual = PAGES.map(textOf).join('');
   const flags = [...stdout.matchAll(/^ {2}(?:(-\w), )?(--[\w-]+)/gm)];
+  t.ok(flags.length > 100, 'the flags were found');
   t.same(
-    [
-      flags.length > 100,
-      flags
-        .filter(([, short, long]) => !manual.includes(long) && !manual.includes(`\`${short}`))
-        .map(([, , long]) => long),
-    ],
-    [true, []],
+    flags
+      .filter(([, short, long]) => !manual.includes(long) && !manual.includes(`\`${short}`))
+      .map(([, , long]) => long),
+    [],
+    'the flags that the manual lacks',
   );
 });

@@ -43,9 +43,12 @@ test(
   },
   async (t, box) => {
     const run = await box.run(['flow', 'sub/flow']);
+    t.equal(run.stdout, 'hello false true\n', 'the output');
+    t.equal(run.status, 0, 'the exit status');
     t.same(
-      [run.stdout, run.status, run.all('job-ended').map(({ id }) => id)],
-      ['hello false true\n', 0, ['last', 'm', 'c']],
+      run.all('job-ended').map(({ id }) => id),
+      ['last', 'm', 'c'],
+      'the order in which the jobs ended',
     );
   },
 );
@@ -62,7 +65,8 @@ test(
   },
   async (t, box) => {
     const run = await box.run(['flow', 'flow', '-j2']);
-    t.same([run.stdout, run.status], ['13\t2\n23\t2\n3\t2\n30\t2\n', 0]);
+    t.equal(run.stdout, '13\t2\n23\t2\n3\t2\n30\t2\n', 'the output');
+    t.equal(run.status, 0, 'the exit status');
     t.same(new Set(run.all('work-started').map(({ slot }) => slot)), new Set([0, 1]));
   },
 );
@@ -80,7 +84,9 @@ test(
   },
   async (t, box) => {
     const run = await box.run(['flow', 'flow']);
-    t.same([run.stdout, [3, 124, 125].includes(run.status), box.read('tries')], ['other\n', true, '\n']);
+    t.equal(run.stdout, 'other\n', 'the output');
+    t.ok([3, 124, 125].includes(run.status), "the status is one of the failures'");
+    t.equal(box.read('tries'), '\n', 'the record of tries');
     for (const said of [
       /skipping child, grandchild, because bad failed/,
       /slow: timed out after 50ms/,
@@ -143,7 +149,9 @@ test(
   async (t, box) => {
     const statuses = ({ jobs }) => [...new Set(Object.values(jobs).map(({ status }) => status))];
     const result = await runFlow(box.path('chain'));
-    t.same([statuses(result), result.text, result.exitStatus], [['done'], 'end\n', 0]);
+    t.same(statuses(result), ['done'], "the jobs' statuses");
+    t.equal(result.text, 'end\n', 'the output');
+    t.equal(result.exitStatus, 0, 'the exit status');
     t.same(statuses(await runFlow(box.path('chain'), { resume: true })), ['unchanged']);
   },
 );
@@ -172,7 +180,8 @@ test(
   async (t, box) => {
     t.match(await box.run(['flow', 'flow']), { stdout: /^b\n$/, status: 1 });
     await box.sh('touch go; rm c.out');
-    t.same([(await box.run(['flow', 'flow', '--resume'])).stdout, box.read('c.out')], ['b\n', 'c\n']);
+    t.equal((await box.run(['flow', 'flow', '--resume'])).stdout, 'b\n', 'the output');
+    t.equal(box.read('c.out'), 'c\n', 'the file c.out');
   },
 );
 

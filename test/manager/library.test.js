@@ -14,9 +14,12 @@ test('a manager runs jobs, each with its own command or output', { a: seq(20), b
   const own = manager.submit(box.path('b'), { script: 'tr b c', output: box.path('b.out'), id: 'own' });
   await pipeline(job.output, createWriteStream(box.path('a.out')));
   await manager.close();
-  t.same([box.read('a.out'), box.read('b.out'), own.id], ['2\n12\n20\n', 'c\n', 'own']);
+  t.equal(box.read('a.out'), '2\n12\n20\n', 'the file a.out');
+  t.equal(box.read('b.out'), 'c\n', 'the file b.out');
+  t.equal(own.id, 'own', "the job's own id");
   t.match(await job.summary, { status: 'done', bytes: 51, retries: 0 });
-  t.same([events[0], events.at(-1)], ['resized', 'job-ended']);
+  t.equal(events[0], 'resized', 'the first event');
+  t.equal(events.at(-1), 'job-ended', 'the last event');
   t.throws(() => manager.submit(box.path('a')), /closed/);
 });
 
@@ -36,7 +39,8 @@ test("a failed job's stream gives its prefix and then an error", { a: seq(3) }, 
     for await (const chunk of job.output) seen += chunk;
   }, /line 3.*status 1/);
   await manager.close();
-  t.same([seen, job.exitStatus], ['1\n2\n', 1]);
+  t.equal(seen, '1\n2\n', 'the output before the failure');
+  t.equal(job.exitStatus, 1, 'the exit status');
 });
 
 test(

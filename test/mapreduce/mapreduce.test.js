@@ -47,7 +47,9 @@ test('keys are grouped bytewise, in any locale', { f: 'a\nA\na b\na\nB\n' }, asy
 test('a mapper and a reducer are killed once each', { f: seq(100) }, async (t, box) => {
   const dies = (marker) => `cat; if ${ONCE.replace('m 2', `${marker} 2`)}; then kill -9 $$; fi`;
   const run = await box.run(['mapreduce', 'f', '--reducers', '3', '--map', dies('m'), '--reduce', dies('r')]);
-  t.same([lines(run.stdout), run.status, run.all('work-failed').length], [lines(seq(100)).sort(), 0, 2]);
+  t.same(lines(run.stdout), lines(seq(100)).sort(), 'the output');
+  t.equal(run.status, 0, 'the exit status');
+  t.equal(run.all('work-failed').length, 2, 'how many attempts failed');
   const order = run.events.map(({ event, id }) => `${event} ${id}`);
   t.ok(order.indexOf('job-started reduce-1') > order.lastIndexOf('work-done map-1'));
 });
@@ -223,9 +225,8 @@ test(
     await run.ended;
     box.write('go', '');
     t.equal((await box.run([...args, '-j5'])).status, 0);
-    t.same(
-      [box.read('out'), lines(box.read('mapped')).length, lines(box.read('reduced')).length],
-      [seq(90, 10), 90, 90],
-    );
+    t.equal(box.read('out'), seq(90, 10), 'the file out');
+    t.equal(lines(box.read('mapped')).length, 90, 'how many records were mapped');
+    t.equal(lines(box.read('reduced')).length, 90, 'how many records were reduced');
   },
 );

@@ -49,11 +49,9 @@ test("everyday commands give the serial run's bytes with no flag", { 'f.csv': TA
       await box.sh(`cat f.csv | ${command}`),
       await box.sh(`gangsaw f.csv --events 3 -- ${command}`),
     ];
-    t.same(
-      [split.stdout, split.status, split.all('work-done').length > 1],
-      [serial.stdout, 0, splits],
-      command,
-    );
+    t.equal(split.stdout, serial.stdout, `${command}: the output`);
+    t.equal(split.status, 0, `${command}: the exit status`);
+    t.equal(split.all('work-done').length > 1, splits, `${command}: whether the job was split`);
   }
   t.match(JSON.parse((await box.run(['f.csv'])).stdout), { lines: 31, bytes: TABLE.length });
   for (const script of ['perl -pe 1 | wc -l', 'perl -pe 1 | sort', "grep y | perl -e '<>; print <STDIN>'"])

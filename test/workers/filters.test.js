@@ -64,7 +64,9 @@ test('a quick job is cut into as many works as there are workers', { f: seq(9) }
 
 test("grep's exit statuses are the serial run's", { f: seq(9), a: 'aaa\naa\n' }, async (t, box) => {
   const found = await box.run(['-j3', 'f', '--', 'grep', '5']);
-  t.same([found.stdout, found.status, found.all('work-failed')], ['5\n', 0, []]);
+  t.equal(found.stdout, '5\n', 'the output');
+  t.equal(found.status, 0, 'the exit status');
+  t.same(found.all('work-failed'), [], 'the failed attempts');
   t.equal((await box.run(['-j3', 'f', '--', 'grep', 'x'])).status, 1);
   t.equal((await box.run(['-j3', 'f', '--', 'grep', '['])).status, 2);
   t.equal((await box.run(['a', 'f', '--', 'grep', '5'])).status, 0, 'a result in any job counts');
@@ -82,7 +84,9 @@ test(
   { big: seq(600_000), f: seq(9) },
   async (t, box) => {
     const head = await box.run(['big', '--range-size', '8M', '--', 'sh', '-c', 'head -1']);
-    t.same([head.stdout, head.status, head.all('work-failed')], ['1\n', 0, []]);
+    t.equal(head.stdout, '1\n', 'the output');
+    t.equal(head.status, 0, 'the exit status');
+    t.same(head.all('work-failed'), [], 'the failed attempts');
     const ignoring = ['--', 'python3', '-c', 'print(open("f").read())'];
     t.match(await box.run(['-j3', 'f', ...ignoring]), {
       stdout: /^$/,
@@ -118,7 +122,8 @@ for (const [fault, cause] of [
 ]) {
   test(`a failed attempt's output is dropped: ${fault}`, { f: seq(9) }, async (t, box) => {
     const run = await box.run(['-j3', 'f', '--', 'sh', '-c', fault.replace('ONCE', ONCE)]);
-    t.same([run.stdout, run.status], [seq(9), 0]);
+    t.equal(run.stdout, seq(9), 'the output');
+    t.equal(run.status, 0, 'the exit status');
     t.match(
       run.stderr,
       new RegExp(
@@ -156,7 +161,12 @@ test(
       ],
     );
     const killed = await box.run(['f', '--retries', '0', '--', 'sh', '-c', 'kill -TERM $$']);
-    t.same([killed.status, Math.max(...killed.all('work-started').map(({ attempt }) => attempt))], [143, 1]);
+    t.equal(killed.status, 143, 'the exit status');
+    t.equal(
+      Math.max(...killed.all('work-started').map(({ attempt }) => attempt)),
+      1,
+      'the most attempts at one range',
+    );
   },
 );
 
@@ -198,7 +208,9 @@ test(
       status: 126,
     });
     const script = await box.run(['f', '-c', 'cat | no-such-command']);
-    t.same([script.status, lines(script.stderr).length, script.all('job-ended')[0].retries], [127, 2, 0]);
+    t.equal(script.status, 127, 'the exit status');
+    t.equal(lines(script.stderr).length, 2, 'the lines on stderr');
+    t.equal(script.all('job-ended')[0].retries, 0, 'the retries');
     t.equal(
       (await box.sh('chmod +x bare; gangsaw f -- ./bare')).stdout,
       seq(9).replace('1', 'x'),
@@ -216,7 +228,8 @@ test('--unordered releases each work when it is done', { f: seq(4) }, async (t, 
   const run = await box.sh(
     `gangsaw f --unordered -- sh -c 'read x; [ $x != 1 ] || until [ $(wc -l <out) = 3 ]; do sleep 0.01; done; echo $x' >out; cat out`,
   );
-  t.same([lines(run.stdout).at(-1), lines(run.stdout).sort()], ['1', ['1', '2', '3', '4']]);
+  t.equal(lines(run.stdout).at(-1), '1', 'the last line');
+  t.same(lines(run.stdout).sort(), ['1', '2', '3', '4'], 'the lines, in any order');
 });
 
 test(
@@ -252,7 +265,8 @@ test('a slow filter shows output long before its end', { f: seq(100_000) }, asyn
 
 test('a command with a slow start is started once for each slot', { f: seq(300_000) }, async (t, box) => {
   const run = await box.run(['-j2', 'f', '--', 'sh', '-c', 'sleep 1.3; cat']);
-  t.same([run.stdout === box.read('f'), run.all('worker-spawned').length], [true, 2]);
+  t.ok(run.stdout === box.read('f'), 'the output is the input');
+  t.equal(run.all('worker-spawned').length, 2, 'how many workers were started');
 });
 
 test('256 workers run, for an unprivileged user too', { f: seq(100_000) }, async (t, box) => {

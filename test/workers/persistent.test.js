@@ -43,7 +43,8 @@ test('the same pids serve two files in a row', { a: seq(9), b: seq(9) }, async (
       .filter(({ id }) => id === job)
       .map(({ pid }) => pid)
       .sort();
-  t.same([pidsOf(2), new Set(lines(run.stdout)).size], [pidsOf(1), 3]);
+  t.same(pidsOf(2), pidsOf(1), 'the second job has the same workers');
+  t.equal(new Set(lines(run.stdout)).size, 3, 'how many workers answered');
 });
 
 test('a worker that always exits at its start is given up on', { f: seq(9) }, async (t, box) => {
@@ -72,15 +73,10 @@ for (const fault of ['dies-once', 'answers-early']) {
     { f: seq(40_000) },
     async (t, box) => {
       const run = await box.run(['-j1', '--range-size', '100k', 'f', ...persistent(fault)]);
-      t.same(
-        [
-          run.stdout === box.read('f'),
-          run.status,
-          run.all('worker-spawned').length,
-          run.all('job-ended')[0].retries,
-        ],
-        [true, 0, 2, 1],
-      );
+      t.ok(run.stdout === box.read('f'), 'the output is the input');
+      t.equal(run.status, 0, 'the exit status');
+      t.equal(run.all('worker-spawned').length, 2, 'how many workers were started');
+      t.equal(run.all('job-ended')[0].retries, 1, 'the retries');
     },
   );
 }
