@@ -23,7 +23,9 @@ const VERB_OPTIONS = new Map([
   ['subseq', '-r='],
 ]);
 const GLOBAL_OPTIONS = '-w= -j= -t=';
-/** The options whose effect depends on the alphabet. Without `-t`, seqkit guesses it from its first record. */
+/**
+ * The options whose effect depends on the alphabet. Without `-t`, seqkit guesses it from its first record.
+ */
 const ALPHABET_OPTIONS = new Map([
   ['seq', ['-p', '--rna2dna', '--dna2rna']],
   ['grep', ['-s', '-m']],
