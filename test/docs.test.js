@@ -4,6 +4,7 @@ import { ROOT, test } from './support/sandbox.js';
 
 const PAGES = [
   'README.md',
+  'CONTRIBUTING.md',
   ...readdirSync(join(ROOT, 'docs'))
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
@@ -41,6 +42,7 @@ test('every link leads somewhere, and every flag is in the manual', {}, async (t
   t.same(
     links.filter((path) => !existsSync(join(ROOT, path))),
     [],
+    'the links that lead nowhere',
   );
   const { stdout } = await box.sh(
     'for command in "" check watch ps mapreduce flow agent cluster ocr report; do gangsaw $command --help; done',
