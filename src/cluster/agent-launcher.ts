@@ -21,6 +21,7 @@ const DEPARTURE_MS = LEASE_MS + RENEW_MS;
 
 interface Launch {
   readonly ticket: string;
+  readonly sealedTicket: string;
   readonly command: LaunchCommand;
   readonly startedMs: number;
 }
@@ -141,11 +142,12 @@ export class AgentLauncher {
   }
 
   async #fail(ticket: string, description: string): Promise<void> {
+    const launch = this.#pendingByTicket.get(ticket);
     this.#pendingByTicket.delete(ticket);
     this.#failuresInARow++;
     this.#lastFailure = { atMs: steadyMs(), description };
     this.#listener.notice(description);
-    await withdrawTicket(this.#link, ticket);
+    if (launch) await withdrawTicket(this.#link, launch.sealedTicket);
   }
 
   async #launchMissing(agents: readonly Presence[]): Promise<void> {
@@ -162,12 +164,12 @@ export class AgentLauncher {
 
   async #launch(): Promise<void> {
     const ticket = randomUUID();
-    await offerTicket(this.#link, ticket);
+    const sealedTicket = await offerTicket(this.#link, ticket);
     const number = this.#commands.length + 1;
     const command = new LaunchCommand(this.#options, number, this.#guard, (description) =>
       this.#badExits.add({ launch, description, atMs: steadyMs() }),
     );
-    const launch: Launch = { ticket, command, startedMs: steadyMs() };
+    const launch: Launch = { ticket, sealedTicket, command, startedMs: steadyMs() };
     this.#commands.push(command);
     this.#pendingByTicket.set(ticket, launch);
   }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { failureOf } from '../model/failure.js';
 import type { Attempt, AttemptRequest, Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
@@ -63,13 +64,13 @@ export class AgentWork {
    * Sends the worker's progress and its output so far, and drops the work if the client no longer wants it.
    */
   async poll(): Promise<void> {
-    const { redis, signer } = this.#context.link;
+    const { redis, cipher } = this.#context.link;
     const key = KEYS.wanted(this.message.id);
     // This goes on after the worker has ended.
     // A client that missed the last reply takes output by the progress.
     if (this.#attempt) {
       // A full Redis refuses both writes. They are made again at the next poll, and must not stop this one.
-      redis.set(key, signer.sign(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
+      redis.set(key, cipher.seal(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
       this.#sendOutput(wholeChunkBytes(this.#output.size)).catch(() => {});
     }
     const isWanted = (await redis.exists(key)) === 1;
@@ -103,7 +104,7 @@ export class AgentWork {
   async #run(): Promise<Outcome> {
     const { signal } = this.#stopped;
     try {
-      const request = await this.#prepareOrder();
+      const request = await this.#prepareRequest();
       signal.throwIfAborted();
       const outcome = await this.#runWorker(request);
       const inputFailure = this.#source.failure;
@@ -117,13 +118,13 @@ export class AgentWork {
   }
 
   /** Fetches all that the worker needs to start: its files, the header and the first chunk. */
-  async #prepareOrder(): Promise<AttemptRequest<FeedSource>> {
+  async #prepareRequest(): Promise<AttemptRequest<FeedSource>> {
     const { session, slot, agentName } = this.#context;
     const { range, path, attempt, layout, line, timeoutMs } = this.message;
-    const downloaded = await session.files.download(this.message.worker);
-    if (downloaded.kind !== 'sleep') requireLocale(downloaded.env ?? {}, agentName);
-    const worker = await session.runner.prepare(downloaded);
-    const header = await this.#takeHeader();
+    const unpacked = await session.unpacker.unpack(this.message.packed);
+    if (unpacked.kind !== 'sleep') requireLocale(unpacked.env ?? {}, agentName);
+    const worker = await session.runner.prepare(unpacked);
+    const header = await this.#fetchHeader();
     await this.#source.reach(range.start + 1);
     return {
       slot,
@@ -142,16 +143,9 @@ export class AgentWork {
     };
   }
 
-  async #takeHeader(): Promise<Buffer> {
-    const { range, headerBytes } = this.message;
-    const chunks: Buffer[] = [];
-    let offset = range.start - headerBytes;
-    while (offset < range.start) {
-      const chunk = await this.#input.take(offset, this.#stopped.signal);
-      chunks.push(chunk);
-      offset += chunk.length;
-    }
-    return Buffer.concat(chunks);
+  async #fetchHeader(): Promise<Buffer> {
+    const { header } = this.message;
+    return header ? readFileSync(await this.#context.session.unpacker.fileOf(header)) : Buffer.alloc(0);
   }
 
   #runWorker(request: AttemptRequest<FeedSource>): Promise<Outcome> {

@@ -88,7 +88,7 @@ export class Agent {
     this.#guard.start();
     this.#queue.consume(slots, {
       work: (message) => this.#runWork(message),
-      refused: () => this.#warn('refused a work that is unsigned or altered'),
+      refused: () => this.#warn('refused a work that is forged or altered'),
       locksLost: (workIds) => this.#dropWorks('lockLost', ({ id }) => workIds.includes(id)),
       // A broken connection also shows in the polls, which is where it is dealt with.
       failed: (error) => this.#leaveIfDenied(error),

@@ -1,6 +1,6 @@
 import { backOff } from './back-off.js';
+import { SEAL_BYTES } from './cipher.js';
 import type { Link } from './link.js';
-import { TAG_BYTES } from './signer.js';
 import { TransferError, missingChunkError } from './transfer-error.js';
 import { CHUNK_BYTES, CLIENT_TTL_MS } from './wire.js';
 
@@ -17,7 +17,7 @@ const spareBuffers: Buffer[] = [];
 
 /**
  * Carries one work's input or output through Redis, from one writer to one reader. It is a hash of chunks by
- * their offset, each signed for its key and offset. Inside the BullMQ job the bytes would have to be base64.
+ * their offset, each sealed for its key and offset. Inside the BullMQ job the bytes would have to be base64.
  *
  * A chunk stays until the reader asks for the next. So no harm comes of a `put` or a `take` that runs twice,
  * as it does when a connection breaks before the answer and ioredis sends the command again.
@@ -37,13 +37,12 @@ export class ChunkChannel {
    * at the start of `room`, and returns the part that it wrote.
    */
   async put(offset: number, fill: (room: Buffer) => Buffer | Promise<Buffer>): Promise<number> {
-    const { bulk, signer } = this.#link;
-    const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(TAG_BYTES + CHUNK_BYTES);
-    const bytes = await fill(buffer.subarray(TAG_BYTES));
-    signer.tag(this.#purposeOf(offset), bytes).copy(buffer);
-    const tagged = buffer.subarray(0, TAG_BYTES + bytes.length);
+    const { bulk, cipher } = this.#link;
+    const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(SEAL_BYTES + CHUNK_BYTES);
+    const bytes = await fill(buffer.subarray(SEAL_BYTES));
+    const sealed = cipher.sealBytes(this.#purposeOf(offset), bytes, buffer);
     const [, , count] = await Promise.all([
-      bulk.hset(this.#key, String(offset), tagged),
+      bulk.hset(this.#key, String(offset), sealed),
       bulk.pexpire(this.#key, CLIENT_TTL_MS),
       this.count(),
     ]);
@@ -59,13 +58,13 @@ export class ChunkChannel {
       signal.throwIfAborted();
       // The last chunk taken is deleted on every try, since a repeated `put` brings it back.
       if (this.#lastTakenOffset !== undefined) earlierOffsets.push(this.#lastTakenOffset);
-      const [, tagged, fields] = await Promise.all([
+      const [, sealed, fields] = await Promise.all([
         earlierOffsets.length > 0 && bulk.hdel(this.#key, ...earlierOffsets.map(String)),
         bulk.hgetBuffer(this.#key, String(offset)),
         tries > 0 ? bulk.hkeys(this.#key) : [],
       ]);
       signal.throwIfAborted();
-      if (tagged) return this.#accept(offset, tagged);
+      if (sealed) return this.#accept(offset, sealed);
       // A Redis that has restarted from a snapshot can have earlier and later chunks, but not this one.
       const offsets = fields.map(Number);
       if (!offsets.includes(offset) && offsets.some((other) => other > offset)) throw missingChunkError();
@@ -88,11 +87,9 @@ export class ChunkChannel {
     return (fields as string[]).map(Number);
   }
 
-  #accept(offset: number, tagged: Buffer): Buffer {
-    const tag = tagged.subarray(0, TAG_BYTES);
-    const bytes = tagged.subarray(TAG_BYTES);
-    if (!this.#link.signer.isValidTag(this.#purposeOf(offset), bytes, tag))
-      throw new TransferError('bytes that are unsigned, altered or out of place');
+  #accept(offset: number, sealed: Buffer): Buffer {
+    const bytes = this.#link.cipher.openBytes(this.#purposeOf(offset), sealed);
+    if (!bytes) throw new TransferError('bytes that are forged, altered or out of place');
     this.#lastTakenOffset = offset;
     return bytes;
   }

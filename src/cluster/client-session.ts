@@ -6,7 +6,7 @@ import type { Link } from './link.js';
 import { ReplySender } from './reply-sender.js';
 import { StderrRelay } from './stderr-relay.js';
 import type { AgentReply, Presence } from './wire.js';
-import { FileDownloader } from './worker-files.js';
+import { WorkerUnpacker } from './worker-unpacker.js';
 
 /**
  * What an agent keeps for one client.
@@ -14,7 +14,7 @@ import { FileDownloader } from './worker-files.js';
  */
 export class ClientSession {
   readonly runner: LocalRunner;
-  readonly files: FileDownloader;
+  readonly unpacker: WorkerUnpacker;
   readonly #directory: string;
   readonly #sender: ReplySender;
   readonly #stderr: StderrRelay;
@@ -23,7 +23,7 @@ export class ClientSession {
     this.#directory = guard.tempDirectory();
     this.#sender = new ReplySender(link, client, randomUUID());
     this.#stderr = new StderrRelay(this.#sender);
-    this.files = new FileDownloader(link, client, this.#directory);
+    this.unpacker = new WorkerUnpacker(link, client, this.#directory);
     this.runner = new LocalRunner(guard, () => agent.slots, {
       // The client learns of workers only through the outcomes of its works.
       spawned: () => {},

@@ -4,26 +4,26 @@ import { inTime } from '../model/time.js';
 import { connect, parseClusterUrl, serverNameOf } from './connect.js';
 import type { Redis } from './libraries.js';
 import { explainRedisError } from './redis-errors.js';
-import { Signer } from './signer.js';
+import { Cipher } from './cipher.js';
 
 const CLEAN_UP_MS_MAX = 2000;
 
-/** One process's connections to a cluster's Redis, with its id as a member and the signer of its messages. */
+/** One process's connections to a cluster's Redis, with its id as a member and the cipher for its messages. */
 export class Link {
   /** No other process ever has this id, not even the same agent after a restart. */
   readonly id = `q${randomBytes(9).toString('hex')}`;
   /** The server's address without the password, for messages. */
   readonly serverName: string;
-  readonly signer: Signer;
+  readonly cipher: Cipher;
   /** The connection for everything but chunks and files. */
   readonly redis: Redis;
   /** The connection for chunks and files, so that they never hold up a renewal. */
   readonly bulk: Redis;
   readonly #closed: AbortController;
 
-  private constructor(url: URL, signer: Signer, redis: Redis, bulk: Redis, closed: AbortController) {
+  private constructor(url: URL, cipher: Cipher, redis: Redis, bulk: Redis, closed: AbortController) {
     this.serverName = serverNameOf(url);
-    this.signer = signer;
+    this.cipher = cipher;
     this.redis = redis;
     this.bulk = bulk;
     this.#closed = closed;
@@ -31,12 +31,12 @@ export class Link {
 
   static async connect({ cluster = '', secret }: ClusterOptions): Promise<Link> {
     const url = parseClusterUrl(cluster);
-    const signer = new Signer(secret);
+    const cipher = new Cipher(secret);
     const closed = new AbortController();
     const redis = await connect(url, closed.signal);
     try {
       const bulk = await connect(url, closed.signal);
-      return new Link(url, signer, redis, bulk, closed);
+      return new Link(url, cipher, redis, bulk, closed);
     } catch (error) {
       redis.disconnect();
       throw error;

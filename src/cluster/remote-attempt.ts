@@ -1,8 +1,8 @@
 import { failureOf, type Failure } from '../model/failure.js';
 import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
-import type { Worker } from '../model/worker.js';
 import type { RemoteAgent } from './agent-pool.js';
+import type { Blob, BlobSender } from './blobs.js';
 import { ChunkChannel } from './chunk-channel.js';
 import type { ClientLease } from './client-lease.js';
 import type { Link } from './link.js';
@@ -10,8 +10,15 @@ import { outputReceiver, wholeChunkBytes, type OutputRelay } from './output-rela
 import { RemoteFeed } from './remote-feed.js';
 import type { ReplyReceiver } from './reply-receiver.js';
 import { TransferError } from './transfer-error.js';
-import { CLIENT_TTL_MS, KEYS, type EndedReply, type WorkReply } from './wire.js';
-import type { FileUploader } from './worker-files.js';
+import {
+  CLIENT_TTL_MS,
+  KEYS,
+  type BlobId,
+  type EndedReply,
+  type PackedWorker,
+  type WorkReply,
+} from './wire.js';
+import type { WorkerPacker } from './worker-packer.js';
 
 /**
  * A work may be off its agent's queue while its last reply or its output is still on the way. The wait for
@@ -24,7 +31,8 @@ const STUCK_MS = 1000;
 /** What all the attempts of one client share. */
 export interface ClientContext {
   readonly link: Link;
-  readonly files: FileUploader;
+  readonly blobs: BlobSender;
+  readonly packer: WorkerPacker;
   readonly lease: ClientLease;
   readonly replies: ReplyReceiver;
   nextSerial(): number;
@@ -48,6 +56,8 @@ type State =
 export class RemoteAttempt implements Attempt {
   readonly id: string;
   readonly agent: RemoteAgent;
+  /** The blobs that the work needs, which must be renewed while it is out. */
+  readonly blobs: Blob[] = [];
   readonly #client: ClientContext;
   readonly #request: AttemptRequest;
   readonly #listener: AttemptListener;
@@ -58,7 +68,6 @@ export class RemoteAttempt implements Attempt {
   readonly #receiveOutput: OutputRelay;
   #state: State = { kind: 'uploading' };
   #agentsProgress: Progress = { consumed: 0, produced: 0 };
-  #fileKeys: readonly string[] = [];
   /** Renewals in a row at which the work was off its queue, and no output had come. */
   #silentRenewals = 0;
   #outputBytesAtRenewal = 0;
@@ -125,10 +134,10 @@ export class RemoteAttempt implements Attempt {
   /** Reads the worker's progress, and starts to fetch the output that the progress tells of. */
   async poll(): Promise<void> {
     if (!this.wasQueued) return;
-    const { redis, signer } = this.#client.link;
+    const { redis, cipher } = this.#client.link;
     const key = KEYS.wanted(this.id);
-    const signed = await redis.get(key);
-    this.#agentsProgress = signer.verify<Progress>(key, signed) ?? this.#agentsProgress;
+    const sealed = await redis.get(key);
+    this.#agentsProgress = cipher.open<Progress>(key, sealed) ?? this.#agentsProgress;
     const readyBytes = wholeChunkBytes(this.#agentsProgress.produced);
     this.#receiveOutput(readyBytes).catch((error: unknown) => this.#fail(error, 'output'));
   }
@@ -138,10 +147,9 @@ export class RemoteAttempt implements Attempt {
    */
   async renew(): Promise<void> {
     const { link, replies } = this.#client;
-    const keys = [...this.#ownKeys, ...this.#fileKeys];
     const [isStillDue] = await Promise.all([
       !this.wasQueued || this.agent.queue.has(this.id),
-      ...keys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
+      ...this.#ownKeys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
     ]);
     const outputBytes = this.#request.output.size;
     const outputCame = outputBytes > this.#outputBytesAtRenewal;
@@ -174,10 +182,14 @@ export class RemoteAttempt implements Attempt {
   }
 
   async #send(): Promise<void> {
-    const { link, files } = this.#client;
-    const { worker, fileKeys } = await files.upload(this.#request.worker);
+    const { link, blobs, packer } = this.#client;
+    const { worker, header } = this.#request;
+    const { packed, blobs: workersBlobs } = await packer.pack(worker);
+    const headerBlob = header.length > 0 ? blobs.blobOf(header) : undefined;
+    this.blobs.push(...workersBlobs);
+    if (headerBlob) this.blobs.push(headerBlob);
+    await Promise.all(this.blobs.map((blob) => blobs.send(blob)));
     if (this.#isOver) return;
-    this.#fileKeys = fileKeys;
     // The first chunk goes out right behind this command, without waiting for its answer.
     const markingWanted = link.bulk
       .set(KEYS.wanted(this.id), '', 'PX', CLIENT_TTL_MS)
@@ -186,24 +198,24 @@ export class RemoteAttempt implements Attempt {
       readyToStart: async () => {
         // The agent skips a work that is not marked as wanted.
         await markingWanted;
-        if (!this.#isOver) await this.#enqueue(worker);
+        if (!this.#isOver) await this.#enqueue(packed, headerBlob?.id);
       },
       trimmed: (end) => this.#listener.trimmed(end),
     });
   }
 
-  #enqueue(worker: Worker): Promise<void> {
-    const { header, path, range, attempt, layout, line, timeoutMs } = this.#request;
+  #enqueue(packed: PackedWorker, header: BlobId | undefined): Promise<void> {
+    const { path, range, attempt, layout, line, timeoutMs } = this.#request;
     this.#state = { kind: 'queued', sinceMs: steadyMs() };
     return this.agent.queue.add({
       id: this.id,
       client: this.#client.link.id,
       serial: this.#client.nextSerial(),
-      worker,
+      packed,
       path,
       range: { start: range.start, end: this.#feed.announcedEnd },
       attempt,
-      headerBytes: header.length,
+      header,
       layout,
       line,
       timeoutMs,

@@ -22,10 +22,7 @@ export interface RemoteFeedListener {
   trimmed(end: number): void;
 }
 
-/**
- * The client's side of a work's input: puts chunks into the channel as fast as the agent takes them. A header
- * is sent at the offsets just before the range.
- */
+/** The client's side of a work's input: puts chunks into the channel as fast as the agent takes them. */
 export class RemoteFeed {
   /** The end of the range, as the agent is told it. After a trim, an empty chunk ends the input sooner. */
   readonly announcedEnd: number;
@@ -46,14 +43,14 @@ export class RemoteFeed {
   /** Cuts short the sleep between two polls. */
   #wake: (() => void) | undefined;
 
-  /** The order's source must already have all of the range. */
+  /** The request's source must already have all of the range. */
   constructor(channel: ChunkChannel, request: AttemptRequest, signal: AbortSignal) {
     this.#channel = channel;
     this.#request = request;
     this.#signal = signal;
     this.end = Math.min(request.range.end, request.source.size);
     this.announcedEnd = this.end;
-    this.#sentTo = request.range.start - request.header.length;
+    this.#sentTo = request.range.start;
     this.readTo = this.#sentTo;
     signal.addEventListener('abort', () => this.#wake?.());
   }
@@ -103,12 +100,7 @@ export class RemoteFeed {
   }
 
   async #readChunk(offset: number, room: Buffer): Promise<Buffer> {
-    const { source, header, range } = this.#request;
-    if (offset < range.start) {
-      const headerStart = range.start - header.length;
-      const copiedBytes = header.copy(room, 0, offset - headerStart);
-      return room.subarray(0, copiedBytes);
-    }
+    const { source, range } = this.#request;
     const grownBytes = FIRST_CHUNK_BYTES + (CHUNK_GROWTH - 1) * (offset - range.start);
     const chunkBytes = Math.min(grownBytes, this.end - offset);
     return source.read(room.subarray(0, chunkBytes), offset);

@@ -14,6 +14,7 @@ import type { Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import type { AgentLauncher } from './agent-launcher.js';
 import { AgentPool, type WorkCounts } from './agent-pool.js';
+import { BlobSender } from './blobs.js';
 import { ClientLease, type Interruption } from './client-lease.js';
 import { Link } from './link.js';
 import { Poller } from './poller.js';
@@ -24,7 +25,7 @@ import { describeUnverified, readRoster, removeMember, type Roster } from './ros
 import { checkServer } from './server-checks.js';
 import { terminate } from './terminate.js';
 import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
-import { FileUploader } from './worker-files.js';
+import { WorkerPacker } from './worker-packer.js';
 
 const POLLS_PER_RENEWAL = 4;
 /** The run ends once Redis has been full for this long. */
@@ -60,16 +61,18 @@ export class RemoteRunner implements Runner {
 
   private constructor(link: Link, options: ClusterOptions, listener: RunnerListener) {
     let serial = 0;
+    const blobs = new BlobSender(link);
     this.#options = options;
     this.#listener = listener;
     this.#pool = new AgentPool(link, options.schedule ?? 'least-loaded');
     this.#client = {
       link,
-      files: new FileUploader(link),
+      blobs,
+      packer: new WorkerPacker(blobs),
       lease: new ClientLease(link, (interruption) => this.#onInterruption(interruption)),
       replies: new ReplyReceiver(link, {
         reply: (reply, lastMissingBatch) => this.#acceptReply(reply, lastMissingBatch),
-        refused: () => listener.notice('refused a result that is unsigned or altered'),
+        refused: () => listener.notice('refused a result that is forged or altered'),
         failed: (error) => isPermissionDenied(error) && listener.broke(link.explain(error)),
       }),
       nextSerial: () => ++serial,
@@ -192,8 +195,7 @@ export class RemoteRunner implements Runner {
     if (this.#hasLeft) return;
     const { link, lease } = this.#client;
     // A failed renewal is not counted, so the next poll tries it again, and fails too while the cause lasts.
-    if (this.#pollCount % POLLS_PER_RENEWAL === 0)
-      await Promise.all([lease.renew(), ...this.#attempts.map((attempt) => attempt.renew())]);
+    if (this.#pollCount % POLLS_PER_RENEWAL === 0) await this.#renew();
     this.#pollCount++;
     const [roster] = await Promise.all([
       readRoster(link),
@@ -208,6 +210,16 @@ export class RemoteRunner implements Runner {
     const areJobsDone = this.#listener.closing(terminatingError(link));
     // The termination waits for every client, so one that is idle leaves now.
     if (areJobsDone && !this.#closing) await this.#leave();
+  }
+
+  async #renew(): Promise<void> {
+    const { lease, blobs } = this.#client;
+    const attempts = this.#attempts;
+    await Promise.all([
+      lease.renew(),
+      blobs.renew(attempts.flatMap((attempt) => attempt.blobs)),
+      ...attempts.map((attempt) => attempt.renew()),
+    ]);
   }
 
   #onPollsFailing(failingMs: number, error: unknown): void {

@@ -9,7 +9,7 @@ interface SeenSerials {
 
 /**
  * Remembers the serial numbers of the works that an agent has seen. Someone with access to Redis, but without
- * the secret, could otherwise have a signed work run again.
+ * the secret, could otherwise have a sealed work run again.
  */
 export class ReplayFilter {
   readonly #byClient = new Map<string, SeenSerials>();

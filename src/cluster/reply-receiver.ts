@@ -13,7 +13,7 @@ const PAUSED_POLL_MS = 10;
 export interface ReplyListener {
   /** `lastMissingBatch` is the number of the session's last batch that never arrived, or 0. */
   reply(reply: AgentReply, lastMissingBatch: number): void;
-  /** An entry of the stream was unsigned or altered. */
+  /** An entry of the stream was forged or altered. */
   refused(): void;
   /** Redis refused a command, which is tried again. */
   failed(error: unknown): void;
@@ -72,7 +72,7 @@ export class ReplyReceiver {
     const entries = streams?.[0]?.[1] ?? [];
     if (entries.length === 0 || this.#isClosed) return;
     for (const [, fields] of entries) {
-      const batch = this.#link.signer.verify<ReplyBatch>(key, fields[1]);
+      const batch = this.#link.cipher.open<ReplyBatch>(key, fields[1]);
       if (batch) this.#accept(batch);
       else this.#listener.refused();
     }

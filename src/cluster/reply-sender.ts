@@ -42,18 +42,18 @@ export class ReplySender {
   }
 
   async #sendBatch(): Promise<void> {
-    const { redis, signer } = this.#link;
+    const { redis, cipher } = this.#link;
     const key = KEYS.replies(this.#client);
     const replies = this.#unsent.splice(0);
     this.#batchCount++;
     const batch: ReplyBatch = { session: this.#session, number: this.#batchCount, replies };
-    const signed = signer.sign(key, batch);
+    const sealed = cipher.seal(key, batch);
     const hasStderr = replies.some(({ kind }) => kind === 'stderr');
     for (let tries = 0; !this.#isClosed; tries++) {
       try {
         const mustWait = hasStderr && (await redis.xlen(key)) >= UNREAD_BATCHES_MAX;
         if (!mustWait) {
-          await Promise.all([redis.xadd(key, '*', 'batch', signed), redis.pexpire(key, SWEPT_TTL_MS)]);
+          await Promise.all([redis.xadd(key, '*', 'batch', sealed), redis.pexpire(key, SWEPT_TTL_MS)]);
           return;
         }
       } catch {

@@ -10,7 +10,7 @@ const MEMBER_ID = /^q[\da-f]+$/;
 export interface Roster {
   readonly agents: readonly Presence[];
   readonly clients: readonly Presence[];
-  /** How many members have a presence whose signature is not valid for us. */
+  /** How many members have a presence that our secret does not open. */
   readonly unverifiedCount: number;
   readonly termination: Termination | undefined;
 }
@@ -21,17 +21,17 @@ export function presenceOf(link: Link, role: Presence['role'], details: Partial<
 
 /** Joins the cluster, or renews this member's presence. Gives the presence that Redis had before, if any. */
 export async function announce(link: Link, presence: Presence): Promise<Presence | undefined> {
-  const { id, redis, signer } = link;
+  const { id, redis, cipher } = link;
   const ttlMs = presence.role === 'agent' ? LEASE_MS : CLIENT_TTL_MS;
   const results = await redis
     .multi()
-    .set(KEYS.presence(id), signer.sign(presencePurpose(id), presence), 'PX', ttlMs, 'GET')
+    .set(KEYS.presence(id), cipher.seal(presencePurpose(id), presence), 'PX', ttlMs, 'GET')
     .sadd(KEYS.members, id)
     .pexpire(KEYS.members, SWEPT_TTL_MS)
     .pexpire(KEYS.replies(id), SWEPT_TTL_MS)
     .exec();
   const [, previous] = results?.[0] ?? [];
-  return signer.verify<Presence>(presencePurpose(id), previous);
+  return cipher.open<Presence>(presencePurpose(id), previous);
 }
 
 /** Takes a member off the roster, and deletes every key that it owns. */
@@ -42,7 +42,7 @@ export async function removeMember(link: Link, member: string): Promise<void> {
 
 /** Reads who is in the cluster now, and removes the members whose presence has lapsed. */
 export async function readRoster(link: Link): Promise<Roster> {
-  const { redis, signer } = link;
+  const { redis, cipher } = link;
   const [listed, terminating] = await Promise.all([
     redis.smembers(KEYS.members),
     redis.get(KEYS.terminating),
@@ -54,13 +54,13 @@ export async function readRoster(link: Link): Promise<Roster> {
     agents: members.filter(({ role }) => role === 'agent'),
     clients: members.filter(({ role }) => role === 'client'),
     unverifiedCount: found.filter((presence) => presence === 'unverified').length,
-    termination: signer.verify<{ state: Termination }>('termination', terminating)?.state,
+    termination: cipher.open<{ state: Termination }>('termination', terminating)?.state,
   };
 }
 
 /** Tells every member of the termination. It lapses unless it is announced again within a lease. */
-export async function announceTermination({ redis, signer }: Link, state: Termination): Promise<void> {
-  await redis.set(KEYS.terminating, signer.sign('termination', { state }), 'PX', LEASE_MS);
+export async function announceTermination({ redis, cipher }: Link, state: Termination): Promise<void> {
+  await redis.set(KEYS.terminating, cipher.seal('termination', { state }), 'PX', LEASE_MS);
 }
 
 export function describeUnverified(count: number): string {
@@ -70,8 +70,8 @@ export function describeUnverified(count: number): string {
 }
 
 async function readPresence(link: Link, member: string): Promise<Presence | 'lapsed' | 'unverified'> {
-  const signed = await link.redis.get(KEYS.presence(member));
-  if (signed !== null) return link.signer.verify<Presence>(presencePurpose(member), signed) ?? 'unverified';
+  const sealed = await link.redis.get(KEYS.presence(member));
+  if (sealed !== null) return link.cipher.open<Presence>(presencePurpose(member), sealed) ?? 'unverified';
   await removeMember(link, member);
   return 'lapsed';
 }

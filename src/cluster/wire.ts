@@ -18,7 +18,7 @@ export const SWEPT_TTL_MS = 2 * CLIENT_TTL_MS;
 export const SILENCE_MS_MAX = 30_000;
 /** How often each member reads what the others have written. */
 export const POLL_MS = 250;
-/** A chunk and its tag stay within 2 MiB, past which Redis's allocator would reserve a quarter more. */
+/** A sealed chunk stays within 2 MiB, past which Redis's allocator would reserve a quarter more. */
 export const CHUNK_BYTES = 2 * MiB - 64;
 /** The most chunks that one work's input, or its output, has in Redis at a time. */
 export const WINDOW_CHUNKS = 5;
@@ -51,7 +51,7 @@ export const KEYS = {
   wanted: (workId: string): string => ownedBy(clientOf(workId), `wanted:${workId}`),
   input: (workId: string): string => ownedBy(clientOf(workId), `input:${workId}`),
   output: (workId: string): string => ownedBy(clientOf(workId), `output:${workId}`),
-  file: (client: string, digest: string): string => ownedBy(client, `file:${digest}`),
+  blob: (client: string, name: string): string => ownedBy(client, `blob:${name}`),
 };
 
 /** What a member says about itself. It is a member for as long as it keeps renewing this. */
@@ -73,19 +73,33 @@ export interface Presence {
 /** `draining`: no new jobs are taken. `stopping`: the last client has gone, and the agents must leave too. */
 export type Termination = 'draining' | 'stopping';
 
+export interface BlobId {
+  readonly name: string;
+  readonly size: number;
+}
+
+/** A worker, with a blob for each of the client's files that it needs. */
+export interface PackedWorker {
+  readonly worker: Worker;
+  readonly module?: BlobId;
+  readonly messages?: BlobId;
+  /** The copies of pipes, by their paths on the client. */
+  readonly copies?: Readonly<Record<string, BlobId>>;
+}
+
 /** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart, in chunks. */
 export interface WorkMessage {
   readonly id: string;
   readonly client: string;
   /** Rises with each message of a client, so that an agent can refuse one that it has seen before. */
   readonly serial: number;
-  /** The worker's `module` and `messages` are the SHA-256 digests of files, in place of their paths. */
-  readonly worker: Worker;
+  readonly packed: PackedWorker;
   readonly path: string;
   /** The input may end sooner, if the client trims the work. */
   readonly range: Range;
   readonly attempt: number;
-  readonly headerBytes: number;
+  /** What goes in front of the range, if anything does. */
+  readonly header?: BlobId;
   readonly layout: Layout;
   readonly line?: number;
   readonly timeoutMs?: number;

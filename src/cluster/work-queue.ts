@@ -31,7 +31,7 @@ export interface QueueLoad {
 export interface WorkListener {
   /** The work holds one of the agent's slots until the promise settles. */
   work(work: WorkMessage): Promise<void>;
-  /** A message on the queue was unsigned or altered. */
+  /** A message on the queue was forged or altered. */
   refused(): void;
   locksLost(workIds: readonly string[]): void;
   /** Redis refused a command, or a connection broke. BullMQ tries again. */
@@ -53,11 +53,11 @@ export class WorkQueue {
     this.#queue.on('error', () => {});
   }
 
-  /** Adds a work, signed for this agent alone. Retries are the plan's to decide, so BullMQ makes none. */
+  /** Adds a work, sealed for this agent alone. Retries are the plan's to decide, so BullMQ makes none. */
   async add(work: WorkMessage): Promise<void> {
-    const signed = this.#link.signer.sign(this.#purpose, work);
+    const sealed = this.#link.cipher.seal(this.#purpose, work);
     const options = { jobId: work.id, attempts: 1, removeOnComplete: true, removeOnFail: true };
-    await this.#queue.add('work', signed, options);
+    await this.#queue.add('work', sealed, options);
   }
 
   /** Whether the work is still waiting or running. */
@@ -96,7 +96,7 @@ export class WorkQueue {
   /** Gives the listener the queue's works, at most `slots` at a time. */
   consume(slots: number, listener: WorkListener): void {
     const take = async ({ data }: { data: unknown }): Promise<void> => {
-      const work = this.#link.signer.verify<WorkMessage>(this.#purpose, data);
+      const work = this.#link.cipher.open<WorkMessage>(this.#purpose, data);
       if (work) await listener.work(work);
       else listener.refused();
     };

@@ -16,9 +16,9 @@ clusterTest(
     // Each reply breaks a connection twice: once Redis has stored it, and as Redis hands it over.
     const seen = new Set();
     const isFirstReply = (direction, bytes) => {
-      const signature = /([\da-f]{64})\{.{0,99}?\\?"(session|kind\\":\\"(posted|stderr))/.exec(bytes)?.[1];
-      if (signature === undefined || seen.has(direction + signature)) return false;
-      seen.add(direction + signature);
+      const sealed = /\r\nbatch\r\n\$\d+\r\n(\S+)/.exec(bytes)?.[1];
+      if (sealed === undefined || seen.has(direction + sealed)) return false;
+      seen.add(direction + sealed);
       return true;
     };
     const port = await cluster.startProxy((socket) => {

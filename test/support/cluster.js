@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { Redis } from 'ioredis';
+import { Cipher } from '../../dist/lib/src/cluster/cipher.js';
 import { kill, until } from './box.js';
 
 export const SECRET = 'a secret for the tests';
@@ -110,12 +111,13 @@ export class Cluster {
     return until(async () => {
       const [key] = await this.redis.keys('gangsaw:*:replies');
       const entries = key ? await this.redis.xrange(key, '-', '+') : [];
-      return entries.some(([, fields]) => fields[1].includes(`"kind":"${kind}"`)) && key;
+      const replies = entries.flatMap(([, fields]) => new Cipher(SECRET).open(key, fields[1]).replies);
+      return replies.some((reply) => reply.kind === kind) && key;
     }, `a reply of the kind ${kind}`);
   }
 
   /**
-   * The input of each work that is in Redis, with its chunks in order. A chunk's bytes start with its tag.
+   * The input of each work that is in Redis, with its chunks in order. A chunk's bytes are sealed.
    */
   async inputs() {
     const read = async (key) => {

@@ -11,7 +11,7 @@ const SYNTAX: Syntax = {
   name: 'agent',
   usage: '--cluster URL [--slots N] [--name NAME]',
   about: `Run works for a cluster's clients, in this directory and as this user, until interrupted or
-terminated. It runs only what is signed with GANGSAW_SECRET.`,
+terminated. It runs only what is sealed with GANGSAW_SECRET.`,
   own: [
     clusterFlag(),
     flag('--slots <n>', 'how many works run at once (default: all cores)', wholeNumber),

@@ -1,8 +1,8 @@
-// What is changed in Redis, without the secret, never reaches a worker.
-import { PAUSING, WAIT, assertFailure } from '../support/cluster.js';
+// Without the secret, nothing in Redis can be read, and what is changed there never reaches a worker.
+import { PAUSING, WAIT, assertFailure, assertOutput } from '../support/cluster.js';
 import { clusterTest, seq, until } from '../support/sandbox.js';
 
-const TAG_BYTES = 28;
+const SEAL_BYTES = 28;
 
 clusterTest('another secret, or none, is refused', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
   const withSecret = (GANGSAW_SECRET, ...args) =>
@@ -11,6 +11,45 @@ clusterTest('another secret, or none, is refused', { f: 'x\n' }, { a: 1 }, async
   assertFailure(t, await withSecret('another', 'f'), 125, /another GANGSAW_SECRET/);
   assertFailure(t, await withSecret('another', 'cluster', 'terminate'), 125, /cannot terminate/);
 });
+
+clusterTest(
+  'no record, path, command or stderr can be read in what crosses Redis',
+  {
+    'marked-path.csv': `marked-header\n${'marked-record\n'.repeat(5000)}`,
+    'm.mjs': 'export default (record) => "marked-module";',
+    flow: 'a:exec:{"command":"echo marked-message >&3"}\nb:exec:{"command":"true","after":["a"]}\n',
+  },
+  {},
+  async (t, box, cluster) => {
+    const streams = [];
+    const port = await cluster.startProxy((socket) => {
+      const sent = [];
+      const answered = [];
+      streams.push(sent, answered);
+      socket.on('data', (bytes) => sent.push(bytes));
+      cluster.forward(socket, (answer) => answered.push(answer) && answer);
+    });
+    const flags = ['--cluster', `redis://127.0.0.1:${port}`];
+    await cluster.addAgents({ 'marked-agent': 1 }, { flags });
+    const input = box.read('marked-path.csv');
+    const script = 'grep -vf /dev/fd/5; echo marked-stderr >&2';
+    const command = `gangsaw - ${flags.join(' ')} --format csv --merge concat -c '${script}'`;
+    const piped = await box.sh(`cat marked-path.csv | ${command} 5< <(echo marked-pipe)`);
+    t.match(piped.stdout, input.slice(0, 100), 'the records come back');
+    t.match(piped.stderr, /marked-stderr/, 'and so does the stderr');
+    const byModule = await box.run(['marked-path.csv', ...flags, '--module', 'm.mjs']);
+    t.match(byModule.stdout, /marked-module/, 'the module runs');
+    assertOutput(t, await box.run(['flow', 'flow', ...flags]), '');
+
+    const traffic = streams.map((chunks) => Buffer.concat(chunks).toString('latin1')).join('\n');
+    t.ok(traffic.length > 2 * input.length, 'the records did cross Redis');
+    const base64Texts = traffic.match(/[A-Za-z\d+/]{16,}/g).map((text) => Buffer.from(text, 'base64'));
+    const readable = traffic + Buffer.concat(base64Texts).toString('latin1');
+    // The answer to INFO has the path of Redis itself.
+    const ours = readable.replace(/^executable:.*/gm, '');
+    t.equal(ours.match(/marked-\w+|grep -v|gs-test-/g), null, 'none of it is readable');
+  },
+);
 
 clusterTest('no altered or replayed work is run', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
   const { redis } = cluster;
@@ -31,17 +70,18 @@ clusterTest('no altered or replayed work is run', { f: 'x\n' }, { a: 1 }, async 
 
   const withOtherCommand = await runChanged(async ({ job }) => {
     const data = await redis.hget(job, 'data');
-    await redis.hset(job, 'data', data.replace('>>ran', '>>bad'));
+    const otherLetter = data[100] === 'A' ? 'B' : 'A';
+    await redis.hset(job, 'data', data.slice(0, 100) + otherLetter + data.slice(101));
   });
   t.equal(withOtherCommand.status, 125, 'an altered command fails the run');
-  t.match(agent.stderr, /refused a work that is unsigned or altered/, 'the agent says why');
+  t.match(agent.stderr, /refused a work that is forged or altered/, 'the agent says why');
 
   const withOtherInput = await runChanged(async ({ id }) => {
     const [key] = await redis.keys(`gangsaw:*:input:${id}`);
     const chunk = await redis.hgetBuffer(key, 0);
-    await redis.hset(key, 0, chunk.fill('y', TAG_BYTES));
+    await redis.hset(key, 0, chunk.fill('y', SEAL_BYTES));
   });
-  assertFailure(t, withOtherInput, 125, /unsigned, altered/);
+  assertFailure(t, withOtherInput, 125, /forged, altered/);
   t.same(box.list('agents/a'), ['.keep'], 'neither work ran');
 
   await runChanged(async ({ queue, job }) => {
@@ -59,7 +99,7 @@ clusterTest(
   async (t, box, cluster) => {
     for (const replacement of [
       (chunk) => chunk.bytes.fill('x', 1000),
-      (chunk) => chunk.bytes.subarray(0, TAG_BYTES),
+      (chunk) => chunk.bytes.subarray(0, SEAL_BYTES),
       (_, next) => next.bytes,
     ]) {
       await box.sh('rm -f go');
@@ -73,7 +113,7 @@ clusterTest(
         t,
         await run.ended,
         125,
-        /agent a was sent bytes that are unsigned, altered or out of place/,
+        /agent a was sent bytes that are forged, altered or out of place/,
       );
       t.equal(run.stdout, '', 'nothing is printed');
     }
@@ -95,7 +135,7 @@ clusterTest(
       return inputs.every(({ chunks }) => chunks.length === 3) && inputs;
     });
     run.send('1\n');
-    const isTrimmed = ({ chunks }) => chunks.at(-1).bytes.length === TAG_BYTES;
+    const isTrimmed = ({ chunks }) => chunks.at(-1).bytes.length === SEAL_BYTES;
     await until(async () => (await cluster.inputs()).some(isTrimmed), 'the empty chunk that ends a work');
     for (const { key, chunks } of copies) {
       const fields = chunks.flatMap(({ offset, bytes }) => [offset, bytes]);
