@@ -1,6 +1,6 @@
 // Builds dist/: the library as modules with their types, and the command and each shipped worker as one file.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -112,6 +112,7 @@ const [cli, libraries] = await Promise.all([
     format: 'esm',
   }),
 ]);
+cpSync('worker-bin/python', 'dist/workers/python', { recursive: true });
 const licences = [cli, libraries].flatMap(({ metafile }) => licencesIn(metafile));
 writeFileSync('dist/licences.txt', licences.join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);

@@ -11,7 +11,8 @@ import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
 import type { Runnable } from './command-files.js';
-import { isCount, type CommandOptions } from './options.js';
+import { hostOf } from './module-host.js';
+import { isCount, type CommandOptions, type JobOptions } from './options.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
 export interface CommandSpec {
@@ -25,6 +26,8 @@ export interface CommandSpec {
   readonly header: HeaderRule;
   /** How many lines of header each work prints, where that is known. */
   readonly outputHeader?: number;
+  /** Each work's output has a lead that may name its columns: see output/column-names.ts. */
+  readonly announcesColumns?: boolean;
   /** The records that the command is known to read. */
   readonly reads?: RecordKind;
   readonly nulHandling?: NulHandling;
@@ -43,7 +46,7 @@ const COUNT: ShippedProgram = {
   ignoresLocale: true,
 };
 
-export async function commandSpecOf(options: CommandOptions): Promise<CommandSpec> {
+export async function commandSpecOf(options: JobOptions): Promise<CommandSpec> {
   const { command, script, module } = options;
   if (module !== undefined) return moduleSpec(module, options);
   if (command !== undefined) return programSpec(command, command, options);
@@ -73,10 +76,14 @@ export function asOneWork(spec: CommandSpec, caller: string): CommandSpec {
   return { ...spec, merge: undefined, splitRequest: { ...splitRequestOf(spec), oneWorkFor: caller } };
 }
 
-async function moduleSpec(path: string, options: CommandOptions): Promise<CommandSpec> {
+async function moduleSpec(path: string, options: JobOptions): Promise<CommandSpec> {
+  const shipped = hostOf('module', path);
+  const isPython = shipped.language === 'python';
+  const argv = isPython && options.batch !== undefined ? [String(options.batch)] : [];
   return {
     ...(await splitFieldsOf({ kind: 'module' }, options)),
-    worker: { kind: 'persistent', shipped: { name: 'module' }, argv: [], module: resolve(path) },
+    worker: { kind: 'persistent', shipped, argv, module: resolve(path) },
+    announcesColumns: isPython,
     identity: { 'the module': await moduleIdentity(path) },
   };
 }

@@ -5,7 +5,8 @@ import type { Runner } from '../model/ports.js';
 import { totalLengthOf } from '../model/range.js';
 import type { Source } from '../model/source.js';
 import type { Destination } from '../output/destination.js';
-import { HeaderStripper } from '../output/header.js';
+import { ColumnNamesStripper } from '../output/column-names.js';
+import { HeaderStripper, type Stripper } from '../output/header.js';
 import { JobOutput } from '../output/job-output.js';
 import type { JobJournal } from '../output/journal/job-journal.js';
 import { terminatorOf } from '../records/formats.js';
@@ -81,7 +82,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       onStderr: context.stderr,
     }),
     verifyMerge: () => commandVersion.verify(),
-    stripper: divisible ? stripperFor(spec, input, journal) : undefined,
+    stripper: stripperFor(spec, input, divisible, journal),
   });
 
   const restored = output.restore();
@@ -131,9 +132,11 @@ async function readInput({ input, options }: Task, source: Source, spec: Command
 function stripperFor(
   spec: CommandSpec,
   input: Input,
+  divisible: boolean,
   journal: JobJournal | undefined,
-): HeaderStripper | undefined {
-  if (!repeatsHeader(spec, input) || spec.header !== 'stripped') return undefined;
+): Stripper | undefined {
+  if (spec.announcesColumns) return new ColumnNamesStripper(journal?.restored.firstLine);
+  if (!divisible || !repeatsHeader(spec, input) || spec.header !== 'stripped') return undefined;
   return new HeaderStripper({
     inputHeader: input.header,
     outputHeaderLines: spec.outputHeader,

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { moduleIdentity, commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
+import { hostOf } from '../manager/module-host.js';
 import { usageError } from '../model/errors.js';
 import { invariant } from '../model/invariant.js';
 import { builtFile } from '../workers/built-file.js';
@@ -86,13 +87,13 @@ export async function moduleCommands(
   return {
     kind: 'module',
     map: {
-      worker: { kind: 'persistent', shipped: { name: 'map' }, ...program },
+      worker: { kind: 'persistent', shipped: hostOf('map', module), ...program },
       style: 'mapping',
       header: 'context',
       identity,
     },
     reduce: {
-      worker: { kind: 'filter', shipped: { name: 'reduce' }, okExit: [], ...program },
+      worker: { kind: 'filter', shipped: hostOf('reduce', module), okExit: [], ...program },
       header: 'first',
       identity,
     },

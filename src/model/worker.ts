@@ -4,7 +4,7 @@ export interface Program {
   readonly argv: readonly string[];
   readonly shipped?: ShippedProgram;
   readonly env?: Readonly<Record<string, string>>;
-  /** A JavaScript module, whose path the program finds in GANGSAW_MODULE. */
+  /** A JavaScript or Python module, whose path the program finds in GANGSAW_MODULE. */
   readonly module?: string;
   /** A variable in which the program finds an empty directory, which is removed when the program ends. */
   readonly scratch?: 'GANGSAW_SCRATCH' | 'TMPDIR';
@@ -20,9 +20,11 @@ export interface Program {
   readonly checks?: ScriptChecks;
 }
 
-/** One of the Node programs in worker-bin/. Each host runs its own copy. */
+/** One of the programs in worker-bin/. Each host runs its own copy. */
 export interface ShippedProgram {
   readonly name: string;
+  /** Default: JavaScript, run by this Node. Python is run by the `python3` on the PATH. */
+  readonly language?: 'python';
   readonly nodeFlags?: readonly string[];
   /** The program loads no code of the user's, so a slow start means that Node itself is stuck. */
   readonly startsAtOnce?: boolean;

@@ -13,6 +13,13 @@ const SEPARATORS = ',;\t|';
 const LINES_TO_JUDGE_BY = 20;
 const FIRST_LINE_BYTES_MAX = 64 * KiB;
 
+/** Says how much of the start of each work's output is left out of the job's. */
+export interface Stripper {
+  /** What later outputs are compared with. The journal keeps it for a resume. */
+  readonly firstLine: Buffer | undefined;
+  bytesToStrip(output: SpoolView, isFirstWork: boolean, headerOutput: Buffer): number;
+}
+
 export interface HeaderStripperOptions {
   /** The input's header, which every work is given. */
   readonly inputHeader: Buffer;
@@ -28,7 +35,7 @@ export interface HeaderStripperOptions {
  * Works out how much of each work's output comes from the header, so that the job's output has that part only
  * once. Where it cannot tell a header from data, it throws.
  */
-export class HeaderStripper {
+export class HeaderStripper implements Stripper {
   readonly #options: HeaderStripperOptions;
   #firstLine: Buffer | undefined;
 

@@ -1,6 +1,6 @@
 import type { Committed } from '../plan/facts.js';
 import type { Destination } from './destination.js';
-import type { HeaderStripper } from './header.js';
+import type { Stripper } from './header.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
 import type { Rejects } from './rejects.js';
@@ -13,7 +13,7 @@ export interface JobOutputOptions {
   readonly destination: Destination;
   readonly store: SpoolStore;
   readonly journal?: JobJournal;
-  readonly stripper?: HeaderStripper;
+  readonly stripper?: Stripper;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */

@@ -113,6 +113,8 @@ export class Launcher {
 
 function argvOf({ argv, shipped }: Program): readonly string[] {
   if (!shipped) return argv;
+  if (shipped.language === 'python')
+    return ['python3', builtFile('workers/python/host.py'), shipped.name, ...argv];
   return [process.execPath, ...(shipped.nodeFlags ?? []), builtFile(`workers/${shipped.name}.cjs`), ...argv];
 }
 

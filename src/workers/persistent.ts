@@ -11,7 +11,8 @@ import { readSome } from '../posix/descriptor.js';
 import type { Exit } from '../posix/reaper.js';
 import { Watch } from '../posix/watch.js';
 import { ReplyDecoder, workLine, type Reply } from '../protocol/frames.js';
-import { Feed } from './feed.js';
+import { Feed, type FeedListener } from './feed.js';
+import { FramedSource } from './framed-source.js';
 import type { Launcher } from './launcher.js';
 
 /** A model may take long to load, so a worker that is not ready is reported early and given up on late. */
@@ -30,6 +31,8 @@ interface Assignment {
   readonly listener: AttemptListener;
   /** Set once the worker is ready and the work is on its way. */
   feed?: Feed;
+  /** What the feed reads, for a worker that takes records and not bytes. */
+  frames?: FramedSource;
 }
 
 /** One process that speaks the persistent protocol, from its start to its death. */
@@ -81,7 +84,7 @@ export class PersistentProcess {
       progress: () => ({
         consumed:
           this.#assignment === assignment && assignment.feed
-            ? Math.max(0, assignment.feed.readTo - request.range.start)
+            ? Math.max(0, (assignment.frames?.framedTo ?? assignment.feed.readTo) - request.range.start)
             : 0,
         produced: request.output.size,
         waiting: this.#child.isHeld,
@@ -119,14 +122,18 @@ export class PersistentProcess {
       line,
       layout: this.#program.shipped && request.layout,
     };
-    const lead = Buffer.concat([
-      workLine(header.length + Math.min(range.end, source.size) - range.start, info),
-      header,
-    ]);
-    assignment.feed = new Feed(this.#child, request, lead, {
+    const lead = workLine(header.length + Math.min(range.end, source.size) - range.start, info);
+    const feedListener: FeedListener = {
       fed: () => {},
       failed: (error) => this.#kill('force', failureOf(error)),
-    });
+    };
+    if (this.#program.shipped?.language === 'python') {
+      assignment.frames = new FramedSource(request);
+      const framed = { ...request, source: assignment.frames, range: { start: 0, end: Infinity } };
+      assignment.feed = new Feed(this.#child, framed, lead, feedListener);
+    } else {
+      assignment.feed = new Feed(this.#child, request, Buffer.concat([lead, header]), feedListener);
+    }
     listener.started(this.#child.pid);
     assignment.feed.pump();
   }
@@ -217,7 +224,9 @@ export class PersistentProcess {
       );
     const isAbort =
       exit.kind === 'signalled' && (exit.signal === constants.signals.SIGABRT || this.#isNodeStuck);
-    const lackedThreads = wasStarting && this.#program.shipped !== undefined && isAbort;
+    const { shipped } = this.#program;
+    const isNode = shipped !== undefined && shipped.language === undefined;
+    const lackedThreads = wasStarting && isNode && isAbort;
     const tookNoWork = diedUnasked && !assignment?.feed?.readBytes;
     if (lackedThreads)
       this.#endAssignment({ kind: 'deferred', shortage: 'too few processes for Node to start' });

@@ -1,0 +1,1 @@
+"""The host for Python modules. It needs only the standard library of Python 3.8."""

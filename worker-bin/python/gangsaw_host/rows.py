@@ -1,0 +1,89 @@
+"""A table's rows as dicts, and dicts as a table's rows."""
+import csv
+import sys
+from typing import Any, Dict, Iterable, List, Optional
+
+from .errors import refuse
+from .serving import Work
+
+# Both characters of this are quoted where a field has them, in every version of Python.
+CSV_LINE_END = "\r\n"
+
+csv.field_size_limit(sys.maxsize)
+
+
+class Table:
+    """Reads and writes the rows of one work."""
+
+    def __init__(self, work: Work) -> None:
+        if work.format["kind"] != "csv":
+            refuse(f"it takes rows, and {work.context['path']} is no table; give --format csv or tsv")
+        # The file's start may fit several separators equally well.
+        separators: str = work.format["separators"]
+        names_row = work.context["header"] or ""
+        self._separator = max(separators, key=names_row.count)
+        self._escape: Optional[str] = work.format.get("escape")
+        self._names = self._fields_of([names_row])[0]
+        self._check_names(str(work.context["path"]))
+        self._lines: List[str] = []
+        self._writer = csv.writer(self, delimiter=self._separator, lineterminator=CSV_LINE_END)
+        #: The keys of the first result, of which a str has none.
+        self._columns: Optional[List[Any]] = None
+
+    def rows_of(self, records: List[str]) -> List[Dict[str, str]]:
+        """Empty lines are left out."""
+        names = self._names
+        if records and not names:
+            refuse("it takes rows by their columns' names, so the table needs a header")
+        return [
+            dict(zip(names, fields if len(fields) == len(names) else self._fitted(fields)))
+            for fields in self._fields_of(records)
+            if fields
+        ]
+
+    def text_of(self, results: List[Any]) -> str:
+        """Each dict is a row, and each str a line."""
+        return "\n".join([self._line_of(result) for result in results]) + "\n"
+
+    def names_line(self) -> Optional[str]:
+        """The header for the dicts so far. None where the results were text."""
+        return self._line_of_fields(self._columns) + "\n" if self._columns else None
+
+    def write(self, line: str) -> None:
+        """Takes a row from the csv writer."""
+        self._lines.append(line[: -len(CSV_LINE_END)])
+
+    def _line_of(self, result: Any) -> str:
+        if not isinstance(result, (dict, str)):
+            raise TypeError(f"a result must be a dict, a str or None, not {type(result).__name__}")
+        keys = [] if isinstance(result, str) else list(result)
+        if self._columns is None:
+            self._columns = keys
+        elif keys != self._columns:
+            raise ValueError(
+                f"every result must have the same keys in the same order, but {keys} follows {self._columns}"
+            )
+        return result if isinstance(result, str) else self._line_of_fields(result.values())
+
+    def _line_of_fields(self, fields: Iterable[Any]) -> str:
+        self._writer.writerow(fields)
+        return self._lines.pop()
+
+    def _fields_of(self, records: List[str]) -> List[List[str]]:
+        return list(csv.reader(records, delimiter=self._separator, escapechar=self._escape))
+
+    def _check_names(self, path: str) -> None:
+        # A spreadsheet pads its rows with empty fields.
+        while self._names and self._names[-1] == "":
+            self._names.pop()
+        seen = set()
+        for name in self._names:
+            if name in seen:
+                refuse(f"{path} has two columns named {name!r}, so its rows cannot be dicts; define process")
+            seen.add(name)
+
+    def _fitted(self, fields: List[str]) -> List[str]:
+        width = len(self._names)
+        if any(fields[width:]):
+            raise ValueError(f"a row has {len(fields)} fields, and the header has {width}")
+        return fields + [""] * (width - len(fields))
