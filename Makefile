@@ -21,6 +21,9 @@ demo: build
 lint: node_modules/.package-lock.json
 	node_modules/.bin/oxlint --type-aware --deny-warnings
 	node_modules/.bin/prettier --check $(CODE)
+	sh test/install-tools.sh lint
+	flake8 worker-bin test
+	mypy worker-bin
 
 format: node_modules/.package-lock.json
 	node_modules/.bin/prettier --write --log-level warn $(CODE)

@@ -1,14 +1,18 @@
 #!/bin/sh
-# Installs the Debian packages that the tests or the benchmarks need, where their programs are missing.
+# Installs the Debian packages that the linters, the tests or the benchmarks need, where they are missing.
 set -eu
 case $1 in
-  test) wanted='python3:python3 jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git' ;;
+  test) wanted='python3:python3 jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git zsh:zsh fish:fish man:man-db' ;;
+  lint) wanted='flake8:flake8 mypy:mypy' ;;
   bench) wanted='python3:python3 parallel:parallel redis-server:redis-server' ;;
 esac
 missing=
 for pair in $wanted; do command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"; done
 [ "$1" != test ] || [ -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf ] || ! command -v apt-get >/dev/null || missing="$missing fonts-dejavu-core"
 [ "$1" != test ] || [ -e /usr/share/i18n/locales/en_US ] || ! command -v apt-get >/dev/null || missing="$missing locales"
+for library in sklearn tqdm; do
+  [ "$1" != test ] || [ -d /usr/lib/python3/dist-packages/$library ] || ! command -v apt-get >/dev/null || missing="$missing python3-$library"
+done
 [ -n "$missing" ] || exit 0
 command -v apt-get >/dev/null || { echo "Please install:$missing" >&2; exit 1; }
 [ "$(id -u)" = 0 ] && sudo= || sudo=sudo

@@ -2,17 +2,19 @@
 """A persistent worker to copy: gangsaw FILE --persistent -- python3 upper.py"""
 import json
 import sys
+from typing import Any, Dict
 
-stdin, stdout = sys.stdin.buffer, sys.stdout.buffer
+stdin = sys.stdin.buffer
+stdout = sys.stdout.buffer
 sys.stdout = sys.stderr  # A stray print() must not get into the protocol.
 
 
-def process(data, info):
+def process(data: bytes, info: Dict[str, Any]) -> bytes:
     """Takes whole records as bytes, and returns their output as bytes."""
     return data.upper()
 
 
-def send(*parts):
+def send(*parts: bytes) -> None:
     stdout.writelines(parts)
     stdout.flush()
 

@@ -5,7 +5,8 @@ import subprocess
 
 read_end, write_end = os.pipe()
 script = 'case $GANGSAW_FILE in endless) sleep 99;; esac; tr a-z A-Z'
-child = subprocess.Popen(["gangsaw", "--events", str(write_end), "--", "sh", "-c", script], stdin=subprocess.PIPE, pass_fds=[write_end], text=True)
+command = ["gangsaw", "--events", str(write_end), "--", "sh", "-c", script]
+child = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[write_end], text=True)
 os.close(write_end)
 events = (json.loads(line) for line in os.fdopen(read_end))
 
