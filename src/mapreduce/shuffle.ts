@@ -22,6 +22,12 @@ export function keyOf(line: string): string {
   return tab < 0 ? line : line.slice(0, tab);
 }
 
+/** The letters and digits that a line starts with. Both have a character for each byte. */
+function firstWordOf(line: string): string {
+  const [word = ''] = /^[\p{L}\p{N}]*/u.exec(Buffer.from(line, 'latin1').toString()) ?? [];
+  return line.slice(0, Buffer.byteLength(word));
+}
+
 export const BY_KEY: SortOrder = { sortKey: keyOf, splitterNear: keyOf };
 
 /**
@@ -30,10 +36,7 @@ export const BY_KEY: SortOrder = { sortKey: keyOf, splitterNear: keyOf };
  */
 export const BY_LINE: SortOrder = {
   sortKey: (line) => line,
-  splitterNear: (line) => {
-    const possibleSeparator = line.includes('\t') ? /[^!-\xff]/ : /[^!-\xff]|[,;:|=]|$/;
-    return line.slice(0, line.search(possibleSeparator));
-  },
+  splitterNear: (line) => (line.includes('\t') ? line.slice(0, line.search(/[^!-\xff]/)) : firstWordOf(line)),
 };
 
 /**
