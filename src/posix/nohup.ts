@@ -1,5 +1,8 @@
+import { constants as files, fstatSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
+import { flagsOf } from './descriptor.js';
 import { IS_LINUX, libc } from './libc.js';
+import { isTerminal } from './terminal.js';
 
 const { SIGHUP, SIGPIPE } = constants.signals;
 const SIG_IGN = 1;
@@ -18,10 +21,32 @@ const SIGACTION_BYTES = 256;
  */
 export function wasSighupIgnored(): boolean {
   if (hasRestorerFlag(SIGHUP)) return true;
-  // bash, zsh and ksh put the program that they ran in `_`. Node always sets SIGPIPE's action, so where that
-  // has no flag, this libc adds none, and the shell's word is all there is.
+  // Node always sets SIGPIPE's action, so where that has no flag, this libc adds none. Only signs are left.
+  if (hasRestorerFlag(SIGPIPE)) return false;
+  // bash, zsh and ksh put the program that they ran in `_`.
   const ranNohup = /(^|\/)g?nohup$/.test(process.env._ ?? '');
-  return ranNohup && !hasRestorerFlag(SIGPIPE);
+  return ranNohup || hasStdinOfNohup() || ![0, 1, 2].some(hasOtherEnd) || parentIgnoresSighup();
+}
+
+/** In place of a terminal, GNU nohup gives a command a stdin that is open for writing alone. */
+function hasStdinOfNohup(): boolean {
+  return (flagsOf(0) & (files.O_WRONLY | files.O_RDWR)) === files.O_WRONLY;
+}
+
+/** A run that has no terminal, pipe or socket has nobody to hang up on it. */
+function hasOtherEnd(fd: number): boolean {
+  const stats = fstatSync(fd);
+  return stats.isFIFO() || stats.isSocket() || isTerminal(fd);
+}
+
+/** As in `nohup sh script`, whose commands inherit that. */
+function parentIgnoresSighup(): boolean {
+  try {
+    // The mask is in hex, and SIGHUP is its lowest bit.
+    return /^SigIgn:.*[13579bdf]$/m.test(readFileSync(`/proc/${process.ppid}/status`, 'latin1'));
+  } catch {
+    return false;
+  }
 }
 
 /** Unlike a listener that does nothing, this is inherited by children. */

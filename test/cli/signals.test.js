@@ -31,6 +31,20 @@ for (const [worker, args] of Object.entries(WORKERS)) {
   });
 }
 
+for (const line of [
+  'nohup gangsaw "$@" </dev/null >out 2>&1 & echo $! >manager; wait $!',
+  `nohup sh -c 'gangsaw "$@" >out & echo $! >manager; wait $!' sh "$@"`,
+]) {
+  test(`a run outlives SIGHUP under dash: ${line}`, FILES, async (t, box) => {
+    const run = box.spawn('dash', ['-c', line, 'dash', ...ONE_ATTEMPT, ...WORKERS['a filter']]);
+    await workerPid(box);
+    kill(Number(await until(() => box.read('manager'))), 'SIGHUP');
+    box.write('go', '');
+    t.equal((await run.finish()).status, 0, 'the exit status');
+    t.equal(box.read('out'), seq(3), 'the output');
+  });
+}
+
 test('without nohup, SIGHUP ends a run, whatever it inherited in its environment', FILES, async (t, box) => {
   const run = box.start([...ONE_ATTEMPT, ...WORKERS['a module']], { env: { GANGSAW_NOHUP: '1' } });
   await workerPid(box);
