@@ -219,7 +219,8 @@ export class AttemptDriver {
   #endOutputAtNul(sawBinary: boolean): Promise<void> | undefined {
     const { task, setup } = this.#job;
     const { source } = setup.input;
-    const handling = setup.spec.nulHandling;
+    // A grep inside a script file or another program shows only by what it says on stderr.
+    const handling = setup.spec.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
     const range = this.#range;
     const hasLaterWorks = range.end < source.size;
     if (!handling || !hasLaterWorks) return undefined;

@@ -3,7 +3,7 @@
  */
 const COULD_NOT_FORK = /^\S{0,200}sh: (\d+: |line \d+: )?(Cannot fork|fork: (?!retry))/m;
 /** The start of "grep: (standard input): binary file matches", in any language. */
-const GREP_HELD_BACK = /^\S{0,200}grep: /m;
+const GREP_HELD_BACK = /^\S{0,200}grep: (?!warning: |.*: No such file)/m;
 
 /** What a filter's stderr says about its output, where its exit status does not. */
 export class StderrSigns {

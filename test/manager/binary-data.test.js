@@ -41,3 +41,8 @@ test('a grep in a later stage that meets a NUL fails the job', FILES, async (t, 
   const run = await box.run(['--range-size', '300k', 'f', '-c', 'cut -c1-9 | grep 1']);
   t.match(run, { status: 125, stderr: /holds a NUL byte.*grep -a/ });
 });
+
+test('so does a grep in a script file', { ...FILES, 'job.sh': 'grep 1\n' }, async (t, box) => {
+  const run = await box.run(['--range-size', '300k', 'f', '--', 'sh', 'job.sh']);
+  t.match(run, { status: 125, stderr: /holds a NUL byte.*grep -a/ });
+});
