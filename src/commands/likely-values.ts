@@ -10,6 +10,7 @@ export interface Scope {
 }
 
 const VARIABLE = /\$(?:(\w+)|\{(\w+)\})/g;
+const WITH_DEFAULT = /\$\{([A-Za-z_]\w*):[-=]([^{}]*)\}/g;
 /** The usual spellings of the directory that a script lies in. */
 const OWN_DIRECTORY =
   /^(\$\(dirname (-- )?"?\$\{?(0|BASH_SOURCE(\[0\])?)\}?"?\)|\$\{(0|BASH_SOURCE(\[0\])?)%\/\*\})/;
@@ -36,5 +37,6 @@ export function likelyValueOf(word: string, { assigned, file }: Scope): string {
     .replaceAll('\0', '')
     .replace(/^~(?=\/)/, '$HOME')
     .replace(OWN_DIRECTORY, (whole) => (file === undefined ? whole : resolve(dirname(file))))
+    .replace(WITH_DEFAULT, (_, name: string, fallback: string) => valueOf(name) || fallback)
     .replace(VARIABLE, (whole, bare?: string, braced?: string) => valueOf(bare ?? braced ?? '') ?? whole);
 }

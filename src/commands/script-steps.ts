@@ -1,5 +1,6 @@
-import { forEachChild, parse, type SyntaxNode } from 'unbash';
-import { wordsOf } from './syntax.js';
+import { parse } from 'unbash';
+import { likelyValueOf, scopeOf } from './likely-values.js';
+import { descendantsOf, wordsOf } from './syntax.js';
 
 export interface ScriptSteps {
   /** The words of each simple command, at any depth, in the order of the text. */
@@ -8,14 +9,15 @@ export interface ScriptSteps {
   readonly written: string[];
 }
 
-export function stepsOf(script: string): ScriptSteps {
+/** Each word is given as it most likely expands. `file` is where the script lies, if it has one. */
+export function stepsOf(script: string, file?: string): ScriptSteps {
   const steps: ScriptSteps = { commands: [], written: [] };
-  const visit = (node: SyntaxNode): void => {
-    if (node.type === 'Command') steps.commands.push(wordsOf(node));
+  const nodes = descendantsOf(parse(script));
+  const scope = scopeOf(nodes, file);
+  for (const node of nodes) {
+    if (node.type === 'Command') steps.commands.push(wordsOf(node).map((word) => likelyValueOf(word, scope)));
     if (node.type === 'Redirect' && node.operator.includes('>') && node.target)
-      steps.written.push(node.target.value);
-    forEachChild(node, visit);
-  };
-  for (const statement of parse(script).commands) visit(statement);
+      steps.written.push(likelyValueOf(node.target.value, scope));
+  }
   return steps;
 }

@@ -24,6 +24,9 @@ const DIGESTED_BYTES_MAX = 8 * MiB;
 const SEARCHED_BYTES_MAX = 256 * KiB;
 const FILES_MAX = 500;
 const SYSTEM_DIRECTORY = /^(\/usr)?\/s?bin(\/|$)/;
+/** A line of a shell script that runs one of its arguments, or a call by which another language would. */
+const RUNS_ARGUMENT =
+  /(^\s*|\b(exec|run|source|python[\d.]*|node|perl|ruby|(ba)?sh|Rscript|php|lua|java|-f)\b[^\n|;>]*)"?\$\{?[@*1-9]|\b(runpy|importlib|subprocess|child_process|exec\w*\()/m;
 
 /** The existing files that these are plainly made of. A file that one of them also writes is left out. */
 export async function commandFilesOf(...runnables: readonly Runnable[]): Promise<CommandFile[]> {
@@ -79,7 +82,7 @@ class Search {
     const programFile = program.includes('/') ? within(directory, program) : scriptOnPath(program);
     if (programFile !== undefined && !SYSTEM_DIRECTORY.test(programFile))
       await this.#add(programFile, directory, dirname(programFile));
-    for (const name of scripts) {
+    for (const name of takesOnlyData(program, directory) ? [] : scripts) {
       const file = within(directory, name);
       await this.#add(file, directory, dirname(file));
     }
@@ -91,17 +94,15 @@ class Search {
   /** `file` is where the script lies, if it is not on a command line. */
   async script(text: string, startDirectory: string, file?: string): Promise<void> {
     const { stepsOf } = await import('../commands/script-steps.js');
-    const { commands, written } = stepsOf(text);
+    const { commands, written } = stepsOf(text, file);
     let directory = startDirectory;
     const directories = new Set([directory]);
-    for (const words of commands) {
-      const argv = words.map((word) => expanded(word, file));
+    for (const argv of commands) {
       if (argv[0] === 'cd' && argv[1] !== undefined) directory = within(directory, argv[1]);
       else await this.command(argv, directory);
       directories.add(directory);
     }
-    for (const name of written)
-      for (const base of directories) this.#written.add(resolve(base, expanded(name, file)));
+    for (const name of written) for (const base of directories) this.#written.add(resolve(base, name));
   }
 
   /** A module may be moved, or made in a temporary directory, so its path is in none of the names. */
@@ -136,15 +137,11 @@ function within(directory: string, name: string): string {
   return isAbsolute(name) ? name : join(directory, name);
 }
 
-/** A script's word, with `~`, the environment's variables and `$(dirname "$0")` filled in. */
-function expanded(word: string, scriptFile: string | undefined): string {
-  return word
-    .replaceAll('\0', '')
-    .replace(/^~(?=\/)/, '$HOME')
-    .replace(/^\$\(dirname "?\$0"?\)/, (whole) => (scriptFile ? resolve(dirname(scriptFile)) : whole))
-    .replace(/\$(?:(\w+)|\{(\w+)\})/g, (whole, bare?: string, braced?: string) => {
-      return process.env[bare ?? braced ?? ''] ?? whole;
-    });
+/** Whether a program is a script of the user's own that runs none of its arguments, as `./job` in `./job data.js`. */
+function takesOnlyData(program: string, directory: string): boolean {
+  if (!program.includes('/') || basename(dirname(program)) === 'bin') return false;
+  const text = searchableTextOf(within(directory, program));
+  return text.startsWith('#!') && !RUNS_ARGUMENT.test(text);
 }
 
 /** Where PATH leads for a program, if that is to a script of the user's. An interpreter's shim is not one. */
