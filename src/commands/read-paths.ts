@@ -4,10 +4,15 @@ import { rowOf } from './table/index.js';
 import { isSplittable } from './table/row.js';
 import { programIndexOf } from './wrappers.js';
 
-/** A part of an argument that could be the path of a file that the command reads. */
-export interface PathInArgument {
-  readonly index: number;
+/** What could be the path of a file that a command reads. */
+export interface ReadPath {
   readonly path: string;
+  /** False for a command that is not known, and might as well write there. */
+  readonly isSurelyRead: boolean;
+}
+
+export interface PathInArgument extends ReadPath {
+  readonly index: number;
 }
 
 /** What `<(…)` expands to. It may stand anywhere, as in `awk '{getline x < "/dev/fd/63"}'`. */
@@ -19,12 +24,13 @@ const ATTACHED_VALUE = /^(?:[\w-]+=|-[A-Za-z]*?(?=[./])|-[A-Za-z]*?f)(.+)$/s;
 export function readPathsOf(argv: readonly string[]): PathInArgument[] {
   const programIndex = programIndexOf(argv);
   const notRead = new Set([...namedFilesOf(argv).written, ...programTextsOf(argv.slice(programIndex))]);
+  const isSurelyRead = isSplittable(rowOf(argv[programIndex] ?? ''));
   return argv.flatMap((word, index) => {
     if (index <= programIndex) return [];
     const attached = ATTACHED_VALUE.exec(word)?.[1];
     const named = [word, attached].filter((path) => path !== undefined).filter((path) => !notRead.has(path));
     const paths = new Set([...named, ...(word.match(DESCRIPTOR_PATH) ?? [])]);
-    return [...paths].map((path) => ({ index, path }));
+    return [...paths].map((path) => ({ index, path, isSurelyRead }));
   });
 }
 

@@ -1,13 +1,13 @@
-import { closeSync, constants, openSync, statSync, type Stats } from 'node:fs';
+import { closeSync, openSync, statSync, type Stats } from 'node:fs';
 import { basename, join } from 'node:path';
 import { explain } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
 import { writeAllSync } from '../posix/descriptor.js';
+import { openFreeEnd, openReadEnd, openWriteEnd, type FifoEnd } from '../posix/fifo.js';
 import type { Guard } from '../posix/guard.js';
 import { isInheritedReadEnd } from '../posix/inherited.js';
 import { Reader } from '../posix/reader.js';
 
-const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 const CHUNK_BYTES = 256 * KiB;
 const WAIT_NOTICE_MS = 5000;
 
@@ -27,7 +27,9 @@ export class PipeCopies {
   /** By the pipe's device and inode. */
   readonly #copies = new Map<string, Promise<PipeCopy | undefined>>();
   readonly #readers = new Set<Reader>();
+  /** FIFOs that a command writes to are held open, so that their readers see no end between two works. */
   readonly #writeEnds: number[] = [];
+  #isClosed = false;
 
   constructor(guard: Guard, notice: (text: string) => void) {
     this.#guard = guard;
@@ -35,77 +37,79 @@ export class PipeCopies {
   }
 
   /** Unset where `path` is no pipe, or one that the command is to write to. */
-  copyOf(path: string): Promise<PipeCopy | undefined> | undefined {
+  copyOf(path: string, isSurelyRead: boolean): Promise<PipeCopy | undefined> | undefined {
     const stats = readablePipeAt(path);
     if (!stats) return undefined;
     const key = `${stats.dev} ${stats.ino}`;
-    if (!this.#copies.has(key)) {
-      const isOutput = this.#holdOpenIfRead(path);
-      this.#copies.set(key, isOutput ? Promise.resolve(undefined) : this.#copy(path));
-    }
+    if (!this.#copies.has(key)) this.#copies.set(key, this.#copyUnlessOutput(path, stats, isSurelyRead));
     return this.#copies.get(key);
   }
 
   close(): void {
+    this.#isClosed = true;
     for (const reader of this.#readers) reader.close();
     this.#readers.clear();
     for (const fd of this.#writeEnds.splice(0)) closeSync(fd);
   }
 
-  /**
-   * Says whether someone is reading a FIFO, and if so holds it open,
-   * so that the reader sees no end of file between two works.
-   */
-  #holdOpenIfRead(path: string): boolean {
-    if (descriptorIn(path) !== undefined) return false;
+  async #copyUnlessOutput(path: string, stats: Stats, isSurelyRead: boolean): Promise<PipeCopy | undefined> {
+    const waiting = `waiting for the end of the pipe ${path}, which the command names and every worker must read`;
+    const timer = setTimeout(() => this.#notice(waiting), WAIT_NOTICE_MS).unref();
+    let end: FifoEnd | undefined;
     try {
-      this.#writeEnds.push(openSync(path, O_WRONLY | O_NONBLOCK));
-      return true;
-    } catch {
-      return false;
+      // Opening a file anew would lose the descriptor's position in it.
+      if (stats.isFile()) return await this.#copy(path, descriptorIn(path) ?? -1, Buffer.alloc(0));
+      end = await this.#open(path, isSurelyRead);
+      if (!end) throw new Error('the run has ended');
+      if (end.kind === 'read') return await this.#copy(path, end.fd, end.firstBytes);
+      this.#writeEnds.push(end.fd);
+      return undefined;
+    } catch (error) {
+      throw explain(`cannot copy the pipe ${path} to a temporary file`, error);
+    } finally {
+      clearTimeout(timer);
+      if (end?.kind === 'read') closeSync(end.fd);
     }
   }
 
-  async #copy(pipePath: string): Promise<PipeCopy> {
-    const { createHash } = await import('node:crypto');
-    const hash = createHash('sha256');
-    const fds: number[] = [];
-    const waiting =
-      `waiting for the end of the pipe ${pipePath}, ` + 'which the command names and every worker must read';
-    const timer = setTimeout(() => this.#notice(waiting), WAIT_NOTICE_MS).unref();
-    let reader: Reader | undefined;
+  async #open(path: string, isSurelyRead: boolean): Promise<FifoEnd | undefined> {
+    if (descriptorIn(path) !== undefined) return openReadEnd(path);
+    if (isSurelyRead) return openWriteEnd(path) ?? openReadEnd(path);
+    return openFreeEnd(path, () => this.#isClosed);
+  }
+
+  async #copy(pipePath: string, pipeFd: number, firstBytes: Buffer): Promise<PipeCopy> {
+    const hash = process.getBuiltinModule('node:crypto').createHash('sha256');
+    // The name is kept for its extension, but made safe to put into any program's text.
+    const path = join(this.#guard.tempDirectory(), basename(pipePath).replace(/[^\w.-]/g, '_'));
+    const copyFd = openSync(path, 'wx', 0o600);
+    const keep = (chunk: Buffer): void => {
+      writeAllSync(copyFd, chunk);
+      hash.update(chunk);
+    };
+    const reader = new Reader(pipeFd);
+    this.#readers.add(reader);
     try {
-      // The name is kept for its extension, but made safe to put into any program's text.
-      const path = join(this.#guard.tempDirectory(), basename(pipePath).replace(/[^\w.-]/g, '_'));
-      const copyFd = openSync(path, 'wx', 0o600);
-      fds.push(copyFd);
-      const pipeFd = openSync(pipePath, O_RDONLY | O_NONBLOCK);
-      fds.push(pipeFd);
-      reader = new Reader(pipeFd);
-      this.#readers.add(reader);
-      for await (const chunk of reader.chunks(CHUNK_BYTES)) {
-        writeAllSync(copyFd, chunk);
-        hash.update(chunk);
-      }
-      if (!this.#readers.delete(reader)) throw new Error('the run has ended');
+      keep(firstBytes);
+      if (!this.#isClosed) for await (const chunk of reader.chunks(CHUNK_BYTES)) keep(chunk);
+      if (this.#isClosed) throw new Error('the run has ended');
       return { path, digest: hash.digest('hex') };
-    } catch (error) {
-      throw explain(`cannot copy the pipe ${pipePath} to a temporary file`, error);
     } finally {
-      clearTimeout(timer);
-      reader?.close();
-      for (const fd of fds) closeSync(fd);
+      this.#readers.delete(reader);
+      reader.close();
+      closeSync(copyFd);
     }
   }
 }
 
+/** A file on an inherited descriptor counts too, since workers could only share its position. */
 function readablePipeAt(path: string): Stats | undefined {
   // In a worker, these name the worker's own streams.
   if (/^\/dev\/std(in|out|err)$/.test(path)) return undefined;
   const fd = descriptorIn(path);
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFIFO()) return undefined;
+    if (!stats || !(stats.isFIFO() || (stats.isFile() && fd !== undefined))) return undefined;
     // A script may name a descriptor that it opens itself.
     return fd === undefined || (fd > 2 && isInheritedReadEnd(fd)) ? stats : undefined;
   } catch {

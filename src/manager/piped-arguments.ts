@@ -1,8 +1,13 @@
-import { readPathsOf } from '../commands/read-paths.js';
+import { readPathsOf, type ReadPath } from '../commands/read-paths.js';
 import { shellCallOf } from '../commands/shell-call.js';
-import { applyEdits, replacing, type Edit } from '../commands/text-edits.js';
+import { applyEdits, inserting, replacing } from '../commands/text-edits.js';
 import type { PipeCopies } from '../input/pipe-copies.js';
 import type { Program } from '../model/worker.js';
+import { mayRunShellScript } from '../workers/checked-program.js';
+import { scriptReader } from '../workers/script-reader.js';
+
+/** Gives the path of a pipe's copy, or nothing where the path is no pipe that is read. */
+type CopyOf = (found: ReadPath) => Promise<string | undefined>;
 
 /** The program with a copy in place of each pipe that it names, as in `grep -f <(…)`. */
 export async function withPipesCopied<Given extends Program>(
@@ -11,41 +16,70 @@ export async function withPipesCopied<Given extends Program>(
 ): Promise<Given> {
   if (program.shipped) return program;
   const copies: Record<string, string> = {};
-  const copyOf = async (path: string): Promise<string | undefined> => {
-    const copy = await pipeCopies.copyOf(path);
+  const copyOf: CopyOf = async ({ path, isSurelyRead }) => {
+    const copy = await pipeCopies.copyOf(path, isSurelyRead);
     if (copy) copies[copy.path] = copy.digest;
     return copy?.path;
   };
-  const argv = [...program.argv];
-  const env = { ...program.env };
-  const call = shellCallOf(argv);
-  const scriptIndex = call?.from === 'argument' ? call.scriptIndex : undefined;
+  const argv = await argvWithCopies(program.argv, copyOf);
+  return Object.keys(copies).length === 0 ? program : { ...program, argv, copies };
+}
 
-  // The pipes are read side by side, since one producer may fill them all, as `tee` does.
-  const replacements = readPathsOf(argv)
+/** The pipes are read side by side, since one producer may fill them all, as `tee` does. */
+async function argvWithCopies(given: readonly string[], copyOf: CopyOf): Promise<string[]> {
+  const argv = [...given];
+  const call = shellCallOf(given);
+  const scriptIndex = call?.from === 'argument' ? call.scriptIndex : undefined;
+  const inArguments = readPathsOf(given)
     .filter(({ index }) => index !== scriptIndex)
-    .map(async ({ index, path }) => {
-      const copy = await copyOf(path);
-      if (copy !== undefined) argv[index] = withLastReplaced(argv[index]!, path, copy);
+    .map(async (found) => {
+      const copy = await copyOf(found);
+      if (copy !== undefined) argv[found.index] = withLastReplaced(argv[found.index]!, found.path, copy);
     });
-  if (scriptIndex !== undefined) {
-    const script = argv[scriptIndex]!;
-    const { paths, variables } = (await import('../commands/script-paths.js')).scriptPathsOf(script);
-    const edits: Edit[] = [];
-    const inWords = paths.map(async (found) => {
-      const copy = await copyOf(found.path);
-      if (copy !== undefined)
-        edits.push(replacing(found, quoted(withLastReplaced(found.word, found.path, copy))));
-    });
-    const inVariables = variables.map(async (name) => {
-      const copy = await copyOf(process.env[name] ?? '');
-      if (copy !== undefined) env[name] = copy;
-    });
-    const inScript = Promise.all([...inWords, ...inVariables]);
-    replacements.push(inScript.then(() => void (argv[scriptIndex] = applyEdits(script, edits))));
-  }
-  await Promise.all(replacements);
-  return Object.keys(copies).length === 0 ? program : { ...program, argv, env, copies };
+  const [inScript] = await Promise.all([scriptWordsWithCopies(given, copyOf), ...inArguments]);
+  return inScript ? argv.toSpliced(inScript.index, 1, ...inScript.words) : argv;
+}
+
+/** What to put in place of the argument that is, or names, a shell script which reads a pipe. */
+async function scriptWordsWithCopies(
+  argv: readonly string[],
+  copyOf: CopyOf,
+): Promise<{ index: number; words: readonly string[] } | undefined> {
+  if (!mayRunShellScript(argv)) return undefined;
+  const { inlinedFileOf } = await import('../commands/checks/script-file.js');
+  const inlined = inlinedFileOf(argv, scriptReader());
+  const inlineArgv = inlined?.argv ?? argv;
+  const call = shellCallOf(inlineArgv);
+  if (call?.from !== 'argument') return undefined;
+  const { scriptIndex } = call;
+  const file = inlined && inlineArgv[scriptIndex + 1];
+  const script = await scriptWithCopies(inlineArgv[scriptIndex] ?? '', file, copyOf);
+  if (script === undefined) return undefined;
+  if (!inlined) return { index: scriptIndex, words: [script] };
+  const { fileIndex } = inlined;
+  return { index: fileIndex, words: inlineArgv.with(scriptIndex, script).slice(fileIndex, scriptIndex + 2) };
+}
+
+/** Unset where the script reads no pipe. */
+async function scriptWithCopies(
+  script: string,
+  file: string | undefined,
+  copyOf: CopyOf,
+): Promise<string | undefined> {
+  const { scriptPathsOf } = await import('../commands/script-paths.js');
+  const { paths, descriptors } = scriptPathsOf(script, file);
+  const openings = descriptors.map(async (fd) => {
+    const copy = await copyOf({ path: `/dev/fd/${fd}`, isSurelyRead: true });
+    return copy === undefined ? [] : [inserting(0, `exec ${fd}<${quoted(copy)}; `)];
+  });
+  const replacements = paths.map(async (found) => {
+    const copy = await copyOf(found);
+    return copy === undefined
+      ? []
+      : [replacing(found, quoted(withLastReplaced(found.word, found.path, copy)))];
+  });
+  const edits = (await Promise.all([...openings, ...replacements])).flat();
+  return edits.length === 0 ? undefined : applyEdits(script, edits);
 }
 
 function withLastReplaced(word: string, path: string, copy: string): string {

@@ -16,6 +16,16 @@ test('every attempt reads all of a pipe that the command names', FILES, async (t
     `${FILL_FIFO} gangsaw f -c 'cat | grep -vFf p'`,
     `${FILL_FIFO} gangsaw f -c 'read x <p; grep -v $x'`,
     `${FILL_FIFO} PATTERNS=p gangsaw f -c 'grep -vFf "$PATTERNS"'`,
+    `gangsaw f -c 'read x <&3; grep -vF "\${x:-zz}"' 3< <(echo 7)`,
+    `echo 7 >seven; gangsaw f -c 'read -ru 3 x; grep -vF "\${x:-zz}"' 3<seven`,
+    `printf '1\n7\n' >two; { read x <&30; gangsaw f -c 'read x <&30; grep -vF $x'; } 30<two`,
+    `${FILL_FIFO} gangsaw f -c 'grep -vFf "$PWD/p"'`,
+    `${FILL_FIFO} HOME=$PWD gangsaw f -c 'grep -vFf ~/p'`,
+    `${FILL_FIFO} gangsaw f -c 'x=p; grep -vFf $x'`,
+    `${FILL_FIFO} echo 'grep -vFf p' >job.sh; gangsaw f -- sh job.sh`,
+    `${FILL_FIFO} printf '#!/bin/bash\ngrep -vFf p\n' >job; chmod +x job; gangsaw f -- ./job`,
+    'rm -f p; mkfifo p; (sleep 0.5; echo 7 >p) & gangsaw f -- sh retry.sh p',
+    `${FILL_FIFO} P=p gangsaw f -c 'P=\${P:-other}; grep -vFf $P'`,
     `${FILL_FIFO} gangsaw f --merge 'grep -vFf p' -- cat`,
     `${FILL_FIFO} gangsaw mapreduce f --map 'grep -vFf p' --reduce cat | sort -n`,
   ])
@@ -31,6 +41,8 @@ test('a pipe that is written to, or only named like a pattern, is left alone', F
   t.equal(substituted.stdout, '300\n', 'an output by >( )');
   const named = await box.sh("wc -l <out & gangsaw -j1 f -c 'cat >out'; wait");
   t.equal(named.stdout, '300\n', 'a FIFO that is redirected to');
+  const late = await box.sh(`(sleep 0.5; wc -l <out) & gangsaw -j1 f -- sh -c 'cat >$1' sh out; wait`);
+  t.equal(late.stdout, '300\n', 'a FIFO whose reader comes late');
 });
 
 test('a resume needs the same bytes from the pipe', FILES, async (t, box) => {
