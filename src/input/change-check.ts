@@ -2,10 +2,13 @@ import { fstatSync, readlinkSync } from 'node:fs';
 import { GangsawError } from '../model/errors.js';
 import { wasWritten, type FileState } from '../model/file-state.js';
 import { formatCount } from '../model/units.js';
+import { WriteWatch } from '../posix/write-watch.js';
 import { sampleOf, stateOf } from './fingerprint.js';
 
 /** The kernel moves a file's times before an append's bytes or a rename's new name can be seen. */
 const SETTLE_MS = 100;
+/** Ending a watch takes the kernel milliseconds, which a shorter job is spared. */
+const WATCH_AFTER_MS = 100;
 
 /** Tells whether an open file still starts with the bytes that it had when it was opened. */
 export class ChangeCheck {
@@ -16,6 +19,10 @@ export class ChangeCheck {
   #intact: FileState;
   #name: string | undefined;
   #error: GangsawError | undefined;
+  readonly #watchTimer: NodeJS.Timeout;
+  #watch: WriteWatch | undefined;
+  /** The watch has been on since the file was last found intact, and has seen no write. */
+  #isKnownUnwritten = false;
 
   constructor(fd: number, state: FileState, sample: Buffer) {
     this.#fd = fd;
@@ -23,6 +30,7 @@ export class ChangeCheck {
     this.#sample = sample;
     this.#intact = state;
     this.#name = nameOf(fd);
+    this.#watchTimer = setTimeout(() => this.#startWatch(), WATCH_AFTER_MS).unref();
   }
 
   /** Bytes appended since it was opened, as of the last `verify`. */
@@ -39,6 +47,20 @@ export class ChangeCheck {
     if (this.#error) throw this.#error;
   }
 
+  close(): void {
+    clearTimeout(this.#watchTimer);
+    this.#watch?.close();
+    this.#watch = undefined;
+    this.#isKnownUnwritten = false;
+  }
+
+  #startWatch(): void {
+    this.#watch = WriteWatch.open(this.#fd);
+    if (!this.#watch) return;
+    const now = stateOf(fstatSync(this.#fd, { bigint: true }));
+    this.#isKnownUnwritten = now.ctimeNs === this.#intact.ctimeNs;
+  }
+
   #findChange(): GangsawError | undefined {
     const before = this.#intact;
     const now = stateOf(fstatSync(this.#fd, { bigint: true }));
@@ -50,12 +72,20 @@ export class ChangeCheck {
       );
     const name = nameOf(this.#fd);
     const grew = now.size > before.size;
-    const wasOnlyRenamed = name !== this.#name && now.mtimeNs === before.mtimeNs;
-    const isExplained = grew || wasOnlyRenamed || !wasWritten(before, now);
-    if (!isExplained || !sampleOf(this.#fd, this.#size).equals(this.#sample))
+    if (this.#watch?.takeWrites()) this.#isKnownUnwritten = false;
+    const keptTime = now.mtimeNs === before.mtimeNs;
+    if ((!grew && !keptTime) || !sampleOf(this.#fd, this.#size).equals(this.#sample))
       return new GangsawError(
-        'the input was truncated and written again, or changed in place, during the run',
+        'the input was truncated and written again, changed in place, or touched during the run',
       );
+    const isWhollySampled = this.#sample.length === this.#size;
+    const isExplained = grew || name !== this.#name || !wasWritten(before, now);
+    if (!isExplained && !isWhollySampled && !this.#isKnownUnwritten)
+      return new GangsawError(
+        'the input may have been changed in place during the run: ' +
+          'its change time has moved, though its modification time has not',
+      );
+    this.#isKnownUnwritten = this.#watch !== undefined;
     this.#intact = now;
     this.#name = name;
     return undefined;

@@ -40,6 +40,7 @@ export class FileSource extends FixedSizeSource {
   }
 
   override close(): void {
+    this.#check.close();
     if (this.#fd !== 0) closeSync(this.#fd);
   }
 }

@@ -1,11 +1,8 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, statSync, type BigIntStats } from 'node:fs';
 import { join } from 'node:path';
-import { KiB } from '../model/limits.js';
+import { FULLY_SAMPLED_BYTES } from '../model/file-state.js';
 import { versionAt } from './fingerprint.js';
-
-/** `versionAt` reads all of a file up to this size, and only samples of a larger one. */
-const FULLY_SAMPLED_BYTES = 16 * KiB;
 
 /**
  * A text that changes when the file does, or anything below the directory, even if its size and time are put

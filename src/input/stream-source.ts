@@ -142,6 +142,7 @@ export class StreamSource implements Source {
 
   close(): void {
     this.#failure ??= { error: new Error('the input is closed') };
+    this.#check?.close();
     this.#check = undefined;
     this.#producer.close();
     this.#resumeReading?.();

@@ -1,3 +1,8 @@
+import { KiB } from './limits.js';
+
+/** A file's version covers all of its bytes up to this size, and only samples of a larger one. */
+export const FULLY_SAMPLED_BYTES = 16 * KiB;
+
 /** What `stat` says of a file, as plain data that a journal can hold. */
 export interface FileState {
   /** Its inode and birth time. A device's number is left out, since a reboot can change it. */

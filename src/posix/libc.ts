@@ -34,6 +34,8 @@ export const libc = {
   poll: bind('int poll(void *fds, unsigned long count, int timeoutMs)'),
   timerfdCreate: bind('int timerfd_create(int clock, int flags)'),
   timerfdSet: bind('int timerfd_settime(int fd, int flags, void *setting, void *old)'),
+  inotifyInit: bind('int inotify_init1(int flags)'),
+  inotifyAdd: bind('int inotify_add_watch(int fd, const char *path, uint32_t mask)'),
   isatty: bind('int isatty(int fd)'),
   kill: bind('int kill(int pid, int signal)'),
   waitpid: bind('int waitpid(int pid, void *status, int options)'),

@@ -51,8 +51,21 @@ test('--resume refuses what bears on the output', { f: seq(9000), job: shell('',
   t.match(await run([], { LC_ALL: 'C' }), { status: 2, stderr: /the locale differs/ }, 'another locale');
   t.equal((await run([], { LC_ALL: 'C.utf8' })).status, 3, 'the same locale, spelt another way');
   await box.sh('touch -r f time; printf 9 | dd of=f bs=1 seek=2000 conv=notrunc; touch -r time f');
-  t.match(await run([]), { status: 2, stderr: /f has changed/ }, 'a write with its time put back');
+  t.match(await run([]), { status: 2, stderr: /f may have changed/ }, 'a write with its time put back');
+  await box.sh('cp -p f g; mv g f');
+  t.equal((await run([])).status, 3, 'a copy in its place, as the message advises');
 });
+
+test(
+  '--resume takes a small input whose change time alone has moved',
+  { f: seq(9), job: shell('', 3) },
+  async (t, box) => {
+    const run = () => box.run([...BY_LINE, '--resume', '--', 'sh', 'job']);
+    await run();
+    await box.sh('chmod --reference=f f; mv f g; mv g f');
+    t.equal((await run()).status, 3);
+  },
+);
 
 test(
   '--resume takes an input after a chmod, or its copy',

@@ -1,4 +1,4 @@
-import { wasWritten } from '../../model/file-state.js';
+import { FULLY_SAMPLED_BYTES, wasWritten } from '../../model/file-state.js';
 import type { JobIdentity } from '../../protocol/journal-entries.js';
 
 /**
@@ -26,8 +26,12 @@ const RECORDED_BY_FIRST_RELEASE = new Set([
  */
 export function differenceOf(before: JobIdentity, now: JobIdentity): string | undefined {
   if (before.input !== now.input) return `the input differs: it was ${before.input}, and is now ${now.input}`;
-  if (before.version !== now.version || wasRewritten(before, now))
-    return `the input ${now.input} has changed`;
+  if (before.version !== now.version) return `the input ${now.input} has changed`;
+  if (mayBeRewritten(before, now))
+    return (
+      `the input ${now.input} may have changed: its change time has moved, though its modification time has ` +
+      'not; if its bytes are the same, put a copy made by cp -p in its place'
+    );
   const isRecorded = (name: string): boolean =>
     before.files !== undefined || RECORDED_BY_FIRST_RELEASE.has(name);
   const isEdit = (name: string): boolean =>
@@ -49,6 +53,7 @@ export function editedFileOf(before: JobIdentity, now: JobIdentity): string | un
 /**
  * An input's change time shows a write that its version misses, unless the input is now a copy of the file.
  */
-function wasRewritten({ state: before }: JobIdentity, { state: now }: JobIdentity): boolean {
-  return before !== undefined && now?.file === before.file && wasWritten(before, now);
+function mayBeRewritten({ state: before }: JobIdentity, { state: now }: JobIdentity): boolean {
+  if (before === undefined || before.size <= FULLY_SAMPLED_BYTES) return false;
+  return now?.file === before.file && wasWritten(before, now);
 }
