@@ -25,7 +25,8 @@ function countWordStarts(bytes: Buffer, before: number): number {
 
 /** Four little-endian bytes at a time. Each byte's top bit holds the answer for that byte. */
 function countInQuads(quads: Int32Array, before: number): number {
-  let [count, carry] = [0, before];
+  let count = 0;
+  let carry = before;
   for (let index = 0; index < quads.length;) {
     const stop = Math.min(quads.length, index + 127);
     let lanes = 0;

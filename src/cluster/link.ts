@@ -8,7 +8,9 @@ import { Cipher } from './cipher.js';
 
 const CLEAN_UP_MS_MAX = 2000;
 
-/** One process's connections to a cluster's Redis, with its id as a member and the cipher for its messages. */
+/**
+ * One process's connections to a cluster's Redis, with its id as a member and the cipher for its messages.
+ */
 export class Link {
   /** No other process ever has this id, not even the same agent after a restart. */
   readonly id = `q${randomBytes(9).toString('hex')}`;

@@ -137,7 +137,10 @@ function within(directory: string, name: string): string {
   return isAbsolute(name) ? name : join(directory, name);
 }
 
-/** Whether a program is a script of the user's own that runs none of its arguments, as `./job` in `./job data.js`. */
+/**
+ * Whether a program is a script of the user's own that runs none of its arguments,
+ * as `./job` in `./job data.js`.
+ */
 function takesOnlyData(program: string, directory: string): boolean {
   if (!program.includes('/') || basename(dirname(program)) === 'bin') return false;
   const text = searchableTextOf(within(directory, program));

@@ -5,7 +5,9 @@ import type { Family, SplittableRow } from './row.js';
 function compressor(options: string): SplittableRow {
   return {
     split: 'vouched',
-    options: `${DIGIT_OPTIONS} -c -f -k -q --stdout --to-stdout --force --keep --quiet --fast --best ${options}`,
+    options:
+      `${DIGIT_OPTIONS} -c -f -k -q ` +
+      `--stdout --to-stdout --force --keep --quiet --fast --best ${options}`,
     judge: () => ({ merge: 'concat', compresses: true }),
     wantsRawBytes: true,
   };
