@@ -53,7 +53,8 @@ export class PipeCopies {
   }
 
   async #copyUnlessOutput(path: string, stats: Stats, isSurelyRead: boolean): Promise<PipeCopy | undefined> {
-    const waiting = `waiting for the end of the pipe ${path}, which the command names and every worker must read`;
+    const waiting =
+      `waiting for the end of the pipe ${path}, ` + 'which the command names and every worker must read';
     const timer = setTimeout(() => this.#notice(waiting), WAIT_NOTICE_MS).unref();
     let end: FifoEnd | undefined;
     try {

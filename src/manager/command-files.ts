@@ -25,8 +25,11 @@ const SEARCHED_BYTES_MAX = 256 * KiB;
 const FILES_MAX = 500;
 const SYSTEM_DIRECTORY = /^(\/usr)?\/s?bin(\/|$)/;
 /** A line of a shell script that runs one of its arguments, or a call by which another language would. */
-const RUNS_ARGUMENT =
-  /(^\s*|\b(exec|run|source|python[\d.]*|node|perl|ruby|(ba)?sh|Rscript|php|lua|java|-f)\b[^\n|;>]*)"?\$\{?[@*1-9]|\b(runpy|importlib|subprocess|child_process|exec\w*\()/m;
+const RUNS_ARGUMENT = new RegExp(
+  String.raw`(^\s*|\b(exec|run|source|python[\d.]*|node|perl|ruby|(ba)?sh|Rscript|php|lua|java|-f)\b` +
+    String.raw`[^\n|;>]*)"?\$\{?[@*1-9]|\b(runpy|importlib|subprocess|child_process|exec\w*\()`,
+  'm',
+);
 
 /** The existing files that these are plainly made of. A file that one of them also writes is left out. */
 export async function commandFilesOf(...runnables: readonly Runnable[]): Promise<CommandFile[]> {

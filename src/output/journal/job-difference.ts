@@ -29,8 +29,9 @@ export function differenceOf(before: JobIdentity, now: JobIdentity): string | un
   if (before.version !== now.version) return `the input ${now.input} has changed`;
   if (mayBeRewritten(before, now))
     return (
-      `the input ${now.input} may have changed: its change time has moved, though its modification time has ` +
-      'not; if its bytes are the same, put a copy made by cp -p in its place'
+      `the input ${now.input} may have changed: its change time has moved, ` +
+      'though its modification time has not; ' +
+      'if its bytes are the same, put a copy made by cp -p in its place'
     );
   const isRecorded = (name: string): boolean =>
     before.files !== undefined || RECORDED_BY_FIRST_RELEASE.has(name);
