@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import loadWabt from 'wabt';
 
 /**
  * Needed by plain runs, so they are in the bundle. The rest load from node_modules when a command needs them.
@@ -80,8 +81,19 @@ function licencesIn(metafile) {
   return licences;
 }
 
+/** Assembles the scans' WebAssembly into the module that the sources import as `#scans`. */
+async function writeScans() {
+  const path = 'src/records/simd/scans.wat';
+  const wabt = await loadWabt();
+  const module = wabt.parseWat(path, readFileSync(path, 'utf8'));
+  module.validate();
+  const base64 = Buffer.from(module.toBinary({}).buffer).toString('base64');
+  writeFileSync('dist/scans.js', `// Assembled from ${path}.\nexport const SCANS_BASE64 = '${base64}';\n`);
+}
+
 rmSync('dist', { recursive: true, force: true });
 execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
+await writeScans();
 const [cli, libraries] = await Promise.all([
   build({
     ...cached,

@@ -18,3 +18,13 @@ export interface RecordSettings {
   /** Leading records that every work needs. Default: the row of column names for CSV and TSV, else none. */
   header?: number;
 }
+
+/** How a table's fields are written. In its strings, each character stands for one byte. */
+export interface Dialect {
+  /** There are several, and four at most, where the file's start fits them equally well. */
+  readonly separators: string;
+  /** The byte after this character is plain text, even a quote, a separator or a newline. */
+  readonly escape?: string;
+  /** Quotes are plain text. */
+  readonly isUnquoted?: boolean;
+}

@@ -63,7 +63,7 @@ export function fieldsOf(row: Buffer, separators: string): string[] {
 export function rowsOf(sample: Buffer, separators: string): string[][] {
   const rows: string[][] = [];
   let start = 0;
-  for (const end of boundariesIn(new CsvScanner(separators, true), sample)) {
+  for (const end of boundariesIn(new CsvScanner({ separators }, true), sample)) {
     rows.push(fieldsOf(sample.subarray(start, end), separators));
     if (rows.length === SAMPLE_ROWS) break;
     start = end;

@@ -1,24 +1,23 @@
-import { CR, LF, UTF8_BOM, type Scanner } from './scanner.js';
+import type { Dialect } from '../model/format.js';
+import { MAY_OPEN, QUOTE, isBare, transitionsOf } from './quoting.js';
+import { LF, UTF8_BOM, type Scanner } from './scanner.js';
+import { LONG_SPAN_BYTES, scanBlocks } from './simd/scans.js';
 
-const QUOTE = 0x22;
-/** In a shorter span, a search for the first quote costs more than it saves. */
-const MEMCHR_BYTES_MIN = 4096;
+/** How many of a span's last quotes are looked at for one that settles the state. */
+const QUOTES_TRIED = 16;
 
-/**
- * Rows end at a newline outside quotes. A quote opens only at a field's start, so `5" nail` is plain text.
- * A doubled quote is read as one that closes and one that opens again.
- */
+/** Rows end at a newline that is neither in quotes nor escaped. */
 export class CsvScanner implements Scanner {
-  /** 1 for each byte after which a quote opens. */
-  readonly #opensAfter = new Uint8Array(256);
-  #quoted = false;
-  /** Whether a quote would open if it were the next byte shown. */
-  #opensNext = true;
+  /** The quoting state before the next byte to be shown. */
+  state = MAY_OPEN;
+  readonly #dialect: Dialect;
+  readonly #transitions: Uint8Array;
   /** How much of a byte order mark may still come. */
   #bomLeft: number;
 
-  constructor(separators: string, atFileStart: boolean) {
-    for (const byte of [...Buffer.from(separators, 'latin1'), LF, CR]) this.#opensAfter[byte] = 1;
+  constructor(dialect: Dialect, atFileStart: boolean) {
+    this.#dialect = dialect;
+    this.#transitions = transitionsOf(dialect);
     this.#bomLeft = atFileStart ? UTF8_BOM.length : 0;
   }
 
@@ -26,10 +25,12 @@ export class CsvScanner implements Scanner {
     let index = this.#skipBom(bytes, from);
     while (index < bytes.length) {
       const newline = bytes.indexOf(LF, Math.max(index, target - 1));
-      const end = newline < 0 ? bytes.length : newline + 1;
-      this.#trackQuotes(bytes, index, end);
-      if (newline >= 0 && !this.#quoted) return end;
-      index = end;
+      this.#read(bytes, index, newline < 0 ? bytes.length : newline);
+      if (newline < 0) break;
+      const endsRow = isBare(this.state);
+      index = newline + 1;
+      this.#readEachByte(bytes, newline, index);
+      if (endsRow) return index;
     }
     return -1;
   }
@@ -40,27 +41,49 @@ export class CsvScanner implements Scanner {
       if (bytes[index] === UTF8_BOM[UTF8_BOM.length - this.#bomLeft]) {
         index++;
         this.#bomLeft--;
-        this.#opensNext = this.#bomLeft === 0;
+        this.state = this.#bomLeft === 0 ? MAY_OPEN : 0;
       } else this.#bomLeft = 0;
     }
     return index;
   }
 
-  #trackQuotes(bytes: Buffer, from: number, to: number): void {
-    const opensAfter = this.#opensAfter;
-    let quoted = this.#quoted;
-    // An index at which a quote opens whatever byte lies before it.
-    let opensAt = this.#opensNext ? from : -1;
-    // Many files have no quote at all, and memchr is the fastest way to learn that.
-    const first = to - from > MEMCHR_BYTES_MIN ? bytes.subarray(0, to).indexOf(QUOTE, from) : from;
-    for (let index = first < 0 ? to : first; index < to; index++) {
-      if (bytes[index] !== QUOTE) continue;
-      if (quoted) {
-        quoted = false;
-        opensAt = index + 1;
-      } else quoted = index === opensAt || (index > from && opensAfter[bytes[index - 1]!] === 1);
+  #read(bytes: Buffer, from: number, to: number): void {
+    if (to - from < LONG_SPAN_BYTES) return this.#readEachByte(bytes, from, to);
+    const start = from + this.#skipToKnownState(bytes.subarray(from, to));
+    this.#readEachByte(bytes, this.#readBlocks(bytes, start, to), to);
+  }
+
+  /** Gives an index before which the span need not be read, and sets the state that holds there. */
+  #skipToKnownState(span: Buffer): number {
+    const { escape, isUnquoted } = this.#dialect;
+    let quote = isUnquoted ? -1 : span.lastIndexOf(QUOTE);
+    if (quote < 0 && escape === undefined) return span.length - 1;
+    for (let tried = 0; tried < QUOTES_TRIED && quote > 0; tried++) {
+      const before = span[quote - 1]!;
+      const followsText = before !== QUOTE && this.#transitions[before] === 0;
+      // A single quote after text either closes a field or is text itself. What follows is outside quotes.
+      if (followsText && quote + 1 < span.length && span[quote + 1] !== QUOTE) {
+        this.state = 0;
+        return quote + 1;
+      }
+      quote = span.lastIndexOf(QUOTE, quote - 1);
     }
-    this.#quoted = quoted;
-    this.#opensNext = opensAt === to || opensAfter[bytes[to - 1]!] === 1;
+    return 0;
+  }
+
+  #readBlocks(bytes: Buffer, from: number, to: number): number {
+    const { separators, escape, isUnquoted } = this.#dialect;
+    if (isUnquoted) return from;
+    const packedSeparators = Buffer.from(separators, 'latin1').readUIntLE(0, separators.length);
+    return scanBlocks(bytes, from, to, (scans, length) => {
+      this.state = scans.csv(length, this.state, packedSeparators, escape?.charCodeAt(0) ?? -1);
+    });
+  }
+
+  #readEachByte(bytes: Buffer, from: number, to: number): void {
+    const transitions = this.#transitions;
+    let { state } = this;
+    for (let index = from; index < to; index++) state = transitions[(state << 8) | bytes[index]!]!;
+    this.state = state;
   }
 }

@@ -1,35 +1,11 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import t from 'tap';
-import { scannerFor } from '../../dist/lib/src/records/formats.js';
 import { countNewlines } from '../../dist/lib/src/records/newlines.js';
 import { PYTHON } from '../support/box.js';
+import { agrees, chunkSizes, endsOf, textOf } from '../support/scanning.js';
 
 const SEEDED = { seed: 1, numRuns: 400 };
-
-const textOf = (pieces, maxLength = 30) =>
-  fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' }).map((all) => all.join(''));
-const chunkSizes = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1 });
-const endsOf = (records) => records.map((_, index) => records.slice(0, index + 1).join('').length);
-
-/** Whether, for every target and however the bytes arrive, the scanner finds the first of `ends` at or past it. */
-function agrees(format, text, ends, sizes) {
-  const input = Buffer.from(text, 'latin1');
-  return Array.from(input).every((_, before) => {
-    const scanner = scannerFor(format, true);
-    let found = input.length;
-    for (let offset = 0, step = 0; offset < input.length; step++) {
-      const chunk = input.subarray(offset, offset + sizes[step % sizes.length]);
-      const index = scanner.next(chunk, 0, Math.max(0, before + 1 - offset));
-      if (index >= 0) {
-        found = offset + index;
-        break;
-      }
-      offset += chunk.length;
-    }
-    return found === (ends.find((end) => end > before) ?? input.length);
-  });
-}
 
 t.test("CSV rows end where Python's csv module ends them", async (t) => {
   const cases = fc.sample(

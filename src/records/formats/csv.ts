@@ -24,7 +24,7 @@ export const csv: FormatDescriptor<'csv', CsvFormat> = {
   needsSample: true,
   settle: ({ separator }, sample) => ({ kind: 'csv', separators: separator ?? findSeparators(sample) }),
   content: 'table',
-  createScanner: ({ separators }, atFileStart) => new CsvScanner(separators, atFileStart),
+  createScanner: (format, atFileStart) => new CsvScanner(format, atFileStart),
   isSelfSynchronizing: () => false,
   terminator: () => '\n',
   countHeaderRecords: ({ separators }, sample, includesTitles) =>
