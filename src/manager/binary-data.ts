@@ -12,7 +12,8 @@ const SCAN_CHUNK_BYTES = 256 * KiB;
 /** How much of a work's end is searched for the last line that grep printed. */
 const TAIL_BYTES = 64 * KiB;
 
-let scratch: Buffer | undefined;
+/** Buffers that no scan is using. Scans of several works can overlap, so each needs its own. */
+const spareBuffers: Buffer[] = [];
 
 export interface GrepRun {
   readonly handling: NulHandling;
@@ -52,14 +53,15 @@ async function lastMatchOffset({ source, range, output }: GrepRun): Promise<numb
 }
 
 async function findNul(source: Source, range: Range): Promise<number | undefined> {
-  scratch ??= Buffer.allocUnsafeSlow(SCAN_CHUNK_BYTES);
+  const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(SCAN_CHUNK_BYTES);
   let offset = range.start;
-  for await (const chunk of chunksOf(source, range, scratch)) {
+  for await (const chunk of chunksOf(source, range, buffer)) {
     const index = chunk.indexOf(0);
     if (index >= 0) return offset + index;
     offset += chunk.length;
     // The other workers' pipes must be kept full meanwhile.
     if (chunk.length === SCAN_CHUNK_BYTES) await nextTurn();
   }
+  spareBuffers.push(buffer);
   return undefined;
 }
