@@ -16,13 +16,22 @@ export async function withPipesCopied<Given extends Program>(
 ): Promise<Given> {
   if (program.shipped) return program;
   const copies: Record<string, string> = {};
+  const env = { ...program.env };
   const copyOf: CopyOf = async ({ path, isSurelyRead }) => {
     const copy = await pipeCopies.copyOf(path, isSurelyRead);
-    if (copy) copies[copy.path] = copy.digest;
-    return copy?.path;
+    if (!copy) return undefined;
+    copies[copy.path] = copy.digest;
+    for (const name of variablesNaming(path, program.argv)) env[name] = copy.path;
+    return copy.path;
   };
   const argv = await argvWithCopies(program.argv, copyOf);
-  return Object.keys(copies).length === 0 ? program : { ...program, argv, copies };
+  return Object.keys(copies).length === 0 ? program : { ...program, argv, env, copies };
+}
+
+/** The variables of the environment that hold a path, and that the command expands. */
+function variablesNaming(path: string, argv: readonly string[]): string[] {
+  const expansions = [...argv.join(' ').matchAll(/\$\{?(\w+)/g)];
+  return expansions.map(([, name = '']) => name).filter((name) => process.env[name] === path);
 }
 
 /** The pipes are read side by side, since one producer may fill them all, as `tee` does. */
