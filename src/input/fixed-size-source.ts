@@ -1,3 +1,4 @@
+import type { Range } from '../model/range.js';
 import type { LineIndex, Source, SourceIdentity } from '../model/source.js';
 import { LazyLineIndex } from './lazy-line-index.js';
 
@@ -39,7 +40,7 @@ export abstract class FixedSizeSource implements Source {
 
   verify(): void {}
 
-  drop(): void {}
+  drop(_range: Range): void {}
 
   close(): void {}
 }

@@ -1,6 +1,10 @@
 import { closeSync } from 'node:fs';
 import { MiB } from '../model/limits.js';
+import type { Range } from '../model/range.js';
+import type { Source } from '../model/source.js';
+import { nextTurn } from '../model/time.js';
 import { Reader } from '../posix/reader.js';
+import { chunksOf } from './read.js';
 
 /** Gives bytes once, in order. */
 export interface Producer {
@@ -21,6 +25,34 @@ export function producerOf(fd: number): Producer {
       reader.close();
       if (mustClose) closeSync(fd);
       mustClose = false;
+    },
+  };
+}
+
+export interface CountingProducer extends Producer {
+  bytesRead(): number;
+}
+
+/** Reads a range of a source of fixed size, and drops it on the way. `onClose` is called once. */
+export function producerOfRange(source: Source, range: Range, onClose: () => void): CountingProducer {
+  let offset = range.start;
+  let isClosed = false;
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for await (const chunk of chunksOf(source, range, Buffer.allocUnsafeSlow(MiB))) {
+      // The last chunk is kept, so that the source sees a sequential reader.
+      source.drop({ start: range.start, end: offset });
+      offset += chunk.length;
+      yield chunk;
+      await nextTurn();
+      if (isClosed) return;
+    }
+  }
+  return {
+    chunks: chunks(),
+    bytesRead: () => offset - range.start,
+    close(): void {
+      if (!isClosed) onClose();
+      isClosed = true;
     },
   };
 }

@@ -5,7 +5,6 @@ import type { Range } from '../model/range.js';
 import type { Extent, LineIndex, Source, SourceDescription, SourceIdentity } from '../model/source.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { countNewlines } from '../records/newlines.js';
-import type { ChangeCheck } from './change-check.js';
 import { NO_IDENTITY } from './fixed-size-source.js';
 import type { Producer } from './producer.js';
 import { readIntoSync, readRangeSync } from './read.js';
@@ -17,8 +16,9 @@ const READ_AHEAD_BYTES = 16 * MiB;
 export interface StreamOrigin {
   readonly description?: SourceDescription;
   readonly identity?: SourceIdentity;
+  readonly contentName?: string;
   /** Set for a stream that comes from a stored file. */
-  readonly check?: ChangeCheck;
+  readonly check?: Pick<Source, 'verify'>;
   /** Set for a stream that is a stored file, decompressed. */
   readonly compressedFile?: { readonly size: number; bytesRead(): number };
 }
@@ -42,6 +42,7 @@ export class StreamSource implements Source {
   available = 0;
   readonly description: SourceDescription | undefined;
   readonly identity: SourceIdentity;
+  readonly contentName: string | undefined;
   /**
    * Newlines are counted as they arrive,
    * since the bytes before a line may be gone when its number is asked for.
@@ -54,7 +55,7 @@ export class StreamSource implements Source {
   readonly #file: BlockFile;
   readonly #compressedFile: StreamOrigin['compressedFile'];
   /** Unset once the producer's file is closed. */
-  #check: ChangeCheck | undefined;
+  #check: StreamOrigin['check'];
   #observer: ((chunk: Buffer) => void) | undefined;
   #sizeListener: (() => void) | undefined;
   /** By their index in the stream. */
@@ -73,6 +74,7 @@ export class StreamSource implements Source {
   constructor(producer: Producer, file: BlockFile, origin: StreamOrigin = {}) {
     this.description = origin.description;
     this.identity = origin.identity ?? NO_IDENTITY;
+    this.contentName = origin.contentName;
     this.#check = origin.check;
     this.#compressedFile = origin.compressedFile;
     this.#producer = producer;
@@ -142,7 +144,6 @@ export class StreamSource implements Source {
 
   close(): void {
     this.#failure ??= { error: new Error('the input is closed') };
-    this.#check?.close();
     this.#check = undefined;
     this.#producer.close();
     this.#resumeReading?.();

@@ -6,8 +6,8 @@ import type { Range } from './range.js';
  * Whether a path is a file, a stream or an archive is found out only by opening it.
  */
 export interface SourceDescription {
-  readonly kind: 'path';
-  /** `-` is stdin. */
+  readonly kind: 'path' | 'url';
+  /** `-` is stdin. A URL is whole, with its secrets: show or store only its `publicPath`. */
   readonly path: string;
   /** Whether compressed bytes are decompressed. */
   readonly decompresses: boolean;
@@ -56,7 +56,11 @@ export interface Source extends ArrivingBytes {
   /** Unset for bytes that gangsaw itself has made. */
   readonly description?: SourceDescription;
   readonly identity: SourceIdentity;
+  /** The name whose extension gives the format, where the input's path does not: a URL's path, for one. */
+  readonly contentName?: string;
   readonly lines: LineIndex;
+  /** Set where every read is a download, so that nothing is to be read only for a message. */
+  readonly isCostlyToRead?: boolean;
   /** Whether `reach` may have to wait for a producer, such as a pipe's writer or a decompressor. */
   readonly arrivesGradually: boolean;
   /** Whether these are the decompressed bytes of a stored file. */
@@ -73,6 +77,11 @@ export interface Source extends ArrivingBytes {
    * Unset for a source that has no descriptor.
    */
   locate?(offset: number): Extent;
+  /**
+   * For a reader that goes through `range` once, in order: the range's first bytes, with no copy. They have
+   * arrived. The source may get the rest of the range ready meanwhile.
+   */
+  take?(range: Range): Promise<Buffer>;
   /** An estimate of the size while `size` is Infinity. It is Infinity too if there is nothing to go by. */
   estimateSize(): number;
   /** Calls `listener` when `size` stops being Infinity, before any `reach` resolves. */

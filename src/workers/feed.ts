@@ -182,7 +182,9 @@ export class Feed {
 
   async #read(source: Source, offset: number): Promise<void> {
     this.#isReading = true;
-    const bytes = await source.read(Buffer.allocUnsafe(Math.min(READ_BYTES, this.end - offset)), offset);
+    const bytes = source.take
+      ? await source.take({ start: offset, end: this.end })
+      : await source.read(Buffer.allocUnsafe(Math.min(READ_BYTES, this.end - offset)), offset);
     if (bytes.length === 0) throwTruncated(source);
     this.#lastRead = { offset, bytes };
     this.#isReading = false;

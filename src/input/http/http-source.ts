@@ -1,0 +1,116 @@
+import { GangsawError } from '../../model/errors.js';
+import { MiB } from '../../model/limits.js';
+import { lengthOf, type Range } from '../../model/range.js';
+import type { SourceDescription, SourceIdentity } from '../../model/source.js';
+import { FixedSizeSource } from '../fixed-size-source.js';
+import { SegmentCache } from '../segment-cache.js';
+import {
+  answeredRangeOf,
+  changeBetween,
+  changedError,
+  objectStateOf,
+  type ObjectState,
+} from './object-state.js';
+import { get, type Target } from './request.js';
+import { PassingFailure, Retries, TRANSFER_PATIENCE_MS } from './retries.js';
+
+/** How much one request asks for. */
+const SEGMENT_BYTES = MiB;
+
+export interface HttpOrigin {
+  readonly description: SourceDescription;
+  readonly identity: SourceIdentity;
+  readonly contentName: string;
+  readonly target: Target;
+  /** The object's state when it was opened, which every answer must repeat. */
+  readonly state: ObjectState;
+  /** Aborting it ends every request. */
+  readonly requests: AbortController;
+}
+
+/** An object on a server that answers requests for ranges. */
+export class HttpSource extends FixedSizeSource {
+  readonly description: SourceDescription;
+  readonly contentName: string;
+  readonly isCostlyToRead = true;
+  readonly #origin: HttpOrigin;
+  readonly #cache: SegmentCache;
+
+  constructor(size: number, origin: HttpOrigin) {
+    super(size, origin.identity);
+    this.description = origin.description;
+    this.contentName = origin.contentName;
+    this.#origin = origin;
+    const rangeOf = (index: number): Range => ({
+      start: index * SEGMENT_BYTES,
+      end: Math.min(size, (index + 1) * SEGMENT_BYTES),
+    });
+    this.#cache = new SegmentCache({
+      available: size,
+      indexAt: (offset) => Math.floor(offset / SEGMENT_BYTES),
+      rangeOf,
+      load: (index) => this.#download(rangeOf(index)),
+    });
+  }
+
+  read(into: Buffer, offset: number): Promise<Buffer> {
+    return this.#cache.read(into, offset);
+  }
+
+  take(range: Range): Promise<Buffer> {
+    return this.#cache.take(range);
+  }
+
+  override drop(range: Range): void {
+    this.#cache.drop(range);
+  }
+
+  override close(): void {
+    this.#origin.requests.abort();
+    this.#cache.clear();
+  }
+
+  async #download(range: Range): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafeSlow(lengthOf(range));
+    const retries = new Retries(TRANSFER_PATIENCE_MS, this.#origin.requests.signal);
+    let filled = 0;
+    while (filled < bytes.length) {
+      try {
+        for await (const chunk of this.#request({ start: range.start + filled, end: range.end })) {
+          filled += chunk.copy(bytes, filled);
+          retries.noteProgress();
+        }
+      } catch (error) {
+        await retries.after(error);
+      }
+    }
+    return bytes;
+  }
+
+  /** The chunks of one answer, which may end before the range does. */
+  async *#request(range: Range): AsyncGenerator<Buffer> {
+    const { target, state, requests } = this.#origin;
+    const answer = await get(target, range, requests.signal);
+    try {
+      const change = changeBetween(state, objectStateOf(answer));
+      if (change !== undefined) throw changedError(change);
+      const isWhole = answer.status === 200;
+      const answered = isWhole ? { start: 0, end: this.size } : answeredRangeOf(answer);
+      if (answered?.start !== range.start || answered.end > range.end) throw wrongRangeError(isWhole);
+      let receivedBytes = 0;
+      for await (const chunk of answer.body()) {
+        receivedBytes += chunk.length;
+        if (receivedBytes > lengthOf(answered)) throw wrongRangeError(false);
+        yield chunk;
+      }
+      if (receivedBytes === 0) throw new PassingFailure('the server sent an empty answer');
+    } finally {
+      answer.close();
+    }
+  }
+}
+
+function wrongRangeError(isWhole: boolean): GangsawError {
+  const what = isWhole ? 'the whole body' : 'other bytes';
+  return new GangsawError(`the server answered a request for a range with ${what}`);
+}

@@ -1,0 +1,44 @@
+import { setMaxListeners } from 'node:events';
+import type { SourceDescription } from '../../model/source.js';
+import type { SourceResources, StoredInput } from '../stored-input.js';
+import { Download } from './download.js';
+import { HttpSource } from './http-source.js';
+import { probe } from './probe.js';
+import { targetOf } from './request.js';
+
+export async function openUrl(
+  description: SourceDescription,
+  resources: SourceResources,
+): Promise<StoredInput> {
+  const target = targetOf(description.path);
+  const requests = new AbortController();
+  // Each request that is under way listens to the signal.
+  setMaxListeners(0, requests.signal);
+  const close = (): void => requests.abort();
+  resources.onWait?.(close);
+  const found = await probe(target, requests.signal);
+  const origin = {
+    description,
+    identity: { version: () => found.version },
+    contentName: new URL(target.url).pathname,
+  };
+  if (found.kind === 'stream') {
+    const chunks = new Download(target, requests.signal).chunks(found.answer);
+    return { kind: 'stream', producer: { chunks, close }, origin };
+  }
+  const source = new HttpSource(found.size, { ...origin, target, state: found.state, requests });
+  return { kind: 'ranges', source, start: found.sample };
+}
+
+/** The version of the object that is at a URL now. Unset where it has none, or cannot be reached. */
+export async function versionAtUrl(url: string): Promise<string | undefined> {
+  const requests = new AbortController();
+  try {
+    const found = await probe(targetOf(url), requests.signal);
+    return found.version;
+  } catch {
+    return undefined;
+  } finally {
+    requests.abort();
+  }
+}

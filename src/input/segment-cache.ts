@@ -1,0 +1,120 @@
+import { KiB } from '../model/limits.js';
+import type { Range } from '../model/range.js';
+import { steadyMs } from '../model/time.js';
+
+/** The most segments that are kept. A scan for record boundaries runs about this far ahead of the workers. */
+const SEGMENTS_MAX = 192;
+/** How many segments are loaded ahead of a reader. */
+const AHEAD_SEGMENTS = 4;
+/** The most that are loaded ahead for all readers together. */
+const UNREAD_SEGMENTS_MAX = 32;
+/** A segment that has gone unread for this long no longer counts against that limit. */
+const UNREAD_MS_MAX = 10_000;
+/** A shorter read is a look around a cut, and starts no loading ahead. */
+const SEQUENTIAL_READ_BYTES = 128 * KiB;
+
+/** Bytes that can be had only in numbered segments of about a MiB, each at some cost. */
+export interface Segments {
+  /** The offset at which the last segment ends. */
+  readonly available: number;
+  /** The number of the segment that holds an offset below `available`. */
+  indexAt(offset: number): number;
+  rangeOf(index: number): Range;
+  load(index: number): Promise<Buffer>;
+}
+
+/** Reads any range of some `Segments`. It keeps the latest of them, and loads ahead of sequential readers. */
+export class SegmentCache {
+  readonly #segments: Segments;
+  /** By index, with the least recently used first. */
+  readonly #kept = new Map<number, Promise<Buffer>>();
+  /** When each segment that no reader has asked for yet began to load, with the oldest first. */
+  readonly #unreadSinceMs = new Map<number, number>();
+
+  constructor(segments: Segments) {
+    this.#segments = segments;
+  }
+
+  /** As `Source.read`. */
+  async read(into: Buffer, offset: number): Promise<Buffer> {
+    const segments = this.#segments;
+    const end = Math.min(offset + into.length, segments.available);
+    let filled = 0;
+    while (offset + filled < end) {
+      const index = segments.indexAt(offset + filled);
+      const isSequential = into.length >= SEQUENTIAL_READ_BYTES && this.#kept.has(index - 1);
+      const loading = this.#use(index);
+      this.#loadAhead(index, isSequential ? segments.available : end);
+      const bytes = await loading;
+      filled += bytes.copy(into, filled, offset + filled - segments.rangeOf(index).start);
+    }
+    return into.subarray(0, filled);
+  }
+
+  /** As `Source.take`. */
+  async take({ start, end }: Range): Promise<Buffer> {
+    const index = this.#segments.indexAt(start);
+    const segment = this.#segments.rangeOf(index);
+    const loading = this.#use(index);
+    const isSharedWithAnotherWork = start > segment.start || end < segment.end;
+    if (!isSharedWithAnotherWork) this.#forget(index);
+    this.#loadAhead(index, end);
+    const bytes = await loading;
+    return bytes.subarray(start - segment.start, end - segment.start);
+  }
+
+  /** Forgets the segments that lie within a range. */
+  drop({ start, end }: Range): void {
+    for (const index of this.#kept.keys()) {
+      const segment = this.#segments.rangeOf(index);
+      if (segment.start >= start && segment.end <= end) this.#forget(index);
+    }
+  }
+
+  clear(): void {
+    this.#kept.clear();
+    this.#unreadSinceMs.clear();
+  }
+
+  #use(index: number): Promise<Buffer> {
+    const loading = this.#kept.get(index) ?? this.#load(index);
+    this.#forget(index);
+    this.#keep(index, loading);
+    return loading;
+  }
+
+  /** Starts on the segments after `index` that begin before `end`. */
+  #loadAhead(index: number, end: number): void {
+    const segments = this.#segments;
+    const lastIndex = Math.min(
+      index + AHEAD_SEGMENTS,
+      segments.indexAt(Math.min(end, segments.available) - 1),
+    );
+    const nowMs = steadyMs();
+    for (const [unread, sinceMs] of this.#unreadSinceMs)
+      if (nowMs - sinceMs > UNREAD_MS_MAX) this.#unreadSinceMs.delete(unread);
+    for (let next = index + 1; next <= lastIndex && this.#unreadSinceMs.size < UNREAD_SEGMENTS_MAX; next++) {
+      if (this.#kept.has(next)) continue;
+      this.#keep(next, this.#load(next));
+      this.#unreadSinceMs.set(next, nowMs);
+    }
+  }
+
+  #load(index: number): Promise<Buffer> {
+    const loading = this.#segments.load(index);
+    // A reader that needs these bytes hears of the failure, or loads them again.
+    loading.catch(() => this.#forget(index));
+    return loading;
+  }
+
+  #keep(index: number, loading: Promise<Buffer>): void {
+    this.#kept.set(index, loading);
+    const [oldest] = this.#kept.keys();
+    if (oldest !== undefined && this.#kept.size > SEGMENTS_MAX) this.#forget(oldest);
+  }
+
+  #forget(index: number): void {
+    this.#kept.delete(index);
+    this.#unreadSinceMs.delete(index);
+  }
+}

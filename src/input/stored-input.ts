@@ -1,0 +1,28 @@
+import type { Source } from '../model/source.js';
+import type { BlockFile } from '../posix/block-file.js';
+import type { Guard } from '../posix/guard.js';
+import type { CountingProducer, Producer } from './producer.js';
+import type { StreamOrigin } from './stream-source.js';
+
+export interface SourceResources {
+  /** Sees to it that a decompressor does not outlive gangsaw. */
+  readonly guard: Guard;
+  /** Holds a stream's bytes until they are dropped, where memory does not. */
+  readonly spill: BlockFile;
+  /**
+   * Called before an open waits for a server or a producer, with the way to give up. It may throw to do so.
+   */
+  readonly onWait?: (giveUp: () => void) => void;
+}
+
+/** An input that is open, and not yet decompressed. */
+export type StoredInput =
+  | {
+      readonly kind: 'ranges';
+      readonly source: Source;
+      /** Its first bytes, which are enough to tell its compression. */
+      readonly start: Buffer;
+      /** For a file, which may grow: a producer that reads to whatever end it has by then. */
+      readonly readToEnd?: () => CountingProducer;
+    }
+  | { readonly kind: 'stream'; readonly producer: Producer; readonly origin: StreamOrigin };
