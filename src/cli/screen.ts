@@ -6,6 +6,7 @@ import { columnsOf, isTerminal } from '../posix/terminal.js';
 import { LF } from '../records/scanner.js';
 import { writeStderr } from './print.js';
 import { closingLine, progressLine, progressText } from './progress-line.js';
+import { withoutProgressBars } from './worker-bars.js';
 
 const REDRAW_MS = { terminal: 250, log: 1000 };
 const LOG_COLUMNS = 100;
@@ -56,6 +57,12 @@ export class Screen {
     const hasColour = this.#isTerminal && !process.env.NO_COLOR;
     const name = hasColour ? `\x1b[${COLOURS[level]}mgangsaw:\x1b[0m` : 'gangsaw:';
     this.write(`${name} ${printable(text)}\n`);
+  }
+
+  /** Writes lines from the workers' stderr. Where the run's progress is drawn, their own is left out. */
+  passOn(lines: Buffer): void {
+    const shown = this.#isTerminal && this.#progress ? withoutProgressBars(lines) : lines;
+    if (shown.length > 0) this.write(shown);
   }
 
   write(lines: string | Buffer): void {
