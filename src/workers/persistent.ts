@@ -6,6 +6,7 @@ import type { Attempt, AttemptListener, AttemptRequest, Outcome } from '../model
 import type { FeedSource } from '../model/source.js';
 import { formatDuration } from '../model/units.js';
 import type { Program } from '../model/worker.js';
+import { awaitsStdin } from '../posix/awaits-stdin.js';
 import { Child } from '../posix/child.js';
 import { readSome } from '../posix/descriptor.js';
 import type { Exit } from '../posix/reaper.js';
@@ -17,11 +18,17 @@ import type { Launcher } from './launcher.js';
 
 /** A model may take long to load, so a worker that is not ready is reported early and given up on late. */
 const READY_NOTICE_MS = 10_000;
+/** By then, an ordinary script has most likely begun to wait for its input. */
+const STDIN_CHECK_MS = 2000;
 const READY_MS_MAX = 1_800_000;
 /** Under --timeout, a worker has this many time-outs to start, which may take longer than any work. */
 const READY_TIMEOUTS = { count: 5, leastMs: 3000 };
 /** For a worker that has been told there is no more work, to save what it has. */
 const EXIT_GRACE_MS = 10 * TERMINATE_GRACE_MS;
+
+const PROTOCOL_ADVICE =
+  '--persistent needs a program that speaks the protocol in docs/workers.md. ' +
+  'Leave it out for an ordinary script, or give --module to load a Python or JavaScript function once';
 
 const scratch = Buffer.allocUnsafeSlow(256 * KiB);
 
@@ -65,7 +72,7 @@ export class PersistentProcess {
     if (!(child instanceof Child)) return child;
     worker.#child = child;
     worker.#stdout = new Watch(child.stdout, 'readable', () => worker.#read());
-    worker.#timer = setTimeout(() => worker.#onSlowStart(), READY_NOTICE_MS);
+    worker.#timer = setTimeout(() => worker.#checkStdinWait(), STDIN_CHECK_MS);
     launcher.listener.spawned(slot, child.pid);
     return worker;
   }
@@ -194,7 +201,13 @@ export class PersistentProcess {
   }
 
   #failProtocol(detail: string): void {
-    this.#kill('force', { kind: 'brokeProtocol', detail });
+    this.#kill('force', this.#protocolFailure(detail));
+  }
+
+  /** A user's program that fails before it has said ready is most likely an ordinary script. */
+  #protocolFailure(detail: string): Failure {
+    const needsAdvice = !this.#wasReady && !this.#program.shipped;
+    return { kind: 'brokeProtocol', detail: needsAdvice ? `${detail}. ${PROTOCOL_ADVICE}` : detail };
   }
 
   #kill(how: 'ask' | 'force', fault?: Failure): void {
@@ -210,7 +223,9 @@ export class PersistentProcess {
     while (this.#read());
     const diedUnasked = this.isUsable;
     const wasStarting = this.#state === 'starting';
-    const failure = this.#fault ?? this.#child.checkReports.failure ?? exit;
+    const hasJustEnded = wasStarting && exit.kind === 'exited' && exit.code === 0;
+    const ending = hasJustEnded ? this.#protocolFailure('it exited before it had said ready') : exit;
+    const failure = this.#fault ?? this.#child.checkReports.failure ?? ending;
     const assignment = this.#assignment;
     this.#state = 'gone';
     clearTimeout(this.#timer);
@@ -242,14 +257,30 @@ export class PersistentProcess {
       this.#restartTimer(ms, () => this.#kill('force', { kind: 'error', message, status: STATUS.timeout }));
   }
 
+  #checkStdinWait(): void {
+    this.#restartTimer(READY_NOTICE_MS - STDIN_CHECK_MS, () => this.#onSlowStart());
+    this.#failIfAwaitingStdin();
+  }
+
+  /** Nothing is sent before `ready`, so such a worker would wait for ever. Returns whether it failed. */
+  #failIfAwaitingStdin(): boolean {
+    const { pid, stdin } = this.#child;
+    if (stdin === undefined || !awaitsStdin(pid, stdin)) return false;
+    this.#failProtocol('it reads its stdin before it has said ready');
+    return true;
+  }
+
   #onSlowStart(): void {
+    if (this.#failIfAwaitingStdin()) return;
     // Node hangs like this when it cannot have its threads.
     this.#isNodeStuck = this.#program.shipped?.startsAtOnce === true;
     if (this.#isNodeStuck) return this.#child.stop('force');
     const detail = (ms: number): string => `has not said ready after ${formatDuration(ms)}`;
     this.#launcher.listener.notice(
-      `a persistent worker ${detail(READY_NOTICE_MS)}; ` +
-        'once it can take work, it must print "ready" and flush its stdout',
+      this.#program.shipped
+        ? `a worker is still loading its module after ${formatDuration(READY_NOTICE_MS)}`
+        : `a persistent worker ${detail(READY_NOTICE_MS)}; ` +
+            `once it can take work, it must print "ready" and flush its stdout. ${PROTOCOL_ADVICE}`,
     );
     this.#restartTimer(READY_MS_MAX - READY_NOTICE_MS, () =>
       this.#failProtocol(`it ${detail(READY_MS_MAX)}`),
