@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { Agent } from '../../cluster/agent.js';
+import { cpuAllowance } from '../../manager/cpu-allowance.js';
 import { checkWorkers } from '../../manager/options.js';
 import { usageError } from '../../model/errors.js';
 import { parseDuration } from '../../model/units.js';
@@ -7,7 +8,7 @@ import { clusterFlag, flag, parseFlags, wholeNumber, type Syntax } from '../flag
 import { Screen } from '../screen.js';
 import { forwardSignals, type Interrupted } from '../signals.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'agent',
   usage: '--cluster URL [--slots N] [--name NAME]',
   about: `Run works for a cluster's clients, in this directory and as this user, until interrupted or
@@ -30,7 +31,13 @@ terminated. It runs only what is sealed with GANGSAW_SECRET.`,
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ slots?: number; name?: string; idle?: number }>(argv, SYNTAX);
-  const { cluster, slots = availableParallelism(), name, idle, quiet = false } = flags;
+  const {
+    cluster,
+    slots = Math.min(availableParallelism(), cpuAllowance()),
+    name,
+    idle,
+    quiet = false,
+  } = flags;
   if (operands.length > 0) throw usageError('agent takes no arguments');
   const screen = new Screen(quiet);
   const agent = await Agent.connect({
