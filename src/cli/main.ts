@@ -1,34 +1,39 @@
-import { readFileSync } from 'node:fs';
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
-import { builtFile } from '../workers/built-file.js';
-import { main as run } from './commands/run.js';
+import * as run from './commands/run.js';
+import type { Syntax } from './flags.js';
 import { print, printError, stderr, writeStderr } from './print.js';
 import { Interrupted, dieBy, honourNohup, stopForwarding } from './signals.js';
+import { isSubcommand, type SubcommandName } from './subcommands.js';
+import { packageVersion } from './version.js';
 
-type Main = (argv: readonly string[]) => Promise<number>;
+interface Command {
+  readonly SYNTAX: Syntax;
+  main(argv: readonly string[]): Promise<number>;
+}
 
 /** Each subcommand is loaded only when it is asked for. */
-const COMMANDS = new Map<string, () => Promise<{ main: Main }>>([
-  ['check', () => import('./commands/check.js')],
-  ['watch', () => import('./commands/watch.js')],
-  ['mapreduce', () => import('./commands/mapreduce.js')],
-  ['flow', () => import('./commands/flow.js')],
-  ['agent', () => import('./commands/agent.js')],
-  ['cluster', () => import('./commands/cluster.js')],
-  ['ocr', () => import('./commands/ocr.js')],
-  ['ps', () => import('./commands/ps.js')],
-  ['report', () => import('./commands/report.js')],
-]);
+const COMMANDS: Record<SubcommandName, () => Promise<Command>> = {
+  check: () => import('./commands/check.js'),
+  watch: () => import('./commands/watch.js'),
+  ps: () => import('./commands/ps.js'),
+  resize: () => import('./commands/resize.js'),
+  mapreduce: () => import('./commands/mapreduce.js'),
+  flow: () => import('./commands/flow.js'),
+  agent: () => import('./commands/agent.js'),
+  cluster: () => import('./commands/cluster.js'),
+  ocr: () => import('./commands/ocr.js'),
+  report: () => import('./commands/report.js'),
+};
 
 async function dispatch(argv: readonly string[]): Promise<number> {
   const [first = '', ...rest] = argv;
   if (first === '--version' || first === '-V') {
-    const { version } = JSON.parse(readFileSync(builtFile('../package.json'), 'utf8')) as { version: string };
-    print(`${version}\n`);
+    print(`${packageVersion()}\n`);
     return 0;
   }
-  const command = await COMMANDS.get(first)?.();
-  return command ? command.main(rest) : run(argv);
+  if (!isSubcommand(first)) return run.main(argv);
+  const command = await COMMANDS[first]();
+  return command.main(rest);
 }
 
 /** Reports an error that ended the run, and returns the exit status. For a signal, the process dies here. */

@@ -7,6 +7,7 @@ import { isSameFile, pathOfInput, refuseSideFile } from '../output/paths.js';
 import { isTerminal } from '../posix/terminal.js';
 import { EventLog, descriptorOf } from './event-log.js';
 import type { Flags } from './flags.js';
+import { acceptResizeRequests } from './resize-request.js';
 import { Screen } from './screen.js';
 import { forwardSignals } from './signals.js';
 
@@ -42,9 +43,10 @@ export async function inSession(
   try {
     status = await withManager({ ...flags, output, resume, aroundWrite }, async (manager) => {
       forwardSignals((reason) => manager.abort(reason));
+      acceptResizeRequests(manager.host.temp.tempPrefix, (workers) => manager.resize(workers));
       if (!hushed) {
         manager.on('notice', (notice) => screen.notice(notice));
-        manager.on('stderr', (lines) => screen.write(lines));
+        manager.on('stderr', (lines) => screen.passOn(lines));
         screen.showProgress(() => manager.progress(), flags.progress === true);
       }
       if (events !== undefined) {

@@ -30,7 +30,7 @@ export interface JobHost {
   /** A further output for several jobs, which the caller closes. */
   openOutput(path: string, resume: boolean): Destination;
   /** Temporary files, which are removed however the run ends. */
-  readonly temp: Pick<Guard, 'start' | 'tempPath' | 'tempDirectory'>;
+  readonly temp: Pick<Guard, 'start' | 'tempPrefix' | 'tempPath' | 'tempDirectory'>;
   readonly store: SpoolStore;
 
   /** A notice with the same `once` as an earlier one is dropped. */

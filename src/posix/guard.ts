@@ -40,7 +40,8 @@ export class Guard {
   static terminationSignal: number = constants.signals.SIGTERM;
   /** A `NAME=1` entry for each worker's environment, by which the guard finds stray descendants. */
   readonly mark: string;
-  readonly #tempPrefix: string;
+  /** The guard removes every file whose path starts with this. */
+  readonly tempPrefix: string;
   readonly #groups = new Set<number>();
   #process: { pid: number; pipe: number } | undefined;
   #resolveRelease: (() => void) | undefined;
@@ -52,7 +53,7 @@ export class Guard {
   private constructor() {
     const id = `${process.pid}_${Math.random().toString(36).slice(2)}`;
     this.mark = `GANGSAW_RUN_${id}=1`;
-    this.#tempPrefix = resolve(tmpdir(), `gangsaw-${id}-`);
+    this.tempPrefix = resolve(tmpdir(), `gangsaw-${id}-`);
   }
 
   static hold(): Guard {
@@ -90,7 +91,7 @@ export class Guard {
   tempPath(): string {
     this.start();
     this.#tempPaths++;
-    return `${this.#tempPrefix}${this.#tempPaths}`;
+    return `${this.tempPrefix}${this.#tempPaths}`;
   }
 
   /** A descriptor for a file with no name. */
@@ -129,7 +130,7 @@ export class Guard {
 
   #spawn(): { pid: number; pipe: number } {
     // The script goes by way of the environment, so that the guard takes one line in a process list.
-    const argv = ['/bin/sh', '-c', 'eval "$SCRIPT"', GUARD_NAME, this.#tempPrefix, this.mark];
+    const argv = ['/bin/sh', '-c', 'eval "$SCRIPT"', GUARD_NAME, this.tempPrefix, this.mark];
     const env = [`SCRIPT=${SCRIPT}`, `PATH=${process.env.PATH ?? ''}:/usr/bin:/bin`];
     const devNull = openSync('/dev/null', 'w');
     let pipe: Pipe | undefined;

@@ -7,7 +7,7 @@ import { parseFlags, type Syntax } from '../flags.js';
 import { print } from '../print.js';
 import { inSession } from '../session.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'check',
   usage: '[OPTIONS] FILE -- COMMAND [ARG...]',
   about: `Run COMMAND on the first 500 records of FILE, whole and split, and exit 0 if the outputs agree.

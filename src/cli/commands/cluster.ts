@@ -8,7 +8,7 @@ import { plural } from '../../model/units.js';
 import { clusterFlag, flag, parseFlags, type Syntax } from '../flags.js';
 import { print, printError, table } from '../print.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'cluster',
   usage: '(status | terminate) --cluster URL',
   about: `status     show the agents, their slots, and the clients

@@ -9,7 +9,7 @@ import { inSession } from '../session.js';
 
 const LARGE_FLOW_JOBS = 10_000;
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'flow',
   usage: '[OPTIONS] FILE',
   about: `Run a graph of jobs. FILE has one job a line, id:class:{json}. A class is exec, split, mapreduce,

@@ -4,7 +4,7 @@ import { usageError } from '../../model/errors.js';
 import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
 import { inSession } from '../session.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'mapreduce',
   usage: '[OPTIONS] FILE... (--map SCRIPT [--reduce SCRIPT] | --module FILE)',
   about: `Map each FILE's records to key<TAB>value lines, bring each key's lines together, and reduce them.
@@ -15,7 +15,7 @@ Hadoop Streaming scripts run unchanged.`,
     flag('--combine <script>', 'reduces sorted pieces of those lines before the shuffle'),
     flag(
       '--module <file>',
-      'a JavaScript module that exports map, reduce and perhaps combine; or word-count, or inverted-index',
+      'a JavaScript or Python module with map, reduce and perhaps combine; or word-count, or inverted-index',
     ),
     flag('--output-header <n>', "lines to strip from the top of each later map work's output", wholeNumber),
     flag('--reducers <n>', 'the most partitions (default: the worker count)', wholeNumber),

@@ -8,7 +8,7 @@ import { isSameFile } from '../../output/paths.js';
 import { flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
 import { inSession, type SessionOptions } from '../session.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'ocr',
   usage: '[OPTIONS] LIST [-o PAGE]',
   about: `Read the text in each image of LIST, which has a URL or a path on each line, and make a page that

@@ -1,17 +1,16 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { totalmem } from 'node:os';
 import type { ProcessDescriptor } from 'ps-list';
-import { GangsawError, codeOf, explain, usageError } from '../../model/errors.js';
+import { usageError } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import { withoutPasswords } from '../../model/text.js';
 import { formatSize } from '../../model/units.js';
-import { GUARD_NAME } from '../../posix/guard.js';
 import { columnsOf, isTerminal } from '../../posix/terminal.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
+import { listOwnManagers } from '../own-managers.js';
 import { print, table } from '../print.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'ps',
   usage: '[--json]',
   about:
@@ -41,51 +40,14 @@ interface ManagerUsage extends Usage {
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ json?: boolean }>(argv, SYNTAX);
   if (operands.length > 0) throw usageError('ps takes no arguments');
-  const managers = managersAmong(await listOwnProcesses());
+  const managers = (await listOwnManagers()).map((manager): ManagerUsage => ({
+    ...usageOf(manager.process, []),
+    workers: manager.workers.map((worker) => usageOf(worker.process, worker.descendants)),
+  }));
   if (flags.json) print(managers.map((manager) => `${JSON.stringify(manager)}\n`).join(''));
   else if (managers.length === 0) print('No gangsaw is running.\n');
   else print(clipToTerminal(tableOf(managers)));
   return 0;
-}
-
-async function listOwnProcesses(): Promise<ProcessDescriptor[]> {
-  // The bundle turns an import into a `require`, and loses a module's default export on the way.
-  const { default: psList } = createRequire(import.meta.url)('ps-list') as typeof import('ps-list');
-  try {
-    const processes = await psList();
-    return processes.filter(({ uid }) => uid === process.getuid?.());
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw explain("the system's ps failed", error);
-    throw new GangsawError("the system's ps is not installed; on Debian it is in the package procps");
-  }
-}
-
-/** A manager is known by its guard: a child whose arguments hold the manager's pid. */
-function managersAmong(processes: readonly ProcessDescriptor[]): ManagerUsage[] {
-  const childrenByPid = new Map<number, ProcessDescriptor[]>(processes.map(({ pid }) => [pid, []]));
-  for (const child of processes) childrenByPid.get(child.ppid)?.push(child);
-  const childrenOf = ({ pid }: ProcessDescriptor): ProcessDescriptor[] => childrenByPid.get(pid) ?? [];
-  const descendantsOf = (parent: ProcessDescriptor): ProcessDescriptor[] =>
-    childrenOf(parent).flatMap((child) => [child, ...descendantsOf(child)]);
-  const hasOwnGuard = (parent: ProcessDescriptor): boolean =>
-    childrenOf(parent).some((child) => isGuard(child) && child.cmd?.includes(`/gangsaw-${parent.pid}_`));
-
-  const managers = processes.filter((candidate) => !isGuard(candidate) && hasOwnGuard(candidate));
-  return managers.map((manager) => {
-    const workers = childrenOf(manager).filter((child) => !isGuard(child) && !isZombie(child));
-    return {
-      ...usageOf(manager, []),
-      workers: workers.map((worker) => usageOf(worker, descendantsOf(worker))),
-    };
-  });
-}
-
-function isGuard({ cmd = '' }: ProcessDescriptor): boolean {
-  return cmd.startsWith(`/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `);
-}
-
-function isZombie({ cmd = '' }: ProcessDescriptor): boolean {
-  return cmd.endsWith('<defunct>');
 }
 
 function usageOf(root: ProcessDescriptor, descendants: readonly ProcessDescriptor[]): Usage {

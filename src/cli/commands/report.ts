@@ -7,7 +7,7 @@ import { textOf } from '../../report/text.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
 import { print, table } from '../print.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'report',
   usage: 'EVENTS... [-o report.html] [--json]',
   about:

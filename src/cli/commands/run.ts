@@ -4,8 +4,9 @@ import { isCount } from '../../manager/options.js';
 import { STATUS, usageError } from '../../model/errors.js';
 import { parseFlags, type Syntax } from '../flags.js';
 import { eventsTakeStdout, inSession } from '../session.js';
+import { SUBCOMMANDS } from '../subcommands.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   usage: '[OPTIONS] [FILE...] [-- COMMAND [ARG...]]',
   about: `Cut each FILE into ranges, run COMMAND on them side by side, and print what the serial run would.
 With no FILE, stdin carries directives: paths, worker counts or JSON. A FILE of - is data on stdin.
@@ -23,23 +24,15 @@ With no COMMAND, count bytes, lines and words.`,
   ],
   takesCommand: true,
   examples: `Other commands, each with its own --help:
-  check      see whether a command gives the same output split as whole
-  watch      run a command on each file that arrives in a directory
-  ps         list running managers and their workers
-  mapreduce  map, shuffle and reduce
-  flow       run a graph of jobs
-  agent      take works from a cluster
-  cluster    show or shut down a cluster
-  ocr        read the text in a list of images
-  report     show what a run did, from its events
-  --version  print the version
+${subcommandLines()}
+  --version    print the version
 
 Examples:
   gangsaw big.log -- grep ERROR
   gangsaw -j 8 big.jsonl -- jq -c 'select(.ok)'
   zstdcat big.zst | gangsaw - -c 'cut -f2 | tr a-z A-Z'
   find . -name '*.log' | gangsaw -- grep ERROR | sort
-  gangsaw big.csv -o out.csv --resume --persistent -- python3 classify.py`,
+  gangsaw big.csv -o out.csv --resume --module classify.py`,
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
@@ -72,4 +65,9 @@ function isProgram(name: string): boolean {
     /^[\w-]{2,}$/.test(name) &&
     (process.env.PATH ?? '').split(delimiter).some((directory) => existsSync(join(directory, name)))
   );
+}
+
+function subcommandLines(): string {
+  const lines = Object.entries(SUBCOMMANDS).map(([name, summary]) => `  ${name.padEnd(11)}  ${summary}`);
+  return lines.join('\n');
 }

@@ -3,7 +3,7 @@ import { watchDirectory } from '../../watch/watch.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
 import { inSession } from '../session.js';
 
-const SYNTAX: Syntax = {
+export const SYNTAX: Syntax = {
   name: 'watch',
   usage: '[OPTIONS] DIR --output-dir DIR -- COMMAND [ARG...]',
   about: `Make a job of each file under DIR, as it arrives and again when it or the command's script changes,
