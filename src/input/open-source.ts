@@ -1,10 +1,10 @@
 import type { Source, SourceDescription } from '../model/source.js';
-import { compressionOf } from '../records/compressions.js';
+import { compressionOf, unmarkedCompressionOf } from '../records/compressions.js';
 import { descriptorNamed, type RecordOptions } from '../records/formats.js';
-import { decompressed } from './decompress.js';
+import { decompressed, unreadableError } from './decompress.js';
 import { openPath } from './open-path.js';
 import { producerOfRange } from './producer.js';
-import type { SourceResources, StoredInput } from './stored-input.js';
+import type { SourceResources, StoredInput, StoredRanges } from './stored-input.js';
 import { StreamSource } from './stream-source.js';
 
 /** The source that a user means by a path or a URL. */
@@ -27,21 +27,47 @@ async function openStored(description: SourceDescription, resources: SourceResou
   return openUrl(description, resources);
 }
 
+/** Takes ownership of `stored`, and closes it on a failure. */
 async function sourceOf(
   stored: StoredInput,
   { decompresses }: SourceDescription,
-  { guard, spill }: SourceResources,
+  resources: SourceResources,
 ): Promise<Source> {
   if (stored.kind === 'stream') {
-    const producer = decompresses ? decompressed(stored.producer, guard) : stored.producer;
-    return new StreamSource(producer, spill, stored.origin);
+    const producer = decompresses ? decompressed(stored.producer, resources.guard) : stored.producer;
+    return new StreamSource(producer, resources.spill, stored.origin);
   }
-  const { source, start, readToEnd } = stored;
-  const compression = decompresses ? compressionOf(start) : 'none';
-  if (compression === 'none' || compression === 'undecided') return source;
+  try {
+    return decompresses ? await unpacked(stored, resources) : stored.source;
+  } catch (error) {
+    stored.source.close();
+    throw error;
+  }
+}
+
+async function unpacked(
+  { source, start, readToEnd }: StoredRanges,
+  resources: SourceResources,
+): Promise<Source> {
+  const compression = compressionOf(start);
+  if (compression === 'none' || compression === 'undecided') {
+    const unmarked = unmarkedCompressionOf(source.contentName ?? source.description?.path ?? '', start);
+    if (unmarked) throw unreadableError(unmarked);
+    return source;
+  }
+  if (compression.decompressor === 'zip') {
+    const { openOnlyMember } = await import('./archives/zip.js');
+    return openOnlyMember(source, resources);
+  }
+  // A BGZF index takes a small read for each block, which only a local file makes cheap.
+  if (compression.decompressor === 'zlib' && source.locate) {
+    const { BgzfSource } = await import('./archives/bgzf-source.js');
+    const bgzf = await BgzfSource.open(source, start);
+    if (bgzf) return bgzf;
+  }
   const compressed =
     readToEnd?.() ?? producerOfRange(source, { start: 0, end: source.size }, () => source.close());
-  return new StreamSource(decompressed(compressed, guard), spill, {
+  return new StreamSource(decompressed(compressed, resources.guard), resources.spill, {
     description: source.description,
     identity: source.identity,
     contentName: source.contentName,

@@ -56,3 +56,9 @@ export function producerOfRange(source: Source, range: Range, onClose: () => voi
     },
   };
 }
+
+/** A chunk that was taken from an iterator, and then the rest. */
+export async function* prepend(first: Buffer, rest: AsyncIterator<Buffer>): AsyncGenerator<Buffer> {
+  yield first;
+  yield* { [Symbol.asyncIterator]: () => rest };
+}

@@ -16,13 +16,19 @@ export interface SourceResources {
 }
 
 /** An input that is open, and not yet decompressed. */
-export type StoredInput =
-  | {
-      readonly kind: 'ranges';
-      readonly source: Source;
-      /** Its first bytes, which are enough to tell its compression. */
-      readonly start: Buffer;
-      /** For a file, which may grow: a producer that reads to whatever end it has by then. */
-      readonly readToEnd?: () => CountingProducer;
-    }
-  | { readonly kind: 'stream'; readonly producer: Producer; readonly origin: StreamOrigin };
+export type StoredInput = StoredRanges | StoredStream;
+
+export interface StoredRanges {
+  readonly kind: 'ranges';
+  readonly source: Source;
+  /** Its first bytes, which are enough to tell its compression. */
+  readonly start: Buffer;
+  /** For a file, which may grow: a producer that reads to whatever end it has by then, and closes it. */
+  readonly readToEnd?: () => CountingProducer;
+}
+
+interface StoredStream {
+  readonly kind: 'stream';
+  readonly producer: Producer;
+  readonly origin: StreamOrigin;
+}

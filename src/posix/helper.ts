@@ -18,6 +18,8 @@ export interface HelperOptions {
   readonly checks?: ScriptChecks;
   readonly guard: Guard;
   readonly env?: Readonly<Record<string, string>>;
+  /** How much each of its pipes should hold. */
+  readonly pipeBytes?: number;
   readonly onStderr: (lines: Buffer) => void;
 }
 
@@ -29,7 +31,7 @@ export class Helper {
   /** A `write` that waits for room in the program's stdin. */
   #blockedWriter: { watch: Watch; wake(): void } | undefined;
 
-  private constructor({ argv, checks, guard, env, onStderr }: HelperOptions) {
+  private constructor({ argv, checks, guard, env, pipeBytes = CHUNK_BYTES, onStderr }: HelperOptions) {
     let onExit!: (exit: Exit) => void;
     this.#exit = new Promise((resolve) => (onExit = resolve));
     this.#child = new Child({
@@ -37,7 +39,7 @@ export class Helper {
       checks,
       guard,
       env: environmentOf({ ...process.env, ...env }),
-      pipeBytes: CHUNK_BYTES,
+      pipeBytes,
       onStderr,
       onExit,
     });

@@ -4,26 +4,74 @@ export interface Compression {
   readonly extensions: readonly string[];
   /** The ways that its data can start, with a character for each byte. `?` stands for any byte. */
   readonly magicNumbers: readonly string[];
-  /** Node's own zlib, or a command that decompresses stdin to stdout. */
-  readonly decompressor: 'zlib' | readonly [string, ...string[]];
+  /** `zip` needs the archive's directory, which is at its end. `none` is refused by its name. */
+  readonly decompressor: 'zlib' | 'zip' | 'none' | Programs;
 }
 
-/** A new compression is a row here. */
+/** Commands that decompress stdin to stdout. */
+export interface Programs {
+  readonly usual: readonly [string, ...string[]];
+  /** Used in its place where it is installed. */
+  readonly parallel?: readonly [string, ...string[]];
+}
+
+/** Without `--long`, zstd refuses a window of over 128 MiB. It takes the memory only if a file needs it. */
+const ZSTD = ['zstd', '-dc', '--long=31'] as const;
+
+/** A new compression is a row here. The first row that fits counts. */
 export const COMPRESSIONS: readonly Compression[] = [
   { name: 'gzip', extensions: ['gz', 'bgz'], magicNumbers: ['\x1f\x8b\x08'], decompressor: 'zlib' },
   {
     name: 'zstd',
     extensions: ['zst'],
-    magicNumbers: ['\x28\xb5\x2f\xfd', '\x50\x2a\x4d\x18'],
-    decompressor: ['zstd', '-dc'],
+    magicNumbers: ['\x28\xb5\x2f\xfd'],
+    decompressor: { usual: ZSTD },
   },
-  { name: 'xz', extensions: ['xz'], magicNumbers: ['\xfd7zXZ\x00'], decompressor: ['xz', '-dc'] },
+  {
+    // pzstd puts each frame's length in front of it, in a skippable frame, and so can unpack several at once.
+    name: 'zstd',
+    extensions: [],
+    magicNumbers: ['\x50\x2a\x4d\x18\x04\0\0\0????\x28\xb5\x2f\xfd'],
+    decompressor: { usual: ZSTD, parallel: ['pzstd', '-dcq'] },
+  },
+  { name: 'zstd', extensions: [], magicNumbers: ['\x50\x2a\x4d\x18'], decompressor: { usual: ZSTD } },
+  {
+    name: 'xz',
+    extensions: ['xz'],
+    magicNumbers: ['\xfd7zXZ\0'],
+    decompressor: { usual: ['xz', '-dc', '-T0'] },
+  },
   {
     name: 'bzip2',
     extensions: ['bz2'],
     magicNumbers: ['BZh?1AY&SY', 'BZh?\x17\x72\x45\x38\x50\x90'],
-    decompressor: ['bzip2', '-dc'],
+    decompressor: { usual: ['bzip2', '-dc'], parallel: ['lbzip2', '-dc'] },
   },
+  {
+    name: 'lz4',
+    extensions: ['lz4'],
+    magicNumbers: ['\x04\x22\x4d\x18', '\x02\x21\x4c\x18'],
+    decompressor: { usual: ['lz4', '-dc'] },
+  },
+  {
+    name: 'lzma',
+    extensions: ['lzma'],
+    magicNumbers: [']\0\0??\xff\xff\xff\xff\xff\xff\xff\xff', ']\0\0??????\0\0\0\0'],
+    decompressor: { usual: ['xz', '-dc', '--format=lzma'] },
+  },
+  {
+    name: 'compress',
+    extensions: ['z'],
+    magicNumbers: ['\x1f\x9d'],
+    decompressor: { usual: ['gzip', '-dc'] },
+  },
+  { name: 'zip', extensions: ['zip'], magicNumbers: ['PK\x03\x04', 'PK\x05\x06'], decompressor: 'zip' },
+  { name: 'lzip', extensions: [], magicNumbers: ['LZIP\x01'], decompressor: 'none' },
+  { name: 'lzop', extensions: [], magicNumbers: ['\x89LZO\0'], decompressor: 'none' },
+  { name: '7-Zip', extensions: [], magicNumbers: ['7z\xbc\xaf\x27\x1c'], decompressor: 'none' },
+  { name: 'RAR', extensions: [], magicNumbers: ['Rar!\x1a\x07'], decompressor: 'none' },
+  { name: 'Snappy', extensions: [], magicNumbers: ['\xff\x06\0\0sNaPpY'], decompressor: 'none' },
+  { name: 'Brotli', extensions: ['br'], magicNumbers: [], decompressor: 'none' },
 ];
 
 /**
@@ -41,4 +89,15 @@ export function compressionOf(start: Buffer): Compression | 'none' | 'undecided'
 function agreesSoFar(start: Buffer, magic: string): boolean {
   const compared = start.subarray(0, magic.length);
   return compared.every((byte, index) => magic[index] === '?' || magic.charCodeAt(index) === byte);
+}
+
+/**
+ * For a file whose first bytes show no compression: one that has no magic number, if its extension names it.
+ */
+export function unmarkedCompressionOf(name: string, start: Buffer): Compression | undefined {
+  const extension = name.toLowerCase().split('.').slice(1).at(-1) ?? '';
+  const named = COMPRESSIONS.find(({ extensions }) => extensions.includes(extension));
+  // Such an extension has other uses, as in `domains.com.br`, and text does not hold these bytes.
+  const isBinary = start.some((byte) => byte > 0 && byte < 7);
+  return named?.magicNumbers.length === 0 && isBinary ? named : undefined;
 }

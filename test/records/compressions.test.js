@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import t from 'tap';
 import { COMPRESSIONS, compressionOf } from '../../dist/lib/src/records/compressions.js';
 
-for (const compression of COMPRESSIONS) {
+for (const name of ['gzip', 'zstd', 'xz', 'bzip2', 'lz4', 'lzma']) {
+  const compression = COMPRESSIONS.find((known) => known.name === name);
   t.test(`what ${compression.name} writes is known by its start`, async (t) => {
     const compressed = execFileSync(compression.name, ['-c'], { input: 'text\n' });
     t.equal(compressionOf(compressed), compression, 'an archive');

@@ -1,0 +1,106 @@
+import { GangsawError } from '../../model/errors.js';
+import { MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import type { Source } from '../../model/source.js';
+import { nextTurn } from '../../model/time.js';
+import { readIntoSync } from '../read.js';
+import { lastAtOrBefore } from '../search.js';
+import {
+  HEADER_BYTES,
+  LENGTH_FIELD_BYTES,
+  UNPACKED_BYTES_MAX,
+  blockLengthAt,
+  cutShortError,
+} from './bgzf-blocks.js';
+
+const SEGMENT_BYTES = MiB;
+/** How many segments are indexed between two turns of the event loop. */
+const SEGMENTS_PER_TURN = 16;
+
+/**
+ * Where a BGZF file's unpacked bytes lie in it, in segments of whole blocks. It is made from the few bytes
+ * around each block's end, so nothing is unpacked for it.
+ */
+export class BgzfIndex {
+  /** How many unpacked bytes have been indexed. */
+  available = 0;
+  isComplete = false;
+  onComplete: (() => void) | undefined;
+  readonly #file: Source;
+  /** The offset of each segment, in the unpacked bytes and in the file. The last is of the one to come. */
+  readonly #starts = [0];
+  readonly #fileStarts = [0];
+  #fileOffset = 0;
+  #isLastBlockEmpty = false;
+  /** The end of one block, and the header of the next. */
+  readonly #seam = Buffer.alloc(LENGTH_FIELD_BYTES + HEADER_BYTES);
+  #isClosed = false;
+
+  constructor(file: Source) {
+    this.#file = file;
+  }
+
+  indexAt(offset: number): number {
+    return lastAtOrBefore(this.#starts, offset);
+  }
+
+  rangeOf(index: number): Range {
+    return rangeIn(this.#starts, index);
+  }
+
+  fileRangeOf(index: number): Range {
+    return rangeIn(this.#fileStarts, index);
+  }
+
+  /**
+   * Indexes up to an offset of the unpacked bytes, or to their end. Throws where it meets anything but BGZF.
+   */
+  async extendTo(offset: number): Promise<void> {
+    for (let count = 1; this.available < offset && !this.isComplete; count++) {
+      if (this.#isClosed) throw new Error('the input is closed');
+      this.#addSegment();
+      if (count % SEGMENTS_PER_TURN === 0) await nextTurn();
+    }
+  }
+
+  close(): void {
+    this.#isClosed = true;
+  }
+
+  #addSegment(): void {
+    const file = this.#file;
+    let fileOffset = this.#fileOffset;
+    let length = 0;
+    let header = readIntoSync(file, this.#seam, fileOffset);
+    while (fileOffset < file.size && length < SEGMENT_BYTES) {
+      const blockLength = blockLengthAt(header, 0);
+      if (blockLength === undefined) throw notBgzfError();
+      fileOffset += blockLength;
+      if (fileOffset > file.size) throw cutShortError();
+      const seam = readIntoSync(file, this.#seam, fileOffset - LENGTH_FIELD_BYTES);
+      const unpackedLength = seam.readUInt32LE(0);
+      if (unpackedLength > UNPACKED_BYTES_MAX) throw notBgzfError();
+      length += unpackedLength;
+      this.#isLastBlockEmpty = unpackedLength === 0;
+      header = seam.subarray(LENGTH_FIELD_BYTES);
+    }
+    if (fileOffset === file.size && !this.#isLastBlockEmpty) throw cutShortError();
+    this.isComplete = fileOffset === file.size;
+    this.available += length;
+    this.#fileOffset = fileOffset;
+    this.#starts.push(this.available);
+    this.#fileStarts.push(fileOffset);
+    if (this.isComplete) this.onComplete?.();
+  }
+}
+
+function rangeIn(starts: readonly number[], index: number): Range {
+  const [start = 0, end = start] = starts.slice(index, index + 2);
+  return { start, end };
+}
+
+function notBgzfError(): GangsawError {
+  return new GangsawError(
+    'it starts as BGZF and goes on as something else; if that is plain gzip, pipe the file into gangsaw -',
+  );
+}

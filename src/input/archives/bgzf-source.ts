@@ -1,0 +1,126 @@
+import { GangsawError } from '../../model/errors.js';
+import { MiB } from '../../model/limits.js';
+import { lengthOf, type Range } from '../../model/range.js';
+import type { LineIndex, Source, SourceDescription, SourceIdentity } from '../../model/source.js';
+import { LazyLineIndex } from '../lazy-line-index.js';
+import { readRange } from '../read.js';
+import { SegmentCache } from '../segment-cache.js';
+import { blockLengthAt, inflateBlocks } from './bgzf-blocks.js';
+import { BgzfIndex } from './bgzf-index.js';
+
+/**
+ * So much is indexed when a file is opened. The rest is indexed as it is needed, so that work starts soon.
+ */
+const INDEXED_AT_OPEN_BYTES = 2048 * MiB;
+
+/**
+ * A BGZF file's unpacked bytes. Any range is unpacked when it is read, on other threads, and only in memory.
+ */
+export class BgzfSource implements Source {
+  readonly description: SourceDescription | undefined;
+  readonly identity: SourceIdentity;
+  readonly lines: LineIndex = new LazyLineIndex(this);
+  readonly arrivesGradually: boolean;
+  readonly isCompressedFile = true;
+  readonly #file: Source;
+  readonly #index: BgzfIndex;
+  readonly #cache: SegmentCache;
+  #isClosed = false;
+
+  /** Unset where the file is not whole BGZF. It is then read as any gzip file is, which names any damage. */
+  static async open(
+    file: Source,
+    start: Buffer,
+    indexedBytes: number = INDEXED_AT_OPEN_BYTES,
+  ): Promise<BgzfSource | undefined> {
+    if (blockLengthAt(start, 0) === undefined) return undefined;
+    const index = new BgzfIndex(file);
+    try {
+      await index.extendTo(indexedBytes);
+    } catch (error) {
+      if (error instanceof GangsawError) return undefined;
+      throw error;
+    }
+    return new BgzfSource(file, index);
+  }
+
+  private constructor(file: Source, index: BgzfIndex) {
+    this.description = file.description;
+    this.identity = file.identity;
+    this.arrivesGradually = !index.isComplete;
+    this.#file = file;
+    this.#index = index;
+    this.#cache = new SegmentCache({
+      get available(): number {
+        return index.available;
+      },
+      indexAt: (offset) => index.indexAt(offset),
+      rangeOf: (segment) => index.rangeOf(segment),
+      load: (segment) => this.#unpack(segment),
+    });
+  }
+
+  get size(): number {
+    return this.#index.isComplete ? this.available : Infinity;
+  }
+
+  get available(): number {
+    return this.#index.available;
+  }
+
+  get growth(): number {
+    return this.#file.growth;
+  }
+
+  async reach(offset: number): Promise<void> {
+    await this.#index.extendTo(offset);
+  }
+
+  read(into: Buffer, offset: number): Promise<Buffer> {
+    return this.#cache.read(into, offset);
+  }
+
+  take(range: Range): Promise<Buffer> {
+    return this.#cache.take(range);
+  }
+
+  estimateSize(): number {
+    if (this.#index.isComplete) return this.size;
+    const { end } = this.#index.fileRangeOf(this.#index.indexAt(this.available - 1));
+    return (this.available * this.#file.size) / end;
+  }
+
+  onSized(listener: () => void): void {
+    this.#index.onComplete = listener;
+  }
+
+  /** Every byte can be read again, so an observer need not be shown any. */
+  startReadAhead(): void {}
+
+  verify(): void {
+    this.#file.verify();
+  }
+
+  drop(range: Range): void {
+    this.#cache.drop(range);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#index.close();
+    this.#cache.clear();
+    this.#file.close();
+  }
+
+  async #unpack(segment: number): Promise<Buffer> {
+    if (this.#isClosed) throw new Error('the input is closed');
+    const blocks = await readRange(this.#file, this.#index.fileRangeOf(segment));
+    try {
+      return await inflateBlocks(blocks, lengthOf(this.#index.rangeOf(segment)));
+    } catch (error) {
+      // A file that is rewritten while it is read looks damaged, and the change is then the cause.
+      if (!this.#isClosed) this.verify();
+      throw error;
+    }
+  }
+}

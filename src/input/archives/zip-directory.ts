@@ -1,0 +1,117 @@
+import { KiB, MiB } from '../../model/limits.js';
+import type { Source } from '../../model/source.js';
+import { readRange } from '../read.js';
+import { damaged } from './damaged.js';
+
+// The records and their offsets are those of PKWARE's APPNOTE.TXT.
+
+const END = { signature: 'PK\x05\x06', bytes: 22 };
+const ZIP64_LOCATOR = { signature: 'PK\x06\x07', bytes: 20 };
+const ZIP64_END = { signature: 'PK\x06\x06', bytes: 56 };
+const ENTRY = { signature: 'PK\x01\x02', bytes: 46 };
+const LOCAL_HEADER = { signature: 'PK\x03\x04', bytes: 30 };
+const COMMENT_BYTES_MAX = 64 * KiB;
+/** Enough for two million files. */
+const DIRECTORY_BYTES_MAX = 256 * MiB;
+const ZIP64_FIELD_ID = 1;
+/** Stands for a number that is in the zip64 field. */
+const IN_ZIP64_FIELD = 0xffffffff;
+const ENCRYPTED_FLAG = 1;
+/** Folders, and what macOS adds to an archive unasked. */
+const NOT_DATA = /\/$|^__MACOSX\/|(^|\/)\.DS_Store$/;
+
+/** One file in a zip archive. */
+export interface ZipMember {
+  readonly name: string;
+  readonly method: number;
+  readonly isEncrypted: boolean;
+  readonly crc: number;
+  readonly size: number;
+  readonly packedSize: number;
+  readonly headerOffset: number;
+}
+
+/** The files of a zip archive, in the order of its directory. */
+export async function membersOf(archive: Source): Promise<ZipMember[]> {
+  const directory = await readDirectory(archive);
+  const members: ZipMember[] = [];
+  for (let offset = 0; offset < directory.length;) {
+    const entry = checked(directory.subarray(offset), ENTRY);
+    const nameEnd = ENTRY.bytes + entry.readUInt16LE(28);
+    const extraEnd = nameEnd + entry.readUInt16LE(30);
+    const nextNumber = numberReader(entry.subarray(nameEnd, extraEnd));
+    members.push({
+      name: entry.toString('utf8', ENTRY.bytes, nameEnd),
+      method: entry.readUInt16LE(10),
+      isEncrypted: (entry.readUInt16LE(8) & ENCRYPTED_FLAG) !== 0,
+      crc: entry.readUInt32LE(16),
+      size: nextNumber(entry.readUInt32LE(24)),
+      packedSize: nextNumber(entry.readUInt32LE(20)),
+      headerOffset: nextNumber(entry.readUInt32LE(42)),
+    });
+    offset += extraEnd + entry.readUInt16LE(32);
+  }
+  return members.filter(({ name }) => !NOT_DATA.test(name));
+}
+
+/** Where a member's packed bytes start in its archive. */
+export async function dataOffsetOf(archive: Source, { headerOffset }: ZipMember): Promise<number> {
+  const header = await readRecord(archive, headerOffset, LOCAL_HEADER);
+  return headerOffset + LOCAL_HEADER.bytes + header.readUInt16LE(26) + header.readUInt16LE(28);
+}
+
+async function readDirectory(archive: Source): Promise<Buffer> {
+  const tailStart = Math.max(0, archive.size - COMMENT_BYTES_MAX - END.bytes - ZIP64_LOCATOR.bytes);
+  const tail = await readRange(archive, { start: tailStart, end: archive.size });
+  const endOffset = tail.lastIndexOf(END.signature, -END.bytes, 'latin1');
+  if (endOffset < 0) throw damaged('zip', 'it was cut short, and lacks its directory');
+  const end = checked(tail.subarray(endOffset), END);
+  let length = end.readUInt32LE(12);
+  let start = end.readUInt32LE(16);
+  let recordsStart = tailStart + endOffset;
+  const locator = tail.subarray(Math.max(0, endOffset - ZIP64_LOCATOR.bytes), endOffset);
+  if (isRecord(locator, ZIP64_LOCATOR)) {
+    recordsStart = Number(locator.readBigUInt64LE(8));
+    const zip64End = await readRecord(archive, recordsStart, ZIP64_END);
+    length = Number(zip64End.readBigUInt64LE(40));
+    start = Number(zip64End.readBigUInt64LE(48));
+  }
+  // Two archives joined by `cat` fail this, where the first would otherwise be read alone.
+  if (start + length !== recordsStart) throw damaged('zip', 'its directory is not where it says');
+  if (length > DIRECTORY_BYTES_MAX) throw damaged('zip', 'its directory is over 256 MiB');
+  return readRange(archive, { start, end: start + length });
+}
+
+/** Gives a function that widens an entry's size, packed size and offset. It must be called in that order. */
+function numberReader(extraFields: Buffer): (narrow: number) => number {
+  let fields = extraFields;
+  while (fields.length >= 4 && fields.readUInt16LE(0) !== ZIP64_FIELD_ID)
+    fields = fields.subarray(4 + fields.readUInt16LE(2));
+  let offset = 4;
+  return (narrow) => {
+    if (narrow !== IN_ZIP64_FIELD || offset + 8 > fields.length) return narrow;
+    const wide = Number(fields.readBigUInt64LE(offset));
+    offset += 8;
+    return wide;
+  };
+}
+
+interface RecordType {
+  readonly signature: string;
+  /** The length of its fixed part. */
+  readonly bytes: number;
+}
+
+async function readRecord(archive: Source, offset: number, type: RecordType): Promise<Buffer> {
+  const start = Math.min(offset, archive.size);
+  return checked(await readRange(archive, { start, end: start + type.bytes }), type);
+}
+
+function isRecord(bytes: Buffer, type: RecordType): boolean {
+  return bytes.length >= type.bytes && bytes.toString('latin1', 0, 4) === type.signature;
+}
+
+function checked(bytes: Buffer, type: RecordType): Buffer {
+  if (!isRecord(bytes, type)) throw damaged('zip', 'one of its headers is missing');
+  return bytes;
+}
