@@ -1,0 +1,94 @@
+import { closeFd } from '../descriptor.js';
+import { ERRNO, libc, systemError } from '../libc.js';
+import { withConfinedThread, type Kernel } from './confined-thread.js';
+import { checked, nativeBytes, structOf } from './linux.js';
+import type { Listener } from './listener.js';
+import type { NativeThread, Service } from './native-thread.js';
+
+const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
+const F_DUPFD_CLOEXEC = 1030;
+/** Room for any libc's opaque spawn structures. */
+const OPAQUE_BYTES = 1024;
+
+export interface ConfinedSpawn {
+  readonly kernel: Kernel;
+  readonly writableDirectory: string;
+  readonly argv: readonly string[];
+  readonly env: readonly string[];
+  /** `fds[n]` becomes descriptor n. Where there is none, n is closed. */
+  readonly fds: readonly (number | undefined)[];
+  /** Takes the listener over. The new process makes a call that needs an answer before the spawn returns. */
+  readonly onListener: (listener: Listener) => Service;
+}
+
+/** Starts a program as `spawn` does, but from a confined thread. */
+export function spawnConfined({
+  kernel,
+  writableDirectory,
+  argv,
+  env,
+  fds,
+  onListener,
+}: ConfinedSpawn): number {
+  const actions = nativeBytes(OPAQUE_BYTES);
+  const duplicates: number[] = [];
+  libc.actionsInit(actions);
+  try {
+    for (const [target, fd] of fds.entries()) {
+      if (fd === undefined) continue;
+      // Above every target, so that no dup2 overwrites the source of a later one.
+      const duplicate = checked('fcntl', libc.fcntl(fd, F_DUPFD_CLOEXEC, 'int', fds.length));
+      duplicates.push(duplicate);
+      libc.actionsDup2(actions, duplicate, target);
+    }
+    return withConfinedThread(kernel, writableDirectory, (thread, listener) =>
+      spawnOn(thread, onListener(listener), { argv, env, actions }),
+    );
+  } finally {
+    libc.actionsDestroy(actions);
+    duplicates.forEach(closeFd);
+  }
+}
+
+function spawnOn(
+  thread: NativeThread,
+  service: Service,
+  { argv, env, actions }: Pick<ConfinedSpawn, 'argv' | 'env'> & { readonly actions: Buffer },
+): number {
+  const pid = nativeBytes(4);
+  const attributes = newAttributes();
+  const run = (words: readonly string[]): number => {
+    const args = [pid, cString(words[0] ?? ''), actions, attributes, cStrings(words), cStrings(env)];
+    // glibc's child shares the thread's errno until it execs, so a failure's cause is left there.
+    const error = thread.run([{ name: 'posix_spawnp', args }], service);
+    return pid.readInt32LE() > 0 ? 0 : error || ERRNO.EINVAL;
+  };
+  let error = run(argv);
+  // A script with no #! line, which a shell would run itself.
+  if (error === ERRNO.ENOEXEC) error = run(['/bin/sh', '-c', 'exec "$0" "$@"', ...argv]);
+  if (error !== 0) throw systemError('spawn', error);
+  return pid.readInt32LE();
+}
+
+/** A new process group, with no signal blocked or ignored. */
+function newAttributes(): Buffer {
+  const attributes = nativeBytes(OPAQUE_BYTES);
+  const signals = Buffer.alloc(OPAQUE_BYTES);
+  libc.attributesInit(attributes);
+  libc.sigemptyset(signals);
+  libc.attributesMask(attributes, signals);
+  libc.sigfillset(signals);
+  libc.attributesDefault(attributes, signals);
+  libc.attributesFlags(attributes, SETPGROUP_SETSIGDEF_SETSIGMASK);
+  return attributes;
+}
+
+function cString(text: string): Buffer {
+  const bytes = nativeBytes(Buffer.byteLength(text) + 1);
+  bytes.write(text);
+  return bytes;
+}
+
+function cStrings(texts: readonly string[]): Buffer {
+  return structOf(...texts.map(cString), 0);
+}

@@ -1,0 +1,216 @@
+import { statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isShortage } from '../../model/errors.js';
+import { MiB, TERMINATE_GRACE_MS } from '../../model/limits.js';
+import type { Guard } from '../guard.js';
+import { ERRNO, systemError } from '../libc.js';
+import { Watch } from '../watch.js';
+import { spawnConfined } from './confined-spawn.js';
+import type { Kernel } from './confined-thread.js';
+import { FileCalls } from './file-calls.js';
+import { fail, type Answer, type Listener } from './listener.js';
+import { ProcessTree } from './process-tree.js';
+import { Redirector, type Change } from './redirector.js';
+import { UnreadableCaller, type Request } from './request.js';
+import { Scratch } from './scratch.js';
+import { SocketCalls } from './socket-calls.js';
+
+const CHECK_MS = 25;
+/** Measuring the scratch files takes at most one part in this many of the manager's time. */
+const MEASURING_SHARE = 10;
+
+export interface Limits {
+  /** At one time. */
+  readonly processes: number;
+  /** Made in all, whether or not they are removed again. */
+  readonly files: number;
+  /** In its scratch files at one time. */
+  readonly bytes: number;
+}
+
+export interface ConfinementOptions {
+  /** From `confinementSupport`. */
+  readonly kernel: Kernel;
+  readonly guard: Guard;
+  readonly limits?: Partial<Limits>;
+}
+
+export interface Report {
+  /** What it tried to do to files that are not its own. */
+  readonly changes: readonly Change[];
+  /** The first address or Unix socket that it tried to reach or to serve. */
+  readonly network: string | undefined;
+  /** The limit that it was killed for. */
+  readonly exceeded: keyof Limits | undefined;
+  /** False where a call was refused without being understood, so that `changes` and `network` may lack it. */
+  readonly isComplete: boolean;
+}
+
+/**
+ * One run of a command that can change no file and reach no process but its own. This guards against the side effects
+ * of a well-meaning command, and is no security boundary. Call `spawn` once, `end` when the command has exited or is
+ * to be stopped, and `remove` when its stand-ins have been read.
+ */
+export class Confinement {
+  readonly #kernel: Kernel;
+  readonly #limits: Limits;
+  readonly #scratch: Scratch;
+  readonly #processes: ProcessTree;
+  readonly #redirector: Redirector;
+  readonly #fileCalls: FileCalls;
+  readonly #socketCalls: SocketCalls;
+  #serving: { listener: Listener; watch: Watch; timer: NodeJS.Timeout } | undefined;
+  #ended: Promise<Report> | undefined;
+  #exceeded: keyof Limits | undefined;
+  #isComplete = true;
+  #filesMade = 0;
+  #measureAtMs = 0;
+
+  constructor({ kernel, guard, limits }: ConfinementOptions) {
+    this.#kernel = kernel;
+    const processes = Math.max(256, 4 * availableParallelism());
+    this.#limits = { processes, files: 10_000, bytes: 256 * MiB, ...limits };
+    this.#processes = new ProcessTree(guard, this.#limits.bytes);
+    const scratch = new Scratch(guard.tempDirectory());
+    const isOwnPid = (pid: number): boolean => this.#processes.includes(pid);
+    const redirector = new Redirector({
+      scratch,
+      isOwnPid,
+      cacheHome: process.env.XDG_CACHE_HOME || undefined,
+    });
+    this.#scratch = scratch;
+    this.#redirector = redirector;
+    this.#fileCalls = new FileCalls({ scratch, redirector, isOwnPid, countFile: () => this.#countFile() });
+    this.#socketCalls = new SocketCalls(scratch);
+  }
+
+  /** The command's TMPDIR. */
+  get tmpdir(): string {
+    return this.#scratch.tmpdir;
+  }
+
+  /**
+   * As `spawn` of ../spawn.ts. `fds` may have gaps, and the command inherits no other descriptor.
+   * Throws, with nothing run, where the command cannot be confined.
+   */
+  spawn(argv: readonly string[], env: readonly string[], fds: readonly (number | undefined)[]): number {
+    if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
+    const fifo = fifoNamedIn(argv);
+    if (fifo !== undefined) throw new Error(`${fifo} is a FIFO, which can be read only once`);
+    return spawnConfined({
+      kernel: this.#kernel,
+      writableDirectory: this.#scratch.root,
+      argv,
+      env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
+      fds,
+      onListener: (listener) => {
+        const serve = (): void => listener.serve((request) => this.#answer(request));
+        const watch = new Watch(listener.fd, 'readable', () =>
+          listener.state === 'unused' ? watch.pause() : serve(),
+        );
+        this.#serving = { listener, watch, timer: setInterval(() => this.#check(), CHECK_MS) };
+        return { fd: listener.fd, serve };
+      },
+    });
+  }
+
+  /** Kills whatever still runs, in any process group, and says what the command tried. */
+  end(): Promise<Report> {
+    return (this.#ended ??= this.#end());
+  }
+
+  /** Ends the run, and removes its scratch directory with the stand-ins. */
+  async remove(): Promise<void> {
+    await this.end();
+    this.#scratch.remove();
+  }
+
+  async #end(): Promise<Report> {
+    if (this.#serving) {
+      const { listener, watch, timer } = this.#serving;
+      // With no more answers, no more groups are made.
+      watch.close();
+      clearInterval(timer);
+      // Before Linux 6.11 a zombie counts as a user of the filter, and nobody may be there to reap an orphan.
+      const deadlineMs = Date.now() + TERMINATE_GRACE_MS;
+      while (listener.state !== 'unused' && Date.now() < deadlineMs) {
+        this.#processes.kill();
+        await sleep(1);
+        this.#processes.forgetEndedGroups();
+      }
+      listener.close();
+      this.#processes.forgetAll();
+    }
+    if (this.#usesTooManyBytes()) this.#exceeded ??= 'bytes';
+    this.#scratch.removeTemporaries();
+    return {
+      changes: this.#redirector.changes,
+      network: this.#socketCalls.firstAttempt,
+      exceeded: this.#exceeded,
+      isComplete: this.#isComplete,
+    };
+  }
+
+  #answer(request: Request): Answer {
+    if (this.#exceeded) return fail(ERRNO.EPERM);
+    try {
+      const answer =
+        this.#fileCalls.answer(request) ??
+        this.#socketCalls.answer(request) ??
+        this.#processes.answer(request);
+      return answer ?? fail(ERRNO.ENOSYS);
+    } catch (error) {
+      const number = error instanceof UnreadableCaller ? undefined : (error as NodeJS.ErrnoException).errno;
+      if (number === undefined || isShortage(error)) this.#isComplete = false;
+      return fail(number === undefined ? ERRNO.EACCES : Math.abs(number));
+    }
+  }
+
+  #countFile(): void {
+    if (++this.#filesMade <= this.#limits.files) return;
+    this.#stopFor('files');
+    throw systemError('create', ERRNO.EDQUOT);
+  }
+
+  #check(): void {
+    this.#processes.forgetEndedGroups();
+    if (this.#exceeded) return this.#processes.kill();
+    try {
+      if (this.#processes.count() > this.#limits.processes) return this.#stopFor('processes');
+    } catch (error) {
+      // The next check may find a descriptor for /proc.
+      if (!isShortage(error)) throw error;
+    }
+    const startMs = Date.now();
+    if (startMs < this.#measureAtMs) return;
+    if (this.#usesTooManyBytes()) this.#stopFor('bytes');
+    this.#measureAtMs = startMs + MEASURING_SHARE * (Date.now() - startMs);
+  }
+
+  #usesTooManyBytes(): boolean {
+    return this.#filesMade > 0 && this.#scratch.bytesUsed() >= this.#limits.bytes;
+  }
+
+  #stopFor(limit: keyof Limits): void {
+    this.#exceeded ??= limit;
+    this.#processes.kill();
+  }
+}
+
+/**
+ * Opening for reading is not filtered, so a run could take a FIFO's bytes from the real one. This finds a FIFO that
+ * is an argument, an option's value or a word of a shell script. /dev/stdin and the like name the command's own pipes.
+ */
+function fifoNamedIn(argv: readonly string[]): string | undefined {
+  const words = new Set(argv.slice(1).flatMap((word) => [word, ...word.split(/[\s=<>|&;()'"]+/)]));
+  return [...words].find((word) => !/^\/(dev|proc)\/(?!shm\/)/.test(word) && isFifo(word));
+}
+
+function isFifo(path: string): boolean {
+  try {
+    return statSync(path, { throwIfNoEntry: false })?.isFIFO() === true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,74 @@
+// The places where writing has no effect that a user would mind.
+import { readdirSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+
+const EMPTY_DEVICE = /^\/dev\/(null|zero|full)$/;
+const GPU_DEVICE = /^\/dev\/(nvidia[^/]*|dri|kfd|dxg|accel)(\/|$)/;
+/** Writing to these is harmless, but a trial should not be seen or heard. */
+const SILENCED_DEVICE = /^\/dev\/(tty|random|urandom)$/;
+const TEMPORARY_DIRECTORIES = ['/tmp', '/var/tmp'];
+export const SHARED_MEMORY = '/dev/shm';
+/** Sixteen hexadecimal digits, or a UUID. A date with its time is shorter. */
+const RANDOM_NAME = /[\da-f]{16}|[\da-f]{8}(-[\da-f]{4}){3}/i;
+const CACHE_NAMES = [
+  '__pycache__',
+  '\\.cache',
+  '\\.(mypy|pytest|ruff)_cache',
+  '\\.(ccache|cupy|matplotlib|npm|nv|triton)',
+  '\\.config/matplotlib',
+  'hsperfdata_[^/]+',
+  'node-compile-cache',
+];
+const UP_TO_A_CACHE = new RegExp(`^.*/(${CACHE_NAMES.join('|')})(?=/|$)`);
+/** Lookups of users and groups, and the system log, which libc tries unasked and does without. */
+const INCIDENTAL_SOCKET =
+  /^(\/dev\/log$|(\/var)?\/run\/(nscd|nslcd|systemd\/(journal|userdb)|samba\/winbindd)\/|\/var\/lib\/sss\/pipes\/)/;
+
+let devices: string[] | undefined;
+
+export function isWithin(directory: string, path: string): boolean {
+  return path === directory || path.startsWith(`${directory}/`);
+}
+
+export function isGpu(path: string): boolean {
+  return GPU_DEVICE.test(path);
+}
+
+export function isWritableDevice(path: string): boolean {
+  return EMPTY_DEVICE.test(path) || isGpu(path);
+}
+
+/** Those that this machine has. Some are directories of devices. */
+export function writableDevices(): readonly string[] {
+  devices ??= readdirSync('/dev')
+    .map((name) => `/dev/${name}`)
+    .filter(isWritableDevice);
+  return devices;
+}
+
+export function isSilencedDevice(path: string): boolean {
+  return SILENCED_DEVICE.test(path);
+}
+
+export function isIncidentalSocket(path: string): boolean {
+  return INCIDENTAL_SOCKET.test(path);
+}
+
+/** For a user who works inside a cache's directory, the files there are not a cache. */
+export function isCache(path: string, workingDirectory: string, cacheHome: string | undefined): boolean {
+  const inCacheHome = cacheHome !== undefined && isWithin(cacheHome, path);
+  const cache = UP_TO_A_CACHE.exec(path)?.[0] ?? (inCacheHome ? cacheHome : undefined);
+  return cache !== undefined && !isWithin(cache, workingDirectory);
+}
+
+/**
+ * Whether a new entry is a temporary one that ignores TMPDIR. mkstemp and mkdtemp make theirs exclusively and for
+ * the owner alone. Scripts use a random name, or their pid.
+ */
+export function isTemporary(path: string, isPrivate: boolean, isOwnPid: (pid: number) => boolean): boolean {
+  if (dirname(path) === SHARED_MEMORY) return true;
+  if (!TEMPORARY_DIRECTORIES.includes(dirname(path))) return false;
+  const name = basename(path);
+  const numbers = name.match(/(?<!\d)[1-9]\d{1,6}(?!\d)/g) ?? [];
+  return isPrivate || RANDOM_NAME.test(name) || numbers.map(Number).some(isOwnPid);
+}

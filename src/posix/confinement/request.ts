@@ -1,0 +1,92 @@
+import { closeSync, openSync, readFileSync, readSync, readlinkSync } from 'node:fs';
+import { codeOf } from '../../model/errors.js';
+import { ERRNO, systemError } from '../libc.js';
+import { callNumbered, type SystemCall } from './system-calls.js';
+
+export const AT_FDCWD = -100;
+const PATH_MAX = 4096;
+/** Offsets in struct seccomp_notif. */
+const THREAD_OFFSET = 8;
+const NUMBER_OFFSET = 16;
+const ARGUMENTS_OFFSET = 32;
+/** arm64 ignores an address's top byte. */
+const ADDRESS_BITS = 56;
+
+/** The kernel does not let the manager look into the caller. Yama refuses that for an orphan, for one. */
+export class UnreadableCaller extends Error {}
+
+/** A system call that waits for an answer, with access to its caller's memory and descriptors. */
+export class Request {
+  readonly call: SystemCall | undefined;
+  readonly thread: number;
+  readonly #notification: Buffer;
+
+  constructor(notification: Buffer) {
+    this.#notification = notification;
+    this.call = callNumbered(notification.readInt32LE(NUMBER_OFFSET));
+    this.thread = notification.readUInt32LE(THREAD_OFFSET);
+  }
+
+  get pid(): number {
+    const status = readFileSync(`/proc/${this.thread}/status`, 'latin1');
+    return Number(/^Tgid:\s*(\d+)/m.exec(status)?.[1]);
+  }
+
+  int(argument: number): number {
+    return this.#notification.readInt32LE(ARGUMENTS_OFFSET + 8 * argument);
+  }
+
+  word(argument: number): bigint {
+    return this.#notification.readBigUInt64LE(ARGUMENTS_OFFSET + 8 * argument);
+  }
+
+  string(argument: number): string {
+    const bytes = this.#readUpTo(this.word(argument), PATH_MAX);
+    const end = bytes.indexOf(0);
+    if (end < 0) throw systemError('read', bytes.length === PATH_MAX ? ERRNO.ENAMETOOLONG : ERRNO.EFAULT);
+    return bytes.toString('utf8', 0, end);
+  }
+
+  bytesAt(address: bigint, length: number): Buffer {
+    const bytes = this.#readUpTo(address, length);
+    if (bytes.length < length) throw systemError('read', ERRNO.EFAULT);
+    return bytes;
+  }
+
+  /** What one of the caller's descriptors is open on: a path, or a name such as `pipe:[7]`. */
+  nameOf(fd: number): string {
+    const link = fd === AT_FDCWD ? 'cwd' : `fd/${fd}`;
+    return lookInto(() => readlinkSync(`/proc/${this.thread}/${link}`));
+  }
+
+  /** The path made absolute, with its links and dots as they are. */
+  absolute(path: string, directoryFd: number = AT_FDCWD): string {
+    if (path === '') throw systemError('open', ERRNO.ENOENT);
+    if (path.startsWith('/')) return path;
+    const directory = this.nameOf(directoryFd);
+    if (!directory.startsWith('/')) throw systemError('open', ERRNO.ENOTDIR);
+    return `${directory}/${path}`;
+  }
+
+  #readUpTo(address: bigint, length: number): Buffer {
+    const memory = lookInto(() => openSync(`/proc/${this.thread}/mem`, 'r'));
+    try {
+      const bytes = Buffer.allocUnsafe(length);
+      const position = Number(BigInt.asUintN(ADDRESS_BITS, address));
+      return bytes.subarray(0, readSync(memory, bytes, 0, length, position));
+    } catch {
+      throw systemError('read', ERRNO.EFAULT);
+    } finally {
+      closeSync(memory);
+    }
+  }
+}
+
+function lookInto<Result>(look: () => Result): Result {
+  try {
+    return look();
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ESRCH') throw error;
+    throw new UnreadableCaller('cannot look into a confined process', { cause: error });
+  }
+}

@@ -1,0 +1,174 @@
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  type Stats,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { ERRNO, systemError } from '../libc.js';
+import { isWithin } from './places.js';
+
+const SYMLINKS_MAX = 40;
+const BLOCK_BYTES = 512;
+const DESCRIPTOR_LINK = /^\/proc\/\d+\/(task\/\d+\/)?fd\/\d+$/;
+
+/**
+ * The files that one confined run owns: its TMPDIR, a tree of stand-ins that mirrors the paths it tried to change,
+ * and the temporary files that were made for it in the system's own places.
+ */
+export class Scratch {
+  readonly root: string;
+  readonly tmpdir: string;
+  readonly #standIns: string;
+  readonly #temporaries = new Set<string>();
+  /** Real entries that the command believes it has removed. */
+  readonly #hidden = new Set<string>();
+
+  /** `root` is an empty directory, which `remove` removes. */
+  constructor(root: string) {
+    this.root = realpathSync.native(root);
+    this.tmpdir = join(this.root, 'tmp');
+    this.#standIns = join(this.root, 'files');
+    mkdirSync(this.tmpdir, 0o700);
+  }
+
+  /** Whether the command may change this path by itself. */
+  isInTmpdir(path: string): boolean {
+    return isWithin(this.tmpdir, path);
+  }
+
+  /** Whether changes to this path are really made. */
+  owns(path: string): boolean {
+    for (let part = path; part !== '/'; part = dirname(part)) {
+      if (part === this.tmpdir || this.#temporaries.has(part)) return true;
+    }
+    return false;
+  }
+
+  /** Takes over a path that the manager has just made for the command. */
+  addTemporary(path: string): void {
+    this.#temporaries.add(path);
+  }
+
+  /** Where changes to a resolved path go. Nothing else is ever written. */
+  locationOf(path: string): string {
+    return this.owns(path) ? path : this.#standIns + path;
+  }
+
+  /** The same, with a stand-in's directory made. */
+  prepare(path: string): string {
+    const location = this.locationOf(path);
+    if (location !== path) mkdirSync(dirname(location), { recursive: true });
+    return location;
+  }
+
+  /** The entry at the path's location. */
+  ownEntry(path: string): Stats | undefined {
+    return entryAt(this.locationOf(path));
+  }
+
+  /** The user's entry at this path, unless the command has removed it. */
+  realEntry(path: string): Stats | undefined {
+    return this.#hidden.has(path) ? undefined : entryAt(path);
+  }
+
+  /** What the command should find at this path. */
+  entry(path: string): Stats | undefined {
+    return this.ownEntry(path) ?? this.realEntry(path);
+  }
+
+  /** After the entry at the path's location has been removed or moved. */
+  forget(path: string): void {
+    this.#temporaries.delete(path);
+    if (!this.owns(path)) this.#hidden.add(path);
+  }
+
+  /**
+   * Resolves an absolute path as `thread` would, with stand-ins laid over the real files, so that neither the result
+   * nor its location passes through a symbolic link. A descriptor's link stays where it leads to no file with a name.
+   */
+  resolve(absolute: string, thread: number, followsLast: boolean): string {
+    const names = namesIn(absolute);
+    let resolved = '/';
+    let links = 0;
+    for (let name = names.shift(); name !== undefined; name = names.shift()) {
+      const next = join(resolved, name);
+      // The command can learn a stand-in's path from a descriptor or from its working directory.
+      if (next === this.#standIns) {
+        resolved = '/';
+        continue;
+      }
+      const target = names.length > 0 || followsLast ? this.#linkTarget(next, thread) : undefined;
+      if (target === undefined) {
+        resolved = next;
+        continue;
+      }
+      if (++links > SYMLINKS_MAX) throw systemError('open', ERRNO.ELOOP);
+      if (target.startsWith('/')) resolved = '/';
+      names.unshift(...namesIn(target));
+    }
+    return resolved;
+  }
+
+  bytesUsed(): number {
+    let bytes = 0;
+    for (const path of [this.root, ...this.#temporaries])
+      walk(path, (entry) => (bytes += entry.blocks * BLOCK_BYTES));
+    return bytes;
+  }
+
+  removeTemporaries(): void {
+    this.#temporaries.forEach(removeTree);
+    this.#temporaries.clear();
+  }
+
+  remove(): void {
+    this.removeTemporaries();
+    removeTree(this.root);
+  }
+
+  #linkTarget(path: string, thread: number): string | undefined {
+    if (path === '/proc/self' || path === '/proc/thread-self') return String(thread);
+    const own = this.ownEntry(path);
+    if (own?.isSymbolicLink()) return readlinkSync(this.locationOf(path));
+    if (own || !this.realEntry(path)?.isSymbolicLink()) return undefined;
+    const target = readlinkSync(path);
+    const hasName = target.startsWith('/') && !target.endsWith(' (deleted)');
+    return isDescriptorLink(path) && !hasName ? undefined : target;
+  }
+}
+
+export function isDescriptorLink(path: string): boolean {
+  return DESCRIPTOR_LINK.test(path);
+}
+
+function namesIn(path: string): string[] {
+  return path.split('/').filter((name) => name !== '');
+}
+
+function entryAt(path: string): Stats | undefined {
+  return lstatSync(path, { throwIfNoEntry: false });
+}
+
+/** Visits a directory before it lists it. */
+function walk(path: string, visit: (entry: Stats, path: string) => void): void {
+  try {
+    const entry = lstatSync(path);
+    visit(entry, path);
+    if (entry.isDirectory()) for (const name of readdirSync(path)) walk(join(path, name), visit);
+  } catch {
+    // The command has just removed it.
+  }
+}
+
+function removeTree(root: string): void {
+  // The command may have made a directory that its owner cannot empty.
+  walk(root, (entry, path) => {
+    if (entry.isDirectory() && (entry.mode & 0o700) !== 0o700) chmodSync(path, 0o700);
+  });
+  rmSync(root, { recursive: true, force: true });
+}
