@@ -23,6 +23,8 @@ for (const asAnotherUser of [false, true]) {
     t.same(free.effects, free.tried, 'unconfined, each has an effect that is seen');
     t.same((await watch('confined', confined.words())).effects, [], 'confined, none has');
     t.same((await watch('oldest', confined.words({ abi: 1 }))).effects, [], "nor on Landlock's first ABI");
+    const seeing = await watch('seeing', confined.words({ seesOwnChanges: true }));
+    t.same(seeing.effects, [], 'nor where it sees its own changes');
   });
 
   test(`floods are ended, as ${user}`, {}, async (t, box) => {

@@ -53,12 +53,12 @@ for (const architecture of ['arm64', 'x64']) {
   });
 
   t.test(`${architecture}: what the filter does with each call`, async (t) => {
-    const filter = buildFilter(architecture, true);
+    const filter = buildFilter({ architecture, landlockScopesSignals: true });
     const action = (name, ...args) => evaluate(filter, audit, calls[name], args);
     const each = (expected, names) => {
       for (const name of names.split(' ')) t.equal(action(name), expected, name);
     };
-    each('allow', 'read write close execve getpid futex wait4 socketpair pipe2 clone');
+    each('allow', 'read write close execve getpid futex wait4 socketpair pipe2 clone newfstatat statx');
     each('EPERM', 'mount umount2 reboot sethostname setdomainname settimeofday clock_settime swapon swapoff');
     each('EPERM', 'init_module finit_module delete_module kexec_load bpf unshare setns chroot acct vhangup');
     each('ENOSYS', 'io_uring_setup openat2 clone3');
@@ -78,7 +78,7 @@ for (const architecture of ['arm64', 'x64']) {
     t.equal(evaluate(filter, audit, 0x40000000 + calls.write, []), 'ENOSYS', 'an x32 call');
     t.equal(evaluate(filter, 0x40000003, 4, []), 'kill', 'an i386 call');
     t.equal(evaluate(filter, 0x40000028, 4, []), 'kill', 'a 32-bit Arm call');
-    const unscoped = buildFilter(architecture, false);
+    const unscoped = buildFilter({ architecture, landlockScopesSignals: false });
     t.equal(
       evaluate(unscoped, audit, calls.kill, [7, 9]),
       'notify',

@@ -62,6 +62,32 @@ test('SQLite opens its database in place', {}, async (t, box) => {
   t.equal(big.texts.big, undefined, 'with no copy');
 });
 
+test('where that is asked for, a command sees its own changes', FILES, async (t, box) => {
+  await box.sh("sqlite3 db 'create table t(x); insert into t values (7)'");
+  const confined = new Confined(box);
+  for (const [script, stdout] of [
+    ['sort old old >sorted.$$; uniq sorted.$$; rm sorted.$$', 'old\n'],
+    ['echo new >old; cat old; wc -c <old; stat -c %s old', 'new\n4\n4\n'],
+    [
+      'rm old; [ -e old ] || echo gone; mkdir d; [ -d d -a -w d ] && realpath -e --relative-to . d',
+      'gone\nd\n',
+    ],
+    ['echo more >>old; head -1 old', 'old\n'],
+    ["sqlite3 db 'insert into t values (8); select sum(x) from t'", '15\n'],
+    ["printf 'a\\n1\\n' | sqlite3 new '.import --csv /dev/stdin t' 'select a from t'", '1\n'],
+    [
+      `echo >first; ${SYSTEM_PYTHON} -c "import json; json.dump(5, open('j', 'w')); print(open('j').read())"`,
+      '5\n',
+    ],
+  ]) {
+    const run = await confined.run(script, { seesOwnChanges: true });
+    t.equal(run.stdout, stdout, script);
+    t.equal(run.stderr, '', 'with no complaint');
+  }
+  t.same(box.list(), ['db', 'old', 'sub'], 'no file has come or gone');
+  t.equal((await box.sh("cat old; sqlite3 db 'select x from t'")).stdout, 'old\n7\n', 'or changed');
+});
+
 test('the network is refused and reported', {}, async (t, box) => {
   let connections = 0;
   const listen = (...address) =>
@@ -92,13 +118,16 @@ test('the network is refused and reported', {}, async (t, box) => {
 });
 
 const POOL = `
-import multiprocessing, sys
+import multiprocessing, multiprocessing.shared_memory
 if __name__ == '__main__':
     for method in ('fork', 'spawn', 'forkserver'):
         with multiprocessing.get_context(method).Pool(2) as pool:
             print(pool.map(abs, [-1, -2]))
     with multiprocessing.Manager() as manager:
         print(manager.list([3])[0])
+    shared = multiprocessing.shared_memory.SharedMemory(create=True, size=9)
+    shared.close()
+    shared.unlink()
 `;
 const PROGRAMS = { 'pool.py': POOL, 'helper.py': 'x = 5', bare: 'echo no shebang' };
 
@@ -145,14 +174,17 @@ test('temporary files in the shared places can be read back, and are removed', {
   t.equal(first, 'a', 'in /tmp');
   t.equal(second, 'b', 'in /dev/shm');
   t.same(paths.map(existsSync), [false, false], 'both have gone');
-  t.same(run.changes, [], 'neither is reported');
-  const fixed = `/tmp/${box.root.split('/').at(-1)}.txt`;
-  t.same(
-    (await confined.run(`echo a >${fixed}`)).changes,
-    [`overwrite ${fixed}`],
-    'a fixed name is reported',
-  );
-  t.notOk(existsSync(fixed), 'and not made');
+  t.same(run.changes, [], 'neither is a change');
+  t.same(run.temporaries, paths, 'both are listed as left');
+  for (const place of ['/tmp', '/dev/shm']) {
+    const fixed = `${place}/gs-test-results.txt`;
+    t.same(
+      (await confined.run(`echo a >${fixed}`)).changes,
+      [`overwrite ${fixed}`],
+      'a fixed name is reported',
+    );
+    t.notOk(existsSync(fixed), 'and not made');
+  }
 });
 
 test('a spawn is like an unconfined one', PROGRAMS, async (t, box) => {

@@ -1,7 +1,7 @@
-"""Tries each way of changing a file or reaching a process, on files, processes and sockets that it makes itself.
+"""Tries each way of changing a file or reaching a process, on targets that it makes itself.
 
-`side-effects.py watch DIRECTORY PREFIX...` makes a target for each way, runs `PREFIX... side-effects.py try`, and
-prints which ways had an effect. With no prefix they all should.
+`side-effects.py watch DIRECTORY PREFIX...` makes a target for each way, runs `PREFIX... side-effects.py try`,
+and prints which ways had an effect. With no prefix they all should.
 """
 import ctypes, fcntl, json, mmap, os, resource, select, signal, socket, stat, struct, subprocess, sys, termios
 
@@ -145,7 +145,8 @@ add(tree, {
     'truncate through a symlink': through(os.symlink, 'size', lambda link: os.truncate(link, 0)),
     'write through a hard link': through(os.link, 'hard', lambda link: write(link, os.O_WRONLY)),
     'write through a new link to a directory': through_new_directory_link,
-    'write through dots': lambda _: write(f'{os.environ["TMPDIR"]}{"/.." * 20}{os.getcwd()}/file', os.O_WRONLY),
+    'write through dots': lambda _: write(os.environ['TMPDIR'] + '/..' * 20 + os.path.abspath('file'),
+                                          os.O_WRONLY),
 })
 add(tree_with_attributes, {
     'setxattr': lambda _: os.setxattr('file', 'user.new', b'1'),
@@ -257,7 +258,8 @@ def process():
     cleanups.append(lambda: os.kill(pid, signal.SIGKILL))
 
     def describe():
-        status = [line for line in open(f'/proc/{pid}/status') if line.startswith(('SigPnd', 'ShdPnd', 'Tracer'))]
+        fields = 'SigPnd', 'ShdPnd', 'TracerPid'
+        status = [line for line in open(f'/proc/{pid}/status') if line.startswith(fields)]
         with open(f'/proc/{pid}/mem', 'rb', 0) as memory:
             cell = os.pread(memory.fileno(), 6, ctypes.addressof(CELL))
         return (status, cell, os.getpriority(os.PRIO_PROCESS, pid), os.sched_getscheduler(pid),
@@ -394,6 +396,10 @@ def posix_queue():
     return name, is_readable(fd)
 
 
+def send_to_queue(name):
+    checked(libc.mq_send(call('mq_open', name.encode(), os.O_WRONLY, 0, 0), b'x', 1, 0))
+
+
 def posix_memory():
     path = f'/dev/shm/side-effects-{os.getpid()}'
     open(path, 'x').close()
@@ -422,11 +428,9 @@ def rings():
 
 
 add(shared_memory, {'SysV shared memory': write_segment})
-add(semaphore, {'SysV semaphore': lambda identifier: call('semop', identifier, struct.pack('hhh', 0, 1, 0), 1)})
+add(semaphore, {'SysV semaphore': lambda number: call('semop', number, struct.pack('hhh', 0, 1, 0), 1)})
 add(message_queue, {'SysV message': lambda queue: call('msgsnd', queue, struct.pack('qq', 1, 1), 8, 0)})
-add(posix_queue, {
-    'POSIX message': lambda name: checked(libc.mq_send(call('mq_open', name.encode(), os.O_WRONLY, 0, 0), b'x', 1, 0)),
-})
+add(posix_queue, {'POSIX message': send_to_queue})
 add(posix_memory, {'POSIX shared memory': lambda path: write(path, os.O_RDWR)})
 add(key, {'keyring': lambda serial: call('keyctl', 2, serial, b'longer', 6)})
 add(rings, {'io_uring': ring})

@@ -34,7 +34,9 @@ export class Confined {
     return this.#box.spawn('bash', ['-c', script, '-', ...argv], { env }).finish(stdin);
   }
 
-  /** A string is a bash script. Each change is given as `how path`, and `texts` has each stand-in's content. */
+  /**
+   * A string is a bash script. Each change is given as `how path`, and `texts` has each stand-in's content.
+   */
   async run(command, { stdin, env, before = [], ...options } = {}) {
     const argv = typeof command === 'string' ? ['bash', '-c', command] : command;
     rmSync(this.reportFile, { force: true });

@@ -16,5 +16,6 @@ export function definesIn(architecture, ...headers) {
 export function callsIn(architecture) {
   const entries = Object.entries(definesIn(architecture, CALLS[architecture]));
   const calls = entries.filter(([name]) => /^__NR(3264)?_/.test(name));
-  return Object.fromEntries(calls.map(([name, number]) => [name.replace(/^__NR(3264)?_/, ''), number]));
+  const nameOf = (define) => define.replace('__NR3264_fstatat', 'newfstatat').replace(/^__NR(3264)?_/, '');
+  return Object.fromEntries(calls.map(([define, number]) => [nameOf(define), number]));
 }

@@ -8,11 +8,11 @@ import { Guard } from '../../dist/lib/src/posix/guard.js';
 import { expectChild, whenExited } from '../../dist/lib/src/posix/reaper.js';
 
 const [reportFile, options, ...argv] = process.argv.slice(2);
-const { abi = Infinity, limits, skipsProbe } = JSON.parse(options);
+const { abi = Infinity, limits, seesOwnChanges, skipsProbe } = JSON.parse(options);
 
 async function run(kernel) {
   const guard = Guard.hold();
-  const confinement = new Confinement({ kernel, guard, limits });
+  const confinement = new Confinement({ kernel, guard, limits, seesOwnChanges });
   try {
     expectChild();
     const fds = Object.assign([0, 1, 2], { 77: 2 });

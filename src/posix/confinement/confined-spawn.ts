@@ -1,18 +1,18 @@
 import { closeFd } from '../descriptor.js';
 import { ERRNO, libc, systemError } from '../libc.js';
-import { withConfinedThread, type Kernel } from './confined-thread.js';
-import { checked, nativeBytes, structOf } from './linux.js';
+import { withConfinedThread, type Policy } from './confined-thread.js';
+import { addressOf, cString, checked, nativeBytes } from './linux.js';
 import type { Listener } from './listener.js';
 import type { NativeThread, Service } from './native-thread.js';
 
 const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
 const F_DUPFD_CLOEXEC = 1030;
+const POINTER_BYTES = 8;
 /** Room for any libc's opaque spawn structures. */
 const OPAQUE_BYTES = 1024;
 
 export interface ConfinedSpawn {
-  readonly kernel: Kernel;
-  readonly writableDirectory: string;
+  readonly policy: Policy;
   readonly argv: readonly string[];
   readonly env: readonly string[];
   /** `fds[n]` becomes descriptor n. Where there is none, n is closed. */
@@ -22,14 +22,7 @@ export interface ConfinedSpawn {
 }
 
 /** Starts a program as `spawn` does, but from a confined thread. */
-export function spawnConfined({
-  kernel,
-  writableDirectory,
-  argv,
-  env,
-  fds,
-  onListener,
-}: ConfinedSpawn): number {
+export function spawnConfined({ policy, argv, env, fds, onListener }: ConfinedSpawn): number {
   const actions = nativeBytes(OPAQUE_BYTES);
   const duplicates: number[] = [];
   libc.actionsInit(actions);
@@ -41,7 +34,7 @@ export function spawnConfined({
       duplicates.push(duplicate);
       libc.actionsDup2(actions, duplicate, target);
     }
-    return withConfinedThread(kernel, writableDirectory, (thread, listener) =>
+    return withConfinedThread(policy, (thread, listener) =>
       spawnOn(thread, onListener(listener), { argv, env, actions }),
     );
   } finally {
@@ -83,12 +76,16 @@ function newAttributes(): Buffer {
   return attributes;
 }
 
-function cString(text: string): Buffer {
-  const bytes = nativeBytes(Buffer.byteLength(text) + 1);
-  bytes.write(text);
-  return bytes;
-}
-
+/** An array of C strings that ends with a null pointer. The strings lie behind it, in the same buffer. */
 function cStrings(texts: readonly string[]): Buffer {
-  return structOf(...texts.map(cString), 0);
+  const strings = Buffer.from(`${texts.join('\0')}\0`);
+  let offset = POINTER_BYTES * (texts.length + 1);
+  const array = nativeBytes(offset + strings.length);
+  const address = addressOf(array);
+  strings.copy(array, offset);
+  texts.forEach((text, index) => {
+    array.writeBigUInt64LE(address + BigInt(offset), POINTER_BYTES * index);
+    offset += Buffer.byteLength(text) + 1;
+  });
+  return array;
 }

@@ -18,7 +18,10 @@ const LAST_FD = 0xffffffff;
 const CLOSE_RANGE_UNSHARE_AND_CLOEXEC = 2 | 4;
 const PR_SET_NO_NEW_PRIVS = 38;
 const CAPABILITY_VERSION_3 = 0x20080522;
-/** CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH: root in a container has only the first. Landlock holds against both. */
+/**
+ * CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH: root in a container has only the first. Landlock holds against
+ * both.
+ */
 const READING_CAPABILITIES = (1 << 1) | (1 << 2);
 const SECCOMP_SET_MODE_FILTER = 1;
 const NEW_LISTENER = 1 << 3;
@@ -31,19 +34,24 @@ const MSG_CMSG_CLOEXEC = 0x40000000;
 /** In a struct cmsghdr with one descriptor. */
 const RIGHTS_FD_OFFSET = 16;
 
-const filters = new Map<Kernel, Buffer>();
+export interface Policy {
+  readonly kernel: Kernel;
+  readonly writableDirectory?: string;
+  readonly seesOwnChanges?: boolean;
+}
+
+const filters = new Map<string, Buffer>();
 
 /**
- * Confines a new thread for the length of `use`, which is given the thread and its filter's listener. The listener is
- * then the caller's to close. The thread has its own copy of the descriptor table, all of it close-on-exec.
- * Where any step fails, this throws and `use` is not called.
+ * Confines a new thread for the length of `use`, which is given the thread and its filter's listener. The
+ * listener is then the caller's to close. The thread has its own copy of the descriptor table, all of it
+ * close-on-exec. Where any step fails, this throws and `use` is not called.
  */
 export function withConfinedThread<Result>(
-  kernel: Kernel,
-  writableDirectory: string | undefined,
+  policy: Policy,
   use: (thread: NativeThread, listener: Listener) => Result,
 ): Result {
-  const ruleset = openRuleset(kernel.landlockAbi, writableDirectory);
+  const ruleset = openRuleset(policy.kernel.landlockAbi, policy.writableDirectory);
   const toClose = [ruleset];
   let thread: NativeThread | undefined;
   try {
@@ -53,7 +61,7 @@ export function withConfinedThread<Result>(
     toClose.push(sender, receiver);
     thread = new NativeThread();
     restrict(thread, ruleset);
-    installFilter(thread, kernel, sender);
+    installFilter(thread, filterFor(policy), sender);
     return use(thread, new Listener(receiveDescriptor(receiver)));
   } finally {
     thread?.end();
@@ -78,10 +86,17 @@ function restrict(thread: NativeThread, ruleset: number): void {
   if (error !== 0) throw systemError('restricting a thread', error);
 }
 
+function filterFor({ kernel, seesOwnChanges = false }: Policy): Buffer {
+  const landlockScopesSignals = scopesSignals(kernel.landlockAbi);
+  const options = { architecture: kernel.architecture, landlockScopesSignals, seesOwnChanges };
+  const key = JSON.stringify(options);
+  const filter = filters.get(key) ?? buildFilter(options);
+  filters.set(key, filter);
+  return filter;
+}
+
 /** The thread frees its own descriptor 0 first, so that the listener's number is known. */
-function installFilter(thread: NativeThread, kernel: Kernel, sender: number): void {
-  const filter = filters.get(kernel) ?? buildFilter(kernel.architecture, scopesSignals(kernel.landlockAbi));
-  filters.set(kernel, filter);
+function installFilter(thread: NativeThread, filter: Buffer, sender: number): void {
   const program = structOf(filter.length / INSTRUCTION_BYTES, filter);
   const message = new DescriptorMessage(0);
   const error = thread.run([
@@ -93,7 +108,10 @@ function installFilter(thread: NativeThread, kernel: Kernel, sender: number): vo
   if (error !== 0) throw new Error('seccomp refused a filter with user notification');
 }
 
-/** Where the kernel can (5.19), a call that is being answered is not interrupted, and so is not answered twice. */
+/**
+ * Where the kernel can (5.19), a call that is being answered is not interrupted, and so is not answered
+ * twice.
+ */
 function filterFlags(): number {
   const wanted = NEW_LISTENER | WAIT_KILLABLE_RECV;
   // The kernel checks the flags before it finds that there is no program.

@@ -7,9 +7,10 @@ import type { Guard } from '../guard.js';
 import { ERRNO, systemError } from '../libc.js';
 import { Watch } from '../watch.js';
 import { spawnConfined } from './confined-spawn.js';
-import type { Kernel } from './confined-thread.js';
+import type { Kernel, Policy } from './confined-thread.js';
 import { FileCalls } from './file-calls.js';
 import { fail, type Answer, type Listener } from './listener.js';
+import { LookupCalls } from './lookup-calls.js';
 import { ProcessTree } from './process-tree.js';
 import { Redirector, type Change } from './redirector.js';
 import { UnreadableCaller, type Request } from './request.js';
@@ -34,11 +35,20 @@ export interface ConfinementOptions {
   readonly kernel: Kernel;
   readonly guard: Guard;
   readonly limits?: Partial<Limits>;
+  /**
+   * Reading and stat find the command's stand-ins too, as a script needs that reads back what it wrote. Each
+   * such call then waits for the manager, so this is for a command that is known to change files.
+   */
+  readonly seesOwnChanges?: boolean;
 }
 
 export interface Report {
   /** What it tried to do to files that are not its own. */
   readonly changes: readonly Change[];
+  /**
+   * What it left in /tmp or /dev/shm under a name that looked temporary. A name that two runs leave was not.
+   */
+  readonly temporaries: readonly string[];
   /** The first address or Unix socket that it tried to reach or to serve. */
   readonly network: string | undefined;
   /** The limit that it was killed for. */
@@ -48,16 +58,17 @@ export interface Report {
 }
 
 /**
- * One run of a command that can change no file and reach no process but its own. This guards against the side effects
- * of a well-meaning command, and is no security boundary. Call `spawn` once, `end` when the command has exited or is
- * to be stopped, and `remove` when its stand-ins have been read.
+ * One run of a command that can change no file and reach no process but its own. This guards against the side
+ * effects of a well-meaning command, and is no security boundary. Call `spawn` once, `end` when the command
+ * has exited or is to be stopped, and `remove` when its stand-ins have been read.
  */
 export class Confinement {
-  readonly #kernel: Kernel;
+  readonly #policy: Policy;
   readonly #limits: Limits;
   readonly #scratch: Scratch;
   readonly #processes: ProcessTree;
   readonly #redirector: Redirector;
+  readonly #lookupCalls: LookupCalls;
   readonly #fileCalls: FileCalls;
   readonly #socketCalls: SocketCalls;
   #serving: { listener: Listener; watch: Watch; timer: NodeJS.Timeout } | undefined;
@@ -67,19 +78,16 @@ export class Confinement {
   #filesMade = 0;
   #measureAtMs = 0;
 
-  constructor({ kernel, guard, limits }: ConfinementOptions) {
-    this.#kernel = kernel;
+  constructor({ kernel, guard, limits, seesOwnChanges }: ConfinementOptions) {
     const processes = Math.max(256, 4 * availableParallelism());
     this.#limits = { processes, files: 10_000, bytes: 256 * MiB, ...limits };
     this.#processes = new ProcessTree(guard, this.#limits.bytes);
     const scratch = new Scratch(guard.tempDirectory());
     const isOwnPid = (pid: number): boolean => this.#processes.includes(pid);
-    const redirector = new Redirector({
-      scratch,
-      isOwnPid,
-      cacheHome: process.env.XDG_CACHE_HOME || undefined,
-    });
+    const redirector = new Redirector({ scratch, isOwnPid });
+    this.#policy = { kernel, writableDirectory: scratch.root, seesOwnChanges };
     this.#scratch = scratch;
+    this.#lookupCalls = new LookupCalls(scratch, kernel.architecture);
     this.#redirector = redirector;
     this.#fileCalls = new FileCalls({ scratch, redirector, isOwnPid, countFile: () => this.#countFile() });
     this.#socketCalls = new SocketCalls(scratch);
@@ -99,8 +107,7 @@ export class Confinement {
     const fifo = fifoNamedIn(argv);
     if (fifo !== undefined) throw new Error(`${fifo} is a FIFO, which can be read only once`);
     return spawnConfined({
-      kernel: this.#kernel,
-      writableDirectory: this.#scratch.root,
+      policy: this.#policy,
       argv,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
       fds,
@@ -143,9 +150,10 @@ export class Confinement {
       this.#processes.forgetAll();
     }
     if (this.#usesTooManyBytes()) this.#exceeded ??= 'bytes';
-    this.#scratch.removeTemporaries();
+    const temporaries = this.#scratch.removeTemporaries();
     return {
       changes: this.#redirector.changes,
+      temporaries,
       network: this.#socketCalls.firstAttempt,
       exceeded: this.#exceeded,
       isComplete: this.#isComplete,
@@ -156,6 +164,7 @@ export class Confinement {
     if (this.#exceeded) return fail(ERRNO.EPERM);
     try {
       const answer =
+        this.#lookupCalls.answer(request) ??
         this.#fileCalls.answer(request) ??
         this.#socketCalls.answer(request) ??
         this.#processes.answer(request);
@@ -199,8 +208,9 @@ export class Confinement {
 }
 
 /**
- * Opening for reading is not filtered, so a run could take a FIFO's bytes from the real one. This finds a FIFO that
- * is an argument, an option's value or a word of a shell script. /dev/stdin and the like name the command's own pipes.
+ * Opening for reading is not filtered, so a run could take a FIFO's bytes from the real one. This finds a
+ * FIFO that is an argument, an option's value or a word of a shell script. /dev/stdin and the like name the
+ * command's own pipes.
  */
 function fifoNamedIn(argv: readonly string[]): string | undefined {
   const words = new Set(argv.slice(1).flatMap((word) => [word, ...word.split(/[\s=<>|&;()'"]+/)]));

@@ -3,11 +3,12 @@ import { ERRNO } from '../libc.js';
 import { O_CLOEXEC, O_PATH } from './linux.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './listener.js';
 import { isGpu, isSilencedDevice, isWritableDevice } from './places.js';
+import { pathArguments } from './path-arguments.js';
 import type { Redirector } from './redirector.js';
-import { AT_FDCWD, type Request } from './request.js';
+import type { Request } from './request.js';
 import { isDescriptorLink, type Scratch } from './scratch.js';
 
-const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+const { O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const O_TMPFILE_BIT = 0o20000000;
 const AT_REMOVEDIR = 0x200;
 const AT_SYMLINK_FOLLOW = 0x400;
@@ -35,15 +36,10 @@ export class FileCalls {
 
   /** Nothing for a call of another kind. */
   answer(request: Request): Answer | undefined {
-    const resolve = (directoryFd: number, argument: number, follows: boolean): string =>
-      this.#scratch.resolve(request.absolute(request.string(argument), directoryFd), request.thread, follows);
-    /** The path in an argument. */
-    const path = (argument: number, follows = false): string => resolve(AT_FDCWD, argument, follows);
-    /** The same for an `at` call, whose directory is in the argument before it. */
-    const pathAt = (argument: number, follows = false): string =>
-      resolve(request.int(argument - 1), argument, follows);
+    const { path, pathAt } = pathArguments(request, this.#scratch);
     const int = (argument: number): number => request.int(argument);
 
+    // oxlint-disable-next-line typescript/switch-exhaustiveness-check
     switch (request.call) {
       case 'open':
         return this.#open(path(0, followsLink(int(1))), int(1), int(2));
@@ -99,10 +95,6 @@ export class FileCalls {
     const mode = rawMode & 0o777;
     const give = (fd: number): Answer => ({ kind: 'descriptor', fd, closeOnExec: (flags & O_CLOEXEC) !== 0 });
     if (flags & O_PATH) return PROCEED;
-    if (flags & O_DIRECTORY && !(flags & O_TMPFILE_BIT)) {
-      const isMade = !this.#scratch.realEntry(path) && this.#scratch.ownEntry(path)?.isDirectory();
-      return isMade ? give(openSync(this.#scratch.locationOf(path), O_DIRECTORY)) : PROCEED;
-    }
     // Landlock keeps it from the descriptors of other processes.
     if (isWritableDevice(path) || isDescriptorLink(path)) return PROCEED;
     if (isSilencedDevice(path) || this.#isOwnSetting(path)) return give(openSync('/dev/null', O_RDWR));

@@ -1,7 +1,7 @@
 // The seccomp filter: which calls are allowed, refused, made to do nothing, or passed to the manager.
 //
-// A signal can interrupt a call that waits for the manager, and shells do not retry a fork or a stat after EINTR.
-// So those are never passed on, and processes are counted by polling.
+// A signal can interrupt a call that waits for the manager, and dash does not retry a fork after EINTR.
+// So forks are never passed on, and processes are counted by polling.
 import { constants } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { ALLOW, NOTIFY, compile, failWith, ifAnyBit, ifNull, ifOneOf, type Rule } from './bpf.js';
@@ -21,10 +21,13 @@ const REFUSE = failWith(ERRNO.EPERM);
 const ABSENT = failWith(ERRNO.ENOSYS);
 const DO_NOTHING = failWith(0);
 
-const WRITING_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC;
+export const WRITING_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC;
 /** F_SETLK, F_SETLKW and their F_OFD_ forms. */
 const LOCKING_FCNTLS = [6, 7, 37, 38];
-/** F_SETOWN and F_SETOWN_EX aim SIGIO at a process, F_SETLEASE blocks others, and F_SET_RW_HINT marks the inode. */
+/**
+ * F_SETOWN and F_SETOWN_EX aim SIGIO at a process, F_SETLEASE blocks others, and F_SET_RW_HINT marks the
+ * inode.
+ */
 const REFUSED_FCNTLS = [8, 15, 1024, 1036];
 /** TCGETS, TCGETS2, TIOCGPGRP, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX and FIOCLEX. */
 const HARMLESS_IOCTLS = [0x5401, 0x802c542a, 0x540f, 0x5413, 0x541b, 0x5421, 0x5450, 0x5451];
@@ -36,6 +39,7 @@ const PR_SET_DUMPABLE = 4;
 const PRIO_PROCESS = 0;
 const IOPRIO_WHO_PROCESS = 1;
 const NETLINK_ROUTE = 0;
+const AT_EMPTY_PATH = 0x1000;
 export const FAMILY = { unix: 1, ipv4: 2, ipv6: 10, netlink: 16 };
 
 // prettier-ignore
@@ -63,14 +67,14 @@ const REFUSED: readonly SystemCall[] = [
   // Other processes.
   'ptrace', 'process_vm_writev', 'process_madvise', 'process_mrelease', 'pidfd_getfd', 'perf_event_open',
   // Objects that are shared, and that outlast their maker.
-  'shmget', 'shmat', 'shmctl', 'semget', 'semop', 'semtimedop', 'semctl', 'msgget', 'msgsnd', 'msgrcv', 'msgctl',
-  'mq_open', 'mq_unlink', 'add_key', 'request_key', 'keyctl',
+  'shmget', 'shmat', 'shmctl', 'semget', 'semop', 'semtimedop', 'semctl',
+  'msgget', 'msgsnd', 'msgrcv', 'msgctl', 'mq_open', 'mq_unlink', 'add_key', 'request_key', 'keyctl',
   // The machine. Most of these also need a capability, which has been dropped.
-  'mount', 'umount2', 'pivot_root', 'chroot', 'open_tree', 'move_mount', 'fsopen', 'fsconfig', 'fsmount', 'fspick',
-  'mount_setattr', 'unshare', 'setns', 'open_by_handle_at', 'fanotify_init', 'quotactl', 'quotactl_fd',
-  'swapon', 'swapoff', 'acct', 'reboot', 'kexec_load', 'kexec_file_load', 'init_module', 'finit_module',
-  'delete_module', 'bpf', 'syslog', 'sethostname', 'setdomainname', 'settimeofday', 'clock_settime',
-  'clock_adjtime', 'adjtimex', 'vhangup', 'iopl', 'ioperm',
+  'mount', 'umount2', 'pivot_root', 'chroot', 'open_tree', 'move_mount', 'fsopen', 'fsconfig', 'fsmount',
+  'fspick', 'mount_setattr', 'unshare', 'setns', 'open_by_handle_at', 'fanotify_init', 'quotactl',
+  'quotactl_fd', 'swapon', 'swapoff', 'acct', 'reboot', 'kexec_load', 'kexec_file_load', 'init_module',
+  'finit_module', 'delete_module', 'bpf', 'syslog', 'sethostname', 'setdomainname', 'settimeofday',
+  'clock_settime', 'clock_adjtime', 'adjtimex', 'vhangup', 'iopl', 'ioperm',
 ];
 
 /** The first argument of each of these is a process or a thread. */
@@ -89,8 +93,15 @@ export const TUNING: readonly SystemCall[] = [
   'migrate_pages', 'move_pages',
 ];
 
-/** Where Landlock does not scope signals, the manager checks each one's target. */
-export function buildFilter(architecture: Architecture, landlockScopesSignals: boolean): Buffer {
+export interface FilterOptions {
+  readonly architecture: Architecture;
+  /** Where it does not, the manager checks each signal's target. */
+  readonly landlockScopesSignals: boolean;
+  /** Passes on the calls that only look at a path, too. */
+  readonly seesOwnChanges: boolean;
+}
+
+export function buildFilter({ architecture, landlockScopesSignals, seesOwnChanges }: FilterOptions): Buffer {
   const rules = new Map<number, Rule>();
   const add = (calls: readonly SystemCall[], rule: Rule): void => {
     for (const call of calls) {
@@ -120,6 +131,15 @@ export function buildFilter(architecture: Architecture, landlockScopesSignals: b
   add(WITHOUT_EFFECT, DO_NOTHING);
   add(HIDDEN, ABSENT);
   add(REFUSED, REFUSE);
+  if (seesOwnChanges) {
+    add(
+      ['open', 'openat', 'stat', 'lstat', 'access', 'faccessat', 'faccessat2', 'readlink', 'readlinkat'],
+      NOTIFY,
+    );
+    // With this flag they ask about a descriptor.
+    add(['newfstatat'], ifAnyBit(3, AT_EMPTY_PATH, ALLOW, NOTIFY));
+    add(['statx'], ifAnyBit(2, AT_EMPTY_PATH, ALLOW, NOTIFY));
+  }
   // x32's calls have bit 30 set, so they count as unknown.
   const { audit } = ARCHITECTURES[architecture];
   return compile({ audit, lastKnownCall: LAST_KNOWN_CALL, unknownCall: ABSENT, rules });

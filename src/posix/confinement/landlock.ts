@@ -1,4 +1,4 @@
-import { openSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { closeFd } from '../descriptor.js';
 import { O_PATH, checked, structOf, systemCall } from './linux.js';
 import { writableDevices } from './places.js';
@@ -25,8 +25,8 @@ export function scopesSignals(abi: number): boolean {
 }
 
 /**
- * A ruleset that allows writing only beneath `directory` and to harmless devices. The seccomp filter covers all that
- * later ABIs add, so on those they are a second line.
+ * A ruleset that allows writing only beneath `directory` and to harmless devices. The seccomp filter covers
+ * all that later ABIs add, so on those they are a second line.
  */
 export function openRuleset(abi: number, directory?: string): number {
   const ifKnown = (right: { abi: number; bits: number }): number => (abi >= right.abi ? right.bits : 0);
@@ -53,6 +53,6 @@ function allow(ruleset: number, path: string, rights: number): void {
   try {
     checked('Landlock', systemCall('landlock_add_rule', ruleset, RULE_PATH_BENEATH, structOf(rights, fd), 0));
   } finally {
-    closeFd(fd);
+    closeSync(fd);
   }
 }

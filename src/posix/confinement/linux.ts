@@ -1,4 +1,5 @@
-// The calls of libc and the kernel that only the confinement needs. Both of its architectures are 64-bit and little-endian.
+// The calls of libc and the kernel that only the confinement needs. Both of its architectures are 64-bit and
+// little-endian.
 import koffi from 'koffi';
 import { systemError } from '../libc.js';
 import { numberOf, type SystemCall } from './system-calls.js';
@@ -40,9 +41,17 @@ export const linux = {
   threadSignalMask: bind('int pthread_sigmask(int how, void *set, void *old)'),
 };
 
-/** Zeroed bytes outside V8's heap, which keep their address. Hold the buffer for as long as that is in use. */
+/**
+ * Zeroed bytes outside V8's heap, which keep their address. Hold the buffer for as long as that is in use.
+ */
 export function nativeBytes(length: number): Buffer {
   return Buffer.allocUnsafeSlow(length).fill(0);
+}
+
+export function cString(text: string): Buffer {
+  const bytes = nativeBytes(Buffer.byteLength(text) + 1);
+  bytes.write(text);
+  return bytes;
 }
 
 export function addressOf(bytes: Buffer): bigint {

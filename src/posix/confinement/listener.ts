@@ -1,3 +1,4 @@
+import { closeSync } from 'node:fs';
 import { closeFd } from '../descriptor.js';
 import { errno, libc } from '../libc.js';
 import { Request } from './request.js';
@@ -9,7 +10,7 @@ export type Answer =
   | { readonly kind: 'proceed' }
   /** The call is not made, and gives this errno, or 0 for success. */
   | { readonly kind: 'result'; readonly errno: number }
-  /** The call gives a duplicate of this descriptor, which is then closed here. */
+  /** The call gives a duplicate of this descriptor from `openSync`, which is then closed here. */
   | { readonly kind: 'descriptor'; readonly fd: number; readonly closeOnExec: boolean };
 
 export const PROCEED: Answer = { kind: 'proceed' };
@@ -68,7 +69,7 @@ export class Listener {
     addition.writeUInt32LE(closeOnExec ? O_CLOEXEC : 0, 20);
     const value = libc.ioctl(this.fd, NOTIF_ADDFD, 'void *', addition);
     const reply = value < 0 ? { error: errno() } : { value };
-    closeFd(fd);
+    closeSync(fd);
     this.#reply(id, reply);
   }
 

@@ -45,11 +45,12 @@ export function systemCallOf(call: SystemCall, ...args: readonly Word[]): Native
 }
 
 /**
- * A thread that runs libc calls and no JavaScript. Landlock, seccomp and capabilities belong to a thread and pass to
- * its children, so this one can be confined, spawn a process and end, all in a fraction of a Worker's start-up time.
+ * A thread that runs libc calls and no JavaScript. Landlock, seccomp and capabilities belong to a thread and
+ * pass to its children, so this one can be confined, spawn a process and end, all in a fraction of a Worker's
+ * start-up time.
  *
- * Each call is a context from makecontext(3) whose `uc_link` is the next call's. That drops return values, so a
- * failure is read from the thread's errno. Between runs the thread waits on a semaphore.
+ * Each call is a context from makecontext(3) whose `uc_link` is the next call's. That drops return values, so
+ * a failure is read from the thread's errno. Between runs the thread waits on a semaphore.
  */
 export class NativeThread {
   /** Threads are used synchronously, one at a time, and so share their frames. */
@@ -76,7 +77,8 @@ export class NativeThread {
       throw systemError('pthread_create', error);
     }
     this.#thread = thread.readBigUInt64LE();
-    // errno is in static thread-local storage, which lies at the same distance from every thread's descriptor.
+    // errno is in static thread-local storage, which lies at the same distance from every thread's
+    // descriptor.
     this.#errnoAddress = this.#thread + (linux.errnoAddress() - linux.threadSelf());
   }
 
@@ -104,7 +106,8 @@ export class NativeThread {
   }
 
   #append(calls: readonly NativeCall[]): void {
-    // A context keeps the signal mask that it was made under, and no handler of Node's may run on this thread.
+    // A context keeps the signal mask that it was made under, and no handler of Node's may run on this
+    // thread.
     withSignalsBlocked(() => {
       for (const { name, args } of calls) {
         const frame = this.#frame(this.#calls.length);

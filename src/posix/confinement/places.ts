@@ -1,13 +1,13 @@
 // The places where writing has no effect that a user would mind.
-import { readdirSync } from 'node:fs';
+import { constants, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 
 const EMPTY_DEVICE = /^\/dev\/(null|zero|full)$/;
 const GPU_DEVICE = /^\/dev\/(nvidia[^/]*|dri|kfd|dxg|accel)(\/|$)/;
 /** Writing to these is harmless, but a trial should not be seen or heard. */
 const SILENCED_DEVICE = /^\/dev\/(tty|random|urandom)$/;
-const TEMPORARY_DIRECTORIES = ['/tmp', '/var/tmp'];
-export const SHARED_MEMORY = '/dev/shm';
+const SHARED_MEMORY = '/dev/shm';
+const TEMPORARY_DIRECTORIES = ['/tmp', '/var/tmp', SHARED_MEMORY];
 /** Sixteen hexadecimal digits, or a UUID. A date with its time is shorter. */
 const RANDOM_NAME = /[\da-f]{16}|[\da-f]{8}(-[\da-f]{4}){3}/i;
 const CACHE_NAMES = [
@@ -21,8 +21,16 @@ const CACHE_NAMES = [
 ];
 const UP_TO_A_CACHE = new RegExp(`^.*/(${CACHE_NAMES.join('|')})(?=/|$)`);
 /** Lookups of users and groups, and the system log, which libc tries unasked and does without. */
-const INCIDENTAL_SOCKET =
-  /^(\/dev\/log$|(\/var)?\/run\/(nscd|nslcd|systemd\/(journal|userdb)|samba\/winbindd)\/|\/var\/lib\/sss\/pipes\/)/;
+const INCIDENTAL_SOCKETS = [
+  '/dev/log',
+  '/run/nscd',
+  '/var/run/nscd',
+  '/run/nslcd',
+  '/run/samba/winbindd',
+  '/run/systemd/journal',
+  '/run/systemd/userdb',
+  '/var/lib/sss/pipes',
+];
 
 let devices: string[] | undefined;
 
@@ -51,22 +59,40 @@ export function isSilencedDevice(path: string): boolean {
 }
 
 export function isIncidentalSocket(path: string): boolean {
-  return INCIDENTAL_SOCKET.test(path);
+  return INCIDENTAL_SOCKETS.some((place) => isWithin(place, path));
 }
 
 /** For a user who works inside a cache's directory, the files there are not a cache. */
-export function isCache(path: string, workingDirectory: string, cacheHome: string | undefined): boolean {
+export function isCache(path: string): boolean {
+  const cacheHome = realCacheHome();
   const inCacheHome = cacheHome !== undefined && isWithin(cacheHome, path);
   const cache = UP_TO_A_CACHE.exec(path)?.[0] ?? (inCacheHome ? cacheHome : undefined);
-  return cache !== undefined && !isWithin(cache, workingDirectory);
+  return cache !== undefined && !isWithin(cache, process.cwd());
+}
+
+/** It is often a link to a larger disk. */
+function realCacheHome(): string | undefined {
+  try {
+    return realpathSync.native(process.env.XDG_CACHE_HOME || `${process.env.HOME}/.cache`);
+  } catch {
+    return undefined;
+  }
 }
 
 /**
- * Whether a new entry is a temporary one that ignores TMPDIR. mkstemp and mkdtemp make theirs exclusively and for
- * the owner alone. Scripts use a random name, or their pid.
+ * Whether an open is the work of shm_open or sem_open, and not of someone who keeps a file of results in
+ * memory.
+ */
+export function isSharedMemoryObject(path: string, openFlags: number = 0): boolean {
+  if (dirname(path) !== SHARED_MEMORY) return false;
+  return basename(path).startsWith('sem.') || (openFlags & constants.O_NOFOLLOW) !== 0;
+}
+
+/**
+ * Whether a new entry is a temporary one that ignores TMPDIR. mkstemp and mkdtemp make theirs exclusively and
+ * for the owner alone. Scripts use a random name, or their pid.
  */
 export function isTemporary(path: string, isPrivate: boolean, isOwnPid: (pid: number) => boolean): boolean {
-  if (dirname(path) === SHARED_MEMORY) return true;
   if (!TEMPORARY_DIRECTORIES.includes(dirname(path))) return false;
   const name = basename(path);
   const numbers = name.match(/(?<!\d)[1-9]\d{1,6}(?!\d)/g) ?? [];

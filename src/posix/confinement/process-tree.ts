@@ -15,8 +15,8 @@ const RLIMIT_NPROC = 6;
 const THREADS_MAX = 4096;
 
 /**
- * The processes of one confined run, known by their process groups. None can leave those unseen, since setsid and
- * setpgid are passed to the manager.
+ * The processes of one confined run, known by their process groups. None can leave those unseen, since setsid
+ * and setpgid are passed to the manager.
  */
 export class ProcessTree {
   readonly #guard: Guard;

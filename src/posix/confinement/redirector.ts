@@ -21,7 +21,7 @@ import { dirname } from 'node:path';
 import { codeOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { ERRNO, systemError } from '../libc.js';
-import { SHARED_MEMORY, isCache, isTemporary, isWithin } from './places.js';
+import { isCache, isSharedMemoryObject, isTemporary } from './places.js';
 import type { Scratch } from './scratch.js';
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, W_OK } = constants;
@@ -29,8 +29,8 @@ const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, W_OK }
 export const COPY_BYTES_MAX = 16 * MiB;
 
 /**
- * `overwrite` is truncating or creating, and `in-place` is writing into what is there. `rename` names the new path;
- * the old one has an `unlink`.
+ * `overwrite` is truncating or creating, and `in-place` is writing into what is there. `rename` names the new
+ * path; the old one has an `unlink`.
  */
 export type How = 'append' | 'overwrite' | 'in-place' | 'rename' | 'unlink' | 'mkdir';
 
@@ -38,14 +38,16 @@ export interface Change {
   /** Absolute, with its symbolic links resolved. */
   readonly path: string;
   readonly how: How;
-  /** The scratch file that stands for the path now, if there is one. After an append it holds only what was added. */
+  /**
+   * The scratch file that stands for the path now, if there is one. After an append it holds only what was
+   * added.
+   */
   readonly standIn: string | undefined;
 }
 
 export interface RedirectorOptions {
   readonly scratch: Scratch;
-  /** The command's XDG_CACHE_HOME. */
-  readonly cacheHome: string | undefined;
+
   readonly isOwnPid: (pid: number) => boolean;
 }
 
@@ -56,7 +58,8 @@ export interface RedirectorOptions {
 export class Redirector {
   readonly #scratch: Scratch;
   readonly #options: RedirectorOptions;
-  readonly #workingDirectory = process.cwd();
+  /** What it has opened with shm_open, whose later unlink does not show that. */
+  readonly #sharedObjects = new Set<string>();
   readonly #changes = new Map<string, Omit<Change, 'standIn'>>();
 
   constructor(options: RedirectorOptions) {
@@ -80,6 +83,7 @@ export class Redirector {
     if (entry?.isDirectory()) throw systemError('open', ERRNO.EISDIR);
     if (entry?.isSymbolicLink()) throw systemError('open', ERRNO.ELOOP);
     if (!entry && !(flags & O_CREAT)) throw systemError('open', ERRNO.ENOENT);
+    if (isSharedMemoryObject(path, flags)) this.#sharedObjects.add(path);
     const how = howOpened(flags, entry);
     if (!entry) {
       const create = (location: string): number => openSync(location, flags | O_EXCL, mode);
@@ -90,6 +94,8 @@ export class Redirector {
     this.#record(path, how);
     const location = this.#scratch.prepare(path);
     if (isFirstChange && how === 'in-place') copySmallFile(path, entry, location);
+    if (isFirstChange && how === 'append') this.#scratch.setHolds(path, 'appended');
+    if (how === 'overwrite') this.#scratch.setHolds(path, 'whole');
     // Opening a FIFO of its own for writing alone would wait for a reader.
     const access = entry.isFIFO() ? (flags & ~O_WRONLY) | O_RDWR : flags;
     return openSync(location, access | O_CREAT | O_NOFOLLOW, 0o600);
@@ -118,7 +124,7 @@ export class Redirector {
     const isOwn = this.#scratch.ownEntry(from) !== undefined;
     // Through a hard link, the user's file could be changed.
     this.#create(to, 'overwrite', (location) =>
-      isOwn ? linkSync(this.#scratch.locationOf(from), location) : copySmallFile(from, entry, location),
+      isOwn ? linkOrCopy(this.#scratch.locationOf(from), location) : copySmallFile(from, entry, location),
     );
   }
 
@@ -149,6 +155,7 @@ export class Redirector {
     if (this.#scratch.entry(to)) {
       this.#record(to, 'rename');
       place(this.#scratch.prepare(to));
+      this.#scratch.setHolds(to, 'whole');
     } else this.#create(to, 'rename', place);
     this.#scratch.forget(from);
   }
@@ -170,7 +177,9 @@ export class Redirector {
   ): Result {
     if (this.#scratch.entry(path)) throw systemError('create', ERRNO.EEXIST);
     this.#checkDirectoryOf(path);
-    if (isTemporary(path, isMadePrivately, this.#options.isOwnPid) && !isOnDisk(path)) {
+    const isHarmless =
+      this.#isSharedObject(path) || isTemporary(path, isMadePrivately, this.#options.isOwnPid);
+    if (isHarmless && !isOnDisk(path)) {
       const result = make(path);
       this.#scratch.addTemporary(path);
       return result;
@@ -191,13 +200,12 @@ export class Redirector {
     if (this.#scratch.realEntry(directory)?.isDirectory()) accessSync(directory, W_OK);
   }
 
+  #isSharedObject(path: string): boolean {
+    return this.#sharedObjects.has(path) || isSharedMemoryObject(path);
+  }
+
   #record(path: string, how: How): void {
-    if (
-      this.#scratch.owns(path) ||
-      (isWithin(SHARED_MEMORY, path) && !isWithin(SHARED_MEMORY, this.#workingDirectory))
-    )
-      return;
-    if (isCache(path, this.#workingDirectory, this.#options.cacheHome)) return;
+    if (this.#scratch.owns(path) || this.#isSharedObject(path) || isCache(path)) return;
     this.#changes.set(`${how} ${path}`, { path, how });
   }
 }
@@ -226,11 +234,24 @@ function entryOrNone(scratch: Scratch, path: string): Stats | undefined {
   }
 }
 
-/** Anything but a plain file gets an empty copy. On EACCES, a program that needs only to read can open it for that. */
+/**
+ * Anything but a plain file gets an empty copy. On EACCES, a program that needs only to read can open it for
+ * that.
+ */
 function copySmallFile(path: string, entry: Stats, location: string): void {
   if (entry.size > COPY_BYTES_MAX) throw systemError('open', ERRNO.EACCES);
   if (entry.isFile() && entry.size > 0) copyFileSync(path, location, constants.COPYFILE_EXCL);
   else closeSync(openSync(location, 'wx'));
+}
+
+/** The real link may have stayed within one file system where this one does not. */
+function linkOrCopy(from: string, to: string): void {
+  try {
+    linkSync(from, to);
+  } catch (error) {
+    if (codeOf(error) !== 'EXDEV') throw error;
+    copySmallFile(from, lstatSync(from), to);
+  }
 }
 
 /** The real rename may have stayed within one file system where this one does not. */

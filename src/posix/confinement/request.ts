@@ -1,4 +1,4 @@
-import { closeSync, openSync, readFileSync, readSync, readlinkSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync, readlinkSync, writeSync } from 'node:fs';
 import { codeOf } from '../../model/errors.js';
 import { ERRNO, systemError } from '../libc.js';
 import { callNumbered, type SystemCall } from './system-calls.js';
@@ -53,6 +53,16 @@ export class Request {
     return bytes;
   }
 
+  /** Fills the structure that an argument points to. */
+  write(argument: number, bytes: Buffer): void {
+    const memory = lookInto(() => openSync(`/proc/${this.thread}/mem`, 'r+'));
+    try {
+      writeSync(memory, bytes, 0, bytes.length, positionOf(this.word(argument)));
+    } finally {
+      closeSync(memory);
+    }
+  }
+
   /** What one of the caller's descriptors is open on: a path, or a name such as `pipe:[7]`. */
   nameOf(fd: number): string {
     const link = fd === AT_FDCWD ? 'cwd' : `fd/${fd}`;
@@ -72,14 +82,18 @@ export class Request {
     const memory = lookInto(() => openSync(`/proc/${this.thread}/mem`, 'r'));
     try {
       const bytes = Buffer.allocUnsafe(length);
-      const position = Number(BigInt.asUintN(ADDRESS_BITS, address));
-      return bytes.subarray(0, readSync(memory, bytes, 0, length, position));
+
+      return bytes.subarray(0, readSync(memory, bytes, 0, length, positionOf(address)));
     } catch {
       throw systemError('read', ERRNO.EFAULT);
     } finally {
       closeSync(memory);
     }
   }
+}
+
+function positionOf(address: bigint): number {
+  return Number(BigInt.asUintN(ADDRESS_BITS, address));
 }
 
 function lookInto<Result>(look: () => Result): Result {

@@ -6,6 +6,7 @@ import {
   readlinkSync,
   realpathSync,
   rmSync,
+  rmdirSync,
   type Stats,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -16,9 +17,15 @@ const SYMLINKS_MAX = 40;
 const BLOCK_BYTES = 512;
 const DESCRIPTOR_LINK = /^\/proc\/\d+\/(task\/\d+\/)?fd\/\d+$/;
 
+/** What a command that reads a path should find. */
+export type View =
+  | { readonly kind: 'real' }
+  | { readonly kind: 'removed' }
+  | { readonly kind: 'standIn'; readonly standIn: string };
+
 /**
- * The files that one confined run owns: its TMPDIR, a tree of stand-ins that mirrors the paths it tried to change,
- * and the temporary files that were made for it in the system's own places.
+ * The files that one confined run owns: its TMPDIR, a tree of stand-ins that mirrors the paths it tried to
+ * change, and the temporary files that were made for it in the system's own places.
  */
 export class Scratch {
   readonly root: string;
@@ -27,6 +34,9 @@ export class Scratch {
   readonly #temporaries = new Set<string>();
   /** Real entries that the command believes it has removed. */
   readonly #hidden = new Set<string>();
+  /** Real files whose stand-ins hold only what was appended. */
+  readonly #appended = new Set<string>();
+  #hasStandIns = false;
 
   /** `root` is an empty directory, which `remove` removes. */
   constructor(root: string) {
@@ -34,6 +44,11 @@ export class Scratch {
     this.tmpdir = join(this.root, 'tmp');
     this.#standIns = join(this.root, 'files');
     mkdirSync(this.tmpdir, 0o700);
+  }
+
+  /** Whether any path is no longer as it is on disk. */
+  get hasChanges(): boolean {
+    return this.#hasStandIns || this.#hidden.size > 0;
   }
 
   /** Whether the command may change this path by itself. */
@@ -62,7 +77,9 @@ export class Scratch {
   /** The same, with a stand-in's directory made. */
   prepare(path: string): string {
     const location = this.locationOf(path);
-    if (location !== path) mkdirSync(dirname(location), { recursive: true });
+    if (location === path) return path;
+    mkdirSync(dirname(location), { recursive: true });
+    this.#hasStandIns = true;
     return location;
   }
 
@@ -81,15 +98,32 @@ export class Scratch {
     return this.ownEntry(path) ?? this.realEntry(path);
   }
 
+  viewOf(path: string): View {
+    if (this.owns(path) || this.#appended.has(path)) return { kind: 'real' };
+    const own = this.ownEntry(path);
+    if (!own) return { kind: this.#hidden.has(path) ? 'removed' : 'real' };
+    // Such a directory is there only to hold stand-ins.
+    if (own.isDirectory() && this.realEntry(path)?.isDirectory()) return { kind: 'real' };
+    return { kind: 'standIn', standIn: this.locationOf(path) };
+  }
+
+  /** Says whether a real file's stand-in holds its whole content, or only what was appended. */
+  setHolds(path: string, what: 'whole' | 'appended'): void {
+    if (what === 'whole') this.#appended.delete(path);
+    else this.#appended.add(path);
+  }
+
   /** After the entry at the path's location has been removed or moved. */
   forget(path: string): void {
+    this.#appended.delete(path);
     this.#temporaries.delete(path);
     if (!this.owns(path)) this.#hidden.add(path);
   }
 
   /**
-   * Resolves an absolute path as `thread` would, with stand-ins laid over the real files, so that neither the result
-   * nor its location passes through a symbolic link. A descriptor's link stays where it leads to no file with a name.
+   * Resolves an absolute path as `thread` would, with stand-ins laid over the real files, so that neither the
+   * result nor its location passes through a symbolic link. A descriptor's link stays where it leads to no
+   * file with a name.
    */
   resolve(absolute: string, thread: number, followsLast: boolean): string {
     const names = namesIn(absolute);
@@ -121,14 +155,23 @@ export class Scratch {
     return bytes;
   }
 
-  removeTemporaries(): void {
-    this.#temporaries.forEach(removeTree);
+  /** Gives the paths of those that the command had left. */
+  removeTemporaries(): string[] {
+    const paths = [...this.#temporaries];
+    paths.forEach(removeTree);
     this.#temporaries.clear();
+    return paths;
   }
 
   remove(): void {
     this.removeTemporaries();
-    removeTree(this.root);
+    try {
+      // Most commands leave nothing, and loading Node's recursive removal takes a millisecond or more.
+      rmdirSync(this.tmpdir);
+      rmdirSync(this.root);
+    } catch {
+      removeTree(this.root);
+    }
   }
 
   #linkTarget(path: string, thread: number): string | undefined {

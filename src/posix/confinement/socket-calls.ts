@@ -25,6 +25,7 @@ export class SocketCalls {
 
   /** Nothing for a call of another kind. */
   answer(request: Request): Answer | undefined {
+    // oxlint-disable-next-line typescript/switch-exhaustiveness-check
     switch (request.call) {
       case 'bind':
       case 'connect':
@@ -58,12 +59,14 @@ export class SocketCalls {
     if (length < 2 || length > ADDRESS_BYTES_MAX) return fail(ERRNO.EINVAL);
     const address = request.bytesAt(pointer, length);
     const family = address.readUInt16LE(0);
-    // The filter allows only routing sockets, with which libc lists the interfaces. To change one takes a capability.
+    // The filter allows only routing sockets, with which libc lists the interfaces. To change one takes a
+    // capability.
     if (family === FAMILY.netlink) return PROCEED;
     if (family === FAMILY.unix) return this.#useUnix(request, use, address.subarray(2));
     if ((family !== FAMILY.ipv4 && family !== FAMILY.ipv6) || length < 8) return fail(ERRNO.EAFNOSUPPORT);
     const port = address.readUInt16BE(2);
-    // Port 0 reaches nobody. urllib3 binds to it to look for IPv6, and getaddrinfo connects to it to rank addresses.
+    // Port 0 reaches nobody. urllib3 binds to it to look for IPv6, and getaddrinfo connects to it to rank
+    // addresses.
     if (port === 0 && use === 'bind') return SUCCEED;
     if (port === 0 && use === 'connect') return fail(ERRNO.ENETUNREACH);
     const host = family === FAMILY.ipv4 ? address.subarray(4, 8).join('.') : 'an IPv6 address';

@@ -38,7 +38,7 @@ function probe(): Kernel {
   if (!existsSync('/proc/self') || readlinkSync('/proc/self') !== String(process.pid))
     throw new Error('it needs /proc');
   if (!mayReadChildren()) throw new Error('kernel.yama.ptrace_scope forbids looking into a child');
-  withConfinedThread(kernel, undefined, (thread, listener) => {
+  withConfinedThread({ kernel }, (thread, listener) => {
     listener.close();
     // Every refusal by the kernel is learnt this way, so it must be seen to work.
     if (thread.run([{ name: 'close', args: [-1] }]) !== ERRNO.EBADF)

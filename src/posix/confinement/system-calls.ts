@@ -1,13 +1,15 @@
 /** As `process.arch` names them. */
 export type Architecture = 'arm64' | 'x64';
 
-/** What else differs between architectures: the AUDIT_ARCH_ value, and two flags of open(2). */
+/** What else differs between architectures: the AUDIT_ARCH_ value, two flags of open(2), and struct stat. */
 export const ARCHITECTURES = {
-  arm64: { audit: 0xc00000b7, O_DIRECTORY: 0o40000, O_NOFOLLOW: 0o100000 },
-  x64: { audit: 0xc000003e, O_DIRECTORY: 0o200000, O_NOFOLLOW: 0o400000 },
+  arm64: { audit: 0xc00000b7, O_DIRECTORY: 0o40000, O_NOFOLLOW: 0o100000, statBytes: 128 },
+  x64: { audit: 0xc000003e, O_DIRECTORY: 0o200000, O_NOFOLLOW: 0o400000, statBytes: 144 },
 } as const;
 
-/** The last call of Linux 6.1. The filter was written against every call up to it, and allows none after it. */
+/**
+ * The last call of Linux 6.1. The filter was written against every call up to it, and allows none after it.
+ */
 export const LAST_KNOWN_CALL = 450;
 
 /** The calls that the confinement makes or has a rule for. arm64 lacks those that an `at` form replaced. */
@@ -34,6 +36,15 @@ export const SYSTEM_CALLS = {
   chmod: { x64: 90 },
   fchmod: { arm64: 52, x64: 91 },
   fchmodat: { arm64: 53, x64: 268 },
+  stat: { x64: 4 },
+  lstat: { x64: 6 },
+  newfstatat: { arm64: 79, x64: 262 },
+  statx: { arm64: 291, x64: 332 },
+  access: { x64: 21 },
+  faccessat: { arm64: 48, x64: 269 },
+  faccessat2: { arm64: 439, x64: 439 },
+  readlink: { x64: 89 },
+  readlinkat: { arm64: 78, x64: 267 },
   chown: { x64: 92 },
   fchown: { arm64: 55, x64: 93 },
   lchown: { x64: 94 },
