@@ -1,0 +1,68 @@
+/** What a trial has found out about a command. A journal stores it. */
+export type Verdict = Splits | Objection | NoVerdict;
+
+/** The command treats each record by itself, under this header rule. */
+export interface Splits {
+  readonly kind: 'splits';
+  /** Whether every work gets the format's header. If not, it is one more record of the first work. */
+  readonly repeatsHeader: boolean;
+  /** Records after the format's header that every work needs too, such as column names in a .txt file. */
+  readonly extraHeaderRecords: number;
+  /** Leading lines that only the first output keeps. Unset where the samples gave no output to tell by. */
+  readonly outputHeaderLines: number | undefined;
+  /** `lineCounts` is for a command that prints times or random ids. */
+  readonly judgedBy: 'bytes' | 'lineCounts';
+}
+
+/** Evidence that the command must have the whole input. */
+export type Objection =
+  | { readonly kind: 'differs'; readonly difference: Difference; readonly addsUp: boolean }
+  /** It prints the same for every sample, as a maximum or a total of rare things does. */
+  | { readonly kind: 'printsOneAnswer'; readonly answer: string }
+  | { readonly kind: 'failsWhenJoined' | 'failsOnLaterPart'; readonly cause: string }
+  | { readonly kind: 'shuffles' }
+  /** Its files get fewer lines from the parts of a sample than from the whole of it. */
+  | { readonly kind: 'losesRecords' }
+  | { readonly kind: 'overwrites'; readonly path: string }
+  | { readonly kind: 'ignoresInput' };
+
+/** The first line of output in which a sample, run whole and in parts, differs. Unset is the output's end. */
+export interface Difference {
+  /** From 1. */
+  readonly line: number;
+  readonly whole: string | undefined;
+  readonly parts: string | undefined;
+}
+
+export interface NoVerdict {
+  readonly kind: 'none';
+  readonly why:
+    | { readonly kind: 'needsNetwork'; readonly address: string }
+    | { readonly kind: 'failsAlways'; readonly cause: string }
+    /** The command is not found, or cannot be run. The job itself says so. */
+    | { readonly kind: 'cannotRun' }
+    | { readonly kind: 'cannotConfine'; readonly reason: string }
+    | { readonly kind: 'overBudget'; readonly limit: TrialLimit }
+    | { readonly kind: 'printsNothing' }
+    /** Two runs on one sample print different numbers of lines. */
+    | { readonly kind: 'erratic' }
+    | { readonly kind: 'recordsTooLarge' };
+}
+
+export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
+
+/** What a confined run tried to do beyond printing. */
+export interface SideEffects {
+  /** Files that it wrote over, wrote into, renamed onto or removed. */
+  readonly overwritten: readonly string[];
+  /** The lines that it wrote to those, and to the files that it appended to. */
+  readonly linesWritten: number;
+  /** The first address that it tried to reach. */
+  readonly network?: string;
+  /** The limit that it was ended for. */
+  readonly exceeded?: TrialLimit;
+  /** Why it was not run at all. */
+  readonly cannotConfine?: string;
+  /** The end of what it wrote to stderr. */
+  readonly stderr?: string;
+}

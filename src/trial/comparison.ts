@@ -1,0 +1,82 @@
+import type { Difference } from '../model/verdict.js';
+import { linesOf, shownLine } from './lines.js';
+
+/** What a command has printed for a sample's parts, and for the joined sample. */
+export interface Outputs {
+  readonly first: Buffer;
+  readonly second: Buffer;
+  readonly joined: Buffer;
+  readonly copies: number;
+}
+
+/** The outputs agree once the second part's loses `headerLines`. It then has `lines` left. */
+export interface Agreement {
+  readonly headerLines: number;
+  readonly lines: readonly string[];
+}
+
+const NUMBER = /-?\d+(?:\.\d+)?/g;
+
+/**
+ * `givenHeaderLines` is --output-header. Otherwise the dropped lines must be the ones that open the first
+ * output.
+ */
+export function agreementOf(outputs: Outputs, givenHeaderLines: number | undefined): Agreement | undefined {
+  const { first, second, joined, copies } = outputs;
+  const keptBytes = (joined.length - first.length) / copies;
+  if (!Number.isInteger(keptBytes) || keptBytes < 0 || keptBytes > second.length) return undefined;
+  const header = second.subarray(0, second.length - keptBytes);
+  const kept = second.subarray(header.length);
+  if (!joined.equals(Buffer.concat([first, ...Array<Buffer>(copies).fill(kept)]))) return undefined;
+  const headerLines = linesOf(header);
+  if (headerLines.at(-1)?.endsWith('\n') === false) return undefined;
+  const isHeader =
+    givenHeaderLines === undefined
+      ? first.subarray(0, header.length).equals(header)
+      : second.length === 0 || headerLines.length === givenHeaderLines;
+  return isHeader ? { headerLines: givenHeaderLines ?? headerLines.length, lines: linesOf(kept) } : undefined;
+}
+
+/** For a command that prints something else each time. `again` is a second output for the first part. */
+export function agreementInLineCounts(outputs: Outputs, again: Buffer): Agreement | undefined {
+  const first = linesOf(outputs.first);
+  const second = linesOf(outputs.second);
+  const joined = linesOf(outputs.joined);
+  const keptLines = (joined.length - first.length) / outputs.copies;
+  if (!Number.isInteger(keptLines) || keptLines < 0 || keptLines > second.length) return undefined;
+  const headerLines = second.length - keptLines;
+  const lines = second.slice(headerLines);
+  if (headerLines === 0) return { headerLines, lines };
+  // The counts cannot tell a header from a closing line, but the lines' shapes can.
+  const expected = [...first, ...Array<string[]>(outputs.copies).fill(lines).flat()];
+  const secondTime = linesOf(again);
+  const variesInHeaderAlone = first.every((line, index) => index < headerLines || line === secondTime[index]);
+  const isLike = (line: string, index: number): boolean =>
+    variesInHeaderAlone && index >= headerLines
+      ? line === joined[index]
+      : shapeOf(line) === shapeOf(joined[index] ?? '');
+  return expected.every(isLike) ? { headerLines, lines } : undefined;
+}
+
+/** A line with its numbers, times and ids made alike. */
+function shapeOf(line: string): string {
+  return line.replace(/[\w.:+-]+/g, (word) => (/\d/.test(word) ? '0' : word));
+}
+
+export function firstDifferenceOf({ first, second, joined, copies }: Outputs): Difference {
+  const whole = linesOf(joined);
+  const parts = linesOf(Buffer.concat([first, ...Array<Buffer>(copies).fill(second)]));
+  let index = 0;
+  while (index < whole.length && whole[index] === parts[index]) index++;
+  return { line: index + 1, whole: shownLine(whole[index]), parts: shownLine(parts[index]) };
+}
+
+/** Whether the outputs differ in their numbers alone, and the joined sample's are the sums of the parts'. */
+export function addsUp({ first, second, joined, copies }: Outputs): boolean {
+  const texts = [first, second, joined].map((output) => output.toString('latin1'));
+  const frames = new Set(texts.map((text) => text.replace(NUMBER, '0').replaceAll(' ', '')));
+  const [firsts = [], seconds = [], sums = []] = texts.map((text) => text.match(NUMBER)?.map(Number));
+  const isSum = (sum: number, index: number): boolean =>
+    Math.abs((firsts[index] ?? NaN) + copies * (seconds[index] ?? NaN) - sum) <= Math.abs(sum) * 1e-5;
+  return frames.size === 1 && sums.length > 0 && sums.every(isSum);
+}

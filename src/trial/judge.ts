@@ -1,0 +1,190 @@
+import type { Objection, Splits } from '../model/verdict.js';
+import {
+  addsUp,
+  agreementInLineCounts,
+  agreementOf,
+  firstDifferenceOf,
+  type Agreement,
+  type Outputs,
+} from './comparison.js';
+import type { HeaderRule } from './header-rules.js';
+import { linesOf } from './lines.js';
+import type { SampleResult, SampleRun } from './ports.js';
+import {
+  causeOf,
+  noVerdict,
+  requireNoSharedFile,
+  requireUndisturbed,
+  succeeded,
+  type SampleRuns,
+} from './sample-runs.js';
+
+/** With a slower command, only the likeliest header rules are tried. */
+const CHEAP_RUN_MS = 400;
+const SLOW_RULES_MAX = 3;
+
+/** A sample whose first part has been run, and has succeeded. */
+export interface Case {
+  /** With the format's header. */
+  readonly firstInput: Buffer;
+  readonly first: SampleResult;
+  /** With no header. */
+  readonly secondInput: Buffer;
+  /** The second part's run under the first of the rules, where that has been started already. */
+  readonly secondRun?: SampleRun;
+  readonly copies: number;
+  readonly rules: readonly HeaderRule[];
+  /** --output-header. */
+  readonly outputHeader: number | undefined;
+}
+
+export type Judgement =
+  | {
+      readonly kind: 'agrees';
+      readonly verdict: Splits;
+      /** The second part's output, cut where its header ends. */
+      readonly headerOutput: Buffer;
+      readonly lines: readonly string[];
+      readonly joinedMs: number;
+    }
+  | { readonly kind: 'objects'; readonly verdict: Objection }
+  /** The second part and the joined sample both fail, as they do for a command that demands sorted input. */
+  | { readonly kind: 'failsOutOfOrder'; readonly cause: string };
+
+/** Runs the rest of one sample, and looks for a header rule under which the outputs agree. */
+export class Judge {
+  readonly #runs: SampleRuns;
+  readonly #case: Case;
+  readonly #secondRuns = new Map<HeaderRule, SampleRun>();
+
+  constructor(runs: SampleRuns, sample: Case) {
+    this.#runs = runs;
+    this.#case = sample;
+    const [likeliest] = sample.rules;
+    if (likeliest && sample.secondRun) this.#secondRuns.set(likeliest, sample.secondRun);
+  }
+
+  /** `joinedRun` is the joined sample's, if the caller has started it. */
+  async judge(joinedRun: SampleRun = startJoined(this.#runs, this.#case)): Promise<Judgement> {
+    const { first, firstInput } = this.#case;
+    const rules = this.#case.rules.slice(0, first.ms < CHEAP_RUN_MS ? undefined : SLOW_RULES_MAX);
+    const [likeliest] = rules;
+    if (!likeliest) throw new Error('internal error: a trial with no header rule');
+    const second = await this.#second(likeliest);
+    const joined = requireUndisturbed(await joinedRun.result);
+    if (!succeeded(joined)) {
+      const cause = causeOf(joined);
+      return succeeded(second)
+        ? objects({ kind: 'failsWhenJoined', cause })
+        : { kind: 'failsOutOfOrder', cause };
+    }
+    const agreed = this.#agreement(likeliest, second, joined, undefined);
+    if (agreed) return agreed;
+
+    // The first part is run again only now, so that a clock which it prints has moved on since the joined
+    // run.
+    const rerun = this.#runs.start(firstInput);
+    const [, next] = rules;
+    if (next) this.#startSecond(next);
+    const again = requireUndisturbed(await rerun.result);
+    const varies = succeeded(again) && !again.output.equals(first.output);
+    if (varies && isReordered(first.output, again.output)) return objects({ kind: 'shuffles' });
+    if (varies && linesOf(first.output).length !== linesOf(again.output).length)
+      throw noVerdict({ kind: 'erratic' });
+    for (const rule of rules) {
+      const found = this.#agreement(
+        rule,
+        await this.#second(rule),
+        joined,
+        varies ? again.output : undefined,
+      );
+      if (found) return found;
+    }
+    return objects(await this.#objection(rules, joined));
+  }
+
+  #startSecond(rule: HeaderRule): SampleRun {
+    const { firstInput, secondInput } = this.#case;
+    const run =
+      this.#secondRuns.get(rule) ?? this.#runs.start(Buffer.concat([rule.bytes, secondInput]), firstInput);
+    this.#secondRuns.set(rule, run);
+    return run;
+  }
+
+  async #second(rule: HeaderRule): Promise<SampleResult> {
+    const second = await this.#startSecond(rule).result;
+    requireNoSharedFile(this.#case.first, second);
+    return requireUndisturbed(second);
+  }
+
+  /**
+   * With `again`, a second and different output for the first part, only the numbers of lines are compared.
+   */
+  #agreement(
+    rule: HeaderRule,
+    second: SampleResult,
+    joined: SampleResult,
+    again: Buffer | undefined,
+  ): Judgement | undefined {
+    if (!succeeded(second) || this.#losesWrittenLines(second, joined)) return undefined;
+    const outputs = this.#outputs(second, joined);
+    const agreement: Agreement | undefined = again
+      ? agreementInLineCounts(outputs, again)
+      : agreementOf(outputs, this.#case.outputHeader);
+    // Lines cannot be stripped from a compressed output.
+    if (!agreement || (agreement.headerLines > 0 && second.isCompressed)) return undefined;
+    const { repeatsHeader, extraHeaderRecords } = rule;
+    const judgedBy = again ? 'lineCounts' : 'bytes';
+    return {
+      kind: 'agrees',
+      verdict: {
+        kind: 'splits',
+        repeatsHeader,
+        extraHeaderRecords,
+        outputHeaderLines: agreement.headerLines,
+        judgedBy,
+      },
+      headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
+      lines: agreement.lines,
+      joinedMs: joined.ms,
+    };
+  }
+
+  /** A command that prints nothing shows only in its files that it drops its first line. */
+  #losesWrittenLines(second: SampleResult, joined: SampleResult): boolean {
+    const { first, copies } = this.#case;
+    return first.effects.linesWritten + copies * second.effects.linesWritten < joined.effects.linesWritten;
+  }
+
+  async #objection(rules: readonly HeaderRule[], joined: SampleResult): Promise<Objection> {
+    const seconds = await Promise.all(rules.map((rule) => this.#second(rule)));
+    const second = seconds.find(succeeded);
+    if (!second) return { kind: 'failsOnLaterPart', cause: seconds.map(causeOf)[0] ?? '' };
+    const outputs = this.#outputs(second, joined);
+    const difference = firstDifferenceOf(outputs);
+    if (difference.whole === difference.parts) return { kind: 'losesRecords' };
+    return { kind: 'differs', difference, addsUp: addsUp(outputs) };
+  }
+
+  #outputs(second: SampleResult, joined: SampleResult): Outputs {
+    const { first, copies } = this.#case;
+    return { first: first.output, second: second.output, joined: joined.output, copies };
+  }
+}
+
+export function startJoined(
+  runs: SampleRuns,
+  parts: Pick<Case, 'firstInput' | 'secondInput' | 'copies'>,
+): SampleRun {
+  return runs.start(
+    Buffer.concat([parts.firstInput, ...Array<Buffer>(parts.copies).fill(parts.secondInput)]),
+  );
+}
+
+function objects(verdict: Objection): Judgement {
+  return { kind: 'objects', verdict };
+}
+
+function isReordered(one: Buffer, other: Buffer): boolean {
+  return linesOf(one).sort().join('') === linesOf(other).sort().join('');
+}

@@ -1,0 +1,61 @@
+import type { SideEffects } from '../model/verdict.js';
+
+/** One whole record, with its terminator. */
+export interface SampledRecord {
+  readonly offset: number;
+  readonly bytes: Buffer;
+  /** The input does not hold it quite like this, so the real run need not print what it gives. */
+  readonly isMadeUp?: boolean;
+}
+
+/** Takes records from a job's input. */
+export interface Sampler {
+  /** The format's header, or the one that --header names. */
+  readonly header: Buffer;
+  /** The records after it that could be a header too: a block of comments, and a few more. */
+  readonly leading: readonly SampledRecord[];
+  /** How many of them are comments. */
+  readonly comments: number;
+  /**
+   * Up to `count` records from all over the input, in order, and none of the leading ones unless there are no
+   * others. Each `draw` gives other records, where the input has enough.
+   */
+  spread(count: number, draw: number): Promise<SampledRecord[]>;
+  /** Up to `count` records that follow the leading ones. */
+  stretch(count: number): Promise<SampledRecord[]>;
+}
+
+/** Where in the input a sample pretends to lie, for the GANGSAW_ variables. */
+export interface SamplePosition {
+  readonly start: number;
+  readonly line: number;
+  readonly slot: number;
+}
+
+export interface SampleRequest {
+  readonly input: Buffer;
+  readonly position: SamplePosition;
+  readonly limitMs: number;
+  /** The command finds the files that it seems to have written. That makes every look at a file slower. */
+  readonly seesOwnChanges: boolean;
+}
+
+export interface SampleResult {
+  readonly ending:
+    | { readonly kind: 'succeeded'; readonly leftInputUnread: boolean }
+    | { readonly kind: 'failed'; readonly cause: string; readonly isRetryable: boolean };
+  /** Decompressed, if the command compresses it. */
+  readonly output: Buffer;
+  readonly isCompressed: boolean;
+  readonly effects: SideEffects;
+  readonly ms: number;
+}
+
+export interface SampleRun {
+  readonly result: Promise<SampleResult>;
+  /** Lowers the run's time limit, which counts from when its process starts. */
+  limitTo(ms: number): void;
+}
+
+/** Runs the command, confined, as soon as a slot is free. */
+export type RunSample = (request: SampleRequest) => SampleRun;

@@ -1,0 +1,86 @@
+import type { NoVerdict, Verdict } from '../model/verdict.js';
+import { countNewlines } from '../records/newlines.js';
+import type { RunSample, SamplePosition, SampleResult, SampleRun } from './ports.js';
+
+/** A command that takes longer over one sample is taken to hang. */
+export const RUN_MS_MAX = 10_000;
+export const FIRST_POSITION: SamplePosition = { start: 0, line: 1, slot: 0 };
+
+/** Ends a trial early, where a run has shown something that no further run could change. */
+export class Settled extends Error {
+  readonly verdict: Verdict;
+
+  constructor(verdict: Verdict) {
+    super(verdict.kind);
+    this.verdict = verdict;
+  }
+}
+
+/** The runs of one trial. */
+export class SampleRuns {
+  count = 0;
+  /** Set once the command is known to write files, which it may then read back. */
+  seesOwnChanges = false;
+  /** The end of the stderr of the last run that failed. */
+  lastStderr: string | undefined;
+  readonly #runSample: RunSample;
+  readonly #runs: SampleRun[] = [];
+
+  constructor(runSample: RunSample) {
+    this.#runSample = runSample;
+  }
+
+  /** `before` is what the input pretends to follow, as a later work follows the first. */
+  start(input: Buffer, before?: Buffer, limitMs: number = RUN_MS_MAX): SampleRun {
+    const position = before
+      ? { start: before.length, line: countNewlines(before) + 1, slot: 0 }
+      : FIRST_POSITION;
+    const run = this.#runSample({ input, position, limitMs, seesOwnChanges: this.seesOwnChanges });
+    this.count++;
+    this.#runs.push(run);
+    run.result.then(
+      ({ ending, effects }) =>
+        ending.kind === 'failed' && (this.lastStderr = effects.stderr ?? this.lastStderr),
+      // Whoever awaits the result hears of the error.
+      () => {},
+    );
+    return run;
+  }
+
+  /** Ends the runs that are no longer waited for. */
+  async stopAll(): Promise<void> {
+    for (const run of this.#runs) run.limitTo(0);
+    await Promise.allSettled(this.#runs.map(({ result }) => result));
+  }
+}
+
+export function succeeded({ ending }: SampleResult): boolean {
+  return ending.kind === 'succeeded';
+}
+
+export function causeOf({ ending }: SampleResult): string {
+  return ending.kind === 'failed' ? ending.cause : '';
+}
+
+export function noVerdict(why: NoVerdict['why']): Settled {
+  return new Settled({ kind: 'none', why });
+}
+
+/** Throws where a run's output proves nothing, because the confinement or a limit has got in its way. */
+export function requireUndisturbed(result: SampleResult): SampleResult {
+  const { cannotConfine, network, exceeded } = result.effects;
+  if (cannotConfine !== undefined) throw noVerdict({ kind: 'cannotConfine', reason: cannotConfine });
+  if (network !== undefined) throw noVerdict({ kind: 'needsNetwork', address: network });
+  if (exceeded !== undefined) throw noVerdict({ kind: 'overBudget', limit: exceeded });
+  if (result.ending.kind === 'failed' && !result.ending.isRetryable) throw noVerdict({ kind: 'cannotRun' });
+  return result;
+}
+
+/** Throws where the runs of two works have written over one file. */
+export function requireNoSharedFile(one: SampleResult, other: SampleResult): void {
+  const others = new Set(other.effects.overwritten);
+  const shared = one.effects.overwritten.filter((path) => others.has(path));
+  // The shortest name is the file itself, and not its journal or its temporary copy.
+  const [path] = shared.toSorted((a, b) => a.length - b.length);
+  if (path !== undefined) throw new Settled({ kind: 'overwrites', path });
+}
