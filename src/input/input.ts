@@ -113,6 +113,11 @@ export class Input {
     return hasUnendedRecord ? count + 1 : count;
   }
 
+  /** Takes this many further records into the header. */
+  async extendHeader(records: number): Promise<void> {
+    if (records > 0) await this.#readHeader(records);
+  }
+
   close(): void {
     if (this.#closed) return;
     this.#closed = true;
@@ -131,7 +136,7 @@ export class Input {
   }
 
   async #readHeader(records: number): Promise<void> {
-    let end = 0;
+    let end = this.header.length;
     for (let found = 0; found < records && end < Math.min(this.source.size, HEADER_BYTES_MAX); found++) {
       end = await this.cutter.next(end, end + 1, HEADER_BYTES_MAX);
     }
