@@ -2,7 +2,7 @@
 # Installs the Debian packages that the linters, the tests or the benchmarks need, where they are missing.
 set -eu
 case $1 in
-  test) wanted='python3:python3 jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git zsh:zsh fish:fish man:man-db' ;;
+  test) wanted='python3:python3 sqlite3:sqlite3 jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git zsh:zsh fish:fish man:man-db' ;;
   lint) wanted='flake8:flake8 mypy:mypy' ;;
   bench) wanted='python3:python3 parallel:parallel redis-server:redis-server' ;;
 esac
@@ -12,6 +12,9 @@ for pair in $wanted; do command -v "${pair%:*}" >/dev/null || missing="$missing 
 [ "$1" != test ] || [ -e /usr/share/i18n/locales/en_US ] || ! command -v apt-get >/dev/null || missing="$missing locales"
 for library in sklearn tqdm; do
   [ "$1" != test ] || [ -d /usr/lib/python3/dist-packages/$library ] || ! command -v apt-get >/dev/null || missing="$missing python3-$library"
+done
+for pair in aarch64:arm64 x86_64:amd64; do
+  [ "$1" != test ] || [ -e "/usr/${pair%:*}-linux-gnu/include/asm/unistd.h" ] || missing="$missing linux-libc-dev-${pair#*:}-cross"
 done
 [ -n "$missing" ] || exit 0
 command -v apt-get >/dev/null || { echo "Please install:$missing" >&2; exit 1; }

@@ -2,6 +2,7 @@ import type { Failure } from './failure.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
 import type { FeedSource, Source } from './source.js';
+import type { SideEffects } from './verdict.js';
 import type { StreamingReport, Worker } from './worker.js';
 
 /** Takes an attempt's output with no copy: the caller reads into `room()`, and tells `grew` how much came. */
@@ -47,10 +48,12 @@ export type Outcome =
       unreadFrom?: number;
       /** A grep in the command has said that it held a match back, as it does for binary data. */
       sawBinary?: boolean;
+      /** What a confined worker tried to do. */
+      effects?: SideEffects;
       startupMs?: number;
       report?: StreamingReport;
     }
-  | { kind: 'failed'; failure: Failure }
+  | { kind: 'failed'; failure: Failure; effects?: SideEffects }
   /** The worker died before it took any of the work. */
   | { kind: 'diedOnStart'; failure: Failure }
   /** No worker saw the work: there was no descriptor, process or agent for it. */

@@ -54,8 +54,24 @@ export interface ScriptChecks {
   readonly reportsNoMatch: boolean;
 }
 
+/**
+ * Set for a trial's run, which can change nothing. It is told that its sample lies at this place in the
+ * input.
+ */
+export interface Confined {
+  readonly start: number;
+  readonly line?: number;
+  readonly slot: number;
+  /** The command finds the files that it seems to have written. */
+  readonly seesOwnChanges: boolean;
+}
+
 /** One process for each work. An exit status in `okExit` means "no result", and is no failure. */
-export type FilterWorker = { readonly kind: 'filter'; readonly okExit: readonly number[] } & Program;
+export type FilterWorker = {
+  readonly kind: 'filter';
+  readonly okExit: readonly number[];
+  readonly confined?: Confined;
+} & Program;
 /** One process for each slot, which speaks the persistent protocol. */
 export type PersistentWorker = { readonly kind: 'persistent' } & Program;
 

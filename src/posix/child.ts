@@ -39,6 +39,8 @@ export interface ChildOptions {
   readonly env: readonly string[];
   readonly guard: Guard;
   readonly checks?: ScriptChecks;
+  /** Starts the process in place of the ordinary `spawn`. */
+  readonly spawn?: typeof spawn;
   readonly pipeBytes?: number;
   readonly onStderr: (lines: Buffer) => void;
   /** Gives the child a descriptor 3. */
@@ -81,7 +83,12 @@ export class Child {
     const lineReaders = new Map([[STDERR_FD, (lines: Buffer): void => this.#onStderr(lines, options)]]);
     if (onMessages) lineReaders.set(MESSAGES_FD, onMessages);
     if (checks) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.checkReports.add(lines));
-    const { pid, pipeOf } = spawnOnPipes(argv, [...env, guard.mark], [0, 1, ...lineReaders.keys()]);
+    const { pid, pipeOf } = spawnOnPipes(
+      argv,
+      [...env, guard.mark],
+      [0, 1, ...lineReaders.keys()],
+      options.spawn,
+    );
     this.pid = pid;
     guard.add(pid);
     const stdin = pipeOf(0);
@@ -192,6 +199,7 @@ function spawnOnPipes(
   argv: readonly string[],
   env: readonly string[],
   childFds: readonly number[],
+  start: typeof spawn = spawn,
 ): { pid: number; pipeOf: (childFd: number) => Pipe } {
   const pipes = new Map<number, Pipe>();
   const childEnds = new Map<number, number>();
@@ -203,7 +211,7 @@ function spawnOnPipes(
       keepSpare(pipe.write, SPARE_DESCRIPTORS);
     }
     expectChild();
-    const pid = spawn(argv, env, childEnds);
+    const pid = start(argv, env, childEnds);
     for (const [childFd, end] of childEnds) if (childFd !== 0) closeFd(end);
     return { pid, pipeOf: (childFd) => pipes.get(childFd)! };
   } catch (error) {

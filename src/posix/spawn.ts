@@ -52,8 +52,7 @@ export function livingMemberOf(leader: number): string | undefined {
 }
 
 /** Node ignores SIGPIPE and SIGXFSZ, and a child must not inherit that. It does inherit `nohup`'s SIGHUP. */
-function newAttributes(): Buffer {
-  const created = Buffer.alloc(OPAQUE_BYTES);
+export function newAttributes(created: Buffer = Buffer.alloc(OPAQUE_BYTES)): Buffer {
   const signals = Buffer.alloc(OPAQUE_BYTES);
   libc.attributesInit(created);
   libc.sigemptyset(signals);

@@ -3,7 +3,7 @@ import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from
 import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import type { FilterWorker } from '../model/worker.js';
-import { Child } from '../posix/child.js';
+import { Child, type ChildOptions } from '../posix/child.js';
 import { readSome } from '../posix/descriptor.js';
 import { Pump } from '../posix/pump.js';
 import type { Exit } from '../posix/reaper.js';
@@ -11,6 +11,11 @@ import { ReportReader, streamingVariables } from '../protocol/streaming.js';
 import { Feed } from './feed.js';
 import type { Launcher } from './launcher.js';
 import { StderrSigns } from './stderr-signs.js';
+
+/** Takes over a confined filter's spawn and its stderr. Such a filter is no worker that events would name. */
+export interface ConfinementHooks extends Required<Pick<ChildOptions, 'spawn'>> {
+  readonly onStderr: (lines: Buffer) => void;
+}
 
 /** One process for one work: its range on stdin, its result on stdout. */
 export class FilterAttempt implements Attempt {
@@ -35,6 +40,7 @@ export class FilterAttempt implements Attempt {
     worker: FilterWorker,
     request: AttemptRequest<FeedSource>,
     listener: AttemptListener,
+    confinement?: ConfinementHooks,
   ) {
     this.#launcher = launcher;
     this.#worker = worker;
@@ -43,20 +49,22 @@ export class FilterAttempt implements Attempt {
     const { streaming } = worker;
     this.#reports = streaming && new ReportReader();
     const child = launcher.launch(worker, {
-      slot: request.slot,
+      slot: worker.confined?.slot ?? request.slot,
+      spawn: confinement?.spawn,
       inputBytes: request.header.length + lengthOf(request.range),
       variables: {
         GANGSAW_FILE: request.path,
-        GANGSAW_START: request.range.start,
+        GANGSAW_START: worker.confined?.start ?? request.range.start,
         GANGSAW_ATTEMPT: request.attempt,
-        GANGSAW_LINE: request.line,
+        GANGSAW_LINE: worker.confined?.line ?? request.line,
         ...(streaming && streamingVariables(streaming, request)),
       },
       onMessages:
         worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#onDescriptor3(lines),
       onStderr: (lines) => {
         this.#signs.add(lines);
-        return this.#reports?.take(lines) ?? lines;
+        confinement?.onStderr(lines);
+        return confinement ? lines.subarray(0, 0) : (this.#reports?.take(lines) ?? lines);
       },
       onExit: () => {
         this.#stdout?.transfer();
@@ -77,7 +85,7 @@ export class FilterAttempt implements Attempt {
       this.#collect(child, feed);
       return request.output.size - before;
     });
-    launcher.listener.spawned(request.slot, child.pid);
+    if (!confinement) launcher.listener.spawned(request.slot, child.pid);
     listener.started(child.pid);
     feed.pump();
   }
@@ -162,7 +170,8 @@ export class FilterAttempt implements Attempt {
     child.drainLines();
     if (!succeeded && !this.#stopping) {
       child.stop('force');
-      if (exit.kind === 'signalled') this.#launcher.listener.died(this.#request.slot, child.pid, exit, false);
+      if (exit.kind === 'signalled' && !this.#worker.confined)
+        this.#launcher.listener.died(this.#request.slot, child.pid, exit, false);
     }
     const outcome = this.#outcome(succeeded, exit, child, feed);
     void this.#launcher.dispose(child);

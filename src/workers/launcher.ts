@@ -15,7 +15,7 @@ const OUTER_VARIABLE = /^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|S
 
 type Variables = Record<string, string | number | undefined>;
 
-interface Launch extends Pick<ChildOptions, 'onExit' | 'onMessages'> {
+interface Launch extends Pick<ChildOptions, 'onExit' | 'onMessages' | 'spawn'> {
   readonly slot: number;
   /** Sees the child's stderr, and returns the lines that are to be passed on. */
   readonly onStderr?: (lines: Buffer) => Buffer;
@@ -51,6 +51,7 @@ export class Launcher {
         env: this.#environmentFor(program, launch, scratch),
         guard: this.#guard,
         checks: program.checks,
+        spawn: launch.spawn,
         pipeBytes: this.#pipeBytesFor(launch.inputBytes ?? Infinity),
         onStderr: (lines) => {
           const shown = launch.onStderr?.(lines) ?? lines;

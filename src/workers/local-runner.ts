@@ -7,6 +7,7 @@ import {
   type WorkerListener,
 } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
+import { invariant } from '../model/invariant.js';
 import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { withChecks } from './checked-program.js';
@@ -19,20 +20,36 @@ import { startSleep } from './sleep.js';
 export class LocalRunner implements Runner {
   readonly isRemote = false;
   readonly #launcher: Launcher;
+  readonly #guard: Guard;
+  /** Loaded for the first confined worker, since most runs have none. */
+  #confinedAttempts: typeof import('./confined-attempt.js') | undefined;
   /** By slot. */
   readonly #persistent = new Map<number, { worker: PersistentWorker; process: PersistentProcess }>();
 
   constructor(guard: Guard, slots: () => number, listener: WorkerListener) {
+    this.#guard = guard;
     this.#launcher = new Launcher(guard, slots, listener);
   }
 
-  prepare(worker: Worker): Promise<Worker> {
-    return worker.kind === 'sleep' ? Promise.resolve(worker) : withChecks(worker);
+  async prepare(worker: Worker): Promise<Worker> {
+    if (worker.kind === 'filter' && worker.confined)
+      this.#confinedAttempts ??= await import('./confined-attempt.js');
+    return worker.kind === 'sleep' ? worker : withChecks(worker);
   }
 
   start(request: AttemptRequest<FeedSource>, listener: AttemptListener): Attempt {
     const { worker, slot } = request;
     if (worker.kind === 'sleep') return startSleep(worker.ms, listener);
+    if (worker.kind === 'filter' && worker.confined) {
+      invariant(this.#confinedAttempts, 'a confined worker that was not prepared');
+      const host = { launcher: this.#launcher, guard: this.#guard };
+      return new this.#confinedAttempts.ConfinedAttempt(
+        host,
+        { ...worker, confined: worker.confined },
+        request,
+        listener,
+      );
+    }
     if (worker.kind === 'filter') return new FilterAttempt(this.#launcher, worker, request, listener);
     const current = this.#processFor(slot, worker);
     if (current instanceof PersistentProcess) return current.take(request, listener);

@@ -1,11 +1,11 @@
 import { closeFd } from '../descriptor.js';
 import { ERRNO, libc, systemError } from '../libc.js';
+import { newAttributes } from '../spawn.js';
 import { withConfinedThread, type Policy } from './confined-thread.js';
 import { addressOf, cString, checked, nativeBytes } from './linux.js';
 import type { Listener } from './listener.js';
 import type { NativeThread, Service } from './native-thread.js';
 
-const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
 const F_DUPFD_CLOEXEC = 1030;
 const POINTER_BYTES = 8;
 /** Room for any libc's opaque spawn structures. */
@@ -49,7 +49,7 @@ function spawnOn(
   { argv, env, actions }: Pick<ConfinedSpawn, 'argv' | 'env'> & { readonly actions: Buffer },
 ): number {
   const pid = nativeBytes(4);
-  const attributes = newAttributes();
+  const attributes = newAttributes(nativeBytes(OPAQUE_BYTES));
   const run = (words: readonly string[]): number => {
     const args = [pid, cString(words[0] ?? ''), actions, attributes, cStrings(words), cStrings(env)];
     // glibc's child shares the thread's errno until it execs, so a failure's cause is left there.
@@ -61,19 +61,6 @@ function spawnOn(
   if (error === ERRNO.ENOEXEC) error = run(['/bin/sh', '-c', 'exec "$0" "$@"', ...argv]);
   if (error !== 0) throw systemError('spawn', error);
   return pid.readInt32LE();
-}
-
-/** A new process group, with no signal blocked or ignored. */
-function newAttributes(): Buffer {
-  const attributes = nativeBytes(OPAQUE_BYTES);
-  const signals = Buffer.alloc(OPAQUE_BYTES);
-  libc.attributesInit(attributes);
-  libc.sigemptyset(signals);
-  libc.attributesMask(attributes, signals);
-  libc.sigfillset(signals);
-  libc.attributesDefault(attributes, signals);
-  libc.attributesFlags(attributes, SETPGROUP_SETSIGDEF_SETSIGMASK);
-  return attributes;
 }
 
 /** An array of C strings that ends with a null pointer. The strings lie behind it, in the same buffer. */

@@ -98,6 +98,10 @@ export class Confinement {
     return this.#scratch.tmpdir;
   }
 
+  get hasTriedNetwork(): boolean {
+    return this.#socketCalls.firstAttempt !== undefined;
+  }
+
   /**
    * As `spawn` of ../spawn.ts. `fds` may have gaps, and the command inherits no other descriptor.
    * Throws, with nothing run, where the command cannot be confined.
