@@ -15,7 +15,7 @@ export function addJob(state: State, key: number, rules: JobRules): void {
   }
   const job: QueuedJob = { phase: 'queued', key, rules, turn };
   state.jobs.set(key, job);
-  state.queued.push(job);
+  (rules.isUrgent ? state.urgent : state.queued).push(job);
 }
 
 /** Forgets a job that has concluded. */

@@ -6,7 +6,13 @@ import type { Committed } from './facts.js';
 /** What the plan wants done, in order. */
 export type Effect =
   /** Opens the job's input. Answered by `opened`, `openDeferred` or `ioFailed`. */
-  | { kind: 'open'; job: number }
+  | {
+      kind: 'open';
+      job: number;
+      /** No slot is likely to be free for a second work of it. */ mayRunUncut: boolean;
+    }
+  /** Settles whether a job that began as one work may be cut. Answered by `reshaped` or `ioFailed`. */
+  | { kind: 'reshape'; job: number }
   /**
    * Finds the first record boundary at or past `target`. Answered by `cut`. Unless `exact` is set, a slow
    * stream may answer with an earlier boundary.

@@ -6,9 +6,10 @@ import type { Range } from '../model/range.js';
 export type Fact =
   | { kind: 'submitted'; job: number; rules: JobRules }
   | { kind: 'opened'; job: number; shape: JobShape; restored: readonly Committed[] }
+  | { kind: 'reshaped'; job: number; shape: JobShape }
   /** There was no descriptor to open the input with. */
   | { kind: 'openDeferred'; job: number; shortage: string }
-  /** The pending `open` or `cut` is blocked on a stream's producer. */
+  /** The pending `open` or `cut` is blocked on a stream's producer, or waits for a trial. */
   | { kind: 'awaitingInput'; job: number }
   /** The job's input stream has ended, so its size is known. */
   | { kind: 'sized'; job: number; size: number }
@@ -37,6 +38,8 @@ export type Fact =
 export interface JobRules {
   /** Jobs with the same key share an output, and write to it in the order in which they were submitted. */
   readonly outputKey?: string;
+  /** The job is a trial's sample. Others wait for it, so it takes the next free slot. */
+  readonly isUrgent?: boolean;
   readonly unordered: boolean;
   /** The job writes a summary however it ends, so even a cancelled one waits for its turn. */
   readonly summarised: boolean;
@@ -54,6 +57,8 @@ export interface JobShape {
   /** Infinity for a stream that has not ended. */
   readonly size: number;
   readonly divisible: boolean;
+  /** Set for a job that is not divisible yet, but may become so. It says when that is worth asking. */
+  readonly mayBeCutLater?: 'whenSlotsAreIdle' | 'whenResized';
   readonly headerEnd: number;
   /** The command must run on the header alone, to learn what to strip from later works. */
   readonly probesHeader: boolean;

@@ -50,7 +50,9 @@ export interface OpeningJob extends JobBase {
 export interface OpenJob extends JobBase {
   /** A `draining` job has no work left and its input is closed, but it may have output to release. */
   phase: 'working' | 'draining';
-  readonly shape: JobShape;
+  shape: JobShape;
+  /** Set while a `reshape` has not been answered. */
+  lateCut?: { readonly isAfterResize: boolean };
   /** Infinity until a stream has ended. */
   size: number;
   /** Set once the job has failed or been cancelled. At `abandonAtMs`, its last attempts are stopped. */

@@ -6,7 +6,8 @@ import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
 import { cancelJob, failJob } from './halt.js';
 import type { EndingJob, Job } from './job.js';
-import { rebalance, resize } from './rebalance.js';
+import { acceptReshaped } from './late-cuts.js';
+import { RESIZE_GRACE_MS, rebalance, resize } from './rebalance.js';
 import { acceptReleased } from './release.js';
 import { noteDeath, respawnDue } from './respawn.js';
 import { acceptCut, schedule } from './schedule.js';
@@ -94,6 +95,9 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
   switch (fact.kind) {
     case 'opened':
       if (job.phase === 'opening') acceptOpened(state, job, fact.shape, fact.restored);
+      break;
+    case 'reshaped':
+      if (isOpen) acceptReshaped(state, job, fact.shape, RESIZE_GRACE_MS);
       break;
     case 'openDeferred':
       if (job.phase === 'opening') job.request = undefined;

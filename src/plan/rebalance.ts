@@ -1,4 +1,5 @@
 import { lengthOf } from '../model/range.js';
+import { askToCut } from './late-cuts.js';
 import { stopAttempt } from './halt.js';
 import { holdsSeveralRecords, type Attempt } from './job.js';
 import type { State } from './state.js';
@@ -6,7 +7,7 @@ import { estimateTime, requestTrim } from './trim.js';
 import { rangeOf, setCut } from './work.js';
 
 /** After a change of the worker count, how long an attempt has to make room before it is stopped. */
-const RESIZE_GRACE_MS = 400;
+export const RESIZE_GRACE_MS = 400;
 /** A straggler with less time left than this is not worth trimming. */
 const STEAL_MS_MIN = 20;
 /** How long a work waits for its worker to start before another worker may have it. */
@@ -35,6 +36,7 @@ export function rebalance(state: State, idleSlots: number): void {
   const busySlots = state.running.size;
   const keepShare = idleSlots > 0 ? busySlots / (busySlots + idleSlots) : 1;
   for (const attempt of state.running.values()) {
+    if (idleSlots > 0) askToCut(state, attempt);
     applyResize(state, attempt, keepShare);
     if (idleSlots > 0) withdrawFromSlowWorker(state, attempt);
   }

@@ -42,6 +42,7 @@ export function acceptCut(job: OpenJob, requestId: number, at: number): void {
 
 function fill(state: State, slot: number): SlotUse {
   const isBufferFull = state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
+  if (!state.active.some(isUrgentAndUnstarted) && openUrgent(state)) return 'reserved';
   for (const job of state.active) {
     // A file answers a request at once, so the slot is kept for it. A stream may take any time.
     if (job.request && !job.request.awaitingInput) return 'reserved';
@@ -151,11 +152,30 @@ function start(state: State, job: OpenJob, work: Work, slot: number): void {
   state.emit({ kind: 'start', job: job.key, attempt: attempt.id, number, slot, range: rangeOf(work), probe });
 }
 
+function isUrgentAndUnstarted(job: OpeningJob | OpenJob): boolean {
+  return job.rules.isUrgent === true && (job.phase === 'opening' || job.waiting.length > 0);
+}
+
+/** Opens the next urgent job, in front of all that are active. Returns whether there was one. */
+function openUrgent(state: State): boolean {
+  dropAborted(state, state.urgent);
+  const job = state.urgent.shift();
+  if (!job) return false;
+  const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request: { awaitingInput: false } };
+  state.active.unshift(opening);
+  state.jobs.set(job.key, opening);
+  state.emit({ kind: 'open', job: job.key, mayRunUncut: true });
+  return true;
+}
+
+/** A job that was aborted while it waited is still in its queue. */
+function dropAborted(state: State, queue: State['queued']): void {
+  while (queue.first && state.jobs.get(queue.first.key) !== queue.first) queue.shift();
+}
+
 /** Opens a job whose open was deferred, or else the first in the queue. Returns whether it did. */
 function openNext(state: State, isBufferFull: boolean): boolean {
-  // A job that was aborted while it waited is still in the queue.
-  while (state.queued.first && state.jobs.get(state.queued.first.key) !== state.queued.first)
-    state.queued.shift();
+  dropAborted(state, state.queued);
   const deferred = state.active.find((job): job is OpeningJob => job.phase === 'opening' && !job.request);
   const job = deferred ?? state.queued.first;
   if (!job || (isBufferFull && !isFirstInTurn(job))) return false;
@@ -170,6 +190,7 @@ function openNext(state: State, isBufferFull: boolean): boolean {
     state.active.push(opening);
     state.jobs.set(job.key, opening);
   }
-  state.emit({ kind: 'open', job: job.key });
+  const mayRunUncut = state.concurrency === 1 || state.queued.length >= 2 * state.concurrency;
+  state.emit({ kind: 'open', job: job.key, mayRunUncut });
   return true;
 }

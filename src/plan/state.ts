@@ -36,6 +36,8 @@ export class State {
   readonly jobs = new Map<number, Job>();
   /** A job that was aborted while it waited stays here until it reaches the front. */
   readonly queued = new Queue<QueuedJob>();
+  /** Urgent jobs wait here, and not in `queued`. */
+  readonly urgent = new Queue<QueuedJob>();
   /** The jobs whose input is open or being opened, in the order in which they came. */
   active: (OpeningJob | OpenJob)[] = [];
   /** The last job in line for each shared output, by `JobRules.outputKey`. */
