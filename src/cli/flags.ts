@@ -137,6 +137,7 @@ const GROUPS = {
   supervision: [
     'Workers:',
     () => [
+      flag('--split', 'the command treats each record by itself: split it without a trial'),
       flag('--retries <n>', 'further attempts for a failed range (default: 2)', wholeNumber),
       flag(
         '--timeout <duration>',

@@ -52,8 +52,9 @@ function figuresOf(progress: RunProgress, elapsedMs: number): Figure[] {
   const figures = [
     { rank: 0, text: share === undefined ? formatSize(bytes) : `${Math.floor(share * 100)}%` },
   ];
-  if (totalBytes) figures.push({ rank: 5, text: `of ${formatSize(totalBytes)}` });
-  if (hasInput) figures.push({ rank: 2, text: `${formatSize(bytesPerMs * 1000)}/s` });
+  if (progress.inTrial) figures.push({ rank: 0, text: 'trying the command on samples' });
+  if (totalBytes && !progress.inTrial) figures.push({ rank: 5, text: `of ${formatSize(totalBytes)}` });
+  if (hasInput && !progress.inTrial) figures.push({ rank: 2, text: `${formatSize(bytesPerMs * 1000)}/s` });
   if (totalBytes && bytesPerMs > 0) {
     const secondsLeft = Math.max(1, Math.ceil((totalBytes - bytes) / bytesPerMs / 1000));
     figures.push({ rank: 1, text: `${formatDuration(secondsLeft * 1000)} left` });

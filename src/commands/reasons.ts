@@ -1,4 +1,6 @@
+import type { NoVerdict, Objection as TrialObjection } from '../model/verdict.js';
 import type { RecordKind } from './splitting.js';
+import { adviceOn, describeVerdict } from './verdict-text.js';
 
 /** What it is about one use of a command that needs the whole input. */
 export type Objection =
@@ -59,6 +61,8 @@ export type OneWorkReason =
   | { readonly kind: 'vetoed'; readonly veto: Veto; readonly suggestsRawFormat: boolean }
   | { readonly kind: 'indivisibleInput'; readonly cause: string }
   | HeaderHazard
+  | { readonly kind: 'headerMerged' }
+  | { readonly kind: 'tried'; readonly verdict: TrialObjection | NoVerdict }
   | { readonly kind: 'otherRecords'; readonly expected: RecordKind };
 
 const OTHER_RECORDS: Record<RecordKind, string> = {
@@ -85,6 +89,10 @@ export function describeReason(reason: OneWorkReason): string {
       return reason.cause;
     case 'headerSorted':
       return 'a header in every work would be sorted in among the records';
+    case 'headerMerged':
+      return 'the header that every work prints would be merged in among the records';
+    case 'tried':
+      return `${describeVerdict(reason.verdict)}; ${adviceOn(reason.verdict)}`;
     case 'headerDropped':
       return `${reason.command} could drop the header that a later command needs`;
     case 'otherRecords':

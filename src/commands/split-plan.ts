@@ -1,4 +1,5 @@
 import type { FormatDescriptor } from '../records/descriptor.js';
+import type { Verdict } from '../model/verdict.js';
 import { startsWithJsonLines } from './json-lines.js';
 import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
 import type { OneWorkReason, Veto } from './reasons.js';
@@ -43,12 +44,26 @@ export interface InputFacts {
   readonly sample: Buffer;
 }
 
+/** What a trial has found, if one was wanted. Under --split it is `skipped`. */
+export type TrialOutcome = 'skipped' | { readonly verdict: Verdict; readonly asksForWorkers: boolean };
+
+/** What a trial is to run, where the table cannot vouch for a command. */
+export interface TrialRequest {
+  /** Set where only some of the stages are tried. */
+  readonly argv?: readonly string[];
+  /** An analysis has passed each stage that the table does not vouch for. */
+  readonly isAnalysed: boolean;
+  readonly treatsHeaderAsData: boolean;
+}
+
 export type PlannedMerge = TableMerge | { readonly kind: 'script'; readonly script: string };
 
 /** How a job is split, and how its works' outputs are put together. */
 export interface SplitPlan {
   /** Whose word the plan rests on. Under `table`, each stage's verdict says how sure that is. */
-  readonly decidedBy: 'user' | 'builtIn' | 'table';
+  readonly decidedBy: 'user' | 'builtIn' | 'table' | 'trial';
+  /** Set where the plan holds only if a trial bears it out. */
+  readonly trial?: TrialRequest;
   /** The stages that each work runs. Empty where the command is no filter. */
   readonly stages: readonly Stage[];
   readonly merge: PlannedMerge;
@@ -63,10 +78,17 @@ export interface SplitPlan {
 }
 
 /**
- * Decides how a job is split. The user's word comes first, and then the table's. The input can only force
- * one work, so without `input` the rest of the plan is already what it will be for every job.
+ * Decides how a job is split. The user's word comes first, then the table's, and then a trial's. The input
+ * can only force one work, so without `input` the rest of the plan is already what it will be for every job.
  */
-export function planSplit(request: SplitRequest, input?: InputFacts): SplitPlan {
+export function planSplit(request: SplitRequest, input?: InputFacts, trial?: TrialOutcome): SplitPlan {
+  const plan = planByTable(request, input);
+  if (plan.oneWork || plan.decidedBy !== 'table' || trial === 'skipped') return plan;
+  if (!trial) return { ...plan, trial: trialRequestOf(plan) };
+  return planByVerdict(plan, trial.verdict, trial.asksForWorkers);
+}
+
+function planByTable(request: SplitRequest, input: InputFacts | undefined): SplitPlan {
   const plan = planByCommand(request, input);
   if (request.oneWorkFor !== undefined)
     return { ...plan, oneWork: { kind: 'requested', by: request.oneWorkFor } };
@@ -99,6 +121,27 @@ function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: In
   if (veto)
     return { ...common, decidedBy: 'table', merge: { kind: 'concat' }, oneWork: reasonFor(veto, input) };
   return { ...common, decidedBy: 'table', merge, reads, nulHandling };
+}
+
+function trialRequestOf({ stages, merge, header }: SplitPlan): TrialRequest | undefined {
+  if (stages.every(({ verdict }) => verdict.kind === 'vouched')) return undefined;
+  const beforeMerge = stages.slice(0, -1).map(({ text }) => text);
+  return {
+    argv: merge.kind === 'concat' ? undefined : ['bash', '-c', beforeMerge.join(' | ')],
+    isAnalysed: stages.every(({ verdict }) => verdict.kind !== 'unknown'),
+    treatsHeaderAsData: header === 'first',
+  };
+}
+
+function planByVerdict(plan: SplitPlan, verdict: Verdict, asksForWorkers: boolean): SplitPlan {
+  if (verdict.kind === 'none' && asksForWorkers) return { ...plan, decidedBy: 'user' };
+  const tried = { ...plan, decidedBy: 'trial' } as const;
+  if (verdict.kind !== 'splits') return { ...tried, oneWork: { kind: 'tried', verdict } };
+  const outputHeader = verdict.outputHeaderLines ?? plan.outputHeader ?? 0;
+  // What each work prints for a header would be counted, or sorted in among the records.
+  if (outputHeader > 0 && plan.merge.kind !== 'concat')
+    return { ...tried, oneWork: { kind: 'headerMerged' } };
+  return { ...tried, header: verdict.repeatsHeader ? 'stripped' : 'first', outputHeader };
 }
 
 function userMergeOf(value: string): PlannedMerge {

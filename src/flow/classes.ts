@@ -54,6 +54,7 @@ const CUTTING = {
   separator: v.optional(Text),
   header: v.optional(Count),
   batch: v.optional(Count),
+  split: v.optional(Flag),
   rangeSize: v.optional(v.union([v.number(), Text], 'must be a size')),
 };
 

@@ -133,6 +133,7 @@ export class AttemptDriver {
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
         const atMs = this.#attempt ? loop.nowMs() : requestedMs;
         loop.post({ kind: 'started', attempt, atMs, firstRecordEnd });
+        task.sampleListener?.started();
         const fields = this.#eventFields(range);
         if (fields) this.#context.emit({ event: 'work-started', ...fields });
       },
@@ -173,15 +174,16 @@ export class AttemptDriver {
 
   /** The boundary leaves the work at least one record. */
   #boundaryAtOrAfter(offset: number): Promise<number> {
-    const { input, shape } = this.#job.setup;
+    const { input } = this.#job.setup;
     const { start, end } = this.#start.range;
-    const recordsStart = Math.max(start, shape.headerEnd);
+    const recordsStart = Math.max(start, input.header.length);
     return input.cutter.next(start, Math.max(offset, recordsStart + 1), end);
   }
 
   #end(outcome: Outcome): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
+    this.#job.task.sampleListener?.ended(outcome);
     const fail = (error: unknown): void =>
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {

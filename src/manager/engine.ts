@@ -16,12 +16,13 @@ import { JobDriver } from './job-driver.js';
 import type { JobHost } from './job-host.js';
 import { JobTable } from './job-table.js';
 import { Loop } from './loop.js';
-import { bytesOf, checkWorkers, defaultWorkers, type RunOptions } from './options.js';
+import { asksForWorkers, bytesOf, checkWorkers, defaultWorkers, type RunOptions } from './options.js';
 import type { RunProgress } from './progress.js';
 import { RunOutputs } from './run-outputs.js';
 import { startRunner } from './start-runner.js';
 import type { Task } from './task.js';
 import { Totals } from './totals.js';
+import { SharedTrials } from './trial/shared-trials.js';
 
 /**
  * Joins the plan to the runner, the inputs and the outputs. Each effect of the plan goes to its job's driver.
@@ -47,6 +48,7 @@ export class Engine implements JobHost {
   #capacity = Infinity;
   #jobsToCome = 0;
   #activeMultiJobRuns = 0;
+  #wasResized = false;
   #isClosing = false;
 
   constructor(options: RunOptions, listener: EngineListener) {
@@ -78,6 +80,9 @@ export class Engine implements JobHost {
       unordered: options.unordered === true,
       runner: Promise.resolve().then(() => this.#startRunner(options)),
       isStopped: () => this.stopped !== undefined,
+      trials: new SharedTrials(),
+      sampleHost: this,
+      asksForWorkers: (job) => this.#wasResized || asksForWorkers(options, job),
       emit,
       notice,
       stderr,
@@ -111,13 +116,16 @@ export class Engine implements JobHost {
   submit(task: Task): JobDriver {
     this.#jobs.checkIsFree(task.id);
     this.#outputs.refuseClashingPaths(task);
-    const job: JobDriver = this.#jobs.add(task.id, (key, id) => {
+    const context = task.sampleListener
+      ? { ...this.#context, emit: () => {}, notice: () => {} }
+      : this.#context;
+    const job: JobDriver = this.#jobs.add(task, (key, id) => {
       const opened = this.#outputs.openFor(task.output, () => job.cancel());
       const onEnded = (summary: Summary, exitStatus: number): void => {
-        this.#totals.add(summary, exitStatus, job.resumedBytes);
+        if (!task.sampleListener) this.#totals.add(summary, exitStatus, job.resumedBytes);
         this.#jobs.remove(job);
       };
-      return new JobDriver(this.#context, { key, id, task, ...opened, onEnded });
+      return new JobDriver(context, { key, id, task, ...opened, onEnded });
     });
     this.#context.loop.post({ kind: 'submitted', job: job.key, rules: job.rules });
     if (this.stopped) job.cancel();
@@ -154,14 +162,20 @@ export class Engine implements JobHost {
   }
 
   resize(workers: number): void {
-    if (checkWorkers(workers) === this.workers) return;
+    checkWorkers(workers);
+    this.#wasResized = true;
+    if (workers === this.workers) return;
     this.workers = workers;
     this.emit({ event: 'resized', workers });
     this.#context.loop.post({ kind: 'resized', workers });
   }
 
   progress(): RunProgress {
-    return { ...this.#totals.progress(this.#jobs.all(), this.#jobsToCome), workers: this.width };
+    return {
+      ...this.#totals.progress(this.#jobs.all(), this.#jobsToCome),
+      workers: this.width,
+      inTrial: this.#context.trials.running > 0,
+    };
   }
 
   /** Cancels every job. Workers are asked to end, or with `force` killed at once. */

@@ -65,6 +65,8 @@ export class JobDriver implements Job {
   #committedBytes = 0;
   #retries = 0;
   #isCancelled = false;
+  /** These end a trial's runs for the job. They are made on demand, since most jobs have no trial. */
+  #aborts: Record<'inputClosed' | 'cancelled', AbortController> | undefined;
   /** Resolves once every rejected record so far has been read from the input and committed. */
   #committingRejects: Promise<void> | undefined;
   /** Set once the input has begun to close. */
@@ -97,6 +99,7 @@ export class JobDriver implements Job {
   cancel(): void {
     if (this.exitStatus !== undefined || this.#isCancelled) return;
     this.#isCancelled = true;
+    this.#aborts?.cancelled.abort();
     this.#context.loop.post({ kind: 'cancelled', job: this.key });
     this.#setup?.output.halt();
     if (this.#ownsDestination) this.destination.abandon();
@@ -121,7 +124,9 @@ export class JobDriver implements Job {
   perform(effect: JobEffect): void {
     switch (effect.kind) {
       case 'open':
-        return this.#answerLater(this.#open());
+        return this.#answerLater(this.#open(effect));
+      case 'reshape':
+        return void this.#reshape();
       case 'cut':
         return this.#answerLater(this.#cut(effect));
       case 'start':
@@ -187,9 +192,9 @@ export class JobDriver implements Job {
       .finally(() => clearTimeout(timer));
   }
 
-  async #open(): Promise<void> {
+  async #open({ mayRunUncut }: EffectOf<'open'>): Promise<void> {
     this.#markStarted();
-    const setup = await this.#openOrDefer();
+    const setup = await this.#openOrDefer(mayRunUncut);
     if (!setup) return;
     if (this.#closingInput) return setup.output.close();
     this.#setup = setup;
@@ -206,14 +211,29 @@ export class JobDriver implements Job {
   }
 
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
-  async #openOrDefer(): Promise<JobSetup | undefined> {
-    const { task, destination } = this;
+  async #openOrDefer(mayRunUncut: boolean): Promise<JobSetup | undefined> {
+    const { id, task, destination } = this;
+    const onTrial = (): void => this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
+    const signalFor = (when: 'inputClosed' | 'cancelled'): AbortSignal => {
+      this.#aborts ??= { inputClosed: new AbortController(), cancelled: new AbortController() };
+      if (this.#closingInput) this.#aborts.inputClosed.abort();
+      return this.#aborts[when].signal;
+    };
     const onSource = (source: Source): void => {
       this.#source = source;
       if (this.#closingInput) throw new Error('the job has ended');
     };
     try {
-      return await openJob(this.#context, { task, destination, jobIndex: this.#jobIndex, onSource });
+      return await openJob(this.#context, {
+        id,
+        task,
+        destination,
+        jobIndex: this.#jobIndex,
+        mayRunUncut,
+        onSource,
+        onTrial,
+        signalFor,
+      });
     } catch (error) {
       this.#source?.close();
       this.#source = undefined;
@@ -221,6 +241,19 @@ export class JobDriver implements Job {
       if (!isShortage(error)) throw error;
       this.#context.loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
       return undefined;
+    }
+  }
+
+  async #reshape(): Promise<void> {
+    try {
+      const setup = await this.#openSetup.cutLater?.();
+      if (!setup || this.#closingInput) return;
+      if (setup.oneWorkReason !== undefined) this.#notices.runsAsOneWork(setup.oneWorkReason);
+      this.#setup = setup;
+      this.#context.loop.answer({ kind: 'reshaped', job: this.key, shape: setup.shape });
+    } catch (error) {
+      // The job's one work may have ended in the meantime, which ends its trial.
+      if (!this.#closingInput) this.#reportIoFailure(error);
     }
   }
 
@@ -380,6 +413,7 @@ export class JobDriver implements Job {
   /** A notice may still need the input, for its line numbers. */
   async #closeInputAfterNotices(): Promise<void> {
     this.#endDemand?.();
+    this.#aborts?.inputClosed.abort();
     const source = this.#source;
     if (source && source.growth > 0) this.#notices.inputGrew(source.growth, source.size);
     await this.#notices.allGiven;

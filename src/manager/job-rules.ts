@@ -6,18 +6,19 @@ import type { Task } from './task.js';
 
 /** What the plan needs to know of a job before its input is open. */
 export function rulesOf(
-  { output, options, summaryAsOutput }: Task,
+  { output, options, summaryAsOutput, sampleListener }: Task,
   { unordered, rejects }: Context,
 ): JobRules {
   const waitsForEarlierJobs = output.kind === 'shared' && output.order === 'submitted';
   return {
     outputKey: waitsForEarlierJobs ? output.destination.id : undefined,
+    isUrgent: sampleListener !== undefined,
     unordered,
     summarised: summaryAsOutput !== undefined,
     retries: options.retries ?? RETRIES_DEFAULT,
     timeoutMs: msOf(options.timeout),
     rangeBytes: bytesOf(options.rangeSize),
     batchRecords: options.batch,
-    allowsRejects: rejects !== undefined,
+    allowsRejects: rejects !== undefined && !sampleListener,
   };
 }

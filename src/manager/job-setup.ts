@@ -1,10 +1,14 @@
 import type { Input } from '../input/input.js';
 import type { Runner } from '../model/ports.js';
+import { ColumnNamesStripper } from '../output/column-names.js';
+import { HeaderStripper, type Stripper } from '../output/header.js';
 import type { JobOutput } from '../output/job-output.js';
 import type { JobJournal } from '../output/journal/job-journal.js';
+import type { OutputCheck } from '../output/output-check.js';
 import type { Committed, JobShape } from '../plan/facts.js';
 import type { CommandSpec } from './command-spec.js';
 import type { CommandVersion } from './command-version.js';
+import { repeatsHeader, shapeOf } from './shape.js';
 
 /** All that a job's attempts need, once its input and output are open. */
 export interface JobSetup {
@@ -22,4 +26,40 @@ export interface JobSetup {
   readonly oneWorkReason: string | undefined;
   /** A guess at the size of an input that has not all arrived, or Infinity. */
   readonly estimateSize: () => number;
+  /** Gives the setup to carry on with, for a job whose shape says that it may be cut later. */
+  readonly cutLater?: () => Promise<JobSetup>;
+}
+
+/** Makes a job that was set up as one work divisible, under the header rule of its split plan. */
+export function splitSetup(
+  setup: JobSetup,
+  rule: Pick<CommandSpec, 'header' | 'outputHeader'>,
+  check?: OutputCheck,
+): JobSetup {
+  const { input, runner, journal, output } = setup;
+  const spec = { ...setup.spec, header: rule.header, outputHeader: rule.outputHeader };
+  output.useSplitRule(stripperFor(spec, input, true, journal), check);
+  return {
+    ...setup,
+    spec,
+    shape: { ...shapeOf(spec, input, true, runner.isRemote), size: setup.shape.size },
+  };
+}
+
+export function stripperFor(
+  spec: CommandSpec,
+  input: Input,
+  divisible: boolean,
+  journal: JobJournal | undefined,
+): Stripper | undefined {
+  if (spec.announcesColumns) return new ColumnNamesStripper(journal?.restored.firstLine);
+  const printsHeader = spec.header === 'stripped' && repeatsHeader(spec, input);
+  // A command may print a banner for an input that has no header.
+  if (!divisible || !(printsHeader || spec.outputHeader)) return undefined;
+  return new HeaderStripper({
+    inputHeader: input.header,
+    outputHeaderLines: spec.outputHeader,
+    firstLine: journal?.restored.firstLine,
+    printsPairs: spec.worker.kind === 'filter' && spec.worker.streaming !== undefined,
+  });
 }

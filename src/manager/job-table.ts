@@ -1,12 +1,15 @@
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
 import type { JobDriver } from './job-driver.js';
+import type { Task } from './task.js';
 
 /** The jobs that have not ended. The plan knows a job by its key, and users know it by its id. */
 export class JobTable {
   readonly #byKey = new Map<number, JobDriver>();
   readonly #byId = new Map<string, JobDriver>();
   #lastKey = 0;
+  /** How many jobs the user has given. A trial's samples are not among them. */
+  #given = 0;
   #lastDefaultId = 0;
   #onChange: (() => void)[] = [];
   #isAbandoned = false;
@@ -16,7 +19,7 @@ export class JobTable {
   }
 
   get hasHadJob(): boolean {
-    return this.#lastKey > 0;
+    return this.#given > 0;
   }
 
   all(): IterableIterator<JobDriver> {
@@ -38,17 +41,18 @@ export class JobTable {
   }
 
   /** A job with no id of its own gets its number among all the jobs, or the next one that is free. */
-  add(givenId: JobId | undefined, create: (key: number, id: JobId) => JobDriver): JobDriver {
+  add({ id: givenId, sampleListener }: Task, create: (key: number, id: JobId) => JobDriver): JobDriver {
     const key = ++this.#lastKey;
-    const job = create(key, givenId ?? this.#defaultId(key));
+    if (!sampleListener) this.#given++;
+    const job = create(key, sampleListener ? '' : (givenId ?? this.#defaultId()));
     this.#byKey.set(key, job);
-    this.#byId.set(String(job.id), job);
+    if (!sampleListener) this.#byId.set(String(job.id), job);
     return job;
   }
 
   remove(job: JobDriver): void {
     this.#byKey.delete(job.key);
-    this.#byId.delete(String(job.id));
+    if (!job.task.sampleListener) this.#byId.delete(String(job.id));
     this.#wake();
   }
 
@@ -64,8 +68,8 @@ export class JobTable {
     this.#wake();
   }
 
-  #defaultId(key: number): number {
-    this.#lastDefaultId = Math.max(this.#lastDefaultId + 1, key);
+  #defaultId(): number {
+    this.#lastDefaultId = Math.max(this.#lastDefaultId + 1, this.#given);
     while (this.byId(this.#lastDefaultId)) this.#lastDefaultId++;
     return this.#lastDefaultId;
   }

@@ -5,10 +5,7 @@ import type { Runner } from '../model/ports.js';
 import { totalLengthOf } from '../model/range.js';
 import type { Source } from '../model/source.js';
 import type { Destination } from '../output/destination.js';
-import { ColumnNamesStripper } from '../output/column-names.js';
-import { HeaderStripper, type Stripper } from '../output/header.js';
 import { JobOutput } from '../output/job-output.js';
-import type { JobJournal } from '../output/journal/job-journal.js';
 import { terminatorOf } from '../records/formats.js';
 import { withChecks } from '../workers/checked-program.js';
 import type { CommandSpec } from './command-spec.js';
@@ -16,13 +13,13 @@ import { CommandVersion } from './command-version.js';
 import type { Context } from './context.js';
 import { formatFor } from './format-for.js';
 import { identityOf } from './job-identity.js';
-import type { JobSetup } from './job-setup.js';
+import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
-import { repeatsHeader, shapeOf, splitPlanOf } from './shape.js';
+import { shapeOf, splitPlanOf } from './shape.js';
 import type { Task } from './task.js';
+import type { TrialJob } from './trial/tried-setup.js';
 
-export interface OpenRequest {
-  readonly task: Task;
+export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
   readonly destination: Destination;
   /** The job's index among those that write to `destination`. */
   readonly jobIndex: number;
@@ -56,13 +53,13 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   if (source !== original) onSource(source);
   const input = await readInput(task, source, spec);
 
-  const oneWork =
-    task.input.kind === 'path' ? splitPlanOf(spec, input, original.isCompressedFile).oneWork : undefined;
-  const divisible = task.input.kind === 'path' ? oneWork === undefined : task.input.lines !== undefined;
-  const shape = shapeOf(spec, input, divisible, runner.isRemote);
+  const trial = task.options.split ? 'skipped' : undefined;
+  const plan =
+    task.input.kind === 'path' ? splitPlanOf(spec, input, original.isCompressedFile, trial) : undefined;
+  const divisible = task.input.kind === 'path' ? plan?.oneWork === undefined : task.input.lines !== undefined;
   const identity = identityOf({
     task,
-    spec: { ...spec, identity: { ...spec.identity, ...task.extraIdentity?.(input, shape) } },
+    spec: { ...spec, identity: { ...spec.identity, ...task.extraIdentity?.(input, { divisible }) } },
     commandVersion,
     unordered: context.unordered,
     version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
@@ -82,26 +79,44 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       onStderr: context.stderr,
     }),
     verifyMerge: () => commandVersion.verify(),
-    stripper: stripperFor(spec, input, divisible, journal),
   });
 
-  const restored = output.restore();
-  const doneBytes = totalLengthOf(restored);
-  // An archive that is all done need not be decompressed again to learn its size.
-  const isAllDone = restored.length > 0 && (!divisible || doneBytes === journal?.restored.size);
-  if (!isAllDone) for (const work of restored) source.drop(work);
-  return {
+  output.useSplitRule(stripperFor(spec, input, false, journal), undefined);
+  const asOneWork: JobSetup = {
     spec,
     commandVersion,
     runner,
     input,
     output,
     journal,
-    restored,
-    oneWorkReason: oneWork && describeReason(oneWork),
+    restored: output.restore(),
+    oneWorkReason: plan?.oneWork && describeReason(plan.oneWork),
     estimateSize: () => original.estimateSize(),
-    shape: { ...shape, size: isAllDone ? doneBytes : source.size },
+    shape: { ...shapeOf(spec, input, false, runner.isRemote), size: source.size },
   };
+  if (!divisible) return withoutRestoredBytes(asOneWork);
+  const { worker } = givenSpec;
+  // Under --split too, a journal may hold the header rule that an earlier run's trial has found.
+  if (worker.kind !== 'filter' || !(plan?.trial || (trial && journal)))
+    return withoutRestoredBytes(splitSetup(asOneWork, spec));
+  const { TriedSetup } = await import('./trial/tried-setup.js');
+  const tried = new TriedSetup(context, { ...request, worker, request: plan?.trial }, asOneWork);
+  try {
+    return withoutRestoredBytes(await tried.settle());
+  } catch (error) {
+    await output.close();
+    throw error;
+  }
+}
+
+/** Lets go of the input's bytes that earlier runs have done. */
+function withoutRestoredBytes(setup: JobSetup): JobSetup {
+  const { restored, shape, journal, input } = setup;
+  const doneBytes = totalLengthOf(restored);
+  // An archive that is all done need not be decompressed again to learn its size.
+  const isAllDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
+  if (!isAllDone) for (const work of restored) input.source.drop(work);
+  return { ...setup, shape: { ...shape, size: isAllDone ? doneBytes : input.source.size } };
 }
 
 /** The spec with its worker as attempts must name it. */
@@ -127,20 +142,4 @@ async function readInput({ input, options }: Task, source: Source, spec: Command
   if (input.kind === 'generated') return new Input(source);
   const format = await formatFor(input.path, source, options, spec);
   return Input.read(source, format, options, spec.outputHeader === undefined);
-}
-
-function stripperFor(
-  spec: CommandSpec,
-  input: Input,
-  divisible: boolean,
-  journal: JobJournal | undefined,
-): Stripper | undefined {
-  if (spec.announcesColumns) return new ColumnNamesStripper(journal?.restored.firstLine);
-  if (!divisible || !repeatsHeader(spec, input) || spec.header !== 'stripped') return undefined;
-  return new HeaderStripper({
-    inputHeader: input.header,
-    outputHeaderLines: spec.outputHeader,
-    firstLine: journal?.restored.firstLine,
-    printsPairs: spec.worker.kind === 'filter' && spec.worker.streaming !== undefined,
-  });
 }

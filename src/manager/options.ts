@@ -33,6 +33,8 @@ export interface CommandOptions {
 
 /** How works are cut and supervised. */
 export interface WorkOptions extends RecordOptions {
+  /** The command treats each record by itself: split it without a trial. */
+  split?: boolean;
   /** Fixed works of this size. Default: adaptive. */
   rangeSize?: Size;
   /** Fixed works of this many records, after the header. */
@@ -83,6 +85,15 @@ export type ManagerOptions = JobOptions & RunOptions;
 
 export function defaultWorkers(): number {
   return Math.max(4, availableParallelism());
+}
+
+/**
+ * Whether these options make sense only for a job that is split. That decides where a trial gives no verdict.
+ */
+export function asksForWorkers(run: RunOptions, job: JobOptions): boolean {
+  return [run.workers, run.cluster, run.rejects, job.rangeSize, job.batch].some(
+    (option) => option !== undefined,
+  );
 }
 
 export function bytesOf(size: Size | undefined): number | undefined {

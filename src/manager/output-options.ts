@@ -23,6 +23,7 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   module: 'command',
   batch: { flag: '--batch' },
   rangeSize: 'none',
+  split: 'none',
   retries: 'none',
   timeout: 'none',
 };

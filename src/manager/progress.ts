@@ -8,6 +8,8 @@ export interface RunProgress {
   jobs: number;
   jobsEnded: number;
   workers: number;
+  /** A command is being tried on samples. */
+  inTrial: boolean;
   retries: number;
 }
 

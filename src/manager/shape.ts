@@ -1,4 +1,4 @@
-import { planSplit, type SplitPlan } from '../commands/split-plan.js';
+import { planSplit, type SplitPlan, type TrialOutcome } from '../commands/split-plan.js';
 import type { Input } from '../input/input.js';
 import { keyOf } from '../model/worker.js';
 import type { JobShape } from '../plan/facts.js';
@@ -6,15 +6,24 @@ import { descriptorOf, terminatorOf } from '../records/formats.js';
 import { splitRequestOf, type CommandSpec } from './command-spec.js';
 
 /** A job's split plan. `isCompressed` says that `input` is a compressed file's decompressed bytes. */
-export function splitPlanOf(spec: CommandSpec, input: Input, isCompressed: boolean): SplitPlan {
-  return planSplit(splitRequestOf(spec), {
-    content: descriptorOf(input.format).content,
-    terminator: terminatorOf(input.format),
-    hasHeader: input.header.length > 0,
-    isCompressed,
-    indivisible: input.indivisible,
-    sample: input.sample,
-  });
+export function splitPlanOf(
+  spec: CommandSpec,
+  input: Input,
+  isCompressed: boolean,
+  trial?: TrialOutcome,
+): SplitPlan {
+  return planSplit(
+    splitRequestOf(spec),
+    {
+      content: descriptorOf(input.format).content,
+      terminator: terminatorOf(input.format),
+      hasHeader: input.header.length > 0,
+      isCompressed,
+      indivisible: input.indivisible,
+      sample: input.sample,
+    },
+    trial,
+  );
 }
 
 /** Whether the header goes to the later works too. */

@@ -1,5 +1,6 @@
 import type { Input } from '../input/input.js';
 import type { JobId } from '../model/events.js';
+import type { AttemptListener } from '../model/ports.js';
 import type { Source } from '../model/source.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
@@ -19,6 +20,8 @@ export interface Task {
   readonly spec: () => Promise<CommandSpec>;
   /** Set where the job's summary is its output. `zeroCounts` stand in it if the job never opens. */
   readonly summaryAsOutput?: { readonly zeroCounts: Readonly<Record<string, number>> };
+  /** Set for the job that runs a trial's sample. It is in no event, notice or total, and has no id. */
+  readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(): void };
   /** Hears each line that a worker writes to descriptor 3. */
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */

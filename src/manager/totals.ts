@@ -45,10 +45,11 @@ export class Totals {
   }
 
   /** Adds the jobs that have not ended, and a guess for those that are not submitted yet. */
-  progress(unended: Iterable<UnendedJob>, jobsToCome: number): Omit<RunProgress, 'workers'> {
+  progress(unended: Iterable<UnendedJob>, jobsToCome: number): Omit<RunProgress, 'workers' | 'inTrial'> {
     const sum = { ...this.#ended, totalBytes: this.#ended.bytes };
     let statsLeft = STATS_MAX;
     for (const job of unended) {
+      if (job.task.sampleListener) continue;
       const { bytes, resumedBytes, retries, totalBytes } = job.progress();
       if (totalBytes === undefined && !this.#statedBytes.has(job.task) && statsLeft-- > 0)
         this.#statedBytes.set(job.task, statedBytesOf(job.task));

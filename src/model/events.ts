@@ -46,6 +46,16 @@ export type EventBody =
   | ({ event: 'job-ended'; id: JobId } & Summary)
   | ({ event: 'work-started' | 'work-done' } & WorkFields)
   | ({ event: 'work-failed'; cause: string; next: Next } & WorkFields)
+  | { event: 'trial-started'; id: JobId }
+  | {
+      event: 'trial-ended';
+      id: JobId;
+      verdict: 'splits' | 'objects' | 'none';
+      reason: string;
+      records: number;
+      runs: number;
+      seconds: number;
+    }
   | { event: 'resized'; workers: number }
   | { event: 'resplit'; id: JobId; start: number; end: number }
   | { event: 'worker-spawned'; slot: number; pid: number }

@@ -3,6 +3,7 @@ import type { Destination } from './destination.js';
 import type { Stripper } from './header.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
+import type { OutputCheck } from './output-check.js';
 import type { Rejects } from './rejects.js';
 import { Spool, type SpoolStore, type SpoolView } from './spool.js';
 import { UnreleasedWorks, type TakenWork } from './unreleased-works.js';
@@ -13,7 +14,6 @@ export interface JobOutputOptions {
   readonly destination: Destination;
   readonly store: SpoolStore;
   readonly journal?: JobJournal;
-  readonly stripper?: Stripper;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
@@ -41,6 +41,8 @@ export class JobOutput {
   #lastOffset: number;
   /** Once one work could not be written, no later one may be, so that the output has no gap. */
   #isHalted = false;
+  #stripper: Stripper | undefined;
+  #check: OutputCheck | undefined;
   #closingMerge: Promise<void> | undefined;
 
   constructor(options: JobOutputOptions) {
@@ -58,6 +60,12 @@ export class JobOutput {
   /** Returns the works that earlier runs committed. */
   restore(): Committed[] {
     return this.#unreleased.restore();
+  }
+
+  /** Call it before the job's first cut, and so before any later work is committed. */
+  useSplitRule(stripper: Stripper | undefined, check: OutputCheck | undefined): void {
+    this.#stripper = stripper;
+    this.#check = check;
   }
 
   setHeaderOutput(output: SpoolView): void {
@@ -107,6 +115,7 @@ export class JobOutput {
     if (this.isFinished) return;
     const result = new Spool(store);
     try {
+      await this.#check?.checkEnd();
       await merge?.finish(result);
       if (this.#isHalted) return;
       if (merge) verifyMerge?.();
@@ -144,11 +153,14 @@ export class JobOutput {
   }
 
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
-    const { destination, journal, merge, stripper, rejects, terminator } = this.#options;
+    const { destination, journal, merge, rejects, terminator } = this.#options;
+    const isDropped = work.rejected === true || work.start > this.#lastOffset;
+    if (isDropped || this.#lastOffset !== Infinity) this.#check?.skipWork();
     if (work.rejected) return rejects?.write(output, terminator);
     // A merge that counts is still fed, because the job's summary reports its counts.
     if (this.#mustWaitForResume && !merge?.counts) return;
     const from = this.#bytesToSkip(work, output);
+    if (this.#check && !isDropped) await this.#check.checkWork(work, output, from);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
       const repeatedHeaderOutput = work.start === 0 ? NO_BYTES : this.#headerOutput;
@@ -156,15 +168,15 @@ export class JobOutput {
     }
     return destination.exclusively(async () => {
       for (const batch of output.batches(from)) await destination.write(batch);
-      journal?.recordWritten({ range: work, held }, stripper?.firstLine);
+      journal?.recordWritten({ range: work, held }, this.#stripper?.firstLine);
     });
   }
 
   #bytesToSkip(work: Committed, output: SpoolView): number {
-    const { merge, stripper } = this.#options;
+    const { merge } = this.#options;
     if (work.start > this.#lastOffset) return output.size;
     const headerOutput = merge?.subtractsHeaderOutput ? NO_BYTES : this.#headerOutput;
-    return stripper?.bytesToStrip(output, work.start === 0, headerOutput) ?? 0;
+    return this.#stripper?.bytesToStrip(output, work.start === 0, headerOutput) ?? 0;
   }
 
   #closeMerge(): Promise<void> {

@@ -31,11 +31,14 @@ export interface JobJournalOptions {
   readonly writer: JournalWriter;
   readonly heldFile: HeldFile;
   readonly notes: Notes;
+  /** Makes the error with which a resume of this output is refused. */
+  readonly refusal: (why: string) => Error;
 }
 
 /** One job's part of a journal. */
 export class JobJournal {
   readonly restored: RestoredJob;
+  readonly refusal: JobJournalOptions['refusal'];
   readonly #job: number;
   readonly #writer: JournalWriter;
   readonly #heldFile: HeldFile;
@@ -49,6 +52,7 @@ export class JobJournal {
 
   constructor(options: JobJournalOptions) {
     this.restored = options.restored;
+    this.refusal = options.refusal;
     this.#job = options.job;
     this.#writer = options.writer;
     this.#heldFile = options.heldFile;
@@ -65,6 +69,15 @@ export class JobJournal {
 
   recordLastOffset(offset: number): void {
     this.#notes.set(this.#lastOffsetNote, offset);
+  }
+
+  /** What an earlier run has given to `recordTrial`. */
+  get trialNote(): unknown {
+    return this.#notes.get(this.#trialNoteName);
+  }
+
+  recordTrial(note: object): void {
+    this.#notes.set(this.#trialNoteName, note);
   }
 
   recordInputSize(size: number): void {
@@ -105,6 +118,10 @@ export class JobJournal {
    */
   recordFinished(mergedWorks: readonly WrittenWork[], counts: Record<string, number>): void {
     this.#addWritten(mergedWorks, { counts });
+  }
+
+  get #trialNoteName(): string {
+    return `trial of job ${this.#job}`;
   }
 
   get #lastOffsetNote(): string {

@@ -72,6 +72,7 @@ export class Journal {
       writer: this.#writer,
       heldFile: this.#files.held,
       notes: this.notes,
+      refusal: (why) => this.#refusal(why),
     });
   }
 

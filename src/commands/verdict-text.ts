@@ -1,0 +1,97 @@
+import { excerpt } from '../model/text.js';
+import { formatCount, plural } from '../model/units.js';
+import type { Difference, NoVerdict, Objection, Splits, TrialLimit, Verdict } from '../model/verdict.js';
+
+const SHOWN_LINE_LENGTH = 40;
+
+const OVER_LIMIT: Record<TrialLimit, string> = {
+  time: 'takes too long over a sample',
+  output: 'prints too much for a sample',
+  processes: 'starts too many processes on a sample',
+  files: 'makes too many files for a sample',
+  bytes: 'writes too much for a sample',
+};
+
+/** What a trial has found, as a clause. */
+export function describeVerdict(verdict: Verdict): string {
+  if (verdict.kind === 'splits') return describeSplits(verdict);
+  return verdict.kind === 'none' ? describeNoVerdict(verdict) : describeObjection(verdict);
+}
+
+/** What to type instead, for a job that this verdict makes one work. */
+export function adviceOn(verdict: Objection | NoVerdict): string {
+  if (verdict.kind === 'none') return 'if it treats each record by itself, give -j N or --split';
+  if (verdict.kind === 'overwrites') return 'have it print to stdout and give -o FILE, or give --split';
+  if (verdict.kind === 'ignoresInput') return 'each work arrives on stdin, so have it read that';
+  if (verdict.kind === 'differs' && verdict.addsUp) return '--merge sum would add its numbers up';
+  return '--merge says how to put the parts together, and --split joins them as they are';
+}
+
+function describeSplits({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string {
+  const conditions = [
+    ...(extraHeaderRecords > 0 ? [`every work gets the first ${plural(extraHeaderRecords, 'record')}`] : []),
+    ...(outputHeaderLines ? [`every output but the first loses ${plural(outputHeaderLines, 'line')}`] : []),
+  ];
+  const agreement =
+    judgedBy === 'bytes' ? 'the outputs agree' : 'the outputs agree in their numbers of lines';
+  return conditions.length === 0 ? agreement : `${agreement} once ${conditions.join(' and ')}`;
+}
+
+function describeObjection(objection: Objection): string {
+  switch (objection.kind) {
+    case 'differs':
+      return `the output differs when a sample is cut (${describeDifference(objection.difference)})`;
+    case 'printsOneAnswer':
+      return `the command prints ${shown(objection.answer)} for a sample, and the same for each of its parts`;
+    case 'failsWhenJoined':
+      return `the command fails on a sample that repeats records (${objection.cause}), but not on its parts`;
+    case 'failsOnLaterPart':
+      return `the command fails on the second part of a sample (${objection.cause}), but not on all of it`;
+    case 'shuffles':
+      return 'the command prints its lines in another order each time';
+    case 'losesRecords':
+      return "the command writes fewer lines to its files for a sample's parts than for all of it";
+    case 'overwrites':
+      return `every work would write to ${objection.path}`;
+    case 'ignoresInput':
+      return 'the command does not read all of its stdin';
+  }
+}
+
+function describeNoVerdict({ why }: NoVerdict): string {
+  switch (why.kind) {
+    case 'needsNetwork':
+      return 'the command cannot be tried on a sample, since it uses the network';
+    case 'failsAlways':
+      return `the command fails on every sample (${why.cause})`;
+    case 'cannotRun':
+      return 'the command cannot be run';
+    case 'cannotConfine':
+      return `the command cannot be tried safely on this system: ${why.reason}`;
+    case 'overBudget':
+      return `the command ${OVER_LIMIT[why.limit]}`;
+    case 'printsNothing':
+      return 'the command prints nothing for any sample';
+    case 'erratic':
+      return 'the command prints another number of lines each time';
+    case 'recordsTooLarge':
+      return 'the records are too large to try the command on';
+  }
+}
+
+function describeDifference({ line, whole, parts }: Difference): string {
+  const [fromWhole, fromParts] = fromFirstDifference(whole, parts);
+  return `line ${formatCount(line)} is ${shown(fromWhole)} whole, and ${shown(fromParts)} in parts`;
+}
+
+/** Long lines are shown from a little before where they differ. */
+function fromFirstDifference(one: string | undefined, other: string | undefined): (string | undefined)[] {
+  let column = 0;
+  while (column < (one?.length ?? 0) && one?.[column] === other?.[column]) column++;
+  if (column < SHOWN_LINE_LENGTH - 10) return [one, other];
+  return [one, other].map((line) => `...${line?.slice(column - 10)}`);
+}
+
+function shown(line: string | undefined): string {
+  return line === undefined ? 'missing' : excerpt(line, SHOWN_LINE_LENGTH);
+}

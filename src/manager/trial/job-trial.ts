@@ -1,0 +1,115 @@
+import { describeVerdict } from '../../commands/verdict-text.js';
+import type { TrialRequest } from '../../commands/split-plan.js';
+import type { Input } from '../../input/input.js';
+import { InputSampler } from '../../input/sampler.js';
+import type { JobId } from '../../model/events.js';
+import { steadyMs } from '../../model/time.js';
+import type { FilterWorker } from '../../model/worker.js';
+import { countNewlines } from '../../records/newlines.js';
+import type { HeaderChoice } from '../../trial/header-rules.js';
+import type { RunSample } from '../../trial/ports.js';
+import { Trial, type Finding, type TrialOptions } from '../../trial/trial.js';
+import type { Context } from '../context.js';
+import type { JobOptions } from '../options.js';
+import { SampleCheck, type SampleCheckOptions } from './sample-check.js';
+import { sampleRunner, type SampleHost } from './sample-jobs.js';
+import type { TrialResult } from './trial-note.js';
+
+const JOB_SAMPLE: TrialOptions['size'] = { records: 101, recordsMs: 150 };
+
+/** One command on one input. */
+export interface TrialSubject {
+  readonly path: string;
+  readonly options: JobOptions;
+  readonly input: Input;
+  readonly request: TrialRequest;
+  /** The command's worker, before a runner has prepared it. */
+  readonly worker: FilterWorker;
+  /** Aborts when the input is closed. */
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Tries the command for one job, unless another job's trial answers for it. `version` changes with its
+ * scripts.
+ */
+export async function tryForJob(
+  context: Context,
+  id: JobId,
+  subject: TrialSubject,
+  version: string,
+): Promise<TrialResult> {
+  const { input, options, request } = subject;
+  const sampler = await InputSampler.of(input);
+  const { argv, env } = workerToTry(subject);
+  const headerLines = countNewlines(input.header);
+  const choices = [headerChoiceOf(subject), options.outputHeader, options.lineNumbers, options.okExit];
+  const key = JSON.stringify([argv, env, version, input.format, headerLines, request.isAnalysed, choices]);
+  const tried = { bytes: input.source.available, comments: sampler.comments };
+  const { finding, isOwn } = await context.trials.findingFor(key, tried, async () => {
+    const startedMs = steadyMs();
+    context.emit({ event: 'trial-started', id });
+    const found = await runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE);
+    const { verdict, records, runs } = found;
+    const seconds = Math.round(steadyMs() - startedMs) / 1000;
+    const outcome = verdict.kind === 'splits' || verdict.kind === 'none' ? verdict.kind : 'objects';
+    context.emit({
+      event: 'trial-ended',
+      id,
+      verdict: outcome,
+      reason: describeVerdict(verdict),
+      records,
+      runs,
+      seconds,
+    });
+    return found;
+  });
+  return { verdict: finding.verdict, evidence: finding.evidence, isOwnSample: isOwn };
+}
+
+export function runTrial(
+  host: SampleHost,
+  subject: TrialSubject,
+  sampler: InputSampler,
+  size: TrialOptions['size'],
+): Promise<Finding> {
+  const { options, request } = subject;
+  return new Trial({
+    sampler,
+    size,
+    runSample: runnerFor(host, subject, subject.signal),
+    headerChoice: headerChoiceOf(subject),
+    outputHeader: options.outputHeader,
+    isAnalysed: request.isAnalysed,
+    numbersLines: options.lineNumbers === true,
+  }).run();
+}
+
+/** `signal` aborts when the job is cancelled. The check outlasts the job's input. */
+export function sampleCheckFor(
+  host: SampleHost,
+  subject: TrialSubject,
+  signal: AbortSignal,
+  options: Omit<SampleCheckOptions, 'runSample'>,
+): SampleCheck {
+  return new SampleCheck({ ...options, runSample: runnerFor(host, subject, signal) });
+}
+
+function runnerFor(host: SampleHost, subject: TrialSubject, signal: AbortSignal): RunSample {
+  const { path, options } = subject;
+  return sampleRunner(
+    host,
+    { worker: workerToTry(subject), path, numbersLines: options.lineNumbers === true },
+    signal,
+  );
+}
+
+function workerToTry({ worker, request }: TrialSubject): FilterWorker {
+  // The stages before a merge may end in a grep.
+  return request.argv ? { ...worker, argv: request.argv, okExit: [1] } : worker;
+}
+
+function headerChoiceOf({ options, request }: TrialSubject): HeaderChoice {
+  if (request.treatsHeaderAsData) return 'none';
+  return options.header !== undefined || request.isAnalysed ? 'given' : 'open';
+}

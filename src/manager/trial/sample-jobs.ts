@@ -1,0 +1,138 @@
+import { BufferSource } from '../../input/buffer-source.js';
+import { decompressed } from '../../input/decompress.js';
+import { describeFailure, isRetryable } from '../../model/failure.js';
+import type { Outcome } from '../../model/ports.js';
+import { steadyMs } from '../../model/time.js';
+import type { SideEffects } from '../../model/verdict.js';
+import type { FilterWorker } from '../../model/worker.js';
+import { collecting } from '../../output/collecting.js';
+import type { Guard } from '../../posix/guard.js';
+import { compressionOf } from '../../records/compressions.js';
+import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
+import type { JobHost } from '../job-host.js';
+import type { Job } from '../job.js';
+
+const NO_EFFECTS: SideEffects = { overwritten: [], linesWritten: 0 };
+
+export interface SampleHost extends Pick<JobHost, 'submit'> {
+  readonly temp: Guard;
+}
+
+export interface SampleCommand {
+  /** As the command's spec has it, before a runner has prepared it. */
+  readonly worker: FilterWorker;
+  /** For GANGSAW_FILE. */
+  readonly path: string;
+  readonly numbersLines: boolean;
+}
+
+/**
+ * Runs each sample as a job of its own, so that it takes a slot like any work, on this host or on an agent.
+ */
+export function sampleRunner(host: SampleHost, command: SampleCommand, signal: AbortSignal): RunSample {
+  return (request) => new SampleJob(host, command, request, signal);
+}
+
+class SampleJob implements SampleRun {
+  readonly result: Promise<SampleResult>;
+  readonly #job: Job;
+  #limitMs: number;
+  #startedMs: number | undefined;
+  #ms = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #isOverLimit = false;
+  #outcome: Outcome | undefined;
+
+  constructor(
+    host: SampleHost,
+    { worker, path, numbersLines }: SampleCommand,
+    request: SampleRequest,
+    signal: AbortSignal,
+  ) {
+    signal.throwIfAborted();
+    const { input, position, seesOwnChanges } = request;
+    const confined = { ...position, line: numbersLines ? position.line : undefined, seesOwnChanges };
+    const { destination, bytes } = collecting();
+    this.#limitMs = request.limitMs;
+    this.#job = host.submit({
+      input: { kind: 'generated', name: path, open: () => new BufferSource(input), version: undefined },
+      output: { kind: 'shared', destination, order: 'done' },
+      options: { retries: 0 },
+      spec: () => Promise.resolve({ worker: { ...worker, confined }, header: 'first', identity: {} }),
+      sampleListener: { started: () => this.#onStarted(), ended: (outcome) => this.#onEnded(outcome) },
+    });
+    const cancel = (): void => this.#job.cancel();
+    signal.addEventListener('abort', cancel);
+    this.result = this.#job.summary.then(({ error }) => {
+      signal.removeEventListener('abort', cancel);
+      signal.throwIfAborted();
+      return this.#resultOf(bytes(), error, host);
+    });
+  }
+
+  limitTo(ms: number): void {
+    this.#limitMs = Math.min(this.#limitMs, ms);
+    if (this.#outcome) return;
+    const leftMs = this.#limitMs - (this.#startedMs === undefined ? 0 : steadyMs() - this.#startedMs);
+    clearTimeout(this.#timer);
+    if (leftMs <= 0) this.#stopOverLimit();
+    else if (this.#startedMs !== undefined) this.#timer = setTimeout(() => this.#stopOverLimit(), leftMs);
+  }
+
+  #onStarted(): void {
+    this.#startedMs = steadyMs();
+    this.limitTo(Infinity);
+  }
+
+  #onEnded(outcome: Outcome): void {
+    clearTimeout(this.#timer);
+    this.#ms = steadyMs() - (this.#startedMs ?? steadyMs());
+    // A deferred attempt never ran, and the plan starts another.
+    if (outcome.kind !== 'deferred') this.#outcome = outcome;
+  }
+
+  #stopOverLimit(): void {
+    this.#isOverLimit = true;
+    this.#job.cancel();
+  }
+
+  /** `error` is the job's, which may have failed before any attempt. */
+  async #resultOf(printed: Buffer, error: string | undefined, host: SampleHost): Promise<SampleResult> {
+    const outcome = this.#outcome;
+    const reported = outcome?.kind === 'done' || outcome?.kind === 'failed' ? outcome.effects : undefined;
+    const effects = {
+      ...(reported ?? NO_EFFECTS),
+      ...(this.#isOverLimit ? { exceeded: 'time' as const } : {}),
+    };
+    const result = { output: printed, isCompressed: false, effects, ms: this.#ms };
+    if (outcome?.kind === 'done' && !this.#isOverLimit) {
+      const ending = { kind: 'succeeded', leftInputUnread: outcome.unreadFrom !== undefined } as const;
+      return { ...result, ending, ...(await decompressedOutput(printed, host)) };
+    }
+    const failure = outcome?.kind === 'failed' ? outcome.failure : undefined;
+    const cause = failure ? describeFailure(failure) : (error ?? 'it was stopped');
+    return {
+      ...result,
+      ending: { kind: 'failed', cause, isRetryable: failure ? isRetryable(failure) : error === undefined },
+    };
+  }
+}
+
+/** Two works' compressed outputs are not the serial run's bytes, but they decompress to them. */
+async function decompressedOutput(printed: Buffer, { temp }: SampleHost): Promise<Partial<SampleResult>> {
+  if (typeof compressionOf(printed) === 'string') return {};
+  async function* whole(): AsyncGenerator<Buffer> {
+    yield await Promise.resolve(printed);
+  }
+  const producer = decompressed({ chunks: whole(), close: () => {} }, temp);
+  const chunks: Buffer[] = [];
+  try {
+    for await (const chunk of producer.chunks) chunks.push(Buffer.from(chunk));
+    return { output: Buffer.concat(chunks), isCompressed: true };
+  } catch {
+    // It only began like an archive, and is compared as it is.
+    return {};
+  } finally {
+    producer.close();
+  }
+}

@@ -1,0 +1,53 @@
+import type { Finding } from '../../trial/trial.js';
+
+/** A verdict from fewer records holds only for inputs that are not much larger than the one it came from. */
+const THOROUGH_RECORDS = 23;
+const LARGER_BY = 4;
+
+/** The input that a trial's samples come from. */
+export interface TriedInput {
+  readonly bytes: number;
+  /** How many comment lines it starts with. */
+  readonly comments: number;
+}
+
+interface Entry {
+  readonly input: TriedInput;
+  /** Unset where the job that began the trial has ended before the trial did. */
+  readonly finding: Promise<Finding | undefined>;
+}
+
+/** A run's trials. A command is tried once for all the jobs of one format. */
+export class SharedTrials {
+  /** How many trials are under way. */
+  running = 0;
+  readonly #entries = new Map<string, Entry>();
+
+  /** `runTrial` is called only if no other job's trial can answer for this one. */
+  async findingFor(
+    key: string,
+    input: TriedInput,
+    runTrial: () => Promise<Finding>,
+  ): Promise<{ finding: Finding; isOwn: boolean }> {
+    let seen: Entry | undefined;
+    // While this job waits, another may begin the trial anew.
+    for (let entry = this.#entries.get(key); entry && entry !== seen; entry = this.#entries.get(key)) {
+      seen = entry;
+      const finding = await entry.finding;
+      if (finding && holdsFor(finding, entry.input, input)) return { finding, isOwn: false };
+    }
+    this.running++;
+    const finding = runTrial().finally(() => this.running--);
+    this.#entries.set(key, { input, finding: finding.catch(() => undefined) });
+    return { finding: await finding, isOwn: true };
+  }
+}
+
+function holdsFor({ verdict, records }: Finding, tried: TriedInput, other: TriedInput): boolean {
+  // The header that the trial has found may be a block of comments, whose length is the file's own.
+  if (verdict.kind === 'splits' && verdict.extraHeaderRecords > 0 && tried.comments !== other.comments)
+    return false;
+  const dependsOnRecords =
+    verdict.kind === 'none' && ['failsAlways', 'printsNothing'].includes(verdict.why.kind);
+  return (records >= THOROUGH_RECORDS && !dependsOnRecords) || other.bytes <= LARGER_BY * tried.bytes;
+}

@@ -1,0 +1,154 @@
+import { describeReason } from '../../commands/reasons.js';
+import type { SplitPlan, TrialRequest } from '../../commands/split-plan.js';
+import { describeVerdict } from '../../commands/verdict-text.js';
+import type { JobId } from '../../model/events.js';
+import { MiB } from '../../model/limits.js';
+import { totalLengthOf } from '../../model/range.js';
+import type { Verdict } from '../../model/verdict.js';
+import type { FilterWorker } from '../../model/worker.js';
+import type { JobJournal } from '../../output/journal/job-journal.js';
+import type { OutputCheck } from '../../output/output-check.js';
+import type { Context } from '../context.js';
+import { splitSetup, type JobSetup } from '../job-setup.js';
+import { bytesOf } from '../options.js';
+import { splitPlanOf } from '../shape.js';
+import { inputNameOf, type Task } from '../task.js';
+import { sampleCheckFor, tryForJob, type TrialSubject } from './job-trial.js';
+import { noteOf, resultOf, type TrialNote, type TrialResult } from './trial-note.js';
+
+/** A larger input is cut even for one worker. */
+const UNCUT_BYTES_MAX = 64 * MiB;
+
+export interface TrialJob {
+  readonly id: JobId;
+  readonly task: Task;
+  /** The command's worker, before the runner has prepared it. */
+  readonly worker: FilterWorker;
+  /** Unset under --split. */
+  readonly request: TrialRequest | undefined;
+  /** The plan has no slot to spare for a second work of this job. */
+  readonly mayRunUncut: boolean;
+  /** Gives a signal that aborts when the job's input is closed, or when the job is cancelled. */
+  readonly signalFor: (when: 'inputClosed' | 'cancelled') => AbortSignal;
+  /** Called before the job begins to wait for a trial. */
+  readonly onTrial: () => void;
+}
+
+/** Settles how a job is split whose command the table cannot vouch for. `setup` is the job's as one work. */
+export class TriedSetup {
+  readonly #context: Context;
+  readonly #job: TrialJob;
+  readonly #setup: JobSetup;
+
+  constructor(context: Context, job: TrialJob, setup: JobSetup) {
+    this.#context = context;
+    this.#job = job;
+    this.#setup = setup;
+  }
+
+  /** The job's setup after its trial, or as one work with the trial put off until the job is to be cut. */
+  async settle(): Promise<JobSetup> {
+    const { request } = this.#job;
+    const { journal } = this.#setup;
+    if (journal?.restored.works.length) return this.#resume(journal);
+    if (!request) return this.#apply({});
+    if (await this.#canNeverBeCut()) return this.#setup;
+    if (!this.#mayPutOff()) return this.#apply(await this.#try(request));
+    const cutLater = async (): Promise<JobSetup> => this.#apply(await this.#try(request));
+    return { ...this.#setup, cutLater, shape: { ...this.#setup.shape, mayBeCutLater: 'whenSlotsAreIdle' } };
+  }
+
+  /** The rest of a job must be split by the rule that its first part was. */
+  async #resume(journal: JobJournal): Promise<JobSetup> {
+    const { input } = this.#setup;
+    const { request } = this.#job;
+    const { works, size } = journal.restored;
+    const wasOneWork = works.length === 1 && totalLengthOf(works) === size;
+    const note = journal.trialNote as TrialNote | undefined;
+    if (note) return this.#apply(resultOf(note), true);
+    if (wasOneWork) return this.#setup;
+    // A journal with no note is of a job that was split untried. Its works can be kept only if the trial
+    // finds no fault with that.
+    const verdict = request && (await this.#try(request)).verdict;
+    if (verdict && verdict.kind !== 'none' && !isSplitAsUntried(verdict, input.header.length > 0)) {
+      const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
+      throw journal.refusal(`${fault}; --split would carry on all the same`);
+    }
+    return this.#apply({});
+  }
+
+  async #canNeverBeCut(): Promise<boolean> {
+    const { input } = this.#setup;
+    const rangeBytes = bytesOf(this.#job.task.options.rangeSize);
+    if (rangeBytes !== undefined && rangeBytes >= input.source.size && !this.#isCutByFailures()) return true;
+    const firstRecordEnd = await input.cutter.next(input.header.length, input.header.length + 1);
+    await input.source.reach(firstRecordEnd + 1);
+    return firstRecordEnd >= input.source.size;
+  }
+
+  /** A journal wants works that end now and then, so a job with one is cut whatever the slots. */
+  #mayPutOff(): boolean {
+    const { input, journal, runner } = this.#setup;
+    const { rangeSize, batch } = this.#job.task.options;
+    const isCutAnyway = (rangeSize ?? batch) !== undefined || input.source.size > UNCUT_BYTES_MAX;
+    return this.#job.mayRunUncut && !isCutAnyway && !this.#isCutByFailures() && !journal && !runner.isRemote;
+  }
+
+  #isCutByFailures(): boolean {
+    return this.#context.rejects !== undefined || this.#job.task.options.timeout !== undefined;
+  }
+
+  #try(request: TrialRequest): Promise<TrialResult> {
+    this.#job.onTrial();
+    const version = JSON.stringify(this.#setup.commandVersion.digests);
+    return tryForJob(this.#context, this.#job.id, this.#subject(request), version);
+  }
+
+  #subject(request: TrialRequest): TrialSubject {
+    const { task, worker, signalFor } = this.#job;
+    return {
+      path: inputNameOf(task),
+      options: task.options,
+      input: this.#setup.input,
+      request,
+      worker,
+      signal: signalFor('inputClosed'),
+    };
+  }
+
+  async #apply(result: TrialResult, isResumed: boolean = false): Promise<JobSetup> {
+    const { spec, input, journal } = this.#setup;
+    const { verdict } = result;
+    if (!isResumed) journal?.recordTrial(noteOf(result));
+    const asksForWorkers = isResumed || this.#context.asksForWorkers(this.#job.task.options);
+    const plan = splitPlanOf(spec, input, false, verdict ? { verdict, asksForWorkers } : 'skipped');
+    if (plan.oneWork) return this.#asOneWork(result, describeReason(plan.oneWork));
+    if (verdict?.kind === 'splits') await input.extendHeader(verdict.extraHeaderRecords);
+    return splitSetup(this.#setup, plan, this.#checkFor(result, plan));
+  }
+
+  /** Where there is no verdict, a worker count that comes later still splits the job. */
+  #asOneWork(result: TrialResult, reason: string): JobSetup {
+    const { verdict } = result;
+    if (verdict?.kind !== 'none') return { ...this.#setup, oneWorkReason: reason };
+    // The job's own failure says that better.
+    if (verdict.why.kind === 'cannotRun') return this.#setup;
+    const shape = { ...this.#setup.shape, mayBeCutLater: 'whenResized' as const };
+    return { ...this.#setup, oneWorkReason: reason, shape, cutLater: () => this.#apply(result) };
+  }
+
+  #checkFor({ evidence, isOwnSample = false }: TrialResult, plan: SplitPlan): OutputCheck | undefined {
+    const { request, signalFor } = this.#job;
+    // Before a merge, the trial has seen other stages' output than the works print.
+    if (!evidence || !request || plan.merge.kind !== 'concat') return undefined;
+    const seesAllInOrder = !this.#context.unordered && !this.#setup.journal?.restored.works.length;
+    const options = { evidence, isOwnSample, seesAllInOrder };
+    return sampleCheckFor(this.#context.sampleHost, this.#subject(request), signalFor('cancelled'), options);
+  }
+}
+
+/** With no trial, every work gets the format's header, and loses only what the command prints for that. */
+function isSplitAsUntried(verdict: Verdict, hasHeader: boolean): boolean {
+  if (verdict.kind !== 'splits' || verdict.extraHeaderRecords > 0) return false;
+  return hasHeader || !verdict.outputHeaderLines;
+}
