@@ -12,6 +12,7 @@ import { GangsawError, reasonOf } from '../model/errors.js';
 import type { FormatName } from '../records/formats.js';
 import { MiB } from '../model/limits.js';
 import { shellQuote } from '../model/text.js';
+import { publicPath } from '../model/url.js';
 import { collecting } from '../output/collecting.js';
 
 const SAMPLE_RECORDS = 500;
@@ -53,7 +54,7 @@ export async function check(manager: Manager, path: string, given: JobOptions): 
       { ...options, rangeSize, retries: 0, ...changes },
       whole,
     );
-    return { ...result, error: result.error?.replaceAll(samplePath, path) };
+    return { ...result, error: result.error?.replaceAll(samplePath, publicPath(path)) };
   };
 
   const whole = await run({}, true);
@@ -129,7 +130,7 @@ async function sampleOf(
       format,
     };
   } catch (error) {
-    throw new GangsawError(`${path}: ${reasonOf(error)}`);
+    throw new GangsawError(`${publicPath(path)}: ${reasonOf(error)}`);
   } finally {
     source?.close();
     await guard.release();

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { isUrl } from '../model/url.js';
 import type { Directive } from '../protocol/directives.js';
 
 /** After this many invalid lines and no valid one, the rest of stdin is not waited for. */
@@ -44,7 +45,7 @@ export class PipedDataDetector {
 }
 
 function isMeantAsJob({ path, plain, output }: Extract<Directive, { kind: 'job' }>): boolean {
-  if (existsSync(path)) return true;
+  if (existsSync(path) || (plain && isUrl(path) && !/\s/.test(path))) return true;
   // JSON data may well have a "path", but hardly an "output" beside it.
   return plain ? isLikePath(path) : output !== undefined;
 }

@@ -8,6 +8,7 @@ import { isTerminal } from '../posix/terminal.js';
 import { EventLog, descriptorOf } from './event-log.js';
 import type { Flags } from './flags.js';
 import { acceptResizeRequests } from './resize-request.js';
+import { hideUrlSecrets } from './process-title.js';
 import { Screen } from './screen.js';
 import { forwardSignals } from './signals.js';
 
@@ -34,6 +35,7 @@ export async function inSession(
   body: (session: Session) => Promise<number | void>,
 ): Promise<number> {
   const { events } = flags;
+  hideUrlSecrets(inputs);
   refuseClashes(flags, inputs, output);
   const resume = flags.resume ?? (typeof output === 'string' && (await askToResume(output)));
   const screen = new Screen(flags.quiet === true);

@@ -2,6 +2,7 @@ import { pathVersionAt, statsAt } from '../input/path-version.js';
 import { commandFilesOf, digestsOf, type CommandFile, type Runnable } from '../manager/command-files.js';
 import { workersLocale } from '../manager/output-options.js';
 import { isStdin } from '../model/stdin.js';
+import { isUrl, publicPath } from '../model/url.js';
 import { cutFilesOf, filesReadBy, type FlowJob } from './classes.js';
 import { splitOptions } from './start.js';
 
@@ -16,12 +17,26 @@ export interface JobFiles {
 }
 
 export async function jobFilesOf(job: FlowJob): Promise<JobFiles> {
-  const versionOf = (path: string): string | null => (isStdin(path) ? null : (pathVersionAt(path) ?? null));
+  const reads: Record<string, string | null> = {};
+  for (const [index, path] of filesReadBy(job).entries()) {
+    // Two URLs may differ only in their queries, which are left out.
+    const key = isUrl(path) ? `${publicPath(path)} ${index}` : path;
+    reads[key] = (isUrl(path) ? await urlVersionOf(path) : fileVersionOf(path)) ?? null;
+  }
   return {
-    reads: Object.fromEntries(filesReadBy(job).map((path) => [path, versionOf(path)])),
+    reads,
     scripts: digestsOf(await scriptsOf(job)),
     partialStamp: partialStampOf(job),
   };
+}
+
+function fileVersionOf(path: string): string | undefined {
+  return isStdin(path) ? undefined : pathVersionAt(path);
+}
+
+async function urlVersionOf(url: string): Promise<string | undefined> {
+  const { versionAtUrl } = await import('../input/http/open-url.js');
+  return versionAtUrl(url);
 }
 
 function partialStampOf(job: FlowJob): string | undefined {

@@ -7,6 +7,7 @@ import { reasonOf, usageError } from '../model/errors.js';
 import { DIRECTIVE_BYTES_MAX } from '../model/limits.js';
 import { excerpt } from '../model/text.js';
 import { canonicalMessage } from '../protocol/message-names.js';
+import { publicPath, withPublicUrls } from '../model/url.js';
 import { parseJson } from '../protocol/schema.js';
 import { SETTINGS, pathsOf, type ClassName, type FlowJob } from './classes.js';
 import { START } from './messages.js';
@@ -34,13 +35,20 @@ export function parseFlow(text: string, file: string): FlowJob[] {
   return [...jobs.values()];
 }
 
+/** For `JSON.stringify`. A job whose URL is signed anew is still the same job. */
+function withoutUrlSecrets(key: string, value: unknown): unknown {
+  if (key !== 'path' && key !== 'input') return value;
+  return Array.isArray(value) ? value.map(String).map(publicPath) : publicPath(String(value));
+}
+
 function parseLine(text: string, line: number, file: string): FlowJob {
   if (Buffer.byteLength(text) > DIRECTIVE_BYTES_MAX) throw new Error('a line is at most 64 KiB long');
   const fields = /^([^:{]*):([^:{]+)(?::(.*))?$/s.exec(text);
   const id = fields?.[1]?.trimEnd();
   const className = fields?.[2]?.trim();
   const json = fields?.[3]?.trim() || '{}';
-  if (id === undefined || !className) throw new Error(`${excerpt(text)} is not of the form id:class:{json}`);
+  if (id === undefined || !className)
+    throw new Error(`${excerpt(withPublicUrls(text))} is not of the form id:class:{json}`);
   if (!/^[^\s.\p{Cc}]+$/u.test(id) || id === START)
     throw new Error(`${excerpt(id)} cannot be an id: an id has no space or dot in it, and is not "start"`);
   const name = (BUILT_IN.includes(className.toLowerCase()) ? className.toLowerCase() : 'module') as ClassName;
@@ -68,7 +76,7 @@ function parseLine(text: string, line: number, file: string): FlowJob {
     class: name,
     modulePath: classPath ?? module,
     settings,
-    json: JSON.stringify(JSON.parse(json)),
+    json: JSON.stringify(JSON.parse(json), name === 'module' ? undefined : withoutUrlSecrets),
     after: given.length > 0 ? Array.from(new Set(given)) : AT_START,
   } as FlowJob;
   checkSettings(job);

@@ -1,4 +1,5 @@
 import type { Source, SourceDescription } from '../model/source.js';
+import { isUrl } from '../model/url.js';
 import { compressionOf, unmarkedCompressionOf } from '../records/compressions.js';
 import { descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { decompressed, unreadableError } from './decompress.js';
@@ -10,7 +11,7 @@ import { StreamSource } from './stream-source.js';
 /** The source that a user means by a path or a URL. */
 export function describeSource(path: string, { format }: RecordOptions): SourceDescription {
   const wantsRawBytes = format !== undefined && descriptorNamed(format).content === 'raw';
-  return { kind: 'path', path, decompresses: !wantsRawBytes };
+  return { kind: isUrl(path) ? 'url' : 'path', path, decompresses: !wantsRawBytes };
 }
 
 export async function openSource(

@@ -1,9 +1,13 @@
 import type { Input } from '../input/input.js';
 import { describeFailure, isRetryable, type Failure } from '../model/failure.js';
+import { MiB } from '../model/limits.js';
 import type { Range } from '../model/range.js';
 import { inputName } from '../model/stdin.js';
 import { formatCount, formatLines, plural } from '../model/units.js';
 import type { EffectOf, FailureDetail } from '../plan/effects.js';
+
+/** The most that is downloaded to find the line numbers for a message. */
+const COSTLY_COUNT_BYTES_MAX = 64 * MiB;
 
 /**
  * Such as `a.log lines 4,001-8,000 (bytes 196,000-392,000)`. The range's bytes may be dropped right after the
@@ -17,6 +21,7 @@ export async function locationText(
   const end = Math.min(range?.end ?? 0, input?.source.available ?? 0);
   if (!input || !range || end <= range.start) return inputName(path);
   const bytes = `bytes ${formatCount(range.start)}-${formatCount(end)}`;
+  if (input.source.isCostlyToRead && end > COSTLY_COUNT_BYTES_MAX) return `${inputName(path)} (${bytes})`;
   try {
     const [first, last] = await Promise.all([input.lines.at(range.start), input.lines.at(end - 1)]);
     return `${inputName(path)} ${formatLines(first, last)} (${bytes})`;

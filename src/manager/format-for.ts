@@ -14,7 +14,7 @@ export async function formatFor(
   options: RecordOptions,
   { worker, header, reads }: CommandSpec,
 ): Promise<FormatName> {
-  const named = formatNameOf(path, options);
+  const named = formatNameOf(source.contentName ?? path, options);
   const flags = [options.format, options.delimiter, options.linesPerRecord, options.header];
   const isSettled = named !== 'lines' || flags.some((flag) => flag !== undefined);
   const mayNeedWholeRecords = worker.kind === 'filter' && header !== 'first';

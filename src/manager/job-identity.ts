@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { FileState } from '../model/file-state.js';
 import { inputName } from '../model/stdin.js';
+import { isUrl } from '../model/url.js';
 import type { JobIdentity } from '../protocol/journal-entries.js';
 import type { CommandVersion } from './command-version.js';
 import { outputAffectingOptions, workersLocale } from './output-options.js';
@@ -23,7 +24,7 @@ export function identityOf(parts: IdentityParts): JobIdentity {
   const ignoresLocale = worker.kind !== 'sleep' && worker.shipped?.ignoresLocale;
   const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
   const name = inputNameOf(task);
-  const isFile = task.input.kind === 'path' && name !== '-';
+  const isFile = task.input.kind === 'path' && name !== '-' && !isUrl(name);
   return {
     input: isFile ? resolve(name) : `<${inputName(name)}>`,
     version,

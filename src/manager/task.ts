@@ -2,6 +2,7 @@ import type { Input } from '../input/input.js';
 import type { JobId } from '../model/events.js';
 import type { AttemptListener } from '../model/ports.js';
 import type { Source } from '../model/source.js';
+import { publicPath } from '../model/url.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import type { JobShape } from '../plan/facts.js';
@@ -36,7 +37,7 @@ export interface Task {
 }
 
 export type TaskInput =
-  /** A file, or `-` for stdin. */
+  /** A file, a URL, or `-` for stdin. */
   | { readonly kind: 'path'; readonly path: string }
   /** Bytes that a feature makes, such as a partition of a shuffle. */
   | {
@@ -64,9 +65,9 @@ export type TaskOutput =
   /** The job's own `output` stream. */
   | { readonly kind: 'stream' };
 
-/** What a task's input is called in messages and events. */
+/** What a task's input is called in messages and events. It holds none of a URL's secrets. */
 export function inputNameOf({ input }: Task): string {
-  return input.kind === 'path' ? input.path : input.name;
+  return input.kind === 'path' ? publicPath(input.path) : input.name;
 }
 
 /** A shared output whose jobs write in the order they were submitted. */

@@ -1,3 +1,5 @@
+import { withPublicUrls } from './url.js';
+
 /** Makes control characters visible, so that a file name can neither break a line nor drive the terminal. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
@@ -16,9 +18,9 @@ export function shellQuote(text: string): string {
   return /^[\w@%+:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
 
-/** For text that may hold a Redis URL. */
+/** For text that may hold a Redis URL, or that of an input. */
 export function withoutPasswords(text: string): string {
-  return text
+  return withPublicUrls(text)
     .replace(/(rediss?:\/\/)(\S*)/gi, (url, scheme: string, rest: string) =>
       rest.includes('@') ? `${scheme}***${rest.slice(rest.lastIndexOf('@'))}` : url,
     )
