@@ -60,6 +60,8 @@ export class JobDriver implements Job {
   readonly #attempts = new Map<number, AttemptDriver>();
   /** Set as soon as the source is open, which is before the rest of the setup is. */
   #source: Source | undefined;
+  /** Ends an open that is waiting for a server or a producer. */
+  #giveUpOpening: (() => void) | undefined;
   #setup: JobSetup | undefined;
   #startedMs: number | undefined;
   #committedBytes = 0;
@@ -223,6 +225,10 @@ export class JobDriver implements Job {
       this.#source = source;
       if (this.#closingInput) throw new Error('the job has ended');
     };
+    const onWait = (giveUp: () => void): void => {
+      if (this.#closingInput) throw new Error('the job has ended');
+      this.#giveUpOpening = giveUp;
+    };
     try {
       return await openJob(this.#context, {
         id,
@@ -231,6 +237,7 @@ export class JobDriver implements Job {
         jobIndex: this.#jobIndex,
         mayRunUncut,
         onSource,
+        onWait,
         onTrial,
         signalFor,
       });
@@ -241,6 +248,8 @@ export class JobDriver implements Job {
       if (!isShortage(error)) throw error;
       this.#context.loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
       return undefined;
+    } finally {
+      this.#giveUpOpening = undefined;
     }
   }
 
@@ -419,7 +428,8 @@ export class JobDriver implements Job {
     await this.#notices.allGiven;
     if (!this.#isCancelled) await this.#committingRejects;
     if (this.#setup) this.#setup.input.close();
-    else source?.close();
+    else if (source) source.close();
+    else this.#giveUpOpening?.();
   }
 
   #reportIoFailure(error: unknown): void {

@@ -28,6 +28,8 @@ export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
    * It may throw to abandon the job.
    */
   readonly onSource: (source: Source) => void;
+  /** As for `openSource`. */
+  readonly onWait: (giveUp: () => void) => void;
 }
 
 /** Opens a job's output and input, and settles how the job is to be cut and put together. */
@@ -45,7 +47,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();
 
-  const original = await openSourceOf(task, context);
+  const original = await openSourceOf(request, context);
   onSource(original);
   const { fileState } = original.identity;
   if (fileState) sink.noteInput?.(fileState);
@@ -133,9 +135,10 @@ async function prepared(
   return { ...spec, worker: await runner.prepare(rereadable) };
 }
 
-async function openSourceOf({ input, options }: Task, { guard, store }: Context): Promise<Source> {
+async function openSourceOf({ task, onWait }: OpenRequest, { guard, store }: Context): Promise<Source> {
+  const { input, options } = task;
   if (input.kind === 'generated') return input.open();
-  return openSource(describeSource(input.path, options), { guard, spill: store.spill });
+  return openSource(describeSource(input.path, options), { guard, spill: store.spill, onWait });
 }
 
 async function readInput({ input, options }: Task, source: Source, spec: CommandSpec): Promise<Input> {

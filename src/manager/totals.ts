@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { STATUS } from '../model/errors.js';
+import { isUrl } from '../model/url.js';
 import type { Summary } from '../model/events.js';
 import type { JobProgress, RunProgress } from './progress.js';
 import type { Task } from './task.js';
@@ -72,7 +73,7 @@ export class Totals {
 function statedBytesOf({ input }: Task): number {
   if (input.kind === 'generated') return 0;
   try {
-    const stats = input.path === '-' ? undefined : statSync(input.path);
+    const stats = input.path === '-' || isUrl(input.path) ? undefined : statSync(input.path);
     return stats?.isFile() ? stats.size : Infinity;
   } catch {
     // The job will fail on its own.

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
+import { Manager } from 'gangsaw';
 import { seq, test, until } from '../support/sandbox.js';
 import { objectServer, startNginx } from '../support/servers.js';
 
@@ -178,4 +179,15 @@ test('a URL in a flow', {}, async (t, box) => {
   t.same(startedIds(await runFlow(2)), ['b'], 'a new signature does not run the job again');
   server.etag = '"2"';
   t.same(startedIds(await runFlow(2)), ['a', 'b'], 'a new version does');
+});
+
+test('a job that waits for its server can be cancelled', {}, async (t) => {
+  const silent = await objectServer(t, TEXT, { intercept: () => true });
+  const manager = new Manager({ command: ['cat'] });
+  const job = manager.submit(`${silent.url}/f?SECRET`);
+  await until(() => silent.requests.length > 0);
+  job.cancel();
+  t.match(await job.summary, { status: 'cancelled', path: /\/f$/ }, 'a job that waits for its server');
+  await until(() => silent.requests[0].socket.destroyed, 'its connection to close');
+  await manager.close();
 });
