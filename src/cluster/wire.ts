@@ -81,7 +81,10 @@ export interface BlobId {
 /** A worker, with a blob for each of the client's files that it needs. */
 export interface PackedWorker {
   readonly worker: Worker;
+  /** A JavaScript module's bundle. */
   readonly module?: BlobId;
+  /** A Python module's files, by their paths from its folder. */
+  readonly moduleFiles?: Readonly<Record<string, BlobId>>;
   readonly messages?: BlobId;
   /** The copies of pipes, by their paths on the client. */
   readonly copies?: Readonly<Record<string, BlobId>>;

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Worker } from '../model/worker.js';
 import type { Blob, BlobSender } from './blobs.js';
 import { bundleModule } from './bundle-module.js';
@@ -29,9 +30,16 @@ export class WorkerPacker {
     const copies: Record<string, BlobId> = {};
     for (const path of Object.keys(worker.copies ?? {}))
       copies[path] = add(await this.#copies.get(path, async () => readFileSync(path)));
+    const moduleFiles: Record<string, BlobId> = {};
+    for (const [name, digest] of Object.entries(worker.moduleFiles ?? {})) {
+      const path = join(module ?? '', '..', name);
+      moduleFiles[name] = add(await this.#copies.get(`${digest} ${path}`, async () => readFileSync(path)));
+    }
+    const isBundled = module !== undefined && !worker.moduleFiles;
     const packed: PackedWorker = {
       worker: { ...worker, env: { ...clientLocale(), ...worker.env } },
-      module: module ? add(await this.#bundles.get(module, () => bundleModule(module))) : undefined,
+      module: isBundled ? add(await this.#bundles.get(module, () => bundleModule(module))) : undefined,
+      moduleFiles: worker.moduleFiles && moduleFiles,
       messages: messages ? add(readFileSync(messages)) : undefined,
       copies,
     };

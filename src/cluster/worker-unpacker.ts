@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import type { Worker } from '../model/worker.js';
 import { fetchBlob } from './blobs.js';
 import type { Link } from './link.js';
@@ -21,16 +21,31 @@ export class WorkerUnpacker {
   }
 
   /** Gives the worker with the agent's paths in place of the client's. */
-  async unpack({ worker, module, messages, copies = {} }: PackedWorker): Promise<Worker> {
+  async unpack({ worker, module, moduleFiles, messages, copies = {} }: PackedWorker): Promise<Worker> {
     if (worker.kind === 'sleep') return worker;
     const agentsPaths = new Map<string, string>();
     for (const [path, id] of Object.entries(copies))
       agentsPaths.set(path, await this.fileOf(id, `-${basename(path)}`));
+    const pythonModule =
+      moduleFiles && join(await this.#folderOf(moduleFiles), basename(worker.module ?? ''));
     return {
       ...withPathsReplaced(worker, agentsPaths),
-      module: module && (await this.fileOf(module, '.mjs')),
+      module: module ? await this.fileOf(module, '.mjs') : pythonModule,
       messages: messages && (await this.fileOf(messages)),
     };
+  }
+
+  /** Gives the path of a folder that holds these blobs, by their paths within it. */
+  #folderOf(files: Readonly<Record<string, BlobId>>): Promise<string> {
+    return this.#files.get(JSON.stringify(files), async () => {
+      const folder = mkdtempSync(join(this.#directory, 'module-'));
+      for (const [name, id] of Object.entries(files)) {
+        const path = join(folder, name);
+        mkdirSync(dirname(path), { recursive: true });
+        writeFileSync(path, await fetchBlob(this.#link, this.#client, id));
+      }
+      return folder;
+    });
   }
 
   /** Gives the path of a file that holds the blob. */

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
 import { GangsawError } from '../model/errors.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
@@ -38,10 +39,23 @@ export class CommandVersion {
   }
 
   /** Marks a persistent worker with this version, so that workers of an earlier one are not reused. */
-  pin(worker: Worker): Worker {
+  pin(given: Worker): Worker {
+    const worker = this.#withModuleFiles(given);
     if (worker.kind !== 'persistent' || this.#stamps.size === 0) return worker;
     const digest = process.getBuiltinModule('node:zlib').crc32(JSON.stringify(this.digests)).toString(16);
     return { ...worker, env: { ...worker.env, GANGSAW_COMMAND_VERSION: digest } };
+  }
+
+  /** A JavaScript module is bundled for a cluster. A Python module's files have to be listed. */
+  #withModuleFiles(worker: Worker): Worker {
+    if (worker.kind === 'sleep' || worker.shipped?.language !== 'python' || !worker.module) return worker;
+    const folder = dirname(worker.module);
+    const moduleFiles: Record<string, string> = {};
+    for (const { name, path } of this.#stamps.keys()) {
+      const fromFolder = relative(folder, path);
+      if (!fromFolder.startsWith('../')) moduleFiles[fromFolder] = this.digests[name] ?? '';
+    }
+    return { ...worker, moduleFiles };
   }
 
   /** Throws if one of the files has been edited. */

@@ -6,6 +6,8 @@ export interface Program {
   readonly env?: Readonly<Record<string, string>>;
   /** A JavaScript or Python module, whose path the program finds in GANGSAW_MODULE. */
   readonly module?: string;
+  /** A Python module and what it imports from beside it: their digests, by their paths from its folder. */
+  readonly moduleFiles?: Readonly<Record<string, string>>;
   /** A variable in which the program finds an empty directory, which is removed when the program ends. */
   readonly scratch?: 'GANGSAW_SCRATCH' | 'TMPDIR';
   /** Set for a script that gets Hadoop Streaming's variables, and whose `reporter:` lines are counted. */
