@@ -6,7 +6,29 @@
  */
 export interface Format {
   readonly kind: string;
+  /** Unset where a work may end at any of the format's boundaries. */
+  readonly grouping?: Grouping;
 }
+
+/** What keeps neighbouring records in one work. */
+export interface Grouping {
+  /** A pattern. A line that does not match it is part of the record before. */
+  readonly recordStart?: string;
+  /** The `--group-by` field. Where there are several ways to find it, a group ends only if all agree. */
+  readonly fields?: readonly Field[];
+  /** Reads whose names make them a pair stay together. */
+  readonly keepsMates?: boolean;
+  /** The records come from two files in turn. */
+  readonly isPaired?: boolean;
+}
+
+/** A value in a record. An index counts from 0. */
+export type Field =
+  | { readonly kind: 'column'; readonly index: number; readonly dialect: Dialect }
+  /** One of the words of the record's first line. */
+  | { readonly kind: 'word'; readonly index: number }
+  /** A member of a JSON object. */
+  | { readonly kind: 'member'; readonly name: string };
 
 /** What a user can say about records, besides naming their format. */
 export interface RecordSettings {
@@ -15,8 +37,16 @@ export interface RecordSettings {
   linesPerRecord?: number;
   /** The character between CSV fields. Default: taken from the file. */
   separator?: string;
-  /** Leading records that every work needs. Default: the row of column names for CSV and TSV, else none. */
+  /** Leading records that every work needs. Default: the format's own header, if it has one. */
   header?: number;
+  /** A CSV's escape character, or `"` for none. Default: a backslash, where the rows' widths show one. */
+  escape?: string;
+  /** A regular expression. A record begins at each line that matches it. */
+  recordStart?: string;
+  /** Neighbouring records with the same value in this field stay in one work. A number from 1, or a name. */
+  groupBy?: string | number;
+  /** Inputs are taken two at a time, and the worker gets their records in turn. */
+  paired?: boolean;
 }
 
 /** How a table's fields are written. In its strings, each character stands for one byte. */

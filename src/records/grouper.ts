@@ -1,0 +1,60 @@
+import type { Grouping } from '../model/format.js';
+import { KiB } from '../model/limits.js';
+import { trackerOf, type KeyTracker } from './group-key.js';
+import { areMates, nameOf } from './mates.js';
+import { CR, LF, UTF8_BOM } from './scanner.js';
+
+/** How much of a line `--record-start` sees. */
+const MATCHED_BYTES_MAX = 16 * KiB;
+
+/** Whether a line, without its terminator, starts a record. */
+export type StartTest = (line: string) => boolean;
+
+/** How a piece that the format's scanner found stands to the one before. Only a new group may start a work. */
+export type Standing = 'sameRecord' | 'sameGroup' | 'newGroup';
+
+/**
+ * Says which of a format's boundaries may be cut at. It is shown the scanner's pieces in order, from any
+ * boundary on. Where it has seen too little to tell, it keeps a piece with the one before.
+ */
+export class Grouper {
+  readonly #grouping: Grouping;
+  readonly #startsRecord: StartTest | undefined;
+  readonly #terminator: string;
+  readonly #trackers: KeyTracker[];
+  #lastName: string | undefined;
+
+  /** `startsRecord` is the grouping's `recordStart`, compiled. */
+  constructor(grouping: Grouping, terminator: string, startsRecord: StartTest | undefined) {
+    this.#grouping = grouping;
+    this.#terminator = terminator;
+    this.#startsRecord = startsRecord;
+    this.#trackers = (grouping.fields ?? []).map(trackerOf);
+  }
+
+  /** `isWhole` is false where only the piece's start is shown. `isFirst` is for one known to start a record. */
+  judge(bytes: Buffer, start: number, to: number, isWhole: boolean, isFirst: boolean): Standing {
+    const hasBom = bytes[start] === UTF8_BOM[0] && UTF8_BOM.equals(bytes.subarray(start, start + 3));
+    const from = hasBom ? start + UTF8_BOM.length : start;
+    if (!isFirst && this.#startsRecord?.(this.#lineOf(bytes, from, to, isWhole)) === false)
+      return 'sameRecord';
+    let isNew = this.#grouping.keepsMates !== true || this.#isNewFragment(nameOf(bytes, from, to));
+    for (const tracker of this.#trackers) isNew = tracker.changes(bytes, from, to, isWhole) && isNew;
+    return isNew ? 'newGroup' : 'sameGroup';
+  }
+
+  #isNewFragment(name: string): boolean {
+    const last = this.#lastName;
+    this.#lastName = name;
+    return last !== undefined && !areMates(last, name);
+  }
+
+  #lineOf(bytes: Buffer, from: number, to: number, isWhole: boolean): string {
+    const terminator = this.#terminator;
+    let end = to;
+    const isEnded = isWhole && bytes[to - 1] === terminator.charCodeAt(terminator.length - 1);
+    if (isEnded) end = Math.max(from, to - terminator.length);
+    if (end > from && bytes[end] === LF && bytes[end - 1] === CR) end--;
+    return bytes.toString('utf8', from, Math.min(end, from + MATCHED_BYTES_MAX));
+  }
+}
