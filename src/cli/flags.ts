@@ -111,11 +111,14 @@ const GROUPS = {
       flag('--separator <char>', 'the CSV field separator (default: taken from the file)', (text) =>
         text === 'tab' ? '\t' : unescape(text).toString(),
       ),
+      flag('--header <n>', "leading records that are the header (default: the format's own)", wholeNumber),
+      flag('--escape <char>', 'the CSV escape character (default: a backslash, where the rows show one)'),
+      flag('--record-start <regex>', 'a record begins at each line that matches'),
       flag(
-        '--header <n>',
-        'leading records that are the header (default: 1 for csv and tsv, else 0)',
-        wholeNumber,
+        '--group-by <field>',
+        'keep neighbours with the same value in one work; a number from 1, or a name',
       ),
+      flag('--paired', 'take FILEs two at a time, and give the worker their records in turn'),
       flag('--batch <n>', 'fixed works of this many records, after the header', wholeNumber),
       flag(
         '--range-size <size>',

@@ -72,6 +72,7 @@ const OTHER_RECORDS: Record<RecordKind, string> = {
   nuls: 'the command reads records that end in NUL (-0 cuts there)',
   lines: 'the command reads lines, and these records do not end at line ends',
   jsonLines: 'the input is not one JSON value a line',
+  jsonElements: 'the input is neither one JSON array nor one JSON value a line',
 };
 
 /** The words that follow "running as one work:". */

@@ -167,10 +167,12 @@ function findHeaderHazard(
 function findRecordMismatch({ reads }: SplitPlan, input: InputFacts): OneWorkReason | undefined {
   if (reads === undefined) return undefined;
   const mismatch: OneWorkReason = { kind: 'otherRecords', expected: reads };
+  if (reads === 'jsonElements' && input.content === 'elements') return undefined;
   if (reads === 'nuls') return input.terminator.endsWith('\0') ? undefined : mismatch;
   if (reads === 'table' && !(input.content === 'table' && input.hasHeader)) return mismatch;
   if (reads === 'sequences' && input.content !== 'sequences') return mismatch;
   if (!input.terminator.endsWith('\n')) return { kind: 'otherRecords', expected: 'lines' };
-  if (reads === 'jsonLines' && !startsWithJsonLines(input.sample)) return mismatch;
+  const readsJson = reads === 'jsonLines' || reads === 'jsonElements';
+  if (readsJson && !startsWithJsonLines(input.sample)) return mismatch;
   return undefined;
 }

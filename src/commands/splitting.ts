@@ -1,5 +1,8 @@
-/** What a command takes its input to be made of. `nuls` are records that end in a NUL byte. */
-export type RecordKind = 'lines' | 'nuls' | 'jsonLines' | 'table' | 'sequences';
+/**
+ * What a command takes its input to be made of. `nuls` are records that end in a NUL byte. `jsonElements` are
+ * JSON Lines, or else the elements of one array.
+ */
+export type RecordKind = 'lines' | 'nuls' | 'jsonLines' | 'jsonElements' | 'table' | 'sequences';
 
 /** How one use of a command may be split. */
 export interface Splitting {

@@ -2,7 +2,7 @@ import type { Format } from '../model/format.js';
 import { KiB, MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
-import { descriptorOf, scannerFor } from '../records/formats.js';
+import { cutScannerFor, descriptorOf } from '../records/formats.js';
 import type { Scanner } from '../records/scanner.js';
 import { lastAtOrBefore } from './search.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
@@ -14,30 +14,44 @@ const SCAN_AHEAD_BYTES_MAX = 64 * MiB;
 const FIRST_READ_BYTES = 4 * KiB;
 const READ_GROWTH = 4;
 
+/** Where an input may be cut. */
+export type Boundaries = Pick<Cutter, 'next' | 'lastArrived' | 'scanAhead' | 'close'>;
+
 /**
  * Finds exact record boundaries. A self-synchronizing format is read only at the cut. For any other, one main
  * scan runs from the start, ahead of the workers. It notes some boundaries as checkpoints, and a cut scans on
  * from one.
  */
 export class Cutter {
+  /** The end of the header, which is never cut. Records are counted from here. */
+  readonly recordsStart: number;
   readonly #source: Source;
   readonly #format: Format;
   readonly #isSelfSynchronizing: boolean;
-  readonly #checkpoints: number[] = [0];
+  readonly #checkpoints: number[];
   readonly #mainScanner: Scanner;
   /** The offset that the main scan has reached. */
-  #scannedTo = 0;
+  #scannedTo: number;
   /** The main scan's next slice, which all who wait share. */
   #scanning: Promise<void> | undefined;
   #closed = false;
 
-  constructor(source: Source, format: Format) {
+  constructor(source: Source, format: Format, recordsStart: number = 0) {
+    this.recordsStart = recordsStart;
+    this.#checkpoints = [recordsStart];
+    this.#scannedTo = recordsStart;
     this.#source = source;
     this.#format = format;
-    this.#isSelfSynchronizing = descriptorOf(format).isSelfSynchronizing(format);
-    this.#mainScanner = scannerFor(format, true);
+    this.#isSelfSynchronizing =
+      descriptorOf(format).isSelfSynchronizing(format) && !format.grouping?.isPaired;
+    this.#mainScanner = cutScannerFor(format, recordsStart === 0);
     // A stream's bytes may be dropped before any cut needs them, so the main scan takes them as they arrive.
-    source.startReadAhead(this.#isSelfSynchronizing ? undefined : (chunk) => this.#advanceMainScan(chunk));
+    let headerBytesLeft = recordsStart;
+    const observe = (chunk: Buffer): void => {
+      this.#advanceMainScan(chunk.subarray(headerBytesLeft));
+      headerBytesLeft = Math.max(0, headerBytesLeft - chunk.length);
+    };
+    source.startReadAhead(this.#isSelfSynchronizing ? undefined : observe);
   }
 
   /**
@@ -49,12 +63,13 @@ export class Cutter {
     await source.reach(Math.min(target, limit));
     const end = Math.min(limit, source.size);
     if (target >= end) return end;
+    if (target <= this.recordsStart) return Math.min(this.recordsStart, end);
     let offset = target - 1;
     if (!this.#isSelfSynchronizing) {
       if (target - from > CHECKPOINT_BYTES) await this.#scanTo(target);
       offset = this.#knownBoundary(from, target - 1);
     }
-    const scanner = scannerFor(this.#format, offset === 0);
+    const scanner = cutScannerFor(this.#format, offset === 0);
     for (let length = FIRST_READ_BYTES + target - offset; ; length *= READ_GROWTH) {
       await source.reach(offset + 1);
       const targetIndex = Math.max(0, target - offset);
@@ -76,7 +91,7 @@ export class Cutter {
     const start = this.#isSelfSynchronizing
       ? Math.max(from, available - SLICE_BYTES)
       : this.#knownBoundary(from, available);
-    const scanner = scannerFor(this.#format, start === 0);
+    const scanner = cutScannerFor(this.#format, start === 0);
     return this.#scanSlice(start, SLICE_BYTES, (slice) => {
       let last = this.#isSelfSynchronizing ? from : start;
       for (let end = scanner.next(slice, 0, 1); end >= 0; end = scanner.next(slice, end, end + 1))
@@ -99,7 +114,7 @@ export class Cutter {
 
   /** The last checkpoint at or before `offset`, or `from` if that is later. */
   #knownBoundary(from: number, offset: number): number {
-    const checkpoint = this.#checkpoints[lastAtOrBefore(this.#checkpoints, offset)] ?? 0;
+    const checkpoint = this.#checkpoints[lastAtOrBefore(this.#checkpoints, offset)] ?? this.recordsStart;
     return Math.max(from, checkpoint);
   }
 

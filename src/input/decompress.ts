@@ -1,6 +1,7 @@
 import { GangsawError } from '../model/errors.js';
 import type { Guard } from '../posix/guard.js';
 import type { Helper } from '../posix/helper.js';
+import { isSelfPacked } from '../records/binary.js';
 import { compressionOf, type Compression } from '../records/compressions.js';
 import { prepend, type Producer } from './producer.js';
 
@@ -26,7 +27,7 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
       compression = compressionOf(start);
     }
     const all = prepend(start, rest);
-    if (compression === 'none') return yield* all;
+    if (compression === 'none' || (await isSelfPacked(start))) return yield* all;
     const { name, decompressor } = compression;
     if (decompressor === 'zip' || decompressor === 'none') throw unreadableError(compression);
     if (decompressor === 'zlib') {

@@ -1,17 +1,19 @@
-import type { Format, RecordSettings } from '../model/format.js';
+import type { Format } from '../model/format.js';
 import { HEADER_BYTES_MAX, KiB, MiB } from '../model/limits.js';
 import type { LineIndex, Source } from '../model/source.js';
 import { inTime, nextTurn } from '../model/time.js';
-import { descriptorNamed, scannerFor, type FormatName } from '../records/formats.js';
+import { scannerFor, type FormatName } from '../records/formats.js';
 import { PLAIN_LINES } from '../records/formats/lines.js';
 import { boundariesIn } from '../records/scanner.js';
-import { isUtf16 } from '../records/utf16.js';
 import { endOfRecords } from './count-records.js';
-import { Cutter } from './cutter.js';
-import { PRODUCER_WAIT_MS, SAMPLE_BYTES, readStart } from './read-start.js';
+import { Cutter, type Boundaries } from './cutter.js';
+import { GroupCutter } from './group-cutter.js';
+import { PRODUCER_WAIT_MS } from './read-start.js';
 import { chunksOf, readRange } from './read.js';
+import { settleInput, type ReadSettings, type Settled } from './settle.js';
 
-const UTF16_MARK_BYTES = 2;
+const NO_BYTES: Buffer = Buffer.alloc(0);
+const UNSEEN_LINES: Settled = { format: PLAIN_LINES, sample: NO_BYTES, header: NO_BYTES };
 const COUNT_CHUNK_BYTES = 256 * KiB;
 /** How much of a stream is waited for, and for how long, to judge how many records it has. */
 const STREAM_COUNT_BYTES = 64 * MiB;
@@ -21,20 +23,23 @@ const STREAM_COUNT_MS = 1000;
 export class Input {
   readonly source: Source;
   readonly format: Format;
-  readonly cutter: Cutter;
+  readonly cutter: Boundaries;
   readonly lines: LineIndex;
   /** The source's first bytes. */
   readonly sample: Buffer;
-  header: Buffer = Buffer.alloc(0);
+  header: Buffer;
   /** Why the input cannot be cut, if it cannot. */
   indivisible: string | undefined;
   #closed = false;
 
-  constructor(source: Source, format: Format = PLAIN_LINES, sample: Buffer = Buffer.alloc(0)) {
+  constructor(source: Source, { format, sample, header, indivisible }: Settled = UNSEEN_LINES) {
+    const cutter = new Cutter(source, format, header.length);
     this.source = source;
     this.format = format;
     this.sample = sample;
-    this.cutter = new Cutter(source, format);
+    this.header = header;
+    this.indivisible = indivisible;
+    this.cutter = format.grouping ? new GroupCutter(source, format, cutter) : cutter;
     this.lines = source.lines;
   }
 
@@ -45,21 +50,10 @@ export class Input {
   static async read(
     source: Source,
     name: FormatName,
-    settings: RecordSettings,
+    settings: ReadSettings,
     includesTitles: boolean,
   ): Promise<Input> {
-    const descriptor = descriptorNamed(name);
-    const sample = await readStart(source, descriptor.needsSample ? SAMPLE_BYTES : UTF16_MARK_BYTES);
-    const format = descriptor.settle(settings, sample);
-    const input = new Input(source, format, sample);
-    const isCutAsText = descriptor.content !== 'raw' && settings.delimiter === undefined;
-    if (isCutAsText && isUtf16(sample)) {
-      input.indivisible = 'it is UTF-16';
-      return input;
-    }
-    const headerRecords = settings.header ?? descriptor.countHeaderRecords?.(format, sample, includesTitles);
-    await input.#readHeader(headerRecords ?? 0);
-    return input;
+    return new Input(source, await settleInput(source, name, settings, includesTitles));
   }
 
   /**
@@ -85,7 +79,8 @@ export class Input {
   /** The boundary that comes so many records after `from`. The header is not counted. */
   cutAfter(from: number, records: number): Promise<number> {
     const start = Math.max(from, this.header.length);
-    return endOfRecords(this.source, scannerFor(this.format, start === 0), start, records);
+    if (this.cutter instanceof GroupCutter) return this.cutter.afterRecords(start, records);
+    return endOfRecords(this.source, scannerFor(this.format, start === 0), { start, end: Infinity }, records);
   }
 
   /**

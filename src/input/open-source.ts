@@ -1,5 +1,6 @@
 import type { Source, SourceDescription } from '../model/source.js';
 import { isUrl } from '../model/url.js';
+import { isSelfPacked } from '../records/binary.js';
 import { compressionOf, unmarkedCompressionOf } from '../records/compressions.js';
 import { descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { decompressed, unreadableError } from './decompress.js';
@@ -56,6 +57,7 @@ async function unpacked(
     if (unmarked) throw unreadableError(unmarked);
     return source;
   }
+  if (await isSelfPacked(start)) return source;
   if (compression.decompressor === 'zip') {
     const { openOnlyMember } = await import('./archives/zip.js');
     return openOnlyMember(source, resources);

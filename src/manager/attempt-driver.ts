@@ -1,7 +1,5 @@
-import { chunksOf } from '../input/read.js';
 import { BLAMELESS, type JobId, type WorkFields } from '../model/events.js';
 import { describeFailure, failureOf } from '../model/failure.js';
-import { KiB } from '../model/limits.js';
 import type { Attempt, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import { inputName } from '../model/stdin.js';
@@ -12,13 +10,13 @@ import type { Committed } from '../plan/facts.js';
 import { LF } from '../records/scanner.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
+import { framed, rejectedRecord } from './framing.js';
 import type { JobSetup } from './job-setup.js';
 import { msOf } from './options.js';
 import { repeatsHeader } from './shape.js';
 import { inputNameOf, type Task } from './task.js';
 
 const NO_HEADER = Buffer.alloc(0);
-const RECORD_CHUNK_BYTES = 64 * KiB;
 
 /** The job that an attempt belongs to. */
 export interface AttemptJob {
@@ -87,8 +85,7 @@ export class AttemptDriver {
     const { output, input } = this.#job.setup;
     const record = new Spool(this.#context.store);
     try {
-      for await (const chunk of chunksOf(input.source, work, Buffer.allocUnsafe(RECORD_CHUNK_BYTES)))
-        record.append(chunk);
+      for await (const chunk of rejectedRecord(input, work)) record.append(chunk);
       record.seal();
       input.source.drop(work);
     } catch (error) {
@@ -127,7 +124,7 @@ export class AttemptDriver {
     const line = needsLineCount ? await input.lines.at(range.start) : 1;
     if (this.#hasEnded) return;
     const requestedMs = loop.nowMs();
-    this.#attempt = runner.start(this.#request(line), {
+    this.#attempt = runner.start(framed(this.#request(line), setup), {
       started: (pid, agent) => {
         this.#worker = agent === undefined ? { pid } : { pid, agent };
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.

@@ -6,12 +6,12 @@ import { totalLengthOf } from '../model/range.js';
 import type { Source } from '../model/source.js';
 import type { Destination } from '../output/destination.js';
 import { JobOutput } from '../output/job-output.js';
-import { terminatorOf } from '../records/formats.js';
 import { withChecks } from '../workers/checked-program.js';
 import type { CommandSpec } from './command-spec.js';
 import { CommandVersion } from './command-version.js';
 import type { Context } from './context.js';
-import { formatFor } from './format-for.js';
+import { readRecords } from './format-for.js';
+import { rejectTerminatorOf } from './framing.js';
 import { identityOf } from './job-identity.js';
 import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
@@ -73,7 +73,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     journal,
     store: context.store,
     rejects: context.rejects,
-    terminator: Buffer.from(terminatorOf(input.format), 'latin1'),
+    terminator: rejectTerminatorOf(input.format),
     merge: spec.merge?.({
       guard: context.guard,
       store: context.store,
@@ -143,6 +143,5 @@ async function openSourceOf({ task, onWait }: OpenRequest, { guard, store }: Con
 
 async function readInput({ input, options }: Task, source: Source, spec: CommandSpec): Promise<Input> {
   if (input.kind === 'generated') return new Input(source);
-  const format = await formatFor(input.path, source, options, spec);
-  return Input.read(source, format, options, spec.outputHeader === undefined);
+  return readRecords(input.path, source, options, spec);
 }

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
-import { FORMAT_NAMES, type RecordOptions } from '../records/formats.js';
+import { FORMAT_NAMES, descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { parseDuration, parseSize } from '../model/units.js';
 import { workerCountError } from '../protocol/directives.js';
 
@@ -138,7 +138,7 @@ export function isCount({ command, script, module }: CommandOptions): boolean {
 
 /** Throws for options that could never work. The messages use the command line's names. */
 export function checkJobOptions(options: JobOptions): void {
-  const { command, script, module, format, delimiter, linesPerRecord, separator } = options;
+  const { command, script, module } = options;
   refuseIf(
     [command, script, module].filter((form) => form !== undefined).length > 1,
     'give only one of -- COMMAND, -c and --module',
@@ -161,6 +161,20 @@ export function checkJobOptions(options: JobOptions): void {
     options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255),
     '--ok-exit takes statuses from 0 to 255',
   );
+  checkRecordOptions(options);
+  checkWholeNumber(options.retries, 0, '--retries');
+  checkWholeNumber(options.outputHeader, 0, '--output-header');
+  checkWholeNumber(options.batch, 1, '--batch');
+  refuseIf(
+    options.batch !== undefined && options.rangeSize !== undefined,
+    'give only one of --batch and --range-size',
+  );
+  bytesOf(options.rangeSize);
+  msOf(options.timeout);
+}
+
+function checkRecordOptions(options: RecordOptions): void {
+  const { format, delimiter, linesPerRecord, separator, escape, recordStart, groupBy, paired } = options;
   refuseIf(
     format !== undefined && !FORMAT_NAMES.includes(format),
     `--format must be one of ${FORMAT_NAMES.join(', ')}`,
@@ -174,17 +188,29 @@ export function checkJobOptions(options: JobOptions): void {
     separator !== undefined && !/^[\t -!#-~]$/.test(separator),
     '--separator must be one ASCII character other than a quote',
   );
-  checkWholeNumber(options.retries, 0, '--retries');
-  checkWholeNumber(options.header, 0, '--header');
-  checkWholeNumber(options.outputHeader, 0, '--output-header');
-  checkWholeNumber(linesPerRecord, 1, '--lines-per-record');
-  checkWholeNumber(options.batch, 1, '--batch');
   refuseIf(
-    options.batch !== undefined && options.rangeSize !== undefined,
-    'give only one of --batch and --range-size',
+    escape !== undefined && (!/^[!-~]$/.test(escape) || escape === separator),
+    '--escape must be one ASCII character other than the separator',
   );
-  bytesOf(options.rangeSize);
-  msOf(options.timeout);
+  const content = format && descriptorNamed(format).content;
+  refuseIf(
+    escape !== undefined &&
+      ((content ?? 'table') !== 'table' || delimiter !== undefined || linesPerRecord !== undefined),
+    '--escape is for the rows of CSV and TSV',
+  );
+  refuseIf(recordStart === '', '--record-start needs a pattern');
+  refuseIf(
+    groupBy !== undefined && /^\s*(0*|-\d+|\d+\.\d+)\s*$/.test(String(groupBy)),
+    "--group-by takes a field's number, from 1, or a column's name",
+  );
+  refuseIf(
+    (content === 'raw' || content === 'elements') && (recordStart !== undefined || paired === true),
+    `--format ${format} has no lines; leave out --record-start and --paired`,
+  );
+  refuseIf(content === 'raw' && groupBy !== undefined, `--format ${format} has no fields for --group-by`);
+  refuseIf(paired === true && recordStart !== undefined, 'give only one of --paired and --record-start');
+  checkWholeNumber(options.header, 0, '--header');
+  checkWholeNumber(linesPerRecord, 1, '--lines-per-record');
 }
 
 function refuseIf(isWrong: boolean | undefined, message: string): void {

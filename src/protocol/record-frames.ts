@@ -9,7 +9,9 @@
  * The first frame is always the header's. worker-bin/python/gangsaw_host/serving.py reads them.
  */
 import type { Format } from '../model/format.js';
+import { RecordAssembler, type Records } from '../records/assembler.js';
 import { descriptorOf, scannerFor, terminatorOf } from '../records/formats.js';
+import type { StartTest } from '../records/grouper.js';
 import { CR, LF, UTF8_BOM, boundariesIn, withoutBom, type Scanner } from '../records/scanner.js';
 
 const END_FRAME = Buffer.from('end 0 0\n');
@@ -21,6 +23,7 @@ export class RecordFramer {
   /** Whether records end in one ASCII byte, at which a worker can split decoded text by itself. */
   readonly #isDelimited: boolean;
   readonly #scanner: Scanner;
+  readonly #assembler: RecordAssembler;
   /** Unset once the header's frame is made. */
   #headerBytesLeft: number | undefined;
   #mayHaveBom: boolean;
@@ -28,16 +31,17 @@ export class RecordFramer {
   #unframed: Buffer[] = [];
   #unframedBytes = 0;
 
-  constructor(format: Format, headerBytes: number, atFileStart: boolean) {
+  constructor(format: Format, headerBytes: number, atFileStart: boolean, startsRecord?: StartTest) {
     const descriptor = descriptorOf(format);
     const terminator = terminatorOf(format);
     const endsAtOneByte = descriptor.content === 'text' && descriptor.isSelfSynchronizing(format);
     this.#format = format;
     this.#terminator = Buffer.from(terminator, 'latin1');
-    this.#isDelimited = endsAtOneByte && terminator.length === 1 && terminator < '\x80';
+    this.#isDelimited = endsAtOneByte && terminator.length === 1 && terminator < '\x80' && !startsRecord;
     this.#headerBytesLeft = headerBytes;
     this.#mayHaveBom = atFileStart || headerBytes > 0;
     this.#scanner = scannerFor(format, atFileStart && headerBytes === 0);
+    this.#assembler = new RecordAssembler(format, atFileStart && headerBytes === 0, startsRecord);
   }
 
   /** The frames that `chunk` completes, in pieces. It keeps `chunk`, which must not change. */
@@ -52,9 +56,9 @@ export class RecordFramer {
 
   end(): Buffer[] {
     if (this.#headerBytesLeft !== undefined) return [...this.#frameHeader(), END_FRAME];
-    if (this.#unframedBytes === 0) return [END_FRAME];
-    const lastRecord = this.#takeUnframed();
-    return [...this.#spansFrame(lastRecord, [lastRecord.length]), END_FRAME];
+    const bytes = this.#takeUnframed();
+    const last = this.#assembler.assemble({ bytes, ends: bytes.length > 0 ? [bytes.length] : [] }, true);
+    return last.ends.length > 0 ? [...this.#spansFrame(last), END_FRAME] : [END_FRAME];
   }
 
   #frameHeader(): Buffer[] {
@@ -62,7 +66,7 @@ export class RecordFramer {
     const header = this.#takeUnframed();
     const ends = [...boundariesIn(scannerFor(this.#format, true), header)];
     if (header.length > (ends.at(-1) ?? 0)) ends.push(header.length);
-    return this.#spansFrame(header, ends);
+    return this.#spansFrame(new RecordAssembler(this.#format, true).assemble({ bytes: header, ends }, true));
   }
 
   #frameRecords(chunk: Buffer): Buffer[] {
@@ -73,7 +77,9 @@ export class RecordFramer {
     const records = ends.length > 0 ? this.#takeUnframed() : undefined;
     this.#keep(chunk.subarray(wholeBytes));
     if (!records) return [];
-    return this.#isDelimited ? this.#delimitedFrame(records) : this.#spansFrame(records, ends);
+    if (this.#isDelimited) return this.#delimitedFrame(records);
+    const assembled = this.#assembler.assemble({ bytes: records, ends }, false);
+    return assembled.ends.length > 0 ? this.#spansFrame(assembled) : [];
   }
 
   /** Of delimited records, only the last one's end is needed. */
@@ -89,7 +95,7 @@ export class RecordFramer {
     return [Buffer.from(`delimited ${bytes.length} ${this.#terminator[0]}\n`), bytes];
   }
 
-  #spansFrame(records: Buffer, ends: readonly number[]): Buffer[] {
+  #spansFrame({ bytes: records, ends }: Records): Buffer[] {
     const spans = new Uint32Array(2 * ends.length);
     let start = this.#bomBytesOf(records);
     ends.forEach((end, index) => {

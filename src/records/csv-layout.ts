@@ -1,5 +1,9 @@
+import type { Dialect } from '../model/format.js';
+import { usualWidth } from './csv-readings.js';
 import { CsvScanner } from './csv-scanner.js';
-import { boundariesIn, withoutBom } from './scanner.js';
+import { isPlainlyData } from './first-row.js';
+import { MAY_OPEN, QUOTE, QUOTED, isBare, transitionsOf } from './quoting.js';
+import { CR, LF, boundariesIn, withoutBom } from './scanner.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 200;
@@ -9,62 +13,64 @@ const PREAMBLE_ROWS_MAX = 20;
 /**
  * The separator under which most rows of the sample have the same number of fields; all of them, in a tie.
  */
-export function findSeparators(sample: Buffer): string {
+export function findSeparators(sample: Buffer, escape?: string): string {
   const declared = /^"?sep=(.)"?\r?\n/i.exec(withoutBom(sample).toString('latin1', 0, 16))?.[1];
   if (declared !== undefined) return declared;
-  const scores = SEPARATORS.map((separator) => usualWidth(rowsOf(sample, separator)).rows);
+  const scores = SEPARATORS.map((separators) => widthOf(rowsOf(sample, { separators, escape })).rows);
   const best = Math.max(...scores);
   return best === 0 ? ',' : SEPARATORS.filter((_, index) => scores[index] === best).join('');
 }
 
 /**
- * How many leading rows it takes to include the column names.
- * Empty rows above them count, and titles where asked.
+ * How many leading rows it takes to include the column names, or 0 where the first row is plainly data.
+ * Empty rows above the names count, and titles where asked.
  */
-export function countHeaderRows(sample: Buffer, separators: string, includesTitles: boolean): number {
-  const rows = rowsOf(sample, separators);
-  const { width } = usualWidth(rows);
-  const isEmpty = (row: string[]): boolean => row.length === 1 && row[0] === '';
+export function countHeaderRows(sample: Buffer, dialect: Dialect, includesTitles: boolean): number {
+  const rows = rowsOf(sample, dialect);
+  const { width } = widthOf(rows);
+  const isEmpty = (row: string[]): boolean => row.every((field) => field === '');
   // A spreadsheet pads a title to the table's width with empty fields.
   const isTitle = (row: string[]): boolean =>
     row[0]?.startsWith('#') === true ||
     row.length < width - 1 ||
+    (row.length === 1 && row[0]?.toLowerCase().startsWith('sep=') === true) ||
     (width > 1 && row.filter(Boolean).length < 2);
-  const names = rows
+  const index = rows
     .slice(0, PREAMBLE_ROWS_MAX)
     .findIndex((row) => !isEmpty(row) && !(includesTitles && isTitle(row)));
-  return names < 0 ? 1 : names + 1;
+  const names = rows[index];
+  if (!names) return 1;
+  if (!isPlainlyData(names, rows.slice(index + 1))) return index + 1;
+  // The row above the data holds the names, as `#id,name` does, or else there are none.
+  return rows.slice(0, index).findLastIndex((row) => !isEmpty(row)) + 1;
 }
 
 /**
  * The fields of one row, unquoted and trimmed, a character for each byte.
  * For looking at, never for passing on.
  */
-export function fieldsOf(row: Buffer, separators: string): string[] {
-  const text = withoutBom(row).toString('latin1');
+export function fieldsOf(row: Buffer, dialect: Dialect | string): string[] {
+  const transitions = transitionsOf(typeof dialect === 'string' ? { separators: dialect } : dialect);
   const fields = [''];
-  let quoted = false;
-  let mayOpen = true;
-  for (const character of text) {
-    const separates: boolean = !quoted && separators.includes(character);
-    if (character === '"' && (quoted || mayOpen)) {
-      quoted = !quoted;
-      mayOpen = true;
-      continue;
-    }
+  let state = MAY_OPEN;
+  for (const byte of withoutBom(row)) {
+    const before = state;
+    state = transitions[(before << 8) | byte]!;
+    const separates = isBare(before) && state === MAY_OPEN && byte !== LF && byte !== CR;
+    const opensOrCloses = byte === QUOTE && ((before ^ state) & QUOTED) !== 0;
     if (separates) fields.push('');
-    else fields[fields.length - 1] += character;
-    mayOpen = separates;
+    else if (!opensOrCloses) fields[fields.length - 1] += String.fromCharCode(byte);
   }
-  return fields.map((field) => field.trim());
+  // The byte 0xa0 at the end of a UTF-8 character would pass for a space.
+  return fields.map((field) => (field.includes('\xa0') ? field.replace(/\r?\n$/, '') : field.trim()));
 }
 
 /** The fields of the first whole rows of a sample. */
-export function rowsOf(sample: Buffer, separators: string): string[][] {
+export function rowsOf(sample: Buffer, dialect: Dialect): string[][] {
   const rows: string[][] = [];
   let start = 0;
-  for (const end of boundariesIn(new CsvScanner({ separators }, true), sample)) {
-    rows.push(fieldsOf(sample.subarray(start, end), separators));
+  for (const end of boundariesIn(new CsvScanner(dialect, true), sample)) {
+    rows.push(fieldsOf(sample.subarray(start, end), dialect));
     if (rows.length === SAMPLE_ROWS) break;
     start = end;
   }
@@ -72,13 +78,7 @@ export function rowsOf(sample: Buffer, separators: string): string[][] {
 }
 
 /** The commonest number of fields above one, and how many rows have it. */
-function usualWidth(rows: string[][]): { width: number; rows: number } {
-  const counts = new Map<number, number>();
-  let usual = { width: 1, rows: 0 };
-  for (const { length: width } of rows) {
-    const count = (counts.get(width) ?? 0) + 1;
-    counts.set(width, count);
-    if (width > 1 && count > usual.rows) usual = { width, rows: count };
-  }
-  return usual;
+export function widthOf(rows: readonly string[][]): { width: number; rows: number } {
+  const widths = rows.map(({ length }) => length);
+  return usualWidth(widths, 1);
 }

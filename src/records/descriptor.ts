@@ -1,8 +1,5 @@
-import type { Format, RecordSettings } from '../model/format.js';
-import type { Scanner } from './scanner.js';
-
-/** How much of an input's start is searched for the pattern that shows a format. */
-const RECOGNITION_BYTES = 4096;
+import type { Dialect, Format, RecordSettings } from '../model/format.js';
+import { withoutBom, type Scanner } from './scanner.js';
 
 /** How a format is told from an input's start, where no flag or extension names it. */
 export interface Recognition {
@@ -14,12 +11,31 @@ export interface Recognition {
   isCertain(sample: Buffer): boolean;
 }
 
+/** How a table's records are made of fields. The names have a character for each byte. */
+export interface Columns {
+  readonly dialect: Dialect;
+  readonly names: readonly string[];
+}
+
+/**
+ * For a format whose records stand inside a frame, with a separator of one byte between them. The frame's
+ * opening is the header. A record ends in the separator, and the last in the frame's end.
+ */
+export interface Framing {
+  /** What a work's last separator is replaced by. */
+  readonly closingByte: number;
+  /** Makes a whole document of the header and any records that follow it. */
+  close(start: Buffer): Buffer;
+  /** A record without the separator or the frame's end. Unset where it has neither, or more follows. */
+  unframe(record: Buffer): Buffer | undefined;
+}
+
 /** All that gangsaw knows of one record format. A sample is always the start of the input. */
 export interface FormatDescriptor<Name extends string = string, Settled extends Format = Format> {
   /** The value of `--format`. */
   readonly name: Name;
   /**
-   * The `kind` that `settle` gives. Formats that share a kind must agree on all that follows `settle` here.
+   * The `kind` that `settle` gives. Formats that share a kind must agree on `content` and all below it.
    */
   readonly kind: Settled['kind'];
   /** In lower case, with no dot. */
@@ -30,10 +46,16 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
    */
   readonly needsSample?: boolean;
   settle(settings: RecordSettings, sample: Buffer): Settled;
+  /** How many records the header has where `--header` is not given. Default: none. */
+  countHeaderRecords?(format: Settled, sample: Buffer, includesTitles: boolean): number;
+  /** The header is instead the leading lines that start with this character. */
+  readonly headerMark?: string;
+  /** `namesRow` is the header's last record, and is empty where there is no header. */
+  columnsOf?(format: Settled, namesRow: Buffer): Columns;
   /**
    * What the records are, for commands that need one sort. `raw` bytes are not text, and may be cut anywhere.
    */
-  readonly content: 'text' | 'table' | 'sequences' | 'raw';
+  readonly content: 'text' | 'table' | 'sequences' | 'elements' | 'raw';
   createScanner(format: Settled, atFileStart: boolean): Scanner;
   /**
    * Whether a scan that starts at any byte finds the true boundaries. If not, it must start at a known one.
@@ -41,11 +63,12 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
   isSelfSynchronizing(format: Settled): boolean;
   /** The bytes that every record but the last ends in. */
   terminator(format: Settled): string;
-  /** How many records the header has where `--header` is not given. Default: none. */
-  countHeaderRecords?(format: Settled, sample: Buffer, includesTitles: boolean): number;
+  /** For a scanner that may give several records as one: every record's end, from the ends that it gave. */
+  recordEndsIn?(format: Settled, bytes: Buffer, scanned: readonly number[]): readonly number[];
+  readonly framing?: Framing;
 }
 
-/** Whether a pattern matches the start of a sample, read with a character for each byte. */
+/** Whether a pattern matches the start of a sample, after any byte order mark. */
 export function startMatches(sample: Buffer, pattern: RegExp): boolean {
-  return pattern.test(sample.toString('latin1', 0, RECOGNITION_BYTES));
+  return pattern.test(withoutBom(sample).toString('latin1'));
 }

@@ -6,12 +6,15 @@ import { bytes } from './formats/bytes.js';
 import { csv } from './formats/csv.js';
 import { fasta } from './formats/fasta.js';
 import { fastq } from './formats/fastq.js';
+import { json } from './formats/json.js';
 import { lines } from './formats/lines.js';
+import { sam } from './formats/sam.js';
 import { tsv } from './formats/tsv.js';
-import type { Scanner } from './scanner.js';
+import { vcf } from './formats/vcf.js';
+import { inPairs, type Scanner } from './scanner.js';
 
 /** A new format is a file in `formats/` and an entry here. */
-const FORMATS = [lines, csv, tsv, fastq, fasta, bytes] as const;
+const FORMATS = [lines, csv, tsv, json, fastq, fasta, sam, vcf, bytes] as const;
 
 export type FormatName = (typeof FORMATS)[number]['name'];
 export type KnownFormat = FormatDescriptor<FormatName>;
@@ -44,7 +47,7 @@ export function formatNameOf(path: string, options: RecordOptions): FormatName {
   const extension = extensionOf(path);
   const byExtension = KNOWN_FORMATS.find(({ extensions }) => extensions.includes(extension));
   if (byExtension) return byExtension.name;
-  return options.separator === undefined ? 'lines' : 'csv';
+  return options.separator === undefined && options.escape === undefined ? 'lines' : 'csv';
 }
 
 /** The formats that an input which starts with these bytes might be recognised as. */
@@ -57,6 +60,12 @@ export function possibleFormats(start: Buffer, hasFileName: boolean): KnownForma
 
 export function scannerFor(format: Format, atFileStart: boolean): Scanner {
   return descriptorOf(format).createScanner(format, atFileStart);
+}
+
+/** As `scannerFor`, but of paired files it gives only the boundaries between pairs. */
+export function cutScannerFor(format: Format, atFileStart: boolean): Scanner {
+  const scanner = scannerFor(format, atFileStart);
+  return format.grouping?.isPaired ? inPairs(scanner) : scanner;
 }
 
 /** The bytes that every record but the last ends in. */

@@ -19,3 +19,18 @@ export function withoutBom(bytes: Buffer): Buffer {
 export function* boundariesIn(scanner: Scanner, bytes: Buffer): Generator<number> {
   for (let end = scanner.next(bytes, 0, 0); end >= 0; end = scanner.next(bytes, end, end + 1)) yield end;
 }
+
+/** Every second boundary of another scanner. */
+export function inPairs(scanner: Scanner): Scanner {
+  let isMidPair = false;
+  return {
+    next(bytes, from, target) {
+      let end = scanner.next(bytes, from, from);
+      for (; end >= 0; end = scanner.next(bytes, end, end + 1)) {
+        isMidPair = !isMidPair;
+        if (!isMidPair && end >= target) break;
+      }
+      return end;
+    },
+  };
+}

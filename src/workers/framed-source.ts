@@ -1,4 +1,5 @@
 import { throwTruncated } from '../input/read.js';
+import { startTestOf } from '../input/record-start.js';
 import { KiB } from '../model/limits.js';
 import type { AttemptRequest } from '../model/ports.js';
 import type { FeedSource, ForwardSource } from '../model/source.js';
@@ -26,6 +27,7 @@ export class FramedSource implements ForwardSource {
       layout.format,
       isFirstWork ? layout.headerEnd : header.length,
       isFirstWork,
+      startTestOf(layout.format),
     );
     this.framedTo = range.start;
     this.#offer(this.#framer.push(header));

@@ -41,7 +41,7 @@ t.test('a format is recognised by its start only where there is no doubt', async
   t.equal(recognise('>a\nACGTACGTACGT\n', true), 'fasta', 'FASTA');
   t.equal(recognise('> quoted mail\nhello there\n', true), undefined, 'a quotation');
   t.equal(recognise('@r\nACGT\n+\nIIII\n', true), 'fastq', 'FASTQ');
-  t.equal(recognise('@HD\tVN:1.6\n@SQ\tSN:a\n', true), undefined, 'a SAM header');
+  t.equal(recognise('@HD\tVN:1.6\n@SQ\tSN:a\n', true), 'sam', 'a SAM header');
   t.equal(recognise(TABLE, false), 'csv', 'a table on stdin');
   t.equal(recognise(TABLE.replaceAll(',', '\t'), false), 'csv', 'a table with tabs');
   t.equal(recognise(TABLE, true), undefined, 'a table in a named file');

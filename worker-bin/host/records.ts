@@ -1,5 +1,8 @@
+import { startTestOf } from '../../src/input/record-start.js';
 import type { Format } from '../../src/model/format.js';
+import { RecordAssembler, type Records } from '../../src/records/assembler.js';
 import { descriptorOf, scannerFor, terminatorOf } from '../../src/records/formats.js';
+import type { StartTest } from '../../src/records/grouper.js';
 import { boundariesIn } from '../../src/records/scanner.js';
 import type { Work } from './serve.js';
 import { decode, forgetStrayBytes } from './text.js';
@@ -9,13 +12,15 @@ export function* recordsOf(
   chunks: Iterable<Buffer>,
   format: Format,
   atFileStart: boolean,
+  startsRecord?: StartTest,
 ): Generator<string[]> {
   const terminator = decode(Buffer.from(terminatorOf(format), 'latin1'));
   const scanner = scannerFor(format, atFileStart);
+  const assembler = new RecordAssembler(format, atFileStart, startsRecord);
   const descriptor = descriptorOf(format);
   const endsAtOneByte = descriptor.content === 'text' && descriptor.isSelfSynchronizing(format);
   // Lines are decoded a chunk at a time and then split, which is several times as fast as one by one.
-  const decodesWholeChunks = endsAtOneByte && terminatorOf(format) < '\x80';
+  const decodesWholeChunks = endsAtOneByte && terminatorOf(format) < '\x80' && !startsRecord;
   let mayHaveBom = atFileStart;
   /** The start of a record that earlier chunks left unfinished. */
   let partial: Buffer[] = [];
@@ -28,24 +33,27 @@ export function* recordsOf(
       ? records.map((record) => (record.endsWith('\r') ? record.slice(0, -1) : record))
       : records;
   };
-  const takeText = (chunk: Buffer, from: number, to: number): string => {
-    const bytes = chunk.subarray(from, to);
-    const text = decode(partial.length > 0 ? Buffer.concat([...partial, bytes]) : bytes);
-    partial = [];
-    return terminator !== '' && text.endsWith(terminator) ? text.slice(0, -terminator.length) : text;
-  };
+  const textsOf = ({ bytes, ends }: Records): string[] =>
+    ends.map((end, index) => {
+      const text = decode(bytes.subarray(ends[index - 1] ?? 0, end));
+      return terminator !== '' && text.endsWith(terminator) ? text.slice(0, -terminator.length) : text;
+    });
   for (const chunk of chunks) {
-    let from = 0;
-    const records: string[] = [];
-    const ends = decodesWholeChunks ? lastBoundaryIn(chunk, terminator) : boundariesIn(scanner, chunk);
-    for (const end of ends) {
-      if (end > 0 || partial.length > 0) records.push(takeText(chunk, from, end));
-      from = end;
+    const found = decodesWholeChunks ? lastBoundaryIn(chunk, terminator) : [...boundariesIn(scanner, chunk)];
+    const wholeBytes = found.at(-1);
+    if (wholeBytes !== undefined) {
+      const whole = chunk.subarray(0, wholeBytes);
+      const bytes = partial.length > 0 ? Buffer.concat([...partial, whole]) : whole;
+      const ends = found.map((end) => end + bytes.length - wholeBytes).filter((end) => end > 0);
+      const texts = textsOf(assembler.assemble({ bytes, ends }, false));
+      partial = [];
+      yield withoutBomAndCrs(decodesWholeChunks ? (texts[0]?.split(terminator) ?? []) : texts);
     }
-    if (from < chunk.length) partial.push(Buffer.from(chunk.subarray(from)));
-    yield withoutBomAndCrs(decodesWholeChunks ? (records[0]?.split(terminator) ?? []) : records);
+    if (wholeBytes !== chunk.length) partial.push(Buffer.from(chunk.subarray(wholeBytes)));
   }
-  if (partial.length > 0) yield withoutBomAndCrs([takeText(Buffer.alloc(0), 0, 0)]);
+  const bytes = Buffer.concat(partial);
+  const last = assembler.assemble({ bytes, ends: bytes.length > 0 ? [bytes.length] : [] }, true);
+  yield withoutBomAndCrs(textsOf(last));
 }
 
 /** The end of the chunk's last one-byte terminator, as a list that is empty if there is none. */
@@ -70,7 +78,7 @@ export function recordsAndContext(work: Work): { batches: Iterable<string[]>; co
   const headerRecords = [...recordsOf([header], format, true)].flat();
   function* batches(): Generator<string[]> {
     if (start === 0) yield headerRecords;
-    yield* recordsOf(rest, format, start === 0 && header.length === 0);
+    yield* recordsOf(rest, format, start === 0 && header.length === 0, startTestOf(format));
   }
   return { batches: batches(), context: { path, header: headerRecords.at(-1) } };
 }

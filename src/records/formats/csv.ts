@@ -1,15 +1,18 @@
-import { countHeaderRows, findSeparators, rowsOf } from '../csv-layout.js';
+import type { Dialect, RecordSettings } from '../../model/format.js';
+import { countHeaderRows, fieldsOf, findSeparators, rowsOf, widthOf } from '../csv-layout.js';
+import { judgeDialects } from '../csv-readings.js';
 import { CsvScanner } from '../csv-scanner.js';
 import { startMatches, type FormatDescriptor } from '../descriptor.js';
+import { DoubtingScanner, rowEndsIn, type Doubt } from '../doubting-scanner.js';
 
 const TABLE_ROWS_MIN = 3;
-/** A line that could be a row of column names, perhaps after a byte order mark. */
-const NAMES_ROW = /^(\xef\xbb\xbf)?[\w "'.()%/\x80-\xff-]*([,;\t|][\w "'.()%/\x80-\xff-]+)+\r?\n/;
+const NAMES_ROW_BYTES_MAX = 4096;
+/** A line that could be a row of column names. */
+const NAMES_ROW = /^[\w "'.()%/\x80-\xff-]*([,;\t|][\w "'.()%/\x80-\xff-]+)+\r?\n/;
 
-export interface CsvFormat {
+export interface CsvFormat extends Dialect {
   readonly kind: 'csv';
-  /** There are several where the file's start fits them equally well. */
-  readonly separators: string;
+  readonly doubt?: Doubt;
 }
 
 export const csv: FormatDescriptor<'csv', CsvFormat> = {
@@ -18,22 +21,43 @@ export const csv: FormatDescriptor<'csv', CsvFormat> = {
   extensions: ['csv'],
   recognition: {
     onlyUnnamed: true,
-    isPossible: (start) => startMatches(start, NAMES_ROW),
+    isPossible: (start) => startMatches(start.subarray(0, NAMES_ROW_BYTES_MAX), NAMES_ROW),
     isCertain: isTable,
   },
   needsSample: true,
-  settle: ({ separator }, sample) => ({ kind: 'csv', separators: separator ?? findSeparators(sample) }),
+  settle: (settings, sample) => settleTable(settings, sample, settings.separator),
+  countHeaderRecords: (format, sample, includesTitles) => countHeaderRows(sample, format, includesTitles),
+  columnsOf: (format, namesRow) => ({ dialect: dialectOf(format), names: fieldsOf(namesRow, format) }),
   content: 'table',
-  createScanner: (format, atFileStart) => new CsvScanner(format, atFileStart),
+  createScanner: (format, atFileStart) =>
+    format.doubt
+      ? new DoubtingScanner(format, format.doubt, atFileStart)
+      : new CsvScanner(format, atFileStart),
+  recordEndsIn: (format, bytes, scanned) =>
+    format.doubt ? rowEndsIn(bytes, scanned, format, format.doubt) : scanned,
   isSelfSynchronizing: () => false,
   terminator: () => '\n',
-  countHeaderRecords: ({ separators }, sample, includesTitles) =>
-    countHeaderRows(sample, separators, includesTitles),
 };
+
+export function settleTable(
+  { escape }: RecordSettings,
+  sample: Buffer,
+  separator: string | undefined,
+): CsvFormat {
+  const separators = separator ?? findSeparators(sample, escape === '"' ? undefined : escape);
+  const { dialect, rivals } = judgeDialects(sample, separators, escape);
+  if (rivals.length === 0) return { kind: 'csv', ...dialect };
+  const { width } = widthOf(rowsOf(sample, dialect));
+  return { kind: 'csv', ...dialect, doubt: { rivals, width } };
+}
+
+function dialectOf({ separators, escape, isUnquoted }: CsvFormat): Dialect {
+  return { separators, escape, isUnquoted };
+}
 
 /** Whether a sample is a row of distinct names, over rows that all have as many fields. */
 function isTable(sample: Buffer): boolean {
-  const [names = [], ...rows] = rowsOf(sample, findSeparators(sample));
+  const [names = [], ...rows] = rowsOf(sample, settleTable({}, sample, undefined));
   // pandas and R leave the name of their index column empty.
   const isName = (name: string, index: number): boolean =>
     /^[A-Za-z_\x80-\xff]/.test(name) || (index === 0 && name === '');

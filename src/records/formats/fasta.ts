@@ -2,15 +2,17 @@ import { startMatches, type FormatDescriptor } from '../descriptor.js';
 import { LF, type Scanner } from '../scanner.js';
 
 const GREATER_THAN = 0x3e;
-const FIRST_RECORD = /^>[^\n]*\n[A-Za-z*-]{10,}\r?(\n|$)/;
+const LONG_FIRST_RECORD = /^\s*>[^\n]*\n[A-Za-z*-]{10,}\r?(\n|$)/;
+/** One short word could be a reply to quoted mail, so it must be in capitals, or be followed by others. */
+const SHORT_RECORDS = /^\s*(>\S[^\n]*\n[A-Z*-]+\r?\n|(>\S[^\n]*\n([A-Za-z*-]+\r?\n)+(\r?\n)*){3})/;
 
 export const fasta: FormatDescriptor<'fasta'> = {
   name: 'fasta',
   kind: 'fasta',
   extensions: ['fasta', 'fa', 'fna', 'faa', 'ffn', 'frn', 'fas'],
   recognition: {
-    isPossible: (start) => start[0] === GREATER_THAN,
-    isCertain: (sample) => startMatches(sample, FIRST_RECORD),
+    isPossible: (start) => startMatches(start, /^\s*>/),
+    isCertain: (sample) => startMatches(sample, LONG_FIRST_RECORD) || startMatches(sample, SHORT_RECORDS),
   },
   settle: () => ({ kind: 'fasta' }),
   content: 'sequences',

@@ -3,16 +3,19 @@ import { CR, LF, type Scanner } from '../scanner.js';
 
 const AT = 0x40;
 const PLUS = 0x2b;
-const FIRST_RECORD = /^@[^\n]*\n([A-Za-z]+\r?\n)+\+[^\n]*\n/;
+/** A title, bases and a `+` line; or a title and bases up to the sample's end, as a long read has. */
+const FIRST_RECORD = /^\s*@[^\n]*\n(([A-Za-z.*-]+\r?\n)+\+|[ACGTUNacgtun\r\n]{1000,}$)/;
 
 export const fastq: FormatDescriptor<'fastq'> = {
   name: 'fastq',
   kind: 'fastq',
   extensions: ['fastq', 'fq'],
   recognition: {
-    isPossible: (start) => start[0] === AT,
+    isPossible: (start) => startMatches(start, /^\s*@/),
     isCertain: (sample) => startMatches(sample, FIRST_RECORD),
   },
+  // The first reads' names show whether the file holds pairs.
+  needsSample: true,
   settle: () => ({ kind: 'fastq' }),
   content: 'sequences',
   createScanner: () => new FastqScanner(),

@@ -1,5 +1,5 @@
 import type { FormatDescriptor } from '../descriptor.js';
-import { csv, type CsvFormat } from './csv.js';
+import { csv, settleTable, type CsvFormat } from './csv.js';
 
 /** CSV whose separator is a tab. */
 export const tsv: FormatDescriptor<'tsv', CsvFormat> = {
@@ -8,5 +8,5 @@ export const tsv: FormatDescriptor<'tsv', CsvFormat> = {
   extensions: ['tsv'],
   // A table with no file name is recognised as CSV, whatever its separator.
   recognition: undefined,
-  settle: ({ separator }) => ({ kind: 'csv', separators: separator ?? '\t' }),
+  settle: (settings, sample) => settleTable(settings, sample, settings.separator ?? '\t'),
 };

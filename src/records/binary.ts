@@ -1,0 +1,30 @@
+import { KiB } from '../model/limits.js';
+
+const JUDGED_BYTES = 4 * KiB;
+/** Text holds few control characters besides its white space and the ESC of a terminal's colours. */
+const CONTROL_SHARE_MAX = 0.05;
+/** How the packed data of BAM, BCF and their indexes starts. */
+const SELF_PACKED = /^(BAM|BCF|CSI|TBI)[\x01-\x04]/; // oxlint-disable-line no-control-regex
+const GZIP_EXTRA_FLAG = 4;
+
+/** Whether an input's start is that of a binary format, whose newline bytes end nothing. */
+export function isBinary(sample: Buffer): boolean {
+  const start = sample.subarray(0, JUDGED_BYTES);
+  if (start.includes(0) || start.toString('latin1', 0, 5) === '%PDF-') return true;
+  const controls = start.filter((byte) => byte < 0x08 || (byte > 0x0d && byte < 0x1b));
+  return controls.length > Math.max(8, start.length * CONTROL_SHARE_MAX);
+}
+
+/** Whether gzip data is a format that is packed by definition, and that its readers expect so, as BAM is. */
+export async function isSelfPacked(start: Buffer): Promise<boolean> {
+  const isBgzf = start[0] === 0x1f && start[1] === 0x8b && ((start[3] ?? 0) & GZIP_EXTRA_FLAG) !== 0;
+  if (!isBgzf) return false;
+  const { constants, gunzipSync } = await import('node:zlib');
+  try {
+    const unpacked = gunzipSync(start.subarray(0, KiB), { finishFlush: constants.Z_SYNC_FLUSH });
+    return SELF_PACKED.test(unpacked.toString('latin1', 0, 4));
+  } catch {
+    // The decompressor will say what is wrong with it.
+    return false;
+  }
+}
