@@ -135,7 +135,7 @@ interface Contestant {
   endsHere: boolean;
 }
 
-/** Several readings of the same bytes, from the middle of a row to the first newline that is safe to cut at. */
+/** Several readings of the same bytes, from the middle of a row to a newline that is safe to cut at. */
 class Contest {
   readonly #contestants: Contestant[];
   readonly #width: number;

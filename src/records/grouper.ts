@@ -10,7 +10,7 @@ const MATCHED_BYTES_MAX = 16 * KiB;
 /** Whether a line, without its terminator, starts a record. */
 export type StartTest = (line: string) => boolean;
 
-/** How a piece that the format's scanner found stands to the one before. Only a new group may start a work. */
+/** How a piece that the scanner found stands to the one before. Only a new group may start a work. */
 export type Standing = 'sameRecord' | 'sameGroup' | 'newGroup';
 
 /**
@@ -32,7 +32,7 @@ export class Grouper {
     this.#trackers = (grouping.fields ?? []).map(trackerOf);
   }
 
-  /** `isWhole` is false where only the piece's start is shown. `isFirst` is for one known to start a record. */
+  /** `isWhole` is false where only the piece's start is shown. `isFirst`: it is known to start a record. */
   judge(bytes: Buffer, start: number, to: number, isWhole: boolean, isFirst: boolean): Standing {
     const hasBom = bytes[start] === UTF8_BOM[0] && UTF8_BOM.equals(bytes.subarray(start, start + 3));
     const from = hasBom ? start + UTF8_BOM.length : start;
