@@ -1,4 +1,5 @@
 import { Destination } from '../output/destination.js';
+import { JobWriter } from '../output/job-writer.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 
 /**
@@ -10,12 +11,10 @@ export function heldFor(stdout: Destination, store: SpoolStore): Destination {
   return new Destination(() =>
     Promise.resolve({
       write: (buffers) => Promise.resolve(buffers.forEach((buffer) => spool.append(buffer))),
-      close: (state) =>
-        stdout
-          .exclusively(async () => {
-            for (const batch of state === 'complete' ? spool.batches() : []) await stdout.write(batch);
-          })
-          .finally(() => spool.free()),
+      close: (state) => {
+        const from = state === 'complete' ? 0 : spool.size;
+        return new JobWriter(stdout).write(spool, from).finally(() => spool.free());
+      },
     }),
   );
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pathVersionAt, statsAt } from '../input/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
+import { isLeftUnpacked } from '../output/packing/packings.js';
 import { discardPartialRun } from '../output/partial-run.js';
 import type { DoneList } from '../output/done-list.js';
 import { cutFilesOf, type FlowJob } from './classes.js';
@@ -99,6 +100,7 @@ export class History {
   #isOutputIntact(job: FlowJob, entry: JobEntry): boolean {
     const path = replacedFileOf(job);
     if (path === undefined) return true;
+    if (isLeftUnpacked(path)) return false;
     if (entry.output !== undefined && entry.output === pathVersionAt(path)) return true;
     return this.#acceptsReplacedOutputs && this.#wasReplacedByFlow(path, entry);
   }

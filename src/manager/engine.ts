@@ -1,4 +1,3 @@
-import { access } from 'node:fs';
 import { PipeCopies } from '../input/pipe-copies.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
 import type { JobId, Summary } from '../model/events.js';
@@ -10,6 +9,7 @@ import type { Effect } from '../plan/effects.js';
 import { Plan } from '../plan/plan.js';
 import { BlockFile } from '../posix/block-file.js';
 import { Guard } from '../posix/guard.js';
+import { startThreadPool } from '../posix/thread-pool.js';
 import { Announcer, type EngineListener } from './announcer.js';
 import type { Context } from './context.js';
 import { JobDriver } from './job-driver.js';
@@ -59,14 +59,17 @@ export class Engine implements JobHost {
     const rejects = RunOutputs.rejectsOf(options);
     const { emit, notice, stderr } = new Announcer(listener);
     const guard = Guard.hold();
-    // Node starts its threads at their first use,
-    // and aborts if the workers have used up the processes by then.
-    access('.', () => {});
+    startThreadPool(this.workers);
     this.temp = guard;
     this.store = new SpoolStore(BlockFile.temporary(guard));
     this.notice = notice;
     this.emit = emit;
-    this.#outputs = new RunOutputs(options, rejects, this.store, notice);
+    this.#outputs = new RunOutputs(options, rejects, {
+      store: this.store,
+      guard,
+      notice,
+      workers: () => this.workers,
+    });
     this.#context = {
       loop: new Loop(plan, {
         perform: (effect) => this.#perform(effect),
@@ -158,7 +161,7 @@ export class Engine implements JobHost {
   }
 
   openOutput(path: string, resume: boolean): Destination {
-    return this.#outputs.open(path, resume);
+    return this.#outputs.open(path, { resume });
   }
 
   resize(workers: number): void {

@@ -1,19 +1,31 @@
 import { versionAt } from '../input/fingerprint.js';
 import { Destination } from '../output/destination.js';
+import type { Packers } from '../output/packing/packers.js';
+import { packingNamedBy, packingOfFile, type Packing } from '../output/packing/packings.js';
 import { pathOfInput, refuseSideFile } from '../output/paths.js';
 import { Rejects } from '../output/rejects.js';
 import { openSink } from '../output/sinks/open-sink.js';
 import { ReadableSink } from '../output/sinks/readable-sink.js';
+import type { Sink } from '../output/sinks/sink.js';
 import type { SpoolStore } from '../output/spool.js';
+import type { Guard } from '../posix/guard.js';
 import type { Announcer } from './announcer.js';
 import type { RunOptions } from './options.js';
-import type { Task, TaskOutput } from './task.js';
+import type { FileSettings, Task, TaskOutput } from './task.js';
 
 /** A task's output, opened. */
 export interface JobDestination {
   readonly destination: Destination;
   /** Set where the output is the job's own stream. */
   readonly readable?: ReadableSink;
+}
+
+/** What a run's outputs need of its engine. */
+export interface OutputResources {
+  readonly store: SpoolStore;
+  readonly guard: Guard;
+  readonly notice: Announcer['notice'];
+  readonly workers: () => number;
 }
 
 /**
@@ -25,18 +37,13 @@ export class RunOutputs {
   /** Takes the output of every job that has none of its own. */
   readonly shared: Destination | undefined;
   readonly #options: RunOptions;
-  readonly #store: SpoolStore;
-  readonly #notice: Announcer['notice'];
+  readonly #resources: OutputResources;
+  /** Unset until an output needs them. */
+  #packers: Packers | undefined;
 
-  constructor(
-    options: RunOptions,
-    rejects: Rejects | undefined,
-    store: SpoolStore,
-    notice: Announcer['notice'],
-  ) {
+  constructor(options: RunOptions, rejects: Rejects | undefined, resources: OutputResources) {
     this.#options = options;
-    this.#store = store;
-    this.#notice = notice;
+    this.#resources = resources;
     this.rejects = rejects;
     this.shared = options.output === undefined ? undefined : this.open(options.output);
   }
@@ -49,11 +56,10 @@ export class RunOutputs {
   }
 
   /** `target` is a path or a descriptor. */
-  open(target: string | number, resume: boolean = this.#options.resume === true): Destination {
-    const { aroundWrite, allowChanged = false } = this.#options;
-    const notice = (text: string): void => this.#notice('warning', text);
+  open(target: string | number, settings: FileSettings = {}): Destination {
+    const { aroundWrite } = this.#options;
     return new Destination(async () => {
-      const sink = await openSink(target, { resume, allowChanged, store: this.#store, versionAt, notice });
+      const sink = await this.#openSink(target, settings);
       if (!aroundWrite || target !== 1) return sink;
       return {
         write: (buffers) => aroundWrite(() => sink.write(buffers), buffers),
@@ -65,7 +71,7 @@ export class RunOutputs {
   /** `onReaderLeft` is called if the job's own stream is destroyed before its end. */
   openFor(output: TaskOutput, onReaderLeft: () => void): JobDestination {
     if (output.kind === 'shared') return { destination: output.destination };
-    if (output.kind === 'file') return { destination: this.open(output.path, output.resume) };
+    if (output.kind === 'file') return { destination: this.open(output.path, output) };
     const readable = new ReadableSink(onReaderLeft);
     const destination = new Destination(() => Promise.resolve(readable));
     // The sink is opened now, so that the stream ends even if the job never starts.
@@ -88,10 +94,28 @@ export class RunOutputs {
     const { rejects } = this;
     try {
       if (run === 'noJobGiven' && rejects?.hasRecords)
-        this.#notice('warning', `${rejects.path} is kept as it was, since no input was given`);
+        this.#resources.notice('warning', `${rejects.path} is kept as it was, since no input was given`);
       rejects?.close(run === 'noJobGiven' ? 'noJobDone' : run);
     } finally {
       await this.shared?.close(true);
     }
   }
+
+  async #openSink(target: string | number, settings: FileSettings): Promise<Sink> {
+    const { store, guard, workers } = this.#resources;
+    const { resume = this.#options.resume === true } = settings;
+    const { allowChanged = false } = this.#options;
+    const notice = (text: string): void => this.#resources.notice('warning', text);
+    const open = (): Promise<Sink> => openSink(target, { resume, allowChanged, store, versionAt, notice });
+    const packing = typeof target === 'string' ? packingFor(target, settings) : undefined;
+    if (!packing) return open();
+    const { Packers } = await import('../output/packing/packers.js');
+    const { openPacked } = await import('../output/packing/open-packed.js');
+    this.#packers ??= new Packers(guard, workers);
+    return openPacked({ name: String(target), packing, packers: this.#packers, notice }, open);
+  }
+}
+
+function packingFor(path: string, { packedLike }: FileSettings): Packing | undefined {
+  return packingNamedBy(path) ?? (packedLike === undefined ? undefined : packingOfFile(packedLike));
 }

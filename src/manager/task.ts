@@ -50,18 +50,24 @@ export type TaskInput =
       readonly lines?: number;
     };
 
+/** How an output file is opened. */
+export interface FileSettings {
+  /** Default: as the manager was told. */
+  readonly resume?: boolean;
+  /** An input whose compression the output keeps, unless its own name asks for one. */
+  readonly packedLike?: string;
+}
+
 export type TaskOutput =
   /** Shared with other jobs, which write in the order they were submitted, or each when it is done. */
   | { readonly kind: 'shared'; readonly destination: Destination; readonly order: 'submitted' | 'done' }
   /** A file for this job alone. */
-  | {
+  | ({
       readonly kind: 'file';
       readonly path: string;
-      /** Default: as the manager was told. */
-      readonly resume?: boolean;
       /** Whether a failed job leaves its partial output behind, for a resume. */
       readonly keepsPartial: boolean;
-    }
+    } & FileSettings)
   /** The job's own `output` stream. */
   | { readonly kind: 'stream' };
 

@@ -71,7 +71,11 @@ export class Destination {
     this.#hasUnfinishedJob = true;
     if (!summaryLine) return;
     const sink = await this.#opening?.catch(() => undefined);
-    if (sink && !sink.journal) await this.exclusively(() => this.write([summaryLine]));
+    if (!sink || sink.journal) return;
+    await this.exclusively(async () => {
+      await this.write([summaryLine]);
+      this.endWork(() => {});
+    });
   }
 
   /** Runs `action` once no other job is writing. */
@@ -82,8 +86,8 @@ export class Destination {
     return result;
   }
 
-  /** Call it within `exclusively`. */
-  async write(buffers: readonly Buffer[]): Promise<void> {
+  /** Call it within `exclusively`, and then `endWork`. Bytes that are `packed` are not packed again. */
+  async write(buffers: readonly Buffer[], form: 'plain' | 'packed' = 'plain'): Promise<void> {
     if (this.error !== undefined) throw this.error;
     const sink = await this.sink;
     // A write to a file always ends, and the journal must know how far it got, so it is never abandoned.
@@ -91,13 +95,22 @@ export class Destination {
     if (this.#isAbandoned && canBeAbandoned) return;
     try {
       await new Promise<void>((resolve, reject) => {
-        sink.write(buffers).then(resolve, reject);
+        const writing =
+          form === 'packed' && sink.packing ? sink.packing.writeAsIs(buffers) : sink.write(buffers);
+        writing.then(resolve, reject);
         if (canBeAbandoned) this.#stopWaitingForWrite = resolve;
       });
     } catch (error) {
       this.fail(error);
       throw this.error;
     }
+  }
+
+  /** A work's output has all been given to `write`. `onWritten` is called once the sink holds it. */
+  endWork(onWritten: () => void): void {
+    const packing = this.#openedSink?.packing;
+    if (packing) packing.endWork(onWritten);
+    else onWritten();
   }
 
   fail(error: unknown): void {
@@ -112,6 +125,7 @@ export class Destination {
     this.#isIncomplete = true;
     this.#isAbandoned = true;
     this.#stopWaitingForWrite?.();
+    this.#openedSink?.packing?.abandon();
   }
 
   /** With `keepPartial`, an incomplete output is left for a resume. */

@@ -1,6 +1,7 @@
 import type { Committed } from '../plan/facts.js';
 import type { Destination } from './destination.js';
 import type { Stripper } from './header.js';
+import { JobWriter } from './job-writer.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
 import type { OutputCheck } from './output-check.js';
@@ -33,6 +34,7 @@ export class JobOutput {
   isFinished = false;
   readonly #options: JobOutputOptions;
   readonly #unreleased: UnreleasedWorks;
+  readonly #writer: JobWriter;
   /** The works given to the merge. The journal records them as written once the merge's result is. */
   readonly #mergedWorks: WrittenWork[] = [];
   /** What the command prints for the input's header alone. */
@@ -48,6 +50,7 @@ export class JobOutput {
   constructor(options: JobOutputOptions) {
     this.#options = options;
     this.#unreleased = new UnreleasedWorks(options.journal);
+    this.#writer = new JobWriter(options.destination, options.journal);
     this.#lastOffset = options.journal?.lastOffset ?? Infinity;
   }
 
@@ -120,12 +123,11 @@ export class JobOutput {
       if (this.#isHalted) return;
       if (merge) verifyMerge?.();
       result.append(summaryLine() ?? NO_BYTES);
-      await destination.exclusively(async () => {
-        for (const batch of result.batches()) await destination.write(batch);
-        // An abandoned destination drops what it is given, unless it has a journal.
-        this.isFinished = !destination.isAbandoned || journal !== undefined;
+      await this.#writer.write(result, 0, () => {
         if (!merge?.feedsNextPhase) journal?.recordFinished(this.#mergedWorks, merge?.counts ?? {});
       });
+      // An abandoned destination drops what it is given, unless it has a journal.
+      this.isFinished = !destination.isAbandoned || journal !== undefined;
     } finally {
       result.free();
     }
@@ -153,7 +155,7 @@ export class JobOutput {
   }
 
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
-    const { destination, journal, merge, rejects, terminator } = this.#options;
+    const { journal, merge, rejects, terminator } = this.#options;
     const isDropped = work.rejected === true || work.start > this.#lastOffset;
     if (isDropped || this.#lastOffset !== Infinity) this.#check?.skipWork();
     if (work.rejected) return rejects?.write(output, terminator);
@@ -166,10 +168,8 @@ export class JobOutput {
       const repeatedHeaderOutput = work.start === 0 ? NO_BYTES : this.#headerOutput;
       return merge.add(output, from, repeatedHeaderOutput);
     }
-    return destination.exclusively(async () => {
-      for (const batch of output.batches(from)) await destination.write(batch);
-      journal?.recordWritten({ range: work, held }, this.#stripper?.firstLine);
-    });
+    const firstLine = this.#stripper?.firstLine;
+    return this.#writer.write(output, from, () => journal?.recordWritten({ range: work, held }, firstLine));
   }
 
   #bytesToSkip(work: Committed, output: SpoolView): number {

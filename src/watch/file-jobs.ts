@@ -121,10 +121,16 @@ export class FileJobs {
   #start(taken: Taken): void {
     const { name, file, version } = taken;
     const { options, spec } = taken.command;
+    const path = this.#directories.givenPath(name);
     const job = this.#host.submit({
-      input: { kind: 'path', path: this.#directories.givenPath(name) },
+      input: { kind: 'path', path },
       options,
-      output: { kind: 'file', path: this.#outputs.prepare(name, file), keepsPartial: false },
+      output: {
+        kind: 'file',
+        path: this.#outputs.prepare(name, file),
+        keepsPartial: false,
+        packedLike: path,
+      },
       summaryAsOutput: summaryAsOutputOf(options),
       spec: () => Promise.resolve(spec),
     });

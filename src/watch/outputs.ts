@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, rmSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DoneList, type Done } from '../output/done-list.js';
+import { isLeftUnpacked } from '../output/packing/packings.js';
 import type { Directories } from './directories.js';
 import { isCurrentByOldVersion } from './old-version.js';
 import type { CommandSnapshot } from './watched-command.js';
@@ -49,7 +50,7 @@ export class Outputs {
   confirm(name: string, file: string, version: string, command: CommandSnapshot): boolean {
     const entry = this.#journal.get(name);
     const output = this.#directories.outputPath(name);
-    if (entry?.version === undefined || !existsSync(output)) return false;
+    if (entry?.version === undefined || !existsSync(output) || isLeftUnpacked(output)) return false;
     const isCurrent =
       entry.version === version ||
       isCurrentByOldVersion(entry.version, { input: this.#directories.inputPath(name), output, command });

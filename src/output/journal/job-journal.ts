@@ -80,6 +80,16 @@ export class JobJournal {
     this.#notes.set(this.#trialNoteName, note);
   }
 
+  /** Whether the command's own output is an archive. Unset until a sink that packs has had some. */
+  get isPackedByCommand(): boolean | undefined {
+    const isPacked = this.#notes.get(this.#packedNote);
+    return typeof isPacked === 'boolean' ? isPacked : undefined;
+  }
+
+  recordPackedByCommand(isPacked: boolean): void {
+    this.#notes.set(this.#packedNote, isPacked);
+  }
+
   recordInputSize(size: number): void {
     const entry: JournalEntry = { kind: 'sized', job: this.#job, size };
     if (this.#deferredEntries) this.#deferredEntries.push(entry);
@@ -126,6 +136,10 @@ export class JobJournal {
 
   get #lastOffsetNote(): string {
     return `last offset of job ${this.#job}`;
+  }
+
+  get #packedNote(): string {
+    return `job ${this.#job} packs its own output`;
   }
 
   #addWritten(works: readonly WrittenWork[], detail: Pick<Released, 'memo' | 'counts'>): void {

@@ -2,7 +2,7 @@ import { closeSync, fstatSync } from 'node:fs';
 import { explain } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import { writeAll, writeAllSync } from '../../posix/descriptor.js';
-import type { Sink } from './sink.js';
+import type { Sink, SinkEnd } from './sink.js';
 
 /** Up to this size, handing a write to another thread costs more than the write. */
 const DIRECT_BYTES_MAX = 64 * KiB;
@@ -34,8 +34,11 @@ export class FdSink implements Sink {
     }
   }
 
-  close(): Promise<void> {
-    if (this.#ownership === 'owned') closeSync(this.#fd);
-    return Promise.resolve();
+  async close(end: SinkEnd, trailer?: Buffer): Promise<void> {
+    try {
+      if (trailer && (end === 'complete' || end === 'unused')) await this.write([trailer]);
+    } finally {
+      if (this.#ownership === 'owned') closeSync(this.#fd);
+    }
   }
 }

@@ -43,6 +43,9 @@ export interface FileSinkOptions {
   readonly versionAt: (path: string) => string | undefined;
 }
 
+/** Reads one open file from its start, and writes another. */
+type Conversion = (fromFd: number, toFd: number) => Promise<void>;
+
 interface OpenSideFiles {
   readonly partial: PartialFile;
   readonly held: HeldFile;
@@ -53,6 +56,8 @@ interface OpenSideFiles {
  * A file that appears, or is replaced, only when it is complete. Until then the output grows in side files.
  */
 export class FileSink implements Sink {
+  /** The journal's notes, where this run carries on from output that an earlier one wrote. */
+  readonly resumed: ReadonlyMap<string, unknown> | undefined;
   readonly #name: string;
   readonly #target: string;
   readonly #options: FileSinkOptions;
@@ -64,6 +69,7 @@ export class FileSink implements Sink {
    * Unset while an earlier run's side files are untouched. They are dropped only when a job needs the sink.
    */
   #files: OpenSideFiles | undefined;
+  #convert: Conversion | undefined;
 
   /** `name` is the path that the user gave, and `target` is that path with its links followed. */
   constructor(name: string, target: string, options: FileSinkOptions) {
@@ -81,6 +87,7 @@ export class FileSink implements Sink {
       const resumePoint = options.resume
         ? readResumePoint(name, readFileSync(journalFd), this.#paths.partial, options.versionAt)
         : undefined;
+      if (resumePoint && resumePoint.state.written.bytes > 0) this.resumed = resumePoint.state.notes;
       if (resumePoint) this.#files = this.#openSideFiles(resumePoint);
       else if (!this.#hasEarlierSideFiles()) this.#files = this.#openSideFiles(this.#startOver());
     } catch (error) {
@@ -108,9 +115,14 @@ export class FileSink implements Sink {
     this.#targetCheck.noteInput(input);
   }
 
-  async close(end: SinkEnd): Promise<void> {
+  /** The target is to hold what `convert` makes of the complete partial file. */
+  convertAtEnd(convert: Conversion): void {
+    this.#convert = convert;
+  }
+
+  async close(end: SinkEnd, trailer?: Buffer): Promise<void> {
     try {
-      if (this.#files || end === 'complete') await this.#settle(this.#begin(), end);
+      if (this.#files || end === 'complete') await this.#settle(this.#begin(), end, trailer);
       else this.#keepEarlierRun(end);
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
@@ -150,9 +162,13 @@ export class FileSink implements Sink {
   }
 
   /** Replaces the target, keeps the side files for a resume, or removes them, as `end` requires. */
-  async #settle({ journal, partial }: OpenSideFiles, end: SinkEnd): Promise<void> {
+  async #settle(
+    { journal, partial }: OpenSideFiles,
+    end: SinkEnd,
+    trailer: Buffer | undefined,
+  ): Promise<void> {
     const { notice } = this.#options;
-    await journal.stop(end === 'resumable');
+    await journal.stop(end === 'resumable' || this.#convert !== undefined);
     if (end === 'resumable' && journal.hasProgress) {
       if (!journal.wasRefused)
         notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
@@ -163,7 +179,7 @@ export class FileSink implements Sink {
       journal.refuseMissingJobs();
       const keepsTarget = end === 'unused' && existsSync(this.#target);
       if (keepsTarget) notice(`${this.#name} is kept as it was, since no input was given`);
-      else await this.#replaceTarget(partial);
+      else await this.#complete(partial, trailer);
     }
     removeSideFiles(this.#paths);
   }
@@ -176,9 +192,7 @@ export class FileSink implements Sink {
       notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
     ftruncateSync(this.#journalFd, 0);
     for (const path of [partial, held]) rmSync(path, { force: true });
-    // The target may be private, and its mode is copied only at the end.
-    const mode = existsSync(this.#target) ? 0o600 : 0o666;
-    closeSync(openSync(partial, O_RDWR | O_CREAT | O_EXCL, mode));
+    closeSync(this.#create(partial));
     const line = firstLine('gangsaw-journal');
     writeAllSync(this.#journalFd, line);
     return { state: replay([]), journalBytes: line.length };
@@ -199,14 +213,34 @@ export class FileSink implements Sink {
     }
   }
 
-  async #replaceTarget(partial: PartialFile): Promise<void> {
-    await prepareToReplace(partial.fd, this.#target);
+  /** Makes a file that is to become the target. */
+  #create(path: string): number {
+    // The target may be private, and its mode is copied only at the end.
+    const mode = existsSync(this.#target) ? 0o600 : 0o666;
+    return openSync(path, O_RDWR | O_CREAT | O_EXCL, mode);
+  }
+
+  async #complete(partial: PartialFile, trailer: Buffer | undefined): Promise<void> {
+    if (trailer) await partial.append([trailer]);
+    if (!this.#convert) return this.#replaceTarget(partial.fd, this.#paths.partial);
+    const { packed } = this.#paths;
+    rmSync(packed, { force: true });
+    const fd = this.#create(packed);
+    try {
+      await this.#convert(partial.fd, fd);
+      await this.#replaceTarget(fd, packed);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** `fd` is the open file at `path`. */
+  async #replaceTarget(fd: number, path: string): Promise<void> {
+    await prepareToReplace(fd, this.#target);
     const reason = this.#targetCheck.reasonNotToReplace();
     if (reason !== undefined)
-      throw new GangsawError(
-        `${this.#name} is not replaced: ${reason}. The output is in ${this.#paths.partial}`,
-      );
-    renameSync(this.#paths.partial, this.#target);
+      throw new GangsawError(`${this.#name} is not replaced: ${reason}. The output is in ${path}`);
+    renameSync(path, this.#target);
     await syncDirectoryOf(this.#target);
   }
 }

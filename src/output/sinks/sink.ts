@@ -1,5 +1,6 @@
 import type { FileState } from '../../model/file-state.js';
 import type { Journal } from '../journal/journal.js';
+import type { Packing } from '../packing/packings.js';
 
 /** How things stand with a sink's jobs when it is closed. */
 export type SinkEnd =
@@ -16,11 +17,26 @@ export type SinkEnd =
 export interface Sink {
   /** The caller may reuse the buffers once the write has resolved. */
   write(buffers: readonly Buffer[]): Promise<void>;
-  close(end: SinkEnd): Promise<void>;
+  /** `trailer` is what a whole output ends in. It is written last, and only if no job is missing. */
+  close(end: SinkEnd, trailer?: Buffer): Promise<void>;
   /**
    * Tells the sink of a file that one of its jobs reads, which may be the file that the sink will replace.
    */
   noteInput?(input: FileState): void;
   /** Only a sink that can be resumed has a journal. */
-  journal?(): Journal;
+  readonly journal?: () => Journal;
+  /** Set for a sink that packs what it is given. */
+  readonly packing?: SinkPacking;
+}
+
+/** What a sink that packs must be told, beyond the bytes. */
+export interface SinkPacking {
+  /** Writes bytes that are packed already. */
+  writeAsIs(buffers: readonly Buffer[]): Promise<void>;
+  /** A job's command has packed its output so. */
+  notePackedByCommand(packing: Packing): void;
+  /** A work's output ends here. `onWritten` is called when the file ends with it, or with a later work. */
+  endWork(onWritten: () => void): void;
+  /** Packing is slow, so the rest of the output is dropped, as if its works had never been released. */
+  abandon(): void;
 }

@@ -1,0 +1,45 @@
+import type { Destination } from './destination.js';
+import type { JobJournal } from './journal/job-journal.js';
+import { MAGIC_BYTES, packingShownBy } from './packing/packings.js';
+import type { SinkPacking } from './sinks/sink.js';
+import type { SpoolView } from './spool.js';
+
+/** Writes one job's outputs to its destination, and keeps those that are packed from being packed again. */
+export class JobWriter {
+  readonly #destination: Destination;
+  readonly #journal: JobJournal | undefined;
+  /**
+   * Settled by the job's first bytes alone. A later work may begin in the middle of an archive, or by chance
+   * at one that lies inside the data.
+   */
+  #isPackedByCommand: boolean | undefined;
+
+  constructor(destination: Destination, journal?: JobJournal) {
+    this.#destination = destination;
+    this.#journal = journal;
+    this.#isPackedByCommand = journal?.isPackedByCommand;
+  }
+
+  /**
+   * Writes the bytes from `from` on, with no other job's among them. `onWritten` is called at a moment when
+   * the sink ends with them, or with later works. Where the sink packs, that may be after this has resolved.
+   */
+  write(output: SpoolView, from: number = 0, onWritten: () => void = () => {}): Promise<void> {
+    const destination = this.#destination;
+    return destination.exclusively(async () => {
+      const packing = output.size > from ? (await destination.sink).packing : undefined;
+      const form = packing && this.#isPacked(output, from, packing) ? 'packed' : 'plain';
+      for (const batch of output.batches(from)) await destination.write(batch, form);
+      destination.endWork(onWritten);
+    });
+  }
+
+  #isPacked(output: SpoolView, from: number, sinkPacking: SinkPacking): boolean {
+    if (this.#isPackedByCommand !== undefined) return this.#isPackedByCommand;
+    const packing = packingShownBy(output.read(from, MAGIC_BYTES));
+    if (packing) sinkPacking.notePackedByCommand(packing);
+    this.#isPackedByCommand = packing !== undefined;
+    this.#journal?.recordPackedByCommand(this.#isPackedByCommand);
+    return this.#isPackedByCommand;
+  }
+}
