@@ -124,7 +124,8 @@ export class DirectiveReader {
     const isTyped = this.#interactive && directive.plain;
     const path = isTyped ? directive.path.replace(/^~(?=\/)/, () => homedir()) : directive.path;
     if (isStdin(path)) throw new Error('stdin carries the directives, so it cannot be an input too');
-    const writesToStdout = (output ?? this.#flags.output) === undefined && !isCount(this.#flags);
+    const writesToStdout =
+      (output ?? this.#flags.output ?? this.#flags.outputDir) === undefined && !isCount(this.#flags);
     if (writesToStdout && eventsTakeStdout(this.#flags))
       throw new Error('stdout carries the events, so this job needs an "output" file');
     this.#backlog.add({ path, id, output, line: directive.line });

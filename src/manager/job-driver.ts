@@ -204,11 +204,11 @@ export class JobDriver implements Job {
     if (this.task.input.kind === 'path') this.#notices.input = input;
     if (oneWorkReason !== undefined) this.#notices.runsAsOneWork(oneWorkReason);
     this.resumedBytes = totalLengthOf(restored);
-    if (this.resumedBytes > 0) this.#notices.resumed(this.resumedBytes);
+    if (this.resumedBytes > 0 && !setup.isSkipped) this.#notices.resumed(this.resumedBytes);
     if (this.#isCancelled) setup.output.halt();
     this.#endDemand = setup.runner.addDemand?.((enough) => this.#countRecords(setup, enough));
     this.#followSize(setup);
-    const size = Math.min(shape.size, input.source.size);
+    const size = setup.isSkipped ? shape.size : Math.min(shape.size, input.source.size);
     this.#context.loop.answer({ kind: 'opened', job: this.key, shape: { ...shape, size }, restored });
   }
 

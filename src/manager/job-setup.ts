@@ -22,6 +22,8 @@ export interface JobSetup {
   readonly shape: JobShape;
   /** The works that earlier runs have done. */
   readonly restored: readonly Committed[];
+  /** An earlier run has finished the job's output, which this one leaves alone. */
+  readonly isSkipped?: boolean;
   /** Why the job runs as one work, in words, where the user might expect several. */
   readonly oneWorkReason: string | undefined;
   /** A guess at the size of an input that has not all arrived, or Infinity. */

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { GangsawError, usageError } from '../model/errors.js';
 import type { GangsawEvent, Notice } from '../model/events.js';
+import { OutputDirectory } from '../output/directory/output-directory.js';
 import { Engine } from './engine.js';
 import type { JobHost } from './job-host.js';
 import type { Job } from './job.js';
@@ -29,6 +30,7 @@ export interface ManagerEvents {
 export class Manager extends EventEmitter<ManagerEvents> {
   readonly #engine: Engine;
   readonly #options: ManagerOptions;
+  readonly #directory: OutputDirectory | undefined;
   readonly #unread = new UnreadOutputs();
   readonly #onAbort = (): void => this.abort(this.#options.signal?.reason);
   /** Of the manager's own command. It is worked out once, for all the jobs that run it. */
@@ -38,7 +40,12 @@ export class Manager extends EventEmitter<ManagerEvents> {
   constructor(options: ManagerOptions = {}) {
     super();
     checkJobOptions(options);
+    const { output, outputDir, outputDirInputs } = options;
+    if (output !== undefined && outputDir !== undefined)
+      throw usageError('give only one of -o and --output-dir');
     this.#options = options;
+    this.#directory =
+      outputDir === undefined ? undefined : new OutputDirectory(outputDir, options, outputDirInputs);
     this.#engine = new Engine(options, {
       event: (event) => this.#stopIfThrows(() => this.emit('event', event)),
       notice: (notice) => this.#stopIfThrows(() => this.emit('notice', notice)),
@@ -69,11 +76,11 @@ export class Manager extends EventEmitter<ManagerEvents> {
     const hasOwn = Object.keys(own).length > 0;
     const options = hasOwn ? overlay(this.#options, own) : this.#options;
     if (hasOwn) checkJobOptions(options);
-    const writesToFile = (output ?? this.#options.output) !== undefined;
+    const writesToFile = (output ?? this.#options.output ?? this.#directory) !== undefined;
     const { refusal } = this.#engine;
     const job = this.#engine.submit({
       input: { kind: 'path', path: input },
-      output: this.#outputFor(output),
+      output: this.#outputFor(input, output),
       id,
       options,
       summaryAsOutput: writesToFile ? summaryAsOutputOf(options) : undefined,
@@ -107,8 +114,10 @@ export class Manager extends EventEmitter<ManagerEvents> {
     return this.#closed;
   }
 
-  #outputFor(path: string | undefined): TaskOutput {
+  #outputFor(input: string, path: string | undefined): TaskOutput {
     if (path !== undefined) return { kind: 'file', path, keepsPartial: true };
+    const shard = this.#directory?.shardFor(input);
+    if (shard) return { kind: 'file', path: shard.path, keepsPartial: true, packedLike: input, shard };
     const { sharedOutput } = this.#engine;
     return sharedOutput ? inOrderTo(sharedOutput) : { kind: 'stream' };
   }
@@ -119,6 +128,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
       await this.#engine.close();
     } finally {
       this.#options.signal?.removeEventListener('abort', this.#onAbort);
+      this.#directory?.close();
     }
     if (abandoned)
       throw usageError(

@@ -16,6 +16,7 @@ import { identityOf } from './job-identity.js';
 import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
 import { shapeOf, splitPlanOf } from './shape.js';
+import type { ShardRecord } from './shard-record.js';
 import type { Task } from './task.js';
 import type { TrialJob } from './trial/tried-setup.js';
 
@@ -44,6 +45,9 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     context,
     runner,
   );
+  const shardRecord = await shardRecordOf(context, task, { spec, commandVersion, runner });
+  const skipped = shardRecord?.setupIfFinished();
+  if (skipped) return skipped;
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();
 
@@ -81,7 +85,9 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       onStderr: context.stderr,
     }),
     verifyMerge: () => commandVersion.verify(),
+    keepsAccount: shardRecord !== undefined,
   });
+  shardRecord?.recordWhenComplete(sink, output);
 
   output.useSplitRule(stripperFor(spec, input, false, journal), undefined);
   const asOneWork: JobSetup = {
@@ -119,6 +125,17 @@ function withoutRestoredBytes(setup: JobSetup): JobSetup {
   const isAllDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
   if (!isAllDone) for (const work of restored) input.source.drop(work);
   return { ...setup, shape: { ...shape, size: isAllDone ? doneBytes : input.source.size } };
+}
+
+async function shardRecordOf(
+  context: Context,
+  task: Task,
+  command: Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>,
+): Promise<ShardRecord | undefined> {
+  const shard = task.output.kind === 'file' ? task.output.shard : undefined;
+  if (!shard) return undefined;
+  const { ShardRecord } = await import('./shard-record.js');
+  return new ShardRecord(context, { task, shard, ...command }, await shard.prepare());
 }
 
 /** The spec with its worker as attempts must name it. */

@@ -106,7 +106,10 @@ export class RunOutputs {
     const { resume = this.#options.resume === true } = settings;
     const { allowChanged = false } = this.#options;
     const notice = (text: string): void => this.#resources.notice('warning', text);
-    const open = (): Promise<Sink> => openSink(target, { resume, allowChanged, store, versionAt, notice });
+    // A finished shard whose input has changed is done again, so an unfinished one is too.
+    const restartsIfChanged = settings.shard !== undefined;
+    const open = (): Promise<Sink> =>
+      openSink(target, { resume, allowChanged, store, versionAt, restartsIfChanged, notice });
     const packing = typeof target === 'string' ? packingFor(target, settings) : undefined;
     if (!packing) return open();
     const { Packers } = await import('../output/packing/packers.js');

@@ -5,6 +5,7 @@ import type { Source } from '../model/source.js';
 import { publicPath } from '../model/url.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
+import type { Shard } from '../output/directory/output-directory.js';
 import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
 import type { CommandSpec } from './command-spec.js';
@@ -56,6 +57,8 @@ export interface FileSettings {
   readonly resume?: boolean;
   /** An input whose compression the output keeps, unless its own name asks for one. */
   readonly packedLike?: string;
+  /** Set for an output in `--output-dir`. */
+  readonly shard?: Shard;
 }
 
 export type TaskOutput =

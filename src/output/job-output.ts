@@ -1,5 +1,6 @@
 import type { Committed } from '../plan/facts.js';
 import type { Destination } from './destination.js';
+import { AccountedRanges, type JobAccount } from './directory/job-account.js';
 import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
@@ -22,6 +23,8 @@ export interface JobOutputOptions {
   readonly rejects?: Rejects;
   /** What the input's records end in. */
   readonly terminator: Buffer;
+  /** Whether `account` will be asked for. */
+  readonly keepsAccount?: boolean;
 }
 
 /**
@@ -35,6 +38,7 @@ export class JobOutput {
   readonly #options: JobOutputOptions;
   readonly #unreleased: UnreleasedWorks;
   readonly #writer: JobWriter;
+  readonly #accounted: AccountedRanges | undefined;
   /** The works given to the merge. The journal records them as written once the merge's result is. */
   readonly #mergedWorks: WrittenWork[] = [];
   /** What the command prints for the input's header alone. */
@@ -50,6 +54,7 @@ export class JobOutput {
   constructor(options: JobOutputOptions) {
     this.#options = options;
     this.#unreleased = new UnreleasedWorks(options.journal);
+    this.#accounted = options.keepsAccount ? new AccountedRanges() : undefined;
     this.#writer = new JobWriter(options.destination, options.journal);
     this.#lastOffset = options.journal?.lastOffset ?? Infinity;
   }
@@ -58,6 +63,12 @@ export class JobOutput {
   get counts(): Record<string, number> | undefined {
     const { journal, merge } = this.#options;
     return journal?.restored.counts ?? merge?.counts;
+  }
+
+  /** What the job has given besides its output, once it is finished. */
+  get account(): JobAccount | undefined {
+    const ranges = this.#accounted?.all;
+    return ranges && { ranges, terminator: this.#options.terminator.toString('latin1'), counts: this.counts };
   }
 
   /** Returns the works that earlier runs committed. */
@@ -93,6 +104,7 @@ export class JobOutput {
   async release(works: readonly Committed[]): Promise<void> {
     try {
       for (const work of works) {
+        if (!work.rejected) this.#accounted?.add(work);
         // A work with no output was written by an earlier run.
         if (this.#isHalted || work.output === undefined) continue;
         if (this.#mustWaitForResume) this.#unreleased.hold(work.output);
@@ -158,7 +170,10 @@ export class JobOutput {
     const { journal, merge, rejects, terminator } = this.#options;
     const isDropped = work.rejected === true || work.start > this.#lastOffset;
     if (isDropped || this.#lastOffset !== Infinity) this.#check?.skipWork();
-    if (work.rejected) return rejects?.write(output, terminator);
+    if (work.rejected) {
+      this.#accounted?.addRejected(work, output);
+      return rejects?.write(output, terminator);
+    }
     // A merge that counts is still fed, because the job's summary reports its counts.
     if (this.#mustWaitForResume && !merge?.counts) return;
     const from = this.#bytesToSkip(work, output);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { isCount } from '../../manager/options.js';
 import { STATUS, usageError } from '../../model/errors.js';
-import { parseFlags, type Syntax } from '../flags.js';
+import { flag, parseFlags, type Syntax } from '../flags.js';
 import { eventsTakeStdout, inSession } from '../session.js';
 import { SUBCOMMANDS } from '../subcommands.js';
 
@@ -22,6 +22,7 @@ With no COMMAND, count bytes, lines and words.`,
     'reporting',
     'cluster',
   ],
+  own: [flag('--output-dir <dir>', "an output for each input, under the input's name").helpGroup('Output:')],
   takesCommand: true,
   examples: `Other commands, each with its own --help:
 ${subcommandLines()}
@@ -32,13 +33,14 @@ Examples:
   gangsaw -j 8 big.jsonl -- jq -c 'select(.ok)'
   zstdcat big.zst | gangsaw - -c 'cut -f2 | tr a-z A-Z'
   find . -name '*.log' | gangsaw -- grep ERROR | sort
+  gangsaw shards/*.jsonl.zst --output-dir tagged --resume -- python3 tag.py
   gangsaw big.csv -o out.csv --resume --module classify.py`,
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands: files } = parseFlags(argv, SYNTAX);
-  if (flags.resume && flags.output === undefined && files.length > 0)
-    throw usageError('--resume needs -o FILE, which is where the journal is kept');
+  if (flags.resume && (flags.output ?? flags.outputDir) === undefined && files.length > 0)
+    throw usageError('--resume needs -o FILE or --output-dir DIR, which is where the journal is kept');
   const stray = isCount(flags) ? files.find((file) => !existsSync(file) && isProgram(file)) : undefined;
   if (stray !== undefined)
     throw usageError(
@@ -46,7 +48,9 @@ export async function main(argv: readonly string[]): Promise<number> {
     );
   // The events tell all that the count's summaries would, and a directive can name an output of its own.
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
-  return inSession(flags, { output: flags.output ?? stdout, inputs: files }, async (session) => {
+  const output = flags.output ?? (flags.outputDir === undefined ? stdout : undefined);
+  const outputDirInputs = files.length > 0 ? files : undefined;
+  return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
     for (const file of files) manager.submit(file);
     if (files.length > 0) return undefined;

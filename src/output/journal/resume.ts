@@ -13,15 +13,22 @@ export interface ResumePoint {
   readonly journalBytes: number;
 }
 
+/** How the journal's inputs are compared with the files as they are now. */
+export interface InputCheck {
+  readonly versionAt: (path: string) => string | undefined;
+  /** A changed input means a fresh start, and not a refusal. */
+  readonly restartsIfChanged?: boolean;
+}
+
 /**
  * Reads a journal, and throws a `Refusal` unless it is ours and still describes the inputs and the partial
- * file. Returns nothing where there is no run to carry on. `versionAt` gives an input's version as it is now.
+ * file. Returns nothing where there is no run to carry on.
  */
 export function readResumePoint(
   outputName: string,
   journal: Buffer,
   partialPath: string,
-  versionAt: (path: string) => string | undefined,
+  { versionAt, restartsIfChanged }: InputCheck,
 ): ResumePoint | undefined {
   const refusal = (reason: string): Refusal => new Refusal(outputName, reason);
   const read = readJournal<JournalEntry>('gangsaw-journal', journal);
@@ -38,7 +45,9 @@ export function readResumePoint(
       throw refusal(
         `the input ${input} was a pipe, and nothing can show that a pipe brings the same bytes again`,
       );
-    if (isAbsolute(input) && versionAt(input) !== version) throw refusal(`the input ${input} has changed`);
+    if (!isAbsolute(input) || versionAt(input) === version) continue;
+    if (restartsIfChanged) return undefined;
+    throw refusal(`the input ${input} has changed`);
   }
   if (!existsSync(partialPath)) return undefined;
   if (!fileStartsWith(partialPath, state.written))

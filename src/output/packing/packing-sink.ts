@@ -1,3 +1,4 @@
+import type { BigIntStats } from 'node:fs';
 import type { FileState } from '../../model/file-state.js';
 import { TERMINATE_GRACE_MS } from '../../model/limits.js';
 import type { Journal } from '../journal/journal.js';
@@ -108,6 +109,10 @@ export class PackingSink implements Sink, SinkPacking {
 
   noteInput(input: FileState): void {
     this.#inner.noteInput?.(input);
+  }
+
+  beforeReplace(action: (stats: BigIntStats) => void): void {
+    this.#inner.beforeReplace?.(action);
   }
 
   async close(end: SinkEnd): Promise<void> {

@@ -9,6 +9,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  type BigIntStats,
 } from 'node:fs';
 import { GangsawError, explain } from '../../model/errors.js';
 import type { FileState } from '../../model/file-state.js';
@@ -18,7 +19,7 @@ import { firstLine } from '../../protocol/journal-lines.js';
 import { HeldFile } from '../journal/held-file.js';
 import { Journal } from '../journal/journal.js';
 import { PartialFile } from '../journal/partial-file.js';
-import { readResumePoint, type ResumePoint } from '../journal/resume.js';
+import { readResumePoint, type InputCheck, type ResumePoint } from '../journal/resume.js';
 import { openLocked } from '../lock.js';
 import { removeSideFiles } from '../partial-run.js';
 import { sideFiles, type SideFiles } from '../paths.js';
@@ -33,14 +34,12 @@ const { O_CREAT, O_EXCL, O_RDWR, W_OK } = constants;
  */
 const SPARE_DESCRIPTORS = 17;
 
-export interface FileSinkOptions {
+export interface FileSinkOptions extends InputCheck {
   readonly resume: boolean;
   /** A job may be resumed though its script or module was edited. */
   readonly allowChanged: boolean;
   readonly store: SpoolStore;
   readonly notice: (text: string) => void;
-  /** Gives an input's version now, to compare with the journal's. */
-  readonly versionAt: (path: string) => string | undefined;
 }
 
 /** Reads one open file from its start, and writes another. */
@@ -70,6 +69,7 @@ export class FileSink implements Sink {
    */
   #files: OpenSideFiles | undefined;
   #convert: Conversion | undefined;
+  #beforeReplace: ((stats: BigIntStats) => void) | undefined;
 
   /** `name` is the path that the user gave, and `target` is that path with its links followed. */
   constructor(name: string, target: string, options: FileSinkOptions) {
@@ -85,7 +85,7 @@ export class FileSink implements Sink {
     try {
       keepSpare(journalFd, SPARE_DESCRIPTORS);
       const resumePoint = options.resume
-        ? readResumePoint(name, readFileSync(journalFd), this.#paths.partial, options.versionAt)
+        ? readResumePoint(name, readFileSync(journalFd), this.#paths.partial, options)
         : undefined;
       if (resumePoint && resumePoint.state.written.bytes > 0) this.resumed = resumePoint.state.notes;
       if (resumePoint) this.#files = this.#openSideFiles(resumePoint);
@@ -113,6 +113,10 @@ export class FileSink implements Sink {
 
   noteInput(input: FileState): void {
     this.#targetCheck.noteInput(input);
+  }
+
+  beforeReplace(action: (stats: BigIntStats) => void): void {
+    this.#beforeReplace = action;
   }
 
   /** The target is to hold what `convert` makes of the complete partial file. */
@@ -240,6 +244,7 @@ export class FileSink implements Sink {
     const reason = this.#targetCheck.reasonNotToReplace();
     if (reason !== undefined)
       throw new GangsawError(`${this.#name} is not replaced: ${reason}. The output is in ${path}`);
+    this.#beforeReplace?.(fstatSync(fd, { bigint: true }));
     renameSync(path, this.#target);
     await syncDirectoryOf(this.#target);
   }

@@ -1,3 +1,4 @@
+import type { BigIntStats } from 'node:fs';
 import type { FileState } from '../../model/file-state.js';
 import type { Journal } from '../journal/journal.js';
 import type { Packing } from '../packing/packings.js';
@@ -23,6 +24,8 @@ export interface Sink {
    * Tells the sink of a file that one of its jobs reads, which may be the file that the sink will replace.
    */
   noteInput?(input: FileState): void;
+  /** For a file: calls `action` with the complete output's stats, just before that gets its name. */
+  beforeReplace?(action: (stats: BigIntStats) => void): void;
   /** Only a sink that can be resumed has a journal. */
   readonly journal?: () => Journal;
   /** Set for a sink that packs what it is given. */

@@ -1,0 +1,35 @@
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+
+const URL_SCHEME = /^https?:\/\//i;
+/** gangsaw reads a zip and does not write one, so the output must not be named as one. */
+const ZIP_EXTENSION = /(?<=[^/])\.zip$/i;
+
+/** The deepest directory that holds all of these inputs. */
+export function commonDirectoryOf(inputs: readonly string[]): string {
+  let common: string | undefined;
+  for (const input of inputs) {
+    const directory = dirname(absolutePathOf(input));
+    common ??= directory;
+    while (!isWithin(directory, common)) common = dirname(common);
+  }
+  return common ?? resolve();
+}
+
+/** An output's path inside the output directory: its input's path below `base`, or else below the root. */
+export function outputNameOf(input: string, base: string): string {
+  const path = absolutePathOf(input);
+  return relative(isWithin(path, base) ? base : sep, path).replace(ZIP_EXTENSION, '');
+}
+
+/** Both paths are absolute. */
+export function isWithin(path: string, directory: string): boolean {
+  const way = relative(directory, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** A URL counts as the path `/HOST/PATH`. */
+function absolutePathOf(input: string): string {
+  if (!URL_SCHEME.test(input) || !URL.canParse(input)) return resolve(input);
+  const { host, pathname } = new URL(input);
+  return resolve(sep, host, `.${pathname}`);
+}
