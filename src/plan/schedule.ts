@@ -42,7 +42,7 @@ export function acceptCut(job: OpenJob, requestId: number, at: number): void {
 
 function fill(state: State, slot: number): SlotUse {
   const isBufferFull = state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
-  if (!state.active.some(isUrgentAndUnstarted) && openUrgent(state)) return 'reserved';
+  if (openUrgent(state)) return 'reserved';
   for (const job of state.active) {
     // A file answers a request at once, so the slot is kept for it. A stream may take any time.
     if (job.request && !job.request.awaitingInput) return 'reserved';
@@ -156,8 +156,16 @@ function isUrgentAndUnstarted(job: OpeningJob | OpenJob): boolean {
   return job.rules.isUrgent === true && (job.phase === 'opening' || job.waiting.length > 0);
 }
 
-/** Opens the next urgent job, in front of all that are active. Returns whether there was one. */
+/** Opens the next urgent job, in front of all that are active, once the last has started. Says if it did. */
 function openUrgent(state: State): boolean {
+  const unstarted = state.active.find(isUrgentAndUnstarted);
+  if (unstarted) {
+    const wasDeferred = unstarted.phase === 'opening' && !unstarted.request;
+    if (!wasDeferred) return false;
+    unstarted.request = { awaitingInput: false };
+    state.emit({ kind: 'open', job: unstarted.key, mayRunUncut: true });
+    return true;
+  }
   dropAborted(state, state.urgent);
   const job = state.urgent.shift();
   if (!job) return false;

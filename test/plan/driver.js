@@ -29,12 +29,19 @@ export class Driver {
     this.#recordBytes = recordBytes;
   }
 
-  /** Submits a job. Jobs are numbered from 1. */
+  /** Submits a job. Jobs are numbered from 1. `shape.openAnswers` are facts that answer its first opens. */
   submit(shape, rules = {}) {
     const job = this.#shapes.size + 1;
     this.#shapes.set(job, { ...SHAPE, ...shape });
     this.tell({ kind: 'submitted', job, rules: { ...RULES, ...rules } });
     return this;
+  }
+
+  /** Answers a job's `reshape`. */
+  reshape(job, changes) {
+    const shape = { ...this.#shapes.get(job), mayBeCutLater: undefined, ...changes };
+    this.#shapes.set(job, shape);
+    this.tell({ kind: 'reshaped', job, shape });
   }
 
   tell(...facts) {
@@ -87,7 +94,7 @@ export class Driver {
 
   #answer({ kind, job, request, target, attempt, range }) {
     const shape = this.#shapes.get(job);
-    if (kind === 'open') return { kind: 'opened', job, shape, restored: [] };
+    if (kind === 'open') return shape.openAnswers?.shift() ?? { kind: 'opened', job, shape, restored: [] };
     if (kind === 'cut') return { kind: 'cut', job, request, at: this.#boundary(target) };
     if (kind === 'release') return { kind: 'released', job };
     if (kind !== 'start') return undefined;
