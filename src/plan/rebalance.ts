@@ -23,6 +23,7 @@ export function resize(state: State, workers: number): void {
   for (const job of state.active) {
     if (job.phase === 'opening') continue;
     for (const work of job.waiting) setCut(work, 'pending');
+    if (job.lateCut && workers > before) job.lateCut = { isAfterResize: true };
   }
   for (const attempt of state.running.values()) {
     const mustMakeRoom = isEvicted(state, attempt) || workers > before;
