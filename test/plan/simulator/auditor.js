@@ -28,12 +28,22 @@ export class Auditor {
     this.#heldBytes += outputBytes;
   }
 
-  started({ job, slot, range, probe }, records, workers) {
-    const { size, records: all, divisible } = this.scenario.jobs[job];
+  takeSlot({ job, slot }, workers) {
     assert(
       slot < workers && this.#slots.size < workers && !this.#slots.has(slot),
       'more attempts than slots',
     );
+    this.#slots.set(slot, job);
+  }
+
+  freeSlot(slot) {
+    this.#slots.delete(slot);
+  }
+
+  /** `divisible` is what the plan has been told of the job so far. */
+  started({ job, slot, range, probe }, records, workers, divisible) {
+    const { size, records: all } = this.scenario.jobs[job];
+    this.takeSlot({ job, slot }, workers);
     assert(probe || size === 0 || records.length > 0, 'an empty work');
     assert(
       [range.start, range.end].every(
@@ -46,7 +56,6 @@ export class Auditor {
       records.every(({ index }) => !this.#jobs[job].seen[index].committed),
       'a committed record was started again',
     );
-    this.#slots.set(slot, job);
     this.#jobs[job].running++;
   }
 
@@ -64,7 +73,7 @@ export class Auditor {
 
   /** `excuse` is `failure` or `resize` where the attempt's records may run again. */
   ended({ job, slot }, records, excuse) {
-    this.#slots.delete(slot);
+    this.freeSlot(slot);
     this.#jobs[job].running--;
     this.excused(job, records, excuse);
   }

@@ -15,7 +15,7 @@ export function scenarioOf(random) {
     workers: random.int(1, 6),
     bufferBytes: random.pick([1, 200, Infinity]),
     journalled: random.chance(0.5),
-    jobs: Array.from({ length: random.int(1, 3) }, () => jobOf(random)),
+    jobs: Array.from({ length: random.int(1, 3) }, () => jobOf(random, rules)),
     /** Faults stop then, and the run must end. */
     calmAtMs: random.int(0, 6000),
     faults: {
@@ -33,7 +33,7 @@ export function scenarioOf(random) {
   };
 }
 
-function jobOf(random) {
+function jobOf(random, rules) {
   const scale = random.pick([1, 1, 300]);
   const ends = [];
   for (let count = random.pick([0, 1, 2, 9, 40]), end = 0; count > 0; count--)
@@ -41,6 +41,9 @@ function jobOf(random) {
   const headerRecords = ends.length > 0 && random.chance(0.3) ? 1 : 0;
   const slowShare = random.pick([0, 0.1]);
   const badShare = random.pick([0, 0, 0, 0.1]);
+  const mayPutOffTrial =
+    !rules.allowsRejects && rules.rangeBytes === undefined && ends.length > headerRecords + 1;
+  const lateTrials = mayPutOffTrial ? ['whenSlotsAreIdle', 'whenSlotsAreIdle', 'whenResized'] : [];
   return {
     size: ends.at(-1) ?? 0,
     records: ends.map((end, index) => ({
@@ -53,6 +56,8 @@ function jobOf(random) {
     headerEnd: ends[headerRecords - 1] ?? 0,
     stream: random.chance(0.25),
     divisible: random.chance(0.9),
+    /** When the job's trial runs. Until then, the plan does not know whether the job is divisible. */
+    trial: random.pick(['never', 'never', 'whileOpening', ...lateTrials]),
     style: random.pick(['filter', 'filter', 'persistent']),
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),

@@ -7,12 +7,12 @@ import { World } from './world.js';
 export function simulate(seed) {
   const random = new Random(seed);
   const scenario = scenarioOf(random);
-  const disk = { nowMs: 0, lives: 0, journal: [], written: [] };
+  const disk = { nowMs: 0, lives: 0, lateCuts: 0, journal: [], written: [] };
   try {
     for (;;) {
       const statuses = new World(scenario, random, disk).run();
       const resumes = scenario.journalled && disk.nowMs < scenario.calmAtMs && statuses?.includes('failed');
-      if (statuses && !resumes) return { statuses, restarts: disk.lives - 1 };
+      if (statuses && !resumes) return { statuses, restarts: disk.lives - 1, lateCuts: disk.lateCuts };
       // A crash loses the entries that were not synced yet.
       disk.journal.length = Math.max(0, disk.journal.length - random.int(0, 3));
       disk.nowMs += 100;
@@ -24,11 +24,12 @@ export function simulate(seed) {
 
 /** Counts how the jobs of these seeds ended. */
 export function simulateAll(firstSeed, count) {
-  const totals = { done: 0, failed: 0, cancelled: 0, restarts: 0 };
+  const totals = { done: 0, failed: 0, cancelled: 0, restarts: 0, lateCuts: 0 };
   for (let seed = firstSeed; seed < firstSeed + count; seed++) {
-    const { statuses, restarts } = simulate(seed);
+    const { statuses, restarts, lateCuts } = simulate(seed);
     for (const status of statuses) totals[status]++;
     totals.restarts += restarts;
+    totals.lateCuts += lateCuts;
   }
   return totals;
 }

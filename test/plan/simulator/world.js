@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { Plan } from '../../../dist/lib/src/plan/plan.js';
 import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entries.js';
 import { Auditor } from './auditor.js';
+import { Trials } from './trials.js';
 
 const STEPS_MAX = 100_000;
 
@@ -14,11 +15,17 @@ export class World {
   #outputs = new Map();
   #cancelled = new Set();
   #statuses = new Map();
+  /** The jobs whose input is closed. */
+  #closed = new Set();
+  /** The shape that the plan has been given for each open job. */
+  #shapes = new Map();
+  /** The jobs whose `reshape` has not been answered. */
+  #reshaping = new Set();
   #resized = false;
   /** As after a job that fell short, later output is held and not written. */
   #blocked = false;
 
-  /** `disk` outlives it: the clock, the journal's entries and the output. */
+  /** `disk` outlives it: the clock, the journal's entries, the output and the count of late cuts. */
   constructor(scenario, random, disk) {
     Object.assign(this, { scenario, random, disk });
     this.workers = disk.lives++ === 0 ? scenario.workers : random.int(1, 6);
@@ -26,6 +33,14 @@ export class World {
     this.past = replay(disk.journal);
     disk.written.length = this.past.written.bytes;
     this.auditor = new Auditor(scenario, disk.written, new Set());
+    this.trials = new Trials({
+      random,
+      auditor: this.auditor,
+      nowMs: () => disk.nowMs,
+      tell: (fact) => this.#tell(fact),
+      after: (ms, action) => this.#after(ms, action),
+      faulty: (kind) => this.#faulty(kind),
+    });
     this.streams = scenario.jobs.map(({ stream }) => ({
       endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0),
       beganMs: disk.nowMs,
@@ -40,7 +55,7 @@ export class World {
   run() {
     const { disk, plan, scenario } = this;
     let tickMs = Infinity;
-    for (let step = 0; this.#statuses.size < scenario.jobs.length; step++) {
+    for (let step = 0; this.#statuses.size < scenario.jobs.length || !this.trials.isIdle; step++) {
       const nextMs = Math.min(tickMs, this.#agenda[0]?.atMs ?? Infinity);
       assert(nextMs < Infinity, 'the plan is stuck');
       assert(step < STEPS_MAX, 'the run does not end after the faults have stopped');
@@ -53,7 +68,9 @@ export class World {
         });
       if (scenario.journalled && this.#faulty('restart')) return undefined;
       this.#meddle();
-      for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) this[effect.kind]?.(effect);
+      for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) {
+        if (!this.trials.perform(effect, this.workers)) this[effect.kind]?.(effect);
+      }
       tickMs =
         plan.tickMs === undefined
           ? Infinity
@@ -65,7 +82,7 @@ export class World {
   // The effects, by their names.
 
   open({ job }) {
-    const { size, divisible, headerEnd, style, isRemote } = this.scenario.jobs[job];
+    const { size, divisible, trial } = this.scenario.jobs[job];
     if (this.#faulty('deferred'))
       return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
     const past = this.past.jobs.get(job);
@@ -82,22 +99,46 @@ export class World {
     );
     const stream = this.streams[job];
     stream.sized ||= restored.length > 0 && (!divisible || size === 0);
-    const shape = {
-      size: stream.sized ? size : Infinity,
-      divisible,
-      headerEnd: divisible ? headerEnd : 0,
-      probesHeader: divisible && headerEnd > 0,
-      workerKey: style,
-      style,
-      isRemote,
-      allowsUnread: false,
-      merged: false,
-    };
-    this.#after(0, () => this.#tell({ kind: 'opened', job, shape, restored }));
-    if (!stream.sized)
+    const isPutOff = restored.length === 0 && (trial === 'whenSlotsAreIdle' || trial === 'whenResized');
+    const shape = isPutOff
+      ? { ...this.#shapeOf(job, false), mayBeCutLater: trial }
+      : this.#shapeOf(job, divisible);
+    const answer = () => {
+      this.#shapes.set(job, shape);
+      this.#tell({ kind: 'opened', job, shape, restored });
+      if (stream.sized) return;
       this.#after(Math.max(0, stream.endsAtMs - this.disk.nowMs), () =>
         this.#tell({ kind: 'sized', job, size }),
       );
+    };
+    if (trial !== 'whileOpening') return this.#after(0, answer);
+    this.#after(0, () => {
+      if (this.#closed.has(job)) return;
+      this.#tell({ kind: 'awaitingInput', job });
+      this.trials.run(job, answer);
+    });
+  }
+
+  reshape({ job }) {
+    const { mayBeCutLater } = this.#shapes.get(job);
+    assert(mayBeCutLater && !this.#reshaping.has(job), 'a job was tried twice');
+    assert(mayBeCutLater !== 'whenResized' || this.#resized, 'a job was reshaped with no resize');
+    this.#reshaping.add(job);
+    const answer = () => {
+      const shape = this.#shapeOf(job, this.scenario.jobs[job].divisible);
+      this.#reshaping.delete(job);
+      this.#shapes.set(job, shape);
+      this.#tell({ kind: 'reshaped', job, shape });
+      if (shape.divisible) this.disk.lateCuts++;
+    };
+    this.#after(0, () => {
+      if (!this.#closed.has(job)) this.trials.run(job, answer);
+    });
+  }
+
+  closeInput({ job }) {
+    this.#closed.add(job);
+    this.trials.abort(job);
   }
 
   cut({ job, request, target }) {
@@ -114,7 +155,9 @@ export class World {
 
   start(effect) {
     const { job, attempt: id, range, probe } = effect;
-    const { startupMs, headerEnd, divisible } = this.scenario.jobs[job];
+    const { startupMs } = this.scenario.jobs[job];
+    const { headerEnd, divisible } = this.#shapes.get(job);
+    assert(!this.trials.awaitsSlot, 'a work started before a sample that was waiting');
     const attempt = {
       ...effect,
       id,
@@ -122,7 +165,7 @@ export class World {
       beganMs: this.disk.nowMs + startupMs,
       version: 0,
     };
-    this.auditor.started(effect, attempt.records, this.workers);
+    this.auditor.started(effect, attempt.records, this.workers, divisible);
     this.#attempts.set(id, attempt);
     if (this.#faulty('deferred'))
       return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
@@ -140,6 +183,7 @@ export class World {
   trim({ attempt: id, keepShare }) {
     const attempt = this.#attempts.get(id);
     const { job, range } = attempt;
+    assert(this.#shapes.get(job).divisible, 'a work was trimmed before its job was found divisible');
     if (attempt.over || attempt.records.length === 0) return;
     const readTo = range.start + this.#progress(attempt).consumed;
     const end = attempt.records.at(-1).end;
@@ -228,6 +272,21 @@ export class World {
       this.#statuses.set(job, tally.status);
       this.#tell({ kind: 'concluded', job });
     });
+  }
+
+  #shapeOf(job, divisible) {
+    const { size, headerEnd, style, isRemote } = this.scenario.jobs[job];
+    return {
+      size: this.streams[job].sized ? size : Infinity,
+      divisible,
+      headerEnd: divisible ? headerEnd : 0,
+      probesHeader: divisible && headerEnd > 0,
+      workerKey: style,
+      style,
+      isRemote,
+      allowsUnread: false,
+      merged: false,
+    };
   }
 
   /** Now and then fails one of a job's last writes, and tells the plan. */
