@@ -3,8 +3,9 @@ import { cpus } from 'node:os';
 import { FEATURE_ROWS } from './features.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
+import { OUTPUT_ROWS } from './outputs.js';
 
-const ROWS = { ...FILTER_ROWS, ...FEATURE_ROWS };
+const ROWS = { ...FILTER_ROWS, ...FEATURE_ROWS, ...OUTPUT_ROWS };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
 if (names.some((name) => !(name in ROWS))) throw new Error(`the rows are: ${Object.keys(ROWS).join(' ')}`);
 
