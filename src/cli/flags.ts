@@ -67,6 +67,12 @@ export function flag(syntax: string, help: string, parse?: (text: string) => unk
   });
 }
 
+/** Defines a flag whose values are gathered in a list. */
+function repeatable(syntax: string, help: string): Option {
+  const append = (text: string, earlier: string[] | undefined): string[] => [...(earlier ?? []), text];
+  return new Option(syntax, help).argParser(append);
+}
+
 /** --cluster for the commands that cannot do without one. */
 export function clusterFlag(): Option {
   return flag('--cluster <url>', 'a redis:// or rediss:// URL').env('GANGSAW_CLUSTER').makeOptionMandatory();
@@ -186,6 +192,8 @@ const GROUPS = {
         'least-loaded, round-robin or random (default: least-loaded)',
         oneOf(POLICIES),
       ),
+      repeatable('--send <file>', "put this file or folder in the workers' directory"),
+      repeatable('--env <name[=value]>', 'give the workers this variable'),
       flag('--launch <command>', 'a shell command that starts one agent'),
       flag('--records-per-agent <n>', 'launch an agent for each this many records', wholeNumber),
       flag('--max-agents <n>', 'launch no more than this many (default: 16)', wholeNumber),

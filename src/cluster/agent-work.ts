@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { relative } from 'node:path';
 import { failureOf } from '../model/failure.js';
 import type { Attempt, AttemptRequest, Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
+import type { Worker } from '../model/worker.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import { ChunkChannel } from './chunk-channel.js';
 import { ChunkSource } from './chunk-source.js';
@@ -9,7 +11,11 @@ import type { ClientSession } from './client-session.js';
 import type { Link } from './link.js';
 import { requireLocale } from './locale.js';
 import { outputSender, wholeChunkBytes, type OutputRelay } from './output-relay.js';
+import type { Overlay } from './overlay.js';
+import { isUnderWorkingDirectory } from './parcel.js';
+import { requireZoneFile } from './time-zone.js';
 import { TransferError } from './transfer-error.js';
+import { activeVirtualenv } from './variables.js';
 import { KEYS, type WorkMessage } from './wire.js';
 
 /** What an agent gives a work to run with. */
@@ -45,6 +51,7 @@ export class AgentWork {
   readonly #sendOutput: OutputRelay;
   readonly #firstBatch: number;
   #attempt: Attempt | undefined;
+  #overlayToLeave: Overlay | undefined;
 
   constructor(message: WorkMessage, context: AgentWorkContext) {
     const { link, store, session } = context;
@@ -106,7 +113,7 @@ export class AgentWork {
     try {
       const request = await this.#prepareRequest();
       signal.throwIfAborted();
-      const outcome = await this.#runWorker(request);
+      const outcome = withRelativePaths(await this.#runWorker(request), this.#overlayToLeave);
       const inputFailure = this.#source.failure;
       if (!inputFailure || outcome.kind === 'done' || signal.aborted) return outcome;
       // The worker was killed because its input broke off, so that is the cause to report.
@@ -114,16 +121,16 @@ export class AgentWork {
     } catch (error) {
       // No worker has seen the work.
       return signal.aborted ? { kind: 'deferred' } : this.#outcomeOf(error);
+    } finally {
+      this.#overlayToLeave?.leave();
     }
   }
 
   /** Fetches all that the worker needs to start: its files, the header and the first chunk. */
   async #prepareRequest(): Promise<AttemptRequest<FeedSource>> {
-    const { session, slot, agentName } = this.#context;
+    const { slot } = this.#context;
     const { range, path, attempt, layout, line, timeoutMs } = this.message;
-    const unpacked = await session.unpacker.unpack(this.message.packed);
-    if (unpacked.kind !== 'sleep') requireLocale(unpacked.env ?? {}, agentName);
-    const worker = await session.runner.prepare(unpacked);
+    const worker = await this.#prepareWorker();
     const header = await this.#fetchHeader();
     await this.#source.reach(range.start + 1);
     return {
@@ -141,6 +148,20 @@ export class AgentWork {
       // Only the client trims a work.
       boundary: () => Promise.resolve(range.end),
     };
+  }
+
+  async #prepareWorker(): Promise<Worker> {
+    const { session, agentName } = this.#context;
+    const { packed } = this.message;
+    if (packed.worker.kind !== 'sleep') requireLocale(packed.worker.env ?? {}, agentName);
+    if (packed.zoneFile !== undefined) requireZoneFile(packed.zoneFile, agentName);
+    if (packed.virtualenv !== undefined && activeVirtualenv() === undefined)
+      session.notice(`no virtualenv is active there, but ${packed.virtualenv} is on the client`);
+    const { worker, overlay } = await session.unpacker.unpack(packed);
+    overlay?.enter();
+    // A persistent worker outlives its work, and keeps the overlay in use until the session closes.
+    if (worker.kind === 'filter') this.#overlayToLeave = overlay;
+    return session.runner.prepare(worker);
   }
 
   async #fetchHeader(): Promise<Buffer> {
@@ -182,4 +203,14 @@ export class AgentWork {
   #lost(how: string): Outcome {
     return { kind: 'failed', failure: { kind: 'agentLost', agent: this.#context.agentName, how } };
   }
+}
+
+/** A trial compares the files that its runs wrote, and two agents' directories need not have one path. */
+function withRelativePaths(outcome: Outcome, overlay: Overlay | undefined): Outcome {
+  if (!('effects' in outcome) || !outcome.effects) return outcome;
+  const overwritten = outcome.effects.overwritten.map((written) => {
+    const path = overlay?.agentsPathOf(written) ?? written;
+    return isUnderWorkingDirectory(path) ? relative('.', path) : path;
+  });
+  return { ...outcome, effects: { ...outcome.effects, overwritten } };
 }

@@ -15,21 +15,24 @@ import { WorkerUnpacker } from './worker-unpacker.js';
 export class ClientSession {
   readonly runner: LocalRunner;
   readonly unpacker: WorkerUnpacker;
+  readonly #agentName: string;
+  readonly #noticed = new Set<string>();
   readonly #directory: string;
   readonly #sender: ReplySender;
   readonly #stderr: StderrRelay;
 
   constructor(link: Link, client: string, guard: Guard, agent: Pick<Presence, 'name' | 'slots'>) {
+    this.#agentName = agent.name;
     this.#directory = guard.tempDirectory();
     this.#sender = new ReplySender(link, client, randomUUID());
     this.#stderr = new StderrRelay(this.#sender);
-    this.unpacker = new WorkerUnpacker(link, client, this.#directory);
+    this.unpacker = new WorkerUnpacker(link, client, this.#directory, (text) => this.notice(text));
     this.runner = new LocalRunner(guard, () => agent.slots, {
       // The client learns of workers only through the outcomes of its works.
       spawned: () => {},
       died: () => {},
       stderr: (lines) => this.#stderr.add(lines),
-      notice: (text) => void this.reply({ kind: 'notice', text: `agent ${agent.name}: ${text}` }),
+      notice: (text) => this.notice(text),
     });
   }
 
@@ -44,9 +47,17 @@ export class ClientSession {
     return this.#sender.send(reply);
   }
 
+  /** Tells the client's user, once. */
+  notice(text: string): void {
+    if (this.#noticed.has(text)) return;
+    this.#noticed.add(text);
+    void this.reply({ kind: 'notice', text: `agent ${this.#agentName}: ${text}` });
+  }
+
   async close(how: 'finish' | 'ask' | 'force'): Promise<void> {
     this.#sender.close();
     await this.runner.close(how);
+    this.unpacker.close();
     rmSync(this.#directory, { recursive: true, force: true });
   }
 }

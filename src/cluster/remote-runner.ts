@@ -25,7 +25,7 @@ import { describeUnverified, readRoster, removeMember, type Roster } from './ros
 import { checkServer } from './server-checks.js';
 import { terminate } from './terminate.js';
 import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
-import { WorkerPacker } from './worker-packer.js';
+import { WorkerPacker, type FindScripts } from './worker-packer.js';
 
 const POLLS_PER_RENEWAL = 4;
 /** The run ends once Redis has been full for this long. */
@@ -59,7 +59,12 @@ export class RemoteRunner implements Runner {
   #hasLeft = false;
   #closing: Promise<void> | undefined;
 
-  private constructor(link: Link, options: ClusterOptions, listener: RunnerListener) {
+  private constructor(
+    link: Link,
+    options: ClusterOptions,
+    listener: RunnerListener,
+    findScripts: FindScripts,
+  ) {
     let serial = 0;
     const blobs = new BlobSender(link);
     this.#options = options;
@@ -68,7 +73,7 @@ export class RemoteRunner implements Runner {
     this.#client = {
       link,
       blobs,
-      packer: new WorkerPacker(blobs),
+      packer: new WorkerPacker(blobs, options, findScripts),
       lease: new ClientLease(link, (interruption) => this.#onInterruption(interruption)),
       replies: new ReplyReceiver(link, {
         reply: (reply, lastMissingBatch) => this.#acceptReply(reply, lastMissingBatch),
@@ -79,12 +84,17 @@ export class RemoteRunner implements Runner {
     };
   }
 
-  static async start(options: ClusterOptions, guard: Guard, listener: RunnerListener): Promise<RemoteRunner> {
+  static async start(
+    options: ClusterOptions,
+    guard: Guard,
+    listener: RunnerListener,
+    findScripts: FindScripts,
+  ): Promise<RemoteRunner> {
     const link = await Link.connect(options);
     let runner: RemoteRunner | undefined;
     try {
       await checkServer(link);
-      runner = new RemoteRunner(link, options, listener);
+      runner = new RemoteRunner(link, options, listener, findScripts);
       await runner.#join(guard);
       return runner;
     } catch (error) {
@@ -93,9 +103,9 @@ export class RemoteRunner implements Runner {
     }
   }
 
-  /** Each agent prepares the worker itself, since the script files that it names are the agent's. */
+  /** The checks go into a shell script on each agent, since some script files may be the agent's own. */
   prepare(worker: Worker): Promise<Worker> {
-    return Promise.resolve(worker);
+    return this.#client.packer.prepare(worker);
   }
 
   start(request: AttemptRequest, listener: AttemptListener): Attempt {

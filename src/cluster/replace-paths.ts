@@ -8,7 +8,8 @@ export function withPathsReplaced<Given extends Program>(
   if (agentsPaths.size === 0) return program;
   // The longest comes first, since one path may start with another.
   const clientsPaths = [...agentsPaths.keys()].sort((one, other) => other.length - one.length);
-  const anyPath = new RegExp(clientsPaths.map((path) => path.replace(/\W/g, '\\$&')).join('|'), 'g');
+  const patterns = clientsPaths.map((path) => path.replace(/\W/g, '\\$&'));
+  const anyPath = new RegExp(`(?:${patterns.join('|')})(?![\\w.-])`, 'g');
   const replace = (text: string): string => text.replace(anyPath, (path) => agentsPaths.get(path) ?? path);
   const variables = Object.entries(program.env ?? {}).map(([name, value]) => [name, replace(value)]);
   return { ...program, argv: program.argv.map(replace), env: Object.fromEntries(variables) };

@@ -88,6 +88,12 @@ export interface PackedWorker {
   readonly messages?: BlobId;
   /** The copies of pipes, by their paths on the client. */
   readonly copies?: Readonly<Record<string, BlobId>>;
+  /** The files of --send, and the command's scripts. */
+  readonly parcels?: readonly BlobId[];
+  /** The worker's TZ, if the client reads that zone from a file. */
+  readonly zoneFile?: string;
+  /** The virtualenv that is active on the client, if the worker may use one. */
+  readonly virtualenv?: string;
 }
 
 /** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart, in chunks. */

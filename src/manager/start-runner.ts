@@ -2,6 +2,7 @@ import type { ClusterOptions } from '../model/cluster-options.js';
 import { describeFailure } from '../model/failure.js';
 import type { Runner, RunnerListener } from '../model/ports.js';
 import { LocalRunner } from '../workers/local-runner.js';
+import { commandFilesOf } from './command-files.js';
 import type { Context } from './context.js';
 
 /** What a runner may ask of the engine, and tell it. */
@@ -30,5 +31,10 @@ export async function startRunner(
   if (options.cluster === undefined) return new LocalRunner(guard, owner.workers, listener);
   listener.capacity(0);
   const { RemoteRunner } = await import('../cluster/remote-runner.js');
-  return RemoteRunner.start(options, guard, listener);
+  return RemoteRunner.start(options, guard, listener, scriptsNamedBy);
+}
+
+async function scriptsNamedBy(command: readonly string[]): Promise<string[]> {
+  const files = await commandFilesOf({ command });
+  return files.map(({ name }) => name);
 }

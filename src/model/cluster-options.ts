@@ -15,6 +15,10 @@ export interface ClusterOptions {
   recordsPerAgent?: number;
   /** Default: 16. */
   maxAgents?: number;
+  /** Files and folders to put in the workers' directory. */
+  send?: readonly string[];
+  /** Variables for the workers: each is `NAME=VALUE`, or `NAME` for this process's value. */
+  env?: readonly string[];
   /** Shut the cluster down after the run. */
   terminate?: boolean;
 }
@@ -26,14 +30,18 @@ export function checkClusterOptions({
   recordsPerAgent,
   maxAgents,
   terminate,
+  send,
+  env,
 }: ClusterOptions): void {
   checkRequires(
-    { '--schedule': schedule, '--launch': launch, '--terminate': terminate },
+    { '--schedule': schedule, '--launch': launch, '--terminate': terminate, '--send': send, '--env': env },
     cluster,
     '--cluster',
   );
   checkRequires({ '--records-per-agent': recordsPerAgent, '--max-agents': maxAgents }, launch, '--launch');
   checkRequires({ '--launch': launch }, recordsPerAgent, '--records-per-agent');
+  if (![send, env].every((list) => list === undefined || Array.isArray(list)))
+    throw usageError('send and env must be lists of strings');
   if (schedule !== undefined && !POLICIES.includes(schedule))
     throw usageError(`--schedule must be one of ${POLICIES.join(', ')}`);
   if ([recordsPerAgent, maxAgents].some((count) => count !== undefined && !(count >= 1)))

@@ -16,6 +16,10 @@ export interface Program {
   readonly messages?: string;
   /** Temporary files that the arguments or variables name in place of pipes: each one's SHA-256, by path. */
   readonly copies?: Readonly<Record<string, string>>;
+  /** On a cluster, the names of the client's script files that travel with the program. */
+  readonly scripts?: readonly string[];
+  /** Where the program runs. Default: this process's working directory. */
+  readonly directory?: string;
   /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, not by death alone. */
   readonly topLevel?: { readonly keepsLastStatus: boolean };
   /** Set once the host that runs the program has put checks into its shell script. */

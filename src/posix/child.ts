@@ -37,6 +37,8 @@ export interface ChildOptions {
   readonly argv: readonly string[];
   /** `NAME=value` */
   readonly env: readonly string[];
+  /** Default: this process's working directory. */
+  readonly directory?: string;
   readonly guard: Guard;
   readonly checks?: ScriptChecks;
   /** Starts the process in place of the ordinary `spawn`. */
@@ -83,11 +85,12 @@ export class Child {
     const lineReaders = new Map([[STDERR_FD, (lines: Buffer): void => this.#onStderr(lines, options)]]);
     if (onMessages) lineReaders.set(MESSAGES_FD, onMessages);
     if (checks) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.checkReports.add(lines));
+    const start = options.spawn ?? spawn;
     const { pid, pipeOf } = spawnOnPipes(
       argv,
       [...env, guard.mark],
       [0, 1, ...lineReaders.keys()],
-      options.spawn,
+      (...args) => start(...args, options.directory),
     );
     this.pid = pid;
     guard.add(pid);
@@ -199,7 +202,7 @@ function spawnOnPipes(
   argv: readonly string[],
   env: readonly string[],
   childFds: readonly number[],
-  start: typeof spawn = spawn,
+  start: (argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>) => number,
 ): { pid: number; pipeOf: (childFd: number) => Pipe } {
   const pipes = new Map<number, Pipe>();
   const childEnds = new Map<number, number>();

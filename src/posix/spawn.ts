@@ -15,10 +15,12 @@ export function spawn(
   argv: readonly string[],
   env: readonly string[],
   fds: ReadonlyMap<number, number>,
+  directory?: string,
 ): number {
   attributes ??= newAttributes();
   libc.actionsInit(actions);
   for (const [target, fd] of fds) libc.actionsDup2(actions, fd, target);
+  if (directory !== undefined) libc.actionsChdir(actions, directory);
   const run = (words: readonly string[]): number =>
     libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
   let error = run(argv);

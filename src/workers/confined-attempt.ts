@@ -61,7 +61,7 @@ export class ConfinedAttempt implements Attempt {
       request,
       { ...listener, ended },
       {
-        spawn: (argv, env, fds) => this.#spawn(confinement, argv, env, fds),
+        spawn: (...args) => this.#spawn(confinement, ...args),
         onStderr: (lines) =>
           (this.#stderr = Buffer.concat([this.#stderr, lines]).subarray(-STDERR_BYTES_KEPT)),
       },
@@ -82,11 +82,12 @@ export class ConfinedAttempt implements Attempt {
     argv: readonly string[],
     env: readonly string[],
     fds: ReadonlyMap<number, number>,
+    directory?: string,
   ): number {
     const byNumber: number[] = [];
     for (const [childFd, fd] of fds) byNumber[childFd] = fd;
     try {
-      return confinement.spawn(argv, env, byNumber);
+      return confinement.spawn(argv, env, byNumber, directory);
     } catch (error) {
       // An error of `spawn` itself, such as a missing program, is the command's own.
       if ((error as NodeJS.ErrnoException).syscall !== 'spawn') this.#cannotConfine = reasonOf(error);

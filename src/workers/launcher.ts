@@ -49,6 +49,7 @@ export class Launcher {
       const child = new Child({
         argv,
         env: this.#environmentFor(program, launch, scratch),
+        directory: program.directory,
         guard: this.#guard,
         checks: program.checks,
         spawn: launch.spawn,
@@ -99,6 +100,7 @@ export class Launcher {
       GANGSAW_MODULE: program.module,
       GANGSAW_MESSAGES: program.messages,
     };
+    if (program.directory !== undefined) own.PWD = program.directory;
     if (program.scratch) own[program.scratch] = scratch;
     const isOverridden = (entry: string): boolean => Object.hasOwn(own, entry.slice(0, entry.indexOf('=')));
     return [...this.#inherited.filter((entry) => !isOverridden(entry)), ...environmentOf(own)];

@@ -1,5 +1,5 @@
 import { accessSync, constants, readFileSync, statSync } from 'node:fs';
-import { delimiter } from 'node:path';
+import { delimiter, isAbsolute } from 'node:path';
 import type { ReadScript, ScriptFile } from '../commands/checks/script-file.js';
 import { KiB } from '../model/limits.js';
 
@@ -10,29 +10,30 @@ const ALL_FILES_BYTES_MAX = 300 * KiB;
 /** The system's own scripts, and a version manager's shims, are programs like any other. */
 const NOT_THE_USERS = /^(\/usr)?\/s?bin\/|\/shims\//;
 
-/** Reads the script files of one command. */
-export function scriptReader(): ReadScript {
+/** Reads the script files of one command, which runs in `directory`. */
+export function scriptReader(directory: string = '.'): ReadScript {
   let bytesLeft = ALL_FILES_BYTES_MAX;
   return (name, role) => {
-    const file = readScript(name, role);
+    const file = readScript(name, role, directory);
     bytesLeft -= file?.bytes.length ?? 0;
     return bytesLeft < 0 ? undefined : file;
   };
 }
 
-export function isShellScript(program: string): boolean {
-  return readScript(program, 'program') !== undefined;
+export function isShellScript(program: string, directory: string = '.'): boolean {
+  return readScript(program, 'program', directory) !== undefined;
 }
 
-function readScript(name: string, role: 'program' | 'argument'): ScriptFile | undefined {
+function readScript(name: string, role: 'program' | 'argument', directory: string): ScriptFile | undefined {
   const isSearchedFor = role === 'program' && !name.includes('/');
   const path = isSearchedFor ? programOnPath(name) : name;
   if (path === undefined || (isSearchedFor && NOT_THE_USERS.test(path))) return undefined;
-  if (role === 'program' && !isExecutableFile(path)) return undefined;
+  const location = isAbsolute(path) ? path : `${directory}/${path}`;
+  if (role === 'program' && !isExecutableFile(location)) return undefined;
   try {
-    const stats = statSync(path);
+    const stats = statSync(location);
     if (!stats.isFile() || stats.size > SCRIPT_FILE_BYTES_MAX) return undefined;
-    const bytes = readFileSync(path);
+    const bytes = readFileSync(location);
     const hasOtherInterpreter = role === 'program' && /^#!(?!.*sh\b)/.test(bytes.toString('latin1', 0, 256));
     return hasOtherInterpreter || bytes.includes(0) ? undefined : { path, bytes };
   } catch {

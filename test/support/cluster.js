@@ -134,6 +134,12 @@ export class Cluster {
     return until(find, `an input with ${count} chunks in Redis`);
   }
 
+  /** All that Redis has received and sent so far. */
+  async bytesCarried() {
+    const counts = (await this.redis.info('stats')).matchAll(/total_net_(?:in|out)put_bytes:(\d+)/g);
+    return [...counts].reduce((sum, [, bytes]) => sum + Number(bytes), 0);
+  }
+
   get flags() {
     return ['--cluster', this.url];
   }

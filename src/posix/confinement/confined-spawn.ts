@@ -17,12 +17,14 @@ export interface ConfinedSpawn {
   readonly env: readonly string[];
   /** `fds[n]` becomes descriptor n. Where there is none, n is closed. */
   readonly fds: readonly (number | undefined)[];
+  /** Default: this process's working directory. */
+  readonly directory?: string;
   /** Takes the listener over. The new process makes a call that needs an answer before the spawn returns. */
   readonly onListener: (listener: Listener) => Service;
 }
 
 /** Starts a program as `spawn` does, but from a confined thread. */
-export function spawnConfined({ policy, argv, env, fds, onListener }: ConfinedSpawn): number {
+export function spawnConfined({ policy, argv, env, fds, directory, onListener }: ConfinedSpawn): number {
   const actions = nativeBytes(OPAQUE_BYTES);
   const duplicates: number[] = [];
   libc.actionsInit(actions);
@@ -34,6 +36,7 @@ export function spawnConfined({ policy, argv, env, fds, onListener }: ConfinedSp
       duplicates.push(duplicate);
       libc.actionsDup2(actions, duplicate, target);
     }
+    if (directory !== undefined) libc.actionsChdir(actions, directory);
     return withConfinedThread(policy, (thread, listener) =>
       spawnOn(thread, onListener(listener), { argv, env, actions }),
     );

@@ -106,7 +106,12 @@ export class Confinement {
    * As `spawn` of ../spawn.ts. `fds` may have gaps, and the command inherits no other descriptor.
    * Throws, with nothing run, where the command cannot be confined.
    */
-  spawn(argv: readonly string[], env: readonly string[], fds: readonly (number | undefined)[]): number {
+  spawn(
+    argv: readonly string[],
+    env: readonly string[],
+    fds: readonly (number | undefined)[],
+    directory?: string,
+  ): number {
     if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
     const fifo = fifoNamedIn(argv);
     if (fifo !== undefined) throw new Error(`${fifo} is a FIFO, which can be read only once`);
@@ -115,6 +120,7 @@ export class Confinement {
       argv,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
       fds,
+      directory,
       onListener: (listener) => {
         const serve = (): void => listener.serve((request) => this.#answer(request));
         const watch = new Watch(listener.fd, 'readable', () =>
