@@ -24,7 +24,10 @@ export function adviceOn(verdict: Objection | NoVerdict): string {
   if (verdict.kind === 'overwrites') return 'have it print to stdout and give -o FILE, or give --split';
   if (verdict.kind === 'ignoresInput') return 'each work arrives on stdin, so have it read that';
   if (verdict.kind === 'differs' && verdict.addsUp) return '--merge sum would add its numbers up';
-  return '--merge says how to put the parts together, and --split joins them as they are';
+  return (
+    '--merge says how to put the parts together, and --split joins them as they are. ' +
+    'If it needs neighbouring records together, give --group-by, --record-start or --lines-per-record'
+  );
 }
 
 function describeSplits({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string {

@@ -1,11 +1,12 @@
 import { KiB, MiB } from '../model/limits.js';
 import { inTime } from '../model/time.js';
-import { descriptorOf, scannerFor, terminatorOf } from '../records/formats.js';
-import { boundariesIn } from '../records/scanner.js';
+import { descriptorOf, terminatorOf } from '../records/formats.js';
+import { cutsIn } from '../records/units.js';
 import type { SampledRecord, Sampler } from '../trial/ports.js';
 import type { Input } from './input.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
 import { readRange } from './read.js';
+import { startTestOf } from './record-start.js';
 
 /** The most bytes in one draw of records, and so the size of the largest record that can be sampled. */
 const DRAW_BYTES_MAX = 4 * MiB;
@@ -30,6 +31,8 @@ export class InputSampler implements Sampler {
   readonly header: Buffer;
   leading: SampledRecord[] = [];
   comments = 0;
+  readonly isGrouped: boolean;
+  readonly closeFrame: Sampler['closeFrame'];
   readonly #input: Input;
   /** Where the records after the leading ones begin, and where sampling ends. */
   #bodyStart = 0;
@@ -37,7 +40,10 @@ export class InputSampler implements Sampler {
 
   private constructor(input: Input) {
     this.#input = input;
+    const { framing } = descriptorOf(input.format);
     this.header = input.header;
+    this.isGrouped = input.format.grouping?.fields !== undefined;
+    this.closeFrame = framing && ((start) => framing.close(start));
   }
 
   static async of(input: Input): Promise<InputSampler> {
@@ -48,6 +54,8 @@ export class InputSampler implements Sampler {
   }
 
   async spread(count: number, draw: number): Promise<SampledRecord[]> {
+    // Two groups from different places may have the same value, and would become one.
+    if (this.isGrouped) return this.stretch(count);
     const places = Math.min(PLACES_MAX, count);
     const span = this.#end - this.#bodyStart;
     const records: SampledRecord[] = [];
@@ -85,7 +93,7 @@ export class InputSampler implements Sampler {
       for (let record = 0; record < STREAM_RECORDS_MIN; record++)
         offset = await cutter.next(offset, offset + 1, DRAW_BYTES_MAX);
     }
-    const isFoundAtOnce = descriptorOf(format).isSelfSynchronizing(format);
+    const isFoundAtOnce = descriptorOf(format).isSelfSynchronizing(format) && !format.grouping;
     this.#end = Math.min(source.available, isFoundAtOnce ? Infinity : SCANNED_BYTES_MAX);
   }
 
@@ -123,7 +131,8 @@ export class InputSampler implements Sampler {
       const records: SampledRecord[] = [];
       let taken = 0;
       const take = (record: Buffer): void => void records.push({ offset: start + taken, bytes: record });
-      for (const boundary of boundariesIn(scannerFor(format, start === 0), bytes)) {
+      const stretch = { bytes, isAtStart: start === 0, isAtEnd: end === source.size };
+      for (const boundary of cutsIn(stretch, format, startTestOf(format))) {
         if (boundary > taken) take(bytes.subarray(taken, boundary));
         taken = boundary;
         if (records.length === count || taken >= bytesWanted) return records;
@@ -137,6 +146,8 @@ export class InputSampler implements Sampler {
   /** An input's last record may lack its terminator, which it needs where others follow it in a sample. */
   #lastRecord(bytes: Buffer, offset: number): SampledRecord {
     const terminator = Buffer.from(terminatorOf(this.#input.format), 'latin1');
+    const element = descriptorOf(this.#input.format).framing?.unframe(bytes);
+    if (element) return { offset, bytes: Buffer.concat([element, terminator]), isMadeUp: true };
     if (bytes.subarray(bytes.length - terminator.length).equals(terminator)) return { offset, bytes };
     return { offset, bytes: Buffer.concat([bytes, terminator]), isMadeUp: true };
   }

@@ -66,7 +66,8 @@ async function recogniseFormat(
   const mayNeedWholeRecords =
     spec.worker.kind === 'filter' && spec.header !== 'first' && header === undefined;
   const looksAtRecords = groupBy !== undefined || paired === true || batch !== undefined;
-  if (!mayNeedWholeRecords && !looksAtRecords) return 'lines';
+  if (!mayNeedWholeRecords && !looksAtRecords)
+    return spec.reads === 'jsonElements' && header === undefined ? jsonOrLines(source, {}, spec) : 'lines';
   if (spec.reads === 'table') return 'csv';
   const hasFileName = path !== '-' && !path.startsWith('/dev/');
   const namesColumn = groupBy !== undefined && !isFieldNumber(groupBy);
@@ -95,7 +96,7 @@ async function jsonOrLines(source: Source, options: RecordOptions, spec: Command
 
 /** Whether the command could take an array's elements, and is not known to go by lines. */
 function readsElements({ header, reads }: CommandSpec): boolean {
-  return header !== 'first' && (reads === undefined || reads === 'jsonElements');
+  return reads === 'jsonElements' || (reads === undefined && header !== 'first');
 }
 
 /** As `grep -v '^#' | …` does. Such a pipeline knows header lines by their mark, and needs none repeated. */

@@ -95,7 +95,7 @@ export function defaultWorkers(): number {
  * Whether these options make sense only for a job that is split. That decides where a trial gives no verdict.
  */
 export function asksForWorkers(run: RunOptions, job: JobOptions): boolean {
-  return [run.workers, run.cluster, run.rejects, job.rangeSize, job.batch].some(
+  return [run.workers, run.cluster, run.rejects, job.rangeSize, job.batch, job.groupBy].some(
     (option) => option !== undefined,
   );
 }

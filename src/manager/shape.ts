@@ -28,7 +28,8 @@ export function splitPlanOf(
 
 /** Whether the header goes to the later works too. */
 export function repeatsHeader(spec: CommandSpec, input: Input): boolean {
-  return input.header.length > 0 && spec.header !== 'first';
+  const needsFrame = spec.reads === 'jsonElements' && descriptorOf(input.format).framing !== undefined;
+  return input.header.length > 0 && (spec.header !== 'first' || needsFrame);
 }
 
 /** What the scheduler needs to know of a job. */

@@ -19,12 +19,15 @@ export class RecordAssembler {
   readonly #grouper: Grouper | undefined;
   /** Whether the next piece is the input's first. */
   #isAtFileStart: boolean;
+  /** In a format with a frame, whether the pieces are the header's. */
+  readonly #isHeader: boolean;
   /** Copies of the pieces of a record that may go on. */
   #unfinished: Buffer[] = [];
 
   constructor(format: Format, atFileStart: boolean, startsRecord?: StartTest) {
     this.#format = format;
     this.#isAtFileStart = atFileStart;
+    this.#isHeader = atFileStart;
     this.#grouper = startsRecord && new Grouper({}, terminatorOf(format), startsRecord);
   }
 
@@ -33,18 +36,21 @@ export class RecordAssembler {
     const descriptor = descriptorOf(this.#format);
     const { bytes } = pieces;
     const rows = { bytes, ends: descriptor.recordEndsIn?.(this.#format, bytes, pieces.ends) ?? pieces.ends };
-    if (descriptor.framing) return this.#unframe(rows, descriptor.framing);
+    if (descriptor.framing) return this.#unframe(rows, descriptor.framing, isLast);
     return this.#grouper ? this.#joinAtStarts(rows, this.#grouper, isLast) : rows;
   }
 
-  #unframe({ bytes, ends }: Records, framing: Framing): Records {
+  #unframe({ bytes, ends }: Records, framing: Framing, isLast: boolean): Records {
+    const terminator = terminatorOf(this.#format);
+    // Only the header may end in a separator.
+    const isCutShort = isLast && !this.#isHeader && bytes.at(-1) === terminator.charCodeAt(0);
     const elements: Buffer[] = [];
     for (const [index, end] of ends.entries()) {
       const isOpening = this.#isAtFileStart;
       this.#isAtFileStart = false;
       if (isOpening) continue;
       const element = framing.unframe(bytes.subarray(ends[index - 1] ?? 0, end));
-      if (!element)
+      if (!element || isCutShort)
         throw new GangsawError(
           'the JSON array is cut short, or more follows it (--format lines reads JSON Lines)',
         );

@@ -23,6 +23,7 @@ export function headerRulesOf(sampler: Sampler, choice: HeaderChoice, leading: n
     bytes: Buffer.concat([header, bytesOf(sampler.leading.slice(0, count))]),
   });
   const none = { repeatsHeader: false, extraHeaderRecords: 0, bytes: Buffer.alloc(0) };
+  if (sampler.closeFrame) return [withExtra(0)];
   if (choice === 'none') return [none];
   if (choice === 'given') return [withExtra(0)];
   // The fewest records come first, since those of a header are worked on again for every work.

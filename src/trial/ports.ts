@@ -1,6 +1,6 @@
 import type { SideEffects } from '../model/verdict.js';
 
-/** One whole record, with its terminator. */
+/** One whole record, with its terminator; or several that no cut may part. */
 export interface SampledRecord {
   readonly offset: number;
   readonly bytes: Buffer;
@@ -16,6 +16,10 @@ export interface Sampler {
   readonly leading: readonly SampledRecord[];
   /** How many of them are comments. */
   readonly comments: number;
+  /** Each "record" is a group of `--group-by`, which must come only once in a sample, and in its order. */
+  readonly isGrouped?: boolean;
+  /** Set where a header and records are a whole input only after this, as a JSON array needs its bracket. */
+  readonly closeFrame?: (start: Buffer) => Buffer;
   /**
    * Up to `count` records from all over the input, in order, and none of the leading ones unless there are no
    * others. Each `draw` gives other records, where the input has enough.

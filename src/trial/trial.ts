@@ -82,7 +82,9 @@ export class Trial {
 
   constructor(options: TrialOptions) {
     this.#options = options;
-    this.#runs = new SampleRuns(options.runSample);
+    this.#runs = new SampleRuns((request) =>
+      options.runSample({ ...request, input: this.#closed(request.input) }),
+    );
   }
 
   async run(): Promise<Finding> {
@@ -147,6 +149,10 @@ export class Trial {
   /** Judges by three records and two, and then by as many as the command's pace allows. */
   async #judgeSlowRecords(pair: readonly SampledRecord[], pairRun: SampleRun | undefined): Promise<Verdict> {
     const leading = Math.min(this.#options.sampler.comments + 1, this.#options.sampler.leading.length);
+    if (this.#options.sampler.isGrouped) {
+      const groups = this.#startFirst(this.#options.sampler.leading.length, await this.#draw(2, 0));
+      return this.#judgeAndGrow(await this.#succeedingPart(groups));
+    }
     const parts = {
       firstInput: this.#firstInput(leading, pair),
       secondInput: bytesOf(pair.toReversed()),
@@ -222,6 +228,7 @@ export class Trial {
     if (first.ending.kind === 'succeeded' && first.ending.leftInputUnread)
       throw new Settled({ kind: 'ignoresInput' });
     this.#records = part.leading + part.body.length;
+    if (this.#options.sampler.isGrouped) return this.#judgeGroups(part);
     const seam = printedRecordOf(part.body, first.output);
     const secondInput = bytesOf(seam ? mirrored(part.body, seam) : []);
     const copies = this.#copiesOf(first, secondInput);
@@ -236,13 +243,26 @@ export class Trial {
     if (canBeChecked && !this.#options.numbersLines) {
       const answers = answersOf(part.body, first.output, judgement.lines);
       this.#evidence = {
-        input: part.input,
+        input: this.#closed(part.input),
         output: first.output,
         headerOutput: judgement.headerOutput,
         answers,
       };
     }
     return this.#inOrderIfNeeded(judgement, part.body.length);
+  }
+
+  /** Cuts a part in two. A command may add up all the records with one value, so no group is repeated. */
+  async #judgeGroups({ leading, body }: FirstPart): Promise<Exclude<Judgement, { kind: 'failsOutOfOrder' }>> {
+    if (body.length === 0) throw noVerdict({ kind: 'recordsTooLarge' });
+    const cut = Math.floor(body.length / 2);
+    const half = this.#startFirst(leading, body.slice(0, cut));
+    const first = requireUndisturbed(await half.run.result);
+    if (!succeeded(first)) throw noVerdict({ kind: 'failsAlways', cause: causeOf(first) });
+    const sample = { ...this.#caseOf(half, first), secondInput: bytesOf(body.slice(cut)), copies: 1 };
+    const judgement = await new Judge(this.#runs, sample).judge();
+    if (judgement.kind !== 'failsOutOfOrder') return judgement;
+    return { kind: 'objects', verdict: { kind: 'failsWhenJoined', cause: judgement.cause } };
   }
 
   /** For a command that fails on records out of order: two parts of a stretch, with one record in both. */
@@ -317,6 +337,10 @@ export class Trial {
     const input = this.#firstInput(leading, body);
     this.#records ||= leading + body.length;
     return { leading, body, input, run: this.#runs.start(input, undefined, limitMs) };
+  }
+
+  #closed(input: Buffer): Buffer {
+    return this.#options.sampler.closeFrame?.(input) ?? input;
   }
 
   #limitAfter(startUpMs: number): number {
