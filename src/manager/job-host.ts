@@ -30,12 +30,14 @@ export interface JobHost {
   /** A further output for several jobs, which the caller closes. */
   openOutput(path: string, resume: boolean): Destination;
   /** Temporary files, which are removed however the run ends. */
-  readonly temp: Pick<Guard, 'start' | 'tempPrefix' | 'tempPath' | 'tempDirectory'>;
+  readonly temp: Guard;
   readonly store: SpoolStore;
 
   /** A notice with the same `once` as an earlier one is dropped. */
   readonly notice: (level: Notice['level'], text: string, once?: string) => void;
-  readonly emit: (event: Extract<EventBody, { event: 'bad-directive' }>) => void;
+  readonly emit: (
+    event: Extract<EventBody, { event: 'bad-directive' | 'trial-started' | 'trial-ended' }>,
+  ) => void;
 
   readonly hasFailedJob: boolean;
   /** Cancels every job, and makes the manager's `close` reject with `reason`. */

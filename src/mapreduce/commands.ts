@@ -7,6 +7,7 @@ import { invariant } from '../model/invariant.js';
 import { builtFile } from '../workers/built-file.js';
 
 export const EXAMPLES = ['word-count', 'inverted-index'];
+export const DEFAULT_REDUCER = 'cat';
 
 /** The shell scripts of --map, --reduce and --combine. */
 export interface Scripts {
@@ -49,7 +50,7 @@ export function checkCommandChoice(
 export async function commandsOf({
   module,
   map,
-  reduce = 'cat',
+  reduce = DEFAULT_REDUCER,
   combine,
   outputHeader,
 }: Partial<Scripts> & { module?: string; outputHeader?: number }): Promise<MapReduceCommands> {

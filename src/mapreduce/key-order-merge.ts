@@ -8,7 +8,7 @@ import type { Merge, MergeContext } from '../output/merges/merge.js';
 import { Spool, type SpoolView } from '../output/spool.js';
 import { SORT_BY_KEY } from '../protocol/pairs.js';
 import { LF } from '../records/scanner.js';
-import { keyOf } from './shuffle.js';
+import { keyOf } from '../trial/key-groups.js';
 import { KEY_BYTES_MAX, lineAt, searchLines } from './sorted-lines.js';
 
 /** A key with such a byte has one place in a sort by key, and another in a sort of whole lines. */

@@ -46,9 +46,10 @@ export class PhaseRunner {
   }
 
   /** Computes a value once and journals it, so that a resumed run has it too, whatever its worker count. */
-  async remember<Value>(name: string, compute: () => Value): Promise<Value> {
-    const sink = await this.#config.destination.sink;
-    return sink.journal ? sink.journal().notes.remember(name, compute) : compute();
+  async remember<Value>(name: string, compute: () => Value | Promise<Value>): Promise<Value> {
+    const notes = (await this.#config.destination.sink).journal?.().notes;
+    const value = (notes?.get(name) as Value | undefined) ?? (await compute());
+    return notes ? notes.remember(name, () => value) : value;
   }
 
   /** Runs one job for each input, and returns the outputs of their works. */

@@ -11,7 +11,9 @@ import { Counters } from './counters.js';
 import { KeyOrderMerge } from './key-order-merge.js';
 import { withPlainLineEnds } from './line-ends.js';
 import { BY_LINE, chooseSplitters, partition, regroup, sizeOf } from './shuffle.js';
-import type { ScriptCommands } from './commands.js';
+import { joined } from './sorted-lines.js';
+import { DEFAULT_REDUCER, type ScriptCommands } from './commands.js';
+import type { ScriptTrials } from './script-trials.js';
 import type { JobTemplate, MapReduceConfig, PhaseRunner } from './phases.js';
 
 const RUN_BYTES_MIN = MiB;
@@ -31,18 +33,12 @@ export class ScriptPhases {
   readonly #config: MapReduceConfig;
   readonly #host: JobHost;
   readonly #counters = new Counters();
-  /** The user asked for one reducer, or the reducer is known to give one answer, as `sort` and `wc` do. */
-  readonly #isOneReducer: boolean;
-  readonly #partitionsMax: number;
 
   constructor(phases: PhaseRunner, commands: ScriptCommands, config: MapReduceConfig, host: JobHost) {
     this.#phases = phases;
     this.#commands = commands;
     this.#config = config;
     this.#host = host;
-    const reducers = config.reducers ?? (commands.reduce.merge ? 1 : undefined);
-    this.#isOneReducer = reducers === 1;
-    this.#partitionsMax = reducers ?? phases.width;
   }
 
   async run(): Promise<void> {
@@ -91,7 +87,11 @@ export class ScriptPhases {
     const runs = await phases.filter('sort', 'the sort of map output', regroup(mapped, runBytes), () => SORT);
     // Many combiners print a line with an empty key when their input is empty.
     if (!combine || sizeOf(runs) === 0) return runs;
-    const combined = await phases.filter('combine', 'the combiner of run', runs, (index) =>
+    const combinesEachRun = runs.length === 1 || (await this.#allowsRuns(runs, combine));
+    const pieces = combinesEachRun
+      ? runs
+      : await phases.filter('join', 'the sort of run', [joined(runs)], () => SORT);
+    const combined = await phases.filter('combine', 'the combiner of run', pieces, (index) =>
       this.#streamingJob(asOneWork(combine), { phase: 'combine', index, reducers: this.#config.reducers }),
     );
     return phases.filter('resort', 'the sort of combined run', combined, () => SORT);
@@ -99,8 +99,9 @@ export class ScriptPhases {
 
   async #reduce(runs: readonly Source[]): Promise<void> {
     const phases = this.#phases;
-    const choose = (): string[] => chooseSplitters(runs, BY_LINE, this.#partitionsMax);
-    const splitters = this.#isOneReducer ? [] : await phases.remember('line splitters', choose);
+    const isOneReducer = !(await this.#allowsPartitions(runs));
+    const choose = (): string[] => chooseSplitters(runs, BY_LINE, this.#config.reducers ?? phases.width);
+    const splitters = isOneReducer ? [] : await phases.remember('line splitters', choose);
     const slices = await partition(runs, BY_LINE, splitters);
     const partitions =
       runs.length === 1 ? slices : await phases.filter('merge', 'the sort of partition', slices, () => SORT);
@@ -109,10 +110,36 @@ export class ScriptPhases {
       (index) => SCRIPT_PARTITION + JSON.stringify([splitters[index - 1], splitters[index]]),
       (index, source) => {
         const merge: CommandSpec['merge'] = (context) => new KeyOrderMerge(source, context);
-        const spec = { ...asOneWork(this.#commands.reduce), merge: this.#isOneReducer ? undefined : merge };
+        const spec = { ...asOneWork(this.#commands.reduce), merge: isOneReducer ? undefined : merge };
         return this.#streamingJob(spec, { phase: 'reduce', index, reducers: partitions.length });
       },
     );
+  }
+
+  /** Whether the reducer treats each key by itself: by the user's word, the table's, or a trial's. */
+  async #allowsPartitions(runs: readonly Source[]): Promise<boolean> {
+    const { reducers, options } = this.#config;
+    const { reduce } = this.#commands;
+    if (reducers !== undefined) return reducers > 1;
+    // A command whose outputs gangsaw would merge gives one answer, as `sort` and `wc` do.
+    if (reduce.merge) return false;
+    if (options.split || reduce.runs?.script === DEFAULT_REDUCER) return true;
+    return this.#phases.remember('reducer passed', async () =>
+      (await this.#trials()).allowsPartitions(runs, reduce),
+    );
+  }
+
+  async #allowsRuns(runs: readonly Source[], combine: CommandSpec): Promise<boolean> {
+    const { reducers, options } = this.#config;
+    if (reducers !== undefined || options.split) return true;
+    return this.#phases.remember('combiner passed', async () =>
+      (await this.#trials()).allowsRuns(runs, combine, this.#commands.reduce),
+    );
+  }
+
+  async #trials(): Promise<ScriptTrials> {
+    const { ScriptTrials } = await import('./script-trials.js');
+    return new ScriptTrials(this.#host, this.#config.id);
   }
 
   /** Gives the script Hadoop Streaming's variables, and counts its `reporter:` lines. */

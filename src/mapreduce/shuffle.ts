@@ -5,6 +5,7 @@
 import { PiecedSource } from '../input/pieced-source.js';
 import type { Extent, Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
+import { keyOf } from '../trial/key-groups.js';
 import { extentsOf, joined, lineAt, lineStart, searchLines } from './sorted-lines.js';
 
 const SAMPLES_PER_PARTITION = 32;
@@ -15,11 +16,6 @@ export interface SortOrder {
   readonly sortKey: (line: string) => string;
   /** A value near this line's `sortKey` that does not fall among the lines of one key. */
   readonly splitterNear: (line: string) => string;
-}
-
-export function keyOf(line: string): string {
-  const tab = line.indexOf('\t');
-  return tab < 0 ? line : line.slice(0, tab);
 }
 
 /** The letters and digits that a line starts with. Both have a character for each byte. */

@@ -1,9 +1,7 @@
-import { describeVerdict } from '../../commands/verdict-text.js';
 import type { TrialRequest } from '../../commands/split-plan.js';
 import type { Input } from '../../input/input.js';
 import { InputSampler } from '../../input/sampler.js';
 import type { JobId } from '../../model/events.js';
-import { steadyMs } from '../../model/time.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { HeaderChoice } from '../../trial/header-rules.js';
@@ -13,6 +11,7 @@ import type { Context } from '../context.js';
 import type { JobOptions } from '../options.js';
 import { SampleCheck, type SampleCheckOptions } from './sample-check.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
+import { reportedTrial } from './trial-events.js';
 import type { TrialResult } from './trial-note.js';
 
 const JOB_SAMPLE: TrialOptions['size'] = { records: 101, recordsMs: 150 };
@@ -46,24 +45,9 @@ export async function tryForJob(
   const choices = [headerChoiceOf(subject), options.outputHeader, options.lineNumbers, options.okExit];
   const key = JSON.stringify([argv, env, version, input.format, headerLines, request.isAnalysed, choices]);
   const tried = { bytes: input.source.available, comments: sampler.comments };
-  const { finding, isOwn } = await context.trials.findingFor(key, tried, async () => {
-    const startedMs = steadyMs();
-    context.emit({ event: 'trial-started', id });
-    const found = await runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE);
-    const { verdict, records, runs } = found;
-    const seconds = Math.round(steadyMs() - startedMs) / 1000;
-    const outcome = verdict.kind === 'splits' || verdict.kind === 'none' ? verdict.kind : 'objects';
-    context.emit({
-      event: 'trial-ended',
-      id,
-      verdict: outcome,
-      reason: describeVerdict(verdict),
-      records,
-      runs,
-      seconds,
-    });
-    return found;
-  });
+  const { finding, isOwn } = await context.trials.findingFor(key, tried, () =>
+    reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
+  );
   return { verdict: finding.verdict, evidence: finding.evidence, isOwnSample: isOwn };
 }
 
