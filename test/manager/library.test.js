@@ -31,7 +31,12 @@ test('with no command, the summary has the counts', { a: 'one two\n' }, async (t
 });
 
 test("a failed job's stream gives its prefix and then an error", { a: seq(3) }, async (t, box) => {
-  const manager = new Manager({ script: 'read x; echo $x; [ $x != 3 ]', rangeSize: 1, workers: 1 });
+  const manager = new Manager({
+    script: 'read x; echo $x; [ $x != 3 ]',
+    split: true,
+    rangeSize: 1,
+    workers: 1,
+  });
   const job = manager.submit(box.path('a'));
   t.match(await job.summary, { status: 'failed', error: /line 3/ });
   let seen = '';

@@ -9,7 +9,7 @@ import {
   persistent,
   seq,
   stateOf,
-  test,
+  splitTest as test,
   until,
 } from '../support/sandbox.js';
 

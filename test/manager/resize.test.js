@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../support/random.js';
-import { kill, lines, persistent, seq, test, until } from '../support/sandbox.js';
+import { kill, lines, persistent, seq, splitTest, test, until } from '../support/sandbox.js';
 
 const WAIT = 'until [ -e go ]; do sleep 0.02; done';
 // None of these can end before the test lets it, so only a resplit can make the concurrency follow.
@@ -17,7 +17,7 @@ const BLOCKED = {
 };
 
 for (const [name, worker] of Object.entries(BLOCKED)) {
-  test(`concurrency follows the count for ${name}`, { f: seq(250) }, async (t, box) => {
+  splitTest(`concurrency follows the count for ${name}`, { f: seq(250) }, async (t, box) => {
     const run = box.start(worker);
     run.send('f\n');
     for (const count of [1, 4, 2]) {

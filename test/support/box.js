@@ -16,6 +16,9 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const GANGSAW = join(ROOT, 'dist/gangsaw.cjs');
+/** The subcommands that do and do not take a command to split. */
+const WITH_COMMAND = 'watch|mapreduce';
+const WITHOUT_COMMAND = 'flow|ocr|check|ps|resize|agent|cluster|report';
 export const ONCE = 'mkdir m 2>/dev/null';
 export const testWorker = (name) => join(ROOT, 'test/workers', name);
 /** A persistent worker that copies, with the fault named. */
@@ -116,18 +119,30 @@ class Run {
   }
 }
 
+/** A script that runs this build, with `flags` where its first word lets them be. */
+function launcher(flags) {
+  const exec = `exec '${process.execPath}' '${GANGSAW}'`;
+  return `#!/bin/sh
+case $1 in
+  ${WITHOUT_COMMAND}) ${exec} "$@";;
+  ${WITH_COMMAND}) name=$1; shift; ${exec} $name ${flags.join(' ')} "$@";;
+  *) ${exec} ${flags.join(' ')} "$@";;
+esac
+`;
+}
+
 /** A directory to work in, with a temporary directory of its own, and a mark on every process started from it. */
 export class Sandbox {
-  constructor(files = {}) {
+  #flags;
+
+  /** With `split`, each gangsaw that takes a command on its command line is given --split. */
+  constructor(files = {}, { split = false } = {}) {
+    this.#flags = split ? ['--split'] : [];
     this.root = realpathSync(mkdtempSync(join(tmpdir(), 'gs-test-')));
     this.dir = join(this.root, 'work');
     this.temp = join(this.root, 'tmp');
     for (const directory of [this.dir, this.temp, join(this.root, 'bin')]) mkdirSync(directory);
-    writeFileSync(
-      join(this.root, 'bin/gangsaw'),
-      `#!/bin/sh\nexec '${process.execPath}' '${GANGSAW}' "$@"\n`,
-      { mode: 0o755 },
-    );
+    writeFileSync(join(this.root, 'bin/gangsaw'), launcher(this.#flags), { mode: 0o755 });
     const { NODE_EXTRA_CA_CERTS: _slow, NODE_TEST_CONTEXT: _runner, ...inherited } = process.env;
     this.env = {
       ...inherited,
@@ -176,11 +191,11 @@ export class Sandbox {
   /** Starts gangsaw with its stdin open, and its events collected unless `events` is false. */
   start(args, { events = true, ...options } = {}) {
     const at = /^(watch|mapreduce|flow|ocr)$/.test(args[0]) ? 1 : 0;
-    return this.spawn(
-      process.execPath,
-      [GANGSAW, ...(events ? args.toSpliced(at, 0, '--events', '3') : args)],
-      options,
-    );
+    const flags = [
+      ...(events ? ['--events', '3'] : []),
+      ...(WITHOUT_COMMAND.split('|').includes(args[0]) ? [] : this.#flags),
+    ];
+    return this.spawn(process.execPath, [GANGSAW, ...args.toSpliced(at, 0, ...flags)], options);
   }
 
   run(args, { stdin, ...options } = {}) {

@@ -7,9 +7,9 @@ export * from './box.js';
 tap.setTimeout(280_000);
 
 /** A test in a sandbox, which must end with no process and no temporary file left. */
-export function test(name, files, body) {
+export function test(name, files, body, options) {
   tap.test(name, { timeout: 120_000 }, async (t) => {
-    const box = new Sandbox(files);
+    const box = new Sandbox(files, options);
     try {
       await body(t, box);
       t.same(await box.leftovers(), [], 'nothing is left behind');
@@ -19,15 +19,25 @@ export function test(name, files, body) {
   });
 }
 
-/** The same, with a Redis and these agents. */
-export function clusterTest(name, files, agents, body) {
-  test(name, files, async (t, box) => {
-    const cluster = await Cluster.start(box);
-    try {
-      await cluster.addAgents(agents);
-      await body(t, box, cluster);
-    } finally {
-      await cluster.stop();
-    }
-  });
+/** The same under --split, for a fixture that fails, hangs or keeps state on purpose, and so fails a trial. */
+export function splitTest(name, files, body) {
+  test(name, files, body, { split: true });
+}
+
+/** A test with a Redis and these agents. */
+export function clusterTest(name, files, agents, body, options) {
+  test(
+    name,
+    files,
+    async (t, box) => {
+      const cluster = await Cluster.start(box);
+      try {
+        await cluster.addAgents(agents);
+        await body(t, box, cluster);
+      } finally {
+        await cluster.stop();
+      }
+    },
+    options,
+  );
 }

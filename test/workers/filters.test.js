@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { atEveryCut, through } from '../support/library.js';
-import { ONCE, bytes, lines, seq, test } from '../support/sandbox.js';
+import { ONCE, bytes, lines, seq, splitTest as test } from '../support/sandbox.js';
 
 test('cat gives the same bytes at every cut', {}, async (t, box) => {
   for (const input of [
