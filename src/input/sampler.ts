@@ -35,13 +35,14 @@ export class InputSampler implements Sampler {
   readonly closeFrame: Sampler['closeFrame'];
   readonly #input: Input;
   /** Where the records after the leading ones begin, and where sampling ends. */
-  #bodyStart = 0;
+  #bodyStart: number;
   #end = 0;
 
   private constructor(input: Input) {
     this.#input = input;
     const { framing } = descriptorOf(input.format);
     this.header = input.header;
+    this.#bodyStart = input.header.length;
     this.isGrouped = input.format.grouping?.fields !== undefined;
     this.closeFrame = framing && ((start) => framing.close(start));
   }
