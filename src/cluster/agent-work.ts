@@ -6,7 +6,6 @@ import type { FeedSource } from '../model/source.js';
 import type { Worker } from '../model/worker.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 import { ChunkChannel } from './chunk-channel.js';
-import { ChunkSource } from './chunk-source.js';
 import type { ClientSession } from './client-session.js';
 import type { Link } from './link.js';
 import { requireLocale } from './locale.js';
@@ -17,6 +16,7 @@ import { requireZoneFile } from './time-zone.js';
 import { TransferError } from './transfer-error.js';
 import { activeVirtualenv } from './variables.js';
 import { KEYS, type WorkMessage } from './wire.js';
+import { DirectReadError, openWorkInput, type WorkInput } from './work-input.js';
 
 /** What an agent gives a work to run with. */
 export interface AgentWorkContext {
@@ -37,7 +37,7 @@ export const DROP_REASONS = {
 
 export type DropReason = keyof typeof DROP_REASONS;
 
-/** One work on an agent. Its worker runs while the input arrives from Redis and the output goes back. */
+/** One work on an agent. Its worker runs while the input arrives and the output goes back. */
 export class AgentWork {
   readonly message: WorkMessage;
   /** Settles once the output and the last reply are in Redis. */
@@ -45,23 +45,21 @@ export class AgentWork {
   readonly #context: AgentWorkContext;
   /** Aborts when the work is dropped or done. For a drop, its reason is one of `DROP_REASONS`' texts. */
   readonly #stopped = new AbortController();
-  readonly #input: ChunkChannel;
-  readonly #source: ChunkSource;
   readonly #output: Spool;
   readonly #sendOutput: OutputRelay;
   readonly #firstBatch: number;
+  /** Unset until the input has been opened. */
+  #input: WorkInput | undefined;
+  #directReadFailed: true | undefined;
   #attempt: Attempt | undefined;
   #overlayToLeave: Overlay | undefined;
 
   constructor(message: WorkMessage, context: AgentWorkContext) {
     const { link, store, session } = context;
     const { signal } = this.#stopped;
-    const bytesReadByWorker = (): number => this.#attempt?.progress().consumed ?? 0;
     this.message = message;
     this.#context = context;
     this.#firstBatch = session.nextBatchNumber;
-    this.#input = new ChunkChannel(link, KEYS.input(message.id));
-    this.#source = new ChunkSource(this.#input, message.range, bytesReadByWorker, signal);
     this.#output = new Spool(store);
     this.#sendOutput = outputSender(this.#output, new ChunkChannel(link, KEYS.output(message.id)), signal);
     this.done = this.#runAndReply();
@@ -80,8 +78,11 @@ export class AgentWork {
       redis.set(key, cipher.seal(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
       this.#sendOutput(wholeChunkBytes(this.#output.size)).catch(() => {});
     }
-    const isWanted = (await redis.exists(key)) === 1;
-    if (!isWanted) this.drop('notWanted');
+    const [wantedCount] = await Promise.all([
+      redis.exists(key),
+      this.#attempt && this.#input?.poll?.(this.#attempt),
+    ]);
+    if (wantedCount === 0) this.drop('notWanted');
   }
 
   /** Stops the worker. The client is told that the attempt failed, and why. */
@@ -114,25 +115,32 @@ export class AgentWork {
       const request = await this.#prepareRequest();
       signal.throwIfAborted();
       const outcome = withRelativePaths(await this.#runWorker(request), this.#overlayToLeave);
-      const inputFailure = this.#source.failure;
-      if (!inputFailure || outcome.kind === 'done' || signal.aborted) return outcome;
-      // The worker was killed because its input broke off, so that is the cause to report.
-      return this.#outcomeOf(inputFailure.error);
+      // A worker that was killed because its input broke off has that as the cause to report.
+      if (!signal.aborted) this.#input?.verify();
+      return outcome;
     } catch (error) {
-      // No worker has seen the work.
-      return signal.aborted ? { kind: 'deferred' } : this.#outcomeOf(error);
+      if (error instanceof DirectReadError) this.#directReadFailed = true;
+      const costsNoAttempt = !this.#attempt && (signal.aborted || this.#directReadFailed);
+      return costsNoAttempt ? { kind: 'deferred' } : this.#outcomeOf(error);
     } finally {
+      this.#input?.close?.();
       this.#overlayToLeave?.leave();
     }
   }
 
-  /** Fetches all that the worker needs to start: its files, the header and the first chunk. */
+  /** Fetches all that the worker needs to start: its files, the header and the start of its input. */
   async #prepareRequest(): Promise<AttemptRequest<FeedSource>> {
-    const { slot } = this.#context;
+    const { link, session, slot } = this.#context;
     const { range, path, attempt, layout, line, timeoutMs } = this.message;
     const worker = await this.#prepareWorker();
     const header = await this.#fetchHeader();
-    await this.#source.reach(range.start + 1);
+    const input = await openWorkInput(this.message, {
+      link,
+      session,
+      signal: this.#stopped.signal,
+      bytesReadByWorker: () => this.#attempt?.progress().consumed ?? 0,
+    });
+    this.#input = input;
     return {
       slot,
       attempt,
@@ -143,10 +151,9 @@ export class AgentWork {
       line,
       timeoutMs,
       header,
-      source: this.#source,
+      source: input.source,
       output: this.#output,
-      // Only the client trims a work.
-      boundary: () => Promise.resolve(range.end),
+      boundary: (offset) => input.boundary(offset),
     };
   }
 
@@ -189,13 +196,15 @@ export class AgentWork {
       kind: 'ended',
       workId: this.message.id,
       outcome,
-      readTo: unreadFrom ?? this.#source.available,
+      readTo: unreadFrom ?? this.#input?.end ?? this.message.range.start,
+      directReadFailed: this.#directReadFailed,
       outputBytes: this.#output.size,
       firstBatch: this.#firstBatch,
     });
   }
 
   #outcomeOf(error: unknown): Outcome {
+    if (error instanceof DirectReadError) return this.#lost(`could not read the input: ${error.message}`);
     if (error instanceof TransferError) return this.#lost(`was sent ${error.message}`);
     return { kind: 'failed', failure: failureOf(this.#context.link.explain(error)) };
   }

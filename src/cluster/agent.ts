@@ -30,6 +30,8 @@ export interface AgentOptions extends ClusterOptions {
   readonly name?: string;
   /** The agent leaves after this long with no work. Default: five minutes if it was launched, else never. */
   readonly idleMs?: number;
+  /** Whether the agent reads inputs itself where it can. */
+  readonly readsDirectly: boolean;
   readonly notice: (notice: Notice) => void;
 }
 
@@ -73,7 +75,8 @@ export class Agent {
         options.notice({ level: 'warning', text: describeUnverified(unverifiedCount) });
       const name = options.name ?? `${hostname()}-${process.pid}`;
       const ticket = await takeTicket(link);
-      const presence = presenceOf(link, 'agent', { name, slots: options.slots, ticket });
+      const { slots, readsDirectly } = options;
+      const presence = presenceOf(link, 'agent', { name, slots, ticket, readsDirectly });
       await announce(link, presence);
       return new Agent(link, options, presence);
     } catch (error) {
@@ -156,7 +159,8 @@ export class Agent {
 
   #sessionFor(client: string): ClientSession {
     const existing = this.#sessionsByClient.get(client);
-    const session = existing ?? new ClientSession(this.#link, client, this.#guard, this.#presence);
+    const resources = { guard: this.#guard, spill: this.#store.spill };
+    const session = existing ?? new ClientSession(this.#link, client, resources, this.#presence);
     this.#sessionsByClient.set(client, session);
     return session;
   }

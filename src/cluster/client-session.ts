@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import type { Guard } from '../posix/guard.js';
+import type { SourceResources } from '../input/stored-input.js';
 import { LocalRunner } from '../workers/local-runner.js';
 import type { Link } from './link.js';
+import { OpenSources } from './open-sources.js';
 import { ReplySender } from './reply-sender.js';
 import { StderrRelay } from './stderr-relay.js';
 import type { AgentReply, Presence } from './wire.js';
@@ -15,13 +16,21 @@ import { WorkerUnpacker } from './worker-unpacker.js';
 export class ClientSession {
   readonly runner: LocalRunner;
   readonly unpacker: WorkerUnpacker;
+  readonly sources: OpenSources;
   readonly #agentName: string;
   readonly #noticed = new Set<string>();
   readonly #directory: string;
   readonly #sender: ReplySender;
   readonly #stderr: StderrRelay;
 
-  constructor(link: Link, client: string, guard: Guard, agent: Pick<Presence, 'name' | 'slots'>) {
+  constructor(
+    link: Link,
+    client: string,
+    resources: SourceResources,
+    agent: Pick<Presence, 'name' | 'slots'>,
+  ) {
+    const { guard } = resources;
+    this.sources = new OpenSources(resources);
     this.#agentName = agent.name;
     this.#directory = guard.tempDirectory();
     this.#sender = new ReplySender(link, client, randomUUID());
@@ -57,6 +66,7 @@ export class ClientSession {
   async close(how: 'finish' | 'ask' | 'force'): Promise<void> {
     this.#sender.close();
     await this.runner.close(how);
+    this.sources.close();
     this.unpacker.close();
     rmSync(this.#directory, { recursive: true, force: true });
   }

@@ -5,19 +5,23 @@ import type { RemoteAgent } from './agent-pool.js';
 import type { Blob, BlobSender } from './blobs.js';
 import { ChunkChannel } from './chunk-channel.js';
 import type { ClientLease } from './client-lease.js';
+import type { DirectReads } from './direct-reads.js';
 import type { Link } from './link.js';
 import { outputReceiver, wholeChunkBytes, type OutputRelay } from './output-relay.js';
 import { RemoteFeed } from './remote-feed.js';
 import type { ReplyReceiver } from './reply-receiver.js';
 import { TransferError } from './transfer-error.js';
+import { TrimOrderSender } from './trim-orders.js';
 import {
   CLIENT_TTL_MS,
   KEYS,
   type BlobId,
+  type DirectRead,
   type EndedReply,
   type PackedWorker,
   type WorkReply,
 } from './wire.js';
+import type { FeedListener, WorkFeed } from './work-feed.js';
 import type { WorkerPacker } from './worker-packer.js';
 
 /**
@@ -33,6 +37,7 @@ export interface ClientContext {
   readonly link: Link;
   readonly blobs: BlobSender;
   readonly packer: WorkerPacker;
+  readonly directReads: DirectReads;
   readonly lease: ClientLease;
   readonly replies: ReplyReceiver;
   nextSerial(): number;
@@ -64,8 +69,10 @@ export class RemoteAttempt implements Attempt {
   readonly #beganMs = Date.now();
   readonly #inputStopped = new AbortController();
   readonly #outputStopped = new AbortController();
-  readonly #feed: RemoteFeed;
   readonly #receiveOutput: OutputRelay;
+  /** Unset until it is settled how the input gets to the agent. */
+  #feed: WorkFeed | undefined;
+  #direct: DirectRead | undefined;
   #state: State = { kind: 'uploading' };
   #agentsProgress: Progress = { consumed: 0, produced: 0 };
   /** Renewals in a row at which the work was off its queue, and no output had come. */
@@ -78,9 +85,7 @@ export class RemoteAttempt implements Attempt {
     this.#client = client;
     this.#request = request;
     this.#listener = listener;
-    const input = new ChunkChannel(client.link, KEYS.input(this.id));
     const output = new ChunkChannel(client.link, KEYS.output(this.id));
-    this.#feed = new RemoteFeed(input, request, this.#inputStopped.signal);
     this.#receiveOutput = outputReceiver(request.output, output, this.#outputStopped.signal);
     this.#send().catch((error: unknown) => this.#fail(error, 'input'));
   }
@@ -100,13 +105,13 @@ export class RemoteAttempt implements Attempt {
       return { consumed: this.#state.readTo - range.start, produced: output.size, waiting: true };
     return {
       ...this.#agentsProgress,
-      consumed: Math.max(this.#agentsProgress.consumed, this.#feed.readTo - range.start),
+      consumed: Math.max(this.#agentsProgress.consumed, (this.#feed?.readTo ?? 0) - range.start),
       waiting: this.#agentsProgress.waiting || this.#client.replies.isPaused,
     };
   }
 
   trim(keepShare: number): void {
-    this.#feed.trim(keepShare);
+    this.#feed?.trim(keepShare);
   }
 
   stop(): void {
@@ -120,10 +125,12 @@ export class RemoteAttempt implements Attempt {
     if (this.#isOver) return;
     if (reply.kind === 'started') {
       this.#state = { kind: 'running' };
-      this.#feed.resetPollInterval();
+      this.#feed?.workerStarted?.();
       this.#listener.started(reply.pid, this.agent.name);
     } else if (reply.kind === 'posted') {
       this.#listener.posted(reply.message);
+    } else if (reply.kind === 'boundaryWanted') {
+      this.#feed?.answer?.(reply).catch((error: unknown) => this.#fail(error, 'input'));
     } else if (lastMissingBatch >= reply.firstBatch) {
       this.failAsAgentLost('sent replies that went missing in Redis');
     } else {
@@ -178,33 +185,44 @@ export class RemoteAttempt implements Attempt {
   }
 
   get #ownKeys(): string[] {
-    return [KEYS.wanted(this.id), KEYS.input(this.id), KEYS.output(this.id)];
+    const inputKey = this.#direct ? KEYS.trimOrder(this.id) : KEYS.input(this.id);
+    return [KEYS.wanted(this.id), inputKey, KEYS.output(this.id)];
   }
 
   async #send(): Promise<void> {
-    const { link, blobs, packer } = this.#client;
+    const { link, blobs, packer, directReads } = this.#client;
     const { worker, header } = this.#request;
     const { packed, blobs: workersBlobs } = await packer.pack(worker);
     const headerBlob = header.length > 0 ? blobs.blobOf(header) : undefined;
     this.blobs.push(...workersBlobs);
     if (headerBlob) this.blobs.push(headerBlob);
     await Promise.all(this.blobs.map((blob) => blobs.send(blob)));
+    this.#direct = await directReads.planFor(this.agent, this.#request);
     if (this.#isOver) return;
     // The first chunk goes out right behind this command, without waiting for its answer.
     const markingWanted = link.bulk
       .set(KEYS.wanted(this.id), '', 'PX', CLIENT_TTL_MS)
       .catch((error: unknown) => this.#fail(error, 'input'));
-    await this.#feed.run({
+    const feed: WorkFeed = this.#newFeed({
       readyToStart: async () => {
         // The agent skips a work that is not marked as wanted.
         await markingWanted;
-        if (!this.#isOver) await this.#enqueue(packed, headerBlob?.id);
+        if (!this.#isOver) await this.#enqueue(packed, headerBlob?.id, feed.announcedEnd);
       },
       trimmed: (end) => this.#listener.trimmed(end),
     });
+    this.#feed = feed;
+    await feed.run();
   }
 
-  #enqueue(packed: PackedWorker, header: BlobId | undefined): Promise<void> {
+  #newFeed(listener: FeedListener): WorkFeed {
+    const { link } = this.#client;
+    const { signal } = this.#inputStopped;
+    if (this.#direct) return new TrimOrderSender(link, this.id, this.#request, listener, signal);
+    return new RemoteFeed(new ChunkChannel(link, KEYS.input(this.id)), this.#request, listener, signal);
+  }
+
+  #enqueue(packed: PackedWorker, header: BlobId | undefined, end: number): Promise<void> {
     const { path, range, attempt, layout, line, timeoutMs } = this.#request;
     this.#state = { kind: 'queued', sinceMs: steadyMs() };
     return this.agent.queue.add({
@@ -213,7 +231,8 @@ export class RemoteAttempt implements Attempt {
       serial: this.#client.nextSerial(),
       packed,
       path,
-      range: { start: range.start, end: this.#feed.announcedEnd },
+      range: { start: range.start, end },
+      direct: this.#direct,
       attempt,
       header,
       layout,
@@ -222,14 +241,16 @@ export class RemoteAttempt implements Attempt {
     });
   }
 
-  async #acceptEnded({ outcome, readTo, outputBytes }: EndedReply): Promise<void> {
+  async #acceptEnded({ outcome, readTo, outputBytes, directReadFailed }: EndedReply): Promise<void> {
+    if (directReadFailed && this.#direct) this.#client.directReads.noteRefusal(this.agent, this.#direct);
     if (outcome.kind !== 'done') return this.#end(outcome);
     this.#state = { kind: 'collecting', readTo };
     this.#inputStopped.abort();
     // Someone with access to Redis, but without the secret, could have put back the chunks
     // that a trim deleted.
     const leftInputUnread = outcome.unreadFrom !== undefined;
-    const readOurBytes = leftInputUnread ? readTo <= this.#feed.end : readTo === this.#feed.end;
+    const end = this.#feed?.end ?? this.#request.range.start;
+    const readOurBytes = leftInputUnread ? readTo <= end : readTo === end;
     if (!readOurBytes) return this.failAsAgentLost('was sent bytes that had been taken back');
     await this.#receiveOutput(outputBytes);
     this.#end(outcome);

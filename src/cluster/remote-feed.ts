@@ -4,6 +4,7 @@ import { BACK_OFF_MS_MAX, BACK_OFF_MS_MIN } from './back-off.js';
 import type { ChunkChannel } from './chunk-channel.js';
 import { missingChunkError } from './transfer-error.js';
 import { LEASE_MS, WINDOW_CHUNKS } from './wire.js';
+import type { FeedListener, WorkFeed } from './work-feed.js';
 
 /** An agent cannot give a chunk back. So the first chunks are small, and a slow work can still be trimmed. */
 const FIRST_CHUNK_BYTES = 16 * KiB;
@@ -16,14 +17,8 @@ const LAST_CHUNK_POLL_MS = LEASE_MS / 4;
  */
 const TAKEN_SHARE_PER_POLL = 1 / 3;
 
-export interface RemoteFeedListener {
-  /** Redis has enough of the input for a worker to start on. */
-  readyToStart(): Promise<void>;
-  trimmed(end: number): void;
-}
-
 /** The client's side of a work's input: puts chunks into the channel as fast as the agent takes them. */
-export class RemoteFeed {
+export class RemoteFeed implements WorkFeed {
   /** The end of the range, as the agent is told it. After a trim, an empty chunk ends the input sooner. */
   readonly announcedEnd: number;
   /** The end of the range, after any trims. */
@@ -32,6 +27,7 @@ export class RemoteFeed {
   readTo: number;
   readonly #channel: ChunkChannel;
   readonly #request: AttemptRequest;
+  readonly #listener: FeedListener;
   readonly #signal: AbortSignal;
   #sentTo: number;
   #isEmptyChunkSent = false;
@@ -44,7 +40,8 @@ export class RemoteFeed {
   #wake: (() => void) | undefined;
 
   /** The request's source must already have all of the range. */
-  constructor(channel: ChunkChannel, request: AttemptRequest, signal: AbortSignal) {
+  constructor(channel: ChunkChannel, request: AttemptRequest, listener: FeedListener, signal: AbortSignal) {
+    this.#listener = listener;
     this.#channel = channel;
     this.#request = request;
     this.#signal = signal;
@@ -56,12 +53,12 @@ export class RemoteFeed {
   }
 
   /** Runs until the signal aborts, even with everything sent, since a trim may come at any time. */
-  async run(listener: RemoteFeedListener): Promise<void> {
-    if (this.#isAllSent) return listener.readyToStart();
+  async run(): Promise<void> {
+    if (this.#isAllSent) return this.#listener.readyToStart();
     await this.#sendChunk();
-    await listener.readyToStart();
+    await this.#listener.readyToStart();
     while (!this.#signal.aborted) {
-      if (this.#pendingKeepShare !== undefined) await this.#trim(this.#pendingKeepShare, listener);
+      if (this.#pendingKeepShare !== undefined) await this.#trim(this.#pendingKeepShare);
       else if (!this.#isAllSent && this.#chunkOffsets.length < WINDOW_CHUNKS) await this.#sendChunk();
       // The agent never deletes the last chunk, so an empty channel has lost it.
       else if (this.#chunkOffsets.length === 0) throw missingChunkError();
@@ -75,8 +72,8 @@ export class RemoteFeed {
     this.#wake?.();
   }
 
-  /** For when the worker has started, and chunks begin to be taken. */
-  resetPollInterval(): void {
+  /** Chunks now begin to be taken, so the channel is polled often again. */
+  workerStarted(): void {
     this.#pollMs = BACK_OFF_MS_MIN;
     this.#wake?.();
   }
@@ -131,7 +128,7 @@ export class RemoteFeed {
     });
   }
 
-  async #trim(keepShare: number, listener: RemoteFeedListener): Promise<void> {
+  async #trim(keepShare: number): Promise<void> {
     this.#pendingKeepShare = undefined;
     await this.#takeBackPast(this.#targetEnd(keepShare));
     // The source of a work that has ended may be closed.
@@ -140,7 +137,7 @@ export class RemoteFeed {
     const boundary = await this.#request.boundary(earliestEnd);
     if (this.#signal.aborted) return;
     this.end = Math.min(this.end, boundary);
-    listener.trimmed(this.end);
+    this.#listener.trimmed(this.end);
   }
 
   #targetEnd(keepShare: number): number {

@@ -16,6 +16,7 @@ import type { AgentLauncher } from './agent-launcher.js';
 import { AgentPool, type WorkCounts } from './agent-pool.js';
 import { BlobSender } from './blobs.js';
 import { ClientLease, type Interruption } from './client-lease.js';
+import { DirectReads } from './direct-reads.js';
 import { Link } from './link.js';
 import { Poller } from './poller.js';
 import { isOutOfMemory, isPermissionDenied } from './redis-errors.js';
@@ -74,6 +75,7 @@ export class RemoteRunner implements Runner {
       link,
       blobs,
       packer: new WorkerPacker(blobs, options, findScripts),
+      directReads: new DirectReads(),
       lease: new ClientLease(link, (interruption) => this.#onInterruption(interruption)),
       replies: new ReplyReceiver(link, {
         reply: (reply, lastMissingBatch) => this.#acceptReply(reply, lastMissingBatch),

@@ -1,8 +1,10 @@
 // What clients and agents must agree on: times, sizes, Redis keys and messages. A client is a run with
 // --cluster, and an agent runs its works. Both are members of the cluster.
+import type { FileState } from '../model/file-state.js';
 import { MiB } from '../model/limits.js';
 import type { Layout, Outcome } from '../model/ports.js';
 import type { Range } from '../model/range.js';
+import type { SourceDescription } from '../model/source.js';
 import type { Worker } from '../model/worker.js';
 
 export const PREFIX = 'gangsaw';
@@ -51,6 +53,8 @@ export const KEYS = {
   wanted: (workId: string): string => ownedBy(clientOf(workId), `wanted:${workId}`),
   input: (workId: string): string => ownedBy(clientOf(workId), `input:${workId}`),
   output: (workId: string): string => ownedBy(clientOf(workId), `output:${workId}`),
+  /** Holds the latest `TrimOrder` for a work whose agent reads its range itself. */
+  trimOrder: (workId: string): string => ownedBy(clientOf(workId), `trim:${workId}`),
   blob: (client: string, name: string): string => ownedBy(client, `blob:${name}`),
 };
 
@@ -66,6 +70,8 @@ export interface Presence {
    * The ticket that an agent took when it started, which tells a client that one of its launches succeeded.
    */
   readonly ticket?: string;
+  /** Set for an agent that reads inputs itself where it can. */
+  readonly readsDirectly?: boolean;
   /** Counts a client's renewals. */
   readonly renewal?: number;
 }
@@ -96,7 +102,38 @@ export interface PackedWorker {
   readonly virtualenv?: string;
 }
 
-/** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart, in chunks. */
+/** A source, with all by which an agent can tell that it has opened the same one as the client. */
+export interface SourceOffer {
+  readonly kind: 'source';
+  readonly description: SourceDescription;
+  readonly version: string;
+  readonly size: number;
+  readonly fileState?: FileState;
+}
+
+/** Where an agent is to read a work's range itself. */
+export type DirectRead = SourceOffer;
+
+export interface TrimOrder {
+  /** Counts the work's trims, from 1. */
+  readonly number: number;
+  readonly keepShare: number;
+  /** The number of the last trim whose `BoundaryRequest` the client has answered. */
+  readonly answered: number;
+  /** The work's end after that trim. */
+  readonly end: number;
+}
+
+/** An agent asks where a trimmed work is to end: at the first record boundary at or past `offset`. */
+export interface BoundaryRequest {
+  readonly kind: 'boundaryWanted';
+  readonly workId: string;
+  /** The number of the trim. */
+  readonly number: number;
+  readonly offset: number;
+}
+
+/** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart. */
 export interface WorkMessage {
   readonly id: string;
   readonly client: string;
@@ -106,6 +143,8 @@ export interface WorkMessage {
   readonly path: string;
   /** The input may end sooner, if the client trims the work. */
   readonly range: Range;
+  /** Unset where the range's bytes come through Redis, in chunks. */
+  readonly direct?: DirectRead;
   readonly attempt: number;
   /** What goes in front of the range, if anything does. */
   readonly header?: BlobId;
@@ -122,6 +161,8 @@ export interface EndedReply {
   /** The offset at which the worker's input ended, or at which the worker stopped reading. */
   readonly readTo: number;
   readonly outputBytes: number;
+  /** Set if the agent could not read the range itself. */
+  readonly directReadFailed?: true;
   /** The number of the first batch that can hold a reply about this work, or its stderr. */
   readonly firstBatch: number;
 }
@@ -130,6 +171,7 @@ export type WorkReply =
   | { readonly kind: 'started'; readonly workId: string; readonly pid: number | null }
   /** A flow's job posted a message. */
   | { readonly kind: 'posted'; readonly workId: string; readonly message: string }
+  | BoundaryRequest
   | EndedReply;
 
 /** What an agent tells a client. */

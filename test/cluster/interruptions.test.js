@@ -1,12 +1,13 @@
 // Redis restarts, and the client is stopped: the message names the cause, and no retry is spent.
 import { WAIT, assertFailure, assertOutput } from '../support/cluster.js';
-import { clusterTest, isAlive, kill, seq, until } from '../support/sandbox.js';
+import { isAlive, kill, seq, until } from '../support/sandbox.js';
+import { throughRedisTest } from '../support/through-redis.js';
 
 /** Stderr that consists of lines with this cause, and of nothing else. */
 const only = (cause) => new RegExp(`^(gangsaw: [^\\n]*: ${cause}; running the work again\\n)+$`);
 const RESTARTED = 'Redis at \\S+ restarted, or its keys were deleted';
 
-clusterTest('restarts of Redis spend no retry', { f: seq(9) }, { a: 2 }, async (t, box, cluster) => {
+throughRedisTest('restarts of Redis spend no retry', { f: seq(9) }, { a: 2 }, async (t, box, cluster) => {
   const run = box.start(['f', '--range-size', '1', '--retries', '1', ...cluster.flags, '-c', `${WAIT}; cat`]);
   for (let restarts = 0; restarts < 3; restarts++) {
     await until(() => run.status !== undefined || run.all('work-started').length >= 2 * (restarts + 1));
@@ -17,7 +18,7 @@ clusterTest('restarts of Redis spend no retry', { f: seq(9) }, { a: 2 }, async (
   assertOutput(t, await run.ended, seq(9), only(RESTARTED));
 });
 
-clusterTest(
+throughRedisTest(
   'under --retries 0 a restart runs nothing twice',
   { f: 'x\n' },
   { a: 1 },
@@ -30,7 +31,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'a restart from an old snapshot is told too',
   { f: seq(9) },
   { a: 1 },
@@ -54,7 +55,7 @@ clusterTest(
   },
 );
 
-clusterTest('a client that was stopped says so', { f: seq(9) }, { a: 1 }, async (t, box, cluster) => {
+throughRedisTest('a client that was stopped says so', { f: seq(9) }, { a: 1 }, async (t, box, cluster) => {
   const run = box.start(['f', '--retries', '1', ...cluster.flags, '-c', `${WAIT}; cat`]);
   const { pid } = await until(() => run.running[0]);
   kill(run.pid, 'SIGSTOP');
@@ -65,7 +66,7 @@ clusterTest('a client that was stopped says so', { f: seq(9) }, { a: 1 }, async 
   assertOutput(t, await run.ended, seq(9), only(cause));
 });
 
-clusterTest(
+throughRedisTest(
   'a Redis that was silent for a lease is named',
   { f: seq(9) },
   { a: 1 },
@@ -81,7 +82,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'a run gives up on a Redis that keeps losing its keys',
   { f: 'x\n' },
   { a: 1 },

@@ -1,10 +1,11 @@
 // Without the secret, nothing in Redis can be read, and what is changed there never reaches a worker.
 import { PAUSING, WAIT, assertFailure, assertOutput } from '../support/cluster.js';
-import { clusterTest, seq, until } from '../support/sandbox.js';
+import { seq, until } from '../support/sandbox.js';
+import { throughRedisTest } from '../support/through-redis.js';
 
 const SEAL_BYTES = 28;
 
-clusterTest('another secret, or none, is refused', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
+throughRedisTest('another secret, or none, is refused', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
   const withSecret = (GANGSAW_SECRET, ...args) =>
     box.run([...args, ...cluster.flags], { events: false, env: { GANGSAW_SECRET } });
   assertFailure(t, await withSecret('', 'f'), 2, /needs GANGSAW_SECRET/);
@@ -12,7 +13,7 @@ clusterTest('another secret, or none, is refused', { f: 'x\n' }, { a: 1 }, async
   assertFailure(t, await withSecret('another', 'cluster', 'terminate'), 125, /cannot terminate/);
 });
 
-clusterTest(
+throughRedisTest(
   'no record, path, command or stderr can be read in what crosses Redis',
   {
     'marked-path.csv': `marked-header\n${'marked-record\n'.repeat(5000)}`,
@@ -51,7 +52,7 @@ clusterTest(
   },
 );
 
-clusterTest('no altered or replayed work is run', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
+throughRedisTest('no altered or replayed work is run', { f: 'x\n' }, { a: 1 }, async (t, box, cluster) => {
   const { redis } = cluster;
   const [agent] = cluster.agents;
   /** While a first work holds the slot, a second waits in Redis, where `change` alters it. Gives its run. */
@@ -92,7 +93,7 @@ clusterTest('no altered or replayed work is run', { f: 'x\n' }, { a: 1 }, async 
   t.equal(box.read('agents/a/ran'), 'x\n', 'a work that is queued twice runs once');
 });
 
-clusterTest(
+throughRedisTest(
   'a worker never sees an altered chunk, nor an end where one was',
   { f: seq(3_000_000) },
   { a: 1 },
@@ -122,7 +123,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'chunks that a trim took back cannot be slipped in again',
   { f: seq(100_000) },
   { a: 2 },

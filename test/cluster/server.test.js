@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import { createServer as createTlsServer } from 'node:tls';
 import { REQUIRED_CALLS } from '../../dist/lib/src/cluster/server-checks.js';
 import { Cluster, WAIT, assertFailure, assertOutput, freePort } from '../support/cluster.js';
-import { clusterTest, seq, test, until } from '../support/sandbox.js';
+import { seq, test, until } from '../support/sandbox.js';
+import { throughRedisTest } from '../support/through-redis.js';
 
 const makeCertificate = (box, name) =>
   box.sh(
@@ -28,7 +29,7 @@ async function assertBothRefuse(t, box, flags, message) {
   }
 }
 
-clusterTest(
+throughRedisTest(
   'rediss:// means TLS however it is typed, with SNI',
   { f: seq(9) },
   {},
@@ -60,40 +61,50 @@ clusterTest(
   },
 );
 
-clusterTest('a user without @dangerous can do everything', { f: seq(9) }, {}, async (t, box, cluster) => {
-  const flags = await asUser(cluster, '~gangsaw:*', '+@all', '-@dangerous');
-  const [agent] = await cluster.addAgents({ a: 1 }, { flags });
-  assertOutput(t, await box.run(['f', ...flags, '--terminate', '--', 'cat']), seq(9));
-  await agent.ended;
-  t.match(agent.stderr, /^[^\n]*is ready[^\n]*\n[^\n]*is terminating\n$/, 'the agent says nothing else');
-});
+throughRedisTest(
+  'a user without @dangerous can do everything',
+  { f: seq(9) },
+  {},
+  async (t, box, cluster) => {
+    const flags = await asUser(cluster, '~gangsaw:*', '+@all', '-@dangerous');
+    const [agent] = await cluster.addAgents({ a: 1 }, { flags });
+    assertOutput(t, await box.run(['f', ...flags, '--terminate', '--', 'cat']), seq(9));
+    await agent.ended;
+    t.match(agent.stderr, /^[^\n]*is ready[^\n]*\n[^\n]*is terminating\n$/, 'the agent says nothing else');
+  },
+);
 
-clusterTest('the commands that are checked are enough', { f: seq(100_000) }, {}, async (t, box, cluster) => {
-  const commands = REQUIRED_CALLS.map((call) => `+${call.split(' ')[0]}`);
-  const flags = await asUser(cluster, '~gangsaw:*', '+ping', '+multi', '+exec', '+discard', ...commands);
-  await cluster.addAgents({ a: 2 }, { flags });
-  const run = box.start([...flags, '--range-size', '300k', '--terminate', '-c', `${WAIT}; cat`]);
-  run.send('f\n2\n');
-  await until(() => run.running.length === 2);
-  run.send('1\n');
-  await until(() => run.all('resplit').length === 1);
-  // Another client's works wait on the first agent's queue, and are moved once a second agent has joined.
-  const other = box.start(['f', ...flags, '--', 'cat']);
-  await until(async () => (await cluster.redis.keys('gangsaw:*:wait')).length > 0);
-  await cluster.addAgents({ b: 2 }, { flags });
-  assertOutput(t, await other.ended, seq(100_000));
-  box.write('go', '');
-  assertOutput(t, await run.finish(), seq(100_000));
-  const log = await cluster.redis.acl('LOG', 1000);
-  const denied = log.map((entry) => entry[entry.indexOf('object') + 1]);
-  t.same(
-    denied.filter((command) => !/^(info|client)/.test(command)),
-    [],
-    'only optional commands were denied',
-  );
-});
+throughRedisTest(
+  'the commands that are checked are enough',
+  { f: seq(100_000) },
+  {},
+  async (t, box, cluster) => {
+    const commands = REQUIRED_CALLS.map((call) => `+${call.split(' ')[0]}`);
+    const flags = await asUser(cluster, '~gangsaw:*', '+ping', '+multi', '+exec', '+discard', ...commands);
+    await cluster.addAgents({ a: 2 }, { flags });
+    const run = box.start([...flags, '--range-size', '300k', '--terminate', '-c', `${WAIT}; cat`]);
+    run.send('f\n2\n');
+    await until(() => run.running.length === 2);
+    run.send('1\n');
+    await until(() => run.all('resplit').length === 1);
+    // Another client's works wait on the first agent's queue, and are moved once a second agent has joined.
+    const other = box.start(['f', ...flags, '--', 'cat']);
+    await until(async () => (await cluster.redis.keys('gangsaw:*:wait')).length > 0);
+    await cluster.addAgents({ b: 2 }, { flags });
+    assertOutput(t, await other.ended, seq(100_000));
+    box.write('go', '');
+    assertOutput(t, await run.finish(), seq(100_000));
+    const log = await cluster.redis.acl('LOG', 1000);
+    const denied = log.map((entry) => entry[entry.indexOf('object') + 1]);
+    t.same(
+      denied.filter((command) => !/^(info|client)/.test(command)),
+      [],
+      'only optional commands were denied',
+    );
+  },
+);
 
-clusterTest('a missing permission is named at the start', { f: seq(9) }, {}, async (t, box, cluster) => {
+throughRedisTest('a missing permission is named at the start', { f: seq(9) }, {}, async (t, box, cluster) => {
   for (const [rules, message] of [
     ['~* +@all -@blocking', /lacks a permission \(it may not use BZPOPMIN, XREAD\)/],
     ['~* +@all -@scripting', /lacks a permission \(it may not use EVAL, EVALSHA\)/],
@@ -105,7 +116,7 @@ clusterTest('a missing permission is named at the start', { f: seq(9) }, {}, asy
   }
 });
 
-clusterTest(
+throughRedisTest(
   'a permission that is withdrawn later is named too',
   { f: seq(9) },
   {},
@@ -121,7 +132,7 @@ clusterTest(
   },
 );
 
-clusterTest('a Redis older than 6.2 is refused', { f: seq(9) }, {}, async (t, box, cluster) => {
+throughRedisTest('a Redis older than 6.2 is refused', { f: seq(9) }, {}, async (t, box, cluster) => {
   const [, version] = /redis_version:(\S+)/.exec(await cluster.redis.info('server'));
   const older = '6.0.'.padEnd(version.length, '1');
   const port = await cluster.startProxy((socket) =>
@@ -169,7 +180,7 @@ test('TLS and a password work, and the password is never shown', { f: seq(9) }, 
   }
 });
 
-clusterTest(
+throughRedisTest(
   'a Redis that evicts or is full is named as the cause',
   { f: seq(9), big: seq(2_000_000) },
   { a: 1 },

@@ -8,13 +8,14 @@ import {
   assertSameAsLocal,
   waitFor,
 } from '../support/cluster.js';
-import { clusterTest, kill, seq, until } from '../support/sandbox.js';
+import { kill, seq, until } from '../support/sandbox.js';
+import { throughRedisTest } from '../support/through-redis.js';
 
 const MiB = 2 ** 20;
 const BIG = seq(3_000_000);
 
 // The long first line is the first work, so the second starts at the slow one.
-clusterTest(
+throughRedisTest(
   'a work that turns slow is trimmed, and another agent does the rest',
   { f: `${'x'.repeat(17_000)}\nslow\n${BIG}` },
   { a: 1 },
@@ -33,7 +34,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'a change of the worker count trims works on agents',
   { f: BIG },
   { a: 3 },
@@ -57,7 +58,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'a large work passes through in bounded pieces, both ways',
   { f: BIG },
   { a: 1 },
@@ -87,7 +88,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'chunks that Redis loses fail the attempt, wherever they lay',
   { f: seq(100_000) },
   { a: 1 },
@@ -104,7 +105,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'commands that broken connections repeat cost no attempt',
   { f: BIG },
   { a: 1 },
@@ -133,7 +134,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'a work outlives a stopped client, and is run again if its reply is lost',
   { f: BIG },
   { a: 1 },
@@ -168,7 +169,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'output that a full Redis refuses for a while is sent later',
   { f: BIG },
   { a: 1 },
@@ -186,7 +187,7 @@ clusterTest(
   },
 );
 
-clusterTest(
+throughRedisTest(
   'streams, headers and unread input are as they are locally',
   { f: BIG, 'wide.csv': `${'h'.repeat(5 * MiB)}\n${seq(9)}` },
   { a: 1 },

@@ -49,6 +49,8 @@ export async function freePort() {
 /** A real Redis on a free loopback port, and agents on it, all started from a sandbox. */
 export class Cluster {
   agents = [];
+  /** For every agent that is added. */
+  agentFlags = [];
   #proxies = [];
 
   /** `extra` gives further arguments for the server, from its port. */
@@ -158,7 +160,10 @@ export class Cluster {
         env: { GANGSAW_CLUSTER: this.url, AGENT: name, SHARED: this.box.dir, ...env },
       };
       return Object.assign(
-        this.box.start(['agent', '--slots', `${slots}`, '--name', name, ...flags], options),
+        this.box.start(
+          ['agent', '--slots', `${slots}`, '--name', name, ...this.agentFlags, ...flags],
+          options,
+        ),
         { name },
       );
     });

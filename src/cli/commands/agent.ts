@@ -22,6 +22,7 @@ terminated. It runs only what is sealed with GANGSAW_SECRET.`,
       'exit after this long with no work (default: 5m if a client launched it, else never)',
       parseDuration,
     ),
+    flag('--no-direct-reads', 'take every input through Redis, even one that this host can read itself'),
     flag('-q, --quiet', 'say only what went wrong'),
   ],
   groups: [],
@@ -29,8 +30,15 @@ terminated. It runs only what is sealed with GANGSAW_SECRET.`,
   GANGSAW_SECRET=$(cat secret) gangsaw agent --cluster redis://queue:6379 --slots 8`,
 };
 
+interface OwnFlags {
+  slots?: number;
+  name?: string;
+  idle?: number;
+  directReads: boolean;
+}
+
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags, operands } = parseFlags<{ slots?: number; name?: string; idle?: number }>(argv, SYNTAX);
+  const { flags, operands } = parseFlags<OwnFlags>(argv, SYNTAX);
   const {
     cluster,
     slots = Math.min(availableParallelism(), cpuAllowance()),
@@ -45,6 +53,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     slots: checkWorkers(slots),
     name,
     idleMs: idle,
+    readsDirectly: flags.directReads,
     notice: (notice) => screen.notice(notice),
   });
   let interrupted: Interrupted | undefined;
