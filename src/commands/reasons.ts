@@ -48,6 +48,7 @@ export type Veto =
   /** One stage's records end in NUL, and its neighbour's in a newline. */
   | { readonly kind: 'mixedTerminators'; readonly command: string; readonly next: string }
   | { readonly kind: 'tableInPipeline'; readonly command: string }
+  | { readonly kind: 'mergeWithPlaceholders' }
   | { readonly kind: 'testsGrepStatus' }
   | { readonly kind: 'overwritesFile'; readonly path: string };
 
@@ -116,6 +117,8 @@ function subjectOf(veto: Veto): string {
       return `${veto.command} piped to ${veto.next}`;
     case 'tableInPipeline':
       return `${veto.command} in a pipeline`;
+    case 'mergeWithPlaceholders':
+      return 'a sum or a sort in a script with placeholders';
     case 'testsGrepStatus':
       return 'a test of whether grep found anything';
     case 'overwritesFile':

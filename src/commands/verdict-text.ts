@@ -22,6 +22,7 @@ export function describeVerdict(verdict: Verdict): string {
 export function adviceOn(verdict: Objection | NoVerdict): string {
   if (verdict.kind === 'none') return 'if it treats each record by itself, give -j N or --split';
   if (verdict.kind === 'overwrites') return 'have it print to stdout and give -o FILE, or give --split';
+  if (verdict.kind === 'fileDiffers') return '--split joins its parts as they are';
   if (verdict.kind === 'ignoresInput') return 'each work arrives on stdin, so have it read that';
   if (verdict.kind === 'differs' && verdict.addsUp) return '--merge sum would add its numbers up';
   return (
@@ -54,6 +55,8 @@ function describeObjection(objection: Objection): string {
       return 'the command prints its lines in another order each time';
     case 'losesRecords':
       return "the command writes fewer lines to its files for a sample's parts than for all of it";
+    case 'fileDiffers':
+      return `what the command writes to ${objection.file} differs when a sample is cut`;
     case 'overwrites':
       return `every work would write to ${objection.path}`;
     case 'ignoresInput':

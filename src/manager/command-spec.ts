@@ -2,9 +2,11 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { analyseCommand } from '../commands/analyse.js';
 import type { NulHandling } from '../commands/pipeline.js';
+import { mayHavePlaceholder } from '../commands/placeholders/placeholder.js';
+import type { CommandWithFiles } from '../commands/placeholders/replace.js';
 import { planSplit, type HeaderRule, type PlannedMerge, type SplitRequest } from '../commands/split-plan.js';
 import type { RecordKind } from '../commands/splitting.js';
-import { GangsawError, STATUS, reasonOf } from '../model/errors.js';
+import { GangsawError, STATUS, reasonOf, usageError } from '../model/errors.js';
 import { shellQuote } from '../model/text.js';
 import type { ShippedProgram, Worker } from '../model/worker.js';
 import { CountMerge } from '../output/merges/count.js';
@@ -12,7 +14,7 @@ import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
 import type { Runnable } from './command-files.js';
 import { hostOf } from './module-host.js';
-import { isCount, type CommandOptions, type JobOptions } from './options.js';
+import { isCount, type CommandOptions, type JobOptions, type RunOptions } from './options.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
 export interface CommandSpec {
@@ -26,6 +28,8 @@ export interface CommandSpec {
   readonly header: HeaderRule;
   /** How many lines of header each work prints, where that is known. */
   readonly outputHeader?: number;
+  /** The same for each `{out:FILE}`, where a trial has found it. */
+  readonly furtherHeaders?: Readonly<Record<string, number>>;
   /** Each work's output has a lead that may name its columns: see output/column-names.ts. */
   readonly announcesColumns?: boolean;
   /** The records that the command is known to read. */
@@ -95,6 +99,11 @@ async function programSpec(
   options: CommandOptions,
 ): Promise<CommandSpec> {
   const commandLine = typed.map(shellQuote).join(' ');
+  const withFiles = mayHavePlaceholder(argv)
+    ? (await import('../commands/placeholders/replace.js')).withPlaceholdersReplaced(argv)
+    : undefined;
+  if (withFiles)
+    return { ...(await filesSpec(withFiles, options)), identity: { 'the command': commandLine } };
   if (options.persistent) {
     return {
       ...(await splitFieldsOf({ kind: 'persistent' }, options)),
@@ -111,6 +120,23 @@ async function programSpec(
       : await scriptFilterOf(script, okExit),
     identity: { 'the command': commandLine },
   };
+}
+
+/** For a command with placeholders. */
+async function filesSpec(
+  withFiles: CommandWithFiles,
+  options: CommandOptions & Pick<RunOptions, 'outputDir'>,
+): Promise<Omit<CommandSpec, 'identity'>> {
+  const { argv, files } = withFiles;
+  if (options.persistent) throw usageError('--persistent takes no placeholders: its works come on stdin');
+  if (options.outputDir !== undefined && files.further.length > 0)
+    throw usageError('{out:FILE} is one file for all inputs, so it cannot be used with --output-dir');
+  const { analyseWithFiles } = await import('../commands/placeholders/analyse.js');
+  const analysis = await analyseWithFiles(withFiles);
+  const worker = options.command
+    ? { kind: 'filter' as const, argv, okExit: options.okExit ?? analysis.okExit }
+    : await scriptFilterOf(argv.at(-1) ?? '', options.okExit);
+  return { ...(await splitFieldsOf({ kind: 'filter', analysis }, options)), worker: { ...worker, files } };
 }
 
 /** The part of a spec that follows from the split plan, as far as that can be made without an input. */

@@ -1,5 +1,6 @@
 import type { PipeCopies } from '../input/pipe-copies.js';
 import type { Runner } from '../model/ports.js';
+import type { Destination } from '../output/destination.js';
 import type { Rejects } from '../output/rejects.js';
 import type { SpoolStore } from '../output/spool.js';
 import type { Guard } from '../posix/guard.js';
@@ -17,6 +18,8 @@ export interface Context extends Pick<Announcer, 'emit' | 'notice' | 'stderr'> {
   readonly store: SpoolStore;
   /** The --rejects file. */
   readonly rejects: Rejects | undefined;
+  /** The destination for `{out:FILE}`, which is complete when `main` is. */
+  readonly openFurther: (main: Destination, path: string) => Destination;
   readonly unordered: boolean;
   /** The promise rejects where the cluster cannot be reached. */
   readonly runner: Promise<Runner>;

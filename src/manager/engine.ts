@@ -80,6 +80,7 @@ export class Engine implements JobHost {
       rejects,
       pipeCopies: new PipeCopies(guard, (text) => notice('warning', text)),
       store: this.store,
+      openFurther: (main, path) => this.#outputs.openFurther(main, path),
       unordered: options.unordered === true,
       runner: Promise.resolve().then(() => this.#startRunner(options)),
       isStopped: () => this.stopped !== undefined,

@@ -8,6 +8,7 @@ import type { OutputCheck } from '../output/output-check.js';
 import type { Committed, JobShape } from '../plan/facts.js';
 import type { CommandSpec } from './command-spec.js';
 import type { CommandVersion } from './command-version.js';
+import { furtherStrippersFor } from './further-files.js';
 import { repeatsHeader, shapeOf } from './shape.js';
 
 /** All that a job's attempts need, once its input and output are open. */
@@ -35,11 +36,13 @@ export interface JobSetup {
 /** Makes a job that was set up as one work divisible, under the header rule of its split plan. */
 export function splitSetup(
   setup: JobSetup,
-  rule: Pick<CommandSpec, 'header' | 'outputHeader'>,
+  rule: Pick<CommandSpec, 'header' | 'outputHeader' | 'furtherHeaders'>,
   check?: OutputCheck,
 ): JobSetup {
   const { input, runner, journal, output } = setup;
-  const spec = { ...setup.spec, header: rule.header, outputHeader: rule.outputHeader };
+  const { header, outputHeader, furtherHeaders } = rule;
+  const spec = { ...setup.spec, header, outputHeader, furtherHeaders };
+  output.further?.useStrippers(furtherStrippersFor(spec, input));
   output.useSplitRule(stripperFor(spec, input, true, journal), check);
   return {
     ...setup,

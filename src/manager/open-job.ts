@@ -12,6 +12,7 @@ import { CommandVersion } from './command-version.js';
 import type { Context } from './context.js';
 import { readRecords } from './format-for.js';
 import { rejectTerminatorOf } from './framing.js';
+import { openFurtherOutputs, withOutExtension } from './further-files.js';
 import { identityOf } from './job-identity.js';
 import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
@@ -36,7 +37,7 @@ export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
 /** Opens a job's output and input, and settles how the job is to be cut and put together. */
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
   const { task, destination, jobIndex, onSource } = request;
-  const givenSpec = await task.spec();
+  const givenSpec = withOutExtension(await task.spec(), destination);
   const runner = await context.runner;
   const commandVersion = await CommandVersion.for(destination, givenSpec);
   const spec = await prepared(
@@ -74,6 +75,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const journal = outputJournal?.openJob(jobIndex, identity, context.rejects !== undefined);
   const output = new JobOutput({
     destination,
+    further: await openFurtherOutputs(context, { spec, destination, input: fileState }),
     journal,
     store: context.store,
     rejects: context.rejects,

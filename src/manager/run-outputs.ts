@@ -1,8 +1,9 @@
 import { versionAt } from '../input/fingerprint.js';
+import { usageError } from '../model/errors.js';
 import { Destination } from '../output/destination.js';
 import type { Packers } from '../output/packing/packers.js';
 import { packingNamedBy, packingOfFile, type Packing } from '../output/packing/packings.js';
-import { pathOfInput, refuseSideFile } from '../output/paths.js';
+import { isSameFile, pathOfInput, refuseSideFile } from '../output/paths.js';
 import { Rejects } from '../output/rejects.js';
 import { openSink } from '../output/sinks/open-sink.js';
 import { ReadableSink } from '../output/sinks/readable-sink.js';
@@ -38,6 +39,7 @@ export class RunOutputs {
   readonly shared: Destination | undefined;
   readonly #options: RunOptions;
   readonly #resources: OutputResources;
+  readonly #further: { path: string; main: Destination; destination: Destination }[] = [];
   /** Unset until an output needs them. */
   #packers: Packers | undefined;
 
@@ -58,14 +60,32 @@ export class RunOutputs {
   /** `target` is a path or a descriptor. */
   open(target: string | number, settings: FileSettings = {}): Destination {
     const { aroundWrite } = this.#options;
-    return new Destination(async () => {
-      const sink = await this.#openSink(target, settings);
-      if (!aroundWrite || target !== 1) return sink;
-      return {
-        write: (buffers) => aroundWrite(() => sink.write(buffers), buffers),
-        close: (end) => sink.close(end),
-      };
-    });
+    return new Destination(
+      async () => {
+        const sink = await this.#openSink(target, settings);
+        if (!aroundWrite || target !== 1) return sink;
+        return {
+          write: (buffers) => aroundWrite(() => sink.write(buffers), buffers),
+          close: (end) => sink.close(end),
+        };
+      },
+      typeof target === 'string' ? target : undefined,
+    );
+  }
+
+  /** The FILE of `{out:FILE}` is shared by the jobs that share `main`, and by no others. */
+  openFurther(main: Destination, path: string): Destination {
+    const known = this.#further.find((further) => further.path === path || isSameFile(further.path, path));
+    if (known?.main === main) return known.destination;
+    if (known) throw usageError(`{out:${path}} already goes with another output; give the jobs one output`);
+    if (main.path !== undefined && isSameFile(main.path, path))
+      throw usageError(`${path} is the output, and cannot also be {out:${path}}`);
+    this.rejects?.refuseToBe(path);
+    // Its own journal is never given a work, so this only takes over a killed run's side files quietly.
+    const destination = this.open(path, { resume: true });
+    main.addFurther(destination);
+    this.#further.push({ path, main, destination });
+    return destination;
   }
 
   /** `onReaderLeft` is called if the job's own stream is destroyed before its end. */

@@ -66,6 +66,8 @@ export async function commandsOf({
 
 async function scriptSpec(flag: string, script: string, outputHeader?: number): Promise<CommandSpec> {
   const spec = await commandSpecOf({ script, outputHeader });
+  if (spec.worker.kind === 'filter' && spec.worker.files?.further.length)
+    throw usageError(`${flag} cannot have {out:FILE}: a map/reduce has one output`);
   const { 'the command': _command, ...others } = spec.identity;
   return { ...spec, identity: { [flag]: script, ...others } };
 }

@@ -12,6 +12,8 @@ export type Failure =
   | { kind: 'couldNotFork' }
   | { kind: 'brokeProtocol'; detail: string }
   | { kind: 'leftInputUnread' }
+  /** `instead` is what the command has left in the file's directory. */
+  | { kind: 'leftNoFile'; placeholder: string; instead?: string }
   | { kind: 'cannotRun'; command: string; reason: string; status: number }
   | { kind: 'keepsDying'; times: number; last: Failure }
   | { kind: 'agentLost'; agent: string; how: string }
@@ -48,6 +50,10 @@ export function describeFailure(failure: Failure): string {
         'the command succeeded with its input unread, so its answer would be wrong or repeated. ' +
         'Each work arrives on stdin: have the command read all of it, or allow this with --merge concat'
       );
+    case 'leftNoFile': {
+      const instead = failure.instead === undefined ? '' : `, but one named ${failure.instead}`;
+      return `the command left no file at ${failure.placeholder}${instead}`;
+    }
     case 'cannotRun':
       return `cannot run ${failure.command}: ${failure.reason}`;
     case 'keepsDying':
@@ -79,6 +85,7 @@ export function isRetryable(failure: Failure): boolean {
     'saidFail',
     'answeredEarly',
     'couldNotFork',
+    'leftNoFile',
     'agentLost',
     'clusterInterrupted',
   ].includes(failure.kind);

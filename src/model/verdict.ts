@@ -10,6 +10,8 @@ export interface Splits {
   readonly extraHeaderRecords: number;
   /** Leading lines that only the first output keeps. Unset where the samples gave no output to tell by. */
   readonly outputHeaderLines: number | undefined;
+  /** The same for each `{out:FILE}` that the samples gave anything to tell by. */
+  readonly furtherHeaderLines?: Readonly<Record<string, number>>;
   /** `lineCounts` is for a command that prints times or random ids. */
   readonly judgedBy: 'bytes' | 'lineCounts';
 }
@@ -23,7 +25,10 @@ export type Objection =
   | { readonly kind: 'shuffles' }
   /** Its files get fewer lines from the parts of a sample than from the whole of it. */
   | { readonly kind: 'losesRecords' }
-  | { readonly kind: 'overwrites'; readonly path: string }
+  /** `replaced` are the files that every work would write anew, for which `{out:FILE}` can stand. */
+  | { readonly kind: 'overwrites'; readonly path: string; readonly replaced?: readonly string[] }
+  /** What it writes to this `{out:FILE}` for a sample is not what it writes for the parts. */
+  | { readonly kind: 'fileDiffers'; readonly file: string }
   | { readonly kind: 'ignoresInput' };
 
 /** The first line of output in which a sample, run whole and in parts, differs. Unset is the output's end. */
@@ -55,6 +60,8 @@ export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
 export interface SideEffects {
   /** Files that it wrote over, wrote into, renamed onto or removed. */
   readonly overwritten: readonly string[];
+  /** Those of them that it wrote from their start. */
+  readonly replaced?: readonly string[];
   /** The lines that it wrote to those, and to the files that it appended to. */
   readonly linesWritten: number;
   /** The first address that it tried to reach. */

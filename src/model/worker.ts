@@ -1,3 +1,5 @@
+import type { WorkFiles } from './work-files.js';
+
 /** What to run. It is plain data, so that it can travel to another host. */
 export interface Program {
   /** A command and its arguments. For a shipped program, the arguments alone. */
@@ -77,6 +79,8 @@ export type FilterWorker = {
   readonly kind: 'filter';
   readonly okExit: readonly number[];
   readonly confined?: Confined;
+  /** Set for a command with placeholders. */
+  readonly files?: WorkFiles;
 } & Program;
 /** One process for each slot, which speaks the persistent protocol. */
 export type PersistentWorker = { readonly kind: 'persistent' } & Program;

@@ -12,6 +12,10 @@ export class Destination {
   /** The sink's first error. Nothing more is written after one. */
   error: unknown;
   onError: ((error: unknown) => void) | undefined;
+  /** Set for a file. */
+  readonly path: string | undefined;
+  /** The outputs of `{out:FILE}`, which are complete only if this one is. */
+  readonly #further: Destination[] = [];
   readonly #open: () => Promise<Sink>;
   #opening: Promise<Sink> | undefined;
   #openedSink: Sink | undefined;
@@ -24,7 +28,8 @@ export class Destination {
   #isAbandoned = false;
   #stopWaitingForWrite: (() => void) | undefined;
 
-  constructor(open: () => Promise<Sink>) {
+  constructor(open: () => Promise<Sink>, path?: string) {
+    this.path = path;
     this.#open = open;
   }
 
@@ -55,6 +60,10 @@ export class Destination {
   /** Counts a job in, and returns its index among the jobs that write here. */
   addJob(): number {
     return this.#jobCount++;
+  }
+
+  addFurther(further: Destination): void {
+    this.#further.push(further);
   }
 
   /** Records that something which belongs in the output is missing, such as the job of a bad directive. */
@@ -126,10 +135,30 @@ export class Destination {
     this.#isAbandoned = true;
     this.#stopWaitingForWrite?.();
     this.#openedSink?.packing?.abandon();
+    for (const further of this.#further) further.abandon();
   }
 
   /** With `keepPartial`, an incomplete output is left for a resume. */
   async close(keepPartial: boolean): Promise<void> {
+    // They come first, since a resumed run makes them again from this output's side files.
+    const errors = await this.#closeFurther();
+    await this.#closeSink(keepPartial);
+    if (errors.length > 0) throw errors[0];
+  }
+
+  async #closeFurther(): Promise<unknown[]> {
+    const errors: unknown[] = [];
+    for (const further of this.#further.splice(0)) {
+      if (this.#end(false) === 'discarded') further.markIncomplete();
+      await further.close(false).catch((error: unknown) => {
+        errors.push(error);
+        this.markIncomplete();
+      });
+    }
+    return errors;
+  }
+
+  async #closeSink(keepPartial: boolean): Promise<void> {
     // A FIFO with no reader never opens, so an abandoned destination does not wait for the opening.
     const sink = this.#isAbandoned ? this.#openedSink : await this.#opening?.catch(() => undefined);
     this.#opening = undefined;

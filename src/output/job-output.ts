@@ -1,6 +1,7 @@
 import type { Committed } from '../plan/facts.js';
 import type { Destination } from './destination.js';
 import { AccountedRanges, type JobAccount } from './directory/job-account.js';
+import type { FurtherOutputs } from './further-outputs.js';
 import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
@@ -14,6 +15,8 @@ const NO_BYTES: Buffer = Buffer.alloc(0);
 
 export interface JobOutputOptions {
   readonly destination: Destination;
+  /** Set where each work's bytes also hold the outputs of `{out:FILE}`. */
+  readonly further?: FurtherOutputs;
   readonly store: SpoolStore;
   readonly journal?: JobJournal;
   /** With no merge, the works' outputs are written one after another. */
@@ -35,6 +38,7 @@ export interface JobOutputOptions {
 export class JobOutput {
   /** All of the job's output is written, or is in the held file for a resumed run to write. */
   isFinished = false;
+  readonly further: FurtherOutputs | undefined;
   readonly #options: JobOutputOptions;
   readonly #unreleased: UnreleasedWorks;
   readonly #writer: JobWriter;
@@ -53,6 +57,8 @@ export class JobOutput {
 
   constructor(options: JobOutputOptions) {
     this.#options = options;
+    this.further = options.further;
+    if (this.further) options.journal?.keepWorksHeld();
     this.#unreleased = new UnreleasedWorks(options.journal);
     this.#accounted = options.keepsAccount ? new AccountedRanges() : undefined;
     this.#writer = new JobWriter(options.destination, options.journal);
@@ -83,7 +89,7 @@ export class JobOutput {
   }
 
   setHeaderOutput(output: SpoolView): void {
-    this.#headerOutput = output.read();
+    this.#headerOutput = this.further?.takeHeaderOutputs(output) ?? output.read();
   }
 
   /** The serial run stops printing at this offset of the input, so the output of later works is dropped. */
@@ -97,8 +103,8 @@ export class JobOutput {
   commit(work: Committed, spool: Spool): void {
     if (work.output === undefined) return spool.free();
     this.#unreleased.add(work.output, work, spool);
-    // Neither goes straight to the partial file, so the held file has the only copy that a resume can use.
-    if (work.rejected || this.#options.merge) this.#unreleased.hold(work.output);
+    // None of these is recorded as written now, so the held file has the only copy that a resume can use.
+    if (work.rejected || this.#options.merge || this.further) this.#unreleased.hold(work.output);
   }
 
   async release(works: readonly Committed[]): Promise<void> {
@@ -167,7 +173,7 @@ export class JobOutput {
   }
 
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
-    const { journal, merge, rejects, terminator } = this.#options;
+    const { merge, rejects, terminator } = this.#options;
     const isDropped = work.rejected === true || work.start > this.#lastOffset;
     if (isDropped || this.#lastOffset !== Infinity) this.#check?.skipWork();
     if (work.rejected) {
@@ -176,8 +182,15 @@ export class JobOutput {
     }
     // A merge that counts is still fed, because the job's summary reports its counts.
     if (this.#mustWaitForResume && !merge?.counts) return;
+    if (!this.further) return this.#passOnMain(work, { output, held });
+    const main = await this.further.write(work, output);
+    await this.#passOnMain(work, { output: main, held }).finally(() => main.free());
+  }
+
+  async #passOnMain(work: Committed, { output, held }: TakenWork): Promise<void> {
+    const { journal, merge } = this.#options;
     const from = this.#bytesToSkip(work, output);
-    if (this.#check && !isDropped) await this.#check.checkWork(work, output, from);
+    if (this.#check && work.start <= this.#lastOffset) await this.#check.checkWork(work, output, from);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
       const repeatedHeaderOutput = work.start === 0 ? NO_BYTES : this.#headerOutput;

@@ -101,3 +101,11 @@ export function unmarkedCompressionOf(name: string, start: Buffer): Compression 
   const isBinary = start.some((byte) => byte > 0 && byte < 7);
   return named?.magicNumbers.length === 0 && isBinary ? named : undefined;
 }
+
+/** `reads.fq` for `reads.fq.gz`. */
+export function withoutCompressionExtension(name: string): string {
+  const dot = name.lastIndexOf('.');
+  const extension = name.slice(dot + 1).toLowerCase();
+  const isCompressed = dot > 0 && COMPRESSIONS.some(({ extensions }) => extensions.includes(extension));
+  return isCompressed ? name.slice(0, dot) : name;
+}

@@ -7,6 +7,7 @@ import {
   type Agreement,
   type Outputs,
 } from './comparison.js';
+import { furtherAgreementOf, type FurtherAgreement } from './further.js';
 import type { HeaderRule } from './header-rules.js';
 import { linesOf } from './lines.js';
 import type { SampleResult, SampleRun } from './ports.js';
@@ -133,6 +134,8 @@ export class Judge {
       : agreementOf(outputs, this.#case.outputHeader);
     // Lines cannot be stripped from a compressed output.
     if (!agreement || (agreement.headerLines > 0 && second.isCompressed)) return undefined;
+    const further = this.#furtherAgreement(second, joined);
+    if (further.kind === 'differs') return undefined;
     const { repeatsHeader, extraHeaderRecords } = rule;
     const judgedBy = again ? 'lineCounts' : 'bytes';
     return {
@@ -142,6 +145,7 @@ export class Judge {
         repeatsHeader,
         extraHeaderRecords,
         outputHeaderLines: agreement.headerLines,
+        ...(joined.further && { furtherHeaderLines: further.headerLines }),
         judgedBy,
       },
       headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
@@ -160,10 +164,17 @@ export class Judge {
     const seconds = await Promise.all(rules.map((rule) => this.#second(rule)));
     const second = seconds.find(succeeded);
     if (!second) return { kind: 'failsOnLaterPart', cause: seconds.map(causeOf)[0] ?? '' };
+    const further = this.#furtherAgreement(second, joined);
+    if (further.kind === 'differs') return { kind: 'fileDiffers', file: further.file };
     const outputs = this.#outputs(second, joined);
     const difference = firstDifferenceOf(outputs);
     if (difference.whole === difference.parts) return { kind: 'losesRecords' };
     return { kind: 'differs', difference, addsUp: addsUp(outputs) };
+  }
+
+  #furtherAgreement(second: SampleResult, joined: SampleResult): FurtherAgreement {
+    const { first, copies } = this.#case;
+    return furtherAgreementOf({ first, second, joined }, copies);
   }
 
   #outputs(second: SampleResult, joined: SampleResult): Outputs {

@@ -51,6 +51,8 @@ export interface SampleResult {
   /** Decompressed, if the command compresses it. */
   readonly output: Buffer;
   readonly isCompressed: boolean;
+  /** What it has left in each `{out:FILE}`, by FILE. */
+  readonly further?: ReadonlyMap<string, Buffer>;
   readonly effects: SideEffects;
   readonly ms: number;
 }

@@ -82,5 +82,6 @@ export function requireNoSharedFile(one: SampleResult, other: SampleResult): voi
   const shared = one.effects.overwritten.filter((path) => others.has(path));
   // The shortest name is the file itself, and not its journal or its temporary copy.
   const [path] = shared.toSorted((a, b) => a.length - b.length);
-  if (path !== undefined) throw new Settled({ kind: 'overwrites', path });
+  const replaced = shared.filter((file) => one.effects.replaced?.includes(file));
+  if (path !== undefined) throw new Settled({ kind: 'overwrites', path, replaced });
 }

@@ -1,4 +1,5 @@
-import { readFileSync, statSync } from 'node:fs';
+import { mkdtempSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { reasonOf } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
 import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
@@ -11,7 +12,8 @@ import type { Change } from '../posix/confinement/redirector.js';
 import { confinementSupport } from '../posix/confinement/support.js';
 import type { Guard } from '../posix/guard.js';
 import { countNewlines } from '../records/newlines.js';
-import { FilterAttempt } from './filter.js';
+import { startWithFiles } from './files-attempt.js';
+import { FilterAttempt, type ConfinementHooks } from './filter.js';
 import type { Launcher } from './launcher.js';
 
 const CHECK_MS = 10;
@@ -55,17 +57,18 @@ export class ConfinedAttempt implements Attempt {
       if (this.#floodsOutput || confinement.hasTriedNetwork) this.stop();
     }, CHECK_MS);
     const ended = (outcome: Outcome): void => void this.#end(outcome);
-    this.#attempt = new FilterAttempt(
-      host.launcher,
+    const hooks: ConfinementHooks = {
+      spawn: (...args) => this.#spawn(confinement, ...args),
+      onStderr: (lines) => (this.#stderr = Buffer.concat([this.#stderr, lines]).subarray(-STDERR_BYTES_KEPT)),
+    };
+    this.#attempt = startWithFiles({
       worker,
       request,
-      { ...listener, ended },
-      {
-        spawn: (...args) => this.#spawn(confinement, ...args),
-        onStderr: (lines) =>
-          (this.#stderr = Buffer.concat([this.#stderr, lines]).subarray(-STDERR_BYTES_KEPT)),
-      },
-    );
+      listener: { ...listener, ended },
+      makeDirectory: () => mkdtempSync(join(confinement.tmpdir, 'work-')),
+      start: (filter, filterListener) =>
+        new FilterAttempt(host.launcher, filter, request, filterListener, hooks),
+    });
   }
 
   progress(): Progress {
@@ -127,6 +130,7 @@ function effectsOf(
   const standIns = new Set(written.flatMap(({ standIn }) => standIn ?? []));
   return {
     overwritten: [...new Set([...overwritten, ...temporaries])].slice(0, FILES_REPORTED_MAX),
+    replaced: written.flatMap(({ how, path }) => (how === 'append' ? [] : path)).slice(0, FILES_REPORTED_MAX),
     linesWritten: [...standIns].reduce((lines, standIn) => lines + linesIn(standIn), 0),
     network,
     exceeded,

@@ -11,6 +11,7 @@ import { invariant } from '../model/invariant.js';
 import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
 import { withChecks } from './checked-program.js';
+import { startWithFiles } from './files-attempt.js';
 import { FilterAttempt } from './filter.js';
 import { Launcher } from './launcher.js';
 import { PersistentProcess } from './persistent.js';
@@ -50,7 +51,15 @@ export class LocalRunner implements Runner {
         listener,
       );
     }
-    if (worker.kind === 'filter') return new FilterAttempt(this.#launcher, worker, request, listener);
+    if (worker.kind === 'filter') {
+      return startWithFiles({
+        worker,
+        request,
+        listener,
+        makeDirectory: () => this.#guard.tempDirectory(),
+        start: (filter, filterListener) => new FilterAttempt(this.#launcher, filter, request, filterListener),
+      });
+    }
     const current = this.#processFor(slot, worker);
     if (current instanceof PersistentProcess) return current.take(request, listener);
     listener.ended(current);

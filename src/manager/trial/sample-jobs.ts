@@ -7,6 +7,8 @@ import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
 import type { Guard } from '../../posix/guard.js';
+import { partsOf } from '../../protocol/output-parts.js';
+import { countNewlines } from '../../records/newlines.js';
 import { compressionOf } from '../../records/compressions.js';
 import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
 import type { JobHost } from '../job-host.js';
@@ -36,6 +38,8 @@ export function sampleRunner(host: SampleHost, command: SampleCommand, signal: A
 class SampleJob implements SampleRun {
   readonly result: Promise<SampleResult>;
   readonly #job: Job;
+  /** The FILE of each `{out:FILE}`. */
+  readonly #furtherFiles: readonly string[];
   #limitMs: number;
   #startedMs: number | undefined;
   #ms = 0;
@@ -54,6 +58,7 @@ class SampleJob implements SampleRun {
     const confined = { ...position, line: numbersLines ? position.line : undefined, seesOwnChanges };
     const { destination, bytes } = collecting();
     this.#limitMs = request.limitMs;
+    this.#furtherFiles = worker.files?.further ?? [];
     this.#job = host.submit({
       input: { kind: 'generated', name: path, open: () => new BufferSource(input), version: undefined },
       output: { kind: 'shared', destination, order: 'done' },
@@ -107,7 +112,8 @@ class SampleJob implements SampleRun {
     const result = { output: printed, isCompressed: false, effects, ms: this.#ms };
     if (outcome?.kind === 'done' && !this.#isOverLimit) {
       const ending = { kind: 'succeeded', leftInputUnread: outcome.unreadFrom !== undefined } as const;
-      return { ...result, ending, ...(await decompressedOutput(printed, host)) };
+      const parted = withFurtherOutputsApart({ ...result, ending }, this.#furtherFiles);
+      return { ...parted, ...(await decompressedOutput(parted.output, host)) };
     }
     const failure = outcome?.kind === 'failed' ? outcome.failure : undefined;
     const cause = failure ? describeFailure(failure) : (error ?? 'it was stopped');
@@ -116,6 +122,21 @@ class SampleJob implements SampleRun {
       ending: { kind: 'failed', cause, isRetryable: failure ? isRetryable(failure) : error === undefined },
     };
   }
+}
+
+function withFurtherOutputsApart(result: SampleResult, files: readonly string[]): SampleResult {
+  if (files.length === 0) return result;
+  const { output, effects } = result;
+  const read = (from: number, length: number): Buffer => output.subarray(from, from + length);
+  const { main, further } = partsOf({ size: output.length, read }, files.length);
+  const outputs = further.map(({ start, end }) => output.subarray(start, end));
+  const linesWritten = outputs.reduce((lines, bytes) => lines + countNewlines(bytes), effects.linesWritten);
+  return {
+    ...result,
+    output: output.subarray(0, main.end),
+    further: new Map(outputs.map((bytes, index) => [files[index] ?? '', bytes])),
+    effects: { ...effects, linesWritten },
+  };
 }
 
 /** Two works' compressed outputs are not the serial run's bytes, but they decompress to them. */

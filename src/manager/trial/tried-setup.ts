@@ -122,9 +122,22 @@ export class TriedSetup {
     if (!isResumed) journal?.recordTrial(noteOf(result));
     const asksForWorkers = isResumed || this.#context.asksForWorkers(this.#job.task.options);
     const plan = splitPlanOf(spec, input, false, verdict ? { verdict, asksForWorkers } : 'skipped');
-    if (plan.oneWork) return this.#asOneWork(result, describeReason(plan.oneWork));
+    if (plan.oneWork)
+      return this.#asOneWork(
+        result,
+        (await this.#placeholderAdvice(verdict)) ?? describeReason(plan.oneWork),
+      );
     if (verdict?.kind === 'splits') await input.extendHeader(verdict.extraHeaderRecords);
-    return splitSetup(this.#setup, plan, this.#checkFor(result, plan));
+    const furtherHeaders = verdict?.kind === 'splits' ? verdict.furtherHeaderLines : undefined;
+    return splitSetup(this.#setup, { ...plan, furtherHeaders }, this.#checkFor(result, plan));
+  }
+
+  /** The reason for one work, where `{out:FILE}` in place of an argument would remove it. */
+  async #placeholderAdvice(verdict: Verdict | undefined): Promise<string | undefined> {
+    if (verdict?.kind !== 'overwrites') return undefined;
+    const { commandWithPlaceholders } = await import('../../commands/placeholders/suggest.js');
+    const command = commandWithPlaceholders(this.#job.task.options, verdict.replaced ?? []);
+    return command && `${describeVerdict(verdict)}; to split it, give ${command}`;
   }
 
   /** Where there is no verdict, a worker count that comes later still splits the job. */

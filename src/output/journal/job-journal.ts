@@ -90,6 +90,11 @@ export class JobJournal {
     this.#notes.set(this.#packedNote, isPacked);
   }
 
+  /** For works that go to further outputs too, which have no journal: a resume needs every one of them. */
+  keepWorksHeld(): void {
+    this.#writer.keepsWorksHeld = true;
+  }
+
   recordInputSize(size: number): void {
     const entry: JournalEntry = { kind: 'sized', job: this.#job, size };
     if (this.#deferredEntries) this.#deferredEntries.push(entry);
@@ -143,6 +148,7 @@ export class JobJournal {
   }
 
   #addWritten(works: readonly WrittenWork[], detail: Pick<Released, 'memo' | 'counts'>): void {
+    if (this.#writer.keepsWorksHeld) return;
     this.#addDeferredEntries();
     const ranges = works.map(({ range }) => range);
     this.#writer.addWritten(this.#job, ranges, detail);

@@ -26,6 +26,8 @@ export interface JournalFiles {
 export class JournalWriter {
   /** Whether this run has held or written any work. */
   hasProgress = false;
+  /** Once set, nothing more is recorded as written, so a resumed run writes it again from the held file. */
+  keepsWorksHeld = false;
   readonly #files: JournalFiles;
   #entries: JournalEntry[] = [];
   /** What each job has written since the last sync, by job index. All of it goes into one `written` entry. */

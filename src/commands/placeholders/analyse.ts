@@ -1,0 +1,15 @@
+import { analyseCommand } from '../analyse.js';
+import type { CommandAnalysis } from '../pipeline.js';
+import { shellScriptOf } from '../shell-call.js';
+import { compoundStage } from '../stage.js';
+import type { CommandWithFiles } from './replace.js';
+
+/** A script with placeholders runs whole in each work, since no part of it could find the files elsewhere. */
+export async function analyseWithFiles({ argv, judgedArgv }: CommandWithFiles): Promise<CommandAnalysis> {
+  const analysis = await analyseCommand(judgedArgv);
+  const script = shellScriptOf(argv);
+  if (script === undefined) return analysis;
+  const needsMerge = analysis.merge.kind !== 'concat';
+  const veto = analysis.veto ?? (needsMerge ? ({ kind: 'mergeWithPlaceholders' } as const) : undefined);
+  return { ...analysis, stages: [compoundStage(script)], merge: { kind: 'concat' }, veto };
+}

@@ -1,0 +1,61 @@
+import type { Range } from '../model/range.js';
+import { partsOf } from '../protocol/output-parts.js';
+import type { Destination } from './destination.js';
+import type { Stripper } from './header.js';
+import { JobWriter } from './job-writer.js';
+import { Spool, type SpoolStore, type SpoolView } from './spool.js';
+
+const NO_BYTES: Buffer = Buffer.alloc(0);
+
+/** One job's `{out:FILE}` outputs. It takes them out of each work's bytes, and writes each to its FILE. */
+export class FurtherOutputs {
+  readonly #store: SpoolStore;
+  readonly #writers: readonly JobWriter[];
+  #strippers: readonly (Stripper | undefined)[] = [];
+  /** What each output holds for the input's header alone. */
+  #headerOutputs: readonly Buffer[] = [];
+
+  constructor(destinations: readonly Destination[], store: SpoolStore) {
+    this.#store = store;
+    this.#writers = destinations.map((destination) => new JobWriter(destination));
+  }
+
+  useStrippers(strippers: readonly (Stripper | undefined)[]): void {
+    this.#strippers = strippers;
+  }
+
+  /** Takes the bytes of the run on the header alone, and returns the main output among them. */
+  takeHeaderOutputs(output: SpoolView): Buffer {
+    const { main, further } = partsOf(output, this.#writers.length);
+    this.#headerOutputs = further.map(({ start, end }) => output.read(start, end - start));
+    return output.read(0, main.end);
+  }
+
+  /** Writes a work's further outputs, and returns its main one, which the caller frees. */
+  async write(work: Range, output: SpoolView): Promise<Spool> {
+    const { main, further } = partsOf(output, this.#writers.length);
+    for (const [index, range] of further.entries()) {
+      const part = this.#copyOf(output, range);
+      try {
+        const headerOutput = this.#headerOutputs[index] ?? NO_BYTES;
+        const from = this.#strippers[index]?.bytesToStrip(part, work.start === 0, headerOutput);
+        await this.#writers[index]?.write(part, from);
+      } finally {
+        part.free();
+      }
+    }
+    return this.#copyOf(output, main);
+  }
+
+  #copyOf(output: SpoolView, { start, end }: Range): Spool {
+    function* chunks(): Generator<Buffer> {
+      let bytesLeft = end - start;
+      for (const chunk of output.chunks(start)) {
+        yield chunk.subarray(0, bytesLeft);
+        bytesLeft -= chunk.length;
+        if (bytesLeft <= 0) return;
+      }
+    }
+    return Spool.from(this.#store, chunks());
+  }
+}
