@@ -1,4 +1,5 @@
 import type { SideEffects } from '../model/verdict.js';
+import type { StreamingReport } from '../model/worker.js';
 
 /** One whole record, with its terminator; or several that no cut may part. */
 export interface SampledRecord {
@@ -54,6 +55,8 @@ export interface SampleResult {
   /** What it has left in each `{out:FILE}`, by FILE. */
   readonly further?: ReadonlyMap<string, Buffer>;
   readonly effects: SideEffects;
+  /** The counters of a map/reduce script. */
+  readonly report?: StreamingReport;
   readonly ms: number;
 }
 

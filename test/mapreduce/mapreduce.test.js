@@ -87,14 +87,23 @@ test('scripts give the same output for any number of workers and reducers', BOOK
     stdout: /^0\n$/,
     status: 0,
   });
-  t.match(await box.run(['mapreduce', 'two', '--map', 'cat', '--reduce', 'exit 5']), {
+  t.match(await box.run(['mapreduce', 'two', '--map', 'cat', '--reduce', 'exit 5', '--split']), {
     stdout: /^$/,
     status: 5,
     stderr: /partition \d of 4: exited with status 5/,
   });
   t.equal(
-    (await box.run(['mapreduce', box.write('n', seq(40, 10)), '--map', 'cat', '--reduce', 'head -c -1']))
-      .stdout,
+    (
+      await box.run([
+        'mapreduce',
+        box.write('n', seq(40, 10)),
+        '--split',
+        '--map',
+        'cat',
+        '--reduce',
+        'head -c -1',
+      ])
+    ).stdout,
     seq(40, 10),
     'partitions never run together',
   );
@@ -210,6 +219,7 @@ test(
       '-o',
       'out',
       '--resume',
+      '--split',
       '--map',
       'tee -a mapped',
       '--reduce',

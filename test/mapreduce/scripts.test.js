@@ -69,7 +69,10 @@ test(
     t.equal(box.read('out'), undefined, 'there is no output');
 
     const lastDies = withSort('[[ " $* " != *" -s "* ]] || kill -9 $$');
-    const reversed = await box.run(['mapreduce', 'f', '--map', 'cat', '--reduce', 'tac'], lastDies);
+    const reversed = await box.run(
+      ['mapreduce', 'f', '--map', 'cat', '--reduce', 'tac', '--reducers', '2'],
+      lastDies,
+    );
     t.not(reversed.status, 0, "a death in the sort of a reducer's output fails the run");
 
     chmodSync(box.write('bin/comm', '#!/bin/sh\nkill -9 $$\n'), 0o755);
@@ -112,7 +115,7 @@ test(
     const mapped = await box.run(['mapreduce', 'b', 'a', '--map', map]);
     t.equal(mapped.stdout, 'a a true\nb b true\n', "a mapper's, sorted");
     const reduce = 'read -r x; echo $mapreduce_task_partition/$mapreduce_job_reduces $mapred_task_id';
-    const reduced = await box.run(['mapreduce', 'a', 'b', '--map', 'cat', '--reduce', reduce]);
+    const reduced = await box.run(['mapreduce', 'a', 'b', '--split', '--map', 'cat', '--reduce', reduce]);
     t.equal(
       reduced.stdout,
       '0/2 attempt_gangsaw_0001_r_000000_0\n1/2 attempt_gangsaw_0001_r_000001_0\n',
@@ -146,7 +149,7 @@ clusterTest(
   { f: seq(40).replaceAll('\n', '\r\n') },
   { a: 2 },
   async (t, box, cluster) => {
-    const stages = ['--map', COUNTING, '--combine', 'cat', '--reduce', 'tac'];
+    const stages = ['--map', COUNTING, '--combine', 'cat', '--reduce', 'tac', '--reducers', '2'];
     const run = await box.run(['mapreduce', 'f', ...cluster.flags, ...stages]);
     t.same(lines(run.stdout), lines(seq(40)).sort(), 'the output');
     t.match(run.stderr, /counter Rows,seen: 40\n/, 'the counters');

@@ -2,10 +2,11 @@ import type { TrialRequest } from '../../commands/split-plan.js';
 import type { Input } from '../../input/input.js';
 import { InputSampler } from '../../input/sampler.js';
 import type { JobId } from '../../model/events.js';
-import type { FilterWorker } from '../../model/worker.js';
+import type { FilterWorker, StreamingReport } from '../../model/worker.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { HeaderChoice } from '../../trial/header-rules.js';
 import type { RunSample } from '../../trial/ports.js';
+import { SampleRuns } from '../../trial/sample-runs.js';
 import { Trial, type Finding, type TrialOptions } from '../../trial/trial.js';
 import type { Context } from '../context.js';
 import type { JobOptions } from '../options.js';
@@ -77,6 +78,16 @@ export function sampleCheckFor(
   options: Omit<SampleCheckOptions, 'runSample'>,
 ): SampleCheck {
   return new SampleCheck({ ...options, runSample: runnerFor(host, subject, signal) });
+}
+
+/** What a mapper counts for the header alone, if it can be run on that. */
+export async function reportForHeader(
+  host: SampleHost,
+  subject: TrialSubject,
+): Promise<StreamingReport | undefined> {
+  const runs = new SampleRuns(runnerFor(host, subject, subject.signal));
+  const { report } = await runs.start(subject.input.header).result;
+  return report;
 }
 
 function runnerFor(host: SampleHost, subject: TrialSubject, signal: AbortSignal): RunSample {

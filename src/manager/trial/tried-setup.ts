@@ -13,7 +13,7 @@ import { splitSetup, type JobSetup } from '../job-setup.js';
 import { bytesOf } from '../options.js';
 import { splitPlanOf } from '../shape.js';
 import { inputNameOf, type Task } from '../task.js';
-import { sampleCheckFor, tryForJob, type TrialSubject } from './job-trial.js';
+import { reportForHeader, sampleCheckFor, tryForJob, type TrialSubject } from './job-trial.js';
 import { noteOf, resultOf, type TrialNote, type TrialResult } from './trial-note.js';
 
 /** A larger input is cut even for one worker. */
@@ -127,7 +127,10 @@ export class TriedSetup {
         result,
         (await this.#placeholderAdvice(verdict)) ?? describeReason(plan.oneWork),
       );
-    if (verdict?.kind === 'splits') await input.extendHeader(verdict.extraHeaderRecords);
+    if (verdict?.kind === 'splits') {
+      await input.extendHeader(verdict.extraHeaderRecords);
+      if (verdict.repeatsHeader && input.header.length > 0) await this.#reportHeaderCounters();
+    }
     const furtherHeaders = verdict?.kind === 'splits' ? verdict.furtherHeaderLines : undefined;
     return splitSetup(this.#setup, { ...plan, furtherHeaders }, this.#checkFor(result, plan));
   }
@@ -138,6 +141,14 @@ export class TriedSetup {
     const { commandWithPlaceholders } = await import('../../commands/placeholders/suggest.js');
     const command = commandWithPlaceholders(this.#job.task.options, verdict.replaced ?? []);
     return command && `${describeVerdict(verdict)}; to split it, give ${command}`;
+  }
+
+  /** Every work of a mapper counts the header again, and the totals must be told by how much. */
+  async #reportHeaderCounters(): Promise<void> {
+    const { task, request } = this.#job;
+    if (!task.onReport || !request) return;
+    const report = await reportForHeader(this.#context.sampleHost, this.#subject(request));
+    if (report) task.onReport(report, 'headerAlone');
   }
 
   /** Where there is no verdict, a worker count that comes later still splits the job. */
