@@ -1,5 +1,5 @@
 import { readFileSync, readdirSync } from 'node:fs';
-import { lines, peakMiB, seq, stateOf, test, testWorker, until } from '../support/sandbox.js';
+import { lines, peakMiB, seq, stateOf, splitTest, test, testWorker, until } from '../support/sandbox.js';
 
 const childrenOf = (pid) =>
   readFileSync(`/proc/${pid}/task/${pid}/children`, 'latin1').split(' ').filter(Boolean);
@@ -116,7 +116,7 @@ test(
   },
 );
 
-test('a Python parent submits, resizes and cancels', { a: 'a\n', endless: seq(9) }, async (t, box) => {
+splitTest('a Python parent submits, resizes and cancels', { a: 'a\n', endless: seq(9) }, async (t, box) => {
   t.match(await box.sh(`python3 ${testWorker('parent.py')}`), {
     stdout: /^first done\nworkers 7\nsecond cancelled\nthird done\nexit 0\n$/,
     stderr: /^$/,
@@ -153,7 +153,7 @@ test('events may take stdout only where no data goes there', { a: 'a\n' }, async
   });
 });
 
-test('pipes shared with other programs are left blocking', { a: 'a\n' }, async (t, box) => {
+splitTest('pipes shared with other programs are left blocking', { a: 'a\n' }, async (t, box) => {
   const flags =
     'import fcntl, os, sys; print([fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_NONBLOCK for fd in (0, 1)])';
   const run =

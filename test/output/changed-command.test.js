@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { Manager } from 'gangsaw';
 import '../support/library.js';
 import { PARTIAL_RUNS, restorePartialRun } from '../support/released.js';
-import { seq, test, until } from '../support/sandbox.js';
+import { seq, splitTest, test, until } from '../support/sandbox.js';
 
 const BY_LINE = ['-j1', '--range-size', '1', '--retries', '0', 'f', '-o', 'out'];
 /** Prints each line after `tag`, and fails on the line `stop`. */
@@ -104,15 +104,19 @@ for (const [name, args] of [
   ['a mapper', ['mapreduce', 'f', '--map', 'sh job', '--reduce', 'cat']],
   ['a reducer', ['mapreduce', 'f', '--map', 'cat', '--reduce', 'sh job']],
 ]) {
-  test(`${name} that is edited during the run fails the job`, { f: seq(4), job: WAITS }, async (t, box) => {
-    const run = box.start(args);
-    await until(() => box.read('started') !== undefined);
-    await box.sh('echo "tr 1-9 x" >new; mv new job; touch go');
-    await run.ended;
-    t.equal(run.status, 125, 'the status');
-    t.match(run.stderr, /job was edited during the run/, 'the message');
-    t.equal(run.stdout, '', 'the output');
-  });
+  splitTest(
+    `${name} that is edited during the run fails the job`,
+    { f: seq(4), job: WAITS },
+    async (t, box) => {
+      const run = box.start(args);
+      await until(() => box.read('started') !== undefined);
+      await box.sh('echo "tr 1-9 x" >new; mv new job; touch go');
+      await run.ended;
+      t.equal(run.status, 125, 'the status');
+      t.match(run.stderr, /job was edited during the run/, 'the message');
+      t.equal(run.stdout, '', 'the output');
+    },
+  );
 }
 
 test('a file that the command writes is no edit', { f: seq(4), log: '', 'o.js': '' }, async (t, box) => {

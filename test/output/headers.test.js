@@ -1,5 +1,5 @@
 import { atEveryCut } from '../support/library.js';
-import { PYTHON, lines, persistent, seq, test } from '../support/sandbox.js';
+import { PYTHON, lines, persistent, seq, splitTest, test } from '../support/sandbox.js';
 
 /** cat, as a command that the table does not know. */
 const COPY = ['perl', '-pe', '1'];
@@ -69,8 +69,8 @@ test("everyday commands give the serial run's bytes with no flag", { 'f.csv': TA
   t.equal(lines((await box.run(['f.csv', '--unordered', '--', ...COPY])).stdout)[0], 'id,kind,note');
 });
 
-test(
-  'a command that prints its header only with a record is stopped, not guessed at',
+splitTest(
+  'under --split, a command that prints its header only with a record is stopped, not guessed at',
   { 'f.csv': TABLE },
   async (t, box) => {
     const lazy = ['--', 'perl', '-e', '$header = <>; while (<>) { print $header unless $n++; print }'];
@@ -94,3 +94,11 @@ test(
     });
   },
 );
+
+test('a trial finds a header that is printed only with a record', { 'f.csv': TABLE }, async (t, box) => {
+  const lazy = '$header = <>; while (<>) { print $header unless $n++; print }';
+  const run = await box.run(['f.csv', '--', 'perl', '-e', lazy]);
+  t.equal(run.stdout, TABLE, 'the output');
+  t.equal(run.stderr, '', 'stderr');
+  t.ok(run.all('work-done').length > 1, 'the job was split');
+});

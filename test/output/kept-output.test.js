@@ -1,4 +1,4 @@
-import { seq, test, until } from '../support/sandbox.js';
+import { seq, splitTest, test, until } from '../support/sandbox.js';
 
 const WAITS = 'touch started; until [ -e go ]; do sleep 0.02; done; tr 1 x';
 const FLOW = `a:split:${JSON.stringify({ path: 'f', output: 'f', command: WAITS })}`;
@@ -21,7 +21,7 @@ for (const command of [
   'gangsaw flow in.flow',
 ]) {
   const files = { f: seq(9), g: '', 'in.flow': `${FLOW}\n` };
-  test(`an input that grows is not replaced: ${command}`, files, async (t, box) => {
+  splitTest(`an input that grows is not replaced: ${command}`, files, async (t, box) => {
     const run = await changeDuring(box, command, 'echo 10 >>f');
     t.not(run.status, 0, 'the status');
     t.match(run.stderr, /is not replaced: it grew during the run/, 'the message');
@@ -30,7 +30,7 @@ for (const command of [
   });
 }
 
-test('an input that is renamed over is not replaced', { f: seq(9), new: 'new\n' }, async (t, box) => {
+splitTest('an input that is renamed over is not replaced', { f: seq(9), new: 'new\n' }, async (t, box) => {
   const run = await changeDuring(box, 'gangsaw f -o f -c "$WAITS"', 'mv new f');
   t.equal(run.status, 125, 'the status');
   t.match(run.stderr, /f is not replaced: it was replaced/, 'the message');
@@ -53,7 +53,7 @@ test(
   },
 );
 
-test('an input is replaced after a chmod', { f: seq(2) }, async (t, box) => {
+splitTest('an input is replaced after a chmod', { f: seq(2) }, async (t, box) => {
   const run = await changeDuring(box, 'gangsaw f -o f -c "$WAITS"', 'chmod 600 f');
   t.equal(run.status, 0, 'the status');
   t.equal(box.read('f'), 'x\n2\n', 'the output');
@@ -88,7 +88,7 @@ test('a run with no input empties nothing', { out: 'old\n', r: 'bad\n', empty: '
   t.equal(box.read('out'), '', 'an empty input gives an empty output');
 });
 
-test('a run with no input keeps an earlier partial run', { f: seq(4) }, async (t, box) => {
+splitTest('a run with no input keeps an earlier partial run', { f: seq(4) }, async (t, box) => {
   const script = 'read x; [ $x != 3 ] || [ -e go ] || exit 3; echo $x';
   const args = ['-j1', '--range-size', '1', 'f', '-o', 'out', '--', 'sh', '-c', script];
   await box.run(args);

@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync } from 'node:
 import { gzipSync } from 'node:zlib';
 import { Manager } from 'gangsaw';
 import '../support/library.js';
-import { lines, seq, test, testWorker, until } from '../support/sandbox.js';
+import { lines, seq, splitTest as test, testWorker, until } from '../support/sandbox.js';
 
 /** Copies lines and notes each in `seen`. At the line `stop`, it does `action` until the file `go` exists. */
 const copier = (stop, action = 'sleep 99') => [
