@@ -1,4 +1,5 @@
 import type { SourceResources } from '../input/stored-input.js';
+import type { Range } from '../model/range.js';
 import type { Source } from '../model/source.js';
 import { openOffered } from './source-offer.js';
 import type { SourceOffer } from './wire.js';
@@ -12,6 +13,8 @@ export interface BorrowedSource {
 }
 
 interface Entry {
+  /** Gives up an open that waits for a server. */
+  readonly cancelled: AbortController;
   readonly opening: Promise<Source | undefined>;
   borrowers: number;
 }
@@ -27,22 +30,26 @@ export class OpenSources {
     this.#resources = resources;
   }
 
-  /** Unset where the agent does not have that source. */
-  async borrow(offer: SourceOffer): Promise<BorrowedSource | undefined> {
+  /** For a work on `range`. Unset where the agent does not have that source, or `signal` has aborted. */
+  async borrow(offer: SourceOffer, range: Range, signal: AbortSignal): Promise<BorrowedSource | undefined> {
     const key = JSON.stringify(offer);
-    const entry = this.#entries.get(key) ?? { opening: openOffered(offer, this.#resources), borrowers: 0 };
+    const entry = this.#entries.get(key) ?? this.#open(offer);
     this.#entries.set(key, entry);
     entry.borrowers++;
-    const source = await entry.opening;
-    if (!source) {
-      this.#entries.delete(key);
-      return undefined;
-    }
+    const aborted = new Promise<undefined>((resolve) =>
+      signal.addEventListener('abort', () => resolve(undefined)),
+    );
+    const source = await Promise.race([entry.opening, aborted]);
     const giveBack = (): void => {
+      source?.drop(range);
       entry.borrowers--;
       this.#closeIdle();
     };
-    return { source, giveBack };
+    if (source) return { source, giveBack };
+    // The next offer is looked at anew, since a server may be back by then.
+    if (!signal.aborted && this.#entries.get(key) === entry) this.#entries.delete(key);
+    giveBack();
+    return undefined;
   }
 
   /** A source that is still borrowed is closed when it is given back. */
@@ -51,10 +58,17 @@ export class OpenSources {
     this.#closeIdle();
   }
 
+  #open(offer: SourceOffer): Entry {
+    const cancelled = new AbortController();
+    const onWait = (giveUp: () => void): void => cancelled.signal.addEventListener('abort', giveUp);
+    return { cancelled, opening: openOffered(offer, { ...this.#resources, onWait }), borrowers: 0 };
+  }
+
   #closeIdle(): void {
     const idle = [...this.#entries].filter(([, { borrowers }]) => borrowers === 0);
-    for (const [key, { opening }] of idle.slice(0, Math.max(0, idle.length - this.#idleMax))) {
+    for (const [key, { cancelled, opening }] of idle.slice(0, Math.max(0, idle.length - this.#idleMax))) {
       this.#entries.delete(key);
+      cancelled.abort();
       void opening.then((source) => source?.close());
     }
   }

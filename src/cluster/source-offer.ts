@@ -16,13 +16,13 @@ export function offerOf(source: Source): SourceOffer | undefined {
   const version = identity.version();
   if (version === undefined) return undefined;
   const offer = { kind: 'source', description, version, size, fileState: identity.fileState } as const;
-  if (description.kind !== 'path') return undefined;
+  if (description.kind === 'url') return offer;
   return { ...offer, description: { ...description, path: resolve(description.path) } };
 }
 
 /** An agent that cannot read one source is unlikely to read another from the same place. */
 export function placeOf({ description }: SourceOffer): string {
-  return dirname(description.path);
+  return description.kind === 'url' ? new URL(description.path).origin : dirname(description.path);
 }
 
 /** Unset where the agent cannot open the source, or finds another. */

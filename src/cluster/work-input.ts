@@ -36,7 +36,7 @@ export interface WorkInputContext {
 export async function openWorkInput(message: WorkMessage, context: WorkInputContext): Promise<WorkInput> {
   const { direct } = message;
   if (!direct) return openChunks(message, context);
-  const borrowed = await context.session.sources.borrow(direct);
+  const borrowed = await context.session.sources.borrow(direct, message.range, context.signal);
   if (!borrowed) throw new DirectReadError('it does not see the same input');
   return new DirectInput(borrowed, message, context);
 }
