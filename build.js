@@ -128,6 +128,7 @@ cpSync('worker-bin/python', 'dist/workers/python', { recursive: true });
 const licences = [cli, libraries].flatMap(({ metafile }) => licencesIn(metafile));
 writeFileSync('dist/licences.txt', licences.join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);
+writeFileSync('dist/gangsaw.1', execFileSync(process.execPath, ['dist/gangsaw.cjs', 'man']));
 // A real run writes the command's cache, which then holds just the functions that a run calls.
 execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], {
   input: 'package.json\nLICENSE\n',

@@ -4,6 +4,7 @@ import { POLICIES } from '../model/cluster-options.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { FORMAT_NAMES } from '../records/formats.js';
 import { parseDuration, parseSize } from '../model/units.js';
+import { adviceOnParallelFlag } from './parallel-flags.js';
 import { print, printError } from './print.js';
 
 /** The library's options under their own names, and those that only a command line has. */
@@ -52,10 +53,21 @@ function wholeNumbers(text: string): number[] {
   return words.map(wholeNumber);
 }
 
+type Parser = ((text: string) => unknown) & { readonly choices?: readonly string[] };
+
+/** commander would print its own list of choices in the help, beside ours. */
+const choices = new WeakMap<Option, readonly string[]>();
+
+/** The values that a flag takes, where they are a fixed few. */
+export function choicesOf(option: Option): readonly string[] {
+  return choices.get(option) ?? [];
+}
+
 /** Defines a flag. `parse` throws for an invalid value. */
-export function flag(syntax: string, help: string, parse?: (text: string) => unknown): Option {
+export function flag(syntax: string, help: string, parse?: Parser): Option {
   const option = new Option(syntax, help);
   if (!parse) return option;
+  if (parse.choices) choices.set(option, parse.choices);
   return option.argParser((text: string) => {
     try {
       return parse(text);
@@ -78,11 +90,12 @@ export function clusterFlag(): Option {
   return flag('--cluster <url>', 'a redis:// or rediss:// URL').env('GANGSAW_CLUSTER').makeOptionMandatory();
 }
 
-function oneOf(names: readonly string[]): (text: string) => string {
-  return (text) => {
+function oneOf(names: readonly string[]): Parser {
+  const parse = (text: string): string => {
     if (!names.includes(text.toLowerCase())) throw new Error(`it must be one of ${names.join(', ')}`);
     return text.toLowerCase();
   };
+  return Object.assign(parse, { choices: names });
 }
 
 /** Each flag is defined once. A command takes the groups that it has a use for. */
@@ -92,7 +105,7 @@ const GROUPS = {
     () => [
       flag('-c, --script <script>', 'a bash script; a failed stage of a pipeline fails the attempt'),
       flag('--persistent', 'start the command once for each slot, and speak the worker protocol to it'),
-      flag('--module <file>', "call a JavaScript module's default export for each record"),
+      flag('--module <file>', "call a Python or JavaScript module's function for each record"),
       flag(
         '--ok-exit <codes>',
         'statuses that mean "no result", such as 1,3 (default: 1 for grep and rg)',
@@ -138,7 +151,7 @@ const GROUPS = {
     () => [
       flag(
         '-j, --workers <n>',
-        'how many run at once (default: 4, or all cores where there are more)',
+        'how many run at once (default: all cores and at least 4, within any CPU quota)',
         wholeNumber,
       ),
     ],
@@ -212,6 +225,8 @@ export interface Syntax {
   readonly own?: readonly Option[];
   /** Whether `-- COMMAND` may follow. */
   readonly takesCommand?: boolean;
+  /** The operands that it takes, where they are fixed words and not files. */
+  readonly words?: readonly string[];
   readonly examples: string;
 }
 
@@ -237,7 +252,9 @@ function parserFor(syntax: Syntax): Command {
   const name = syntax.name === undefined ? 'gangsaw' : `gangsaw ${syntax.name}`;
   const printMistake = (text: string): void => {
     const message = text.replace(/^error: /, '').trim();
-    printError(`${message.replaceAll('\n', ' ')}; see ${name} --help`);
+    const unknownFlag = /^unknown option '(.*)'/.exec(message)?.[1];
+    const advice = unknownFlag && syntax.takesCommand ? adviceOnParallelFlag(unknownFlag) : undefined;
+    printError(advice ?? `${message.replaceAll('\n', ' ')}; see ${name} --help`);
   };
   const parser = new Command(name)
     .usage(syntax.usage)
@@ -254,10 +271,14 @@ function parserFor(syntax: Syntax): Command {
       getOutHasColors: () => false,
       getErrHasColors: () => false,
     });
-  for (const option of syntax.own ?? []) parser.addOption(option);
-  for (const group of syntax.groups) {
-    const [title, createOptions] = GROUPS[group];
-    for (const option of createOptions()) parser.addOption(option.helpGroup(title));
-  }
+  for (const option of optionsOf(syntax)) parser.addOption(option);
   return parser;
+}
+
+export function optionsOf({ own = [], groups }: Syntax): Option[] {
+  const grouped = groups.flatMap((group) => {
+    const [title, createOptions] = GROUPS[group];
+    return createOptions().map((option) => option.helpGroup(title));
+  });
+  return [...own, ...grouped];
 }

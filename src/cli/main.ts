@@ -2,13 +2,14 @@ import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
 import * as run from './commands/run.js';
 import type { Syntax } from './flags.js';
 import { print, printError, stderr, writeStderr } from './print.js';
+import type { LoadSyntaxes } from './reference/reference.js';
 import { Interrupted, dieBy, honourNohup, stopForwarding } from './signals.js';
 import { isSubcommand, type SubcommandName } from './subcommands.js';
 import { packageVersion } from './version.js';
 
 interface Command {
   readonly SYNTAX: Syntax;
-  main(argv: readonly string[]): Promise<number>;
+  main(argv: readonly string[], loadSyntaxes: LoadSyntaxes): Promise<number>;
 }
 
 /** Each subcommand is loaded only when it is asked for. */
@@ -23,7 +24,14 @@ const COMMANDS: Record<SubcommandName, () => Promise<Command>> = {
   cluster: () => import('./commands/cluster.js'),
   ocr: () => import('./commands/ocr.js'),
   report: () => import('./commands/report.js'),
+  completions: () => import('./commands/completions.js'),
+  man: () => import('./commands/man.js'),
 };
+
+async function loadSyntaxes(): Promise<Syntax[]> {
+  const subcommands = await Promise.all(Object.values(COMMANDS).map((load) => load()));
+  return [run, ...subcommands].map(({ SYNTAX }) => SYNTAX);
+}
 
 async function dispatch(argv: readonly string[]): Promise<number> {
   const [first = '', ...rest] = argv;
@@ -33,7 +41,7 @@ async function dispatch(argv: readonly string[]): Promise<number> {
   }
   if (!isSubcommand(first)) return run.main(argv);
   const command = await COMMANDS[first]();
-  return command.main(rest);
+  return command.main(rest, loadSyntaxes);
 }
 
 /** Reports an error that ended the run, and returns the exit status. For a signal, the process dies here. */

@@ -10,6 +10,8 @@ export const SUBCOMMANDS = {
   cluster: 'show or shut down a cluster',
   ocr: 'read the text in a list of images',
   report: 'show what a run did, from its events',
+  completions: 'print a completion script for bash, zsh or fish',
+  man: 'print the manual page',
 };
 
 export type SubcommandName = keyof typeof SUBCOMMANDS;

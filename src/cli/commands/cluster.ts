@@ -16,6 +16,7 @@ terminate  take no new jobs, let the accepted ones finish, stop the agents, and 
 Both need GANGSAW_SECRET.`,
   own: [clusterFlag(), flag('--json', 'the status as JSON')],
   groups: [],
+  words: ['status', 'terminate'],
   examples: `Examples:
   gangsaw cluster status --cluster redis://queue:6379
   gangsaw cluster terminate --cluster redis://queue:6379`,

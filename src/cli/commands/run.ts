@@ -3,6 +3,7 @@ import { delimiter, join } from 'node:path';
 import { isCount } from '../../manager/options.js';
 import { STATUS, usageError } from '../../model/errors.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
+import { adviceOnParallelOperands } from '../parallel-flags.js';
 import { eventsTakeStdout, inSession } from '../session.js';
 import { SUBCOMMANDS } from '../subcommands.js';
 
@@ -39,6 +40,8 @@ Examples:
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands: files } = parseFlags(argv, SYNTAX);
+  const advice = adviceOnParallelOperands(files);
+  if (advice !== undefined) throw usageError(advice);
   if (flags.resume && (flags.output ?? flags.outputDir) === undefined && files.length > 0)
     throw usageError('--resume needs -o FILE or --output-dir DIR, which is where the journal is kept');
   const stray = isCount(flags) ? files.find((file) => !existsSync(file) && isProgram(file)) : undefined;
