@@ -3,7 +3,7 @@ import { describeFailure, isRetryable, type Failure } from '../model/failure.js'
 import { MiB } from '../model/limits.js';
 import type { Range } from '../model/range.js';
 import { inputName } from '../model/stdin.js';
-import { formatCount, formatLines, plural } from '../model/units.js';
+import { formatCount, formatDuration, formatLines, plural } from '../model/units.js';
 import type { EffectOf, FailureDetail } from '../plan/effects.js';
 
 /** The most that is downloaded to find the line numbers for a message. */
@@ -34,12 +34,13 @@ export async function locationText(
 /** For a failed attempt whose range runs again. */
 export function retryText(
   failure: Failure,
-  { next, failures = 0 }: EffectOf<'discard'>,
+  { next, failures = 0, delayMs = 0 }: EffectOf<'discard'>,
   retries: number,
 ): string {
   if (failure.kind === 'clusterInterrupted') return `${failure.cause}; running the work again`;
   if (next === 'resplit') return `${describeFailure(failure)}; trying it in smaller pieces`;
-  return `${describeFailure(failure)}; retrying, attempt ${failures + 1} of ${retries + 1}`;
+  const wait = delayMs >= 100 ? ` in ${formatDuration(delayMs)}` : '';
+  return `${describeFailure(failure)}; retrying${wait}, attempt ${failures + 1} of ${retries + 1}`;
 }
 
 /** For a failure that ends its job. */

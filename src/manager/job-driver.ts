@@ -14,12 +14,14 @@ import type { EffectOf, JobEffect, Tally } from '../plan/effects.js';
 import type { JobRules } from '../plan/facts.js';
 import { AttemptDriver } from './attempt-driver.js';
 import type { Context } from './context.js';
+import { findCut } from './find-cut.js';
 import { JobNotices } from './job-notices.js';
 import { rulesOf } from './job-rules.js';
 import type { JobSetup } from './job-setup.js';
 import { exitStatusOf, summaryOf } from './job-summary.js';
 import { emptyStream, type Job } from './job.js';
 import { openJob } from './open-job.js';
+import { pacingOf } from './pacing.js';
 import type { JobProgress } from './progress.js';
 import type { JobDestination } from './run-outputs.js';
 import { inputNameOf, type Task } from './task.js';
@@ -147,6 +149,8 @@ export class JobDriver implements Job {
         return this.#context.emit({ event: 'resplit', id: this.id, ...effect.range });
       case 'throttled':
         return this.#context.notice('info', `running fewer workers for now: ${effect.shortage}`, 'throttled');
+      case 'shortOfMemory':
+        return this.#notices.shortOfMemory(effect.workers);
       case 'stalled':
         return this.#notices.stalled(effect, this.#attempts.get(effect.attempt)?.pid);
       case 'fail':
@@ -196,12 +200,14 @@ export class JobDriver implements Job {
 
   async #open({ mayRunUncut }: EffectOf<'open'>): Promise<void> {
     this.#markStarted();
-    const setup = await this.#openOrDefer(mayRunUncut);
+    const setup = await this.#openOrDefer(mayRunUncut && !this.rules.rate);
     if (!setup) return;
     if (this.#closingInput) return setup.output.close();
     this.#setup = setup;
     const { input, shape, restored, oneWorkReason } = setup;
     if (this.task.input.kind === 'path') this.#notices.input = input;
+    const pacing = await pacingOf(setup, this.rules.rate);
+    if (this.#closingInput) return;
     if (oneWorkReason !== undefined) this.#notices.runsAsOneWork(oneWorkReason);
     this.resumedBytes = totalLengthOf(restored);
     if (this.resumedBytes > 0 && !setup.isSkipped) this.#notices.resumed(this.resumedBytes);
@@ -209,7 +215,12 @@ export class JobDriver implements Job {
     this.#endDemand = setup.runner.addDemand?.((enough) => this.#countRecords(setup, enough));
     this.#followSize(setup);
     const size = setup.isSkipped ? shape.size : Math.min(shape.size, input.source.size);
-    this.#context.loop.answer({ kind: 'opened', job: this.key, shape: { ...shape, size }, restored });
+    this.#context.loop.answer({
+      kind: 'opened',
+      job: this.key,
+      shape: { ...shape, ...pacing, size },
+      restored,
+    });
   }
 
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
@@ -280,10 +291,11 @@ export class JobDriver implements Job {
     });
   }
 
-  async #cut({ request, from, target, exact, records }: EffectOf<'cut'>): Promise<void> {
-    const { input } = this.#openSetup;
-    const at = await (records === undefined ? input.cut(from, target, exact) : input.cutAfter(from, records));
-    this.#context.loop.answer({ kind: 'cut', job: this.key, request, at });
+  async #cut(effect: EffectOf<'cut'>): Promise<void> {
+    const { input, estimateSize } = this.#openSetup;
+    const found = await findCut(input, effect);
+    const { job, request } = effect;
+    this.#context.loop.answer({ kind: 'cut', job, request, ...found, estimatedSize: estimateSize() });
   }
 
   #startAttempt(start: EffectOf<'start'>): void {

@@ -64,6 +64,13 @@ export class JobNotices {
     }
   }
 
+  shortOfMemory(workers: number): void {
+    const text =
+      'workers are being killed by SIGKILL, as when memory runs out; ' +
+      `running ${plural(workers, 'worker')} for now, and trying more later`;
+    this.#context.notice('warning', text, text);
+  }
+
   stalled({ range, forMs }: EffectOf<'stalled'>, pid: number | null | undefined): void {
     const worker = pid ? `its worker (pid ${pid})` : 'its worker';
     const silence = `has read and written nothing for ${formatDuration(forMs)}`;

@@ -29,6 +29,36 @@ export function parseDuration(text: string): number {
   return ms;
 }
 
+/** At most so many records in any period of this length. */
+export interface Rate {
+  readonly records: number;
+  readonly perMs: number;
+}
+
+const RATE_PERIODS = [
+  { names: /^(s|secs?|seconds?)$/, ms: 1000 },
+  { names: /^(m|mins?|minutes?)$/, ms: 60_000 },
+  { names: /^(h|hrs?|hours?)$/, ms: 3_600_000 },
+  { names: /^(d|days?)$/, ms: 86_400_000 },
+];
+
+/** `40/s`, `500/m`, `0.5/s`, `10,000/h`. A bare number is for a second. */
+export function parseRate(text: string): Rate {
+  const pattern = /^(\d{1,3}(?:,\d{3})+|\d+|\d*\.\d+) *(?:\/ *([a-z]+))?$/;
+  const [, number = '', unit = 's'] = pattern.exec(text.trim().toLowerCase()) ?? [];
+  const count = Number(number.replaceAll(',', ''));
+  const period = RATE_PERIODS.find(({ names }) => names.test(unit));
+  if (!period || !(count > 0))
+    throw usageError(`'${text}' is not a rate; write it like 40/s, 500/m or 1000/h`);
+  const records = Math.max(1, Math.floor(count));
+  return { records, perMs: (period.ms * records) / count };
+}
+
+/** As `parseDuration`, but it may be 0. */
+export function parseDelay(text: string): number {
+  return /^0+ ?(ms|s)?$/i.test(text.trim()) ? 0 : parseDuration(text);
+}
+
 export function formatCount(count: number): string {
   // toLocaleString would load ICU's data, which takes longer than a small job.
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');

@@ -74,6 +74,8 @@ function newOpenJob(opening: OpeningJob, shape: JobShape): OpenJob {
     phase: 'working',
     shape,
     size: shape.size,
+    estimatedSize: shape.estimatedSize,
+    lastRetryAtMs: -Infinity,
     waiting: [],
     running: new Set(),
     committed: new Map(),

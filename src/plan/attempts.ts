@@ -5,7 +5,9 @@ import { lengthOf } from '../model/range.js';
 import { CostModel } from './cost-model.js';
 import type { Committed, Fact } from './facts.js';
 import { failJob } from './halt.js';
-import type { Attempt } from './job.js';
+import { holdsSeveralRecords, type Attempt } from './job.js';
+import { excuseKill } from './memory.js';
+import { countTaken } from './rate.js';
 import { recover } from './recovery.js';
 import { hold } from './release.js';
 import { noteDeath } from './respawn.js';
@@ -24,6 +26,8 @@ export function acceptStarted(state: State, attempt: Attempt, { atMs, firstRecor
   attempt.startedMs = atMs;
   attempt.lastProgressMs = atMs;
   attempt.firstRecordEnd = firstRecordEnd;
+  // A filter has yet to start up, but a persistent worker is waiting for the work.
+  if (attempt.job.shape.style === 'persistent') countTaken(state, attempt);
   // Something could start, so the wait before a shortage fails a job begins again.
   if (state.shortage) state.shortage.sinceMs = state.nowMs;
 }
@@ -33,6 +37,7 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   const { job, work, stopReason } = attempt;
   const { outcome } = ended;
   freeSlot(state, attempt);
+  countTaken(state, attempt);
   // The attempt's descriptors and its process are free again.
   if (outcome.kind !== 'deferred') state.shortage = undefined;
 
@@ -60,7 +65,7 @@ function freeSlot(state: State, attempt: Attempt): void {
   state.running.delete(attempt.id);
   attempt.job.running.delete(attempt);
   state.slot(attempt.slot).attempt = undefined;
-  if (attempt.slot >= state.workers) state.emit({ kind: 'retire', slot: attempt.slot });
+  if (!state.keepsWorkerIn(attempt.slot)) state.emit({ kind: 'retire', slot: attempt.slot });
 }
 
 function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended): void {
@@ -103,7 +108,12 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
 function measure(state: State, attempt: Attempt, outputBytes: number, startupMs: number | undefined): void {
   const { workerKey } = attempt.job.shape;
   const ms = state.nowMs - (attempt.startedMs ?? state.nowMs);
-  const measurement = { bytes: lengthOf(attempt.work), ms, outputBytes };
+  const measurement = {
+    bytes: lengthOf(attempt.work),
+    ms,
+    outputBytes,
+    isOneRecord: !holdsSeveralRecords(attempt),
+  };
   if (state.costModels.size >= COST_MODELS_MAX) state.costModels.clear();
   const model = state.costModels.get(workerKey) ?? new CostModel(measurement);
   model.learn(measurement, startupMs);
@@ -111,11 +121,12 @@ function measure(state: State, attempt: Attempt, outputBytes: number, startupMs:
 }
 
 function acceptFailed(state: State, attempt: Attempt, failure: Failure): void {
-  if (!mayBeShortage(state, attempt, failure)) {
+  if (mayBeShortage(state, attempt, failure)) {
+    lowerThrottle(state, attempt.job, 'too many processes', Math.floor(attempt.concurrencyAtStart / 2));
+  } else if (!excuseKill(state, attempt, failure)) {
     recover(state, attempt, failure);
     return;
   }
-  lowerThrottle(state, attempt.job, 'too many processes', Math.floor(attempt.concurrencyAtStart / 2));
   attempt.work.attempts++;
   requeue(state, attempt, 'retry', failure);
 }
@@ -127,6 +138,7 @@ function acceptDiedOnStart(state: State, attempt: Attempt, failure: Failure): vo
     return;
   }
   requeue(state, attempt, 'retry', failure);
+  if (excuseKill(state, attempt, failure)) return;
   if (noteDeath(state, attempt.slot) === 'giveUp') {
     const times = state.slot(attempt.slot).deaths;
     failJob(state, attempt.job, { kind: 'keepsDying', times, last: failure });

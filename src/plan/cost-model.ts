@@ -3,7 +3,11 @@ interface Measurement {
   readonly bytes: number;
   readonly ms: number;
   readonly outputBytes: number;
+  readonly isOneRecord?: boolean;
 }
+
+/** Works that differ this much in size show a fixed cost that the records' own differences cannot explain. */
+const PROVING_SIZE_RATIO = 8;
 
 /** A command's fixed cost and its cost per byte, as estimated from its finished works. */
 export class CostModel {
@@ -12,6 +16,7 @@ export class CostModel {
   #largest: Measurement;
   #quickestMs: number;
   #startupMs: number | undefined;
+  readonly #singleRecords = { count: 0, bytes: 0 };
 
   constructor(first: Measurement) {
     this.last = first;
@@ -20,8 +25,11 @@ export class CostModel {
     this.#quickestMs = first.ms;
   }
 
-  learn(measurement: Measurement, startupMs: number | undefined): void {
+  learn(given: Measurement, startupMs: number | undefined): void {
+    const measurement = given.isOneRecord ? this.#asAverageRecord(given) : given;
     this.last = measurement;
+    if (measurement.isOneRecord) this.#smallest = measurement;
+    if (this.#largest.isOneRecord) this.#largest = measurement;
     if (measurement.bytes <= this.#smallest.bytes) this.#smallest = measurement;
     if (measurement.bytes >= this.#largest.bytes) this.#largest = measurement;
     this.#quickestMs = Math.min(this.#quickestMs, measurement.ms);
@@ -45,9 +53,23 @@ export class CostModel {
     return Math.min(this.#quickestMs, Math.max(this.#startupMs ?? 0, fixedMs));
   }
 
+  /** The part of `overheadMs` that cannot be a slow record's cost. */
+  get provenOverheadMs(): number {
+    const isProven = this.#largest.bytes >= PROVING_SIZE_RATIO * this.#smallest.bytes;
+    return Math.min(this.overheadMs, isProven ? Infinity : (this.#startupMs ?? 0));
+  }
+
   /** The last work's speed without its fixed cost. At least a twentieth of its time counts as reading. */
   get bytesPerMs(): number {
     const { bytes, ms } = this.last;
     return bytes / Math.max(ms - this.overheadMs, ms / 20, 0.01);
+  }
+
+  /** A short record and a long one often take the same time, which must not be taken for a fixed cost. */
+  #asAverageRecord(measurement: Measurement): Measurement {
+    const records = this.#singleRecords;
+    records.count++;
+    records.bytes += measurement.bytes;
+    return { ...measurement, bytes: records.bytes / records.count };
   }
 }

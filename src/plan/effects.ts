@@ -26,6 +26,8 @@ export type Effect =
       exact: boolean;
       /** Where this is set, the cut comes after so many records, wherever `target` is. */
       records?: number;
+      /** Where this is set, the cut comes no later than after so many records. */
+      recordsMax?: number;
     }
   /** Answered by `started` and `ended`. `number` counts the attempts at this range, from 1. */
   | {
@@ -57,10 +59,14 @@ export type Effect =
       next: Next;
       /** How often the range has failed. It is set only where this failure is held against the range. */
       failures?: number;
+      /** How long the range waits for its retry. */
+      delayMs?: number;
     }
   | { kind: 'resplit'; job: number; range: Range }
   /** The machine has begun to run out of processes or descriptors, so fewer workers run. */
   | { kind: 'throttled'; job: number; shortage: string }
+  /** Workers have been killed as they are when memory runs out, so only so many run for now. */
+  | { kind: 'shortOfMemory'; job: number; workers: number }
   | { kind: 'stalled'; job: number; attempt: number; range: Range; forMs: number }
   | ({ kind: 'fail'; job: number; failure: Failure } & FailureDetail)
   | { kind: 'closeInput'; job: number }

@@ -1,6 +1,7 @@
 import type { Failure } from '../model/failure.js';
 import type { Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
+import type { Rate } from '../model/units.js';
 
 /** What the plan is told. Jobs and attempts go by number, and an attempt's output goes by the attempt's. */
 export type Fact =
@@ -13,7 +14,8 @@ export type Fact =
   | { kind: 'awaitingInput'; job: number }
   /** The job's input stream has ended, so its size is known. */
   | { kind: 'sized'; job: number; size: number }
-  | { kind: 'cut'; job: number; request: number; at: number }
+  /** `records` answers a `recordsMax`. `estimatedSize` replaces the shape's. */
+  | { kind: 'cut'; job: number; request: number; at: number; records?: number; estimatedSize?: number }
   /** A worker has taken the attempt's work. */
   | { kind: 'started'; attempt: number; atMs: number; firstRecordEnd: number }
   | { kind: 'trimmed'; attempt: number; end: number }
@@ -44,6 +46,10 @@ export interface JobRules {
   /** The job writes a summary however it ends, so even a cancelled one waits for its turn. */
   readonly summarised: boolean;
   readonly retries: number;
+  /** The wait before a range's second retry. */
+  readonly retryDelayMs?: number;
+  /** All jobs with an equal rate share it. */
+  readonly rate?: Rate;
   readonly timeoutMs?: number;
   readonly rangeBytes?: number;
   /** `--batch`: how many records each work has. Only the search for a bad record cuts a work smaller. */
@@ -56,6 +62,12 @@ export interface JobRules {
 export interface JobShape {
   /** Infinity for a stream that has not ended. */
   readonly size: number;
+  /** Set for a compressed file that is to be shared out as a plain one would be. */
+  readonly estimatedSize?: number;
+  /** The job has a journal, and a command that may be slow: a crash is to lose only seconds of its work. */
+  readonly savesSlowWork?: boolean;
+  /** Under a rate, how many records a job has that is not divisible. */
+  readonly uncutRecords?: number;
   readonly divisible: boolean;
   /** Set for a job that is not divisible yet, but may become so. It says when that is worth asking. */
   readonly mayBeCutLater?: 'whenSlotsAreIdle' | 'whenResized';

@@ -57,7 +57,10 @@ export interface OpenJob extends JobBase {
   size: number;
   /** Set once the job has failed or been cancelled. At `abandonAtMs`, its last attempts are stopped. */
   halted?: { readonly status: HaltStatus; readonly abandonAtMs: number };
+  estimatedSize?: number;
   request?: CutRequest;
+  /** From then on, no work is waiting out a retry's delay. */
+  lastRetryAtMs: number;
   /** The works that no attempt has, in file order. */
   waiting: Work[];
   readonly running: Set<Attempt>;
@@ -112,6 +115,8 @@ export interface Attempt {
   readonly concurrencyAtStart: number;
   /** When a worker took the work, moved on by any time that the worker was blocked on gangsaw. */
   startedMs?: number;
+  /** Under a rate, the work's records, until the worker is seen to have taken them. */
+  untakenRecords?: number;
   firstRecordEnd: number;
   progress: Progress;
   /** When the worker last read or wrote. It is Infinity once a stall has been reported. */

@@ -7,6 +7,7 @@ import type { Fact } from './facts.js';
 import { cancelJob, failJob } from './halt.js';
 import type { EndingJob, Job } from './job.js';
 import { acceptReshaped } from './late-cuts.js';
+import { raiseMemoryLimitIfDue } from './memory.js';
 import { RESIZE_GRACE_MS, rebalance, resize } from './rebalance.js';
 import { acceptReleased } from './release.js';
 import { noteDeath, respawnDue } from './respawn.js';
@@ -22,6 +23,8 @@ type AttemptFact = Extract<Fact, { attempt: number }>;
 const TICK_MS = 25;
 /** Ticks come faster while an idle slot could take over part of a running work. */
 const STEALING_TICK_MS = 10;
+/** A longer wait is made of several, since a timer cannot be set for just any length. */
+const WAKE_MS_MAX = 60_000;
 
 /** Makes every decision about works. It does no I/O and reads no clock: facts go in, and effects come out. */
 export class Plan {
@@ -34,6 +37,17 @@ export class Plan {
 
   /** How soon a `tick` is wanted, if at all. */
   get tickMs(): number | undefined {
+    const { wakeAtMs, nowMs } = this.#state;
+    if (wakeAtMs === Infinity) return this.#pollMs;
+    return Math.min(Math.max(1, Math.ceil(wakeAtMs - nowMs)), this.#pollMs ?? WAKE_MS_MAX);
+  }
+
+  /** How many attempts may run at once, which a shortage can make fewer than were asked for. */
+  get concurrency(): number {
+    return this.#state.concurrency;
+  }
+
+  get #pollMs(): number | undefined {
     const { running, jobs, slots, shortage, active } = this.#state;
     if (running.size > 0) {
       const maySteal = this.#idleSlots > 0 && [...running.values()].some(({ trim }) => trim === 'possible');
@@ -51,6 +65,7 @@ export class Plan {
     state.nowMs = nowMs;
     for (const fact of facts) acceptFact(state, fact);
     raiseThrottleIfDue(state);
+    raiseMemoryLimitIfDue(state);
     respawnDue(state);
     this.#idleSlots = schedule(state);
     rebalance(state, this.#idleSlots);
@@ -110,7 +125,7 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
       if (isOpen) acceptSized(job, fact.size);
       break;
     case 'cut':
-      if (isOpen) acceptCut(job, fact.request, fact.at);
+      if (isOpen) acceptCut(job, fact);
       break;
     case 'released':
       if (isOpen) acceptReleased(state, job);

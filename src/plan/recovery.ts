@@ -6,6 +6,7 @@ import type { Committed } from './facts.js';
 import { failJob } from './halt.js';
 import { holdsSeveralRecords, type Attempt, type OpenJob } from './job.js';
 import { hold } from './release.js';
+import { retryDelayMs } from './retry-delay.js';
 import type { State } from './state.js';
 import { enqueue, split } from './waiting.js';
 import { rangeOf, setCut } from './work.js';
@@ -32,8 +33,11 @@ export function recover(state: State, attempt: Attempt, failure: Failure): void 
   const next = nextAfter(attempt, failure);
   const range = rangeOf(work);
   const failures = work.failures + 1;
+  const delayMs = next === 'retry' && waitsForRetry(attempt, failure) ? retryDelayMs(attempt, failures) : 0;
   work.attempts++;
-  state.emit({ kind: 'discard', job: job.key, attempt: attempt.id, range, failure, next, failures });
+  work.retryAtMs = delayMs > 0 ? state.nowMs + delayMs : undefined;
+  job.lastRetryAtMs = Math.max(job.lastRetryAtMs, state.nowMs + delayMs);
+  state.emit({ kind: 'discard', job: job.key, attempt: attempt.id, range, failure, next, failures, delayMs });
   switch (next) {
     case 'fail': {
       const why = isRetryable(failure) ? faultOfCommand(attempt) : undefined;
@@ -63,6 +67,12 @@ function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
   if (failure.kind === 'timedOut' && retries > 0 && canShrink) return 'resplit';
   if (work.failures < retries) return 'retry';
   return seeksBadRecord && faultOfCommand(attempt) === undefined ? 'reject' : 'fail';
+}
+
+/** Waiting does nothing for a lost agent, and the search for bad records fails too often to wait. */
+function waitsForRetry({ job }: Attempt, failure: Failure): boolean {
+  const isSearch = job.rules.allowsRejects && job.shape.divisible;
+  return !isSearch && failure.kind !== 'agentLost' && failure.kind !== 'clusterInterrupted';
 }
 
 /** What the command fails on, where the fault is plainly not with this work's records. */

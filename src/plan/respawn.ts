@@ -20,6 +20,6 @@ export function respawnDue(state: State): void {
   state.slots.forEach((slot, index) => {
     if (slot.respawnAtMs === undefined || state.nowMs < slot.respawnAtMs) return;
     slot.respawnAtMs = undefined;
-    if (index < state.workers && !slot.attempt) state.emit({ kind: 'respawn', slot: index });
+    if (state.keepsWorkerIn(index) && !slot.attempt) state.emit({ kind: 'respawn', slot: index });
   });
 }

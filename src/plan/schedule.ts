@@ -1,7 +1,10 @@
 import { HELD_WORKS_MAX, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
+import type { Fact } from './facts.js';
 import { identityOf, isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
+import { countAssigned, rateDueMs, recordsMax } from './rate.js';
 import { isSampling } from './recovery.js';
+import { firstDueWork } from './retry-delay.js';
 import { bytesWanted, recordsWanted } from './sizing.js';
 import type { State } from './state.js';
 import { split } from './waiting.js';
@@ -17,6 +20,7 @@ type SlotUse = 'started' | 'reserved' | 'idle';
 
 /** Gives each free slot the earliest work there is. Returns how many slots found nothing to do. */
 export function schedule(state: State): number {
+  state.wakeAtMs = Infinity;
   if (state.shortage && state.nowMs < state.shortage.retryAtMs) return 0;
   // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
   if (state.concurrency === 0 && state.active.length === 0) openNext(state, false);
@@ -30,12 +34,15 @@ export function schedule(state: State): number {
   return 0;
 }
 
-export function acceptCut(job: OpenJob, requestId: number, at: number): void {
+export function acceptCut(job: OpenJob, cut: Extract<Fact, { kind: 'cut' }>): void {
   const { request } = job;
-  if (request?.id !== requestId) return;
+  const { at } = cut;
+  if (request?.id !== cut.request) return;
+  job.estimatedSize &&= cut.estimatedSize ?? job.estimatedSize;
   job.request = undefined;
   const { work, purpose } = request;
   const rest = at < work.end ? split(job, work, at) : undefined;
+  work.records = cut.records;
   if (purpose === 'size') work.cut = 'sized';
   else (rest ?? work).kind = 'sample';
 }
@@ -59,7 +66,7 @@ function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boo
   if (job.releasing && isCatchingUp) return 'reserved';
 
   const sampling = isSampling(job);
-  const work = sampling ? nextSample(job) : job.waiting[0];
+  const work = sampling ? nextSample(job) : firstDueWork(state, job);
   if (!work) return 'idle';
   // A job has one cut under way at a time.
   if (job.request && (work === job.request.work || needsCut(work))) return 'idle';
@@ -71,10 +78,17 @@ function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boo
       return 'reserved';
     }
     const bytes = bytesWanted(state, job, work);
-    if (bytes < lengthOf(work) && earliestCut(job, work) < work.end) {
-      requestCut(state, job, work, 'size', bytes);
+    // Under a rate, even a work that is taken whole must have its records counted.
+    const wantsCut = bytes < lengthOf(work) || (job.rules.rate !== undefined && job.shape.divisible);
+    if (wantsCut && earliestCut(job, work) < work.end) {
+      requestCut(state, job, work, 'size', Math.min(bytes, lengthOf(work)));
       return 'reserved';
     }
+  }
+  const dueMs = rateDueMs(state, job, work);
+  if (dueMs > state.nowMs) {
+    state.wakeBy(dueMs);
+    return 'idle';
   }
   start(state, job, work, slot);
   return 'started';
@@ -82,7 +96,7 @@ function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boo
 
 /** Whether nothing can be released until this work is done. */
 function holdsUpRelease(job: OpenJob, work: Work): boolean {
-  if (!isFirstInTurn(job) || job.releasing) return false;
+  if (!isFirstInTurn(job) || job.releasing || work !== job.waiting[0]) return false;
   return work.kind === 'headerProbe' || [...job.running].every((attempt) => attempt.work.start > work.start);
 }
 
@@ -121,10 +135,20 @@ function requestCut(
 ): void {
   const id = state.nextId();
   const target = Math.max(work.start + bytes, earliestCut(job, work));
-  const exact = job.rules.rangeBytes !== undefined || work.end !== Infinity;
+  const exact =
+    job.rules.rangeBytes !== undefined || work.end !== Infinity || job.estimatedSize !== undefined;
   job.request = { id, awaitingInput: false, work, purpose };
   const records = purpose === 'size' ? recordsWanted(job, work) : undefined;
-  state.emit({ kind: 'cut', job: job.key, request: id, from: work.start, target, exact, records });
+  state.emit({
+    kind: 'cut',
+    job: job.key,
+    request: id,
+    from: work.start,
+    target,
+    exact,
+    records,
+    recordsMax: purpose === 'size' ? recordsMax(state, job) : undefined,
+  });
 }
 
 function start(state: State, job: OpenJob, work: Work, slot: number): void {
@@ -148,6 +172,7 @@ function start(state: State, job: OpenJob, work: Work, slot: number): void {
   job.running.add(attempt);
   state.running.set(attempt.id, attempt);
   state.slot(slot).attempt = attempt;
+  countAssigned(state, attempt);
   const number = work.attempts + 1;
   state.emit({ kind: 'start', job: job.key, attempt: attempt.id, number, slot, range: rangeOf(work), probe });
 }

@@ -68,6 +68,10 @@ const STREAM_BYTES_MAX = 32 * MiB;
 export const WORTHWHILE_OVERHEADS = 8;
 /** A command with a higher fixed cost than this is not started for a tiny work, even to fill a slot. */
 const SLOW_START_MS = 100;
+/** Where slow work is saved, a work takes no longer than this, unless its start alone takes a large share. */
+const SAVED_WORK_MS_MAX = 2500;
+/** The last slot's share of a compressed file must reach its end, though the size was guessed too low. */
+const ESTIMATE_MARGIN = 1.1;
 
 /** How many bytes to cut from the front of a waiting work. Infinity takes all of it. */
 export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): number {
@@ -77,9 +81,8 @@ export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): numb
   if (job.rules.rangeBytes !== undefined) return Math.min(job.rules.rangeBytes, bytesMax);
 
   const costs = state.costModels.get(job.shape.workerKey);
-  const byCost = costs ? bytesByCost(state, job, costs) : styleOf(job).firstBytes;
-  const streamBytes = costs ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
-  const share = job.size === Infinity ? streamBytes : fairShare(state, job, costs);
+  const byCost = costs ? bytesByCost(state, job, costs) : firstBytes(job);
+  const share = job.size === Infinity ? streamShare(state, job, costs) : fairShare(state, job, costs);
   const bytes = Math.max(1, Math.floor(Math.min(byCost, share)));
   // A small remainder would cost a start of its own.
   const takesAll = lengthOf(work) <= bytes * 1.2;
@@ -93,7 +96,9 @@ export function recordsWanted(job: OpenJob, work: RecordsWork): number | undefin
 
 /** How long one of the job's works should take. */
 export function targetMs(job: OpenJob, overheadMs: number): number {
-  return Math.min(styleOf(job).targetMs(overheadMs), (job.rules.timeoutMs ?? Infinity) / 3);
+  const savedMs = Math.max(SAVED_WORK_MS_MAX, WORTHWHILE_OVERHEADS * overheadMs);
+  const longestMs = job.shape.savesSlowWork ? savedMs : Infinity;
+  return Math.min(styleOf(job).targetMs(overheadMs), longestMs, (job.rules.timeoutMs ?? Infinity) / 3);
 }
 
 /** How much a work may print, if memory is to hold every slot's output and twice as much that is waiting. */
@@ -108,6 +113,18 @@ function styleOf({ shape }: OpenJob): Style {
   return styles[shape.style];
 }
 
+/**
+ * Whether the first works are single records. A trim cannot shorten a work that its worker has read at once,
+ * and any fixed size may hold minutes of a slow command's work. A filter pays for this with more starts.
+ */
+function growsFromOneRecord({ shape }: OpenJob): boolean {
+  return shape.savesSlowWork === true || (shape.style === 'persistent' && !shape.isRemote);
+}
+
+function firstBytes(job: OpenJob): number {
+  return growsFromOneRecord(job) ? 1 : styleOf(job).firstBytes;
+}
+
 function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {
   const style = styleOf(job);
   const { last, overheadMs, bytesPerMs } = costs;
@@ -119,14 +136,34 @@ function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {
   const fittingBytes = (outputBytesMax(state, job) * last.bytes) / Math.max(1, last.outputBytes);
   const byOutput = Math.max(fittingBytes, worthwhileBytes(costs));
   const byGrowth = Math.max(last.bytes * style.growthMax, style.firstBytes);
-  return Math.min(byTime, byOutput, byGrowth, style.bytesMax);
+  const bytes = Math.min(byTime, byOutput, byGrowth, style.bytesMax);
+  if (!growsFromOneRecord(job)) return bytes;
+  // However long one record took, only a second shows whether that was the record or a fixed cost.
+  const triesTwoRecords = last.isOneRecord && !costs.calibrated && job.rules.timeoutMs === undefined;
+  return Math.min(triesTwoRecords ? Math.max(bytes, 2 * last.bytes) : bytes, safeBytes(job, costs));
+}
+
+/** What would end in time if only the proven fixed cost is one, and at least twice the last work. */
+function safeBytes(job: OpenJob, { last, provenOverheadMs }: CostModel): number {
+  const readingMs = Math.max(last.ms - provenOverheadMs, 0.01);
+  const growth = (targetMs(job, provenOverheadMs) - provenOverheadMs) / readingMs;
+  return Math.ceil(last.bytes * Math.max(2, growth));
+}
+
+/** A compressed file is shared out as a plain one, until its command is known to start quickly. */
+function streamShare(state: State, job: OpenJob, costs: CostModel | undefined): number {
+  const streamBytes = costs ? STREAM_BYTES_MAX : STREAM_BYTES_FIRST;
+  const startsQuickly = costs !== undefined && costs.overheadMs <= SLOW_START_MS;
+  if (job.estimatedSize === undefined || startsQuickly) return streamBytes;
+  return Math.max(STREAM_BYTES_FIRST, fairShare(state, job, costs));
 }
 
 /** One slot's part of what is left, so that all slots end together. */
 function fairShare(state: State, job: OpenJob, costs: CostModel | undefined): number {
   // With this many jobs waiting, whole jobs keep the slots busy at fewer starts.
   if (state.queued.length >= 2 * state.concurrency) return Infinity;
-  const waitingBytes = job.waiting.reduce((bytes, work) => bytes + lengthOf(work), 0);
+  const size = job.size === Infinity ? ESTIMATE_MARGIN * (job.estimatedSize ?? Infinity) : job.size;
+  const waitingBytes = job.waiting.reduce((bytes, { start, end }) => bytes + Math.min(end, size) - start, 0);
   const isFirstRound = job.counts.successes === 0;
   // The first works share what is waiting among the slots that are still free. Thus no slot goes without
   // because earlier works were rounded up to whole records.

@@ -2,6 +2,7 @@ import { Queue } from '../model/queue.js';
 import type { CostModel } from './cost-model.js';
 import type { Effect } from './effects.js';
 import type { Attempt, Job, OpeningJob, OpenJob, QueuedJob, Turn } from './job.js';
+import type { RateLimiter } from './rate-limiter.js';
 
 export interface Slot {
   attempt?: Attempt;
@@ -12,6 +13,18 @@ export interface Slot {
   lastWorkerKey?: string;
   /** The slot takes no work until then. */
   respawnAtMs?: number;
+}
+
+/** What the plan has concluded about the machine's memory from the workers that were killed. */
+interface Memory {
+  /** How many attempts seem to fit. */
+  limit: number;
+  /** How long the limit stays as it is before it is raised. */
+  holdMs: number;
+  changedMs: number;
+  /** Whether the limit's last change was upward. */
+  wasRaised: boolean;
+  lastKillMs: number;
 }
 
 /** Everything that the plan knows. */
@@ -25,6 +38,16 @@ export class State {
   shortage?: { sinceMs: number; retryAtMs: number };
   /** After a shortage, fewer attempts run for a while, which leaves workers room for their own children. */
   throttle?: { limit: number; loweredMs: number; raiseAtMs: number };
+  readonly memory: Memory = {
+    limit: Infinity,
+    holdMs: 0,
+    changedMs: -Infinity,
+    wasRaised: false,
+    lastKillMs: -Infinity,
+  };
+  readonly rateLimiters = new Map<string, RateLimiter>();
+  /** When a work that a rate or a retry's delay holds back may start. Each scheduling sets it anew. */
+  wakeAtMs = Infinity;
   /** The bound on `heldBytes`, from --buffer. */
   readonly bufferBytes: number;
   /** The output that is committed and not yet written. */
@@ -55,7 +78,16 @@ export class State {
 
   /** How many attempts may run at once. */
   get concurrency(): number {
-    return Math.min(this.workers, this.capacity, this.throttle?.limit ?? Infinity);
+    return Math.min(this.workers, this.capacity, this.throttle?.limit ?? Infinity, this.memory.limit);
+  }
+
+  /** Whether the slot is one that may keep a persistent worker. */
+  keepsWorkerIn(slot: number): boolean {
+    return slot < Math.min(this.workers, this.memory.limit);
+  }
+
+  wakeBy(ms: number): void {
+    this.wakeAtMs = Math.min(this.wakeAtMs, ms);
   }
 
   nextId(): number {

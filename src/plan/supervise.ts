@@ -2,6 +2,7 @@ import { STALL_NOTICE_MS } from '../model/limits.js';
 import type { Progress } from '../model/ports.js';
 import { stopAttempt } from './halt.js';
 import type { Attempt } from './job.js';
+import { countTaken } from './rate.js';
 import type { State } from './state.js';
 import { rangeOf } from './work.js';
 
@@ -9,6 +10,7 @@ import { rangeOf } from './work.js';
 export function supervise(state: State, attempt: Attempt, progress: Progress | undefined): void {
   const { job } = attempt;
   if (progress) recordProgress(attempt, progress, state.nowMs);
+  if (attempt.progress.consumed > 0) countTaken(state, attempt);
   if (job.halted && state.nowMs >= job.halted.abandonAtMs) stopAttempt(state, attempt, { kind: 'abandoned' });
   if (attempt.startedMs === undefined) return;
   attempt.lastTickMs = state.nowMs;

@@ -7,6 +7,12 @@ interface WorkBase {
   bytesMax?: number;
   /** The work's length when a failure last had it cut smaller. */
   lengthAtLastResplit?: number;
+  /** Under a rate, how many records its cut found in it. */
+  records?: number;
+  /** It does not start before then. */
+  retryAtMs?: number;
+  /** How often it was killed and that was put down to a shortage of memory. */
+  excusedKills?: number;
   // The pieces of a work inherit these three counts, so that cutting never renews a budget.
   attempts: number;
   failures: number;

@@ -114,6 +114,8 @@ test('--timeout asks, then forces, and drops what the attempt printed', { f: seq
   const halved = await box.run([
     '-j1',
     box.write('g', seq(40)),
+    '--range-size',
+    '1k',
     '--timeout',
     '500ms',
     ...persistent('slow', '0.03'),

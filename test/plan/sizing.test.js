@@ -25,7 +25,9 @@ t.test('--range-size is rounded up to whole records', async (t) => {
 for (const [name, shape, bytes] of [
   ['a filter', { style: 'filter' }, 64 * MiB],
   ['a sort', { style: 'sort' }, 256 * MiB],
-  ['a persistent worker', { style: 'persistent' }, KiB],
+  ['a persistent worker', { style: 'persistent' }, 1],
+  ['a persistent worker on a cluster', { style: 'persistent', isRemote: true }, 16 * KiB],
+  ['a filter whose slow work is saved', { savesSlowWork: true }, 1],
   ['a filter on a cluster', { style: 'filter', isRemote: true }, 16 * KiB],
   ['a filter on a stream', { style: 'filter', size: Infinity }, 4 * MiB],
 ]) {
@@ -36,14 +38,14 @@ for (const [name, shape, bytes] of [
 }
 
 t.test('a small remainder joins the work before it', async (t) => {
-  const driver = new Driver().submit({ size: 1200, style: 'persistent' });
-  t.equal(driver.runningRanges, '0-1200');
+  const driver = new Driver().submit({ size: 18_000, isRemote: true });
+  t.equal(driver.runningRanges, '0-18000');
 });
 
 t.test("a fast persistent worker's works grow eightfold, up to 8 MiB", async (t) => {
   const driver = new Driver({ recordBytes: 1 }).submit({ size: HUGE, style: 'persistent' });
-  for (const bytes of [8 * KiB, 64 * KiB, 512 * KiB, 4 * MiB, 8 * MiB, 8 * MiB]) {
-    driver.nowMs += 1;
+  for (const bytes of [KiB, 8 * KiB, 64 * KiB, 512 * KiB, 4 * MiB, 8 * MiB, 8 * MiB]) {
+    driver.nowMs += 0.125;
     driver.succeed(driver.running[0]);
     t.equal(runningBytes(driver), bytes, `the next work is ${bytes} bytes`);
   }

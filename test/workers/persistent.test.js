@@ -33,7 +33,7 @@ test('the workers that ship to be copied work', { f: 'text é\n'.repeat(50_000) 
 });
 
 test('the same pids serve two files in a row', { a: seq(9), b: seq(9) }, async (t, box) => {
-  const run = box.start(['-j3', ...persistent('pid')]);
+  const run = box.start(['-j3', '--range-size', '6', ...persistent('pid')]);
   run.send('a\n');
   await until(() => run.all('job-ended').length === 1);
   await run.finish('b\n');

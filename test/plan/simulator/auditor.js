@@ -84,8 +84,10 @@ export class Auditor {
       const seen = this.#jobs[job].seen[index];
       seen.excused = true;
       if (excuse === 'resize') seen.tries--;
+      const excusedKills = this.scenario.faults.kill > 0 ? 10 : 0;
       assert(
-        seen.tries <= this.scenario.rules.retries + 1 + 2 * Math.log2(this.scenario.jobs[job].size) + 2,
+        seen.tries <=
+          this.scenario.rules.retries + 1 + excusedKills + 2 * Math.log2(this.scenario.jobs[job].size) + 2,
         'attempts without bound',
       );
     }

@@ -8,18 +8,25 @@ export function scenarioOf(random) {
     timeoutMs: random.pick([undefined, undefined, 2000]),
     rangeBytes: random.pick([undefined, undefined, 1, 40, 5000]),
     allowsRejects: random.chance(0.25),
+    retryDelayMs: random.pick([0, 100]),
   };
+  const jobs = Array.from({ length: random.int(1, 3) }, () => jobOf(random, rules));
+  // The manager gives the plan no long job under a rate unless it can be cut from the start.
+  if (jobs.every(({ divisible, trial }) => divisible && !trial.startsWith('when')) && random.chance(0.4))
+    rules.rate = { records: random.pick([1, 3, 12]), perMs: random.pick([50, 400]) };
   const rate = (high) => (random.chance(0.5) ? 0 : random.next() * high);
   return {
     rules,
     workers: random.int(1, 6),
     bufferBytes: random.pick([1, 200, Infinity]),
     journalled: random.chance(0.5),
-    jobs: Array.from({ length: random.int(1, 3) }, () => jobOf(random, rules)),
+    jobs,
     /** Faults stop then, and the run must end. */
     calmAtMs: random.int(0, 6000),
     faults: {
       crash: rate(0.3),
+      /** The share of crashes that are by SIGKILL. */
+      kill: rate(1),
       hang: rate(0.1),
       diedOnStart: rate(0.2),
       deferred: rate(0.2),

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { Plan } from '../../../dist/lib/src/plan/plan.js';
 import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entries.js';
 import { Auditor } from './auditor.js';
+import { PacingAuditor } from './pacing-auditor.js';
 import { Trials } from './trials.js';
 
 const STEPS_MAX = 100_000;
@@ -33,6 +34,7 @@ export class World {
     this.past = replay(disk.journal);
     disk.written.length = this.past.written.bytes;
     this.auditor = new Auditor(scenario, disk.written, new Set());
+    this.pacing = new PacingAuditor(scenario.rules);
     this.trials = new Trials({
       random,
       auditor: this.auditor,
@@ -141,16 +143,20 @@ export class World {
     this.trials.abort(job);
   }
 
-  cut({ job, request, target }) {
+  cut({ job, request, from, target, recordsMax }) {
     const { size } = this.scenario.jobs[job];
     const { beganMs, endsAtMs } = this.streams[job];
-    const at = this.#boundary(job, target);
+    const end = this.#boundary(job, target);
+    const counted =
+      recordsMax && this.#bodyOf(job, this.#recordsIn(job, { start: from, end })).slice(0, recordsMax);
+    const at = counted?.at(-1)?.end ?? end;
     const waitMs = Math.max(
       0,
-      (target > size ? endsAtMs : beganMs + ((endsAtMs - beganMs) * at) / (size + 1)) - this.disk.nowMs,
+      (target > size && at === size ? endsAtMs : beganMs + ((endsAtMs - beganMs) * at) / (size + 1)) -
+        this.disk.nowMs,
     );
     if (waitMs > 50) this.#after(50, () => this.#tell({ kind: 'awaitingInput', job }));
-    this.#after(waitMs, () => this.#tell({ kind: 'cut', job, request, at }));
+    this.#after(waitMs, () => this.#tell({ kind: 'cut', job, request, at, records: counted?.length }));
   }
 
   start(effect) {
@@ -162,10 +168,12 @@ export class World {
       ...effect,
       id,
       records: this.#recordsIn(job, range),
+      assignedMs: this.disk.nowMs,
       beganMs: this.disk.nowMs + startupMs,
       version: 0,
     };
     this.auditor.started(effect, attempt.records, this.workers, divisible);
+    this.pacing.started(job, attempt.records, this.disk.nowMs);
     this.#attempts.set(id, attempt);
     if (this.#faulty('deferred'))
       return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
@@ -227,7 +235,9 @@ export class World {
     this.auditor.learntHeader(job);
   }
 
-  discard({ attempt }) {
+  discard(effect) {
+    const { job, attempt, range } = effect;
+    this.pacing.discarded(effect, this.#recordsIn(job, range), this.#shapes.get(job), this.disk.nowMs);
     this.#attempts.delete(attempt);
     this.#outputs.delete(attempt);
   }
@@ -281,6 +291,7 @@ export class World {
       divisible,
       headerEnd: divisible ? headerEnd : 0,
       probesHeader: divisible && headerEnd > 0,
+      savesSlowWork: divisible && this.scenario.journalled && job % 2 === 0,
       workerKey: style,
       style,
       isRemote,
@@ -325,7 +336,7 @@ export class World {
     if (bad >= 0 || attempt.crashMs < inMs)
       this.#endLater(attempt, Math.min(attempt.crashMs, inMs), {
         kind: 'failed',
-        failure: { kind: 'exited', code: 3 },
+        failure: this.#faulty('kill') ? { kind: 'signalled', signal: 9 } : { kind: 'exited', code: 3 },
       });
     else this.#endLater(attempt, inMs, { kind: 'done' });
   }
@@ -337,6 +348,8 @@ export class World {
       const { id, job, live, records } = attempt;
       const output = attempt.output ?? (outcome.kind === 'done' ? records : this.#readBy(attempt));
       if (live) this.auditor.given(job, output);
+      const takenMs = this.scenario.jobs[job].style === 'persistent' ? attempt.assignedMs : attempt.beganMs;
+      if (live && takenMs <= this.disk.nowMs) this.pacing.taken(this.#bodyOf(job, records).length, takenMs);
       this.auditor.ended(
         attempt,
         live ? output : [],
@@ -374,6 +387,11 @@ export class World {
 
   #recordsIn(job, { start, end }) {
     return this.scenario.jobs[job].records.filter((record) => record.start >= start && record.end <= end);
+  }
+
+  /** Those of the records that are not the header. */
+  #bodyOf(job, records) {
+    return records.filter(({ start }) => start >= this.scenario.jobs[job].headerEnd);
   }
 
   #boundary(job, target) {
