@@ -3,7 +3,7 @@ import type { ManagerOptions } from '../manager/options.js';
 import { POLICIES } from '../model/cluster-options.js';
 import { reasonOf, usageError } from '../model/errors.js';
 import { FORMAT_NAMES } from '../records/formats.js';
-import { parseDuration, parseSize } from '../model/units.js';
+import { parseDelay, parseDuration, parseRate, parseSize } from '../model/units.js';
 import { adviceOnParallelFlag } from './parallel-flags.js';
 import { print, printError } from './print.js';
 
@@ -46,6 +46,11 @@ function unescape(text: string): Buffer {
 export function wholeNumber(text: string): number {
   if (!/^\s*\d+\s*$/.test(text)) throw new Error('it must be a whole number');
   return Number(text);
+}
+
+function checkedRate(text: string): string {
+  parseRate(text);
+  return text;
 }
 
 function wholeNumbers(text: string): number[] {
@@ -161,6 +166,16 @@ const GROUPS = {
     () => [
       flag('--split', 'the command treats each record by itself: split it without a trial'),
       flag('--retries <n>', 'further attempts for a failed range (default: 2)', wholeNumber),
+      flag(
+        '--retry-delay <duration>',
+        'the wait before the second retry, doubled for each later one (default: 2s)',
+        parseDelay,
+      ),
+      flag(
+        '--rate <n/s>',
+        'give workers at most this many records, such as 40/s, 500/m or 1000/h',
+        checkedRate,
+      ),
       flag(
         '--timeout <duration>',
         'for one attempt, such as 500ms, 30s or 2m (default: none)',

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { FORMAT_NAMES } from '../records/formats.js';
-import { parseDuration } from '../model/units.js';
+import { parseDelay, parseDuration } from '../model/units.js';
 import { Text } from '../protocol/schema.js';
 
 const Count = v.pipe(
@@ -22,22 +22,34 @@ const Command = v.union(
 );
 const Paths = v.union([Text, List], 'must be a path, or a list of paths');
 const Inputs = v.union([Text, v.array(Text)], 'must be a path, or a list of paths');
-const Timeout = v.pipe(
-  v.union([v.number(), v.string()], 'must be seconds, or a duration such as "2m"'),
-  v.rawTransform(({ dataset, addIssue, NEVER }) => {
-    try {
-      return parseDuration(String(dataset.value));
-    } catch {
-      addIssue({ message: 'must be seconds, or a duration such as "2m"' });
-      return NEVER;
-    }
-  }),
-);
+const DURATION = 'must be seconds, or a duration such as "2m"';
+const Timeout = parsedBy(parseDuration, DURATION);
+const Delay = parsedBy(parseDelay, DURATION);
+const Rate = v.union([v.number(), Text], 'must be a rate such as "40/s"');
+
+/** A number or a string, which `parse` turns into milliseconds. */
+function parsedBy(
+  parse: (text: string) => number,
+  message: string,
+): v.GenericSchema<number | string, number> {
+  return v.pipe(
+    v.union([v.number(), v.string()], message),
+    v.rawTransform(({ dataset, addIssue, NEVER }) => {
+      try {
+        return parse(String(dataset.value));
+      } catch {
+        addIssue({ message });
+        return NEVER;
+      }
+    }),
+  );
+}
 
 const COMMON = {
   after: v.optional(v.union([Text, v.array(Text)], 'must be a list of messages')),
   inputs: v.optional(Inputs),
   retries: v.optional(Count),
+  retryDelay: v.optional(Delay),
   timeout: v.optional(Timeout),
 };
 
@@ -58,6 +70,7 @@ const CUTTING = {
   paired: v.optional(Flag),
   header: v.optional(Count),
   batch: v.optional(Count),
+  rate: v.optional(Rate),
   split: v.optional(Flag),
   rangeSize: v.optional(v.union([v.number(), Text], 'must be a size')),
 };
@@ -93,7 +106,14 @@ export const SETTINGS = {
     OBJECT,
   ),
   /** The rest of its JSON is the module's own business, and so is an `inputs` that is not paths. */
-  module: v.looseObject({ ...COMMON, inputs: v.fallback(COMMON.inputs, undefined) }, OBJECT),
+  module: v.looseObject(
+    {
+      ...COMMON,
+      inputs: v.fallback(COMMON.inputs, undefined),
+      retryDelay: v.fallback(COMMON.retryDelay, undefined),
+    },
+    OBJECT,
+  ),
 };
 
 export type ClassName = keyof typeof SETTINGS;

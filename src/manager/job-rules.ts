@@ -1,7 +1,7 @@
 import { RETRIES_DEFAULT } from '../model/limits.js';
 import type { JobRules } from '../plan/facts.js';
 import type { Context } from './context.js';
-import { bytesOf, msOf } from './options.js';
+import { bytesOf, msOf, rateOf, retryDelayMsOf } from './options.js';
 import type { Task } from './task.js';
 
 /** What the plan needs to know of a job before its input is open. */
@@ -16,6 +16,9 @@ export function rulesOf(
     unordered,
     summarised: summaryAsOutput !== undefined,
     retries: options.retries ?? RETRIES_DEFAULT,
+    retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),
+    // A trial's samples reach no network.
+    rate: sampleListener ? undefined : rateOf(options),
     timeoutMs: msOf(options.timeout),
     rangeBytes: bytesOf(options.rangeSize),
     batchRecords: options.batch,

@@ -2,9 +2,11 @@ import { availableParallelism } from 'node:os';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
+import { RETRY_DELAY_MS_DEFAULT } from '../model/limits.js';
 import { FORMAT_NAMES, descriptorNamed, type RecordOptions } from '../records/formats.js';
-import { parseDuration, parseSize } from '../model/units.js';
+import { parseDelay, parseDuration, parseRate, parseSize, type Rate } from '../model/units.js';
 import { workerCountError } from '../protocol/directives.js';
+import { cpuAllowance } from './cpu-allowance.js';
 
 /** Bytes, or text such as `64k` or `8M`. */
 export type Size = number | string;
@@ -21,7 +23,7 @@ export interface CommandOptions {
   script?: string;
   /** The command or script speaks the persistent protocol. */
   persistent?: boolean;
-  /** The path of a JavaScript module whose default export takes one record. */
+  /** The path of a Python or JavaScript module, whose function takes one record. */
   module?: string;
   /** Exit statuses that mean "no result". Default: 1 for the greps. */
   okExit?: readonly number[];
@@ -41,6 +43,10 @@ export interface WorkOptions extends RecordOptions {
   batch?: number;
   /** Further attempts for a failed range. Default: 2. */
   retries?: number;
+  /** The wait before a range's second retry, doubled for each later one. Default: 2s. */
+  retryDelay?: Duration;
+  /** The most records given to workers, such as `40/s` or `500/m`. A number is for a second. */
+  rate?: number | string;
   /** The time limit for one attempt. */
   timeout?: Duration;
   /** Tell each worker the whole-file number of its first line. */
@@ -58,7 +64,7 @@ export interface SubmitOptions extends JobOptions {
 
 /** What holds for all of a manager's jobs. */
 export interface RunOptions extends ClusterOptions {
-  /** Default: 4, or the cores available where there are more. On a cluster, all its slots. */
+  /** Default: all cores and at least 4, within any CPU quota. On a cluster, all its slots. */
   workers?: number;
   /** Release each work's output when it is done, in any order. */
   unordered?: boolean;
@@ -88,14 +94,14 @@ export interface RunOptions extends ClusterOptions {
 export type ManagerOptions = JobOptions & RunOptions;
 
 export function defaultWorkers(): number {
-  return Math.max(4, availableParallelism());
+  return Math.min(Math.max(4, availableParallelism()), cpuAllowance());
 }
 
 /**
  * Whether these options make sense only for a job that is split. That decides where a trial gives no verdict.
  */
 export function asksForWorkers(run: RunOptions, job: JobOptions): boolean {
-  return [run.workers, run.cluster, run.rejects, job.rangeSize, job.batch, job.groupBy].some(
+  return [run.workers, run.cluster, run.rejects, job.rangeSize, job.batch, job.rate, job.groupBy].some(
     (option) => option !== undefined,
   );
 }
@@ -108,6 +114,15 @@ export function msOf(duration: Duration | undefined): number | undefined {
   return duration === undefined
     ? undefined
     : parseDuration(typeof duration === 'number' ? `${duration}ms` : duration);
+}
+
+export function rateOf({ rate }: WorkOptions): Rate | undefined {
+  return rate === undefined ? undefined : parseRate(String(rate));
+}
+
+export function retryDelayMsOf({ retryDelay }: WorkOptions): number {
+  const delay = retryDelay ?? (process.env.GANGSAW_RETRY_DELAY || RETRY_DELAY_MS_DEFAULT);
+  return parseDelay(typeof delay === 'number' ? `${delay}ms` : delay);
 }
 
 export function checkWorkers(workers: number): number {
@@ -175,6 +190,8 @@ export function checkJobOptions(options: JobOptions): void {
   );
   bytesOf(options.rangeSize);
   msOf(options.timeout);
+  rateOf(options);
+  retryDelayMsOf(options);
 }
 
 function checkRecordOptions(options: RecordOptions): void {

@@ -29,6 +29,8 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   rangeSize: 'none',
   split: 'none',
   retries: 'none',
+  retryDelay: 'none',
+  rate: 'none',
   timeout: 'none',
 };
 

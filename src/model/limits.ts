@@ -4,6 +4,7 @@ export const GiB = 1024 * MiB;
 
 export const WORKERS_MAX = 1024;
 export const RETRIES_DEFAULT = 2;
+export const RETRY_DELAY_MS_DEFAULT = 2000;
 export const BUFFER_BYTES_DEFAULT = GiB;
 export const DIRECTIVE_BYTES_MAX = 64 * KiB;
 /** Past this many, directives wait in their pipe. */

@@ -14,6 +14,9 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
+// For sandboxes and for the library alike, so that a test which uses up its retries need not wait.
+process.env.GANGSAW_RETRY_DELAY = '10ms';
+
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const GANGSAW = join(ROOT, 'dist/gangsaw.cjs');
 /** The subcommands that do and do not take a command to split. */
