@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT, seq, test, testWorker } from '../support/sandbox.js';
+import { ROOT, seq, splitTest, test, testWorker } from '../support/sandbox.js';
 
 const onTerminal = (box, columns, steps, args, env) =>
   box
@@ -39,7 +39,7 @@ test('each command has help with examples, and a mistyped flag gets a suggestion
   );
 });
 
-test('the progress line fits the terminal, and -q hides it', { f: seq(100) }, async (t, box) => {
+splitTest('the progress line fits the terminal, and -q hides it', { f: seq(100) }, async (t, box) => {
   for (const [columns, pattern] of [
     [80, /^\[[#.]+\] \d+% of 292 B {2}\d+ B\/s {2}\d+s left {2}4 workers$/],
     [40, /\d+%.* \d+s left/],
@@ -85,7 +85,8 @@ test('on a terminal it prompts, and Ctrl-C ends it', { f: seq(9) }, async (t, bo
     { status: 0, stdout: /"works":2/ },
   );
   t.equal(
-    (await onTerminal(box, 80, [['up', '\x03']], ['gangsaw', 'f', '-c', 'echo up >&2; sleep 99'])).status,
+    (await onTerminal(box, 80, [['up', '\x03']], ['gangsaw', 'f', '--split', '-c', 'echo up >&2; sleep 99']))
+      .status,
     256 - 2,
     'Ctrl-C ends it by SIGINT',
   );
