@@ -31,5 +31,9 @@ t.test('the files that a command line names', async (t) => {
   t.strictSame(filesOf('grep -vFf patterns').scripts, ['patterns'], 'a file of patterns');
   t.strictSame(filesOf('jq --rawfile name notes .').scripts, ['notes'], "jq's --rawfile");
   t.strictSame(filesOf('tee copy').written, ['copy'], 'an operand that is written');
-  t.strictSame(readPathsOf(words('grep pattern data')), [{ index: 2, path: 'data' }], 'a pattern is no path');
+  t.strictSame(
+    readPathsOf(words('grep pattern data')),
+    [{ index: 2, path: 'data', isSurelyRead: true }],
+    'a pattern is no path',
+  );
 });
