@@ -33,7 +33,8 @@ export async function innerKillsRun(seed, totals) {
   const { args, serial } = CASES[seed % CASES.length];
   const box = new Sandbox(FILES);
   try {
-    const flags = [`-j${random.int(1, 4)}`, '--retries', `${random.pick([0, 2, 20, 20])}`];
+    // Victims are taken from among the works, so a trial would only put off the kills.
+    const flags = ['--split', `-j${random.int(1, 4)}`, '--retries', `${random.pick([0, 2, 20, 20])}`];
     const run = box.start(args.toSpliced(args.indexOf('f'), 0, ...flags));
     for (let killsLeft = random.int(1, 12); killsLeft > 0 && run.child.exitCode === null;) {
       await sleep(random.int(1, 60));

@@ -1,4 +1,5 @@
 // Runs whose workers and manager are killed at random, and that are resumed until they are done.
+// The filters are typed as users would type them, so a manager may also die during its trial.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
