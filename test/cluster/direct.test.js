@@ -1,6 +1,6 @@
 // Agents that read their ranges themselves.
 import { WAIT, assertFailure, assertOutput } from '../support/cluster.js';
-import { clusterTest, seq, until } from '../support/sandbox.js';
+import { clusterTest, splitClusterTest, seq, until } from '../support/sandbox.js';
 
 const BIG = seq(3_000_000);
 
@@ -35,7 +35,7 @@ clusterTest('another file of the same name is never used', { f: BIG }, {}, async
   t.same(run.all('work-failed'), [], 'that costs no attempt');
 });
 
-clusterTest('a work that its agent reads is trimmed', { f: BIG }, { a: 3 }, async (t, box, cluster) => {
+splitClusterTest('a work that its agent reads is trimmed', { f: BIG }, { a: 3 }, async (t, box, cluster) => {
   const script = `${WAIT}; tee -a $SHARED/seen.$$`;
   const run = box.start([...cluster.flags, '--split', '--retries', '0', '--range-size', '9M', '-c', script]);
   run.send('f\n2\n');

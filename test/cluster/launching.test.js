@@ -5,7 +5,7 @@ import { clusterTest, kill, lines, seq, until } from '../support/sandbox.js';
 /** Starts a run on ten records whose works wait for `go`. */
 function startLaunching(box, cluster, command, recordsPerAgent) {
   const launch = ['--launch', command, '--records-per-agent', `${recordsPerAgent}`, '--terminate'];
-  const args = ['f', ...cluster.flags, ...launch, '--range-size', '1', '-c', `${WAIT}; cat`];
+  const args = ['f', ...cluster.flags, ...launch, '--split', '--range-size', '1', '-c', `${WAIT}; cat`];
   return box.start(args, { env: { SHARED: box.dir } });
 }
 

@@ -1,6 +1,6 @@
 // Agents and clients that join, leave, die or are terminated.
 import { WAIT, assertFailure, assertOutput } from '../support/cluster.js';
-import { clusterTest, isAlive, kill, lines, seq, until } from '../support/sandbox.js';
+import { splitClusterTest as clusterTest, isAlive, kill, lines, seq, until } from '../support/sandbox.js';
 
 clusterTest(
   'a killed agent and a frozen one lose their works, and a slow healthy one does not',

@@ -94,7 +94,7 @@ clusterTest(
   async (t, box, cluster) => {
     const script = `echo + $GANGSAW_FILE >>log; ${WAIT}; sleep 0.02; cat; echo - >>log`;
     const runs = ['f', 'g'].map((file) =>
-      box.start([file, '--range-size', '6', ...cluster.flags, '-c', script]),
+      box.start([file, '--split', '--range-size', '6', ...cluster.flags, '-c', script]),
     );
     await until(async () => (await cluster.status()).agents.every(({ slots, waiting }) => waiting === slots));
     box.write('go', '');

@@ -41,3 +41,8 @@ export function clusterTest(name, files, agents, body, options) {
     options,
   );
 }
+
+/** The same under --split. */
+export function splitClusterTest(name, files, agents, body) {
+  clusterTest(name, files, agents, body, { split: true });
+}

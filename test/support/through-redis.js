@@ -1,8 +1,8 @@
-import { clusterTest } from '../support/sandbox.js';
+import { splitClusterTest } from '../support/sandbox.js';
 
-/** A cluster's test whose agents get every input through Redis, as agents that share no disk do. */
+/** A cluster test under --split whose agents get every input through Redis, as if they shared no disk. */
 export function throughRedisTest(name, files, agents, body) {
-  clusterTest(name, files, {}, async (t, box, cluster) => {
+  splitClusterTest(name, files, {}, async (t, box, cluster) => {
     cluster.agentFlags = ['--no-direct-reads'];
     await cluster.addAgents(agents);
     await body(t, box, cluster);
