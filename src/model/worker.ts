@@ -12,6 +12,10 @@ export interface Program {
   readonly moduleFiles?: Readonly<Record<string, string>>;
   /** A variable in which the program finds an empty directory, which is removed when the program ends. */
   readonly scratch?: 'GANGSAW_SCRATCH' | 'TMPDIR';
+  /**
+   * The script runs worker-bin/tally.ts, and finds its host's copy in GANGSAW_TALLY and Node in GANGSAW_NODE.
+   */
+  readonly usesTally?: boolean;
   /** Set for a script that gets Hadoop Streaming's variables, and whose `reporter:` lines are counted. */
   readonly streaming?: StreamingTask;
   /** A file of a flow's messages, found in GANGSAW_MESSAGES. The program posts its own on descriptor 3. */

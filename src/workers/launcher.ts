@@ -101,6 +101,10 @@ export class Launcher {
       GANGSAW_MESSAGES: program.messages,
     };
     if (program.directory !== undefined) own.PWD = program.directory;
+    if (program.usesTally) {
+      own.GANGSAW_NODE = process.execPath;
+      own.GANGSAW_TALLY = builtFile('workers/tally.cjs');
+    }
     if (program.scratch) own[program.scratch] = scratch;
     const isOverridden = (entry: string): boolean => Object.hasOwn(own, entry.slice(0, entry.indexOf('=')));
     return [...this.#inherited.filter((entry) => !isOverridden(entry)), ...environmentOf(own)];
