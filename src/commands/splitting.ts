@@ -16,10 +16,18 @@ export interface Splitting {
   readonly copiesInput?: boolean;
   /** The command's output may end mid-line, so a later stage would see other lines than in the serial run. */
   readonly joinsLines?: boolean;
+  /** The same, for records that end in a NUL byte. */
+  readonly joinsNulRecords?: boolean;
   /** The command's output unpacks to the serial run's, but is not the same bytes. */
   readonly compresses?: boolean;
   /** The command prints nothing once it has read a NUL byte. Until then it prints lines, or parts of them. */
   readonly stopsAtNul?: 'printingLines' | 'printingParts';
   /** How many lines of column names the command prints before its first record. */
   readonly outputHeader?: number;
+}
+
+/** Which command's line numbers a merge prints. */
+export interface Numbering {
+  readonly as: 'nl' | 'cat';
+  readonly skipsEmpty: boolean;
 }

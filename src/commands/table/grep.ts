@@ -2,7 +2,7 @@ import { has, type Arguments } from '../arguments.js';
 import type { Splitting } from '../splitting.js';
 import { lineByLine, linesOrNuls, type Family, type SplittableRow } from './row.js';
 
-const GREP: SplittableRow = {
+export const GREP: SplittableRow = {
   split: 'vouched',
   options: `-E -F -G -P -e= -f= -i -y -v -w -x -o -h -H -a -s -c -z --extended-regexp --fixed-strings
     --basic-regexp --perl-regexp --regexp= --file= --ignore-case --invert-match --word-regexp --line-regexp

@@ -10,10 +10,12 @@ import { SEDS } from './sed.js';
 import { SEQKIT } from './seqkit.js';
 import { SYSTEM_TOOLS } from './system-tools.js';
 import { TEXT_TOOLS } from './text-tools.js';
+import { TR } from './tr.js';
 
 /** The table of commands. To teach gangsaw a command, add a row to its family, or a family here. */
 export const FAMILIES: readonly Family[] = [
   TEXT_TOOLS,
+  TR,
   GREPS,
   BYTE_TOOLS,
   SYSTEM_TOOLS,
