@@ -1,6 +1,6 @@
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
 import { shellScriptOf } from './shell-call.js';
-import { operandIndexesOf, splittingOf, stageOf } from './stage.js';
+import { callOf, operandIndexesOf, splittingOf, stageOf } from './stage.js';
 
 /** Reads a command once, for all the jobs that run it. The shell parser is loaded only for a script. */
 export async function analyseCommand(argv: readonly string[]): Promise<CommandAnalysis> {
@@ -12,10 +12,11 @@ export async function analyseCommand(argv: readonly string[]): Promise<CommandAn
 }
 
 function analyseLoneCommand(argv: readonly string[]): CommandAnalysis {
-  const stage = stageOf(argv);
+  const stage = { ...stageOf(argv), call: callOf(argv) };
   const operandIndexes = new Set(operandIndexesOf(argv));
   const withoutOperands = argv.filter((_, index) => !operandIndexes.has(index));
-  const analysis = analysePipeline([stage], withoutOperands);
+  const pipeline = { shell: ['bash', '-c'], preamble: '', stages: [stage], usesPipefail: false };
+  const analysis = { ...analysePipeline([stage], withoutOperands), pipeline };
   const printsInputLines = splittingOf(stage)?.stopsAtNul === 'printingLines';
   return printsInputLines ? { ...analysis, nulHandling: 'printsLines' } : analysis;
 }

@@ -1,5 +1,5 @@
 import type { HeaderHazard, Veto } from './reasons.js';
-import type { RecordKind } from './splitting.js';
+import type { Numbering, RecordKind } from './splitting.js';
 import { splittingOf, type Stage } from './stage.js';
 
 /** Where in a pipeline a grep stands that stops printing at a NUL byte. */
@@ -15,12 +15,34 @@ export type NulHandling =
 export type TableMerge =
   | { readonly kind: 'concat' | 'sum' }
   /** `argv` runs the user's own sort, and merges sorted files when `-m` and their names are added. */
-  | { readonly kind: 'sorted'; readonly argv: readonly string[] };
+  | { readonly kind: 'sorted'; readonly argv: readonly string[] }
+  /** As `sorted`, for lines that follow a count and a tab. Equal lines become one, as in uniq's output. */
+  | { readonly kind: 'counted'; readonly argv: readonly string[]; readonly printsCounts: boolean }
+  | { readonly kind: 'first'; readonly count: number; readonly unit: 'lines' | 'bytes' }
+  | { readonly kind: 'uniq'; readonly hasCounts: boolean }
+  | { readonly kind: 'squeezed'; readonly byte: number }
+  /** Adds the lines before each work to the numbers that its `grep -n` prints. */
+  | { readonly kind: 'offset' }
+  | ({ readonly kind: 'numbered' } & Numbering);
+
+/** A command whose stages can be run apart from each other. */
+export interface PlainPipeline {
+  /** The command that runs a script when one is added to it, such as `bash -c`. */
+  readonly shell: readonly string[];
+  /**
+   * The shell text before the pipeline, such as `cd logs && `. It only has settings, so it can be repeated.
+   */
+  readonly preamble: string;
+  readonly stages: readonly Stage[];
+  readonly usesPipefail: boolean;
+}
 
 /** What the table says of a command line or a script, whatever its input and gangsaw's flags. */
 export interface CommandAnalysis {
   /** A script that is more than settings and one pipeline is one unknown stage. */
   readonly stages: readonly Stage[];
+  /** Unset where the stages cannot be run apart. */
+  readonly pipeline?: PlainPipeline;
   /** The first reason why the command cannot be split, if there is one. */
   readonly veto?: Veto;
   readonly merge: TableMerge;
@@ -60,6 +82,7 @@ export function analysePipeline(
 function findStageVeto(stages: readonly Stage[], canMergeLast: boolean): Veto | undefined {
   // Stages that accept any cut hand on what an earlier stage did to the ends of records.
   let joiner: Stage | undefined;
+  let nulJoiner: Stage | undefined;
   let lastReader: Stage | undefined;
   for (const [index, stage] of stages.entries()) {
     if (stage.verdict.kind === 'vetoed') return stage.verdict.veto;
@@ -76,6 +99,9 @@ function findStageVeto(stages: readonly Stage[], canMergeLast: boolean): Veto | 
       return { kind: 'mergeInsideScript', command: stage.name, option: splitting.mergeOption };
     if (splitting.reads && lastReader && readsNuls(lastReader) !== readsNuls(stage))
       return { kind: 'mixedTerminators', command: lastReader.name, next: stage.name };
+    if (nulJoiner && readsNuls(stage))
+      return { kind: 'joinedLines', command: nulJoiner.name, next: stage.name };
+    if (splitting.joinsNulRecords) nulJoiner ??= stage;
     if (splitting.reads) lastReader = stage;
     if (splitting.joinsLines) joiner ??= stage;
   }

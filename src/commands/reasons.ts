@@ -18,7 +18,6 @@ export type Objection =
 /** The objections that have no details, with the words that follow the command's name. */
 const FIXED_OBJECTIONS = {
   fileOperand: 'with a file of its own',
-  programInVariable: 'with a variable',
   unclosedLiteral: 'with a string or regular expression that is not closed',
   rangePattern: 'with a range pattern',
   printsToFile: 'with output to a file',
@@ -26,9 +25,6 @@ const FIXED_OBJECTIONS = {
   perlState: 'with END, $., a range or a tally',
   squeezesNewlines: '-s with newlines',
   otherInputFormat: 'on input other than CSV or TSV',
-  byteOrderMark: 'with a byte order mark',
-  joinsArguments: 'joining lines',
-  overwritesOperand: 'to a file',
 } as const;
 
 type FixedObjection = keyof typeof FIXED_OBJECTIONS;

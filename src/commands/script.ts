@@ -7,13 +7,14 @@ import {
   type Pipeline,
   type PipelineNode,
   type Redirection,
-  type Statement,
   type SyntaxNode,
 } from 'unbash';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
+import { preambleOf } from './preamble.js';
 import type { Veto } from './reasons.js';
 import { shellScriptOf } from './shell-call.js';
 import {
+  callOf,
   compoundStage,
   operandIndexesOf,
   scriptStageOf,
@@ -26,6 +27,7 @@ import {
   descendantsOf,
   expands,
   isFixed,
+  isSubstitution,
   pipelinesOf,
   textOf,
   wordNodesOf,
@@ -35,8 +37,8 @@ import { applyEdits, replacing } from './text-edits.js';
 
 /** A command in a loop is taken to run for one record at a time, so loops are not searched for vetoes. */
 const LOOPS = new Set(['While', 'For', 'ArithmeticFor', 'Select']);
-/** A statement that only sets shell options, or sets a variable to a constant. */
-const SETTING = /^(set( +[-+]?\w+)+|(export +)?\w+=[\w.-]*);?$/;
+const HERE_DOCUMENT = /(?<!<)<<(?!<)/;
+const UNQUOTED_PATTERN = /^~|^[^'"]*[*?]/;
 const ENDLESS_DEVICE = /^\/dev\/(zero|u?random)$/;
 const POSITIONAL_PARAMETER = /\$\{?[\d@*]/;
 const STDERR_TO_FILE = /^2>(?!&)/;
@@ -47,17 +49,15 @@ const SILENCED_STDERR = /^2> *\/dev\/null$/;
  * `shell` is the command that runs a script when one is added to it, such as `bash -c`.
  */
 export function analyseScript(script: string, shell: readonly string[]): CommandAnalysis {
-  const statements = parse(script).commands;
-  const lastPipelines = statements.slice(-1).flatMap(pipelinesOf);
-  const main = lastPipelines.at(-1);
+  const { commands: statements, errors } = parse(script);
+  const main = statements.slice(-1).flatMap(pipelinesOf).at(-1);
   if (!main) return analysePipeline([compoundStage(script)]);
 
   // Settings can be repeated for the merge. Any other statement would print, or act, once for each work.
-  const preamble = statements.slice(0, -1).map((statement) => textOf(statement, script));
-  const isOnlyPipeline = isPlainPipeline(statements.at(-1)) && preamble.every((text) => SETTING.test(text));
+  const preamble = preambleOf(statements, script);
+  const isOnlyPipeline = preamble !== undefined;
   const mergeScript = isOnlyPipeline ? lastStageScriptOf(main, script) : undefined;
-  const lastStageArgv =
-    mergeScript === undefined ? undefined : [...shell, [...preamble, mergeScript].join('\n'), 'sh'];
+  const lastStageArgv = mergeScript === undefined ? undefined : [...shell, `${preamble}${mergeScript}`, 'sh'];
 
   const stages = stagesOf(main, script);
   const isInputReadEarlier = statements.length > 1 && ignoresInput(main, script);
@@ -66,10 +66,12 @@ export function analyseScript(script: string, shell: readonly string[]): Command
     lastStageArgv,
   );
   const search = { script, main, isInSubstitution: false };
-  const usesPipefail = [...shell, ...preamble].some((text) => text.includes('pipefail'));
+  const usesPipefail = [...shell, script.slice(0, main.pos)].some((text) => text.includes('pipefail'));
   const anyStageAnswers = stages.some((stage) => stage.traits.answersWithExitOne);
+  const separable = isOnlyPipeline && !errors?.length ? separableStagesOf(main, script) : undefined;
   return {
     ...analysis,
+    pipeline: separable && { shell, preamble: preamble ?? '', stages: separable, usesPipefail },
     stages: isOnlyPipeline ? analysis.stages : [compoundStage(script)],
     veto: analysis.veto ?? statements.flatMap((statement) => vetoesIn(statement, search))[0],
     okExit: usesPipefail && anyStageAnswers ? [1] : analysis.okExit,
@@ -77,11 +79,21 @@ export function analyseScript(script: string, shell: readonly string[]): Command
   };
 }
 
-/** Whether a statement is one pipeline, in the foreground, with no `!` or `time` before it. */
-function isPlainPipeline(statement: Statement | undefined): boolean {
-  if (!statement || statement.background || statement.command.type === 'AndOr') return false;
-  const { command } = statement;
-  return command.type !== 'Pipeline' || command.prefixes.length === 0;
+/** A pipeline's stages, each with any veto that lies inside it. Unset where they cannot be run apart. */
+function separableStagesOf(pipeline: PipelineNode, script: string): Stage[] | undefined {
+  const pipesStderr = pipeline.type === 'Pipeline' && pipeline.operators.includes('|&');
+  // A here-document's text lies outside its stage's.
+  if (pipesStderr || HERE_DOCUMENT.test(script)) return undefined;
+  return commandsOf(pipeline).map((command) => {
+    const stage = stageOfNode(command, script);
+    const [veto] = vetoesIn(command, { script, main: command, isInSubstitution: false });
+    if (veto) return { ...stage, verdict: { kind: 'vetoed', veto } };
+    if (command.type !== 'Command' || !command.name || command.redirects.length > 0) return stage;
+    const words = wordsOf(command);
+    const hasShellPattern = wordNodesOf(command).some((word) => UNQUOTED_PATTERN.test(word.text));
+    if (!words.every(isFixed) || hasShellPattern || hasUnseenEffects(command, script)) return stage;
+    return { ...stage, call: callOf(words, script.slice(command.pos, command.name.pos)) };
+  });
 }
 
 /** The stage that one command of `script` is. */
@@ -104,10 +116,6 @@ export function stageOfNode(node: CommandNode, script: string): Stage {
 function hasUnseenEffects(command: Command, script: string): boolean {
   const redirects = command.redirects.some((redirect) => !SILENCED_STDERR.test(textOf(redirect, script)));
   return redirects || descendantsOf(command).some(isSubstitution);
-}
-
-function isSubstitution({ type }: SyntaxNode): boolean {
-  return type === 'CommandExpansion' || type === 'ProcessSubstitution';
 }
 
 function stagesOf(pipeline: PipelineNode, script: string): Stage[] {

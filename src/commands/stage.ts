@@ -17,12 +17,21 @@ export type Verdict =
   | { readonly kind: 'unknown' }
   | { readonly kind: 'vetoed'; readonly veto: Veto };
 
+/** A stage's command, where every word is known and nothing is redirected, so that it can be written anew. */
+export interface Call {
+  /** The shell text of the assignments and wrappers before the program. */
+  readonly prefix: string;
+  readonly program: string;
+  readonly words: readonly string[];
+}
+
 /** One command of a pipeline. A lone command is a pipeline of one stage. */
 export interface Stage {
   /** The stage as shell text. */
   readonly text: string;
   /** The base name of its program, for messages. */
   readonly name: string;
+  readonly call?: Call;
   readonly traits: Traits;
   readonly verdict: Verdict;
   /** The stage is given files, and so may not read its stdin at all. */
@@ -67,6 +76,16 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
     verdict: { kind: row.split === 'vouched' ? 'vouched' : 'passed', splitting: judgement },
     treatsHeaderAsData: judgement.reads !== 'table' && judgement.reads !== 'sequences',
   };
+}
+
+/** `assignments` is the shell text before the command's first word. */
+export function callOf(argv: readonly string[], assignments: string = ''): Call | undefined {
+  const programIndex = programIndexOf(argv);
+  const wrappers = argv.slice(0, programIndex);
+  // busybox runs nothing but its own programs, whose output is not GNU's.
+  if (wrappers.some((word) => basename(word) === 'busybox')) return undefined;
+  const [program = '', ...words] = argv.slice(programIndex);
+  return { prefix: assignments + wrappers.map((word) => `${shellQuote(word)} `).join(''), program, words };
 }
 
 /** Like `stageOf`, for a script's command, where the shell has yet to expand some of the `words`. */

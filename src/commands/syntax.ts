@@ -61,3 +61,7 @@ export function descendantsOf(
   forEachChild(root, visit);
   return found;
 }
+
+export function isSubstitution({ type }: SyntaxNode): boolean {
+  return type === 'CommandExpansion' || type === 'ProcessSubstitution';
+}

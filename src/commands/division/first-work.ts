@@ -1,0 +1,100 @@
+// Stages that treat the start of their input apart, and every later line by itself. The first work runs such
+// a stage as it was typed, and the others run what is left of it.
+import { has, parseArguments } from '../arguments.js';
+import { tokenize } from '../awk/tokens.js';
+import type { Splitting } from '../splitting.js';
+import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
+import { TR_OPTIONS, fateOfNewline } from '../table/tr.js';
+import { readArguments, textWith } from './call.js';
+
+const LF = 0x0a;
+const CONDITION_START = String.raw`(?<=(?:^|[{};\n(]|&&|\|\|)[ \t]*)`;
+const CONDITION_END = String.raw`(?=[ \t]*(?:$|[{;\n)]|&&|\|\|))`;
+/** A whole condition that tells the first line from the others. The group is set if it picks the others. */
+const AWK_FIRST_LINE_TEST = new RegExp(
+  String.raw`${CONDITION_START}F?NR *(?:(> *1|!= *1|>= *2)|== *1|<= *1|< *2)${CONDITION_END}`,
+  'g',
+);
+/** A command for the first line alone, at the start of a script. */
+const SED_FIRST_LINE_COMMAND = /^\s*1\s*(?:[dpb]|s\/(?:\\.|[^\\/\n])*\/(?:\\.|[^\\/\n])*\/g?)\s*(?:[;\n]|$)/;
+
+/** Gives the stage as the works after the first run it. Unset where the stage is not of this kind. */
+export function laterFormOf(stage: Stage): Stage | undefined {
+  const { call, name } = stage;
+  if (!call) return undefined;
+  if (name === 'tail') return dropsFirstLine(call.words) ? linewise(stage, 'cat', {}) : undefined;
+  if (name === 'tr') return laterTr(stage, call);
+  if (name === 'sed') return laterSed(call);
+  return /^[gmn]?awk$/.test(name) ? laterAwk(call) : undefined;
+}
+
+/**
+ * Whether a stage is sure to print something for its first line, so that the next one's first line is here.
+ */
+export function keepsFirstLine(stage: Stage): boolean {
+  const splitting = splittingOf(stage);
+  if (!splitting || splitting.joinsLines || !stage.call) return false;
+  const { words } = stage.call;
+  if (stage.name === 'cut') return !words.some((word) => /^(-[nz]*s|--only-delimited)/.test(word));
+  // tr may delete all of a line but its newline.
+  return ['cat', 'rev', 'tr'].includes(stage.name);
+}
+
+/** For a stage that has a later form: whether it is sure to print nothing for its first line. */
+export function dropsHeader({ name, call }: Stage): boolean {
+  const text = call?.words.join(' ') ?? '';
+  return name === 'tail' || (name === 'sed' && /^(-e )?1d$/.test(text));
+}
+
+function dropsFirstLine(words: readonly string[]): boolean {
+  return /^(-n ?|--lines[= ])?\+2$/.test(words.join(' '));
+}
+
+/**
+ * The work before ended in a newline, and so in the squeezed character. With a newline in front, tr goes on
+ * with that run, and the character that it prints for it is dropped.
+ */
+function laterTr(stage: Stage, { words }: Call): Stage | undefined {
+  const args = readArguments(words, TR_OPTIONS, () => 2);
+  const newline = args && fateOfNewline(args);
+  if (newline?.kind !== 'becomes' || !newline.isSqueezed) return undefined;
+  return linewise(stage, `{ echo && cat; } | ${stage.text} | tail -c +2`, {
+    joinsLines: newline.byte !== LF,
+  });
+}
+
+function laterSed(call: Call): Stage | undefined {
+  const args = parseArguments(call.words, '-n -E -r -e=');
+  const script = args.options.get('-e')?.[0] ?? args.operands[0];
+  const index = call.words.indexOf(script ?? '');
+  if (args.unknown !== undefined || script === undefined || index < 0) return undefined;
+  const rest = has(args, '-n') && script === '2,$p' ? 'p' : script.replace(SED_FIRST_LINE_COMMAND, '');
+  return rest === script ? undefined : ifSplittable(call, call.words.with(index, rest));
+}
+
+function laterAwk(call: Call): Stage | undefined {
+  const { operands } = parseArguments(call.words, '-F= -v=', true);
+  const [program] = operands;
+  if (program === undefined) return undefined;
+  const testCount = program.match(AWK_FIRST_LINE_TEST)?.length;
+  // A match that is no use of NR lies inside a string.
+  if (testCount !== tokenize(program)?.filter((token) => /^F?NR$/.test(token)).length) return undefined;
+  const rest = program.replace(AWK_FIRST_LINE_TEST, (_, picksOthers?: string) => (picksOthers ? '1' : '0'));
+  return ifSplittable(call, call.words.with(call.words.length - operands.length, rest));
+}
+
+function ifSplittable(call: Call, words: readonly string[]): Stage | undefined {
+  const stage = stageOf([call.program, ...words], textWith(call, words));
+  return splittingOf(stage)?.reads === 'lines' ? stage : undefined;
+}
+
+function linewise(stage: Stage, text: string, details: Pick<Splitting, 'joinsLines'>): Stage {
+  const splitting: Splitting = { merge: 'concat', reads: 'lines', ...details };
+  return {
+    ...stage,
+    text,
+    call: undefined,
+    verdict: { kind: 'vouched', splitting },
+    treatsHeaderAsData: true,
+  };
+}
