@@ -1,4 +1,5 @@
-import type { Program } from '../../model/worker.js';
+import type { Producer } from '../../input/producer.js';
+import type { FilterWorker, Program } from '../../model/worker.js';
 import type { Guard } from '../../posix/guard.js';
 import type { Spool, SpoolStore, SpoolView } from '../spool.js';
 
@@ -10,6 +11,8 @@ export interface Merge {
    * header alone, and is empty for the first work, since the header belongs to that one.
    */
   add(output: SpoolView, from: number, repeatedHeaderOutput: Buffer): void | Promise<void>;
+  /** Moves the part of the result that is already final into the empty spool `into`. */
+  takeReady?(into: Spool): void;
   /** Puts the result into the empty spool `into`. */
   finish(into: Spool): void | Promise<void>;
   /** Called last, whether or not `finish` was. */
@@ -20,6 +23,8 @@ export interface Merge {
    * The result goes to a later step and not to the destination, so a resumed run must add every work again.
    */
   readonly feedsNextPhase?: boolean;
+  /** After `finish`: the status for "no result", where the merge's own command gave one. */
+  readonly noResult?: number;
   /** The lines and words for the job's summary, from a merge that counts them. */
   readonly counts?: Record<string, number>;
 }
@@ -31,4 +36,21 @@ export interface MergeContext {
   /** Returns a merge command in the form to run: with its script's checks added, and its pipes copied. */
   readonly prepare: (program: Program) => Promise<Program>;
   readonly onStderr: (lines: Buffer) => void;
+  /** Says that the merge needs no further output, so that the job's remaining works are stopped. */
+  readonly stopWorks: () => void;
+  /** Runs stages once on all of `input`, as supervised attempts, and puts what they print into `output`. */
+  readonly runSerially: (stages: SerialStages, input: Producer, output: Spool) => SerialRun;
+}
+
+/** The last stages of a pipeline, which need the whole of the works' output. */
+export interface SerialStages {
+  readonly worker: FilterWorker;
+  /** The stages as the user typed them, for messages. */
+  readonly text: string;
+}
+
+export interface SerialRun {
+  /** It never rejects. Stages that were cancelled have a failure too. */
+  readonly ended: Promise<{ readonly failure?: Error; readonly noResult?: number }>;
+  cancel(): void;
 }
