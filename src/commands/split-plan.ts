@@ -18,7 +18,7 @@ export type HeaderRule =
 /** All that a split plan depends on besides the input. It is the same for each job of one command. */
 export interface SplitRequest {
   readonly command:
-    | { readonly kind: 'filter'; readonly analysis: CommandAnalysis }
+    | { readonly kind: 'filter'; readonly analysis: CommandAnalysis; readonly division?: DivisionFacts }
     | { readonly kind: 'persistent' | 'module' }
     /** A worker that gangsaw chose, and so knows how to split. */
     | { readonly kind: 'builtIn'; readonly header: HeaderRule };
@@ -28,6 +28,17 @@ export interface SplitRequest {
   readonly outputHeader?: number;
   /** Names a caller that wants the serial run, so that the job must be one work. */
   readonly oneWorkFor?: string;
+}
+
+/** Set where the works run only a part of a pipeline. */
+export interface DivisionFacts {
+  /** The leading stages, where the works do not print those stages' output as it is. */
+  readonly tried?: TriedCommand;
+}
+
+export interface TriedCommand {
+  readonly argv: readonly string[];
+  readonly okExit: readonly number[];
 }
 
 export interface InputFacts {
@@ -50,7 +61,7 @@ export type TrialOutcome = 'skipped' | { readonly verdict: Verdict; readonly ask
 /** What a trial is to run, where the table cannot vouch for a command. */
 export interface TrialRequest {
   /** Set where only some of the stages are tried. */
-  readonly argv?: readonly string[];
+  readonly part?: TriedCommand;
   /** An analysis has passed each stage that the table does not vouch for. */
   readonly isAnalysed: boolean;
   readonly treatsHeaderAsData: boolean;
@@ -83,9 +94,21 @@ export interface SplitPlan {
  */
 export function planSplit(request: SplitRequest, input?: InputFacts, trial?: TrialOutcome): SplitPlan {
   const plan = planByTable(request, input);
-  if (plan.oneWork || plan.decidedBy !== 'table' || trial === 'skipped') return plan;
-  if (!trial) return { ...plan, trial: trialRequestOf(plan) };
-  return planByVerdict(plan, trial.verdict, trial.asksForWorkers);
+  if (plan.oneWork || plan.decidedBy !== 'table') return plan;
+  const trialRequest = trial ? undefined : trialRequestOf(request, plan);
+  if (trialRequest) return { ...plan, trial: trialRequest };
+  const final = typeof trial === 'object' ? planByVerdict(plan, trial.verdict, trial.asksForWorkers) : plan;
+  const isMerged = !final.oneWork && mergesHeader(request, final, input);
+  return isMerged ? { ...final, oneWork: { kind: 'headerMerged' } } : final;
+}
+
+/** Whether what each work prints for a header would be counted, or sorted in among the records. */
+function mergesHeader({ command }: SplitRequest, plan: SplitPlan, input: InputFacts | undefined): boolean {
+  const division = command.kind === 'filter' ? command.division : undefined;
+  const printsHeader = plan.outputHeader !== undefined && plan.outputHeader > 0;
+  if (!division) return plan.decidedBy === 'trial' && plan.merge.kind !== 'concat' && printsHeader;
+  const mayPrintHeader = plan.outputHeader === undefined && plan.header === 'stripped' && input?.hasHeader;
+  return division.tried !== undefined && (printsHeader || mayPrintHeader === true);
 }
 
 function planByTable(request: SplitRequest, input: InputFacts | undefined): SplitPlan {
@@ -123,14 +146,24 @@ function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: In
   return { ...common, decidedBy: 'table', merge, reads, nulHandling };
 }
 
-function trialRequestOf({ stages, merge, header }: SplitPlan): TrialRequest | undefined {
+function trialRequestOf(
+  { command }: SplitRequest,
+  { stages, merge, header }: SplitPlan,
+): TrialRequest | undefined {
   if (stages.every(({ verdict }) => verdict.kind === 'vouched')) return undefined;
-  const beforeMerge = stages.slice(0, -1).map(({ text }) => text);
+  if (command.kind !== 'filter') return undefined;
   return {
-    argv: merge.kind === 'concat' ? undefined : ['bash', '-c', beforeMerge.join(' | ')],
+    part:
+      command.division || merge.kind === 'concat' ? command.division?.tried : beforeMerge(command.analysis),
     isAnalysed: stages.every(({ verdict }) => verdict.kind !== 'unknown'),
     treatsHeaderAsData: header === 'first',
   };
+}
+
+function beforeMerge({ stages, pipeline }: CommandAnalysis): TriedCommand {
+  const texts = stages.slice(0, -1).map(({ text }) => text);
+  // These stages may end in a grep.
+  return { argv: ['bash', '-c', (pipeline?.preamble ?? '') + texts.join(' | ')], okExit: [1] };
 }
 
 function planByVerdict(plan: SplitPlan, verdict: Verdict, asksForWorkers: boolean): SplitPlan {
@@ -138,9 +171,6 @@ function planByVerdict(plan: SplitPlan, verdict: Verdict, asksForWorkers: boolea
   const tried = { ...plan, decidedBy: 'trial' } as const;
   if (verdict.kind !== 'splits') return { ...tried, oneWork: { kind: 'tried', verdict } };
   const outputHeader = verdict.outputHeaderLines ?? plan.outputHeader ?? 0;
-  // What each work prints for a header would be counted, or sorted in among the records.
-  if (outputHeader > 0 && plan.merge.kind !== 'concat')
-    return { ...tried, oneWork: { kind: 'headerMerged' } };
   return { ...tried, header: verdict.repeatsHeader ? 'stripped' : 'first', outputHeader };
 }
 

@@ -120,7 +120,7 @@ export class AttemptDriver {
     const needsWholeRange = runner.isRemote || (range.end === Infinity && spec.worker.kind === 'persistent');
     if (needsWholeRange) await input.source.reach(range.end);
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
-    const needsLineCount = task.options.lineNumbers === true && range.start > 0;
+    const needsLineCount = this.#numbersLines && range.start > 0;
     const line = needsLineCount ? await input.lines.at(range.start) : 1;
     if (this.#hasEnded) return;
     const requestedMs = loop.nowMs();
@@ -150,17 +150,22 @@ export class AttemptDriver {
     return {
       slot,
       attempt: number,
-      worker: spec.worker,
+      worker: (range.start > 0 ? spec.laterWorker : undefined) ?? spec.worker,
       path: inputNameOf(task),
       source: input.source,
       range,
       header: probe || this.#repeatsHeader ? input.header : NO_HEADER,
       layout: { format: input.format, headerEnd: input.header.length },
-      line: task.options.lineNumbers ? line : undefined,
+      line: this.#numbersLines ? line : undefined,
       timeoutMs: msOf(task.options.timeout),
       output: this.#spool,
       boundary: (offset) => this.#boundaryAtOrAfter(offset),
     };
+  }
+
+  get #numbersLines(): boolean {
+    const { task, setup } = this.#job;
+    return task.options.lineNumbers === true || setup.spec.division?.analysis.merge.kind === 'offset';
   }
 
   /** Whether the input's header goes in front of this attempt's range. */
@@ -189,7 +194,7 @@ export class AttemptDriver {
       this.#streamingReport = outcome.report;
       this.#spool.seal();
       const endsMidLine = this.#context.unordered && this.#endsMidLine();
-      const search = this.#endOutputAtNul(outcome.sawBinary === true);
+      const search = this.#endOutputAtNul(outcome.sawBinary === true, outcome.unreadFrom);
       if (search) search.then(() => this.#tellPlan(outcome, endsMidLine), fail);
       else this.#tellPlan(outcome, endsMidLine);
     } catch (error) {
@@ -215,13 +220,13 @@ export class AttemptDriver {
    * Ends the job's output at this work, if its grep has met a NUL byte.
    * Unset where there is nothing to look for.
    */
-  #endOutputAtNul(sawBinary: boolean): Promise<void> | undefined {
+  #endOutputAtNul(sawBinary: boolean, unreadFrom: number | undefined): Promise<void> | undefined {
     const { task, setup } = this.#job;
     const { source } = setup.input;
     // A grep inside a script file or another program shows only by what it says on stderr.
     const handling = setup.spec.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
-    const range = this.#range;
-    const hasLaterWorks = range.end < source.size;
+    const range = { start: this.#range.start, end: unreadFrom ?? this.#range.end };
+    const hasLaterWorks = this.#range.end < source.size;
     if (!handling || !hasLaterWorks) return undefined;
     return findStoppingNul({ handling, sawBinary, source, range, output: this.#spool }).then((offset) => {
       if (offset === undefined) return;

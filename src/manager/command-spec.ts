@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { analyseCommand } from '../commands/analyse.js';
+import type { Division } from '../commands/division/divide.js';
 import type { NulHandling } from '../commands/pipeline.js';
 import { mayHavePlaceholder } from '../commands/placeholders/placeholder.js';
 import type { CommandWithFiles } from '../commands/placeholders/replace.js';
@@ -14,11 +15,16 @@ import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
 import type { Runnable } from './command-files.js';
 import { hostOf } from './module-host.js';
+import { loadTableMerge } from './load-merge.js';
 import { isCount, type CommandOptions, type JobOptions, type RunOptions } from './options.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
 export interface CommandSpec {
   readonly worker: Worker;
+  /** What the works after the first run, where that is not `worker`. */
+  readonly laterWorker?: Worker;
+  /** Set where the works run only a part of the command. */
+  readonly division?: Division;
   /** What each job's split plan is made from. Unset for a worker that gangsaw chose itself. */
   readonly splitRequest?: SplitRequest;
   /** How works are sized. Default: by the worker's kind. */
@@ -161,7 +167,7 @@ async function splitFieldsOf(
 }
 
 /** The worker for a `-c` script. Where the user gives `okExit`, it judges the script's last command. */
-async function scriptFilterOf(
+export async function scriptFilterOf(
   script: string,
   okExit?: readonly number[],
 ): Promise<Extract<Worker, { kind: 'filter' }>> {
@@ -184,21 +190,8 @@ export async function moduleIdentity(path: string): Promise<string> {
 }
 
 async function loadMerge(merge: PlannedMerge): Promise<CommandSpec['merge']> {
-  switch (merge.kind) {
-    case 'concat':
-      return undefined;
-    case 'sum': {
-      const { SumMerge } = await import('../output/merges/sum.js');
-      return () => new SumMerge();
-    }
-    case 'sorted': {
-      const { SortedMerge } = await import('../output/merges/sorted.js');
-      return (context) => new SortedMerge(merge.argv, context);
-    }
-    case 'script': {
-      const { CommandMerge } = await import('../output/merges/command.js');
-      const program = await scriptFilterOf(merge.script);
-      return (context) => new CommandMerge(program, context);
-    }
-  }
+  if (merge.kind !== 'script') return loadTableMerge(merge);
+  const { CommandMerge } = await import('../output/merges/command.js');
+  const program = await scriptFilterOf(merge.script);
+  return (context) => new CommandMerge(program, context);
 }

@@ -19,6 +19,7 @@ import { Loop } from './loop.js';
 import { asksForWorkers, bytesOf, checkWorkers, defaultWorkers, type RunOptions } from './options.js';
 import type { RunProgress } from './progress.js';
 import { RunOutputs } from './run-outputs.js';
+import { SerialJobs } from './serial-jobs.js';
 import { startRunner } from './start-runner.js';
 import type { Task } from './task.js';
 import { Totals } from './totals.js';
@@ -41,6 +42,7 @@ export class Engine implements JobHost {
   readonly #context: Context;
   readonly #outputs: RunOutputs;
   readonly #jobs = new JobTable();
+  readonly #serialJobs = new SerialJobs();
   readonly #totals = new Totals();
   /** Unset until the runner has started. */
   #runner: Runner | undefined;
@@ -84,6 +86,7 @@ export class Engine implements JobHost {
       unordered: options.unordered === true,
       runner: Promise.resolve().then(() => this.#startRunner(options)),
       isStopped: () => this.stopped !== undefined,
+      runSerially: (request) => this.#serialJobs.start(this.#context, request),
       trials: new SharedTrials(),
       sampleHost: this,
       asksForWorkers: (job) => this.#wasResized || asksForWorkers(options, job),
@@ -236,13 +239,15 @@ export class Engine implements JobHost {
   }
 
   #perform(effect: Effect): void {
-    if ('job' in effect) this.#jobs.byKey(effect.job)?.perform(effect);
+    if ('job' in effect)
+      (this.#jobs.byKey(effect.job) ?? this.#serialJobs.drivers.get(effect.job))?.perform(effect);
     else if (!this.#isClosing && !this.stopped) this.#runner?.[effect.kind](effect.slot);
   }
 
   #attemptProgress(): Map<number, Progress> {
     const byAttempt = new Map<number, Progress>();
     for (const job of this.#jobs.all()) job.addAttemptProgressTo(byAttempt);
+    for (const job of this.#serialJobs.drivers.values()) job.addAttemptProgressTo(byAttempt);
     return byAttempt;
   }
 

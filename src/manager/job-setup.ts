@@ -5,6 +5,7 @@ import { HeaderStripper, type Stripper } from '../output/header.js';
 import type { JobOutput } from '../output/job-output.js';
 import type { JobJournal } from '../output/journal/job-journal.js';
 import type { OutputCheck } from '../output/output-check.js';
+import type { Tally } from '../plan/effects.js';
 import type { Committed, JobShape } from '../plan/facts.js';
 import type { CommandSpec } from './command-spec.js';
 import type { CommandVersion } from './command-version.js';
@@ -67,4 +68,10 @@ export function stripperFor(
     firstLine: journal?.restored.firstLine,
     printsPairs: spec.worker.kind === 'filter' && spec.worker.streaming !== undefined,
   });
+}
+
+/** The job's status for "no result". As in a shell, that of a pipeline's last stage counts. */
+export function noResultOf(tally: Tally, setup: JobSetup | undefined): number | undefined {
+  const worksGiveStatus = setup?.spec.division?.worksGiveStatus ?? true;
+  return setup?.output.noResult ?? (worksGiveStatus ? tally.noResult : undefined);
 }

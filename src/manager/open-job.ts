@@ -1,4 +1,5 @@
 import { describeReason } from '../commands/reasons.js';
+import type { SplitPlan } from '../commands/split-plan.js';
 import { Input } from '../input/input.js';
 import { describeSource, openSource } from '../input/open-source.js';
 import type { Runner } from '../model/ports.js';
@@ -13,6 +14,7 @@ import type { Context } from './context.js';
 import { readRecords } from './format-for.js';
 import { rejectTerminatorOf } from './framing.js';
 import { openFurtherOutputs, withOutExtension } from './further-files.js';
+import { setUpDivided } from './divided-setup.js';
 import { identityOf } from './job-identity.js';
 import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
@@ -30,6 +32,8 @@ export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
    * It may throw to abandon the job.
    */
   readonly onSource: (source: Source) => void;
+  /** Called when the job's merge needs no further work. */
+  readonly stopWorks?: () => void;
   /** As for `openSource`. */
   readonly onWait: (giveUp: () => void) => void;
 }
@@ -60,10 +64,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   if (source !== original) onSource(source);
   const input = await readInput(task, source, spec);
 
-  const trial = task.options.split ? 'skipped' : undefined;
-  const plan =
-    task.input.kind === 'path' ? splitPlanOf(spec, input, original.isCompressedFile, trial) : undefined;
-  const divisible = task.input.kind === 'path' ? plan?.oneWork === undefined : task.input.lines !== undefined;
+  const { divisible } = planFor(task, spec, input, original);
   const identity = identityOf({
     task,
     spec: { ...spec, identity: { ...spec.identity, ...task.extraIdentity?.(input, { divisible }) } },
@@ -73,6 +74,56 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     state: fileState,
   });
   const journal = outputJournal?.openJob(jobIndex, identity, context.rejects !== undefined);
+  const opened = {
+    request,
+    commandVersion,
+    runner,
+    input,
+    original,
+    journal,
+    keepsAccount: shardRecord !== undefined,
+  };
+  const setup = !request.stopWorks
+    ? await setUpSpec(context, opened, givenSpec, spec)
+    : await setUpDivided(context, {
+        task,
+        journal,
+        whole: givenSpec,
+        inputBytes: source.size,
+        mayRunUncut: request.mayRunUncut,
+        setUp: async (given) =>
+          setUpSpec(
+            context,
+            opened,
+            given,
+            given === givenSpec ? spec : await prepared(given, task, context, runner),
+          ),
+      });
+  shardRecord?.recordWhenComplete(sink, setup.output);
+  return withoutRestoredBytes(setup);
+}
+
+/** What a job has, whichever of its command's stages the works are to run. */
+interface OpenedJob extends Pick<JobSetup, 'commandVersion' | 'runner' | 'input' | 'journal'> {
+  readonly request: OpenRequest;
+  /** The source before the task has adapted it. */
+  readonly original: Source;
+  readonly keepsAccount: boolean;
+}
+
+/** `spec` is `givenSpec` as the runner has prepared it. */
+async function setUpSpec(
+  context: Context,
+  opened: OpenedJob,
+  givenSpec: CommandSpec,
+  spec: CommandSpec,
+): Promise<JobSetup> {
+  const { request, commandVersion, runner, input, original, journal, keepsAccount } = opened;
+  const { id, task, destination, stopWorks = () => {} } = request;
+  const { source } = input;
+  const { fileState } = original.identity;
+  const trial = task.options.split ? 'skipped' : undefined;
+  const { plan, divisible } = planFor(task, spec, input, original);
   const output = new JobOutput({
     destination,
     further: await openFurtherOutputs(context, { spec, destination, input: fileState }),
@@ -85,11 +136,19 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       store: context.store,
       prepare: async (program) => withChecks(await withPipesCopied(program, context.pipeCopies)),
       onStderr: context.stderr,
+      stopWorks,
+      runSerially: (stages, merged, printed) =>
+        context.runSerially({
+          owner: { id, task },
+          stages,
+          input: merged,
+          output: printed,
+          isRemote: runner.isRemote,
+        }),
     }),
     verifyMerge: () => commandVersion.verify(),
-    keepsAccount: shardRecord !== undefined,
+    keepsAccount,
   });
-  shardRecord?.recordWhenComplete(sink, output);
 
   output.useSplitRule(stripperFor(spec, input, false, journal), undefined);
   const asOneWork: JobSetup = {
@@ -104,25 +163,44 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     estimateSize: () => original.estimateSize(),
     shape: { ...shapeOf(spec, input, false, runner.isRemote), size: source.size },
   };
-  if (!divisible) return withoutRestoredBytes(asOneWork);
+  if (!divisible) return asOneWork;
   const { worker } = givenSpec;
   // Under --split too, a journal may hold the header rule that an earlier run's trial has found.
-  if (worker.kind !== 'filter' || !(plan?.trial || (trial && journal)))
-    return withoutRestoredBytes(splitSetup(asOneWork, spec));
+  if (worker.kind !== 'filter' || !(plan?.trial || (trial && journal))) return splitSetup(asOneWork, spec);
   const { TriedSetup } = await import('./trial/tried-setup.js');
   const tried = new TriedSetup(context, { ...request, worker, request: plan?.trial }, asOneWork);
   try {
-    return withoutRestoredBytes(await tried.settle());
+    return await tried.settle();
   } catch (error) {
     await output.close();
     throw error;
   }
 }
 
+function planFor(
+  task: Task,
+  spec: CommandSpec,
+  input: Input,
+  original: Source,
+): { plan?: SplitPlan; divisible: boolean } {
+  if (task.input.kind !== 'path') return { divisible: task.input.lines !== undefined };
+  const plan = splitPlanOf(
+    spec,
+    input,
+    original.isCompressedFile,
+    task.options.split ? 'skipped' : undefined,
+  );
+  return { plan, divisible: plan.oneWork === undefined };
+}
+
 /** Lets go of the input's bytes that earlier runs have done. */
 function withoutRestoredBytes(setup: JobSetup): JobSetup {
   const { restored, shape, journal, input } = setup;
   const doneBytes = totalLengthOf(restored);
+  const size = journal?.restored.size;
+  const wasSplit = size === undefined ? restored.length > 1 : restored.length > 0 && doneBytes < size;
+  if (journal && wasSplit && !shape.divisible && !setup.output.wasFinishedEarlier)
+    throw journal.refusal('it was split, and its command needs the whole input');
   // An archive that is all done need not be decompressed again to learn its size.
   const isAllDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
   if (!isAllDone) for (const work of restored) input.source.drop(work);
@@ -151,7 +229,10 @@ async function prepared(
   // A flow's command that runs once may stream from a FIFO which another of the flow's jobs fills.
   const runsOnce = worker.kind === 'sleep' || (worker.messages !== undefined && task.options.retries === 0);
   const rereadable = runsOnce ? worker : await withPipesCopied(worker, context.pipeCopies);
-  return { ...spec, worker: await runner.prepare(rereadable) };
+  const later =
+    spec.laterWorker &&
+    (await prepared({ ...spec, worker: spec.laterWorker, laterWorker: undefined }, task, context, runner));
+  return { ...spec, worker: await runner.prepare(rereadable), laterWorker: later?.worker };
 }
 
 async function openSourceOf({ task, onWait }: OpenRequest, { guard, store }: Context): Promise<Source> {

@@ -40,12 +40,17 @@ export interface WorkFields {
   line?: number;
 }
 
+/** An attempt at the stages of a pipeline that run once. */
+export type SerialFields = Pick<WorkFields, 'id' | 'attempt' | 'slot' | 'pid' | 'agent'>;
+
 export type EventBody =
   /** `generated` marks an input that gangsaw made itself, such as a map/reduce's partition. */
   | { event: 'job-started'; id: JobId; path: string; generated?: true }
   | ({ event: 'job-ended'; id: JobId } & Summary)
   | ({ event: 'work-started' | 'work-done' } & WorkFields)
   | ({ event: 'work-failed'; cause: string; next: Next } & WorkFields)
+  | ({ event: 'serial-started' | 'serial-done' } & SerialFields)
+  | ({ event: 'serial-failed'; cause: string; next: Next } & SerialFields)
   | { event: 'trial-started'; id: JobId }
   | {
       event: 'trial-ended';

@@ -77,6 +77,21 @@ export class JobOutput {
     return ranges && { ranges, terminator: this.#options.terminator.toString('latin1'), counts: this.counts };
   }
 
+  /** An earlier run has written all of the job's output. */
+  get wasFinishedEarlier(): boolean {
+    return this.#options.journal?.restored.counts !== undefined;
+  }
+
+  /** The merge's own status for "no result". */
+  get noResult(): number | undefined {
+    return this.#options.merge?.noResult;
+  }
+
+  /** Says that the remaining works will not be released, since the merge has all that it needs. */
+  expectNoMore(): void {
+    this.#check?.skipWork();
+  }
+
   /** Returns the works that earlier runs committed. */
   restore(): Committed[] {
     return this.#unreleased.restore();
@@ -131,8 +146,7 @@ export class JobOutput {
   /** Writes the merge's result, and then the job's summary line if it has one. */
   async finish(summaryLine: () => Buffer | undefined): Promise<void> {
     const { destination, journal, merge, verifyMerge, store } = this.#options;
-    const wasFinishedEarlier = journal?.restored.counts !== undefined;
-    this.isFinished = wasFinishedEarlier || this.#mustWaitForResume;
+    this.isFinished = this.wasFinishedEarlier || this.#mustWaitForResume;
     if (this.isFinished) return;
     const result = new Spool(store);
     try {
@@ -189,6 +203,7 @@ export class JobOutput {
 
   async #passOnMain(work: Committed, { output, held }: TakenWork): Promise<void> {
     const { journal, merge } = this.#options;
+    if (merge && this.wasFinishedEarlier && !merge.feedsNextPhase) return;
     const from = this.#bytesToSkip(work, output);
     if (this.#check && work.start <= this.#lastOffset) await this.#check.checkWork(work, output, from);
     if (merge) {

@@ -100,8 +100,8 @@ function runnerFor(host: SampleHost, subject: TrialSubject, signal: AbortSignal)
 }
 
 function workerToTry({ worker, request }: TrialSubject): FilterWorker {
-  // The stages before a merge may end in a grep.
-  return request.argv ? { ...worker, argv: request.argv, okExit: [1] } : worker;
+  const { part } = request;
+  return part ? { ...worker, argv: part.argv, okExit: part.okExit } : worker;
 }
 
 function headerChoiceOf({ options, request }: TrialSubject): HeaderChoice {

@@ -1,5 +1,5 @@
 import { describeReason } from '../../commands/reasons.js';
-import type { SplitPlan, TrialRequest } from '../../commands/split-plan.js';
+import type { TrialRequest } from '../../commands/split-plan.js';
 import { describeVerdict } from '../../commands/verdict-text.js';
 import type { JobId } from '../../model/events.js';
 import { MiB } from '../../model/limits.js';
@@ -132,7 +132,7 @@ export class TriedSetup {
       if (verdict.repeatsHeader && input.header.length > 0) await this.#reportHeaderCounters();
     }
     const furtherHeaders = verdict?.kind === 'splits' ? verdict.furtherHeaderLines : undefined;
-    return splitSetup(this.#setup, { ...plan, furtherHeaders }, this.#checkFor(result, plan));
+    return splitSetup(this.#setup, { ...plan, furtherHeaders }, this.#checkFor(result));
   }
 
   /** The reason for one work, where `{out:FILE}` in place of an argument would remove it. */
@@ -161,10 +161,10 @@ export class TriedSetup {
     return { ...this.#setup, oneWorkReason: reason, shape, cutLater: () => this.#apply(result) };
   }
 
-  #checkFor({ evidence, isOwnSample = false }: TrialResult, plan: SplitPlan): OutputCheck | undefined {
+  #checkFor({ evidence, isOwnSample = false }: TrialResult): OutputCheck | undefined {
     const { request, signalFor } = this.#job;
     // Before a merge, the trial has seen other stages' output than the works print.
-    if (!evidence || !request || plan.merge.kind !== 'concat') return undefined;
+    if (!evidence || !request || request.part) return undefined;
     const seesAllInOrder = !this.#context.unordered && !this.#setup.journal?.restored.works.length;
     const options = { evidence, isOwnSample, seesAllInOrder };
     return sampleCheckFor(this.#context.sampleHost, this.#subject(request), signalFor('cancelled'), options);

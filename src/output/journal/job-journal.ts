@@ -95,6 +95,16 @@ export class JobJournal {
     this.#writer.keepsWorksHeld = true;
   }
 
+  /** Which stages of a pipeline an earlier run's works have run. Unset where they ran all of it. */
+  get divisionNote(): string | undefined {
+    const key = this.#notes.get(this.#divisionNoteName);
+    return typeof key === 'string' ? key : undefined;
+  }
+
+  recordDivision(key: string | undefined): void {
+    if (key !== this.divisionNote) this.#notes.set(this.#divisionNoteName, key ?? null);
+  }
+
   recordInputSize(size: number): void {
     const entry: JournalEntry = { kind: 'sized', job: this.#job, size };
     if (this.#deferredEntries) this.#deferredEntries.push(entry);
@@ -133,6 +143,10 @@ export class JobJournal {
    */
   recordFinished(mergedWorks: readonly WrittenWork[], counts: Record<string, number>): void {
     this.#addWritten(mergedWorks, { counts });
+  }
+
+  get #divisionNoteName(): string {
+    return `division of job ${this.#job}`;
   }
 
   get #trialNoteName(): string {

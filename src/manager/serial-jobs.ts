@@ -1,0 +1,106 @@
+import { StreamSource } from '../input/stream-source.js';
+import { GangsawError } from '../model/errors.js';
+import type { EventBody, JobId } from '../model/events.js';
+import { Destination } from '../output/destination.js';
+import type { SerialRun, SerialStages } from '../output/merges/merge.js';
+import type { Spool } from '../output/spool.js';
+import type { Context, SerialRequest } from './context.js';
+import { JobDriver } from './job-driver.js';
+import { inputNameOf, type Task } from './task.js';
+
+/**
+ * Runs the serial stages of pipelines. To the plan, each is a job of one work, whose input is a stream.
+ * To the user, it is a part of the pipeline's own job: it has no id, summary or share of the progress.
+ */
+export class SerialJobs {
+  /** By the plan's number for each. These are negative, and so differ from every other job's. */
+  readonly drivers = new Map<number, JobDriver>();
+  #lastKey = 0;
+
+  start(context: Context, request: SerialRequest): SerialRun {
+    const { stages, input, output, owner, isRemote } = request;
+    const source = new StreamSource(input, context.store.spill);
+    source.startReadAhead();
+    let driver: JobDriver | undefined;
+    let isCancelled = false;
+    const run = async (): SerialRun['ended'] => {
+      // On an agent, stages that waited for their input would hold a slot that the works need.
+      if (isRemote) await source.reach(Infinity);
+      if (isCancelled) return { failure: cancelled() };
+      const destination = destinationIn(output);
+      driver = this.#submit(context, owner.id, taskOf(owner.task, stages, source, destination), destination);
+      await driver.summary;
+      return outcomeOf(driver, stages);
+    };
+    return {
+      ended: run()
+        .catch((error: unknown) => ({ failure: error as Error }))
+        .finally(() => source.close()),
+      cancel: () => {
+        isCancelled = true;
+        driver?.cancel();
+      },
+    };
+  }
+
+  #submit(context: Context, id: JobId, task: Task, destination: Destination): JobDriver {
+    const key = --this.#lastKey;
+    const asPartOfOwner: Context = {
+      ...context,
+      rejects: undefined,
+      emit: (event) => {
+        const renamed = serialEventOf(event);
+        if (renamed) context.emit(renamed);
+      },
+      // The owner reports a failure, as its own.
+      notice: (level, text, once) => {
+        if (level !== 'error') context.notice(level, text, once);
+      },
+    };
+    const onEnded = (): void => void this.drivers.delete(key);
+    const driver = new JobDriver(asPartOfOwner, { key, id, task, destination, readable: undefined, onEnded });
+    this.drivers.set(key, driver);
+    context.loop.post({ kind: 'submitted', job: key, rules: { ...driver.rules } });
+    return driver;
+  }
+}
+
+function taskOf(owner: Task, { worker }: SerialStages, source: StreamSource, destination: Destination): Task {
+  const { retries, timeout } = owner.options;
+  return {
+    input: { kind: 'generated', name: inputNameOf(owner), open: () => source, version: undefined },
+    output: { kind: 'shared', destination, order: 'done' },
+    options: { retries, timeout },
+    spec: () => Promise.resolve({ worker, header: 'first', identity: {} }),
+  };
+}
+
+function destinationIn(spool: Spool): Destination {
+  return new Destination(async () => ({
+    write: async (buffers) => buffers.forEach((buffer) => spool.append(buffer)),
+    close: async () => {},
+  }));
+}
+
+async function outcomeOf(driver: JobDriver, { text }: SerialStages): SerialRun['ended'] {
+  const { status, error } = await driver.summary;
+  const { exitStatus } = driver;
+  if (status === 'done') return { noResult: exitStatus || undefined };
+  if (error === undefined) return { failure: cancelled() };
+  return { failure: new GangsawError(`${text}: ${error}`, exitStatus) };
+}
+
+function cancelled(): Error {
+  return new GangsawError('the job was cancelled');
+}
+
+/** The offsets of a serial attempt are not the input's, so its events have names of their own. */
+function serialEventOf(event: EventBody): EventBody | undefined {
+  if (event.event !== 'work-started' && event.event !== 'work-done' && event.event !== 'work-failed')
+    return undefined;
+  const { id, attempt, slot, pid, agent } = event;
+  const fields = { id, attempt, slot, pid, agent };
+  if (event.event === 'work-failed')
+    return { event: 'serial-failed', ...fields, cause: event.cause, next: event.next };
+  return { event: event.event === 'work-done' ? 'serial-done' : 'serial-started', ...fields };
+}
