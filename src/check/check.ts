@@ -1,152 +1,65 @@
-import { writeFileSync } from 'node:fs';
-import { Input } from '../input/input.js';
+import { describeReason } from '../commands/reasons.js';
 import { describeSource, openSource } from '../input/open-source.js';
-import { readRange } from '../input/read.js';
-import { formatFor } from '../manager/format-for.js';
-import type { Manager } from '../manager/manager.js';
+import { InputSampler } from '../input/sampler.js';
+import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
+import { readRecords } from '../manager/format-for.js';
+import type { JobHost } from '../manager/job-host.js';
 import type { JobOptions } from '../manager/options.js';
-import { asOneWork, commandSpecOf } from '../manager/command-spec.js';
-import { inOrderTo } from '../manager/task.js';
-import { Guard } from '../posix/guard.js';
-import { GangsawError, reasonOf } from '../model/errors.js';
-import type { FormatName } from '../records/formats.js';
-import { MiB } from '../model/limits.js';
-import { shellQuote } from '../model/text.js';
-import { publicPath } from '../model/url.js';
-import { collecting } from '../output/collecting.js';
+import { splitPlanOf } from '../manager/shape.js';
+import { runTrial } from '../manager/trial/job-trial.js';
+import { GangsawError, reasonOf, usageError } from '../model/errors.js';
+import type { Source } from '../model/source.js';
+import type { Finding } from '../trial/trial.js';
+import { MergeCheck, type CheckSubject, type MergeFinding } from './merge-check.js';
 
-const SAMPLE_RECORDS = 500;
-const SAMPLE_BYTES = 4 * MiB;
-/** Uneven, so that a cut does not fall on a round number of records by luck. */
-const WORKS = 3.7;
+const CHECK_SAMPLE = { records: 1009, recordsMs: 2000 };
 
-export interface Run {
-  readonly output: Buffer;
-  readonly works: number;
-  readonly error?: string;
-}
+export type CheckResult =
+  /** The table, or the input, has settled it, and the command was not run. */
+  | { readonly kind: 'known' }
+  | { readonly kind: 'oneWork'; readonly reason: string }
+  /** `mendingMerge` is a --merge under which the outputs agree, where they do not without one. */
+  | { readonly kind: 'tried'; readonly finding: Finding; readonly mendingMerge?: string }
+  /** The user gave --merge. */
+  | { readonly kind: 'merged'; readonly finding: MergeFinding };
 
-export interface Finding {
-  readonly records: number;
-  readonly whole: Run;
-  readonly split: Run;
-  readonly agrees: boolean;
-  /** The flags with which they agree. */
-  readonly mend?: string;
-  /** Two whole runs differ from each other. */
-  readonly erratic?: boolean;
-}
-
-/**
- * Runs the start of a file whole and split, and if they differ,
- * looks for the flags that would make them agree.
- */
-export async function check(manager: Manager, path: string, given: JobOptions): Promise<Finding> {
-  const sample = await sampleOf(manager, path, given);
-  const options = { ...given, format: sample.format };
-  const samplePath = manager.host.temp.tempPath();
-  writeFileSync(samplePath, sample.bytes, { mode: 0o600 });
-  const rangeSize = given.rangeSize ?? Math.ceil(Math.max(1, sample.bytes.length) / WORKS);
-  const run = async (changes: JobOptions, whole: boolean = false): Promise<Run> => {
-    const result = await runOnce(
-      manager,
-      samplePath,
-      { ...options, rangeSize, retries: 0, ...changes },
-      whole,
-    );
-    return { ...result, error: result.error?.replaceAll(samplePath, publicPath(path)) };
-  };
-
-  const whole = await run({}, true);
-  if (whole.error !== undefined) return { records: sample.records, whole, split: whole, agrees: false };
-  const matches = ({ output, error }: Run): boolean => error === undefined && output.equals(whole.output);
-  const split = await run({});
-  const finding = { records: sample.records, whole, split, agrees: matches(split) };
-  if (finding.agrees) return finding;
-  if (!matches(await run({}, true))) return { ...finding, erratic: true };
-  for (const changes of candidates(whole.output)) {
-    if (matches(await run(changes))) return { ...finding, mend: flagsOf(changes) };
-  }
-  return finding;
-}
-
-function candidates(expected: Buffer): JobOptions[] {
-  const lines = expected.toString('latin1').split('\n').length - 1;
-  const merges = [
-    'sort',
-    'sort -n',
-    'sort -r',
-    'sort -rn',
-    'sort -u',
-    "awk '!seen[$0]++'",
-    'uniq',
-    `head -n ${lines}`,
-    `tail -n ${lines}`,
-  ];
-  return [
-    { merge: 'sum' },
-    { header: 1 },
-    { header: 0 },
-    { header: 1, outputHeader: 1 },
-    { header: 1, merge: 'sum' },
-    ...merges.map((merge) => ({ merge })),
-    // The largest or the smallest of one number from each work.
-    ...(lines === 1 ? ['sort -g | tail -n 1', 'sort -g | head -n 1'].map((merge) => ({ merge })) : []),
-  ];
-}
-
-function flagsOf({ merge, header, outputHeader }: JobOptions): string {
-  const flags = { '--header': header, '--output-header': outputHeader, '--merge': merge };
-  return Object.entries(flags)
-    .flatMap(([flag, value]) => (value === undefined ? [] : `${flag} ${shellQuote(String(value))}`))
-    .join(' ');
-}
-
-async function sampleOf(
-  manager: Manager,
-  path: string,
-  options: JobOptions,
-): Promise<{ bytes: Buffer; records: number; format: FormatName }> {
-  const guard = Guard.hold();
-  const { store } = manager.host;
-  let source: Input['source'] | undefined;
+/** Tries a command as a job's trial does, on a larger sample. Every run is confined. */
+export async function check(host: JobHost, path: string, options: JobOptions): Promise<CheckResult> {
+  const spec = await commandSpecOf(options);
+  const { worker } = spec;
+  if (worker.kind !== 'filter')
+    throw usageError('check takes a filter: a module or a persistent worker is always split');
+  let source: Source | undefined;
   try {
-    source = await openSource(describeSource(path, options), { guard, spill: store.spill });
-    const format = await formatFor(path, source, options, await commandSpecOf(options));
-    const input = await Input.read(source, format, options, true);
-    let [end, records] = [0, 0];
-    for (; records < SAMPLE_RECORDS && end < SAMPLE_BYTES; records++) {
-      const next = await input.cutter.next(end, end + (options.format === 'bytes' ? 1024 : 1));
-      if (next === end) break;
-      end = next;
-    }
-    // A file that is never cut may not be cut short just anywhere.
-    return {
-      bytes: await readRange(source, {
-        start: 0,
-        end: input.indivisible === undefined ? end : end + (end % 2),
-      }),
-      records,
-      format,
-    };
+    source = await openSource(describeSource(path, options), { guard: host.temp, spill: host.store.spill });
+    const input = await readRecords(path, source, options, spec);
+    const result = await checkInput(host, { path, options, worker, input }, spec, source.isCompressedFile);
+    if (host.stopped) throw host.stopped.reason;
+    return result;
   } catch (error) {
-    throw new GangsawError(`${publicPath(path)}: ${reasonOf(error)}`);
+    throw host.stopped ? host.stopped.reason : new GangsawError(`${path}: ${reasonOf(error)}`);
   } finally {
     source?.close();
-    await guard.release();
   }
 }
 
-async function runOnce({ host }: Manager, path: string, options: JobOptions, whole: boolean): Promise<Run> {
-  const { destination, bytes } = collecting();
-  const spec = await commandSpecOf(options);
-  const job = host.submit({
-    input: { kind: 'path', path },
-    output: inOrderTo(destination),
-    options,
-    spec: () => Promise.resolve(whole ? asOneWork(spec, 'the check') : spec),
-  });
-  const { works, error } = await job.summary;
-  if (host.stopped) throw host.stopped.reason;
-  return { output: bytes(), works, error };
+async function checkInput(
+  host: JobHost,
+  subject: CheckSubject,
+  spec: CommandSpec,
+  isCompressed: boolean,
+): Promise<CheckResult> {
+  const { input, options } = subject;
+  const plan = splitPlanOf(spec, input, isCompressed);
+  if (plan.oneWork) return { kind: 'oneWork', reason: describeReason(plan.oneWork) };
+  const sampler = await InputSampler.of(input);
+  const mergeCheck = (): Promise<MergeCheck> => MergeCheck.of(host, subject, sampler, CHECK_SAMPLE.records);
+  if (options.merge !== undefined)
+    return { kind: 'merged', finding: await (await mergeCheck()).compare(options.merge) };
+  if (!plan.trial) return { kind: 'known' };
+  const signal = new AbortController().signal;
+  const finding = await runTrial(host, { ...subject, request: plan.trial, signal }, sampler, CHECK_SAMPLE);
+  const { kind } = finding.verdict;
+  if (kind !== 'differs' && kind !== 'printsOneAnswer') return { kind: 'tried', finding };
+  return { kind: 'tried', finding, mendingMerge: await (await mergeCheck()).findMerge() };
 }

@@ -73,55 +73,6 @@ test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
   );
 });
 
-test('check', { f: seq(2000), 'table.txt': `k,v\n${seq(99).replace(/\n/g, ',x\n')}` }, async (t, box) => {
-  const check = (file, code, ...flags) =>
-    box.run(['check', file, ...flags, '--', 'python3', '-S', '-c', `import csv, sys; ${code}`], {
-      events: false,
-    });
-  t.match(
-    await check('f', 'print(sys.stdin.read(), end="")'),
-    {
-      status: 0,
-      stdout: /agree on the first 500 records/,
-    },
-    'a filter agrees',
-  );
-  t.match(
-    await check('f', 'print(len(list(sys.stdin)))'),
-    {
-      status: 1,
-      stdout: /line 1:\n {2}whole: "500\\n"\n {2}split: "\d+\\n"\nWith --merge sum they agree/,
-    },
-    'a count differs, and --merge sum is suggested',
-  );
-  t.match(
-    await check('f', 'print(len(list(sys.stdin)))', '--merge', 'sum'),
-    { status: 0 },
-    'a count agrees under --merge sum',
-  );
-  t.match(
-    await check('table.txt', '[print(row["k"]) for row in csv.DictReader(sys.stdin)]'),
-    {
-      status: 1,
-      stdout: /With --header 1 they agree/,
-    },
-    'a missing header is found',
-  );
-  t.match(
-    await check('f', '[print(*pair) for pair in enumerate(sys.stdin)]'),
-    {
-      status: 1,
-      stdout: /needs the whole input/,
-    },
-    'nothing mends numbering',
-  );
-  t.match(
-    await check('f', 'sys.exit("broken")'),
-    { stderr: /broken\n.*fails on the whole sample/ },
-    'a failing command is reported',
-  );
-});
-
 test('seqkit guesses its alphabet once', { 'f.fa': '>a\nACGU\n>b\nAACC\n' }, async (t, box) => {
   const run = await box.sh('gangsaw -j2 f.fa -- seqkit seq -p');
   t.equal(run.stdout, '>a\nUGCA\n>b\nUUGG\n', 'both records are complemented as RNA');

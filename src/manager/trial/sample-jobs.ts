@@ -112,7 +112,10 @@ class SampleJob implements SampleRun {
     const result = { output: printed, isCompressed: false, effects, ms: this.#ms };
     if (outcome?.kind === 'done' && !this.#isOverLimit) {
       const ending = { kind: 'succeeded', leftInputUnread: outcome.unreadFrom !== undefined } as const;
-      const parted = withFurtherOutputsApart({ ...result, ending }, this.#furtherFiles);
+      const parted = withFurtherOutputsApart(
+        { ...result, ending, report: outcome.report },
+        this.#furtherFiles,
+      );
       return { ...parted, ...(await decompressedOutput(parted.output, host)) };
     }
     const failure = outcome?.kind === 'failed' ? outcome.failure : undefined;

@@ -1,0 +1,102 @@
+import { adviceOn, describeVerdict } from '../commands/verdict-text.js';
+import { excerpt, shellQuote } from '../model/text.js';
+import { formatCount, plural } from '../model/units.js';
+import type { Difference, Splits } from '../model/verdict.js';
+import type { Finding } from '../trial/trial.js';
+import type { CheckResult } from './check.js';
+import type { MergeFinding } from './merge-check.js';
+
+const SHOWN_LINE_LENGTH = 100;
+const CAVEAT = 'A sample cannot show what only a rare record sets off.';
+
+export interface Explanation {
+  readonly lines: readonly string[];
+  readonly status: 0 | 1;
+  /** The end of the command's stderr, where it has failed. */
+  readonly stderr?: string;
+}
+
+export function explain(result: CheckResult): Explanation {
+  switch (result.kind) {
+    case 'known':
+      return { status: 0, lines: ['gangsaw knows how to split this command, so it needs no trial.'] };
+    case 'oneWork':
+      return { status: 0, lines: [`gangsaw runs this as one work, with no trial: ${result.reason}.`] };
+    case 'tried':
+      return explainTrial(result.finding, result.mendingMerge);
+    case 'merged':
+      return explainMerge(result.finding);
+  }
+}
+
+function explainTrial({ verdict, records, runs, stderr }: Finding, merge: string | undefined): Explanation {
+  const method = `Tried in ${plural(runs, 'confined run')}, on ${sampleOf(records)}.`;
+  if (verdict.kind === 'splits') return { status: 0, lines: [method, ...linesOnSplitting(verdict), CAVEAT] };
+  if (verdict.kind === 'none') {
+    const lines = [
+      `There is no verdict: ${describeVerdict(verdict)}.`,
+      `gangsaw runs it as one work; ${adviceOn(verdict)}.`,
+    ];
+    return { status: 1, lines, stderr };
+  }
+  const finding =
+    verdict.kind === 'differs'
+      ? ['The outputs differ when the sample is cut.', ...linesOnDifference(verdict.difference)]
+      : [`It cannot be split: ${describeVerdict(verdict)}.`];
+  const wasMergeSought = verdict.kind === 'differs' || verdict.kind === 'printsOneAnswer';
+  const otherAdvice = wasMergeSought
+    ? 'No --merge that was tried mends it: the command needs the whole input.'
+    : `To split it: ${adviceOn(verdict)}.`;
+  const advice = merge === undefined ? otherAdvice : `With --merge ${shellQuote(merge)} they agree.`;
+  const consequence = "gangsaw runs it as one work, which gives the serial run's output.";
+  return { status: 1, lines: [method, ...finding, consequence, advice] };
+}
+
+function linesOnSplitting({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string[] {
+  const lines = ['The outputs agree, whole and in parts, so gangsaw splits this command.'];
+  if (extraHeaderRecords > 0)
+    lines.push(`Every work gets a header of ${plural(extraHeaderRecords, 'record')}.`);
+  if (outputHeaderLines) lines.push(`Every output but the first loses ${plural(outputHeaderLines, 'line')}.`);
+  if (judgedBy === 'lineCounts')
+    lines.push('The command prints something else each time, so only the numbers of lines were compared.');
+  return lines;
+}
+
+function explainMerge(finding: MergeFinding): Explanation {
+  const sample = sampleOf(finding.records);
+  switch (finding.kind) {
+    case 'agrees':
+      return { status: 0, lines: [`The outputs agree on ${sample}, whole and merged from parts.`] };
+    case 'differs':
+      return {
+        status: 1,
+        lines: [
+          `The outputs differ on ${sample}, whole and merged.`,
+          ...linesOnDifference(finding.difference),
+        ],
+      };
+    case 'fails': {
+      const extent = finding.run === 'whole' ? 'all' : 'parts';
+      const line = `The command fails on ${extent} of ${sample}: ${finding.cause}.`;
+      return { status: 1, lines: [line], stderr: finding.stderr };
+    }
+  }
+}
+
+function sampleOf(records: number): string {
+  return `${plural(records, 'record')} from all over the input`;
+}
+
+function linesOnDifference({ line, whole, parts }: Difference): string[] {
+  let column = 0;
+  while (column < (whole?.length ?? 0) && whole?.[column] === parts?.[column]) column++;
+  const shown = (text: string | undefined): string => {
+    if (text === undefined) return '(the output has ended)';
+    return excerpt(column > 60 ? `...${text.slice(column - 20)}` : text, SHOWN_LINE_LENGTH);
+  };
+  return [
+    `First difference, at output line ${formatCount(line)}:`,
+    `  whole: ${shown(whole)}`,
+    `  split: ${shown(parts)}`,
+  ];
+}
