@@ -220,6 +220,7 @@ const GROUPS = {
         'least-loaded, round-robin or random (default: least-loaded)',
         oneOf(POLICIES),
       ),
+      flag('--shared-dir <dir>', 'a folder that all hosts see, through which outputs and shuffles go'),
       repeatable('--send <file>', "put this file or folder in the workers' directory"),
       repeatable('--env <name[=value]>', 'give the workers this variable'),
       flag('--launch <command>', 'a shell command that starts one agent'),

@@ -5,17 +5,16 @@ import type { Attempt, AttemptRequest, Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import type { Worker } from '../model/worker.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
-import { ChunkChannel } from './chunk-channel.js';
 import type { ClientSession } from './client-session.js';
 import type { Link } from './link.js';
 import { requireLocale } from './locale.js';
-import { outputSender, wholeChunkBytes, type OutputRelay } from './output-relay.js';
+import { OutputSender } from './output-sender.js';
 import type { Overlay } from './overlay.js';
 import { isUnderWorkingDirectory } from './parcel.js';
 import { requireZoneFile } from './time-zone.js';
 import { TransferError } from './transfer-error.js';
 import { activeVirtualenv } from './variables.js';
-import { KEYS, type WorkMessage } from './wire.js';
+import { KEYS, type AgentsProgress, type WorkMessage } from './wire.js';
 import { DirectReadError, openWorkInput, type WorkInput } from './work-input.js';
 
 /** What an agent gives a work to run with. */
@@ -46,7 +45,7 @@ export class AgentWork {
   /** Aborts when the work is dropped or done. For a drop, its reason is one of `DROP_REASONS`' texts. */
   readonly #stopped = new AbortController();
   readonly #output: Spool;
-  readonly #sendOutput: OutputRelay;
+  readonly #outputSender: OutputSender;
   readonly #firstBatch: number;
   /** Unset until the input has been opened. */
   #input: WorkInput | undefined;
@@ -61,7 +60,7 @@ export class AgentWork {
     this.#context = context;
     this.#firstBatch = session.nextBatchNumber;
     this.#output = new Spool(store);
-    this.#sendOutput = outputSender(this.#output, new ChunkChannel(link, KEYS.output(message.id)), signal);
+    this.#outputSender = new OutputSender(link, session, message, this.#output, signal);
     this.done = this.#runAndReply();
   }
 
@@ -74,9 +73,12 @@ export class AgentWork {
     // This goes on after the worker has ended.
     // A client that missed the last reply takes output by the progress.
     if (this.#attempt) {
-      // A full Redis refuses both writes. They are made again at the next poll, and must not stop this one.
-      redis.set(key, cipher.seal(key, this.#attempt.progress()), 'KEEPTTL', 'XX').catch(() => {});
-      this.#sendOutput(wholeChunkBytes(this.#output.size)).catch(() => {});
+      const progress: AgentsProgress = {
+        ...this.#attempt.progress(),
+        sentBytes: this.#outputSender.sendSoFar(),
+      };
+      // A full Redis refuses this write. It is made again at the next poll, and must not stop this one.
+      redis.set(key, cipher.seal(key, progress), 'KEEPTTL', 'XX').catch(() => {});
     }
     const [wantedCount] = await Promise.all([
       redis.exists(key),
@@ -97,8 +99,8 @@ export class AgentWork {
       const outcome = await this.#run();
       // A worker that was stopped may have exited 0 with half its output.
       if (outcome.kind !== 'deferred') signal.throwIfAborted();
-      const sendingOutput = outcome.kind === 'done' && this.#sendOutput(this.#output.size);
-      await Promise.all([sendingOutput, this.#replyEnded(outcome)]);
+      if (outcome.kind === 'done') await this.#replyWithOutput(outcome);
+      else await this.#replyEnded(outcome);
     } catch (error) {
       // If Redis was too full for the output, deleting the output may leave room for the reply.
       await this.#context.link.bulk.unlink(KEYS.output(this.message.id));
@@ -134,6 +136,7 @@ export class AgentWork {
     const { range, path, attempt, layout, line, timeoutMs } = this.message;
     const worker = await this.#prepareWorker();
     const header = await this.#fetchHeader();
+    await this.#outputSender.checkFolder();
     const input = await openWorkInput(this.message, {
       link,
       session,
@@ -190,7 +193,13 @@ export class AgentWork {
     });
   }
 
-  #replyEnded(outcome: Outcome): Promise<void> {
+  async #replyWithOutput(outcome: Outcome): Promise<void> {
+    const outputFile = await this.#outputSender.writeFile();
+    const sendingChunks = outputFile === undefined && this.#outputSender.sendRest();
+    await Promise.all([sendingChunks, this.#replyEnded(outcome, outputFile)]);
+  }
+
+  #replyEnded(outcome: Outcome, outputFile?: string): Promise<void> {
     const unreadFrom = outcome.kind === 'done' ? outcome.unreadFrom : undefined;
     return this.#context.session.reply({
       kind: 'ended',
@@ -199,6 +208,7 @@ export class AgentWork {
       readTo: unreadFrom ?? this.#input?.end ?? this.message.range.start,
       directReadFailed: this.#directReadFailed,
       outputBytes: this.#output.size,
+      outputFile,
       firstBatch: this.#firstBatch,
     });
   }

@@ -1,13 +1,15 @@
+import { reasonOf } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
+import { invariant } from '../model/invariant.js';
 import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
 import type { RemoteAgent } from './agent-pool.js';
 import type { Blob, BlobSender } from './blobs.js';
 import { ChunkChannel } from './chunk-channel.js';
 import type { ClientLease } from './client-lease.js';
-import type { DirectReads } from './direct-reads.js';
+import type { DirectPaths } from './direct-paths.js';
 import type { Link } from './link.js';
-import { outputReceiver, wholeChunkBytes, type OutputRelay } from './output-relay.js';
+import { outputReceiver, type OutputRelay } from './output-relay.js';
 import { RemoteFeed } from './remote-feed.js';
 import type { ReplyReceiver } from './reply-receiver.js';
 import { TransferError } from './transfer-error.js';
@@ -15,6 +17,7 @@ import { TrimOrderSender } from './trim-orders.js';
 import {
   CLIENT_TTL_MS,
   KEYS,
+  type AgentsProgress,
   type BlobId,
   type DirectRead,
   type EndedReply,
@@ -37,7 +40,7 @@ export interface ClientContext {
   readonly link: Link;
   readonly blobs: BlobSender;
   readonly packer: WorkerPacker;
-  readonly directReads: DirectReads;
+  readonly paths: DirectPaths;
   readonly lease: ClientLease;
   readonly replies: ReplyReceiver;
   nextSerial(): number;
@@ -49,7 +52,7 @@ type State =
   | { kind: 'queued'; sinceMs: number }
   | { kind: 'running' }
   /** The worker has succeeded, having read up to `readTo`, and the rest of its output is on the way. */
-  | { kind: 'collecting'; readTo: number }
+  | { kind: 'collecting'; readTo: number; isFromFile: boolean }
   /** The attempt is lost. `outcome` blames the agent, and is held back while we ask whether that is fair. */
   | { kind: 'diagnosing'; outcome: Outcome }
   | { kind: 'ended' };
@@ -74,7 +77,7 @@ export class RemoteAttempt implements Attempt {
   #feed: WorkFeed | undefined;
   #direct: DirectRead | undefined;
   #state: State = { kind: 'uploading' };
-  #agentsProgress: Progress = { consumed: 0, produced: 0 };
+  #agentsProgress: AgentsProgress = { consumed: 0, produced: 0, sentBytes: 0 };
   /** Renewals in a row at which the work was off its queue, and no output had come. */
   #silentRenewals = 0;
   #outputBytesAtRenewal = 0;
@@ -144,9 +147,10 @@ export class RemoteAttempt implements Attempt {
     const { redis, cipher } = this.#client.link;
     const key = KEYS.wanted(this.id);
     const sealed = await redis.get(key);
-    this.#agentsProgress = cipher.open<Progress>(key, sealed) ?? this.#agentsProgress;
-    const readyBytes = wholeChunkBytes(this.#agentsProgress.produced);
-    this.#receiveOutput(readyBytes).catch((error: unknown) => this.#fail(error, 'output'));
+    this.#agentsProgress = cipher.open<AgentsProgress>(key, sealed) ?? this.#agentsProgress;
+    this.#receiveOutput(this.#agentsProgress.sentBytes).catch((error: unknown) =>
+      this.#fail(error, 'output'),
+    );
   }
 
   /**
@@ -154,8 +158,9 @@ export class RemoteAttempt implements Attempt {
    */
   async renew(): Promise<void> {
     const { link, replies } = this.#client;
+    const isReadingFile = this.#state.kind === 'collecting' && this.#state.isFromFile;
     const [isStillDue] = await Promise.all([
-      !this.wasQueued || this.agent.queue.has(this.id),
+      !this.wasQueued || isReadingFile || this.agent.queue.has(this.id),
       ...this.#ownKeys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
     ]);
     const outputBytes = this.#request.output.size;
@@ -190,14 +195,14 @@ export class RemoteAttempt implements Attempt {
   }
 
   async #send(): Promise<void> {
-    const { link, blobs, packer, directReads } = this.#client;
+    const { link, blobs, packer, paths } = this.#client;
     const { worker, header } = this.#request;
     const { packed, blobs: workersBlobs } = await packer.pack(worker);
     const headerBlob = header.length > 0 ? blobs.blobOf(header) : undefined;
     this.blobs.push(...workersBlobs);
     if (headerBlob) this.blobs.push(headerBlob);
     await Promise.all(this.blobs.map((blob) => blobs.send(blob)));
-    this.#direct = await directReads.planFor(this.agent, this.#request);
+    this.#direct = await paths.readFor(this.agent, this.id, this.#request, this.#inputStopped.signal);
     if (this.#isOver) return;
     // The first chunk goes out right behind this command, without waiting for its answer.
     const markingWanted = link.bulk
@@ -233,6 +238,7 @@ export class RemoteAttempt implements Attempt {
       path,
       range: { start: range.start, end },
       direct: this.#direct,
+      outputFolder: this.#client.paths.folderFor(this.agent)?.path,
       attempt,
       header,
       layout,
@@ -241,10 +247,11 @@ export class RemoteAttempt implements Attempt {
     });
   }
 
-  async #acceptEnded({ outcome, readTo, outputBytes, directReadFailed }: EndedReply): Promise<void> {
-    if (directReadFailed && this.#direct) this.#client.directReads.noteRefusal(this.agent, this.#direct);
+  async #acceptEnded(reply: EndedReply): Promise<void> {
+    const { outcome, readTo, outputBytes, outputFile, directReadFailed } = reply;
+    if (directReadFailed && this.#direct) this.#client.paths.noteFailedRead(this.agent, this.#direct);
     if (outcome.kind !== 'done') return this.#end(outcome);
-    this.#state = { kind: 'collecting', readTo };
+    this.#state = { kind: 'collecting', readTo, isFromFile: outputFile !== undefined };
     this.#inputStopped.abort();
     // Someone with access to Redis, but without the secret, could have put back the chunks
     // that a trim deleted.
@@ -252,8 +259,24 @@ export class RemoteAttempt implements Attempt {
     const end = this.#feed?.end ?? this.#request.range.start;
     const readOurBytes = leftInputUnread ? readTo <= end : readTo === end;
     if (!readOurBytes) return this.failAsAgentLost('was sent bytes that had been taken back');
-    await this.#receiveOutput(outputBytes);
+    if (outputFile === undefined) await this.#receiveOutput(outputBytes);
+    else await this.#readOutputFile(outputFile, outputBytes);
     this.#end(outcome);
+  }
+
+  async #readOutputFile(name: string, size: number): Promise<void> {
+    const { paths } = this.#client;
+    const { folder } = paths;
+    const { signal } = this.#outputStopped;
+    invariant(folder !== undefined, 'an output in a shared folder that the run does not have');
+    try {
+      await folder.readOutput(name, size, this.#request.output, signal);
+    } catch (error) {
+      folder.removeFile(name);
+      if (signal.aborted) return;
+      paths.noteFailure(this.agent, folder.path);
+      this.failAsAgentLost(`wrote an output that cannot be used: ${reasonOf(error)}`);
+    }
   }
 
   /** Ends the attempt for an error in sending its input, or in fetching its output. */

@@ -16,7 +16,7 @@ import type { AgentLauncher } from './agent-launcher.js';
 import { AgentPool, type WorkCounts } from './agent-pool.js';
 import { BlobSender } from './blobs.js';
 import { ClientLease, type Interruption } from './client-lease.js';
-import { DirectReads } from './direct-reads.js';
+import { DirectPaths } from './direct-paths.js';
 import { Link } from './link.js';
 import { Poller } from './poller.js';
 import { isOutOfMemory, isPermissionDenied } from './redis-errors.js';
@@ -24,6 +24,7 @@ import { RemoteAttempt, type ClientContext } from './remote-attempt.js';
 import { ReplyReceiver } from './reply-receiver.js';
 import { describeUnverified, readRoster, removeMember, type Roster } from './roster.js';
 import { checkServer } from './server-checks.js';
+import { SharedFolder } from './shared-folder.js';
 import { terminate } from './terminate.js';
 import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
 import { WorkerPacker, type FindScripts } from './worker-packer.js';
@@ -62,6 +63,7 @@ export class RemoteRunner implements Runner {
 
   private constructor(
     link: Link,
+    folder: SharedFolder | undefined,
     options: ClusterOptions,
     listener: RunnerListener,
     findScripts: FindScripts,
@@ -75,7 +77,7 @@ export class RemoteRunner implements Runner {
       link,
       blobs,
       packer: new WorkerPacker(blobs, options, findScripts),
-      directReads: new DirectReads(),
+      paths: new DirectPaths(folder),
       lease: new ClientLease(link, (interruption) => this.#onInterruption(interruption)),
       replies: new ReplyReceiver(link, {
         reply: (reply, lastMissingBatch) => this.#acceptReply(reply, lastMissingBatch),
@@ -93,14 +95,17 @@ export class RemoteRunner implements Runner {
     findScripts: FindScripts,
   ): Promise<RemoteRunner> {
     const link = await Link.connect(options);
+    let folder: SharedFolder | undefined;
     let runner: RemoteRunner | undefined;
     try {
       await checkServer(link);
-      runner = new RemoteRunner(link, options, listener, findScripts);
+      if (options.sharedDir !== undefined) folder = await SharedFolder.create(options.sharedDir, link);
+      runner = new RemoteRunner(link, folder, options, listener, findScripts);
       await runner.#join(guard);
       return runner;
     } catch (error) {
       await link.close(async () => runner && runner.#leave());
+      await folder?.remove();
       throw link.explain(error);
     }
   }
@@ -191,6 +196,7 @@ export class RemoteRunner implements Runner {
     await this.#poller?.stop();
     this.#launcher?.close();
     await this.#client.link.close(() => this.#leave());
+    await this.#client.paths.folder?.remove();
     if (this.#shouldTerminate) await this.#terminateCluster();
   }
 

@@ -2,7 +2,7 @@
 // --cluster, and an agent runs its works. Both are members of the cluster.
 import type { FileState } from '../model/file-state.js';
 import { MiB } from '../model/limits.js';
-import type { Layout, Outcome } from '../model/ports.js';
+import type { Layout, Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import type { SourceDescription } from '../model/source.js';
 import type { Worker } from '../model/worker.js';
@@ -111,8 +111,23 @@ export interface SourceOffer {
   readonly fileState?: FileState;
 }
 
+/** A part of a file in a run's shared folder. Its numbers count plain bytes. */
+export interface Slice {
+  readonly name: string;
+  readonly fileSize: number;
+  readonly offset: number;
+  readonly length: number;
+}
+
 /** Where an agent is to read a work's range itself. */
-export type DirectRead = SourceOffer;
+export type DirectRead =
+  SourceOffer | { readonly kind: 'slices'; readonly folder: string; readonly slices: readonly Slice[] };
+
+/** What an agent writes to a work's key while the work runs. */
+export interface AgentsProgress extends Progress {
+  /** How much of the output is on its way through Redis already. */
+  readonly sentBytes: number;
+}
 
 export interface TrimOrder {
   /** Counts the work's trims, from 1. */
@@ -145,6 +160,8 @@ export interface WorkMessage {
   readonly range: Range;
   /** Unset where the range's bytes come through Redis, in chunks. */
   readonly direct?: DirectRead;
+  /** The run's shared folder, if the output is to go through it. */
+  readonly outputFolder?: string;
   readonly attempt: number;
   /** What goes in front of the range, if anything does. */
   readonly header?: BlobId;
@@ -161,6 +178,8 @@ export interface EndedReply {
   /** The offset at which the worker's input ended, or at which the worker stopped reading. */
   readonly readTo: number;
   readonly outputBytes: number;
+  /** The file in the shared folder that has the output. Unset where that comes through Redis. */
+  readonly outputFile?: string;
   /** Set if the agent could not read the range itself. */
   readonly directReadFailed?: true;
   /** The number of the first batch that can hold a reply about this work, or its stderr. */

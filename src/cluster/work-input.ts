@@ -6,8 +6,9 @@ import { ChunkSource } from './chunk-source.js';
 import type { ClientSession } from './client-session.js';
 import type { Link } from './link.js';
 import type { BorrowedSource } from './open-sources.js';
+import { SliceSource } from './slice-source.js';
 import { TrimOrderReceiver } from './trim-orders.js';
-import { KEYS, type WorkMessage } from './wire.js';
+import { KEYS, type Slice, type WorkMessage } from './wire.js';
 
 /** The agent cannot read a work's input itself. The client then sends it through Redis. */
 export class DirectReadError extends Error {}
@@ -36,9 +37,25 @@ export interface WorkInputContext {
 export async function openWorkInput(message: WorkMessage, context: WorkInputContext): Promise<WorkInput> {
   const { direct } = message;
   if (!direct) return openChunks(message, context);
+  if (direct.kind === 'slices') return openSlices(direct.folder, direct.slices, message, context);
   const borrowed = await context.session.sources.borrow(direct, message.range, context.signal);
   if (!borrowed) throw new DirectReadError('it does not see the same input');
   return new DirectInput(borrowed, message, context);
+}
+
+async function openSlices(
+  folder: string,
+  slices: readonly Slice[],
+  message: WorkMessage,
+  context: WorkInputContext,
+): Promise<WorkInput> {
+  const source = new SliceSource(context.link.cipher, folder, slices, message.range.start, context.signal);
+  try {
+    await source.waitForFiles();
+  } catch (error) {
+    throw new DirectReadError(reasonOf(error));
+  }
+  return new DirectInput({ source, giveBack: () => source.close() }, message, context);
 }
 
 async function openChunks({ id, range }: WorkMessage, context: WorkInputContext): Promise<WorkInput> {

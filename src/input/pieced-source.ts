@@ -31,6 +31,6 @@ export class PiecedSource extends FixedSizeSource {
     const start = this.#starts[index];
     invariant(piece !== undefined && start !== undefined, 'a read before the first piece');
     const within = offset - start;
-    return { fd: piece.fd, position: piece.position + within, length: piece.length - within };
+    return { ...piece, position: piece.position + within, length: piece.length - within };
   }
 }

@@ -15,6 +15,8 @@ export interface ClusterOptions {
   recordsPerAgent?: number;
   /** Default: 16. */
   maxAgents?: number;
+  /** A folder that the client and the agents all see, through which outputs and shuffles go. */
+  sharedDir?: string;
   /** Files and folders to put in the workers' directory. */
   send?: readonly string[];
   /** Variables for the workers: each is `NAME=VALUE`, or `NAME` for this process's value. */
@@ -30,11 +32,19 @@ export function checkClusterOptions({
   recordsPerAgent,
   maxAgents,
   terminate,
+  sharedDir,
   send,
   env,
 }: ClusterOptions): void {
   checkRequires(
-    { '--schedule': schedule, '--launch': launch, '--terminate': terminate, '--send': send, '--env': env },
+    {
+      '--schedule': schedule,
+      '--launch': launch,
+      '--terminate': terminate,
+      '--shared-dir': sharedDir,
+      '--send': send,
+      '--env': env,
+    },
     cluster,
     '--cluster',
   );

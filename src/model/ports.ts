@@ -1,7 +1,7 @@
 import type { Failure } from './failure.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
-import type { FeedSource, Source } from './source.js';
+import type { FeedSource, SharedCopy, Source } from './source.js';
 import type { SideEffects } from './verdict.js';
 import type { StreamingReport, Worker } from './worker.js';
 
@@ -11,6 +11,8 @@ export interface Collector {
   room(): Buffer;
   grew(bytes: number): void;
   append(bytes: Buffer): void;
+  /** Takes ownership of a copy of all the bytes so far. */
+  attachCopy(copy: SharedCopy): void;
 }
 
 /** Everything that a runner needs for one attempt. */

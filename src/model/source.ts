@@ -26,6 +26,15 @@ export interface Extent {
   readonly fd: number;
   readonly position: number;
   readonly length: number;
+  /** Set where a shared copy has these bytes too, at `position` plus `shift`. */
+  readonly copy?: SharedCopy & { readonly shift: number };
+}
+
+/** A file in a cluster's shared folder that holds a work's output, from which agents can read it. */
+export interface SharedCopy {
+  readonly name: string;
+  readonly size: number;
+  readonly remove: () => void;
 }
 
 /** A source's line numbers. */

@@ -1,6 +1,6 @@
 import { SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import type { Collector } from '../model/ports.js';
-import type { Extent } from '../model/source.js';
+import type { Extent, SharedCopy } from '../model/source.js';
 import { GangsawError } from '../model/errors.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { readAt } from '../posix/descriptor.js';
@@ -38,7 +38,10 @@ export class SpoolStore {
 
 /** A spool that can be read, but not added to. */
 export type SpoolView = Readonly<
-  Pick<Spool, 'size' | 'batches' | 'chunks' | 'read' | 'readInto' | 'extents' | 'transfer' | 'free'>
+  Pick<
+    Spool,
+    'size' | 'batches' | 'chunks' | 'read' | 'readInto' | 'extents' | 'transfer' | 'attachCopy' | 'free'
+  >
 >;
 
 /**
@@ -53,6 +56,8 @@ export class Spool implements Collector {
   #parts: (Buffer | number)[] = [];
   /** False for a view of blocks that belong to someone else. */
   #ownsBlocks = true;
+  /** Is removed when the spool is freed. */
+  #copy: SharedCopy | undefined;
 
   constructor(store: SpoolStore) {
     this.#store = store;
@@ -99,11 +104,23 @@ export class Spool implements Collector {
     }
   }
 
+  attachCopy(copy: SharedCopy): void {
+    this.#copy = copy;
+  }
+
+  /** The caller then owns the copy, if there is one. */
+  detachCopy(): SharedCopy | undefined {
+    const copy = this.#copy;
+    this.#copy = undefined;
+    return copy;
+  }
+
   /** Takes all of another spool's bytes, with no copy. This one must be empty. */
   takeOver(other: Spool): void {
     this.#file = other.#file;
     this.#parts = other.#parts.splice(0);
     this.#ownsBlocks = other.#ownsBlocks;
+    this.#copy = other.detachCopy();
     this.size = other.size;
     other.size = 0;
   }
@@ -205,12 +222,15 @@ export class Spool implements Collector {
   extents(): Extent[] {
     return this.#parts.map((part, index) => {
       const block = typeof part === 'number' ? part : this.#spill(index, part);
-      return { fd: this.#file.fd, position: block * BLOCK_BYTES, length: this.#lengthOf(index) };
+      const extent = { fd: this.#file.fd, position: block * BLOCK_BYTES, length: this.#lengthOf(index) };
+      if (this.#copy?.size !== this.size) return extent;
+      return { ...extent, copy: { ...this.#copy, shift: (index - block) * BLOCK_BYTES } };
     });
   }
 
   /** Gives back the spool's memory and disk space. A second call does nothing. */
   free(): void {
+    this.detachCopy()?.remove();
     for (const part of this.#parts.splice(0)) {
       if (Buffer.isBuffer(part)) this.#store.giveBack(part);
       else if (this.#ownsBlocks) this.#file.free(part);

@@ -1,3 +1,4 @@
+import type { SharedCopy } from '../model/source.js';
 import type { Committed } from '../plan/facts.js';
 import type { HeldWork } from '../protocol/journal-entries.js';
 import type { JobJournal } from './journal/job-journal.js';
@@ -21,6 +22,8 @@ export class UnreleasedWorks {
   readonly #journal: JobJournal | undefined;
   readonly #spooled = new Map<number, { work: Committed; spool: Spool }>();
   readonly #held = new Map<number, HeldWork>();
+  /** The held works' copies in a cluster's shared folder. */
+  readonly #copies = new Map<number, SharedCopy>();
 
   constructor(journal: JobJournal | undefined) {
     this.#journal = journal;
@@ -49,6 +52,8 @@ export class UnreleasedWorks {
   hold(id: number): void {
     const spooled = this.#spooled.get(id);
     if (!spooled || !this.#journal) return;
+    const copy = spooled.spool.detachCopy();
+    if (copy) this.#copies.set(id, copy);
     const held = this.#journal.hold(spooled.work, spooled.spool);
     this.#spooled.delete(id);
     this.#held.set(id, held);
@@ -59,8 +64,11 @@ export class UnreleasedWorks {
     const held = this.#held.get(id);
     this.#spooled.delete(id);
     this.#held.delete(id);
-    if (held && this.#journal) return { output: this.#journal.view(held), held };
-    return spooled && { output: spooled.spool };
+    const copy = this.#copies.get(id);
+    this.#copies.delete(id);
+    const output = held && this.#journal ? this.#journal.view(held) : spooled?.spool;
+    if (copy) output?.attachCopy(copy);
+    return output && { output, held };
   }
 
   /** Saves the works that were never released to the held file, so that `--resume` need not redo them. */
@@ -69,6 +77,8 @@ export class UnreleasedWorks {
     for (const { spool } of this.#spooled.values()) spool.free();
     this.#spooled.clear();
     this.#held.clear();
+    for (const copy of this.#copies.values()) copy.remove();
+    this.#copies.clear();
   }
 
   readonly #holdAll = (): void => {
