@@ -20,6 +20,7 @@ export class AgentPool {
   readonly #policy: Policy;
   readonly #queuesById = new Map<string, WorkQueue>();
   #agents: readonly RemoteAgent[] = [];
+  readonly #setAsideIds = new Set<string>();
   #lastChosen: Candidate | undefined;
 
   constructor(link: Link, policy: Policy) {
@@ -32,7 +33,7 @@ export class AgentPool {
   }
 
   get slotCount(): number {
-    return this.#agents.reduce((sum, agent) => sum + agent.slots, 0);
+    return this.#usableAgents.reduce((sum, agent) => sum + agent.slots, 0);
   }
 
   has(agentId: string): boolean {
@@ -56,20 +57,46 @@ export class AgentPool {
     this.#agents = [];
   }
 
-  /** Gives the agent for the next work, unless our own works already fill every slot. */
-  choose(own: WorkCounts): RemoteAgent | undefined {
-    const chosen = place(this.#policy, this.#candidates(own), this.#lastChosen, Math.random());
+  /** The agent gets no more works while there is any other. Returns false if it was set aside already. */
+  setAside(agentId: string): boolean {
+    if (this.#setAsideIds.has(agentId)) return false;
+    this.#setAsideIds.add(agentId);
+    return true;
+  }
+
+  hasAgentBesides(agentIds: readonly string[]): boolean {
+    return this.#usableAgents.some(({ id }) => !agentIds.includes(id));
+  }
+
+  /**
+   * Gives the agent for the next work, unless our own works already fill every slot. `failedOn` has the ids
+   * of the agents that have failed the work, the latest last.
+   */
+  choose(own: WorkCounts, failedOn: readonly string[]): RemoteAgent | undefined {
+    const candidates = this.#candidates(own, failedOn);
+    let chosen = place(this.#policy, candidates, this.#lastChosen, Math.random());
+    // The only free slot may be the one in which the work has just failed, so a retry queues on a full agent.
+    if (failedOn.length > 0) chosen ??= candidates.sort((one, other) => freeSlots(other) - freeSlots(one))[0];
     if (chosen) this.#lastChosen = chosen;
     return chosen;
   }
 
-  /** Counts the slots that no client's work holds or waits for. */
-  countFreeSlots(own: WorkCounts): number {
-    return this.#candidates(own).reduce((sum, agent) => sum + Math.max(0, freeSlots(agent)), 0);
+  /** Counts the slots that no client's work holds or waits for, and that a work could be given. */
+  countFreeSlots(own: WorkCounts, failedOn: readonly string[]): number {
+    return this.#candidates(own, failedOn).reduce((sum, agent) => sum + Math.max(0, freeSlots(agent)), 0);
   }
 
-  #candidates(own: WorkCounts): (RemoteAgent & Candidate)[] {
-    return this.#agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
+  get #usableAgents(): RemoteAgent[] {
+    const staying = this.#agents.filter(({ slots }) => slots > 0);
+    const trusted = staying.filter(({ id }) => !this.#setAsideIds.has(id));
+    return trusted.length > 0 ? trusted : staying;
+  }
+
+  /** The agents that have not failed the work; or else all but the last that did; or else that one. */
+  #candidates(own: WorkCounts, failedOn: readonly string[]): (RemoteAgent & Candidate)[] {
+    const avoided = [failedOn, failedOn.slice(-1)].find((ids) => this.hasAgentBesides(ids)) ?? [];
+    const agents = this.#usableAgents.filter(({ id }) => !avoided.includes(id));
+    return agents.map((agent) => ({ ...agent, own: own.get(agent.id) ?? 0 }));
   }
 
   async #readAgent(presence: Presence, ownQueued: WorkCounts): Promise<RemoteAgent> {

@@ -64,10 +64,10 @@ type State =
 export class RemoteAttempt implements Attempt {
   readonly id: string;
   readonly agent: RemoteAgent;
+  readonly request: AttemptRequest;
   /** The blobs that the work needs, which must be renewed while it is out. */
   readonly blobs: Blob[] = [];
   readonly #client: ClientContext;
-  readonly #request: AttemptRequest;
   readonly #listener: AttemptListener;
   readonly #beganMs = Date.now();
   readonly #inputStopped = new AbortController();
@@ -86,7 +86,7 @@ export class RemoteAttempt implements Attempt {
     this.id = `${client.link.id}-${client.nextSerial()}`;
     this.agent = agent;
     this.#client = client;
-    this.#request = request;
+    this.request = request;
     this.#listener = listener;
     const output = new ChunkChannel(client.link, KEYS.output(this.id));
     this.#receiveOutput = outputReceiver(request.output, output, this.#outputStopped.signal);
@@ -103,7 +103,7 @@ export class RemoteAttempt implements Attempt {
   }
 
   progress(): Progress {
-    const { range, output } = this.#request;
+    const { range, output } = this.request;
     if (this.#state.kind === 'collecting')
       return { consumed: this.#state.readTo - range.start, produced: output.size, waiting: true };
     return {
@@ -163,7 +163,7 @@ export class RemoteAttempt implements Attempt {
       !this.wasQueued || isReadingFile || this.agent.queue.has(this.id),
       ...this.#ownKeys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
     ]);
-    const outputBytes = this.#request.output.size;
+    const outputBytes = this.request.output.size;
     const outputCame = outputBytes > this.#outputBytesAtRenewal;
     this.#outputBytesAtRenewal = outputBytes;
     this.#silentRenewals = isStillDue || outputCame || replies.isPaused ? 0 : this.#silentRenewals + 1;
@@ -196,13 +196,13 @@ export class RemoteAttempt implements Attempt {
 
   async #send(): Promise<void> {
     const { link, blobs, packer, paths } = this.#client;
-    const { worker, header } = this.#request;
+    const { worker, header } = this.request;
     const { packed, blobs: workersBlobs } = await packer.pack(worker);
     const headerBlob = header.length > 0 ? blobs.blobOf(header) : undefined;
     this.blobs.push(...workersBlobs);
     if (headerBlob) this.blobs.push(headerBlob);
     await Promise.all(this.blobs.map((blob) => blobs.send(blob)));
-    this.#direct = await paths.readFor(this.agent, this.id, this.#request, this.#inputStopped.signal);
+    this.#direct = await paths.readFor(this.agent, this.id, this.request, this.#inputStopped.signal);
     if (this.#isOver) return;
     // The first chunk goes out right behind this command, without waiting for its answer.
     const markingWanted = link.bulk
@@ -223,12 +223,12 @@ export class RemoteAttempt implements Attempt {
   #newFeed(listener: FeedListener): WorkFeed {
     const { link } = this.#client;
     const { signal } = this.#inputStopped;
-    if (this.#direct) return new TrimOrderSender(link, this.id, this.#request, listener, signal);
-    return new RemoteFeed(new ChunkChannel(link, KEYS.input(this.id)), this.#request, listener, signal);
+    if (this.#direct) return new TrimOrderSender(link, this.id, this.request, listener, signal);
+    return new RemoteFeed(new ChunkChannel(link, KEYS.input(this.id)), this.request, listener, signal);
   }
 
   #enqueue(packed: PackedWorker, header: BlobId | undefined, end: number): Promise<void> {
-    const { path, range, attempt, layout, line, timeoutMs } = this.#request;
+    const { path, range, attempt, layout, line, timeoutMs } = this.request;
     this.#state = { kind: 'queued', sinceMs: steadyMs() };
     return this.agent.queue.add({
       id: this.id,
@@ -256,7 +256,7 @@ export class RemoteAttempt implements Attempt {
     // Someone with access to Redis, but without the secret, could have put back the chunks
     // that a trim deleted.
     const leftInputUnread = outcome.unreadFrom !== undefined;
-    const end = this.#feed?.end ?? this.#request.range.start;
+    const end = this.#feed?.end ?? this.request.range.start;
     const readOurBytes = leftInputUnread ? readTo <= end : readTo === end;
     if (!readOurBytes) return this.failAsAgentLost('was sent bytes that had been taken back');
     if (outputFile === undefined) await this.#receiveOutput(outputBytes);
@@ -270,7 +270,7 @@ export class RemoteAttempt implements Attempt {
     const { signal } = this.#outputStopped;
     invariant(folder !== undefined, 'an output in a shared folder that the run does not have');
     try {
-      await folder.readOutput(name, size, this.#request.output, signal);
+      await folder.readOutput(name, size, this.request.output, signal);
     } catch (error) {
       folder.removeFile(name);
       if (signal.aborted) return;

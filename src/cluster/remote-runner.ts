@@ -1,17 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError, reasonOf } from '../model/errors.js';
+import { describeFailure } from '../model/failure.js';
 import {
   ENDED_ATTEMPT,
   type Attempt,
   type AttemptListener,
   type AttemptRequest,
+  type Outcome,
   type Runner,
   type RunnerListener,
 } from '../model/ports.js';
 import { formatDuration } from '../model/units.js';
 import type { Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
+import { AgentFaults, type NamedAgent } from './agent-faults.js';
 import type { AgentLauncher } from './agent-launcher.js';
 import { AgentPool, type WorkCounts } from './agent-pool.js';
 import { BlobSender } from './blobs.js';
@@ -23,6 +26,7 @@ import { isOutOfMemory, isPermissionDenied } from './redis-errors.js';
 import { RemoteAttempt, type ClientContext } from './remote-attempt.js';
 import { ReplyReceiver } from './reply-receiver.js';
 import { describeUnverified, readRoster, removeMember, type Roster } from './roster.js';
+import { withSecondOpinion } from './second-opinion.js';
 import { checkServer } from './server-checks.js';
 import { SharedFolder } from './shared-folder.js';
 import { terminate } from './terminate.js';
@@ -49,6 +53,7 @@ export class RemoteRunner implements Runner {
   readonly #options: ClusterOptions;
   readonly #listener: RunnerListener;
   readonly #pool: AgentPool;
+  readonly #faults = new AgentFaults((agent, cause) => this.#setAside(agent, cause));
   readonly #attemptsById = new Map<string, RemoteAttempt>();
   /** Aborts if the run is cut short, which calls off --terminate. */
   readonly #cancelled = new AbortController();
@@ -116,17 +121,27 @@ export class RemoteRunner implements Runner {
   }
 
   start(request: AttemptRequest, listener: AttemptListener): Attempt {
-    const agent = this.#pool.choose(countByAgent(this.#attempts));
+    const agent = this.#pool.choose(countByAgent(this.#attempts), this.#faults.agentsThatFailed(request));
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
       return ENDED_ATTEMPT;
     }
+    let hasStarted = false;
+    let { range } = request;
     const attempt: RemoteAttempt = new RemoteAttempt(this.#client, agent, request, {
       ...listener,
+      started: (pid, agentName) => {
+        hasStarted = true;
+        listener.started(pid, agentName);
+      },
+      trimmed: (end) => {
+        range = { start: range.start, end };
+        listener.trimmed(end);
+      },
       ended: (outcome) => {
         this.#attemptsById.delete(attempt.id);
         if (outcome.kind === 'done') this.#interruptionsSinceSuccess = 0;
-        listener.ended(outcome);
+        listener.ended(this.#judge(outcome, agent, { ...request, range }, hasStarted));
       },
     });
     this.#attemptsById.set(attempt.id, attempt);
@@ -269,6 +284,24 @@ export class RemoteRunner implements Runner {
       );
   }
 
+  /** Notes what an attempt's outcome shows of its agent, and gives the outcome to report. */
+  #judge(outcome: Outcome, agent: NamedAgent, request: AttemptRequest, hasStarted: boolean): Outcome {
+    if (outcome.kind === 'done') this.#faults.noteSuccess(request, agent);
+    if (outcome.kind === 'done' || outcome.kind === 'deferred') return outcome;
+    if (outcome.failure.kind === 'clusterInterrupted') return outcome;
+    this.#faults.noteFailure(request, agent, describeFailure(outcome.failure));
+    const failedOn = this.#faults.agentsThatFailed(request);
+    if (!this.#pool.hasAgentBesides(failedOn)) return outcome;
+    return withSecondOpinion({ request, outcome, hasStarted, isFirstFailure: failedOn.length === 1 });
+  }
+
+  #setAside({ id, name }: NamedAgent, cause: string): void {
+    // An agent that has died needs no setting aside.
+    if (!this.#pool.has(id) || !this.#pool.setAside(id)) return;
+    this.#listener.notice(`agent ${name} is set aside, since it fails works that others finish (${cause})`);
+    this.#reportCapacity();
+  }
+
   #reportCapacity(): void {
     if (this.#pool.slotCount === this.#reportedSlots) return;
     this.#reportedSlots = this.#pool.slotCount;
@@ -277,9 +310,13 @@ export class RemoteRunner implements Runner {
 
   /** A work may wait for hours behind another client's. It is placed again once a slot is free elsewhere. */
   async #moveStuckWorks(): Promise<void> {
-    const freeSlotCount = this.#pool.countFreeSlots(countByAgent(this.#attempts));
-    const stuck = this.#attempts.filter(({ isStuckInQueue }) => isStuckInQueue);
-    await Promise.all(stuck.slice(0, freeSlotCount).map((attempt) => attempt.withdrawFromQueue()));
+    const own = countByAgent(this.#attempts);
+    const moving: RemoteAttempt[] = [];
+    for (const attempt of this.#attempts.filter(({ isStuckInQueue }) => isStuckInQueue)) {
+      const freeSlotCount = this.#pool.countFreeSlots(own, this.#faults.agentsThatFailed(attempt.request));
+      if (freeSlotCount > moving.length) moving.push(attempt);
+    }
+    await Promise.all(moving.map((attempt) => attempt.withdrawFromQueue()));
   }
 
   #onInterruption({ cause, lostKeys }: Interruption): void {

@@ -4,7 +4,8 @@ import { formatDuration } from './units.js';
 
 /** Why an attempt, or a job, did not finish. */
 export type Failure =
-  | { kind: 'exited'; code: number }
+  /** `mayBeAgentsFault`: another agent may have the program that this one could not run. */
+  | { kind: 'exited'; code: number; mayBeAgentsFault?: true }
   | { kind: 'signalled'; signal: number }
   | { kind: 'timedOut'; afterMs: number }
   | { kind: 'saidFail'; reason: string }
@@ -78,6 +79,7 @@ export function statusOf(failure: Failure, okExit: readonly number[]): number {
 
 /** Whether the same command could do better on a second try, or on other records. */
 export function isRetryable(failure: Failure): boolean {
+  if (failure.kind === 'exited' && failure.mayBeAgentsFault) return true;
   if (failure.kind === 'exited') return failure.code !== STATUS.cannotRun && failure.code !== STATUS.notFound;
   return [
     'signalled',
