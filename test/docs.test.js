@@ -45,7 +45,7 @@ test('every link leads somewhere, and every flag is in the manual', {}, async (t
     'the links that lead nowhere',
   );
   const { stdout } = await box.sh(
-    'for command in "" check watch ps mapreduce flow agent cluster ocr report; do gangsaw $command --help; done',
+    'for command in "" check watch ps resize mapreduce flow agent cluster ocr report; do gangsaw $command --help; done',
   );
   const manual = PAGES.map(textOf).join('');
   const flags = [...stdout.matchAll(/^ {2}(?:(-\w), )?(--[\w-]+)/gm)];

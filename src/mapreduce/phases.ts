@@ -148,8 +148,8 @@ export class PhaseRunner {
 
   /** The options that also apply after the map phase. The others describe the user's input. */
   #supervisionOptions(): WorkOptions {
-    const { retries, timeout } = this.#config.options;
-    return { retries, timeout };
+    const { retries, retryDelay, timeout } = this.#config.options;
+    return { retries, retryDelay, timeout };
   }
 
   #idOf(phase: string, index: number): string {
