@@ -37,9 +37,20 @@ export function answersOf(
     const real = answers.filter(({ text }, index) => isShort(text) && !records[index]?.isMadeUp);
     if (isAligned) return { kind: 'byRecord', answers: thinned(real) };
   }
+  return answersInOrder(records, firstOutput, mirroredLines);
+}
+
+/** The lines of the first part's output that the second part's has too. */
+export function answersInOrder(
+  records: readonly SampledRecord[],
+  firstOutput: Buffer,
+  secondLines: readonly string[],
+): Answers {
   if (records.some(({ isMadeUp }) => isMadeUp)) return { kind: 'inOrder', lines: [] };
-  const mirroredSet = new Set(mirroredLines);
-  const steady = lines.filter((line) => line.endsWith('\n') && isShort(line) && mirroredSet.has(line));
+  const inSecond = new Set(secondLines);
+  const steady = linesOf(firstOutput).filter(
+    (line) => line.endsWith('\n') && isShort(line) && inSecond.has(line),
+  );
   return { kind: 'inOrder', lines: thinned(steady) };
 }
 

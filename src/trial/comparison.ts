@@ -37,6 +37,12 @@ export function agreementOf(outputs: Outputs, givenHeaderLines: number | undefin
   return isHeader ? { headerLines: givenHeaderLines ?? headerLines.length, lines: linesOf(kept) } : undefined;
 }
 
+/** Whether any output for the second part could agree. If not, no header rule is worth a run. */
+export function couldAgree(first: Buffer, joined: Buffer, copies: number): boolean {
+  const second = joined.subarray(first.length, first.length + (joined.length - first.length) / copies);
+  return joined.equals(Buffer.concat([first, ...Array<Buffer>(copies).fill(second)]));
+}
+
 /** For a command that prints something else each time. `again` is a second output for the first part. */
 export function agreementInLineCounts(outputs: Outputs, again: Buffer): Agreement | undefined {
   const first = linesOf(outputs.first);

@@ -8,6 +8,8 @@ export interface HeaderRule {
   readonly bytes: Buffer;
 }
 
+export type HeaderRules = readonly [likeliest: HeaderRule, ...others: HeaderRule[]];
+
 /**
  * `none`: the table knows that the command takes a header for data. `given`: the user or the table has said
  * what the header is. `open`: the trial is to find out.
@@ -15,7 +17,7 @@ export interface HeaderRule {
 export type HeaderChoice = 'none' | 'given' | 'open';
 
 /** The rules to try, the likeliest first. `leading` is how many leading records the sample holds. */
-export function headerRulesOf(sampler: Sampler, choice: HeaderChoice, leading: number): HeaderRule[] {
+export function headerRulesOf(sampler: Sampler, choice: HeaderChoice, leading: number): HeaderRules {
   const { header, comments } = sampler;
   const withExtra = (count: number): HeaderRule => ({
     repeatsHeader: true,

@@ -3,12 +3,13 @@ import {
   addsUp,
   agreementInLineCounts,
   agreementOf,
+  couldAgree,
   firstDifferenceOf,
   type Agreement,
   type Outputs,
 } from './comparison.js';
 import { furtherAgreementOf, type FurtherAgreement } from './further.js';
-import type { HeaderRule } from './header-rules.js';
+import type { HeaderRule, HeaderRules } from './header-rules.js';
 import { linesOf } from './lines.js';
 import type { SampleResult, SampleRun } from './ports.js';
 import {
@@ -34,20 +35,23 @@ export interface Case {
   /** The second part's run under the first of the rules, where that has been started already. */
   readonly secondRun?: SampleRun;
   readonly copies: number;
-  readonly rules: readonly HeaderRule[];
+  readonly rules: HeaderRules;
   /** --output-header. */
   readonly outputHeader: number | undefined;
 }
 
+export interface Agrees {
+  readonly kind: 'agrees';
+  readonly verdict: Splits;
+  readonly rule: HeaderRule;
+  /** The second part's output, cut where its header ends. */
+  readonly headerOutput: Buffer;
+  readonly lines: readonly string[];
+  readonly joinedMs: number;
+}
+
 export type Judgement =
-  | {
-      readonly kind: 'agrees';
-      readonly verdict: Splits;
-      /** The second part's output, cut where its header ends. */
-      readonly headerOutput: Buffer;
-      readonly lines: readonly string[];
-      readonly joinedMs: number;
-    }
+  | Agrees
   | { readonly kind: 'objects'; readonly verdict: Objection }
   /** The second part and the joined sample both fail, as they do for a command that demands sorted input. */
   | { readonly kind: 'failsOutOfOrder'; readonly cause: string };
@@ -62,15 +66,14 @@ export class Judge {
     this.#runs = runs;
     this.#case = sample;
     const [likeliest] = sample.rules;
-    if (likeliest && sample.secondRun) this.#secondRuns.set(likeliest, sample.secondRun);
+    if (sample.secondRun) this.#secondRuns.set(likeliest, sample.secondRun);
   }
 
   /** `joinedRun` is the joined sample's, if the caller has started it. */
   async judge(joinedRun: SampleRun = startJoined(this.#runs, this.#case)): Promise<Judgement> {
     const { first, firstInput } = this.#case;
     const rules = this.#case.rules.slice(0, first.ms < CHEAP_RUN_MS ? undefined : SLOW_RULES_MAX);
-    const [likeliest] = rules;
-    if (!likeliest) throw new Error('internal error: a trial with no header rule');
+    const [likeliest] = this.#case.rules;
     const second = await this.#second(likeliest);
     const joined = requireUndisturbed(await joinedRun.result);
     if (!succeeded(joined)) {
@@ -85,20 +88,16 @@ export class Judge {
     // The first part is run again only now, so that a clock which it prints has moved on since the joined
     // run.
     const rerun = this.#runs.start(firstInput);
+    const mayAgreeInBytes = couldAgree(first.output, joined.output, this.#case.copies);
     const [, next] = rules;
-    if (next) this.#startSecond(next);
+    if (next && mayAgreeInBytes) this.#startSecond(next);
     const again = requireUndisturbed(await rerun.result);
-    const varies = succeeded(again) && !again.output.equals(first.output);
-    if (varies && isReordered(first.output, again.output)) return objects({ kind: 'shuffles' });
-    if (varies && linesOf(first.output).length !== linesOf(again.output).length)
+    const otherOutput = succeeded(again) && !again.output.equals(first.output) ? again.output : undefined;
+    if (otherOutput && isReordered(first.output, otherOutput)) return objects({ kind: 'shuffles' });
+    if (otherOutput && linesOf(first.output).length !== linesOf(otherOutput).length)
       throw noVerdict({ kind: 'erratic' });
-    for (const rule of rules) {
-      const found = this.#agreement(
-        rule,
-        await this.#second(rule),
-        joined,
-        varies ? again.output : undefined,
-      );
+    for (const rule of mayAgreeInBytes || otherOutput ? rules : []) {
+      const found = this.#agreement(rule, await this.#second(rule), joined, otherOutput);
       if (found) return found;
     }
     return objects(await this.#objection(rules, joined));
@@ -148,6 +147,7 @@ export class Judge {
         ...(joined.further && { furtherHeaderLines: further.headerLines }),
         judgedBy,
       },
+      rule,
       headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
       lines: agreement.lines,
       joinedMs: joined.ms,
@@ -161,9 +161,16 @@ export class Judge {
   }
 
   async #objection(rules: readonly HeaderRule[], joined: SampleResult): Promise<Objection> {
-    const seconds = await Promise.all(rules.map((rule) => this.#second(rule)));
-    const second = seconds.find(succeeded);
-    if (!second) return { kind: 'failsOnLaterPart', cause: seconds.map(causeOf)[0] ?? '' };
+    let cause: string | undefined;
+    for (const rule of rules) {
+      const second = await this.#second(rule);
+      if (succeeded(second)) return this.#difference(second, joined);
+      cause ??= causeOf(second);
+    }
+    return { kind: 'failsOnLaterPart', cause: cause ?? '' };
+  }
+
+  #difference(second: SampleResult, joined: SampleResult): Objection {
     const further = this.#furtherAgreement(second, joined);
     if (further.kind === 'differs') return { kind: 'fileDiffers', file: further.file };
     const outputs = this.#outputs(second, joined);

@@ -16,6 +16,11 @@ export function mirrored(records: readonly SampledRecord[], seam: SampledRecord)
   return [seam, ...records.toReversed(), seam];
 }
 
+/** Two records, from inside the sample: in a sorted input, those at its ends hold its extremes. */
+export function pairOf(records: readonly SampledRecord[]): SampledRecord[] {
+  return [1, 2].flatMap((thirds) => records[Math.floor((thirds * records.length) / 3)] ?? []);
+}
+
 /**
  * A record that the command has probably printed something for: the one with the most words of its own in the
  * output. A command that drops its first line shows that only if the line would have been printed.

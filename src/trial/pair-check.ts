@@ -1,0 +1,53 @@
+import type { Objection } from '../model/verdict.js';
+import type { Agrees } from './judge.js';
+import { linesOf, shownLine } from './lines.js';
+import type { FirstPart, Parts } from './parts.js';
+import { succeeded } from './sample-runs.js';
+
+/**
+ * A mirrored sample's two parts hold the same records, so they agree even where each record is scaled by the
+ * largest, or padded to the widest. Two of those records by themselves then print other lines.
+ */
+export async function objectionOnPair(
+  parts: Parts,
+  part: FirstPart,
+  agreed: Agrees,
+): Promise<Objection | undefined> {
+  const first = await part.run.result;
+  const printed = new Set(linesOf(first.output));
+  // Where a record's output ends in mid-line, other neighbours make other lines.
+  if (!agreed.lines.every((line) => line.endsWith('\n') && printed.has(line))) return undefined;
+  const pair = await parts.pairRun(part.body, agreed.rule).result;
+  if (!succeeded(pair)) return undefined;
+  const lines = linesOf(pair.output);
+  const index = lines.findIndex((line) => !printed.has(line));
+  const unexpected = lines[index];
+  if (unexpected === undefined) return undefined;
+
+  // A clock that the command prints may have moved on between the two runs.
+  const [firstAgain, pairAgain] = await Promise.all([
+    parts.startFirst(part.body, { leading: part.leading }).run.result,
+    parts.rerunPair(part.body, agreed.rule).result,
+  ]);
+  if (!firstAgain.output.equals(first.output) || !pairAgain.output.equals(pair.output)) return undefined;
+  const whole = shownLine(likestLine(unexpected, printed));
+  return {
+    kind: 'differs',
+    difference: { line: index + 1, whole, parts: shownLine(unexpected) },
+    addsUp: false,
+  };
+}
+
+/** The one that starts most like `line`, and so is probably for the same record. */
+function likestLine(line: string, others: Iterable<string>): string | undefined {
+  let likest: string | undefined;
+  let longestMatch = -1;
+  for (const other of others) {
+    let match = 0;
+    while (match < line.length && line[match] === other[match]) match++;
+    if (match <= longestMatch) continue;
+    likest = other;
+    longestMatch = match;
+  }
+  return likest;
+}

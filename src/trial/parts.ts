@@ -1,0 +1,103 @@
+import type { HeaderRule } from './header-rules.js';
+import type { SampledRecord, Sampler, SampleRun } from './ports.js';
+import { causeOf, noVerdict, requireUndisturbed, succeeded, type SampleRuns } from './sample-runs.js';
+import { bytesOf, pairOf, primeUpTo } from './sample.js';
+
+/** Fewer records would show no more than the smallest sample has. */
+export const WORTHWHILE_RECORDS = 7;
+/** For samples that are drawn again after a failure, in the hope that they hold no bad record. */
+const REDRAWN_RECORDS = [23, 7, 3];
+
+/** A sample's first part, which stands for a job's first work, and the command's run on it. */
+export interface FirstPart {
+  /** How many of the input's leading records it starts with. */
+  readonly leading: number;
+  readonly body: readonly SampledRecord[];
+  readonly input: Buffer;
+  readonly run: SampleRun;
+}
+
+/** Draws the parts of samples, and starts the command on them. */
+export class Parts {
+  readonly #sampler: Sampler;
+  readonly #runs: SampleRuns;
+  #lastPair:
+    { readonly input: Buffer; readonly run: SampleRun; readonly seesOwnChanges: boolean } | undefined;
+
+  constructor(sampler: Sampler, runs: SampleRuns) {
+    this.#sampler = sampler;
+    this.#runs = runs;
+  }
+
+  /** Records that make a prime number together with the leading ones. Each `draw` gives others. */
+  async draw(records: number, draw: number = 0): Promise<SampledRecord[]> {
+    const leading = this.#sampler.leading.length;
+    const body = await this.#sampler.spread(Math.floor(records), draw);
+    const wanted = primeUpTo(leading + body.length) - leading;
+    // The last record stays, since an input often ends in something special.
+    return wanted >= WORTHWHILE_RECORDS ? body.toSpliced(wanted - 1, body.length - wanted) : body;
+  }
+
+  firstInput(body: readonly SampledRecord[], leading: number): Buffer {
+    const records = [...this.#sampler.leading.slice(0, leading), ...body];
+    return Buffer.concat([this.#sampler.header, bytesOf(records)]);
+  }
+
+  /** By default the part starts with all of the input's leading records. */
+  startFirst(
+    body: readonly SampledRecord[],
+    options: { leading?: number; limitMs?: number } = {},
+  ): FirstPart {
+    const { leading = this.#sampler.leading.length, limitMs } = options;
+    const input = this.firstInput(body, leading);
+    return { leading, body, input, run: this.#runs.start(input, undefined, limitMs) };
+  }
+
+  /** The run on two of these records, backwards, as a later work. The last one is used again if it fits. */
+  pairRun(body: readonly SampledRecord[], rule: HeaderRule): SampleRun {
+    const { input, before } = this.#pairInput(body, rule);
+    const { seesOwnChanges } = this.#runs;
+    if (!this.#lastPair?.input.equals(input) || this.#lastPair.seesOwnChanges !== seesOwnChanges)
+      this.#lastPair = { input, seesOwnChanges, run: this.#runs.start(input, before) };
+    return this.#lastPair.run;
+  }
+
+  rerunPair(body: readonly SampledRecord[], rule: HeaderRule): SampleRun {
+    this.#lastPair = undefined;
+    return this.pairRun(body, rule);
+  }
+
+  /** The part itself if it succeeds, or else a smaller one that does, so that bad records hide nothing. */
+  async succeeding(part: FirstPart): Promise<FirstPart> {
+    if (await succeeds(part)) return part;
+    for (const [round, records] of REDRAWN_RECORDS.entries()) {
+      const withLeading = this.startFirst(await this.draw(records, 2 * round + 1), { leading: part.leading });
+      // The bad record may be one of the leading ones.
+      const without = this.startFirst(await this.draw(records, 2 * round + 2), { leading: 0 });
+      if (await succeeds(withLeading)) return withLeading;
+      if (await succeeds(without)) return without;
+    }
+    throw noVerdict({ kind: 'failsAlways', cause: causeOf(await part.run.result) });
+  }
+
+  /** Unset where the input has no more records than `part` has, or where they fail or take too long. */
+  async larger(part: FirstPart, records: number, limitMs: number): Promise<FirstPart | undefined> {
+    const body = await this.draw(records);
+    if (body.length <= part.body.length) return undefined;
+    const larger = this.startFirst(body, { leading: part.leading, limitMs });
+    const { effects } = await larger.run.result;
+    return effects.exceeded !== 'time' && (await succeeds(larger)) ? larger : undefined;
+  }
+
+  #pairInput(body: readonly SampledRecord[], rule: HeaderRule): { input: Buffer; before: Buffer } {
+    const pair = pairOf(body);
+    return {
+      input: Buffer.concat([rule.bytes, bytesOf(pair.toReversed())]),
+      before: this.firstInput(pair, this.#sampler.comments + 1),
+    };
+  }
+}
+
+async function succeeds({ run }: FirstPart): Promise<boolean> {
+  return succeeded(requireUndisturbed(await run.result));
+}

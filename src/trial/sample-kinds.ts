@@ -1,0 +1,139 @@
+import { MiB } from '../model/limits.js';
+import type { Objection } from '../model/verdict.js';
+import { answersInOrder, answersOf, type Answers } from './answers.js';
+import type { Evidence, TrialOptions } from './finding.js';
+import { headerRulesOf } from './header-rules.js';
+import { Judge, startJoined, type Agrees, type Case, type Judgement } from './judge.js';
+import { objectionOnPair } from './pair-check.js';
+import type { FirstPart, Parts } from './parts.js';
+import type { SampledRecord, SampleResult } from './ports.js';
+import {
+  Settled,
+  causeOf,
+  noVerdict,
+  requireUndisturbed,
+  succeeded,
+  type SampleRuns,
+} from './sample-runs.js';
+import { bytesOf, mirrored, pairOf, printedRecordOf } from './sample.js';
+
+/**
+ * The second part is repeated more often for a fast command, to reach what it does every thousand records.
+ */
+const COPIES = { least: 2, most: 20, budgetMs: 60, bytesMax: 16 * MiB };
+
+/** A sample on which the outputs agree. */
+export interface Agreed extends Agrees {
+  readonly part: FirstPart;
+  readonly first: SampleResult;
+  /** Unset where the real run cannot be checked against this sample. */
+  readonly evidence?: Evidence;
+}
+
+/** The kinds of sample. Each method judges by one, and throws `Settled` where the outputs disagree. */
+export class SampleKinds {
+  readonly #options: TrialOptions;
+  readonly #runs: SampleRuns;
+  readonly #parts: Parts;
+
+  constructor(options: TrialOptions, runs: SampleRuns, parts: Parts) {
+    this.#options = options;
+    this.#runs = runs;
+    this.#parts = parts;
+  }
+
+  /** The usual sample: a part that has succeeded, and its records backwards. They take `recordsMs`. */
+  async judgeMirrored(part: FirstPart, recordsMs: number): Promise<Agreed> {
+    const first = await part.run.result;
+    const seam = printedRecordOf(part.body, first.output);
+    const secondInput = bytesOf(seam ? mirrored(part.body, seam) : []);
+    const copies = this.#copiesOf(Math.max(secondInput.length, first.output.length), recordsMs);
+    const judgement = await this.#judgeFor(part, first, { secondInput, copies }).judge();
+    if (judgement.kind === 'failsOutOfOrder') return this.#judgeInOrder(part.body.length, judgement);
+    const agreed = { ...requireAgreement(judgement), part, first };
+    if (!this.#isRepeatable(agreed)) return agreed;
+    const objection = this.#options.isAnalysed ? undefined : await objectionOnPair(this.#parts, part, agreed);
+    if (objection) throw new Settled(objection);
+    return this.#withEvidence(agreed, answersOf(part.body, first.output, agreed.lines));
+  }
+
+  /** For slow records: one leading record and two of `body`, and those two backwards. Unset if they fail. */
+  async judgeSmallest(body: readonly SampledRecord[]): Promise<Agreed | undefined> {
+    const { sampler, headerChoice } = this.#options;
+    const pair = pairOf(body);
+    const leading = Math.min(sampler.comments + 1, sampler.leading.length);
+    const rest = { secondInput: bytesOf(pair.toReversed()), copies: 1 };
+    // The longest run starts first.
+    const joinedRun = startJoined(this.#runs, { firstInput: this.#parts.firstInput(pair, leading), ...rest });
+    const part = this.#parts.startFirst(pair, { leading });
+    const first = requireUndisturbed(await part.run.result);
+    if (!succeeded(first)) return undefined;
+    const [likeliest] = headerRulesOf(sampler, headerChoice, leading);
+    const secondRun = this.#parts.pairRun(body, likeliest);
+    const judgement = await this.#judgeFor(part, first, { ...rest, secondRun }).judge(joinedRun);
+    if (judgement.kind === 'failsOutOfOrder') return this.#judgeInOrder(pair.length, judgement);
+    const agreed = { ...requireAgreement(judgement), part, first };
+    if (!this.#isRepeatable(agreed)) return agreed;
+    return this.#withEvidence(agreed, answersInOrder(pair, first.output, agreed.lines));
+  }
+
+  /** Cuts a part in two. A command may add up all the records with one value, so no group is repeated. */
+  async judgeGroups(part: FirstPart): Promise<Agreed> {
+    const { leading, body } = part;
+    if (body.length === 0) throw noVerdict({ kind: 'recordsTooLarge' });
+    const cut = Math.floor(body.length / 2);
+    const half = this.#parts.startFirst(body.slice(0, cut), { leading });
+    const ofHalf = requireUndisturbed(await half.run.result);
+    if (!succeeded(ofHalf)) throw noVerdict({ kind: 'failsAlways', cause: causeOf(ofHalf) });
+    const judge = this.#judgeFor(half, ofHalf, { secondInput: bytesOf(body.slice(cut)), copies: 1 });
+    return { ...requireAgreement(await judge.judge()), part, first: await part.run.result };
+  }
+
+  /** For a command that fails on records out of order: two parts of a stretch, with one record in both. */
+  async #judgeInOrder(records: number, failure: Judgement): Promise<Agreed> {
+    const stretch = await this.#options.sampler.stretch(2 * records);
+    const cut = Math.min(records, Math.ceil(stretch.length / 2));
+    const part = this.#parts.startFirst(stretch.slice(0, cut));
+    const first = requireUndisturbed(await part.run.result);
+    const rest = { secondInput: bytesOf(stretch.slice(Math.max(0, cut - 1))), copies: 1 };
+    const judgement = succeeded(first) ? await this.#judgeFor(part, first, rest).judge() : failure;
+    return { ...requireAgreement(judgement), part, first };
+  }
+
+  #judgeFor(
+    part: FirstPart,
+    first: SampleResult,
+    rest: Pick<Case, 'secondInput' | 'secondRun' | 'copies'>,
+  ): Judge {
+    const { sampler, headerChoice, outputHeader } = this.#options;
+    const rules = headerRulesOf(sampler, headerChoice, part.leading);
+    return new Judge(this.#runs, { firstInput: part.input, first, outputHeader, rules, ...rest });
+  }
+
+  #copiesOf(bytesEach: number, msEach: number): number {
+    if (this.#options.numbersLines) return 1;
+    if (this.#options.isAnalysed) return COPIES.least;
+    const affordable = Math.floor(
+      Math.min(COPIES.budgetMs / Math.max(msEach, 1), COPIES.bytesMax / bytesEach),
+    );
+    return Math.max(COPIES.least, Math.min(COPIES.most, affordable));
+  }
+
+  /** Whether a record must give the same bytes in any other run. */
+  #isRepeatable({ verdict, first }: Agreed): boolean {
+    return verdict.judgedBy === 'bytes' && !first.isCompressed && !this.#options.numbersLines;
+  }
+
+  #withEvidence(agreed: Agreed, answers: Answers): Agreed {
+    const { part, first, headerOutput } = agreed;
+    const input = this.#options.sampler.closeFrame?.(part.input) ?? part.input;
+    return { ...agreed, evidence: { input, output: first.output, headerOutput, answers } };
+  }
+}
+
+function requireAgreement(judgement: Judgement): Agrees {
+  if (judgement.kind === 'agrees') return judgement;
+  const objection: Objection =
+    judgement.kind === 'objects' ? judgement.verdict : { kind: 'failsWhenJoined', cause: judgement.cause };
+  throw new Settled(objection);
+}
