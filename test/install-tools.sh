@@ -2,7 +2,7 @@
 # Installs the Debian packages that the linters, the tests or the benchmarks need, where they are missing.
 set -eu
 case $1 in
-  test) wanted='python3:python3 sqlite3:sqlite3 jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git cutadapt:cutadapt blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db' ;;
+  test) wanted='python3:python3 sqlite3:sqlite3 cutadapt:cutadapt minimap2:minimap2 ruby:ruby csvsort:csvkit jq:jq mlr:miller seqkit:seqkit zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db' ;;
   lint) wanted='flake8:flake8 mypy:mypy' ;;
   bench) wanted='python3:python3 parallel:parallel pigz:pigz redis-server:redis-server' ;;
 esac
@@ -12,7 +12,7 @@ missing=
 for pair in $wanted; do command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"; done
 [ "$1" != test ] || [ -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf ] || ! command -v apt-get >/dev/null || missing="$missing fonts-dejavu-core"
 [ "$1" != test ] || [ -e /usr/share/i18n/locales/en_US ] || ! command -v apt-get >/dev/null || missing="$missing locales"
-for library in sklearn tqdm; do
+for library in pandas sklearn tqdm; do
   [ "$1" != test ] || [ -d /usr/lib/python3/dist-packages/$library ] || ! command -v apt-get >/dev/null || missing="$missing python3-$library"
 done
 for pair in aarch64:arm64 x86_64:amd64; do

@@ -1,0 +1,37 @@
+import { assertOutput } from '../support/cluster.js';
+
+/** Debian's own, which has pandas, and which any user can run. */
+export const PYTHON = '/usr/bin/python3';
+
+const quoted = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** What `cat input | command` prints. The command is given as gangsaw takes it, after `-c` or `--`. */
+export async function serialOutput(box, input, [form, ...words]) {
+  const script = form === '-c' ? words[0] : words.map(quoted).join(' ');
+  const { status, stdout, stderr } = await box.sh(`cat ${input} | { ${script}\n}`);
+  if (status !== 0) throw new Error(`the serial run has failed: ${stderr}`);
+  return stdout;
+}
+
+/** Runs a command with two workers, and asserts that it prints what the serial run does. */
+export async function runLikeSerial(t, box, input, command, flags = []) {
+  const [run, expected] = await Promise.all([
+    box.run([input, '-j', '2', ...flags, ...command]),
+    serialOutput(box, input, command),
+  ]);
+  assertOutput(t, run, expected, run.status === 0 ? /^/ : /^$/);
+  return run;
+}
+
+export const verdictsOf = (run) => run.all('trial-ended').map(({ verdict }) => verdict);
+
+export function assertSplit(t, run) {
+  const [trial] = run.all('trial-ended');
+  t.equal(trial?.verdict, 'splits', `the trial lets it split: ${trial?.reason}`);
+  t.ok(run.all('work-done').length > 1, 'it runs in several works');
+}
+
+export function assertOneWork(t, run, notice = /one work/) {
+  t.equal(run.all('work-done').length, 1, 'it runs as one work');
+  t.match(run.stderr, notice, 'the notice says why');
+}

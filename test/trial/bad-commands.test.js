@@ -1,0 +1,126 @@
+// Commands and systems that get in a trial's way.
+import tap from 'tap';
+import { assertOutput } from '../support/cluster.js';
+import { callsIn } from '../support/kernel-headers.js';
+import { kill, lines, seq, test, until } from '../support/sandbox.js';
+import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
+
+const f = seq(30_000);
+
+/** A script that does this only in a trial, where it has a TMPDIR of its own. */
+const inTrial = (statement) => ['-c', `if [ "$TMPDIR" != "$REAL_TMPDIR" ]; then ${statement}; fi; cat`];
+const envOf = (box) => ({ env: { REAL_TMPDIR: box.temp } });
+
+tap.jobs = 3;
+
+for (const [fault, statement, reason] of [
+  ['hangs', 'trap "" TERM; sleep 600', /takes too long/],
+  ['forks', 'for i in {1..9999}; do setsid sleep 600 & done; wait', /too many processes/],
+  ['floods its stdout', 'yes', /prints too much/],
+  ['floods a file', 'cat /dev/zero >$TMPDIR/big', /writes too much/],
+])
+  test(`a command that ${fault} in the trial is ended`, { f }, async (t, box) => {
+    const run = await box.run(['f', '-j', '2', ...inTrial(statement)], envOf(box));
+    assertOutput(t, run, f, /^/);
+    t.match(run.all('trial-ended')[0], { verdict: 'none', reason }, 'the trial says why it has no verdict');
+    t.same(box.list(), ['f'], 'no file is made');
+  });
+
+test('a command that ignores its stdin runs once', { f }, async (t, box) => {
+  const run = await box.run(['f', '-j', '2', '--', PYTHON, '-c', 'print("hello")']);
+  assertOutput(t, run, 'hello\n', /does not read all of its stdin.*have it read that/);
+});
+
+test('a process that a trial leaves running is ended', { f }, async (t, box) => {
+  const run = await box.run(['f', '-j', '2', ...inTrial('(setsid sleep 600 &>/dev/null &)')], envOf(box));
+  assertSplit(t, run);
+});
+
+const withBadRecords = (isBad) => f.replace(/\d+/g, (number) => (isBad(Number(number)) ? 'bad' : number));
+
+for (const [where, isBad] of [
+  ['among the first', (number) => number === 2],
+  ['all over', (number) => number % 30 === 17],
+])
+  test(`bad records ${where} do not hide the verdict`, { f: withBadRecords(isBad) }, async (t, box) => {
+    const verdictOn = async (statement) => {
+      box.write('job.pl', `while (<>) { die if /bad/; ${statement} }`);
+      const run = await box.run(['f', '-j', '2', '--retries', '0', '--', 'perl', 'job.pl']);
+      t.not(run.status, 0, 'the real run fails');
+      return run.all('trial-ended')[0]?.verdict;
+    };
+    t.equal(await verdictOn('print'), 'splits', 'a filter is found to be one');
+    t.equal(await verdictOn('print $sum += $_, "\\n"'), 'objects', 'a running total is found out');
+  });
+
+test('a command that demands sorted input is tried on a stretch in order', { f }, async (t, box) => {
+  box.write('job.pl', 'while (<>) { die "not sorted" if $_ < $last; $last = $_; print }');
+  assertSplit(t, await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl']));
+});
+
+/** Runs its arguments with one system call refused, as a container's seccomp profile does. */
+const REFUSING = `import ctypes, os, struct, sys
+LOAD_NUMBER, JUMP_IF_EQUAL, RETURN, ENOSYS, ALLOW = 0x20, 0x15, 0x06, 0x50026, 0x7fff0000
+steps = [(LOAD_NUMBER, 0, 0, 0), (JUMP_IF_EQUAL, 0, 1, int(sys.argv[1])), (RETURN, 0, 0, ENOSYS), (RETURN, 0, 0, ALLOW)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl = ctypes.CDLL(None).prctl
+NO_NEW_PRIVS, SET_SECCOMP, FILTER = 38, 22, 2
+assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == 0
+assert prctl(SET_SECCOMP, FILTER, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+os.execvp(sys.argv[2], sys.argv[2:])
+`;
+
+for (const call of ['landlock_create_ruleset', 'seccomp'])
+  test(`where ${call} is refused, nothing runs unconfined`, { f, 'refuse.py': REFUSING }, async (t, box) => {
+    box.write('t.csv', `n\n${f}`);
+    const gangsaw = `${PYTHON} refuse.py ${callsIn(process.arch)[call]} gangsaw --events 3`;
+    const run = await box.sh(`${gangsaw} t.csv -c 'echo >>starts; tee -a log'`);
+    assertOutput(t, run, `n\n${f}`, /cannot be tried safely on this system.*give -j N or --split/);
+    t.equal(box.read('starts'), '\n', 'the command is started once');
+    const split = await box.sh(`${gangsaw} f -j 2 -c 'tee -a split-log; true'`);
+    t.ok(split.all('work-done').length > 1, '-j splits it');
+    t.equal(lines(box.read('split-log')).length, 30_000, 'and it sees each record once');
+  });
+
+test("the trial's stderr is not shown", { f }, async (t, box) => {
+  const run = await box.run(['f', '-j', '2', ...inTrial('echo noise >&2')], envOf(box));
+  assertOutput(t, run, f);
+  assertSplit(t, run);
+});
+
+test('a missing program is reported as such', { f }, async (t, box) => {
+  const run = await box.run(['f', '--', 'no-such-program']);
+  t.equal(run.status, 127, "the shell's status for it");
+  t.notMatch(run.stderr, /sample|one work/, 'the trial is not blamed');
+});
+
+/** The processes of `sleep` that a trial has started. */
+const sleepers = async (box) =>
+  lines((await box.sh(`ps -o comm= -p ${box.survivors().join(',')}`)).stdout).filter(
+    (name) => name === 'sleep',
+  );
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGKILL'])
+  test(`${signal} during a trial leaves nothing behind`, { f }, async (t, box) => {
+    const run = box.start(['f', '-j', '2', '-c', 'sleep 600; cat']);
+    await until(async () => (await sleepers(box)).length === 2, 'the trial to run');
+    kill(run.pid, signal);
+    await run.ended;
+    t.equal(run.signal, signal, 'gangsaw ends by the signal');
+    t.equal(run.stderr.replace(/^gangsaw: (interrupted|stopp).*\n/gm, ''), '', 'with no error');
+    t.same(run.all('work-started'), [], 'and has started no work');
+  });
+
+test('a trial takes no more slots than there are', { f, g: f, 'h.csv': `n\n${f}` }, async (t, box) => {
+  const run = box.start(['f', 'g', 'h.csv', '-j', '2', '-c', 'sleep 0.2; cat']);
+  let hasEnded = false;
+  void run.finish().then(() => (hasEnded = true));
+  const counts = [];
+  await until(async () => counts.push((await sleepers(box)).length) && hasEnded, 'the run to end');
+  t.equal(run.all('trial-ended').length, 2, 'each format is tried');
+  t.equal(Math.max(...counts), 2, 'two commands run at once, and never more');
+});
+
+test('a command that shuffles runs as one work', { f, 'job.sh': 'shuf' }, async (t, box) => {
+  assertOneWork(t, await box.run(['f', '-j', '2', '--', 'sh', 'job.sh']), /another order each time/);
+});

@@ -1,0 +1,7 @@
+use strict;
+use warnings;
+
+while (<>) {
+    s/^(\d+\.\d+)\.\d+\.\d+/$1.x.x/;
+    print;
+}

@@ -1,0 +1,5 @@
+import sys
+
+for line in sys.stdin:
+    print(line.strip().title())
+print("Done.")

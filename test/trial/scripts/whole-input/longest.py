@@ -1,0 +1,3 @@
+import sys
+
+print(max(len(line) for line in sys.stdin))
