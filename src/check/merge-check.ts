@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { commandSpecOf } from '../manager/command-spec.js';
 import type { JobHost } from '../manager/job-host.js';
 import { inOrderTo } from '../manager/task.js';
@@ -7,7 +8,6 @@ import { sampleRunner } from '../manager/trial/sample-jobs.js';
 import type { Difference } from '../model/verdict.js';
 import type { FilterWorker } from '../model/worker.js';
 import { collecting } from '../output/collecting.js';
-import type { FormatName } from '../records/formats.js';
 import { firstDifferenceOf } from '../trial/comparison.js';
 import { linesOf } from '../trial/lines.js';
 import type { Sampler, SampleResult } from '../trial/ports.js';
@@ -102,12 +102,15 @@ export class MergeCheck {
 
   async #runInParts(merge: 'sum' | 'concat'): Promise<Output> {
     const { options: given, worker, input } = this.#subject;
-    const path = this.#host.temp.tempPath();
+    // The input's name says what its format is.
+    const path = join(
+      this.#host.temp.tempDirectory(),
+      basename(input.source.contentName ?? this.#subject.path),
+    );
     writeFileSync(path, this.#sample, { mode: 0o600 });
     const options = {
       ...given,
       merge,
-      format: input.format.kind as FormatName,
       rangeSize: Math.ceil(Math.max(1, this.#sample.length) / WORKS),
       retries: 0,
       timeout: RUN_MS_MAX,
