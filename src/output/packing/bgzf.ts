@@ -2,9 +2,8 @@
  * BGZF, from section 4.1 of the SAM specification: gzip members of at most 64 KiB, each of which states its
  * own size, so that an index can point into the file.
  */
-import { promisify } from 'node:util';
-import { crc32, deflateRaw } from 'node:zlib';
-import { KiB } from '../../model/limits.js';
+import { crc32 } from 'node:zlib';
+import type { Deflaters } from './deflaters.js';
 import { BGZF_BLOCK_BYTES } from './packings.js';
 
 /** A gzip header with one extra field, `BC`, whose two bytes are the member's size less one. */
@@ -12,20 +11,16 @@ const HEADER = Buffer.from('1f8b08040000000000ff0600424302000000', 'hex');
 const SIZE_OFFSET = HEADER.length - 2;
 /** The CRC-32 and the length of the unpacked bytes. */
 const FOOTER_BYTES = 8;
-/** With room for any block's result, zlib needs one call for it. */
-const DEFLATE_OPTIONS = { chunkSize: 64 * KiB };
 
 /** An empty member. Readers take a file that does not end in it for one that was cut short. */
 export const BGZF_END = Buffer.concat(memberOf(Buffer.alloc(0), Buffer.of(3, 0)));
 
-const deflate = promisify(deflateRaw);
-
 /** The blocks are packed side by side, on Node's thread pool. */
-export async function packBgzf(bytes: Buffer): Promise<Buffer[]> {
+export async function packBgzf(bytes: Buffer, deflaters: Deflaters): Promise<Buffer[]> {
   const members: Promise<Buffer[]>[] = [];
   for (let offset = 0; offset < bytes.length; offset += BGZF_BLOCK_BYTES) {
     const block = bytes.subarray(offset, offset + BGZF_BLOCK_BYTES);
-    members.push(deflate(block, DEFLATE_OPTIONS).then((deflated) => memberOf(block, deflated)));
+    members.push(deflaters.deflate(block).then((deflated) => memberOf(block, deflated)));
   }
   return (await Promise.all(members)).flat();
 }

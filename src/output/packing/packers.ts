@@ -3,6 +3,7 @@ import { GangsawError, reasonOf } from '../../model/errors.js';
 import type { Guard } from '../../posix/guard.js';
 import { Helper } from '../../posix/helper.js';
 import { BGZF_END, packBgzf } from './bgzf.js';
+import { Deflaters } from './deflaters.js';
 import type { Packing } from './packings.js';
 import { Permits } from './permits.js';
 
@@ -11,6 +12,8 @@ export class Packers {
   /** One for each piece in memory, from its first byte until it is packed. */
   readonly pieces = new Permits(() => this.piecesMax);
   readonly #running = new Permits(() => this.#width);
+  /** A thread that has finished a block finds the next one waiting. */
+  readonly #deflaters = new Deflaters(() => 2 * this.#width);
   readonly #guard: Guard;
   readonly #workers: () => number;
   readonly #cores = availableParallelism();
@@ -40,7 +43,9 @@ export class Packers {
     await this.#running.take();
     try {
       signal.throwIfAborted();
-      return await (packer === 'bgzf' ? packBgzf(bytes) : this.#runProgram(packer, bytes, signal));
+      return await (packer === 'bgzf'
+        ? packBgzf(bytes, this.#deflaters)
+        : this.#runProgram(packer, bytes, signal));
     } finally {
       this.#running.giveBack();
     }
