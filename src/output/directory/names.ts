@@ -1,8 +1,8 @@
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { isUrl } from '../../model/url.js';
 
-const URL_SCHEME = /^https?:\/\//i;
-/** gangsaw reads a zip and does not write one, so the output must not be named as one. */
-const ZIP_EXTENSION = /(?<=[^/])\.zip$/i;
+/** gangsaw reads these and does not write them, so an output must not be named as one. */
+const READ_ONLY_EXTENSION = /(?<=[^/])\.(zip|ZIP|lzma|Z)$/;
 
 /** The deepest directory that holds all of these inputs. */
 export function commonDirectoryOf(inputs: readonly string[]): string {
@@ -18,7 +18,7 @@ export function commonDirectoryOf(inputs: readonly string[]): string {
 /** An output's path inside the output directory: its input's path below `base`, or else below the root. */
 export function outputNameOf(input: string, base: string): string {
   const path = absolutePathOf(input);
-  return relative(isWithin(path, base) ? base : sep, path).replace(ZIP_EXTENSION, '');
+  return relative(isWithin(path, base) ? base : sep, path).replace(READ_ONLY_EXTENSION, '');
 }
 
 /** Both paths are absolute. */
@@ -29,7 +29,7 @@ export function isWithin(path: string, directory: string): boolean {
 
 /** A URL counts as the path `/HOST/PATH`. */
 function absolutePathOf(input: string): string {
-  if (!URL_SCHEME.test(input) || !URL.canParse(input)) return resolve(input);
+  if (!isUrl(input) || !URL.canParse(input)) return resolve(input);
   const { host, pathname } = new URL(input);
   return resolve(sep, host, `.${pathname}`);
 }

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, explain, usageError } from '../../model/errors.js';
 import { isStdin } from '../../model/stdin.js';
+import { isUrl, publicPath } from '../../model/url.js';
 import { SIDE_FILE, resolveTarget } from '../paths.js';
 import type { FinishedOutputs, Resumption } from './finished-outputs.js';
 import { commonDirectoryOf, isWithin, outputNameOf } from './names.js';
@@ -54,7 +55,9 @@ export class OutputDirectory {
   }
 
   /** Returns the output's name. `again` lets an input have the output that it has had before. */
-  #claim(input: string, how: 'once' | 'again'): string {
+  #claim(given: string, how: 'once' | 'again'): string {
+    // This is shown in messages, so a URL loses its password and its query.
+    const input = publicPath(given);
     if (isStdin(input)) throw usageError('stdin has no name for an output in --output-dir; use -o FILE');
     const name = outputNameOf(input, this.#base);
     const path = join(this.#path, name);
@@ -68,12 +71,12 @@ export class OutputDirectory {
         `the output of ${input} would replace the input ${overwritten}; give another --output-dir`,
       );
     // An input that is still to come cannot be told from an earlier output, so none may lie among them.
-    if (!this.#knownInputs && isWithin(realPathOf(input), this.#realPath))
+    if (!this.#knownInputs && !isUrl(input) && isWithin(realPathOf(input), this.#realPath))
       throw usageError(`${input} is inside --output-dir, where an output could replace it`);
     const owner = this.#owners.get(target);
-    if (owner !== undefined && (how === 'once' || resolve(owner) !== resolve(input)))
-      throw usageError(`${owner} and ${input} would both be written to ${path}`);
-    this.#owners.set(target, input);
+    if (owner !== undefined && (how === 'once' || resolve(owner) !== resolve(given)))
+      throw usageError(`${publicPath(owner)} and ${input} would both be written to ${path}`);
+    this.#owners.set(target, given);
     return name;
   }
 
