@@ -1,6 +1,7 @@
 import type { Source, SourceDescription } from '../model/source.js';
-import { isUrl } from '../model/url.js';
 import { isSelfPacked } from '../records/binary.js';
+import { inputName } from '../model/stdin.js';
+import { isUrl, publicPath } from '../model/url.js';
 import { compressionOf, unmarkedCompressionOf } from '../records/compressions.js';
 import { descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { decompressed, unreadableError } from './decompress.js';
@@ -15,6 +16,11 @@ export function describeSource(path: string, { format }: RecordOptions): SourceD
   return { kind: isUrl(path) ? 'url' : 'path', path, decompresses: !wantsRawBytes };
 }
 
+/** What messages call a source. */
+export function nameOf({ path }: SourceDescription): string {
+  return inputName(publicPath(path));
+}
+
 export async function openSource(
   description: SourceDescription,
   resources: SourceResources,
@@ -23,14 +29,17 @@ export async function openSource(
   return sourceOf(stored, description, resources);
 }
 
-async function openStored(description: SourceDescription, resources: SourceResources): Promise<StoredInput> {
+export async function openStored(
+  description: SourceDescription,
+  resources: SourceResources,
+): Promise<StoredInput> {
   if (description.kind === 'path') return openPath(description);
   const { openUrl } = await import('./http/open-url.js');
   return openUrl(description, resources);
 }
 
 /** Takes ownership of `stored`, and closes it on a failure. */
-async function sourceOf(
+export async function sourceOf(
   stored: StoredInput,
   { decompresses }: SourceDescription,
   resources: SourceResources,

@@ -2,7 +2,14 @@ import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
 import type { Range } from '../model/range.js';
-import type { Extent, LineIndex, Source, SourceDescription, SourceIdentity } from '../model/source.js';
+import type {
+  Extent,
+  InputPart,
+  LineIndex,
+  Source,
+  SourceDescription,
+  SourceIdentity,
+} from '../model/source.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { countNewlines } from '../records/newlines.js';
 import { NO_IDENTITY } from './fixed-size-source.js';
@@ -17,6 +24,11 @@ export interface StreamOrigin {
   readonly description?: SourceDescription;
   readonly identity?: SourceIdentity;
   readonly contentName?: string;
+  readonly parts?: readonly InputPart[];
+  /** For a stream that is not one compressed file: its likely size, where there is anything to go by. */
+  readonly estimateSize?: () => number;
+  /** Unset for a stream that takes in what is appended to its file. */
+  readonly growth?: () => number;
   /** Set for a stream that comes from a stored file. */
   readonly check?: Pick<Source, 'verify'>;
   /** Set for a stream that is a stored file, decompressed. */
@@ -42,15 +54,16 @@ export class StreamSource implements Source {
   available = 0;
   readonly description: SourceDescription | undefined;
   readonly identity: SourceIdentity;
-  readonly contentName: string | undefined;
+  contentName: string | undefined;
+  readonly parts: readonly InputPart[] | undefined;
   /**
    * Newlines are counted as they arrive,
    * since the bytes before a line may be gone when its number is asked for.
    */
   readonly lines: LineIndex = { at: async (offset) => this.#newlinesBefore(offset) + 1, close: () => {} };
   readonly arrivesGradually = true;
-  /** A stream takes in what is appended to its file, so nothing is left out. */
-  readonly growth = 0;
+  readonly #estimateSize: StreamOrigin['estimateSize'];
+  readonly #growth: StreamOrigin['growth'];
   readonly #producer: Producer;
   readonly #file: BlockFile;
   readonly #compressedFile: StreamOrigin['compressedFile'];
@@ -75,6 +88,9 @@ export class StreamSource implements Source {
     this.description = origin.description;
     this.identity = origin.identity ?? NO_IDENTITY;
     this.contentName = origin.contentName;
+    this.parts = origin.parts;
+    this.#estimateSize = origin.estimateSize;
+    this.#growth = origin.growth;
     this.#check = origin.check;
     this.#compressedFile = origin.compressedFile;
     this.#producer = producer;
@@ -82,12 +98,16 @@ export class StreamSource implements Source {
     void this.#readProducer();
   }
 
+  get growth(): number {
+    return this.#growth?.() ?? 0;
+  }
+
   get isCompressedFile(): boolean {
     return this.#compressedFile !== undefined;
   }
 
   estimateSize(): number {
-    if (!this.#compressedFile) return this.size;
+    if (!this.#compressedFile) return this.#estimateSize?.() ?? this.size;
     return (this.available * this.#compressedFile.size) / Math.max(1, this.#compressedFile.bytesRead());
   }
 

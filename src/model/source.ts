@@ -19,6 +19,19 @@ export interface SourceIdentity {
   version(): string | undefined;
   /** Set where the bytes come from a regular file: its state when it was opened. */
   readonly fileState?: FileState;
+  /** Set where the bytes come from several inputs: the state of each regular file among them. */
+  readonly partStates?: readonly FileState[];
+}
+
+/** One of several files that are read as one input. */
+export interface InputPart {
+  readonly name: string;
+  /** Where its bytes begin in the joined input, and how many newlines that has before them. */
+  readonly start: number;
+  readonly newlinesBefore: number;
+  /** The size of its header, where the joined input leaves that out. */
+  readonly skippedBytes: number;
+  readonly skippedLines: number;
 }
 
 /** A run of bytes in an open file. */
@@ -67,6 +80,8 @@ export interface Source extends ArrivingBytes {
   readonly identity: SourceIdentity;
   /** The name whose extension gives the format, where the input's path does not: a URL's path, for one. */
   readonly contentName?: string;
+  /** Set where several files are read as one: those that have begun to arrive, in order. */
+  readonly parts?: readonly InputPart[];
   readonly lines: LineIndex;
   /** Set where every read is a download, so that nothing is to be read only for a message. */
   readonly isCostlyToRead?: boolean;

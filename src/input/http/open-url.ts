@@ -31,8 +31,12 @@ export async function openUrl(
 }
 
 /** The version of the object that is at a URL now. Unset where it has none, or cannot be reached. */
-export async function versionAtUrl(url: string): Promise<string | undefined> {
+export async function versionAtUrl(
+  url: string,
+  onWait?: SourceResources['onWait'],
+): Promise<string | undefined> {
   const requests = new AbortController();
+  onWait?.(() => requests.abort());
   try {
     const found = await probe(targetOf(url), requests.signal);
     return found.version;
