@@ -1,7 +1,19 @@
+import { KiB } from '../model/limits.js';
 import { LF } from './scanner.js';
+import { scanBlocks } from './simd/scans.js';
+
+/** A small input is spared the loading of the vector code. */
+const VECTOR_BYTES_MIN = 64 * KiB;
+
+export function countNewlines(bytes: Buffer): number {
+  if (bytes.length < VECTOR_BYTES_MIN) return countByWords(bytes);
+  let count = 0;
+  const scannedTo = scanBlocks(bytes, 0, bytes.length, (scans, length) => (count += scans.newlines(length)));
+  return count + countByWords(bytes.subarray(scannedTo));
+}
 
 /** Counts four bytes at a time, so short lines cost no more than long ones. */
-export function countNewlines(bytes: Buffer): number {
+function countByWords(bytes: Buffer): number {
   const head = Math.min(bytes.length, -bytes.byteOffset & 3);
   const wordCount = (bytes.length - head) >>> 2;
   let count =

@@ -107,4 +107,10 @@ t.test('newlines are counted at any alignment', async (t) => {
     ),
   );
   t.equal(countNewlines(Buffer.alloc(5000, '\n')), 5000, 'a long run of them');
+  t.equal(countNewlines(Buffer.alloc(200_001, '\n')), 200_001, 'one that is counted by vectors');
+  t.equal(
+    countNewlines(Buffer.alloc(700_003, 'ab\x8a\n\x0bcd', 'latin1').subarray(5)),
+    99_999,
+    'among other bytes',
+  );
 });

@@ -12,6 +12,7 @@ export interface Scans {
   readonly memory: { readonly buffer: ArrayBuffer };
   readonly depth: { value: number };
   csv(length: number, state: number, separators: number, escape: number): number;
+  newlines(length: number): number;
   json(length: number, state: number): number;
 }
 

@@ -1,5 +1,5 @@
-;; The inner loops of the CSV and JSON scans. Each takes 64 bytes at a time, and turns the bytes that matter
-;; into 64-bit masks whose lowest bit is the first byte. Memory holds the bytes, from offset 0.
+;; The inner loops of the scans. Each takes 64 bytes at a time. Those for CSV and JSON turn the bytes that
+;; matter into 64-bit masks whose lowest bit is the first byte. Memory holds the bytes, from offset 0.
 ;; A state goes in and comes out as the bits that `../quoting.ts` names: 1 QUOTED, 2 MAY_OPEN, 4 ESCAPED.
 (module
   (memory (export "memory") 1 1)
@@ -161,4 +161,28 @@
       (local.set $quoted (i64.shr_u (local.get $inside) (i64.const 63)))
       (local.set $at (i32.add (local.get $at) (i32.const 64)))
       (br_if $blocks (i32.lt_u (local.get $at) (local.get $length))))
-    (call $state (local.get $quoted) (i64.const 0))))
+    (call $state (local.get $quoted) (i64.const 0)))
+
+  ;; Counts the newlines in $length bytes, a multiple of 64.
+  (func (export "newlines") (param $length i32) (result i32)
+    (local $at i32) (local $newline v128) (local $counts v128)
+    (local.set $newline (i8x16.splat (i32.const 10)))
+    (loop $blocks
+      ;; A byte that is equal gives -1, so the sums are negative. A window's blocks cannot overflow 16 bits.
+      (local.set $counts
+        (i16x8.sub
+          (local.get $counts)
+          (i16x8.extadd_pairwise_i8x16_s
+            (i8x16.add
+              (i8x16.add
+                (i8x16.eq (v128.load (local.get $at)) (local.get $newline))
+                (i8x16.eq (v128.load offset=16 (local.get $at)) (local.get $newline)))
+              (i8x16.add
+                (i8x16.eq (v128.load offset=32 (local.get $at)) (local.get $newline))
+                (i8x16.eq (v128.load offset=48 (local.get $at)) (local.get $newline)))))))
+      (local.set $at (i32.add (local.get $at) (i32.const 64)))
+      (br_if $blocks (i32.lt_u (local.get $at) (local.get $length))))
+    (local.set $counts (i32x4.extadd_pairwise_i16x8_u (local.get $counts)))
+    (i32.add
+      (i32.add (i32x4.extract_lane 0 (local.get $counts)) (i32x4.extract_lane 1 (local.get $counts)))
+      (i32.add (i32x4.extract_lane 2 (local.get $counts)) (i32x4.extract_lane 3 (local.get $counts))))))
