@@ -12,6 +12,7 @@ import type {
 } from '../model/source.js';
 import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
 import { countNewlines } from '../records/newlines.js';
+import { allocateBlock, freeBlock, type StoredBlock } from './block-store.js';
 import { NO_IDENTITY } from './fixed-size-source.js';
 import type { Producer } from './producer.js';
 import { readIntoSync, readRangeSync } from './read.js';
@@ -35,10 +36,8 @@ export interface StreamOrigin {
   readonly compressedFile?: { readonly size: number; bytesRead(): number };
 }
 
-/** `BLOCK_BYTES` of the stream, in the temporary file. */
-interface Block {
-  /** Its place in the temporary file. */
-  readonly number: number;
+/** `BLOCK_BYTES` of the stream. */
+interface Block extends StoredBlock {
   readonly newlinesBefore: number;
   droppedBytes: number;
 }
@@ -48,7 +47,7 @@ interface Waiter {
   wake(): void;
 }
 
-/** A producer's bytes, which lie in a temporary file from their arrival until they are dropped. */
+/** A producer's bytes, which lie in memory or a temporary file from their arrival until they are dropped. */
 export class StreamSource implements Source {
   size = Infinity;
   available = 0;
@@ -65,7 +64,7 @@ export class StreamSource implements Source {
   readonly #estimateSize: StreamOrigin['estimateSize'];
   readonly #growth: StreamOrigin['growth'];
   readonly #producer: Producer;
-  readonly #file: BlockFile;
+  readonly #spill: BlockFile;
   readonly #compressedFile: StreamOrigin['compressedFile'];
   /** Unset once the producer's file is closed. */
   #check: StreamOrigin['check'];
@@ -84,7 +83,7 @@ export class StreamSource implements Source {
   /** Why no more bytes will come, if the stream has not simply ended. */
   #failure: { error: unknown } | undefined;
 
-  constructor(producer: Producer, file: BlockFile, origin: StreamOrigin = {}) {
+  constructor(producer: Producer, spill: BlockFile, origin: StreamOrigin = {}) {
     this.description = origin.description;
     this.identity = origin.identity ?? NO_IDENTITY;
     this.contentName = origin.contentName;
@@ -94,7 +93,7 @@ export class StreamSource implements Source {
     this.#check = origin.check;
     this.#compressedFile = origin.compressedFile;
     this.#producer = producer;
-    this.#file = file;
+    this.#spill = spill;
     void this.#readProducer();
   }
 
@@ -126,10 +125,10 @@ export class StreamSource implements Source {
   }
 
   locate(offset: number): Extent {
-    const { number } = this.#blockAt(offset);
+    const { file, number } = this.#blockAt(offset);
     const within = offset % BLOCK_BYTES;
     return {
-      fd: this.#file.fd,
+      fd: file.fd,
       position: number * BLOCK_BYTES + within,
       length: Math.min(BLOCK_BYTES - within, this.available - offset),
     };
@@ -158,7 +157,7 @@ export class StreamSource implements Source {
       offset = partEnd;
       if (block.droppedBytes < BLOCK_BYTES) continue;
       this.#blocks.delete(index);
-      this.#file.free(block.number);
+      freeBlock(block);
     }
   }
 
@@ -168,7 +167,7 @@ export class StreamSource implements Source {
     this.#producer.close();
     this.#resumeReading?.();
     this.#wakeWaiters();
-    for (const { number } of this.#blocks.values()) this.#file.free(number);
+    for (const block of this.#blocks.values()) freeBlock(block);
     this.#blocks.clear();
   }
 
@@ -226,11 +225,12 @@ export class StreamSource implements Source {
     for (let stored = 0; stored < chunk.length;) {
       const within = this.available % BLOCK_BYTES;
       if (within === 0) {
-        const block = { number: this.#file.allocate(), newlinesBefore: this.#newlines, droppedBytes: 0 };
+        const block = { ...allocateBlock(this.#spill), newlinesBefore: this.#newlines, droppedBytes: 0 };
         this.#blocks.set(this.available / BLOCK_BYTES, block);
       }
       const part = chunk.subarray(stored, stored + BLOCK_BYTES - within);
-      this.#file.write(this.#blockAt(this.available).number, part, within);
+      const { file, number } = this.#blockAt(this.available);
+      file.write(number, part, within);
       this.#newlines += countNewlines(part);
       this.available += part.length;
       stored += part.length;

@@ -31,6 +31,7 @@ export const libc = {
   splice: bind(
     'intptr_t splice(int from, void *fromOffset, int to, void *toOffset, size_t length, unsigned int flags)',
   ),
+  memfdCreate: bind('int memfd_create(const char *name, unsigned int flags)'),
   poll: bind('int poll(void *fds, unsigned long count, int timeoutMs)'),
   timerfdCreate: bind('int timerfd_create(int clock, int flags)'),
   timerfdSet: bind('int timerfd_settime(int fd, int flags, void *setting, void *old)'),
