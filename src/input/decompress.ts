@@ -34,6 +34,11 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
       const { gunzip } = await import('./archives/gzip.js');
       return yield* gunzip(all);
     }
+    if (name === 'zstd' && !decompressor.parallel) {
+      const { unzstd } = await import('./archives/zstd.js');
+      const decoded = unzstd(all);
+      if (decoded) return yield* decoded;
+    }
     const { throughProgram } = await import('./archives/program.js');
     const { withStreamEndsChecked } = await import('./archives/bzip2-ends.js');
     const checked = name === 'bzip2' ? withStreamEndsChecked(all) : all;

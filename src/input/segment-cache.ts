@@ -1,7 +1,10 @@
-import { KiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
+import { KiB, MiB } from '../model/limits.js';
+import { lengthOf, type Range } from '../model/range.js';
+import type { LentBytes } from '../model/source.js';
 import { steadyMs } from '../model/time.js';
 
+/** A MiB, and the BGZF block that crosses its end. */
+const SEGMENT_BYTES_MAX = MiB + 64 * KiB;
 /** The most segments that are kept. A scan for record boundaries runs about this far ahead of the workers. */
 const SEGMENTS_MAX = 192;
 /** How many segments are loaded ahead of a reader. */
@@ -20,14 +23,41 @@ export interface Segments {
   /** The number of the segment that holds an offset below `available`. */
   indexAt(offset: number): number;
   rangeOf(index: number): Range;
-  load(index: number): Promise<Buffer>;
+  /** `room` is as long as the segment. The result may be that, filled, or another buffer. */
+  load(index: number, room: Buffer): Promise<Buffer>;
+}
+
+/** Buffers are used again, since new ones cost as much in page faults and collection as unpacking does. */
+const spareBuffers: Buffer[] = [];
+const SPARE_BUFFERS_MAX = 32;
+
+/** A segment that is loading or loaded. Its buffer becomes spare when the last who holds it lets go. */
+class Segment {
+  readonly bytes: Promise<Buffer>;
+  readonly #buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(SEGMENT_BYTES_MAX);
+  /** At first the load itself, and the cache. */
+  #holders = 2;
+
+  constructor(segments: Segments, index: number) {
+    const room = this.#buffer.subarray(0, lengthOf(segments.rangeOf(index)));
+    this.bytes = segments.load(index, room).finally(() => this.release());
+  }
+
+  hold(): void {
+    this.#holders++;
+  }
+
+  release(): void {
+    this.#holders--;
+    if (this.#holders === 0 && spareBuffers.length < SPARE_BUFFERS_MAX) spareBuffers.push(this.#buffer);
+  }
 }
 
 /** Reads any range of some `Segments`. It keeps the latest of them, and loads ahead of sequential readers. */
 export class SegmentCache {
   readonly #segments: Segments;
   /** By index, with the least recently used first. */
-  readonly #kept = new Map<number, Promise<Buffer>>();
+  readonly #kept = new Map<number, Segment>();
   /** When each segment that no reader has asked for yet began to load, with the oldest first. */
   readonly #unreadSinceMs = new Map<number, number>();
 
@@ -43,24 +73,28 @@ export class SegmentCache {
     while (offset + filled < end) {
       const index = segments.indexAt(offset + filled);
       const isSequential = into.length >= SEQUENTIAL_READ_BYTES && this.#kept.has(index - 1);
-      const loading = this.#use(index);
+      const segment = this.#hold(index);
       this.#loadAhead(index, isSequential ? segments.available : end);
-      const bytes = await loading;
+      const bytes = await segment.bytes;
       filled += bytes.copy(into, filled, offset + filled - segments.rangeOf(index).start);
+      segment.release();
     }
     return into.subarray(0, filled);
   }
 
   /** As `Source.take`. */
-  async take({ start, end }: Range): Promise<Buffer> {
+  async take({ start, end }: Range): Promise<LentBytes> {
     const index = this.#segments.indexAt(start);
-    const segment = this.#segments.rangeOf(index);
-    const loading = this.#use(index);
-    const isSharedWithAnotherWork = start > segment.start || end < segment.end;
+    const whole = this.#segments.rangeOf(index);
+    const segment = this.#hold(index);
+    const isSharedWithAnotherWork = start > whole.start || end < whole.end;
     if (!isSharedWithAnotherWork) this.#forget(index);
     this.#loadAhead(index, end);
-    const bytes = await loading;
-    return bytes.subarray(start - segment.start, end - segment.start);
+    const bytes = await segment.bytes;
+    return {
+      bytes: bytes.subarray(start - whole.start, end - whole.start),
+      giveBack: () => segment.release(),
+    };
   }
 
   /** Forgets the segments that lie within a range. */
@@ -72,15 +106,16 @@ export class SegmentCache {
   }
 
   clear(): void {
-    this.#kept.clear();
-    this.#unreadSinceMs.clear();
+    for (const index of this.#kept.keys()) this.#forget(index);
   }
 
-  #use(index: number): Promise<Buffer> {
-    const loading = this.#kept.get(index) ?? this.#load(index);
-    this.#forget(index);
-    this.#keep(index, loading);
-    return loading;
+  #hold(index: number): Segment {
+    const segment = this.#kept.get(index) ?? this.#load(index);
+    segment.hold();
+    this.#unreadSinceMs.delete(index);
+    this.#kept.delete(index);
+    this.#keep(index, segment);
+    return segment;
   }
 
   /** Starts on the segments after `index` that begin before `end`. */
@@ -100,20 +135,21 @@ export class SegmentCache {
     }
   }
 
-  #load(index: number): Promise<Buffer> {
-    const loading = this.#segments.load(index);
+  #load(index: number): Segment {
+    const segment = new Segment(this.#segments, index);
     // A reader that needs these bytes hears of the failure, or loads them again.
-    loading.catch(() => this.#forget(index));
-    return loading;
+    segment.bytes.catch(() => this.#forget(index));
+    return segment;
   }
 
-  #keep(index: number, loading: Promise<Buffer>): void {
-    this.#kept.set(index, loading);
+  #keep(index: number, segment: Segment): void {
+    this.#kept.set(index, segment);
     const [oldest] = this.#kept.keys();
     if (oldest !== undefined && this.#kept.size > SEGMENTS_MAX) this.#forget(oldest);
   }
 
   #forget(index: number): void {
+    this.#kept.get(index)?.release();
     this.#kept.delete(index);
     this.#unreadSinceMs.delete(index);
   }

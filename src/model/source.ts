@@ -50,6 +50,13 @@ export interface SharedCopy {
   readonly remove: () => void;
 }
 
+/** Bytes in a source's own memory. */
+export interface LentBytes {
+  readonly bytes: Buffer;
+  /** Lets the source use the memory again. Call it once at most. */
+  giveBack(): void;
+}
+
 /** A source's line numbers. */
 export interface LineIndex {
   /**
@@ -105,7 +112,7 @@ export interface Source extends ArrivingBytes {
    * For a reader that goes through `range` once, in order: the range's first bytes, with no copy. They have
    * arrived. The source may get the rest of the range ready meanwhile.
    */
-  take?(range: Range): Promise<Buffer>;
+  take?(range: Range): Promise<LentBytes>;
   /** An estimate of the size while `size` is Infinity. It is Infinity too if there is nothing to go by. */
   estimateSize(): number;
   /** Calls `listener` when `size` stops being Infinity, before any `reach` resolves. */

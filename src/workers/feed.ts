@@ -1,6 +1,6 @@
 import { explain } from '../model/errors.js';
 import type { AttemptRequest } from '../model/ports.js';
-import type { Extent, FeedSource, Source } from '../model/source.js';
+import type { Extent, FeedSource, LentBytes, Source } from '../model/source.js';
 import { throwTruncated } from '../input/read.js';
 import { invariant } from '../model/invariant.js';
 import { KiB } from '../model/limits.js';
@@ -40,7 +40,7 @@ export class Feed {
   #fedBytes = 0;
   #roomWatch: Pump | undefined;
   /** For a source with no descriptor: the bytes last read from it, and whether a read is under way. */
-  #lastRead: { readonly offset: number; readonly bytes: Buffer } | undefined;
+  #lastRead: { readonly offset: number; readonly bytes: Buffer; readonly lent?: LentBytes } | undefined;
   #isReading = false;
   #state: 'feeding' | 'trimming' | 'stopped' = 'feeding';
 
@@ -182,11 +182,13 @@ export class Feed {
 
   async #read(source: Source, offset: number): Promise<void> {
     this.#isReading = true;
-    const bytes = source.take
-      ? await source.take({ start: offset, end: this.end })
-      : await source.read(Buffer.allocUnsafe(Math.min(READ_BYTES, this.end - offset)), offset);
+    this.#lastRead?.lent?.giveBack();
+    this.#lastRead = undefined;
+    const lent = await source.take?.({ start: offset, end: this.end });
+    const bytes =
+      lent?.bytes ?? (await source.read(Buffer.allocUnsafe(Math.min(READ_BYTES, this.end - offset)), offset));
     if (bytes.length === 0) throwTruncated(source);
-    this.#lastRead = { offset, bytes };
+    this.#lastRead = { offset, bytes, lent };
     this.#isReading = false;
   }
 

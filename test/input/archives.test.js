@@ -5,6 +5,8 @@ import { withStreamEndsChecked } from '../../dist/lib/src/input/archives/bzip2-e
 import { Input } from '../../dist/lib/src/input/input.js';
 import { describeSource, openSource } from '../../dist/lib/src/input/open-source.js';
 import { readRange } from '../../dist/lib/src/input/read.js';
+import { Htslib } from '../../dist/lib/src/posix/htslib.js';
+import { ZstdDecoder } from '../../dist/lib/src/posix/libzstd.js';
 import { bytes, seq, test } from '../support/sandbox.js';
 
 const f = seq(400_000);
@@ -31,6 +33,7 @@ const flipByte = (offset) => `printf '\\x55' | dd of=packed bs=1 seek=${offset} 
 test('what each packer writes is read', { f }, async (t, box) => {
   const scripts = [
     'zstd --long=31 <f >packed',
+    '(zstd </dev/null; head -c 1M f | zstd; tail -c +1048577 f | zstd) >packed',
     'pzstd -q -1 <f >packed',
     'xz -0 --block-size=500k <f >packed',
     'lzma -0 <f >packed',
@@ -101,6 +104,8 @@ test('damage that a packer lets pass is reported', { f }, async (t, box) => {
     'bgzip -l1 <f | head -c 100000 >packed',
     `bgzip -l1 <f >packed; ${flipByte(100_000)}`,
     'pzstd -q -1 <f | head -c -9 >packed',
+    'zstd <f | head -c -2 >packed',
+    '(zstd <f; echo more) >packed',
     'lz4 <f | head -c -8 >packed',
     '(seq 9 | lz4; echo damaged frame) >packed',
   ];
@@ -145,4 +150,24 @@ test('BGZF is a source with ranges', { f }, async (t, box) => {
   t.equal(await input.cut(0, 2_500_000, true), f.indexOf('\n', 2_499_999) + 1, 'a cut past that');
   t.same(sizes, [f.length], 'its size is told once');
   input.close();
+});
+
+test('a BGZF file that is large enough for htslib', {}, async (t, box) => {
+  await box.sh('seq 2500000 >f; (head -9 f | bgzip; tail -n +10 f | bgzip -l1) >packed');
+  const copied = await box.sh('gangsaw packed -j4 --range-size=3333k -- cat | cmp - f');
+  t.match(copied, { status: 0, stderr: /^$/ }, 'is copied');
+  const crcOffset = '$(($(stat -c %s packed) - 28 - 8))';
+  const damaged = await box.sh(`${flipByte(crcOffset)}; gangsaw packed -- wc -l`);
+  t.match(
+    damaged,
+    { status: 125, stderr: /^gangsaw: .*BGZF archive is damaged/ },
+    'its checksums are checked',
+  );
+});
+
+test('the libraries that come with zstd and bgzip are found', {}, async (t) => {
+  const decoder = ZstdDecoder.create();
+  t.ok(decoder, 'libzstd');
+  decoder?.close();
+  t.ok(Htslib.load(), 'htslib');
 });

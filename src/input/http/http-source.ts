@@ -1,7 +1,7 @@
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
-import type { SourceDescription, SourceIdentity } from '../../model/source.js';
+import type { LentBytes, SourceDescription, SourceIdentity } from '../../model/source.js';
 import { FixedSizeSource } from '../fixed-size-source.js';
 import { SegmentCache } from '../segment-cache.js';
 import {
@@ -49,7 +49,7 @@ export class HttpSource extends FixedSizeSource {
       available: size,
       indexAt: (offset) => Math.floor(offset / SEGMENT_BYTES),
       rangeOf,
-      load: (index) => this.#download(rangeOf(index)),
+      load: (index, room) => this.#download(rangeOf(index), room),
     });
   }
 
@@ -57,7 +57,7 @@ export class HttpSource extends FixedSizeSource {
     return this.#cache.read(into, offset);
   }
 
-  take(range: Range): Promise<Buffer> {
+  take(range: Range): Promise<LentBytes> {
     return this.#cache.take(range);
   }
 
@@ -70,8 +70,7 @@ export class HttpSource extends FixedSizeSource {
     this.#cache.clear();
   }
 
-  async #download(range: Range): Promise<Buffer> {
-    const bytes = Buffer.allocUnsafeSlow(lengthOf(range));
+  async #download(range: Range, bytes: Buffer): Promise<Buffer> {
     const retries = new Retries(TRANSFER_PATIENCE_MS, this.#origin.requests.signal);
     let filled = 0;
     while (filled < bytes.length) {

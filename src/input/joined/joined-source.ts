@@ -172,13 +172,13 @@ class Joiner {
     for (let offset = start; ;) {
       await source.reach(offset + 1);
       if (offset >= source.available) return;
-      const chunk = source.take
-        ? await source.take({ start: offset, end: source.available })
-        : await source.read(this.#buffer, offset);
+      const lent = await source.take?.({ start: offset, end: source.available });
+      const chunk = lent?.bytes ?? (await source.read(this.#buffer, offset));
       source.verify();
       source.drop({ start: offset, end: offset + chunk.length });
       offset += chunk.length;
       yield chunk;
+      lent?.giveBack();
       await nextTurn();
       if (this.#isClosed) throw new Error('the input is closed');
     }
