@@ -1,5 +1,5 @@
 import { chmodSync } from 'node:fs';
-import { seq, test } from '../support/sandbox.js';
+import { seq, splitTest as test } from '../support/sandbox.js';
 
 /** A filter that is killed once, half way through printing. It first reads all, so no input is left unread. */
 const DIES_ONCE = `#!/usr/bin/env perl

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { gzipSync } from 'node:zlib';
-import { seq, test, until } from '../support/sandbox.js';
+import { seq, splitTest as test, until } from '../support/sandbox.js';
 
 const INPUT = seq(100_000);
 const WAITS = ['--', 'sh', '-c', 'until [ -e go ]; do sleep 0.02; done; cat'];
