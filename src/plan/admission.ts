@@ -1,6 +1,7 @@
 import type { Committed, JobRules, JobShape } from './facts.js';
 import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
 import { hold } from './release.js';
+import { openSerialStage } from './serial-stages.js';
 import type { State } from './state.js';
 import { requireHeaderProbe } from './waiting.js';
 import { newWork } from './work.js';
@@ -15,7 +16,8 @@ export function addJob(state: State, key: number, rules: JobRules): void {
   }
   const job: QueuedJob = { phase: 'queued', key, rules, turn };
   state.jobs.set(key, job);
-  (rules.isUrgent ? state.urgent : state.queued).push(job);
+  if (rules.isSerialStage) openSerialStage(state, job);
+  else (rules.isUrgent ? state.urgent : state.queued).push(job);
 }
 
 /** Forgets a job that has concluded. */

@@ -52,7 +52,7 @@ function advanceOpen(state: State, job: OpenJob): void {
 }
 
 function hasSomethingToWrite(job: OpenJob): boolean {
-  if (!job.halted || job.rules.summarised) return true;
+  if (!job.halted || job.halted.status === 'done' || job.rules.summarised) return true;
   // A failed job still writes the output that comes before its failure.
   return job.halted.status === 'failed' && job.committed.has(0);
 }

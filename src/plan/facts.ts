@@ -30,6 +30,10 @@ export type Fact =
    * the same. `destinationFailed` means that the destination itself refused a write, which no cancel causes.
    */
   | { kind: 'ioFailed'; job: number; failure: Failure; destinationFailed: boolean }
+  /**
+   * The job's merge needs no further output, as after `head`. The job is done without its remaining works.
+   */
+  | { kind: 'satisfied'; job: number }
   | { kind: 'cancelled'; job: number }
   | { kind: 'idleWorkerDied'; slot: number }
   | { kind: 'resized'; workers: number }
@@ -42,6 +46,8 @@ export interface JobRules {
   readonly outputKey?: string;
   /** The job is a trial's sample. Others wait for it, so it takes the next free slot. */
   readonly isUrgent?: boolean;
+  /** The job runs the last stages of another job's pipeline: see serial-stages.ts. */
+  readonly isSerialStage?: boolean;
   readonly unordered: boolean;
   /** The job writes a summary however it ends, so even a cancelled one waits for its turn. */
   readonly summarised: boolean;

@@ -28,6 +28,13 @@ export function cancelJob(state: State, job: Job): void {
   if (isHaltable(job)) halt(state, job, 'cancelled', 0);
 }
 
+/** Ends a job as done, without the works that it has not released. */
+export function satisfyJob(state: State, job: OpenJob): void {
+  if (job.halted) return;
+  haltOpen(state, job, 'done', 0);
+  for (const work of job.committed.values()) if (work.rejected) job.counts.rejected--;
+}
+
 /** Tells an attempt to stop, once. Being abandoned overrides an earlier reason, since nothing is retried. */
 export function stopAttempt(state: State, attempt: Attempt, reason: StopReason): void {
   if (attempt.stopReason === undefined) {
@@ -55,6 +62,10 @@ function halt(state: State, job: HaltableJob, status: HaltStatus, from: number):
     state.jobs.set(job.key, { ...identityOf(job), phase: 'aborted', status });
     return;
   }
+  haltOpen(state, job, status, from);
+}
+
+function haltOpen(state: State, job: OpenJob, status: HaltStatus | 'done', from: number): void {
   job.halted = { status, abandonAtMs: state.nowMs + PREFIX_GRACE_MS };
   job.waiting = [];
   job.request = undefined;

@@ -55,8 +55,8 @@ export interface OpenJob extends JobBase {
   lateCut?: { readonly isAfterResize: boolean };
   /** Infinity until a stream has ended. */
   size: number;
-  /** Set once the job has failed or been cancelled. At `abandonAtMs`, its last attempts are stopped. */
-  halted?: { readonly status: HaltStatus; readonly abandonAtMs: number };
+  /** Set once the job needs no more works. At `abandonAtMs`, its last attempts are stopped. */
+  halted?: { readonly status: HaltStatus | 'done'; readonly abandonAtMs: number };
   estimatedSize?: number;
   request?: CutRequest;
   /** From then on, no work is waiting out a retry's delay. */

@@ -4,7 +4,7 @@ import { acceptEnded, acceptStarted } from './attempts.js';
 import type { Effect } from './effects.js';
 import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
-import { cancelJob, failJob } from './halt.js';
+import { cancelJob, failJob, satisfyJob } from './halt.js';
 import type { EndingJob, Job } from './job.js';
 import { acceptReshaped } from './late-cuts.js';
 import { raiseMemoryLimitIfDue } from './memory.js';
@@ -132,6 +132,9 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
       break;
     case 'ioFailed':
       failJob(state, job, fact.failure);
+      break;
+    case 'satisfied':
+      if (isOpen) satisfyJob(state, job);
       break;
     case 'cancelled':
       cancelJob(state, job);

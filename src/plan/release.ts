@@ -38,7 +38,7 @@ export function freeHeld(state: State, works: Iterable<Committed>): void {
 
 /** Releases the job's works whose turn has come. A job has one release under way at a time. */
 export function releaseDue(state: State, job: OpenJob): void {
-  if (job.releasing || !mayWrite(job) || job.halted?.status === 'cancelled') return;
+  if (job.releasing || !mayWrite(job) || (job.halted && job.halted.status !== 'failed')) return;
   const works = takeInOrder(job).concat(takeOutOfOrder(job));
   if (works.length === 0) return;
   job.releasing = works;

@@ -5,6 +5,7 @@ import { identityOf, isFirstInTurn, type Attempt, type OpeningJob, type OpenJob 
 import { countAssigned, rateDueMs, recordsMax } from './rate.js';
 import { isSampling } from './recovery.js';
 import { firstDueWork } from './retry-delay.js';
+import { busySlots, runsBesideSlots, spareSlot } from './serial-stages.js';
 import { bytesWanted, recordsWanted } from './sizing.js';
 import type { State } from './state.js';
 import { split } from './waiting.js';
@@ -24,14 +25,25 @@ export function schedule(state: State): number {
   if (state.shortage && state.nowMs < state.shortage.retryAtMs) return 0;
   // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
   if (state.concurrency === 0 && state.active.length === 0) openNext(state, false);
-  for (let slot = 0; slot < state.concurrency && state.running.size < state.concurrency; slot++) {
+  startSerialStages(state);
+  let freeSlots = state.concurrency - busySlots(state);
+  for (let slot = 0; slot < state.concurrency && freeSlots > 0; slot++) {
     const { attempt, respawnAtMs } = state.slot(slot);
     if (attempt || respawnAtMs !== undefined) continue;
     const use = fill(state, slot);
     if (use === 'reserved') return 0;
-    if (use === 'idle') return state.concurrency - state.running.size;
+    if (use === 'idle') return freeSlots;
+    freeSlots--;
   }
   return 0;
+}
+
+function startSerialStages(state: State): void {
+  for (const job of state.active) {
+    if (job.phase === 'opening' || !runsBesideSlots(job)) continue;
+    const work = firstDueWork(state, job);
+    if (work) start(state, job, work, spareSlot(state));
+  }
 }
 
 export function acceptCut(job: OpenJob, cut: Extract<Fact, { kind: 'cut' }>): void {
