@@ -17,8 +17,8 @@ import type { Context } from './context.js';
 import { findCut } from './find-cut.js';
 import { JobNotices } from './job-notices.js';
 import { rulesOf } from './job-rules.js';
-import type { JobSetup } from './job-setup.js';
-import { exitStatusOf, summaryOf } from './job-summary.js';
+import { noResultOf, type JobSetup } from './job-setup.js';
+import { exitStatusOf, summaryOf, type JobFailure } from './job-summary.js';
 import { emptyStream, type Job } from './job.js';
 import { openJob } from './open-job.js';
 import { pacingOf } from './pacing.js';
@@ -94,6 +94,10 @@ export class JobDriver implements Job {
 
   get path(): string {
     return inputNameOf(this.task);
+  }
+
+  get failure(): JobFailure | undefined {
+    return this.#notices.failure;
   }
 
   get output(): Readable {
@@ -200,10 +204,14 @@ export class JobDriver implements Job {
 
   async #open({ mayRunUncut }: EffectOf<'open'>): Promise<void> {
     this.#markStarted();
-    const setup = await this.#openOrDefer(mayRunUncut && !this.rules.rate);
+    const setup = await this.#openOrDefer(mayRunUncut && !this.rules.rate && !this.task.inspect);
     if (!setup) return;
     if (this.#closingInput) return setup.output.close();
     this.#setup = setup;
+    if (this.task.inspect) {
+      this.task.inspect(setup);
+      return this.cancel();
+    }
     const { input, shape, restored, oneWorkReason } = setup;
     if (this.task.input.kind === 'path') this.#notices.input = input;
     const pacing = await pacingOf(setup, this.rules.rate);
@@ -221,6 +229,12 @@ export class JobDriver implements Job {
       shape: { ...shape, ...pacing, size },
       restored,
     });
+    if (setup.output.wasFinishedEarlier && this.resumedBytes < size) this.#stopWorks();
+  }
+
+  #stopWorks(): void {
+    this.#setup?.output.expectNoMore();
+    this.#context.loop.post({ kind: 'satisfied', job: this.key });
   }
 
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
@@ -251,6 +265,7 @@ export class JobDriver implements Job {
         onWait,
         onTrial,
         signalFor,
+        stopWorks: () => this.#stopWorks(),
       });
     } catch (error) {
       this.#source?.close();
@@ -394,7 +409,11 @@ export class JobDriver implements Job {
     await this.#notices.allGiven;
     const summary = this.#summaryOf(tally);
     const okExit = this.#setup ? okExitOf(this.#setup.spec.worker) : [];
-    this.exitStatus = exitStatusOf(tally, this.#notices.failure, okExit);
+    this.exitStatus = exitStatusOf(
+      { ...tally, noResult: noResultOf(tally, this.#setup) },
+      this.#notices.failure,
+      okExit,
+    );
     this.#context.loop.post({ kind: 'concluded', job: this.key });
     this.#onEnded(summary, this.exitStatus);
     this.#context.emit({ event: 'job-ended', id: this.id, ...summary });

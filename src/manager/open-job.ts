@@ -33,7 +33,7 @@ export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
    */
   readonly onSource: (source: Source) => void;
   /** Called when the job's merge needs no further work. */
-  readonly stopWorks?: () => void;
+  readonly stopWorks: () => void;
   /** As for `openSource`. */
   readonly onWait: (giveUp: () => void) => void;
 }
@@ -83,22 +83,20 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     journal,
     keepsAccount: shardRecord !== undefined,
   };
-  const setup = !request.stopWorks
-    ? await setUpSpec(context, opened, givenSpec, spec)
-    : await setUpDivided(context, {
-        task,
-        journal,
-        whole: givenSpec,
-        inputBytes: source.size,
-        mayRunUncut: request.mayRunUncut,
-        setUp: async (given) =>
-          setUpSpec(
-            context,
-            opened,
-            given,
-            given === givenSpec ? spec : await prepared(given, task, context, runner),
-          ),
-      });
+  const setup = await setUpDivided(context, {
+    task,
+    journal,
+    whole: givenSpec,
+    inputBytes: source.size,
+    mayRunUncut: request.mayRunUncut,
+    setUp: async (given) =>
+      setUpSpec(
+        context,
+        opened,
+        given,
+        given === givenSpec ? spec : await prepared(given, task, context, runner),
+      ),
+  });
   shardRecord?.recordWhenComplete(sink, setup.output);
   return withoutRestoredBytes(setup);
 }
@@ -119,7 +117,7 @@ async function setUpSpec(
   spec: CommandSpec,
 ): Promise<JobSetup> {
   const { request, commandVersion, runner, input, original, journal, keepsAccount } = opened;
-  const { id, task, destination, stopWorks = () => {} } = request;
+  const { id, task, destination, stopWorks } = request;
   const { source } = input;
   const { fileState } = original.identity;
   const trial = task.options.split ? 'skipped' : undefined;

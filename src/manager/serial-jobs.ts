@@ -1,6 +1,7 @@
 import { StreamSource } from '../input/stream-source.js';
 import { GangsawError } from '../model/errors.js';
 import type { EventBody, JobId } from '../model/events.js';
+import { describeFailure } from '../model/failure.js';
 import { Destination } from '../output/destination.js';
 import type { SerialRun, SerialStages } from '../output/merges/merge.js';
 import type { Spool } from '../output/spool.js';
@@ -60,17 +61,17 @@ export class SerialJobs {
     const onEnded = (): void => void this.drivers.delete(key);
     const driver = new JobDriver(asPartOfOwner, { key, id, task, destination, readable: undefined, onEnded });
     this.drivers.set(key, driver);
-    context.loop.post({ kind: 'submitted', job: key, rules: { ...driver.rules } });
+    context.loop.post({ kind: 'submitted', job: key, rules: { ...driver.rules, isSerialStage: true } });
     return driver;
   }
 }
 
 function taskOf(owner: Task, { worker }: SerialStages, source: StreamSource, destination: Destination): Task {
-  const { retries, timeout } = owner.options;
+  const { retries, retryDelay, timeout } = owner.options;
   return {
     input: { kind: 'generated', name: inputNameOf(owner), open: () => source, version: undefined },
     output: { kind: 'shared', destination, order: 'done' },
-    options: { retries, timeout },
+    options: { retries, retryDelay, timeout },
     spec: () => Promise.resolve({ worker, header: 'first', identity: {} }),
   };
 }
@@ -83,11 +84,11 @@ function destinationIn(spool: Spool): Destination {
 }
 
 async function outcomeOf(driver: JobDriver, { text }: SerialStages): SerialRun['ended'] {
-  const { status, error } = await driver.summary;
-  const { exitStatus } = driver;
+  const { status } = await driver.summary;
+  const { failure, exitStatus } = driver;
   if (status === 'done') return { noResult: exitStatus || undefined };
-  if (error === undefined) return { failure: cancelled() };
-  return { failure: new GangsawError(`${text}: ${error}`, exitStatus) };
+  if (!failure) return { failure: cancelled() };
+  return { failure: new GangsawError(`${text}: ${describeFailure(failure.cause)}`, exitStatus) };
 }
 
 function cancelled(): Error {

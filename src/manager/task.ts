@@ -24,6 +24,8 @@ export interface Task {
   readonly summaryAsOutput?: { readonly zeroCounts: Readonly<Record<string, number>> };
   /** Set for the job that runs a trial's sample. It is in no event, notice or total, and has no id. */
   readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(): void };
+  /** For --dry-run: it is shown how the job is set up, and the job is then cancelled before any work. */
+  readonly inspect?: (setup: JobSplit) => void;
   /** Hears each line that a worker writes to descriptor 3. */
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
@@ -35,6 +37,13 @@ export interface Task {
     input: Input,
     shape: Pick<JobShape, 'divisible'>,
   ) => Readonly<Record<string, string>>;
+}
+
+/** What has been settled of how a job is split. */
+export interface JobSplit {
+  readonly spec: CommandSpec;
+  readonly shape: JobShape;
+  readonly oneWorkReason: string | undefined;
 }
 
 export type TaskInput =
