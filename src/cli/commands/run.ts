@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { isCount } from '../../manager/options.js';
+import { defaultWorkers, isCount } from '../../manager/options.js';
 import { STATUS, usageError } from '../../model/errors.js';
-import { flag, parseFlags, type Syntax } from '../flags.js';
+import { flag, parseFlags, type Flags, type Syntax } from '../flags.js';
 import { adviceOnParallelOperands } from '../parallel-flags.js';
 import { eventsTakeStdout, inSession } from '../session.js';
 import { SUBCOMMANDS } from '../subcommands.js';
@@ -23,7 +23,12 @@ With no COMMAND, count bytes, lines and words.`,
     'reporting',
     'cluster',
   ],
-  own: [flag('--output-dir <dir>', "an output for each input, under the input's name").helpGroup('Output:')],
+  own: [
+    flag('--dry-run', 'print how each FILE would be split, stage by stage, and run no work').helpGroup(
+      'Reporting:',
+    ),
+    flag('--output-dir <dir>', "an output for each input, under the input's name").helpGroup('Output:'),
+  ],
   takesCommand: true,
   examples: `Other commands, each with its own --help:
 ${subcommandLines()}
@@ -39,7 +44,8 @@ Examples:
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags, operands: files } = parseFlags(argv, SYNTAX);
+  const { flags, operands: files } = parseFlags<{ dryRun?: boolean }>(argv, SYNTAX);
+  if (flags.dryRun) return dryRun(flags, files);
   const advice = adviceOnParallelOperands(files);
   if (advice !== undefined) throw usageError(advice);
   if (flags.resume && (flags.output ?? flags.outputDir) === undefined && files.length > 0)
@@ -64,6 +70,25 @@ export async function main(argv: readonly string[]): Promise<number> {
     await reader.run();
     await manager.close();
     return reader.sawBad && !manager.host.hasFailedJob ? STATUS.usage : undefined;
+  });
+}
+
+async function dryRun(flags: Flags, files: readonly string[]): Promise<number> {
+  if (files.length === 0) throw usageError('--dry-run needs a FILE, since the plan depends on its records');
+  const { printSplitPlans } = await import('../dry-run.js');
+  // No output is opened. --rejects asks for several works, which the worker count then does in its place.
+  const workers = flags.workers ?? (flags.rejects === undefined ? undefined : defaultWorkers());
+  const options = {
+    ...flags,
+    workers,
+    output: undefined,
+    outputDir: undefined,
+    rejects: undefined,
+    resume: false,
+  };
+  return inSession(options, { output: undefined, inputs: files }, async ({ manager }) => {
+    await printSplitPlans(manager, files, options);
+    return undefined;
   });
 }
 

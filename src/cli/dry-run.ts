@@ -1,0 +1,53 @@
+import { planOfDivision, planOfWhole, type StagePlan } from '../commands/division/describe.js';
+import { commandSpecOf } from '../manager/command-spec.js';
+import type { Manager } from '../manager/manager.js';
+import type { JobOptions } from '../manager/options.js';
+import type { JobSplit } from '../manager/task.js';
+import { inputName } from '../model/stdin.js';
+import { collecting } from '../output/collecting.js';
+import { print } from './print.js';
+
+/** A longer stage is not lined up with the others. */
+const STAGE_COLUMNS_MAX = 40;
+
+/** Opens each file as its job would, with a trial where that needs one, and prints the job's split plan. */
+export async function printSplitPlans(
+  manager: Manager,
+  files: readonly string[],
+  options: JobOptions,
+): Promise<void> {
+  const spec = await commandSpecOf(options);
+  const trials: string[] = [];
+  manager.on('event', (event) => {
+    if (event.event === 'trial-ended') trials.push(`  a trial: ${event.reason}`);
+  });
+  for (const path of files) {
+    const job = manager.host.submit({
+      input: { kind: 'path', path },
+      output: { kind: 'shared', destination: collecting().destination, order: 'done' },
+      options,
+      spec: () => Promise.resolve(spec),
+      inspect: (setup) => print([...planLines(path, setup, options), ...trials.splice(0), ''].join('\n')),
+    });
+    await job.summary;
+  }
+}
+
+function planLines(path: string, { spec, shape, oneWorkReason }: JobSplit, options: JobOptions): string[] {
+  const name = inputName(path);
+  if (!shape.divisible) return [`${name}: one work: ${oneWorkReason ?? 'there is nothing to cut'}`];
+  const command = spec.splitRequest?.command;
+  if (options.merge !== undefined) return [`${name}: split, and merged as --merge says`];
+  if (command?.kind !== 'filter') return [`${name}: split, since its worker takes one record at a time`];
+  const stages = spec.division ? planOfDivision(spec.division) : planOfWhole(command.analysis.stages);
+  return [`${name}: split${options.split ? ', with no trial' : ''}`, ...table(stages)];
+}
+
+function table(stages: readonly StagePlan[]): string[] {
+  // A stage may span lines, or hold a terminal's control codes.
+  const shown = (text: string): string => text.replace(/\p{Cc}+/gu, ' ');
+  const width = Math.min(STAGE_COLUMNS_MAX, Math.max(...stages.map(({ text }) => shown(text).length)));
+  return stages.map(
+    ({ place, text, reason }) => `  ${place.padEnd(8)}  ${shown(text).padEnd(width)}  ${reason}`,
+  );
+}
