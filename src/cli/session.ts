@@ -24,6 +24,8 @@ export interface SessionOptions {
   readonly inputs: readonly string[];
   /** Hides notices, workers' stderr and progress, for a subcommand that reports on its jobs itself. */
   readonly hushed?: boolean;
+  /** The command has no --cluster. */
+  readonly isAlwaysLocal?: boolean;
   /** Changes each event on its way to --events. */
   readonly restateEvent?: (event: GangsawEvent) => GangsawEvent;
 }
@@ -31,7 +33,7 @@ export interface SessionOptions {
 /** Runs `body` with a manager wired to the terminal, the signals and --events. Returns the exit status. */
 export async function inSession(
   flags: Flags,
-  { output, inputs, hushed, restateEvent = (event): GangsawEvent => event }: SessionOptions,
+  { output, inputs, hushed, isAlwaysLocal, restateEvent = (event): GangsawEvent => event }: SessionOptions,
   body: (session: Session) => Promise<number | void>,
 ): Promise<number> {
   const { events } = flags;
@@ -39,6 +41,11 @@ export async function inSession(
   refuseClashes(flags, inputs, output);
   const resume = flags.resume ?? (typeof output === 'string' && (await askToResume(output)));
   const screen = new Screen(flags.quiet === true);
+  if (process.env.GANGSAW_CLUSTER && flags.cluster === undefined && !isAlwaysLocal)
+    screen.notice({
+      level: 'info',
+      text: 'running locally: GANGSAW_CLUSTER is set, but only --cluster sends a run to the agents',
+    });
   const aroundWrite = isTerminal(1) ? screen.yieldTo.bind(screen) : undefined;
   let log: EventLog | undefined;
   let status: number | undefined;

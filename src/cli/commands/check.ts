@@ -26,7 +26,7 @@ export async function main(argv: readonly string[]): Promise<number> {
     throw usageError('check takes one file and a command: gangsaw check FILE -- COMMAND');
   return inSession(
     flags,
-    { output: undefined, inputs: [file], hushed: true },
+    { output: undefined, inputs: [file], hushed: true, isAlwaysLocal: true },
     async ({ manager, screen }) => {
       const { lines, status, stderr } = explain(await check(manager.host, file, flags));
       if (stderr) screen.write(Buffer.from(stderr));

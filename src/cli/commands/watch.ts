@@ -22,16 +22,20 @@ export async function main(argv: readonly string[]): Promise<number> {
   const [directory] = operands;
   if (directory === undefined || operands.length > 1 || outputDirectory === undefined)
     throw usageError('watch takes two directories: gangsaw watch DIR --output-dir DIR -- COMMAND');
-  return inSession(flags, { output: undefined, inputs: [] }, async ({ manager, screen }) => {
-    manager.host.temp.start();
-    manager.on('event', (event) => {
-      if (event.event === 'job-ended' && event.status === 'done')
-        screen.notice({ level: 'info', text: `${event.path}: done` });
-    });
-    // Our own stdout or stderr may have been sent to a file in there.
-    const ownFiles = [flags.events, flags.rejects, '/dev/stdout', '/dev/stderr'].filter(
-      (path) => path !== undefined,
-    );
-    await watchDirectory(manager.host, { directory, outputDirectory, job: flags, ownFiles });
-  });
+  return inSession(
+    flags,
+    { output: undefined, inputs: [], isAlwaysLocal: true },
+    async ({ manager, screen }) => {
+      manager.host.temp.start();
+      manager.on('event', (event) => {
+        if (event.event === 'job-ended' && event.status === 'done')
+          screen.notice({ level: 'info', text: `${event.path}: done` });
+      });
+      // Our own stdout or stderr may have been sent to a file in there.
+      const ownFiles = [flags.events, flags.rejects, '/dev/stdout', '/dev/stderr'].filter(
+        (path) => path !== undefined,
+      );
+      await watchDirectory(manager.host, { directory, outputDirectory, job: flags, ownFiles });
+    },
+  );
 }
