@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { reasonOf } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import { invariant } from '../model/invariant.js';
@@ -63,6 +64,8 @@ type State =
  */
 export class RemoteAttempt implements Attempt {
   readonly id: string;
+  /** Spreads a client's attempts evenly over its polls. */
+  readonly turn = randomInt(2 ** 16);
   readonly agent: RemoteAgent;
   readonly request: AttemptRequest;
   /** The blobs that the work needs, which must be renewed while it is out. */

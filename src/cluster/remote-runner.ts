@@ -34,6 +34,10 @@ import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
 import { WorkerPacker, type FindScripts } from './worker-packer.js';
 
 const POLLS_PER_RENEWAL = 4;
+/** With more attempts than this, they take turns at being polled and renewed. */
+const ATTEMPTS_PER_TURN = 256;
+/** An attempt's keys must be renewed well before they lapse, however many there are. */
+const RENEWAL_TURNS_MAX = 4;
 /** The run ends once Redis has been full for this long. */
 const OUT_OF_MEMORY_MS_MAX = 2000;
 const SILENCE_NOTICE_MS = 5000;
@@ -55,6 +59,8 @@ export class RemoteRunner implements Runner {
   readonly #pool: AgentPool;
   readonly #faults = new AgentFaults((agent, cause) => this.#setAside(agent, cause));
   readonly #attemptsById = new Map<string, RemoteAttempt>();
+  /** By the agent's id. */
+  readonly #attemptCounts = new Map<string, number>();
   /** Aborts if the run is cut short, which calls off --terminate. */
   readonly #cancelled = new AbortController();
   #launcher: AgentLauncher | undefined;
@@ -121,7 +127,7 @@ export class RemoteRunner implements Runner {
   }
 
   start(request: AttemptRequest, listener: AttemptListener): Attempt {
-    const agent = this.#pool.choose(countByAgent(this.#attempts), this.#faults.agentsThatFailed(request));
+    const agent = this.#pool.choose(this.#attemptCounts, this.#faults.agentsThatFailed(request));
     if (!agent) {
       listener.ended({ kind: 'deferred', shortage: 'no agent has a slot free' });
       return ENDED_ATTEMPT;
@@ -140,11 +146,13 @@ export class RemoteRunner implements Runner {
       },
       ended: (outcome) => {
         this.#attemptsById.delete(attempt.id);
+        this.#countAttempt(agent.id, -1);
         if (outcome.kind === 'done') this.#interruptionsSinceSuccess = 0;
         listener.ended(this.#judge(outcome, agent, { ...request, range }, hasStarted));
       },
     });
     this.#attemptsById.set(attempt.id, attempt);
+    this.#countAttempt(agent.id, 1);
     return attempt;
   }
 
@@ -232,7 +240,7 @@ export class RemoteRunner implements Runner {
     this.#pollCount++;
     const [roster] = await Promise.all([
       readRoster(link),
-      ...this.#attempts.map((attempt) => attempt.poll()),
+      ...dueInTurn(this.#attempts, this.#pollCount, Infinity).map((attempt) => attempt.poll()),
     ]);
     // Agents may be missing because Redis has restarted, which only a renewal can tell.
     if (roster.agents.length < this.#pool.agentCount) await lease.renew();
@@ -248,10 +256,11 @@ export class RemoteRunner implements Runner {
   async #renew(): Promise<void> {
     const { lease, blobs } = this.#client;
     const attempts = this.#attempts;
+    const turn = this.#pollCount / POLLS_PER_RENEWAL;
     await Promise.all([
       lease.renew(),
       blobs.renew(attempts.flatMap((attempt) => attempt.blobs)),
-      ...attempts.map((attempt) => attempt.renew()),
+      ...dueInTurn(attempts, turn, RENEWAL_TURNS_MAX).map((attempt) => attempt.renew()),
     ]);
   }
 
@@ -284,6 +293,10 @@ export class RemoteRunner implements Runner {
       );
   }
 
+  #countAttempt(agentId: string, change: 1 | -1): void {
+    this.#attemptCounts.set(agentId, (this.#attemptCounts.get(agentId) ?? 0) + change);
+  }
+
   /** Notes what an attempt's outcome shows of its agent, and gives the outcome to report. */
   #judge(outcome: Outcome, agent: NamedAgent, request: AttemptRequest, hasStarted: boolean): Outcome {
     if (outcome.kind === 'done') this.#faults.noteSuccess(request, agent);
@@ -310,10 +323,12 @@ export class RemoteRunner implements Runner {
 
   /** A work may wait for hours behind another client's. It is placed again once a slot is free elsewhere. */
   async #moveStuckWorks(): Promise<void> {
-    const own = countByAgent(this.#attempts);
     const moving: RemoteAttempt[] = [];
     for (const attempt of this.#attempts.filter(({ isStuckInQueue }) => isStuckInQueue)) {
-      const freeSlotCount = this.#pool.countFreeSlots(own, this.#faults.agentsThatFailed(attempt.request));
+      const freeSlotCount = this.#pool.countFreeSlots(
+        this.#attemptCounts,
+        this.#faults.agentsThatFailed(attempt.request),
+      );
       if (freeSlotCount > moving.length) moving.push(attempt);
     }
     await Promise.all(moving.map((attempt) => attempt.withdrawFromQueue()));
@@ -340,6 +355,13 @@ export class RemoteRunner implements Runner {
     else if (reply.kind === 'notice') this.#listener.notice(reply.text);
     else this.#attemptsById.get(reply.workId)?.acceptReply(reply, lastMissingBatch);
   }
+}
+
+/** The number of turns is a power of two, so that no attempt misses its turn as that number changes. */
+function dueInTurn(attempts: readonly RemoteAttempt[], turn: number, turnsMax: number): RemoteAttempt[] {
+  let turns = 1;
+  while (turns < turnsMax && turns * ATTEMPTS_PER_TURN < attempts.length) turns *= 2;
+  return attempts.filter(({ turn: own }) => own % turns === turn % turns);
 }
 
 function countByAgent(attempts: readonly RemoteAttempt[]): WorkCounts {

@@ -1,7 +1,7 @@
 import { PipeCopies } from '../input/pipe-copies.js';
 import { checkClusterOptions } from '../model/cluster-options.js';
 import type { JobId, Summary } from '../model/events.js';
-import { BUFFER_BYTES_DEFAULT, WORKERS_MAX } from '../model/limits.js';
+import { BUFFER_BYTES_DEFAULT, CLUSTER_SLOTS_MAX } from '../model/limits.js';
 import type { Progress, Runner } from '../model/ports.js';
 import type { Destination } from '../output/destination.js';
 import { SpoolStore } from '../output/spool.js';
@@ -54,8 +54,8 @@ export class Engine implements JobHost {
   #isClosing = false;
 
   constructor(options: RunOptions, listener: EngineListener) {
-    const defaultCount = options.cluster === undefined ? defaultWorkers() : WORKERS_MAX;
-    this.workers = checkWorkers(options.workers ?? defaultCount);
+    const defaultCount = options.cluster === undefined ? defaultWorkers() : CLUSTER_SLOTS_MAX;
+    this.workers = options.workers === undefined ? defaultCount : checkWorkers(options.workers);
     checkClusterOptions(options);
     const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
     const rejects = RunOutputs.rejectsOf(options);

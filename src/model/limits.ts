@@ -3,6 +3,8 @@ export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
 export const WORKERS_MAX = 1024;
+/** The most slots of a cluster that one client uses, where it is given no worker count. */
+export const CLUSTER_SLOTS_MAX = 8192;
 export const RETRIES_DEFAULT = 2;
 export const RETRY_DELAY_MS_DEFAULT = 2000;
 export const BUFFER_BYTES_DEFAULT = GiB;

@@ -51,6 +51,9 @@ const REMOTE_PERSISTENT: Style = {
   targetMs: (overheadMs) => Math.max(1000, 20 * overheadMs),
 };
 
+/** A large cluster's works are longer, so that its client and its Redis see at most 200 of them a second. */
+const REMOTE_MS_PER_SLOT = 5;
+
 const REMOTE_STYLES: typeof STYLES = {
   // A filter that reads all its input first cannot be trimmed. Other clients, and agents that are yet to
   // come, would wait for it.
@@ -95,10 +98,12 @@ export function recordsWanted(job: OpenJob, work: RecordsWork): number | undefin
 }
 
 /** How long one of the job's works should take. */
-export function targetMs(job: OpenJob, overheadMs: number): number {
+export function targetMs(state: State, job: OpenJob, overheadMs: number): number {
+  const clusterMs = job.shape.isRemote ? state.concurrency * REMOTE_MS_PER_SLOT : 0;
+  const wantedMs = Math.max(styleOf(job).targetMs(overheadMs), clusterMs);
   const savedMs = Math.max(SAVED_WORK_MS_MAX, WORTHWHILE_OVERHEADS * overheadMs);
   const longestMs = job.shape.savesSlowWork ? savedMs : Infinity;
-  return Math.min(styleOf(job).targetMs(overheadMs), longestMs, (job.rules.timeoutMs ?? Infinity) / 3);
+  return Math.min(wantedMs, longestMs, (job.rules.timeoutMs ?? Infinity) / 3);
 }
 
 /** How much a work may print, if memory is to hold every slot's output and twice as much that is waiting. */
@@ -128,7 +133,7 @@ function firstBytes(job: OpenJob): number {
 function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {
   const style = styleOf(job);
   const { last, overheadMs, bytesPerMs } = costs;
-  const readingMs = Math.max(targetMs(job, overheadMs) - overheadMs, overheadMs);
+  const readingMs = Math.max(targetMs(state, job, overheadMs) - overheadMs, overheadMs);
   const timelyBytes = bytesPerMs * readingMs;
   // Works of one size would never show what their fixed cost is, so a larger one is tried.
   const calibrates = !costs.calibrated && job.rules.timeoutMs === undefined && timelyBytes > last.bytes / 2;
@@ -140,13 +145,13 @@ function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {
   if (!growsFromOneRecord(job)) return bytes;
   // However long one record took, only a second shows whether that was the record or a fixed cost.
   const triesTwoRecords = last.isOneRecord && !costs.calibrated && job.rules.timeoutMs === undefined;
-  return Math.min(triesTwoRecords ? Math.max(bytes, 2 * last.bytes) : bytes, safeBytes(job, costs));
+  return Math.min(triesTwoRecords ? Math.max(bytes, 2 * last.bytes) : bytes, safeBytes(state, job, costs));
 }
 
 /** What would end in time if only the proven fixed cost is one, and at least twice the last work. */
-function safeBytes(job: OpenJob, { last, provenOverheadMs }: CostModel): number {
+function safeBytes(state: State, job: OpenJob, { last, provenOverheadMs }: CostModel): number {
   const readingMs = Math.max(last.ms - provenOverheadMs, 0.01);
-  const growth = (targetMs(job, provenOverheadMs) - provenOverheadMs) / readingMs;
+  const growth = (targetMs(state, job, provenOverheadMs) - provenOverheadMs) / readingMs;
   return Math.ceil(last.bytes * Math.max(2, growth));
 }
 

@@ -39,7 +39,7 @@ export function trimIfLarge(state: State, attempt: Attempt): void {
   const estimate = estimateTime(state, attempt);
   if (!estimate) return;
   const { elapsedMs, leftMs, overheadMs } = estimate;
-  const wantedMs = targetMs(attempt.job, overheadMs);
+  const wantedMs = targetMs(state, attempt.job, overheadMs);
   const takesTooLong = elapsedMs > wantedMs && leftMs > wantedMs / 2;
   const printsTooMuch = attempt.progress.produced > 1.5 * outputBytesMax(state, attempt.job);
   const isWorthAStart = Math.min(elapsedMs, leftMs) > WORTHWHILE_OVERHEADS * overheadMs;
