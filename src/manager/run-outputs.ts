@@ -116,6 +116,10 @@ export class RunOutputs {
       if (run === 'noJobGiven' && rejects?.hasRecords)
         this.#resources.notice('warning', `${rejects.path} is kept as it was, since no input was given`);
       rejects?.close(run === 'noJobGiven' ? 'noJobDone' : run);
+      if (rejects?.isWrittenFile && packingNamedBy(rejects.path)) {
+        const { packInPlace } = await import('../output/packing/pack-in-place.js');
+        await packInPlace(rejects.path, this.open(rejects.path, { resume: false }));
+      }
     } finally {
       await this.shared?.close(true);
     }

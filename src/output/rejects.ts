@@ -1,4 +1,4 @@
-import { accessSync, closeSync, constants, existsSync, openSync, statSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { explain, usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
@@ -10,6 +10,8 @@ import type { SpoolView } from './spool.js';
  */
 export class Rejects {
   readonly path: string;
+  /** Whether this run has written the file, and it is a regular one. */
+  isWrittenFile = false;
   #fd: number | undefined;
   #isRefused = false;
   /** The terminator that the last record lacked. It is written only if another record follows. */
@@ -51,7 +53,9 @@ export class Rejects {
   close(run: 'finished' | 'noJobDone' | 'short'): void {
     const mustOpen = run === 'finished' || (run === 'noJobDone' && !existsSync(this.path));
     if (mustOpen && !this.#isRefused) this.#explainingErrors(() => this.#open());
-    if (this.#fd !== undefined && descriptorNamed(this.path) === undefined) closeSync(this.#fd);
+    if (this.#fd === undefined || descriptorNamed(this.path) !== undefined) return;
+    this.isWrittenFile = fstatSync(this.#fd).isFile();
+    closeSync(this.#fd);
   }
 
   #open(): number {
