@@ -15,11 +15,13 @@ export interface IdentityParts {
   readonly unordered: boolean;
   readonly version: string | undefined;
   readonly state: FileState | undefined;
+  /** Set where the output is packed. Through links, one output can have names that disagree on that. */
+  readonly compression?: string;
 }
 
 /** All that a job's output depends on, for its journal. */
 export function identityOf(parts: IdentityParts): JobIdentity {
-  const { task, spec, commandVersion, unordered, version, state } = parts;
+  const { task, spec, commandVersion, unordered, version, state, compression } = parts;
   const { worker } = spec;
   const ignoresLocale = worker.kind !== 'sleep' && worker.shipped?.ignoresLocale;
   const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
@@ -32,6 +34,7 @@ export function identityOf(parts: IdentityParts): JobIdentity {
     recipe: {
       ...spec.identity,
       ...(pipeDigests.length === 0 ? {} : { 'the digest of what it read from pipes': pipeDigests.join(' ') }),
+      ...(compression === undefined ? {} : { "the output's compression": compression }),
       ...outputAffectingOptions(task.options, unordered),
       ...(ignoresLocale ? {} : { 'the locale': workersLocale() }),
     },

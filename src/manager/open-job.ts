@@ -5,6 +5,7 @@ import { describeSource, openSource } from '../input/open-source.js';
 import type { Runner } from '../model/ports.js';
 import { totalLengthOf } from '../model/range.js';
 import type { Source } from '../model/source.js';
+import { isUrl } from '../model/url.js';
 import type { Destination } from '../output/destination.js';
 import { JobOutput } from '../output/job-output.js';
 import { withChecks } from '../workers/checked-program.js';
@@ -20,7 +21,7 @@ import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
 import { shapeOf, splitPlanOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
-import type { Task } from './task.js';
+import { inputNameOf, type Task } from './task.js';
 import type { TrialJob } from './trial/tried-setup.js';
 
 export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
@@ -50,7 +51,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     context,
     runner,
   );
-  const shardRecord = await shardRecordOf(context, task, { spec, commandVersion, runner });
+  const shardRecord = await shardRecordOf(context, request, { spec, commandVersion, runner });
   const skipped = shardRecord?.setupIfFinished();
   if (skipped) return skipped;
   const sink = await destination.sink;
@@ -72,6 +73,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     unordered: context.unordered,
     version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
     state: fileState,
+    compression: sink.packing?.compression,
   });
   const journal = outputJournal?.openJob(jobIndex, identity, context.rejects !== undefined);
   const opened = {
@@ -207,13 +209,25 @@ function withoutRestoredBytes(setup: JobSetup): JobSetup {
 
 async function shardRecordOf(
   context: Context,
-  task: Task,
+  request: OpenRequest,
   command: Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>,
 ): Promise<ShardRecord | undefined> {
+  const { task } = request;
   const shard = task.output.kind === 'file' ? task.output.shard : undefined;
   if (!shard) return undefined;
   const { ShardRecord } = await import('./shard-record.js');
-  return new ShardRecord(context, { task, shard, ...command }, await shard.prepare());
+  const version = await inputVersionOf(request, context);
+  return new ShardRecord(context, { task, shard, version, ...command }, await shard.prepare());
+}
+
+/** A file need not be opened for this, and a URL must be. */
+async function inputVersionOf(request: OpenRequest, context: Context): Promise<string | undefined> {
+  const name = inputNameOf(request.task);
+  if (!isUrl(name)) return (await import('../input/path-version.js')).pathVersionAt(name);
+  const source = await openSourceOf(request, context);
+  const version = source.identity.version();
+  source.close();
+  return version;
 }
 
 /** The spec with its worker as attempts must name it. */

@@ -1,5 +1,4 @@
 import { Input } from '../input/input.js';
-import { pathVersionAt } from '../input/path-version.js';
 import { PiecedSource } from '../input/pieced-source.js';
 import { collecting } from '../output/collecting.js';
 import type { FinishedOutputs } from '../output/directory/finished-outputs.js';
@@ -15,9 +14,16 @@ import type { Context } from './context.js';
 import { identityOf } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
 import { shapeOf } from './shape.js';
-import { inputNameOf, type Task } from './task.js';
+import type { Task } from './task.js';
 
 type Command = Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>;
+
+interface ShardJob extends Command {
+  readonly task: Task;
+  readonly shard: Shard;
+  /** The input's, from before the job reads it, so that a change in between shows in the next run. */
+  readonly version: string | undefined;
+}
 
 /** Spares a job of `--output-dir` a second run, and puts its first on record. */
 export class ShardRecord {
@@ -27,10 +33,8 @@ export class ShardRecord {
   readonly #finished: FinishedOutputs;
   readonly #identity: JobIdentity;
 
-  /** Call it before the input is opened, so that a change in between shows in the next run. */
-  constructor(context: Context, job: { task: Task; shard: Shard } & Command, finished: FinishedOutputs) {
-    const { task, shard, ...command } = job;
-    const version = pathVersionAt(inputNameOf(task));
+  constructor(context: Context, job: ShardJob, finished: FinishedOutputs) {
+    const { task, shard, version, ...command } = job;
     this.#context = context;
     this.#shard = shard;
     this.#command = command;

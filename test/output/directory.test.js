@@ -3,6 +3,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { Manager } from 'gangsaw';
 import '../support/library.js';
 import { PYTHON, kill, lines, seq, test, until } from '../support/sandbox.js';
+import { objectServer } from '../support/servers.js';
 
 const outputsIn = async (box, directory) =>
   lines(
@@ -128,6 +129,18 @@ test(
     t.equal((await twice('count', 'a')).all('job-ended')[0].lines, 3, 'the count');
   },
 );
+
+test('a URL is a shard too', {}, async (t, box) => {
+  const server = await objectServer(t, gzipSync(seq(9)));
+  const url = `${new URL(server.url).origin}/data/a.gz?token=secret`;
+  const args = [url, '--output-dir', 'out', '--resume', '--', 'grep', '7'];
+  await box.run(args);
+  t.equal(gunzipSync(readFileSync(box.path('out/a.gz'))).toString(), '7\n', 'the output');
+  const resumed = await box.run(args);
+  t.equal(resumed.status, 0, 'the status of a resume');
+  t.same(inputsRun(resumed), [], 'it is skipped');
+  t.notMatch(box.read('out/.gangsaw-journal'), 'secret', 'the journal has no query');
+});
 
 test('the library takes outputDir', { 'in/a': 'a\n' }, async (t, box) => {
   const manager = new Manager({ command: ['cat'], outputDir: box.path('out') });

@@ -90,6 +90,22 @@ test('headers are stripped, and outputs merged, before packing', {}, async (t, b
   t.equal(await unpacked(box, 'out.gz'), '51\n', 'a sum');
 });
 
+test('a --rejects file is packed by its name', { f: '1\nx\n', g: '1\n' }, async (t, box) => {
+  t.equal((await box.run(['f', '--rejects', 'bad.gz', '--', 'jq', '.'])).status, 123, 'the status');
+  t.equal(await unpacked(box, 'bad.gz'), 'x\n', 'the bad record');
+  await box.run(['g', '--rejects', 'bad.gz', '--', 'jq', '.']);
+  t.equal(await unpacked(box, 'bad.gz'), '', 'no bad record');
+});
+
+test('a partial archive is not resumed under a plain name', { f: '1\nx\n' }, async (t, box) => {
+  const args = ['f', '--range-size', '1', '--resume', '--', 'jq', '.'];
+  await box.sh('ln -s out link.gz');
+  await box.run(['-o', 'link.gz', ...args]);
+  const run = await box.run(['-o', 'out', ...args]);
+  t.equal(run.status, 2, 'the status');
+  t.match(run.stderr, "the output's compression differs: it was gzip", 'the cause');
+});
+
 test('map/reduce and flows pack their outputs', { f: 'b a\nb\n' }, async (t, box) => {
   await box.run(['mapreduce', 'f', '--module', 'word-count', '-o', 'words.xz']);
   t.equal(await unpacked(box, 'words.xz'), 'a\t1\nb\t2\n', 'map/reduce');

@@ -34,6 +34,7 @@ export interface PackingSinkOptions {
  */
 export class PackingSink implements Sink, SinkPacking {
   readonly packing: SinkPacking = this;
+  readonly compression: string;
   readonly journal: (() => Journal) | undefined;
   readonly #inner: Sink;
   readonly #options: PackingSinkOptions;
@@ -51,6 +52,7 @@ export class PackingSink implements Sink, SinkPacking {
 
   constructor(inner: Sink, options: PackingSinkOptions) {
     const { name, packing, packers } = options;
+    this.compression = packing.name;
     this.#inner = inner;
     this.#options = options;
     this.#queue = new PieceQueue({ name, packing, packers, write: (buffers) => inner.write(buffers) });

@@ -34,6 +34,8 @@ export interface Sink {
 
 /** What a sink that packs must be told, beyond the bytes. */
 export interface SinkPacking {
+  /** The compression's name. */
+  readonly compression: string;
   /** Writes bytes that are packed already. */
   writeAsIs(buffers: readonly Buffer[]): Promise<void>;
   /** A job's command has packed its output so. */
