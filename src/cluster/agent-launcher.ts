@@ -76,8 +76,8 @@ export class AgentLauncher {
   addJob(countRecords: (enough: number) => Promise<number>): () => void {
     this.#openJobCount++;
     // An input that cannot be read fails its own job.
-    const counting = countRecords(this.#recordsPerAgent * this.#agentsMax).catch(() => 0);
-    void counting.then((count) => (this.#recordCount += Math.max(1, count)));
+    const counting = countRecords(this.#recordsPerAgent * this.#agentsMax).catch(() => 1);
+    void counting.then((count) => (this.#recordCount += count));
     return () => this.#openJobCount--;
   }
 
@@ -158,7 +158,8 @@ export class AgentLauncher {
       if (upOrComing === 0) this.#listener.broke(new GangsawError(`cannot launch an agent: ${description}`));
       return;
     }
-    const needed = Math.min(this.#agentsMax, Math.ceil(this.#recordCount / this.#recordsPerAgent));
+    const forRecords = Math.ceil(this.#recordCount / this.#recordsPerAgent);
+    const needed = Math.min(this.#agentsMax, Math.max(1, forRecords));
     for (let count = upOrComing; count < needed; count++) await this.#launch();
   }
 

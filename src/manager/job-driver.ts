@@ -220,7 +220,7 @@ export class JobDriver implements Job {
     this.resumedBytes = totalLengthOf(restored);
     if (this.resumedBytes > 0 && !setup.isSkipped) this.#notices.resumed(this.resumedBytes);
     if (this.#isCancelled) setup.output.halt();
-    this.#endDemand = setup.runner.addDemand?.((enough) => this.#countRecords(setup, enough));
+    this.#addDemand(setup, shape.divisible);
     this.#followSize(setup);
     const size = setup.isSkipped ? shape.size : Math.min(shape.size, input.source.size);
     this.#context.loop.answer({
@@ -240,7 +240,11 @@ export class JobDriver implements Job {
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
   async #openOrDefer(mayRunUncut: boolean): Promise<JobSetup | undefined> {
     const { id, task, destination } = this;
-    const onTrial = (): void => this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
+    const onTrial = (setup: JobSetup): void => {
+      // Agents may take minutes to launch, so they are all asked for before the verdict.
+      this.#addDemand(setup, true);
+      this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
+    };
     const signalFor = (when: 'inputClosed' | 'cancelled'): AbortSignal => {
       this.#aborts ??= { inputClosed: new AbortController(), cancelled: new AbortController() };
       if (this.#closingInput) this.#aborts.inputClosed.abort();
@@ -292,9 +296,14 @@ export class JobDriver implements Job {
     }
   }
 
-  async #countRecords({ shape, input }: JobSetup, enough: number): Promise<number> {
-    if (this.task.input.kind === 'generated') return this.task.input.lines ?? 1;
-    return shape.divisible ? input.countRecords(enough) : 1;
+  #addDemand({ runner, input }: JobSetup, mayBeCut: boolean): void {
+    if (this.#closingInput) return;
+    this.#endDemand ??= runner.addDemand?.(async (enough) => {
+      // A sample needs an agent, but its records are counted with the job that it is from.
+      if (this.task.sampleListener) return 0;
+      if (this.task.input.kind === 'generated') return Math.max(1, this.task.input.lines ?? 1);
+      return mayBeCut ? Math.max(1, await input.countRecords(enough)) : 1;
+    });
   }
 
   /** Tells the journal the input's size, and the plan too if that is known only when a stream ends. */

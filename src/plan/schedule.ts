@@ -24,7 +24,7 @@ export function schedule(state: State): number {
   state.wakeAtMs = Infinity;
   if (state.shortage && state.nowMs < state.shortage.retryAtMs) return 0;
   // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
-  if (state.concurrency === 0 && state.active.length === 0) openNext(state, false);
+  if (state.concurrency === 0 && !openUrgent(state) && state.active.length === 0) openNext(state, false);
   startSerialStages(state);
   let freeSlots = state.concurrency - busySlots(state);
   for (let slot = 0; slot < state.concurrency && freeSlots > 0; slot++) {

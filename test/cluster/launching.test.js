@@ -85,3 +85,21 @@ clusterTest(
     await missing.ended;
   },
 );
+
+clusterTest(
+  'agents are launched for a job that waits for its trial',
+  { f: seq(10) },
+  {},
+  async (t, box, cluster) => {
+    const launch = [
+      '--launch',
+      'echo x >>launches; exec gangsaw agent --slots 1',
+      '--records-per-agent',
+      '5',
+    ];
+    const run = await box.run(['f', ...cluster.flags, ...launch, '--terminate', '--', 'perl', '-pe', '1']);
+    assertOutput(t, run, seq(10));
+    t.equal(run.all('trial-ended')[0].verdict, 'splits', 'the verdict');
+    t.equal(lines(box.read('launches')).length, 2, 'one launch for each five records');
+  },
+);

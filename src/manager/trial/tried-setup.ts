@@ -31,7 +31,7 @@ export interface TrialJob {
   /** Gives a signal that aborts when the job's input is closed, or when the job is cancelled. */
   readonly signalFor: (when: 'inputClosed' | 'cancelled') => AbortSignal;
   /** Called before the job begins to wait for a trial. */
-  readonly onTrial: () => void;
+  readonly onTrial: (setup: JobSetup) => void;
 }
 
 /** Settles how a job is split whose command the table cannot vouch for. `setup` is the job's as one work. */
@@ -99,7 +99,7 @@ export class TriedSetup {
   }
 
   #try(request: TrialRequest): Promise<TrialResult> {
-    this.#job.onTrial();
+    this.#job.onTrial(this.#setup);
     const version = JSON.stringify(this.#setup.commandVersion.digests);
     return tryForJob(this.#context, this.#job.id, this.#subject(request), version);
   }
