@@ -160,7 +160,7 @@ test(
   'jobs that print neither wait for each other nor mix',
   {
     f: seq(3),
-    flow: `slow:split:{"path":"f","command":"read x; echo $x; [ $x = 1 ] || until [ -e go ]; do sleep 0.01; done"}
+    flow: `slow:split:{"path":"f","split":true,"command":"read x; echo $x; [ $x = 1 ] || until [ -e go ]; do sleep 0.01; done"}
     fast:mapreduce:{"path":"f","map":"tr 123 abc","reduce":"cat"}
     ${exec('next', 'touch go', { after: 'fast' })}`,
   },

@@ -1,5 +1,5 @@
 import { atEveryCut, through } from '../support/library.js';
-import { PYTHON, seq, test } from '../support/sandbox.js';
+import { PYTHON, seq, splitTest, test } from '../support/sandbox.js';
 
 /** Prints the first field of each CSV row below the header. */
 const IDS = [
@@ -9,7 +9,7 @@ const IDS = [
   'import csv, sys; [print(row[0]) for row in list(csv.reader(sys.stdin))[1:]]',
 ];
 /** Marks the end of each work. */
-const MARKED = { command: ['sh', '-c', 'cat; printf "|"'], header: 0 };
+const MARKED = { command: ['sh', '-c', 'cat; printf "|"'], header: 0, split: true };
 
 for (const [why, input, ids] of [
   ['text near a cut cannot tell where a row starts', 'id,t\n1,"x\n2,y\n3,z"\n4,w\n', '1\n4\n'],
@@ -18,7 +18,7 @@ for (const [why, input, ids] of [
 ]) {
   test(why, { 'f.csv': input }, async (t, box) =>
     t.same(
-      await atEveryCut(box.path('f.csv'), input.length, { command: IDS }),
+      await atEveryCut(box.path('f.csv'), input.length, { command: IDS, split: true }),
       [ids],
       'the rows, at every cut',
     ),
@@ -63,7 +63,7 @@ test(
   },
 );
 
-test('record flags, and --line-numbers', { f: 'a\0b\0', g: 'a\t\tb\t\t', n: seq(9) }, async (t, box) => {
+splitTest('record flags, and --line-numbers', { f: 'a\0b\0', g: 'a\t\tb\t\t', n: seq(9) }, async (t, box) => {
   const marked = ['--range-size', '1', '--', ...MARKED.command];
   t.equal((await box.run(['f', '-0', ...marked])).stdout, 'a\0|b\0|', '-0');
   t.equal(

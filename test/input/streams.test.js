@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { ONCE, peakMiB, persistent, seq, test, until } from '../support/sandbox.js';
+import { ONCE, peakMiB, persistent, seq, splitTest, test, until } from '../support/sandbox.js';
 
 test('stdin, a FIFO and process substitution', { f: seq(200_000) }, async (t, box) => {
   for (const script of [
@@ -39,7 +39,7 @@ test('stdin, a FIFO and process substitution', { f: seq(200_000) }, async (t, bo
   );
 });
 
-test('a stream can be retried', {}, async (t, box) => {
+splitTest('a stream can be retried', {}, async (t, box) => {
   const run = await box.run(
     ['-', '--range-size', '500k', '--', 'sh', '-c', `cat; [ $GANGSAW_START = 0 ] || ! ${ONCE}`],
     {
@@ -67,7 +67,7 @@ test('output flows while a slow producer is still writing', {}, async (t, box) =
   }
 });
 
-test(
+splitTest(
   'gzip is known by its bytes, and may have several members',
   { 'x.txt': Buffer.concat([gzipSync(seq(3)), gzipSync(seq(3, 4)), Buffer.alloc(9)]) },
   async (t, box) => {
