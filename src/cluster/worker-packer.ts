@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError } from '../model/errors.js';
 import { MiB } from '../model/limits.js';
@@ -41,7 +41,7 @@ export class WorkerPacker {
     if (worker.kind === 'sleep') return worker;
     const argv = worker.shipped ? [] : worker.argv;
     const env = { ...this.#settings, ...variablesNamedBy(argv), ...this.#givenVariables, ...worker.env };
-    return { ...worker, env, scripts: await this.#scriptsOf(worker) };
+    return { ...worker, env, scripts: await this.#scriptsOf(worker), ...moduleAsScripts(worker) };
   }
 
   /** For a worker that `prepare` gave. The caller must send the blobs. */
@@ -62,7 +62,7 @@ export class WorkerPacker {
       const path = join(module ?? '', '..', name);
       moduleFiles[name] = add(await this.#copies.get(`${digest} ${path}`, async () => readFileSync(path)));
     }
-    const isBundled = module !== undefined && !worker.moduleFiles;
+    const isBundled = module !== undefined && worker.shipped?.language !== 'python';
     const parcels = [this.#sentParcel, scripts.length > 0 ? await this.#parcelOf(scripts) : undefined];
     const packed: PackedWorker = {
       worker,
@@ -91,6 +91,17 @@ export class WorkerPacker {
     });
     return this.#scriptParcels.get(states.join('\0'), async () => packParcel(scripts, "the command's files"));
   }
+}
+
+/**
+ * A Python module under the working directory travels as scripts do, so that it finds the files of --send
+ * beside it. Any other goes to a folder of its own.
+ */
+function moduleAsScripts({ module, moduleFiles }: Program): Partial<Program> {
+  if (module === undefined || !moduleFiles) return {};
+  const scripts = Object.keys(moduleFiles).map((name) => relative('.', join(module, '..', name)));
+  if (!scripts.every(travelsByItself)) return {};
+  return { module: relative('.', module), moduleFiles: undefined, scripts };
 }
 
 function readPipeCopy(path: string): Buffer {

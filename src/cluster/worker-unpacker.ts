@@ -58,8 +58,9 @@ export class WorkerUnpacker {
       agentsPaths.set(clientsPath, resolve(overlay?.directory ?? '.', path));
     for (const [path, id] of Object.entries(copies))
       agentsPaths.set(path, await this.fileOf(id, `-${basename(path)}`));
-    const pythonModule =
-      moduleFiles && join(await this.#folderOf(moduleFiles), basename(worker.module ?? ''));
+    const pythonModule = moduleFiles
+      ? join(await this.#folderOf(moduleFiles), basename(worker.module ?? ''))
+      : worker.module && resolve(overlay?.directory ?? '.', worker.module);
     const unpacked = {
       ...withPathsReplaced(worker, agentsPaths),
       module: module ? await this.fileOf(module, '.mjs') : pythonModule,
