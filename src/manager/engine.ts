@@ -39,6 +39,7 @@ export class Engine implements JobHost {
   stopped: { reason: unknown } | undefined;
   #onStop = (): void => {};
   readonly whenStopped = new Promise<void>((resolve) => (this.#onStop = resolve));
+  readonly #plan: Plan;
   readonly #context: Context;
   readonly #outputs: RunOutputs;
   readonly #jobs = new JobTable();
@@ -57,7 +58,7 @@ export class Engine implements JobHost {
     const defaultCount = options.cluster === undefined ? defaultWorkers() : CLUSTER_SLOTS_MAX;
     this.workers = options.workers === undefined ? defaultCount : checkWorkers(options.workers);
     checkClusterOptions(options);
-    const plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
+    this.#plan = new Plan(this.workers, bytesOf(options.buffer) ?? BUFFER_BYTES_DEFAULT);
     const rejects = RunOutputs.rejectsOf(options);
     const { emit, notice, stderr } = new Announcer(listener);
     const guard = Guard.hold();
@@ -73,7 +74,7 @@ export class Engine implements JobHost {
       workers: () => this.workers,
     });
     this.#context = {
-      loop: new Loop(plan, {
+      loop: new Loop(this.#plan, {
         perform: (effect) => this.#perform(effect),
         progress: () => this.#attemptProgress(),
         crashed: (error) => this.#crash(error),
@@ -180,7 +181,7 @@ export class Engine implements JobHost {
   progress(): RunProgress {
     return {
       ...this.#totals.progress(this.#jobs.all(), this.#jobsToCome),
-      workers: this.width,
+      workers: Math.min(this.width, this.#plan.shortageLimit),
       inTrial: this.#context.trials.running > 0,
     };
   }

@@ -42,9 +42,10 @@ export class Plan {
     return Math.min(Math.max(1, Math.ceil(wakeAtMs - nowMs)), this.#pollMs ?? WAKE_MS_MAX);
   }
 
-  /** How many attempts may run at once, which a shortage can make fewer than were asked for. */
-  get concurrency(): number {
-    return this.#state.concurrency;
+  /** How many attempts a shortage of memory, processes or descriptors lets run. Usually Infinity. */
+  get shortageLimit(): number {
+    const { memory, throttle } = this.#state;
+    return Math.min(memory.limit, throttle?.limit ?? Infinity);
   }
 
   get #pollMs(): number | undefined {
