@@ -41,6 +41,9 @@ test('it gets the records and the context that a JavaScript module gets', {}, as
     ['e', 'a\nb\0c\r\0', '-0'],
     ['f', 'a<>b<><>c<', '--delimiter', '<>'],
     ['g', 'h1\nh2\n1\n2\n', '--header', '2'],
+    ['h.json', '[\n{"a": [1, 2]},\n "b,"\n]\n'],
+    ['i.csv', 'k,v\na,1\na,2\nb,3\n', '--group-by', 'k'],
+    ['j', '1 a\n b\n2 c\n', '--record-start', '^[0-9]'],
     ['only-header.csv', 'id,note'],
     ['empty', ''],
   ];
