@@ -8,7 +8,7 @@ import { cutFilesOf, type FlowJob } from './classes.js';
 import type { Graph } from './graph.js';
 import { jobFilesOf, type JobFiles } from './job-files.js';
 import { lineVersionsOf, type JobEntry } from './journal-entry.js';
-import { realPathOf } from './real-path.js';
+import { realPathOf } from '../output/paths.js';
 import { replacedFileOf, writersByFile } from './shared-files.js';
 import { upgradeJournal } from './upgrade-journal.js';
 

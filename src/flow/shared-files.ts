@@ -2,11 +2,10 @@ import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { usageError } from '../model/errors.js';
 import { isStdin } from '../model/stdin.js';
-import { descriptorNamed } from '../output/paths.js';
+import { descriptorNamed, realPathOf } from '../output/paths.js';
 import { appendTo } from './append-to.js';
 import { filesReadBy, outputOf, type FileWait, type FlowJob } from './classes.js';
 import { Graph } from './graph.js';
-import { realPathOf } from './real-path.js';
 
 /** The order of a file's writers is checked pair by pair. */
 const WRITERS_PER_FILE_MAX = 1000;

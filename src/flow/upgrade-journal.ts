@@ -1,12 +1,11 @@
 import type { BigIntStats } from 'node:fs';
 import { createdNs, pathVersionAt, statsAt } from '../input/path-version.js';
 import type { DoneList } from '../output/done-list.js';
-import { sideFiles } from '../output/paths.js';
+import { sideFiles, realPathOf } from '../output/paths.js';
 import { filesReadBy, type FlowJob } from './classes.js';
 import type { Graph } from './graph.js';
 import { jobFilesOf, scriptsOf } from './job-files.js';
 import { namedPredecessorsOf, type JobEntry } from './journal-entry.js';
-import { realPathOf } from './real-path.js';
 import { replacedFileOf } from './shared-files.js';
 
 export interface FlowFacts {

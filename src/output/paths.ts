@@ -41,6 +41,16 @@ export function resolveTarget(path: string): string {
   return resolveTarget(resolve(directory, link));
 }
 
+/** One spelling for all paths to a file, even where the file and its directories are yet to be made. */
+export function realPathOf(path: string): string {
+  try {
+    return resolveTarget(path);
+  } catch {
+    const parent = dirname(path);
+    return parent === path ? resolve(path) : join(realPathOf(parent), basename(path));
+  }
+}
+
 /**
  * The descriptor that a path such as /dev/stdout stands for. Following the link would replace the file behind
  * it.

@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
-import { codeOf, explain, usageError } from '../../model/errors.js';
+import { dirname, join, resolve } from 'node:path';
+import { explain, usageError } from '../../model/errors.js';
 import { isStdin } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
-import { SIDE_FILE, resolveTarget } from '../paths.js';
+import { SIDE_FILE, realPathOf } from '../paths.js';
 import type { FinishedOutputs, Resumption } from './finished-outputs.js';
 import { commonDirectoryOf, isWithin, outputNameOf } from './names.js';
 
@@ -89,17 +89,5 @@ export class OutputDirectory {
     }
     this.#finished ??= new FinishedOutputs(join(this.#path, JOURNAL_NAME), this.#resumption);
     return this.#finished;
-  }
-}
-
-/** Where a path leads, or would once its directories were made. */
-function realPathOf(path: string): string {
-  const absolute = resolve(path);
-  try {
-    return resolveTarget(path);
-  } catch (error) {
-    // Opening the path will name the cause.
-    if (codeOf(error) !== 'ENOENT') return absolute;
-    return join(realPathOf(dirname(absolute)), basename(absolute));
   }
 }
