@@ -87,6 +87,7 @@ export const SETTINGS = {
     {
       ...CUTTING,
       command: v.optional(Command),
+      outputDir: v.optional(Text),
       persistent: v.optional(Flag),
       merge: v.optional(Text),
       okExit: v.optional(v.array(Count, 'must be a list of statuses')),
@@ -157,6 +158,13 @@ export function awaitedBy({ after, fileWaits }: FlowJob): readonly string[] {
   return fileWaits ? [...new Set([...after, ...fileWaits.map(({ writer }) => writer)])] : after;
 }
 
+export function outputDirOf(job: FlowJob): string | undefined {
+  return job.class === 'split' ? job.settings.outputDir : undefined;
+}
+
+/** A job's `output`, or its `outputDir`. */
 export function outputOf(job: FlowJob): string | undefined {
-  return job.class === 'sleep' || job.class === 'module' ? undefined : job.settings.output;
+  return job.class === 'sleep' || job.class === 'module'
+    ? undefined
+    : (job.settings.output ?? outputDirOf(job));
 }

@@ -4,7 +4,7 @@ import { usageError } from '../model/errors.js';
 import { isStdin } from '../model/stdin.js';
 import { descriptorNamed, realPathOf } from '../output/paths.js';
 import { appendTo } from './append-to.js';
-import { filesReadBy, outputOf, type FileWait, type FlowJob } from './classes.js';
+import { filesReadBy, outputDirOf, outputOf, type FileWait, type FlowJob } from './classes.js';
 import { Graph } from './graph.js';
 
 /** The order of a file's writers is checked pair by pair. */
@@ -35,9 +35,10 @@ export function writersByFile(graph: Graph): Map<string, FlowJob[]> {
   return writers;
 }
 
-/** A job's `output`, unless that is a descriptor, FIFO or device, which is written through. */
+/** A job's `outputDir` or `output`, unless that is a descriptor, FIFO or device, which is written through. */
 export function replacedFileOf(job: FlowJob): string | undefined {
   const output = outputOf(job);
+  if (outputDirOf(job) !== undefined) return output;
   if (output === undefined || descriptorNamed(output) !== undefined) return undefined;
   try {
     return statSync(output, { throwIfNoEntry: false })?.isFile() === false ? undefined : output;
@@ -51,8 +52,16 @@ function fileWaitsOf(graph: Graph, writers: ReadonlyMap<string, FlowJob[]>): Map
   const waits = new Map<FlowJob, FileWait[]>();
   if (writers.size === 0) return waits;
   const readers = new Map<string, FlowJob[]>();
-  for (const job of graph.jobs.values())
-    for (const path of filesReadBy(job)) if (!isStdin(path)) appendTo(readers, realPathOf(path), job);
+  for (const job of graph.jobs.values()) {
+    for (const path of filesReadBy(job).filter((name) => !isStdin(name))) {
+      const realPath = realPathOf(path);
+      // To read a file in an `outputDir` is to read that directory.
+      const written = withDirectoriesAbove(realPath).filter(
+        (above) => above === realPath || writers.has(above),
+      );
+      for (const read of written) appendTo(readers, read, job);
+    }
+  }
 
   for (const [realPath, jobs] of writers) {
     // `inputs` may name a directory, and with it every file below.

@@ -3,11 +3,13 @@ import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { JobOptions } from '../manager/options.js';
 import { commandSpecOf, summaryAsOutputOf } from '../manager/command-spec.js';
-import { inOrderTo } from '../manager/task.js';
+import { inOrderTo, shardOutput, type TaskOutput } from '../manager/task.js';
 import { runMapReduce } from '../mapreduce/run.js';
 import { commandsOf } from '../mapreduce/commands.js';
+import { usageError } from '../model/errors.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
+import { OutputDirectory } from '../output/directory/output-directory.js';
 import { pathsOf, type FlowJob, type SettingsOf } from './classes.js';
 import { heldFor } from './held-output.js';
 
@@ -33,13 +35,19 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
     return [only];
   }
   const { host, stdout, resume } = context;
+  if (job.class === 'split' && job.settings.outputDir !== undefined) {
+    if (job.settings.output !== undefined) throw usageError('give only one of "output" and "outputDir"');
+    const directory = new OutputDirectory(job.settings.outputDir, { resume }, pathsOf(job.settings));
+    const outputFor = (path: string): TaskOutput => shardOutput(directory, path, resume);
+    return runSplit(job.id, job.settings, host, outputFor).finally(() => directory.close());
+  }
   const own =
     job.settings.output === undefined
       ? heldFor(stdout, host.store)
       : host.openOutput(job.settings.output, resume);
   try {
     return await (job.class === 'split'
-      ? runSplit(job.id, job.settings, host, own)
+      ? runSplit(job.id, job.settings, host, () => inOrderTo(own))
       : runMapReduceJob(job.id, job.settings, host, own));
   } catch (error) {
     own.markIncomplete();
@@ -93,14 +101,14 @@ async function runSplit(
   id: string,
   settings: SettingsOf<'split'>,
   host: JobHost,
-  destination: Destination,
+  outputFor: (path: string) => TaskOutput,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
   const spec = await commandSpecOf(options);
   const jobs = pathsOf(settings).map((path, index, { length }) =>
     host.submit({
       input: { kind: 'path', path },
-      output: inOrderTo(destination),
+      output: outputFor(path),
       options,
       id: length > 1 ? `${id}.${index + 1}` : id,
       summaryAsOutput: summaryAsOutputOf(options),

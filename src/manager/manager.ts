@@ -14,7 +14,7 @@ import {
 } from './options.js';
 import type { RunProgress } from './progress.js';
 import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command-spec.js';
-import { inOrderTo, type TaskOutput } from './task.js';
+import { inOrderTo, shardOutput, type TaskOutput } from './task.js';
 import { UnreadOutputs } from './unread-outputs.js';
 
 export interface ManagerEvents {
@@ -116,8 +116,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
 
   #outputFor(input: string, path: string | undefined): TaskOutput {
     if (path !== undefined) return { kind: 'file', path, keepsPartial: true };
-    const shard = this.#directory?.shardFor(input);
-    if (shard) return { kind: 'file', path: shard.path, keepsPartial: true, packedLike: input, shard };
+    if (this.#directory) return shardOutput(this.#directory, input);
     const { sharedOutput } = this.#engine;
     return sharedOutput ? inOrderTo(sharedOutput) : { kind: 'stream' };
   }

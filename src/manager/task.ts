@@ -5,7 +5,7 @@ import type { Source } from '../model/source.js';
 import { publicPath } from '../model/url.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
-import type { Shard } from '../output/directory/output-directory.js';
+import type { OutputDirectory, Shard } from '../output/directory/output-directory.js';
 import type { JobShape } from '../plan/facts.js';
 import type { JobOptions } from './options.js';
 import type { CommandSpec } from './command-spec.js';
@@ -91,4 +91,10 @@ export function inputNameOf({ input }: Task): string {
 /** A shared output whose jobs write in the order they were submitted. */
 export function inOrderTo(destination: Destination): TaskOutput {
   return { kind: 'shared', destination, order: 'submitted' };
+}
+
+/** An input's own output in an output directory. */
+export function shardOutput(directory: OutputDirectory, input: string, resume?: boolean): TaskOutput {
+  const shard = directory.shardFor(input);
+  return { kind: 'file', path: shard.path, keepsPartial: true, resume, packedLike: input, shard };
 }

@@ -142,6 +142,20 @@ test('a URL is a shard too', {}, async (t, box) => {
   t.notMatch(box.read('out/.gangsaw-journal'), 'secret', 'the journal has no query');
 });
 
+test("a flow's split job takes outputDir", { a: '1\n', b: '2\n' }, async (t, box) => {
+  box.write(
+    'flow',
+    'read:split:{"path":["out/a","out/b"],"command":["cat"],"output":"all"}\n' +
+      'write:split:{"path":["a","b"],"command":["tr","12","xy"],"outputDir":"out"}\n',
+  );
+  t.equal((await box.run(['flow', 'flow'])).status, 0, 'the status');
+  t.equal(box.read('all'), 'x\ny\n', 'a reader of the outputs has waited for them');
+  t.same(inputsRun(await box.run(['flow', 'flow', '--resume'])), [], 'a resume has nothing to do');
+  await box.sh('rm out/b');
+  await box.run(['flow', 'flow', '--resume']);
+  t.equal(box.read('out/b'), 'y\n', 'a missing output is made again');
+});
+
 test('the library takes outputDir', { 'in/a': 'a\n' }, async (t, box) => {
   const manager = new Manager({ command: ['cat'], outputDir: box.path('out') });
   manager.submit(box.path('in/a'));
