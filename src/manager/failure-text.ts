@@ -2,6 +2,7 @@ import type { Input } from '../input/input.js';
 import { describeFailure, isRetryable, type Failure } from '../model/failure.js';
 import { MiB } from '../model/limits.js';
 import type { Range } from '../model/range.js';
+import type { InputPart } from '../model/source.js';
 import { inputName } from '../model/stdin.js';
 import { formatCount, formatDuration, formatLines, plural } from '../model/units.js';
 import type { EffectOf, FailureDetail } from '../plan/effects.js';
@@ -24,11 +25,31 @@ export async function locationText(
   if (input.source.isCostlyToRead && end > COSTLY_COUNT_BYTES_MAX) return `${inputName(path)} (${bytes})`;
   try {
     const [first, last] = await Promise.all([input.lines.at(range.start), input.lines.at(end - 1)]);
-    return `${inputName(path)} ${formatLines(first, last)} (${bytes})`;
+    const inParts = input.source.parts && locationInParts(input.source.parts, { ...range, end }, first, last);
+    return inParts ?? `${inputName(path)} ${formatLines(first, last)} (${bytes})`;
   } catch {
     // The input has been closed, or has changed.
     return `${inputName(path)} (${bytes})`;
   }
+}
+
+/** Names a range of joined files by their own names, lines and bytes. `first` and `last` are its lines. */
+function locationInParts(
+  parts: readonly InputPart[],
+  range: Range,
+  first: number,
+  last: number,
+): string | undefined {
+  const firstPart = parts.findLast(({ start }) => start <= range.start);
+  const lastPart = parts.findLast(({ start }) => start < range.end);
+  if (!firstPart || !lastPart) return undefined;
+  const firstLine = first - firstPart.newlinesBefore + firstPart.skippedLines;
+  const lastLine = last - lastPart.newlinesBefore + lastPart.skippedLines;
+  const lineIn = ({ name }: InputPart, line: number): string => `${name} line ${formatCount(line)}`;
+  if (firstPart !== lastPart) return `${lineIn(firstPart, firstLine)} to ${lineIn(lastPart, lastLine)}`;
+  const shift = firstPart.skippedBytes - firstPart.start;
+  const bytes = `bytes ${formatCount(range.start + shift)}-${formatCount(range.end + shift)}`;
+  return `${firstPart.name} ${formatLines(firstLine, lastLine)} (${bytes})`;
 }
 
 /** For a failed attempt whose range runs again. */

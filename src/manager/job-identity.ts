@@ -26,7 +26,7 @@ export function identityOf(parts: IdentityParts): JobIdentity {
   const ignoresLocale = worker.kind !== 'sleep' && worker.shipped?.ignoresLocale;
   const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
   const name = inputNameOf(task);
-  const isFile = task.input.kind === 'path' && name !== '-' && !isUrl(name);
+  const isFile = task.input.kind === 'path' && !task.input.joined && name !== '-' && !isUrl(name);
   return {
     input: isFile ? resolve(name) : `<${inputName(name)}>`,
     version,

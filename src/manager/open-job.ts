@@ -57,10 +57,10 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();
 
-  const original = await openSourceOf(request, context);
+  const original = await openSourceOf(request, spec, context);
   onSource(original);
-  const { fileState } = original.identity;
-  if (fileState) sink.noteInput?.(fileState);
+  const { fileState, partStates = [] } = original.identity;
+  for (const state of fileState ? [fileState] : partStates) sink.noteInput?.(state);
   const source = (await task.adaptSource?.(original)) ?? original;
   if (source !== original) onSource(source);
   const input = await readInput(task, source, spec);
@@ -216,15 +216,19 @@ async function shardRecordOf(
   const shard = task.output.kind === 'file' ? task.output.shard : undefined;
   if (!shard) return undefined;
   const { ShardRecord } = await import('./shard-record.js');
-  const version = await inputVersionOf(request, context);
+  const version = await inputVersionOf(request, command.spec, context);
   return new ShardRecord(context, { task, shard, version, ...command }, await shard.prepare());
 }
 
 /** A file need not be opened for this, and a URL must be. */
-async function inputVersionOf(request: OpenRequest, context: Context): Promise<string | undefined> {
+async function inputVersionOf(
+  request: OpenRequest,
+  spec: CommandSpec,
+  context: Context,
+): Promise<string | undefined> {
   const name = inputNameOf(request.task);
   if (!isUrl(name)) return (await import('../input/path-version.js')).pathVersionAt(name);
-  const source = await openSourceOf(request, context);
+  const source = await openSourceOf(request, spec, context);
   const version = source.identity.version();
   source.close();
   return version;
@@ -247,10 +251,17 @@ async function prepared(
   return { ...spec, worker: await runner.prepare(rereadable), laterWorker: later?.worker };
 }
 
-async function openSourceOf({ task, onWait }: OpenRequest, { guard, store }: Context): Promise<Source> {
+async function openSourceOf(
+  { task, onWait }: OpenRequest,
+  spec: CommandSpec,
+  { guard, store }: Context,
+): Promise<Source> {
   const { input, options } = task;
   if (input.kind === 'generated') return input.open();
-  return openSource(describeSource(input.path, options), { guard, spill: store.spill, onWait });
+  const resources = { guard, spill: store.spill, onWait };
+  if (!input.joined) return openSource(describeSource(input.path, options), resources);
+  const { openJoinedInput } = await import('./joined-input.js');
+  return openJoinedInput(input.joined, options, spec, resources);
 }
 
 async function readInput({ input, options }: Task, source: Source, spec: CommandSpec): Promise<Input> {

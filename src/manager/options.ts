@@ -37,6 +37,8 @@ export interface CommandOptions {
 export interface WorkOptions extends RecordOptions {
   /** The command treats each record by itself: split it without a trial. */
   split?: boolean;
+  /** Read all the paths as one input, with a shared header once. */
+  asOne?: boolean;
   /** Fixed works of this size. Default: adaptive. */
   rangeSize?: Size;
   /** Fixed works of this many records, after the header. */
@@ -194,7 +196,7 @@ export function checkJobOptions(options: JobOptions): void {
   retryDelayMsOf(options);
 }
 
-function checkRecordOptions(options: RecordOptions): void {
+function checkRecordOptions(options: WorkOptions): void {
   const { format, delimiter, linesPerRecord, separator, escape, recordStart, groupBy, paired } = options;
   refuseIf(
     format !== undefined && !FORMAT_NAMES.includes(format),
@@ -229,6 +231,7 @@ function checkRecordOptions(options: RecordOptions): void {
     `--format ${format} has no lines; leave out --record-start and --paired`,
   );
   refuseIf(content === 'raw' && groupBy !== undefined, `--format ${format} has no fields for --group-by`);
+  refuseIf(paired === true && options.asOne === true, 'give only one of --paired and --as-one');
   refuseIf(paired === true && recordStart !== undefined, 'give only one of --paired and --record-start');
   checkWholeNumber(options.header, 0, '--header');
   checkWholeNumber(linesPerRecord, 1, '--lines-per-record');

@@ -18,6 +18,7 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   paired: { flag: '--paired', text: () => 'given' },
   header: { flag: '--header' },
   merge: { flag: '--merge' },
+  asOne: { flag: '--as-one', text: () => 'given' },
   lineNumbers: { flag: '--line-numbers', text: () => 'given' },
   outputHeader: { flag: '--output-header' },
   okExit: { flag: '--ok-exit', text: (codes) => [...new Set(codes)].sort((a, b) => a - b).join() },

@@ -12,7 +12,7 @@ import type { SpoolStore } from '../output/spool.js';
 import type { Guard } from '../posix/guard.js';
 import type { Announcer } from './announcer.js';
 import type { RunOptions } from './options.js';
-import type { FileSettings, Task, TaskOutput } from './task.js';
+import { pathsReadBy, type FileSettings, type Task, type TaskOutput } from './task.js';
 
 /** A task's output, opened. */
 export interface JobDestination {
@@ -101,10 +101,10 @@ export class RunOutputs {
 
   /** Throws if a task's input or output is a file that the run would write over or remove. */
   refuseClashingPaths({ input, output }: Task): void {
-    if (input.kind === 'path') {
-      this.rejects?.refuseToBe(pathOfInput(input.path));
-      if (typeof this.#options.output === 'string') refuseSideFile(input.path, this.#options.output);
-      if (output.kind === 'file') refuseSideFile(input.path, output.path);
+    for (const path of pathsReadBy(input)) {
+      this.rejects?.refuseToBe(pathOfInput(path));
+      if (typeof this.#options.output === 'string') refuseSideFile(path, this.#options.output);
+      if (output.kind === 'file') refuseSideFile(path, output.path);
     }
     if (output.kind === 'file') this.rejects?.refuseToBe(output.path);
   }

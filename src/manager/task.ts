@@ -2,6 +2,7 @@ import type { Input } from '../input/input.js';
 import type { JobId } from '../model/events.js';
 import type { AttemptListener } from '../model/ports.js';
 import type { Source } from '../model/source.js';
+import { formatCount } from '../model/units.js';
 import { publicPath } from '../model/url.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
@@ -46,9 +47,16 @@ export interface JobSplit {
   readonly oneWorkReason: string | undefined;
 }
 
+/** A file, a URL, or `-` for stdin. */
+export interface PathInput {
+  readonly kind: 'path';
+  readonly path: string;
+  /** Set under `--as-one`: all the paths that are read as one, of which `path` is the first. */
+  readonly joined?: readonly string[];
+}
+
 export type TaskInput =
-  /** A file, a URL, or `-` for stdin. */
-  | { readonly kind: 'path'; readonly path: string }
+  | PathInput
   /** Bytes that a feature makes, such as a partition of a shuffle. */
   | {
       readonly kind: 'generated';
@@ -85,7 +93,20 @@ export type TaskOutput =
 
 /** What a task's input is called in messages and events. It holds none of a URL's secrets. */
 export function inputNameOf({ input }: Task): string {
-  return input.kind === 'path' ? publicPath(input.path) : input.name;
+  if (input.kind === 'generated') return input.name;
+  const others = pathsReadBy(input).length - 1;
+  return others === 0 ? publicPath(input.path) : `${publicPath(input.path)} and ${formatCount(others)} more`;
+}
+
+/** The inputs of the jobs that a list of paths makes. */
+export function pathInputsOf(paths: readonly string[], { asOne }: JobOptions): PathInput[] {
+  const [first] = paths;
+  if (asOne && first !== undefined) return [{ kind: 'path', path: first, joined: paths }];
+  return paths.map((path) => ({ kind: 'path', path }));
+}
+
+export function pathsReadBy(input: TaskInput): readonly string[] {
+  return input.kind === 'path' ? (input.joined ?? [input.path]) : [];
 }
 
 /** A shared output whose jobs write in the order they were submitted. */

@@ -3,7 +3,7 @@ import { STATUS } from '../model/errors.js';
 import { isUrl } from '../model/url.js';
 import type { Summary } from '../model/events.js';
 import type { JobProgress, RunProgress } from './progress.js';
-import type { Task } from './task.js';
+import { pathsReadBy, type Task } from './task.js';
 
 /** Files that are looked at in one call, so that a long queue never holds up the loop. */
 const STATS_MAX = 2000;
@@ -71,9 +71,12 @@ export class Totals {
 }
 
 function statedBytesOf({ input }: Task): number {
-  if (input.kind === 'generated') return 0;
+  return pathsReadBy(input).reduce((sum, path) => sum + statedBytesAt(path), 0);
+}
+
+function statedBytesAt(path: string): number {
   try {
-    const stats = input.path === '-' || isUrl(input.path) ? undefined : statSync(input.path);
+    const stats = path === '-' || isUrl(path) ? undefined : statSync(path);
     return stats?.isFile() ? stats.size : Infinity;
   } catch {
     // The job will fail on its own.
