@@ -38,6 +38,8 @@ export class DirectiveReader {
   #timer: NodeJS.Timeout | undefined;
   #firstLineDescription: string | undefined;
   readonly #backlog: Backlog;
+  /** Under --as-one: the paths so far, which become one job when stdin ends. */
+  readonly #joinedPaths: string[] = [];
 
   constructor(session: Session, flags: Flags) {
     this.#session = session;
@@ -68,6 +70,7 @@ export class DirectiveReader {
       await this.#take(lines.end());
       if (this.#detector.isProbablyData) throw this.#pipedDataError();
       this.#flush();
+      if (this.#joinedPaths.length > 0) this.#session.manager.submit(this.#joinedPaths);
       await this.#backlog.drainTo(0);
     } finally {
       if (this.#interactive) screen.prompt();
@@ -128,7 +131,10 @@ export class DirectiveReader {
       (output ?? this.#flags.output ?? this.#flags.outputDir) === undefined && !isCount(this.#flags);
     if (writesToStdout && eventsTakeStdout(this.#flags))
       throw new Error('stdout carries the events, so this job needs an "output" file');
-    this.#backlog.add({ path, id, output, line: directive.line });
+    if (!this.#flags.asOne) return this.#backlog.add({ path, id, output, line: directive.line });
+    if (id !== undefined || output !== undefined)
+      throw new Error('under --as-one all paths make one job, so none can have its own "id" or "output"');
+    this.#joinedPaths.push(path);
   }
 
   #reject(line: number, error: string): void {

@@ -151,6 +151,10 @@ const GROUPS = {
       ),
     ],
   ],
+  joining: [
+    'Records:',
+    () => [flag('--as-one', 'read all FILEs as one input, as after cat, with a shared header once')],
+  ],
   workers: [
     'Workers:',
     () => [

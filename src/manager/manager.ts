@@ -14,7 +14,7 @@ import {
 } from './options.js';
 import type { RunProgress } from './progress.js';
 import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command-spec.js';
-import { inOrderTo, shardOutput, type TaskOutput } from './task.js';
+import { inOrderTo, pathInputsOf, shardOutput, type PathInput, type TaskOutput } from './task.js';
 import { UnreadOutputs } from './unread-outputs.js';
 
 export interface ManagerEvents {
@@ -69,18 +69,20 @@ export class Manager extends EventEmitter<ManagerEvents> {
     return this.#engine.exitStatus;
   }
 
-  /** Starts a job on a file. `-` is this process's stdin. */
-  submit(input: string, { id, output, ...own }: SubmitOptions = {}): Job {
+  /** Starts a job on a file or a URL, or with `asOne` on a list of them. `-` is this process's stdin. */
+  submit(input: string | readonly string[], { id, output, ...own }: SubmitOptions = {}): Job {
     if (this.#closed) throw this.#engine.stopped?.reason ?? usageError('the manager is closed');
-    if (typeof input !== 'string') throw usageError('the input must be a path');
     const hasOwn = Object.keys(own).length > 0;
     const options = hasOwn ? overlay(this.#options, own) : this.#options;
     if (hasOwn) checkJobOptions(options);
+    const taskInput = taskInputOf(input, options);
+    if (options.asOne && this.#directory && output === undefined)
+      throw usageError('--as-one makes one output; give -o FILE in place of --output-dir');
     const writesToFile = (output ?? this.#options.output ?? this.#directory) !== undefined;
     const { refusal } = this.#engine;
     const job = this.#engine.submit({
-      input: { kind: 'path', path: input },
-      output: this.#outputFor(input, output),
+      input: taskInput,
+      output: this.#outputFor(taskInput.path, output),
       id,
       options,
       summaryAsOutput: writesToFile ? summaryAsOutputOf(options) : undefined,
@@ -149,4 +151,11 @@ export class Manager extends EventEmitter<ManagerEvents> {
       this.#engine.stop(error);
     }
   }
+}
+
+function taskInputOf(given: string | readonly string[], options: JobOptions): PathInput {
+  const paths = options.asOne ? [given].flat() : [given];
+  const [input] = paths.every((path) => typeof path === 'string') ? pathInputsOf(paths, options) : [];
+  if (!input) throw usageError('the input must be a path, or with asOne a list of paths');
+  return input;
 }

@@ -2,7 +2,7 @@ import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { WorkOptions } from '../manager/options.js';
 import type { CommandSpec } from '../manager/command-spec.js';
-import { inOrderTo, type Task } from '../manager/task.js';
+import { inOrderTo, pathInputsOf, type Task } from '../manager/task.js';
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';
 import { collecting } from '../output/collecting.js';
@@ -56,13 +56,13 @@ export class PhaseRunner {
   async map(templateOf: (index: number) => JobTemplate): Promise<Source[]> {
     const { inputs, reducers, options, destination } = this.#config;
     const kept = this.#newKeptOutputs();
-    const jobs = inputs.map((path, index) => {
+    const jobs = pathInputsOf(inputs, options).map((input, index) => {
       const { spec, ...rest } = templateOf(index);
       const identity = { ...spec.identity };
       if (reducers !== undefined) identity['--reducers'] = String(reducers);
       return this.#host.submit({
         ...rest,
-        input: { kind: 'path', path },
+        input,
         output: inOrderTo(destination),
         options,
         id: this.#idOf('map', index),

@@ -17,6 +17,7 @@ With no COMMAND, count bytes, lines and words.`,
     'workers',
     'supervision',
     'records',
+    'joining',
     'output',
     'holding',
     'order',
@@ -61,7 +62,8 @@ export async function main(argv: readonly string[]): Promise<number> {
   const outputDirInputs = files.length > 0 ? files : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
-    for (const file of files) manager.submit(file);
+    if (flags.asOne && files.length > 0) manager.submit(files);
+    else for (const file of files) manager.submit(file);
     if (files.length > 0) return undefined;
     // `gangsaw ps` knows a manager by its guard, and this one may be idle for long.
     manager.host.temp.start();
