@@ -45,7 +45,7 @@ export class PipedDataDetector {
 }
 
 function isMeantAsJob({ path, plain, output }: Extract<Directive, { kind: 'job' }>): boolean {
-  if (existsSync(path) || (plain && isUrl(path) && !/\s/.test(path))) return true;
+  if (existsSync(path) || (isUrl(path) && !/\s/.test(path))) return true;
   // JSON data may well have a "path", but hardly an "output" beside it.
   return plain ? isLikePath(path) : output !== undefined;
 }

@@ -37,6 +37,8 @@ test('files on nginx', FILES, async (t, box) => {
   const cuts = table.all('work-done').map(({ end }) => end % 8);
   t.same(new Set(cuts), new Set([0]), 'is cut between its rows, as its name asks');
   assertCopied(t, await box.run(CAT, { stdin: `${nginx.url}/f\n` }), 'a directive');
+  const json = JSON.stringify({ path: `${nginx.url}/f` });
+  assertCopied(t, await box.run(CAT, { stdin: json }), 'a JSON directive');
   const missing = await box.run([`${nginx.url}/none`, ...CAT]);
   t.match(missing, { status: 125, stderr: /\/none: the server answered 404 Not Found/ }, 'a missing file');
   await nginx.stop();
