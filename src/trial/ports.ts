@@ -35,6 +35,8 @@ export interface SamplePosition {
   readonly start: number;
   readonly line: number;
   readonly slot: number;
+  /** By default, the first. */
+  readonly attempt?: number;
 }
 
 export interface SampleRequest {

@@ -55,7 +55,7 @@ export class FilterAttempt implements Attempt {
       variables: {
         GANGSAW_FILE: request.path,
         GANGSAW_START: worker.confined?.start ?? request.range.start,
-        GANGSAW_ATTEMPT: request.attempt,
+        GANGSAW_ATTEMPT: worker.confined?.attempt ?? request.attempt,
         GANGSAW_LINE: worker.confined?.line ?? request.line,
         ...(streaming && streamingVariables(streaming, request)),
       },

@@ -12,7 +12,7 @@ import type { Evidence } from '../../trial/trial.js';
  * Another place than the trial's, so that an output which depends on the GANGSAW_ variables comes out
  * differently.
  */
-const OTHER_POSITION = { start: 1, line: 2, slot: 1 };
+const OTHER_POSITION = { start: 1, line: 2, slot: 1, attempt: 2 };
 
 export interface SampleCheckOptions {
   readonly evidence: Evidence;
