@@ -15,6 +15,7 @@ export interface Agreement {
   readonly lines: readonly string[];
 }
 
+const COLUMN_BREAK = /[\s,;|]+/;
 const NUMBER = /-?\d+(?:\.\d+)?/g;
 
 /**
@@ -52,16 +53,46 @@ export function agreementInLineCounts(outputs: Outputs, again: Buffer): Agreemen
   if (!Number.isInteger(keptLines) || keptLines < 0 || keptLines > second.length) return undefined;
   const headerLines = second.length - keptLines;
   const lines = second.slice(headerLines);
-  if (headerLines === 0) return { headerLines, lines };
-  // The counts cannot tell a header from a closing line, but the lines' shapes can.
   const expected = [...first, ...Array<string[]>(outputs.copies).fill(lines).flat()];
   const secondTime = linesOf(again);
+  const varying = varyingColumnsOf(first, secondTime);
+  if (varying && differInSteadyColumns(expected.slice(first.length), joined.slice(first.length), varying))
+    return undefined;
+  if (headerLines === 0) return { headerLines, lines };
+  // The counts cannot tell a header from a closing line, but the lines' shapes can.
   const variesInHeaderAlone = first.every((line, index) => index < headerLines || line === secondTime[index]);
   const isLike = (line: string, index: number): boolean =>
     variesInHeaderAlone && index >= headerLines
       ? line === joined[index]
       : shapeOf(line) === shapeOf(joined[index] ?? '');
   return expected.every(isLike) ? { headerLines, lines } : undefined;
+}
+
+/** The columns in which two outputs for one input differ. Unset where their lines do not align that way. */
+function varyingColumnsOf(one: readonly string[], other: readonly string[]): Set<number> | undefined {
+  const varying = new Set<number>();
+  for (const [index, line] of one.entries()) {
+    const columns = line.split(COLUMN_BREAK);
+    const otherColumns = (other[index] ?? '').split(COLUMN_BREAK);
+    if (columns.length !== otherColumns.length) return undefined;
+    for (const [column, text] of columns.entries()) if (text !== otherColumns[column]) varying.add(column);
+  }
+  return varying;
+}
+
+/** A counter beside a random id shows in most lines. A duration that is nearly always 0 shows in few. */
+function differInSteadyColumns(
+  one: readonly string[],
+  other: readonly string[],
+  varying: Set<number>,
+): boolean {
+  const steadyPartOf = (line: string = ''): string =>
+    line
+      .split(COLUMN_BREAK)
+      .filter((_, column) => !varying.has(column))
+      .join(' ');
+  const differing = one.filter((line, index) => steadyPartOf(line) !== steadyPartOf(other[index]));
+  return differing.length > one.length / 2;
 }
 
 /** A line with its numbers, times and ids made alike. */
