@@ -54,7 +54,7 @@ function describeObjection(objection: Objection): string {
     case 'shuffles':
       return 'the command prints its lines in another order each time';
     case 'losesRecords':
-      return "the command writes fewer lines to its files for a sample's parts than for all of it";
+      return "the command's files get another number of lines from a sample's parts than from all of it";
     case 'fileDiffers':
       return `what the command writes to ${objection.file} differs when a sample is cut`;
     case 'overwrites':

@@ -23,7 +23,7 @@ export type Objection =
   | { readonly kind: 'printsOneAnswer'; readonly answer: string }
   | { readonly kind: 'failsWhenJoined' | 'failsOnLaterPart'; readonly cause: string }
   | { readonly kind: 'shuffles' }
-  /** Its files get fewer lines from the parts of a sample than from the whole of it. */
+  /** Its files get another number of lines from the parts of a sample than from the whole of it. */
   | { readonly kind: 'losesRecords' }
   /** `replaced` are the files that every work would write anew, for which `{out:FILE}` can stand. */
   | { readonly kind: 'overwrites'; readonly path: string; readonly replaced?: readonly string[] }
@@ -64,6 +64,8 @@ export interface SideEffects {
   readonly replaced?: readonly string[];
   /** The lines that it wrote to those, and to the files that it appended to. */
   readonly linesWritten: number;
+  /** Of the names and the bytes of the files that it wrote, other than by appending. */
+  readonly writtenDigest?: string;
   /** The first address that it tried to reach. */
   readonly network?: string;
   /** The limit that it was ended for. */

@@ -15,6 +15,7 @@ import type { SampleResult, SampleRun } from './ports.js';
 import {
   causeOf,
   noVerdict,
+  onlyAppends,
   requireNoSharedFile,
   requireUndisturbed,
   succeeded,
@@ -113,7 +114,7 @@ export class Judge {
 
   async #second(rule: HeaderRule): Promise<SampleResult> {
     const second = await this.#startSecond(rule).result;
-    requireNoSharedFile(this.#case.first, second);
+    if (!this.#runs.writesFilesByRecord) requireNoSharedFile(this.#case.first, second);
     return requireUndisturbed(second);
   }
 
@@ -126,7 +127,7 @@ export class Judge {
     joined: SampleResult,
     again: Buffer | undefined,
   ): Judgement | undefined {
-    if (!succeeded(second) || this.#losesWrittenLines(second, joined)) return undefined;
+    if (!succeeded(second) || !this.#writtenLinesAgree(second, joined)) return undefined;
     const outputs = this.#outputs(second, joined);
     const agreement: Agreement | undefined = again
       ? agreementInLineCounts(outputs, again)
@@ -154,10 +155,15 @@ export class Judge {
     };
   }
 
-  /** A command that prints nothing shows only in its files that it drops its first line. */
-  #losesWrittenLines(second: SampleResult, joined: SampleResult): boolean {
+  /**
+   * A command that prints nothing shows only in its files that it drops its first line, or that it counts.
+   * Any other may add a line to its log for each work.
+   */
+  #writtenLinesAgree(second: SampleResult, joined: SampleResult): boolean {
     const { first, copies } = this.#case;
-    return first.effects.linesWritten + copies * second.effects.linesWritten < joined.effects.linesWritten;
+    const inParts = first.effects.linesWritten + copies * second.effects.linesWritten;
+    const whole = joined.effects.linesWritten;
+    return onlyAppends(joined) ? inParts === whole : inParts >= whole;
   }
 
   async #objection(rules: readonly HeaderRule[], joined: SampleResult): Promise<Objection> {

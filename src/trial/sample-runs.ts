@@ -21,6 +21,8 @@ export class SampleRuns {
   count = 0;
   /** Set once the command is known to write files, which it may then read back. */
   seesOwnChanges = false;
+  /** Set once each record is known to have files of its own, which runs on the same records then share. */
+  writesFilesByRecord = false;
   /** The end of the stderr of the last run that failed. */
   lastStderr: string | undefined;
   readonly #runSample: RunSample;
@@ -56,6 +58,11 @@ export class SampleRuns {
 
 export function succeeded({ ending }: SampleResult): boolean {
   return ending.kind === 'succeeded';
+}
+
+/** Whether all of a run's result is in files that it has appended to. */
+export function onlyAppends({ output, further, effects }: SampleResult): boolean {
+  return output.length === 0 && !further && effects.overwritten.length === 0 && effects.linesWritten > 0;
 }
 
 export function causeOf({ ending }: SampleResult): string {

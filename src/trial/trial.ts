@@ -9,19 +9,24 @@ import {
   SampleRuns,
   Settled,
   noVerdict,
+  onlyAppends,
   requireNoSharedFile,
   requireUndisturbed,
   succeeded,
 } from './sample-runs.js';
+import { writesFilesByRecord } from './written-files.js';
 
 export type { Evidence, Finding, TrialOptions } from './finding.js';
 
 /** For the first part of a sample, while the command has printed too little to judge by. */
 const GROWN_RECORDS = [2003, 20_011];
 /** A part may take this many times as long as two records do, and `recordsMs` more. */
-const START_UP_MARGIN = 1.3;
+const START_UP_MARGIN = 1.2;
+/** An analysed command that takes longer over a first part is timed as any other. */
+const ANALYSED_MS_MAX = 500;
 /** How much slower a command may start once each of its looks at a file waits for the manager. */
 const SEEING_SLOWDOWN = 3;
+const PRINTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'printsNothing' } };
 
 /**
  * Finds out whether a command treats each record by itself, by running it on samples, whole and in parts.
@@ -69,6 +74,10 @@ export class Trial {
     if (sampler.leading.length === 0) throw noVerdict({ kind: 'recordsTooLarge' });
     const body = await this.#parts.draw(size.records);
     this.#records = sampler.leading.length + body.length;
+    if (this.#options.isAnalysed) {
+      const alone = this.#parts.startFirst(body, { limitMs: ANALYSED_MS_MAX });
+      if (isClean(await alone.run.result)) return this.#judge(await this.#parts.succeeding(alone));
+    }
     const part = await this.#runBesidePair(body);
     const { effects } = await part.run.result;
     if (effects.exceeded === 'time') return this.#judgeSlowRecords(body);
@@ -80,7 +89,7 @@ export class Trial {
    * are cheap, and even a slow start is paid only twice. If not, the part is stopped.
    */
   async #runBesidePair(body: readonly SampledRecord[]): Promise<FirstPart> {
-    const { sampler, headerChoice, isAnalysed } = this.#options;
+    const { sampler, headerChoice } = this.#options;
     const [likeliest] = headerRulesOf(sampler, headerChoice, 0);
     const pairRun = this.#parts.pairRun(body, likeliest);
     const part = this.#parts.startFirst(body);
@@ -90,12 +99,13 @@ export class Trial {
       () => {},
     );
     const first = await part.run.result;
-    const isClean = succeeded(first) && first.effects.overwritten.length === 0;
-    if (isClean) pairRun.limitTo(isAnalysed ? 0 : this.#limitAfter(2 * first.ms));
+    if (isClean(first)) pairRun.limitTo(this.#limitAfter(2 * first.ms));
     const pair = await pairRun.result;
     if (pair.effects.exceeded === undefined) this.#pairMs = pair.ms;
-    requireNoSharedFile(first, pair);
-    if (!isClean) requireUndisturbed(pair);
+    const tried = { body, rule: likeliest, result: pair, limitMs: this.#limitAfter(pair.ms) };
+    this.#runs.writesFilesByRecord = await writesFilesByRecord(this.#runs, tried);
+    if (!this.#runs.writesFilesByRecord) requireNoSharedFile(first, pair);
+    if (!isClean(first)) requireUndisturbed(pair);
     if (!mayMissOwnChanges(first, pair)) return part;
     this.#runs.seesOwnChanges = true;
     return this.#parts.startFirst(body, { limitMs: this.#limitAfter(SEEING_SLOWDOWN * pair.ms) });
@@ -135,9 +145,9 @@ export class Trial {
     let part = smallest;
     for (const records of this.#options.isAnalysed ? [] : GROWN_RECORDS) {
       const first = await part.run.result;
-      const hasShownNothing = first.output.length === 0 && first.effects.linesWritten === 0;
+      const hasShownNothing = first.output.length === 0 && !this.#showsInFiles(first);
       const agreed = hasShownNothing ? undefined : await this.#judge(part);
-      if (agreed && isTelling(agreed)) return agreed;
+      if (agreed && (isTelling(agreed) || this.#showsInFiles(first))) return agreed;
       const larger = await this.#parts.larger(part, records, this.#limitAfter(first.ms));
       if (!larger) return agreed ?? this.#judge(part);
       part = larger;
@@ -156,12 +166,19 @@ export class Trial {
   /** Outputs that agree prove nothing if the second part has added nothing to them. */
   #verdictOn({ verdict, lines, headerOutput, first }: Agreed): Verdict {
     if (lines.length > 0) return verdict;
+    // Works that append their results to one file would mix them, so that is for the user to ask for. The job
+    // would then be split with no header rule.
+    if (onlyAppends(first)) return verdict.extraHeaderRecords > 0 ? { kind: 'losesRecords' } : PRINTS_NOTHING;
     const printsHeader = headerOutput.length > 0;
     if (this.#options.isAnalysed)
       return printsHeader ? verdict : { ...verdict, outputHeaderLines: undefined };
     if (first.output.length > 0)
       return { kind: 'printsOneAnswer', answer: shownLine(linesOf(first.output)[0]) ?? '' };
-    return first.effects.linesWritten > 0 ? verdict : { kind: 'none', why: { kind: 'printsNothing' } };
+    return this.#showsInFiles(first) ? verdict : PRINTS_NOTHING;
+  }
+
+  #showsInFiles({ effects }: SampleResult): boolean {
+    return effects.linesWritten > 0 || this.#runs.writesFilesByRecord;
   }
 
   #findingOf(verdict: Verdict): Finding {
@@ -171,6 +188,10 @@ export class Trial {
   #limitAfter(startUpMs: number): number {
     return START_UP_MARGIN * startUpMs + this.#options.size.recordsMs;
   }
+}
+
+function isClean(result: SampleResult): boolean {
+  return succeeded(result) && result.effects.overwritten.length === 0;
 }
 
 /**
@@ -183,6 +204,6 @@ function mayMissOwnChanges(first: SampleResult, pair: SampleResult): boolean {
 }
 
 /** One line, or one line again and again for a few records, could not show that the command sorts. */
-function isTelling({ lines, first, part }: Agreed): boolean {
-  return new Set(lines).size > 1 || lines.length >= part.body.length / 2 || first.effects.linesWritten > 0;
+function isTelling({ lines, part }: Agreed): boolean {
+  return new Set(lines).size > 1 || lines.length >= part.body.length / 2;
 }

@@ -132,6 +132,7 @@ function effectsOf(
     overwritten: [...new Set([...overwritten, ...temporaries])].slice(0, FILES_REPORTED_MAX),
     replaced: written.flatMap(({ how, path }) => (how === 'append' ? [] : path)).slice(0, FILES_REPORTED_MAX),
     linesWritten: [...standIns].reduce((lines, standIn) => lines + linesIn(standIn), 0),
+    writtenDigest: digestOf(changes.filter(({ how }) => how !== 'append')),
     network,
     exceeded,
     cannotConfine: isComplete ? undefined : 'not all of what the command does can be seen',
@@ -145,6 +146,18 @@ function overwrites({ how, path, standIn }: Change, succeeded: boolean): boolean
   return (
     !statSync(path, { throwIfNoEntry: false })?.isFile() || !readFileSync(standIn).equals(readFileSync(path))
   );
+}
+
+function digestOf(changes: readonly Change[]): string | undefined {
+  if (changes.length === 0) return undefined;
+  // Loading node:crypto takes milliseconds, and most commands write no file.
+  const hash = process.getBuiltinModule('node:crypto').createHash('sha1');
+  const standIns = new Map(changes.map(({ path, standIn }) => [path, standIn]));
+  for (const path of [...standIns.keys()].sort()) {
+    const standIn = standIns.get(path);
+    if (standIn !== undefined) hash.update(`${path}\0`).update(readFileSync(standIn));
+  }
+  return hash.digest('hex');
 }
 
 function linesIn(path: string): number {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import tap from 'tap';
 import { lines, seq, test, until } from '../support/sandbox.js';
-import { PYTHON } from './assertions.js';
+import { PYTHON, assertOneWork, assertSplit } from './assertions.js';
 
 const OTHER_UID = 54_322;
 const f = seq(300);
@@ -70,4 +70,43 @@ test('a command may write a file of its own for each work', { f, 'parts/.keep': 
   const run = await box.run(['f', '-j', '2', '--range-size', '300', '-c', 'cat >parts/$GANGSAW_START']);
   t.ok(run.all('work-done').length > 1, 'it is split');
   t.equal(sorted((await box.sh('cat parts/*')).stdout), f, 'the files have each record once');
+});
+
+const EMPTY_FOLDER = { f, 'out/.keep': '' };
+
+function perl(box, script) {
+  box.write('job.pl', script);
+  return box.run(['f', '-j', '2', '--', 'perl', 'job.pl']);
+}
+
+test('a command may write a file of its own for each record', EMPTY_FOLDER, async (t, box) => {
+  const write = 'while (<>) { chomp; open my $out, ">", "out/$_" or die; print $out $_ * 2; PAUSE }';
+  for (const pause of ['', 'select undef, undef, undef, 0.01']) {
+    await box.sh('rm -f out/*');
+    assertSplit(t, await perl(box, write.replace('PAUSE', pause)));
+    t.equal(box.list('out').length, 301, 'each record has its file');
+    t.equal(box.read('out/150'), '300', 'with its result');
+  }
+});
+
+test('files that records of two works could share keep a job whole', EMPTY_FOLDER, async (t, box) => {
+  const open = 'open my $out, ">", "out/$key" or die';
+  for (const script of [
+    `push @{$by{$_ % 299}}, $_ while <>; for $key (keys %by) { ${open}; print $out @{$by{$key}} }`,
+    `while (<>) { $key = $_ % 20; ${open}; print $out $_ }`,
+    `<>; while ($key = <>) { chomp $key; ${open}; print $out $key }`,
+  ])
+    assertOneWork(t, await perl(box, script), /every work would write to \S*out\/\d+/);
+});
+
+test('a command whose result is all in a file that it appends to', { f }, async (t, box) => {
+  const count = await perl(
+    box,
+    '1 while <>; $lines = $.; open my $out, ">>", "count"; print $out "$lines\\n"',
+  );
+  assertOneWork(t, count, /another number of lines/);
+  t.equal(box.read('count'), '300\n', 'a count is appended once');
+  const copy = await box.run(['f', '-o', 'out', '-c', 'cat >>"$OUT"'], { env: { OUT: 'copy' } });
+  assertOneWork(t, copy, /prints nothing.*give -j N/);
+  t.equal(box.read('copy'), f, 'records are appended in order, unless workers are asked for');
 });
