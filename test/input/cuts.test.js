@@ -28,7 +28,7 @@ for (const [why, input, ids] of [
 for (const [name, records, options] of [
   ['f.fq', ['@r1\nAC\n+\n@I\n', '@r2\nGT\n+\n@I\n']],
   ['f.FASTA', ['>a\nAC\nGT\n', '>b x>y\nTT\n']],
-  ['f.tsv', ['a\t"b\nc"\n', 'd,"e\n', 'f\n']],
+  ['f.tsv', ['a\t"b\nc"\n', 'd,"e\tf\n', 'g\th\n']],
   ['semicolons.csv', ['a;b\n', '1,5;"x\ny"\n', '2,5;z\n']],
   ['bars.csv', ['a|b\n', '1|"x\n2|y"\n']],
   ['said.txt', ['1:"x\ny"\n', '2:z\n'], { separator: ':' }],

@@ -54,7 +54,7 @@ splitTest('a stream can be retried', {}, async (t, box) => {
   t.equal(seq(line - 1).length, start, 'and its lines are named rightly');
 });
 
-test('output flows while a slow producer is still writing', {}, async (t, box) => {
+splitTest('output flows while a slow producer is still writing', {}, async (t, box) => {
   for (const [flags, first, second] of [
     [[], 'a\nb', 'c\n'],
     [['--format', 'csv'], 'h\n1\n"x\n', 'y"\n'],
@@ -65,6 +65,13 @@ test('output flows while a slow producer is still writing', {}, async (t, box) =
     t.equal(run.stdout, flags.length > 0 ? 'h\n1\n' : 'a\n', 'the whole records come out at once');
     t.equal((await run.finish(second)).stdout, first + second, 'the rest follows');
   }
+});
+
+test('a trial waits for only a few records of a slow producer', {}, async (t, box) => {
+  const run = box.start(['-', '--', 'perl', '-pe', '1']);
+  run.send(seq(4));
+  await until(() => run.stdout === seq(4), 'the records that have arrived');
+  t.equal((await run.finish('5\n')).stdout, seq(5), 'the rest follows');
 });
 
 splitTest(
