@@ -48,27 +48,26 @@ export class CsvScanner implements Scanner {
   }
 
   #read(bytes: Buffer, from: number, to: number): void {
-    if (to - from < LONG_SPAN_BYTES) return this.#readEachByte(bytes, from, to);
-    const start = from + this.#skipToKnownState(bytes.subarray(from, to));
-    this.#readEachByte(bytes, this.#readBlocks(bytes, start, to), to);
+    const start = this.#skipToKnownState(bytes, from, to);
+    this.#readEachByte(bytes, to - start < LONG_SPAN_BYTES ? start : this.#readBlocks(bytes, start, to), to);
   }
 
   /** Gives an index before which the span need not be read, and sets the state that holds there. */
-  #skipToKnownState(span: Buffer): number {
+  #skipToKnownState(bytes: Buffer, from: number, to: number): number {
     const { escape, isUnquoted } = this.#dialect;
-    let quote = isUnquoted ? -1 : span.lastIndexOf(QUOTE);
-    if (quote < 0 && escape === undefined) return span.length - 1;
-    for (let tried = 0; tried < QUOTES_TRIED && quote > 0; tried++) {
-      const before = span[quote - 1]!;
+    let quote = isUnquoted ? -1 : lastQuoteIn(bytes, from, to);
+    if (quote < 0 && escape === undefined) return Math.max(from, to - 1);
+    for (let tried = 0; tried < QUOTES_TRIED && quote > from; tried++) {
+      const before = bytes[quote - 1]!;
       const followsText = before !== QUOTE && this.#transitions[before] === 0;
       // A single quote after text either closes a field or is text itself. What follows is outside quotes.
-      if (followsText && quote + 1 < span.length && span[quote + 1] !== QUOTE) {
+      if (followsText && quote + 1 < bytes.length && bytes[quote + 1] !== QUOTE) {
         this.state = 0;
         return quote + 1;
       }
-      quote = span.lastIndexOf(QUOTE, quote - 1);
+      quote = lastQuoteIn(bytes, from, quote);
     }
-    return 0;
+    return from;
   }
 
   #readBlocks(bytes: Buffer, from: number, to: number): number {
@@ -86,4 +85,14 @@ export class CsvScanner implements Scanner {
     for (let index = from; index < to; index++) state = transitions[(state << 8) | bytes[index]!]!;
     this.state = state;
   }
+}
+
+/** Gives -1 where the span has none. */
+function lastQuoteIn(bytes: Buffer, from: number, to: number): number {
+  if (to - from >= LONG_SPAN_BYTES) {
+    const index = bytes.subarray(from, to).lastIndexOf(QUOTE);
+    return index < 0 ? -1 : from + index;
+  }
+  for (let index = to - 1; index >= from; index--) if (bytes[index] === QUOTE) return index;
+  return -1;
 }

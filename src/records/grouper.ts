@@ -22,6 +22,8 @@ export class Grouper {
   readonly #startsRecord: StartTest | undefined;
   readonly #terminator: string;
   readonly #trackers: KeyTracker[];
+  /** The last bytes shown. Where each is one character, a line is a slice of their text, which is quicker. */
+  #decoded: { readonly bytes: Buffer; readonly text: string } | undefined;
   #lastName: string | undefined;
 
   /** `startsRecord` is the grouping's `recordStart`, compiled. */
@@ -55,6 +57,9 @@ export class Grouper {
     const isEnded = isWhole && bytes[to - 1] === terminator.charCodeAt(terminator.length - 1);
     if (isEnded) end = Math.max(from, to - terminator.length);
     if (end > from && bytes[end] === LF && bytes[end - 1] === CR) end--;
-    return bytes.toString('utf8', from, Math.min(end, from + MATCHED_BYTES_MAX));
+    end = Math.min(end, from + MATCHED_BYTES_MAX);
+    if (this.#decoded?.bytes !== bytes) this.#decoded = { bytes, text: bytes.toString() };
+    const { text } = this.#decoded;
+    return text.length === bytes.length ? text.slice(from, end) : bytes.toString('utf8', from, end);
   }
 }
