@@ -1,10 +1,16 @@
-import type { Format, RecordSettings } from '../model/format.js';
+import type { Format } from '../model/format.js';
 import { HEADER_BYTES_MAX } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { inTime } from '../model/time.js';
-import { descriptorNamed, scannerFor, type FormatName, type KnownFormat } from '../records/formats.js';
+import {
+  descriptorNamed,
+  scannerFor,
+  type FormatName,
+  type KnownFormat,
+  type RecordOptions,
+} from '../records/formats.js';
 import { PLAIN_LINES, lines } from '../records/formats/lines.js';
-import { withoutBom } from '../records/scanner.js';
+import { CR, LF, withoutBom } from '../records/scanner.js';
 import { settleGrouping } from '../records/settle-grouping.js';
 import { isUtf16 } from '../records/utf16.js';
 import { endOfRecords } from './count-records.js';
@@ -13,11 +19,18 @@ import { readRange } from './read.js';
 import { walkRecords } from './walk.js';
 
 const UTF16_MARK_BYTES = 2;
+export const LINES_END_IN_CR = "its lines end in a carriage return alone (--delimiter '\\r' cuts there)";
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
-export interface ReadSettings extends RecordSettings {
+export interface ReadSettings extends RecordOptions {
   /** The format whose rule finds the header, where a flag has put other record ends in place of its own. */
   readonly headerOf?: FormatName;
+}
+
+/** How an input is to be read. */
+export interface Reading {
+  readonly name: FormatName;
+  readonly settings: ReadSettings;
 }
 
 /** What an input's start shows. */
@@ -44,6 +57,8 @@ export async function settleInput(
   const whole = { format, sample, header: NO_BYTES };
   const isCutAsText = descriptor.content !== 'raw' && settings.delimiter === undefined;
   if (isCutAsText && isUtf16(sample)) return { ...whole, indivisible: 'it is UTF-16' };
+  if (isCutAsText && !descriptor.framing && settings.format !== 'lines' && endsLinesInCr(sample))
+    return { ...whole, indivisible: LINES_END_IN_CR };
   const headerEnd = await findHeaderEnd({ source, descriptor, format, settings, sample, includesTitles });
   if (headerEnd >= HEADER_BYTES_MAX) return { ...whole, indivisible: 'its header is over 16 MiB' };
   const header = await readRange(source, { start: 0, end: headerEnd });
@@ -53,6 +68,11 @@ export async function settleInput(
   const isComplete = headerEnd + records.length >= source.size;
   const grouping = settleGrouping({ descriptor, format, header, sample: records, isComplete }, settings);
   return { format: grouping ? { ...format, grouping } : format, sample, header };
+}
+
+/** As the old Mac format of a spreadsheet has them. */
+function endsLinesInCr(sample: Buffer): boolean {
+  return !sample.includes(LF) && sample.indexOf(CR) !== sample.lastIndexOf(CR);
 }
 
 interface HeaderSearch {

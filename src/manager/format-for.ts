@@ -1,5 +1,6 @@
 import { Input } from '../input/input.js';
 import { SAMPLE_BYTES, readStart } from '../input/read-start.js';
+import { LINES_END_IN_CR, type Reading } from '../input/settle.js';
 import { GangsawError } from '../model/errors.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
@@ -28,13 +29,29 @@ export async function readRecords(
   options: RecordOptions,
   spec: CommandSpec,
 ): Promise<Input> {
-  const name = await formatFor(path, source, options, spec);
-  const header = options.header ?? ((await namesColumnOfLines(name, source, options)) ? 1 : undefined);
-  const settings = { ...options, header, headerOf: overriddenFormat(source.contentName ?? path, options) };
+  const { name, settings } = await readingOf(path, source, options, spec);
   const input = await Input.read(source, name, settings, spec.outputHeader === undefined);
+  // A filter can be given all of it, but a module would take it for one record.
+  if (input.indivisible === LINES_END_IN_CR && spec.header === 'context')
+    throw new GangsawError(LINES_END_IN_CR);
   const isSaidToBeText = options.format !== undefined || options.delimiter !== undefined;
   if (!isSaidToBeText && mayReadBinary(spec, input.sample)) input.indivisible ??= BINARY;
   return input;
+}
+
+/** The format and the settings by which a source is read for one command. */
+export async function readingOf(
+  path: string,
+  source: Source,
+  options: RecordOptions,
+  spec: CommandSpec,
+): Promise<Reading> {
+  const name = await formatFor(path, source, options, spec);
+  const header = options.header ?? ((await namesColumnOfLines(name, source, options)) ? 1 : undefined);
+  return {
+    name,
+    settings: { ...options, header, headerOf: overriddenFormat(source.contentName ?? path, options) },
+  };
 }
 
 /**

@@ -67,3 +67,21 @@ test('a module sees each row of a table with a stray quote or backslash', SHOW_R
   const quoted = await box.run(['quoted.tsv', '--module', 'show.mjs']);
   t.equal(shown(quoted).at(-1), '1\t"two\nlines"\tx', 'a quote that does close still holds a newline');
 });
+
+test('a table that is saved in another way is read, or the cause is named', SHOW_RECORDS, async (t, box) => {
+  box.write('commas.tsv', 'id,note\n1,"a\nb"\n');
+  t.same(
+    shown(await box.run(['commas.tsv', '--module', 'show.mjs'])),
+    ['id,note', '1,"a\nb"'],
+    'commas in a .tsv',
+  );
+  box.write('mac.csv', 'id,note\r1,a\r2,b\r');
+  const filtered = await box.run(['mac.csv', ...SHOW_WORKS]);
+  t.same(shown(filtered), [box.read('mac.csv')], 'a filter gets all of a file with CR line ends');
+  t.match(filtered.stderr, 'end in a carriage return alone', 'with a notice');
+  t.equal(
+    (await box.run(['mac.csv', '--module', 'show.mjs'])).status,
+    125,
+    'a module is not given it as one record',
+  );
+});

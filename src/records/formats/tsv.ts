@@ -8,5 +8,11 @@ export const tsv: FormatDescriptor<'tsv', CsvFormat> = {
   extensions: ['tsv'],
   // A table with no file name is recognised as CSV, whatever its separator.
   recognition: undefined,
-  settle: (settings, sample) => settleTable(settings, sample, settings.separator ?? '\t'),
+  // A spreadsheet may save commas or semicolons under this name.
+  settle: (settings, sample) =>
+    settleTable(settings, sample, settings.separator ?? (hasOtherSeparator(sample) ? undefined : '\t')),
 };
+
+function hasOtherSeparator(sample: Buffer): boolean {
+  return !sample.includes('\t') && /^[^\n]*[,;|]/.test(sample.toString('latin1'));
+}
