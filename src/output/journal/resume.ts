@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
+import { isReadOtherwise } from '../../input/released-reading.js';
 import { Refusal } from '../../model/errors.js';
 import { replay, type JournalEntry, type JournalState } from '../../protocol/journal-entries.js';
 import { JOURNAL_VERSION, readJournal } from '../../protocol/journal-lines.js';
@@ -28,7 +29,7 @@ export function readResumePoint(
   outputName: string,
   journal: Buffer,
   partialPath: string,
-  { versionAt, restartsIfChanged }: InputCheck,
+  { versionAt, restartsIfChanged, notice }: InputCheck & { readonly notice: (text: string) => void },
 ): ResumePoint | undefined {
   const refusal = (reason: string): Refusal => new Refusal(outputName, reason);
   const read = readJournal<JournalEntry>('gangsaw-journal', journal);
@@ -50,6 +51,12 @@ export function readResumePoint(
     throw refusal(`the input ${input} has changed`);
   }
   if (!existsSync(partialPath)) return undefined;
+  const identities = [...state.jobs.values()].map(({ identity }) => identity);
+  const misread = identities.find((job) => !job.files && isAbsolute(job.input) && isReadOtherwise(job));
+  if (misread) {
+    notice(`starting ${outputName} over: an earlier gangsaw began it, and read ${misread.input} otherwise`);
+    return undefined;
+  }
   if (!fileStartsWith(partialPath, state.written))
     throw refusal('the partial output is not the one that the journal describes');
   return { state, journalBytes: read.bytes };
