@@ -12,8 +12,9 @@ const JOBS_AHEAD_MAX = 5000;
 const RECENT_IDS_MAX = 100_000;
 
 /** A directive that asks for a job, with the number of its line. */
-interface JobDirective {
-  readonly path: string;
+export interface JobDirective {
+  /** Under --paired, two. */
+  readonly path: string | readonly string[];
   readonly id: JobId | undefined;
   readonly output: string | undefined;
   readonly line: number;

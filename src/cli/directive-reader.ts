@@ -14,7 +14,7 @@ import {
   type Directive,
   type DirectiveLine,
 } from '../protocol/directives.js';
-import { Backlog } from './backlog.js';
+import { Backlog, type JobDirective } from './backlog.js';
 import type { Flags } from './flags.js';
 import { PipedDataDetector } from './piped-data-detector.js';
 import { eventsTakeStdout, type Session } from './session.js';
@@ -37,6 +37,8 @@ export class DirectiveReader {
   readonly #pending: NumberedDirective[] = [];
   #timer: NodeJS.Timeout | undefined;
   #firstLineDescription: string | undefined;
+  /** Under --paired, the path that waits for its mate. */
+  #firstOfPair: (JobDirective & { readonly path: string }) | undefined;
   readonly #backlog: Backlog;
   /** Under --as-one: the paths so far, which become one job when stdin ends. */
   readonly #joinedPaths: string[] = [];
@@ -71,6 +73,8 @@ export class DirectiveReader {
       if (this.#detector.isProbablyData) throw this.#pipedDataError();
       this.#flush();
       if (this.#joinedPaths.length > 0) this.#session.manager.submit(this.#joinedPaths);
+      if (this.#firstOfPair)
+        this.#reject(this.#firstOfPair.line, '--paired needs a second path after this one');
       await this.#backlog.drainTo(0);
     } finally {
       if (this.#interactive) screen.prompt();
@@ -131,10 +135,20 @@ export class DirectiveReader {
       (output ?? this.#flags.output ?? this.#flags.outputDir) === undefined && !isCount(this.#flags);
     if (writesToStdout && eventsTakeStdout(this.#flags))
       throw new Error('stdout carries the events, so this job needs an "output" file');
-    if (!this.#flags.asOne) return this.#backlog.add({ path, id, output, line: directive.line });
+    const job = { path, id, output, line: directive.line };
+    if (this.#flags.paired) return this.#addToPair(job);
+    if (!this.#flags.asOne) return this.#backlog.add(job);
     if (id !== undefined || output !== undefined)
       throw new Error('under --as-one all paths make one job, so none can have its own "id" or "output"');
     this.#joinedPaths.push(path);
+  }
+
+  #addToPair(job: JobDirective & { readonly path: string }): void {
+    const first = this.#firstOfPair;
+    this.#firstOfPair = first ? undefined : job;
+    if (!first) return;
+    const path = [first.path, job.path];
+    this.#backlog.add({ path, id: first.id ?? job.id, output: first.output ?? job.output, line: first.line });
   }
 
   #reject(line: number, error: string): void {

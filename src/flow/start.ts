@@ -3,7 +3,7 @@ import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { JobOptions } from '../manager/options.js';
 import { commandSpecOf, summaryAsOutputOf } from '../manager/command-spec.js';
-import { inOrderTo, shardOutput, type TaskOutput } from '../manager/task.js';
+import { inOrderTo, pathInputsOf, shardOutput, type TaskOutput } from '../manager/task.js';
 import { runMapReduce } from '../mapreduce/run.js';
 import { commandsOf } from '../mapreduce/commands.js';
 import { usageError } from '../model/errors.js';
@@ -105,10 +105,10 @@ async function runSplit(
 ): Promise<Job[]> {
   const options = splitOptions(settings);
   const spec = await commandSpecOf(options);
-  const jobs = pathsOf(settings).map((path, index, { length }) =>
+  const jobs = pathInputsOf(pathsOf(settings), options).map((input, index, { length }) =>
     host.submit({
-      input: { kind: 'path', path },
-      output: outputFor(path),
+      input,
+      output: outputFor(input.path),
       options,
       id: length > 1 ? `${id}.${index + 1}` : id,
       summaryAsOutput: summaryAsOutputOf(options),

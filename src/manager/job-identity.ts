@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
+import { versionAt } from '../input/fingerprint.js';
 import type { FileState } from '../model/file-state.js';
 import { inputName } from '../model/stdin.js';
-import { isUrl } from '../model/url.js';
+import { isUrl, publicPath } from '../model/url.js';
 import type { JobIdentity } from '../protocol/journal-entries.js';
 import type { CommandVersion } from './command-version.js';
 import { outputAffectingOptions, workersLocale } from './output-options.js';
@@ -35,9 +36,16 @@ export function identityOf(parts: IdentityParts): JobIdentity {
       ...spec.identity,
       ...(pipeDigests.length === 0 ? {} : { 'the digest of what it read from pipes': pipeDigests.join(' ') }),
       ...(compression === undefined ? {} : { "the output's compression": compression }),
+      ...mateTermsOf(task),
       ...outputAffectingOptions(task.options, unordered),
       ...(ignoresLocale ? {} : { 'the locale': workersLocale() }),
     },
     files: commandVersion.digests,
   };
+}
+
+function mateTermsOf({ input }: Task): Record<string, string> {
+  const mate = input.kind === 'path' ? input.mate : undefined;
+  if (mate === undefined) return {};
+  return { 'the paired file': isUrl(mate) ? publicPath(mate) : `${resolve(mate)} (${versionAt(mate)})` };
 }

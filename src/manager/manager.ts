@@ -69,7 +69,10 @@ export class Manager extends EventEmitter<ManagerEvents> {
     return this.#engine.exitStatus;
   }
 
-  /** Starts a job on a file or a URL, or with `asOne` on a list of them. `-` is this process's stdin. */
+  /**
+   * Starts a job on a file or a URL: with `asOne` on a list of them, and with `paired` on a list of two.
+   * `-` is this process's stdin.
+   */
   submit(input: string | readonly string[], { id, output, ...own }: SubmitOptions = {}): Job {
     if (this.#closed) throw this.#engine.stopped?.reason ?? usageError('the manager is closed');
     const hasOwn = Object.keys(own).length > 0;
@@ -154,8 +157,10 @@ export class Manager extends EventEmitter<ManagerEvents> {
 }
 
 function taskInputOf(given: string | readonly string[], options: JobOptions): PathInput {
-  const paths = options.asOne ? [given].flat() : [given];
+  const paths = options.asOne || options.paired ? [given].flat() : [given];
   const [input] = paths.every((path) => typeof path === 'string') ? pathInputsOf(paths, options) : [];
   if (!input) throw usageError('the input must be a path, or with asOne a list of paths');
+  if (options.paired && paths.length > 2)
+    throw usageError('with paired, the input must be a list of two paths');
   return input;
 }

@@ -259,6 +259,10 @@ async function openSourceOf(
   const { input, options } = task;
   if (input.kind === 'generated') return input.open();
   const resources = { guard, spill: store.spill, onWait };
+  if (options.paired) {
+    const { openPair } = await import('./paired.js');
+    return openPair(input, options, spec, resources);
+  }
   if (!input.joined) return openSource(describeSource(input.path, options), resources);
   const { openJoinedInput } = await import('./joined-input.js');
   return openJoinedInput(input.joined, options, spec, resources);

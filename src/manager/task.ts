@@ -1,4 +1,5 @@
 import type { Input } from '../input/input.js';
+import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
 import type { AttemptListener } from '../model/ports.js';
 import type { Source } from '../model/source.js';
@@ -53,6 +54,8 @@ export interface PathInput {
   readonly path: string;
   /** Set under `--as-one`: all the paths that are read as one, of which `path` is the first. */
   readonly joined?: readonly string[];
+  /** Set under `--paired`: the second file. */
+  readonly mate?: string;
 }
 
 export type TaskInput =
@@ -94,19 +97,28 @@ export type TaskOutput =
 /** What a task's input is called in messages and events. It holds none of a URL's secrets. */
 export function inputNameOf({ input }: Task): string {
   if (input.kind === 'generated') return input.name;
-  const others = pathsReadBy(input).length - 1;
+  const others = (input.joined?.length ?? 1) - 1;
   return others === 0 ? publicPath(input.path) : `${publicPath(input.path)} and ${formatCount(others)} more`;
 }
 
 /** The inputs of the jobs that a list of paths makes. */
-export function pathInputsOf(paths: readonly string[], { asOne }: JobOptions): PathInput[] {
+export function pathInputsOf(paths: readonly string[], { asOne, paired }: JobOptions): PathInput[] {
+  if (paired) return pairsOf(paths);
   const [first] = paths;
   if (asOne && first !== undefined) return [{ kind: 'path', path: first, joined: paths }];
   return paths.map((path) => ({ kind: 'path', path }));
 }
 
+function pairsOf(paths: readonly string[]): PathInput[] {
+  if (paths.length % 2 !== 0)
+    throw usageError(`--paired takes files two at a time, and ${publicPath(paths.at(-1) ?? '')} has no mate`);
+  const firsts = paths.filter((_, index) => index % 2 === 0);
+  return firsts.map((path, index) => ({ kind: 'path', path, mate: paths[2 * index + 1] }));
+}
+
 export function pathsReadBy(input: TaskInput): readonly string[] {
-  return input.kind === 'path' ? (input.joined ?? [input.path]) : [];
+  if (input.kind === 'generated') return [];
+  return input.mate === undefined ? (input.joined ?? [input.path]) : [input.path, input.mate];
 }
 
 /** A shared output whose jobs write in the order they were submitted. */

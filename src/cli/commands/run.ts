@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { defaultWorkers, isCount } from '../../manager/options.js';
+import { pathInputsOf, pathsReadBy } from '../../manager/task.js';
 import { STATUS, usageError } from '../../model/errors.js';
 import { flag, parseFlags, type Flags, type Syntax } from '../flags.js';
 import { adviceOnParallelOperands } from '../parallel-flags.js';
@@ -59,11 +60,11 @@ export async function main(argv: readonly string[]): Promise<number> {
   // The events tell all that the count's summaries would, and a directive can name an output of its own.
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   const output = flags.output ?? (flags.outputDir === undefined ? stdout : undefined);
-  const outputDirInputs = files.length > 0 ? files : undefined;
+  const inputs = pathInputsOf(files, flags);
+  const outputDirInputs = files.length > 0 ? inputs.map(({ path }) => path) : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
-    if (flags.asOne && files.length > 0) manager.submit(files);
-    else for (const file of files) manager.submit(file);
+    for (const input of inputs) manager.submit(flags.asOne || flags.paired ? pathsReadBy(input) : input.path);
     if (files.length > 0) return undefined;
     // `gangsaw ps` knows a manager by its guard, and this one may be idle for long.
     manager.host.temp.start();
