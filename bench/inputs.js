@@ -24,7 +24,7 @@ function input(name, make) {
 }
 
 /** Whole lines, up to a size. Past `freshBytes`, what was made is written again. */
-function generated(name, size, lineOf, freshBytes = 64 * MiB) {
+export function generated(name, size, lineOf, freshBytes = 64 * MiB) {
   return input(name, (path) => {
     const [fd, random, blocks] = [openSync(path, 'w'), new Random(1), []];
     for (let [written, number, index] = [0, 0, 0]; written < size; index++) {
