@@ -9,6 +9,7 @@ import { splitPlanOf } from '../manager/shape.js';
 import { runTrial } from '../manager/trial/job-trial.js';
 import { GangsawError, reasonOf, usageError } from '../model/errors.js';
 import type { Source } from '../model/source.js';
+import { publicPath } from '../model/url.js';
 import type { Finding } from '../trial/trial.js';
 import { MergeCheck, type CheckSubject, type MergeFinding } from './merge-check.js';
 
@@ -29,15 +30,21 @@ export async function check(host: JobHost, path: string, options: JobOptions): P
   const { worker } = spec;
   if (worker.kind !== 'filter')
     throw usageError('check takes a filter: a module or a persistent worker is always split');
+  const name = publicPath(path);
   let source: Source | undefined;
   try {
     source = await openSource(describeSource(path, options), { guard: host.temp, spill: host.store.spill });
     const input = await readRecords(path, source, options, spec);
-    const result = await checkInput(host, { path, options, worker, input }, spec, source.isCompressedFile);
+    const result = await checkInput(
+      host,
+      { path: name, options, worker, input },
+      spec,
+      source.isCompressedFile,
+    );
     if (host.stopped) throw host.stopped.reason;
     return result;
   } catch (error) {
-    throw host.stopped ? host.stopped.reason : new GangsawError(`${path}: ${reasonOf(error)}`);
+    throw host.stopped ? host.stopped.reason : new GangsawError(`${name}: ${reasonOf(error)}`);
   } finally {
     source?.close();
   }

@@ -1,8 +1,9 @@
 import { planOfDivision, planOfWhole, type StagePlan } from '../commands/division/describe.js';
 import { commandSpecOf } from '../manager/command-spec.js';
+import type { Job } from '../manager/job.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
-import type { JobSplit } from '../manager/task.js';
+import { pathInputsOf, type JobSplit } from '../manager/task.js';
 import { inputName } from '../model/stdin.js';
 import { collecting } from '../output/collecting.js';
 import { print } from './print.js';
@@ -21,13 +22,13 @@ export async function printSplitPlans(
   manager.on('event', (event) => {
     if (event.event === 'trial-ended') trials.push(`  a trial: ${event.reason}`);
   });
-  for (const path of files) {
-    const job = manager.host.submit({
-      input: { kind: 'path', path },
+  for (const input of pathInputsOf(files, options)) {
+    const job: Job = manager.host.submit({
+      input,
       output: { kind: 'shared', destination: collecting().destination, order: 'done' },
       options,
       spec: () => Promise.resolve(spec),
-      inspect: (setup) => print([...planLines(path, setup, options), ...trials.splice(0), ''].join('\n')),
+      inspect: (setup) => print([...planLines(job.path, setup, options), ...trials.splice(0), ''].join('\n')),
     });
     await job.summary;
   }

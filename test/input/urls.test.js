@@ -193,3 +193,13 @@ test('a job that waits for its server can be cancelled', {}, async (t) => {
   await until(() => silent.requests[0].socket.destroyed, 'its connection to close');
   await manager.close();
 });
+
+test("--dry-run and check keep a URL's secrets too", { a: TEXT }, async (t, box) => {
+  const server = await objectServer(t, TEXT, {
+    intercept: ({ request, response }) => request.url.startsWith('/none') && response.writeHead(404).end(),
+  });
+  const plan = await box.sh(`gangsaw --dry-run --as-one '${server.url}/f?SECRET' a -- cat`);
+  t.equal(plan.stdout.split('\n')[0], `${server.url}/f and 1 more: split`, 'the plan');
+  const check = await box.sh(`gangsaw check '${server.url}/none?SECRET' -- cat`);
+  t.match(check.stderr, `gangsaw: ${server.url}/none: the server answered 404`, "check's message");
+});
