@@ -20,7 +20,10 @@ export async function objectionOnPair(
   const pair = await parts.pairRun(part.body, agreed.rule).result;
   if (!succeeded(pair)) return undefined;
   const lines = linesOf(pair.output);
-  const index = lines.findIndex((line) => !printed.has(line));
+  const header = linesOf(agreed.headerOutput);
+  const index = lines.findIndex((line, at) =>
+    at < header.length ? line !== header[at] : !printed.has(line),
+  );
   const unexpected = lines[index];
   if (unexpected === undefined) return undefined;
 
@@ -30,7 +33,7 @@ export async function objectionOnPair(
     parts.rerunPair(part.body, agreed.rule).result,
   ]);
   if (!firstAgain.output.equals(first.output) || !pairAgain.output.equals(pair.output)) return undefined;
-  const whole = shownLine(likestLine(unexpected, printed));
+  const whole = shownLine(header[index] ?? likestLine(unexpected, printed));
   return {
     kind: 'differs',
     difference: { line: index + 1, whole, parts: shownLine(unexpected) },
