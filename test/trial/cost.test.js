@@ -1,0 +1,89 @@
+// What a trial costs, in runs and records. The command is simulated, so that nothing depends on pace.
+import t from 'tap';
+import { Trial } from '../../dist/lib/src/trial/trial.js';
+
+const recordAt = (offset) => ({ offset, bytes: Buffer.from(`${offset}\n`) });
+const records = (count, step) => Array.from({ length: count }, (_, index) => recordAt(10 + index * step));
+const sampler = {
+  header: Buffer.alloc(0),
+  leading: [1, 2, 3].map(recordAt),
+  comments: 0,
+  spread: (count) => Promise.resolve(records(count, 97)),
+  stretch: (count) => Promise.resolve(records(count, 1)),
+};
+
+/** `command` turns lines into lines. Each run is noted with its records, and the time that it has taken. */
+async function tried(command, { startUpMs = 10, recordMs = 0, isAnalysed = false } = {}) {
+  const runs = [];
+  const runSample = ({ input, limitMs }) => {
+    const lines = input.toString().match(/.*\n/g);
+    const neededMs = startUpMs + lines.length * recordMs;
+    const run = { records: lines.length, ms: Math.min(neededMs, limitMs) };
+    runs.push(run);
+    const resultNow = () => {
+      const isStopped = run.ms < neededMs;
+      return {
+        ending: isStopped ? { kind: 'failed', cause: 'stopped', isRetryable: true } : { kind: 'succeeded' },
+        output: Buffer.from(isStopped ? '' : command(lines).join('')),
+        isCompressed: false,
+        effects: { overwritten: [], linesWritten: 0, exceeded: isStopped ? 'time' : undefined },
+        ms: run.ms,
+      };
+    };
+    let hasEnded = false;
+    // Runs end in the order in which they have started.
+    const result = new Promise(setImmediate).then(() => {
+      hasEnded = true;
+      return resultNow();
+    });
+    return { result, limitTo: (ms) => void (run.ms = hasEnded ? run.ms : Math.min(run.ms, ms)) };
+  };
+  const size = { records: 101, recordsMs: 150 };
+  const options = { sampler, runSample, size, isAnalysed, headerChoice: 'open', numbersLines: false };
+  return { ...(await new Trial(options).run()), runs };
+}
+
+const copy = (lines) => lines;
+
+t.test('a filter takes four runs, however slowly it starts', async (t) => {
+  for (const startUpMs of [10, 1000]) {
+    const { verdict, runs } = await tried((lines) => ['title\n', ...lines], { startUpMs });
+    t.match(verdict, { kind: 'splits', outputHeaderLines: 1 }, 'its banner is found');
+    t.equal(runs.length, 4, `with a start-up of ${startUpMs} ms`);
+  }
+});
+
+t.test('an analysed filter takes three', async (t) => {
+  const { verdict, runs } = await tried(copy, { isAnalysed: true });
+  t.equal(verdict.kind, 'splits', 'it is split');
+  t.equal(runs.length, 3, 'the runs');
+});
+
+t.test('no header rule is tried for a command that none could help', async (t) => {
+  const { verdict, runs } = await tried((lines) => lines.toSorted());
+  t.equal(verdict.kind, 'differs', 'a sort is found out');
+  t.equal(runs.length, 5, 'in one run more than a filter takes');
+});
+
+t.test('records of half a second each take under 4 s on two slots', async (t) => {
+  const { verdict, evidence, runs } = await tried(copy, { recordMs: 500 });
+  t.equal(verdict.kind, 'splits', 'the command is split');
+  t.equal(evidence.answers.lines.length, 2, 'and its real run can be checked');
+  t.equal(runs.length, 4, 'there are two rounds of two runs');
+  const [pair, part, joined, first] = runs.map(({ ms }) => ms);
+  t.ok(Math.max(pair, part) + Math.max(joined, first) < 4000, 'the rounds together');
+});
+
+t.test('records that are a little slow get as large a sample as is cheap', async (t) => {
+  const { verdict, records: sampled } = await tried(copy, { recordMs: 10 });
+  t.equal(verdict.kind, 'splits', 'the command is split');
+  t.equal(sampled, 31, 'on 300 ms of records');
+});
+
+t.test('what depends on an extreme of the sample is found out', async (t) => {
+  const scaled = (lines) => lines.map((line) => `${line / Math.max(...lines)}\n`);
+  t.equal((await tried(scaled)).verdict.kind, 'differs', 'records scaled by the largest');
+  const rising = (lines) =>
+    lines.filter((line, index) => lines.slice(0, index).every((other) => +other <= line));
+  t.not((await tried(rising)).verdict.kind, 'splits', 'the largest so far');
+});
