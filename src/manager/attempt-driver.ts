@@ -138,7 +138,8 @@ export class AttemptDriver {
         this.#range = { start: range.start, end };
         loop.post({ kind: 'trimmed', attempt, end });
       },
-      posted: (message) => setImmediate(() => task.onMessage?.(message)),
+      // A message must be heard before its job has ended, which may be within this turn of the event loop.
+      posted: (message) => queueMicrotask(() => task.onMessage?.(message)),
       ended: (outcome) => this.#end(outcome),
     });
   }
