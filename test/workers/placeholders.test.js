@@ -64,6 +64,7 @@ test('a known command with {in} is split and merged as with stdin', { f: seq(200
   const serial = (await box.sh('sort -nr f')).stdout;
   t.equal(run.stdout, serial, 'the output');
   t.ok(worksOf(run) > 1, 'in several works');
+  t.match((await box.run(['f', ...SMALL, '--', 'wc', '-l', '{in}'])).stdout, /^200 \S+\n$/, 'wc');
   for (const script of ['cat {in} | sort -nr', 'rev {in} | rev | sort -nr >{out}'])
     t.equal((await box.run(['f', ...SMALL, '--split', '-c', script])).stdout, serial, script);
 });

@@ -8,8 +8,15 @@ import type { CommandWithFiles } from './replace.js';
 export async function analyseWithFiles({ argv, judgedArgv }: CommandWithFiles): Promise<CommandAnalysis> {
   const analysis = await analyseCommand(judgedArgv);
   const script = shellScriptOf(argv);
-  if (script === undefined) return analysis;
+  // wc prints the name of a file, which is another for each work.
+  if (script === undefined) return analysis.stages[0]?.name === 'wc' ? analyseCommand(argv) : analysis;
   const needsMerge = analysis.merge.kind !== 'concat';
   const veto = analysis.veto ?? (needsMerge ? ({ kind: 'mergeWithPlaceholders' } as const) : undefined);
-  return { ...analysis, stages: [compoundStage(script)], merge: { kind: 'concat' }, veto };
+  return {
+    ...analysis,
+    stages: [compoundStage(script)],
+    pipeline: undefined,
+    merge: { kind: 'concat' },
+    veto,
+  };
 }
