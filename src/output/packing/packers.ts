@@ -10,7 +10,9 @@ import { Permits } from './permits.js';
 /** Packs pieces for all of a run's outputs: as many at once as there are workers, or cores if fewer. */
 export class Packers {
   /** One for each piece in memory, from its first byte until it is packed. */
-  readonly pieces = new Permits(() => this.piecesMax);
+  readonly #pieces = new Permits(() => this.piecesMax);
+  /** The memory of pieces that are packed. Fresh memory would cost a page fault for every 4 KiB. */
+  readonly #freeBuffers: Buffer[] = [];
   readonly #running = new Permits(() => this.#width);
   /** A thread that has finished a block finds the next one waiting. */
   readonly #deflaters = new Deflaters(() => 2 * this.#width);
@@ -27,6 +29,18 @@ export class Packers {
   /** Each packer has its next piece ready. */
   get piecesMax(): number {
     return 2 * this.#width;
+  }
+
+  /** Waits until there is room for one more piece. The buffer must be given back. */
+  async takeBuffer({ pieceBytes }: Packing): Promise<Buffer> {
+    await this.#pieces.take();
+    const free = this.#freeBuffers.pop();
+    return free?.length === pieceBytes ? free : Buffer.allocUnsafeSlow(pieceBytes);
+  }
+
+  giveBack(buffer: Buffer): void {
+    this.#freeBuffers.push(buffer);
+    this.#pieces.giveBack();
   }
 
   /** An archive of no bytes. Throws if the packer is not installed. */

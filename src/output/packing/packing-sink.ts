@@ -5,7 +5,7 @@ import type { Journal } from '../journal/journal.js';
 import type { Sink, SinkEnd, SinkPacking } from '../sinks/sink.js';
 import type { Packers } from './packers.js';
 import type { Packing } from './packings.js';
-import { PieceQueue } from './piece-queue.js';
+import { PieceQueue, type Piece } from './piece-queue.js';
 
 /** How long a piece that is not full waits for the output of further works. */
 const PIECE_WAIT_MS = 200;
@@ -39,8 +39,8 @@ export class PackingSink implements Sink, SinkPacking {
   readonly #inner: Sink;
   readonly #options: PackingSinkOptions;
   readonly #queue: PieceQueue;
-  /** The piece that is being filled, for which the queue has reserved room. */
-  #piece: { readonly buffer: Buffer; filled: number } | undefined;
+  /** The piece that is being filled. */
+  #piece: Piece | undefined;
   /** The actions of the works that wait for a piece to end between two works. */
   #waitingWorks: (() => void)[] = [];
   #isInsideWork = false;
@@ -140,14 +140,13 @@ export class PackingSink implements Sink, SinkPacking {
     return endsInBgzf || this.#ending === 'nothing' ? emptyArchive : undefined;
   }
 
-  async #newPiece(): Promise<{ buffer: Buffer; filled: number }> {
+  #newPiece(): Promise<Piece> {
     this.#noteEnding('our piece');
-    await this.#queue.reserve();
-    return { buffer: Buffer.allocUnsafeSlow(this.#options.packing.pieceBytes), filled: 0 };
+    return this.#queue.newPiece();
   }
 
   #endPiece(): void {
-    if (this.#piece) this.#queue.add(this.#piece.buffer.subarray(0, this.#piece.filled));
+    if (this.#piece) this.#queue.add(this.#piece);
     this.#piece = undefined;
   }
 

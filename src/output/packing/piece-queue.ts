@@ -12,6 +12,12 @@ export interface PieceQueueOptions {
   readonly write: (buffers: readonly Buffer[]) => Promise<void>;
 }
 
+/** Bytes that are packed together: the first `filled` of `buffer`. */
+export interface Piece {
+  readonly buffer: Buffer;
+  filled: number;
+}
+
 /** Packs one output's pieces side by side, and writes them in order. Nothing is written after a failure. */
 export class PieceQueue {
   readonly #options: PieceQueueOptions;
@@ -29,18 +35,19 @@ export class PieceQueue {
     setMaxListeners(0, this.#aborter.signal);
   }
 
-  /** Waits until there is room for one more piece. The caller must then `add` one, even if it is empty. */
-  async reserve(): Promise<void> {
+  /** Waits until there is room for one more piece. The caller must fill it and `add` it. */
+  async newPiece(): Promise<Piece> {
+    const { packing, packers } = this.#options;
     await this.#unwritten.take();
-    await this.#options.packers.pieces.take();
+    return { buffer: await packers.takeBuffer(packing), filled: 0 };
   }
 
-  add(piece: Buffer): void {
+  add({ buffer, filled }: Piece): void {
     const { name, packing, packers, write } = this.#options;
     const packed = packers
-      .pack(packing, piece, this.#aborter.signal)
+      .pack(packing, buffer.subarray(0, filled), this.#aborter.signal)
       .catch((error: unknown) => new GangsawError(`cannot write ${name}: ${reasonOf(error)}`))
-      .finally(() => packers.pieces.giveBack());
+      .finally(() => packers.giveBack(buffer));
     this.afterwards(async () => {
       const result = await packed;
       if (result instanceof GangsawError) throw result;
