@@ -1,0 +1,23 @@
+import { clusterTest, seq } from '../support/sandbox.js';
+import { objectServer } from '../support/servers.js';
+
+const f = seq(400_000);
+
+for (const flags of [[], ['--no-direct-reads']]) {
+  const how = flags.length === 0 ? 'that may read them' : 'through Redis';
+  clusterTest(`inputs with no descriptor reach agents ${how}`, { f }, {}, async (t, box, cluster) => {
+    await cluster.addAgents({ a: 2 }, { flags });
+    await box.sh('bgzip -l1 <f >f.gz');
+    const server = await objectServer(t, f);
+    const cases = {
+      BGZF: { inputs: ['f.gz'], expected: f },
+      'a URL': { inputs: [`${server.url}/f`], expected: f },
+      'several as one': { inputs: ['--as-one', 'f', 'f.gz'], expected: f + f },
+    };
+    for (const [name, { inputs, expected }] of Object.entries(cases)) {
+      const run = await box.run([...inputs, '--range-size=1M', ...cluster.flags, '--', 'cat']);
+      t.equal(run.status, 0, `${name}: the status`);
+      t.ok(run.stdout === expected, `${name}: the output`);
+    }
+  });
+}
