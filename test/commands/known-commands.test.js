@@ -6,12 +6,12 @@ test(
   async (t, box) => {
     for (const [file, form, works] of [
       ['f', '-- wc -l', 3],
-      ['f', '-- grep -n 8', 1],
+      ['f', '-- grep -n 8', 3],
       ['f', '-- sort -r', 3],
-      ['f', '-- head -2', 1],
-      ['f', '-- sed 1d', 1],
+      ['f', '-- tac', 1],
+      ['f', '-- sed 1d', 3],
       ['f', "-c 'grep 5 | wc -l'", 3],
-      ['f', "-c 'sort | uniq -c'", 1],
+      ['f', "-c 'sort | uniq -c'", 3],
       ['f', '-- timeout --kill-after=5 60 wc -l', 3],
       ['f', '-- nice -19 sort -r', 3],
       ['f', '-- taskset -c 0 sort -r', 3],

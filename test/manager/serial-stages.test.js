@@ -1,4 +1,4 @@
-import { GANGSAW, ONCE, clusterTest, kill, seq, test, until } from '../support/sandbox.js';
+import { ONCE, clusterTest, kill, seq, test, until } from '../support/sandbox.js';
 
 const FILES = { f: seq(3000) };
 const CUT = ['-j2', '--range-size', '4k', '--retry-delay', '0'];
@@ -97,18 +97,20 @@ test('--resume runs the serial stages again, and no finished work', FILES, async
 });
 
 test('--resume leaves a job that stopped early as it is', FILES, async (t, box) => {
-  const args = ['f', 'g', ...CUT, '-o', 'out', '--resume', '-c', 'grep 7 | sed 2q | tee -a log'];
-  t.not((await box.run(args)).status, 0, 'the second input is missing');
+  const script = "grep 7 | sed 2q | sh -c 'tee -a log; [ $GANGSAW_FILE = f ] || [ -e mended ]'";
+  const args = ['f', 'g', ...CUT, '--retries', '0', '-o', 'out', '--resume', '-c', script];
   box.write('g', '77\n');
+  t.not((await box.run(args)).status, 0, 'the second job fails');
+  box.write('mended', '');
   await box.run(args);
   t.equal(box.read('out'), '7\n17\n77\n', 'the output');
-  t.equal(box.read('log'), '7\n17\n77\n', "each job's serial stages ran once");
+  t.equal(box.read('log'), '7\n17\n77\n77\n', "only the second job's serial stages ran again");
 });
 
 test("a flow's split divides its pipeline", FILES, async (t, box) => {
   const job = { path: 'f', command: 'cut -c1 | sort | uniq -c | tail -1', output: 'out', rangeSize: '4k' };
-  box.write('a.flow', `digits split ${JSON.stringify(job)}\n`);
-  const run = await box.sh(`${process.execPath} ${GANGSAW} flow a.flow --events 3`);
+  box.write('a.flow', `digits:split:${JSON.stringify(job)}\n`);
+  const run = await box.run(['flow', 'a.flow']);
   t.equal(box.read('out'), '    111 9\n', 'the output');
   t.ok(run.all('work-done').length > 1, 'several works');
 });
