@@ -3,9 +3,9 @@ import { KiB, MiB } from '../../src/model/limits.js';
 const LF = 0x0a;
 const TAB = 0x09;
 const CR = 0x0d;
-const SLOT_BITS = 20;
-/** Half of the slots, so that a search stays short. */
-const LINES_MAX = 1 << (SLOT_BITS - 1);
+/** The slots start few and are doubled, since those that fit the CPU's cache are searched twice as fast. */
+const SLOTS_FIRST = 1 << 14;
+const SLOTS_MAX = 1 << 20;
 const ENTRY_BYTES_MAX = 32 * MiB;
 /** An entry is a hash, a count, and then the line with its newline, padded with zeros to whole words. */
 const HEAD_WORDS = 2;
@@ -33,7 +33,7 @@ export interface LineTableOptions {
 export class LineTable {
   readonly #options: LineTableOptions;
   /** Each slot holds the position of an entry's line in `#words`, or 0. */
-  readonly #slots = new Int32Array(1 << SLOT_BITS);
+  #slots = new Int32Array(SLOTS_FIRST);
   #words = new Int32Array(ENTRY_BYTES_MAX / 4);
   #usedWords = 0;
   #lineCount = 0;
@@ -47,7 +47,8 @@ export class LineTable {
   add(input: DataView, end: number): void {
     const wordsNeeded = HEAD_WORDS + (end >>> 2) + 1;
     for (let offset = 0; offset < end;) {
-      const isFull = this.#lineCount >= LINES_MAX || this.#usedWords + wordsNeeded > this.#words.length;
+      if (this.#isCrowded && this.#slots.length < SLOTS_MAX) this.#doubleSlots();
+      const isFull = this.#isCrowded || this.#usedWords + wordsNeeded > this.#words.length;
       if (isFull || this.#addedBytes > ADDED_BYTES_MAX) this.flush();
       if (wordsNeeded > this.#words.length) this.#words = new Int32Array(wordsNeeded);
       offset = this.#addUntilFull(input, offset, end, this.#words.length - wordsNeeded);
@@ -89,6 +90,23 @@ export class LineTable {
     this.#addedBytes = 0;
   }
 
+  /** Half of the slots stay empty, so that a search is short. */
+  get #isCrowded(): boolean {
+    return 2 * this.#lineCount >= this.#slots.length;
+  }
+
+  #doubleSlots(): void {
+    const slots = new Int32Array(2 * this.#slots.length);
+    const lastSlot = slots.length - 1;
+    for (const line of this.#slots) {
+      if (line === 0) continue;
+      let slot = this.#words[line - HEAD_WORDS]! >>> Math.clz32(lastSlot);
+      while (slots[slot] !== 0) slot = (slot + 1) & lastSlot;
+      slots[slot] = line;
+    }
+    this.#slots = slots;
+  }
+
   /**
    * Returns the offset that it got to. Each line is copied to the table's end, four bytes at a time, while it
    * is hashed. It stays there only if it is new.
@@ -96,6 +114,9 @@ export class LineTable {
   #addUntilFull(input: DataView, start: number, end: number, usedWordsMax: number): number {
     const words = this.#words;
     const slots = this.#slots;
+    const lastSlot = slots.length - 1;
+    // A slot is chosen by the hash's top bits, which are its best mixed.
+    const shift = Math.clz32(lastSlot);
     let offset = start;
     let line = this.#usedWords + HEAD_WORDS;
     while (offset < end) {
@@ -113,7 +134,7 @@ export class LineTable {
         if (newlines !== 0) break;
       }
       const length = lineEnd - line;
-      let slot = hash >>> (32 - SLOT_BITS);
+      let slot = hash >>> shift;
       let found = slots[slot]!;
       while (found !== 0) {
         if (words[found - HEAD_WORDS] === hash) {
@@ -121,7 +142,7 @@ export class LineTable {
           while (same < length && words[found + same] === words[line + same]) same++;
           if (same === length) break;
         }
-        slot = (slot + 1) & ((1 << SLOT_BITS) - 1);
+        slot = (slot + 1) & lastSlot;
         found = slots[slot]!;
       }
       if (found !== 0) {
@@ -134,7 +155,7 @@ export class LineTable {
       this.#usedWords = lineEnd;
       this.#lineCount++;
       line = lineEnd + HEAD_WORDS;
-      if (this.#lineCount >= LINES_MAX || lineEnd > usedWordsMax) break;
+      if (this.#isCrowded || lineEnd > usedWordsMax) break;
     }
     return offset;
   }
