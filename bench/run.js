@@ -5,9 +5,17 @@ import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
 import { OUTPUT_ROWS } from './outputs.js';
 import { RECORD_ROWS } from './records.js';
+import { PIPELINE_ROWS } from './pipelines.js';
 import { TRIAL_ROWS } from './trial.js';
 
-const ROWS = { ...FILTER_ROWS, ...FEATURE_ROWS, ...OUTPUT_ROWS, ...RECORD_ROWS, ...TRIAL_ROWS };
+const ROWS = {
+  ...FILTER_ROWS,
+  ...FEATURE_ROWS,
+  ...OUTPUT_ROWS,
+  ...RECORD_ROWS,
+  ...PIPELINE_ROWS,
+  ...TRIAL_ROWS,
+};
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
 if (names.some((name) => !(name in ROWS))) throw new Error(`the rows are: ${Object.keys(ROWS).join(' ')}`);
 
