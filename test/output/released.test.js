@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { PARTIAL_RUNS, RELEASED, restorePartialRun } from '../support/released.js';
+import { PARTIAL_RUNS, PIPELINE_RUN, RELEASED, restorePartialRun } from '../support/released.js';
 import { lines, seq, test } from '../support/sandbox.js';
 
 for (const [name, { args, output }] of Object.entries(PARTIAL_RUNS)) {
@@ -13,6 +13,14 @@ for (const [name, { args, output }] of Object.entries(PARTIAL_RUNS)) {
     if (name === 'rejects') t.equal(box.read('r'), '3\n', 'the bad record');
   });
 }
+
+test('a pipeline that release 0.1.0 ran as one work resumes', { go: '' }, async (t, box) => {
+  restorePartialRun(box, 'pipeline', PIPELINE_RUN.files);
+  const run = await box.run(['-o', 'out', '--resume', ...PIPELINE_RUN.args]);
+  t.equal(run.status, 0, 'the status');
+  t.equal(box.read('out').replace(/ +/g, ' '), ' 2 1\n 1 2\n 2 3\n 1 4\n 2 5\n', 'the output');
+  t.equal(box.read('seen'), '      2 3\n', 'only the failed input is run');
+});
 
 test('a partial run of release 0.1.0 still refuses what its journal rules out', {}, async (t, box) => {
   restorePartialRun(box, 'plain');

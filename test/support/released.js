@@ -86,3 +86,9 @@ export function restorePartialRun(box, name, files = PARTIAL_RUNS[name].files) {
     else box.write(file, file.endsWith('-journal') ? relocateJournal(box, stored.toString()) : stored);
   }
 }
+
+/** A pipeline that ran as one work for each input. It failed on `b`, after `a` was written and `c` was held. */
+export const PIPELINE_RUN = {
+  files: { a: '1\n2\n1\n', b: '3\n3\n', c: '5\n4\n5\n' },
+  args: ['a', 'b', 'c', '-c', "sort | uniq -c | sh -c 'tee -a seen; [ $GANGSAW_FILE != b ] || [ -e go ]'"],
+};
