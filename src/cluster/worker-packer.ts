@@ -40,7 +40,7 @@ export class WorkerPacker {
   async prepare(worker: Worker): Promise<Worker> {
     if (worker.kind === 'sleep') return worker;
     const argv = worker.shipped ? [] : worker.argv;
-    const env = { ...this.#settings, ...variablesNamedBy(argv), ...this.#givenVariables, ...worker.env };
+    const env = { ...variablesNamedBy(argv), ...this.#settings, ...this.#givenVariables, ...worker.env };
     return { ...worker, env, scripts: await this.#scriptsOf(worker), ...moduleAsScripts(worker) };
   }
 

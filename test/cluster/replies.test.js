@@ -85,4 +85,6 @@ clusterTest('an agent never runs a work in another locale', { f: 'é\n' }, {}, a
   const running = args.filter((arg) => arg !== '--terminate');
   assertOutput(t, await box.run(running, { env: { ...locale, ...installed } }), 'x\n');
   assertOutput(t, await box.run(running, { env: locale }), 'xx\n');
+  const namesLocale = await box.run(['f', ...cluster.flags, '-c', 'LC_ALL=C cat'], { env: locale });
+  assertOutput(t, namesLocale, 'é\n');
 });
