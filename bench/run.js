@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { FEATURE_ROWS } from './features.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
+import { MODULE_ROWS } from './modules.js';
 import { OUTPUT_ROWS } from './outputs.js';
 import { RECORD_ROWS } from './records.js';
 import { PIPELINE_ROWS } from './pipelines.js';
@@ -11,6 +12,7 @@ import { TRIAL_ROWS } from './trial.js';
 const ROWS = {
   ...FILTER_ROWS,
   ...FEATURE_ROWS,
+  ...MODULE_ROWS,
   ...OUTPUT_ROWS,
   ...RECORD_ROWS,
   ...PIPELINE_ROWS,
