@@ -3,9 +3,11 @@ import { existsSync, readlinkSync } from 'node:fs';
 import { lstat, mkdir, readdir, rm, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
+import { throwTruncated } from '../input/read.js';
 import { codeOf, reasonOf, usageError } from '../model/errors.js';
+import { invariant } from '../model/invariant.js';
 import type { Collector } from '../model/ports.js';
-import type { Range } from '../model/range.js';
+import { lengthOf, totalLengthOf, type Range } from '../model/range.js';
 import type { Source } from '../model/source.js';
 import type { Cipher } from './cipher.js';
 import type { Link } from './link.js';
@@ -67,23 +69,21 @@ export class SharedFolder {
    * not there is written now, to the file `name`.
    */
   async slicesOf(source: Source, range: Range, name: string, signal: AbortSignal): Promise<Slice[]> {
-    const slices: Slice[] = [];
-    for (const [index, part] of partsOf(source, range).entries()) {
-      if ('name' in part) {
-        slices.push(part);
-        continue;
-      }
-      const length = part.end - part.start;
-      const slice = { name: `${name}-${index}`, fileSize: length, offset: 0, length };
+    const parts = partsOf(source, range);
+    const missing = parts.filter((part): part is Range => 'start' in part);
+    const fileSize = totalLengthOf(missing);
+    if (fileSize > 0) {
       signal.throwIfAborted();
-      signal.addEventListener('abort', () => this.removeFile(slice.name));
-      await writeSealedFile(this.#cipher, join(this.path, slice.name), length, (into, offset) => {
-        signal.throwIfAborted();
-        return source.read(into, part.start + offset);
-      });
-      slices.push(slice);
+      signal.addEventListener('abort', () => this.removeFile(name));
+      await writeSealedFile(this.#cipher, join(this.path, name), fileSize, readerOf(source, missing, signal));
     }
-    return slices;
+    let offset = 0;
+    return parts.map((part) => {
+      if ('name' in part) return part;
+      const slice = { name, fileSize, offset, length: lengthOf(part) };
+      offset += slice.length;
+      return slice;
+    });
   }
 
   /** What cannot be removed now goes with the folder. */
@@ -124,6 +124,27 @@ function partsOf(source: Source, range: Range): (Slice | Range)[] {
     start += length;
   }
   return parts;
+}
+
+/** Each call fills a buffer with the next bytes of the ranges, which must have that many left. */
+function readerOf(
+  source: Source,
+  ranges: readonly Range[],
+  signal: AbortSignal,
+): (into: Buffer) => Promise<Buffer> {
+  const unread = ranges.toReversed();
+  return async (into) => {
+    for (let filled = 0; filled < into.length;) {
+      signal.throwIfAborted();
+      const range = unread.pop();
+      invariant(range !== undefined, 'a read past the last range');
+      const bytes = await source.read(into.subarray(filled, filled + lengthOf(range)), range.start);
+      if (bytes.length === 0) throwTruncated(source);
+      filled += bytes.length;
+      if (bytes.length < lengthOf(range)) unread.push({ start: range.start + bytes.length, end: range.end });
+    }
+    return into;
+  };
 }
 
 /** The new folder gives the file server's time, and the user as that server knows them. */

@@ -156,3 +156,15 @@ clusterTest(
     t.same(runFolders(box), [], "the run's folder is removed");
   },
 );
+
+clusterTest(
+  'a partition is right where small outputs, which the folder lacks, lie between large ones',
+  { ...FOLDER, f: seq(40, 10) },
+  { a: 2 },
+  async (t, box, cluster) => {
+    const map = 'while read n; do seq -f "%g-$n" $((n % 2 ? 3 : 3000)); done';
+    const flags = [...cluster.flags, ...SHARED, '--split', '--range-size', '3'];
+    const run = await box.run(['mapreduce', 'f', ...flags, '--map', map]);
+    assertOutput(t, run, (await box.sh(`{ ${map}; } <f | LC_ALL=C sort`)).stdout);
+  },
+);
