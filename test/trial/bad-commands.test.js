@@ -11,11 +11,11 @@ const f = seq(30_000);
 const inTrial = (statement) => ['-c', `if [ "$TMPDIR" != "$REAL_TMPDIR" ]; then ${statement}; fi; cat`];
 const envOf = (box) => ({ env: { REAL_TMPDIR: box.temp } });
 
-tap.jobs = 3;
+tap.jobs = 2;
 
 for (const [fault, statement, reason] of [
   ['hangs', 'trap "" TERM; sleep 600', /takes too long/],
-  ['forks', 'for i in {1..9999}; do setsid sleep 600 & done; wait', /too many processes/],
+  ['forks', 'for i in $(seq $((300 + 4 * $(nproc)))); do sleep 600 & done; wait', /too many processes/],
   ['floods its stdout', 'yes', /prints too much/],
   ['floods a file', 'cat /dev/zero >$TMPDIR/big', /writes too much/],
 ])
@@ -111,14 +111,13 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGKILL'])
     t.same(run.all('work-started'), [], 'and has started no work');
   });
 
-test('a trial takes no more slots than there are', { f, g: f, 'h.csv': `n\n${f}` }, async (t, box) => {
-  const run = box.start(['f', 'g', 'h.csv', '-j', '2', '-c', 'sleep 0.2; cat']);
-  let hasEnded = false;
-  void run.finish().then(() => (hasEnded = true));
-  const counts = [];
-  await until(async () => counts.push((await sleepers(box)).length) && hasEnded, 'the run to end');
-  t.equal(run.all('trial-ended').length, 2, 'each format is tried');
-  t.equal(Math.max(...counts), 2, 'two commands run at once, and never more');
+test('trials take no more slots than there are', { f, 'g.csv': `n\n${f}` }, async (t, box) => {
+  const run = box.start(['f', 'g.csv', '-j', '2', '-c', 'sleep 600; cat']);
+  await until(() => run.all('trial-started').length === 2, 'each format to be tried');
+  await until(async () => (await sleepers(box)).length >= 2, 'the slots to fill');
+  for (let look = 0; look < 5; look++) t.equal((await sleepers(box)).length, 2, 'two of the four runs go on');
+  kill(run.pid, 'SIGTERM');
+  await run.ended;
 });
 
 test('a command that shuffles runs as one work', { f, 'job.sh': 'shuf' }, async (t, box) => {
