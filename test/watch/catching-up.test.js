@@ -59,7 +59,8 @@ test(
     await stop(killed, 'SIGKILL');
     await box.sh('touch go; mv in/slow.part in/slow; mv in/d in/e');
     await box.sh(
-      "seq 2 >f; gangsaw f -j1 --range-size 1 --retries 0 -o out/other -c 'read x; [ $x = 1 ] || exit 3; echo $x'",
+      'seq 2 >f; gangsaw f -j1 --split --range-size 1 --retries 0 -o out/other ' +
+        "-c 'read x; [ $x = 1 ] || exit 3; echo $x'",
     );
     const run = watch(box, ...command);
     await until(() => run.all('job-ended').length === 2);
