@@ -18,17 +18,17 @@ export function withOutExtension(spec: CommandSpec, { path }: Destination): Comm
   return { ...spec, worker: { ...worker, files: { ...worker.files, outExtension } } };
 }
 
-/** Opens the FILE of each `{out:FILE}`, if the job has any. `input` is the job's, if that is a file. */
+/** Opens the FILE of each `{out:FILE}`, if the job has any. `inputs` are the files that the job reads. */
 export async function openFurtherOutputs(
   context: Context,
-  job: { spec: CommandSpec; destination: Destination; input: FileState | undefined },
+  job: { spec: CommandSpec; destination: Destination; inputs: readonly FileState[] },
 ): Promise<FurtherOutputs | undefined> {
   const destinations = furtherFilesOf(job.spec).map((path) => context.openFurther(job.destination, path));
   if (destinations.length === 0) return undefined;
   for (const destination of destinations) {
     const sink = await destination.sink;
     destination.addJob();
-    if (job.input) sink.noteInput?.(job.input);
+    for (const input of job.inputs) sink.noteInput?.(input);
   }
   return new FurtherOutputs(destinations, context.store);
 }

@@ -21,7 +21,7 @@ import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
 import { shapeOf, splitPlanOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
-import { inputNameOf, type Task } from './task.js';
+import type { Task } from './task.js';
 import type { TrialJob } from './trial/tried-setup.js';
 
 export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
@@ -126,7 +126,11 @@ async function setUpSpec(
   const { plan, divisible } = planFor(task, spec, input, original);
   const output = new JobOutput({
     destination,
-    further: await openFurtherOutputs(context, { spec, destination, input: fileState }),
+    further: await openFurtherOutputs(context, {
+      spec,
+      destination,
+      inputs: fileState ? [fileState] : (original.identity.partStates ?? []),
+    }),
     journal,
     store: context.store,
     rejects: context.rejects,
@@ -220,14 +224,15 @@ async function shardRecordOf(
   return new ShardRecord(context, { task, shard, version, ...command }, await shard.prepare());
 }
 
-/** A file need not be opened for this, and a URL must be. */
+/** A file need not be opened for this, and a URL or a pair must be. */
 async function inputVersionOf(
   request: OpenRequest,
   spec: CommandSpec,
   context: Context,
 ): Promise<string | undefined> {
-  const name = inputNameOf(request.task);
-  if (!isUrl(name)) return (await import('../input/path-version.js')).pathVersionAt(name);
+  const { input } = request.task;
+  const isOneFile = input.kind === 'path' && !isUrl(input.path) && (input.joined?.length ?? 1) === 1;
+  if (isOneFile) return (await import('../input/path-version.js')).pathVersionAt(input.path);
   const source = await openSourceOf(request, spec, context);
   const version = source.identity.version();
   source.close();

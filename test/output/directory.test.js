@@ -156,6 +156,15 @@ test("a flow's split job takes outputDir", { a: '1\n', b: '2\n' }, async (t, box
   t.equal(box.read('out/b'), 'y\n', 'a missing output is made again');
 });
 
+test('a pair is skipped until either file changes', { a: '1\n', b: '2\n' }, async (t, box) => {
+  const args = ['a', 'b', '--paired', '--output-dir', 'out', '--resume', '--', 'cat'];
+  await box.run(args);
+  t.same(inputsRun(await box.run(args)), [], 'nothing has changed');
+  box.write('b', '3\n');
+  await box.run(args);
+  t.equal(box.read('out/a'), '1\n3\n', 'the second file has changed');
+});
+
 test('the library takes outputDir', { 'in/a': 'a\n' }, async (t, box) => {
   const manager = new Manager({ command: ['cat'], outputDir: box.path('out') });
   manager.submit(box.path('in/a'));
