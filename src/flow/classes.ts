@@ -69,6 +69,7 @@ const CUTTING = {
   groupBy: v.optional(v.union([Count, Text], "must be a field's number or a column's name")),
   paired: v.optional(Flag),
   header: v.optional(Count),
+  asOne: v.optional(Flag),
   batch: v.optional(Count),
   rate: v.optional(Rate),
   split: v.optional(Flag),

@@ -37,6 +37,8 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
   const { host, stdout, resume } = context;
   if (job.class === 'split' && job.settings.outputDir !== undefined) {
     if (job.settings.output !== undefined) throw usageError('give only one of "output" and "outputDir"');
+    if (job.settings.asOne)
+      throw usageError('"asOne" makes one output; give "output" in place of "outputDir"');
     const directory = new OutputDirectory(job.settings.outputDir, { resume }, pathsOf(job.settings));
     const outputFor = (path: string): TaskOutput => shardOutput(directory, path, resume);
     return runSplit(job.id, job.settings, host, outputFor).finally(() => directory.close());
