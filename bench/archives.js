@@ -1,10 +1,10 @@
-import { MiB, log, packedBy } from './inputs.js';
+import { MiB, log, packed } from './inputs.js';
 import { race } from './measure.js';
 import { figure, times } from './print.js';
 
 /** `grep -c` on a packed log, beside the format's fastest program on two threads, piped into one grep. */
 function unpacking({ title, size, extension, packer, unpacker }) {
-  const file = packedBy(log(size), extension, packer);
+  const file = packed(log(size), extension, packer);
   const seconds = race({
     pipeline: `${unpacker} ${file} | grep -c ERROR >out`,
     gangsaw: `gangsaw -j2 ${file} -- grep -c ERROR >out`,

@@ -96,8 +96,10 @@ export const skewed = (count) =>
       ).join(''),
     ),
   );
-export const packed = (name) =>
-  input(`${name}.gz`, (path) => execaSync('sh', ['-c', `gzip <${join(DIRECTORY, name)} >${path}`]));
+export const packed = (name, extension = 'gz', packer = 'gzip') =>
+  input(`${name}.${extension}`, (path) =>
+    execaSync('sh', ['-c', `${packer} <${join(DIRECTORY, name)} >${path}`]),
+  );
 
 /** A directory of `count` equal parts of a file, cut at line ends. */
 export const parts = (name, count) =>

@@ -1,5 +1,6 @@
 // make bench runs every row; make bench ROWS='grep tr' runs those. docs/performance.md has the method.
 import { cpus } from 'node:os';
+import { ARCHIVE_ROWS } from './archives.js';
 import { FEATURE_ROWS } from './features.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
@@ -12,6 +13,7 @@ import { TRIAL_ROWS } from './trial.js';
 const ROWS = {
   ...FILTER_ROWS,
   ...FEATURE_ROWS,
+  ...ARCHIVE_ROWS,
   ...MODULE_ROWS,
   ...OUTPUT_ROWS,
   ...RECORD_ROWS,
