@@ -49,6 +49,8 @@ export interface WorkOptions extends RecordOptions {
   retryDelay?: Duration;
   /** The most records given to workers, such as `40/s` or `500/m`. A number is for a second. */
   rate?: number | string;
+  /** On a cluster, run the job on this host. */
+  local?: boolean;
   /** The time limit for one attempt. */
   timeout?: Duration;
   /** Tell each worker the whole-file number of its first line. */

@@ -33,6 +33,7 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   retryDelay: 'none',
   rate: 'none',
   timeout: 'none',
+  local: 'none',
 };
 
 const LOCALE_CATEGORIES = ['LC_COLLATE', 'LC_CTYPE', 'LC_NUMERIC', 'LC_TIME'];

@@ -148,8 +148,8 @@ export class PhaseRunner {
 
   /** The options that also apply after the map phase. The others describe the user's input. */
   #supervisionOptions(): WorkOptions {
-    const { retries, retryDelay, timeout } = this.#config.options;
-    return { retries, retryDelay, timeout };
+    const { retries, retryDelay, timeout, local } = this.#config.options;
+    return { retries, retryDelay, timeout, local };
   }
 
   #idOf(phase: string, index: number): string {

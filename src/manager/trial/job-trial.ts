@@ -94,7 +94,7 @@ function runnerFor(host: SampleHost, subject: TrialSubject, signal: AbortSignal)
   const { path, options } = subject;
   return sampleRunner(
     host,
-    { worker: workerToTry(subject), path, numbersLines: options.lineNumbers === true },
+    { worker: workerToTry(subject), path, numbersLines: options.lineNumbers === true, local: options.local },
     signal,
   );
 }

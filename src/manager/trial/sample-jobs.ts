@@ -26,6 +26,8 @@ export interface SampleCommand {
   /** For GANGSAW_FILE. */
   readonly path: string;
   readonly numbersLines: boolean;
+  /** The job stays on a cluster's client, and so do its samples. */
+  readonly local?: boolean;
 }
 
 /**
@@ -49,7 +51,7 @@ class SampleJob implements SampleRun {
 
   constructor(
     host: SampleHost,
-    { worker, path, numbersLines }: SampleCommand,
+    { worker, path, numbersLines, local }: SampleCommand,
     request: SampleRequest,
     signal: AbortSignal,
   ) {
@@ -62,7 +64,7 @@ class SampleJob implements SampleRun {
     this.#job = host.submit({
       input: { kind: 'generated', name: path, open: () => new BufferSource(input), version: undefined },
       output: { kind: 'shared', destination, order: 'done' },
-      options: { retries: 0 },
+      options: { retries: 0, local },
       spec: () => Promise.resolve({ worker: { ...worker, confined }, header: 'first', identity: {} }),
       sampleListener: { started: () => this.#onStarted(), ended: (outcome) => this.#onEnded(outcome) },
     });
