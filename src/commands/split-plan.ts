@@ -34,6 +34,8 @@ export interface SplitRequest {
 export interface DivisionFacts {
   /** The leading stages, where the works do not print those stages' output as it is. */
   readonly tried?: TriedCommand;
+  /** Only a trial can show that an unknown stage ends its last record, as the stages after it need. */
+  readonly needsVerdict?: boolean;
 }
 
 export interface TriedCommand {
@@ -97,7 +99,11 @@ export function planSplit(request: SplitRequest, input?: InputFacts, trial?: Tri
   if (plan.oneWork || plan.decidedBy !== 'table') return plan;
   const trialRequest = trial ? undefined : trialRequestOf(request, plan);
   if (trialRequest) return { ...plan, trial: trialRequest };
-  const final = typeof trial === 'object' ? planByVerdict(plan, trial.verdict, trial.asksForWorkers) : plan;
+  const needsVerdict = request.command.kind === 'filter' && request.command.division?.needsVerdict === true;
+  const final =
+    typeof trial === 'object'
+      ? planByVerdict(plan, trial.verdict, trial.asksForWorkers && !needsVerdict)
+      : plan;
   const isMerged = !final.oneWork && mergesHeader(request, final, input);
   return isMerged ? { ...final, oneWork: { kind: 'headerMerged' } } : final;
 }

@@ -33,13 +33,15 @@ export async function setUpDivided(context: Context, job: DividedJob): Promise<J
 
   let oneWorkReason: string | undefined;
   let awaitsWorkerCount = false;
+  let leadingCount: number | undefined;
   for (const spec of specs) {
     const setup = await setUp(spec);
     const { divisible, mayBeCutLater } = setup.shape;
     const isLastResort = spec === whole && spec === specs.at(-1);
     if (divisible || mayBeCutLater === 'whenSlotsAreIdle' || isLastResort) {
       journal?.recordDivision(spec.division?.key);
-      if (awaitsWorkerCount) noteSerialStages(context, job.task, spec, oneWorkReason);
+      if (awaitsWorkerCount && spec.division?.leading.length !== leadingCount)
+        noteSerialStages(context, job.task, spec, oneWorkReason);
       return setup;
     }
     await setup.output.close();
@@ -47,6 +49,7 @@ export async function setUpDivided(context: Context, job: DividedJob): Promise<J
     if (journal?.trialNote !== undefined) journal.recordTrial({});
     oneWorkReason = setup.oneWorkReason ?? oneWorkReason;
     awaitsWorkerCount = mayBeCutLater === 'whenResized';
+    leadingCount = spec.division?.leading.length;
   }
   journal?.recordDivision(undefined);
   const setup = await setUp(whole);

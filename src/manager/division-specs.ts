@@ -49,7 +49,7 @@ async function specOf(command: DivisibleCommand, division: Division): Promise<Co
   });
   const tried = division.needsBareOutput ? await filterOf(division.trialScript, options) : undefined;
   const splitRequest: SplitRequest = {
-    command: { kind: 'filter', analysis, division: { tried } },
+    command: { kind: 'filter', analysis, division: { tried, needsVerdict: division.needsVerdict } },
     outputHeader: options.outputHeader,
   };
   const { header, outputHeader, reads, nulHandling, merge } = planSplit(splitRequest);

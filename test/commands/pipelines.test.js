@@ -90,6 +90,18 @@ for (const [file, scripts] of Object.entries(PIPELINES)) {
   });
 }
 
+test('an unknown stage that joins lines is not sorted piece by piece', FILES, async (t, box) => {
+  box.write('glue', '#!/bin/sh\ntr -d "\\n"\n');
+  // It fails wherever it is confined, so that a trial gives no verdict.
+  box.write('picky', '#!/bin/sh\ntr -d "\\n"; ! grep -q "NoNewPrivs:.1" /proc/self/status\n');
+  await box.sh('chmod +x glue picky');
+  for (const script of ['./glue | sort | uniq -c', './picky | sort | uniq -c']) {
+    const run = await box.run(['sales.tsv', '--header', '0', '-j2', '-c', script]);
+    t.ok(run.stdout === (await box.sh(`cat sales.tsv | ${script}`)).stdout, `${script}: one line`);
+    t.ok(run.all('work-done').length > 1, `${script}: several works`);
+  }
+});
+
 test('--dry-run prints the plan, and runs no work', FILES, async (t, box) => {
   const script = 'python3 upper.py | sort | uniq -c | sort -rn';
   const run = await box.run(['access.log', '--dry-run', '-o', 'out', '-c', script]);

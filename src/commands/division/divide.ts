@@ -25,6 +25,8 @@ export interface Division {
   readonly serialScript: string | undefined;
   /** The leading stages' output is worked on further in each work, so no header can be stripped from it. */
   readonly needsBareOutput: boolean;
+  /** An unknown stage must be shown to end its last record. */
+  readonly needsVerdict: boolean;
   /** The works run the whole pipeline as it was typed, and their outputs are joined. */
   readonly isWhole: boolean;
   readonly usesTally: boolean;
@@ -109,6 +111,7 @@ function divide(
     trialScript: scriptOf([...textsOf(laterStages), ...recordEnderFor(laterStages, merged)]),
     serialScript: serial.length > 0 ? scriptOf(textsOf(serial)) : undefined,
     needsBareOutput: merged.inWorks.length > 0 || treatsFirstWorkApart,
+    needsVerdict: recordEnderFor(laterStages, merged).length > 0,
     isWhole: merged === JOINED && serial.length === 0 && !treatsFirstWorkApart,
     usesTally: merged.usesTally === true,
     endsEarly: merged.endsEarly === true,
