@@ -51,6 +51,7 @@ const COMMON = {
   retries: v.optional(Count),
   retryDelay: v.optional(Delay),
   timeout: v.optional(Timeout),
+  local: v.optional(Flag),
 };
 
 /** For the classes that cut files. `input` is another name for `path`. */
@@ -107,11 +108,12 @@ export const SETTINGS = {
     },
     OBJECT,
   ),
-  /** The rest of its JSON is the module's own business, and so is an `inputs` that is not paths. */
+  /** The rest of its JSON is the module's own business, and so is an `inputs` or `local` of another type. */
   module: v.looseObject(
     {
       ...COMMON,
       inputs: v.fallback(COMMON.inputs, undefined),
+      local: v.fallback(COMMON.local, undefined),
       retryDelay: v.fallback(COMMON.retryDelay, undefined),
     },
     OBJECT,

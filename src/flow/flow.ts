@@ -11,6 +11,7 @@ import { Conductor, type FlowResult } from './conductor.js';
 import { Graph } from './graph.js';
 import { History } from './history.js';
 import type { JobEntry } from './journal-entry.js';
+import { withLocalJobs } from './local-jobs.js';
 import { parseFlow } from './parse.js';
 import { orderBySharedFiles } from './shared-files.js';
 
@@ -37,10 +38,12 @@ export function readFlow(file: string): Graph {
 export async function conduct(
   host: JobHost,
   file: string,
-  graph: Graph,
+  written: Graph,
   stdout: Destination,
-  resume: boolean,
+  { resume = false, cluster }: Pick<RunOptions, 'resume' | 'cluster'>,
 ): Promise<FlowResult> {
+  const graph =
+    cluster === undefined ? written : withLocalJobs(written, file, (text) => host.notice('info', text));
   const journal = openJournal(host, file, resume);
   try {
     const history = journal && (await History.open(graph, journal, host.notice));
@@ -58,13 +61,7 @@ export async function runFlow(
   const graph = readFlow(file);
   return withManager(options, async ({ host }) => {
     const collected = collecting();
-    const result = await conduct(
-      host,
-      file,
-      graph,
-      host.sharedOutput ?? collected.destination,
-      options.resume === true,
-    );
+    const result = await conduct(host, file, graph, host.sharedOutput ?? collected.destination, options);
     return host.sharedOutput ? result : { ...result, text: collected.text() };
   });
 }

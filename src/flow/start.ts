@@ -63,13 +63,13 @@ function submitWhole(
   job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>,
   { host, stdout, messagesPath, onMessage }: FlowContext,
 ): Job {
-  const { retries = 0, retryDelay, timeout } = job.settings;
+  const { retries = 0, retryDelay, timeout, local } = job.settings;
   const output = job.class === 'exec' ? job.settings.output : undefined;
   const spec = { worker: workerOf(job, messagesPath), header: 'first', identity: {} } as const;
   return host.submit({
     input: { kind: 'generated', name: job.id, open: () => new PiecedSource([]), version: job.json },
     id: job.id,
-    options: { retries, retryDelay, timeout },
+    options: { retries, retryDelay, timeout, local },
     spec: () => Promise.resolve(spec),
     output:
       output === undefined

@@ -47,7 +47,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   }
   return inSession(flags, { output: 1, inputs: [file] }, async ({ manager: { host }, screen }) => {
     if (graph.jobs.size >= LARGE_FLOW_JOBS) await collectGarbageSooner(host);
-    const { jobs, exitStatus } = await conduct(host, file, graph, host.sharedOutput!, flags.resume === true);
+    const { jobs, exitStatus } = await conduct(host, file, graph, host.sharedOutput!, flags);
     const unchanged = Object.values(jobs).filter(({ status }) => status === 'unchanged').length;
     if (unchanged > 0)
       screen.notice({
