@@ -3,7 +3,20 @@
 `side-effects.py watch DIRECTORY PREFIX...` makes a target for each way, runs `PREFIX... side-effects.py try`,
 and prints which ways had an effect. With no prefix they all should.
 """
-import ctypes, fcntl, json, mmap, os, resource, select, signal, socket, stat, struct, subprocess, sys, termios
+import ctypes
+import fcntl
+import json
+import mmap
+import os
+import resource
+import select
+import signal
+import socket
+import stat
+import struct
+import subprocess
+import sys
+import termios
 
 libc = ctypes.CDLL(None, use_errno=True)
 libc.shmat.restype = ctypes.c_void_p
