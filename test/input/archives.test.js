@@ -171,3 +171,14 @@ test('the libraries that come with zstd and bgzip are found', {}, async (t) => {
   decoder?.close();
   t.ok(Htslib.load(), 'htslib');
 });
+
+test(
+  '{in} is named after the file in a zip, or the first of several',
+  { 'r.fa': '>a\nAC\n' },
+  async (t, box) => {
+    await box.sh('zip -q reads.zip r.fa');
+    const command = ['--range-size=1M', '--split', '--', 'basename', '{in}'];
+    t.equal((await box.run(['reads.zip', ...command])).stdout, 'r.fa\n', 'a zip');
+    t.equal((await box.run(['--as-one', 'r.fa', 'reads.zip', ...command])).stdout, 'r.fa\n', 'several files');
+  },
+);
