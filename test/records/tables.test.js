@@ -85,3 +85,15 @@ test('a table that is saved in another way is read, or the cause is named', SHOW
     'a module is not given it as one record',
   );
 });
+
+test("a Python module's rows follow the dialect that makes them equally wide", {}, async (t, box) => {
+  box.write(
+    'rows.py',
+    'import json\ndef process_rows(rows): return [json.dumps(row["a"]) for row in rows]\n',
+  );
+  for (const start of ['', rows(7000, '\t')]) {
+    box.write('t.tsv', `id\ta\tb\n${start}1\t"open\tx\n2\tnext\tx\n3\tlast\tx\n`);
+    const values = shown(await box.run(['t.tsv', '--module', 'rows.py']));
+    t.same(values.slice(-3), ['"open', 'next', 'last'], start ? 'a late stray quote' : 'an early one');
+  }
+});

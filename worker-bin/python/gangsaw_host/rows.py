@@ -1,6 +1,7 @@
 """A table's rows as dicts, and dicts as a table's rows."""
 import csv
 import sys
+from contextlib import suppress
 from typing import Any, Dict, Iterable, List, Optional
 
 from .errors import refuse
@@ -22,7 +23,10 @@ class Table:
         separators: str = work.format["separators"]
         names_row = work.context["header"] or ""
         self._separator = max(separators, key=names_row.count)
-        self._escape: Optional[str] = work.format.get("escape")
+        self._dialect = work.format
+        doubt = work.format.get("doubt", {})
+        self._rivals: List[Dict[str, Any]] = doubt.get("rivals", [])
+        self._width: Optional[int] = doubt.get("width")
         self._names = self._fields_of([names_row])[0]
         self._check_names(str(work.context["path"]))
         self._lines: List[str] = []
@@ -70,7 +74,29 @@ class Table:
         return self._lines.pop()
 
     def _fields_of(self, records: List[str]) -> List[List[str]]:
-        return list(csv.reader(records, delimiter=self._separator, escapechar=self._escape))
+        try:
+            rows = self._read(records, self._dialect, strict=True)
+            fits = not self._rivals or all(len(row) == self._width for row in rows)
+            if fits and len(rows) == len(records):
+                return rows
+        except csv.Error:
+            pass
+        return [self._fields_of_one(record) for record in records]
+
+    def _fields_of_one(self, record: str) -> List[str]:
+        """Where the file's start has left the dialect open, takes the one that gives the usual width."""
+        for dialect in [self._dialect, *self._rivals]:
+            with suppress(csv.Error):
+                fields = self._read([record], dialect, strict=True)[0]
+                if len(fields) == self._width:
+                    return fields
+        return self._read([record], self._dialect, strict=False)[0]
+
+    def _read(self, records: List[str], dialect: Dict[str, Any], strict: bool) -> List[List[str]]:
+        mode = csv.QUOTE_NONE if dialect.get("isUnquoted") else csv.QUOTE_MINIMAL
+        escape = dialect.get("escape")
+        separator = self._separator
+        return list(csv.reader(records, delimiter=separator, escapechar=escape, quoting=mode, strict=strict))
 
     def _check_names(self, path: str) -> None:
         # A spreadsheet pads its rows with empty fields.
