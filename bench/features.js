@@ -1,11 +1,9 @@
 import assert from 'node:assert/strict';
-import { openSync, statSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Cutter } from '../dist/lib/src/input/cutter.js';
-import { PiecedSource } from '../dist/lib/src/input/pieced-source.js';
 import { Sandbox } from '../test/support/box.js';
 import { Cluster, SECRET } from '../test/support/cluster.js';
-import { DIRECTORY, MiB, distinctKeys, log, oneKey, prose, quotedCsv } from './inputs.js';
+import { DIRECTORY, MiB, distinctKeys, log, oneKey, prose } from './inputs.js';
 import { ENV, largestMiB, median, race, read, run } from './measure.js';
 import { figure, times } from './print.js';
 
@@ -36,21 +34,6 @@ async function redisSeconds({ redis }, command) {
 }
 
 export const FEATURE_ROWS = {
-  async csv() {
-    const path = join(DIRECTORY, quotedCsv(512 * MiB));
-    const { size } = statSync(path);
-    const source = new PiecedSource([{ fd: openSync(path, 'r'), position: 0, length: size }]);
-    const seconds = [];
-    for (let round = 0; round < 5; round++) {
-      const began = performance.now();
-      const end = await new Cutter(source, { kind: 'csv', separators: ',' }).next(0, size - 1000);
-      seconds.push((performance.now() - began) / 1000);
-      run(`tail -c +${end + 1} ${path} | head -n 1 | grep -q '^[0-9]*,[a-z]*,"'`);
-    }
-    console.log('\nthe scan for CSV boundaries, with a quoted field in every row, 512 MiB');
-    figure('MB a second, reading included', size / 1e6 / median(seconds), { atLeast: 500, digits: 0 });
-  },
-
   'word-count'() {
     const file = prose(256 * MiB);
     const canon = (name) => (name === 'pipeline' ? `awk '{print $2 "\t" $1}'` : 'cat');

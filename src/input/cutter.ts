@@ -34,6 +34,8 @@ export class Cutter {
   #scannedTo: number;
   /** The main scan's next slice, which all who wait share. */
   #scanning: Promise<void> | undefined;
+  /** The last distant cut was found from the bytes just before it. */
+  #isSparingMainScan = false;
   #closed = false;
 
   constructor(source: Source, format: Format, recordsStart: number = 0) {
@@ -66,8 +68,7 @@ export class Cutter {
     if (target <= this.recordsStart) return Math.min(this.recordsStart, end);
     let offset = target - 1;
     if (!this.#isSelfSynchronizing) {
-      if (target - from > CHECKPOINT_BYTES) await this.#scanTo(target);
-      offset = this.#knownBoundary(from, target - 1);
+      offset = await this.#boundaryBefore(from, target);
     }
     const scanner = cutScannerFor(this.#format, offset === 0);
     for (let length = FIRST_READ_BYTES + target - offset; ; length *= READ_GROWTH) {
@@ -102,7 +103,7 @@ export class Cutter {
 
   /** Starts the main scan on the bytes that the next two cuts will need, if they are as long as this one. */
   scanAhead(from: number, cut: number): void {
-    if (this.#isSelfSynchronizing) return;
+    if (this.#isSelfSynchronizing || this.#isSparingMainScan) return;
     const aheadBytes = Math.min(2 * (cut - from), SCAN_AHEAD_BYTES_MAX);
     // The cut that needs these bytes will meet any error again.
     this.#scanTo(cut + aheadBytes).catch(() => {});
@@ -110,6 +111,22 @@ export class Cutter {
 
   close(): void {
     this.#closed = true;
+  }
+
+  /** A boundary from which the scan to `target` is short. */
+  async #boundaryBefore(from: number, target: number): Promise<number> {
+    const format = this.#format;
+    const descriptor = descriptorOf(format);
+    if (target - this.#knownBoundary(from, target - 1) > CHECKPOINT_BYTES) {
+      const start = target - 1 - FIRST_READ_BYTES;
+      const mayShowBoundary = descriptor.findBoundary !== undefined && !format.grouping?.isPaired;
+      const find = (slice: Buffer): number => descriptor.findBoundary?.(format, slice) ?? -1;
+      const index = mayShowBoundary ? await this.#scanSlice(start, FIRST_READ_BYTES, find) : -1;
+      this.#isSparingMainScan = index >= 0;
+      if (index >= 0) return start + index;
+      await this.#scanTo(target);
+    }
+    return this.#knownBoundary(from, target - 1);
   }
 
   /** The last checkpoint at or before `offset`, or `from` if that is later. */

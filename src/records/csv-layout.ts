@@ -9,6 +9,8 @@ const SEPARATORS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 200;
 /** Rows above the column names: a title, a date, empty rows. */
 const PREAMBLE_ROWS_MAX = 20;
+/** Enough to show the width and the header. Every run reads them before its code is warm. */
+export const FIRST_ROWS = 2 * PREAMBLE_ROWS_MAX;
 
 /**
  * The separator under which most rows of the sample have the same number of fields; all of them, in a tie.
@@ -16,9 +18,11 @@ const PREAMBLE_ROWS_MAX = 20;
 export function findSeparators(sample: Buffer, escape?: string): string {
   const declared = /^"?sep=(.)"?\r?\n/i.exec(withoutBom(sample).toString('latin1', 0, 16))?.[1];
   if (declared !== undefined) return declared;
-  const scores = SEPARATORS.map((separators) => widthOf(rowsOf(sample, { separators, escape })).rows);
+  const candidates = SEPARATORS.filter((separator) => sample.includes(separator));
+  if (candidates.every((separator) => separator === ',')) return ',';
+  const scores = candidates.map((separators) => widthOf(rowsOf(sample, { separators, escape })).rows);
   const best = Math.max(...scores);
-  return best === 0 ? ',' : SEPARATORS.filter((_, index) => scores[index] === best).join('');
+  return best === 0 ? ',' : candidates.filter((_, index) => scores[index] === best).join('');
 }
 
 /**
@@ -26,7 +30,7 @@ export function findSeparators(sample: Buffer, escape?: string): string {
  * Empty rows above the names count, and titles where asked.
  */
 export function countHeaderRows(sample: Buffer, dialect: Dialect, includesTitles: boolean): number {
-  const rows = rowsOf(sample, dialect);
+  const rows = rowsOf(sample, dialect, FIRST_ROWS);
   const { width } = widthOf(rows);
   const isEmpty = (row: string[]): boolean => row.every((field) => field === '');
   // A spreadsheet pads a title to the table's width with empty fields.
@@ -66,12 +70,12 @@ export function fieldsOf(row: Buffer, dialect: Dialect | string): string[] {
 }
 
 /** The fields of the first whole rows of a sample. */
-export function rowsOf(sample: Buffer, dialect: Dialect): string[][] {
+export function rowsOf(sample: Buffer, dialect: Dialect, count: number = SAMPLE_ROWS): string[][] {
   const rows: string[][] = [];
   let start = 0;
   for (const end of boundariesIn(new CsvScanner(dialect, true), sample)) {
     rows.push(fieldsOf(sample.subarray(start, end), dialect));
-    if (rows.length === SAMPLE_ROWS) break;
+    if (rows.length === count) break;
     start = end;
   }
   return rows;

@@ -61,6 +61,8 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
    * Whether a scan that starts at any byte finds the true boundaries. If not, it must start at a known one.
    */
   isSelfSynchronizing(format: Settled): boolean;
+  /** Otherwise, some bytes may still show a boundary whatever came before them. Gives -1 if these do not. */
+  findBoundary?(format: Settled, bytes: Buffer): number;
   /** The bytes that every record but the last ends in. */
   terminator(format: Settled): string;
   /** For a scanner that may give several records as one: every record's end, from the ends that it gave. */

@@ -195,3 +195,10 @@ t.test('a first row that is plainly data is no header', async (t) => {
   ])
     t.equal((await open(text, 'csv')).header.length > 0, hasHeader, text.split('\n')[0]);
 });
+
+t.test('a cut that is found from the quotes just before it ends a row', async (t) => {
+  const random = new Random(5);
+  const fields = ['a', '5" nail', '""', '"a"', '"a,\n"', '"\n""x""\n"', '"a""\n,b"', '"a\r"'];
+  const rows = Array.from({ length: 50_000 }, () => `${random.pick(fields)},${random.pick(fields)}\n`);
+  t.ok(await cutsAt('x,y\n', rows, 'csv', {}, 997), 'at every target that is tried');
+});

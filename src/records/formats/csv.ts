@@ -1,9 +1,10 @@
 import type { Dialect, RecordSettings } from '../../model/format.js';
-import { countHeaderRows, fieldsOf, findSeparators, rowsOf, widthOf } from '../csv-layout.js';
+import { FIRST_ROWS, countHeaderRows, fieldsOf, findSeparators, rowsOf, widthOf } from '../csv-layout.js';
 import { judgeDialects } from '../csv-readings.js';
 import { CsvScanner } from '../csv-scanner.js';
 import { startMatches, type FormatDescriptor } from '../descriptor.js';
 import { DoubtingScanner, rowEndsIn, type Doubt } from '../doubting-scanner.js';
+import type { Scanner } from '../scanner.js';
 
 const TABLE_ROWS_MIN = 3;
 const NAMES_ROW_BYTES_MAX = 4096;
@@ -29,15 +30,35 @@ export const csv: FormatDescriptor<'csv', CsvFormat> = {
   countHeaderRecords: (format, sample, includesTitles) => countHeaderRows(sample, format, includesTitles),
   columnsOf: (format, namesRow) => ({ dialect: dialectOf(format), names: fieldsOf(namesRow, format) }),
   content: 'table',
-  createScanner: (format, atFileStart) =>
-    format.doubt
-      ? new DoubtingScanner(format, format.doubt, atFileStart)
-      : new CsvScanner(format, atFileStart),
+  createScanner,
   recordEndsIn: (format, bytes, scanned) =>
     format.doubt ? rowEndsIn(bytes, scanned, format, format.doubt) : scanned,
+  findBoundary,
   isSelfSynchronizing: () => false,
   terminator: () => '\n',
 };
+
+function createScanner(format: CsvFormat, atFileStart: boolean): Scanner {
+  const { doubt } = format;
+  return doubt ? new DoubtingScanner(format, doubt, atFileStart) : new CsvScanner(format, atFileStart);
+}
+
+/**
+ * A single quote after text either closes a field or is text itself, so under every reading what follows is
+ * outside quotes. The next newline then ends a row, if no quote or escape comes before it.
+ */
+function findBoundary({ separators, escape = '\\' }: CsvFormat, bytes: Buffer): number {
+  const lines = bytes.toString('latin1').split('\n');
+  let end = 0;
+  for (const line of lines.slice(0, -1)) {
+    end += line.length + 1;
+    const quote = line.lastIndexOf('"');
+    const before = line[quote - 1];
+    const followsText = before !== undefined && !`"\r${separators}${escape}`.includes(before);
+    if (followsText && !line.includes(escape, quote)) return end;
+  }
+  return -1;
+}
 
 export function settleTable(
   { escape }: RecordSettings,
@@ -47,7 +68,7 @@ export function settleTable(
   const separators = separator ?? findSeparators(sample, escape === '"' ? undefined : escape);
   const { dialect, rivals } = judgeDialects(sample, separators, escape);
   if (rivals.length === 0) return { kind: 'csv', ...dialect };
-  const { width } = widthOf(rowsOf(sample, dialect));
+  const { width } = widthOf(rowsOf(sample, dialect, FIRST_ROWS));
   return { kind: 'csv', ...dialect, doubt: { rivals, width } };
 }
 
