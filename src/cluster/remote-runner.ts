@@ -19,6 +19,7 @@ import type { AgentLauncher } from './agent-launcher.js';
 import { AgentPool, type WorkCounts } from './agent-pool.js';
 import { BlobSender } from './blobs.js';
 import { ClientLease, type Interruption } from './client-lease.js';
+import { ClientSlots } from './client-slots.js';
 import { DirectPaths } from './direct-paths.js';
 import { Link } from './link.js';
 import { Poller } from './poller.js';
@@ -47,12 +48,22 @@ const LATE_AGENTS_WAIT_MS = 60_000;
 /** An interrupted work spends no retry, so this limit is what ends a run whose Redis keeps restarting. */
 const INTERRUPTIONS_IN_A_ROW_MAX = 10;
 
+/** What the client's own host gives the runner. */
+export interface ClientHost {
+  readonly guard: Guard;
+  /** How many works of local jobs may run at once. */
+  readonly slots: number;
+  readonly findScripts: FindScripts;
+}
+
 /**
  * Runs attempts on a cluster's agents. Like the local runner it retries nothing:
  * a lost work is a failed attempt.
  */
 export class RemoteRunner implements Runner {
   readonly isRemote = true;
+  /** Runs the jobs that are to stay on the client. */
+  readonly local: Runner;
   readonly #client: ClientContext;
   readonly #options: ClusterOptions;
   readonly #listener: RunnerListener;
@@ -77,10 +88,17 @@ export class RemoteRunner implements Runner {
     folder: SharedFolder | undefined,
     options: ClusterOptions,
     listener: RunnerListener,
-    findScripts: FindScripts,
+    { guard, slots, findScripts }: ClientHost,
   ) {
     let serial = 0;
     const blobs = new BlobSender(link);
+    this.local = new ClientSlots({
+      guard,
+      slots,
+      // The client's slots are not the plan's, so the plan is not asked to respawn an idle worker in one.
+      listener: { ...listener, died: (slot, pid, failure) => listener.died(slot, pid, failure, false) },
+      addDemand: (countRecords) => this.addDemand(countRecords),
+    });
     this.#options = options;
     this.#listener = listener;
     this.#pool = new AgentPool(link, options.schedule ?? 'least-loaded');
@@ -101,9 +119,8 @@ export class RemoteRunner implements Runner {
 
   static async start(
     options: ClusterOptions,
-    guard: Guard,
     listener: RunnerListener,
-    findScripts: FindScripts,
+    host: ClientHost,
   ): Promise<RemoteRunner> {
     const link = await Link.connect(options);
     let folder: SharedFolder | undefined;
@@ -111,8 +128,8 @@ export class RemoteRunner implements Runner {
     try {
       await checkServer(link);
       if (options.sharedDir !== undefined) folder = await SharedFolder.create(options.sharedDir, link);
-      runner = new RemoteRunner(link, folder, options, listener, findScripts);
-      await runner.#join(guard);
+      runner = new RemoteRunner(link, folder, options, listener, host);
+      await runner.#join(host.guard);
       return runner;
     } catch (error) {
       await link.close(async () => runner && runner.#leave());
@@ -166,10 +183,10 @@ export class RemoteRunner implements Runner {
   /** An agent retires a client's persistent workers when that client leaves. */
   retire(): void {}
 
-  close(how: 'finish' | 'ask' | 'force'): Promise<void> {
+  async close(how: 'finish' | 'ask' | 'force'): Promise<void> {
     if (how !== 'finish') this.#cancelled.abort();
     this.#closing ??= this.#close();
-    return this.#closing;
+    await Promise.all([this.local.close(how), this.#closing]);
   }
 
   get #attempts(): RemoteAttempt[] {

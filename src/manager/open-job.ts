@@ -21,6 +21,7 @@ import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
 import { withPipesCopied } from './piped-arguments.js';
 import { shapeOf, splitPlanOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
+import { runnerFor } from './start-runner.js';
 import type { Task } from './task.js';
 import type { TrialJob } from './trial/tried-setup.js';
 
@@ -43,7 +44,7 @@ export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
   const { task, destination, jobIndex, onSource } = request;
   const givenSpec = withOutExtension(await task.spec(), destination);
-  const runner = await context.runner;
+  const runner = runnerFor(await context.runner, task.options);
   const commandVersion = await CommandVersion.for(destination, givenSpec);
   const spec = await prepared(
     { ...givenSpec, worker: commandVersion.pin(givenSpec.worker) },

@@ -1,9 +1,11 @@
+import type { RemoteRunner } from '../cluster/remote-runner.js';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { describeFailure } from '../model/failure.js';
 import type { Runner, RunnerListener } from '../model/ports.js';
 import { LocalRunner } from '../workers/local-runner.js';
 import { commandFilesOf } from './command-files.js';
 import type { Context } from './context.js';
+import { defaultWorkers, type JobOptions } from './options.js';
 
 /** What a runner may ask of the engine, and tell it. */
 export interface RunnerOwner extends Pick<RunnerListener, 'capacity' | 'closing' | 'broke'> {
@@ -31,7 +33,20 @@ export async function startRunner(
   if (options.cluster === undefined) return new LocalRunner(guard, owner.workers, listener);
   listener.capacity(0);
   const { RemoteRunner } = await import('../cluster/remote-runner.js');
-  return RemoteRunner.start(options, guard, listener, scriptsNamedBy);
+  return RemoteRunner.start(options, listener, {
+    guard,
+    slots: defaultWorkers(),
+    findScripts: scriptsNamedBy,
+  });
+}
+
+/** Of the runner that was started, the part that runs a job with these options. */
+export function runnerFor(runner: Runner, { local }: JobOptions): Runner {
+  return local && isCluster(runner) ? runner.local : runner;
+}
+
+function isCluster(runner: Runner): runner is RemoteRunner {
+  return runner.isRemote;
 }
 
 async function scriptsNamedBy(command: readonly string[]): Promise<string[]> {
