@@ -1,6 +1,7 @@
 // make bench runs every row; make bench ROWS='grep tr' runs those. docs/performance.md has the method.
 import { cpus } from 'node:os';
 import { ARCHIVE_ROWS } from './archives.js';
+import { CLUSTER_ROWS } from './cluster.js';
 import { FEATURE_ROWS } from './features.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
@@ -13,6 +14,7 @@ import { TRIAL_ROWS } from './trial.js';
 const ROWS = {
   ...FILTER_ROWS,
   ...FEATURE_ROWS,
+  ...CLUSTER_ROWS,
   ...ARCHIVE_ROWS,
   ...MODULE_ROWS,
   ...OUTPUT_ROWS,
