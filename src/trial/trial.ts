@@ -119,10 +119,12 @@ export class Trial {
       const few = this.#parts.startFirst(await this.#parts.draw(2));
       return this.#judgeAndGrow(await this.#parts.succeeding(few));
     }
-    // The joined sample has two records more than its first part, and three more than the pair.
+    // The joined sample has five records, its first part three, and the pair two.
     const { joinedMs, first } = smallest;
     const msPerRecord = Math.min((joinedMs - first.ms) / 2, (joinedMs - (this.#pairMs ?? 0)) / 3);
-    const affordable = Math.min(size.records, (2 * size.recordsMs) / Math.max(msPerRecord, 1));
+    // A slow start makes that figure uncertain, so the records may take as long as the start does.
+    const startUpMs = Math.max(0, joinedMs - 5 * msPerRecord);
+    const affordable = Math.min(size.records, (2 * size.recordsMs + startUpMs) / Math.max(msPerRecord, 1));
     if (affordable < WORTHWHILE_RECORDS) return smallest;
     const part = { ...smallest.part, leading: sampler.leading.length };
     const larger = await this.#parts.larger(

@@ -15,10 +15,8 @@ export async function serialOutput(box, input, [form, ...words]) {
 
 /** Runs a command with two workers, and asserts that it prints what the serial run does. */
 export async function runLikeSerial(t, box, input, command, flags = []) {
-  const [run, expected] = await Promise.all([
-    box.run([input, '-j', '2', ...flags, ...command]),
-    serialOutput(box, input, command),
-  ]);
+  const expected = await serialOutput(box, input, command);
+  const run = await box.run([input, '-j', '2', ...flags, ...command]);
   assertOutput(t, run, expected, run.status === 0 ? /^/ : /^$/);
   return run;
 }

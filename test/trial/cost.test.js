@@ -78,6 +78,8 @@ t.test('records that are a little slow get as large a sample as is cheap', async
   const { verdict, records: sampled } = await tried(copy, { recordMs: 10 });
   t.equal(verdict.kind, 'splits', 'the command is split');
   t.equal(sampled, 31, 'on 300 ms of records');
+  const slowStart = await tried(copy, { startUpMs: 2000, recordMs: 100 });
+  t.equal(slowStart.records, 23, 'or on as many more as take the time of a slow start');
 });
 
 t.test('what depends on an extreme of the sample is found out', async (t) => {
