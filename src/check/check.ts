@@ -5,6 +5,8 @@ import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
 import { readRecords } from '../manager/format-for.js';
 import type { JobHost } from '../manager/job-host.js';
 import type { JobOptions } from '../manager/options.js';
+import { openPair } from '../manager/paired.js';
+import type { PathInput } from '../manager/task.js';
 import { splitPlanOf } from '../manager/shape.js';
 import { runTrial } from '../manager/trial/job-trial.js';
 import { GangsawError, reasonOf, usageError } from '../model/errors.js';
@@ -25,15 +27,19 @@ export type CheckResult =
   | { readonly kind: 'merged'; readonly finding: MergeFinding };
 
 /** Tries a command as a job's trial does, on a larger sample. Every run is confined. */
-export async function check(host: JobHost, path: string, options: JobOptions): Promise<CheckResult> {
+export async function check(host: JobHost, file: PathInput, options: JobOptions): Promise<CheckResult> {
   const spec = await commandSpecOf(options);
   const { worker } = spec;
   if (worker.kind !== 'filter')
     throw usageError('check takes a filter: a module or a persistent worker is always split');
+  const { path } = file;
   const name = publicPath(path);
   let source: Source | undefined;
   try {
-    source = await openSource(describeSource(path, options), { guard: host.temp, spill: host.store.spill });
+    const resources = { guard: host.temp, spill: host.store.spill };
+    source = await (options.paired
+      ? openPair(file, options, spec, resources)
+      : openSource(describeSource(path, options), resources));
     const input = await readRecords(path, source, options, spec);
     const result = await checkInput(
       host,

@@ -100,3 +100,9 @@ test(
     t.equal(box.read('out'), merged, 'the output');
   },
 );
+
+test('check takes a pair', { 'r1.fq': reads(40, 1), 'r2.fq': reads(40, 2) }, async (t, box) => {
+  const run = await box.run(['check', ...PAIR, '--', 'seqtk', 'seq', '-1'], { events: false });
+  t.equal(run.status, 0, 'the status');
+  t.match(run.stdout, 'The outputs agree', 'the verdict');
+});

@@ -1,6 +1,7 @@
 import { check } from '../../check/check.js';
 import { explain } from '../../check/explanation.js';
 import { isCount } from '../../manager/options.js';
+import { pathInputsOf } from '../../manager/task.js';
 import { usageError } from '../../model/errors.js';
 import { printable } from '../../model/text.js';
 import { parseFlags, type Syntax } from '../flags.js';
@@ -21,12 +22,12 @@ Exit 0 if the outputs agree. Otherwise exit 1, show what differed, and name a --
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags(argv, SYNTAX);
-  const [file] = operands;
-  if (file === undefined || operands.length > 1 || isCount(flags))
+  const [file, ...others] = pathInputsOf(operands, { paired: flags.paired });
+  if (file === undefined || others.length > 0 || isCount(flags))
     throw usageError('check takes one file and a command: gangsaw check FILE -- COMMAND');
   return inSession(
     flags,
-    { output: undefined, inputs: [file], hushed: true, isAlwaysLocal: true },
+    { output: undefined, inputs: operands, hushed: true, isAlwaysLocal: true },
     async ({ manager, screen }) => {
       const { lines, status, stderr } = explain(await check(manager.host, file, flags));
       if (stderr) screen.write(Buffer.from(stderr));
