@@ -1,11 +1,12 @@
 import { Input } from '../input/input.js';
 import { openJoined, type PartReader } from '../input/joined/joined-source.js';
 import { describeSource } from '../input/open-source.js';
+import type { Reading } from '../input/settle.js';
 import type { SourceResources } from '../input/stored-input.js';
 import type { Source } from '../model/source.js';
-import type { FormatName } from '../records/formats.js';
+import { descriptorNamed } from '../records/formats.js';
 import type { CommandSpec } from './command-spec.js';
-import { formatFor } from './format-for.js';
+import { readingOf } from './format-for.js';
 import type { JobOptions } from './options.js';
 
 /** The source for `--as-one`. The first file that is not empty settles the format for all. */
@@ -15,10 +16,12 @@ export function openJoinedInput(
   spec: CommandSpec,
   resources: SourceResources,
 ): Promise<Source> {
-  let format: FormatName | undefined;
+  let reading: Reading | undefined;
   const readPart: PartReader = async ({ name, source }) => {
-    format ??= await formatFor(name, source, options, spec);
-    return Input.read(source, format, options, spec.outputHeader === undefined);
+    reading ??= await readingOf(name, source, options, spec);
+    // An array's opening bracket is no header that later files could do without.
+    if (descriptorNamed(reading.name).framing) return Input.read(source, 'lines', {}, false);
+    return Input.read(source, reading.name, reading.settings, spec.outputHeader === undefined);
   };
   const descriptions = paths.map((path) => describeSource(path, options));
   return openJoined(descriptions, { readPart, allowsOwnTitles: options.header === undefined }, resources);

@@ -4,6 +4,7 @@ import { keyOf } from '../model/worker.js';
 import type { JobShape } from '../plan/facts.js';
 import { descriptorOf, terminatorOf } from '../records/formats.js';
 import { splitRequestOf, type CommandSpec } from './command-spec.js';
+import { takesArrays } from './format-for.js';
 
 /** A job's split plan. `isCompressed` says that `input` is a compressed file's decompressed bytes. */
 export function splitPlanOf(
@@ -28,7 +29,7 @@ export function splitPlanOf(
 
 /** Whether the header goes to the later works too. */
 export function repeatsHeader(spec: CommandSpec, input: Input): boolean {
-  const needsFrame = spec.reads === 'jsonElements' && descriptorOf(input.format).framing !== undefined;
+  const needsFrame = descriptorOf(input.format).framing !== undefined && takesArrays(spec);
   return input.header.length > 0 && (spec.header !== 'first' || needsFrame);
 }
 

@@ -111,3 +111,13 @@ test('an array that is cut short fails', SHOW_RECORDS, async (t, box) => {
     );
   }
 });
+
+test('--merge and --as-one keep the arrays whole', ARRAYS, async (t, box) => {
+  const summed = await box.run(['pretty.JSON', '--merge', 'sum', '--', 'jq', 'length']);
+  t.equal(summed.stdout.trim(), '3000', 'jq under --merge gets arrays');
+  t.ok(worksOf(summed) > 1, 'in several works');
+  const edited = await box.run(['pretty.JSON', '--merge', 'concat', '--', 'sed', 's/id/key/']);
+  t.ok(edited.stdout === ARRAYS['pretty.JSON'].replaceAll('id', 'key'), 'sed under --merge gets lines');
+  const joined = await box.run(['--as-one', 'pretty.JSON', 'pretty.JSON', '--', 'jq', '.[].id']);
+  t.ok(joined.stdout === repeat(6000, (index) => `${index % 3000}\n`), 'two files are two arrays');
+});
