@@ -37,16 +37,13 @@ throughRedisTest(
   { a: 1 },
   async (t, box, cluster) => {
     const run = box.start([...cluster.flags, '-c', `${WAIT}; cat`]);
-    const presences = async () => {
-      const keys = await cluster.redis.keys('gangsaw:presence:*');
-      return (await cluster.redis.mget(keys)).find((presence) => presence.includes('"client"'));
-    };
-    await until(presences);
+    const renewal = async () => (await cluster.client())?.renewal;
+    await until(renewal);
     await cluster.redis.mset(Object.fromEntries(Array.from({ length: 500 }, (_, n) => [`other:${n}`, n])));
     await cluster.redis.save();
-    const saved = await presences();
+    const saved = await renewal();
     run.send('f\n');
-    await until(async () => run.running.length === 1 && (await presences()) !== saved, 'a later renewal');
+    await until(async () => run.running.length === 1 && (await renewal()) !== saved, 'a later renewal');
     // Redis refuses commands while it loads, which these settings stretch to a second.
     await cluster.restartServer(['--key-load-delay', 2000, '--loading-process-events-interval-bytes', 1024]);
     await until(() => run.all('work-failed').length === 1);
@@ -90,9 +87,7 @@ throughRedisTest(
     const run = box.start(['f', ...cluster.flags, '-c', `${WAIT}; cat`]);
     await until(() => run.running.length === 1);
     // Deleting only the client's presence spares the test the wait for the agent to come back.
-    const keys = await cluster.redis.keys('gangsaw:presence:*');
-    const presences = await cluster.redis.mget(keys);
-    const clientKey = keys[presences.findIndex((presence) => presence.includes('"client"'))];
+    const { key: clientKey } = await cluster.client();
     for (let losses = 0; losses < 10; losses++) {
       await until(() => run.all('work-started').length > losses);
       await cluster.redis.del(clientKey);

@@ -142,6 +142,15 @@ export class Cluster {
     return [...counts].reduce((sum, [, bytes]) => sum + Number(bytes), 0);
   }
 
+  /** The key and the presence of the one client, once it has joined. */
+  async client() {
+    for (const key of await this.redis.keys('gangsaw:presence:*')) {
+      const presence = new Cipher(SECRET).open(`presence ${key.split(':')[2]}`, await this.redis.get(key));
+      if (presence?.role === 'client') return { key, ...presence };
+    }
+    return undefined;
+  }
+
   get flags() {
     return ['--cluster', this.url];
   }
