@@ -1,4 +1,5 @@
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
+import { skipSyncOfStandardOutputs } from '../posix/exit-sync.js';
 import * as run from './commands/run.js';
 import type { Syntax } from './flags.js';
 import { print, printError, stderr, writeStderr } from './print.js';
@@ -67,6 +68,7 @@ async function main(): Promise<void> {
   // There is nothing left to clean up, so a signal may end the wait for a stuck reader.
   stopForwarding();
   await stderr.drain();
+  skipSyncOfStandardOutputs();
   process.exit(status);
 }
 

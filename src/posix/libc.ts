@@ -25,7 +25,9 @@ export const libc = {
   ioctl: bind('int ioctl(int fd, unsigned long request, ...)'),
   flock: bind('int flock(int fd, int operation)'),
   close: bind('int close(int fd)'),
+  dup2: bind('int dup2(int from, int to)'),
   read: bind('intptr_t read(int fd, void *bytes, size_t length)'),
+  readToAddress: bind('intptr_t read(int fd, uintptr_t address, size_t length)'),
   write: bind('intptr_t write(int fd, const void *bytes, size_t length)'),
   lseek: bind('int64_t lseek(int fd, int64_t offset, int whence)'),
   splice: bind(
@@ -59,6 +61,11 @@ export const libc = {
   attributesMask: bind('int posix_spawnattr_setsigmask(void *attributes, void *set)'),
   attributesDefault: bind('int posix_spawnattr_setsigdefault(void *attributes, void *set)'),
 };
+
+/** Where a buffer's bytes lie. The address holds for as long as the buffer is kept. */
+export function addressOf(bytes: Buffer): bigint {
+  return koffi.address(bytes);
+}
 
 export function errno(): number {
   return koffi.errno();
