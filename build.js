@@ -115,6 +115,12 @@ const [cli, libraries] = await Promise.all([
     outdir: 'dist',
     banner: { js: '#!/usr/bin/env node' },
   }),
+  build({
+    ...common,
+    entryPoints: { 'pump-thread': 'src/workers/pump-threads/thread-main.ts' },
+    outdir: 'dist',
+    plugins: [koffiAddon],
+  }),
   build({ ...common, entryPoints: ['worker-bin/*.ts'], outdir: 'dist/workers' }),
   build({
     entryPoints: ['worker-bin/examples/*.ts'],

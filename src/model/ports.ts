@@ -10,6 +10,8 @@ export interface Collector {
   readonly size: number;
   room(): Buffer;
   grew(bytes: number): void;
+  /** The whole blocks that `room` will give next, from the present one on. Unset where memory is short. */
+  roomsAhead?(count: number): Buffer[] | undefined;
   append(bytes: Buffer): void;
   /** Takes ownership of a copy of all the bytes so far. */
   attachCopy(copy: SharedCopy): void;

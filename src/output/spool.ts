@@ -54,6 +54,8 @@ export class Spool implements Collector {
   #file: BlockFile;
   /** Each part is a slab, or the number of a block in `#file`. All but the last are a whole block long. */
   #parts: (Buffer | number)[] = [];
+  /** Empty slabs that will be the next parts. */
+  readonly #slabsAhead: Buffer[] = [];
   /** False for a view of blocks that belong to someone else. */
   #ownsBlocks = true;
   /** Is removed when the spool is freed. */
@@ -87,9 +89,16 @@ export class Spool implements Collector {
     if (this.size === this.#parts.length * BLOCK_BYTES) {
       const last = this.#parts.at(-1);
       if (this.#store.isFull && Buffer.isBuffer(last)) this.#spill(this.#parts.length - 1, last);
-      this.#parts.push(this.#store.take());
+      this.#parts.push(this.#slabsAhead.shift() ?? this.#store.take());
     }
     return (this.#parts.at(-1) as Buffer).subarray(this.size % BLOCK_BYTES);
+  }
+
+  roomsAhead(count: number): Buffer[] | undefined {
+    if (this.#store.isFull) return undefined;
+    this.room();
+    while (this.#slabsAhead.length < count - 1) this.#slabsAhead.push(this.#store.take());
+    return [this.#parts.at(-1) as Buffer, ...this.#slabsAhead];
   }
 
   grew(bytes: number): void {
@@ -117,6 +126,7 @@ export class Spool implements Collector {
 
   /** Takes all of another spool's bytes, with no copy. This one must be empty. */
   takeOver(other: Spool): void {
+    other.#giveBackSlabsAhead();
     this.#file = other.#file;
     this.#parts = other.#parts.splice(0);
     this.#ownsBlocks = other.#ownsBlocks;
@@ -136,6 +146,7 @@ export class Spool implements Collector {
    * Call it when nothing more will be added. A last slab that is mostly empty is swapped for a smaller one.
    */
   seal(): void {
+    this.#giveBackSlabsAhead();
     const last = this.#parts.length - 1;
     const slab = this.#parts[last];
     if (!Buffer.isBuffer(slab)) return;
@@ -230,11 +241,16 @@ export class Spool implements Collector {
 
   /** Gives back the spool's memory and disk space. A second call does nothing. */
   free(): void {
+    this.#giveBackSlabsAhead();
     this.detachCopy()?.remove();
     for (const part of this.#parts.splice(0)) {
       if (Buffer.isBuffer(part)) this.#store.giveBack(part);
       else if (this.#ownsBlocks) this.#file.free(part);
     }
+  }
+
+  #giveBackSlabsAhead(): void {
+    for (const slab of this.#slabsAhead.splice(0)) this.#store.giveBack(slab);
   }
 
   #lengthOf(index: number): number {

@@ -65,6 +65,12 @@ export function bytesInPipe(fd: number): number {
   return ints[0]!;
 }
 
+/** splice(2) from a file into a non-blocking pipe. */
+export function splicePipe(pipe: number, { fd, position }: Omit<Extent, 'length'>, length: number): number {
+  offset[0] = BigInt(position);
+  return libc.splice(fd, offset, pipe, null, length, SPLICE_F_NONBLOCK);
+}
+
 let staging: Buffer | undefined;
 
 /**
@@ -73,8 +79,7 @@ let staging: Buffer | undefined;
  */
 export function fillPipe(pipe: number, { fd, position }: Extent, length: number): number {
   if (IS_LINUX) {
-    offset[0] = BigInt(position);
-    const moved = libc.splice(fd, offset, pipe, null, length, SPLICE_F_NONBLOCK);
+    const moved = splicePipe(pipe, { fd, position }, length);
     const isRefused = moved < 0 && [ERRNO.EINVAL, ERRNO.ENOSYS, ERRNO.EPERM].includes(errno());
     if (!isRefused) return unlessBlocked('splice', moved);
   }

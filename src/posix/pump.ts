@@ -1,14 +1,11 @@
+import { KiB } from '../model/limits.js';
 import { steadyMs } from '../model/time.js';
 import { FineTimer } from './fine-timer.js';
+import { INTERVAL_MS, PipePace } from './pipe-pace.js';
 import { Watch } from './watch.js';
 
-/** A polled pipe is left alone until about this share of its capacity is ready to move. */
-const BATCH_SHARE = 0.4;
-const INTERVAL_MS = { min: 0.08, max: 4 };
-/** How many transfers must come close together before polling is worth its timer. */
-const BUSY_TRANSFERS_MIN = 4;
-/** How much of the estimated rate is left after a slower transfer. */
-const RATE_DECAY = 0.8;
+/** With smaller and slower transfers, a pipe costs the main thread too little to be worth another. */
+const FAST = { bytes: 256 * KiB, bytesPerMs: 100 * KiB };
 
 const timer = new FineTimer();
 
@@ -18,17 +15,25 @@ const timer = new FineTimer();
  */
 export class Pump {
   readonly #watch: Watch;
-  readonly #pipeBytes: number;
+  readonly #pace: PipePace;
+  readonly #handOver: ((bytes: number) => boolean) | undefined;
   readonly #move: () => number;
   readonly #onDue = (): void => this.transfer();
-  #lastTransferMs = 0;
-  #bytesPerMs = 0;
-  #busyTransfers = 0;
   #isClosed = false;
 
-  /** `move` does the reading or writing, and returns how many bytes it moved. */
-  constructor(fd: number, until: 'readable' | 'writable', pipeBytes: number, move: () => number) {
-    this.#pipeBytes = pipeBytes;
+  /**
+   * `move` does the reading or writing, and returns how many bytes it moved. `handOver` is called after each
+   * transfer through a fast pipe. If it returns true, another thread has the pipe until the next `transfer`.
+   */
+  constructor(
+    fd: number,
+    until: 'readable' | 'writable',
+    pipeBytes: number,
+    move: () => number,
+    handOver?: (bytes: number) => boolean,
+  ) {
+    this.#pace = new PipePace(pipeBytes);
+    this.#handOver = handOver;
     this.#move = move;
     this.#watch = new Watch(fd, until, this.#onDue);
   }
@@ -40,10 +45,13 @@ export class Pump {
     // `move` may have closed this pump.
     if (this.#isClosed) return;
     const nowMs = steadyMs();
-    this.#updateRate(bytes, nowMs);
-    const intervalMs = Math.min(INTERVAL_MS.max, (BATCH_SHARE * this.#pipeBytes) / this.#bytesPerMs);
-    const isWorthPolling = this.#busyTransfers >= BUSY_TRANSFERS_MIN && intervalMs >= INTERVAL_MS.min;
-    if (isWorthPolling && timer.isAvailable) {
+    this.#pace.noteTransfer(bytes, nowMs);
+    const { isBusy, intervalMs, bytesPerMs } = this.#pace;
+    const isFast = bytes >= FAST.bytes || (isBusy && bytesPerMs >= FAST.bytesPerMs);
+    if (isFast && this.#handOver?.(bytes)) {
+      timer.cancel(this.#onDue);
+      this.#watch.pause();
+    } else if (isBusy && intervalMs >= INTERVAL_MS.min && timer.isAvailable && !this.#isClosed) {
       timer.schedule(this.#onDue, { earliestMs: nowMs + intervalMs / 3, latestMs: nowMs + intervalMs });
       this.#watch.pause();
     } else this.#watch.resume();
@@ -54,15 +62,5 @@ export class Pump {
     this.#isClosed = true;
     this.#watch.close();
     timer.cancel(this.#onDue);
-  }
-
-  #updateRate(bytes: number, nowMs: number): void {
-    const gapMs = nowMs - this.#lastTransferMs;
-    const isBusy = bytes > 0 && gapMs < 2 * INTERVAL_MS.max;
-    this.#busyTransfers = isBusy ? this.#busyTransfers + 1 : 0;
-    // The estimate rises at once and falls slowly, since too long an interval stalls the worker.
-    const latestRate = bytes / Math.max(gapMs, INTERVAL_MS.min);
-    this.#bytesPerMs = Math.max(RATE_DECAY * this.#bytesPerMs, latestRate);
-    this.#lastTransferMs = nowMs;
   }
 }

@@ -3,15 +3,19 @@ import type { AttemptRequest } from '../model/ports.js';
 import type { Extent, FeedSource, LentBytes, Source } from '../model/source.js';
 import { throwTruncated } from '../input/read.js';
 import { invariant } from '../model/invariant.js';
-import { KiB } from '../model/limits.js';
+import { KiB, MiB } from '../model/limits.js';
 import { steadyMs } from '../model/time.js';
 import type { Child } from '../posix/child.js';
 import { writeSome } from '../posix/descriptor.js';
 import { fillPipe } from '../posix/pipe.js';
 import { Pump } from '../posix/pump.js';
+import { leaseLane } from './pump-threads/pump-threads.js';
+import { ThreadFeed } from './pump-threads/thread-feed.js';
 
 /** How much is read at a time from a source that has no descriptor. */
 const READ_BYTES = 256 * KiB;
+/** A shorter extent is not worth handing to a pump thread. */
+const THREAD_BYTES_MIN = 4 * MiB;
 
 /**
  * Why a pass over the pipe ended. `needsRead`: the bytes have arrived, but must first be read into memory.
@@ -39,6 +43,8 @@ export class Feed {
   /** How much of the prefix and the range has been put in the pipe. */
   #fedBytes = 0;
   #roomWatch: Pump | undefined;
+  /** Set while a pump thread feeds the bytes after `#fedBytes`. */
+  #onThread: ThreadFeed | undefined;
   /** For a source with no descriptor: the bytes last read from it, and whether a read is under way. */
   #lastRead: { readonly offset: number; readonly bytes: Buffer; readonly lent?: LentBytes } | undefined;
   #isReading = false;
@@ -54,7 +60,8 @@ export class Feed {
 
   /** How much of the prefix and the range the child has read. */
   get readBytes(): number {
-    const bytes = this.#fedBytes - this.#child.unread;
+    const readOf = (fedByThread: number): number => this.#fedBytes + fedByThread - this.#child.unread;
+    const bytes = this.#onThread ? this.#onThread.inspect(readOf) : readOf(0);
     if (bytes > 0) this.sawReading();
     return bytes;
   }
@@ -82,6 +89,7 @@ export class Feed {
 
   pump(): void {
     if (this.#state !== 'feeding') return;
+    this.#leaveThread();
     try {
       const next = this.#fill();
       if (next === 'pipeFull') this.#awaitRoom();
@@ -193,12 +201,41 @@ export class Feed {
   }
 
   #awaitRoom(): void {
-    this.#roomWatch ??= new Pump(this.#stdin, 'writable', this.#child.stdinBytes, () => {
-      const before = this.#fedBytes;
-      if (this.startupMs === undefined && this.readBytes > 0) this.sawReading();
-      this.pump();
-      return this.#fedBytes - before;
-    });
+    this.#roomWatch ??= new Pump(
+      this.#stdin,
+      'writable',
+      this.#child.stdinBytes,
+      () => {
+        this.#leaveThread();
+        const before = this.#fedBytes;
+        if (this.startupMs === undefined && this.readBytes > 0) this.sawReading();
+        this.pump();
+        return this.#fedBytes - before;
+      },
+      (bytes) => this.#handOver(bytes),
+    );
+  }
+
+  #handOver(bytes: number): boolean {
+    const { source } = this.#request;
+    const offset = this.#offsetAfter(this.#fedBytes);
+    if (this.#fedBytes < this.#prefix.length || offset >= source.available) return false;
+    const extent = this.#locate(offset);
+    if (!extent || Buffer.isBuffer(extent)) return false;
+    const length = Math.min(extent.length, this.end - offset);
+    const lease = length >= THREAD_BYTES_MIN && leaseLane(bytes, () => this.#roomWatch?.transfer());
+    if (!lease) return false;
+    this.#onThread = new ThreadFeed(
+      lease,
+      { fd: this.#stdin, bytes: this.#child.stdinBytes },
+      { ...extent, length },
+    );
+    return true;
+  }
+
+  #leaveThread(): void {
+    this.#fedBytes += this.#onThread?.end() ?? 0;
+    this.#onThread = undefined;
   }
 
   #awaitArrival(): void {
@@ -211,6 +248,7 @@ export class Feed {
   }
 
   #stopAwaitingRoom(): void {
+    this.#leaveThread();
     this.#roomWatch?.close();
     this.#roomWatch = undefined;
   }

@@ -4,10 +4,9 @@ import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import type { FilterWorker } from '../model/worker.js';
 import { Child, type ChildOptions } from '../posix/child.js';
-import { readSome } from '../posix/descriptor.js';
-import { Pump } from '../posix/pump.js';
 import type { Exit } from '../posix/reaper.js';
 import { ReportReader, streamingVariables } from '../protocol/streaming.js';
+import { Drain } from './drain.js';
 import { Feed } from './feed.js';
 import type { Launcher } from './launcher.js';
 import { StderrSigns } from './stderr-signs.js';
@@ -28,7 +27,7 @@ export class FilterAttempt implements Attempt {
   /** Unset once the attempt is over. */
   #live: { child: Child; feed: Feed } | undefined;
   /** Unset once stdout has ended. */
-  #stdout: Pump | undefined;
+  #stdout: Drain | undefined;
   #stopping = false;
   /** Why a shipped filter says that it has failed. */
   #failReason: string | undefined;
@@ -67,7 +66,7 @@ export class FilterAttempt implements Attempt {
         return confinement ? lines.subarray(0, 0) : (this.#reports?.take(lines) ?? lines);
       },
       onExit: () => {
-        this.#stdout?.transfer();
+        this.#stdout?.readNow();
         this.#endIfOver();
       },
     });
@@ -80,10 +79,15 @@ export class FilterAttempt implements Attempt {
       failed: (error) => this.#failWith(error),
     });
     this.#live = { child, feed };
-    this.#stdout = new Pump(child.stdout, 'readable', child.stdoutBytes, () => {
-      const before = request.output.size;
-      this.#collect(child, feed);
-      return request.output.size - before;
+    this.#stdout = new Drain(child, request.output, {
+      printed: () => {
+        if (feed.startupMs === undefined && feed.readBytes > 0) feed.sawReading();
+      },
+      ended: () => this.#endStdout(),
+      failed: (error) => {
+        this.#failWith(error);
+        this.#endStdout();
+      },
     });
     if (!confinement) launcher.listener.spawned(request.slot, child.pid);
     listener.started(child.pid);
@@ -110,26 +114,6 @@ export class FilterAttempt implements Attempt {
     this.#live?.feed.stop();
     this.#live?.child.stop(how);
     this.#endIfOver();
-  }
-
-  #collect(child: Child, feed: Feed): void {
-    const { output } = this.#request;
-    try {
-      // One pipeful at most, so that a worker that writes without end cannot keep the loop from the others.
-      for (let taken = 0; taken < child.stdoutBytes;) {
-        const room = output.room();
-        const count = readSome(child.stdout, room);
-        if (count < 0) return;
-        if (count === 0) return this.#endStdout();
-        if (feed.startupMs === undefined && feed.readBytes > 0) feed.sawReading();
-        output.grew(count);
-        if (count < room.length) return;
-        taken += count;
-      }
-    } catch (error) {
-      this.#failWith(error);
-      this.#endStdout();
-    }
   }
 
   #endStdout(): void {

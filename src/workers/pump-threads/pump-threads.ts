@@ -1,0 +1,87 @@
+import { availableParallelism } from 'node:os';
+import type { Worker } from 'node:worker_threads';
+import { MiB } from '../../model/limits.js';
+import { IS_LINUX } from '../../posix/libc.js';
+import { builtFile } from '../built-file.js';
+import { lanesOf, newLaneMemory, wakeCounterOf, type Lane } from './lane.js';
+
+/** A thread takes some 20 ms of CPU to start. That is repaid once this much has gone through fast pipes. */
+const BYTES_BEFORE_THREAD = 24 * MiB;
+/** With more busy pipes than this on each thread, another is started, up to one for every two cores. */
+const LANES_BEFORE_THREAD = 6;
+
+/** A lane that the main thread has in use. */
+export interface Lease {
+  readonly lane: Lane;
+  /** Offers the lane to its thread. */
+  offer(): void;
+  /** Call it with the lane reclaimed. */
+  end(): void;
+}
+
+class PumpThread {
+  isReady = false;
+  readonly #memory = newLaneMemory();
+  readonly #wakeCounter = wakeCounterOf(this.#memory);
+  readonly #free = lanesOf(this.#memory);
+  /** The listener of each lane in use, by its index. */
+  readonly #listeners = new Map<number, () => void>();
+
+  constructor() {
+    const threads = process.getBuiltinModule('node:worker_threads');
+    const worker: Worker = new threads.Worker(builtFile('pump-thread.cjs'), {
+      workerData: this.#memory,
+      execArgv: [],
+      env: threads.SHARE_ENV,
+      // Otherwise Node would touch process.stdout, and so make a shared pipe non-blocking.
+      stdout: true,
+      stderr: true,
+    });
+    worker.on('message', (message: 'ready' | number) => {
+      if (message === 'ready') this.isReady = true;
+      else this.#listeners.get(message)?.();
+    });
+    // A thread that cannot be started is never ready, and the main thread goes on pumping.
+    worker.on('error', () => {});
+    worker.unref();
+  }
+
+  get lanesInUse(): number {
+    return this.#listeners.size;
+  }
+
+  lease(onCall: () => void): Lease | undefined {
+    const lane = this.#free.pop();
+    if (!lane) return undefined;
+    lane.set('turn', lane.get('turn') + 1);
+    this.#listeners.set(lane.index, onCall);
+    return {
+      lane,
+      offer: () => {
+        lane.offer();
+        Atomics.add(this.#wakeCounter, 0, 1);
+        Atomics.notify(this.#wakeCounter, 0);
+      },
+      end: () => {
+        this.#listeners.delete(lane.index);
+        this.#free.push(lane);
+      },
+    };
+  }
+}
+
+const threads: PumpThread[] = [];
+let bytesOnMainThread = 0;
+
+/**
+ * A lane on the least busy pump thread, if one is running. `bytes` have just gone through a fast pipe on the
+ * main thread. `onCall` may also be called for no reason.
+ */
+export function leaseLane(bytes: number, onCall: () => void): Lease | undefined {
+  bytesOnMainThread += bytes;
+  if (!IS_LINUX || bytesOnMainThread < BYTES_BEFORE_THREAD) return undefined;
+  const areAllBusy = threads.every(({ lanesInUse }) => lanesInUse >= LANES_BEFORE_THREAD);
+  if (areAllBusy && threads.length < availableParallelism() / 2) threads.push(new PumpThread());
+  const ready = threads.filter(({ isReady }) => isReady);
+  return ready.sort((one, other) => one.lanesInUse - other.lanesInUse)[0]?.lease(onCall);
+}
