@@ -38,7 +38,7 @@ test("everyday commands give the serial run's bytes with no flag", { 'f.csv': TA
     ['wc -l', true],
     ['grep -c ,', true],
     ['sort -t, -k2', true],
-    ["awk -F, 'NR>1 {print $2}'", false],
+    ["awk -F, 'NR>1 {print $2}'", true],
     ['mlr --csv cut -f kind', true],
     [`mlr --csv filter '$id > 20'`, true],
     ['mlr --icsv --opprint cat', false],
