@@ -80,6 +80,11 @@ export class LogTally {
       case 'resized':
         if (this.resizes.length < RESIZES_MAX) this.resizes.push({ atMs, workers: event.workers });
         return;
+      case 'trial-started':
+      case 'trial-ended':
+      case 'serial-started':
+      case 'serial-done':
+      case 'serial-failed':
       case 'worker-spawned':
       case 'bad-directive':
     }
