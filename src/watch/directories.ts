@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 import type { JobOptions } from '../manager/options.js';
 import { explain, usageError } from '../model/errors.js';
+import { withoutReadOnlyExtension } from '../output/directory/names.js';
 import { SIDE_FILE, isSameFile } from '../output/paths.js';
 
 export interface WatchOptions {
@@ -53,6 +54,11 @@ export class Directories {
 
   outputPath(name: string): string {
     return join(this.output, name);
+  }
+
+  /** The path of the output that is made from the input of this name. */
+  outputFor(name: string): string {
+    return this.outputPath(withoutReadOnlyExtension(name));
   }
 
   /** Whether a real path is on the output side: of the two directories, the inner one counts. */

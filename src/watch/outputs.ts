@@ -23,11 +23,17 @@ export class Outputs {
   readonly #journal: DoneList<FileEntry>;
   /** The name under which each file was last taken. */
   readonly #names = new Map<string, string>();
+  /** The input that has each output, by the output's path. `a` and `a.zip` would have the same one. */
+  readonly #owners = new Map<string, string>();
 
   constructor(directories: Directories) {
     this.#directories = directories;
     this.#journal = new DoneList(directories.outputPath(JOURNAL_NAME), 'gangsaw-watch-journal', true);
-    for (const { name, file } of this.#journal.values()) if (file !== undefined) this.#names.set(file, name);
+    for (const { name, file } of this.#journal.values()) {
+      if (file === undefined) continue;
+      this.#names.set(file, name);
+      this.#owners.set(directories.outputFor(name), name);
+    }
   }
 
   /**
@@ -49,7 +55,7 @@ export class Outputs {
   /** Whether the output is there, and was made from this version of the file by this command. */
   confirm(name: string, file: string, version: string, command: CommandSnapshot): boolean {
     const entry = this.#journal.get(name);
-    const output = this.#directories.outputPath(name);
+    const output = this.#directories.outputFor(name);
     if (entry?.version === undefined || !existsSync(output) || isLeftUnpacked(output)) return false;
     const isCurrent =
       entry.version === version ||
@@ -61,9 +67,10 @@ export class Outputs {
 
   /** Call before a job. Returns the output's path. */
   prepare(name: string, file: string): string {
-    const output = this.#directories.outputPath(name);
+    const output = this.#directories.outputFor(name);
     if (!this.#directories.isOutput(output))
       throw new Error(`its output would be ${output}, inside the watched directory`);
+    this.#takeOver(output, name);
     mkdirSync(dirname(output), { recursive: true });
     // A crash right after the output is replaced must not leave the old version on record.
     if (this.#journal.get(name) || !existsSync(output)) this.#journal.add({ name, file });
@@ -80,8 +87,10 @@ export class Outputs {
    * and the directories above it that are empty and gone from the input side.
    */
   remove(name: string): void {
-    if (!this.#journal.get(name)) return;
-    rmSync(this.#directories.outputPath(name), { force: true });
+    const output = this.#directories.outputFor(name);
+    if (!this.#journal.get(name) || (this.#owners.get(output) ?? name) !== name) return;
+    rmSync(output, { force: true });
+    this.#owners.delete(output);
     this.#journal.add({ name });
     for (let parent = dirname(name); parent !== '.'; parent = dirname(parent)) {
       if (existsSync(this.#directories.inputPath(parent))) return;
@@ -96,6 +105,19 @@ export class Outputs {
 
   close(): void {
     this.#journal.close();
+  }
+
+  /** An output passes to another input only once the first is gone. */
+  #takeOver(output: string, name: string): void {
+    const owner = this.#owners.get(output) ?? name;
+    if (owner !== name) {
+      if (existsSync(this.#directories.inputPath(owner)))
+        throw new Error(
+          `its output would be ${output}, which is that of ${this.#directories.givenPath(owner)}`,
+        );
+      this.#journal.add({ name: owner });
+    }
+    this.#owners.set(output, name);
   }
 }
 

@@ -81,3 +81,14 @@ test('ps lists a live run with its workers', { f: seq(9) }, async (t, box) => {
   await stop(run);
   t.notMatch((await box.sh('gangsaw ps')).stdout, `${run.pid} `);
 });
+
+test("a zip's output loses the extension, and is no other input's", { a: 'packed\n' }, async (t, box) => {
+  await box.sh('mkdir in; zip -q in/a.zip a');
+  const run = box.start(['watch', 'in', '--output-dir', 'out', '--', 'cat']);
+  await until(() => box.read('out/a') === 'packed\n', 'the output');
+  box.write('in/a', 'plain\n');
+  await until(() => run.stderr.includes('which is that of in/a.zip'), 'the refusal');
+  await stop(run);
+  t.equal(box.read('out/a'), 'packed\n', 'the first output stays');
+  t.equal(box.read('out/a.zip'), undefined, 'nothing has the name of a zip');
+});

@@ -2,7 +2,7 @@ import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { isUrl } from '../../model/url.js';
 
 /** gangsaw reads these and does not write them, so an output must not be named as one. */
-const READ_ONLY_EXTENSION = /(?<=[^/])\.(zip|ZIP|lzma|Z)$/;
+const READ_ONLY_EXTENSION = /(?<=[^/])\.([Zz][Ii][Pp]|lzma|LZMA|Z)$/;
 
 /** The deepest directory that holds all of these inputs. */
 export function commonDirectoryOf(inputs: readonly string[]): string {
@@ -18,7 +18,12 @@ export function commonDirectoryOf(inputs: readonly string[]): string {
 /** An output's path inside the output directory: its input's path below `base`, or else below the root. */
 export function outputNameOf(input: string, base: string): string {
   const path = absolutePathOf(input);
-  return relative(isWithin(path, base) ? base : sep, path).replace(READ_ONLY_EXTENSION, '');
+  return withoutReadOnlyExtension(relative(isWithin(path, base) ? base : sep, path));
+}
+
+/** `a.csv` for `a.csv.zip`. */
+export function withoutReadOnlyExtension(name: string): string {
+  return name.replace(READ_ONLY_EXTENSION, '');
 }
 
 /** Both paths are absolute. */
