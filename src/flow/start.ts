@@ -3,7 +3,14 @@ import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { JobOptions } from '../manager/options.js';
 import { commandSpecOf, summaryAsOutputOf } from '../manager/command-spec.js';
-import { inOrderTo, pathInputsOf, shardOutput, type TaskOutput } from '../manager/task.js';
+import {
+  inOrderTo,
+  pathInputsOf,
+  pathsReadBy,
+  shardOutput,
+  type PathInput,
+  type TaskOutput,
+} from '../manager/task.js';
 import { runMapReduce } from '../mapreduce/run.js';
 import { commandsOf } from '../mapreduce/commands.js';
 import { usageError } from '../model/errors.js';
@@ -39,8 +46,9 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
     if (job.settings.output !== undefined) throw usageError('give only one of "output" and "outputDir"');
     if (job.settings.asOne)
       throw usageError('"asOne" makes one output; give "output" in place of "outputDir"');
-    const directory = new OutputDirectory(job.settings.outputDir, { resume }, pathsOf(job.settings));
-    const outputFor = (path: string): TaskOutput => shardOutput(directory, path, resume);
+    const jobs = pathInputsOf(pathsOf(job.settings), { paired: job.settings.paired }).map(pathsReadBy);
+    const directory = new OutputDirectory(job.settings.outputDir, { resume }, jobs);
+    const outputFor = (input: PathInput): TaskOutput => shardOutput(directory, input, resume);
     return runSplit(job.id, job.settings, host, outputFor).finally(() => directory.close());
   }
   const own =
@@ -103,14 +111,14 @@ async function runSplit(
   id: string,
   settings: SettingsOf<'split'>,
   host: JobHost,
-  outputFor: (path: string) => TaskOutput,
+  outputFor: (input: PathInput) => TaskOutput,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
   const spec = await commandSpecOf(options);
   const jobs = pathInputsOf(pathsOf(settings), options).map((input, index, { length }) =>
     host.submit({
       input,
-      output: outputFor(input.path),
+      output: outputFor(input),
       options,
       id: length > 1 ? `${id}.${index + 1}` : id,
       summaryAsOutput: summaryAsOutputOf(options),

@@ -85,7 +85,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
     const { refusal } = this.#engine;
     const job = this.#engine.submit({
       input: taskInput,
-      output: this.#outputFor(taskInput.path, output),
+      output: this.#outputFor(taskInput, output),
       id,
       options,
       summaryAsOutput: writesToFile ? summaryAsOutputOf(options) : undefined,
@@ -119,7 +119,7 @@ export class Manager extends EventEmitter<ManagerEvents> {
     return this.#closed;
   }
 
-  #outputFor(input: string, path: string | undefined): TaskOutput {
+  #outputFor(input: PathInput, path: string | undefined): TaskOutput {
     if (path !== undefined) return { kind: 'file', path, keepsPartial: true };
     if (this.#directory) return shardOutput(this.#directory, input);
     const { sharedOutput } = this.#engine;

@@ -81,8 +81,8 @@ export interface RunOptions extends ClusterOptions {
   output?: string | number;
   /** A directory that gets an output for each input, under the input's path below the working directory. */
   outputDir?: string;
-  /** @internal All the inputs that `outputDir` will have, so that their common directory is left out. */
-  outputDirInputs?: readonly string[];
+  /** @internal The files of every job that `outputDir` will have, whose common directory is left out. */
+  outputDirInputs?: readonly (readonly string[])[];
   /** Carry on from an output file's journal. */
   resume?: boolean;
   /** With `resume`, carry on though the command's script or module was edited. */

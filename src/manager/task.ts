@@ -127,7 +127,7 @@ export function inOrderTo(destination: Destination): TaskOutput {
 }
 
 /** An input's own output in an output directory. */
-export function shardOutput(directory: OutputDirectory, input: string, resume?: boolean): TaskOutput {
-  const shard = directory.shardFor(input);
-  return { kind: 'file', path: shard.path, keepsPartial: true, resume, packedLike: input, shard };
+export function shardOutput(directory: OutputDirectory, input: PathInput, resume?: boolean): TaskOutput {
+  const shard = directory.shardFor(pathsReadBy(input));
+  return { kind: 'file', path: shard.path, keepsPartial: true, resume, packedLike: input.path, shard };
 }

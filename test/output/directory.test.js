@@ -165,6 +165,15 @@ test('a pair is skipped until either file changes', { a: '1\n', b: '2\n' }, asyn
   t.equal(box.read('out/a'), '1\n3\n', 'the second file has changed');
 });
 
+test("no output lands on a pair's second file", { 'one/s': '1\n', 'two/s': '2\n' }, async (t, box) => {
+  const flags = ['--paired', '--output-dir', 'two', '--', 'cat'];
+  const run = await box.run(['one/s', 'two/s', ...flags]);
+  t.equal(run.status, 2, 'the status');
+  t.match(run.stderr, 'the output of one/s would replace the input two/s');
+  t.match((await box.run(flags, { stdin: 'one/s\ntwo/s\n' })).stderr, 'two/s is inside --output-dir');
+  t.equal(box.read('two/s'), '2\n', 'the second file');
+});
+
 test('the library takes outputDir', { 'in/a': 'a\n' }, async (t, box) => {
   const manager = new Manager({ command: ['cat'], outputDir: box.path('out') });
   manager.submit(box.path('in/a'));

@@ -61,7 +61,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   const output = flags.output ?? (flags.outputDir === undefined ? stdout : undefined);
   const inputs = pathInputsOf(files, flags);
-  const outputDirInputs = files.length > 0 ? inputs.map(({ path }) => path) : undefined;
+  const outputDirInputs = files.length > 0 ? inputs.map(pathsReadBy) : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
     for (const input of inputs) manager.submit(flags.asOne || flags.paired ? pathsReadBy(input) : input.path);

@@ -20,6 +20,9 @@ export interface Shard {
   readonly prepare: () => Promise<FinishedOutputs>;
 }
 
+/** The files that one job reads, such as a pair. The first gives the output its name. */
+export type JobFiles = readonly string[];
+
 /** `--output-dir`: names each input's output, and keeps the outputs apart, off the inputs, and inside. */
 export class OutputDirectory {
   readonly #path: string;
@@ -33,19 +36,19 @@ export class OutputDirectory {
   readonly #owners = new Map<string, string>();
   #finished: FinishedOutputs | undefined;
 
-  /** With `inputs`, which are all that there will be, it throws if any of them cannot have its output. */
-  constructor(path: string, resumption: Resumption, inputs?: readonly string[]) {
+  /** With `jobs`, which are all that there will be, it throws if any of them cannot have its output. */
+  constructor(path: string, resumption: Resumption, jobs?: readonly JobFiles[]) {
     if (path === '') throw usageError('--output-dir must not be empty');
     this.#path = path;
     this.#resumption = resumption;
     this.#realPath = realPathOf(path);
-    this.#base = inputs ? commonDirectoryOf(inputs) : resolve();
-    this.#knownInputs = inputs && new Map(inputs.map((input) => [realPathOf(input), input]));
-    for (const input of inputs ?? []) this.#claim(input, 'once');
+    this.#base = jobs ? commonDirectoryOf(jobs.flatMap((files) => files.slice(0, 1))) : resolve();
+    this.#knownInputs = jobs && new Map(jobs.flat().map((input) => [realPathOf(input), input]));
+    for (const files of jobs ?? []) this.#claim(files, 'once');
   }
 
-  shardFor(input: string): Shard {
-    const name = this.#claim(input, 'again');
+  shardFor(files: JobFiles): Shard {
+    const name = this.#claim(files, 'again');
     const path = join(this.#path, name);
     return { path, name, prepare: () => this.#prepare(path) };
   }
@@ -55,7 +58,8 @@ export class OutputDirectory {
   }
 
   /** Returns the output's name. `again` lets an input have the output that it has had before. */
-  #claim(given: string, how: 'once' | 'again'): string {
+  #claim(files: JobFiles, how: 'once' | 'again'): string {
+    const [given = ''] = files;
     // This is shown in messages, so a URL loses its password and its query.
     const input = publicPath(given);
     if (isStdin(input)) throw usageError('stdin has no name for an output in --output-dir; use -o FILE');
@@ -71,8 +75,10 @@ export class OutputDirectory {
         `the output of ${input} would replace the input ${overwritten}; give another --output-dir`,
       );
     // An input that is still to come cannot be told from an earlier output, so none may lie among them.
-    if (!this.#knownInputs && !isUrl(input) && isWithin(realPathOf(input), this.#realPath))
-      throw usageError(`${input} is inside --output-dir, where an output could replace it`);
+    const isInside = (file: string): boolean => !isUrl(file) && isWithin(realPathOf(file), this.#realPath);
+    const inside = this.#knownInputs ? undefined : files.find(isInside);
+    if (inside !== undefined)
+      throw usageError(`${inside} is inside --output-dir, where an output could replace it`);
     const owner = this.#owners.get(target);
     if (owner !== undefined && (how === 'once' || resolve(owner) !== resolve(given)))
       throw usageError(`${publicPath(owner)} and ${input} would both be written to ${path}`);
