@@ -8,6 +8,7 @@ import type { Source } from '../model/source.js';
 import { isUrl } from '../model/url.js';
 import type { Destination } from '../output/destination.js';
 import { JobOutput } from '../output/job-output.js';
+import type { JobIdentity } from '../protocol/journal-entries.js';
 import { withChecks } from '../workers/checked-program.js';
 import type { CommandSpec } from './command-spec.js';
 import { CommandVersion } from './command-version.js';
@@ -66,17 +67,20 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   if (source !== original) onSource(source);
   const input = await readInput(task, source, spec);
 
-  const { divisible } = planFor(task, spec, input, original);
-  const identity = identityOf({
-    task,
-    spec: { ...spec, identity: { ...spec.identity, ...task.extraIdentity?.(input, { divisible }) } },
-    commandVersion,
-    unordered: context.unordered,
-    version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
-    state: fileState,
-    compression: sink.packing?.compression,
-  });
-  const journal = outputJournal?.openJob(jobIndex, identity, context.rejects !== undefined);
+  const identity = (): JobIdentity =>
+    identityOf({
+      task,
+      spec: {
+        ...spec,
+        identity: { ...spec.identity, ...task.extraIdentity?.(input, planFor(task, spec, input, original)) },
+      },
+      commandVersion,
+      unordered: context.unordered,
+      version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
+      state: fileState,
+      compression: sink.packing?.compression,
+    });
+  const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);
   const opened = {
     request,
     commandVersion,

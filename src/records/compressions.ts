@@ -97,9 +97,10 @@ function agreesSoFar(start: Buffer, magic: string): boolean {
 export function unmarkedCompressionOf(name: string, start: Buffer): Compression | undefined {
   const extension = name.toLowerCase().split('.').slice(1).at(-1) ?? '';
   const named = COMPRESSIONS.find(({ extensions }) => extensions.includes(extension));
+  if (named?.magicNumbers.length !== 0) return undefined;
   // Such an extension has other uses, as in `domains.com.br`, and text does not hold these bytes.
   const isBinary = start.some((byte) => byte > 0 && byte < 7);
-  return named?.magicNumbers.length === 0 && isBinary ? named : undefined;
+  return isBinary ? named : undefined;
 }
 
 /** `reads.fq` for `reads.fq.gz`. */

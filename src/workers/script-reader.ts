@@ -9,6 +9,8 @@ const SCRIPT_FILE_BYTES_MAX = 100 * KiB;
 const ALL_FILES_BYTES_MAX = 300 * KiB;
 /** The system's own scripts, and a version manager's shims, are programs like any other. */
 const NOT_THE_USERS = /^(\/usr)?\/s?bin\/|\/shims\//;
+/** Where each of the system's programs was found. As in a shell, it is not searched for again. */
+const systemPrograms = new Map<string, string>();
 
 /** Reads the script files of one command, which runs in `directory`. */
 export function scriptReader(directory: string = '.'): ReadScript {
@@ -43,8 +45,14 @@ function readScript(name: string, role: 'program' | 'argument', directory: strin
 }
 
 function programOnPath(name: string): string | undefined {
-  const directories = (process.env.PATH ?? '').split(delimiter);
-  return directories.map((directory) => `${directory || '.'}/${name}`).find(isExecutableFile);
+  const searchPath = process.env.PATH ?? '';
+  const key = `${name}\0${searchPath}`;
+  const known = systemPrograms.get(key);
+  if (known !== undefined) return known;
+  const directories = searchPath.split(delimiter);
+  const path = directories.map((directory) => `${directory || '.'}/${name}`).find(isExecutableFile);
+  if (path !== undefined && NOT_THE_USERS.test(path)) systemPrograms.set(key, path);
+  return path;
 }
 
 function isExecutableFile(path: string): boolean {
