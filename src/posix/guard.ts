@@ -9,6 +9,7 @@ import { expectChild, setBackground, whenExited } from './reaper.js';
 import { signalGroup, spawn } from './spawn.js';
 
 export const GUARD_NAME = 'gangsaw-guard';
+const UNSENT_MS = 2;
 
 /**
  * Reads `+PGID` and `-PGID` until its pipe closes, which it does however the manager ends. Then it kills the
@@ -45,6 +46,8 @@ export class Guard {
   readonly #groups = new Set<number>();
   #process: { pid: number; pipe: number } | undefined;
   #resolveRelease: (() => void) | undefined;
+  /** Lines that name groups which have gone. */
+  #unsent = '';
   #holders = 0;
   #tempPaths = 0;
   /** Whether the guard is to search for descendants that left their group. */
@@ -84,7 +87,10 @@ export class Guard {
   }
 
   remove(group: number): void {
-    if (this.#groups.delete(group)) this.#send(`-${group}`);
+    if (!this.#groups.delete(group)) return;
+    // The next group often follows at once, and one write then wakes the guard for both.
+    if (this.#unsent === '') setTimeout(() => this.#send(''), UNSENT_MS).unref();
+    this.#unsent += `-${group}\n`;
   }
 
   /** A new path in the temporary directory, which the guard removes if nobody else does. */
@@ -119,7 +125,7 @@ export class Guard {
     if (this.#holders > 0) return;
     Guard.#current = undefined;
     if (!this.#process) return;
-    if (!this.#killsStrays) this.#send('bye');
+    this.#send(this.#killsStrays ? '' : 'bye');
     // With nothing to clean up, the guard is gone within a millisecond, and is not waited for.
     const mustWait = this.#killsStrays || this.#tempPaths > 0;
     setBackground(this.#process.pid, !mustWait);
@@ -149,8 +155,11 @@ export class Guard {
     }
   }
 
+  /** An empty `word` sends only what is still unsent. */
   #send(word: string): void {
-    if (this.#process) libc.write(this.#process.pipe, Buffer.from(`${word}\n`), word.length + 1);
+    const lines = Buffer.from(this.#unsent + (word && `${word}\n`));
+    this.#unsent = '';
+    if (this.#process && lines.length > 0) libc.write(this.#process.pipe, lines, lines.length);
   }
 
   /** A guard that died while it was still needed is started again. */
