@@ -3,25 +3,15 @@ import { constants } from 'node:os';
 import { CHECK_REPORTS_FD, CheckReports } from '../model/check-reports.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
 import type { ScriptChecks } from '../model/worker.js';
-import { closeFd, keepSpare, setFlags } from './descriptor.js';
+import { closeFd, setFlags } from './descriptor.js';
 import { Guard } from './guard.js';
 import { LinePipe } from './line-pipe.js';
-import {
-  PIPE_BYTES_DEFAULT,
-  bytesInPipe,
-  closePipe,
-  emptyPipe,
-  openPipe,
-  reopenForWriting,
-  resizePipe,
-  type Pipe,
-} from './pipe.js';
-import { expectChild, whenExited, type Exit } from './reaper.js';
-import { livingMemberOf, signalGroup, spawn } from './spawn.js';
+import { PIPE_BYTES_DEFAULT, bytesInPipe, emptyPipe, reopenForWriting, resizePipe } from './pipe.js';
+import { expectChild, reap, whenExited, type Exit } from './reaper.js';
+import { livingMemberOf, signalGroup, spawn, spawnAsync } from './spawn.js';
+import { ChildPipes, type Spawned } from './spawn-on-pipes.js';
 
 const { SIGCONT, SIGKILL } = constants.signals;
-/** Left free for spill files, journals and modules that load late. */
-const SPARE_DESCRIPTORS = 6;
 /**
  * What a finished worker left running, such as the far side of `>(gzip > copy)`, gets this long to end by
  * itself.
@@ -44,6 +34,8 @@ export interface ChildOptions {
   /** Starts the process in place of the ordinary `spawn`. */
   readonly spawn?: typeof spawn;
   readonly pipeBytes?: number;
+  /** The child has little to read, so its pipes are watched only if it lives for a few milliseconds. */
+  readonly mayEndAtOnce?: boolean;
   readonly onStderr: (lines: Buffer) => void;
   /** Gives the child a descriptor 3. */
   readonly onMessages?: (lines: Buffer) => void;
@@ -63,6 +55,7 @@ export class Child {
   /** The write end of the child's stdin, which is non-blocking. Unset once closed. */
   stdin: number | undefined;
   readonly stdout: number;
+  readonly mayEndAtOnce: boolean;
   readonly stdinBytes: number;
   readonly stdoutBytes: number;
   /** Stays empty unless the child's script has checks in it. */
@@ -79,19 +72,34 @@ export class Child {
   #forced = false;
   #disposed: Promise<void> | undefined;
 
-  constructor(options: ChildOptions) {
-    const { argv, env, guard, checks, pipeBytes = PIPE_BYTES_DEFAULT, onMessages, onExit } = options;
+  static start(options: ChildOptions): Child {
+    const { argv, env, guard, directory, spawn: start = spawn } = options;
     guard.start();
+    const pipes = new ChildPipes(childFdsOf(options));
+    return new Child(
+      options,
+      pipes.spawn((fds) => start(argv, [...env, guard.mark], fds, directory)),
+    );
+  }
+
+  /** As `start`, but another thread waits for the child's exec. */
+  static async startAsync(options: Omit<ChildOptions, 'spawn'>): Promise<Child> {
+    const { argv, env, guard, directory } = options;
+    guard.start();
+    const pipes = new ChildPipes(childFdsOf(options));
+    const spawned = await pipes.spawnAsync((fds) => spawnAsync(argv, [...env, guard.mark], fds, directory));
+    expectChild();
+    // The child may have ended before anyone listened for that.
+    setImmediate(reap);
+    return new Child(options, spawned);
+  }
+
+  private constructor(options: ChildOptions, { pid, pipeOf }: Spawned) {
+    const { guard, checks, pipeBytes = PIPE_BYTES_DEFAULT, onMessages, onExit } = options;
     const lineReaders = new Map([[STDERR_FD, (lines: Buffer): void => this.#onStderr(lines, options)]]);
     if (onMessages) lineReaders.set(MESSAGES_FD, onMessages);
     if (checks) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.checkReports.add(lines));
-    const start = options.spawn ?? spawn;
-    const { pid, pipeOf } = spawnOnPipes(
-      argv,
-      [...env, guard.mark],
-      [0, 1, ...lineReaders.keys()],
-      (...args) => start(...args, options.directory),
-    );
+    this.mayEndAtOnce = options.mayEndAtOnce === true;
     this.pid = pid;
     guard.add(pid);
     const stdin = pipeOf(0);
@@ -107,7 +115,9 @@ export class Child {
     this.stdout = stdout.read;
     this.#stdinReadEnd = stdin.read;
     this.#guard = guard;
-    this.#linePipes = [...lineReaders].map(([fd, onLines]) => new LinePipe(pipeOf(fd).read, onLines));
+    this.#linePipes = [...lineReaders].map(
+      ([fd, onLines]) => new LinePipe(pipeOf(fd).read, onLines, this.mayEndAtOnce),
+    );
     this.#exited = new Promise((resolve) => {
       whenExited(this.pid, (exit) => {
         this.exit = exit;
@@ -194,31 +204,6 @@ export class Child {
   }
 }
 
-/**
- * Starts a program with a new pipe on each of `childFds`. It reads from descriptor 0, and writes to the
- * others.
- */
-function spawnOnPipes(
-  argv: readonly string[],
-  env: readonly string[],
-  childFds: readonly number[],
-  start: (argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>) => number,
-): { pid: number; pipeOf: (childFd: number) => Pipe } {
-  const pipes = new Map<number, Pipe>();
-  const childEnds = new Map<number, number>();
-  try {
-    for (const childFd of childFds) {
-      const pipe = openPipe();
-      pipes.set(childFd, pipe);
-      childEnds.set(childFd, childFd === 0 ? pipe.read : pipe.write);
-      keepSpare(pipe.write, SPARE_DESCRIPTORS);
-    }
-    expectChild();
-    const pid = start(argv, env, childEnds);
-    for (const [childFd, end] of childEnds) if (childFd !== 0) closeFd(end);
-    return { pid, pipeOf: (childFd) => pipes.get(childFd)! };
-  } catch (error) {
-    pipes.forEach(closePipe);
-    throw error;
-  }
+function childFdsOf({ onMessages, checks }: ChildOptions): number[] {
+  return [0, 1, STDERR_FD, ...(onMessages ? [MESSAGES_FD] : []), ...(checks ? [CHECK_REPORTS_FD] : [])];
 }

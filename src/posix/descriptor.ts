@@ -78,10 +78,19 @@ export async function writeAll(fd: number, buffers: readonly Buffer[]): Promise<
   }
 }
 
+let pendingWrites = 0;
+
+/** How many threads of Node's pool are taken up by writes, which may block for any time. */
+export function writesUnderWay(): number {
+  return pendingWrites;
+}
+
 /** Returns the bytes written. Where the descriptor would block, that is 0, after a pause. */
 function writeVector(fd: number, buffers: readonly Buffer[]): Promise<number> {
   return new Promise((resolve, reject) => {
+    pendingWrites++;
     writev(fd, buffers, (error, count) => {
+      pendingWrites--;
       if (!error) resolve(count);
       else if (error.code === 'EAGAIN') setTimeout(resolve, RETRY_MS, 0);
       else reject(error);

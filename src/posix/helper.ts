@@ -34,7 +34,7 @@ export class Helper {
   private constructor({ argv, checks, guard, env, pipeBytes = CHUNK_BYTES, onStderr }: HelperOptions) {
     let onExit!: (exit: Exit) => void;
     this.#exit = new Promise((resolve) => (onExit = resolve));
-    this.#child = new Child({
+    this.#child = Child.start({
       argv,
       checks,
       guard,

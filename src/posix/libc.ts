@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { getSystemErrorName } from 'node:util';
+import { getSystemErrorName, promisify } from 'node:util';
 import koffi from 'koffi';
 
 export const IS_LINUX = process.platform === 'linux';
@@ -14,6 +14,19 @@ function bind(prototype: string): Call {
   let call: Call | undefined;
   return (...args) => {
     call ??= library.func(prototype) as Call;
+    return call(...args);
+  };
+}
+
+const SPAWNP =
+  'int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, ' +
+  'const char **argv, const char **envp)';
+
+/** As `bind`, for a call that is made on Node's thread pool. */
+function bindAsync(prototype: string): (...args: unknown[]) => Promise<number> {
+  let call: ((...args: unknown[]) => Promise<number>) | undefined;
+  return (...args) => {
+    call ??= promisify(library.func(prototype).async) as (...args: unknown[]) => Promise<number>;
     return call(...args);
   };
 }
@@ -48,10 +61,8 @@ export const libc = {
   sigaction: bind('int sigaction(int signal, void *action, void *old)'),
   signal: bind('intptr_t signal(int signal, intptr_t handler)'),
   sigfillset: bind('int sigfillset(void *set)'),
-  spawnp: bind(
-    'int posix_spawnp(void *pid, const char *file, void *actions, void *attributes, ' +
-      'const char **argv, const char **envp)',
-  ),
+  spawnp: bind(SPAWNP),
+  spawnpAsync: bindAsync(SPAWNP),
   actionsInit: bind('int posix_spawn_file_actions_init(void *actions)'),
   actionsDup2: bind('int posix_spawn_file_actions_adddup2(void *actions, int from, int to)'),
   actionsChdir: bind('int posix_spawn_file_actions_addchdir_np(void *actions, const char *path)'),

@@ -16,11 +16,14 @@ export class LinePipe {
   #watch: Watch | undefined;
   #partial = Buffer.alloc(0);
 
-  constructor(fd: number, onLines: (lines: Buffer) => void) {
+  constructor(fd: number, onLines: (lines: Buffer) => void, watchesLate: boolean = false) {
     this.#fd = fd;
     this.#onLines = onLines;
-    this.#watch = new Watch(fd, 'readable', () =>
-      LinePipe.#held ? this.#hold(LinePipe.#held) : this.#read(),
+    this.#watch = new Watch(
+      fd,
+      'readable',
+      () => (LinePipe.#held ? this.#hold(LinePipe.#held) : this.#read()),
+      watchesLate,
     );
   }
 

@@ -9,6 +9,15 @@ const FAST = { bytes: 256 * KiB, bytesPerMs: 100 * KiB };
 
 const timer = new FineTimer();
 
+interface PumpOptions {
+  /**
+   * Called after each transfer through a fast pipe. If it returns true, another thread has the pipe until the
+   * next `transfer`.
+   */
+  readonly handOver?: (bytes: number) => boolean;
+  readonly watchesLate?: boolean;
+}
+
 /**
  * Moves bytes through a pipe as they come. A busy pipe is ready again after every few kilobytes, and each
  * wake-up takes CPU from the workers. So a busy pipe is polled on a timer, as seldom as its rate allows.
@@ -21,21 +30,18 @@ export class Pump {
   readonly #onDue = (): void => this.transfer();
   #isClosed = false;
 
-  /**
-   * `move` does the reading or writing, and returns how many bytes it moved. `handOver` is called after each
-   * transfer through a fast pipe. If it returns true, another thread has the pipe until the next `transfer`.
-   */
+  /** `move` does the reading or writing, and returns how many bytes it moved. */
   constructor(
     fd: number,
     until: 'readable' | 'writable',
     pipeBytes: number,
     move: () => number,
-    handOver?: (bytes: number) => boolean,
+    { handOver, watchesLate }: PumpOptions = {},
   ) {
     this.#pace = new PipePace(pipeBytes);
     this.#handOver = handOver;
     this.#move = move;
-    this.#watch = new Watch(fd, until, this.#onDue);
+    this.#watch = new Watch(fd, until, this.#onDue, watchesLate);
   }
 
   /** Moves what can be moved now, and arranges the next transfer. */

@@ -41,7 +41,7 @@ function keepAliveForForeground(): void {
 }
 
 /** Waits only for the pids that gangsaw spawned: a program that uses the library has children of its own. */
-function reap(): void {
+export function reap(): void {
   for (const [pid, onExit] of exitListeners) {
     const result = libc.waitpid(pid, waitStatus, WNOHANG);
     if (result === 0) continue;

@@ -18,17 +18,45 @@ export function spawn(
   directory?: string,
 ): number {
   attributes ??= newAttributes();
-  libc.actionsInit(actions);
-  for (const [target, fd] of fds) libc.actionsDup2(actions, fd, target);
-  if (directory !== undefined) libc.actionsChdir(actions, directory);
+  setActions(actions, fds, directory);
   const run = (words: readonly string[]): number =>
     libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
   let error = run(argv);
-  // A script with no #! line, which a shell would run itself.
-  if (error === ERRNO.ENOEXEC) error = run(['/bin/sh', '-c', 'exec "$0" "$@"', ...argv]);
+  if (error === ERRNO.ENOEXEC) error = run(throughShell(argv));
   libc.actionsDestroy(actions);
   if (error !== 0) throw systemError('spawn', error);
   return pid[0]!;
+}
+
+/** As `spawn`, on Node's thread pool, since posix_spawn blocks until the child has called exec. */
+export async function spawnAsync(
+  argv: readonly string[],
+  env: readonly string[],
+  fds: ReadonlyMap<number, number>,
+  directory?: string,
+): Promise<number> {
+  attributes ??= newAttributes();
+  const ownActions = Buffer.alloc(OPAQUE_BYTES);
+  const ownPid = Buffer.allocUnsafeSlow(4);
+  setActions(ownActions, fds, directory);
+  const run = (words: readonly string[]): Promise<number> =>
+    libc.spawnpAsync(ownPid, words[0], ownActions, attributes, [...words, null], [...env, null]);
+  let error = await run(argv);
+  if (error === ERRNO.ENOEXEC) error = await run(throughShell(argv));
+  libc.actionsDestroy(ownActions);
+  if (error !== 0) throw systemError('spawn', error);
+  return ownPid.readInt32LE();
+}
+
+function setActions(into: Buffer, fds: ReadonlyMap<number, number>, directory: string | undefined): void {
+  libc.actionsInit(into);
+  for (const [target, fd] of fds) libc.actionsDup2(into, fd, target);
+  if (directory !== undefined) libc.actionsChdir(into, directory);
+}
+
+/** For a script with no #! line, which a shell would run itself. */
+function throughShell(argv: readonly string[]): string[] {
+  return ['/bin/sh', '-c', 'exec "$0" "$@"', ...argv];
 }
 
 /** Returns whether the group has any process in it. Signal 0 checks that, and sends nothing. */

@@ -25,13 +25,10 @@ export class Drain {
     this.#child = child;
     this.#output = output;
     this.#listener = listener;
-    this.#pump = new Pump(
-      child.stdout,
-      'readable',
-      child.stdoutBytes,
-      () => this.#read(),
-      (bytes) => this.#handOver(bytes),
-    );
+    this.#pump = new Pump(child.stdout, 'readable', child.stdoutBytes, () => this.#read(), {
+      handOver: (bytes) => this.#handOver(bytes),
+      watchesLate: child.mayEndAtOnce,
+    });
   }
 
   /** Reads what is there now, on the main thread. */
@@ -57,7 +54,8 @@ export class Drain {
         if (count === 0) return this.#listener.ended();
         this.#listener.printed();
         output.grew(count);
-        if (count < room.length) return;
+        // After the child's exit, one more read finds the end.
+        if (count < room.length && !this.#child.exit) return;
       }
     });
     return output.size - before;

@@ -212,7 +212,7 @@ export class Feed {
         this.pump();
         return this.#fedBytes - before;
       },
-      (bytes) => this.#handOver(bytes),
+      { handOver: (bytes) => this.#handOver(bytes) },
     );
   }
 

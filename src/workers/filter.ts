@@ -8,7 +8,7 @@ import type { Exit } from '../posix/reaper.js';
 import { ReportReader, streamingVariables } from '../protocol/streaming.js';
 import { Drain } from './drain.js';
 import { Feed } from './feed.js';
-import type { Launcher } from './launcher.js';
+import type { Launch, Launcher } from './launcher.js';
 import { StderrSigns } from './stderr-signs.js';
 
 /** Takes over a confined filter's spawn and its stderr. Such a filter is no worker that events would name. */
@@ -28,6 +28,8 @@ export class FilterAttempt implements Attempt {
   #live: { child: Child; feed: Feed } | undefined;
   /** Unset once stdout has ended. */
   #stdout: Drain | undefined;
+  /** Trims and stops that came while the process was being started. Unset once it has been. */
+  #earlyOrders: (() => void)[] | undefined = [];
   #stopping = false;
   /** Why a shipped filter says that it has failed. */
   #failReason: string | undefined;
@@ -47,7 +49,7 @@ export class FilterAttempt implements Attempt {
     this.#listener = listener;
     const { streaming } = worker;
     this.#reports = streaming && new ReportReader();
-    const child = launcher.launch(worker, {
+    const launch: Launch = {
       slot: worker.confined?.slot ?? request.slot,
       spawn: confinement?.spawn,
       inputBytes: request.header.length + lengthOf(request.range),
@@ -69,11 +71,14 @@ export class FilterAttempt implements Attempt {
         this.#stdout?.readNow();
         this.#endIfOver();
       },
-    });
-    if (!(child instanceof Child)) {
-      listener.ended(child);
-      return;
-    }
+    };
+    launcher.launchSoon(worker, launch, (result) =>
+      result instanceof Child ? this.#begin(result) : listener.ended(result),
+    );
+  }
+
+  #begin(child: Child): void {
+    const request = this.#request;
     const feed = new Feed(child, request, request.header, {
       fed: () => child.closeStdin(),
       failed: (error) => this.#failWith(error),
@@ -89,8 +94,10 @@ export class FilterAttempt implements Attempt {
         this.#endStdout();
       },
     });
-    if (!confinement) launcher.listener.spawned(request.slot, child.pid);
-    listener.started(child.pid);
+    if (!this.#worker.confined) this.#launcher.listener.spawned(request.slot, child.pid);
+    this.#listener.started(child.pid);
+    for (const order of this.#earlyOrders?.splice(0) ?? []) order();
+    this.#earlyOrders = undefined;
     feed.pump();
   }
 
@@ -106,10 +113,12 @@ export class FilterAttempt implements Attempt {
   }
 
   trim(keepShare: number): void {
+    if (!this.#live) this.#earlyOrders?.push(() => this.trim(keepShare));
     this.#live?.feed.trim(keepShare, (end) => this.#listener.trimmed(end));
   }
 
   stop(how: 'ask' | 'force'): void {
+    if (!this.#live) this.#earlyOrders?.push(() => this.stop(how));
     this.#stopping = true;
     this.#live?.feed.stop();
     this.#live?.child.stop(how);

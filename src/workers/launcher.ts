@@ -4,18 +4,20 @@ import { failureOf } from '../model/failure.js';
 import type { Outcome, WorkerListener } from '../model/ports.js';
 import type { Program } from '../model/worker.js';
 import { Child, environmentOf, type ChildOptions } from '../posix/child.js';
+import { writesUnderWay } from '../posix/descriptor.js';
 import type { Guard } from '../posix/guard.js';
 import { PIPE_BYTES_DEFAULT, pipeBytesFor } from '../posix/pipe.js';
 import { builtFile } from './built-file.js';
 
 /** Two for data, and room for the small one that carries stderr. */
 const PIPES_PER_WORKER = 2.25;
+const LAUNCHES_ON_MAIN_THREAD = 16;
 /** What an outer gangsaw has told this one, which is not for this one's workers. */
 const OUTER_VARIABLE = /^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/;
 
 type Variables = Record<string, string | number | undefined>;
 
-interface Launch extends Pick<ChildOptions, 'onExit' | 'onMessages' | 'spawn'> {
+export interface Launch extends Pick<ChildOptions, 'onExit' | 'onMessages' | 'spawn'> {
   readonly slot: number;
   /** Sees the child's stderr, and returns the lines that are to be passed on. */
   readonly onStderr?: (lines: Buffer) => Buffer;
@@ -29,9 +31,13 @@ export class Launcher {
   readonly listener: WorkerListener;
   readonly #guard: Guard;
   readonly #slots: () => number;
-  readonly #inherited = environmentOf(process.env).filter((entry) => !OUTER_VARIABLE.test(entry));
+  readonly #inherited = environmentOf(process.env)
+    .filter((entry) => !OUTER_VARIABLE.test(entry))
+    .map((entry) => ({ entry, name: entry.slice(0, entry.indexOf('=')) }));
   /** Each child that has not been disposed of, with its scratch directory. */
   readonly #children = new Map<Child, string | undefined>();
+  readonly #launching = new Set<Promise<void>>();
+  #launches = 0;
   #onAllGone: (() => void)[] = [];
 
   constructor(guard: Guard, slots: () => number, listener: WorkerListener) {
@@ -42,31 +48,32 @@ export class Launcher {
 
   /** Returns the child, or the outcome of an attempt for which none could be started. */
   launch(program: Program, launch: Launch): Child | Outcome {
-    const argv = argvOf(program);
     let scratch: string | undefined;
     try {
       scratch = program.scratch && this.#guard.tempDirectory();
-      const child = new Child({
-        argv,
-        env: this.#environmentFor(program, launch, scratch),
-        directory: program.directory,
-        guard: this.#guard,
-        checks: program.checks,
-        spawn: launch.spawn,
-        pipeBytes: this.#pipeBytesFor(launch.inputBytes ?? Infinity),
-        onStderr: (lines) => {
-          const shown = launch.onStderr?.(lines) ?? lines;
-          if (shown.length > 0) this.listener.stderr(shown);
-        },
-        onMessages: launch.onMessages,
-        onExit: launch.onExit,
-      });
+      const child = Child.start(this.#optionsFor(program, launch, scratch));
       this.#children.set(child, scratch);
       return child;
     } catch (error) {
       if (scratch !== undefined) rmSync(scratch, { recursive: true });
-      return outcomeOfFailedSpawn(argv[0] ?? '', error);
+      return outcomeOfFailedSpawn(program, error);
     }
+  }
+
+  /**
+   * As `launch`. After a run's first few workers, another thread waits for the spawn, and the call back is
+   * late.
+   */
+  launchSoon(program: Program, launch: Launch, onLaunched: (result: Child | Outcome) => void): void {
+    this.#launches++;
+    // A spawn must not queue behind writes that wait for a reader, since the child may be that reader.
+    const isOffThread = this.#launches > LAUNCHES_ON_MAIN_THREAD && writesUnderWay() <= 1;
+    if (!isOffThread || launch.spawn || program.scratch) return onLaunched(this.launch(program, launch));
+    const launching = this.#launchOffThread(program, launch).then((result) => {
+      this.#launching.delete(launching);
+      onLaunched(result);
+    });
+    this.#launching.add(launching);
   }
 
   /** Ends what the child left running, and removes its scratch directory. */
@@ -85,11 +92,43 @@ export class Launcher {
   }
 
   stopAll(how: 'ask' | 'force'): void {
+    for (const launching of this.#launching) void launching.then(() => this.stopAll(how));
     for (const child of this.#children.keys()) child.stop(how);
   }
 
   async allGone(): Promise<void> {
+    await Promise.all(this.#launching);
     if (this.#children.size > 0) await new Promise<void>((wake) => this.#onAllGone.push(wake));
+  }
+
+  async #launchOffThread(program: Program, launch: Launch): Promise<Child | Outcome> {
+    try {
+      const child = await Child.startAsync(this.#optionsFor(program, launch, undefined));
+      this.#children.set(child, undefined);
+      return child;
+    } catch (error) {
+      return outcomeOfFailedSpawn(program, error);
+    }
+  }
+
+  #optionsFor(program: Program, launch: Launch, scratch: string | undefined): ChildOptions {
+    const { inputBytes = Infinity } = launch;
+    return {
+      argv: argvOf(program),
+      env: this.#environmentFor(program, launch, scratch),
+      directory: program.directory,
+      guard: this.#guard,
+      checks: program.checks,
+      spawn: launch.spawn,
+      pipeBytes: this.#pipeBytesFor(inputBytes),
+      mayEndAtOnce: inputBytes <= PIPE_BYTES_DEFAULT,
+      onStderr: (lines) => {
+        const shown = launch.onStderr?.(lines) ?? lines;
+        if (shown.length > 0) this.listener.stderr(shown);
+      },
+      onMessages: launch.onMessages,
+      onExit: launch.onExit,
+    };
   }
 
   #environmentFor(program: Program, { slot, variables }: Launch, scratch: string | undefined): string[] {
@@ -106,8 +145,8 @@ export class Launcher {
       own.GANGSAW_TALLY = builtFile('workers/tally.cjs');
     }
     if (program.scratch) own[program.scratch] = scratch;
-    const isOverridden = (entry: string): boolean => Object.hasOwn(own, entry.slice(0, entry.indexOf('=')));
-    return [...this.#inherited.filter((entry) => !isOverridden(entry)), ...environmentOf(own)];
+    const kept = this.#inherited.filter(({ name }) => !Object.hasOwn(own, name));
+    return [...kept.map(({ entry }) => entry), ...environmentOf(own)];
   }
 
   /** A small input fits a pipe of the default size, which saves the calls that resize it. */
@@ -125,7 +164,8 @@ function argvOf({ argv, shipped }: Program): readonly string[] {
   return [process.execPath, ...(shipped.nodeFlags ?? []), builtFile(`workers/${shipped.name}.cjs`), ...argv];
 }
 
-function outcomeOfFailedSpawn(command: string, error: unknown): Outcome {
+function outcomeOfFailedSpawn(program: Program, error: unknown): Outcome {
+  const [command = ''] = argvOf(program);
   if (isShortage(error)) return { kind: 'deferred', shortage: reasonOf(error) };
   if (error instanceof GangsawError) return { kind: 'failed', failure: failureOf(error) };
   const isMissing = codeOf(error) === 'ENOENT';
