@@ -130,7 +130,7 @@ export class AttemptDriver {
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
         const atMs = this.#attempt ? loop.nowMs() : requestedMs;
         loop.post({ kind: 'started', attempt, atMs, firstRecordEnd });
-        task.sampleListener?.started();
+        task.sampleListener?.started(() => (this.progress()?.consumed ?? 0) > 0);
         const fields = this.#eventFields(range);
         if (fields) this.#context.emit({ event: 'work-started', ...fields });
       },

@@ -25,7 +25,7 @@ export interface Task {
   /** Set where the job's summary is its output. `zeroCounts` stand in it if the job never opens. */
   readonly summaryAsOutput?: { readonly zeroCounts: Readonly<Record<string, number>> };
   /** Set for the job that runs a trial's sample. It is in no event, notice or total, and has no id. */
-  readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(): void };
+  readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(hasRead: () => boolean): void };
   /** For --dry-run: it is shown how the job is set up, and the job is then cancelled before any work. */
   readonly inspect?: (setup: JobSplit) => void;
   /** Hears each line that a worker writes to descriptor 3. */

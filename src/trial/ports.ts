@@ -43,6 +43,8 @@ export interface SampleRequest {
   readonly input: Buffer;
   readonly position: SamplePosition;
   readonly limitMs: number;
+  /** A second limit, which counts from when the command first reads its stdin. */
+  readonly readingMsMax?: number;
   /** The command finds the files that it seems to have written. That makes every look at a file slower. */
   readonly seesOwnChanges: boolean;
 }

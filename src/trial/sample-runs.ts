@@ -4,6 +4,8 @@ import type { RunSample, SamplePosition, SampleResult, SampleRun } from './ports
 
 /** A command that takes longer over one sample is taken to hang. */
 export const RUN_MS_MAX = 10_000;
+/** A command may load a model before it reads a record, so its start has more time than its records. */
+export const DEFAULT_LIMITS = { limitMs: 60_000, readingMsMax: RUN_MS_MAX };
 export const FIRST_POSITION: SamplePosition = { start: 0, line: 1, slot: 0 };
 
 /** Ends a trial early, where a run has shown something that no further run could change. */
@@ -33,11 +35,12 @@ export class SampleRuns {
   }
 
   /** `before` is what the input pretends to follow, as a later work follows the first. */
-  start(input: Buffer, before?: Buffer, limitMs: number = RUN_MS_MAX): SampleRun {
+  start(input: Buffer, before?: Buffer, limitMs?: number): SampleRun {
     const position = before
       ? { start: before.length, line: countNewlines(before) + 1, slot: 0 }
       : FIRST_POSITION;
-    const run = this.#runSample({ input, position, limitMs, seesOwnChanges: this.seesOwnChanges });
+    const limits = limitMs === undefined ? DEFAULT_LIMITS : { limitMs };
+    const run = this.#runSample({ input, position, ...limits, seesOwnChanges: this.seesOwnChanges });
     this.count++;
     this.#runs.push(run);
     run.result.then(

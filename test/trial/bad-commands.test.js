@@ -14,7 +14,7 @@ const envOf = (box) => ({ env: { REAL_TMPDIR: box.temp } });
 tap.jobs = 2;
 
 for (const [fault, statement, reason] of [
-  ['hangs', 'trap "" TERM; sleep 600', /takes too long/],
+  ['hangs', 'trap "" TERM; read -r line; sleep 600', /takes too long/],
   ['forks', 'for i in $(seq $((300 + 4 * $(nproc)))); do sleep 600 & done; wait', /too many processes/],
   ['floods its stdout', 'yes', /prints too much/],
   ['floods a file', 'cat /dev/zero >$TMPDIR/big', /writes too much/],

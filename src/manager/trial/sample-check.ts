@@ -5,7 +5,7 @@ import type { OutputCheck } from '../../output/output-check.js';
 import type { SpoolView } from '../../output/spool.js';
 import { linesOf, shownLine } from '../../trial/lines.js';
 import type { RunSample } from '../../trial/ports.js';
-import { RUN_MS_MAX, succeeded } from '../../trial/sample-runs.js';
+import { DEFAULT_LIMITS, RUN_MS_MAX, succeeded } from '../../trial/sample-runs.js';
 import type { Evidence } from '../../trial/trial.js';
 
 /**
@@ -94,7 +94,8 @@ export class SampleCheck implements OutputCheck {
     const request = {
       input: evidence.input,
       position: OTHER_POSITION,
-      limitMs: 3 * RUN_MS_MAX,
+      limitMs: 3 * DEFAULT_LIMITS.limitMs,
+      readingMsMax: 3 * RUN_MS_MAX,
       seesOwnChanges: true,
     };
     const again = await runSample(request).result;

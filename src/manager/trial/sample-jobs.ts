@@ -2,7 +2,6 @@ import { BufferSource } from '../../input/buffer-source.js';
 import { decompressed } from '../../input/decompress.js';
 import { describeFailure, isRetryable } from '../../model/failure.js';
 import type { Outcome } from '../../model/ports.js';
-import { steadyMs } from '../../model/time.js';
 import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
@@ -13,6 +12,7 @@ import { compressionOf } from '../../records/compressions.js';
 import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
 import type { JobHost } from '../job-host.js';
 import type { Job } from '../job.js';
+import { RunClock } from './run-clock.js';
 
 const NO_EFFECTS: SideEffects = { overwritten: [], linesWritten: 0 };
 
@@ -42,10 +42,8 @@ class SampleJob implements SampleRun {
   readonly #job: Job;
   /** The FILE of each `{out:FILE}`. */
   readonly #furtherFiles: readonly string[];
-  #limitMs: number;
-  #startedMs: number | undefined;
+  readonly #clock: RunClock;
   #ms = 0;
-  #timer: NodeJS.Timeout | undefined;
   #isOverLimit = false;
   #outcome: Outcome | undefined;
 
@@ -59,18 +57,22 @@ class SampleJob implements SampleRun {
     const { input, position, seesOwnChanges } = request;
     const confined = { ...position, line: numbersLines ? position.line : undefined, seesOwnChanges };
     const { destination, bytes } = collecting();
-    this.#limitMs = request.limitMs;
+    this.#clock = new RunClock(request, () => this.#stopOverLimit());
     this.#furtherFiles = worker.files?.further ?? [];
     this.#job = host.submit({
       input: { kind: 'generated', name: path, open: () => new BufferSource(input), version: undefined },
       output: { kind: 'shared', destination, order: 'done' },
       options: { retries: 0, local },
       spec: () => Promise.resolve({ worker: { ...worker, confined }, header: 'first', identity: {} }),
-      sampleListener: { started: () => this.#onStarted(), ended: (outcome) => this.#onEnded(outcome) },
+      sampleListener: {
+        started: (hasRead) => this.#clock.start(hasRead),
+        ended: (outcome) => this.#onEnded(outcome),
+      },
     });
     const cancel = (): void => this.#job.cancel();
     signal.addEventListener('abort', cancel);
     this.result = this.#job.summary.then(({ error }) => {
+      this.#clock.stop();
       signal.removeEventListener('abort', cancel);
       signal.throwIfAborted();
       return this.#resultOf(bytes(), error, host);
@@ -78,22 +80,12 @@ class SampleJob implements SampleRun {
   }
 
   limitTo(ms: number): void {
-    this.#limitMs = Math.min(this.#limitMs, ms);
-    if (this.#outcome) return;
-    const leftMs = this.#limitMs - (this.#startedMs === undefined ? 0 : steadyMs() - this.#startedMs);
-    clearTimeout(this.#timer);
-    if (leftMs <= 0) this.#stopOverLimit();
-    else if (this.#startedMs !== undefined) this.#timer = setTimeout(() => this.#stopOverLimit(), leftMs);
-  }
-
-  #onStarted(): void {
-    this.#startedMs = steadyMs();
-    this.limitTo(Infinity);
+    if (!this.#outcome) this.#clock.limitTo(ms);
   }
 
   #onEnded(outcome: Outcome): void {
-    clearTimeout(this.#timer);
-    this.#ms = steadyMs() - (this.#startedMs ?? steadyMs());
+    this.#clock.stop();
+    this.#ms = this.#clock.elapsedMs;
     // A deferred attempt never ran, and the plan starts another.
     if (outcome.kind !== 'deferred') this.#outcome = outcome;
   }
