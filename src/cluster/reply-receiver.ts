@@ -7,7 +7,11 @@ import { KEYS, LEASE_MS, type AgentReply, type ReplyBatch } from './wire.js';
 
 /** Well within the socket's time-out, so that only a dead connection stays silent for that long. */
 const BLOCK_MS = LEASE_MS / 4;
-const BATCHES_PER_READ = 4;
+/**
+ * A slot stays idle until its work's last reply is read, so one round trip must take in all that a large
+ * cluster sent during the last. The senders limit how many of these batches hold stderr.
+ */
+const BATCHES_PER_READ = 1024;
 const PAUSED_POLL_MS = 10;
 
 export interface ReplyListener {
