@@ -1,5 +1,5 @@
 import type { Committed, JobRules, JobShape } from './facts.js';
-import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
+import { type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
 import { hold } from './release.js';
 import { openSerialStage } from './serial-stages.js';
 import type { State } from './state.js';
@@ -70,9 +70,15 @@ function hasHeaderToStrip(work: Committed): boolean {
   return work.start > 0 && work.output !== undefined && !work.rejected;
 }
 
-function newOpenJob(opening: OpeningJob, shape: JobShape): OpenJob {
+/**
+ * Node 20 gives a hidden class of its own to each object that begins with a spread. Every scheduling walks
+ * the open jobs, and would then be many times slower, so their fields are spelled out.
+ */
+function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape): OpenJob {
   return {
-    ...identityOf(opening),
+    key,
+    rules,
+    turn,
     phase: 'working',
     shape,
     size: shape.size,
