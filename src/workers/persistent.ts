@@ -253,8 +253,10 @@ export class PersistentProcess {
     const message =
       `the worker has not said ready after ${formatDuration(ms)}; ` +
       'it must print "ready" and flush its stdout, or be given a longer --timeout';
-    if (ms < READY_MS_MAX)
-      this.#restartTimer(ms, () => this.#kill('force', { kind: 'error', message, status: STATUS.timeout }));
+    if (ms >= READY_MS_MAX) return;
+    this.#restartTimer(ms, () => {
+      if (this.#isStillStarting()) this.#kill('force', { kind: 'error', message, status: STATUS.timeout });
+    });
   }
 
   #checkStdinWait(): void {
@@ -262,16 +264,22 @@ export class PersistentProcess {
     this.#failIfAwaitingStdin();
   }
 
-  /** Nothing is sent before `ready`, so such a worker would wait for ever. Returns whether it failed. */
-  #failIfAwaitingStdin(): boolean {
+  /** Nothing is sent before `ready`, so such a worker would wait for ever. */
+  #failIfAwaitingStdin(): void {
     const { pid, stdin } = this.#child;
-    if (stdin === undefined || !awaitsStdin(pid, stdin)) return false;
-    this.#failProtocol('it reads its stdin before it has said ready');
-    return true;
+    if (stdin === undefined || !awaitsStdin(pid, stdin)) return;
+    if (this.#isStillStarting()) this.#failProtocol('it reads its stdin before it has said ready');
+  }
+
+  /** A timer can fire while the worker's `ready` lies unread in the pipe, so the pipe is read first. */
+  #isStillStarting(): boolean {
+    while (this.#state === 'starting' && this.#read());
+    return this.#state === 'starting';
   }
 
   #onSlowStart(): void {
-    if (this.#failIfAwaitingStdin()) return;
+    this.#failIfAwaitingStdin();
+    if (!this.#isStillStarting()) return;
     // Node hangs like this when it cannot have its threads.
     this.#isNodeStuck = this.#program.shipped?.startsAtOnce === true;
     if (this.#isNodeStuck) return this.#child.stop('force');
