@@ -1,5 +1,5 @@
 import type { Source, SourceDescription } from '../model/source.js';
-import { isSelfPacked } from '../records/binary.js';
+import { isSelfPacked, isZippedDocument } from '../records/binary.js';
 import { inputName } from '../model/stdin.js';
 import { isUrl, publicPath } from '../model/url.js';
 import { compressionOf, unmarkedCompressionOf } from '../records/compressions.js';
@@ -61,13 +61,15 @@ async function unpacked(
   resources: SourceResources,
 ): Promise<Source> {
   const compression = compressionOf(start);
+  const name = source.contentName ?? source.description?.path ?? '';
   if (compression === 'none' || compression === 'undecided') {
-    const unmarked = unmarkedCompressionOf(source.contentName ?? source.description?.path ?? '', start);
+    const unmarked = unmarkedCompressionOf(name, start);
     if (unmarked) throw unreadableError(unmarked);
     return source;
   }
   if (await isSelfPacked(start)) return source;
   if (compression.decompressor === 'zip') {
+    if (isZippedDocument(name)) return source;
     const { openOnlyMember } = await import('./archives/zip.js');
     return openOnlyMember(source, resources);
   }

@@ -5,6 +5,7 @@ const JUDGED_BYTES = 4 * KiB;
 const CONTROL_SHARE_MAX = 0.05;
 /** How the packed data of BAM, BCF and their indexes starts. */
 const SELF_PACKED = /^(BAM|BCF|CSI|TBI)[\x01-\x04]/; // oxlint-disable-line no-control-regex
+const ZIPPED_DOCUMENT = /\.(doc[xm]|xls[xmb]|ppt[xm]|od[tspg]|epub|[jw]ar|apk|whl|npz|kmz|pth?)$/i;
 const GZIP_EXTRA_FLAG = 4;
 
 /** Whether an input's start is that of a binary format, whose newline bytes end nothing. */
@@ -13,6 +14,11 @@ export function isBinary(sample: Buffer): boolean {
   if (start.includes(0) || start.toString('latin1', 0, 5) === '%PDF-') return true;
   const controls = start.filter((byte) => byte < 0x08 || (byte > 0x0d && byte < 0x1b));
   return controls.length > Math.max(8, start.length * CONTROL_SHARE_MAX);
+}
+
+/** Whether a zip of this name is a format of its own, whose readers expect the whole archive. */
+export function isZippedDocument(name: string): boolean {
+  return ZIPPED_DOCUMENT.test(name);
 }
 
 /** Whether gzip data is a format that is packed by definition, and that its readers expect so, as BAM is. */

@@ -100,6 +100,7 @@ test('minimap2 and bwa run in several works', sequenced(1500), async (t, box) =>
 
 test('BAM and other binary data is one work, as it is', { 'a.sam': sam(20_000) }, async (t, box) => {
   await box.sh('samtools view -b -o a.bam a.sam; head -c 300000 "$(command -v bash)" >program');
+  await box.sh('zip -q1 a.xlsx a.sam program');
   const script = [
     '--split',
     '--range-size',
@@ -109,7 +110,7 @@ test('BAM and other binary data is one work, as it is', { 'a.sam': sam(20_000) }
     '-c',
     'import sys, zlib; print(zlib.crc32(sys.stdin.buffer.read()))',
   ];
-  for (const name of ['a.bam', 'program']) {
+  for (const name of ['a.bam', 'program', 'a.xlsx']) {
     const serial = await box.sh(`python3 -c '${script.at(-1)}' <${name}`);
     const run = await box.run([name, ...script]);
     t.equal(run.stdout, serial.stdout, name);
