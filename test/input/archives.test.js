@@ -45,6 +45,13 @@ test('what each packer writes is read', { f }, async (t, box) => {
   for (const script of scripts) assertRead(t, await copyPacked(box, script), f, script);
 });
 
+test('what compress writes is read', {}, async (t, box) => {
+  // The header, and then a code of nine bits for each byte.
+  box.write('a.Z', Buffer.from('1f9d9061c42800', 'hex'));
+  t.equal((await box.sh('gzip -dc a.Z')).stdout, 'ab\n', 'the fixture');
+  assertRead(t, await box.run(['a.Z', ...CAT]), 'ab\n', 'compress');
+});
+
 test('a packing that cannot be read is refused by its name', {}, async (t, box) => {
   const samples = {
     '7-Zip': bytes('7z\xbc\xaf\x27\x1c\0\x04'),
