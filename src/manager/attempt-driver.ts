@@ -156,7 +156,7 @@ export class AttemptDriver {
       source: input.source,
       range,
       header: probe || this.#repeatsHeader ? input.header : NO_HEADER,
-      layout: { format: input.format, headerEnd: input.header.length },
+      layout: { format: input.format, headerEnd: input.header.length, contentName: input.source.contentName },
       line: this.#numbersLines ? line : undefined,
       timeoutMs: msOf(task.options.timeout),
       output: this.#spool,

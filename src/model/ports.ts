@@ -41,6 +41,8 @@ export interface Layout {
   readonly format: Format;
   /** Where the file's header ends. */
   readonly headerEnd: number;
+  /** The name that gives the format, where the path does not, as that of the file in a zip. */
+  readonly contentName?: string;
 }
 
 export type Outcome =

@@ -42,10 +42,9 @@ export function variablesOf(paths: WorkPaths): Record<string, string> {
 }
 
 /** Tools tell a file's format from its name, and often call a sample after it. */
-function inNameOf({ path, source, layout: { format } }: AttemptRequest<FeedSource>): string {
+function inNameOf({ path, layout: { format, contentName } }: AttemptRequest<FeedSource>): string {
   const hasOwnExtension = format.kind !== 'lines' && format.kind !== 'bytes';
   if (isStdin(path)) return hasOwnExtension ? `stdin.${format.kind}` : 'stdin';
-  const contentName = 'contentName' in source ? source.contentName : undefined;
   const name = basename(contentName ?? publicPath(path)).slice(-NAME_CHARACTERS_MAX);
   // Raw bytes reach the command as they are stored.
   return format.kind === 'bytes' ? name : withoutCompressionExtension(name);

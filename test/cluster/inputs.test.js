@@ -21,3 +21,15 @@ for (const flags of [[], ['--no-direct-reads']]) {
     }
   });
 }
+
+const SMALL = { 'a.txt': '1\n2\n', b: '3\n4\n' };
+
+clusterTest('pairs and the names of {in} reach agents', SMALL, {}, async (t, box, cluster) => {
+  await cluster.addAgents({ a: 2 });
+  await box.sh('zip -q packed.zip a.txt');
+  const printName = [...cluster.flags, '--split', '--range-size=1M', '--', 'basename', '{in}'];
+  t.equal((await box.run(['packed.zip', ...printName])).stdout, 'a.txt\n', 'the file in a zip');
+  t.equal((await box.run(['--as-one', 'a.txt', 'b', ...printName])).stdout, 'a.txt\n', 'several as one');
+  const paired = await box.run(['--paired', 'a.txt', 'b', '--range-size=1', ...cluster.flags, '--', 'cat']);
+  t.equal(paired.stdout, '1\n3\n2\n4\n', 'a pair');
+});
