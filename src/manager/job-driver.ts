@@ -5,7 +5,6 @@ import { failureOf } from '../model/failure.js';
 import { invariant } from '../model/invariant.js';
 import type { Progress } from '../model/ports.js';
 import { lengthOf, totalLengthOf } from '../model/range.js';
-import type { Source } from '../model/source.js';
 import { steadyMs } from '../model/time.js';
 import { okExitOf } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
@@ -16,6 +15,7 @@ import { AttemptDriver } from './attempt-driver.js';
 import type { Context } from './context.js';
 import { findCut } from './find-cut.js';
 import { JobNotices } from './job-notices.js';
+import { JobOpening } from './job-opening.js';
 import { rulesOf } from './job-rules.js';
 import { noResultOf, type JobSetup } from './job-setup.js';
 import { exitStatusOf, summaryOf, type JobFailure } from './job-summary.js';
@@ -40,7 +40,7 @@ export interface JobDriverOptions extends JobDestination {
   readonly onEnded: (summary: Summary, exitStatus: number) => void;
 }
 
-/** Performs the plan's effects for one job, and answers each with a fact. It decides nothing itself. */
+/** Performs the plan's effects for one job, and reports their results as facts. It decides nothing itself. */
 export class JobDriver implements Job {
   readonly key: number;
   readonly id: JobId;
@@ -60,17 +60,12 @@ export class JobDriver implements Job {
   readonly #notices: JobNotices;
   /** By the plan's number for each, until the plan has committed or discarded its output. */
   readonly #attempts = new Map<number, AttemptDriver>();
-  /** Set as soon as the source is open, which is before the rest of the setup is. */
-  #source: Source | undefined;
-  /** Ends an open that is waiting for a server or a producer. */
-  #giveUpOpening: (() => void) | undefined;
+  readonly #opening = new JobOpening();
   #setup: JobSetup | undefined;
   #startedMs: number | undefined;
   #committedBytes = 0;
   #retries = 0;
   #isCancelled = false;
-  /** These end a trial's runs for the job. They are made on demand, since most jobs have no trial. */
-  #aborts: Record<'inputClosed' | 'cancelled', AbortController> | undefined;
   /** Resolves once every rejected record so far has been read from the input and committed. */
   #committingRejects: Promise<void> | undefined;
   /** Set once the input has begun to close. */
@@ -88,6 +83,7 @@ export class JobDriver implements Job {
     this.destination = destination;
     this.readable = readable;
     this.rules = rulesOf(task, context);
+    // Jobs that write when they are done keep no place in their destination, and have no journal.
     const hasNoTurn = task.output.kind === 'shared' && task.output.order === 'done';
     this.#jobIndex = hasNoTurn ? 0 : destination.addJob();
   }
@@ -107,7 +103,7 @@ export class JobDriver implements Job {
   cancel(): void {
     if (this.exitStatus !== undefined || this.#isCancelled) return;
     this.#isCancelled = true;
-    this.#aborts?.cancelled.abort();
+    this.#opening.announce('cancelled');
     this.#context.loop.post({ kind: 'cancelled', job: this.key });
     this.#setup?.output.halt();
     if (this.#ownsDestination) this.destination.abandon();
@@ -117,6 +113,7 @@ export class JobDriver implements Job {
 
   progress(): JobProgress {
     let bytes = this.resumedBytes + this.#committedBytes;
+    // Once the input is closed, the total is what has been done.
     const totalBytes = this.#closingInput && this.#setup ? bytes : this.#expectedBytes();
     for (const attempt of this.#attempts.values()) bytes += attempt.progress()?.consumed ?? 0;
     return { bytes, totalBytes, resumedBytes: this.resumedBytes, retries: this.#retries };
@@ -173,7 +170,7 @@ export class JobDriver implements Job {
   }
 
   /** For the effects that the plan gives only to a job that is open. */
-  get #openSetup(): JobSetup {
+  get #requiredSetup(): JobSetup {
     invariant(this.#setup, 'an effect for a job that is not open');
     return this.#setup;
   }
@@ -191,7 +188,7 @@ export class JobDriver implements Job {
 
   /** For an open or a cut, which may fail, or have to wait for a stream's producer. */
   #answerLater(answering: Promise<void>): void {
-    const mayWait = this.#source === undefined || this.#source.arrivesGradually;
+    const mayWait = this.#opening.source === undefined || this.#opening.source.arrivesGradually;
     const tellOfWait = (): void => this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
     const timer = mayWait ? setTimeout(tellOfWait, AWAITING_INPUT_MS) : undefined;
     void answering
@@ -208,6 +205,7 @@ export class JobDriver implements Job {
     if (!setup) return;
     if (this.#closingInput) return setup.output.close();
     this.#setup = setup;
+    // A dry run needs only the setup.
     if (this.task.inspect) {
       this.task.inspect(setup);
       return this.cancel();
@@ -220,7 +218,7 @@ export class JobDriver implements Job {
     this.resumedBytes = totalLengthOf(restored);
     if (this.resumedBytes > 0 && !setup.isSkipped) this.#notices.resumed(this.resumedBytes);
     if (this.#isCancelled) setup.output.halt();
-    this.#addDemand(setup, shape.divisible);
+    this.#requestAgents(setup, shape.divisible);
     this.#followSize(setup);
     const size = setup.isSkipped ? shape.size : Math.min(shape.size, input.source.size);
     this.#context.loop.answer({
@@ -232,6 +230,7 @@ export class JobDriver implements Job {
     if (setup.output.wasFinishedEarlier && this.resumedBytes < size) this.#stopWorks();
   }
 
+  /** Tells the plan that the output needs no further work. */
   #stopWorks(): void {
     this.#setup?.output.expectNoMore();
     this.#context.loop.post({ kind: 'satisfied', job: this.key });
@@ -242,21 +241,9 @@ export class JobDriver implements Job {
     const { id, task, destination } = this;
     const onTrial = (setup: JobSetup): void => {
       // Agents may take minutes to launch, so they are all asked for before the verdict.
-      this.#addDemand(setup, true);
+      this.#requestAgents(setup, true);
+      // This frees the slot that the plan keeps for the job, so that the samples can have it.
       this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
-    };
-    const signalFor = (when: 'inputClosed' | 'cancelled'): AbortSignal => {
-      this.#aborts ??= { inputClosed: new AbortController(), cancelled: new AbortController() };
-      if (this.#closingInput) this.#aborts.inputClosed.abort();
-      return this.#aborts[when].signal;
-    };
-    const onSource = (source: Source): void => {
-      this.#source = source;
-      if (this.#closingInput) throw new Error('the job has ended');
-    };
-    const onWait = (giveUp: () => void): void => {
-      if (this.#closingInput) throw new Error('the job has ended');
-      this.#giveUpOpening = giveUp;
     };
     try {
       return await openJob(this.#context, {
@@ -265,27 +252,26 @@ export class JobDriver implements Job {
         destination,
         jobIndex: this.#jobIndex,
         mayRunUncut,
-        onSource,
-        onWait,
+        ...this.#opening.hooks,
         onTrial,
-        signalFor,
         stopWorks: () => this.#stopWorks(),
       });
     } catch (error) {
-      this.#source?.close();
-      this.#source = undefined;
+      this.#opening.source?.close();
+      this.#opening.source = undefined;
       if (error instanceof Refusal) destination.fail(error);
       if (!isShortage(error)) throw error;
       this.#context.loop.post({ kind: 'openDeferred', job: this.key, shortage: reasonOf(error) });
       return undefined;
     } finally {
-      this.#giveUpOpening = undefined;
+      this.#opening.forgetWait();
     }
   }
 
+  /** Runs the trial that was put off, so that a job which began as one work can be cut. */
   async #reshape(): Promise<void> {
     try {
-      const setup = await this.#openSetup.cutLater?.();
+      const setup = await this.#requiredSetup.cutLater?.();
       if (!setup || this.#closingInput) return;
       if (setup.oneWorkReason !== undefined) this.#notices.runsAsOneWork(setup.oneWorkReason);
       this.#setup = setup;
@@ -296,7 +282,10 @@ export class JobDriver implements Job {
     }
   }
 
-  #addDemand({ runner, input }: JobSetup, mayBeCut: boolean): void {
+  /**
+   * Tells a runner that launches agents how many slots the job could use, counting no further than `enough`.
+   */
+  #requestAgents({ runner, input }: JobSetup, mayBeCut: boolean): void {
     if (this.#closingInput) return;
     this.#endDemand ??= runner.addDemand?.(async (enough) => {
       // A sample needs an agent, but its records are counted with the job that it is from.
@@ -316,14 +305,14 @@ export class JobDriver implements Job {
   }
 
   async #cut(effect: EffectOf<'cut'>): Promise<void> {
-    const { input, estimateSize } = this.#openSetup;
+    const { input, estimateSize } = this.#requiredSetup;
     const found = await findCut(input, effect);
     const { job, request } = effect;
     this.#context.loop.answer({ kind: 'cut', job, request, ...found, estimatedSize: estimateSize() });
   }
 
   #startAttempt(start: EffectOf<'start'>): void {
-    const job = { id: this.id, task: this.task, setup: this.#openSetup };
+    const job = { id: this.id, task: this.task, setup: this.#requiredSetup };
     this.#attempts.set(start.attempt, new AttemptDriver(this.#context, job, start));
   }
 
@@ -349,30 +338,31 @@ export class JobDriver implements Job {
     const committing = attempt.commitRejected(work).catch((error: unknown) => {
       if (!this.#isCancelled) this.#haltOutput(error);
     });
+    // The two run side by side, and this waits for both.
     this.#committingRejects = committing.then(() => earlier);
   }
 
   #haltOutput(error: unknown): void {
-    this.#openSetup.output.halt();
+    this.#requiredSetup.output.halt();
     this.#reportIoFailure(error);
   }
 
   #discard(attempt: AttemptDriver, effect: EffectOf<'discard'>): void {
     const runsAgain = effect.next === 'retry' || effect.next === 'resplit';
     if (runsAgain && effect.failures !== undefined) this.#retries++;
-    this.#notices.attemptFailed(effect, this.rules.retries, this.#openSetup.shape.divisible);
+    this.#notices.attemptFailed(effect, this.rules.retries, this.#requiredSetup.shape.divisible);
     attempt.discard(effect);
   }
 
   async #release({ works }: EffectOf<'release'>): Promise<void> {
     if (this.#committingRejects) await this.#committingRejects;
-    await this.#openSetup.output.release(works).catch((error: unknown) => this.#reportIoFailure(error));
+    await this.#requiredSetup.output.release(works).catch((error: unknown) => this.#reportIoFailure(error));
     this.#context.loop.post({ kind: 'released', job: this.key });
   }
 
   /** Writes the merge's result and the summary line. */
   async #finish(tally: Tally): Promise<void> {
-    const { output } = this.#openSetup;
+    const { output } = this.#requiredSetup;
     await this.#closeInput();
     let complete = false;
     try {
@@ -406,7 +396,7 @@ export class JobDriver implements Job {
     await this.destination.markJobUnfinished(line).catch(() => {});
   }
 
-  /** A job that its user has cancelled is not resumed. */
+  /** It is kept after a failure or a stop of the whole run, but not after this job alone was cancelled. */
   #keepsPartialOutput({ status }: Tally): boolean {
     const { output } = this.task;
     return (
@@ -429,7 +419,7 @@ export class JobDriver implements Job {
     this.#resolveSummary(summary);
     // The caller may keep the job for long, and with it all that these hold.
     this.#setup = undefined;
-    this.#source = undefined;
+    this.#opening.source = undefined;
   }
 
   #summaryOf(tally: Tally): Summary {
@@ -462,14 +452,13 @@ export class JobDriver implements Job {
   /** A notice may still need the input, for its line numbers. */
   async #closeInputAfterNotices(): Promise<void> {
     this.#endDemand?.();
-    this.#aborts?.inputClosed.abort();
-    const source = this.#source;
+    this.#opening.announce('inputClosed');
+    const { source } = this.#opening;
     if (source && source.growth > 0) this.#notices.inputGrew(source.growth, source.size);
     await this.#notices.allGiven;
     if (!this.#isCancelled) await this.#committingRejects;
     if (this.#setup) this.#setup.input.close();
-    else if (source) source.close();
-    else this.#giveUpOpening?.();
+    else this.#opening.close();
   }
 
   #reportIoFailure(error: unknown): void {
