@@ -65,7 +65,7 @@ type State =
 export class RemoteAttempt implements Attempt {
   readonly id: string;
   /** Spreads a client's attempts evenly over its polls. */
-  readonly turn = randomInt(2 ** 16);
+  readonly pollOffset = randomInt(2 ** 16);
   readonly agent: RemoteAgent;
   readonly request: AttemptRequest;
   /** The blobs that the work needs, which must be renewed while it is out. */
@@ -78,6 +78,7 @@ export class RemoteAttempt implements Attempt {
   readonly #receiveOutput: OutputRelay;
   /** Unset until it is settled how the input gets to the agent. */
   #feed: WorkFeed | undefined;
+  /** Set where the agent reads the input itself. */
   #direct: DirectRead | undefined;
   #state: State = { kind: 'uploading' };
   #agentsProgress: AgentsProgress = { consumed: 0, produced: 0, sentBytes: 0 };
@@ -96,7 +97,7 @@ export class RemoteAttempt implements Attempt {
     this.#send().catch((error: unknown) => this.#fail(error, 'input'));
   }
 
-  /** Whether the work has been put on the agent's queue, and so counts in that queue's load. */
+  /** False only while the work is being uploaded, and so is not yet part of its queue's load. */
   get wasQueued(): boolean {
     return this.#state.kind !== 'uploading';
   }
@@ -123,6 +124,7 @@ export class RemoteAttempt implements Attempt {
   stop(): void {
     // A diagnosis waits for Redis, which a stop must not do.
     if (this.#state.kind === 'diagnosing') this.#report(this.#state.outcome);
+    // The work is given back to the plan, and does not count as failed.
     else this.#end({ kind: 'deferred' });
   }
 
@@ -138,6 +140,7 @@ export class RemoteAttempt implements Attempt {
     } else if (reply.kind === 'boundaryWanted') {
       this.#feed?.answer?.(reply).catch((error: unknown) => this.#fail(error, 'input'));
     } else if (lastMissingBatch >= reply.firstBatch) {
+      // The work has ended, and a batch that was lost since it began may have held its messages.
       this.failAsAgentLost('sent replies that went missing in Redis');
     } else {
       this.#acceptEnded(reply).catch((error: unknown) => this.#fail(error, 'output'));
@@ -148,6 +151,7 @@ export class RemoteAttempt implements Attempt {
   async poll(): Promise<void> {
     if (!this.wasQueued) return;
     const { redis, cipher } = this.#client.link;
+    // The key that keeps the work alive also holds its progress.
     const key = KEYS.wanted(this.id);
     const sealed = await redis.get(key);
     this.#agentsProgress = cipher.open<AgentsProgress>(key, sealed) ?? this.#agentsProgress;
@@ -162,14 +166,14 @@ export class RemoteAttempt implements Attempt {
   async renew(): Promise<void> {
     const { link, replies } = this.#client;
     const isReadingFile = this.#state.kind === 'collecting' && this.#state.isFromFile;
-    const [isStillDue] = await Promise.all([
+    const [isStillInHand] = await Promise.all([
       !this.wasQueued || isReadingFile || this.agent.queue.has(this.id),
       ...this.#ownKeys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
     ]);
     const outputBytes = this.request.output.size;
     const outputCame = outputBytes > this.#outputBytesAtRenewal;
     this.#outputBytesAtRenewal = outputBytes;
-    this.#silentRenewals = isStillDue || outputCame || replies.isPaused ? 0 : this.#silentRenewals + 1;
+    this.#silentRenewals = isStillInHand || outputCame || replies.isPaused ? 0 : this.#silentRenewals + 1;
     if (this.#silentRenewals >= SILENT_RENEWALS_MAX)
       this.failAsAgentLost('let go of the work with no answer');
   }
@@ -260,8 +264,8 @@ export class RemoteAttempt implements Attempt {
     // that a trim deleted.
     const leftInputUnread = outcome.unreadFrom !== undefined;
     const end = this.#feed?.end ?? this.request.range.start;
-    const readOurBytes = leftInputUnread ? readTo <= end : readTo === end;
-    if (!readOurBytes) return this.failAsAgentLost('was sent bytes that had been taken back');
+    const stoppedWhereExpected = leftInputUnread ? readTo <= end : readTo === end;
+    if (!stoppedWhereExpected) return this.failAsAgentLost('was sent bytes that had been taken back');
     if (outputFile === undefined) await this.#receiveOutput(outputBytes);
     else await this.#readOutputFile(outputFile, outputBytes);
     this.#end(outcome);
@@ -285,6 +289,7 @@ export class RemoteAttempt implements Attempt {
   /** Ends the attempt for an error in sending its input, or in fetching its output. */
   #fail(error: unknown, direction: 'input' | 'output'): void {
     const verb = direction === 'input' ? 'was sent' : 'sent';
+    // A TransferError's message is a noun phrase, such as "a damaged chunk".
     if (error instanceof TransferError) this.failAsAgentLost(`${verb} ${error.message}`);
     else this.#end({ kind: 'failed', failure: failureOf(this.#client.link.explain(error)) });
   }

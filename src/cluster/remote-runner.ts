@@ -378,7 +378,7 @@ export class RemoteRunner implements Runner {
 function dueInTurn(attempts: readonly RemoteAttempt[], turn: number, turnsMax: number): RemoteAttempt[] {
   let turns = 1;
   while (turns < turnsMax && turns * ATTEMPTS_PER_TURN < attempts.length) turns *= 2;
-  return attempts.filter(({ turn: own }) => own % turns === turn % turns);
+  return attempts.filter(({ pollOffset }) => pollOffset % turns === turn % turns);
 }
 
 function countByAgent(attempts: readonly RemoteAttempt[]): WorkCounts {

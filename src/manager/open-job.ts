@@ -37,18 +37,18 @@ export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
   readonly onSource: (source: Source) => void;
   /** Called when the job's merge needs no further work. */
   readonly stopWorks: () => void;
-  /** As for `openSource`. */
+  /** Called when opening must wait for a server or a producer. `giveUp` ends that wait. */
   readonly onWait: (giveUp: () => void) => void;
 }
 
 /** Opens a job's output and input, and settles how the job is to be cut and put together. */
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
   const { task, destination, jobIndex, onSource } = request;
-  const givenSpec = withOutExtension(await task.spec(), destination);
+  const wholeSpec = withOutExtension(await task.spec(), destination);
   const runner = runnerFor(await context.runner, task.options);
-  const commandVersion = await CommandVersion.for(destination, givenSpec);
+  const commandVersion = await CommandVersion.for(destination, wholeSpec);
   const spec = await prepared(
-    { ...givenSpec, worker: commandVersion.pin(givenSpec.worker) },
+    { ...wholeSpec, worker: commandVersion.pin(wholeSpec.worker) },
     task,
     context,
     runner,
@@ -62,6 +62,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const original = await openSourceOf(request, spec, context);
   onSource(original);
   const { fileState, partStates = [] } = original.identity;
+  // The sink will not replace a file that the run has read and that has changed since.
   for (const state of fileState ? [fileState] : partStates) sink.noteInput?.(state);
   const source = (await task.adaptSource?.(original)) ?? original;
   if (source !== original) onSource(source);
@@ -72,7 +73,10 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       task,
       spec: {
         ...spec,
-        identity: { ...spec.identity, ...task.extraIdentity?.(input, planFor(task, spec, input, original)) },
+        identity: {
+          ...spec.identity,
+          ...task.extraIdentity?.(input, splitDecisionFor(task, spec, input, original)),
+        },
       },
       commandVersion,
       unordered: context.unordered,
@@ -93,19 +97,19 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const setup = await setUpDivided(context, {
     task,
     journal,
-    whole: givenSpec,
+    whole: wholeSpec,
     inputBytes: source.size,
     mayRunUncut: request.mayRunUncut,
-    setUp: async (given) =>
+    setUp: async (division) =>
       setUpSpec(
         context,
         opened,
-        given,
-        given === givenSpec ? spec : await prepared(given, task, context, runner),
+        division,
+        division === wholeSpec ? spec : await prepared(division, task, context, runner),
       ),
   });
   shardRecord?.recordWhenComplete(sink, setup.output);
-  return withoutRestoredBytes(setup);
+  return applyResume(setup);
 }
 
 /** What a job has, whichever of its command's stages the works are to run. */
@@ -127,8 +131,7 @@ async function setUpSpec(
   const { id, task, destination, stopWorks } = request;
   const { source } = input;
   const { fileState } = original.identity;
-  const trial = task.options.split ? 'skipped' : undefined;
-  const { plan, divisible } = planFor(task, spec, input, original);
+  const { plan, divisible } = splitDecisionFor(task, spec, input, original);
   const output = new JobOutput({
     destination,
     further: await openFurtherOutputs(context, {
@@ -175,7 +178,8 @@ async function setUpSpec(
   if (!divisible) return asOneWork;
   const { worker } = givenSpec;
   // Under --split too, a journal may hold the header rule that an earlier run's trial has found.
-  if (worker.kind !== 'filter' || !(plan?.trial || (trial && journal))) return splitSetup(asOneWork, spec);
+  const mayHaveVerdict = plan?.trial !== undefined || (task.options.split === true && journal !== undefined);
+  if (worker.kind !== 'filter' || !mayHaveVerdict) return splitSetup(asOneWork, spec);
   const { TriedSetup } = await import('./trial/tried-setup.js');
   const tried = new TriedSetup(context, { ...request, worker, request: plan?.trial }, asOneWork);
   try {
@@ -186,7 +190,7 @@ async function setUpSpec(
   }
 }
 
-function planFor(
+function splitDecisionFor(
   task: Task,
   spec: CommandSpec,
   input: Input,
@@ -202,14 +206,16 @@ function planFor(
   return { plan, divisible: plan.oneWork === undefined };
 }
 
-/** Lets go of the input's bytes that earlier runs have done. */
-function withoutRestoredBytes(setup: JobSetup): JobSetup {
+/** Lets go of the input's bytes that earlier runs have done, or refuses to carry on from them. */
+async function applyResume(setup: JobSetup): Promise<JobSetup> {
   const { restored, shape, journal, input } = setup;
   const doneBytes = totalLengthOf(restored);
   const size = journal?.restored.size;
   const wasSplit = size === undefined ? restored.length > 1 : restored.length > 0 && doneBytes < size;
-  if (journal && wasSplit && !shape.divisible && !setup.output.wasFinishedEarlier)
+  if (journal && wasSplit && !shape.divisible && !setup.output.wasFinishedEarlier) {
+    await setup.output.close();
     throw journal.refusal('it was split, and its command needs the whole input');
+  }
   // An archive that is all done need not be decompressed again to learn its size.
   const isAllDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
   if (!isAllDone) for (const work of restored) input.source.drop(work);
@@ -244,7 +250,7 @@ async function inputVersionOf(
   return version;
 }
 
-/** The spec with its worker as attempts must name it. */
+/** The spec with copies in place of the pipes that it names, and its workers prepared for the runner. */
 async function prepared(
   spec: CommandSpec,
   task: Task,
@@ -252,9 +258,11 @@ async function prepared(
   runner: Runner,
 ): Promise<CommandSpec> {
   const { worker } = spec;
+  const isFlowCommand = worker.kind !== 'sleep' && worker.messages !== undefined;
   // A flow's command that runs once may stream from a FIFO which another of the flow's jobs fills.
-  const runsOnce = worker.kind === 'sleep' || (worker.messages !== undefined && task.options.retries === 0);
-  const rereadable = runsOnce ? worker : await withPipesCopied(worker, context.pipeCopies);
+  const runsOnce = isFlowCommand && task.options.retries === 0;
+  const rereadable =
+    worker.kind === 'sleep' || runsOnce ? worker : await withPipesCopied(worker, context.pipeCopies);
   const later =
     spec.laterWorker &&
     (await prepared({ ...spec, worker: spec.laterWorker, laterWorker: undefined }, task, context, runner));

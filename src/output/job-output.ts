@@ -71,7 +71,7 @@ export class JobOutput {
     return journal?.restored.counts ?? merge?.counts;
   }
 
-  /** What the job has given besides its output, once it is finished. */
+  /** The ranges that were done and rejected, and the counts, for a shard's record of a finished job. */
   get account(): JobAccount | undefined {
     const ranges = this.#accounted?.all;
     return ranges && { ranges, terminator: this.#options.terminator.toString('latin1'), counts: this.counts };
@@ -82,7 +82,7 @@ export class JobOutput {
     return this.#options.journal?.restored.counts !== undefined;
   }
 
-  /** The merge's own status for "no result". */
+  /** The merge's own exit status for "no result", as grep has 1. */
   get noResult(): number | undefined {
     return this.#options.merge?.noResult;
   }
@@ -97,7 +97,10 @@ export class JobOutput {
     return this.#unreleased.restore();
   }
 
-  /** Call it before the job's first cut, and so before any later work is committed. */
+  /**
+   * It replaces an earlier call's. Call it before the job's first cut, and so before a later work is
+   * committed.
+   */
   useSplitRule(stripper: Stripper | undefined, check: OutputCheck | undefined): void {
     this.#stripper = stripper;
     this.#check = check;
@@ -116,9 +119,10 @@ export class JobOutput {
 
   /** Takes ownership of `spool`, which holds the work's output or, for a rejected work, its bad record. */
   commit(work: Committed, spool: Spool): void {
+    // `work.output` is the plan's number for the output, and is unset where there is none to keep.
     if (work.output === undefined) return spool.free();
     this.#unreleased.add(work.output, work, spool);
-    // None of these is recorded as written now, so the held file has the only copy that a resume can use.
+    // Rejected, merged and further outputs are not journalled on release, so a resume needs a held copy.
     if (work.rejected || this.#options.merge || this.further) this.#unreleased.hold(work.output);
   }
 
@@ -156,6 +160,7 @@ export class JobOutput {
       if (merge) verifyMerge?.();
       result.append(summaryLine() ?? NO_BYTES);
       await this.#writer.write(result, 0, () => {
+        // A resumed map/reduce must feed such a merge again, so it is never recorded as finished.
         if (!merge?.feedsNextPhase) journal?.recordFinished(this.#mergedWorks, merge?.counts ?? {});
       });
       // An abandoned destination drops what it is given, unless it has a journal.

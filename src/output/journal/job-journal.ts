@@ -10,7 +10,7 @@ export interface RestoredJob {
   readonly works: readonly (DoneRange | HeldWork)[];
   /** The input's size, if it became known. */
   readonly size?: number;
-  /** The header stripper's `firstLine`. */
+  /** The output's first line, by which the header stripper knows a repeated header. */
   readonly firstLine?: Buffer;
   /** The counts for the job's summary. Set, even if empty, only where all of the job's output is written. */
   readonly counts?: Record<string, number>;
@@ -44,8 +44,8 @@ export class JobJournal {
   readonly #heldFile: HeldFile;
   readonly #notes: Notes;
   /**
-   * Entries that wait for the job's first progress, so that a job that did nothing puts no demand on a
-   * resume.
+   * Entries that wait for the job's first progress, so that a job that did nothing need not be among a
+   * resume's jobs.
    */
   #deferredEntries: JournalEntry[] | undefined;
   #hasRecordedFirstLine: boolean;
@@ -63,46 +63,49 @@ export class JobJournal {
 
   /** The input offset after which the job prints nothing, if this run or an earlier one has found one. */
   get lastOffset(): number | undefined {
-    const offset = this.#notes.get(this.#lastOffsetNote);
+    const offset = this.#notes.get(this.#lastOffsetKey);
     return typeof offset === 'number' ? offset : undefined;
   }
 
   recordLastOffset(offset: number): void {
-    this.#notes.set(this.#lastOffsetNote, offset);
+    this.#notes.set(this.#lastOffsetKey, offset);
   }
 
   /** What an earlier run has given to `recordTrial`. */
   get trialNote(): unknown {
-    return this.#notes.get(this.#trialNoteName);
+    return this.#notes.get(this.#trialKey);
   }
 
   recordTrial(note: object): void {
-    this.#notes.set(this.#trialNoteName, note);
+    this.#notes.set(this.#trialKey, note);
   }
 
-  /** Whether the command's own output is an archive. Unset until a sink that packs has had some. */
+  /** Whether the command's own output is an archive. Unset until a sink that packs has seen its start. */
   get isPackedByCommand(): boolean | undefined {
-    const isPacked = this.#notes.get(this.#packedNote);
+    const isPacked = this.#notes.get(this.#packedKey);
     return typeof isPacked === 'boolean' ? isPacked : undefined;
   }
 
   recordPackedByCommand(isPacked: boolean): void {
-    this.#notes.set(this.#packedNote, isPacked);
+    this.#notes.set(this.#packedKey, isPacked);
   }
 
-  /** For works that go to further outputs too, which have no journal: a resume needs every one of them. */
+  /**
+   * Records no work of any job as written from now on. Further outputs have no journal, so a resume needs
+   * all.
+   */
   keepWorksHeld(): void {
     this.#writer.keepsWorksHeld = true;
   }
 
   /** Which stages of a pipeline an earlier run's works have run. Unset where they ran all of it. */
   get divisionNote(): string | undefined {
-    const key = this.#notes.get(this.#divisionNoteName);
+    const key = this.#notes.get(this.#divisionKey);
     return typeof key === 'string' ? key : undefined;
   }
 
   recordDivision(key: string | undefined): void {
-    if (key !== this.divisionNote) this.#notes.set(this.#divisionNoteName, key ?? null);
+    if (key !== this.divisionNote) this.#notes.set(this.#divisionKey, key ?? null);
   }
 
   recordInputSize(size: number): void {
@@ -145,19 +148,19 @@ export class JobJournal {
     this.#addWritten(mergedWorks, { counts });
   }
 
-  get #divisionNoteName(): string {
+  get #divisionKey(): string {
     return `division of job ${this.#job}`;
   }
 
-  get #trialNoteName(): string {
+  get #trialKey(): string {
     return `trial of job ${this.#job}`;
   }
 
-  get #lastOffsetNote(): string {
+  get #lastOffsetKey(): string {
     return `last offset of job ${this.#job}`;
   }
 
-  get #packedNote(): string {
+  get #packedKey(): string {
     return `job ${this.#job} packs its own output`;
   }
 
