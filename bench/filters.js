@@ -27,32 +27,28 @@ function compare(title, file, command, { canon, rounds, without = [] } = {}) {
   };
 }
 
-function cost(command, gibibytes, workerSeconds) {
-  const { cpuSeconds, peakMiB, works } = usageOf(command);
+function cost(command, gibibytes) {
+  const { cpuSeconds, mainThreadSeconds, peakMiB, works } = usageOf(command);
   figure("the manager's peak MiB", peakMiB, { atMost: 200, digits: 0 });
   figure(`the manager's CPU seconds per GiB (${works} works)`, cpuSeconds / gibibytes);
-  if (workerSeconds) figure('cores that one manager can feed', workerSeconds / cpuSeconds, { digits: 1 });
+  figure("the main thread's, with start-up", mainThreadSeconds / gibibytes, { atMost: 0.1, digits: 3 });
 }
 
 export const FILTER_ROWS = {
   grep() {
-    const { over, overParallel, seconds, command } = compare('grep ERROR, 1 GiB', log(GiB), 'grep ERROR');
-    figure("over parallel's better setting", overParallel, { atMost: 0.8 });
+    const { over, overParallel, command } = compare('grep ERROR, 1 GiB', log(GiB), 'grep ERROR');
+    figure("over parallel's better setting", overParallel, { atMost: 0.7 });
     figure("over parallel's default", over('parallel'), { atMost: 1 });
     figure('over the serial run', over('serial'), { atMost: 1 });
     figure('over the limit', over('limit'));
-    cost(command, 1, seconds.serial);
+    cost(command, 1);
   },
 
   tr() {
-    const { over, overParallel, seconds, command } = compare(
-      'tr a-z A-Z, 1 GiB to a file',
-      log(GiB),
-      'tr a-z A-Z',
-    );
+    const { over, overParallel, command } = compare('tr a-z A-Z, 1 GiB to a file', log(GiB), 'tr a-z A-Z');
     figure("over parallel's better setting", overParallel, { atMost: 0.8 });
     figure('over the limit', over('limit'));
-    cost(command, 1, seconds.serial);
+    cost(command, 1);
   },
 
   gzip() {
@@ -138,6 +134,6 @@ export const FILTER_ROWS = {
     );
     times('grep ERROR, 10 GiB', ten);
     figure('time per byte, over that at 1 GiB', ten.gangsaw / 10 / one.gangsaw, { atMost: 1.15 });
-    cost(`gangsaw -j2 ${log(10 * GiB)} -- grep ERROR >out`, 10, ten.serial);
+    cost(`gangsaw -j2 ${log(10 * GiB)} -- grep ERROR >out`, 10);
   },
 };

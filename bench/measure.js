@@ -3,6 +3,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DIRECTORY } from './inputs.js';
+import { ALL_ROUNDS } from './print.js';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 7);
 export const GANGSAW = fileURLToPath(new URL('../dist/gangsaw.cjs', import.meta.url));
@@ -58,7 +59,9 @@ export function race(tools, canon = () => 'cat', rounds = ROUNDS) {
     }
   }
   clear();
-  return Object.fromEntries(names.map((name) => [name, median(times[name])]));
+  const medians = Object.fromEntries(names.map((name) => [name, median(times[name])]));
+  ALL_ROUNDS.set(medians, times);
+  return medians;
 }
 
 /** The manager's own CPU seconds and peak memory, without its workers', and how many works it ran. */

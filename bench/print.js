@@ -1,9 +1,13 @@
+/** Every round's seconds, by the medians that a race has given. */
+export const ALL_ROUNDS = new WeakMap();
+
 export function times(title, seconds) {
-  console.log(
-    `\n${title}\n  ${Object.entries(seconds)
-      .map(([name, time]) => `${name} ${time.toFixed(3)} s`)
-      .join(', ')}`,
-  );
+  console.log(`\n${title}`);
+  for (const [name, time] of Object.entries(seconds)) {
+    const rounds = ALL_ROUNDS.get(seconds)?.[name];
+    const spread = rounds && ` (${Math.min(...rounds).toFixed(3)} to ${Math.max(...rounds).toFixed(3)})`;
+    console.log(`  ${name} ${time.toFixed(3)} s${spread ?? ''}`);
+  }
 }
 
 /** A figure, with its target where it has one. */

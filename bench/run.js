@@ -6,6 +6,7 @@ import { FEATURE_ROWS } from './features.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
 import { MODULE_ROWS } from './modules.js';
+import { ONE_THREAD_ROWS } from './one-thread.js';
 import { OUTPUT_ROWS } from './outputs.js';
 import { RECORD_ROWS } from './records.js';
 import { PIPELINE_ROWS } from './pipelines.js';
@@ -21,6 +22,7 @@ const ROWS = {
   ...RECORD_ROWS,
   ...PIPELINE_ROWS,
   ...TRIAL_ROWS,
+  ...ONE_THREAD_ROWS,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
 if (names.some((name) => !(name in ROWS))) throw new Error(`the rows are: ${Object.keys(ROWS).join(' ')}`);
