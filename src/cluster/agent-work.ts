@@ -68,29 +68,40 @@ export class AgentWork {
    * Sends the worker's progress and its output so far, and drops the work if the client no longer wants it.
    */
   async poll(): Promise<void> {
-    const { redis, cipher } = this.#context.link;
-    const key = KEYS.wanted(this.message.id);
-    // This goes on after the worker has ended.
-    // A client that missed the last reply takes output by the progress.
-    if (this.#attempt) {
-      const progress: AgentsProgress = {
-        ...this.#attempt.progress(),
-        sentBytes: this.#outputSender.sendSoFar(),
-      };
-      // A full Redis refuses this write. It is made again at the next poll, and must not stop this one.
-      redis.set(key, cipher.seal(key, progress), 'KEEPTTL', 'XX').catch(() => {});
-    }
-    const [wantedCount] = await Promise.all([
-      redis.exists(key),
+    const [isWanted] = await Promise.all([
+      this.#sendProgress(),
       this.#attempt && this.#input?.poll?.(this.#attempt),
     ]);
-    if (wantedCount === 0) this.drop('notWanted');
+    if (!isWanted) this.drop('notWanted');
   }
 
   /** Stops the worker. The client is told that the attempt failed, and why. */
   drop(reason: DropReason): void {
     this.#stopped.abort(DROP_REASONS[reason]);
     this.#attempt?.stop('ask');
+  }
+
+  /**
+   * Returns whether the work is still wanted, which the same command tells: a large cluster's Redis spends
+   * most of its time on these. It goes on after the worker has ended, since a client that missed the last
+   * reply takes output by the progress.
+   */
+  async #sendProgress(): Promise<boolean> {
+    const { redis, cipher } = this.#context.link;
+    const key = KEYS.wanted(this.message.id);
+    if (this.#attempt) {
+      const progress: AgentsProgress = {
+        ...this.#attempt.progress(),
+        sentBytes: this.#outputSender.sendSoFar(),
+      };
+      const sealed = cipher.seal(key, progress);
+      try {
+        return (await redis.set(key, sealed, 'KEEPTTL', 'XX')) !== null;
+      } catch {
+        // A full Redis refuses the write. It is made again at the next poll, and must not stop this one.
+      }
+    }
+    return (await redis.exists(key)) === 1;
   }
 
   async #runAndReply(): Promise<void> {
