@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { GangsawError } from '../model/errors.js';
 import { MiB } from '../model/limits.js';
@@ -11,8 +11,11 @@ import { PARCEL_BYTES_MAX, packParcel } from './parcel.js';
 import { PromiseCache } from './promise-cache.js';
 import { clientTimeZone, hasZoneFile } from './time-zone.js';
 import { travelsByItself } from './travelling-scripts.js';
-import { activeVirtualenv, variablesGivenBy, variablesNamedBy } from './variables.js';
+import { activeVirtualenv, variablesGivenBy, variablesNamedBy, variablesReadBy } from './variables.js';
 import type { BlobId, PackedWorker } from './wire.js';
+
+/** A larger file is most likely data, and is not searched for variables. */
+const SEARCHED_BYTES_MAX = MiB;
 
 /** Gives the names of the existing files that a command is made of: its scripts, and what they import. */
 export type FindScripts = (command: readonly string[]) => Promise<string[]>;
@@ -26,6 +29,7 @@ export class WorkerPacker {
   /** The files of --send, as they were when the run began. */
   readonly #sentParcel: Buffer | undefined;
   readonly #scriptParcels = new PromiseCache<Buffer>();
+  readonly #moduleCode = new PromiseCache<string[]>();
   readonly #bundles = new PromiseCache<Buffer>();
   readonly #copies = new PromiseCache<Buffer>();
 
@@ -41,7 +45,9 @@ export class WorkerPacker {
     if (worker.kind === 'sleep') return worker;
     const argv = worker.shipped ? [] : worker.argv;
     const env = { ...variablesNamedBy(argv), ...this.#settings, ...this.#givenVariables, ...worker.env };
-    return { ...worker, env, scripts: await this.#scriptsOf(worker), ...moduleAsScripts(worker) };
+    const scripts = await this.#scriptsOf(worker);
+    const code = [...argv, ...scripts.map(codeIn), ...(await this.#codeOfModule(worker))];
+    return { ...worker, env, defaultEnv: variablesReadBy(code), scripts, ...moduleAsScripts(worker) };
   }
 
   /** For a worker that `prepare` gave. The caller must send the blobs. */
@@ -83,6 +89,11 @@ export class WorkerPacker {
     return named.filter((name) => !program.copies?.[name] && travelsByItself(name));
   }
 
+  async #codeOfModule({ module }: Program): Promise<string[]> {
+    if (module === undefined) return [];
+    return this.#moduleCode.get(module, async () => (await this.#findScripts([resolve(module)])).map(codeIn));
+  }
+
   /** A flow's job may write a script that an earlier job ran too, so a parcel goes by the files' state. */
   #parcelOf(scripts: readonly string[]): Promise<Buffer> {
     const states = scripts.map((name) => {
@@ -102,6 +113,10 @@ function moduleAsScripts({ module, moduleFiles }: Program): Partial<Program> {
   const scripts = Object.keys(moduleFiles).map((name) => relative('.', join(module, '..', name)));
   if (!scripts.every(travelsByItself)) return {};
   return { module: relative('.', module), moduleFiles: undefined, scripts };
+}
+
+function codeIn(path: string): string {
+  return statSync(path).size > SEARCHED_BYTES_MAX ? '' : readFileSync(path, 'utf8');
 }
 
 function readPipeCopy(path: string): Buffer {

@@ -7,6 +7,7 @@ import { Overlay, type StoredEntry } from './overlay.js';
 import { unpackParcel, type UnpackedEntry } from './parcel.js';
 import { PromiseCache } from './promise-cache.js';
 import { withPathsReplaced } from './replace-paths.js';
+import { unsetHere } from './variables.js';
 import type { BlobId, PackedWorker } from './wire.js';
 
 const OWNER_MAY_RUN = 0o100;
@@ -61,8 +62,9 @@ export class WorkerUnpacker {
     const pythonModule = moduleFiles
       ? join(await this.#folderOf(moduleFiles), basename(worker.module ?? ''))
       : worker.module && resolve(overlay?.directory ?? '.', worker.module);
+    const env = { ...unsetHere(worker.defaultEnv ?? {}), ...worker.env };
     const unpacked = {
-      ...withPathsReplaced(worker, agentsPaths),
+      ...withPathsReplaced({ ...worker, env }, agentsPaths),
       module: module ? await this.fileOf(module, '.mjs') : pythonModule,
       messages: messages && (await this.fileOf(messages)),
       directory: overlay?.directory,

@@ -6,6 +6,8 @@ export interface Program {
   readonly argv: readonly string[];
   readonly shipped?: ShippedProgram;
   readonly env?: Readonly<Record<string, string>>;
+  /** On a cluster, the client's variables that the program gets unless its agent has them too. */
+  readonly defaultEnv?: Readonly<Record<string, string>>;
   /** A JavaScript or Python module, whose path the program finds in GANGSAW_MODULE. */
   readonly module?: string;
   /** A Python module and what it imports from beside it: their digests, by their paths from its folder. */

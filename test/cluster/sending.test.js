@@ -106,6 +106,24 @@ clusterTest('variables travel, but not PATH and HOME', { f: 'x\n' }, {}, async (
 });
 
 clusterTest(
+  'a variable that a script, an argument or a module reads travels, unless the agent has its own',
+  {
+    f: 'x\n',
+    'job.sh': 'echo $MIN $OWN; env | grep -c ^UNREAD || : # UNREAD\n',
+    'job.py': 'import os\ndef process(record): return os.environ.get("MIN", "unset")\n',
+  },
+  {},
+  async (t, box, cluster) => {
+    await cluster.addAgents({ a: 1 }, { env: { OWN: 'agent' } });
+    const env = { MIN: '4', OWN: 'client', UNREAD: '1' };
+    const run = (...args) => box.run(['f', ...cluster.flags, ...args], { env });
+    assertOutput(t, await run('--split', '--', 'sh', 'job.sh'), '4 agent\n0\n');
+    assertOutput(t, await run('--split', '--', 'awk', '{ print ENVIRON["MIN"] }'), '4\n');
+    assertOutput(t, await run('--module', 'job.py'), '4\n');
+  },
+);
+
+clusterTest(
   'the trial runs on agents, with what is sent',
   {
     f: seq(50_000),
