@@ -9,7 +9,7 @@ test('a work that was read to its end can still be asked to trim', { f: 'a\nb\n'
   const guard = Guard.hold();
   const ignore = () => {};
   const argv = ['/bin/sh', '-c', 'cat >/dev/null; exec sleep 60'];
-  const child = new Child({
+  const child = Child.start({
     argv,
     env: [`PATH=${process.env.PATH}`],
     guard,
