@@ -36,6 +36,8 @@ export interface CommandSpec {
   readonly outputHeader?: number;
   /** The same for each `{out:FILE}`, where a trial has found it. */
   readonly furtherHeaders?: Readonly<Record<string, number>>;
+  /** `--batch` with `--merge concat`: what it prints for the header alone may be an answer, and no header. */
+  readonly answersEachBatch?: boolean;
   /** Each work's output has a lead that may name its columns: see output/column-names.ts. */
   readonly announcesColumns?: boolean;
   /** The records that the command is known to read. */
@@ -148,7 +150,7 @@ async function filesSpec(
 /** The part of a spec that follows from the split plan, as far as that can be made without an input. */
 async function splitFieldsOf(
   command: SplitRequest['command'],
-  options: CommandOptions,
+  options: JobOptions,
 ): Promise<Omit<CommandSpec, 'worker' | 'identity'>> {
   const { merge, outputHeader } = options;
   const splitRequest = { command, merge, outputHeader };
@@ -159,6 +161,7 @@ async function splitFieldsOf(
     merge: await loadMerge(plan.merge),
     header: plan.header,
     outputHeader: plan.outputHeader,
+    answersEachBatch: merge === 'concat' && options.batch !== undefined,
     reads: plan.reads,
     nulHandling: plan.nulHandling,
     allowsUnread: merge !== undefined,

@@ -66,6 +66,7 @@ export function stripperFor(
     inputHeader: input.header,
     outputHeaderLines: spec.outputHeader,
     firstLine: journal?.restored.firstLine,
+    answersEachBatch: spec.answersEachBatch,
     printsPairs: spec.worker.kind === 'filter' && spec.worker.streaming !== undefined,
   });
 }

@@ -29,6 +29,8 @@ export interface HeaderStripperOptions {
   readonly firstLine: Buffer | undefined;
   /** The command is a mapper, whose lines are a key, a tab and a value. */
   readonly printsPairs: boolean;
+  /** What the command prints for the header alone may be its answer to no records, such as `0` or `[]`. */
+  readonly answersEachBatch?: boolean;
 }
 
 /**
@@ -57,6 +59,7 @@ export class HeaderStripper implements Stripper {
     if (output.size === 0) return 0;
     if (headerOutput.length > 0) {
       if (isFirstWork) return 0;
+      if (this.#options.answersEachBatch && !this.#isHeaderOf(output, headerOutput)) return 0;
       requireStart(output, headerOutput);
       return headerOutput.length;
     }
@@ -75,6 +78,12 @@ export class HeaderStripper implements Stripper {
         'but nothing for the header alone. If that is its header, give --output-header 1 ' +
         '(the number of lines to strip); if it is data, --output-header 0',
     );
+  }
+
+  /** Whether an output starts with `headerOutput` as its header, and not as its answer or a part of that. */
+  #isHeaderOf(output: SpoolView, headerOutput: Buffer): boolean {
+    if (headerOutput.at(-1) !== LF || !output.read(0, headerOutput.length).equals(headerOutput)) return false;
+    return output.size > headerOutput.length || this.#namesColumns(headerOutput);
   }
 
   /** Whether `line` holds column names from the input's header. */

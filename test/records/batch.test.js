@@ -9,9 +9,21 @@ test('--batch gives each work that many records', { f: seq(100_001), 't.csv': TA
   const piped = await box.sh(`gzip <f | gangsaw - --batch 30000 ${COUNT.join(' ')}`);
   t.equal(piped.stdout, expected, 'of a packed stream');
   const rows = 'import csv, sys; print(*(row["id"] for row in csv.DictReader(sys.stdin)))';
-  const flags = ['--batch', '4', '--merge', 'concat', '--output-header', '0'];
+  const flags = ['--batch', '4', '--merge', 'concat'];
   const table = await box.run(['t.csv', ...flags, '--', 'python3', '-c', rows]);
   t.same(lines(table.stdout), ['1 2 3 4', '5 6 7 8', '9 10'], 'after the header, which each work has');
+});
+
+test('the answer to a header alone is no header', {}, async (t, box) => {
+  box.write('t.csv', `id,note\n${seq(6).replaceAll('\n', ',a\n')}`);
+  const batches = async (program) =>
+    (await box.run(['t.csv', '--batch', '2', '--merge', 'concat', '--', 'awk', '-F,', program])).stdout;
+  t.equal(
+    await batches('NR > 1 && $1 == 5 { n++ } END { print n + 0 }'),
+    '0\n0\n1\n',
+    'an answer that equals it stays',
+  );
+  t.equal(await batches('NR == 1 || $1 == 5'), 'id,note\n5,a\n', 'a real header stands once');
 });
 
 test('a batch stays whole', { f: seq(6) }, async (t, box) => {
