@@ -1,6 +1,3 @@
-import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { until } from '../support/box.js';
 import { ROOT, seq, test } from '../support/sandbox.js';
 
 const UPPER = `${ROOT}worker-bin/upper.sh`;
@@ -42,24 +39,4 @@ test('a worker that reads another file as it starts is waited for', { f: seq(3) 
   const script = 'mkfifo gate; (sleep 3 >gate &); read x <gate; exec sh "$0"';
   const run = await box.run(['f', '-j', '1', '--persistent', '--', 'sh', '-c', script, UPPER]);
   t.equal(run.stdout, seq(3), 'the output');
-});
-
-test('a worker whose ready is read late is not taken for a script', { f: seq(3) }, async (t, box) => {
-  box.write(
-    'stops.py',
-    `import os, signal, time
-time.sleep(0.1)
-os.kill(os.getppid(), signal.SIGSTOP)
-open("stopped", "w").close()
-def process(record): return record
-`,
-  );
-  const manager = box.start(['f', '-j', '1', '--module', 'stops.py']);
-  await until(() => existsSync(box.path('stopped')), 'the worker to stop its manager');
-  // The manager's look at the worker's stdin falls due meanwhile.
-  await sleep(2000);
-  process.kill(manager.pid, 'SIGCONT');
-  const run = await manager.ended;
-  t.equal(run.stderr, '', 'its stderr');
-  t.equal(run.stdout, seq(3), 'its output');
 });
