@@ -174,6 +174,7 @@ export class Agent {
 
   async #poll(): Promise<void> {
     const link = this.#link;
+    link.gatherCommands();
     const [terminatingCount] = await Promise.all([
       link.redis.exists(KEYS.terminating),
       ...[...this.#sessionsByClient.keys()].map((client) => this.#closeSessionIfClientIsGone(client)),

@@ -50,6 +50,16 @@ export class Link {
     return explainRedisError(this.serverName, error);
   }
 
+  /**
+   * Makes one write of the commands that `redis` is given before the next tick. A write for each would cost
+   * both ends a system call, which is most of what a small command costs.
+   */
+  gatherCommands(): void {
+    const { stream } = this.redis;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
+  }
+
   async deleteKeys(pattern: string): Promise<void> {
     const pages: AsyncIterable<string[]> = this.redis.scanStream({ match: pattern, count: 1000 });
     for await (const keys of pages) if (keys.length > 0) await this.redis.unlink(keys);

@@ -255,6 +255,7 @@ export class RemoteRunner implements Runner {
     // A failed renewal is not counted, so the next poll tries it again, and fails too while the cause lasts.
     if (this.#pollCount % POLLS_PER_RENEWAL === 0) await this.#renew();
     this.#pollCount++;
+    link.gatherCommands();
     const [roster] = await Promise.all([
       readRoster(link),
       ...dueInTurn(this.#attempts, this.#pollCount, Infinity).map((attempt) => attempt.poll()),
@@ -271,9 +272,10 @@ export class RemoteRunner implements Runner {
   }
 
   async #renew(): Promise<void> {
-    const { lease, blobs } = this.#client;
+    const { link, lease, blobs } = this.#client;
     const attempts = this.#attempts;
     const turn = this.#pollCount / POLLS_PER_RENEWAL;
+    link.gatherCommands();
     await Promise.all([
       lease.renew(),
       blobs.renew(attempts.flatMap((attempt) => attempt.blobs)),
