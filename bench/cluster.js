@@ -209,12 +209,17 @@ export const CLUSTER_ROWS = {
         Object.fromEntries(['a', 'b', 'c', 'd', 'e'].map((name) => [name, agentSlots])),
       );
       const manager = new Manager({ cluster: cluster.url, secret: SECRET });
-      const counts = { 'work-started': 0, 'work-done': 0, 'work-failed': 0 };
-      manager.on('event', ({ event }) => event in counts && counts[event]++);
+      const counts = { 'work-started': 0, 'work-done': 0 };
+      const failures = new Set();
+      manager.on('event', ({ event, cause }) => {
+        if (event in counts) counts[event]++;
+        if (event === 'work-failed') failures.add(cause);
+      });
       // As long as gangsaw makes the works of so many slots.
       const workMs = Math.max(1000, 5 * slots);
       keepSleeping(manager, Math.round(1.05 * slots), workMs);
-      await sleep(workMs);
+      await until(() => counts['work-started'] >= slots, 'every slot to get a work');
+      await sleep(workMs / 2);
       const before = { redis: await redisCpu(cluster), client: process.cpuUsage(), ms: performance.now() };
       const busy = [];
       for (let sample = 0; sample < 50; sample++) {
@@ -225,7 +230,7 @@ export const CLUSTER_ROWS = {
       const { user, system } = process.cpuUsage(before.client);
       const redisShare = ((await redisCpu(cluster)) - before.redis) / seconds;
       const clientShare = (user + system) / 1e6 / seconds;
-      assert.equal(counts['work-failed'], 0, 'failed works');
+      assert.deepEqual([...failures], [], 'the causes of failed works');
       manager.abort();
       await manager.close().catch(() => {});
       const meanBusy = busy.reduce((sum, count) => sum + count) / busy.length;
