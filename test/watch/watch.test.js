@@ -67,7 +67,7 @@ test('watch refuses what cannot work', { 'in/a': '' }, async (t, box) => {
 });
 
 test('ps lists a live run with its workers', { f: seq(9) }, async (t, box) => {
-  const run = box.start(['-j3', 'f', '--', 'sleep', '99']);
+  const run = box.start(['--split', '-j3', 'f', '--', 'sleep', '99']);
   await until(() => run.running.length === 3);
   const listed = lines((await box.sh('gangsaw ps --json')).stdout)
     .map((line) => JSON.parse(line))
