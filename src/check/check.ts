@@ -2,6 +2,8 @@ import { describeReason } from '../commands/reasons.js';
 import { describeSource, openSource } from '../input/open-source.js';
 import { InputSampler } from '../input/sampler.js';
 import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
+import { divisibleCommandOf } from '../manager/divided-setup.js';
+import { specsToTry } from '../manager/division-specs.js';
 import { readRecords } from '../manager/format-for.js';
 import type { JobHost } from '../manager/job-host.js';
 import type { JobOptions } from '../manager/options.js';
@@ -17,7 +19,12 @@ import { MergeCheck, type CheckSubject, type MergeFinding } from './merge-check.
 
 const CHECK_SAMPLE = { records: 1009, recordsMs: 2000 };
 
-export type CheckResult =
+export type CheckResult = CheckFinding & {
+  /** The command is a pipeline whose later stages can run once, after the works. */
+  readonly hasDivisions?: boolean;
+};
+
+type CheckFinding =
   /** The table, or the input, has settled it, and the command was not run. */
   | { readonly kind: 'known' }
   | { readonly kind: 'oneWork'; readonly reason: string }
@@ -41,14 +48,15 @@ export async function check(host: JobHost, file: PathInput, options: JobOptions)
       ? openPair(file, options, spec, resources)
       : openSource(describeSource(path, options), resources));
     const input = await readRecords(path, source, options, spec);
-    const result = await checkInput(
-      host,
-      { path: name, options, worker, input },
-      spec,
-      source.isCompressedFile,
-    );
+    const { isCompressedFile } = source;
+    const divisible = divisibleCommandOf({ input: file, options }, spec);
+    const specs = divisible ? await specsToTry(divisible) : [];
+    // A job starts with the first of these that the table and the input allow.
+    const first = specs.find((one) => !splitPlanOf(one, input, isCompressedFile).oneWork);
+    const subject = { path: name, options, worker, input };
+    const finding = await checkInput(host, subject, first ?? spec, isCompressedFile);
     if (host.stopped) throw host.stopped.reason;
-    return result;
+    return { ...finding, hasDivisions: first !== undefined && specs.some(({ division }) => division) };
   } catch (error) {
     throw host.stopped ? host.stopped.reason : new GangsawError(`${name}: ${reasonOf(error)}`);
   } finally {
@@ -61,7 +69,7 @@ async function checkInput(
   subject: CheckSubject,
   spec: CommandSpec,
   isCompressed: boolean,
-): Promise<CheckResult> {
+): Promise<CheckFinding> {
   const { input, options } = subject;
   const plan = splitPlanOf(spec, input, isCompressed);
   if (plan.oneWork) return { kind: 'oneWork', reason: describeReason(plan.oneWork) };
@@ -71,7 +79,9 @@ async function checkInput(
     return { kind: 'merged', finding: await (await mergeCheck()).compare(options.merge) };
   if (!plan.trial) return { kind: 'known' };
   const signal = new AbortController().signal;
-  const finding = await runTrial(host, { ...subject, request: plan.trial, signal }, sampler, CHECK_SAMPLE);
+  const worker = spec.worker.kind === 'filter' ? spec.worker : subject.worker;
+  const tried = { ...subject, worker, request: plan.trial, signal };
+  const finding = await runTrial(host, tried, sampler, CHECK_SAMPLE);
   const { kind } = finding.verdict;
   if (kind !== 'differs' && kind !== 'printsOneAnswer') return { kind: 'tried', finding };
   return { kind: 'tried', finding, mendingMerge: await (await mergeCheck()).findMerge() };

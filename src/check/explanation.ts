@@ -8,6 +8,7 @@ import type { MergeFinding } from './merge-check.js';
 
 const SHOWN_LINE_LENGTH = 100;
 const CAVEAT = 'A sample cannot show what only a rare record sets off.';
+const ON_PIPELINES = 'Some stages of a pipeline can be split while the rest run once. --dry-run shows which.';
 
 export interface Explanation {
   readonly lines: readonly string[];
@@ -17,6 +18,11 @@ export interface Explanation {
 }
 
 export function explain(result: CheckResult): Explanation {
+  const explanation = explainFinding(result);
+  return result.hasDivisions ? { ...explanation, lines: [...explanation.lines, ON_PIPELINES] } : explanation;
+}
+
+function explainFinding(result: CheckResult): Explanation {
   switch (result.kind) {
     case 'known':
       return { status: 0, lines: ['gangsaw knows how to split this command, so it needs no trial.'] };

@@ -24,7 +24,7 @@ export interface DividedJob {
 /** Sets a job up with as many of its command's stages in works as the table, the input and a trial allow. */
 export async function setUpDivided(context: Context, job: DividedJob): Promise<JobSetup> {
   const { whole, journal, setUp } = job;
-  const command = divisibleCommandOf(job);
+  const command = divisibleCommandOf(job.task, whole);
   if (!command) return setUp(whole);
   const { specsToTry } = await import('./division-specs.js');
   const specs = await specsToTry(command);
@@ -58,7 +58,10 @@ export async function setUpDivided(context: Context, job: DividedJob): Promise<J
 }
 
 /** Unset where the user or a feature has said how the command is to be run, or there is nothing to divide. */
-function divisibleCommandOf({ task, whole }: DividedJob): DivisibleCommand | undefined {
+export function divisibleCommandOf(
+  task: Pick<Task, 'input' | 'options'>,
+  whole: CommandSpec,
+): DivisibleCommand | undefined {
   const { options } = task;
   const request = whole.splitRequest;
   const isUsersOwn = task.input.kind === 'path' && (options.command ?? options.script) !== undefined;

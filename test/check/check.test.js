@@ -28,6 +28,14 @@ test('check shows what differs, and names a merge that mends it', FILES, async (
   t.match(numbered.stdout, /needs the whole input/, 'numbering');
 });
 
+test('check judges a pipeline by its leading stages, as a job does', FILES, async (t, box) => {
+  const checked = (script) => box.run(['check', 'f', '-c', script], { events: false });
+  const known = await checked('cut -c1 | sort | uniq -c | sort -rn');
+  t.match(known.stdout, /knows how to split[^]*--dry-run/, 'stages that the table knows');
+  const tried = await checked("sh -c 'cat; true' | tac");
+  t.match(tried.stdout, /outputs agree/, 'an unknown stage before one that needs the whole input');
+});
+
 test('check tries the merge that it is given', FILES, async (t, box) => {
   const count = 'print(len(list(sys.stdin)))';
   t.equal((await check(box, count, { flags: ['--merge', 'sum'] })).status, 0, 'the right merge');
