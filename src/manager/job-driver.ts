@@ -76,7 +76,7 @@ export class JobDriver implements Job {
   constructor(context: Context, { key, id, task, destination, readable, onEnded }: JobDriverOptions) {
     this.#context = context;
     this.#onEnded = onEnded;
-    this.#notices = new JobNotices(context, inputNameOf(task));
+    this.#notices = new JobNotices(context, inputNameOf(task), task.options);
     this.key = key;
     this.id = id;
     this.task = task;

@@ -9,6 +9,7 @@ import type { EffectOf } from '../plan/effects.js';
 import type { Context } from './context.js';
 import { givingUpText, locationText, retryText } from './failure-text.js';
 import type { JobFailure } from './job-summary.js';
+import type { JobOptions } from './options.js';
 
 const RETRY_NOTICES_MAX = 20;
 
@@ -23,17 +24,28 @@ export class JobNotices {
   allGiven: Promise<void> = Promise.resolve();
   readonly #context: Context;
   readonly #path: string;
+  readonly #options: JobOptions;
   #retryNotices = 0;
 
-  constructor(context: Context, path: string) {
+  constructor(context: Context, path: string, options: JobOptions) {
     this.#context = context;
+    this.#options = options;
     this.#path = path;
   }
 
   /** Of the jobs that run as one work for the same reason, only the first says so. */
   runsAsOneWork(reason: string): void {
     const rejectsNote = this.#context.rejects ? ', in which --rejects can find nothing' : '';
-    this.#give('info', `running as one work${rejectsNote}: ${reason}`, undefined, reason);
+    const { batch, merge } = this.#options;
+    const batchNote = batch === undefined ? '' : ', and not in batches';
+    const advice =
+      batchNote && merge === undefined ? '. For an answer to each batch, give --merge concat' : '';
+    this.#give(
+      'info',
+      `running as one work${batchNote}${rejectsNote}: ${reason}${advice}`,
+      undefined,
+      reason,
+    );
   }
 
   resumed(doneBytes: number): void {

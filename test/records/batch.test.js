@@ -26,6 +26,11 @@ test('the answer to a header alone is no header', {}, async (t, box) => {
   t.equal(await batches('NR == 1 || $1 == 5'), 'id,note\n5,a\n', 'a real header stands once');
 });
 
+test('a job that runs as one work says that it has no batches', { f: seq(4) }, async (t, box) => {
+  const run = await box.run(['f', '--batch', '2', '--', 'tac']);
+  t.match(run.stderr, /one work, and not in batches: .*give --merge concat/);
+});
+
 test('a batch stays whole', { f: seq(6) }, async (t, box) => {
   const slow = await box.sh(`{ seq 2; sleep 0.6; seq 4; } | gangsaw - --batch 3 ${COUNT.join(' ')}`);
   t.equal(slow.stdout, '3\n3\n', 'when its producer pauses');
