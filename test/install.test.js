@@ -1,3 +1,4 @@
+import tap from 'tap';
 import { ROOT, exactly, seq, test } from './support/sandbox.js';
 
 const FILES = {
@@ -32,16 +33,20 @@ const install = (source, flags) => `set -e
 const PACK = `mkdir copy; git -C ${ROOT} ls-files -z --cached --others --exclude-standard | tar -C ${ROOT} --null --ignore-failed-read -cT - | tar -xC copy
   ln -s ${ROOT}/node_modules copy/; (cd copy; npm pack); source=$(echo $PWD/copy/gangsaw-*.tgz)`;
 
+tap.jobs = 2;
+
 for (const [name, script] of [
   ['its tarball', install(PACK, '')],
   ['a git URL', install(`source=git+file://${ROOT}`, '--install-links')],
 ]) {
-  test(`it installs from ${name}, as a command and as a typed library`, FILES, async (t, box) => {
+  const body = async (t, box) => {
     const run = await box.sh(script);
     t.match(
       run,
       { stdout: exactly('5\n9\n9\n9 36\n'), status: 0 },
       run.status === 0 ? 'all work' : run.stderr,
     );
-  });
+  };
+  // An install from git fetches the build's tools and builds, twice.
+  test(`it installs from ${name}, as a command and as a typed library`, FILES, body, { timeout: 270_000 });
 }

@@ -7,8 +7,8 @@ export * from './box.js';
 tap.setTimeout(280_000);
 
 /** A test in a sandbox, which must end with no process and no temporary file left. */
-export function test(name, files, body, options) {
-  tap.test(name, { timeout: 120_000 }, async (t) => {
+export function test(name, files, body, { timeout = 120_000, ...options } = {}) {
+  tap.test(name, { timeout }, async (t) => {
     const box = new Sandbox(files, options);
     try {
       await body(t, box);
