@@ -11,6 +11,7 @@ import {
   type Runner,
   type RunnerListener,
 } from '../model/ports.js';
+import { steadyMs } from '../model/time.js';
 import { formatDuration } from '../model/units.js';
 import type { Worker } from '../model/worker.js';
 import type { Guard } from '../posix/guard.js';
@@ -34,7 +35,8 @@ import { terminate } from './terminate.js';
 import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
 import { WorkerPacker, type FindScripts } from './worker-packer.js';
 
-const POLLS_PER_RENEWAL = 4;
+/** Renewals go by the clock, since a busy client makes fewer polls, and its keys lapse no later. */
+const RENEWAL_MS = 3.5 * POLL_MS;
 /** With more attempts than this, they take turns at being polled and renewed. */
 const ATTEMPTS_PER_TURN = 256;
 /** An attempt's keys must be renewed well before they lapse, however many there are. */
@@ -78,6 +80,8 @@ export class RemoteRunner implements Runner {
   #poller: Poller | undefined;
   #reportedSlots = 0;
   #pollCount = 0;
+  #renewalCount = 0;
+  #lastRenewalMs = -Infinity;
   #pollsWithNoAgent = 0;
   #interruptionsSinceSuccess = 0;
   #hasLeft = false;
@@ -253,7 +257,7 @@ export class RemoteRunner implements Runner {
     if (this.#hasLeft) return;
     const { link, lease } = this.#client;
     // A failed renewal is not counted, so the next poll tries it again, and fails too while the cause lasts.
-    if (this.#pollCount % POLLS_PER_RENEWAL === 0) await this.#renew();
+    if (steadyMs() - this.#lastRenewalMs >= RENEWAL_MS) await this.#renew();
     this.#pollCount++;
     link.gatherCommands();
     const [roster] = await Promise.all([
@@ -274,13 +278,15 @@ export class RemoteRunner implements Runner {
   async #renew(): Promise<void> {
     const { link, lease, blobs } = this.#client;
     const attempts = this.#attempts;
-    const turn = this.#pollCount / POLLS_PER_RENEWAL;
+    const beganMs = steadyMs();
     link.gatherCommands();
     await Promise.all([
       lease.renew(),
       blobs.renew(attempts.flatMap((attempt) => attempt.blobs)),
-      ...dueInTurn(attempts, turn, RENEWAL_TURNS_MAX).map((attempt) => attempt.renew()),
+      ...dueInTurn(attempts, this.#renewalCount, RENEWAL_TURNS_MAX).map((attempt) => attempt.renew()),
     ]);
+    this.#renewalCount++;
+    this.#lastRenewalMs = beganMs;
   }
 
   #onPollsFailing(failingMs: number, error: unknown): void {
