@@ -52,6 +52,8 @@ export class AgentWork {
   #directReadFailed: true | undefined;
   #attempt: Attempt | undefined;
   #overlayToLeave: Overlay | undefined;
+  /** The progress that Redis has, as JSON. */
+  #sentProgress = '';
 
   constructor(message: WorkMessage, context: AgentWorkContext) {
     const { link, store, session } = context;
@@ -89,14 +91,17 @@ export class AgentWork {
   async #sendProgress(): Promise<boolean> {
     const { redis, cipher } = this.#context.link;
     const key = KEYS.wanted(this.message.id);
-    if (this.#attempt) {
-      const progress: AgentsProgress = {
-        ...this.#attempt.progress(),
-        sentBytes: this.#outputSender.sendSoFar(),
-      };
+    const progress: AgentsProgress | undefined = this.#attempt && {
+      ...this.#attempt.progress(),
+      sentBytes: this.#outputSender.sendSoFar(),
+    };
+    const json = JSON.stringify(progress);
+    if (progress && json !== this.#sentProgress) {
       const sealed = cipher.seal(key, progress);
       try {
-        return (await redis.set(key, sealed, 'KEEPTTL', 'XX')) !== null;
+        const answer = await redis.set(key, sealed, 'KEEPTTL', 'XX');
+        this.#sentProgress = json;
+        return answer !== null;
       } catch {
         // A full Redis refuses the write. It is made again at the next poll, and must not stop this one.
       }
