@@ -143,7 +143,7 @@ export const CLUSTER_ROWS = {
           cluster: `gangsaw ${flags.join(' ')} ${file} -- gzip -6 >out`,
         },
         () => 'gzip -d',
-        3,
+        Number(process.env.ROUNDS ?? 3),
       );
       times(`gzip -6 through two agents with a shared folder, ${LARGE_BYTES / MiB} MiB of a log`, seconds);
       figure('over the local run', seconds.cluster / seconds.local, { atMost: 1.1 });
