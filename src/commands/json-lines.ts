@@ -18,6 +18,14 @@ export function startsWithJsonLines(sample: Buffer): boolean {
   return !isFragment(first) && judged.filter(isFragment).length < 2;
 }
 
+/** Whether an input starts as JSON whose objects or inner arrays are spread over lines. */
+export function startsPrettyPrinted(sample: Buffer): boolean {
+  const start = withoutBom(sample).toString('latin1').trimStart();
+  const opensValue = /^\[?[[{][ \t\r]*\n/.test(start);
+  // An array with one element on each line is often made into JSON Lines by grep or sed.
+  return opensValue && /[[{][ \t\r]*\n/.test(start.replace(/^\[/, ''));
+}
+
 /** Whether a line starts or ends in the middle of a value. */
 function isFragment(line: string): boolean {
   const syntax = line.replace(STRING, (text, closingQuote) => (closingQuote ? '' : text));

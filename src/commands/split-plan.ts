@@ -1,10 +1,10 @@
 import type { FormatDescriptor } from '../records/descriptor.js';
 import type { Verdict } from '../model/verdict.js';
-import { startsWithJsonLines } from './json-lines.js';
+import { startsPrettyPrinted, startsWithJsonLines } from './json-lines.js';
 import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
 import type { OneWorkReason, Veto } from './reasons.js';
 import type { RecordKind } from './splitting.js';
-import type { Stage } from './stage.js';
+import { splittingOf, type Stage } from './stage.js';
 
 /** Which works get the input's header. */
 export type HeaderRule =
@@ -200,7 +200,7 @@ function findHeaderHazard(
 }
 
 /** Finds that the input would be cut elsewhere than between the records that the command reads. */
-function findRecordMismatch({ reads }: SplitPlan, input: InputFacts): OneWorkReason | undefined {
+function findRecordMismatch({ reads, stages }: SplitPlan, input: InputFacts): OneWorkReason | undefined {
   if (reads === undefined) return undefined;
   const mismatch: OneWorkReason = { kind: 'otherRecords', expected: reads };
   if (reads === 'jsonElements' && input.content === 'elements') return undefined;
@@ -208,7 +208,16 @@ function findRecordMismatch({ reads }: SplitPlan, input: InputFacts): OneWorkRea
   if (reads === 'table' && !(input.content === 'table' && input.hasHeader)) return mismatch;
   if (reads === 'sequences' && input.content !== 'sequences') return mismatch;
   if (!input.terminator.endsWith('\n')) return { kind: 'otherRecords', expected: 'lines' };
-  const readsJson = reads === 'jsonLines' || reads === 'jsonElements';
-  if (readsJson && !startsWithJsonLines(input.sample)) return mismatch;
-  return undefined;
+  if (isJson(reads)) return startsWithJsonLines(input.sample) ? undefined : mismatch;
+  // In `sed … | jq`, jq gets its values spread over lines as the input has them.
+  const laterReads = stages.map((stage) => splittingOf(stage)?.reads).find(isJson);
+  if (laterReads === undefined) return undefined;
+  const opensArray =
+    laterReads === 'jsonElements' && /^\s*\[\s*\n/.test(input.sample.toString('latin1', 0, 64));
+  const isSpread = opensArray || startsPrettyPrinted(input.sample);
+  return isSpread ? { kind: 'otherRecords', expected: laterReads } : undefined;
+}
+
+function isJson(kind: RecordKind | undefined): boolean {
+  return kind === 'jsonLines' || kind === 'jsonElements';
 }

@@ -121,3 +121,23 @@ test('--merge and --as-one keep the arrays whole', ARRAYS, async (t, box) => {
   const joined = await box.run(['--as-one', 'pretty.JSON', 'pretty.JSON', '--', 'jq', '.[].id']);
   t.ok(joined.stdout === repeat(6000, (index) => `${index % 3000}\n`), 'two files are two arrays');
 });
+
+test('jq after a line command gets whole values', {}, async (t, box) => {
+  const items = Array.from({ length: 20 }, (_, id) => ({ id, name: 'a' }));
+  const expected = items.map(({ id }) => `{"id":${id},"name":"b"}\n`).join('');
+  const rows = items.map((item) => JSON.stringify(item));
+  const cases = {
+    'a pretty-printed array': { text: JSON.stringify(items, null, 2), program: '.[]' },
+    'an element on each line': { text: `[\n${rows.join(',\n')}\n]\n`, program: '.[]' },
+    'pretty-printed objects': {
+      text: items.map((item) => JSON.stringify(item, null, 2)).join('\n'),
+      program: '.',
+    },
+  };
+  for (const [name, { text, program }] of Object.entries(cases)) {
+    box.write('a.json', text);
+    const script = `sed 's/"a"/"b"/' | jq -c '${program}'`;
+    const run = await box.run(['a.json', '--range-size', '200', '--retries', '0', '-c', script]);
+    t.equal(run.stdout, expected, name);
+  }
+});
