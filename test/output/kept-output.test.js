@@ -1,7 +1,7 @@
 import { seq, splitTest, test, until } from '../support/sandbox.js';
 
 const WAITS = 'touch started; until [ -e go ]; do sleep 0.02; done; tr 1 x';
-const FLOW = `a:split:${JSON.stringify({ path: 'f', output: 'f', command: WAITS })}`;
+const FLOW = `a:split:${JSON.stringify({ path: 'f', output: 'f', command: WAITS, split: true })}`;
 
 async function changeDuring(box, command, change) {
   const running = box.sh(command, { env: { WAITS } });
