@@ -65,7 +65,8 @@ export class FilterAttempt implements Attempt {
       onStderr: (lines) => {
         this.#signs.add(lines);
         confinement?.onStderr(lines);
-        return confinement ? lines.subarray(0, 0) : (this.#reports?.take(lines) ?? lines);
+        const otherLines = this.#reports?.take(lines) ?? lines;
+        return confinement ? lines.subarray(0, 0) : otherLines;
       },
       onExit: () => {
         this.#stdout?.readNow();
