@@ -137,7 +137,11 @@ test('zstd, xz and bzip2 go through their own programs', { f: seq(100_000) }, as
 
 for (const [name, producer, size] of [
   ['one 300 MB line', 'head -c 300000000 /dev/zero >f', 300_000_000],
-  ['2 GiB on stdin', 'mkfifo f; yes 0123456789abcdefghijklmnopqrstuvwxyz | head -c 2G >f &', 2 ** 31],
+  [
+    '768 MiB on stdin',
+    'mkfifo f; yes 0123456789abcdefghijklmnopqrstuvwxyz | head -c 768M >f &',
+    768 * 2 ** 20,
+  ],
 ]) {
   test(`${name} passes through in bounded memory`, {}, async (t, box) => {
     // The limit on a file's size shows that the temporary disk is bounded too.

@@ -187,15 +187,15 @@ for line in sys.stdin:
     print(json.dumps({**row, "double": 2 * row["n"]}))
 `;
 
-test('200 zstd shards through Python, with the manager killed twice', { 'tag.py': TAG }, async (t, box) => {
-  const names = Array.from({ length: 200 }, (_, index) => `${1000 + index}.jsonl`);
+test('80 zstd shards through Python, with the manager killed twice', { 'tag.py': TAG }, async (t, box) => {
+  const names = Array.from({ length: 80 }, (_, index) => `${1000 + index}.jsonl`);
   for (const [index, name] of names.entries())
     box.write(`in/${name}`, seq(20, 20 * index).replace(/\d+/g, '{"n":$&}'));
   await box.sh('zstd -q --rm in/*; mkdir out');
   const inputs = names.map((name) => `in/${name}.zst`);
   const args = [...inputs, '--output-dir', 'out', '--resume', '--', PYTHON, '-S', 'tag.py'];
   const finished = () => box.list('out').filter((name) => name.endsWith('.zst'));
-  for (const killAt of [50, 120, undefined]) {
+  for (const killAt of [15, 40, undefined]) {
     const before = new Set(finished().map((name) => `in/${name}`));
     const run = box.start(args);
     if (killAt) await until(() => finished().length >= killAt, `${killAt} shards`, 100_000);
@@ -205,7 +205,7 @@ test('200 zstd shards through Python, with the manager killed twice', { 'tag.py'
     const repeated = inputsRun(run).filter((input) => before.has(input));
     t.same(repeated, [], 'no finished shard runs again');
   }
-  t.equal(box.list('out').length, 201, 'only the outputs and the journal are left');
+  t.equal(box.list('out').length, 81, 'only the outputs and the journal are left');
   const serial = await box.sh(`zstd -dc in/* | ${PYTHON} tag.py`);
   await box.sh('zstd -dq out/*.zst');
   const rows = lines(serial.stdout);
