@@ -5,7 +5,7 @@ import { parseHTML } from 'linkedom';
 import { freePort } from '../support/cluster.js';
 import { clusterTest, lines, seq, test, until } from '../support/sandbox.js';
 
-const TEXTS = lines(seq(20)).map((number) =>
+const TEXTS = lines(seq(8)).map((number) =>
   number === '7' ? '<script>alert</script>' : `Picture number ${number}`,
 );
 const svgOf = (
@@ -34,7 +34,6 @@ clusterTest(
     const expected = [
       ...TEXTS.map((text, index) => [`${base}/${index}.png`, text]),
       [`${base}/"><script>alert(1)</script>`, /HTTP 404/],
-      [`${base}/never`, /timed out after 4s/],
       [`${base}/huge`, /over 50 MB/],
       [`http://127.0.0.1:${await freePort()}/`, /connection refused/],
       ['a #1.png', TEXTS[0]],
@@ -44,9 +43,9 @@ clusterTest(
       ['gone.png', /no such file/],
     ];
     box.write('list', `\uFEFF${expected.map(([source]) => source).join('\r\n')}\r\n\r\n`);
-    const local = await box.run(['ocr', 'list', '-o', 'out.html', '--timeout', '4s']);
+    const local = await box.run(['ocr', 'list', '-o', 'out.html']);
     t.equal(local.status, 0, 'the exit status');
-    t.match(local.stderr, /8 of 29 images could not be read/, 'the warning');
+    t.match(local.stderr, /7 of 16 images could not be read/, 'the warning');
     const sections = sectionsOf(box.read('out.html'));
     t.equal(sections.length, expected.length, 'a section for each line');
     for (const [index, [source, text]] of expected.entries()) {
@@ -58,11 +57,17 @@ clusterTest(
       t.match(sections[index].querySelector('pre, p').textContent, text, `the text of ${source}`);
     }
     t.notMatch(box.read('out.html'), '<script', 'names and text stay text');
-    t.equal(sections[24].querySelector('img').getAttribute('src'), 'a%20%231.png', "a file's name as a URL");
+    t.equal(sections[11].querySelector('img').getAttribute('src'), 'a%20%231.png', "a file's name as a URL");
 
-    const remote = await box.run(['ocr', 'list', '-o', 'remote.html', '--timeout', '4s', ...cluster.flags]);
+    const remote = await box.run(['ocr', 'list', '-o', 'remote.html', ...cluster.flags]);
     t.equal(remote.status, 0, 'the exit status on a cluster');
     t.equal(box.read('remote.html'), box.read('out.html'), 'the page from a cluster');
+
+    box.write('slow', `${base}/never\n`);
+    for (const flags of [[], cluster.flags]) {
+      const slow = await box.run(['ocr', 'slow', '--timeout', '300ms', ...flags]);
+      t.match(slow.stdout + slow.stderr, /timed out after (300ms|0\.3s)/, 'a server that never answers');
+    }
 
     const logins = ['me:pw@', 'me:p/pw@'].map((login) => `${base.replace('//', `//${login}`)}/private`);
     const { stdout } = await box.run(['ocr', '-'], { stdin: logins.join('\n') });
