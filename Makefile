@@ -28,10 +28,10 @@ lint: node_modules/.package-lock.json
 format: node_modules/.package-lock.json
 	node_modules/.bin/prettier --write --log-level warn $(CODE)
 
-# Four files at a time keep two cores busy, since many tests wait on timers.
+# Six files at a time keep two cores busy, since many tests wait on timers.
 test: build lint
 	sh test/install-tools.sh test
-	node --test --test-concurrency=4 --test-reporter=spec $$(find test -name "*.test.js" | sort)
+	node --test --test-concurrency=6 --test-reporter=spec $$(find test -name "*.test.js" | sort)
 
 bench: build
 	sh test/install-tools.sh bench
