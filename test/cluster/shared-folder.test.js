@@ -42,7 +42,7 @@ clusterTest(
   { ...FOLDER, f: seq(100_000) },
   { a: 2 },
   async (t, box, cluster) => {
-    const steps = ['--map', 'cat', '--reduce', `${WAIT}; cat`, '-o', 'out'];
+    const steps = ['--split', '--map', 'cat', '--reduce', `${WAIT}; cat`, '-o', 'out'];
     const run = box.start(['mapreduce', 'f', ...cluster.flags, ...SHARED, ...steps]);
     await until(() => run.running.some(({ id }) => id.startsWith('reduce')));
     const folder = `shared/${runFolders(box)[0]}`;

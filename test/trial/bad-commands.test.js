@@ -112,10 +112,11 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGKILL'])
   });
 
 test('trials take no more slots than there are', { f, 'g.csv': `n\n${f}` }, async (t, box) => {
-  const run = box.start(['f', 'g.csv', '-j', '2', '-c', 'sleep 600; cat']);
+  const run = box.start(['f', 'g.csv', '-j', '3', '-c', 'sleep 600; cat']);
   await until(() => run.all('trial-started').length === 2, 'each format to be tried');
-  await until(async () => (await sleepers(box)).length >= 2, 'the slots to fill');
-  for (let look = 0; look < 5; look++) t.equal((await sleepers(box)).length, 2, 'two of the four runs go on');
+  await until(async () => (await sleepers(box)).length >= 3, 'the slots to fill');
+  for (let look = 0; look < 5; look++)
+    t.equal((await sleepers(box)).length, 3, 'three of the four runs go on');
   kill(run.pid, 'SIGTERM');
   await run.ended;
 });

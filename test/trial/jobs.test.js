@@ -137,7 +137,7 @@ test('a job that began uncut is tried when more workers come', { f }, async (t, 
 
 test('a job that is cancelled in its trial holds up no other', { f, g: f }, async (t, box) => {
   box.write('job.sh', '[ $GANGSAW_FILE != f ] || sleep 600; cat');
-  const run = box.start(['-j', '2', '--range-size', '64K', '--', 'sh', 'job.sh']);
+  const run = box.start(['-j', '3', '--range-size', '64K', '--', 'sh', 'job.sh']);
   run.send('{"path":"f","id":"slow"}\n{"path":"g"}\n');
   await until(() => run.all('trial-started').length > 0 && run.all('job-started').length === 2, 'the trial');
   assertOutput(t, await run.finish('{"cancel":"slow"}\n'), f, /^/);
