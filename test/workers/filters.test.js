@@ -272,7 +272,7 @@ test('a command with a slow start is started once for each slot', { f: seq(300_0
 test('256 workers run, for an unprivileged user too', { f: seq(100_000) }, async (t, box) => {
   const as = box.asAnotherUser(65534);
   const { stdout } =
-    await box.sh(`${as} ${box.openCopy()} -j256 f -- sh -c 'echo >>up; until [ -e go ]; do sleep 0.3; done; cat' >out &
+    await box.sh(`${as} ${box.openCopy()} -j256 --split f -- sh -c 'echo >>up; until [ -e go ]; do sleep 0.3; done; cat' >out &
     until [ "$(cat up 2>/dev/null | wc -l)" -ge 256 ]; do sleep 0.1; done
     ${as} /usr/bin/perl -e 'pipe(R, W); print fcntl(W, 1032, 0), "\\n"'; touch go; wait $!; echo $?; cmp f out && echo same`);
   t.equal(stdout, '65536\n0\nsame\n', "the user's new pipes have not shrunk");
