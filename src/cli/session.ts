@@ -8,6 +8,7 @@ import { isTerminal } from '../posix/terminal.js';
 import { EventLog, descriptorOf } from './event-log.js';
 import type { Flags } from './flags.js';
 import { acceptResizeRequests } from './resize-request.js';
+import { pauseOptimiserForSmallJobs } from './optimiser-pause.js';
 import { hideUrlSecrets } from './process-title.js';
 import { Screen } from './screen.js';
 import { forwardSignals } from './signals.js';
@@ -53,6 +54,7 @@ export async function inSession(
     status = await withManager({ ...flags, output, resume, aroundWrite }, async (manager) => {
       forwardSignals((reason) => manager.abort(reason));
       acceptResizeRequests(manager.host.temp.tempPrefix, (workers) => manager.resize(workers));
+      pauseOptimiserForSmallJobs(manager);
       if (!hushed) {
         manager.on('notice', (notice) => screen.notice(notice));
         manager.on('stderr', (lines) => screen.passOn(lines));
