@@ -210,10 +210,10 @@ export const CLUSTER_ROWS = {
       );
       const manager = new Manager({ cluster: cluster.url, secret: SECRET });
       const counts = { 'work-started': 0, 'work-done': 0 };
-      const failures = new Set();
+      const failures = [];
       manager.on('event', ({ event, cause }) => {
         if (event in counts) counts[event]++;
-        if (event === 'work-failed') failures.add(cause);
+        if (event === 'work-failed') failures.push(cause);
       });
       // As long as gangsaw makes the works of so many slots.
       const workMs = Math.max(1000, 5 * slots);
@@ -230,12 +230,13 @@ export const CLUSTER_ROWS = {
       const { user, system } = process.cpuUsage(before.client);
       const redisShare = ((await redisCpu(cluster)) - before.redis) / seconds;
       const clientShare = (user + system) / 1e6 / seconds;
-      assert.deepEqual([...failures], [], 'the causes of failed works');
+      const dropped = [...failures];
       manager.abort();
       await manager.close().catch(() => {});
       const meanBusy = busy.reduce((sum, count) => sum + count) / busy.length;
       console.log(`\n${slots} slots on five agents, with works that sleep for ${workMs / 1000} s`);
       figure('slots kept busy', meanBusy, { atLeast: 0.95 * slots, digits: 0 });
+      figure(`works dropped (${[...new Set(dropped)].join('; ')})`, dropped.length, { atMost: 0, digits: 0 });
       figure('share of a core that Redis takes', redisShare);
       figure('share of a core that the client takes', clientShare);
       figure(

@@ -35,6 +35,7 @@ import type { WorkerPacker } from './worker-packer.js';
 const SILENT_RENEWALS_MAX = 4;
 /** A work that has waited on an agent's queue for this long is moved, if another agent has a free slot. */
 const STUCK_MS = 1000;
+const KEYS_OVERDUE_MS = CLIENT_TTL_MS * 0.4;
 
 /** What all the attempts of one client share. */
 export interface ClientContext {
@@ -85,6 +86,7 @@ export class RemoteAttempt implements Attempt {
   /** Renewals in a row at which the work was off its queue, and no output had come. */
   #silentRenewals = 0;
   #outputBytesAtRenewal = 0;
+  #keysRenewedMs = steadyMs();
 
   constructor(client: ClientContext, agent: RemoteAgent, request: AttemptRequest, listener: AttemptListener) {
     this.id = `${client.link.id}-${client.nextSerial()}`;
@@ -164,11 +166,11 @@ export class RemoteAttempt implements Attempt {
    * Renews the attempt's keys, and fails the attempt if its work has left the agent's queue with no reply.
    */
   async renew(): Promise<void> {
-    const { link, replies } = this.#client;
+    const { replies } = this.#client;
     const isReadingFile = this.#state.kind === 'collecting' && this.#state.isFromFile;
     const [isStillInHand] = await Promise.all([
       !this.wasQueued || isReadingFile || this.agent.queue.has(this.id),
-      ...this.#ownKeys.map((key) => link.redis.pexpire(key, CLIENT_TTL_MS)),
+      this.#renewKeys(),
     ]);
     const outputBytes = this.request.output.size;
     const outputCame = outputBytes > this.#outputBytesAtRenewal;
@@ -176,6 +178,11 @@ export class RemoteAttempt implements Attempt {
     this.#silentRenewals = isStillInHand || outputCame || replies.isPaused ? 0 : this.#silentRenewals + 1;
     if (this.#silentRenewals >= SILENT_RENEWALS_MAX)
       this.failAsAgentLost('let go of the work with no answer');
+  }
+
+  /** For an attempt whose turn at `renew` is slow to come, because the client is short of CPU. */
+  async renewKeysIfOverdue(): Promise<void> {
+    if (steadyMs() - this.#keysRenewedMs > KEYS_OVERDUE_MS) await this.#renewKeys();
   }
 
   /** Gives the work back to the plan, unless the agent has already claimed it. */
@@ -199,6 +206,11 @@ export class RemoteAttempt implements Attempt {
   get #ownKeys(): string[] {
     const inputKey = this.#direct ? KEYS.trimOrder(this.id) : KEYS.input(this.id);
     return [KEYS.wanted(this.id), inputKey, KEYS.output(this.id)];
+  }
+
+  async #renewKeys(): Promise<void> {
+    this.#keysRenewedMs = steadyMs();
+    await Promise.all(this.#ownKeys.map((key) => this.#client.link.redis.pexpire(key, CLIENT_TTL_MS)));
   }
 
   async #send(): Promise<void> {

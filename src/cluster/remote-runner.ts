@@ -284,6 +284,7 @@ export class RemoteRunner implements Runner {
       lease.renew(),
       blobs.renew(attempts.flatMap((attempt) => attempt.blobs)),
       ...dueInTurn(attempts, this.#renewalCount, RENEWAL_TURNS_MAX).map((attempt) => attempt.renew()),
+      ...attempts.map((attempt) => attempt.renewKeysIfOverdue()),
     ]);
     this.#renewalCount++;
     this.#lastRenewalMs = beganMs;
