@@ -14,7 +14,7 @@ export const ONE_THREAD_ROWS = {
   'one-thread'() {
     const grep = (file) => `gangsaw -j2 ${file} -- grep -c ERROR >out`;
     const startUp = mainThreadSeconds(grep(log(1e6)));
-    const grepSeconds = median([1, 2, 3].map(() => run(`grep -c ERROR <${log(GiB)}`)));
+    const grepSeconds = median([1, 2, 3].map(() => run(`grep -c ERROR <${log(GiB)} >out`)));
     console.log(`\nthe main thread's CPU, less ${startUp.toFixed(3)} s to start`);
     console.log(`  one grep takes ${grepSeconds.toFixed(2)} s for a GiB`);
     const kinds = [

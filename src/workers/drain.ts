@@ -65,7 +65,7 @@ export class Drain {
     const { exit, stdout, stdoutBytes } = this.#child;
     // Once the child has gone, only a watch on the main thread keeps the process alive.
     if (exit || !this.#output.roomsAhead) return false;
-    const lease = leaseLane(bytes, () => this.#carryOn() || this.#pump.transfer());
+    const lease = leaseLane('collect', bytes, () => this.#carryOn() || this.#pump.transfer());
     if (!lease) return false;
     this.#onThread = new ThreadCollection(lease, { fd: stdout, bytes: stdoutBytes }, this.#output);
     return this.#carryOn();

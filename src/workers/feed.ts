@@ -223,7 +223,7 @@ export class Feed {
     const extent = this.#locate(offset);
     if (!extent || Buffer.isBuffer(extent)) return false;
     const length = Math.min(extent.length, this.end - offset);
-    const lease = length >= THREAD_BYTES_MIN && leaseLane(bytes, () => this.#roomWatch?.transfer());
+    const lease = length >= THREAD_BYTES_MIN && leaseLane('feed', bytes, () => this.#roomWatch?.transfer());
     if (!lease) return false;
     this.#onThread = new ThreadFeed(
       lease,

@@ -5,8 +5,12 @@ import { IS_LINUX } from '../../posix/libc.js';
 import { builtFile } from '../built-file.js';
 import { lanesOf, newLaneMemory, wakeCounterOf, type Lane } from './lane.js';
 
-/** A thread takes some 20 ms of CPU to start. That is repaid once this much has gone through fast pipes. */
+/** A thread takes some 35 ms of CPU to start. That is repaid once this much has gone through fast pipes. */
 const BYTES_BEFORE_THREAD = 24 * MiB;
+/**
+ * Splicing is so cheap that the main thread keeps up with two cores, and a thread's start would only show.
+ */
+const FEEDING_WEIGHT_ON_TWO_CORES = 1 / 64;
 /** With more busy pipes than this on each thread, another is started, up to one for every two cores. */
 const LANES_BEFORE_THREAD = 6;
 
@@ -72,16 +76,18 @@ class PumpThread {
 
 const threads: PumpThread[] = [];
 let bytesOnMainThread = 0;
+let cores: number | undefined;
 
 /**
  * A lane on the least busy pump thread, if one is running. `bytes` have just gone through a fast pipe on the
  * main thread. `onCall` may also be called for no reason.
  */
-export function leaseLane(bytes: number, onCall: () => void): Lease | undefined {
-  bytesOnMainThread += bytes;
+export function leaseLane(use: 'feed' | 'collect', bytes: number, onCall: () => void): Lease | undefined {
+  cores ??= availableParallelism();
+  bytesOnMainThread += use === 'feed' && cores <= 2 ? bytes * FEEDING_WEIGHT_ON_TWO_CORES : bytes;
   if (!IS_LINUX || bytesOnMainThread < BYTES_BEFORE_THREAD) return undefined;
   const areAllBusy = threads.every(({ lanesInUse }) => lanesInUse >= LANES_BEFORE_THREAD);
-  if (areAllBusy && threads.length < availableParallelism() / 2) threads.push(new PumpThread());
+  if (areAllBusy && threads.length < cores / 2) threads.push(new PumpThread());
   const ready = threads.filter(({ isReady }) => isReady);
   return ready.sort((one, other) => one.lanesInUse - other.lanesInUse)[0]?.lease(onCall);
 }
