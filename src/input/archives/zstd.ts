@@ -2,6 +2,9 @@ import { MiB } from '../../model/limits.js';
 import { ZstdDecoder, type ZstdStep } from '../../posix/libzstd.js';
 import { damaged } from './damaged.js';
 
+/** Between two steps, decoding waits for the main thread. */
+const STEP_BYTES = 2 * MiB;
+
 /** Decompresses with libzstd. Unset where that is not installed. Each chunk is overwritten by a later one. */
 export function unzstd(compressed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> | undefined {
   const decoder = ZstdDecoder.create();
@@ -10,8 +13,8 @@ export function unzstd(compressed: AsyncIterable<Buffer>): AsyncGenerator<Buffer
 
 async function* decode(decoder: ZstdDecoder, compressed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   // One buffer is filled while the reader has the other.
-  let room = Buffer.allocUnsafeSlow(MiB);
-  let spare = Buffer.allocUnsafeSlow(MiB);
+  let room = Buffer.allocUnsafeSlow(STEP_BYTES);
+  let spare = Buffer.allocUnsafeSlow(STEP_BYTES);
   let stepping: Promise<ZstdStep> | undefined;
   let isAtFrameEnd = false;
   try {
