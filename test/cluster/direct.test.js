@@ -1,8 +1,16 @@
 // Agents that read their ranges themselves.
+import { readdirSync, statSync } from 'node:fs';
 import { WAIT, assertFailure, assertOutput } from '../support/cluster.js';
 import { clusterTest, splitClusterTest, seq, until } from '../support/sandbox.js';
 
 const BIG = seq(3_000_000);
+
+function hasOpen(pid, path) {
+  const file = statSync(path);
+  return readdirSync(`/proc/${pid}/fd`)
+    .map((fd) => statSync(`/proc/${pid}/fd/${fd}`, { throwIfNoEntry: false }))
+    .some((open) => open?.ino === file.ino && open.dev === file.dev);
+}
 
 clusterTest(
   'an agent that sees the file reads its range, and one that does not gets it through Redis',
@@ -26,7 +34,7 @@ clusterTest(
 
 clusterTest('another file of the same name is never used', { f: BIG }, {}, async (t, box, cluster) => {
   const run = box.start(['f', ...cluster.flags, '--retries', '0', '--', 'cat']);
-  await until(() => run.all('job-started').length === 1);
+  await until(() => hasOpen(run.child.pid, box.path('f')));
   // The copy has the size, the time and the sampled bytes of the file that the client has open.
   const edit = 'printf x | dd of=copy bs=1 seek=5000 conv=notrunc status=none';
   await box.sh(`cp f copy; ${edit}; touch -r f copy; mv copy f`);
