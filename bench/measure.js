@@ -9,8 +9,9 @@ const ROUNDS = Number(process.env.ROUNDS ?? 7);
 export const GANGSAW = fileURLToPath(new URL('../dist/gangsaw.cjs', import.meta.url));
 const USAGE = fileURLToPath(new URL('usage.cjs', import.meta.url));
 
-// NODE_EXTRA_CA_CERTS adds tens of milliseconds to every start of Node.
-const { NODE_EXTRA_CA_CERTS: _slow, ...inherited } = process.env;
+// The first adds tens of milliseconds to every start of Node, and the second a write to each of Python's
+// lines.
+const { NODE_EXTRA_CA_CERTS: _slow, PYTHONUNBUFFERED: _slowToo, ...inherited } = process.env;
 export const ENV = { ...inherited, LC_ALL: 'C', GANGSAW_SECRET: 'bench' };
 
 /** Runs a bash command in the inputs' directory, where `gangsaw` is this build, and gives its seconds. */
@@ -35,8 +36,9 @@ export function median(numbers) {
 }
 
 /**
- * Each tool is a command that writes the file `out`, or `out.0` and `out.1`. First each one's output, passed through its
- * `canon`, is compared with the first tool's. Then they are timed in turn, round after round. Gives the medians.
+ * Each tool is a command that writes the file `out`, or `out.0` and `out.1`. First each one's output, passed
+ * through its `canon`, is compared with the first tool's. Then they are timed in turn, round after round.
+ * Gives the medians.
  */
 export function race(tools, canon = () => 'cat', rounds = ROUNDS) {
   const clear = () =>
