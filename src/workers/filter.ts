@@ -175,7 +175,8 @@ export class FilterAttempt implements Attempt {
   #outcome(succeeded: boolean, exit: Exit, child: Child, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
     if (this.#signs.couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
-    const { failure: failedCommand, sawNoMatch } = child.checkReports;
+    const { sawNoMatch, failure, finalFailure } = child.checkReports;
+    const failedCommand = succeeded ? finalFailure : failure;
     if (failedCommand) return { kind: 'failed', failure: failedCommand };
     if (this.#failReason !== undefined && !succeeded)
       return { kind: 'failed', failure: { kind: 'saidFail', reason: this.#failReason } };

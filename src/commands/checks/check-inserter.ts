@@ -9,7 +9,7 @@ import {
 } from 'unbash';
 import { descendantsOf, wordsOf } from '../syntax.js';
 import { inserting, type Edit, type Span } from '../text-edits.js';
-import { CHECK, CHECK_AT_EXIT, RULES, type Rule } from './prelude.js';
+import { CHECK, CHECK_AT_EXIT, COUNTED, RULES, type Rule } from './prelude.js';
 import { asksForKill, type ScriptTraits } from './script-traits.js';
 
 /**
@@ -187,8 +187,12 @@ export class CheckInserter {
     const backticks = node.text.startsWith('`') ? 1 : 0;
     const visitScript = (): void => this.visitStatements(script.commands, true);
     this.#backtickDepth += backticks;
+    const { isBash, rules, traits } = this.#settings;
+    // Only in a top-level script that kills nothing is every such subshell sure to reach its end.
+    const isCounted = isBash && rules.size > 0 && !traits.sendsSignals && /^(\$\(|`)/.test(node.text);
+    const span = { pos: first.pos, end: last.end };
     if (isStatusSeen || isLoneBuiltin || last.background) visitScript();
-    else this.#checkAtExit({ pos: first.pos, end: last.end }, this.#ruleOf(last.command), visitScript);
+    else this.#checkAtExit(span, this.#ruleOf(last.command), visitScript, isCounted);
     this.#backtickDepth -= backticks;
   }
 
@@ -196,9 +200,10 @@ export class CheckInserter {
    * For commands that have a subshell to themselves. They get a second one, so that the first sees even
    * SIGKILL.
    */
-  #checkAtExit({ pos, end }: Span, rule: Rule, visitInside: () => void): void {
+  #checkAtExit({ pos, end }: Span, rule: Rule, visitInside: () => void, isCounted: boolean = false): void {
     if (this.#settings.traits.tracesReturns) return visitInside();
-    const arming = `${CHECK_AT_EXIT} ${RULES[rule]}${this.#lastArgument} && ${this.#noOperation}`;
+    const mode = RULES[rule] + (isCounted ? COUNTED : '');
+    const arming = `${CHECK_AT_EXIT} ${mode}${this.#lastArgument} && ${this.#noOperation}`;
     const nests = !this.#settings.traits.trapsErrors;
     this.edits.push(inserting(pos, nests ? `{ ${arming}; ( ` : `{ ${arming}; { `));
     visitInside();

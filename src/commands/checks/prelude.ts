@@ -1,4 +1,4 @@
-import { CHECK_REPORTS_FD, NO_MATCH_REPORT } from '../../model/check-reports.js';
+import { CHECK_REPORTS_FD, NO_MATCH_REPORT, SUBSHELL_REPORTS } from '../../model/check-reports.js';
 
 /** Which of a command's statuses fail the attempt. 0 and death by SIGPIPE never do. */
 export const RULES = {
@@ -24,6 +24,8 @@ export const CHECK = '__gangsaw';
  * The shell function that has its subshell's exit status checked by the rule that it is given. It keeps `$?`.
  */
 export const CHECK_AT_EXIT = '__gangsaw_at_exit';
+/** After a rule, this has the subshell report its start and its end, so that its own death shows too. */
+export const COUNTED = '+';
 
 /** dash can redirect only to descriptors below 10, but it can open any by its path. */
 const report = (text: string): string => `command echo ${text} >>/dev/fd/${CHECK_REPORTS_FD}`;
@@ -38,7 +40,10 @@ export const PRELUDE = [
   `[${RULES.finalGrep}${RULES.testedFinalGrep}]1) ${report(NO_MATCH_REPORT)} ;;`,
   `[!${RULES.death}${RULES.testedFinalGrep}]*|?129|?1[3-8]?|?19[0-2]) ${report('$2')}; exit $2 ;;`,
   `esac; shift 2; ${CHECK} "$@"; };`,
-  `${CHECK_AT_EXIT}() { set -- $1 $?; trap "${CHECK} $1 \\$? 0" EXIT; return $2; };`,
+  `${CHECK_AT_EXIT}() { set -- $1 $?; case $1 in ?${COUNTED}) set -- \${1%${COUNTED}} $2;`,
+  `${report(SUBSHELL_REPORTS.began)};`,
+  `trap "set -- \\$?; ${report(SUBSHELL_REPORTS.ended)}; ${CHECK} $1 \\$1 0" EXIT ;;`,
+  `*) trap "${CHECK} $1 \\$? 0" EXIT ;; esac; return $2; };`,
   '',
 ].join(' ');
 
