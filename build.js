@@ -147,4 +147,5 @@ const script = new Script(readFileSync('dist/libraries.cjs', 'latin1'), {
   filename: resolve('dist/libraries.cjs'),
 });
 setFlagsFromString('--lazy');
-writeFileSync('dist/libraries.cache', script.createCachedData());
+const { codeCacheName } = await import('./dist/lib/src/cli/code-cache-name.js');
+writeFileSync(`dist/${codeCacheName('libraries')}`, script.createCachedData());

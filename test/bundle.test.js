@@ -26,3 +26,24 @@ test(
     t.notMatch(box.read('loaded'), /\/node_modules\/koffi\//, "none of koffi's scripts is among them");
   },
 );
+
+const LIST_CACHES = `const fs = require('node:fs');
+const { readFileSync } = fs;
+fs.readFileSync = (path, ...rest) => {
+  if (String(path).endsWith('.cache')) fs.appendFileSync('caches', path + '\\n');
+  return readFileSync(path, ...rest);
+};
+if (process.env.AS_VERSION) Object.defineProperty(process, 'version', { value: process.env.AS_VERSION });`;
+
+test(
+  'only the build of Node that wrote a code cache reads it',
+  { f: 'x\n', caches: '', 'spy.cjs': LIST_CACHES },
+  async (t, box) => {
+    const env = { NODE_OPTIONS: '--require ./spy.cjs' };
+    const other = await box.run(['f', '--', 'cat'], { env: { ...env, AS_VERSION: 'v20.0.1' } });
+    t.equal(other.stdout, 'x\n', 'another build runs');
+    t.equal(box.read('caches'), '', 'it reads no cache');
+    await box.run(['f', '--', 'cat'], { env });
+    t.match(box.read('caches'), /\/cli\.[^/]*cache$/m, 'this build reads its own');
+  },
+);

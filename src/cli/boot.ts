@@ -1,8 +1,9 @@
 // The installed command. It runs each bundle from V8's code cache, which halves the time to the first worker.
-// Under another build of Node than the one that made the cache, V8 rejects it and compiles the source.
+// Under another build of Node than the one that made the cache, it compiles the source.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 import { disableInspectorSignal } from '../posix/inspector.js';
+import { codeCacheName } from './code-cache-name.js';
 
 type Bundle = (
   require: (id: string) => unknown,
@@ -13,7 +14,7 @@ type Bundle = (
 
 function load(name: string): unknown {
   const bundle = `${__dirname}/${name}.cjs`;
-  const cache = `${__dirname}/${name}.cache`;
+  const cache = `${__dirname}/${codeCacheName(name)}`;
   const script = new Script(readFileSync(bundle, 'latin1'), {
     filename: bundle,
     cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
