@@ -152,12 +152,14 @@ function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: In
   return { ...common, decidedBy: 'table', merge, reads, nulHandling };
 }
 
-function trialRequestOf(
-  { command }: SplitRequest,
-  { stages, merge, header }: SplitPlan,
-): TrialRequest | undefined {
-  if (stages.every(({ verdict }) => verdict.kind === 'vouched')) return undefined;
-  if (command.kind !== 'filter') return undefined;
+/** Whether the table knows all that each of the plan's stages does. */
+export function isVouchedFor({ stages }: SplitPlan): boolean {
+  return stages.every(({ verdict }) => verdict.kind === 'vouched');
+}
+
+function trialRequestOf({ command }: SplitRequest, plan: SplitPlan): TrialRequest | undefined {
+  if (command.kind !== 'filter' || isVouchedFor(plan)) return undefined;
+  const { stages, merge, header } = plan;
   return {
     part:
       command.division || merge.kind === 'concat' ? command.division?.tried : beforeMerge(command.analysis),

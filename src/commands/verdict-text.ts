@@ -1,6 +1,14 @@
 import { excerpt } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
-import type { Difference, NoVerdict, Objection, Splits, TrialLimit, Verdict } from '../model/verdict.js';
+import type {
+  Difference,
+  LastingEffect,
+  NoVerdict,
+  Objection,
+  Splits,
+  TrialLimit,
+  Verdict,
+} from '../model/verdict.js';
 
 const SHOWN_LINE_LENGTH = 40;
 
@@ -29,6 +37,24 @@ export function adviceOn(verdict: Objection | NoVerdict): string {
     '--merge says how to put the parts together, and --split joins them as they are. ' +
     'If it needs neighbouring records together, give --group-by, --record-start or --lines-per-record'
   );
+}
+
+/** Why a work is not harmless to repeat, as a clause. */
+export function describeLastingEffect(effect: LastingEffect): string {
+  switch (effect.kind) {
+    case 'appends':
+      return `it appends to ${shownPath(effect.path)}`;
+    case 'changesInPlace':
+      return `it changes ${shownPath(effect.path)} in place`;
+    case 'usesNetwork':
+      return 'it uses the network';
+  }
+}
+
+/** A file under the working directory is named as its user would name it. */
+function shownPath(path: string): string {
+  const directory = `${process.cwd()}/`;
+  return path.startsWith(directory) ? path.slice(directory.length) : path;
 }
 
 function describeSplits({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string {

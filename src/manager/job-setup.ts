@@ -1,5 +1,6 @@
 import type { Input } from '../input/input.js';
 import type { Runner } from '../model/ports.js';
+import type { LastingEffect } from '../model/verdict.js';
 import { ColumnNamesStripper } from '../output/column-names.js';
 import { HeaderStripper, type Stripper } from '../output/header.js';
 import type { JobOutput } from '../output/job-output.js';
@@ -32,6 +33,13 @@ export interface JobSetup {
   readonly estimateSize: () => number;
   /** Gives the setup to carry on with, for a job whose shape says that it may be cut later. */
   readonly cutLater?: () => Promise<JobSetup>;
+  /** What a trial has seen the command do that a repeated work would do again. */
+  readonly lastingEffect?: LastingEffect;
+  /**
+   * Set where the command has had no trial that could show `lastingEffect`. It runs one for that answer alone,
+   * which needs a slot and the job's input.
+   */
+  readonly findLastingEffect?: () => Promise<LastingEffect | undefined>;
 }
 
 /** Makes a job that was set up as one work divisible, under the header rule of its split plan. */

@@ -56,6 +56,10 @@ export interface NoVerdict {
 
 export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
 
+/** Something that a command does again each time that it is run, so that repeating a work is not harmless. */
+export type LastingEffect =
+  { readonly kind: 'appends' | 'changesInPlace'; readonly path: string } | { readonly kind: 'usesNetwork' };
+
 /** What a confined run tried to do beyond printing. */
 export interface SideEffects {
   /** Files that it wrote over, wrote into, renamed onto or removed. */
@@ -66,6 +70,7 @@ export interface SideEffects {
   readonly linesWritten: number;
   /** Of the names and the bytes of the files that it wrote, other than by appending. */
   readonly writtenDigest?: string;
+  readonly lasting?: LastingEffect;
   /** The first address that it tried to reach. */
   readonly network?: string;
   /** The limit that it was ended for. */

@@ -1,5 +1,5 @@
 // What a trial is given, and what it gives back.
-import type { Verdict } from '../model/verdict.js';
+import type { LastingEffect, Verdict } from '../model/verdict.js';
 import type { Answers } from './answers.js';
 import type { HeaderChoice } from './header-rules.js';
 import type { RunSample, Sampler } from './ports.js';
@@ -31,6 +31,8 @@ export interface Evidence {
 export interface Finding {
   readonly verdict: Verdict;
   readonly evidence?: Evidence;
+  /** The first that any run has shown, whatever the verdict. */
+  readonly lastingEffect?: LastingEffect;
   /** The records in the last sample's first part. */
   readonly records: number;
   readonly runs: number;

@@ -1,4 +1,4 @@
-import type { NoVerdict, Verdict } from '../model/verdict.js';
+import type { LastingEffect, NoVerdict, Verdict } from '../model/verdict.js';
 import { countNewlines } from '../records/newlines.js';
 import type { RunSample, SamplePosition, SampleResult, SampleRun } from './ports.js';
 
@@ -27,6 +27,8 @@ export class SampleRuns {
   writesFilesByRecord = false;
   /** The end of the stderr of the last run that failed. */
   lastStderr: string | undefined;
+  /** The first that any run has shown. */
+  lastingEffect: LastingEffect | undefined;
   readonly #runSample: RunSample;
   readonly #runs: SampleRun[] = [];
 
@@ -44,8 +46,7 @@ export class SampleRuns {
     this.count++;
     this.#runs.push(run);
     run.result.then(
-      ({ ending, effects }) =>
-        ending.kind === 'failed' && (this.lastStderr = effects.stderr ?? this.lastStderr),
+      (result) => this.#note(result),
       // Whoever awaits the result hears of the error.
       () => {},
     );
@@ -56,6 +57,11 @@ export class SampleRuns {
   async stopAll(): Promise<void> {
     for (const run of this.#runs) run.limitTo(0);
     await Promise.allSettled(this.#runs.map(({ result }) => result));
+  }
+
+  #note({ ending, effects }: SampleResult): void {
+    this.lastingEffect ??= effects.lasting;
+    if (ending.kind === 'failed') this.lastStderr = effects.stderr ?? this.lastStderr;
   }
 }
 

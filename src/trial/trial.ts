@@ -184,7 +184,8 @@ export class Trial {
   }
 
   #findingOf(verdict: Verdict): Finding {
-    return { verdict, records: this.#records, runs: this.#runs.count, stderr: this.#runs.lastStderr };
+    const { count, lastStderr, lastingEffect } = this.#runs;
+    return { verdict, lastingEffect, records: this.#records, runs: count, stderr: lastStderr };
   }
 
   #limitAfter(startUpMs: number): number {

@@ -49,7 +49,8 @@ export async function tryForJob(
   const { finding, isOwn } = await context.trials.findingFor(key, tried, () =>
     reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
   );
-  return { verdict: finding.verdict, evidence: finding.evidence, isOwnSample: isOwn };
+  const { verdict, evidence, lastingEffect } = finding;
+  return { verdict, evidence, lastingEffect, isOwnSample: isOwn };
 }
 
 export function runTrial(

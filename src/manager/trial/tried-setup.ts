@@ -4,7 +4,7 @@ import { describeVerdict } from '../../commands/verdict-text.js';
 import type { JobId } from '../../model/events.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';
-import type { Verdict } from '../../model/verdict.js';
+import type { LastingEffect, Verdict } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
@@ -19,12 +19,15 @@ import { noteOf, resultOf, type TrialNote, type TrialResult } from './trial-note
 /** A larger input is cut even for one worker. */
 const UNCUT_BYTES_MAX = 64 * MiB;
 
+/** For a job that is one work whatever a trial finds. */
+const WHOLE_COMMAND: TrialRequest = { isAnalysed: false, treatsHeaderAsData: false };
+
 export interface TrialJob {
   readonly id: JobId;
   readonly task: Task;
   /** The command's worker, before the runner has prepared it. */
   readonly worker: FilterWorker;
-  /** Unset under --split. */
+  /** Unset under --split, and for a job that cannot be split. */
   readonly request: TrialRequest | undefined;
   /** The plan has no slot to spare for a second work of this job. */
   readonly mayRunUncut: boolean;
@@ -52,10 +55,17 @@ export class TriedSetup {
     const { journal } = this.#setup;
     if (journal?.restored.works.length) return this.#resume(journal);
     if (!request) return this.#apply({});
-    if (await this.#canNeverBeCut()) return this.#setup;
+    const untried = { ...this.#setup, findLastingEffect: () => this.findLastingEffect() };
+    if (await this.#canNeverBeCut()) return untried;
     if (!this.#mayPutOff()) return this.#apply(await this.#try(request));
     const cutLater = async (): Promise<JobSetup> => this.#apply(await this.#try(request));
-    return { ...this.#setup, cutLater, shape: { ...this.#setup.shape, mayBeCutLater: 'whenSlotsAreIdle' } };
+    return { ...untried, cutLater, shape: { ...untried.shape, mayBeCutLater: 'whenSlotsAreIdle' } };
+  }
+
+  /** Runs the trial, and leaves the job as it is whatever the verdict. */
+  async findLastingEffect(): Promise<LastingEffect | undefined> {
+    const { lastingEffect } = await this.#resultFor(this.#job.request ?? WHOLE_COMMAND);
+    return lastingEffect;
   }
 
   /** The rest of a job must be split by the rule that its first part was. */
@@ -69,12 +79,12 @@ export class TriedSetup {
     if (wasOneWork) return this.#setup;
     // A journal with no note is of a job that was split untried. Its works can be kept only if the trial
     // finds no fault with that.
-    const verdict = request && (await this.#try(request)).verdict;
+    const { verdict, lastingEffect } = request ? await this.#try(request) : {};
     if (verdict && verdict.kind !== 'none' && !isSplitAsUntried(verdict, input.header.length > 0)) {
       const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
       throw journal.refusal(`${fault}; --split would carry on all the same`);
     }
-    return this.#apply({});
+    return this.#apply({ lastingEffect });
   }
 
   async #canNeverBeCut(): Promise<boolean> {
@@ -100,6 +110,10 @@ export class TriedSetup {
 
   #try(request: TrialRequest): Promise<TrialResult> {
     this.#job.onTrial(this.#setup);
+    return this.#resultFor(request);
+  }
+
+  #resultFor(request: TrialRequest): Promise<TrialResult> {
     const version = JSON.stringify(this.#setup.commandVersion.digests);
     return tryForJob(this.#context, this.#job.id, this.#subject(request), version);
   }
@@ -117,9 +131,13 @@ export class TriedSetup {
   }
 
   async #apply(result: TrialResult, isResumed: boolean = false): Promise<JobSetup> {
-    const { spec, input, journal } = this.#setup;
+    if (!isResumed) this.#setup.journal?.recordTrial(noteOf(result));
+    return { ...(await this.#setupFor(result, isResumed)), lastingEffect: result.lastingEffect };
+  }
+
+  async #setupFor(result: TrialResult, isResumed: boolean): Promise<JobSetup> {
+    const { spec, input } = this.#setup;
     const { verdict } = result;
-    if (!isResumed) journal?.recordTrial(noteOf(result));
     const asksForWorkers = isResumed || this.#context.asksForWorkers(this.#job.task.options);
     const plan = splitPlanOf(spec, input, false, verdict ? { verdict, asksForWorkers } : 'skipped');
     if (plan.oneWork)
