@@ -36,7 +36,7 @@ export interface JobSetup {
   /** What a trial has seen the command do that a repeated work would do again. */
   readonly lastingEffect?: LastingEffect;
   /**
-   * Set where the command has had no trial that could show `lastingEffect`. It runs one for that answer alone,
+   * Set where the command has had no trial to show `lastingEffect`. It runs one for that answer alone,
    * which needs a slot and the job's input.
    */
   readonly findLastingEffect?: () => Promise<LastingEffect | undefined>;
