@@ -14,6 +14,7 @@ import type { Guard } from '../posix/guard.js';
 import { countNewlines } from '../records/newlines.js';
 import { startWithFiles } from './files-attempt.js';
 import { FilterAttempt, type ConfinementHooks } from './filter.js';
+import { lastingEffectOf } from './lasting-effect.js';
 import type { Launcher } from './launcher.js';
 
 const CHECK_MS = 10;
@@ -133,6 +134,7 @@ function effectsOf(
     replaced: written.flatMap(({ how, path }) => (how === 'append' ? [] : path)).slice(0, FILES_REPORTED_MAX),
     linesWritten: [...standIns].reduce((lines, standIn) => lines + linesIn(standIn), 0),
     writtenDigest: digestOf(changes.filter(({ how }) => how !== 'append')),
+    lasting: lastingEffectOf({ changes, network }, succeeded),
     network,
     exceeded,
     cannotConfine: isComplete ? undefined : 'not all of what the command does can be seen',
