@@ -1,7 +1,5 @@
-import { pipeline } from 'node:stream';
 import { crc32, createInflateRaw } from 'node:zlib';
 import { GangsawError } from '../../model/errors.js';
-import { KiB, MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
@@ -10,8 +8,9 @@ import { decompressed } from '../decompress.js';
 import { producerOfRange, type Producer } from '../producer.js';
 import type { SourceResources } from '../stored-input.js';
 import { StreamSource } from '../stream-source.js';
-import { damaged, fromZlib } from './damaged.js';
+import { damaged } from './damaged.js';
 import { dataOffsetOf, membersOf, type ZipMember } from './zip-directory.js';
+import { throughZlib } from './zlib-stream.js';
 
 export { membersOf };
 
@@ -66,20 +65,7 @@ function unpackedBy(method: number, packed: Producer, guard: Guard): Producer {
   if (method === METHOD.stored) return packed;
   // The other methods store the bytes as their own programs write them, magic number and all.
   if (method !== METHOD.deflate) return decompressed(packed, guard);
-  return { chunks: inflated(packed.chunks), close: () => packed.close() };
-}
-
-async function* inflated(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  async function* copies(): AsyncGenerator<Buffer> {
-    for await (const chunk of packed) yield Buffer.from(chunk);
-  }
-  const options = { chunkSize: 256 * KiB, readableHighWaterMark: MiB };
-  try {
-    // A failure on the way destroys the inflater, and so is thrown here.
-    yield* pipeline(copies(), createInflateRaw(options), () => {}) as AsyncIterable<Buffer>;
-  } catch (error) {
-    throw fromZlib('zip', error);
-  }
+  return { chunks: throughZlib('zip', createInflateRaw, packed.chunks), close: () => packed.close() };
 }
 
 async function* verified(chunks: AsyncIterable<Buffer>, member: ZipMember): AsyncGenerator<Buffer> {

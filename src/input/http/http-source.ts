@@ -8,11 +8,13 @@ import {
   answeredRangeOf,
   changeBetween,
   changedError,
+  holdsWholeObject,
   objectStateOf,
   type ObjectState,
 } from './object-state.js';
-import { get, type Target } from './request.js';
+import { OK } from './request.js';
 import { PassingFailure, Retries, TRANSFER_PATIENCE_MS } from './retries.js';
+import type { Target } from './target.js';
 
 /** How much one request asks for. */
 const SEGMENT_BYTES = MiB;
@@ -88,12 +90,12 @@ export class HttpSource extends FixedSizeSource {
 
   /** The chunks of one answer, which may end before the range does. */
   async *#request(range: Range): AsyncGenerator<Buffer> {
-    const { target, state, requests } = this.#origin;
-    const answer = await get(target, range, requests.signal);
+    const { target, state } = this.#origin;
+    const answer = await target.get(range);
     try {
       const change = changeBetween(state, objectStateOf(answer));
       if (change !== undefined) throw changedError(change);
-      const isWhole = answer.status === 200;
+      const isWhole = answer.status === OK && holdsWholeObject(answer);
       const answered = isWhole ? { start: 0, end: this.size } : answeredRangeOf(answer);
       if (answered?.start !== range.start || answered.end > range.end) throw wrongRangeError(isWhole);
       let receivedBytes = 0;

@@ -1,29 +1,31 @@
 import { setMaxListeners } from 'node:events';
 import type { SourceDescription } from '../../model/source.js';
 import type { SourceResources, StoredInput } from '../stored-input.js';
+import { decoded } from './content-encoding.js';
 import { Download } from './download.js';
 import { HttpSource } from './http-source.js';
 import { probe } from './probe.js';
-import { targetOf } from './request.js';
+import { Target } from './target.js';
 
 export async function openUrl(
   description: SourceDescription,
   resources: SourceResources,
 ): Promise<StoredInput> {
-  const target = targetOf(description.path);
   const requests = new AbortController();
+  const target = new Target(description.path, requests.signal);
   // Each request that is under way listens to the signal.
   setMaxListeners(0, requests.signal);
   const close = (): void => requests.abort();
   resources.onWait?.(close);
-  const found = await probe(target, requests.signal);
+  const found = await probe(target);
   const origin = {
     description,
     identity: { version: () => found.version },
-    contentName: new URL(target.url).pathname,
+    contentName: target.url.pathname,
   };
   if (found.kind === 'stream') {
-    const chunks = new Download(target, requests.signal).chunks(found.answer);
+    let chunks = new Download(target, found.state).chunks(found.answer);
+    for (const encoding of found.state.encodings.toReversed()) chunks = decoded(encoding, chunks);
     return { kind: 'stream', producer: { chunks, close }, origin };
   }
   const source = new HttpSource(found.size, { ...origin, target, state: found.state, requests });
@@ -38,7 +40,7 @@ export async function versionAtUrl(
   const requests = new AbortController();
   onWait?.(() => requests.abort());
   try {
-    const found = await probe(targetOf(url), requests.signal);
+    const found = await probe(new Target(url, requests.signal));
     return found.version;
   } catch {
     return undefined;

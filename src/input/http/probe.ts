@@ -4,15 +4,18 @@ import { KiB } from '../../model/limits.js';
 import {
   answeredRangeOf,
   changeBetween,
+  holdsWholeObject,
   isVersioned,
   objectStateOf,
   stateText,
   type ObjectState,
 } from './object-state.js';
-import { RANGE_NOT_SATISFIABLE, get, type Answer, type Target } from './request.js';
-import { Retries } from './retries.js';
+import { OK, type Answer } from './request.js';
+import { PassingFailure, Retries } from './retries.js';
+import type { Target } from './target.js';
 
-const SAMPLE_BYTES = 16 * KiB;
+/** How much the first request asks for. */
+export const SAMPLE_BYTES = 16 * KiB;
 /** A server that cannot be reached at the start is more likely misnamed than restarting. */
 const PATIENCE_MS = 5000;
 /** HTTP's times, and the ETags that servers make of them, are whole seconds. */
@@ -25,74 +28,81 @@ export type Probe = {
   readonly version: string | undefined;
 } & (
   | { readonly kind: 'ranges'; readonly size: number; readonly sample: Buffer }
-  /** `answer` is set where the whole object is already on its way. Whoever gets it must close it. */
-  | { readonly kind: 'stream'; readonly answer?: Answer }
+  /** `answer` is the whole object, which is already on its way. Whoever gets it must close it. */
+  | { readonly kind: 'stream'; readonly answer: Answer }
 );
 
 /** Finds out whether an object can be read by ranges. A presigned URL allows no HEAD, so this uses GET. */
-export async function probe(target: Target, signal: AbortSignal): Promise<Probe> {
-  const retries = new Retries(PATIENCE_MS, signal);
+export async function probe(target: Target): Promise<Probe> {
+  const retries = new Retries(PATIENCE_MS, target.signal);
   for (;;) {
     try {
-      return await probeOnce(target, signal);
+      return await probeOnce(target);
     } catch (error) {
       await retries.after(error);
     }
   }
 }
 
-async function probeOnce(target: Target, signal: AbortSignal): Promise<Probe> {
-  const first = await get(target, { start: 0, end: SAMPLE_BYTES }, signal);
+async function probeOnce(target: Target): Promise<Probe> {
+  const first = await target.get({ start: 0, end: SAMPLE_BYTES });
   const state = objectStateOf(first);
-  const version = isVersioned(state) ? stateText(state) : undefined;
-  const asStream = { kind: 'stream', state, version } as const;
-  if (first.status === 200) return { ...asStream, answer: first };
   const { size } = state;
-  const isEmpty = first.status === RANGE_NOT_SATISFIABLE;
-  if (isEmpty || size === undefined || version === undefined || answeredRangeOf(first)?.start !== 0) {
+  // A server may send just the sample without saying so.
+  if (first.status === OK && holdsWholeObject(first) && size !== SAMPLE_BYTES) return streamOf(first);
+  const isStoredAsItIs = size !== undefined && state.encodings.length === 0;
+  if (!isStoredAsItIs || !isVersioned(state) || answeredRangeOf(first)?.start !== 0) {
     first.close();
-    return asStream;
+    return streamOf(await target.get(undefined), state);
   }
-  const sample = await bodyOf(first);
+  const sample = await sampleIn(first);
   // A write later in the second of the last one would leave the state as it is.
-  if (wasJustModified(first)) await sleep(CLOCK_TICK_MS, undefined, { signal });
-  if (!(await servesRanges(target, state, sample, signal))) return { ...asStream, version: undefined };
+  if (wasJustModified(first)) await sleep(CLOCK_TICK_MS, undefined, { signal: target.signal });
+  if (!(await servesRanges(target, state, sample)))
+    return { ...streamOf(await target.get(undefined), state), version: undefined };
   const digest = createHash('sha256').update(sample).digest('hex').slice(0, 16);
-  return { kind: 'ranges', state, version: `${version}, sample ${digest}`, size, sample };
+  return { kind: 'ranges', state, version: `${stateText(state)}, sample ${digest}`, size, sample };
+}
+
+/** `earlier` is from an answer for a range, which may have given a size that this one lacks. */
+function streamOf(answer: Answer, earlier?: ObjectState): Probe {
+  const stated = objectStateOf(answer);
+  const isSameObject = earlier !== undefined && isVersioned(earlier) && !changeBetween(earlier, stated);
+  const state = isSameObject ? { ...stated, size: stated.size ?? earlier.size } : stated;
+  return { kind: 'stream', state, version: isVersioned(state) ? stateText(state) : undefined, answer };
 }
 
 /** Whether a request for the second half of the sample gives just those bytes, of the same object. */
-async function servesRanges(
-  target: Target,
-  state: ObjectState,
-  sample: Buffer,
-  signal: AbortSignal,
-): Promise<boolean> {
+async function servesRanges(target: Target, state: ObjectState, sample: Buffer): Promise<boolean> {
   const start = Math.floor(sample.length / 2);
-  const answer = await get(target, { start, end: sample.length }, signal);
+  const answer = await target.get({ start, end: sample.length });
   if (answeredRangeOf(answer)?.start !== start || changeBetween(state, objectStateOf(answer))) {
     answer.close();
     return false;
   }
-  const bytes = await bodyOf(answer);
+  const bytes = await sampleIn(answer);
   return bytes.equals(sample.subarray(start));
 }
 
-/** No more than a sample's worth. */
-async function bodyOf(answer: Answer): Promise<Buffer> {
+/** The body of an answer that names its range, but no more than a sample's worth. */
+async function sampleIn(answer: Answer): Promise<Buffer> {
   let bytes = Buffer.alloc(0);
   try {
     for await (const chunk of answer.body()) {
       bytes = Buffer.concat([bytes, chunk]);
       if (bytes.length > SAMPLE_BYTES) break;
     }
-    return bytes.subarray(0, SAMPLE_BYTES);
   } finally {
     answer.close();
   }
+  // Some servers name all of the range that was asked for, even where the object ends before it does.
+  const { start = 0, end = 0 } = answeredRangeOf(answer) ?? {};
+  const expectedEnd = Math.min(end, SAMPLE_BYTES, objectStateOf(answer).size ?? end);
+  if (start + bytes.length < expectedEnd) throw new PassingFailure('the server ended its answer too soon');
+  return bytes.subarray(0, SAMPLE_BYTES);
 }
 
 function wasJustModified({ headers }: Answer): boolean {
-  const ageMs = Date.parse(headers.get('date') ?? '') - Date.parse(headers.get('last-modified') ?? '');
+  const ageMs = Date.parse(headers.date ?? '') - Date.parse(headers['last-modified'] ?? '');
   return Math.abs(ageMs) < CLOCK_TICK_MS;
 }

@@ -1,4 +1,9 @@
-import { unescape } from 'node:querystring';
+/**
+ * Requests go through `node:http`, because `fetch` hides how a body ended: it unpacks a content encoding that
+ * is cut short without a word, and some versions take a closed connection for the last chunk.
+ */
+import { once } from 'node:events';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { GangsawError, codeOf, reasonOf } from '../../model/errors.js';
 import type { Range } from '../../model/range.js';
 import { withPublicUrls } from '../../model/url.js';
@@ -6,52 +11,59 @@ import { PassingFailure } from './retries.js';
 
 /** A server that sends nothing for this long has its connection dropped. */
 const SILENCE_MS_MAX = 30_000;
-const PASSING_ERROR_CODES = /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|EAI_AGAIN|EMFILE|ENFILE|UND_ERR_\w+)$/;
+const PASSING_ERROR_CODES = /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|EAI_AGAIN|EMFILE|ENFILE)$/;
+const COMMON_HEADERS = { 'user-agent': 'gangsaw', accept: '*/*', 'accept-encoding': 'identity' };
 const STATUS_ADVICE: Readonly<Record<number, string>> = {
   401: 'it wants a user and password, as in https://USER:PASSWORD@host/path',
   403: 'if the URL is signed, the signature may have expired',
 };
+export const OK = 200;
 export const PARTIAL_CONTENT = 206;
 export const RANGE_NOT_SATISFIABLE = 416;
 
-/** Where requests go. `fetch` refuses a URL with a user in it, so that travels as a header. */
-export interface Target {
-  readonly url: string;
-  readonly headers: Readonly<Record<string, string>>;
+/** Where one request goes. */
+export interface Address {
+  /** It has no user or password. */
+  readonly url: URL;
+  /** The value of the `Authorization` header. */
+  readonly authorization: string | undefined;
 }
 
 /** A server's answer, whose body is still to be read. */
 export interface Answer {
   readonly status: number;
-  readonly headers: Headers;
+  readonly statusText: string;
+  readonly headers: IncomingHttpHeaders;
+  /** The bytes as they were sent. Throws if they end short of their stated length, or of their last chunk. */
   body(): AsyncGenerator<Buffer>;
   /** Drops the connection, unless the body has been read to its end. */
   close(): void;
 }
 
-export function targetOf(text: string): Target {
-  if (!URL.canParse(text)) throw new GangsawError('it is not a valid URL');
-  const url = new URL(text);
-  const headers: Record<string, string> = { 'user-agent': 'gangsaw', 'accept-encoding': 'identity' };
-  if (url.username !== '' || url.password !== '') {
-    const credentials = Buffer.from(`${unescape(url.username)}:${unescape(url.password)}`);
-    headers.authorization = `Basic ${credentials.toString('base64')}`;
-  }
-  url.username = '';
-  url.password = '';
-  return { url: url.href, headers };
-}
-
 /** One GET, for a range or for everything. No error that it throws holds the URL's secrets. */
-export async function get(target: Target, range: Range | undefined, signal: AbortSignal): Promise<Answer> {
+export async function request(
+  { url, authorization }: Address,
+  range: Range | undefined,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const { get } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   signal.throwIfAborted();
-  const connection = new AbortController();
+  const headers: Record<string, string> = { ...COMMON_HEADERS };
+  if (authorization !== undefined) headers.authorization = authorization;
+  if (range) headers.range = `bytes=${range.start}-${range.end - 1}`;
+  const outgoing = get(url, { headers });
+  let incoming: IncomingMessage | undefined = undefined;
+  // A connection's failure is told to the request, also once the answer has begun.
+  outgoing.on('error', (error) => incoming?.complete === false && incoming.destroy(error));
+
   function close(): void {
     signal.removeEventListener('abort', close);
-    connection.abort();
+    if (!incoming?.readableEnded) (incoming ?? outgoing).destroy();
   }
   async function heard<Result>(waiting: Promise<Result>): Promise<Result> {
-    const dropSilent = (): void => connection.abort(new PassingFailure('the server has stopped answering'));
+    const dropSilent = (): void => {
+      (incoming ?? outgoing).destroy(new PassingFailure('the server has stopped answering'));
+    };
     const timer = setTimeout(dropSilent, SILENCE_MS_MAX);
     try {
       return await waiting;
@@ -63,38 +75,36 @@ export async function get(target: Target, range: Range | undefined, signal: Abor
     }
   }
   signal.addEventListener('abort', close);
-  const headers = range
-    ? { ...target.headers, range: `bytes=${range.start}-${range.end - 1}` }
-    : target.headers;
-  const response = await heard(fetch(target.url, { headers, signal: connection.signal }));
-  if (!response.ok && response.status !== RANGE_NOT_SATISFIABLE) {
-    close();
-    throw refusalOf(response);
-  }
+  const [response] = (await heard(once(outgoing, 'response'))) as [IncomingMessage];
+  incoming = response;
+
   async function* body(): AsyncGenerator<Buffer> {
-    const reader = (response.body as ReadableStream<Uint8Array> | null)?.getReader();
-    if (!reader) return;
-    for (let next = await heard(reader.read()); !next.done; next = await heard(reader.read()))
-      yield Buffer.from(next.value.buffer, next.value.byteOffset, next.value.length);
+    const chunks = response[Symbol.asyncIterator]() as AsyncIterator<Buffer>;
+    for (let next = await heard(chunks.next()); !next.done; next = await heard(chunks.next()))
+      yield next.value;
   }
-  return { status: response.status, headers: response.headers, body, close };
+  const { statusCode = 0, statusMessage = '' } = response;
+  return { status: statusCode, statusText: statusMessage, headers: response.headers, body, close };
 }
 
-/** `fetch` says only "fetch failed" or "terminated", and has the reason as its cause. */
 function networkFailure(error: unknown): Error {
   if (error instanceof PassingFailure) return error;
-  const cause = error instanceof Error ? (error.cause ?? error) : error;
-  const firstCause: unknown = cause instanceof AggregateError ? cause.errors[0] : cause;
-  const message = `the connection failed: ${withPublicUrls(reasonOf(firstCause)).trim()}`;
-  const mayPass = PASSING_ERROR_CODES.test(String(codeOf(firstCause)));
+  // A host with several addresses has an error for each.
+  const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
+  const message = `the connection failed: ${withPublicUrls(reasonOf(cause)).trim()}`;
+  const mayPass = PASSING_ERROR_CODES.test(String(codeOf(cause)));
   return mayPass ? new PassingFailure(message) : new GangsawError(message);
 }
 
-/** The body is left out, since an object store repeats the signature in it. */
-function refusalOf({ status, statusText, headers }: Response): Error {
-  const message = `the server answered ${status} ${statusText}`.trim();
+/**
+ * The error for an answer that is not about the object's bytes, and otherwise unset. It leaves out the body,
+ * since an object store repeats the signature there.
+ */
+export function refusalIn({ status, statusText, headers }: Answer): Error | undefined {
+  if ((status >= OK && status < 300) || status === RANGE_NOT_SATISFIABLE) return undefined;
+  const message = `the server answered ${status} ${statusText.replace(/[^ -~]/g, '?')}`.trim();
   const isBusy = status === 408 || status === 429 || status >= 500;
-  if (isBusy) return new PassingFailure(message, retryAfterMs(headers.get('retry-after') ?? ''));
+  if (isBusy) return new PassingFailure(message, retryAfterMs(headers['retry-after'] ?? ''));
   const advice = STATUS_ADVICE[status];
   return new GangsawError(advice === undefined ? message : `${message}; ${advice}`);
 }
