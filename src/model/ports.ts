@@ -59,7 +59,15 @@ export type Outcome =
       startupMs?: number;
       report?: StreamingReport;
     }
-  | { kind: 'failed'; failure: Failure; effects?: SideEffects }
+  | {
+      kind: 'failed';
+      failure: Failure;
+      effects?: SideEffects;
+      /** Set where a filter has exited by itself, and the attempt's output is all that it printed. */
+      hasWholeOutput?: true;
+      /** For such a filter: the offset that it had read up to, where it left some of its range. */
+      unreadFrom?: number;
+    }
   /** The worker died before it took any of the work. */
   | { kind: 'diedOnStart'; failure: Failure }
   /** No worker saw the work: there was no descriptor, process or agent for it. */
@@ -81,6 +89,8 @@ export interface AttemptListener {
   trimmed(end: number): void;
   /** A line that the worker wrote to descriptor 3. */
   posted(message: string): void;
+  /** Takes a filter's stderr, in whole lines, in place of the runner's listener. It may follow `ended`. */
+  readonly stderr?: (lines: Buffer) => void;
   ended(outcome: Outcome): void;
 }
 
