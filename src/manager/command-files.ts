@@ -1,10 +1,11 @@
 import { closeSync, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
-import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
 import { namedFilesOf } from '../commands/named-files.js';
 import { shellScriptOf } from '../commands/shell-call.js';
 import { sampleOf, versionOf } from '../input/fingerprint.js';
 import { explain, isShortage } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
+import { findProgram } from '../posix/find-program.js';
 import { javascriptImportsOf, pythonFilesOf, pythonImportsOf } from './local-imports.js';
 import type { CommandOptions } from './options.js';
 
@@ -152,12 +153,9 @@ function takesOnlyData(program: string, directory: string): boolean {
 
 /** Where PATH leads for a program, if that is to a script of the user's. An interpreter's shim is not one. */
 function scriptOnPath(program: string): string | undefined {
-  const file = (process.env.PATH ?? '')
-    .split(delimiter)
-    .map((directory) => join(directory, program))
-    .find((candidate) => sizeOf(candidate) !== undefined);
+  const file = findProgram(program);
   if (file === undefined || SYSTEM_DIRECTORY.test(file) || file.includes('/shims/')) return undefined;
-  return searchableTextOf(file).startsWith('#!') ? file : undefined;
+  return searchableTextOf(file).startsWith('#!') ? normalize(file) : undefined;
 }
 
 /** Unset for anything but a regular file. A descriptor's name means another file in each process. */

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { defaultWorkers, isCount } from '../../manager/options.js';
 import { pathInputsOf, pathsReadBy } from '../../manager/task.js';
 import { STATUS, usageError } from '../../model/errors.js';
+import { findProgram } from '../../posix/find-program.js';
 import { flag, parseFlags, type Flags, type Syntax } from '../flags.js';
 import { adviceOnParallelOperands } from '../parallel-flags.js';
 import { eventsTakeStdout, inSession } from '../session.js';
@@ -96,10 +96,7 @@ async function dryRun(flags: Flags, files: readonly string[]): Promise<number> {
 }
 
 function isProgram(name: string): boolean {
-  return (
-    /^[\w-]{2,}$/.test(name) &&
-    (process.env.PATH ?? '').split(delimiter).some((directory) => existsSync(join(directory, name)))
-  );
+  return /^[\w-]{2,}$/.test(name) && findProgram(name) !== undefined;
 }
 
 function subcommandLines(): string {
