@@ -25,6 +25,8 @@ export interface Merge {
   readonly feedsNextPhase?: boolean;
   /** After `finish`: the status for "no result", where the merge's own command gave one. */
   readonly noResult?: number;
+  /** After `finish`: why the merge's own command failed. The result is then what that had printed. */
+  readonly failure?: Error;
   /** The lines and words for the job's summary, from a merge that counts them. */
   readonly counts?: Record<string, number>;
 }

@@ -101,6 +101,11 @@ export class PackingSink implements Sink, SinkPacking {
     else this.#timer ??= setTimeout(() => this.#endPieceSoon(), PIECE_WAIT_MS);
   }
 
+  async flush(): Promise<void> {
+    this.#endPieceBetweenWorks();
+    await this.#queue.settled();
+  }
+
   abandon(): void {
     this.#isAbandoned = true;
     this.#endPieceSoon();

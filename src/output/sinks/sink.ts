@@ -44,4 +44,6 @@ export interface SinkPacking {
   endWork(onWritten: () => void): void;
   /** Packing is slow, so the rest of the output is dropped, as if its works had never been released. */
   abandon(): void;
+  /** Call it between works. Resolves once the file ends with the last of them. */
+  flush(): Promise<void>;
 }
