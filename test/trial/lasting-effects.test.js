@@ -1,0 +1,46 @@
+// What a trial sees a command do that a repeated work would do again.
+import { join } from 'node:path';
+import { Manager } from 'gangsaw';
+import tap from 'tap';
+import { describeLastingEffect } from '../../dist/lib/src/commands/verdict-text.js';
+import { commandSpecOf } from '../../dist/lib/src/manager/command-spec.js';
+import { collecting } from '../../dist/lib/src/output/collecting.js';
+import { seq, test } from '../support/sandbox.js';
+
+/** The lasting effect on the setup of a job that runs `script` in the sandbox, in words. */
+async function effectOf(box, script) {
+  const options = { script: `cd ${box.dir}; ${script}` };
+  const manager = new Manager({ workers: 2 });
+  let effect;
+  const job = manager.host.submit({
+    input: { kind: 'path', path: join(box.dir, 'f') },
+    output: { kind: 'shared', destination: collecting().destination, order: 'done' },
+    options,
+    spec: () => commandSpecOf(options),
+    inspect: (setup) => (effect = setup.lastingEffect),
+  });
+  await job.summary;
+  await manager.close();
+  return effect && describeLastingEffect(effect).replace(/\/\S*\//, '');
+}
+
+tap.jobs = 2;
+
+for (const [what, script, expected] of [
+  ['a log', 'tee -a run.log', 'it appends to run.log'],
+  ['an append before a failure', 'echo alert >>alerts; exit 2', 'it appends to alerts'],
+  ['a load into a database', `cat; sqlite3 db 'insert into t values (1)'`, 'it changes db in place'],
+  ['a look into a database', `cat; sqlite3 db 'select * from t'`, undefined],
+  ['a file that each run starts anew', 'cp /dev/null copy; tee -a copy', undefined],
+  ['a temporary file', 'tee -a "$TMPDIR/copy"', undefined],
+  ['a lock', 'exec 9<>lock; cat', undefined],
+  [
+    'a socket',
+    `perl -MIO::Socket -e 'IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1)'`,
+    'it uses the network',
+  ],
+])
+  test(`the lasting effect of ${what}`, { f: seq(500) }, async (t, box) => {
+    await box.sh('sqlite3 db "create table t (n)"');
+    t.equal(await effectOf(box, script), expected, 'is what a second run would add to');
+  });
