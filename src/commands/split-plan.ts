@@ -1,5 +1,5 @@
 import type { FormatDescriptor } from '../records/descriptor.js';
-import type { Verdict } from '../model/verdict.js';
+import { yieldsToWorkers, type Verdict } from '../model/verdict.js';
 import { startsPrettyPrinted, startsWithJsonLines } from './json-lines.js';
 import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
 import type { OneWorkReason, Veto } from './reasons.js';
@@ -175,7 +175,7 @@ function beforeMerge({ stages, pipeline }: CommandAnalysis): TriedCommand {
 }
 
 function planByVerdict(plan: SplitPlan, verdict: Verdict, asksForWorkers: boolean): SplitPlan {
-  if (verdict.kind === 'none' && asksForWorkers) return { ...plan, decidedBy: 'user' };
+  if (yieldsToWorkers(verdict) && asksForWorkers) return { ...plan, decidedBy: 'user' };
   const tried = { ...plan, decidedBy: 'trial' } as const;
   if (verdict.kind !== 'splits') return { ...tried, oneWork: { kind: 'tried', verdict } };
   const outputHeader = verdict.outputHeaderLines ?? plan.outputHeader ?? 0;

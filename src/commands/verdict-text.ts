@@ -1,5 +1,6 @@
 import { excerpt } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
+import { yieldsToWorkers } from '../model/verdict.js';
 import type {
   Difference,
   LastingEffect,
@@ -28,8 +29,10 @@ export function describeVerdict(verdict: Verdict): string {
 
 /** What to type instead, for a job that this verdict makes one work. */
 export function adviceOn(verdict: Objection | NoVerdict): string {
-  if (verdict.kind === 'none') return 'if it treats each record by itself, give -j N or --split';
+  if (verdict.kind === 'none')
+    return `if it treats each record by itself, give ${yieldsToWorkers(verdict) ? '-j N or ' : ''}--split`;
   if (verdict.kind === 'overwrites') return 'have it print to stdout and give -o FILE, or give --split';
+  if (verdict.kind === 'readsOnce') return 'if it is a table or a list, save it to a file first';
   if (verdict.kind === 'fileDiffers') return '--split joins its parts as they are';
   if (verdict.kind === 'ignoresInput') return 'each work arrives on stdin, so have it read that';
   if (verdict.kind === 'differs' && verdict.addsUp) return '--merge sum would add its numbers up';
@@ -87,6 +90,8 @@ function describeObjection(objection: Objection): string {
       return `every work would write to ${objection.path}`;
     case 'ignoresInput':
       return 'the command does not read all of its stdin';
+    case 'readsOnce':
+      return `the command reads ${shownPath(objection.path)}, which can be read only once`;
   }
 }
 
@@ -96,6 +101,8 @@ function describeNoVerdict({ why }: NoVerdict): string {
       return 'the command cannot be tried on a sample, since it uses the network';
     case 'failsAlways':
       return `the command fails on every sample (${why.cause})`;
+    case 'killed':
+      return `the command did not get to the end of a sample (${why.cause})`;
     case 'cannotRun':
       return 'the command cannot be run';
     case 'cannotConfine':

@@ -29,7 +29,9 @@ export type Objection =
   | { readonly kind: 'overwrites'; readonly path: string; readonly replaced?: readonly string[] }
   /** What it writes to this `{out:FILE}` for a sample is not what it writes for the parts. */
   | { readonly kind: 'fileDiffers'; readonly file: string }
-  | { readonly kind: 'ignoresInput' };
+  | { readonly kind: 'ignoresInput' }
+  /** It reads a FIFO, an inherited pipe or a terminal, which works would take from each other. */
+  | { readonly kind: 'readsOnce'; readonly path: string };
 
 /** The first line of output in which a sample, run whole and in parts, differs. Unset is the output's end. */
 export interface Difference {
@@ -44,6 +46,8 @@ export interface NoVerdict {
   readonly why:
     | { readonly kind: 'needsNetwork'; readonly address: string }
     | { readonly kind: 'failsAlways'; readonly cause: string }
+    /** A sample's run was killed each time, as when memory runs out. */
+    | { readonly kind: 'killed'; readonly cause: string }
     /** The command is not found, or cannot be run. The job itself says so. */
     | { readonly kind: 'cannotRun' }
     | { readonly kind: 'cannotConfine'; readonly reason: string }
@@ -52,6 +56,11 @@ export interface NoVerdict {
     /** Two runs on one sample print different numbers of lines. */
     | { readonly kind: 'erratic' }
     | { readonly kind: 'recordsTooLarge' };
+}
+
+/** Whether a request for workers overrules this verdict. A run that was cut off permits nothing. */
+export function yieldsToWorkers(verdict: Verdict): boolean {
+  return verdict.kind === 'none' && verdict.why.kind !== 'killed' && verdict.why.kind !== 'cannotRun';
 }
 
 export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
@@ -73,6 +82,8 @@ export interface SideEffects {
   readonly lasting?: LastingEffect;
   /** The first address that it tried to reach. */
   readonly network?: string;
+  /** The first FIFO, pipe or device that it tried to read, whose bytes can be read only once. */
+  readonly readsOnce?: string;
   /** The limit that it was ended for. */
   readonly exceeded?: TrialLimit;
   /** Why it was not run at all. */

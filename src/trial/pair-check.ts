@@ -2,7 +2,7 @@ import type { Objection } from '../model/verdict.js';
 import type { Agrees } from './judge.js';
 import { linesOf, shownLine } from './lines.js';
 import type { FirstPart, Parts } from './parts.js';
-import { succeeded } from './sample-runs.js';
+import { requireNotKilled, succeeded } from './sample-runs.js';
 
 /**
  * A mirrored sample's two parts hold the same records, so they agree even where each record is scaled by the
@@ -17,7 +17,7 @@ export async function objectionOnPair(
   const printed = new Set(linesOf(first.output));
   // Where a record's output ends in mid-line, other neighbours make other lines.
   if (!agreed.lines.every((line) => line.endsWith('\n') && printed.has(line))) return undefined;
-  const pair = await parts.pairRun(part.body, agreed.rule).result;
+  const pair = requireNotKilled(await parts.pairRun(part.body, agreed.rule).result);
   if (!succeeded(pair)) return undefined;
   const lines = linesOf(pair.output);
   const header = linesOf(agreed.headerOutput);
@@ -32,6 +32,7 @@ export async function objectionOnPair(
     parts.startFirst(part.body, { leading: part.leading }).run.result,
     parts.rerunPair(part.body, agreed.rule).result,
   ]);
+  [firstAgain, pairAgain].forEach(requireNotKilled);
   if (!firstAgain.output.equals(first.output) || !pairAgain.output.equals(pair.output)) return undefined;
   const whole = shownLine(header[index] ?? likestLine(unexpected, printed));
   return {

@@ -1,6 +1,6 @@
 import type { HeaderRule } from './header-rules.js';
 import type { SampledRecord, Sampler, SampleRun } from './ports.js';
-import { causeOf, noVerdict, requireUndisturbed, succeeded, type SampleRuns } from './sample-runs.js';
+import { causeOf, noVerdict, requireTriable, succeeded, wasKilled, type SampleRuns } from './sample-runs.js';
 import { bytesOf, pairOf, primeUpTo } from './sample.js';
 
 /** Fewer records would show no more than the smallest sample has. */
@@ -70,13 +70,18 @@ export class Parts {
   /** The part itself if it succeeds, or else a smaller one that does, so that bad records hide nothing. */
   async succeeding(part: FirstPart): Promise<FirstPart> {
     if (await succeeds(part)) return part;
+    const failed = [part];
     for (const [round, records] of REDRAWN_RECORDS.entries()) {
       const withLeading = this.startFirst(await this.draw(records, 2 * round + 1), { leading: part.leading });
       // The bad record may be one of the leading ones.
       const without = this.startFirst(await this.draw(records, 2 * round + 2), { leading: 0 });
       if (await succeeds(withLeading)) return withLeading;
       if (await succeeds(without)) return without;
+      failed.push(withLeading, without);
     }
+    const results = await Promise.all(failed.map(({ run }) => run.result));
+    const killed = results.find(wasKilled);
+    if (killed) throw noVerdict({ kind: 'killed', cause: causeOf(killed) });
     throw noVerdict({ kind: 'failsAlways', cause: causeOf(await part.run.result) });
   }
 
@@ -99,5 +104,5 @@ export class Parts {
 }
 
 async function succeeds({ run }: FirstPart): Promise<boolean> {
-  return succeeded(requireUndisturbed(await run.result));
+  return succeeded(requireTriable(await run.result));
 }

@@ -52,7 +52,9 @@ export interface SampleRequest {
 export interface SampleResult {
   readonly ending:
     | { readonly kind: 'succeeded'; readonly leftInputUnread: boolean }
-    | { readonly kind: 'failed'; readonly cause: string; readonly isRetryable: boolean };
+    | { readonly kind: 'failed'; readonly cause: string; readonly isRetryable: boolean }
+    /** By a signal from outside, which may be the trial's own. */
+    | { readonly kind: 'killed'; readonly cause: string };
   /** Decompressed, if the command compresses it. */
   readonly output: Buffer;
   readonly isCompressed: boolean;

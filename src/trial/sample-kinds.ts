@@ -11,6 +11,7 @@ import {
   Settled,
   causeOf,
   noVerdict,
+  requireTriable,
   requireUndisturbed,
   succeeded,
   type SampleRuns,
@@ -66,7 +67,7 @@ export class SampleKinds {
     // The longest run starts first.
     const joinedRun = startJoined(this.#runs, { firstInput: this.#parts.firstInput(pair, leading), ...rest });
     const part = this.#parts.startFirst(pair, { leading });
-    const first = requireUndisturbed(await part.run.result);
+    const first = requireTriable(await part.run.result);
     if (!succeeded(first)) return undefined;
     const [likeliest] = headerRulesOf(sampler, headerChoice, leading);
     const secondRun = this.#parts.pairRun(body, likeliest);

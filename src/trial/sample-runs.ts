@@ -61,12 +61,18 @@ export class SampleRuns {
 
   #note({ ending, effects }: SampleResult): void {
     this.lastingEffect ??= effects.lasting;
-    if (ending.kind === 'failed') this.lastStderr = effects.stderr ?? this.lastStderr;
+    if (ending.kind !== 'succeeded') this.lastStderr = effects.stderr ?? this.lastStderr;
   }
 }
 
 export function succeeded({ ending }: SampleResult): boolean {
   return ending.kind === 'succeeded';
+}
+
+/** Whether a run was killed, and not by the trial itself for something that it did. */
+export function wasKilled({ ending, effects }: SampleResult): boolean {
+  const { readsOnce, cannotConfine, network, exceeded } = effects;
+  return ending.kind === 'killed' && (readsOnce ?? cannotConfine ?? network ?? exceeded) === undefined;
 }
 
 /** Whether all of a run's result is in files that it has appended to. */
@@ -75,16 +81,27 @@ export function onlyAppends({ output, further, effects }: SampleResult): boolean
 }
 
 export function causeOf({ ending }: SampleResult): string {
-  return ending.kind === 'failed' ? ending.cause : '';
+  return ending.kind === 'succeeded' ? '' : ending.cause;
 }
 
 export function noVerdict(why: NoVerdict['why']): Settled {
   return new Settled({ kind: 'none', why });
 }
 
-/** Throws where a run's output proves nothing, because the confinement or a limit has got in its way. */
+/** Throws where a run proves nothing, because a kill, the confinement or a limit has got in its way. */
 export function requireUndisturbed(result: SampleResult): SampleResult {
-  const { cannotConfine, network, exceeded } = result.effects;
+  return requireTriable(requireNotKilled(result));
+}
+
+export function requireNotKilled(result: SampleResult): SampleResult {
+  if (wasKilled(result)) throw noVerdict({ kind: 'killed', cause: causeOf(result) });
+  return result;
+}
+
+/** Throws where a run has met something that a run on other records would meet too. */
+export function requireTriable(result: SampleResult): SampleResult {
+  const { readsOnce, cannotConfine, network, exceeded } = result.effects;
+  if (readsOnce !== undefined) throw new Settled({ kind: 'readsOnce', path: readsOnce });
   if (cannotConfine !== undefined) throw noVerdict({ kind: 'cannotConfine', reason: cannotConfine });
   if (network !== undefined) throw noVerdict({ kind: 'needsNetwork', address: network });
   if (exceeded !== undefined) throw noVerdict({ kind: 'overBudget', limit: exceeded });

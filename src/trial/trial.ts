@@ -11,7 +11,7 @@ import {
   noVerdict,
   onlyAppends,
   requireNoSharedFile,
-  requireUndisturbed,
+  requireTriable,
   succeeded,
 } from './sample-runs.js';
 import { writesFilesByRecord } from './written-files.js';
@@ -105,7 +105,7 @@ export class Trial {
     const tried = { body, rule: likeliest, result: pair, limitMs: this.#limitAfter(pair.ms) };
     this.#runs.writesFilesByRecord = await writesFilesByRecord(this.#runs, tried);
     if (!this.#runs.writesFilesByRecord) requireNoSharedFile(first, pair);
-    if (!isClean(first)) requireUndisturbed(pair);
+    if (!isClean(first)) requireTriable(pair);
     if (!mayMissOwnChanges(first, pair)) return part;
     this.#runs.seesOwnChanges = true;
     return this.#parts.startFirst(body, { limitMs: this.#limitAfter(SEEING_SLOWDOWN * pair.ms) });

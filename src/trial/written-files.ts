@@ -1,6 +1,6 @@
 import type { HeaderRule } from './header-rules.js';
 import type { SampledRecord, SampleResult } from './ports.js';
-import { requireNoSharedFile, succeeded, type SampleRuns } from './sample-runs.js';
+import { requireNoSharedFile, requireNotKilled, succeeded, type SampleRuns } from './sample-runs.js';
 import { bytesOf, pairOf } from './sample.js';
 
 /** The command's run on `pairOf(body)`, and what it takes to run more like it. */
@@ -24,7 +24,7 @@ export async function writesFilesByRecord(runs: SampleRuns, tried: PairTried): P
   const others = body.filter(({ bytes }) => pair.every((record) => !record.bytes.equals(bytes)));
   if (others.length === 0) return false;
   const runOn = (records: readonly SampledRecord[], limit?: number): Promise<SampleResult> =>
-    runs.start(Buffer.concat([rule.bytes, bytesOf(records)]), undefined, limit).result;
+    runs.start(Buffer.concat([rule.bytes, bytesOf(records)]), undefined, limit).result.then(requireNotKilled);
   requireNoSharedFile(result, await runOn(pairOf(others)));
   // A file that gathers the records of one key grows when they come twice, and two works may share a key.
   const [twice, rest] = await Promise.all([runOn([...pair, ...pair]), runOn(others, limitMs)]);

@@ -104,7 +104,7 @@ test('a job with no verdict is split only if workers are asked for', { f, go: ''
   t.ok(box.read('out') === f, 'the output is whole');
   assertOneWork(t, unasked, /uses the network.*give -j N or --split/);
   const asked = await box.run(['f', '-j', '2', ...command]);
-  assertOutput(t, asked, f);
+  assertOutput(t, asked, f, /^gangsaw: f: split as you asked, with no evidence: .*network.*\n$/);
   t.ok(asked.all('work-done').length > 1, '-j splits it');
 });
 

@@ -5,7 +5,7 @@ import type { OutputCheck } from '../../output/output-check.js';
 import type { SpoolView } from '../../output/spool.js';
 import { linesOf, shownLine } from '../../trial/lines.js';
 import type { RunSample } from '../../trial/ports.js';
-import { DEFAULT_LIMITS, RUN_MS_MAX, succeeded } from '../../trial/sample-runs.js';
+import { DEFAULT_LIMITS, RUN_MS_MAX, succeeded, wasKilled } from '../../trial/sample-runs.js';
 import type { Evidence } from '../../trial/trial.js';
 
 /**
@@ -99,7 +99,8 @@ export class SampleCheck implements OutputCheck {
       seesOwnChanges: true,
     };
     const again = await runSample(request).result;
-    this.#isOff = !succeeded(again) || !again.output.equals(evidence.output);
+    const isSame = succeeded(again) && again.output.equals(evidence.output);
+    this.#isOff = !isSame && !wasKilled(again);
     if (this.#isOff) return;
     throw new GangsawError(
       `${complaint}. So what the command prints for a record depends on the others in its work, and this ` +

@@ -12,6 +12,7 @@ import { compressionOf } from '../../records/compressions.js';
 import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
 import type { JobHost } from '../job-host.js';
 import type { Job } from '../job.js';
+import { isKill, repeatedIfKilled } from './killed-samples.js';
 import { RunClock } from './run-clock.js';
 
 const NO_EFFECTS: SideEffects = { overwritten: [], linesWritten: 0 };
@@ -34,7 +35,7 @@ export interface SampleCommand {
  * Runs each sample as a job of its own, so that it takes a slot like any work, on this host or on an agent.
  */
 export function sampleRunner(host: SampleHost, command: SampleCommand, signal: AbortSignal): RunSample {
-  return (request) => new SampleJob(host, command, request, signal);
+  return (request) => repeatedIfKilled(() => new SampleJob(host, command, request, signal));
 }
 
 class SampleJob implements SampleRun {
@@ -114,6 +115,7 @@ class SampleJob implements SampleRun {
     }
     const failure = outcome?.kind === 'failed' ? outcome.failure : undefined;
     const cause = failure ? describeFailure(failure) : (error ?? 'it was stopped');
+    if (failure && isKill(failure)) return { ...result, ending: { kind: 'killed', cause } };
     return {
       ...result,
       ending: { kind: 'failed', cause, isRetryable: failure ? isRetryable(failure) : error === undefined },

@@ -1,10 +1,11 @@
 import { describeReason } from '../../commands/reasons.js';
 import type { TrialRequest } from '../../commands/split-plan.js';
 import { describeVerdict } from '../../commands/verdict-text.js';
-import type { JobId } from '../../model/events.js';
+import type { JobId, Notice } from '../../model/events.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';
-import type { LastingEffect, Verdict } from '../../model/verdict.js';
+import { inputName } from '../../model/stdin.js';
+import { yieldsToWorkers, type LastingEffect, type NoVerdict, type Verdict } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
@@ -84,6 +85,7 @@ export class TriedSetup {
       const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
       throw journal.refusal(`${fault}; --split would carry on all the same`);
     }
+    if (verdict?.kind === 'none') this.#noteSplitWithoutEvidence(verdict);
     return this.#apply({ lastingEffect });
   }
 
@@ -145,12 +147,26 @@ export class TriedSetup {
         result,
         (await this.#placeholderAdvice(verdict)) ?? describeReason(plan.oneWork),
       );
+    if (verdict?.kind === 'none') this.#noteSplitWithoutEvidence(verdict);
     if (verdict?.kind === 'splits') {
       await input.extendHeader(verdict.extraHeaderRecords);
       if (verdict.repeatsHeader && input.header.length > 0) await this.#reportHeaderCounters();
     }
     const furtherHeaders = verdict?.kind === 'splits' ? verdict.furtherHeaderLines : undefined;
     return splitSetup(this.#setup, { ...plan, furtherHeaders }, this.#checkFor(result));
+  }
+
+  #noteSplitWithoutEvidence(verdict: NoVerdict): void {
+    const condition = 'the output is right only if it treats each record by itself';
+    this.#noteOnce(
+      'warning',
+      `split as you asked, with no evidence: ${describeVerdict(verdict)}; ${condition}`,
+    );
+  }
+
+  /** Of the jobs that have the same thing to say, only the first says it. */
+  #noteOnce(level: Notice['level'], text: string): void {
+    this.#context.notice(level, `${inputName(inputNameOf(this.#job.task))}: ${text}`, text);
   }
 
   /** The reason for one work, where `{out:FILE}` in place of an argument would remove it. */
@@ -172,9 +188,9 @@ export class TriedSetup {
   /** Where there is no verdict, a worker count that comes later still splits the job. */
   #asOneWork(result: TrialResult, reason: string): JobSetup {
     const { verdict } = result;
-    if (verdict?.kind !== 'none') return { ...this.#setup, oneWorkReason: reason };
     // The job's own failure says that better.
-    if (verdict.why.kind === 'cannotRun') return this.#setup;
+    if (verdict?.kind === 'none' && verdict.why.kind === 'cannotRun') return this.#setup;
+    if (!verdict || !yieldsToWorkers(verdict)) return { ...this.#setup, oneWorkReason: reason };
     const shape = { ...this.#setup.shape, mayBeCutLater: 'whenResized' as const };
     return { ...this.#setup, oneWorkReason: reason, shape, cutLater: () => this.#apply(result) };
   }

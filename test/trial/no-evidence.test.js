@@ -1,0 +1,76 @@
+// What a job does when its trial has proved nothing.
+import { readFileSync } from 'node:fs';
+import tap from 'tap';
+import { assertOutput } from '../support/cluster.js';
+import { kill, lines, seq, test, until } from '../support/sandbox.js';
+import { assertOneWork, assertSplit } from './assertions.js';
+
+const f = seq(30_000);
+const COUNT = '1 while <>; print "$.\\n";';
+
+/** Runs a Perl script whose `inTrial` statement runs only on a sample, where it has a TMPDIR of its own. */
+function runPerl(box, { inTrial, code, inputs = ['f'], command = ['--', 'perl', 'job.pl'] }) {
+  box.write('job.pl', `if ($ENV{TMPDIR} ne $ENV{REAL_TMPDIR}) { ${inTrial} } ${code}`);
+  return box.run([...inputs, '-j', '4', ...command], { env: { REAL_TMPDIR: box.temp } });
+}
+
+tap.jobs = 2;
+
+test('a split with no verdict says so, once for a run', { f, g: f }, async (t, box) => {
+  const run = await runPerl(box, { inTrial: 'exit 3', code: COUNT, inputs: ['f', 'g'] });
+  t.ok(run.all('work-done').length > 2, 'the jobs are split');
+  t.equal(lines(run.stderr).length, 1, 'there is one line');
+  t.match(run.stderr, /split as you asked, with no evidence: .*status 3.*each record by itself/, 'its text');
+});
+
+for (const [how, command] of [
+  ['itself', ['--', 'perl', 'job.pl']],
+  ['inside a script file', ['--', 'sh', 'wrapper.sh']],
+])
+  test(`a command that is killed on every sample, ${how}, is one work`, { f }, async (t, box) => {
+    box.write('wrapper.sh', 'perl job.pl; exit $?');
+    const run = await runPerl(box, { inTrial: 'kill 9, $$', code: COUNT, command });
+    assertOutput(t, run, '30000\n', /did not get to the end of a sample/);
+    assertOneWork(t, run);
+    t.notMatch(run.stderr, /-j N/, 'more workers are not advised');
+  });
+
+test('a killed run of two records does not excuse scaling by the largest', { f }, async (t, box) => {
+  const code = `@all = <>; kill 9, $$ if $isSample && @all == 2;
+    $max < $_ and $max = $_ for @all; print $_ / $max, "\\n" for @all`;
+  assertOneWork(t, await runPerl(box, { inTrial: '$isSample = 1', code }));
+});
+
+test('a record that gets its worker killed is drawn around', { f }, async (t, box) => {
+  const code = 'while (<>) { kill 9, $$ if $isSample && $_ == 2; print }';
+  const run = await runPerl(box, { inTrial: '$isSample = 1', code });
+  assertOutput(t, run, f);
+  assertSplit(t, run);
+});
+
+test('a sample that is killed once is run again', { f }, async (t, box) => {
+  // The joined sample, which is the only one with so many records, waits until it has been killed.
+  box.write(
+    'job.pl',
+    `@all = <>;
+    if ($ENV{TMPDIR} ne $ENV{REAL_TMPDIR} && @all > 250 && !-e "killed") { exec "sleep", "9" }
+    print @all`,
+  );
+  const run = box.start(['f', '-j', '2', '--', 'perl', 'job.pl'], { env: { REAL_TMPDIR: box.temp } });
+  const isSleeper = (pid) => /^sleep\n/.test(commandOf(pid));
+  await until(() => box.survivors().some(isSleeper), 'the joined sample to run');
+  box.write('killed', '');
+  kill(box.survivors().find(isSleeper), 'SIGKILL');
+  await run.ended;
+  assertOutput(t, run, f);
+  assertSplit(t, run);
+});
+
+function commandOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/comm`, 'latin1');
+  } catch {
+    // It has just ended.
+    return '';
+  }
+}
