@@ -153,7 +153,7 @@ function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: In
 }
 
 /** Whether the table knows all that each of the plan's stages does. */
-export function isVouchedFor({ stages }: SplitPlan): boolean {
+function isVouchedFor({ stages }: SplitPlan): boolean {
   return stages.every(({ verdict }) => verdict.kind === 'vouched');
 }
 

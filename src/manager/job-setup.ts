@@ -35,11 +35,6 @@ export interface JobSetup {
   readonly cutLater?: () => Promise<JobSetup>;
   /** What a trial has seen the command do that a repeated work would do again. */
   readonly lastingEffect?: LastingEffect;
-  /**
-   * Set where the command has had no trial to show `lastingEffect`. It runs one for that answer alone,
-   * which needs a slot and the job's input.
-   */
-  readonly findLastingEffect?: () => Promise<LastingEffect | undefined>;
 }
 
 /** Makes a job that was set up as one work divisible, under the header rule of its split plan. */

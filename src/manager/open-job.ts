@@ -1,12 +1,11 @@
 import { describeReason } from '../commands/reasons.js';
-import { isVouchedFor, type SplitPlan } from '../commands/split-plan.js';
+import type { SplitPlan } from '../commands/split-plan.js';
 import { Input } from '../input/input.js';
 import { describeSource, openSource } from '../input/open-source.js';
 import type { Runner } from '../model/ports.js';
 import { totalLengthOf } from '../model/range.js';
 import type { Source } from '../model/source.js';
 import { isUrl } from '../model/url.js';
-import type { LastingEffect } from '../model/verdict.js';
 import type { Destination } from '../output/destination.js';
 import { JobOutput } from '../output/job-output.js';
 import type { JobIdentity } from '../protocol/journal-entries.js';
@@ -25,7 +24,7 @@ import { shapeOf, splitPlanOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
 import { runnerFor } from './start-runner.js';
 import type { Task } from './task.js';
-import type { TrialJob, TriedSetup } from './trial/tried-setup.js';
+import type { TrialJob } from './trial/tried-setup.js';
 
 export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
   readonly destination: Destination;
@@ -176,22 +175,13 @@ async function setUpSpec(
     estimateSize: () => original.estimateSize(),
     shape: { ...shapeOf(spec, input, false, runner.isRemote), size: source.size },
   };
+  if (!divisible) return asOneWork;
   const { worker } = givenSpec;
-  if (worker.kind !== 'filter') return divisible ? splitSetup(asOneWork, spec) : asOneWork;
-  const triedSetup = async (): Promise<TriedSetup> => {
-    const { TriedSetup } = await import('./trial/tried-setup.js');
-    return new TriedSetup(context, { ...request, worker, request: plan?.trial }, asOneWork);
-  };
-  if (!divisible) {
-    const mayHaveEffects = plan !== undefined && !isVouchedFor(plan) && !task.options.split;
-    const findLastingEffect = async (): Promise<LastingEffect | undefined> =>
-      (await triedSetup()).findLastingEffect();
-    return mayHaveEffects ? { ...asOneWork, findLastingEffect } : asOneWork;
-  }
   // Under --split too, a journal may hold the header rule that an earlier run's trial has found.
   const mayHaveVerdict = plan?.trial !== undefined || (task.options.split === true && journal !== undefined);
-  if (!mayHaveVerdict) return splitSetup(asOneWork, spec);
-  const tried = await triedSetup();
+  if (worker.kind !== 'filter' || !mayHaveVerdict) return splitSetup(asOneWork, spec);
+  const { TriedSetup } = await import('./trial/tried-setup.js');
+  const tried = new TriedSetup(context, { ...request, worker, request: plan?.trial }, asOneWork);
   try {
     return await tried.settle();
   } catch (error) {

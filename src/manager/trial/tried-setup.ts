@@ -5,7 +5,7 @@ import type { JobId, Notice } from '../../model/events.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';
 import { inputName } from '../../model/stdin.js';
-import { yieldsToWorkers, type LastingEffect, type NoVerdict, type Verdict } from '../../model/verdict.js';
+import { yieldsToWorkers, type NoVerdict, type Verdict } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
@@ -20,15 +20,12 @@ import { noteOf, resultOf, type TrialNote, type TrialResult } from './trial-note
 /** A larger input is cut even for one worker. */
 const UNCUT_BYTES_MAX = 64 * MiB;
 
-/** For a job that is one work whatever a trial finds. */
-const WHOLE_COMMAND: TrialRequest = { isAnalysed: false, treatsHeaderAsData: false };
-
 export interface TrialJob {
   readonly id: JobId;
   readonly task: Task;
   /** The command's worker, before the runner has prepared it. */
   readonly worker: FilterWorker;
-  /** Unset under --split, and for a job that cannot be split. */
+  /** Unset under --split. */
   readonly request: TrialRequest | undefined;
   /** The plan has no slot to spare for a second work of this job. */
   readonly mayRunUncut: boolean;
@@ -56,17 +53,10 @@ export class TriedSetup {
     const { journal } = this.#setup;
     if (journal?.restored.works.length) return this.#resume(journal);
     if (!request) return this.#apply({});
-    const untried = { ...this.#setup, findLastingEffect: () => this.findLastingEffect() };
-    if (await this.#canNeverBeCut()) return untried;
+    if (await this.#canNeverBeCut()) return this.#setup;
     if (!this.#mayPutOff()) return this.#apply(await this.#try(request));
     const cutLater = async (): Promise<JobSetup> => this.#apply(await this.#try(request));
-    return { ...untried, cutLater, shape: { ...untried.shape, mayBeCutLater: 'whenSlotsAreIdle' } };
-  }
-
-  /** Runs the trial, and leaves the job as it is whatever the verdict. */
-  async findLastingEffect(): Promise<LastingEffect | undefined> {
-    const { lastingEffect } = await this.#resultFor(this.#job.request ?? WHOLE_COMMAND);
-    return lastingEffect;
+    return { ...this.#setup, cutLater, shape: { ...this.#setup.shape, mayBeCutLater: 'whenSlotsAreIdle' } };
   }
 
   /** The rest of a job must be split by the rule that its first part was. */
@@ -112,10 +102,6 @@ export class TriedSetup {
 
   #try(request: TrialRequest): Promise<TrialResult> {
     this.#job.onTrial(this.#setup);
-    return this.#resultFor(request);
-  }
-
-  #resultFor(request: TrialRequest): Promise<TrialResult> {
     const version = JSON.stringify(this.#setup.commandVersion.digests);
     return tryForJob(this.#context, this.#job.id, this.#subject(request), version);
   }
