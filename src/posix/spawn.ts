@@ -55,7 +55,7 @@ function setActions(into: Buffer, fds: ReadonlyMap<number, number>, directory: s
 }
 
 /** For a script with no #! line, which a shell would run itself. */
-function throughShell(argv: readonly string[]): string[] {
+export function throughShell(argv: readonly string[]): string[] {
   return ['/bin/sh', '-c', 'exec "$0" "$@"', ...argv];
 }
 

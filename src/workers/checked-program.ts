@@ -9,7 +9,7 @@ import { isShellScript, scriptReader } from './script-reader.js';
  */
 export async function withChecks<Given extends Program>(program: Given): Promise<Given> {
   const { argv, shipped, topLevel, directory } = program;
-  if (shipped || !mayRunShellScript(argv, directory)) return program;
+  if (shipped || program.checks || !mayRunShellScript(argv, directory)) return program;
   const { checkedCommand } = await import('../commands/checks/checked-command.js');
   return { ...program, ...checkedCommand(argv, { topLevel, readScript: scriptReader(directory) }) };
 }

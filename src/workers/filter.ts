@@ -1,4 +1,4 @@
-import { failureOf } from '../model/failure.js';
+import { failureOf, type Failure } from '../model/failure.js';
 import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
@@ -10,6 +10,9 @@ import { Drain } from './drain.js';
 import { Feed } from './feed.js';
 import type { Launch, Launcher } from './launcher.js';
 import { StderrSigns } from './stderr-signs.js';
+
+/** How long a failed filter's stdout may stay open, as it does for `exec > >(tee log)` or for a daemon. */
+const FAILED_OUTPUT_MS = 1000;
 
 /** Takes over a confined filter's spawn and its stderr. Such a filter is no worker that events would name. */
 export interface ConfinementHooks extends Required<Pick<ChildOptions, 'spawn'>> {
@@ -31,6 +34,7 @@ export class FilterAttempt implements Attempt {
   /** Trims and stops that came while the process was being started. Unset once it has been. */
   #earlyOrders: (() => void)[] | undefined = [];
   #stopping = false;
+  #failedOutputTimer: NodeJS.Timeout | undefined;
   /** Why a shipped filter says that it has failed. */
   #failReason: string | undefined;
   /** A failure on our side, in feeding the filter or in keeping its output. */
@@ -66,7 +70,9 @@ export class FilterAttempt implements Attempt {
         this.#signs.add(lines);
         confinement?.onStderr(lines);
         const otherLines = this.#reports?.take(lines) ?? lines;
-        return confinement ? lines.subarray(0, 0) : otherLines;
+        if (!confinement && !listener.stderr) return otherLines;
+        if (!confinement && otherLines.length > 0) listener.stderr?.(otherLines);
+        return lines.subarray(0, 0);
       },
       onExit: () => {
         this.#stdout?.readNow();
@@ -132,6 +138,11 @@ export class FilterAttempt implements Attempt {
     this.#endIfOver();
   }
 
+  #giveUpOnStdout(): void {
+    this.#stdout?.readNow();
+    this.#endStdout();
+  }
+
   /** Descriptor 3 carries a flow job's messages, or a shipped filter's reason for failing. */
   #onDescriptor3(lines: Buffer): void {
     if (this.#worker.messages === undefined) {
@@ -147,17 +158,19 @@ export class FilterAttempt implements Attempt {
     this.stop('force');
   }
 
-  /** An attempt is over once its process has exited and, if that went well, its stdout has ended. */
+  /** An attempt is over once its process has ended and, unless that was killed, its stdout has too. */
   #endIfOver(): void {
     const exit = this.#live?.child.exit;
     if (!this.#live || !exit) return;
     const { child, feed } = this.#live;
-    const succeeded =
-      !this.#stopping &&
-      exit.kind === 'exited' &&
-      (exit.code === 0 || this.#worker.okExit.includes(exit.code));
+    const hasRunToEnd = !this.#stopping && exit.kind === 'exited';
+    const succeeded = hasRunToEnd && (exit.code === 0 || this.#worker.okExit.includes(exit.code));
     // Output can follow the exit, from a descendant.
-    if (succeeded && this.#stdout) return;
+    if (hasRunToEnd && this.#stdout) {
+      if (!succeeded) this.#failedOutputTimer ??= setTimeout(() => this.#giveUpOnStdout(), FAILED_OUTPUT_MS);
+      return;
+    }
+    clearTimeout(this.#failedOutputTimer);
     this.#live = undefined;
     this.#stdout?.close();
     feed.stop();
@@ -175,22 +188,27 @@ export class FilterAttempt implements Attempt {
   #outcome(succeeded: boolean, exit: Exit, child: Child, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
     if (this.#signs.couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
+    const unreadFrom = feed.isAllRead ? undefined : Math.max(0, feed.readTo);
+    const failed = (failure: Failure): Outcome =>
+      failure.kind === 'exited' && exit.kind === 'exited' && !this.#stopping
+        ? { kind: 'failed', failure, hasWholeOutput: true, unreadFrom }
+        : { kind: 'failed', failure };
     const { sawNoMatch, failure, finalFailure } = child.checkReports;
     const failedCommand = succeeded ? finalFailure : failure;
-    if (failedCommand) return { kind: 'failed', failure: failedCommand };
+    if (failedCommand) return failed(failedCommand);
     if (this.#failReason !== undefined && !succeeded)
       return { kind: 'failed', failure: { kind: 'saidFail', reason: this.#failReason } };
     const noResult = exit.kind === 'exited' && exit.code !== 0 ? exit.code : undefined;
     // A script's own `exit 1` must not pass for a grep that matched nothing.
     const isOwnFailure =
       noResult !== undefined && this.#worker.checks?.reportsNoMatch === true && !sawNoMatch;
-    if (!succeeded || isOwnFailure) return { kind: 'failed', failure: exit };
+    if (!succeeded || isOwnFailure) return failed(exit);
     const { startupMs } = feed;
     return {
       kind: 'done',
       sawBinary: this.#signs.sawBinary,
       noResult,
-      unreadFrom: feed.isAllRead ? undefined : Math.max(0, feed.readTo),
+      unreadFrom,
       startupMs,
       report: this.#reports?.report,
     };
