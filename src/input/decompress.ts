@@ -3,6 +3,7 @@ import type { Guard } from '../posix/guard.js';
 import type { Helper } from '../posix/helper.js';
 import { isSelfPacked } from '../records/binary.js';
 import { compressionOf, type Compression } from '../records/compressions.js';
+import { damaged } from './archives/damaged.js';
 import { prepend, type Producer } from './producer.js';
 
 /**
@@ -17,19 +18,21 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
     if (isClosed) void started.close();
   }
   async function* chunks(): AsyncGenerator<Buffer> {
-    const rest = producer.chunks[Symbol.asyncIterator]();
-    let start = Buffer.alloc(0);
-    let compression = compressionOf(start);
-    while (compression === 'undecided') {
-      const next = await rest.next();
-      if (next.done) return yield start;
-      start = Buffer.concat([start, next.value]);
-      compression = compressionOf(start);
-    }
-    const all = prepend(start, rest);
-    if (compression === 'none' || (await isSelfPacked(start))) return yield* all;
+    const { start, all, compression: shown } = await identify(producer.chunks);
+    if (!shown || (await isSelfPacked(start))) return yield* all;
+    yield* unpack(shown, all);
+  }
+  async function* unpack(compression: Compression, all: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     const { name, decompressor } = compression;
     if (decompressor === 'zip' || decompressor === 'none') throw unreadableError(compression);
+    if (decompressor === 'skip') {
+      const { afterSkippableFrames } = await import('./archives/skippable-frames.js');
+      const next = await identify(afterSkippableFrames(all));
+      if (next.start.length === 0) return;
+      if (next.compression?.name !== 'zstd' && next.compression?.name !== 'lz4')
+        throw damaged('zstd or lz4', 'a skippable frame is followed by data that is neither');
+      return yield* unpack(next.compression, next.all);
+    }
     if (decompressor === 'zlib') {
       const { gunzip } = await import('./archives/gzip.js');
       return yield* gunzip(all);
@@ -40,8 +43,7 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
       if (decoded) return yield* decoded;
     }
     const { throughProgram } = await import('./archives/program.js');
-    const { withStreamEndsChecked } = await import('./archives/bzip2-ends.js');
-    const checked = name === 'bzip2' ? withStreamEndsChecked(all) : all;
+    const checked = await withEndsChecked(name, all);
     return yield* throughProgram({ name, programs: decompressor, guard, onStart }, checked);
   }
   return {
@@ -52,6 +54,35 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
       void helper?.close();
     },
   };
+}
+
+interface Identified {
+  /** Unset where the bytes show none. */
+  readonly compression: Compression | undefined;
+  /** The bytes that were read to find that out. */
+  readonly start: Buffer;
+  /** Every byte, from the first. */
+  readonly all: AsyncIterable<Buffer>;
+}
+
+async function identify(chunks: AsyncIterable<Buffer>): Promise<Identified> {
+  const rest = chunks[Symbol.asyncIterator]();
+  let start = Buffer.alloc(0);
+  let shown = compressionOf(start);
+  while (shown === 'undecided') {
+    const next = await rest.next();
+    if (next.done) break;
+    start = Buffer.concat([start, next.value]);
+    shown = compressionOf(start);
+  }
+  return { compression: typeof shown === 'string' ? undefined : shown, start, all: prepend(start, rest) };
+}
+
+/** Some programs take a damaged later stream for trailing garbage: they drop all the rest, and exit 0. */
+async function withEndsChecked(name: string, packed: AsyncIterable<Buffer>): Promise<AsyncIterable<Buffer>> {
+  if (name === 'bzip2') return (await import('./archives/bzip2-ends.js')).withStreamEndsChecked(packed);
+  if (name === 'lz4') return (await import('./archives/lz4-frames.js')).withFramesChecked(packed);
+  return packed;
 }
 
 export function unreadableError({ name, decompressor }: Compression): GangsawError {

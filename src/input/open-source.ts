@@ -56,23 +56,34 @@ export async function sourceOf(
   }
 }
 
-async function unpacked(
-  { source, start, readToEnd }: StoredRanges,
-  resources: SourceResources,
-): Promise<Source> {
+/** Whether an input is a zip archive: it starts as one, or has the name and the end of one. */
+export async function isZip({ source, start }: StoredRanges): Promise<boolean> {
   const compression = compressionOf(start);
-  const name = source.contentName ?? source.description?.path ?? '';
+  if (typeof compression !== 'string') return compression.decompressor === 'zip';
+  if (!/\.zip$/i.test(storedNameOf(source))) return false;
+  const { endsAsZip } = await import('./archives/zip-directory.js');
+  return endsAsZip(source);
+}
+
+function storedNameOf(source: Source): string {
+  return source.contentName ?? source.description?.path ?? '';
+}
+
+async function unpacked(stored: StoredRanges, resources: SourceResources): Promise<Source> {
+  const { source, start, readToEnd } = stored;
+  const name = storedNameOf(source);
+  if (await isZip(stored)) {
+    if (isZippedDocument(name)) return source;
+    const { openOnlyMember } = await import('./archives/zip.js');
+    return openOnlyMember(source, resources);
+  }
+  const compression = compressionOf(start);
   if (compression === 'none' || compression === 'undecided') {
     const unmarked = unmarkedCompressionOf(name, start);
     if (unmarked) throw unreadableError(unmarked);
     return source;
   }
   if (await isSelfPacked(start)) return source;
-  if (compression.decompressor === 'zip') {
-    if (isZippedDocument(name)) return source;
-    const { openOnlyMember } = await import('./archives/zip.js');
-    return openOnlyMember(source, resources);
-  }
   // A BGZF index takes a small read for each block, which only a local file makes cheap.
   if (compression.decompressor === 'zlib' && source.locate) {
     const { BgzfSource } = await import('./archives/bgzf-source.js');

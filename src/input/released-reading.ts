@@ -6,8 +6,8 @@ import { closeSync, openSync } from 'node:fs';
 import { constants, gunzipSync } from 'node:zlib';
 import { MiB } from '../model/limits.js';
 import { readAt } from '../posix/descriptor.js';
-import type { JobIdentity } from '../protocol/journal-entries.js';
-import { isBinary } from '../records/binary.js';
+import type { JobIdentity, JournalledJob } from '../protocol/journal-entries.js';
+import { isBinary, isZippedDocument } from '../records/binary.js';
 import { compressionOf } from '../records/compressions.js';
 import { descriptorNamed, formatNameOf, possibleFormats, type FormatName } from '../records/formats.js';
 import { csv } from '../records/formats/csv.js';
@@ -48,6 +48,23 @@ export function isReadOtherwise({ input, recipe }: JobIdentity): boolean {
   return settleGrouping({ ...start, isComplete: false }, {}) !== undefined;
 }
 
+/**
+ * Whether a journal has an archive's own size as that of its input. Earlier releases took a skippable frame,
+ * and the marker of `zip -s`, for the start of text.
+ */
+export function wasLeftPacked({ identity: { input, state, recipe }, size }: JournalledJob): boolean {
+  if (size === undefined || size !== state?.size || recipe['--format'] === 'bytes') return false;
+  try {
+    const compression = compressionOf(startOf(input));
+    if (typeof compression === 'string') return false;
+    return (
+      compression.decompressor === 'skip' || (compression.decompressor === 'zip' && !isZippedDocument(input))
+    );
+  } catch {
+    return false;
+  }
+}
+
 /** Unset where it cannot be read, or is packed in a way which that release took for text. */
 function unpackedStartOf(path: string): Buffer | undefined {
   try {
@@ -55,7 +72,7 @@ function unpackedStartOf(path: string): Buffer | undefined {
     const compression = compressionOf(start);
     if (typeof compression === 'string') return start.subarray(0, SAMPLE_BYTES);
     const { name, decompressor } = compression;
-    if (!RELEASED_COMPRESSIONS.includes(name)) return undefined;
+    if (!RELEASED_COMPRESSIONS.includes(name) || decompressor === 'skip') return undefined;
     if (typeof decompressor === 'string')
       return gunzipSync(start.subarray(0, SAMPLE_BYTES), { finishFlush: constants.Z_SYNC_FLUSH }).subarray(
         0,

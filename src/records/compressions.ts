@@ -4,8 +4,11 @@ export interface Compression {
   readonly extensions: readonly string[];
   /** The ways that its data can start, with a character for each byte. `?` stands for any byte. */
   readonly magicNumbers: readonly string[];
-  /** `zip` needs the archive's directory, which is at its end. `none` is refused by its name. */
-  readonly decompressor: 'zlib' | 'zip' | 'none' | Programs;
+  /**
+   * `zip` needs the archive's directory, which is at its end. `skip` starts with a skippable frame, and what
+   * follows that shows the real compression. `none` is refused by its name.
+   */
+  readonly decompressor: 'zlib' | 'zip' | 'skip' | 'none' | Programs;
 }
 
 /** Commands that decompress stdin to stdout. */
@@ -17,6 +20,14 @@ export interface Programs {
 
 /** Without `--long`, zstd refuses a window of over 128 MiB. It takes the memory only if a file needs it. */
 const ZSTD = ['zstd', '-dc', '--long=31'] as const;
+
+/** zstd and lz4 share these 16. A length follows, and so many bytes that a decompressor is to ignore. */
+const SKIPPABLE_FRAMES = Array.from(
+  { length: 16 },
+  (_, low) => `${String.fromCharCode(0x50 + low)}\x2a\x4d\x18`,
+);
+/** `zip -s` puts a marker before the first file. PKZIP's is `PK00`, where the archive came to one part. */
+const ZIP_STARTS = ['PK\x03\x04', 'PK\x05\x06', 'PK\x07\x08PK\x03\x04', 'PK00PK\x03\x04'];
 
 /** A new compression is a row here. The first row that fits counts. */
 export const COMPRESSIONS: readonly Compression[] = [
@@ -34,7 +45,7 @@ export const COMPRESSIONS: readonly Compression[] = [
     magicNumbers: ['\x50\x2a\x4d\x18\x04\0\0\0????\x28\xb5\x2f\xfd'],
     decompressor: { usual: ZSTD, parallel: ['pzstd', '-dcq'] },
   },
-  { name: 'zstd', extensions: [], magicNumbers: ['\x50\x2a\x4d\x18'], decompressor: { usual: ZSTD } },
+  { name: 'zstd', extensions: [], magicNumbers: SKIPPABLE_FRAMES, decompressor: 'skip' },
   {
     name: 'xz',
     extensions: ['xz'],
@@ -65,7 +76,7 @@ export const COMPRESSIONS: readonly Compression[] = [
     magicNumbers: ['\x1f\x9d'],
     decompressor: { usual: ['gzip', '-dc'] },
   },
-  { name: 'zip', extensions: ['zip'], magicNumbers: ['PK\x03\x04', 'PK\x05\x06'], decompressor: 'zip' },
+  { name: 'zip', extensions: ['zip'], magicNumbers: ZIP_STARTS, decompressor: 'zip' },
   { name: 'lzip', extensions: [], magicNumbers: ['LZIP\x01'], decompressor: 'none' },
   { name: 'lzop', extensions: [], magicNumbers: ['\x89LZO\0'], decompressor: 'none' },
   { name: '7-Zip', extensions: [], magicNumbers: ['7z\xbc\xaf\x27\x1c'], decompressor: 'none' },

@@ -1,3 +1,4 @@
+import { GangsawError } from '../../model/errors.js';
 import { KiB, MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
 import { readRange } from '../read.js';
@@ -10,12 +11,15 @@ const ZIP64_LOCATOR = { signature: 'PK\x06\x07', bytes: 20 };
 const ZIP64_END = { signature: 'PK\x06\x06', bytes: 56 };
 const ENTRY = { signature: 'PK\x01\x02', bytes: 46 };
 const LOCAL_HEADER = { signature: 'PK\x03\x04', bytes: 30 };
+const SPLIT_MARKER = 'PK\x07\x08';
 const COMMENT_BYTES_MAX = 64 * KiB;
 /** Enough for two million files. */
 const DIRECTORY_BYTES_MAX = 256 * MiB;
 const ZIP64_FIELD_ID = 1;
 /** Stands for a number that is in the zip64 field. */
 const IN_ZIP64_FIELD = 0xffffffff;
+/** Stands for a number that is in the zip64 end record. */
+const IN_ZIP64_END = 0xffff;
 const ENCRYPTED_FLAG = 1;
 /** Folders, and what macOS adds to an archive unasked. */
 const NOT_DATA = /\/$|^__MACOSX\/|(^|\/)\.DS_Store$/;
@@ -60,12 +64,31 @@ export async function dataOffsetOf(archive: Source, { headerOffset }: ZipMember)
   return headerOffset + LOCAL_HEADER.bytes + header.readUInt16LE(26) + header.readUInt16LE(28);
 }
 
-async function readDirectory(archive: Source): Promise<Buffer> {
+/** Whether a file ends as a zip does. The last of several parts, or one behind a program, starts otherwise. */
+export async function endsAsZip(file: Source): Promise<boolean> {
+  const { endOffset } = await readTail(file);
+  return endOffset >= 0;
+}
+
+/** `endOffset` is that of the end record in `tail`, or -1. */
+async function readTail(archive: Source): Promise<{ tail: Buffer; tailStart: number; endOffset: number }> {
   const tailStart = Math.max(0, archive.size - COMMENT_BYTES_MAX - END.bytes - ZIP64_LOCATOR.bytes);
   const tail = await readRange(archive, { start: tailStart, end: archive.size });
-  const endOffset = tail.lastIndexOf(END.signature, -END.bytes, 'latin1');
-  if (endOffset < 0) throw damaged('zip', 'it was cut short, and lacks its directory');
+  return { tail, tailStart, endOffset: tail.lastIndexOf(END.signature, -END.bytes, 'latin1') };
+}
+
+async function readDirectory(archive: Source): Promise<Buffer> {
+  const { tail, tailStart, endOffset } = await readTail(archive);
+  if (endOffset < 0) {
+    const start = await readRange(archive, { start: 0, end: SPLIT_MARKER.length });
+    if (start.toString('latin1') !== SPLIT_MARKER)
+      throw damaged('zip', 'it was cut short, and lacks its directory');
+    throw splitError('the first part of a split zip archive, or one that was cut short');
+  }
   const end = checked(tail.subarray(endOffset), END);
+  const partNumber = end.readUInt16LE(4);
+  if (partNumber !== 0 && partNumber !== IN_ZIP64_END)
+    throw splitError('the last part of a split zip archive');
   let length = end.readUInt32LE(12);
   let start = end.readUInt32LE(16);
   let recordsStart = tailStart + endOffset;
@@ -80,6 +103,10 @@ async function readDirectory(archive: Source): Promise<Buffer> {
   if (start + length !== recordsStart) throw damaged('zip', 'its directory is not where it says');
   if (length > DIRECTORY_BYTES_MAX) throw damaged('zip', 'its directory is over 256 MiB');
   return readRange(archive, { start, end: start + length });
+}
+
+function splitError(what: string): GangsawError {
+  return new GangsawError(`it is ${what}; gangsaw reads only a zip of one part, so unpack it first`);
 }
 
 /** Gives a function that widens an entry's size, packed size and offset. It must be called in that order. */

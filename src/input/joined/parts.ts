@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isShortage } from '../../model/errors.js';
 import type { Source, SourceDescription } from '../../model/source.js';
-import { compressionOf } from '../../records/compressions.js';
-import { nameOf, openStored, sourceOf } from '../open-source.js';
+import { isZip, nameOf, openStored, sourceOf } from '../open-source.js';
 import type { SourceResources, StoredInput } from '../stored-input.js';
 
 /** How long an open waits for a descriptor, which running workers may all hold. */
@@ -21,7 +20,7 @@ export async function* openParts(
 ): AsyncGenerator<NamedSource> {
   const name = nameOf(description);
   const stored = await openPatiently(description, resources);
-  if (stored.kind === 'stream' || !description.decompresses || !isZip(stored.start)) {
+  if (stored.kind === 'stream' || !description.decompresses || !(await isZip(stored))) {
     yield { name, source: await sourceOf(stored, description, resources) };
     return;
   }
@@ -48,9 +47,4 @@ async function openPatiently(
     resources.onWait?.(() => {});
     await sleep(SHORTAGE.retryMs);
   }
-}
-
-function isZip(start: Buffer): boolean {
-  const compression = compressionOf(start);
-  return typeof compression !== 'string' && compression.decompressor === 'zip';
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { isReadOtherwise } from '../../input/released-reading.js';
+import { isReadOtherwise, wasLeftPacked } from '../../input/released-reading.js';
 import { Refusal } from '../../model/errors.js';
 import { replay, type JournalEntry, type JournalState } from '../../protocol/journal-entries.js';
 import { JOURNAL_VERSION, readJournal } from '../../protocol/journal-lines.js';
@@ -51,8 +51,10 @@ export function readResumePoint(
     throw refusal(`the input ${input} has changed`);
   }
   if (!existsSync(partialPath)) return undefined;
-  const identities = [...state.jobs.values()].map(({ identity }) => identity);
-  const misread = identities.find((job) => !job.files && isAbsolute(job.input) && isReadOtherwise(job));
+  const jobsOfFiles = [...state.jobs.values()].filter(({ identity }) => isAbsolute(identity.input));
+  const misread = jobsOfFiles.find(
+    (job) => wasLeftPacked(job) || (!job.identity.files && isReadOtherwise(job.identity)),
+  )?.identity;
   if (misread) {
     notice(`starting ${outputName} over: an earlier gangsaw began it, and read ${misread.input} otherwise`);
     return undefined;
