@@ -1,7 +1,6 @@
-import { accessSync, constants } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { reasonOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
+import { findProgram } from '../../posix/find-program.js';
 import type { Guard } from '../../posix/guard.js';
 import { Helper } from '../../posix/helper.js';
 import type { Programs } from '../../records/compressions.js';
@@ -24,7 +23,7 @@ export async function* throughProgram(
   const onStderr = (lines: Buffer): void => {
     firstStderrLine ||= lines.toString().trim().split('\n')[0];
   };
-  const argv = programs.parallel && isInstalled(programs.parallel[0]) ? programs.parallel : programs.usual;
+  const argv = programs.parallel && findProgram(programs.parallel[0]) ? programs.parallel : programs.usual;
   const [program] = argv;
   const ifMissing =
     `it is packed with ${name}, which is not installed; ` +
@@ -49,15 +48,4 @@ export async function* throughProgram(
   }
   await feeding;
   if (readFailure) throw readFailure.error;
-}
-
-function isInstalled(program: string): boolean {
-  return (process.env.PATH ?? '').split(delimiter).some((directory) => {
-    try {
-      accessSync(join(directory, program), constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  });
 }
