@@ -64,7 +64,7 @@ export async function dataOffsetOf(archive: Source, { headerOffset }: ZipMember)
   return headerOffset + LOCAL_HEADER.bytes + header.readUInt16LE(26) + header.readUInt16LE(28);
 }
 
-/** Whether a file ends as a zip does. The last of several parts, or one behind a program, starts otherwise. */
+/** Whether a file ends as a zip does. A last part, or a zip behind a program, does not start as one. */
 export async function endsAsZip(file: Source): Promise<boolean> {
   const { endOffset } = await readTail(file);
   return endOffset >= 0;
