@@ -88,10 +88,8 @@ export class ConfinedAttempt implements Attempt {
     fds: ReadonlyMap<number, number>,
     directory?: string,
   ): number {
-    const byNumber: number[] = [];
-    for (const [childFd, fd] of fds) byNumber[childFd] = fd;
     try {
-      return confinement.spawn(argv, env, byNumber, directory);
+      return confinement.spawn(argv, env, fds, directory);
     } catch (error) {
       // An error of `spawn` itself, such as a missing program, is the command's own.
       if ((error as NodeJS.ErrnoException).syscall !== 'spawn') this.#cannotConfine = reasonOf(error);

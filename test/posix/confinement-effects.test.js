@@ -95,13 +95,7 @@ os.execv(sys.argv[2], sys.argv[2:])`;
 
 test('where the kernel refuses any step, nothing is run', {}, async (t, box) => {
   const confined = new Confined(box);
-  for (const call of [
-    'landlock_create_ruleset',
-    'landlock_restrict_self',
-    'seccomp',
-    'capset',
-    'close_range',
-  ]) {
+  for (const call of ['landlock_create_ruleset', 'landlock_restrict_self', 'seccomp', 'capset']) {
     const before = [SYSTEM_PYTHON, '-c', WITHOUT_CALL, String(calls[call])];
     const probed = await confined.run('echo ran', { before });
     t.type(probed.unsupported, 'string', `without ${call}: ${probed.unsupported}`);

@@ -1,7 +1,11 @@
 // The table and the filter for both architectures, checked without making any of the calls.
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
+import { join } from 'node:path';
 import t from 'tap';
 import { buildFilter } from '../../dist/lib/src/posix/confinement/filter.js';
+import { CALL_LOOPS } from '../../dist/lib/src/posix/confinement/raw-process.js';
 import {
   ARCHITECTURES,
   LAST_KNOWN_CALL,
@@ -92,3 +96,14 @@ for (const architecture of ['arm64', 'x64']) {
     t.equal(action('open', 1, flags.O_WRONLY), 'notify', 'open for writing');
   });
 }
+
+const ASSEMBLERS = { arm64: 'aarch64-linux-gnu', x64: 'x86_64-linux-gnu' };
+
+for (const [architecture, lines] of Object.entries(CALL_LOOPS))
+  t.test(`${architecture}: the machine code is what its listing assembles to`, async (t) => {
+    const object = join(t.testdir(), 'loop');
+    const input = lines.map(([, assembly]) => `${assembly}\n`).join('');
+    execFileSync(`${ASSEMBLERS[architecture]}-as`, ['-o', object], { input });
+    execFileSync(`${ASSEMBLERS[architecture]}-objcopy`, ['-O', 'binary', '-j', '.text', object]);
+    t.equal(lines.map(([hex]) => hex).join(''), readFileSync(object, 'hex'));
+  });

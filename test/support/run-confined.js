@@ -15,7 +15,7 @@ async function run(kernel) {
   const confinement = new Confinement({ kernel, guard, limits, seesOwnChanges });
   try {
     expectChild();
-    const fds = Object.assign([0, 1, 2], { 77: 2 });
+    const fds = new Map([0, 1, 2].entries()).set(77, 2);
     const pid = confinement.spawn(argv, [...environmentOf(process.env), guard.mark], fds);
     const exit = await new Promise((resolve) => whenExited(pid, resolve));
     const report = await confinement.end();

@@ -5,17 +5,16 @@ import { isShortage } from '../../model/errors.js';
 import { MiB, TERMINATE_GRACE_MS } from '../../model/limits.js';
 import type { Guard } from '../guard.js';
 import { ERRNO, systemError } from '../libc.js';
-import { Watch } from '../watch.js';
 import { spawnConfined } from './confined-spawn.js';
-import type { Kernel, Policy } from './confined-thread.js';
+import type { Kernel, Policy } from './confined-process.js';
 import { FileCalls } from './file-calls.js';
-import { fail, type Answer, type Listener } from './listener.js';
 import { LookupCalls } from './lookup-calls.js';
 import { ProcessTree } from './process-tree.js';
 import { Redirector, type Change } from './redirector.js';
 import { UnreadableCaller, type Request } from './request.js';
 import { Scratch } from './scratch.js';
 import { SocketCalls } from './socket-calls.js';
+import { fail, type Answer, type Trap } from './trap.js';
 
 const CHECK_MS = 25;
 /** Measuring the scratch files takes at most one part in this many of the manager's time. */
@@ -71,7 +70,7 @@ export class Confinement {
   readonly #lookupCalls: LookupCalls;
   readonly #fileCalls: FileCalls;
   readonly #socketCalls: SocketCalls;
-  #serving: { listener: Listener; watch: Watch; timer: NodeJS.Timeout } | undefined;
+  #serving: { trap: Trap; timer: NodeJS.Timeout } | undefined;
   #ended: Promise<Report> | undefined;
   #exceeded: keyof Limits | undefined;
   #isComplete = true;
@@ -103,33 +102,29 @@ export class Confinement {
   }
 
   /**
-   * As `spawn` of ../spawn.ts. `fds` may have gaps, and the command inherits no other descriptor.
+   * As `spawn` of ../spawn.ts. The command inherits no other descriptor.
    * Throws, with nothing run, where the command cannot be confined.
    */
   spawn(
     argv: readonly string[],
     env: readonly string[],
-    fds: readonly (number | undefined)[],
+    fds: ReadonlyMap<number, number>,
     directory?: string,
   ): number {
     if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
     const fifo = fifoNamedIn(argv);
     if (fifo !== undefined) throw new Error(`${fifo} is a FIFO, which can be read only once`);
-    return spawnConfined({
+    const { pid, trap } = spawnConfined({
       policy: this.#policy,
       argv,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
       fds,
       directory,
-      onListener: (listener) => {
-        const serve = (): void => listener.serve((request) => this.#answer(request));
-        const watch = new Watch(listener.fd, 'readable', () =>
-          listener.state === 'unused' ? watch.pause() : serve(),
-        );
-        this.#serving = { listener, watch, timer: setInterval(() => this.#check(), CHECK_MS) };
-        return { fd: listener.fd, serve };
-      },
+      onCreated: (created) => this.#processes.start(created),
+      answer: (request) => this.#answer(request),
     });
+    this.#serving = { trap, timer: setInterval(() => this.#check(), CHECK_MS) };
+    return pid;
   }
 
   /** Kills whatever still runs, in any process group, and says what the command tried. */
@@ -145,18 +140,16 @@ export class Confinement {
 
   async #end(): Promise<Report> {
     if (this.#serving) {
-      const { listener, watch, timer } = this.#serving;
-      // With no more answers, no more groups are made.
-      watch.close();
+      const { trap, timer } = this.#serving;
       clearInterval(timer);
       // Before Linux 6.11 a zombie counts as a user of the filter, and nobody may be there to reap an orphan.
       const deadlineMs = Date.now() + TERMINATE_GRACE_MS;
-      while (listener.state !== 'unused' && Date.now() < deadlineMs) {
+      while (!trap.isUnused && Date.now() < deadlineMs) {
         this.#processes.kill();
         await sleep(1);
         this.#processes.forgetEndedGroups();
       }
-      listener.close();
+      trap.close();
       this.#processes.forgetAll();
     }
     if (this.#usesTooManyBytes()) this.#exceeded ??= 'bytes';
@@ -171,7 +164,8 @@ export class Confinement {
   }
 
   #answer(request: Request): Answer {
-    if (this.#exceeded) return fail(ERRNO.EPERM);
+    // A run that is being killed must make no more groups.
+    if (this.#exceeded || this.#ended) return fail(ERRNO.EPERM);
     try {
       const answer =
         this.#lookupCalls.answer(request) ??

@@ -1,7 +1,7 @@
 import { constants, openSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { O_CLOEXEC, O_PATH } from './linux.js';
-import { PROCEED, SUCCEED, fail, type Answer } from './listener.js';
+import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { isGpu, isSilencedDevice, isWritableDevice } from './places.js';
 import { pathArguments } from './path-arguments.js';
 import type { Redirector } from './redirector.js';

@@ -1,7 +1,7 @@
 // The calls of libc and the kernel that only the confinement needs. Both of its architectures are 64-bit and
 // little-endian.
 import koffi from 'koffi';
-import { systemError } from '../libc.js';
+import { libc, systemError } from '../libc.js';
 import { numberOf, type SystemCall } from './system-calls.js';
 
 /** An argument that is passed in a register. A buffer stands for its address. */
@@ -11,6 +11,9 @@ export const O_CLOEXEC = 0o2000000;
 export const O_PATH = 0o10000000;
 export const POLLIN = 1;
 export const POLLHUP = 16;
+export const SIG_SETMASK = 2;
+export const KERNEL_SIGSET_BYTES = 8;
+const F_DUPFD_CLOEXEC = 1030;
 
 const library = koffi.load(null);
 
@@ -22,22 +25,18 @@ function bind<Result = number>(prototype: string): (...args: unknown[]) => Resul
 const SIX_WORDS = 'int64_t, int64_t, int64_t, int64_t, int64_t, int64_t';
 
 export const linux = {
-  dlsym: bind<bigint | null>('void *dlsym(void *handle, const char *name)'),
-  errnoAddress: bind<bigint>('void *__errno_location()'),
-  eventfd: bind('int eventfd(unsigned int count, int flags)'),
-  getcontext: bind('int getcontext(void *context)'),
+  clone: bind('int clone(uintptr_t run, uintptr_t stackTop, int flags, void *argument)'),
   getpgid: bind('int getpgid(int pid)'),
+  mmap: bind<number | bigint>(
+    'intptr_t mmap(void *address, size_t length, int protection, int flags, int fd, int64_t offset)',
+  ),
+  mprotect: bind('int mprotect(uintptr_t address, size_t length, int protection)'),
+  copy: bind<void>('void memcpy(uintptr_t to, const void *from, size_t length)'),
   // On Linux, both architectures pass variadic integers as they pass fixed ones.
-  makecontext: bind<void>(`void makecontext(void *context, void *run, int count, ${SIX_WORDS})`),
   syscall: bind(`long syscall(long number, ${SIX_WORDS})`),
   prlimit: bind('int prlimit(int pid, int resource, void *limit, void *old)'),
   recvmsg: bind('intptr_t recvmsg(int fd, void *message, int flags)'),
-  semaphoreInit: bind('int sem_init(void *semaphore, int shared, unsigned int count)'),
-  semaphorePost: bind('int sem_post(void *semaphore)'),
   socketpair: bind('int socketpair(int family, int type, int protocol, void *fds)'),
-  threadCreate: bind('int pthread_create(void *thread, void *attributes, void *run, void *argument)'),
-  threadJoin: bind('int pthread_join(void *thread, void *result)'),
-  threadSelf: bind<bigint>('void *pthread_self()'),
   threadSignalMask: bind('int pthread_sigmask(int how, void *set, void *old)'),
 };
 
@@ -69,14 +68,6 @@ export function structOf(...fields: readonly Word[]): Buffer {
   return struct;
 }
 
-export function readInt(address: bigint): number {
-  return koffi.decode(address, 'int') as number;
-}
-
-export function writeInt(address: bigint, value: number): void {
-  koffi.encode(address, 'int', value);
-}
-
 export function sixWords(args: readonly Word[]): bigint[] {
   return [0, 1, 2, 3, 4, 5].map((index) => valueOf(args[index] ?? 0));
 }
@@ -89,6 +80,11 @@ export function systemCall(call: SystemCall, ...args: readonly Word[]): number {
 export function checked(name: string, result: number): number {
   if (result < 0) throw systemError(name);
   return result;
+}
+
+/** A close-on-exec duplicate whose number is at least `lowest`. */
+export function duplicateFrom(fd: number, lowest: number): number {
+  return checked('fcntl', libc.fcntl(fd, F_DUPFD_CLOEXEC, 'int', lowest));
 }
 
 function valueOf(word: Word): bigint {

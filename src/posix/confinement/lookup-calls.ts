@@ -2,7 +2,7 @@ import { accessSync, constants, lstatSync, openSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { WRITING_FLAGS } from './filter.js';
 import { O_CLOEXEC, cString, checked, nativeBytes, systemCall } from './linux.js';
-import { PROCEED, SUCCEED, fail, type Answer } from './listener.js';
+import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { pathArguments } from './path-arguments.js';
 import { AT_FDCWD, type Request } from './request.js';
 import type { Scratch } from './scratch.js';

@@ -5,7 +5,7 @@ import { ERRNO, libc } from '../libc.js';
 import { signalGroup } from '../spawn.js';
 import { SIGNALLING, TUNING } from './filter.js';
 import { checked, linux } from './linux.js';
-import { PROCEED, fail, type Answer } from './listener.js';
+import { PROCEED, fail, type Answer } from './trap.js';
 import type { Request } from './request.js';
 
 const RLIMIT_FSIZE = 1;
@@ -29,6 +29,16 @@ export class ProcessTree {
     this.#fileBytesMax = fileBytesMax;
   }
 
+  /** Takes in the run's first process, before it has run the command. */
+  start(pid: number): void {
+    const threadsNow = Number(/\/(\d+)/.exec(readFileSync('/proc/loadavg', 'latin1'))?.[1] ?? 0);
+    lowerLimit(pid, RLIMIT_NPROC, threadsNow + THREADS_MAX);
+    lowerLimit(pid, RLIMIT_FSIZE, this.#fileBytesMax);
+    // A limit of 1, unlike 0, also keeps a core dump from a program that collects them.
+    lowerLimit(pid, RLIMIT_CORE, 1);
+    this.#groups.set(pid, 'first');
+  }
+
   /** For a process or a thread. */
   includes(pid: number): boolean {
     return pid > 0 && this.#groups.has(linux.getpgid(pid));
@@ -42,11 +52,7 @@ export class ProcessTree {
   answer(request: Request): Answer | undefined {
     const { call } = request;
     if (call === 'setsid') return this.#regroup(request.pid, 0);
-    if (call === 'setpgid') {
-      // Only posix_spawn's child is in none of the groups: it is about to make the first, and then to exec.
-      if (!this.includes(request.thread)) return this.#start(request.thread);
-      return this.#regroup(request.int(0) || request.pid, request.int(1));
-    }
+    if (call === 'setpgid') return this.#regroup(request.int(0) || request.pid, request.int(1));
     if (call === 'setpriority' || call === 'ioprio_set') return this.#reach(request.int(1));
     if (call === 'kill' && request.int(0) <= 0) return this.#reachGroup(-request.int(0));
     if (call && (SIGNALLING.includes(call) || TUNING.includes(call))) return this.#reach(request.int(0));
@@ -72,16 +78,6 @@ export class ProcessTree {
   #forget(group: number): void {
     if (this.#groups.get(group) === 'later') this.#guard.remove(group);
     this.#groups.delete(group);
-  }
-
-  #start(pid: number): Answer {
-    const threadsNow = Number(/\/(\d+)/.exec(readFileSync('/proc/loadavg', 'latin1'))?.[1] ?? 0);
-    lowerLimit(pid, RLIMIT_NPROC, threadsNow + THREADS_MAX);
-    lowerLimit(pid, RLIMIT_FSIZE, this.#fileBytesMax);
-    // A limit of 1, unlike 0, also keeps a core dump from a program that collects them.
-    lowerLimit(pid, RLIMIT_CORE, 1);
-    this.#groups.set(pid, 'first');
-    return PROCEED;
   }
 
   /** A group of 0 is a new one, led by the process. */

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { FAMILY } from './filter.js';
-import { PROCEED, SUCCEED, fail, type Answer } from './listener.js';
+import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { isIncidentalSocket } from './places.js';
 import type { Request } from './request.js';
 import type { Scratch } from './scratch.js';

@@ -1,0 +1,27 @@
+// How a call that the filter passes on reaches the manager, and what the manager can answer.
+import type { Request } from './request.js';
+
+export type Answer =
+  /** The kernel makes the call. */
+  | { readonly kind: 'proceed' }
+  /** The call is not made, and gives this errno, or 0 for success. */
+  | { readonly kind: 'result'; readonly errno: number }
+  /** The call gives what this descriptor from `openSync` is open on. The descriptor is then closed here. */
+  | { readonly kind: 'descriptor'; readonly fd: number; readonly closeOnExec: boolean };
+
+export const PROCEED: Answer = { kind: 'proceed' };
+export const SUCCEED: Answer = { kind: 'result', errno: 0 };
+
+export function fail(number: number): Answer {
+  return { kind: 'result', errno: number };
+}
+
+export type Answerer = (request: Request) => Answer;
+
+/** Takes the calls of one confined run to its `Answerer`, from the event loop. */
+export interface Trap {
+  /** Whether every process of the run has gone. */
+  readonly isUnused: boolean;
+  /** From now on, no call that the filter passes on is made. */
+  close(): void;
+}
