@@ -1,5 +1,6 @@
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
 import { skipSyncOfStandardOutputs } from '../posix/exit-sync.js';
+import { passOnLowDescriptors } from '../posix/inherited.js';
 import * as run from './commands/run.js';
 import type { Syntax } from './flags.js';
 import { print, printError, stderr, writeStderr } from './print.js';
@@ -73,6 +74,7 @@ async function main(): Promise<void> {
 }
 
 honourNohup();
+passOnLowDescriptors();
 // Whatever ends the process before the run has settled must never look like success, or like "no result".
 process.exitCode = STATUS.gangsaw;
 process.on('uncaughtException', (error) => process.exit(reportFatal(error)));

@@ -54,8 +54,8 @@ export class ConfinedAttempt implements Attempt {
     const outputBytesMax = OUTPUT_MAX.bytes + OUTPUT_MAX.perInputByte * lengthOf(request.range);
     this.#timer = setInterval(() => {
       this.#floodsOutput ||= request.output.size > outputBytesMax;
-      // A command that has been refused the network may keep trying for long, and has shown all that it can.
-      if (this.#floodsOutput || confinement.hasTriedNetwork) this.stop();
+      // A command that has been cut off may keep trying for long, and has shown all that it can.
+      if (this.#floodsOutput || confinement.isCutOff) this.stop();
     }, CHECK_MS);
     const ended = (outcome: Outcome): void => void this.#end(outcome);
     const hooks: ConfinementHooks = {
@@ -121,7 +121,7 @@ export class ConfinedAttempt implements Attempt {
 }
 
 function effectsOf(
-  { changes, temporaries, network, exceeded, isComplete }: Report,
+  { changes, temporaries, network, readsOnce, exceeded, isComplete }: Report,
   succeeded: boolean,
 ): SideEffects {
   const overwritten = changes.filter((change) => overwrites(change, succeeded)).map(({ path }) => path);
@@ -134,6 +134,7 @@ function effectsOf(
     writtenDigest: digestOf(changes.filter(({ how }) => how !== 'append')),
     lasting: lastingEffectOf({ changes, network }, succeeded),
     network,
+    readsOnce,
     exceeded,
     cannotConfine: isComplete ? undefined : 'not all of what the command does can be seen',
   };

@@ -104,10 +104,3 @@ test('where the kernel refuses any step, nothing is run', {}, async (t, box) => 
     t.equal(forced.stdout, '', 'and the command is not run');
   }
 });
-
-test('a command that names a FIFO is not run', {}, async (t, box) => {
-  await box.sh('mkfifo queue');
-  const confined = new Confined(box);
-  t.match((await confined.run(['cat', 'queue'])).error, /queue is a FIFO/, 'as an argument');
-  t.match((await confined.run('paste - <queue')).error, /queue is a FIFO/, 'in a script');
-});

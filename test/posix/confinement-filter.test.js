@@ -67,7 +67,8 @@ for (const architecture of ['arm64', 'x64']) {
     each('EPERM', 'init_module finit_module delete_module kexec_load bpf unshare setns chroot acct vhangup');
     each('ENOSYS', 'io_uring_setup openat2 clone3');
     each('notify', 'mkdirat unlinkat renameat renameat2 linkat symlinkat fchmodat truncate setsid setpgid');
-    t.equal(action('openat', 0, 1, flags.O_RDONLY | flags.O_CLOEXEC), 'allow', 'opening for reading');
+    t.equal(action('openat', 0, 1, flags.O_RDONLY | flags.O_CLOEXEC), 'notify', 'opening for reading');
+    t.equal(action('openat', 0, 1, flags.O_PATH), 'allow', 'opening only to name a file');
     t.equal(action('openat', 0, 1, flags.O_DIRECTORY), 'allow', 'opening a directory to list it');
     for (const flag of ['O_WRONLY', 'O_RDWR', 'O_CREAT', 'O_TRUNC'])
       t.equal(action('openat', 0, 1, flags[flag]), 'notify', `opening with ${flag}`);
@@ -92,7 +93,7 @@ for (const architecture of ['arm64', 'x64']) {
     each('notify', 'creat rename mkdir rmdir link unlink symlink chmod mknod');
     each('nothing', 'chown lchown utime utimes futimesat');
     each('EPERM', 'iopl ioperm');
-    t.equal(action('open', 1, flags.O_RDONLY, 0o777), 'allow', 'open for reading');
+    t.equal(action('open', 1, flags.O_DIRECTORY, 0o777), 'allow', 'open of a directory');
     t.equal(action('open', 1, flags.O_WRONLY), 'notify', 'open for writing');
   });
 }

@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isShortage } from '../../model/errors.js';
@@ -10,6 +9,7 @@ import type { Kernel, Policy } from './confined-process.js';
 import { FileCalls } from './file-calls.js';
 import { LookupCalls } from './lookup-calls.js';
 import { ProcessTree } from './process-tree.js';
+import { ReadOnce } from './read-once.js';
 import { Redirector, type Change } from './redirector.js';
 import { UnreadableCaller, type Request } from './request.js';
 import { Scratch } from './scratch.js';
@@ -50,6 +50,8 @@ export interface Report {
   readonly temporaries: readonly string[];
   /** The first address or Unix socket that it tried to reach or to serve. */
   readonly network: string | undefined;
+  /** The first FIFO, inherited pipe or terminal that it tried to read. */
+  readonly readsOnce: string | undefined;
   /** The limit that it was killed for. */
   readonly exceeded: keyof Limits | undefined;
   /** False where a call was refused without being understood, so that `changes` and `network` may lack it. */
@@ -67,6 +69,7 @@ export class Confinement {
   readonly #scratch: Scratch;
   readonly #processes: ProcessTree;
   readonly #redirector: Redirector;
+  readonly #readOnce: ReadOnce;
   readonly #lookupCalls: LookupCalls;
   readonly #fileCalls: FileCalls;
   readonly #socketCalls: SocketCalls;
@@ -77,7 +80,7 @@ export class Confinement {
   #filesMade = 0;
   #measureAtMs = 0;
 
-  constructor({ kernel, guard, limits, seesOwnChanges }: ConfinementOptions) {
+  constructor({ kernel, guard, limits, seesOwnChanges = false }: ConfinementOptions) {
     const processes = Math.max(256, 4 * availableParallelism());
     this.#limits = { processes, files: 10_000, bytes: 256 * MiB, ...limits };
     this.#processes = new ProcessTree(guard, this.#limits.bytes);
@@ -86,7 +89,14 @@ export class Confinement {
     const redirector = new Redirector({ scratch, isOwnPid });
     this.#policy = { kernel, writableDirectory: scratch.root, seesOwnChanges };
     this.#scratch = scratch;
-    this.#lookupCalls = new LookupCalls(scratch, kernel.architecture);
+    const readOnce = new ReadOnce(scratch, isOwnPid);
+    this.#readOnce = readOnce;
+    this.#lookupCalls = new LookupCalls({
+      scratch,
+      readOnce,
+      architecture: kernel.architecture,
+      seesOwnChanges,
+    });
     this.#redirector = redirector;
     this.#fileCalls = new FileCalls({ scratch, redirector, isOwnPid, countFile: () => this.#countFile() });
     this.#socketCalls = new SocketCalls(scratch);
@@ -97,8 +107,9 @@ export class Confinement {
     return this.#scratch.tmpdir;
   }
 
-  get hasTriedNetwork(): boolean {
-    return this.#socketCalls.firstAttempt !== undefined;
+  /** Whether it has been refused the network, or something that can be read only once. */
+  get isCutOff(): boolean {
+    return (this.#socketCalls.firstAttempt ?? this.#readOnce.firstAttempt) !== undefined;
   }
 
   /**
@@ -112,13 +123,11 @@ export class Confinement {
     directory?: string,
   ): number {
     if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
-    const fifo = fifoNamedIn(argv);
-    if (fifo !== undefined) throw new Error(`${fifo} is a FIFO, which can be read only once`);
     const { pid, trap } = spawnConfined({
       policy: this.#policy,
       argv,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
-      fds,
+      fds: this.#readOnce.withDecoys(fds),
       directory,
       onCreated: (created) => this.#processes.start(created),
       answer: (request) => this.#answer(request),
@@ -152,12 +161,14 @@ export class Confinement {
       trap.close();
       this.#processes.forgetAll();
     }
+    this.#readOnce.close();
     if (this.#usesTooManyBytes()) this.#exceeded ??= 'bytes';
     const temporaries = this.#scratch.removeTemporaries();
     return {
       changes: this.#redirector.changes,
       temporaries,
       network: this.#socketCalls.firstAttempt,
+      readsOnce: this.#readOnce.firstAttempt,
       exceeded: this.#exceeded,
       isComplete: this.#isComplete,
     };
@@ -208,23 +219,5 @@ export class Confinement {
   #stopFor(limit: keyof Limits): void {
     this.#exceeded ??= limit;
     this.#processes.kill();
-  }
-}
-
-/**
- * Opening for reading is not filtered, so a run could take a FIFO's bytes from the real one. This finds a
- * FIFO that is an argument, an option's value or a word of a shell script. /dev/stdin and the like name the
- * command's own pipes.
- */
-function fifoNamedIn(argv: readonly string[]): string | undefined {
-  const words = new Set(argv.slice(1).flatMap((word) => [word, ...word.split(/[\s=<>|&;()'"]+/)]));
-  return [...words].find((word) => !/^\/(dev|proc)\/(?!shm\/)/.test(word) && isFifo(word));
-}
-
-function isFifo(path: string): boolean {
-  try {
-    return statSync(path, { throwIfNoEntry: false })?.isFIFO() === true;
-  } catch {
-    return false;
   }
 }

@@ -5,6 +5,7 @@
 import { constants } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { ALLOW, NOTIFY, compile, failWith, ifAnyBit, ifNull, ifOneOf, type Rule } from './bpf.js';
+import { O_PATH } from './linux.js';
 import {
   ARCHITECTURES,
   LAST_KNOWN_CALL,
@@ -145,14 +146,14 @@ export function buildFilter({ architecture, landlockScopesSignals, seesOwnChange
   return compile({ audit, lastKnownCall: LAST_KNOWN_CALL, unknownCall: ABSENT, rules });
 }
 
-/** `mkdir -p` opens each directory that it has made with O_DIRECTORY and O_NOFOLLOW, and must find it. */
+/**
+ * Any path may lead to a FIFO, so an open for reading is passed on too, unless its flags rule that out.
+ * `mkdir -p` opens each directory that it has made with O_DIRECTORY and O_NOFOLLOW, and must find it.
+ */
 function openRule(flagsArgument: number, architecture: Architecture): Rule {
   const { O_DIRECTORY, O_NOFOLLOW } = ARCHITECTURES[architecture];
-  const reading = ifAnyBit(
-    flagsArgument,
-    O_DIRECTORY,
-    ifAnyBit(flagsArgument, O_NOFOLLOW, NOTIFY, ALLOW),
-    ALLOW,
-  );
+  const directory = ifAnyBit(flagsArgument, O_NOFOLLOW, NOTIFY, ALLOW);
+  const other = ifAnyBit(flagsArgument, O_PATH, ALLOW, NOTIFY);
+  const reading = ifAnyBit(flagsArgument, O_DIRECTORY, directory, other);
   return ifAnyBit(flagsArgument, WRITING_FLAGS, NOTIFY, reading);
 }

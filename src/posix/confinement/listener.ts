@@ -10,7 +10,9 @@ import type { Answerer, Trap } from './trap.js';
 const NOTIF_RECV = 0xc0502100;
 const NOTIF_SEND = 0xc0182101;
 const NOTIF_ADDFD = 0x40182103;
+const NOTIF_SET_FLAGS = 0x40082104;
 const FLAG_CONTINUE = 1;
+const FLAG_SYNC_WAKE_UP = 1;
 const NOTIFICATION_BYTES = 80;
 const REPLY_BYTES = 24;
 
@@ -23,6 +25,8 @@ export class Listener implements Trap {
   constructor(fd: number, answer: Answerer) {
     this.#fd = fd;
     this.#answer = answer;
+    // Where the kernel can (6.6), the caller and the manager take turns on one core, which wakes them sooner.
+    libc.ioctl(fd, NOTIF_SET_FLAGS, 'unsigned long', FLAG_SYNC_WAKE_UP);
     this.#watch = new Watch(fd, 'readable', () => this.#serve());
   }
 

@@ -1,9 +1,10 @@
 import { accessSync, constants, lstatSync, openSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { WRITING_FLAGS } from './filter.js';
-import { O_CLOEXEC, cString, checked, nativeBytes, systemCall } from './linux.js';
+import { O_CLOEXEC, O_PATH, cString, checked, nativeBytes, systemCall } from './linux.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { pathArguments } from './path-arguments.js';
+import type { ReadOnce } from './read-once.js';
 import { AT_FDCWD, type Request } from './request.js';
 import type { Scratch } from './scratch.js';
 import { ARCHITECTURES, type Architecture } from './system-calls.js';
@@ -12,14 +13,24 @@ const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const STATX_BYTES = 256;
 
-/** Answers the calls that only look at a path, so that they find the command's stand-ins. */
+export interface LookupCallsOptions {
+  readonly scratch: Scratch;
+  readonly readOnce: ReadOnce;
+  readonly architecture: Architecture;
+  /** Without it, the command finds only the directories that it has made. */
+  readonly seesOwnChanges: boolean;
+}
+
+/** Answers the calls that only read a path or look at it, so that they find the command's stand-ins. */
 export class LookupCalls {
   readonly #scratch: Scratch;
   readonly #statBytes: number;
+  readonly #options: LookupCallsOptions;
 
-  constructor(scratch: Scratch, architecture: Architecture) {
-    this.#scratch = scratch;
-    this.#statBytes = ARCHITECTURES[architecture].statBytes;
+  constructor(options: LookupCallsOptions) {
+    this.#scratch = options.scratch;
+    this.#statBytes = ARCHITECTURES[options.architecture].statBytes;
+    this.#options = options;
   }
 
   /** Nothing for a call of another kind. */
@@ -31,9 +42,9 @@ export class LookupCalls {
     // oxlint-disable-next-line typescript/switch-exhaustiveness-check
     switch (request.call) {
       case 'open':
-        return this.#open(int(1), (followsLink) => path(0, followsLink));
+        return this.#open(request, int(1), (followsLink) => path(0, followsLink));
       case 'openat':
-        return this.#open(int(2), (followsLink) => pathAt(1, followsLink));
+        return this.#open(request, int(2), (followsLink) => pathAt(1, followsLink));
       case 'stat':
       case 'lstat':
         return this.#stat(() => path(0, request.call === 'stat'), request, 1);
@@ -55,8 +66,11 @@ export class LookupCalls {
     }
   }
 
-  #open(flags: number, getPath: (followsLink: boolean) => string): Answer | undefined {
+  #open(request: Request, flags: number, getPath: (followsLink: boolean) => string): Answer | undefined {
     if (flags & WRITING_FLAGS) return undefined;
+    const refusal = flags & (O_DIRECTORY | O_PATH) ? undefined : this.#options.readOnce.refusalOf(request);
+    if (refusal) return refusal;
+    if (!this.#options.seesOwnChanges && !(flags & O_DIRECTORY)) return PROCEED;
     const open = (standIn: string): Answer => {
       // A FIFO that was moved here must not block the manager. O_PATH is dropped: such a descriptor cannot be
       // handed over.

@@ -1,8 +1,9 @@
-// The places where writing has no effect that a user would mind.
+// The places where reading or writing has no effect that a user would mind.
 import { constants, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 
 const EMPTY_DEVICE = /^\/dev\/(null|zero|full)$/;
+const RANDOM_DEVICE = /^\/dev\/u?random$/;
 const GPU_DEVICE = /^\/dev\/(nvidia[^/]*|dri|kfd|dxg|accel)(\/|$)/;
 /** Writing to these is harmless, but a trial should not be seen or heard. */
 const SILENCED_DEVICE = /^\/dev\/(tty|random|urandom)$/;
@@ -40,6 +41,11 @@ export function isWithin(directory: string, path: string): boolean {
 
 export function isGpu(path: string): boolean {
   return GPU_DEVICE.test(path);
+}
+
+/** Whether one reader of this device takes nothing from the next. */
+export function isEndlessDevice(path: string): boolean {
+  return EMPTY_DEVICE.test(path) || RANDOM_DEVICE.test(path);
 }
 
 export function isWritableDevice(path: string): boolean {

@@ -5,6 +5,7 @@ import { callNumbered, type SystemCall } from './system-calls.js';
 
 export const AT_FDCWD = -100;
 const PATH_MAX = 4096;
+const SLASH = 0x2f;
 /** Offsets in struct seccomp_notif. */
 const THREAD_OFFSET = 8;
 const NUMBER_OFFSET = 16;
@@ -41,10 +42,14 @@ export class Request {
   }
 
   string(argument: number): string {
-    const bytes = this.#readUpTo(this.word(argument), PATH_MAX);
-    const end = bytes.indexOf(0);
-    if (end < 0) throw systemError('read', bytes.length === PATH_MAX ? ERRNO.ENAMETOOLONG : ERRNO.EFAULT);
-    return bytes.toString('utf8', 0, end);
+    return this.#stringBytes(argument).toString();
+  }
+
+  /** The path in an argument, as one that leads the manager to the same file, unless by way of /proc/self. */
+  pathForManager(argument: number, directoryFd: number): Buffer {
+    const path = this.#stringBytes(argument);
+    if (path[0] === SLASH) return path;
+    return Buffer.concat([Buffer.from(`${this.#linkTo(directoryFd)}/`), path]);
   }
 
   bytesAt(address: bigint, length: number): Buffer {
@@ -65,8 +70,7 @@ export class Request {
 
   /** What one of the caller's descriptors is open on: a path, or a name such as `pipe:[7]`. */
   nameOf(fd: number): string {
-    const link = fd === AT_FDCWD ? 'cwd' : `fd/${fd}`;
-    return lookInto(() => readlinkSync(`/proc/${this.thread}/${link}`));
+    return lookInto(() => readlinkSync(this.#linkTo(fd)));
   }
 
   /** The path made absolute, with its links and dots as they are. */
@@ -76,6 +80,17 @@ export class Request {
     const directory = this.nameOf(directoryFd);
     if (!directory.startsWith('/')) throw systemError('open', ERRNO.ENOTDIR);
     return `${directory}/${path}`;
+  }
+
+  #linkTo(fd: number): string {
+    return `/proc/${this.thread}/${fd === AT_FDCWD ? 'cwd' : `fd/${fd}`}`;
+  }
+
+  #stringBytes(argument: number): Buffer {
+    const bytes = this.#readUpTo(this.word(argument), PATH_MAX);
+    const end = bytes.indexOf(0);
+    if (end < 0) throw systemError('read', bytes.length === PATH_MAX ? ERRNO.ENAMETOOLONG : ERRNO.EFAULT);
+    return bytes.subarray(0, end);
   }
 
   #readUpTo(address: bigint, length: number): Buffer {

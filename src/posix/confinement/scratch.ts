@@ -15,7 +15,7 @@ import { isWithin } from './places.js';
 
 const SYMLINKS_MAX = 40;
 const BLOCK_BYTES = 512;
-const DESCRIPTOR_LINK = /^\/proc\/\d+\/(task\/\d+\/)?fd\/\d+$/;
+const DESCRIPTOR_LINK = /^\/proc\/(\d+)\/(task\/\d+\/)?fd\/\d+$/;
 
 /** What a command that reads a path should find. */
 export type View =
@@ -187,6 +187,12 @@ export class Scratch {
 
 export function isDescriptorLink(path: string): boolean {
   return DESCRIPTOR_LINK.test(path);
+}
+
+/** The process or thread that a descriptor's link belongs to. Nothing for any other path. */
+export function ownerOfDescriptorLink(path: string): number | undefined {
+  const owner = DESCRIPTOR_LINK.exec(path)?.[1];
+  return owner === undefined ? undefined : Number(owner);
 }
 
 function namesIn(path: string): string[] {
