@@ -1,22 +1,43 @@
+import type { InstalledPrograms } from '../model/programs.js';
+import { originsOf, weakestOf, type Origin } from './origin.js';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
 import { shellScriptOf } from './shell-call.js';
-import { callOf, operandIndexesOf, splittingOf, stageOf } from './stage.js';
+import { callOf, operandIndexesOf, splittingOf, stageOf, withOrigin } from './stage.js';
 
-/** Reads a command once, for all the jobs that run it. The shell parser is loaded only for a script. */
-export async function analyseCommand(argv: readonly string[]): Promise<CommandAnalysis> {
+const BASH = ['bash', '-c'];
+
+/**
+ * Reads a command once, for all the jobs that run it. The shell parser is loaded only for a script.
+ * Without `programs`, each name is taken to stand for the program that the table means by it.
+ */
+export async function analyseCommand(
+  argv: readonly string[],
+  programs?: InstalledPrograms,
+): Promise<CommandAnalysis> {
   const script = shellScriptOf(argv);
-  if (script === undefined) return analyseLoneCommand(argv);
+  if (script === undefined) return analyseLoneCommand(argv, programs);
   const { analyseScript } = await import('./script.js');
   const shell = argv.slice(0, argv.indexOf(script));
-  return analyseScript(script, shell);
+  return analyseScript(script, shell, programs);
 }
 
-function analyseLoneCommand(argv: readonly string[]): CommandAnalysis {
-  const stage = { ...stageOf(argv), call: callOf(argv) };
+function analyseLoneCommand(
+  argv: readonly string[],
+  programs: InstalledPrograms | undefined,
+): CommandAnalysis {
+  const origin = programs ? originOfLoneCommand(argv, programs) : 'reference';
+  const stage = withOrigin({ ...stageOf(argv), call: callOf(argv) }, origin);
   const operandIndexes = new Set(operandIndexesOf(argv));
   const withoutOperands = argv.filter((_, index) => !operandIndexes.has(index));
-  const pipeline = { shell: ['bash', '-c'], preamble: '', stages: [stage], usesPipefail: false };
+  const pipeline = { shell: BASH, preamble: '', stages: [stage], usesPipefail: false };
   const analysis = { ...analysePipeline([stage], withoutOperands), pipeline };
   const printsInputLines = splittingOf(stage)?.stopsAtNul === 'printingLines';
   return printsInputLines ? { ...analysis, nulHandling: 'printsLines' } : analysis;
+}
+
+/** The command is run by itself where it is whole, and by bash where it is divided. */
+function originOfLoneCommand(words: readonly string[], programs: InstalledPrograms): Origin {
+  const command = { words, assignments: '' };
+  const shells = [['sh', '-c'], BASH];
+  return weakestOf(shells.flatMap((shell) => originsOf([command], { shell, preamble: '' }, programs)));
 }

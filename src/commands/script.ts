@@ -9,6 +9,8 @@ import {
   type Redirection,
   type SyntaxNode,
 } from 'unbash';
+import type { InstalledPrograms } from '../model/programs.js';
+import { originsOf, type Origin, type SimpleCommand } from './origin.js';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
 import { preambleOf } from './preamble.js';
 import type { Veto } from './reasons.js';
@@ -20,6 +22,7 @@ import {
   scriptStageOf,
   splittingOf,
   unvouched,
+  withOrigin,
   type Stage,
 } from './stage.js';
 import {
@@ -42,13 +45,19 @@ const UNQUOTED_PATTERN = /^~|^[^'"]*[*?]/;
 const ENDLESS_DEVICE = /^\/dev\/(zero|u?random)$/;
 const POSITIONAL_PARAMETER = /\$\{?[\d@*]/;
 const STDERR_TO_FILE = /^2>(?!&)/;
+/** What could give a name another meaning, in a script that cannot be run again to find out. */
+const REDEFINES_NAMES = /\b(PATH|function|alias|eval|hash|source)\b|\( *\)|(^|[\s;&])\. /;
 const SILENCED_STDERR = /^2> *\/dev\/null$/;
 
 /**
  * The script's last pipeline decides how it is split. The rest of the script can only veto.
  * `shell` is the command that runs a script when one is added to it, such as `bash -c`.
  */
-export function analyseScript(script: string, shell: readonly string[]): CommandAnalysis {
+export function analyseScript(
+  script: string,
+  shell: readonly string[],
+  programs?: InstalledPrograms,
+): CommandAnalysis {
   const { commands: statements, errors } = parse(script);
   const main = statements.slice(-1).flatMap(pipelinesOf).at(-1);
   if (!main) return analysePipeline([compoundStage(script)]);
@@ -59,7 +68,10 @@ export function analyseScript(script: string, shell: readonly string[]): Command
   const mergeScript = isOnlyPipeline ? lastStageScriptOf(main, script) : undefined;
   const lastStageArgv = mergeScript === undefined ? undefined : [...shell, `${preamble}${mergeScript}`, 'sh'];
 
-  const stages = stagesOf(main, script);
+  const origins = programs && originsIn(main, script, { shell, preamble }, programs);
+  const asInstalled = (stage: Stage, index: number): Stage =>
+    withOrigin(stage, origins?.[index] ?? 'reference');
+  const stages = stagesOf(main, script).map(asInstalled);
   const isInputReadEarlier = statements.length > 1 && ignoresInput(main, script);
   const analysis = analysePipeline(
     isInputReadEarlier ? [compoundStage(textOf(main, script))] : stages,
@@ -68,7 +80,8 @@ export function analyseScript(script: string, shell: readonly string[]): Command
   const search = { script, main, isInSubstitution: false };
   const usesPipefail = [...shell, script.slice(0, main.pos)].some((text) => text.includes('pipefail'));
   const anyStageAnswers = stages.some((stage) => stage.traits.answersWithExitOne);
-  const separable = isOnlyPipeline && !errors?.length ? separableStagesOf(main, script) : undefined;
+  const separable =
+    isOnlyPipeline && !errors?.length ? separableStagesOf(main, script)?.map(asInstalled) : undefined;
   return {
     ...analysis,
     pipeline: separable && { shell, preamble: preamble ?? '', stages: separable, usesPipefail },
@@ -77,6 +90,25 @@ export function analyseScript(script: string, shell: readonly string[]): Command
     okExit: usesPipefail && anyStageAnswers ? [1] : analysis.okExit,
     treatsHeaderAsData: isOnlyPipeline && analysis.treatsHeaderAsData,
   };
+}
+
+/** Whose program each of `main`'s stages runs. `preamble` is unset where more than settings come first. */
+function originsIn(
+  main: PipelineNode,
+  script: string,
+  { shell, preamble }: { shell: readonly string[]; preamble: string | undefined },
+  programs: InstalledPrograms,
+): Origin[] {
+  const commands = commandsOf(main).map(simpleCommandOf);
+  if (preamble === undefined && REDEFINES_NAMES.test(script.slice(0, main.pos)))
+    return commands.map(() => 'unknown');
+  return originsOf(commands, { shell, preamble: preamble ?? '' }, programs);
+}
+
+function simpleCommandOf(node: CommandNode): SimpleCommand {
+  if (node.type !== 'Command') return { words: [], assignments: '' };
+  const assignments = node.prefix.flatMap((part) => (part.type === 'Assignment' ? [part.text] : []));
+  return { words: wordsOf(node), assignments: assignments.join(' ') };
 }
 
 /** A pipeline's stages, each with any veto that lies inside it. Unset where they cannot be run apart. */

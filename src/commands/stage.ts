@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { isStdin } from '../model/stdin.js';
 import { shellQuote } from '../model/text.js';
 import { parseArguments, valuesOf, type Arguments } from './arguments.js';
+import type { Origin } from './origin.js';
 import type { Objection, Veto } from './reasons.js';
 import type { Splitting } from './splitting.js';
 import { rowOf } from './table/index.js';
@@ -32,6 +33,8 @@ export interface Stage {
   /** The base name of its program, for messages. */
   readonly name: string;
   readonly call?: Call;
+  /** Unset until the program has been looked up. */
+  readonly origin?: Origin;
   readonly traits: Traits;
   readonly verdict: Verdict;
   /** The stage is given files, and so may not read its stdin at all. */
@@ -79,11 +82,9 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
 }
 
 /** `assignments` is the shell text before the command's first word. */
-export function callOf(argv: readonly string[], assignments: string = ''): Call | undefined {
+export function callOf(argv: readonly string[], assignments: string = ''): Call {
   const programIndex = programIndexOf(argv);
   const wrappers = argv.slice(0, programIndex);
-  // busybox runs nothing but its own programs, whose output is not GNU's.
-  if (wrappers.some((word) => basename(word) === 'busybox')) return undefined;
   const [program = '', ...words] = argv.slice(programIndex);
   return { prefix: assignments + wrappers.map((word) => `${shellQuote(word)} `).join(''), program, words };
 }
@@ -107,6 +108,20 @@ export function scriptStageOf(words: readonly string[], text: string): Stage {
 export function unvouched(stage: Stage): Stage {
   const { verdict } = stage;
   return verdict.kind === 'vouched' ? { ...stage, verdict: { ...verdict, kind: 'passed' } } : stage;
+}
+
+/** What is left of the table's word on a stage, once it is known whose program the stage runs. */
+export function withOrigin(stage: Stage, origin: Origin): Stage {
+  const found: Stage = { ...stage, origin, call: origin === 'unknown' ? undefined : stage.call };
+  const splitting = splittingOf(stage);
+  if (!splitting || origin === 'reference') return found;
+  // busybox's sort cannot merge, and each maker's grep has its own way with a NUL byte.
+  const needsReference = splitting.merge === 'sorted' || splitting.stopsAtNul !== undefined;
+  if (origin === 'port' && !needsReference) return found;
+  if (splitting.merge === 'concat')
+    return { ...found, verdict: { kind: 'unknown' }, treatsHeaderAsData: origin === 'port' };
+  const option = splitting.mergeOption;
+  return vetoed(found, option === undefined ? { kind: 'everyUse' } : { kind: 'option', option });
 }
 
 /** How a stage may be split. Unset for a stage that is unknown or vetoed. */

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { DIGIT_OPTIONS, parseArguments } from './arguments.js';
+import { DEFAULT_SEARCH_PATH } from '../model/programs.js';
+import { DIGIT_OPTIONS, has, parseArguments, valuesOf, type Arguments } from './arguments.js';
 
 /** A command that runs the rest of its arguments as another command. */
 interface Wrapper {
@@ -28,18 +29,48 @@ const WRAPPERS = new Map<string, Wrapper>([
   ['busybox', BARE],
 ]);
 
-/**
- * The index in `argv` of the program that really runs, past `env` and its like.
- * A wrapper that has an unknown option counts as the program.
- */
-export function programIndexOf(argv: readonly string[]): number {
-  const wrapper = WRAPPERS.get(basename(argv[0] ?? ''));
-  if (!wrapper) return 0;
-  const { operands } = parseArguments(argv.slice(1), wrapper.options, true);
-  const rest = operands.slice(wrapper.operands);
+/** One wrapper in a command line. */
+export interface WrapperCall {
+  readonly name: string;
+  /** It is a part of the shell, and has no file. */
+  readonly isBuiltIn: boolean;
+  /** How many words it takes up, with its name. */
+  readonly wordCount: number;
+  /** Where it searches for the wrapped command, if not on the PATH that it is given. */
+  readonly searchPath?: string;
+  readonly changesDirectory: boolean;
+}
+
+/** The wrappers that a command line starts with. One that has an unknown option counts as the program. */
+export function wrappersOf(argv: readonly string[]): WrapperCall[] {
+  const [name = '', ...words] = argv;
+  const wrapper = WRAPPERS.get(basename(name));
+  if (!wrapper) return [];
+  const args = parseArguments(words, wrapper.options, true);
+  const rest = args.operands.slice(wrapper.operands);
   // env takes assignments, and a lone `-` for -i.
   const programOffset = rest.findIndex((word) => !/^(\w+=|-$)/.test(word));
-  if (programOffset < 0) return 0;
+  if (programOffset < 0) return [];
   const wrapped = rest.slice(programOffset);
-  return argv.length - wrapped.length + programIndexOf(wrapped);
+  const isEnv = basename(name) === 'env';
+  const call = {
+    name,
+    isBuiltIn: name === 'command' || name === 'exec',
+    wordCount: argv.length - wrapped.length,
+    searchPath: isEnv ? searchPathOfEnv(args, rest.slice(0, programOffset)) : undefined,
+    changesDirectory: isEnv && has(args, '-C --chdir'),
+  };
+  return [call, ...wrappersOf(wrapped)];
+}
+
+/** The index in `argv` of the program that really runs, past `env` and its like. */
+export function programIndexOf(argv: readonly string[]): number {
+  return wrappersOf(argv).reduce((index, { wordCount }) => index + wordCount, 0);
+}
+
+function searchPathOfEnv(args: Arguments, settings: readonly string[]): string | undefined {
+  const assigned = settings.findLast((setting) => setting.startsWith('PATH='));
+  if (assigned !== undefined) return assigned.slice('PATH='.length);
+  const clearsAll = has(args, '-i --ignore-environment') || settings.includes('-');
+  return clearsAll || valuesOf(args, '-u --unset').includes('PATH') ? DEFAULT_SEARCH_PATH : undefined;
 }

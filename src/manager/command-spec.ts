@@ -13,6 +13,7 @@ import type { ShippedProgram, Worker } from '../model/worker.js';
 import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { JobShape } from '../plan/facts.js';
+import { INSTALLED_PROGRAMS } from '../posix/installed-programs.js';
 import type { Runnable } from './command-files.js';
 import { hostOf } from './module-host.js';
 import { loadTableMerge } from './load-merge.js';
@@ -119,7 +120,7 @@ async function programSpec(
       identity: { 'the command': `--persistent ${commandLine}` },
     };
   }
-  const analysis = await analyseCommand(argv);
+  const analysis = await analyseCommand(argv, INSTALLED_PROGRAMS);
   const { command, script = '', okExit } = options;
   return {
     ...(await splitFieldsOf({ kind: 'filter', analysis }, options)),
@@ -140,7 +141,7 @@ async function filesSpec(
   if (options.outputDir !== undefined && files.further.length > 0)
     throw usageError('{out:FILE} is one file for all inputs, so it cannot be used with --output-dir');
   const { analyseWithFiles } = await import('../commands/placeholders/analyse.js');
-  const analysis = await analyseWithFiles(withFiles);
+  const analysis = await analyseWithFiles(withFiles, INSTALLED_PROGRAMS);
   const worker = options.command
     ? { kind: 'filter' as const, argv, okExit: options.okExit ?? analysis.okExit }
     : await scriptFilterOf(argv.at(-1) ?? '', options.okExit);

@@ -1,5 +1,6 @@
 import { analysePipeline, type CommandAnalysis, type PlainPipeline } from '../pipeline.js';
 import { splittingOf, type Stage } from '../stage.js';
+import { systemTool } from './call.js';
 import { dropsHeader, keepsFirstLine, laterFormOf } from './first-work.js';
 import { mergesAt, type MergedStages } from './merged-stages.js';
 
@@ -91,7 +92,7 @@ function divide(
   const analysis = analysisOf(laterStages, merged, stages[leading.length]);
   if (analysis.veto) return undefined;
 
-  const scriptOf = (texts: readonly string[]): string => preamble + (texts.join(' | ') || 'cat');
+  const scriptOf = (texts: readonly string[]): string => preamble + (texts.join(' | ') || systemTool('cat'));
   const textsOf = (some: readonly Stage[]): string[] => some.map(({ text }) => text);
   const workScriptOf = (some: readonly Stage[]): string => {
     const texts = [...textsOf(some), ...merged.inWorks];
@@ -125,7 +126,7 @@ function divide(
  */
 function recordEnderFor(leading: readonly Stage[], { splitting }: MergedStages): string[] {
   if (splitting.reads === undefined || leading.every(splittingOf)) return [];
-  return [splitting.reads === 'nuls' ? 'cut -z -b1-' : 'cut -b1-'];
+  return [systemTool(splitting.reads === 'nuls' ? 'cut -z -b1-' : 'cut -b1-')];
 }
 
 /** The merged stages count as one more stage, for the records that they need. */

@@ -5,7 +5,7 @@ import { tokenize } from '../awk/tokens.js';
 import type { Splitting } from '../splitting.js';
 import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
 import { TR_OPTIONS, fateOfNewline } from '../table/tr.js';
-import { readArguments, textWith } from './call.js';
+import { readArguments, systemTool, textWith } from './call.js';
 
 const LF = 0x0a;
 const CONDITION_START = String.raw`(?<=(?:^|[{};\n(]|&&|\|\|)[ \t]*)`;
@@ -22,7 +22,7 @@ const SED_FIRST_LINE_COMMAND = /^\s*1\s*(?:[dpb]|s\/(?:\\.|[^\\/\n])*\/(?:\\.|[^
 export function laterFormOf(stage: Stage): Stage | undefined {
   const { call, name } = stage;
   if (!call) return undefined;
-  if (name === 'tail') return dropsFirstLine(call.words) ? linewise(stage, 'cat', {}) : undefined;
+  if (name === 'tail') return dropsFirstLine(call.words) ? linewise(stage, systemTool('cat'), {}) : undefined;
   if (name === 'tr') return laterTr(stage, call);
   if (name === 'sed') return laterSed(call);
   return /^[gmn]?awk$/.test(name) ? laterAwk(call) : undefined;
@@ -58,9 +58,8 @@ function laterTr(stage: Stage, { words }: Call): Stage | undefined {
   const args = readArguments(words, TR_OPTIONS, () => 2);
   const newline = args && fateOfNewline(args);
   if (newline?.kind !== 'becomes' || !newline.isSqueezed) return undefined;
-  return linewise(stage, `{ echo && cat; } | ${stage.text} | tail -c +2`, {
-    joinsLines: newline.byte !== LF,
-  });
+  const text = `{ echo && ${systemTool('cat')}; } | ${stage.text} | ${systemTool('tail -c +2')}`;
+  return linewise(stage, text, { joinsLines: newline.byte !== LF });
 }
 
 function laterSed(call: Call): Stage | undefined {

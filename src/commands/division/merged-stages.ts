@@ -44,6 +44,9 @@ const ORDERINGS = {
 const REVERSE = '-r --reverse';
 const SORT_RESOURCES = ['-S', '-T', '--buffer-size', '--temporary-directory', '--parallel'];
 
+/** The stages whose merges rest on POSIX alone. The others imitate GNU's programs, or use their options. */
+const PORTABLE_MERGES = new Set(['head', 'tail', 'tr']);
+
 /** The ways to merge at this place, best first. */
 export function mergesAt(site: MergeSite): MergedStages[] {
   const [stage] = site.stages;
@@ -52,7 +55,7 @@ export function mergesAt(site: MergeSite): MergedStages[] {
   if (splitting?.merge === 'sum')
     return [{ inWorks: [stage.text], splitting, merge: { kind: 'sum' }, stageCount: 1, givesStatus: true }];
   const { call } = stage;
-  if (!call) return [];
+  if (!call || (stage.origin !== 'reference' && !PORTABLE_MERGES.has(stage.name))) return [];
   return mergesOfCall(stage, call, site).filter((merged) => merged !== undefined);
 }
 
@@ -160,10 +163,10 @@ function last(stage: Stage): MergedStages | undefined {
   return { inWorks: [stage.text], splitting, merge: { kind: 'concat' }, stageCount: 0 };
 }
 
-/** Unset unless the stage is `uniq` or `uniq -c`. */
+/** Unset unless the stage is GNU's `uniq` or `uniq -c`. */
 function uniqPrintsCounts(stage: Stage | undefined): boolean | undefined {
-  const args =
-    stage?.name === 'uniq' && stage.call ? readArguments(stage.call.words, '-c --count') : undefined;
+  if (stage?.name !== 'uniq' || stage.origin !== 'reference' || !stage.call) return undefined;
+  const args = readArguments(stage.call.words, '-c --count');
   return args && args.options.size > 0;
 }
 
