@@ -32,7 +32,7 @@ export function isReadOtherwise({ input, recipe }: JobIdentity): boolean {
   const findsHeader = !('--header' in recipe);
   if ('--delimiter' in recipe || '--lines-per-record' in recipe)
     return findsHeader && (descriptor.content === 'table' || descriptor.headerMark !== undefined);
-  if (descriptor.headerMark !== undefined) return findsHeader;
+  if (descriptor.headerMark !== undefined) return findsHeader || name === 'sam';
   if (name === 'json') return startsOneArray(sample);
   if (name === 'lines')
     return (

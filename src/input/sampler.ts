@@ -94,7 +94,9 @@ export class InputSampler implements Sampler {
       for (let record = 0; record < STREAM_RECORDS_MIN; record++)
         offset = await cutter.next(offset, offset + 1, DRAW_BYTES_MAX);
     }
-    const isFoundAtOnce = descriptorOf(format).isSelfSynchronizing(format) && !format.grouping;
+    const { fields, recordStart, isPaired } = format.grouping ?? {};
+    const hasLongGroups = fields !== undefined || recordStart !== undefined || isPaired === true;
+    const isFoundAtOnce = descriptorOf(format).isSelfSynchronizing(format) && !hasLongGroups;
     this.#end = Math.min(source.available, isFoundAtOnce ? Infinity : SCANNED_BYTES_MAX);
   }
 

@@ -48,7 +48,7 @@ export async function readingOf(
   spec: CommandSpec,
 ): Promise<Reading> {
   const name = await formatFor(path, source, options, spec);
-  const header = options.header ?? ((await namesColumnOfLines(name, source, options)) ? 1 : undefined);
+  const header = options.header ?? (await impliedHeader(name, source, options, spec));
   return {
     name,
     settings: { ...options, header, headerOf: overriddenFormat(source.contentName ?? path, options) },
@@ -60,7 +60,7 @@ export async function readingOf(
  * a filter is not handed half a record. That is skipped for a command which is known to treat each line by
  * itself.
  */
-export async function formatFor(
+async function formatFor(
   path: string,
   source: Source,
   options: RecordOptions,
@@ -70,9 +70,19 @@ export async function formatFor(
   if (named === 'json') return jsonOrLines(source, options, spec);
   const flags = [options.format, options.delimiter, options.linesPerRecord];
   const isSettled = named !== 'lines' || flags.some((flag) => flag !== undefined);
-  const name = isSettled ? named : await recogniseFormat(path, source, options, spec);
+  return isSettled ? named : recogniseFormat(path, source, options, spec);
+}
+
+/** How many records the header has, where the command or `--group-by` overrides the format's own rule. */
+async function impliedHeader(
+  name: FormatName,
+  source: Source,
+  options: RecordOptions,
+  spec: CommandSpec,
+): Promise<number | undefined> {
   const needsNoHeader = options.format === undefined && options.groupBy === undefined && dropsHeader(spec);
-  return descriptorNamed(name).headerMark !== undefined && needsNoHeader ? 'lines' : name;
+  if (descriptorNamed(name).headerMark !== undefined && needsNoHeader) return 0;
+  return (await namesColumnOfLines(name, source, options)) ? 1 : undefined;
 }
 
 async function recogniseFormat(

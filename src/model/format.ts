@@ -16,11 +16,13 @@ export interface Grouping {
   readonly recordStart?: string;
   /** The `--group-by` field. Where there are several ways to find it, a group ends only if all agree. */
   readonly fields?: readonly Field[];
-  /** Reads whose names make them a pair stay together. */
-  readonly keepsMates?: boolean;
+  /** Reads whose names make them a pair stay together. The name is in a title line, or is SAM's QNAME. */
+  readonly matesBy?: MateName;
   /** The records come from two files in turn. */
   readonly isPaired?: boolean;
 }
+
+export type MateName = 'title' | 'QNAME';
 
 /** A value in a record. An index counts from 0. */
 export type Field =

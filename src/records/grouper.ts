@@ -1,7 +1,7 @@
 import type { Grouping } from '../model/format.js';
 import { KiB } from '../model/limits.js';
 import { trackerOf, type KeyTracker } from './group-key.js';
-import { areMates, nameOf } from './mates.js';
+import { areMates, nameOf, queryNameOf } from './mates.js';
 import { CR, LF, UTF8_BOM } from './scanner.js';
 
 /** How much of a line `--record-start` sees. */
@@ -40,15 +40,18 @@ export class Grouper {
     const from = hasBom ? start + UTF8_BOM.length : start;
     if (!isFirst && this.#startsRecord?.(this.#lineOf(bytes, from, to, isWhole)) === false)
       return 'sameRecord';
-    let isNew = this.#grouping.keepsMates !== true || this.#isNewFragment(nameOf(bytes, from, to));
+    let isNew = this.#isNewFragment(bytes, from, to);
     for (const tracker of this.#trackers) isNew = tracker.changes(bytes, from, to, isWhole) && isNew;
     return isNew ? 'newGroup' : 'sameGroup';
   }
 
-  #isNewFragment(name: string): boolean {
+  #isNewFragment(bytes: Buffer, from: number, to: number): boolean {
+    const { matesBy } = this.#grouping;
+    if (matesBy === undefined) return true;
+    const name = matesBy === 'title' ? nameOf(bytes, from, to) : queryNameOf(bytes, from, to);
     const last = this.#lastName;
-    this.#lastName = name;
-    return last !== undefined && !areMates(last, name);
+    this.#lastName = name ?? '*';
+    return name === undefined || (last !== undefined && !areMates(last, name));
   }
 
   #lineOf(bytes: Buffer, from: number, to: number, isWhole: boolean): string {

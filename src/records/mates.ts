@@ -15,6 +15,12 @@ export function nameOf(bytes: Buffer, from: number, to: number): string {
   return bytes.toString('latin1', start, nameEnd(bytes, start, to));
 }
 
+/** The QNAME of the alignment at `from`. Unset where it is `*`, which stands for a name that is not known. */
+export function queryNameOf(bytes: Buffer, from: number, to: number): string | undefined {
+  const name = bytes.toString('latin1', from, nameEnd(bytes, from, to));
+  return name === '*' ? undefined : name;
+}
+
 /** Whether two names are those of a pair's first and second reads. */
 export function areMates(first: string, second: string): boolean {
   if (first === second) return true;
@@ -43,11 +49,11 @@ export function haveOneStem(first: Buffer, firstFrom: number, second: Buffer, se
   return first[firstFrom + length]! <= SPACE && second[secondFrom + length]! <= SPACE;
 }
 
-/** Whether a FASTQ whose first reads have these names may hold pairs. */
-export function mayBeInterleaved(names: readonly string[]): boolean {
+/** Whether a file's first reads, which have these names, hold a pair. */
+export function showsPair(names: readonly string[]): boolean {
   // Where all reads have one name, it tells nothing.
   if (names.length > 2 && names.every((name) => name === names[0])) return false;
-  return names.length < 2 || names.some((name, index) => index > 0 && areMates(names[index - 1] ?? '', name));
+  return names.some((name, index) => index > 0 && areMates(names[index - 1] ?? '', name));
 }
 
 function nameStart(bytes: Buffer, from: number, to: number): number {

@@ -1,10 +1,10 @@
 import { GangsawError } from '../model/errors.js';
-import type { Dialect, Field, Format, Grouping, RecordSettings } from '../model/format.js';
+import type { Dialect, Field, Format, Grouping, MateName, RecordSettings } from '../model/format.js';
 import { excerpt } from '../model/text.js';
 import { fieldsOf } from './csv-layout.js';
 import type { Columns, FormatDescriptor } from './descriptor.js';
 import { objectIn } from './group-key.js';
-import { mayBeInterleaved, nameOf } from './mates.js';
+import { nameOf, showsPair } from './mates.js';
 import { boundariesIn, withoutBom } from './scanner.js';
 
 const RECORDS_JUDGED = 200;
@@ -26,10 +26,24 @@ export interface SettledStart {
 /** Which records must stay together, if any. Throws where `--group-by` names no field of the input. */
 export function settleGrouping(start: SettledStart, settings: RecordSettings): Grouping | undefined {
   const { recordStart, groupBy, paired } = settings;
-  const keepsMates = start.format.kind === 'fastq' && !paired && mayBeInterleaved(readNames(start));
+  const matesBy = paired ? undefined : mateNameOf(start, settings);
   const fields = groupBy === undefined ? undefined : findFields(start, String(groupBy));
-  if (recordStart === undefined && !fields && !keepsMates && !paired) return undefined;
-  return { recordStart, fields, keepsMates, isPaired: paired };
+  if (recordStart === undefined && !fields && !matesBy && !paired) return undefined;
+  return { recordStart, fields, matesBy, isPaired: paired };
+}
+
+/** How mates are known, where neighbouring records may be such. */
+function mateNameOf(start: SettledStart, { recordStart, groupBy }: RecordSettings): MateName | undefined {
+  const { name: format } = start.descriptor;
+  if (format === 'fastq') {
+    const names = readNames(start);
+    // Reads may be too long for the sample to hold two.
+    return names.length < 2 || showsPair(names) ? 'title' : undefined;
+  }
+  if (recordStart !== undefined || groupBy !== undefined) return undefined;
+  if (format === 'fasta') return showsPair(readNames(start)) ? 'title' : undefined;
+  // An aligner writes all of a read's alignments, and its mate's, side by side.
+  return format === 'sam' ? 'QNAME' : undefined;
 }
 
 /** Whether a `--group-by` value counts fields. Otherwise it names one. */

@@ -14,6 +14,8 @@ export const fasta: FormatDescriptor<'fasta'> = {
     isPossible: (start) => startMatches(start, /^\s*>/),
     isCertain: (sample) => startMatches(sample, LONG_FIRST_RECORD) || startMatches(sample, SHORT_RECORDS),
   },
+  // The first names show whether its reads are in pairs.
+  needsSample: true,
   settle: () => ({ kind: 'fasta' }),
   content: 'sequences',
   createScanner: () => new FastaScanner(),
