@@ -1,6 +1,5 @@
 import { openSync } from 'node:fs';
-import koffi from 'koffi';
-import { IS_LINUX } from './libc.js';
+import { loadSystemLibrary } from './system-library.js';
 
 const SEEK_SET = 0;
 const HTS_LOG_OFF = 0;
@@ -24,7 +23,7 @@ export class Htslib {
   /** Unset where it is not installed. */
   static load(): Htslib | undefined {
     try {
-      Htslib.#loaded ??= IS_LINUX ? new Htslib() : 'missing';
+      Htslib.#loaded ??= new Htslib();
     } catch {
       Htslib.#loaded = 'missing';
     }
@@ -32,7 +31,7 @@ export class Htslib {
   }
 
   private constructor() {
-    const library = koffi.load('libhts.so.3');
+    const library = loadSystemLibrary('libhts.so.3');
     this.#open = library.func('void *bgzf_dopen(int fd, const char *mode)');
     this.#seek = library.func('int64_t bgzf_seek(void *file, int64_t offset, int whence)');
     this.#read = library.func('intptr_t bgzf_read(void *file, void *bytes, size_t length)');

@@ -1,5 +1,5 @@
 import koffi from 'koffi';
-import { IS_LINUX } from './libc.js';
+import { loadSystemLibrary } from './system-library.js';
 
 const ZSTD_D_WINDOW_LOG_MAX = 100;
 /** As `zstd --long=31`. The memory is taken only if a frame needs it. */
@@ -66,9 +66,8 @@ export class ZstdDecoder {
 }
 
 function load(): Library | 'missing' {
-  if (!IS_LINUX) return 'missing';
   try {
-    const zstd = koffi.load('libzstd.so.1');
+    const zstd = loadSystemLibrary('libzstd.so.1');
     // ZSTD_inBuffer and ZSTD_outBuffer have this one layout.
     const buffer = koffi.inout(
       koffi.pointer(koffi.struct({ bytes: 'void *', size: 'size_t', position: 'size_t' })),
