@@ -3,10 +3,15 @@ import functools
 import inspect
 import os
 import sys
+import warnings
+from contextlib import suppress
 from types import ModuleType
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, Optional, Tuple
 
 from .errors import describe, refuse
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 Function = Callable[..., Any]
 Context = Dict[str, Optional[str]]
@@ -15,6 +20,7 @@ Context = Dict[str, Optional[str]]
 def load_module() -> ModuleType:
     """Runs the module as an import would, with its directory first on the path as a script's is."""
     path = os.environ["GANGSAW_MODULE"]
+    # It takes the place of the host's own directory.
     sys.path[0] = os.path.dirname(path)
     sys.argv = [path]
     name = os.path.splitext(os.path.basename(path))[0]
@@ -57,11 +63,26 @@ def with_context(function: Function, names: Tuple[str, ...], context: Context) -
     return functools.partial(function, **{name: context[name] for name in names})
 
 
-def _awaited(function: Function) -> Function:
+def _event_loop() -> "AbstractEventLoop":
+    """The loop that the module's top level used, if it is still open, or else a new one for every function.
+
+    A connection belongs to the loop that opened it. Before Python 3.10, so does a lock or a semaphore.
+    """
     import asyncio
 
-    # One loop serves every call, since a connection belongs to the loop that opened it.
+    # Where there is no loop yet, Python 3.12 warns and 3.14 raises. Any version raises after asyncio.run().
+    with warnings.catch_warnings(), suppress(RuntimeError):
+        warnings.simplefilter("ignore", DeprecationWarning)
+        loop = asyncio.get_event_loop()
+        if not loop.is_closed():
+            return loop
     loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop
+
+
+def _awaited(function: Function) -> Function:
+    loop = _event_loop()
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
