@@ -2,7 +2,7 @@ SOURCES := $(shell find src worker-bin -type f) build.js tsconfig.json
 GANGSAW := node dist/gangsaw.cjs
 CODE := src worker-bin test bench build.js
 
-.PHONY: build demo test lint format bench chaos clean
+.PHONY: build demo test test-x64 lint format bench chaos clean
 
 build: dist/gangsaw.cjs
 
@@ -32,6 +32,15 @@ format: node_modules/.package-lock.json
 test: build lint
 	sh test/install-tools.sh test
 	node --test --test-concurrency=6 --test-reporter=spec $$(find test -name "*.test.js" | sort)
+
+# What `make test-x64` runs: the code that depends on the processor, and a sample of every feature.
+FILES = test/platforms/features.test.js \
+	$(wildcard test/posix/*.test.js) \
+	test/commands/script-checks.test.js
+
+test-x64: node_modules/.package-lock.json
+	sh test/install-tools.sh $(if $(filter x86_64,$(shell uname -m)),test,qemu)
+	node test/x64/run.js $(FILES)
 
 bench: build
 	sh test/install-tools.sh bench

@@ -1,5 +1,6 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { assertExamples, examplesOf, furnishForExamples } from './support/examples.js';
 import { ROOT, test } from './support/sandbox.js';
 
 const PAGES = [
@@ -11,27 +12,10 @@ const PAGES = [
 ];
 const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');
 
-/** In a console block, `$ ` starts a command and `>` continues it. The lines after it are its stdout. */
-function examplesOf(page) {
-  return [...textOf(page).matchAll(/^```console\n([^]*?)^```/gm)]
-    .flatMap(([, block]) => block.split(/^\$ /m).slice(1))
-    .map((example) => {
-      const [, command, output] = /^(.*\n(?:>.*\n)*)([^]*)$/.exec(example);
-      return { command: command.replace(/^> ?/gm, ''), output };
-    });
-}
-
 for (const page of PAGES.filter((name) => examplesOf(name).length > 0)) {
   test(`the examples in ${page} print what it says`, {}, async (t, box) => {
-    for (const name of ['fixtures', 'worker-bin'])
-      cpSync(join(ROOT, name), box.path(name), { recursive: true });
-    mkdirSync(box.path('node_modules'));
-    symlinkSync(ROOT, box.path('node_modules/gangsaw'));
-    for (const { command, output } of examplesOf(page)) {
-      const { stdout, status } = await box.sh(command);
-      t.equal(stdout, output, `${command.split('\n')[0]}: the output`);
-      t.equal(status, 0, `${command.split('\n')[0]}: the exit status`);
-    }
+    furnishForExamples(box);
+    await assertExamples(t, box, page);
   });
 }
 

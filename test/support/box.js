@@ -17,6 +17,8 @@ import { fileURLToPath } from 'node:url';
 // For sandboxes and for the library alike, so that a test which uses up its retries need not wait.
 process.env.GANGSAW_RETRY_DELAY = '10ms';
 
+/** Stretches every time-out, for a machine that is emulated. */
+export const TIME_FACTOR = Number(process.env.TEST_TIME_FACTOR ?? 1);
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const GANGSAW = join(ROOT, 'dist/gangsaw.cjs');
 /** The subcommands that do and do not take a command to split. */
@@ -40,7 +42,7 @@ export const lines = (text) => text.split('\n').filter(Boolean);
 
 /** Waits for a condition, and gives its value. */
 export async function until(condition, what = String(condition), ms = 30_000) {
-  for (const deadline = Date.now() + ms; Date.now() < deadline; await sleep(10)) {
+  for (const deadline = Date.now() + ms * TIME_FACTOR; Date.now() < deadline; await sleep(10)) {
     const value = await condition();
     if (value) return value;
   }
@@ -212,7 +214,8 @@ export class Sandbox {
 
   /** A command line for a copy of the build that any user can run: the checkout, and Node itself, may be closed to others. */
   openCopy() {
-    const copy = `mkdir -p g/node_modules; cp -r ${ROOT}/{dist,package.json} ${process.execPath} g; cp -r ${ROOT}/node_modules/{koffi,@koromix} g/node_modules; chmod -R a+rwX ${this.root}`;
+    const modules = fileURLToPath(new URL('..', import.meta.resolve('koffi')));
+    const copy = `mkdir -p g/node_modules; cp -r ${ROOT}/{dist,package.json} ${process.execPath} g; cp -r ${modules}/{koffi,@koromix} g/node_modules; chmod -R a+rwX ${this.root}`;
     spawnSync('bash', ['-c', copy], { cwd: this.dir });
     return 'g/node g/dist/gangsaw.cjs';
   }

@@ -1,14 +1,14 @@
 import tap from 'tap';
-import { Sandbox } from './box.js';
+import { Sandbox, TIME_FACTOR } from './box.js';
 import { Cluster } from './cluster.js';
 
 export * from './box.js';
 
-tap.setTimeout(280_000);
+tap.setTimeout(280_000 * TIME_FACTOR);
 
 /** A test in a sandbox, which must end with no process and no temporary file left. */
 export function test(name, files, body, { timeout = 120_000, ...options } = {}) {
-  tap.test(name, { timeout }, async (t) => {
+  tap.test(name, { timeout: timeout * TIME_FACTOR }, async (t) => {
     const box = new Sandbox(files, options);
     try {
       await body(t, box);
