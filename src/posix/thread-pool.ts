@@ -1,5 +1,6 @@
 import { access } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { shareArenasUnderLimit } from './thread-room.js';
 
 const LIBUV_THREADS_DEFAULT = 4;
 
@@ -9,6 +10,7 @@ const LIBUV_THREADS_DEFAULT = 4;
  * worker that has a core.
  */
 export function startThreadPool(workers: number): void {
+  shareArenasUnderLimit();
   const threads = Math.min(workers, availableParallelism());
   const setsSize = threads > LIBUV_THREADS_DEFAULT && process.env.UV_THREADPOOL_SIZE === undefined;
   if (setsSize) process.env.UV_THREADPOOL_SIZE = String(threads);

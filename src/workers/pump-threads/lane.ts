@@ -1,3 +1,5 @@
+import { Life } from './life.js';
+
 export const LANES_PER_THREAD = 16;
 /** How many buffers a lane that collects can be given ahead. */
 export const ROOMS = 16;
@@ -5,6 +7,7 @@ export const ROOMS = 16;
 /** Whose turn it is to touch a lane's fields and descriptors. */
 const OWNER = { main: 0, offered: 1, thread: 2, returned: 3 };
 const FIELDS = ['pipe', 'pipeBytes', 'file', 'position', 'end', 'roomBytes', 'callAt', 'turn'] as const;
+/** The wake counter, and the thread's life. */
 const HEAD_BYTES = 8;
 const LANE_BYTES = 8 * (1 + FIELDS.length + ROOMS);
 
@@ -22,6 +25,10 @@ export function newLaneMemory(): SharedArrayBuffer {
 /** A counter that the main thread raises to wake the pump thread. */
 export function wakeCounterOf(memory: SharedArrayBuffer): Int32Array {
   return new Int32Array(memory, 0, 1);
+}
+
+export function lifeOf(memory: SharedArrayBuffer): Life {
+  return new Life(new Int32Array(memory, Int32Array.BYTES_PER_ELEMENT, 1));
 }
 
 export function lanesOf(memory: SharedArrayBuffer): Lane[] {

@@ -2,8 +2,9 @@ import { availableParallelism } from 'node:os';
 import type { Worker } from 'node:worker_threads';
 import { MiB } from '../../model/limits.js';
 import { IS_LINUX } from '../../posix/libc.js';
+import { hasRoomForThreads } from '../../posix/thread-room.js';
 import { builtFile } from '../built-file.js';
-import { lanesOf, newLaneMemory, wakeCounterOf, type Lane } from './lane.js';
+import { lanesOf, lifeOf, newLaneMemory, wakeCounterOf, type Lane } from './lane.js';
 
 /** A thread takes some 35 ms of CPU to start. That is repaid once this much has gone through fast pipes. */
 const BYTES_BEFORE_THREAD = 24 * MiB;
@@ -31,6 +32,7 @@ class PumpThread {
   /** The listener of each lane in use, by its index. */
   readonly #listeners = new Map<number, () => void>();
 
+  /** Throws where the system refuses a thread. */
   constructor() {
     const threads = process.getBuiltinModule('node:worker_threads');
     const worker: Worker = new threads.Worker(builtFile('pump-thread.cjs'), {
@@ -45,7 +47,7 @@ class PumpThread {
       if (message === 'ready') this.isReady = true;
       else this.#listeners.get(message)?.();
     });
-    // A thread that cannot be started is never ready, and the main thread goes on pumping.
+    // A thread that fails as it starts is never ready, and the main thread goes on pumping.
     worker.on('error', () => {});
     worker.unref();
   }
@@ -63,8 +65,7 @@ class PumpThread {
       lane,
       offer: () => {
         lane.offer();
-        Atomics.add(this.#wakeCounter, 0, 1);
-        Atomics.notify(this.#wakeCounter, 0);
+        this.#wake();
       },
       end: () => {
         this.#listeners.delete(lane.index);
@@ -72,11 +73,37 @@ class PumpThread {
       },
     };
   }
+
+  /** Returns once the thread can be cut off without harm. */
+  stop(): void {
+    lifeOf(this.#memory).stop(() => this.#wake());
+  }
+
+  #wake(): void {
+    Atomics.add(this.#wakeCounter, 0, 1);
+    Atomics.notify(this.#wakeCounter, 0);
+  }
 }
 
 const threads: PumpThread[] = [];
 let bytesOnMainThread = 0;
 let cores: number | undefined;
+let threadsMax: number | undefined;
+
+function stopThreads(): void {
+  for (const thread of threads) thread.stop();
+}
+
+function startThread(): void {
+  try {
+    threads.push(new PumpThread());
+  } catch {
+    // The threads that there are, or the main thread, do its share.
+    threadsMax = threads.length;
+    return;
+  }
+  if (threads.length === 1) process.on('exit', stopThreads);
+}
 
 /**
  * A lane on the least busy pump thread, if one is running. `bytes` have just gone through a fast pipe on the
@@ -86,8 +113,9 @@ export function leaseLane(use: 'feed' | 'collect', bytes: number, onCall: () => 
   cores ??= availableParallelism();
   bytesOnMainThread += use === 'feed' && cores <= 2 ? bytes * FEEDING_WEIGHT_ON_TWO_CORES : bytes;
   if (!IS_LINUX || bytesOnMainThread < BYTES_BEFORE_THREAD) return undefined;
+  threadsMax ??= hasRoomForThreads() ? Math.ceil(cores / 2) : 0;
   const areAllBusy = threads.every(({ lanesInUse }) => lanesInUse >= LANES_BEFORE_THREAD);
-  if (areAllBusy && threads.length < cores / 2) threads.push(new PumpThread());
+  if (areAllBusy && threads.length < threadsMax) startThread();
   const ready = threads.filter(({ isReady }) => isReady);
   return ready.sort((one, other) => one.lanesInUse - other.lanesInUse)[0]?.lease(onCall);
 }

@@ -1,0 +1,46 @@
+// What threads cost under `ulimit`, which batch schedulers and shared hosts set.
+import { readFileSync } from 'node:fs';
+import koffi from 'koffi';
+
+/** Under a lower `ulimit -u`, a thread may take the place of a process that a worker needs. */
+const PROCESSES_MIN = 256;
+const M_ARENA_MAX = -8;
+
+let limitsTable: string | undefined;
+
+function readLimitsTable(): string {
+  try {
+    return readFileSync('/proc/self/limits', 'latin1');
+  } catch {
+    return '';
+  }
+}
+
+/** Infinity where there is no limit, or none is known. */
+function softLimitOf(resource: 'address space' | 'data size' | 'processes'): number {
+  limitsTable ??= readLimitsTable();
+  const digits = new RegExp(String.raw`^Max ${resource} +(\d+)`, 'm').exec(limitsTable)?.[1];
+  return digits === undefined ? Infinity : Number(digits);
+}
+
+/**
+ * Whether the limits leave room for a JavaScript thread that the process can do without. V8 reserves hundreds
+ * of megabytes of address space for each, and aborts the process if they are refused.
+ */
+export function hasRoomForThreads(): boolean {
+  const isMemoryLimited = softLimitOf('address space') < Infinity || softLimitOf('data size') < Infinity;
+  return !isMemoryLimited && softLimitOf('processes') >= PROCESSES_MIN;
+}
+
+/**
+ * glibc reserves 64 MiB of address space for each thread that allocates, until `ulimit -v` leaves none for
+ * V8's heap. Under that limit, this makes threads share the arenas that there are.
+ */
+export function shareArenasUnderLimit(): void {
+  if (softLimitOf('address space') === Infinity) return;
+  try {
+    koffi.load(null).func('int mallopt(int parameter, int value)')(M_ARENA_MAX, 1);
+  } catch {
+    // A libc with no mallopt has no such arenas.
+  }
+}
