@@ -1,12 +1,12 @@
-import { adviceOn, describeVerdict } from '../commands/verdict-text.js';
-import { excerpt, shellQuote } from '../model/text.js';
+import { adviceOn, describeVerdict, excerptsOf } from '../commands/verdict-text.js';
+import { shellQuote } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
 import type { Difference, Splits } from '../model/verdict.js';
 import type { Finding } from '../trial/trial.js';
 import type { CheckResult } from './check.js';
 import type { MergeFinding } from './merge-check.js';
 
-const SHOWN_LINE_LENGTH = 100;
+const ENDED = '(the output has ended)';
 const CAVEAT = 'A sample cannot show what only a rare record sets off.';
 const ON_PIPELINES = 'Some stages of a pipeline can be split while the rest run once. --dry-run shows which.';
 
@@ -93,16 +93,11 @@ function sampleOf(records: number): string {
   return `${plural(records, 'record')} from all over the input`;
 }
 
-function linesOnDifference({ line, whole, parts }: Difference): string[] {
-  let column = 0;
-  while (column < (whole?.length ?? 0) && whole?.[column] === parts?.[column]) column++;
-  const shown = (text: string | undefined): string => {
-    if (text === undefined) return '(the output has ended)';
-    return excerpt(column > 60 ? `...${text.slice(column - 20)}` : text, SHOWN_LINE_LENGTH);
-  };
+function linesOnDifference(difference: Difference): string[] {
+  const { whole = ENDED, parts = ENDED } = excerptsOf(difference);
   return [
-    `First difference, at output line ${formatCount(line)}:`,
-    `  whole: ${shown(whole)}`,
-    `  split: ${shown(parts)}`,
+    `First difference, at output line ${formatCount(difference.line)}:`,
+    `  whole: ${whole}`,
+    `  split: ${parts}`,
   ];
 }

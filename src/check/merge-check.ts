@@ -67,8 +67,7 @@ export class MergeCheck {
     const merged = await this.#merged(merge);
     if ('cause' in merged) return { kind: 'fails', records, run: 'split', cause: merged.cause };
     if (merged.bytes.equals(whole.output)) return { kind: 'agrees', records };
-    const outputs = { joined: whole.output, first: merged.bytes, second: Buffer.alloc(0), copies: 0 };
-    return { kind: 'differs', records, difference: firstDifferenceOf(outputs) };
+    return { kind: 'differs', records, difference: firstDifferenceOf(whole.output, merged.bytes) };
   }
 
   /** The first of the usual merges under which the outputs agree. */

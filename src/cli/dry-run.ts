@@ -5,6 +5,7 @@ import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
 import { pathInputsOf, type JobSplit } from '../manager/task.js';
 import { inputName } from '../model/stdin.js';
+import { printable } from '../model/text.js';
 import { collecting } from '../output/collecting.js';
 import { print } from './print.js';
 
@@ -28,7 +29,10 @@ export async function printSplitPlans(
       output: { kind: 'shared', destination: collecting().destination, order: 'done' },
       options,
       spec: () => Promise.resolve(spec),
-      inspect: (setup) => print([...planLines(job.path, setup, options), ...trials.splice(0), ''].join('\n')),
+      inspect: (setup) => {
+        const lines = [...planLines(job.path, setup, options), ...trials.splice(0)];
+        print(`${lines.map(printable).join('\n')}\n`);
+      },
     });
     await job.summary;
   }

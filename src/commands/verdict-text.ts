@@ -1,4 +1,4 @@
-import { excerpt } from '../model/text.js';
+import { differingExcerpts, excerpt } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
 import { yieldsToWorkers } from '../model/verdict.js';
 import type {
@@ -10,8 +10,6 @@ import type {
   TrialLimit,
   Verdict,
 } from '../model/verdict.js';
-
-const SHOWN_LINE_LENGTH = 40;
 
 const OVER_LIMIT: Record<TrialLimit, string> = {
   time: 'takes too long over a sample',
@@ -75,7 +73,7 @@ function describeObjection(objection: Objection): string {
     case 'differs':
       return `the output differs when a sample is cut (${describeDifference(objection.difference)})`;
     case 'printsOneAnswer':
-      return `the command prints ${shown(objection.answer)} for a sample, and the same for each of its parts`;
+      return `the command prints ${excerpt(objection.answer)} for a sample, and the same for each of its parts`;
     case 'failsWhenJoined':
       return `the command fails on a sample that repeats records (${objection.cause}), but not on its parts`;
     case 'failsOnLaterPart':
@@ -118,19 +116,16 @@ function describeNoVerdict({ why }: NoVerdict): string {
   }
 }
 
-function describeDifference({ line, whole, parts }: Difference): string {
-  const [fromWhole, fromParts] = fromFirstDifference(whole, parts);
-  return `line ${formatCount(line)} is ${shown(fromWhole)} whole, and ${shown(fromParts)} in parts`;
+function describeDifference(difference: Difference): string {
+  const { whole = 'missing', parts = 'missing' } = excerptsOf(difference);
+  return `line ${formatCount(difference.line)} is ${whole} whole, and ${parts} in parts`;
 }
 
-/** Long lines are shown from a little before where they differ. */
-function fromFirstDifference(one: string | undefined, other: string | undefined): (string | undefined)[] {
-  let column = 0;
-  while (column < (one?.length ?? 0) && one?.[column] === other?.[column]) column++;
-  if (column < SHOWN_LINE_LENGTH - 10) return [one, other];
-  return [one, other].map((line) => `...${line?.slice(column - 10)}`);
-}
-
-function shown(line: string | undefined): string {
-  return line === undefined ? 'missing' : excerpt(line, SHOWN_LINE_LENGTH);
+/** Each is unset where its output has ended. */
+export function excerptsOf({ whole, parts }: Difference): { whole?: string; parts?: string } {
+  const [ofWhole, ofParts] = differingExcerpts(whole ?? '', parts ?? '');
+  return {
+    whole: whole === undefined ? undefined : ofWhole,
+    parts: parts === undefined ? undefined : ofParts,
+  };
 }

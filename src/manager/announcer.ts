@@ -1,4 +1,5 @@
 import { stamp, type EventBody, type GangsawEvent, type Notice } from '../model/events.js';
+import { printable } from '../model/text.js';
 
 /** Hears what an engine has to tell. */
 export interface EngineListener {
@@ -22,9 +23,9 @@ export class Announcer {
 
   readonly emit = (body: EventBody): void => this.#listener.event(stamp(body));
 
-  /** A notice with the same `once` as an earlier one is dropped. */
+  /** A notice with the same `once` as an earlier one is dropped. Its text may hold a file's name. */
   readonly notice = (level: Notice['level'], text: string, once?: string): void => {
-    if (once === undefined || this.#isNew(once)) this.#listener.notice({ level, text });
+    if (once === undefined || this.#isNew(once)) this.#listener.notice({ level, text: printable(text) });
   };
 
   readonly stderr = (lines: Buffer): void => {

@@ -1,5 +1,5 @@
 import { GangsawError } from '../model/errors.js';
-import { excerpt } from '../model/text.js';
+import { excerpt, textOfBytes } from '../model/text.js';
 import type { Stripper } from './header.js';
 import type { SpoolView } from './spool.js';
 
@@ -40,5 +40,5 @@ export class ColumnNamesStripper implements Stripper {
 }
 
 function describe(names: Buffer): string {
-  return names.equals(NO_NAMES) ? 'text' : excerpt(names.toString().trimEnd());
+  return names.equals(NO_NAMES) ? 'text' : excerpt(textOfBytes(names).trimEnd());
 }

@@ -1,6 +1,6 @@
 import { GangsawError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
-import { excerpt } from '../model/text.js';
+import { excerpt, textOfBytes } from '../model/text.js';
 import { fieldsOf } from '../records/csv-layout.js';
 import { countNewlines } from '../records/newlines.js';
 import { LF } from '../records/scanner.js';
@@ -74,7 +74,7 @@ export class HeaderStripper implements Stripper {
     const looksLikeHeader = this.#namesColumns(firstLine) || occursOnlyAtTop(firstLine, output);
     if (!looksLikeHeader) return 0;
     throw new GangsawError(
-      `the command prints ${excerpt(firstLine.toString().trim())} at the top of every work's output, ` +
+      `the command prints ${excerpt(textOfBytes(firstLine).trim())} at the top of every work's output, ` +
         'but nothing for the header alone. If that is its header, give --output-header 1 ' +
         '(the number of lines to strip); if it is data, --output-header 0',
     );
@@ -106,7 +106,7 @@ export class HeaderStripper implements Stripper {
 function requireStart(output: SpoolView, headerOutput: Buffer): void {
   if (output.read(0, headerOutput.length).equals(headerOutput)) return;
   throw new GangsawError(
-    `the command prints ${excerpt(headerOutput.toString())} for the header alone, ` +
+    `the command prints ${excerpt(headerOutput)} for the header alone, ` +
       "and a work's output does not start with that. " +
       'Give --output-header N (the number of lines to strip from later works), ' +
       '--merge if it adds up its input, or --header 0 if there is no header',

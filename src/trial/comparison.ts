@@ -1,5 +1,5 @@
 import type { Difference } from '../model/verdict.js';
-import { linesOf, shownLine } from './lines.js';
+import { differenceAt, linesOf } from './lines.js';
 
 /** What a command has printed for a sample's parts, and for the joined sample. */
 export interface Outputs {
@@ -100,12 +100,25 @@ function shapeOf(line: string): string {
   return line.replace(/[\w.:+-]+/g, (word) => (/\d/.test(word) ? '0' : word));
 }
 
-export function firstDifferenceOf({ first, second, joined, copies }: Outputs): Difference {
-  const whole = linesOf(joined);
-  const parts = linesOf(Buffer.concat([first, ...Array<Buffer>(copies).fill(second)]));
+export function firstDifferenceOf(wholeOutput: Buffer, partsOutput: Buffer): Difference {
+  const whole = linesOf(wholeOutput);
+  const parts = linesOf(partsOutput);
   let index = 0;
   while (index < whole.length && whole[index] === parts[index]) index++;
-  return { line: index + 1, whole: shownLine(whole[index]), parts: shownLine(parts[index]) };
+  return differenceAt(index, whole[index], parts[index]);
+}
+
+/** The parts' outputs in turn. The later ones lose a header: the lines that open all three outputs. */
+export function outputOfParts({ first, second, joined, copies }: Outputs): Buffer {
+  const [firsts, seconds, wholes] = [linesOf(first), linesOf(second), linesOf(joined)];
+  let headerLines = 0;
+  const opensAll = (index: number): boolean =>
+    seconds[index] === firsts[index] && seconds[index] === wholes[index];
+  while (headerLines < seconds.length && opensAll(headerLines)) headerLines++;
+  // A line that the whole output has again is a record's, and an output that is all header is an answer.
+  const isHeader = headerLines < seconds.length && wholes[firsts.length] !== seconds[0];
+  const later = Buffer.from(seconds.slice(isHeader ? headerLines : 0).join(''), 'latin1');
+  return Buffer.concat([first, ...Array<Buffer>(copies).fill(later)]);
 }
 
 /** Whether the outputs differ in their numbers alone, and the joined sample's are the sums of the parts'. */

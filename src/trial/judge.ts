@@ -5,6 +5,7 @@ import {
   agreementOf,
   couldAgree,
   firstDifferenceOf,
+  outputOfParts,
   type Agreement,
   type Outputs,
 } from './comparison.js';
@@ -180,7 +181,7 @@ export class Judge {
     const further = this.#furtherAgreement(second, joined);
     if (further.kind === 'differs') return { kind: 'fileDiffers', file: further.file };
     const outputs = this.#outputs(second, joined);
-    const difference = firstDifferenceOf(outputs);
+    const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
     if (difference.whole === difference.parts) return { kind: 'losesRecords' };
     return { kind: 'differs', difference, addsUp: addsUp(outputs) };
   }

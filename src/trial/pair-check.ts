@@ -1,6 +1,6 @@
 import type { Objection } from '../model/verdict.js';
 import type { Agrees } from './judge.js';
-import { linesOf, shownLine } from './lines.js';
+import { differenceAt, likestLine, linesOf } from './lines.js';
 import type { FirstPart, Parts } from './parts.js';
 import { requireNotKilled, succeeded } from './sample-runs.js';
 
@@ -34,24 +34,6 @@ export async function objectionOnPair(
   ]);
   [firstAgain, pairAgain].forEach(requireNotKilled);
   if (!firstAgain.output.equals(first.output) || !pairAgain.output.equals(pair.output)) return undefined;
-  const whole = shownLine(header[index] ?? likestLine(unexpected, printed));
-  return {
-    kind: 'differs',
-    difference: { line: index + 1, whole, parts: shownLine(unexpected) },
-    addsUp: false,
-  };
-}
-
-/** The one that starts most like `line`, and so is probably for the same record. */
-function likestLine(line: string, others: Iterable<string>): string | undefined {
-  let likest: string | undefined;
-  let longestMatch = -1;
-  for (const other of others) {
-    let match = 0;
-    while (match < line.length && line[match] === other[match]) match++;
-    if (match <= longestMatch) continue;
-    likest = other;
-    longestMatch = match;
-  }
-  return likest;
+  const whole = header[index] ?? likestLine(unexpected, printed);
+  return { kind: 'differs', difference: differenceAt(index, whole, unexpected), addsUp: false };
 }

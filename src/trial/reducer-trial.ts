@@ -129,6 +129,6 @@ async function printsInHashOrder(runs: SampleRuns, usual: Reduced, other: Reduce
 }
 
 function differs(joined: Buffer, first: Buffer, second: Buffer): Verdict {
-  const difference = firstDifferenceOf({ first, second, joined, copies: 1 });
+  const difference = firstDifferenceOf(joined, Buffer.concat([first, second]));
   return { kind: 'differs', difference, addsUp: false };
 }

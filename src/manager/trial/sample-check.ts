@@ -1,9 +1,10 @@
+import { excerptsOf } from '../../commands/verdict-text.js';
 import { GangsawError } from '../../model/errors.js';
 import type { Range } from '../../model/range.js';
-import { excerpt } from '../../model/text.js';
 import type { OutputCheck } from '../../output/output-check.js';
 import type { SpoolView } from '../../output/spool.js';
-import { linesOf, shownLine } from '../../trial/lines.js';
+import { firstDifferenceOf } from '../../trial/comparison.js';
+import { differenceAt, likestLine, linesOf } from '../../trial/lines.js';
 import type { RunSample } from '../../trial/ports.js';
 import { DEFAULT_LIMITS, RUN_MS_MAX, succeeded, wasKilled } from '../../trial/sample-runs.js';
 import type { Evidence } from '../../trial/trial.js';
@@ -64,8 +65,10 @@ export class SampleCheck implements OutputCheck {
     const stripped = output.read(0, strippedBytes);
     this.#keptHeader ??= stripped;
     if (stripped.equals(this.#keptHeader)) return undefined;
-    const [found, wanted] = [stripped, this.#keptHeader].map((lines) => excerpt(lines.toString()));
-    return `a work's output starts with ${found}, and not with the header ${wanted}`;
+    const { whole = 'nothing', parts = 'nothing' } = excerptsOf(
+      firstDifferenceOf(this.#keptHeader, stripped),
+    );
+    return `a work's output starts with ${parts}, and not with the header ${whole}`;
   }
 
   #checkAnswers({ start, end }: Range, output: SpoolView): string | undefined {
@@ -80,7 +83,7 @@ export class SampleCheck implements OutputCheck {
     for (const { offset, text } of evidence.answers.answers) {
       if (offset < start || offset >= end) continue;
       from = endOfLines(output, text, from);
-      if (from < 0) return missingText(text);
+      if (from < 0) return missingText(text, output);
     }
     return undefined;
   }
@@ -110,9 +113,29 @@ export class SampleCheck implements OutputCheck {
   }
 }
 
-function missingText(text: string): string {
-  const line = excerpt(shownLine(text) ?? '');
-  return `the trial printed ${line} for one of the records, and the real run has not`;
+/** `output` is that of the work which should have printed `text`, where that work is known. */
+function missingText(text: string, output?: SpoolView): string {
+  const differences = linesOf(Buffer.from(text, 'latin1')).map((line) =>
+    differenceAt(0, line, output && likestLine(line, linesIn(output))),
+  );
+  const difference =
+    differences.find(({ whole, parts }) => whole !== parts) ?? differenceAt(0, text, undefined);
+  const { whole, parts } = excerptsOf(difference);
+  const instead =
+    parts === undefined ? 'the real run has not' : `the nearest line of the real run is ${parts}`;
+  return `the trial printed ${whole} for one of the records, and ${instead}`;
+}
+
+function* linesIn(output: SpoolView): Generator<string> {
+  let unfinished = '';
+  for (const chunk of output.chunks()) {
+    const lines = linesOf(chunk);
+    // A line that is longer than a chunk is too long to be an answer, and is not kept whole.
+    const rest = lines.at(-1)?.endsWith('\n') ? undefined : lines.pop();
+    for (const [index, line] of lines.entries()) yield index === 0 ? unfinished + line : line;
+    unfinished = rest ?? '';
+  }
+  if (unfinished) yield unfinished;
 }
 
 /** The offset after the first place at or past `from` where `text` starts a line, or -1. */
