@@ -1,7 +1,8 @@
-import { adviceOn, describeVerdict, excerptsOf } from '../commands/verdict-text.js';
+import { adviceOn } from '../commands/verdict-advice.js';
+import { describeVerdict, excerptsOf } from '../commands/verdict-text.js';
 import { shellQuote } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
-import type { Difference, Splits } from '../model/verdict.js';
+import type { Difference, Objection, Splits } from '../model/verdict.js';
 import type { Finding } from '../trial/trial.js';
 import type { CheckResult } from './check.js';
 import type { MergeFinding } from './merge-check.js';
@@ -49,13 +50,16 @@ function explainTrial({ verdict, records, runs, stderr }: Finding, merge: string
     verdict.kind === 'differs'
       ? ['The outputs differ when the sample is cut.', ...linesOnDifference(verdict.difference)]
       : [`It cannot be split: ${describeVerdict(verdict)}.`];
-  const wasMergeSought = verdict.kind === 'differs' || verdict.kind === 'printsOneAnswer';
-  const otherAdvice = wasMergeSought
-    ? 'No --merge that was tried mends it: the command needs the whole input.'
-    : `To split it: ${adviceOn(verdict)}.`;
-  const advice = merge === undefined ? otherAdvice : `With --merge ${shellQuote(merge)} they agree.`;
   const consequence = "gangsaw runs it as one work, which gives the serial run's output.";
-  return { status: 1, lines: [method, ...finding, consequence, advice] };
+  return { status: 1, lines: [method, ...finding, consequence, ...linesOfAdvice(verdict, merge)] };
+}
+
+function linesOfAdvice(objection: Objection, merge: string | undefined): string[] {
+  if (merge !== undefined) return [`With --merge ${shellQuote(merge)} they agree.`];
+  if (objection.kind === 'differs' || objection.kind === 'printsOneAnswer')
+    return ['No --merge that was tried mends it: the command needs the whole input.'];
+  const advice = adviceOn(objection);
+  return advice === undefined ? [] : [`Advice: ${advice}.`];
 }
 
 function linesOnSplitting({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string[] {

@@ -1,6 +1,7 @@
 import type { NoVerdict, Objection as TrialObjection } from '../model/verdict.js';
 import type { RecordKind } from './splitting.js';
-import { adviceOn, describeVerdict } from './verdict-text.js';
+import { adviceOn } from './verdict-advice.js';
+import { describeVerdict } from './verdict-text.js';
 
 /** What it is about one use of a command that needs the whole input. */
 export type Objection =
@@ -90,7 +91,7 @@ export function describeReason(reason: OneWorkReason): string {
     case 'headerMerged':
       return 'the header that every work prints would be merged in among the records';
     case 'tried':
-      return `${describeVerdict(reason.verdict)}; ${adviceOn(reason.verdict)}`;
+      return [describeVerdict(reason.verdict), adviceOn(reason.verdict)].filter(Boolean).join('; ');
     case 'headerDropped':
       return `${reason.command} could drop the header that a later command needs`;
     case 'otherRecords':

@@ -1,6 +1,5 @@
 import { differingExcerpts, excerpt } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
-import { yieldsToWorkers } from '../model/verdict.js';
 import type {
   Difference,
   LastingEffect,
@@ -23,21 +22,6 @@ const OVER_LIMIT: Record<TrialLimit, string> = {
 export function describeVerdict(verdict: Verdict): string {
   if (verdict.kind === 'splits') return describeSplits(verdict);
   return verdict.kind === 'none' ? describeNoVerdict(verdict) : describeObjection(verdict);
-}
-
-/** What to type instead, for a job that this verdict makes one work. */
-export function adviceOn(verdict: Objection | NoVerdict): string {
-  if (verdict.kind === 'none')
-    return `if it treats each record by itself, give ${yieldsToWorkers(verdict) ? '-j N or ' : ''}--split`;
-  if (verdict.kind === 'overwrites') return 'have it print to stdout and give -o FILE, or give --split';
-  if (verdict.kind === 'readsOnce') return 'if it is a table or a list, save it to a file first';
-  if (verdict.kind === 'fileDiffers') return '--split joins its parts as they are';
-  if (verdict.kind === 'ignoresInput') return 'each work arrives on stdin, so have it read that';
-  if (verdict.kind === 'differs' && verdict.addsUp) return '--merge sum would add its numbers up';
-  return (
-    '--merge says how to put the parts together, and --split joins them as they are. ' +
-    'If it needs neighbouring records together, give --group-by, --record-start or --lines-per-record'
-  );
 }
 
 /** Why a work is not harmless to repeat, as a clause. */
@@ -73,7 +57,7 @@ function describeObjection(objection: Objection): string {
     case 'differs':
       return `the output differs when a sample is cut (${describeDifference(objection.difference)})`;
     case 'printsOneAnswer':
-      return `the command prints ${excerpt(objection.answer)} for a sample, and the same for each of its parts`;
+      return `the command prints ${excerpt(objection.answer)} for a sample and for each of its parts`;
     case 'failsWhenJoined':
       return `the command fails on a sample that repeats records (${objection.cause}), but not on its parts`;
     case 'failsOnLaterPart':
@@ -85,7 +69,7 @@ function describeObjection(objection: Objection): string {
     case 'fileDiffers':
       return `what the command writes to ${objection.file} differs when a sample is cut`;
     case 'overwrites':
-      return `every work would write to ${objection.path}`;
+      return `every work would write to ${shownPath(objection.path)}`;
     case 'ignoresInput':
       return 'the command does not read all of its stdin';
     case 'readsOnce':
@@ -109,6 +93,8 @@ function describeNoVerdict({ why }: NoVerdict): string {
       return `the command ${OVER_LIMIT[why.limit]}`;
     case 'printsNothing':
       return 'the command prints nothing for any sample';
+    case 'onlyAppends':
+      return 'the command prints nothing, and its works would mix the lines that they append';
     case 'erratic':
       return 'the command prints another number of lines each time';
     case 'recordsTooLarge':

@@ -1,4 +1,3 @@
-import { describeReason } from '../commands/reasons.js';
 import type { SplitPlan } from '../commands/split-plan.js';
 import { Input } from '../input/input.js';
 import { describeSource, openSource } from '../input/open-source.js';
@@ -19,6 +18,7 @@ import { openFurtherOutputs, withOutExtension } from './further-files.js';
 import { setUpDivided } from './divided-setup.js';
 import { identityOf } from './job-identity.js';
 import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
+import { oneWorkReasonOf } from './one-answer.js';
 import { withPipesCopied } from './piped-arguments.js';
 import { shapeOf, splitPlanOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
@@ -171,7 +171,7 @@ async function setUpSpec(
     output,
     journal,
     restored: output.restore(),
-    oneWorkReason: plan?.oneWork && describeReason(plan.oneWork),
+    oneWorkReason: plan && oneWorkReasonOf(plan, task.options),
     estimateSize: () => original.estimateSize(),
     shape: { ...shapeOf(spec, input, false, runner.isRemote), size: source.size },
   };

@@ -55,8 +55,9 @@ export class ScriptTrials {
     // The job's own failure says better that its script cannot be run.
     if (verdict.kind === 'none' && verdict.why.kind === 'cannotRun') return false;
     const prefix = this.#id === undefined ? '' : `${this.#id}: `;
-    const advice = 'if it treats each key by itself, give --reducers N';
-    this.#host.notice('info', `${prefix}${CONSEQUENCE[phase]}: ${describeVerdict(verdict)}; ${advice}`);
+    // After an objection, that would give an answer which the trial has seen to be wrong.
+    const advice = verdict.kind === 'none' ? '; if it treats each key by itself, give --reducers N' : '';
+    this.#host.notice('info', `${prefix}${CONSEQUENCE[phase]}: ${describeVerdict(verdict)}${advice}`);
     return false;
   }
 

@@ -26,7 +26,12 @@ export type Objection =
   /** Its files get another number of lines from the parts of a sample than from the whole of it. */
   | { readonly kind: 'losesRecords' }
   /** `replaced` are the files that every work would write anew, for which `{out:FILE}` can stand. */
-  | { readonly kind: 'overwrites'; readonly path: string; readonly replaced?: readonly string[] }
+  | {
+      readonly kind: 'overwrites';
+      readonly path: string;
+      readonly replaced?: readonly string[];
+      readonly ignoresInput?: boolean;
+    }
   /** What it writes to this `{out:FILE}` for a sample is not what it writes for the parts. */
   | { readonly kind: 'fileDiffers'; readonly file: string }
   | { readonly kind: 'ignoresInput' }
@@ -53,6 +58,8 @@ export interface NoVerdict {
     | { readonly kind: 'cannotConfine'; readonly reason: string }
     | { readonly kind: 'overBudget'; readonly limit: TrialLimit }
     | { readonly kind: 'printsNothing' }
+    /** It prints nothing, and its result is in files that it appends to. */
+    | { readonly kind: 'onlyAppends' }
     /** Two runs on one sample print different numbers of lines. */
     | { readonly kind: 'erratic' }
     | { readonly kind: 'recordsTooLarge' };

@@ -116,5 +116,6 @@ export function requireNoSharedFile(one: SampleResult, other: SampleResult): voi
   // The shortest name is the file itself, and not its journal or its temporary copy.
   const [path] = shared.toSorted((a, b) => a.length - b.length);
   const replaced = shared.filter((file) => one.effects.replaced?.includes(file));
-  if (path !== undefined) throw new Settled({ kind: 'overwrites', path, replaced });
+  const ignoresInput = one.ending.kind === 'succeeded' && one.ending.leftInputUnread;
+  if (path !== undefined) throw new Settled({ kind: 'overwrites', path, replaced, ignoresInput });
 }

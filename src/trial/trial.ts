@@ -27,6 +27,7 @@ const ANALYSED_MS_MAX = 500;
 /** How much slower a command may start once each of its looks at a file waits for the manager. */
 const SEEING_SLOWDOWN = 3;
 const PRINTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'printsNothing' } };
+const ONLY_APPENDS: Verdict = { kind: 'none', why: { kind: 'onlyAppends' } };
 
 /**
  * Finds out whether a command treats each record by itself, by running it on samples, whole and in parts.
@@ -170,7 +171,7 @@ export class Trial {
     if (lines.length > 0) return verdict;
     // Works that append their results to one file would mix them, so that is for the user to ask for. The job
     // would then be split with no header rule.
-    if (onlyAppends(first)) return verdict.extraHeaderRecords > 0 ? { kind: 'losesRecords' } : PRINTS_NOTHING;
+    if (onlyAppends(first)) return verdict.extraHeaderRecords > 0 ? { kind: 'losesRecords' } : ONLY_APPENDS;
     const printsHeader = headerOutput.length > 0;
     if (this.#options.isAnalysed)
       return printsHeader ? verdict : { ...verdict, outputHeaderLines: undefined };

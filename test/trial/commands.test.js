@@ -46,7 +46,7 @@ test('a script that takes the first line for itself loses no row', INPUTS, async
 
 test('a command that writes its own file writes all of it', { f, 'o/.keep': '' }, async (t, box) => {
   const job = [...python('open(sys.argv[2], "w").writelines(sys.stdin)'), '-o', 'out'];
-  assertOneWork(t, await box.run(['f', '-j', '2', ...job]), /every work would write to \S*\/out\b/);
+  assertOneWork(t, await box.run(['f', '-j', '2', ...job]), /every work would write to out\b/);
   t.ok(box.read('out') === f, "the script's file is whole");
   await box.run(['f', '-j', '2', '-c', 'grep 7 >"$OUT"'], { env: { OUT: 'sevens' } });
   t.ok(box.read('sevens') === (await serialOutput(box, 'f', ['-c', 'grep 7'])), 'so is one in a variable');

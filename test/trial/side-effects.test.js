@@ -58,7 +58,7 @@ for (const asAnotherUser of [false, true]) {
     await until(() => received.length >= works, 'the server to hear from every work');
     t.equal(sorted(received.join('')), f, 'the server gets each record once');
 
-    await runScript('insert.py', { verdict: 'objects', reason: /write to \S*\/db$/ });
+    await runScript('insert.py', { verdict: 'objects', reason: /write to db$/ });
     t.equal((await box.sh('sqlite3 db "select n from t"')).stdout, f, 'the database has each record once');
 
     t.ok((await runScript('log.py', { verdict: 'splits' })) > 1, 'a command that appends is split');

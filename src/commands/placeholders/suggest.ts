@@ -6,7 +6,8 @@ import { applyEdits, replacing } from '../text-edits.js';
 
 /**
  * The command as it would follow gangsaw's options, with `{out:FILE}` in each word that names one of these
- * files. Unset where no word does. The paths are absolute, and may be another host's.
+ * files. Unset unless every file is named, or starts with a name as its index or its temporary copy does.
+ * The paths are absolute, and may be another host's.
  */
 export function commandWithPlaceholders(
   { command, script }: { readonly command?: readonly string[]; readonly script?: string },
@@ -16,15 +17,23 @@ export function commandWithPlaceholders(
     const words = command.map(
       (word, index) => (index > 0 && withPlaceholder(word, paths)) || shellQuote(word),
     );
-    const isChanged = words.some((word, index) => word !== shellQuote(command[index] ?? ''));
-    return isChanged ? `-- ${words.join(' ')}` : undefined;
+    return namesAll(command.slice(1), paths) ? `-- ${words.join(' ')}` : undefined;
   }
   if (script === undefined) return undefined;
-  const edits = descendantsOf(parse(script)).flatMap((node) => {
-    const word = node.type === 'Word' && !expands(node) ? withPlaceholder(node.value, paths) : undefined;
+  const words = descendantsOf(parse(script)).flatMap((node) =>
+    node.type === 'Word' && !expands(node) ? [node] : [],
+  );
+  const edits = words.flatMap((node) => {
+    const word = withPlaceholder(node.value, paths);
     return word === undefined ? [] : [replacing(node, word)];
   });
-  return edits.length > 0 ? `-c ${shellQuote(applyEdits(script, edits))}` : undefined;
+  const values = words.map(({ value }) => value);
+  return namesAll(values, paths) ? `-c ${shellQuote(applyEdits(script, edits))}` : undefined;
+}
+
+function namesAll(words: readonly string[], paths: readonly string[]): boolean {
+  const named = paths.filter((path) => words.some((word) => withPlaceholder(word, [path]) !== undefined));
+  return named.length > 0 && paths.every((path) => named.some((name) => path.startsWith(name)));
 }
 
 /** As shell text. */

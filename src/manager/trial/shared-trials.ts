@@ -48,6 +48,6 @@ function holdsFor({ verdict, records }: Finding, tried: TriedInput, other: Tried
   if (verdict.kind === 'splits' && verdict.extraHeaderRecords > 0 && tried.comments !== other.comments)
     return false;
   const dependsOnRecords =
-    verdict.kind === 'none' && ['failsAlways', 'printsNothing'].includes(verdict.why.kind);
+    verdict.kind === 'none' && ['failsAlways', 'printsNothing', 'onlyAppends'].includes(verdict.why.kind);
   return (records >= THOROUGH_RECORDS && !dependsOnRecords) || other.bytes <= LARGER_BY * tried.bytes;
 }

@@ -1,4 +1,3 @@
-import { describeReason } from '../../commands/reasons.js';
 import type { TrialRequest } from '../../commands/split-plan.js';
 import { describeVerdict } from '../../commands/verdict-text.js';
 import type { JobId, Notice } from '../../model/events.js';
@@ -11,6 +10,7 @@ import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
 import type { Context } from '../context.js';
 import { splitSetup, type JobSetup } from '../job-setup.js';
+import { oneWorkReasonOf } from '../one-answer.js';
 import { bytesOf } from '../options.js';
 import { splitPlanOf } from '../shape.js';
 import { inputNameOf, type Task } from '../task.js';
@@ -128,11 +128,9 @@ export class TriedSetup {
     const { verdict } = result;
     const asksForWorkers = isResumed || this.#context.asksForWorkers(this.#job.task.options);
     const plan = splitPlanOf(spec, input, false, verdict ? { verdict, asksForWorkers } : 'skipped');
-    if (plan.oneWork)
-      return this.#asOneWork(
-        result,
-        (await this.#placeholderAdvice(verdict)) ?? describeReason(plan.oneWork),
-      );
+    const reason = oneWorkReasonOf(plan, this.#job.task.options);
+    if (reason !== undefined)
+      return this.#asOneWork(result, (await this.#placeholderAdvice(verdict)) ?? reason);
     if (verdict?.kind === 'none') this.#noteSplitWithoutEvidence(verdict);
     if (verdict?.kind === 'splits') {
       await input.extendHeader(verdict.extraHeaderRecords);
@@ -157,7 +155,7 @@ export class TriedSetup {
 
   /** The reason for one work, where `{out:FILE}` in place of an argument would remove it. */
   async #placeholderAdvice(verdict: Verdict | undefined): Promise<string | undefined> {
-    if (verdict?.kind !== 'overwrites') return undefined;
+    if (verdict?.kind !== 'overwrites' || verdict.ignoresInput) return undefined;
     const { commandWithPlaceholders } = await import('../../commands/placeholders/suggest.js');
     const command = commandWithPlaceholders(this.#job.task.options, verdict.replaced ?? []);
     return command && `${describeVerdict(verdict)}; to split it, give ${command}`;

@@ -1,0 +1,41 @@
+// Following advice from here gives the serial answer, or leads to another trial. --split is named only where
+// there is no evidence against it, and then with the condition that makes it right.
+import { yieldsToWorkers, type NoVerdict, type Objection } from '../model/verdict.js';
+
+const ON_NEIGHBOURS =
+  'if it only needs neighbouring records together, give --group-by, --record-start or --lines-per-record';
+const ON_MERGES = '`gangsaw check` looks for a --merge that would split it';
+
+/** What to type instead, for a job that this verdict makes one work. Unset where nothing is known to help. */
+export function adviceOn(verdict: Objection | NoVerdict): string | undefined {
+  switch (verdict.kind) {
+    case 'none':
+      return adviceWithoutVerdict(verdict);
+    case 'differs':
+      return verdict.addsUp ? '--merge sum would add its numbers up' : `${ON_MERGES}; or, ${ON_NEIGHBOURS}`;
+    case 'failsOnLaterPart':
+      return `if it needs the input's first lines, give --header N; or, ${ON_NEIGHBOURS}`;
+    case 'overwrites':
+      return adviceOnSharedFile(verdict);
+    case 'ignoresInput':
+      return "each work arrives on stdin, so have it read that, or give {in} in place of the input's name";
+    case 'readsOnce':
+      return 'if it is a table or a list, save it to a file first';
+    default:
+      return undefined;
+  }
+}
+
+function adviceWithoutVerdict(verdict: NoVerdict): string {
+  if (verdict.why.kind === 'onlyAppends') return 'if their order does not matter, give -j N or --split';
+  const flags = yieldsToWorkers(verdict) ? '-j N or --split' : '--split';
+  return `if it treats each record by itself, and works would share no file, give ${flags}`;
+}
+
+function adviceOnSharedFile(verdict: Extract<Objection, { kind: 'overwrites' }>): string | undefined {
+  // Nothing can stand for a file that is changed in place, as a database is.
+  if (!verdict.replaced?.includes(verdict.path)) return undefined;
+  return verdict.ignoresInput
+    ? "it can be split only with {in} in place of the input's name, and {out:FILE} in place of each output's"
+    : "it can be split only if it prints to stdout, or is given {out:FILE} in place of each output's name";
+}

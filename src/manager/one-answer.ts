@@ -1,0 +1,28 @@
+// Notices for a command that gives one answer for all of its input, such as a count or a sorted list.
+import { describeReason, type Veto } from '../commands/reasons.js';
+import type { SplitPlan } from '../commands/split-plan.js';
+import type { JobOptions } from './options.js';
+
+/** Why the job runs as one work, in words. Unset where it is split. */
+export function oneWorkReasonOf(plan: SplitPlan, { batch, merge }: JobOptions): string | undefined {
+  if (!plan.oneWork) return undefined;
+  const reason = describeReason(plan.oneWork);
+  const mayWantBatches = batch !== undefined && merge === undefined && givesOneAnswer(plan);
+  return mayWantBatches ? `${reason}. For an answer to each batch, give --merge concat` : reason;
+}
+
+/** Whether the plan knows that the outputs for two inputs, joined, are not the output for both. */
+export function givesOneAnswer({ merge, oneWork }: SplitPlan): boolean {
+  if (oneWork?.kind === 'vetoed') return isAboutAnswer(oneWork.veto);
+  if (merge.kind !== 'concat') return true;
+  return oneWork?.kind === 'tried' && ['differs', 'printsOneAnswer'].includes(oneWork.verdict.kind);
+}
+
+/** The other vetoes are about a command's files, or about where its records end. */
+function isAboutAnswer(veto: Veto): boolean {
+  if (veto.kind === 'use')
+    return veto.objection.kind !== 'fileOperand' && veto.objection.kind !== 'printsToFile';
+  return ['mergeInsideScript', 'mergeInInnerShell', 'mergeWithPlaceholders', 'testsGrepStatus'].includes(
+    veto.kind,
+  );
+}

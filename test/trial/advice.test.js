@@ -1,0 +1,69 @@
+// A notice offers only what gangsaw has reason to think is right.
+import tap from 'tap';
+import { assertOutput } from '../support/cluster.js';
+import { seq, test } from '../support/sandbox.js';
+import { assertOneWork, assertSplit } from './assertions.js';
+
+const f = seq(3000);
+const writing = (file) => `open my $out, ">", ${file}; print $out @all;`;
+
+function runPerl(box, code, { flags = [], args = [] } = {}) {
+  box.write('job.pl', code);
+  return box.run(['f', '-j', '2', ...flags, '--', 'perl', 'job.pl', ...args]);
+}
+
+tap.jobs = 2;
+
+for (const [what, code, args] of [
+  ['writes a file of a fixed name', `@all = <STDIN>; ${writing('"test.jsonl"')}`],
+  ['numbers its lines', 'print "$. $_" while <>'],
+  [
+    'numbers the lines of a further output',
+    `@all = map { ++$n . "\\n" } <STDIN>; ${writing('shift')}`,
+    ['{out:n}'],
+  ],
+  ['counts in the order of a hash', '$n{chop, chop}++ while <>; print "$_ $n{$_}\\n" for keys %n'],
+  ['refuses a repeated record', 'while (<>) { die if $seen{$_}++; print }'],
+])
+  test(`a script that ${what} is not told to split`, { f }, async (t, box) => {
+    const run = await runPerl(box, code, { args });
+    assertOneWork(t, run);
+    t.notMatch(run.stderr, /--split|-j N|--merge concat/, 'the notice');
+    const checked = await box.run(['check', 'f', '--', 'perl', 'job.pl', ...(args ?? [])], { events: false });
+    t.notMatch(checked.stdout, /--split|-j N|--merge concat/, "check's explanation");
+  });
+
+test('a command line is offered only if it covers every file', { f }, async (t, box) => {
+  const code = `@all = <STDIN>; { ${writing('shift')} } { ${writing('"test"')} }`;
+  const run = await runPerl(box, code, { args: ['train'] });
+  assertOneWork(t, run, /in place of each output's name/);
+  t.notMatch(run.stderr, '{out:train}', 'the one argument is not enough');
+});
+
+test('a script that opens both of its files is told of both placeholders', { f }, async (t, box) => {
+  const code = `open my $in, "<", shift; @all = <$in>; ${writing('shift')}`;
+  assertOneWork(t, await runPerl(box, code, { args: ['f', 'copy'] }), /\{in\} in place .* \{out:FILE\}/);
+  await box.sh('rm copy');
+  assertSplit(t, await runPerl(box, code, { args: ['{in}', '{out:copy}'] }));
+  t.equal(box.read('copy'), f, 'following that gives the same file');
+});
+
+test('a script that opens its input is told of {in}', { f }, async (t, box) => {
+  assertOneWork(t, await runPerl(box, 'print <>', { args: ['f'] }), /give \{in\} in place/);
+  const followed = await runPerl(box, 'print <>', { args: ['{in}'] });
+  assertSplit(t, followed);
+  assertOutput(t, followed, f);
+});
+
+test('nothing is offered for a database', { f }, async (t, box) => {
+  await box.sh('sqlite3 db "create table t (n)"');
+  const run = await box.run(['f', '-j', '2', '--', 'sqlite3', 'db', '.import /dev/stdin t']);
+  assertOneWork(t, run, /every work would write to db\n$/);
+});
+
+test('an answer to each batch is offered only to a command that prints one', { f }, async (t, box) => {
+  const flags = ['--batch', '1000'];
+  assertOneWork(t, await runPerl(box, '1 while <>; print "$.\\n"', { flags }), /give --merge concat\n$/);
+  const writer = await runPerl(box, `@all = <>; ${writing('"test"')}`, { flags });
+  t.notMatch(writer.stderr, '--merge concat', 'and not to one whose batches would write over each other');
+});
