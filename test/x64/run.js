@@ -16,6 +16,8 @@ const TEST_LIBRARIES = ['tap', 'fast-check'];
 /** By how much the tests' time-outs are stretched under emulation. */
 const EMULATED_TIME_FACTOR = 20;
 
+const quoted = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`;
+
 /** Installs the tarball for x86-64 under `root`, and puts the tests beside its dist/. */
 function installPackage(tarball, root) {
   const { packages } = JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8'));
@@ -28,9 +30,9 @@ function installPackage(tarball, root) {
 /** A script that runs the files one after another, from the package's folder, and names those that fail. */
 function commandFor(files) {
   return `failed=
-    for file in ${files.join(' ')}; do
+    for file in ${files.map(quoted).join(' ')}; do
       echo "# $file on $(uname -m), Linux $(uname -r), Node $(node --version)"
-      node $file || failed="$failed $file"
+      node "$file" || failed="$failed $file"
     done
     echo "# Failed files:\${failed:- none}"
     [ -z "$failed" ]`;
@@ -44,8 +46,9 @@ function runEmulated(root, command, scratch) {
   const { kernel, initramfs } = debianSystem();
   cpSync(fetchNode(NODE_VERSIONS[0], 'x64'), join(root, 'usr/local/bin/node'));
   writeFileSync(join(root, 'init'), readFileSync(new URL('init.sh', import.meta.url)), { mode: 0o755 });
-  const setUp = `cd /${PACKAGE}; export TEST_TIME_FACTOR=${EMULATED_TIME_FACTOR}`;
-  writeFileSync(join(root, 'command'), `${setUp}\n${command}\n`);
+  const script = [`cd /${PACKAGE}`, `export TEST_TIME_FACTOR=${EMULATED_TIME_FACTOR}`];
+  if (process.env.TAP_GREP) script.push(`export TAP_GREP=${quoted(process.env.TAP_GREP)}`);
+  writeFileSync(join(root, 'command'), [...script, command].join('\n'));
 
   // Linux unpacks archives that are joined end to end, one over the other.
   const image = join(scratch, 'initramfs');
