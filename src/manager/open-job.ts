@@ -82,6 +82,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       unordered: context.unordered,
       version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
       state: fileState,
+      format: input.format,
       compression: sink.packing?.compression,
     });
   const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);
@@ -206,7 +207,7 @@ function splitDecisionFor(
   return { plan, divisible: plan.oneWork === undefined };
 }
 
-/** Lets go of the input's bytes that earlier runs have done, or refuses to carry on from them. */
+/** Refuses to carry on from earlier runs' works, where the job can no longer be cut as they were. */
 async function applyResume(setup: JobSetup): Promise<JobSetup> {
   const { restored, shape, journal, input } = setup;
   const doneBytes = totalLengthOf(restored);
@@ -218,7 +219,6 @@ async function applyResume(setup: JobSetup): Promise<JobSetup> {
   }
   // An archive that is all done need not be decompressed again to learn its size.
   const isAllDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
-  if (!isAllDone) for (const work of restored) input.source.drop(work);
   return { ...setup, shape: { ...shape, size: isAllDone ? doneBytes : input.source.size } };
 }
 
