@@ -31,6 +31,8 @@ export function describeLastingEffect(effect: LastingEffect): string {
       return `it appends to ${shownPath(effect.path)}`;
     case 'changesInPlace':
       return `it changes ${shownPath(effect.path)} in place`;
+    case 'readsOnce':
+      return `it uses up ${shownPath(effect.path)}`;
     case 'usesNetwork':
       return 'it uses the network';
   }

@@ -74,7 +74,8 @@ export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
 
 /** Something that a command does again each time that it is run, so that repeating a work is not harmless. */
 export type LastingEffect =
-  { readonly kind: 'appends' | 'changesInPlace'; readonly path: string } | { readonly kind: 'usesNetwork' };
+  | { readonly kind: 'appends' | 'changesInPlace' | 'readsOnce'; readonly path: string }
+  | { readonly kind: 'usesNetwork' };
 
 /** What a confined run tried to do beyond printing. */
 export interface SideEffects {

@@ -5,7 +5,7 @@ import type { Change } from '../posix/confinement/redirector.js';
 
 /** The first thing that a confined run tried to do which a second run would add to, and not replace. */
 export function lastingEffectOf(
-  { changes, network }: Pick<Report, 'changes' | 'network'>,
+  { changes, network, readsOnce }: Pick<Report, 'changes' | 'network'> & { readsOnce?: string },
   succeeded: boolean,
 ): LastingEffect | undefined {
   // Each run starts anew with a file that it first truncates, replaces or removes.
@@ -17,6 +17,7 @@ export function lastingEffectOf(
     if (how !== 'in-place') startedAnew.add(path);
     else if (mayHaveChanged(change, succeeded)) return { kind: 'changesInPlace', path };
   }
+  if (readsOnce !== undefined) return { kind: 'readsOnce', path: readsOnce };
   return network === undefined ? undefined : { kind: 'usesNetwork' };
 }
 
