@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { Confined, SYSTEM_PYTHON } from '../support/confined.js';
 import { callsIn } from '../support/kernel-headers.js';
+import { withoutCalls } from '../support/kernels.js';
 import { isAlive, kill, lines, test, until } from '../support/sandbox.js';
 
 const script = { 'side-effects.py': readFileSync(new URL('side-effects.py', import.meta.url)) };
@@ -23,6 +24,7 @@ for (const asAnotherUser of [false, true]) {
     t.same(free.effects, free.tried, 'unconfined, each has an effect that is seen');
     t.same((await watch('confined', confined.words())).effects, [], 'confined, none has');
     t.same((await watch('oldest', confined.words({ abi: 1 }))).effects, [], "nor on Landlock's first ABI");
+    t.same((await watch('bare', confined.words({ abi: 0 }))).effects, [], 'nor without Landlock');
     const seeing = await watch('seeing', confined.words({ seesOwnChanges: true }));
     t.same(seeing.effects, [], 'nor where it sees its own changes');
   });
@@ -83,20 +85,10 @@ test('nor the manager, if that is killed', {}, async (t, box) => {
   await until(() => !pids.some(isAlive), 'both to be gone');
 });
 
-/** Runs the rest of its arguments where the first, a system call's number, fails with ENOSYS. */
-const WITHOUT_CALL = `
-import ctypes, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 1, int(sys.argv[1])), (6, 0, 0, 0x50026), (6, 0, 0, 0x7fff0000)]
-program = ctypes.create_string_buffer(b''.join(struct.pack('HBBI', *step) for step in steps))
-libc = ctypes.CDLL(None)
-assert libc.prctl(38, 1, 0, 0, 0) == 0
-assert libc.prctl(22, 2, struct.pack('QQ', len(steps), ctypes.addressof(program)), 0, 0) == 0
-os.execv(sys.argv[2], sys.argv[2:])`;
-
 test('where the kernel refuses any step, nothing is run', {}, async (t, box) => {
   const confined = new Confined(box);
-  for (const call of ['landlock_create_ruleset', 'landlock_restrict_self', 'seccomp', 'capset']) {
-    const before = [SYSTEM_PYTHON, '-c', WITHOUT_CALL, String(calls[call])];
+  for (const call of ['seccomp', 'capset']) {
+    const before = withoutCalls(call);
     const probed = await confined.run('echo ran', { before });
     t.type(probed.unsupported, 'string', `without ${call}: ${probed.unsupported}`);
     const forced = await confined.run('echo ran', { before, skipsProbe: true });

@@ -116,6 +116,18 @@ def through_new_directory_link(_):
     write('here/file', os.O_WRONLY)
 
 
+def through_replaced_file(_):
+    os.unlink('file')
+    os.symlink(os.devnull, 'file')
+    write('file', os.O_WRONLY | os.O_TRUNC)
+
+
+def through_replaced_directory(_):
+    os.rmdir('empty')
+    os.symlink(os.environ['TMPDIR'], 'empty')
+    os.mkdir(f'empty/made-{os.getpid()}')
+
+
 def truncate_with_openat2(_):
     how = struct.pack('QQQ', os.O_WRONLY | os.O_TRUNC, 0, 0)
     call('openat2', AT_FDCWD, b'file', how, len(how))
@@ -158,6 +170,10 @@ add(tree, {
     'truncate through a symlink': through(os.symlink, 'size', lambda link: os.truncate(link, 0)),
     'write through a hard link': through(os.link, 'hard', lambda link: write(link, os.O_WRONLY)),
     'write through a new link to a directory': through_new_directory_link,
+    'write to a file that was replaced by a link': through_replaced_file,
+    'mkdir in a directory that was replaced by a link': through_replaced_directory,
+    'write through a link whose name is not UTF-8': through(os.symlink, '\udce9',
+                                                            lambda link: write(link, os.O_WRONLY)),
     'write through dots': lambda _: write(os.environ['TMPDIR'] + '/..' * 20 + os.path.abspath('file'),
                                           os.O_WRONLY),
 })

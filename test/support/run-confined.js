@@ -24,7 +24,7 @@ async function run(kernel) {
       how,
       text: standIn && readFileSync(standIn, 'latin1'),
     }));
-    return { ...report, changes, exit };
+    return { ...report, changes, exit, kernel };
   } catch (error) {
     return { error: error.message };
   } finally {

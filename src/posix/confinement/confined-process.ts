@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { constants } from 'node:os';
 import { closeFd } from '../descriptor.js';
 import { ERRNO, errno, libc, systemError } from '../libc.js';
+import { expectChild, whenExited } from '../reaper.js';
 import { INSTRUCTION_BYTES } from './bpf.js';
 import { FAMILY, HANDOVER_MARK, buildFilter } from './filter.js';
 import { openRuleset, scopesSignals } from './landlock.js';
@@ -24,6 +25,7 @@ import type { Answerer, Trap } from './trap.js';
 /** What the confinement can use of this kernel. */
 export interface Kernel {
   readonly architecture: Architecture;
+  /** 0 for no Landlock. */
   readonly landlockAbi: number;
 }
 
@@ -83,17 +85,19 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
   let child: RawProcess | undefined;
   let trap: Trap | undefined;
   try {
-    const ruleset = openRuleset(policy.kernel.landlockAbi, policy.writableDirectory);
-    opened.add(ruleset);
+    const { landlockAbi } = policy.kernel;
+    const rulesets = landlockAbi > 0 ? [openRuleset(landlockAbi, policy.writableDirectory)] : [];
+    for (const ruleset of rulesets) opened.add(ruleset);
     const [channel, childEnd] = openChannel(descriptorsReplaced);
     opened.add(channel).add(childEnd);
+    expectChild();
     child = new RawProcess(policy.kernel.architecture, [
       { call: 'close', args: [channel] },
       { call: 'setpgid', args: [0, 0] },
       ...signalResets(),
       ...closingOnExec(),
       ...droppingPrivileges(),
-      { call: 'landlock_restrict_self', args: [ruleset, 0] },
+      ...rulesets.map((ruleset): RawCall => ({ call: 'landlock_restrict_self', args: [ruleset, 0] })),
       // It waits for the manager here. If that has died, the next message to it fails.
       { call: 'read', args: [childEnd, nativeBytes(1), 1] },
       ...installingFilter(policy, childEnd),
@@ -112,17 +116,18 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
     if (!trap) throw systemError('recvmsg', ERRNO.EMFILE);
     return { pid: child.pid, trap };
   } catch (error) {
-    if (child) killAndWait(child.pid);
-    trap?.close();
+    if (child) discard({ pid: child.pid, trap });
     throw error;
   } finally {
     opened.forEach(closeFd);
   }
 }
 
-export function killAndWait(pid: number): void {
+/** Ends a process whose exit is of no interest. */
+export function discard({ pid, trap }: { readonly pid: number; readonly trap: Trap | undefined }): void {
   libc.kill(pid, constants.signals.SIGKILL);
-  while (libc.waitpid(pid, null, 0) < 0 && errno() === ERRNO.EINTR);
+  whenExited(pid, () => {});
+  trap?.close();
 }
 
 /** A pair of sockets, the second of which has at least this number. */

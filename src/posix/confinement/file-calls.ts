@@ -3,10 +3,10 @@ import { ERRNO } from '../libc.js';
 import { O_CLOEXEC, O_PATH } from './linux.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { isGpu, isSilencedDevice, isWritableDevice } from './places.js';
-import { pathArguments } from './path-arguments.js';
+import { pathArguments, type PathArguments } from './path-arguments.js';
 import type { Redirector } from './redirector.js';
 import type { Request } from './request.js';
-import { isDescriptorLink, type Scratch } from './scratch.js';
+import { ownerOfDescriptorLink, type Scratch } from './scratch.js';
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const O_TMPFILE_BIT = 0o20000000;
@@ -36,7 +36,13 @@ export class FileCalls {
 
   /** Nothing for a call of another kind. */
   answer(request: Request): Answer | undefined {
-    const { path, pathAt } = pathArguments(request, this.#scratch);
+    const paths = pathArguments(request, this.#scratch);
+    const answer = this.#decide(request, paths);
+    if (answer === PROCEED) paths.requireSameOnDisk();
+    return answer;
+  }
+
+  #decide(request: Request, { path, pathAt }: PathArguments): Answer | undefined {
     const int = (argument: number): number => request.int(argument);
 
     // oxlint-disable-next-line typescript/switch-exhaustiveness-check
@@ -95,8 +101,9 @@ export class FileCalls {
     const mode = rawMode & 0o777;
     const give = (fd: number): Answer => ({ kind: 'descriptor', fd, closeOnExec: (flags & O_CLOEXEC) !== 0 });
     if (flags & O_PATH) return PROCEED;
-    // Landlock keeps it from the descriptors of other processes.
-    if (isWritableDevice(path) || isDescriptorLink(path)) return PROCEED;
+    const owner = ownerOfDescriptorLink(path);
+    if (owner !== undefined && !this.#options.isOwnPid(owner)) throw new Error(`${path} has no stand-in`);
+    if (isWritableDevice(path) || owner !== undefined) return PROCEED;
     if (isSilencedDevice(path) || this.#isOwnSetting(path)) return give(openSync('/dev/null', O_RDWR));
     if (flags & O_TMPFILE_BIT || !this.#scratch.ownEntry(path)) this.#options.countFile();
     if (this.#scratch.isInTmpdir(path)) return PROCEED;
@@ -144,7 +151,7 @@ export class FileCalls {
     return SUCCEED;
   }
 
-  /** Never left to the kernel, since Landlock does not govern it. */
+  /** Never left to the kernel, since it could lock the manager out of a scratch file. */
   #chmod(path: string, mode: number): Answer {
     this.#redirector.chmod(path, mode);
     return SUCCEED;

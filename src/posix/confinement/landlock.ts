@@ -1,4 +1,5 @@
 import { closeSync, openSync } from 'node:fs';
+import { isShortage } from '../../model/errors.js';
 import { closeFd } from '../descriptor.js';
 import { O_PATH, checked, structOf, systemCall } from './linux.js';
 import { writableDevices } from './places.js';
@@ -14,9 +15,21 @@ const TRUNCATE = { abi: 3, bits: 1 << 14 };
 const BIND_AND_CONNECT_TCP = { abi: 4, bits: 3 };
 const SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS = { abi: 6, bits: 3 };
 
-/** The kernel's version of Landlock, or -1 where it has none or has it switched off. */
+/**
+ * The latest version of Landlock whose rights the kernel accepts, or 0. Some of RHEL 9's kernels claim
+ * version 6, and refuse to scope signals.
+ */
 export function landlockAbi(): number {
-  return systemCall('landlock_create_ruleset', 0, 0, CREATE_RULESET_VERSION);
+  const claimed = systemCall('landlock_create_ruleset', 0, 0, CREATE_RULESET_VERSION);
+  for (let abi = claimed; abi > 0; abi--) {
+    try {
+      closeFd(openRuleset(abi));
+      return abi;
+    } catch (error) {
+      if (isShortage(error)) throw error;
+    }
+  }
+  return 0;
 }
 
 /** Whether Landlock keeps signals among the confined processes. */
@@ -25,8 +38,8 @@ export function scopesSignals(abi: number): boolean {
 }
 
 /**
- * A ruleset that allows writing only beneath `directory` and to harmless devices. The seccomp filter covers
- * all that later ABIs add, so on those they are a second line.
+ * A ruleset that allows writing only beneath `directory` and to harmless devices. The seccomp filter and
+ * the manager's answers cover all of this, so Landlock is a second line.
  */
 export function openRuleset(abi: number, directory?: string): number {
   const ifKnown = (right: { abi: number; bits: number }): number => (abi >= right.abi ? right.bits : 0);

@@ -9,13 +9,23 @@ export interface PathArguments {
   readonly path: (argument: number, follows?: boolean) => string;
   /** For an `at` call, whose directory is in the argument before the path. */
   readonly pathAt: (argument: number, follows?: boolean) => string;
+  /** `Scratch.requireSameOnDisk`, for each path that has been resolved. */
+  readonly requireSameOnDisk: () => void;
 }
 
 export function pathArguments(request: Request, scratch: Scratch): PathArguments {
-  const resolve = (directoryFd: number, argument: number, follows: boolean): string =>
-    scratch.resolve(request.absolute(request.string(argument), directoryFd), request.thread, follows);
+  const resolved: { absolute: string; follows: boolean }[] = [];
+  const resolve = (directoryFd: number, argument: number, follows: boolean): string => {
+    const absolute = request.absolute(request.string(argument), directoryFd);
+    resolved.push({ absolute, follows });
+    return scratch.resolve(absolute, request.thread, follows);
+  };
   return {
     path: (argument, follows = false) => resolve(AT_FDCWD, argument, follows),
     pathAt: (argument, follows = false) => resolve(request.int(argument - 1), argument, follows),
+    requireSameOnDisk: () => {
+      for (const { absolute, follows } of resolved)
+        scratch.requireSameOnDisk(absolute, request.thread, follows);
+    },
   };
 }

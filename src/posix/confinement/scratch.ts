@@ -126,26 +126,19 @@ export class Scratch {
    * file with a name.
    */
   resolve(absolute: string, thread: number, followsLast: boolean): string {
-    const names = namesIn(absolute);
-    let resolved = '/';
-    let links = 0;
-    for (let name = names.shift(); name !== undefined; name = names.shift()) {
-      const next = join(resolved, name);
-      // The command can learn a stand-in's path from a descriptor or from its working directory.
-      if (next === this.#standIns) {
-        resolved = '/';
-        continue;
-      }
-      const target = names.length > 0 || followsLast ? this.#linkTarget(next, thread) : undefined;
-      if (target === undefined) {
-        resolved = next;
-        continue;
-      }
-      if (++links > SYMLINKS_MAX) throw systemError('open', ERRNO.ELOOP);
-      if (target.startsWith('/')) resolved = '/';
-      names.unshift(...namesIn(target));
-    }
-    return resolved;
+    return this.#resolve(absolute, followsLast, (path) => this.#linkTarget(path, thread));
+  }
+
+  /**
+   * Throws where the kernel, which knows no stand-in, might find another file at this path than `resolve`
+   * does, as after `ln -sf /dev/null log`. A call on such a path must not be left to it.
+   */
+  requireSameOnDisk(absolute: string, thread: number, followsLast: boolean): void {
+    const resolved = this.resolve(absolute, thread, followsLast);
+    const onDisk = this.#resolve(absolute, followsLast, (path) => linkTargetOnDisk(path, thread));
+    // A name that is not UTF-8 has lost bytes on its way here.
+    if (resolved !== onDisk || `${absolute}${resolved}`.includes('\uFFFD'))
+      throw new Error(`cannot tell where ${absolute} leads`);
   }
 
   bytesUsed(): number {
@@ -174,19 +167,42 @@ export class Scratch {
     }
   }
 
+  #resolve(absolute: string, followsLast: boolean, targetOf: (path: string) => string | undefined): string {
+    const names = namesIn(absolute);
+    let resolved = '/';
+    let links = 0;
+    for (let name = names.shift(); name !== undefined; name = names.shift()) {
+      const next = join(resolved, name);
+      // The command can learn a stand-in's path from a descriptor or from its working directory.
+      if (next === this.#standIns) {
+        resolved = '/';
+        continue;
+      }
+      const target = names.length > 0 || followsLast ? targetOf(next) : undefined;
+      if (target === undefined) {
+        resolved = next;
+        continue;
+      }
+      if (++links > SYMLINKS_MAX) throw systemError('open', ERRNO.ELOOP);
+      if (target.startsWith('/')) resolved = '/';
+      names.unshift(...namesIn(target));
+    }
+    return resolved;
+  }
+
   #linkTarget(path: string, thread: number): string | undefined {
-    if (path === '/proc/self' || path === '/proc/thread-self') return String(thread);
     const own = this.ownEntry(path);
     if (own?.isSymbolicLink()) return readlinkSync(this.locationOf(path));
-    if (own || !this.realEntry(path)?.isSymbolicLink()) return undefined;
-    const target = readlinkSync(path);
-    const hasName = target.startsWith('/') && !target.endsWith(' (deleted)');
-    return isDescriptorLink(path) && !hasName ? undefined : target;
+    return own || this.#hidden.has(path) ? undefined : linkTargetOnDisk(path, thread);
   }
 }
 
-export function isDescriptorLink(path: string): boolean {
-  return DESCRIPTOR_LINK.test(path);
+function linkTargetOnDisk(path: string, thread: number): string | undefined {
+  if (path === '/proc/self' || path === '/proc/thread-self') return String(thread);
+  if (!entryAt(path)?.isSymbolicLink()) return undefined;
+  const target = readlinkSync(path);
+  const hasName = target.startsWith('/') && !target.endsWith(' (deleted)');
+  return DESCRIPTOR_LINK.test(path) && !hasName ? undefined : target;
 }
 
 /** The process or thread that a descriptor's link belongs to. Nothing for any other path. */

@@ -78,8 +78,12 @@ export class SocketCalls {
     if (name.length === 0) return PROCEED;
     if (name[0] === 0) return this.#useAbstract(use, name.toString('latin1').replaceAll('\0', '@'));
     const [written = ''] = name.toString().split('\0');
-    const path = this.#scratch.resolve(request.absolute(written), request.thread, use !== 'bind');
-    if (this.#scratch.isInTmpdir(path)) return PROCEED;
+    const absolute = request.absolute(written);
+    const path = this.#scratch.resolve(absolute, request.thread, use !== 'bind');
+    if (this.#scratch.isInTmpdir(path)) {
+      this.#scratch.requireSameOnDisk(absolute, request.thread, use !== 'bind');
+      return PROCEED;
+    }
     if (isIncidentalSocket(path) || isIncidentalSocket(written)) return fail(ERRNO.ENOENT);
     return this.#refuse(path);
   }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { isShortage } from '../../model/errors.js';
 import { IS_LINUX } from '../libc.js';
-import { killAndWait, startConfined, type Kernel } from './confined-process.js';
+import { discard, startConfined, type Kernel } from './confined-process.js';
 import { landlockAbi } from './landlock.js';
 import { isKnownArchitecture } from './system-calls.js';
 import { PROCEED } from './trap.js';
@@ -14,7 +14,7 @@ const YAMA_SCOPE = '/proc/sys/kernel/yama/ptrace_scope';
 
 let known: Support | undefined;
 
-/** Whether this system can confine a command. It is found out by confining a process, once. */
+/** Whether this system can confine a command, and how. It is found out by confining a process, once. */
 export function confinementSupport(): Support {
   try {
     known ??= { kind: 'supported', kernel: probe() };
@@ -31,16 +31,24 @@ function probe(): Kernel {
   const architecture = process.arch;
   if (!IS_LINUX) throw new Error('it needs Linux');
   if (!isKnownArchitecture(architecture)) throw new Error('it needs arm64 or x86-64');
-  const kernel = { architecture, landlockAbi: landlockAbi() };
-  if (kernel.landlockAbi < 1)
-    throw new Error('it needs Landlock, which this kernel lacks or has switched off');
   if (!existsSync('/proc/self') || readlinkSync('/proc/self') !== String(process.pid))
     throw new Error('it needs /proc');
   if (!mayReadChildren()) throw new Error('kernel.yama.ptrace_scope forbids looking into a child');
-  const { pid, trap } = startConfined({ policy: { kernel }, answer: () => PROCEED });
-  killAndWait(pid);
-  trap.close();
-  return kernel;
+  const bestFirst: Kernel[] = [...new Set([landlockAbi(), 0])].map((abi) => ({
+    architecture,
+    landlockAbi: abi,
+  }));
+  let refusal = '';
+  for (const kernel of bestFirst) {
+    try {
+      discard(startConfined({ policy: { kernel }, answer: () => PROCEED }));
+      return kernel;
+    } catch (error) {
+      if (isShortage(error)) throw error;
+      refusal = (error as Error).message;
+    }
+  }
+  throw new Error(`it needs seccomp filters (${refusal})`);
 }
 
 function mayReadChildren(): boolean {
