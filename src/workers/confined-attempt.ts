@@ -132,7 +132,7 @@ function effectsOf(
     replaced: written.flatMap(({ how, path }) => (how === 'append' ? [] : path)).slice(0, FILES_REPORTED_MAX),
     linesWritten: [...standIns].reduce((lines, standIn) => lines + linesIn(standIn), 0),
     writtenDigest: digestOf(changes.filter(({ how }) => how !== 'append')),
-    lasting: lastingEffectOf({ changes, network }, succeeded),
+    lasting: lastingEffectOf({ changes, network, readsOnce }, succeeded),
     network,
     readsOnce,
     exceeded,
