@@ -46,6 +46,11 @@ const CASES = {
     /undefined/,
   ],
   'a Perl program of sorts': ['commands/stage', `m.stageOf(['perl', '-e', 'sort'.repeat(3e5)]).name`, /perl/],
+  'a Perl loop of many variables': [
+    'commands/stage',
+    `m.stageOf(['perl', '-ne', '{my ($a, $b) = ($1, "$c"); '.repeat(3e4)]).name`,
+    /perl/,
+  ],
   'an unclosed jq string': ['commands/stage', `m.stageOf(['jq', '"' + '\\\\"'.repeat(5e5)]).name`, /jq/],
   'a reply that comes a byte at a time': [
     'protocol/frames',

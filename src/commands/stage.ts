@@ -101,7 +101,9 @@ export function scriptStageOf(words: readonly string[], text: string): Stage {
   if (hidesProgram && (isUnread || splittingOf(stage)))
     return { ...stage, verdict: { kind: 'unknown' }, treatsHeaderAsData: false };
   // A variable in an operand's place could hold an option.
-  return args.operands.some((operand) => LEADING_EXPANSION.test(operand)) ? unvouched(stage) : stage;
+  const mayHideOption = args.operands.some((operand) => LEADING_EXPANSION.test(operand));
+  const hidesValue = valuesOf(args, row.decisiveOptions ?? '').some((value) => value.endsWith('\0'));
+  return mayHideOption || hidesValue ? unvouched(stage) : stage;
 }
 
 /** The same stage, where something that the table cannot see could make its word wrong. */

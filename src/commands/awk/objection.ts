@@ -5,7 +5,7 @@ import { findStatefulVariable } from './variables.js';
 
 /** Tokens that count records, read further ones, stop the run, or call code that is not analysed. */
 const VETOED_TOKENS = new Set(
-  'END NR FNR RS getline exit nextfile rand srand function func BEGINFILE ENDFILE @ |'.split(' '),
+  'END NR FNR RS getline exit nextfile rand srand function func switch BEGINFILE ENDFILE @ |'.split(' '),
 );
 /** The joined tokens of statements that only assign constants, such as `FS=OFS=""`. */
 const CONSTANT_ASSIGNMENTS = /^(?:(?:;|\n)*\w+=(?:\w+=)*(?:""|[\w.]+)(?=;|\n|$))*(?:;|\n)*$/;
@@ -43,11 +43,32 @@ function withoutBeginBlocks(tokens: readonly string[]): string[] | undefined {
   return kept.flat();
 }
 
-/** Past the block that calls `match`, RSTART and RLENGTH may still hold an earlier line's result. */
+/** RSTART and RLENGTH hold an earlier line's result wherever this line may not have called `match`. */
 function mayReadEarlierMatch(code: TokenIndex): boolean {
-  const firstMatch = Math.max(0, code.tokens.indexOf('match'));
-  const lastRead = code.tokens.findLastIndex((token) => token === 'RSTART' || token === 'RLENGTH');
-  return lastRead > code.blockEnd(firstMatch);
+  const { tokens } = code;
+  const isRead = (token: string): boolean => token === 'RSTART' || token === 'RLENGTH';
+  const lastRead = tokens.findLastIndex(isRead);
+  const match = tokens.indexOf('match');
+  if (lastRead < 0 || match < 0) return false;
+  if (tokens.findIndex(isRead) < code.closerOf(match + 1)) return true;
+  return lastRead > endOfMatchEffect(code, match);
+}
+
+/** The position up to which the `match` at this position is sure to have been called. */
+function endOfMatchEffect(code: TokenIndex, match: number): number {
+  const start = code.tokens.findLastIndex((token, index) => index < match && STATEMENT_BOUNDARIES.has(token));
+  const before = code.tokens.slice(start + 1, match);
+  const isInHead = /^(if|while)$/.test(before[0] ?? '') && code.closerOf(start + 2) > match;
+  const inner = isInHead ? before.slice(1) : before;
+  const isInLoopHead = code.isInForHead(match);
+  if (isInLoopHead || inner.some((token) => /^(if|else|while|for|do|\|\||\?)$/.test(token))) return match;
+  if (!inner.includes('&&')) return code.blockEnd(match);
+  // After `a && match(…)`, only what that condition guards can rely on the call.
+  const end = code.statementEnd(match);
+  const isPattern = code.blockEnd(match) === code.tokens.length;
+  const mayBeNegated = inner.includes('!') || code.tokens.slice(match, end).includes('||');
+  if (mayBeNegated || !(isInHead || isPattern)) return match;
+  return code.tokenAt(end) === '{' ? code.blockEnd(end + 1) : end;
 }
 
 /** Finds a pattern such as `/a/,/b/`, or a statement such as `print > file`. */

@@ -6,29 +6,37 @@ interface Call {
   readonly index: number;
 }
 
+/** An open parenthesis or subscript. */
+interface Group {
+  readonly call: Call | undefined;
+  commas: number;
+}
+
 /** Answers questions about a program's structure in constant time. A position is an index into `tokens`. */
 export class TokenIndex {
   readonly tokens: readonly string[];
   /** Where each name stands, in order. */
   readonly usesByName = new Map<string, number[]>();
   readonly #calls: (Call | undefined)[] = [];
-  readonly #commasBefore: number[] = [];
+  readonly #argumentPositions: number[] = [];
   readonly #statementEnds: number[] = [];
   readonly #blockEnds: number[];
   readonly #subscriptEnds: number[];
+  readonly #parenthesisEnds: number[];
 
   constructor(tokens: readonly string[]) {
     this.tokens = tokens;
-    let openCalls: Call[] = [];
-    let commas = 0;
+    let groups: Group[] = [];
     for (const [index, token] of tokens.entries()) {
-      this.#calls.push(openCalls.at(-1));
-      this.#commasBefore.push(commas);
-      const previous = tokens[index - 1];
-      if (token === ',') commas++;
-      else if (token === '(' && previous !== undefined) openCalls.push({ name: previous, index: index - 1 });
-      else if (token === ')') openCalls.pop();
-      else if (token === '{') openCalls = [];
+      const group = groups.at(-1);
+      this.#calls.push(group?.call);
+      this.#argumentPositions.push(group?.commas ?? 0);
+      const call = { name: tokens[index - 1] ?? '', index: index - 1 };
+      if (token === ',' && group) group.commas++;
+      else if (token === '(' || token === '[')
+        groups.push({ call: token === '(' ? call : undefined, commas: 0 });
+      else if (token === ')' || token === ']') groups.pop();
+      else if (token === '{') groups = [];
       else if (/^[A-Za-z_]/.test(token)) this.#addUse(token, index);
       if (STATEMENT_BOUNDARIES.has(token)) {
         while (this.#statementEnds.length < index) this.#statementEnds.push(index);
@@ -36,6 +44,7 @@ export class TokenIndex {
     }
     this.#blockEnds = unmatchedClosers(tokens, '{', '}');
     this.#subscriptEnds = unmatchedClosers(tokens, '[', ']');
+    this.#parenthesisEnds = unmatchedClosers(tokens, '(', ')');
   }
 
   /** The token at a position, or an empty string outside the program. */
@@ -48,8 +57,19 @@ export class TokenIndex {
     return this.#calls[index];
   }
 
-  commasBetween(from: number, to: number): number {
-    return (this.#commasBefore[to] ?? 0) - (this.#commasBefore[from] ?? 0);
+  /** Which argument of `callAround` holds a position, from 0. */
+  argumentPosition(index: number): number {
+    return this.#argumentPositions[index] ?? 0;
+  }
+
+  /** Whether a position lies directly between the parentheses of a `for`. */
+  isInForHead(index: number): boolean {
+    return this.callAround(index)?.name === 'for';
+  }
+
+  /** The `)` for the `(` at a position, or the program's end. */
+  closerOf(opener: number): number {
+    return this.#parenthesisEnds[opener + 1] ?? this.tokens.length;
   }
 
   /** The next token that ends a statement, or -1. */

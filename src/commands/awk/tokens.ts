@@ -1,6 +1,6 @@
 /** Blanks, a continued line, a comment, a string, a name, a number, an operator, or any other character. */
 const TOKEN =
-  /[ \t\r]+|\\\n|#.*|"(?:\\[^]|[^"\\])*"|[A-Za-z_]\w*|\d[\w.]*|\+\+|--|&&|\|\||>>|[-+*/%^=!<>]=|[^]/y;
+  /[ \t\r]+|\\\n|#.*|"(?:\\[^]|[^"\\])*"|[A-Za-z_]\w*|\d[\w.]*|\+\+|--|&&|\|\||>>|\*\*=|[-+*/%^=!<>]=|[^]/y;
 /** The lookahead and its backreference keep a bracket expression from being read a second way. */
 const REGEX = /\/(?:\\.|(?=(\[\^?\]?(?:\[:\w+:\]|[^\]])*\]))\1|[^/\\\n[])*\//y;
 /** After these keywords, `/` starts a regular expression. After any other name it divides. */

@@ -2,7 +2,7 @@ import type { TokenIndex } from './token-index.js';
 import { STATEMENT_BOUNDARIES } from './tokens.js';
 
 const INCREMENTS = new Set(['++', '--']);
-const COMPOUND_ASSIGNMENTS = new Set(['+=', '-=', '*=', '/=', '%=', '^=']);
+const COMPOUND_ASSIGNMENTS = new Set(['+=', '-=', '*=', '/=', '%=', '^=', '**=']);
 const CONDITIONS = new Set(['if', 'while', 'for']);
 const OUTPUT_SEPARATORS = new Set(['OFS', 'ORS']);
 /** awk's own variables have names such as FS and SUBSEP. */
@@ -70,20 +70,36 @@ function isSetBeforeReads(code: TokenIndex, uses: readonly number[], reads: read
   const isUsedAgainInStatement = uses.some((use) => use > firstUse && use < statementEnd);
   // Such as `x = x $1`, which reads the value that the line before left.
   if (code.tokenAt(firstUse + 1) === '=' && isUsedAgainInStatement) return false;
+  // `for (x in a)` leaves x as it was where the array is empty.
+  if (code.tokenAt(firstUse + 1) === 'in') return isUsedOnlyInLoops(code, uses);
   return firstRead >= firstUse && lastRead < code.blockEnd(firstUse);
+}
+
+/** Whether each of a variable's uses lies in a loop `for (x in …)` over it, or after it is set anew. */
+function isUsedOnlyInLoops(code: TokenIndex, uses: readonly number[]): boolean {
+  let loopEnd = -1;
+  for (const use of uses) {
+    if (use <= loopEnd) continue;
+    const isSetAnew = code.tokenAt(use + 1) === '=' && isAssignmentStatement(code, use);
+    if (isSetAnew) return uses.at(-1)! < code.blockEnd(use);
+    if (!code.isInForHead(use) || code.tokenAt(use + 1) !== 'in') return false;
+    const bodyEnd = code.statementEnd(use);
+    loopEnd = code.tokenAt(bodyEnd) === '{' ? code.blockEnd(bodyEnd + 1) : bodyEnd;
+  }
+  return true;
 }
 
 /** Whether a use is the `x` of a statement such as `x = …`, `for (x = …`, `for (x in …` or `split(…, x)`. */
 function isAssignmentStatement(code: TokenIndex, use: number): boolean {
   const call = code.callAround(use);
   const isInSplit = call?.name === 'split';
-  if (isInSplit && code.tokenAt(use - 1) === ',') {
+  if (isInSplit && code.argumentPosition(use) === ARRAY_ARGUMENTS.get('split')) {
     const isResultAssigned = code.tokenAt(call.index - 1) === '=';
     return startsStatement(code, isResultAssigned ? call.index - 2 : call.index);
   }
   const next = code.tokenAt(use + 1);
   const isLoopVariable = code.tokenAt(use - 2) === 'for';
-  const assigns = isInSplit || next === '=' || (isLoopVariable && next === 'in');
+  const assigns = next === '=' || (isLoopVariable && next === 'in');
   return assigns && startsStatement(code, isLoopVariable ? use - 2 : use);
 }
 
@@ -101,7 +117,7 @@ function isUpdateStatement(code: TokenIndex, use: number): boolean {
 function startsStatement(code: TokenIndex, index: number): boolean {
   const followsBoundary = index === 0 || STATEMENT_BOUNDARIES.has(code.tokenAt(index - 1));
   const isInBlock = code.blockEnd(index) < code.tokens.length;
-  return followsBoundary && isInBlock;
+  return followsBoundary && isInBlock && !code.isInForHead(index);
 }
 
 /** Whether a use of a name could change the variable. */
@@ -128,7 +144,7 @@ function isWrittenByCall(code: TokenIndex, use: number, next: string): boolean {
   if (!call) return false;
   if (call.name === 'for') return next === 'in';
   if (code.tokenAt(use - 1) !== ',') return false;
-  const position = code.commasBetween(call.index, use);
+  const position = code.argumentPosition(use);
   if (call.name === 'sub' || call.name === 'gsub') return position === SUBSTITUTION_TARGET && next === ')';
   return position === ARRAY_ARGUMENTS.get(call.name);
 }

@@ -23,6 +23,6 @@ function judgeAwk(args: Arguments): Splitting | Objection {
   const program = args.operands[0] ?? '';
   const settings = valuesOf(args, '-v');
   if (settings.some((setting) => setting.startsWith('RS='))) return { kind: 'keyword', keyword: 'RS' };
-  const joinsLines = /printf|ORS/.test(program + settings.join());
+  const joinsLines = /printf|ORS/.test([...args.operands, ...settings].join());
   return findAwkObjection(program) ?? { merge: 'concat', reads: 'lines', joinsLines };
 }

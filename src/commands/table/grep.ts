@@ -1,4 +1,6 @@
-import { has, type Arguments } from '../arguments.js';
+import { isStdin } from '../../model/stdin.js';
+import { has, valuesOf, type Arguments } from '../arguments.js';
+import type { Objection } from '../reasons.js';
 import type { Splitting } from '../splitting.js';
 import { lineByLine, linesOrNuls, type Family, type SplittableRow } from './row.js';
 
@@ -25,7 +27,8 @@ export const GREPS: Family = {
   },
 };
 
-function judgeGrep(args: Arguments): Splitting {
+function judgeGrep(args: Arguments): Splitting | Objection {
+  if (valuesOf(args, '-f --file').some(isStdin)) return { kind: 'option', option: '-f -' };
   if (has(args, '-c --count')) return { merge: 'sum', mergeOption: '-c', reads: linesOrNuls(args) };
   if (has(args, '-a --text -z --null-data')) return lineByLine(args);
   const printsParts = has(args, '-o --only-matching -H -r --replace');

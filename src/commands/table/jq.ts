@@ -16,15 +16,17 @@ export const JQS: Family = {
   gojq: { split: 'unknown', programFile: 'jq' },
 };
 
-/** The functions that read further values or stop the run, but not a field, variable or key so named. */
-const BEYOND_ONE_VALUE = /(?<![.$\w])(inputs?|input_line_number|halt|halt_error)\b(?!\s*:)/;
+/** What reads further values, stops the run or loads code, but not a field or a variable so named. */
+const BEYOND_ONE_VALUE = /(?<![.$\w])(inputs?|input_line_number|halt|halt_error|include|import)\b/;
+/** A key in an object, as in `{input: .a}`. */
+const KEY = /(?<=[{,]\s{0,80})\w+\s*:/g;
 
 /** A path from `.[]`, alone or before a pipe. The rest of the program then sees one element at a time. */
 const TAKES_EACH_ELEMENT = /^\s*\.\[\s*\](\?|\.\w+|\[\d*\])*\s*($|\|(?!=))/;
 
 function judgeJq(args: Arguments): Splitting | Objection {
   const code = withoutStrings(args.operands[0] ?? '');
-  const keyword = BEYOND_ONE_VALUE.exec(code)?.[0];
+  const keyword = BEYOND_ONE_VALUE.exec(code.replace(KEY, ''))?.[0];
   if (keyword !== undefined) return { kind: 'keyword', keyword };
   const values = TAKES_EACH_ELEMENT.test(code) ? 'jsonElements' : 'jsonLines';
   return {
@@ -34,7 +36,25 @@ function judgeJq(args: Arguments): Splitting | Objection {
   };
 }
 
-/** A string with an interpolation is kept, since that holds code. */
+/** A program without its comments and the text of its strings. The code in a string's `\(…)` is kept. */
 function withoutStrings(program: string): string {
-  return program.replace(/"(?:[^"\\]|\\[^(])*("?)/g, (text, closingQuote) => (closingQuote ? '' : text));
+  const kept: string[] = [];
+  /** For each open parenthesis, whether it began an interpolation. */
+  const resumesString: boolean[] = [];
+  let state: 'code' | 'string' | 'comment' = 'code';
+  for (const [piece] of program.matchAll(/\\[^]|[^]/g)) {
+    if (state === 'comment') {
+      if (piece.endsWith('\n')) state = 'code';
+    } else if (state === 'string') {
+      if (piece === '\\(') resumesString.push(true);
+      if (piece === '"' || piece === '\\(') state = 'code';
+      if (state === 'code') kept.push(' ');
+    } else {
+      if (piece === '(') resumesString.push(false);
+      if (piece === '"' || (piece === ')' && resumesString.pop())) state = 'string';
+      else if (piece === '#') state = 'comment';
+      kept.push(state === 'code' ? piece : ' ');
+    }
+  }
+  return kept.join('');
 }

@@ -41,6 +41,8 @@ const VERBS = new Map<string, Verb>([
 /** What makes an expression remember, count, print, or give records different columns. */
 const BEYOND_ONE_RECORD =
   /[@{]|\$[*[]|\b(F?NR|emit\w*|tee|dump|e?printn?|unset|urand\w*|split\w*|json_decode|map\w+|M_\w+)\b/;
+/** A variable of the environment keeps its value from record to record. */
+const SETS_ENVIRONMENT = /\bENV\[[^\]]{0,80}\] *[-+*/.|&?]{0,3}=(?![=~])/;
 
 function judgeMiller(args: Arguments): Splitting | Objection {
   if (!has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t'))
@@ -61,7 +63,8 @@ function findVerbObjection([name = '', ...words]: readonly string[]): Objection 
   const { unknown, operands } = parseArguments(words, verb.options);
   if (unknown !== undefined) return { kind: 'verb', verb: name, option: unknown };
   if (operands.length > (verb.operand ? 1 : 0)) return { kind: 'fileOperand' };
-  if (verb.operand === 'expression' && BEYOND_ONE_RECORD.test(operands.join(' ')))
+  const expression = verb.operand === 'expression' ? operands.join(' ') : '';
+  if (BEYOND_ONE_RECORD.test(expression) || SETS_ENVIRONMENT.test(expression))
     return { kind: 'verbExpression', verb: name };
   return undefined;
 }

@@ -50,6 +50,8 @@ export interface SplittableRow extends Traits {
   readonly settingOperand?: RegExp;
   /** Matches a script's word in which a shell expansion could hide code. See `wordsOf` for the NUL. */
   readonly hiddenProgram?: RegExp;
+  /** The options whose values `judge` must know, so that a variable in one leaves the use to a trial. */
+  readonly decisiveOptions?: string;
   readonly judge: (args: Arguments) => Splitting | Objection;
 }
 

@@ -38,6 +38,8 @@ function judgeSeqkit(args: Arguments): Splitting | Objection {
   const verbArgs = parseArguments(words, `${options} ${GLOBAL_OPTIONS}`);
   const { unknown, operands } = verbArgs;
   if (unknown !== undefined) return { kind: 'verb', verb, option: unknown };
+  if (verb === 'grep' && valuesOf(verbArgs, '-f').includes('-'))
+    return { kind: 'verb', verb, option: '-f -' };
   if (operands.some((operand) => operand !== '-')) return { kind: 'fileOperand' };
   const namesAlphabet = valuesOf(verbArgs, '-t').some((alphabet) => alphabet !== 'auto');
   const guessing = ALPHABET_OPTIONS.get(verb)?.find((option) => has(verbArgs, option));

@@ -1,4 +1,5 @@
-import { has, type Arguments } from '../arguments.js';
+import { has, valuesOf, type Arguments } from '../arguments.js';
+import type { Objection } from '../reasons.js';
 import type { Splitting } from '../splitting.js';
 import { lineByLine, linesOrNuls, type Family } from './row.js';
 
@@ -7,13 +8,16 @@ export const SORT_OPTIONS = `-b -d -f -g -h -i -M -n -r -s -u -V -z -k= -t= -S= 
   --numeric-sort --reverse --stable --unique --version-sort --zero-terminated --key= --field-separator=
   --buffer-size= --temporary-directory= --parallel=`;
 
+const DELIMITER = '-d --delimiter';
+
 export const TEXT_TOOLS: Family = {
   cat: { split: 'vouched', options: '-u -v -T -E -A -e -t', judge: judgeCat },
   cut: {
     split: 'vouched',
     options: `-b= -c= -d= -f= -n -s -z --bytes= --characters= --delimiter= --fields= --complement
       --only-delimited --output-delimiter= --zero-terminated`,
-    judge: lineByLine,
+    decisiveOptions: DELIMITER,
+    judge: judgeCut,
   },
   rev: { split: 'vouched', options: '', judge: lineByLine },
   wc: { split: 'vouched', options: '-l -w -c -m --lines --words --bytes --chars', judge: judgeWc },
@@ -31,6 +35,16 @@ export const TEXT_TOOLS: Family = {
 function judgeCat(args: Arguments): Splitting {
   if (args.options.size > 0) return { merge: 'concat', reads: 'lines' };
   return { merge: 'concat', copiesInput: true };
+}
+
+/** Where the delimiter is what ends a record, the whole input is one record, and its lines are the fields. */
+function judgeCut(args: Arguments): Splitting | Objection {
+  // cut takes an empty delimiter for a NUL.
+  const terminator = linesOrNuls(args) === 'nuls' ? '' : '\n';
+  const cutsAtTerminator = valuesOf(args, DELIMITER).includes(terminator);
+  return cutsAtTerminator
+    ? { kind: 'keyword', keyword: "a record's end as its delimiter" }
+    : lineByLine(args);
 }
 
 function judgeWc(args: Arguments): Splitting {

@@ -1,0 +1,212 @@
+// Follows a Perl program through one record, to find a variable that it may read before it has set it.
+import { MATCH, SUBSTITUTION, isCapture } from './tokens.js';
+
+const VARIABLE = /^[$@%]./;
+const CHANGES_LEFT_SIDE = /^(\+\+|--|(\*\*|&&|\|\||\/\/|<<|>>|[-+*/%.|&^])?=)$/;
+const CHANGES_ARGUMENT = /^(\+\+|--|\\|push|unshift|pop|shift|splice|delete|undef|chop|chomp|each|pos|vec)$/;
+const MODIFIER = /^(if|unless|while|until|for|foreach)$/;
+const CONDITION = /^(if|unless|while|until|elsif|and|or|&&|\|\||\?)$/;
+/** What these do never shows in the output, so a count that only paces them or feeds them is harmless. */
+const PRINTS_NOTHING = /^(warn|sleep|select \(? ?undef|(print|printf|say) \(? ?STDERR)\b/;
+/** Perl sets these for each record, or they change no output. */
+const NEVER_CARRIED = new Set(['$_', '@_', '@F', '$|']);
+/** The variables that a token reads without naming them. */
+const IMPLIED_READS = new Map([
+  ['print', ['$,', '$\\']],
+  ['say', ['$,']],
+  ['""', ['$"']],
+]);
+
+interface Statement {
+  /** The index of its first token. */
+  readonly start: number;
+  /** The variables that it sets, unless a modifier such as `if` turns out to follow. */
+  sets: string[];
+  hasCondition: boolean;
+  hasMatch: boolean;
+  /** How many parentheses and subscripts are open in it. */
+  depth: number;
+}
+
+interface Block {
+  /** The variables that were surely set, for this record, by the block's statements so far. */
+  readonly sets: string[];
+  statement: Statement;
+  readonly isSilent: boolean;
+}
+
+/** The first variable through which one record could affect the output for a later one. */
+export function findCarriedVariable(tokens: readonly string[]): string | undefined {
+  return new Walk(tokens).run();
+}
+
+class Walk {
+  readonly #tokens: readonly string[];
+  /** For each position, the closer of the innermost brackets around it, or of those that it opens. */
+  readonly #closers: number[];
+  readonly #blocks: Block[] = [{ sets: [], statement: statementAt(0), isSilent: false }];
+  /** How many of the open blocks have surely set each variable. */
+  readonly #setCounts = new Map<string, number>();
+  readonly #readUnset = new Set<string>();
+  readonly #changed = new Set<string>();
+  /** The last match was not tested, so `$1` may still be an earlier record's. */
+  #hasUntestedMatch = false;
+
+  constructor(tokens: readonly string[]) {
+    this.#tokens = tokens;
+    this.#closers = closersOf(tokens);
+  }
+
+  run(): string | undefined {
+    for (const [index, token] of this.#tokens.entries()) {
+      const isStale = this.#hasUntestedMatch && !this.#block.statement.hasCondition;
+      if (isCapture(token) && isStale && !this.#isTestedLater(index)) return token;
+      if (VARIABLE.test(token)) this.#use(token, index);
+      else this.#follow(token, index);
+    }
+    return [...this.#readUnset].find((name) => this.#changed.has(name) && !NEVER_CARRIED.has(name));
+  }
+
+  get #block(): Block {
+    return this.#blocks.at(-1)!;
+  }
+
+  /** Whether the statement is in, or is itself, one that prints nothing to stdout. */
+  get #isSilent(): boolean {
+    const { isSilent, statement } = this.#block;
+    const start = this.#tokens.slice(statement.start, statement.start + 3).join(' ');
+    return isSilent || PRINTS_NOTHING.test(start);
+  }
+
+  #follow(token: string, index: number): void {
+    const { statement } = this.#block;
+    for (const name of IMPLIED_READS.get(token) ?? []) this.#read(name);
+    if (CONDITION.test(token)) statement.hasCondition = true;
+    if (MODIFIER.test(token) && index > statement.start) statement.sets = [];
+    if (token === MATCH || token === SUBSTITUTION) statement.hasMatch = true;
+    if (token === '(' || token === '[') statement.depth++;
+    else if (token === ')' || token === ']') statement.depth--;
+    else if (token === ';' && statement.depth === 0) this.#endStatement(index);
+    else if (token === ';') this.#markSet(statement.sets.splice(0));
+    else if (token === '{') this.#openBlock(index);
+    else if (token === '}') this.#closeBlock(index);
+  }
+
+  #openBlock(index: number): void {
+    const { statement } = this.#block;
+    // The head of `if`, `while` or `for` has run by now.
+    if (this.#isCompound(statement)) this.#markSet(statement.sets.splice(0));
+    if (statement.hasMatch && statement.hasCondition) this.#hasUntestedMatch = false;
+    this.#blocks.push({ sets: [], statement: statementAt(index + 1), isSilent: this.#isSilent });
+  }
+
+  #closeBlock(index: number): void {
+    if (this.#blocks.length === 1) return;
+    this.#endStatement(index);
+    for (const name of this.#blocks.pop()!.sets) this.#setCounts.set(name, this.#setCounts.get(name)! - 1);
+    const { statement } = this.#block;
+    if (statement.depth === 0 && this.#isCompound(statement)) this.#block.statement = statementAt(index + 1);
+  }
+
+  /** Whether a statement ends with its block, and needs no semicolon. */
+  #isCompound({ start }: Statement): boolean {
+    const first = this.#tokens[start] ?? '';
+    return MODIFIER.test(first) || /^(else|elsif|sub|\{)$/.test(first);
+  }
+
+  #endStatement(index: number): void {
+    const { statement } = this.#block;
+    this.#markSet(statement.sets);
+    if (statement.hasMatch) this.#hasUntestedMatch = !statement.hasCondition;
+    this.#block.statement = statementAt(index + 1);
+  }
+
+  #markSet(names: readonly string[]): void {
+    for (const name of names) {
+      this.#block.sets.push(name);
+      this.#setCounts.set(name, (this.#setCounts.get(name) ?? 0) + 1);
+    }
+  }
+
+  #use(name: string, index: number): void {
+    const { statement } = this.#block;
+    const listStart = this.#startOfList(index);
+    const previous = this.#tokens[listStart - 1] ?? '';
+    if (this.#isChanged(index)) this.#changed.add(name);
+    if (previous === 'my' || previous === 'for' || previous === 'foreach') {
+      const isLoopVariable = listStart === index && this.#tokens[index + 1] === '(';
+      if (previous === 'my' || isLoopVariable) return this.#markSet([name]);
+    }
+    const isAssigned = this.#tokens[listStart === index ? index + 1 : this.#closers[index]! + 1] === '=';
+    // As in `$x = …`, `($x, $y) = …`, `for ($x = …` and `while ($x = …`.
+    const opensHead = previous === '(' && listStart === statement.start + 2 && this.#isCompound(statement);
+    if (isAssigned && (listStart === statement.start || opensHead)) statement.sets.push(name);
+    else if (!this.#countsFirstRecord(index)) this.#read(name);
+  }
+
+  #read(name: string): void {
+    if (!this.#setCounts.get(name) && !this.#isSilent) this.#readUnset.add(name);
+  }
+
+  /** The `(` of a list of plain variables, such as `($x, $y)`, that holds this one. Otherwise `index`. */
+  #startOfList(index: number): number {
+    const tokens = this.#tokens;
+    if (tokens[index + 1] !== ',' && tokens[index + 1] !== ')') return index;
+    const opener = this.#closers[this.#closers[index] ?? -1] ?? index;
+    return tokens[opener] === '(' ? opener : index;
+  }
+
+  #isChanged(index: number): boolean {
+    const tokens = this.#tokens;
+    let before = index - 1;
+    // As in `push(@{$lists{a}}, …)`.
+    while (
+      index - before < 4 &&
+      /^[($@%]$/.test(tokens[before] === '[' ? tokens[before - 1]! : tokens[before]!)
+    )
+      before--;
+    if (CHANGES_ARGUMENT.test(tokens[before] ?? '')) return true;
+    let after = index + 1;
+    while (tokens[after] === '[' || tokens[after] === '->')
+      after = tokens[after] === '[' ? this.#closers[after]! + 1 : after + 1;
+    const next = tokens[after] ?? '';
+    if (next === '=~') return tokens[after + 1] === SUBSTITUTION;
+    const closer = this.#closers[index]!;
+    const isInAssignedList = tokens[closer] === ')' && tokens[closer + 1] === '=';
+    return CHANGES_LEFT_SIDE.test(next) || (next === 'x' && tokens[after + 1] === '=') || isInAssignedList;
+  }
+
+  /** `… unless $n++`, run for every record, only treats the first one apart, which a trial sees. */
+  #countsFirstRecord(index: number): boolean {
+    const isIdiom = /^(if|unless) \S+ \+\+( ;)?$/.test(this.#tokens.slice(index - 1, index + 3).join(' '));
+    return isIdiom && this.#blocks.length === 1 && this.#block.statement.start === 0;
+  }
+
+  /** Whether a condition follows in the statement, as in `print $1 if /(a)/`. */
+  #isTestedLater(index: number): boolean {
+    for (let later = index; later < this.#tokens.length && this.#tokens[later] !== ';'; later++) {
+      if (!CONDITION.test(this.#tokens[later]!) || this.#tokens[later + 1] !== MATCH) continue;
+      this.#block.statement.hasCondition = true;
+      return true;
+    }
+    return false;
+  }
+}
+
+function statementAt(start: number): Statement {
+  return { start, sets: [], hasCondition: false, hasMatch: false, depth: 0 };
+}
+
+/** As `Walk` keeps them. A closer's own entry is its opener. */
+function closersOf(tokens: readonly string[]): number[] {
+  const closers = tokens.map(() => tokens.length);
+  const open: number[] = [];
+  for (let index = tokens.length - 1; index >= 0; index--) {
+    const token = tokens[index];
+    if (token === ')' || token === ']') open.push(index);
+    else closers[index] = open.at(-1) ?? tokens.length;
+    const closer = token === '(' || token === '[' ? open.pop() : undefined;
+    if (closer !== undefined) closers[closer] = index;
+  }
+  return closers;
+}
