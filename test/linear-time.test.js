@@ -51,6 +51,16 @@ const CASES = {
     `m.stageOf(['perl', '-ne', '{my ($a, $b) = ($1, "$c"); '.repeat(3e4)]).name`,
     /perl/,
   ],
+  'a pipeline of many stages': [
+    'manager/command-spec',
+    `await m.commandSpecOf({ script: 'sed p | '.repeat(1e4) + 'sort' }).then(async (whole) => {
+      const { analysis } = whole.splitRequest.command;
+      const { specsToTry } = await import('${ROOT}dist/lib/src/manager/division-specs.js');
+      const specs = await specsToTry({ whole, analysis, pipeline: analysis.pipeline, options: {} });
+      return specs[0].division.leading.length;
+    })`,
+    1e4,
+  ],
   'an unclosed jq string': ['commands/stage', `m.stageOf(['jq', '"' + '\\\\"'.repeat(5e5)]).name`, /jq/],
   'a reply that comes a byte at a time': [
     'protocol/frames',

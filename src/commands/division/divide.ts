@@ -37,6 +37,12 @@ export interface Division {
   readonly worksGiveStatus: boolean;
 }
 
+/**
+ * How often the works may give up one more doubtful stage, before they give up all. Each time costs a trial
+ * of the stages that are left.
+ */
+const RETREATS_MAX = 8;
+
 const JOINED: MergedStages = { inWorks: [], splitting: {}, merge: { kind: 'concat' }, stageCount: 0 };
 
 /** The ways to divide a pipeline, from the one that runs the most in works to the one that runs the least. */
@@ -52,9 +58,10 @@ export function divisionsOf(pipeline: PlainPipeline): Division[] {
   // A trial or the input may rule out a stage that the table does not vouch for. The works then end before
   // it.
   const doubtful = laterStages.flatMap(({ verdict }, index) => (verdict.kind === 'vouched' ? [] : [index]));
+  const ends = new Set([count, ...doubtful.slice(-RETREATS_MAX).toReversed(), ...doubtful.slice(0, 1)]);
   const divisions = [
     ...merges.map((merged) => divide(pipeline, laterStages, merged)),
-    ...[count, ...doubtful.toReversed()].map((end) => divide(pipeline, laterStages.slice(0, end), JOINED)),
+    ...[...ends].map((end) => divide(pipeline, laterStages.slice(0, end), JOINED)),
   ];
   return divisions.filter((division) => division !== undefined);
 }
@@ -63,19 +70,31 @@ export function divisionsOf(pipeline: PlainPipeline): Division[] {
 function leadingStagesOf(stages: readonly Stage[]): Stage[] {
   const leading: Stage[] = [];
   let passesHeaderOn = false;
+  let startsInFirstWork = true;
   for (const [index, stage] of stages.entries()) {
-    const startsInFirstWork = stages.slice(0, index).every(keepsFirstLine);
     const later = stage.verdict.kind === 'vetoed' && startsInFirstWork ? laterFormOf(stage) : stage;
     const splitting = later && splittingOf(later);
     const isLast = index === stages.length - 1;
     if (!later || later.traits.ignoresInput || (splitting?.compresses && !isLast)) break;
-    if ((splitting && splitting.merge !== 'concat') || analysePipeline([...leading, later]).veto) break;
+    if (later.verdict.kind === 'vetoed' || (splitting && splitting.merge !== 'concat')) break;
     // A header that goes to the first work alone may reach a stage that needs it in every work.
     if (passesHeaderOn && !later.treatsHeaderAsData) break;
     passesHeaderOn ||= later !== stage && !dropsHeader(stage);
+    startsInFirstWork &&= keepsFirstLine(stage);
     leading.push(later);
   }
-  return leading;
+  return upToFirstVeto(leading);
+}
+
+/** A further stage never lifts a veto, so the longest run without one is found by halving. */
+function upToFirstVeto(stages: readonly Stage[]): Stage[] {
+  let passed = 0;
+  for (let vetoed = stages.length + 1; vetoed - passed > 1;) {
+    const middle = Math.floor((passed + vetoed) / 2);
+    if (analysePipeline(stages.slice(0, middle)).veto) vetoed = middle;
+    else passed = middle;
+  }
+  return stages.slice(0, passed);
 }
 
 /** Unset where the works would do nothing of use, or the merged stages cannot follow the leading ones. */
