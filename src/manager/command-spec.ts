@@ -12,6 +12,7 @@ import { shellQuote } from '../model/text.js';
 import type { ShippedProgram, Worker } from '../model/worker.js';
 import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
+import type { SpoolLimit } from '../output/spool.js';
 import type { JobShape } from '../plan/facts.js';
 import { INSTALLED_PROGRAMS } from '../posix/installed-programs.js';
 import type { Runnable } from './command-files.js';
@@ -32,6 +33,8 @@ export interface CommandSpec {
   readonly style?: JobShape['style'];
   /** Starts the merge of a job's outputs. Unset, they are joined in order. */
   readonly merge?: (context: MergeContext) => Merge;
+  /** The most that one work may print, where the merge has a limit. */
+  readonly outputLimit?: SpoolLimit;
   readonly header: HeaderRule;
   /** How many lines of header each work prints, where that is known. */
   readonly outputHeader?: number;
@@ -86,7 +89,12 @@ export function splitRequestOf({ splitRequest, header }: CommandSpec): SplitRequ
 
 /** The same command, run as one work with no merge. `caller` names who asked, in the job's notice. */
 export function asOneWork(spec: CommandSpec, caller: string): CommandSpec {
-  return { ...spec, merge: undefined, splitRequest: { ...splitRequestOf(spec), oneWorkFor: caller } };
+  return {
+    ...spec,
+    merge: undefined,
+    outputLimit: undefined,
+    splitRequest: { ...splitRequestOf(spec), oneWorkFor: caller },
+  };
 }
 
 async function moduleSpec(path: string, options: JobOptions): Promise<CommandSpec> {
@@ -160,6 +168,7 @@ async function splitFieldsOf(
     splitRequest,
     style: plan.merge.kind === 'sorted' ? 'sort' : undefined,
     merge: await loadMerge(plan.merge),
+    outputLimit: merge === 'sum' ? (await import('../output/merges/sum.js')).SUMMED_OUTPUT_LIMIT : undefined,
     header: plan.header,
     outputHeader: plan.outputHeader,
     answersEachBatch: merge === 'concat' && options.batch !== undefined,

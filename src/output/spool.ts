@@ -36,6 +36,12 @@ export class SpoolStore {
   }
 }
 
+/** The most that a spool may hold, and the message for more. */
+export interface SpoolLimit {
+  readonly bytes: number;
+  readonly refusal: string;
+}
+
 /** A spool that can be read, but not added to. */
 export type SpoolView = Readonly<
   Pick<
@@ -51,6 +57,7 @@ export type SpoolView = Readonly<
 export class Spool implements Collector {
   size = 0;
   readonly #store: SpoolStore;
+  readonly #limit: SpoolLimit | undefined;
   #file: BlockFile;
   /** Each part is a slab, or the number of a block in `#file`. All but the last are a whole block long. */
   #parts: (Buffer | number)[] = [];
@@ -61,7 +68,8 @@ export class Spool implements Collector {
   /** Is removed when the spool is freed. */
   #copy: SharedCopy | undefined;
 
-  constructor(store: SpoolStore) {
+  constructor(store: SpoolStore, limit?: SpoolLimit) {
+    this.#limit = limit;
     this.#store = store;
     this.#file = store.spill;
   }
@@ -103,6 +111,7 @@ export class Spool implements Collector {
 
   grew(bytes: number): void {
     this.size += bytes;
+    if (this.#limit && this.size > this.#limit.bytes) throw new GangsawError(this.#limit.refusal);
   }
 
   append(bytes: Buffer): void {

@@ -2,10 +2,13 @@ import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
-import type { Spool, SpoolView } from '../spool.js';
+import type { Spool, SpoolLimit, SpoolView } from '../spool.js';
 import type { Merge } from './merge.js';
 
-const OUTPUT_BYTES_MAX = 16 * MiB;
+export const SUMMED_OUTPUT_LIMIT: SpoolLimit = {
+  bytes: 16 * MiB,
+  refusal: 'cannot sum an output of over 16 MiB; give --merge a command instead',
+};
 /** Arithmetic on longer numbers costs more than their length. */
 const DIGITS_MAX = 100_000;
 /**
@@ -31,22 +34,25 @@ export class SumMerge implements Merge {
   /** The first output with numbers in it, whose text and padding the result takes. */
   #template: Parts | undefined;
   readonly #sums: Decimal[] = [];
+  #outputCount = 0;
+  /** The output of a job's only work is its answer as it stands, so it is read only once a second comes. */
+  #onlyOutput: Buffer | undefined;
 
   add(output: SpoolView, from: number, repeatedHeaderOutput: Buffer): void {
-    if (output.size > OUTPUT_BYTES_MAX)
-      throw new GangsawError('cannot sum an output of over 16 MiB; give --merge a command instead');
-    const parts = partsOf(output.read(from));
-    // awk prints an empty line for a sum of nothing.
-    if (!hasNumbers(parts) && parts.join('').trim() === '') {
-      this.#template ??= parts;
+    if (output.size > SUMMED_OUTPUT_LIMIT.bytes) throw new GangsawError(SUMMED_OUTPUT_LIMIT.refusal);
+    const bytes = output.read(from);
+    this.#outputCount++;
+    if (this.#outputCount === 1 && repeatedHeaderOutput.length === 0) {
+      this.#onlyOutput = bytes;
       return;
     }
-    this.#addParts(parts, 1n);
-    const headerParts = partsOf(repeatedHeaderOutput);
-    if (hasNumbers(headerParts)) this.#addParts(headerParts, -1n);
+    if (this.#onlyOutput) this.#addOutput(this.#onlyOutput, Buffer.alloc(0));
+    this.#onlyOutput = undefined;
+    this.#addOutput(bytes, repeatedHeaderOutput);
   }
 
   finish(into: Spool): void {
+    if (this.#onlyOutput) return into.append(this.#onlyOutput);
     const template = this.#template ?? [];
     const texts = template.map((part, index) => {
       if (index % 2 === 0) return part;
@@ -55,6 +61,18 @@ export class SumMerge implements Merge {
       return padLike(part, format(this.#sums[columnOf(index)] ?? ZERO), startsLine);
     });
     into.append(Buffer.from(texts.join(''), 'latin1'));
+  }
+
+  #addOutput(bytes: Buffer, repeatedHeaderOutput: Buffer): void {
+    const parts = partsOf(bytes);
+    // awk prints an empty line for a sum of nothing.
+    if (!hasNumbers(parts) && parts.join('').trim() === '') {
+      this.#template ??= parts;
+      return;
+    }
+    this.#addParts(parts, 1n);
+    const headerParts = partsOf(repeatedHeaderOutput);
+    if (hasNumbers(headerParts)) this.#addParts(headerParts, -1n);
   }
 
   #addParts(parts: Parts, sign: bigint): void {
@@ -92,7 +110,7 @@ function haveSameText(a: Parts, b: Parts): boolean {
 }
 
 function quoted(parts: Parts): string {
-  return excerpt(Buffer.from(parts.join(''), 'latin1').toString());
+  return excerpt(Buffer.from(parts.join(''), 'latin1'));
 }
 
 function parse(text: string): Decimal {
