@@ -28,38 +28,52 @@ function writeAll(bytes: Buffer): void {
   for (let written = 0; written < bytes.length;) written += writeSync(1, bytes, written);
 }
 
-function tally(table: LineTable): void {
-  let buffer = Buffer.allocUnsafeSlow(READ_BYTES + SLACK_BYTES);
+/**
+ * Prints a line that fills `buffer` and goes on past it, as one that was seen once. Returns how many bytes of
+ * the lines after it are then at the buffer's start.
+ */
+function passLongLine(buffer: Buffer, printsCounts: boolean): number {
+  if (printsCounts) writeAll(Buffer.from('1\t'));
+  for (let count = READ_BYTES; count > 0; count = readSync(0, buffer, 0, READ_BYTES, null)) {
+    const lineEnd = buffer.subarray(0, count).indexOf(LF) + 1;
+    writeAll(buffer.subarray(0, lineEnd || count));
+    if (lineEnd > 0) return buffer.copy(buffer, 0, lineEnd, count);
+  }
+  writeAll(Buffer.of(LF));
+  return 0;
+}
+
+function tally(printsCounts: boolean): void {
+  // `sort -u` keeps the first of the lines that are equal, so no later copy matters in any locale.
+  const gathers = printsCounts ? gatheringOfLocale() : 'all';
+  const table = new LineTable({ printsCounts, gathers, write: writeAll });
+  const buffer = Buffer.allocUnsafeSlow(READ_BYTES + SLACK_BYTES);
+  const view = new DataView(buffer.buffer);
   let filled = 0;
   for (;;) {
-    if (filled === buffer.length - SLACK_BYTES) {
-      const larger = Buffer.allocUnsafeSlow(2 * buffer.length);
-      buffer.copy(larger);
-      buffer = larger;
+    const linesEnd = buffer.subarray(0, filled).lastIndexOf(LF) + 1;
+    if (linesEnd > 0) {
+      table.add(view, linesEnd);
+      filled = buffer.copy(buffer, 0, linesEnd, filled);
+    } else if (filled === READ_BYTES) {
+      // The earlier lines go first, since the order of lines that collate as equal matters.
+      table.flush();
+      filled = passLongLine(buffer, printsCounts);
+      continue;
     }
-    const count = readSync(0, buffer, filled, buffer.length - SLACK_BYTES - filled, null);
+    const count = readSync(0, buffer, filled, READ_BYTES - filled, null);
     if (count === 0) break;
-    const lastNewline = buffer.subarray(filled, filled + count).lastIndexOf(LF);
-    const linesEnd = filled + lastNewline + 1;
     filled += count;
-    if (lastNewline < 0) continue;
-    table.add(new DataView(buffer.buffer), linesEnd);
-    buffer.copyWithin(0, linesEnd, filled);
-    filled -= linesEnd;
   }
   if (filled > 0) {
     buffer[filled] = LF;
-    table.add(new DataView(buffer.buffer), filled + 1);
+    table.add(view, filled + 1);
   }
   table.flush();
 }
 
 try {
-  const printsCounts = process.argv[2] === 'count';
-  // `sort -u` keeps the first of the lines that are equal, so no later copy matters in any locale.
-  tally(
-    new LineTable({ printsCounts, gathers: printsCounts ? gatheringOfLocale() : 'all', write: writeAll }),
-  );
+  tally(process.argv[2] === 'count');
 } catch (error) {
   writeSync(2, `gangsaw: cannot count lines: ${reasonOf(error)}\n`);
   process.exitCode = ABORTED;

@@ -9,11 +9,18 @@ test('the tally prints its table when that is full, and loses no line', {}, asyn
 });
 
 test('the tally takes any bytes, and lines of any length', {}, async (t, box) => {
-  const long = 'x'.repeat(700_000);
+  const long = 'x'.repeat(200_000);
   box.write('f', `${long}\na\0b\n\n${long}\na\0\na\0b\n\nlast`);
   const { stdout } = await box.sh(`${TALLY} count <f`);
   t.ok(
     stdout === `2\t${long}\n2\ta\0b\n2\t\n1\ta\0\n1\tlast\n`,
     'each line once, in the order of first copies',
   );
+});
+
+test('the tally passes on a line that it will not hold, in its place', {}, async (t, box) => {
+  const long = 'x'.repeat(700_000);
+  box.write('f', `a\na\n${long}\nb\nb\n${long}`);
+  const { stdout } = await box.sh(`${TALLY} count <f`);
+  t.ok(stdout === `2\ta\n1\t${long}\n2\tb\n1\t${long}\n`, 'the lines in their order');
 });

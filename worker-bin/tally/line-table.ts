@@ -34,7 +34,7 @@ export class LineTable {
   readonly #options: LineTableOptions;
   /** Each slot holds the position of an entry's line in `#words`, or 0. */
   #slots = new Int32Array(SLOTS_FIRST);
-  #words = new Int32Array(ENTRY_BYTES_MAX / 4);
+  readonly #words = new Int32Array(ENTRY_BYTES_MAX / 4);
   #usedWords = 0;
   #lineCount = 0;
   #addedBytes = 0;
@@ -43,14 +43,16 @@ export class LineTable {
     this.#options = options;
   }
 
-  /** Adds the whole lines before `end`. `input` must go on for three more bytes, which may hold anything. */
+  /**
+   * Adds the whole lines before `end`, which must fit an empty table. `input` must go on for three more
+   * bytes, which may hold anything.
+   */
   add(input: DataView, end: number): void {
     const wordsNeeded = HEAD_WORDS + (end >>> 2) + 1;
     for (let offset = 0; offset < end;) {
       if (this.#isCrowded && this.#slots.length < SLOTS_MAX) this.#doubleSlots();
       const isFull = this.#isCrowded || this.#usedWords + wordsNeeded > this.#words.length;
       if (isFull || this.#addedBytes > ADDED_BYTES_MAX) this.flush();
-      if (wordsNeeded > this.#words.length) this.#words = new Int32Array(wordsNeeded);
       offset = this.#addUntilFull(input, offset, end, this.#words.length - wordsNeeded);
     }
     this.#addedBytes += end;

@@ -1,6 +1,16 @@
+import { lengthOf, type Range } from '../../model/range.js';
 import { Spool, type SpoolStore, type SpoolView } from '../spool.js';
-import { LineWriter, endOfDigits, endOfLine, numberAt, wholeLinesOf } from './lines.js';
+import {
+  LINE_BYTES_MAX,
+  LineWriter,
+  NUMBER_BYTES_MAX,
+  endOfDigits,
+  endOfLine,
+  numberAt,
+  wholeLinesOf,
+} from './lines.js';
 import type { Merge, MergeContext } from './merge.js';
+import { haveSameBytes } from './ranges.js';
 import { SortedMerge } from './sorted.js';
 
 /** As GNU uniq pads its counts. */
@@ -30,8 +40,11 @@ export class CountedMerge implements Merge {
     const merged = new Spool(this.#store);
     try {
       await this.#sorted.finish(merged);
-      const adder = new CountAdder(into, this.#printsCounts);
-      for await (const lines of wholeLinesOf(merged, 0)) adder.add(lines);
+      const adder = new CountAdder(merged, into, this.#printsCounts);
+      for await (const run of wholeLinesOf(merged, 0)) {
+        if (Buffer.isBuffer(run)) adder.add(run);
+        else adder.addLongLine(run);
+      }
       adder.end();
     } finally {
       merged.free();
@@ -45,15 +58,19 @@ export class CountedMerge implements Merge {
 
 /** Adds up the counts of each run of equal lines, and prints the run as uniq does. */
 class CountAdder {
+  readonly #merged: SpoolView;
   readonly #writer: LineWriter;
   readonly #printsCounts: boolean;
   /** The open run's line lies in `#bytes`, from `#start` to `#end`. */
   #bytes: Buffer = Buffer.alloc(0);
   #start = 0;
   #end = 0;
+  /** Set in their place for a line of over `LINE_BYTES_MAX`: where it lies in `#merged`. */
+  #longLine: Range | undefined;
   #count = 0;
 
-  constructor(into: Spool, printsCounts: boolean) {
+  constructor(merged: SpoolView, into: Spool, printsCounts: boolean) {
+    this.#merged = merged;
     this.#writer = new LineWriter(into);
     this.#printsCounts = printsCounts;
   }
@@ -67,7 +84,6 @@ class CountAdder {
         this.#bytes = lines;
         this.#start = tab + 1;
         this.#end = end;
-        this.#count = 0;
       }
       this.#count += numberAt(lines, offset, tab);
       offset = end;
@@ -78,13 +94,27 @@ class CountAdder {
     this.#end = this.#bytes.length;
   }
 
+  addLongLine(range: Range): void {
+    const merged = this.#merged;
+    const head = merged.read(range.start, NUMBER_BYTES_MAX);
+    const tab = endOfDigits(head, 0);
+    const line = { start: range.start + tab + 1, end: range.end };
+    // Equal lines must take the same way, whatever the lengths of their counts.
+    if (lengthOf(line) <= LINE_BYTES_MAX) return this.add(merged.read(range.start, lengthOf(range)));
+    if (!this.#longLine || !haveSameBytes(merged, this.#longLine, merged, line)) {
+      this.#printRun();
+      this.#longLine = line;
+    }
+    this.#count += numberAt(head, 0, tab);
+  }
+
   end(): void {
     this.#printRun();
     this.#writer.flush();
   }
 
   #continuesRun(lines: Buffer, start: number, end: number): boolean {
-    if (end - start !== this.#end - this.#start) return false;
+    if (this.#longLine || end - start !== this.#end - this.#start) return false;
     // Sorted neighbours differ soonest at their ends.
     for (let back = 1; back <= end - start; back++) {
       if (lines[end - back] !== this.#bytes[this.#end - back]) return false;
@@ -92,12 +122,16 @@ class CountAdder {
     return true;
   }
 
+  /** Prints the open run, and closes it. */
   #printRun(): void {
     if (this.#count === 0) return;
     if (this.#printsCounts) {
       this.#writer.number(this.#count, COUNT_WIDTH);
       this.#writer.byte(SPACE);
     }
-    this.#writer.bytes(this.#bytes, this.#start, this.#end);
+    if (this.#longLine) this.#writer.range(this.#merged, this.#longLine);
+    else this.#writer.bytes(this.#bytes, this.#start, this.#end);
+    this.#longLine = undefined;
+    this.#count = 0;
   }
 }

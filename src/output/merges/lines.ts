@@ -1,29 +1,43 @@
+import { MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
 import { nextTurn } from '../../model/time.js';
 import { LF } from '../../records/scanner.js';
 import type { Spool, SpoolView } from '../spool.js';
+import { copyRange } from './ranges.js';
 
+/** It is more than a spool's chunk holds. */
+export const LINE_BYTES_MAX = MiB;
+/** Enough of a line's start for the number that a work has put in front of it. */
+export const NUMBER_BYTES_MAX = 32;
 const BUFFER_BYTES = 64 * 1024;
 const SPACE = 0x20;
 const ZERO = 0x30;
 
 /**
- * An output's bytes from `from` on, in runs of whole lines. Only the last run may lack its newline.
+ * An output's bytes from `from` on, in runs of whole lines. Only the last run may lack its newline. A line of
+ * over `LINE_BYTES_MAX` is not read into memory, and its range in the output comes in its place.
  * A run may be overwritten once the next is asked for. Other work gets a turn between them.
  */
-export async function* wholeLinesOf(output: SpoolView, from: number): AsyncGenerator<Buffer> {
-  let unended: Buffer[] = [];
+export async function* wholeLinesOf(output: SpoolView, from: number): AsyncGenerator<Buffer | Range> {
+  /** The range of the line that the last chunk has left unended. */
+  let start = from;
+  let end = from;
+  const unendedLine = (): Buffer | Range =>
+    end - start > LINE_BYTES_MAX ? { start, end } : output.read(start, end - start);
   for (const chunk of output.chunks(from)) {
+    const chunkStart = end;
     const firstEnd = chunk.indexOf(LF) + 1;
     const lastEnd = chunk.lastIndexOf(LF) + 1;
     if (firstEnd > 0) {
-      yield Buffer.concat([...unended, chunk.subarray(0, firstEnd)]);
-      unended = [];
+      end = chunkStart + firstEnd;
+      yield unendedLine();
+      start = chunkStart + lastEnd;
     }
     if (lastEnd > firstEnd) yield chunk.subarray(firstEnd, lastEnd);
-    if (lastEnd < chunk.length) unended.push(Buffer.from(chunk.subarray(lastEnd)));
+    end = chunkStart + chunk.length;
     await nextTurn();
   }
-  if (unended.length > 0) yield Buffer.concat(unended);
+  if (end > start) yield unendedLine();
 }
 
 /** The offset after the line that holds `offset`. */
@@ -72,6 +86,11 @@ export class LineWriter {
     let filled = this.#filled;
     for (let offset = start; offset < end; offset++) buffer[filled++] = from[offset]!;
     this.#filled = filled;
+  }
+
+  range(from: SpoolView, range: Range): void {
+    this.flush();
+    copyRange(from, range, this.#spool);
   }
 
   /** Pads the number on its left to `width`. */

@@ -1,8 +1,9 @@
 import type { Numbering } from '../../commands/splitting.js';
+import { nextTurn } from '../../model/time.js';
 import { LF } from '../../records/scanner.js';
 import type { Spool, SpoolView } from '../spool.js';
 import { IncrementalMerge } from './incremental.js';
-import { LineWriter, endOfDigits, endOfLine, numberAt, wholeLinesOf } from './lines.js';
+import { LineWriter, NUMBER_BYTES_MAX, endOfDigits, endOfLine, numberAt, wholeLinesOf } from './lines.js';
 import type { MergeContext } from './merge.js';
 
 const TAB = 0x09;
@@ -20,7 +21,8 @@ export class LineOffsetMerge extends IncrementalMerge {
   async add(output: SpoolView, from: number): Promise<void> {
     const writer = new LineWriter(this.ready);
     let linesBefore: number | undefined;
-    for await (const lines of wholeLinesOf(output, from)) {
+    for await (const run of wholeLinesOf(output, from)) {
+      const lines = Buffer.isBuffer(run) ? run : output.read(run.start, NUMBER_BYTES_MAX);
       for (let start = 0; start < lines.length;) {
         const digitsEnd = endOfDigits(lines, start);
         const end = endOfLine(lines, digitsEnd);
@@ -34,6 +36,7 @@ export class LineOffsetMerge extends IncrementalMerge {
         }
         start = end;
       }
+      if (!Buffer.isBuffer(run)) writer.range(output, { start: run.start + lines.length, end: run.end });
     }
     writer.flush();
   }
@@ -46,8 +49,10 @@ export class NumberedMerge extends IncrementalMerge {
   #next = 1;
   /** nl numbers no line of a header or a footer. */
   #isInBody = true;
-  /** The start of a line that the next work's output goes on with. */
-  #unended: Buffer[] = [];
+  /** What is written so far ends inside a line. */
+  #isInLine = false;
+  /** The unended last bytes, which are too few to tell from the start of a section, and are held back. */
+  #undecided = Buffer.alloc(0);
 
   constructor(numbering: Numbering, context: MergeContext) {
     super(context);
@@ -55,24 +60,33 @@ export class NumberedMerge extends IncrementalMerge {
   }
 
   async add(output: SpoolView, from: number): Promise<void> {
-    for await (const lines of wholeLinesOf(output, from)) {
-      if (lines.at(-1) === LF) this.#number(Buffer.concat([...this.#unended.splice(0), lines]));
-      else this.#unended.push(lines);
+    for (const chunk of output.chunks(from)) {
+      const bytes = this.#undecided.length > 0 ? Buffer.concat([this.#undecided, chunk]) : chunk;
+      const lastStart = bytes.lastIndexOf(LF) + 1;
+      const decidedEnd = bytes.length - lastStart < SECTION_START_BYTES_MAX ? lastStart : bytes.length;
+      this.#number(bytes.subarray(0, decidedEnd));
+      this.#undecided = Buffer.from(bytes.subarray(decidedEnd));
+      await nextTurn();
     }
     this.#writer.flush();
   }
 
   override finish(into: Spool): void {
-    if (this.#unended.length > 0 && this.#numbering.as === 'nl') this.#unended.push(Buffer.of(LF));
-    this.#number(Buffer.concat(this.#unended));
+    const isUnended = this.#isInLine || this.#undecided.length > 0;
+    const ending = isUnended && this.#numbering.as === 'nl' ? [Buffer.of(LF)] : [];
+    this.#number(Buffer.concat([this.#undecided, ...ending]));
     this.#writer.flush();
     super.finish(into);
   }
 
   #number(lines: Buffer): void {
+    if (lines.length === 0) return;
     const { as, skipsEmpty } = this.#numbering;
     const writer = this.#writer;
-    for (let start = 0, end = 0; start < lines.length; start = end) {
+    const firstStart = this.#isInLine ? lines.indexOf(LF) + 1 || lines.length : 0;
+    writer.bytes(lines, 0, firstStart);
+    this.#isInLine = lines.at(-1) !== LF;
+    for (let start = firstStart, end = 0; start < lines.length; start = end) {
       end = endOfLine(lines, start);
       if (as === 'nl' && lines[start] === BACKSLASH && this.#startsSection(lines.subarray(start, end))) {
         writer.byte(LF);

@@ -1,13 +1,15 @@
 import { KiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
 import { LF } from '../../records/scanner.js';
-import type { Spool, SpoolView } from '../spool.js';
+import { Spool, type SpoolStore, type SpoolView } from '../spool.js';
 import { IncrementalMerge } from './incremental.js';
+import { NUMBER_BYTES_MAX } from './lines.js';
 import type { MergeContext } from './merge.js';
+import { copyRange, haveSameBytes } from './ranges.js';
 
 const SEARCH_BYTES = 64 * KiB;
 /** What `uniq -c` prints before a line. */
 const COUNT = /^ *\d+ /;
-const COUNT_BYTES_MAX = 32;
 
 /** For `tr -s`, where a run of the squeezed byte can lie across a cut. */
 export class SqueezeMerge extends IncrementalMerge {
@@ -27,9 +29,8 @@ export class SqueezeMerge extends IncrementalMerge {
   }
 }
 
-/** One line of uniq's output. */
-interface Run {
-  readonly line: Buffer;
+/** What uniq has printed in front of a line. */
+interface Count {
   readonly count: number;
   /** The width of the count and the space after it. It is 0 where uniq prints no counts. */
   readonly width: number;
@@ -38,34 +39,29 @@ interface Run {
 /** For `uniq` and `uniq -c`, where a run of equal lines can lie across a cut. */
 export class UniqMerge extends IncrementalMerge {
   readonly #hasCounts: boolean;
-  /** The last run so far, which the next work may continue. */
-  #open: Run | undefined;
+  readonly #store: SpoolStore;
+  /** The last run so far, which the next work may continue. Its line may be too long for memory. */
+  #open: (Count & { readonly line: Spool }) | undefined;
 
   constructor(hasCounts: boolean, context: MergeContext) {
     super(context);
     this.#hasCounts = hasCounts;
+    this.#store = context.store;
   }
 
   add(output: SpoolView, from: number): void {
     if (from >= output.size) return;
     const firstEnd = endOfFirstLine(output, from);
-    const first = this.#runOf(output.read(from, firstEnd - from));
-    if (this.#open?.line.equals(first.line)) {
-      this.#open = { ...this.#open, count: this.#open.count + first.count };
-    } else {
+    if (!this.#continueRun(output, { start: from, end: firstEnd })) {
       this.#closeRun();
-      this.#open = first;
+      this.#openRun(output, { start: from, end: firstEnd });
     }
     if (firstEnd === output.size) return;
 
     this.#closeRun();
     const lastStart = startOfLastLine(output);
-    let bytesLeft = lastStart - firstEnd;
-    for (const chunk of output.chunks(firstEnd)) {
-      this.ready.append(chunk.subarray(0, Math.max(0, bytesLeft)));
-      bytesLeft -= chunk.length;
-    }
-    this.#open = this.#runOf(output.read(lastStart));
+    copyRange(output, { start: firstEnd, end: lastStart }, this.ready);
+    this.#openRun(output, { start: lastStart, end: output.size });
   }
 
   override finish(into: Spool): void {
@@ -73,16 +69,40 @@ export class UniqMerge extends IncrementalMerge {
     super.finish(into);
   }
 
-  #runOf(printed: Buffer): Run {
-    const count = (this.#hasCounts && COUNT.exec(printed.toString('latin1', 0, COUNT_BYTES_MAX))?.[0]) || '';
-    return { line: printed.subarray(count.length), count: Number(count), width: count.length };
+  override close(): void {
+    this.#open?.line.free();
+    super.close();
+  }
+
+  #countAt(output: SpoolView, start: number): Count {
+    const head = this.#hasCounts ? output.read(start, NUMBER_BYTES_MAX).toString('latin1') : '';
+    const text = COUNT.exec(head)?.[0] ?? '';
+    return { count: Number(text), width: text.length };
+  }
+
+  /** Adds a printed line to the open run, if it belongs there. */
+  #continueRun(output: SpoolView, { start, end }: Range): boolean {
+    const open = this.#open;
+    if (!open) return false;
+    const { count, width } = this.#countAt(output, start);
+    const wholeLine = { start: 0, end: open.line.size };
+    if (!haveSameBytes(open.line, wholeLine, output, { start: start + width, end })) return false;
+    this.#open = { ...open, count: open.count + count };
+    return true;
+  }
+
+  #openRun(output: SpoolView, { start, end }: Range): void {
+    const count = this.#countAt(output, start);
+    this.#open = { ...count, line: new Spool(this.#store) };
+    copyRange(output, { start: start + count.width, end }, this.#open.line);
   }
 
   #closeRun(): void {
     if (!this.#open) return;
     const { line, count, width } = this.#open;
     if (this.#hasCounts) this.ready.append(Buffer.from(`${count} `.padStart(width)));
-    this.ready.append(line);
+    for (const chunk of line.chunks()) this.ready.append(chunk);
+    line.free();
     this.#open = undefined;
   }
 }
@@ -99,9 +119,10 @@ function endOfFirstLine(output: SpoolView, from: number): number {
 
 /** uniq ends its last line with a newline, even where its input did not. */
 function startOfLastLine(output: SpoolView): number {
+  const scratch = Buffer.allocUnsafe(SEARCH_BYTES);
   for (let end = output.size - 1; end > 0; end -= SEARCH_BYTES) {
     const start = Math.max(0, end - SEARCH_BYTES);
-    const index = output.read(start, end - start).lastIndexOf(LF);
+    const index = output.readInto(scratch.subarray(0, end - start), start).lastIndexOf(LF);
     if (index >= 0) return start + index + 1;
   }
   return 0;
