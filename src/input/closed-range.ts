@@ -3,40 +3,51 @@ import { FixedSizeSource } from './fixed-size-source.js';
 
 /**
  * An input up to the end of one work, for a format that frames its records. The separator that the work ends
- * in is read as the byte that closes the frame, so the work keeps its length and its offsets.
+ * in is read as the bytes that close the frame. Every byte before it keeps its offset.
  */
 export class ClosedRange extends FixedSizeSource {
+  /** Where the work ends in the input. A trim moves it back. */
+  inputEnd: number;
   readonly #source: Source;
-  readonly #closingByte: number;
-  #end: number;
+  readonly #closing: Buffer;
   #readTo = 0;
 
-  /** The bytes before `end` must have arrived. */
-  constructor(source: Source, end: number, closingByte: number) {
-    super(end);
+  /** The bytes before `inputEnd` must have arrived. */
+  constructor(source: Source, inputEnd: number, closing: Buffer) {
+    super(closedEnd(source, inputEnd, closing));
+    this.inputEnd = inputEnd;
     this.#source = source;
-    this.#end = end;
-    this.#closingByte = closingByte;
+    this.#closing = closing;
   }
 
   async read(into: Buffer, offset: number): Promise<Buffer> {
-    const wanted = into.subarray(0, Math.max(0, this.#end - offset));
-    this.#readTo = Math.max(this.#readTo, offset + wanted.length);
-    const bytes = await this.#source.read(wanted, offset);
-    // The input's last work has the real end of the frame, or the damage that the command should see.
-    const closes = offset + bytes.length === this.#end && this.#end < this.#source.size;
-    if (closes && bytes.length > 0) bytes[bytes.length - 1] = this.#closingByte;
-    return bytes;
+    const isClosedHere = this.inputEnd < this.#source.size;
+    const recordsEnd = isClosedHere ? this.inputEnd - 1 : this.inputEnd;
+    const wanted = into.subarray(0, Math.max(0, recordsEnd - offset));
+    this.#readTo = Math.max(this.#readTo, offset + into.length);
+    const records = wanted.length > 0 ? await this.#source.read(wanted, offset) : wanted;
+    if (!isClosedHere || records.length < wanted.length) return records;
+    const closing = this.#closing.subarray(Math.max(0, offset - recordsEnd));
+    return into.subarray(0, records.length + closing.copy(into, records.length));
   }
 
   override verify(): void {
     this.#source.verify();
   }
 
-  /** Ends the work at a boundary at or past `offset` whose separator nobody has read, and gives its end. */
+  /**
+   * Ends the work at a boundary at or past `offset` whose separator nobody has read. Gives the offset at
+   * which its bytes now end, which is never past the one before.
+   */
   async trim(offset: number, findBoundary: (offset: number) => Promise<number>): Promise<number> {
-    const boundary = await findBoundary(Math.max(offset, this.#readTo + 1));
-    if (boundary > this.#readTo) this.#end = Math.min(this.#end, boundary);
-    return this.#end;
+    const endAt = (inputEnd: number): number => closedEnd(this.#source, inputEnd, this.#closing);
+    const boundary = await findBoundary(Math.min(this.inputEnd, Math.max(offset, this.#readTo + 1)));
+    if (boundary > this.#readTo && endAt(boundary) < endAt(this.inputEnd)) this.inputEnd = boundary;
+    return endAt(this.inputEnd);
   }
+}
+
+/** The input's last work has the real end of the frame, or the damage that the command should see. */
+function closedEnd(source: Source, inputEnd: number, closing: Buffer): number {
+  return inputEnd < source.size ? inputEnd - 1 + closing.length : inputEnd;
 }

@@ -4,6 +4,7 @@ import type { LineIndex, Source } from '../model/source.js';
 import { inTime, nextTurn } from '../model/time.js';
 import { scannerFor, type FormatName } from '../records/formats.js';
 import { PLAIN_LINES } from '../records/formats/lines.js';
+import type { Frame } from '../records/frame.js';
 import { boundariesIn } from '../records/scanner.js';
 import { endOfRecords } from './count-records.js';
 import { Cutter, type Boundaries } from './cutter.js';
@@ -28,16 +29,18 @@ export class Input {
   /** The source's first bytes. */
   readonly sample: Buffer;
   header: Buffer;
+  readonly frame: Frame | undefined;
   /** Why the input cannot be cut, if it cannot. */
   indivisible: string | undefined;
   #closed = false;
 
-  constructor(source: Source, { format, sample, header, indivisible }: Settled = UNSEEN_LINES) {
+  constructor(source: Source, { format, sample, header, frame, indivisible }: Settled = UNSEEN_LINES) {
     const cutter = new Cutter(source, format, header.length);
     this.source = source;
     this.format = format;
     this.sample = sample;
     this.header = header;
+    this.frame = frame;
     this.indivisible = indivisible;
     this.cutter = format.grouping ? new GroupCutter(source, format, cutter) : cutter;
     this.lines = source.lines;

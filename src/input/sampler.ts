@@ -2,6 +2,7 @@ import { KiB, MiB } from '../model/limits.js';
 import { inTime } from '../model/time.js';
 import { descriptorOf, terminatorOf } from '../records/formats.js';
 import { cutsIn } from '../records/units.js';
+import { leadingSpace } from '../records/white-space.js';
 import type { SampledRecord, Sampler } from '../trial/ports.js';
 import type { Input } from './input.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
@@ -40,11 +41,11 @@ export class InputSampler implements Sampler {
 
   private constructor(input: Input) {
     this.#input = input;
-    const { framing } = descriptorOf(input.format);
+    const { frame } = input;
     this.header = input.header;
     this.#bodyStart = input.header.length;
     this.isGrouped = input.format.grouping?.fields !== undefined;
-    this.closeFrame = framing && ((start) => framing.close(start));
+    this.closeFrame = frame && ((start) => frame.close(start));
   }
 
   static async of(input: Input): Promise<InputSampler> {
@@ -149,8 +150,12 @@ export class InputSampler implements Sampler {
   /** An input's last record may lack its terminator, which it needs where others follow it in a sample. */
   #lastRecord(bytes: Buffer, offset: number): SampledRecord {
     const terminator = Buffer.from(terminatorOf(this.#input.format), 'latin1');
-    const element = descriptorOf(this.#input.format).framing?.unframe(bytes);
-    if (element) return { offset, bytes: Buffer.concat([element, terminator]), isMadeUp: true };
+    const { format, frame } = this.#input;
+    const element = descriptorOf(format).framing?.unframe(bytes);
+    if (element && frame) {
+      const laidOut = [leadingSpace(bytes), element, frame.gap, terminator];
+      return { offset, bytes: Buffer.concat(laidOut), isMadeUp: true };
+    }
     if (bytes.subarray(bytes.length - terminator.length).equals(terminator)) return { offset, bytes };
     return { offset, bytes: Buffer.concat([bytes, terminator]), isMadeUp: true };
   }

@@ -10,6 +10,7 @@ import {
   type RecordOptions,
 } from '../records/formats.js';
 import { PLAIN_LINES, lines } from '../records/formats/lines.js';
+import { Frame } from '../records/frame.js';
 import { CR, LF, withoutBom } from '../records/scanner.js';
 import { settleGrouping } from '../records/settle-grouping.js';
 import { isUtf16 } from '../records/utf16.js';
@@ -19,6 +20,8 @@ import { readRange } from './read.js';
 import { walkRecords } from './walk.js';
 
 const UTF16_MARK_BYTES = 2;
+/** Enough for a frame's end, and the white space around it. */
+const END_BYTES = 256;
 export const LINES_END_IN_CR = "its lines end in a carriage return alone (--delimiter '\\r' cuts there)";
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
@@ -39,6 +42,8 @@ export interface Settled {
   /** The source's first bytes. */
   readonly sample: Buffer;
   readonly header: Buffer;
+  /** Set where a header and records are a whole document only with more, as a JSON array's are. */
+  readonly frame?: Frame;
   /** Why the input cannot be cut, if it cannot. */
   readonly indivisible?: string;
 }
@@ -67,7 +72,17 @@ export async function settleInput(
     settings.groupBy === undefined ? sample.subarray(headerEnd) : await readRecords(source, headerEnd);
   const isComplete = headerEnd + records.length >= source.size;
   const grouping = settleGrouping({ descriptor, format, header, sample: records, isComplete }, settings);
-  return { format: grouping ? { ...format, grouping } : format, sample, header };
+  const layout = descriptor.framing?.layoutOf(sample, await readEnd(source));
+  const frame = layout && new Frame(layout, header.length, (settings.header ?? 0) === 0);
+  return { format: grouping ? { ...format, grouping } : format, sample, header, frame };
+}
+
+/** A source's last bytes. Unset where they have yet to arrive. */
+async function readEnd(source: Source): Promise<Buffer | undefined> {
+  const { size } = source;
+  return size === Infinity
+    ? undefined
+    : readRange(source, { start: Math.max(0, size - END_BYTES), end: size });
 }
 
 /** As the old Mac format of a spreadsheet has them. */

@@ -3,24 +3,74 @@ import type { Input } from '../input/input.js';
 import { chunksOf, readRange } from '../input/read.js';
 import type { Format } from '../model/format.js';
 import { KiB } from '../model/limits.js';
-import type { AttemptRequest } from '../model/ports.js';
+import type { Attempt, AttemptListener, AttemptRequest } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import { descriptorOf, terminatorOf } from '../records/formats.js';
+import type { Frame } from '../records/frame.js';
+import { leadingSpace } from '../records/white-space.js';
 import type { JobSetup } from './job-setup.js';
 import { repeatsHeader } from './shape.js';
 
 const RECORD_CHUNK_BYTES = 64 * KiB;
+/** How much of the white space before a work's first record is looked at. */
+const INDENT_BYTES_MAX = 256;
 
-/** Makes a work a whole document, where its format frames the records as a JSON array's brackets do. */
-export function framed(request: AttemptRequest, { input, spec, shape, runner }: JobSetup): AttemptRequest {
-  const { framing } = descriptorOf(input.format);
-  const { range } = request;
-  const hasEnd = range.end !== Infinity;
-  if (!framing || !shape.divisible || !hasEnd || !repeatsHeader(spec, input)) return request;
-  if (range.end <= input.header.length && range.end < input.source.size)
-    return { ...request, header: framing.close(input.header), range: { start: 0, end: 0 } };
-  const source = new ClosedRange(request.source, range.end, framing.closingByte);
+/** Starts an attempt on its job's runner. */
+export type Starter = (listener: AttemptListener) => Attempt;
+
+/**
+ * Readies an attempt. Where the input's format frames its records, as a JSON array's brackets do, the work is
+ * made a whole document, and is laid out as the input is.
+ */
+export async function starterOf(request: AttemptRequest, setup: JobSetup): Promise<Starter> {
+  const { input, spec, shape, runner } = setup;
+  const { frame, header, source } = input;
+  const asItIs =
+    (whole: AttemptRequest): Starter =>
+    (listener) =>
+      runner.start(whole, listener);
+  if (!frame || !shape.divisible || !repeatsHeader(spec, input)) return asItIs(request);
+  const { end } = request.range;
+  if (end <= header.length && end < source.size)
+    return asItIs({ ...request, header: frame.close(header), range: { start: 0, end: 0 } });
+  const opened = await withFirstIndent(request, frame);
+  if (end === Infinity) return asItIs(opened);
+
+  const closed = new ClosedRange(source, end, frame.closing);
   // An agent may have gone past the boundary by the time it hears of a trim.
+  const boundary = async (offset: number): Promise<number> =>
+    runner.isRemote ? closed.size : closed.trim(offset, (target) => request.boundary(target));
+  const range = { start: opened.range.start, end: closed.size };
+  return (listener) =>
+    runner.start(
+      { ...opened, source: closed, range, boundary },
+      { ...listener, trimmed: () => listener.trimmed(closed.inputEnd) },
+    );
+}
+
+/** Gives a later work's first record the white space that the input's first has, in place of its own. */
+async function withFirstIndent(request: AttemptRequest, frame: Frame): Promise<AttemptRequest> {
+  const { source, range, header, worker } = request;
+  // A module's host would take white space in the header for a record.
+  if (range.start === 0 || !frame.indent || worker.kind !== 'filter') return request;
+  const seen = { start: range.start, end: Math.min(range.end - 1, range.start + INDENT_BYTES_MAX) };
+  const ownIndent = leadingSpace(await readRange(source, seen));
+  if (ownIndent.equals(frame.indent)) return request;
+  return {
+    ...request,
+    header: Buffer.concat([header, frame.indent]),
+    range: { start: range.start + ownIndent.length, end: range.end },
+  };
+}
+
+/** Closes a work with a bare bracket. For `AttemptDriver`, until it calls `starterOf`. */
+export function framed(request: AttemptRequest, { input, spec, shape, runner }: JobSetup): AttemptRequest {
+  const { range } = request;
+  if (!input.frame || !shape.divisible || range.end === Infinity || !repeatsHeader(spec, input))
+    return request;
+  if (range.end <= input.header.length && range.end < input.source.size)
+    return { ...request, header: input.frame.close(input.header), range: { start: 0, end: 0 } };
+  const source = new ClosedRange(request.source, range.end, Buffer.from(']'));
   const boundary = async (offset: number): Promise<number> =>
     runner.isRemote ? range.end : source.trim(offset, (target) => request.boundary(target));
   return { ...request, source, boundary };

@@ -22,12 +22,23 @@ export interface Columns {
  * opening is the header. A record ends in the separator, and the last in the frame's end.
  */
 export interface Framing {
-  /** What a work's last separator is replaced by. */
-  readonly closingByte: number;
-  /** Makes a whole document of the header and any records that follow it. */
-  close(start: Buffer): Buffer;
+  /** How an input lays its frame out, from its first bytes, and from its last where those can be had. */
+  layoutOf(start: Buffer, end: Buffer | undefined): FrameLayout;
   /** A record without the separator or the frame's end. Unset where it has neither, or more follows. */
   unframe(record: Buffer): Buffer | undefined;
+}
+
+/**
+ * The bytes around an input's records, which every work repeats. A command that reads a framed file by lines
+ * relies on them.
+ */
+export interface FrameLayout {
+  /** The white space between the frame's opening and the first record. */
+  readonly indent: Buffer;
+  /** The white space between a record and its separator. */
+  readonly gap: Buffer;
+  /** All that follows the last record. */
+  readonly ending: Buffer;
 }
 
 /** All that gangsaw knows of one record format. A sample is always the start of the input. */

@@ -1,11 +1,11 @@
-import { startMatches, type FormatDescriptor } from '../descriptor.js';
+import { startMatches, type FormatDescriptor, type FrameLayout } from '../descriptor.js';
 import { JsonScanner } from '../json-scanner.js';
-import { withoutBom } from '../scanner.js';
+import { boundariesIn, withoutBom } from '../scanner.js';
+import { leadingSpace, trailingSpace, trimmed } from '../white-space.js';
 
 const OPENING = 0x5b;
 const CLOSING = 0x5d;
 const COMMA = 0x2c;
-const SPACES = [0x20, 0x09, 0x0a, 0x0d];
 
 /** One top-level array, whose elements are the records. */
 export const json: FormatDescriptor<'json'> = {
@@ -23,7 +23,7 @@ export const json: FormatDescriptor<'json'> = {
   createScanner: (_, atFileStart) => new JsonScanner(atFileStart),
   isSelfSynchronizing: () => false,
   terminator: () => ',',
-  framing: { closingByte: CLOSING, close, unframe },
+  framing: { layoutOf, unframe },
 };
 
 /** Whether a sample starts an array, and has nothing but spaces after its end, as JSON Lines would. */
@@ -35,9 +35,26 @@ export function startsOneArray(sample: Buffer): boolean {
   return !scanner.isClosed;
 }
 
-function close(start: Buffer): Buffer {
-  const elements = start.at(-1) === COMMA ? start.subarray(0, -1) : start;
-  return Buffer.concat([elements, Buffer.of(CLOSING)]);
+function layoutOf(start: Buffer, end: Buffer | undefined): FrameLayout {
+  const [opening = start.length, firstEnd] = boundariesIn(new JsonScanner(true), start);
+  const indent = leadingSpace(start.subarray(opening));
+  const gap = trailingSpace(start.subarray(0, firstEnd === undefined ? 0 : firstEnd - 1));
+  const ending = end && endingIn(end);
+  if (ending) return { indent, gap, ending };
+  // The closing bracket mostly starts a line where the first element does, or where the commas do.
+  const beforeBracket = lineBreakIn(indent) || gap.toString('latin1');
+  return { indent, gap, ending: Buffer.from(`${beforeBracket}]${lineBreakIn(start)}`, 'latin1') };
+}
+
+/** The closing bracket that these bytes end in, with the white space around it. */
+function endingIn(end: Buffer): Buffer | undefined {
+  const bracket = end.length - trailingSpace(end).length - 1;
+  if (end[bracket] !== CLOSING) return undefined;
+  return end.subarray(bracket - trailingSpace(end.subarray(0, bracket)).length);
+}
+
+function lineBreakIn(bytes: Buffer): string {
+  return /\r?\n/.exec(bytes.toString('latin1'))?.[0] ?? '';
 }
 
 function unframe(record: Buffer): Buffer | undefined {
@@ -48,9 +65,4 @@ function unframe(record: Buffer): Buffer | undefined {
   if (scanner.isClosed) return undefined;
   scanner.next(text.subarray(-1), 0, Infinity);
   return scanner.isClosed ? trimmed(text.subarray(0, -1)) : undefined;
-}
-
-function trimmed(bytes: Buffer): Buffer {
-  const isText = (byte: number): boolean => !SPACES.includes(byte);
-  return bytes.subarray(Math.max(0, bytes.findIndex(isText)), bytes.findLastIndex(isText) + 1);
 }

@@ -1,0 +1,33 @@
+import type { FrameLayout } from './descriptor.js';
+import { leadingSpace } from './white-space.js';
+
+/** Makes whole documents of some of a framed input's records, laid out as the input is. */
+export class Frame {
+  /** What goes before the first record of a work. Unset where the header has records of its own. */
+  readonly indent: Buffer | undefined;
+  /** What stands between a record and its separator. */
+  readonly gap: Buffer;
+  /** What takes the place of a work's last separator. */
+  readonly closing: Buffer;
+  readonly #ending: Buffer;
+  readonly #headerBytes: number;
+
+  constructor({ indent, gap, ending }: FrameLayout, headerBytes: number, isHeaderBare: boolean) {
+    this.indent = isHeaderBare ? indent : undefined;
+    this.gap = gap;
+    // The work's last record has brought its gap already.
+    this.closing = ending.subarray(0, gap.length).equals(gap) ? ending.subarray(gap.length) : ending;
+    this.#ending = ending;
+    this.#headerBytes = headerBytes;
+  }
+
+  /** A whole document of the header and any records that follow it, each with its separator. */
+  close(start: Buffer): Buffer {
+    if (!this.indent) return Buffer.concat([start.subarray(0, -1), this.closing]);
+    const header = start.subarray(0, this.#headerBytes);
+    const records = start.subarray(this.#headerBytes);
+    if (records.length === 0) return Buffer.concat([header, this.#ending]);
+    const unindented = records.subarray(leadingSpace(records).length, -1);
+    return Buffer.concat([header, this.indent, unindented, this.closing]);
+  }
+}
