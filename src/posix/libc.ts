@@ -55,6 +55,10 @@ export const libc = {
   isatty: bind('int isatty(int fd)'),
   kill: bind('int kill(int pid, int signal)'),
   waitpid: bind('int waitpid(int pid, void *status, int options)'),
+  waitid: bind('int waitid(int kind, int id, void *info, int options)'),
+  // ptrace is variadic, which on Linux's 64-bit systems changes nothing for integers and pointers.
+  ptrace: bind('long ptrace(int request, int pid, intptr_t address, intptr_t data)'),
+  ptraceInto: bind('long ptrace(int request, int pid, intptr_t address, void *data)'),
   getdtablesize: bind('int getdtablesize()'),
   sigemptyset: bind('int sigemptyset(void *set)'),
   sigdelset: bind('int sigdelset(void *set, int signal)'),

@@ -1,0 +1,71 @@
+/** What Linux's /proc tells of a process. Each function gives nothing for one that has gone. */
+import { closeSync, openSync, readSync, readlinkSync } from 'node:fs';
+import { KiB } from '../../model/limits.js';
+
+const PF_EXITING = 0x4;
+/** Fields of /proc/PID/stat, counted from the one after the name. */
+const STAT = { parent: 1, flags: 6, ignoredSignals: 30, exitStatus: 49 };
+const AT_SECURE = 23n;
+
+const scratch = Buffer.allocUnsafeSlow(128 * KiB);
+
+export interface ProcessStat {
+  readonly parent: number;
+  readonly ignoredSignals: number;
+  /** Its wait status, from the moment that it begins to exit. */
+  readonly exitStatus: number | undefined;
+}
+
+export function statOf(pid: number): ProcessStat | undefined {
+  const text = read(pid, 'stat')?.toString('latin1');
+  if (!text) return undefined;
+  const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
+  const isExiting = (Number(fields[STAT.flags]) & PF_EXITING) !== 0;
+  return {
+    parent: Number(fields[STAT.parent]),
+    ignoredSignals: Number(fields[STAT.ignoredSignals]),
+    exitStatus: isExiting ? Number(fields[STAT.exitStatus]) : undefined,
+  };
+}
+
+/** A field of /proc/PID/status, such as `Tgid`. */
+export function statusFieldOf(pid: number, name: string): string | undefined {
+  const text = read(pid, 'status')?.toString('latin1') ?? '';
+  return new RegExp(`^${name}:\\s*(.*)`, 'm').exec(text)?.[1];
+}
+
+export function argvOf(pid: number): string[] {
+  return read(pid, 'cmdline')?.toString().split('\0').slice(0, -1) ?? [];
+}
+
+export function directoryOf(pid: number): string {
+  try {
+    return readlinkSync(`/proc/${pid}/cwd`);
+  } catch {
+    return '';
+  }
+}
+
+/** Whether the program is to run with other rights than its caller. Unset where its file may not be read. */
+export function isPrivileged(pid: number): boolean | undefined {
+  const vector = read(pid, 'auxv');
+  if (!vector) return undefined;
+  for (let offset = 0; offset + 16 <= vector.length; offset += 16)
+    if (vector.readBigUInt64LE(offset) === AT_SECURE) return vector.readBigUInt64LE(offset + 8) !== 0n;
+  return false;
+}
+
+/**
+ * The bytes last until the next call. One read does, where `readFileSync` would make four system calls more.
+ */
+function read(pid: number, name: string): Buffer | undefined {
+  let fd: number | undefined;
+  try {
+    fd = openSync(`/proc/${pid}/${name}`, 'r');
+    return scratch.subarray(0, readSync(fd, scratch));
+  } catch {
+    return undefined;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
