@@ -12,3 +12,14 @@ test('a partial run that took an archive for text starts over', {}, async (t, bo
   t.match(await resume(box, 'a.zst'), { status: 0, stderr: 'starting out over' }, 'the run');
   t.equal(box.read('out'), seq(5), 'the output');
 });
+
+test('one that may have cut between mates is refused', {}, async (t, box) => {
+  t.match(await resume(box, 'a.sam'), { status: 2, stderr: 'the rule that keeps mates in one work differs' });
+});
+
+test('one on a JSON array goes on, since its cuts are the same', {}, async (t, box) => {
+  const run = await resume(box, 'a.json');
+  t.equal(run.status, 0, 'the status');
+  t.equal(run.all('work-done').length, 2, 'only the rest runs');
+  t.same(box.read('out').match(/\d/g), ['1', '2', '3', '4'], 'each element once');
+});
