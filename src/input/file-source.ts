@@ -1,4 +1,5 @@
 import { closeSync } from 'node:fs';
+import type { Range } from '../model/range.js';
 import type { Extent, SourceDescription, SourceIdentity } from '../model/source.js';
 import type { ChangeCheck } from './change-check.js';
 import { FixedSizeSource } from './fixed-size-source.js';
@@ -32,11 +33,16 @@ export class FileSource extends FixedSizeSource {
   }
 
   locate(offset: number): Extent {
+    this.#check.takeChecksums();
     return { fd: this.#fd, position: offset, length: this.size - offset };
   }
 
-  override verify(): void {
-    this.#check.verify();
+  override verify(read?: Range): void {
+    this.#check.verify(read);
+  }
+
+  verifyWhole(isAbandoned?: () => boolean): Promise<void> {
+    return this.#check.verifyWhole(isAbandoned);
   }
 
   override close(): void {

@@ -185,7 +185,8 @@ class Side {
     source.drop({ start: this.#droppedTo, end: this.#offset });
     this.#droppedTo = this.#offset;
     this.bytes = await source.read(this.#buffer, this.#offset);
-    source.verify();
+    source.verify({ start: this.#offset, end: this.#offset + this.bytes.length });
+    if (this.bytes.length === 0) await source.verifyWhole?.();
     const lastEnd = this.bytes.lastIndexOf(this.#terminator);
     const lines = this.bytes.subarray(0, Math.max(0, lastEnd));
     this.#lastLineEnd = lines.findLastIndex(isText) + 1;

@@ -43,7 +43,7 @@ async function* plainChunks(source: Source): AsyncGenerator<Buffer> {
     // Two bytes, because a CR is held back until the byte after it has come.
     await source.reach(offset + 2);
     const read = await source.read(buffer, offset);
-    source.verify();
+    source.verify({ start: offset, end: offset + read.length });
     if (read.length === 0) break;
     const chunk = read.length > 1 && read.at(-1) === CR ? read.subarray(0, -1) : read;
     source.drop({ start: offset, end: offset + chunk.length });
@@ -53,6 +53,7 @@ async function* plainChunks(source: Source): AsyncGenerator<Buffer> {
     if (!isCrAtEnd) yield withoutCrs(chunk);
     await nextTurn();
   }
+  await source.verifyWhole?.();
   if (endsMidLine) yield Buffer.of(LF);
 }
 

@@ -76,8 +76,11 @@ interface ArrivingBytes {
   readonly available: number;
   /** Resolves once `available` has reached `offset`, or the stream has ended short of it. */
   reach(offset: number): Promise<void>;
-  /** Throws if the bytes are no longer those that were opened. */
-  verify(): void;
+  /**
+   * Throws if the bytes are no longer those that were opened.
+   * `read` is a range that has just been read, at which a source may take a closer look.
+   */
+  verify(read?: Range): void;
 }
 
 /** An input's bytes. Any range can be read again and again, until it is dropped. */
@@ -113,6 +116,8 @@ export interface Source extends ArrivingBytes {
    * arrived. The source may get the rest of the range ready meanwhile.
    */
   take?(range: Range): Promise<LentBytes>;
+  /** After the last `verify`, a closer look at all the bytes. Unset for a source that has none to take. */
+  verifyWhole?(isAbandoned?: () => boolean): Promise<void>;
   /** An estimate of the size while `size` is Infinity. It is Infinity too if there is nothing to go by. */
   estimateSize(): number;
   /** Calls `listener` when `size` stops being Infinity, before any `reach` resolves. */

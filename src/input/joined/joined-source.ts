@@ -171,10 +171,10 @@ class Joiner {
     source.drop({ start: 0, end: start });
     for (let offset = start; ;) {
       await source.reach(offset + 1);
-      if (offset >= source.available) return;
+      if (offset >= source.available) return await source.verifyWhole?.();
       const lent = await source.take?.({ start: offset, end: source.available });
       const chunk = lent?.bytes ?? (await source.read(this.#buffer, offset));
-      source.verify();
+      source.verify({ start: offset, end: offset + chunk.length });
       source.drop({ start: offset, end: offset + chunk.length });
       offset += chunk.length;
       yield chunk;
