@@ -167,7 +167,7 @@ async function splitFieldsOf(
   return {
     splitRequest,
     style: plan.merge.kind === 'sorted' ? 'sort' : undefined,
-    merge: await loadMerge(plan.merge),
+    merge: await loadMerge(plan.merge, options.retries),
     outputLimit: merge === 'sum' ? (await import('../output/merges/sum.js')).SUMMED_OUTPUT_LIMIT : undefined,
     header: plan.header,
     outputHeader: plan.outputHeader,
@@ -202,9 +202,9 @@ export async function moduleIdentity(path: string): Promise<string> {
   }
 }
 
-async function loadMerge(merge: PlannedMerge): Promise<CommandSpec['merge']> {
+async function loadMerge(merge: PlannedMerge, retries: number | undefined): Promise<CommandSpec['merge']> {
   if (merge.kind !== 'script') return loadTableMerge(merge);
   const { CommandMerge } = await import('../output/merges/command.js');
   const program = await scriptFilterOf(merge.script);
-  return (context) => new CommandMerge(program, context);
+  return (context) => new CommandMerge(program, context, retries);
 }

@@ -65,8 +65,7 @@ export class KeyOrderMerge implements Merge {
     const argv = [...SORT_BY_KEY, '-T', directory];
     const command = new CommandMerge({ argv }, { ...this.#context, env: { LC_ALL: 'C' } });
     this.#sort = { command, directory };
-    await command.add(printed, 0);
-    await command.finish(this.#sorted);
+    await command.runOn(printed, this.#sorted);
     return this.#hasOnlyInputKeys(this.#sorted);
   }
 

@@ -23,6 +23,20 @@ export interface HelperOptions {
   readonly onStderr: (lines: Buffer) => void;
 }
 
+/** A helper has died of a signal that gangsaw did not send. */
+export class KilledHelperError extends GangsawError {}
+
+/** Runs a helper's whole task, and again each time that the helper is killed, up to `retries` times. */
+export async function againIfKilled<Result>(retries: number, run: () => Promise<Result>): Promise<Result> {
+  for (let retriesLeft = retries; ; retriesLeft--) {
+    try {
+      return await run();
+    } catch (error) {
+      if (!(error instanceof KilledHelperError) || retriesLeft === 0) throw error;
+    }
+  }
+}
+
 /** A program that serves a job without being one of its workers: a decompressor, or a merge command. */
 export class Helper {
   readonly #child: Child;
@@ -30,6 +44,7 @@ export class Helper {
   readonly #exit: Promise<Exit>;
   /** A `write` that waits for room in the program's stdin. */
   #blockedWriter: { watch: Watch; wake(): void } | undefined;
+  #isClosed = false;
 
   private constructor({ argv, checks, guard, env, pipeBytes = CHUNK_BYTES, onStderr }: HelperOptions) {
     let onExit!: (exit: Exit) => void;
@@ -84,14 +99,16 @@ export class Helper {
       const ownExit = await this.#exit;
       this.#child.drainLines();
       const exit = this.#child.checkReports.failure ?? ownExit;
-      if (exit.kind !== 'exited' || exit.code !== 0)
-        throw new GangsawError(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
+      if (exit.kind === 'exited' && exit.code === 0) return;
+      const ErrorClass = exit.kind === 'signalled' && !this.#isClosed ? KilledHelperError : GangsawError;
+      throw new ErrorClass(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
     } finally {
       await this.close();
     }
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
     if (!this.#child.exit) this.#child.stop('force');
     this.endInput();
     this.#reader.close();

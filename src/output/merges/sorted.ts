@@ -42,8 +42,7 @@ export class SortedMerge implements Merge {
 
   async finish(into: Spool): Promise<void> {
     if (this.#fileCount === 0) return;
-    await this.#command.add(this.#names, 0);
-    await this.#command.finish(into);
+    await this.#command.runOn(this.#names, into);
   }
 
   async close(): Promise<void> {

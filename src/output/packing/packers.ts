@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { GangsawError, reasonOf } from '../../model/errors.js';
+import { RETRIES_DEFAULT } from '../../model/limits.js';
 import type { Guard } from '../../posix/guard.js';
-import { Helper } from '../../posix/helper.js';
+import { Helper, KilledHelperError, againIfKilled } from '../../posix/helper.js';
 import { BGZF_END, packBgzf } from './bgzf.js';
 import { Deflaters } from './deflaters.js';
 import type { Packing } from './packings.js';
@@ -69,11 +70,17 @@ export class Packers {
     return Math.min(this.#workers(), this.#cores);
   }
 
-  async #runProgram(
+  /** A packer only prints, so it is repeated whatever --retries says of the user's command. */
+  #runProgram(argv: readonly [string, ...string[]], bytes: Buffer, signal?: AbortSignal): Promise<Buffer[]> {
+    return againIfKilled(RETRIES_DEFAULT, () => this.#runProgramOnce(argv, bytes, signal));
+  }
+
+  async #runProgramOnce(
     argv: readonly [string, ...string[]],
     bytes: Buffer,
     signal?: AbortSignal,
   ): Promise<Buffer[]> {
+    signal?.throwIfAborted();
     const [program] = argv;
     let complaint = '';
     const onStderr = (lines: Buffer): void => {
@@ -93,6 +100,7 @@ export class Packers {
       signal?.throwIfAborted();
       return packed;
     } catch (error) {
+      if (error instanceof KilledHelperError) throw error;
       throw new GangsawError(reasonOf(error) + complaint);
     } finally {
       signal?.removeEventListener('abort', kill);
