@@ -3,20 +3,22 @@ import { simulateAll } from '../plan/simulator/simulate.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
 import { resumedRun } from './resumed-runs.js';
+import { threadExitRun } from './thread-exits.js';
 
 const [SEEDS = 100_000, RUNS = 200] = process.argv.slice(2).map(Number);
 const RUNS_AT_ONCE = 3;
 
-async function runAll(what, run, totals) {
+async function runAll(what, run, totals, runs = RUNS) {
   let lastSeed = 0;
   const runSome = async () => {
-    while (lastSeed < RUNS) await run(++lastSeed, totals);
+    while (lastSeed < runs) await run(++lastSeed, totals);
   };
   await Promise.all(Array.from({ length: RUNS_AT_ONCE }, runSome));
-  console.log(`${RUNS} ${what}:`, totals);
+  console.log(`${runs} ${what}:`, totals);
 }
 
 console.log(`${SEEDS} simulator seeds:`, simulateAll(1, SEEDS));
 await runAll('runs killed and resumed', resumedRun, { workersKilled: 0, managersKilled: 0 });
 await runAll('runs with kills inside their scripts', innerKillsRun, { killed: 0, exact: 0, failed: 0 });
 await runAll('map/reduce runs with a small TMPDIR', fullTmpdirRun, { exact: 0, failed: 0 });
+await runAll('runs of cat on 26 to 96 MiB', threadExitRun, { exact: 0 }, Math.round(2.5 * RUNS));
