@@ -169,7 +169,7 @@ const GROUPS = {
     'Workers:',
     () => [
       flag('--split', 'the command treats each record by itself: split it without a trial'),
-      flag('--retries <n>', 'further attempts for a failed range (default: 2)', wholeNumber),
+      flag('--retries <n>', 'further attempts for a failed range (default: 2, if harmless)', wholeNumber),
       flag(
         '--retry-delay <duration>',
         'the wait before the second retry, doubled for each later one (default: 2s)',

@@ -1,5 +1,5 @@
 import type { AttemptRequest } from '../model/ports.js';
-import { lengthOf, type Range } from '../model/range.js';
+import { lengthOf, overlaps, type Range } from '../model/range.js';
 import type { Worker } from '../model/worker.js';
 
 /** An agent is set aside once others have finished this many of its failures since its last success. */
@@ -66,10 +66,4 @@ export class AgentFaults {
     this.#faultsInARowById.set(agent.id, faults);
     if (faults >= FAULTS_IN_A_ROW_MAX) this.#onBroken(agent, cause);
   }
-}
-
-/** An empty range, such as a flow's command has, overlaps itself. */
-function overlaps(one: Range, other: Range): boolean {
-  if (one.start === other.start && one.end === other.end) return true;
-  return one.start < other.end && other.start < one.end;
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { relative } from 'node:path';
 import { failureOf } from '../model/failure.js';
-import type { Attempt, AttemptRequest, Outcome } from '../model/ports.js';
+import { hasOutput, type Attempt, type AttemptRequest, type Outcome } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import type { Worker } from '../model/worker.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
@@ -115,7 +115,7 @@ export class AgentWork {
       const outcome = await this.#run();
       // A worker that was stopped may have exited 0 with half its output.
       if (outcome.kind !== 'deferred') signal.throwIfAborted();
-      if (outcome.kind === 'done') await this.#replyWithOutput(outcome);
+      if (hasOutput(outcome)) await this.#replyWithOutput(outcome);
       else await this.#replyEnded(outcome);
     } catch (error) {
       // If Redis was too full for the output, deleting the output may leave room for the reply.
@@ -204,6 +204,7 @@ export class AgentWork {
         started: (pid) => setImmediate(() => void session.reply({ kind: 'started', workId, pid })),
         posted: (message) => setImmediate(() => void session.reply({ kind: 'posted', workId, message })),
         ended: (outcome) => setImmediate(() => resolve(outcome)),
+        stderr: (lines) => session.relayStderr(lines, workId),
         trimmed: () => {},
       });
     });
@@ -216,7 +217,7 @@ export class AgentWork {
   }
 
   #replyEnded(outcome: Outcome, outputFile?: string): Promise<void> {
-    const unreadFrom = outcome.kind === 'done' ? outcome.unreadFrom : undefined;
+    const unreadFrom = hasOutput(outcome) ? outcome.unreadFrom : undefined;
     return this.#context.session.reply({
       kind: 'ended',
       workId: this.message.id,

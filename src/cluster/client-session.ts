@@ -56,6 +56,10 @@ export class ClientSession {
     return this.#sender.send(reply);
   }
 
+  relayStderr(lines: Buffer, workId: string): void {
+    this.#stderr.add(lines, workId);
+  }
+
   /** Tells the client's user, once. */
   notice(text: string): void {
     if (this.#noticed.has(text)) return;

@@ -2,7 +2,14 @@ import { randomInt } from 'node:crypto';
 import { reasonOf } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import { invariant } from '../model/invariant.js';
-import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
+import {
+  hasOutput,
+  type Attempt,
+  type AttemptListener,
+  type AttemptRequest,
+  type Outcome,
+  type Progress,
+} from '../model/ports.js';
 import { steadyMs } from '../model/time.js';
 import type { RemoteAgent } from './agent-pool.js';
 import type { Blob, BlobSender } from './blobs.js';
@@ -53,7 +60,7 @@ type State =
   | { kind: 'uploading' }
   | { kind: 'queued'; sinceMs: number }
   | { kind: 'running' }
-  /** The worker has succeeded, having read up to `readTo`, and the rest of its output is on the way. */
+  /** The worker has exited, having read up to `readTo`, and the rest of its output is on the way. */
   | { kind: 'collecting'; readTo: number; isFromFile: boolean }
   /** The attempt is lost. `outcome` blames the agent, and is held back while we ask whether that is fair. */
   | { kind: 'diagnosing'; outcome: Outcome }
@@ -102,6 +109,10 @@ export class RemoteAttempt implements Attempt {
   /** False only while the work is being uploaded, and so is not yet part of its queue's load. */
   get wasQueued(): boolean {
     return this.#state.kind !== 'uploading';
+  }
+
+  get stderr(): AttemptListener['stderr'] {
+    return this.#listener.stderr;
   }
 
   get isStuckInQueue(): boolean {
@@ -269,7 +280,7 @@ export class RemoteAttempt implements Attempt {
   async #acceptEnded(reply: EndedReply): Promise<void> {
     const { outcome, readTo, outputBytes, outputFile, directReadFailed } = reply;
     if (directReadFailed && this.#direct) this.#client.paths.noteFailedRead(this.agent, this.#direct);
-    if (outcome.kind !== 'done') return this.#end(outcome);
+    if (!hasOutput(outcome)) return this.#end(outcome);
     this.#state = { kind: 'collecting', readTo, isFromFile: outputFile !== undefined };
     this.#inputStopped.abort();
     // Someone with access to Redis, but without the secret, could have put back the chunks

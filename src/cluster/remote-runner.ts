@@ -377,9 +377,15 @@ export class RemoteRunner implements Runner {
   }
 
   #acceptReply(reply: AgentReply, lastMissingBatch: number): void {
-    if (reply.kind === 'stderr') this.#listener.stderr(Buffer.from(reply.base64Lines, 'base64'));
+    if (reply.kind === 'stderr') this.#passOnStderr(Buffer.from(reply.base64Lines, 'base64'), reply.workId);
     else if (reply.kind === 'notice') this.#listener.notice(reply.text);
     else this.#attemptsById.get(reply.workId)?.acceptReply(reply, lastMissingBatch);
+  }
+
+  #passOnStderr(lines: Buffer, workId: string | undefined): void {
+    const attempt = workId === undefined ? undefined : this.#attemptsById.get(workId);
+    if (attempt?.stderr) attempt.stderr(lines);
+    else this.#listener.stderr(lines);
   }
 }
 

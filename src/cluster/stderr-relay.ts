@@ -15,7 +15,8 @@ export class StderrRelay {
   /** Over all sessions, since the agent holds all its workers' pipes or none. */
   static #backlogBytes = 0;
   readonly #sender: ReplySender;
-  #gathered: Buffer[] = [];
+  /** By the id of the work that they are from, if of any. */
+  readonly #gathered = new Map<string | undefined, Buffer[]>();
   #gatheredBytes = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -23,8 +24,10 @@ export class StderrRelay {
     this.#sender = sender;
   }
 
-  add(lines: Buffer): void {
-    this.#gathered.push(lines);
+  add(lines: Buffer, workId?: string): void {
+    const gathered = this.#gathered.get(workId) ?? [];
+    gathered.push(lines);
+    this.#gathered.set(workId, gathered);
     this.#gatheredBytes += lines.length;
     StderrRelay.#addToBacklog(lines.length);
     this.#timer ??= setTimeout(() => this.flush(), GATHER_MS).unref();
@@ -35,12 +38,13 @@ export class StderrRelay {
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (this.#gatheredBytes === 0) return;
-    const lines = Buffer.concat(this.#gathered);
-    this.#gathered = [];
+    for (const [workId, gathered] of this.#gathered) {
+      const lines = Buffer.concat(gathered);
+      const sent = this.#sender.send({ kind: 'stderr', base64Lines: lines.toString('base64'), workId });
+      void sent.then(() => StderrRelay.#addToBacklog(-lines.length));
+    }
+    this.#gathered.clear();
     this.#gatheredBytes = 0;
-    const sent = this.#sender.send({ kind: 'stderr', base64Lines: lines.toString('base64') });
-    void sent.then(() => StderrRelay.#addToBacklog(-lines.length));
   }
 
   static #addToBacklog(bytes: number): void {

@@ -196,7 +196,8 @@ export type WorkReply =
 /** What an agent tells a client. */
 export type AgentReply =
   | WorkReply
-  | { readonly kind: 'stderr'; readonly base64Lines: string }
+  /** `workId` is unset for a persistent worker's lines. */
+  | { readonly kind: 'stderr'; readonly base64Lines: string; readonly workId?: string }
   | { readonly kind: 'notice'; readonly text: string };
 
 /** One entry of a client's stream of replies. */

@@ -3,7 +3,7 @@ import { JobWriter } from '../output/job-writer.js';
 import { Spool, type SpoolStore } from '../output/spool.js';
 
 /**
- * Keeps a job's output until the job is done, and then prints it whole.
+ * Keeps a job's output until the job has ended, and then prints it in one piece.
  * Jobs that print never wait for each other, or mix.
  */
 export function heldFor(stdout: Destination, store: SpoolStore): Destination {
@@ -11,10 +11,7 @@ export function heldFor(stdout: Destination, store: SpoolStore): Destination {
   return new Destination(() =>
     Promise.resolve({
       write: (buffers) => Promise.resolve(buffers.forEach((buffer) => spool.append(buffer))),
-      close: (state) => {
-        const from = state === 'complete' ? 0 : spool.size;
-        return new JobWriter(stdout).write(spool, from).finally(() => spool.free());
-      },
+      close: () => new JobWriter(stdout).write(spool).finally(() => spool.free()),
     }),
   );
 }

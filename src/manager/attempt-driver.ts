@@ -8,11 +8,13 @@ import { Spool } from '../output/spool.js';
 import type { EffectOf } from '../plan/effects.js';
 import type { Committed } from '../plan/facts.js';
 import { LF } from '../records/scanner.js';
+import type { AttemptStderr } from './attempt-stderr.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
 import { framed, rejectedRecord } from './framing.js';
 import type { JobSetup } from './job-setup.js';
 import { msOf } from './options.js';
+import type { RehearsalRequest } from './rehearsal.js';
 import { repeatsHeader } from './shape.js';
 import { inputNameOf, type Task } from './task.js';
 
@@ -23,6 +25,8 @@ export interface AttemptJob {
   readonly id: JobId;
   readonly task: Task;
   readonly setup: JobSetup;
+  /** Unset where the attempt's stderr goes straight to the user. */
+  readonly stderr: AttemptStderr | undefined;
 }
 
 /** Drives one attempt, from the plan's `start` until the plan has said what becomes of its output. */
@@ -39,6 +43,10 @@ export class AttemptDriver {
   /** Unset until a worker has taken the work. */
   #worker: Pick<WorkFields, 'pid' | 'agent'> | undefined;
   #streamingReport: StreamingReport | undefined;
+  /** The whole-file number of the range's first line, where the worker is told it. */
+  #line = 1;
+  /** Where a filter that has failed left its range unread. */
+  #unreadFrom: number | undefined;
   #hasEnded = false;
 
   constructor(context: Context, job: AttemptJob, start: EffectOf<'start'>) {
@@ -71,13 +79,18 @@ export class AttemptDriver {
     else this.#end({ kind: 'deferred' });
   }
 
+  /** What a rehearsal needs to know of this attempt, which has failed. */
+  get given(): Pick<RehearsalRequest, 'request' | 'readTo'> {
+    const { setup } = this.#job;
+    const request = framed({ ...this.#request(), range: this.#range }, setup);
+    return { request, readTo: this.#unreadFrom ?? Math.min(this.#range.end, setup.input.source.available) };
+  }
+
   commit(work: Committed): void {
-    const { output, input } = this.#job.setup;
     this.#passOnStreamingReport();
     const fields = this.#eventFields(work);
     if (fields) this.#context.emit({ event: 'work-done', ...fields });
-    output.commit(work, this.#spool);
-    input.source.drop(work);
+    this.#job.setup.output.commit(work, this.#spool);
   }
 
   /** Commits the bad record itself, in place of the attempt's output. */
@@ -102,16 +115,22 @@ export class AttemptDriver {
     this.#spool.free();
   }
 
-  discard({ range, failure, next }: EffectOf<'discard'>): void {
+  discard({ range, failure, next, isLastWord }: EffectOf<'discard'>): void {
     const fields = this.#eventFields(range);
     const blamelessCause = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
     const cause = failure ? describeFailure(failure) : blamelessCause;
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
-    this.#spool.free();
+    if (isLastWord) this.#job.setup.output.keepLastWord(this.#spool);
+    else this.#spool.free();
+  }
+
+  /** For an attempt whose range the job has no more need of. */
+  dropStderr(): void {
+    this.#job.stderr?.drop();
   }
 
   async #run(): Promise<void> {
-    const { task, setup } = this.#job;
+    const { task, setup, stderr } = this.#job;
     const { input, spec, runner, shape } = setup;
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
@@ -121,10 +140,10 @@ export class AttemptDriver {
     if (needsWholeRange) await input.source.reach(range.end);
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
     const needsLineCount = this.#numbersLines && range.start > 0;
-    const line = needsLineCount ? await input.lines.at(range.start) : 1;
+    if (needsLineCount) this.#line = await input.lines.at(range.start);
     if (this.#hasEnded) return;
     const requestedMs = loop.nowMs();
-    this.#attempt = runner.start(framed(this.#request(line), setup), {
+    this.#attempt = runner.start(framed(this.#request(), setup), {
       started: (pid, agent) => {
         this.#worker = agent === undefined ? { pid } : { pid, agent };
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
@@ -140,11 +159,12 @@ export class AttemptDriver {
       },
       // A message must be heard before its job has ended, which may be within this turn of the event loop.
       posted: (message) => queueMicrotask(() => task.onMessage?.(message)),
+      stderr: stderr && ((lines) => stderr.write(lines)),
       ended: (outcome) => this.#end(outcome),
     });
   }
 
-  #request(line: number): AttemptRequest {
+  #request(): AttemptRequest {
     const { task, setup } = this.#job;
     const { input, spec } = setup;
     const { number, slot, range, probe } = this.#start;
@@ -157,7 +177,7 @@ export class AttemptDriver {
       range,
       header: probe || this.#repeatsHeader ? input.header : NO_HEADER,
       layout: { format: input.format, headerEnd: input.header.length, contentName: input.source.contentName },
-      line: this.#numbersLines ? line : undefined,
+      line: this.#numbersLines ? this.#line : undefined,
       timeoutMs: msOf(task.options.timeout),
       output: this.#spool,
       boundary: (offset) => this.#boundaryAtOrAfter(offset),
@@ -187,10 +207,15 @@ export class AttemptDriver {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#job.task.sampleListener?.ended(outcome);
+    this.#job.stderr?.end(this.#range, outcome.kind === 'done');
     const fail = (error: unknown): void =>
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {
       if (outcome.kind !== 'deferred' && this.#worker) this.#verifyInputs();
+      if (outcome.kind === 'failed' && outcome.hasWholeOutput) {
+        this.#unreadFrom = outcome.unreadFrom;
+        this.#spool.seal();
+      }
       if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
       this.#streamingReport = outcome.report;
       this.#spool.seal();

@@ -55,10 +55,11 @@ function locationInParts(
 /** For a failed attempt whose range runs again. */
 export function retryText(
   failure: Failure,
-  { next, failures = 0, delayMs = 0 }: EffectOf<'discard'>,
+  { next, failures = 0, delayMs = 0, runsToEnd }: EffectOf<'discard'>,
   retries: number,
 ): string {
   if (failure.kind === 'clusterInterrupted') return `${failure.cause}; running the work again`;
+  if (runsToEnd) return `${describeFailure(failure)}; running the rest of the input as one work, from here`;
   if (next === 'resplit') return `${describeFailure(failure)}; trying it in smaller pieces`;
   const wait = delayMs >= 100 ? ` in ${formatDuration(delayMs)}` : '';
   return `${describeFailure(failure)}; retrying${wait}, attempt ${failures + 1} of ${retries + 1}`;

@@ -4,13 +4,14 @@ import type { JobId, Summary } from '../model/events.js';
 import { failureOf } from '../model/failure.js';
 import { invariant } from '../model/invariant.js';
 import type { Progress } from '../model/ports.js';
-import { lengthOf, totalLengthOf } from '../model/range.js';
+import { lengthOf, totalLengthOf, type Range } from '../model/range.js';
 import { steadyMs } from '../model/time.js';
 import { okExitOf } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import type { ReadableSink } from '../output/sinks/readable-sink.js';
 import type { EffectOf, JobEffect, Tally } from '../plan/effects.js';
-import type { JobRules } from '../plan/facts.js';
+import type { JobRules, JobShape } from '../plan/facts.js';
+import { allowsLastRun } from '../plan/last-run.js';
 import { AttemptDriver } from './attempt-driver.js';
 import type { Context } from './context.js';
 import { findCut } from './find-cut.js';
@@ -18,11 +19,13 @@ import { JobNotices } from './job-notices.js';
 import { JobOpening } from './job-opening.js';
 import { rulesOf } from './job-rules.js';
 import { noResultOf, type JobSetup } from './job-setup.js';
+import { JobStderr } from './job-stderr.js';
 import { exitStatusOf, summaryOf, type JobFailure } from './job-summary.js';
 import { emptyStream, type Job } from './job.js';
 import { openJob } from './open-job.js';
 import { pacingOf } from './pacing.js';
 import type { JobProgress } from './progress.js';
+import type { RehearsalResult } from './rehearsal.js';
 import type { JobDestination } from './run-outputs.js';
 import { inputNameOf, type Task } from './task.js';
 
@@ -58,6 +61,7 @@ export class JobDriver implements Job {
   /** The job's index among those that write to its destination. */
   readonly #jobIndex: number;
   readonly #notices: JobNotices;
+  readonly #stderr: JobStderr;
   /** By the plan's number for each, until the plan has committed or discarded its output. */
   readonly #attempts = new Map<number, AttemptDriver>();
   readonly #opening = new JobOpening();
@@ -77,6 +81,7 @@ export class JobDriver implements Job {
     this.#context = context;
     this.#onEnded = onEnded;
     this.#notices = new JobNotices(context, inputNameOf(task), task.options);
+    this.#stderr = new JobStderr(context.stderr);
     this.key = key;
     this.id = id;
     this.task = task;
@@ -146,6 +151,13 @@ export class JobDriver implements Job {
       case 'learnHeader':
       case 'discard':
         return this.#settleAttempt(effect);
+      case 'rehearse':
+        return void this.#rehearse(effect);
+      case 'supersede':
+        this.#committedBytes -= totalLengthOf(effect.works);
+        return this.#requiredSetup.output.supersede(effect.works);
+      case 'settle':
+        return this.#settle(effect.range);
       case 'resplit':
         return this.#context.emit({ event: 'resplit', id: this.id, ...effect.range });
       case 'throttled':
@@ -155,13 +167,14 @@ export class JobDriver implements Job {
       case 'stalled':
         return this.#notices.stalled(effect, this.#attempts.get(effect.attempt)?.pid);
       case 'fail':
+        this.#stderr.showAllHeld();
         return this.#notices.jobFailed(effect);
       case 'closeInput':
         return void this.#closeInput();
       case 'release':
         return void this.#release(effect);
       case 'finish':
-        return void this.#finish(effect.tally);
+        return void this.#finish(effect);
       case 'closeOutput':
         return void this.#closeOutput(effect.tally);
       case 'conclude':
@@ -177,6 +190,12 @@ export class JobDriver implements Job {
 
   get #ownsDestination(): boolean {
     return this.task.output.kind !== 'shared';
+  }
+
+  /** Whether a committed work's input must stay until it is settled, since a last run may read it again. */
+  get #keepsInput(): boolean {
+    const { input, shape } = this.#requiredSetup;
+    return input.source.arrivesGradually && allowsLastRun(this.rules, shape);
   }
 
   #expectedBytes(): number | undefined {
@@ -220,14 +239,21 @@ export class JobDriver implements Job {
     if (this.#isCancelled) setup.output.halt();
     this.#requestAgents(setup, shape.divisible);
     this.#followSize(setup);
+    if (!this.#keepsInput) for (const work of restored) input.source.drop(work);
     const size = setup.isSkipped ? shape.size : Math.min(shape.size, input.source.size);
     this.#context.loop.answer({
       kind: 'opened',
       job: this.key,
-      shape: { ...shape, ...pacing, size },
+      shape: { ...this.#adoptShape(setup), ...pacing, size },
       restored,
     });
     if (setup.output.wasFinishedEarlier && this.resumedBytes < size) this.#stopWorks();
+  }
+
+  /** The setup's shape for the plan, with what its trial has seen. */
+  #adoptShape({ shape, lastingEffect }: JobSetup): JobShape {
+    this.#notices.lastingEffect ??= lastingEffect;
+    return { ...shape, hasLastingEffect: lastingEffect !== undefined };
   }
 
   /** Tells the plan that the output needs no further work. */
@@ -275,7 +301,7 @@ export class JobDriver implements Job {
       if (!setup || this.#closingInput) return;
       if (setup.oneWorkReason !== undefined) this.#notices.runsAsOneWork(setup.oneWorkReason);
       this.#setup = setup;
-      this.#context.loop.answer({ kind: 'reshaped', job: this.key, shape: setup.shape });
+      this.#context.loop.answer({ kind: 'reshaped', job: this.key, shape: this.#adoptShape(setup) });
     } catch (error) {
       // The job's one work may have ended in the meantime, which ends its trial.
       if (!this.#closingInput) this.#reportIoFailure(error);
@@ -312,8 +338,43 @@ export class JobDriver implements Job {
   }
 
   #startAttempt(start: EffectOf<'start'>): void {
-    const job = { id: this.id, task: this.task, setup: this.#requiredSetup };
+    const setup = this.#requiredSetup;
+    // In a search for bad records, each failure may be of another record, and is to be shown whole.
+    const isSearch = this.rules.allowsRejects && setup.shape.divisible;
+    const stderr = isSearch ? undefined : this.#stderr.forAttempt(start.range);
+    const job = { id: this.id, task: this.task, setup, stderr };
     this.#attempts.set(start.attempt, new AttemptDriver(this.#context, job, start));
+  }
+
+  async #rehearse(effect: EffectOf<'rehearse'>): Promise<void> {
+    // A rehearsal that cannot be made has seen nothing, and the attempt's own failure is the one to report.
+    const result = await this.#runRehearsal(effect).catch(() => undefined);
+    this.#notices.lastingEffect ??= result?.lastingEffect;
+    this.#context.loop.post({
+      kind: 'rehearsed',
+      job: this.key,
+      hasLastingEffect: result?.lastingEffect !== undefined,
+      succeeded: result?.succeeded === true,
+    });
+  }
+
+  async #runRehearsal({ attempt, after, tookMs }: EffectOf<'rehearse'>): Promise<RehearsalResult> {
+    const given = this.#attempts.get(attempt)?.given;
+    invariant(given, 'an effect for an attempt that is over');
+    const { rehearse } = await import('./rehearsal.js');
+    return rehearse(this.#context.sampleHost, {
+      ...given,
+      after,
+      tookMs,
+      lastAttempt: this.rules.retries + 1,
+      local: this.task.options.local,
+      signal: this.#opening.hooks.signalFor('inputClosed'),
+    });
+  }
+
+  #settle(range: Range): void {
+    this.#stderr.moveFrontTo(range.end);
+    if (this.#keepsInput) this.#requiredSetup.input.source.drop(range);
   }
 
   /** Does with an attempt's output what the plan has decided. */
@@ -326,8 +387,9 @@ export class JobDriver implements Job {
       if (effect.kind === 'learnHeader') return attempt.keepAsHeaderOutput();
       if (effect.kind === 'discard') return this.#discard(attempt, effect);
       this.#committedBytes += lengthOf(effect.work);
-      if (effect.work.rejected) this.#commitRejected(attempt, effect);
-      else attempt.commit(effect.work);
+      if (effect.work.rejected) return this.#commitRejected(attempt, effect);
+      attempt.commit(effect.work);
+      if (!this.#keepsInput) this.#requiredSetup.input.source.drop(effect.work);
     } catch (error) {
       this.#haltOutput(error);
     }
@@ -352,6 +414,8 @@ export class JobDriver implements Job {
     if (runsAgain && effect.failures !== undefined) this.#retries++;
     this.#notices.attemptFailed(effect, this.rules.retries, this.#requiredSetup.shape.divisible);
     attempt.discard(effect);
+    if (effect.next === 'fail' || effect.runsToEnd) this.#stderr.dropFailuresAfter(effect.range.start);
+    else if (effect.next === 'drop' && !this.#isCancelled) attempt.dropStderr();
   }
 
   async #release({ works }: EffectOf<'release'>): Promise<void> {
@@ -360,13 +424,14 @@ export class JobDriver implements Job {
     this.#context.loop.post({ kind: 'released', job: this.key });
   }
 
-  /** Writes the merge's result and the summary line. */
-  async #finish(tally: Tally): Promise<void> {
+  /** Writes the merge's result and the summary line, or a failed job's last word. */
+  async #finish({ tally, lastWord }: EffectOf<'finish'>): Promise<void> {
     const { output } = this.#requiredSetup;
     await this.#closeInput();
     let complete = false;
     try {
-      if (!this.#isCancelled) await output.finish(() => this.#summaryLine(tally));
+      if (lastWord) await output.finishWithLastWord(lastWord);
+      else if (!this.#isCancelled) await output.finish(() => this.#summaryLine(tally));
       complete = output.isFinished;
     } catch (error) {
       this.#reportIoFailure(error);
@@ -376,6 +441,7 @@ export class JobDriver implements Job {
 
   async #closeOutput(tally: Tally): Promise<void> {
     this.#markStarted();
+    this.#stderr.showAllHeld();
     await this.#closeInput();
     await this.#notices.allGiven;
     try {

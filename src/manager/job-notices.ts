@@ -1,3 +1,4 @@
+import { describeLastingEffect } from '../commands/verdict-text.js';
 import type { Input } from '../input/input.js';
 import { STATUS } from '../model/errors.js';
 import type { Notice } from '../model/events.js';
@@ -5,6 +6,7 @@ import { describeFailure, isRetryable } from '../model/failure.js';
 import type { Range } from '../model/range.js';
 import { inputName } from '../model/stdin.js';
 import { formatDuration, formatSize, plural } from '../model/units.js';
+import type { LastingEffect } from '../model/verdict.js';
 import type { EffectOf } from '../plan/effects.js';
 import type { Context } from './context.js';
 import { givingUpText, locationText, retryText } from './failure-text.js';
@@ -20,6 +22,8 @@ export class JobNotices {
   /** Set once a file is open, whose ranges can then be named by their lines. */
   input: Input | undefined;
   failure: JobFailure | undefined;
+  /** What a trial or a rehearsal has seen the command do. */
+  lastingEffect: LastingEffect | undefined;
   /** Resolves once every notice so far has been given. */
   allGiven: Promise<void> = Promise.resolve();
   readonly #context: Context;
@@ -36,16 +40,9 @@ export class JobNotices {
   /** Of the jobs that run as one work for the same reason, only the first says so. */
   runsAsOneWork(reason: string): void {
     const rejectsNote = this.#context.rejects ? ', in which --rejects can find nothing' : '';
-    const { batch, merge } = this.#options;
+    const { batch } = this.#options;
     const batchNote = batch === undefined ? '' : ', and not in batches';
-    const advice =
-      batchNote && merge === undefined ? '. For an answer to each batch, give --merge concat' : '';
-    this.#give(
-      'info',
-      `running as one work${batchNote}${rejectsNote}: ${reason}${advice}`,
-      undefined,
-      reason,
-    );
+    this.#give('info', `running as one work${batchNote}${rejectsNote}: ${reason}`, undefined, reason);
   }
 
   resumed(doneBytes: number): void {
@@ -67,7 +64,7 @@ export class JobNotices {
     if (rejects && (next === 'resplit' || isDivisible)) {
       // A search fails many times on its way to each bad record, and only the records are news.
       if (count === 1) this.#give('info', `${describeFailure(failure)}; looking for the bad records`, range);
-    } else if (count <= RETRY_NOTICES_MAX) {
+    } else if (count <= RETRY_NOTICES_MAX || effect.runsToEnd) {
       const isHeaderAlone = range.end === 0 && Boolean(this.input?.header.length);
       const text = retryText(failure, effect, retries);
       this.#give('warning', isHeaderAlone ? `on the header alone: ${text}` : text, range);
@@ -92,6 +89,7 @@ export class JobNotices {
   /** The first call sets `failure`. Its text gains the line numbers once they are found. */
   jobFailed(effect: EffectOf<'fail'>): void {
     const { failure: cause } = effect;
+    this.#explainEnd(effect);
     const text = givingUpText(cause, effect);
     const failure = { cause, text: `${inputName(this.#path)}: ${text}` };
     this.failure ??= failure;
@@ -104,6 +102,17 @@ export class JobNotices {
       failure.text = isAboutCommand ? text : `${location}: ${text}`;
       if (!isToldByEngine) this.#context.notice('error', failure.text, isSameForAllJobs ? text : undefined);
     });
+  }
+
+  /** Says why a failed range had no retry, and where the job may differ from the serial run. */
+  #explainEnd({ isKeptFromRetry, mayHaveReadOn, alsoRan }: EffectOf<'fail'>): void {
+    const effect = this.lastingEffect && describeLastingEffect(this.lastingEffect);
+    if (isKeptFromRetry)
+      this.#give('warning', `the command is not run again, since ${effect}; --retries N would allow that`);
+    if (alsoRan)
+      this.#give('warning', `works had begun here, past the failure, and are not undone: ${effect}`, alsoRan);
+    if (mayHaveReadOn)
+      this.#give('warning', 'the output ends with the failed range, where the serial run may have read on');
   }
 
   #give(level: Notice['level'], text: string, range?: Range, once?: string): void {

@@ -16,6 +16,7 @@ export function rulesOf(
     unordered,
     summarised: summaryAsOutput !== undefined,
     retries: options.retries ?? RETRIES_DEFAULT,
+    asksForRetries: options.retries !== undefined || options.split === true,
     retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),
     // A trial's samples reach no network.
     rate: sampleListener ? undefined : rateOf(options),

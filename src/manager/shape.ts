@@ -54,5 +54,19 @@ export function shapeOf(
     isRemote,
     allowsUnread: spec.allowsUnread === true,
     merged: spec.merge !== undefined,
+    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isVouchedFor(spec),
+    lastWord: lastWordOf(spec),
   };
+}
+
+function isVouchedFor({ splitRequest }: CommandSpec): boolean {
+  if (splitRequest?.command.kind !== 'filter') return false;
+  return splitRequest.command.analysis.stages.every(({ verdict }) => verdict.kind === 'vouched');
+}
+
+/** No serial run says what a sample, a phase of a map/reduce or a merge of the user's prints on failing. */
+function lastWordOf({ worker, splitRequest }: CommandSpec): JobShape['lastWord'] {
+  if (worker.kind !== 'filter' || worker.shipped || worker.confined || worker.streaming) return undefined;
+  if (splitRequest?.merge === undefined) return 'ofInput';
+  return splitRequest.merge === 'concat' ? 'ofRange' : undefined;
 }

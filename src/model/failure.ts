@@ -49,7 +49,8 @@ export function describeFailure(failure: Failure): string {
     case 'leftInputUnread':
       return (
         'the command succeeded with its input unread, so its answer would be wrong or repeated. ' +
-        'Each work arrives on stdin: have the command read all of it, or allow this with --merge concat'
+        'Each work arrives on stdin: have the command read all of it, ' +
+        "or give {in} where it wants the input's name"
       );
     case 'leftNoFile': {
       const instead = failure.instead === undefined ? '' : `, but one named ${failure.instead}`;
@@ -91,6 +92,12 @@ export function isRetryable(failure: Failure): boolean {
     'agentLost',
     'clusterInterrupted',
   ].includes(failure.kind);
+}
+
+/** Whether the status is the command's own answer. A program may pass a child's kill on as 128 + N. */
+export function isOrdinaryExit(failure: Failure): boolean {
+  const { SIGKILL, SIGTERM } = constants.signals;
+  return failure.kind === 'exited' && failure.code !== 128 + SIGKILL && failure.code !== 128 + SIGTERM;
 }
 
 function ownStatus(failure: Failure): number {

@@ -73,6 +73,11 @@ export type Outcome =
   /** No worker saw the work: there was no descriptor, process or agent for it. */
   | { kind: 'deferred'; shortage?: string };
 
+/** Whether the attempt's output is whole, and so must be handed over. */
+export function hasOutput(outcome: Outcome): outcome is Extract<Outcome, { kind: 'done' | 'failed' }> {
+  return outcome.kind === 'done' || (outcome.kind === 'failed' && outcome.hasWholeOutput === true);
+}
+
 export interface Progress {
   /** Bytes of the range that the worker has read. */
   readonly consumed: number;

@@ -11,6 +11,10 @@ export class Queue<Item> {
     return this.#items[this.#head];
   }
 
+  *[Symbol.iterator](): Generator<Item> {
+    for (const item of this.#items.slice(this.#head)) if (item !== undefined) yield item;
+  }
+
   push(item: Item): void {
     this.#items.push(item);
   }

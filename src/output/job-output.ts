@@ -1,3 +1,4 @@
+import type { Range } from '../model/range.js';
 import type { Committed } from '../plan/facts.js';
 import type { Destination } from './destination.js';
 import { AccountedRanges, type JobAccount } from './directory/job-account.js';
@@ -51,6 +52,8 @@ export class JobOutput {
   #lastOffset: number;
   /** Once one work could not be written, no later one may be, so that the output has no gap. */
   #isHalted = false;
+  /** What the command printed in the attempt with which the job is to fail. */
+  #lastWord: Spool | undefined;
   #stripper: Stripper | undefined;
   #check: OutputCheck | undefined;
   #closingMerge: Promise<void> | undefined;
@@ -126,6 +129,17 @@ export class JobOutput {
     if (work.rejected || this.#options.merge || this.further) this.#unreleased.hold(work.output);
   }
 
+  /** Drops the output of committed works that have not been released. */
+  supersede(works: readonly Committed[]): void {
+    for (const { output } of works) if (output !== undefined) this.#unreleased.drop(output);
+  }
+
+  /** Takes ownership of a failed attempt's output, in place of any that it was given before. */
+  keepLastWord(spool: Spool): void {
+    this.#lastWord?.free();
+    this.#lastWord = spool;
+  }
+
   async release(works: readonly Committed[]): Promise<void> {
     try {
       for (const work of works) {
@@ -158,6 +172,11 @@ export class JobOutput {
       await merge?.finish(result);
       if (this.#isHalted) return;
       if (merge) verifyMerge?.();
+      if (merge?.failure) {
+        // The stages' own failure is the one to report.
+        await this.#writer.writeLastWord(result, 0).catch(() => {});
+        throw merge.failure;
+      }
       result.append(summaryLine() ?? NO_BYTES);
       await this.#writer.write(result, 0, () => {
         // A resumed map/reduce must feed such a merge again, so it is never recorded as finished.
@@ -170,6 +189,15 @@ export class JobOutput {
     }
   }
 
+  /** Ends a failed job's output with the last word, which is of `range`. All before it has been released. */
+  async finishWithLastWord(range: Range): Promise<void> {
+    const lastWord = this.#lastWord;
+    if (!lastWord || this.#isHalted || this.#mustWaitForResume || this.#options.merge?.feedsNextPhase) return;
+    if (!this.further) return this.#passOnLastWord(range, lastWord);
+    const main = await this.further.write(range, lastWord);
+    await this.#passOnLastWord(range, main).finally(() => main.free());
+  }
+
   /** Writes nothing more, and ends a merge command that may be holding up a write. */
   halt(): void {
     this.#isHalted = true;
@@ -179,6 +207,8 @@ export class JobOutput {
   /** Call it last, whether or not the job finished. */
   async close(): Promise<void> {
     this.#unreleased.close();
+    this.#lastWord?.free();
+    this.#lastWord = undefined;
     await this.#closeMerge();
   }
 
@@ -213,14 +243,32 @@ export class JobOutput {
     if (this.#check && work.start <= this.#lastOffset) await this.#check.checkWork(work, output, from);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
-      const repeatedHeaderOutput = work.start === 0 ? NO_BYTES : this.#headerOutput;
-      return merge.add(output, from, repeatedHeaderOutput);
+      return merge.add(output, from, this.#repeatedHeaderOutput(work));
     }
     const firstLine = this.#stripper?.firstLine;
     return this.#writer.write(output, from, () => journal?.recordWritten({ range: work, held }, firstLine));
   }
 
-  #bytesToSkip(work: Committed, output: SpoolView): number {
+  /** In the serial run, the stages after a failed one still get all that it has printed. */
+  async #passOnLastWord(range: Range, output: SpoolView): Promise<void> {
+    const { merge, store } = this.#options;
+    const from = this.#bytesToSkip(range, output);
+    if (!merge) return this.#writer.writeLastWord(output, from);
+    const result = new Spool(store);
+    try {
+      await merge.add(output, from, this.#repeatedHeaderOutput(range));
+      await merge.finish(result);
+      if (!this.#isHalted) await this.#writer.writeLastWord(result, 0);
+    } finally {
+      result.free();
+    }
+  }
+
+  #repeatedHeaderOutput({ start }: Range): Buffer {
+    return start === 0 ? NO_BYTES : this.#headerOutput;
+  }
+
+  #bytesToSkip(work: Range, output: SpoolView): number {
     const { merge } = this.#options;
     if (work.start > this.#lastOffset) return output.size;
     const headerOutput = merge?.subtractsHeaderOutput ? NO_BYTES : this.#headerOutput;

@@ -25,13 +25,26 @@ export class JobWriter {
    * the sink ends with them, or with later works. Where the sink packs, that may be after this has resolved.
    */
   write(output: SpoolView, from: number = 0, onWritten: () => void = () => {}): Promise<void> {
+    return this.#destination.exclusively(() => this.#writeNow(output, from, onWritten));
+  }
+
+  /** Writes a failed attempt's output. The journal covers nothing from there on, so a resume cuts it off. */
+  async writeLastWord(output: SpoolView, from: number): Promise<void> {
     const destination = this.#destination;
-    return destination.exclusively(async () => {
-      const packing = output.size > from ? (await destination.sink).packing : undefined;
-      const form = packing && this.#isPacked(output, from, packing) ? 'packed' : 'plain';
-      for (const batch of output.batches(from)) await destination.write(batch, form);
-      destination.endWork(onWritten);
+    if (output.size <= from) return;
+    await destination.exclusively(async () => {
+      await (await destination.sink).packing?.flush();
+      this.#journal?.keepWorksHeld();
+      await this.#writeNow(output, from, () => {});
     });
+  }
+
+  async #writeNow(output: SpoolView, from: number, onWritten: () => void): Promise<void> {
+    const destination = this.#destination;
+    const packing = output.size > from ? (await destination.sink).packing : undefined;
+    const form = packing && this.#isPacked(output, from, packing) ? 'packed' : 'plain';
+    for (const batch of output.batches(from)) await destination.write(batch, form);
+    destination.endWork(onWritten);
   }
 
   #isPacked(output: SpoolView, from: number, sinkPacking: SinkPacking): boolean {

@@ -71,6 +71,11 @@ export class UnreleasedWorks {
     return output && { output, held };
   }
 
+  /** Forgets a work. A copy in the held file stays there, for a resume that has nothing in its place. */
+  drop(id: number): void {
+    this.take(id)?.output.free();
+  }
+
   /** Saves the works that were never released to the held file, so that `--resume` need not redo them. */
   close(): void {
     this.#holdAll();

@@ -63,6 +63,7 @@ export function acceptSized(job: OpenJob, size: number): void {
   if (job.request?.work.end === Infinity) job.request = undefined;
   for (const work of job.waiting) work.end = Math.min(work.end, size);
   for (const { work } of job.running) work.end = Math.min(work.end, size);
+  for (const { attempt } of job.suspended) attempt.work.end = Math.min(attempt.work.end, size);
   job.waiting = job.waiting.filter((work) => work.start < work.end || work.start === 0);
 }
 
@@ -87,7 +88,14 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape): OpenJob 
     waiting: [],
     running: new Set(),
     committed: new Map(),
+    settledTo: 0,
+    unsettled: new Map(),
     releasedTo: 0,
+    hasLastingEffect: shape.hasLastingEffect === true,
+    suspended: [],
+    rehearsed: new Set(),
+    hasPassedRehearsal: false,
+    startedTo: 0,
     headerProbe: 'unneeded',
     counts: { bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0 },
     hadResult: false,

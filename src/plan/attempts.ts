@@ -1,15 +1,17 @@
 import type { Next } from '../model/events.js';
-import { isRetryable, type Failure } from '../model/failure.js';
+import { isOrdinaryExit, isRetryable, type Failure } from '../model/failure.js';
 import type { Outcome } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import { CostModel } from './cost-model.js';
 import type { Committed, Fact } from './facts.js';
+import { clearFault } from './fault.js';
 import { failJob } from './halt.js';
-import { holdsSeveralRecords, type Attempt } from './job.js';
+import { holdsSeveralRecords, liesPastFault, type Attempt, type FailedAttempt } from './job.js';
 import { excuseKill } from './memory.js';
 import { countTaken } from './rate.js';
 import { recover } from './recovery.js';
 import { hold } from './release.js';
+import { suspendForRehearsal } from './repeats.js';
 import { noteDeath } from './respawn.js';
 import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
 import type { State } from './state.js';
@@ -18,6 +20,7 @@ import { rangeOf, setCut } from './work.js';
 
 type Started = Extract<Fact, { kind: 'started' }>;
 type Ended = Extract<Fact, { kind: 'ended' }>;
+type Failed = Extract<Outcome, { kind: 'failed' }>;
 type Done = Extract<Outcome, { kind: 'done' }>;
 
 const COST_MODELS_MAX = 1000;
@@ -40,19 +43,21 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   countTaken(state, attempt);
   // The attempt's descriptors and its process are free again.
   if (outcome.kind !== 'deferred') state.shortage = undefined;
+  if (attempt.startedMs !== undefined) job.startedTo = Math.max(job.startedTo, work.end);
 
   // A stopped attempt may still end well, as one that traps SIGTERM does, with only part of its output.
   if (outcome.kind === 'done' && !stopReason) {
     acceptDone(state, attempt, outcome, ended);
-  } else if (job.halted) {
+  } else if (job.halted || stopReason?.kind === 'abandoned') {
     discard(state, attempt, 'drop');
   } else if (stopReason?.kind === 'timedOut') {
-    recover(state, attempt, stopReason);
+    acceptFailure(state, { attempt, failure: stopReason });
   } else if (stopReason?.kind === 'resplit') {
     setCut(work, 'pending');
     requeue(state, attempt, 'resplit');
   } else if (outcome.kind === 'failed') {
-    acceptFailed(state, attempt, outcome.failure);
+    attempt.exit = exitOf(attempt, outcome);
+    acceptFailure(state, { attempt, failure: outcome.failure });
   } else if (outcome.kind === 'diedOnStart') {
     acceptDiedOnStart(state, attempt, outcome.failure);
   } else if (outcome.kind === 'deferred') {
@@ -80,13 +85,14 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
   }
   // A command such as head is done with a stream before the stream has ended.
   if (work.end === Infinity) {
-    job.size = outcome.unreadFrom ?? 0;
+    job.size = Math.max(work.start, outcome.unreadFrom ?? 0);
     work.end = job.size;
   }
   if (outcome.unreadFrom !== undefined && lengthOf(work) < job.size && !job.shape.allowsUnread) {
     recover(state, attempt, { kind: 'leftInputUnread' });
     return;
   }
+  if (work.kind === 'lastRun') clearFault(state, job, work.start);
   const committed: Committed = {
     ...rangeOf(work),
     output: attempt.id,
@@ -120,7 +126,26 @@ function measure(state: State, attempt: Attempt, outputBytes: number, startupMs:
   state.costModels.set(workerKey, model);
 }
 
-function acceptFailed(state: State, attempt: Attempt, failure: Failure): void {
+function exitOf({ job, work }: Attempt, outcome: Failed): Attempt['exit'] {
+  const mayBeLastWord = job.shape.lastWord !== undefined && work.kind !== 'headerProbe';
+  if (!mayBeLastWord || !outcome.hasWholeOutput || !isOrdinaryExit(outcome.failure)) return undefined;
+  // A command that cannot be run is no more likely to run on a longer range.
+  return { wasAtEnd: outcome.unreadFrom === undefined && isRetryable(outcome.failure) };
+}
+
+/** Decides what follows a failed attempt: at once, or when a rehearsal has answered. */
+export function acceptFailure(state: State, failed: FailedAttempt): void {
+  const { attempt, failure } = failed;
+  // Another attempt that waited for the same rehearsal may just have ended the job.
+  if (attempt.job.halted || liesPastFault(attempt.job, attempt.work))
+    discard(state, attempt, 'drop', failure);
+  else if (suspendForRehearsal(state, failed)) return;
+  else if (failure.kind === 'timedOut') recover(state, attempt, failure);
+  else recoverOrExcuse(state, attempt, failure);
+}
+
+/** A failure that a shortage explains spends no retry. */
+function recoverOrExcuse(state: State, attempt: Attempt, failure: Failure): void {
   if (mayBeShortage(state, attempt, failure)) {
     lowerThrottle(state, attempt.job, 'too many processes', Math.floor(attempt.concurrencyAtStart / 2));
   } else if (!excuseKill(state, attempt, failure)) {

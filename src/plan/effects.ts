@@ -46,7 +46,13 @@ export type Effect =
   | { kind: 'stop'; job: number; attempt: number; how: 'ask' | 'force' }
   /** Takes a work back. Answered by `ended`, if no worker has taken the work yet. */
   | { kind: 'withdraw'; job: number; attempt: number }
+  /** Runs the command again on a failed attempt's range, confined. Answered by `rehearsed`. */
+  | { kind: 'rehearse'; job: number; attempt: number; after: RehearsalCause; tookMs: number }
   | { kind: 'commit'; job: number; attempt: number; work: Committed }
+  /** Drops the output of committed works, for that of a last run whose `commit` follows. */
+  | { kind: 'supersede'; job: number; works: readonly Committed[] }
+  /** The range and all before it are committed, so no attempt will read it again. */
+  | { kind: 'settle'; job: number; range: Range }
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
   /** Drops the attempt's output. Where `next` is `reject`, a `commit` of the record itself follows. */
@@ -61,6 +67,10 @@ export type Effect =
       failures?: number;
       /** How long the range waits for its retry. */
       delayMs?: number;
+      /** The output is kept aside as the job's last word, in place of any earlier one. */
+      isLastWord?: boolean;
+      /** The range has failed for good, and its retry is the last run. */
+      runsToEnd?: boolean;
     }
   | { kind: 'resplit'; job: number; range: Range }
   /** The machine has begun to run out of processes or descriptors, so fewer workers run. */
@@ -72,8 +82,11 @@ export type Effect =
   | { kind: 'closeInput'; job: number }
   /** Writes the output of these works. Answered by `released`. */
   | { kind: 'release'; job: number; works: readonly Committed[] }
-  /** Writes the merge's result and the summary, once every work is released. Answered by `finished`. */
-  | { kind: 'finish'; job: number; tally: Tally }
+  /**
+   * Writes the merge's result and the summary, once every work is released. For a failed job it writes the
+   * last word, which is of the range `lastWord`. Answered by `finished`.
+   */
+  | { kind: 'finish'; job: number; tally: Tally; lastWord?: Range }
   /** Closes the job's output, marked as incomplete unless the job is done. Answered by `outputClosed`. */
   | { kind: 'closeOutput'; job: number; tally: Tally }
   /** Announces the job's end. Only this tally's status is final. Answered by `concluded`. */
@@ -84,11 +97,20 @@ export type Effect =
 export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
 export type JobEffect = Extract<Effect, { job: number }>;
 
+/** An `interruption` is any failure but an exit: a kill, a time-out or a lost agent. */
+export type RehearsalCause = 'exit' | 'interruption';
+
 export interface FailureDetail {
   range?: Range;
   attempts?: number;
   /** Set where the fault is not with the range: the command fails on the header alone, or on every record. */
   why?: 'header' | 'everything';
+  /** The range had retries left, but its command has a lasting effect. */
+  isKeptFromRetry?: boolean;
+  /** The command exited at the range's end, and no last run has shown whether the serial run goes on. */
+  mayHaveReadOn?: boolean;
+  /** Where works past the range had begun, for a command with a lasting effect. */
+  alsoRan?: Range;
 }
 
 export interface Tally {

@@ -1,8 +1,11 @@
 import { invariant } from '../model/invariant.js';
+import type { Range } from '../model/range.js';
 import type { Tally } from './effects.js';
 import type { Fact } from './facts.js';
+import { resolveFault } from './fault.js';
 import { identityOf, type AbortedJob, type EndingJob, type Job, type OpenJob } from './job.js';
 import { freeHeld, mayWrite, releaseDue } from './release.js';
+import { settleDue } from './settling.js';
 import type { State } from './state.js';
 
 /** Takes a job as far as it can go: closes its input, releases what is due, and begins its end. */
@@ -36,8 +39,13 @@ function advanceAborted(state: State, job: AbortedJob): void {
 }
 
 function advanceOpen(state: State, job: OpenJob): void {
-  const hasWorkLeft = job.request !== undefined || job.waiting.length > 0 || job.running.size > 0;
-  if (job.phase === 'working' && !hasWorkLeft) {
+  settleDue(state, job);
+  if (job.fault && !job.halted && !hasWorkLeft(job)) {
+    releaseDue(state, job);
+    resolveFault(state, job, job.fault);
+    if (!job.halted) return;
+  }
+  if (job.phase === 'working' && !hasWorkLeft(job)) {
     invariant(job.halted || job.counts.bytes === job.size, 'a gap or an overlap between works');
     job.phase = 'draining';
     state.closeInput(job);
@@ -48,18 +56,23 @@ function advanceOpen(state: State, job: OpenJob): void {
 
   invariant(job.halted || job.committed.size === 0, 'a finished job holds output');
   freeHeld(state, job.committed.values());
-  beginEnding(state, job, tallyOf(job));
+  beginEnding(state, job, tallyOf(job), job.halted?.lastWord);
+}
+
+function hasWorkLeft({ request, waiting, running, suspended }: OpenJob): boolean {
+  return request !== undefined || waiting.length > 0 || running.size > 0 || suspended.length > 0;
 }
 
 function hasSomethingToWrite(job: OpenJob): boolean {
   if (!job.halted || job.halted.status === 'done' || job.rules.summarised) return true;
   // A failed job still writes the output that comes before its failure.
-  return job.halted.status === 'failed' && job.committed.has(0);
+  return job.halted.status === 'failed' && (job.committed.has(0) || job.halted.lastWord !== undefined);
 }
 
-function beginEnding(state: State, job: Job, tally: Tally): void {
+function beginEnding(state: State, job: Job, tally: Tally, lastWord?: Range): void {
   state.jobs.set(job.key, { ...identityOf(job), phase: 'ending', tally, cancelRequested: false });
-  state.emit({ kind: tally.status === 'done' ? 'finish' : 'closeOutput', job: job.key, tally });
+  if (tally.status === 'done' || lastWord) state.emit({ kind: 'finish', job: job.key, tally, lastWord });
+  else state.emit({ kind: 'closeOutput', job: job.key, tally });
 }
 
 function tallyOf(job: OpenJob): Tally {

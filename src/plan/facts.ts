@@ -20,6 +20,8 @@ export type Fact =
   | { kind: 'started'; attempt: number; atMs: number; firstRecordEnd: number }
   | { kind: 'trimmed'; attempt: number; end: number }
   | { kind: 'ended'; attempt: number; outcome: Outcome; outputBytes: number; endsMidLine: boolean }
+  /** `succeeded`: the command got past all that the failed attempt had read, and exited well. */
+  | { kind: 'rehearsed'; job: number; hasLastingEffect: boolean; succeeded: boolean }
   | { kind: 'released'; job: number }
   /** `complete` is false where a cancel or a failure kept the last of the output from being written. */
   | { kind: 'finished'; job: number; complete: boolean }
@@ -52,6 +54,8 @@ export interface JobRules {
   /** The job writes a summary however it ends, so even a cancelled one waits for its turn. */
   readonly summarised: boolean;
   readonly retries: number;
+  /** The user has said that works may be repeated, whatever they do: see repeats.ts. */
+  readonly asksForRetries?: boolean;
   /** The wait before a range's second retry. */
   readonly retryDelayMs?: number;
   /** All jobs with an equal rate share it. */
@@ -90,6 +94,15 @@ export interface JobShape {
   readonly allowsUnread: boolean;
   /** Outputs are merged, so they are released in order whatever the rules say. */
   readonly merged: boolean;
+  /** The command is the user's, and only watching it can tell whether it is harmless to repeat. */
+  readonly mayHaveLastingEffect?: boolean;
+  /** Its trial has seen that it is not. */
+  readonly hasLastingEffect?: boolean;
+  /**
+   * Set where the output of a command that exits with a failing status ends the job's. It is `ofRange` where
+   * the job's output depends on its cuts, so that no longer run could stand for the failed one.
+   */
+  readonly lastWord?: 'ofInput' | 'ofRange';
 }
 
 /** A range whose output is final. */

@@ -11,9 +11,7 @@ import {
   type StopReason,
 } from './job.js';
 import type { State } from './state.js';
-
-/** After a failure, earlier works get this long to finish, so that more of the output is written. */
-const PREFIX_GRACE_MS = 1000;
+import { rangeOf, type Work } from './work.js';
 
 type HaltableJob = QueuedJob | OpeningJob | OpenJob;
 
@@ -21,17 +19,17 @@ type HaltableJob = QueuedJob | OpeningJob | OpenJob;
 export function failJob(state: State, job: Job, failure: Failure, detail: FailureDetail = {}): void {
   if (!isHaltable(job)) return;
   state.emit({ kind: 'fail', job: job.key, failure, ...detail });
-  halt(state, job, 'failed', detail.range?.start ?? 0);
+  halt(state, job, 'failed');
 }
 
 export function cancelJob(state: State, job: Job): void {
-  if (isHaltable(job)) halt(state, job, 'cancelled', 0);
+  if (isHaltable(job)) halt(state, job, 'cancelled');
 }
 
 /** Ends a job as done, without the works that it has not released. */
 export function satisfyJob(state: State, job: OpenJob): void {
   if (job.halted) return;
-  haltOpen(state, job, 'done', 0);
+  haltOpen(state, job, 'done');
   for (const work of job.committed.values()) if (work.rejected) job.counts.rejected--;
 }
 
@@ -50,26 +48,34 @@ export function stopAttempt(state: State, attempt: Attempt, reason: StopReason):
   }
 }
 
+/** Gives up the failed attempts that wait for a rehearsal, and whose works are needless now. */
+export function dropSuspended(state: State, job: OpenJob, isNeedless: (work: Work) => boolean): void {
+  for (const { attempt, failure } of job.suspended.filter((failed) => isNeedless(failed.attempt.work))) {
+    const range = rangeOf(attempt.work);
+    state.emit({ kind: 'discard', job: job.key, attempt: attempt.id, range, failure, next: 'drop' });
+  }
+  job.suspended = job.suspended.filter((failed) => !isNeedless(failed.attempt.work));
+}
+
 function isHaltable(job: Job): job is HaltableJob {
   if (job.phase === 'aborted' || job.phase === 'ending') return false;
   return job.phase === 'queued' || job.phase === 'opening' || job.halted === undefined;
 }
 
-/** Starts nothing more for the job, and stops its attempts from the offset `from` on. */
-function halt(state: State, job: HaltableJob, status: HaltStatus, from: number): void {
+/** Starts nothing more for the job, and stops its attempts. */
+function halt(state: State, job: HaltableJob, status: HaltStatus): void {
   if (job.phase === 'queued' || job.phase === 'opening') {
     if (job.phase === 'opening') state.closeInput(job);
     state.jobs.set(job.key, { ...identityOf(job), phase: 'aborted', status });
     return;
   }
-  haltOpen(state, job, status, from);
+  haltOpen(state, job, status);
 }
 
-function haltOpen(state: State, job: OpenJob, status: HaltStatus | 'done', from: number): void {
-  job.halted = { status, abandonAtMs: state.nowMs + PREFIX_GRACE_MS };
+function haltOpen(state: State, job: OpenJob, status: HaltStatus | 'done'): void {
+  job.halted = { status };
   job.waiting = [];
   job.request = undefined;
-  for (const attempt of job.running) {
-    if (attempt.work.start >= from) stopAttempt(state, attempt, { kind: 'abandoned' });
-  }
+  dropSuspended(state, job, () => true);
+  for (const attempt of job.running) stopAttempt(state, attempt, { kind: 'abandoned' });
 }

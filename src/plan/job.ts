@@ -1,7 +1,9 @@
+import type { Failure } from '../model/failure.js';
 import type { Progress } from '../model/ports.js';
-import type { Tally } from './effects.js';
+import type { Range } from '../model/range.js';
+import type { FailureDetail, RehearsalCause, Tally } from './effects.js';
 import type { Committed, JobRules, JobShape } from './facts.js';
-import type { RecordsWork, Work } from './work.js';
+import { mayBeCut, type RecordsWork, type Work } from './work.js';
 
 /**
  * A job goes from queued through opening and open to ending. One that fails or is cancelled before its input
@@ -55,8 +57,20 @@ export interface OpenJob extends JobBase {
   lateCut?: { readonly isAfterResize: boolean };
   /** Infinity until a stream has ended. */
   size: number;
-  /** Set once the job needs no more works. At `abandonAtMs`, its last attempts are stopped. */
-  halted?: { readonly status: HaltStatus | 'done'; readonly abandonAtMs: number };
+  /** Set once the job needs no more works. `lastWord` is the failed range whose output is still to come. */
+  halted?: { readonly status: HaltStatus | 'done'; readonly lastWord?: Range };
+  fault?: Fault;
+  /** A trial or a rehearsal has seen the command do what a second run would do again. */
+  hasLastingEffect: boolean;
+  /** The failed attempts that wait for a rehearsal's answer. */
+  suspended: FailedAttempt[];
+  /** Set while a `rehearse` has not been answered. */
+  rehearsing?: RehearsalCause;
+  readonly rehearsed: Set<RehearsalCause>;
+  /** The command has succeeded on a range on which it had exited with a failing status. */
+  hasPassedRehearsal: boolean;
+  /** The furthest end of a work that a worker has taken. */
+  startedTo: number;
   estimatedSize?: number;
   request?: CutRequest;
   /** From then on, no work is waiting out a retry's delay. */
@@ -66,6 +80,10 @@ export interface OpenJob extends JobBase {
   readonly running: Set<Attempt>;
   /** The works that are committed and not yet released, by their start. */
   readonly committed: Map<number, Committed>;
+  /** Everything before this offset is committed. */
+  settledTo: number;
+  /** The end of each work that is committed past `settledTo`, by its start. */
+  readonly unsettled: Map<number, number>;
   /** Everything before this offset has been released. */
   releasedTo: number;
   /** The works whose output is being written. */
@@ -75,6 +93,22 @@ export interface OpenJob extends JobBase {
   /** The --ok-exit status of the last work that had no result. */
   noResult?: number;
   hadResult: boolean;
+}
+
+/** The earliest of a job's ranges that has failed for good: see fault.ts. */
+export interface Fault {
+  readonly range: Range;
+  readonly attempts: number;
+  failure: Failure;
+  detail: FailureDetail;
+  /** The command exited by itself, and its output has been kept. */
+  readonly hasLastWord: boolean;
+  awaitsLastRun: boolean;
+}
+
+export interface FailedAttempt {
+  readonly attempt: Attempt;
+  readonly failure: Failure;
 }
 
 interface Counts {
@@ -127,6 +161,11 @@ export interface Attempt {
   resizeDeadlineMs?: number;
   /** Set once the attempt has been told to stop. However it ends then, its output is dropped. */
   stopReason?: StopReason;
+  /**
+   * Set once it has failed with an ordinary status, where its output could be the job's last word. With
+   * `wasAtEnd`, the command had read all of its range, and so might have done otherwise with more.
+   */
+  exit?: { readonly wasAtEnd: boolean };
 }
 
 /** What a job keeps from one state to the next. */
@@ -140,5 +179,11 @@ export function isFirstInTurn(job: Job): boolean {
 }
 
 export function holdsSeveralRecords({ job, work, firstRecordEnd }: Attempt): boolean {
-  return job.shape.divisible && firstRecordEnd < work.end;
+  return job.shape.divisible && mayBeCut(work) && firstRecordEnd < work.end;
+}
+
+/** Whether the job's fault has made a work needless. The header probe serves all works but the first. */
+export function liesPastFault({ fault }: OpenJob, work: Work): boolean {
+  if (!fault || work.kind === 'lastRun') return false;
+  return work.kind === 'headerProbe' ? fault.range.start === 0 : work.start > fault.range.start;
 }

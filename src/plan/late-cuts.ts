@@ -24,6 +24,7 @@ export function acceptReshaped(state: State, job: OpenJob, shape: JobShape, grac
   const isAfterResize = job.lateCut?.isAfterResize === true;
   job.lateCut = undefined;
   job.shape = shape;
+  job.hasLastingEffect ||= shape.hasLastingEffect === true;
   if (!shape.divisible) return;
   for (const attempt of job.running) {
     attempt.trim = 'possible';

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { Failure } from '../model/failure.js';
 import type { Attempt } from './job.js';
+import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 
 /** The wait before more workers are tried. It doubles each time that they are killed again. */
@@ -26,8 +27,7 @@ export function excuseKill(state: State, attempt: Attempt, failure: Failure): bo
   // Those beside it may have been killed a moment before.
   const hadCompany = others > 0 || attempt.concurrencyAtStart > memory.limit;
   const excusedKills = work.excusedKills ?? 0;
-  if (!isRepeated || !hadCompany || job.rules.retries === 0 || excusedKills >= EXCUSED_KILLS_MAX)
-    return false;
+  if (!isRepeated || !hadCompany || retriesOf(job) === 0 || excusedKills >= EXCUSED_KILLS_MAX) return false;
 
   work.excusedKills = excusedKills + 1;
   if (memory.wasRaised) memory.holdMs *= 2;

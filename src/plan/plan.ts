@@ -1,6 +1,6 @@
 import { invariant } from '../model/invariant.js';
 import { acceptOpened, acceptSized, addJob, removeJob } from './admission.js';
-import { acceptEnded, acceptStarted } from './attempts.js';
+import { acceptEnded, acceptFailure, acceptStarted } from './attempts.js';
 import type { Effect } from './effects.js';
 import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
@@ -10,6 +10,7 @@ import { acceptReshaped } from './late-cuts.js';
 import { raiseMemoryLimitIfDue } from './memory.js';
 import { RESIZE_GRACE_MS, rebalance, resize } from './rebalance.js';
 import { acceptReleased } from './release.js';
+import { acceptRehearsed } from './repeats.js';
 import { noteDeath, respawnDue } from './respawn.js';
 import { acceptCut, schedule } from './schedule.js';
 import { noteShortage, raiseThrottleIfDue } from './shortage.js';
@@ -127,6 +128,9 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
       break;
     case 'cut':
       if (isOpen) acceptCut(job, fact);
+      break;
+    case 'rehearsed':
+      if (isOpen) for (const failed of acceptRehearsed(job, fact)) acceptFailure(state, failed);
       break;
     case 'released':
       if (isOpen) acceptReleased(state, job);

@@ -2,9 +2,10 @@ import { lengthOf } from '../model/range.js';
 import { askToCut } from './late-cuts.js';
 import { stopAttempt } from './halt.js';
 import { holdsSeveralRecords, type Attempt } from './job.js';
+import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 import { estimateTime, requestTrim } from './trim.js';
-import { rangeOf, setCut } from './work.js';
+import { mayBeCut, rangeOf, setCut } from './work.js';
 
 /** After a change of the worker count, how long an attempt has to make room before it is stopped. */
 export const RESIZE_GRACE_MS = 400;
@@ -62,13 +63,13 @@ function applyResize(state: State, attempt: Attempt, keepShare: number): void {
     return;
   }
   attempt.resizeDeadlineMs = undefined;
-  // A stopped work runs again, which --retries 0 forbids.
-  if (attempt.stopReason || job.rules.retries === 0 || !job.shape.divisible) return;
+  // A stopped work runs again, which --retries 0 and a lasting effect forbid.
+  if (attempt.stopReason || retriesOf(job) === 0 || !job.shape.divisible) return;
   if (!evicted) {
     if (!mustShare || !holdsSeveralRecords(attempt) || job.rules.batchRecords !== undefined) return;
     work.bytesMax = Math.ceil(lengthOf(work) * Math.min(keepShare, 0.5));
   }
-  if (work.kind !== 'headerProbe') state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
+  if (mayBeCut(work)) state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
   stopAttempt(state, attempt, { kind: 'resplit' });
 }
 

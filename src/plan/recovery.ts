@@ -3,9 +3,12 @@ import { isRetryable, type Failure } from '../model/failure.js';
 import { lengthOf } from '../model/range.js';
 import type { FailureDetail } from './effects.js';
 import type { Committed } from './facts.js';
+import { noteFailedLastRun, noteFault } from './fault.js';
 import { failJob } from './halt.js';
 import { holdsSeveralRecords, type Attempt, type OpenJob } from './job.js';
+import { mayNeedLastRun } from './last-run.js';
 import { hold } from './release.js';
+import { retriesAfter, retriesOf } from './repeats.js';
 import { retryDelayMs } from './retry-delay.js';
 import type { State } from './state.js';
 import { enqueue, split } from './waiting.js';
@@ -37,12 +40,22 @@ export function recover(state: State, attempt: Attempt, failure: Failure): void 
   work.attempts++;
   work.retryAtMs = delayMs > 0 ? state.nowMs + delayMs : undefined;
   job.lastRetryAtMs = Math.max(job.lastRetryAtMs, state.nowMs + delayMs);
-  state.emit({ kind: 'discard', job: job.key, attempt: attempt.id, range, failure, next, failures, delayMs });
+  const runsToEnd = next === 'fail' && mayNeedLastRun(attempt);
+  state.emit({
+    kind: 'discard',
+    job: job.key,
+    attempt: attempt.id,
+    range,
+    failure,
+    next: runsToEnd ? 'retry' : next,
+    failures,
+    delayMs,
+    isLastWord: next === 'fail' && attempt.exit !== undefined,
+    runsToEnd,
+  });
   switch (next) {
-    case 'fail': {
-      const why = isRetryable(failure) ? faultOfCommand(attempt) : undefined;
-      return failJob(state, job, failure, { range, attempts: work.attempts, why });
-    }
+    case 'fail':
+      return giveUp(state, attempt, failure);
     case 'reject':
       return reject(state, attempt);
     case 'resplit':
@@ -54,9 +67,12 @@ export function recover(state: State, attempt: Attempt, failure: Failure): void 
 
 function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
   const { job, work } = attempt;
-  const { retries, allowsRejects } = job.rules;
+  const { allowsRejects } = job.rules;
   const { divisible, headerEnd } = job.shape;
+  const retries = retriesAfter(attempt);
   if (!isRetryable(failure)) return 'fail';
+  // The last run's exit is final, and it would only run out of time again.
+  if (work.kind === 'lastRun' && (attempt.exit || failure.kind === 'timedOut')) return 'fail';
   // An interruption spends no retry. But the work may have run, and under --retries 0 none may run twice.
   if (failure.kind === 'clusterInterrupted') return retries > 0 ? 'retry' : 'fail';
   // A lost agent says nothing about the records.
@@ -67,6 +83,21 @@ function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
   if (failure.kind === 'timedOut' && retries > 0 && canShrink) return 'resplit';
   if (work.failures < retries) return 'retry';
   return seeksBadRecord && faultOfCommand(attempt) === undefined ? 'reject' : 'fail';
+}
+
+/** A failure that is not of the range, such as a changed input, ends the job without waiting for any work. */
+function giveUp(state: State, attempt: Attempt, failure: Failure): void {
+  const { job, work } = attempt;
+  const why = isRetryable(failure) ? faultOfCommand(attempt) : undefined;
+  const isKeptFromRetry = isRetryable(failure) && retriesOf(job) < job.rules.retries;
+  const isOfRange = why === undefined && (attempt.exit !== undefined || isRetryable(failure));
+  if (job.fault && work.kind === 'lastRun' && failure.kind !== 'error') {
+    noteFailedLastRun(job.fault, attempt, failure);
+  } else if (isOfRange) {
+    noteFault(state, attempt, failure, { isKeptFromRetry });
+  } else {
+    failJob(state, job, failure, { range: rangeOf(work), attempts: work.attempts, why, isKeptFromRetry });
+  }
 }
 
 /** Waiting does nothing for a lost agent, and the search for bad records fails too often to wait. */

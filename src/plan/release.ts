@@ -16,6 +16,7 @@ export function mayWrite(job: Job): boolean {
 export function hold(state: State, job: OpenJob, work: Committed): void {
   invariant(!job.committed.has(work.start) && work.start >= job.releasedTo, 'a range was committed twice');
   job.committed.set(work.start, work);
+  job.unsettled.set(work.start, work.end);
   state.heldBytes += work.outputBytes;
   state.heldWorks++;
   job.counts.bytes += lengthOf(work);

@@ -6,10 +6,11 @@ import { countAssigned, rateDueMs, recordsMax } from './rate.js';
 import { isSampling } from './recovery.js';
 import { firstDueWork } from './retry-delay.js';
 import { busySlots, runsBesideSlots, spareSlot } from './serial-stages.js';
+import { keepsTooMuchInput } from './settling.js';
 import { bytesWanted, recordsWanted } from './sizing.js';
 import type { State } from './state.js';
 import { split } from './waiting.js';
-import { needsCut, rangeOf, type RecordsWork, type Work } from './work.js';
+import { mayBeCut, needsCut, rangeOf, type RecordsWork, type Work } from './work.js';
 
 /** How many jobs may be open beyond one for each slot. They are streams that have nothing to give yet. */
 const EXTRA_OPEN_JOBS_MAX = 16;
@@ -77,12 +78,16 @@ function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boo
   const isCatchingUp = state.heldBytes > CATCH_UP.bytes && state.nowMs - state.lastReleaseMs < CATCH_UP.ms;
   if (job.releasing && isCatchingUp) return 'reserved';
 
+  // The rehearsal may show that the job ends here, and that every further work would leave its mark.
+  if (job.suspended.length > 0) return 'idle';
+
   const sampling = isSampling(job);
   const work = sampling ? nextSample(job) : firstDueWork(state, job);
   if (!work) return 'idle';
   // A job has one cut under way at a time.
   if (job.request && (work === job.request.work || needsCut(work))) return 'idle';
   if (isBufferFull && !sampling && !holdsUpRelease(job, work)) return 'idle';
+  if (keepsTooMuchInput(state, job) && !isEarliest(job, work)) return 'idle';
 
   if (needsCut(work)) {
     if (sampling && work.kind !== 'sample') {
@@ -108,7 +113,12 @@ function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boo
 
 /** Whether nothing can be released until this work is done. */
 function holdsUpRelease(job: OpenJob, work: Work): boolean {
-  if (!isFirstInTurn(job) || job.releasing || work !== job.waiting[0]) return false;
+  return isFirstInTurn(job) && !job.releasing && isEarliest(job, work);
+}
+
+/** Whether all of the job's input before this waiting work is committed. */
+function isEarliest(job: OpenJob, work: Work): boolean {
+  if (work !== job.waiting[0]) return false;
   return work.kind === 'headerProbe' || [...job.running].every((attempt) => attempt.work.start > work.start);
 }
 
@@ -167,7 +177,7 @@ function start(state: State, job: OpenJob, work: Work, slot: number): void {
   const { style, divisible } = job.shape;
   const probe = work.kind === 'headerProbe';
   const isBatch = job.rules.batchRecords !== undefined;
-  const isTrimmable = (style === 'filter' || style === 'sort') && divisible && !probe && !isBatch;
+  const isTrimmable = (style === 'filter' || style === 'sort') && divisible && mayBeCut(work) && !isBatch;
   const attempt: Attempt = {
     id: state.nextId(),
     job,

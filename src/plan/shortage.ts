@@ -2,6 +2,7 @@ import { STATUS } from '../model/errors.js';
 import type { Failure } from '../model/failure.js';
 import { failJob } from './halt.js';
 import type { Attempt, Job } from './job.js';
+import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 
 /** Nothing starts for this long after the machine has refused a descriptor or a process. */
@@ -29,7 +30,7 @@ export function noteShortage(state: State, job: Job, shortage: string): void {
 /** Whether running fewer attempts at once may cure this failure, as it would a worker's own failed fork. */
 export function mayBeShortage(state: State, attempt: Attempt, failure: Failure): boolean {
   const ranAlone = attempt.concurrencyAtStart === 1 && state.concurrency === 1;
-  if (ranAlone || attempt.job.rules.retries === 0) return false;
+  if (ranAlone || retriesOf(attempt.job) === 0) return false;
   if (failure.kind === 'couldNotFork') return true;
   if (failure.kind === 'error' || !state.throttle) return false;
   return attempt.assignedMs <= state.throttle.loweredMs + SUSPECT_MS;

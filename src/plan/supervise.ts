@@ -11,7 +11,6 @@ export function supervise(state: State, attempt: Attempt, progress: Progress | u
   const { job } = attempt;
   if (progress) recordProgress(attempt, progress, state.nowMs);
   if (attempt.progress.consumed > 0) countTaken(state, attempt);
-  if (job.halted && state.nowMs >= job.halted.abandonAtMs) stopAttempt(state, attempt, { kind: 'abandoned' });
   if (attempt.startedMs === undefined) return;
   attempt.lastTickMs = state.nowMs;
   if (attempt.stopReason) return;

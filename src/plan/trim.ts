@@ -29,7 +29,6 @@ export function acceptTrimmed(state: State, attempt: Attempt, end: number): void
   attempt.trim = 'possible';
   state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
   split(job, work, end);
-  if (job.halted) job.waiting = [];
   // The attempt has shared its work with any new slots, and need not be stopped for them.
   if (attempt.slot < state.workers) attempt.resizeDeadlineMs = undefined;
 }

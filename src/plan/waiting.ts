@@ -1,9 +1,10 @@
 import { invariant } from '../model/invariant.js';
-import type { OpenJob } from './job.js';
+import { liesPastFault, type OpenJob } from './job.js';
 import { newHeaderProbe, type RecordsWork, type Work } from './work.js';
 
-/** Adds a work to the job's waiting works, in file order. The header probe goes first. */
+/** Adds a work to the job's waiting works, in file order, if it is needed. The header probe goes first. */
 export function enqueue(job: OpenJob, work: Work): void {
+  if (job.halted || liesPastFault(job, work)) return;
   const comesLater = (other: Work): boolean => work.kind === 'headerProbe' || other.start > work.start;
   const index = job.waiting.findIndex(comesLater);
   if (index < 0) job.waiting.push(work);

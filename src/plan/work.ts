@@ -31,8 +31,13 @@ export interface RecordsWork extends WorkBase {
   cut: 'pending' | 'sized';
 }
 
+/** The run from a range that has failed for good to the input's end: see last-run.ts. */
+export interface LastRun extends WorkBase {
+  readonly kind: 'lastRun';
+}
+
 /** A range that is waiting or running. The part of a job that is not cut yet is one long waiting work. */
-export type Work = HeaderProbe | RecordsWork;
+export type Work = HeaderProbe | RecordsWork | LastRun;
 
 export function newWork(start: number, end: number): RecordsWork {
   return { kind: 'records', cut: 'pending', start, end, attempts: 0, failures: 0, resplits: 0 };
@@ -42,13 +47,21 @@ export function newHeaderProbe(): HeaderProbe {
   return { kind: 'headerProbe', start: 0, end: 0, attempts: 0, failures: 0, resplits: 0 };
 }
 
-export function needsCut(work: Work): work is RecordsWork & { cut: 'pending' } {
-  return work.kind !== 'headerProbe' && work.cut === 'pending';
+export function newLastRun(start: number, end: number, attempts: number): LastRun {
+  return { kind: 'lastRun', start, end, attempts, failures: 0, resplits: 0 };
 }
 
-/** The header probe is never cut, so this leaves it as it is. */
+/** The header probe and the last run are never cut. */
+export function mayBeCut(work: Work): work is RecordsWork {
+  return work.kind === 'records' || work.kind === 'sample';
+}
+
+export function needsCut(work: Work): work is RecordsWork & { cut: 'pending' } {
+  return mayBeCut(work) && work.cut === 'pending';
+}
+
 export function setCut(work: Work, cut: RecordsWork['cut']): void {
-  if (work.kind !== 'headerProbe') work.cut = cut;
+  if (mayBeCut(work)) work.cut = cut;
 }
 
 /** Copies the offsets, since a work changes after an effect has named its range. */

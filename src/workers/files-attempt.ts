@@ -13,7 +13,14 @@ import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { GangsawError, STATUS, explain } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
-import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
+import {
+  hasOutput,
+  type Attempt,
+  type AttemptListener,
+  type AttemptRequest,
+  type Outcome,
+  type Progress,
+} from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { IN_VARIABLE, markerOf, type WorkFiles } from '../model/work-files.js';
@@ -50,7 +57,7 @@ export function startWithFiles(options: Omit<FilesAttemptOptions, 'files'>): Att
 
 /**
  * A filter's attempt whose command takes paths. A shell in front of the command copies stdin to `{in}`, so
- * the work is fed as any filter's is. Once the command has succeeded, its files become the attempt's output.
+ * the work is fed as any filter's is. Once the command has exited, its files become the attempt's output.
  */
 class FilesAttempt implements Attempt {
   readonly #options: FilesAttemptOptions;
@@ -78,6 +85,7 @@ class FilesAttempt implements Attempt {
       started: (pid, agent) => listener.started(pid, agent),
       trimmed: (end) => listener.trimmed(end),
       posted: (message) => listener.posted(message),
+      stderr: listener.stderr,
       ended,
     });
   }
@@ -102,8 +110,8 @@ class FilesAttempt implements Attempt {
       return failedBy(
         new GangsawError(`cannot write a work's files: ${tmpdir()} is full; free some room, or set TMPDIR`),
       );
-    if (outcome.kind !== 'done') return outcome;
-    const failure = this.#missingOutput(paths, outcome.noResult !== undefined);
+    if (!hasOutput(outcome)) return outcome;
+    const failure = outcome.kind === 'done' && this.#missingOutput(paths, outcome.noResult !== undefined);
     if (failure) return { kind: 'failed', failure };
     if (paths.out !== undefined) await this.#collect(paths.out);
     const sizes: number[] = [];
@@ -137,7 +145,7 @@ class FilesAttempt implements Attempt {
 
   /** Adds a file to the attempt's output, and returns its size. */
   async #collect(path: string): Promise<number> {
-    if (!existsSync(path)) return 0;
+    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return 0;
     const { output } = this.#options.request;
     const sizeBefore = output.size;
     const fd = openSync(path, 'r');

@@ -44,7 +44,7 @@ test("a failed job's stream gives its prefix and then an error", { a: seq(3) }, 
     for await (const chunk of job.output) seen += chunk;
   }, /line 3.*status 1/);
   await manager.close();
-  t.equal(seen, '1\n2\n', 'the output before the failure');
+  t.equal(seen, '1\n2\n3\n', 'the output up to the failure');
   t.equal(job.exitStatus, 1, 'the exit status');
 });
 

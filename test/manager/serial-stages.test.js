@@ -24,15 +24,19 @@ test('a serial stage that is killed runs again on all its input', FILES, async (
   t.equal(run.all('work-failed').length, 0, 'no work runs twice');
 });
 
-test('a failure on either side of the cut fails the job, with no output', FILES, async (t, box) => {
+test('a failure on either side of the cut fails the job, with what bash prints', FILES, async (t, box) => {
   const serial = await box.run(['f', ...CUT, '-c', `grep 7 | ${WHOLE} | sh -c 'cat; exit 4' | cat`]);
   t.equal(serial.status, 4, "the serial stage's status");
-  t.equal(serial.stdout, '', 'no output after a serial failure');
+  t.equal(serial.stdout, SEVENS, 'what the serial stages printed');
   t.match(serial.stderr, /gangsaw: f: awk .*exited with status 4\n$/, 'the message names the stages');
   const failsLater = "sh -c 'cat; [ $GANGSAW_START = 0 ] || exit 3'";
   const leading = await box.run(['f', ...CUT, '--split', '-c', `${failsLater} | tac`]);
   t.equal(leading.status, 3, "the leading stage's status");
-  t.equal(leading.stdout, '', 'the serial stages never finish a part of the input');
+  t.equal(leading.stdout, (await box.sh('tac f')).stdout, 'the serial stages get all that it printed');
+  const killedLater = "sh -c 'cat; [ $GANGSAW_START = 0 ] || kill -9 $$'";
+  const killed = await box.run(['f', ...CUT, '--split', '-c', `${killedLater} | tac`]);
+  t.equal(killed.status, 137, "a killed stage's status");
+  t.equal(killed.stdout, '', 'after a kill, the serial stages never finish a part of the input');
 });
 
 test('a serial stage that hangs is timed out', FILES, async (t, box) => {

@@ -134,7 +134,7 @@ for (const [fault, cause] of [
 }
 
 test(
-  'a range that fails for good leaves a clean prefix, and gives its own status',
+  'a range that fails for good ends the output, and gives its own status',
   { f: seq(9) },
   async (t, box) => {
     const run = await box.run([
@@ -148,7 +148,7 @@ test(
       'read x; echo $x; [ $x != 5 ] || exit 7',
     ]);
     t.match(run, {
-      stdout: /^1\n2\n3\n4\n$/,
+      stdout: /^1\n2\n3\n4\n5\n$/,
       status: 7,
       stderr: /f line 5 \(bytes 8-10\): exited with status 7; giving up after 3 attempts/,
     });
@@ -157,7 +157,8 @@ test(
       [
         [1, 'retry'],
         [2, 'retry'],
-        [3, 'fail'],
+        [3, 'retry'],
+        [4, 'fail'],
       ],
     );
     const killed = await box.run(['f', '--retries', '0', '--', 'sh', '-c', 'kill -TERM $$']);

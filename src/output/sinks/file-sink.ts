@@ -11,6 +11,7 @@ import {
   rmSync,
   type BigIntStats,
 } from 'node:fs';
+import { relative } from 'node:path';
 import { GangsawError, explain } from '../../model/errors.js';
 import type { FileState } from '../../model/file-state.js';
 import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
@@ -173,9 +174,11 @@ export class FileSink implements Sink {
   ): Promise<void> {
     const { notice } = this.#options;
     await journal.stop(end === 'resumable' || this.#convert !== undefined);
-    if (end === 'resumable' && journal.hasProgress) {
+    const hasOutput = partial.written.bytes > 0;
+    if (end === 'resumable' && (journal.hasProgress || hasOutput)) {
+      const where = hasOutput ? `. The output so far is in ${relative('.', this.#paths.partial)}` : '';
       if (!journal.wasRefused)
-        notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume`);
+        notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume${where}`);
       return;
     }
     if (end === 'complete' || end === 'unused') {

@@ -1,0 +1,22 @@
+// A command that exits with a failing status may have stopped at a bad record, or may have read on and told
+// of it only at its end. Where the attempt does not show which, one run from its start to the input's end
+// does.
+import type { JobRules, JobShape } from './facts.js';
+import type { Attempt } from './job.js';
+
+/** A last run repeats records, is longer than any batch or rate allows, and replaces later works' output. */
+export function allowsLastRun(rules: JobRules, shape: JobShape): boolean {
+  const boundsWorks = rules.batchRecords !== undefined || rules.rate !== undefined;
+  const allowedByRules = rules.retries > 0 && !boundsWorks && !rules.unordered && !rules.allowsRejects;
+  return allowedByRules && shape.lastWord === 'ofInput';
+}
+
+/** Whether the attempt has exited at the end of its range, where the serial run has more to read. */
+export function mayHaveReadOn({ job, work, exit }: Attempt): boolean {
+  return exit?.wasAtEnd === true && work.end < job.size;
+}
+
+export function mayNeedLastRun(attempt: Attempt): boolean {
+  const { job } = attempt;
+  return mayHaveReadOn(attempt) && allowsLastRun(job.rules, job.shape) && !job.hasLastingEffect;
+}
