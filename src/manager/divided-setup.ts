@@ -1,11 +1,13 @@
+import { statSync } from 'node:fs';
 import { MiB } from '../model/limits.js';
-import { inputName } from '../model/stdin.js';
+import { inputName, isStdin } from '../model/stdin.js';
+import { isUrl } from '../model/url.js';
 import type { JobJournal } from '../output/journal/job-journal.js';
 import type { CommandSpec } from './command-spec.js';
 import type { Context } from './context.js';
 import type { DivisibleCommand } from './division-specs.js';
 import type { JobSetup } from './job-setup.js';
-import { inputNameOf, type Task } from './task.js';
+import { inputNameOf, pathsReadBy, type Task } from './task.js';
 
 /** For an input this small, with no slot to spare, a merge and serial stages would only add processes. */
 const UNDIVIDED_BYTES_MAX = 4 * MiB;
@@ -35,7 +37,7 @@ export async function setUpDivided(context: Context, job: DividedJob): Promise<J
   let awaitsWorkerCount = false;
   let leadingCount: number | undefined;
   for (const spec of specs) {
-    const setup = await setUp(spec);
+    const setup = await setUpDivision(context, job, spec);
     const { divisible, mayBeCutLater } = setup.shape;
     const isLastResort = spec === whole && spec === specs.at(-1);
     if (divisible || mayBeCutLater === 'whenSlotsAreIdle' || isLastResort) {
@@ -55,6 +57,28 @@ export async function setUpDivided(context: Context, job: DividedJob): Promise<J
   const setup = await setUp(whole);
   const staysWhole = setup.oneWorkReason !== undefined;
   return staysWhole ? { ...setup, oneWorkReason: oneWorkReason ?? setup.oneWorkReason } : setup;
+}
+
+/** Sets the job up for one spec, whose serial stages are told whether the works could be done again. */
+async function setUpDivision(context: Context, job: DividedJob, spec: CommandSpec): Promise<JobSetup> {
+  const startMerge = spec.merge;
+  if (!startMerge || spec.division?.serialScript === undefined) return job.setUp(spec);
+  let mayRetryWhole = false;
+  const merge: CommandSpec['merge'] = (mergeContext) =>
+    startMerge({
+      ...mergeContext,
+      runSerially: (stages, ...rest) => mergeContext.runSerially({ ...stages, mayRetryWhole }, ...rest),
+    });
+  const setup = await job.setUp({ ...spec, merge });
+  // Under a journal the works' outputs are on disk in any case, and a whole run could reject no records.
+  const isPlainRun = job.journal === undefined && context.rejects === undefined;
+  const isHarmless = setup.shape.divisible && setup.lastingEffect === undefined;
+  mayRetryWhole = isPlainRun && isHarmless && pathsReadBy(job.task.input).every(canBeReadAgain);
+  return setup;
+}
+
+function canBeReadAgain(path: string): boolean {
+  return isUrl(path) || (!isStdin(path) && statSync(path, { throwIfNoEntry: false })?.isFile() === true);
 }
 
 /** Unset where the user or a feature has said how the command is to be run, or there is nothing to divide. */

@@ -5,9 +5,14 @@ import { describeFailure } from '../model/failure.js';
 import { Destination } from '../output/destination.js';
 import type { SerialRun, SerialStages } from '../output/merges/merge.js';
 import type { Spool } from '../output/spool.js';
+import type { EffectOf, JobEffect } from '../plan/effects.js';
+import { asOneWork } from './command-spec.js';
 import type { Context, SerialRequest } from './context.js';
-import { JobDriver } from './job-driver.js';
-import { inputNameOf, type Task } from './task.js';
+import { JobDriver, type JobDriverOptions } from './job-driver.js';
+import { SlidingSource } from './sliding-source.js';
+import { inputNameOf, type Task, type TaskOutput } from './task.js';
+
+type SerialTask = Task & { readonly output: Extract<TaskOutput, { kind: 'shared' }> };
 
 /**
  * Runs the serial stages of pipelines. To the plan, each is a job of one work, whose input is a stream.
@@ -20,17 +25,26 @@ export class SerialJobs {
 
   start(context: Context, request: SerialRequest): SerialRun {
     const { stages, input, output, owner, isRemote } = request;
-    const source = new StreamSource(input, context.store.spill);
+    let driver: SerialDriver | undefined;
+    const { spill } = context.store;
+    const mayGiveUpInput = stages.mayRetryWhole === true || owner.task.options.retries === 0;
+    const sliding = mayGiveUpInput
+      ? new SlidingSource(input, spill, () => driver?.progress().bytes ?? 0)
+      : undefined;
+    const source = sliding ?? new StreamSource(input, spill);
     source.startReadAhead();
-    let driver: JobDriver | undefined;
     let isCancelled = false;
     const run = async (): SerialRun['ended'] => {
       // On an agent, stages that waited for their input would hold a slot that the works need.
       if (isRemote) await source.reach(Infinity);
       if (isCancelled) return { failure: cancelled() };
-      const destination = destinationIn(output);
-      driver = this.#submit(context, owner.id, taskOf(owner.task, stages, source, destination), destination);
+      const task = taskOf(owner.task, stages, source, destinationIn(output));
+      driver = this.#submit(context, owner.id, task, sliding);
       await driver.summary;
+      if (driver.declinedRetry && !isCancelled) {
+        const whole = wholeTaskOf(owner.task, stages, driver.declinedRetry.number, destinationIn(output));
+        driver = this.#submit(context, owner.id, whole, undefined);
+      }
       return outcomeOf(driver, stages);
     };
     return {
@@ -44,8 +58,9 @@ export class SerialJobs {
     };
   }
 
-  #submit(context: Context, id: JobId, task: Task, destination: Destination): JobDriver {
+  #submit(context: Context, id: JobId, task: SerialTask, sliding: SlidingSource | undefined): SerialDriver {
     const key = --this.#lastKey;
+    const { destination } = task.output;
     const asPartOfOwner: Context = {
       ...context,
       rejects: undefined,
@@ -59,14 +74,69 @@ export class SerialJobs {
       },
     };
     const onEnded = (): void => void this.drivers.delete(key);
-    const driver = new JobDriver(asPartOfOwner, { key, id, task, destination, readable: undefined, onEnded });
+    const options = { key, id, task, destination, readable: undefined, onEnded };
+    const driver = new SerialDriver(asPartOfOwner, options, sliding);
     this.drivers.set(key, driver);
     context.loop.post({ kind: 'submitted', job: key, rules: { ...driver.rules, isSerialStage: true } });
     return driver;
   }
 }
 
-function taskOf(owner: Task, { worker }: SerialStages, source: StreamSource, destination: Destination): Task {
+/** Ends its job in place of starting a retry whose input has been given up. */
+class SerialDriver extends JobDriver {
+  /** The retry that the plan has asked for, and that the whole pipeline must now stand for. */
+  declinedRetry: EffectOf<'start'> | undefined;
+  readonly #loop: Context['loop'];
+  readonly #sliding: SlidingSource | undefined;
+
+  constructor(context: Context, options: JobDriverOptions, sliding: SlidingSource | undefined) {
+    super(context, options);
+    this.#loop = context.loop;
+    this.#sliding = sliding;
+  }
+
+  override perform(effect: JobEffect): void {
+    if (effect.kind === 'start' && this.#sliding?.hasGap) return this.#decline(effect);
+    const isForDeclined = 'attempt' in effect && effect.attempt === this.declinedRetry?.attempt;
+    if (!this.declinedRetry || !isForDeclined) super.perform(effect);
+  }
+
+  #decline(start: EffectOf<'start'>): void {
+    this.declinedRetry = start;
+    this.cancel();
+    const { attempt } = start;
+    this.#loop.post({
+      kind: 'ended',
+      attempt,
+      outcome: { kind: 'deferred' },
+      outputBytes: 0,
+      endsMidLine: false,
+    });
+  }
+}
+
+/** The pipeline as it was typed, as one work on the owner's input. It stands for the stages' `attempt`th. */
+function wholeTaskOf(
+  owner: Task,
+  { text }: SerialStages,
+  attempt: number,
+  destination: Destination,
+): SerialTask {
+  const { retries } = owner.options;
+  return {
+    input: owner.input,
+    output: { kind: 'shared', destination, order: 'done' },
+    options: { ...owner.options, retries: retries && Math.max(0, retries + 1 - attempt) },
+    spec: async () => asOneWork(await owner.spec(), `the retry of ${text}`),
+  };
+}
+
+function taskOf(
+  owner: Task,
+  { worker }: SerialStages,
+  source: StreamSource,
+  destination: Destination,
+): SerialTask {
   const { retries, retryDelay, timeout } = owner.options;
   return {
     input: { kind: 'generated', name: inputNameOf(owner), open: () => source, version: undefined },

@@ -49,6 +49,8 @@ export interface SerialStages {
   readonly worker: FilterWorker;
   /** The stages as the user typed them, for messages. */
   readonly text: string;
+  /** The whole pipeline could be run again in their place, so their input need not be kept for a retry. */
+  readonly mayRetryWhole?: boolean;
 }
 
 export interface SerialRun {

@@ -9,6 +9,7 @@ export class SerialMerge implements Merge {
   readonly #merge: Merge | undefined;
   readonly #store: SpoolStore;
   readonly #startRun: (input: Producer, output: Spool) => SerialRun;
+  readonly #stopWorks: () => void;
   readonly #input = new Handover();
   readonly #printed: Spool;
   /** Unset until there is something to read. */
@@ -17,6 +18,7 @@ export class SerialMerge implements Merge {
   constructor(merge: Merge | undefined, stages: SerialStages, context: MergeContext) {
     this.#merge = merge;
     this.#store = context.store;
+    this.#stopWorks = context.stopWorks;
     this.#printed = new Spool(context.store);
     this.subtractsHeaderOutput = merge?.subtractsHeaderOutput;
     this.#startRun = (input, output) => {
@@ -66,6 +68,8 @@ export class SerialMerge implements Merge {
     if (from >= bytes.size || this.#input.isClosed) return;
     this.#run ??= this.#startRun(this.#input, this.#printed);
     for (const chunk of bytes.chunks(from)) await this.#input.write(chunk);
+    // Stages that are retried with the whole pipeline go on, but read no more of this.
+    if (this.#input.isClosed) this.#stopWorks();
   }
 }
 
