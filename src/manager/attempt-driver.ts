@@ -11,7 +11,7 @@ import { LF } from '../records/scanner.js';
 import type { AttemptStderr } from './attempt-stderr.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
-import { framed, rejectedRecord } from './framing.js';
+import { framed, rejectedRecord, starterOf } from './framing.js';
 import type { JobSetup } from './job-setup.js';
 import { msOf } from './options.js';
 import type { RehearsalRequest } from './rehearsal.js';
@@ -54,7 +54,7 @@ export class AttemptDriver {
     this.#job = job;
     this.#start = start;
     this.#range = start.range;
-    this.#spool = new Spool(context.store);
+    this.#spool = new Spool(context.store, job.setup.spec.outputLimit);
     this.#run().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
 
@@ -80,9 +80,9 @@ export class AttemptDriver {
   }
 
   /** What a rehearsal needs to know of this attempt, which has failed. */
-  get given(): Pick<RehearsalRequest, 'request' | 'readTo'> {
+  async given(): Promise<Pick<RehearsalRequest, 'request' | 'readTo'>> {
     const { setup } = this.#job;
-    const request = framed({ ...this.#request(), range: this.#range }, setup);
+    const request = await Promise.resolve(framed({ ...this.#request(), range: this.#range }, setup));
     return { request, readTo: this.#unreadFrom ?? Math.min(this.#range.end, setup.input.source.available) };
   }
 
@@ -141,9 +141,10 @@ export class AttemptDriver {
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
     const needsLineCount = this.#numbersLines && range.start > 0;
     if (needsLineCount) this.#line = await input.lines.at(range.start);
+    const startAttempt = await starterOf(this.#request(), setup);
     if (this.#hasEnded) return;
     const requestedMs = loop.nowMs();
-    this.#attempt = runner.start(framed(this.#request(), setup), {
+    this.#attempt = startAttempt({
       started: (pid, agent) => {
         this.#worker = agent === undefined ? { pid } : { pid, agent };
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
@@ -233,7 +234,7 @@ export class AttemptDriver {
    */
   #verifyInputs(): void {
     const { input, commandVersion } = this.#job.setup;
-    input.source.verify();
+    input.source.verify(this.#range);
     commandVersion.verify();
   }
 

@@ -74,6 +74,8 @@ export class JobDriver implements Job {
   #committingRejects: Promise<void> | undefined;
   /** Set once the input has begun to close. */
   #closingInput: Promise<void> | undefined;
+  /** Why the input turned out, after its last work, not to be what was opened. */
+  #inputChange: Error | undefined;
   /** Tells a runner that launches agents that this job needs them no longer. */
   #endDemand: (() => void) | undefined;
 
@@ -359,7 +361,7 @@ export class JobDriver implements Job {
   }
 
   async #runRehearsal({ attempt, after, tookMs }: EffectOf<'rehearse'>): Promise<RehearsalResult> {
-    const given = this.#attempts.get(attempt)?.given;
+    const given = await this.#attempts.get(attempt)?.given();
     invariant(given, 'an effect for an attempt that is over');
     const { rehearse } = await import('./rehearsal.js');
     return rehearse(this.#context.sampleHost, {
@@ -430,6 +432,7 @@ export class JobDriver implements Job {
     await this.#closeInput();
     let complete = false;
     try {
+      if (this.#inputChange) throw this.#inputChange;
       if (lastWord) await output.finishWithLastWord(lastWord);
       else if (!this.#isCancelled) await output.finish(() => this.#summaryLine(tally));
       complete = output.isFinished;
@@ -520,7 +523,9 @@ export class JobDriver implements Job {
     this.#endDemand?.();
     this.#opening.announce('inputClosed');
     const { source } = this.#opening;
-    if (source && source.growth > 0) this.#notices.inputGrew(source.growth, source.size);
+    await source?.verifyWhole?.(() => this.#isCancelled).catch((error: Error) => (this.#inputChange = error));
+    if (source && source.growth > 0 && !this.#inputChange)
+      this.#notices.inputGrew(source.growth, source.size);
     await this.#notices.allGiven;
     if (!this.#isCancelled) await this.#committingRejects;
     if (this.#setup) this.#setup.input.close();

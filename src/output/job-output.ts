@@ -243,10 +243,24 @@ export class JobOutput {
     if (this.#check && work.start <= this.#lastOffset) await this.#check.checkWork(work, output, from);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
-      return merge.add(output, from, this.#repeatedHeaderOutput(work));
+      await merge.add(output, from, this.#repeatedHeaderOutput(work));
+      // A journal records a merge's result only as a whole.
+      return journal ? undefined : this.#writeReady(merge);
     }
     const firstLine = this.#stripper?.firstLine;
     return this.#writer.write(output, from, () => journal?.recordWritten({ range: work, held }, firstLine));
+  }
+
+  /** Writes the part of a merge's result that is final, so that it need not lie in TMPDIR until the end. */
+  async #writeReady(merge: Merge): Promise<void> {
+    if (!merge.takeReady) return;
+    const ready = new Spool(this.#options.store);
+    try {
+      merge.takeReady(ready);
+      await this.#writer.write(ready);
+    } finally {
+      ready.free();
+    }
   }
 
   /** In the serial run, the stages after a failed one still get all that it has printed. */
