@@ -15,37 +15,51 @@ const RECORD_CHUNK_BYTES = 64 * KiB;
 /** How much of the white space before a work's first record is looked at. */
 const INDENT_BYTES_MAX = 256;
 
-/** Starts an attempt on its job's runner. */
-export type Starter = (listener: AttemptListener) => Attempt;
+/** A work as its worker gets it. */
+export interface FramedWork {
+  /** Its range may end a few bytes from the work's own, where the frame's end is longer than a separator. */
+  readonly request: AttemptRequest;
+  /** Where the work ends in the input, once a trim has ended the request's range at `end`. */
+  inputEndOf(end: number): number;
+}
 
 /**
- * Readies an attempt. Where the input's format frames its records, as a JSON array's brackets do, the work is
- * made a whole document, and is laid out as the input is.
+ * Where the input's format frames its records, as a JSON array's brackets do, makes a work a whole document
+ * that is laid out as the input is.
  */
-export async function starterOf(request: AttemptRequest, setup: JobSetup): Promise<Starter> {
+export async function frameWork(request: AttemptRequest, setup: JobSetup): Promise<FramedWork> {
   const { input, spec, shape, runner } = setup;
   const { frame, header, source } = input;
-  const asItIs =
-    (whole: AttemptRequest): Starter =>
-    (listener) =>
-      runner.start(whole, listener);
-  if (!frame || !shape.divisible || !repeatsHeader(spec, input)) return asItIs(request);
+  if (!frame || !shape.divisible || !repeatsHeader(spec, input)) return withOwnEnd(request);
   const { end } = request.range;
   if (end <= header.length && end < source.size)
-    return asItIs({ ...request, header: frame.close(header), range: { start: 0, end: 0 } });
+    return withOwnEnd({ ...request, header: frame.close(header), range: { start: 0, end: 0 } });
   const opened = await withFirstIndent(request, frame);
-  if (end === Infinity) return asItIs(opened);
+  if (end === Infinity) return withOwnEnd(opened);
 
   const closed = new ClosedRange(source, end, frame.closing);
   // An agent may have gone past the boundary by the time it hears of a trim.
   const boundary = async (offset: number): Promise<number> =>
     runner.isRemote ? closed.size : closed.trim(offset, (target) => request.boundary(target));
   const range = { start: opened.range.start, end: closed.size };
+  return { request: { ...opened, source: closed, range, boundary }, inputEndOf: () => closed.inputEnd };
+}
+
+function withOwnEnd(request: AttemptRequest): FramedWork {
+  return { request, inputEndOf: (end) => end };
+}
+
+/** Frames a work, and gives the function that starts an attempt on it. */
+export async function starterOf(
+  request: AttemptRequest,
+  setup: JobSetup,
+): Promise<(listener: AttemptListener) => Attempt> {
+  const work = await frameWork(request, setup);
   return (listener) =>
-    runner.start(
-      { ...opened, source: closed, range, boundary },
-      { ...listener, trimmed: () => listener.trimmed(closed.inputEnd) },
-    );
+    setup.runner.start(work.request, {
+      ...listener,
+      trimmed: (end) => listener.trimmed(work.inputEndOf(end)),
+    });
 }
 
 /** Gives a later work's first record the white space that the input's first has, in place of its own. */
