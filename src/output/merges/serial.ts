@@ -6,6 +6,7 @@ import type { Merge, MergeContext, SerialRun, SerialStages } from './merge.js';
 export class SerialMerge implements Merge {
   readonly subtractsHeaderOutput: boolean | undefined;
   noResult: number | undefined;
+  failure: Error | undefined;
   readonly #merge: Merge | undefined;
   readonly #store: SpoolStore;
   readonly #startRun: (input: Producer, output: Spool) => SerialRun;
@@ -42,7 +43,7 @@ export class SerialMerge implements Merge {
     this.#run ??= this.#startRun(this.#input, this.#printed);
     this.#input.end();
     const { failure, noResult } = await this.#run.ended;
-    if (failure) throw failure;
+    this.failure = failure;
     this.noResult = noResult;
     into.takeOver(this.#printed);
   }
