@@ -1,4 +1,5 @@
 import { describeReason } from '../commands/reasons.js';
+import { mergeTrialOf } from '../commands/split-plan.js';
 import { describeSource, openSource } from '../input/open-source.js';
 import { InputSampler } from '../input/sampler.js';
 import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
@@ -10,12 +11,11 @@ import type { JobOptions } from '../manager/options.js';
 import { openPair } from '../manager/paired.js';
 import type { PathInput } from '../manager/task.js';
 import { splitPlanOf } from '../manager/shape.js';
-import { runTrial } from '../manager/trial/job-trial.js';
+import { runTrial, type TrialSubject } from '../manager/trial/job-trial.js';
 import { GangsawError, reasonOf, usageError } from '../model/errors.js';
 import type { Source } from '../model/source.js';
 import { publicPath } from '../model/url.js';
 import type { Finding } from '../trial/trial.js';
-import { MergeCheck, type CheckSubject, type MergeFinding } from './merge-check.js';
 
 const CHECK_SAMPLE = { records: 1009, recordsMs: 2000 };
 
@@ -31,7 +31,10 @@ type CheckFinding =
   /** `mendingMerge` is a --merge under which the outputs agree, where they do not without one. */
   | { readonly kind: 'tried'; readonly finding: Finding; readonly mendingMerge?: string }
   /** The user gave --merge. */
-  | { readonly kind: 'merged'; readonly finding: MergeFinding };
+  | { readonly kind: 'merged'; readonly finding: Finding };
+
+/** The command as it was typed, on its input. */
+type CheckSubject = Omit<TrialSubject, 'request'>;
 
 /** Tries a command as a job's trial does, on a larger sample. Every run is confined. */
 export async function check(host: JobHost, file: PathInput, options: JobOptions): Promise<CheckResult> {
@@ -53,7 +56,7 @@ export async function check(host: JobHost, file: PathInput, options: JobOptions)
     const specs = divisible ? await specsToTry(divisible) : [];
     // A job starts with the first of these that the table and the input allow.
     const first = specs.find((one) => !splitPlanOf(one, input, isCompressedFile).oneWork);
-    const subject = { path: name, options, worker, input };
+    const subject = { path: name, options, spec, worker, input, signal: new AbortController().signal };
     const finding = await checkInput(host, subject, first ?? spec, isCompressedFile);
     if (host.stopped) throw host.stopped.reason;
     return { ...finding, hasDivisions: first !== undefined && specs.some(({ division }) => division) };
@@ -74,15 +77,20 @@ async function checkInput(
   const plan = splitPlanOf(spec, input, isCompressed);
   if (plan.oneWork) return { kind: 'oneWork', reason: describeReason(plan.oneWork) };
   const sampler = await InputSampler.of(input);
-  const mergeCheck = (): Promise<MergeCheck> => MergeCheck.of(host, subject, sampler, CHECK_SAMPLE.records);
-  if (options.merge !== undefined)
-    return { kind: 'merged', finding: await (await mergeCheck()).compare(options.merge) };
+  const tryMerge = (): Promise<Finding> => {
+    const request = mergeTrialOf(splitPlanOf(subject.spec, input, isCompressed));
+    return runTrial(host, { ...subject, request }, sampler, CHECK_SAMPLE);
+  };
+  if (options.merge !== undefined) return { kind: 'merged', finding: await tryMerge() };
   if (!plan.trial) return { kind: 'known' };
-  const signal = new AbortController().signal;
   const worker = spec.worker.kind === 'filter' ? spec.worker : subject.worker;
-  const tried = { ...subject, worker, request: plan.trial, signal };
-  const finding = await runTrial(host, tried, sampler, CHECK_SAMPLE);
+  const finding = await runTrial(
+    host,
+    { ...subject, spec, worker, request: plan.trial },
+    sampler,
+    CHECK_SAMPLE,
+  );
   const { kind } = finding.verdict;
   if (kind !== 'differs' && kind !== 'printsOneAnswer') return { kind: 'tried', finding };
-  return { kind: 'tried', finding, mendingMerge: await (await mergeCheck()).findMerge() };
+  return { kind: 'tried', finding, mendingMerge: (await tryMerge()).merge };
 }

@@ -5,7 +5,6 @@ import { formatCount, plural } from '../model/units.js';
 import type { Difference, Objection, Splits } from '../model/verdict.js';
 import type { Finding } from '../trial/trial.js';
 import type { CheckResult } from './check.js';
-import type { MergeFinding } from './merge-check.js';
 
 const ENDED = '(the output has ended)';
 const CAVEAT = 'A sample cannot show what only a rare record sets off.';
@@ -72,24 +71,19 @@ function linesOnSplitting({ extraHeaderRecords, outputHeaderLines, judgedBy }: S
   return lines;
 }
 
-function explainMerge(finding: MergeFinding): Explanation {
-  const sample = sampleOf(finding.records);
-  switch (finding.kind) {
-    case 'agrees':
+function explainMerge({ verdict, records, stderr }: Finding): Explanation {
+  const sample = sampleOf(records);
+  switch (verdict.kind) {
+    case 'splits':
       return { status: 0, lines: [`The outputs agree on ${sample}, whole and merged from parts.`] };
-    case 'differs':
-      return {
-        status: 1,
-        lines: [
-          `The outputs differ on ${sample}, whole and merged.`,
-          ...linesOnDifference(finding.difference),
-        ],
-      };
-    case 'fails': {
-      const extent = finding.run === 'whole' ? 'all' : 'parts';
-      const line = `The command fails on ${extent} of ${sample}: ${finding.cause}.`;
-      return { status: 1, lines: [line], stderr: finding.stderr };
+    case 'mergeDiffers': {
+      const finding = `The outputs differ on ${sample}, whole and merged.`;
+      return { status: 1, lines: [finding, ...linesOnDifference(verdict.difference)] };
     }
+    case 'none':
+      return { status: 1, lines: [`There is no verdict: ${describeVerdict(verdict)}.`], stderr };
+    default:
+      return { status: 1, lines: [`It cannot be split: ${describeVerdict(verdict)}.`], stderr };
   }
 }
 

@@ -67,6 +67,8 @@ export interface TrialRequest {
   /** An analysis has passed each stage that the table does not vouch for. */
   readonly isAnalysed: boolean;
   readonly treatsHeaderAsData: boolean;
+  /** The outputs are to be compared once they are merged. */
+  readonly triesMerge?: boolean;
 }
 
 export type PlannedMerge = TableMerge | { readonly kind: 'script'; readonly script: string };
@@ -91,12 +93,13 @@ export interface SplitPlan {
 }
 
 /**
- * Decides how a job is split. The user's word comes first, then the table's, and then a trial's. The input
+ * Decides how a job is split: by the user's word or else the table's, and then by a trial's. The input
  * can only force one work, so without `input` the rest of the plan is already what it will be for every job.
  */
 export function planSplit(request: SplitRequest, input?: InputFacts, trial?: TrialOutcome): SplitPlan {
   const plan = planByTable(request, input);
-  if (plan.oneWork || plan.decidedBy !== 'table') return plan;
+  if (plan.oneWork) return plan;
+  if (plan.decidedBy !== 'table') return isMergeInDoubt(request, plan) ? planTriedMerge(plan, trial) : plan;
   const trialRequest = trial ? undefined : trialRequestOf(request, plan);
   if (trialRequest) return { ...plan, trial: trialRequest };
   const needsVerdict = request.command.kind === 'filter' && request.command.division?.needsVerdict === true;
@@ -106,6 +109,28 @@ export function planSplit(request: SplitRequest, input?: InputFacts, trial?: Tri
       : plan;
   const isMerged = !final.oneWork && mergesHeader(request, final, input);
   return isMerged ? { ...final, oneWork: { kind: 'headerMerged' } } : final;
+}
+
+/** `--merge concat` asks for each work's own output, which nothing can contradict. */
+function isMergeInDoubt({ command }: SplitRequest, plan: SplitPlan): boolean {
+  if (command.kind !== 'filter' || plan.merge.kind === 'concat') return false;
+  // A merge command gets the serial run's bytes from a command that needs no merge.
+  const provenBy = plan.merge.kind === 'sum' ? 'sum' : 'concat';
+  const { veto, merge } = command.analysis;
+  return veto !== undefined || !isVouchedFor(plan) || merge.kind !== provenBy;
+}
+
+/** A --merge asks for workers, so only evidence against it makes the job one work. */
+function planTriedMerge(plan: SplitPlan, trial: TrialOutcome | undefined): SplitPlan {
+  if (trial === undefined) return { ...plan, trial: mergeTrialOf(plan) };
+  if (trial === 'skipped') return plan;
+  const { verdict } = trial;
+  if (verdict.kind === 'splits' || yieldsToWorkers(verdict)) return plan;
+  return { ...plan, decidedBy: 'trial', oneWork: { kind: 'tried', verdict } };
+}
+
+export function mergeTrialOf({ header }: SplitPlan): TrialRequest {
+  return { isAnalysed: false, treatsHeaderAsData: header === 'first', triesMerge: true };
 }
 
 /** Whether what each work prints for a header would be counted, or sorted in among the records. */

@@ -64,6 +64,10 @@ function describeObjection(objection: Objection): string {
       return `the command fails on a sample that repeats records (${objection.cause}), but not on its parts`;
     case 'failsOnLaterPart':
       return `the command fails on the second part of a sample (${objection.cause}), but not on all of it`;
+    case 'mergeDiffers':
+      return `--merge changes the answer when a sample is cut (${describeDifference(objection.difference)})`;
+    case 'mergeFails':
+      return `--merge gives no answer when a sample is cut (${objection.cause})`;
     case 'shuffles':
       return 'the command prints its lines in another order each time';
     case 'losesRecords':

@@ -198,12 +198,10 @@ function splitDecisionFor(
   original: Source,
 ): { plan?: SplitPlan; divisible: boolean } {
   if (task.input.kind !== 'path') return { divisible: task.input.lines !== undefined };
-  const plan = splitPlanOf(
-    spec,
-    input,
-    original.isCompressedFile,
-    task.options.split ? 'skipped' : undefined,
-  );
+  const { split, merge, batch } = task.options;
+  // The cuts between batches are the user's own, and so is a merged answer that depends on them.
+  const skipsTrial = split === true || (merge !== undefined && batch !== undefined);
+  const plan = splitPlanOf(spec, input, original.isCompressedFile, skipsTrial ? 'skipped' : undefined);
   return { plan, divisible: plan.oneWork === undefined };
 }
 

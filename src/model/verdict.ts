@@ -22,6 +22,9 @@ export type Objection =
   /** It prints the same for every sample, as a maximum or a total of rare things does. */
   | { readonly kind: 'printsOneAnswer'; readonly answer: string }
   | { readonly kind: 'failsWhenJoined' | 'failsOnLaterPart'; readonly cause: string }
+  /** The answer that --merge makes of a sample's parts is not the one for all of it, or cannot be made. */
+  | { readonly kind: 'mergeDiffers'; readonly difference: Difference }
+  | { readonly kind: 'mergeFails'; readonly cause: string }
   | { readonly kind: 'shuffles' }
   /** Its files get another number of lines from the parts of a sample than from the whole of it. */
   | { readonly kind: 'losesRecords' }

@@ -100,6 +100,10 @@ function shapeOf(line: string): string {
   return line.replace(/[\w.:+-]+/g, (word) => (/\d/.test(word) ? '0' : word));
 }
 
+export function isReordered(one: Buffer, other: Buffer): boolean {
+  return linesOf(one).sort().join('') === linesOf(other).sort().join('');
+}
+
 export function firstDifferenceOf(wholeOutput: Buffer, partsOutput: Buffer): Difference {
   const whole = linesOf(wholeOutput);
   const parts = linesOf(partsOutput);

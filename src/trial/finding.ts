@@ -2,11 +2,13 @@
 import type { LastingEffect, Verdict } from '../model/verdict.js';
 import type { Answers } from './answers.js';
 import type { HeaderChoice } from './header-rules.js';
-import type { RunSample, Sampler } from './ports.js';
+import type { RunSample, SampleMerger, Sampler } from './ports.js';
 
 export interface TrialOptions {
   readonly sampler: Sampler;
   readonly runSample: RunSample;
+  /** Set where the outputs are to be merged, so that the command need not treat each record by itself. */
+  readonly merger?: SampleMerger;
   readonly headerChoice: HeaderChoice;
   /** --output-header. */
   readonly outputHeader: number | undefined;
@@ -31,6 +33,8 @@ export interface Evidence {
 export interface Finding {
   readonly verdict: Verdict;
   readonly evidence?: Evidence;
+  /** The --merge under which the outputs agree, where one was given or found. */
+  readonly merge?: string;
   /** The first that any run has shown, whatever the verdict. */
   readonly lastingEffect?: LastingEffect;
   /** The records in the last sample's first part. */

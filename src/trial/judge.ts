@@ -5,6 +5,7 @@ import {
   agreementOf,
   couldAgree,
   firstDifferenceOf,
+  isReordered,
   outputOfParts,
   type Agreement,
   type Outputs,
@@ -208,8 +209,4 @@ export function startJoined(
 
 function objects(verdict: Objection): Judgement {
   return { kind: 'objects', verdict };
-}
-
-function isReordered(one: Buffer, other: Buffer): boolean {
-  return linesOf(one).sort().join('') === linesOf(other).sort().join('');
 }

@@ -74,3 +74,21 @@ export interface SampleRun {
 
 /** Runs the command, confined, as soon as a slot is free. */
 export type RunSample = (request: SampleRequest) => SampleRun;
+
+/** What a command has printed for the two parts of a sample, and for the input's header alone. */
+export interface PartOutputs {
+  readonly first: Buffer;
+  readonly second: Buffer;
+  readonly headerOutput: Buffer;
+}
+
+/** Puts outputs together as a job with --merge does. `join` and `sum` throw where that job would fail. */
+export interface SampleMerger {
+  /** The --merge to try. Unset, one is sought. */
+  readonly given: string | undefined;
+  /** Whether the job runs the command on its header alone. */
+  readonly probesHeader: boolean;
+  join(outputs: PartOutputs): Buffer;
+  sum(outputs: PartOutputs): Buffer;
+  runnerFor(script: string): Promise<RunSample>;
+}

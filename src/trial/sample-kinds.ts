@@ -29,6 +29,10 @@ export interface Agreed extends Agrees {
   readonly first: SampleResult;
   /** Unset where the real run cannot be checked against this sample. */
   readonly evidence?: Evidence;
+  /** Whether the outputs show enough to judge by. Unset, `lines` tell. */
+  readonly isTelling?: boolean;
+  /** The --merge that they agree under. */
+  readonly merge?: string;
 }
 
 /** The kinds of sample. Each method judges by one, and throws `Settled` where the outputs disagree. */

@@ -2,6 +2,7 @@ import type { Verdict } from '../model/verdict.js';
 import type { Finding, TrialOptions } from './finding.js';
 import { headerRulesOf } from './header-rules.js';
 import { linesOf, shownLine } from './lines.js';
+import { MergeJudge } from './merge-judge.js';
 import { Parts, WORTHWHILE_RECORDS, type FirstPart } from './parts.js';
 import type { SampledRecord, SampleResult } from './ports.js';
 import { SampleKinds, type Agreed } from './sample-kinds.js';
@@ -30,8 +31,9 @@ const PRINTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'printsNothing' } }
 const ONLY_APPENDS: Verdict = { kind: 'none', why: { kind: 'onlyAppends' } };
 
 /**
- * Finds out whether a command treats each record by itself, by running it on samples, whole and in parts.
- * This class chooses how large a sample can be, and when enough has been seen.
+ * Finds out whether a command treats each record by itself, or whether a merge makes up for it, by running
+ * it on samples, whole and in parts. This class chooses how large a sample can be, and when enough has
+ * been seen.
  */
 export class Trial {
   readonly #options: TrialOptions;
@@ -59,6 +61,7 @@ export class Trial {
       const verdict = this.#verdictOn(agreed);
       return {
         ...this.#findingOf(verdict),
+        merge: agreed.merge,
         evidence: verdict.kind === 'splits' ? agreed.evidence : undefined,
       };
     } catch (error) {
@@ -114,8 +117,8 @@ export class Trial {
 
   /** Judges by the smallest sample, and then by as large a one as the command's pace allows. */
   async #judgeSlowRecords(body: readonly SampledRecord[]): Promise<Agreed> {
-    const { sampler, size } = this.#options;
-    const smallest = sampler.isGrouped ? undefined : await this.#judgeSmallest(body);
+    const { sampler, size, merger } = this.#options;
+    const smallest = sampler.isGrouped || merger ? undefined : await this.#judgeSmallest(body);
     if (!smallest) {
       const few = this.#parts.startFirst(await this.#parts.draw(2));
       return this.#judgeAndGrow(await this.#parts.succeeding(few));
@@ -160,8 +163,11 @@ export class Trial {
 
   async #judge(part: FirstPart): Promise<Agreed> {
     const { ending, ms } = await part.run.result;
-    if (ending.kind === 'succeeded' && ending.leftInputUnread) throw new Settled({ kind: 'ignoresInput' });
+    const { merger } = this.#options;
     this.#records = part.leading + part.body.length;
+    // Under a merge, a command may stop reading when it has enough.
+    if (merger) return new MergeJudge(this.#options, merger, this.#runs, this.#parts).judge(part);
+    if (ending.kind === 'succeeded' && ending.leftInputUnread) throw new Settled({ kind: 'ignoresInput' });
     if (this.#options.sampler.isGrouped) return this.#samples.judgeGroups(part);
     return this.#samples.judgeMirrored(part, ms - (this.#pairMs ?? ms));
   }
@@ -208,6 +214,7 @@ function mayMissOwnChanges(first: SampleResult, pair: SampleResult): boolean {
 }
 
 /** One line, or one line again and again for a few records, could not show that the command sorts. */
-function isTelling({ lines, part }: Agreed): boolean {
-  return new Set(lines).size > 1 || lines.length >= part.body.length / 2;
+function isTelling(agreed: Agreed): boolean {
+  const { lines, part } = agreed;
+  return agreed.isTelling ?? (new Set(lines).size > 1 || lines.length >= part.body.length / 2);
 }

@@ -35,7 +35,7 @@ test(
 );
 
 test('--merge', { f: seq(9), 't.csv': `n\n${seq(9)}` }, async (t, box) => {
-  const merged = (merge, ...command) => box.run(['-j3', 'f', '--merge', merge, '--', ...command]);
+  const merged = (merge, ...command) => box.run(['-j3', 'f', '--split', '--merge', merge, '--', ...command]);
   t.equal((await merged('concat', 'wc', '-l')).stdout, '3\n3\n3\n', 'overrides the table');
   t.equal(
     (await merged('sum', 'awk', '{s+=$1} END {print "rows", NR, s/10, -s}')).stdout,

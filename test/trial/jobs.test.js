@@ -22,7 +22,11 @@ test('what the table or the user vouches for is not tried', { f, ...scripts }, a
     ['--', 'grep', '7'],
     ['--', 'sort'],
     ['--split', ...COPY],
-    ['--merge', 'sum', ...COUNT],
+    ['--merge', 'concat', ...COUNT],
+    ['--merge', 'sum', '--split', ...COUNT],
+    ['--merge', 'sum', '--batch', '9000', ...COUNT],
+    ['--merge', 'sum', '--', 'wc', '-l'],
+    ['--merge', 'tac', '--', 'cut', '-c1'],
   ]) {
     const run = await box.run(['f', '-j', '2', ...command]);
     t.same(run.all('trial-started'), [], `${command.join(' ')} has no trial`);

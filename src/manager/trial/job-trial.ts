@@ -8,10 +8,12 @@ import type { HeaderChoice } from '../../trial/header-rules.js';
 import type { RunSample } from '../../trial/ports.js';
 import { SampleRuns } from '../../trial/sample-runs.js';
 import { Trial, type Finding, type TrialOptions } from '../../trial/trial.js';
+import type { CommandSpec } from '../command-spec.js';
 import type { Context } from '../context.js';
 import type { JobOptions } from '../options.js';
 import { SampleCheck, type SampleCheckOptions } from './sample-check.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
+import { JobSampleMerger } from './sample-merger.js';
 import { reportedTrial } from './trial-events.js';
 import type { TrialResult } from './trial-note.js';
 
@@ -22,6 +24,7 @@ export interface TrialSubject {
   readonly path: string;
   readonly options: JobOptions;
   readonly input: Input;
+  readonly spec: CommandSpec;
   readonly request: TrialRequest;
   /** The command's worker, before a runner has prepared it. */
   readonly worker: FilterWorker;
@@ -44,7 +47,16 @@ export async function tryForJob(
   const { argv, env } = workerToTry(subject);
   const headerLines = countNewlines(input.header);
   const choices = [headerChoiceOf(subject), options.outputHeader, options.lineNumbers, options.okExit];
-  const key = JSON.stringify([argv, env, version, input.format, headerLines, request.isAnalysed, choices]);
+  const key = JSON.stringify([
+    argv,
+    env,
+    version,
+    input.format,
+    headerLines,
+    request.isAnalysed,
+    choices,
+    options.merge,
+  ]);
   const tried = { bytes: input.source.available, comments: sampler.comments };
   const { finding, isOwn } = await context.trials.findingFor(key, tried, () =>
     reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
@@ -64,6 +76,7 @@ export function runTrial(
     sampler,
     size,
     runSample: runnerFor(host, subject, subject.signal),
+    merger: request.triesMerge ? new JobSampleMerger(host, subject, options.merge) : undefined,
     headerChoice: headerChoiceOf(subject),
     outputHeader: options.outputHeader,
     isAnalysed: request.isAnalysed,

@@ -17,7 +17,7 @@ import { RunClock } from './run-clock.js';
 
 const NO_EFFECTS: SideEffects = { overwritten: [], linesWritten: 0 };
 
-export interface SampleHost extends Pick<JobHost, 'submit'> {
+export interface SampleHost extends Pick<JobHost, 'submit' | 'store'> {
   readonly temp: Guard;
 }
 

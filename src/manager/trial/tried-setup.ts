@@ -112,6 +112,7 @@ export class TriedSetup {
       path: inputNameOf(task),
       options: task.options,
       input: this.#setup.input,
+      spec: this.#setup.spec,
       request,
       worker,
       signal: signalFor('inputClosed'),
@@ -141,7 +142,8 @@ export class TriedSetup {
   }
 
   #noteSplitWithoutEvidence(verdict: NoVerdict): void {
-    const condition = 'the output is right only if it treats each record by itself';
+    const premise = this.#job.request?.triesMerge ? 'the merge suits it' : 'it treats each record by itself';
+    const condition = `the output is right only if ${premise}`;
     this.#noteOnce(
       'warning',
       `split as you asked, with no evidence: ${describeVerdict(verdict)}; ${condition}`,
