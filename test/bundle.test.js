@@ -1,5 +1,5 @@
 // What build.js assumes of the packages in the command's bundle.
-import { test } from './support/sandbox.js';
+import { GANGSAW, test } from './support/sandbox.js';
 
 const LIST_MODULES = `process.on('exit', () => {
   require('node:fs').writeFileSync('loaded', process.moduleLoadList.join('\\n'));
@@ -43,6 +43,9 @@ test(
     const other = await box.run(['f', '--', 'cat'], { env: { ...env, AS_VERSION: 'v20.0.1' } });
     t.equal(other.stdout, 'x\n', 'another build runs');
     t.equal(box.read('caches'), '', 'it reads no cache');
+    const rebuild = `cp '${process.execPath}' node; echo >>node; ./node ${GANGSAW} f -- cat`;
+    t.equal((await box.sh(rebuild, { env })).stdout, 'x\n', 'another build of this version runs');
+    t.equal(box.read('caches'), '', 'it reads none either');
     await box.run(['f', '--', 'cat'], { env });
     t.match(box.read('caches'), /\/cli\.[^/]*cache$/m, 'this build reads its own');
   },
