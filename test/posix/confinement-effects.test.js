@@ -1,6 +1,6 @@
 // Nothing that a confined command does has an effect outside it, or outlasts it.
 import { readFileSync } from 'node:fs';
-import { Confined, SYSTEM_PYTHON } from '../support/confined.js';
+import { Confined, SYSTEM_PYTHON, testEachTrap } from '../support/confined.js';
 import { callsIn } from '../support/kernel-headers.js';
 import { withoutCalls } from '../support/kernels.js';
 import { isAlive, kill, lines, test, until } from '../support/sandbox.js';
@@ -25,6 +25,7 @@ for (const asAnotherUser of [false, true]) {
     t.same((await watch('confined', confined.words())).effects, [], 'confined, none has');
     t.same((await watch('oldest', confined.words({ abi: 1 }))).effects, [], "nor on Landlock's first ABI");
     t.same((await watch('bare', confined.words({ abi: 0 }))).effects, [], 'nor without Landlock');
+    t.same((await watch('traced', confined.words({ trap: 'ptrace' }))).effects, [], 'nor without a listener');
     const seeing = await watch('seeing', confined.words({ seesOwnChanges: true }));
     t.same(seeing.effects, [], 'nor where it sees its own changes');
   });
@@ -69,14 +70,14 @@ const DAEMONS = `
   for pid in $(<$TMPDIR/pids); do until [ $(ps -o pgid= $pid) = $pid ]; do sleep 0.01; done; done
   echo $(<$TMPDIR/pids)`;
 
-test('a process that leaves its group does not outlive the run', {}, async (t, box) => {
-  const pids = (await new Confined(box).run(DAEMONS)).stdout.split(' ').map(Number);
+testEachTrap('a process that leaves its group does not outlive the run', {}, async (t, box, confined) => {
+  const pids = (await confined.run(DAEMONS)).stdout.split(' ').map(Number);
   t.equal(pids.length, 2, 'two were started');
   t.same(pids.filter(isAlive), [], 'both have gone');
 });
 
-test('nor the manager, if that is killed', {}, async (t, box) => {
-  const [node, ...words] = new Confined(box).words();
+testEachTrap('nor the manager, if that is killed', {}, async (t, box, confined) => {
+  const [node, ...words] = confined.words();
   const manager = box.spawn(node, [...words, 'bash', '-c', `${DAEMONS}; sleep 60`]);
   await until(() => manager.stdout.endsWith('\n'));
   const pids = manager.stdout.split(' ').map(Number);

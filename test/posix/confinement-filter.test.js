@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
+import { firstArgumentIn } from '../../dist/lib/src/posix/confinement/bpf.js';
 import { buildFilter } from '../../dist/lib/src/posix/confinement/filter.js';
 import { CALL_LOOPS } from '../../dist/lib/src/posix/confinement/raw-process.js';
 import {
@@ -13,7 +14,13 @@ import {
 } from '../../dist/lib/src/posix/confinement/system-calls.js';
 import { callsIn, definesIn } from '../support/kernel-headers.js';
 
-const ACTIONS = { 0x7fff0000: 'allow', 0x7fc00000: 'notify', 0x80000000: 'kill', 0x50000: 'nothing' };
+const ACTIONS = {
+  0x7fff0000: 'allow',
+  0x7fc00000: 'notify',
+  0x7ff00000: 'trace',
+  0x80000000: 'kill',
+  0x50000: 'nothing',
+};
 for (const code of ['EPERM', 'ENOSYS', 'EAFNOSUPPORT']) ACTIONS[0x50000 + constants.errno[code]] = code;
 const AUDIT_64BIT_LITTLE_ENDIAN = 0xc0000000;
 
@@ -33,7 +40,10 @@ function evaluate(filter, audit, number, args) {
       0x45: (accumulator & operand) !== 0,
     };
     if (code === 0x06) return ACTIONS[operand];
-    if (code === 0x20) accumulator = data.readUInt32LE(operand);
+    if (code === 0x16) return accumulator;
+    if (code === 0x04) accumulator = (accumulator + operand) >>> 0;
+    else if (code === 0x44) accumulator |= operand;
+    else if (code === 0x20) accumulator = data.readUInt32LE(operand);
     else if (code in tests) at += 8 * filter[at + (tests[code] ? 2 : 3)];
     else throw new Error(`unknown instruction ${code}`);
   }
@@ -89,6 +99,13 @@ for (const architecture of ['arm64', 'x64']) {
       'notify',
       'a signal, where Landlock has no scopes',
     );
+    const traced = buildFilter({ architecture, trap: 'ptrace' });
+    for (const directory of [-100, 0, 32_767]) {
+      const result = evaluate(traced, audit, calls.mkdirat, [directory]);
+      t.equal(ACTIONS[result & ~0xffff], 'trace', 'without a listener, a tracer gets the call');
+      t.equal(firstArgumentIn(result & 0xffff), directory, 'with its first argument');
+    }
+    t.equal(evaluate(traced, audit, calls.mkdirat, [32_768]), 'trace', 'unless that is too large');
     if (architecture !== 'x64') return;
     each('notify', 'creat rename mkdir rmdir link unlink symlink chmod mknod');
     each('nothing', 'chown lchown utime utimes futimesat');

@@ -1,4 +1,5 @@
 // The trial on kernels that lack what a recent one has.
+import { spawnSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
 import { Confined } from '../support/confined.js';
 import { KERNELS, withoutCalls, withoutSignalScopes } from '../support/kernels.js';
@@ -37,9 +38,9 @@ async function compare(box, prefix, command) {
   return { stderr: run.stderr, works, copy, isSerial: run.stdout === serial.stdout };
 }
 
-for (const name of ['no signal scopes', ...Object.keys(KERNELS)])
+function testTrialUnder(name, prefixIn) {
   test(`the trial under ${name}`, FILES, async (t, box) => {
-    const prefix = KERNELS[name] ?? withoutSignalScopes(box);
+    const prefix = await prefixIn(box);
     for (const command of ['python3 pure.py', 'node pure.js', 'perl pure.pl', 'bash pure.sh']) {
       const { stderr, works, isSerial } = await compare(box, prefix, command);
       t.equal(stderr, '', `${command} has a verdict`);
@@ -53,6 +54,26 @@ for (const name of ['no signal scopes', ...Object.keys(KERNELS)])
       t.ok(copy === FILES.f, "and its file is the serial run's");
     }
   });
+}
+
+testTrialUnder('a Landlock that refuses signal scopes', withoutSignalScopes);
+for (const [name, prefix] of Object.entries(KERNELS)) testTrialUnder(name, () => prefix);
+
+/** runsc itself does not start under the sandbox's TMPDIR. */
+const GVISOR = [
+  'env',
+  '-u',
+  'TMPDIR',
+  'runsc',
+  '--network=none',
+  '--ignore-cgroups',
+  'do',
+  '--force-overlay=false',
+];
+// It needs root.
+if (spawnSync(GVISOR[0], [...GVISOR.slice(1), 'true']).status === 0)
+  // On arm64 its trial ends at any write, even one to a cache.
+  testTrialUnder('gVisor', (box) => [...GVISOR, 'env', `TMPDIR=${box.temp}`, 'PYTHONDONTWRITEBYTECODE=1']);
 
 test('a Landlock that refuses signal scopes is used without them', {}, async (t, box) => {
   const run = await new Confined(box).run('kill -0 $PPID || echo refused', {

@@ -1,5 +1,5 @@
 // What can be read only once is left whole for the real run.
-import { Confined, SYSTEM_PYTHON } from '../support/confined.js';
+import { SYSTEM_PYTHON, testEachTrap } from '../support/confined.js';
 import { seq, test } from '../support/sandbox.js';
 
 /** A filter that keeps the lines in a list, which `source` opens. */
@@ -47,9 +47,8 @@ test('a pipe that is inherited and not read costs nothing', { f: seq(300_000) },
   t.equal(run.stderr, '', 'and the job is split');
 });
 
-test('a FIFO is found however it is named', {}, async (t, box) => {
+testEachTrap('a FIFO is found however it is named', {}, async (t, box, confined) => {
   await box.sh("mkdir sub; mkfifo sub/queue $'caf\\xe9'");
-  const confined = new Confined(box);
   for (const seesOwnChanges of [false, true]) {
     for (const command of [
       'cd sub; cat queue',
@@ -75,22 +74,27 @@ subprocess.run(sys.argv[1:], preexec_fn=take_terminal, env={**os.environ, 'TERMI
 os.set_blocking(slave, False)
 print(os.read(slave, 99).decode(), end='')`;
 
-test('a terminal keeps what was typed on it', {}, async (t, box) => {
-  const confined = new Confined(box);
+testEachTrap('a terminal keeps what was typed on it', {}, async (t, box, confined) => {
   const before = [SYSTEM_PYTHON, '-c', ON_A_TERMINAL];
   for (const path of ['/dev/tty', '$TERMINAL']) {
     const run = await confined.run(`head -1 ${path} >/dev/null`, { before });
     t.match(run.readsOnce, /^\/dev\/(tty|pts\/\d+)$/, `${path} is reported`);
     t.equal(run.stdout, 'typed\n', 'and the line is still there');
   }
+  const written = await confined.run('echo unseen >/dev/tty; echo $?', { before });
+  t.equal(written.stdout, '0\ntyped\n', 'writing to it seems to work');
   const detached = await confined.run('head -1 /dev/tty', { before: ['setsid', '-w'] });
   t.equal(detached.readsOnce, undefined, 'with no terminal, /dev/tty has nothing to lose');
 });
 
-test('a command may read its own pipes, and devices that never run out', {}, async (t, box) => {
-  const script = `cat /dev/stdin <(echo b) /dev/null; mkfifo $TMPDIR/p; echo c >$TMPDIR/p & cat $TMPDIR/p
+testEachTrap(
+  'a command may read its own pipes, and devices that never run out',
+  {},
+  async (t, box, confined) => {
+    const script = `cat /dev/stdin <(echo b) /dev/null; mkfifo $TMPDIR/p; echo c >$TMPDIR/p & cat $TMPDIR/p
     head -qc 1 /dev/zero /dev/urandom | wc -c; echo d >$TMPDIR/f; cat /dev/stdin <$TMPDIR/f`;
-  const run = await new Confined(box).run(script, { stdin: 'a\n' });
-  t.equal(run.stdout, 'a\nb\nc\n2\nd\n', 'it reads them');
-  t.equal(run.readsOnce, undefined, 'and nothing is reported');
-});
+    const run = await confined.run(script, { stdin: 'a\n' });
+    t.equal(run.stdout, 'a\nb\nc\n2\nd\n', 'it reads them');
+    t.equal(run.readsOnce, undefined, 'and nothing is reported');
+  },
+);

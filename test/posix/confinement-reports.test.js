@@ -1,7 +1,7 @@
 // What a confined run reports of real tools, and that ordinary programs run as they would unconfined.
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { Confined, SYSTEM_PYTHON } from '../support/confined.js';
+import { Confined, SYSTEM_PYTHON, testEachTrap } from '../support/confined.js';
 import { lines, test } from '../support/sandbox.js';
 
 const SUCCESS = { kind: 'exited', code: 0 };
@@ -30,8 +30,7 @@ const WRITERS = [
   ],
 ];
 
-test('writes are redirected and reported', FILES, async (t, box) => {
-  const confined = new Confined(box);
+testEachTrap('writes are redirected and reported', FILES, async (t, box, confined) => {
   for (const [command, changes, texts] of WRITERS) {
     const run = await confined.run(command);
     t.same(run.exit, SUCCESS, `${command} succeeds`);
@@ -49,9 +48,8 @@ test('writes are redirected and reported', FILES, async (t, box) => {
   t.equal(box.read('old'), 'old\n', 'or changed');
 });
 
-test('SQLite opens its database in place', {}, async (t, box) => {
+testEachTrap('SQLite opens its database in place', {}, async (t, box, confined) => {
   await box.sh("sqlite3 db 'create table t(x); insert into t values (7)'; cp db big; truncate -s 20M big");
-  const confined = new Confined(box);
   const insert = await confined.run(['sqlite3', 'db', 'insert into t values (8)']);
   t.equal(insert.changes[0], 'in-place db', 'an insert is reported');
   t.equal((await box.sh("sqlite3 db 'select x from t'")).stdout, '7\n', 'and has no effect');
@@ -62,9 +60,8 @@ test('SQLite opens its database in place', {}, async (t, box) => {
   t.equal(big.texts.big, undefined, 'with no copy');
 });
 
-test('where that is asked for, a command sees its own changes', FILES, async (t, box) => {
+testEachTrap('where that is asked for, a command sees its own changes', FILES, async (t, box, confined) => {
   await box.sh("sqlite3 db 'create table t(x); insert into t values (7)'");
-  const confined = new Confined(box);
   for (const [script, stdout] of [
     ['sort old old >sorted.$$; uniq sorted.$$; rm sorted.$$', 'old\n'],
     ['echo new >old; cat old; wc -c <old; stat -c %s old', 'new\n4\n4\n'],
@@ -88,7 +85,7 @@ test('where that is asked for, a command sees its own changes', FILES, async (t,
   t.equal((await box.sh("cat old; sqlite3 db 'select x from t'")).stdout, 'old\n7\n', 'or changed');
 });
 
-test('the network is refused and reported', {}, async (t, box) => {
+testEachTrap('the network is refused and reported', {}, async (t, box, confined) => {
   let connections = 0;
   const listen = (...address) =>
     new Promise((resolve) => {
@@ -98,7 +95,6 @@ test('the network is refused and reported', {}, async (t, box) => {
     });
   const { port } = (await listen(0, '127.0.0.1')).address();
   await listen(box.path('socket'));
-  const confined = new Confined(box);
   const network = async (code) => (await confined.run(python(`from socket import *; ${code}`))).network;
   t.equal(await network(`create_connection(('127.0.0.1', ${port}))`), `port ${port} of 127.0.0.1`, 'connect');
   t.equal(await network(`socket().bind(('127.0.0.1', ${port}))`), `port ${port} of 127.0.0.1`, 'bind');
@@ -133,7 +129,7 @@ const PROGRAMS = { 'pool.py': POOL, 'helper.py': 'x = 5', bare: 'echo no shebang
 
 /** A script, and what it should print. */
 const HARMLESS = [
-  ['echo a >/dev/null; echo b >/dev/stdout; echo c >/dev/tty; echo d >/proc/self/fd/1', 'b\nd\n'],
+  ['echo a >/dev/null; echo b >/dev/stdout; echo c >/dev/urandom; echo d >/proc/self/fd/1', 'b\nd\n'],
   ['cat <(echo a); echo b | tee >(cat) >/dev/null | cat; cat <<<c', 'a\nb\nc\n'],
   ['cd $TMPDIR; mkdir d; echo "echo a" >f; chmod +x f; mv f d; d/f; mkfifo p; echo b >p & cat p', 'a\nb\n'],
   ['echo a >/tmp/gs-test.$$; cat /tmp/gs-test.$$; rm /tmp/gs-test.$$', 'a\n'],
@@ -146,7 +142,11 @@ const HARMLESS = [
   [`$NODE -p 'child_process.execSync("echo a") + os.networkInterfaces().lo[0].address'`, 'a\n127.0.0.1\n'],
 ];
 
-for (const options of [{ asAnotherUser: false }, { asAnotherUser: true, abi: 1 }])
+for (const options of [
+  { asAnotherUser: false },
+  { asAnotherUser: true, abi: 1 },
+  { asAnotherUser: true, trap: 'ptrace' },
+])
   test(
     `ordinary programs run, with nothing to report: ${JSON.stringify(options)}`,
     PROGRAMS,
@@ -154,7 +154,7 @@ for (const options of [{ asAnotherUser: false }, { asAnotherUser: true, abi: 1 }
       const confined = new Confined(box, options);
       const env = { HOME: box.root, NODE: confined.words()[0], PYTHONDONTWRITEBYTECODE: '' };
       for (const [script, stdout] of HARMLESS) {
-        const run = await confined.run(script, { env, abi: options.abi });
+        const run = await confined.run(script, { env });
         t.equal(run.stdout, stdout, script);
         t.equal(run.stderr, '', 'with no complaint');
         t.same(run.changes, [], 'no change');
@@ -165,31 +165,33 @@ for (const options of [{ asAnotherUser: false }, { asAnotherUser: true, abi: 1 }
     },
   );
 
-test('temporary files in the shared places can be read back, and are removed', {}, async (t, box) => {
-  const confined = new Confined(box);
-  const script = `d=$(mktemp -d -p /tmp); f=$(mktemp -p /dev/shm); echo a >$d/x; echo b >$f; cat $d/x $f
+testEachTrap(
+  'temporary files in the shared places can be read back, and are removed',
+  {},
+  async (t, box, confined) => {
+    const script = `d=$(mktemp -d -p /tmp); f=$(mktemp -p /dev/shm); echo a >$d/x; echo b >$f; cat $d/x $f
     echo $d; echo $f`;
-  const run = await confined.run(script);
-  const [first, second, ...paths] = lines(run.stdout);
-  t.equal(first, 'a', 'in /tmp');
-  t.equal(second, 'b', 'in /dev/shm');
-  t.same(paths.map(existsSync), [false, false], 'both have gone');
-  t.same(run.changes, [], 'neither is a change');
-  t.same(run.temporaries, paths, 'both are listed as left');
-  for (const place of ['/tmp', '/dev/shm']) {
-    const fixed = `${place}/gs-test-results.txt`;
-    t.same(
-      (await confined.run(`echo a >${fixed}`)).changes,
-      [`overwrite ${fixed}`],
-      'a fixed name is reported',
-    );
-    t.notOk(existsSync(fixed), 'and not made');
-  }
-});
+    const run = await confined.run(script);
+    const [first, second, ...paths] = lines(run.stdout);
+    t.equal(first, 'a', 'in /tmp');
+    t.equal(second, 'b', 'in /dev/shm');
+    t.same(paths.map(existsSync), [false, false], 'both have gone');
+    t.same(run.changes, [], 'neither is a change');
+    t.same(run.temporaries, paths, 'both are listed as left');
+    for (const place of ['/tmp', '/dev/shm']) {
+      const fixed = `${place}/gs-test-results.txt`;
+      t.same(
+        (await confined.run(`echo a >${fixed}`)).changes,
+        [`overwrite ${fixed}`],
+        'a fixed name is reported',
+      );
+      t.notOk(existsSync(fixed), 'and not made');
+    }
+  },
+);
 
-test('a spawn is like an unconfined one', PROGRAMS, async (t, box) => {
+testEachTrap('a spawn is like an unconfined one', PROGRAMS, async (t, box, confined) => {
   await box.sh('chmod +x bare');
-  const confined = new Confined(box);
   t.equal((await confined.run(['./bare'])).stdout, 'no shebang\n', 'a script with no #! line');
   t.equal((await confined.run(['no-such-command'])).error, 'spawn: ENOENT', 'a missing command');
   t.equal((await confined.run(['./helper.py'])).error, 'spawn: EACCES', 'a file that cannot be run');

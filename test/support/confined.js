@@ -1,6 +1,6 @@
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { ROOT } from './box.js';
+import { ROOT, test } from './sandbox.js';
 
 const OTHER_UID = 54_321;
 /** Debian's own, which any user can run. */
@@ -10,9 +10,12 @@ export const SYSTEM_PYTHON = '/usr/bin/python3';
 export class Confined {
   #box;
   #prefix = '';
+  #defaults;
   #runner = [process.execPath, join(ROOT, 'test/support/run-confined.js')];
 
-  constructor(box, { asAnotherUser = false } = {}) {
+  /** `defaults` are options for every run. */
+  constructor(box, { asAnotherUser = false, ...defaults } = {}) {
+    this.#defaults = defaults;
     this.#box = box;
     this.reportFile = join(box.root, 'report.json');
     if (!asAnotherUser) return;
@@ -24,7 +27,7 @@ export class Confined {
 
   /** The words that confine the command that follows them. */
   words(options = {}) {
-    return [...this.#runner, this.reportFile, JSON.stringify(options)];
+    return [...this.#runner, this.reportFile, JSON.stringify({ ...this.#defaults, ...options })];
   }
 
   /** Runs a command as this user, unconfined, on real pipes. */
@@ -51,4 +54,10 @@ export class Confined {
       texts: Object.fromEntries(changes.map(({ path, text }) => [nameOf(path), text])),
     };
   }
+}
+
+/** A test for each way in which a call can reach the manager. `body` is also given a `Confined`. */
+export function testEachTrap(name, files, body) {
+  for (const trap of ['listener', 'ptrace'])
+    test(`${name} (${trap})`, files, (t, box) => body(t, box, new Confined(box, { trap })));
 }

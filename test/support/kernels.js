@@ -5,9 +5,11 @@ import { join } from 'node:path';
 import { SYSTEM_PYTHON } from './confined.js';
 import { callsIn } from './kernel-headers.js';
 
-const { ENOSYS } = constants.errno;
+const { EINVAL, ENOSYS } = constants.errno;
 const calls = callsIn(process.arch);
-const [LOAD, RETURN, IF_EQUAL] = [0x20, 0x06, 0x15];
+const NEW_LISTENER = 1 << 3;
+const NOTIF_ADDFD = 0x40182103;
+const [LOAD, RETURN, IF_EQUAL, IF_ANY_BIT] = [0x20, 0x06, 0x15, 0x45];
 
 /** Takes seccomp(2)'s number, its flags and a filter, and runs the rest of its arguments under that. */
 const UNDER_FILTER = `
@@ -65,4 +67,12 @@ export function withoutSignalScopes(box) {
 export const KERNELS = {
   'no Landlock': withoutCalls('landlock_create_ruleset'),
   'a Landlock that cannot be entered': withoutCalls('landlock_restrict_self'),
+  'Linux 4.18': underFilter([
+    ...['landlock_create_ruleset', 'close_range', 'clone3', 'faccessat2', 'pidfd_open'].map(absent),
+    { call: 'seccomp', errno: EINVAL, test: IF_ANY_BIT, operand: NEW_LISTENER },
+  ]),
+  'notifications without ADDFD': underFilter([
+    { call: 'ioctl', errno: EINVAL, test: IF_EQUAL, operand: NOTIF_ADDFD },
+  ]),
+  'another notifier': underFilter([], NEW_LISTENER),
 };

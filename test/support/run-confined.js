@@ -8,7 +8,7 @@ import { Guard } from '../../dist/lib/src/posix/guard.js';
 import { expectChild, whenExited } from '../../dist/lib/src/posix/reaper.js';
 
 const [reportFile, options, ...argv] = process.argv.slice(2);
-const { abi = Infinity, limits, seesOwnChanges, skipsProbe } = JSON.parse(options);
+const { abi = Infinity, limits, seesOwnChanges, skipsProbe, trap } = JSON.parse(options);
 
 async function run(kernel) {
   const guard = Guard.hold();
@@ -34,9 +34,10 @@ async function run(kernel) {
 }
 
 async function result() {
-  if (skipsProbe) return run({ architecture: process.arch, landlockAbi: 1 });
+  if (skipsProbe) return run({ architecture: process.arch, trap: 'listener', landlockAbi: 1 });
   const support = confinementSupport();
   if (support.kind === 'unsupported') return { unsupported: support.reason };
+  if (trap === 'ptrace') return run({ ...support.kernel, trap, landlockAbi: 0 });
   return run({ ...support.kernel, landlockAbi: Math.min(abi, support.kernel.landlockAbi) });
 }
 

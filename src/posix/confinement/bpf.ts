@@ -23,17 +23,29 @@ interface Instruction {
 
 export const ALLOW = 0x7fff0000;
 export const NOTIFY = 0x7fc00000;
+/** The tracer is also told the call's first argument, which `firstArgumentIn` reads. */
+export const TRACE = 0x7ff00000;
 const KILL_PROCESS = 0x80000000;
 const RETURN_ERRNO = 0x00050000;
 
 const LOAD = 0x20;
 const RETURN = 0x06;
+const RETURN_ACCUMULATOR = 0x16;
+const ADD = 0x04;
+const OR = 0x44;
 const JUMP_IF_EQUAL = 0x15;
 const JUMP_IF_ABOVE = 0x25;
 const JUMP_IF_ANY_BIT = 0x45;
 const NUMBER_OFFSET = 0;
 const ARCHITECTURE_OFFSET = 4;
 export const INSTRUCTION_BYTES = 8;
+/** A tracer gets 16 bits from the filter. They hold a small int plus this, or 0. */
+const TRACE_DATA_BIAS = 0x8000;
+
+/** The first argument in the data of a `TRACE`, where it is a small int. */
+export function firstArgumentIn(data: number): number | undefined {
+  return data === 0 ? undefined : data - TRACE_DATA_BIAS;
+}
 
 /** The call is not made. With an errno of 0, it appears to succeed. */
 export function failWith(errno: number): number {
@@ -94,6 +106,15 @@ export function compile({ audit, lastKnownCall, unknownCall, rules }: Program): 
 }
 
 function instructionsFor(rule: Rule): Instruction[] {
+  if (rule === TRACE)
+    return [
+      { code: LOAD, operand: offsetOf(0) },
+      { code: ADD, operand: TRACE_DATA_BIAS },
+      { code: JUMP_IF_ABOVE, operand: 0xffff, skipIfFalse: 1 },
+      { code: RETURN, operand: TRACE },
+      { code: OR, operand: TRACE },
+      { code: RETURN_ACCUMULATOR, operand: 0 },
+    ];
   if (typeof rule === 'number') return [{ code: RETURN, operand: rule }];
   const failed = instructionsFor(rule.failed);
   const tests = rule.operands.map((operand, index) => {

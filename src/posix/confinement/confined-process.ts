@@ -4,6 +4,7 @@ import { closeFd } from '../descriptor.js';
 import { ERRNO, errno, libc, systemError } from '../libc.js';
 import { expectChild, whenExited } from '../reaper.js';
 import { INSTRUCTION_BYTES } from './bpf.js';
+import { CallTracer } from './call-tracer.js';
 import { FAMILY, HANDOVER_MARK, buildFilter } from './filter.js';
 import { openRuleset, scopesSignals } from './landlock.js';
 import {
@@ -20,11 +21,12 @@ import { Listener } from './listener.js';
 import { pollForInput } from './poll.js';
 import { RawProcess, type RawCall } from './raw-process.js';
 import type { Architecture } from './system-calls.js';
-import type { Answerer, Trap } from './trap.js';
+import type { Supervisor, Trap, TrapKind } from './trap.js';
 
 /** What the confinement can use of this kernel. */
 export interface Kernel {
   readonly architecture: Architecture;
+  readonly trap: TrapKind;
   /** 0 for no Landlock. */
   readonly landlockAbi: number;
 }
@@ -43,7 +45,7 @@ export interface ProcessOptions {
   readonly lastCalls?: readonly RawCall[];
   /** `lastCalls` may overwrite the descriptors below this. */
   readonly descriptorsReplaced?: number;
-  readonly answer: Answerer;
+  readonly supervisor: Supervisor;
 }
 
 export interface ConfinedProcess {
@@ -80,18 +82,18 @@ const filters = new Map<string, Buffer>();
  * an error that names the call, and no process is left.
  */
 export function startConfined(options: ProcessOptions): ConfinedProcess {
-  const { policy, onCreated, lastCalls = [], descriptorsReplaced = 0, answer } = options;
+  const { policy, onCreated, lastCalls = [], descriptorsReplaced = 0, supervisor } = options;
   const opened = new Set<number>();
   let child: RawProcess | undefined;
   let trap: Trap | undefined;
   try {
-    const { landlockAbi } = policy.kernel;
+    const { architecture, landlockAbi } = policy.kernel;
     const rulesets = landlockAbi > 0 ? [openRuleset(landlockAbi, policy.writableDirectory)] : [];
     for (const ruleset of rulesets) opened.add(ruleset);
     const [channel, childEnd] = openChannel(descriptorsReplaced);
     opened.add(channel).add(childEnd);
     expectChild();
-    child = new RawProcess(policy.kernel.architecture, [
+    child = new RawProcess(architecture, [
       { call: 'close', args: [channel] },
       { call: 'setpgid', args: [0, 0] },
       ...signalResets(),
@@ -106,9 +108,10 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
     opened.delete(childEnd);
     closeFd(childEnd);
     onCreated?.(child.pid);
+    if (policy.kernel.trap === 'ptrace') trap = new CallTracer(architecture, child.pid, supervisor);
     libc.write(channel, Buffer.alloc(1), 1);
-    const listenerFd = receiveDescriptor(channel);
-    trap = listenerFd === undefined ? undefined : new Listener(listenerFd, answer);
+    const listener = receiveDescriptor(channel);
+    if (listener !== undefined) trap = new Listener(listener, supervisor);
     // The child's end closes at its exec or its exit.
     pollForInput([channel], -1);
     const { failure } = child;
@@ -189,11 +192,17 @@ function droppingPrivileges(): RawCall[] {
   ];
 }
 
-/** The child frees its own descriptor 0 first, so that the listener's number is known. */
+/** Ends with a message to the manager, which carries the listener if there is one. */
 function installingFilter(policy: Policy, childEnd: number): RawCall[] {
   const filter = filterFor(policy);
   const program = structOf(filter.length / INSTRUCTION_BYTES, filter);
+  if (policy.kernel.trap === 'ptrace')
+    return [
+      { call: 'seccomp', args: [SECCOMP_SET_MODE_FILTER, 0, program] },
+      { call: 'write', args: [childEnd, nativeBytes(1), 1] },
+    ];
   return [
+    // The listener takes the lowest free number.
     { call: 'close', args: [0] },
     { call: 'seccomp', args: [SECCOMP_SET_MODE_FILTER, listenerFlags(), program] },
     { call: 'sendmsg', args: [childEnd, new DescriptorMessage(0).header, 0, HANDOVER_MARK] },
@@ -202,7 +211,12 @@ function installingFilter(policy: Policy, childEnd: number): RawCall[] {
 
 function filterFor({ kernel, seesOwnChanges = false }: Policy): Buffer {
   const landlockScopesSignals = scopesSignals(kernel.landlockAbi);
-  const options = { architecture: kernel.architecture, landlockScopesSignals, seesOwnChanges };
+  const options = {
+    architecture: kernel.architecture,
+    trap: kernel.trap,
+    landlockScopesSignals,
+    seesOwnChanges,
+  };
   const key = JSON.stringify(options);
   const filter = filters.get(key) ?? buildFilter(options);
   filters.set(key, filter);
@@ -220,7 +234,7 @@ function listenerFlags(): number {
   return errno() === ERRNO.EFAULT ? wanted : NEW_LISTENER;
 }
 
-/** Nothing where the child has exited instead, or where this process has no room for a descriptor. */
+/** Nothing where the child sends none or has exited, or where this process has no room for one. */
 function receiveDescriptor(channel: number): number | undefined {
   const message = new DescriptorMessage(-1);
   pollForInput([channel], -1);

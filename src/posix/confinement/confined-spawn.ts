@@ -8,7 +8,7 @@ import type { RawCall } from './raw-process.js';
 
 const POINTER_BYTES = 8;
 
-export interface ConfinedSpawn extends Pick<ProcessOptions, 'policy' | 'onCreated' | 'answer'> {
+export interface ConfinedSpawn extends Pick<ProcessOptions, 'policy' | 'onCreated' | 'supervisor'> {
   readonly argv: readonly string[];
   readonly env: readonly string[];
   /** Maps the program's descriptors to ours. It has no others. */

@@ -130,7 +130,10 @@ export class Confinement {
       fds: this.#readOnce.withDecoys(fds),
       directory,
       onCreated: (created) => this.#processes.start(created),
-      answer: (request) => this.#answer(request),
+      supervisor: {
+        answer: (request) => this.#answer(request),
+        onFailedAnswer: () => (this.#isComplete = false),
+      },
     });
     this.#serving = { trap, timer: setInterval(() => this.#check(), CHECK_MS) };
     return pid;

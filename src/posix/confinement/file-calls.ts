@@ -1,15 +1,14 @@
 import { constants, openSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
-import { O_CLOEXEC, O_PATH } from './linux.js';
+import { O_CLOEXEC, O_PATH, O_TMPFILE_BIT } from './linux.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
-import { isGpu, isSilencedDevice, isWritableDevice } from './places.js';
+import { isAbsentTerminal, isGpu, isSilencedDevice, isWritableDevice } from './places.js';
 import { pathArguments, type PathArguments } from './path-arguments.js';
 import type { Redirector } from './redirector.js';
 import type { Request } from './request.js';
 import { ownerOfDescriptorLink, type Scratch } from './scratch.js';
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
-const O_TMPFILE_BIT = 0o20000000;
 const AT_REMOVEDIR = 0x200;
 const AT_SYMLINK_FOLLOW = 0x400;
 const RENAME_NOREPLACE = 1;
@@ -103,7 +102,7 @@ export class FileCalls {
     if (flags & O_PATH) return PROCEED;
     const owner = ownerOfDescriptorLink(path);
     if (owner !== undefined && !this.#options.isOwnPid(owner)) throw new Error(`${path} has no stand-in`);
-    if (isWritableDevice(path) || owner !== undefined) return PROCEED;
+    if (isWritableDevice(path) || isAbsentTerminal(path, flags) || owner !== undefined) return PROCEED;
     if (isSilencedDevice(path) || this.#isOwnSetting(path)) return give(openSync('/dev/null', O_RDWR));
     if (flags & O_TMPFILE_BIT || !this.#scratch.ownEntry(path)) this.#options.countFile();
     if (this.#scratch.isInTmpdir(path)) return PROCEED;

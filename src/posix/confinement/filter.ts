@@ -4,7 +4,7 @@
 // So forks are never passed on, and processes are counted by polling.
 import { constants } from 'node:fs';
 import { ERRNO } from '../libc.js';
-import { ALLOW, NOTIFY, compile, failWith, ifAnyBit, ifNull, ifOneOf, type Rule } from './bpf.js';
+import { ALLOW, NOTIFY, TRACE, compile, failWith, ifAnyBit, ifNull, ifOneOf, type Rule } from './bpf.js';
 import { O_PATH } from './linux.js';
 import {
   ARCHITECTURES,
@@ -13,6 +13,7 @@ import {
   type Architecture,
   type SystemCall,
 } from './system-calls.js';
+import type { TrapKind } from './trap.js';
 
 /** In sendmsg's unused fourth argument, marks the message that takes the listener to the manager. */
 export const HANDOVER_MARK = 0x67736177;
@@ -96,13 +97,16 @@ export const TUNING: readonly SystemCall[] = [
 
 export interface FilterOptions {
   readonly architecture: Architecture;
+  readonly trap: TrapKind;
   /** Where it does not, the manager checks each signal's target. */
   readonly landlockScopesSignals: boolean;
   /** Passes on the calls that only look at a path, too. */
   readonly seesOwnChanges: boolean;
 }
 
-export function buildFilter({ architecture, landlockScopesSignals, seesOwnChanges }: FilterOptions): Buffer {
+export function buildFilter(options: FilterOptions): Buffer {
+  const { architecture, trap, landlockScopesSignals, seesOwnChanges } = options;
+  const passOn = trap === 'ptrace' ? TRACE : NOTIFY;
   const rules = new Map<number, Rule>();
   const add = (calls: readonly SystemCall[], rule: Rule): void => {
     for (const call of calls) {
@@ -110,36 +114,36 @@ export function buildFilter({ architecture, landlockScopesSignals, seesOwnChange
       if (number !== undefined) rules.set(number, rule);
     }
   };
-  const signalRule = landlockScopesSignals ? ALLOW : NOTIFY;
+  const signalRule = landlockScopesSignals ? ALLOW : passOn;
   const onlyRouting = ifOneOf(2, [NETLINK_ROUTE], ALLOW, failWith(ERRNO.EPROTONOSUPPORT));
   const otherFamilies = ifOneOf(0, [FAMILY.netlink], onlyRouting, failWith(ERRNO.EAFNOSUPPORT));
 
-  add(['open'], openRule(1, architecture));
-  add(['openat'], openRule(2, architecture));
+  add(['open'], openRule(1, architecture, passOn));
+  add(['openat'], openRule(2, architecture, passOn));
   add(['fcntl'], ifOneOf(1, LOCKING_FCNTLS, DO_NOTHING, ifOneOf(1, REFUSED_FCNTLS, REFUSE, ALLOW)));
-  add(['ioctl'], ifOneOf(1, [...HARMLESS_IOCTLS, ...INTERFACE_QUERIES], ALLOW, NOTIFY));
+  add(['ioctl'], ifOneOf(1, [...HARMLESS_IOCTLS, ...INTERFACE_QUERIES], ALLOW, passOn));
   add(['socket'], ifOneOf(0, [FAMILY.unix, FAMILY.ipv4, FAMILY.ipv6], ALLOW, otherFamilies));
-  add(['sendto'], ifNull(4, ALLOW, NOTIFY));
-  add(['sendmsg'], ifOneOf(3, [HANDOVER_MARK], ALLOW, NOTIFY));
+  add(['sendto'], ifNull(4, ALLOW, passOn));
+  add(['sendmsg'], ifOneOf(3, [HANDOVER_MARK], ALLOW, passOn));
   add(['clone'], ifAnyBit(0, CLONE_NEW_NAMESPACES | CLONE_PARENT, REFUSE, ALLOW));
   // The manager could not read the memory of a process that is not dumpable.
   add(['prctl'], ifOneOf(0, [PR_SET_DUMPABLE], DO_NOTHING, ALLOW));
-  add(['setpriority'], ifOneOf(0, [PRIO_PROCESS], ifOneOf(1, [0], ALLOW, NOTIFY), REFUSE));
-  add(['ioprio_set'], ifOneOf(0, [IOPRIO_WHO_PROCESS], ifOneOf(1, [0], ALLOW, NOTIFY), REFUSE));
+  add(['setpriority'], ifOneOf(0, [PRIO_PROCESS], ifOneOf(1, [0], ALLOW, passOn), REFUSE));
+  add(['ioprio_set'], ifOneOf(0, [IOPRIO_WHO_PROCESS], ifOneOf(1, [0], ALLOW, passOn), REFUSE));
   add(SIGNALLING, ifOneOf(0, [-1], REFUSE, signalRule));
-  add(TUNING, ifOneOf(0, [0], ALLOW, NOTIFY));
-  add(PASSED_ON, NOTIFY);
+  add(TUNING, ifOneOf(0, [0], ALLOW, passOn));
+  add(PASSED_ON, passOn);
   add(WITHOUT_EFFECT, DO_NOTHING);
   add(HIDDEN, ABSENT);
   add(REFUSED, REFUSE);
   if (seesOwnChanges) {
     add(
       ['open', 'openat', 'stat', 'lstat', 'access', 'faccessat', 'faccessat2', 'readlink', 'readlinkat'],
-      NOTIFY,
+      passOn,
     );
     // With this flag they ask about a descriptor.
-    add(['newfstatat'], ifAnyBit(3, AT_EMPTY_PATH, ALLOW, NOTIFY));
-    add(['statx'], ifAnyBit(2, AT_EMPTY_PATH, ALLOW, NOTIFY));
+    add(['newfstatat'], ifAnyBit(3, AT_EMPTY_PATH, ALLOW, passOn));
+    add(['statx'], ifAnyBit(2, AT_EMPTY_PATH, ALLOW, passOn));
   }
   // x32's calls have bit 30 set, so they count as unknown.
   const { audit } = ARCHITECTURES[architecture];
@@ -150,10 +154,10 @@ export function buildFilter({ architecture, landlockScopesSignals, seesOwnChange
  * Any path may lead to a FIFO, so an open for reading is passed on too, unless its flags rule that out.
  * `mkdir -p` opens each directory that it has made with O_DIRECTORY and O_NOFOLLOW, and must find it.
  */
-function openRule(flagsArgument: number, architecture: Architecture): Rule {
+function openRule(flagsArgument: number, architecture: Architecture, passOn: Rule): Rule {
   const { O_DIRECTORY, O_NOFOLLOW } = ARCHITECTURES[architecture];
-  const directory = ifAnyBit(flagsArgument, O_NOFOLLOW, NOTIFY, ALLOW);
-  const other = ifAnyBit(flagsArgument, O_PATH, ALLOW, NOTIFY);
+  const directory = ifAnyBit(flagsArgument, O_NOFOLLOW, passOn, ALLOW);
+  const other = ifAnyBit(flagsArgument, O_PATH, ALLOW, passOn);
   const reading = ifAnyBit(flagsArgument, O_DIRECTORY, directory, other);
-  return ifAnyBit(flagsArgument, WRITING_FLAGS, NOTIFY, reading);
+  return ifAnyBit(flagsArgument, WRITING_FLAGS, passOn, reading);
 }

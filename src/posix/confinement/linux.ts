@@ -9,6 +9,8 @@ export type Word = number | bigint | Buffer;
 
 export const O_CLOEXEC = 0o2000000;
 export const O_PATH = 0o10000000;
+/** O_TMPFILE is this and O_DIRECTORY. */
+export const O_TMPFILE_BIT = 0o20000000;
 export const POLLIN = 1;
 export const POLLHUP = 16;
 export const SIG_SETMASK = 2;

@@ -1,11 +1,11 @@
 import { closeSync } from 'node:fs';
 import { closeFd } from '../descriptor.js';
-import { errno, libc } from '../libc.js';
+import { ERRNO, errno, libc } from '../libc.js';
 import { Watch } from '../watch.js';
 import { Request } from './request.js';
 import { O_CLOEXEC, POLLHUP, POLLIN } from './linux.js';
 import { pollForInput } from './poll.js';
-import type { Answerer, Trap } from './trap.js';
+import type { Supervisor, Trap } from './trap.js';
 
 const NOTIF_RECV = 0xc0502100;
 const NOTIF_SEND = 0xc0182101;
@@ -15,16 +15,25 @@ const FLAG_CONTINUE = 1;
 const FLAG_SYNC_WAKE_UP = 1;
 const NOTIFICATION_BYTES = 80;
 const REPLY_BYTES = 24;
+/** Offsets in struct seccomp_notif. */
+const THREAD_OFFSET = 8;
+const NUMBER_OFFSET = 16;
+const ARGUMENTS_OFFSET = 32;
 
 /** The manager's end of a seccomp filter, as seccomp_unotify(2) describes it. */
 export class Listener implements Trap {
   readonly #fd: number;
-  readonly #answer: Answerer;
+  readonly #supervisor: Supervisor;
   readonly #watch: Watch;
 
-  constructor(fd: number, answer: Answerer) {
+  /** Takes the descriptor over. Throws where the kernel's listeners are too old. */
+  constructor(fd: number, supervisor: Supervisor) {
+    if (!canAddDescriptors(fd)) {
+      closeFd(fd);
+      throw new Error('a listener cannot hand a descriptor over');
+    }
     this.#fd = fd;
-    this.#answer = answer;
+    this.#supervisor = supervisor;
     // Where the kernel can (6.6), the caller and the manager take turns on one core, which wakes them sooner.
     libc.ioctl(fd, NOTIF_SET_FLAGS, 'unsigned long', FLAG_SYNC_WAKE_UP);
     this.#watch = new Watch(fd, 'readable', () => this.#serve());
@@ -54,7 +63,11 @@ export class Listener implements Trap {
     // This fails where a signal has interrupted the caller since.
     if (libc.ioctl(this.#fd, NOTIF_RECV, 'void *', notification) < 0) return;
     const id = notification.readBigUInt64LE(0);
-    const answer = this.#answer(new Request(notification));
+    const thread = notification.readUInt32LE(THREAD_OFFSET);
+    const callNumber = notification.readInt32LE(NUMBER_OFFSET);
+    const answer = this.#supervisor.answer(
+      new Request(thread, callNumber, notification.subarray(ARGUMENTS_OFFSET)),
+    );
     if (answer.kind === 'proceed') this.#reply(id, { flags: FLAG_CONTINUE });
     else if (answer.kind === 'result') this.#reply(id, { error: answer.errno });
     else this.#replyWithDescriptor(id, answer.fd, answer.closeOnExec);
@@ -84,4 +97,13 @@ export class Listener implements Trap {
     reply.writeUInt32LE(flags, 20);
     libc.ioctl(this.#fd, NOTIF_SEND, 'void *', reply);
   }
+}
+
+/**
+ * ADDFD came with Linux 5.9, after all else that a listener is asked for here. A kernel that has it finds
+ * that no call with the id 0 waits.
+ */
+function canAddDescriptors(listener: number): boolean {
+  libc.ioctl(listener, NOTIF_ADDFD, 'void *', Buffer.alloc(REPLY_BYTES));
+  return errno() === ERRNO.ENOENT;
 }

@@ -84,7 +84,7 @@ export class LookupCalls {
     return this.#lookUp(getPath, (standIn) => {
       const result = nativeBytes(this.#statBytes);
       checked('stat', systemCall('newfstatat', AT_FDCWD, cString(standIn), result, AT_SYMLINK_NOFOLLOW));
-      request.write(resultArgument, result);
+      request.writeAt(request.word(resultArgument), result);
       return SUCCEED;
     });
   }
@@ -94,7 +94,7 @@ export class LookupCalls {
       const result = nativeBytes(STATX_BYTES);
       const wanted = request.int(3);
       checked('statx', systemCall('statx', AT_FDCWD, cString(standIn), AT_SYMLINK_NOFOLLOW, wanted, result));
-      request.write(4, result);
+      request.writeAt(request.word(4), result);
       return SUCCEED;
     });
   }

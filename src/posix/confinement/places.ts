@@ -1,6 +1,7 @@
 // The places where reading or writing has no effect that a user would mind.
-import { constants, readdirSync, realpathSync } from 'node:fs';
+import { closeSync, constants, openSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { codeOf, isShortage } from '../../model/errors.js';
 
 const EMPTY_DEVICE = /^\/dev\/(null|zero|full)$/;
 const RANDOM_DEVICE = /^\/dev\/u?random$/;
@@ -62,6 +63,17 @@ export function writableDevices(): readonly string[] {
 
 export function isSilencedDevice(path: string): boolean {
   return SILENCED_DEVICE.test(path);
+}
+
+/** Where the manager has no terminal, an open of /dev/tty fails, as it would in a real work. */
+export function isAbsentTerminal(path: string, openFlags: number = 0): boolean {
+  if (path !== '/dev/tty') return false;
+  try {
+    closeSync(openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+    return false;
+  } catch (error) {
+    return codeOf(error) === 'ENOENT' ? (openFlags & constants.O_CREAT) === 0 : !isShortage(error);
+  }
 }
 
 export function isIncidentalSocket(path: string): boolean {

@@ -1,10 +1,10 @@
-import { closeSync, constants, openSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { closeFd, writeSome } from '../descriptor.js';
 import { inheritedForReading } from '../inherited.js';
 import { ERRNO } from '../libc.js';
 import { bytesInPipe, openPipe } from '../pipe.js';
 import { pathArguments } from './path-arguments.js';
-import { isEndlessDevice, isGpu } from './places.js';
+import { isAbsentTerminal, isEndlessDevice, isGpu } from './places.js';
 import { AT_FDCWD, type Request } from './request.js';
 import { ownerOfDescriptorLink, type Scratch } from './scratch.js';
 import { fail, type Answer } from './trap.js';
@@ -67,8 +67,13 @@ export class ReadOnce {
   #isHarmless(path: string): boolean {
     const owner = ownerOfDescriptorLink(path);
     if (owner !== undefined) return this.#isOwnPid(owner);
-    if (path === '/dev/tty') return !hasTerminal();
-    return this.#scratch.owns(path) || isEndlessDevice(path) || isGpu(path) || isPlainFile(path);
+    return (
+      this.#scratch.owns(path) ||
+      isAbsentTerminal(path) ||
+      isEndlessDevice(path) ||
+      isGpu(path) ||
+      isPlainFile(path)
+    );
   }
 }
 
@@ -85,13 +90,4 @@ function isFifoOrDevice(path: Buffer): boolean {
 /** /dev/stdin may be a pipe for the manager, and a file for the command. */
 function isPlainFile(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isFile() === true;
-}
-
-function hasTerminal(): boolean {
-  try {
-    closeSync(openSync('/dev/tty', constants.O_RDONLY | constants.O_NONBLOCK));
-    return true;
-  } catch {
-    return false;
-  }
 }

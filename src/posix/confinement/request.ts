@@ -6,10 +6,6 @@ import { callNumbered, type SystemCall } from './system-calls.js';
 export const AT_FDCWD = -100;
 const PATH_MAX = 4096;
 const SLASH = 0x2f;
-/** Offsets in struct seccomp_notif. */
-const THREAD_OFFSET = 8;
-const NUMBER_OFFSET = 16;
-const ARGUMENTS_OFFSET = 32;
 /** arm64 ignores an address's top byte. */
 const ADDRESS_BITS = 56;
 
@@ -20,12 +16,13 @@ export class UnreadableCaller extends Error {}
 export class Request {
   readonly call: SystemCall | undefined;
   readonly thread: number;
-  readonly #notification: Buffer;
+  readonly #args: Buffer;
 
-  constructor(notification: Buffer) {
-    this.#notification = notification;
-    this.call = callNumbered(notification.readInt32LE(NUMBER_OFFSET));
-    this.thread = notification.readUInt32LE(THREAD_OFFSET);
+  /** `args` are six words of 64 bits. */
+  constructor(thread: number, callNumber: number, args: Buffer) {
+    this.thread = thread;
+    this.call = callNumbered(callNumber);
+    this.#args = args;
   }
 
   get pid(): number {
@@ -34,11 +31,11 @@ export class Request {
   }
 
   int(argument: number): number {
-    return this.#notification.readInt32LE(ARGUMENTS_OFFSET + 8 * argument);
+    return this.#args.readInt32LE(8 * argument);
   }
 
   word(argument: number): bigint {
-    return this.#notification.readBigUInt64LE(ARGUMENTS_OFFSET + 8 * argument);
+    return this.#args.readBigUInt64LE(8 * argument);
   }
 
   string(argument: number): string {
@@ -58,11 +55,10 @@ export class Request {
     return bytes;
   }
 
-  /** Fills the structure that an argument points to. */
-  write(argument: number, bytes: Buffer): void {
+  writeAt(address: bigint, bytes: Buffer): void {
     const memory = lookInto(() => openSync(`/proc/${this.thread}/mem`, 'r+'));
     try {
-      writeSync(memory, bytes, 0, bytes.length, positionOf(this.word(argument)));
+      writeSync(memory, bytes, 0, bytes.length, positionOf(address));
     } finally {
       closeSync(memory);
     }

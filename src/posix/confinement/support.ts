@@ -34,21 +34,27 @@ function probe(): Kernel {
   if (!existsSync('/proc/self') || readlinkSync('/proc/self') !== String(process.pid))
     throw new Error('it needs /proc');
   if (!mayReadChildren()) throw new Error('kernel.yama.ptrace_scope forbids looking into a child');
-  const bestFirst: Kernel[] = [...new Set([landlockAbi(), 0])].map((abi) => ({
-    architecture,
-    landlockAbi: abi,
-  }));
+  const bestFirst: Kernel[] = [
+    ...[...new Set([landlockAbi(), 0])].map((abi): Kernel => ({
+      architecture,
+      trap: 'listener',
+      landlockAbi: abi,
+    })),
+    // A traced command opens its temporary files in /tmp by itself, which Landlock would refuse.
+    { architecture, trap: 'ptrace', landlockAbi: 0 },
+  ];
+  const supervisor = { answer: () => PROCEED, onFailedAnswer: () => {} };
   let refusal = '';
   for (const kernel of bestFirst) {
     try {
-      discard(startConfined({ policy: { kernel }, answer: () => PROCEED }));
+      discard(startConfined({ policy: { kernel }, supervisor }));
       return kernel;
     } catch (error) {
       if (isShortage(error)) throw error;
       refusal = (error as Error).message;
     }
   }
-  throw new Error(`it needs seccomp filters (${refusal})`);
+  throw new Error(`it needs seccomp filters, with user notifications or ptrace (${refusal})`);
 }
 
 function mayReadChildren(): boolean {

@@ -156,6 +156,7 @@ export const SYSTEM_CALLS = {
   capset: { arm64: 91, x64: 126 },
   seccomp: { arm64: 277, x64: 317 },
   read: { arm64: 63, x64: 0 },
+  write: { arm64: 64, x64: 1 },
   close: { arm64: 57, x64: 3 },
   dup3: { arm64: 24, x64: 292 },
   chdir: { arm64: 49, x64: 80 },

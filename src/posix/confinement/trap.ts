@@ -1,6 +1,8 @@
 // How a call that the filter passes on reaches the manager, and what the manager can answer.
 import type { Request } from './request.js';
 
+export type TrapKind = 'listener' | 'ptrace';
+
 export type Answer =
   /** The kernel makes the call. */
   | { readonly kind: 'proceed' }
@@ -16,9 +18,13 @@ export function fail(number: number): Answer {
   return { kind: 'result', errno: number };
 }
 
-export type Answerer = (request: Request) => Answer;
+export interface Supervisor {
+  readonly answer: (request: Request) => Answer;
+  /** An answer could not be carried out, so the command has met an error that a real run would not. */
+  readonly onFailedAnswer: () => void;
+}
 
-/** Takes the calls of one confined run to its `Answerer`, from the event loop. */
+/** Takes the calls of one confined run to its supervisor, from the event loop. */
 export interface Trap {
   /** Whether every process of the run has gone. */
   readonly isUnused: boolean;

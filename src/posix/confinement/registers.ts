@@ -1,0 +1,89 @@
+import { ERRNO, libc } from '../libc.js';
+import { eventPid, transferRegisters } from '../tracing/ptrace.js';
+import { firstArgumentIn } from './bpf.js';
+import { addressOf, checked, nativeBytes, structOf } from './linux.js';
+import type { Architecture } from './system-calls.js';
+
+/** Indexes of 64-bit words in struct user_regs_struct, and how many it has. */
+const LAYOUTS = {
+  arm64: { words: 34, number: 8, args: [0, 1, 2, 3, 4, 5], result: 0, stackPointer: 31 },
+  x64: { words: 27, number: 15, args: [14, 13, 12, 7, 9, 8], result: 10, stackPointer: 19 },
+} as const;
+
+const NO_CALL = -1n;
+const PTRACE_SETREGSET = 0x4205;
+const NT_ARM_SYSTEM_CALL = 0x404;
+
+/** A copy of the registers of a thread that is stopped in a system call. `store` makes changes count. */
+export class Registers {
+  readonly #architecture: Architecture;
+  readonly #layout: (typeof LAYOUTS)[Architecture];
+  readonly #thread: number;
+  readonly #bytes: Buffer;
+  /**
+   * On arm64 the first argument's register is the result's too, and gVisor has put ENOSYS there before it
+   * stops. It also loses a thread's TLS where its registers are changed.
+   */
+  readonly #isArmGvisor: boolean;
+
+  constructor(architecture: Architecture, thread: number) {
+    this.#architecture = architecture;
+    this.#layout = LAYOUTS[architecture];
+    this.#thread = thread;
+    this.#bytes = nativeBytes(8 * this.#layout.words);
+    transferRegisters('get', thread, addressOf(this.#bytes), this.#bytes.length);
+    this.#isArmGvisor = architecture === 'arm64' && this.result === -ERRNO.ENOSYS;
+  }
+
+  get number(): number {
+    return Number(BigInt.asIntN(32, this.#read(this.#layout.number)));
+  }
+
+  /** All six, as in struct seccomp_data. Only at a filter's stop. */
+  get args(): Buffer {
+    const [first = 0n, ...rest] = this.#layout.args.map((index) => this.#read(index));
+    const known = this.#isArmGvisor ? firstArgumentIn(eventPid(this.#thread) ?? 0) : first;
+    if (known === undefined) throw new Error("a call's first argument is lost");
+    return structOf(known, ...rest);
+  }
+
+  get stackPointer(): bigint {
+    return this.#read(this.#layout.stackPointer);
+  }
+
+  /** A negated errno where the call has failed. */
+  get result(): number {
+    return Number(this.#read(this.#layout.result));
+  }
+
+  set result(value: number) {
+    this.#write(this.#layout.result, BigInt(value));
+  }
+
+  setArgument(argument: number, value: number | bigint): void {
+    this.#write(this.#layout.args[argument]!, BigInt(value));
+  }
+
+  store(): void {
+    if (this.#isArmGvisor) throw new Error("a call's registers cannot be changed");
+    transferRegisters('set', this.#thread, addressOf(this.#bytes), this.#bytes.length);
+  }
+
+  /** Has the kernel leave the call out. */
+  skipCall(): void {
+    this.#write(this.#layout.number, NO_CALL);
+    this.store();
+    if (this.#architecture !== 'arm64') return;
+    // On arm64, the kernel has taken the number out of its register by now.
+    const vector = structOf(structOf(NO_CALL), 4);
+    checked('ptrace', libc.ptraceInto(PTRACE_SETREGSET, this.#thread, NT_ARM_SYSTEM_CALL, vector));
+  }
+
+  #read(index: number): bigint {
+    return this.#bytes.readBigInt64LE(8 * index);
+  }
+
+  #write(index: number, value: bigint): void {
+    this.#bytes.writeBigInt64LE(value, 8 * index);
+  }
+}
