@@ -61,11 +61,17 @@ function linesOfAdvice(objection: Objection, merge: string | undefined): string[
   return advice === undefined ? [] : [`Advice: ${advice}.`];
 }
 
-function linesOnSplitting({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string[] {
+function linesOnSplitting({
+  extraHeaderRecords,
+  outputHeaderLines,
+  reportsTotals,
+  judgedBy,
+}: Splits): string[] {
   const lines = ['The outputs agree, whole and in parts, so gangsaw splits this command.'];
   if (extraHeaderRecords > 0)
     lines.push(`Every work gets a header of ${plural(extraHeaderRecords, 'record')}.`);
   if (outputHeaderLines) lines.push(`Every output but the first loses ${plural(outputHeaderLines, 'line')}.`);
+  if (reportsTotals) lines.push('Each work prints totals of its own on stderr, which are not added up.');
   if (judgedBy === 'lineCounts')
     lines.push('The command prints something else each time, so only the numbers of lines were compared.');
   return lines;

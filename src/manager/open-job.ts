@@ -18,7 +18,7 @@ import { openFurtherOutputs, withOutExtension } from './further-files.js';
 import { setUpDivided } from './divided-setup.js';
 import { identityOf } from './job-identity.js';
 import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
-import { oneWorkReasonOf } from './one-answer.js';
+import { noteAnswerForEachFile, oneWorkReasonOf } from './one-answer.js';
 import { withPipesCopied } from './piped-arguments.js';
 import { shapeOf, splitPlanOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
@@ -28,8 +28,6 @@ import type { TrialJob } from './trial/tried-setup.js';
 
 export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
   readonly destination: Destination;
-  /** The job's index among those that write to `destination`. */
-  readonly jobIndex: number;
   /**
    * Called with the source as soon as there is one, so that a cancel can close it.
    * It may throw to abandon the job.
@@ -109,6 +107,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
         division === wholeSpec ? spec : await prepared(division, task, context, runner),
       ),
   });
+  if (jobIndex > 0) noteAnswerForEachFile(context, request, spec, splitPlanOf(spec, input, false));
   shardRecord?.recordWhenComplete(sink, setup.output);
   return applyResume(setup);
 }

@@ -12,6 +12,8 @@ export interface Splits {
   readonly outputHeaderLines: number | undefined;
   /** The same for each `{out:FILE}` that the samples gave anything to tell by. */
   readonly furtherHeaderLines?: Readonly<Record<string, number>>;
+  /** It prints a total on stderr, which each work then prints for its own records. */
+  readonly reportsTotals?: boolean;
   /** `lineCounts` is for a command that prints times or random ids. */
   readonly judgedBy: 'bytes' | 'lineCounts';
 }

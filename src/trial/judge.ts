@@ -23,6 +23,7 @@ import {
   succeeded,
   type SampleRuns,
 } from './sample-runs.js';
+import { reportsTotals } from './stderr-totals.js';
 
 /** With a slower command, only the likeliest header rules are tried. */
 const CHEAP_RUN_MS = 400;
@@ -148,6 +149,7 @@ export class Judge {
         extraHeaderRecords,
         outputHeaderLines: agreement.headerLines,
         ...(joined.further && { furtherHeaderLines: further.headerLines }),
+        reportsTotals: reportsTotals({ first: this.#case.first, second, joined }, this.#case.copies),
         judgedBy,
       },
       rule,

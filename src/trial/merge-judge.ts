@@ -10,6 +10,7 @@ import type { PartOutputs, SampleMerger, SampleResult } from './ports.js';
 import type { Agreed } from './sample-kinds.js';
 import { SampleRuns, Settled, causeOf, noVerdict, requireUndisturbed, succeeded } from './sample-runs.js';
 import { bytesOf } from './sample.js';
+import { reportsTotals } from './stderr-totals.js';
 
 const SORTS = ['sort', 'sort -n', 'sort -r', 'sort -rn', 'sort -u'];
 const DEDUPLICATIONS = ["awk '!seen[$0]++'", 'uniq'];
@@ -20,6 +21,7 @@ const EXTREMES = ['sort -g | tail -n 1', 'sort -g | head -n 1'];
 interface Cut extends PartOutputs {
   readonly firstInput: Buffer;
   readonly whole: SampleResult;
+  readonly reportsTotals?: boolean;
 }
 
 type Merged = { readonly output: Buffer } | { readonly cause: string };
@@ -57,6 +59,7 @@ export class MergeJudge {
         repeatsHeader,
         extraHeaderRecords,
         outputHeaderLines: undefined,
+        reportsTotals: cuts.some((cut) => cut.reportsTotals),
         judgedBy: 'bytes',
       },
       rule,
@@ -86,10 +89,17 @@ export class MergeJudge {
     const headerRun = this.#merger.probesHeader ? this.#runs.start(sampler.header) : undefined;
 
     const whole = await part.run.result;
-    const first = outputOfPart(await head.run.result);
-    const second = outputOfPart(await tailRun.result);
+    const runs = { first: await head.run.result, second: await tailRun.result, joined: whole };
+    const [first, second] = [outputOfPart(runs.first), outputOfPart(runs.second)];
     const headerOutput = headerRun ? outputOfPart(await headerRun.result) : Buffer.alloc(0);
-    const plain = { firstInput: head.input, first, second, headerOutput, whole };
+    const plain = {
+      firstInput: head.input,
+      first,
+      second,
+      headerOutput,
+      whole,
+      reportsTotals: reportsTotals(runs, 1),
+    };
     const repeated = repeatedRun && requireUndisturbed(await repeatedRun.result);
     // A command may demand that its records are in order, or unique.
     if (!repeated || !succeeded(repeated)) return [plain];

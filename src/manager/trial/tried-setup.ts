@@ -10,7 +10,7 @@ import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
 import type { Context } from '../context.js';
 import { splitSetup, type JobSetup } from '../job-setup.js';
-import { oneWorkReasonOf } from '../one-answer.js';
+import { noteAnswerForEachFile, oneWorkReasonOf } from '../one-answer.js';
 import { bytesOf } from '../options.js';
 import { splitPlanOf } from '../shape.js';
 import { inputNameOf, type Task } from '../task.js';
@@ -19,10 +19,14 @@ import { noteOf, resultOf, type TrialNote, type TrialResult } from './trial-note
 
 /** A larger input is cut even for one worker. */
 const UNCUT_BYTES_MAX = 64 * MiB;
+const REPORT_FOR_EACH_WORK =
+  'the command reports totals on stderr, and each work will print its own, for its part of the input';
 
 export interface TrialJob {
   readonly id: JobId;
   readonly task: Task;
+  /** The job's index among those that write to its destination. */
+  readonly jobIndex: number;
   /** The command's worker, before the runner has prepared it. */
   readonly worker: FilterWorker;
   /** Unset under --split. */
@@ -129,11 +133,13 @@ export class TriedSetup {
     const { verdict } = result;
     const asksForWorkers = isResumed || this.#context.asksForWorkers(this.#job.task.options);
     const plan = splitPlanOf(spec, input, false, verdict ? { verdict, asksForWorkers } : 'skipped');
+    noteAnswerForEachFile(this.#context, this.#job, spec, plan);
     const reason = oneWorkReasonOf(plan, this.#job.task.options);
     if (reason !== undefined)
       return this.#asOneWork(result, (await this.#placeholderAdvice(verdict)) ?? reason);
     if (verdict?.kind === 'none') this.#noteSplitWithoutEvidence(verdict);
     if (verdict?.kind === 'splits') {
+      if (verdict.reportsTotals) this.#noteOnce('info', REPORT_FOR_EACH_WORK);
       await input.extendHeader(verdict.extraHeaderRecords);
       if (verdict.repeatsHeader && input.header.length > 0) await this.#reportHeaderCounters();
     }
