@@ -37,6 +37,7 @@ import {
   wordsOf,
 } from './syntax.js';
 import { applyEdits, replacing } from './text-edits.js';
+import { wrappersOf } from './wrappers.js';
 
 /** A command in a loop is taken to run for one record at a time, so loops are not searched for vetoes. */
 const LOOPS = new Set(['While', 'For', 'ArithmeticFor', 'Select']);
@@ -80,8 +81,12 @@ export function analyseScript(
   const search = { script, main, isInSubstitution: false };
   const usesPipefail = [...shell, script.slice(0, main.pos)].some((text) => text.includes('pipefail'));
   const anyStageAnswers = stages.some((stage) => stage.traits.answersWithExitOne);
+  // The parts of a divided pipeline are told things in variables.
+  const losesVariables = wrappersOf(shell).some(({ clearsEnvironment }) => clearsEnvironment);
   const separable =
-    isOnlyPipeline && !errors?.length ? separableStagesOf(main, script)?.map(asInstalled) : undefined;
+    isOnlyPipeline && !errors?.length && !losesVariables
+      ? separableStagesOf(main, script)?.map(asInstalled)
+      : undefined;
   return {
     ...analysis,
     pipeline: separable && { shell, preamble: preamble ?? '', stages: separable, usesPipefail },

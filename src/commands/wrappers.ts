@@ -39,6 +39,7 @@ export interface WrapperCall {
   /** Where it searches for the wrapped command, if not on the PATH that it is given. */
   readonly searchPath?: string;
   readonly changesDirectory: boolean;
+  readonly clearsEnvironment: boolean;
 }
 
 /** The wrappers that a command line starts with. One that has an unknown option counts as the program. */
@@ -53,12 +54,14 @@ export function wrappersOf(argv: readonly string[]): WrapperCall[] {
   if (programOffset < 0) return [];
   const wrapped = rest.slice(programOffset);
   const isEnv = basename(name) === 'env';
+  const settings = rest.slice(0, programOffset);
   const call = {
     name,
     isBuiltIn: name === 'command' || name === 'exec',
     wordCount: argv.length - wrapped.length,
-    searchPath: isEnv ? searchPathOfEnv(args, rest.slice(0, programOffset)) : undefined,
+    searchPath: isEnv ? searchPathOfEnv(args, settings) : undefined,
     changesDirectory: isEnv && has(args, '-C --chdir'),
+    clearsEnvironment: isEnv && clearsAll(args, settings),
   };
   return [call, ...wrappersOf(wrapped)];
 }
@@ -71,6 +74,10 @@ export function programIndexOf(argv: readonly string[]): number {
 function searchPathOfEnv(args: Arguments, settings: readonly string[]): string | undefined {
   const assigned = settings.findLast((setting) => setting.startsWith('PATH='));
   if (assigned !== undefined) return assigned.slice('PATH='.length);
-  const clearsAll = has(args, '-i --ignore-environment') || settings.includes('-');
-  return clearsAll || valuesOf(args, '-u --unset').includes('PATH') ? DEFAULT_SEARCH_PATH : undefined;
+  const unsetsPath = clearsAll(args, settings) || valuesOf(args, '-u --unset').includes('PATH');
+  return unsetsPath ? DEFAULT_SEARCH_PATH : undefined;
+}
+
+function clearsAll(args: Arguments, settings: readonly string[]): boolean {
+  return has(args, '-i --ignore-environment') || settings.includes('-');
 }

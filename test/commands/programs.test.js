@@ -67,6 +67,11 @@ test("the tools that gangsaw adds to a script are not the user's", FILES, async 
     await isSerial(t, box, `-c 'PATH=own:$PATH; ${script}'`);
 });
 
+test('a shell with an empty environment gives the serial output', FILES, async (t, box) => {
+  for (const script of ['grep -n 7', 'cut -c1 | sort | uniq -c'])
+    await isSerial(t, box, `-- env -i sh -c '${script}'`);
+});
+
 test('the real tool is split with no trial, wherever it is installed', FILES, async (t, box) => {
   await box.sh('mkdir -p conda/bin; cp /usr/bin/{cut,sort,uniq,grep} conda/bin');
   box.write('start-up', 'helper() { :; }\n');
