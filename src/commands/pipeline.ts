@@ -145,3 +145,8 @@ function nulHandlingOf(stages: readonly Stage[]): NulHandling | undefined {
   const earlierStages = stages.slice(0, grepIndex);
   return earlierStages.every((stage) => splittingOf(stage)?.copiesInput) ? 'readsInput' : 'laterStage';
 }
+
+/** Whether a pipeline sets or reads TMPDIR, which gangsaw must then leave as it is. */
+export function namesTmpdir({ shell, preamble, stages }: PlainPipeline): boolean {
+  return [...shell, preamble, ...stages.map(({ text }) => text)].some((text) => text.includes('TMPDIR'));
+}

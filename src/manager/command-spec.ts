@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { analyseCommand } from '../commands/analyse.js';
 import type { Division } from '../commands/division/divide.js';
-import type { NulHandling } from '../commands/pipeline.js';
+import { namesTmpdir, type CommandAnalysis, type NulHandling } from '../commands/pipeline.js';
 import { mayHavePlaceholder } from '../commands/placeholders/placeholder.js';
 import type { CommandWithFiles } from '../commands/placeholders/replace.js';
 import { planSplit, type HeaderRule, type PlannedMerge, type SplitRequest } from '../commands/split-plan.js';
@@ -130,13 +130,21 @@ async function programSpec(
   }
   const analysis = await analyseCommand(argv, INSTALLED_PROGRAMS);
   const { command, script = '', okExit } = options;
+  const worker = command
+    ? { kind: 'filter' as const, argv, okExit: okExit ?? analysis.okExit }
+    : await scriptFilterOf(script, okExit);
+  const hasScratch = options.merge === undefined && onlySortUsesTmpdir(analysis);
   return {
     ...(await splitFieldsOf({ kind: 'filter', analysis }, options)),
-    worker: command
-      ? { kind: 'filter', argv, okExit: okExit ?? analysis.okExit }
-      : await scriptFilterOf(script, okExit),
+    worker: hasScratch ? { ...worker, scratch: 'TMPDIR' } : worker,
     identity: { 'the command': commandLine },
   };
+}
+
+/** Such a command can be given a TMPDIR of its own, which is removed even if the sort is killed. */
+function onlySortUsesTmpdir({ merge, veto, stages, pipeline }: CommandAnalysis): boolean {
+  if (merge.kind !== 'sorted' || veto || !pipeline || namesTmpdir(pipeline)) return false;
+  return stages.every(({ verdict }) => verdict.kind === 'vouched');
 }
 
 /** For a command with placeholders. */

@@ -43,23 +43,25 @@ async function specOf(command: DivisibleCommand, division: Division): Promise<Co
   const { analysis, firstScript, laterScript, usesTally } = division;
   // --ok-exit judges the pipeline's last stage.
   const okExit = division.serialScript === undefined && division.worksGiveStatus ? options.okExit : undefined;
+  const sorts = analysis.merge.kind === 'sorted' || analysis.merge.kind === 'counted';
   const workerFor = async (script: string): Promise<FilterWorker> => ({
     ...(await filterOf(script, options, okExit)),
     usesTally,
+    scratch: sorts ? 'GANGSAW_SCRATCH' : undefined,
   });
   const tried = division.needsBareOutput ? await filterOf(division.trialScript, options) : undefined;
   const splitRequest: SplitRequest = {
     command: { kind: 'filter', analysis, division: { tried, needsVerdict: division.needsVerdict } },
     outputHeader: options.outputHeader,
   };
-  const { header, outputHeader, reads, nulHandling, merge } = planSplit(splitRequest);
+  const { header, outputHeader, reads, nulHandling } = planSplit(splitRequest);
   return {
     ...whole,
     division,
     splitRequest,
     worker: await workerFor(firstScript),
     laterWorker: laterScript === firstScript ? undefined : await workerFor(laterScript),
-    style: merge.kind === 'sorted' || merge.kind === 'counted' ? 'sort' : undefined,
+    style: sorts ? 'sort' : undefined,
     merge: await mergeOf(division, options),
     header,
     outputHeader,

@@ -1,4 +1,4 @@
-import { analysePipeline, type CommandAnalysis, type PlainPipeline } from '../pipeline.js';
+import { analysePipeline, namesTmpdir, type CommandAnalysis, type PlainPipeline } from '../pipeline.js';
 import { splittingOf, type Stage } from '../stage.js';
 import { systemTool } from './call.js';
 import { dropsHeader, keepsFirstLine, laterFormOf } from './first-work.js';
@@ -53,6 +53,7 @@ export function divisionsOf(pipeline: PlainPipeline): Division[] {
   const merges = mergesAt({
     stages: stages.slice(count),
     leading: laterStages,
+    namesTmpdir: namesTmpdir(pipeline),
     sortArgvOf: (text) => [...pipeline.shell, `${pipeline.preamble}${text} "$@"`, 'sh'],
   });
   // A trial or the input may rule out a stage that the table does not vouch for. The works then end before

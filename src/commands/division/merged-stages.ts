@@ -28,6 +28,8 @@ export interface MergeSite {
   /** The pipeline from the first stage that is not a leading one. */
   readonly stages: readonly Stage[];
   readonly leading: readonly Stage[];
+  /** The script says itself where temporary files go. */
+  readonly namesTmpdir: boolean;
   /** Gives the command that runs a sort, as shell text, on the files that are added to it. */
   readonly sortArgvOf: (text: string) => readonly string[];
 }
@@ -88,8 +90,14 @@ function tally({ prefix }: Call, mode: 'count' | 'distinct'): string {
   return `${prefix}"$GANGSAW_NODE" --v8-pool-size=1 "$GANGSAW_TALLY" ${mode}`;
 }
 
+/** Puts a sort's temporary files in its work's scratch directory, which is removed however that ends. */
+function inScratch(sort: string, { namesTmpdir }: MergeSite): string {
+  return namesTmpdir ? sort : `TMPDIR="$GANGSAW_SCRATCH" ${sort}`;
+}
+
 /** `sort | uniq`, where the sort's key is the whole line. */
-function counted(call: Call, { stages, sortArgvOf }: MergeSite): MergedStages | undefined {
+function counted(call: Call, site: MergeSite): MergedStages | undefined {
+  const { stages, sortArgvOf } = site;
   const printsCounts = uniqPrintsCounts(stages[1]);
   const resourceOptions = SORT_RESOURCES.map((name) => `${name}=`);
   const args = readArguments(
@@ -104,7 +112,7 @@ function counted(call: Call, { stages, sortArgvOf }: MergeSite): MergedStages | 
   const resources = SORT_RESOURCES.flatMap((name) => valuesOf(args, name).flatMap((value) => [name, value]));
   const sort = textWith(call, [...resources, '-s', '-t', '\t', ...keys]);
   return {
-    inWorks: [tally(call, 'count'), sort],
+    inWorks: [tally(call, 'count'), inScratch(sort, site)],
     splitting: LINES,
     merge: { kind: 'counted', argv: sortArgvOf(sort), printsCounts },
     stageCount: 2,
@@ -112,7 +120,8 @@ function counted(call: Call, { stages, sortArgvOf }: MergeSite): MergedStages | 
   };
 }
 
-function sorted(stage: Stage, call: Call, { stages, sortArgvOf }: MergeSite): MergedStages | undefined {
+function sorted(stage: Stage, call: Call, site: MergeSite): MergedStages | undefined {
+  const { stages, sortArgvOf } = site;
   const splitting = splittingOf(stage);
   if (splitting?.merge !== 'sorted') return undefined;
   const args = parseArguments(call.words, SORT_OPTIONS);
@@ -123,7 +132,7 @@ function sorted(stage: Stage, call: Call, { stages, sortArgvOf }: MergeSite): Me
   const next = stages[1];
   const cutter = readsLines && next && endOf(next)?.unit === 'lines' ? [next.text] : [];
   return {
-    inWorks: [...distinct, stage.text, ...cutter],
+    inWorks: [...distinct, inScratch(stage.text, site), ...cutter],
     usesTally: distinct.length > 0,
     splitting,
     merge: { kind: 'sorted', argv: sortArgvOf(textWith(call, options)) },
