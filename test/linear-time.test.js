@@ -6,7 +6,7 @@ const CPU_LIMIT = 'ulimit -t 20';
 
 test('--merge sum reads long runs of spaces and digits', { f: 'a\nb\n' }, async (t, box) => {
   const sum = () =>
-    box.sh(`${CPU_LIMIT}; gangsaw f --range-size 1 --merge sum -c 'cat >/dev/null; cat line'`);
+    box.sh(`${CPU_LIMIT}; gangsaw f --range-size 1 --split --merge sum -c 'cat >/dev/null; cat line'`);
   for (const [name, text] of Object.entries({ spaces: ' '.repeat(2e6), digits: '1'.repeat(2e6) })) {
     box.write('line', `${text}x 21\n`);
     t.ok((await sum()).stdout === `${text}x 42\n`, `the sum after two million ${name}`);

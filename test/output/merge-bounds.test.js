@@ -1,4 +1,4 @@
-import { peakMiB, test } from '../support/sandbox.js';
+import { peakMiB, seq, test, until } from '../support/sandbox.js';
 
 const MiB = 1024 * 1024;
 
@@ -38,4 +38,18 @@ test('a line of 300 MiB is not held in memory', {}, async (t, box) => {
 test("the sum of one work's output is that output", { f: 'a\n' }, async (t, box) => {
   const run = await box.run(['f', '--merge', 'sum', '-c', 'cat >/dev/null; echo 07 1e-05']);
   t.equal(run.stdout, '07 1e-05\n');
+});
+
+test('a work that prints without end is refused at the limit of a sum', { f: 'a\nb\n' }, async (t, box) => {
+  // The limit on a file's size ends a run that would fill the disk.
+  const run = await box.sh("ulimit -f 100000; gangsaw f --split --merge sum -c 'cat >/dev/null; yes 1'");
+  t.match(run, { status: 125, stderr: 'cannot sum an output of over 16 MiB' });
+});
+
+test('numbered lines are not held back on stdout', { f: seq(1000) }, async (t, box) => {
+  const script = 'until [ "$GANGSAW_START" = 0 ] || [ -e go ]; do sleep 0.02; done; cat';
+  const run = box.start(['-j2', '--split', 'f', '-c', `sh -c '${script}' | cat -n`]);
+  await until(() => run.stdout.startsWith('     1\t1\n'), "the first work's lines");
+  box.write('go', '');
+  t.equal((await run.finish()).stdout, (await box.sh('cat -n f')).stdout, 'the output');
 });
