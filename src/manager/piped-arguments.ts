@@ -3,8 +3,7 @@ import { shellCallOf } from '../commands/shell-call.js';
 import { applyEdits, inserting, replacing } from '../commands/text-edits.js';
 import type { PipeCopies } from '../input/pipe-copies.js';
 import type { Program } from '../model/worker.js';
-import { mayRunShellScript } from '../workers/checked-program.js';
-import { scriptReader } from '../workers/script-reader.js';
+import { mayRunShellScript, readScript } from '../workers/shell-scripts.js';
 
 /** Gives the path of a pipe's copy, or nothing where the path is no pipe that is read. */
 type CopyOf = (found: ReadPath) => Promise<string | undefined>;
@@ -55,8 +54,8 @@ async function scriptWordsWithCopies(
   copyOf: CopyOf,
 ): Promise<{ index: number; words: readonly string[] } | undefined> {
   if (!mayRunShellScript(argv)) return undefined;
-  const { inlinedFileOf } = await import('../commands/checks/script-file.js');
-  const inlined = inlinedFileOf(argv, scriptReader());
+  const { inlinedFileOf } = await import('../commands/inlined-file.js');
+  const inlined = inlinedFileOf(argv, readScript);
   const inlineArgv = inlined?.argv ?? argv;
   const call = shellCallOf(inlineArgv);
   if (call?.from !== 'argument') return undefined;

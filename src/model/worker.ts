@@ -30,7 +30,7 @@ export interface Program {
   readonly directory?: string;
   /** Set for a `-c` script, whose top-level commands fail the attempt by any failure, not by death alone. */
   readonly topLevel?: { readonly keepsLastStatus: boolean };
-  /** Set once the host that runs the program has put checks into its shell script. */
+  /** Set once the host that runs the program has found that it runs a shell script. */
   readonly checks?: ScriptChecks;
 }
 
@@ -60,10 +60,10 @@ export interface StreamingReport {
   readonly status?: string;
 }
 
-/** What the runner must do for a shell script's checks, besides reading their reports of failures. */
+/** How a shell script's commands are watched, besides for being killed. */
 export interface ScriptChecks {
-  /** dash has no PIPESTATUS. Only its "Killed" on stderr tells that a checking subshell was killed. */
-  readonly watchesStderr: boolean;
+  /** The script has checks in it, which report its top-level commands' statuses. */
+  readonly hasReports: boolean;
   /** Exit 1 means "no result" only if a check has reported that the script's grep matched nothing. */
   readonly reportsNoMatch: boolean;
 }

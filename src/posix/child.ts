@@ -1,15 +1,18 @@
 import { constants as files } from 'node:fs';
 import { constants } from 'node:os';
-import { CHECK_REPORTS_FD, CheckReports } from '../model/check-reports.js';
+import { CHECK_REPORTS_FD } from '../model/check-reports.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
 import type { ScriptChecks } from '../model/worker.js';
 import { closeFd, setFlags } from './descriptor.js';
 import { Guard } from './guard.js';
+import { libc } from './libc.js';
 import { LinePipe } from './line-pipe.js';
 import { PIPE_BYTES_DEFAULT, bytesInPipe, emptyPipe, reopenForWriting, resizePipe } from './pipe.js';
 import { expectChild, reap, whenExited, type Exit } from './reaper.js';
+import { ScriptWatch } from './script-watch.js';
 import { livingMemberOf, signalGroup, spawn, spawnAsync } from './spawn.js';
 import { ChildPipes, type Spawned } from './spawn-on-pipes.js';
+import { GATE_FD, behindStarterShell, type Invocation } from './starter-shell.js';
 
 const { SIGCONT, SIGKILL } = constants.signals;
 /**
@@ -30,6 +33,7 @@ export interface ChildOptions {
   /** Default: this process's working directory. */
   readonly directory?: string;
   readonly guard: Guard;
+  /** Set for a child that runs a shell script. */
   readonly checks?: ScriptChecks;
   /** Starts the process in place of the ordinary `spawn`. */
   readonly spawn?: typeof spawn;
@@ -39,6 +43,8 @@ export interface ChildOptions {
   readonly onStderr: (lines: Buffer) => void;
   /** Gives the child a descriptor 3. */
   readonly onMessages?: (lines: Buffer) => void;
+  readonly onNotice?: (text: string) => void;
+  /** For a script one of whose commands was killed, `exit` is that command's. */
   readonly onExit: (exit: Exit) => void;
 }
 
@@ -58,8 +64,7 @@ export class Child {
   readonly mayEndAtOnce: boolean;
   readonly stdinBytes: number;
   readonly stdoutBytes: number;
-  /** Stays empty unless the child's script has checks in it. */
-  readonly checkReports = new CheckReports();
+  readonly script: ScriptWatch | undefined;
   exit: Exit | undefined;
   /** The name of a process that the child left running, and that had to be killed. */
   leftBehind: string | undefined;
@@ -73,38 +78,36 @@ export class Child {
   #disposed: Promise<void> | undefined;
 
   static start(options: ChildOptions): Child {
-    const { argv, env, guard, directory, spawn: start = spawn } = options;
-    guard.start();
-    const pipes = new ChildPipes(childFdsOf(options));
-    return new Child(
-      options,
-      pipes.spawn((fds) => start(argv, [...env, guard.mark], fds, directory)),
-    );
+    const { argv, env, pipes, isGated } = prepareSpawn(options);
+    const start = options.spawn ?? spawn;
+    const spawned = pipes.spawn((fds) => start(argv, env, fds));
+    return new Child(options, spawned, isGated);
   }
 
   /** As `start`, but another thread waits for the child's exec. */
   static async startAsync(options: Omit<ChildOptions, 'spawn'>): Promise<Child> {
-    const { argv, env, guard, directory } = options;
-    guard.start();
-    const pipes = new ChildPipes(childFdsOf(options));
-    const spawned = await pipes.spawnAsync((fds) => spawnAsync(argv, [...env, guard.mark], fds, directory));
+    const { argv, env, pipes, isGated } = prepareSpawn(options);
+    const spawned = await pipes.spawnAsync((fds) => spawnAsync(argv, env, fds));
     expectChild();
     // The child may have ended before anyone listened for that.
     setImmediate(reap);
-    return new Child(options, spawned);
+    return new Child(options, spawned, isGated);
   }
 
-  private constructor(options: ChildOptions, { pid, pipeOf }: Spawned) {
-    const { guard, checks, pipeBytes = PIPE_BYTES_DEFAULT, onMessages, onExit } = options;
-    const lineReaders = new Map([[STDERR_FD, (lines: Buffer): void => this.#onStderr(lines, options)]]);
+  private constructor(options: ChildOptions, { pid, pipeOf }: Spawned, isGated: boolean) {
+    const { guard, checks, pipeBytes = PIPE_BYTES_DEFAULT, onMessages, onNotice, onExit } = options;
+    const lineReaders = new Map([[STDERR_FD, options.onStderr]]);
     if (onMessages) lineReaders.set(MESSAGES_FD, onMessages);
-    if (checks) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.checkReports.add(lines));
+    if (checks?.hasReports) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.script?.reports.add(lines));
     this.mayEndAtOnce = options.mayEndAtOnce === true;
     this.pid = pid;
+    const onKill = (): void => this.stop('ask');
+    this.script = checks && new ScriptWatch(isGated ? pid : undefined, { onKill, onNotice });
     guard.add(pid);
+    if (isGated) openGate(pipeOf(GATE_FD).write);
     const stdin = pipeOf(0);
     const stdout = pipeOf(1);
-    if (checks) resizePipe(pipeOf(CHECK_REPORTS_FD).read, CHECK_REPORTS_PIPE_BYTES);
+    if (checks?.hasReports) resizePipe(pipeOf(CHECK_REPORTS_FD).read, CHECK_REPORTS_PIPE_BYTES);
     setFlags(stdin.write, files.O_NONBLOCK);
     this.stdinBytes = resizePipe(stdin.write, pipeBytes);
     this.stdoutBytes = resizePipe(stdout.read, pipeBytes);
@@ -119,13 +122,17 @@ export class Child {
       ([fd, onLines]) => new LinePipe(pipeOf(fd).read, onLines, this.mayEndAtOnce),
     );
     this.#exited = new Promise((resolve) => {
-      whenExited(this.pid, (exit) => {
-        this.exit = exit;
+      whenExited(this.pid, (ownExit) => {
+        this.exit = this.script?.killedCommand ?? ownExit;
         this.drainLines();
         resolve();
-        onExit(exit);
+        onExit(this.exit);
       });
     });
+  }
+
+  get checkReports(): { readonly failure: Exit | undefined } {
+    return { failure: this.script?.failedCommand };
   }
 
   /** Bytes written to the child's stdin that it has not read. */
@@ -177,11 +184,6 @@ export class Child {
     return this.#disposed;
   }
 
-  #onStderr(lines: Buffer, { checks, onStderr }: ChildOptions): void {
-    if (checks?.watchesStderr) this.checkReports.addStderr(lines);
-    onStderr(lines);
-  }
-
   async #dispose(): Promise<void> {
     this.closeStdin();
     closeFd(this.#stdinReadEnd);
@@ -204,6 +206,21 @@ export class Child {
   }
 }
 
-function childFdsOf({ onMessages, checks }: ChildOptions): number[] {
-  return [0, 1, STDERR_FD, ...(onMessages ? [MESSAGES_FD] : []), ...(checks ? [CHECK_REPORTS_FD] : [])];
+function prepareSpawn(options: ChildOptions): Invocation & { pipes: ChildPipes; isGated: boolean } {
+  const { argv, env, guard, directory, checks, onMessages } = options;
+  guard.start();
+  // A shell that began at once could fork before it is traced.
+  const isGated = checks !== undefined && ScriptWatch.traces;
+  const childFds = [0, 1, STDERR_FD];
+  if (onMessages) childFds.push(MESSAGES_FD);
+  if (isGated) childFds.push(GATE_FD);
+  if (checks?.hasReports) childFds.push(CHECK_REPORTS_FD);
+  const invocation = behindStarterShell({ argv, env: [...env, guard.mark] }, { isGated, directory });
+  return { ...invocation, pipes: new ChildPipes(childFds), isGated };
+}
+
+/** The write fails only where the child has been killed meanwhile. */
+function openGate(fd: number): void {
+  libc.write(fd, Buffer.from('\n'), 1);
+  closeFd(fd);
 }

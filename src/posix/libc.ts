@@ -69,7 +69,6 @@ export const libc = {
   spawnpAsync: bindAsync(SPAWNP),
   actionsInit: bind('int posix_spawn_file_actions_init(void *actions)'),
   actionsDup2: bind('int posix_spawn_file_actions_adddup2(void *actions, int from, int to)'),
-  actionsChdir: bind('int posix_spawn_file_actions_addchdir_np(void *actions, const char *path)'),
   actionsDestroy: bind('int posix_spawn_file_actions_destroy(void *actions)'),
   attributesInit: bind('int posix_spawnattr_init(void *attributes)'),
   attributesFlags: bind('int posix_spawnattr_setflags(void *attributes, short flags)'),

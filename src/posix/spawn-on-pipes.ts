@@ -1,6 +1,7 @@
 import { closeFd, keepSpare } from './descriptor.js';
 import { closePipe, openPipe, type Pipe } from './pipe.js';
 import { expectChild } from './reaper.js';
+import { GATE_FD } from './starter-shell.js';
 
 /** Left free for spill files, journals and modules that load late. */
 const SPARE_DESCRIPTORS = 6;
@@ -13,7 +14,7 @@ export interface Spawned {
   readonly pipeOf: (childFd: number) => Pipe;
 }
 
-/** The pipes for a process that is about to start. It reads from descriptor 0, and writes to the others. */
+/** The pipes for a process that is about to start. It reads its stdin and its gate, and writes the others. */
 export class ChildPipes {
   /** Maps each of the child's descriptors to its end of a pipe. */
   readonly childEnds = new Map<number, number>();
@@ -24,7 +25,7 @@ export class ChildPipes {
       for (const childFd of childFds) {
         const pipe = openPipe();
         this.#pipes.set(childFd, pipe);
-        this.childEnds.set(childFd, childFd === 0 ? pipe.read : pipe.write);
+        this.childEnds.set(childFd, childFd === 0 || childFd === GATE_FD ? pipe.read : pipe.write);
         keepSpare(pipe.write, SPARE_DESCRIPTORS);
       }
     } catch (error) {

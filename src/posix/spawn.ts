@@ -15,10 +15,9 @@ export function spawn(
   argv: readonly string[],
   env: readonly string[],
   fds: ReadonlyMap<number, number>,
-  directory?: string,
 ): number {
   attributes ??= newAttributes();
-  setActions(actions, fds, directory);
+  setActions(actions, fds);
   const run = (words: readonly string[]): number =>
     libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
   let error = run(argv);
@@ -33,12 +32,11 @@ export async function spawnAsync(
   argv: readonly string[],
   env: readonly string[],
   fds: ReadonlyMap<number, number>,
-  directory?: string,
 ): Promise<number> {
   attributes ??= newAttributes();
   const ownActions = Buffer.alloc(OPAQUE_BYTES);
   const ownPid = Buffer.allocUnsafeSlow(4);
-  setActions(ownActions, fds, directory);
+  setActions(ownActions, fds);
   const run = (words: readonly string[]): Promise<number> =>
     libc.spawnpAsync(ownPid, words[0], ownActions, attributes, [...words, null], [...env, null]);
   let error = await run(argv);
@@ -48,10 +46,9 @@ export async function spawnAsync(
   return ownPid.readInt32LE();
 }
 
-function setActions(into: Buffer, fds: ReadonlyMap<number, number>, directory: string | undefined): void {
+function setActions(into: Buffer, fds: ReadonlyMap<number, number>): void {
   libc.actionsInit(into);
   for (const [target, fd] of fds) libc.actionsDup2(into, fd, target);
-  if (directory !== undefined) libc.actionsChdir(into, directory);
 }
 
 /** For a script with no #! line, which a shell would run itself. */

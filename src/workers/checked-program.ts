@@ -1,21 +1,16 @@
-import { basename } from 'node:path';
-import { programIndexOf } from '../commands/wrappers.js';
 import type { Program } from '../model/worker.js';
-import { isShellScript, scriptReader } from './script-reader.js';
+import { mayRunShellScript } from './shell-scripts.js';
 
-/**
- * The program with checks in its shell script, if it runs one.
- * The result holds only on this host, whose script files were read.
- */
+/** The program with its `checks` settled, if it runs a shell script on this host. */
 export async function withChecks<Given extends Program>(program: Given): Promise<Given> {
   const { argv, shipped, topLevel, directory } = program;
   if (shipped || program.checks || !mayRunShellScript(argv, directory)) return program;
-  const { checkedCommand } = await import('../commands/checks/checked-command.js');
-  return { ...program, ...checkedCommand(argv, { topLevel, readScript: scriptReader(directory) }) };
-}
-
-/** Spares other commands the loading of the parser. */
-export function mayRunShellScript(argv: readonly string[], directory?: string): boolean {
-  const namesShell = argv.some((word) => /^(ba|da|a|k|z)?sh$/.test(basename(word)));
-  return namesShell || isShellScript(argv[programIndexOf(argv)] ?? '', directory);
+  const watchedOnly = { ...program, checks: { hasReports: false, reportsNoMatch: false } };
+  if (!topLevel) return watchedOnly;
+  const { withTopLevelChecks } = await import('../commands/checks/top-level-checks.js');
+  const scriptIndex = argv.indexOf('-c') + 1;
+  const script = withTopLevelChecks(argv[scriptIndex] ?? '', topLevel.keepsLastStatus);
+  if (script === undefined) return watchedOnly;
+  const checks = { hasReports: true, reportsNoMatch: !topLevel.keepsLastStatus };
+  return { ...program, argv: argv.with(scriptIndex, script), checks };
 }

@@ -176,7 +176,8 @@ export class FilterAttempt implements Attempt {
     feed.stop();
     child.drainLines();
     if (!succeeded && !this.#stopping) {
-      child.stop('force');
+      // What is left of a pipeline gets to remove its temporary files.
+      child.stop('ask');
       if (exit.kind === 'signalled' && !this.#worker.confined)
         this.#launcher.listener.died(this.#request.slot, child.pid, exit, false);
     }
@@ -187,14 +188,17 @@ export class FilterAttempt implements Attempt {
 
   #outcome(succeeded: boolean, exit: Exit, child: Child, feed: Feed): Outcome {
     if (this.#error) return { kind: 'failed', failure: failureOf(this.#error.cause) };
-    if (this.#signs.couldNotFork) return { kind: 'failed', failure: { kind: 'couldNotFork' } };
+    const mayHaveFailedToFork = !succeeded || child.script?.mayHaveFailedToFork === true;
+    if (this.#signs.saysCouldNotFork && mayHaveFailedToFork)
+      return { kind: 'failed', failure: { kind: 'couldNotFork' } };
     const unreadFrom = feed.isAllRead ? undefined : Math.max(0, feed.readTo);
     const failed = (failure: Failure): Outcome =>
       failure.kind === 'exited' && exit.kind === 'exited' && !this.#stopping
         ? { kind: 'failed', failure, hasWholeOutput: true, unreadFrom }
         : { kind: 'failed', failure };
-    const { sawNoMatch, failure, finalFailure } = child.checkReports;
-    const failedCommand = succeeded ? finalFailure : failure;
+    const sawNoMatch = child.script?.reports.sawNoMatch;
+    // A shell that was killed itself has not printed all, whatever had failed before.
+    const failedCommand = exit.kind === 'exited' ? child.script?.failedCommand : undefined;
     if (failedCommand) return failed(failedCommand);
     if (this.#failReason !== undefined && !succeeded)
       return { kind: 'failed', failure: { kind: 'saidFail', reason: this.#failReason } };

@@ -127,6 +127,7 @@ export class Launcher {
         if (shown.length > 0) this.listener.stderr(shown);
       },
       onMessages: launch.onMessages,
+      onNotice: (text) => this.listener.notice(text),
       onExit: launch.onExit,
     };
   }

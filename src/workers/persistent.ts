@@ -183,7 +183,7 @@ export class PersistentProcess {
       const said: Failure | undefined =
         reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
       this.#child.drainLines();
-      const failedCommand = this.#child.checkReports.failure;
+      const failedCommand = this.#child.script?.failedCommand;
       if (failedCommand) this.#kill('force', failedCommand);
       // The worker would take the rest of this work for the next one's first line.
       else if (!assignment.feed.isAllRead) this.#kill('force', said ?? { kind: 'answeredEarly' });
@@ -225,7 +225,7 @@ export class PersistentProcess {
     const wasStarting = this.#state === 'starting';
     const hasJustEnded = wasStarting && exit.kind === 'exited' && exit.code === 0;
     const ending = hasJustEnded ? this.#protocolFailure('it exited before it had said ready') : exit;
-    const failure = this.#fault ?? this.#child.checkReports.failure ?? ending;
+    const failure = this.#fault ?? this.#child.script?.failedCommand ?? ending;
     const assignment = this.#assignment;
     this.#state = 'gone';
     clearTimeout(this.#timer);

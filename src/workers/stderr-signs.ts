@@ -7,11 +7,11 @@ const GREP_HELD_BACK = /^\S{0,200}grep: (?!warning: |.*: No such file)/m;
 
 /** What a filter's stderr says about its output, where its exit status does not. */
 export class StderrSigns {
-  couldNotFork = false;
+  saysCouldNotFork = false;
   sawBinary = false;
 
   add(lines: Buffer): void {
-    this.couldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'));
+    this.saysCouldNotFork ||= lines.includes('fork') && COULD_NOT_FORK.test(lines.toString('latin1'));
     this.sawBinary ||= lines.includes('grep: ') && GREP_HELD_BACK.test(lines.toString('latin1'));
   }
 }

@@ -37,6 +37,12 @@ const POSIX_SCRIPTS = [
   "exec 3<&0; trap 'kill 0' INT; ./w <&3 >t & wait; cat t",
   'exec 3<&0; ./w <&3 | cat >t & wait $!; cat t',
   'exec 3<&0; ./w <&3 >t & wait $! || true; cat t',
+  'echo "./w | cat" >lib.sh; . ./lib.sh',
+  'text="./w | cat"; eval "$text"',
+  'set -u; trap true EXIT; ./w | cat',
+  'exec 3<&0; sleep 9 & ./w <&3 | cat; kill $!',
+  'timeout -k 5 60 ./w | cat',
+  'exec 3<&0; find f -exec sh -c "exec ./w <&3" ";"',
   // The subshell that runs the loop is what dies.
   'while read x; do echo $x; [ $x != 5 ] || ! mkdir died 2>/dev/null || { cat >/dev/null; sh -c "kill -9 \\$PPID"; }; done | cat',
 ];
@@ -104,6 +110,10 @@ test('so does one in a script file, however that is written', FILES, async (t, b
     '',
     '#!/bin/bash\nset -u\ndie() { echo "${FUNCNAME[1]}:${BASH_LINENO[0]}"; }',
     '#!/bin/bash\n. "$(dirname "$0")/lib.sh"',
+    '#!/bin/bash\nset -u\ntrap true EXIT',
+    '#!/bin/bash\nwhere() { caller; }',
+    `#!/bin/bash\n# ${'long '.repeat(30_000)}`,
+    '#!/usr/bin/env zsh',
   ]) {
     writeScript(box, 'j.sh', `${start}\n./w | cat\n`);
     await assertRetried(t, box, ['-j1', 'f', '--', './j.sh'], start);
@@ -167,11 +177,20 @@ const POSIX_MEANINGS = [
   'sh -c "echo \\$\\$ >pid" & p=$!; wait; [ $p = "$(cat pid)" ] && cat',
   'f() { return 130; }; f || true; cat',
   'timeout --preserve-status 0.05 sleep 9 || echo late; x=$(timeout -s KILL 0.05 sleep 9) || echo late',
+  'git --no-such-flag 2>/dev/null || true; cat',
+  'echo Killed >&2; echo "bash: fork: Cannot allocate memory" >&2; echo "sh: 1: Cannot fork" >&2; cat | cat',
+  'sleep 9 & until pkill -P $$ sleep; do :; done; wait; cat',
+  'sh -c "trap \'\' TERM; exec sleep 9" & sleep 0.1; kill $!; kill -s KILL $!; wait; cat',
+  '{ while :; do sleep 0.01; done; } & sleep 0.05; kill -9 $!; wait; cat',
+  'timeout -k 0.05 0.2 sh -c "trap \'\' TERM; sleep 9 | cat" || echo late; cat',
   'PATH=$PWD:$PATH; echo \'"$@"\' >time; chmod +x time; time cat; time true | cat',
 ];
 const BASH_MEANINGS = [
   'set -T; trap "echo back" RETURN; main() { cat | cat; echo "$(/bin/true)"; }; main',
   'cat; time',
+  'mkdir -p dir; echo $_; cat',
+  'set -e; copy() { cat; }; copy | grep x | cat',
+  'set -eo pipefail; cat | grep x | cat',
   'main() { false | true; echo "${PIPESTATUS[@]}"; ls /nowhere; echo ${PIPESTATUS[0]}; }; main; cat',
   'main() { /bin/true a b; echo $_; }; main; cat',
   'set -E; trap "echo failed" ERR; main() { /bin/false; true | /bin/false; echo "$(/bin/false;)"; }; main; cat',

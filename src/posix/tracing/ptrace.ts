@@ -2,7 +2,7 @@
  * Linux's ptrace(2), and the wait for a tracee's next event. A request for a tracee that has died is lost.
  */
 import { libc, systemError } from '../libc.js';
-import type { Exit } from '../reaper.js';
+import { exitOf, type Exit } from '../reaper.js';
 
 const REQUEST = {
   cont: 7,
@@ -36,6 +36,8 @@ const WAIT_TRACEES = 0x80000000;
 const CLD = { exited: 1, killed: 2, dumped: 3 };
 /** Indexes of 32-bit fields in the `siginfo_t` of a 64-bit system. */
 const SIGINFO = { code: 2, pid: 4, status: 6 };
+/** The low byte of a stopped process's wait status. */
+const STOPPED = 0x7f;
 const NT_PRSTATUS = 1;
 
 export type TraceEvent =
@@ -44,6 +46,7 @@ export type TraceEvent =
 
 // Out-parameters for libc, shared between calls.
 const siginfo = new Int32Array(32);
+const waitStatus = new Int32Array(1);
 const message = new BigUint64Array(1);
 
 export function seize(pid: number, options: number): void {
@@ -91,23 +94,28 @@ export function transferRegisters(how: 'get' | 'set', pid: number, address: bigi
   return Number(vector[1]);
 }
 
-/** The event stays until its tracee is resumed or released, so /proc still shows one that has ended. */
+/** A tracee that has ended stays until it is released, so /proc still shows it. */
 export function nextEvent(): TraceEvent | undefined {
   const options = WAIT.noHang | WAIT.stopped | WAIT.exited | WAIT.noReap | WAIT.thisThread | WAIT_TRACEES;
   siginfo[SIGINFO.pid] = 0;
   libc.waitid(P_ALL, 0, siginfo, options);
   const pid = siginfo[SIGINFO.pid]!;
   if (pid === 0) return undefined;
+  const code = siginfo[SIGINFO.code];
   const status = siginfo[SIGINFO.status]!;
-  switch (siginfo[SIGINFO.code]) {
-    case CLD.exited:
-      return { kind: 'ended', pid, exit: { kind: 'exited', code: status } };
-    case CLD.killed:
-    case CLD.dumped:
-      return { kind: 'ended', pid, exit: { kind: 'signalled', signal: status } };
-    default:
-      return { kind: 'stopped', pid, event: status >> 8, signal: status & 0xff };
-  }
+  if (code === CLD.exited) return { kind: 'ended', pid, exit: { kind: 'exited', code: status } };
+  // gVisor's waitid calls a stop a death by the signal 0x7f, or leaves its details out. Its waitpid is right.
+  if ((code === CLD.killed || code === CLD.dumped) && status !== STOPPED)
+    return { kind: 'ended', pid, exit: { kind: 'signalled', signal: status } };
+  return takeStop(pid);
+}
+
+/** A tracee that has been killed meanwhile gives its end, or nothing until its next SIGCHLD. */
+function takeStop(pid: number): TraceEvent | undefined {
+  if (libc.waitpid(pid, waitStatus, WAIT.noHang | WAIT_TRACEES) <= 0) return undefined;
+  const status = waitStatus[0]!;
+  if ((status & 0xff) !== STOPPED) return { kind: 'ended', pid, exit: exitOf(status) };
+  return { kind: 'stopped', pid, event: status >> 16, signal: (status >> 8) & 0xff };
 }
 
 /** Lets the parent of a tracee that has ended see that. */

@@ -1,0 +1,74 @@
+import { CheckReports } from '../model/check-reports.js';
+import { reasonOf } from '../model/errors.js';
+import type { Exit } from './reaper.js';
+import { CAN_TRACE } from './tracing/exec-again.js';
+import { KillWatch } from './tracing/kill-watch.js';
+import { statusFieldOf } from './tracing/proc.js';
+
+/** A shell gives 128 plus the signal's number as the status of a command that was killed. */
+const KILLED_STATUS = { base: 128, max: 192 };
+
+let isTracingRefused = false;
+const toldOf = new Set<string>();
+
+export interface ScriptListener {
+  /** A command has been killed, and the shell has not yet carried on. */
+  readonly onKill: () => void;
+  readonly onNotice?: (text: string) => void;
+}
+
+/** How the commands of one running shell script have ended, which the shell's own status does not tell. */
+export class ScriptWatch {
+  /** Stays empty unless the script has checks in it. */
+  readonly reports = new CheckReports();
+  readonly #kills: KillWatch | undefined;
+
+  /** Whether a shell is to be held at its start, until it is traced. */
+  static get traces(): boolean {
+    return CAN_TRACE && !isTracingRefused && process.env.GANGSAW_TRACE !== '0';
+  }
+
+  /** `heldPid` is unset for a shell that is not to be traced. */
+  constructor(heldPid: number | undefined, { onKill, onNotice }: ScriptListener) {
+    const tellOnce = (text: string): void => {
+      if (!onNotice || toldOf.has(text)) return;
+      toldOf.add(text);
+      onNotice(text);
+    };
+    const onUnreadable = (name: string): void =>
+      tellOnce(
+        `${JSON.stringify(name)} may not be read, so in a traced script it gets no setuid rights; ` +
+          'if it needs them, set GANGSAW_TRACE=0',
+      );
+    try {
+      this.#kills = heldPid === undefined ? undefined : new KillWatch(heldPid, { onKill, onUnreadable });
+    } catch (error) {
+      // A shell that has been killed at its gate cannot be traced either.
+      if (statusFieldOf(heldPid!, 'State')?.startsWith('Z')) return;
+      isTracingRefused = true;
+      tellOnce(
+        `this system does not let gangsaw trace a script (${reasonOf(error)}), so a command that is ` +
+          'killed in it may go unnoticed; start the script with set -eo pipefail',
+      );
+    }
+  }
+
+  get killedCommand(): Exit | undefined {
+    const signal = this.#kills?.killedBy();
+    return signal === undefined ? undefined : { kind: 'signalled', signal };
+  }
+
+  /** A command that was killed, or else the first that has failed a check. */
+  get failedCommand(): Exit | undefined {
+    const code = this.reports.failedStatus;
+    if (code === undefined) return this.killedCommand;
+    const looksKilled = code > KILLED_STATUS.base && code <= KILLED_STATUS.max;
+    if (!this.#kills && looksKilled) return { kind: 'signalled', signal: code - KILLED_STATUS.base };
+    return this.killedCommand ?? { kind: 'exited', code };
+  }
+
+  /** Whether a shell's word that it could not fork may be true. */
+  get mayHaveFailedToFork(): boolean {
+    return this.#kills?.mayHaveFailedToFork ?? this.reports.failedStatus !== undefined;
+  }
+}

@@ -1,0 +1,42 @@
+/** What posix_spawn cannot do before a program starts, a shell in front of it does. */
+
+/** The descriptor on which a gated process waits. dash can name none above 9. */
+export const GATE_FD = 9;
+/** dash drops a variable that has any other name, such as a function that bash has exported. */
+const SHELL_VARIABLE = /^[A-Za-z_]\w*=/;
+
+export interface Invocation {
+  readonly argv: readonly string[];
+  /** `NAME=value` */
+  readonly env: readonly string[];
+}
+
+export interface StarterSteps {
+  /** Wait for a line on `GATE_FD`, and never start the program if none comes. */
+  readonly isGated: boolean;
+  /** glibc has a spawn action for this only since 2.29. */
+  readonly directory: string | undefined;
+}
+
+/** The program keeps the shell's process id. One that cannot be run gives the status 126 or 127. */
+export function behindStarterShell(given: Invocation, { isGated, directory }: StarterSteps): Invocation {
+  if (!isGated && directory === undefined) return given;
+  const env = given.env.filter((entry) => SHELL_VARIABLE.test(entry));
+  const steps: string[] = [];
+  /** Gives the shell's word for a text that travels in the environment, where `ps` does not show it. */
+  const carry = (text: string): string => {
+    const name = `GANGSAW_CARRIED_${env.length}`;
+    env.push(`${name}=${text}`);
+    return name;
+  };
+  const oddNames = given.env.filter((entry) => !SHELL_VARIABLE.test(entry)).map(carry);
+  if (isGated) steps.push(`read -r GANGSAW_GATE <&${GATE_FD}`, `exec ${GATE_FD}<&-`);
+  if (directory !== undefined) steps.push('cd -- "$1"', 'shift');
+  if (oddNames.length > 0) {
+    const entries = oddNames.map((name) => `"$${name}"`).join(' ');
+    steps.push(`set -- /usr/bin/env -- ${entries} "$@"`, `unset ${oddNames.join(' ')}`);
+  }
+  const script = [...steps, 'exec "$@"'].join(' && ');
+  const parameters = directory === undefined ? given.argv : [directory, ...given.argv];
+  return { argv: ['/bin/sh', '-c', script, 'sh', ...parameters], env };
+}

@@ -1,0 +1,45 @@
+/**
+ * Every signal but SIGKILL shows its sender to a tracer. Whether a script has sent a SIGKILL itself can be
+ * told only from the words that it was started with.
+ */
+import { readFileSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { MiB } from '../../model/limits.js';
+
+const SENDS_SIGKILL = /\b(p?kill|killall)\b[^\n;|&]*(\s-(n\s*|s\s*)?9\b|KILL\b)/;
+const SCRIPT_BYTES_MAX = 16 * MiB;
+
+/** How a shell was started. */
+export interface ShellStart {
+  readonly argv: readonly string[];
+  readonly directory: string;
+}
+
+/** Whether a shell's script, in its arguments or in the file that they name, has a `kill -9`. */
+export function hasHardKill({ argv, directory }: ShellStart): boolean {
+  const words = argv.slice(1);
+  const file = words.map((word) => resolve(directory, word)).find(mayBeScript);
+  return SENDS_SIGKILL.test(words.join(' ')) || (file !== undefined && SENDS_SIGKILL.test(textOf(file)));
+}
+
+/** For the arguments of `timeout`: whether it ends its command by SIGKILL, with no other signal first. */
+export function timesOutByKill(argv: readonly string[]): boolean {
+  return /^\S+( -\S+( [\d.]+[smhd]?)?)*? (-s ?|--signal[= ])((SIG)?KILL|9) /i.test(argv.join(' '));
+}
+
+function mayBeScript(path: string): boolean {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() && stats.size <= SCRIPT_BYTES_MAX;
+  } catch {
+    return false;
+  }
+}
+
+function textOf(path: string): string {
+  try {
+    return readFileSync(path, 'latin1');
+  } catch {
+    return '';
+  }
+}
