@@ -145,8 +145,10 @@ export interface Attempt {
   readonly slot: number;
   /** When the plan emitted `start`. */
   readonly assignedMs: number;
-  /** How many attempts were running then, this one included. */
+  /** How many attempts were running in slots then, this one included. */
   readonly concurrencyAtStart: number;
+  /** Only one was allowed to. */
+  readonly hadOnlySlot: boolean;
   /** When a worker took the work, moved on by any time that the worker was blocked on gangsaw. */
   startedMs?: number;
   /** Under a rate, the work's records, until the worker is seen to have taken them. */

@@ -29,8 +29,7 @@ export function noteShortage(state: State, job: Job, shortage: string): void {
 
 /** Whether running fewer attempts at once may cure this failure, as it would a worker's own failed fork. */
 export function mayBeShortage(state: State, attempt: Attempt, failure: Failure): boolean {
-  const ranAlone = attempt.concurrencyAtStart === 1 && state.concurrency === 1;
-  if (ranAlone || retriesOf(attempt.job) === 0) return false;
+  if (attempt.hadOnlySlot || retriesOf(attempt.job) === 0) return false;
   if (failure.kind === 'couldNotFork') return true;
   if (failure.kind === 'error' || !state.throttle) return false;
   return attempt.assignedMs <= state.throttle.loweredMs + SUSPECT_MS;

@@ -91,3 +91,17 @@ t.test('a worker that does nothing for a minute is reported, once', async (t) =>
   driver.tick(200_000, progress);
   t.equal(driver.all('stalled').length, 1, 'it is not reported again');
 });
+
+t.test('a shortage does not excuse a range that always fails for ever', async (t) => {
+  const deferred = { kind: 'deferred', shortage: 'too many processes' };
+  const driver = new Driver({ workers: 4 }).submit({ size: 10 }, { retries: 1 });
+  driver.end(driver.running[0], deferred);
+  driver.tick(100);
+  driver.fail(driver.running[0]);
+  // Each attempt lasts until the throttle has been raised again.
+  for (let count = 0; count < 10 && driver.running.length > 0; count++) {
+    driver.tick(driver.nowMs + 2500);
+    driver.fail(driver.running[0]);
+  }
+  t.equal(driver.all('fail').length, 1);
+});
