@@ -11,7 +11,7 @@ import { LF } from '../records/scanner.js';
 import type { AttemptStderr } from './attempt-stderr.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
-import { framed, rejectedRecord, starterOf } from './framing.js';
+import { frameWork, rejectedRecord, starterOf } from './framing.js';
 import type { JobSetup } from './job-setup.js';
 import { msOf } from './options.js';
 import type { RehearsalRequest } from './rehearsal.js';
@@ -81,9 +81,8 @@ export class AttemptDriver {
 
   /** What a rehearsal needs to know of this attempt, which has failed. */
   async given(): Promise<Pick<RehearsalRequest, 'request' | 'readTo'>> {
-    const { setup } = this.#job;
-    const request = await Promise.resolve(framed({ ...this.#request(), range: this.#range }, setup));
-    return { request, readTo: this.#unreadFrom ?? Math.min(this.#range.end, setup.input.source.available) };
+    const { request } = await frameWork({ ...this.#request(), range: this.#range }, this.#job.setup);
+    return { request, readTo: this.#unreadFrom ?? Math.min(request.range.end, request.source.available) };
   }
 
   commit(work: Committed): void {
