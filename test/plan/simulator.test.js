@@ -2,10 +2,16 @@ import t from 'tap';
 import { simulateAll } from './simulator/simulate.js';
 
 t.test('the plan keeps its promises under 1,000 seeds', { timeout: 120_000 }, async (t) => {
-  const { done, failed, cancelled, restarts, lateCuts } = simulateAll(1, 1000);
+  const { done, failed, cancelled, restarts, lateCuts, ...covered } = simulateAll(1, 1000);
   t.ok(done > 1000, `${done} jobs were done`);
   t.ok(failed > 100, `${failed} jobs failed`);
   t.ok(cancelled > 10, `${cancelled} jobs were cancelled`);
   t.ok(restarts > 100, `the manager restarted ${restarts} times`);
   t.ok(lateCuts > 10, `${lateCuts} jobs became divisible after they had begun`);
+  t.ok(covered.rehearsals > 50, `${covered.rehearsals} failures were rehearsed`);
+  t.ok(covered.lastWords > 50, `${covered.lastWords} jobs ended with a failed attempt's output`);
+  t.ok(covered.lastRuns > 10, `${covered.lastRuns} last runs were started`);
+  t.ok(covered.supersedes > 0, `${covered.supersedes} of them replaced committed works`);
+  t.ok(covered.serialStages > 50, `${covered.serialStages} jobs had serial stages`);
+  t.ok(covered.satisfied > 10, `${covered.satisfied} jobs were satisfied before their input ended`);
 });

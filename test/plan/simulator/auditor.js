@@ -7,6 +7,8 @@ export class Auditor {
   /** For each job: what its records have been through, in this run of the manager. */
   #jobs;
   #slots = new Map();
+  /** Those of the serial stages that run beside the works. */
+  #spareSlots = new Set();
   #heldBytes = 0;
 
   /** `written` is the output so far: a `[job, record]` for each record. */
@@ -33,15 +35,28 @@ export class Auditor {
       slot < workers && this.#slots.size < workers && !this.#slots.has(slot),
       'more attempts than slots',
     );
+    assert(!this.#spareSlots.has(slot), "a work in a serial stage's slot");
+    this.#slots.set(slot, job);
+  }
+
+  takeSpareSlot({ slot }) {
+    assert(!this.#slots.has(slot) && !this.#spareSlots.has(slot), 'a serial stage in a slot that is taken');
+    this.#spareSlots.add(slot);
+  }
+
+  /** A serial stage has all its input, and counts as a work does. */
+  countSlot({ job, slot }) {
+    this.#spareSlots.delete(slot);
     this.#slots.set(slot, job);
   }
 
   freeSlot(slot) {
+    this.#spareSlots.delete(slot);
     this.#slots.delete(slot);
   }
 
   /** `divisible` is what the plan has been told of the job so far. */
-  started({ job, slot, range, probe }, records, workers, divisible) {
+  started({ job, slot, range, probe, isLastRun }, records, workers, divisible) {
     const { size, records: all } = this.scenario.jobs[job];
     this.takeSlot({ job, slot }, workers);
     assert(probe || size === 0 || records.length > 0, 'an empty work');
@@ -53,9 +68,13 @@ export class Auditor {
     );
     assert(divisible || records.length === all.length, 'an indivisible work was cut');
     assert(
-      records.every(({ index }) => !this.#jobs[job].seen[index].committed),
+      isLastRun || records.every(({ index }) => !this.#jobs[job].seen[index].committed),
       'a committed record was started again',
     );
+    assert(!this.#jobs[job].satisfied, 'a work started for a job that was satisfied');
+    this.#jobs[job].hadLastRun ||= isLastRun;
+    for (const { index } of isLastRun ? records : [])
+      Object.assign(this.#jobs[job].seen[index], { excused: true, tries: 0 });
     this.#jobs[job].running++;
   }
 
@@ -111,10 +130,37 @@ export class Auditor {
     );
     assert(
       rules.allowsRejects ||
-        this.#jobs.some(({ resumed }) => resumed) ||
+        this.#jobs.some(({ resumed, hadLastRun }) => resumed || hadLastRun) ||
         this.#heldBytes <= bufferBytes + 9 * workBytesMax,
       'output held past --buffer',
     );
+  }
+
+  /** A last run takes the place of a committed work. */
+  superseded(job, work, records) {
+    for (const { index } of records) this.#jobs[job].seen[index].committed = false;
+    this.#heldBytes -= work.outputBytes;
+  }
+
+  settled(job, records) {
+    assert(
+      records.every(({ index }) => this.#jobs[job].seen[index].committed),
+      'a range was settled before it was committed',
+    );
+  }
+
+  /** The plan is being told that the job's merge needs nothing more. */
+  satisfied(job) {
+    this.#jobs[job].satisfied = true;
+  }
+
+  isSatisfied(job) {
+    return this.#jobs[job].satisfied === true;
+  }
+
+  /** The indexes of the job's records in the output. */
+  writtenOf(job) {
+    return this.written.filter(([owner]) => owner === job).map(([, index]) => index);
   }
 
   resumed(job) {
@@ -142,7 +188,7 @@ export class Auditor {
 
   /** The output must be a clean prefix after every write. */
   wrote(job) {
-    const have = this.written.filter(([owner]) => owner === job).map(([, index]) => index);
+    const have = this.writtenOf(job);
     assert.equal(new Set(have).size, have.length, 'a record was written twice');
     if (this.scenario.rules.unordered) return;
     assert.deepEqual(
@@ -167,23 +213,29 @@ export class Auditor {
   }
 
   concluded(job, { status, bytes }, { cancelled, blocked }) {
-    const { running, troubled, incomplete } = this.#jobs[job];
-    const { size, records } = this.scenario.jobs[job];
+    const { running, troubled, incomplete, satisfied } = this.#jobs[job];
+    const { size, records, onBadRecord, pipeline } = this.scenario.jobs[job];
     this.#jobs[job].finished = true;
     assert.equal(running, 0, 'a job ended with a worker still on it');
     assert(status !== 'cancelled' || cancelled, 'a job was cancelled unasked');
     assert(status !== 'failed' || troubled, 'a job failed with no fault');
     if (status !== 'done') return void (this.#heldBytes = 0);
     assert(!incomplete, 'a job is done though its last write failed or was interrupted');
+    if (satisfied) {
+      this.#heldBytes = 0;
+      const wanted = Math.min(pipeline.recordsWanted, records.length);
+      assert(this.writtenOf(job).length >= wanted, 'a job is done before its merge had enough');
+      return;
+    }
     assert.equal(bytes, size, 'a byte lies in no committed work');
     assert(
-      records.every(({ index, bad }) => !bad || this.rejected.has(`${job} ${index}`)),
+      onBadRecord === 'failsIfLast' ||
+        records.every(({ index, bad }) => !bad || this.rejected.has(`${job} ${index}`)),
       'a bad record was neither set aside nor reported',
     );
     if (blocked) return;
-    const have = this.written.filter(([owner]) => owner === job).map(([, index]) => index);
     assert.deepEqual(
-      have.sort((one, other) => one - other),
+      this.writtenOf(job).sort((one, other) => one - other),
       this.#expected(job),
       'a job is done with output missing',
     );

@@ -5,12 +5,16 @@ export function scenarioOf(random) {
     unordered: random.chance(0.15),
     summarised: random.chance(0.2),
     retries: random.pick([0, 2, 2, 5, 30]),
+    asksForRetries: random.chance(0.5),
     timeoutMs: random.pick([undefined, undefined, 2000]),
     rangeBytes: random.pick([undefined, undefined, 1, 40, 5000]),
     allowsRejects: random.chance(0.25),
     retryDelayMs: random.pick([0, 100]),
   };
-  const jobs = Array.from({ length: random.int(1, 3) }, () => jobOf(random, rules));
+  const journalled = random.chance(0.5);
+  const jobs = Array.from({ length: random.int(1, 3) }, () => jobOf(random, rules, journalled));
+  // Serial stages that wait out hours of delays would take too many ticks.
+  if (rules.retries > 5 && jobs.some(({ pipeline }) => pipeline?.hasSerialStage)) rules.retryDelayMs = 0;
   // The manager gives the plan no long job under a rate unless it can be cut from the start.
   if (jobs.every(({ divisible, trial }) => divisible && !trial.startsWith('when')) && random.chance(0.4))
     rules.rate = { records: random.pick([1, 3, 12]), perMs: random.pick([50, 400]) };
@@ -19,7 +23,7 @@ export function scenarioOf(random) {
     rules,
     workers: random.int(1, 6),
     bufferBytes: random.pick([1, 200, Infinity]),
-    journalled: random.chance(0.5),
+    journalled,
     jobs,
     /** Faults stop then, and the run must end. */
     calmAtMs: random.int(0, 6000),
@@ -40,7 +44,28 @@ export function scenarioOf(random) {
   };
 }
 
-function jobOf(random, rules) {
+/** How the job's command fails, and what else it does. */
+function commandOf(random, rules) {
+  const style = random.pick(['filter', 'filter', 'persistent']);
+  if (style === 'persistent') return { style, onBadRecord: 'stops' };
+  const isVouchedFor = random.chance(0.25);
+  const lastingEffects = isVouchedFor ? [] : ['seenByTrial', 'seenByRehearsal'];
+  return {
+    style,
+    isVouchedFor,
+    onBadRecord: rules.allowsRejects ? 'stops' : random.pick(['stops', 'readsOn', 'failsIfLast']),
+    lastingEffect: random.pick([undefined, undefined, undefined, undefined, ...lastingEffects]),
+    lastWord: random.pick(['ofInput', 'ofInput', 'ofInput', 'ofInput', 'ofRange', undefined]),
+  };
+}
+
+/** What follows the works. The world's journal cannot hold a merge. */
+function pipelineOf(random, rules, journalled) {
+  if (journalled || rules.allowsRejects || random.chance(0.6)) return undefined;
+  return { recordsWanted: random.pick([1, 5, Infinity]), hasSerialStage: random.chance(0.6) };
+}
+
+function jobOf(random, rules, journalled) {
   const scale = random.pick([1, 1, 300]);
   const ends = [];
   for (let count = random.pick([0, 1, 2, 9, 40]), end = 0; count > 0; count--)
@@ -65,7 +90,8 @@ function jobOf(random, rules) {
     divisible: random.chance(0.9),
     /** When the job's trial runs. Until then, the plan does not know whether the job is divisible. */
     trial: random.pick(['never', 'never', 'whileOpening', ...lateTrials]),
-    style: random.pick(['filter', 'filter', 'persistent']),
+    ...commandOf(random, rules),
+    pipeline: pipelineOf(random, rules, journalled),
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };

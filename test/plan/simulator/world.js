@@ -2,10 +2,14 @@ import assert from 'node:assert/strict';
 import { Plan } from '../../../dist/lib/src/plan/plan.js';
 import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entries.js';
 import { Auditor } from './auditor.js';
+import { FailureAuditor, runOf } from './failure-auditor.js';
 import { PacingAuditor } from './pacing-auditor.js';
+import { SerialStage } from './serial-stages.js';
 import { Trials } from './trials.js';
 
 const STEPS_MAX = 100_000;
+const EXITED = { kind: 'failed', failure: { kind: 'exited', code: 3 }, hasWholeOutput: true };
+const KILLED = { kind: 'failed', failure: { kind: 'signalled', signal: 9 } };
 
 /** One life of a manager: the real plan, with fake inputs, workers, output and journal around it, and a fake clock. */
 export class World {
@@ -18,15 +22,21 @@ export class World {
   #statuses = new Map();
   /** The jobs whose input is closed. */
   #closed = new Set();
+  /** The jobs that the plan has begun to end. */
+  #ending = new Set();
   /** The shape that the plan has been given for each open job. */
   #shapes = new Map();
   /** The jobs whose `reshape` has not been answered. */
   #reshaping = new Set();
+  /** By the job that feeds each. */
+  #serialStages = new Map();
+  /** What trials and serial stages need of the world. */
+  #ports;
   #resized = false;
   /** As after a job that fell short, later output is held and not written. */
   #blocked = false;
 
-  /** `disk` outlives it: the clock, the journal's entries, the output and the count of late cuts. */
+  /** `disk` outlives it: the clock, the journal's entries, the output, and counts of what the run has covered. */
   constructor(scenario, random, disk) {
     Object.assign(this, { scenario, random, disk });
     this.workers = disk.lives++ === 0 ? scenario.workers : random.int(1, 6);
@@ -35,14 +45,18 @@ export class World {
     disk.written.length = this.past.written.bytes;
     this.auditor = new Auditor(scenario, disk.written, new Set());
     this.pacing = new PacingAuditor(scenario.rules);
-    this.trials = new Trials({
+    this.failures = new FailureAuditor(scenario);
+    this.#ports = {
       random,
+      rules: scenario.rules,
+      faults: scenario.faults,
       auditor: this.auditor,
       nowMs: () => disk.nowMs,
       tell: (fact) => this.#tell(fact),
       after: (ms, action) => this.#after(ms, action),
       faulty: (kind) => this.#faulty(kind),
-    });
+    };
+    this.trials = new Trials(this.#ports);
     this.streams = scenario.jobs.map(({ stream }) => ({
       endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0),
       beganMs: disk.nowMs,
@@ -71,7 +85,8 @@ export class World {
       if (scenario.journalled && this.#faulty('restart')) return undefined;
       this.#meddle();
       for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) {
-        if (!this.trials.perform(effect, this.workers)) this[effect.kind]?.(effect);
+        if (effect.job < 0) this.#serialStages.get(-1 - effect.job).perform(effect, this.workers);
+        else if (!this.trials.perform(effect, this.workers)) this[effect.kind]?.(effect);
       }
       tickMs =
         plan.tickMs === undefined
@@ -131,10 +146,22 @@ export class World {
       this.#reshaping.delete(job);
       this.#shapes.set(job, shape);
       this.#tell({ kind: 'reshaped', job, shape });
-      if (shape.divisible) this.disk.lateCuts++;
+      if (shape.divisible) this.disk.covered.lateCuts++;
     };
     this.#after(0, () => {
       if (!this.#closed.has(job)) this.trials.run(job, answer);
+    });
+  }
+
+  rehearse({ job, attempt }) {
+    const subject = this.scenario.jobs[job];
+    const succeeded = !runOf(subject, this.#attempts.get(attempt).records).fails;
+    const hasLastingEffect = subject.lastingEffect !== undefined;
+    const answer = () => this.#tell({ kind: 'rehearsed', job, hasLastingEffect, succeeded });
+    assert(subject.style === 'filter' && !subject.isVouchedFor, 'a needless rehearsal');
+    this.disk.covered.rehearsals++;
+    this.#after(0, () => {
+      if (!this.#closed.has(job)) this.trials.run(job, answer, 1);
     });
   }
 
@@ -171,14 +198,19 @@ export class World {
       assignedMs: this.disk.nowMs,
       beganMs: this.disk.nowMs + startupMs,
       version: 0,
+      divisible,
     };
-    this.auditor.started(effect, attempt.records, this.workers, divisible);
-    this.pacing.started(job, attempt.records, this.disk.nowMs);
+    attempt.isLastRun = this.failures.started(effect, attempt.records);
+    if (attempt.isLastRun) this.disk.covered.lastRuns++;
+    this.auditor.started(attempt, attempt.records, this.workers, divisible);
+    if (!attempt.isLastRun) this.pacing.started(job, attempt.records, this.disk.nowMs);
     this.#attempts.set(id, attempt);
     if (this.#faulty('deferred'))
       return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
-    if (this.#faulty('diedOnStart'))
+    if (this.#faulty('diedOnStart')) {
+      this.failures.disturbed(job);
       return this.#endLater(attempt, 5, { kind: 'diedOnStart', failure: { kind: 'exited', code: 1 } });
+    }
     attempt.live = true;
     const firstRecordEnd =
       divisible && !probe ? this.#boundary(job, Math.max(range.start, headerEnd) + 1) : range.end;
@@ -215,9 +247,9 @@ export class World {
     // Its end was in the same batch of facts as the reason to stop it.
     if (attempt.over) return this.auditor.excused(attempt.job, this.#outputs.get(id), attempt.excuse);
     attempt.output = this.#readBy(attempt);
-    // A worker that traps the signal exits 0, with part of its output.
+    // A worker that traps the signal exits by itself, with part of its output.
     const outcome = this.random.chance(this.scenario.faults.lateReply)
-      ? { kind: 'done' }
+      ? this.random.pick([{ kind: 'done' }, EXITED])
       : { kind: 'failed', failure: { kind: 'signalled', signal: 15 } };
     this.#endLater(attempt, this.random.int(0, 60), outcome);
   }
@@ -231,6 +263,20 @@ export class World {
       this.disk.journal.push({ kind: 'held', job, ...work, blocks: records });
   }
 
+  supersede({ job, works }) {
+    for (const work of works) this.auditor.superseded(job, work, this.#recordsIn(job, work));
+    this.disk.covered.supersedes++;
+  }
+
+  settle(effect) {
+    this.failures.settled(effect);
+    this.auditor.settled(effect.job, this.#recordsIn(effect.job, effect.range));
+  }
+
+  fail(effect) {
+    this.failures.failed(effect);
+  }
+
   learnHeader({ job }) {
     this.auditor.learntHeader(job);
   }
@@ -238,6 +284,8 @@ export class World {
   discard(effect) {
     const { job, attempt, range } = effect;
     this.pacing.discarded(effect, this.#recordsIn(job, range), this.#shapes.get(job), this.disk.nowMs);
+    if (effect.failure?.kind === 'timedOut') this.failures.disturbed(job);
+    this.failures.discarded(effect, this.#attempts.get(attempt), this.#outputs.get(attempt));
     this.#attempts.delete(attempt);
     this.#outputs.delete(attempt);
   }
@@ -256,26 +304,49 @@ export class World {
       });
       this.auditor.wrote(job);
     }
-    this.#after(this.random.pick([0, 0, 30]), () => this.#tell({ kind: 'released', job }));
+    this.#after(this.random.pick([0, 0, 30]), () => {
+      this.#feedPipeline(job);
+      this.#tell({ kind: 'released', job });
+    });
   }
 
-  finish({ job }) {
-    this.#after(this.random.pick([0, 0, 30]), () => {
-      const failed = this.#failsToWrite(job);
+  finish({ job, lastWord }) {
+    this.#ending.add(job);
+    if (lastWord && !this.#blocked) {
+      this.failures.spoke(job, lastWord, this.auditor.writtenOf(job));
+      this.disk.covered.lastWords++;
+    }
+    const answer = () => {
+      const failed =
+        this.#serialStages.get(job)?.status === 'failed' ? this.#failWrite(job) : this.#failsToWrite(job);
       const interrupted = this.#cancelled.has(job) && this.random.chance(0.5);
       if (interrupted) this.auditor.interrupted(job);
       this.#tell({ kind: 'finished', job, complete: !failed && !interrupted });
+    };
+    this.#after(this.random.pick([0, 0, 30]), () => {
+      const stage = this.#serialStageOf(job);
+      if (!stage) return answer();
+      if (!stage.status) stage.endInput();
+      stage.whenEnded(answer);
     });
   }
 
   closeOutput({ job }) {
-    this.#after(0, () => {
+    this.#ending.add(job);
+    const answer = () => {
       this.#failsToWrite(job);
       this.#tell({ kind: 'outputClosed', job });
+    };
+    this.#after(0, () => {
+      const stage = this.#serialStages.get(job);
+      if (!stage) return answer();
+      stage.cancel();
+      stage.whenEnded(answer);
     });
   }
 
   conclude({ job, tally }) {
+    if (!this.#blocked) this.failures.concluded(job, tally.status, !this.auditor.isSatisfied(job));
     this.#blocked ||= this.scenario.journalled && tally.status !== 'done';
     this.auditor.concluded(job, tally, { cancelled: this.#cancelled.has(job), blocked: this.#blocked });
     this.#after(0, () => {
@@ -284,8 +355,35 @@ export class World {
     });
   }
 
+  /** Gives what has been released to the job's merge or serial stages, which may then have enough. */
+  #feedPipeline(job) {
+    const stage = this.#serialStageOf(job);
+    const recordsWanted = this.scenario.jobs[job].pipeline?.recordsWanted ?? Infinity;
+    if (this.auditor.writtenOf(job).length < recordsWanted) return;
+    if (stage) stage.haveEnough();
+    else this.#satisfy(job);
+  }
+
+  /** Starts the job's serial stages, if it has any, at their first use. */
+  #serialStageOf(job) {
+    if (!this.scenario.jobs[job].pipeline?.hasSerialStage) return undefined;
+    if (!this.#serialStages.has(job)) {
+      this.#serialStages.set(job, new SerialStage(this.#ports, job, () => this.#satisfy(job)));
+      this.disk.covered.serialStages++;
+    }
+    return this.#serialStages.get(job);
+  }
+
+  #satisfy(job) {
+    this.#tell({ kind: 'satisfied', job });
+    if (this.#ending.has(job)) return;
+    this.auditor.satisfied(job);
+    this.disk.covered.satisfied++;
+  }
+
   #shapeOf(job, divisible) {
-    const { size, headerEnd, style, isRemote } = this.scenario.jobs[job];
+    const { size, headerEnd, style, isRemote, isVouchedFor, lastingEffect, lastWord, pipeline } =
+      this.scenario.jobs[job];
     return {
       size: this.streams[job].sized ? size : Infinity,
       divisible,
@@ -296,14 +394,21 @@ export class World {
       style,
       isRemote,
       allowsUnread: false,
-      merged: false,
+      merged: pipeline !== undefined,
+      mayHaveLastingEffect: style === 'filter' && !isVouchedFor,
+      hasLastingEffect: lastingEffect === 'seenByTrial',
+      lastWord,
     };
   }
 
   /** Now and then fails one of a job's last writes, and tells the plan. */
   #failsToWrite(job) {
-    if (!this.#faulty('lastWrite')) return false;
+    return this.#faulty('lastWrite') && this.#failWrite(job);
+  }
+
+  #failWrite(job) {
     this.auditor.writeFailed(job);
+    this.failures.disturbed(job);
     const failure = { kind: 'error', message: 'no space left on device', status: 125 };
     this.#tell({ kind: 'ioFailed', job, failure, destinationFailed: this.random.chance(0.5) });
     return true;
@@ -326,28 +431,33 @@ export class World {
   /** Books the attempt's end, in place of any booked before. */
   #foresee(attempt) {
     const { nowMs } = this.disk;
-    const bad = attempt.records.findIndex((record) => record.bad);
-    const costMs = attempt.records
-      .slice(0, bad < 0 ? undefined : bad + 1)
-      .reduce((sum, record) => sum + record.costMs, 0);
+    const { answered, fails } = runOf(this.scenario.jobs[attempt.job], attempt.records);
+    const costMs = answered.reduce((sum, record) => sum + record.costMs, 0);
     const waitsForMs = attempt.range.end === Infinity ? this.streams[attempt.job].endsAtMs + 1 : 0;
     const hangsToMs = attempt.hangs ? this.scenario.calmAtMs + 3000 : 0;
     const inMs = Math.max(attempt.beganMs + costMs, waitsForMs, hangsToMs, nowMs) - nowMs;
-    if (bad >= 0 || attempt.crashMs < inMs)
-      this.#endLater(attempt, Math.min(attempt.crashMs, inMs), {
-        kind: 'failed',
-        failure: this.#faulty('kill') ? { kind: 'signalled', signal: 9 } : { kind: 'exited', code: 3 },
-      });
-    else this.#endLater(attempt, inMs, { kind: 'done' });
+    // A command that stops may have read the rest of its range into a buffer.
+    const leavesInput = answered.length < attempt.records.length && this.random.chance(0.5);
+    const exit = { ...EXITED, unreadFrom: leavesInput ? answered.at(-1).end : undefined };
+    if (attempt.crashMs < inMs) {
+      this.failures.disturbed(attempt.job);
+      this.#endLater(attempt, attempt.crashMs, this.#faulty('kill') ? KILLED : exit);
+    } else {
+      this.#endLater(attempt, inMs, fails ? exit : { kind: 'done' }, answered);
+    }
   }
 
-  #endLater(attempt, inMs, outcome) {
+  /** `answered` are the records that it will have printed for. By default, those that it has had time for. */
+  #endLater(attempt, inMs, outcome, answered) {
     const version = ++attempt.version;
     this.#after(inMs, () => {
       if (version !== attempt.version) return;
       const { id, job, live, records } = attempt;
-      const output = attempt.output ?? (outcome.kind === 'done' ? records : this.#readBy(attempt));
+      const output = attempt.output ?? answered ?? this.#readBy(attempt);
       if (live) this.auditor.given(job, output);
+      // How an attempt that was told to stop has ended says nothing of its command.
+      if (live) this.failures.ran(job, output, attempt.excuse ? {} : outcome, attempt.divisible);
+      attempt.hasExited = outcome.hasWholeOutput === true;
       const takenMs = this.scenario.jobs[job].style === 'persistent' ? attempt.assignedMs : attempt.beganMs;
       if (live && takenMs <= this.disk.nowMs) this.pacing.taken(this.#bodyOf(job, records).length, takenMs);
       this.auditor.ended(
