@@ -52,6 +52,8 @@ testEachTrap('a FIFO is found however it is named', {}, async (t, box, confined)
   for (const seesOwnChanges of [false, true]) {
     for (const command of [
       'cd sub; cat queue',
+      'cd sub; cat /proc/self/cwd/queue',
+      'cat /dev/fd/50/queue 50<sub',
       'read line <sub/../sub/queue || true',
       [SYSTEM_PYTHON, '-c', "import os; os.open('queue', os.O_RDONLY, dir_fd=os.open('sub', os.O_RDONLY))"],
     ]) {

@@ -5,7 +5,7 @@ import { callNumbered, type SystemCall } from './system-calls.js';
 
 export const AT_FDCWD = -100;
 const PATH_MAX = 4096;
-const SLASH = 0x2f;
+const OWN_PROC_DIRECTORY = /^\/proc\/(thread-)?self(?=\/)|^\/dev(?=\/fd\/)/;
 /** arm64 ignores an address's top byte. */
 const ADDRESS_BITS = 56;
 
@@ -42,11 +42,11 @@ export class Request {
     return this.#stringBytes(argument).toString();
   }
 
-  /** The path in an argument, as one that leads the manager to the same file, unless by way of /proc/self. */
+  /** The path in an argument, as one that leads the manager to the same file. It need not be UTF-8. */
   pathForManager(argument: number, directoryFd: number): Buffer {
-    const path = this.#stringBytes(argument);
-    if (path[0] === SLASH) return path;
-    return Buffer.concat([Buffer.from(`${this.#linkTo(directoryFd)}/`), path]);
+    const path = this.#stringBytes(argument).toString('latin1');
+    const absolute = path.startsWith('/') ? path : `${this.#linkTo(directoryFd)}/${path}`;
+    return Buffer.from(absolute.replace(OWN_PROC_DIRECTORY, `/proc/${this.thread}`), 'latin1');
   }
 
   bytesAt(address: bigint, length: number): Buffer {
