@@ -83,7 +83,8 @@ for (const [format, mark] of [
     const property = fc.asyncProperty(lists, lists, (headerLines, records) => {
       const text = [
         ...headerLines.map((rest) => `${mark}${rest}\n`),
-        ...records.map((rest) => `r${rest}\n`),
+        // Neighbours with one name would stay together in a SAM.
+        ...records.map((rest, index) => `r${index}${rest}\n`),
       ].join('');
       const [header] = new RegExp(`^(${mark}[^\\n]*\\n)*`).exec(text);
       return cutsAt(header, text.slice(header.length).match(/[^\n]*\n/g) ?? [], format);
