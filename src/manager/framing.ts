@@ -77,19 +77,6 @@ async function withFirstIndent(request: AttemptRequest, frame: Frame): Promise<A
   };
 }
 
-/** Closes a work with a bare bracket. For `AttemptDriver`, until it calls `starterOf`. */
-export function framed(request: AttemptRequest, { input, spec, shape, runner }: JobSetup): AttemptRequest {
-  const { range } = request;
-  if (!input.frame || !shape.divisible || range.end === Infinity || !repeatsHeader(spec, input))
-    return request;
-  if (range.end <= input.header.length && range.end < input.source.size)
-    return { ...request, header: input.frame.close(input.header), range: { start: 0, end: 0 } };
-  const source = new ClosedRange(request.source, range.end, Buffer.from(']'));
-  const boundary = async (offset: number): Promise<number> =>
-    runner.isRemote ? range.end : source.trim(offset, (target) => request.boundary(target));
-  return { ...request, source, boundary };
-}
-
 /** What follows each record in the `--rejects` file. An array's elements go there one after another. */
 export function rejectTerminatorOf(format: Format): Buffer {
   return Buffer.from(descriptorOf(format).framing ? '\n' : terminatorOf(format), 'latin1');

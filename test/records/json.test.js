@@ -71,7 +71,7 @@ test('each work is an array, and each record an element', SMALL, async (t, box) 
 test('a work that is trimmed is still an array', {}, async (t, box) => {
   box.write('big.json', JSON.stringify(Array.from({ length: 9000 }, (_, id) => `${id}`.padEnd(1000))));
   const script = 'until [ -e go ]; do sleep 0.05; done; jq length';
-  const run = box.start(['-j', '1', '--merge', 'sum', '--output-header', '0', '-c', script]);
+  const run = box.start(['-j', '1', '--split', '--merge', 'sum', '--output-header', '0', '-c', script]);
   run.send('big.json\n');
   await until(() => run.running.length > 0);
   run.send('3\n');
