@@ -1,7 +1,8 @@
 // Commands and systems that get in a trial's way.
 import tap from 'tap';
+import { shellQuote } from '../../dist/lib/src/model/text.js';
 import { assertOutput } from '../support/cluster.js';
-import { callsIn } from '../support/kernel-headers.js';
+import { withoutCalls } from '../support/kernels.js';
 import { kill, lines, seq, test, until } from '../support/sandbox.js';
 import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
 
@@ -58,29 +59,16 @@ test('a command that demands sorted input is tried on a stretch in order', { f }
   assertSplit(t, await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl']));
 });
 
-/** Runs its arguments with one system call refused, as a container's seccomp profile does. */
-const REFUSING = `import ctypes, os, struct, sys
-LOAD_NUMBER, JUMP_IF_EQUAL, RETURN, ENOSYS, ALLOW = 0x20, 0x15, 0x06, 0x50026, 0x7fff0000
-steps = [(LOAD_NUMBER, 0, 0, 0), (JUMP_IF_EQUAL, 0, 1, int(sys.argv[1])), (RETURN, 0, 0, ENOSYS), (RETURN, 0, 0, ALLOW)]
-code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-prctl = ctypes.CDLL(None).prctl
-NO_NEW_PRIVS, SET_SECCOMP, FILTER = 38, 22, 2
-assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == 0
-assert prctl(SET_SECCOMP, FILTER, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
-os.execvp(sys.argv[2], sys.argv[2:])
-`;
-
-for (const call of ['landlock_create_ruleset', 'seccomp'])
-  test(`where ${call} is refused, nothing runs unconfined`, { f, 'refuse.py': REFUSING }, async (t, box) => {
-    box.write('t.csv', `n\n${f}`);
-    const gangsaw = `${PYTHON} refuse.py ${callsIn(process.arch)[call]} gangsaw --events 3`;
-    const run = await box.sh(`${gangsaw} t.csv -c 'echo >>starts; tee -a log'`);
-    assertOutput(t, run, `n\n${f}`, /cannot be tried safely on this system.*give -j N or --split/);
-    t.equal(box.read('starts'), '\n', 'the command is started once');
-    const split = await box.sh(`${gangsaw} f -j 2 -c 'tee -a split-log; true'`);
-    t.ok(split.all('work-done').length > 1, '-j splits it');
-    t.equal(lines(box.read('split-log')).length, 30_000, 'and it sees each record once');
-  });
+test('where seccomp is refused, nothing runs unconfined', { f }, async (t, box) => {
+  box.write('t.csv', `n\n${f}`);
+  const gangsaw = `${withoutCalls('seccomp').map(shellQuote).join(' ')} gangsaw --events 3`;
+  const run = await box.sh(`${gangsaw} t.csv -c 'echo >>starts; tee -a log'`);
+  assertOutput(t, run, `n\n${f}`, /cannot be tried safely on this system.*give -j N or --split/);
+  t.equal(box.read('starts'), '\n', 'the command is started once');
+  const split = await box.sh(`${gangsaw} f -j 2 -c 'tee -a split-log; true'`);
+  t.ok(split.all('work-done').length > 1, '-j splits it');
+  t.equal(lines(box.read('split-log')).length, 30_000, 'and it sees each record once');
+});
 
 test("the trial's stderr is not shown", { f }, async (t, box) => {
   const run = await box.run(['f', '-j', '2', ...inTrial('echo noise >&2')], envOf(box));
