@@ -21,7 +21,7 @@ const EXTREMES = ['sort -g | tail -n 1', 'sort -g | head -n 1'];
 interface Cut extends PartOutputs {
   readonly firstInput: Buffer;
   readonly whole: SampleResult;
-  readonly reportsTotals?: boolean;
+  readonly reportsTotals: boolean;
 }
 
 type Merged = { readonly output: Buffer } | { readonly cause: string };

@@ -5,7 +5,7 @@ import type { Change } from '../posix/confinement/redirector.js';
 
 /** The first thing that a confined run tried to do which a second run would add to, and not replace. */
 export function lastingEffectOf(
-  { changes, network, readsOnce }: Pick<Report, 'changes' | 'network'> & { readsOnce?: string },
+  { changes, network, readsOnce }: Pick<Report, 'changes' | 'network' | 'readsOnce'>,
   succeeded: boolean,
 ): LastingEffect | undefined {
   // Each run starts anew with a file that it first truncates, replaces or removes.

@@ -83,7 +83,7 @@ test('one empty cell never makes pandas print 1 here and 1.0 there', { 't.csv': 
   const run = await box.run(['t.csv', '-j', '2', ...copy]);
   if (run.status === 0) return assertOutput(t, run, lateGap.replaceAll(',1\n', ',1.0\n'), /one work/);
   t.equal(run.status, 125, 'the job fails');
-  t.match(run.stderr, /the trial printed .* and the real run has not/, 'and says what differed');
+  t.match(run.stderr, /the trial printed "(\d+,\d+)" .* the real run is "\1\.0"/, 'and says what differed');
 });
 
 test('a script that fails on a header alone is split', INPUTS, async (t, box) => {
