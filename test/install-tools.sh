@@ -2,7 +2,7 @@
 # Installs the Debian packages that the linters, the tests or the benchmarks need, where they are missing.
 set -eu
 case $1 in
-  test) wanted='python3:python3 sqlite3:sqlite3 cutadapt:cutadapt minimap2:minimap2 ruby:ruby csvsort:csvkit jq:jq mlr:miller seqkit:seqkit seqtk:seqtk bcftools:bcftools samtools:samtools minimap2:minimap2 bwa:bwa zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db busybox:busybox coreutils:rust-coreutils gcc:gcc strace:strace rg:ripgrep pypy3:pypy3 aarch64-linux-gnu-as:binutils-aarch64-linux-gnu x86_64-linux-gnu-as:binutils-x86-64-linux-gnu' ;;
+  test) wanted='python3:python3 sqlite3:sqlite3 cutadapt:cutadapt minimap2:minimap2 ruby:ruby csvsort:csvkit jq:jq mlr:miller seqkit:seqkit seqtk:seqtk bcftools:bcftools samtools:samtools minimap2:minimap2 bwa:bwa zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin pngtopnm:netpbm openssl:openssl git:git blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db busybox:busybox coreutils:rust-coreutils gcc:gcc strace:strace rg:ripgrep runsc:runsc pypy3:pypy3 aarch64-linux-gnu-as:binutils-aarch64-linux-gnu x86_64-linux-gnu-as:binutils-x86-64-linux-gnu' ;;
   lint) wanted='flake8:flake8 mypy:mypy' ;;
   qemu) wanted='qemu-system-x86_64:qemu-system-x86 cpio:cpio' ;;
   bench) wanted='nginx:nginx-light python3:python3 parallel:parallel pigz:pigz bgzip:tabix zstd:zstd xz:xz-utils lbzip2:lbzip2 redis-server:redis-server' ;;
