@@ -34,8 +34,9 @@ test: build lint
 	node --test --test-concurrency=6 --test-reporter=spec $$(find test -name "*.test.js" | sort)
 
 # What `make test-x64` runs: the code that depends on the processor, and a sample of every feature.
+# Playing other kernels takes too long under emulation, and the other files cover each form of confinement.
 FILES = test/platforms/features.test.js \
-	$(wildcard test/posix/*.test.js) \
+	$(filter-out %/confinement-kernels.test.js,$(wildcard test/posix/*.test.js)) \
 	test/commands/script-checks.test.js
 
 test-x64: node_modules/.package-lock.json

@@ -3,8 +3,8 @@
 set -euo pipefail
 
 # What the tests that run on x86-64 need, beside Debian's essential packages.
-packages='busybox mawk procps mount python3 jq sqlite3 git zstd tabix redis-server strace gcc libc6-dev libatomic1
-  tesseract-ocr librsvg2-bin fonts-dejavu-core
+packages='busybox mawk procps mount python3 jq sqlite3 git zsh zstd tabix redis-server strace
+  gcc libc6-dev libatomic1 tesseract-ocr librsvg2-bin fonts-dejavu-core
   binutils-aarch64-linux-gnu linux-libc-dev-arm64-cross linux-libc-dev-amd64-cross'
 
 # apt gets a state of its own, in which nothing is installed and the processor is amd64.
