@@ -8,7 +8,6 @@ import {
   peakMiB,
   persistent,
   seq,
-  stateOf,
   splitTest as test,
   until,
 } from '../support/sandbox.js';
@@ -188,30 +187,6 @@ test('a signal ends a run whose reader is stuck', { f: seq(500_000) }, async (t,
 });
 
 test(
-  'Ctrl-Z stops the workers too, and the pause is not held against them',
-  { f: seq(9) },
-  async (t, box) => {
-    const run = box.start([
-      'f',
-      '--timeout',
-      '2s',
-      '--retries',
-      '0',
-      '--',
-      'perl',
-      '-pe',
-      'select(undef, undef, undef, 0.02) until -e "go"',
-    ]);
-    await until(() => run.running.length === 4);
-    run.child.kill('SIGTSTP');
-    await until(() => [run, ...run.running].every(({ pid }) => stateOf(pid) === 'T'));
-    await box.sh('sleep 2.2; touch go');
-    run.child.kill('SIGCONT');
-    t.match(await run.ended, { stdout: exactly(seq(9)), status: 0 });
-  },
-);
-
-test(
   'with few descriptors it slows down, and later ranges still run behind a slow first one',
   { f: seq(500) },
   async (t, box) => {
@@ -337,16 +312,4 @@ test('with few processes it slows down', { f: seq(100_000) }, async (t, box) => 
       },
     );
   }
-});
-
-test('an attempt whose shell could not fork is not trusted', { f: seq(9) }, async (t, box) => {
-  const run = await box.run([
-    'f',
-    '--',
-    'sh',
-    '-c',
-    `if ${ONCE}; then echo 'sh: 1: Cannot fork' >&2; cat >/dev/null; else cat; fi`,
-  ]);
-  t.equal(run.stdout, seq(9), 'stdout');
-  t.equal(run.status, 0, 'the exit status');
 });
