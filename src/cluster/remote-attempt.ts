@@ -111,10 +111,6 @@ export class RemoteAttempt implements Attempt {
     return this.#state.kind !== 'uploading';
   }
 
-  get stderr(): AttemptListener['stderr'] {
-    return this.#listener.stderr;
-  }
-
   get isStuckInQueue(): boolean {
     return this.#state.kind === 'queued' && steadyMs() - this.#state.sinceMs > STUCK_MS;
   }

@@ -32,7 +32,7 @@ import { withSecondOpinion } from './second-opinion.js';
 import { checkServer } from './server-checks.js';
 import { SharedFolder } from './shared-folder.js';
 import { terminate } from './terminate.js';
-import { POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
+import { LEASE_MS, POLL_MS, SILENCE_MS_MAX, type AgentReply } from './wire.js';
 import { WorkerPacker, type FindScripts } from './worker-packer.js';
 
 /** Renewals go by the clock, since a busy client makes fewer polls, and its keys lapse no later. */
@@ -72,6 +72,8 @@ export class RemoteRunner implements Runner {
   readonly #pool: AgentPool;
   readonly #faults = new AgentFaults((agent, cause) => this.#setAside(agent, cause));
   readonly #attemptsById = new Map<string, RemoteAttempt>();
+  /** By the attempt's id. An agent that was told to stop a work may send its stderr for a while yet. */
+  readonly #stderrTakers = new Map<string, AttemptListener['stderr']>();
   /** By the agent's id. */
   readonly #attemptCounts = new Map<string, number>();
   /** Aborts if the run is cut short, which calls off --terminate. */
@@ -167,12 +169,15 @@ export class RemoteRunner implements Runner {
       },
       ended: (outcome) => {
         this.#attemptsById.delete(attempt.id);
+        if (outcome.kind === 'done') this.#stderrTakers.delete(attempt.id);
+        else setTimeout(() => this.#stderrTakers.delete(attempt.id), LEASE_MS).unref();
         this.#countAttempt(agent.id, -1);
         if (outcome.kind === 'done') this.#interruptionsSinceSuccess = 0;
         listener.ended(this.#judge(outcome, agent, { ...request, range }, hasStarted));
       },
     });
     this.#attemptsById.set(attempt.id, attempt);
+    this.#stderrTakers.set(attempt.id, listener.stderr);
     this.#countAttempt(agent.id, 1);
     return attempt;
   }
@@ -383,8 +388,8 @@ export class RemoteRunner implements Runner {
   }
 
   #passOnStderr(lines: Buffer, workId: string | undefined): void {
-    const attempt = workId === undefined ? undefined : this.#attemptsById.get(workId);
-    if (attempt?.stderr) attempt.stderr(lines);
+    const take = workId === undefined ? undefined : this.#stderrTakers.get(workId);
+    if (take) take(lines);
     else this.#listener.stderr(lines);
   }
 }

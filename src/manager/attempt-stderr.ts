@@ -4,7 +4,7 @@ import type { Range } from '../model/range.js';
 import { steadyMs } from '../model/time.js';
 
 /** Long enough for a program to exit after it has printed why. */
-const DELAY_MS = 500;
+const DELAY_MS = 1000;
 /** Older lines are shown early, or forgotten, to keep within these. */
 const HELD_BYTES_MAX = 64 * KiB;
 const REMEMBERED_BYTES_MAX = MiB;

@@ -88,6 +88,19 @@ test('the stages after a failing one get all that it printed', FILES, async (t, 
   }
 });
 
+test(
+  'a script that goes on after a failed command prints what bash does, and fails',
+  FILES,
+  async (t, box) => {
+    for (const script of ['python3 crash.py; true', 'python3 validate.py; true']) {
+      const serial = await box.sh(`cat f | { ${script}; }`);
+      const run = await box.run(['f', '-j4', '-c', script]);
+      t.ok(run.stdout === serial.stdout, script);
+      t.equal(run.status, 1, script);
+    }
+  },
+);
+
 test('a failure that head never gets to is none', FILES, async (t, box) => {
   box.write(
     'slow.py',

@@ -133,13 +133,7 @@ test('counters of committed attempts are added up', { 't.csv': `id\n${seq(40)}` 
   t.ok(run.all('work-done').filter(({ id }) => id === 'map-1').length > 1, 'there are several map works');
   t.same(
     lines(run.stderr).filter((line) => !line.includes('retrying')),
-    [
-      'other',
-      'other',
-      'gangsaw: status: busy',
-      'gangsaw: counter Rows,reducers: 1',
-      'gangsaw: counter Rows,seen: 41',
-    ],
+    ['other', 'gangsaw: status: busy', 'gangsaw: counter Rows,reducers: 1', 'gangsaw: counter Rows,seen: 41'],
     'each is shown once, and the header is counted once',
   );
 });
