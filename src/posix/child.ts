@@ -12,7 +12,7 @@ import { expectChild, reap, whenExited, type Exit } from './reaper.js';
 import { ScriptWatch } from './script-watch.js';
 import { livingMemberOf, signalGroup, spawn, spawnAsync } from './spawn.js';
 import { ChildPipes, type Spawned } from './spawn-on-pipes.js';
-import { GATE_FD, behindStarterShell, type Invocation } from './starter-shell.js';
+import { behindStarterShell, gateDescriptor, type Invocation } from './starter-shell.js';
 
 const { SIGCONT, SIGKILL } = constants.signals;
 /**
@@ -78,23 +78,23 @@ export class Child {
   #disposed: Promise<void> | undefined;
 
   static start(options: ChildOptions): Child {
-    const { argv, env, pipes, isGated } = prepareSpawn(options);
+    const { argv, env, pipes, gateFd } = prepareSpawn(options);
     const start = options.spawn ?? spawn;
     const spawned = pipes.spawn((fds) => start(argv, env, fds));
-    return new Child(options, spawned, isGated);
+    return new Child(options, spawned, gateFd);
   }
 
   /** As `start`, but another thread waits for the child's exec. */
   static async startAsync(options: Omit<ChildOptions, 'spawn'>): Promise<Child> {
-    const { argv, env, pipes, isGated } = prepareSpawn(options);
+    const { argv, env, pipes, gateFd } = prepareSpawn(options);
     const spawned = await pipes.spawnAsync((fds) => spawnAsync(argv, env, fds));
     expectChild();
     // The child may have ended before anyone listened for that.
     setImmediate(reap);
-    return new Child(options, spawned, isGated);
+    return new Child(options, spawned, gateFd);
   }
 
-  private constructor(options: ChildOptions, { pid, pipeOf }: Spawned, isGated: boolean) {
+  private constructor(options: ChildOptions, { pid, pipeOf }: Spawned, gateFd: number | undefined) {
     const { guard, checks, pipeBytes = PIPE_BYTES_DEFAULT, onMessages, onNotice, onExit } = options;
     const lineReaders = new Map([[STDERR_FD, options.onStderr]]);
     if (onMessages) lineReaders.set(MESSAGES_FD, onMessages);
@@ -102,9 +102,9 @@ export class Child {
     this.mayEndAtOnce = options.mayEndAtOnce === true;
     this.pid = pid;
     const onKill = (): void => this.stop('ask');
-    this.script = checks && new ScriptWatch(isGated ? pid : undefined, { onKill, onNotice });
+    this.script = checks && new ScriptWatch(gateFd === undefined ? undefined : pid, { onKill, onNotice });
     guard.add(pid);
-    if (isGated) openGate(pipeOf(GATE_FD).write);
+    if (gateFd !== undefined) openGate(pipeOf(gateFd).write);
     const stdin = pipeOf(0);
     const stdout = pipeOf(1);
     if (checks?.hasReports) resizePipe(pipeOf(CHECK_REPORTS_FD).read, CHECK_REPORTS_PIPE_BYTES);
@@ -206,17 +206,17 @@ export class Child {
   }
 }
 
-function prepareSpawn(options: ChildOptions): Invocation & { pipes: ChildPipes; isGated: boolean } {
+function prepareSpawn(options: ChildOptions): Invocation & { pipes: ChildPipes; gateFd?: number } {
   const { argv, env, guard, directory, checks, onMessages } = options;
   guard.start();
   // A shell that began at once could fork before it is traced.
-  const isGated = checks !== undefined && ScriptWatch.traces;
+  const gateFd = checks && ScriptWatch.traces ? gateDescriptor() : undefined;
   const childFds = [0, 1, STDERR_FD];
   if (onMessages) childFds.push(MESSAGES_FD);
-  if (isGated) childFds.push(GATE_FD);
+  if (gateFd !== undefined) childFds.push(gateFd);
   if (checks?.hasReports) childFds.push(CHECK_REPORTS_FD);
-  const invocation = behindStarterShell({ argv, env: [...env, guard.mark] }, { isGated, directory });
-  return { ...invocation, pipes: new ChildPipes(childFds), isGated };
+  const invocation = behindStarterShell({ argv, env: [...env, guard.mark] }, { gateFd, directory });
+  return { ...invocation, pipes: new ChildPipes(childFds, gateFd), gateFd };
 }
 
 /** The write fails only where the child has been killed meanwhile. */

@@ -1,7 +1,6 @@
 import { closeFd, keepSpare } from './descriptor.js';
 import { closePipe, openPipe, type Pipe } from './pipe.js';
 import { expectChild } from './reaper.js';
-import { GATE_FD } from './starter-shell.js';
 
 /** Left free for spill files, journals and modules that load late. */
 const SPARE_DESCRIPTORS = 6;
@@ -20,12 +19,12 @@ export class ChildPipes {
   readonly childEnds = new Map<number, number>();
   readonly #pipes = new Map<number, Pipe>();
 
-  constructor(childFds: readonly number[]) {
+  constructor(childFds: readonly number[], gateFd: number | undefined) {
     try {
       for (const childFd of childFds) {
         const pipe = openPipe();
         this.#pipes.set(childFd, pipe);
-        this.childEnds.set(childFd, childFd === 0 || childFd === GATE_FD ? pipe.read : pipe.write);
+        this.childEnds.set(childFd, childFd === 0 || childFd === gateFd ? pipe.read : pipe.write);
         keepSpare(pipe.write, SPARE_DESCRIPTORS);
       }
     } catch (error) {

@@ -1,7 +1,9 @@
 /** What posix_spawn cannot do before a program starts, a shell in front of it does. */
 
-/** The descriptor on which a gated process waits. dash can name none above 9. */
-export const GATE_FD = 9;
+import { inheritedForReading } from './inherited.js';
+
+/** dash can name no descriptor above 9. */
+const GATE_FDS = [9, 8, 7, 6, 5, 4];
 /** dash drops a variable that has any other name, such as a function that bash has exported. */
 const SHELL_VARIABLE = /^[A-Za-z_]\w*=/;
 
@@ -12,15 +14,23 @@ export interface Invocation {
 }
 
 export interface StarterSteps {
-  /** Wait for a line on `GATE_FD`, and never start the program if none comes. */
-  readonly isGated: boolean;
+  /** Wait for a line on this descriptor, and never start the program if none comes. */
+  readonly gateFd: number | undefined;
   /** glibc has a spawn action for this only since 2.29. */
   readonly directory: string | undefined;
 }
 
+let freeFd: number | undefined;
+
+/** A descriptor for a gate, which hides none that the user has passed on. */
+export function gateDescriptor(): number {
+  freeFd ??= GATE_FDS.find((fd) => !inheritedForReading().includes(fd)) ?? GATE_FDS[0]!;
+  return freeFd;
+}
+
 /** The program keeps the shell's process id. One that cannot be run gives the status 126 or 127. */
-export function behindStarterShell(given: Invocation, { isGated, directory }: StarterSteps): Invocation {
-  if (!isGated && directory === undefined) return given;
+export function behindStarterShell(given: Invocation, { gateFd, directory }: StarterSteps): Invocation {
+  if (gateFd === undefined && directory === undefined) return given;
   const env = given.env.filter((entry) => SHELL_VARIABLE.test(entry));
   const steps: string[] = [];
   /** Gives the shell's word for a text that travels in the environment, where `ps` does not show it. */
@@ -30,7 +40,7 @@ export function behindStarterShell(given: Invocation, { isGated, directory }: St
     return name;
   };
   const oddNames = given.env.filter((entry) => !SHELL_VARIABLE.test(entry)).map(carry);
-  if (isGated) steps.push(`read -r GANGSAW_GATE <&${GATE_FD}`, `exec ${GATE_FD}<&-`);
+  if (gateFd !== undefined) steps.push(`read -r GANGSAW_GATE <&${gateFd}`, `exec ${gateFd}<&-`);
   if (directory !== undefined) steps.push('cd -- "$1"', 'shift');
   if (oddNames.length > 0) {
     const entries = oddNames.map((name) => `"$${name}"`).join(' ');

@@ -84,6 +84,11 @@ test('a script gets exported functions, and variables of any name', FILES, async
   t.match(run, { stdout: exactly(`${seq(9)}$x y\n`), status: 0 });
 });
 
+test("the gate hides no descriptor of the user's", { ...FILES, key: 'k\n' }, async (t, box) => {
+  const run = await box.sh(`gangsaw -j1 f -- sh -c 'perl -e "open K, q(<&9); print <K>"; cat' 9<key`);
+  t.equal(run.stdout, `k\n${seq(9)}`);
+});
+
 const IN_WORKER_THREAD = `import { Worker, isMainThread } from 'node:worker_threads';
 import { Manager } from '${ROOT}dist/lib/src/index.js';
 if (isMainThread) new Worker(new URL(import.meta.url));
