@@ -7,6 +7,7 @@ import { ERRNO, IS_LINUX, errno, libc, systemError, unlessBlocked } from './libc
 const LINUX_O_CLOEXEC = 0o2000000;
 const F_SETFD = 2;
 const FD_CLOEXEC = 1;
+const F_DUPFD_CLOEXEC = IS_LINUX ? 1030 : 67;
 const F_SETPIPE_SZ = 1031;
 const SPLICE_F_NONBLOCK = 2;
 const FIONREAD = IS_LINUX ? 0x541b : 0x4004667f;
@@ -23,12 +24,25 @@ export interface Pipe {
 const ints = new Int32Array(2);
 const offset = new BigInt64Array(1);
 
+/** Without pipe2, a process that another thread spawns at the same moment may inherit a new pipe. */
+export const OPENS_PIPES_ATOMICALLY = IS_LINUX;
+
 /** A real anonymous pipe, close-on-exec. Node's own 'pipe' is a socket, on which /dev/stdin does not open. */
 export function openPipe(): Pipe {
-  const result = IS_LINUX ? libc.pipe2(ints, LINUX_O_CLOEXEC) : libc.pipe(ints);
+  const result = OPENS_PIPES_ATOMICALLY ? libc.pipe2(ints, LINUX_O_CLOEXEC) : libc.pipe(ints);
   if (result < 0) throw systemError('pipe');
-  if (!IS_LINUX) for (const fd of ints) libc.fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
+  if (!OPENS_PIPES_ATOMICALLY) for (const fd of ints) libc.fcntl(fd, F_SETFD, 'int', FD_CLOEXEC);
   return { read: ints[0]!, write: ints[1]! };
+}
+
+/** The read end of a pipe that has no writer, on a descriptor from `lowestFd` up. */
+export function openEndedPipe(lowestFd: number): number {
+  const pipe = openPipe();
+  const fd = libc.fcntl(pipe.read, F_DUPFD_CLOEXEC, 'int', lowestFd);
+  const error = fd < 0 ? systemError('fcntl') : undefined;
+  closePipe(pipe);
+  if (error) throw error;
+  return fd;
 }
 
 /** Returns the size that the pipe has afterwards. A refusal only costs speed. */

@@ -6,7 +6,7 @@ import type { Program } from '../model/worker.js';
 import { Child, environmentOf, type ChildOptions } from '../posix/child.js';
 import { writesUnderWay } from '../posix/descriptor.js';
 import type { Guard } from '../posix/guard.js';
-import { PIPE_BYTES_DEFAULT, pipeBytesFor } from '../posix/pipe.js';
+import { OPENS_PIPES_ATOMICALLY, PIPE_BYTES_DEFAULT, pipeBytesFor } from '../posix/pipe.js';
 import { builtFile } from './built-file.js';
 
 /** Two for data, and room for the small one that carries stderr. */
@@ -68,7 +68,8 @@ export class Launcher {
     this.#launches++;
     // A spawn must not queue behind writes that wait for a reader, since the child may be that reader.
     const isOffThread = this.#launches > LAUNCHES_ON_MAIN_THREAD && writesUnderWay() <= 1;
-    if (!isOffThread || launch.spawn || program.scratch) return onLaunched(this.launch(program, launch));
+    if (!isOffThread || !OPENS_PIPES_ATOMICALLY || launch.spawn || program.scratch)
+      return onLaunched(this.launch(program, launch));
     const launching = this.#launchOffThread(program, launch).then((result) => {
       this.#launching.delete(launching);
       onLaunched(result);
