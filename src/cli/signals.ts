@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { Guard } from '../posix/guard.js';
+import { stopWorkersWithThisProcess } from '../posix/job-control.js';
 import { ignoreSighup, wasSighupIgnored } from '../posix/nohup.js';
 
 const terminatingSignals = new Set<NodeJS.Signals>(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']);
@@ -37,11 +38,7 @@ export function forwardSignals(onInterrupted: (reason: Interrupted) => void): vo
       onInterrupted(new Interrupted(signal));
     });
   }
-  process.on('SIGTSTP', () => {
-    Guard.signalAll(constants.signals.SIGSTOP);
-    process.kill(process.pid, 'SIGSTOP');
-  });
-  process.on('SIGCONT', () => Guard.signalAll(constants.signals.SIGCONT));
+  stopWorkersWithThisProcess();
 }
 
 export function stopForwarding(): void {

@@ -4,7 +4,7 @@ import { CHECK_REPORTS_FD } from '../model/check-reports.js';
 import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
 import type { ScriptChecks } from '../model/worker.js';
 import { closeFd, setFlags } from './descriptor.js';
-import { Guard } from './guard.js';
+import { Guard, MARKER_FD } from './guard.js';
 import { libc } from './libc.js';
 import { LinePipe } from './line-pipe.js';
 import { PIPE_BYTES_DEFAULT, bytesInPipe, emptyPipe, reopenForWriting, resizePipe } from './pipe.js';
@@ -216,7 +216,11 @@ function prepareSpawn(options: ChildOptions): Invocation & { pipes: ChildPipes; 
   if (gateFd !== undefined) childFds.push(gateFd);
   if (checks?.hasReports) childFds.push(CHECK_REPORTS_FD);
   const invocation = behindStarterShell({ argv, env: [...env, guard.mark] }, { gateFd, directory });
-  return { ...invocation, pipes: new ChildPipes(childFds, gateFd), gateFd };
+  const { markerPipe } = guard;
+  const pipes = new ChildPipes(childFds, gateFd);
+  // This comes last, since one of the pipes may lie on its descriptor.
+  pipes.childEnds.set(MARKER_FD, markerPipe);
+  return { ...invocation, pipes, gateFd };
 }
 
 /** The write fails only where the child has been killed meanwhile. */

@@ -4,17 +4,24 @@ import { resolve } from 'node:path';
 import { explain } from '../model/errors.js';
 import { closeFd } from './descriptor.js';
 import { libc } from './libc.js';
-import { closePipe, openPipe, type Pipe } from './pipe.js';
+import { closePipe, openEndedPipe, openPipe, type Pipe } from './pipe.js';
 import { expectChild, setBackground, whenExited } from './reaper.js';
 import { signalGroup, spawn } from './spawn.js';
 
 export const GUARD_NAME = 'gangsaw-guard';
+const { SIGCONT, SIGSTOP } = constants.signals;
 const UNSENT_MS = 2;
 
+/** The descriptor on which every worker inherits the marker pipe. */
+export const MARKER_FD = 18;
+/** Above every descriptor that a worker is given, so that none of those overwrites it during the spawn. */
+const OWN_MARKER_FD_MIN = 20;
+
 /**
- * Reads `+PGID` and `-PGID` until its pipe closes, which it does however the manager ends. Then it kills the
- * groups left and removes the temporary files. With no `bye`, it also looks for the mark in each process's
- * environment: that finds a worker spawned an instant before the end, and descendants that left their group.
+ * Reads `+PGID` and `-PGID` until its pipe closes, which it does however the manager ends. With no `bye`, it
+ * then searches for the marker pipe, which finds a worker that it has not been told of yet, and for the mark
+ * in the environment, which finds a descendant that has left its group and closed its descriptors. SIGTERM
+ * comes first, so that a `sort` removes its temporary files, and SIGKILL after 0.2 s. Then ours are removed.
  */
 const SCRIPT = `trap '' HUP INT TERM
 live=' ' bye=
@@ -25,10 +32,21 @@ while read -r word; do
     bye) bye=1 ;;
   esac
 done
-for group in $live; do kill -s KILL -- "-$group"; done
-[ "$bye" ] || for file in $(grep -lszxF "$2" /proc/[0-9]*/environ); do
-  file=\${file#/proc/}; kill -s KILL -- "-\${file%/*}" "\${file%/*}"
-done
+targets=
+for group in $live; do targets="$targets -$group"; done
+if [ -z "$bye" ]; then
+  found=$(grep -lszxF "$2" /proc/[0-9]*/environ)
+  for file in /proc/[0-9]*/fd/${MARKER_FD}; do [ ! "$file" -ef /proc/$$/fd/3 ] || found="$found $file"; done
+  for file in $found; do file=\${file#/proc/}; targets="$targets -\${file%%/*} \${file%%/*}"; done
+fi
+send() {
+  left=
+  for target in $targets; do ! kill -s "$1" -- "$target" || left="$left $target"; done
+  targets=$left
+}
+send TERM
+for round in 1 2 3 4 5 6 7 8 9 10; do send CONT; [ -z "$targets" ] || sleep 0.02 || break; done
+send KILL
 for file in "$1"*; do [ ! -e "$file" ] || rm -rf -- "$file"; done`;
 
 /**
@@ -37,6 +55,7 @@ for file in "$1"*; do [ ! -e "$file" ] || rm -rf -- "$file"; done`;
  */
 export class Guard {
   static #current: Guard | undefined;
+  static #areWorkersStopped = false;
   /** The signal that asks a worker's group to end: the one that is ending this process, if one is. */
   static terminationSignal: number = constants.signals.SIGTERM;
   /** A `NAME=1` entry for each worker's environment, by which the guard finds stray descendants. */
@@ -45,6 +64,7 @@ export class Guard {
   readonly tempPrefix: string;
   readonly #groups = new Set<number>();
   #process: { pid: number; pipe: number } | undefined;
+  #markerPipe: number | undefined;
   #resolveRelease: (() => void) | undefined;
   /** Lines that name groups which have gone. */
   #unsent = '';
@@ -65,10 +85,17 @@ export class Guard {
     return Guard.#current;
   }
 
-  /** Signals every worker's group, as the terminal would have, had they been in ours. */
-  static signalAll(signal: number): void {
+  /** Stops or continues every worker's group, as the terminal would have, had they been in ours. */
+  static setStopped(isStopped: boolean): void {
+    Guard.#areWorkersStopped = isStopped;
     if (!Guard.#current) return;
-    for (const group of Guard.#current.#groups) signalGroup(group, signal);
+    for (const group of Guard.#current.#groups) signalGroup(group, isStopped ? SIGSTOP : SIGCONT);
+  }
+
+  /** The read end of an empty pipe, for each worker's `MARKER_FD`. Unlike `mark`, it outlasts `env -i`. */
+  get markerPipe(): number {
+    this.#markerPipe ??= openEndedPipe(OWN_MARKER_FD_MIN);
+    return this.#markerPipe;
   }
 
   /** Starts the guard's process, if it is not running. Call before making anything that it must clean up. */
@@ -84,6 +111,7 @@ export class Guard {
   add(group: number): void {
     this.#groups.add(group);
     this.#send(`+${group}`);
+    if (Guard.#areWorkersStopped) signalGroup(group, SIGSTOP);
   }
 
   remove(group: number): void {
@@ -124,6 +152,8 @@ export class Guard {
     this.#holders--;
     if (this.#holders > 0) return;
     Guard.#current = undefined;
+    if (this.#markerPipe !== undefined) closeFd(this.#markerPipe);
+    this.#markerPipe = undefined;
     if (!this.#process) return;
     this.#send(this.#killsStrays ? '' : 'bye');
     // With nothing to clean up, the guard is gone within a millisecond, and is not waited for.
@@ -143,7 +173,7 @@ export class Guard {
     try {
       pipe = openPipe();
       expectChild();
-      const stdio = [pipe.read, devNull, devNull];
+      const stdio = [pipe.read, devNull, devNull, this.markerPipe];
       const pid = spawn(argv, env, new Map(stdio.entries()));
       closeFd(pipe.read);
       return { pid, pipe: pipe.write };

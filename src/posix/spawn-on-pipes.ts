@@ -13,6 +13,13 @@ export interface Spawned {
   readonly pipeOf: (childFd: number) => Pipe;
 }
 
+let spawnsOffThread = 0;
+
+/** Whether another thread may have started a process that this one does not know of yet. */
+export function hasSpawnUnderWay(): boolean {
+  return spawnsOffThread > 0;
+}
+
 /** The pipes for a process that is about to start. It reads its stdin and its gate, and writes the others. */
 export class ChildPipes {
   /** Maps each of the child's descriptors to its end of a pipe. */
@@ -45,11 +52,14 @@ export class ChildPipes {
   }
 
   async spawnAsync(start: (fds: ReadonlyMap<number, number>) => Promise<number>): Promise<Spawned> {
+    spawnsOffThread++;
     try {
       return this.#givenTo(await start(this.childEnds));
     } catch (error) {
       this.#close();
       throw error;
+    } finally {
+      spawnsOffThread--;
     }
   }
 
@@ -58,7 +68,7 @@ export class ChildPipes {
   }
 
   #givenTo(pid: number): Spawned {
-    for (const [childFd, end] of this.childEnds) if (childFd !== 0) closeFd(end);
+    for (const childFd of this.#pipes.keys()) if (childFd !== 0) closeFd(this.childEnds.get(childFd)!);
     return { pid, pipeOf: (childFd) => this.#pipes.get(childFd)! };
   }
 }
