@@ -51,10 +51,9 @@ export class ChangeCheck {
     return this.#intact.size - this.#size;
   }
 
-  /** Starts on the checksums, if it has not yet. A file that is unpacked as a stream has its own. */
+  /** Starts on the checksums. An archive needs none, since it has its own. */
   takeChecksums(): void {
-    if (!this.#isWhollySampled && !this.#isClosed)
-      this.#checksums ??= new BlockChecksums(this.#fd, this.#size);
+    if (!this.#isWhollySampled) this.#checksums = new BlockChecksums(this.#fd, this.#size);
   }
 
   /** `read` is a range that has just been read, and whose bytes are about to be relied on. */

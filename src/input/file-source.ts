@@ -33,7 +33,6 @@ export class FileSource extends FixedSizeSource {
   }
 
   locate(offset: number): Extent {
-    this.#check.takeChecksums();
     return { fd: this.#fd, position: offset, length: this.size - offset };
   }
 

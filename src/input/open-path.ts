@@ -55,7 +55,14 @@ function openRegularFile(fd: number, stats: BigIntStats, description: SourceDesc
     return { chunks: producer.chunks, close, bytesRead: () => positionOf(fd) };
   };
   if (!isAtStart) return { kind: 'stream', producer: readToEnd(), origin };
-  return { kind: 'ranges', source: new FileSource(fd, size, origin), start: sample, readToEnd };
+  const source = new FileSource(fd, size, origin);
+  return {
+    kind: 'ranges',
+    source,
+    start: sample,
+    readToEnd,
+    takeChecksums: () => origin.check.takeChecksums(),
+  };
 }
 
 function streamOf(fd: number, origin: StreamOrigin): StoredInput {

@@ -49,7 +49,9 @@ export async function sourceOf(
     return new StreamSource(producer, resources.spill, stored.origin);
   }
   try {
-    return decompresses ? await unpacked(stored, resources) : stored.source;
+    const source = decompresses ? await unpacked(stored, resources) : stored.source;
+    if (source === stored.source) stored.takeChecksums?.();
+    return source;
   } catch (error) {
     stored.source.close();
     throw error;

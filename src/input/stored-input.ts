@@ -25,6 +25,8 @@ export interface StoredRanges {
   readonly start: Buffer;
   /** For a file, which may grow: a producer that reads to whatever end it has by then, and closes it. */
   readonly readToEnd?: () => CountingProducer;
+  /** For a file whose bytes are read as they are stored: lets `source` see a write that an append hides. */
+  readonly takeChecksums?: () => void;
 }
 
 interface StoredStream {
