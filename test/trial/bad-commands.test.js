@@ -61,12 +61,13 @@ test('a command that demands sorted input is tried on a stretch in order', { f }
 
 test('where seccomp is refused, nothing runs unconfined', { f }, async (t, box) => {
   box.write('t.csv', `n\n${f}`);
-  const gangsaw = `${withoutCalls('seccomp').map(shellQuote).join(' ')} gangsaw --events 3`;
+  const gangsaw = `${withoutCalls('seccomp').map(shellQuote).join(' ')} gangsaw`;
   const run = await box.sh(`${gangsaw} t.csv -c 'echo >>starts; tee -a log'`);
   assertOutput(t, run, `n\n${f}`, /cannot be tried safely on this system.*give -j N or --split/);
   t.equal(box.read('starts'), '\n', 'the command is started once');
-  const split = await box.sh(`${gangsaw} f -j 2 -c 'tee -a split-log; true'`);
-  t.ok(split.all('work-done').length > 1, '-j splits it');
+  const split = await box.sh(`${gangsaw} f -j 2 --events events -c 'tee -a split-log; true'`);
+  t.ok(box.read('events').match(/work-done/g).length > 1, '-j splits it');
+  t.match(split.stderr, /with no evidence: .*cannot be tried safely/, 'and one line says so');
   t.equal(lines(box.read('split-log')).length, 30_000, 'and it sees each record once');
 });
 
