@@ -6,6 +6,7 @@ import { lines, seq, test } from '../support/sandbox.js';
 const CARRY_STATE = String.raw`
   perl -ne '$d = 1 if /A/; next if $d && /B/; print'
   perl -ne 'if (/A/) { $d = 1 } print unless $d'
+  perl -ne 'if (/A/) { $d = 1 } elsif (/B/) { next } elsif (/1/) { print } else { $d = 0 } print $d'
   perl -ne '/A/ and $d = 1; print "$d $_"'
   perl -ne '$d ||= /A/; print if $d'
   perl -ne '($k, $v) = split if /A/; print "$k\n"'
@@ -58,6 +59,8 @@ const KEEP_NONE = String.raw`
   perl -lne 'my %seen; print join " ", grep { !$seen{$_}++ } split'
   perl -ne 'BEGIN { %want = (1 => 1); $k = 2 } chomp; print if $want{$_} or $_ % $k == 0'
   perl -pe 'warn "$n lines\n" unless ++$n % 1000'
+  perl -lne 'if (/1/) { $x = 1 } elsif (/2/) { $x = 2 } else { $x = 3 } print $x'
+  perl -lne '$m = $n = 0; undef %h; chomp($x = $_); local $, = " "; $h{$x}++; print $m++, $n++, %h'
   perl -ne 'print "END of $ENV{USER}: y/n\n" if /#/'
   perl -e '$k = 2; while (my $line = <STDIN>) { chomp $line; print $line x $k }'
   awk '{match($0, /5/); print RSTART}'

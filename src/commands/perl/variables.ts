@@ -8,6 +8,8 @@ const MODIFIER = /^(if|unless|while|until|for|foreach)$/;
 const CONDITION = /^(if|unless|while|until|elsif|and|or|&&|\|\||\?)$/;
 /** What these do never shows in the output, so a count that only paces them or feeds them is harmless. */
 const PRINTS_NOTHING = /^(warn|sleep|select \(? ?undef|(print|printf|say) \(? ?STDERR)\b/;
+/** As in `local $x =`, `$y = $x =`, `chomp($x =`, `for ($x =` and `undef $x`, up to the `$x`. */
+const BEFORE_ASSIGNMENT = /^(local|undef|(chomp|for|while|if|unless) \(|(\$\w+ = ?)*)$/;
 /** Perl sets these for each record, or they change no output. */
 const NEVER_CARRIED = new Set(['$_', '@_', '@F', '$|']);
 /** The variables that a token reads without naming them. */
@@ -32,6 +34,8 @@ interface Block {
   /** The variables that were surely set, for this record, by the block's statements so far. */
   readonly sets: string[];
   statement: Statement;
+  /** The variables that all the branches so far of its last `if` have set. */
+  setInEveryBranch?: ReadonlySet<string>;
   readonly isSilent: boolean;
 }
 
@@ -103,9 +107,16 @@ class Walk {
   #closeBlock(index: number): void {
     if (this.#blocks.length === 1) return;
     this.#endStatement(index);
-    for (const name of this.#blocks.pop()!.sets) this.#setCounts.set(name, this.#setCounts.get(name)! - 1);
-    const { statement } = this.#block;
-    if (statement.depth === 0 && this.#isCompound(statement)) this.#block.statement = statementAt(index + 1);
+    const { sets } = this.#blocks.pop()!;
+    for (const name of sets) this.#setCounts.set(name, this.#setCounts.get(name)! - 1);
+    const block = this.#block;
+    if (block.statement.depth > 0 || !this.#isCompound(block.statement)) return;
+    const keyword = this.#tokens[block.statement.start];
+    const continuesChain = keyword === 'elsif' || keyword === 'else';
+    const earlier = block.setInEveryBranch;
+    block.setInEveryBranch = new Set(continuesChain ? sets.filter((name) => earlier?.has(name)) : sets);
+    if (keyword === 'else') this.#markSet([...block.setInEveryBranch]);
+    block.statement = statementAt(index + 1);
   }
 
   /** Whether a statement ends with its block, and needs no semicolon. */
@@ -138,10 +149,14 @@ class Walk {
       if (previous === 'my' || isLoopVariable) return this.#markSet([name]);
     }
     const isAssigned = this.#tokens[listStart === index ? index + 1 : this.#closers[index]! + 1] === '=';
-    // As in `$x = …`, `($x, $y) = …`, `for ($x = …` and `while ($x = …`.
-    const opensHead = previous === '(' && listStart === statement.start + 2 && this.#isCompound(statement);
-    if (isAssigned && (listStart === statement.start || opensHead)) statement.sets.push(name);
+    if ((isAssigned || previous === 'undef') && this.#runsFirst(listStart)) statement.sets.push(name);
     else if (!this.#countsFirstRecord(index)) this.#read(name);
+  }
+
+  /** Whether nothing before a position in its statement can keep an assignment there from running. */
+  #runsFirst(index: number): boolean {
+    const { start } = this.#block.statement;
+    return index - start <= 8 && BEFORE_ASSIGNMENT.test(this.#tokens.slice(start, index).join(' '));
   }
 
   #read(name: string): void {
@@ -182,14 +197,14 @@ class Walk {
     return isIdiom && this.#blocks.length === 1 && this.#block.statement.start === 0;
   }
 
-  /** Whether a condition follows in the statement, as in `print $1 if /(a)/`. */
+  /** Whether a match is tested later in the statement, as in `print $1 if /(a)/`. */
   #isTestedLater(index: number): boolean {
-    for (let later = index; later < this.#tokens.length && this.#tokens[later] !== ';'; later++) {
-      if (!CONDITION.test(this.#tokens[later]!) || this.#tokens[later + 1] !== MATCH) continue;
-      this.#block.statement.hasCondition = true;
-      return true;
-    }
-    return false;
+    const end = this.#tokens.indexOf(';', index);
+    const rest = this.#tokens.slice(index, end);
+    const condition = rest.findIndex((token) => CONDITION.test(token));
+    const isTested = condition >= 0 && rest.includes(MATCH, condition);
+    this.#block.statement.hasCondition ||= isTested;
+    return isTested;
   }
 }
 
