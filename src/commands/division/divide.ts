@@ -41,7 +41,7 @@ export interface Division {
  * How often the works may give up one more doubtful stage, before they give up all. Each time costs a trial
  * of the stages that are left.
  */
-const RETREATS_MAX = 8;
+const RETREATS_MAX = 4;
 
 const JOINED: MergedStages = { inWorks: [], splitting: {}, merge: { kind: 'concat' }, stageCount: 0 };
 
