@@ -87,4 +87,7 @@ t.test('UTF-16 is known with or without its mark', async (t) => {
   t.ok(isUtf16(Buffer.from('abcd', 'utf16le').swap16()), 'big-endian, with none');
   t.notOk(isUtf16(Buffer.from('a\0b\0')), 'too short to tell from NUL-delimited records');
   t.notOk(isUtf16(Buffer.alloc(8)), 'zeros');
+  const numbers = Array.from({ length: 200 }, (_, number) => `${number}\0`);
+  t.notOk(isUtf16(Buffer.from(numbers.join(''))), 'NUL-delimited records, of which the first are one byte');
+  t.ok(isUtf16(Buffer.from(`name\n${'一二三四五六七八九十\n'.repeat(20)}`, 'utf16le')), 'Chinese');
 });
