@@ -13,10 +13,6 @@ export interface ShellCall {
   readonly from: 'argument' | 'file';
   /** The index of that argument. */
   readonly scriptIndex: number;
-  /** Whether the shell is started under `set -e`. */
-  readonly exitsOnError: boolean;
-  /** Whether the shell is started under `set -u`. */
-  readonly failsOnUnset: boolean;
 }
 
 export function shellCallOf(argv: readonly string[]): ShellCall | undefined {
@@ -29,8 +25,6 @@ export function shellCallOf(argv: readonly string[]): ShellCall | undefined {
     shell,
     from: options.has('-c') ? 'argument' : 'file',
     scriptIndex: argv.length - operands.length,
-    exitsOnError: options.has('-e') || options.get('-o')?.includes('errexit') === true,
-    failsOnUnset: options.has('-u') || options.get('-o')?.includes('nounset') === true,
   };
 }
 

@@ -98,7 +98,7 @@ export class Helper {
       yield* this.#reader.chunks(CHUNK_BYTES);
       const ownExit = await this.#exit;
       this.#child.drainLines();
-      const exit = this.#child.checkReports.failure ?? ownExit;
+      const exit = this.#child.script?.failedCommand ?? ownExit;
       if (exit.kind === 'exited' && exit.code === 0) return;
       const ErrorClass = exit.kind === 'signalled' && !this.#isClosed ? KilledHelperError : GangsawError;
       throw new ErrorClass(`${name} ${describeFailure(exit)}`, statusOf(exit, [1]));
