@@ -37,6 +37,12 @@ test("a merge's sort that is killed is run again", FILES, async (t, box) => {
   t.ok(box.list().includes('m'), 'it was killed');
 });
 
+test('a merge command is run again when one of its stages is killed', FILES, async (t, box) => {
+  const merge = `sh -c 'if ${ONCE}; then head -n 5; kill -9 $$; fi; cat' | cat`;
+  const run = await box.run(['-j3', 'f', '--split', '--merge', merge, '--', 'cat']);
+  t.ok(run.stdout === FILES.f, 'the output');
+});
+
 test("the sort of a reducer's output that is killed is run again", FILES, async (t, box) => {
   const options = withWrapper(box, 'sort', `[[ " $* " != *" -s "* ]] || ! ${ONCE} || kill -9 $$`);
   const run = await box.run(

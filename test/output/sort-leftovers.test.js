@@ -42,6 +42,18 @@ for (const [name, command] of Object.entries({
   });
 }
 
+for (const [name, script] of Object.entries({
+  "a serial stage's sort": `cut -c1-7 | tac | ${SORT}`,
+  "a sort in the user's own script": `echo title; ${SORT}`,
+})) {
+  test(`SIGKILL of the manager, during ${name}`, FILES, async (t, box) => {
+    const run = box.start(['-j2', 'f', '-c', script]);
+    await untilSorting(box);
+    kill(run.pid);
+    t.equal((await run.ended).signal, 'SIGKILL', 'the manager was still running');
+  });
+}
+
 test("SIGKILL of the manager, during a merge's sort", FILES, async (t, box) => {
   // sort merges more than 16 files by way of temporary ones.
   const run = box.start(['-j2', '--range-size', '256K', 'f', '--', 'sort', '-g']);
