@@ -86,10 +86,9 @@ export class ConfinedAttempt implements Attempt {
     argv: readonly string[],
     env: readonly string[],
     fds: ReadonlyMap<number, number>,
-    directory?: string,
   ): number {
     try {
-      return confinement.spawn(argv, env, fds, directory);
+      return confinement.spawn(argv, env, fds);
     } catch (error) {
       // An error of `spawn` itself, such as a missing program, is the command's own.
       if ((error as NodeJS.ErrnoException).syscall !== 'spawn') this.#cannotConfine = reasonOf(error);

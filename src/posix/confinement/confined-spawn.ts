@@ -13,14 +13,12 @@ export interface ConfinedSpawn extends Pick<ProcessOptions, 'policy' | 'onCreate
   readonly env: readonly string[];
   /** Maps the program's descriptors to ours. It has no others. */
   readonly fds: ReadonlyMap<number, number>;
-  /** Default: this process's working directory. */
-  readonly directory?: string;
 }
 
 /** Starts a program as `spawn` does, but confined. */
-export function spawnConfined({ argv, env, fds, directory, ...options }: ConfinedSpawn): ConfinedProcess {
+export function spawnConfined({ argv, env, fds, ...options }: ConfinedSpawn): ConfinedProcess {
   const [name = ''] = argv;
-  // A path may lead from `directory`, and the kernel says why it cannot be run.
+  // Of a path, the kernel says why it cannot be run.
   const program = name.includes('/') ? name : findProgram(name);
   if (program === undefined) throw systemError('spawn', ERRNO.ENOENT);
   const descriptorsReplaced = Math.max(...fds.keys()) + 1;
@@ -32,7 +30,6 @@ export function spawnConfined({ argv, env, fds, directory, ...options }: Confine
     const shellArgv = throughShell(argv);
     const lastCalls: RawCall[] = [
       ...[...duplicates].map(([target, fd]): RawCall => ({ call: 'dup3', args: [fd, target, 0] })),
-      ...(directory === undefined ? [] : [{ call: 'chdir' as const, args: [cString(directory)] }]),
       {
         call: 'rt_sigprocmask',
         args: [SIG_SETMASK, nativeBytes(KERNEL_SIGSET_BYTES), 0, KERNEL_SIGSET_BYTES],
@@ -43,7 +40,7 @@ export function spawnConfined({ argv, env, fds, directory, ...options }: Confine
     return startConfined({ ...options, lastCalls, descriptorsReplaced });
   } catch (error) {
     const { syscall, errno = 0 } = error as NodeJS.ErrnoException;
-    throw syscall === 'execve' || syscall === 'chdir' ? systemError('spawn', -errno) : error;
+    throw syscall === 'execve' ? systemError('spawn', -errno) : error;
   } finally {
     duplicates.forEach((fd) => closeFd(fd));
   }

@@ -116,19 +116,13 @@ export class Confinement {
    * As `spawn` of ../spawn.ts. The command inherits no other descriptor.
    * Throws, with nothing run, where the command cannot be confined.
    */
-  spawn(
-    argv: readonly string[],
-    env: readonly string[],
-    fds: ReadonlyMap<number, number>,
-    directory?: string,
-  ): number {
+  spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {
     if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
     const { pid, trap } = spawnConfined({
       policy: this.#policy,
       argv,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
       fds: this.#readOnce.withDecoys(fds),
-      directory,
       onCreated: (created) => this.#processes.start(created),
       supervisor: {
         answer: (request) => this.#answer(request),

@@ -159,7 +159,6 @@ export const SYSTEM_CALLS = {
   write: { arm64: 64, x64: 1 },
   close: { arm64: 57, x64: 3 },
   dup3: { arm64: 24, x64: 292 },
-  chdir: { arm64: 49, x64: 80 },
   execve: { arm64: 221, x64: 59 },
   rt_sigaction: { arm64: 134, x64: 13 },
   rt_sigprocmask: { arm64: 135, x64: 14 },
