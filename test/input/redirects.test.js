@@ -55,6 +55,7 @@ test('a target that serves only one request', {}, async (t, box) => {
   });
   const front = await redirector(t, (count) => `${store.url}/${count}`);
   assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), 'the run');
+  t.equal(store.requests.length - used.size, 1, 'one refusal is enough to learn that');
 });
 
 test('a password follows a redirect only within its origin', {}, async (t, box) => {

@@ -14,6 +14,8 @@ const OUTAGE_MS_MAX = 2000;
 /** The address that last answered for the object. */
 interface Destination {
   readonly address: Address;
+  /** It has answered more than the request that was sent to it by the redirect. */
+  wasReused?: boolean;
   failingSinceMs?: number | undefined;
 }
 
@@ -29,6 +31,8 @@ export class Target {
   #destination: Destination | undefined;
   /** Set while one request follows the redirects, for which the others wait. */
   #following: Promise<Answer> | undefined;
+  /** A redirect has proved good for one request only, as where its signature covers the range. */
+  #followsEachTime = false;
 
   constructor(text: string, signal: AbortSignal) {
     if (!URL.canParse(text)) throw new GangsawError('it is not a valid URL');
@@ -40,6 +44,7 @@ export class Target {
   /** One answer, for a range or for everything. A refusal is thrown. */
   async get(range: Range | undefined): Promise<Answer> {
     for (;;) {
+      if (this.#followsEachTime) return this.#follow(range);
       if (this.#following) await this.#following;
       else if (!this.#destination) break;
       else {
@@ -55,6 +60,7 @@ export class Target {
   async #askDestination(destination: Destination, range: Range | undefined): Promise<Answer | undefined> {
     try {
       const answer = accepted(await request(destination.address, range, this.signal));
+      destination.wasReused = true;
       destination.failingSinceMs = undefined;
       return answer;
     } catch (error) {
@@ -63,7 +69,7 @@ export class Target {
         if (destination.address === this.#named) throw error;
         destination.failingSinceMs ??= steadyMs();
         if (steadyMs() - destination.failingSinceMs < OUTAGE_MS_MAX) throw error;
-      }
+      } else if (!destination.wasReused) this.#followsEachTime = true;
       if (this.#destination === destination) this.#destination = undefined;
       return undefined;
     }
