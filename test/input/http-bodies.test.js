@@ -68,6 +68,11 @@ test('the end of a body with no length and no chunks is confirmed', {}, async (t
     t.match(await copyFrom(t, box, intercept), { status: 125, stderr }, stderr.source);
 });
 
+test('an answer that switches to another protocol fails the job', {}, async (t, box) => {
+  const upgrade = 'HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n';
+  t.match(await copyFrom(t, box, inTurn(upgrade)), { status: 125, stderr: /answered 101 Switching/ });
+});
+
 test('a content encoding is undone, and must be whole', {}, async (t, box) => {
   const quickly = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
   const encoded = (encoding, body) =>

@@ -55,6 +55,11 @@ export async function request(
   let incoming: IncomingMessage | undefined = undefined;
   // A connection's failure is told to the request, also once the answer has begun.
   outgoing.on('error', (error) => incoming?.complete === false && incoming.destroy(error));
+  // Node gives an answer with status 101 to this event, and with no listener neither answers nor fails.
+  outgoing.on('upgrade', (response, socket) => {
+    socket.destroy();
+    outgoing.emit('response', response);
+  });
 
   function close(): void {
     signal.removeEventListener('abort', close);
