@@ -49,11 +49,21 @@ export function haveOneStem(first: Buffer, firstFrom: number, second: Buffer, se
   return first[firstFrom + length]! <= SPACE && second[secondFrom + length]! <= SPACE;
 }
 
-/** Whether a file's first reads, which have these names, hold a pair. */
+/** Whether a FASTQ's first reads, which have these names, hold a pair. */
 export function showsPair(names: readonly string[]): boolean {
   // Where all reads have one name, it tells nothing.
   if (names.length > 2 && names.every((name) => name === names[0])) return false;
   return names.some((name, index) => index > 0 && areMates(names[index - 1] ?? '', name));
+}
+
+/**
+ * The same for FASTA, where one such pair shows nothing: genes are numbered `k141_7_1`, `k141_7_2` and so on,
+ * and genomes share the name of their genus. So a pair must end in `/1` and `/2`, or all must come in twos.
+ */
+export function showsFastaPairs(names: readonly string[]): boolean {
+  const followsMate = (index: number): boolean => index > 0 && areMates(names[index - 1]!, names[index]!);
+  if (names.some((name, index) => name.endsWith('/2') && followsMate(index))) return true;
+  return names.length >= 2 && names.every((_, index) => followsMate(index) === (index % 2 === 1));
 }
 
 function nameStart(bytes: Buffer, from: number, to: number): number {

@@ -4,7 +4,7 @@ import { excerpt } from '../model/text.js';
 import { fieldsOf } from './csv-layout.js';
 import type { Columns, FormatDescriptor } from './descriptor.js';
 import { objectIn } from './group-key.js';
-import { nameOf, showsPair } from './mates.js';
+import { nameOf, showsFastaPairs, showsPair } from './mates.js';
 import { boundariesIn, withoutBom } from './scanner.js';
 
 const RECORDS_JUDGED = 200;
@@ -41,7 +41,7 @@ function mateNameOf(start: SettledStart, { recordStart, groupBy }: RecordSetting
     return names.length < 2 || showsPair(names) ? 'title' : undefined;
   }
   if (recordStart !== undefined || groupBy !== undefined) return undefined;
-  if (format === 'fasta') return showsPair(readNames(start)) ? 'title' : undefined;
+  if (format === 'fasta') return showsFastaPairs(readNames(start)) ? 'title' : undefined;
   // An aligner writes all of a read's alignments, and its mate's, side by side.
   return format === 'sam' ? 'QNAME' : undefined;
 }

@@ -45,7 +45,25 @@ test('the pairs of an interleaved FASTA stay together', {}, async (t, box) => {
   const pairOf = (id) => `>r${id}/1\nACGT\n>r${id}/2\nTTGA\n`;
   box.write('pairs.fa', repeat(3, pairOf));
   t.same(shown(await box.run(['pairs.fa', ...SMALLEST_WORKS])), [0, 1, 2].map(pairOf), 'pairs');
+  for (const [what, groups] of Object.entries({
+    'with one name': ['>a\nAC\n>a\nGT\n', '>b\nAC\n>b\nGT\n'],
+    'after a read that has no mate': ['>a/1\nAC\n', pairOf(0)],
+  })) {
+    box.write('pairs.fa', groups.join(''));
+    t.same(shown(await box.run(['pairs.fa', ...SMALLEST_WORKS])), groups, what);
+  }
   const singles = ['>chr1\nACGT\n', '>chr2\nACGT\n'];
   box.write('singles.fa', singles.join(''));
   t.same(shown(await box.run(['singles.fa', ...SMALLEST_WORKS])), singles, 'other records');
+});
+
+test('a FASTA in which only some neighbours look like mates is not interleaved', {}, async (t, box) => {
+  for (const [what, names] of Object.entries({
+    "Prodigal's genes": ['k141_7_1', 'k141_7_2', 'k141_7_3', 'k141_8_1'],
+    species: ['Bacillus cereus', 'Bacillus mycoides', 'Bacillus velezensis', 'Bacillus subtilis', 'Vibrio'],
+  })) {
+    const records = names.map((name) => `>${name}\nMKV\n`);
+    box.write('a.fa', records.join(''));
+    t.same(shown(await box.run(['a.fa', '--batch', '1', ...SHOW_WORKS])), records, what);
+  }
 });
