@@ -55,6 +55,9 @@ test('https', { f: TEXT }, async (t, box) => {
     'a trusted server',
   );
   t.match(await box.run(args), { status: 125, stderr: /self.signed certificate/ }, 'one that is not');
+  const plain = await objectServer(t, TEXT);
+  const run = await box.run([`${plain.url.replace('http', 'https')}/f`, ...CAT]);
+  t.match(run, { status: 125, stderr: /TLS handshake failed/ }, 'a server that has no TLS');
   await nginx.stop();
 });
 

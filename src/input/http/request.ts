@@ -96,7 +96,9 @@ function networkFailure(error: unknown): Error {
   if (error instanceof PassingFailure) return error;
   // A host with several addresses has an error for each.
   const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
-  const message = `the connection failed: ${withPublicUrls(reasonOf(cause)).trim()}`;
+  // Node gives this code for a failure of OpenSSL's, and the system's words for it do not mention TLS.
+  const reason = codeOf(cause) === 'EPROTO' ? 'the TLS handshake failed' : reasonOf(cause);
+  const message = `the connection failed: ${withPublicUrls(reason).trim()}`;
   const mayPass = PASSING_ERROR_CODES.test(String(codeOf(cause)));
   return mayPass ? new PassingFailure(message) : new GangsawError(message);
 }
