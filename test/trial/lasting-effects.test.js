@@ -44,3 +44,17 @@ for (const [what, script, expected] of [
     await box.sh('sqlite3 db "create table t (n)"');
     t.equal(await effectOf(box, script), expected, 'is what a second run would add to');
   });
+
+test('a resumed job knows the lasting effect from its journal', { f: seq(30_000) }, async (t, box) => {
+  // It dies before it appends, so a confined run of the bad range alone would show no effect.
+  box.write(
+    'job.pl',
+    '@all = <>; die if grep /^23456$/, @all; open $log, ">>", "log"; print $log "x"; print @all',
+  );
+  const args = ['f', '-o', 'out', '-j', '2', '--range-size', '32K', '--', 'perl', 'job.pl'];
+  const refusal = /not run again, since it appends to log/;
+  t.match((await box.run(args)).stderr, refusal, 'the first run does not retry');
+  const resumed = await box.run(['--resume', ...args]);
+  t.same(resumed.all('trial-started'), [], 'the second is not tried');
+  t.match(resumed.stderr, refusal, 'and does not retry either');
+});
