@@ -23,6 +23,20 @@ test('a split with no verdict says so, once for a run', { f, g: f }, async (t, b
   t.match(run.stderr, /split as you asked, with no evidence: .*status 3.*each record by itself/, 'its text');
 });
 
+test(
+  'a finished job that was one work is not called split on a resume',
+  { f, g: 'bad\n' },
+  async (t, box) => {
+    box.write('job.pl', 'while (<>) { exit 3 if /bad/ && !-e "go"; print if /^777$/ }');
+    const args = ['f', 'g', '-o', 'out', '--retries', '0', '--', 'perl', 'job.pl'];
+    t.match(await box.run(args), { status: 3, stderr: /f: running as one work/ }, 'the first run');
+    box.write('go', '');
+    const resumed = await box.run(['--resume', ...args]);
+    t.equal(box.read('out'), '777\n', 'the output');
+    t.notMatch(resumed.stderr, 'split as you asked', 'the notices');
+  },
+);
+
 for (const [how, command] of [
   ['itself', ['--', 'perl', 'job.pl']],
   ['inside a script file', ['--', 'sh', 'wrapper.sh']],

@@ -67,8 +67,7 @@ export class TriedSetup {
   async #resume(journal: JobJournal): Promise<JobSetup> {
     const { input } = this.#setup;
     const { request } = this.#job;
-    const { works, size } = journal.restored;
-    const wasOneWork = works.length === 1 && totalLengthOf(works) === size;
+    const wasOneWork = journal.restored.works.length === 1 && this.#isDone();
     const note = journal.trialNote as TrialNote | undefined;
     if (note) return this.#apply(resultOf(note), true);
     if (wasOneWork) return this.#setup;
@@ -81,6 +80,12 @@ export class TriedSetup {
     }
     if (verdict?.kind === 'none') this.#noteSplitWithoutEvidence(verdict);
     return this.#apply({ lastingEffect });
+  }
+
+  /** Whether earlier runs have left nothing to do. */
+  #isDone(): boolean {
+    const restored = this.#setup.journal?.restored;
+    return restored !== undefined && totalLengthOf(restored.works) === restored.size;
   }
 
   async #canNeverBeCut(): Promise<boolean> {
@@ -156,8 +161,9 @@ export class TriedSetup {
     );
   }
 
-  /** Of the jobs that have the same thing to say, only the first says it. */
+  /** Tells of the works to come. Of the jobs that have the same thing to say, only the first says it. */
   #noteOnce(level: Notice['level'], text: string): void {
+    if (this.#isDone()) return;
     this.#context.notice(level, `${inputName(inputNameOf(this.#job.task))}: ${text}`, text);
   }
 
