@@ -99,6 +99,10 @@ function describeNoVerdict({ why }: NoVerdict): string {
       return `the command ${OVER_LIMIT[why.limit]}`;
     case 'printsNothing':
       return 'the command prints nothing for any sample';
+    case 'mergePrintsNothing':
+      return 'the merge command prints nothing for a sample';
+    case 'countsNothing':
+      return 'the command counts nothing in any sample';
     case 'onlyAppends':
       return 'the command prints nothing, and its works would mix the lines that they append';
     case 'erratic':

@@ -62,7 +62,9 @@ export interface NoVerdict {
     | { readonly kind: 'cannotRun' }
     | { readonly kind: 'cannotConfine'; readonly reason: string }
     | { readonly kind: 'overBudget'; readonly limit: TrialLimit }
-    | { readonly kind: 'printsNothing' }
+    | { readonly kind: 'printsNothing' | 'mergePrintsNothing' }
+    /** Under `--merge sum`, every sample gives zeros, which a mean or a maximum of nothing would too. */
+    | { readonly kind: 'countsNothing' }
     /** It prints nothing, and its result is in files that it appends to. */
     | { readonly kind: 'onlyAppends' }
     /** Two runs on one sample print different numbers of lines. */

@@ -46,8 +46,10 @@ export class MergeJudge {
     const { given } = this.#merger;
     const [rule] = headerRulesOf(sampler, headerChoice, part.leading);
     const cuts = await this.#cutsOf(part, rule);
-    // Where every part prints the same, such as 0, most merges would do.
-    const isTelling = cuts.some(({ first, second }) => !first.equals(second));
+    // Where the parts and the whole all print the same, such as 0, most merges would do.
+    const isTelling = cuts.some(
+      ({ first, second, whole }) => !first.equals(second) || !first.equals(whole.output),
+    );
     if (given !== undefined) for (const cut of cuts) await this.#requireAgreement(given, cut);
     const merge = given ?? (isTelling ? await this.#findMerge(cuts) : undefined);
     const first = await part.run.result;
@@ -129,7 +131,8 @@ export class MergeJudge {
     if ('output' in ofParts && isSameAnswer(ofParts.output, cut.whole.output)) return undefined;
     if ('cause' in ofWhole) throw noVerdict({ kind: 'failsAlways', cause: ofWhole.cause });
     if ('output' in ofParts) {
-      if (ofParts.output.length + ofWhole.output.length === 0) throw noVerdict({ kind: 'printsNothing' });
+      if (ofParts.output.length + ofWhole.output.length === 0)
+        throw noVerdict({ kind: 'mergePrintsNothing' });
       if (isSameButForOrder(ofParts.output, ofWhole.output)) return undefined;
     }
     const objection = objectionTo(ofParts, ofWhole.output);

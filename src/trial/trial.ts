@@ -28,6 +28,7 @@ const ANALYSED_MS_MAX = 500;
 /** How much slower a command may start once each of its looks at a file waits for the manager. */
 const SEEING_SLOWDOWN = 3;
 const PRINTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'printsNothing' } };
+const COUNTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'countsNothing' } };
 const ONLY_APPENDS: Verdict = { kind: 'none', why: { kind: 'onlyAppends' } };
 
 /**
@@ -173,7 +174,9 @@ export class Trial {
   }
 
   /** Outputs that agree prove nothing if the second part has added nothing to them. */
-  #verdictOn({ verdict, lines, headerOutput, first }: Agreed): Verdict {
+  #verdictOn(agreed: Agreed): Verdict {
+    const { verdict, lines, headerOutput, first } = agreed;
+    if (agreed.merge === 'sum' && !isTelling(agreed)) return COUNTS_NOTHING;
     if (lines.length > 0) return verdict;
     // Works that append their results to one file would mix them, so that is for the user to ask for. The job
     // would then be split with no header rule.

@@ -42,7 +42,20 @@ for (const [what, input, merge, command, expected] of [
   ['a sum and a count', 'f', 'sum', SUM_AND_COUNT, '450015000 30000\n'],
   ['a count that includes the header', 't.csv', 'sum', awk('END { print NR }'), '30001\n'],
   ['a count that skips the header', 't.csv', 'sum', awk('NR > 1 { n++ } END { print n + 0 }'), '30000\n'],
-  ['a count of nothing', 'f', 'sum', awk('/x/ { n++ } END { print n + 0, "errors" }'), '0 errors\n'],
+  [
+    'a count of nothing beside another',
+    'f',
+    'sum',
+    awk('/x/ { n++ } END { print n + 0, "errors in", NR }'),
+    '0 errors in 30000\n',
+  ],
+  [
+    'the few values that every part has',
+    'f',
+    'sort -u',
+    ['-c', `perl -lne '$s{$_ % 2} = 1; END { print for sort keys %s }'`],
+    '0\n1\n',
+  ],
   ['a maximum', 'f', 'sort -n | tail -1', awk('$1 > max { max = $1 } END { print max }'), '30000\n'],
   ['the first lines', 'f', 'head -2', ['--', 'head', '-2'], '1\n2\n'],
   [
@@ -112,6 +125,18 @@ test('a merge that cannot be tried is split, and says so', FILES, async (t, box)
   });
   assertOutput(t, run, '30000\n', /no evidence: .*only if the merge suits it\n$/);
   t.ok(run.all('work-done').length > 1, 'it is split');
+});
+
+test('a sum of nothing but zeros is no evidence', FILES, async (t, box) => {
+  const meanOfRare = awk('/x/ { n++; sum += $1 } END { print n ? sum / n : 0 }');
+  const run = await runMerged(box, 'f', 'sum', meanOfRare);
+  assertOutput(t, run, '0\n', /no evidence: the command counts nothing in any sample/);
+});
+
+test('nor is a merge command that prints nothing', FILES, async (t, box) => {
+  const run = await runMerged(box, 'f', 'sort -n | tail -1 >largest', awk('END { print $1 }'));
+  assertOutput(t, run, '', /no evidence: the merge command prints nothing/);
+  t.equal(box.read('largest'), '30000\n', 'its file');
 });
 
 test("a merge command's side effect happens once", FILES, async (t, box) => {

@@ -1,8 +1,17 @@
+import type { NoVerdict } from '../../model/verdict.js';
 import type { Finding } from '../../trial/trial.js';
 
 /** A verdict from fewer records holds only for inputs that are not much larger than the one it came from. */
 const THOROUGH_RECORDS = 23;
 const LARGER_BY = 4;
+/** Other records may give a verdict where these have given none. */
+const DEPENDING_ON_RECORDS = new Set<NoVerdict['why']['kind']>([
+  'failsAlways',
+  'printsNothing',
+  'mergePrintsNothing',
+  'countsNothing',
+  'onlyAppends',
+]);
 
 /** The input that a trial's samples come from. */
 export interface TriedInput {
@@ -47,7 +56,6 @@ function holdsFor({ verdict, records }: Finding, tried: TriedInput, other: Tried
   // The header that the trial has found may be a block of comments, whose length is the file's own.
   if (verdict.kind === 'splits' && verdict.extraHeaderRecords > 0 && tried.comments !== other.comments)
     return false;
-  const dependsOnRecords =
-    verdict.kind === 'none' && ['failsAlways', 'printsNothing', 'onlyAppends'].includes(verdict.why.kind);
+  const dependsOnRecords = verdict.kind === 'none' && DEPENDING_ON_RECORDS.has(verdict.why.kind);
   return (records >= THOROUGH_RECORDS && !dependsOnRecords) || other.bytes <= LARGER_BY * tried.bytes;
 }
