@@ -21,13 +21,15 @@ interface Switches {
   readonly program: string;
   /** Perl runs the program once for each record, as under `-n`. */
   readonly loops: boolean;
+  /** Perl sets `@F` for each record. */
+  readonly splitsFields: boolean;
   /** A record is a paragraph, or the whole input. */
   readonly readsBeyondLines: boolean;
 }
 
 /** What in a Perl one-liner ties one line's output to other lines, if anything does. In doubt, it objects. */
 export function findPerlObjection(words: readonly string[]): Objection | undefined {
-  const { program, loops, readsBeyondLines } = switchesOf(words);
+  const { program, loops, splitsFields, readsBeyondLines } = switchesOf(words);
   const tokens = tokenize(program);
   if (!tokens) return { kind: 'unclosedLiteral' };
   const setsSeparator = tokens.some((token, index) => token === '$/' && changesAt(tokens, index));
@@ -37,12 +39,12 @@ export function findPerlObjection(words: readonly string[]): Objection | undefin
 
   const body = loops ? withoutBeginBlocks(tokens) : bodyOfInputLoop(tokens);
   // In `-ne '… }{ …'`, the second part runs after the loop.
-  if (body === undefined) return loops ? { kind: 'perlState' } : undefined;
-  const hasInnerLoop = body.some((token) => LOOP.test(token));
+  if (body === undefined) return loops || keepsTally(tokens) ? { kind: 'perlState' } : undefined;
+  const hasInnerLoop = body.slice(0, body.indexOf('last')).some((token) => LOOP.test(token));
   const keyword = body.find((token) => VETOED_IN_LOOP.has(token) || (token === 'last' && !hasInnerLoop));
   if (keyword !== undefined) return { kind: 'keyword', keyword };
   // Under -p, Perl prints each record after the program.
-  const name = findCarriedVariable([...body, ';', 'print']);
+  const name = findCarriedVariable([...(splitsFields ? ['@F', '=', ';'] : []), ...body, ';', 'print']);
   return name === undefined ? undefined : { kind: 'variable', name };
 }
 
@@ -58,11 +60,17 @@ function switchesOf(words: readonly string[]): Switches {
       readsBeyondLines ||= plain === 'g' || (zero !== undefined && /^(0+|[4-7]\d\d)$/.test(separator ?? ''));
     }
   }
-  return { program: programs.join('\n'), loops: /[npaF]/.test(letters), readsBeyondLines };
+  const splitsFields = /[aF]/.test(letters);
+  return { program: programs.join('\n'), loops: /[npaF]/.test(letters), splitsFields, readsBeyondLines };
 }
 
 function changesAt(tokens: readonly string[], index: number): boolean {
   return tokens[index + 1] === '=' || tokens[index - 1] === 'undef' || tokens[index - 1] === 'local';
+}
+
+/** A running total, or a count such as `$seen{…}++`, in a program whose loop over its input was not found. */
+function keepsTally(tokens: readonly string[]): boolean {
+  return tokens.some((token, index) => token === '+=' || (token === '++' && tokens[index - 1] === ']'));
 }
 
 function hasRangeOfLines(tokens: readonly string[]): boolean {

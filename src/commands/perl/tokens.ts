@@ -2,8 +2,10 @@ const OPERATOR = String.raw`\+\+|--|->|=>|[=!]~|\.\.\.?|<=>|[=!<>]=|(?:\*\*|&&|\
 /** Blanks, a comment, a name, a number, an operator, or any other character. */
 const TOKEN = new RegExp(String.raw`\s+|#.*|[A-Za-z_]\w*(?:::\w+)*|\d\w*(?:\.\d+)?|${OPERATOR}|[^]`, 'y');
 /** A variable with its sigil. The groups are its name, and a bracket that makes it an element. */
-const VARIABLE = /(?:\$#(?=\w)|[$@%])(?:\{(\w+)\}|(\w+(?:::\w+)*)|(?<=\$)([.,/\\|"&`'+;!@]))(?=([[{]?))/y;
-const VARIABLE_IN_TEXT = /\\.|[$@](?=[\w{&])/gs;
+const VARIABLE =
+  /(?:\$#(?=\w)|[$@%])(?:\{(\w+|\.)\}|((?:::)?\w+(?:::\w+)*)|(?<=\$)([.,/\\|"&`'+;!@]))(?=([[{]?))/y;
+/** An escape, the code in `@{[ … ]}`, which is the group, or a sigil. */
+const VARIABLE_IN_TEXT = /\\.|@\{\[(.{0,400}?)\]\}|[$@](?=[\w{&.])/gs;
 const LINE_READ = /<(?:STDIN|ARGV|<>)?>/y;
 const QUOTE_OPERATOR = /(s|tr|y|m|q[qwrx]?)\s*(?!=>)([^\w\s)};])/y;
 const FLAGS = /[a-z]*/y;
@@ -107,7 +109,8 @@ class Tokenizer {
   }
 
   #pushVariablesIn(text: string, isSkipped: (variable: string) => boolean = () => false): true {
-    for (const { index } of text.matchAll(VARIABLE_IN_TEXT)) {
+    for (const { index, 1: code } of text.matchAll(VARIABLE_IN_TEXT)) {
+      if (code !== undefined) this.#tokens.push(...(tokenize(code) ?? []), '""');
       VARIABLE.lastIndex = index;
       const match = VARIABLE.exec(text);
       if (match && !isSkipped(variableOf(match))) this.#tokens.push(variableOf(match), '""');

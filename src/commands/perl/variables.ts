@@ -11,7 +11,7 @@ const PRINTS_NOTHING = /^(warn|sleep|select \(? ?undef|(print|printf|say) \(? ?S
 /** As in `local $x =`, `$y = $x =`, `chomp($x =`, `for ($x =` and `undef $x`, up to the `$x`. */
 const BEFORE_ASSIGNMENT = /^(local|undef|(chomp|for|while|if|unless) \(|(\$\w+ = ?)*)$/;
 /** Perl sets these for each record, or they change no output. */
-const NEVER_CARRIED = new Set(['$_', '@_', '@F', '$|']);
+const NEVER_CARRIED = new Set(['$_', '@_', '$|']);
 /** The variables that a token reads without naming them. */
 const IMPLIED_READS = new Map([
   ['print', ['$,', '$\\']],
@@ -26,6 +26,8 @@ interface Statement {
   sets: string[];
   hasCondition: boolean;
   hasMatch: boolean;
+  /** It holds a `next`. */
+  skipsRecord: boolean;
   /** How many parentheses and subscripts are open in it. */
   depth: number;
 }
@@ -79,7 +81,7 @@ class Walk {
   get #isSilent(): boolean {
     const { isSilent, statement } = this.#block;
     const start = this.#tokens.slice(statement.start, statement.start + 3).join(' ');
-    return isSilent || PRINTS_NOTHING.test(start);
+    return isSilent || (PRINTS_NOTHING.test(start) && !statement.skipsRecord);
   }
 
   #follow(token: string, index: number): void {
@@ -87,6 +89,7 @@ class Walk {
     for (const name of IMPLIED_READS.get(token) ?? []) this.#read(name);
     if (CONDITION.test(token)) statement.hasCondition = true;
     if (MODIFIER.test(token) && index > statement.start) statement.sets = [];
+    if (token === 'next') statement.skipsRecord = true;
     if (token === MATCH || token === SUBSTITUTION) statement.hasMatch = true;
     if (token === '(' || token === '[') statement.depth++;
     else if (token === ')' || token === ']') statement.depth--;
@@ -160,7 +163,8 @@ class Walk {
   }
 
   #read(name: string): void {
-    if (!this.#setCounts.get(name) && !this.#isSilent) this.#readUnset.add(name);
+    const isHarmlessCount = name.startsWith('$') && this.#isSilent;
+    if (!this.#setCounts.get(name) && !isHarmlessCount) this.#readUnset.add(name);
   }
 
   /** The `(` of a list of plain variables, such as `($x, $y)`, that holds this one. Otherwise `index`. */
@@ -209,7 +213,7 @@ class Walk {
 }
 
 function statementAt(start: number): Statement {
-  return { start, sets: [], hasCondition: false, hasMatch: false, depth: 0 };
+  return { start, sets: [], hasCondition: false, hasMatch: false, skipsRecord: false, depth: 0 };
 }
 
 /** As `Walk` keeps them. A closer's own entry is its opener. */
