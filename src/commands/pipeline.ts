@@ -8,6 +8,8 @@ export type NulHandling =
   | 'printsLines'
   /** grep gets the input's bytes as they are. */
   | 'readsInput'
+  /** As `readsInput`, for a grep of unknown origin, which may go on after a NUL. */
+  | 'mayStop'
   /** grep gets another command's output. */
   | 'laterStage';
 
@@ -140,10 +142,11 @@ function findHeaderDropper(stages: readonly Stage[]): HeaderHazard | undefined {
 }
 
 function nulHandlingOf(stages: readonly Stage[]): NulHandling | undefined {
-  const grepIndex = stages.findIndex((stage) => splittingOf(stage)?.stopsAtNul);
-  if (grepIndex < 0) return undefined;
-  const earlierStages = stages.slice(0, grepIndex);
-  return earlierStages.every((stage) => splittingOf(stage)?.copiesInput) ? 'readsInput' : 'laterStage';
+  const grep = stages.find((stage) => stage.mayStopAtNul ?? splittingOf(stage)?.stopsAtNul);
+  if (!grep) return undefined;
+  const earlierStages = stages.slice(0, stages.indexOf(grep));
+  if (!earlierStages.every((stage) => splittingOf(stage)?.copiesInput)) return 'laterStage';
+  return grep.mayStopAtNul ? 'mayStop' : 'readsInput';
 }
 
 /** Whether a pipeline sets or reads TMPDIR, which gangsaw must then leave as it is. */

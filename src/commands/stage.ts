@@ -35,6 +35,8 @@ export interface Stage {
   readonly call?: Call;
   /** Unset until the program has been looked up. */
   readonly origin?: Origin;
+  /** The stage is a grep of unknown origin, and would stop printing at a NUL byte if it were GNU's. */
+  readonly mayStopAtNul?: boolean;
   readonly traits: Traits;
   readonly verdict: Verdict;
   /** The stage is given files, and so may not read its stdin at all. */
@@ -120,8 +122,10 @@ export function withOrigin(stage: Stage, origin: Origin): Stage {
   // busybox's sort cannot merge, and each maker's grep has its own way with a NUL byte.
   const needsReference = splitting.merge === 'sorted' || splitting.stopsAtNul !== undefined;
   if (origin === 'port' && !needsReference) return found;
-  if (splitting.merge === 'concat')
-    return { ...found, verdict: { kind: 'unknown' }, treatsHeaderAsData: origin === 'port' };
+  if (splitting.merge === 'concat') {
+    const mayStopAtNul = origin === 'unknown' && splitting.stopsAtNul !== undefined;
+    return { ...found, verdict: { kind: 'unknown' }, treatsHeaderAsData: origin === 'port', mayStopAtNul };
+  }
   const option = splitting.mergeOption;
   return vetoed(found, option === undefined ? { kind: 'everyUse' } : { kind: 'option', option });
 }

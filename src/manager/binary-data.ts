@@ -31,10 +31,13 @@ export interface GrepRun {
 export async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
   const { handling, source, range, sawBinary } = run;
   if (handling === 'laterStage' && !sawBinary) return undefined;
-  const start = handling === 'printsLines' && !sawBinary ? await lastMatchOffset(run) : range.start;
+  const mayPrintLines = handling === 'printsLines' || handling === 'mayStop';
+  const start = mayPrintLines && !sawBinary ? await lastMatchOffset(run) : range.start;
   const offset = await findNul(source, { start, end: range.end });
   // An earlier stage may have removed the NUL, and grep then complained of a line that is not UTF-8.
-  if (offset !== undefined && handling === 'laterStage')
+  // And a grep of unknown origin shows that it stops only by its complaint.
+  const isUnsure = handling === 'laterStage' || (handling === 'mayStop' && !sawBinary);
+  if (offset !== undefined && isUnsure)
     throw new GangsawError(
       'it holds a NUL byte, at which grep may stop printing; give grep -a to read it as text',
     );

@@ -131,3 +131,16 @@ test("busybox's grep goes on after a NUL", WITH_NUL, async (t, box) => {
   const run = await isSerial(t, box, "-c 'grep 7'");
   t.ok(run.all('work-done').length > 1, 'it is still split');
 });
+
+test("a grep of unknown origin that turns out to be GNU's ends the output at a NUL", {}, async (t, box) => {
+  // The NUL lies between the places that a trial samples.
+  box.write('f', seq(300_000).replace('\n43210\n', '\n43\0\n'));
+  writeProgram(box, 'own/grep', '#!/bin/sh\nexec /usr/bin/grep "$@"\n');
+  for (const before of ['PATH=own:$PATH', '. /dev/null;']) {
+    const run = await box.run(['-j3', 'f', '-c', `${before} grep 7`]);
+    t.equal(run.status, 0, `${before}: status`);
+    t.notMatch(run.stdout, /^43217$|^299997$/m, `${before}: no line from after the NUL`);
+    const silent = await box.run(['-j3', 'f', '-c', `${before} grep -x '.\\?.\\?7\\|2....7'`]);
+    t.notMatch(silent.stdout, /^299997$/m, `${before}: nor where that work has no later match`);
+  }
+});
