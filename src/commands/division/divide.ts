@@ -38,10 +38,10 @@ export interface Division {
 }
 
 /**
- * How often the works may give up one more doubtful stage, before they give up all. Each time costs a trial
- * of the stages that are left.
+ * With up to this many doubtful stages, the works give them up one by one. Each time costs a trial of the
+ * stages that are left, so with more they give up all at once.
  */
-const RETREATS_MAX = 4;
+const RETREATS_MAX = 8;
 
 const JOINED: MergedStages = { inWorks: [], splitting: {}, merge: { kind: 'concat' }, stageCount: 0 };
 
@@ -59,10 +59,10 @@ export function divisionsOf(pipeline: PlainPipeline): Division[] {
   // A trial or the input may rule out a stage that the table does not vouch for. The works then end before
   // it.
   const doubtful = laterStages.flatMap(({ verdict }, index) => (verdict.kind === 'vouched' ? [] : [index]));
-  const ends = new Set([count, ...doubtful.slice(-RETREATS_MAX).toReversed(), ...doubtful.slice(0, 1)]);
+  const ends = [count, ...(doubtful.length > RETREATS_MAX ? doubtful.slice(0, 1) : doubtful.toReversed())];
   const divisions = [
     ...merges.map((merged) => divide(pipeline, laterStages, merged)),
-    ...[...ends].map((end) => divide(pipeline, laterStages.slice(0, end), JOINED)),
+    ...ends.map((end) => divide(pipeline, laterStages.slice(0, end), JOINED)),
   ];
   return divisions.filter((division) => division !== undefined);
 }
