@@ -12,6 +12,8 @@ import { builtFile } from './built-file.js';
 /** Two for data, and room for the small one that carries stderr. */
 const PIPES_PER_WORKER = 2.25;
 const LAUNCHES_ON_MAIN_THREAD = 16;
+/** koffi refuses a 257th call that waits for a thread, and decoders make such calls too. */
+const LAUNCHES_OFF_THREAD_MAX = 64;
 /** What an outer gangsaw has told this one, which is not for this one's workers. */
 const OUTER_VARIABLE = /^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/;
 
@@ -67,7 +69,8 @@ export class Launcher {
   launchSoon(program: Program, launch: Launch, onLaunched: (result: Child | Outcome) => void): void {
     this.#launches++;
     // A spawn must not queue behind writes that wait for a reader, since the child may be that reader.
-    const isOffThread = this.#launches > LAUNCHES_ON_MAIN_THREAD && writesUnderWay() <= 1;
+    const hasFreeThread = writesUnderWay() <= 1 && this.#launching.size < LAUNCHES_OFF_THREAD_MAX;
+    const isOffThread = this.#launches > LAUNCHES_ON_MAIN_THREAD && hasFreeThread;
     if (!isOffThread || !OPENS_PIPES_ATOMICALLY || launch.spawn || program.scratch)
       return onLaunched(this.launch(program, launch));
     const launching = this.#launchOffThread(program, launch).then((result) => {

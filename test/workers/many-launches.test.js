@@ -33,3 +33,9 @@ splitTest('a signal in mid-run leaves no worker behind', { f: seq(100_000) }, as
   await run.ended;
   t.equal(run.signal, 'SIGTERM', 'how the run ended');
 });
+
+splitTest('more workers start at once than may wait for a thread', { f: seq(400) }, async (t, box) => {
+  const run = await box.run(['f', '-j400', '--range-size', '1', '--', 'cat']);
+  t.equal(run.stdout, seq(400), 'the output');
+  t.equal(run.stderr, '', 'stderr');
+});
