@@ -5,14 +5,15 @@ import { KiB, TERMINATE_GRACE_MS } from '../model/limits.js';
 import type { ScriptChecks } from '../model/worker.js';
 import { closeFd, setFlags } from './descriptor.js';
 import { Guard, MARKER_FD } from './guard.js';
-import { libc } from './libc.js';
+import { IS_LINUX, libc } from './libc.js';
 import { LinePipe } from './line-pipe.js';
 import { PIPE_BYTES_DEFAULT, bytesInPipe, emptyPipe, reopenForWriting, resizePipe } from './pipe.js';
 import { expectChild, reap, whenExited, type Exit } from './reaper.js';
 import { ScriptWatch } from './script-watch.js';
-import { livingMemberOf, signalGroup, spawn, spawnAsync } from './spawn.js';
+import { signalGroup, spawn, spawnAsync } from './spawn.js';
 import { ChildPipes, type Spawned } from './spawn-on-pipes.js';
 import { behindStarterShell, gateDescriptor, type Invocation } from './starter-shell.js';
+import { livingMemberOf } from './tracing/proc.js';
 
 const { SIGCONT, SIGKILL } = constants.signals;
 /**
@@ -71,6 +72,8 @@ export class Child {
   /** The child's own end of its stdin is kept open here too, to count unread bytes and to take them back. */
   readonly #stdinReadEnd: number;
   readonly #guard: Guard;
+  /** The groups that a script's commands have made, besides the child's own. */
+  readonly #innerGroups = new Set<number>();
   readonly #linePipes: LinePipe[];
   readonly #exited: Promise<void>;
   #forceTimer: NodeJS.Timeout | undefined;
@@ -101,8 +104,13 @@ export class Child {
     if (checks?.hasReports) lineReaders.set(CHECK_REPORTS_FD, (lines) => this.script?.reports.add(lines));
     this.mayEndAtOnce = options.mayEndAtOnce === true;
     this.pid = pid;
-    const onKill = (): void => this.stop('ask');
-    this.script = checks && new ScriptWatch(gateFd === undefined ? undefined : pid, { onKill, onNotice });
+    this.script =
+      checks &&
+      new ScriptWatch(gateFd === undefined ? undefined : pid, {
+        onKill: () => this.stop('ask'),
+        onGroup: (leader, change) => this.#onInnerGroup(leader, change),
+        onNotice,
+      });
     guard.add(pid);
     if (gateFd !== undefined) openGate(pipeOf(gateFd).write);
     const stdin = pipeOf(0);
@@ -129,10 +137,6 @@ export class Child {
         onExit(this.exit);
       });
     });
-  }
-
-  get checkReports(): { readonly failure: Exit | undefined } {
-    return { failure: this.script?.failedCommand };
   }
 
   /** Bytes written to the child's stdin that it has not read. */
@@ -167,11 +171,11 @@ export class Child {
     if (how === 'force') {
       this.#forced = true;
       clearTimeout(this.#forceTimer);
-      signalGroup(this.pid, SIGKILL);
+      this.#signal(SIGKILL);
     } else if (!this.#forceTimer) {
-      signalGroup(this.pid, Guard.terminationSignal);
+      this.#signal(Guard.terminationSignal);
       // A stopped process would not act on it.
-      signalGroup(this.pid, SIGCONT);
+      this.#signal(SIGCONT);
       this.#forceTimer = setTimeout(() => this.stop('force'), TERMINATE_GRACE_MS);
     }
   }
@@ -184,14 +188,26 @@ export class Child {
     return this.#disposed;
   }
 
+  /** Returns whether any process is left to signal. */
+  #signal(signal: number): boolean {
+    return [this.pid, ...this.#innerGroups].map((group) => signalGroup(group, signal)).includes(true);
+  }
+
+  #onInnerGroup(leader: number, change: 'began' | 'ended'): void {
+    if (change === 'began') {
+      this.#innerGroups.add(leader);
+      this.#guard.add(leader);
+    } else if (this.#innerGroups.delete(leader)) this.#guard.remove(leader);
+  }
+
   async #dispose(): Promise<void> {
     this.closeStdin();
     closeFd(this.#stdinReadEnd);
     closeFd(this.stdout);
     if (!this.exit) await this.#exited;
-    for (let waitedMs = 0; !this.#forced && signalGroup(this.pid, 0); waitedMs += LINGER_CHECK_MS) {
+    for (let waitedMs = 0; !this.#forced && this.#signal(0); waitedMs += LINGER_CHECK_MS) {
       if (waitedMs >= LINGER_MS) {
-        this.leftBehind = this.#forceTimer ? undefined : livingMemberOf(this.pid);
+        this.leftBehind = this.#forceTimer || !IS_LINUX ? undefined : livingMemberOf(this.pid);
         this.stop('force');
       }
       // This also follows a kill, which takes a moment, since the manager may be about to exit.

@@ -1,19 +1,15 @@
 import { CheckReports } from '../model/check-reports.js';
 import { reasonOf } from '../model/errors.js';
+import { signalInStatus } from '../model/shells.js';
 import type { Exit } from './reaper.js';
-import { CAN_TRACE } from './tracing/exec-again.js';
-import { KillWatch } from './tracing/kill-watch.js';
-import { statusFieldOf } from './tracing/proc.js';
-
-/** A shell gives 128 plus the signal's number as the status of a command that was killed. */
-const KILLED_STATUS = { base: 128, max: 192 };
+import { KillWatch, type KillListener } from './tracing/kill-watch.js';
+import { statOf } from './tracing/proc.js';
+import { CAN_TRACE } from './tracing/ptrace.js';
 
 let isTracingRefused = false;
 const toldOf = new Set<string>();
 
-export interface ScriptListener {
-  /** A command has been killed, and the shell has not yet carried on. */
-  readonly onKill: () => void;
+export interface ScriptListener extends Omit<KillListener, 'onUnreadable'> {
   readonly onNotice?: (text: string) => void;
 }
 
@@ -29,7 +25,7 @@ export class ScriptWatch {
   }
 
   /** `heldPid` is unset for a shell that is not to be traced. */
-  constructor(heldPid: number | undefined, { onKill, onNotice }: ScriptListener) {
+  constructor(heldPid: number | undefined, { onNotice, ...listener }: ScriptListener) {
     const tellOnce = (text: string): void => {
       if (!onNotice || toldOf.has(text)) return;
       toldOf.add(text);
@@ -41,10 +37,10 @@ export class ScriptWatch {
           'if it needs them, set GANGSAW_TRACE=0',
       );
     try {
-      this.#kills = heldPid === undefined ? undefined : new KillWatch(heldPid, { onKill, onUnreadable });
+      this.#kills = heldPid === undefined ? undefined : new KillWatch(heldPid, { ...listener, onUnreadable });
     } catch (error) {
       // A shell that has been killed at its gate cannot be traced either.
-      if (statusFieldOf(heldPid!, 'State')?.startsWith('Z')) return;
+      if (statOf(heldPid!)?.exitStatus !== undefined) return;
       isTracingRefused = true;
       tellOnce(
         `this system does not let gangsaw trace a script (${reasonOf(error)}), so a command that is ` +
@@ -62,8 +58,8 @@ export class ScriptWatch {
   get failedCommand(): Exit | undefined {
     const code = this.reports.failedStatus;
     if (code === undefined) return this.killedCommand;
-    const looksKilled = code > KILLED_STATUS.base && code <= KILLED_STATUS.max;
-    if (!this.#kills && looksKilled) return { kind: 'signalled', signal: code - KILLED_STATUS.base };
+    const signal = this.#kills ? undefined : signalInStatus(code);
+    if (signal !== undefined) return { kind: 'signalled', signal };
     return this.killedCommand ?? { kind: 'exited', code };
   }
 

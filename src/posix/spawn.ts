@@ -1,6 +1,5 @@
-import { readFileSync, readdirSync } from 'node:fs';
 import { constants } from 'node:os';
-import { ERRNO, IS_LINUX, libc, systemError } from './libc.js';
+import { ERRNO, libc, systemError } from './libc.js';
 
 const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
 /** Room for any libc's opaque spawn structures. */
@@ -59,23 +58,6 @@ export function throughShell(argv: readonly string[]): string[] {
 /** Returns whether the group has any process in it. Signal 0 checks that, and sends nothing. */
 export function signalGroup(leader: number, signal: number): boolean {
   return libc.kill(-leader, signal) === 0;
-}
-
-/** The name of a process in the group that is not a zombie, where /proc tells. */
-export function livingMemberOf(leader: number): string | undefined {
-  if (!IS_LINUX) return undefined;
-  const pids = readdirSync('/proc').filter((name) => /^\d/.test(name));
-  for (const pid of pids) {
-    try {
-      // The fields are: pid, (name), state, parent, group.
-      const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-      const [, name, group] = /\((.*)\) [^ZX] \d+ (\d+)/s.exec(stat) ?? [];
-      if (Number(group) === leader) return name;
-    } catch {
-      // The process has just ended.
-    }
-  }
-  return undefined;
 }
 
 /** Node ignores SIGPIPE and SIGXFSZ, and a child must not inherit that. It does inherit `nohup`'s SIGHUP. */

@@ -44,7 +44,9 @@ export function behindStarterShell(given: Invocation, { gateFd, directory }: Sta
   if (directory !== undefined) steps.push('cd -- "$1"', 'shift');
   if (oddNames.length > 0) {
     const entries = oddNames.map((name) => `"$${name}"`).join(' ');
-    steps.push(`set -- /usr/bin/env -- ${entries} "$@"`, `unset ${oddNames.join(' ')}`);
+    // env would take a program such as `day=1/job.sh` for one more variable.
+    const relay = given.argv[0]?.includes('=') ? ' nice -n 0' : '';
+    steps.push(`set -- /usr/bin/env -- ${entries}${relay} "$@"`, `unset ${oddNames.join(' ')}`);
   }
   const script = [...steps, 'exec "$@"'].join(' && ');
   const parameters = directory === undefined ? given.argv : [directory, ...given.argv];

@@ -4,6 +4,7 @@ import { basename, resolve } from 'node:path';
 import type { ScriptFile } from '../commands/inlined-file.js';
 import { programIndexOf } from '../commands/wrappers.js';
 import { KiB } from '../model/limits.js';
+import { isLauncherName, isShellName } from '../model/shells.js';
 import { findProgram } from '../posix/find-program.js';
 
 /** A longer script might not fit among a command's arguments. */
@@ -15,10 +16,13 @@ const NOT_THE_USERS = /^(\/usr)?\/s?bin\/|\/shims\//;
 /** The names that have led to one of those. As in a shell, they are not searched for again. */
 const systemPrograms = new Set<string>();
 
-/** Whether a command, which runs in `directory`, names a shell or is a shell script. */
+/**
+ * Whether a command, which runs in `directory`, names a shell, is a shell script, or starts other commands.
+ */
 export function mayRunShellScript(argv: readonly string[], directory?: string): boolean {
-  const namesShell = argv.some((word) => /^(ba|da|a|k|mk|z)?sh$/.test(basename(word)));
-  return namesShell || scriptPathOf(argv[programIndexOf(argv)] ?? '', directory) !== undefined;
+  if (argv.some((word) => isShellName(basename(word)))) return true;
+  const program = argv[programIndexOf(argv)] ?? '';
+  return isLauncherName(basename(program)) || scriptPathOf(program, directory) !== undefined;
 }
 
 /** Gives nothing where there is no script that could be passed as an argument. */
@@ -55,7 +59,11 @@ function startsAsShellScript(path: string): boolean {
   try {
     fd = openSync(path, 'r');
     const text = start.toString('latin1', 0, readSync(fd, start));
-    return text.startsWith('#!') ? /^.*sh\b/.test(text) : !text.includes('\0');
+    if (!text.startsWith('#!')) return !text.includes('\0');
+    const [firstLine = ''] = text.slice(2).split('\n');
+    const words = firstLine.split(/[ \t]+/).filter(Boolean);
+    // Where the interpreter is missing, a plain spawn names the cause better than a starter shell does.
+    return words.some((word) => isShellName(basename(word))) && findProgram(words[0]!) !== undefined;
   } catch {
     return false;
   } finally {

@@ -41,6 +41,7 @@ const POSIX_SCRIPTS = [
   'text="./w | cat"; eval "$text"',
   'set -u; trap true EXIT; ./w | cat',
   'exec 3<&0; sleep 9 & ./w <&3 | cat; kill $!',
+  'exec 3<&0 # never kill -9 this\n./w <&3 & wait',
   'timeout -k 5 60 ./w | cat',
   'exec 3<&0; find f -exec sh -c "exec ./w <&3" ";"',
   // The subshell that runs the loop is what dies.
@@ -91,7 +92,8 @@ test('so does one in a script file, a mapper, or a flow', FILES, async (t, box) 
     await assertRetried(t, box, args, args.join(' '));
   await box.sh('rm -r died');
   const merged = await box.run(['f', '--merge', '( ./w | cat )', '--', 'cat']);
-  t.match(merged, { status: 137, stdout: /^$/, stderr: /merge command killed by SIGKILL/ }, 'a merge fails');
+  t.equal(merged.stdout, seq(9), 'a merge command: the whole output');
+  t.ok(box.list().includes('died'), 'a merge command: it was killed once');
 });
 
 function writeScript(box, name, text) {
@@ -128,7 +130,13 @@ test('so does one in a script file, however that is called', FILES, async (t, bo
   for (const call of ['~/sub/j.sh', '$PWD/sub/j.sh', '(sub/j.sh)', 'cd sub && ./j.sh', 'set -e; j.sh'])
     await assertRetried(t, box, ['-j1', 'f', '-c', call], call);
   await assertRetried(t, box, ['-j1', 'f', '--', 'j.sh'], 'found on the PATH');
-  await assertRetried(t, box, ['-j1', 'f', '--', 'flock', 'lock', 'bash', '-c', './w | cat'], 'flock');
+  for (const launched of [
+    ['flock', 'lock', 'bash', '-c', './w | cat'],
+    ['flock', 'lock', '-c', './w | cat'],
+    ['flock', 'lock', 'sub/j.sh'],
+    ['setsid', '-w', 'sub/j.sh'],
+  ])
+    await assertRetried(t, box, ['-j1', 'f', '--', ...launched], launched.join(' '));
 });
 
 test('the checks change the meaning of no script file', FILES, async (t, box) => {
@@ -177,6 +185,10 @@ const POSIX_MEANINGS = [
   'sh -c "echo \\$\\$ >pid" & p=$!; wait; [ $p = "$(cat pid)" ] && cat',
   'f() { return 130; }; f || true; cat',
   'timeout --preserve-status 0.05 sleep 9 || echo late; x=$(timeout -s KILL 0.05 sleep 9) || echo late',
+  'for i in $(seq 30); do sleep 5 & kill -9 $!; done; cat',
+  'cat; sleep 5 & p=$!; (sleep 0.1; kill -9 $p) & exec sleep 0.3',
+  'signal=9; sleep 5 & sleep 0.1; kill -$signal $!; cat',
+  `for i in 1 2 3 4; do timeout 0.15 ${process.execPath} -e "setInterval(() => 0, 99)" || true; done; cat`,
   'git --no-such-flag 2>/dev/null || true; cat',
   'echo Killed >&2; echo "bash: fork: Cannot allocate memory" >&2; echo "sh: 1: Cannot fork" >&2; cat | cat',
   'sleep 9 & until pkill -P $$ sleep; do :; done; wait; cat',
@@ -188,6 +200,8 @@ const POSIX_MEANINGS = [
 const BASH_MEANINGS = [
   'set -T; trap "echo back" RETURN; main() { cat | cat; echo "$(/bin/true)"; }; main',
   'cat; time',
+  'cat; sleep 0.3 & jobs -r | grep -c sleep',
+  'set -m; sleep 5 & p=$!; sleep 0.1; kill -9 -- -$p; cat',
   'mkdir -p dir; echo $_; cat',
   'set -e; copy() { cat; }; copy | grep x | cat',
   'set -eo pipefail; cat | grep x | cat',
@@ -210,7 +224,7 @@ for (const [shell, scripts] of [
       // Under -c a failed top-level stage fails the attempt, and that is no part of this.
       const form = shell === 'bash' && !script.endsWith('main | cat') ? ['-c'] : ['--', shell, '-c'];
       const run = await box.run(['-j1', '--retries', '0', 'f', ...form, script]);
-      t.equal(run.stdout, serial.status === 0 ? serial.stdout : '', `${script}: stdout`);
+      t.equal(run.stdout, serial.stdout, `${script}: stdout`);
       t.equal(run.status, serial.status, `${script}: status`);
     }
   });

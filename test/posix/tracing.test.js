@@ -56,10 +56,37 @@ test('a command that catches a signal from outside, and fails, has been killed',
   t.match(await run.finish(), { stdout: exactly(seq(9)), stderr: /killed by SIGTERM; retrying/ });
 });
 
-test("so has one that passes on its own child's SIGKILL as 137", FILES, async (t, box) => {
-  const relay = `perl -e '@lines = <STDIN>; exit 137 if mkdir "m"; print @lines'`;
-  const run = await box.run(['-j1', 'f', '--', 'sh', '-c', `${relay} | cat`]);
-  t.match(run, { stdout: exactly(seq(9)), stderr: /killed by SIGKILL; retrying/ });
+test("so has one that passes its own child's kill on as a status", FILES, async (t, box) => {
+  for (const [status, signal] of [
+    [137, 'SIGKILL'],
+    [143, 'SIGTERM'],
+  ]) {
+    const relay = `perl -e '@lines = <STDIN>; exit ${status} if mkdir "${status}"; print @lines'`;
+    const run = await box.run(['-j1', 'f', '--', 'sh', '-c', `${relay} | cat`]);
+    t.match(run, { stdout: exactly(seq(9)), stderr: `killed by ${signal}; retrying` }, signal);
+  }
+});
+
+const EXECS_FROM_THREAD = `import os, sys, threading, time
+threading.Thread(target=os.execvp, args=(sys.argv[1], sys.argv[1:])).start()
+time.sleep(60)
+`;
+
+test('a program that calls exec from a thread ends, and is still watched', FILES, async (t, box) => {
+  box.write('x.py', EXECS_FROM_THREAD);
+  box.write(
+    'dies.sh',
+    `if ${ONCE}; then cat >/dev/null; until grep -q 'TracerPid:.[1-9]' /proc/$$/status; do sleep 0.02; done; kill -9 $$; fi; cat`,
+  );
+  t.equal((await box.run(['-j1', 'f', '-c', 'python3 x.py cat'])).stdout, seq(9), 'as the worker itself');
+  const run = await box.run(['-j1', 'f', '--', 'sh', '-c', 'python3 x.py sh dies.sh | cat']);
+  t.match(run, { stdout: exactly(seq(9)), stderr: /killed by SIGKILL; retrying/ }, 'as a stage');
+});
+
+test('what runs under timeout, in a group of its own, stops with its script', FILES, async (t, box) => {
+  box.write('inner.sh', `cat >/dev/null; sh -c 'kill -9 $$'; sleep 30`);
+  const run = await box.run(['-j1', 'f', '--retries', '0', '-c', 'timeout 60 sh inner.sh; true']);
+  t.equal(run.status, 137, 'the status');
 });
 
 test('a script stops at a killed command, and its EXIT trap runs', FILES, async (t, box) => {
@@ -82,6 +109,9 @@ test('a script gets exported functions, and variables of any name', FILES, async
     `copy() { cat; }; export -f copy; env 'a.b=$x y' ${process.execPath} ${GANGSAW} -j1 f -c '${script}'`,
   );
   t.match(run, { stdout: exactly(`${seq(9)}$x y\n`), status: 0 });
+  chmodSync(box.write('day=1/job.sh', '#!/bin/sh\ncat\n'), 0o755);
+  const withEquals = await box.run(['-j1', 'f', '--', './day=1/job.sh'], { env: { 'a.b': 'c' } });
+  t.equal(withEquals.stdout, seq(9), 'a script with = in its path');
 });
 
 test("the gate hides no descriptor of the user's", { ...FILES, key: 'k\n' }, async (t, box) => {

@@ -1,7 +1,7 @@
 import { parse, type CommandNode, type PipelineNode } from 'unbash';
 import { CHECK_REPORTS_FD, RULES, type Rule } from '../../model/check-reports.js';
 import { KiB } from '../../model/limits.js';
-import { commandsOf, pipelinesOf } from '../syntax.js';
+import { commandsOf, pipelinesOf, wordsOf } from '../syntax.js';
 import { applyEdits, inserting, type Edit } from '../text-edits.js';
 import { topLevelRules } from './top-level-rules.js';
 
@@ -63,5 +63,7 @@ function checkAfter(pipeline: PipelineNode, stages: readonly Stage[], mustGoOn: 
 /** For a stage that has a subshell to itself. */
 function checkAtExit({ node, rule }: Stage): Edit[] {
   const trap = `trap 'builtin echo ${RULES[rule]} "$?" >&${CHECK_REPORTS_FD}' EXIT`;
-  return rule === 'answer' ? [] : [inserting(node.pos, `{ ${trap}; `), inserting(node.end, '; }')];
+  // In braces, `jobs` no longer sees its shell's.
+  const isJobs = node.type === 'Command' && wordsOf(node)[0] === 'jobs';
+  return rule === 'answer' || isJobs ? [] : [inserting(node.pos, `{ ${trap}; `), inserting(node.end, '; }')];
 }

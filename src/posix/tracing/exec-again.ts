@@ -40,8 +40,6 @@ const ARCHITECTURES: Partial<Record<NodeJS.Architecture, Architecture>> = {
   },
 };
 
-export const CAN_TRACE = process.platform === 'linux' && process.arch in ARCHITECTURES;
-
 /**
  * For a tracee that is stopped at its exec. Returns false, with nothing changed, where that cannot be done.
  */

@@ -1,32 +1,33 @@
 import { constants } from 'node:os';
 import { basename } from 'node:path';
+import { isOrdinaryExit } from '../../model/failure.js';
+import { isLauncherName, isShellName, signalInStatus } from '../../model/shells.js';
+import { steadyMs } from '../../model/time.js';
 import { exitOf, type Exit } from '../reaper.js';
 import { arrangeExecAgain } from './exec-again.js';
 import { hasHardKill, timesOutByKill, type ShellStart } from './own-kills.js';
 import { argvOf, directoryOf, isPrivileged, statOf } from './proc.js';
 import { trace, type AfterExec, type TraceObserver, type TracedTree, type Tracee } from './tracer.js';
 
-const { SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM } = constants.signals;
+const { SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM } = constants.signals;
 /** A program that catches one of these and then fails, as Java does, has been killed by it all the same. */
 const ENDING_SIGNALS = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
-/** What `docker run`, `ssh` and their like exit with when their command has been killed by SIGKILL. */
-const KILLED_STATUS = 128 + SIGKILL;
 /** What a shell that cannot fork exits with: dash and busybox, and bash before and since 5.0. */
 const FORK_FAILURE_STATUSES = [2, 126, 254];
-const SHELL = /^-?((ba|da|a|k|mk|z)?sh[\d.-]*|busybox)$/;
-/**
- * The programs, besides shells, whose children are traced. Any other program's children are its own affair,
- * which lets a debugger, or another gangsaw, trace them.
- */
-const LAUNCHER = /^(find|flock|setsid|time|timeout|xargs)$/;
+/** A child that is killed this soon, and before its exec, may not yet show that it is in the background. */
+const NEW_CHILD_MS = 1000;
+const SHELL_STARTS_KEPT = 8;
 const ENDED_PIDS_KEPT = 256;
 
 /** What is known of one of a script's processes. */
 interface Member {
   readonly parent: Member | undefined;
   name: string;
-  shell: ShellStart | undefined;
-  /** A shell has its background commands ignore SIGINT. Unset for a subshell, until it is asked for. */
+  isShell: boolean;
+  /** The shells that it runs under, or that it has been. */
+  shellStarts: readonly ShellStart[];
+  /** Unset once it has called fork or exec. */
+  bornMs: number | undefined;
   isBackground?: boolean;
   /** The signals that the script itself has sent it, or will. */
   readonly ownSignals: Set<number>;
@@ -37,6 +38,8 @@ interface Member {
 export interface KillListener {
   /** Called once, before the shell can carry on. */
   readonly onKill: () => void;
+  /** A `timeout` moves its command to a process group of its own, which lasts until it ends. */
+  readonly onGroup: (leader: number, change: 'began' | 'ended') => void;
   /** A program whose file may not be read, and which may be setuid, is about to run without its rights. */
   readonly onUnreadable: (name: string) => void;
 }
@@ -58,7 +61,7 @@ export class KillWatch implements TraceObserver {
   /** `pid` is a shell that has not forked yet. Throws where it cannot be traced. */
   constructor(pid: number, listener: KillListener) {
     this.#listener = listener;
-    this.#members.set(pid, { parent: undefined, name: 'sh', shell: undefined, ownSignals: new Set() });
+    this.#add(pid, { parent: undefined, name: 'sh', isShell: true, shellStarts: [] });
     this.#tree = trace(pid, this);
   }
 
@@ -77,17 +80,27 @@ export class KillWatch implements TraceObserver {
   onFork({ pid, parent }: Tracee): void {
     const forker = parent && this.#members.get(parent.pid);
     if (!forker || !startsCommands(forker)) return;
-    this.#members.set(pid, { parent: forker, name: forker.name, shell: forker.shell, ownSignals: new Set() });
+    forker.bornMs = undefined;
+    const { name, isShell, shellStarts } = forker;
+    this.#add(pid, { parent: forker, name, isShell, shellStarts });
   }
 
   onExec({ pid }: Tracee): AfterExec {
     const member = this.#members.get(pid);
     if (!member) return 'leaveChildren';
     const argv = argvOf(pid);
+    member.bornMs = undefined;
     member.name = basename(argv[0] ?? '');
-    member.shell = SHELL.test(member.name) ? { argv, directory: directoryOf(pid) } : undefined;
-    member.isBackground = ignoresSigint(pid);
-    if (member.name === 'timeout' && timesOutByKill(argv)) member.ownSignals.add(SIGKILL);
+    member.isShell = isShellName(member.name) || member.name === 'busybox';
+    member.isBackground = member.parent !== undefined && runsInBackground(pid);
+    if (member.isShell) {
+      const start = { argv, directory: directoryOf(pid) };
+      member.shellStarts = [...member.shellStarts, start].slice(-SHELL_STARTS_KEPT);
+    }
+    if (member.name === 'timeout') {
+      if (timesOutByKill(argv)) member.ownSignals.add(SIGKILL);
+      if (member.parent) this.#listener.onGroup(pid, 'began');
+    }
     if (!this.#tree.tracesCalls && this.#restoresRights(pid, member.name)) {
       this.#members.delete(pid);
       return 'detach';
@@ -97,25 +110,35 @@ export class KillWatch implements TraceObserver {
 
   onSignal({ pid }: Tracee, signal: number, senderPid: number | undefined): void {
     const member = this.#members.get(pid);
-    if (!member || senderPid === undefined || senderPid === pid) return;
+    if (!member) return;
+    // Its time is up. What it sends may reach a thread that is not traced, and itself too.
+    if (member.name === 'timeout' && signal === SIGALRM) member.ownSignals.add(SIGTERM);
+    // A process that signals itself has crashed, or passes a death on.
+    if (senderPid === undefined || senderPid === pid) return;
     const sender = this.#members.get(senderPid);
+    const isEnding = ENDING_SIGNALS.includes(signal);
     if (sender || this.#endedPids.includes(senderPid)) member.ownSignals.add(signal);
-    else if (ENDING_SIGNALS.includes(signal)) member.outsideSignal = signal;
-    // A `timeout` that follows up with SIGKILL sends it to its whole group, itself included.
-    if (sender?.name === 'timeout' && ENDING_SIGNALS.includes(signal)) sender.ownSignals.add(SIGKILL);
+    else if (isEnding) member.outsideSignal = signal;
+    // uutils' timeout has no alarm. One that has been signalled from outside only passes that on.
+    if (sender?.name === 'timeout' && isEnding && !sender.outsideSignal) sender.ownSignals.add(SIGTERM);
   }
 
   onEnd({ pid }: Tracee, exit: Exit): void {
     this.#judge(pid, exit);
+    this.#listener.onGroup(pid, 'ended');
     this.#members.delete(pid);
     this.#endedPids.push(pid);
     if (this.#endedPids.length > ENDED_PIDS_KEPT) this.#endedPids.shift();
   }
 
+  #add(pid: number, member: Omit<Member, 'bornMs' | 'ownSignals'>): void {
+    this.#members.set(pid, { ...member, bornMs: steadyMs(), ownSignals: new Set() });
+  }
+
   #judge(pid: number, exit: Exit): void {
     const member = this.#members.get(pid);
     if (!member || this.#signal !== undefined) return;
-    if (member.shell && exit.kind === 'exited' && FORK_FAILURE_STATUSES.includes(exit.code))
+    if (member.isShell && exit.kind === 'exited' && FORK_FAILURE_STATUSES.includes(exit.code))
       this.mayHaveFailedToFork = true;
     // The root's own end is its worker's.
     const signal = member.parent && deadlySignalOf(member, exit);
@@ -132,26 +155,32 @@ export class KillWatch implements TraceObserver {
   }
 }
 
-function startsCommands({ shell, name }: Member): boolean {
-  return shell !== undefined || LAUNCHER.test(name);
+/** Any other program's children are its own affair, which lets a debugger, or another gangsaw, trace them. */
+function startsCommands({ isShell, name }: Member): boolean {
+  return isShell || isLauncherName(name);
 }
 
-function deadlySignalOf({ shell, outsideSignal }: Member, exit: Exit): number | undefined {
+function deadlySignalOf({ isShell, outsideSignal }: Member, exit: Exit): number | undefined {
   if (exit.kind === 'signalled') return exit.signal;
   if (exit.code === 0) return undefined;
-  // A shell's own 137 is only a status: its commands are seen for themselves.
-  return outsideSignal ?? (exit.code === KILLED_STATUS && !shell ? SIGKILL : undefined);
+  // `docker run` and its like pass a kill on as a status. A shell's commands are seen for themselves.
+  return outsideSignal ?? (isShell || isOrdinaryExit(exit) ? undefined : signalInStatus(exit.code));
 }
 
 /** Whether the script has ended the process, or one that it runs under, on purpose. */
 function isOwnDoing(pid: number, member: Member, signal: number): boolean {
   const lineage: Member[] = [];
   for (let next: Member | undefined = member; next; next = next.parent) lineage.push(next);
+  // What has been asked to end may be finished off by any signal, as under `timeout -k`.
   if (lineage.some(({ ownSignals }) => ownSignals.has(signal) || ownSignals.has(SIGTERM))) return true;
-  const isBackground = lineage.some((next) => next.isBackground) || ignoresSigint(pid);
-  return signal === SIGKILL && isBackground && lineage.some(({ shell }) => shell && hasHardKill(shell));
+  if (signal !== SIGKILL) return false;
+  const isNew = member.bornMs !== undefined && steadyMs() - member.bornMs < NEW_CHILD_MS;
+  const mayBeBackground = isNew || lineage.some((next) => next.isBackground) || runsInBackground(pid);
+  return mayBeBackground && member.shellStarts.some(hasHardKill);
 }
 
-function ignoresSigint(pid: number): boolean {
-  return ((statOf(pid)?.ignoredSignals ?? 0) & (1 << (SIGINT - 1))) !== 0;
+/** A shell has a background command ignore SIGINT, or under `set -m` lead a group. */
+function runsInBackground(pid: number): boolean {
+  const { ignoredSignals = 0, group } = statOf(pid) ?? {};
+  return (ignoredSignals & (1 << (SIGINT - 1))) !== 0 || group === pid;
 }

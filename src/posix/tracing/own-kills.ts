@@ -6,7 +6,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MiB } from '../../model/limits.js';
 
-const SENDS_SIGKILL = /\b(p?kill|killall)\b[^\n;|&]*(\s-(n\s*|s\s*)?9\b|KILL\b)/;
+/** `kill -9`, `pkill -KILL`, `kill -s "$signal"`, or Perl's `kill 9, …`. */
+const SENDS_SIGKILL = /\b(p?kill|killall)\b( 9,|[^\n;|&]*(\s-(n\s*|s\s*)?(9\b|"?\$[a-z{])|KILL\b))/;
+const COMMENT = /(^|\s)#.*/g;
 const SCRIPT_BYTES_MAX = 16 * MiB;
 
 /** How a shell was started. */
@@ -19,7 +21,8 @@ export interface ShellStart {
 export function hasHardKill({ argv, directory }: ShellStart): boolean {
   const words = argv.slice(1);
   const file = words.map((word) => resolve(directory, word)).find(mayBeScript);
-  return SENDS_SIGKILL.test(words.join(' ')) || (file !== undefined && SENDS_SIGKILL.test(textOf(file)));
+  const texts = [words.join(' '), file === undefined ? '' : textOf(file)];
+  return texts.some((text) => SENDS_SIGKILL.test(text.replace(COMMENT, '')));
 }
 
 /** For the arguments of `timeout`: whether it ends its command by SIGKILL, with no other signal first. */

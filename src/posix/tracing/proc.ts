@@ -1,31 +1,44 @@
 /** What Linux's /proc tells of a process. Each function gives nothing for one that has gone. */
-import { closeSync, openSync, readSync, readlinkSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readSync, readlinkSync } from 'node:fs';
 import { KiB } from '../../model/limits.js';
 
 const PF_EXITING = 0x4;
 /** Fields of /proc/PID/stat, counted from the one after the name. */
-const STAT = { parent: 1, flags: 6, ignoredSignals: 30, exitStatus: 49 };
+const STAT = { state: 0, parent: 1, group: 2, flags: 6, ignoredSignals: 30, exitStatus: 49 };
 const AT_SECURE = 23n;
 
 const scratch = Buffer.allocUnsafeSlow(128 * KiB);
 
 export interface ProcessStat {
+  readonly name: string;
+  readonly isZombie: boolean;
   readonly parent: number;
+  readonly group: number;
   readonly ignoredSignals: number;
   /** Its wait status, from the moment that it begins to exit. */
   readonly exitStatus: number | undefined;
 }
 
 export function statOf(pid: number): ProcessStat | undefined {
-  const text = read(pid, 'stat')?.toString('latin1');
+  const text = read(pid, 'stat')?.toString();
   if (!text) return undefined;
   const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
   const isExiting = (Number(fields[STAT.flags]) & PF_EXITING) !== 0;
   return {
+    name: text.slice(text.indexOf('(') + 1, text.lastIndexOf(')')),
+    isZombie: /[ZX]/.test(fields[STAT.state]!),
     parent: Number(fields[STAT.parent]),
+    group: Number(fields[STAT.group]),
     ignoredSignals: Number(fields[STAT.ignoredSignals]),
     exitStatus: isExiting ? Number(fields[STAT.exitStatus]) : undefined,
   };
+}
+
+/** The name of a process in the group that is not a zombie. */
+export function livingMemberOf(leader: number): string | undefined {
+  const pids = readdirSync('/proc').filter((name) => /^\d/.test(name));
+  const stats = pids.map((pid) => statOf(Number(pid)));
+  return stats.find((stat) => stat?.group === leader && !stat.isZombie)?.name;
 }
 
 /** A field of /proc/PID/status, such as `Tgid`. */

@@ -1,8 +1,10 @@
 /**
  * Linux's ptrace(2), and the wait for a tracee's next event. A request for a tracee that has died is lost.
  */
-import { libc, systemError } from '../libc.js';
+import { IS_LINUX, libc, systemError } from '../libc.js';
 import { exitOf, type Exit } from '../reaper.js';
+
+export const CAN_TRACE = IS_LINUX && ['x64', 'arm64'].includes(process.arch);
 
 const REQUEST = {
   cont: 7,
@@ -30,6 +32,7 @@ export const OPTION = {
 export const EVENT = { none: 0, fork: 1, vfork: 2, clone: 3, exec: 4, seccomp: 7, stop: 128 } as const;
 
 const P_ALL = 0;
+const P_PID = 1;
 const WAIT = { noHang: 0x1, stopped: 0x2, exited: 0x4, noReap: 0x1000000, thisThread: 0x20000000 };
 /** Since Linux 4.7, `__WCLONE` matches every tracee, and leaves out the children that are only ours. */
 const WAIT_TRACEES = 0x80000000;
@@ -116,6 +119,11 @@ function takeStop(pid: number): TraceEvent | undefined {
   const status = waitStatus[0]!;
   if ((status & 0xff) !== STOPPED) return { kind: 'ended', pid, exit: exitOf(status) };
   return { kind: 'stopped', pid, event: status >> 16, signal: (status >> 8) & 0xff };
+}
+
+export function isTraced(pid: number): boolean {
+  const options = WAIT.noHang | WAIT.exited | WAIT.noReap | WAIT.thisThread | WAIT_TRACEES;
+  return libc.waitid(P_PID, pid, siginfo, options) === 0;
 }
 
 /** Lets the parent of a tracee that has ended see that. */

@@ -12,6 +12,7 @@ const EVERY_THREADS_CALLS =
   FORKS_AND_EXECS | OPTION.threads | OPTION.seccomp | OPTION.markCallStops | OPTION.killAtOurExit;
 /** After this many events the workers' pipes get a turn. */
 const EVENTS_AT_ONCE_MAX = 256;
+const LOST_TRACEES_MS = 20;
 
 /** A process, or under `onCall` a thread. */
 export interface Tracee {
@@ -49,6 +50,7 @@ const tracees = new Map<number, Tracee>();
  * The children that have had an event before their parent's fork was reported, which may have ended since.
  */
 const earlyChildren = new WeakMap<Tracee, number>();
+let lostTraceesTimer: NodeJS.Timeout | undefined;
 
 /**
  * Traces a child of this process, or adds an observer to one that is traced. Throws where that is refused.
@@ -76,7 +78,10 @@ export function hasStopUnderWay(): boolean {
 function serve(): void {
   for (let count = 0; count < EVENTS_AT_ONCE_MAX; count++) {
     const event = ptrace.nextEvent();
-    if (!event) return;
+    if (!event) {
+      if (count === 0) lostTraceesTimer ??= setTimeout(regainLostTracees, LOST_TRACEES_MS).unref();
+      return;
+    }
     const tracee = tracees.get(event.pid) ?? adoptEarlyChild(event.pid);
     if (event.kind === 'ended') onEnd(event.pid, tracee, event.exit);
     else if (tracee) onStop(tracee, event.event, event.signal);
@@ -84,6 +89,24 @@ function serve(): void {
     else ptrace.detach(event.pid);
   }
   setImmediate(reap);
+}
+
+/**
+ * A thread that is not traced, and calls exec, takes over its process's id. All that shows of that is a
+ * SIGCHLD with no event. Tracing every thread would cost a stop for each signal that Go and Java send their
+ * own.
+ */
+function regainLostTracees(): void {
+  lostTraceesTimer = undefined;
+  for (const tracee of tracees.values()) {
+    if (tracee.tree.tracesCalls || ptrace.isTraced(tracee.pid)) continue;
+    try {
+      ptrace.seize(tracee.pid, OPTION.execs);
+    } catch {
+      // It has ended meanwhile. If it was our own child, the reaper's next poll finds it.
+      remove(tracee);
+    }
+  }
 }
 
 function onEnd(pid: number, tracee: Tracee | undefined, exit: Exit): void {
