@@ -42,6 +42,8 @@ const CARRY_STATE = String.raw`
   awk '{print RSTART; match($0, /A/)}'
   awk '{/A/ && match($0, /A/); print RLENGTH}'
   awk '{if (/B/) x = 1; else match($0, /A/); print RSTART}'
+  awk '{for (i = 2; i <= NF; i++) match($i, /5/); print RSTART}'
+  awk '{for (i = 2; i <= NF; i++) if (match($i, /5/)) print $i; print RSTART}'
   awk '/A/ && match($0, /A/) {next} {print RSTART}'
   awk '{if (/A/) sub(/^/, substr($0, 1, 1), kept); print kept}'
   awk '{if (/A/) split(substr($0, 1, 2), parts); print length(parts)}'
@@ -78,6 +80,8 @@ const KEEP_NONE = String.raw`
   awk 'match($0, /5/) {print substr($0, RSTART, RLENGTH)}'
   awk '/1/ && match($0, /5/) {print RSTART}'
   awk '{if (NF && match($0, /5/)) print RSTART}'
+  awk '{for (i = 1; i <= NF; i++) if (match($i, /5/)) print substr($i, RSTART, RLENGTH)}'
+  awk '{if (NF) if (match($0, /5/)) {print RSTART; print RLENGTH}}'
   awk '{s = $0; while (match(s, /5/)) {print RSTART; s = substr(s, RSTART + 1)}}'
   awk '{split(substr($0, 1, 3), a); for (k in a) print k; for (k in a) {print a[k]}}'
   cut -z -d$'\n' -f2

@@ -56,14 +56,17 @@ function mayReadEarlierMatch(code: TokenIndex): boolean {
 
 /** The position up to which the `match` at this position is sure to have been called. */
 function endOfMatchEffect(code: TokenIndex, match: number): number {
-  const start = code.tokens.findLastIndex((token, index) => index < match && STATEMENT_BOUNDARIES.has(token));
-  const before = code.tokens.slice(start + 1, match);
-  const isInHead = /^(if|while)$/.test(before[0] ?? '') && code.closerOf(start + 2) > match;
-  const inner = isInHead ? before.slice(1) : before;
-  const isInLoopHead = code.isInForHead(match);
-  if (isInLoopHead || inner.some((token) => /^(if|else|while|for|do|\|\||\?)$/.test(token))) return match;
-  if (!inner.includes('&&')) return code.blockEnd(match);
-  // After `a && match(…)`, only what that condition guards can rely on the call.
+  const before = code.tokens.slice(0, match);
+  const boundary = before.findLastIndex(
+    (token, index) => STATEMENT_BOUNDARIES.has(token) && !code.isInForHead(index),
+  );
+  const head = before.findLastIndex((token) => token === 'if' || token === 'while');
+  const isInHead = head > boundary && code.closerOf(head + 1) > match;
+  const inner = before.slice(isInHead ? head + 1 : boundary + 1);
+  if (inner.some((token) => /^(if|else|while|for|do|\|\||\?)$/.test(token))) return match;
+  const isNested = isInHead && head > boundary + 1;
+  if (!isNested && !inner.includes('&&')) return code.blockEnd(match);
+  // After `a && match(…)` or `for (…) if (match(…))`, only what that condition guards can rely on the call.
   const end = code.statementEnd(match);
   const isPattern = code.blockEnd(match) === code.tokens.length;
   const mayBeNegated = inner.includes('!') || code.tokens.slice(match, end).includes('||');
