@@ -92,6 +92,7 @@ const vetoOf = async (script) => (await analyseCommand(['bash', '-c', script])).
 
 t.test('state that is carried from line to line is found', async (t) => {
   for (const script of lines(CARRY_STATE)) t.ok(await vetoOf(script.trim()), script.trim());
+  t.ok(await vetoOf(`perl -ne 'print unless \${$seen}{$_}++'`), 'through a reference');
   t.ok(await vetoOf(`jq '. # 5" disk\n, input # 8"'`), 'past a quote in a comment');
 });
 

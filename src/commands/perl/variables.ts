@@ -185,7 +185,9 @@ class Walk {
     )
       before--;
     if (CHANGES_ARGUMENT.test(tokens[before] ?? '')) return true;
-    let after = index + 1;
+    // As in `${$seen}{a}++`.
+    const isDereferenced = tokens.slice(index - 2, index).join('') === '$[' && tokens[index + 1] === ']';
+    let after = index + (isDereferenced ? 2 : 1);
     while (tokens[after] === '[' || tokens[after] === '->')
       after = tokens[after] === '[' ? this.#closers[after]! + 1 : after + 1;
     const next = tokens[after] ?? '';
