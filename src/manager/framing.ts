@@ -1,6 +1,7 @@
 import { ClosedRange } from '../input/closed-range.js';
 import type { Input } from '../input/input.js';
 import { chunksOf, readRange } from '../input/read.js';
+import { GangsawError } from '../model/errors.js';
 import type { Format } from '../model/format.js';
 import { KiB } from '../model/limits.js';
 import type { Attempt, AttemptListener, AttemptRequest } from '../model/ports.js';
@@ -34,6 +35,7 @@ export async function frameWork(request: AttemptRequest, setup: JobSetup): Promi
   const { end } = request.range;
   if (end <= header.length && end < source.size)
     return withOwnEnd({ ...request, header: frame.close(header), range: { start: 0, end: 0 } });
+  await refuseStrayComma(request, input);
   const opened = await withFirstIndent(request, frame);
   if (end === Infinity) return withOwnEnd(opened);
 
@@ -43,6 +45,16 @@ export async function frameWork(request: AttemptRequest, setup: JobSetup): Promi
     runner.isRemote ? closed.size : closed.trim(offset, (target) => request.boundary(target));
   const range = { start: opened.range.start, end: closed.size };
   return { request: { ...opened, source: closed, range, boundary }, inputEndOf: () => closed.inputEnd };
+}
+
+/** A work with no element would be framed as `[]`, which hides the damage that the serial run fails on. */
+async function refuseStrayComma({ range }: AttemptRequest, { header, source }: Input): Promise<void> {
+  const start = Math.max(range.start, header.length);
+  const isEmptyArray = start === header.length && range.end >= source.size;
+  if (isEmptyArray || range.end - start > INDENT_BYTES_MAX) return;
+  const bytes = await readRange(source, { start, end: range.end });
+  if (/^\s*[,\]]\s*$/.test(bytes.toString('latin1')))
+    throw new GangsawError(`the array has a comma with no element beside it, near byte ${start}`);
 }
 
 function withOwnEnd(request: AttemptRequest): FramedWork {

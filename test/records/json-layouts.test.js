@@ -84,3 +84,12 @@ clusterTest('an agent gets the layout too', {}, { a: 1 }, async (t, box, cluster
   const works = shown(await box.run(['a.json', ...cluster.flags, '--batch', '2', ...SHOW_WORKS]));
   t.same(works, [rows.slice(0, 2), rows.slice(2)].map(layOut));
 });
+
+test('a cut at a stray comma does not hide it', {}, async (t, box) => {
+  const script = 'import json, sys\nfor x in json.load(sys.stdin): print(x)';
+  const run = (text) =>
+    box.run([box.write('a.json', text), '--split', '--batch', '1', '--', PYTHON, '-c', script]);
+  for (const text of ['[1,2,]', '[1,,2]', '[,1]', '[\n1,\n2,\n]\n'])
+    t.match(await run(text), { status: 125, stderr: /a comma with no element/ }, JSON.stringify(text));
+  t.match(await run('[ ]\n'), { status: 0, stdout: /^$/ }, 'an empty array has none');
+});
