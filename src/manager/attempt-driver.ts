@@ -47,6 +47,7 @@ export class AttemptDriver {
   #line = 1;
   /** Where a filter that has failed left its range unread. */
   #unreadFrom: number | undefined;
+  #hidesFailure = false;
   #hasEnded = false;
 
   constructor(context: Context, job: AttemptJob, start: EffectOf<'start'>) {
@@ -89,7 +90,9 @@ export class AttemptDriver {
     this.#passOnStreamingReport();
     const fields = this.#eventFields(work);
     if (fields) this.#context.emit({ event: 'work-done', ...fields });
-    this.#job.setup.output.commit(work, this.#spool);
+    const { input, output } = this.#job.setup;
+    if (this.#hidesFailure && work.end >= input.source.size) output.expectNoMore();
+    output.commit(work, this.#spool);
   }
 
   /** Commits the bad record itself, in place of the attempt's output. */
@@ -218,6 +221,7 @@ export class AttemptDriver {
       }
       if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
       this.#streamingReport = outcome.report;
+      this.#hidesFailure = outcome.hiddenStatus !== undefined;
       this.#spool.seal();
       const endsMidLine = this.#context.unordered && this.#endsMidLine();
       const search = this.#endOutputAtNul(outcome.sawBinary === true, outcome.unreadFrom);

@@ -17,6 +17,7 @@ export function rulesOf(
     summarised: summaryAsOutput !== undefined,
     retries: options.retries ?? RETRIES_DEFAULT,
     asksForRetries: options.retries !== undefined || options.split === true,
+    isSplitAsAsked: options.split,
     retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),
     // A trial's samples reach no network.
     rate: sampleListener ? undefined : rateOf(options),

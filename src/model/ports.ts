@@ -52,6 +52,8 @@ export type Outcome =
       noResult?: number;
       /** The offset that a filter had read up to, where it left some of its range. */
       unreadFrom?: number;
+      /** The status of a program that has failed on the input, inside a script that succeeded. */
+      hiddenStatus?: number;
       /** A grep in the command has said that it held a match back, as it does for binary data. */
       sawBinary?: boolean;
       /** What a confined worker tried to do. */

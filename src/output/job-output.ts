@@ -90,9 +90,9 @@ export class JobOutput {
     return this.#options.merge?.noResult;
   }
 
-  /** Says that the remaining works will not be released, since the merge has all that it needs. */
+  /** Says that the output will end early: the merge has all that it needs, or the command has stopped. */
   expectNoMore(): void {
-    this.#check?.skipWork();
+    this.#check?.expectNoMore();
   }
 
   /** Returns the works that earlier runs committed. */

@@ -7,6 +7,8 @@ export interface OutputCheck {
   checkWork(work: Range, output: SpoolView, strippedBytes: number): Promise<void>;
   /** Called in place of `checkWork` for a work whose output is not written, such as a bad record. */
   skipWork(): void;
+  /** Called where the output will end before the input does. */
+  expectNoMore(): void;
   /** Called after the last work. */
   checkEnd(): Promise<void>;
 }

@@ -7,6 +7,7 @@ import type { Committed, Fact } from './facts.js';
 import { clearFault } from './fault.js';
 import { failJob } from './halt.js';
 import { holdsSeveralRecords, liesPastFault, type Attempt, type FailedAttempt } from './job.js';
+import { hiddenFailureOf } from './last-run.js';
 import { excuseKill } from './memory.js';
 import { countTaken } from './rate.js';
 import { recover } from './recovery.js';
@@ -47,7 +48,10 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
 
   // A stopped attempt may still end well, as one that traps SIGTERM does, with only part of its output.
   if (outcome.kind === 'done' && !stopReason) {
-    acceptDone(state, attempt, outcome, ended);
+    const failure = hiddenFailureOf(attempt, outcome.hiddenStatus);
+    if (!failure) return acceptDone(state, attempt, outcome, ended);
+    attempt.exit = { wasAtEnd: true };
+    acceptFailure(state, { attempt, failure });
   } else if (job.halted || stopReason?.kind === 'abandoned') {
     discard(state, attempt, 'drop');
   } else if (stopReason?.kind === 'timedOut') {
@@ -88,7 +92,9 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
     job.size = Math.max(work.start, outcome.unreadFrom ?? 0);
     work.end = job.size;
   }
-  if (outcome.unreadFrom !== undefined && lengthOf(work) < job.size && !job.shape.allowsUnread) {
+  const hasStoppedAsSerialRun = outcome.hiddenStatus !== undefined && work.end >= job.size;
+  const mustReadAll = lengthOf(work) < job.size && !job.shape.allowsUnread && !hasStoppedAsSerialRun;
+  if (outcome.unreadFrom !== undefined && mustReadAll) {
     recover(state, attempt, { kind: 'leftInputUnread' });
     return;
   }

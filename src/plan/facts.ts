@@ -57,6 +57,8 @@ export interface JobRules {
   /** The user has said that works may be repeated, whatever they do: see repeats.ts. */
   readonly asksForRetries?: boolean;
   /** The wait before a range's second retry. */
+  /** `--split`: the user has vouched that the command treats each record by itself. */
+  readonly isSplitAsAsked?: boolean;
   readonly retryDelayMs?: number;
   /** All jobs with an equal rate share it. */
   readonly rate?: Rate;

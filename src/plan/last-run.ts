@@ -1,6 +1,7 @@
 // A command that exits with a failing status may have stopped at a bad record, or may have read on and told
 // of it only at its end. Where the attempt does not show which, one run from its start to the input's end
 // does.
+import type { Failure } from '../model/failure.js';
 import type { JobRules, JobShape } from './facts.js';
 import type { Attempt } from './job.js';
 
@@ -19,4 +20,15 @@ export function mayHaveReadOn({ job, work, exit }: Attempt): boolean {
 export function mayNeedLastRun(attempt: Attempt): boolean {
   const { job } = attempt;
   return mayHaveReadOn(attempt) && allowsLastRun(job.rules, job.shape) && !job.hasLastingEffect;
+}
+
+/**
+ * A script that hides a program's failure succeeds, as in the serial run, but there the input's later records
+ * may never be printed. So before the input's end it counts as failed, and a last run gives its real status.
+ */
+export function hiddenFailureOf({ job, work }: Attempt, status: number | undefined): Failure | undefined {
+  const isBeforeEnd = work.kind !== 'headerProbe' && work.end < job.size;
+  if (status === undefined || !isBeforeEnd || job.rules.isSplitAsAsked) return undefined;
+  const mayRunLast = allowsLastRun(job.rules, job.shape) && !job.hasLastingEffect;
+  return mayRunLast ? { kind: 'exited', code: status } : undefined;
 }

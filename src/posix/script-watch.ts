@@ -5,6 +5,7 @@ import type { Exit } from './reaper.js';
 import { KillWatch, type KillListener } from './tracing/kill-watch.js';
 import { statOf } from './tracing/proc.js';
 import { CAN_TRACE } from './tracing/ptrace.js';
+import { ReaderWatch } from './tracing/reader-watch.js';
 
 let isTracingRefused = false;
 const toldOf = new Set<string>();
@@ -17,7 +18,9 @@ export interface ScriptListener extends Omit<KillListener, 'onUnreadable'> {
 export class ScriptWatch {
   /** Stays empty unless the script has checks in it. */
   readonly reports = new CheckReports();
+  readonly #pid: number | undefined;
   readonly #kills: KillWatch | undefined;
+  #readers: ReaderWatch | undefined;
 
   /** Whether a shell is to be held at its start, until it is traced. */
   static get traces(): boolean {
@@ -26,6 +29,7 @@ export class ScriptWatch {
 
   /** `heldPid` is unset for a shell that is not to be traced. */
   constructor(heldPid: number | undefined, { onNotice, ...listener }: ScriptListener) {
+    this.#pid = heldPid;
     const tellOnce = (text: string): void => {
       if (!onNotice || toldOf.has(text)) return;
       toldOf.add(text);
@@ -47,6 +51,16 @@ export class ScriptWatch {
           'killed in it may go unnoticed; start the script with set -eo pipefail',
       );
     }
+  }
+
+  /** Call at once. `readBytes` tells how much of its stdin the script has read. */
+  watchReaders(readBytes: () => number): void {
+    if (this.#kills) this.#readers = new ReaderWatch(this.#pid!, readBytes);
+  }
+
+  /** The status of a program that has failed in a pipeline which reads the script's stdin. */
+  get failedReaderStatus(): number | undefined {
+    return this.#readers?.failedStatus;
   }
 
   get killedCommand(): Exit | undefined {

@@ -91,6 +91,7 @@ export class FilterAttempt implements Attempt {
       failed: (error) => this.#failWith(error),
     });
     this.#live = { child, feed };
+    if (!this.#worker.confined) child.script?.watchReaders(() => this.#live?.feed.readBytes ?? 0);
     this.#stdout = new Drain(child, request.output, {
       printed: () => {
         if (feed.startupMs === undefined && feed.readBytes > 0) feed.sawReading();
@@ -212,6 +213,7 @@ export class FilterAttempt implements Attempt {
       kind: 'done',
       sawBinary: this.#signs.sawBinary,
       noResult,
+      hiddenStatus: child.script?.failedReaderStatus,
       unreadFrom,
       startupMs,
       report: this.#reports?.report,

@@ -34,6 +34,7 @@ export class SampleCheck implements OutputCheck {
   /** The header that the job's output has kept. */
   #keptHeader: Buffer | undefined;
   #isOff = false;
+  #endsEarly = false;
 
   constructor(options: SampleCheckOptions) {
     const { evidence, isOwnSample, seesAllInOrder } = options;
@@ -52,6 +53,11 @@ export class SampleCheck implements OutputCheck {
 
   skipWork(): void {
     this.#awaited.length = 0;
+  }
+
+  expectNoMore(): void {
+    this.skipWork();
+    this.#endsEarly = true;
   }
 
   async checkEnd(): Promise<void> {
@@ -79,7 +85,7 @@ export class SampleCheck implements OutputCheck {
       if (from < 0) return undefined;
       this.#awaited.pop();
     }
-    if (!isOwnSample || evidence.answers.kind !== 'byRecord') return undefined;
+    if (!isOwnSample || this.#endsEarly || evidence.answers.kind !== 'byRecord') return undefined;
     for (const { offset, text } of evidence.answers.answers) {
       if (offset < start || offset >= end) continue;
       from = endOfLines(output, text, from);

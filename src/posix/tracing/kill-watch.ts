@@ -94,7 +94,7 @@ export class KillWatch implements TraceObserver {
     member.isShell = isShellName(member.name) || member.name === 'busybox';
     member.isBackground = member.parent !== undefined && runsInBackground(pid);
     if (member.isShell) {
-      const start = { argv, directory: directoryOf(pid) };
+      const start = { argv, directory: directoryOf(pid) ?? '' };
       member.shellStarts = [...member.shellStarts, start].slice(-SHELL_STARTS_KEPT);
     }
     if (member.name === 'timeout') {

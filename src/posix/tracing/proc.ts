@@ -51,12 +51,13 @@ export function argvOf(pid: number): string[] {
   return read(pid, 'cmdline')?.toString().split('\0').slice(0, -1) ?? [];
 }
 
-export function directoryOf(pid: number): string {
-  try {
-    return readlinkSync(`/proc/${pid}/cwd`);
-  } catch {
-    return '';
-  }
+export function directoryOf(pid: number): string | undefined {
+  return targetOf(pid, 'cwd');
+}
+
+/** A path, or a name such as `pipe:[4711]`. */
+export function stdinOf(pid: number): string | undefined {
+  return targetOf(pid, 'fd/0');
 }
 
 /** Whether the program is to run with other rights than its caller. Unset where its file may not be read. */
@@ -80,5 +81,13 @@ function read(pid: number, name: string): Buffer | undefined {
     return undefined;
   } finally {
     if (fd !== undefined) closeSync(fd);
+  }
+}
+
+function targetOf(pid: number, link: string): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/${link}`);
+  } catch {
+    return undefined;
   }
 }

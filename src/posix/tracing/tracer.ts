@@ -29,7 +29,7 @@ export type AfterExec = 'followChildren' | 'leaveChildren' | 'detach';
 export interface TraceObserver {
   onFork?(child: Tracee): void;
   /** The answer is heeded only where `tree.tracesCalls` is not set. */
-  onExec?(tracee: Tracee): AfterExec;
+  onExec?(tracee: Tracee): AfterExec | undefined;
   /** `sender` is unset where the kernel raised the signal. */
   onSignal?(tracee: Tracee, signal: number, sender: number | undefined): void;
   /** Called before the tracee's parent can learn of its end. */

@@ -1,0 +1,66 @@
+import type { Exit } from '../reaper.js';
+import { statOf, stdinOf } from './proc.js';
+import { trace, type TraceObserver, type Tracee } from './tracer.js';
+
+/** For these, the status 1 is an answer. */
+const ANSWERS_WITH_ONE = /grep$|^(rg|cmp|diff)$/;
+
+interface Activity {
+  /** It has called exec, and has had no child since. A shell only passes on the status of such a program. */
+  isProgram: boolean;
+  liveChildren: number;
+  /** How much of the input had been read when its present children began. */
+  readBytesBefore: number;
+}
+
+/**
+ * Notices when a program fails in a pipeline that reads a script's input, as in `job.py | cut -f1`, where the
+ * shell's own status hides that. A command that runs for one record, in a `while read` loop, does not count:
+ * nothing is read while it runs.
+ */
+export class ReaderWatch implements TraceObserver {
+  /** The status of the first such program. */
+  failedStatus: number | undefined;
+  readonly #stdin: string | undefined;
+  readonly #readBytes: () => number;
+  readonly #activities = new WeakMap<Tracee, Activity>();
+
+  /** `pid` is a shell that is traced. `readBytes` tells how much of its stdin has been read. */
+  constructor(pid: number, readBytes: () => number) {
+    this.#stdin = stdinOf(pid);
+    this.#readBytes = readBytes;
+    trace(pid, this);
+  }
+
+  onFork({ parent }: Tracee): void {
+    const shell = this.#activityOf(parent!);
+    if (shell.liveChildren === 0) shell.readBytesBefore = this.#readBytes();
+    shell.liveChildren++;
+    shell.isProgram = false;
+  }
+
+  onExec(tracee: Tracee): undefined {
+    this.#activityOf(tracee).isProgram = true;
+  }
+
+  onEnd(tracee: Tracee, exit: Exit): void {
+    const { pid, parent } = tracee;
+    if (!parent) return;
+    const shell = this.#activityOf(parent);
+    shell.liveChildren--;
+    if (!this.#activityOf(tracee).isProgram || exit.kind !== 'exited' || exit.code === 0) return;
+    if (this.#readBytes() <= shell.readBytesBefore || stdinOf(parent.pid) !== this.#stdin) return;
+    if (exit.code === 1 && ANSWERS_WITH_ONE.test(statOf(pid)?.name ?? '')) return;
+    this.failedStatus ??= exit.code;
+  }
+
+  #activityOf(tracee: Tracee): Activity {
+    const activity = this.#activities.get(tracee) ?? {
+      isProgram: false,
+      liveChildren: 0,
+      readBytesBefore: 0,
+    };
+    this.#activities.set(tracee, activity);
+    return activity;
+  }
+}

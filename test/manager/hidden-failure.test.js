@@ -1,0 +1,43 @@
+// Scripts whose shell exits 0 although a program in them has failed.
+import { exactly, seq, test } from '../support/sandbox.js';
+
+const FILES = {
+  f: seq(6000).replace('\n1112\n', '\noops\n'),
+  'crash.py': 'import sys\nfor line in sys.stdin:\n    print(int(line))\n',
+};
+const SMALL_WORKS = ['f', '--range-size', '2k', '--'];
+
+test('a crash in a pipeline ends the output where the serial run does', FILES, async (t, box) => {
+  for (const script of ['python3 crash.py | cat', 'cat | python3 crash.py | cat', 'python3 crash.py; true']) {
+    box.write('job.sh', script);
+    const run = await box.run([...SMALL_WORKS, 'sh', 'job.sh']);
+    t.match(run, { stdout: exactly(seq(1111)), status: 0 }, script);
+    t.equal(run.stderr.match(/Traceback/g)?.length, 1, `${script}: tracebacks`);
+  }
+});
+
+test('so does one that leaves much of a work unread', FILES, async (t, box) => {
+  box.write('f', seq(200_000).replace('\n50112\n', '\noops\n'));
+  const run = await box.run(['f', '--', 'sh', '-c', 'python3 crash.py | cat']);
+  t.ok(run.stdout === seq(50_111), 'the output');
+  t.equal(run.status, 0, 'the status');
+});
+
+test(
+  'a command that fails for one record, or finds nothing, costs no retry',
+  { f: seq(40) },
+  async (t, box) => {
+    for (const script of [
+      'while read n; do expr $n % 2 || true; done',
+      'cat | while read n; do expr $n % 2 || true; done',
+      'ls nowhere 2>/dev/null; cat; ls nowhere 2>/dev/null; true',
+      'grep 3 | cat',
+    ]) {
+      box.write('job.sh', script);
+      const run = await box.run(['f', '--range-size', '20', '--', 'sh', 'job.sh']);
+      t.equal(run.stdout, (await box.sh('sh job.sh <f')).stdout, `${script}: the output`);
+      t.ok(run.all('work-done').length > 1, `${script}: it is split`);
+      t.same(run.all('work-failed'), [], `${script}: failed attempts`);
+    }
+  },
+);
