@@ -100,3 +100,21 @@ testEachTrap(
     t.equal(run.readsOnce, undefined, 'and nothing is reported');
   },
 );
+
+/** Follows a script's use of a FIFO. It dies on the whole input, and not on a trial's sample. */
+const DIES = '[ $(wc -l) -lt 30000 ] || kill -9 $$';
+
+for (const [use, script, left] of [
+  ['writes to', 'echo sent >queue', 'a\nb\nsent\nend\n'],
+  ['reads, and opens for writing too,', 'read line <>queue', 'b\nend\n'],
+])
+  test(
+    `a work that ${use} a FIFO is not run twice`,
+    { f: seq(30_000), 'use.sh': `${script}; ${DIES}` },
+    async (t, box) => {
+      const run = await box.sh(`mkfifo queue; exec 7<>queue; printf 'a\\nb\\n' >&7
+      timeout 60 gangsaw -j2 f -- sh use.sh 7<&-; echo end >&7; sed /end/q <&7`);
+      t.equal(run.stdout, left, 'the FIFO holds what the serial run leaves in it');
+      t.match(run.stderr, /not run again.*queue/, 'a notice says why');
+    },
+  );

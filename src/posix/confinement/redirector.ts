@@ -91,6 +91,8 @@ export class Redirector {
     }
     const isFirstChange = !this.#scratch.ownEntry(path);
     if (isFirstChange) accessSync(path, W_OK);
+    // A FIFO or a device cannot be started anew, however it is opened.
+    if (isFirstChange && !entry.isFile()) this.#record(path, 'append');
     this.#record(path, how);
     const location = this.#scratch.prepare(path);
     if (isFirstChange && how === 'in-place') copySmallFile(path, entry, location);
