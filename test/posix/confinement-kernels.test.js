@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync, rmSync } from 'node:fs';
 import { Confined } from '../support/confined.js';
 import { KERNELS, withoutCalls, withoutSignalScopes } from '../support/kernels.js';
-import { GANGSAW, seq, test } from '../support/sandbox.js';
+import { GANGSAW, ROOT, seq, test } from '../support/sandbox.js';
 
 const FILES = {
   f: seq(20_000),
@@ -90,4 +90,23 @@ test('without seccomp filters, a notice says so', FILES, async (t, box) => {
     .finish();
   t.match(run.stderr, /running as one work.*it needs seccomp filters/, 'with the cause');
   t.equal(run.status, 0, 'and the job runs');
+});
+
+/** Ignores SIGHUP, as under nohup, and sends one to a traced child that has yet to make its exec. */
+const HANGS_UP_EARLY = `
+const load = (name) => import('${ROOT}/dist/lib/src/posix/' + name + '.js');
+(await load('nohup')).ignoreSighup();
+const { pid } = (await load('confinement/confined-spawn')).spawnConfined({
+  argv: ['true'],
+  env: [],
+  fds: new Map([[1, 1]]),
+  policy: { kernel: { architecture: process.arch, trap: 'ptrace', landlockAbi: 0 } },
+  supervisor: { answer: () => ({ kind: 'proceed' }) },
+  onCreated: (child) => process.kill(child, 'SIGHUP'),
+});
+(await load('reaper')).whenExited(pid, (exit) => process.exit(exit.code ?? 1));`;
+
+test('a signal before a traced exec holds nothing up', { 'early.mjs': HANGS_UP_EARLY }, async (t, box) => {
+  const run = await box.sh(`timeout -s KILL 20 ${process.execPath} early.mjs`);
+  t.equal(run.status, 0, 'the command runs');
 });

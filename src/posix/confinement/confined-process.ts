@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { closeFd } from '../descriptor.js';
 import { ERRNO, errno, libc, systemError } from '../libc.js';
 import { expectChild, whenExited } from '../reaper.js';
+import { resume } from '../tracing/ptrace.js';
 import { INSTRUCTION_BYTES } from './bpf.js';
 import { CallTracer } from './call-tracer.js';
 import { FAMILY, HANDOVER_MARK, buildFilter } from './filter.js';
@@ -73,6 +74,7 @@ const SIGNALS = 64;
 const SIG_DFL = 0n;
 const SIG_IGN = 1n;
 const SIGACTION_BYTES = 256;
+const STOP_CHECK_MS = 100;
 
 const filters = new Map<string, Buffer>();
 
@@ -110,10 +112,11 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
     onCreated?.(child.pid);
     if (policy.kernel.trap === 'ptrace') trap = new CallTracer(architecture, child.pid, supervisor);
     libc.write(channel, Buffer.alloc(1), 1);
+    waitForChild(child.pid, channel);
     const listener = receiveDescriptor(channel);
     if (listener !== undefined) trap = new Listener(listener, supervisor);
     // The child's end closes at its exec or its exit.
-    pollForInput([channel], -1);
+    waitForChild(child.pid, channel);
     const { failure } = child;
     if (failure) throw systemError(failure.call, failure.errno);
     if (!trap) throw systemError('recvmsg', ERRNO.EMFILE);
@@ -131,6 +134,14 @@ export function discard({ pid, trap }: { readonly pid: number; readonly trap: Tr
   libc.kill(pid, constants.signals.SIGKILL);
   whenExited(pid, () => {});
   trap?.close();
+}
+
+/**
+ * Waits until the channel is readable. A signal stops a traced child, even one that it ignores, and the
+ * tracer cannot run meanwhile. So the child is sent on from here, without the signal.
+ */
+function waitForChild(pid: number, channel: number): void {
+  while (pollForInput([channel], STOP_CHECK_MS)[0] === 0) resume(pid);
 }
 
 /** A pair of sockets, the second of which has at least this number. */
@@ -237,7 +248,6 @@ function listenerFlags(): number {
 /** Nothing where the child sends none or has exited, or where this process has no room for one. */
 function receiveDescriptor(channel: number): number | undefined {
   const message = new DescriptorMessage(-1);
-  pollForInput([channel], -1);
   linux.recvmsg(channel, message.header, MSG_CMSG_CLOEXEC);
   return message.fd < 0 ? undefined : message.fd;
 }
