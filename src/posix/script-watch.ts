@@ -5,7 +5,7 @@ import type { Exit } from './reaper.js';
 import { KillWatch, type KillListener } from './tracing/kill-watch.js';
 import { statOf } from './tracing/proc.js';
 import { CAN_TRACE } from './tracing/ptrace.js';
-import { ReaderWatch } from './tracing/reader-watch.js';
+import { ReaderWatch, type ScriptInput } from './tracing/reader-watch.js';
 
 let isTracingRefused = false;
 const toldOf = new Set<string>();
@@ -53,9 +53,9 @@ export class ScriptWatch {
     }
   }
 
-  /** Call at once. `readBytes` tells how much of its stdin the script has read. */
-  watchReaders(readBytes: () => number): void {
-    if (this.#kills) this.#readers = new ReaderWatch(this.#pid!, readBytes);
+  /** Call before the shell's first fork is served. */
+  watchReaders(input: ScriptInput): void {
+    if (this.#kills) this.#readers = new ReaderWatch(this.#pid!, input);
   }
 
   /** The status of a program that has failed in a pipeline which reads the script's stdin. */

@@ -91,7 +91,8 @@ export class FilterAttempt implements Attempt {
       failed: (error) => this.#failWith(error),
     });
     this.#live = { child, feed };
-    if (!this.#worker.confined) child.script?.watchReaders(() => this.#live?.feed.readBytes ?? 0);
+    const readBytes = (): number => this.#live?.feed.readBytes ?? 0;
+    if (!this.#worker.confined) child.script?.watchReaders({ fd: child.stdin!, readBytes });
     this.#stdout = new Drain(child, request.output, {
       printed: () => {
         if (feed.startupMs === undefined && feed.readBytes > 0) feed.sawReading();

@@ -56,8 +56,8 @@ export function directoryOf(pid: number): string | undefined {
 }
 
 /** A path, or a name such as `pipe:[4711]`. */
-export function stdinOf(pid: number): string | undefined {
-  return targetOf(pid, 'fd/0');
+export function openFileOf(pid: number, fd: number): string | undefined {
+  return targetOf(pid, `fd/${fd}`);
 }
 
 /** Whether the program is to run with other rights than its caller. Unset where its file may not be read. */

@@ -1,9 +1,15 @@
 import type { Exit } from '../reaper.js';
-import { statOf, stdinOf } from './proc.js';
+import { openFileOf, statOf } from './proc.js';
 import { trace, type TraceObserver, type Tracee } from './tracer.js';
 
 /** For these, the status 1 is an answer. */
 const ANSWERS_WITH_ONE = /grep$|^(rg|cmp|diff)$/;
+
+export interface ScriptInput {
+  /** Our end of the script's stdin. */
+  readonly fd: number;
+  readonly readBytes: () => number;
+}
 
 interface Activity {
   /** It has called exec, and has had no child since. A shell only passes on the status of such a program. */
@@ -25,10 +31,10 @@ export class ReaderWatch implements TraceObserver {
   readonly #readBytes: () => number;
   readonly #activities = new WeakMap<Tracee, Activity>();
 
-  /** `pid` is a shell that is traced. `readBytes` tells how much of its stdin has been read. */
-  constructor(pid: number, readBytes: () => number) {
-    this.#stdin = stdinOf(pid);
-    this.#readBytes = readBytes;
+  /** `pid` is a shell that is traced. */
+  constructor(pid: number, input: ScriptInput) {
+    this.#stdin = openFileOf(process.pid, input.fd);
+    this.#readBytes = input.readBytes;
     trace(pid, this);
   }
 
@@ -49,7 +55,7 @@ export class ReaderWatch implements TraceObserver {
     const shell = this.#activityOf(parent);
     shell.liveChildren--;
     if (!this.#activityOf(tracee).isProgram || exit.kind !== 'exited' || exit.code === 0) return;
-    if (this.#readBytes() <= shell.readBytesBefore || stdinOf(parent.pid) !== this.#stdin) return;
+    if (this.#readBytes() <= shell.readBytesBefore || openFileOf(parent.pid, 0) !== this.#stdin) return;
     if (exit.code === 1 && ANSWERS_WITH_ONE.test(statOf(pid)?.name ?? '')) return;
     this.failedStatus ??= exit.code;
   }
