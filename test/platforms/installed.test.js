@@ -24,12 +24,16 @@ function assertInstalledSamples(t, box) {
 }
 
 for (const version of NODE_VERSIONS) {
-  const node = fetchNode(version);
-  test(`every feature works under Node ${version}`, SAMPLE_FILES, async (t, box) => {
-    symlinkSync(node, join(box.root, 'bin/node'));
-    t.equal((await box.sh('node --version')).stdout, `v${version}\n`, 'that Node is first on the PATH');
-    await assertInstalledSamples(t, box);
-  });
+  test(
+    `every feature works under Node ${version}`,
+    SAMPLE_FILES,
+    async (t, box) => {
+      symlinkSync(fetchNode(version), join(box.root, 'bin/node'));
+      t.equal((await box.sh('node --version')).stdout, `v${version}\n`, 'that Node is first on the PATH');
+      await assertInstalledSamples(t, box);
+    },
+    { timeout: 300_000 },
+  );
 }
 
 for (const set of TOOL_SETS)

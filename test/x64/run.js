@@ -86,8 +86,8 @@ if (files.length === 0 || missing.length > 0) {
 }
 
 const scratch = mkdtempSync(join(tmpdir(), 'gs-x64-'));
-// Ctrl-C also ends the child that is being waited for, and then the scratch folder is removed.
-process.on('SIGINT', () => process.exit(1));
+// With a listener, Ctrl-C ends only the child that is being waited for. That fails the run, which cleans up.
+process.on('SIGINT', () => {});
 try {
   const root = join(scratch, 'root');
   installPackage(pack(scratch), root);
