@@ -37,6 +37,7 @@ test: build lint
 # Playing other kernels takes too long under emulation, and the other files cover each form of confinement.
 FILES = test/platforms/features.test.js \
 	$(filter-out %/confinement-kernels.test.js,$(wildcard test/posix/*.test.js)) \
+	test/workers/pump-lanes.test.js \
 	test/commands/script-checks.test.js
 
 test-x64: node_modules/.package-lock.json

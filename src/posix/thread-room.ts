@@ -4,6 +4,8 @@ import koffi from 'koffi';
 
 /** Under a lower `ulimit -u`, a thread may take the place of a process that a worker needs. */
 const PROCESSES_MIN = 256;
+/** The same for `ulimit -n`, since a thread's event loop has descriptors of its own. */
+const OPEN_FILES_MIN = 256;
 const M_ARENA_MAX = -8;
 
 let limitsTable: string | undefined;
@@ -17,7 +19,7 @@ function readLimitsTable(): string {
 }
 
 /** Infinity where there is no limit, or none is known. */
-function softLimitOf(resource: 'address space' | 'data size' | 'processes'): number {
+function softLimitOf(resource: 'address space' | 'data size' | 'processes' | 'open files'): number {
   limitsTable ??= readLimitsTable();
   const digits = new RegExp(String.raw`^Max ${resource} +(\d+)`, 'm').exec(limitsTable)?.[1];
   return digits === undefined ? Infinity : Number(digits);
@@ -29,7 +31,8 @@ function softLimitOf(resource: 'address space' | 'data size' | 'processes'): num
  */
 export function hasRoomForThreads(): boolean {
   const isMemoryLimited = softLimitOf('address space') < Infinity || softLimitOf('data size') < Infinity;
-  return !isMemoryLimited && softLimitOf('processes') >= PROCESSES_MIN;
+  if (isMemoryLimited) return false;
+  return softLimitOf('processes') >= PROCESSES_MIN && softLimitOf('open files') >= OPEN_FILES_MIN;
 }
 
 /**

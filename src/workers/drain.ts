@@ -33,7 +33,6 @@ export class Drain {
 
   /** Reads what is there now, on the main thread. */
   readNow(): void {
-    this.#guarded(() => this.#leaveThread());
     this.#pump.transfer();
   }
 
@@ -44,6 +43,7 @@ export class Drain {
 
   /** One pipeful at most, so that a worker that writes without end cannot keep the loop from the others. */
   #read(): number {
+    this.#guarded(() => this.#leaveThread());
     const output = this.#output;
     const before = output.size;
     this.#guarded(() => {

@@ -45,6 +45,8 @@ export class Feed {
   #roomWatch: Pump | undefined;
   /** Set while a pump thread feeds the bytes after `#fedBytes`. */
   #onThread: ThreadFeed | undefined;
+  /** A thread can only splice, which some file systems refuse. */
+  #hasThreadFailed = false;
   /** For a source with no descriptor: the bytes last read from it, and whether a read is under way. */
   #lastRead: { readonly offset: number; readonly bytes: Buffer; readonly lent?: LentBytes } | undefined;
   #isReading = false;
@@ -217,6 +219,7 @@ export class Feed {
   }
 
   #handOver(bytes: number): boolean {
+    if (this.#hasThreadFailed) return false;
     const { source } = this.#request;
     const offset = this.#offsetAfter(this.#fedBytes);
     if (this.#fedBytes < this.#prefix.length || offset >= source.available) return false;
@@ -234,7 +237,10 @@ export class Feed {
   }
 
   #leaveThread(): void {
-    this.#fedBytes += this.#onThread?.end() ?? 0;
+    if (!this.#onThread) return;
+    const { fedBytes, hasFailed } = this.#onThread.end();
+    this.#fedBytes += fedBytes;
+    this.#hasThreadFailed = hasFailed;
     this.#onThread = undefined;
   }
 

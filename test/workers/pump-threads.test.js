@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
-import { GANGSAW, ONCE, ROOT, test, until } from '../support/sandbox.js';
+import { GANGSAW, ONCE, test, until } from '../support/sandbox.js';
 
 // Threads start only after tens of megabytes, and take a moment more to be ready.
 const MAKE_INPUT = 'yes "a line of a big file" | head -n 8000000 | cat -n >big';
@@ -55,11 +55,16 @@ test('only a large run starts a thread', { small: 'a\nb\n' }, async (t, box) => 
   await run.ended;
 });
 
-test('an input that is cut short during a large run fails the job', {}, async (t, box) => {
+test('an input that is cut short under a thread fails the job', {}, async (t, box) => {
   await bigBox(box);
   const cutting = '[ $GANGSAW_START -lt 140000000 ] || { head -c 5000000; truncate -s 1000 big; }; cat';
-  const run = await box.run(['-j2', '--merge', 'concat', '-o', 'out', 'big', '-c', cutting]);
+  const run = box.start(['-j2', '--merge', 'concat', '-o', 'out', '-c', cutting]);
+  run.send('big\n');
+  await until(() => run.all('job-ended').length > 0);
+  t.ok(bytesReadByThreads(run.pid) > PUMPED_BYTES_MIN, 'a thread was pumping');
+  await run.finish();
   t.equal(run.status, 125, 'status');
+  t.match(run.stderr, /the input (was truncated|changed)/, 'the cause');
   t.notOk(existsSync(box.path('out')), 'there is no output');
 });
 
@@ -78,55 +83,42 @@ test('a thread both feeds workers and reads from them', {}, async (t, box) => {
   }
 });
 
-const IMPORT_PUMP_THREADS = `import { leaseLane } from '${ROOT}dist/lib/src/workers/pump-threads/pump-threads.js';`;
-
-const FEED_PAST_THE_END = `${IMPORT_PUMP_THREADS}
-  import { openSync, readSync } from 'node:fs';
-  import { setTimeout as sleep } from 'node:timers/promises';
-  import { openPipe } from '${ROOT}dist/lib/src/posix/pipe.js';
-  import { ThreadFeed } from '${ROOT}dist/lib/src/workers/pump-threads/thread-feed.js';
-  let lease, wasCalled;
-  while (!(lease = leaseLane('collect', 2 ** 30, () => (wasCalled = true)))) await sleep(10);
-  const pipe = openPipe();
-  const extent = { fd: openSync('f'), position: 2, length: 1000 };
-  const feed = new ThreadFeed(lease, { fd: pipe.write, bytes: 65536 }, extent);
-  while (!wasCalled) await sleep(10);
-  const fed = Buffer.alloc(feed.end());
-  readSync(pipe.read, fed);
-  console.log(String(fed));`;
-
-test(
-  'a thread feeds what is left of a file that was cut short, and returns the pipe',
-  { f: 'abcdef', 'feed.mjs': FEED_PAST_THE_END },
-  async (t, box) => t.equal((await box.sh('node feed.mjs')).stdout, 'cdef\n', 'what is in the pipe'),
-);
-
-/** Tells the main thread when a pump thread is about to load koffi. */
-const SPY_ON_LOADING = `if (!require('node:worker_threads').isMainThread) {
-  const { dlopen } = process;
-  process.dlopen = (...args) => {
-    require('node:fs').writeFileSync('loading', '');
-    return dlopen(...args);
-  };
-}`;
-
-const EXIT_DURING_LOADING = `${IMPORT_PUMP_THREADS}
-  import { existsSync } from 'node:fs';
-  leaseLane('collect', 2 ** 30, () => {});
-  while (!existsSync('loading'));
-  process.exit(0);`;
-
-test(
-  'the process can exit while a thread loads koffi',
-  { 'spy.cjs': SPY_ON_LOADING, 'exit.mjs': EXIT_DURING_LOADING },
-  async (t, box) => {
-    const script = 'for _ in $(seq 20); do node exit.mjs; echo $?; rm loading; done';
-    const run = await box.sh(script, { env: { NODE_OPTIONS: '--require ./spy.cjs' } });
-    t.equal(run.stdout, '0\n'.repeat(20), 'the statuses');
-  },
-);
-
 const MAKE_55_MB = 'yes "a line of a big file" | head -n 2000000 | cat -n >big';
+
+/** Has each thread that the sandbox's Nodes start run `code` first. */
+function inEachThread(box, code) {
+  box.write('preload.cjs', `if (!require('node:worker_threads').isMainThread) { ${code} }`);
+  box.env.NODE_OPTIONS = '--require ./preload.cjs';
+}
+
+const NOTE_THREAD = "require('node:fs').writeFileSync('thread', '');";
+
+test('a run goes on when its thread dies', {}, async (t, box) => {
+  const expected = await bigBox(box);
+  // A thread waits between two transfers, and for no fixed time only when it has no lane.
+  inEachThread(
+    box,
+    `const { wait } = Atomics;
+    Atomics.wait = (...args) => {
+      if (args[3] === Infinity) return wait(...args);
+      ${NOTE_THREAD}
+      throw new Error('dying');
+    };`,
+  );
+  const run = await box.sh('timeout 100 gangsaw -j2 big -- tr a-z A-Z | cksum');
+  t.equal(box.read('thread'), '', 'a thread died with a lane');
+  t.equal(run.stdout, expected, 'output');
+});
+
+test('a large run works under a limit on open files', {}, async (t, box) => {
+  await box.sh(MAKE_55_MB);
+  inEachThread(box, NOTE_THREAD);
+  for (const files of [36, 128]) {
+    const run = await box.sh(`ulimit -n ${files}; gangsaw -j2 big -- cat | cmp - big`);
+    t.equal(run.status, 0, `with ${files} files`, { stderr: run.stderr });
+  }
+  t.equal(box.read('thread'), undefined, 'no thread started');
+});
 
 test('a large run works under a limit on address space', {}, async (t, box) => {
   await box.sh(MAKE_55_MB);
@@ -135,15 +127,19 @@ test('a large run works under a limit on address space', {}, async (t, box) => {
     `MALLOC_ARENA_MAX=1 node -p 'fs.readFileSync("/proc/self/status", "utf8")'`,
   );
   const nodeKiB = Number(/VmSize:\s*(\d+)/.exec(stdout)[1]);
-  for (let spareMiB = 200; spareMiB <= 750; spareMiB += 50) {
+  inEachThread(box, NOTE_THREAD);
+  // V8's four threads may each have taken an arena of 64 MiB before gangsaw can prevent it.
+  for (let spareMiB = 450; spareMiB <= 750; spareMiB += 30) {
     const limit = `ulimit -v ${nodeKiB + spareMiB * 1024}`;
     const run = await box.sh(`${limit}; gangsaw -j2 big -o out -- cat && cmp big out`);
     t.equal(run.status, 0, `with ${spareMiB} MiB to spare`, { stderr: run.stderr });
   }
+  t.equal(box.read('thread'), undefined, 'no thread started');
 });
 
 test('a large run works under a limit on processes', {}, async (t, box) => {
   await box.sh(MAKE_55_MB);
+  inEachThread(box, NOTE_THREAD);
   const gangsaw = box.openCopy();
   // The limit counts all of a user's threads, and a new user namespace has a count of its own.
   const alone = box.asAnotherUser(54_323) || 'unshare --map-current-user';
@@ -154,4 +150,5 @@ test('a large run works under a limit on processes', {}, async (t, box) => {
     t.equal(run.status, 0, `with ${processes} processes`, { stderr: run.stderr });
     await until(() => box.survivors().length === 0);
   }
+  t.equal(box.read('thread'), undefined, 'no thread started');
 });

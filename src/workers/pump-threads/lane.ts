@@ -6,7 +6,7 @@ export const ROOMS = 16;
 
 /** Whose turn it is to touch a lane's fields and descriptors. */
 const OWNER = { main: 0, offered: 1, thread: 2, returned: 3 };
-const FIELDS = ['pipe', 'pipeBytes', 'file', 'position', 'end', 'roomBytes', 'callAt', 'turn'] as const;
+const FIELDS = ['pipe', 'pipeBytes', 'file', 'position', 'end', 'callAt', 'errors', 'turn'] as const;
 /** The wake counter, and the thread's life. */
 const HEAD_BYTES = 8;
 const LANE_BYTES = 8 * (1 + FIELDS.length + ROOMS);
@@ -14,7 +14,7 @@ const LANE_BYTES = 8 * (1 + FIELDS.length + ROOMS);
 /**
  * `file` is the descriptor to splice from, or -1 where the pipe is to be read into the rooms. `position` and
  * `end` are offsets in that file, or in the output. The thread calls the main thread once `position` reaches
- * `callAt`. `turn` counts the lane's uses.
+ * `callAt`. `errors` counts the transfers that failed in this use of the lane, and `turn` counts its uses.
  */
 export type Field = (typeof FIELDS)[number];
 
@@ -74,7 +74,7 @@ export class Lane {
     }
   }
 
-  /** For the main thread: undoes a `reclaim` of a lane that had been returned. */
+  /** For the main thread: undoes a `reclaim` of a returned lane, or returns one for a thread that died. */
   leaveReturned(): void {
     Atomics.store(this.#owner, 0, OWNER.returned);
   }

@@ -28,7 +28,8 @@ class PumpThread {
   isReady = false;
   readonly #memory = newLaneMemory();
   readonly #wakeCounter = wakeCounterOf(this.#memory);
-  readonly #free = lanesOf(this.#memory);
+  readonly #lanes = lanesOf(this.#memory);
+  readonly #free = [...this.#lanes];
   /** The listener of each lane in use, by its index. */
   readonly #listeners = new Map<number, () => void>();
 
@@ -47,8 +48,9 @@ class PumpThread {
       if (message === 'ready') this.isReady = true;
       else this.#listeners.get(message)?.();
     });
-    // A thread that fails as it starts is never ready, and the main thread goes on pumping.
+    // Whatever ends the thread, the main thread goes on pumping.
     worker.on('error', () => {});
+    worker.on('exit', () => this.#takeOver());
     worker.unref();
   }
 
@@ -60,6 +62,7 @@ class PumpThread {
     const lane = this.#free.pop();
     if (!lane) return undefined;
     lane.set('turn', lane.get('turn') + 1);
+    lane.set('errors', 0);
     this.#listeners.set(lane.index, onCall);
     return {
       lane,
@@ -77,6 +80,13 @@ class PumpThread {
   /** Returns once the thread can be cut off without harm. */
   stop(): void {
     lifeOf(this.#memory).stop(() => this.#wake());
+  }
+
+  /** Returns every lane, as the thread would have if it had not died. */
+  #takeOver(): void {
+    this.isReady = false;
+    for (const lane of this.#lanes) lane.leaveReturned();
+    for (const onCall of this.#listeners.values()) onCall();
   }
 
   #wake(): void {

@@ -16,7 +16,6 @@ export class ThreadCollection {
     lane.set('pipe', pipe.fd);
     lane.set('pipeBytes', pipe.bytes);
     lane.set('file', -1);
-    lane.set('roomBytes', BLOCK_BYTES);
     lane.set('position', output.size);
   }
 

@@ -31,11 +31,11 @@ export class ThreadFeed {
     }
   }
 
-  /** Returns the bytes fed. The thread touches neither descriptor afterwards. */
-  end(): number {
+  /** Says what was fed, and whether a splice failed. The thread touches neither descriptor afterwards. */
+  end(): { fedBytes: number; hasFailed: boolean } {
     const { lane } = this.#lease;
     lane.reclaim();
     this.#lease.end();
-    return lane.get('position') - this.#start;
+    return { fedBytes: lane.get('position') - this.#start, hasFailed: lane.get('errors') > 0 };
   }
 }

@@ -1,20 +1,24 @@
 /**
  * A thread of the manager that moves bytes through busy pipes. It returns a pipe at its end, at any error,
- * and when it falls quiet. The main thread then meets the same condition, and deals with it.
+ * and when it slows down. The main thread then meets the same condition, and deals with it.
  */
 import { parentPort } from 'node:worker_threads';
+import { KiB } from '../../model/limits.js';
 import { steadyMs } from '../../model/time.js';
+import { BLOCK_BYTES } from '../../posix/block-file.js';
 import { libc, unlessBlocked } from '../../posix/libc.js';
 import { splicePipe } from '../../posix/pipe.js';
 import { INTERVAL_MS, PipePace } from '../../posix/pipe-pace.js';
 import { ROOMS, lanesOf, lifeOf, wakeCounterOf, type Lane } from './lane.js';
 
-const QUIET_MS = 20;
+/** A pipe that needs over `ms` for `bytes` is returned, so that the main thread sees its progress. */
+const STRIDE = { bytes: 64 * KiB, ms: 20 };
 
 interface Use {
   readonly turn: number;
   readonly pace: PipePace;
-  lastMovedMs: number;
+  /** Where and when the present stride began. */
+  stride: { readonly position: number; readonly atMs: number };
 }
 
 const uses = new Map<Lane, Use>();
@@ -29,13 +33,12 @@ function feed(lane: Lane): number {
 /** As `feed`. */
 function collect(lane: Lane): number {
   const start = lane.get('position');
-  const roomBytes = lane.get('roomBytes');
   const end = Math.min(lane.get('end'), start + lane.get('pipeBytes'));
   let position = start;
   while (position < end) {
-    const room = lane.rooms[Math.floor(position / roomBytes) % ROOMS] ?? 0n;
-    const offset = position % roomBytes;
-    const length = roomBytes - offset;
+    const room = lane.rooms[Math.floor(position / BLOCK_BYTES) % ROOMS] ?? 0n;
+    const offset = position % BLOCK_BYTES;
+    const length = BLOCK_BYTES - offset;
     const count = libc.readToAddress(lane.get('pipe'), room + BigInt(offset), length);
     if (count <= 0 && position === start) return unlessBlocked('read', count);
     position += Math.max(0, count);
@@ -47,7 +50,8 @@ function collect(lane: Lane): number {
 function useOf(lane: Lane, nowMs: number): Use {
   const known = uses.get(lane);
   if (known?.turn === lane.get('turn')) return known;
-  const use = { turn: lane.get('turn'), pace: new PipePace(lane.get('pipeBytes')), lastMovedMs: nowMs };
+  const stride = { position: lane.get('position'), atMs: nowMs };
+  const use = { turn: lane.get('turn'), pace: new PipePace(lane.get('pipeBytes')), stride };
   // The pipe is busy, or it would not be here.
   use.pace.bytesPerMs = lane.get('pipeBytes');
   uses.set(lane, use);
@@ -61,15 +65,16 @@ function serve(lane: Lane): number {
   try {
     count = feeds ? feed(lane) : collect(lane);
   } catch {
-    // The lane is returned.
+    lane.set('errors', lane.get('errors') + 1);
   }
   const nowMs = steadyMs();
   const use = useOf(lane, nowMs);
   const position = lane.get('position') + Math.max(0, count);
   lane.set('position', position);
   use.pace.noteTransfer(Math.max(0, count), nowMs);
-  if (count > 0) use.lastMovedMs = nowMs;
-  const isOver = count === 0 || (feeds && position === lane.get('end')) || nowMs - use.lastMovedMs > QUIET_MS;
+  if (position - use.stride.position >= STRIDE.bytes) use.stride = { position, atMs: nowMs };
+  const isSlow = nowMs - use.stride.atMs > STRIDE.ms;
+  const isOver = count === 0 || (feeds && position === lane.get('end')) || isSlow;
   const mustCall = isOver || position >= lane.get('callAt');
   if (mustCall) lane.set('callAt', Infinity);
   lane.putDown(isOver ? 'returned' : 'offered');
