@@ -356,7 +356,7 @@ export class JobDriver implements Job {
       kind: 'rehearsed',
       job: this.key,
       hasLastingEffect: result?.lastingEffect !== undefined,
-      succeeded: result?.succeeded === true,
+      succeeded: result?.succeeded,
     });
   }
 

@@ -1,7 +1,7 @@
 import { RETRIES_DEFAULT } from '../model/limits.js';
 import type { JobRules } from '../plan/facts.js';
 import type { Context } from './context.js';
-import { bytesOf, msOf, rateOf, retryDelayMsOf } from './options.js';
+import { bytesOf, chosenRetryDelayOf, msOf, rateOf, retryDelayMsOf } from './options.js';
 import type { Task } from './task.js';
 
 /** What the plan needs to know of a job before its input is open. */
@@ -19,6 +19,7 @@ export function rulesOf(
     asksForRetries: options.retries !== undefined || options.split === true,
     isSplitAsAsked: options.split,
     retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),
+    hasDefaultRetryDelay: chosenRetryDelayOf(options) === undefined,
     // A trial's samples reach no network.
     rate: sampleListener ? undefined : rateOf(options),
     timeoutMs: msOf(options.timeout),

@@ -124,8 +124,12 @@ export function rateOf({ rate }: WorkOptions): Rate | undefined {
   return rate === undefined ? undefined : parseRate(String(rate));
 }
 
-export function retryDelayMsOf({ retryDelay }: WorkOptions): number {
-  const delay = retryDelay ?? (process.env.GANGSAW_RETRY_DELAY || RETRY_DELAY_MS_DEFAULT);
+export function chosenRetryDelayOf({ retryDelay }: WorkOptions): WorkOptions['retryDelay'] {
+  return retryDelay ?? (process.env.GANGSAW_RETRY_DELAY || undefined);
+}
+
+export function retryDelayMsOf(options: WorkOptions): number {
+  const delay = chosenRetryDelayOf(options) ?? RETRY_DELAY_MS_DEFAULT;
   return parseDelay(typeof delay === 'number' ? `${delay}ms` : delay);
 }
 

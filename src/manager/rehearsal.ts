@@ -26,15 +26,15 @@ export interface RehearsalRequest extends Pick<EffectOf<'rehearse'>, 'after' | '
 
 export interface RehearsalResult {
   readonly lastingEffect?: LastingEffect;
-  /** The command has succeeded on all that the failed attempt had read. */
-  readonly succeeded: boolean;
+  /** Whether the command has succeeded on all that the failed attempt had read, if that was shown. */
+  readonly succeeded?: boolean;
 }
 
 /** Runs a failed attempt's command again, confined, to see what the attempt has done besides printing. */
 export async function rehearse(host: SampleHost, rehearsal: RehearsalRequest): Promise<RehearsalResult> {
   const { request, readTo, after, tookMs, lastAttempt, local, signal } = rehearsal;
   const { worker, path, range, line, slot, timeoutMs = Infinity } = request;
-  if (worker.kind !== 'filter') return { succeeded: false };
+  if (worker.kind !== 'filter') return {};
   const isWhole = after === 'exit' && readTo - range.start <= WHOLE_BYTES_MAX && tookMs <= WHOLE_MS_MAX;
   const records = await recordsOf(request, (isWhole ? readTo : range.start) + START_BYTES);
   const runSample = sampleRunner(host, { worker, path, numbersLines: line !== undefined, local }, signal);
@@ -44,7 +44,8 @@ export async function rehearse(host: SampleHost, rehearsal: RehearsalRequest): P
     limitMs: Math.min(2 * Math.min(tookMs, WHOLE_MS_MAX) + SPARE_MS, timeoutMs),
     seesOwnChanges: true,
   }).result;
-  return { lastingEffect: effects.lasting, succeeded: isWhole && ending.kind === 'succeeded' };
+  const isShown = isWhole && ending.kind !== 'killed';
+  return { lastingEffect: effects.lasting, succeeded: isShown ? ending.kind === 'succeeded' : undefined };
 }
 
 /** The range's bytes up to `end`, less any part of a line. It never waits for a stream to bring more. */

@@ -94,7 +94,6 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape): OpenJob 
     hasLastingEffect: shape.hasLastingEffect === true,
     suspended: [],
     rehearsed: new Set(),
-    hasPassedRehearsal: false,
     startedTo: 0,
     headerProbe: 'unneeded',
     counts: { bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0 },

@@ -20,8 +20,8 @@ export type Fact =
   | { kind: 'started'; attempt: number; atMs: number; firstRecordEnd: number }
   | { kind: 'trimmed'; attempt: number; end: number }
   | { kind: 'ended'; attempt: number; outcome: Outcome; outputBytes: number; endsMidLine: boolean }
-  /** `succeeded`: the command got past all that the failed attempt had read, and exited well. */
-  | { kind: 'rehearsed'; job: number; hasLastingEffect: boolean; succeeded: boolean }
+  /** `succeeded` is set only where the command was given all that the failed attempt had read. */
+  | { kind: 'rehearsed'; job: number; hasLastingEffect: boolean; succeeded?: boolean }
   | { kind: 'released'; job: number }
   /** `complete` is false where a cancel or a failure kept the last of the output from being written. */
   | { kind: 'finished'; job: number; complete: boolean }
@@ -60,6 +60,8 @@ export interface JobRules {
   /** `--split`: the user has vouched that the command treats each record by itself. */
   readonly isSplitAsAsked?: boolean;
   readonly retryDelayMs?: number;
+  /** The user has not chosen that wait. */
+  readonly hasDefaultRetryDelay?: boolean;
   /** All jobs with an equal rate share it. */
   readonly rate?: Rate;
   readonly timeoutMs?: number;

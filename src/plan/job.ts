@@ -67,8 +67,8 @@ export interface OpenJob extends JobBase {
   /** Set while a `rehearse` has not been answered. */
   rehearsing?: RehearsalCause;
   readonly rehearsed: Set<RehearsalCause>;
-  /** The command has succeeded on a range on which it had exited with a failing status. */
-  hasPassedRehearsal: boolean;
+  /** Whether the command has succeeded on a range on which it had failed. Unset until that is shown. */
+  hasPassedRehearsal?: boolean;
   /** The furthest end of a work that a worker has taken. */
   startedTo: number;
   estimatedSize?: number;

@@ -9,9 +9,12 @@ const JITTER = 0.5;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 /** How long the attempt's range waits after this, its `failures`th failure. The first retry is at once. */
-export function retryDelayMs({ id, job, assignedMs }: Attempt, failures: number): number {
+export function retryDelayMs({ id, job, exit, assignedMs }: Attempt, failures: number): number {
   const { retryDelayMs: baseMs = 0 } = job.rules;
   if (failures < 2 || baseMs === 0) return 0;
+  // A command that uses no network, and has failed its rehearsal too, has no service to wait for.
+  const failsByItself = exit !== undefined && job.hasPassedRehearsal === false && !job.hasLastingEffect;
+  if (failsByItself && job.rules.hasDefaultRetryDelay) return 0;
   const delayMs = Math.min(baseMs * 2 ** (failures - 2), Math.max(baseMs, DELAY_MS_MAX));
   // The plan has no random numbers. Multiples of the golden ratio spread as evenly as any sequence can.
   const chance = (id * GOLDEN_RATIO + assignedMs) % 1;

@@ -96,6 +96,22 @@ test('the second retry waits for --retry-delay, by default 2 s', { f: seq(1) }, 
   }
 });
 
+test('a command that fails its rehearsal too waits only if asked to', { f: seq(3000) }, async (t, box) => {
+  box.write(
+    'job.py',
+    'import sys\nfor line in sys.stdin:\n    print(1 // (int(line) - 1112), line, end="")\n',
+  );
+  for (const [flags, notice] of [
+    [[], /retrying, attempt 3 of 3/],
+    [['--retry-delay', '100ms'], /retrying in \d+ms, attempt 3 of 3/],
+  ]) {
+    const run = await box.run(['f', '--range-size', '4k', ...flags, '--', 'python3', 'job.py'], {
+      env: { GANGSAW_RETRY_DELAY: '' },
+    });
+    t.match(run.stderr, notice, `with ${flags.length} flags`);
+  }
+});
+
 /** As the kernel would, it kills a worker that finds two others holding their memory. */
 const HUNGRY = `import fcntl, os, time
 def take_place():
