@@ -12,7 +12,10 @@ export interface ScriptInput {
 }
 
 interface Activity {
-  /** It has called exec, and has had no child since. A shell only passes on the status of such a program. */
+  /**
+   * It has called exec with a pipe as its stdin, and has had no child since. A shell only passes on the
+   * status of such a program. Background commands and those of xargs have /dev/null instead.
+   */
   isProgram: boolean;
   liveChildren: number;
   /** How much of the input had been read when its present children began. */
@@ -46,7 +49,7 @@ export class ReaderWatch implements TraceObserver {
   }
 
   onExec(tracee: Tracee): undefined {
-    this.#activityOf(tracee).isProgram = true;
+    this.#activityOf(tracee).isProgram = openFileOf(tracee.pid, 0)?.startsWith('pipe:') === true;
   }
 
   onEnd(tracee: Tracee, exit: Exit): void {
