@@ -56,9 +56,9 @@ export interface JobRules {
   readonly retries: number;
   /** The user has said that works may be repeated, whatever they do: see repeats.ts. */
   readonly asksForRetries?: boolean;
-  /** The wait before a range's second retry. */
   /** `--split`: the user has vouched that the command treats each record by itself. */
   readonly isSplitAsAsked?: boolean;
+  /** The wait before a range's second retry. */
   readonly retryDelayMs?: number;
   /** The user has not chosen that wait. */
   readonly hasDefaultRetryDelay?: boolean;

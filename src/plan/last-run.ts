@@ -24,11 +24,13 @@ export function mayNeedLastRun(attempt: Attempt): boolean {
 
 /**
  * A script that hides a program's failure succeeds, as in the serial run, but there the input's later records
- * may never be printed. So before the input's end it counts as failed, and a last run gives its real status.
+ * may never be printed. So before the input's end it counts as failed. A last run gives its real status, and
+ * with none the job fails, since going on could leave a hole in the output.
  */
 export function hiddenFailureOf({ job, work }: Attempt, status: number | undefined): Failure | undefined {
+  const { rules, shape } = job;
   const isBeforeEnd = work.kind !== 'headerProbe' && work.end < job.size;
-  if (status === undefined || !isBeforeEnd || job.rules.isSplitAsAsked) return undefined;
-  const mayRunLast = allowsLastRun(job.rules, job.shape) && !job.hasLastingEffect;
-  return mayRunLast ? { kind: 'exited', code: status } : undefined;
+  const standsForSerialRun = shape.lastWord === 'ofInput' && !rules.isSplitAsAsked && !rules.allowsRejects;
+  if (status === undefined || !isBeforeEnd || !standsForSerialRun) return undefined;
+  return { kind: 'exited', code: status };
 }
