@@ -35,7 +35,19 @@ test(
     for (const file of ['f', 'f.gz']) {
       rmSync(box.path('m'), { recursive: true, force: true });
       await box.run(
-        [file, '-j2', '--range-size', '400', '--events', 'e', '--', 'sh', '-c', `${ONCE} && kill -9 $$; cat`],
+        [
+          file,
+          '--split',
+          '-j2',
+          '--range-size',
+          '400',
+          '--events',
+          'e',
+          '--',
+          'sh',
+          '-c',
+          `${ONCE} && kill -9 $$; cat`,
+        ],
         {
           events: false,
         },
