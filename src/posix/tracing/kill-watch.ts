@@ -5,7 +5,7 @@ import { isLauncherName, isShellName, signalInStatus } from '../../model/shells.
 import { steadyMs } from '../../model/time.js';
 import { exitOf, type Exit } from '../reaper.js';
 import { arrangeExecAgain } from './exec-again.js';
-import { hasHardKill, timesOutByKill, type ShellStart } from './own-kills.js';
+import { hasHardKill, timesOutByKill } from './own-kills.js';
 import { argvOf, directoryOf, isPrivileged, statOf } from './proc.js';
 import { trace, type AfterExec, type TraceObserver, type TracedTree, type Tracee } from './tracer.js';
 
@@ -16,7 +16,6 @@ const ENDING_SIGNALS = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const FORK_FAILURE_STATUSES = [2, 126, 254];
 /** A child that is killed this soon, and before its exec, may not yet show that it is in the background. */
 const NEW_CHILD_MS = 1000;
-const SHELL_STARTS_KEPT = 8;
 const ENDED_PIDS_KEPT = 256;
 
 /** What is known of one of a script's processes. */
@@ -24,10 +23,11 @@ interface Member {
   readonly parent: Member | undefined;
   name: string;
   isShell: boolean;
-  /** The shells that it runs under, or that it has been. */
-  shellStarts: readonly ShellStart[];
+  /** A shell that it runs under, or that it has been, has a `kill -9` in its script. */
+  mayBeKilledByScript: boolean;
   /** Unset once it has called fork or exec. */
   bornMs: number | undefined;
+  /** Looked up only where `mayBeKilledByScript` is set. */
   isBackground?: boolean;
   /** The signals that the script itself has sent it, or will. */
   readonly ownSignals: Set<number>;
@@ -61,7 +61,7 @@ export class KillWatch implements TraceObserver {
   /** `pid` is a shell that has not forked yet. Throws where it cannot be traced. */
   constructor(pid: number, listener: KillListener) {
     this.#listener = listener;
-    this.#add(pid, { parent: undefined, name: 'sh', isShell: true, shellStarts: [] });
+    this.#add(pid, { parent: undefined, name: 'sh', isShell: true, mayBeKilledByScript: false });
     this.#tree = trace(pid, this);
   }
 
@@ -81,8 +81,8 @@ export class KillWatch implements TraceObserver {
     const forker = parent && this.#members.get(parent.pid);
     if (!forker || !startsCommands(forker)) return;
     forker.bornMs = undefined;
-    const { name, isShell, shellStarts } = forker;
-    this.#add(pid, { parent: forker, name, isShell, shellStarts });
+    const { name, isShell, mayBeKilledByScript } = forker;
+    this.#add(pid, { parent: forker, name, isShell, mayBeKilledByScript });
   }
 
   onExec({ pid }: Tracee): AfterExec {
@@ -92,11 +92,8 @@ export class KillWatch implements TraceObserver {
     member.bornMs = undefined;
     member.name = basename(argv[0] ?? '');
     member.isShell = isShellName(member.name) || member.name === 'busybox';
-    member.isBackground = member.parent !== undefined && runsInBackground(pid);
-    if (member.isShell) {
-      const start = { argv, directory: directoryOf(pid) ?? '' };
-      member.shellStarts = [...member.shellStarts, start].slice(-SHELL_STARTS_KEPT);
-    }
+    member.isBackground = member.mayBeKilledByScript && member.parent !== undefined && runsInBackground(pid);
+    member.mayBeKilledByScript ||= member.isShell && hasHardKill(argv, directoryOf(pid) ?? '');
     if (member.name === 'timeout') {
       if (timesOutByKill(argv)) member.ownSignals.add(SIGKILL);
       if (member.parent) this.#listener.onGroup(pid, 'began');
@@ -173,10 +170,9 @@ function isOwnDoing(pid: number, member: Member, signal: number): boolean {
   for (let next: Member | undefined = member; next; next = next.parent) lineage.push(next);
   // What has been asked to end may be finished off by any signal, as under `timeout -k`.
   if (lineage.some(({ ownSignals }) => ownSignals.has(signal) || ownSignals.has(SIGTERM))) return true;
-  if (signal !== SIGKILL) return false;
+  if (signal !== SIGKILL || !member.mayBeKilledByScript) return false;
   const isNew = member.bornMs !== undefined && steadyMs() - member.bornMs < NEW_CHILD_MS;
-  const mayBeBackground = isNew || lineage.some((next) => next.isBackground) || runsInBackground(pid);
-  return mayBeBackground && member.shellStarts.some(hasHardKill);
+  return isNew || lineage.some((next) => next.isBackground) || runsInBackground(pid);
 }
 
 /** A shell has a background command ignore SIGINT, or under `set -m` lead a group. */

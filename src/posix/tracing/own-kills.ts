@@ -9,16 +9,10 @@ import { MiB } from '../../model/limits.js';
 /** `kill -9`, `pkill -KILL`, `kill -s "$signal"`, or Perl's `kill 9, …`. */
 const SENDS_SIGKILL = /\b(p?kill|killall)\b( 9,|[^\n;|&]*(\s-(n\s*|s\s*)?(9\b|"?\$[a-z{])|KILL\b))/;
 const COMMENT = /(^|\s)#.*/g;
-const SCRIPT_BYTES_MAX = 16 * MiB;
-
-/** How a shell was started. */
-export interface ShellStart {
-  readonly argv: readonly string[];
-  readonly directory: string;
-}
+const SCRIPT_BYTES_MAX = MiB;
 
 /** Whether a shell's script, in its arguments or in the file that they name, has a `kill -9`. */
-export function hasHardKill({ argv, directory }: ShellStart): boolean {
+export function hasHardKill(argv: readonly string[], directory: string): boolean {
   const words = argv.slice(1);
   const file = words.map((word) => resolve(directory, word)).find(mayBeScript);
   const texts = [words.join(' '), file === undefined ? '' : textOf(file)];
@@ -32,8 +26,8 @@ export function timesOutByKill(argv: readonly string[]): boolean {
 
 function mayBeScript(path: string): boolean {
   try {
-    const stats = statSync(path);
-    return stats.isFile() && stats.size <= SCRIPT_BYTES_MAX;
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats?.isFile() === true && stats.size <= SCRIPT_BYTES_MAX;
   } catch {
     return false;
   }

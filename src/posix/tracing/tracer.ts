@@ -1,5 +1,6 @@
 /** The one tracer of this thread. It stops a tracee only at a fork, an exec, a signal and its end. */
 import { constants } from 'node:os';
+import { steadyMs } from '../../model/time.js';
 import { reap, reportExit, shareWithTracer, type Exit } from '../reaper.js';
 import { statOf, statusFieldOf } from './proc.js';
 import * as ptrace from './ptrace.js';
@@ -13,6 +14,7 @@ const EVERY_THREADS_CALLS =
 /** After this many events the workers' pipes get a turn. */
 const EVENTS_AT_ONCE_MAX = 256;
 const LOST_TRACEES_MS = 20;
+const EARLY_EVENT_MS_MAX = 1000;
 
 /** A process, or under `onCall` a thread. */
 export interface Tracee {
@@ -46,10 +48,8 @@ export interface TracedTree {
 }
 
 const tracees = new Map<number, Tracee>();
-/**
- * The children that have had an event before their parent's fork was reported, which may have ended since.
- */
-const earlyChildren = new WeakMap<Tracee, number>();
+/** A new child and its parent stop side by side. A child that is heard of first waits here for its parent. */
+const earlyEvents = new Map<number, { event: ptrace.TraceEvent; atMs: number }>();
 let lostTraceesTimer: NodeJS.Timeout | undefined;
 
 /**
@@ -79,16 +79,33 @@ function serve(): void {
   for (let count = 0; count < EVENTS_AT_ONCE_MAX; count++) {
     const event = ptrace.nextEvent();
     if (!event) {
-      if (count === 0) lostTraceesTimer ??= setTimeout(regainLostTracees, LOST_TRACEES_MS).unref();
+      if (count === 0) lostTraceesTimer ??= setTimeout(seeToLostTracees, LOST_TRACEES_MS).unref();
       return;
     }
-    const tracee = tracees.get(event.pid) ?? adoptEarlyChild(event.pid);
-    if (event.kind === 'ended') onEnd(event.pid, tracee, event.exit);
-    else if (tracee) onStop(tracee, event.event, event.signal);
-    // Its parent was killed in the middle of the fork.
-    else ptrace.detach(event.pid);
+    const tracee = tracees.get(event.pid);
+    if (tracee) onEvent(tracee, event);
+    else earlyEvents.set(event.pid, { event, atMs: steadyMs() });
+    if (event.kind === 'ended') {
+      ptrace.release(event.pid);
+      reportExit(event.pid, event.exit);
+    }
   }
   setImmediate(reap);
+}
+
+function seeToLostTracees(): void {
+  lostTraceesTimer = undefined;
+  regainTakenOver();
+  freeOrphans();
+}
+
+/** A parent that is killed in the middle of a fork never reports it. */
+function freeOrphans(): void {
+  for (const [pid, { atMs }] of earlyEvents) {
+    if (steadyMs() - atMs < EARLY_EVENT_MS_MAX || tracees.has(statOf(pid)?.parent ?? 0)) continue;
+    earlyEvents.delete(pid);
+    ptrace.detach(pid);
+  }
 }
 
 /**
@@ -96,8 +113,7 @@ function serve(): void {
  * SIGCHLD with no event. Tracing every thread would cost a stop for each signal that Go and Java send their
  * own.
  */
-function regainLostTracees(): void {
-  lostTraceesTimer = undefined;
+function regainTakenOver(): void {
   for (const tracee of tracees.values()) {
     if (tracee.tree.tracesCalls || ptrace.isTraced(tracee.pid)) continue;
     try {
@@ -109,13 +125,10 @@ function regainLostTracees(): void {
   }
 }
 
-function onEnd(pid: number, tracee: Tracee | undefined, exit: Exit): void {
-  if (tracee) {
-    for (const observer of tracee.tree.observers) observer.onEnd?.(tracee, exit);
-    remove(tracee);
-  }
-  ptrace.release(pid);
-  reportExit(pid, exit);
+function onEvent(tracee: Tracee, event: ptrace.TraceEvent): void {
+  if (event.kind === 'stopped') return onStop(tracee, event.event, event.signal);
+  for (const observer of tracee.tree.observers) observer.onEnd?.(tracee, event.exit);
+  remove(tracee);
 }
 
 function onStop(tracee: Tracee, event: number, signal: number): void {
@@ -141,7 +154,13 @@ function onStop(tracee: Tracee, event: number, signal: number): void {
 
 function onFork(parent: Tracee): void {
   const pid = ptrace.eventPid(parent.pid);
-  if (pid !== undefined && pid !== earlyChildren.get(parent) && !tracees.has(pid)) addChild(pid, parent);
+  if (pid === undefined) return;
+  const child = { pid, parent, tree: parent.tree };
+  add(child);
+  for (const observer of parent.tree.observers) observer.onFork?.(child);
+  const early = earlyEvents.get(pid);
+  earlyEvents.delete(pid);
+  if (early) onEvent(child, early.event);
   ptrace.resume(parent.pid);
 }
 
@@ -164,22 +183,6 @@ function onExec(tracee: Tracee): void {
 function onCall({ pid, tree }: Tracee, stop: 'seccomp' | 'syscall'): void {
   if (tree.observers[0]?.onCall?.(pid, stop) === 'toCallExit') ptrace.resumeToCallExit(pid);
   else ptrace.resume(pid);
-}
-
-/** A new child and its parent stop side by side, and either may be heard of first. */
-function adoptEarlyChild(pid: number): Tracee | undefined {
-  const process = Number(statusFieldOf(pid, 'Tgid'));
-  const parent = tracees.get(process === pid ? (statOf(pid)?.parent ?? 0) : process);
-  if (!parent) return undefined;
-  earlyChildren.set(parent, pid);
-  return addChild(pid, parent);
-}
-
-function addChild(pid: number, parent: Tracee): Tracee {
-  const child = { pid, parent, tree: parent.tree };
-  add(child);
-  for (const observer of parent.tree.observers) observer.onFork?.(child);
-  return child;
 }
 
 function add(tracee: Tracee): void {
