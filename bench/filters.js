@@ -84,6 +84,16 @@ export const FILTER_ROWS = {
     figure('over the limit', over('limit'));
   },
 
+  forks() {
+    const script = 'while read -r line; do echo "$line" | tr a-z A-Z; done';
+    const command = `gangsaw -j2 --split ${log(200_000)} -c ${quote(script)} >out`;
+    const serial = `cat ${log(200_000)} | bash -c ${quote(script)} >out`;
+    const seconds = race({ serial, untraced: `GANGSAW_TRACE=0 ${command}`, gangsaw: command }, undefined, 5);
+    times('a shell loop that starts two processes for each line, 200 KB', seconds);
+    figure('over the serial run', seconds.gangsaw / seconds.serial);
+    figure('over the same run with no tracing', seconds.gangsaw / seconds.untraced);
+  },
+
   small() {
     const { over, overParallel } = compare('cat, 1 MB', log(1e6), 'cat', { rounds: 15 });
     figure("over parallel's better setting", overParallel, { atMost: 0.5 });
