@@ -7,7 +7,7 @@ const TAG_BYTES = 16;
 /** How much longer sealed bytes are than plain ones. They start with the nonce and the tag. */
 export const SEAL_BYTES = NONCE_BYTES + TAG_BYTES;
 /** Goes into every key, so that hosts with different versions of the protocol cannot read each other. */
-const WIRE_VERSION = 4;
+const WIRE_VERSION = 5;
 
 /**
  * Seals what leaves a host: encrypts and authenticates it, with a key that is derived from the cluster's
