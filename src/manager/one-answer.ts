@@ -7,7 +7,7 @@ import type { JobOptions } from './options.js';
 import type { Task } from './task.js';
 
 const ANSWER_FOR_EACH_FILE =
-  'each file gets an answer of its own, one after another; --as-one gives one answer for them all';
+  'each file gets an answer of its own, one after another; --as-one (asOne in a flow) gives one for them all';
 
 /** Says once for a run that several files' answers follow each other in one output, and are not combined. */
 export function noteAnswerForEachFile(
