@@ -31,6 +31,7 @@ test(
       'while read n; do expr $n % 2 || true; done',
       'cat | while read n; do expr $n % 2 || true; done',
       'ls nowhere 2>/dev/null; cat; ls nowhere 2>/dev/null; true',
+      `bash -c 'while read n; do perl -e "exit <> % 2" <<<$n; echo $?; done'`,
       'grep 3 | cat',
     ]) {
       box.write('job.sh', script);

@@ -4,6 +4,8 @@ import { trace, type TraceObserver, type Tracee } from './tracer.js';
 
 /** For these, the status 1 is an answer. */
 const ANSWERS_WITH_ONE = /grep$|^(rg|cmp|diff)$/;
+/** The stages of one pipeline call exec in any order. */
+const STAGES_KEPT = 16;
 
 export interface ScriptInput {
   /** Our end of the script's stdin. */
@@ -20,6 +22,8 @@ interface Activity {
   liveChildren: number;
   /** How much of the input had been read when its present children began. */
   readBytesBefore: number;
+  /** The stdout of each of its last children to have called exec, and `readBytesBefore` as it was then. */
+  readonly stages: { readonly stdout: string | undefined; readonly readBytesBefore: number }[];
 }
 
 /**
@@ -49,7 +53,17 @@ export class ReaderWatch implements TraceObserver {
   }
 
   onExec(tracee: Tracee): undefined {
-    this.#activityOf(tracee).isProgram = openFileOf(tracee.pid, 0)?.startsWith('pipe:') === true;
+    const { pid, parent } = tracee;
+    const stdin = openFileOf(pid, 0);
+    const isProgram = stdin?.startsWith('pipe:') === true;
+    this.#activityOf(tracee).isProgram = isProgram;
+    if (!isProgram || !parent) return;
+    const shell = this.#activityOf(parent);
+    // A stage can read all of a small input, and end, before the shell has started the next.
+    const writer = shell.stages.findLast(({ stdout }) => stdout === stdin);
+    if (writer) shell.readBytesBefore = Math.min(shell.readBytesBefore, writer.readBytesBefore);
+    shell.stages.push({ stdout: openFileOf(pid, 1), readBytesBefore: shell.readBytesBefore });
+    if (shell.stages.length > STAGES_KEPT) shell.stages.shift();
   }
 
   onEnd(tracee: Tracee, exit: Exit): void {
@@ -68,6 +82,7 @@ export class ReaderWatch implements TraceObserver {
       isProgram: false,
       liveChildren: 0,
       readBytesBefore: 0,
+      stages: [],
     };
     this.#activities.set(tracee, activity);
     return activity;
