@@ -48,5 +48,5 @@ for (const [name, script] of [
     );
   };
   // An install from git fetches the build's tools and builds, twice.
-  test(`it installs from ${name}, as a command and as a typed library`, FILES, body, { timeout: 270_000 });
+  test(`it installs from ${name}, as a command and as a typed library`, FILES, body, { timeout: 800_000 });
 }

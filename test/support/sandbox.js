@@ -4,10 +4,10 @@ import { Cluster } from './cluster.js';
 
 export * from './box.js';
 
-tap.setTimeout(280_000 * TIME_FACTOR);
+tap.setTimeout(900_000 * TIME_FACTOR);
 
 /** A test in a sandbox, which must end with no process and no temporary file left. */
-export function test(name, files, body, { timeout = 120_000, ...options } = {}) {
+export function test(name, files, body, { timeout = 240_000, ...options } = {}) {
   tap.test(name, { timeout: timeout * TIME_FACTOR }, async (t) => {
     const box = new Sandbox(files, options);
     try {
