@@ -179,7 +179,7 @@ export class AgentWork {
   async #prepareWorker(): Promise<Worker> {
     const { session, agentName } = this.#context;
     const { packed } = this.message;
-    if (packed.worker.kind !== 'sleep') requireLocale(packed.worker.env ?? {}, agentName);
+    requireLocale(packed.worker.env ?? {}, agentName);
     if (packed.zoneFile !== undefined) requireZoneFile(packed.zoneFile, agentName);
     if (packed.virtualenv !== undefined && activeVirtualenv() === undefined)
       session.notice(`no virtualenv is active there, but ${packed.virtualenv} is on the client`);

@@ -48,7 +48,6 @@ export class WorkerUnpacker {
 
   async unpack(packed: PackedWorker): Promise<UnpackedWorker> {
     const { worker, module, moduleFiles, messages, copies = {}, parcels: parcelIds = [] } = packed;
-    if (worker.kind === 'sleep') return { worker };
     const parcels = await Promise.all(
       parcelIds.map((id) => this.#parcels.get(id.name, () => this.#store(id))),
     );

@@ -88,7 +88,7 @@ function submitWhole(
 }
 
 function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messages: string): Worker {
-  if (job.class === 'sleep') return { kind: 'sleep', ms: job.settings.seconds * 1000 };
+  if (job.class === 'sleep') return { kind: 'sleep', ms: job.settings.seconds * 1000, argv: [] };
   if (job.class === 'module')
     return {
       kind: 'filter',

@@ -48,7 +48,7 @@ export class CommandVersion {
 
   /** A JavaScript module is bundled for a cluster. A Python module's files have to be listed. */
   #withModuleFiles(worker: Worker): Worker {
-    if (worker.kind === 'sleep' || worker.shipped?.language !== 'python' || !worker.module) return worker;
+    if (worker.shipped?.language !== 'python' || !worker.module) return worker;
     const folder = dirname(worker.module);
     const moduleFiles: Record<string, string> = {};
     for (const { name, path } of this.#stamps.keys()) {
@@ -74,7 +74,7 @@ export class CommandVersion {
 
 function runnableOf({ runs, worker, identity }: CommandSpec): Runnable {
   if (runs) return runs;
-  return worker.kind !== 'sleep' && 'the module' in identity ? { module: worker.module } : {};
+  return 'the module' in identity ? { module: worker.module } : {};
 }
 
 function stampOf(path: string): string {

@@ -27,8 +27,8 @@ export interface IdentityParts {
 export function identityOf(parts: IdentityParts): JobIdentity {
   const { task, spec, commandVersion, unordered, version, state, compression } = parts;
   const { worker } = spec;
-  const ignoresLocale = worker.kind !== 'sleep' && worker.shipped?.ignoresLocale;
-  const pipeDigests = worker.kind === 'sleep' ? [] : Object.values(worker.copies ?? {}).sort();
+  const ignoresLocale = worker.shipped?.ignoresLocale;
+  const pipeDigests = Object.values(worker.copies ?? {}).sort();
   const name = inputNameOf(task);
   const isFile = task.input.kind === 'path' && !task.input.joined && name !== '-' && !isUrl(name);
   return {

@@ -18,7 +18,7 @@ export function noteAnswerForEachFile(
 ): void {
   const followsAnotherFile = task.input.kind === 'path' && task.output.kind === 'shared' && jobIndex > 0;
   // A mapper's answers are combined by its reducer.
-  const isUsersCommand = worker.kind !== 'sleep' && worker.streaming === undefined;
+  const isUsersCommand = worker.streaming === undefined;
   const couldBeOne = !task.options.asOne && !task.options.paired;
   if (followsAnotherFile && isUsersCommand && couldBeOne && givesOneAnswer(plan))
     notice('info', ANSWER_FOR_EACH_FILE, ANSWER_FOR_EACH_FILE);

@@ -255,11 +255,10 @@ async function prepared(
   runner: Runner,
 ): Promise<CommandSpec> {
   const { worker } = spec;
-  const isFlowCommand = worker.kind !== 'sleep' && worker.messages !== undefined;
+  const isFlowCommand = worker.messages !== undefined;
   // A flow's command that runs once may stream from a FIFO which another of the flow's jobs fills.
   const runsOnce = isFlowCommand && task.options.retries === 0;
-  const rereadable =
-    worker.kind === 'sleep' || runsOnce ? worker : await withPipesCopied(worker, context.pipeCopies);
+  const rereadable = runsOnce ? worker : await withPipesCopied(worker, context.pipeCopies);
   const later =
     spec.laterWorker &&
     (await prepared({ ...spec, worker: spec.laterWorker, laterWorker: undefined }, task, context, runner));

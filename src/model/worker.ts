@@ -92,7 +92,10 @@ export type FilterWorker = {
 /** One process for each slot, which speaks the persistent protocol. */
 export type PersistentWorker = { readonly kind: 'persistent' } & Program;
 
-export type Worker = FilterWorker | PersistentWorker | { readonly kind: 'sleep'; readonly ms: number };
+/** Only takes time. Its `argv` is empty, and no process is started for it. */
+export type SleepWorker = { readonly kind: 'sleep'; readonly ms: number } & Program;
+
+export type Worker = FilterWorker | PersistentWorker | SleepWorker;
 
 const keys = new WeakMap<Worker, string>();
 

@@ -35,7 +35,7 @@ export class LocalRunner implements Runner {
   async prepare(worker: Worker): Promise<Worker> {
     if (worker.kind === 'filter' && worker.confined)
       this.#confinedAttempts ??= await import('./confined-attempt.js');
-    return worker.kind === 'sleep' ? worker : withChecks(worker);
+    return withChecks(worker);
   }
 
   start(request: AttemptRequest<FeedSource>, listener: AttemptListener): Attempt {
