@@ -1,9 +1,9 @@
 import { closeFd } from '../descriptor.js';
 import { findProgram } from '../find-program.js';
-import { ERRNO, systemError } from '../libc.js';
+import { ERRNO, addressOf, systemError } from '../libc.js';
 import { throughShell } from '../spawn.js';
 import { startConfined, type ConfinedProcess, type ProcessOptions } from './confined-process.js';
-import { KERNEL_SIGSET_BYTES, SIG_SETMASK, addressOf, cString, duplicateFrom, nativeBytes } from './linux.js';
+import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, duplicateFrom, nativeBytes } from './linux.js';
 import type { RawCall } from './raw-process.js';
 
 const POINTER_BYTES = 8;

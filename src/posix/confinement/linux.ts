@@ -1,7 +1,7 @@
 // The calls of libc and the kernel that only the confinement needs. Both of its architectures are 64-bit and
 // little-endian.
 import koffi from 'koffi';
-import { libc, systemError } from '../libc.js';
+import { addressOf, libc, systemError } from '../libc.js';
 import { numberOf, type SystemCall } from './system-calls.js';
 
 /** An argument that is passed in a register. A buffer stands for its address. */
@@ -53,10 +53,6 @@ export function cString(text: string): Buffer {
   const bytes = nativeBytes(Buffer.byteLength(text) + 1);
   bytes.write(text);
   return bytes;
-}
-
-export function addressOf(bytes: Buffer): bigint {
-  return koffi.address(bytes);
 }
 
 /** The buffers that each structure points to, which must last as long as it does. */

@@ -4,8 +4,8 @@
 // JavaScript can run there, so a loop of a few machine instructions makes the calls.
 import { constants } from 'node:os';
 import { KiB } from '../../model/limits.js';
-import { libc, systemError } from '../libc.js';
-import { SIG_SETMASK, addressOf, checked, linux, nativeBytes, sixWords, type Word } from './linux.js';
+import { addressOf, libc, systemError } from '../libc.js';
+import { SIG_SETMASK, checked, linux, nativeBytes, sixWords, type Word } from './linux.js';
 import { numberOf, type Architecture, type SystemCall } from './system-calls.js';
 
 export interface RawCall {

@@ -1,7 +1,7 @@
-import { ERRNO, libc } from '../libc.js';
+import { ERRNO, addressOf, libc } from '../libc.js';
 import { eventPid, transferRegisters } from '../tracing/ptrace.js';
 import { firstArgumentIn } from './bpf.js';
-import { addressOf, checked, nativeBytes, structOf } from './linux.js';
+import { checked, nativeBytes, structOf } from './linux.js';
 import type { Architecture } from './system-calls.js';
 
 /** Indexes of 64-bit words in struct user_regs_struct, and how many it has. */
