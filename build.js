@@ -103,7 +103,7 @@ const [cli, libraries] = await Promise.all([
   }),
   build({
     ...cached,
-    entryPoints: { libraries: 'src/cluster/libraries.ts' },
+    entryPoints: { libraries: 'src/cluster/wire/libraries.ts' },
     external: [],
     mainFields: ['module', 'main'],
     // A DEBUG=* that is meant for the workers must not make ioredis print every command, with its data.

@@ -110,6 +110,15 @@ t.same(
   [],
   'only manager/ imports the engine, its context or a driver',
 );
+const clusterPartOf = (path = '') => /^src\/cluster\/(\w+)\//.exec(path)?.[1];
+t.same(
+  offenders(
+    ({ file, path }) =>
+      clusterPartOf(file) && ![undefined, 'wire', clusterPartOf(file)].includes(clusterPartOf(path)),
+  ),
+  [],
+  "a cluster's client and agent share only the wire",
+);
 t.same(
   findCycles(['a'], (file) => ({ a: ['b', 'c'], b: ['c'], c: ['d'], d: ['b'] })[file]),
   ['b -> c -> d -> b'],

@@ -1,4 +1,4 @@
-import type { RemoteRunner } from '../cluster/remote-runner.js';
+import type { RemoteRunner } from '../cluster/client/remote-runner.js';
 import type { ClusterOptions } from '../model/cluster-options.js';
 import { describeFailure } from '../model/failure.js';
 import type { Runner, RunnerListener } from '../model/ports.js';
@@ -32,7 +32,7 @@ export async function startRunner(
   };
   if (options.cluster === undefined) return new LocalRunner(guard, owner.workers, listener);
   listener.capacity(0);
-  const { RemoteRunner } = await import('../cluster/remote-runner.js');
+  const { RemoteRunner } = await import('../cluster/client/remote-runner.js');
   return RemoteRunner.start(options, listener, {
     guard,
     slots: defaultWorkers(),

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer as createTlsServer } from 'node:tls';
-import { REQUIRED_CALLS } from '../../dist/lib/src/cluster/server-checks.js';
+import { REQUIRED_CALLS } from '../../dist/lib/src/cluster/wire/server-checks.js';
 import { Cluster, WAIT, assertFailure, assertOutput, freePort } from '../support/cluster.js';
 import { seq, test, until } from '../support/sandbox.js';
 import { throughRedisTest } from '../support/through-redis.js';

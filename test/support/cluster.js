@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { Redis } from 'ioredis';
-import { Cipher } from '../../dist/lib/src/cluster/cipher.js';
+import { Cipher } from '../../dist/lib/src/cluster/wire/cipher.js';
 import { kill, until } from './box.js';
 
 export const SECRET = 'a secret for the tests';

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { Agent } from '../../cluster/agent.js';
+import { Agent } from '../../cluster/agent/agent.js';
 import { cpuAllowance } from '../../manager/cpu-allowance.js';
 import { checkWorkers } from '../../manager/options.js';
 import { usageError } from '../../model/errors.js';

@@ -1,8 +1,8 @@
-import { Link } from '../../cluster/link.js';
-import { describeUnverified, readRoster } from '../../cluster/roster.js';
-import { terminate } from '../../cluster/terminate.js';
-import type { Presence } from '../../cluster/wire.js';
-import { WorkQueue } from '../../cluster/work-queue.js';
+import { Link } from '../../cluster/wire/link.js';
+import { describeUnverified, readRoster } from '../../cluster/wire/roster.js';
+import { terminate } from '../../cluster/client/terminate.js';
+import type { Presence } from '../../cluster/wire/wire.js';
+import { WorkQueue } from '../../cluster/wire/work-queue.js';
 import { usageError } from '../../model/errors.js';
 import { plural } from '../../model/units.js';
 import { clusterFlag, flag, parseFlags, type Syntax } from '../flags.js';
