@@ -2,7 +2,7 @@
 // Under another build of Node than the one that made the cache, it compiles the source.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
-import { disableInspectorSignal } from '../posix/inspector.js';
+import { disableInspectorSignal } from '../posix/runtime/inspector.js';
 import { codeCacheName } from './code-cache-name.js';
 
 type Bundle = (

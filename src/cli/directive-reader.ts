@@ -5,7 +5,7 @@ import { reasonOf, usageError } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
 import { isStdin } from '../model/stdin.js';
 import { excerpt } from '../model/text.js';
-import { Reader } from '../posix/reader.js';
+import { Reader } from '../posix/pipes/reader.js';
 import { isTerminal } from '../posix/terminal.js';
 import {
   DirectiveLines,

@@ -3,7 +3,7 @@ import { explain, usageError } from '../model/errors.js';
 import type { GangsawEvent } from '../model/events.js';
 import { descriptorNamed } from '../output/paths.js';
 import { flagsOf, isWritable, readAt } from '../posix/descriptor.js';
-import { QueuedWriter } from '../posix/queued-writer.js';
+import { QueuedWriter } from '../posix/pipes/queued-writer.js';
 
 const LOG_START = '{"v":';
 

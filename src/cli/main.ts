@@ -1,5 +1,5 @@
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
-import { skipSyncOfStandardOutputs } from '../posix/exit-sync.js';
+import { skipSyncOfStandardOutputs } from '../posix/runtime/exit-sync.js';
 import { passOnLowDescriptors } from '../posix/inherited.js';
 import * as run from './commands/run.js';
 import type { Syntax } from './flags.js';

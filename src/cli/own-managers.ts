@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { ProcessDescriptor } from 'ps-list';
 import { GangsawError, codeOf, explain } from '../model/errors.js';
-import { GUARD_NAME } from '../posix/guard.js';
+import { GUARD_NAME } from '../posix/processes/guard.js';
 
 const GUARD_COMMAND = `/bin/sh -c eval "$SCRIPT" ${GUARD_NAME} `;
 

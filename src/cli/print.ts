@@ -1,8 +1,8 @@
 import { MiB } from '../model/limits.js';
 import { printable, withoutPasswords } from '../model/text.js';
 import { writeAllSync } from '../posix/descriptor.js';
-import { LinePipe } from '../posix/line-pipe.js';
-import { QueuedWriter } from '../posix/queued-writer.js';
+import { LinePipe } from '../posix/pipes/line-pipe.js';
+import { QueuedWriter } from '../posix/pipes/queued-writer.js';
 
 export function print(text: string): void {
   writeAllSync(1, Buffer.from(text));

@@ -1,7 +1,7 @@
 import { constants } from 'node:os';
-import { Guard } from '../posix/guard.js';
-import { stopWorkersWithThisProcess } from '../posix/job-control.js';
-import { ignoreSighup, wasSighupIgnored } from '../posix/nohup.js';
+import { Guard } from '../posix/processes/guard.js';
+import { stopWorkersWithThisProcess } from '../posix/processes/job-control.js';
+import { ignoreSighup, wasSighupIgnored } from '../posix/processes/nohup.js';
 
 const terminatingSignals = new Set<NodeJS.Signals>(['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']);
 

@@ -5,7 +5,7 @@ import { MiB } from '../model/limits.js';
 import { lengthOf, type Range } from '../model/range.js';
 import { nextTurn } from '../model/time.js';
 import { formatCount } from '../model/units.js';
-import { WriteWatch } from '../posix/write-watch.js';
+import { WriteWatch } from '../posix/files/write-watch.js';
 import { BlockChecksums, STEP_BYTES } from './block-checksums.js';
 import { sampleOf, stateOf } from './fingerprint.js';
 

@@ -1,6 +1,6 @@
 import { GangsawError } from '../model/errors.js';
-import type { Guard } from '../posix/guard.js';
-import type { Helper } from '../posix/helper.js';
+import type { Guard } from '../posix/processes/guard.js';
+import type { Helper } from '../posix/processes/helper.js';
 import { isSelfPacked } from '../records/binary.js';
 import { compressionOf, type Compression } from '../records/compressions.js';
 import { damaged } from './archives/damaged.js';

@@ -4,7 +4,7 @@ import { KiB, MiB } from '../model/limits.js';
 import type { SourceDescription } from '../model/source.js';
 import { isStdin } from '../model/stdin.js';
 import { keepSpare, positionOf } from '../posix/descriptor.js';
-import { resizePipe } from '../posix/pipe.js';
+import { resizePipe } from '../posix/pipes/pipe.js';
 import { ChangeCheck } from './change-check.js';
 import { FileSource } from './file-source.js';
 import { sampleOf, stateOf, versionOf } from './fingerprint.js';

@@ -10,7 +10,7 @@ import type {
   SourceDescription,
   SourceIdentity,
 } from '../model/source.js';
-import { BLOCK_BYTES, type BlockFile } from '../posix/block-file.js';
+import { BLOCK_BYTES, type BlockFile } from '../posix/files/block-file.js';
 import { countNewlines } from '../records/newlines.js';
 import { allocateBlock, freeBlock, type StoredBlock } from './block-store.js';
 import { NO_IDENTITY } from './fixed-size-source.js';

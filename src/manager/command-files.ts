@@ -5,7 +5,7 @@ import { shellScriptOf } from '../commands/shell-call.js';
 import { sampleOf, versionOf } from '../input/fingerprint.js';
 import { explain, isShortage } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
-import { findProgram } from '../posix/find-program.js';
+import { findProgram } from '../posix/processes/find-program.js';
 import { javascriptImportsOf, pythonFilesOf, pythonImportsOf } from './local-imports.js';
 import type { CommandOptions } from './options.js';
 

@@ -14,7 +14,7 @@ import { CountMerge } from '../output/merges/count.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import type { SpoolLimit } from '../output/spool.js';
 import type { JobShape } from '../plan/facts.js';
-import { INSTALLED_PROGRAMS } from '../posix/installed-programs.js';
+import { INSTALLED_PROGRAMS } from '../posix/processes/installed-programs.js';
 import type { Runnable } from './command-files.js';
 import { hostOf } from './module-host.js';
 import { loadTableMerge } from './load-merge.js';

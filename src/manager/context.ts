@@ -6,7 +6,7 @@ import type { Destination } from '../output/destination.js';
 import type { SerialRun, SerialStages } from '../output/merges/merge.js';
 import type { Rejects } from '../output/rejects.js';
 import type { Spool, SpoolStore } from '../output/spool.js';
-import type { Guard } from '../posix/guard.js';
+import type { Guard } from '../posix/processes/guard.js';
 import type { Announcer } from './announcer.js';
 import type { Loop } from './loop.js';
 import type { JobOptions } from './options.js';

@@ -1,7 +1,7 @@
 import type { EventBody, JobId, Notice } from '../model/events.js';
 import type { Destination } from '../output/destination.js';
 import type { SpoolStore } from '../output/spool.js';
-import type { Guard } from '../posix/guard.js';
+import type { Guard } from '../posix/processes/guard.js';
 import type { Job } from './job.js';
 import type { Task } from './task.js';
 

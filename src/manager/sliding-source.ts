@@ -1,7 +1,7 @@
 import type { Producer } from '../input/producer.js';
 import { StreamSource } from '../input/stream-source.js';
 import { MiB } from '../model/limits.js';
-import type { BlockFile } from '../posix/block-file.js';
+import type { BlockFile } from '../posix/files/block-file.js';
 
 /**
  * How much is kept of what the stages have read. Stages with no more input than this are retried by

@@ -4,7 +4,7 @@ import { StreamSource } from '../input/stream-source.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
-import type { BlockFile } from '../posix/block-file.js';
+import type { BlockFile } from '../posix/files/block-file.js';
 import { isUtf16 } from '../records/utf16.js';
 import { LF, withoutBom } from '../records/scanner.js';
 

@@ -5,7 +5,7 @@ import { KiB, MiB } from '../model/limits.js';
 import { inputName, isStdin } from '../model/stdin.js';
 import { excerpt } from '../model/text.js';
 import { formatCount } from '../model/units.js';
-import { Reader } from '../posix/reader.js';
+import { Reader } from '../posix/pipes/reader.js';
 
 type Fields = Record<string, unknown>;
 

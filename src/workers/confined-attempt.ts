@@ -10,7 +10,7 @@ import type { Confined, FilterWorker } from '../model/worker.js';
 import { Confinement, type Report } from '../posix/confinement/confinement.js';
 import type { Change } from '../posix/confinement/redirector.js';
 import { confinementSupport } from '../posix/confinement/support.js';
-import type { Guard } from '../posix/guard.js';
+import type { Guard } from '../posix/processes/guard.js';
 import { countNewlines } from '../records/newlines.js';
 import { startWithFiles } from './files-attempt.js';
 import { FilterAttempt, type ConfinementHooks } from './filter.js';

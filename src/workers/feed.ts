@@ -5,10 +5,10 @@ import { throwTruncated } from '../input/read.js';
 import { invariant } from '../model/invariant.js';
 import { KiB, MiB } from '../model/limits.js';
 import { steadyMs } from '../model/time.js';
-import type { Child } from '../posix/child.js';
+import type { Child } from '../posix/processes/child.js';
 import { writeSome } from '../posix/descriptor.js';
-import { fillPipe } from '../posix/pipe.js';
-import { Pump } from '../posix/pump.js';
+import { fillPipe } from '../posix/pipes/pipe.js';
+import { Pump } from '../posix/pipes/pump.js';
 import { leaseLane } from './pump-threads/pump-threads.js';
 import { ThreadFeed } from './pump-threads/thread-feed.js';
 

@@ -3,8 +3,8 @@ import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from
 import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
 import type { FilterWorker } from '../model/worker.js';
-import { Child, type ChildOptions } from '../posix/child.js';
-import type { Exit } from '../posix/reaper.js';
+import { Child, type ChildOptions } from '../posix/processes/child.js';
+import type { Exit } from '../posix/processes/reaper.js';
 import { ReportReader, streamingVariables } from '../protocol/streaming.js';
 import { Drain } from './drain.js';
 import { Feed } from './feed.js';

@@ -9,7 +9,7 @@ import {
 import type { FeedSource } from '../model/source.js';
 import { invariant } from '../model/invariant.js';
 import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
-import type { Guard } from '../posix/guard.js';
+import type { Guard } from '../posix/processes/guard.js';
 import { withChecks } from './checked-program.js';
 import { startWithFiles } from './files-attempt.js';
 import { FilterAttempt } from './filter.js';

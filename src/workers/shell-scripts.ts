@@ -5,7 +5,7 @@ import type { ScriptFile } from '../commands/inlined-file.js';
 import { programIndexOf } from '../commands/wrappers.js';
 import { KiB } from '../model/limits.js';
 import { isLauncherName, isShellName } from '../model/shells.js';
-import { findProgram } from '../posix/find-program.js';
+import { findProgram } from '../posix/processes/find-program.js';
 
 /** A longer script might not fit among a command's arguments. */
 const SCRIPT_FILE_BYTES_MAX = 100 * KiB;

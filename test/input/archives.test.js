@@ -5,8 +5,8 @@ import { withStreamEndsChecked } from '../../dist/lib/src/input/archives/bzip2-e
 import { Input } from '../../dist/lib/src/input/input.js';
 import { describeSource, openSource } from '../../dist/lib/src/input/open-source.js';
 import { readRange } from '../../dist/lib/src/input/read.js';
-import { Htslib } from '../../dist/lib/src/posix/htslib.js';
-import { ZstdDecoder } from '../../dist/lib/src/posix/libzstd.js';
+import { Htslib } from '../../dist/lib/src/posix/libraries/htslib.js';
+import { ZstdDecoder } from '../../dist/lib/src/posix/libraries/libzstd.js';
 import { bytes, seq, test } from '../support/sandbox.js';
 
 const f = seq(400_000);

@@ -1,7 +1,7 @@
 import { openSync } from 'node:fs';
 import { PiecedSource } from '../../dist/lib/src/input/pieced-source.js';
-import { Child } from '../../dist/lib/src/posix/child.js';
-import { Guard } from '../../dist/lib/src/posix/guard.js';
+import { Child } from '../../dist/lib/src/posix/processes/child.js';
+import { Guard } from '../../dist/lib/src/posix/processes/guard.js';
 import { Feed } from '../../dist/lib/src/workers/feed.js';
 import { test, until } from '../support/sandbox.js';
 

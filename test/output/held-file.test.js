@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { openSync, truncateSync } from 'node:fs';
 import { HeldFile } from '../../dist/lib/src/output/journal/held-file.js';
 import { Spool, SpoolStore } from '../../dist/lib/src/output/spool.js';
-import { BLOCK_BYTES, BlockFile } from '../../dist/lib/src/posix/block-file.js';
+import { BLOCK_BYTES, BlockFile } from '../../dist/lib/src/posix/files/block-file.js';
 import { test } from '../support/sandbox.js';
 
 const BYTES = randomBytes(5 * BLOCK_BYTES + 7);

@@ -1,11 +1,11 @@
 // Runs a command confined, on this process's own stdin, stdout and stderr, with stderr also as descriptor 77.
 // Usage: run-confined.js REPORT_FILE OPTIONS_AS_JSON COMMAND...
 import { readFileSync, writeFileSync } from 'node:fs';
-import { environmentOf } from '../../dist/lib/src/posix/child.js';
+import { environmentOf } from '../../dist/lib/src/posix/processes/child.js';
 import { Confinement } from '../../dist/lib/src/posix/confinement/confinement.js';
 import { confinementSupport } from '../../dist/lib/src/posix/confinement/support.js';
-import { Guard } from '../../dist/lib/src/posix/guard.js';
-import { expectChild, whenExited } from '../../dist/lib/src/posix/reaper.js';
+import { Guard } from '../../dist/lib/src/posix/processes/guard.js';
+import { expectChild, whenExited } from '../../dist/lib/src/posix/processes/reaper.js';
 
 const [reportFile, options, ...argv] = process.argv.slice(2);
 const { abi = Infinity, limits, seesOwnChanges, skipsProbe, trap } = JSON.parse(options);

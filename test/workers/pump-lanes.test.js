@@ -6,7 +6,7 @@ const IMPORT_PUMP_THREADS = `import { leaseLane } from '${ROOT}dist/lib/src/work
 const FEED_PAST_THE_END = `${IMPORT_PUMP_THREADS}
   import { openSync, readSync } from 'node:fs';
   import { setTimeout as sleep } from 'node:timers/promises';
-  import { openPipe } from '${ROOT}dist/lib/src/posix/pipe.js';
+  import { openPipe } from '${ROOT}dist/lib/src/posix/pipes/pipe.js';
   import { ThreadFeed } from '${ROOT}dist/lib/src/workers/pump-threads/thread-feed.js';
   let lease, wasCalled;
   while (!(lease = leaseLane('collect', 2 ** 30, () => (wasCalled = true)))) await sleep(10);
@@ -54,7 +54,7 @@ const WITH_THREAD = `${IMPORT_PUMP_THREADS}
   import * as fs from 'node:fs';
   import { setTimeout as sleep } from 'node:timers/promises';
   import { libc } from '${ROOT}dist/lib/src/posix/libc.js';
-  import { bytesInPipe, emptyPipe, openPipe, resizePipe } from '${ROOT}dist/lib/src/posix/pipe.js';
+  import { bytesInPipe, emptyPipe, openPipe, resizePipe } from '${ROOT}dist/lib/src/posix/pipes/pipe.js';
   let lease, wasCalled;
   while (!(lease = leaseLane('collect', 2 ** 30, () => (wasCalled = true)))) await sleep(10);
   const pipe = openPipe();

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { defaultWorkers, isCount } from '../../manager/options.js';
 import { pathInputsOf, pathsReadBy } from '../../manager/task.js';
 import { STATUS, usageError } from '../../model/errors.js';
-import { findProgram } from '../../posix/find-program.js';
+import { findProgram } from '../../posix/processes/find-program.js';
 import { flag, parseFlags, type Flags, type Syntax } from '../flags.js';
 import { adviceOnParallelOperands } from '../parallel-flags.js';
 import { eventsTakeStdout, inSession } from '../session.js';

@@ -1,5 +1,5 @@
 import { KiB, MiB } from '../../model/limits.js';
-import { LinePipe } from '../../posix/line-pipe.js';
+import { LinePipe } from '../../posix/pipes/line-pipe.js';
 import type { ReplySender } from './reply-sender.js';
 
 /** Lines are gathered for this long, or up to this size, so that each does not cost a message. */

@@ -3,7 +3,7 @@ import type { ClusterOptions } from '../../model/cluster-options.js';
 import { GangsawError } from '../../model/errors.js';
 import type { RunnerListener } from '../../model/ports.js';
 import { steadyMs } from '../../model/time.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { LaunchCommand } from './launch-command.js';
 import type { Link } from '../wire/link.js';
 import { describeUnverified, type Roster } from '../wire/roster.js';

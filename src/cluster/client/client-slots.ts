@@ -1,6 +1,6 @@
 import type { Attempt, AttemptListener, AttemptRequest, Runner, WorkerListener } from '../../model/ports.js';
 import type { Worker } from '../../model/worker.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { LocalRunner } from '../../workers/local-runner.js';
 
 export interface ClientSlotsOptions {

@@ -3,7 +3,7 @@ import { closeSync, fstatSync } from 'node:fs';
 import type { ClusterOptions } from '../../model/cluster-options.js';
 import { withoutPasswords } from '../../model/text.js';
 import { readAt } from '../../posix/descriptor.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 
 const STDERR_TAIL_BYTES = 300;
 

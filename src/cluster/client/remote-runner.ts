@@ -14,7 +14,7 @@ import {
 import { steadyMs } from '../../model/time.js';
 import { formatDuration } from '../../model/units.js';
 import type { Worker } from '../../model/worker.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { AgentFaults, type NamedAgent } from './agent-faults.js';
 import type { AgentLauncher } from './agent-launcher.js';
 import { AgentPool, type WorkCounts } from './agent-pool.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LinePipe } from '../../posix/line-pipe.js';
+import { LinePipe } from '../../posix/pipes/line-pipe.js';
 import { backOff } from '../wire/back-off.js';
 import type { Redis } from '../wire/libraries.js';
 import type { Link } from '../wire/link.js';

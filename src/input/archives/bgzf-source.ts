@@ -2,7 +2,7 @@ import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
 import type { LentBytes, LineIndex, Source, SourceDescription, SourceIdentity } from '../../model/source.js';
-import { Htslib } from '../../posix/htslib.js';
+import { Htslib } from '../../posix/libraries/htslib.js';
 import { LazyLineIndex } from '../lazy-line-index.js';
 import { readRange } from '../read.js';
 import { SegmentCache } from '../segment-cache.js';

@@ -1,8 +1,8 @@
 import { reasonOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
-import { findProgram } from '../../posix/find-program.js';
-import type { Guard } from '../../posix/guard.js';
-import { Helper } from '../../posix/helper.js';
+import { findProgram } from '../../posix/processes/find-program.js';
+import type { Guard } from '../../posix/processes/guard.js';
+import { Helper } from '../../posix/processes/helper.js';
 import type { Programs } from '../../records/compressions.js';
 import { damaged } from './damaged.js';
 

@@ -3,7 +3,7 @@ import { GangsawError } from '../../model/errors.js';
 import type { Source } from '../../model/source.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { decompressed } from '../decompress.js';
 import { producerOfRange, type Producer } from '../producer.js';
 import type { SourceResources } from '../stored-input.js';

@@ -1,5 +1,5 @@
 import { MiB } from '../../model/limits.js';
-import { ZstdDecoder, type ZstdStep } from '../../posix/libzstd.js';
+import { ZstdDecoder, type ZstdStep } from '../../posix/libraries/libzstd.js';
 import { damaged } from './damaged.js';
 
 /** Between two steps, decoding waits for the main thread. */

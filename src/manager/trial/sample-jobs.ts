@@ -5,7 +5,7 @@ import type { Outcome } from '../../model/ports.js';
 import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { partsOf } from '../../protocol/output-parts.js';
 import { countNewlines } from '../../records/newlines.js';
 import { compressionOf } from '../../records/compressions.js';

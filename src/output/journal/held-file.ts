@@ -1,6 +1,6 @@
 import { constants, openSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
-import { BlockFile } from '../../posix/block-file.js';
+import { BlockFile } from '../../posix/files/block-file.js';
 import type { HeldBytes } from '../../protocol/journal-entries.js';
 import { Spool, type SpoolStore, type SpoolView } from '../spool.js';
 

@@ -1,6 +1,6 @@
 import { MiB, RETRIES_DEFAULT } from '../../model/limits.js';
 import type { Program } from '../../model/worker.js';
-import { Helper, againIfKilled } from '../../posix/helper.js';
+import { Helper, againIfKilled } from '../../posix/processes/helper.js';
 import { Spool, type SpoolView } from '../spool.js';
 import type { Merge, MergeContext } from './merge.js';
 import { copyRange } from './ranges.js';

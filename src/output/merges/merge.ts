@@ -1,6 +1,6 @@
 import type { Producer } from '../../input/producer.js';
 import type { FilterWorker, Program } from '../../model/worker.js';
-import type { Guard } from '../../posix/guard.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import type { Spool, SpoolStore, SpoolView } from '../spool.js';
 
 /** Takes the outputs of a job's works in input order, and makes one output of them. */

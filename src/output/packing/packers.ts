@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { GangsawError, reasonOf } from '../../model/errors.js';
 import { RETRIES_DEFAULT } from '../../model/limits.js';
-import type { Guard } from '../../posix/guard.js';
-import { Helper, KilledHelperError, againIfKilled } from '../../posix/helper.js';
+import type { Guard } from '../../posix/processes/guard.js';
+import { Helper, KilledHelperError, againIfKilled } from '../../posix/processes/helper.js';
 import { BGZF_END, packBgzf } from './bgzf.js';
 import { Deflaters } from './deflaters.js';
 import type { Packing } from './packings.js';

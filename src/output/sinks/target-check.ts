@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { stateOf } from '../../input/fingerprint.js';
 import { wasWritten, type FileState } from '../../model/file-state.js';
-import { writerOf } from '../../posix/writers.js';
+import { writerOf } from '../../posix/files/writers.js';
 
 /** Keeps an output from replacing its target file if the target has gained data that the run did not read. */
 export class TargetCheck {

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { constants } from 'node:os';
 import { closeFd } from '../descriptor.js';
 import { ERRNO, errno, libc, systemError } from '../libc.js';
-import { expectChild, whenExited } from '../reaper.js';
+import { expectChild, whenExited } from '../processes/reaper.js';
 import { resume } from '../tracing/ptrace.js';
 import { INSTRUCTION_BYTES } from './bpf.js';
 import { CallTracer } from './call-tracer.js';

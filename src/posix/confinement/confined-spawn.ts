@@ -1,7 +1,7 @@
 import { closeFd } from '../descriptor.js';
-import { findProgram } from '../find-program.js';
+import { findProgram } from '../processes/find-program.js';
 import { ERRNO, addressOf, systemError } from '../libc.js';
-import { throughShell } from '../spawn.js';
+import { throughShell } from '../processes/spawn.js';
 import { startConfined, type ConfinedProcess, type ProcessOptions } from './confined-process.js';
 import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, duplicateFrom, nativeBytes } from './linux.js';
 import type { RawCall } from './raw-process.js';

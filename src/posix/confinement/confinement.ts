@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isShortage } from '../../model/errors.js';
 import { MiB, TERMINATE_GRACE_MS } from '../../model/limits.js';
-import type { Guard } from '../guard.js';
+import type { Guard } from '../processes/guard.js';
 import { ERRNO, systemError } from '../libc.js';
 import { spawnConfined } from './confined-spawn.js';
 import type { Kernel, Policy } from './confined-process.js';

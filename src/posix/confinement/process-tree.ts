@@ -1,8 +1,8 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { constants } from 'node:os';
-import type { Guard } from '../guard.js';
+import type { Guard } from '../processes/guard.js';
 import { ERRNO, libc } from '../libc.js';
-import { signalGroup } from '../spawn.js';
+import { signalGroup } from '../processes/spawn.js';
 import { SIGNALLING, TUNING } from './filter.js';
 import { checked, linux } from './linux.js';
 import { PROCEED, fail, type Answer } from './trap.js';

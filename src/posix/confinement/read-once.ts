@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { closeFd, writeSome } from '../descriptor.js';
 import { inheritedForReading } from '../inherited.js';
 import { ERRNO } from '../libc.js';
-import { bytesInPipe, openPipe } from '../pipe.js';
+import { bytesInPipe, openPipe } from '../pipes/pipe.js';
 import { pathArguments } from './path-arguments.js';
 import { isAbsentTerminal, isEndlessDevice, isGpu } from './places.js';
 import { AT_FDCWD, type Request } from './request.js';

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { isOrdinaryExit } from '../../model/failure.js';
 import { isLauncherName, isShellName, signalInStatus } from '../../model/shells.js';
 import { steadyMs } from '../../model/time.js';
-import { exitOf, type Exit } from '../reaper.js';
+import { exitOf, type Exit } from '../processes/reaper.js';
 import { arrangeExecAgain } from './exec-again.js';
 import { hasHardKill, timesOutByKill } from './own-kills.js';
 import { argvOf, directoryOf, isPrivileged, statOf } from './proc.js';

@@ -2,7 +2,7 @@
  * Linux's ptrace(2), and the wait for a tracee's next event. A request for a tracee that has died is lost.
  */
 import { IS_LINUX, libc, systemError } from '../libc.js';
-import { exitOf, type Exit } from '../reaper.js';
+import { exitOf, type Exit } from '../processes/reaper.js';
 
 export const CAN_TRACE = IS_LINUX && ['x64', 'arm64'].includes(process.arch);
 

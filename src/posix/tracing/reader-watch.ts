@@ -1,4 +1,4 @@
-import type { Exit } from '../reaper.js';
+import type { Exit } from '../processes/reaper.js';
 import { openFileOf, statOf } from './proc.js';
 import { trace, type TraceObserver, type Tracee } from './tracer.js';
 

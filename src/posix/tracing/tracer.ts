@@ -1,7 +1,7 @@
 /** The one tracer of this thread. It stops a tracee only at a fork, an exec, a signal and its end. */
 import { constants } from 'node:os';
 import { steadyMs } from '../../model/time.js';
-import { reap, reportExit, shareWithTracer, type Exit } from '../reaper.js';
+import { reap, reportExit, shareWithTracer, type Exit } from '../processes/reaper.js';
 import { statOf, statusFieldOf } from './proc.js';
 import * as ptrace from './ptrace.js';
 

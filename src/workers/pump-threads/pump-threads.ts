@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import type { Worker } from 'node:worker_threads';
 import { MiB } from '../../model/limits.js';
 import { IS_LINUX } from '../../posix/libc.js';
-import { hasRoomForThreads } from '../../posix/thread-room.js';
+import { hasRoomForThreads } from '../../posix/runtime/thread-room.js';
 import { builtFile } from '../built-file.js';
 import { lanesOf, lifeOf, newLaneMemory, wakeCounterOf, type Lane } from './lane.js';
 

@@ -1,5 +1,5 @@
 import type { Collector } from '../../model/ports.js';
-import { BLOCK_BYTES } from '../../posix/block-file.js';
+import { BLOCK_BYTES } from '../../posix/files/block-file.js';
 import { addressOf } from '../../posix/libc.js';
 import { ROOMS } from './lane.js';
 import type { Lease } from './pump-threads.js';

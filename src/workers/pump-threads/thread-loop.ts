@@ -5,10 +5,10 @@
 import { parentPort } from 'node:worker_threads';
 import { KiB } from '../../model/limits.js';
 import { steadyMs } from '../../model/time.js';
-import { BLOCK_BYTES } from '../../posix/block-file.js';
+import { BLOCK_BYTES } from '../../posix/files/block-file.js';
 import { libc, unlessBlocked } from '../../posix/libc.js';
-import { splicePipe } from '../../posix/pipe.js';
-import { INTERVAL_MS, PipePace } from '../../posix/pipe-pace.js';
+import { splicePipe } from '../../posix/pipes/pipe.js';
+import { INTERVAL_MS, PipePace } from '../../posix/pipes/pipe-pace.js';
 import { ROOMS, lanesOf, lifeOf, wakeCounterOf, type Lane } from './lane.js';
 
 /** A pipe that needs over `ms` for `bytes` is returned, so that the main thread sees its progress. */

@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter } from 'node:path';
-import { DEFAULT_SEARCH_PATH } from '../model/programs.js';
+import { DEFAULT_SEARCH_PATH } from '../../model/programs.js';
 
 /**
  * The file that is run for a program's name, as `execvp` finds it: a name with a slash stands for itself, and

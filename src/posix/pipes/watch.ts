@@ -1,6 +1,6 @@
 import { constants } from 'node:fs';
 import koffi, { type node } from 'koffi';
-import { setFlags } from './descriptor.js';
+import { setFlags } from '../descriptor.js';
 
 /** A late watch begins within this time. */
 const LATE_MS = 4;

@@ -1,5 +1,5 @@
 import { fstatSync, openSync } from 'node:fs';
-import { libc } from './libc.js';
+import { libc } from '../libc.js';
 
 /**
  * As a process exits, koffi's addon calls fsync(2) on stdout and stderr. For a file, that waits until all the

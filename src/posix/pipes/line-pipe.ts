@@ -1,6 +1,6 @@
-import { TEXT_LINE_BYTES_MAX } from '../model/limits.js';
-import { LF } from '../records/scanner.js';
-import { closeFd, readSome } from './descriptor.js';
+import { TEXT_LINE_BYTES_MAX } from '../../model/limits.js';
+import { LF } from '../../records/scanner.js';
+import { closeFd, readSome } from '../descriptor.js';
 import { Watch } from './watch.js';
 
 const scratch = Buffer.allocUnsafeSlow(TEXT_LINE_BYTES_MAX);

@@ -1,8 +1,8 @@
 import { constants, openSync, readFileSync } from 'node:fs';
-import { KiB, MiB } from '../model/limits.js';
-import type { Extent } from '../model/source.js';
-import { closeFd, readAt, writeSome } from './descriptor.js';
-import { ERRNO, IS_LINUX, errno, libc, systemError, unlessBlocked } from './libc.js';
+import { KiB, MiB } from '../../model/limits.js';
+import type { Extent } from '../../model/source.js';
+import { closeFd, readAt, writeSome } from '../descriptor.js';
+import { ERRNO, IS_LINUX, errno, libc, systemError, unlessBlocked } from '../libc.js';
 
 const LINUX_O_CLOEXEC = 0o2000000;
 const F_SETFD = 2;

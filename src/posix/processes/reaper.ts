@@ -1,5 +1,5 @@
 import { readlinkSync } from 'node:fs';
-import { libc } from './libc.js';
+import { libc } from '../libc.js';
 
 export type Exit = { kind: 'exited'; code: number } | { kind: 'signalled'; signal: number };
 

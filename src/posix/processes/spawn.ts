@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { ERRNO, libc, systemError } from './libc.js';
+import { ERRNO, libc, systemError } from '../libc.js';
 
 const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
 /** Room for any libc's opaque spawn structures. */

@@ -1,7 +1,7 @@
 import { close } from 'node:fs';
-import { KiB } from '../model/limits.js';
-import { readSome } from './descriptor.js';
-import { IS_LINUX, libc } from './libc.js';
+import { KiB } from '../../model/limits.js';
+import { readSome } from '../descriptor.js';
+import { IS_LINUX, libc } from '../libc.js';
 
 const IN_NONBLOCK_CLOEXEC = 0o4000 | 0o2000000;
 const IN_MODIFY = 2;

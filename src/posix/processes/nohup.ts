@@ -1,8 +1,8 @@
 import { constants as files, fstatSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { flagsOf } from './descriptor.js';
-import { IS_LINUX, libc } from './libc.js';
-import { isTerminal } from './terminal.js';
+import { flagsOf } from '../descriptor.js';
+import { IS_LINUX, libc } from '../libc.js';
+import { isTerminal } from '../terminal.js';
 
 const { SIGHUP, SIGPIPE } = constants.signals;
 const SIG_IGN = 1;

@@ -1,5 +1,5 @@
-import { closeFd, keepSpare } from './descriptor.js';
-import { closePipe, openPipe, type Pipe } from './pipe.js';
+import { closeFd, keepSpare } from '../descriptor.js';
+import { closePipe, openPipe, type Pipe } from '../pipes/pipe.js';
 import { expectChild } from './reaper.js';
 
 /** Left free for spill files, journals and modules that load late. */

@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync } from 'node:fs';
-import { readSome } from './descriptor.js';
-import { libc } from './libc.js';
+import { readSome } from '../descriptor.js';
+import { libc } from '../libc.js';
 
 const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 const POLLIN = 1;

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, realpathSync } from 'node:fs';
-import { KiB, MiB } from '../model/limits.js';
-import type { InstalledPrograms, ProgramFile } from '../model/programs.js';
-import { readAt } from './descriptor.js';
+import { KiB, MiB } from '../../model/limits.js';
+import type { InstalledPrograms, ProgramFile } from '../../model/programs.js';
+import { readAt } from '../descriptor.js';
 import { findProgram } from './find-program.js';
 
 /** ripgrep, the largest program that the table searches, has up to 7 MiB. */

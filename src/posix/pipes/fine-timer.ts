@@ -1,5 +1,5 @@
-import { steadyMs } from '../model/time.js';
-import { IS_LINUX, libc } from './libc.js';
+import { steadyMs } from '../../model/time.js';
+import { IS_LINUX, libc } from '../libc.js';
 import { Watch } from './watch.js';
 
 const CLOCK_MONOTONIC = 1;

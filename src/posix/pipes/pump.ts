@@ -1,5 +1,5 @@
-import { KiB } from '../model/limits.js';
-import { steadyMs } from '../model/time.js';
+import { KiB } from '../../model/limits.js';
+import { steadyMs } from '../../model/time.js';
 import { FineTimer } from './fine-timer.js';
 import { INTERVAL_MS, PipePace } from './pipe-pace.js';
 import { Watch } from './watch.js';

@@ -1,13 +1,13 @@
-import { GangsawError, STATUS, codeOf, explain, isShortage } from '../model/errors.js';
-import { describeFailure, statusOf } from '../model/failure.js';
-import { KiB } from '../model/limits.js';
-import type { ScriptChecks } from '../model/worker.js';
+import { GangsawError, STATUS, codeOf, explain, isShortage } from '../../model/errors.js';
+import { describeFailure, statusOf } from '../../model/failure.js';
+import { KiB } from '../../model/limits.js';
+import type { ScriptChecks } from '../../model/worker.js';
 import { Child, environmentOf } from './child.js';
-import { writeSome } from './descriptor.js';
+import { writeSome } from '../descriptor.js';
 import type { Guard } from './guard.js';
-import { Reader } from './reader.js';
+import { Reader } from '../pipes/reader.js';
 import type { Exit } from './reaper.js';
-import { Watch } from './watch.js';
+import { Watch } from '../pipes/watch.js';
 
 const CHUNK_BYTES = 256 * KiB;
 /** How long a start waits for descriptors, processes or memory to come free. */

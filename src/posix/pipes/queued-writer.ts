@@ -1,8 +1,8 @@
 import { fstatSync } from 'node:fs';
-import { MiB } from '../model/limits.js';
-import { Queue } from '../model/queue.js';
-import { hasRoom, writeAllSync } from './descriptor.js';
-import { IS_LINUX } from './libc.js';
+import { MiB } from '../../model/limits.js';
+import { Queue } from '../../model/queue.js';
+import { hasRoom, writeAllSync } from '../descriptor.js';
+import { IS_LINUX } from '../libc.js';
 
 /** A write of this much to a pipe with room in it never blocks. */
 const PIPE_BUF = IS_LINUX ? 4096 : 512;

@@ -1,4 +1,4 @@
-import { IS_LINUX, libc } from './libc.js';
+import { IS_LINUX, libc } from '../libc.js';
 
 const MFD_CLOEXEC = 1;
 

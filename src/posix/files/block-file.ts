@@ -1,9 +1,9 @@
 import { closeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { explain } from '../model/errors.js';
-import { KiB } from '../model/limits.js';
-import { writeAllSync } from './descriptor.js';
-import type { Guard } from './guard.js';
+import { explain } from '../../model/errors.js';
+import { KiB } from '../../model/limits.js';
+import { writeAllSync } from '../descriptor.js';
+import type { Guard } from '../processes/guard.js';
 
 export const BLOCK_BYTES = 256 * KiB;
 

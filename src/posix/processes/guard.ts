@@ -1,10 +1,10 @@
 import { mkdirSync, openSync, unlinkSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import { explain } from '../model/errors.js';
-import { closeFd } from './descriptor.js';
-import { libc } from './libc.js';
-import { closePipe, openEndedPipe, openPipe, type Pipe } from './pipe.js';
+import { explain } from '../../model/errors.js';
+import { closeFd } from '../descriptor.js';
+import { libc } from '../libc.js';
+import { closePipe, openEndedPipe, openPipe, type Pipe } from '../pipes/pipe.js';
 import { expectChild, setBackground, whenExited } from './reaper.js';
 import { signalGroup, spawn } from './spawn.js';
 

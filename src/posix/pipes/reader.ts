@@ -1,7 +1,7 @@
 import { fstatSync } from 'node:fs';
-import { nextTurn } from '../model/time.js';
-import { flagsOf, readSome, setFlags } from './descriptor.js';
-import { isTerminal } from './terminal.js';
+import { nextTurn } from '../../model/time.js';
+import { flagsOf, readSome, setFlags } from '../descriptor.js';
+import { isTerminal } from '../terminal.js';
 import { Watch } from './watch.js';
 
 /**

@@ -1,6 +1,6 @@
 /** What posix_spawn cannot do before a program starts, a shell in front of it does. */
 
-import { inheritedForReading } from './inherited.js';
+import { inheritedForReading } from '../inherited.js';
 
 /** dash can name no descriptor above 9. */
 const GATE_FDS = [9, 8, 7, 6, 5, 4];
