@@ -3,7 +3,7 @@ import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Manager } from 'gangsaw';
-import { PiecedSource } from '../dist/lib/src/input/pieced-source.js';
+import { PiecedSource } from '../dist/lib/src/input/sources/pieced-source.js';
 import { collecting } from '../dist/lib/src/output/collecting.js';
 import { Sandbox, kill, until } from '../test/support/box.js';
 import { Cluster, SECRET } from '../test/support/cluster.js';

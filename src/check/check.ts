@@ -1,6 +1,6 @@
 import { describeReason } from '../commands/reasons.js';
 import { mergeTrialOf } from '../commands/split-plan.js';
-import { describeSource, openSource } from '../input/open-source.js';
+import { describeSource, openSource } from '../input/sources/open-source.js';
 import { InputSampler } from '../input/sampler.js';
 import { commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
 import { divisibleCommandOf } from '../manager/divided-setup.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { pathVersionAt, statsAt } from '../input/path-version.js';
+import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
 import { isLeftUnpacked } from '../output/packing/packings.js';
 import { discardPartialRun } from '../output/partial-run.js';

@@ -1,4 +1,4 @@
-import { pathVersionAt, statsAt } from '../input/path-version.js';
+import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import { commandFilesOf, digestsOf, type CommandFile, type Runnable } from '../manager/command-files.js';
 import { workersLocale } from '../manager/output-options.js';
 import { isStdin } from '../model/stdin.js';

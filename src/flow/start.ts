@@ -1,4 +1,4 @@
-import { PiecedSource } from '../input/pieced-source.js';
+import { PiecedSource } from '../input/sources/pieced-source.js';
 import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { JobOptions } from '../manager/options.js';

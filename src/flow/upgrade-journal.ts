@@ -1,5 +1,5 @@
 import type { BigIntStats } from 'node:fs';
-import { createdNs, pathVersionAt, statsAt } from '../input/path-version.js';
+import { createdNs, pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import type { DoneList } from '../output/done-list.js';
 import { sideFiles, realPathOf } from '../output/paths.js';
 import { filesReadBy, type FlowJob } from './classes.js';

@@ -7,7 +7,7 @@ import type { SampledRecord, Sampler } from '../trial/ports.js';
 import type { Input } from './input.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
 import { readRange } from './read.js';
-import { startTestOf } from './record-start.js';
+import { startTestOf } from './cutting/record-start.js';
 
 /** The most bytes in one draw of records, and so the size of the largest record that can be sampled. */
 const DRAW_BYTES_MAX = 4 * MiB;

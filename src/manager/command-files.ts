@@ -2,7 +2,7 @@ import { closeSync, fstatSync, openSync, readFileSync, statSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
 import { namedFilesOf } from '../commands/named-files.js';
 import { shellScriptOf } from '../commands/shell-call.js';
-import { sampleOf, versionOf } from '../input/fingerprint.js';
+import { sampleOf, versionOf } from '../input/changes/fingerprint.js';
 import { explain, isShortage } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
 import { findProgram } from '../posix/processes/find-program.js';

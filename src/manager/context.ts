@@ -1,5 +1,5 @@
 import type { PipeCopies } from '../input/pipe-copies.js';
-import type { Producer } from '../input/producer.js';
+import type { Producer } from '../input/sources/producer.js';
 import type { JobId } from '../model/events.js';
 import type { Runner } from '../model/ports.js';
 import type { Destination } from '../output/destination.js';

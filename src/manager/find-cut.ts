@@ -1,4 +1,4 @@
-import { cutCounted } from '../input/counted-cut.js';
+import { cutCounted } from '../input/cutting/counted-cut.js';
 import type { Input } from '../input/input.js';
 import type { EffectOf } from '../plan/effects.js';
 

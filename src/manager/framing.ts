@@ -1,4 +1,4 @@
-import { ClosedRange } from '../input/closed-range.js';
+import { ClosedRange } from '../input/sources/closed-range.js';
 import type { Input } from '../input/input.js';
 import { chunksOf, readRange } from '../input/read.js';
 import { GangsawError } from '../model/errors.js';

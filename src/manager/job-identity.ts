@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { versionAt } from '../input/fingerprint.js';
+import { versionAt } from '../input/changes/fingerprint.js';
 import type { FileState } from '../model/file-state.js';
 import type { Format } from '../model/format.js';
 import { inputName } from '../model/stdin.js';

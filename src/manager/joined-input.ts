@@ -1,8 +1,8 @@
 import { Input } from '../input/input.js';
 import { openJoined, type PartReader } from '../input/joined/joined-source.js';
-import { describeSource } from '../input/open-source.js';
+import { describeSource } from '../input/sources/open-source.js';
 import type { Reading } from '../input/settle.js';
-import type { SourceResources } from '../input/stored-input.js';
+import type { SourceResources } from '../input/sources/stored-input.js';
 import type { Source } from '../model/source.js';
 import { descriptorNamed } from '../records/formats.js';
 import type { CommandSpec } from './command-spec.js';

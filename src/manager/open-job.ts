@@ -1,6 +1,6 @@
 import type { SplitPlan } from '../commands/split-plan.js';
 import { Input } from '../input/input.js';
-import { describeSource, openSource } from '../input/open-source.js';
+import { describeSource, openSource } from '../input/sources/open-source.js';
 import type { Runner } from '../model/ports.js';
 import { totalLengthOf } from '../model/range.js';
 import type { Source } from '../model/source.js';
@@ -240,7 +240,7 @@ async function inputVersionOf(
 ): Promise<string | undefined> {
   const { input } = request.task;
   const isOneFile = input.kind === 'path' && !isUrl(input.path) && (input.joined?.length ?? 1) === 1;
-  if (isOneFile) return (await import('../input/path-version.js')).pathVersionAt(input.path);
+  if (isOneFile) return (await import('../input/changes/path-version.js')).pathVersionAt(input.path);
   const source = await openSourceOf(request, spec, context);
   const version = source.identity.version();
   source.close();

@@ -1,7 +1,7 @@
-import { describeSource, openSource } from '../input/open-source.js';
-import { pairProducer } from '../input/pair-producer.js';
-import type { SourceResources } from '../input/stored-input.js';
-import { StreamSource } from '../input/stream-source.js';
+import { describeSource, openSource } from '../input/sources/open-source.js';
+import { pairProducer } from '../input/sources/pair-producer.js';
+import type { SourceResources } from '../input/sources/stored-input.js';
+import { StreamSource } from '../input/sources/stream-source.js';
 import { GangsawError, reasonOf, usageError } from '../model/errors.js';
 import type { Source } from '../model/source.js';
 import { inputName } from '../model/stdin.js';

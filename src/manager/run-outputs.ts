@@ -1,4 +1,4 @@
-import { versionAt } from '../input/fingerprint.js';
+import { versionAt } from '../input/changes/fingerprint.js';
 import { usageError } from '../model/errors.js';
 import { Destination } from '../output/destination.js';
 import type { Packers } from '../output/packing/packers.js';

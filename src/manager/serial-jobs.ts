@@ -1,4 +1,4 @@
-import { StreamSource } from '../input/stream-source.js';
+import { StreamSource } from '../input/sources/stream-source.js';
 import { GangsawError } from '../model/errors.js';
 import type { EventBody, JobId } from '../model/events.js';
 import { describeFailure } from '../model/failure.js';

@@ -1,5 +1,5 @@
 import { Input } from '../input/input.js';
-import { PiecedSource } from '../input/pieced-source.js';
+import { PiecedSource } from '../input/sources/pieced-source.js';
 import { collecting } from '../output/collecting.js';
 import type { FinishedOutputs } from '../output/directory/finished-outputs.js';
 import type { JobAccount } from '../output/directory/job-account.js';

@@ -1,5 +1,5 @@
-import type { Producer } from '../input/producer.js';
-import { StreamSource } from '../input/stream-source.js';
+import type { Producer } from '../input/sources/producer.js';
+import { StreamSource } from '../input/sources/stream-source.js';
 import { MiB } from '../model/limits.js';
 import type { BlockFile } from '../posix/files/block-file.js';
 

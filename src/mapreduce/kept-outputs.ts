@@ -1,4 +1,4 @@
-import { PiecedSource } from '../input/pieced-source.js';
+import { PiecedSource } from '../input/sources/pieced-source.js';
 import type { CommandSpec } from '../manager/command-spec.js';
 import type { Extent, Source } from '../model/source.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';

@@ -1,6 +1,6 @@
 import { readStart } from '../input/read-start.js';
 import { chunksOf, readRange } from '../input/read.js';
-import { StreamSource } from '../input/stream-source.js';
+import { StreamSource } from '../input/sources/stream-source.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';

@@ -2,7 +2,7 @@
  * A run is a sorted piece of the map output. A partition is a range of keys, and so one slice of each run:
  * nothing is copied or read line by line, and the reducers' outputs, joined in order, are sorted too.
  */
-import { PiecedSource } from '../input/pieced-source.js';
+import { PiecedSource } from '../input/sources/pieced-source.js';
 import type { Extent, Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import { keyOf } from '../trial/key-groups.js';

@@ -1,4 +1,4 @@
-import { PiecedSource } from '../input/pieced-source.js';
+import { PiecedSource } from '../input/sources/pieced-source.js';
 import { chunksOfSync, extentAt, readIntoSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Extent, Source } from '../model/source.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
-import { versionAt } from '../input/fingerprint.js';
-import { StreamSource } from '../input/stream-source.js';
+import { versionAt } from '../input/changes/fingerprint.js';
+import { StreamSource } from '../input/sources/stream-source.js';
 import type { JobHost } from '../manager/job-host.js';
 import type { CommandSpec } from '../manager/command-spec.js';
 import { inOrderTo } from '../manager/task.js';

@@ -1,4 +1,4 @@
-import { pathVersionAt, statsAt } from '../input/path-version.js';
+import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
 import type { Job } from '../manager/job.js';
 import { summaryAsOutputOf } from '../manager/command-spec.js';

@@ -1,5 +1,5 @@
-import { versionAt } from '../input/fingerprint.js';
-import { createdNs, isFullySampled, statsAt } from '../input/path-version.js';
+import { versionAt } from '../input/changes/fingerprint.js';
+import { createdNs, isFullySampled, statsAt } from '../input/changes/path-version.js';
 import type { CommandSnapshot } from './watched-command.js';
 
 /** The input's version, the command, and the options. */

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { statsAt } from '../input/path-version.js';
+import { statsAt } from '../input/changes/path-version.js';
 import { commandFilesOf, digestsOf } from '../manager/command-files.js';
 import type { JobOptions } from '../manager/options.js';
 import { outputAffectingOptions } from '../manager/output-options.js';

@@ -3,7 +3,7 @@ import { brotliCompressSync } from 'node:zlib';
 import { BgzfSource } from '../../dist/lib/src/input/archives/bgzf-source.js';
 import { withStreamEndsChecked } from '../../dist/lib/src/input/archives/bzip2-ends.js';
 import { Input } from '../../dist/lib/src/input/input.js';
-import { describeSource, openSource } from '../../dist/lib/src/input/open-source.js';
+import { describeSource, openSource } from '../../dist/lib/src/input/sources/open-source.js';
 import { readRange } from '../../dist/lib/src/input/read.js';
 import { Htslib } from '../../dist/lib/src/posix/libraries/htslib.js';
 import { ZstdDecoder } from '../../dist/lib/src/posix/libraries/libzstd.js';

@@ -1,5 +1,5 @@
 import { openSync } from 'node:fs';
-import { PiecedSource } from '../../dist/lib/src/input/pieced-source.js';
+import { PiecedSource } from '../../dist/lib/src/input/sources/pieced-source.js';
 import { Child } from '../../dist/lib/src/posix/processes/child.js';
 import { Guard } from '../../dist/lib/src/posix/processes/guard.js';
 import { Feed } from '../../dist/lib/src/workers/feed.js';

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Manager } from 'gangsaw';
-import { FixedSizeSource } from '../../dist/lib/src/input/fixed-size-source.js';
+import { FixedSizeSource } from '../../dist/lib/src/input/sources/fixed-size-source.js';
 import { Input } from '../../dist/lib/src/input/input.js';
-import { describeSource, openSource } from '../../dist/lib/src/input/open-source.js';
+import { describeSource, openSource } from '../../dist/lib/src/input/sources/open-source.js';
 import { readRange } from '../../dist/lib/src/input/read.js';
 import { commandSpecOf } from '../../dist/lib/src/manager/command-spec.js';
 import { collecting } from '../../dist/lib/src/output/collecting.js';

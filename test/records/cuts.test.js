@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { BufferSource } from '../../dist/lib/src/input/buffer-source.js';
+import { BufferSource } from '../../dist/lib/src/input/sources/buffer-source.js';
 import { Input } from '../../dist/lib/src/input/input.js';
 import { Random } from '../support/random.js';
 import { read, repeat } from '../support/records.js';

@@ -1,4 +1,4 @@
-import { startTestOf } from '../../src/input/record-start.js';
+import { startTestOf } from '../../src/input/cutting/record-start.js';
 import type { Format } from '../../src/model/format.js';
 import { RecordAssembler, type Records } from '../../src/records/assembler.js';
 import { descriptorOf, scannerFor, terminatorOf } from '../../src/records/formats.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import type { SourceResources } from '../../input/stored-input.js';
+import type { SourceResources } from '../../input/sources/stored-input.js';
 import { LocalRunner } from '../../workers/local-runner.js';
 import type { Link } from '../wire/link.js';
 import { OpenSources } from './open-sources.js';

@@ -1,4 +1,4 @@
-import type { SourceResources } from '../../input/stored-input.js';
+import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { openOffered } from '../wire/source-offer.js';

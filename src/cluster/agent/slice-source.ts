@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { FixedSizeSource } from '../../input/fixed-size-source.js';
+import { FixedSizeSource } from '../../input/sources/fixed-size-source.js';
 import { lastAtOrBefore } from '../../input/search.js';
 import { invariant } from '../../model/invariant.js';
 import type { Cipher } from '../wire/cipher.js';

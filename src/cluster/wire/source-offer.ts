@@ -2,9 +2,9 @@
 // same source by that description.
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { stateOf } from '../../input/fingerprint.js';
-import { openSource } from '../../input/open-source.js';
-import type { SourceResources } from '../../input/stored-input.js';
+import { stateOf } from '../../input/changes/fingerprint.js';
+import { openSource } from '../../input/sources/open-source.js';
+import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { FileState } from '../../model/file-state.js';
 import type { Source } from '../../model/source.js';
 import type { SourceOffer } from './wire.js';

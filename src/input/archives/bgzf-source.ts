@@ -3,9 +3,9 @@ import { MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
 import type { LentBytes, LineIndex, Source, SourceDescription, SourceIdentity } from '../../model/source.js';
 import { Htslib } from '../../posix/libraries/htslib.js';
-import { LazyLineIndex } from '../lazy-line-index.js';
+import { LazyLineIndex } from '../cutting/lazy-line-index.js';
 import { readRange } from '../read.js';
-import { SegmentCache } from '../segment-cache.js';
+import { SegmentCache } from '../sources/segment-cache.js';
 import { blockLengthAt, inflateBlocks } from './bgzf-blocks.js';
 import { BgzfIndex } from './bgzf-index.js';
 

@@ -1,6 +1,6 @@
 import { createGunzip } from 'node:zlib';
 import { KiB, MiB } from '../../model/limits.js';
-import { prepend } from '../producer.js';
+import { prepend } from '../sources/producer.js';
 import {
   HEADER_BYTES,
   LENGTH_FIELD_BYTES,

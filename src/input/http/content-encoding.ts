@@ -1,7 +1,7 @@
 import { createBrotliDecompress, createInflate, createInflateRaw } from 'node:zlib';
 import { gunzip } from '../archives/gzip.js';
 import { throughZlib } from '../archives/zlib-stream.js';
-import { prepend } from '../producer.js';
+import { prepend } from '../sources/producer.js';
 import type { Encoding } from './object-state.js';
 
 /** The low bits of a zlib stream's first byte. Many servers send `deflate` without that wrapper. */

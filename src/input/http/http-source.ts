@@ -2,8 +2,8 @@ import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
 import type { LentBytes, SourceDescription, SourceIdentity } from '../../model/source.js';
-import { FixedSizeSource } from '../fixed-size-source.js';
-import { SegmentCache } from '../segment-cache.js';
+import { FixedSizeSource } from '../sources/fixed-size-source.js';
+import { SegmentCache } from '../sources/segment-cache.js';
 import {
   answeredRangeOf,
   changeBetween,

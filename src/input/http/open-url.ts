@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { SourceDescription } from '../../model/source.js';
-import type { SourceResources, StoredInput } from '../stored-input.js';
+import type { SourceResources, StoredInput } from '../sources/stored-input.js';
 import { decoded } from './content-encoding.js';
 import { Download } from './download.js';
 import { HttpSource } from './http-source.js';

@@ -6,10 +6,10 @@ import type { FileState } from '../../model/file-state.js';
 import type { SourceDescription, SourceIdentity } from '../../model/source.js';
 import { isStdin } from '../../model/stdin.js';
 import { nextTurn } from '../../model/time.js';
-import { stateOf } from '../fingerprint.js';
-import { nameOf } from '../open-source.js';
-import { pathVersionAt } from '../path-version.js';
-import type { SourceResources } from '../stored-input.js';
+import { stateOf } from '../changes/fingerprint.js';
+import { nameOf } from '../sources/open-source.js';
+import { pathVersionAt } from '../changes/path-version.js';
+import type { SourceResources } from '../sources/stored-input.js';
 
 /**
  * The identity of several inputs in their order. It throws for a file that is missing, before any is read.

@@ -7,10 +7,10 @@ import { countNewlines } from '../../records/newlines.js';
 import type { Input } from '../input.js';
 import { repeatedHeaderOf, type NamedInput } from './shared-header.js';
 import { joinedIdentityOf } from './joined-identity.js';
-import { nameOf } from '../open-source.js';
+import { nameOf } from '../sources/open-source.js';
 import { openParts, type NamedSource } from './parts.js';
-import type { SourceResources } from '../stored-input.js';
-import { StreamSource } from '../stream-source.js';
+import type { SourceResources } from '../sources/stored-input.js';
+import { StreamSource } from '../sources/stream-source.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 

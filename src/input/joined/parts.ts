@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isShortage } from '../../model/errors.js';
 import type { Source, SourceDescription } from '../../model/source.js';
-import { isZip, nameOf, openStored, sourceOf } from '../open-source.js';
-import type { SourceResources, StoredInput } from '../stored-input.js';
+import { isZip, nameOf, openStored, sourceOf } from '../sources/open-source.js';
+import type { SourceResources, StoredInput } from '../sources/stored-input.js';
 
 /** How long an open waits for a descriptor, which running workers may all hold. */
 const SHORTAGE = { retryMs: 100, tries: 600 };

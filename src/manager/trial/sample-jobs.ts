@@ -1,5 +1,5 @@
-import { BufferSource } from '../../input/buffer-source.js';
-import { decompressed } from '../../input/decompress.js';
+import { BufferSource } from '../../input/sources/buffer-source.js';
+import { decompressed } from '../../input/archives/decompress.js';
 import { describeFailure, isRetryable } from '../../model/failure.js';
 import type { Outcome } from '../../model/ports.js';
 import type { SideEffects } from '../../model/verdict.js';

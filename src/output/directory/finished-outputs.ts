@@ -1,5 +1,5 @@
 import type { BigIntStats } from 'node:fs';
-import { statsAt } from '../../input/path-version.js';
+import { statsAt } from '../../input/changes/path-version.js';
 import type { JobIdentity } from '../../protocol/journal-entries.js';
 import { DoneList, type Done } from '../done-list.js';
 import { differenceOf, editedFileOf } from '../journal/job-difference.js';

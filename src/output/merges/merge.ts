@@ -1,4 +1,4 @@
-import type { Producer } from '../../input/producer.js';
+import type { Producer } from '../../input/sources/producer.js';
 import type { FilterWorker, Program } from '../../model/worker.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import type { Spool, SpoolStore, SpoolView } from '../spool.js';

@@ -1,4 +1,4 @@
-import type { Producer } from '../../input/producer.js';
+import type { Producer } from '../../input/sources/producer.js';
 import { Spool, type SpoolStore, type SpoolView } from '../spool.js';
 import type { Merge, MergeContext, SerialRun, SerialStages } from './merge.js';
 

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { stateOf } from '../../input/fingerprint.js';
+import { stateOf } from '../../input/changes/fingerprint.js';
 import { wasWritten, type FileState } from '../../model/file-state.js';
 import { writerOf } from '../../posix/files/writers.js';
 

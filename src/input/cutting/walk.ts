@@ -1,8 +1,8 @@
-import { KiB, MiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
-import type { Source } from '../model/source.js';
-import { nextTurn, steadyMs } from '../model/time.js';
-import type { Scanner } from '../records/scanner.js';
+import { KiB, MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import type { Source } from '../../model/source.js';
+import { nextTurn, steadyMs } from '../../model/time.js';
+import type { Scanner } from '../../records/scanner.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
 /** Of a longer record, only this much is shown, so that a record may be as large as the file. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readdirSync, statSync, type BigIntStats } from 'node:fs';
 import { join } from 'node:path';
-import { FULLY_SAMPLED_BYTES } from '../model/file-state.js';
+import { FULLY_SAMPLED_BYTES } from '../../model/file-state.js';
 import { versionAt } from './fingerprint.js';
 
 /**

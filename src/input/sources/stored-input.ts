@@ -1,6 +1,6 @@
-import type { Source } from '../model/source.js';
-import type { BlockFile } from '../posix/files/block-file.js';
-import type { Guard } from '../posix/processes/guard.js';
+import type { Source } from '../../model/source.js';
+import type { BlockFile } from '../../posix/files/block-file.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import type { CountingProducer, Producer } from './producer.js';
 import type { StreamOrigin } from './stream-source.js';
 

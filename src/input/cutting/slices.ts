@@ -1,5 +1,5 @@
-import { KiB } from '../model/limits.js';
-import type { Source } from '../model/source.js';
+import { KiB } from '../../model/limits.js';
+import type { Source } from '../../model/source.js';
 
 /** The most that is scanned between two turns of the event loop, so that the workers' pipes are kept full. */
 export const SLICE_BYTES = 512 * KiB;

@@ -1,10 +1,10 @@
 import { closeSync } from 'node:fs';
-import { MiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
-import type { Source } from '../model/source.js';
-import { nextTurn } from '../model/time.js';
-import { Reader } from '../posix/pipes/reader.js';
-import { chunksOf } from './read.js';
+import { MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import type { Source } from '../../model/source.js';
+import { nextTurn } from '../../model/time.js';
+import { Reader } from '../../posix/pipes/reader.js';
+import { chunksOf } from '../read.js';
 
 /** Gives bytes once, in order. */
 export interface Producer {

@@ -1,7 +1,7 @@
-import { KiB, MiB } from '../model/limits.js';
-import { lengthOf, type Range } from '../model/range.js';
-import type { LentBytes } from '../model/source.js';
-import { steadyMs } from '../model/time.js';
+import { KiB, MiB } from '../../model/limits.js';
+import { lengthOf, type Range } from '../../model/range.js';
+import type { LentBytes } from '../../model/source.js';
+import { steadyMs } from '../../model/time.js';
 
 /** A MiB, and the BGZF block that crosses its end. */
 const SEGMENT_BYTES_MAX = MiB + 64 * KiB;

@@ -1,6 +1,6 @@
-import type { Range } from '../model/range.js';
-import type { LineIndex, Source, SourceIdentity } from '../model/source.js';
-import { LazyLineIndex } from './lazy-line-index.js';
+import type { Range } from '../../model/range.js';
+import type { LineIndex, Source, SourceIdentity } from '../../model/source.js';
+import { LazyLineIndex } from '../cutting/lazy-line-index.js';
 
 /** For bytes that cannot be recognised again. */
 export const NO_IDENTITY: SourceIdentity = { version: () => undefined };

@@ -1,10 +1,10 @@
-import { GangsawError } from '../model/errors.js';
-import type { Guard } from '../posix/processes/guard.js';
-import type { Helper } from '../posix/processes/helper.js';
-import { isSelfPacked } from '../records/binary.js';
-import { compressionOf, type Compression } from '../records/compressions.js';
-import { damaged } from './archives/damaged.js';
-import { prepend, type Producer } from './producer.js';
+import { GangsawError } from '../../model/errors.js';
+import type { Guard } from '../../posix/processes/guard.js';
+import type { Helper } from '../../posix/processes/helper.js';
+import { isSelfPacked } from '../../records/binary.js';
+import { compressionOf, type Compression } from '../../records/compressions.js';
+import { damaged } from './damaged.js';
+import { prepend, type Producer } from '../sources/producer.js';
 
 /**
  * A producer's bytes, decompressed if they start with a compression's magic number, and otherwise as they
@@ -26,7 +26,7 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
     const { name, decompressor } = compression;
     if (decompressor === 'zip' || decompressor === 'none') throw unreadableError(compression);
     if (decompressor === 'skip') {
-      const { afterSkippableFrames } = await import('./archives/skippable-frames.js');
+      const { afterSkippableFrames } = await import('./skippable-frames.js');
       const next = await identify(afterSkippableFrames(all));
       if (next.start.length === 0) return;
       if (next.compression?.name !== 'zstd' && next.compression?.name !== 'lz4')
@@ -34,15 +34,15 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
       return yield* unpack(next.compression, next.all);
     }
     if (decompressor === 'zlib') {
-      const { gunzip } = await import('./archives/gzip.js');
+      const { gunzip } = await import('./gzip.js');
       return yield* gunzip(all);
     }
     if (name === 'zstd' && !decompressor.parallel) {
-      const { unzstd } = await import('./archives/zstd.js');
+      const { unzstd } = await import('./zstd.js');
       const decoded = unzstd(all);
       if (decoded) return yield* decoded;
     }
-    const { throughProgram } = await import('./archives/program.js');
+    const { throughProgram } = await import('./program.js');
     const checked = await withEndsChecked(name, all);
     return yield* throughProgram({ name, programs: decompressor, guard, onStart }, checked);
   }
@@ -80,8 +80,8 @@ async function identify(chunks: AsyncIterable<Buffer>): Promise<Identified> {
 
 /** Some programs take a damaged later stream for trailing garbage: they drop all the rest, and exit 0. */
 async function withEndsChecked(name: string, packed: AsyncIterable<Buffer>): Promise<AsyncIterable<Buffer>> {
-  if (name === 'bzip2') return (await import('./archives/bzip2-ends.js')).withStreamEndsChecked(packed);
-  if (name === 'lz4') return (await import('./archives/lz4-frames.js')).withFramesChecked(packed);
+  if (name === 'bzip2') return (await import('./bzip2-ends.js')).withStreamEndsChecked(packed);
+  if (name === 'lz4') return (await import('./lz4-frames.js')).withFramesChecked(packed);
   return packed;
 }
 

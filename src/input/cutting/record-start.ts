@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
-import { reasonOf, usageError } from '../model/errors.js';
-import type { Format } from '../model/format.js';
-import type { StartTest } from '../records/grouper.js';
+import { reasonOf, usageError } from '../../model/errors.js';
+import type { Format } from '../../model/format.js';
+import type { StartTest } from '../../records/grouper.js';
 
 /** With the limit on the bytes that are matched, this bounds the time that one line can take. */
 const INSTRUCTIONS_MAX = 2000;

@@ -1,6 +1,6 @@
-import { MiB } from '../model/limits.js';
-import { BLOCK_BYTES, BlockFile } from '../posix/files/block-file.js';
-import { openMemoryFile } from '../posix/files/memory-file.js';
+import { MiB } from '../../model/limits.js';
+import { BLOCK_BYTES, BlockFile } from '../../posix/files/block-file.js';
+import { openMemoryFile } from '../../posix/files/memory-file.js';
 
 /** The most memory that all streams hold together, and the share of the free memory that they may take. */
 const MEMORY_BYTES_MAX = 256 * MiB;

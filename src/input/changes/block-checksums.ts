@@ -1,7 +1,7 @@
-import { KiB, MiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
-import { steadyMs } from '../model/time.js';
-import { readAt } from '../posix/descriptor.js';
+import { KiB, MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import { steadyMs } from '../../model/time.js';
+import { readAt } from '../../posix/descriptor.js';
 
 const BLOCK_BYTES = 256 * KiB;
 /** How much is read in one turn of the event loop. */

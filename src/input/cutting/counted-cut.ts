@@ -1,9 +1,9 @@
-import { KiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
-import { nextTurn } from '../model/time.js';
-import { scannerFor } from '../records/formats.js';
-import { boundariesIn } from '../records/scanner.js';
-import type { Input } from './input.js';
+import { KiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import { nextTurn } from '../../model/time.js';
+import { scannerFor } from '../../records/formats.js';
+import { boundariesIn } from '../../records/scanner.js';
+import type { Input } from '../input.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
 const FIRST_READ_BYTES = 4 * KiB;

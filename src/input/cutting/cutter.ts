@@ -1,10 +1,10 @@
-import type { Format } from '../model/format.js';
-import { KiB, MiB } from '../model/limits.js';
-import type { Source } from '../model/source.js';
-import { nextTurn } from '../model/time.js';
-import { cutScannerFor, descriptorOf } from '../records/formats.js';
-import type { Scanner } from '../records/scanner.js';
-import { lastAtOrBefore } from './search.js';
+import type { Format } from '../../model/format.js';
+import { KiB, MiB } from '../../model/limits.js';
+import type { Source } from '../../model/source.js';
+import { nextTurn } from '../../model/time.js';
+import { cutScannerFor, descriptorOf } from '../../records/formats.js';
+import type { Scanner } from '../../records/scanner.js';
+import { lastAtOrBefore } from '../search.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
 /** Checkpoints lie about this far apart, which bounds the scan from one to a cut. */

@@ -1,9 +1,9 @@
-import type { Format, Grouping } from '../model/format.js';
-import { KiB, MiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
-import type { Source } from '../model/source.js';
-import { cutScannerFor, terminatorOf } from '../records/formats.js';
-import { Grouper, type Standing, type StartTest } from '../records/grouper.js';
+import type { Format, Grouping } from '../../model/format.js';
+import { KiB, MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import type { Source } from '../../model/source.js';
+import { cutScannerFor, terminatorOf } from '../../records/formats.js';
+import { Grouper, type Standing, type StartTest } from '../../records/grouper.js';
 import type { Boundaries, Cutter } from './cutter.js';
 import { startTestOf } from './record-start.js';
 import { walkRecords } from './walk.js';

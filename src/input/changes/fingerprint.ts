@@ -1,6 +1,6 @@
 import { closeSync, openSync, statSync, type BigIntStats } from 'node:fs';
-import type { FileState } from '../model/file-state.js';
-import { readAt } from '../posix/descriptor.js';
+import type { FileState } from '../../model/file-state.js';
+import { readAt } from '../../posix/descriptor.js';
 
 const SAMPLES = 16;
 const SAMPLE_BYTES = 1024;

@@ -1,11 +1,11 @@
 import { fstatSync, readlinkSync } from 'node:fs';
-import { GangsawError } from '../model/errors.js';
-import { wasWritten, type FileState } from '../model/file-state.js';
-import { MiB } from '../model/limits.js';
-import { lengthOf, type Range } from '../model/range.js';
-import { nextTurn } from '../model/time.js';
-import { formatCount } from '../model/units.js';
-import { WriteWatch } from '../posix/files/write-watch.js';
+import { GangsawError } from '../../model/errors.js';
+import { wasWritten, type FileState } from '../../model/file-state.js';
+import { MiB } from '../../model/limits.js';
+import { lengthOf, type Range } from '../../model/range.js';
+import { nextTurn } from '../../model/time.js';
+import { formatCount } from '../../model/units.js';
+import { WriteWatch } from '../../posix/files/write-watch.js';
 import { BlockChecksums, STEP_BYTES } from './block-checksums.js';
 import { sampleOf, stateOf } from './fingerprint.js';
 

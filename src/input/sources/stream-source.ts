@@ -1,7 +1,7 @@
-import { invariant } from '../model/invariant.js';
-import { MiB } from '../model/limits.js';
-import { Queue } from '../model/queue.js';
-import type { Range } from '../model/range.js';
+import { invariant } from '../../model/invariant.js';
+import { MiB } from '../../model/limits.js';
+import { Queue } from '../../model/queue.js';
+import type { Range } from '../../model/range.js';
 import type {
   Extent,
   InputPart,
@@ -9,13 +9,13 @@ import type {
   Source,
   SourceDescription,
   SourceIdentity,
-} from '../model/source.js';
-import { BLOCK_BYTES, type BlockFile } from '../posix/files/block-file.js';
-import { countNewlines } from '../records/newlines.js';
+} from '../../model/source.js';
+import { BLOCK_BYTES, type BlockFile } from '../../posix/files/block-file.js';
+import { countNewlines } from '../../records/newlines.js';
 import { allocateBlock, freeBlock, type StoredBlock } from './block-store.js';
 import { NO_IDENTITY } from './fixed-size-source.js';
 import type { Producer } from './producer.js';
-import { readIntoSync, readRangeSync } from './read.js';
+import { readIntoSync, readRangeSync } from '../read.js';
 
 /** How far past the last byte asked for the producer is read. */
 const READ_AHEAD_BYTES = 16 * MiB;

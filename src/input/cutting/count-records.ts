@@ -1,8 +1,8 @@
-import { KiB } from '../model/limits.js';
-import type { Range } from '../model/range.js';
-import type { Source } from '../model/source.js';
-import { nextTurn } from '../model/time.js';
-import { boundariesIn, type Scanner } from '../records/scanner.js';
+import { KiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
+import type { Source } from '../../model/source.js';
+import { nextTurn } from '../../model/time.js';
+import { boundariesIn, type Scanner } from '../../records/scanner.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
 const FIRST_READ_BYTES = 16 * KiB;

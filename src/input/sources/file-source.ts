@@ -1,9 +1,9 @@
 import { closeSync } from 'node:fs';
-import type { Range } from '../model/range.js';
-import type { Extent, SourceDescription, SourceIdentity } from '../model/source.js';
-import type { ChangeCheck } from './change-check.js';
+import type { Range } from '../../model/range.js';
+import type { Extent, SourceDescription, SourceIdentity } from '../../model/source.js';
+import type { ChangeCheck } from '../changes/change-check.js';
 import { FixedSizeSource } from './fixed-size-source.js';
-import { readIntoSync } from './read.js';
+import { readIntoSync } from '../read.js';
 
 export interface FileOrigin {
   readonly description: SourceDescription;

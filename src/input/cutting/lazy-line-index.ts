@@ -1,6 +1,6 @@
-import type { LineIndex, Source } from '../model/source.js';
-import { nextTurn } from '../model/time.js';
-import { countNewlines } from '../records/newlines.js';
+import type { LineIndex, Source } from '../../model/source.js';
+import { nextTurn } from '../../model/time.js';
+import { countNewlines } from '../../records/newlines.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
 /**

@@ -1,10 +1,10 @@
-import type { Source, SourceDescription } from '../model/source.js';
-import { isSelfPacked, isZippedDocument } from '../records/binary.js';
-import { inputName } from '../model/stdin.js';
-import { isUrl, publicPath } from '../model/url.js';
-import { compressionOf, unmarkedCompressionOf } from '../records/compressions.js';
-import { descriptorNamed, type RecordOptions } from '../records/formats.js';
-import { decompressed, unreadableError } from './decompress.js';
+import type { Source, SourceDescription } from '../../model/source.js';
+import { isSelfPacked, isZippedDocument } from '../../records/binary.js';
+import { inputName } from '../../model/stdin.js';
+import { isUrl, publicPath } from '../../model/url.js';
+import { compressionOf, unmarkedCompressionOf } from '../../records/compressions.js';
+import { descriptorNamed, type RecordOptions } from '../../records/formats.js';
+import { decompressed, unreadableError } from '../archives/decompress.js';
 import { openPath } from './open-path.js';
 import { producerOfRange } from './producer.js';
 import type { SourceResources, StoredInput, StoredRanges } from './stored-input.js';
@@ -34,7 +34,7 @@ export async function openStored(
   resources: SourceResources,
 ): Promise<StoredInput> {
   if (description.kind === 'path') return openPath(description);
-  const { openUrl } = await import('./http/open-url.js');
+  const { openUrl } = await import('../http/open-url.js');
   return openUrl(description, resources);
 }
 
@@ -63,7 +63,7 @@ export async function isZip({ source, start }: StoredRanges): Promise<boolean> {
   const compression = compressionOf(start);
   if (typeof compression !== 'string') return compression.decompressor === 'zip';
   if (!/\.zip$/i.test(storedNameOf(source))) return false;
-  const { endsAsZip } = await import('./archives/zip-directory.js');
+  const { endsAsZip } = await import('../archives/zip-directory.js');
   return endsAsZip(source);
 }
 
@@ -76,7 +76,7 @@ async function unpacked(stored: StoredRanges, resources: SourceResources): Promi
   const name = storedNameOf(source);
   if (await isZip(stored)) {
     if (isZippedDocument(name)) return source;
-    const { openOnlyMember } = await import('./archives/zip.js');
+    const { openOnlyMember } = await import('../archives/zip.js');
     return openOnlyMember(source, resources);
   }
   const compression = compressionOf(start);
@@ -88,7 +88,7 @@ async function unpacked(stored: StoredRanges, resources: SourceResources): Promi
   if (await isSelfPacked(start)) return source;
   // A BGZF index takes a small read for each block, which only a local file makes cheap.
   if (compression.decompressor === 'zlib' && source.locate) {
-    const { BgzfSource } = await import('./archives/bgzf-source.js');
+    const { BgzfSource } = await import('../archives/bgzf-source.js');
     const bgzf = await BgzfSource.open(source, start);
     if (bgzf) return bgzf;
   }
