@@ -1,4 +1,4 @@
-import { describeReason } from '../commands/reasons.js';
+import { describeReason } from '../commands/wording/reasons.js';
 import { mergeTrialOf } from '../commands/split-plan.js';
 import { describeSource, openSource } from '../input/sources/open-source.js';
 import { InputSampler } from '../input/sampler.js';

@@ -1,5 +1,5 @@
-import { adviceOn } from '../commands/verdict-advice.js';
-import { describeVerdict, excerptsOf } from '../commands/verdict-text.js';
+import { adviceOn } from '../commands/wording/verdict-advice.js';
+import { describeVerdict, excerptsOf } from '../commands/wording/verdict-text.js';
 import { shellQuote } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
 import type { Difference, Objection, Splits } from '../model/verdict.js';

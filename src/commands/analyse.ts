@@ -1,7 +1,7 @@
 import type { InstalledPrograms } from '../model/programs.js';
-import { originsOf, weakestOf, type Origin } from './origin.js';
+import { originsOf, weakestOf, type Origin } from './programs/origin.js';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
-import { shellScriptOf } from './shell-call.js';
+import { shellScriptOf } from './shell/shell-call.js';
 import { callOf, operandIndexesOf, splittingOf, stageOf, withOrigin } from './stage.js';
 
 const BASH = ['bash', '-c'];
@@ -16,7 +16,7 @@ export async function analyseCommand(
 ): Promise<CommandAnalysis> {
   const script = shellScriptOf(argv);
   if (script === undefined) return analyseLoneCommand(argv, programs);
-  const { analyseScript } = await import('./script.js');
+  const { analyseScript } = await import('./shell/script.js');
   const shell = argv.slice(0, argv.indexOf(script));
   return analyseScript(script, shell, programs);
 }

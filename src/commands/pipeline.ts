@@ -1,4 +1,4 @@
-import type { HeaderHazard, Veto } from './reasons.js';
+import type { HeaderHazard, Veto } from './wording/reasons.js';
 import type { Numbering, RecordKind } from './splitting.js';
 import { splittingOf, type Stage } from './stage.js';
 

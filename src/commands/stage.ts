@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
 import { isStdin } from '../model/stdin.js';
 import { shellQuote } from '../model/text.js';
-import { parseArguments, valuesOf, type Arguments } from './arguments.js';
-import type { Origin } from './origin.js';
-import type { Objection, Veto } from './reasons.js';
+import { parseArguments, valuesOf, type Arguments } from './programs/arguments.js';
+import type { Origin } from './programs/origin.js';
+import type { Objection, Veto } from './wording/reasons.js';
 import type { Splitting } from './splitting.js';
 import { rowOf } from './table/index.js';
 import { isSplittable, type SplittableRow, type Traits } from './table/row.js';
-import { programIndexOf } from './wrappers.js';
+import { programIndexOf } from './programs/wrappers.js';
 
 /** What the table says of one stage, taken by itself. */
 export type Verdict =

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
-import { namedFilesOf } from '../commands/named-files.js';
-import { shellScriptOf } from '../commands/shell-call.js';
+import { namedFilesOf } from '../commands/programs/named-files.js';
+import { shellScriptOf } from '../commands/shell/shell-call.js';
 import { sampleOf, versionOf } from '../input/changes/fingerprint.js';
 import { explain, isShortage } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
@@ -97,7 +97,7 @@ class Search {
 
   /** `file` is where the script lies, if it is not on a command line. */
   async script(text: string, startDirectory: string, file?: string): Promise<void> {
-    const { stepsOf } = await import('../commands/script-steps.js');
+    const { stepsOf } = await import('../commands/shell/script-steps.js');
     const { commands, written } = stepsOf(text, file);
     let directory = startDirectory;
     const directories = new Set([directory]);

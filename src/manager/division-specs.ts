@@ -1,7 +1,7 @@
 import { analyseCommand } from '../commands/analyse.js';
 import { divisionsOf, type Division } from '../commands/division/divide.js';
 import type { CommandAnalysis, PlainPipeline } from '../commands/pipeline.js';
-import { shellCallOf } from '../commands/shell-call.js';
+import { shellCallOf } from '../commands/shell/shell-call.js';
 import { planSplit, type SplitRequest } from '../commands/split-plan.js';
 import type { FilterWorker } from '../model/worker.js';
 import { SerialMerge } from '../output/merges/serial.js';

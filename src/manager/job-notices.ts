@@ -1,4 +1,4 @@
-import { describeLastingEffect } from '../commands/verdict-text.js';
+import { describeLastingEffect } from '../commands/wording/verdict-text.js';
 import type { Input } from '../input/input.js';
 import { STATUS } from '../model/errors.js';
 import type { Notice } from '../model/events.js';

@@ -1,5 +1,5 @@
 // Notices for a command that gives one answer for all of its input, such as a count or a sorted list.
-import { describeReason, type Veto } from '../commands/reasons.js';
+import { describeReason, type Veto } from '../commands/wording/reasons.js';
 import type { SplitPlan } from '../commands/split-plan.js';
 import type { CommandSpec } from './command-spec.js';
 import type { Context } from './context.js';

@@ -1,6 +1,6 @@
-import { readPathsOf, type ReadPath } from '../commands/read-paths.js';
-import { shellCallOf } from '../commands/shell-call.js';
-import { applyEdits, inserting, replacing } from '../commands/text-edits.js';
+import { readPathsOf, type ReadPath } from '../commands/programs/read-paths.js';
+import { shellCallOf } from '../commands/shell/shell-call.js';
+import { applyEdits, inserting, replacing } from '../commands/shell/text-edits.js';
 import type { PipeCopies } from '../input/pipe-copies.js';
 import type { Program } from '../model/worker.js';
 import { mayRunShellScript, readScript } from '../workers/shell-scripts.js';
@@ -54,7 +54,7 @@ async function scriptWordsWithCopies(
   copyOf: CopyOf,
 ): Promise<{ index: number; words: readonly string[] } | undefined> {
   if (!mayRunShellScript(argv)) return undefined;
-  const { inlinedFileOf } = await import('../commands/inlined-file.js');
+  const { inlinedFileOf } = await import('../commands/shell/inlined-file.js');
   const inlined = inlinedFileOf(argv, readScript);
   const inlineArgv = inlined?.argv ?? argv;
   const call = shellCallOf(inlineArgv);
@@ -74,7 +74,7 @@ async function scriptWithCopies(
   file: string | undefined,
   copyOf: CopyOf,
 ): Promise<string | undefined> {
-  const { scriptPathsOf } = await import('../commands/script-paths.js');
+  const { scriptPathsOf } = await import('../commands/shell/script-paths.js');
   const { paths, descriptors } = scriptPathsOf(script, file);
   const openings = descriptors.map(async (fd) => {
     const copy = await copyOf({ path: `/dev/fd/${fd}`, isSurelyRead: true });

@@ -1,4 +1,4 @@
-import { describeVerdict } from '../commands/verdict-text.js';
+import { describeVerdict } from '../commands/wording/verdict-text.js';
 import type { CommandSpec } from '../manager/command-spec.js';
 import type { JobHost } from '../manager/job-host.js';
 import { sampleRunner } from '../manager/trial/sample-jobs.js';

@@ -1,9 +1,9 @@
 import t from 'tap';
-import { parseArguments, valuesOf } from '../../dist/lib/src/commands/arguments.js';
-import { namedFilesOf } from '../../dist/lib/src/commands/named-files.js';
-import { readPathsOf } from '../../dist/lib/src/commands/read-paths.js';
-import { shellScriptOf } from '../../dist/lib/src/commands/shell-call.js';
-import { programIndexOf } from '../../dist/lib/src/commands/wrappers.js';
+import { parseArguments, valuesOf } from '../../dist/lib/src/commands/programs/arguments.js';
+import { namedFilesOf } from '../../dist/lib/src/commands/programs/named-files.js';
+import { readPathsOf } from '../../dist/lib/src/commands/programs/read-paths.js';
+import { shellScriptOf } from '../../dist/lib/src/commands/shell/shell-call.js';
+import { programIndexOf } from '../../dist/lib/src/commands/programs/wrappers.js';
 
 const words = (line) => line.split(' ');
 

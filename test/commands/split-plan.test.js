@@ -1,6 +1,6 @@
 import t from 'tap';
 import { analyseCommand } from '../../dist/lib/src/commands/analyse.js';
-import { describeReason } from '../../dist/lib/src/commands/reasons.js';
+import { describeReason } from '../../dist/lib/src/commands/wording/reasons.js';
 import { planSplit } from '../../dist/lib/src/commands/split-plan.js';
 
 const LINES = {

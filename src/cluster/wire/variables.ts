@@ -1,5 +1,5 @@
 // Which of the client's variables its workers get on an agent.
-import { shellScriptOf } from '../../commands/shell-call.js';
+import { shellScriptOf } from '../../commands/shell/shell-call.js';
 import { usageError } from '../../model/errors.js';
 
 type Variables = Record<string, string>;

@@ -1,4 +1,4 @@
-import type { Objection } from '../reasons.js';
+import type { Objection } from '../wording/reasons.js';
 import { TokenIndex } from './token-index.js';
 import { STATEMENT_BOUNDARIES, tokenize } from './tokens.js';
 import { findStatefulVariable } from './variables.js';

@@ -1,8 +1,8 @@
 import { parse, type CommandNode, type PipelineNode } from 'unbash';
 import { CHECK_REPORTS_FD, RULES, type Rule } from '../../model/check-reports.js';
 import { KiB } from '../../model/limits.js';
-import { commandsOf, pipelinesOf, wordsOf } from '../syntax.js';
-import { applyEdits, inserting, type Edit } from '../text-edits.js';
+import { commandsOf, pipelinesOf, wordsOf } from '../shell/syntax.js';
+import { applyEdits, inserting, type Edit } from '../shell/text-edits.js';
 import { topLevelRules } from './top-level-rules.js';
 
 /** Linux refuses a longer argument. */

@@ -1,7 +1,7 @@
 import { parse, type CommandNode, type ParsedScript, type PipelineNode } from 'unbash';
 import type { Rule } from '../../model/check-reports.js';
-import { stageOfNode } from '../script.js';
-import { commandsOf, pipelinesOf, wordsOf } from '../syntax.js';
+import { stageOfNode } from '../shell/script.js';
+import { commandsOf, pipelinesOf, wordsOf } from '../shell/syntax.js';
 
 /** Shell builtins whose status is an answer and not a failure. */
 const TESTS = new Set(['[', 'test', 'read', 'let', 'wait']);

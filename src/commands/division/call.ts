@@ -1,6 +1,6 @@
 import { shellQuote } from '../../model/text.js';
 import { isStdin } from '../../model/stdin.js';
-import { parseArguments, type Arguments } from '../arguments.js';
+import { parseArguments, type Arguments } from '../programs/arguments.js';
 import type { Call } from '../stage.js';
 
 /** Shell text that runs a tool which gangsaw adds to a script: the system's, whatever the user so names. */

@@ -1,5 +1,5 @@
 import type { TableMerge } from '../pipeline.js';
-import { describeReason } from '../reasons.js';
+import { describeReason } from '../wording/reasons.js';
 import { splittingOf, type Stage } from '../stage.js';
 import type { Division } from './divide.js';
 

@@ -1,4 +1,4 @@
-import type { Objection } from '../reasons.js';
+import type { Objection } from '../wording/reasons.js';
 import { MATCH_ONCE, tokenize } from './tokens.js';
 import { findCarriedVariable } from './variables.js';
 

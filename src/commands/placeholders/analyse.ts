@@ -1,7 +1,7 @@
 import type { InstalledPrograms } from '../../model/programs.js';
 import { analyseCommand } from '../analyse.js';
 import type { CommandAnalysis } from '../pipeline.js';
-import { shellScriptOf } from '../shell-call.js';
+import { shellScriptOf } from '../shell/shell-call.js';
 import { compoundStage } from '../stage.js';
 import type { CommandWithFiles } from './replace.js';
 

@@ -8,9 +8,9 @@ import {
   markerOf,
   type WorkFiles,
 } from '../../model/work-files.js';
-import { shellCallOf } from '../shell-call.js';
-import { descendantsOf, expands, textOf, wordNodesOf, wordsOf } from '../syntax.js';
-import { applyEdits, replacing } from '../text-edits.js';
+import { shellCallOf } from '../shell/shell-call.js';
+import { descendantsOf, expands, textOf, wordNodesOf, wordsOf } from '../shell/syntax.js';
+import { applyEdits, replacing } from '../shell/text-edits.js';
 import { placeholderIn, type Placeholder } from './placeholder.js';
 import { programIndexesOf } from './program-words.js';
 

@@ -1,8 +1,8 @@
 import { normalize } from 'node:path';
 import { parse } from 'unbash';
 import { shellQuote } from '../../model/text.js';
-import { descendantsOf, expands } from '../syntax.js';
-import { applyEdits, replacing } from '../text-edits.js';
+import { descendantsOf, expands } from '../shell/syntax.js';
+import { applyEdits, replacing } from '../shell/text-edits.js';
 
 /**
  * The command as it would follow gangsaw's options, with `{out:FILE}` in each word that names one of these

@@ -1,6 +1,6 @@
-import { valuesOf, type Arguments } from '../arguments.js';
+import { valuesOf, type Arguments } from '../programs/arguments.js';
 import { findAwkObjection } from '../awk/objection.js';
-import type { Objection } from '../reasons.js';
+import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
 import { EXPANSION_IN_CODE, type Family } from './row.js';
 

@@ -1,4 +1,4 @@
-import { DIGIT_OPTIONS } from '../arguments.js';
+import { DIGIT_OPTIONS } from '../programs/arguments.js';
 import type { Family, SplittableRow } from './row.js';
 
 /** These formats allow joined members, so the works' outputs unpack to what the serial run's does. */

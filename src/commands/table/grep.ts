@@ -1,6 +1,6 @@
 import { isStdin } from '../../model/stdin.js';
-import { has, valuesOf, type Arguments } from '../arguments.js';
-import type { Objection } from '../reasons.js';
+import { has, valuesOf, type Arguments } from '../programs/arguments.js';
+import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
 import { lineByLine, linesOrNuls, type Family, type SplittableRow } from './row.js';
 

@@ -1,5 +1,5 @@
-import { has, parseArguments, type Arguments } from '../arguments.js';
-import type { Objection } from '../reasons.js';
+import { has, parseArguments, type Arguments } from '../programs/arguments.js';
+import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
 import { EXPANSION_IN_CODE, type Family } from './row.js';
 

@@ -1,5 +1,5 @@
-import { has, type Arguments } from '../arguments.js';
-import type { Objection } from '../reasons.js';
+import { has, type Arguments } from '../programs/arguments.js';
+import type { Objection } from '../wording/reasons.js';
 import type { RecordKind, Splitting } from '../splitting.js';
 
 /** What holds for every use of a command, whether or not that use can be split. */

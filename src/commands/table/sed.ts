@@ -1,5 +1,5 @@
-import { has, valuesOf, type Arguments } from '../arguments.js';
-import type { Objection } from '../reasons.js';
+import { has, valuesOf, type Arguments } from '../programs/arguments.js';
+import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
 import { lineByLine, type Family } from './row.js';
 

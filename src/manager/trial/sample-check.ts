@@ -1,4 +1,4 @@
-import { excerptsOf } from '../../commands/verdict-text.js';
+import { excerptsOf } from '../../commands/wording/verdict-text.js';
 import { GangsawError } from '../../model/errors.js';
 import type { Range } from '../../model/range.js';
 import type { OutputCheck } from '../../output/output-check.js';

@@ -1,4 +1,4 @@
-import { describeVerdict } from '../../commands/verdict-text.js';
+import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { EventBody, JobId } from '../../model/events.js';
 import { steadyMs } from '../../model/time.js';
 import type { Finding } from '../../trial/trial.js';

@@ -1,5 +1,5 @@
 import type { TrialRequest } from '../../commands/split-plan.js';
-import { describeVerdict } from '../../commands/verdict-text.js';
+import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { JobId, Notice } from '../../model/events.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';

@@ -1,5 +1,5 @@
-import { differingExcerpts, excerpt } from '../model/text.js';
-import { formatCount, plural } from '../model/units.js';
+import { differingExcerpts, excerpt } from '../../model/text.js';
+import { formatCount, plural } from '../../model/units.js';
 import type {
   Difference,
   LastingEffect,
@@ -8,7 +8,7 @@ import type {
   Splits,
   TrialLimit,
   Verdict,
-} from '../model/verdict.js';
+} from '../../model/verdict.js';
 
 const OVER_LIMIT: Record<TrialLimit, string> = {
   time: 'takes too long over a sample',

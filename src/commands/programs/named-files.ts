@@ -1,5 +1,5 @@
-import { rowOf } from './table/index.js';
-import type { Traits } from './table/row.js';
+import { rowOf } from '../table/index.js';
+import type { Traits } from '../table/row.js';
 import { programIndexOf } from './wrappers.js';
 
 /** What one command line plainly says about files. Any of the names may turn out to be no file. */

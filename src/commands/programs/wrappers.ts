@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { DEFAULT_SEARCH_PATH } from '../model/programs.js';
+import { DEFAULT_SEARCH_PATH } from '../../model/programs.js';
 import { DIGIT_OPTIONS, has, parseArguments, valuesOf, type Arguments } from './arguments.js';
 
 /** A command that runs the rest of its arguments as another command. */

@@ -1,10 +1,10 @@
 // The table knows commands by their names. This finds out whether a name stands for the program it means.
 import { basename } from 'node:path';
-import type { InstalledPrograms, ProgramFile } from '../model/programs.js';
-import { shellQuote } from '../model/text.js';
+import type { InstalledPrograms, ProgramFile } from '../../model/programs.js';
+import { shellQuote } from '../../model/text.js';
 import { filesOf, type Lookup, type Scope } from './lookup.js';
-import { rowOf } from './table/index.js';
-import { GREP_SCRIPTS, MARKS, OPTION_VARIABLES } from './table/marks.js';
+import { rowOf } from '../table/index.js';
+import { GREP_SCRIPTS, MARKS, OPTION_VARIABLES } from '../table/marks.js';
 import { programIndexOf, wrappersOf } from './wrappers.js';
 
 /** Whose program a stage runs. */

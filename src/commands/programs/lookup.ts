@@ -1,7 +1,7 @@
 // Finds the file that a name in a command leads to.
 import { isAbsolute } from 'node:path';
-import type { InstalledPrograms } from '../model/programs.js';
-import { shellQuote } from '../model/text.js';
+import type { InstalledPrograms } from '../../model/programs.js';
+import { shellQuote } from '../../model/text.js';
 
 /** A shell that reads no start-up file but the one in BASH_ENV, with options that do not change that. */
 const PLAIN_SHELL = /^(\S*\/)?(ba|da)?sh( -[ceEux]*o \w+| -[ceEux]+)*$/;

@@ -1,6 +1,6 @@
 // Following advice from here gives the serial answer, or leads to another trial. --split is named only where
 // there is no evidence against it, and then with the condition that makes it right.
-import { yieldsToWorkers, type NoVerdict, type Objection } from '../model/verdict.js';
+import { yieldsToWorkers, type NoVerdict, type Objection } from '../../model/verdict.js';
 
 const ON_NEIGHBOURS =
   'if it only needs neighbouring records together, give --group-by, --record-start or --lines-per-record';

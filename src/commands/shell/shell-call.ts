@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { parseArguments } from './arguments.js';
-import { programIndexOf } from './wrappers.js';
+import { parseArguments } from '../programs/arguments.js';
+import { programIndexOf } from '../programs/wrappers.js';
 
 const SHELLS = ['sh', 'bash', 'dash', 'ash', 'ksh', 'zsh'];
 const SHELL_OPTIONS = '-c -e -E -u -x -l -f -o= --norc --noprofile --posix';

@@ -1,5 +1,5 @@
-import type { NoVerdict, Objection as TrialObjection } from '../model/verdict.js';
-import type { RecordKind } from './splitting.js';
+import type { NoVerdict, Objection as TrialObjection } from '../../model/verdict.js';
+import type { RecordKind } from '../splitting.js';
 import { adviceOn } from './verdict-advice.js';
 import { describeVerdict } from './verdict-text.js';
 

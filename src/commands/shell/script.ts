@@ -9,11 +9,11 @@ import {
   type Redirection,
   type SyntaxNode,
 } from 'unbash';
-import type { InstalledPrograms } from '../model/programs.js';
-import { originsOf, type Origin, type SimpleCommand } from './origin.js';
-import { analysePipeline, type CommandAnalysis } from './pipeline.js';
+import type { InstalledPrograms } from '../../model/programs.js';
+import { originsOf, type Origin, type SimpleCommand } from '../programs/origin.js';
+import { analysePipeline, type CommandAnalysis } from '../pipeline.js';
 import { preambleOf } from './preamble.js';
-import type { Veto } from './reasons.js';
+import type { Veto } from '../wording/reasons.js';
 import { shellScriptOf } from './shell-call.js';
 import {
   callOf,
@@ -24,7 +24,7 @@ import {
   unvouched,
   withOrigin,
   type Stage,
-} from './stage.js';
+} from '../stage.js';
 import {
   commandsOf,
   descendantsOf,
@@ -37,7 +37,7 @@ import {
   wordsOf,
 } from './syntax.js';
 import { applyEdits, replacing } from './text-edits.js';
-import { wrappersOf } from './wrappers.js';
+import { wrappersOf } from '../programs/wrappers.js';
 
 /** A command in a loop is taken to run for one record at a time, so loops are not searched for vetoes. */
 const LOOPS = new Set(['While', 'For', 'ArithmeticFor', 'Select']);
