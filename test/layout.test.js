@@ -24,7 +24,7 @@ const ORDER = [
 const SOLE_IMPORTERS = { koffi: 'posix', bullmq: 'cluster', ioredis: 'cluster' };
 
 /** Features reach the engine through `JobHost` and `Manager` alone. */
-const ENGINE_INSIDES = /^src\/manager\/(engine|context|.*-driver)\.ts$/;
+const ENGINE_INSIDES = /^src\/manager\/engine\/(engine|context|.*-driver)\.ts$/;
 
 const COLUMNS_MAX = 110;
 

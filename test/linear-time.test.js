@@ -52,10 +52,10 @@ const CASES = {
     /perl/,
   ],
   'a pipeline of many stages': [
-    'manager/command-spec',
+    'manager/command/command-spec',
     `await m.commandSpecOf({ script: 'sed p | '.repeat(1e4) + 'sort' }).then(async (whole) => {
       const { analysis } = whole.splitRequest.command;
-      const { specsToTry } = await import('${ROOT}dist/lib/src/manager/division-specs.js');
+      const { specsToTry } = await import('${ROOT}dist/lib/src/manager/command/division-specs.js');
       const specs = await specsToTry({ whole, analysis, pipeline: analysis.pipeline, options: {} });
       return specs[0].division.leading.length;
     })`,

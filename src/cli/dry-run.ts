@@ -1,5 +1,5 @@
 import { planOfDivision, planOfWhole, type StagePlan } from '../commands/division/describe.js';
-import { commandSpecOf } from '../manager/command-spec.js';
+import { commandSpecOf } from '../manager/command/command-spec.js';
 import type { Job } from '../manager/job.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';

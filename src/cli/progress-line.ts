@@ -1,4 +1,4 @@
-import type { RunProgress } from '../manager/progress.js';
+import type { RunProgress } from '../manager/engine/progress.js';
 import { formatCount, formatDuration, formatSize, plural } from '../model/units.js';
 
 const BAR_COLUMNS = { min: 8, max: 24, step: 4 };

@@ -1,4 +1,4 @@
-import type { RunProgress } from '../manager/progress.js';
+import type { RunProgress } from '../manager/engine/progress.js';
 import type { Notice } from '../model/events.js';
 import { printable } from '../model/text.js';
 import { steadyMs } from '../model/time.js';

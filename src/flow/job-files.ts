@@ -1,6 +1,11 @@
 import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
-import { commandFilesOf, digestsOf, type CommandFile, type Runnable } from '../manager/command-files.js';
-import { workersLocale } from '../manager/output-options.js';
+import {
+  commandFilesOf,
+  digestsOf,
+  type CommandFile,
+  type Runnable,
+} from '../manager/command/command-files.js';
+import { workersLocale } from '../manager/setup/output-options.js';
 import { isStdin } from '../model/stdin.js';
 import { isUrl, publicPath } from '../model/url.js';
 import { cutFilesOf, filesReadBy, type FlowJob } from './classes.js';

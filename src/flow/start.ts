@@ -2,7 +2,7 @@ import { PiecedSource } from '../input/sources/pieced-source.js';
 import type { JobHost } from '../manager/job-host.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { JobOptions } from '../manager/options.js';
-import { commandSpecOf, summaryAsOutputOf } from '../manager/command-spec.js';
+import { commandSpecOf, summaryAsOutputOf } from '../manager/command/command-spec.js';
 import {
   inOrderTo,
   pathInputsOf,

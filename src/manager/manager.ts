@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { GangsawError, usageError } from '../model/errors.js';
 import type { GangsawEvent, Notice } from '../model/events.js';
 import { OutputDirectory } from '../output/directory/output-directory.js';
-import { Engine } from './engine.js';
+import { Engine } from './engine/engine.js';
 import type { JobHost } from './job-host.js';
 import type { Job } from './job.js';
 import {
@@ -12,10 +12,10 @@ import {
   type ManagerOptions,
   type SubmitOptions,
 } from './options.js';
-import type { RunProgress } from './progress.js';
-import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command-spec.js';
+import type { RunProgress } from './engine/progress.js';
+import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command/command-spec.js';
 import { inOrderTo, pathInputsOf, shardOutput, type PathInput, type TaskOutput } from './task.js';
-import { UnreadOutputs } from './unread-outputs.js';
+import { UnreadOutputs } from './engine/unread-outputs.js';
 
 export interface ManagerEvents {
   /** The typed form of --events. */

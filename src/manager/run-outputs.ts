@@ -10,7 +10,7 @@ import { ReadableSink } from '../output/sinks/readable-sink.js';
 import type { Sink } from '../output/sinks/sink.js';
 import type { SpoolStore } from '../output/spool.js';
 import type { Guard } from '../posix/processes/guard.js';
-import type { Announcer } from './announcer.js';
+import type { Announcer } from './messages/announcer.js';
 import type { RunOptions } from './options.js';
 import { pathsReadBy, type FileSettings, type Task, type TaskOutput } from './task.js';
 

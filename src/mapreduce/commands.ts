@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { moduleIdentity, commandSpecOf, type CommandSpec } from '../manager/command-spec.js';
-import { hostOf } from '../manager/module-host.js';
+import { moduleIdentity, commandSpecOf, type CommandSpec } from '../manager/command/command-spec.js';
+import { hostOf } from '../manager/command/module-host.js';
 import { usageError } from '../model/errors.js';
 import { invariant } from '../model/invariant.js';
 import { builtFile } from '../workers/built-file.js';

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
-import { moduleIdentity } from '../manager/command-spec.js';
+import { moduleIdentity } from '../manager/command/command-spec.js';
 import { usageError } from '../model/errors.js';
 
 /** Writes a module that exports each part, which is a function or a module's path. Returns its path. */

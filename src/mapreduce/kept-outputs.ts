@@ -1,5 +1,5 @@
 import { PiecedSource } from '../input/sources/pieced-source.js';
-import type { CommandSpec } from '../manager/command-spec.js';
+import type { CommandSpec } from '../manager/command/command-spec.js';
 import type { Extent, Source } from '../model/source.js';
 import type { Merge, MergeContext } from '../output/merges/merge.js';
 import { Spool, type SpoolStore, type SpoolView } from '../output/spool.js';

@@ -1,7 +1,7 @@
 /** `cat FILE… | MAP | LC_ALL=C sort | REDUCE`, as phases of many jobs. */
 import type { JobHost } from '../manager/job-host.js';
-import type { CommandSpec } from '../manager/command-spec.js';
-import { repeatsHeader } from '../manager/shape.js';
+import type { CommandSpec } from '../manager/command/command-spec.js';
+import { repeatsHeader } from '../manager/setup/shape.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import type { StreamingTask } from '../model/worker.js';

@@ -1,5 +1,5 @@
 import { describeVerdict } from '../commands/wording/verdict-text.js';
-import type { CommandSpec } from '../manager/command-spec.js';
+import type { CommandSpec } from '../manager/command/command-spec.js';
 import type { JobHost } from '../manager/job-host.js';
 import { sampleRunner } from '../manager/trial/sample-jobs.js';
 import { reportedTrial } from '../manager/trial/trial-events.js';

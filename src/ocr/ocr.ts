@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { versionAt } from '../input/changes/fingerprint.js';
 import { StreamSource } from '../input/sources/stream-source.js';
 import type { JobHost } from '../manager/job-host.js';
-import type { CommandSpec } from '../manager/command-spec.js';
+import type { CommandSpec } from '../manager/command/command-spec.js';
 import { inOrderTo } from '../manager/task.js';
 import type { Destination } from '../output/destination.js';
 import { Page } from './page.js';

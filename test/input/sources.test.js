@@ -4,7 +4,7 @@ import { FixedSizeSource } from '../../dist/lib/src/input/sources/fixed-size-sou
 import { Input } from '../../dist/lib/src/input/input.js';
 import { describeSource, openSource } from '../../dist/lib/src/input/sources/open-source.js';
 import { readRange } from '../../dist/lib/src/input/read.js';
-import { commandSpecOf } from '../../dist/lib/src/manager/command-spec.js';
+import { commandSpecOf } from '../../dist/lib/src/manager/command/command-spec.js';
 import { collecting } from '../../dist/lib/src/output/collecting.js';
 import { seq, test } from '../support/sandbox.js';
 

@@ -1,5 +1,5 @@
 import { truncateSync } from 'node:fs';
-import { commandFilesOf, digestOf } from '../../dist/lib/src/manager/command-files.js';
+import { commandFilesOf, digestOf } from '../../dist/lib/src/manager/command/command-files.js';
 import { test } from '../support/sandbox.js';
 
 const FILES = {

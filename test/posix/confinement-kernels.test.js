@@ -95,7 +95,7 @@ test('without seccomp filters, a notice says so', FILES, async (t, box) => {
 /** Ignores SIGHUP, as under nohup, and sends one to a traced child that has yet to make its exec. */
 const HANGS_UP_EARLY = `
 const load = (name) => import('${ROOT}/dist/lib/src/posix/' + name + '.js');
-(await load('nohup')).ignoreSighup();
+(await load('processes/nohup')).ignoreSighup();
 const { pid } = (await load('confinement/confined-spawn')).spawnConfined({
   argv: ['true'],
   env: [],
@@ -104,7 +104,7 @@ const { pid } = (await load('confinement/confined-spawn')).spawnConfined({
   supervisor: { answer: () => ({ kind: 'proceed' }) },
   onCreated: (child) => process.kill(child, 'SIGHUP'),
 });
-(await load('reaper')).whenExited(pid, (exit) => process.exit(exit.code ?? 1));`;
+(await load('processes/reaper')).whenExited(pid, (exit) => process.exit(exit.code ?? 1));`;
 
 test('a signal before a traced exec holds nothing up', { 'early.mjs': HANGS_UP_EARLY }, async (t, box) => {
   const run = await box.sh(`timeout -s KILL 20 ${process.execPath} early.mjs`);

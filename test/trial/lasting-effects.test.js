@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Manager } from 'gangsaw';
 import tap from 'tap';
 import { describeLastingEffect } from '../../dist/lib/src/commands/wording/verdict-text.js';
-import { commandSpecOf } from '../../dist/lib/src/manager/command-spec.js';
+import { commandSpecOf } from '../../dist/lib/src/manager/command/command-spec.js';
 import { collecting } from '../../dist/lib/src/output/collecting.js';
 import { seq, test } from '../support/sandbox.js';
 

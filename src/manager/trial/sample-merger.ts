@@ -2,9 +2,9 @@ import type { Input } from '../../input/input.js';
 import { SumMerge } from '../../output/merges/sum.js';
 import { Spool, type SpoolStore } from '../../output/spool.js';
 import type { PartOutputs, RunSample, SampleMerger } from '../../trial/ports.js';
-import { scriptFilterOf, type CommandSpec } from '../command-spec.js';
-import { stripperFor } from '../job-setup.js';
-import { shapeOf } from '../shape.js';
+import { scriptFilterOf, type CommandSpec } from '../command/command-spec.js';
+import { stripperFor } from '../setup/job-setup.js';
+import { shapeOf } from '../setup/shape.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
 
 const NO_BYTES = Buffer.alloc(0);

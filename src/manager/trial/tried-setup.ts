@@ -8,11 +8,11 @@ import { yieldsToWorkers, type NoVerdict, type Verdict } from '../../model/verdi
 import type { FilterWorker } from '../../model/worker.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
-import type { Context } from '../context.js';
-import { splitSetup, type JobSetup } from '../job-setup.js';
-import { noteAnswerForEachFile, oneWorkReasonOf } from '../one-answer.js';
+import type { Context } from '../engine/context.js';
+import { splitSetup, type JobSetup } from '../setup/job-setup.js';
+import { noteAnswerForEachFile, oneWorkReasonOf } from '../messages/one-answer.js';
 import { bytesOf } from '../options.js';
-import { splitPlanOf } from '../shape.js';
+import { splitPlanOf } from '../setup/shape.js';
 import { inputNameOf, type Task } from '../task.js';
 import { reportForHeader, sampleCheckFor, tryForJob, type TrialSubject } from './job-trial.js';
 import { noteOf, resultOf, type TrialNote, type TrialResult } from './trial-note.js';

@@ -1,0 +1,288 @@
+import { BLAMELESS, type JobId, type WorkFields } from '../../model/events.js';
+import { describeFailure, failureOf } from '../../model/failure.js';
+import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
+import type { Range } from '../../model/range.js';
+import { inputName } from '../../model/stdin.js';
+import type { StreamingReport } from '../../model/worker.js';
+import { Spool } from '../../output/spool.js';
+import type { EffectOf } from '../../plan/effects.js';
+import type { Committed } from '../../plan/facts.js';
+import { LF } from '../../records/scanner.js';
+import type { AttemptStderr } from '../messages/attempt-stderr.js';
+import { findStoppingNul } from './binary-data.js';
+import type { Context } from './context.js';
+import { frameWork, rejectedRecord, starterOf } from './framing.js';
+import type { JobSetup } from '../setup/job-setup.js';
+import { msOf } from '../options.js';
+import type { RehearsalRequest } from './rehearsal.js';
+import { repeatsHeader } from '../setup/shape.js';
+import { inputNameOf, type Task } from '../task.js';
+
+const NO_HEADER = Buffer.alloc(0);
+
+/** The job that an attempt belongs to. */
+export interface AttemptJob {
+  readonly id: JobId;
+  readonly task: Task;
+  readonly setup: JobSetup;
+  /** Unset where the attempt's stderr goes straight to the user. */
+  readonly stderr: AttemptStderr | undefined;
+}
+
+/** Drives one attempt, from the plan's `start` until the plan has said what becomes of its output. */
+export class AttemptDriver {
+  /** The attempt's output. It is this driver's until a commit hands it to the job's output. */
+  readonly #spool: Spool;
+  readonly #context: Context;
+  readonly #job: AttemptJob;
+  readonly #start: EffectOf<'start'>;
+  /** The attempt's range, as it is after any trim. */
+  #range: Range;
+  /** Unset until the runner has been asked. */
+  #attempt: Attempt | undefined;
+  /** Unset until a worker has taken the work. */
+  #worker: Pick<WorkFields, 'pid' | 'agent'> | undefined;
+  #streamingReport: StreamingReport | undefined;
+  /** The whole-file number of the range's first line, where the worker is told it. */
+  #line = 1;
+  /** Where a filter that has failed left its range unread. */
+  #unreadFrom: number | undefined;
+  #hidesFailure = false;
+  #hasEnded = false;
+
+  constructor(context: Context, job: AttemptJob, start: EffectOf<'start'>) {
+    this.#context = context;
+    this.#job = job;
+    this.#start = start;
+    this.#range = start.range;
+    this.#spool = new Spool(context.store, job.setup.spec.outputLimit);
+    this.#run().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
+  }
+
+  get pid(): number | null | undefined {
+    return this.#worker?.pid;
+  }
+
+  progress(): Progress | undefined {
+    return this.#hasEnded ? undefined : this.#attempt?.progress();
+  }
+
+  trim(keepShare: number): void {
+    this.#attempt?.trim?.(keepShare);
+  }
+
+  withdraw(): void {
+    this.#attempt?.withdraw?.();
+  }
+
+  stop(how: 'ask' | 'force'): void {
+    if (this.#attempt) this.#attempt.stop(how);
+    else this.#end({ kind: 'deferred' });
+  }
+
+  /** What a rehearsal needs to know of this attempt, which has failed. */
+  async given(): Promise<Pick<RehearsalRequest, 'request' | 'readTo'>> {
+    const { request } = await frameWork({ ...this.#request(), range: this.#range }, this.#job.setup);
+    return { request, readTo: this.#unreadFrom ?? Math.min(request.range.end, request.source.available) };
+  }
+
+  commit(work: Committed): void {
+    this.#passOnStreamingReport();
+    const fields = this.#eventFields(work);
+    if (fields) this.#context.emit({ event: 'work-done', ...fields });
+    const { input, output } = this.#job.setup;
+    if (this.#hidesFailure && work.end >= input.source.size) output.expectNoMore();
+    output.commit(work, this.#spool);
+  }
+
+  /** Commits the bad record itself, in place of the attempt's output. */
+  async commitRejected(work: Committed): Promise<void> {
+    const { output, input } = this.#job.setup;
+    const record = new Spool(this.#context.store);
+    try {
+      for await (const chunk of rejectedRecord(input, work)) record.append(chunk);
+      record.seal();
+      input.source.drop(work);
+    } catch (error) {
+      record.free();
+      throw error;
+    }
+    output.commit(work, record);
+  }
+
+  /** For the run on the header alone, whose output is what later works' outputs are to lose. */
+  keepAsHeaderOutput(): void {
+    this.#passOnStreamingReport();
+    this.#job.setup.output.setHeaderOutput(this.#spool);
+    this.#spool.free();
+  }
+
+  discard({ range, failure, next, isLastWord }: EffectOf<'discard'>): void {
+    const fields = this.#eventFields(range);
+    const blamelessCause = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
+    const cause = failure ? describeFailure(failure) : blamelessCause;
+    if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
+    if (isLastWord) this.#job.setup.output.keepLastWord(this.#spool);
+    else this.#spool.free();
+  }
+
+  /** For an attempt whose range the job has no more need of. */
+  dropStderr(): void {
+    this.#job.stderr?.drop();
+  }
+
+  async #run(): Promise<void> {
+    const { task, setup, stderr } = this.#job;
+    const { input, spec, runner, shape } = setup;
+    const { attempt, range, probe } = this.#start;
+    const { loop } = this.#context;
+    // A persistent worker is told the work's length first. And a work that waited for a stream on an agent
+    // would hold a slot that the stream's own producer may need.
+    const needsWholeRange = runner.isRemote || (range.end === Infinity && spec.worker.kind === 'persistent');
+    if (needsWholeRange) await input.source.reach(range.end);
+    const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
+    const needsLineCount = this.#numbersLines && range.start > 0;
+    if (needsLineCount) this.#line = await input.lines.at(range.start);
+    const startAttempt = await starterOf(this.#request(), setup);
+    if (this.#hasEnded) return;
+    const requestedMs = loop.nowMs();
+    this.#attempt = startAttempt({
+      started: (pid, agent) => {
+        this.#worker = agent === undefined ? { pid } : { pid, agent };
+        // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
+        const atMs = this.#attempt ? loop.nowMs() : requestedMs;
+        loop.post({ kind: 'started', attempt, atMs, firstRecordEnd });
+        task.sampleListener?.started(() => (this.progress()?.consumed ?? 0) > 0);
+        const fields = this.#eventFields(range);
+        if (fields) this.#context.emit({ event: 'work-started', ...fields });
+      },
+      trimmed: (end) => {
+        this.#range = { start: range.start, end };
+        loop.post({ kind: 'trimmed', attempt, end });
+      },
+      // A message must be heard before its job has ended, which may be within this turn of the event loop.
+      posted: (message) => queueMicrotask(() => task.onMessage?.(message)),
+      stderr: stderr && ((lines) => stderr.write(lines)),
+      ended: (outcome) => this.#end(outcome),
+    });
+  }
+
+  #request(): AttemptRequest {
+    const { task, setup } = this.#job;
+    const { input, spec } = setup;
+    const { number, slot, range, probe } = this.#start;
+    return {
+      slot,
+      attempt: number,
+      worker: (range.start > 0 ? spec.laterWorker : undefined) ?? spec.worker,
+      path: inputNameOf(task),
+      source: input.source,
+      range,
+      header: probe || this.#repeatsHeader ? input.header : NO_HEADER,
+      layout: { format: input.format, headerEnd: input.header.length, contentName: input.source.contentName },
+      line: this.#numbersLines ? this.#line : undefined,
+      timeoutMs: msOf(task.options.timeout),
+      output: this.#spool,
+      boundary: (offset) => this.#boundaryAtOrAfter(offset),
+    };
+  }
+
+  get #numbersLines(): boolean {
+    const { task, setup } = this.#job;
+    return task.options.lineNumbers === true || setup.spec.division?.analysis.merge.kind === 'offset';
+  }
+
+  /** Whether the input's header goes in front of this attempt's range. */
+  get #repeatsHeader(): boolean {
+    const { spec, input } = this.#job.setup;
+    return this.#start.range.start > 0 && repeatsHeader(spec, input);
+  }
+
+  /** The boundary leaves the work at least one record. */
+  #boundaryAtOrAfter(offset: number): Promise<number> {
+    const { input } = this.#job.setup;
+    const { start, end } = this.#start.range;
+    const recordsStart = Math.max(start, input.header.length);
+    return input.cutter.next(start, Math.max(offset, recordsStart + 1), end);
+  }
+
+  #end(outcome: Outcome): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.#job.task.sampleListener?.ended(outcome);
+    this.#job.stderr?.end(this.#range, outcome.kind === 'done');
+    const fail = (error: unknown): void =>
+      this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
+    try {
+      if (outcome.kind !== 'deferred' && this.#worker) this.#verifyInputs();
+      if (outcome.kind === 'failed' && outcome.hasWholeOutput) {
+        this.#unreadFrom = outcome.unreadFrom;
+        this.#spool.seal();
+      }
+      if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
+      this.#streamingReport = outcome.report;
+      this.#hidesFailure = outcome.hiddenStatus !== undefined;
+      this.#spool.seal();
+      const endsMidLine = this.#context.unordered && this.#endsMidLine();
+      const search = this.#endOutputAtNul(outcome.sawBinary === true, outcome.unreadFrom);
+      if (search) search.then(() => this.#tellPlan(outcome, endsMidLine), fail);
+      else this.#tellPlan(outcome, endsMidLine);
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  /**
+   * A worker that was fed a truncated file, or ran a script while it was edited, may have printed anything.
+   */
+  #verifyInputs(): void {
+    const { input, commandVersion } = this.#job.setup;
+    input.source.verify(this.#range);
+    commandVersion.verify();
+  }
+
+  #endsMidLine(): boolean {
+    const { size } = this.#spool;
+    return size > 0 && this.#spool.read(size - 1)[0] !== LF;
+  }
+
+  /**
+   * Ends the job's output at this work, if its grep has met a NUL byte.
+   * Unset where there is nothing to look for.
+   */
+  #endOutputAtNul(sawBinary: boolean, unreadFrom: number | undefined): Promise<void> | undefined {
+    const { task, setup } = this.#job;
+    const { source } = setup.input;
+    // A grep inside a script file or another program shows only by what it says on stderr.
+    const handling = setup.spec.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
+    const range = { start: this.#range.start, end: unreadFrom ?? this.#range.end };
+    const hasLaterWorks = this.#range.end < source.size;
+    if (!handling || !hasLaterWorks) return undefined;
+    return findStoppingNul({ handling, sawBinary, source, range, output: this.#spool }).then((offset) => {
+      if (offset === undefined) return;
+      setup.output.endOutputAt(offset);
+      const text =
+        `${inputName(inputNameOf(task))} holds a NUL byte, and grep prints no line after one; ` +
+        'give grep -a to read it as text';
+      this.#context.notice('warning', text, text);
+    });
+  }
+
+  #tellPlan(outcome: Outcome, endsMidLine: boolean): void {
+    const { attempt } = this.#start;
+    this.#context.loop.post({ kind: 'ended', attempt, outcome, outputBytes: this.#spool.size, endsMidLine });
+  }
+
+  /** Unset where no worker took the work, and for the run on the header alone, which is not a work. */
+  #eventFields({ start, end }: Range): WorkFields | undefined {
+    const { number: attempt, slot, probe } = this.#start;
+    if (!this.#worker || probe) return undefined;
+    return { id: this.#job.id, start, end: end === Infinity ? null : end, attempt, slot, ...this.#worker };
+  }
+
+  #passOnStreamingReport(): void {
+    if (!this.#streamingReport) return;
+    const read = this.#repeatsHeader ? 'headerAgain' : 'records';
+    this.#job.task.onReport?.(this.#streamingReport, this.#start.probe ? 'headerAlone' : read);
+  }
+}

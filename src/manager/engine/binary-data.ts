@@ -1,0 +1,70 @@
+import type { NulHandling } from '../../commands/pipeline.js';
+import { chunksOf, readRange } from '../../input/read.js';
+import { GangsawError } from '../../model/errors.js';
+import { KiB } from '../../model/limits.js';
+import type { Source } from '../../model/source.js';
+import type { Range } from '../../model/range.js';
+import { nextTurn } from '../../model/time.js';
+import type { Spool } from '../../output/spool.js';
+import { LF } from '../../records/scanner.js';
+
+const SCAN_CHUNK_BYTES = 256 * KiB;
+/** How much of a work's end is searched for the last line that grep printed. */
+const TAIL_BYTES = 64 * KiB;
+
+/** Buffers that no scan is using. Scans of several works can overlap, so each needs its own. */
+const spareBuffers: Buffer[] = [];
+
+export interface GrepRun {
+  readonly handling: NulHandling;
+  readonly source: Source;
+  readonly range: Range;
+  readonly output: Spool;
+  /** grep has said on stderr that it held a match back. */
+  readonly sawBinary: boolean;
+}
+
+/**
+ * grep prints nothing more once it has met a NUL byte. The output of later works would leave a hole where the
+ * serial run's output ends. Gives the offset of the NUL at which this work's grep stopped, if it did.
+ */
+export async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
+  const { handling, source, range, sawBinary } = run;
+  if (handling === 'laterStage' && !sawBinary) return undefined;
+  const mayPrintLines = handling === 'printsLines' || handling === 'mayStop';
+  const start = mayPrintLines && !sawBinary ? await lastMatchOffset(run) : range.start;
+  const offset = await findNul(source, { start, end: range.end });
+  // An earlier stage may have removed the NUL, and grep then complained of a line that is not UTF-8.
+  // And a grep of unknown origin shows that it stops only by its complaint.
+  const isUnsure = handling === 'laterStage' || (handling === 'mayStop' && !sawBinary);
+  if (offset !== undefined && isUnsure)
+    throw new GangsawError(
+      'it holds a NUL byte, at which grep may stop printing; give grep -a to read it as text',
+    );
+  return offset;
+}
+
+/** grep says so when a match follows a NUL. So where it said nothing, no NUL comes before its last match. */
+async function lastMatchOffset({ source, range, output }: GrepRun): Promise<number> {
+  const printed = output.read(Math.max(0, output.size - TAIL_BYTES));
+  const lineStart = printed.lastIndexOf(LF, -2);
+  if (lineStart < 0) return range.start;
+  const tailStart = Math.max(range.start, range.end - TAIL_BYTES);
+  const tail = await readRange(source, { start: tailStart, end: range.end });
+  const index = tail.lastIndexOf(printed.subarray(lineStart));
+  return index < 0 ? range.start : tailStart + index;
+}
+
+async function findNul(source: Source, range: Range): Promise<number | undefined> {
+  const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(SCAN_CHUNK_BYTES);
+  let offset = range.start;
+  for await (const chunk of chunksOf(source, range, buffer)) {
+    const index = chunk.indexOf(0);
+    if (index >= 0) return offset + index;
+    offset += chunk.length;
+    // The other workers' pipes must be kept full meanwhile.
+    if (chunk.length === SCAN_CHUNK_BYTES) await nextTurn();
+  }
+  spareBuffers.push(buffer);
+  return undefined;
+}

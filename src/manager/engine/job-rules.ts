@@ -1,0 +1,30 @@
+import { RETRIES_DEFAULT } from '../../model/limits.js';
+import type { JobRules } from '../../plan/facts.js';
+import type { Context } from './context.js';
+import { bytesOf, chosenRetryDelayOf, msOf, rateOf, retryDelayMsOf } from '../options.js';
+import type { Task } from '../task.js';
+
+/** What the plan needs to know of a job before its input is open. */
+export function rulesOf(
+  { output, options, summaryAsOutput, sampleListener }: Task,
+  { unordered, rejects }: Context,
+): JobRules {
+  const waitsForEarlierJobs = output.kind === 'shared' && output.order === 'submitted';
+  return {
+    outputKey: waitsForEarlierJobs ? output.destination.id : undefined,
+    isUrgent: sampleListener !== undefined,
+    unordered,
+    summarised: summaryAsOutput !== undefined,
+    retries: options.retries ?? RETRIES_DEFAULT,
+    asksForRetries: options.retries !== undefined || options.split === true,
+    isSplitAsAsked: options.split,
+    retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),
+    hasDefaultRetryDelay: chosenRetryDelayOf(options) === undefined,
+    // A trial's samples reach no network.
+    rate: sampleListener ? undefined : rateOf(options),
+    timeoutMs: msOf(options.timeout),
+    rangeBytes: bytesOf(options.rangeSize),
+    batchRecords: options.batch,
+    allowsRejects: rejects !== undefined && !sampleListener,
+  };
+}

@@ -1,0 +1,113 @@
+import { Input } from '../../input/input.js';
+import { PiecedSource } from '../../input/sources/pieced-source.js';
+import { collecting } from '../../output/collecting.js';
+import type { FinishedOutputs } from '../../output/directory/finished-outputs.js';
+import type { JobAccount } from '../../output/directory/job-account.js';
+import type { Shard } from '../../output/directory/output-directory.js';
+import { JobOutput } from '../../output/job-output.js';
+import { discardPartialRun, hasPartialRun } from '../../output/partial-run.js';
+import { resolveTarget } from '../../output/paths.js';
+import type { Sink } from '../../output/sinks/sink.js';
+import { Spool } from '../../output/spool.js';
+import type { JobIdentity } from '../../protocol/journal-entries.js';
+import type { Context } from '../engine/context.js';
+import { identityOf } from './job-identity.js';
+import type { JobSetup } from './job-setup.js';
+import { shapeOf } from './shape.js';
+import type { Task } from '../task.js';
+
+type Command = Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>;
+
+interface ShardJob extends Command {
+  readonly task: Task;
+  readonly shard: Shard;
+  /** The input's, from before the job reads it, so that a change in between shows in the next run. */
+  readonly version: string | undefined;
+}
+
+/** Spares a job of `--output-dir` a second run, and puts its first on record. */
+export class ShardRecord {
+  readonly #context: Context;
+  readonly #shard: Shard;
+  readonly #command: Command;
+  readonly #finished: FinishedOutputs;
+  readonly #identity: JobIdentity;
+
+  constructor(context: Context, job: ShardJob, finished: FinishedOutputs) {
+    const { task, shard, version, ...command } = job;
+    this.#context = context;
+    this.#shard = shard;
+    this.#command = command;
+    this.#finished = finished;
+    this.#identity = identityOf({
+      task,
+      ...command,
+      unordered: context.unordered,
+      version,
+      state: undefined,
+    });
+  }
+
+  /** The setup of a job with nothing left to do, if an earlier run has made this very output. */
+  setupIfFinished(): JobSetup | undefined {
+    const { path } = this.#shard;
+    const account = this.#finished.find(this.#shard, this.#identity);
+    const hasRejected = account?.ranges.some(({ record }) => record !== undefined);
+    if (!account || (hasRejected && !this.#context.rejects)) return undefined;
+    // The earlier run may have been killed between the rename and the removal of the side files.
+    if (!hasPartialRun(path)) discardPartialRun(resolveTarget(path));
+    this.#rejectAgain(account);
+    this.#context.notice('info', 'skipping the outputs that are finished and unchanged', 'finished outputs');
+    return this.#setupOf(account);
+  }
+
+  recordWhenComplete(sink: Sink, output: JobOutput): void {
+    sink.beforeReplace?.((stats) => {
+      const { account } = output;
+      if (account) this.#finished.add(this.#shard.name, this.#identity, stats, account);
+    });
+  }
+
+  /** Every run writes the --rejects file anew. */
+  #rejectAgain({ ranges, terminator }: JobAccount): void {
+    const { store, rejects } = this.#context;
+    for (const { record } of ranges) {
+      if (record === undefined) continue;
+      const spool = Spool.from(store, [Buffer.from(record, 'base64')]);
+      try {
+        rejects?.write(spool, Buffer.from(terminator, 'latin1'));
+      } finally {
+        spool.free();
+      }
+    }
+  }
+
+  /** Neither the input nor the output is opened. */
+  #setupOf({ ranges, counts }: JobAccount): JobSetup {
+    const { spec, runner } = this.#command;
+    const input = new Input(new PiecedSource([]));
+    const output = new JobOutput({
+      destination: collecting().destination,
+      store: this.#context.store,
+      terminator: Buffer.alloc(0),
+      merge: { add: () => {}, finish: () => {}, counts },
+    });
+    const restored = ranges.map(({ record, ...range }) => ({
+      ...range,
+      rejected: record !== undefined,
+      outputBytes: 0,
+    }));
+    const size = ranges.at(-1)?.end ?? 0;
+    return {
+      ...this.#command,
+      input,
+      output,
+      restored,
+      isSkipped: true,
+      journal: undefined,
+      oneWorkReason: undefined,
+      estimateSize: () => size,
+      shape: { ...shapeOf(spec, input, false, runner.isRemote), size },
+    };
+  }
+}
