@@ -1,6 +1,7 @@
 import type { Failure } from './failure.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
+import type { RunnerTraits } from './runner-traits.js';
 import type { FeedSource, SharedCopy, Source } from './source.js';
 import type { SideEffects } from './verdict.js';
 import type { StreamingReport, Worker } from './worker.js';
@@ -136,7 +137,9 @@ export interface RunnerListener extends WorkerListener {
 
 /** Runs attempts, here or on other hosts. It decides nothing, and never retries or respawns unasked. */
 export interface Runner {
-  readonly isRemote: boolean;
+  readonly traits: RunnerTraits;
+  /** Runs the jobs that are to stay on this host, where this runner would send them away. */
+  readonly local?: Runner;
   /** Returns the worker as requests must name it. It is called once for each job. */
   prepare(worker: Worker): Promise<Worker>;
   start(request: AttemptRequest, listener: AttemptListener): Attempt;

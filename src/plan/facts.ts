@@ -1,6 +1,7 @@
 import type { Failure } from '../model/failure.js';
 import type { Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
+import type { RunnerTraits } from '../model/runner-traits.js';
 import type { Rate } from '../model/units.js';
 
 /** What the plan is told. Jobs and attempts go by number, and an attempt's output goes by the attempt's. */
@@ -92,8 +93,7 @@ export interface JobShape {
   readonly workerKey: string;
   /** How works are sized: see sizing.ts. */
   readonly style: 'filter' | 'sort' | 'persistent' | 'mapping' | 'quick';
-  /** The job's works run on a cluster's agents. */
-  readonly isRemote: boolean;
+  readonly runner: RunnerTraits;
   /** A worker may succeed without having read all of its range. */
   readonly allowsUnread: boolean;
   /** Outputs are merged, so they are released in order whatever the rules say. */

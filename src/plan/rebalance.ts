@@ -76,9 +76,9 @@ function applyResize(state: State, attempt: Attempt, keepShare: number): void {
 /** A work need not wait for a persistent worker to start while another that has started stands idle. */
 function withdrawFromSlowWorker(state: State, attempt: Attempt): void {
   const slot = state.slot(attempt.slot);
-  const { isRemote, workerKey } = attempt.job.shape;
+  const { runner, workerKey } = attempt.job.shape;
   const isOverdue = attempt.startedMs === undefined && state.nowMs - attempt.assignedMs >= SLOW_WORKER_MS;
-  if (!isOverdue || isRemote || slot.respawnAtMs !== undefined) return;
+  if (!isOverdue || runner.choosesWorkers || slot.respawnAtMs !== undefined) return;
   const hasIdleWorker = state.slots.some(
     (other, index) => index < state.concurrency && !other.attempt && other.lastWorkerKey === workerKey,
   );

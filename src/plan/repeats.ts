@@ -60,5 +60,5 @@ function areRepeatsAskedFor({ rules, shape }: OpenJob): boolean {
 /** An agent's exit may be that host's fault, so only a local attempt is taken for the serial run. */
 function isExitOfSerialRun({ job, work, exit }: Attempt): boolean {
   const hadWholeInput = work.kind !== 'headerProbe' && work.start === 0 && work.end >= job.size;
-  return exit !== undefined && hadWholeInput && !job.shape.isRemote;
+  return exit !== undefined && hadWholeInput && !job.shape.runner.hostsMayDiffer;
 }

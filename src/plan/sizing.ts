@@ -43,27 +43,6 @@ const STYLES: Record<JobShape['style'], Style> = {
   quick: { firstBytes: 8 * MiB, bytesMax: 64 * MiB, growthMax: 8, targetMs: () => 250 },
 };
 
-/** Each work on a cluster costs Redis about a millisecond, so none is meant to be shorter than a second. */
-const REMOTE_PERSISTENT: Style = {
-  firstBytes: 16 * KiB,
-  bytesMax: 8 * MiB,
-  growthMax: 16,
-  targetMs: (overheadMs) => Math.max(1000, 20 * overheadMs),
-};
-
-/** A large cluster's works are longer, so that its client and its Redis see at most 200 of them a second. */
-const REMOTE_MS_PER_SLOT = 5;
-
-const REMOTE_STYLES: typeof STYLES = {
-  // A filter that reads all its input first cannot be trimmed. Other clients, and agents that are yet to
-  // come, would wait for it.
-  filter: { ...STYLES.filter, firstBytes: 16 * KiB },
-  sort: STYLES.sort,
-  persistent: REMOTE_PERSISTENT,
-  mapping: REMOTE_PERSISTENT,
-  quick: REMOTE_PERSISTENT,
-};
-
 /** A stream's works lie on disk until they are committed. */
 const STREAM_BYTES_FIRST = 4 * MiB;
 const STREAM_BYTES_MAX = 32 * MiB;
@@ -99,8 +78,8 @@ export function recordsWanted(job: OpenJob, work: RecordsWork): number | undefin
 
 /** How long one of the job's works should take. */
 export function targetMs(state: State, job: OpenJob, overheadMs: number): number {
-  const clusterMs = job.shape.isRemote ? state.concurrency * REMOTE_MS_PER_SLOT : 0;
-  const wantedMs = Math.max(styleOf(job).targetMs(overheadMs), clusterMs);
+  const runnerMs = state.concurrency * (job.shape.runner.workBounds?.msPerSlot ?? 0);
+  const wantedMs = Math.max(styleOf(job).targetMs(overheadMs), runnerMs);
   const savedMs = Math.max(SAVED_WORK_MS_MAX, WORTHWHILE_OVERHEADS * overheadMs);
   const longestMs = job.shape.savesSlowWork ? savedMs : Infinity;
   return Math.min(wantedMs, longestMs, (job.rules.timeoutMs ?? Infinity) / 3);
@@ -114,8 +93,16 @@ export function outputBytesMax(state: State, job: OpenJob): number {
 }
 
 function styleOf({ shape }: OpenJob): Style {
-  const styles = shape.isRemote ? REMOTE_STYLES : STYLES;
-  return styles[shape.style];
+  const bounds = shape.runner.workBounds;
+  if (!bounds || shape.style === 'sort') return STYLES[shape.style];
+  const { firstBytes, persistentBytesMax, persistentMsMin } = bounds;
+  if (shape.style === 'filter') return { ...STYLES.filter, firstBytes };
+  return {
+    firstBytes,
+    bytesMax: persistentBytesMax,
+    growthMax: 16,
+    targetMs: (overheadMs) => Math.max(persistentMsMin, 20 * overheadMs),
+  };
 }
 
 /**
@@ -123,7 +110,7 @@ function styleOf({ shape }: OpenJob): Style {
  * and any fixed size may hold minutes of a slow command's work. A filter pays for this with more starts.
  */
 function growsFromOneRecord({ shape }: OpenJob): boolean {
-  return shape.savesSlowWork === true || (shape.style === 'persistent' && !shape.isRemote);
+  return shape.savesSlowWork === true || (shape.style === 'persistent' && !shape.runner.workBounds);
 }
 
 function firstBytes(job: OpenJob): number {

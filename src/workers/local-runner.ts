@@ -6,6 +6,7 @@ import {
   type Runner,
   type WorkerListener,
 } from '../model/ports.js';
+import { LOCAL_TRAITS } from '../model/runner-traits.js';
 import type { FeedSource } from '../model/source.js';
 import { invariant } from '../model/invariant.js';
 import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
@@ -19,7 +20,7 @@ import { startSleep } from './sleep.js';
 
 /** Runs attempts in child processes, and keeps each slot's persistent worker between them. */
 export class LocalRunner implements Runner {
-  readonly isRemote = false;
+  readonly traits = LOCAL_TRAITS;
   readonly #launcher: Launcher;
   readonly #guard: Guard;
   /** Loaded for the first confined worker, since most runs have none. */

@@ -1,3 +1,4 @@
+import { LOCAL_TRAITS } from '../../dist/lib/src/model/runner-traits.js';
 import { Plan } from '../../dist/lib/src/plan/plan.js';
 
 export const EXITED = { kind: 'exited', code: 3 };
@@ -9,7 +10,7 @@ const SHAPE = {
   probesHeader: false,
   workerKey: 'worker',
   style: 'filter',
-  isRemote: false,
+  runner: LOCAL_TRAITS,
   allowsUnread: false,
   merged: false,
 };

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { CLUSTER_TRAITS } from '../../dist/lib/src/cluster/client/cluster-traits.js';
 import { Driver } from './driver.js';
 
 const KiB = 1024;
@@ -26,9 +27,9 @@ for (const [name, shape, bytes] of [
   ['a filter', { style: 'filter' }, 64 * MiB],
   ['a sort', { style: 'sort' }, 256 * MiB],
   ['a persistent worker', { style: 'persistent' }, 1],
-  ['a persistent worker on a cluster', { style: 'persistent', isRemote: true }, 16 * KiB],
+  ['a persistent worker on a cluster', { style: 'persistent', runner: CLUSTER_TRAITS }, 16 * KiB],
   ['a filter whose slow work is saved', { savesSlowWork: true }, 1],
-  ['a filter on a cluster', { style: 'filter', isRemote: true }, 16 * KiB],
+  ['a filter on a cluster', { style: 'filter', runner: CLUSTER_TRAITS }, 16 * KiB],
   ['a filter on a stream', { style: 'filter', size: Infinity }, 4 * MiB],
 ]) {
   t.test(`the first work of ${name} is ${bytes} bytes`, async (t) => {
@@ -38,7 +39,7 @@ for (const [name, shape, bytes] of [
 }
 
 t.test('a small remainder joins the work before it', async (t) => {
-  const driver = new Driver().submit({ size: 18_000, isRemote: true });
+  const driver = new Driver().submit({ size: 18_000, runner: CLUSTER_TRAITS });
   t.equal(driver.runningRanges, '0-18000');
 });
 

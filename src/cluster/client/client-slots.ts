@@ -1,4 +1,5 @@
 import type { Attempt, AttemptListener, AttemptRequest, Runner, WorkerListener } from '../../model/ports.js';
+import { LOCAL_TRAITS } from '../../model/runner-traits.js';
 import type { Worker } from '../../model/worker.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { LocalRunner } from '../../workers/local-runner.js';
@@ -16,7 +17,7 @@ export interface ClientSlotsOptions {
  * they wait here for one of the client's own, as they would on an agent's queue.
  */
 export class ClientSlots implements Runner {
-  readonly isRemote = false;
+  readonly traits = LOCAL_TRAITS;
   readonly addDemand: Runner['addDemand'];
   readonly #runner: LocalRunner;
   readonly #freeSlots: number[];

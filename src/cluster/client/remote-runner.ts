@@ -21,6 +21,7 @@ import { AgentPool, type WorkCounts } from './agent-pool.js';
 import { BlobSender } from '../wire/blobs.js';
 import { ClientLease, type Interruption } from './client-lease.js';
 import { ClientSlots } from './client-slots.js';
+import { CLUSTER_TRAITS } from './cluster-traits.js';
 import { DirectPaths } from './direct-paths.js';
 import { Link } from '../wire/link.js';
 import { Poller } from '../wire/poller.js';
@@ -63,8 +64,7 @@ export interface ClientHost {
  * a lost work is a failed attempt.
  */
 export class RemoteRunner implements Runner {
-  readonly isRemote = true;
-  /** Runs the jobs that are to stay on the client. */
+  readonly traits = CLUSTER_TRAITS;
   readonly local: Runner;
   readonly #client: ClientContext;
   readonly #options: ClusterOptions;

@@ -136,9 +136,9 @@ export class AttemptDriver {
     const { input, spec, runner, shape } = setup;
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
-    // A persistent worker is told the work's length first. And a work that waited for a stream on an agent
-    // would hold a slot that the stream's own producer may need.
-    const needsWholeRange = runner.isRemote || (range.end === Infinity && spec.worker.kind === 'persistent');
+    // A persistent worker is told the work's length first.
+    const needsWholeRange =
+      runner.traits.needsWholeRange || (range.end === Infinity && spec.worker.kind === 'persistent');
     if (needsWholeRange) await input.source.reach(range.end);
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
     const needsLineCount = this.#numbersLines && range.start > 0;

@@ -2,6 +2,7 @@ import type { PipeCopies } from '../../input/pipe-copies.js';
 import type { Producer } from '../../input/sources/producer.js';
 import type { JobId } from '../../model/events.js';
 import type { Runner } from '../../model/ports.js';
+import type { RunnerTraits } from '../../model/runner-traits.js';
 import type { Destination } from '../../output/destination.js';
 import type { SerialRun, SerialStages } from '../../output/merges/merge.js';
 import type { Rejects } from '../../output/rejects.js';
@@ -20,7 +21,7 @@ export interface SerialRequest {
   readonly stages: SerialStages;
   readonly input: Producer;
   readonly output: Spool;
-  readonly isRemote: boolean;
+  readonly runner: RunnerTraits;
 }
 
 /** The parts of an engine that all its jobs share. */

@@ -40,9 +40,8 @@ export async function frameWork(request: AttemptRequest, setup: JobSetup): Promi
   if (end === Infinity) return withOwnEnd(opened);
 
   const closed = new ClosedRange(source, end, frame.closing);
-  // An agent may have gone past the boundary by the time it hears of a trim.
   const boundary = async (offset: number): Promise<number> =>
-    runner.isRemote ? closed.size : closed.trim(offset, (target) => request.boundary(target));
+    runner.traits.hearsTrimsLate ? closed.size : closed.trim(offset, (target) => request.boundary(target));
   const range = { start: opened.range.start, end: closed.size };
   return { request: { ...opened, source: closed, range, boundary }, inputEndOf: () => closed.inputEnd };
 }

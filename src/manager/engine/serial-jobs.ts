@@ -24,7 +24,7 @@ export class SerialJobs {
   #lastKey = 0;
 
   start(context: Context, request: SerialRequest): SerialRun {
-    const { stages, input, output, owner, isRemote } = request;
+    const { stages, input, output, owner, runner } = request;
     let driver: SerialDriver | undefined;
     const { spill } = context.store;
     const mayGiveUpInput = stages.mayRetryWhole === true || owner.task.options.retries === 0;
@@ -35,8 +35,7 @@ export class SerialJobs {
     source.startReadAhead();
     let isCancelled = false;
     const run = async (): SerialRun['ended'] => {
-      // On an agent, stages that waited for their input would hold a slot that the works need.
-      if (isRemote) await source.reach(Infinity);
+      if (runner.needsWholeRange) await source.reach(Infinity);
       if (isCancelled) return { failure: cancelled() };
       const task = taskOf(owner.task, stages, source, destinationIn(output));
       driver = this.#submit(context, owner.id, task, sliding);

@@ -1,4 +1,3 @@
-import type { RemoteRunner } from '../../cluster/client/remote-runner.js';
 import type { ClusterOptions } from '../../model/cluster-options.js';
 import { describeFailure } from '../../model/failure.js';
 import type { Runner, RunnerListener } from '../../model/ports.js';
@@ -42,11 +41,7 @@ export async function startRunner(
 
 /** Of the runner that was started, the part that runs a job with these options. */
 export function runnerFor(runner: Runner, { local }: JobOptions): Runner {
-  return local && isCluster(runner) ? runner.local : runner;
-}
-
-function isCluster(runner: Runner): runner is RemoteRunner {
-  return runner.isRemote;
+  return (local && runner.local) || runner;
 }
 
 async function scriptsNamedBy(command: readonly string[]): Promise<string[]> {

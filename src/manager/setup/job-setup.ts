@@ -51,7 +51,7 @@ export function splitSetup(
   return {
     ...setup,
     spec,
-    shape: { ...shapeOf(spec, input, true, runner.isRemote), size: setup.shape.size },
+    shape: { ...shapeOf(spec, input, true, runner.traits), size: setup.shape.size },
   };
 }
 

@@ -155,7 +155,7 @@ async function setUpSpec(
           stages,
           input: merged,
           output: printed,
-          isRemote: runner.isRemote,
+          runner: runner.traits,
         }),
     }),
     verifyMerge: () => commandVersion.verify(),
@@ -173,7 +173,7 @@ async function setUpSpec(
     restored: output.restore(),
     oneWorkReason: plan && oneWorkReasonOf(plan, task.options),
     estimateSize: () => original.estimateSize(),
-    shape: { ...shapeOf(spec, input, false, runner.isRemote), size: source.size },
+    shape: { ...shapeOf(spec, input, false, runner.traits), size: source.size },
   };
   if (!divisible) return asOneWork;
   const { worker } = givenSpec;

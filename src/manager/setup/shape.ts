@@ -1,5 +1,6 @@
 import { planSplit, type SplitPlan, type TrialOutcome } from '../../commands/split-plan.js';
 import type { Input } from '../../input/input.js';
+import type { RunnerTraits } from '../../model/runner-traits.js';
 import { keyOf } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
 import { descriptorOf, terminatorOf } from '../../records/formats.js';
@@ -38,7 +39,7 @@ export function shapeOf(
   spec: CommandSpec,
   input: Input,
   divisible: boolean,
-  isRemote: boolean,
+  runner: RunnerTraits,
 ): Omit<JobShape, 'size'> {
   const { worker } = spec;
   return {
@@ -51,7 +52,7 @@ export function shapeOf(
       spec.outputHeader === undefined,
     workerKey: keyOf(worker),
     style: spec.style ?? (worker.kind === 'persistent' ? 'persistent' : 'filter'),
-    isRemote,
+    runner,
     allowsUnread: spec.allowsUnread === true,
     merged: spec.merge !== undefined,
     mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isVouchedFor(spec),

@@ -107,7 +107,7 @@ export class ShardRecord {
       journal: undefined,
       oneWorkReason: undefined,
       estimateSize: () => size,
-      shape: { ...shapeOf(spec, input, false, runner.isRemote), size },
+      shape: { ...shapeOf(spec, input, false, runner.traits), size },
     };
   }
 }

@@ -1,4 +1,5 @@
 import type { Input } from '../../input/input.js';
+import { LOCAL_TRAITS } from '../../model/runner-traits.js';
 import { SumMerge } from '../../output/merges/sum.js';
 import { Spool, type SpoolStore } from '../../output/spool.js';
 import type { PartOutputs, RunSample, SampleMerger } from '../../trial/ports.js';
@@ -27,7 +28,7 @@ export class JobSampleMerger implements SampleMerger {
     this.#host = host;
     this.#job = job;
     this.given = given;
-    this.probesHeader = shapeOf(job.spec, job.input, true, false).probesHeader;
+    this.probesHeader = shapeOf(job.spec, job.input, true, LOCAL_TRAITS).probesHeader;
   }
 
   join({ first, second, headerOutput }: PartOutputs): Buffer {

@@ -102,7 +102,13 @@ export class TriedSetup {
     const { input, journal, runner } = this.#setup;
     const { rangeSize, batch } = this.#job.task.options;
     const isCutAnyway = (rangeSize ?? batch) !== undefined || input.source.size > UNCUT_BYTES_MAX;
-    return this.#job.mayRunUncut && !isCutAnyway && !this.#isCutByFailures() && !journal && !runner.isRemote;
+    return (
+      this.#job.mayRunUncut &&
+      !isCutAnyway &&
+      !this.#isCutByFailures() &&
+      !journal &&
+      !runner.traits.workBounds
+    );
   }
 
   #isCutByFailures(): boolean {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { LOCAL_TRAITS } from '../../../dist/lib/src/model/runner-traits.js';
 
 const SHAPE = {
   size: Infinity,
@@ -7,7 +8,7 @@ const SHAPE = {
   probesHeader: false,
   workerKey: 'serial stage',
   style: 'filter',
-  isRemote: false,
+  runner: LOCAL_TRAITS,
   allowsUnread: false,
   merged: false,
   lastWord: 'ofInput',

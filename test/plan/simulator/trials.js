@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { LOCAL_TRAITS } from '../../../dist/lib/src/model/runner-traits.js';
 
 /** The scenario's own jobs are numbered below this. */
 const FIRST_SAMPLE_KEY = 100;
@@ -10,7 +11,7 @@ const SHAPE = {
   probesHeader: false,
   workerKey: 'sample',
   style: 'filter',
-  isRemote: false,
+  runner: LOCAL_TRAITS,
   allowsUnread: false,
   merged: false,
 };

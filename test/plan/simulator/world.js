@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { CLUSTER_TRAITS } from '../../../dist/lib/src/cluster/client/cluster-traits.js';
+import { LOCAL_TRAITS } from '../../../dist/lib/src/model/runner-traits.js';
 import { Plan } from '../../../dist/lib/src/plan/plan.js';
 import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entries.js';
 import { Auditor } from './auditor.js';
@@ -392,7 +394,7 @@ export class World {
       savesSlowWork: divisible && this.scenario.journalled && job % 2 === 0,
       workerKey: style,
       style,
-      isRemote,
+      runner: isRemote ? CLUSTER_TRAITS : LOCAL_TRAITS,
       allowsUnread: false,
       merged: pipeline !== undefined,
       mayHaveLastingEffect: style === 'filter' && !isVouchedFor,
