@@ -1,6 +1,6 @@
 import { GangsawError, STATUS, codeOf, reasonOf } from '../model/errors.js';
-import { skipSyncOfStandardOutputs } from '../posix/runtime/exit-sync.js';
 import { passOnLowDescriptors } from '../posix/inherited.js';
+import { skipSyncOfStandardOutputs } from '../posix/runtime/exit-sync.js';
 import * as run from './commands/run.js';
 import type { Syntax } from './flags.js';
 import { print, printError, stderr, writeStderr } from './print.js';

@@ -1,6 +1,6 @@
 import type { InstalledPrograms } from '../model/programs.js';
-import { originsOf, weakestOf, type Origin } from './programs/origin.js';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
+import { originsOf, weakestOf, type Origin } from './programs/origin.js';
 import { shellScriptOf } from './shell/shell-call.js';
 import { callOf, operandIndexesOf, splittingOf, stageOf, withOrigin } from './stage.js';
 

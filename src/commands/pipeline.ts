@@ -1,6 +1,6 @@
-import type { HeaderHazard, Veto } from './wording/reasons.js';
 import type { Numbering, RecordKind } from './splitting.js';
 import { splittingOf, type Stage } from './stage.js';
+import type { HeaderHazard, Veto } from './wording/reasons.js';
 
 /** Where in a pipeline a grep stands that stops printing at a NUL byte. */
 export type NulHandling =

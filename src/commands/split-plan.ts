@@ -1,10 +1,10 @@
-import type { FormatDescriptor } from '../records/descriptor.js';
 import { yieldsToWorkers, type Verdict } from '../model/verdict.js';
+import type { FormatDescriptor } from '../records/descriptor.js';
 import { startsPrettyPrinted, startsWithJsonLines } from './json-lines.js';
 import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
-import type { OneWorkReason, Veto } from './wording/reasons.js';
 import type { RecordKind } from './splitting.js';
 import { splittingOf, type Stage } from './stage.js';
+import type { OneWorkReason, Veto } from './wording/reasons.js';
 
 /** Which works get the input's header. */
 export type HeaderRule =

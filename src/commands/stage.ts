@@ -3,11 +3,11 @@ import { isStdin } from '../model/stdin.js';
 import { shellQuote } from '../model/text.js';
 import { parseArguments, valuesOf, type Arguments } from './programs/arguments.js';
 import type { Origin } from './programs/origin.js';
-import type { Objection, Veto } from './wording/reasons.js';
+import { programIndexOf } from './programs/wrappers.js';
 import type { Splitting } from './splitting.js';
 import { rowOf } from './table/index.js';
 import { isSplittable, type SplittableRow, type Traits } from './table/row.js';
-import { programIndexOf } from './programs/wrappers.js';
+import type { Objection, Veto } from './wording/reasons.js';
 
 /** What the table says of one stage, taken by itself. */
 export type Verdict =

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
+import type { DoneList } from '../output/done-list.js';
 import { isLeftUnpacked } from '../output/packing/packings.js';
 import { discardPartialRun } from '../output/partial-run.js';
-import type { DoneList } from '../output/done-list.js';
+import { realPathOf } from '../output/paths.js';
 import { cutFilesOf, type FlowJob } from './classes.js';
 import type { Graph } from './graph.js';
 import { jobFilesOf, type JobFiles } from './job-files.js';
 import { lineVersionsOf, type JobEntry } from './journal-entry.js';
-import { realPathOf } from '../output/paths.js';
 import { replacedFileOf, writersByFile } from './shared-files.js';
 import { upgradeJournal } from './upgrade-journal.js';
 

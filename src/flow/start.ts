@@ -1,8 +1,8 @@
 import { PiecedSource } from '../input/sources/pieced-source.js';
-import type { JobHost } from '../manager/job-host.js';
-import { firstFailure, type Job } from '../manager/job.js';
-import type { JobOptions } from '../manager/options.js';
 import { commandSpecOf, summaryAsOutputOf } from '../manager/command/command-spec.js';
+import { firstFailure, type Job } from '../manager/job.js';
+import type { JobHost } from '../manager/job-host.js';
+import type { JobOptions } from '../manager/options.js';
 import {
   inOrderTo,
   pathInputsOf,
@@ -11,8 +11,8 @@ import {
   type PathInput,
   type TaskOutput,
 } from '../manager/task.js';
-import { runMapReduce } from '../mapreduce/run.js';
 import { commandsOf } from '../mapreduce/commands.js';
+import { runMapReduce } from '../mapreduce/run.js';
 import { usageError } from '../model/errors.js';
 import type { Worker } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';

@@ -9,8 +9,8 @@ import { boundariesIn } from '../records/scanner.js';
 import { endOfRecords } from './cutting/count-records.js';
 import { Cutter, type Boundaries } from './cutting/cutter.js';
 import { GroupCutter } from './cutting/group-cutter.js';
-import { PRODUCER_WAIT_MS } from './read-start.js';
 import { chunksOf, readRange } from './read.js';
+import { PRODUCER_WAIT_MS } from './read-start.js';
 import { settleInput, type ReadSettings, type Settled } from './settle.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);

@@ -3,10 +3,10 @@ import { basename, join } from 'node:path';
 import { explain } from '../model/errors.js';
 import { KiB } from '../model/limits.js';
 import { writeAllSync } from '../posix/descriptor.js';
-import { openFreeEnd, openReadEnd, openWriteEnd, type FifoEnd } from '../posix/pipes/fifo.js';
-import type { Guard } from '../posix/processes/guard.js';
 import { isInheritedReadEnd } from '../posix/inherited.js';
+import { openFreeEnd, openReadEnd, openWriteEnd, type FifoEnd } from '../posix/pipes/fifo.js';
 import { Reader } from '../posix/pipes/reader.js';
+import type { Guard } from '../posix/processes/guard.js';
 
 const CHUNK_BYTES = 256 * KiB;
 const WAIT_NOTICE_MS = 5000;

@@ -4,10 +4,10 @@ import { descriptorOf, terminatorOf } from '../records/formats.js';
 import { cutsIn } from '../records/units.js';
 import { leadingSpace } from '../records/white-space.js';
 import type { SampledRecord, Sampler } from '../trial/ports.js';
-import type { Input } from './input.js';
-import { PRODUCER_WAIT_MS } from './read-start.js';
-import { readRange } from './read.js';
 import { startTestOf } from './cutting/record-start.js';
+import type { Input } from './input.js';
+import { readRange } from './read.js';
+import { PRODUCER_WAIT_MS } from './read-start.js';
 
 /** The most bytes in one draw of records, and so the size of the largest record that can be sampled. */
 const DRAW_BYTES_MAX = 4 * MiB;

@@ -15,9 +15,9 @@ import { CR, LF, withoutBom } from '../records/scanner.js';
 import { settleGrouping } from '../records/settle-grouping.js';
 import { isUtf16 } from '../records/utf16.js';
 import { endOfRecords } from './cutting/count-records.js';
-import { PRODUCER_WAIT_MS, SAMPLE_BYTES, readStart } from './read-start.js';
-import { readRange } from './read.js';
 import { walkRecords } from './cutting/walk.js';
+import { readRange } from './read.js';
+import { PRODUCER_WAIT_MS, SAMPLE_BYTES, readStart } from './read-start.js';
 
 const UTF16_MARK_BYTES = 2;
 /** Enough for a frame's end, and the white space around it. */

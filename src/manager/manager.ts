@@ -2,9 +2,12 @@ import { EventEmitter } from 'node:events';
 import { GangsawError, usageError } from '../model/errors.js';
 import type { GangsawEvent, Notice } from '../model/events.js';
 import { OutputDirectory } from '../output/directory/output-directory.js';
+import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command/command-spec.js';
 import { Engine } from './engine/engine.js';
-import type { JobHost } from './job-host.js';
+import type { RunProgress } from './engine/progress.js';
+import { UnreadOutputs } from './engine/unread-outputs.js';
 import type { Job } from './job.js';
+import type { JobHost } from './job-host.js';
 import {
   checkJobOptions,
   overlay,
@@ -12,10 +15,7 @@ import {
   type ManagerOptions,
   type SubmitOptions,
 } from './options.js';
-import type { RunProgress } from './engine/progress.js';
-import { commandSpecOf, summaryAsOutputOf, type CommandSpec } from './command/command-spec.js';
 import { inOrderTo, pathInputsOf, shardOutput, type PathInput, type TaskOutput } from './task.js';
-import { UnreadOutputs } from './engine/unread-outputs.js';
 
 export interface ManagerEvents {
   /** The typed form of --events. */

@@ -9,8 +9,8 @@ import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import type { OutputDirectory, Shard } from '../output/directory/output-directory.js';
 import type { JobShape } from '../plan/facts.js';
-import type { JobOptions } from './options.js';
 import type { CommandSpec } from './command/command-spec.js';
+import type { JobOptions } from './options.js';
 
 /**
  * A job as the engine takes it. `Manager.submit` makes one of a path; map/reduce and flows make their own.

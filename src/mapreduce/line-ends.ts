@@ -1,12 +1,12 @@
-import { readStart } from '../input/read-start.js';
 import { chunksOf, readRange } from '../input/read.js';
+import { readStart } from '../input/read-start.js';
 import { StreamSource } from '../input/sources/stream-source.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import type { BlockFile } from '../posix/files/block-file.js';
-import { isUtf16 } from '../records/utf16.js';
 import { LF, withoutBom } from '../records/scanner.js';
+import { isUtf16 } from '../records/utf16.js';
 
 const CR = 0x0d;
 const BOM_BYTES = 3;

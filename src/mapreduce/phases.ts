@@ -1,7 +1,7 @@
-import type { JobHost } from '../manager/job-host.js';
-import { firstFailure, type Job } from '../manager/job.js';
-import type { WorkOptions } from '../manager/options.js';
 import type { CommandSpec } from '../manager/command/command-spec.js';
+import { firstFailure, type Job } from '../manager/job.js';
+import type { JobHost } from '../manager/job-host.js';
+import type { WorkOptions } from '../manager/options.js';
 import { inOrderTo, pathInputsOf, type Task } from '../manager/task.js';
 import type { JobId } from '../model/events.js';
 import type { Source } from '../model/source.js';

@@ -1,20 +1,20 @@
 /** `cat FILE… | MAP | LC_ALL=C sort | REDUCE`, as phases of many jobs. */
-import type { JobHost } from '../manager/job-host.js';
 import type { CommandSpec } from '../manager/command/command-spec.js';
+import type { JobHost } from '../manager/job-host.js';
 import { repeatsHeader } from '../manager/setup/shape.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import type { StreamingTask } from '../model/worker.js';
 import { MAPPER_TERMS, SCRIPT_PARTITION } from '../protocol/journal-migration.js';
 import { SORT_LINES } from '../protocol/pairs.js';
+import { DEFAULT_REDUCER, type ScriptCommands } from './commands.js';
 import { Counters } from './counters.js';
 import { KeyOrderMerge } from './key-order-merge.js';
 import { withPlainLineEnds } from './line-ends.js';
+import type { JobTemplate, MapReduceConfig, PhaseRunner } from './phases.js';
+import type { ScriptTrials } from './script-trials.js';
 import { BY_LINE, chooseSplitters, partition, regroup, sizeOf } from './shuffle.js';
 import { joined } from './sorted-lines.js';
-import { DEFAULT_REDUCER, type ScriptCommands } from './commands.js';
-import type { ScriptTrials } from './script-trials.js';
-import type { JobTemplate, MapReduceConfig, PhaseRunner } from './phases.js';
 
 const RUN_BYTES_MIN = MiB;
 const RUN_BYTES_MAX = 64 * MiB;

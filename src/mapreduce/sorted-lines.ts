@@ -1,5 +1,5 @@
-import { PiecedSource } from '../input/sources/pieced-source.js';
 import { chunksOfSync, extentAt, readIntoSync } from '../input/read.js';
+import { PiecedSource } from '../input/sources/pieced-source.js';
 import { KiB } from '../model/limits.js';
 import type { Extent, Source } from '../model/source.js';
 import { LF } from '../records/scanner.js';

@@ -1,9 +1,9 @@
+import { GangsawError } from '../model/errors.js';
 import { SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import type { Collector } from '../model/ports.js';
 import type { Extent, SharedCopy } from '../model/source.js';
-import { GangsawError } from '../model/errors.js';
-import { BLOCK_BYTES, type BlockFile } from '../posix/files/block-file.js';
 import { readAt } from '../posix/descriptor.js';
+import { BLOCK_BYTES, type BlockFile } from '../posix/files/block-file.js';
 
 /** How many blocks a batch reads from disk. */
 const BATCH_BLOCKS = 4;

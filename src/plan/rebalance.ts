@@ -1,7 +1,7 @@
 import { lengthOf } from '../model/range.js';
-import { askToCut } from './late-cuts.js';
 import { stopAttempt } from './halt.js';
 import { holdsSeveralRecords, type Attempt } from './job.js';
+import { askToCut } from './late-cuts.js';
 import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 import { estimateTime, requestTrim } from './trim.js';

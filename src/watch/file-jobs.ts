@@ -1,7 +1,7 @@
 import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
-import type { JobHost } from '../manager/job-host.js';
-import type { Job } from '../manager/job.js';
 import { summaryAsOutputOf } from '../manager/command/command-spec.js';
+import type { Job } from '../manager/job.js';
+import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
 import { WORKERS_MAX } from '../model/limits.js';

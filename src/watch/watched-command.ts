@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { statsAt } from '../input/changes/path-version.js';
 import { commandFilesOf, digestsOf } from '../manager/command/command-files.js';
+import { commandSpecOf, type CommandSpec } from '../manager/command/command-spec.js';
 import type { JobOptions } from '../manager/options.js';
 import { outputAffectingOptions } from '../manager/setup/output-options.js';
-import { commandSpecOf, type CommandSpec } from '../manager/command/command-spec.js';
 
 /** The command, with its scripts as they were at one moment. */
 export interface CommandSnapshot {

@@ -1,7 +1,7 @@
 import type { Collector } from '../model/ports.js';
-import type { Child } from '../posix/processes/child.js';
 import { readSome } from '../posix/descriptor.js';
 import { Pump } from '../posix/pipes/pump.js';
+import type { Child } from '../posix/processes/child.js';
 import { leaseLane } from './pump-threads/pump-threads.js';
 import { ThreadCollection } from './pump-threads/thread-collection.js';
 

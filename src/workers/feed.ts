@@ -1,14 +1,14 @@
-import { explain } from '../model/errors.js';
-import type { AttemptRequest } from '../model/ports.js';
-import type { Extent, FeedSource, LentBytes, Source } from '../model/source.js';
 import { throwTruncated } from '../input/read.js';
+import { explain } from '../model/errors.js';
 import { invariant } from '../model/invariant.js';
 import { KiB, MiB } from '../model/limits.js';
+import type { AttemptRequest } from '../model/ports.js';
+import type { Extent, FeedSource, LentBytes, Source } from '../model/source.js';
 import { steadyMs } from '../model/time.js';
-import type { Child } from '../posix/processes/child.js';
 import { writeSome } from '../posix/descriptor.js';
 import { fillPipe } from '../posix/pipes/pipe.js';
 import { Pump } from '../posix/pipes/pump.js';
+import type { Child } from '../posix/processes/child.js';
 import { leaseLane } from './pump-threads/pump-threads.js';
 import { ThreadFeed } from './pump-threads/thread-feed.js';
 

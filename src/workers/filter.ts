@@ -1,7 +1,7 @@
 import { failureOf, type Failure } from '../model/failure.js';
 import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
-import type { FeedSource } from '../model/source.js';
 import { lengthOf } from '../model/range.js';
+import type { FeedSource } from '../model/source.js';
 import type { FilterWorker } from '../model/worker.js';
 import { Child, type ChildOptions } from '../posix/processes/child.js';
 import type { Exit } from '../posix/processes/reaper.js';

@@ -1,5 +1,5 @@
-import { throwTruncated } from '../input/read.js';
 import { startTestOf } from '../input/cutting/record-start.js';
+import { throwTruncated } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { AttemptRequest } from '../model/ports.js';
 import type { FeedSource, ForwardSource } from '../model/source.js';

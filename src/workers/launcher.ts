@@ -3,10 +3,10 @@ import { GangsawError, STATUS, codeOf, isShortage, reasonOf } from '../model/err
 import { failureOf } from '../model/failure.js';
 import type { Outcome, WorkerListener } from '../model/ports.js';
 import type { Program } from '../model/worker.js';
-import { Child, environmentOf, type ChildOptions } from '../posix/processes/child.js';
 import { writesUnderWay } from '../posix/descriptor.js';
-import type { Guard } from '../posix/processes/guard.js';
 import { OPENS_PIPES_ATOMICALLY, PIPE_BYTES_DEFAULT, pipeBytesFor } from '../posix/pipes/pipe.js';
+import { Child, environmentOf, type ChildOptions } from '../posix/processes/child.js';
+import type { Guard } from '../posix/processes/guard.js';
 import { builtFile } from './built-file.js';
 
 /** Two for data, and room for the small one that carries stderr. */

@@ -1,3 +1,4 @@
+import { invariant } from '../model/invariant.js';
 import {
   ENDED_ATTEMPT,
   type Attempt,
@@ -8,7 +9,6 @@ import {
 } from '../model/ports.js';
 import { LOCAL_TRAITS } from '../model/runner-traits.js';
 import type { FeedSource } from '../model/source.js';
-import { invariant } from '../model/invariant.js';
 import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/processes/guard.js';
 import { withChecks } from './checked-program.js';

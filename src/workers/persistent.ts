@@ -6,11 +6,11 @@ import type { Attempt, AttemptListener, AttemptRequest, Outcome } from '../model
 import type { FeedSource } from '../model/source.js';
 import { formatDuration } from '../model/units.js';
 import type { Program } from '../model/worker.js';
+import { readSome } from '../posix/descriptor.js';
+import { Watch } from '../posix/pipes/watch.js';
 import { awaitsStdin } from '../posix/processes/awaits-stdin.js';
 import { Child } from '../posix/processes/child.js';
-import { readSome } from '../posix/descriptor.js';
 import type { Exit } from '../posix/processes/reaper.js';
-import { Watch } from '../posix/pipes/watch.js';
 import { ReplyDecoder, workLine, type Reply } from '../protocol/frames.js';
 import { Feed, type FeedListener } from './feed.js';
 import { FramedSource } from './framed-source.js';

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import type { ScriptFile } from '../commands/shell/inlined-file.js';
 import { programIndexOf } from '../commands/programs/wrappers.js';
+import type { ScriptFile } from '../commands/shell/inlined-file.js';
 import { KiB } from '../model/limits.js';
 import { isLauncherName, isShellName } from '../model/shells.js';
 import { findProgram } from '../posix/processes/find-program.js';

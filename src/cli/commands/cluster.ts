@@ -1,6 +1,6 @@
+import { terminate } from '../../cluster/client/terminate.js';
 import { Link } from '../../cluster/wire/link.js';
 import { describeUnverified, readRoster } from '../../cluster/wire/roster.js';
-import { terminate } from '../../cluster/client/terminate.js';
 import type { Presence } from '../../cluster/wire/wire.js';
 import { WorkQueue } from '../../cluster/wire/work-queue.js';
 import { usageError } from '../../model/errors.js';

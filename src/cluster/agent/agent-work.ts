@@ -5,16 +5,16 @@ import { hasOutput, type Attempt, type AttemptRequest, type Outcome } from '../.
 import type { FeedSource } from '../../model/source.js';
 import type { Worker } from '../../model/worker.js';
 import { Spool, type SpoolStore } from '../../output/spool.js';
-import type { ClientSession } from './client-session.js';
 import type { Link } from '../wire/link.js';
 import { requireLocale } from '../wire/locale.js';
-import { OutputSender } from './output-sender.js';
-import type { Overlay } from './overlay.js';
 import { isUnderWorkingDirectory } from '../wire/parcel.js';
 import { requireZoneFile } from '../wire/time-zone.js';
 import { TransferError } from '../wire/transfer-error.js';
 import { activeVirtualenv } from '../wire/variables.js';
 import { KEYS, type AgentsProgress, type WorkMessage } from '../wire/wire.js';
+import type { ClientSession } from './client-session.js';
+import { OutputSender } from './output-sender.js';
+import type { Overlay } from './overlay.js';
 import { DirectReadError, openWorkInput, type WorkInput } from './work-input.js';
 
 /** What an agent gives a work to run with. */

@@ -7,17 +7,17 @@ import { formatDuration, plural } from '../../model/units.js';
 import { SpoolStore } from '../../output/spool.js';
 import { BlockFile } from '../../posix/files/block-file.js';
 import { Guard } from '../../posix/processes/guard.js';
-import { AgentWork, type DropReason } from './agent-work.js';
-import { ClientSession } from './client-session.js';
 import { Link } from '../wire/link.js';
 import { Poller } from '../wire/poller.js';
 import { isPermissionDenied } from '../wire/redis-errors.js';
-import { ReplayFilter } from './replay-filter.js';
 import { announce, describeUnverified, presenceOf, readRoster, removeMember } from '../wire/roster.js';
 import { checkServer } from '../wire/server-checks.js';
 import { takeTicket } from '../wire/tickets.js';
 import { KEYS, LEASE_MS, RENEW_MS, type Presence, type WorkMessage } from '../wire/wire.js';
 import { WorkQueue } from '../wire/work-queue.js';
+import { AgentWork, type DropReason } from './agent-work.js';
+import { ClientSession } from './client-session.js';
+import { ReplayFilter } from './replay-filter.js';
 
 const LAUNCHED_IDLE_MS = 300_000;
 /**

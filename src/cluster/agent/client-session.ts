@@ -3,10 +3,10 @@ import { rmSync } from 'node:fs';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import { LocalRunner } from '../../workers/local-runner.js';
 import type { Link } from '../wire/link.js';
+import type { AgentReply, Presence } from '../wire/wire.js';
 import { OpenSources } from './open-sources.js';
 import { ReplySender } from './reply-sender.js';
 import { StderrRelay } from './stderr-relay.js';
-import type { AgentReply, Presence } from '../wire/wire.js';
 import { WorkerUnpacker } from './worker-unpacker.js';
 
 /**

@@ -4,11 +4,11 @@ import { reasonOf } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import type { Spool } from '../../output/spool.js';
 import { ChunkChannel } from '../wire/chunk-channel.js';
-import type { ClientSession } from './client-session.js';
 import type { Link } from '../wire/link.js';
 import { outputSender, wholeChunkBytes, type OutputRelay } from '../wire/output-relay.js';
 import { writeSealedFile } from '../wire/sealed-file.js';
 import { KEYS, type WorkMessage } from '../wire/wire.js';
+import type { ClientSession } from './client-session.js';
 
 /** A smaller output costs less in Redis than as a file on a network's disk. */
 const FILE_BYTES_MIN = 4 * KiB;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { FixedSizeSource } from '../../input/sources/fixed-size-source.js';
 import { lastAtOrBefore } from '../../input/search.js';
+import { FixedSizeSource } from '../../input/sources/fixed-size-source.js';
 import { invariant } from '../../model/invariant.js';
 import type { Cipher } from '../wire/cipher.js';
 import { SealedFile } from '../wire/sealed-file.js';

@@ -2,13 +2,13 @@ import { reasonOf } from '../../model/errors.js';
 import type { Attempt } from '../../model/ports.js';
 import type { FeedSource } from '../../model/source.js';
 import { ChunkChannel } from '../wire/chunk-channel.js';
-import { ChunkSource } from './chunk-source.js';
-import type { ClientSession } from './client-session.js';
 import type { Link } from '../wire/link.js';
-import type { BorrowedSource } from './open-sources.js';
-import { SliceSource } from './slice-source.js';
 import { TrimOrderReceiver } from '../wire/trim-orders.js';
 import { KEYS, type Slice, type WorkMessage } from '../wire/wire.js';
+import { ChunkSource } from './chunk-source.js';
+import type { ClientSession } from './client-session.js';
+import type { BorrowedSource } from './open-sources.js';
+import { SliceSource } from './slice-source.js';
 
 /** The agent cannot read a work's input itself. The client then sends it through Redis. */
 export class DirectReadError extends Error {}

@@ -3,12 +3,12 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Worker } from '../../model/worker.js';
 import { fetchBlob } from '../wire/blobs.js';
 import type { Link } from '../wire/link.js';
-import { Overlay, type StoredEntry } from './overlay.js';
 import { unpackParcel, type UnpackedEntry } from '../wire/parcel.js';
 import { PromiseCache } from '../wire/promise-cache.js';
-import { withPathsReplaced } from './replace-paths.js';
 import { unsetHere } from '../wire/variables.js';
 import type { BlobId, PackedWorker } from '../wire/wire.js';
+import { Overlay, type StoredEntry } from './overlay.js';
+import { withPathsReplaced } from './replace-paths.js';
 
 const OWNER_MAY_RUN = 0o100;
 const OWNER_MAY_READ = 0o400;

@@ -4,11 +4,11 @@ import { GangsawError } from '../../model/errors.js';
 import type { RunnerListener } from '../../model/ports.js';
 import { steadyMs } from '../../model/time.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import { LaunchCommand } from './launch-command.js';
 import type { Link } from '../wire/link.js';
 import { describeUnverified, type Roster } from '../wire/roster.js';
 import { TICKET_TTL_MS, countTickets, offerTicket, withdrawTicket } from '../wire/tickets.js';
 import { LEASE_MS, RENEW_MS, type Presence } from '../wire/wire.js';
+import { LaunchCommand } from './launch-command.js';
 
 const AGENTS_MAX_DEFAULT = 16;
 const FAILURES_IN_A_ROW_MAX = 3;

@@ -2,9 +2,9 @@ import { KiB } from '../../model/limits.js';
 import type { AttemptRequest } from '../../model/ports.js';
 import { lengthOf } from '../../model/range.js';
 import { steadyMs } from '../../model/time.js';
-import type { SharedFolder } from './shared-folder.js';
 import { offerOf, placeOf } from '../wire/source-offer.js';
 import type { DirectRead, Presence } from '../wire/wire.js';
+import type { SharedFolder } from './shared-folder.js';
 
 /** Once a place has failed an agent, the agent does without it for this long. */
 const AVOID_MS = 60_000;

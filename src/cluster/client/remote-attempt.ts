@@ -11,15 +11,10 @@ import {
   type Progress,
 } from '../../model/ports.js';
 import { steadyMs } from '../../model/time.js';
-import type { RemoteAgent } from './agent-pool.js';
 import type { Blob, BlobSender } from '../wire/blobs.js';
 import { ChunkChannel } from '../wire/chunk-channel.js';
-import type { ClientLease } from './client-lease.js';
-import type { DirectPaths } from './direct-paths.js';
 import type { Link } from '../wire/link.js';
 import { outputReceiver, type OutputRelay } from '../wire/output-relay.js';
-import { RemoteFeed } from './remote-feed.js';
-import type { ReplyReceiver } from './reply-receiver.js';
 import { TransferError } from '../wire/transfer-error.js';
 import { TrimOrderSender } from '../wire/trim-orders.js';
 import {
@@ -33,6 +28,11 @@ import {
   type WorkReply,
 } from '../wire/wire.js';
 import type { FeedListener, WorkFeed } from '../wire/work-feed.js';
+import type { RemoteAgent } from './agent-pool.js';
+import type { ClientLease } from './client-lease.js';
+import type { DirectPaths } from './direct-paths.js';
+import { RemoteFeed } from './remote-feed.js';
+import type { ReplyReceiver } from './reply-receiver.js';
 import type { WorkerPacker } from './worker-packer.js';
 
 /**

@@ -5,14 +5,14 @@ import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { Program, Worker } from '../../model/worker.js';
 import type { Blob, BlobSender } from '../wire/blobs.js';
-import { bundleModule } from './bundle-module.js';
 import { clientLocale } from '../wire/locale.js';
 import { PARCEL_BYTES_MAX, packParcel } from '../wire/parcel.js';
 import { PromiseCache } from '../wire/promise-cache.js';
 import { clientTimeZone, hasZoneFile } from '../wire/time-zone.js';
-import { travelsByItself } from './travelling-scripts.js';
 import { activeVirtualenv, variablesGivenBy, variablesNamedBy, variablesReadBy } from '../wire/variables.js';
 import type { BlobId, PackedWorker } from '../wire/wire.js';
+import { bundleModule } from './bundle-module.js';
+import { travelsByItself } from './travelling-scripts.js';
 
 /** A larger file is most likely data, and is not searched for variables. */
 const SEARCHED_BYTES_MAX = MiB;

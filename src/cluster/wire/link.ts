@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { ClusterOptions } from '../../model/cluster-options.js';
 import { inTime } from '../../model/time.js';
+import { Cipher } from './cipher.js';
 import { connect, parseClusterUrl, serverNameOf } from './connect.js';
 import type { Redis } from './libraries.js';
 import { explainRedisError } from './redis-errors.js';
-import { Cipher } from './cipher.js';
 
 const CLEAN_UP_MS_MAX = 2000;
 

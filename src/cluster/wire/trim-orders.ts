@@ -3,8 +3,8 @@
 import type { AttemptRequest } from '../../model/ports.js';
 import { backOff } from './back-off.js';
 import type { Link } from './link.js';
-import type { FeedListener, WorkFeed } from './work-feed.js';
 import { CLIENT_TTL_MS, KEYS, type BoundaryRequest, type TrimOrder } from './wire.js';
+import type { FeedListener, WorkFeed } from './work-feed.js';
 
 /** A request for a boundary is sent again after this many looks for the answer, in case Redis lost either. */
 const LOOKS_PER_REQUEST = 16;

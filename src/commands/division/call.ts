@@ -1,5 +1,5 @@
-import { shellQuote } from '../../model/text.js';
 import { isStdin } from '../../model/stdin.js';
+import { shellQuote } from '../../model/text.js';
 import { parseArguments, type Arguments } from '../programs/arguments.js';
 import type { Call } from '../stage.js';
 

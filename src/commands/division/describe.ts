@@ -1,6 +1,6 @@
 import type { TableMerge } from '../pipeline.js';
-import { describeReason } from '../wording/reasons.js';
 import { splittingOf, type Stage } from '../stage.js';
+import { describeReason } from '../wording/reasons.js';
 import type { Division } from './divide.js';
 
 /** Where one stage runs, and why. */

@@ -1,7 +1,7 @@
 // Stages that treat the start of their input apart, and every later line by itself. The first work runs such
 // a stage as it was typed, and the others run what is left of it.
-import { has, parseArguments } from '../programs/arguments.js';
 import { tokenize } from '../awk/tokens.js';
+import { has, parseArguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
 import { TR_OPTIONS, fateOfNewline } from '../table/tr.js';

@@ -1,6 +1,6 @@
 // The stages that need the whole input, but that each work can do a part of, for a merge to finish.
-import { has, parseArguments, valuesOf, type Arguments } from '../programs/arguments.js';
 import type { TableMerge } from '../pipeline.js';
+import { has, parseArguments, valuesOf, type Arguments } from '../programs/arguments.js';
 import type { Numbering, Splitting } from '../splitting.js';
 import { splittingOf, type Call, type Stage } from '../stage.js';
 import { GREP } from '../table/grep.js';

@@ -1,7 +1,7 @@
 import { has, parseArguments } from '../programs/arguments.js';
+import { programIndexOf } from '../programs/wrappers.js';
 import { rowOf } from '../table/index.js';
 import { isSplittable } from '../table/row.js';
-import { programIndexOf } from '../programs/wrappers.js';
 
 const PROGRAM_OPTIONS = ['-e', '--regexp', '--expression', '--source'];
 const PROGRAM_FILE_OPTIONS = ['-f', '--file', '--from-file'];

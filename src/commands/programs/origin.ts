@@ -2,9 +2,9 @@
 import { basename } from 'node:path';
 import type { InstalledPrograms, ProgramFile } from '../../model/programs.js';
 import { shellQuote } from '../../model/text.js';
-import { filesOf, type Lookup, type Scope } from './lookup.js';
 import { rowOf } from '../table/index.js';
 import { GREP_SCRIPTS, MARKS, OPTION_VARIABLES } from '../table/marks.js';
+import { filesOf, type Lookup, type Scope } from './lookup.js';
 import { programIndexOf, wrappersOf } from './wrappers.js';
 
 /** Whose program a stage runs. */

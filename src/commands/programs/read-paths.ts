@@ -1,7 +1,7 @@
-import { parseArguments, valuesOf } from './arguments.js';
-import { namedFilesOf } from './named-files.js';
 import { rowOf } from '../table/index.js';
 import { isSplittable } from '../table/row.js';
+import { parseArguments, valuesOf } from './arguments.js';
+import { namedFilesOf } from './named-files.js';
 import { programIndexOf } from './wrappers.js';
 
 /** What could be the path of a file that a command reads. */

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { shellCallOf } from './shell-call.js';
 import { programIndexOf } from '../programs/wrappers.js';
+import { shellCallOf } from './shell-call.js';
 
 export interface ScriptFile {
   /** For a program, where `PATH` has led. */

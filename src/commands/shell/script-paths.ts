@@ -1,6 +1,6 @@
 import { parse, type SyntaxNode, type Word } from 'unbash';
-import { likelyValueOf, scopeOf } from './likely-values.js';
 import { readPathsOf, type ReadPath } from '../programs/read-paths.js';
+import { likelyValueOf, scopeOf } from './likely-values.js';
 import { descendantsOf, wordNodesOf, wordsOf } from './syntax.js';
 import type { Span } from './text-edits.js';
 

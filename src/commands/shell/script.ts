@@ -10,11 +10,9 @@ import {
   type SyntaxNode,
 } from 'unbash';
 import type { InstalledPrograms } from '../../model/programs.js';
-import { originsOf, type Origin, type SimpleCommand } from '../programs/origin.js';
 import { analysePipeline, type CommandAnalysis } from '../pipeline.js';
-import { preambleOf } from './preamble.js';
-import type { Veto } from '../wording/reasons.js';
-import { shellScriptOf } from './shell-call.js';
+import { originsOf, type Origin, type SimpleCommand } from '../programs/origin.js';
+import { wrappersOf } from '../programs/wrappers.js';
 import {
   callOf,
   compoundStage,
@@ -25,6 +23,9 @@ import {
   withOrigin,
   type Stage,
 } from '../stage.js';
+import type { Veto } from '../wording/reasons.js';
+import { preambleOf } from './preamble.js';
+import { shellScriptOf } from './shell-call.js';
 import {
   commandsOf,
   descendantsOf,
@@ -37,7 +38,6 @@ import {
   wordsOf,
 } from './syntax.js';
 import { applyEdits, replacing } from './text-edits.js';
-import { wrappersOf } from '../programs/wrappers.js';
 
 /** A command in a loop is taken to run for one record at a time, so loops are not searched for vetoes. */
 const LOOPS = new Set(['While', 'For', 'ArithmeticFor', 'Select']);

@@ -1,7 +1,7 @@
-import { valuesOf, type Arguments } from '../programs/arguments.js';
 import { findAwkObjection } from '../awk/objection.js';
-import type { Objection } from '../wording/reasons.js';
+import { valuesOf, type Arguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 import { EXPANSION_IN_CODE, type Family } from './row.js';
 
 export const AWKS: Family = {

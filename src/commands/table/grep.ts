@@ -1,7 +1,7 @@
 import { isStdin } from '../../model/stdin.js';
 import { has, valuesOf, type Arguments } from '../programs/arguments.js';
-import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 import { lineByLine, linesOrNuls, type Family, type SplittableRow } from './row.js';
 
 export const GREP: SplittableRow = {

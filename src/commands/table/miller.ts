@@ -1,6 +1,6 @@
 import { has, parseArguments, type Arguments } from '../programs/arguments.js';
-import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 import { EXPANSION_IN_CODE, type Family } from './row.js';
 
 export const MILLER: Family = {

@@ -1,6 +1,6 @@
 import { has, type Arguments } from '../programs/arguments.js';
-import type { Objection } from '../wording/reasons.js';
 import type { RecordKind, Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 
 /** What holds for every use of a command, whether or not that use can be split. */
 export interface Traits {

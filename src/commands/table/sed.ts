@@ -1,6 +1,6 @@
 import { has, valuesOf, type Arguments } from '../programs/arguments.js';
-import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 import { lineByLine, type Family } from './row.js';
 
 const SCRIPT_OPTIONS = '-e --expression';

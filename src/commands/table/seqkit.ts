@@ -1,6 +1,6 @@
 import { has, parseArguments, valuesOf, type Arguments } from '../programs/arguments.js';
-import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 import type { Family } from './row.js';
 
 export const SEQKIT: Family = {

@@ -1,6 +1,6 @@
 import { has, valuesOf, type Arguments } from '../programs/arguments.js';
-import type { Objection } from '../wording/reasons.js';
 import type { Splitting } from '../splitting.js';
+import type { Objection } from '../wording/reasons.js';
 import { lineByLine, linesOrNuls, type Family } from './row.js';
 
 export const SORT_OPTIONS = `-b -d -f -g -h -i -M -n -r -s -u -V -z -k= -t= -S= -T= --ignore-leading-blanks

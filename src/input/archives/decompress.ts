@@ -3,8 +3,8 @@ import type { Guard } from '../../posix/processes/guard.js';
 import type { Helper } from '../../posix/processes/helper.js';
 import { isSelfPacked } from '../../records/binary.js';
 import { compressionOf, type Compression } from '../../records/compressions.js';
-import { damaged } from './damaged.js';
 import { prepend, type Producer } from '../sources/producer.js';
+import { damaged } from './damaged.js';
 
 /**
  * A producer's bytes, decompressed if they start with a compression's magic number, and otherwise as they

@@ -4,11 +4,11 @@ import type { Source } from '../../model/source.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import { decompressed } from './decompress.js';
 import { producerOfRange, type Producer } from '../sources/producer.js';
 import type { SourceResources } from '../sources/stored-input.js';
 import { StreamSource } from '../sources/stream-source.js';
 import { damaged } from './damaged.js';
+import { decompressed } from './decompress.js';
 import { dataOffsetOf, membersOf, type ZipMember } from './zip-directory.js';
 import { throughZlib } from './zlib-stream.js';
 

@@ -7,8 +7,8 @@ import type { SourceDescription, SourceIdentity } from '../../model/source.js';
 import { isStdin } from '../../model/stdin.js';
 import { nextTurn } from '../../model/time.js';
 import { stateOf } from '../changes/fingerprint.js';
-import { nameOf } from '../sources/open-source.js';
 import { pathVersionAt } from '../changes/path-version.js';
+import { nameOf } from '../sources/open-source.js';
 import type { SourceResources } from '../sources/stored-input.js';
 
 /**

@@ -2,8 +2,8 @@ import { closeSync } from 'node:fs';
 import type { Range } from '../../model/range.js';
 import type { Extent, SourceDescription, SourceIdentity } from '../../model/source.js';
 import type { ChangeCheck } from '../changes/change-check.js';
-import { FixedSizeSource } from './fixed-size-source.js';
 import { readIntoSync } from '../read.js';
+import { FixedSizeSource } from './fixed-size-source.js';
 
 export interface FileOrigin {
   readonly description: SourceDescription;

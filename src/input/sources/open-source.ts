@@ -1,7 +1,7 @@
 import type { Source, SourceDescription } from '../../model/source.js';
-import { isSelfPacked, isZippedDocument } from '../../records/binary.js';
 import { inputName } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
+import { isSelfPacked, isZippedDocument } from '../../records/binary.js';
 import { compressionOf, unmarkedCompressionOf } from '../../records/compressions.js';
 import { descriptorNamed, type RecordOptions } from '../../records/formats.js';
 import { decompressed, unreadableError } from '../archives/decompress.js';

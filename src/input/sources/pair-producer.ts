@@ -1,14 +1,14 @@
 import { GangsawError } from '../../model/errors.js';
 import { KiB, MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
-import { nextTurn } from '../../model/time.js';
 import { excerpt } from '../../model/text.js';
+import { nextTurn } from '../../model/time.js';
 import { formatCount } from '../../model/units.js';
 import { scannerFor, terminatorOf } from '../../records/formats.js';
 import { arePaired, haveOneStem, nameOf } from '../../records/mates.js';
 import { CR, LF, withoutBom, type Scanner } from '../../records/scanner.js';
-import type { Producer } from './producer.js';
 import { settleInput, type Reading, type Settled } from '../settle.js';
+import type { Producer } from './producer.js';
 
 const READ_BYTES = 256 * KiB;
 const OUTPUT_BYTES = MiB;

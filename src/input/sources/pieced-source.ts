@@ -1,8 +1,8 @@
 import { invariant } from '../../model/invariant.js';
 import type { Extent } from '../../model/source.js';
-import { FixedSizeSource } from './fixed-size-source.js';
 import { readIntoSync } from '../read.js';
 import { lastAtOrBefore } from '../search.js';
+import { FixedSizeSource } from './fixed-size-source.js';
 
 /** Pieces of files that someone else holds open, read as one. With no pieces, it is the empty input. */
 export class PiecedSource extends FixedSizeSource {

@@ -12,10 +12,10 @@ import type {
 } from '../../model/source.js';
 import { BLOCK_BYTES, type BlockFile } from '../../posix/files/block-file.js';
 import { countNewlines } from '../../records/newlines.js';
+import { readIntoSync, readRangeSync } from '../read.js';
 import { allocateBlock, freeBlock, type StoredBlock } from './block-store.js';
 import { NO_IDENTITY } from './fixed-size-source.js';
 import type { Producer } from './producer.js';
-import { readIntoSync, readRangeSync } from '../read.js';
 
 /** How far past the last byte asked for the producer is read. */
 const READ_AHEAD_BYTES = 16 * MiB;

@@ -6,8 +6,8 @@ import { sampleOf, versionOf } from '../../input/changes/fingerprint.js';
 import { explain, isShortage } from '../../model/errors.js';
 import { KiB, MiB } from '../../model/limits.js';
 import { findProgram } from '../../posix/processes/find-program.js';
-import { javascriptImportsOf, pythonFilesOf, pythonImportsOf } from './local-imports.js';
 import type { CommandOptions } from '../options.js';
+import { javascriptImportsOf, pythonFilesOf, pythonImportsOf } from './local-imports.js';
 
 /** Something that is run. A job's options are one; so is `{ script }` for a mapper. */
 export type Runnable = Pick<CommandOptions, 'command' | 'script' | 'module' | 'merge'>;

@@ -20,10 +20,10 @@ import type { Merge, MergeContext } from '../../output/merges/merge.js';
 import type { SpoolLimit } from '../../output/spool.js';
 import type { JobShape } from '../../plan/facts.js';
 import { INSTALLED_PROGRAMS } from '../../posix/processes/installed-programs.js';
-import type { Runnable } from './command-files.js';
-import { hostOf } from './module-host.js';
-import { loadTableMerge } from './load-merge.js';
 import { isCount, type CommandOptions, type JobOptions, type RunOptions } from '../options.js';
+import type { Runnable } from './command-files.js';
+import { loadTableMerge } from './load-merge.js';
+import { hostOf } from './module-host.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
 export interface CommandSpec {

@@ -5,9 +5,9 @@ import { shellCallOf } from '../../commands/shell/shell-call.js';
 import { planSplit, type SplitRequest } from '../../commands/split-plan.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { SerialMerge } from '../../output/merges/serial.js';
+import type { CommandOptions } from '../options.js';
 import { scriptFilterOf, type CommandSpec } from './command-spec.js';
 import { loadTableMerge, type StartMerge } from './load-merge.js';
-import type { CommandOptions } from '../options.js';
 
 const specsByWhole = new WeakMap<CommandSpec, Promise<CommandSpec[]>>();
 

@@ -9,14 +9,14 @@ import type { EffectOf } from '../../plan/effects.js';
 import type { Committed } from '../../plan/facts.js';
 import { LF } from '../../records/scanner.js';
 import type { AttemptStderr } from '../messages/attempt-stderr.js';
+import { msOf } from '../options.js';
+import type { JobSetup } from '../setup/job-setup.js';
+import { repeatsHeader } from '../setup/shape.js';
+import { inputNameOf, type Task } from '../task.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
 import { frameWork, rejectedRecord, starterOf } from './framing.js';
-import type { JobSetup } from '../setup/job-setup.js';
-import { msOf } from '../options.js';
 import type { RehearsalRequest } from './rehearsal.js';
-import { repeatsHeader } from '../setup/shape.js';
-import { inputNameOf, type Task } from '../task.js';
 
 const NO_HEADER = Buffer.alloc(0);
 

@@ -9,11 +9,11 @@ import type { Rejects } from '../../output/rejects.js';
 import type { Spool, SpoolStore } from '../../output/spool.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import type { Announcer } from '../messages/announcer.js';
-import type { Loop } from './loop.js';
 import type { JobOptions } from '../options.js';
 import type { Task } from '../task.js';
 import type { SampleHost } from '../trial/sample-jobs.js';
 import type { SharedTrials } from '../trial/shared-trials.js';
+import type { Loop } from './loop.js';
 
 /** Asks for the last stages of a job's pipeline to be run once. */
 export interface SerialRequest {

@@ -10,20 +10,20 @@ import { Plan } from '../../plan/plan.js';
 import { BlockFile } from '../../posix/files/block-file.js';
 import { Guard } from '../../posix/processes/guard.js';
 import { startThreadPool } from '../../posix/runtime/thread-pool.js';
+import type { JobHost } from '../job-host.js';
 import { Announcer, type EngineListener } from '../messages/announcer.js';
+import { asksForWorkers, bytesOf, checkWorkers, defaultWorkers, type RunOptions } from '../options.js';
+import { RunOutputs } from '../run-outputs.js';
+import type { Task } from '../task.js';
+import { SharedTrials } from '../trial/shared-trials.js';
 import type { Context } from './context.js';
 import { JobDriver } from './job-driver.js';
-import type { JobHost } from '../job-host.js';
 import { JobTable } from './job-table.js';
 import { Loop } from './loop.js';
-import { asksForWorkers, bytesOf, checkWorkers, defaultWorkers, type RunOptions } from '../options.js';
 import type { RunProgress } from './progress.js';
-import { RunOutputs } from '../run-outputs.js';
 import { SerialJobs } from './serial-jobs.js';
 import { startRunner } from './start-runner.js';
-import type { Task } from '../task.js';
 import { Totals } from './totals.js';
-import { SharedTrials } from '../trial/shared-trials.js';
 
 /**
  * Joins the plan to the runner, the inputs and the outputs. Each effect of the plan goes to its job's driver.

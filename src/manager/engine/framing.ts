@@ -1,6 +1,6 @@
-import { ClosedRange } from '../../input/sources/closed-range.js';
 import type { Input } from '../../input/input.js';
 import { chunksOf, readRange } from '../../input/read.js';
+import { ClosedRange } from '../../input/sources/closed-range.js';
 import { GangsawError } from '../../model/errors.js';
 import type { Format } from '../../model/format.js';
 import { KiB } from '../../model/limits.js';

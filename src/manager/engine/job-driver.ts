@@ -12,22 +12,22 @@ import type { ReadableSink } from '../../output/sinks/readable-sink.js';
 import type { EffectOf, JobEffect, Tally } from '../../plan/effects.js';
 import type { JobRules, JobShape } from '../../plan/facts.js';
 import { allowsLastRun } from '../../plan/last-run.js';
+import { emptyStream, type Job } from '../job.js';
+import { exitStatusOf, summaryOf, type JobFailure } from '../job-summary.js';
+import { JobNotices } from '../messages/job-notices.js';
+import { JobStderr } from '../messages/job-stderr.js';
+import type { JobDestination } from '../run-outputs.js';
+import { noResultOf, type JobSetup } from '../setup/job-setup.js';
+import { openJob } from '../setup/open-job.js';
+import { pacingOf } from '../setup/pacing.js';
+import { inputNameOf, type Task } from '../task.js';
 import { AttemptDriver } from './attempt-driver.js';
 import type { Context } from './context.js';
 import { findCut } from './find-cut.js';
-import { JobNotices } from '../messages/job-notices.js';
 import { JobOpening } from './job-opening.js';
 import { rulesOf } from './job-rules.js';
-import { noResultOf, type JobSetup } from '../setup/job-setup.js';
-import { JobStderr } from '../messages/job-stderr.js';
-import { exitStatusOf, summaryOf, type JobFailure } from '../job-summary.js';
-import { emptyStream, type Job } from '../job.js';
-import { openJob } from '../setup/open-job.js';
-import { pacingOf } from '../setup/pacing.js';
 import type { JobProgress } from './progress.js';
 import type { RehearsalResult } from './rehearsal.js';
-import type { JobDestination } from '../run-outputs.js';
-import { inputNameOf, type Task } from '../task.js';
 
 /**
  * An open or cut still pending after this long is blocked on a producer,

@@ -1,8 +1,8 @@
 import { RETRIES_DEFAULT } from '../../model/limits.js';
 import type { JobRules } from '../../plan/facts.js';
-import type { Context } from './context.js';
 import { bytesOf, chosenRetryDelayOf, msOf, rateOf, retryDelayMsOf } from '../options.js';
 import type { Task } from '../task.js';
+import type { Context } from './context.js';
 
 /** What the plan needs to know of a job before its input is open. */
 export function rulesOf(

@@ -1,7 +1,7 @@
 import { usageError } from '../../model/errors.js';
 import type { JobId } from '../../model/events.js';
-import type { JobDriver } from './job-driver.js';
 import type { Task } from '../task.js';
+import type { JobDriver } from './job-driver.js';
 
 /** The jobs that have not ended. The plan knows a job by its key, and users know it by its id. */
 export class JobTable {

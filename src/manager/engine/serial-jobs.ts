@@ -7,10 +7,10 @@ import type { SerialRun, SerialStages } from '../../output/merges/merge.js';
 import type { Spool } from '../../output/spool.js';
 import type { EffectOf, JobEffect } from '../../plan/effects.js';
 import { asOneWork } from '../command/command-spec.js';
+import { inputNameOf, type Task, type TaskOutput } from '../task.js';
 import type { Context, SerialRequest } from './context.js';
 import { JobDriver, type JobDriverOptions } from './job-driver.js';
 import { SlidingSource } from './sliding-source.js';
-import { inputNameOf, type Task, type TaskOutput } from '../task.js';
 
 type SerialTask = Task & { readonly output: Extract<TaskOutput, { kind: 'shared' }> };
 

@@ -3,8 +3,8 @@ import { describeFailure } from '../../model/failure.js';
 import type { Runner, RunnerListener } from '../../model/ports.js';
 import { LocalRunner } from '../../workers/local-runner.js';
 import { commandFilesOf } from '../command/command-files.js';
-import type { Context } from './context.js';
 import { defaultWorkers, type JobOptions } from '../options.js';
+import type { Context } from './context.js';
 
 /** What a runner may ask of the engine, and tell it. */
 export interface RunnerOwner extends Pick<RunnerListener, 'capacity' | 'closing' | 'broke'> {

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { STATUS } from '../../model/errors.js';
-import { isUrl } from '../../model/url.js';
 import type { Summary } from '../../model/events.js';
-import type { JobProgress, RunProgress } from './progress.js';
+import { isUrl } from '../../model/url.js';
 import { pathsReadBy, type Task } from '../task.js';
+import type { JobProgress, RunProgress } from './progress.js';
 
 /** Files that are looked at in one call, so that a long queue never holds up the loop. */
 const STATS_MAX = 2000;

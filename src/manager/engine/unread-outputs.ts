@@ -1,7 +1,7 @@
 import { inTime } from '../../model/time.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
-import type { JobHost } from '../job-host.js';
 import type { Job } from '../job.js';
+import type { JobHost } from '../job-host.js';
 
 const CHECK_MS = 200;
 /** An output is given up on after this many checks in a row that find no output being read. */

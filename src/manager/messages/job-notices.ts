@@ -9,9 +9,9 @@ import { formatDuration, formatSize, plural } from '../../model/units.js';
 import type { LastingEffect } from '../../model/verdict.js';
 import type { EffectOf } from '../../plan/effects.js';
 import type { Context } from '../engine/context.js';
-import { givingUpText, locationText, retryText } from './failure-text.js';
 import type { JobFailure } from '../job-summary.js';
 import type { JobOptions } from '../options.js';
+import { givingUpText, locationText, retryText } from './failure-text.js';
 
 const RETRY_NOTICES_MAX = 20;
 

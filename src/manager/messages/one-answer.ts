@@ -1,6 +1,6 @@
 // Notices for a command that gives one answer for all of its input, such as a count or a sorted list.
-import { describeReason, type Veto } from '../../commands/wording/reasons.js';
 import type { SplitPlan } from '../../commands/split-plan.js';
+import { describeReason, type Veto } from '../../commands/wording/reasons.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import type { JobOptions } from '../options.js';

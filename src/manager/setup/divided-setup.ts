@@ -4,10 +4,10 @@ import { inputName, isStdin } from '../../model/stdin.js';
 import { isUrl } from '../../model/url.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import type { Context } from '../engine/context.js';
 import type { DivisibleCommand } from '../command/division-specs.js';
-import type { JobSetup } from './job-setup.js';
+import type { Context } from '../engine/context.js';
 import { inputNameOf, pathsReadBy, type Task } from '../task.js';
+import type { JobSetup } from './job-setup.js';
 
 /** For an input this small, with no slot to spare, a merge and serial stages would only add processes. */
 const UNDIVIDED_BYTES_MAX = 4 * MiB;

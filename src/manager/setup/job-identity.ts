@@ -5,10 +5,10 @@ import type { Format } from '../../model/format.js';
 import { inputName } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
 import type { JobIdentity } from '../../protocol/journal-entries.js';
-import type { CommandVersion } from '../command/command-version.js';
-import { outputAffectingOptions, workersLocale } from './output-options.js';
 import type { CommandSpec } from '../command/command-spec.js';
+import type { CommandVersion } from '../command/command-version.js';
 import { inputNameOf, type Task } from '../task.js';
+import { outputAffectingOptions, workersLocale } from './output-options.js';
 
 export interface IdentityParts {
   readonly task: Task;

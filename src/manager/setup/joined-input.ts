@@ -1,13 +1,13 @@
 import { Input } from '../../input/input.js';
 import { openJoined, type PartReader } from '../../input/joined/joined-source.js';
-import { describeSource } from '../../input/sources/open-source.js';
 import type { Reading } from '../../input/settle.js';
+import { describeSource } from '../../input/sources/open-source.js';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { Source } from '../../model/source.js';
 import { descriptorNamed } from '../../records/formats.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import { readingOf } from './format-for.js';
 import type { JobOptions } from '../options.js';
+import { readingOf } from './format-for.js';
 
 /** The source for `--as-one`. The first file that is not empty settles the format for all. */
 export function openJoinedInput(

@@ -7,9 +7,9 @@ import type { Source } from '../../model/source.js';
 import { inputName } from '../../model/stdin.js';
 import { publicPath } from '../../model/url.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import { readingOf } from './format-for.js';
 import type { JobOptions } from '../options.js';
 import type { PathInput } from '../task.js';
+import { readingOf } from './format-for.js';
 
 /** Opens two files as one stream of their records in turn. It goes by the first one's name and version. */
 export async function openPair(

@@ -11,10 +11,10 @@ import type { Sink } from '../../output/sinks/sink.js';
 import { Spool } from '../../output/spool.js';
 import type { JobIdentity } from '../../protocol/journal-entries.js';
 import type { Context } from '../engine/context.js';
+import type { Task } from '../task.js';
 import { identityOf } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
 import { shapeOf } from './shape.js';
-import type { Task } from '../task.js';
 
 type Command = Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>;
 

@@ -1,5 +1,5 @@
-import { BufferSource } from '../../input/sources/buffer-source.js';
 import { decompressed } from '../../input/archives/decompress.js';
+import { BufferSource } from '../../input/sources/buffer-source.js';
 import { describeFailure, isRetryable } from '../../model/failure.js';
 import type { Outcome } from '../../model/ports.js';
 import type { SideEffects } from '../../model/verdict.js';
@@ -7,11 +7,11 @@ import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { partsOf } from '../../protocol/output-parts.js';
-import { countNewlines } from '../../records/newlines.js';
 import { compressionOf } from '../../records/compressions.js';
+import { countNewlines } from '../../records/newlines.js';
 import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
-import type { JobHost } from '../job-host.js';
 import type { Job } from '../job.js';
+import type { JobHost } from '../job-host.js';
 import { isKill, repeatedIfKilled } from './killed-samples.js';
 import { RunClock } from './run-clock.js';
 

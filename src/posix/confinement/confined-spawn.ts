@@ -1,6 +1,6 @@
 import { closeFd } from '../descriptor.js';
-import { findProgram } from '../processes/find-program.js';
 import { ERRNO, addressOf, systemError } from '../libc.js';
+import { findProgram } from '../processes/find-program.js';
 import { throughShell } from '../processes/spawn.js';
 import { startConfined, type ConfinedProcess, type ProcessOptions } from './confined-process.js';
 import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, duplicateFrom, nativeBytes } from './linux.js';

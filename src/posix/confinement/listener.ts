@@ -2,9 +2,9 @@ import { closeSync } from 'node:fs';
 import { closeFd } from '../descriptor.js';
 import { ERRNO, errno, libc } from '../libc.js';
 import { Watch } from '../pipes/watch.js';
-import { Request } from './request.js';
 import { O_CLOEXEC, POLLHUP, POLLIN } from './linux.js';
 import { pollForInput } from './poll.js';
+import { Request } from './request.js';
 import type { Supervisor, Trap } from './trap.js';
 
 const NOTIF_RECV = 0xc0502100;

@@ -1,12 +1,12 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { constants } from 'node:os';
-import type { Guard } from '../processes/guard.js';
 import { ERRNO, libc } from '../libc.js';
+import type { Guard } from '../processes/guard.js';
 import { signalGroup } from '../processes/spawn.js';
 import { SIGNALLING, TUNING } from './filter.js';
 import { checked, linux } from './linux.js';
-import { PROCEED, fail, type Answer } from './trap.js';
 import type { Request } from './request.js';
+import { PROCEED, fail, type Answer } from './trap.js';
 
 const RLIMIT_FSIZE = 1;
 const RLIMIT_CORE = 4;

@@ -4,16 +4,16 @@ import { CHECK_REPORTS_FD } from '../../model/check-reports.js';
 import { KiB, TERMINATE_GRACE_MS } from '../../model/limits.js';
 import type { ScriptChecks } from '../../model/worker.js';
 import { closeFd, setFlags } from '../descriptor.js';
-import { Guard, MARKER_FD } from './guard.js';
 import { IS_LINUX, libc } from '../libc.js';
 import { LinePipe } from '../pipes/line-pipe.js';
 import { PIPE_BYTES_DEFAULT, bytesInPipe, emptyPipe, reopenForWriting, resizePipe } from '../pipes/pipe.js';
+import { livingMemberOf } from '../tracing/proc.js';
+import { Guard, MARKER_FD } from './guard.js';
 import { expectChild, reap, whenExited, type Exit } from './reaper.js';
 import { ScriptWatch } from './script-watch.js';
 import { signalGroup, spawn, spawnAsync } from './spawn.js';
 import { ChildPipes, type Spawned } from './spawn-on-pipes.js';
 import { behindStarterShell, gateDescriptor, type Invocation } from './starter-shell.js';
-import { livingMemberOf } from '../tracing/proc.js';
 
 const { SIGCONT, SIGKILL } = constants.signals;
 /**

@@ -2,12 +2,12 @@ import { GangsawError, STATUS, codeOf, explain, isShortage } from '../../model/e
 import { describeFailure, statusOf } from '../../model/failure.js';
 import { KiB } from '../../model/limits.js';
 import type { ScriptChecks } from '../../model/worker.js';
-import { Child, environmentOf } from './child.js';
 import { writeSome } from '../descriptor.js';
-import type { Guard } from './guard.js';
 import { Reader } from '../pipes/reader.js';
-import type { Exit } from './reaper.js';
 import { Watch } from '../pipes/watch.js';
+import { Child, environmentOf } from './child.js';
+import type { Guard } from './guard.js';
+import type { Exit } from './reaper.js';
 
 const CHUNK_BYTES = 256 * KiB;
 /** How long a start waits for descriptors, processes or memory to come free. */

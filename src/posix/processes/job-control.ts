@@ -1,9 +1,9 @@
 /** Ctrl-Z and `fg`, for a process whose workers are in process groups of their own. */
 import { constants } from 'node:os';
-import { Guard } from './guard.js';
 import { IS_LINUX, libc } from '../libc.js';
-import { hasSpawnUnderWay } from './spawn-on-pipes.js';
 import { hasStopUnderWay } from '../tracing/tracer.js';
+import { Guard } from './guard.js';
+import { hasSpawnUnderWay } from './spawn-on-pipes.js';
 
 const { SIGTSTP } = constants.signals;
 const MASK = IS_LINUX ? { block: 0, unblock: 1 } : { block: 1, unblock: 2 };

@@ -1,11 +1,11 @@
 import { CheckReports } from '../../model/check-reports.js';
 import { reasonOf } from '../../model/errors.js';
 import { signalInStatus } from '../../model/shells.js';
-import type { Exit } from './reaper.js';
 import { KillWatch, type KillListener } from '../tracing/kill-watch.js';
 import { statOf } from '../tracing/proc.js';
 import { CAN_TRACE } from '../tracing/ptrace.js';
 import { ReaderWatch, type ScriptInput } from '../tracing/reader-watch.js';
+import type { Exit } from './reaper.js';
 
 let isTracingRefused = false;
 const toldOf = new Set<string>();
