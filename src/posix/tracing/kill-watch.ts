@@ -12,7 +12,7 @@ import { trace, type AfterExec, type TraceObserver, type TracedTree, type Tracee
 const { SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGTERM } = constants.signals;
 /** A program that catches one of these and then fails, as Java does, has been killed by it all the same. */
 const ENDING_SIGNALS = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
-/** What a shell that cannot fork exits with: dash and busybox, and bash before and since 5.0. */
+/** What a shell that cannot fork exits with: 2 for dash, and 126 or 254 for bash. */
 const FORK_FAILURE_STATUSES = [2, 126, 254];
 /** A child that is killed this soon, and before its exec, may not yet show that it is in the background. */
 const NEW_CHILD_MS = 1000;
