@@ -42,6 +42,13 @@ test('where tracing is refused, one line says so and -c still sees a killed stag
   t.match(run.stderr, /killed by SIGKILL; retrying/, 'the cause');
 });
 
+test('a program that is built with AddressSanitizer prints all its output', FILES, async (t, box) => {
+  box.write('copy.c', '#include <stdio.h>\nint main() { for (int c; (c = getchar()) >= 0; ) putchar(c); }\n');
+  t.equal((await box.sh('gcc -fsanitize=address -o copy copy.c')).status, 0, 'it is built');
+  const run = await box.run(['-j1', 'f', '--', 'sh', '-c', './copy | cat']);
+  t.match(run, { stdout: exactly(seq(9)), stderr: /^$/, status: 0 });
+});
+
 const CATCHES_TERM = `#!/usr/bin/env perl
 @lines = <STDIN>;
 $SIG{TERM} = sub { exit 143 };

@@ -10,7 +10,7 @@ import { PIPE_BYTES_DEFAULT, bytesInPipe, emptyPipe, reopenForWriting, resizePip
 import { livingMemberOf } from '../tracing/proc.js';
 import { Guard, MARKER_FD } from './guard.js';
 import { expectChild, reap, whenExited, type Exit } from './reaper.js';
-import { ScriptWatch } from './script-watch.js';
+import { ScriptWatch, withoutLeakCheck } from './script-watch.js';
 import { signalGroup, spawn, spawnAsync } from './spawn.js';
 import { ChildPipes, type Spawned } from './spawn-on-pipes.js';
 import { behindStarterShell, gateDescriptor, type Invocation } from './starter-shell.js';
@@ -231,7 +231,8 @@ function prepareSpawn(options: ChildOptions): Invocation & { pipes: ChildPipes; 
   if (onMessages) childFds.push(MESSAGES_FD);
   if (gateFd !== undefined) childFds.push(gateFd);
   if (checks?.hasReports) childFds.push(CHECK_REPORTS_FD);
-  const invocation = behindStarterShell({ argv, env: [...env, guard.mark] }, { gateFd, directory });
+  const ownEnv = gateFd === undefined ? env : withoutLeakCheck(env);
+  const invocation = behindStarterShell({ argv, env: [...ownEnv, guard.mark] }, { gateFd, directory });
   const { markerPipe } = guard;
   const pipes = new ChildPipes(childFds, gateFd);
   // This comes last, since one of the pipes may lie on its descriptor.

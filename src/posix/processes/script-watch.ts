@@ -7,6 +7,16 @@ import { CAN_TRACE } from '../tracing/ptrace.js';
 import { ReaderWatch, type ScriptInput } from '../tracing/reader-watch.js';
 import type { Exit } from './reaper.js';
 
+/**
+ * LeakSanitizer traces its own program at exit. Where it cannot, it ends the program with its output
+ * unflushed.
+ */
+export function withoutLeakCheck(env: readonly string[]): string[] {
+  const isOptions = (entry: string): boolean => entry.startsWith('LSAN_OPTIONS=');
+  const given = env.find(isOptions) ?? 'LSAN_OPTIONS=';
+  return [...env.filter((entry) => !isOptions(entry)), `${given}:detect_leaks=0`];
+}
+
 let isTracingRefused = false;
 const toldOf = new Set<string>();
 
