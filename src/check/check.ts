@@ -1,17 +1,15 @@
-import { mergeTrialOf } from '../commands/split-plan.js';
-import { describeReason } from '../commands/wording/reasons.js';
+import { NO_EVIDENCE, decide } from '../commands/decide.js';
+import type { JobPlan } from '../commands/job-plan.js';
+import { mergeTrialOf, type InputFacts } from '../commands/split-plan.js';
 import { InputSampler } from '../input/sampler.js';
-import { describeSource, openSource } from '../input/sources/open-source.js';
-import { commandSpecOf, type CommandSpec } from '../manager/command/command-spec.js';
-import { specsToTry } from '../manager/command/division-specs.js';
+import { commandSpecOf } from '../manager/command/command-spec.js';
 import type { JobHost } from '../manager/job-host.js';
 import type { JobOptions } from '../manager/options.js';
-import { divisibleCommandOf } from '../manager/setup/divided-setup.js';
+import { factsOf, wayOf, waysOf, type CommandWays } from '../manager/planning/planned-command.js';
 import { readRecords } from '../manager/setup/format-for.js';
-import { openPair } from '../manager/setup/paired.js';
-import { splitPlanOf } from '../manager/setup/shape.js';
+import { openSourceOf } from '../manager/setup/open-input.js';
 import type { PathInput } from '../manager/task.js';
-import { runTrial, type TrialSubject } from '../manager/trial/job-trial.js';
+import { runTrial, subjectOf } from '../manager/trial/job-trial.js';
 import { GangsawError, reasonOf, usageError } from '../model/errors.js';
 import type { Source } from '../model/source.js';
 import { publicPath } from '../model/url.js';
@@ -33,33 +31,30 @@ type CheckFinding =
   /** The user gave --merge. */
   | { readonly kind: 'merged'; readonly finding: Finding };
 
-/** The command as it was typed, on its input. */
-type CheckSubject = Omit<TrialSubject, 'request'>;
+type CheckedJob = Parameters<typeof subjectOf>[0];
 
 /** Tries a command as a job's trial does, on a larger sample. Every run is confined. */
 export async function check(host: JobHost, file: PathInput, options: JobOptions): Promise<CheckResult> {
   const spec = await commandSpecOf(options);
-  const { worker } = spec;
-  if (worker.kind !== 'filter')
+  if (spec.worker.kind !== 'filter')
     throw usageError('check takes a filter: a module or a persistent worker is always split');
   const { path } = file;
   const name = publicPath(path);
   let source: Source | undefined;
   try {
-    const resources = { guard: host.temp, spill: host.store.spill };
-    source = await (options.paired
-      ? openPair(file, options, spec, resources)
-      : openSource(describeSource(path, options), resources));
+    source = await openSourceOf({ input: file, options }, spec, {
+      guard: host.temp,
+      spill: host.store.spill,
+    });
     const input = await readRecords(path, source, options, spec);
-    const { isCompressedFile } = source;
-    const divisible = divisibleCommandOf({ input: file, options }, spec);
-    const specs = divisible ? await specsToTry(divisible) : [];
-    // A job starts with the first of these that the table and the input allow.
-    const first = specs.find((one) => !splitPlanOf(one, input, isCompressedFile).oneWork);
-    const subject = { path: name, options, spec, worker, input, signal: new AbortController().signal };
-    const finding = await checkInput(host, subject, first ?? spec, isCompressedFile);
+    const facts = factsOf(input, source.isCompressedFile);
+    // A check has its trial whatever the flags say.
+    const command = { ...(await waysOf(spec, options)), isSplitAsAsked: false, hasBatches: false };
+    const plan = decide(command, facts, NO_EVIDENCE);
+    const job = { path: name, options, input, signal: new AbortController().signal };
+    const finding = await checkPlan(host, job, command, facts, plan);
     if (host.stopped) throw host.stopped.reason;
-    return { ...finding, hasDivisions: first !== undefined && specs.some(({ division }) => division) };
+    return { ...finding, hasDivisions: plan.isSplit && command.ways.some(({ division }) => division) };
   } catch (error) {
     throw host.stopped ? host.stopped.reason : new GangsawError(`${name}: ${reasonOf(error)}`);
   } finally {
@@ -67,29 +62,27 @@ export async function check(host: JobHost, file: PathInput, options: JobOptions)
   }
 }
 
-async function checkInput(
+/** `plan` is the one that a job would start with. */
+async function checkPlan(
   host: JobHost,
-  subject: CheckSubject,
-  spec: CommandSpec,
-  isCompressed: boolean,
+  job: CheckedJob,
+  command: CommandWays,
+  facts: InputFacts,
+  plan: JobPlan,
 ): Promise<CheckFinding> {
-  const { input, options } = subject;
-  const plan = splitPlanOf(spec, input, isCompressed);
-  if (plan.oneWork) return { kind: 'oneWork', reason: describeReason(plan.oneWork) };
-  const sampler = await InputSampler.of(input);
+  const { whole } = command;
+  if (plan.oneWorkReason !== undefined) return { kind: 'oneWork', reason: plan.oneWorkReason };
+  const sampler = await InputSampler.of(job.input);
   const tryMerge = (): Promise<Finding> => {
-    const request = mergeTrialOf(splitPlanOf(subject.spec, input, isCompressed));
-    return runTrial(host, { ...subject, request }, sampler, CHECK_SAMPLE);
+    // Under any --merge, each work runs the command as it was typed.
+    const fixedWay = { splitRequest: { ...whole.splitRequest, merge: 'concat' } };
+    const merged = decide(command, facts, { ...NO_EVIDENCE, fixedWay });
+    return runTrial(host, subjectOf(job, merged, whole, mergeTrialOf(whole)), sampler, CHECK_SAMPLE);
   };
-  if (options.merge !== undefined) return { kind: 'merged', finding: await tryMerge() };
-  if (!plan.trial) return { kind: 'known' };
-  const worker = spec.worker.kind === 'filter' ? spec.worker : subject.worker;
-  const finding = await runTrial(
-    host,
-    { ...subject, spec, worker, request: plan.trial },
-    sampler,
-    CHECK_SAMPLE,
-  );
+  if (job.options.merge !== undefined) return { kind: 'merged', finding: await tryMerge() };
+  if (!plan.trialRequest) return { kind: 'known' };
+  const subject = subjectOf(job, plan, wayOf(command, plan.division) ?? whole);
+  const finding = await runTrial(host, subject, sampler, CHECK_SAMPLE);
   const { kind } = finding.verdict;
   if (kind !== 'differs' && kind !== 'printsOneAnswer') return { kind: 'tried', finding };
   return { kind: 'tried', finding, mendingMerge: (await tryMerge()).merge };

@@ -1,9 +1,10 @@
-import { planOfDivision, planOfWhole, type StagePlan } from '../commands/division/describe.js';
+import type { StagePlan } from '../commands/division/describe.js';
+import type { JobPlan } from '../commands/job-plan.js';
 import { commandSpecOf } from '../manager/command/command-spec.js';
 import type { Job } from '../manager/job.js';
 import type { Manager } from '../manager/manager.js';
 import type { JobOptions } from '../manager/options.js';
-import { pathInputsOf, type JobSplit } from '../manager/task.js';
+import { pathInputsOf } from '../manager/task.js';
 import { inputName } from '../model/stdin.js';
 import { printable } from '../model/text.js';
 import { collecting } from '../output/collecting.js';
@@ -12,7 +13,7 @@ import { print } from './print.js';
 /** A longer stage is not lined up with the others. */
 const STAGE_COLUMNS_MAX = 40;
 
-/** Opens each file as its job would, with a trial where that needs one, and prints the job's split plan. */
+/** Opens each file as its job would, with a trial where that needs one, and prints the job's plan. */
 export async function printSplitPlans(
   manager: Manager,
   files: readonly string[],
@@ -29,8 +30,8 @@ export async function printSplitPlans(
       output: { kind: 'shared', destination: collecting().destination, order: 'done' },
       options,
       spec: () => Promise.resolve(spec),
-      inspect: (setup) => {
-        const lines = [...planLines(job.path, setup, options), ...trials.splice(0)];
+      inspect: (plan) => {
+        const lines = [...planLines(job.path, plan, options), ...trials.splice(0)];
         print(`${lines.map(printable).join('\n')}\n`);
       },
     });
@@ -38,13 +39,11 @@ export async function printSplitPlans(
   }
 }
 
-function planLines(path: string, { spec, shape, oneWorkReason }: JobSplit, options: JobOptions): string[] {
+function planLines(path: string, { isSplit, oneWorkReason, stages }: JobPlan, options: JobOptions): string[] {
   const name = inputName(path);
-  if (!shape.divisible) return [`${name}: one work: ${oneWorkReason ?? 'there is nothing to cut'}`];
-  const command = spec.splitRequest?.command;
+  if (!isSplit) return [`${name}: one work: ${oneWorkReason ?? 'there is nothing to cut'}`];
   if (options.merge !== undefined) return [`${name}: split, and merged as --merge says`];
-  if (command?.kind !== 'filter') return [`${name}: split, since its worker takes one record at a time`];
-  const stages = spec.division ? planOfDivision(spec.division) : planOfWhole(command.analysis.stages);
+  if (stages.length === 0) return [`${name}: split, since its worker takes one record at a time`];
   return [`${name}: split${options.split ? ', with no trial' : ''}`, ...table(stages)];
 }
 

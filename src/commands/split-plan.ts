@@ -73,7 +73,7 @@ export interface TrialRequest {
 
 export type PlannedMerge = TableMerge | { readonly kind: 'script'; readonly script: string };
 
-/** How a job is split, and how its works' outputs are put together. */
+/** What the table, the input and a trial say of one way to run a command. `decide` chooses among the ways. */
 export interface SplitPlan {
   /** Whose word the plan rests on. Under `table`, each stage's verdict says how sure that is. */
   readonly decidedBy: 'user' | 'builtIn' | 'table' | 'trial';
@@ -129,7 +129,7 @@ function planTriedMerge(plan: SplitPlan, trial: TrialOutcome | undefined): Split
   return { ...plan, decidedBy: 'trial', oneWork: { kind: 'tried', verdict } };
 }
 
-export function mergeTrialOf({ header }: SplitPlan): TrialRequest {
+export function mergeTrialOf({ header }: Pick<SplitPlan, 'header'>): TrialRequest {
   return { isAnalysed: false, treatsHeaderAsData: header === 'first', triesMerge: true };
 }
 
@@ -145,7 +145,7 @@ function mergesHeader({ command }: SplitRequest, plan: SplitPlan, input: InputFa
 function planByTable(request: SplitRequest, input: InputFacts | undefined): SplitPlan {
   const plan = planByCommand(request, input);
   if (request.oneWorkFor !== undefined)
-    return { ...plan, oneWork: { kind: 'requested', by: request.oneWorkFor } };
+    return { ...plan, merge: { kind: 'concat' }, oneWork: { kind: 'requested', by: request.oneWorkFor } };
   if (plan.oneWork === undefined && input?.indivisible !== undefined)
     return { ...plan, oneWork: { kind: 'indivisibleInput', cause: input.indivisible } };
   if (plan.oneWork !== undefined || input === undefined) return plan;
@@ -177,8 +177,8 @@ function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: In
   return { ...common, decidedBy: 'table', merge, reads, nulHandling };
 }
 
-/** Whether the table knows all that each of the plan's stages does. */
-function isVouchedFor({ stages }: SplitPlan): boolean {
+/** Whether the table knows all that each of the stages does. */
+export function isVouchedFor({ stages }: Pick<SplitPlan, 'stages'>): boolean {
   return stages.every(({ verdict }) => verdict.kind === 'vouched');
 }
 
@@ -243,6 +243,17 @@ function findRecordMismatch({ reads, stages }: SplitPlan, input: InputFacts): On
     laterReads === 'jsonElements' && /^\s*\[\s*\n/.test(input.sample.toString('latin1', 0, 64));
   const isSpread = opensArray || startsPrettyPrinted(input.sample);
   return isSpread ? { kind: 'otherRecords', expected: laterReads } : undefined;
+}
+
+/** Whether the command is a jq that can be given each work as an array. Under `--merge`, any jq can. */
+export function takesArrays(request: SplitRequest | undefined): boolean {
+  const reads = recordsReadBy(request);
+  return reads === 'jsonElements' || (reads === 'jsonLines' && request?.merge !== undefined);
+}
+
+/** `--merge` overrides what the table says of splitting a command, but not what the command reads. */
+export function recordsReadBy(request: SplitRequest | undefined): RecordKind | undefined {
+  return request?.command.kind === 'filter' ? request.command.analysis.reads : undefined;
 }
 
 function isJson(kind: RecordKind | undefined): boolean {

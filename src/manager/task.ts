@@ -1,4 +1,4 @@
-import type { Input } from '../input/input.js';
+import type { JobPlan } from '../commands/job-plan.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
 import type { AttemptListener } from '../model/ports.js';
@@ -8,7 +8,6 @@ import { publicPath } from '../model/url.js';
 import type { StreamingReport } from '../model/worker.js';
 import type { Destination } from '../output/destination.js';
 import type { OutputDirectory, Shard } from '../output/directory/output-directory.js';
-import type { JobShape } from '../plan/facts.js';
 import type { CommandSpec } from './command/command-spec.js';
 import type { JobOptions } from './options.js';
 
@@ -26,8 +25,8 @@ export interface Task {
   readonly summaryAsOutput?: { readonly zeroCounts: Readonly<Record<string, number>> };
   /** Set for the job that runs a trial's sample. It is in no event, notice or total, and has no id. */
   readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(hasRead: () => boolean): void };
-  /** For --dry-run: it is shown how the job is set up, and the job is then cancelled before any work. */
-  readonly inspect?: (setup: JobSplit) => void;
+  /** For --dry-run: it is shown the job's plan, and the job is then cancelled before any work. */
+  readonly inspect?: (plan: JobPlan) => void;
   /** Hears each line that a worker writes to descriptor 3. */
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
@@ -35,17 +34,7 @@ export interface Task {
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
   readonly adaptSource?: (source: Source) => Promise<Source>;
   /** What else the job's output depends on, once its input has been seen. */
-  readonly extraIdentity?: (
-    input: Input,
-    shape: Pick<JobShape, 'divisible'>,
-  ) => Readonly<Record<string, string>>;
-}
-
-/** What has been settled of how a job is split. */
-export interface JobSplit {
-  readonly spec: CommandSpec;
-  readonly shape: JobShape;
-  readonly oneWorkReason: string | undefined;
+  readonly extraIdentity?: (untried: JobPlan) => Readonly<Record<string, string>>;
 }
 
 /** A file, a URL, or `-` for stdin. */

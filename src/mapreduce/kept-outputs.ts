@@ -1,7 +1,7 @@
 import { PiecedSource } from '../input/sources/pieced-source.js';
 import type { CommandSpec } from '../manager/command/command-spec.js';
 import type { Extent, Source } from '../model/source.js';
-import type { Merge, MergeContext } from '../output/merges/merge.js';
+import type { Merge } from '../output/merges/merge.js';
 import { Spool, type SpoolStore, type SpoolView } from '../output/spool.js';
 import { LF } from '../records/scanner.js';
 import { extentsOf, joined } from './sorted-lines.js';
@@ -27,19 +27,17 @@ export class KeptOutputs {
     return joined(this.#outputs[job] ?? []);
   }
 
-  /** `spec`, with its output kept here. If `spec` has a merge, the merged output is what is kept. */
+  /** `spec`, with its output kept here. If its plan has a merge, the merged output is what is kept. */
   withOutputKept(spec: CommandSpec, job: number): CommandSpec {
-    return { ...spec, merge: (context) => this.#keepingMerge(spec, job, context) };
+    return { ...spec, ownMerge: (_, planned) => this.#keepingMerge(spec, job, planned) };
   }
 
   free(): void {
     for (const spool of this.#spools.splice(0)) spool.free();
   }
 
-  #keepingMerge(spec: CommandSpec, job: number, context: MergeContext): Merge {
+  #keepingMerge(spec: CommandSpec, job: number, planned: Merge | undefined): Merge {
     const outputs: Source[] = [];
-    this.#outputs[job] = outputs;
-    const ownMerge = spec.merge?.(context);
     // A known filter, such as `tr -d '\n'`, may continue an output line in its next work.
     const linesSpanWorks = spec.header === 'first';
     let endsMidLine = false;
@@ -57,20 +55,21 @@ export class KeptOutputs {
     };
     return {
       feedsNextPhase: true,
-      subtractsHeaderOutput: ownMerge?.subtractsHeaderOutput,
+      subtractsHeaderOutput: planned?.subtractsHeaderOutput,
       add: (output, from, headerOutput) =>
-        ownMerge ? ownMerge.add(output, from, headerOutput) : keep(output, from),
+        planned ? planned.add(output, from, headerOutput) : keep(output, from),
       finish: async () => {
         const merged = new Spool(this.#store);
         try {
-          await ownMerge?.finish(merged);
+          await planned?.finish(merged);
           keep(merged, 0);
         } finally {
           merged.free();
         }
         endLastLine();
+        this.#outputs[job] = outputs;
       },
-      close: () => ownMerge?.close?.(),
+      close: () => planned?.close?.(),
     };
   }
 

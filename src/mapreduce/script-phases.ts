@@ -1,7 +1,7 @@
 /** `cat FILE… | MAP | LC_ALL=C sort | REDUCE`, as phases of many jobs. */
-import type { CommandSpec } from '../manager/command/command-spec.js';
+import { planSplit } from '../commands/split-plan.js';
+import { splitRequestOf, type CommandSpec } from '../manager/command/command-spec.js';
 import type { JobHost } from '../manager/job-host.js';
-import { repeatsHeader } from '../manager/setup/shape.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import type { StreamingTask } from '../model/worker.js';
@@ -67,10 +67,10 @@ export class ScriptPhases {
         isRewritten = adapted !== source;
         return adapted;
       },
-      extraIdentity: (input, { divisible }) => {
+      extraIdentity: ({ isSplit, header, merge }) => {
         // Release 0.1.0 gave a mapper the same bytes only in this case, so only then do its journals fit.
         const fitsReleasedJournal =
-          divisible && !isRewritten && !repeatsHeader(map, input) && !map.merge && !combine;
+          isSplit && !isRewritten && !header.isRepeated && merge.kind === 'concat' && !combine;
         return fitsReleasedJournal ? {} : MAPPER_TERMS;
       },
     };
@@ -92,7 +92,7 @@ export class ScriptPhases {
       ? runs
       : await phases.filter('join', 'the sort of run', [joined(runs)], () => SORT);
     const combined = await phases.filter('combine', 'the combiner of run', pieces, (index) =>
-      this.#streamingJob(asOneWork(combine), { phase: 'combine', index, reducers: this.#config.reducers }),
+      this.#streamingJob(combine, { phase: 'combine', index, reducers: this.#config.reducers }),
     );
     return phases.filter('resort', 'the sort of combined run', combined, () => SORT);
   }
@@ -109,8 +109,8 @@ export class ScriptPhases {
       partitions,
       (index) => SCRIPT_PARTITION + JSON.stringify([splitters[index - 1], splitters[index]]),
       (index, source) => {
-        const merge: CommandSpec['merge'] = (context) => new KeyOrderMerge(source, context);
-        const spec = { ...asOneWork(this.#commands.reduce), merge: isOneReducer ? undefined : merge };
+        const merge: CommandSpec['ownMerge'] = (context) => new KeyOrderMerge(source, context);
+        const spec = { ...this.#commands.reduce, ownMerge: isOneReducer ? undefined : merge };
         return this.#streamingJob(spec, { phase: 'reduce', index, reducers: partitions.length });
       },
     );
@@ -122,7 +122,7 @@ export class ScriptPhases {
     const { reduce } = this.#commands;
     if (reducers !== undefined) return reducers > 1;
     // A command whose outputs gangsaw would merge gives one answer, as `sort` and `wc` do.
-    if (reduce.merge) return false;
+    if (planSplit(splitRequestOf(reduce)).merge.kind !== 'concat') return false;
     if (options.split || reduce.runs?.script === DEFAULT_REDUCER) return true;
     return this.#phases.remember('reducer passed', async () =>
       (await this.#trials()).allowsPartitions(runs, reduce),
@@ -147,9 +147,4 @@ export class ScriptPhases {
     const worker = spec.worker.kind === 'filter' ? { ...spec.worker, streaming } : spec.worker;
     return { spec: { ...spec, worker }, onReport: this.#counters.listener() };
   }
-}
-
-/** `spec` for a script that reads all its input in one work: nothing is merged, and no header repeated. */
-function asOneWork(spec: CommandSpec): CommandSpec {
-  return { ...spec, merge: undefined, style: undefined, header: 'first' };
 }

@@ -42,7 +42,7 @@ export async function runOcr(
     },
     header: 'first',
     identity: { '--language': language, '--cluster': embedsFiles ? 'given' : 'not given' },
-    merge: (context) => {
+    ownMerge: (context) => {
       page = new Page(new Eta(), { list, directory: output && dirname(resolve(output)) }, context);
       return page;
     },

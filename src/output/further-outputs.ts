@@ -7,21 +7,23 @@ import { Spool, type SpoolStore, type SpoolView } from './spool.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
+export interface FurtherOutput {
+  readonly destination: Destination;
+  readonly stripper: Stripper | undefined;
+}
+
 /** One job's `{out:FILE}` outputs. It takes them out of each work's bytes, and writes each to its FILE. */
 export class FurtherOutputs {
   readonly #store: SpoolStore;
   readonly #writers: readonly JobWriter[];
-  #strippers: readonly (Stripper | undefined)[] = [];
+  readonly #strippers: readonly (Stripper | undefined)[];
   /** What each output holds for the input's header alone. */
   #headerOutputs: readonly Buffer[] = [];
 
-  constructor(destinations: readonly Destination[], store: SpoolStore) {
+  constructor(outputs: readonly FurtherOutput[], store: SpoolStore) {
     this.#store = store;
-    this.#writers = destinations.map((destination) => new JobWriter(destination));
-  }
-
-  useStrippers(strippers: readonly (Stripper | undefined)[]): void {
-    this.#strippers = strippers;
+    this.#writers = outputs.map(({ destination }) => new JobWriter(destination));
+    this.#strippers = outputs.map(({ stripper }) => stripper);
   }
 
   /** Takes the bytes of the run on the header alone, and returns the main output among them. */

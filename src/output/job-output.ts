@@ -20,6 +20,8 @@ export interface JobOutputOptions {
   readonly further?: FurtherOutputs;
   readonly store: SpoolStore;
   readonly journal?: JobJournal;
+  readonly stripper?: Stripper;
+  readonly check?: OutputCheck;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
@@ -27,8 +29,8 @@ export interface JobOutputOptions {
   readonly rejects?: Rejects;
   /** What the input's records end in. */
   readonly terminator: Buffer;
-  /** Whether `account` will be asked for. */
-  readonly keepsAccount?: boolean;
+  /** Is given the ranges that were done and rejected, and the counts, once the output is finished. */
+  readonly onAccount?: (account: JobAccount) => void;
 }
 
 /**
@@ -39,7 +41,9 @@ export interface JobOutputOptions {
 export class JobOutput {
   /** All of the job's output is written, or is in the held file for a resumed run to write. */
   isFinished = false;
-  readonly further: FurtherOutputs | undefined;
+  /** It has been given no work's output yet, so another could still take its place. */
+  isEmpty = true;
+  readonly #further: FurtherOutputs | undefined;
   readonly #options: JobOutputOptions;
   readonly #unreleased: UnreleasedWorks;
   readonly #writer: JobWriter;
@@ -54,16 +58,14 @@ export class JobOutput {
   #isHalted = false;
   /** What the command printed in the attempt with which the job is to fail. */
   #lastWord: Spool | undefined;
-  #stripper: Stripper | undefined;
-  #check: OutputCheck | undefined;
   #closingMerge: Promise<void> | undefined;
 
   constructor(options: JobOutputOptions) {
     this.#options = options;
-    this.further = options.further;
-    if (this.further) options.journal?.keepWorksHeld();
+    this.#further = options.further;
+    if (this.#further) options.journal?.keepWorksHeld();
     this.#unreleased = new UnreleasedWorks(options.journal);
-    this.#accounted = options.keepsAccount ? new AccountedRanges() : undefined;
+    this.#accounted = options.onAccount ? new AccountedRanges() : undefined;
     this.#writer = new JobWriter(options.destination, options.journal);
     this.#lastOffset = options.journal?.lastOffset ?? Infinity;
   }
@@ -72,12 +74,6 @@ export class JobOutput {
   get counts(): Record<string, number> | undefined {
     const { journal, merge } = this.#options;
     return journal?.restored.counts ?? merge?.counts;
-  }
-
-  /** The ranges that were done and rejected, and the counts, for a shard's record of a finished job. */
-  get account(): JobAccount | undefined {
-    const ranges = this.#accounted?.all;
-    return ranges && { ranges, terminator: this.#options.terminator.toString('latin1'), counts: this.counts };
   }
 
   /** An earlier run has written all of the job's output. */
@@ -92,7 +88,7 @@ export class JobOutput {
 
   /** Says that the output will end early: the merge has all that it needs, or the command has stopped. */
   expectNoMore(): void {
-    this.#check?.expectNoMore();
+    this.#options.check?.expectNoMore();
   }
 
   /** Returns the works that earlier runs committed. */
@@ -100,17 +96,13 @@ export class JobOutput {
     return this.#unreleased.restore();
   }
 
-  /**
-   * It replaces an earlier call's. Call it before the job's first cut, and so before a later work is
-   * committed.
-   */
-  useSplitRule(stripper: Stripper | undefined, check: OutputCheck | undefined): void {
-    this.#stripper = stripper;
-    this.#check = check;
+  /** For an attempt's output. */
+  newSpool(): Spool {
+    return new Spool(this.#options.store, this.#options.merge?.outputLimit);
   }
 
   setHeaderOutput(output: SpoolView): void {
-    this.#headerOutput = this.further?.takeHeaderOutputs(output) ?? output.read();
+    this.#headerOutput = this.#further?.takeHeaderOutputs(output) ?? output.read();
   }
 
   /** The serial run stops printing at this offset of the input, so the output of later works is dropped. */
@@ -122,11 +114,12 @@ export class JobOutput {
 
   /** Takes ownership of `spool`, which holds the work's output or, for a rejected work, its bad record. */
   commit(work: Committed, spool: Spool): void {
+    this.isEmpty = false;
     // `work.output` is the plan's number for the output, and is unset where there is none to keep.
     if (work.output === undefined) return spool.free();
     this.#unreleased.add(work.output, work, spool);
     // Rejected, merged and further outputs are not journalled on release, so a resume needs a held copy.
-    if (work.rejected || this.#options.merge || this.further) this.#unreleased.hold(work.output);
+    if (work.rejected || this.#options.merge || this.#further) this.#unreleased.hold(work.output);
   }
 
   /** Drops the output of committed works that have not been released. */
@@ -136,6 +129,7 @@ export class JobOutput {
 
   /** Takes ownership of a failed attempt's output, in place of any that it was given before. */
   keepLastWord(spool: Spool): void {
+    this.isEmpty = false;
     this.#lastWord?.free();
     this.#lastWord = spool;
   }
@@ -163,12 +157,18 @@ export class JobOutput {
 
   /** Writes the merge's result, and then the job's summary line if it has one. */
   async finish(summaryLine: () => Buffer | undefined): Promise<void> {
-    const { destination, journal, merge, verifyMerge, store } = this.#options;
+    const { terminator, onAccount } = this.#options;
     this.isFinished = this.wasFinishedEarlier || this.#mustWaitForResume;
-    if (this.isFinished) return;
+    if (!this.isFinished) await this.#writeResult(summaryLine);
+    const ranges = this.#accounted?.all;
+    if (ranges) onAccount?.({ ranges, terminator: terminator.toString('latin1'), counts: this.counts });
+  }
+
+  async #writeResult(summaryLine: () => Buffer | undefined): Promise<void> {
+    const { destination, journal, merge, verifyMerge, store } = this.#options;
     const result = new Spool(store);
     try {
-      await this.#check?.checkEnd();
+      await this.#options.check?.checkEnd();
       await merge?.finish(result);
       if (this.#isHalted) return;
       if (merge) verifyMerge?.();
@@ -193,8 +193,8 @@ export class JobOutput {
   async finishWithLastWord(range: Range): Promise<void> {
     const lastWord = this.#lastWord;
     if (!lastWord || this.#isHalted || this.#mustWaitForResume || this.#options.merge?.feedsNextPhase) return;
-    if (!this.further) return this.#passOnLastWord(range, lastWord);
-    const main = await this.further.write(range, lastWord);
+    if (!this.#further) return this.#passOnLastWord(range, lastWord);
+    const main = await this.#further.write(range, lastWord);
     await this.#passOnLastWord(range, main).finally(() => main.free());
   }
 
@@ -224,15 +224,15 @@ export class JobOutput {
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
     const { merge, rejects, terminator } = this.#options;
     const isDropped = work.rejected === true || work.start > this.#lastOffset;
-    if (isDropped || this.#lastOffset !== Infinity) this.#check?.skipWork();
+    if (isDropped || this.#lastOffset !== Infinity) this.#options.check?.skipWork();
     if (work.rejected) {
       this.#accounted?.addRejected(work, output);
       return rejects?.write(output, terminator);
     }
     // A merge that counts is still fed, because the job's summary reports its counts.
     if (this.#mustWaitForResume && !merge?.counts) return;
-    if (!this.further) return this.#passOnMain(work, { output, held });
-    const main = await this.further.write(work, output);
+    if (!this.#further) return this.#passOnMain(work, { output, held });
+    const main = await this.#further.write(work, output);
     await this.#passOnMain(work, { output: main, held }).finally(() => main.free());
   }
 
@@ -240,14 +240,15 @@ export class JobOutput {
     const { journal, merge } = this.#options;
     if (merge && this.wasFinishedEarlier && !merge.feedsNextPhase) return;
     const from = this.#bytesToSkip(work, output);
-    if (this.#check && work.start <= this.#lastOffset) await this.#check.checkWork(work, output, from);
+    if (this.#options.check && work.start <= this.#lastOffset)
+      await this.#options.check.checkWork(work, output, from);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
       await merge.add(output, from, this.#repeatedHeaderOutput(work));
       // A journal records a merge's result only as a whole.
       return journal ? undefined : this.#writeReady(merge);
     }
-    const firstLine = this.#stripper?.firstLine;
+    const firstLine = this.#options.stripper?.firstLine;
     return this.#writer.write(output, from, () => journal?.recordWritten({ range: work, held }, firstLine));
   }
 
@@ -286,7 +287,7 @@ export class JobOutput {
     const { merge } = this.#options;
     if (work.start > this.#lastOffset) return output.size;
     const headerOutput = merge?.subtractsHeaderOutput ? NO_BYTES : this.#headerOutput;
-    return this.#stripper?.bytesToStrip(output, work.start === 0, headerOutput) ?? 0;
+    return this.#options.stripper?.bytesToStrip(output, work.start === 0, headerOutput) ?? 0;
   }
 
   #closeMerge(): Promise<void> {

@@ -1,3 +1,4 @@
+import type { EarlierPlan } from '../commands/job-plan.js';
 import type { FileState } from '../model/file-state.js';
 import type { Range } from '../model/range.js';
 
@@ -50,12 +51,22 @@ export interface Released {
   counts?: Record<string, number>;
 }
 
+/** The sample that a job's trial has passed, and what the command printed for it. Bytes are in base64. */
+export interface StoredSample {
+  readonly input: string;
+  readonly output: string;
+  readonly headerOutput: string;
+  readonly answers: unknown;
+}
+
 /** One line of an output's journal. `job` is an index among the output's jobs, from 0. */
 export type JournalEntry =
   /** Begins a job, and drops any progress under that index. */
   | ({ kind: 'job'; job: number } & JobIdentity)
   /** Replaces a job's identity, and keeps its progress. */
   | ({ kind: 'identity'; job: number } & JobIdentity)
+  /** Gives the `JobPlan` under which the job's works run from here on. */
+  | { kind: 'plan'; job: number; plan: EarlierPlan; sample?: StoredSample }
   /** Gives the size of a job's input. */
   | { kind: 'sized'; job: number; size: number }
   | ({ kind: 'held'; job: number } & HeldWork)
@@ -65,6 +76,8 @@ export type JournalEntry =
 /** What a journal's entries say of one job. */
 export interface JournalledJob {
   identity: JobIdentity;
+  plan?: EarlierPlan;
+  sample?: StoredSample;
   size?: number;
   /** The ranges whose output is in the partial file. */
   readonly released: DoneRange[];
@@ -97,6 +110,9 @@ function apply(state: JournalState, entry: JournalEntry): void {
       break;
     case 'identity':
       jobAt(state, entry.job).identity = entry;
+      break;
+    case 'plan':
+      Object.assign(jobAt(state, entry.job), { plan: entry.plan, sample: entry.sample });
       break;
     case 'sized':
       jobAt(state, entry.job).size = entry.size;

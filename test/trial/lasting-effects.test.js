@@ -17,7 +17,7 @@ async function effectOf(box, script) {
     output: { kind: 'shared', destination: collecting().destination, order: 'done' },
     options,
     spec: () => commandSpecOf(options),
-    inspect: (setup) => (effect = setup.lastingEffect),
+    inspect: (plan) => (effect = plan.trial?.lastingEffect),
   });
   await job.summary;
   await manager.close();

@@ -1,28 +1,22 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { analyseCommand } from '../../commands/analyse.js';
+import { scriptFilterOf } from '../../commands/checks/script-filter.js';
 import type { Division } from '../../commands/division/divide.js';
-import { namesTmpdir, type CommandAnalysis, type NulHandling } from '../../commands/pipeline.js';
+import { namesTmpdir, type CommandAnalysis } from '../../commands/pipeline.js';
 import { mayHavePlaceholder } from '../../commands/placeholders/placeholder.js';
 import type { CommandWithFiles } from '../../commands/placeholders/replace.js';
-import {
-  planSplit,
-  type HeaderRule,
-  type PlannedMerge,
-  type SplitRequest,
-} from '../../commands/split-plan.js';
+import { isVouchedFor, planSplit, type HeaderRule, type SplitRequest } from '../../commands/split-plan.js';
 import type { RecordKind } from '../../commands/splitting.js';
 import { GangsawError, STATUS, reasonOf, usageError } from '../../model/errors.js';
 import { shellQuote } from '../../model/text.js';
 import type { ShippedProgram, Worker } from '../../model/worker.js';
 import { CountMerge } from '../../output/merges/count.js';
-import type { Merge, MergeContext } from '../../output/merges/merge.js';
-import type { SpoolLimit } from '../../output/spool.js';
+import type { Merge, MergeContext, SerialStages } from '../../output/merges/merge.js';
 import type { JobShape } from '../../plan/facts.js';
 import { INSTALLED_PROGRAMS } from '../../posix/processes/installed-programs.js';
 import { isCount, type CommandOptions, type JobOptions, type RunOptions } from '../options.js';
 import type { Runnable } from './command-files.js';
-import { loadTableMerge } from './load-merge.js';
 import { hostOf } from './module-host.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
@@ -32,26 +26,24 @@ export interface CommandSpec {
   readonly laterWorker?: Worker;
   /** Set where the works run only a part of the command. */
   readonly division?: Division;
-  /** What each job's split plan is made from. Unset for a worker that gangsaw chose itself. */
+  /** The stages that then run once, after the works. */
+  readonly serial?: SerialStages;
+  /** What each job's plan is made from. Unset for a worker that gangsaw chose itself. */
   readonly splitRequest?: SplitRequest;
-  /** How works are sized. Default: by the worker's kind. */
+  /** How works are sized. Default: by the plan's merge, and the worker's kind. */
   readonly style?: JobShape['style'];
-  /** Starts the merge of a job's outputs. Unset, they are joined in order. */
-  readonly merge?: (context: MergeContext) => Merge;
-  /** The most that one work may print, where the merge has a limit. */
-  readonly outputLimit?: SpoolLimit;
+  /** Starts a feature's own merge, which takes the place of the plan's, or wraps it. */
+  readonly ownMerge?: (context: MergeContext, planned: Merge | undefined) => Merge;
+  /** The table's rule, by which the input is read. A trial may give the plan another. */
   readonly header: HeaderRule;
-  /** How many lines of header each work prints, where that is known. */
+  /** How many lines of header each work prints, by the table or the user's word. */
   readonly outputHeader?: number;
-  /** The same for each `{out:FILE}`, where a trial has found it. */
-  readonly furtherHeaders?: Readonly<Record<string, number>>;
   /** `--batch` with `--merge concat`: what it prints for the header alone may be an answer, and no header. */
   readonly answersEachBatch?: boolean;
   /** Each work's output has a lead that may name its columns: see output/column-names.ts. */
   readonly announcesColumns?: boolean;
   /** The records that the command is known to read. */
   readonly reads?: RecordKind;
-  readonly nulHandling?: NulHandling;
   /** A work may succeed without reading all its input, as `head` does under --merge. */
   readonly allowsUnread?: boolean;
   /** Names the command in a journal. */
@@ -59,6 +51,8 @@ export interface CommandSpec {
   /** The command as its user gave it, for finding its files. Default: the module that `identity` names. */
   readonly runs?: Runnable;
 }
+
+export type PlannedSpec = CommandSpec & { readonly splitRequest: SplitRequest };
 
 const COUNT: ShippedProgram = {
   name: 'count',
@@ -75,7 +69,7 @@ export async function commandSpecOf(options: JobOptions): Promise<CommandSpec> {
   return {
     worker: { kind: 'persistent', shipped: COUNT, argv: [] },
     style: 'quick',
-    merge: () => new CountMerge(),
+    ownMerge: () => new CountMerge(),
     header: 'first',
     identity: { 'the command': 'the built-in count' },
   };
@@ -94,12 +88,7 @@ export function splitRequestOf({ splitRequest, header }: CommandSpec): SplitRequ
 
 /** The same command, run as one work with no merge. `caller` names who asked, in the job's notice. */
 export function asOneWork(spec: CommandSpec, caller: string): CommandSpec {
-  return {
-    ...spec,
-    merge: undefined,
-    outputLimit: undefined,
-    splitRequest: { ...splitRequestOf(spec), oneWorkFor: caller },
-  };
+  return { ...spec, splitRequest: { ...splitRequestOf(spec), oneWorkFor: caller } };
 }
 
 async function moduleSpec(path: string, options: JobOptions): Promise<CommandSpec> {
@@ -107,7 +96,7 @@ async function moduleSpec(path: string, options: JobOptions): Promise<CommandSpe
   const isPython = shipped.language === 'python';
   const argv = isPython && options.batch !== undefined ? [String(options.batch)] : [];
   return {
-    ...(await splitFieldsOf({ kind: 'module' }, options)),
+    ...splitFieldsOf({ kind: 'module' }, options),
     worker: { kind: 'persistent', shipped, argv, module: resolve(path) },
     announcesColumns: isPython,
     identity: { 'the module': await moduleIdentity(path) },
@@ -128,7 +117,7 @@ async function programSpec(
     return { ...(await filesSpec(withFiles, options)), identity: { 'the command': commandLine } };
   if (options.persistent) {
     return {
-      ...(await splitFieldsOf({ kind: 'persistent' }, options)),
+      ...splitFieldsOf({ kind: 'persistent' }, options),
       worker: { kind: 'persistent', argv },
       identity: { 'the command': `--persistent ${commandLine}` },
     };
@@ -140,16 +129,16 @@ async function programSpec(
     : await scriptFilterOf(script, okExit);
   const hasScratch = options.merge === undefined && onlySortUsesTmpdir(analysis);
   return {
-    ...(await splitFieldsOf({ kind: 'filter', analysis }, options)),
+    ...splitFieldsOf({ kind: 'filter', analysis }, options),
     worker: hasScratch ? { ...worker, scratch: 'TMPDIR' } : worker,
     identity: { 'the command': commandLine },
   };
 }
 
 /** Such a command can be given a TMPDIR of its own, which is removed even if the sort is killed. */
-function onlySortUsesTmpdir({ merge, veto, stages, pipeline }: CommandAnalysis): boolean {
-  if (merge.kind !== 'sorted' || veto || !pipeline || namesTmpdir(pipeline)) return false;
-  return stages.every(({ verdict }) => verdict.kind === 'vouched');
+function onlySortUsesTmpdir(analysis: CommandAnalysis): boolean {
+  const { merge, veto, pipeline } = analysis;
+  return merge.kind === 'sorted' && !veto && !!pipeline && !namesTmpdir(pipeline) && isVouchedFor(analysis);
 }
 
 /** For a command with placeholders. */
@@ -166,43 +155,28 @@ async function filesSpec(
   const worker = options.command
     ? { kind: 'filter' as const, argv, okExit: options.okExit ?? analysis.okExit }
     : await scriptFilterOf(argv.at(-1) ?? '', options.okExit);
-  return { ...(await splitFieldsOf({ kind: 'filter', analysis }, options)), worker: { ...worker, files } };
+  return { ...splitFieldsOf({ kind: 'filter', analysis }, options), worker: { ...worker, files } };
 }
 
-/** The part of a spec that follows from the split plan, as far as that can be made without an input. */
-async function splitFieldsOf(
+function splitFieldsOf(
   command: SplitRequest['command'],
   options: JobOptions,
-): Promise<Omit<CommandSpec, 'worker' | 'identity'>> {
+): Omit<CommandSpec, 'worker' | 'identity'> {
   const { merge, outputHeader } = options;
-  const splitRequest = { command, merge, outputHeader };
-  const plan = planSplit(splitRequest);
   return {
-    splitRequest,
-    style: plan.merge.kind === 'sorted' ? 'sort' : undefined,
-    merge: await loadMerge(plan.merge, options.retries),
-    outputLimit:
-      merge === 'sum' ? (await import('../../output/merges/sum.js')).SUMMED_OUTPUT_LIMIT : undefined,
-    header: plan.header,
-    outputHeader: plan.outputHeader,
+    ...readingFieldsOf({ command, merge, outputHeader }),
     answersEachBatch: merge === 'concat' && options.batch !== undefined,
-    reads: plan.reads,
-    nulHandling: plan.nulHandling,
     allowsUnread: merge !== undefined,
     runs: { command: options.command, script: options.script, module: options.module, merge },
   };
 }
 
-/** The worker for a `-c` script. Where the user gives `okExit`, it judges the script's last command. */
-export async function scriptFilterOf(
-  script: string,
-  okExit?: readonly number[],
-): Promise<Extract<Worker, { kind: 'filter' }>> {
-  const argv = ['bash', '-c', script];
-  const topLevel = { keepsLastStatus: okExit !== undefined };
-  if (okExit) return { kind: 'filter', argv, topLevel, okExit };
-  const { endsInGrep } = await import('../../commands/checks/top-level-rules.js');
-  return { kind: 'filter', argv, topLevel, okExit: endsInGrep(script) ? [1] : [] };
+/** The part of a spec that says how its input is to be read. */
+export function readingFieldsOf(
+  splitRequest: SplitRequest,
+): Pick<PlannedSpec, 'splitRequest' | 'header' | 'outputHeader' | 'reads'> {
+  const { header, outputHeader, reads } = planSplit(splitRequest);
+  return { splitRequest, header, outputHeader, reads };
 }
 
 /** A module is its own command, so a change to it is a change of command. */
@@ -214,11 +188,4 @@ export async function moduleIdentity(path: string): Promise<string> {
   } catch (error) {
     throw new GangsawError(`cannot read the module ${path}: ${reasonOf(error)}`, STATUS.notFound);
   }
-}
-
-async function loadMerge(merge: PlannedMerge, retries: number | undefined): Promise<CommandSpec['merge']> {
-  if (merge.kind !== 'script') return loadTableMerge(merge);
-  const { CommandMerge } = await import('../../output/merges/command.js');
-  const program = await scriptFilterOf(merge.script);
-  return (context) => new CommandMerge(program, context, retries);
 }

@@ -1,44 +1,45 @@
 import { analyseCommand } from '../../commands/analyse.js';
+import { scriptFilterOf } from '../../commands/checks/script-filter.js';
 import { divisionsOf, type Division } from '../../commands/division/divide.js';
 import type { CommandAnalysis, PlainPipeline } from '../../commands/pipeline.js';
 import { shellCallOf } from '../../commands/shell/shell-call.js';
-import { planSplit, type SplitRequest } from '../../commands/split-plan.js';
+import { isVouchedFor, type SplitRequest } from '../../commands/split-plan.js';
 import type { FilterWorker } from '../../model/worker.js';
-import { SerialMerge } from '../../output/merges/serial.js';
+import type { SerialStages } from '../../output/merges/merge.js';
 import type { CommandOptions } from '../options.js';
-import { scriptFilterOf, type CommandSpec } from './command-spec.js';
-import { loadTableMerge, type StartMerge } from './load-merge.js';
+import { readingFieldsOf, type PlannedSpec } from './command-spec.js';
 
-const specsByWhole = new WeakMap<CommandSpec, Promise<CommandSpec[]>>();
+const specsByWhole = new WeakMap<PlannedSpec, Promise<PlannedSpec[]>>();
 
 /** A command that can be divided between works, a merge and serial stages. */
 export interface DivisibleCommand {
   /** The spec of the command as it was typed. */
-  readonly whole: CommandSpec;
+  readonly whole: PlannedSpec;
   readonly analysis: CommandAnalysis;
   readonly pipeline: PlainPipeline;
   readonly options: CommandOptions;
 }
 
 /** The specs that a job is to try in turn, until one lets it be split. `whole` may be among them. */
-export function specsToTry(command: DivisibleCommand): Promise<CommandSpec[]> {
+export function specsToTry(command: DivisibleCommand): Promise<PlannedSpec[]> {
   const specs = specsByWhole.get(command.whole) ?? makeSpecs(command);
   specsByWhole.set(command.whole, specs);
   return specs;
 }
 
-async function makeSpecs(command: DivisibleCommand): Promise<CommandSpec[]> {
+async function makeSpecs(command: DivisibleCommand): Promise<PlannedSpec[]> {
   const { whole, analysis, pipeline } = command;
   const divisions = divisionsOf(pipeline).filter(({ isWhole }) => !isWhole);
   const specs = await Promise.all(divisions.map((division) => specOf(command, division)));
-  // A division with a merge of its own has its leading stages tried alone, and may count in place of sorting.
-  const isBettered = analysis.merge.kind !== 'concat' && divisions.some(({ merged }) => merged.length > 0);
-  const isAsGood =
-    analysis.stages.every(({ verdict }) => verdict.kind === 'vouched') && !divisions[0]?.usesTally;
-  return analysis.veto || (isBettered && !isAsGood) ? specs : [whole, ...specs];
+  if (analysis.veto) return specs;
+  const hasMergingDivision =
+    analysis.merge.kind !== 'concat' && divisions.some(({ merged }) => merged.length > 0);
+  // Such a division has its leading stages tried alone, and may count in place of sorting.
+  const gainsByDividing = hasMergingDivision && (!isVouchedFor(analysis) || divisions[0]?.usesTally);
+  return gainsByDividing ? specs : [whole, ...specs];
 }
 
-async function specOf(command: DivisibleCommand, division: Division): Promise<CommandSpec> {
+async function specOf(command: DivisibleCommand, division: Division): Promise<PlannedSpec> {
   const { whole, options } = command;
   const { analysis, firstScript, laterScript, usesTally } = division;
   // --ok-exit judges the pipeline's last stage.
@@ -54,30 +55,24 @@ async function specOf(command: DivisibleCommand, division: Division): Promise<Co
     command: { kind: 'filter', analysis, division: { tried, needsVerdict: division.needsVerdict } },
     outputHeader: options.outputHeader,
   };
-  const { header, outputHeader, reads, nulHandling } = planSplit(splitRequest);
   return {
     ...whole,
+    ...readingFieldsOf(splitRequest),
     division,
-    splitRequest,
     worker: await workerFor(firstScript),
     laterWorker: laterScript === firstScript ? undefined : await workerFor(laterScript),
-    style: sorts ? 'sort' : undefined,
-    merge: await mergeOf(division, options),
-    header,
-    outputHeader,
-    reads,
-    nulHandling,
+    serial: await serialStagesOf(division, options),
     allowsUnread: division.endsEarly,
   };
 }
 
-async function mergeOf(division: Division, options: CommandOptions): Promise<StartMerge | undefined> {
-  const { analysis, serial, serialScript } = division;
-  const startMerge = await loadTableMerge(analysis.merge);
-  if (serialScript === undefined) return startMerge;
+async function serialStagesOf(
+  { serial, serialScript }: Division,
+  options: CommandOptions,
+): Promise<SerialStages | undefined> {
+  if (serialScript === undefined) return undefined;
   const worker = await filterOf(serialScript, options, options.okExit);
-  const stages = { worker, text: serial.map(({ text }) => text).join(' | ') };
-  return (context) => new SerialMerge(startMerge?.(context), stages, context);
+  return { worker, text: serial.map(({ text }) => text).join(' | ') };
 }
 
 /** A part of the pipeline runs in the user's own shell, under the same rules as the whole would. */

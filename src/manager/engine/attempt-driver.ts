@@ -4,6 +4,7 @@ import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/por
 import type { Range } from '../../model/range.js';
 import { inputName } from '../../model/stdin.js';
 import type { StreamingReport } from '../../model/worker.js';
+import type { JobOutput } from '../../output/job-output.js';
 import { Spool } from '../../output/spool.js';
 import type { EffectOf } from '../../plan/effects.js';
 import type { Committed } from '../../plan/facts.js';
@@ -11,7 +12,6 @@ import { LF } from '../../records/scanner.js';
 import type { AttemptStderr } from '../messages/attempt-stderr.js';
 import { msOf } from '../options.js';
 import type { JobSetup } from '../setup/job-setup.js';
-import { repeatsHeader } from '../setup/shape.js';
 import { inputNameOf, type Task } from '../task.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
@@ -24,7 +24,10 @@ const NO_HEADER = Buffer.alloc(0);
 export interface AttemptJob {
   readonly id: JobId;
   readonly task: Task;
-  readonly setup: JobSetup;
+  /** As it was when the attempt started. */
+  readonly setup: Omit<JobSetup, 'output'>;
+  /** The job's output now. A new plan replaces that, even while its first work runs. */
+  readonly output: () => JobOutput;
   /** Unset where the attempt's stderr goes straight to the user. */
   readonly stderr: AttemptStderr | undefined;
 }
@@ -55,7 +58,7 @@ export class AttemptDriver {
     this.#job = job;
     this.#start = start;
     this.#range = start.range;
-    this.#spool = new Spool(context.store, job.setup.spec.outputLimit);
+    this.#spool = job.output().newSpool();
     this.#run().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
 
@@ -90,14 +93,14 @@ export class AttemptDriver {
     this.#passOnStreamingReport();
     const fields = this.#eventFields(work);
     if (fields) this.#context.emit({ event: 'work-done', ...fields });
-    const { input, output } = this.#job.setup;
-    if (this.#hidesFailure && work.end >= input.source.size) output.expectNoMore();
+    const output = this.#job.output();
+    if (this.#hidesFailure && work.end >= this.#job.setup.input.source.size) output.expectNoMore();
     output.commit(work, this.#spool);
   }
 
   /** Commits the bad record itself, in place of the attempt's output. */
   async commitRejected(work: Committed): Promise<void> {
-    const { output, input } = this.#job.setup;
+    const { input } = this.#job.setup;
     const record = new Spool(this.#context.store);
     try {
       for await (const chunk of rejectedRecord(input, work)) record.append(chunk);
@@ -107,13 +110,13 @@ export class AttemptDriver {
       record.free();
       throw error;
     }
-    output.commit(work, record);
+    this.#job.output().commit(work, record);
   }
 
   /** For the run on the header alone, whose output is what later works' outputs are to lose. */
   keepAsHeaderOutput(): void {
     this.#passOnStreamingReport();
-    this.#job.setup.output.setHeaderOutput(this.#spool);
+    this.#job.output().setHeaderOutput(this.#spool);
     this.#spool.free();
   }
 
@@ -122,7 +125,7 @@ export class AttemptDriver {
     const blamelessCause = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
     const cause = failure ? describeFailure(failure) : blamelessCause;
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
-    if (isLastWord) this.#job.setup.output.keepLastWord(this.#spool);
+    if (isLastWord) this.#job.output().keepLastWord(this.#spool);
     else this.#spool.free();
   }
 
@@ -189,13 +192,12 @@ export class AttemptDriver {
 
   get #numbersLines(): boolean {
     const { task, setup } = this.#job;
-    return task.options.lineNumbers === true || setup.spec.division?.analysis.merge.kind === 'offset';
+    return task.options.lineNumbers === true || setup.plan.merge.kind === 'offset';
   }
 
   /** Whether the input's header goes in front of this attempt's range. */
   get #repeatsHeader(): boolean {
-    const { spec, input } = this.#job.setup;
-    return this.#start.range.start > 0 && repeatsHeader(spec, input);
+    return this.#start.range.start > 0 && this.#job.setup.plan.header.isRepeated;
   }
 
   /** The boundary leaves the work at least one record. */
@@ -254,13 +256,13 @@ export class AttemptDriver {
     const { task, setup } = this.#job;
     const { source } = setup.input;
     // A grep inside a script file or another program shows only by what it says on stderr.
-    const handling = setup.spec.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
+    const handling = setup.plan.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
     const range = { start: this.#range.start, end: unreadFrom ?? this.#range.end };
     const hasLaterWorks = this.#range.end < source.size;
     if (!handling || !hasLaterWorks) return undefined;
     return findStoppingNul({ handling, sawBinary, source, range, output: this.#spool }).then((offset) => {
       if (offset === undefined) return;
-      setup.output.endOutputAt(offset);
+      this.#job.output().endOutputAt(offset);
       const text =
         `${inputName(inputNameOf(task))} holds a NUL byte, and grep prints no line after one; ` +
         'give grep -a to read it as text';

@@ -10,11 +10,12 @@ import { descriptorOf, terminatorOf } from '../../records/formats.js';
 import type { Frame } from '../../records/frame.js';
 import { leadingSpace } from '../../records/white-space.js';
 import type { JobSetup } from '../setup/job-setup.js';
-import { repeatsHeader } from '../setup/shape.js';
 
 const RECORD_CHUNK_BYTES = 64 * KiB;
 /** How much of the white space before a work's first record is looked at. */
 const INDENT_BYTES_MAX = 256;
+
+type FramedJob = Pick<JobSetup, 'input' | 'plan' | 'runner'>;
 
 /** A work as its worker gets it. */
 export interface FramedWork {
@@ -28,10 +29,10 @@ export interface FramedWork {
  * Where the input's format frames its records, as a JSON array's brackets do, makes a work a whole document
  * that is laid out as the input is.
  */
-export async function frameWork(request: AttemptRequest, setup: JobSetup): Promise<FramedWork> {
-  const { input, spec, shape, runner } = setup;
+export async function frameWork(request: AttemptRequest, setup: FramedJob): Promise<FramedWork> {
+  const { input, plan, runner } = setup;
   const { frame, header, source } = input;
-  if (!frame || !shape.divisible || !repeatsHeader(spec, input)) return withOwnEnd(request);
+  if (!frame || !plan.header.isRepeated) return withOwnEnd(request);
   const { end } = request.range;
   if (end <= header.length && end < source.size)
     return withOwnEnd({ ...request, header: frame.close(header), range: { start: 0, end: 0 } });
@@ -63,7 +64,7 @@ function withOwnEnd(request: AttemptRequest): FramedWork {
 /** Frames a work, and gives the function that starts an attempt on it. */
 export async function starterOf(
   request: AttemptRequest,
-  setup: JobSetup,
+  setup: FramedJob,
 ): Promise<(listener: AttemptListener) => Attempt> {
   const work = await frameWork(request, setup);
   return (listener) =>

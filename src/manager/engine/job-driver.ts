@@ -10,7 +10,7 @@ import { okExitOf } from '../../model/worker.js';
 import type { Destination } from '../../output/destination.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
 import type { EffectOf, JobEffect, Tally } from '../../plan/effects.js';
-import type { JobRules, JobShape } from '../../plan/facts.js';
+import type { JobRules } from '../../plan/facts.js';
 import { allowsLastRun } from '../../plan/last-run.js';
 import { emptyStream, type Job } from '../job.js';
 import { exitStatusOf, summaryOf, type JobFailure } from '../job-summary.js';
@@ -228,14 +228,14 @@ export class JobDriver implements Job {
     this.#setup = setup;
     // A dry run needs only the setup.
     if (this.task.inspect) {
-      this.task.inspect(setup);
+      this.task.inspect(setup.plan);
       return this.cancel();
     }
-    const { input, shape, restored, oneWorkReason } = setup;
+    const { input, shape, restored, plan } = setup;
     if (this.task.input.kind === 'path') this.#notices.input = input;
     const pacing = await pacingOf(setup, this.rules.rate);
     if (this.#closingInput) return;
-    if (oneWorkReason !== undefined) this.#notices.runsAsOneWork(oneWorkReason);
+    this.#notices.planned(plan);
     this.resumedBytes = totalLengthOf(restored);
     if (this.resumedBytes > 0 && !setup.isSkipped) this.#notices.resumed(this.resumedBytes);
     if (this.#isCancelled) setup.output.halt();
@@ -246,16 +246,10 @@ export class JobDriver implements Job {
     this.#context.loop.answer({
       kind: 'opened',
       job: this.key,
-      shape: { ...this.#adoptShape(setup), ...pacing, size },
+      shape: { ...shape, ...pacing, size },
       restored,
     });
     if (setup.output.wasFinishedEarlier && this.resumedBytes < size) this.#stopWorks();
-  }
-
-  /** The setup's shape for the plan, with what its trial has seen. */
-  #adoptShape({ shape, lastingEffect }: JobSetup): JobShape {
-    this.#notices.lastingEffect ??= lastingEffect;
-    return { ...shape, hasLastingEffect: lastingEffect !== undefined };
   }
 
   /** Tells the plan that the output needs no further work. */
@@ -267,9 +261,9 @@ export class JobDriver implements Job {
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
   async #openOrDefer(mayRunUncut: boolean): Promise<JobSetup | undefined> {
     const { id, task, destination } = this;
-    const onTrial = (setup: JobSetup): void => {
+    const onTrial = (job: Pick<JobSetup, 'runner' | 'input'>): void => {
       // Agents may take minutes to launch, so they are all asked for before the verdict.
-      this.#requestAgents(setup, true);
+      this.#requestAgents(job, true);
       // This frees the slot that the plan keeps for the job, so that the samples can have it.
       this.#context.loop.post({ kind: 'awaitingInput', job: this.key });
     };
@@ -299,11 +293,15 @@ export class JobDriver implements Job {
   /** Runs the trial that was put off, so that a job which began as one work can be cut. */
   async #reshape(): Promise<void> {
     try {
-      const setup = await this.#requiredSetup.cutLater?.();
-      if (!setup || this.#closingInput) return;
-      if (setup.oneWorkReason !== undefined) this.#notices.runsAsOneWork(setup.oneWorkReason);
+      const earlier = this.#requiredSetup;
+      const setup = await earlier.replan?.();
+      if (!setup) return;
+      // The job's one work may have ended in the meantime.
+      if (this.#closingInput || !earlier.output.isEmpty) return await setup.output.close();
+      this.#notices.planned(setup.plan);
       this.#setup = setup;
-      this.#context.loop.answer({ kind: 'reshaped', job: this.key, shape: this.#adoptShape(setup) });
+      this.#context.loop.answer({ kind: 'reshaped', job: this.key, shape: setup.shape });
+      await earlier.output.close();
     } catch (error) {
       // The job's one work may have ended in the meantime, which ends its trial.
       if (!this.#closingInput) this.#reportIoFailure(error);
@@ -313,7 +311,7 @@ export class JobDriver implements Job {
   /**
    * Tells a runner that launches agents how many slots the job could use, counting no further than `enough`.
    */
-  #requestAgents({ runner, input }: JobSetup, mayBeCut: boolean): void {
+  #requestAgents({ runner, input }: Pick<JobSetup, 'runner' | 'input'>, mayBeCut: boolean): void {
     if (this.#closingInput) return;
     this.#endDemand ??= runner.addDemand?.(async (enough) => {
       // A sample needs an agent, but its records are counted with the job that it is from.
@@ -344,7 +342,7 @@ export class JobDriver implements Job {
     // In a search for bad records, each failure may be of another record, and is to be shown whole.
     const isSearch = this.rules.allowsRejects && setup.shape.divisible;
     const stderr = isSearch ? undefined : this.#stderr.forAttempt(start.range);
-    const job = { id: this.id, task: this.task, setup, stderr };
+    const job = { id: this.id, task: this.task, setup, output: () => this.#requiredSetup.output, stderr };
     this.#attempts.set(start.attempt, new AttemptDriver(this.#context, job, start));
   }
 

@@ -1,3 +1,4 @@
+import type { JobPlan } from '../../commands/job-plan.js';
 import { describeLastingEffect } from '../../commands/wording/verdict-text.js';
 import type { Input } from '../../input/input.js';
 import { STATUS } from '../../model/errors.js';
@@ -38,7 +39,9 @@ export class JobNotices {
   }
 
   /** Of the jobs that run as one work for the same reason, only the first says so. */
-  runsAsOneWork(reason: string): void {
+  planned({ oneWorkReason: reason, trial }: JobPlan): void {
+    this.lastingEffect ??= trial?.lastingEffect;
+    if (reason === undefined) return;
     const rejectsNote = this.#context.rejects ? ', in which --rejects can find nothing' : '';
     const { batch } = this.#options;
     const batchNote = batch === undefined ? '' : ', and not in batches';

@@ -1,4 +1,4 @@
-import type { RecordKind } from '../../commands/splitting.js';
+import { recordsReadBy, takesArrays } from '../../commands/split-plan.js';
 import { Input } from '../../input/input.js';
 import { SAMPLE_BYTES, readStart } from '../../input/read-start.js';
 import { LINES_END_IN_CR, type Reading } from '../../input/settle.js';
@@ -95,7 +95,7 @@ async function recogniseFormat(
     spec.worker.kind === 'filter' && spec.header !== 'first' && header === undefined;
   const looksAtRecords = groupBy !== undefined || paired === true || batch !== undefined;
   if (!mayNeedWholeRecords && !looksAtRecords)
-    return takesArrays(spec) && header === undefined ? jsonOrLines(source, {}, spec) : 'lines';
+    return takesArrays(spec.splitRequest) && header === undefined ? jsonOrLines(source, {}, spec) : 'lines';
   if (spec.reads === 'table') return 'csv';
   const hasFileName = path !== '-' && !path.startsWith('/dev/');
   const namesColumn = groupBy !== undefined && !isFieldNumber(groupBy);
@@ -124,19 +124,10 @@ async function jsonOrLines(source: Source, options: RecordOptions, spec: Command
 
 /** Whether the command could take an array's elements, and is not known to go by lines. */
 function readsElements(spec: CommandSpec): boolean {
-  return takesArrays(spec) || (recordsReadBy(spec) === undefined && spec.header !== 'first');
-}
-
-/** Whether the command is a jq that can be given each work as an array. Under `--merge`, any jq can. */
-export function takesArrays(spec: CommandSpec): boolean {
-  const reads = recordsReadBy(spec);
-  return reads === 'jsonElements' || (reads === 'jsonLines' && spec.splitRequest?.merge !== undefined);
-}
-
-/** `--merge` overrides what the table says of splitting a command, but not what the command reads. */
-function recordsReadBy({ reads, splitRequest }: CommandSpec): RecordKind | undefined {
-  const command = splitRequest?.command;
-  return reads ?? (command?.kind === 'filter' ? command.analysis.reads : undefined);
+  return (
+    takesArrays(spec.splitRequest) ||
+    (recordsReadBy(spec.splitRequest) === undefined && spec.header !== 'first')
+  );
 }
 
 /** As `grep -v '^#' | …` does. Such a pipeline knows header lines by their mark, and needs none repeated. */

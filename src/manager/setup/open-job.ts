@@ -1,71 +1,86 @@
-import type { SplitPlan } from '../../commands/split-plan.js';
+import { NO_EVIDENCE, decide, planOfGenerated } from '../../commands/decide.js';
+import type { JobPlan } from '../../commands/job-plan.js';
 import { Input } from '../../input/input.js';
-import { describeSource, openSource } from '../../input/sources/open-source.js';
+import type { FileState } from '../../model/file-state.js';
 import type { Runner } from '../../model/ports.js';
 import { totalLengthOf } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { isUrl } from '../../model/url.js';
 import type { Destination } from '../../output/destination.js';
-import { JobOutput } from '../../output/job-output.js';
+import type { Sink } from '../../output/sinks/sink.js';
 import type { JobIdentity } from '../../protocol/journal-entries.js';
-import { withChecks } from '../../workers/checked-program.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { CommandVersion } from '../command/command-version.js';
-import { withPipesCopied } from '../command/piped-arguments.js';
 import type { Context } from '../engine/context.js';
-import { rejectTerminatorOf } from '../engine/framing.js';
 import { runnerFor } from '../engine/start-runner.js';
-import { noteAnswerForEachFile, oneWorkReasonOf } from '../messages/one-answer.js';
-import type { Task } from '../task.js';
-import type { TrialJob } from '../trial/tried-setup.js';
-import { setUpDivided } from './divided-setup.js';
+import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
+import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
+import { factsOf, waysOf } from '../planning/planned-command.js';
 import { readRecords } from './format-for.js';
-import { openFurtherOutputs, withOutExtension } from './further-files.js';
 import { identityOf } from './job-identity.js';
-import { splitSetup, stripperFor, type JobSetup } from './job-setup.js';
-import { shapeOf, splitPlanOf } from './shape.js';
+import type { JobSetup } from './job-setup.js';
+import { openSourceOf } from './open-input.js';
+import { openFurtherFiles, openOutput } from './open-output.js';
+import { prepared, withOutExtension } from './prepare-spec.js';
+import { shapeOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
 
-export interface OpenRequest extends Omit<TrialJob, 'worker' | 'request'> {
+export interface OpenRequest extends Pick<
+  PlannedJob,
+  'id' | 'task' | 'mayRunUncut' | 'signalFor' | 'onTrial'
+> {
   readonly destination: Destination;
+  /** The job's index among those that write to its destination. */
+  readonly jobIndex: number;
   /**
    * Called with the source as soon as there is one, so that a cancel can close it.
    * It may throw to abandon the job.
    */
   readonly onSource: (source: Source) => void;
-  /** Called when the job's merge needs no further work. */
-  readonly stopWorks: () => void;
   /** Called when opening must wait for a server or a producer. `giveUp` ends that wait. */
   readonly onWait: (giveUp: () => void) => void;
+  /** Called when the job's merge needs no further work. */
+  readonly stopWorks: () => void;
 }
 
-/** Opens a job's output and input, and settles how the job is to be cut and put together. */
+/** A job whose input and journal are open, and whose plan is yet to be made. */
+interface OpenedJob extends OpenRequest, Pick<JobSetup, 'commandVersion' | 'runner' | 'input' | 'journal'> {
+  /** The whole command, as the runner has prepared it. */
+  readonly spec: CommandSpec;
+  /** The source before the task has adapted it. */
+  readonly original: Source;
+  readonly sink: Sink;
+  readonly shardRecord: ShardRecord | undefined;
+  /** Unset for bytes that a feature has made. */
+  readonly planner: JobPlanner | undefined;
+}
+
+/** Opens a job's input and journal, decides its plan, and only then opens its output. */
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
   const { task, destination, jobIndex, onSource } = request;
-  const wholeSpec = withOutExtension(await task.spec(), destination);
+  const given = withOutExtension(await task.spec(), destination);
   const runner = runnerFor(await context.runner, task.options);
-  const commandVersion = await CommandVersion.for(destination, wholeSpec);
-  const spec = await prepared(
-    { ...wholeSpec, worker: commandVersion.pin(wholeSpec.worker) },
-    task,
-    context,
-    runner,
-  );
+  const commandVersion = await CommandVersion.for(destination, given);
+  const spec = await prepared({ ...given, worker: commandVersion.pin(given.worker) }, task, context, runner);
   const shardRecord = await shardRecordOf(context, request, { spec, commandVersion, runner });
   const skipped = shardRecord?.setupIfFinished();
   if (skipped) return skipped;
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();
 
-  const original = await openSourceOf(request, spec, context);
+  const original = await openSourceFor(context, request, spec);
   onSource(original);
-  const { fileState, partStates = [] } = original.identity;
   // The sink will not replace a file that the run has read and that has changed since.
-  for (const state of fileState ? [fileState] : partStates) sink.noteInput?.(state);
+  for (const state of fileStatesOf(original)) sink.noteInput?.(state);
   const source = (await task.adaptSource?.(original)) ?? original;
   if (source !== original) onSource(source);
-  const input = await readInput(task, source, spec);
+  const input =
+    task.input.kind === 'path'
+      ? await readRecords(task.input.path, source, task.options, spec)
+      : new Input(source);
 
+  const command = task.input.kind === 'path' ? await waysOf(given, task.options) : undefined;
+  const facts = factsOf(input, original.isCompressedFile);
   const identity = (): JobIdentity =>
     identityOf({
       task,
@@ -73,216 +88,112 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
         ...spec,
         identity: {
           ...spec.identity,
-          ...task.extraIdentity?.(input, splitDecisionFor(task, spec, input, original)),
+          ...(command && task.extraIdentity?.(decide(command, facts, NO_EVIDENCE))),
         },
       },
       commandVersion,
       unordered: context.unordered,
       version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
-      state: fileState,
+      state: original.identity.fileState,
       format: input.format,
       compression: sink.packing?.compression,
     });
   const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);
-  const opened = {
-    request,
-    commandVersion,
-    runner,
-    input,
-    original,
-    journal,
-    keepsAccount: shardRecord !== undefined,
-  };
-  const setup = await setUpDivided(context, {
-    task,
-    journal,
-    whole: wholeSpec,
-    inputBytes: source.size,
-    mayRunUncut: request.mayRunUncut,
-    setUp: async (division) =>
-      setUpSpec(
-        context,
-        opened,
-        division,
-        division === wholeSpec ? spec : await prepared(division, task, context, runner),
-      ),
-  });
-  if (jobIndex > 0) noteAnswerForEachFile(context, request, spec, splitPlanOf(spec, input, false));
-  shardRecord?.recordWhenComplete(sink, setup.output);
-  return applyResume(setup);
+
+  const job = { ...request, spec, commandVersion, runner, input, original, sink, journal, shardRecord };
+  const planner = command && new JobPlanner(context, { ...job, command, facts });
+  const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
+  const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
+  refuseIfCutOtherwise(plan, job);
+  const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
+  return setUp(context, { ...job, planner }, plan, further);
 }
 
-/** What a job has, whichever of its command's stages the works are to run. */
-interface OpenedJob extends Pick<JobSetup, 'commandVersion' | 'runner' | 'input' | 'journal'> {
-  readonly request: OpenRequest;
-  /** The source before the task has adapted it. */
-  readonly original: Source;
-  readonly keepsAccount: boolean;
-}
-
-/** `spec` is `givenSpec` as the runner has prepared it. */
-async function setUpSpec(
+/** Opens what one plan needs. */
+async function setUp(
   context: Context,
-  opened: OpenedJob,
-  givenSpec: CommandSpec,
-  spec: CommandSpec,
+  job: OpenedJob,
+  plan: JobPlan,
+  further: ReadonlyMap<string, Destination>,
 ): Promise<JobSetup> {
-  const { request, commandVersion, runner, input, original, journal, keepsAccount } = opened;
-  const { id, task, destination, stopWorks } = request;
-  const { source } = input;
-  const { fileState } = original.identity;
-  const { plan, divisible } = splitDecisionFor(task, spec, input, original);
-  const output = new JobOutput({
-    destination,
-    further: await openFurtherOutputs(context, {
-      spec,
-      destination,
-      inputs: fileState ? [fileState] : (original.identity.partStates ?? []),
-    }),
-    journal,
-    store: context.store,
-    rejects: context.rejects,
-    terminator: rejectTerminatorOf(input.format),
-    merge: spec.merge?.({
-      guard: context.guard,
-      store: context.store,
-      prepare: async (program) => withChecks(await withPipesCopied(program, context.pipeCopies)),
-      onStderr: context.stderr,
-      stopWorks,
-      runSerially: (stages, merged, printed) =>
-        context.runSerially({
-          owner: { id, task },
-          stages,
-          input: merged,
-          output: printed,
-          runner: runner.traits,
-        }),
-    }),
-    verifyMerge: () => commandVersion.verify(),
-    keepsAccount,
+  const { id, task, input, journal, runner, commandVersion, planner, shardRecord } = job;
+  const way = planner?.specOf(plan) ?? job.spec;
+  const spec = way.division ? await prepared(way, task, context, runner) : job.spec;
+  const works = journal?.restored.works ?? [];
+  const doneBytes = totalLengthOf(works);
+  const isAllDone = works.length > 0 && (!plan.isSplit || doneBytes === journal?.restored.size);
+  if (!isAllDone) noteWorks(context, task, plan, spec);
+  if (job.jobIndex > 0) noteAnswerForEachFile(context, task, plan, spec);
+  journal?.recordPlan(plan, planner?.trials?.storedSampleOf(plan));
+  await input.extendHeader(plan.header.extraRecords);
+  await planner?.trials?.reportHeaderCounters(plan, way);
+
+  const planned = { plan, spec, commandVersion, runner, input, journal };
+  const output = await openOutput(context, {
+    ...planned,
+    owner: { id, task },
+    destination: job.destination,
+    further,
+    stopWorks: job.stopWorks,
+    check: planner?.trials?.checkFor(plan, way, works.length > 0),
+    onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account)),
   });
-
-  output.useSplitRule(stripperFor(spec, input, false, journal), undefined);
-  const asOneWork: JobSetup = {
-    spec,
-    commandVersion,
-    runner,
-    input,
+  return {
+    ...planned,
     output,
-    journal,
     restored: output.restore(),
-    oneWorkReason: plan && oneWorkReasonOf(plan, task.options),
-    estimateSize: () => original.estimateSize(),
-    shape: { ...shapeOf(spec, input, false, runner.traits), size: source.size },
+    // An archive that is all done need not be decompressed again to learn its size.
+    shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
+    estimateSize: () => job.original.estimateSize(),
+    replan: planner && (async () => setUp(context, job, await planner.replan(plan), further)),
   };
-  if (!divisible) return asOneWork;
-  const { worker } = givenSpec;
-  // Under --split too, a journal may hold the header rule that an earlier run's trial has found.
-  const mayHaveVerdict = plan?.trial !== undefined || (task.options.split === true && journal !== undefined);
-  if (worker.kind !== 'filter' || !mayHaveVerdict) return splitSetup(asOneWork, spec);
-  const { TriedSetup } = await import('../trial/tried-setup.js');
-  const tried = new TriedSetup(context, { ...request, worker, request: plan?.trial }, asOneWork);
-  try {
-    return await tried.settle();
-  } catch (error) {
-    await output.close();
-    throw error;
-  }
 }
 
-function splitDecisionFor(
-  task: Task,
-  spec: CommandSpec,
-  input: Input,
-  original: Source,
-): { plan?: SplitPlan; divisible: boolean } {
-  if (task.input.kind !== 'path') return { divisible: task.input.lines !== undefined };
-  const { split, merge, batch } = task.options;
-  // The cuts between batches are the user's own, and so is a merged answer that depends on them.
-  const skipsTrial = split === true || (merge !== undefined && batch !== undefined);
-  const plan = splitPlanOf(spec, input, original.isCompressedFile, skipsTrial ? 'skipped' : undefined);
-  return { plan, divisible: plan.oneWork === undefined };
+/** Earlier runs' works cannot be built on where the job is now to be one work. */
+function refuseIfCutOtherwise(plan: JobPlan, { journal }: Pick<JobSetup, 'journal'>): void {
+  if (!journal || plan.isSplit) return;
+  const { works, size, counts } = journal.restored;
+  const wasSplit = size === undefined ? works.length > 1 : works.length > 0 && totalLengthOf(works) < size;
+  const wasFinished = counts !== undefined;
+  if (wasSplit && !wasFinished) throw journal.refusal('it was split, and its command needs the whole input');
 }
 
-/** Refuses to carry on from earlier runs' works, where the job can no longer be cut as they were. */
-async function applyResume(setup: JobSetup): Promise<JobSetup> {
-  const { restored, shape, journal, input } = setup;
-  const doneBytes = totalLengthOf(restored);
-  const size = journal?.restored.size;
-  const wasSplit = size === undefined ? restored.length > 1 : restored.length > 0 && doneBytes < size;
-  if (journal && wasSplit && !shape.divisible && !setup.output.wasFinishedEarlier) {
-    await setup.output.close();
-    throw journal.refusal('it was split, and its command needs the whole input');
-  }
-  // An archive that is all done need not be decompressed again to learn its size.
-  const isAllDone = restored.length > 0 && (!shape.divisible || doneBytes === journal?.restored.size);
-  return { ...setup, shape: { ...shape, size: isAllDone ? doneBytes : input.source.size } };
+function fileStatesOf({ identity: { fileState, partStates = [] } }: Source): readonly FileState[] {
+  return fileState ? [fileState] : partStates;
 }
 
 async function shardRecordOf(
   context: Context,
   request: OpenRequest,
-  command: Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>,
+  command: { spec: CommandSpec; commandVersion: CommandVersion; runner: Runner },
 ): Promise<ShardRecord | undefined> {
   const { task } = request;
   const shard = task.output.kind === 'file' ? task.output.shard : undefined;
   if (!shard) return undefined;
   const { ShardRecord } = await import('./shard-record.js');
-  const version = await inputVersionOf(request, command.spec, context);
+  const version = await inputVersionOf(context, request, command.spec);
   return new ShardRecord(context, { task, shard, version, ...command }, await shard.prepare());
 }
 
 /** A file need not be opened for this, and a URL or a pair must be. */
 async function inputVersionOf(
+  context: Context,
   request: OpenRequest,
   spec: CommandSpec,
-  context: Context,
 ): Promise<string | undefined> {
   const { input } = request.task;
   const isOneFile = input.kind === 'path' && !isUrl(input.path) && (input.joined?.length ?? 1) === 1;
   if (isOneFile) return (await import('../../input/changes/path-version.js')).pathVersionAt(input.path);
-  const source = await openSourceOf(request, spec, context);
+  const source = await openSourceFor(context, request, spec);
   const version = source.identity.version();
   source.close();
   return version;
 }
 
-/** The spec with copies in place of the pipes that it names, and its workers prepared for the runner. */
-async function prepared(
-  spec: CommandSpec,
-  task: Task,
-  context: Context,
-  runner: Runner,
-): Promise<CommandSpec> {
-  const { worker } = spec;
-  const isFlowCommand = worker.messages !== undefined;
-  // A flow's command that runs once may stream from a FIFO which another of the flow's jobs fills.
-  const runsOnce = isFlowCommand && task.options.retries === 0;
-  const rereadable = runsOnce ? worker : await withPipesCopied(worker, context.pipeCopies);
-  const later =
-    spec.laterWorker &&
-    (await prepared({ ...spec, worker: spec.laterWorker, laterWorker: undefined }, task, context, runner));
-  return { ...spec, worker: await runner.prepare(rereadable), laterWorker: later?.worker };
-}
-
-async function openSourceOf(
+function openSourceFor(
+  { guard, store }: Context,
   { task, onWait }: OpenRequest,
   spec: CommandSpec,
-  { guard, store }: Context,
 ): Promise<Source> {
-  const { input, options } = task;
-  if (input.kind === 'generated') return input.open();
-  const resources = { guard, spill: store.spill, onWait };
-  if (options.paired) {
-    const { openPair } = await import('./paired.js');
-    return openPair(input, options, spec, resources);
-  }
-  if (!input.joined) return openSource(describeSource(input.path, options), resources);
-  const { openJoinedInput } = await import('./joined-input.js');
-  return openJoinedInput(input.joined, options, spec, resources);
-}
-
-async function readInput({ input, options }: Task, source: Source, spec: CommandSpec): Promise<Input> {
-  if (input.kind === 'generated') return new Input(source);
-  return readRecords(input.path, source, options, spec);
+  return openSourceOf(task, spec, { guard, spill: store.spill, onWait });
 }

@@ -31,7 +31,7 @@ function isKnownToBeQuick({ splitRequest, style }: CommandSpec): boolean {
 }
 
 /** A worker takes one work as fast as it likes, so a large job that cannot be cut would break the rate. */
-async function uncutRecordsOf({ input, oneWorkReason }: JobSetup, rate: Rate): Promise<number> {
+async function uncutRecordsOf({ input, plan: { oneWorkReason } }: JobSetup, rate: Rate): Promise<number> {
   const records = await input.countRecords(rate.records + 1);
   if (records <= rate.records && input.source.size !== Infinity) return Math.max(1, records);
   const reason = oneWorkReason === undefined ? '' : `: ${oneWorkReason}`;

@@ -1,68 +1,43 @@
-import { planSplit, type SplitPlan, type TrialOutcome } from '../../commands/split-plan.js';
-import type { Input } from '../../input/input.js';
-import type { RunnerTraits } from '../../model/runner-traits.js';
+import type { JobPlan } from '../../commands/job-plan.js';
+import { isVouchedFor } from '../../commands/split-plan.js';
 import { keyOf } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
-import { descriptorOf, terminatorOf } from '../../records/formats.js';
-import { splitRequestOf, type CommandSpec } from '../command/command-spec.js';
-import { takesArrays } from './format-for.js';
-
-/** A job's split plan. `isCompressed` says that `input` is a compressed file's decompressed bytes. */
-export function splitPlanOf(
-  spec: CommandSpec,
-  input: Input,
-  isCompressed: boolean,
-  trial?: TrialOutcome,
-): SplitPlan {
-  return planSplit(
-    splitRequestOf(spec),
-    {
-      content: descriptorOf(input.format).content,
-      terminator: terminatorOf(input.format),
-      hasHeader: input.header.length > 0,
-      isCompressed,
-      indivisible: input.indivisible,
-      sample: input.sample,
-    },
-    trial,
-  );
-}
-
-/** Whether the header goes to the later works too. */
-export function repeatsHeader(spec: CommandSpec, input: Input): boolean {
-  const needsFrame = descriptorOf(input.format).framing !== undefined && takesArrays(spec);
-  return input.header.length > 0 && (spec.header !== 'first' || needsFrame);
-}
+import type { CommandSpec } from '../command/command-spec.js';
+import type { JobSetup } from './job-setup.js';
 
 /** What the scheduler needs to know of a job. */
 export function shapeOf(
-  spec: CommandSpec,
-  input: Input,
-  divisible: boolean,
-  runner: RunnerTraits,
-): Omit<JobShape, 'size'> {
-  const { worker } = spec;
+  { plan, spec, input, runner }: Pick<JobSetup, 'plan' | 'spec' | 'input' | 'runner'>,
+  size: number,
+): JobShape {
+  const { worker, splitRequest } = spec;
+  const command = splitRequest?.command;
+  const isKnown = command?.kind === 'filter' && isVouchedFor(command.analysis);
   return {
-    divisible,
-    headerEnd: divisible ? input.header.length : 0,
-    probesHeader:
-      divisible &&
-      repeatsHeader(spec, input) &&
-      spec.header === 'stripped' &&
-      spec.outputHeader === undefined,
+    size,
+    divisible: plan.isSplit,
+    mayBeCutLater: plan.mayBeCutLater,
+    headerEnd: plan.isSplit ? input.header.length : 0,
+    probesHeader: probesHeader(plan),
     workerKey: keyOf(worker),
-    style: spec.style ?? (worker.kind === 'persistent' ? 'persistent' : 'filter'),
-    runner,
+    style: spec.style ?? styleOf(plan, spec),
+    runner: runner.traits,
     allowsUnread: spec.allowsUnread === true,
-    merged: spec.merge !== undefined,
-    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isVouchedFor(spec),
+    merged: plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined,
+    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown,
+    hasLastingEffect: plan.trial?.lastingEffect !== undefined,
     lastWord: lastWordOf(spec),
   };
 }
 
-function isVouchedFor({ splitRequest }: CommandSpec): boolean {
-  if (splitRequest?.command.kind !== 'filter') return false;
-  return splitRequest.command.analysis.stages.every(({ verdict }) => verdict.kind === 'vouched');
+/** Whether only a run on the header alone can tell what the later works' outputs must lose. */
+export function probesHeader({ header }: JobPlan): boolean {
+  return header.mayBePrinted && header.outputLines === undefined;
+}
+
+function styleOf({ merge }: JobPlan, { worker }: CommandSpec): JobShape['style'] {
+  if (merge.kind === 'sorted' || merge.kind === 'counted') return 'sort';
+  return worker.kind === 'persistent' ? 'persistent' : 'filter';
 }
 
 /** No serial run says what a sample, a phase of a map/reduce or a merge of the user's prints on failing. */

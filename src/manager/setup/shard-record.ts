@@ -1,3 +1,4 @@
+import { planOfGenerated } from '../../commands/decide.js';
 import { Input } from '../../input/input.js';
 import { PiecedSource } from '../../input/sources/pieced-source.js';
 import { collecting } from '../../output/collecting.js';
@@ -61,11 +62,8 @@ export class ShardRecord {
     return this.#setupOf(account);
   }
 
-  recordWhenComplete(sink: Sink, output: JobOutput): void {
-    sink.beforeReplace?.((stats) => {
-      const { account } = output;
-      if (account) this.#finished.add(this.#shard.name, this.#identity, stats, account);
-    });
+  recordWhenComplete(sink: Sink, account: JobAccount): void {
+    sink.beforeReplace?.((stats) => this.#finished.add(this.#shard.name, this.#identity, stats, account));
   }
 
   /** Every run writes the --rejects file anew. */
@@ -84,8 +82,11 @@ export class ShardRecord {
 
   /** Neither the input nor the output is opened. */
   #setupOf({ ranges, counts }: JobAccount): JobSetup {
-    const { spec, runner } = this.#command;
-    const input = new Input(new PiecedSource([]));
+    const planned = {
+      ...this.#command,
+      plan: planOfGenerated(false),
+      input: new Input(new PiecedSource([])),
+    };
     const output = new JobOutput({
       destination: collecting().destination,
       store: this.#context.store,
@@ -99,15 +100,13 @@ export class ShardRecord {
     }));
     const size = ranges.at(-1)?.end ?? 0;
     return {
-      ...this.#command,
-      input,
+      ...planned,
       output,
       restored,
       isSkipped: true,
       journal: undefined,
-      oneWorkReason: undefined,
       estimateSize: () => size,
-      shape: { ...shapeOf(spec, input, false, runner.traits), size },
+      shape: shapeOf(planned, size),
     };
   }
 }

@@ -1,7 +1,9 @@
+import type { JobPlan } from '../../commands/job-plan.js';
 import type { TrialRequest } from '../../commands/split-plan.js';
 import type { Input } from '../../input/input.js';
 import { InputSampler } from '../../input/sampler.js';
 import type { JobId } from '../../model/events.js';
+import { invariant } from '../../model/invariant.js';
 import type { FilterWorker, StreamingReport } from '../../model/worker.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { HeaderChoice } from '../../trial/header-rules.js';
@@ -15,7 +17,6 @@ import { SampleCheck, type SampleCheckOptions } from './sample-check.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
 import { JobSampleMerger } from './sample-merger.js';
 import { reportedTrial } from './trial-events.js';
-import type { TrialResult } from './trial-note.js';
 
 const JOB_SAMPLE: TrialOptions['size'] = { records: 101, recordsMs: 150 };
 
@@ -24,12 +25,25 @@ export interface TrialSubject {
   readonly path: string;
   readonly options: JobOptions;
   readonly input: Input;
+  /** The plan that the trial is to bear out. */
+  readonly plan: JobPlan;
   readonly spec: CommandSpec;
   readonly request: TrialRequest;
   /** The command's worker, before a runner has prepared it. */
   readonly worker: FilterWorker;
   /** Aborts when the input is closed. */
   readonly signal: AbortSignal;
+}
+
+export function subjectOf(
+  job: Pick<TrialSubject, 'path' | 'options' | 'input' | 'signal'>,
+  plan: JobPlan,
+  spec: CommandSpec,
+  request: TrialRequest | undefined = plan.trialRequest,
+): TrialSubject {
+  const { worker } = spec;
+  invariant(request && worker.kind === 'filter', 'a trial of a plan that wants none');
+  return { ...job, plan, spec, request, worker };
 }
 
 /**
@@ -41,7 +55,7 @@ export async function tryForJob(
   id: JobId,
   subject: TrialSubject,
   version: string,
-): Promise<TrialResult> {
+): Promise<{ finding: Finding; isOwn: boolean }> {
   const { input, options, request } = subject;
   const sampler = await InputSampler.of(input);
   const { argv, env } = workerToTry(subject);
@@ -58,11 +72,9 @@ export async function tryForJob(
     options.merge,
   ]);
   const tried = { bytes: input.source.available, comments: sampler.comments };
-  const { finding, isOwn } = await context.trials.findingFor(key, tried, () =>
+  return context.trials.findingFor(key, tried, () =>
     reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
   );
-  const { verdict, evidence, lastingEffect } = finding;
-  return { verdict, evidence, lastingEffect, isOwnSample: isOwn };
 }
 
 export function runTrial(

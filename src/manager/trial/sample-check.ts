@@ -7,7 +7,7 @@ import { firstDifferenceOf } from '../../trial/comparison.js';
 import { differenceAt, likestLine, linesOf } from '../../trial/lines.js';
 import type { RunSample } from '../../trial/ports.js';
 import { DEFAULT_LIMITS, RUN_MS_MAX, succeeded, wasKilled } from '../../trial/sample-runs.js';
-import type { Evidence } from '../../trial/trial.js';
+import type { TriedSample } from './stored-sample.js';
 
 /**
  * Another place than the trial's, so that an output which depends on the GANGSAW_ variables comes out
@@ -15,10 +15,7 @@ import type { Evidence } from '../../trial/trial.js';
  */
 const OTHER_POSITION = { start: 1, line: 2, slot: 1, attempt: 2 };
 
-export interface SampleCheckOptions {
-  readonly evidence: Evidence;
-  /** Whether the sample is from this job's input. If not, only the header's output can be checked. */
-  readonly isOwnSample: boolean;
+export interface SampleCheckOptions extends TriedSample {
   /** Whether every work's output will be seen here, in the input's order. */
   readonly seesAllInOrder: boolean;
   readonly runSample: RunSample;

@@ -1,18 +1,14 @@
-import type { Input } from '../../input/input.js';
-import { LOCAL_TRAITS } from '../../model/runner-traits.js';
+import { scriptFilterOf } from '../../commands/checks/script-filter.js';
 import { SumMerge } from '../../output/merges/sum.js';
 import { Spool, type SpoolStore } from '../../output/spool.js';
 import type { PartOutputs, RunSample, SampleMerger } from '../../trial/ports.js';
-import { scriptFilterOf, type CommandSpec } from '../command/command-spec.js';
-import { stripperFor } from '../setup/job-setup.js';
-import { shapeOf } from '../setup/shape.js';
+import { probesHeader } from '../setup/shape.js';
+import { stripperFor, type StrippedJob } from '../setup/strippers.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
 
 const NO_BYTES = Buffer.alloc(0);
 
-export interface MergedJob {
-  readonly spec: CommandSpec;
-  readonly input: Input;
+export interface MergedJob extends StrippedJob {
   readonly path: string;
   readonly signal: AbortSignal;
 }
@@ -28,7 +24,7 @@ export class JobSampleMerger implements SampleMerger {
     this.#host = host;
     this.#job = job;
     this.given = given;
-    this.probesHeader = shapeOf(job.spec, job.input, true, LOCAL_TRAITS).probesHeader;
+    this.probesHeader = probesHeader(job.plan);
   }
 
   join({ first, second, headerOutput }: PartOutputs): Buffer {
@@ -59,7 +55,7 @@ export class JobSampleMerger implements SampleMerger {
 
   /** How much of the second output is stripped. */
   #headerBytesOf(first: Spool, second: Spool, headerOutput: Buffer): number {
-    const stripper = stripperFor(this.#job.spec, this.#job.input, true, undefined);
+    const stripper = stripperFor(this.#job);
     stripper?.bytesToStrip(first, true, headerOutput);
     return stripper?.bytesToStrip(second, false, headerOutput) ?? 0;
   }

@@ -1,4 +1,11 @@
-import type { DoneRange, HeldWork, JournalEntry, Released } from '../../protocol/journal-entries.js';
+import type { EarlierPlan, JobPlan } from '../../commands/job-plan.js';
+import type {
+  DoneRange,
+  HeldWork,
+  JournalEntry,
+  Released,
+  StoredSample,
+} from '../../protocol/journal-entries.js';
 import type { Spool, SpoolView } from '../spool.js';
 import type { HeldFile } from './held-file.js';
 import type { JournalWriter } from './journal-writer.js';
@@ -8,6 +15,9 @@ import type { Notes } from './notes.js';
 export interface RestoredJob {
   /** In input order. A work that is not held is in the partial file. */
   readonly works: readonly (DoneRange | HeldWork)[];
+  /** The plan that those works ran under. Unset, each ran the whole command, untried. */
+  readonly plan?: EarlierPlan;
+  readonly sample?: StoredSample;
   /** The input's size, if it became known. */
   readonly size?: number;
   /** The output's first line, by which the header stripper knows a repeated header. */
@@ -71,15 +81,6 @@ export class JobJournal {
     this.#notes.set(this.#lastOffsetKey, offset);
   }
 
-  /** What an earlier run has given to `recordTrial`. */
-  get trialNote(): unknown {
-    return this.#notes.get(this.#trialKey);
-  }
-
-  recordTrial(note: object): void {
-    this.#notes.set(this.#trialKey, note);
-  }
-
   /** Whether the command's own output is an archive. Unset until a sink that packs has seen its start. */
   get isPackedByCommand(): boolean | undefined {
     const isPacked = this.#notes.get(this.#packedKey);
@@ -98,20 +99,12 @@ export class JobJournal {
     this.#writer.keepsWorksHeld = true;
   }
 
-  /** Which stages of a pipeline an earlier run's works have run. Unset where they ran all of it. */
-  get divisionNote(): string | undefined {
-    const key = this.#notes.get(this.#divisionKey);
-    return typeof key === 'string' ? key : undefined;
-  }
-
-  recordDivision(key: string | undefined): void {
-    if (key !== this.divisionNote) this.#notes.set(this.#divisionKey, key ?? null);
+  recordPlan(plan: JobPlan, sample: StoredSample | undefined): void {
+    this.#addWithProgress({ kind: 'plan', job: this.#job, plan, sample });
   }
 
   recordInputSize(size: number): void {
-    const entry: JournalEntry = { kind: 'sized', job: this.#job, size };
-    if (this.#deferredEntries) this.#deferredEntries.push(entry);
-    else this.#writer.add(entry);
+    this.#addWithProgress({ kind: 'sized', job: this.#job, size });
   }
 
   /** Asks for a sync, and calls `action` just before it. */
@@ -148,14 +141,6 @@ export class JobJournal {
     this.#addWritten(mergedWorks, { counts });
   }
 
-  get #divisionKey(): string {
-    return `division of job ${this.#job}`;
-  }
-
-  get #trialKey(): string {
-    return `trial of job ${this.#job}`;
-  }
-
   get #lastOffsetKey(): string {
     return `last offset of job ${this.#job}`;
   }
@@ -171,6 +156,11 @@ export class JobJournal {
     this.#writer.addWritten(this.#job, ranges, detail);
     // Until the entry is on disk, a resume would still read the held copy.
     for (const { held } of works) if (held) this.#writer.freeAfterNextSync(held);
+  }
+
+  #addWithProgress(entry: JournalEntry): void {
+    if (this.#deferredEntries) this.#deferredEntries.push(entry);
+    else this.#writer.add(entry);
   }
 
   #addDeferredEntries(): void {

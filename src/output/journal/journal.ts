@@ -41,7 +41,7 @@ export class Journal {
     this.#writer = new JournalWriter(files);
     this.notes = new Notes(earlier.notes, this.#writer);
     for (const [index, job] of earlier.jobs)
-      this.#earlierJobs.set(index, { identity: job.identity, restored: this.#restore(job) });
+      this.#earlierJobs.set(index, { identity: job.identity, restored: this.#restore(job, index) });
     this.#unopenedJobs = new Map(this.#earlierJobs);
     const works = [...this.#earlierJobs.values()].flatMap(({ restored }) => restored.works);
     files.held.keepOnly(works.filter((work) => 'blocks' in work));
@@ -93,8 +93,14 @@ export class Journal {
     if (syncFirst) await this.#writer.sync();
   }
 
-  #restore(job: JournalledJob): RestoredJob {
+  #restore(job: JournalledJob, index: number): RestoredJob {
+    // Version 1 kept a job's plan in notes.
+    const note = this.notes.get(`trial of job ${index}`) as { evidence?: RestoredJob['sample'] } | undefined;
+    const { evidence, ...trial } = note ?? {};
+    const division = (this.notes.get(`division of job ${index}`) as string | null | undefined) ?? undefined;
     return {
+      plan: job.plan ?? { division, trial: note && trial },
+      sample: job.plan ? job.sample : evidence,
       works: committedOf(job, (work) => this.#isIntact(work)),
       size: job.size,
       firstLine: job.firstLineBase64 === undefined ? undefined : Buffer.from(job.firstLineBase64, 'base64'),

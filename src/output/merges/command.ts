@@ -28,10 +28,10 @@ export class CommandMerge implements Merge {
   #running: Promise<Running> | undefined;
   #isClosed = false;
 
-  constructor(program: Program, context: MergeContext, retries: number = RETRIES_DEFAULT) {
+  constructor(program: Program, context: MergeContext) {
     this.#program = program;
     this.#context = context;
-    this.#retries = retries;
+    this.#retries = context.retries ?? RETRIES_DEFAULT;
     this.#printed = new Spool(context.store);
     this.#kept = new Spool(context.store);
   }

@@ -1,7 +1,7 @@
 import type { Producer } from '../../input/sources/producer.js';
 import type { FilterWorker, Program } from '../../model/worker.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import type { Spool, SpoolStore, SpoolView } from '../spool.js';
+import type { Spool, SpoolLimit, SpoolStore, SpoolView } from '../spool.js';
 
 /** Takes the outputs of a job's works in input order, and makes one output of them. */
 export interface Merge {
@@ -17,6 +17,8 @@ export interface Merge {
   finish(into: Spool): void | Promise<void>;
   /** Called last, whether or not `finish` was. */
   close?(): void | Promise<void>;
+  /** The most that one work may print. */
+  readonly outputLimit?: SpoolLimit;
   /** The header's share of an output is added into its numbers, so it is left for `add` to subtract. */
   readonly subtractsHeaderOutput?: boolean;
   /**
@@ -34,6 +36,8 @@ export interface Merge {
 export interface MergeContext {
   readonly guard: Guard;
   readonly store: SpoolStore;
+  /** How often a merge command that is killed is run again, where the user has said. */
+  readonly retries?: number;
   readonly env?: Readonly<Record<string, string>>;
   /** Returns a merge command in the form to run: with its script's checks added, and its pipes copied. */
   readonly prepare: (program: Program) => Promise<Program>;

@@ -5,7 +5,7 @@ import { formatCount } from '../../model/units.js';
 import type { Spool, SpoolLimit, SpoolView } from '../spool.js';
 import type { Merge } from './merge.js';
 
-export const SUMMED_OUTPUT_LIMIT: SpoolLimit = {
+const SUMMED_OUTPUT_LIMIT: SpoolLimit = {
   bytes: 16 * MiB,
   refusal: 'cannot sum an output of over 16 MiB; give --merge a command instead',
 };
@@ -31,6 +31,7 @@ type Parts = readonly string[];
 /** Adds up numbers, column by column. The text around them must be the same in every output, and is kept. */
 export class SumMerge implements Merge {
   readonly subtractsHeaderOutput = true;
+  readonly outputLimit = SUMMED_OUTPUT_LIMIT;
   /** The first output with numbers in it, whose text and padding the result takes. */
   #template: Parts | undefined;
   readonly #sums: Decimal[] = [];

@@ -1,0 +1,61 @@
+import type { LastingEffect, Verdict } from '../model/verdict.js';
+import type { StagePlan } from './division/describe.js';
+import type { NulHandling } from './pipeline.js';
+import type { PlannedMerge, TrialRequest } from './split-plan.js';
+
+/**
+ * All that is decided about one job before its output is opened. It is plain data, which a journal stores.
+ * It is never changed: new evidence gives a new plan.
+ */
+export interface JobPlan {
+  /** The key of the pipeline's division. Unset where each work runs the whole command. */
+  readonly division?: string;
+  /** Where each stage runs, and why. Empty where the command is no filter. */
+  readonly stages: readonly StagePlan[];
+  readonly isSplit: boolean;
+  /** Why the job runs as one work, in words, where its user might expect several. */
+  readonly oneWorkReason?: string;
+  /** For a job of one work: when it is worth deciding again. */
+  readonly mayBeCutLater?: 'whenSlotsAreIdle' | 'whenResized';
+  /** Why a stage runs once after the works, where a worker count would have put it among them. */
+  readonly serialReason?: string;
+  readonly header: HeaderPlan;
+  readonly merge: PlannedMerge;
+  readonly nulHandling?: NulHandling;
+  /** The outputs for two inputs, joined, are known not to be the output for both. */
+  readonly givesOneAnswer: boolean;
+  /** What a trial of this plan runs. Unset where the plan needs none. */
+  readonly trialRequest?: TrialRequest;
+  /** What the plan rests on, beyond the table. */
+  readonly trial?: TrialFinding;
+}
+
+/** What becomes of the input's header, and of what the command prints for it. */
+export interface HeaderPlan {
+  /** Records after the format's own header that belong to it. */
+  readonly extraRecords: number;
+  /** The works after the first get it too. */
+  readonly isRepeated: boolean;
+  /** Those works may print something for it, which their outputs must then lose. */
+  readonly mayBePrinted: boolean;
+  /** How many lines each work prints before its first record's, where that is known. */
+  readonly outputLines?: number;
+  /** The same for each `{out:FILE}`. */
+  readonly furtherLines?: Readonly<Record<string, number>>;
+}
+
+/** With no verdict, the job is split untried: on its user's word, or as an earlier run has split it. */
+export interface TrialFinding {
+  readonly verdict?: Verdict;
+  readonly lastingEffect?: LastingEffect;
+  /** The command with `{out:FILE}` in the places where that would let it be split. */
+  readonly splittableCommand?: string;
+}
+
+/** What a later plan for the same job must keep to, once works have run under this one. */
+export type EarlierPlan = Pick<JobPlan, 'division' | 'trial'>;
+
+/** Whether the plan holds only if a trial, which has not been run, bears it out. */
+export function awaitsTrial({ isSplit, trialRequest, trial }: JobPlan): boolean {
+  return isSplit && trialRequest !== undefined && trial === undefined;
+}

@@ -1,0 +1,43 @@
+// What a user should know of a job's plan. Of the jobs with the same thing to say, only the first says it.
+import type { JobPlan } from '../../commands/job-plan.js';
+import { describeVerdict } from '../../commands/wording/verdict-text.js';
+import type { Notice } from '../../model/events.js';
+import { inputName } from '../../model/stdin.js';
+import type { CommandSpec } from '../command/command-spec.js';
+import type { Context } from '../engine/context.js';
+import { inputNameOf, type Task } from '../task.js';
+
+const ANSWER_FOR_EACH_FILE =
+  'each file gets an answer of its own, one after another; --as-one (asOne in a flow) gives one for them all';
+const REPORT_FOR_EACH_WORK =
+  'the command reports totals on stderr, and each work will print its own, for its part of the input';
+
+/** Tells of what is unusual about the works to come. */
+export function noteWorks({ notice }: Context, task: Task, plan: JobPlan, { division }: CommandSpec): void {
+  const note = (level: Notice['level'], text: string): void =>
+    notice(level, `${inputName(inputNameOf(task))}: ${text}`, text);
+  const verdict = plan.isSplit ? plan.trial?.verdict : undefined;
+  if (verdict?.kind === 'splits' && verdict.reportsTotals) note('info', REPORT_FOR_EACH_WORK);
+  if (verdict?.kind === 'none') {
+    const premise = plan.trialRequest?.triesMerge ? 'the merge suits it' : 'it treats each record by itself';
+    const condition = `the output is right only if ${premise}`;
+    note('warning', `split as you asked, with no evidence: ${describeVerdict(verdict)}; ${condition}`);
+  }
+  if (plan.serialReason === undefined) return;
+  const stage = division?.serial[0]?.name ?? 'the last stages';
+  note('info', `running ${stage} once, after the works: ${plan.serialReason}`);
+}
+
+/** For a job that follows another in its output: says that their answers are not combined. */
+export function noteAnswerForEachFile(
+  { notice }: Context,
+  task: Task,
+  plan: JobPlan,
+  spec: CommandSpec,
+): void {
+  // A mapper's answers are combined by its reducer.
+  const isUsersCommand = spec.worker.streaming === undefined;
+  const couldBeOne = task.output.kind === 'shared' && !task.options.asOne && !task.options.paired;
+  if (plan.givesOneAnswer && isUsersCommand && couldBeOne)
+    notice('info', ANSWER_FOR_EACH_FILE, ANSWER_FOR_EACH_FILE);
+}

@@ -1,0 +1,125 @@
+import { decide, type TrialAnswer } from '../../commands/decide.js';
+import { awaitsTrial, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
+import type { InputFacts } from '../../commands/split-plan.js';
+import { MiB } from '../../model/limits.js';
+import { totalLengthOf } from '../../model/range.js';
+import type { JobJournal } from '../../output/journal/job-journal.js';
+import type { PlannedSpec } from '../command/command-spec.js';
+import type { Context } from '../engine/context.js';
+import { bytesOf } from '../options.js';
+import type { JobTrials, TriedJob } from '../trial/job-trials.js';
+import { wayOf, type CommandWays } from './planned-command.js';
+
+/** For an input this small, with no slot to spare, dividing a pipeline gains nothing. */
+const UNDIVIDED_BYTES_MAX = 4 * MiB;
+/** A larger input is cut even for one worker. */
+const UNCUT_BYTES_MAX = 64 * MiB;
+
+export interface PlannedJob extends TriedJob {
+  readonly command: CommandWays;
+  readonly facts: InputFacts;
+  readonly journal: JobJournal | undefined;
+  /** The scheduler has no slot to spare for a second work of this job. */
+  readonly mayRunUncut: boolean;
+}
+
+/** Gathers the evidence that `decide` asks for, until one job has a plan. */
+export class JobPlanner {
+  /** Unset until a plan has needed a trial, or rests on an earlier run's. */
+  trials: JobTrials | undefined;
+  readonly #context: Context;
+  readonly #job: PlannedJob;
+
+  constructor(context: Context, job: PlannedJob) {
+    this.#context = context;
+    this.#job = job;
+  }
+
+  /** The job's first plan in this run. */
+  async plan(): Promise<JobPlan> {
+    const { journal, task } = this.#job;
+    if (journal?.restored.works.length) return this.#resume(journal);
+    return this.#decide(undefined, this.#context.asksForWorkers(task.options), async (plan) => {
+      if (await this.#canNeverBeCut()) return 'nothingToCut';
+      return this.#mayPutTrialOff() ? 'putOff' : this.#try(plan);
+    });
+  }
+
+  /** For a job that has begun as one work, and is now to be cut. */
+  replan(earlier: EarlierPlan): Promise<JobPlan> {
+    const asksForWorkers = this.#context.asksForWorkers(this.#job.task.options);
+    return this.#decide(earlier, asksForWorkers, (plan) => this.#try(plan));
+  }
+
+  specOf({ division }: EarlierPlan): PlannedSpec {
+    const spec = wayOf(this.#job.command, division);
+    if (spec) return spec;
+    // Only a plan from a journal can name a division that the command does not have.
+    throw this.#job.journal?.refusal('its pipeline was divided in a way that no longer applies');
+  }
+
+  async #decide(
+    earlier: EarlierPlan | undefined,
+    asksForWorkers: boolean,
+    answerFor: (plan: JobPlan) => Promise<TrialAnswer>,
+  ): Promise<JobPlan> {
+    const { command, facts } = this.#job;
+    const trials = new Map<JobPlan['division'], TrialAnswer>();
+    if (earlier?.trial) trials.set(earlier.division, earlier.trial);
+    const fixedWay = earlier && this.specOf(earlier);
+    const evidence = { trials, asksForWorkers, fixedWay, isBrief: this.#staysOneWork(UNDIVIDED_BYTES_MAX) };
+    for (;;) {
+      const plan = decide(command, facts, evidence);
+      if (!awaitsTrial(plan)) return plan;
+      trials.set(plan.division, await answerFor(plan));
+    }
+  }
+
+  async #resume(journal: JobJournal): Promise<JobPlan> {
+    const { works, size, plan: earlier = {}, sample } = journal.restored;
+    if (sample) (await this.#loadTrials()).restore(earlier, sample);
+    const wasOneWork = works.length === 1 && totalLengthOf(works) === size;
+    return this.#decide(earlier, true, async (plan) => {
+      if (wasOneWork) return 'nothingToCut';
+      const trials = await this.#loadTrials();
+      return trials.confirmUntried(plan, this.specOf(plan), journal);
+    });
+  }
+
+  async #try(plan: JobPlan): Promise<TrialAnswer> {
+    const trials = await this.#loadTrials();
+    return trials.try(plan, this.specOf(plan));
+  }
+
+  async #loadTrials(): Promise<JobTrials> {
+    const { JobTrials } = await import('../trial/job-trials.js');
+    this.trials ??= new JobTrials(this.#context, this.#job);
+    return this.trials;
+  }
+
+  async #canNeverBeCut(): Promise<boolean> {
+    const { input, task } = this.#job;
+    const rangeBytes = bytesOf(task.options.rangeSize);
+    if (rangeBytes !== undefined && rangeBytes >= input.source.size && !this.#isCutByFailures()) return true;
+    const firstRecordEnd = await input.cutter.next(input.header.length, input.header.length + 1);
+    await input.source.reach(firstRecordEnd + 1);
+    return firstRecordEnd >= input.source.size;
+  }
+
+  #mayPutTrialOff(): boolean {
+    return this.#staysOneWork(UNCUT_BYTES_MAX) && !this.#job.runner.traits.workBounds;
+  }
+
+  /** Whether nothing calls for a second work yet. A journal wants works that end now and then. */
+  #staysOneWork(bytesMax: number): boolean {
+    const { input, journal, mayRunUncut, task } = this.#job;
+    const isCutAsAsked = (task.options.rangeSize ?? task.options.batch) !== undefined;
+    return (
+      mayRunUncut && input.source.size <= bytesMax && !isCutAsAsked && !journal && !this.#isCutByFailures()
+    );
+  }
+
+  #isCutByFailures(): boolean {
+    return this.#context.rejects !== undefined || this.#job.task.options.timeout !== undefined;
+  }
+}

@@ -1,0 +1,21 @@
+import { describeSource, openSource } from '../../input/sources/open-source.js';
+import type { SourceResources } from '../../input/sources/stored-input.js';
+import type { Source } from '../../model/source.js';
+import type { CommandSpec } from '../command/command-spec.js';
+import type { Task } from '../task.js';
+
+/** Opens a task's input: one file, stream or URL, a pair, or several as one. */
+export async function openSourceOf(
+  { input, options }: Pick<Task, 'input' | 'options'>,
+  spec: CommandSpec,
+  resources: SourceResources,
+): Promise<Source> {
+  if (input.kind === 'generated') return input.open();
+  if (options.paired) {
+    const { openPair } = await import('./paired.js');
+    return openPair(input, options, spec, resources);
+  }
+  if (!input.joined) return openSource(describeSource(input.path, options), resources);
+  const { openJoinedInput } = await import('./joined-input.js');
+  return openJoinedInput(input.joined, options, spec, resources);
+}

@@ -1,0 +1,97 @@
+import { statSync } from 'node:fs';
+import type { FileState } from '../../model/file-state.js';
+import { isStdin } from '../../model/stdin.js';
+import { isUrl } from '../../model/url.js';
+import type { Destination } from '../../output/destination.js';
+import { FurtherOutputs } from '../../output/further-outputs.js';
+import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
+import type { Merge, MergeContext } from '../../output/merges/merge.js';
+import { startMerge } from '../../output/merges/start-merge.js';
+import { withChecks } from '../../workers/checked-program.js';
+import type { CommandSpec } from '../command/command-spec.js';
+import { withPipesCopied } from '../command/piped-arguments.js';
+import type { Context, SerialRequest } from '../engine/context.js';
+import { rejectTerminatorOf } from '../engine/framing.js';
+import { pathsReadBy } from '../task.js';
+import type { JobSetup } from './job-setup.js';
+import { furtherStripperFor, stripperFor } from './strippers.js';
+
+export interface OutputRequest
+  extends
+    Pick<JobSetup, 'plan' | 'spec' | 'input' | 'journal' | 'commandVersion' | 'runner'>,
+    Pick<JobOutputOptions, 'destination' | 'check' | 'onAccount'>,
+    Pick<MergeContext, 'stopWorks'>,
+    Pick<SerialRequest, 'owner'> {
+  /** The destination of each `{out:FILE}`, by its FILE. */
+  readonly further: ReadonlyMap<string, Destination>;
+}
+
+/** Opens what a job's plan says of its output: the header's stripper, the merge and the serial stages. */
+export async function openOutput(context: Context, job: OutputRequest): Promise<JobOutput> {
+  const { destination, journal, input, check, onAccount, commandVersion } = job;
+  const further = [...job.further].map(([file, its]) => ({
+    destination: its,
+    stripper: furtherStripperFor(job, file),
+  }));
+  return new JobOutput({
+    destination,
+    further: further.length > 0 ? new FurtherOutputs(further, context.store) : undefined,
+    journal,
+    store: context.store,
+    rejects: context.rejects,
+    terminator: rejectTerminatorOf(input.format),
+    stripper: stripperFor(job, journal?.restored.firstLine),
+    check,
+    merge: await mergeOf(context, job),
+    verifyMerge: () => commandVersion.verify(),
+    onAccount,
+  });
+}
+
+/** Opens the FILE of each `{out:FILE}`, beside `main`. `inputs` are the files that the job reads. */
+export async function openFurtherFiles(
+  context: Context,
+  { worker }: CommandSpec,
+  main: Destination,
+  inputs: readonly FileState[],
+): Promise<Map<string, Destination>> {
+  // A trial's run writes no file. Its outputs stay together, for the trial to take apart.
+  const files = worker.kind === 'filter' && !worker.confined ? (worker.files?.further ?? []) : [];
+  const destinations = new Map(files.map((file) => [file, context.openFurther(main, file)]));
+  for (const destination of destinations.values()) {
+    const sink = await destination.sink;
+    destination.addJob();
+    for (const input of inputs) sink.noteInput?.(input);
+  }
+  return destinations;
+}
+
+async function mergeOf(context: Context, job: OutputRequest): Promise<Merge | undefined> {
+  const { plan, spec, owner, runner, stopWorks } = job;
+  const mergeContext: MergeContext = {
+    guard: context.guard,
+    store: context.store,
+    retries: owner.task.options.retries,
+    prepare: async (program) => withChecks(await withPipesCopied(program, context.pipeCopies)),
+    onStderr: context.stderr,
+    stopWorks,
+    runSerially: (stages, input, output) =>
+      context.runSerially({ owner, stages, input, output, runner: runner.traits }),
+  };
+  const planned = await startMerge(plan.merge, mergeContext);
+  if (!spec.serial) return spec.ownMerge?.(mergeContext, planned) ?? planned;
+  const { SerialMerge } = await import('../../output/merges/serial.js');
+  const stages = { ...spec.serial, mayRetryWhole: mayRetryWhole(context, job) };
+  return new SerialMerge(planned, stages, mergeContext);
+}
+
+function mayRetryWhole({ rejects }: Context, { plan, journal, owner }: OutputRequest): boolean {
+  // Under a journal the works' outputs are on disk in any case, and a whole run could reject no records.
+  const isPlainRun = journal === undefined && rejects === undefined;
+  const isHarmless = plan.isSplit && plan.trial?.lastingEffect === undefined;
+  return isPlainRun && isHarmless && pathsReadBy(owner.task.input).every(canBeReadAgain);
+}
+
+function canBeReadAgain(path: string): boolean {
+  return isUrl(path) || (!isStdin(path) && statSync(path, { throwIfNoEntry: false })?.isFile() === true);
+}
