@@ -1,10 +1,9 @@
-import { BLAMELESS, type JobId, type WorkFields } from '../../model/events.js';
+import { BLAMELESS, type WorkFields } from '../../model/events.js';
 import { describeFailure, failureOf } from '../../model/failure.js';
 import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import { inputName } from '../../model/stdin.js';
 import type { StreamingReport } from '../../model/worker.js';
-import type { JobOutput } from '../../output/job-output.js';
 import { Spool } from '../../output/spool.js';
 import type { EffectOf } from '../../plan/effects.js';
 import type { Committed } from '../../plan/facts.js';
@@ -12,32 +11,25 @@ import { LF } from '../../records/scanner.js';
 import type { AttemptStderr } from '../messages/attempt-stderr.js';
 import { msOf } from '../options.js';
 import type { JobSetup } from '../setup/job-setup.js';
-import { inputNameOf, type Task } from '../task.js';
+import { inputNameOf } from '../task.js';
 import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
+import type { DrivenJob } from './driven-job.js';
 import { frameWork, rejectedRecord, starterOf } from './framing.js';
 import type { RehearsalRequest } from './rehearsal.js';
 
 const NO_HEADER = Buffer.alloc(0);
-
-/** The job that an attempt belongs to. */
-export interface AttemptJob {
-  readonly id: JobId;
-  readonly task: Task;
-  /** As it was when the attempt started. */
-  readonly setup: Omit<JobSetup, 'output'>;
-  /** The job's output now. A new plan replaces that, even while its first work runs. */
-  readonly output: () => JobOutput;
-  /** Unset where the attempt's stderr goes straight to the user. */
-  readonly stderr: AttemptStderr | undefined;
-}
 
 /** Drives one attempt, from the plan's `start` until the plan has said what becomes of its output. */
 export class AttemptDriver {
   /** The attempt's output. It is this driver's until a commit hands it to the job's output. */
   readonly #spool: Spool;
   readonly #context: Context;
-  readonly #job: AttemptJob;
+  readonly #job: DrivenJob;
+  /** As it was when the attempt started. A new plan may replace the job's, and its output, meanwhile. */
+  readonly #setup: Omit<JobSetup, 'output'>;
+  /** Unset where the attempt's stderr goes straight to the user. */
+  readonly #stderr: AttemptStderr | undefined;
   readonly #start: EffectOf<'start'>;
   /** The attempt's range, as it is after any trim. */
   #range: Range;
@@ -53,12 +45,14 @@ export class AttemptDriver {
   #hidesFailure = false;
   #hasEnded = false;
 
-  constructor(context: Context, job: AttemptJob, start: EffectOf<'start'>) {
-    this.#context = context;
+  constructor(job: DrivenJob, start: EffectOf<'start'>, stderr: AttemptStderr | undefined) {
+    this.#context = job.context;
+    this.#setup = job.requiredSetup;
+    this.#stderr = stderr;
     this.#job = job;
     this.#start = start;
     this.#range = start.range;
-    this.#spool = job.output().newSpool();
+    this.#spool = job.requiredSetup.output.newSpool();
     this.#run().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
 
@@ -85,7 +79,7 @@ export class AttemptDriver {
 
   /** What a rehearsal needs to know of this attempt, which has failed. */
   async given(): Promise<Pick<RehearsalRequest, 'request' | 'readTo'>> {
-    const { request } = await frameWork({ ...this.#request(), range: this.#range }, this.#job.setup);
+    const { request } = await frameWork({ ...this.#request(), range: this.#range }, this.#setup);
     return { request, readTo: this.#unreadFrom ?? Math.min(request.range.end, request.source.available) };
   }
 
@@ -93,14 +87,14 @@ export class AttemptDriver {
     this.#passOnStreamingReport();
     const fields = this.#eventFields(work);
     if (fields) this.#context.emit({ event: 'work-done', ...fields });
-    const output = this.#job.output();
-    if (this.#hidesFailure && work.end >= this.#job.setup.input.source.size) output.expectNoMore();
+    const output = this.#job.requiredSetup.output;
+    if (this.#hidesFailure && work.end >= this.#setup.input.source.size) output.expectNoMore();
     output.commit(work, this.#spool);
   }
 
   /** Commits the bad record itself, in place of the attempt's output. */
   async commitRejected(work: Committed): Promise<void> {
-    const { input } = this.#job.setup;
+    const { input } = this.#setup;
     const record = new Spool(this.#context.store);
     try {
       for await (const chunk of rejectedRecord(input, work)) record.append(chunk);
@@ -110,13 +104,13 @@ export class AttemptDriver {
       record.free();
       throw error;
     }
-    this.#job.output().commit(work, record);
+    this.#job.requiredSetup.output.commit(work, record);
   }
 
   /** For the run on the header alone, whose output is what later works' outputs are to lose. */
   keepAsHeaderOutput(): void {
     this.#passOnStreamingReport();
-    this.#job.output().setHeaderOutput(this.#spool);
+    this.#job.requiredSetup.output.setHeaderOutput(this.#spool);
     this.#spool.free();
   }
 
@@ -125,18 +119,19 @@ export class AttemptDriver {
     const blamelessCause = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
     const cause = failure ? describeFailure(failure) : blamelessCause;
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
-    if (isLastWord) this.#job.output().keepLastWord(this.#spool);
+    if (isLastWord) this.#job.requiredSetup.output.keepLastWord(this.#spool);
     else this.#spool.free();
   }
 
   /** For an attempt whose range the job has no more need of. */
   dropStderr(): void {
-    this.#job.stderr?.drop();
+    this.#stderr?.drop();
   }
 
   async #run(): Promise<void> {
-    const { task, setup, stderr } = this.#job;
-    const { input, spec, runner, shape } = setup;
+    const { task } = this.#job;
+    const { input, spec, runner, shape } = this.#setup;
+    const stderr = this.#stderr;
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
     // A persistent worker is told the work's length first.
@@ -146,7 +141,7 @@ export class AttemptDriver {
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
     const needsLineCount = this.#numbersLines && range.start > 0;
     if (needsLineCount) this.#line = await input.lines.at(range.start);
-    const startAttempt = await starterOf(this.#request(), setup);
+    const startAttempt = await starterOf(this.#request(), this.#setup);
     if (this.#hasEnded) return;
     const requestedMs = loop.nowMs();
     this.#attempt = startAttempt({
@@ -171,8 +166,8 @@ export class AttemptDriver {
   }
 
   #request(): AttemptRequest {
-    const { task, setup } = this.#job;
-    const { input, spec } = setup;
+    const { task } = this.#job;
+    const { input, spec } = this.#setup;
     const { number, slot, range, probe } = this.#start;
     return {
       slot,
@@ -191,18 +186,17 @@ export class AttemptDriver {
   }
 
   get #numbersLines(): boolean {
-    const { task, setup } = this.#job;
-    return task.options.lineNumbers === true || setup.plan.merge.kind === 'offset';
+    return this.#job.task.options.lineNumbers === true || this.#setup.plan.merge.kind === 'offset';
   }
 
   /** Whether the input's header goes in front of this attempt's range. */
   get #repeatsHeader(): boolean {
-    return this.#start.range.start > 0 && this.#job.setup.plan.header.isRepeated;
+    return this.#start.range.start > 0 && this.#setup.plan.header.isRepeated;
   }
 
   /** The boundary leaves the work at least one record. */
   #boundaryAtOrAfter(offset: number): Promise<number> {
-    const { input } = this.#job.setup;
+    const { input } = this.#setup;
     const { start, end } = this.#start.range;
     const recordsStart = Math.max(start, input.header.length);
     return input.cutter.next(start, Math.max(offset, recordsStart + 1), end);
@@ -212,7 +206,7 @@ export class AttemptDriver {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
     this.#job.task.sampleListener?.ended(outcome);
-    this.#job.stderr?.end(this.#range, outcome.kind === 'done');
+    this.#stderr?.end(this.#range, outcome.kind === 'done');
     const fail = (error: unknown): void =>
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {
@@ -238,7 +232,7 @@ export class AttemptDriver {
    * A worker that was fed a truncated file, or ran a script while it was edited, may have printed anything.
    */
   #verifyInputs(): void {
-    const { input, commandVersion } = this.#job.setup;
+    const { input, commandVersion } = this.#setup;
     input.source.verify(this.#range);
     commandVersion.verify();
   }
@@ -253,7 +247,8 @@ export class AttemptDriver {
    * Unset where there is nothing to look for.
    */
   #endOutputAtNul(sawBinary: boolean, unreadFrom: number | undefined): Promise<void> | undefined {
-    const { task, setup } = this.#job;
+    const { task } = this.#job;
+    const setup = this.#setup;
     const { source } = setup.input;
     // A grep inside a script file or another program shows only by what it says on stderr.
     const handling = setup.plan.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
@@ -262,7 +257,7 @@ export class AttemptDriver {
     if (!handling || !hasLaterWorks) return undefined;
     return findStoppingNul({ handling, sawBinary, source, range, output: this.#spool }).then((offset) => {
       if (offset === undefined) return;
-      this.#job.output().endOutputAt(offset);
+      this.#job.requiredSetup.output.endOutputAt(offset);
       const text =
         `${inputName(inputNameOf(task))} holds a NUL byte, and grep prints no line after one; ` +
         'give grep -a to read it as text';

@@ -130,7 +130,7 @@ export class Engine implements JobHost {
     const job: JobDriver = this.#jobs.add(task, (key, id) => {
       const opened = this.#outputs.openFor(task.output, () => job.cancel());
       const onEnded = (summary: Summary, exitStatus: number): void => {
-        if (!task.sampleListener) this.#totals.add(summary, exitStatus, job.resumedBytes);
+        if (!task.sampleListener) this.#totals.add(summary, exitStatus, job.progress().resumedBytes);
         this.#jobs.remove(job);
       };
       return new JobDriver(context, { key, id, task, ...opened, onEnded });

@@ -1,55 +1,119 @@
-import type { Source } from '../../model/source.js';
-import type { OpenRequest } from '../setup/open-job.js';
+import { Refusal, isShortage, reasonOf } from '../../model/errors.js';
+import { totalLengthOf } from '../../model/range.js';
+import type { EffectOf } from '../../plan/effects.js';
+import type { JobSetup } from '../setup/job-setup.js';
+import { openJob } from '../setup/open-job.js';
+import { pacingOf } from '../setup/pacing.js';
+import type { DrivenJob } from './driven-job.js';
+import type { InputLifetime } from './input-lifetime.js';
 
-/**
- * What a job has begun to open, so that its end can close that at any point: a wait for a server or a
- * producer, the source, and the runs of a trial.
- */
+/** Gives a job its setup, at its start and when it is cut late, and tells the plan of its shape. */
 export class JobOpening {
-  /** Set as soon as the source is open, which is before the rest of the job's setup is. */
-  source: Source | undefined;
-  #giveUpWait: (() => void) | undefined;
-  /** Made on demand, since most jobs have no trial. */
-  readonly #controllers = new Map<Ending, AbortController>();
-  readonly #endings = new Set<Ending>();
+  /** Input bytes that earlier runs have done. */
+  resumedBytes = 0;
+  readonly #job: DrivenJob;
+  readonly #input: InputLifetime;
+  readonly #cancel: () => void;
+  /** The job's index among those that write to its destination. */
+  readonly #jobIndex: number;
 
-  readonly hooks: Pick<OpenRequest, 'onSource' | 'onWait' | 'signalFor'> = {
-    onSource: (source) => {
-      this.source = source;
-      this.#throwIfClosed();
-    },
-    onWait: (giveUp) => {
-      this.#throwIfClosed();
-      this.#giveUpWait = giveUp;
-    },
-    signalFor: (ending) => {
-      const controller = this.#controllers.get(ending) ?? new AbortController();
-      this.#controllers.set(ending, controller);
-      if (this.#endings.has(ending)) controller.abort();
-      return controller.signal;
-    },
-  };
-
-  /** Ends the trial's runs that are to end at this point, now and in future. */
-  announce(ending: Ending): void {
-    this.#endings.add(ending);
-    this.#controllers.get(ending)?.abort();
+  constructor(job: DrivenJob, input: InputLifetime, cancel: () => void) {
+    this.#job = job;
+    this.#input = input;
+    this.#cancel = cancel;
+    // Jobs that write when they are done keep no place in their destination, and have no journal.
+    const hasNoTurn = job.task.output.kind === 'shared' && job.task.output.order === 'done';
+    this.#jobIndex = hasNoTurn ? 0 : job.destination.addJob();
   }
 
-  /** Call it once the open has succeeded or failed. */
-  forgetWait(): void {
-    this.#giveUpWait = undefined;
+  async open({ mayRunUncut }: EffectOf<'open'>): Promise<void> {
+    const job = this.#job;
+    const { task, rules, notices } = job;
+    job.markStarted();
+    const setup = await this.#openOrDefer(mayRunUncut && !rules.rate && !task.inspect);
+    if (!setup) return;
+    if (this.#input.isClosing) return setup.output.close();
+    job.setup = setup;
+    const { input, shape, restored, plan } = setup;
+    // A dry run needs only the plan.
+    if (task.inspect) {
+      task.inspect(plan);
+      return this.#cancel();
+    }
+    if (task.input.kind === 'path') notices.input = input;
+    const pacing = await pacingOf(setup, rules.rate);
+    if (this.#input.isClosing) return;
+    notices.planned(plan);
+    this.resumedBytes = totalLengthOf(restored);
+    if (this.resumedBytes > 0 && !setup.isSkipped) notices.resumed(this.resumedBytes);
+    if (job.isCancelled) setup.output.halt();
+    this.#input.requestAgents(setup, plan.isSplit);
+    this.#followSize(setup);
+    if (!job.keepsInput) for (const work of restored) input.source.drop(work);
+    const size = setup.isSkipped ? shape.size : Math.min(shape.size, input.source.size);
+    job.context.loop.answer({ kind: 'opened', job: job.key, shape: { ...shape, ...pacing, size }, restored });
+    if (setup.output.wasFinishedEarlier && this.resumedBytes < size) this.#stopWorks();
   }
 
-  /** Closes the source, or gives up the wait for it. */
-  close(): void {
-    if (this.source) this.source.close();
-    else this.#giveUpWait?.();
+  /** Replaces the plan of a job that began as one work, after the trial that was put off. */
+  async reshape(): Promise<void> {
+    const job = this.#job;
+    const earlier = job.requiredSetup;
+    const setup = await earlier.replan?.();
+    if (!setup) return;
+    // The job's one work may have ended in the meantime.
+    if (this.#input.isClosing || job.isCancelled || !earlier.output.isEmpty) return setup.output.close();
+    job.notices.planned(setup.plan);
+    job.setup = setup;
+    job.context.loop.answer({ kind: 'reshaped', job: job.key, shape: setup.shape });
+    await earlier.output.close();
   }
 
-  #throwIfClosed(): void {
-    if (this.#endings.has('inputClosed')) throw new Error('the job has ended');
+  /** Unset where there was no descriptor to spare, which the plan has then been told. */
+  async #openOrDefer(mayRunUncut: boolean): Promise<JobSetup | undefined> {
+    const { context, key, id, task, destination } = this.#job;
+    const input = this.#input;
+    try {
+      return await openJob(context, {
+        id,
+        task,
+        destination,
+        jobIndex: this.#jobIndex,
+        mayRunUncut,
+        ...input.hooks,
+        onTrial: (job) => {
+          // Agents may take minutes to launch, so they are all asked for before the verdict.
+          input.requestAgents(job, true);
+          // This frees the slot that the plan keeps for the job, so that the samples can have it.
+          context.loop.post({ kind: 'awaitingInput', job: key });
+        },
+        stopWorks: () => this.#stopWorks(),
+      });
+    } catch (error) {
+      input.source?.close();
+      input.source = undefined;
+      if (error instanceof Refusal) destination.fail(error);
+      if (!isShortage(error)) throw error;
+      context.loop.post({ kind: 'openDeferred', job: key, shortage: reasonOf(error) });
+      return undefined;
+    } finally {
+      input.giveUpWait = undefined;
+    }
+  }
+
+  /** Tells the plan that the output needs no further work. */
+  #stopWorks(): void {
+    const { context, key, setup } = this.#job;
+    setup?.output.expectNoMore();
+    context.loop.post({ kind: 'satisfied', job: key });
+  }
+
+  /** Tells the journal the input's size, and the plan too if that is known only when a stream ends. */
+  #followSize({ input: { source }, journal }: JobSetup): void {
+    if (source.size !== Infinity) return journal?.recordInputSize(source.size);
+    source.onSized(() => {
+      journal?.recordInputSize(source.size);
+      this.#job.context.loop.post({ kind: 'sized', job: this.#job.key, size: source.size });
+    });
   }
 }
-
-type Ending = Parameters<OpenRequest['signalFor']>[0];

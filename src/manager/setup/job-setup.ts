@@ -3,7 +3,6 @@ import type { Input } from '../../input/input.js';
 import type { Runner } from '../../model/ports.js';
 import type { JobOutput } from '../../output/job-output.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
-import type { Tally } from '../../plan/effects.js';
 import type { Committed, JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
@@ -27,10 +26,4 @@ export interface JobSetup {
   readonly estimateSize: () => number;
   /** Where the plan may be cut later: decides again, and gives a setup with an output of its own. */
   readonly replan?: () => Promise<JobSetup>;
-}
-
-/** The job's status for "no result". As in a shell, that of a pipeline's last stage counts. */
-export function noResultOf(tally: Tally, setup: JobSetup | undefined): number | undefined {
-  const worksGiveStatus = setup?.spec.division?.worksGiveStatus ?? true;
-  return setup?.output.noResult ?? (worksGiveStatus ? tally.noResult : undefined);
 }
