@@ -1,8 +1,9 @@
 import type { InstalledPrograms } from '../model/programs.js';
+import { loneNulHandlingOf } from './grep-nul.js';
 import { analysePipeline, type CommandAnalysis } from './pipeline.js';
 import { originsOf, weakestOf, type Origin } from './programs/origin.js';
 import { shellScriptOf } from './shell/shell-call.js';
-import { callOf, operandIndexesOf, splittingOf, stageOf, withOrigin } from './stage.js';
+import { callOf, operandIndexesOf, stageOf, withOrigin } from './stage.js';
 
 const BASH = ['bash', '-c'];
 
@@ -30,9 +31,7 @@ function analyseLoneCommand(
   const operandIndexes = new Set(operandIndexesOf(argv));
   const withoutOperands = argv.filter((_, index) => !operandIndexes.has(index));
   const pipeline = { shell: BASH, preamble: '', stages: [stage], usesPipefail: false };
-  const analysis = { ...analysePipeline([stage], withoutOperands), pipeline };
-  const printsInputLines = splittingOf(stage)?.stopsAtNul === 'printingLines';
-  return printsInputLines ? { ...analysis, nulHandling: 'printsLines' } : analysis;
+  return { ...analysePipeline([stage], withoutOperands), pipeline, nulHandling: loneNulHandlingOf(stage) };
 }
 
 /** The command is run by itself where it is whole, and by bash where it is divided. */

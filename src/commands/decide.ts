@@ -2,7 +2,14 @@ import { yieldsToWorkers } from '../model/verdict.js';
 import { planOfDivision, planOfWhole } from './division/describe.js';
 import type { Division } from './division/divide.js';
 import type { HeaderPlan, JobPlan, TrialFinding } from './job-plan.js';
-import { planSplit, takesArrays, type InputFacts, type SplitPlan, type SplitRequest } from './split-plan.js';
+import {
+  analysisOf,
+  planSplit,
+  takesArrays,
+  type InputFacts,
+  type SplitPlan,
+  type SplitRequest,
+} from './split-plan.js';
 import { describeReason, type Veto } from './wording/reasons.js';
 import { describeVerdict } from './wording/verdict-text.js';
 
@@ -98,7 +105,7 @@ function planOfWay(way: Way, command: PlannedCommand, input: InputFacts, evidenc
     isSplit: false,
     header: NO_HEADER,
     merge: split.merge,
-    nulHandling: split.nulHandling,
+    nulHandling: request.merge === undefined ? analysisOf(request)?.nulHandling : undefined,
     givesOneAnswer: givesOneAnswer(split),
     trialRequest: byTable.trial,
     trial,

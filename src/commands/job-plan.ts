@@ -1,6 +1,6 @@
 import type { LastingEffect, Verdict } from '../model/verdict.js';
 import type { StagePlan } from './division/describe.js';
-import type { NulHandling } from './pipeline.js';
+import type { NulHandling } from './grep-nul.js';
 import type { PlannedMerge, TrialRequest } from './split-plan.js';
 
 /**

@@ -1,17 +1,7 @@
+import { nulHandlingOf, type NulHandling } from './grep-nul.js';
 import type { Numbering, RecordKind } from './splitting.js';
 import { splittingOf, type Stage } from './stage.js';
 import type { HeaderHazard, Veto } from './wording/reasons.js';
-
-/** Where in a pipeline a grep stands that stops printing at a NUL byte. */
-export type NulHandling =
-  /** grep is the only command, and it prints whole lines of the input. */
-  | 'printsLines'
-  /** grep gets the input's bytes as they are. */
-  | 'readsInput'
-  /** As `readsInput`, for a grep of unknown origin, which may go on after a NUL. */
-  | 'mayStop'
-  /** grep gets another command's output. */
-  | 'laterStage';
 
 /** A merge that the table calls for. */
 export type TableMerge =
@@ -139,14 +129,6 @@ function findHeaderDropper(stages: readonly Stage[]): HeaderHazard | undefined {
   const lastHeaderReader = stages.findLastIndex((stage) => !stage.treatsHeaderAsData);
   const dropper = stages.find((stage, index) => stage.traits.selectsLines && index < lastHeaderReader);
   return dropper && { kind: 'headerDropped', command: dropper.name };
-}
-
-function nulHandlingOf(stages: readonly Stage[]): NulHandling | undefined {
-  const grep = stages.find((stage) => stage.mayStopAtNul ?? splittingOf(stage)?.stopsAtNul);
-  if (!grep) return undefined;
-  const earlierStages = stages.slice(0, stages.indexOf(grep));
-  if (!earlierStages.every((stage) => splittingOf(stage)?.copiesInput)) return 'laterStage';
-  return grep.mayStopAtNul ? 'mayStop' : 'readsInput';
 }
 
 /** Whether a pipeline sets or reads TMPDIR, which gangsaw must then leave as it is. */

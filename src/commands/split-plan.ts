@@ -1,7 +1,7 @@
 import { yieldsToWorkers, type Verdict } from '../model/verdict.js';
 import type { FormatDescriptor } from '../records/descriptor.js';
 import { startsPrettyPrinted, startsWithJsonLines } from './json-lines.js';
-import type { CommandAnalysis, NulHandling, TableMerge } from './pipeline.js';
+import type { CommandAnalysis, TableMerge } from './pipeline.js';
 import type { RecordKind } from './splitting.js';
 import { splittingOf, type Stage } from './stage.js';
 import type { OneWorkReason, Veto } from './wording/reasons.js';
@@ -87,7 +87,6 @@ export interface SplitPlan {
   readonly outputHeader?: number;
   /** The records that a cut must not tear, where the table knows them. */
   readonly reads?: RecordKind;
-  readonly nulHandling?: NulHandling;
   /** Why the job runs as one work. Unset, the job is split. */
   readonly oneWork?: OneWorkReason;
 }
@@ -168,13 +167,13 @@ function planByCommand(request: SplitRequest, input: InputFacts | undefined): Sp
 }
 
 function planFilter(request: SplitRequest, analysis: CommandAnalysis, input?: InputFacts): SplitPlan {
-  const { stages, veto, merge, reads, nulHandling } = analysis;
+  const { stages, veto, merge, reads } = analysis;
   const header = analysis.treatsHeaderAsData && request.outputHeader === undefined ? 'first' : 'stripped';
   const common = { stages, header, outputHeader: request.outputHeader ?? analysis.outputHeader } as const;
   if (request.merge !== undefined) return { ...common, decidedBy: 'user', merge: userMergeOf(request.merge) };
   if (veto)
     return { ...common, decidedBy: 'table', merge: { kind: 'concat' }, oneWork: reasonFor(veto, input) };
-  return { ...common, decidedBy: 'table', merge, reads, nulHandling };
+  return { ...common, decidedBy: 'table', merge, reads };
 }
 
 /** Whether the table knows all that each of the stages does. */
@@ -247,13 +246,13 @@ function findRecordMismatch({ reads, stages }: SplitPlan, input: InputFacts): On
 
 /** Whether the command is a jq that can be given each work as an array. Under `--merge`, any jq can. */
 export function takesArrays(request: SplitRequest | undefined): boolean {
-  const reads = recordsReadBy(request);
+  const reads = analysisOf(request)?.reads;
   return reads === 'jsonElements' || (reads === 'jsonLines' && request?.merge !== undefined);
 }
 
-/** `--merge` overrides what the table says of splitting a command, but not what the command reads. */
-export function recordsReadBy(request: SplitRequest | undefined): RecordKind | undefined {
-  return request?.command.kind === 'filter' ? request.command.analysis.reads : undefined;
+/** What the table says of the command, even where `--merge` overrides it. Unset where that is no filter. */
+export function analysisOf(request: SplitRequest | undefined): CommandAnalysis | undefined {
+  return request?.command.kind === 'filter' ? request.command.analysis : undefined;
 }
 
 function isJson(kind: RecordKind | undefined): boolean {

@@ -2,7 +2,6 @@ import { BLAMELESS, type WorkFields } from '../../model/events.js';
 import { describeFailure, failureOf } from '../../model/failure.js';
 import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
-import { inputName } from '../../model/stdin.js';
 import type { StreamingReport } from '../../model/worker.js';
 import { Spool } from '../../output/spool.js';
 import type { EffectOf } from '../../plan/effects.js';
@@ -12,10 +11,10 @@ import type { AttemptStderr } from '../messages/attempt-stderr.js';
 import { msOf } from '../options.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import { inputNameOf } from '../task.js';
-import { findStoppingNul } from './binary-data.js';
 import type { Context } from './context.js';
 import type { DrivenJob } from './driven-job.js';
 import { frameWork, rejectedRecord, starterOf } from './framing.js';
+import { endOutputAtNul } from './grep-nul.js';
 import type { RehearsalRequest } from './rehearsal.js';
 
 const NO_HEADER = Buffer.alloc(0);
@@ -220,7 +219,7 @@ export class AttemptDriver {
       this.#hidesFailure = outcome.hiddenStatus !== undefined;
       this.#spool.seal();
       const endsMidLine = this.#context.unordered && this.#endsMidLine();
-      const search = this.#endOutputAtNul(outcome.sawBinary === true, outcome.unreadFrom);
+      const search = endOutputAtNul(this.#job, this.#range, outcome, this.#spool);
       if (search) search.then(() => this.#tellPlan(outcome, endsMidLine), fail);
       else this.#tellPlan(outcome, endsMidLine);
     } catch (error) {
@@ -240,29 +239,6 @@ export class AttemptDriver {
   #endsMidLine(): boolean {
     const { size } = this.#spool;
     return size > 0 && this.#spool.read(size - 1)[0] !== LF;
-  }
-
-  /**
-   * Ends the job's output at this work, if its grep has met a NUL byte.
-   * Unset where there is nothing to look for.
-   */
-  #endOutputAtNul(sawBinary: boolean, unreadFrom: number | undefined): Promise<void> | undefined {
-    const { task } = this.#job;
-    const setup = this.#setup;
-    const { source } = setup.input;
-    // A grep inside a script file or another program shows only by what it says on stderr.
-    const handling = setup.plan.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
-    const range = { start: this.#range.start, end: unreadFrom ?? this.#range.end };
-    const hasLaterWorks = this.#range.end < source.size;
-    if (!handling || !hasLaterWorks) return undefined;
-    return findStoppingNul({ handling, sawBinary, source, range, output: this.#spool }).then((offset) => {
-      if (offset === undefined) return;
-      this.#job.requiredSetup.output.endOutputAt(offset);
-      const text =
-        `${inputName(inputNameOf(task))} holds a NUL byte, and grep prints no line after one; ` +
-        'give grep -a to read it as text';
-      this.#context.notice('warning', text, text);
-    });
   }
 
   #tellPlan(outcome: Outcome, endsMidLine: boolean): void {

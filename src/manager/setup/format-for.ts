@@ -1,4 +1,4 @@
-import { recordsReadBy, takesArrays } from '../../commands/split-plan.js';
+import { analysisOf, takesArrays } from '../../commands/split-plan.js';
 import { Input } from '../../input/input.js';
 import { SAMPLE_BYTES, readStart } from '../../input/read-start.js';
 import { LINES_END_IN_CR, type Reading } from '../../input/settle.js';
@@ -126,14 +126,13 @@ async function jsonOrLines(source: Source, options: RecordOptions, spec: Command
 function readsElements(spec: CommandSpec): boolean {
   return (
     takesArrays(spec.splitRequest) ||
-    (recordsReadBy(spec.splitRequest) === undefined && spec.header !== 'first')
+    (analysisOf(spec.splitRequest)?.reads === undefined && spec.header !== 'first')
   );
 }
 
 /** As `grep -v '^#' | …` does. Such a pipeline knows header lines by their mark, and needs none repeated. */
 function dropsHeader({ splitRequest }: CommandSpec): boolean {
-  const command = splitRequest?.command;
-  return command?.kind === 'filter' && command.analysis.headerHazard !== undefined;
+  return analysisOf(splitRequest)?.headerHazard !== undefined;
 }
 
 /** A worker that is no filter was written for gangsaw's lines, so only a packed format is kept from it. */

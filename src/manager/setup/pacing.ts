@@ -1,3 +1,4 @@
+import { analysisOf } from '../../commands/split-plan.js';
 import { usageError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { Rate } from '../../model/units.js';
@@ -25,9 +26,9 @@ export async function pacingOf(setup: JobSetup, rate: Rate | undefined): Promise
 
 /** Such a command starts at once, and reads its input as it goes, so that a long work can be trimmed. */
 function isKnownToBeQuick({ splitRequest, style }: CommandSpec): boolean {
-  const command = splitRequest?.command;
-  if (command?.kind !== 'filter') return style === 'quick';
-  return command.analysis.stages.every(({ verdict }) => verdict.kind !== 'unknown');
+  return (
+    analysisOf(splitRequest)?.stages.every(({ verdict }) => verdict.kind !== 'unknown') ?? style === 'quick'
+  );
 }
 
 /** A worker takes one work as fast as it likes, so a large job that cannot be cut would break the rate. */

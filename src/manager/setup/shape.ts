@@ -1,5 +1,5 @@
 import type { JobPlan } from '../../commands/job-plan.js';
-import { isVouchedFor } from '../../commands/split-plan.js';
+import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
 import { keyOf } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
@@ -11,8 +11,8 @@ export function shapeOf(
   size: number,
 ): JobShape {
   const { worker, splitRequest } = spec;
-  const command = splitRequest?.command;
-  const isKnown = command?.kind === 'filter' && isVouchedFor(command.analysis);
+  const analysis = analysisOf(splitRequest);
+  const isKnown = analysis !== undefined && isVouchedFor(analysis);
   return {
     size,
     divisible: plan.isSplit,

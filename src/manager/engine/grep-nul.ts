@@ -1,12 +1,16 @@
-import type { NulHandling } from '../../commands/pipeline.js';
+import type { NulHandling } from '../../commands/grep-nul.js';
 import { chunksOf, readRange } from '../../input/read.js';
 import { GangsawError } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
+import type { Outcome } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
+import { inputName } from '../../model/stdin.js';
 import { nextTurn } from '../../model/time.js';
 import type { Spool } from '../../output/spool.js';
 import { LF } from '../../records/scanner.js';
+import { inputNameOf } from '../task.js';
+import type { DrivenJob } from './driven-job.js';
 
 const SCAN_CHUNK_BYTES = 256 * KiB;
 /** How much of a work's end is searched for the last line that grep printed. */
@@ -15,7 +19,7 @@ const TAIL_BYTES = 64 * KiB;
 /** Buffers that no scan is using. Scans of several works can overlap, so each needs its own. */
 const spareBuffers: Buffer[] = [];
 
-export interface GrepRun {
+interface GrepRun {
   readonly handling: NulHandling;
   readonly source: Source;
   readonly range: Range;
@@ -26,9 +30,33 @@ export interface GrepRun {
 
 /**
  * grep prints nothing more once it has met a NUL byte. The output of later works would leave a hole where the
- * serial run's output ends. Gives the offset of the NUL at which this work's grep stopped, if it did.
+ * serial run's output ends. So the job's output ends with this work. Unset where there is no need to look.
  */
-export async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
+export function endOutputAtNul(
+  job: DrivenJob,
+  work: Range,
+  { sawBinary = false, unreadFrom = work.end }: Extract<Outcome, { kind: 'done' }>,
+  output: Spool,
+): Promise<void> | undefined {
+  const { plan, input } = job.requiredSetup;
+  const { source } = input;
+  // A grep inside a script file or another program shows only by what it says on stderr.
+  const handling = plan.nulHandling ?? (sawBinary ? 'laterStage' : undefined);
+  const hasLaterWorks = work.end < source.size;
+  if (!handling || !hasLaterWorks) return undefined;
+  const range = { start: work.start, end: unreadFrom };
+  return findStoppingNul({ handling, sawBinary, source, range, output }).then((offset) => {
+    if (offset === undefined) return;
+    job.requiredSetup.output.endOutputAt(offset);
+    const text =
+      `${inputName(inputNameOf(job.task))} holds a NUL byte, and grep prints no line after one; ` +
+      'give grep -a to read it as text';
+    job.context.notice('warning', text, text);
+  });
+}
+
+/** The offset of the NUL at which this work's grep stopped, if it did. */
+async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
   const { handling, source, range, sawBinary } = run;
   if (handling === 'laterStage' && !sawBinary) return undefined;
   const mayPrintLines = handling === 'printsLines' || handling === 'mayStop';
