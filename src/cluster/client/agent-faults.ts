@@ -1,17 +1,14 @@
 import type { AttemptRequest } from '../../model/ports.js';
 import { lengthOf, overlaps, type Range } from '../../model/range.js';
 import type { Worker } from '../../model/worker.js';
+import type { Presence } from '../wire/wire.js';
 
 /** An agent is set aside once others have finished this many of its failures since its last success. */
 const FAULTS_IN_A_ROW_MAX = 3;
 /** Of a job's failed ranges, only the latest are remembered. */
 const FAILED_RANGES_MAX = 4096;
 
-export interface NamedAgent {
-  readonly id: string;
-  readonly name: string;
-}
-
+export type NamedAgent = Pick<Presence, 'id' | 'name'>;
 type JobRange = Pick<AttemptRequest, 'worker' | 'range'>;
 
 interface FailedRange extends Range {

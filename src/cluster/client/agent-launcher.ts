@@ -1,14 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import type { ClusterOptions } from '../../model/cluster-options.js';
 import { GangsawError } from '../../model/errors.js';
-import type { RunnerListener } from '../../model/ports.js';
 import { steadyMs } from '../../model/time.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import type { Link } from '../wire/link.js';
 import { describeUnverified, type Roster } from '../wire/roster.js';
 import { TICKET_TTL_MS, countTickets, offerTicket, withdrawTicket } from '../wire/tickets.js';
 import { LEASE_MS, RENEW_MS, type Presence } from '../wire/wire.js';
 import { LaunchCommand } from './launch-command.js';
+import type { ClientContext } from './remote-attempt.js';
 
 const AGENTS_MAX_DEFAULT = 16;
 const FAILURES_IN_A_ROW_MAX = 3;
@@ -37,10 +35,8 @@ interface BadExit {
 
 /** Runs `--launch` for as many agents as the jobs' records call for, and again for those that die. */
 export class AgentLauncher {
-  readonly #link: Link;
-  readonly #options: ClusterOptions;
+  readonly #client: ClientContext;
   readonly #guard: Guard;
-  readonly #listener: RunnerListener;
   readonly #recordsPerAgent: number;
   readonly #agentsMax: number;
   readonly #commands: LaunchCommand[] = [];
@@ -59,13 +55,11 @@ export class AgentLauncher {
   #failuresInARow = 0;
   #lastFailure = { atMs: -Infinity, description: '' };
 
-  constructor(link: Link, options: ClusterOptions, guard: Guard, listener: RunnerListener) {
-    this.#link = link;
-    this.#options = options;
+  constructor(client: ClientContext, guard: Guard) {
+    this.#client = client;
     this.#guard = guard;
-    this.#listener = listener;
-    this.#recordsPerAgent = options.recordsPerAgent ?? 1;
-    this.#agentsMax = options.maxAgents ?? AGENTS_MAX_DEFAULT;
+    this.#recordsPerAgent = client.options.recordsPerAgent ?? 1;
+    this.#agentsMax = client.options.maxAgents ?? AGENTS_MAX_DEFAULT;
   }
 
   get hasPendingLaunches(): boolean {
@@ -146,8 +140,8 @@ export class AgentLauncher {
     this.#pendingByTicket.delete(ticket);
     this.#failuresInARow++;
     this.#lastFailure = { atMs: steadyMs(), description };
-    this.#listener.notice(description);
-    if (launch) await withdrawTicket(this.#link, launch.sealedTicket);
+    this.#client.listener.notice(description);
+    if (launch) await withdrawTicket(this.#client.link, launch.sealedTicket);
   }
 
   async #launchMissing(agents: readonly Presence[]): Promise<void> {
@@ -155,7 +149,8 @@ export class AgentLauncher {
     const upOrComing = agents.filter(({ slots }) => slots > 0).length + this.#pendingByTicket.size;
     if (this.#failuresInARow >= FAILURES_IN_A_ROW_MAX) {
       const { description } = this.#lastFailure;
-      if (upOrComing === 0) this.#listener.broke(new GangsawError(`cannot launch an agent: ${description}`));
+      if (upOrComing === 0)
+        this.#client.listener.broke(new GangsawError(`cannot launch an agent: ${description}`));
       return;
     }
     const forRecords = Math.ceil(this.#recordCount / this.#recordsPerAgent);
@@ -165,9 +160,9 @@ export class AgentLauncher {
 
   async #launch(): Promise<void> {
     const ticket = randomUUID();
-    const sealedTicket = await offerTicket(this.#link, ticket);
+    const sealedTicket = await offerTicket(this.#client.link, ticket);
     const number = this.#commands.length + 1;
-    const command = new LaunchCommand(this.#options, number, this.#guard, (description) =>
+    const command = new LaunchCommand(this.#client.options, number, this.#guard, (description) =>
       this.#badExits.add({ launch, description, atMs: steadyMs() }),
     );
     const launch: Launch = { ticket, sealedTicket, command, startedMs: steadyMs() };
@@ -180,12 +175,12 @@ export class AgentLauncher {
     const [oldest] = this.#pendingByTicket.values();
     if (!oldest) return;
     if (steadyMs() - oldest.startedMs > WAIT_NOTICE_MS)
-      this.#listener.notice(oldest.command.withLastStderrLine('waiting for a launched agent'));
+      this.#client.listener.notice(oldest.command.withLastStderrLine('waiting for a launched agent'));
     if (unverifiedCount < this.#pendingByTicket.size) return;
-    if ((await countTickets(this.#link)) > 0) return;
+    if ((await countTickets(this.#client.link)) > 0) return;
     this.#unverifiedPolls++;
     if (this.#unverifiedPolls <= UNVERIFIED_POLLS_MAX) return;
     const why = describeUnverified(unverifiedCount);
-    this.#listener.broke(new GangsawError(`the launched agents cannot be used: ${why}`));
+    this.#client.listener.broke(new GangsawError(`the launched agents cannot be used: ${why}`));
   }
 }

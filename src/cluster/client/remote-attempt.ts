@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import type { ClusterOptions } from '../../model/cluster-options.js';
 import { reasonOf } from '../../model/errors.js';
 import { failureOf, type Failure } from '../../model/failure.js';
 import { invariant } from '../../model/invariant.js';
@@ -9,7 +10,9 @@ import {
   type AttemptRequest,
   type Outcome,
   type Progress,
+  type RunnerListener,
 } from '../../model/ports.js';
+import type { Range } from '../../model/range.js';
 import { steadyMs } from '../../model/time.js';
 import type { Blob, BlobSender } from '../wire/blobs.js';
 import { ChunkChannel } from '../wire/chunk-channel.js';
@@ -44,9 +47,11 @@ const SILENT_RENEWALS_MAX = 4;
 const STUCK_MS = 1000;
 const KEYS_OVERDUE_MS = CLIENT_TTL_MS * 0.4;
 
-/** What all the attempts of one client share. */
+/** What the parts of one client share. */
 export interface ClientContext {
   readonly link: Link;
+  readonly options: ClusterOptions;
+  readonly listener: RunnerListener;
   readonly blobs: BlobSender;
   readonly packer: WorkerPacker;
   readonly paths: DirectPaths;
@@ -78,6 +83,9 @@ export class RemoteAttempt implements Attempt {
   readonly request: AttemptRequest;
   /** The blobs that the work needs, which must be renewed while it is out. */
   readonly blobs: Blob[] = [];
+  /** The request's range, as it is after any trim. */
+  range: Range;
+  hasStarted = false;
   readonly #client: ClientContext;
   readonly #listener: AttemptListener;
   readonly #beganMs = Date.now();
@@ -100,6 +108,7 @@ export class RemoteAttempt implements Attempt {
     this.agent = agent;
     this.#client = client;
     this.request = request;
+    this.range = request.range;
     this.#listener = listener;
     const output = new ChunkChannel(client.link, KEYS.output(this.id));
     this.#receiveOutput = outputReceiver(request.output, output, this.#outputStopped.signal);
@@ -142,6 +151,7 @@ export class RemoteAttempt implements Attempt {
     if (this.#isOver) return;
     if (reply.kind === 'started') {
       this.#state = { kind: 'running' };
+      this.hasStarted = true;
       this.#feed?.workerStarted?.();
       this.#listener.started(reply.pid, this.agent.name);
     } else if (reply.kind === 'posted') {
@@ -240,7 +250,10 @@ export class RemoteAttempt implements Attempt {
         await markingWanted;
         if (!this.#isOver) await this.#enqueue(packed, headerBlob?.id, feed.announcedEnd);
       },
-      trimmed: (end) => this.#listener.trimmed(end),
+      trimmed: (end) => {
+        this.range = { start: this.range.start, end };
+        this.#listener.trimmed(end);
+      },
     });
     this.#feed = feed;
     await feed.run();
