@@ -76,7 +76,7 @@ export interface Confined {
   readonly start: number;
   readonly line?: number;
   readonly slot: number;
-  readonly attempt?: number;
+  readonly attempt: number;
   /** The command finds the files that it seems to have written. */
   readonly seesOwnChanges: boolean;
 }

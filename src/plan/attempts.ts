@@ -7,6 +7,7 @@ import type { Committed, Fact } from './facts.js';
 import { clearFault } from './fault.js';
 import { failJob } from './halt.js';
 import { holdsSeveralRecords, liesPastFault, type Attempt, type FailedAttempt } from './job.js';
+import { wasKilledFromOutside } from './kills.js';
 import { hiddenFailureOf } from './last-run.js';
 import { excuseKill } from './memory.js';
 import { countTaken } from './rate.js';
@@ -61,6 +62,7 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
     requeue(state, attempt, 'resplit');
   } else if (outcome.kind === 'failed') {
     attempt.exit = exitOf(attempt, outcome);
+    attempt.wasKilledFromOutside = wasKilledFromOutside(outcome);
     acceptFailure(state, { attempt, failure: outcome.failure });
   } else if (outcome.kind === 'diedOnStart') {
     acceptDiedOnStart(state, attempt, outcome.failure);

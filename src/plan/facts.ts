@@ -55,6 +55,8 @@ export interface JobRules {
   /** The job writes a summary however it ends, so even a cancelled one waits for its turn. */
   readonly summarised: boolean;
   readonly retries: number;
+  /** Stands for `retries` after a kill from outside. Any other failure is a sample's answer. */
+  readonly retriesAfterKill?: number;
   /** The user has said that works may be repeated, whatever they do: see repeats.ts. */
   readonly asksForRetries?: boolean;
   /** `--split`: the user has vouched that the command treats each record by itself. */

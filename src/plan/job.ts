@@ -168,6 +168,7 @@ export interface Attempt {
    * `wasAtEnd`, the command had read all of its range, and so might have done otherwise with more.
    */
   exit?: { readonly wasAtEnd: boolean };
+  wasKilledFromOutside?: boolean;
 }
 
 /** What a job keeps from one state to the next. */

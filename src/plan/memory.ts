@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { Failure } from '../model/failure.js';
 import type { Attempt } from './job.js';
+import { signalOf } from './kills.js';
 import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 
@@ -19,7 +20,7 @@ const EXCUSED_KILLS_MAX = 10;
 export function excuseKill(state: State, attempt: Attempt, failure: Failure): boolean {
   const { memory, nowMs } = state;
   const { job, work } = attempt;
-  if (!isKill(failure)) return false;
+  if (signalOf(failure) !== constants.signals.SIGKILL) return false;
   // Workers that take long to fill the memory are killed far apart.
   const isRepeated = attempt.assignedMs - memory.lastKillMs <= SECOND_KILL_MS;
   memory.lastKillMs = nowMs;
@@ -49,13 +50,6 @@ export function raiseMemoryLimitIfDue(state: State): void {
   memory.limit = limit >= Math.min(state.workers, state.capacity) ? Infinity : limit;
   memory.changedMs = nowMs;
   memory.wasRaised = true;
-}
-
-/** A shell reports a command's death by a signal as 128 and its number. */
-function isKill(failure: Failure): boolean {
-  const { SIGKILL } = constants.signals;
-  if (failure.kind === 'signalled') return failure.signal === SIGKILL;
-  return failure.kind === 'exited' && failure.code === 128 + SIGKILL;
 }
 
 function lowerLimit(state: State, { job }: Attempt, limit: number): void {

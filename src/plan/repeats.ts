@@ -7,7 +7,7 @@ import type { Attempt, FailedAttempt, OpenJob } from './job.js';
 import { mayNeedLastRun } from './last-run.js';
 import type { State } from './state.js';
 
-/** How many retries the job's ranges have. With none, no work of it runs twice for any reason. */
+/** How many retries the job's ranges have. With none, only a killed sample ever runs twice. */
 export function retriesOf(job: OpenJob): number {
   return job.hasLastingEffect && !areRepeatsAskedFor(job) ? 0 : job.rules.retries;
 }
@@ -15,6 +15,8 @@ export function retriesOf(job: OpenJob): number {
 /** How many retries the range of a failed attempt has. The serial run's own exit stands, unless by chance. */
 export function retriesAfter(attempt: Attempt): number {
   const { job } = attempt;
+  const { retriesAfterKill } = job.rules;
+  if (attempt.wasKilledFromOutside && retriesAfterKill !== undefined) return retriesAfterKill;
   const stands = isExitOfSerialRun(attempt) && !areRepeatsAskedFor(job) && !job.hasPassedRehearsal;
   return stands ? 0 : retriesOf(job);
 }

@@ -52,3 +52,21 @@ t.test('an urgent job that is cancelled in the queue is never opened', async (t)
     'the jobs opened',
   );
 });
+
+t.test('a sample is retried only after a kill from outside', async (t) => {
+  const killed = { kind: 'signalled', signal: 9 };
+  for (const [what, outcome, attempts] of [
+    ['a kill', { failure: killed }, 3],
+    ["a shell's report of a kill", { failure: { kind: 'exited', code: 143 } }, 3],
+    ['a lost agent', { failure: { kind: 'agentLost', agent: 'a', how: 'died' } }, 3],
+    ['an exit', { failure: { kind: 'exited', code: 3 } }, 1],
+    ['a crash', { failure: { kind: 'signalled', signal: 11 } }, 1],
+    ["the confinement's own kill", { failure: killed, effects: { exceeded: 'output' } }, 1],
+  ]) {
+    const driver = new Driver({ workers: 2 }).submit({ size: 10, divisible: false });
+    driver.submit(SAMPLE, { ...URGENT, retriesAfterKill: 2 });
+    while (driver.running[1]) driver.end(driver.running[1], { kind: 'failed', ...outcome });
+    t.equal(driver.all('start').length - 1, attempts, `${what}: the attempts`);
+    t.same(driver.all('shortOfMemory'), [], `${what}: the job beside it keeps its workers`);
+  }
+});

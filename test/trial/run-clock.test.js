@@ -26,3 +26,18 @@ t.test('a run that never reads is ended at the longer limit', async (t) => {
   const endedMs = await started(t, { limitMs: 200, readingMsMax: 20 }, () => false);
   t.ok(endedMs > 100, 'and not at the shorter one');
 });
+
+t.test("a second attempt has its own time, whatever the first one's reading has left", async (t) => {
+  let isOverLimit = false;
+  const clock = new RunClock({ limitMs: 60_000, readingMsMax: 100 }, () => (isOverLimit = true));
+  t.teardown(() => clock.stop());
+  await new Promise((resolve) => {
+    clock.start(() => {
+      resolve();
+      return true;
+    });
+  });
+  clock.start(() => false);
+  await sleep(300);
+  t.notOk(isOverLimit, 'it has not read, and is still running');
+});

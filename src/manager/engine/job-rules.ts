@@ -4,6 +4,8 @@ import { bytesOf, chosenRetryDelayOf, msOf, rateOf, retryDelayMsOf } from '../op
 import type { Task } from '../task.js';
 import type { Context } from './context.js';
 
+const KILLED_SAMPLE_RETRIES = 2;
+
 /** What the plan needs to know of a job before its input is open. */
 export function rulesOf(
   { output, options, summaryAsOutput, sampleListener }: Task,
@@ -16,6 +18,7 @@ export function rulesOf(
     unordered,
     summarised: summaryAsOutput !== undefined,
     retries: options.retries ?? RETRIES_DEFAULT,
+    retriesAfterKill: sampleListener && KILLED_SAMPLE_RETRIES,
     asksForRetries: options.retries !== undefined || options.split === true,
     isSplitAsAsked: options.split,
     retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),

@@ -4,11 +4,14 @@ import type { SampleRequest } from '../../trial/ports.js';
 /** How often, within `readingMsMax`, a run is asked whether it has begun to read. */
 const LOOKS = 20;
 
-/** Times one sample's run, and says when it has passed a limit. */
+/** Times each attempt at a sample, and says when one has passed a limit. */
 export class RunClock {
   readonly #readingMsMax: number | undefined;
   readonly #onOverLimit: () => void;
   #limitMs: number;
+  /** The limit that the present attempt has got by beginning to read. */
+  #readerLimitMs = Infinity;
+  /** Unset while no attempt runs. */
   #startedMs: number | undefined;
   #limitTimer: NodeJS.Timeout | undefined;
   #readingWatch: NodeJS.Timeout | undefined;
@@ -32,15 +35,16 @@ export class RunClock {
       this.#readingWatch = setInterval(() => {
         if (!hasRead()) return;
         clearInterval(this.#readingWatch);
-        this.limitTo(this.elapsedMs + readingMsMax);
+        this.#readerLimitMs = this.elapsedMs + readingMsMax;
+        this.limitTo(Infinity);
       }, readingMsMax / LOOKS);
     this.limitTo(Infinity);
   }
 
-  /** Lowers the limit, which counts from the start. */
+  /** Lowers the limit, which counts from each attempt's start. */
   limitTo(ms: number): void {
     this.#limitMs = Math.min(this.#limitMs, ms);
-    const leftMs = this.#limitMs - this.elapsedMs;
+    const leftMs = Math.min(this.#limitMs, this.#readerLimitMs) - this.elapsedMs;
     clearTimeout(this.#limitTimer);
     if (leftMs <= 0) this.#onOverLimit();
     else if (this.#startedMs !== undefined) this.#limitTimer = setTimeout(this.#onOverLimit, leftMs);
@@ -49,5 +53,7 @@ export class RunClock {
   stop(): void {
     clearTimeout(this.#limitTimer);
     clearInterval(this.#readingWatch);
+    this.#startedMs = undefined;
+    this.#readerLimitMs = Infinity;
   }
 }

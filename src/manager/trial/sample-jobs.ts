@@ -5,6 +5,7 @@ import type { Outcome } from '../../model/ports.js';
 import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
+import { isKill, wasKilledFromOutside } from '../../plan/kills.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { partsOf } from '../../protocol/output-parts.js';
 import { compressionOf } from '../../records/compressions.js';
@@ -12,7 +13,6 @@ import { countNewlines } from '../../records/newlines.js';
 import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
 import type { Job } from '../job.js';
 import type { JobHost } from '../job-host.js';
-import { isKill, repeatedIfKilled } from './killed-samples.js';
 import { RunClock } from './run-clock.js';
 
 const NO_EFFECTS: SideEffects = { overwritten: [], linesWritten: 0 };
@@ -35,7 +35,7 @@ export interface SampleCommand {
  * Runs each sample as a job of its own, so that it takes a slot like any work, on this host or on an agent.
  */
 export function sampleRunner(host: SampleHost, command: SampleCommand, signal: AbortSignal): RunSample {
-  return (request) => repeatedIfKilled(() => new SampleJob(host, command, request, signal));
+  return (request) => new SampleJob(host, command, request, signal);
 }
 
 class SampleJob implements SampleRun {
@@ -56,7 +56,8 @@ class SampleJob implements SampleRun {
   ) {
     signal.throwIfAborted();
     const { input, position, seesOwnChanges } = request;
-    const confined = { ...position, line: numbersLines ? position.line : undefined, seesOwnChanges };
+    const line = numbersLines ? position.line : undefined;
+    const confined = { attempt: 1, ...position, line, seesOwnChanges };
     const { destination, bytes } = collecting();
     this.#clock = new RunClock(request, () => this.#stopOverLimit());
     this.#furtherFiles = worker.files?.further ?? [];
@@ -81,12 +82,13 @@ class SampleJob implements SampleRun {
   }
 
   limitTo(ms: number): void {
-    if (!this.#outcome) this.#clock.limitTo(ms);
+    const mayRunOn = !this.#outcome || wasKilledFromOutside(this.#outcome);
+    if (mayRunOn) this.#clock.limitTo(ms);
   }
 
   #onEnded(outcome: Outcome): void {
-    this.#clock.stop();
     this.#ms = this.#clock.elapsedMs;
+    this.#clock.stop();
     // A deferred attempt never ran, and the plan starts another.
     if (outcome.kind !== 'deferred') this.#outcome = outcome;
   }

@@ -3,7 +3,14 @@ import { LOCAL_TRAITS } from '../../../dist/lib/src/model/runner-traits.js';
 
 /** The scenario's own jobs are numbered below this. */
 const FIRST_SAMPLE_KEY = 100;
-const RULES = { isUrgent: true, unordered: false, summarised: false, retries: 0, allowsRejects: false };
+const RULES = {
+  isUrgent: true,
+  unordered: false,
+  summarised: false,
+  retries: 0,
+  retriesAfterKill: 2,
+  allowsRejects: false,
+};
 const SHAPE = {
   size: 10,
   divisible: false,
@@ -16,6 +23,7 @@ const SHAPE = {
   merged: false,
 };
 const FAILED = { kind: 'failed', failure: { kind: 'exited', code: 3 } };
+const KILLED = { kind: 'failed', failure: { kind: 'signalled', signal: 9 } };
 
 /** The trials of one simulated manager. Each runs rounds of samples as urgent jobs, while its job waits. */
 export class Trials {
@@ -44,7 +52,7 @@ export class Trials {
     const round = { samplesLeft: this.#world.random.int(1, 3), onEnded };
     for (let count = 0; count < round.samplesLeft; count++) {
       const job = this.#nextKey++;
-      this.#samples.set(job, { owner, round, isWaiting: true, isCancelled: false });
+      this.#samples.set(job, { owner, round, kills: 0, isWaiting: true, isCancelled: false });
       this.#world.tell({ kind: 'submitted', job, rules: RULES });
     }
   }
@@ -92,7 +100,9 @@ export class Trials {
       if (isOver) return;
       isOver = true;
       auditor.freeSlot(slot);
-      sample.isWaiting = outcome.kind === 'deferred';
+      if (outcome === KILLED) sample.kills++;
+      const isRetried = outcome === KILLED && sample.kills <= RULES.retriesAfterKill;
+      sample.isWaiting = outcome.kind === 'deferred' || isRetried;
       tell({ kind: 'ended', attempt, outcome, outputBytes: 0, endsMidLine: false });
     };
     sample.end = end;
@@ -100,7 +110,8 @@ export class Trials {
     after(0, () => tell({ kind: 'started', attempt, atMs: nowMs(), firstRecordEnd: SHAPE.size }));
     // A sample that hangs is cancelled at its time limit.
     if (faulty('hang')) return after(500, () => this.#cancel(job));
-    after(random.int(0, 60), () => end(random.chance(0.1) ? FAILED : { kind: 'done' }));
+    const failure = random.chance(0.3) ? FAILED : KILLED;
+    after(random.int(0, 60), () => end(random.chance(0.3) ? failure : { kind: 'done' }));
   }
 
   #cancel(job) {
@@ -111,7 +122,8 @@ export class Trials {
   }
 
   #conclude(job) {
-    const { round } = this.#samples.get(job);
+    const { round, isWaiting, isCancelled } = this.#samples.get(job);
+    assert(!isWaiting || isCancelled, 'a sample ended that was to run again');
     this.#samples.delete(job);
     this.#world.tell({ kind: 'concluded', job });
     if (--round.samplesLeft === 0) round.onEnded?.();
