@@ -27,6 +27,8 @@ export interface Task {
   readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(hasRead: () => boolean): void };
   /** For --dry-run: it is shown the job's plan, and the job is then cancelled before any work. */
   readonly inspect?: (plan: JobPlan) => void;
+  /** Called before each attempt. It throws where the input has been given up, which fails the job. */
+  readonly requireInput?: () => void;
   /** Hears each line that a worker writes to descriptor 3. */
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */

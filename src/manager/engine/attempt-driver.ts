@@ -133,6 +133,7 @@ export class AttemptDriver {
     const stderr = this.#stderr;
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
+    task.requireInput?.();
     // A persistent worker is told the work's length first.
     const needsWholeRange =
       runner.traits.needsWholeRange || (range.end === Infinity && spec.worker.kind === 'persistent');

@@ -5,11 +5,10 @@ import { describeFailure } from '../../model/failure.js';
 import { Destination } from '../../output/destination.js';
 import type { SerialRun, SerialStages } from '../../output/merges/merge.js';
 import type { Spool } from '../../output/spool.js';
-import type { EffectOf, JobEffect } from '../../plan/effects.js';
 import { asOneWork } from '../command/command-spec.js';
 import { inputNameOf, type Task, type TaskOutput } from '../task.js';
 import type { Context, SerialRequest } from './context.js';
-import { JobDriver, type JobDriverOptions } from './job-driver.js';
+import { JobDriver } from './job-driver.js';
 import { SlidingSource } from './sliding-source.js';
 
 type SerialTask = Task & { readonly output: Extract<TaskOutput, { kind: 'shared' }> };
@@ -25,7 +24,7 @@ export class SerialJobs {
 
   start(context: Context, request: SerialRequest): SerialRun {
     const { stages, input, output, owner, runner } = request;
-    let driver: SerialDriver | undefined;
+    let driver: JobDriver | undefined;
     const { spill } = context.store;
     const mayGiveUpInput = stages.mayRetryWhole === true || owner.task.options.retries === 0;
     const sliding = mayGiveUpInput
@@ -38,11 +37,11 @@ export class SerialJobs {
       if (runner.needsWholeRange) await source.reach(Infinity);
       if (isCancelled) return { failure: cancelled() };
       const task = taskOf(owner.task, stages, source, destinationIn(output));
-      driver = this.#submit(context, owner.id, task, sliding);
+      driver = this.#submit(context, owner.id, { ...task, requireInput: () => sliding?.requireKept() });
       await driver.summary;
-      if (driver.declinedRetry && !isCancelled) {
-        const whole = wholeTaskOf(owner.task, stages, driver.declinedRetry.number, destinationIn(output));
-        driver = this.#submit(context, owner.id, whole, undefined);
+      if (sliding?.hasRefusedRetry && !isCancelled) {
+        const whole = wholeTaskOf(owner.task, stages, driver.progress().retries, destinationIn(output));
+        driver = this.#submit(context, owner.id, whole);
       }
       return outcomeOf(driver, stages);
     };
@@ -57,7 +56,7 @@ export class SerialJobs {
     };
   }
 
-  #submit(context: Context, id: JobId, task: SerialTask, sliding: SlidingSource | undefined): SerialDriver {
+  #submit(context: Context, id: JobId, task: SerialTask): JobDriver {
     const key = --this.#lastKey;
     const { destination } = task.output;
     const asPartOfOwner: Context = {
@@ -74,58 +73,25 @@ export class SerialJobs {
     };
     const onEnded = (): void => void this.drivers.delete(key);
     const options = { key, id, task, destination, readable: undefined, onEnded };
-    const driver = new SerialDriver(asPartOfOwner, options, sliding);
+    const driver = new JobDriver(asPartOfOwner, options);
     this.drivers.set(key, driver);
     context.loop.post({ kind: 'submitted', job: key, rules: { ...driver.rules, isSerialStage: true } });
     return driver;
   }
 }
 
-/** Ends its job in place of starting a retry whose input has been given up. */
-class SerialDriver extends JobDriver {
-  /** The retry that the plan has asked for, and that the whole pipeline must now stand for. */
-  declinedRetry: EffectOf<'start'> | undefined;
-  readonly #loop: Context['loop'];
-  readonly #sliding: SlidingSource | undefined;
-
-  constructor(context: Context, options: JobDriverOptions, sliding: SlidingSource | undefined) {
-    super(context, options);
-    this.#loop = context.loop;
-    this.#sliding = sliding;
-  }
-
-  override perform(effect: JobEffect): void {
-    if (effect.kind === 'start' && this.#sliding?.hasGap) return this.#decline(effect);
-    const isForDeclined = 'attempt' in effect && effect.attempt === this.declinedRetry?.attempt;
-    if (!this.declinedRetry || !isForDeclined) super.perform(effect);
-  }
-
-  #decline(start: EffectOf<'start'>): void {
-    this.declinedRetry = start;
-    this.cancel();
-    const { attempt } = start;
-    this.#loop.post({
-      kind: 'ended',
-      attempt,
-      outcome: { kind: 'deferred' },
-      outputBytes: 0,
-      endsMidLine: false,
-    });
-  }
-}
-
-/** The pipeline as it was typed, as one work on the owner's input. It stands for the stages' `attempt`th. */
+/** The pipeline as it was typed, as one work on the owner's input. It is the last of `spentRetries`. */
 function wholeTaskOf(
   owner: Task,
   { text }: SerialStages,
-  attempt: number,
+  spentRetries: number,
   destination: Destination,
 ): SerialTask {
   const { retries } = owner.options;
   return {
     input: owner.input,
     output: { kind: 'shared', destination, order: 'done' },
-    options: { ...owner.options, retries: retries && Math.max(0, retries + 1 - attempt) },
+    options: { ...owner.options, retries: retries && Math.max(0, retries - spentRetries) },
     spec: async () => asOneWork(await owner.spec(), `the retry of ${text}`),
   };
 }

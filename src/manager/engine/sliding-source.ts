@@ -13,6 +13,8 @@ const START_BYTES = MiB;
 
 /** The input of a pipeline's serial stages. Where it is long, what the stages have read is given up. */
 export class SlidingSource extends StreamSource {
+  /** Set once an attempt has failed for want of the bytes that were given up. */
+  hasRefusedRetry = false;
   readonly #readTo: () => number;
   #keptFrom = START_BYTES;
 
@@ -22,9 +24,10 @@ export class SlidingSource extends StreamSource {
     this.#readTo = readTo;
   }
 
-  /** Whether the input can no longer be read from its start. */
-  get hasGap(): boolean {
-    return this.#keptFrom > START_BYTES;
+  /** Throws if the input can no longer be read from its start. */
+  requireKept(): void {
+    this.hasRefusedRetry = this.#keptFrom > START_BYTES;
+    if (this.hasRefusedRetry) throw new Error('the input of the serial stages has been given up');
   }
 
   /** A stream grows only as far as it is asked to, so this is where room is made. */
