@@ -1,6 +1,6 @@
 import { exec, job, split } from '../flow/lines.js';
 
-/** Runs whose flow and watch journals release 0.1.0 wrote. `test/fixtures/write-released-lists.js` says how. */
+/** Runs whose flow and watch journals release 0.1.0 wrote. `test/fixtures/write-released.js` says how. */
 export const FLOW = {
   files: {
     f: 'b\na\n',

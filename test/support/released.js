@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { crc32, gunzipSync } from 'node:zlib';
 import { ROOT, seq } from './box.js';
 
-/** Files that release 0.1.0 wrote. `test/fixtures/write-released.js` says how. */
+/** Files that releases 0.1.0 and 0.2.0 wrote. `test/fixtures/write-released.js` says how. */
 export const RELEASED = join(ROOT, 'test/fixtures/released');
 /** Stands in those files for the directory that they were written in. */
 export const FIXTURE_DIRECTORY = '/fixture';
