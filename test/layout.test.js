@@ -17,6 +17,7 @@ const ORDER = [
   'flow',
   'ocr',
   'watch',
+  'upgrade',
   'report',
   'index.ts',
   'cli',
@@ -42,9 +43,9 @@ const sources = new Map(
 function importsOf(file) {
   if (!file.endsWith('.ts')) return [];
   const matches = sources.get(file).matchAll(/(?:from |import\(\s*|^import )'([^']+)'/gm);
-  return [...matches].map(([, name]) => {
+  return [...matches].map(([text, name]) => {
     const path = name.startsWith('.') ? join(dirname(file), name).replace(/\.js$/, '.ts') : undefined;
-    return { name, path };
+    return { name, path, isLazy: text.startsWith('import(') };
   });
 }
 
@@ -77,8 +78,9 @@ const files = [...sources.keys()];
 const imports = files
   .filter((file) => file.startsWith('src/'))
   .flatMap((file) =>
-    importsOf(file).map(({ name, path }) => ({
+    importsOf(file).map(({ name, path, isLazy }) => ({
       file,
+      isLazy,
       folder: file.split('/')[1],
       name,
       path,
@@ -89,9 +91,11 @@ const offenders = (isWrong) => imports.filter(isWrong).map(({ file, name }) => `
 
 t.ok(imports.length > 100, 'the imports were found');
 t.same(
-  offenders(
-    ({ folder, target = folder }) => !ORDER.includes(target) || ORDER.indexOf(target) > ORDER.indexOf(folder),
-  ),
+  offenders(({ folder, target = folder, isLazy }) => {
+    // Whatever opens a journal loads the upgrade, if it meets an old one.
+    if (target === 'upgrade' && isLazy) return false;
+    return !ORDER.includes(target) || ORDER.indexOf(target) > ORDER.indexOf(folder);
+  }),
   [],
   'a folder imports only from those before it',
 );
@@ -125,4 +129,9 @@ t.same(
   'a cycle through several files is found',
 );
 t.same(findCycles(files, ownImportsOf), [], 'no files import each other, directly or through others');
+t.same(
+  files.filter((file) => !file.startsWith('src/upgrade/') && /\b0\.[12]\.0\b/.test(sources.get(file))),
+  [],
+  'only the upgrade knows an old release',
+);
 t.same(files.flatMap(longLinesOf), [], `no line is longer than ${COLUMNS_MAX} columns`);

@@ -7,6 +7,7 @@ import { MiB } from '../model/limits.js';
 import { collecting } from '../output/collecting.js';
 import type { Destination } from '../output/destination.js';
 import { DoneList } from '../output/done-list.js';
+import { isOutdatedJournal } from '../output/journal/outdated.js';
 import { Conductor, type FlowResult } from './conductor.js';
 import { Graph } from './graph.js';
 import { History } from './history.js';
@@ -44,7 +45,7 @@ export async function conduct(
 ): Promise<FlowResult> {
   const graph =
     cluster === undefined ? written : withLocalJobs(written, file, (text) => host.notice('info', text));
-  const journal = openJournal(host, file, resume);
+  const journal = await openJournal(host, file, graph, resume);
   try {
     const history = journal && (await History.open(graph, journal, host.notice));
     return await new Conductor(graph, host, stdout, history).run();
@@ -67,13 +68,21 @@ export async function runFlow(
 }
 
 /** A flow from a pipe, or in a directory that cannot be written, runs with no journal. */
-function openJournal(host: JobHost, file: string, resume: boolean): DoneList<JobEntry> | undefined {
+async function openJournal(
+  host: JobHost,
+  file: string,
+  graph: Graph,
+  resume: boolean,
+): Promise<DoneList<JobEntry> | undefined> {
   if (file === '-' || file.startsWith('/dev/') || !statSync(file).isFile()) {
     if (resume) throw usageError('--resume needs the flow to be a file, beside which its journal is kept');
     return undefined;
   }
+  const path = `${file}.gangsaw-journal`;
   try {
-    return new DoneList(`${file}.gangsaw-journal`, 'gangsaw-flow-journal', resume);
+    if (resume && isOutdatedJournal(path))
+      await (await import('../upgrade/flow-journal.js')).upgradeFlow(path, graph);
+    return new DoneList(path, 'gangsaw-flow-journal', resume);
   } catch (error) {
     if (resume || !['EACCES', 'EROFS', 'EPERM'].includes(codeOf(error) ?? '')) throw error;
     host.notice('info', `${reasonOf(error)}; this run cannot be resumed`);

@@ -1,16 +1,14 @@
-import { isDeepStrictEqual } from 'node:util';
 import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
+import { differencesBetween, type Difference, type Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';
-import { isLeftUnpacked } from '../output/packing/packings.js';
 import { discardPartialRun } from '../output/partial-run.js';
 import { realPathOf } from '../output/paths.js';
 import { cutFilesOf, type FlowJob } from './classes.js';
 import type { Graph } from './graph.js';
-import { jobFilesOf, type JobFiles } from './job-files.js';
+import { identityOfJob } from './job-identity.js';
 import { lineVersionsOf, type JobEntry } from './journal-entry.js';
 import { replacedFileOf, writersByFile } from './shared-files.js';
-import { upgradeJournal } from './upgrade-journal.js';
 
 /** What is left to do of a job, given what earlier runs did. */
 export type Remainder =
@@ -40,67 +38,54 @@ export class History {
 
   static async open(graph: Graph, journal: DoneList<JobEntry>, notice: JobHost['notice']): Promise<History> {
     const history = new History(graph, journal, notice);
-    await upgradeJournal(journal, { graph, versions: history.#versions, writers: history.#writers });
-    for (const { serial = 0 } of journal.values())
-      history.#lastSerial = Math.max(history.#lastSerial, serial);
+    for (const { serial } of journal.values()) history.#lastSerial = Math.max(history.#lastSerial, serial);
     history.#acceptsReplacedOutputs = await history.#areRewritesFinished();
     return history;
   }
 
   /** Call when the job's messages have been posted. Unless nothing is left to do, notes that it has begun. */
   async begin(job: FlowJob): Promise<Remainder> {
-    const files = await jobFilesOf(job);
-    const remainder = this.#remainderOf(job, files);
+    const identity = await this.#identityOf(job);
+    const remainder = this.#remainderOf(job, identity);
     if (remainder.kind === 'nothing') return remainder;
     // Before the new entry, under which a later run would take the partial output for this job's.
     if (remainder.kind === 'all') this.#discardPartialOutput(job);
     for (const path of [job.settings.inputs ?? []].flat())
       if (!statsAt(path))
         this.#notice('warning', `${job.id}: there is no ${path}, which is among its "inputs"`);
-    this.#journal.add({
-      name: job.id,
-      version: this.#versions.get(job),
-      serial: ++this.#lastSerial,
-      ...files,
-    });
+    this.#journal.add({ name: job.id, identity, serial: ++this.#lastSerial });
     return remainder;
   }
 
   finish(job: FlowJob, messages: readonly string[]): void {
     const path = replacedFileOf(job);
     const output = path === undefined ? undefined : pathVersionAt(path);
-    this.#journal.add({ name: job.id, ...this.#journal.get(job.id), messages, output });
+    this.#journal.add({ ...this.#journal.get(job.id)!, messages, output });
   }
 
-  #remainderOf(job: FlowJob, files: JobFiles): Remainder {
+  #identityOf(job: FlowJob): Promise<Identity> {
+    return identityOfJob(job, this.#versions.get(job)!);
+  }
+
+  #remainderOf(job: FlowJob, identity: Identity): Remainder {
     const entry = this.#journal.get(job.id);
-    const isSameJob =
-      entry !== undefined &&
-      entry.version === this.#versions.get(job) &&
-      isDeepStrictEqual(entry.scripts, files.scripts) &&
-      !this.#graph.predecessorsOf(job).some((predecessor) => this.#beganAfter(predecessor, entry));
-    if (!isSameJob) return { kind: 'all' };
-    const changed = Object.entries(files.reads)
-      .filter(([path, version]) => version === null || version !== entry.reads?.[path])
-      .map(([path]) => path);
-    if (!entry.messages) {
-      const canCarryOn = changed.length === 0 && entry.partialStamp === files.partialStamp;
-      return { kind: canCarryOn ? 'rest' : 'all' };
-    }
-    const isCurrent =
-      changed.every((path) => this.#wasReplacedByFlow(path, entry) || this.#wasCleanedUp(path, job, entry)) &&
-      this.#isOutputIntact(job, entry);
+    if (!entry || this.#graph.predecessorsOf(job).some((earlier) => this.#beganAfter(earlier, entry)))
+      return { kind: 'all' };
+    const differences = differencesBetween(entry.identity, identity);
+    if (!entry.messages) return { kind: differences.length === 0 ? 'rest' : 'all' };
+    const isFlowsOwn = ({ kind, name }: Difference): boolean =>
+      kind === 'input' && (this.#wasReplacedByFlow(name, entry) || this.#wasCleanedUp(name, job, entry));
+    const isCurrent = differences.every(isFlowsOwn) && this.#isOutputIntact(job, entry);
     return isCurrent ? { kind: 'nothing', messages: entry.messages } : { kind: 'all' };
   }
 
-  #beganAfter(job: FlowJob, { serial = 0 }: JobEntry): boolean {
+  #beganAfter(job: FlowJob, { serial }: JobEntry): boolean {
     return (this.#journal.get(job.id)?.serial ?? 0) > serial;
   }
 
   #isOutputIntact(job: FlowJob, entry: JobEntry): boolean {
     const path = replacedFileOf(job);
     if (path === undefined) return true;
-    if (isLeftUnpacked(path)) return false;
     if (entry.output !== undefined && entry.output === pathVersionAt(path)) return true;
     return this.#acceptsReplacedOutputs && this.#wasReplacedByFlow(path, entry);
   }
@@ -115,9 +100,12 @@ export class History {
 
   /** Whether a `path` is gone that a later job may have removed. Running again could only fail. */
   #wasCleanedUp(path: string, job: FlowJob, entry: JobEntry): boolean {
-    const isGone = typeof entry.reads?.[path] === 'string' && !statsAt(path);
+    const wasThere = entry.identity.inputs.some(
+      ({ name, version }) => name === path && version !== undefined,
+    );
     return (
-      isGone &&
+      wasThere &&
+      !statsAt(path) &&
       cutFilesOf(job).includes(path) &&
       this.#graph.dependantsOf(job.id).some((dependant) => this.#beganAfter(dependant, entry))
     );
@@ -130,7 +118,7 @@ export class History {
     );
     const needed = new Set(lastWriters);
     for (const job of needed) {
-      if (this.#remainderOf(job, await jobFilesOf(job)).kind !== 'nothing') return false;
+      if (this.#remainderOf(job, await this.#identityOf(job)).kind !== 'nothing') return false;
       for (const predecessor of this.#graph.predecessorsOf(job)) needed.add(predecessor);
     }
     return true;

@@ -1,18 +1,18 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import type { Identity } from '../model/identity.js';
 import type { FlowJob } from './classes.js';
 import { posterOf, type Graph } from './graph.js';
-import type { JobFiles } from './job-files.js';
 import { START } from './messages.js';
 
-/** What a flow's journal says of one job. The files are as they were when the job began. */
-export interface JobEntry extends Partial<JobFiles> {
+/** What a flow's journal says of one job. */
+export interface JobEntry {
   /** The job's id. */
   readonly name: string;
-  /** From `lineVersionsOf`. Unset withdraws an earlier entry. */
-  readonly version?: string;
-  /** Counts up with each job that begins. Release 0.1.0 wrote neither this nor the state of any file. */
-  readonly serial?: number;
+  /** As it was when the job began. */
+  readonly identity: Identity;
+  /** Counts up with each job that begins. */
+  readonly serial: number;
   /** What it posted. Set only once it has succeeded. */
   readonly messages?: readonly string[];
   /** The version of its `output` when it had succeeded. */

@@ -1,7 +1,7 @@
-import { versionAt } from '../input/changes/fingerprint.js';
 import { usageError } from '../model/errors.js';
 import { Destination } from '../output/destination.js';
 import type { Packers } from '../output/packing/packers.js';
+import type { PackingSinkOptions } from '../output/packing/packing-sink.js';
 import { packingNamedBy, packingOfFile, type Packing } from '../output/packing/packings.js';
 import { isSameFile, pathOfInput, refuseSideFile } from '../output/paths.js';
 import { Rejects } from '../output/rejects.js';
@@ -132,8 +132,8 @@ export class RunOutputs {
     const notice = (text: string): void => this.#resources.notice('warning', text);
     // A finished shard whose input has changed is done again, so an unfinished one is too.
     const restartsIfChanged = settings.shard !== undefined;
-    const open = (): Promise<Sink> =>
-      openSink(target, { resume, allowChanged, store, versionAt, restartsIfChanged, notice });
+    const open = (packing?: PackingSinkOptions): Promise<Sink> =>
+      openSink(target, { resume, allowChanged, store, guard, packing, restartsIfChanged, notice });
     const packing = typeof target === 'string' ? packingFor(target, settings) : undefined;
     if (!packing) return open();
     const { Packers } = await import('../output/packing/packers.js');

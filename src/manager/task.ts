@@ -35,8 +35,6 @@ export interface Task {
   readonly onReport?: (report: StreamingReport, read: 'records' | 'headerAgain' | 'headerAlone') => void;
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
   readonly adaptSource?: (source: Source) => Promise<Source>;
-  /** What else the job's output depends on, once its input has been seen. */
-  readonly extraIdentity?: (untried: JobPlan) => Readonly<Record<string, string>>;
 }
 
 /** A file, a URL, or `-` for stdin. */

@@ -20,10 +20,7 @@ export interface MapReduceConfig {
 }
 
 /** What one job of a phase runs, and whatever else its task needs. */
-export type JobTemplate = { readonly spec: CommandSpec } & Pick<
-  Task,
-  'onReport' | 'adaptSource' | 'extraIdentity'
->;
+export type JobTemplate = { readonly spec: CommandSpec } & Pick<Task, 'onReport' | 'adaptSource'>;
 
 /** Ends a map/reduce one of whose jobs has failed or was cancelled. The job has said why. */
 export class PhaseIncompleteError extends Error {}
@@ -49,7 +46,8 @@ export class PhaseRunner {
   async remember<Value>(name: string, compute: () => Value | Promise<Value>): Promise<Value> {
     const notes = (await this.#config.destination.sink).journal?.().notes;
     const value = (notes?.get(name) as Value | undefined) ?? (await compute());
-    return notes ? notes.remember(name, () => value) : value;
+    notes?.set(name, value);
+    return value;
   }
 
   /** Runs one job for each input, and returns the outputs of their works. */
@@ -111,10 +109,10 @@ export class PhaseRunner {
     return sources.map((_, index) => kept.outputOf(index));
   }
 
-  /** Runs one job for each partition. `versionOf` tells a journal which keys a partition holds. */
+  /** Runs one job for each partition. The `splitters` around it tell a journal which keys it holds. */
   async reduce(
     partitions: readonly Source[],
-    versionOf: (index: number) => string,
+    splitters: readonly string[],
     templateOf: (index: number, partition: Source) => JobTemplate,
   ): Promise<void> {
     const jobs = partitions.map((source, index) => {
@@ -125,7 +123,7 @@ export class PhaseRunner {
           kind: 'generated',
           name: `partition ${index + 1} of ${partitions.length}`,
           open: () => source,
-          version: versionOf(index),
+          version: JSON.stringify([splitters[index - 1], splitters[index]]),
         },
         id: this.#idOf('reduce', index),
         options: this.#supervisionOptions(),

@@ -43,9 +43,5 @@ async function runModule(
   const runs = await phases.map(() => ({ spec: commands.map }));
   const choose = (): string[] => chooseSplitters(runs, BY_KEY, reducers ?? phases.width);
   const splitters = await phases.remember('splitters', choose);
-  await phases.reduce(
-    await partition(runs, BY_KEY, splitters),
-    (index) => JSON.stringify([splitters[index - 1], splitters[index]]),
-    () => ({ spec: commands.reduce }),
-  );
+  await phases.reduce(await partition(runs, BY_KEY, splitters), splitters, () => ({ spec: commands.reduce }));
 }

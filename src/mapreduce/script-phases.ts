@@ -5,7 +5,6 @@ import type { JobHost } from '../manager/job-host.js';
 import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import type { StreamingTask } from '../model/worker.js';
-import { MAPPER_TERMS, SCRIPT_PARTITION } from '../protocol/journal-migration.js';
 import { SORT_LINES } from '../protocol/pairs.js';
 import { DEFAULT_REDUCER, type ScriptCommands } from './commands.js';
 import { Counters } from './counters.js';
@@ -58,21 +57,10 @@ export class ScriptPhases {
     // The combiner's jobs are in no journal, so the map jobs' identity covers the combiner too.
     const identity = { ...combine?.identity, ...map.identity };
     const spec = { ...map, identity, runs: { ...map.runs, merge: combine?.runs?.script } };
-    let isRewritten = false;
+    const keepsLineEnds = delimiter !== undefined || format === 'bytes';
     return {
       ...this.#streamingJob(spec, { phase: 'map', index, reducers: this.#config.reducers }),
-      adaptSource: async (source) => {
-        if (delimiter !== undefined || format === 'bytes') return source;
-        const adapted = await withPlainLineEnds(source, this.#host.store.spill);
-        isRewritten = adapted !== source;
-        return adapted;
-      },
-      extraIdentity: ({ isSplit, header, merge }) => {
-        // Release 0.1.0 gave a mapper the same bytes only in this case, so only then do its journals fit.
-        const fitsReleasedJournal =
-          isSplit && !isRewritten && !header.isRepeated && merge.kind === 'concat' && !combine;
-        return fitsReleasedJournal ? {} : MAPPER_TERMS;
-      },
+      adaptSource: keepsLineEnds ? undefined : (source) => withPlainLineEnds(source, this.#host.store.spill),
     };
   }
 
@@ -105,15 +93,11 @@ export class ScriptPhases {
     const slices = await partition(runs, BY_LINE, splitters);
     const partitions =
       runs.length === 1 ? slices : await phases.filter('merge', 'the sort of partition', slices, () => SORT);
-    await phases.reduce(
-      partitions,
-      (index) => SCRIPT_PARTITION + JSON.stringify([splitters[index - 1], splitters[index]]),
-      (index, source) => {
-        const merge: CommandSpec['ownMerge'] = (context) => new KeyOrderMerge(source, context);
-        const spec = { ...this.#commands.reduce, ownMerge: isOneReducer ? undefined : merge };
-        return this.#streamingJob(spec, { phase: 'reduce', index, reducers: partitions.length });
-      },
-    );
+    await phases.reduce(partitions, splitters, (index, source) => {
+      const merge: CommandSpec['ownMerge'] = (context) => new KeyOrderMerge(source, context);
+      const spec = { ...this.#commands.reduce, ownMerge: isOneReducer ? undefined : merge };
+      return this.#streamingJob(spec, { phase: 'reduce', index, reducers: partitions.length });
+    });
   }
 
   /** Whether the reducer treats each key by itself: by the user's word, the table's, or a trial's. */

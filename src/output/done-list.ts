@@ -1,25 +1,14 @@
-import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, readFileSync, type BigIntStats } from 'node:fs';
+import { closeSync, fdatasyncSync, ftruncateSync, readFileSync } from 'node:fs';
 import { GangsawError, explain, usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { entryLine, firstLine, readJournal, type JournalKind } from '../protocol/journal-lines.js';
 import { openLocked } from './lock.js';
 
-/** An entry of a `DoneList`. */
-export interface Done {
-  readonly name: string;
-  /**
-   * Changes when the job or file would have to be done again. An entry with none says that it is not done.
-   */
-  readonly version?: string;
-}
-
 /** The file is rewritten once it has more than this many entries for each name. */
 const ENTRIES_PER_NAME_MAX = 4;
 
 /** A journal that lists which of a flow's jobs, or of a watched directory's files, are done. */
-export class DoneList<Entry extends Done = Done> {
-  /** The file as it was found, before this run wrote to it. */
-  readonly statsAtOpen: BigIntStats;
+export class DoneList<Entry extends { readonly name: string }> {
   readonly #path: string;
   readonly #fd: number;
   readonly #done = new Map<string, Entry>();
@@ -30,7 +19,6 @@ export class DoneList<Entry extends Done = Done> {
     const fd = this.#explainingErrors(() => openLocked(path));
     if (fd === undefined) throw new GangsawError(`another run is using ${path}`);
     this.#fd = fd;
-    this.statsAtOpen = fstatSync(fd, { bigint: true });
     const content = resumes ? readFileSync(fd) : Buffer.alloc(0);
     const read = readJournal<Entry>(kind, content);
     if (read.kind === 'foreign' || read.kind === 'unknownVersion') {
@@ -42,7 +30,7 @@ export class DoneList<Entry extends Done = Done> {
     this.#explainingErrors(() => {
       // Rewriting the file could lose entries to a crash, so that waits until most of them are outdated.
       if (read.kind === 'read' && entries.length <= ENTRIES_PER_NAME_MAX * this.#done.size) {
-        const isTorn = read.bytes < this.statsAtOpen.size;
+        const isTorn = read.bytes < content.length;
         if (isTorn) ftruncateSync(fd, read.bytes);
         return;
       }
@@ -66,12 +54,8 @@ export class DoneList<Entry extends Done = Done> {
   }
 
   add(entry: Entry): void {
-    this.addAll([entry]);
-  }
-
-  addAll(entries: readonly Entry[]): void {
-    for (const entry of entries) this.#done.set(entry.name, entry);
-    this.#explainingErrors(() => writeAllSync(this.#fd, Buffer.concat(entries.map(entryLine))));
+    this.#done.set(entry.name, entry);
+    this.#explainingErrors(() => writeAllSync(this.#fd, entryLine(entry)));
   }
 
   close(): void {

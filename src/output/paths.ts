@@ -3,15 +3,13 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, usageError } from '../model/errors.js';
 
 /** Matches the name of any output's side file. */
-export const SIDE_FILE = /\.gangsaw-(partial|journal|held|packed)$/;
+export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
 
 /** The paths of the files that stand beside an output until it is complete. */
 export interface SideFiles {
   readonly partial: string;
   readonly journal: string;
   readonly held: string;
-  /** Exists only while a partial file that release 0.1.0 began is being packed. */
-  readonly packed: string;
 }
 
 export function sideFiles(target: string): SideFiles {
@@ -19,7 +17,6 @@ export function sideFiles(target: string): SideFiles {
     partial: `${target}.gangsaw-partial`,
     journal: `${target}.gangsaw-journal`,
     held: `${target}.gangsaw-held`,
-    packed: `${target}.gangsaw-packed`,
   };
 }
 

@@ -1,20 +1,6 @@
 import type { EarlierPlan } from '../commands/job-plan.js';
-import type { FileState } from '../model/file-state.js';
+import type { Identity } from '../model/identity.js';
 import type { Range } from '../model/range.js';
-
-/** What makes a job the same job in another run. */
-export interface JobIdentity {
-  /** An absolute path, or a name in angle brackets for an input that is not a file. */
-  readonly input: string;
-  /** Changes when the input does. Unset for a pipe, whose bytes can never be known to be the same. */
-  readonly version?: string;
-  /** What `stat` said of the input, if it is a file. */
-  readonly state?: FileState;
-  /** The command, and each option that bears on the output. */
-  readonly recipe: Readonly<Record<string, string>>;
-  /** The digests of the command's files, by name. Unset only where release 0.1.0 wrote the entry. */
-  readonly files?: Readonly<Record<string, string>>;
-}
 
 /** A range of the input that need not run again. */
 export interface DoneRange extends Range {
@@ -62,9 +48,9 @@ export interface StoredSample {
 /** One line of an output's journal. `job` is an index among the output's jobs, from 0. */
 export type JournalEntry =
   /** Begins a job, and drops any progress under that index. */
-  | ({ kind: 'job'; job: number } & JobIdentity)
+  | { kind: 'job'; job: number; identity: Identity }
   /** Replaces a job's identity, and keeps its progress. */
-  | ({ kind: 'identity'; job: number } & JobIdentity)
+  | { kind: 'identity'; job: number; identity: Identity }
   /** Gives the `JobPlan` under which the job's works run from here on. */
   | { kind: 'plan'; job: number; plan: EarlierPlan; sample?: StoredSample }
   /** Gives the size of a job's input. */
@@ -75,7 +61,7 @@ export type JournalEntry =
 
 /** What a journal's entries say of one job. */
 export interface JournalledJob {
-  identity: JobIdentity;
+  identity: Identity;
   plan?: EarlierPlan;
   sample?: StoredSample;
   size?: number;
@@ -106,10 +92,10 @@ function apply(state: JournalState, entry: JournalEntry): void {
       state.notes.set(entry.name, entry.value);
       break;
     case 'job':
-      state.jobs.set(entry.job, { identity: entry, released: [], held: new Map() });
+      state.jobs.set(entry.job, { identity: entry.identity, released: [], held: new Map() });
       break;
     case 'identity':
-      jobAt(state, entry.job).identity = entry;
+      jobAt(state, entry.job).identity = entry.identity;
       break;
     case 'plan':
       Object.assign(jobAt(state, entry.job), { plan: entry.plan, sample: entry.sample });

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { LF } from '../records/scanner.js';
 
-export const JOURNAL_VERSION = 1;
+export const JOURNAL_VERSION = 2;
 
 /** Eight hex digits and a space. */
 const CHECKSUM_BYTES = 9;
@@ -18,8 +18,8 @@ export type ReadJournal<Entry> =
   | { kind: 'foreign' }
   | { kind: 'unknownVersion'; version: string };
 
-export function firstLine(kind: JournalKind): Buffer {
-  return Buffer.from(`${kind} ${JOURNAL_VERSION}\n`);
+export function firstLine(kind: JournalKind, version: number = JOURNAL_VERSION): Buffer {
+  return Buffer.from(`${kind} ${version}\n`);
 }
 
 /** Eight hex digits of CRC-32, a space, and the JSON that they cover. */
@@ -29,13 +29,13 @@ export function entryLine(entry: object): Buffer {
 }
 
 /** Reads up to the first line that is torn or damaged. */
-export function readJournal<Entry>(kind: JournalKind, bytes: Buffer): ReadJournal<Entry> {
-  const first = firstLine(kind);
+export function readJournal<Entry>(kind: JournalKind, bytes: Buffer, version?: number): ReadJournal<Entry> {
+  const first = firstLine(kind, version);
   if (!bytes.subarray(0, first.length).equals(first)) {
     if (first.subarray(0, bytes.length).equals(bytes)) return { kind: 'empty' };
-    const [, statedKind, version] = /^(\S+) (\w+)\n/.exec(bytes.toString('latin1', 0, 64)) ?? [];
-    if (statedKind !== kind || version === undefined) return { kind: 'foreign' };
-    return { kind: 'unknownVersion', version };
+    const [, statedKind, stated] = /^(\S+) (\w+)\n/.exec(bytes.toString('latin1', 0, 64)) ?? [];
+    if (statedKind !== kind || stated === undefined) return { kind: 'foreign' };
+    return { kind: 'unknownVersion', version: stated };
   }
   const entries: Entry[] = [];
   let start = first.length;

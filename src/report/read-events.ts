@@ -6,6 +6,7 @@ import { inputName, isStdin } from '../model/stdin.js';
 import { excerpt } from '../model/text.js';
 import { formatCount } from '../model/units.js';
 import { Reader } from '../posix/pipes/reader.js';
+import { upgradeEvent } from '../upgrade/events.js';
 
 type Fields = Record<string, unknown>;
 
@@ -38,7 +39,7 @@ export async function readEvents(
     }
     if (!hasNeededFields(fields)) throw badLineError(line);
     sawEvent = true;
-    accept(fields as GangsawEvent);
+    accept(upgradeEvent(fields as GangsawEvent));
   };
   let partial = '';
   for await (const text of textOf(path, name)) {

@@ -101,7 +101,7 @@ export class LogTally {
   #jobStarted(event: EventOf<'job-started'>, fromMs: number): void {
     const { id, path, time } = event;
     if (this.#openJobs.has(id)) this.jobs.unfinished++;
-    const isGenerated = hasGeneratedInput(event);
+    const isGenerated = event.generated === true;
     const mapReduce = this.mapReduces.jobStarted(id, isGenerated, fromMs);
     this.#openJobs.set(id, { path, startTime: time, fromMs, isGenerated, mapReduce });
   }
@@ -177,9 +177,4 @@ export class LogTally {
 /** Pairs an attempt's start with its end. `end` is left out, because a trim changes it. */
 function keyOf({ id, start, attempt, slot }: WorkFields): string {
   return `${start} ${attempt} ${slot} ${typeof id} ${id}`;
-}
-
-function hasGeneratedInput({ generated, path }: EventOf<'job-started'>): boolean {
-  // Logs of release 0.1.0 have no `generated`.
-  return generated === true || /^partition \d+ of \d+$/.test(path);
 }

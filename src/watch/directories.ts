@@ -1,8 +1,9 @@
 import { mkdirSync, realpathSync, statSync } from 'node:fs';
-import { join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { JobOptions } from '../manager/options.js';
 import { explain, usageError } from '../model/errors.js';
-import { withoutReadOnlyExtension } from '../output/directory/names.js';
+import { isWithin, withoutReadOnlyExtension } from '../output/directory/names.js';
+import { JOURNAL_NAME } from '../output/directory/output-directory.js';
 import { SIDE_FILE, isSameFile } from '../output/paths.js';
 
 export interface WatchOptions {
@@ -37,6 +38,10 @@ export class Directories {
       throw usageError(
         '--output-dir must not be the watched directory: each output has the name of its input',
       );
+  }
+
+  get journalPath(): string {
+    return this.outputPath(JOURNAL_NAME);
   }
 
   nameOf(inputPath: string): string {
@@ -75,8 +80,4 @@ export class Directories {
     const real = realpathSync(this.inputPath(name));
     return this.isOutput(real) || this.#options.ownFiles.some((own) => isSameFile(resolve(own), real));
   }
-}
-
-export function isWithin(path: string, directory: string): boolean {
-  return path === directory || path.startsWith(directory.endsWith(sep) ? directory : directory + sep);
 }

@@ -1,14 +1,16 @@
 import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
+import { fileIdAt } from '../input/changes/stamps.js';
 import { summaryAsOutputOf } from '../manager/command/command-spec.js';
 import type { Job } from '../manager/job.js';
 import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
+import { isSameIdentity, type Identity } from '../model/identity.js';
 import { WORKERS_MAX } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
 import { steadyMs } from '../model/time.js';
 import type { Directories } from './directories.js';
-import { fileIdOf, type Outputs } from './outputs.js';
+import type { Outputs } from './outputs.js';
 import type { CommandSnapshot, WatchedCommand } from './watched-command.js';
 
 /** A file is taken once it has been left alone this long. If its writer only paused, it is taken again. */
@@ -21,10 +23,9 @@ const UNREADABLE_RETRY_MS = 5000;
 
 interface Taken {
   readonly name: string;
-  /** From `fileIdOf`. */
+  /** From `fileIdAt`. */
   readonly file: string;
-  /** Of the file and the command together. */
-  readonly version: string;
+  readonly identity: Identity;
   readonly command: CommandSnapshot;
 }
 
@@ -38,7 +39,7 @@ export class FileJobs {
   /** The names that have been left alone, each once, in order. */
   readonly #quiet = new Queue<string>();
   readonly #isQueued = new Set<string>();
-  readonly #running = new Map<string, { job: Job; version: string; ended: Promise<void> }>();
+  readonly #running = new Map<string, { job: Job; identity: Identity; ended: Promise<void> }>();
   #isTakeDue = false;
 
   constructor(host: JobHost, directories: Directories, command: WatchedCommand, outputs: Outputs) {
@@ -51,7 +52,7 @@ export class FileJobs {
   /** The file, or the command, may have changed. */
   changed(name: string): void {
     const running = this.#running.get(name);
-    if (running && running.version !== this.#versionOf(name)) running.job.cancel();
+    if (running && !this.#isUnchanged(name, running.identity)) running.job.cancel();
     this.#takeAfter(name, QUIET_MS);
   }
 
@@ -97,17 +98,17 @@ export class FileJobs {
   #take(name: string): void {
     const path = this.#directories.inputPath(name);
     if (!statsAt(path)?.isFile() || this.#directories.leadsToOwnFile(name)) return;
-    const version = this.#versionOf(name);
-    if (version === undefined) {
+    const identity = this.#identityOf(name);
+    if (!identity) {
       this.#takeAfter(name, UNREADABLE_RETRY_MS);
       const text = `${this.#directories.givenPath(name)}: cannot read it; trying again every 5 seconds`;
       return this.#host.notice('error', text, text);
     }
-    const file = fileIdOf(path);
+    const file = fileIdAt(path);
     const formerName = this.#outputs.noteName(name, file);
     if (formerName !== undefined) this.#dropRenamed(formerName);
     const command = this.#command.current;
-    if (!this.#outputs.confirm(name, file, version, command)) this.#start({ name, file, version, command });
+    if (!this.#outputs.confirm(name, file, identity)) this.#start({ name, file, identity, command });
   }
 
   /** A file that was taken under another name, such as an upload's temporary one, leaves no output there. */
@@ -119,7 +120,7 @@ export class FileJobs {
   }
 
   #start(taken: Taken): void {
-    const { name, file, version } = taken;
+    const { name, file, identity } = taken;
     const { options, spec } = taken.command;
     const path = this.#directories.givenPath(name);
     const job = this.#host.submit({
@@ -137,23 +138,31 @@ export class FileJobs {
     const ended = job.summary.then(({ status }) =>
       this.#reportingErrors(name, () => this.#end(taken, status)),
     );
-    this.#running.set(name, { job, version, ended });
+    this.#running.set(name, { job, identity, ended });
   }
 
-  #end({ name, file, version, command }: Taken, status: Summary['status']): void {
+  #end({ name, file, identity, command }: Taken, status: Summary['status']): void {
     this.#running.delete(name);
     this.#takeSoon();
     const isSameCommand = command === this.#command.current && !this.#command.isEdited;
-    const isCurrent = isSameCommand && this.#versionOf(name) === version;
+    const isCurrent = isSameCommand && this.#isUnchanged(name, identity);
     if (!isCurrent || status === 'cancelled') this.changed(name);
-    if (status === 'done') this.#outputs.noteWritten(name, file, isCurrent ? version : undefined);
+    if (status === 'done') this.#outputs.noteWritten(name, file, isCurrent ? identity : undefined);
     // After a failure, an older output would be one of bytes, or of a script, that are no longer there.
     if (status === 'failed' || this.#outputs.isRenamed(name, file)) this.#outputs.remove(name);
   }
 
-  #versionOf(name: string): string | undefined {
+  /** Whether the file and the command are still those of `identity`. */
+  #isUnchanged(name: string, identity: Identity): boolean {
+    const now = this.#identityOf(name);
+    return now !== undefined && isSameIdentity(identity, now);
+  }
+
+  /** Unset for a file that cannot be read. */
+  #identityOf(name: string): Identity | undefined {
     const version = pathVersionAt(this.#directories.inputPath(name));
-    return version && `${version}, command ${this.#command.current.digest}`;
+    if (version === undefined) return undefined;
+    return { ...this.#command.current.identity, inputs: [{ name, version }] };
   }
 
   #reportingErrors(name: string, action: () => void): void {

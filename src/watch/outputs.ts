@@ -1,20 +1,20 @@
-import { existsSync, lstatSync, mkdirSync, rmSync, rmdirSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { DoneList, type Done } from '../output/done-list.js';
-import { isLeftUnpacked } from '../output/packing/packings.js';
+import { isSameIdentity, type Identity } from '../model/identity.js';
+import { DoneList } from '../output/done-list.js';
+import { discardPartialRun } from '../output/partial-run.js';
+import { realPathOf } from '../output/paths.js';
 import type { Directories } from './directories.js';
-import { isCurrentByOldVersion } from './old-version.js';
-import type { CommandSnapshot } from './watched-command.js';
 
-const JOURNAL_NAME = '.gangsaw-journal';
-
-/**
- * An entry says that the output of this name is ours.
- * With a version, it also says what the output was made from.
- */
-interface FileEntry extends Done {
+/** What the journal says of the output of one input. */
+interface FileEntry {
+  readonly name: string;
+  /** Set where it is known what the output was made from. */
+  readonly identity?: Identity;
   /** What the input keeps through a rename. */
   readonly file?: string;
+  /** The output is not ours: it was there before our first job for it, which has not ended. */
+  readonly isAnothers?: true;
 }
 
 /** The outputs of a watched directory, and the journal of what each was made from. */
@@ -28,17 +28,19 @@ export class Outputs {
 
   constructor(directories: Directories) {
     this.#directories = directories;
-    this.#journal = new DoneList(directories.outputPath(JOURNAL_NAME), 'gangsaw-watch-journal', true);
-    for (const { name, file } of this.#journal.values()) {
+    this.#journal = new DoneList(directories.journalPath, 'gangsaw-watch-journal', true);
+    for (const { name, file, identity } of this.#journal.values()) {
       if (file === undefined) continue;
       this.#names.set(file, name);
       this.#owners.set(directories.outputFor(name), name);
+      // A killed watch's job is never resumed, and its input may since have been renamed or deleted.
+      if (!identity) discardPartialRun(realPathOf(directories.outputFor(name)));
     }
   }
 
   /**
    * Notes that a file has this name now, and returns the name that it was last taken under, if that is gone.
-   * `file` is from `fileIdOf`.
+   * `file` is from `fileIdAt`.
    */
   noteName(name: string, file: string): string | undefined {
     const former = this.#names.get(file);
@@ -53,16 +55,12 @@ export class Outputs {
   }
 
   /** Whether the output is there, and was made from this version of the file by this command. */
-  confirm(name: string, file: string, version: string, command: CommandSnapshot): boolean {
+  confirm(name: string, file: string, identity: Identity): boolean {
     const entry = this.#journal.get(name);
-    const output = this.#directories.outputFor(name);
-    if (entry?.version === undefined || !existsSync(output) || isLeftUnpacked(output)) return false;
-    const isCurrent =
-      entry.version === version ||
-      isCurrentByOldVersion(entry.version, { input: this.#directories.inputPath(name), output, command });
-    if (isCurrent && (entry.version !== version || entry.file !== file))
-      this.#journal.add({ name, version, file });
-    return isCurrent;
+    if (!entry?.identity || !isSameIdentity(entry.identity, identity)) return false;
+    if (!existsSync(this.#directories.outputFor(name))) return false;
+    if (entry.file !== file) this.#journal.add({ name, identity, file });
+    return true;
   }
 
   /** Call before a job. Returns the output's path. */
@@ -72,14 +70,15 @@ export class Outputs {
       throw new Error(`its output would be ${output}, inside the watched directory`);
     this.#takeOver(output, name);
     mkdirSync(dirname(output), { recursive: true });
-    // A crash right after the output is replaced must not leave the old version on record.
-    if (this.#journal.get(name) || !existsSync(output)) this.#journal.add({ name, file });
+    const isAnothers = !this.#isOurs(name) && existsSync(output);
+    // A crash right after the output is replaced must not leave the old identity on record.
+    this.#journal.add({ name, file, isAnothers: isAnothers || undefined });
     return output;
   }
 
-  /** `version` is unset if the file or the command changed while the output was made. */
-  noteWritten(name: string, file: string, version: string | undefined): void {
-    this.#journal.add({ name, version, file });
+  /** `identity` is unset if the file or the command changed while the output was made. */
+  noteWritten(name: string, file: string, identity: Identity | undefined): void {
+    this.#journal.add({ name, identity, file });
   }
 
   /**
@@ -88,7 +87,7 @@ export class Outputs {
    */
   remove(name: string): void {
     const output = this.#directories.outputFor(name);
-    if (!this.#journal.get(name) || (this.#owners.get(output) ?? name) !== name) return;
+    if (!this.#isOurs(name) || (this.#owners.get(output) ?? name) !== name) return;
     rmSync(output, { force: true });
     this.#owners.delete(output);
     this.#journal.add({ name });
@@ -107,6 +106,11 @@ export class Outputs {
     this.#journal.close();
   }
 
+  #isOurs(name: string): boolean {
+    const entry = this.#journal.get(name);
+    return entry !== undefined && !entry.isAnothers;
+  }
+
   /** An output passes to another input only once the first is gone. */
   #takeOver(output: string, name: string): void {
     const owner = this.#owners.get(output) ?? name;
@@ -119,11 +123,4 @@ export class Outputs {
     }
     this.#owners.set(output, name);
   }
-}
-
-/** What a file keeps through a rename, and no later file shares, though it may get the same inode. */
-export function fileIdOf(path: string): string {
-  const { ino, birthtimeNs, size, mtimeNs } = lstatSync(path, { bigint: true });
-  // NFS gives no time of creation. There, a rename is known only if the file was not written to as well.
-  return birthtimeNs > 0n ? `${ino} ${birthtimeNs}` : `${ino} ${size} ${mtimeNs}`;
 }

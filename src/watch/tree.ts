@@ -1,6 +1,7 @@
 import { readdirSync, statSync, watch, type FSWatcher, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { stampOf } from '../input/changes/stamps.js';
 import { codeOf } from '../model/errors.js';
 import { steadyMs } from '../model/time.js';
 
@@ -167,11 +168,6 @@ export class Tree {
       return undefined;
     }
   }
-}
-
-/** Changes whenever a file is written or replaced. Unlike a version, it costs no read. */
-function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
-  return [ino, size, mtimeMs, ctimeMs].join(' ');
 }
 
 function newDirectory(path: string, identity: string, parent: Directory | undefined): Directory {

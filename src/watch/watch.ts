@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
+import { isSameIdentity } from '../model/identity.js';
+import { isOutdatedJournal } from '../output/journal/outdated.js';
 import { Directories, type WatchOptions } from './directories.js';
 import { FileJobs } from './file-jobs.js';
-import { removeLeftovers } from './leftovers.js';
 import { Outputs } from './outputs.js';
 import { Tree } from './tree.js';
 import { WatchedCommand } from './watched-command.js';
@@ -19,9 +20,9 @@ export async function watchDirectory(host: JobHost, options: WatchOptions): Prom
   const warnOnce = (text: string): void => notice('warning', text, text);
   const directories = new Directories(options);
   const command = await WatchedCommand.load(options.job);
-  // This locks the journal, so no other watch is writing here.
+  if (isOutdatedJournal(directories.journalPath))
+    await (await import('../upgrade/watch-journal.js')).upgradeWatch(directories, command.current);
   const outputs = new Outputs(directories);
-  removeLeftovers(directories);
   const jobs = new FileJobs(host, directories, command, outputs);
   const tree = new Tree(directories.input, {
     isIgnored: (path) => directories.isIgnored(path),
@@ -55,9 +56,9 @@ async function followEdits(host: JobHost, command: WatchedCommand, onEdit: () =>
     try {
       await sleep(SCRIPT_POLL_MS, undefined, { signal: stopping.signal });
       if (!command.isEdited) continue;
-      const { digest } = command.current;
+      const { identity } = command.current;
       await command.reload();
-      if (command.current.digest !== digest)
+      if (!isSameIdentity(identity, command.current.identity))
         host.notice('info', "the command's script has changed; doing every file again");
       // Even if its content is the same: a job may have failed while the script was being written.
       onEdit();

@@ -1,19 +1,16 @@
-import { createHash } from 'node:crypto';
-import { statsAt } from '../input/changes/path-version.js';
+import { stampAt } from '../input/changes/stamps.js';
 import { commandFilesOf, digestsOf } from '../manager/command/command-files.js';
 import { commandSpecOf, type CommandSpec } from '../manager/command/command-spec.js';
 import type { JobOptions } from '../manager/options.js';
-import { outputAffectingOptions } from '../manager/setup/output-options.js';
+import { identityOf } from '../manager/setup/job-identity.js';
+import type { Identity } from '../model/identity.js';
 
 /** The command, with its scripts as they were at one moment. */
 export interface CommandSnapshot {
   readonly options: JobOptions;
   readonly spec: CommandSpec;
-  /** The command's words, and each option that bears on the output. */
-  readonly settings: Readonly<Record<string, string>>;
-  readonly scriptPaths: readonly string[];
-  /** Changes with the settings, and with any script's content. */
-  readonly digest: string;
+  /** That of an output made by this command, less its input. */
+  readonly identity: Identity;
 }
 
 /** Follows edits to the scripts and modules that a command is made of. */
@@ -29,14 +26,14 @@ export class WatchedCommand {
 
   static async load(options: JobOptions, formerPaths: Iterable<string> = []): Promise<WatchedCommand> {
     const scripts = await commandFilesOf(options);
-    const scriptPaths = scripts.map(({ path }) => path);
+    const paths = [...formerPaths, ...scripts.map(({ path }) => path)];
     // Stamps come before digests, so that an edit between the two is noticed.
-    const stamps = new Map([...formerPaths, ...scriptPaths].map((path) => [path, stampAt(path)]));
+    const stamps = new Map(paths.map((path) => [path, stampAt(path)]));
     const spec = await commandSpecOf(options);
-    const settings = { ...spec.identity, ...outputAffectingOptions(options, false) };
-    const hash = createHash('sha256').update(JSON.stringify([sorted(settings), sorted(digestsOf(scripts))]));
-    const digest = hash.digest().toString('hex', 0, 16);
-    return new WatchedCommand({ options, spec, settings, scriptPaths, digest }, stamps);
+    const ignoresLocale = spec.worker.shipped?.ignoresLocale;
+    const files = digestsOf(scripts);
+    const identity = identityOf({ inputs: [], terms: spec.identity, options, ignoresLocale, files });
+    return new WatchedCommand({ options, spec, identity }, stamps);
   }
 
   get current(): CommandSnapshot {
@@ -60,13 +57,4 @@ export class WatchedCommand {
     this.#current = loaded.#current;
     this.#stamps = loaded.#stamps;
   }
-}
-
-function stampAt(path: string): string | undefined {
-  const stats = statsAt(path);
-  return stats && [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join(' ');
-}
-
-function sorted(record: Readonly<Record<string, string>>): [string, string][] {
-  return Object.entries(record).sort(([one], [other]) => (one < other ? -1 : 1));
 }

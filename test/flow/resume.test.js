@@ -85,14 +85,15 @@ test("the flow's own rewriting and cleaning up are no change", { old: 'old\n' },
 for (const [what, change, expected] of [
   ['nothing', 'true', 'a1\na2\na3\n'],
   ['its path', 'seq 4 6 >f', 'a4\na5\na6\n'],
-  ['only the change time of its path', 'touch -r f t; seq 3 >f; touch -r t f', 'a1\na2\na3\n'],
+  ['only the change time of its path', 'cp -p f t; cat t >f; touch -r t f', 'a1\na2\na3\n'],
   ['its inputs', 'echo b >prefix', 'b1\nb2\nb3\n'],
   ['its script', "sed -i 's/echo /echo c/' tool.sh", 'ca1\nca2\nca3\n'],
 ]) {
   test(
     `a partial output is resumed only if it is current: ${what} changed`,
     {
-      f: seq(3),
+      // Only a file over 16 KiB is judged by its change time.
+      f: seq(3).replace('\n', `${' '.repeat(20_000)}\n`),
       prefix: 'a\n',
       'tool.sh': 'while read n; do [ $n != 3 ] || [ -e go ] || exit 9; echo $(cat prefix)$n; done\n',
       flow: split('s', 'f', ['sh', 'tool.sh'], { output: 'out', inputs: 'prefix', rangeSize: 1, retries: 0 }),
@@ -107,3 +108,14 @@ for (const [what, change, expected] of [
     },
   );
 }
+
+test(
+  'another locale runs a job that cuts a file again, and no other',
+  { f: 'é\n', flow: split('cut', 'f', 'sed s/./x/g', { output: 'out' }) + exec('mail', 'echo >>sent') },
+  async (t, box) => {
+    await resume(box);
+    await box.run(['flow', 'flow', '--resume'], { env: { LC_ALL: 'C' } });
+    t.equal(box.read('out'), 'xx\n', 'the output');
+    t.equal(box.read('sent'), '\n', 'the other job has run once');
+  },
+);

@@ -129,13 +129,6 @@ test("watch keeps an input's compression", {}, async (t, box) => {
   await run.ended;
   t.equal(await unpacked(box, 'out/a.gz'), '7\n17\n', 'by its name');
   t.equal(gunzipSync(raw(box, 'out/b.tgz')).toString(), '7\n', 'by its first bytes');
-  // Release 0.1.0 left plain text under such a name, and had it on record as done.
-  box.write('out/a.gz', '7\n17\n');
-  const restarted = box.start(['watch', 'in', '--output-dir', 'out', '--', 'grep', '7']);
-  await until(() => restarted.all('job-ended').length === 1, 'the job of the plain output');
-  kill(restarted.pid, 'SIGTERM');
-  await restarted.ended;
-  t.equal(await unpacked(box, 'out/a.gz'), '7\n17\n', 'a plain output is made again');
 });
 
 clusterTest('a run on a cluster packs its output', { f: seq(5000) }, { a: 2 }, async (t, box, cluster) => {

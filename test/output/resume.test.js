@@ -166,7 +166,7 @@ test(
     await refused(command, 'the input .*f was part of it');
     const journal = box.read('out.gangsaw-journal');
     for (const [other, why] of [
-      [journal.replace('journal 1', 'journal 2'), 'its journal has version 2'],
+      [journal.replace('journal 2', 'journal 3'), 'its journal has version 3'],
       ['something else\n', 'its journal was not written by gangsaw'],
     ]) {
       box.write('out.gangsaw-journal', other);

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { committedOf, replay } from '../../dist/lib/src/protocol/journal-entries.js';
 
-const begin = (job, input = 'a') => ({ kind: 'job', job, input, recipe: {} });
+const begin = (job, input = 'a') => ({ kind: 'job', job, identity: { input } });
 const held = (start, end) => ({ kind: 'held', job: 0, start, end, blocks: [start], bytes: 1, crc: 0 });
 const written = (start, end, detail) => ({
   kind: 'written',

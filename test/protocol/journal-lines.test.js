@@ -8,7 +8,7 @@ const JOURNAL = Buffer.concat(LINES);
 const endOfLine = (index) => Buffer.concat(LINES.slice(0, index + 1)).length;
 
 t.test('the lines are those of version 1', async (t) => {
-  t.equal(firstLine(KIND).toString(), 'gangsaw-journal 1\n', 'the first line');
+  t.equal(firstLine(KIND).toString(), 'gangsaw-journal 2\n', 'the first line');
   t.equal(entryLine({}).toString(), 'a3a6bf43 {}\n', 'an entry');
 });
 

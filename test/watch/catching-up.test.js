@@ -103,3 +103,31 @@ for (const [file, command, textFor] of [
     },
   );
 }
+
+test('watch does its files again under another locale', { 'in/f': 'é\n' }, async (t, box) => {
+  const args = ['watch', 'in', '--output-dir', 'out', '--', 'sed', 's/./x/g'];
+  const run = box.start(args);
+  await becomes(box, 'f', 'x\n');
+  await until(() => run.all('job-ended').length === 1);
+  await stop(run);
+  const restarted = box.start(args, { env: { LC_ALL: 'C' } });
+  await becomes(box, 'f', 'xx\n');
+  await stop(restarted);
+  t.same(started(restarted), ['in/f'], 'the jobs of the second run');
+});
+
+test(
+  "a killed watch keeps another's file that it was to replace",
+  { 'in/f': '', 'out/f': 'mine\n' },
+  async (t, box) => {
+    const killed = watch(box, '-c', 'sleep 99');
+    await until(() => existsSync(box.path('out/f.gangsaw-partial')));
+    await stop(killed, 'SIGKILL');
+    await box.sh('mv in/f in/g');
+    const run = watch(box, '--', 'cat');
+    await until(() => run.all('job-ended').length === 1);
+    await stop(run);
+    t.same(box.list('out'), ['.gangsaw-journal', 'f', 'g'], 'its side files are gone');
+    t.equal(box.read('out/f'), 'mine\n', 'the file');
+  },
+);

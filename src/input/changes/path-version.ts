@@ -6,18 +6,14 @@ import { versionAt } from './fingerprint.js';
 
 /**
  * A text that changes when the file does, or anything below the directory, even if its size and time are put
- * back. Unset for anything else, and for what cannot be read. Flow and watch journals store it.
+ * back. Unset for anything else, and for what cannot be read. Journals store it.
  */
 export function pathVersionAt(path: string): string | undefined {
   const stats = statsAt(path);
   if (stats?.isDirectory()) return directoryVersion(path);
   const version = versionAt(path);
   if (!stats || version === undefined) return undefined;
-  return isFullySampled(stats) ? version : `${version}, changed ${stats.ctimeNs}`;
-}
-
-export function isFullySampled({ size }: BigIntStats): boolean {
-  return size <= FULLY_SAMPLED_BYTES;
+  return stats.size <= FULLY_SAMPLED_BYTES ? version : `${version}, changed ${stats.ctimeNs}`;
 }
 
 /** Follows links. Unset where that fails for any reason. */
@@ -27,11 +23,6 @@ export function statsAt(path: string): BigIntStats | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** When a file was created, or last written where the file system does not say. */
-export function createdNs({ birthtimeNs, mtimeNs }: BigIntStats): bigint {
-  return birthtimeNs > 0n ? birthtimeNs : mtimeNs;
 }
 
 function directoryVersion(root: string): string | undefined {

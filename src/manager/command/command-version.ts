@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
+import { stampAt } from '../../input/changes/stamps.js';
 import { GangsawError } from '../../model/errors.js';
 import type { Worker } from '../../model/worker.js';
 import type { Destination } from '../../output/destination.js';
@@ -16,10 +16,10 @@ export class CommandVersion {
   /** By the files' names. */
   readonly digests: Readonly<Record<string, string>>;
   /** Each file, with what `stat` said when its digest was last found unchanged. */
-  readonly #stamps: Map<CommandFile, string>;
+  readonly #stamps: Map<CommandFile, string | undefined>;
 
   private constructor(files: readonly CommandFile[]) {
-    this.#stamps = new Map(files.map((file) => [file, stampOf(file.path)]));
+    this.#stamps = new Map(files.map((file) => [file, stampAt(file.path)]));
     this.digests = digestsOf(files);
   }
 
@@ -61,7 +61,7 @@ export class CommandVersion {
   /** Throws if one of the files has been edited. */
   verify(): void {
     for (const [file, before] of this.#stamps) {
-      const stamp = stampOf(file.path);
+      const stamp = stampAt(file.path);
       if (stamp === before) continue;
       if (digestOf(file.path) !== this.digests[file.name])
         throw new GangsawError(
@@ -75,13 +75,4 @@ export class CommandVersion {
 function runnableOf({ runs, worker, identity }: CommandSpec): Runnable {
   if (runs) return runs;
   return 'the module' in identity ? { module: worker.module } : {};
-}
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, ctimeNs } = statSync(path, { bigint: true });
-    return `${ino} ${size} ${ctimeNs}`;
-  } catch {
-    return 'unreadable';
-  }
 }

@@ -1,65 +1,62 @@
 import { resolve } from 'node:path';
 import { versionAt } from '../../input/changes/fingerprint.js';
-import type { FileState } from '../../model/file-state.js';
 import type { Format } from '../../model/format.js';
+import type { Identity, InputVersion } from '../../model/identity.js';
 import { inputName } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
-import type { JobIdentity } from '../../protocol/journal-entries.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import type { CommandVersion } from '../command/command-version.js';
+import type { JobOptions } from '../options.js';
 import { inputNameOf, type Task } from '../task.js';
 import { outputAffectingOptions, workersLocale } from './output-options.js';
 
-export interface IdentityParts {
+export interface IdentityParts extends Pick<Identity, 'inputs' | 'files'> {
+  /** What names the command, and whatever else bears on the output and is no job option. */
+  readonly terms: Identity['recipe'];
+  readonly options?: JobOptions;
+  readonly ignoresLocale?: boolean;
+}
+
+/** The identity of any output: a file's, a shard's, a watched file's or a flow's job's. */
+export function identityOf({ inputs, terms, options = {}, ignoresLocale, files }: IdentityParts): Identity {
+  const locale = ignoresLocale ? undefined : { 'the locale': workersLocale() };
+  return { inputs, recipe: { ...terms, ...outputAffectingOptions(options), ...locale }, files };
+}
+
+export interface IdentifiedTask extends Omit<InputVersion, 'name'>, Pick<Identity, 'files'> {
   readonly task: Task;
   readonly spec: CommandSpec;
-  readonly commandVersion: CommandVersion;
   readonly unordered: boolean;
-  readonly version: string | undefined;
-  readonly state: FileState | undefined;
   /** Set where the output is packed. Through links, one output can have names that disagree on that. */
   readonly compression?: string;
   /** Set where the input has been opened. */
   readonly format?: Format;
 }
 
-/** All that a job's output depends on, for its journal. */
-export function identityOf(parts: IdentityParts): JobIdentity {
-  const { task, spec, commandVersion, unordered, version, state, compression } = parts;
-  const { worker } = spec;
-  const ignoresLocale = worker.shipped?.ignoresLocale;
-  const pipeDigests = Object.values(worker.copies ?? {}).sort();
-  const name = inputNameOf(task);
-  const isFile = task.input.kind === 'path' && !task.input.joined && name !== '-' && !isUrl(name);
-  return {
-    input: isFile ? resolve(name) : `<${inputName(name)}>`,
-    version,
-    state,
-    recipe: {
-      ...spec.identity,
-      ...(pipeDigests.length === 0 ? {} : { 'the digest of what it read from pipes': pipeDigests.join(' ') }),
-      ...(compression === undefined ? {} : { "the output's compression": compression }),
-      ...mateTermsOf(task),
-      ...cutTermsOf(parts),
-      ...outputAffectingOptions(task.options, unordered),
-      ...(ignoresLocale ? {} : { 'the locale': workersLocale() }),
-    },
-    files: commandVersion.digests,
-  };
+export function identityOfTask(job: IdentifiedTask): Identity {
+  const { task, spec, version, state, files } = job;
+  const given = inputNameOf(task);
+  const isFile = task.input.kind === 'path' && !task.input.joined && given !== '-' && !isUrl(given);
+  const name = isFile ? resolve(given) : `<${inputName(given)}>`;
+  return identityOf({
+    inputs: [{ name, version, state }],
+    terms: termsOf(job),
+    options: task.options,
+    ignoresLocale: spec.worker.shipped?.ignoresLocale,
+    files,
+  });
 }
 
-/**
- * A run that cut between mates cannot be built on by a command that may look at both. FASTQ needs no term:
- * only release 0.1.0 parted its mates, and that release's journals are told by other means.
- */
-function cutTermsOf({ format, spec }: IdentityParts): Record<string, string> {
-  const matesBy = format?.kind === 'fastq' ? undefined : format?.grouping?.matesBy;
-  if (matesBy === undefined || spec.header !== 'stripped') return {};
-  return { 'the rule that keeps mates in one work': `by ${matesBy}` };
-}
-
-function mateTermsOf({ input }: Task): Record<string, string> {
-  const mate = input.kind === 'path' ? input.mate : undefined;
-  if (mate === undefined) return {};
-  return { 'the paired file': isUrl(mate) ? publicPath(mate) : `${resolve(mate)} (${versionAt(mate)})` };
+function termsOf({ task, spec, unordered, compression, format }: IdentifiedTask): Identity['recipe'] {
+  const terms = { ...spec.identity };
+  const pipeDigests = Object.values(spec.worker.copies ?? {}).sort();
+  if (pipeDigests.length > 0) terms['the digest of what it read from pipes'] = pipeDigests.join(' ');
+  if (compression !== undefined) terms["the output's compression"] = compression;
+  const mate = task.input.kind === 'path' ? task.input.mate : undefined;
+  if (mate !== undefined)
+    terms['the paired file'] = isUrl(mate) ? publicPath(mate) : `${resolve(mate)} (${versionAt(mate)})`;
+  // Only a command that is not known to go line by line may look at both mates.
+  const matesBy = spec.header === 'stripped' ? format?.grouping?.matesBy : undefined;
+  if (matesBy !== undefined) terms['the rule that keeps mates in one work'] = `by ${matesBy}`;
+  if (unordered) terms['--unordered'] = 'given';
+  return terms;
 }

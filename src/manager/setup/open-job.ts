@@ -1,14 +1,14 @@
-import { NO_EVIDENCE, decide, planOfGenerated } from '../../commands/decide.js';
+import { planOfGenerated } from '../../commands/decide.js';
 import type { JobPlan } from '../../commands/job-plan.js';
 import { Input } from '../../input/input.js';
 import type { FileState } from '../../model/file-state.js';
+import type { Identity } from '../../model/identity.js';
 import type { Runner } from '../../model/ports.js';
 import { totalLengthOf } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { isUrl } from '../../model/url.js';
 import type { Destination } from '../../output/destination.js';
 import type { Sink } from '../../output/sinks/sink.js';
-import type { JobIdentity } from '../../protocol/journal-entries.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { CommandVersion } from '../command/command-version.js';
 import type { Context } from '../engine/context.js';
@@ -17,7 +17,7 @@ import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
 import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
 import { factsOf, waysOf } from '../planning/planned-command.js';
 import { readRecords } from './format-for.js';
-import { identityOf } from './job-identity.js';
+import { identityOfTask } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
 import { openSourceOf } from './open-input.js';
 import { openFurtherFiles, openOutput } from './open-output.js';
@@ -81,17 +81,11 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
 
   const command = task.input.kind === 'path' ? await waysOf(given, task.options) : undefined;
   const facts = factsOf(input, original.isCompressedFile);
-  const identity = (): JobIdentity =>
-    identityOf({
+  const identity = (): Identity =>
+    identityOfTask({
       task,
-      spec: {
-        ...spec,
-        identity: {
-          ...spec.identity,
-          ...(command && task.extraIdentity?.(decide(command, facts, NO_EVIDENCE))),
-        },
-      },
-      commandVersion,
+      spec,
+      files: commandVersion.digests,
       unordered: context.unordered,
       version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
       state: original.identity.fileState,

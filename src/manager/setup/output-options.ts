@@ -39,9 +39,9 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
 const LOCALE_CATEGORIES = ['LC_COLLATE', 'LC_CTYPE', 'LC_NUMERIC', 'LC_TIME'];
 
 /** The options that a finished output depends on, beside its command, by their flags. */
-export function outputAffectingOptions(options: JobOptions, unordered: boolean): Record<string, string> {
+export function outputAffectingOptions(options: JobOptions): Record<string, string> {
   const entries = (Object.keys(EFFECTS) as (keyof JobOptions)[]).flatMap((name) => entryOf(name, options));
-  return { ...Object.fromEntries(entries), ...(unordered ? { '--unordered': 'given' } : {}) };
+  return Object.fromEntries(entries);
 }
 
 function entryOf<Name extends keyof JobOptions>(name: Name, options: JobOptions): [string, string][] {

@@ -1,19 +1,20 @@
 import { planOfGenerated } from '../../commands/decide.js';
+import { statsAt } from '../../input/changes/path-version.js';
+import { renameProofStampOf } from '../../input/changes/stamps.js';
 import { Input } from '../../input/input.js';
 import { PiecedSource } from '../../input/sources/pieced-source.js';
+import { reasonNotToResume, type Identity } from '../../model/identity.js';
 import { collecting } from '../../output/collecting.js';
-import type { FinishedOutputs } from '../../output/directory/finished-outputs.js';
 import type { JobAccount } from '../../output/directory/job-account.js';
-import type { Shard } from '../../output/directory/output-directory.js';
+import type { FinishedOutputs, Shard } from '../../output/directory/output-directory.js';
 import { JobOutput } from '../../output/job-output.js';
 import { discardPartialRun, hasPartialRun } from '../../output/partial-run.js';
 import { resolveTarget } from '../../output/paths.js';
 import type { Sink } from '../../output/sinks/sink.js';
 import { Spool } from '../../output/spool.js';
-import type { JobIdentity } from '../../protocol/journal-entries.js';
 import type { Context } from '../engine/context.js';
 import type { Task } from '../task.js';
-import { identityOf } from './job-identity.js';
+import { identityOfTask } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
 import { shapeOf } from './shape.js';
 
@@ -32,7 +33,7 @@ export class ShardRecord {
   readonly #shard: Shard;
   readonly #command: Command;
   readonly #finished: FinishedOutputs;
-  readonly #identity: JobIdentity;
+  readonly #identity: Identity;
 
   constructor(context: Context, job: ShardJob, finished: FinishedOutputs) {
     const { task, shard, version, ...command } = job;
@@ -40,19 +41,15 @@ export class ShardRecord {
     this.#shard = shard;
     this.#command = command;
     this.#finished = finished;
-    this.#identity = identityOf({
-      task,
-      ...command,
-      unordered: context.unordered,
-      version,
-      state: undefined,
-    });
+    const { spec, commandVersion } = command;
+    const { unordered } = context;
+    this.#identity = identityOfTask({ task, spec, files: commandVersion.digests, unordered, version });
   }
 
   /** The setup of a job with nothing left to do, if an earlier run has made this very output. */
   setupIfFinished(): JobSetup | undefined {
     const { path } = this.#shard;
-    const account = this.#finished.find(this.#shard, this.#identity);
+    const account = this.#accountIfCurrent();
     const hasRejected = account?.ranges.some(({ record }) => record !== undefined);
     if (!account || (hasRejected && !this.#context.rejects)) return undefined;
     // The earlier run may have been killed between the rename and the removal of the side files.
@@ -62,8 +59,22 @@ export class ShardRecord {
     return this.#setupOf(account);
   }
 
+  /** The entry holds only once the file has its name, so no finished output is ever off the record. */
   recordWhenComplete(sink: Sink, account: JobAccount): void {
-    sink.beforeReplace?.((stats) => this.#finished.add(this.#shard.name, this.#identity, stats, account));
+    sink.beforeReplace?.((stats) => {
+      const finished = { identity: this.#identity, output: renameProofStampOf(stats), account };
+      this.#finished.add({ name: this.#shard.name, finished });
+    });
+  }
+
+  /** On a resume, the account of the job that made this output, if neither has changed since. */
+  #accountIfCurrent(): JobAccount | undefined {
+    const { name, path, resume, allowChanged = false } = this.#shard;
+    const finished = resume ? this.#finished.get(name)?.finished : undefined;
+    const stats = finished && statsAt(path);
+    if (!stats || finished.output !== renameProofStampOf(stats)) return undefined;
+    const isSameJob = reasonNotToResume(finished.identity, this.#identity, allowChanged) === undefined;
+    return isSameJob ? finished.account : undefined;
   }
 
   /** Every run writes the --rejects file anew. */

@@ -1,4 +1,4 @@
-import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { dirname, relative, resolve, sep } from 'node:path';
 import { isUrl } from '../../model/url.js';
 
 /** gangsaw reads these and does not write them, so an output must not be named as one. */
@@ -26,10 +26,9 @@ export function withoutReadOnlyExtension(name: string): string {
   return name.replace(READ_ONLY_EXTENSION, '');
 }
 
-/** Both paths are absolute. */
+/** Both paths are absolute and normalised. */
 export function isWithin(path: string, directory: string): boolean {
-  const way = relative(directory, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+  return path === directory || path.startsWith(directory.endsWith(sep) ? directory : directory + sep);
 }
 
 /** A URL counts as the path `/HOST/PATH`. */

@@ -1,17 +1,33 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { explain, usageError } from '../../model/errors.js';
+import type { Identity } from '../../model/identity.js';
 import { isStdin } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
+import type { DoneList } from '../done-list.js';
+import { isOutdatedJournal } from '../journal/outdated.js';
 import { SIDE_FILE, realPathOf } from '../paths.js';
-import type { FinishedOutputs, Resumption } from './finished-outputs.js';
+import type { JobAccount } from './job-account.js';
 import { commonDirectoryOf, isWithin, outputNameOf } from './names.js';
 
 /** `watch` keeps its journal under the same name, so the two never write to one directory at once. */
-const JOURNAL_NAME = '.gangsaw-journal';
+export const JOURNAL_NAME = '.gangsaw-journal';
+
+/** What each finished output was made from. */
+export type FinishedOutputs = DoneList<{
+  readonly name: string;
+  /** Unset in an entry that `watch` wrote. `output` is from `renameProofStampOf`. */
+  readonly finished?: { readonly identity: Identity; readonly output: string; readonly account: JobAccount };
+}>;
+
+/** `--resume` and `--allow-changed`. */
+interface Resumption {
+  readonly resume?: boolean;
+  readonly allowChanged?: boolean;
+}
 
 /** One input's output in an output directory. */
-export interface Shard {
+export interface Shard extends Resumption {
   /** The output's path, as the user would write it. */
   readonly path: string;
   /** Its path inside the directory. */
@@ -35,6 +51,7 @@ export class OutputDirectory {
   /** The input that has each output, by the output's real path. */
   readonly #owners = new Map<string, string>();
   #finished: FinishedOutputs | undefined;
+  #upgrading: Promise<unknown> | undefined;
 
   /** With `jobs`, which are all that there will be, it throws if any of them cannot have its output. */
   constructor(path: string, resumption: Resumption, jobs?: readonly JobFiles[]) {
@@ -50,7 +67,8 @@ export class OutputDirectory {
   shardFor(files: JobFiles): Shard {
     const name = this.#claim(files, 'again');
     const path = join(this.#path, name);
-    return { path, name, prepare: () => this.#prepare(path) };
+    const { resume, allowChanged } = this.#resumption;
+    return { resume, allowChanged, path, name, prepare: () => this.#prepare(path) };
   }
 
   close(): void {
@@ -87,13 +105,20 @@ export class OutputDirectory {
   }
 
   async #prepare(output: string): Promise<FinishedOutputs> {
-    const { FinishedOutputs } = await import('./finished-outputs.js');
+    const { DoneList } = await import('../done-list.js');
     try {
       mkdirSync(dirname(output), { recursive: true });
     } catch (error) {
       throw explain(`cannot make ${dirname(output)}`, error);
     }
-    this.#finished ??= new FinishedOutputs(join(this.#path, JOURNAL_NAME), this.#resumption);
+    if (this.#finished) return this.#finished;
+    const journal = join(this.#path, JOURNAL_NAME);
+    if (isOutdatedJournal(journal)) {
+      const { upgradeDirectory } = await import('../../upgrade/directory-journal.js');
+      this.#upgrading ??= upgradeDirectory(journal);
+    }
+    await this.#upgrading;
+    this.#finished ??= new DoneList(journal, 'gangsaw-watch-journal', true);
     return this.#finished;
   }
 }

@@ -1,13 +1,11 @@
 import { Refusal } from '../../model/errors.js';
+import { reasonNotToResume, type Identity } from '../../model/identity.js';
 import {
   committedOf,
   type HeldWork,
-  type JobIdentity,
   type JournalledJob,
   type JournalState,
 } from '../../protocol/journal-entries.js';
-import { outdatedMapper } from '../../protocol/journal-migration.js';
-import { differenceOf, editedFileOf } from './job-difference.js';
 import { JobJournal, type RestoredJob } from './job-journal.js';
 import { JournalWriter, type JournalFiles } from './journal-writer.js';
 import { Notes } from './notes.js';
@@ -15,7 +13,7 @@ import { Notes } from './notes.js';
 const NOTHING_RESTORED: RestoredJob = { works: [] };
 
 interface EarlierJob {
-  readonly identity: JobIdentity;
+  readonly identity: Identity;
   readonly restored: RestoredJob;
 }
 
@@ -41,7 +39,7 @@ export class Journal {
     this.#writer = new JournalWriter(files);
     this.notes = new Notes(earlier.notes, this.#writer);
     for (const [index, job] of earlier.jobs)
-      this.#earlierJobs.set(index, { identity: job.identity, restored: this.#restore(job, index) });
+      this.#earlierJobs.set(index, { identity: job.identity, restored: this.#restore(job) });
     this.#unopenedJobs = new Map(this.#earlierJobs);
     const works = [...this.#earlierJobs.values()].flatMap(({ restored }) => restored.works);
     files.held.keepOnly(works.filter((work) => 'blocks' in work));
@@ -55,19 +53,18 @@ export class Journal {
   /**
    * `job` is an index among the output's jobs. Throws if a different job had that index in an earlier run.
    */
-  openJob(job: number, identity: JobIdentity, hasRejectsFile: boolean): JobJournal {
+  openJob(job: number, identity: Identity, hasRejectsFile: boolean): JobJournal {
     const earlier = this.#earlierJobs.get(job);
-    const outdatedIdentity = earlier && outdatedMapper(earlier.identity, identity);
-    if (earlier) this.#refuseIfChanged(outdatedIdentity ?? earlier.identity, identity);
-    const resumed = outdatedIdentity ? undefined : earlier?.restored;
+    if (earlier) this.#refuseIfChanged(earlier.identity, identity);
+    const resumed = earlier?.restored;
     const hasRejected = resumed?.works.some((work) => 'blocks' in work && work.rejected);
     if (hasRejected && !hasRejectsFile)
       throw this.#refusal('it has set records aside, so it needs --rejects');
     this.#unopenedJobs.delete(job);
     return new JobJournal({
       job,
-      // A resumed job's identity is written again. It may hold an allowed edit, or what an old journal lacks.
-      identityEntry: { kind: resumed ? 'identity' : 'job', job, ...identity },
+      // A resumed job's identity is written again. It may hold an allowed edit, or what was not known.
+      identityEntry: { kind: resumed ? 'identity' : 'job', job, identity },
       restored: resumed ?? NOTHING_RESTORED,
       writer: this.#writer,
       heldFile: this.#files.held,
@@ -84,7 +81,9 @@ export class Journal {
   refuseMissingJobs(): void {
     const [missing] = this.#unopenedJobs.values();
     if (missing)
-      throw this.#refusal(`the input ${missing.identity.input} was part of it, and is not given now`);
+      throw this.#refusal(
+        `the input ${missing.identity.inputs[0]?.name} was part of it, and is not given now`,
+      );
   }
 
   /** Ends the journalling. With `syncFirst`, the entries that are still queued are written. */
@@ -93,14 +92,10 @@ export class Journal {
     if (syncFirst) await this.#writer.sync();
   }
 
-  #restore(job: JournalledJob, index: number): RestoredJob {
-    // Version 1 kept a job's plan in notes.
-    const note = this.notes.get(`trial of job ${index}`) as { evidence?: RestoredJob['sample'] } | undefined;
-    const { evidence, ...trial } = note ?? {};
-    const division = (this.notes.get(`division of job ${index}`) as string | null | undefined) ?? undefined;
+  #restore(job: JournalledJob): RestoredJob {
     return {
-      plan: job.plan ?? { division, trial: note && trial },
-      sample: job.plan ? job.sample : evidence,
+      plan: job.plan,
+      sample: job.sample,
       works: committedOf(job, (work) => this.#isIntact(work)),
       size: job.size,
       firstLine: job.firstLineBase64 === undefined ? undefined : Buffer.from(job.firstLineBase64, 'base64'),
@@ -115,17 +110,11 @@ export class Journal {
     return false;
   }
 
-  #refuseIfChanged(before: JobIdentity, now: JobIdentity): void {
-    const reason = differenceOf(before, now) ?? this.#forbiddenEdit(before, now);
+  #refuseIfChanged(before: Identity, now: Identity): void {
+    const reason = reasonNotToResume(before, now, this.#allowChanged);
     if (reason === undefined) return;
     this.wasRefused = true;
     throw this.#refusal(reason);
-  }
-
-  #forbiddenEdit(before: JobIdentity, now: JobIdentity): string | undefined {
-    const edited = this.#allowChanged ? undefined : editedFileOf(before, now);
-    if (edited === undefined) return undefined;
-    return `${edited} has been edited, and only --allow-changed lets one output come from two versions`;
   }
 
   #refusal(reason: string): Refusal {

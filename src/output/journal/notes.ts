@@ -20,10 +20,4 @@ export class Notes {
     this.#values.set(name, value);
     this.#writer.add({ kind: 'note', name, value });
   }
-
-  /** Returns a value that is computed once, and is then the same in every resumed run. */
-  remember<Value>(name: string, compute: () => Value): Value {
-    if (!this.#values.has(name)) this.set(name, compute());
-    return this.#values.get(name) as Value;
-  }
 }

@@ -56,8 +56,3 @@ export function packingOfFile(path: string): Packing | undefined {
     if (fd !== undefined) closeSync(fd);
   }
 }
-
-/** Whether a finished output has an archive's name and holds plain bytes, as release 0.1.0 left it. */
-export function isLeftUnpacked(output: string): boolean {
-  return packingNamedBy(output) !== undefined && packingOfFile(output) === undefined;
-}

@@ -15,13 +15,15 @@ import { relative } from 'node:path';
 import { GangsawError, explain } from '../../model/errors.js';
 import type { FileState } from '../../model/file-state.js';
 import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { replay } from '../../protocol/journal-entries.js';
 import { firstLine } from '../../protocol/journal-lines.js';
 import { HeldFile } from '../journal/held-file.js';
 import { Journal } from '../journal/journal.js';
 import { PartialFile } from '../journal/partial-file.js';
-import { readResumePoint, type InputCheck, type ResumePoint } from '../journal/resume.js';
+import { readResumePoint, type ResumedOutput, type ResumePoint } from '../journal/resume.js';
 import { openLocked } from '../lock.js';
+import type { PackingSinkOptions } from '../packing/packing-sink.js';
 import { removeSideFiles } from '../partial-run.js';
 import { sideFiles, type SideFiles } from '../paths.js';
 import type { SpoolStore } from '../spool.js';
@@ -35,16 +37,16 @@ const { O_CREAT, O_EXCL, O_RDWR, W_OK } = constants;
  */
 const SPARE_DESCRIPTORS = 17;
 
-export interface FileSinkOptions extends InputCheck {
+export interface FileSinkOptions extends Pick<ResumedOutput, 'restartsIfChanged'> {
   readonly resume: boolean;
   /** A job may be resumed though its script or module was edited. */
   readonly allowChanged: boolean;
   readonly store: SpoolStore;
+  /** These two are for an upgrade, which may have to read an input or pack the partial file. */
+  readonly guard: Guard;
+  readonly packing?: PackingSinkOptions;
   readonly notice: (text: string) => void;
 }
-
-/** Reads one open file from its start, and writes another. */
-type Conversion = (fromFd: number, toFd: number) => Promise<void>;
 
 interface OpenSideFiles {
   readonly partial: PartialFile;
@@ -69,7 +71,6 @@ export class FileSink implements Sink {
    * Unset while an earlier run's side files are untouched. They are dropped only when a job needs the sink.
    */
   #files: OpenSideFiles | undefined;
-  #convert: Conversion | undefined;
   #beforeReplace: ((stats: BigIntStats) => void) | undefined;
 
   /** `name` is the path that the user gave, and `target` is that path with its links followed. */
@@ -85,9 +86,8 @@ export class FileSink implements Sink {
     this.#journalFd = journalFd;
     try {
       keepSpare(journalFd, SPARE_DESCRIPTORS);
-      const resumePoint = options.resume
-        ? readResumePoint(name, readFileSync(journalFd), this.#paths.partial, options)
-        : undefined;
+      const output = { ...options, name, partialPath: this.#paths.partial };
+      const resumePoint = options.resume ? readResumePoint(readFileSync(journalFd), output) : undefined;
       if (resumePoint && resumePoint.state.written.bytes > 0) this.resumed = resumePoint.state.notes;
       if (resumePoint) this.#files = this.#openSideFiles(resumePoint);
       else if (!this.#hasEarlierSideFiles()) this.#files = this.#openSideFiles(this.#startOver());
@@ -118,11 +118,6 @@ export class FileSink implements Sink {
 
   beforeReplace(action: (stats: BigIntStats) => void): void {
     this.#beforeReplace = action;
-  }
-
-  /** The target is to hold what `convert` makes of the complete partial file. */
-  convertAtEnd(convert: Conversion): void {
-    this.#convert = convert;
   }
 
   async close(end: SinkEnd, trailer?: Buffer): Promise<void> {
@@ -173,7 +168,7 @@ export class FileSink implements Sink {
     trailer: Buffer | undefined,
   ): Promise<void> {
     const { notice } = this.#options;
-    await journal.stop(end === 'resumable' || this.#convert !== undefined);
+    await journal.stop(end === 'resumable');
     const hasOutput = partial.written.bytes > 0;
     if (end === 'resumable' && (journal.hasProgress || hasOutput)) {
       const where = hasOutput ? `. The output so far is in ${relative('.', this.#paths.partial)}` : '';
@@ -199,7 +194,9 @@ export class FileSink implements Sink {
       notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
     ftruncateSync(this.#journalFd, 0);
     for (const path of [partial, held]) rmSync(path, { force: true });
-    closeSync(this.#create(partial));
+    // The target may be private, and its mode is copied only at the end.
+    const mode = existsSync(this.#target) ? 0o600 : 0o666;
+    closeSync(openSync(partial, O_RDWR | O_CREAT | O_EXCL, mode));
     const line = firstLine('gangsaw-journal');
     writeAllSync(this.#journalFd, line);
     return { state: replay([]), journalBytes: line.length };
@@ -220,34 +217,14 @@ export class FileSink implements Sink {
     }
   }
 
-  /** Makes a file that is to become the target. */
-  #create(path: string): number {
-    // The target may be private, and its mode is copied only at the end.
-    const mode = existsSync(this.#target) ? 0o600 : 0o666;
-    return openSync(path, O_RDWR | O_CREAT | O_EXCL, mode);
-  }
-
   async #complete(partial: PartialFile, trailer: Buffer | undefined): Promise<void> {
     if (trailer) await partial.append([trailer]);
-    if (!this.#convert) return this.#replaceTarget(partial.fd, this.#paths.partial);
-    const { packed } = this.#paths;
-    rmSync(packed, { force: true });
-    const fd = this.#create(packed);
-    try {
-      await this.#convert(partial.fd, fd);
-      await this.#replaceTarget(fd, packed);
-    } finally {
-      closeSync(fd);
-    }
-  }
-
-  /** `fd` is the open file at `path`. */
-  async #replaceTarget(fd: number, path: string): Promise<void> {
-    await prepareToReplace(fd, this.#target);
+    await prepareToReplace(partial.fd, this.#target);
+    const path = this.#paths.partial;
     const reason = this.#targetCheck.reasonNotToReplace();
     if (reason !== undefined)
       throw new GangsawError(`${this.#name} is not replaced: ${reason}. The output is in ${path}`);
-    this.#beforeReplace?.(fstatSync(fd, { bigint: true }));
+    this.#beforeReplace?.(fstatSync(partial.fd, { bigint: true }));
     renameSync(path, this.#target);
     await syncDirectoryOf(this.#target);
   }

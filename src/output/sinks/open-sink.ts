@@ -1,7 +1,8 @@
 import { open, statSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { GangsawError, explain } from '../../model/errors.js';
-import { descriptorNamed, resolveTarget } from '../paths.js';
+import { isOutdatedJournal } from '../journal/outdated.js';
+import { descriptorNamed, resolveTarget, sideFiles } from '../paths.js';
 import { FdSink } from './fd-sink.js';
 import type { FileSinkOptions } from './file-sink.js';
 import type { Sink } from './sink.js';
@@ -18,8 +19,11 @@ export async function openSink(target: string | number, options: FileSinkOptions
       const opened = await promisify(open)(path, 'w');
       return new FdSink(opened, path, 'owned');
     }
+    const file = resolveTarget(path);
+    if (options.resume && isOutdatedJournal(sideFiles(file).journal))
+      await (await import('../../upgrade/output-journal.js')).upgradeOutput(path, file, options);
     const { FileSink } = await import('./file-sink.js');
-    return new FileSink(path, resolveTarget(path), options);
+    return new FileSink(path, file, options);
   } catch (error) {
     throw explain(`cannot write ${path}`, error);
   }

@@ -105,7 +105,7 @@ export class World {
     if (this.#faulty('deferred'))
       return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
     const past = this.past.jobs.get(job);
-    if (!past) this.disk.journal.push({ kind: 'job', job, input: `${job}`, recipe: {} });
+    if (!past) this.disk.journal.push({ kind: 'job', job, identity: { inputs: [], recipe: {}, files: {} } });
     const restored = (past ? committedOf(past, (work) => work.rejected || this.random.chance(0.9)) : []).map(
       (work, index) => {
         const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;

@@ -1,0 +1,84 @@
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
+import type { TrialFinding } from '../commands/job-plan.js';
+import type { SourceResources } from '../input/sources/stored-input.js';
+import { canResume } from '../output/journal/resume.js';
+import { ENDING_NOTE, type PackingSinkOptions } from '../output/packing/packing-sink.js';
+import { sideFiles } from '../output/paths.js';
+import type { FileSinkOptions } from '../output/sinks/file-sink.js';
+import {
+  replay,
+  type JournalEntry,
+  type JournalState,
+  type StoredSample,
+} from '../protocol/journal-entries.js';
+import { withoutOutdatedPhases } from './map-reduce.js';
+import { isFastq, wasMisread } from './misread-inputs.js';
+import { upgradeIdentity, type OldEntry } from './old-entries.js';
+import { packPartial } from './pack-partial.js';
+import { rewriteJournal } from './rewrite.js';
+
+/** Brings the side files of `target` up to date. Those that no command could resume stay as they are. */
+export async function upgradeOutput(name: string, target: string, options: FileSinkOptions): Promise<void> {
+  const { journal, partial } = sideFiles(target);
+  const { packing, guard, store } = options;
+  const resources = { guard, spill: store.spill };
+  const plainPath = `${target}.gangsaw-plain`;
+  const isUpgraded = await rewriteJournal<OldEntry>(journal, 'gangsaw-journal', async (stored) => {
+    // An upgrade that was killed while it packed has left the partial file here.
+    if (existsSync(plainPath)) renameSync(plainPath, partial);
+    const old = await withoutOutdatedPhases(stored, resources);
+    const entries = old.map(upgradeEntry);
+    const state = replay(entries);
+    if (!canResume(state, { ...options, name, partialPath: partial })) return [];
+    const misread = await findMisreadInput(old, state, resources);
+    if (misread !== undefined) {
+      options.notice(`starting ${name} over: an earlier gangsaw began it, and read ${misread} otherwise`);
+      return [];
+    }
+    const added = await addedEntries(state, packing, resources);
+    const isPlain = state.written.bytes > 0 && !state.notes.has(ENDING_NOTE);
+    const packed = packing && isPlain ? await packPartial(partial, plainPath, state, packing) : [];
+    return [...entries, ...added, ...packed];
+  });
+  // Release 0.2.0 packed a plain partial file at its end, by way of the second of these.
+  if (isUpgraded) for (const path of [plainPath, `${target}.gangsaw-packed`]) rmSync(path, { force: true });
+}
+
+function upgradeEntry(entry: OldEntry): JournalEntry {
+  return 'recipe' in entry ? { kind: entry.kind, job: entry.job, identity: upgradeIdentity(entry) } : entry;
+}
+
+async function findMisreadInput(
+  old: readonly OldEntry[],
+  { jobs }: JournalState,
+  resources: SourceResources,
+): Promise<string | undefined> {
+  const identities = new Map(old.filter((entry) => 'recipe' in entry).map((entry) => [entry.job, entry]));
+  for (const [job, identity] of identities)
+    if (isAbsolute(identity.input) && (await wasMisread(identity, jobs.get(job)?.size, resources)))
+      return identity.input;
+  return undefined;
+}
+
+/** Gives each job its plan, which version 1 kept in notes, and the terms that version 1 left out. */
+async function addedEntries(
+  { jobs, notes }: JournalState,
+  packing: PackingSinkOptions | undefined,
+  resources: SourceResources,
+): Promise<JournalEntry[]> {
+  const entries: JournalEntry[] = [];
+  for (const [job, { identity }] of jobs) {
+    const recipe = { ...identity.recipe };
+    if (packing) recipe["the output's compression"] ??= packing.packing.name;
+    // Release 0.2.0 kept the mates of FASTQ together without saying so, and parted those of other formats.
+    if (await isFastq(identity, resources)) recipe['the rule that keeps mates in one work'] = null;
+    entries.push({ kind: 'identity', job, identity: { ...identity, recipe } });
+
+    const note = notes.get(`trial of job ${job}`) as (TrialFinding & { evidence?: StoredSample }) | undefined;
+    const { evidence: sample, ...trial } = note ?? {};
+    const division = (notes.get(`division of job ${job}`) as string | null | undefined) ?? undefined;
+    entries.push({ kind: 'plan', job, plan: { division, trial: note && trial }, sample });
+  }
+  return entries;
+}

@@ -1,0 +1,45 @@
+import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { versionAt } from '../input/changes/fingerprint.js';
+import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
+import { commandFilesOf } from '../manager/command/command-files.js';
+import type { Identity } from '../model/identity.js';
+import type { Directories } from '../watch/directories.js';
+import type { CommandSnapshot } from '../watch/watched-command.js';
+import { upgradeDirectory } from './directory-journal.js';
+import { areUnchangedSince, createdNs, isLeftUnpacked } from './old-outputs.js';
+
+/** Gives the command's identity to each output that this command has made. Its locale is taken on trust. */
+export async function upgradeWatch(directories: Directories, command: CommandSnapshot): Promise<void> {
+  const { 'the locale': _locale, ...settings } = command.identity.recipe;
+  const scripts = (await commandFilesOf(command.options)).map(({ path }) => path);
+  const suffix = `, command ${digestOf(settings, command.identity.files)}`;
+
+  // Release 0.1.0 kept no script's digest and no change time, so those files must be older than the output.
+  const versionByTimes = (name: string, stored: string): string | undefined => {
+    const [sampled, words, options] = JSON.parse(stored) as [string, object, object];
+    const input = directories.inputPath(name);
+    const output = statsAt(directories.outputFor(name));
+    if (!output || versionAt(input) !== sampled || !isDeepStrictEqual({ ...words, ...options }, settings))
+      return undefined;
+    const version = pathVersionAt(input);
+    const judgedByTime = version === sampled ? scripts : [input, ...scripts];
+    return areUnchangedSince(judgedByTime, createdNs(output)) ? version : undefined;
+  };
+  const versionByDigest = (stored: string): string | undefined =>
+    stored.endsWith(suffix) ? stored.slice(0, -suffix.length) : undefined;
+
+  await upgradeDirectory(directories.journalPath, (name, stored) => {
+    const version = stored.startsWith('[') ? versionByTimes(name, stored) : versionByDigest(stored);
+    if (version === undefined || isLeftUnpacked(directories.outputFor(name))) return undefined;
+    return { ...command.identity, inputs: [{ name, version }] };
+  });
+}
+
+/** Release 0.2.0's digest of a command. */
+function digestOf(...records: Identity['recipe'][]): string {
+  const sorted = records.map((record) =>
+    Object.entries(record).sort(([one], [other]) => (one < other ? -1 : 1)),
+  );
+  return createHash('sha256').update(JSON.stringify(sorted)).digest().toString('hex', 0, 16);
+}
