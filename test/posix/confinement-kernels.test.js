@@ -64,6 +64,9 @@ const GVISOR = [
   'env',
   '-u',
   'TMPDIR',
+  // As in a container. bash then asks the name service's socket for its user's shell.
+  '-u',
+  'SHELL',
   'runsc',
   '--network=none',
   '--ignore-cgroups',

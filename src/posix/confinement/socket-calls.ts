@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { FAMILY } from './filter.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
@@ -84,8 +84,9 @@ export class SocketCalls {
       this.#scratch.requireSameOnDisk(absolute, request.thread, use !== 'bind');
       return PROCEED;
     }
-    if (isIncidentalSocket(path) || isIncidentalSocket(written)) return fail(ERRNO.ENOENT);
-    return this.#refuse(path);
+    if (!isIncidentalSocket(path) && !isIncidentalSocket(written)) return this.#refuse(path);
+    // gVisor on arm64 cannot fail a call for us, so the kernel gives the error itself where it would.
+    return use === 'bind' || existsSync(absolute) ? fail(ERRNO.ENOENT) : PROCEED;
   }
 
   #useAbstract(use: Use, name: string): Answer {
