@@ -97,6 +97,20 @@ export type SleepWorker = { readonly kind: 'sleep'; readonly ms: number } & Prog
 
 export type Worker = FilterWorker | PersistentWorker | SleepWorker;
 
+/** For what a process is started: each work, each slot, whose works it then takes in turn, or nothing. */
+type ProcessPer = 'work' | 'slot' | 'nothing';
+
+/** A new kind of worker does not compile until it is here. */
+const PROCESS_PER: Record<Worker['kind'], ProcessPer> = {
+  filter: 'work',
+  persistent: 'slot',
+  sleep: 'nothing',
+};
+
+export function processPer({ kind }: Worker): ProcessPer {
+  return PROCESS_PER[kind];
+}
+
 const keys = new WeakMap<Worker, string>();
 
 /** Equal for workers that can stand in for each other. */

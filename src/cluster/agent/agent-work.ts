@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import { failureOf } from '../../model/failure.js';
 import { hasOutput, type Attempt, type AttemptRequest, type Outcome } from '../../model/ports.js';
 import type { FeedSource } from '../../model/source.js';
-import type { Worker } from '../../model/worker.js';
+import { processPer, type Worker } from '../../model/worker.js';
 import { Spool, type SpoolStore } from '../../output/spool.js';
 import type { Link } from '../wire/link.js';
 import { requireLocale } from '../wire/locale.js';
@@ -186,7 +186,7 @@ export class AgentWork {
     const { worker, overlay } = await session.unpacker.unpack(packed);
     overlay?.enter();
     // A persistent worker outlives its work, and keeps the overlay in use until the session closes.
-    if (worker.kind === 'filter') this.#overlayToLeave = overlay;
+    if (processPer(worker) !== 'slot') this.#overlayToLeave = overlay;
     return session.runner.prepare(worker);
   }
 

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import type { ClusterOptions } from '../../model/cluster-options.js';
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
-import type { Program, Worker } from '../../model/worker.js';
+import { processPer, type Program, type Worker } from '../../model/worker.js';
 import type { Blob, BlobSender } from '../wire/blobs.js';
 import { clientLocale } from '../wire/locale.js';
 import { PARCEL_BYTES_MAX, packParcel } from '../wire/parcel.js';
@@ -42,7 +42,7 @@ export class WorkerPacker {
 
   /** Finds what the worker needs of the client's. That is done once for each job. */
   async prepare(worker: Worker): Promise<Worker> {
-    if (worker.kind === 'sleep') return worker;
+    if (processPer(worker) === 'nothing') return worker;
     const argv = worker.shipped ? [] : worker.argv;
     const env = { ...variablesNamedBy(argv), ...this.#settings, ...this.#givenVariables, ...worker.env };
     const scripts = await this.#scriptsOf(worker);
@@ -52,7 +52,7 @@ export class WorkerPacker {
 
   /** For a worker that `prepare` gave. The caller must send the blobs. */
   async pack(worker: Worker): Promise<{ packed: PackedWorker; blobs: Blob[] }> {
-    if (worker.kind === 'sleep') return { packed: { worker }, blobs: [] };
+    if (processPer(worker) === 'nothing') return { packed: { worker }, blobs: [] };
     const blobs: Blob[] = [];
     const add = (bytes: Buffer): BlobId => {
       const blob = this.#blobs.blobOf(bytes);
