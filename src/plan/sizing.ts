@@ -132,11 +132,17 @@ function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {
   if (!growsFromOneRecord(job)) return bytes;
   // However long one record took, only a second shows whether that was the record or a fixed cost.
   const triesTwoRecords = last.isOneRecord && !costs.calibrated && job.rules.timeoutMs === undefined;
-  return Math.min(triesTwoRecords ? Math.max(bytes, 2 * last.bytes) : bytes, safeBytes(state, job, costs));
+  return Math.min(
+    triesTwoRecords ? Math.max(bytes, 2 * last.bytes) : bytes,
+    bytesByProvenCost(state, job, costs),
+  );
 }
 
-/** What would end in time if only the proven fixed cost is one, and at least twice the last work. */
-function safeBytes(state: State, job: OpenJob, { last, provenOverheadMs }: CostModel): number {
+/**
+ * How many bytes a work can have and still end in its target time, but at least twice the last work's. Only
+ * the proven fixed cost is left out of the last work's time: all the rest is taken to grow with the bytes.
+ */
+function bytesByProvenCost(state: State, job: OpenJob, { last, provenOverheadMs }: CostModel): number {
   const readingMs = Math.max(last.ms - provenOverheadMs, 0.01);
   const growth = (targetMs(state, job, provenOverheadMs) - provenOverheadMs) / readingMs;
   return Math.ceil(last.bytes * Math.max(2, growth));
