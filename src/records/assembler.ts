@@ -50,10 +50,7 @@ export class RecordAssembler {
       this.#isAtFileStart = false;
       if (isOpening) continue;
       const element = framing.unframe(bytes.subarray(ends[index - 1] ?? 0, end));
-      if (!element || isCutShort)
-        throw new GangsawError(
-          'the JSON array is cut short, or more follows it (--format lines reads JSON Lines)',
-        );
+      if (!element || isCutShort) throw new GangsawError(framing.damageText);
       if (element.length > 0) elements.push(element);
     }
     return sideBySide(elements);

@@ -18,14 +18,16 @@ export interface Columns {
 }
 
 /**
- * For a format whose records stand inside a frame, with a separator of one byte between them. The frame's
- * opening is the header. A record ends in the separator, and the last in the frame's end.
+ * For a container, whose records stand inside a frame. The frame's opening is the header. A record ends in
+ * the separator, if the format has one, and the last in the frame's end.
  */
 export interface Framing {
   /** How an input lays its frame out, from its first bytes, and from its last where those can be had. */
   layoutOf(start: Buffer, end: Buffer | undefined): FrameLayout;
   /** A record without the separator or the frame's end. Unset where it has neither, or more follows. */
   unframe(record: Buffer): Buffer | undefined;
+  /** The error for a record that cannot be unframed. */
+  readonly damageText: string;
 }
 
 /**
@@ -33,8 +35,9 @@ export interface Framing {
  * relies on them.
  */
 export interface FrameLayout {
-  /** The white space between the frame's opening and the first record. */
-  readonly indent: Buffer;
+  readonly separatorBytes: number;
+  /** The white space between the frame's opening and the first record. Unset for a binary format. */
+  readonly indent?: Buffer;
   /** The white space between a record and its separator. */
   readonly gap: Buffer;
   /** All that follows the last record. */

@@ -3,7 +3,8 @@ import { leadingSpace } from './white-space.js';
 
 /** Makes whole documents of some of a framed input's records, laid out as the input is. */
 export class Frame {
-  /** What goes before the first record of a work. Unset where the header has records of its own. */
+  readonly separatorBytes: number;
+  /** What goes before a work's first record. Unset where the header has records, or the format is binary. */
   readonly indent: Buffer | undefined;
   /** What stands between a record and its separator. */
   readonly gap: Buffer;
@@ -12,7 +13,12 @@ export class Frame {
   readonly #ending: Buffer;
   readonly #headerBytes: number;
 
-  constructor({ indent, gap, ending }: FrameLayout, headerBytes: number, isHeaderBare: boolean) {
+  constructor(
+    { separatorBytes, indent, gap, ending }: FrameLayout,
+    headerBytes: number,
+    isHeaderBare: boolean,
+  ) {
+    this.separatorBytes = separatorBytes;
     this.indent = isHeaderBare ? indent : undefined;
     this.gap = gap;
     // The work's last record has brought its gap already.
@@ -23,11 +29,12 @@ export class Frame {
 
   /** A whole document of the header and any records that follow it, each with its separator. */
   close(start: Buffer): Buffer {
-    if (!this.indent) return Buffer.concat([start.subarray(0, -1), this.closing]);
+    const recordsEnd = start.length - this.separatorBytes;
+    if (!this.indent) return Buffer.concat([start.subarray(0, recordsEnd), this.closing]);
     const header = start.subarray(0, this.#headerBytes);
     const records = start.subarray(this.#headerBytes);
     if (records.length === 0) return Buffer.concat([header, this.#ending]);
-    const unindented = records.subarray(leadingSpace(records).length, -1);
+    const unindented = start.subarray(header.length + leadingSpace(records).length, recordsEnd);
     return Buffer.concat([header, this.indent, unindented, this.closing]);
   }
 }

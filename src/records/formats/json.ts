@@ -23,7 +23,11 @@ export const json: FormatDescriptor<'json'> = {
   createScanner: (_, atFileStart) => new JsonScanner(atFileStart),
   isSelfSynchronizing: () => false,
   terminator: () => ',',
-  framing: { layoutOf, unframe },
+  framing: {
+    layoutOf,
+    unframe,
+    damageText: 'the JSON array is cut short, or more follows it (--format lines reads JSON Lines)',
+  },
 };
 
 /** Whether a sample starts an array, and has nothing but spaces after its end, as JSON Lines would. */
@@ -39,11 +43,11 @@ function layoutOf(start: Buffer, end: Buffer | undefined): FrameLayout {
   const [opening = start.length, firstEnd] = boundariesIn(new JsonScanner(true), start);
   const indent = leadingSpace(start.subarray(opening));
   const gap = trailingSpace(start.subarray(0, firstEnd === undefined ? 0 : firstEnd - 1));
-  const ending = end && endingIn(end);
-  if (ending) return { indent, gap, ending };
   // The closing bracket mostly starts a line where the first element does, or where the commas do.
   const beforeBracket = lineBreakIn(indent) || gap.toString('latin1');
-  return { indent, gap, ending: Buffer.from(`${beforeBracket}]${lineBreakIn(start)}`, 'latin1') };
+  const likelyEnding = Buffer.from(`${beforeBracket}]${lineBreakIn(start)}`, 'latin1');
+  const ending = (end && endingIn(end)) ?? likelyEnding;
+  return { separatorBytes: 1, indent, gap, ending };
 }
 
 /** The closing bracket that these bytes end in, with the white space around it. */
