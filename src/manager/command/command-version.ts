@@ -1,7 +1,7 @@
 import { dirname, relative } from 'node:path';
 import { stampAt } from '../../input/changes/stamps.js';
 import { GangsawError } from '../../model/errors.js';
-import type { Worker } from '../../model/worker.js';
+import { processPer, type Worker } from '../../model/worker.js';
 import type { Destination } from '../../output/destination.js';
 import { commandFilesOf, digestOf, digestsOf, type CommandFile, type Runnable } from './command-files.js';
 import type { CommandSpec } from './command-spec.js';
@@ -41,7 +41,7 @@ export class CommandVersion {
   /** Marks a persistent worker with this version, so that workers of an earlier one are not reused. */
   pin(given: Worker): Worker {
     const worker = this.#withModuleFiles(given);
-    if (worker.kind !== 'persistent' || this.#stamps.size === 0) return worker;
+    if (processPer(worker) !== 'slot' || this.#stamps.size === 0) return worker;
     const digest = process.getBuiltinModule('node:zlib').crc32(JSON.stringify(this.digests)).toString(16);
     return { ...worker, env: { ...worker.env, GANGSAW_COMMAND_VERSION: digest } };
   }

@@ -1,6 +1,6 @@
 import type { JobPlan } from '../../commands/job-plan.js';
 import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
-import { keyOf } from '../../model/worker.js';
+import { keyOf, processPer } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { JobSetup } from './job-setup.js';
@@ -37,7 +37,7 @@ export function probesHeader({ header }: JobPlan): boolean {
 
 function styleOf({ merge }: JobPlan, { worker }: CommandSpec): JobShape['style'] {
   if (merge.kind === 'sorted' || merge.kind === 'counted') return 'sort';
-  return worker.kind === 'persistent' ? 'persistent' : 'filter';
+  return processPer(worker) === 'slot' ? 'persistent' : 'filter';
 }
 
 /** No serial run says what a sample, a phase of a map/reduce or a merge of the user's prints on failing. */
