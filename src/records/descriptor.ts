@@ -55,6 +55,8 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
   /** In lower case, with no dot. */
   readonly extensions: readonly string[];
   readonly recognition?: Recognition;
+  /** Other binary data is not cut, unless `--format` says where. */
+  readonly isBinary?: boolean;
   /**
    * Whether `settle` or `countHeaderRecords` looks at the sample, so that a stream is given time to fill it.
    */

@@ -36,7 +36,8 @@ export async function readRecords(
   if (input.indivisible === LINES_END_IN_CR && spec.header === 'context')
     throw new GangsawError(LINES_END_IN_CR);
   const isSaidToBeText = options.format !== undefined || options.delimiter !== undefined;
-  if (!isSaidToBeText && mayReadBinary(spec, input.sample)) input.indivisible ??= BINARY;
+  const hasKnownCuts = isSaidToBeText || descriptorNamed(name).isBinary;
+  if (!hasKnownCuts && mayReadBinary(spec, input.sample)) input.indivisible ??= BINARY;
   return input;
 }
 
