@@ -1,7 +1,6 @@
 import type { Committed, JobRules, JobShape } from './facts.js';
-import { type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
+import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
 import { hold } from './release.js';
-import { openSerialStage } from './serial-stages.js';
 import type { State } from './state.js';
 import { requireHeaderProbe } from './waiting.js';
 import { newWork } from './work.js';
@@ -16,8 +15,23 @@ export function addJob(state: State, key: number, rules: JobRules): void {
   }
   const job: QueuedJob = { phase: 'queued', key, rules, turn };
   state.jobs.set(key, job);
-  if (rules.isSerialStage) openSerialStage(state, job);
+  if (rules.isSerialStage) requestOpen(state, job, true);
   else (rules.isUrgent ? state.urgent : state.queued).push(job);
+}
+
+/** Has a job's input opened: for the first time, which makes the job active, or after a deferral. */
+export function requestOpen(state: State, job: QueuedJob | OpeningJob, mayRunUncut: boolean): void {
+  const { isUrgent, isSerialStage = false } = job.rules;
+  if (job.phase === 'opening') {
+    job.request = { awaitingInput: false };
+  } else {
+    const request = { awaitingInput: isSerialStage };
+    const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request };
+    if (isUrgent || isSerialStage) state.active.unshift(opening);
+    else state.active.push(opening);
+    state.jobs.set(job.key, opening);
+  }
+  state.emit({ kind: 'open', job: job.key, mayRunUncut });
 }
 
 /** Forgets a job that has concluded. */

@@ -1,7 +1,8 @@
 import { HELD_WORKS_MAX, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
+import { requestOpen } from './admission.js';
 import type { Fact } from './facts.js';
-import { identityOf, isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
+import { isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
 import { countAssigned, rateDueMs, recordsMax } from './rate.js';
 import { isSampling } from './recovery.js';
 import { firstDueWork } from './retry-delay.js';
@@ -207,21 +208,12 @@ function isUrgentAndUnstarted(job: OpeningJob | OpenJob): boolean {
 /** Opens the next urgent job, in front of all that are active, once the last has started. Says if it did. */
 function openUrgent(state: State): boolean {
   const unstarted = state.active.find(isUrgentAndUnstarted);
-  if (unstarted) {
-    const wasDeferred = unstarted.phase === 'opening' && !unstarted.request;
-    if (!wasDeferred) return false;
-    unstarted.request = { awaitingInput: false };
-    state.emit({ kind: 'open', job: unstarted.key, mayRunUncut: true });
-    return true;
-  }
+  const wasDeferred = unstarted?.phase === 'opening' && !unstarted.request;
+  if (unstarted && !wasDeferred) return false;
   dropAborted(state, state.urgent);
-  const job = state.urgent.shift();
-  if (!job) return false;
-  const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request: { awaitingInput: false } };
-  state.active.unshift(opening);
-  state.jobs.set(job.key, opening);
-  state.emit({ kind: 'open', job: job.key, mayRunUncut: true });
-  return true;
+  const job = wasDeferred ? unstarted : state.urgent.shift();
+  if (job) requestOpen(state, job, true);
+  return job !== undefined;
 }
 
 /** A job that was aborted while it waited is still in its queue. */
@@ -235,18 +227,11 @@ function openNext(state: State, isBufferFull: boolean): boolean {
   const deferred = state.active.find((job): job is OpeningJob => job.phase === 'opening' && !job.request);
   const job = deferred ?? state.queued.first;
   if (!job || (isBufferFull && !isFirstInTurn(job))) return false;
-
-  const request = { awaitingInput: false };
-  if (job.phase === 'opening') {
-    job.request = request;
-  } else {
+  if (job.phase === 'queued') {
     if (state.active.length >= state.concurrency + EXTRA_OPEN_JOBS_MAX) return false;
-    const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request };
     state.queued.shift();
-    state.active.push(opening);
-    state.jobs.set(job.key, opening);
   }
   const mayRunUncut = state.concurrency === 1 || state.queued.length >= 2 * state.concurrency;
-  state.emit({ kind: 'open', job: job.key, mayRunUncut });
+  requestOpen(state, job, mayRunUncut);
   return true;
 }

@@ -1,16 +1,8 @@
 // A pipeline's serial stages are a job of one work, which reads what another job's works print. While that
 // input is still arriving, they run beside the slots: they mostly wait, and the works need every slot to feed
 // them. Once it has all arrived they count as any work does, and have first call on a slot.
-import { identityOf, type Job, type OpeningJob, type QueuedJob } from './job.js';
+import type { Job } from './job.js';
 import type { State } from './state.js';
-
-/** Opens the job at once, in front of all that are active. */
-export function openSerialStage(state: State, job: QueuedJob): void {
-  const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request: { awaitingInput: true } };
-  state.active.unshift(opening);
-  state.jobs.set(job.key, opening);
-  state.emit({ kind: 'open', job: job.key, mayRunUncut: true });
-}
 
 export function runsBesideSlots(job: Job): boolean {
   return job.rules.isSerialStage === true && job.phase === 'working' && job.size === Infinity;
