@@ -148,10 +148,10 @@ export interface Runner {
    * The function that it returns is called when the input closes.
    */
   addDemand?(countRecords: (enough: number) => Promise<number>): () => void;
-  /** Starts the slot's persistent worker again. */
-  respawn(slot: number): void;
+  /** Starts the slot's persistent worker again. Unset, as `retire` is, where the slots are not the plan's. */
+  respawn?(slot: number): void;
   /** Ends the slot's persistent worker, which is no longer needed. */
-  retire(slot: number): void;
+  retire?(slot: number): void;
   /** Resolves once every worker has gone. */
   close(how: 'finish' | 'ask' | 'force'): Promise<void>;
 }

@@ -57,12 +57,6 @@ export class ClientSlots implements Runner {
     };
   }
 
-  /** A slot's next work starts its persistent worker again. */
-  respawn(): void {}
-
-  /** The persistent workers are retired when the run ends. */
-  retire(): void {}
-
   close(how: 'finish' | 'ask' | 'force'): Promise<void> {
     return this.#runner.close(how);
   }

@@ -106,12 +106,6 @@ export class RemoteRunner implements Runner {
     return this.#membership.launcher?.addJob(countRecords) ?? ((): void => {});
   }
 
-  /** An agent starts a persistent worker by itself, when a work needs one. */
-  respawn(): void {}
-
-  /** An agent retires a client's persistent workers when that client leaves. */
-  retire(): void {}
-
   async close(how: 'finish' | 'ask' | 'force'): Promise<void> {
     if (how !== 'finish') this.#cancelled.abort();
     this.#closing ??= this.#close();

@@ -242,7 +242,7 @@ export class Engine implements JobHost {
   #perform(effect: Effect): void {
     if ('job' in effect)
       (this.#jobs.byKey(effect.job) ?? this.#serialJobs.drivers.get(effect.job))?.perform(effect);
-    else if (!this.#isClosing && !this.stopped) this.#runner?.[effect.kind](effect.slot);
+    else if (!this.#isClosing && !this.stopped) this.#runner?.[effect.kind]?.(effect.slot);
   }
 
   #attemptProgress(): Map<number, Progress> {
