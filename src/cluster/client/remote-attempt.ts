@@ -248,7 +248,7 @@ export class RemoteAttempt implements Attempt {
       readyToStart: async () => {
         // The agent skips a work that is not marked as wanted.
         await markingWanted;
-        if (!this.#isOver) await this.#enqueue(packed, headerBlob?.id, feed.announcedEnd);
+        if (!this.#isOver) await this.#enqueue(packed, headerBlob?.id, feed.end);
       },
       trimmed: (end) => {
         this.range = { start: this.range.start, end };

@@ -19,12 +19,12 @@ const TAKEN_SHARE_PER_POLL = 1 / 3;
 
 /** The client's side of a work's input: puts chunks into the channel as fast as the agent takes them. */
 export class RemoteFeed implements WorkFeed {
-  /** The end of the range, as the agent is told it. After a trim, an empty chunk ends the input sooner. */
-  readonly announcedEnd: number;
   /** The end of the range, after any trims. */
   end: number;
   /** Roughly how far the worker has read: the agent takes a chunk when the one before is nearly read. */
   readTo: number;
+  /** The end of the range, as the agent is told it. After a trim, an empty chunk ends the input sooner. */
+  readonly #announcedEnd: number;
   readonly #channel: ChunkChannel;
   readonly #request: AttemptRequest;
   readonly #listener: FeedListener;
@@ -46,7 +46,7 @@ export class RemoteFeed implements WorkFeed {
     this.#request = request;
     this.#signal = signal;
     this.end = Math.min(request.range.end, request.source.size);
-    this.announcedEnd = this.end;
+    this.#announcedEnd = this.end;
     this.#sentTo = request.range.start;
     this.readTo = this.#sentTo;
     signal.addEventListener('abort', () => this.#wake?.());
@@ -79,7 +79,7 @@ export class RemoteFeed implements WorkFeed {
   }
 
   get #isAllSent(): boolean {
-    return this.#isEmptyChunkSent || this.#sentTo >= this.announcedEnd;
+    return this.#isEmptyChunkSent || this.#sentTo >= this.#announcedEnd;
   }
 
   async #sendChunk(): Promise<void> {

@@ -11,7 +11,6 @@ const LOOKS_PER_REQUEST = 16;
 
 /** The client's side. It stands in for the feed of a work whose bytes the client does not send. */
 export class TrimOrderSender implements WorkFeed {
-  readonly announcedEnd: number;
   end: number;
   readonly readTo: number;
   readonly #link: Link;
@@ -36,7 +35,6 @@ export class TrimOrderSender implements WorkFeed {
     this.#listener = listener;
     this.#signal = signal;
     this.end = Math.min(request.range.end, request.source.size);
-    this.announcedEnd = this.end;
     this.readTo = request.range.start;
   }
 

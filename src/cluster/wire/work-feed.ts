@@ -8,8 +8,6 @@ export interface FeedListener {
 
 /** The client's side of a work's input, whether it sends the bytes or the agent reads them itself. */
 export interface WorkFeed {
-  /** The end of the range, as the agent is first told it. */
-  readonly announcedEnd: number;
   /** The end of the range, after any trims. */
   readonly end: number;
   /** How far the feed itself can tell that the worker has read. */
