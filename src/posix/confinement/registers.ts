@@ -1,14 +1,8 @@
 import { ERRNO, addressOf, libc } from '../libc.js';
-import { eventPid, transferRegisters } from '../tracing/ptrace.js';
+import { REGISTER_LAYOUTS, eventPid, transferRegisters } from '../tracing/ptrace.js';
 import { firstArgumentIn } from './bpf.js';
 import { checked, nativeBytes, structOf } from './linux.js';
 import type { Architecture } from './system-calls.js';
-
-/** Indexes of 64-bit words in struct user_regs_struct, and how many it has. */
-const LAYOUTS = {
-  arm64: { words: 34, number: 8, args: [0, 1, 2, 3, 4, 5], result: 0, stackPointer: 31 },
-  x64: { words: 27, number: 15, args: [14, 13, 12, 7, 9, 8], result: 10, stackPointer: 19 },
-} as const;
 
 const NO_CALL = -1n;
 const PTRACE_SETREGSET = 0x4205;
@@ -17,7 +11,7 @@ const NT_ARM_SYSTEM_CALL = 0x404;
 /** A copy of the registers of a thread that is stopped in a system call. `store` makes changes count. */
 export class Registers {
   readonly #architecture: Architecture;
-  readonly #layout: (typeof LAYOUTS)[Architecture];
+  readonly #layout: (typeof REGISTER_LAYOUTS)[Architecture];
   readonly #thread: number;
   readonly #bytes: Buffer;
   /**
@@ -28,7 +22,7 @@ export class Registers {
 
   constructor(architecture: Architecture, thread: number) {
     this.#architecture = architecture;
-    this.#layout = LAYOUTS[architecture];
+    this.#layout = REGISTER_LAYOUTS[architecture];
     this.#thread = thread;
     this.#bytes = nativeBytes(8 * this.#layout.words);
     transferRegisters('get', thread, addressOf(this.#bytes), this.#bytes.length);

@@ -4,16 +4,13 @@
  */
 import { closeSync, openSync, readSync, readlinkSync, writeSync } from 'node:fs';
 import { addressOf } from '../libc.js';
-import { transferRegisters } from './ptrace.js';
+import { REGISTER_LAYOUTS, transferRegisters } from './ptrace.js';
 
 const WORD_BYTES = 8;
 
-/** Registers are counted in words, as they lie in the kernel's `user_regs_struct`. */
 interface Architecture {
-  readonly registers: number;
-  readonly stackPointer: number;
-  readonly programCounter: number;
-  /** Where `code` expects the program's path, its arguments and its environment. */
+  readonly layout: (typeof REGISTER_LAYOUTS)[keyof typeof REGISTER_LAYOUTS];
+  /** In which of `layout.args` the code expects the program's path, its arguments and its environment. */
   readonly parameters: readonly [number, number, number];
   /** Calls execve, and crashes if that returns. The first exec's result has yet to be put into rax or x0. */
   readonly code: Buffer;
@@ -21,19 +18,13 @@ interface Architecture {
 
 const ARCHITECTURES: Partial<Record<NodeJS.Architecture, Architecture>> = {
   x64: {
-    registers: 27,
-    stackPointer: 19,
-    programCounter: 16,
-    // rdi, rsi, rdx
-    parameters: [14, 13, 12],
+    layout: REGISTER_LAYOUTS.x64,
+    parameters: [0, 1, 2],
     // mov eax, 59; syscall; ud2
     code: Buffer.from('b83b000000' + '0f05' + '0f0b', 'hex'),
   },
   arm64: {
-    registers: 34,
-    stackPointer: 31,
-    programCounter: 32,
-    // x3, x1, x2
+    layout: REGISTER_LAYOUTS.arm64,
     parameters: [3, 1, 2],
     // mov x0, x3; mov x8, #221; svc #0; udf #0
     code: Buffer.from('e00303aa' + 'a81b80d2' + '010000d4' + '00000000', 'hex'),
@@ -56,9 +47,8 @@ export function arrangeExecAgain(pid: number): boolean {
   }
 }
 
-function arrange(pid: number, memory: number, architecture: Architecture): boolean {
-  const { stackPointer, programCounter, parameters, code } = architecture;
-  const registers = Buffer.allocUnsafeSlow(architecture.registers * WORD_BYTES);
+function arrange(pid: number, memory: number, { layout, parameters, code }: Architecture): boolean {
+  const registers = Buffer.allocUnsafeSlow(layout.words * WORD_BYTES);
   const transfer = (how: 'get' | 'set'): number =>
     transferRegisters(how, pid, addressOf(registers), registers.length);
   const valueOf = (register: number): number => Number(registers.readBigUInt64LE(register * WORD_BYTES));
@@ -66,7 +56,7 @@ function arrange(pid: number, memory: number, architecture: Architecture): boole
   if (is32Bit) return false;
 
   // A new stack holds the count of arguments, and then two lists that each end in a null pointer.
-  const stack = valueOf(stackPointer);
+  const stack = valueOf(layout.stackPointer);
   const count = Buffer.alloc(WORD_BYTES);
   readSync(memory, count, 0, count.length, stack);
   const argv = stack + WORD_BYTES;
@@ -75,9 +65,9 @@ function arrange(pid: number, memory: number, architecture: Architecture): boole
   const pathAddress = stack - path.length;
 
   writeSync(memory, path, 0, path.length, pathAddress);
-  writeSync(memory, code, 0, code.length, valueOf(programCounter));
+  writeSync(memory, code, 0, code.length, valueOf(layout.pc));
   for (const [index, address] of [pathAddress, argv, environment].entries())
-    registers.writeBigUInt64LE(BigInt(address), parameters[index]! * WORD_BYTES);
+    registers.writeBigUInt64LE(BigInt(address), layout.args[parameters[index]!]! * WORD_BYTES);
   transfer('set');
   return true;
 }

@@ -31,6 +31,12 @@ export const OPTION = {
 /** Why a tracee has stopped. `none` means that a signal is about to be delivered, or a system call to end. */
 export const EVENT = { none: 0, fork: 1, vfork: 2, clone: 3, exec: 4, seccomp: 7, stop: 128 } as const;
 
+/** Indexes of 64-bit words in struct user_regs_struct, and how many it has. `pc` is the program counter. */
+export const REGISTER_LAYOUTS = {
+  arm64: { words: 34, number: 8, args: [0, 1, 2, 3, 4, 5], result: 0, stackPointer: 31, pc: 32 },
+  x64: { words: 27, number: 15, args: [14, 13, 12, 7, 9, 8], result: 10, stackPointer: 19, pc: 16 },
+} as const;
+
 const P_ALL = 0;
 const P_PID = 1;
 const WAIT = { noHang: 0x1, stopped: 0x2, exited: 0x4, noReap: 0x1000000, thisThread: 0x20000000 };
