@@ -1,7 +1,12 @@
 import { constants, readSync, writeSync, writev } from 'node:fs';
 import { codeOf } from '../model/errors.js';
-import { ERRNO, errno, libc, systemError, unlessBlocked } from './libc.js';
+import { ERRNO, IS_LINUX, errno, libc, systemError, unlessBlocked } from './libc.js';
 
+export const F_SETFD = 2;
+export const FD_CLOEXEC = 1;
+export const POLLIN = 1;
+export const POLLHUP = 16;
+const F_DUPFD_CLOEXEC = IS_LINUX ? 1030 : 67;
 const F_GETFL = 3;
 const F_SETFL = 4;
 const SEEK_CUR = 1;
@@ -12,6 +17,13 @@ const RETRY_MS = 1;
 
 export function closeFd(fd: number): void {
   libc.close(fd);
+}
+
+/** A close-on-exec duplicate whose number is at least `lowest`. */
+export function duplicateFrom(fd: number, lowest: number): number {
+  const duplicate = libc.fcntl(fd, F_DUPFD_CLOEXEC, 'int', lowest);
+  if (duplicate < 0) throw systemError('fcntl');
+  return duplicate;
 }
 
 export function flagsOf(fd: number): number {
@@ -127,8 +139,15 @@ export function keepSpare(fd: number, spare: number): void {
 
 /** Whether a write of up to PIPE_BUF bytes would return at once. */
 export function hasRoom(fd: number): boolean {
+  return pollEvents(fd, POLLOUT) !== 0;
+}
+
+/** Those of the `wanted` events that a descriptor has, or gets in time, and any hang-up or error. */
+export function pollEvents(fd: number, wanted: number, timeoutMs: number = 0): number {
   // struct pollfd: the descriptor, then the events wanted and the events found as two shorts.
-  const wanted = new Int32Array([fd, 0]);
-  new Int16Array(wanted.buffer)[2] = POLLOUT;
-  return libc.poll(wanted, 1, 0) !== 0;
+  const entry = Int32Array.of(fd, wanted);
+  while (libc.poll(entry, 1, timeoutMs) < 0) {
+    if (errno() !== ERRNO.EINTR) throw systemError('poll');
+  }
+  return entry[1]! >>> 16;
 }

@@ -1,10 +1,8 @@
 import { constants, fstatSync, readdirSync } from 'node:fs';
-import { flagsOf, isWritable } from './descriptor.js';
+import { FD_CLOEXEC, F_SETFD, flagsOf, isWritable } from './descriptor.js';
 import { libc } from './libc.js';
 
 const F_GETFD = 1;
-const F_SETFD = 2;
-const FD_CLOEXEC = 1;
 /** Node's own descriptors fill every gap below this. The pipes of our workers lie above it. */
 const NODE_DESCRIPTORS_END = 16;
 

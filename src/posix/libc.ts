@@ -5,15 +5,15 @@ import koffi from 'koffi';
 export const IS_LINUX = process.platform === 'linux';
 export const ERRNO = constants.errno;
 
-type Call = (...args: unknown[]) => number;
+type Call<Result> = (...args: unknown[]) => Result;
 
 const library = koffi.load(null);
 
 /** Binds a function at its first call: binding costs start-up time, and some exist on Linux alone. */
-function bind(prototype: string): Call {
-  let call: Call | undefined;
+export function bind<Result = number>(prototype: string): Call<Result> {
+  let call: Call<Result> | undefined;
   return (...args) => {
-    call ??= library.func(prototype) as Call;
+    call ??= library.func(prototype) as Call<Result>;
     return call(...args);
   };
 }
@@ -23,10 +23,10 @@ const SPAWNP =
   'const char **argv, const char **envp)';
 
 /** As `bind`, for a call that is made on Node's thread pool. */
-function bindAsync(prototype: string): (...args: unknown[]) => Promise<number> {
-  let call: ((...args: unknown[]) => Promise<number>) | undefined;
+function bindAsync(prototype: string): Call<Promise<number>> {
+  let call: Call<Promise<number>> | undefined;
   return (...args) => {
-    call ??= promisify(library.func(prototype).async) as (...args: unknown[]) => Promise<number>;
+    call ??= promisify(library.func(prototype).async) as Call<Promise<number>>;
     return call(...args);
   };
 }

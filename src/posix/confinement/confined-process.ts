@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { constants } from 'node:os';
-import { closeFd } from '../descriptor.js';
+import { FD_CLOEXEC, F_SETFD, POLLIN, closeFd, duplicateFrom, pollEvents } from '../descriptor.js';
 import { ERRNO, errno, libc, systemError } from '../libc.js';
 import { expectChild, whenExited } from '../processes/reaper.js';
 import { resume } from '../tracing/ptrace.js';
@@ -12,14 +12,12 @@ import {
   KERNEL_SIGSET_BYTES,
   O_CLOEXEC,
   checked,
-  duplicateFrom,
   linux,
   nativeBytes,
   structOf,
   systemCall,
 } from './linux.js';
 import { Listener } from './listener.js';
-import { pollForInput } from './poll.js';
 import { RawProcess, type RawCall } from './raw-process.js';
 import type { Architecture } from './system-calls.js';
 import type { Supervisor, Trap, TrapKind } from './trap.js';
@@ -55,8 +53,6 @@ export interface ConfinedProcess {
   readonly trap: Trap;
 }
 
-const F_SETFD = 2;
-const FD_CLOEXEC = 1;
 const PR_SET_NO_NEW_PRIVS = 38;
 const CAPABILITY_VERSION_3 = 0x20080522;
 /** CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH: root in a container has only the first. */
@@ -141,7 +137,7 @@ export function discard({ pid, trap }: { readonly pid: number; readonly trap: Tr
  * tracer cannot run meanwhile. So the child is sent on from here, without the signal.
  */
 function waitForChild(pid: number, channel: number): void {
-  while (pollForInput([channel], STOP_CHECK_MS)[0] === 0) resume(pid);
+  while (pollEvents(channel, POLLIN, STOP_CHECK_MS) === 0) resume(pid);
 }
 
 /** A pair of sockets, the second of which has at least this number. */

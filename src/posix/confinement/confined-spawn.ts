@@ -1,9 +1,9 @@
-import { closeFd } from '../descriptor.js';
+import { closeFd, duplicateFrom } from '../descriptor.js';
 import { ERRNO, addressOf, systemError } from '../libc.js';
 import { findProgram } from '../processes/find-program.js';
 import { throughShell } from '../processes/spawn.js';
 import { startConfined, type ConfinedProcess, type ProcessOptions } from './confined-process.js';
-import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, duplicateFrom, nativeBytes } from './linux.js';
+import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, nativeBytes } from './linux.js';
 import type { RawCall } from './raw-process.js';
 
 const POINTER_BYTES = 8;

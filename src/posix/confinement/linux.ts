@@ -1,7 +1,6 @@
 // The calls of libc and the kernel that only the confinement needs. Both of its architectures are 64-bit and
 // little-endian.
-import koffi from 'koffi';
-import { addressOf, libc, systemError } from '../libc.js';
+import { addressOf, bind, systemError } from '../libc.js';
 import { numberOf, type SystemCall } from './system-calls.js';
 
 /** An argument that is passed in a register. A buffer stands for its address. */
@@ -11,18 +10,8 @@ export const O_CLOEXEC = 0o2000000;
 export const O_PATH = 0o10000000;
 /** O_TMPFILE is this and O_DIRECTORY. */
 export const O_TMPFILE_BIT = 0o20000000;
-export const POLLIN = 1;
-export const POLLHUP = 16;
 export const SIG_SETMASK = 2;
 export const KERNEL_SIGSET_BYTES = 8;
-const F_DUPFD_CLOEXEC = 1030;
-
-const library = koffi.load(null);
-
-function bind<Result = number>(prototype: string): (...args: unknown[]) => Result {
-  let call: ((...args: unknown[]) => Result) | undefined;
-  return (...args) => (call ??= library.func(prototype))(...args);
-}
 
 const SIX_WORDS = 'int64_t, int64_t, int64_t, int64_t, int64_t, int64_t';
 
@@ -39,7 +28,6 @@ export const linux = {
   prlimit: bind('int prlimit(int pid, int resource, void *limit, void *old)'),
   recvmsg: bind('intptr_t recvmsg(int fd, void *message, int flags)'),
   socketpair: bind('int socketpair(int family, int type, int protocol, void *fds)'),
-  threadSignalMask: bind('int pthread_sigmask(int how, void *set, void *old)'),
 };
 
 /**
@@ -78,11 +66,6 @@ export function systemCall(call: SystemCall, ...args: readonly Word[]): number {
 export function checked(name: string, result: number): number {
   if (result < 0) throw systemError(name);
   return result;
-}
-
-/** A close-on-exec duplicate whose number is at least `lowest`. */
-export function duplicateFrom(fd: number, lowest: number): number {
-  return checked('fcntl', libc.fcntl(fd, F_DUPFD_CLOEXEC, 'int', lowest));
 }
 
 function valueOf(word: Word): bigint {

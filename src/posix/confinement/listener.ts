@@ -1,9 +1,8 @@
 import { closeSync } from 'node:fs';
-import { closeFd } from '../descriptor.js';
+import { POLLHUP, POLLIN, closeFd, pollEvents } from '../descriptor.js';
 import { ERRNO, errno, libc } from '../libc.js';
 import { Watch } from '../pipes/watch.js';
-import { O_CLOEXEC, POLLHUP, POLLIN } from './linux.js';
-import { pollForInput } from './poll.js';
+import { O_CLOEXEC } from './linux.js';
 import { Request } from './request.js';
 import type { Supervisor, Trap } from './trap.js';
 
@@ -49,8 +48,7 @@ export class Listener implements Trap {
   }
 
   #events(): number {
-    const [events = 0] = pollForInput([this.#fd], 0);
-    return events & (POLLIN | POLLHUP);
+    return pollEvents(this.#fd, POLLIN) & (POLLIN | POLLHUP);
   }
 
   /** Answers one call, if one waits. */

@@ -126,10 +126,10 @@ function withSignalsBlocked<Result>(action: () => Result): Result {
   const all = Buffer.alloc(SIGSET_BYTES);
   const before = Buffer.alloc(SIGSET_BYTES);
   libc.sigfillset(all);
-  linux.threadSignalMask(SIG_SETMASK, all, before);
+  libc.maskSignals(SIG_SETMASK, all, before);
   try {
     return action();
   } finally {
-    linux.threadSignalMask(SIG_SETMASK, before, null);
+    libc.maskSignals(SIG_SETMASK, before, null);
   }
 }

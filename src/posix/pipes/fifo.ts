@@ -1,9 +1,7 @@
 import { closeSync, constants, openSync } from 'node:fs';
-import { readSome } from '../descriptor.js';
-import { libc } from '../libc.js';
+import { POLLIN, pollEvents, readSome } from '../descriptor.js';
 
 const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
-const POLLIN = 1;
 /** How long the read end is held between two looks for a reader, at first and at most. */
 const HOLD_MS = { first: 10, max: 500 };
 
@@ -37,18 +35,11 @@ export async function openFreeEnd(path: string, isOver: () => boolean): Promise<
     const { fd } = openReadEnd(path);
     await new Promise((resolve) => setTimeout(resolve, holdMs));
     // A writer that has come and gone leaves a hang-up. One that is silent makes the read block.
-    const hadWriter = hasEvents(fd);
+    const hadWriter = pollEvents(fd, POLLIN) !== 0;
     const count = readSome(fd, byte);
     if (hadWriter || count !== 0)
       return { kind: 'read', fd, firstBytes: byte.subarray(0, Math.max(count, 0)) };
     closeSync(fd);
   }
   return undefined;
-}
-
-function hasEvents(fd: number): boolean {
-  // struct pollfd: the descriptor, then the events wanted and the events found as two shorts.
-  const wanted = new Int32Array([fd, 0]);
-  new Int16Array(wanted.buffer)[2] = POLLIN;
-  return libc.poll(wanted, 1, 0) > 0;
 }

@@ -1,13 +1,10 @@
 import { constants, openSync, readFileSync } from 'node:fs';
 import { KiB, MiB } from '../../model/limits.js';
 import type { Extent } from '../../model/source.js';
-import { closeFd, readAt, writeSome } from '../descriptor.js';
+import { FD_CLOEXEC, F_SETFD, closeFd, duplicateFrom, readAt, writeSome } from '../descriptor.js';
 import { ERRNO, IS_LINUX, errno, libc, systemError, unlessBlocked } from '../libc.js';
 
 const LINUX_O_CLOEXEC = 0o2000000;
-const F_SETFD = 2;
-const FD_CLOEXEC = 1;
-const F_DUPFD_CLOEXEC = IS_LINUX ? 1030 : 67;
 const F_SETPIPE_SZ = 1031;
 const SPLICE_F_NONBLOCK = 2;
 const FIONREAD = IS_LINUX ? 0x541b : 0x4004667f;
@@ -38,11 +35,11 @@ export function openPipe(): Pipe {
 /** The read end of a pipe that has no writer, on a descriptor from `lowestFd` up. */
 export function openEndedPipe(lowestFd: number): number {
   const pipe = openPipe();
-  const fd = libc.fcntl(pipe.read, F_DUPFD_CLOEXEC, 'int', lowestFd);
-  const error = fd < 0 ? systemError('fcntl') : undefined;
-  closePipe(pipe);
-  if (error) throw error;
-  return fd;
+  try {
+    return duplicateFrom(pipe.read, lowestFd);
+  } finally {
+    closePipe(pipe);
+  }
 }
 
 /** Returns the size that the pipe has afterwards. A refusal only costs speed. */
