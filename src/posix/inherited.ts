@@ -31,9 +31,12 @@ export function passOnLowDescriptors(): void {
 
 /** The descriptors past stderr that a worker inherits, and can read. Only on Linux. */
 export function inheritedForReading(): number[] {
-  return readdirSync('/proc/self/fd')
-    .map(Number)
-    .filter((fd) => fd > 2 && survivesExec(fd) && (flagsOf(fd) & constants.O_WRONLY) === 0);
+  const open = readdirSync('/proc/self/fd').map(Number);
+  return open.filter((fd) => fd > 2 && isInheritedForReading(fd));
+}
+
+export function isInheritedForReading(fd: number): boolean {
+  return survivesExec(fd) && (flagsOf(fd) & constants.O_WRONLY) === 0;
 }
 
 function survivesExec(fd: number): boolean {

@@ -1,6 +1,6 @@
 /** What posix_spawn cannot do before a program starts, a shell in front of it does. */
 
-import { inheritedForReading } from '../inherited.js';
+import { isInheritedForReading } from '../inherited.js';
 
 /** dash can name no descriptor above 9. */
 const GATE_FDS = [9, 8, 7, 6, 5, 4];
@@ -24,7 +24,7 @@ let freeFd: number | undefined;
 
 /** A descriptor for a gate, which hides none that the user has passed on. */
 export function gateDescriptor(): number {
-  freeFd ??= GATE_FDS.find((fd) => !inheritedForReading().includes(fd)) ?? GATE_FDS[0]!;
+  freeFd ??= GATE_FDS.find((fd) => !isInheritedForReading(fd)) ?? GATE_FDS[0]!;
   return freeFd;
 }
 
