@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { GangsawError, STATUS, reasonOf } from './errors.js';
+import { signalInStatus } from './shells.js';
 import { formatDuration } from './units.js';
 
 /** Why an attempt, or a job, did not finish. */
@@ -97,7 +98,9 @@ export function isRetryable(failure: Failure): boolean {
 /** Whether the status is the command's own answer. A program may pass a child's kill on as 128 + N. */
 export function isOrdinaryExit(failure: Failure): boolean {
   const { SIGKILL, SIGTERM } = constants.signals;
-  return failure.kind === 'exited' && failure.code !== 128 + SIGKILL && failure.code !== 128 + SIGTERM;
+  if (failure.kind !== 'exited') return false;
+  const signal = signalInStatus(failure.code);
+  return signal !== SIGKILL && signal !== SIGTERM;
 }
 
 function ownStatus(failure: Failure): number {

@@ -1,9 +1,8 @@
+import { rowOf } from '../../commands/table/index.js';
 import type { Exit } from '../processes/reaper.js';
 import { openFileOf, statOf } from './proc.js';
 import { trace, type TraceObserver, type Tracee } from './tracer.js';
 
-/** For these, the status 1 is an answer. */
-const ANSWERS_WITH_ONE = /grep$|^(rg|cmp|diff)$/;
 /** The stages of one pipeline call exec in any order. */
 const STAGES_KEPT = 16;
 
@@ -73,7 +72,7 @@ export class ReaderWatch implements TraceObserver {
     shell.liveChildren--;
     if (!this.#activityOf(tracee).isProgram || exit.kind !== 'exited' || exit.code === 0) return;
     if (this.#readBytes() <= shell.readBytesBefore || openFileOf(parent.pid, 0) !== this.#stdin) return;
-    if (exit.code === 1 && ANSWERS_WITH_ONE.test(statOf(pid)?.name ?? '')) return;
+    if (exit.code === 1 && answersWithExitOne(statOf(pid)?.name ?? '')) return;
     this.failedStatus ??= exit.code;
   }
 
@@ -87,4 +86,9 @@ export class ReaderWatch implements TraceObserver {
     this.#activities.set(tracee, activity);
     return activity;
   }
+}
+
+/** A grep that the table lacks, such as `xzgrep`, counts too. */
+function answersWithExitOne(program: string): boolean {
+  return rowOf(program).answersWithExitOne === true || program.endsWith('grep');
 }
