@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, statSync } from 'node:fs';
+import { mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { reasonOf } from '../model/errors.js';
 import { KiB, MiB } from '../model/limits.js';
@@ -14,7 +14,7 @@ import type { Guard } from '../posix/processes/guard.js';
 import { countNewlines } from '../records/newlines.js';
 import { startWithFiles } from './files-attempt.js';
 import { FilterAttempt, type ConfinementHooks } from './filter.js';
-import { lastingEffectOf } from './lasting-effect.js';
+import { isFile, lastingEffectOf, mayHaveChanged } from './lasting-effect.js';
 import type { Launcher } from './launcher.js';
 
 const CHECK_MS = 10;
@@ -139,13 +139,11 @@ function effectsOf(
   };
 }
 
-function overwrites({ how, path, standIn }: Change, succeeded: boolean): boolean {
+function overwrites(change: Change, succeeded: boolean): boolean {
+  const { how, path, standIn } = change;
   if (how !== 'in-place') return how !== 'append' && how !== 'mkdir';
-  // SQLite opens a database for writing even to read it. A file too large to copy is refused to a writer.
-  if (standIn === undefined) return !succeeded;
-  return (
-    !statSync(path, { throwIfNoEntry: false })?.isFile() || !readFileSync(standIn).equals(readFileSync(path))
-  );
+  const isCreated = standIn !== undefined && !isFile(path);
+  return isCreated || mayHaveChanged(change, succeeded);
 }
 
 function digestOf(changes: readonly Change[]): string | undefined {
@@ -161,5 +159,5 @@ function digestOf(changes: readonly Change[]): string | undefined {
 }
 
 function linesIn(path: string): number {
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ? countNewlines(readFileSync(path)) : 0;
+  return isFile(path) ? countNewlines(readFileSync(path)) : 0;
 }

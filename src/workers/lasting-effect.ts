@@ -22,9 +22,13 @@ export function lastingEffectOf(
 }
 
 /** A lock file, and a database that is only read, are opened for writing and stay as they were. */
-function mayHaveChanged({ path, standIn }: Change, succeeded: boolean): boolean {
+export function mayHaveChanged({ path, standIn }: Change, succeeded: boolean): boolean {
   // A file that is too large to copy is refused, which only a writer minds.
   if (standIn === undefined) return !succeeded;
-  const before = statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : Buffer.alloc(0);
+  const before = isFile(path) ? readFileSync(path) : Buffer.alloc(0);
   return !readFileSync(standIn).equals(before);
+}
+
+export function isFile(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() === true;
 }
