@@ -6,8 +6,8 @@ import { linesOf } from './lines.js';
 import type { RunSample, SampleResult } from './ports.js';
 import {
   SampleRuns,
-  Settled,
   causeOf,
+  judgeAndStop,
   noVerdict,
   requireNoSharedFile,
   requireUndisturbed,
@@ -81,15 +81,7 @@ export function tryCombiner(
 }
 
 async function findingOf(allRuns: readonly SampleRuns[], judge: () => Promise<Verdict>): Promise<KeyFinding> {
-  let verdict: Verdict;
-  try {
-    verdict = await judge();
-  } catch (error) {
-    if (!(error instanceof Settled)) throw error;
-    verdict = error.verdict;
-  } finally {
-    await Promise.all(allRuns.map((runs) => runs.stopAll()));
-  }
+  const verdict = await judgeAndStop(allRuns, judge, (settled) => settled);
   return { verdict, runs: allRuns.reduce((count, runs) => count + runs.count, 0) };
 }
 

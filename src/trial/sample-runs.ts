@@ -6,7 +6,7 @@ import type { RunSample, SamplePosition, SampleResult, SampleRun } from './ports
 export const RUN_MS_MAX = 10_000;
 /** A command may load a model before it reads a record, so its start has more time than its records. */
 export const DEFAULT_LIMITS = { limitMs: 60_000, readingMsMax: RUN_MS_MAX };
-export const FIRST_POSITION: SamplePosition = { start: 0, line: 1, slot: 0 };
+const FIRST_POSITION: SamplePosition = { start: 0, line: 1, slot: 0 };
 
 /** Ends a trial early, where a run has shown something that no further run could change. */
 export class Settled extends Error {
@@ -62,6 +62,22 @@ export class SampleRuns {
   #note({ ending, effects }: SampleResult): void {
     this.lastingEffect ??= effects.lasting;
     if (ending.kind !== 'succeeded') this.lastStderr = effects.stderr ?? this.lastStderr;
+  }
+}
+
+/** What `judge` finds, or else what follows from the verdict that ends it early. No run outlasts it. */
+export async function judgeAndStop<Found>(
+  allRuns: readonly SampleRuns[],
+  judge: () => Promise<Found>,
+  ifSettled: (verdict: Verdict) => Found,
+): Promise<Found> {
+  try {
+    return await judge();
+  } catch (error) {
+    if (!(error instanceof Settled)) throw error;
+    return ifSettled(error.verdict);
+  } finally {
+    await Promise.all(allRuns.map((runs) => runs.stopAll()));
   }
 }
 

@@ -9,6 +9,7 @@ import { SampleKinds, type Agreed } from './sample-kinds.js';
 import {
   SampleRuns,
   Settled,
+  judgeAndStop,
   noVerdict,
   onlyAppends,
   requireNoSharedFile,
@@ -56,21 +57,14 @@ export class Trial {
     this.#samples = new SampleKinds(options, this.#runs, this.#parts);
   }
 
-  async run(): Promise<Finding> {
-    try {
+  run(): Promise<Finding> {
+    const judge = async (): Promise<Finding> => {
       const agreed = await this.#findAgreement();
       const verdict = this.#verdictOn(agreed);
-      return {
-        ...this.#findingOf(verdict),
-        merge: agreed.merge,
-        evidence: verdict.kind === 'splits' ? agreed.evidence : undefined,
-      };
-    } catch (error) {
-      if (!(error instanceof Settled)) throw error;
-      return this.#findingOf(error.verdict);
-    } finally {
-      await this.#runs.stopAll();
-    }
+      const evidence = verdict.kind === 'splits' ? agreed.evidence : undefined;
+      return { ...this.#findingOf(verdict), merge: agreed.merge, evidence };
+    };
+    return judgeAndStop([this.#runs], judge, (verdict) => this.#findingOf(verdict));
   }
 
   /** Throws `Settled` where the outputs disagree, or prove nothing. */
