@@ -1,14 +1,14 @@
 import type { Sampler } from './ports.js';
 import { bytesOf } from './sample.js';
 
-/** What a later work gets in front of its records. */
-export interface HeaderRule {
+/** What a later work might get in front of its records, as a trial tries it. */
+export interface TriedHeaderRule {
   readonly repeatsHeader: boolean;
   readonly extraHeaderRecords: number;
   readonly bytes: Buffer;
 }
 
-export type HeaderRules = readonly [likeliest: HeaderRule, ...others: HeaderRule[]];
+export type TriedHeaderRules = readonly [likeliest: TriedHeaderRule, ...others: TriedHeaderRule[]];
 
 /**
  * `none`: the table knows that the command takes a header for data. `given`: the user or the table has said
@@ -17,9 +17,9 @@ export type HeaderRules = readonly [likeliest: HeaderRule, ...others: HeaderRule
 export type HeaderChoice = 'none' | 'given' | 'open';
 
 /** The rules to try, the likeliest first. `leading` is how many leading records the sample holds. */
-export function headerRulesOf(sampler: Sampler, choice: HeaderChoice, leading: number): HeaderRules {
+export function headerRulesOf(sampler: Sampler, choice: HeaderChoice, leading: number): TriedHeaderRules {
   const { header, comments } = sampler;
-  const withExtra = (count: number): HeaderRule => ({
+  const withExtra = (count: number): TriedHeaderRule => ({
     repeatsHeader: true,
     extraHeaderRecords: count,
     bytes: Buffer.concat([header, bytesOf(sampler.leading.slice(0, count))]),

@@ -11,7 +11,7 @@ import {
   type Outputs,
 } from './comparison.js';
 import { furtherAgreementOf, type FurtherAgreement } from './further.js';
-import type { HeaderRule, HeaderRules } from './header-rules.js';
+import type { TriedHeaderRule, TriedHeaderRules } from './header-rules.js';
 import { linesOf } from './lines.js';
 import type { SampleResult, SampleRun } from './ports.js';
 import {
@@ -39,7 +39,7 @@ export interface Case {
   /** The second part's run under the first of the rules, where that has been started already. */
   readonly secondRun?: SampleRun;
   readonly copies: number;
-  readonly rules: HeaderRules;
+  readonly rules: TriedHeaderRules;
   /** --output-header. */
   readonly outputHeader: number | undefined;
 }
@@ -47,7 +47,7 @@ export interface Case {
 export interface Agrees {
   readonly kind: 'agrees';
   readonly verdict: Splits;
-  readonly rule: HeaderRule;
+  readonly rule: TriedHeaderRule;
   /** The second part's output, cut where its header ends. */
   readonly headerOutput: Buffer;
   readonly lines: readonly string[];
@@ -64,7 +64,7 @@ export type Judgement =
 export class Judge {
   readonly #runs: SampleRuns;
   readonly #case: Case;
-  readonly #secondRuns = new Map<HeaderRule, SampleRun>();
+  readonly #secondRuns = new Map<TriedHeaderRule, SampleRun>();
 
   constructor(runs: SampleRuns, sample: Case) {
     this.#runs = runs;
@@ -107,7 +107,7 @@ export class Judge {
     return objects(await this.#objection(rules, joined));
   }
 
-  #startSecond(rule: HeaderRule): SampleRun {
+  #startSecond(rule: TriedHeaderRule): SampleRun {
     const { firstInput, secondInput } = this.#case;
     const run =
       this.#secondRuns.get(rule) ?? this.#runs.start(Buffer.concat([rule.bytes, secondInput]), firstInput);
@@ -115,7 +115,7 @@ export class Judge {
     return run;
   }
 
-  async #second(rule: HeaderRule): Promise<SampleResult> {
+  async #second(rule: TriedHeaderRule): Promise<SampleResult> {
     const second = await this.#startSecond(rule).result;
     if (!this.#runs.writesFilesByRecord) requireNoSharedFile(this.#case.first, second);
     return requireUndisturbed(second);
@@ -125,7 +125,7 @@ export class Judge {
    * With `again`, a second and different output for the first part, only the numbers of lines are compared.
    */
   #agreement(
-    rule: HeaderRule,
+    rule: TriedHeaderRule,
     second: SampleResult,
     joined: SampleResult,
     again: Buffer | undefined,
@@ -170,7 +170,7 @@ export class Judge {
     return onlyAppends(joined) ? inParts === whole : inParts >= whole;
   }
 
-  async #objection(rules: readonly HeaderRule[], joined: SampleResult): Promise<Objection> {
+  async #objection(rules: readonly TriedHeaderRule[], joined: SampleResult): Promise<Objection> {
     let cause: string | undefined;
     for (const rule of rules) {
       const second = await this.#second(rule);

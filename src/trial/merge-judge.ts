@@ -2,7 +2,7 @@ import { reasonOf } from '../model/errors.js';
 import type { Objection } from '../model/verdict.js';
 import { agreementInLineCounts, firstDifferenceOf, isReordered } from './comparison.js';
 import type { TrialOptions } from './finding.js';
-import { headerRulesOf, type HeaderRule } from './header-rules.js';
+import { headerRulesOf, type TriedHeaderRule } from './header-rules.js';
 import { linesOf } from './lines.js';
 import { isSameAnswer, isSameButForOrder } from './merged-answers.js';
 import type { FirstPart, Parts } from './parts.js';
@@ -79,7 +79,7 @@ export class MergeJudge {
    * The part is cut unevenly, which shows a mean of means. Its last third also follows all of it once more,
    * which shows a count of distinct values.
    */
-  async #cutsOf(part: FirstPart, rule: HeaderRule): Promise<Cut[]> {
+  async #cutsOf(part: FirstPart, rule: TriedHeaderRule): Promise<Cut[]> {
     const { sampler, numbersLines } = this.#options;
     if (part.body.length === 0) throw noVerdict({ kind: 'recordsTooLarge' });
     const headRecords = Math.floor((2 * part.body.length) / 3);

@@ -1,4 +1,4 @@
-import type { HeaderRule } from './header-rules.js';
+import type { TriedHeaderRule } from './header-rules.js';
 import type { SampledRecord, Sampler, SampleRun } from './ports.js';
 import { causeOf, noVerdict, requireTriable, succeeded, wasKilled, type SampleRuns } from './sample-runs.js';
 import { bytesOf, pairOf, primeUpTo } from './sample.js';
@@ -54,7 +54,7 @@ export class Parts {
   }
 
   /** The run on two of these records, backwards, as a later work. The last one is used again if it fits. */
-  pairRun(body: readonly SampledRecord[], rule: HeaderRule): SampleRun {
+  pairRun(body: readonly SampledRecord[], rule: TriedHeaderRule): SampleRun {
     const { input, before } = this.#pairInput(body, rule);
     const { seesOwnChanges } = this.#runs;
     if (!this.#lastPair?.input.equals(input) || this.#lastPair.seesOwnChanges !== seesOwnChanges)
@@ -62,7 +62,7 @@ export class Parts {
     return this.#lastPair.run;
   }
 
-  rerunPair(body: readonly SampledRecord[], rule: HeaderRule): SampleRun {
+  rerunPair(body: readonly SampledRecord[], rule: TriedHeaderRule): SampleRun {
     this.#lastPair = undefined;
     return this.pairRun(body, rule);
   }
@@ -94,7 +94,7 @@ export class Parts {
     return effects.exceeded !== 'time' && (await succeeds(larger)) ? larger : undefined;
   }
 
-  #pairInput(body: readonly SampledRecord[], rule: HeaderRule): { input: Buffer; before: Buffer } {
+  #pairInput(body: readonly SampledRecord[], rule: TriedHeaderRule): { input: Buffer; before: Buffer } {
     const pair = pairOf(body);
     return {
       input: Buffer.concat([rule.bytes, bytesOf(pair.toReversed())]),

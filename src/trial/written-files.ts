@@ -1,4 +1,4 @@
-import type { HeaderRule } from './header-rules.js';
+import type { TriedHeaderRule } from './header-rules.js';
 import type { SampledRecord, SampleResult } from './ports.js';
 import { requireNoSharedFile, requireNotKilled, succeeded, type SampleRuns } from './sample-runs.js';
 import { bytesOf, pairOf } from './sample.js';
@@ -6,7 +6,7 @@ import { bytesOf, pairOf } from './sample.js';
 /** The command's run on `pairOf(body)`, and what it takes to run more like it. */
 export interface PairTried {
   readonly body: readonly SampledRecord[];
-  readonly rule: HeaderRule;
+  readonly rule: TriedHeaderRule;
   readonly result: SampleResult;
   /** For a run on all of `body`. */
   readonly limitMs: number;
