@@ -18,7 +18,7 @@ export function startTestOf({ grouping }: Format): StartTest | undefined {
 }
 
 /** RE2 takes time in proportion to the line, whatever the pattern. Only a run with a pattern loads it. */
-export function compileRecordStart(pattern: string): StartTest {
+function compileRecordStart(pattern: string): StartTest {
   const { RE2JS } = createRequire(import.meta.url)('re2js') as typeof import('re2js');
   let compiled: InstanceType<typeof RE2JS>;
   try {

@@ -19,7 +19,7 @@ const STATUS_ADVICE: Readonly<Record<number, string>> = {
 };
 export const OK = 200;
 export const PARTIAL_CONTENT = 206;
-export const RANGE_NOT_SATISFIABLE = 416;
+const RANGE_NOT_SATISFIABLE = 416;
 
 /** Where one request goes. */
 export interface Address {

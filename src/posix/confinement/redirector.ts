@@ -26,7 +26,7 @@ import type { Scratch } from './scratch.js';
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, W_OK } = constants;
 /** A copy holds up the event loop, so a larger file cannot be opened in place. */
-export const COPY_BYTES_MAX = 16 * MiB;
+const COPY_BYTES_MAX = 16 * MiB;
 
 /**
  * `overwrite` is truncating or creating, and `in-place` is writing into what is there. `rename` names the new

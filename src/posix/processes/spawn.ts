@@ -61,7 +61,8 @@ export function signalGroup(leader: number, signal: number): boolean {
 }
 
 /** Node ignores SIGPIPE and SIGXFSZ, and a child must not inherit that. It does inherit `nohup`'s SIGHUP. */
-export function newAttributes(created: Buffer = Buffer.alloc(OPAQUE_BYTES)): Buffer {
+function newAttributes(): Buffer {
+  const created = Buffer.alloc(OPAQUE_BYTES);
   const signals = Buffer.alloc(OPAQUE_BYTES);
   libc.attributesInit(created);
   libc.sigemptyset(signals);

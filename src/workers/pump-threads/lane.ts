@@ -1,6 +1,6 @@
 import { Life } from './life.js';
 
-export const LANES_PER_THREAD = 16;
+const LANES_PER_THREAD = 16;
 /** How many buffers a lane that collects can be given ahead. */
 export const ROOMS = 16;
 
