@@ -1,11 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { isShortage } from '../../model/errors.js';
 import type { Source, SourceDescription } from '../../model/source.js';
+import { patiently } from '../../posix/patiently.js';
 import { isZip, nameOf, openStored, sourceOf } from '../sources/open-source.js';
-import type { SourceResources, StoredInput } from '../sources/stored-input.js';
-
-/** How long an open waits for a descriptor, which running workers may all hold. */
-const SHORTAGE = { retryMs: 100, tries: 600 };
+import type { SourceResources } from '../sources/stored-input.js';
 
 export interface NamedSource {
   /** As messages give it. */
@@ -19,7 +15,8 @@ export async function* openParts(
   resources: SourceResources,
 ): AsyncGenerator<NamedSource> {
   const name = nameOf(description);
-  const stored = await openPatiently(description, resources);
+  const onWait = (): void => resources.onWait?.(() => {});
+  const stored = await patiently(() => openStored(description, resources), onWait);
   if (stored.kind === 'stream' || !description.decompresses || !(await isZip(stored))) {
     yield { name, source: await sourceOf(stored, description, resources) };
     return;
@@ -31,20 +28,5 @@ export async function* openParts(
       yield { name: `${member.name} in ${name}`, source: await openMember(archive, member, resources) };
   } finally {
     archive.close();
-  }
-}
-
-async function openPatiently(
-  description: SourceDescription,
-  resources: SourceResources,
-): Promise<StoredInput> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await openStored(description, resources);
-    } catch (error) {
-      if (!isShortage(error) || tries === SHORTAGE.tries) throw error;
-    }
-    resources.onWait?.(() => {});
-    await sleep(SHORTAGE.retryMs);
   }
 }

@@ -1,8 +1,9 @@
-import { GangsawError, STATUS, codeOf, explain, isShortage } from '../../model/errors.js';
+import { GangsawError, STATUS, codeOf, explain } from '../../model/errors.js';
 import { describeFailure, statusOf } from '../../model/failure.js';
 import { KiB } from '../../model/limits.js';
 import type { ScriptChecks } from '../../model/worker.js';
 import { writeSome } from '../descriptor.js';
+import { patiently } from '../patiently.js';
 import { Reader } from '../pipes/reader.js';
 import { Watch } from '../pipes/watch.js';
 import { Child, environmentOf } from './child.js';
@@ -10,8 +11,6 @@ import type { Guard } from './guard.js';
 import type { Exit } from './reaper.js';
 
 const CHUNK_BYTES = 256 * KiB;
-/** How long a start waits for descriptors, processes or memory to come free. */
-const SHORTAGE = { retryMs: 100, tries: 600 };
 
 export interface HelperOptions {
   readonly argv: readonly string[];
@@ -64,16 +63,12 @@ export class Helper {
 
   /** `ifMissing` is the message for a program that is not installed. */
   static async start(options: HelperOptions, ifMissing?: string): Promise<Helper> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return new Helper(options);
-      } catch (error) {
-        if (ifMissing !== undefined && codeOf(error) === 'ENOENT')
-          throw new GangsawError(ifMissing, STATUS.gangsaw);
-        if (!isShortage(error) || tries === SHORTAGE.tries)
-          throw explain(`cannot run ${options.argv[0]}`, error);
-        await new Promise((resolve) => setTimeout(resolve, SHORTAGE.retryMs));
-      }
+    try {
+      return await patiently(() => new Helper(options));
+    } catch (error) {
+      if (ifMissing !== undefined && codeOf(error) === 'ENOENT')
+        throw new GangsawError(ifMissing, STATUS.gangsaw);
+      throw explain(`cannot run ${options.argv[0]}`, error);
     }
   }
 
