@@ -75,6 +75,7 @@ test('a zip of one file is that file', { f, g: 'g\n', '__MACOSX/._f': 'x' }, asy
   const scripts = [
     zipOf('-1 -r f __MACOSX'),
     zipOf('-0 -fz f'),
+    `${zipOf('-1 f')}; truncate -s %10240 packed`,
     'zip -q -1 - - <f | cat >packed',
     `gzip -1 -k f; ${zipOf('f.gz')}`,
     pythonZip('ZIP_BZIP2'),
@@ -87,6 +88,7 @@ test('a zip of one file is that file', { f, g: 'g\n', '__MACOSX/._f': 'x' }, asy
     [`seq 9999 >f; ${zipOf('-0 f')}; ${flipByte(9000)}`, /"f" does not match its checksum/],
     [`${zipOf('f')}; truncate -s 9000 packed`, /zip archive is damaged: it was cut short/],
     ['zip -q a.zip f; cat a.zip a.zip >packed', /zip archive is damaged/],
+    ['zip -q -fz a.zip f; cat a.zip a.zip >packed', /zip archive is damaged/],
   ];
   for (const [script, stderr] of refusals)
     t.match(await copyPacked(box, script), { status: 125, stderr }, script);

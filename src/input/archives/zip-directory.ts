@@ -4,7 +4,8 @@ import type { Source } from '../../model/source.js';
 import { readRange } from '../read.js';
 import { damaged } from './damaged.js';
 
-// The records and their offsets are those of PKWARE's APPNOTE.TXT.
+// The records and their offsets are those of PKWARE's APPNOTE.TXT. The library yauzl would read only the
+// first of two joined archives, trust a count of files that has overflowed, and refuse a padded archive.
 
 const END = { signature: 'PK\x05\x06', bytes: 22 };
 const ZIP64_LOCATOR = { signature: 'PK\x06\x07', bytes: 20 };
@@ -98,11 +99,18 @@ async function readDirectory(archive: Source): Promise<Buffer> {
     const zip64End = await readRecord(archive, recordsStart, ZIP64_END);
     length = Number(zip64End.readBigUInt64LE(40));
     start = Number(zip64End.readBigUInt64LE(48));
+    // The record's size leaves out its signature and the size itself.
+    const zip64EndBytes = 12 + Number(zip64End.readBigUInt64LE(4));
+    if (recordsStart + zip64EndBytes + locator.length !== tailStart + endOffset) throw misplacedError();
   }
-  // Two archives joined by `cat` fail this, where the first would otherwise be read alone.
-  if (start + length !== recordsStart) throw damaged('zip', 'its directory is not where it says');
+  if (start + length !== recordsStart) throw misplacedError();
   if (length > DIRECTORY_BYTES_MAX) throw damaged('zip', 'its directory is over 256 MiB');
   return readRange(archive, { start, end: start + length });
+}
+
+/** As in two archives joined by `cat`, of which the first would otherwise be read alone. */
+function misplacedError(): GangsawError {
+  return damaged('zip', 'its directory is not where it says');
 }
 
 function splitError(what: string): GangsawError {
