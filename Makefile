@@ -40,7 +40,7 @@ FILES = test/platforms/features.test.js \
 	test/workers/pump-lanes.test.js \
 	test/commands/script-checks.test.js
 
-test-x64: node_modules/.package-lock.json
+test-x64: build
 	sh test/install-tools.sh $(if $(filter x86_64,$(shell uname -m)),test,qemu)
 	node test/x64/run.js $(FILES)
 

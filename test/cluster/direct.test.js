@@ -1,6 +1,6 @@
 // Agents that read their ranges themselves.
 import { readdirSync, statSync } from 'node:fs';
-import { WAIT, assertFailure, assertOutput } from '../support/cluster.js';
+import { WAIT, assertFailure, assertOutput, trimsWhenCountFalls } from '../support/cluster.js';
 import { clusterTest, splitClusterTest, seq, until } from '../support/sandbox.js';
 
 const BIG = seq(3_000_000);
@@ -43,17 +43,7 @@ clusterTest('another file of the same name is never used', { f: BIG }, {}, async
   t.same(run.all('work-failed'), [], 'that costs no attempt');
 });
 
-splitClusterTest('a work that its agent reads is trimmed', { f: BIG }, { a: 3 }, async (t, box, cluster) => {
-  const script = `${WAIT}; tee -a $SHARED/seen.$$`;
-  const run = box.start([...cluster.flags, '--split', '--retries', '0', '--range-size', '9M', '-c', script]);
-  run.send('f\n2\n');
-  await until(() => run.running.length === 2);
-  run.send('1\n');
-  await until(() => run.all('resplit').length === 1);
-  box.write('go', '');
-  assertOutput(t, await run.finish(), BIG);
-  t.equal((await box.sh('cat seen.* | wc -c')).stdout, `${BIG.length}\n`, 'no record is given out twice');
-});
+splitClusterTest('a work that its agent reads is trimmed', { f: BIG }, { a: 3 }, trimsWhenCountFalls);
 
 clusterTest(
   'a file that changes under an agent fails the job',

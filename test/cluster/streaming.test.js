@@ -6,6 +6,7 @@ import {
   assertFailure,
   assertOutput,
   assertSameAsLocal,
+  trimsWhenCountFalls,
   waitFor,
 } from '../support/cluster.js';
 import { kill, seq, until } from '../support/sandbox.js';
@@ -38,24 +39,7 @@ throughRedisTest(
   'a change of the worker count trims works on agents',
   { f: BIG },
   { a: 3 },
-  async (t, box, cluster) => {
-    const run = box.start([
-      ...cluster.flags,
-      '--retries',
-      '0',
-      '--range-size',
-      '9M',
-      '-c',
-      `${WAIT}; tee -a $SHARED/seen.$$`,
-    ]);
-    run.send('f\n2\n');
-    await until(() => run.running.length === 2);
-    run.send('1\n');
-    await until(() => run.all('resplit').length === 1);
-    box.write('go', '');
-    assertOutput(t, await run.finish(), BIG);
-    t.equal((await box.sh('cat seen.* | wc -c')).stdout, `${BIG.length}\n`, 'no record is given out twice');
-  },
+  trimsWhenCountFalls,
 );
 
 throughRedisTest(

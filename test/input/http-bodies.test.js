@@ -1,6 +1,6 @@
 import { brotliCompressSync, constants, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { seq, test } from '../support/sandbox.js';
-import { objectServer } from '../support/servers.js';
+import { assertCopied, objectServer } from '../support/servers.js';
 
 const TEXT = seq(300_000);
 const HALF = TEXT.slice(0, 1_000_003);
@@ -11,11 +11,6 @@ async function copyFrom(t, box, intercept, { body = TEXT, ranges } = {}) {
   const server = await objectServer(t, body, { intercept, ranges });
   const run = await box.run([`${server.url}/f`, '--range-size', '300k', '--', 'cat']);
   return Object.assign(run, { requests: server.requests });
-}
-
-function assertCopied(t, run, what, text = TEXT) {
-  t.same([run.status, run.stderr], [0, ''], `${what}: no failure`);
-  t.ok(run.stdout === text, `${what}: the output`);
 }
 
 /** Answers each request with the next of these texts, byte for byte, and closes. The last is repeated. */
@@ -39,7 +34,7 @@ test('a body that breaks off on a connection that was to be closed is read again
   };
   for (const [where, broken] of Object.entries(breaks)) {
     const run = await copyFrom(t, box, inTurn(broken, whole));
-    assertCopied(t, run, where);
+    assertCopied(t, run, TEXT, where);
     t.equal(run.requests.length, 2, `${where}: a last chunk needs no confirming`);
   }
 });
@@ -53,7 +48,7 @@ test('the end of a body with no length and no chunks is confirmed', {}, async (t
   };
   for (const [what, bodies] of Object.entries(cases)) {
     const run = await copyFrom(t, box, inTurn(...bodies.map(unmarked)));
-    assertCopied(t, run, what);
+    assertCopied(t, run, TEXT, what);
     t.equal(run.requests.length, bodies.length, `${what}: the requests`);
   }
   const failures = [
@@ -84,11 +79,11 @@ test('a content encoding is undone, and must be whole', {}, async (t, box) => {
     ['br', brotliCompressSync(TEXT, quickly)],
     ['deflate, x-gzip', gzipSync(deflateSync(TEXT))],
   ]) {
-    assertCopied(t, await encoded(encoding, body), encoding);
+    assertCopied(t, await encoded(encoding, body), TEXT, encoding);
     const cut = await encoded(encoding, body.subarray(0, body.length >> 1));
     t.match(cut, { status: 125, stderr: /is damaged: unexpected end/ }, `${encoding}, cut short`);
   }
-  assertCopied(t, await encoded('UTF-8', TEXT), 'a name that is no encoding');
+  assertCopied(t, await encoded('UTF-8', TEXT), TEXT, 'a name that is no encoding');
 });
 
 test('a range that comes with status 200', {}, async (t, box) => {
@@ -108,7 +103,7 @@ test('a range that comes with status 200', {}, async (t, box) => {
     'content-length': body.length,
   });
   const run = await copyFrom(t, box, answersWith(saysSo));
-  assertCopied(t, run, 'and says so');
+  assertCopied(t, run, TEXT, 'and says so');
   t.ok(
     run.requests.every(({ headers }) => headers.range),
     'is read by ranges',
@@ -120,13 +115,13 @@ test('a range that comes with status 200', {}, async (t, box) => {
     'that is named, though the body is whole': answersWith(saysSo, () => TEXT),
   };
   for (const [what, intercept] of Object.entries(others))
-    assertCopied(t, await copyFrom(t, box, intercept), what);
+    assertCopied(t, await copyFrom(t, box, intercept), TEXT, what);
   const capped = ({ response }) =>
     response.writeHead(200, saysSo(`bytes 0-${HALF.length - 1}`, HALF)).end(HALF);
   t.match(await copyFrom(t, box, capped), { status: 125, stderr: /whole body with a part of it/ }, 'unasked');
   const small = TEXT.slice(0, SAMPLE_BYTES);
   const asLongAsSample = await copyFrom(t, box, undefined, { body: small, ranges: false });
-  assertCopied(t, asLongAsSample, 'an object that is just as long as the first range', small);
+  assertCopied(t, asLongAsSample, small, 'an object that is just as long as the first range');
 });
 
 test('a first range that breaks off unmarked is asked for again', {}, async (t, box) => {
@@ -137,6 +132,7 @@ test('a first range that breaks off unmarked is asked for again', {}, async (t, 
   assertCopied(
     t,
     await copyFrom(t, box, breaksOnce, { body }),
+    TEXT,
     'an archive, of whose magic number two bytes came',
   );
 });

@@ -1,5 +1,5 @@
 import { seq, test } from '../support/sandbox.js';
-import { objectServer } from '../support/servers.js';
+import { assertCopied, objectServer } from '../support/servers.js';
 
 const MiB = 1024 * 1024;
 const TEXT = seq(1_500_000);
@@ -12,11 +12,6 @@ function redirector(t, locationOf) {
   return objectServer(t, '', { intercept });
 }
 
-function assertCopied(t, run, what) {
-  t.same([run.status, run.stderr], [0, ''], `${what}: no failure`);
-  t.ok(run.stdout === TEXT, `${what}: the output`);
-}
-
 test('a redirect is followed once', {}, async (t, box) => {
   const statuses = [429, 503];
   const store = await objectServer(t, TEXT, {
@@ -24,7 +19,7 @@ test('a redirect is followed once', {}, async (t, box) => {
       start === 3 * MiB && statuses.length > 0 && response.writeHead(statuses.pop()).end(),
   });
   const front = await redirector(t, () => `${store.url}/f`);
-  assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), 'the run');
+  assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), TEXT, 'the run');
   t.equal(front.requests.length, 1, 'even if the store is busy for a moment');
   const connections = new Set(store.requests.map(({ socket }) => socket));
   t.ok(connections.size < store.requests.length, 'connections are used again');
@@ -42,7 +37,7 @@ for (const [how, refuse] of Object.entries({
         requests.length > 4 && request.url === '/f?signature=1' && refuse(response),
     });
     const front = await redirector(t, (count) => `${store.url}/f?signature=${count}`);
-    assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), 'the run');
+    assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), TEXT, 'the run');
     t.equal(front.requests.length, 2, 'one request follows it for all that were refused');
   });
 }
@@ -54,7 +49,7 @@ test('a target that serves only one request', {}, async (t, box) => {
       used.has(request.url) ? response.writeHead(403).end() : void used.add(request.url),
   });
   const front = await redirector(t, (count) => `${store.url}/${count}`);
-  assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), 'the run');
+  assertCopied(t, await box.run([`${front.url}/f`, ...CAT]), TEXT, 'the run');
   t.equal(store.requests.length - used.size, 1, 'one refusal is enough to learn that');
 });
 
@@ -62,7 +57,7 @@ test('a password follows a redirect only within its origin', {}, async (t, box) 
   const store = await objectServer(t, TEXT);
   const unescaped = Buffer.from('/é').toString('latin1');
   const front = await redirector(t, (count) => (count === 1 ? unescaped : `${store.url}/f`));
-  assertCopied(t, await box.run([`${front.url.replace('//', '//me:pw@')}/f`, ...CAT]), 'the run');
+  assertCopied(t, await box.run([`${front.url.replace('//', '//me:pw@')}/f`, ...CAT]), TEXT, 'the run');
   t.equal(decodeURI(front.requests[1].url), '/é', 'a relative location that is not escaped');
   t.equal(front.requests[1].headers.authorization, `Basic ${btoa('me:pw')}`, 'the same origin gets it');
   t.notOk(

@@ -2,17 +2,12 @@ import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { Manager } from 'gangsaw';
 import { seq, test, until } from '../support/sandbox.js';
-import { objectServer, startNginx } from '../support/servers.js';
+import { assertCopied, objectServer, startNginx } from '../support/servers.js';
 
 const MiB = 1024 * 1024;
 const TEXT = seq(500_000);
 const OTHER_TEXT = TEXT.replaceAll('1', '2');
 const CAT = ['--range-size', '700k', '--', 'cat'];
-
-function assertCopied(t, run, what) {
-  t.equal(run.stderr, '', `${what}: no message`);
-  t.ok(run.stdout === TEXT, `${what}: the output`);
-}
 
 const TABLE = `id,text\n${'1,"a\nb"\n'.repeat(20_000)}`;
 const FILES = { f: TEXT, 'f.gz': gzipSync(TEXT), empty: '', one: 'x', 't.csv': TABLE };
@@ -21,7 +16,7 @@ test('files on nginx', FILES, async (t, box) => {
   const nginx = await startNginx(box, 'location /moved { return 302 /f; }');
   for (const name of ['f', 'f.gz', 'moved']) {
     const run = await box.run([`${nginx.url}/${name}`, ...CAT]);
-    assertCopied(t, run, name);
+    assertCopied(t, run, TEXT, name);
     t.equal(run.all('work-done').length, 5, `${name}: the works`);
   }
   const tiny = await box.run([`${nginx.url}/empty`, `${nginx.url}/one`, ...CAT]);
@@ -36,9 +31,9 @@ test('files on nginx', FILES, async (t, box) => {
   t.ok(table.stdout === TABLE, 'a table');
   const cuts = table.all('work-done').map(({ end }) => end % 8);
   t.same(new Set(cuts), new Set([0]), 'is cut between its rows, as its name asks');
-  assertCopied(t, await box.run(CAT, { stdin: `${nginx.url}/f\n` }), 'a directive');
+  assertCopied(t, await box.run(CAT, { stdin: `${nginx.url}/f\n` }), TEXT, 'a directive');
   const json = JSON.stringify({ path: `${nginx.url}/f` });
-  assertCopied(t, await box.run(CAT, { stdin: json }), 'a JSON directive');
+  assertCopied(t, await box.run(CAT, { stdin: json }), TEXT, 'a JSON directive');
   const missing = await box.run([`${nginx.url}/none`, ...CAT]);
   t.match(missing, { status: 125, stderr: /\/none: the server answered 404 Not Found/ }, 'a missing file');
   await nginx.stop();
@@ -52,6 +47,7 @@ test('https', { f: TEXT }, async (t, box) => {
   assertCopied(
     t,
     await box.run(args, { env: { NODE_EXTRA_CA_CERTS: box.path('cert') } }),
+    TEXT,
     'a trusted server',
   );
   t.match(await box.run(args), { status: 125, stderr: /self.signed certificate/ }, 'one that is not');
@@ -67,7 +63,7 @@ test('nginx is restarted during a run', { f: TEXT }, async (t, box) => {
   await until(() => run.all('work-started').length > 0);
   await nginx.stop();
   await nginx.start();
-  assertCopied(t, await run.finish(), 'the run');
+  assertCopied(t, await run.finish(), TEXT, 'the run');
   await nginx.stop();
 });
 
@@ -75,7 +71,7 @@ test('a broken connection is taken up where it broke', {}, async (t, box) => {
   const server = await objectServer(t, TEXT, {
     intercept: ({ start, breakAfter }) => start === MiB && breakAfter(1000),
   });
-  assertCopied(t, await box.run([`${server.url}/f`, ...CAT]), 'the run');
+  assertCopied(t, await box.run([`${server.url}/f`, ...CAT]), TEXT, 'the run');
   const ranges = server.requests.map(({ headers }) => headers.range);
   t.ok(ranges.includes(`bytes=${MiB + 1000}-${2 * MiB - 1}`), 'the rest of the range is asked for');
   t.same(new Set(server.requests.map(({ method }) => method)), new Set(['GET']), 'only GET is used');
@@ -91,7 +87,7 @@ test('a server with no ranges is read as a stream', {}, async (t, box) => {
     },
   });
   const same = await objectServer(t, TEXT, breaksOnce(TEXT));
-  assertCopied(t, await box.run([`${same.url}/f`, ...CAT]), 'after a break');
+  assertCopied(t, await box.run([`${same.url}/f`, ...CAT]), TEXT, 'after a break');
   const changed = await objectServer(t, TEXT, breaksOnce(OTHER_TEXT));
   t.match(
     await box.run([`${changed.url}/f`, ...CAT]),
@@ -101,7 +97,7 @@ test('a server with no ranges is read as a stream', {}, async (t, box) => {
   const encoded = await objectServer(t, '', {
     intercept: ({ response }) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(FILES['f.gz']),
   });
-  assertCopied(t, await box.run([`${encoded.url}/f`, ...CAT]), 'a content encoding');
+  assertCopied(t, await box.run([`${encoded.url}/f`, ...CAT]), TEXT, 'a content encoding');
 });
 
 test('a server that misbehaves', {}, async (t, box) => {
@@ -122,10 +118,15 @@ test('a server that misbehaves', {}, async (t, box) => {
   for (const [stderr, answer] of failures)
     t.match(await runWith(late(answer)), { status: 125, stderr }, stderr.source);
   const liar = firstBytes(`bytes 8192-16383/${TEXT.length}`);
-  assertCopied(t, await runWith((exchange) => exchange.start === 8192 && liar(exchange)), 'false ranges');
+  assertCopied(
+    t,
+    await runWith((exchange) => exchange.start === 8192 && liar(exchange)),
+    TEXT,
+    'false ranges',
+  );
   const statuses = [429, 503, 500];
   const busy = late(({ response }) => statuses.length > 0 && response.writeHead(statuses.pop()).end());
-  assertCopied(t, await runWith(busy), 'a busy server');
+  assertCopied(t, await runWith(busy), TEXT, 'a busy server');
   t.same(statuses, [], 'which was asked again each time');
 });
 

@@ -1,19 +1,58 @@
-// A script hides its program's crash, and no last run can show what the serial run would do.
-import { SCRIPTS, withBadLines } from '../support/failing-scripts.js';
-import { seq, test } from '../support/sandbox.js';
+// Scripts whose shell exits 0 although a program in them has failed.
+import { SCRIPTS, tracebacks, withBadLines } from '../support/failing-scripts.js';
+import { exactly, seq, test } from '../support/sandbox.js';
 
 const FILES = {
   f: withBadLines(6000, 1112),
   ...SCRIPTS,
   'logs.py': `import logging\nlogging.basicConfig(filename='run.log')\n${SCRIPTS['crash.py']}`,
 };
+const SMALL_WORKS = ['f', '--range-size', '2k', '--'];
 
-test('the job fails at the crash, and leaves no hole in its output', FILES, async (t, box) => {
-  const doubled = seq(1111).replace(/\d+/g, (number) => String(2 * Number(number)));
+/** What crash.py prints for `seq count`. */
+const doubled = (count) => seq(count).replace(/\d+/g, (number) => String(2 * Number(number)));
+
+test('a crash in a pipeline ends the output where the serial run does', FILES, async (t, box) => {
+  for (const script of ['python3 crash.py | cat', 'cat | python3 crash.py | cat', 'python3 crash.py; true']) {
+    box.write('job.sh', script);
+    const run = await box.run([...SMALL_WORKS, 'sh', 'job.sh']);
+    t.match(run, { stdout: exactly(doubled(1111)), status: 0 }, script);
+    t.equal(tracebacks(run), 1, `${script}: tracebacks`);
+  }
+});
+
+test('so does one that leaves much of a work unread', FILES, async (t, box) => {
+  box.write('f', withBadLines(200_000, 50_112));
+  const run = await box.run(['f', '--', 'sh', '-c', 'python3 crash.py | cat']);
+  t.ok(run.stdout === doubled(50_111), 'the output');
+  t.equal(run.status, 0, 'the status');
+});
+
+test(
+  'a command that fails for one record, or finds nothing, costs no retry',
+  { f: seq(40) },
+  async (t, box) => {
+    for (const script of [
+      'while read n; do expr $n % 2 || true; done',
+      'cat | while read n; do expr $n % 2 || true; done',
+      'ls nowhere 2>/dev/null; cat; ls nowhere 2>/dev/null; true',
+      `bash -c 'while read n; do perl -e "exit <> % 2" <<<$n; echo $?; done'`,
+      'grep 3 | cat',
+    ]) {
+      box.write('job.sh', script);
+      const run = await box.run(['f', '--range-size', '20', '--', 'sh', 'job.sh']);
+      t.equal(run.stdout, (await box.sh('sh job.sh <f')).stdout, `${script}: the output`);
+      t.ok(run.all('work-done').length > 1, `${script}: it is split`);
+      t.same(run.all('work-failed'), [], `${script}: failed attempts`);
+    }
+  },
+);
+
+test('with no last run, the job fails at the crash, and leaves no hole', FILES, async (t, box) => {
   for (const [script, ...flags] of [['logs.py'], ['crash.py', '--retries', '0']]) {
     box.write('job.sh', `python3 ${script} | cat`);
     const run = await box.run(['f', '--range-size', '4k', ...flags, '--', 'sh', 'job.sh']);
-    t.ok(run.stdout === doubled, `${script}: the serial output`);
+    t.ok(run.stdout === doubled(1111), `${script}: the serial output`);
     t.equal(run.status, 1, `${script}: the program's status`);
   }
 });

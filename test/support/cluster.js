@@ -38,6 +38,20 @@ export function assertFailure(t, run, status, stderr) {
   t.match(run.stderr, stderr, 'the message names the cause');
 }
 
+/** A test's body, for a large file `f`: one of two running works is trimmed when the count falls to 1. */
+export async function trimsWhenCountFalls(t, box, cluster) {
+  const input = box.read('f');
+  const script = `${WAIT}; tee -a $SHARED/seen.$$`;
+  const run = box.start([...cluster.flags, '--retries', '0', '--range-size', '9M', '-c', script]);
+  run.send('f\n2\n');
+  await until(() => run.running.length === 2);
+  run.send('1\n');
+  await until(() => run.all('resplit').length === 1);
+  box.write('go', '');
+  assertOutput(t, await run.finish(), input);
+  t.equal((await box.sh('cat seen.* | wc -c')).stdout, `${input.length}\n`, 'no record is given out twice');
+}
+
 export async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');

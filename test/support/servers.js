@@ -90,3 +90,9 @@ export async function startNginx(box, settings = '') {
   await nginx.start();
   return nginx;
 }
+
+/** The run has printed an object's `text`, and nothing else. */
+export function assertCopied(t, run, text, what) {
+  t.same([run.status, run.stderr], [0, ''], `${what}: no failure`);
+  t.ok(run.stdout === text, `${what}: the output`);
+}

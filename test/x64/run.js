@@ -4,6 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { shellQuote } from '../../dist/lib/src/model/text.js';
 import { ROOT } from '../support/box.js';
 import { NODE_VERSIONS, fetchNode } from '../support/nodes.js';
 import { installInto, pack } from '../support/pack.js';
@@ -15,8 +16,6 @@ const TEST_FOLDERS = ['test', 'fixtures'];
 const TEST_LIBRARIES = ['tap', 'fast-check'];
 /** By how much the tests' time-outs are stretched under emulation. */
 const EMULATED_TIME_FACTOR = 20;
-
-const quoted = (word) => `'${word.replaceAll("'", String.raw`'\''`)}'`;
 
 /** Installs the tarball for x86-64 under `root`, and puts the tests beside its dist/. */
 function installPackage(tarball, root) {
@@ -30,7 +29,7 @@ function installPackage(tarball, root) {
 /** A script that runs the files one after another, from the package's folder, and names those that fail. */
 function commandFor(files) {
   return `failed=
-    for file in ${files.map(quoted).join(' ')}; do
+    for file in ${files.map(shellQuote).join(' ')}; do
       echo "# $file on $(uname -m), Linux $(uname -r), Node $(node --version)"
       node "$file" || failed="$failed $file"
     done
@@ -47,7 +46,7 @@ function runEmulated(root, command, scratch) {
   cpSync(fetchNode(NODE_VERSIONS[0], 'x64'), join(root, 'usr/local/bin/node'));
   writeFileSync(join(root, 'init'), readFileSync(new URL('init.sh', import.meta.url)), { mode: 0o755 });
   const script = [`cd /${PACKAGE}`, `export TEST_TIME_FACTOR=${EMULATED_TIME_FACTOR}`];
-  if (process.env.TAP_GREP) script.push(`export TAP_GREP=${quoted(process.env.TAP_GREP)}`);
+  if (process.env.TAP_GREP) script.push(`export TAP_GREP=${shellQuote(process.env.TAP_GREP)}`);
   writeFileSync(join(root, 'command'), [...script, command].join('\n'));
 
   // Linux unpacks archives that are joined end to end, one over the other.
