@@ -5,7 +5,6 @@ import { withStreamEndsChecked } from '../../dist/lib/src/input/archives/bzip2-e
 import { Input } from '../../dist/lib/src/input/input.js';
 import { describeSource, openSource } from '../../dist/lib/src/input/sources/open-source.js';
 import { readRange } from '../../dist/lib/src/input/read.js';
-import { Htslib } from '../../dist/lib/src/posix/libraries/htslib.js';
 import { ZstdDecoder } from '../../dist/lib/src/posix/libraries/libzstd.js';
 import { bytes, seq, test } from '../support/sandbox.js';
 
@@ -161,7 +160,7 @@ test('BGZF is a source with ranges', { f }, async (t, box) => {
   input.close();
 });
 
-test('a BGZF file that is large enough for htslib', {}, async (t, box) => {
+test('a BGZF file of many segments', {}, async (t, box) => {
   await box.sh('seq 2500000 >f; (head -9 f | bgzip; tail -n +10 f | bgzip -l1) >packed');
   const copied = await box.sh('gangsaw packed -j4 --range-size=3333k -- cat | cmp - f');
   t.match(copied, { status: 0, stderr: /^$/ }, 'is copied');
@@ -174,11 +173,10 @@ test('a BGZF file that is large enough for htslib', {}, async (t, box) => {
   );
 });
 
-test('the libraries that come with zstd and bgzip are found', {}, async (t) => {
+test('the library that comes with zstd is found', {}, async (t) => {
   const decoder = ZstdDecoder.create();
   t.ok(decoder, 'libzstd');
   decoder?.close();
-  t.ok(Htslib.load(), 'htslib');
 });
 
 test(

@@ -73,8 +73,8 @@ const SAMPLES = {
     run: `gzip <f >f.gz; zstd -q f; bgzip <f >f.bgz; ${SPLIT} f.gz f.zst f.bgz -- cat`,
     serial: 'cat f f f',
   },
-  // Node exports its own zlib and zstd, to which the system's libraries must not be bound.
-  'packed inputs that are large enough for libhts and libzstd': {
+  // Node exports its own zstd, to which the system's libzstd must not be bound.
+  'large packed inputs': {
     run: 'yes | head -n 9000000 >y; zstd -q y; bgzip y; gangsaw y.gz y.zst -- cat | cksum',
     serial: 'yes | head -n 18000000 | cksum',
   },

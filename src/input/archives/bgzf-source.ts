@@ -1,8 +1,7 @@
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
-import type { Range } from '../../model/range.js';
+import { lengthOf, type Range } from '../../model/range.js';
 import type { LentBytes, LineIndex, Source, SourceDescription, SourceIdentity } from '../../model/source.js';
-import { Htslib } from '../../posix/libraries/htslib.js';
 import { LazyLineIndex } from '../cutting/lazy-line-index.js';
 import { readRange } from '../read.js';
 import { SegmentCache } from '../sources/segment-cache.js';
@@ -13,8 +12,6 @@ import { BgzfIndex } from './bgzf-index.js';
  * So much is indexed when a file is opened. The rest is indexed as it is needed, so that work starts soon.
  */
 const INDEXED_AT_OPEN_BYTES = 2048 * MiB;
-/** Less than this is unpacked by zlib in the time that htslib takes to load. */
-const HTSLIB_BYTES_MIN = 16 * MiB;
 
 /**
  * A BGZF file's unpacked bytes. Any range is unpacked when it is read, on other threads, and only in memory.
@@ -28,7 +25,6 @@ export class BgzfSource implements Source {
   readonly #file: Source;
   readonly #index: BgzfIndex;
   readonly #cache: SegmentCache;
-  readonly #htslib: Htslib | undefined;
   #isClosed = false;
 
   /** Unset where the file is not whole BGZF. It is then read as any gzip file is, which names any damage. */
@@ -53,7 +49,6 @@ export class BgzfSource implements Source {
     this.identity = file.identity;
     this.arrivesGradually = !index.isComplete;
     this.#file = file;
-    this.#htslib = index.available >= HTSLIB_BYTES_MIN ? Htslib.load() : undefined;
     this.#index = index;
     this.#cache = new SegmentCache({
       get available(): number {
@@ -61,7 +56,7 @@ export class BgzfSource implements Source {
       },
       indexAt: (offset) => index.indexAt(offset),
       rangeOf: (segment) => index.rangeOf(segment),
-      load: (segment, room) => this.#unpack(segment, room),
+      load: (segment) => this.#unpack(segment),
     });
   }
 
@@ -117,15 +112,11 @@ export class BgzfSource implements Source {
     this.#file.close();
   }
 
-  async #unpack(segment: number, room: Buffer): Promise<Buffer> {
-    const fileRange = this.#index.fileRangeOf(segment);
-    const fdNow = (): number | undefined => (this.#isClosed ? undefined : this.#file.locate?.(0).fd);
-    if (await this.#htslib?.unpack(fdNow, fileRange.start, room)) return room;
-    // Where htslib has failed, zlib finds out why.
+  async #unpack(segment: number): Promise<Buffer> {
     if (this.#isClosed) throw new Error('the input is closed');
-    const blocks = await readRange(this.#file, fileRange);
+    const blocks = await readRange(this.#file, this.#index.fileRangeOf(segment));
     try {
-      return await inflateBlocks(blocks, room.length);
+      return await inflateBlocks(blocks, lengthOf(this.#index.rangeOf(segment)));
     } catch (error) {
       // A file that is rewritten while it is read looks damaged, and the change is then the cause.
       if (!this.#isClosed) this.verify();

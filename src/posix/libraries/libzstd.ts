@@ -24,7 +24,10 @@ export type ZstdStep =
 
 let library: Library | 'missing' | undefined;
 
-/** Decompresses one stream with the system's libzstd, which spares its bytes the trip through a pipe. */
+/**
+ * Decompresses one stream with the system's libzstd, which spares its bytes the trip through a pipe. Many
+ * systems have the library and not the `zstd` program, and Node 20 has no zstd of its own.
+ */
 export class ZstdDecoder {
   readonly #library: Library;
   readonly #context: unknown;
