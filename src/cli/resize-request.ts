@@ -2,8 +2,9 @@
  * How `gangsaw resize` reaches a manager. It leaves the count in a file among the manager's temporary ones,
  * and sends a signal. The manager removes the file to say that it has taken the count.
  */
-import { closeSync, constants, fstatSync, openSync, readFileSync, unlinkSync } from 'node:fs';
+import { constants, fstatSync, readFileSync, unlinkSync } from 'node:fs';
 import { codeOf } from '../model/errors.js';
+import { tryFile } from '../posix/files/try-file.js';
 import { workerCountError } from '../protocol/directives.js';
 
 /** It does nothing to a process that does not listen for it, such as a program that uses the library. */
@@ -30,15 +31,9 @@ export function acceptResizeRequests(tempPrefix: string, resize: (workers: numbe
 
 /** Any user can make a file in the temporary directory, so only one of this user's own is a request. */
 function readRequest(path: string): number | undefined {
-  let fd: number | undefined;
-  try {
-    fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  return tryFile(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK, (fd) => {
     if (fstatSync(fd).uid !== process.getuid?.()) return undefined;
     const workers = Number(readFileSync(fd, 'utf8'));
     return workerCountError(workers) === undefined ? workers : undefined;
-  } catch {
-    return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
+  });
 }

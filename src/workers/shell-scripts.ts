@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { readFileSync, readSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { programIndexOf } from '../commands/programs/wrappers.js';
 import type { ScriptFile } from '../commands/shell/inlined-file.js';
 import { KiB } from '../model/limits.js';
 import { isLauncherName, isShellName } from '../model/shells.js';
+import { tryFile } from '../posix/files/try-file.js';
 import { findProgram } from '../posix/processes/find-program.js';
 
 /** A longer script might not fit among a command's arguments. */
@@ -55,18 +56,11 @@ function scriptPathOf(program: string, directory?: string): string | undefined {
 
 function startsAsShellScript(path: string): boolean {
   const start = Buffer.alloc(FIRST_LINE_BYTES);
-  let fd: number | undefined;
-  try {
-    fd = openSync(path, 'r');
-    const text = start.toString('latin1', 0, readSync(fd, start));
-    if (!text.startsWith('#!')) return !text.includes('\0');
-    const [firstLine = ''] = text.slice(2).split('\n');
-    const words = firstLine.split(/[ \t]+/).filter(Boolean);
-    // Where the interpreter is missing, a plain spawn names the cause better than a starter shell does.
-    return words.some((word) => isShellName(basename(word))) && findProgram(words[0]!) !== undefined;
-  } catch {
-    return false;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
+  const text = tryFile(path, 'r', (fd) => start.toString('latin1', 0, readSync(fd, start)));
+  if (text === undefined) return false;
+  if (!text.startsWith('#!')) return !text.includes('\0');
+  const [firstLine = ''] = text.slice(2).split('\n');
+  const words = firstLine.split(/[ \t]+/).filter(Boolean);
+  // Where the interpreter is missing, a plain spawn names the cause better than a starter shell does.
+  return words.some((word) => isShellName(basename(word))) && findProgram(words[0]!) !== undefined;
 }

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import type { ProcessDescriptor } from 'ps-list';
 import { usageError } from '../../model/errors.js';
@@ -6,6 +5,7 @@ import { KiB } from '../../model/limits.js';
 import { withoutPasswords } from '../../model/text.js';
 import { formatSize } from '../../model/units.js';
 import { columnsOf, isTerminal } from '../../posix/terminal.js';
+import { statusFieldOf } from '../../posix/tracing/proc.js';
 import { flag, parseFlags, type Syntax } from '../flags.js';
 import { listOwnManagers } from '../own-managers.js';
 import { print, table } from '../print.js';
@@ -62,12 +62,9 @@ function usageOf(root: ProcessDescriptor, descendants: readonly ProcessDescripto
 
 /** ps gives tenths of a percent of all memory, which on a large machine makes every worker 0. */
 function residentBytes({ pid, memory = 0 }: ProcessDescriptor): number {
-  try {
-    const status = readFileSync(`/proc/${pid}/status`, 'latin1');
-    return Number(/^VmRSS:\s*(\d+)/m.exec(status)?.[1] ?? 0) * KiB;
-  } catch {
-    return Math.round((memory / 100) * totalmem());
-  }
+  const residentKiB = statusFieldOf(pid, 'VmRSS');
+  if (residentKiB === undefined) return Math.round((memory / 100) * totalmem());
+  return Number.parseInt(residentKiB) * KiB;
 }
 
 function tableOf(managers: readonly ManagerUsage[]): string {

@@ -1,7 +1,8 @@
-import { closeSync, fstatSync, openSync, realpathSync } from 'node:fs';
+import { fstatSync, realpathSync } from 'node:fs';
 import { KiB, MiB } from '../../model/limits.js';
 import type { InstalledPrograms, ProgramFile } from '../../model/programs.js';
 import { readAt } from '../descriptor.js';
+import { tryFile } from '../files/try-file.js';
 import { findProgram } from './find-program.js';
 
 /** ripgrep, the largest program that the table searches, has up to 7 MiB. */
@@ -16,20 +17,13 @@ export const INSTALLED_PROGRAMS: InstalledPrograms = {
   askShell,
 };
 
+/** A program that cannot be read is not vouched for. */
 function readProgram(path: string): ProgramFile | undefined {
-  let fd: number | undefined;
-  try {
-    const realPath = realpathSync.native(path);
-    fd = openSync(realPath, 'r');
+  return tryFile(path, 'r', (fd) => {
     const { size } = fstatSync(fd);
     const buffer = Buffer.allocUnsafe(size > SEARCHED_BYTES_MAX ? KiB : size);
-    return { realPath, bytes: buffer.subarray(0, readAt(fd, buffer, 0)) };
-  } catch {
-    // A program that cannot be read is not vouched for.
-    return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
+    return { realPath: realpathSync.native(path), bytes: buffer.subarray(0, readAt(fd, buffer, 0)) };
+  });
 }
 
 function askShell([shell = '', ...words]: readonly string[]): string {

@@ -1,8 +1,9 @@
-import { constants as files, fstatSync, readFileSync } from 'node:fs';
+import { constants as files, fstatSync } from 'node:fs';
 import { constants } from 'node:os';
 import { flagsOf } from '../descriptor.js';
 import { IS_LINUX, libc } from '../libc.js';
 import { isTerminal } from '../terminal.js';
+import { statusFieldOf } from '../tracing/proc.js';
 
 const { SIGHUP, SIGPIPE } = constants.signals;
 const SIG_IGN = 1;
@@ -41,12 +42,8 @@ function hasOtherEnd(fd: number): boolean {
 
 /** As in `nohup sh script`, whose commands inherit that. */
 function parentIgnoresSighup(): boolean {
-  try {
-    // The mask is in hex, and SIGHUP is its lowest bit.
-    return /^SigIgn:.*[13579bdf]$/m.test(readFileSync(`/proc/${process.ppid}/status`, 'latin1'));
-  } catch {
-    return false;
-  }
+  // The mask is in hex, and SIGHUP is its lowest bit.
+  return /[13579bdf]$/.test(statusFieldOf(process.ppid, 'SigIgn') ?? '');
 }
 
 /** Unlike a listener that does nothing, this is inherited by children. */

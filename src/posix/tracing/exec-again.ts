@@ -2,7 +2,8 @@
  * The kernel gives a traced process none of the rights of a setuid program. So a tracee that has just started
  * one is made to call exec once more, with the same arguments, as soon as it is detached.
  */
-import { closeSync, openSync, readSync, readlinkSync, writeSync } from 'node:fs';
+import { readSync, readlinkSync, writeSync } from 'node:fs';
+import { tryFile } from '../files/try-file.js';
 import { addressOf } from '../libc.js';
 import { REGISTER_LAYOUTS, transferRegisters } from './ptrace.js';
 
@@ -36,15 +37,7 @@ const ARCHITECTURES: Partial<Record<NodeJS.Architecture, Architecture>> = {
  */
 export function arrangeExecAgain(pid: number): boolean {
   const architecture = ARCHITECTURES[process.arch]!;
-  let memory: number | undefined;
-  try {
-    memory = openSync(`/proc/${pid}/mem`, 'r+');
-    return arrange(pid, memory, architecture);
-  } catch {
-    return false;
-  } finally {
-    if (memory !== undefined) closeSync(memory);
-  }
+  return tryFile(`/proc/${pid}/mem`, 'r+', (memory) => arrange(pid, memory, architecture)) ?? false;
 }
 
 function arrange(pid: number, memory: number, { layout, parameters, code }: Architecture): boolean {

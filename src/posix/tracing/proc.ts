@@ -1,6 +1,7 @@
 /** What Linux's /proc tells of a process. Each function gives nothing for one that has gone. */
-import { closeSync, openSync, readdirSync, readSync, readlinkSync } from 'node:fs';
+import { readdirSync, readSync, readlinkSync } from 'node:fs';
 import { KiB } from '../../model/limits.js';
+import { tryFile } from '../files/try-file.js';
 
 const PF_EXITING = 0x4;
 /** Fields of /proc/PID/stat, counted from the one after the name. */
@@ -73,15 +74,7 @@ export function isPrivileged(pid: number): boolean | undefined {
  * The bytes last until the next call. One read does, where `readFileSync` would make four system calls more.
  */
 function read(pid: number, name: string): Buffer | undefined {
-  let fd: number | undefined;
-  try {
-    fd = openSync(`/proc/${pid}/${name}`, 'r');
-    return scratch.subarray(0, readSync(fd, scratch));
-  } catch {
-    return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
+  return tryFile(`/proc/${pid}/${name}`, 'r', (fd) => scratch.subarray(0, readSync(fd, scratch)));
 }
 
 function targetOf(pid: number, link: string): string | undefined {
