@@ -255,6 +255,13 @@ export function analysisOf(request: SplitRequest | undefined): CommandAnalysis |
   return request?.command.kind === 'filter' ? request.command.analysis : undefined;
 }
 
+/** Whether two inputs give a command the same plan. Their first bytes matter only to a reader of JSON. */
+export function areAlikeFor(request: SplitRequest, one: InputFacts, other: InputFacts): boolean {
+  const facts = ['content', 'terminator', 'hasHeader', 'isCompressed', 'indivisible'] as const;
+  const readsJson = analysisOf(request)?.stages.some((stage) => isJson(splittingOf(stage)?.reads));
+  return !readsJson && facts.every((fact) => one[fact] === other[fact]);
+}
+
 function isJson(kind: RecordKind | undefined): boolean {
   return kind === 'jsonLines' || kind === 'jsonElements';
 }

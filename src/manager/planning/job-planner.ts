@@ -1,6 +1,6 @@
 import { decide, type TrialAnswer } from '../../commands/decide.js';
 import { awaitsTrial, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
-import type { InputFacts } from '../../commands/split-plan.js';
+import { areAlikeFor, type InputFacts } from '../../commands/split-plan.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
@@ -16,12 +16,15 @@ const UNDIVIDED_BYTES_MAX = 4 * MiB;
 const UNCUT_BYTES_MAX = 64 * MiB;
 
 export interface PlannedJob extends TriedJob {
-  readonly command: CommandWays;
+  readonly ways: CommandWays;
   readonly facts: InputFacts;
   readonly journal: JobJournal | undefined;
   /** The scheduler has no slot to spare for a second work of this job. */
   readonly mayRunUncut: boolean;
 }
+
+/** Each command's latest plan that rests on no trial. It serves the next input of the same kind. */
+const untriedPlans = new WeakMap<CommandWays, { facts: InputFacts; isBrief: boolean; plan: JobPlan }>();
 
 /** Gathers the evidence that `decide` asks for, until one job has a plan. */
 export class JobPlanner {
@@ -37,12 +40,24 @@ export class JobPlanner {
 
   /** The job's first plan in this run. */
   async plan(): Promise<JobPlan> {
-    const { journal, task } = this.#job;
+    const { journal, task, ways, facts } = this.#job;
     if (journal?.restored.works.length) return this.#resume(journal);
-    return this.#decide(undefined, this.#context.asksForWorkers(task.options), async (plan) => {
-      if (await this.#canNeverBeCut()) return 'nothingToCut';
-      return this.#mayPutTrialOff() ? 'putOff' : this.#try(plan);
-    });
+    const isBrief = this.#isBrief;
+    const known = untriedPlans.get(ways);
+    if (known?.isBrief === isBrief && areAlikeFor(ways.whole.splitRequest, known.facts, facts))
+      return known.plan;
+    let isUntried = true;
+    const plan = await this.#decide(
+      undefined,
+      this.#context.asksForWorkers(task.options),
+      async (awaiting) => {
+        isUntried = false;
+        if (await this.#canNeverBeCut()) return 'nothingToCut';
+        return this.#mayPutTrialOff() ? 'putOff' : this.#try(awaiting);
+      },
+    );
+    if (isUntried) untriedPlans.set(ways, { facts, isBrief, plan });
+    return plan;
   }
 
   /** For a job that has begun as one work, and is now to be cut. */
@@ -52,7 +67,7 @@ export class JobPlanner {
   }
 
   specOf({ division }: EarlierPlan): PlannedSpec {
-    const spec = wayOf(this.#job.command, division);
+    const spec = wayOf(this.#job.ways, division);
     if (spec) return spec;
     // Only a plan from a journal can name a division that the command does not have.
     throw this.#job.journal?.refusal('its pipeline was divided in a way that no longer applies');
@@ -63,13 +78,13 @@ export class JobPlanner {
     asksForWorkers: boolean,
     answerFor: (plan: JobPlan) => Promise<TrialAnswer>,
   ): Promise<JobPlan> {
-    const { command, facts } = this.#job;
+    const { ways, facts } = this.#job;
     const trials = new Map<JobPlan['division'], TrialAnswer>();
     if (earlier?.trial) trials.set(earlier.division, earlier.trial);
     const fixedWay = earlier && this.specOf(earlier);
-    const evidence = { trials, asksForWorkers, fixedWay, isBrief: this.#staysOneWork(UNDIVIDED_BYTES_MAX) };
+    const evidence = { trials, asksForWorkers, fixedWay, isBrief: this.#isBrief };
     for (;;) {
-      const plan = decide(command, facts, evidence);
+      const plan = decide(ways, facts, evidence);
       if (!awaitsTrial(plan)) return plan;
       trials.set(plan.division, await answerFor(plan));
     }
@@ -104,6 +119,10 @@ export class JobPlanner {
     const firstRecordEnd = await input.cutter.next(input.header.length, input.header.length + 1);
     await input.source.reach(firstRecordEnd + 1);
     return firstRecordEnd >= input.source.size;
+  }
+
+  get #isBrief(): boolean {
+    return this.#staysOneWork(UNDIVIDED_BYTES_MAX);
   }
 
   #mayPutTrialOff(): boolean {

@@ -3,25 +3,23 @@ import type { JobPlan } from '../../commands/job-plan.js';
 import { Input } from '../../input/input.js';
 import type { FileState } from '../../model/file-state.js';
 import type { Identity } from '../../model/identity.js';
-import type { Runner } from '../../model/ports.js';
 import { totalLengthOf } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { isUrl } from '../../model/url.js';
 import type { Destination } from '../../output/destination.js';
+import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { Sink } from '../../output/sinks/sink.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import { CommandVersion } from '../command/command-version.js';
 import type { Context } from '../engine/context.js';
-import { runnerFor } from '../engine/start-runner.js';
 import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
 import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
-import { factsOf, waysOf } from '../planning/planned-command.js';
+import { factsOf } from '../planning/planned-command.js';
 import { readRecords } from './format-for.js';
 import { identityOfTask } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
+import { openCommand, prepared, type OpenCommand } from './open-command.js';
 import { openSourceOf } from './open-input.js';
-import { openFurtherFiles, openOutput } from './open-output.js';
-import { prepared, withOutExtension } from './prepare-spec.js';
+import { openFurtherFiles, openOutput, type OutputRequest } from './open-output.js';
 import { shapeOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
 
@@ -43,26 +41,26 @@ export interface OpenRequest extends Pick<
   readonly stopWorks: () => void;
 }
 
-/** A job whose input and journal are open, and whose plan is yet to be made. */
-interface OpenedJob extends OpenRequest, Pick<JobSetup, 'commandVersion' | 'runner' | 'input' | 'journal'> {
-  /** The whole command, as the runner has prepared it. */
-  readonly spec: CommandSpec;
+/** What a job keeps from one plan to the next. */
+interface OpenedJob extends Pick<JobSetup, 'input' | 'journal'> {
+  readonly request: OpenRequest;
+  readonly command: OpenCommand;
   /** The source before the task has adapted it. */
   readonly original: Source;
   readonly sink: Sink;
   readonly shardRecord: ShardRecord | undefined;
   /** Unset for bytes that a feature has made. */
   readonly planner: JobPlanner | undefined;
+  /** The destination of each `{out:FILE}`. */
+  readonly further: OutputRequest['further'];
 }
 
 /** Opens a job's input and journal, decides its plan, and only then opens its output. */
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
-  const { task, destination, jobIndex, onSource } = request;
-  const given = withOutExtension(await task.spec(), destination);
-  const runner = runnerFor(await context.runner, task.options);
-  const commandVersion = await CommandVersion.for(destination, given);
-  const spec = await prepared({ ...given, worker: commandVersion.pin(given.worker) }, task, context, runner);
-  const shardRecord = await shardRecordOf(context, request, { spec, commandVersion, runner });
+  const { id, task, destination, jobIndex, mayRunUncut, onSource, onTrial, signalFor } = request;
+  const command = await openCommand(context, await task.spec(), task.options, destination);
+  const { spec, ways, commandVersion, runner } = command;
+  const shardRecord = await shardRecordOf(context, request, command);
   const skipped = shardRecord?.setupIfFinished();
   if (skipped) return skipped;
   const sink = await destination.sink;
@@ -79,8 +77,6 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       ? await readRecords(task.input.path, source, task.options, spec)
       : new Input(source);
 
-  const command = task.input.kind === 'path' ? await waysOf(given, task.options) : undefined;
-  const facts = factsOf(input, original.isCompressedFile);
   const identity = (): Identity =>
     identityOfTask({
       task,
@@ -94,30 +90,44 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     });
   const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);
 
-  const job = { ...request, spec, commandVersion, runner, input, original, sink, journal, shardRecord };
-  const planner = command && new JobPlanner(context, { ...job, command, facts });
+  const facts = factsOf(input, original.isCompressedFile);
+  const job = {
+    id,
+    task,
+    input,
+    runner,
+    commandVersion,
+    ways,
+    facts,
+    journal,
+    mayRunUncut,
+    onTrial,
+    signalFor,
+  };
+  const planner = task.input.kind === 'path' ? new JobPlanner(context, job) : undefined;
   const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
   const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
-  refuseIfCutOtherwise(plan, job);
+  if (journal && !plan.isSplit) refuseIfSplitEarlier(journal);
   const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
-  return setUp(context, { ...job, planner }, plan, further);
+  return setUp(
+    context,
+    { request, command, input, journal, original, sink, shardRecord, planner, further },
+    plan,
+  );
 }
 
 /** Opens what one plan needs. */
-async function setUp(
-  context: Context,
-  job: OpenedJob,
-  plan: JobPlan,
-  further: ReadonlyMap<string, Destination>,
-): Promise<JobSetup> {
-  const { id, task, input, journal, runner, commandVersion, planner, shardRecord } = job;
-  const way = planner?.specOf(plan) ?? job.spec;
-  const spec = way.division ? await prepared(way, task, context, runner) : job.spec;
+async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<JobSetup> {
+  const { request, command, input, journal, planner, shardRecord, further } = job;
+  const { task, destination, stopWorks } = request;
+  const { runner, commandVersion } = command;
+  const way = planner?.specOf(plan) ?? command.spec;
+  const spec = way.division ? await prepared(way, task.options, context, runner) : command.spec;
   const works = journal?.restored.works ?? [];
   const doneBytes = totalLengthOf(works);
   const isAllDone = works.length > 0 && (!plan.isSplit || doneBytes === journal?.restored.size);
   if (!isAllDone) noteWorks(context, task, plan, spec);
-  if (job.jobIndex > 0) noteAnswerForEachFile(context, task, plan, spec);
+  if (request.jobIndex > 0) noteAnswerForEachFile(context, task, plan, spec);
   journal?.recordPlan(plan, planner?.trials?.storedSampleOf(plan));
   await input.extendHeader(plan.header.extraRecords);
   await planner?.trials?.reportHeaderCounters(plan, way);
@@ -125,10 +135,10 @@ async function setUp(
   const planned = { plan, spec, commandVersion, runner, input, journal };
   const output = await openOutput(context, {
     ...planned,
-    owner: { id, task },
-    destination: job.destination,
+    owner: request,
+    destination,
     further,
-    stopWorks: job.stopWorks,
+    stopWorks,
     check: planner?.trials?.checkFor(plan, way, works.length > 0),
     onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account)),
   });
@@ -139,13 +149,12 @@ async function setUp(
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
-    replan: planner && (async () => setUp(context, job, await planner.replan(plan), further)),
+    replan: planner && (async () => setUp(context, job, await planner.replan(plan))),
   };
 }
 
 /** Earlier runs' works cannot be built on where the job is now to be one work. */
-function refuseIfCutOtherwise(plan: JobPlan, { journal }: Pick<JobSetup, 'journal'>): void {
-  if (!journal || plan.isSplit) return;
+function refuseIfSplitEarlier(journal: JobJournal): void {
   const { works, size, counts } = journal.restored;
   const wasSplit = size === undefined ? works.length > 1 : works.length > 0 && totalLengthOf(works) < size;
   const wasFinished = counts !== undefined;
@@ -159,7 +168,7 @@ function fileStatesOf({ identity: { fileState, partStates = [] } }: Source): rea
 async function shardRecordOf(
   context: Context,
   request: OpenRequest,
-  command: { spec: CommandSpec; commandVersion: CommandVersion; runner: Runner },
+  command: OpenCommand,
 ): Promise<ShardRecord | undefined> {
   const { task } = request;
   const shard = task.output.kind === 'file' ? task.output.shard : undefined;
