@@ -139,6 +139,36 @@ test('a job that began uncut is tried when more workers come', { f }, async (t, 
   assertSplit(t, run);
 });
 
+/** Reads a JSON array as it comes, and waits for `go` at its first element unless it is in a trial. */
+const STREAMS_ARRAY = `import os, sys, time
+for line in sys.stdin:
+    while '{' in line and os.environ['TMPDIR'] == sys.argv[1] and not os.path.exists('go'): time.sleep(0.02)
+    if '{' in line: print(line.strip('{"a:},]\\n'))
+assert line.strip().endswith(']')`;
+
+test('a JSON array that began uncut is never cut short of its bracket', {}, async (t, box) => {
+  const numbers = seq(200_000);
+  box.write('f.json', `[\n${numbers.replace(/\d+/g, '{"a":$&},').slice(0, -2)}\n]\n`);
+  const run = box.start(['-j', '1', '--', PYTHON, '-c', STREAMS_ARRAY, box.temp]);
+  run.send('f.json\n');
+  await until(() => run.running.length === 1, 'the one work to start');
+  run.send('2\n');
+  await until(() => run.running.length > 1, 'several works to run');
+  box.write('go', '');
+  assertOutput(t, await run.finish(), numbers);
+});
+
+test('each kind of input in one run gets its own plan', {}, async (t, box) => {
+  box.write('lines', seq(3000).replace(/\d+/g, '{"a":$&}'));
+  box.write('spread', seq(3000).replace(/\d+/g, '{\n"a":$&\n}'));
+  box.write('wide', Buffer.from(`\ufeff${seq(3000)}`, 'utf16le'));
+  const placesOf = async (...args) =>
+    (await box.run(['--dry-run', ...args])).stdout.match(/^\w+: (split|one work)/gm).join(', ');
+  const expected = (other) => `lines: split, ${other}: one work, lines: split`;
+  t.equal(await placesOf('lines', 'wide', 'lines', '--', 'cut', '-c1'), expected('wide'), 'by its encoding');
+  t.equal(await placesOf('lines', 'spread', 'lines', '--', 'jq', '.a'), expected('spread'), 'by its start');
+});
+
 test('a job that is cancelled in its trial holds up no other', { f, g: f }, async (t, box) => {
   box.write('job.sh', '[ $GANGSAW_FILE != f ] || sleep 600; cat');
   const run = box.start(['-j', '3', '--range-size', '64K', '--', 'sh', 'job.sh']);

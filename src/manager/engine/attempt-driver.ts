@@ -13,7 +13,7 @@ import type { JobSetup } from '../setup/job-setup.js';
 import { inputNameOf } from '../task.js';
 import type { Context } from './context.js';
 import type { DrivenJob } from './driven-job.js';
-import { frameWork, rejectedRecord, starterOf } from './framing.js';
+import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
 import { endOutputAtNul } from './grep-nul.js';
 import type { RehearsalRequest } from './rehearsal.js';
 
@@ -64,7 +64,10 @@ export class AttemptDriver {
   }
 
   trim(keepShare: number): void {
-    this.#attempt?.trim?.(keepShare);
+    // A work that began before its job was cut has no frame around it, so it must go on to the input's end.
+    const lacksFrame = isFramed(this.#job.requiredSetup) && !isFramed(this.#setup);
+    if (!lacksFrame) return this.#attempt?.trim?.(keepShare);
+    this.#context.loop.post({ kind: 'trimmed', attempt: this.#start.attempt, end: this.#range.end });
   }
 
   withdraw(): void {

@@ -30,9 +30,9 @@ export interface FramedWork {
  * that is laid out as the input is.
  */
 export async function frameWork(request: AttemptRequest, setup: FramedJob): Promise<FramedWork> {
-  const { input, plan, runner } = setup;
+  const { input, runner } = setup;
   const { frame, header, source } = input;
-  if (!frame || !plan.header.isRepeated) return withOwnEnd(request);
+  if (!frame || !isFramed(setup)) return withOwnEnd(request);
   const { end } = request.range;
   if (end <= header.length && end < source.size)
     return withOwnEnd({ ...request, header: frame.close(header), range: { start: 0, end: 0 } });
@@ -45,6 +45,10 @@ export async function frameWork(request: AttemptRequest, setup: FramedJob): Prom
     runner.traits.hearsTrimsLate ? closed.size : closed.trim(offset, (target) => request.boundary(target));
   const range = { start: opened.range.start, end: closed.size };
   return { request: { ...opened, source: closed, range, boundary }, inputEndOf: () => closed.inputEnd };
+}
+
+export function isFramed({ input, plan }: FramedJob): boolean {
+  return input.frame !== undefined && plan.header.isRepeated;
 }
 
 /** A work with no element would be framed as `[]`, which hides the damage that the serial run fails on. */
