@@ -85,6 +85,8 @@ export const COMPRESSIONS: readonly Compression[] = [
   { name: 'Brotli', extensions: ['br'], magicNumbers: [], decompressor: 'none' },
 ];
 
+const UNMARKED = COMPRESSIONS.filter(({ magicNumbers }) => magicNumbers.length === 0);
+
 /**
  * The compression that an input's first bytes show.
  * It is `undecided` while they are only part of a magic number.
@@ -98,17 +100,19 @@ export function compressionOf(start: Buffer): Compression | 'none' | 'undecided'
 }
 
 function agreesSoFar(start: Buffer, magic: string): boolean {
-  const compared = start.subarray(0, magic.length);
-  return compared.every((byte, index) => magic[index] === '?' || magic.charCodeAt(index) === byte);
+  for (let index = 0; index < Math.min(start.length, magic.length); index++)
+    if (magic[index] !== '?' && magic.charCodeAt(index) !== start[index]) return false;
+  return true;
 }
 
 /**
  * For a file whose first bytes show no compression: one that has no magic number, if its extension names it.
  */
 export function unmarkedCompressionOf(name: string, start: Buffer): Compression | undefined {
-  const extension = name.toLowerCase().split('.').slice(1).at(-1) ?? '';
-  const named = COMPRESSIONS.find(({ extensions }) => extensions.includes(extension));
-  if (named?.magicNumbers.length !== 0) return undefined;
+  const named = UNMARKED.find(({ extensions }) =>
+    extensions.some((one) => name.toLowerCase().endsWith(`.${one}`)),
+  );
+  if (!named) return undefined;
   // Such an extension has other uses, as in `domains.com.br`, and text does not hold these bytes.
   const isBinary = start.some((byte) => byte > 0 && byte < 7);
   return isBinary ? named : undefined;

@@ -33,9 +33,8 @@ export class Launcher {
   readonly listener: WorkerListener;
   readonly #guard: Guard;
   readonly #slots: () => number;
-  readonly #inherited = environmentOf(process.env)
-    .filter((entry) => !OUTER_VARIABLE.test(entry))
-    .map((entry) => ({ entry, name: entry.slice(0, entry.indexOf('=')) }));
+  readonly #inherited = environmentOf(process.env).filter((entry) => !OUTER_VARIABLE.test(entry));
+  readonly #inheritedNames = new Set(this.#inherited.map(nameIn));
   /** Each child that has not been disposed of, with its scratch directory. */
   readonly #children = new Map<Child, string | undefined>();
   readonly #launching = new Set<Promise<void>>();
@@ -150,8 +149,13 @@ export class Launcher {
       own.GANGSAW_TALLY = builtFile('workers/tally.cjs');
     }
     if (program.scratch) own[program.scratch] = scratch;
-    const kept = this.#inherited.filter(({ name }) => !Object.hasOwn(own, name));
-    return [...kept.map(({ entry }) => entry), ...environmentOf(own)];
+    // An outer run's own variables are gone already, so most workers replace nothing.
+    const replaced = Object.keys(own).filter((name) => this.#inheritedNames.has(name));
+    const kept =
+      replaced.length === 0
+        ? this.#inherited
+        : this.#inherited.filter((entry) => !replaced.includes(nameIn(entry)));
+    return kept.concat(environmentOf(own));
   }
 
   /** A small input fits a pipe of the default size, which saves the calls that resize it. */
@@ -160,6 +164,10 @@ export class Launcher {
     const isDefaultEnough = inputBytes <= PIPE_BYTES_DEFAULT && allowedBytes > 2 * PIPE_BYTES_DEFAULT;
     return isDefaultEnough ? PIPE_BYTES_DEFAULT : allowedBytes;
   }
+}
+
+function nameIn(entry: string): string {
+  return entry.slice(0, entry.indexOf('='));
 }
 
 function argvOf({ argv, shipped }: Program): readonly string[] {

@@ -16,11 +16,14 @@ export class FileSource extends FixedSizeSource {
   readonly description: SourceDescription;
   readonly #fd: number;
   readonly #check: ChangeCheck;
+  /** Set for a small file, all of which has been read already. */
+  readonly #bytes: Buffer | undefined;
 
-  constructor(fd: number, size: number, origin: FileOrigin) {
+  constructor(fd: number, size: number, origin: FileOrigin, bytes?: Buffer) {
     super(size, origin.identity);
     this.description = origin.description;
     this.#fd = fd;
+    this.#bytes = bytes;
     this.#check = origin.check;
   }
 
@@ -29,6 +32,7 @@ export class FileSource extends FixedSizeSource {
   }
 
   async read(into: Buffer, offset: number): Promise<Buffer> {
+    if (this.#bytes) return into.subarray(0, this.#bytes.subarray(offset).copy(into));
     return readIntoSync(this, into, offset);
   }
 

@@ -55,7 +55,7 @@ function openRegularFile(fd: number, stats: BigIntStats, description: SourceDesc
     return { chunks: producer.chunks, close, bytesRead: () => positionOf(fd) };
   };
   if (!isAtStart) return { kind: 'stream', producer: readToEnd(), origin };
-  const source = new FileSource(fd, size, origin);
+  const source = new FileSource(fd, size, origin, sample.length === size ? sample : undefined);
   return {
     kind: 'ranges',
     source,
