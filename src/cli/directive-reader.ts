@@ -87,7 +87,7 @@ export class DirectiveReader {
     const all = [...lines];
     const parse = await parserFor(all);
     for (const { number, text } of all) {
-      const directive = { ...disambiguate(parse(text)), line: number };
+      const directive = { line: number, ...disambiguate(parse(text)) };
       this.#firstLineDescription ??=
         directive.kind === 'bad'
           ? `line ${number}: ${directive.error}`

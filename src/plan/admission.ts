@@ -26,7 +26,7 @@ export function requestOpen(state: State, job: QueuedJob | OpeningJob, mayRunUnc
     job.request = { awaitingInput: false };
   } else {
     const request = { awaitingInput: isSerialStage };
-    const opening: OpeningJob = { ...identityOf(job), phase: 'opening', request };
+    const opening: OpeningJob = { phase: 'opening', request, ...identityOf(job) };
     if (isUrgent || isSerialStage) state.active.unshift(opening);
     else state.active.push(opening);
     state.jobs.set(job.key, opening);

@@ -102,7 +102,8 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
   }
   if (work.kind === 'lastRun') clearFault(state, job, work.start);
   const committed: Committed = {
-    ...rangeOf(work),
+    start: work.start,
+    end: work.end,
     output: attempt.id,
     outputBytes: ended.outputBytes,
     noResult: outcome.noResult,

@@ -70,7 +70,7 @@ function hasSomethingToWrite(job: OpenJob): boolean {
 }
 
 function beginEnding(state: State, job: Job, tally: Tally, lastWord?: Range): void {
-  state.jobs.set(job.key, { ...identityOf(job), phase: 'ending', tally, cancelRequested: false });
+  state.jobs.set(job.key, { phase: 'ending', tally, cancelRequested: false, ...identityOf(job) });
   if (tally.status === 'done' || lastWord) state.emit({ kind: 'finish', job: job.key, tally, lastWord });
   else state.emit({ kind: 'closeOutput', job: job.key, tally });
 }

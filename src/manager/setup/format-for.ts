@@ -50,10 +50,8 @@ export async function readingOf(
 ): Promise<Reading> {
   const name = await formatFor(path, source, options, spec);
   const header = options.header ?? (await impliedHeader(name, source, options, spec));
-  return {
-    name,
-    settings: { ...options, header, headerOf: overriddenFormat(source.contentName ?? path, options) },
-  };
+  const headerOf = overriddenFormat(source.contentName ?? path, options);
+  return { name, settings: Object.assign({}, options, { header, headerOf }) };
 }
 
 /**

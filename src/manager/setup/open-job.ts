@@ -134,8 +134,8 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
 
   const planned = { plan, spec, commandVersion, runner, input, journal };
   const output = await openOutput(context, {
-    ...planned,
     owner: request,
+    ...planned,
     destination,
     further,
     stopWorks,
@@ -143,8 +143,8 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account)),
   });
   return {
-    ...planned,
     output,
+    ...planned,
     restored: output.restore(),
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),

@@ -237,7 +237,7 @@ function prepareSpawn(options: ChildOptions): Invocation & { pipes: ChildPipes; 
   const pipes = new ChildPipes(childFds, gateFd);
   // This comes last, since one of the pipes may lie on its descriptor.
   pipes.childEnds.set(MARKER_FD, markerPipe);
-  return { ...invocation, pipes, gateFd };
+  return { pipes, gateFd, ...invocation };
 }
 
 /** The write fails only where the child has been killed meanwhile. */
