@@ -15,6 +15,8 @@ import { mayBeCut, needsCut, rangeOf, type RecordsWork, type Work } from './work
 
 /** How many jobs may be open beyond one for each slot. They are streams that have nothing to give yet. */
 const EXTRA_OPEN_JOBS_MAX = 16;
+/** Beside a work this short, the time that a slot waits for a job to open counts. */
+const SHORT_WORK_MS = 5;
 /** With more than this held, nothing starts while a release is under way, for at most this long. */
 const CATCH_UP = { bytes: SPOOL_MEMORY_BYTES / 2, ms: 250 };
 
@@ -26,7 +28,7 @@ export function schedule(state: State): number {
   state.wakeAtMs = Infinity;
   if (state.shortage && state.nowMs < state.shortage.retryAtMs) return 0;
   // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
-  if (state.concurrency === 0 && !openUrgent(state) && state.active.length === 0) openNext(state, false);
+  if (state.concurrency === 0 && !openUrgent(state) && state.active.length === 0) openNext(state);
   startSerialStages(state);
   let freeSlots = state.concurrency - busySlots(state);
   for (let slot = 0; slot < state.concurrency && freeSlots > 0; slot++) {
@@ -37,7 +39,24 @@ export function schedule(state: State): number {
     if (use === 'idle') return freeSlots;
     freeSlots--;
   }
+  openAhead(state);
   return 0;
+}
+
+/** Has the next of many short jobs opened while every slot is busy. */
+function openAhead(state: State): void {
+  if (state.lastWorkMs > SHORT_WORK_MS || !hasManyQueued(state)) return;
+  const hasNext = state.active.some((job) => job.phase === 'opening' || job.waiting.length > 0);
+  if (!hasNext) openNext(state);
+}
+
+/** Whether whole jobs can keep every slot busy. */
+function hasManyQueued(state: State): boolean {
+  return state.queued.length >= 2 * state.concurrency;
+}
+
+function isBufferFull(state: State): boolean {
+  return state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
 }
 
 function startSerialStages(state: State): void {
@@ -62,19 +81,18 @@ export function acceptCut(job: OpenJob, cut: Extract<Fact, { kind: 'cut' }>): vo
 }
 
 function fill(state: State, slot: number): SlotUse {
-  const isBufferFull = state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
   if (openUrgent(state)) return 'reserved';
   for (const job of state.active) {
     // A file answers a request at once, so the slot is kept for it. A stream may take any time.
     if (job.request && !job.request.awaitingInput) return 'reserved';
     if (job.phase === 'opening') continue;
-    const use = fillFromJob(state, job, slot, isBufferFull);
+    const use = fillFromJob(state, job, slot);
     if (use !== 'idle') return use;
   }
-  return openNext(state, isBufferFull) ? 'reserved' : 'idle';
+  return openNext(state) ? 'reserved' : 'idle';
 }
 
-function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boolean): SlotUse {
+function fillFromJob(state: State, job: OpenJob, slot: number): SlotUse {
   // An output that is only a little behind is waited for. To spill to disk would write the same bytes twice.
   const isCatchingUp = state.heldBytes > CATCH_UP.bytes && state.nowMs - state.lastReleaseMs < CATCH_UP.ms;
   if (job.releasing && isCatchingUp) return 'reserved';
@@ -87,7 +105,7 @@ function fillFromJob(state: State, job: OpenJob, slot: number, isBufferFull: boo
   if (!work) return 'idle';
   // A job has one cut under way at a time.
   if (job.request && (work === job.request.work || needsCut(work))) return 'idle';
-  if (isBufferFull && !sampling && !holdsUpRelease(job, work)) return 'idle';
+  if (isBufferFull(state) && !sampling && !holdsUpRelease(job, work)) return 'idle';
   if (keepsTooMuchInput(state, job) && !isEarliest(job, work)) return 'idle';
 
   if (needsCut(work)) {
@@ -222,16 +240,16 @@ function dropAborted(state: State, queue: State['queued']): void {
 }
 
 /** Opens a job whose open was deferred, or else the first in the queue. Returns whether it did. */
-function openNext(state: State, isBufferFull: boolean): boolean {
+function openNext(state: State): boolean {
   dropAborted(state, state.queued);
   const deferred = state.active.find((job): job is OpeningJob => job.phase === 'opening' && !job.request);
   const job = deferred ?? state.queued.first;
-  if (!job || (isBufferFull && !isFirstInTurn(job))) return false;
+  if (!job || (isBufferFull(state) && !isFirstInTurn(job))) return false;
   if (job.phase === 'queued') {
     if (state.active.length >= state.concurrency + EXTRA_OPEN_JOBS_MAX) return false;
     state.queued.shift();
   }
-  const mayRunUncut = state.concurrency === 1 || state.queued.length >= 2 * state.concurrency;
+  const mayRunUncut = state.concurrency === 1 || hasManyQueued(state);
   requestOpen(state, job, mayRunUncut);
   return true;
 }
