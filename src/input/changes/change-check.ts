@@ -28,7 +28,7 @@ export class ChangeCheck {
   #intact: FileState;
   #name: string | undefined;
   #error: GangsawError | undefined;
-  readonly #watchTimer: NodeJS.Timeout;
+  readonly #watchTimer: NodeJS.Timeout | undefined;
   #watch: WriteWatch | undefined;
   /** The watch has been on since the file was last found intact, and has seen no write. */
   #isKnownUnwritten = false;
@@ -42,6 +42,8 @@ export class ChangeCheck {
     this.#size = state.size;
     this.#sample = sample;
     this.#intact = state;
+    // The sample shows any change to such a file, so nothing else need explain one.
+    if (this.#isWhollySampled) return;
     this.#name = nameOf(fd);
     this.#watchTimer = setTimeout(() => this.#startWatch(), WATCH_AFTER_MS).unref();
   }
