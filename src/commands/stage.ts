@@ -10,7 +10,7 @@ import { isSplittable, type SplittableRow, type Traits } from './table/row.js';
 import type { Objection, Veto } from './wording/reasons.js';
 
 /** What the table says of one stage, taken by itself. */
-export type Verdict =
+export type StageVerdict =
   /** The stage is certain to give the serial run's bytes when it is split in this way. */
   | { readonly kind: 'vouched'; readonly splitting: Splitting }
   /** The table found no objection, which is no proof: the stage runs a program, or has a redirection. */
@@ -38,7 +38,7 @@ export interface Stage {
   /** The stage is a grep of unknown origin, and would stop printing at a NUL byte if it were GNU's. */
   readonly mayStopAtNul?: boolean;
   readonly traits: Traits;
-  readonly verdict: Verdict;
+  readonly verdict: StageVerdict;
   /** The stage is given files, and so may not read its stdin at all. */
   readonly namesFiles: boolean;
   /** The stage is known to treat a header like any other line. */
@@ -52,7 +52,7 @@ const WHOLE_VARIABLE = /^\$\{?\w+\}?\0$/;
 const LEADING_EXPANSION = /^[$`].*\0$/s;
 
 /** A stage that runs no one program, such as a loop or a subshell. */
-export function compoundStage(text: string, verdict: Verdict = { kind: 'unknown' }): Stage {
+export function compoundStage(text: string, verdict: StageVerdict = { kind: 'unknown' }): Stage {
   return { text, name: 'a command', traits: {}, verdict, namesFiles: false, treatsHeaderAsData: false };
 }
 
