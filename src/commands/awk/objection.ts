@@ -21,7 +21,7 @@ export function findAwkObjection(program: string): Objection | undefined {
 
   const code = new TokenIndex(tokens);
   if (mayReadEarlierMatch(code)) return { kind: 'keyword', keyword: 'RSTART' };
-  const objection = findRangeOrRedirection(tokens);
+  const objection = findRangeOrRedirection(code);
   if (objection) return objection;
   const name = findStatefulVariable(code);
   return name === undefined ? undefined : { kind: 'variable', name };
@@ -68,29 +68,22 @@ function endOfMatchEffect(code: TokenIndex, match: number): number {
   if (!isNested && !inner.includes('&&')) return code.blockEnd(match);
   // After `a && match(…)` or `for (…) if (match(…))`, only what that condition guards can rely on the call.
   const end = code.statementEnd(match);
-  const isPattern = code.blockEnd(match) === code.tokens.length;
+  const isPattern = !code.isInBlock(match);
   const mayBeNegated = inner.includes('!') || code.tokens.slice(match, end).includes('||');
   if (mayBeNegated || !(isInHead || isPattern)) return match;
   return code.tokenAt(end) === '{' ? code.blockEnd(end + 1) : end;
 }
 
 /** Finds a pattern such as `/a/,/b/`, or a statement such as `print > file`. */
-function findRangeOrRedirection(tokens: readonly string[]): Objection | undefined {
-  let braceDepth = 0;
-  let bracketDepth = 0;
+function findRangeOrRedirection(code: TokenIndex): Objection | undefined {
   let isInPrint = false;
-  for (const token of tokens) {
-    if (token === '{') braceDepth++;
-    else if (token === '}') braceDepth--;
-    else if (token === '(' || token === '[') bracketDepth++;
-    else if (token === ')' || token === ']') bracketDepth--;
-
+  for (const [index, token] of code.tokens.entries()) {
     if (token === 'print' || token === 'printf') isInPrint = true;
     else if (STATEMENT_BOUNDARIES.has(token)) isInPrint = false;
 
     // Inside brackets, a comma separates arguments and `>` compares.
-    if (bracketDepth !== 0) continue;
-    if (token === ',' && braceDepth === 0) return { kind: 'rangePattern' };
+    if (code.isInBrackets(index)) continue;
+    if (token === ',' && !code.isInBlock(index)) return { kind: 'rangePattern' };
     if (isInPrint && (token === '>' || token === '>>')) return { kind: 'printsToFile' };
   }
   return undefined;

@@ -116,8 +116,7 @@ function isUpdateStatement(code: TokenIndex, use: number): boolean {
 /** Whether a position starts a statement. Outside every block it would start a pattern. */
 function startsStatement(code: TokenIndex, index: number): boolean {
   const followsBoundary = index === 0 || STATEMENT_BOUNDARIES.has(code.tokenAt(index - 1));
-  const isInBlock = code.blockEnd(index) < code.tokens.length;
-  return followsBoundary && isInBlock && !code.isInForHead(index);
+  return followsBoundary && code.isInBlock(index) && !code.isInForHead(index);
 }
 
 /** Whether a use of a name could change the variable. */
@@ -128,7 +127,7 @@ function isWrite(code: TokenIndex, use: number): boolean {
   if (previous === 'delete' || INCREMENTS.has(previous)) return true;
 
   let end = use + 1;
-  while (code.tokenAt(end) === '[') end = code.subscriptEnd(end + 1) + 1;
+  while (code.tokenAt(end) === '[') end = code.closerOf(end) + 1;
   // Merely reading an array's element creates it.
   const isElement = end > use + 1;
   if (isElement && code.tokenAt(use) !== 'ENVIRON') return true;

@@ -1,4 +1,5 @@
 // Follows a Perl program through one record, to find a variable that it may read before it has set it.
+import { bracketsAround, type Brackets } from '../brackets.js';
 import { MATCH, SUBSTITUTION, isCapture } from './tokens.js';
 
 const VARIABLE = /^[$@%]./;
@@ -48,8 +49,7 @@ export function findCarriedVariable(tokens: readonly string[]): string | undefin
 
 class Walk {
   readonly #tokens: readonly string[];
-  /** For each position, the closer of the innermost brackets around it, or of those that it opens. */
-  readonly #closers: number[];
+  readonly #brackets: (Brackets | undefined)[];
   readonly #blocks: Block[] = [{ sets: [], statement: statementAt(0), isSilent: false }];
   /** How many of the open blocks have surely set each variable. */
   readonly #setCounts = new Map<string, number>();
@@ -60,7 +60,7 @@ class Walk {
 
   constructor(tokens: readonly string[]) {
     this.#tokens = tokens;
-    this.#closers = closersOf(tokens);
+    this.#brackets = bracketsAround(tokens);
   }
 
   run(): string | undefined {
@@ -151,7 +151,7 @@ class Walk {
       const isLoopVariable = listStart === index && this.#tokens[index + 1] === '(';
       if (previous === 'my' || isLoopVariable) return this.#markSet([name]);
     }
-    const isAssigned = this.#tokens[listStart === index ? index + 1 : this.#closers[index]! + 1] === '=';
+    const isAssigned = this.#tokens[listStart === index ? index + 1 : this.#closerAround(index) + 1] === '=';
     if ((isAssigned || previous === 'undef') && this.#runsFirst(listStart)) statement.sets.push(name);
     else if (!this.#countsFirstRecord(index)) this.#read(name);
   }
@@ -171,8 +171,12 @@ class Walk {
   #startOfList(index: number): number {
     const tokens = this.#tokens;
     if (tokens[index + 1] !== ',' && tokens[index + 1] !== ')') return index;
-    const opener = this.#closers[this.#closers[index] ?? -1] ?? index;
+    const opener = this.#brackets[index]?.opener ?? index;
     return tokens[opener] === '(' ? opener : index;
+  }
+
+  #closerAround(index: number): number {
+    return this.#brackets[index]?.closer ?? this.#tokens.length;
   }
 
   #isChanged(index: number): boolean {
@@ -189,10 +193,10 @@ class Walk {
     const isDereferenced = tokens.slice(index - 2, index).join('') === '$[' && tokens[index + 1] === ']';
     let after = index + (isDereferenced ? 2 : 1);
     while (tokens[after] === '[' || tokens[after] === '->')
-      after = tokens[after] === '[' ? this.#closers[after]! + 1 : after + 1;
+      after = tokens[after] === '[' ? this.#closerAround(after + 1) + 1 : after + 1;
     const next = tokens[after] ?? '';
     if (next === '=~') return tokens[after + 1] === SUBSTITUTION;
-    const closer = this.#closers[index]!;
+    const closer = this.#closerAround(index);
     const isInAssignedList = tokens[closer] === ')' && tokens[closer + 1] === '=';
     return CHANGES_LEFT_SIDE.test(next) || (next === 'x' && tokens[after + 1] === '=') || isInAssignedList;
   }
@@ -216,18 +220,4 @@ class Walk {
 
 function statementAt(start: number): Statement {
   return { start, sets: [], hasCondition: false, hasMatch: false, skipsRecord: false, depth: 0 };
-}
-
-/** As `Walk` keeps them. A closer's own entry is its opener. */
-function closersOf(tokens: readonly string[]): number[] {
-  const closers = tokens.map(() => tokens.length);
-  const open: number[] = [];
-  for (let index = tokens.length - 1; index >= 0; index--) {
-    const token = tokens[index];
-    if (token === ')' || token === ']') open.push(index);
-    else closers[index] = open.at(-1) ?? tokens.length;
-    const closer = token === '(' || token === '[' ? open.pop() : undefined;
-    if (closer !== undefined) closers[closer] = index;
-  }
-  return closers;
 }
