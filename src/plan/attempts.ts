@@ -18,7 +18,7 @@ import { noteDeath } from './respawn.js';
 import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
 import type { State } from './state.js';
 import { enqueue } from './waiting.js';
-import { rangeOf, setCut } from './work.js';
+import { rangeOf } from './work.js';
 
 type Started = Extract<Fact, { kind: 'started' }>;
 type Ended = Extract<Fact, { kind: 'ended' }>;
@@ -58,7 +58,7 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   } else if (stopReason?.kind === 'timedOut') {
     acceptFailure(state, { attempt, failure: stopReason });
   } else if (stopReason?.kind === 'resplit') {
-    setCut(work, 'pending');
+    work.cut = 'pending';
     requeue(state, attempt, 'resplit');
   } else if (outcome.kind === 'failed') {
     attempt.exit = exitOf(attempt, outcome);

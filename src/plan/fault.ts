@@ -10,7 +10,7 @@ import { mayHaveReadOn, mayNeedLastRun } from './last-run.js';
 import { freeHeld } from './release.js';
 import type { State } from './state.js';
 import { enqueue } from './waiting.js';
-import { newLastRun, rangeOf } from './work.js';
+import { newWork, rangeOf } from './work.js';
 
 /** Takes note of a range that has failed for good. Any earlier fault of the job lay after it. */
 export function noteFault(state: State, attempt: Attempt, failure: Failure, detail: FailureDetail): void {
@@ -58,7 +58,7 @@ export function resolveFault(state: State, job: OpenJob, fault: Fault): void {
   if (fault.awaitsLastRun) {
     fault.awaitsLastRun = false;
     job.counts.retries++;
-    enqueue(job, newLastRun(range.start, job.size, attempts));
+    enqueue(job, { ...newWork(range.start, job.size, 'lastRun'), attempts });
     return;
   }
   // The merge may find, in what is being released, that it needs nothing of the failed range.

@@ -3,7 +3,7 @@ import type { Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import type { FailureDetail, RehearsalCause, Tally } from './effects.js';
 import type { Committed, JobRules, JobShape } from './facts.js';
-import { mayBeCut, type RecordsWork, type Work } from './work.js';
+import { mayBeCut, type Work } from './work.js';
 
 /**
  * A job goes from queued through opening and open to ending. One that fails or is cancelled before its input
@@ -34,7 +34,7 @@ interface InputRequest {
 
 interface CutRequest extends InputRequest {
   readonly id: number;
-  readonly work: RecordsWork;
+  readonly work: Work;
   /** `size` makes the part before the cut ready to start. `sample` makes the part after it a sample. */
   readonly purpose: 'size' | 'sample';
 }

@@ -5,7 +5,7 @@ import { askToCut } from './late-cuts.js';
 import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 import { estimateTime, requestTrim } from './trim.js';
-import { mayBeCut, rangeOf, setCut } from './work.js';
+import { mayBeCut, rangeOf } from './work.js';
 
 /** After a change of the worker count, how long an attempt has to make room before it is stopped. */
 export const RESIZE_GRACE_MS = 400;
@@ -23,7 +23,7 @@ export function resize(state: State, workers: number): void {
   }
   for (const job of state.active) {
     if (job.phase === 'opening') continue;
-    for (const work of job.waiting) setCut(work, 'pending');
+    for (const work of job.waiting) work.cut = 'pending';
     if (job.lateCut && workers > before) job.lateCut = { isAfterResize: true };
   }
   for (const attempt of state.running.values()) {

@@ -12,7 +12,7 @@ import { retriesAfter, retriesOf } from './repeats.js';
 import { retryDelayMs } from './retry-delay.js';
 import type { State } from './state.js';
 import { enqueue, split } from './waiting.js';
-import { rangeOf, setCut } from './work.js';
+import { rangeOf } from './work.js';
 
 /** With this many failures and no success, single records from all over the file are tried. */
 const SAMPLE_AFTER_RETRIES = 4;
@@ -119,7 +119,7 @@ function faultOfCommand({ job, work }: Attempt): FailureDetail['why'] {
 function retry({ job, work }: Attempt, failure: Failure): void {
   job.counts.retries++;
   if (failure.kind !== 'clusterInterrupted') work.failures++;
-  setCut(work, 'sized');
+  work.cut = 'sized';
   enqueue(job, work);
 }
 
@@ -130,12 +130,12 @@ function resplit(state: State, attempt: Attempt, failure: Failure): void {
   job.counts.retries++;
   work.resplits++;
   work.bytesMax = Math.ceil(lengthOf(work) / pieces);
-  setCut(work, 'pending');
+  work.cut = 'pending';
   if (!holdsSeveralRecords(attempt)) {
     // The header is parted from a bad first record, so that the output keeps it.
     const record = split(job, work, job.shape.headerEnd);
-    setCut(record, 'sized');
-    setCut(work, 'sized');
+    record.cut = 'sized';
+    work.cut = 'sized';
   } else if (work.lengthAtLastResplit === lengthOf(work)) {
     // The last cut found no boundary in the second half. The first record's end is a certain one.
     split(job, work, attempt.firstRecordEnd);

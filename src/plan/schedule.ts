@@ -11,7 +11,7 @@ import { keepsTooMuchInput } from './settling.js';
 import { bytesWanted, recordsWanted } from './sizing.js';
 import type { State } from './state.js';
 import { split } from './waiting.js';
-import { mayBeCut, needsCut, rangeOf, type RecordsWork, type Work } from './work.js';
+import { mayBeCut, needsCut, rangeOf, type Work } from './work.js';
 
 /** How many jobs may be open beyond one for each slot. They are streams that have nothing to give yet. */
 const EXTRA_OPEN_JOBS_MAX = 16;
@@ -167,13 +167,7 @@ function earliestCut(job: OpenJob, work: Work): number {
   return Math.max(work.start, job.shape.headerEnd) + 1;
 }
 
-function requestCut(
-  state: State,
-  job: OpenJob,
-  work: RecordsWork,
-  purpose: 'size' | 'sample',
-  bytes: number,
-): void {
+function requestCut(state: State, job: OpenJob, work: Work, purpose: 'size' | 'sample', bytes: number): void {
   const id = state.nextId();
   const target = Math.max(work.start + bytes, earliestCut(job, work));
   const exact =

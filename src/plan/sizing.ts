@@ -4,7 +4,7 @@ import type { CostModel } from './cost-model.js';
 import type { JobShape } from './facts.js';
 import type { OpenJob } from './job.js';
 import type { State } from './state.js';
-import type { RecordsWork } from './work.js';
+import type { Work } from './work.js';
 
 interface Style {
   /** The size of a work before any has been measured. */
@@ -56,7 +56,7 @@ const SAVED_WORK_MS_MAX = 2500;
 const ESTIMATE_MARGIN = 1.1;
 
 /** How many bytes to cut from the front of a waiting work. Infinity takes all of it. */
-export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): number {
+export function bytesWanted(state: State, job: OpenJob, work: Work): number {
   if (!job.shape.divisible) return Infinity;
   if (work.kind === 'sample' || recordsWanted(job, work) !== undefined) return 1;
   const bytesMax = work.bytesMax ?? Infinity;
@@ -72,7 +72,7 @@ export function bytesWanted(state: State, job: OpenJob, work: RecordsWork): numb
 }
 
 /** How many records to cut from the front of a waiting work, where a count and not a size decides. */
-export function recordsWanted(job: OpenJob, work: RecordsWork): number | undefined {
+export function recordsWanted(job: OpenJob, work: Work): number | undefined {
   return work.kind === 'records' && work.resplits === 0 ? job.rules.batchRecords : undefined;
 }
 

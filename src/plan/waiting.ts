@@ -1,6 +1,6 @@
 import { invariant } from '../model/invariant.js';
 import { liesPastFault, type OpenJob } from './job.js';
-import { newHeaderProbe, type RecordsWork, type Work } from './work.js';
+import { newWork, type Work } from './work.js';
 
 /** Adds a work to the job's waiting works, in file order, if it is needed. The header probe goes first. */
 export function enqueue(job: OpenJob, work: Work): void {
@@ -12,9 +12,9 @@ export function enqueue(job: OpenJob, work: Work): void {
 }
 
 /** Ends `work` at the offset `at`. Enqueues the rest as a new work, and returns that. */
-export function split(job: OpenJob, work: Work, at: number): RecordsWork {
+export function split(job: OpenJob, work: Work, at: number): Work {
   invariant(work.start < at && at < work.end, 'a cut outside its work');
-  const rest: RecordsWork = { ...work, kind: 'records', cut: 'pending', start: at };
+  const rest: Work = { ...work, kind: 'records', cut: 'pending', start: at };
   work.end = at;
   enqueue(job, rest);
   requireHeaderProbe(job);
@@ -25,5 +25,5 @@ export function split(job: OpenJob, work: Work, at: number): RecordsWork {
 export function requireHeaderProbe(job: OpenJob): void {
   if (!job.shape.probesHeader || job.headerProbe !== 'unneeded') return;
   job.headerProbe = 'pending';
-  enqueue(job, newHeaderProbe());
+  enqueue(job, newWork(0, 0, 'headerProbe'));
 }
