@@ -5,7 +5,7 @@ import { lengthOf } from '../model/range.js';
 import { CostModel } from './cost-model.js';
 import type { Committed, Fact } from './facts.js';
 import { clearFault } from './fault.js';
-import { failJob } from './halt.js';
+import { discard, failJob } from './halt.js';
 import { holdsSeveralRecords, liesPastFault, type Attempt, type FailedAttempt } from './job.js';
 import { wasKilledFromOutside } from './kills.js';
 import { hiddenFailureOf } from './last-run.js';
@@ -18,8 +18,6 @@ import { noteDeath } from './respawn.js';
 import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
 import type { State } from './state.js';
 import { enqueue } from './waiting.js';
-import { rangeOf } from './work.js';
-
 type Started = Extract<Fact, { kind: 'started' }>;
 type Ended = Extract<Fact, { kind: 'ended' }>;
 type Failed = Extract<Outcome, { kind: 'failed' }>;
@@ -184,8 +182,4 @@ function acceptDiedOnStart(state: State, attempt: Attempt, failure: Failure): vo
 function requeue(state: State, attempt: Attempt, next: Next, failure?: Failure): void {
   discard(state, attempt, next, failure);
   enqueue(attempt.job, attempt.work);
-}
-
-function discard(state: State, { id, job, work }: Attempt, next: Next, failure?: Failure): void {
-  state.emit({ kind: 'discard', job: job.key, attempt: id, range: rangeOf(work), failure, next });
 }

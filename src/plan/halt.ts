@@ -1,3 +1,4 @@
+import type { Next } from '../model/events.js';
 import type { Failure } from '../model/failure.js';
 import type { FailureDetail } from './effects.js';
 import {
@@ -48,11 +49,15 @@ export function stopAttempt(state: State, attempt: Attempt, reason: StopReason):
   }
 }
 
+/** Drops the output of an attempt that has ended, and holds nothing against its range. */
+export function discard(state: State, { id, job, work }: Attempt, next: Next, failure?: Failure): void {
+  state.emit({ kind: 'discard', job: job.key, attempt: id, range: rangeOf(work), failure, next });
+}
+
 /** Gives up the failed attempts that wait for a rehearsal, and whose works are needless now. */
 export function dropSuspended(state: State, job: OpenJob, isNeedless: (work: Work) => boolean): void {
   for (const { attempt, failure } of job.suspended.filter((failed) => isNeedless(failed.attempt.work))) {
-    const range = rangeOf(attempt.work);
-    state.emit({ kind: 'discard', job: job.key, attempt: attempt.id, range, failure, next: 'drop' });
+    discard(state, attempt, 'drop', failure);
   }
   job.suspended = job.suspended.filter((failed) => !isNeedless(failed.attempt.work));
 }

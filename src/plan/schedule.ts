@@ -45,14 +45,9 @@ export function schedule(state: State): number {
 
 /** Has the next of many short jobs opened while every slot is busy. */
 function openAhead(state: State): void {
-  if (state.lastWorkMs > SHORT_WORK_MS || !hasManyQueued(state)) return;
+  if (state.lastWorkMs > SHORT_WORK_MS || !state.hasManyQueued) return;
   const hasNext = state.active.some((job) => job.phase === 'opening' || job.waiting.length > 0);
   if (!hasNext) openNext(state);
-}
-
-/** Whether whole jobs can keep every slot busy. */
-function hasManyQueued(state: State): boolean {
-  return state.queued.length >= 2 * state.concurrency;
 }
 
 function isBufferFull(state: State): boolean {
@@ -143,19 +138,13 @@ function isEarliest(job: OpenJob, work: Work): boolean {
 
 /** Samples are spread over the file by taking each from the middle of the longest range left. */
 function nextSample(job: OpenJob): Work | undefined {
+  const longerFirst = (one: Work, other: Work): number => knownLength(other) - knownLength(one);
   const chosen =
-    job.waiting.find((work) => !needsCut(work) || work.kind === 'sample') ?? longest(job.waiting);
+    job.waiting.find((work) => !needsCut(work) || work.kind === 'sample') ??
+    job.waiting.toSorted(longerFirst)[0];
   // A range with no middle is sampled from its start.
   if (chosen?.kind === 'records' && knownLength(chosen) < 2) chosen.kind = 'sample';
   return chosen;
-}
-
-function longest(works: readonly Work[]): Work | undefined {
-  let found: Work | undefined;
-  for (const work of works) {
-    if (!found || knownLength(work) > knownLength(found)) found = work;
-  }
-  return found;
 }
 
 function knownLength(work: Work): number {
@@ -243,7 +232,7 @@ function openNext(state: State): boolean {
     if (state.active.length >= state.concurrency + EXTRA_OPEN_JOBS_MAX) return false;
     state.queued.shift();
   }
-  const mayRunUncut = state.concurrency === 1 || hasManyQueued(state);
+  const mayRunUncut = state.concurrency === 1 || state.hasManyQueued;
   requestOpen(state, job, mayRunUncut);
   return true;
 }

@@ -159,7 +159,7 @@ function streamShare(state: State, job: OpenJob, costs: CostModel | undefined): 
 /** One slot's part of what is left, so that all slots end together. */
 function fairShare(state: State, job: OpenJob, costs: CostModel | undefined): number {
   // With this many jobs waiting, whole jobs keep the slots busy at fewer starts.
-  if (state.queued.length >= 2 * state.concurrency) return Infinity;
+  if (state.hasManyQueued) return Infinity;
   const size = job.size === Infinity ? ESTIMATE_MARGIN * (job.estimatedSize ?? Infinity) : job.size;
   const waitingBytes = job.waiting.reduce((bytes, { start, end }) => bytes + Math.min(end, size) - start, 0);
   const isFirstRound = job.counts.successes === 0;

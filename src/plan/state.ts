@@ -83,6 +83,11 @@ export class State {
     return Math.min(this.workers, this.capacity, this.throttle?.limit ?? Infinity, this.memory.limit);
   }
 
+  /** Whether whole jobs can keep every slot busy. */
+  get hasManyQueued(): boolean {
+    return this.queued.length >= 2 * this.concurrency;
+  }
+
   /** Whether the slot is one that may keep a persistent worker. */
   keepsWorkerIn(slot: number): boolean {
     return slot < Math.min(this.workers, this.memory.limit);
