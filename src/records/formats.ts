@@ -11,7 +11,7 @@ import { lines } from './formats/lines.js';
 import { sam } from './formats/sam.js';
 import { tsv } from './formats/tsv.js';
 import { vcf } from './formats/vcf.js';
-import { inPairs, type Scanner } from './scanner.js';
+import { everyNth, type Scanner } from './scanner.js';
 
 /** A new format is a file in `formats/` and an entry here. */
 const FORMATS = [lines, csv, tsv, json, fastq, fasta, sam, vcf, bytes] as const;
@@ -65,7 +65,7 @@ export function scannerFor(format: Format, atFileStart: boolean): Scanner {
 /** As `scannerFor`, but of paired files it gives only the boundaries between pairs. */
 export function cutScannerFor(format: Format, atFileStart: boolean): Scanner {
   const scanner = scannerFor(format, atFileStart);
-  return format.grouping?.isPaired ? inPairs(scanner) : scanner;
+  return format.grouping?.isPaired ? everyNth(scanner, 2) : scanner;
 }
 
 /** The bytes that every record but the last ends in. */

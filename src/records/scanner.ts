@@ -20,15 +20,15 @@ export function* boundariesIn(scanner: Scanner, bytes: Buffer): Generator<number
   for (let end = scanner.next(bytes, 0, 0); end >= 0; end = scanner.next(bytes, end, end + 1)) yield end;
 }
 
-/** Every second boundary of another scanner. */
-export function inPairs(scanner: Scanner): Scanner {
-  let isMidPair = false;
+/** Every `count`th boundary of another scanner. */
+export function everyNth(scanner: Scanner, count: number): Scanner {
+  let seen = 0;
   return {
     next(bytes, from, target) {
       let end = scanner.next(bytes, from, from);
       for (; end >= 0; end = scanner.next(bytes, end, end + 1)) {
-        isMidPair = !isMidPair;
-        if (!isMidPair && end >= target) break;
+        seen = (seen + 1) % count;
+        if (seen === 0 && end >= target) break;
       }
       return end;
     },

@@ -1,5 +1,5 @@
 import type { FormatDescriptor } from '../descriptor.js';
-import type { Scanner } from '../scanner.js';
+import { everyNth, type Scanner } from '../scanner.js';
 
 export interface DelimitedFormat {
   readonly kind: 'delimited';
@@ -21,17 +21,14 @@ export const lines: FormatDescriptor<'lines', DelimitedFormat> = {
     perRecord: linesPerRecord,
   }),
   content: 'text',
-  createScanner(format) {
-    if (endsAtOneByte(format)) return byteScanner(format.delimiter.charCodeAt(0));
-    return new DelimitedScanner(Buffer.from(format.delimiter, 'latin1'), format.perRecord);
+  createScanner({ delimiter, perRecord }) {
+    const scanner =
+      delimiter.length === 1 ? byteScanner(delimiter.charCodeAt(0)) : new DelimitedScanner(delimiter);
+    return perRecord === 1 ? scanner : everyNth(scanner, perRecord);
   },
-  isSelfSynchronizing: endsAtOneByte,
+  isSelfSynchronizing: ({ delimiter, perRecord }) => delimiter.length === 1 && perRecord === 1,
   terminator: ({ delimiter }) => delimiter,
 };
-
-function endsAtOneByte({ delimiter, perRecord }: DelimitedFormat): boolean {
-  return delimiter.length === 1 && perRecord === 1;
-}
 
 /** Records that end in one given byte, such as lines. */
 function byteScanner(byte: number): Scanner {
@@ -43,26 +40,20 @@ function byteScanner(byte: number): Scanner {
   };
 }
 
-/** Records that end at every `perRecord`th delimiter. Delimiters never overlap: `aaa` holds one `aa`. */
+/** Records that end in several given bytes. Delimiters never overlap: `aaa` holds one `aa`. */
 class DelimitedScanner implements Scanner {
   readonly #delimiter: Buffer;
-  readonly #perRecord: number;
-  /** Delimiters seen in the current record. */
-  #seen = 0;
   /** The last bytes shown, which a delimiter may have begun in. */
   #tail: Buffer = Buffer.alloc(0);
 
-  constructor(delimiter: Buffer, perRecord: number) {
-    this.#delimiter = delimiter;
-    this.#perRecord = perRecord;
+  constructor(delimiter: string) {
+    this.#delimiter = Buffer.from(delimiter, 'latin1');
   }
 
   next(bytes: Buffer, from: number, target: number): number {
-    for (let end = this.#delimiterEnd(bytes, from); end >= 0; end = this.#delimiterEnd(bytes, end)) {
-      this.#seen = (this.#seen + 1) % this.#perRecord;
-      if (this.#seen === 0 && end >= target) return end;
-    }
-    return -1;
+    let end = this.#delimiterEnd(bytes, from);
+    while (end >= 0 && end < target) end = this.#delimiterEnd(bytes, end);
+    return end;
   }
 
   #delimiterEnd(bytes: Buffer, from: number): number {
@@ -74,7 +65,7 @@ class DelimitedScanner implements Scanner {
       const index = seam.indexOf(this.#delimiter);
       if (index >= 0) return from + index + length - tail.length;
     }
-    const index = bytes.indexOf(length === 1 ? this.#delimiter[0]! : this.#delimiter, from);
+    const index = bytes.indexOf(this.#delimiter, from);
     if (index >= 0) return index + length;
     const rest = Buffer.concat([tail, bytes.subarray(Math.max(from, bytes.length - length))]);
     this.#tail = rest.subarray(Math.max(0, rest.length - length + 1));
