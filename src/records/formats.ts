@@ -1,6 +1,6 @@
 import type { Format, RecordSettings } from '../model/format.js';
 import { invariant } from '../model/invariant.js';
-import { COMPRESSIONS } from './compressions.js';
+import { withoutCompressionExtension } from './compressions.js';
 import type { FormatDescriptor } from './descriptor.js';
 import { bytes } from './formats/bytes.js';
 import { csv } from './formats/csv.js';
@@ -75,8 +75,6 @@ export function terminatorOf(format: Format): string {
 
 /** In lower case. A compression's extension is passed over, so that of `a.CSV.gz` is `csv`. */
 function extensionOf(path: string): string {
-  const [, ...extensions] = path.toLowerCase().split('.');
-  const last = extensions.at(-1) ?? '';
-  const isCompressed = COMPRESSIONS.some((compression) => compression.extensions.includes(last));
-  return isCompressed ? (extensions.at(-2) ?? '') : last;
+  const [, ...extensions] = withoutCompressionExtension(path).toLowerCase().split('.');
+  return extensions.at(-1) ?? '';
 }
