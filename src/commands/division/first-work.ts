@@ -1,13 +1,13 @@
 // Stages that treat the start of their input apart, and every later line by itself. The first work runs such
 // a stage as it was typed, and the others run what is left of it.
+import { LF } from '../../records/scanner.js';
 import { tokenize } from '../awk/tokens.js';
 import { has, parseArguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
-import { TR_OPTIONS, fateOfNewline } from '../table/tr.js';
-import { readArguments, systemTool, textWith } from './call.js';
+import { squeezedNewlineOf } from '../table/tr.js';
+import { systemTool, textWith } from './call.js';
 
-const LF = 0x0a;
 const CONDITION_START = String.raw`(?<=(?:^|[{};\n(]|&&|\|\|)[ \t]*)`;
 const CONDITION_END = String.raw`(?=[ \t]*(?:$|[{;\n)]|&&|\|\|))`;
 /** A whole condition that tells the first line from the others. The group is set if it picks the others. */
@@ -55,11 +55,10 @@ function dropsFirstLine(words: readonly string[]): boolean {
  * with that run, and the character that it prints for it is dropped.
  */
 function laterTr(stage: Stage, { words }: Call): Stage | undefined {
-  const args = readArguments(words, TR_OPTIONS, () => 2);
-  const newline = args && fateOfNewline(args);
-  if (newline?.kind !== 'becomes' || !newline.isSqueezed) return undefined;
+  const byte = squeezedNewlineOf(words);
+  if (byte === undefined) return undefined;
   const text = `{ echo && ${systemTool('cat')}; } | ${stage.text} | ${systemTool('tail -c +2')}`;
-  return linewise(stage, text, { joinsLines: newline.byte !== LF });
+  return linewise(stage, text, { joinsLines: byte !== LF });
 }
 
 function laterSed(call: Call): Stage | undefined {

@@ -1,12 +1,12 @@
 // The stages that need the whole input, but that each work can do a part of, for a merge to finish.
 import type { TableMerge } from '../pipeline.js';
-import { has, parseArguments, valuesOf, type Arguments } from '../programs/arguments.js';
+import { has, parseArguments, readArguments, valuesOf, type Arguments } from '../programs/arguments.js';
 import type { Numbering, Splitting } from '../splitting.js';
 import { splittingOf, type Call, type Stage } from '../stage.js';
 import { GREP } from '../table/grep.js';
 import { SORT_OPTIONS } from '../table/text-tools.js';
-import { TR_OPTIONS, fateOfNewline } from '../table/tr.js';
-import { readArguments, textWith } from './call.js';
+import { squeezedNewlineOf } from '../table/tr.js';
+import { textWith } from './call.js';
 
 /** How the stages that follow a pipeline's leading ones are shared between the works and a merge. */
 export interface MergedStages {
@@ -186,11 +186,9 @@ function uniqSeams(stage: Stage): MergedStages | undefined {
 }
 
 function squeezeSeams(stage: Stage, { words }: Call): MergedStages | undefined {
-  const args = readArguments(words, TR_OPTIONS, () => 2);
-  const newline = args && fateOfNewline(args);
-  if (newline?.kind !== 'becomes' || !newline.isSqueezed) return undefined;
-  const merge = { kind: 'squeezed', byte: newline.byte } as const;
-  return { inWorks: [stage.text], splitting: LINES, merge, stageCount: 1 };
+  const byte = squeezedNewlineOf(words);
+  if (byte === undefined) return undefined;
+  return { inWorks: [stage.text], splitting: LINES, merge: { kind: 'squeezed', byte }, stageCount: 1 };
 }
 
 /** Whether each form skips empty lines, by its words. */

@@ -1,3 +1,5 @@
+import { isStdin } from '../../model/stdin.js';
+
 /** A command line, read the way getopt reads it. */
 export interface Arguments {
   /** Each option given, as `-x` or `--long`, with its values. */
@@ -79,4 +81,20 @@ export function has({ options }: Arguments, names: string): boolean {
 /** The values of all the options that `names` lists between spaces. */
 export function valuesOf({ options }: Arguments, names: string): string[] {
   return names.split(' ').flatMap((name) => options.get(name) ?? []);
+}
+
+/**
+ * Reads a call's arguments. Unset where it has an option that is not `known`, or names a file.
+ * `textOperands` is how many leading operands are no files.
+ */
+export function readArguments(
+  words: readonly string[],
+  known: string,
+  textOperands: (args: Arguments) => number = () => 0,
+): Arguments | undefined {
+  const args = parseArguments(words, known);
+  const readsStdin = args.operands.slice(textOperands(args)).every(isStdin);
+  return args.unknown === undefined && readsStdin && args.operands.length <= textOperands(args) + 1
+    ? args
+    : undefined;
 }

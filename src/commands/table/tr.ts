@@ -1,15 +1,15 @@
-import { has, type Arguments } from '../programs/arguments.js';
+import { LF } from '../../records/scanner.js';
+import { has, readArguments, type Arguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import type { Objection } from '../wording/reasons.js';
 import type { Family } from './row.js';
 
-export const TR_OPTIONS = '-c -C -d -s -t --complement --delete --squeeze-repeats --truncate-set1';
+const OPTIONS = '-c -C -d -s -t --complement --delete --squeeze-repeats --truncate-set1';
 
 export const TR: Family = {
-  tr: { split: 'vouched', options: TR_OPTIONS, textOperands: () => 2, judge: judgeTr },
+  tr: { split: 'vouched', options: OPTIONS, textOperands: () => 2, judge: judgeTr },
 };
 
-const LF = 0x0a;
 const NUL = 0;
 const ESCAPES: Record<string, number> = { a: 7, b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 };
 const CHARACTER = String.raw`\\[0-7]{1,3}|\\?[^]`;
@@ -29,43 +29,48 @@ interface CharacterSet {
   readonly hasRepeat: boolean;
 }
 
-/** What one use of tr does to a byte. */
-export type Fate =
-  | { readonly kind: 'deleted' | 'unknown' }
-  | { readonly kind: 'becomes'; readonly byte: number; readonly isSqueezed: boolean };
+/** What one use of tr makes of a byte. */
+interface Fate {
+  readonly byte: number;
+  readonly isSqueezed: boolean;
+}
 
-export function fateOfNewline(args: Arguments): Fate {
-  return fateOf(LF, args);
+/** The byte that a tr with these arguments makes of a newline, where it also squeezes that byte's runs. */
+export function squeezedNewlineOf(words: readonly string[]): number | undefined {
+  const args = readArguments(words, OPTIONS, () => 2);
+  const newline = args && fateOf(LF, args);
+  return newline?.isSqueezed ? newline.byte : undefined;
 }
 
 function judgeTr(args: Arguments): Splitting | Objection {
   const squeezes = has(args, '-s --squeeze-repeats');
-  const newline = fateOfNewline(args);
+  const newline = fateOf(LF, args);
   // A run of squeezed characters could lie across a cut, unless a newline always ends it.
-  if (squeezes && (newline.kind !== 'becomes' || newline.isSqueezed)) return { kind: 'squeezesNewlines' };
+  if (squeezes && (!newline || newline.isSqueezed)) return { kind: 'squeezesNewlines' };
   const nul = fateOf(NUL, args);
   return {
     merge: 'concat',
     reads: squeezes ? 'lines' : undefined,
-    joinsLines: newline.kind !== 'becomes' || newline.byte !== LF,
-    joinsNulRecords: nul.kind !== 'becomes' || nul.byte !== NUL,
+    joinsLines: newline?.byte !== LF,
+    joinsNulRecords: nul?.byte !== NUL,
   };
 }
 
-function fateOf(byte: number, args: Arguments): Fate {
+/** Unset where the byte is deleted, or its fate is not known. */
+function fateOf(byte: number, args: Arguments): Fate | undefined {
   // A NUL marks a word that the shell has yet to expand.
-  if (args.operands.some((operand) => operand.includes('\0'))) return { kind: 'unknown' };
+  if (args.operands.some((operand) => operand.includes('\0'))) return undefined;
   const [from, to] = args.operands.map(parseSet);
-  if (!from) return { kind: 'unknown' };
+  if (!from) return undefined;
   const complements = has(args, '-c -C --complement');
   const deletes = has(args, '-d --delete');
   const isChosen = from.bytes.includes(byte) !== complements;
-  if (deletes && isChosen) return { kind: 'deleted' };
+  if (deletes && isChosen) return undefined;
   const isTranslated = isChosen && !deletes && to !== undefined;
   const image = isTranslated ? translate(byte, from, to, args) : byte;
-  if (image === undefined) return { kind: 'unknown' };
+  if (image === undefined) return undefined;
   const isInLastSet = to ? to.bytes.includes(image) : isChosen;
-  return { kind: 'becomes', byte: image, isSqueezed: isInLastSet && has(args, '-s --squeeze-repeats') };
+  return { byte: image, isSqueezed: isInLastSet && has(args, '-s --squeeze-repeats') };
 }
 
 function translate(byte: number, from: CharacterSet, to: CharacterSet, args: Arguments): number | undefined {
