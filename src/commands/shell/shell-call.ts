@@ -7,8 +7,6 @@ const SHELL_OPTIONS = '-c -e -E -u -x -l -f -o= --norc --noprofile --posix';
 
 /** A command line that gives a shell a script. */
 export interface ShellCall {
-  /** The shell's base name. */
-  readonly shell: string;
   /** Whether the script is an argument, as after `-c`, or a file that an argument names. */
   readonly from: 'argument' | 'file';
   /** The index of that argument. */
@@ -21,11 +19,7 @@ export function shellCallOf(argv: readonly string[]): ShellCall | undefined {
   if (!SHELLS.includes(shell)) return undefined;
   const { options, operands } = parseArguments(argv.slice(programIndex + 1), SHELL_OPTIONS, true);
   if (operands.length === 0) return undefined;
-  return {
-    shell,
-    from: options.has('-c') ? 'argument' : 'file',
-    scriptIndex: argv.length - operands.length,
-  };
+  return { from: options.has('-c') ? 'argument' : 'file', scriptIndex: argv.length - operands.length };
 }
 
 /** The script, where the command is a shell that has one as an argument. */

@@ -38,9 +38,7 @@ export function wordsOf(command: Command): string[] {
 
 /** Whether the shell would expand or substitute anything in a node. */
 export function expands(node: SyntaxNode): boolean {
-  let found = /Expansion$|Substitution$/.test(node.type);
-  forEachChild(node, (child) => (found ||= expands(child)));
-  return found;
+  return [node, ...descendantsOf(node)].some(({ type }) => /Expansion$|Substitution$/.test(type));
 }
 
 /** Whether a word from `wordsOf` is the same in every run. */

@@ -28,16 +28,12 @@ const SUBSTITUTE = String.raw`[sy](?<delimiter>[^\\\n])${upTo('delimiter')}${upT
 /** One command that looks at the current line alone, with at most a pattern for an address. */
 const LINE_COMMAND = new RegExp(
   String.raw`[\s;]*(?:${ADDRESS}(?:\{|(?:${SUBSTITUTE}|[dp])(?=[ \t]*(?:[;\n}]|$)))|\}|$)`,
-  'y',
+  'gy',
 );
 
 /** Whether a script treats each line by itself: no line address, range, hold space, `n`, `q` or file. */
 function isLineByLine(script: string): boolean {
-  for (let index = 0; index < script.length; index = LINE_COMMAND.lastIndex) {
-    LINE_COMMAND.lastIndex = index;
-    if (!LINE_COMMAND.test(script)) return false;
-  }
-  return true;
+  return script.replace(LINE_COMMAND, '') === '';
 }
 
 function judgeSed(args: Arguments): Splitting | Objection {
