@@ -41,7 +41,7 @@ export class Grouper {
     if (!isFirst && this.#startsRecord?.(this.#lineOf(bytes, from, to, isWhole)) === false)
       return 'sameRecord';
     let isNew = this.#isNewFragment(bytes, from, to);
-    for (const tracker of this.#trackers) isNew = tracker.changes(bytes, from, to, isWhole) && isNew;
+    for (const changes of this.#trackers) isNew = changes(bytes, from, to, isWhole) && isNew;
     return isNew ? 'newGroup' : 'sameGroup';
   }
 
