@@ -1,10 +1,8 @@
 // The works of a release that read an input otherwise end in other places, or were given other bytes.
-import { isAbsolute } from 'node:path';
 import { SAMPLE_BYTES } from '../input/read-start.js';
 import { readRange } from '../input/read.js';
 import { openSource } from '../input/sources/open-source.js';
 import type { SourceResources } from '../input/sources/stored-input.js';
-import type { Identity } from '../model/identity.js';
 import type { Source } from '../model/source.js';
 import { isBinary, isZippedDocument } from '../records/binary.js';
 import { compressionOf } from '../records/compressions.js';
@@ -40,16 +38,6 @@ export async function wasMisread(
   if (!COMPRESSIONS_OF_0_1_0.includes(archive.name) || archive.decompressor === 'skip') return true;
   const sample = await startOf(input, true, resources);
   return sample.length === 0 || hadOtherRecords(identity, sample);
-}
-
-export async function isFastq({ inputs, recipe }: Identity, resources: SourceResources): Promise<boolean> {
-  const name = inputs[0]?.name ?? '';
-  const firstPath = name.replace(/^<|( and \S+ more)?>$/g, '');
-  const format = (recipe['--format'] ?? undefined) as FormatName | undefined;
-  const named = formatNameOf(firstPath, { format });
-  if (named !== 'lines' || !isAbsolute(name)) return named === 'fastq';
-  const sample = await startOf(name, true, resources);
-  return descriptorNamed('fastq').recognition?.isCertain(sample) === true;
 }
 
 /** Release 0.1.0 read a VCF with no header, a JSON array by lines, and mates apart. */

@@ -13,7 +13,7 @@ import {
   type StoredSample,
 } from '../protocol/journal-entries.js';
 import { withoutOutdatedPhases } from './map-reduce.js';
-import { isFastq, wasMisread } from './misread-inputs.js';
+import { wasMisread } from './misread-inputs.js';
 import { upgradeIdentity, type OldEntry } from './old-entries.js';
 import { packPartial } from './pack-partial.js';
 import { rewriteJournal } from './rewrite.js';
@@ -36,7 +36,7 @@ export async function upgradeOutput(name: string, target: string, options: FileS
       options.notice(`starting ${name} over: an earlier gangsaw began it, and read ${misread} otherwise`);
       return [];
     }
-    const added = await addedEntries(state, packing, resources);
+    const added = addedEntries(state, packing);
     const isPlain = state.written.bytes > 0 && !state.notes.has(ENDING_NOTE);
     const packed = packing && isPlain ? await packPartial(partial, plainPath, state, packing) : [];
     return [...entries, ...added, ...packed];
@@ -62,17 +62,14 @@ async function findMisreadInput(
 }
 
 /** Gives each job its plan, which version 1 kept in notes, and the terms that version 1 left out. */
-async function addedEntries(
+function addedEntries(
   { jobs, notes }: JournalState,
   packing: PackingSinkOptions | undefined,
-  resources: SourceResources,
-): Promise<JournalEntry[]> {
+): JournalEntry[] {
   const entries: JournalEntry[] = [];
   for (const [job, { identity }] of jobs) {
     const recipe = { ...identity.recipe };
     if (packing) recipe["the output's compression"] ??= packing.packing.name;
-    // Release 0.2.0 kept the mates of FASTQ together without saying so, and parted those of other formats.
-    if (await isFastq(identity, resources)) recipe['the rule that keeps mates in one work'] = null;
     entries.push({ kind: 'identity', job, identity: { ...identity, recipe } });
 
     const note = notes.get(`trial of job ${job}`) as (TrialFinding & { evidence?: StoredSample }) | undefined;

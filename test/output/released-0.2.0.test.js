@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { SNAPSHOTS, restoreSnapshot } from '../support/released-snapshots.js';
+import { editJournal } from '../support/released.js';
 import { lines, seq, test } from '../support/sandbox.js';
 
 function resume(box, name) {
@@ -29,6 +30,17 @@ for (const [name, output, seen] of [
     t.notMatch(box.list().join(), /gangsaw/, 'no side file is left');
   });
 }
+
+test('a partial run of release 0.2.0 on FASTQ from a redirected stdin resumes', {}, async (t, box) => {
+  restoreSnapshot(box, '0.2.0-mates');
+  const fromStdin = (json) => json.replace(box.path('reads'), '<stdin>');
+  box.write('out.gangsaw-journal', editJournal(box.read('out.gangsaw-journal'), fromStdin));
+  for (const file of ['go', 'seen']) box.write(file, '');
+  const run = await box.sh('gangsaw - -o out --resume --split -- sh copy.sh <reads');
+  t.equal(run.status, 0, `the status, after ${run.stderr}`);
+  t.equal(box.read('out'), reads, 'the output');
+  t.equal(box.read('seen'), reads.slice(120, 180), 'only the unfinished work is run');
+});
 
 test('a packed partial run of release 0.2.0 resumes', {}, async (t, box) => {
   t.equal((await resume(box, '0.2.0-packed')).status, 0, 'the status');

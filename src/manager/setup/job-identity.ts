@@ -55,7 +55,9 @@ function termsOf({ task, spec, unordered, compression, format }: IdentifiedTask)
   if (mate !== undefined)
     terms['the paired file'] = isUrl(mate) ? publicPath(mate) : `${resolve(mate)} (${versionAt(mate)})`;
   // Only a command that is not known to go line by line may look at both mates.
-  const matesBy = spec.header === 'stripped' ? format?.grouping?.matesBy : undefined;
+  // FASTQ needs no term, since every run that can be resumed has kept its mates together.
+  const needsRule = spec.header === 'stripped' && format?.kind !== 'fastq';
+  const matesBy = needsRule ? format?.grouping?.matesBy : undefined;
   if (matesBy !== undefined) terms['the rule that keeps mates in one work'] = `by ${matesBy}`;
   if (unordered) terms['--unordered'] = 'given';
   return terms;
