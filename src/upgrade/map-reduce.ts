@@ -3,6 +3,7 @@ import { NO_EVIDENCE, decide } from '../commands/decide.js';
 import { describeSource, openSource } from '../input/sources/open-source.js';
 import type { SourceResources } from '../input/sources/stored-input.js';
 import { commandSpecOf } from '../manager/command/command-spec.js';
+import type { JobOptions } from '../manager/options.js';
 import { factsOf, waysOf } from '../manager/planning/planned-command.js';
 import { readRecords } from '../manager/setup/format-for.js';
 import { withPlainLineEnds } from '../mapreduce/line-ends.js';
@@ -34,21 +35,34 @@ async function isOutdated(
   resources: SourceResources,
 ): Promise<boolean> {
   if (files) return false;
-  const { '--map': script, '--reducers': _reducers, ...others } = recipe;
-  if (script === undefined) return '--reduce' in recipe;
-  if (Object.keys(others).length > 0 || !isAbsolute(input)) return true;
-  return !(await getsSameBytes(script, input, resources).catch(() => false));
+  if (!('--map' in recipe)) return '--reduce' in recipe;
+  if ('--combine' in recipe || !isAbsolute(input)) return true;
+  return !(await getsSameBytes(input, mapperOf(recipe), resources).catch(() => false));
+}
+
+function mapperOf(recipe: OldIdentity['recipe']): JobOptions {
+  const numberOf = (flag: string): number | undefined => (flag in recipe ? Number(recipe[flag]) : undefined);
+  const delimiter = recipe['--delimiter'];
+  return {
+    script: recipe['--map'],
+    format: recipe['--format'] as JobOptions['format'],
+    delimiter: delimiter === undefined ? undefined : Buffer.from(JSON.parse(delimiter) as string, 'latin1'),
+    linesPerRecord: numberOf('--lines-per-record'),
+    separator: recipe['--separator'],
+    header: numberOf('--header'),
+  };
 }
 
 /** Whether a mapper's works are still plain ranges of its input, whose outputs are only joined. */
-async function getsSameBytes(script: string, path: string, resources: SourceResources): Promise<boolean> {
-  const spec = await commandSpecOf({ script });
+async function getsSameBytes(path: string, mapper: JobOptions, resources: SourceResources): Promise<boolean> {
+  const spec = await commandSpecOf({ script: mapper.script });
   const original = await openSource(describeSource(path, {}), resources);
   let source = original;
   try {
-    source = await withPlainLineEnds(original, resources.spill);
+    const keepsLineEnds = mapper.delimiter !== undefined || mapper.format === 'bytes';
+    if (!keepsLineEnds) source = await withPlainLineEnds(original, resources.spill);
     if (source !== original) return false;
-    const facts = factsOf(await readRecords(path, source, {}, spec), false);
+    const facts = factsOf(await readRecords(path, source, mapper, spec), false);
     const { isSplit, header, merge } = decide(await waysOf(spec, {}), facts, NO_EVIDENCE);
     return isSplit && !header.isRepeated && merge.kind === 'concat';
   } finally {

@@ -28,6 +28,12 @@ export const PARTIAL_MAP_REDUCES = {
     output: seq(9),
     mappedAgain: 1,
   },
+  'scripts-options': {
+    files: { a: seq(9) },
+    args: ['a', '--lines-per-record', '1', '--header', '0', ...scripts('mapped')],
+    output: seq(9),
+    mappedAgain: 1,
+  },
   // Its first partition is written with a key's values unsorted.
   'scripts-reducing': {
     files: { a: `1\tb\n1\ta\n${seq(8, 2)}` },
