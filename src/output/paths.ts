@@ -3,13 +3,15 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, usageError } from '../model/errors.js';
 
 /** Matches the name of any output's side file. */
-export const SIDE_FILE = /\.gangsaw-(partial|journal|held)$/;
+export const SIDE_FILE = /\.gangsaw-(partial|journal|held|plain)$/;
 
 /** The paths of the files that stand beside an output until it is complete. */
 export interface SideFiles {
   readonly partial: string;
   readonly journal: string;
   readonly held: string;
+  /** Holds the partial file while an upgrade packs it. */
+  readonly plain: string;
 }
 
 export function sideFiles(target: string): SideFiles {
@@ -17,6 +19,7 @@ export function sideFiles(target: string): SideFiles {
     partial: `${target}.gangsaw-partial`,
     journal: `${target}.gangsaw-journal`,
     held: `${target}.gangsaw-held`,
+    plain: `${target}.gangsaw-plain`,
   };
 }
 

@@ -20,13 +20,12 @@ import { rewriteJournal } from './rewrite.js';
 
 /** Brings the side files of `target` up to date. Those that no command could resume stay as they are. */
 export async function upgradeOutput(name: string, target: string, options: FileSinkOptions): Promise<void> {
-  const { journal, partial } = sideFiles(target);
+  const { journal, partial, plain } = sideFiles(target);
   const { packing, guard, store } = options;
   const resources = { guard, spill: store.spill };
-  const plainPath = `${target}.gangsaw-plain`;
   const isUpgraded = await rewriteJournal<OldEntry>(journal, 'gangsaw-journal', async (stored) => {
     // An upgrade that was killed while it packed has left the partial file here.
-    if (existsSync(plainPath)) renameSync(plainPath, partial);
+    if (existsSync(plain)) renameSync(plain, partial);
     const old = await withoutOutdatedPhases(stored, resources);
     const entries = old.map(upgradeEntry);
     const state = replay(entries);
@@ -38,11 +37,11 @@ export async function upgradeOutput(name: string, target: string, options: FileS
     }
     const added = addedEntries(state, packing);
     const isPlain = state.written.bytes > 0 && !state.notes.has(ENDING_NOTE);
-    const packed = packing && isPlain ? await packPartial(partial, plainPath, state, packing) : [];
+    const packed = packing && isPlain ? await packPartial(partial, plain, state, packing) : [];
     return [...entries, ...added, ...packed];
   });
   // Release 0.2.0 packed a plain partial file at its end, by way of the second of these.
-  if (isUpgraded) for (const path of [plainPath, `${target}.gangsaw-packed`]) rmSync(path, { force: true });
+  if (isUpgraded) for (const path of [plain, `${target}.gangsaw-packed`]) rmSync(path, { force: true });
 }
 
 function upgradeEntry(entry: OldEntry): JournalEntry {

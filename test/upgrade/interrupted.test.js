@@ -92,3 +92,16 @@ test('an upgraded journal still knows its script and its locale', { go: '' }, as
   box.write('copy.sh', 'cat\n');
   t.match(await resume(), { status: 2, stderr: 'copy.sh has been edited' }, 'the script');
 });
+
+for (const [how, args] of [
+  ['resumes', RESUME],
+  ['starts over', RESUME.filter((word) => word !== '--resume')],
+]) {
+  test(`a run that ${how} removes the plain bytes that a killed upgrade left`, {}, async (t, box) => {
+    await restorePlainRun(box);
+    await box.run(['-o', 'out.xz', '--resume', 'a', '--', 'cat']);
+    box.write('out.xz.gangsaw-plain', seq(4));
+    t.equal((await box.run(args)).status, 0, 'the status');
+    t.notMatch(box.list().join(), /gangsaw/, 'no side file is left');
+  });
+}

@@ -188,12 +188,12 @@ export class FileSink implements Sink {
 
   /** Drops what an earlier run left, and makes an empty partial file and journal. */
   #startOver(): ResumePoint {
-    const { partial, held } = this.#paths;
+    const { partial, held, plain } = this.#paths;
     const { resume, notice } = this.#options;
     if (!resume && existsSync(partial))
       notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
     ftruncateSync(this.#journalFd, 0);
-    for (const path of [partial, held]) rmSync(path, { force: true });
+    for (const path of [partial, held, plain]) rmSync(path, { force: true });
     // The target may be private, and its mode is copied only at the end.
     const mode = existsSync(this.#target) ? 0o600 : 0o666;
     closeSync(openSync(partial, O_RDWR | O_CREAT | O_EXCL, mode));
