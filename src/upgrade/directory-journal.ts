@@ -1,4 +1,3 @@
-import type { Identity } from '../model/identity.js';
 import { upgradeIdentity, type OldIdentity } from './old-entries.js';
 import { rewriteJournal } from './rewrite.js';
 
@@ -11,15 +10,12 @@ interface OldEntry {
   readonly finished?: { readonly identity: OldIdentity };
 }
 
-/** Only `watch` has the command by which its entries are judged. Without that, it does their files again. */
-export function upgradeDirectory(
-  path: string,
-  identityOfWatched?: (name: string, version: string) => Identity | undefined,
-): Promise<boolean> {
+/** Only `watch` has the command by which its own entries are judged, so it finishes their upgrade. */
+export function upgradeDirectory(path: string): Promise<boolean> {
   return rewriteJournal<OldEntry>(path, 'gangsaw-watch-journal', (entries) =>
     entries.map(({ version, finished, ...entry }) => ({
       ...entry,
-      identity: version === undefined ? undefined : identityOfWatched?.(entry.name, version),
+      outdated: version,
       finished: finished && { ...finished, identity: upgradeIdentity(finished.identity) },
     })),
   );

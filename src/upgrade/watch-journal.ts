@@ -4,13 +4,18 @@ import { versionAt } from '../input/changes/fingerprint.js';
 import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
 import { commandFilesOf } from '../manager/command/command-files.js';
 import type { Identity } from '../model/identity.js';
+import type { DoneList } from '../output/done-list.js';
 import type { Directories } from '../watch/directories.js';
+import type { FileEntry } from '../watch/outputs.js';
 import type { CommandSnapshot } from '../watch/watched-command.js';
-import { upgradeDirectory } from './directory-journal.js';
 import { areUnchangedSince, createdNs, isLeftUnpacked } from './old-outputs.js';
 
 /** Gives the command's identity to each output that this command has made. Its locale is taken on trust. */
-export async function upgradeWatch(directories: Directories, command: CommandSnapshot): Promise<void> {
+export async function upgradeWatch(
+  journal: DoneList<FileEntry>,
+  directories: Directories,
+  command: CommandSnapshot,
+): Promise<void> {
   const { 'the locale': _locale, ...settings } = command.identity.recipe;
   const scripts = (await commandFilesOf(command.options)).map(({ path }) => path);
   const suffix = `, command ${digestOf(settings, command.identity.files)}`;
@@ -29,11 +34,13 @@ export async function upgradeWatch(directories: Directories, command: CommandSna
   const versionByDigest = (stored: string): string | undefined =>
     stored.endsWith(suffix) ? stored.slice(0, -suffix.length) : undefined;
 
-  await upgradeDirectory(directories.journalPath, (name, stored) => {
-    const version = stored.startsWith('[') ? versionByTimes(name, stored) : versionByDigest(stored);
-    if (version === undefined || isLeftUnpacked(directories.outputFor(name))) return undefined;
-    return { ...command.identity, inputs: [{ name, version }] };
-  });
+  for (const { name, file, outdated } of journal.values()) {
+    if (outdated === undefined) continue;
+    const version = outdated.startsWith('[') ? versionByTimes(name, outdated) : versionByDigest(outdated);
+    const isCurrent = version !== undefined && !isLeftUnpacked(directories.outputFor(name));
+    const identity = isCurrent ? { ...command.identity, inputs: [{ name, version }] } : undefined;
+    journal.add({ name, file, identity });
+  }
 }
 
 /** Release 0.2.0's digest of a command. */

@@ -3,7 +3,6 @@ import { join, relative, resolve } from 'node:path';
 import type { JobOptions } from '../manager/options.js';
 import { explain, usageError } from '../model/errors.js';
 import { isWithin, withoutReadOnlyExtension } from '../output/directory/names.js';
-import { JOURNAL_NAME } from '../output/directory/output-directory.js';
 import { SIDE_FILE, isSameFile } from '../output/paths.js';
 
 export interface WatchOptions {
@@ -38,10 +37,6 @@ export class Directories {
       throw usageError(
         '--output-dir must not be the watched directory: each output has the name of its input',
       );
-  }
-
-  get journalPath(): string {
-    return this.outputPath(JOURNAL_NAME);
   }
 
   nameOf(inputPath: string): string {

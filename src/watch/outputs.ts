@@ -1,16 +1,18 @@
 import { existsSync, mkdirSync, rmSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { isSameIdentity, type Identity } from '../model/identity.js';
-import { DoneList } from '../output/done-list.js';
+import type { DoneList } from '../output/done-list.js';
 import { discardPartialRun } from '../output/partial-run.js';
 import { realPathOf } from '../output/paths.js';
 import type { Directories } from './directories.js';
 
 /** What the journal says of the output of one input. */
-interface FileEntry {
+export interface FileEntry {
   readonly name: string;
   /** Set where it is known what the output was made from. */
   readonly identity?: Identity;
+  /** What an earlier release wrote in place of that. */
+  readonly outdated?: string;
   /** What the input keeps through a rename. */
   readonly file?: string;
   /** The output is not ours: it was there before our first job for it, which has not ended. */
@@ -26,9 +28,9 @@ export class Outputs {
   /** The input that has each output, by the output's path. `a` and `a.zip` would have the same one. */
   readonly #owners = new Map<string, string>();
 
-  constructor(directories: Directories) {
+  constructor(directories: Directories, journal: DoneList<FileEntry>) {
     this.#directories = directories;
-    this.#journal = new DoneList(directories.journalPath, 'gangsaw-watch-journal', true);
+    this.#journal = journal;
     for (const { name, file, identity } of this.#journal.values()) {
       if (file === undefined) continue;
       this.#names.set(file, name);
@@ -100,10 +102,6 @@ export class Outputs {
         return;
       }
     }
-  }
-
-  close(): void {
-    this.#journal.close();
   }
 
   #isOurs(name: string): boolean {

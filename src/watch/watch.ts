@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
 import { isSameIdentity } from '../model/identity.js';
-import { isOutdatedJournal } from '../output/journal/outdated.js';
+import { openJournalIn } from '../output/directory/open-journal.js';
 import { Directories, type WatchOptions } from './directories.js';
 import { FileJobs } from './file-jobs.js';
-import { Outputs } from './outputs.js';
+import { Outputs, type FileEntry } from './outputs.js';
 import { Tree } from './tree.js';
 import { WatchedCommand } from './watched-command.js';
 
@@ -20,10 +20,10 @@ export async function watchDirectory(host: JobHost, options: WatchOptions): Prom
   const warnOnce = (text: string): void => notice('warning', text, text);
   const directories = new Directories(options);
   const command = await WatchedCommand.load(options.job);
-  if (isOutdatedJournal(directories.journalPath))
-    await (await import('../upgrade/watch-journal.js')).upgradeWatch(directories, command.current);
-  const outputs = new Outputs(directories);
-  const jobs = new FileJobs(host, directories, command, outputs);
+  const journal = await openJournalIn<FileEntry>(directories.output);
+  if ([...journal.values()].some(({ outdated }) => outdated !== undefined))
+    await (await import('../upgrade/watch-journal.js')).upgradeWatch(journal, directories, command.current);
+  const jobs = new FileJobs(host, directories, command, new Outputs(directories, journal));
   const tree = new Tree(directories.input, {
     isIgnored: (path) => directories.isIgnored(path),
     changed: (path) => jobs.changed(directories.nameOf(path)),
@@ -45,7 +45,7 @@ export async function watchDirectory(host: JobHost, options: WatchOptions): Prom
   });
   tree.close();
   await jobs.close();
-  outputs.close();
+  journal.close();
 }
 
 /** Reloads the command after each edit of one of its scripts, until the engine is stopped. */

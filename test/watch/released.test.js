@@ -40,6 +40,13 @@ for (const [change, expected] of [
   });
 }
 
+test('a watch of release 0.2.0 carries on after --output-dir has used its journal', {}, async (t, box) => {
+  restoreSnapshot(box, '0.2.0-watch');
+  await box.sh('rm in/slow; echo c >c');
+  t.equal((await box.run(['c', '--output-dir', 'out', '--', 'cat'])).status, 0, 'the status');
+  t.same(await catchUp(box, WATCH.args), ['in/last'], 'the files that were done');
+});
+
 test('an archive that release 0.1.0 left as plain text is made again', {}, async (t, box) => {
   restoreSnapshot(box, '0.1.0-unpacked-watch');
   const { args } = SNAPSHOTS['0.1.0-unpacked-watch'];

@@ -5,13 +5,9 @@ import type { Identity } from '../../model/identity.js';
 import { isStdin } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
 import type { DoneList } from '../done-list.js';
-import { isOutdatedJournal } from '../journal/outdated.js';
 import { SIDE_FILE, realPathOf } from '../paths.js';
 import type { JobAccount } from './job-account.js';
 import { commonDirectoryOf, isWithin, outputNameOf } from './names.js';
-
-/** `watch` keeps its journal under the same name, so the two never write to one directory at once. */
-export const JOURNAL_NAME = '.gangsaw-journal';
 
 /** What each finished output was made from. */
 export type FinishedOutputs = DoneList<{
@@ -51,7 +47,7 @@ export class OutputDirectory {
   /** The input that has each output, by the output's real path. */
   readonly #owners = new Map<string, string>();
   #finished: FinishedOutputs | undefined;
-  #upgrading: Promise<unknown> | undefined;
+  #opening: Promise<FinishedOutputs> | undefined;
 
   /** With `jobs`, which are all that there will be, it throws if any of them cannot have its output. */
   constructor(path: string, resumption: Resumption, jobs?: readonly JobFiles[]) {
@@ -105,20 +101,18 @@ export class OutputDirectory {
   }
 
   async #prepare(output: string): Promise<FinishedOutputs> {
-    const { DoneList } = await import('../done-list.js');
+    const { openJournalIn } = await import('./open-journal.js');
     try {
       mkdirSync(dirname(output), { recursive: true });
     } catch (error) {
       throw explain(`cannot make ${dirname(output)}`, error);
     }
-    if (this.#finished) return this.#finished;
-    const journal = join(this.#path, JOURNAL_NAME);
-    if (isOutdatedJournal(journal)) {
-      const { upgradeDirectory } = await import('../../upgrade/directory-journal.js');
-      this.#upgrading ??= upgradeDirectory(journal);
-    }
-    await this.#upgrading;
-    this.#finished ??= new DoneList(journal, 'gangsaw-watch-journal', true);
+    // Jobs that start together share one opening. One that has failed is tried again.
+    this.#opening ??= openJournalIn(this.#path);
+    this.#finished = await this.#opening.catch((error: unknown) => {
+      this.#opening = undefined;
+      throw error;
+    });
     return this.#finished;
   }
 }
