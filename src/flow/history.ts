@@ -1,4 +1,5 @@
-import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
+import { statsAt } from '../input/changes/fingerprint.js';
+import { pathVersionAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
 import { differencesBetween, type Difference, type Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';

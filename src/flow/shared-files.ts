@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { statsAt } from '../input/changes/fingerprint.js';
 import { usageError } from '../model/errors.js';
 import { isStdin } from '../model/stdin.js';
 import { descriptorNamed, realPathOf } from '../output/paths.js';
@@ -40,12 +40,7 @@ export function replacedFileOf(job: FlowJob): string | undefined {
   const output = outputOf(job);
   if (outputDirOf(job) !== undefined) return output;
   if (output === undefined || descriptorNamed(output) !== undefined) return undefined;
-  try {
-    return statSync(output, { throwIfNoEntry: false })?.isFile() === false ? undefined : output;
-  } catch {
-    // The job will say what is wrong with the path.
-    return output;
-  }
+  return statsAt(output)?.isFile() === false ? undefined : output;
 }
 
 function fileWaitsOf(graph: Graph, writers: ReadonlyMap<string, FlowJob[]>): Map<FlowJob, FileWait[]> {

@@ -1,6 +1,6 @@
 // What can be told of the finished outputs of release 0.1.0, which noted nothing of them.
 import type { BigIntStats } from 'node:fs';
-import { statsAt } from '../input/changes/path-version.js';
+import { statsAt } from '../input/changes/fingerprint.js';
 import { packingNamedBy, packingOfFile } from '../output/packing/packings.js';
 
 /** Whether an output has an archive's name and holds plain bytes. */

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { versionAt } from '../input/changes/fingerprint.js';
-import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
+import { statsAt, versionAt } from '../input/changes/fingerprint.js';
+import { pathVersionAt } from '../input/changes/path-version.js';
 import { commandFilesOf } from '../manager/command/command-files.js';
 import type { Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';

@@ -1,4 +1,5 @@
-import { pathVersionAt, statsAt } from '../input/changes/path-version.js';
+import { statsAt } from '../input/changes/fingerprint.js';
+import { pathVersionAt } from '../input/changes/path-version.js';
 import { fileIdAt } from '../input/changes/stamps.js';
 import { summaryAsOutputOf } from '../manager/command/command-spec.js';
 import type { Job } from '../manager/job.js';

@@ -1,6 +1,7 @@
-import { closeSync, openSync, statSync, type BigIntStats } from 'node:fs';
+import { statSync, type BigIntStats } from 'node:fs';
 import type { FileState } from '../../model/file-state.js';
 import { readAt } from '../../posix/descriptor.js';
+import { tryFile } from '../../posix/files/try-file.js';
 
 const SAMPLES = 16;
 const SAMPLE_BYTES = 1024;
@@ -30,16 +31,17 @@ export function versionOf({ size, mtimeNs }: BigIntStats, sample: Buffer): strin
 
 /** The version of the file that is at `path` now. Unset where there is no regular file. */
 export function versionAt(path: string): string | undefined {
-  let fd: number | undefined;
+  const stats = statsAt(path);
+  if (!stats?.isFile()) return undefined;
+  return tryFile(path, 'r', (fd) => versionOf(stats, sampleOf(fd, Number(stats.size))));
+}
+
+/** Follows links. Unset where that fails for any reason. */
+export function statsAt(path: string): BigIntStats | undefined {
   try {
-    const stats = statSync(path, { bigint: true });
-    if (!stats.isFile()) return undefined;
-    fd = openSync(path, 'r');
-    return versionOf(stats, sampleOf(fd, Number(stats.size)));
+    return statSync(path, { bigint: true, throwIfNoEntry: false });
   } catch {
     return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
   }
 }
 

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, statSync, type BigIntStats } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { FULLY_SAMPLED_BYTES } from '../../model/file-state.js';
-import { versionAt } from './fingerprint.js';
+import { statsAt, versionAt } from './fingerprint.js';
 
 /**
  * A text that changes when the file does, or anything below the directory, even if its size and time are put
@@ -14,15 +14,6 @@ export function pathVersionAt(path: string): string | undefined {
   const version = versionAt(path);
   if (!stats || version === undefined) return undefined;
   return stats.size <= FULLY_SAMPLED_BYTES ? version : `${version}, changed ${stats.ctimeNs}`;
-}
-
-/** Follows links. Unset where that fails for any reason. */
-export function statsAt(path: string): BigIntStats | undefined {
-  try {
-    return statSync(path, { bigint: true, throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }
 
 function directoryVersion(root: string): string | undefined {

@@ -1,5 +1,5 @@
 import { planOfGenerated } from '../../commands/decide.js';
-import { statsAt } from '../../input/changes/path-version.js';
+import { statsAt } from '../../input/changes/fingerprint.js';
 import { renameProofStampOf } from '../../input/changes/stamps.js';
 import { Input } from '../../input/input.js';
 import { PiecedSource } from '../../input/sources/pieced-source.js';

@@ -1,7 +1,8 @@
-import { closeSync, openSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
+import { statsAt } from '../../input/changes/fingerprint.js';
 import { MiB } from '../../model/limits.js';
 import { readAt } from '../../posix/descriptor.js';
+import { tryFile } from '../../posix/files/try-file.js';
 import { compressionOf } from '../../records/compressions.js';
 
 /** A compression that gangsaw can write. Each allows its archives to be joined end to end. */
@@ -44,15 +45,7 @@ export function packingShownBy(start: Buffer): Packing | undefined {
 
 /** The packing that a regular file's first bytes show. Unset too for a file that cannot be read. */
 export function packingOfFile(path: string): Packing | undefined {
-  let fd: number | undefined;
-  try {
-    if (!statSync(path).isFile()) return undefined;
-    fd = openSync(path, 'r');
-    const start = Buffer.alloc(MAGIC_BYTES);
-    return packingShownBy(start.subarray(0, readAt(fd, start, 0)));
-  } catch {
-    return undefined;
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
+  if (!statsAt(path)?.isFile()) return undefined;
+  const start = Buffer.alloc(MAGIC_BYTES);
+  return tryFile(path, 'r', (fd) => packingShownBy(start.subarray(0, readAt(fd, start, 0))));
 }
