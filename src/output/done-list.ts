@@ -1,7 +1,8 @@
 import { closeSync, fdatasyncSync, ftruncateSync, readFileSync } from 'node:fs';
-import { GangsawError, explain, usageError } from '../model/errors.js';
+import { GangsawError, usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { entryLine, firstLine, readJournal, type JournalKind } from '../protocol/journal-lines.js';
+import { explaining } from './explaining.js';
 import { openLocked } from './lock.js';
 
 /** The file is rewritten once it has more than this many entries for each name. */
@@ -16,7 +17,7 @@ export class DoneList<Entry extends { readonly name: string }> {
   /** Unless `resumes`, what the file held is forgotten. */
   constructor(path: string, kind: JournalKind, resumes: boolean) {
     this.#path = path;
-    const fd = this.#explainingErrors(() => openLocked(path));
+    const fd = explaining(`cannot write ${this.#path}`, () => openLocked(path));
     if (fd === undefined) throw new GangsawError(`another run is using ${path}`);
     this.#fd = fd;
     const content = resumes ? readFileSync(fd) : Buffer.alloc(0);
@@ -27,7 +28,7 @@ export class DoneList<Entry extends { readonly name: string }> {
     }
     const entries = read.kind === 'read' ? read.entries : [];
     for (const entry of entries) this.#done.set(entry.name, entry);
-    this.#explainingErrors(() => {
+    explaining(`cannot write ${this.#path}`, () => {
       // Rewriting the file could lose entries to a crash, so that waits until most of them are outdated.
       if (read.kind === 'read' && entries.length <= ENTRIES_PER_NAME_MAX * this.#done.size) {
         const isTorn = read.bytes < content.length;
@@ -55,19 +56,11 @@ export class DoneList<Entry extends { readonly name: string }> {
 
   add(entry: Entry): void {
     this.#done.set(entry.name, entry);
-    this.#explainingErrors(() => writeAllSync(this.#fd, entryLine(entry)));
+    explaining(`cannot write ${this.#path}`, () => writeAllSync(this.#fd, entryLine(entry)));
   }
 
   close(): void {
-    this.#explainingErrors(() => fdatasyncSync(this.#fd));
+    explaining(`cannot write ${this.#path}`, () => fdatasyncSync(this.#fd));
     closeSync(this.#fd);
-  }
-
-  #explainingErrors<Result>(action: () => Result): Result {
-    try {
-      return action();
-    } catch (error) {
-      throw explain(`cannot write ${this.#path}`, error);
-    }
   }
 }

@@ -1,7 +1,8 @@
 import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { explain, usageError } from '../model/errors.js';
+import { usageError } from '../model/errors.js';
 import { writeAllSync } from '../posix/descriptor.js';
+import { explaining } from './explaining.js';
 import { descriptorNamed, isSameFile } from './paths.js';
 import type { SpoolView } from './spool.js';
 
@@ -20,7 +21,7 @@ export class Rejects {
   constructor(path: string) {
     this.path = path;
     const mustBeWritable = existsSync(path) ? path : dirname(path);
-    this.#explainingErrors(() => accessSync(mustBeWritable, constants.W_OK));
+    explaining(`cannot write ${this.path}`, () => accessSync(mustBeWritable, constants.W_OK));
   }
 
   /** Whether the file holds anything, from this run or an earlier one. */
@@ -37,7 +38,7 @@ export class Rejects {
 
   /** `terminator` is what the input's records end in. An input's last record may lack it. */
   write(record: SpoolView, terminator: Buffer): void {
-    this.#explainingErrors(() => {
+    explaining(`cannot write ${this.path}`, () => {
       const fd = this.#open();
       writeAllSync(fd, this.#missingTerminator);
       for (const chunk of record.chunks()) writeAllSync(fd, chunk);
@@ -52,7 +53,7 @@ export class Rejects {
    */
   close(run: 'finished' | 'noJobDone' | 'short'): void {
     const mustOpen = run === 'finished' || (run === 'noJobDone' && !existsSync(this.path));
-    if (mustOpen && !this.#isRefused) this.#explainingErrors(() => this.#open());
+    if (mustOpen && !this.#isRefused) explaining(`cannot write ${this.path}`, () => this.#open());
     if (this.#fd === undefined || descriptorNamed(this.path) !== undefined) return;
     this.isWrittenFile = fstatSync(this.#fd).isFile();
     closeSync(this.#fd);
@@ -62,13 +63,5 @@ export class Rejects {
     if (this.#isRefused) throw usageError(`${this.path} is an input, and cannot also be the --rejects file`);
     this.#fd ??= descriptorNamed(this.path) ?? openSync(this.path, 'w');
     return this.#fd;
-  }
-
-  #explainingErrors(action: () => unknown): void {
-    try {
-      action();
-    } catch (error) {
-      throw explain(`cannot write ${this.path}`, error);
-    }
   }
 }

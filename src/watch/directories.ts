@@ -1,8 +1,9 @@
 import { mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import type { JobOptions } from '../manager/options.js';
-import { explain, usageError } from '../model/errors.js';
+import { usageError } from '../model/errors.js';
 import { isWithin, withoutReadOnlyExtension } from '../output/directory/names.js';
+import { explaining } from '../output/explaining.js';
 import { SIDE_FILE, isSameFile } from '../output/paths.js';
 
 export interface WatchOptions {
@@ -25,11 +26,7 @@ export class Directories {
     const { directory, outputDirectory } = options;
     if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory())
       throw usageError(`cannot watch ${directory}: it is not a directory`);
-    try {
-      mkdirSync(outputDirectory, { recursive: true });
-    } catch (error) {
-      throw explain(`cannot make ${outputDirectory}`, error);
-    }
+    explaining(`cannot make ${outputDirectory}`, () => mkdirSync(outputDirectory, { recursive: true }));
     this.#options = options;
     this.input = realpathSync(directory);
     this.output = realpathSync(outputDirectory);

@@ -1,10 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { explain, usageError } from '../../model/errors.js';
+import { usageError } from '../../model/errors.js';
 import type { Identity } from '../../model/identity.js';
 import { isStdin } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
 import type { DoneList } from '../done-list.js';
+import { explaining } from '../explaining.js';
 import { SIDE_FILE, realPathOf } from '../paths.js';
 import type { JobAccount } from './job-account.js';
 import { commonDirectoryOf, isWithin, outputNameOf } from './names.js';
@@ -102,11 +103,7 @@ export class OutputDirectory {
 
   async #prepare(output: string): Promise<FinishedOutputs> {
     const { openJournalIn } = await import('./open-journal.js');
-    try {
-      mkdirSync(dirname(output), { recursive: true });
-    } catch (error) {
-      throw explain(`cannot make ${dirname(output)}`, error);
-    }
+    explaining(`cannot make ${dirname(output)}`, () => mkdirSync(dirname(output), { recursive: true }));
     // Jobs that start together share one opening. One that has failed is tried again.
     this.#opening ??= openJournalIn(this.#path);
     this.#finished = await this.#opening.catch((error: unknown) => {

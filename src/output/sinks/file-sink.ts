@@ -18,6 +18,7 @@ import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { replay } from '../../protocol/journal-entries.js';
 import { firstLine } from '../../protocol/journal-lines.js';
+import { explaining } from '../explaining.js';
 import { HeldFile } from '../journal/held-file.js';
 import { Journal } from '../journal/journal.js';
 import { PartialFile } from '../journal/partial-file.js';
@@ -135,12 +136,8 @@ export class FileSink implements Sink {
 
   /** Returns the open side files, after starting over if that was put off. */
   #begin(): OpenSideFiles {
-    try {
-      this.#files ??= this.#openSideFiles(this.#startOver());
-      return this.#files;
-    } catch (error) {
-      throw explain(`cannot write ${this.#name}`, error);
-    }
+    this.#files ??= explaining(`cannot write ${this.#name}`, () => this.#openSideFiles(this.#startOver()));
+    return this.#files;
   }
 
   #hasEarlierSideFiles(): boolean {
