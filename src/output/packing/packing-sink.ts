@@ -3,9 +3,8 @@ import type { FileState } from '../../model/file-state.js';
 import { TERMINATE_GRACE_MS } from '../../model/limits.js';
 import type { Journal } from '../journal/journal.js';
 import type { Sink, SinkEnd, SinkPacking } from '../sinks/sink.js';
-import type { Packers } from './packers.js';
 import type { Packing } from './packings.js';
-import { PieceQueue, type Piece } from './piece-queue.js';
+import { PieceQueue, type PackedOutput, type Piece } from './piece-queue.js';
 
 /** How long a piece that is not full waits for the output of further works. */
 const PIECE_WAIT_MS = 200;
@@ -15,14 +14,8 @@ export const ENDING_NOTE = 'the archive ends in';
 /** Who packed the last bytes of an archive. */
 export type Ending = 'nothing' | 'our piece' | "the command's own";
 
-export interface PackingSinkOptions {
-  /** The output's path, for messages. */
-  readonly name: string;
-  readonly packing: Packing;
-  readonly packers: Packers;
+export interface PackingSinkOptions extends PackedOutput {
   readonly emptyArchive: Buffer;
-  /** What an earlier run has left in the inner sink. */
-  readonly ending: Ending;
   readonly notice: (text: string) => void;
 }
 
@@ -51,12 +44,11 @@ export class PackingSink implements Sink, SinkPacking {
   #isAbandoned = false;
 
   constructor(inner: Sink, options: PackingSinkOptions) {
-    const { name, packing, packers } = options;
-    this.compression = packing.name;
+    this.compression = options.packing.name;
     this.#inner = inner;
     this.#options = options;
-    this.#queue = new PieceQueue({ name, packing, packers, write: (buffers) => inner.write(buffers) });
-    this.#ending = options.ending;
+    this.#queue = new PieceQueue(options, inner);
+    this.#ending = (inner.resumed?.get(ENDING_NOTE) as Ending | undefined) ?? 'nothing';
     this.journal = inner.journal?.bind(inner);
   }
 

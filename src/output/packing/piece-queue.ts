@@ -1,15 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { GangsawError, reasonOf } from '../../model/errors.js';
+import type { Sink } from '../sinks/sink.js';
 import type { Packers } from './packers.js';
 import type { Packing } from './packings.js';
 import { Permits } from './permits.js';
 
-export interface PieceQueueOptions {
+export interface PackedOutput {
   /** The output's path, for messages. */
   readonly name: string;
   readonly packing: Packing;
   readonly packers: Packers;
-  readonly write: (buffers: readonly Buffer[]) => Promise<void>;
 }
 
 /** Bytes that are packed together: the first `filled` of `buffer`. */
@@ -20,7 +20,8 @@ export interface Piece {
 
 /** Packs one output's pieces side by side, and writes them in order. Nothing is written after a failure. */
 export class PieceQueue {
-  readonly #options: PieceQueueOptions;
+  readonly #options: PackedOutput;
+  readonly #sink: Sink;
   /** Bounds the packed pieces that wait for a slow reader. */
   readonly #unwritten: Permits;
   readonly #aborter = new AbortController();
@@ -28,8 +29,9 @@ export class PieceQueue {
   #lastStep: Promise<void> = Promise.resolve();
   #failure: { readonly error: unknown } | undefined;
 
-  constructor(options: PieceQueueOptions) {
+  constructor(options: PackedOutput, sink: Sink) {
     this.#options = options;
+    this.#sink = sink;
     this.#unwritten = new Permits(() => options.packers.piecesMax + 1);
     // Every running packer listens to the signal.
     setMaxListeners(0, this.#aborter.signal);
@@ -43,7 +45,7 @@ export class PieceQueue {
   }
 
   add({ buffer, filled }: Piece): void {
-    const { name, packing, packers, write } = this.#options;
+    const { name, packing, packers } = this.#options;
     const packed = packers
       .pack(packing, buffer.subarray(0, filled), this.#aborter.signal)
       .catch((error: unknown) => new GangsawError(`cannot write ${name}: ${reasonOf(error)}`))
@@ -51,7 +53,7 @@ export class PieceQueue {
     this.afterwards(async () => {
       const result = await packed;
       if (result instanceof GangsawError) throw result;
-      await write(result);
+      await this.#sink.write(result);
     });
     this.#lastStep = this.#lastStep.then(async () => {
       await packed;

@@ -59,7 +59,6 @@ interface OpenSideFiles {
  * A file that appears, or is replaced, only when it is complete. Until then the output grows in side files.
  */
 export class FileSink implements Sink {
-  /** The journal's notes, where this run carries on from output that an earlier one wrote. */
   readonly resumed: ReadonlyMap<string, unknown> | undefined;
   readonly #name: string;
   readonly #target: string;

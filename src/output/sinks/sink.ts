@@ -28,6 +28,8 @@ export interface Sink {
   beforeReplace?(action: (stats: BigIntStats) => void): void;
   /** Only a sink that can be resumed has a journal. */
   readonly journal?: () => Journal;
+  /** The journal's notes, where this run carries on from output that an earlier one wrote. */
+  readonly resumed?: ReadonlyMap<string, unknown>;
   /** Set for a sink that packs what it is given. */
   readonly packing?: SinkPacking;
 }
