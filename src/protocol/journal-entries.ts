@@ -62,15 +62,17 @@ export type JournalEntry =
 /** What a journal's entries say of one job. */
 export interface JournalledJob {
   identity: Identity;
+  /** The plan that its works ran under. Unset, each ran the whole command, untried. */
   plan?: EarlierPlan;
   sample?: StoredSample;
+  /** The input's size, if it became known. */
   size?: number;
   /** The ranges whose output is in the partial file. */
   readonly released: DoneRange[];
   /** Every work that was ever held, by the offset at which it starts. */
   readonly held: Map<number, HeldWork>;
   firstLineBase64?: string;
-  counts?: Record<string, number>;
+  counts?: Released['counts'];
 }
 
 /** What a journal's entries add up to. */

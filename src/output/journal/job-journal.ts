@@ -1,29 +1,21 @@
-import type { EarlierPlan, JobPlan } from '../../commands/job-plan.js';
+import type { JobPlan } from '../../commands/job-plan.js';
 import type {
   DoneRange,
   HeldWork,
   JournalEntry,
+  JournalledJob,
   Released,
   StoredSample,
 } from '../../protocol/journal-entries.js';
 import type { Spool, SpoolView } from '../spool.js';
-import type { HeldFile } from './held-file.js';
 import type { JournalWriter } from './journal-writer.js';
-import type { Notes } from './notes.js';
 
 /** What earlier runs did of one job. */
-export interface RestoredJob {
+export interface RestoredJob extends Readonly<Pick<JournalledJob, 'plan' | 'sample' | 'size' | 'counts'>> {
   /** In input order. A work that is not held is in the partial file. */
   readonly works: readonly (DoneRange | HeldWork)[];
-  /** The plan that those works ran under. Unset, each ran the whole command, untried. */
-  readonly plan?: EarlierPlan;
-  readonly sample?: StoredSample;
-  /** The input's size, if it became known. */
-  readonly size?: number;
   /** The output's first line, by which the header stripper knows a repeated header. */
   readonly firstLine?: Buffer;
-  /** The counts for the job's summary. Set, even if empty, only where all of the job's output is written. */
-  readonly counts?: Record<string, number>;
 }
 
 /** A work whose output has been written, with the copy of that output in the held file if there is one. */
@@ -39,8 +31,6 @@ export interface JobJournalOptions {
   readonly identityEntry: JournalEntry;
   readonly restored: RestoredJob;
   readonly writer: JournalWriter;
-  readonly heldFile: HeldFile;
-  readonly notes: Notes;
   /** Makes the error with which a resume of this output is refused. */
   readonly refusal: (why: string) => Error;
 }
@@ -51,8 +41,6 @@ export class JobJournal {
   readonly refusal: JobJournalOptions['refusal'];
   readonly #job: number;
   readonly #writer: JournalWriter;
-  readonly #heldFile: HeldFile;
-  readonly #notes: Notes;
   /**
    * Entries that wait for the job's first progress, so that a job that did nothing need not be among a
    * resume's jobs.
@@ -65,30 +53,28 @@ export class JobJournal {
     this.refusal = options.refusal;
     this.#job = options.job;
     this.#writer = options.writer;
-    this.#heldFile = options.heldFile;
-    this.#notes = options.notes;
     this.#deferredEntries = [options.identityEntry];
     this.#hasRecordedFirstLine = options.restored.firstLine !== undefined;
   }
 
   /** The input offset after which the job prints nothing, if this run or an earlier one has found one. */
   get lastOffset(): number | undefined {
-    const offset = this.#notes.get(this.#lastOffsetKey);
+    const offset = this.#writer.notes.get(this.#lastOffsetKey);
     return typeof offset === 'number' ? offset : undefined;
   }
 
   recordLastOffset(offset: number): void {
-    this.#notes.set(this.#lastOffsetKey, offset);
+    this.#writer.notes.set(this.#lastOffsetKey, offset);
   }
 
   /** Whether the command's own output is an archive. Unset until a sink that packs has seen its start. */
   get isPackedByCommand(): boolean | undefined {
-    const isPacked = this.#notes.get(this.#packedKey);
+    const isPacked = this.#writer.notes.get(this.#packedKey);
     return typeof isPacked === 'boolean' ? isPacked : undefined;
   }
 
   recordPackedByCommand(isPacked: boolean): void {
-    this.#notes.set(this.#packedKey, isPacked);
+    this.#writer.notes.set(this.#packedKey, isPacked);
   }
 
   /**
@@ -115,7 +101,7 @@ export class JobJournal {
   /** Moves a committed work's output to the held file. If that throws, the spool is still the caller's. */
   hold(work: DoneRange & { readonly rejected?: boolean }, spool: Spool): HeldWork {
     const { start, end, noResult, rejected } = work;
-    const held = { start, end, noResult, rejected, ...this.#heldFile.take(spool) };
+    const held = { start, end, noResult, rejected, ...this.#writer.files.held.take(spool) };
     this.#addDeferredEntries();
     this.#writer.add({ kind: 'held', job: this.#job, ...held });
     return held;
@@ -123,7 +109,7 @@ export class JobJournal {
 
   /** The view can be read until the work is recorded as written. */
   view(held: HeldWork): SpoolView {
-    return this.#heldFile.view(held);
+    return this.#writer.files.held.view(held);
   }
 
   /** Records that the partial file now ends with this work's output. `firstLine` is the header stripper's. */

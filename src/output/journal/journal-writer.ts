@@ -5,6 +5,7 @@ import { writeAllSync } from '../../posix/descriptor.js';
 import type { DoneRange, HeldBytes, JournalEntry, Prefix, Released } from '../../protocol/journal-entries.js';
 import { entryLine } from '../../protocol/journal-lines.js';
 import type { HeldFile } from './held-file.js';
+import { Notes } from './notes.js';
 import type { PartialFile } from './partial-file.js';
 
 /** With the time of the sync itself, this delay bounds the finished work that a crash can lose. */
@@ -28,7 +29,8 @@ export class JournalWriter {
   hasProgress = false;
   /** Once set, nothing more is recorded as written, so a resumed run writes it again from the held file. */
   keepsWorksHeld = false;
-  readonly #files: JournalFiles;
+  readonly files: JournalFiles;
+  readonly notes: Notes;
   #entries: JournalEntry[] = [];
   /** What each job has written since the last sync, by job index. All of it goes into one `written` entry. */
   readonly #released = new Map<number, Released>();
@@ -43,8 +45,9 @@ export class JournalWriter {
   #isStopped = false;
   #error: GangsawError | undefined;
 
-  constructor(files: JournalFiles) {
-    this.#files = files;
+  constructor(files: JournalFiles, earlierNotes: ReadonlyMap<string, unknown>) {
+    this.files = files;
+    this.notes = new Notes(earlierNotes, (entry) => this.add(entry));
     this.#written = files.partial.written;
   }
 
@@ -60,7 +63,7 @@ export class JournalWriter {
     Object.assign(released, detail);
     for (const range of ranges) appendRange(released.ranges, range);
     this.#released.set(job, released);
-    this.#written = this.#files.partial.written;
+    this.#written = this.files.partial.written;
     this.hasProgress = true;
     this.#scheduleSync();
   }
@@ -79,18 +82,19 @@ export class JournalWriter {
     if (this.#error) throw this.#error;
   }
 
-  /** Waits for a sync that is under way, and schedules no more. */
-  async stop(): Promise<void> {
+  /** Ends the journalling. With `syncFirst`, the entries that are still queued are written. */
+  async stop(syncFirst: boolean): Promise<void> {
     this.#isStopped = true;
     clearTimeout(this.#timer);
     await this.#syncing;
+    if (syncFirst) await this.#sync();
   }
 
   /** Never rejects: a failure is kept for `throwIfBroken`. */
-  async sync(): Promise<void> {
+  async #sync(): Promise<void> {
     // After a failed append or sync, no entry that follows could be trusted.
     if (this.#error) return;
-    const { outputName, journalFd, partial, held } = this.#files;
+    const { outputName, journalFd, partial, held } = this.files;
     try {
       for (const action of this.#beforeSync) action();
       this.#beforeSync.clear();
@@ -122,7 +126,7 @@ export class JournalWriter {
     const syncAfterPrevious = (): void => {
       this.#syncing = this.#syncing.then(() => {
         this.#timer = undefined;
-        return this.sync();
+        return this.#sync();
       });
     };
     this.#timer = setTimeout(syncAfterPrevious, SYNC_DELAY_MS).unref();

@@ -1,15 +1,15 @@
-import type { JournalWriter } from './journal-writer.js';
+import type { JournalEntry } from '../../protocol/journal-entries.js';
 
 /**
  * Named values in a journal, which a resumed run reads back. A note reaches the disk with the next progress.
  */
 export class Notes {
   readonly #values: Map<string, unknown>;
-  readonly #writer: JournalWriter;
+  readonly #add: (entry: JournalEntry) => void;
 
-  constructor(earlier: ReadonlyMap<string, unknown>, writer: JournalWriter) {
+  constructor(earlier: ReadonlyMap<string, unknown>, add: (entry: JournalEntry) => void) {
     this.#values = new Map(earlier);
-    this.#writer = writer;
+    this.#add = add;
   }
 
   get(name: string): unknown {
@@ -18,6 +18,6 @@ export class Notes {
 
   set(name: string, value: unknown): void {
     this.#values.set(name, value);
-    this.#writer.add({ kind: 'note', name, value });
+    this.#add({ kind: 'note', name, value });
   }
 }

@@ -104,7 +104,7 @@ export class FileSink implements Sink {
 
   async write(buffers: readonly Buffer[]): Promise<void> {
     const { journal, partial } = this.#begin();
-    journal.throwIfBroken();
+    journal.writer.throwIfBroken();
     try {
       await partial.append(buffers);
     } catch (error) {
@@ -164,7 +164,7 @@ export class FileSink implements Sink {
     trailer: Buffer | undefined,
   ): Promise<void> {
     const { notice } = this.#options;
-    await journal.stop(end === 'resumable');
+    await journal.writer.stop(end === 'resumable');
     const hasOutput = partial.written.bytes > 0;
     if (end === 'resumable' && (journal.hasProgress || hasOutput)) {
       const where = hasOutput ? `. The output so far is in ${relative('.', this.#paths.partial)}` : '';
@@ -173,7 +173,7 @@ export class FileSink implements Sink {
       return;
     }
     if (end === 'complete' || end === 'unused') {
-      journal.throwIfBroken();
+      journal.writer.throwIfBroken();
       journal.refuseMissingJobs();
       const keepsTarget = end === 'unused' && existsSync(this.#target);
       if (keepsTarget) notice(`${this.#name} is kept as it was, since no input was given`);
