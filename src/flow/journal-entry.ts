@@ -2,8 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { Identity } from '../model/identity.js';
 import type { FlowJob } from './classes.js';
-import { posterOf, type Graph } from './graph.js';
-import { START } from './messages.js';
+import type { Graph } from './graph.js';
 
 /** What a flow's journal says of one job. */
 export interface JobEntry {
@@ -33,6 +32,5 @@ export function lineVersionsOf(graph: Graph): Map<FlowJob, string> {
 
 /** The jobs that `after` names, without those that are awaited only for a file. */
 export function namedPredecessorsOf(job: FlowJob, graph: Graph): FlowJob[] {
-  const ids = new Set(job.after.filter((message) => message !== START).map(posterOf));
-  return [...ids].flatMap((id) => graph.jobs.get(id) ?? []);
+  return graph.predecessorsOf({ ...job, fileWaits: undefined });
 }

@@ -56,9 +56,18 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
       ? heldFor(stdout, host.store)
       : host.openOutput(job.settings.output, resume);
   try {
-    return await (job.class === 'split'
-      ? runSplit(job.id, job.settings, host, () => inOrderTo(own))
-      : runMapReduceJob(job.id, job.settings, host, own));
+    if (job.class === 'split') return await runSplit(job.id, job.settings, host, () => inOrderTo(own));
+    const { id, settings: options } = job;
+    const commands = await commandsOf(options);
+    const inputs = pathsOf(options);
+    return await runMapReduce(host, {
+      id,
+      inputs,
+      commands,
+      reducers: options.reducers,
+      options,
+      destination: own,
+    });
   } catch (error) {
     own.markIncomplete();
     throw error;
@@ -127,21 +136,4 @@ async function runSplit(
   );
   await firstFailure(jobs);
   return jobs;
-}
-
-async function runMapReduceJob(
-  id: string,
-  settings: SettingsOf<'mapreduce'>,
-  host: JobHost,
-  destination: Destination,
-): Promise<Job[]> {
-  const commands = await commandsOf(settings);
-  return runMapReduce(host, {
-    id,
-    inputs: pathsOf(settings),
-    commands,
-    reducers: settings.reducers,
-    options: settings,
-    destination,
-  });
 }
