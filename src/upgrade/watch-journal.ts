@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { statsAt, versionAt } from '../input/changes/fingerprint.js';
 import { pathVersionAt } from '../input/changes/path-version.js';
-import { commandFilesOf } from '../manager/command/command-files.js';
 import type { Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';
 import type { Directories } from '../watch/directories.js';
@@ -11,13 +10,13 @@ import type { CommandSnapshot } from '../watch/watched-command.js';
 import { areUnchangedSince, createdNs, isLeftUnpacked } from './old-outputs.js';
 
 /** Gives the command's identity to each output that this command has made. Its locale is taken on trust. */
-export async function upgradeWatch(
+export function upgradeWatch(
   journal: DoneList<FileEntry>,
   directories: Directories,
   command: CommandSnapshot,
-): Promise<void> {
+): void {
   const { 'the locale': _locale, ...settings } = command.identity.recipe;
-  const scripts = (await commandFilesOf(command.options)).map(({ path }) => path);
+  const scripts = [...command.stamps.keys()];
   const suffix = `, command ${digestOf(settings, command.identity.files)}`;
 
   // Release 0.1.0 kept no script's digest and no change time, so those files must be older than the output.

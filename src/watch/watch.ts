@@ -7,7 +7,7 @@ import { Directories, type WatchOptions } from './directories.js';
 import { FileJobs } from './file-jobs.js';
 import { Outputs, type FileEntry } from './outputs.js';
 import { Tree } from './tree.js';
-import { WatchedCommand } from './watched-command.js';
+import { WatchedCommand, snapshotOf } from './watched-command.js';
 
 const SCRIPT_POLL_MS = 500;
 
@@ -19,10 +19,10 @@ export async function watchDirectory(host: JobHost, options: WatchOptions): Prom
   const { notice } = host;
   const warnOnce = (text: string): void => notice('warning', text, text);
   const directories = new Directories(options);
-  const command = await WatchedCommand.load(options.job);
+  const command = new WatchedCommand(await snapshotOf(options.job));
   const journal = await openJournalIn<FileEntry>(directories.output);
   if ([...journal.values()].some(({ outdated }) => outdated !== undefined))
-    await (await import('../upgrade/watch-journal.js')).upgradeWatch(journal, directories, command.current);
+    (await import('../upgrade/watch-journal.js')).upgradeWatch(journal, directories, command.current);
   const jobs = new FileJobs(host, directories, command, new Outputs(directories, journal));
   const tree = new Tree(directories.input, {
     isIgnored: (path) => directories.isIgnored(path),

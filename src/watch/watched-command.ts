@@ -11,33 +11,31 @@ export interface CommandSnapshot {
   readonly spec: CommandSpec;
   /** That of an output made by this command, less its input. */
   readonly identity: Identity;
+  /** The stamp of every file that has ever been part of the command. */
+  readonly stamps: ReadonlyMap<string, string | undefined>;
+}
+
+export async function snapshotOf(
+  options: JobOptions,
+  formerPaths: Iterable<string> = [],
+): Promise<CommandSnapshot> {
+  const scripts = await commandFilesOf(options);
+  const paths = [...formerPaths, ...scripts.map(({ path }) => path)];
+  // Stamps come before digests, so that an edit between the two is noticed.
+  const stamps = new Map(paths.map((path) => [path, stampAt(path)]));
+  const spec = await commandSpecOf(options);
+  const ignoresLocale = spec.worker.shipped?.ignoresLocale;
+  const files = digestsOf(scripts);
+  const identity = identityOf({ inputs: [], terms: spec.identity, options, ignoresLocale, files });
+  return { options, spec, identity, stamps };
 }
 
 /** Follows edits to the scripts and modules that a command is made of. */
 export class WatchedCommand {
-  #current: CommandSnapshot;
-  /** The stamp, when `current` was taken, of every file that has ever been part of the command. */
-  #stamps: Map<string, string | undefined>;
+  current: CommandSnapshot;
 
-  private constructor(snapshot: CommandSnapshot, stamps: Map<string, string | undefined>) {
-    this.#current = snapshot;
-    this.#stamps = stamps;
-  }
-
-  static async load(options: JobOptions, formerPaths: Iterable<string> = []): Promise<WatchedCommand> {
-    const scripts = await commandFilesOf(options);
-    const paths = [...formerPaths, ...scripts.map(({ path }) => path)];
-    // Stamps come before digests, so that an edit between the two is noticed.
-    const stamps = new Map(paths.map((path) => [path, stampAt(path)]));
-    const spec = await commandSpecOf(options);
-    const ignoresLocale = spec.worker.shipped?.ignoresLocale;
-    const files = digestsOf(scripts);
-    const identity = identityOf({ inputs: [], terms: spec.identity, options, ignoresLocale, files });
-    return new WatchedCommand({ options, spec, identity }, stamps);
-  }
-
-  get current(): CommandSnapshot {
-    return this.#current;
+  constructor(first: CommandSnapshot) {
+    this.current = first;
   }
 
   /**
@@ -45,7 +43,7 @@ export class WatchedCommand {
    * A missing one does not count: an editor may be replacing it.
    */
   get isEdited(): boolean {
-    for (const [path, stamp] of this.#stamps) {
+    for (const [path, stamp] of this.current.stamps) {
       const now = stampAt(path);
       if (now !== undefined && now !== stamp) return true;
     }
@@ -53,8 +51,6 @@ export class WatchedCommand {
   }
 
   async reload(): Promise<void> {
-    const loaded = await WatchedCommand.load(this.#current.options, this.#stamps.keys());
-    this.#current = loaded.#current;
-    this.#stamps = loaded.#stamps;
+    this.current = await snapshotOf(this.current.options, this.current.stamps.keys());
   }
 }
