@@ -5,9 +5,9 @@ import type { Destination } from '../destination.js';
 export async function packInPlace(path: string, destination: Destination): Promise<void> {
   try {
     destination.addJob();
-    await destination.exclusively(async () => {
-      for await (const chunk of createReadStream(path)) await destination.write([chunk as Buffer]);
-    });
+    // An empty file, of which nothing is written, must become an archive too.
+    await destination.sink;
+    for await (const chunk of createReadStream(path)) await destination.write([chunk as Buffer]);
   } catch (error) {
     destination.markIncomplete();
     throw error;

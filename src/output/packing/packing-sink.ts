@@ -1,7 +1,4 @@
-import type { BigIntStats } from 'node:fs';
-import type { FileState } from '../../model/file-state.js';
 import { TERMINATE_GRACE_MS } from '../../model/limits.js';
-import type { Journal } from '../journal/journal.js';
 import type { Sink, SinkEnd, SinkPacking } from '../sinks/sink.js';
 import type { Packing } from './packings.js';
 import { PieceQueue, type PackedOutput, type Piece } from './piece-queue.js';
@@ -28,7 +25,9 @@ export interface PackingSinkOptions extends PackedOutput {
 export class PackingSink implements Sink, SinkPacking {
   readonly packing: SinkPacking = this;
   readonly compression: string;
-  readonly journal: (() => Journal) | undefined;
+  readonly journal: Sink['journal'];
+  readonly noteInput: Sink['noteInput'];
+  readonly beforeReplace: Sink['beforeReplace'];
   readonly #inner: Sink;
   readonly #options: PackingSinkOptions;
   readonly #queue: PieceQueue;
@@ -50,6 +49,8 @@ export class PackingSink implements Sink, SinkPacking {
     this.#queue = new PieceQueue(options, inner);
     this.#ending = (inner.resumed?.get(ENDING_NOTE) as Ending | undefined) ?? 'nothing';
     this.journal = inner.journal?.bind(inner);
+    this.noteInput = inner.noteInput?.bind(inner);
+    this.beforeReplace = inner.beforeReplace?.bind(inner);
   }
 
   async write(buffers: readonly Buffer[]): Promise<void> {
@@ -104,14 +105,6 @@ export class PackingSink implements Sink, SinkPacking {
     // Only under a journal is anything gained by packing what has been taken.
     if (this.journal) setTimeout(() => this.#giveUp(), TERMINATE_GRACE_MS).unref();
     else this.#giveUp();
-  }
-
-  noteInput(input: FileState): void {
-    this.#inner.noteInput?.(input);
-  }
-
-  beforeReplace(action: (stats: BigIntStats) => void): void {
-    this.#inner.beforeReplace?.(action);
   }
 
   async close(end: SinkEnd): Promise<void> {
