@@ -22,16 +22,13 @@ const Command = v.union(
 );
 const Paths = v.union([Text, List], 'must be a path, or a list of paths');
 const Inputs = v.union([Text, v.array(Text)], 'must be a path, or a list of paths');
-const DURATION = 'must be seconds, or a duration such as "2m"';
-const Timeout = parsedBy(parseDuration, DURATION);
-const Delay = parsedBy(parseDelay, DURATION);
+const Timeout = durationBy(parseDuration);
+const Delay = durationBy(parseDelay);
 const Rate = v.union([v.number(), Text], 'must be a rate such as "40/s"');
 
 /** A number or a string, which `parse` turns into milliseconds. */
-function parsedBy(
-  parse: (text: string) => number,
-  message: string,
-): v.GenericSchema<number | string, number> {
+function durationBy(parse: (text: string) => number): v.GenericSchema<number | string, number> {
+  const message = 'must be seconds, or a duration such as "2m"';
   return v.pipe(
     v.union([v.number(), v.string()], message),
     v.rawTransform(({ dataset, addIssue, NEVER }) => {

@@ -18,9 +18,7 @@ import { identityOfTask } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
 import { shapeOf } from './shape.js';
 
-type Command = Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'>;
-
-interface ShardJob extends Command {
+interface ShardJob extends Pick<JobSetup, 'spec' | 'commandVersion' | 'runner'> {
   readonly task: Task;
   readonly shard: Shard;
   /** The input's, from before the job reads it, so that a change in between shows in the next run. */
@@ -30,25 +28,22 @@ interface ShardJob extends Command {
 /** Spares a job of `--output-dir` a second run, and puts its first on record. */
 export class ShardRecord {
   readonly #context: Context;
-  readonly #shard: Shard;
-  readonly #command: Command;
+  readonly #job: ShardJob;
   readonly #finished: FinishedOutputs;
   readonly #identity: Identity;
 
   constructor(context: Context, job: ShardJob, finished: FinishedOutputs) {
-    const { task, shard, version, ...command } = job;
     this.#context = context;
-    this.#shard = shard;
-    this.#command = command;
+    this.#job = job;
     this.#finished = finished;
-    const { spec, commandVersion } = command;
+    const { task, spec, commandVersion, version } = job;
     const { unordered } = context;
     this.#identity = identityOfTask({ task, spec, files: commandVersion.digests, unordered, version });
   }
 
   /** The setup of a job with nothing left to do, if an earlier run has made this very output. */
   setupIfFinished(): JobSetup | undefined {
-    const { path } = this.#shard;
+    const { path } = this.#job.shard;
     const account = this.#accountIfCurrent();
     const hasRejected = account?.ranges.some(({ record }) => record !== undefined);
     if (!account || (hasRejected && !this.#context.rejects)) return undefined;
@@ -63,13 +58,13 @@ export class ShardRecord {
   recordWhenComplete(sink: Sink, account: JobAccount): void {
     sink.beforeReplace?.((stats) => {
       const finished = { identity: this.#identity, output: renameProofStampOf(stats), account };
-      this.#finished.add({ name: this.#shard.name, finished });
+      this.#finished.add({ name: this.#job.shard.name, finished });
     });
   }
 
   /** On a resume, the account of the job that made this output, if neither has changed since. */
   #accountIfCurrent(): JobAccount | undefined {
-    const { name, path, resume, allowChanged = false } = this.#shard;
+    const { name, path, resume, allowChanged = false } = this.#job.shard;
     const finished = resume ? this.#finished.get(name)?.finished : undefined;
     const stats = finished && statsAt(path);
     if (!stats || finished.output !== renameProofStampOf(stats)) return undefined;
@@ -93,11 +88,9 @@ export class ShardRecord {
 
   /** Neither the input nor the output is opened. */
   #setupOf({ ranges, counts }: JobAccount): JobSetup {
-    const planned = {
-      ...this.#command,
-      plan: planOfGenerated(false),
-      input: new Input(new PiecedSource([])),
-    };
+    const { spec, commandVersion, runner } = this.#job;
+    const input = new Input(new PiecedSource([]));
+    const planned = { spec, commandVersion, runner, plan: planOfGenerated(false), input };
     const output = new JobOutput({
       destination: collecting().destination,
       store: this.#context.store,

@@ -59,8 +59,7 @@ export class JobJournal {
 
   /** The input offset after which the job prints nothing, if this run or an earlier one has found one. */
   get lastOffset(): number | undefined {
-    const offset = this.#writer.notes.get(this.#lastOffsetKey);
-    return typeof offset === 'number' ? offset : undefined;
+    return this.#writer.notes.get(this.#lastOffsetKey) as number | undefined;
   }
 
   recordLastOffset(offset: number): void {
@@ -69,8 +68,7 @@ export class JobJournal {
 
   /** Whether the command's own output is an archive. Unset until a sink that packs has seen its start. */
   get isPackedByCommand(): boolean | undefined {
-    const isPacked = this.#writer.notes.get(this.#packedKey);
-    return typeof isPacked === 'boolean' ? isPacked : undefined;
+    return this.#writer.notes.get(this.#packedKey) as boolean | undefined;
   }
 
   recordPackedByCommand(isPacked: boolean): void {

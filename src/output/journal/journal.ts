@@ -47,7 +47,9 @@ export class Journal {
    */
   openJob(job: number, identity: Identity, hasRejectsFile: boolean): JobJournal {
     const earlier = this.#earlierJobs.get(job);
-    if (earlier) this.#refuseIfChanged(earlier.identity, identity);
+    const change = earlier && reasonNotToResume(earlier.identity, identity, this.#allowChanged);
+    this.wasRefused ||= change !== undefined;
+    if (change !== undefined) throw this.#refusal(change);
     const hasRejected = earlier?.works.some((work) => 'blocks' in work && work.rejected);
     if (hasRejected && !hasRejectsFile)
       throw this.#refusal('it has set records aside, so it needs --rejects');
@@ -82,13 +84,6 @@ export class Journal {
     // Later output already omits this rejected record, so losing our copy makes the run unresumable.
     if (work.rejected) throw this.#refusal('the records that it set aside are lost');
     return false;
-  }
-
-  #refuseIfChanged(before: Identity, now: Identity): void {
-    const reason = reasonNotToResume(before, now, this.#allowChanged);
-    if (reason === undefined) return;
-    this.wasRefused = true;
-    throw this.#refusal(reason);
   }
 
   #refusal(reason: string): Refusal {
