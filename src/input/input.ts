@@ -1,21 +1,19 @@
 import type { Format } from '../model/format.js';
-import { HEADER_BYTES_MAX, KiB, MiB } from '../model/limits.js';
+import { HEADER_BYTES_MAX, MiB } from '../model/limits.js';
 import type { LineIndex, Source } from '../model/source.js';
-import { inTime, nextTurn } from '../model/time.js';
+import { inTime } from '../model/time.js';
 import { scannerFor, type FormatName } from '../records/formats.js';
 import { PLAIN_LINES } from '../records/formats/lines.js';
 import type { Frame } from '../records/frame.js';
-import { boundariesIn } from '../records/scanner.js';
-import { endOfRecords } from './cutting/count-records.js';
+import { countUntil, endOfRecords, type CountedCut } from './cutting/count-records.js';
 import { Cutter, type Boundaries } from './cutting/cutter.js';
 import { GroupCutter } from './cutting/group-cutter.js';
-import { chunksOf, readRange } from './read.js';
+import { readRange } from './read.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
 import { settleInput, type ReadSettings, type Settled } from './settle.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const UNSEEN_LINES: Settled = { format: PLAIN_LINES, sample: NO_BYTES, header: NO_BYTES };
-const COUNT_CHUNK_BYTES = 256 * KiB;
 /** How much of a stream is waited for, and for how long, to judge how many records it has. */
 const STREAM_COUNT_BYTES = 64 * MiB;
 const STREAM_COUNT_MS = 1000;
@@ -94,21 +92,10 @@ export class Input {
     const { source, header } = this;
     if (source.arrivesGradually) return this.#guessRecords(enough);
     const scanner = scannerFor(this.format, header.length === 0);
-    const records = { start: header.length, end: source.size };
-    let count = 0;
-    let offset = records.start;
-    let lastBoundary = records.start;
-    for await (const chunk of chunksOf(source, records, Buffer.allocUnsafeSlow(COUNT_CHUNK_BYTES))) {
-      for (const end of boundariesIn(scanner, chunk)) {
-        count++;
-        lastBoundary = offset + end;
-      }
-      offset += chunk.length;
-      await nextTurn();
-      if (this.#closed || count >= enough) break;
-    }
-    const hasUnendedRecord = lastBoundary < source.size;
-    return hasUnendedRecord ? count + 1 : count;
+    const isFinal = ({ records }: CountedCut): boolean => this.#closed || records >= enough;
+    const last = await countUntil(source, scanner, { start: header.length, end: source.size }, isFinal);
+    const hasUnendedRecord = last.at < source.size;
+    return hasUnendedRecord ? last.records + 1 : last.records;
   }
 
   /** Takes this many further records into the header. */

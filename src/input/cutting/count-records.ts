@@ -7,6 +7,37 @@ import { SLICE_BYTES, scanSlice } from './slices.js';
 
 const FIRST_READ_BYTES = 16 * KiB;
 
+/** A boundary, and how many records lie before it in its range. */
+export interface CountedCut {
+  readonly at: number;
+  readonly records: number;
+}
+
+/** The first boundary in the range that `isFinal` accepts, or else the last that the scan finds. */
+export async function countUntil(
+  source: Source,
+  scanner: Scanner,
+  { start, end }: Range,
+  isFinal: (cut: CountedCut) => boolean,
+): Promise<CountedCut> {
+  const cut = { at: start, records: 0 };
+  let offset = start;
+  for (let length = FIRST_READ_BYTES; offset < end && !isFinal(cut); length *= 4) {
+    await source.reach(offset + 1);
+    if (offset >= source.size) break;
+    offset += await scanSlice(source, offset, Math.min(length, end - offset), (slice) => {
+      for (const boundary of boundariesIn(scanner, slice)) {
+        cut.at = offset + boundary;
+        cut.records++;
+        if (isFinal(cut)) break;
+      }
+      return slice.length;
+    });
+    if (length >= SLICE_BYTES && !isFinal(cut)) await nextTurn();
+  }
+  return cut;
+}
+
 /** The offset at which a range's `count`th record ends, or else the end of the range or the input. */
 export async function endOfRecords(
   source: Source,
@@ -14,16 +45,6 @@ export async function endOfRecords(
   range: Range,
   count: number,
 ): Promise<number> {
-  let left = count;
-  let offset = range.start;
-  for (let length = FIRST_READ_BYTES; left > 0 && offset < range.end; length *= 4) {
-    if (length > SLICE_BYTES) await nextTurn();
-    await source.reach(offset + 1);
-    if (offset >= source.size) break;
-    offset += await scanSlice(source, offset, Math.min(length, range.end - offset), (slice) => {
-      for (const end of boundariesIn(scanner, slice)) if (--left === 0) return end;
-      return slice.length;
-    });
-  }
-  return offset;
+  const cut = await countUntil(source, scanner, range, ({ records }) => records === count);
+  return cut.records === count ? cut.at : Math.min(range.end, source.size);
 }

@@ -1,18 +1,6 @@
-import { KiB } from '../../model/limits.js';
-import type { Range } from '../../model/range.js';
-import { nextTurn } from '../../model/time.js';
 import { scannerFor } from '../../records/formats.js';
-import { boundariesIn } from '../../records/scanner.js';
 import type { Input } from '../input.js';
-import { SLICE_BYTES, scanSlice } from './slices.js';
-
-const FIRST_READ_BYTES = 4 * KiB;
-
-/** A boundary, and how many records lie before it in its work. */
-export interface CountedCut {
-  readonly at: number;
-  readonly records: number;
-}
+import { countUntil, type CountedCut } from './count-records.js';
 
 export interface CountedCutRequest {
   readonly from: number;
@@ -26,33 +14,12 @@ export async function cutCounted(input: Input, request: CountedCutRequest): Prom
   const { from, target, exact } = request;
   const start = Math.max(from, input.header.length);
   const isFinal = ({ at, records }: CountedCut): boolean => at >= target || records >= request.recordsMax;
+  const countTo = (end: number): Promise<CountedCut> =>
+    countUntil(input.source, scannerFor(input.format, start === 0), { start, end }, isFinal);
   // A stream is waited for only if what it has brought is too little.
-  const arrived = await scanUntil(input, { start, end: input.source.available }, isFinal);
+  const arrived = await countTo(input.source.available);
   if (isFinal(arrived)) return arrived;
   const end = await input.cut(from, target, exact);
-  const last = await scanUntil(input, { start, end }, isFinal);
+  const last = await countTo(end);
   return isFinal(last) || last.at === end ? last : { at: end, records: last.records + 1 };
-}
-
-/** The first boundary in the range that `isFinal` accepts, or else the last that the scan finds. */
-async function scanUntil(
-  { source, format }: Input,
-  { start, end }: Range,
-  isFinal: (cut: CountedCut) => boolean,
-): Promise<CountedCut> {
-  const scanner = scannerFor(format, start === 0);
-  const cut = { at: start, records: 0 };
-  let offset = start;
-  for (let length = FIRST_READ_BYTES; offset < end && !isFinal(cut); length *= 4) {
-    offset += await scanSlice(source, offset, Math.min(length, end - offset), (slice) => {
-      for (const boundary of boundariesIn(scanner, slice)) {
-        cut.at = offset + boundary;
-        cut.records++;
-        if (isFinal(cut)) break;
-      }
-      return slice.length;
-    });
-    if (length >= SLICE_BYTES) await nextTurn();
-  }
-  return cut;
 }
