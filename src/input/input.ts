@@ -6,7 +6,7 @@ import { scannerFor, type FormatName } from '../records/formats.js';
 import { PLAIN_LINES } from '../records/formats/lines.js';
 import type { Frame } from '../records/frame.js';
 import { countUntil, endOfRecords, type CountedCut } from './cutting/count-records.js';
-import { Cutter, type Boundaries } from './cutting/cutter.js';
+import { Cutter } from './cutting/cutter.js';
 import { GroupCutter } from './cutting/group-cutter.js';
 import { readRange } from './read.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
@@ -22,7 +22,7 @@ const STREAM_COUNT_MS = 1000;
 export class Input {
   readonly source: Source;
   readonly format: Format;
-  readonly cutter: Boundaries;
+  readonly cutter: Cutter;
   readonly lines: LineIndex;
   /** The source's first bytes. */
   readonly sample: Buffer;
@@ -33,14 +33,14 @@ export class Input {
   #closed = false;
 
   constructor(source: Source, { format, sample, header, frame, indivisible }: Settled = UNSEEN_LINES) {
-    const cutter = new Cutter(source, format, header.length);
+    const CutterClass = format.grouping ? GroupCutter : Cutter;
     this.source = source;
     this.format = format;
     this.sample = sample;
     this.header = header;
     this.frame = frame;
     this.indivisible = indivisible;
-    this.cutter = format.grouping ? new GroupCutter(source, format, cutter) : cutter;
+    this.cutter = new CutterClass(source, format, header.length);
     this.lines = source.lines;
   }
 
@@ -100,7 +100,13 @@ export class Input {
 
   /** Takes this many further records into the header. */
   async extendHeader(records: number): Promise<void> {
-    if (records > 0) await this.#readHeader(records);
+    if (records === 0) return;
+    let end = this.header.length;
+    for (let found = 0; found < records && end < Math.min(this.source.size, HEADER_BYTES_MAX); found++) {
+      end = await this.cutter.next(end, end + 1, HEADER_BYTES_MAX);
+    }
+    if (end >= HEADER_BYTES_MAX) this.indivisible = 'its header is over 16 MiB';
+    else if (end > 0) this.header = await readRange(this.source, { start: 0, end });
   }
 
   close(): void {
@@ -118,14 +124,5 @@ export class Input {
     if (source.size === Infinity && source.available >= STREAM_COUNT_BYTES) return enough;
     const nextLine = await source.lines.at(source.available);
     return nextLine - 1;
-  }
-
-  async #readHeader(records: number): Promise<void> {
-    let end = this.header.length;
-    for (let found = 0; found < records && end < Math.min(this.source.size, HEADER_BYTES_MAX); found++) {
-      end = await this.cutter.next(end, end + 1, HEADER_BYTES_MAX);
-    }
-    if (end >= HEADER_BYTES_MAX) this.indivisible = 'its header is over 16 MiB';
-    else if (end > 0) this.header = await readRange(this.source, { start: 0, end });
   }
 }

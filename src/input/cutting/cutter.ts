@@ -14,9 +14,6 @@ const SCAN_AHEAD_BYTES_MAX = 64 * MiB;
 const FIRST_READ_BYTES = 4 * KiB;
 const READ_GROWTH = 4;
 
-/** Where an input may be cut. */
-export type Boundaries = Pick<Cutter, 'next' | 'lastArrived' | 'scanAhead' | 'close'>;
-
 /**
  * Finds exact record boundaries. A self-synchronizing format is read only at the cut. For any other, one main
  * scan runs from the start, ahead of the workers. It notes some boundaries as checkpoints, and a cut scans on
@@ -25,8 +22,8 @@ export type Boundaries = Pick<Cutter, 'next' | 'lastArrived' | 'scanAhead' | 'cl
 export class Cutter {
   /** The end of the header, which is never cut. Records are counted from here. */
   readonly recordsStart: number;
-  readonly #source: Source;
-  readonly #format: Format;
+  protected readonly source: Source;
+  protected readonly format: Format;
   readonly #isSelfSynchronizing: boolean;
   readonly #checkpoints: number[];
   readonly #mainScanner: Scanner;
@@ -38,12 +35,12 @@ export class Cutter {
   #isSparingMainScan = false;
   #closed = false;
 
-  constructor(source: Source, format: Format, recordsStart: number = 0) {
+  constructor(source: Source, format: Format, recordsStart: number) {
     this.recordsStart = recordsStart;
     this.#checkpoints = [recordsStart];
     this.#scannedTo = recordsStart;
-    this.#source = source;
-    this.#format = format;
+    this.source = source;
+    this.format = format;
     this.#isSelfSynchronizing =
       descriptorOf(format).isSelfSynchronizing(format) && !format.grouping?.isPaired;
     this.#mainScanner = cutScannerFor(format, recordsStart === 0);
@@ -61,7 +58,7 @@ export class Cutter {
    * The input's end and `limit` count as boundaries too.
    */
   async next(from: number, target: number, limit: number = Infinity): Promise<number> {
-    const source = this.#source;
+    const source = this.source;
     await source.reach(Math.min(target, limit));
     const end = Math.min(limit, source.size);
     if (target >= end) return end;
@@ -70,7 +67,7 @@ export class Cutter {
     if (!this.#isSelfSynchronizing) {
       offset = await this.#boundaryBefore(from, target);
     }
-    const scanner = cutScannerFor(this.#format, offset === 0);
+    const scanner = cutScannerFor(this.format, offset === 0);
     for (let length = FIRST_READ_BYTES + target - offset; ; length *= READ_GROWTH) {
       await source.reach(offset + 1);
       const targetIndex = Math.max(0, target - offset);
@@ -87,12 +84,12 @@ export class Cutter {
 
   /** The last boundary among the bytes that have arrived, or `from` if there is none after it. */
   async lastArrived(from: number): Promise<number> {
-    const { available } = this.#source;
-    if (descriptorOf(this.#format).content === 'raw') return available;
+    const { available } = this.source;
+    if (descriptorOf(this.format).content === 'raw') return available;
     const start = this.#isSelfSynchronizing
       ? Math.max(from, available - SLICE_BYTES)
       : this.#knownBoundary(from, available);
-    const scanner = cutScannerFor(this.#format, start === 0);
+    const scanner = cutScannerFor(this.format, start === 0);
     return this.#scanSlice(start, SLICE_BYTES, (slice) => {
       let last = this.#isSelfSynchronizing ? from : start;
       for (let end = scanner.next(slice, 0, 1); end >= 0; end = scanner.next(slice, end, end + 1))
@@ -113,9 +110,13 @@ export class Cutter {
     this.#closed = true;
   }
 
+  protected requireOpen(): void {
+    if (this.#closed) throw new Error('the input is closed');
+  }
+
   /** A boundary from which the scan to `target` is short. */
   async #boundaryBefore(from: number, target: number): Promise<number> {
-    const format = this.#format;
+    const format = this.format;
     const descriptor = descriptorOf(format);
     if (target - this.#knownBoundary(from, target - 1) > CHECKPOINT_BYTES) {
       const start = target - 1 - FIRST_READ_BYTES;
@@ -136,7 +137,7 @@ export class Cutter {
   }
 
   async #scanTo(offset: number): Promise<void> {
-    while (this.#scannedTo < Math.min(offset, this.#source.available)) {
+    while (this.#scannedTo < Math.min(offset, this.source.available)) {
       this.#scanning ??= this.#scanNextSlice();
       await this.#scanning;
     }
@@ -162,7 +163,7 @@ export class Cutter {
   }
 
   #scanSlice<Result>(offset: number, length: number, scan: (slice: Buffer) => Result): Promise<Result> {
-    if (this.#closed) return Promise.reject(new Error('the input is closed'));
-    return scanSlice(this.#source, offset, length, scan);
+    this.requireOpen();
+    return scanSlice(this.source, offset, length, scan);
   }
 }

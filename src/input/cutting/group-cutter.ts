@@ -1,10 +1,8 @@
-import type { Format, Grouping } from '../../model/format.js';
 import { KiB, MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
-import type { Source } from '../../model/source.js';
 import { cutScannerFor, terminatorOf } from '../../records/formats.js';
-import { Grouper, type Standing, type StartTest } from '../../records/grouper.js';
-import type { Boundaries, Cutter } from './cutter.js';
+import { Grouper, type Standing } from '../../records/grouper.js';
+import { Cutter } from './cutter.js';
 import { startTestOf } from './record-start.js';
 import { walkRecords } from './walk.js';
 
@@ -18,27 +16,15 @@ const ARRIVED_BYTES_SEARCHED = MiB;
  * Of the boundaries that a `Cutter` finds, gives those that part no record and no group. It reads from the
  * record before a target to the next such boundary, and nothing else.
  */
-export class GroupCutter implements Boundaries {
-  readonly #source: Source;
-  readonly #format: Format;
-  readonly #grouping: Grouping;
-  readonly #cutter: Cutter;
-  readonly #startsRecord: StartTest | undefined;
-  #isClosed = false;
+export class GroupCutter extends Cutter {
+  readonly #grouping = this.format.grouping ?? {};
+  readonly #startsRecord = startTestOf(this.format);
 
-  constructor(source: Source, format: Format, cutter: Cutter) {
-    this.#source = source;
-    this.#format = format;
-    this.#grouping = format.grouping ?? {};
-    this.#cutter = cutter;
-    this.#startsRecord = startTestOf(format);
-  }
-
-  async next(from: number, target: number, limit: number = Infinity): Promise<number> {
-    const { recordsStart } = this.#cutter;
-    await this.#source.reach(Math.min(target, limit));
-    const isPlain = target <= recordsStart || target >= Math.min(limit, this.#source.size);
-    if (isPlain) return this.#cutter.next(from, target, limit);
+  override async next(from: number, target: number, limit: number = Infinity): Promise<number> {
+    const { recordsStart } = this;
+    await this.source.reach(Math.min(target, limit));
+    const isPlain = target <= recordsStart || target >= Math.min(limit, this.source.size);
+    if (isPlain) return super.next(from, target, limit);
     const first = Math.max(from, recordsStart);
     const start = await this.#boundaryBefore(first, target);
     return this.#walk(
@@ -50,7 +36,7 @@ export class GroupCutter implements Boundaries {
 
   /** Counts records and not groups, and goes on to the end of the last one's group. */
   afterRecords(from: number, count: number): Promise<number> {
-    const start = Math.max(from, this.#cutter.recordsStart);
+    const start = Math.max(from, this.recordsStart);
     let counted = 0;
     return this.#walk(start, { start, end: Infinity }, (standing) => {
       if (standing === 'newGroup' && counted >= count) return true;
@@ -59,8 +45,8 @@ export class GroupCutter implements Boundaries {
     });
   }
 
-  async lastArrived(from: number): Promise<number> {
-    const end = await this.#cutter.lastArrived(from);
+  override async lastArrived(from: number): Promise<number> {
+    const end = await super.lastArrived(from);
     const searchFrom = end - ARRIVED_BYTES_SEARCHED;
     const start = searchFrom > from ? await this.#boundaryBefore(from, searchFrom) : from;
     let last = from;
@@ -71,19 +57,10 @@ export class GroupCutter implements Boundaries {
     return last;
   }
 
-  scanAhead(from: number, cut: number): void {
-    this.#cutter.scanAhead(from, cut);
-  }
-
-  close(): void {
-    this.#isClosed = true;
-    this.#cutter.close();
-  }
-
   /** One of the scanner's boundaries that lies not far before `target`, and not before `from`. */
   async #boundaryBefore(from: number, target: number): Promise<number> {
     for (let back = FIRST_LOOK_BACK_BYTES; target - back > from; back *= LOOK_BACK_GROWTH) {
-      const boundary = await this.#cutter.next(from, target - back, target);
+      const boundary = await super.next(from, target - back, target);
       if (boundary < target) return boundary;
     }
     return from;
@@ -95,16 +72,14 @@ export class GroupCutter implements Boundaries {
     range: Range,
     stops: (standing: Standing, offset: number) => boolean,
   ): Promise<number> {
-    const grouper = new Grouper(this.#grouping, terminatorOf(this.#format), this.#startsRecord);
+    const grouper = new Grouper(this.#grouping, terminatorOf(this.format), this.#startsRecord);
     return walkRecords(
-      this.#source,
-      cutScannerFor(this.#format, range.start === 0),
+      this.source,
+      cutScannerFor(this.format, range.start === 0),
       range,
       (bytes, from, to, offset, isWhole) =>
         stops(grouper.judge(bytes, from, to, isWhole, offset === groupStart), offset),
-      () => {
-        if (this.#isClosed) throw new Error('the input is closed');
-      },
+      () => this.requireOpen(),
     );
   }
 }
