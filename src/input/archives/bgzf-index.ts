@@ -25,16 +25,14 @@ export class BgzfIndex {
   /** How many unpacked bytes have been indexed. */
   available = 0;
   isComplete = false;
+  isClosed = false;
   onComplete: (() => void) | undefined;
   readonly #file: Source;
   /** The offset of each segment, in the unpacked bytes and in the file. The last is of the one to come. */
   readonly #starts = [0];
   readonly #fileStarts = [0];
-  #fileOffset = 0;
-  #isLastBlockEmpty = false;
   /** The end of one block, and the header of the next. */
   readonly #seam = Buffer.alloc(LENGTH_FIELD_BYTES + HEADER_BYTES);
-  #isClosed = false;
 
   constructor(file: Source) {
     this.#file = file;
@@ -57,19 +55,16 @@ export class BgzfIndex {
    */
   async extendTo(offset: number): Promise<void> {
     for (let count = 1; this.available < offset && !this.isComplete; count++) {
-      if (this.#isClosed) throw new Error('the input is closed');
+      if (this.isClosed) throw new Error('the input is closed');
       this.#addSegment();
       if (count % SEGMENTS_PER_TURN === 0) await nextTurn();
     }
   }
 
-  close(): void {
-    this.#isClosed = true;
-  }
-
   #addSegment(): void {
     const file = this.#file;
-    let fileOffset = this.#fileOffset;
+    let fileOffset = this.#fileStarts.at(-1) ?? 0;
+    let isLastBlockEmpty = false;
     let length = 0;
     let header = readIntoSync(file, this.#seam, fileOffset);
     while (fileOffset < file.size && length < SEGMENT_BYTES) {
@@ -81,13 +76,12 @@ export class BgzfIndex {
       const unpackedLength = seam.readUInt32LE(0);
       if (unpackedLength > UNPACKED_BYTES_MAX) throw notBgzfError();
       length += unpackedLength;
-      this.#isLastBlockEmpty = unpackedLength === 0;
+      isLastBlockEmpty = unpackedLength === 0;
       header = seam.subarray(LENGTH_FIELD_BYTES);
     }
-    if (fileOffset === file.size && !this.#isLastBlockEmpty) throw cutShortError();
+    if (fileOffset === file.size && !isLastBlockEmpty) throw cutShortError();
     this.isComplete = fileOffset === file.size;
     this.available += length;
-    this.#fileOffset = fileOffset;
     this.#starts.push(this.available);
     this.#fileStarts.push(fileOffset);
     if (this.isComplete) this.onComplete?.();

@@ -25,7 +25,6 @@ export class BgzfSource implements Source {
   readonly #file: Source;
   readonly #index: BgzfIndex;
   readonly #cache: SegmentCache;
-  #isClosed = false;
 
   /** Unset where the file is not whole BGZF. It is then read as any gzip file is, which names any damage. */
   static async open(
@@ -50,14 +49,7 @@ export class BgzfSource implements Source {
     this.arrivesGradually = !index.isComplete;
     this.#file = file;
     this.#index = index;
-    this.#cache = new SegmentCache({
-      get available(): number {
-        return index.available;
-      },
-      indexAt: (offset) => index.indexAt(offset),
-      rangeOf: (segment) => index.rangeOf(segment),
-      load: (segment) => this.#unpack(segment),
-    });
+    this.#cache = new SegmentCache(index, (segment) => this.#unpack(segment));
   }
 
   get size(): number {
@@ -106,20 +98,19 @@ export class BgzfSource implements Source {
   }
 
   close(): void {
-    this.#isClosed = true;
-    this.#index.close();
+    this.#index.isClosed = true;
     this.#cache.clear();
     this.#file.close();
   }
 
   async #unpack(segment: number): Promise<Buffer> {
-    if (this.#isClosed) throw new Error('the input is closed');
+    if (this.#index.isClosed) throw new Error('the input is closed');
     const blocks = await readRange(this.#file, this.#index.fileRangeOf(segment));
     try {
       return await inflateBlocks(blocks, lengthOf(this.#index.rangeOf(segment)));
     } catch (error) {
       // A file that is rewritten while it is read looks damaged, and the change is then the cause.
-      if (!this.#isClosed) this.verify();
+      if (!this.#index.isClosed) this.verify();
       throw error;
     }
   }

@@ -47,12 +47,9 @@ export class HttpSource extends FixedSizeSource {
       start: index * SEGMENT_BYTES,
       end: Math.min(size, (index + 1) * SEGMENT_BYTES),
     });
-    this.#cache = new SegmentCache({
-      available: size,
-      indexAt: (offset) => Math.floor(offset / SEGMENT_BYTES),
-      rangeOf,
-      load: (index, room) => this.#download(rangeOf(index), room),
-    });
+    const indexAt = (offset: number): number => Math.floor(offset / SEGMENT_BYTES);
+    const segments = { available: size, indexAt, rangeOf };
+    this.#cache = new SegmentCache(segments, (index, room) => this.#download(rangeOf(index), room));
   }
 
   read(into: Buffer, offset: number): Promise<Buffer> {

@@ -23,9 +23,10 @@ export interface Segments {
   /** The number of the segment that holds an offset below `available`. */
   indexAt(offset: number): number;
   rangeOf(index: number): Range;
-  /** `room` is as long as the segment. The result may be that, filled, or another buffer. */
-  load(index: number, room: Buffer): Promise<Buffer>;
 }
+
+/** `room` is as long as the segment. The result may be that, filled, or another buffer. */
+type LoadSegment = (index: number, room: Buffer) => Promise<Buffer>;
 
 /** Buffers are used again, since new ones cost as much in page faults and collection as unpacking does. */
 const spareBuffers: Buffer[] = [];
@@ -38,9 +39,8 @@ class Segment {
   /** At first the load itself, and the cache. */
   #holders = 2;
 
-  constructor(segments: Segments, index: number) {
-    const room = this.#buffer.subarray(0, lengthOf(segments.rangeOf(index)));
-    this.bytes = segments.load(index, room).finally(() => this.release());
+  constructor(index: number, length: number, load: LoadSegment) {
+    this.bytes = load(index, this.#buffer.subarray(0, length)).finally(() => this.release());
   }
 
   hold(): void {
@@ -56,12 +56,14 @@ class Segment {
 /** Reads any range of some `Segments`. It keeps the latest of them, and loads ahead of sequential readers. */
 export class SegmentCache {
   readonly #segments: Segments;
+  readonly #loadSegment: LoadSegment;
   /** By index, with the least recently used first. */
   readonly #kept = new Map<number, Segment>();
   /** When each segment that no reader has asked for yet began to load, with the oldest first. */
   readonly #unreadSinceMs = new Map<number, number>();
 
-  constructor(segments: Segments) {
+  constructor(segments: Segments, load: LoadSegment) {
+    this.#loadSegment = load;
     this.#segments = segments;
   }
 
@@ -136,7 +138,7 @@ export class SegmentCache {
   }
 
   #load(index: number): Segment {
-    const segment = new Segment(this.#segments, index);
+    const segment = new Segment(index, lengthOf(this.#segments.rangeOf(index)), this.#loadSegment);
     // A reader that needs these bytes hears of the failure, or loads them again.
     segment.bytes.catch(() => this.#forget(index));
     return segment;
