@@ -11,7 +11,6 @@ export class LazyLineIndex implements LineIndex {
   readonly #source: Source;
   /** The newlines before each slice that has been reached. */
   readonly #newlinesBeforeSlice = [0];
-  #newlinesCounted = 0;
   /** The count of the next slice, which all who wait share. */
   #counting: Promise<void> | undefined;
   #closed = false;
@@ -39,8 +38,7 @@ export class LazyLineIndex implements LineIndex {
   async #countNextSlice(): Promise<void> {
     const start = (this.#newlinesBeforeSlice.length - 1) * SLICE_BYTES;
     const newlines = await this.#count(start, SLICE_BYTES);
-    this.#newlinesCounted += newlines;
-    this.#newlinesBeforeSlice.push(this.#newlinesCounted);
+    this.#newlinesBeforeSlice.push(this.#newlinesBeforeSlice.at(-1)! + newlines);
     await nextTurn();
   }
 

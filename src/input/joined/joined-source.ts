@@ -6,10 +6,10 @@ import { terminatorOf } from '../../records/formats.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { Input } from '../input.js';
 import { nameOf } from '../sources/open-source.js';
-import type { SourceResources } from '../sources/stored-input.js';
+import type { NamedSource, SourceResources } from '../sources/stored-input.js';
 import { StreamSource } from '../sources/stream-source.js';
 import { joinedIdentityOf } from './joined-identity.js';
-import { openParts, type NamedSource } from './parts.js';
+import { openParts } from './parts.js';
 import { repeatedHeaderOf, type NamedInput } from './shared-header.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);

@@ -1,13 +1,7 @@
-import type { Source, SourceDescription } from '../../model/source.js';
+import type { SourceDescription } from '../../model/source.js';
 import { patiently } from '../../posix/patiently.js';
 import { isZip, nameOf, openStored, sourceOf } from '../sources/open-source.js';
-import type { SourceResources } from '../sources/stored-input.js';
-
-export interface NamedSource {
-  /** As messages give it. */
-  readonly name: string;
-  readonly source: Source;
-}
+import type { NamedSource, SourceResources } from '../sources/stored-input.js';
 
 /** The files that one path stands for: itself, or those in a zip archive. The caller closes each in turn. */
 export async function* openParts(

@@ -9,22 +9,17 @@ import { arePaired, haveOneStem, nameOf } from '../../records/mates.js';
 import { CR, LF, withoutBom, type Scanner } from '../../records/scanner.js';
 import { settleInput, type Reading, type Settled } from '../settle.js';
 import type { Producer } from './producer.js';
+import type { NamedSource } from './stored-input.js';
 
 const READ_BYTES = 256 * KiB;
 const OUTPUT_BYTES = MiB;
-
-/** One of two paired files. */
-export interface PairedFile {
-  readonly name: string;
-  readonly source: Source;
-}
 
 /**
  * The records of two files in turn, under their header once. `findReading` is called when the
  * first bytes are wanted. Closing the producer closes both sources.
  */
 export function pairProducer(
-  files: readonly [PairedFile, PairedFile],
+  files: readonly [NamedSource, NamedSource],
   findReading: () => Promise<Reading>,
 ): Producer {
   // One program may write both files, and would block on the one left unread.
@@ -125,7 +120,7 @@ class Side {
   /** A record that starts before this index has a line of text in `bytes`. */
   #lastLineEnd = 0;
 
-  constructor({ name, source }: PairedFile, { format, header, sample, indivisible }: Settled) {
+  constructor({ name, source }: NamedSource, { format, header, sample, indivisible }: Settled) {
     if (indivisible !== undefined)
       throw new GangsawError(`cannot pair the records of ${name}: ${indivisible}`);
     this.name = name;

@@ -15,6 +15,13 @@ export interface SourceResources {
   readonly onWait?: (giveUp: () => void) => void;
 }
 
+/** One of several files that are read together. */
+export interface NamedSource {
+  /** As messages give it. */
+  readonly name: string;
+  readonly source: Source;
+}
+
 /** An input that is open, and not yet decompressed. */
 export type StoredInput = StoredRanges | StoredStream;
 

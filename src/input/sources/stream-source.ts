@@ -61,11 +61,9 @@ export class StreamSource implements Source {
    */
   readonly lines: LineIndex = { at: async (offset) => this.#newlinesBefore(offset) + 1, close: () => {} };
   readonly arrivesGradually = true;
-  readonly #estimateSize: StreamOrigin['estimateSize'];
-  readonly #growth: StreamOrigin['growth'];
+  readonly #origin: StreamOrigin;
   readonly #producer: Producer;
   readonly #spill: BlockFile;
-  readonly #compressedFile: StreamOrigin['compressedFile'];
   /** Unset once the producer's file is closed. */
   #check: StreamOrigin['check'];
   #observer: ((chunk: Buffer) => void) | undefined;
@@ -88,26 +86,25 @@ export class StreamSource implements Source {
     this.identity = origin.identity ?? NO_IDENTITY;
     this.contentName = origin.contentName;
     this.parts = origin.parts;
-    this.#estimateSize = origin.estimateSize;
-    this.#growth = origin.growth;
+    this.#origin = origin;
     this.#check = origin.check;
-    this.#compressedFile = origin.compressedFile;
     this.#producer = producer;
     this.#spill = spill;
     void this.#readProducer();
   }
 
   get growth(): number {
-    return this.#growth?.() ?? 0;
+    return this.#origin.growth?.() ?? 0;
   }
 
   get isCompressedFile(): boolean {
-    return this.#compressedFile !== undefined;
+    return this.#origin.compressedFile !== undefined;
   }
 
   estimateSize(): number {
-    if (!this.#compressedFile) return this.#estimateSize?.() ?? this.size;
-    return (this.available * this.#compressedFile.size) / Math.max(1, this.#compressedFile.bytesRead());
+    const { compressedFile, estimateSize } = this.#origin;
+    if (!compressedFile) return estimateSize?.() ?? this.size;
+    return (this.available * compressedFile.size) / Math.max(1, compressedFile.bytesRead());
   }
 
   onSized(listener: () => void): void {
