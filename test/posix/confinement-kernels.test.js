@@ -103,7 +103,7 @@ const { pid } = (await load('confinement/confined-spawn')).spawnConfined({
   argv: ['true'],
   env: [],
   fds: new Map([[1, 1]]),
-  policy: { kernel: { architecture: process.arch, trap: 'ptrace', landlockAbi: 0 } },
+  policy: { kernel: { trap: 'ptrace', landlockAbi: 0 } },
   supervisor: { answer: () => ({ kind: 'proceed' }) },
   onCreated: (child) => process.kill(child, 'SIGHUP'),
 });

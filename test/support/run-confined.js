@@ -34,7 +34,7 @@ async function run(kernel) {
 }
 
 async function result() {
-  if (skipsProbe) return run({ architecture: process.arch, trap: 'listener', landlockAbi: 1 });
+  if (skipsProbe) return run({ trap: 'listener', landlockAbi: 1 });
   const support = confinementSupport();
   if (support.kind === 'unsupported') return { unsupported: support.reason };
   if (trap === 'ptrace') return run({ ...support.kernel, trap, landlockAbi: 0 });

@@ -8,7 +8,6 @@ import { trace, type TracedTree } from '../tracing/tracer.js';
 import { O_CLOEXEC, O_TMPFILE_BIT, checked } from './linux.js';
 import { Registers } from './registers.js';
 import { AT_FDCWD, Request } from './request.js';
-import type { Architecture } from './system-calls.js';
 import type { Answer, Supervisor, Trap } from './trap.js';
 
 /** On x86-64, a function may keep data in this many bytes below its stack pointer. */
@@ -28,15 +27,13 @@ type Altered = { readonly original: Registers } & (
  * cannot hand a descriptor over, so the caller is made to open the same file by itself.
  */
 export class CallTracer implements Trap {
-  readonly #architecture: Architecture;
   readonly #supervisor: Supervisor;
   readonly #tree: TracedTree;
   /** By thread. */
   readonly #altered = new Map<number, Altered>();
 
   /** `pid` has yet to make a call that the filter passes on. */
-  constructor(architecture: Architecture, pid: number, supervisor: Supervisor) {
-    this.#architecture = architecture;
+  constructor(pid: number, supervisor: Supervisor) {
     this.#supervisor = supervisor;
     this.#tree = trace(pid, { onCall: (thread, stop) => this.#onStop(thread, stop) });
   }
@@ -64,11 +61,11 @@ export class CallTracer implements Trap {
 
   #begin(thread: number): void {
     this.#altered.delete(thread);
-    const original = new Registers(this.#architecture, thread);
+    const original = new Registers(thread);
     const request = new TracedRequest(thread, original.number, original.args);
     const answer = this.#supervisor.answer(request);
     if (answer.kind === 'result') {
-      new Registers(this.#architecture, thread).skipCall();
+      new Registers(thread).skipCall();
       this.#altered.set(thread, { kind: 'skipped', original, result: -answer.errno });
     } else if (answer.kind === 'descriptor') {
       const resultAtEntry = this.#redirect(request, openingFor(answer));
@@ -78,7 +75,7 @@ export class CallTracer implements Trap {
 
   /** Changes the arguments of an open, openat or creat, and gives what the result's register then holds. */
   #redirect(request: Request, { path, flags }: Opening): number {
-    const registers = new Registers(this.#architecture, request.thread);
+    const registers = new Registers(request.thread);
     const pathBytes = Buffer.alloc(WORD_BYTES * Math.ceil((Buffer.byteLength(path) + 1) / WORD_BYTES));
     pathBytes.write(path);
     const address = registers.stackPointer - BigInt(RED_ZONE_BYTES + pathBytes.length);
@@ -95,7 +92,7 @@ export class CallTracer implements Trap {
   #finish(thread: number): void {
     const altered = this.#altered.get(thread);
     if (!altered) return;
-    const { result } = altered.kind === 'skipped' ? altered : new Registers(this.#architecture, thread);
+    const { result } = altered.kind === 'skipped' ? altered : new Registers(thread);
     if (altered.kind === 'redirected') {
       // gVisor stops at the call's entry too.
       if (result === altered.resultAtEntry) return;

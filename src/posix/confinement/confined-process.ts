@@ -19,12 +19,11 @@ import {
 } from './linux.js';
 import { Listener } from './listener.js';
 import { RawProcess, type RawCall } from './raw-process.js';
-import type { Architecture } from './system-calls.js';
+import { ARCHITECTURE } from './system-calls.js';
 import type { Supervisor, Trap, TrapKind } from './trap.js';
 
 /** What the confinement can use of this kernel. */
 export interface Kernel {
-  readonly architecture: Architecture;
   readonly trap: TrapKind;
   /** 0 for no Landlock. */
   readonly landlockAbi: number;
@@ -85,13 +84,13 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
   let child: RawProcess | undefined;
   let trap: Trap | undefined;
   try {
-    const { architecture, landlockAbi } = policy.kernel;
+    const { landlockAbi } = policy.kernel;
     const rulesets = landlockAbi > 0 ? [openRuleset(landlockAbi, policy.writableDirectory)] : [];
     for (const ruleset of rulesets) opened.add(ruleset);
     const [channel, childEnd] = openChannel(descriptorsReplaced);
     opened.add(channel).add(childEnd);
     expectChild();
-    child = new RawProcess(architecture, [
+    child = new RawProcess([
       { call: 'close', args: [channel] },
       { call: 'setpgid', args: [0, 0] },
       ...signalResets(),
@@ -106,7 +105,7 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
     opened.delete(childEnd);
     closeFd(childEnd);
     onCreated?.(child.pid);
-    if (policy.kernel.trap === 'ptrace') trap = new CallTracer(architecture, child.pid, supervisor);
+    if (policy.kernel.trap === 'ptrace') trap = new CallTracer(child.pid, supervisor);
     libc.write(channel, Buffer.alloc(1), 1);
     waitForChild(child.pid, channel);
     const listener = receiveDescriptor(channel);
@@ -218,12 +217,7 @@ function installingFilter(policy: Policy, childEnd: number): RawCall[] {
 
 function filterFor({ kernel, seesOwnChanges = false }: Policy): Buffer {
   const landlockScopesSignals = scopesSignals(kernel.landlockAbi);
-  const options = {
-    architecture: kernel.architecture,
-    trap: kernel.trap,
-    landlockScopesSignals,
-    seesOwnChanges,
-  };
+  const options = { architecture: ARCHITECTURE, trap: kernel.trap, landlockScopesSignals, seesOwnChanges };
   const key = JSON.stringify(options);
   const filter = filters.get(key) ?? buildFilter(options);
   filters.set(key, filter);

@@ -91,12 +91,7 @@ export class Confinement {
     this.#scratch = scratch;
     const readOnce = new ReadOnce(scratch, isOwnPid);
     this.#readOnce = readOnce;
-    this.#lookupCalls = new LookupCalls({
-      scratch,
-      readOnce,
-      architecture: kernel.architecture,
-      seesOwnChanges,
-    });
+    this.#lookupCalls = new LookupCalls({ scratch, readOnce, seesOwnChanges });
     this.#redirector = redirector;
     this.#fileCalls = new FileCalls({ scratch, redirector, isOwnPid, countFile: () => this.#countFile() });
     this.#socketCalls = new SocketCalls(scratch);

@@ -7,7 +7,7 @@ import { pathArguments } from './path-arguments.js';
 import type { ReadOnce } from './read-once.js';
 import { AT_FDCWD, type Request } from './request.js';
 import type { Scratch } from './scratch.js';
-import { ARCHITECTURES, type Architecture } from './system-calls.js';
+import { ARCHITECTURE, ARCHITECTURES } from './system-calls.js';
 
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const AT_SYMLINK_NOFOLLOW = 0x100;
@@ -16,7 +16,6 @@ const STATX_BYTES = 256;
 export interface LookupCallsOptions {
   readonly scratch: Scratch;
   readonly readOnce: ReadOnce;
-  readonly architecture: Architecture;
   /** Without it, the command finds only the directories that it has made. */
   readonly seesOwnChanges: boolean;
 }
@@ -24,12 +23,10 @@ export interface LookupCallsOptions {
 /** Answers the calls that only read a path or look at it, so that they find the command's stand-ins. */
 export class LookupCalls {
   readonly #scratch: Scratch;
-  readonly #statBytes: number;
   readonly #options: LookupCallsOptions;
 
   constructor(options: LookupCallsOptions) {
     this.#scratch = options.scratch;
-    this.#statBytes = ARCHITECTURES[options.architecture].statBytes;
     this.#options = options;
   }
 
@@ -82,7 +79,7 @@ export class LookupCalls {
 
   #stat(getPath: () => string, request: Request, resultArgument: number): Answer {
     return this.#lookUp(getPath, (standIn) => {
-      const result = nativeBytes(this.#statBytes);
+      const result = nativeBytes(ARCHITECTURES[ARCHITECTURE].statBytes);
       checked('stat', systemCall('newfstatat', AT_FDCWD, cString(standIn), result, AT_SYMLINK_NOFOLLOW));
       request.writeAt(request.word(resultArgument), result);
       return SUCCEED;

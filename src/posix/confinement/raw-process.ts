@@ -6,7 +6,7 @@ import { constants } from 'node:os';
 import { KiB } from '../../model/limits.js';
 import { addressOf, libc, systemError } from '../libc.js';
 import { SIG_SETMASK, checked, linux, nativeBytes, sixWords, type Word } from './linux.js';
-import { numberOf, type Architecture, type SystemCall } from './system-calls.js';
+import { ARCHITECTURE, numberOf, type Architecture, type SystemCall } from './system-calls.js';
 
 export interface RawCall {
   readonly call: SystemCall;
@@ -85,8 +85,8 @@ export class RawProcess {
   readonly #table: Buffer;
   readonly #stack = nativeBytes(STACK_BYTES);
 
-  constructor(architecture: Architecture, calls: readonly RawCall[]) {
-    const loop = (loopAddress ??= loadCode(CALL_LOOPS[architecture].map(([hex]) => hex).join('')));
+  constructor(calls: readonly RawCall[]) {
+    const loop = (loopAddress ??= loadCode(CALL_LOOPS[ARCHITECTURE].map(([hex]) => hex).join('')));
     this.#calls = [...calls, { call: 'exit', args: [0] }];
     this.#table = nativeBytes(this.#calls.length * ENTRY_BYTES);
     for (const [index, call] of this.#calls.entries()) writeEntry(this.#table, index * ENTRY_BYTES, call);

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { isShortage } from '../../model/errors.js';
 import { IS_LINUX } from '../libc.js';
+import { CAN_TRACE } from '../tracing/ptrace.js';
 import { discard, startConfined, type Kernel } from './confined-process.js';
 import { landlockAbi } from './landlock.js';
-import { isKnownArchitecture } from './system-calls.js';
 import { PROCEED } from './trap.js';
 
 export type Support =
@@ -28,20 +28,15 @@ export function confinementSupport(): Support {
 }
 
 function probe(): Kernel {
-  const architecture = process.arch;
   if (!IS_LINUX) throw new Error('it needs Linux');
-  if (!isKnownArchitecture(architecture)) throw new Error('it needs arm64 or x86-64');
+  if (!CAN_TRACE) throw new Error('it needs arm64 or x86-64');
   if (!existsSync('/proc/self') || readlinkSync('/proc/self') !== String(process.pid))
     throw new Error('it needs /proc');
   if (!mayReadChildren()) throw new Error('kernel.yama.ptrace_scope forbids looking into a child');
   const bestFirst: Kernel[] = [
-    ...[...new Set([landlockAbi(), 0])].map((abi): Kernel => ({
-      architecture,
-      trap: 'listener',
-      landlockAbi: abi,
-    })),
+    ...[...new Set([landlockAbi(), 0])].map((abi): Kernel => ({ trap: 'listener', landlockAbi: abi })),
     // A traced command opens its temporary files in /tmp by itself, which Landlock would refuse.
-    { architecture, trap: 'ptrace', landlockAbi: 0 },
+    { trap: 'ptrace', landlockAbi: 0 },
   ];
   const supervisor = { answer: () => PROCEED, onFailedAnswer: () => {} };
   let refusal = '';

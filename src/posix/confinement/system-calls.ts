@@ -1,6 +1,9 @@
 /** As `process.arch` names them. */
 export type Architecture = 'arm64' | 'x64';
 
+/** This process's own. Where it is not a known one, nothing is confined. */
+export const ARCHITECTURE = process.arch as Architecture;
+
 /** What else differs between architectures: the AUDIT_ARCH_ value, two flags of open(2), and struct stat. */
 export const ARCHITECTURES = {
   arm64: { audit: 0xc00000b7, O_DIRECTORY: 0o40000, O_NOFOLLOW: 0o100000, statBytes: 128 },
@@ -171,12 +174,8 @@ export type SystemCall = keyof typeof SYSTEM_CALLS;
 
 type Numbers = Partial<Record<Architecture, number>>;
 
-export function isKnownArchitecture(name: string): name is Architecture {
-  return Object.hasOwn(ARCHITECTURES, name);
-}
-
-export function numberOf(call: SystemCall, architecture: string = process.arch): number | undefined {
-  const numbers: Partial<Record<string, number>> = SYSTEM_CALLS[call];
+export function numberOf(call: SystemCall, architecture: Architecture = ARCHITECTURE): number | undefined {
+  const numbers: Numbers = SYSTEM_CALLS[call];
   return numbers[architecture];
 }
 

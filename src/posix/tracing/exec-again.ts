@@ -4,14 +4,12 @@
  */
 import { readSync, readlinkSync, writeSync } from 'node:fs';
 import { tryFile } from '../files/try-file.js';
-import { addressOf } from '../libc.js';
-import { REGISTER_LAYOUTS, transferRegisters } from './ptrace.js';
+import { REGISTERS, transferRegisters } from './ptrace.js';
 
 const WORD_BYTES = 8;
 
 interface Architecture {
-  readonly layout: (typeof REGISTER_LAYOUTS)[keyof typeof REGISTER_LAYOUTS];
-  /** In which of `layout.args` the code expects the program's path, its arguments and its environment. */
+  /** In which of `REGISTERS.args` the code expects the program's path, its arguments and its environment. */
   readonly parameters: readonly [number, number, number];
   /** Calls execve, and crashes if that returns. The first exec's result has yet to be put into rax or x0. */
   readonly code: Buffer;
@@ -19,13 +17,11 @@ interface Architecture {
 
 const ARCHITECTURES: Partial<Record<NodeJS.Architecture, Architecture>> = {
   x64: {
-    layout: REGISTER_LAYOUTS.x64,
     parameters: [0, 1, 2],
     // mov eax, 59; syscall; ud2
     code: Buffer.from('b83b000000' + '0f05' + '0f0b', 'hex'),
   },
   arm64: {
-    layout: REGISTER_LAYOUTS.arm64,
     parameters: [3, 1, 2],
     // mov x0, x3; mov x8, #221; svc #0; udf #0
     code: Buffer.from('e00303aa' + 'a81b80d2' + '010000d4' + '00000000', 'hex'),
@@ -40,16 +36,14 @@ export function arrangeExecAgain(pid: number): boolean {
   return tryFile(`/proc/${pid}/mem`, 'r+', (memory) => arrange(pid, memory, architecture)) ?? false;
 }
 
-function arrange(pid: number, memory: number, { layout, parameters, code }: Architecture): boolean {
-  const registers = Buffer.allocUnsafeSlow(layout.words * WORD_BYTES);
-  const transfer = (how: 'get' | 'set'): number =>
-    transferRegisters(how, pid, addressOf(registers), registers.length);
+function arrange(pid: number, memory: number, { parameters, code }: Architecture): boolean {
+  const registers = Buffer.allocUnsafeSlow(REGISTERS.words * WORD_BYTES);
   const valueOf = (register: number): number => Number(registers.readBigUInt64LE(register * WORD_BYTES));
-  const is32Bit = transfer('get') !== registers.length;
+  const is32Bit = transferRegisters('get', pid, registers) !== registers.length;
   if (is32Bit) return false;
 
   // A new stack holds the count of arguments, and then two lists that each end in a null pointer.
-  const stack = valueOf(layout.stackPointer);
+  const stack = valueOf(REGISTERS.stackPointer);
   const count = Buffer.alloc(WORD_BYTES);
   readSync(memory, count, 0, count.length, stack);
   const argv = stack + WORD_BYTES;
@@ -58,9 +52,9 @@ function arrange(pid: number, memory: number, { layout, parameters, code }: Arch
   const pathAddress = stack - path.length;
 
   writeSync(memory, path, 0, path.length, pathAddress);
-  writeSync(memory, code, 0, code.length, valueOf(layout.pc));
+  writeSync(memory, code, 0, code.length, valueOf(REGISTERS.pc));
   for (const [index, address] of [pathAddress, argv, environment].entries())
-    registers.writeBigUInt64LE(BigInt(address), layout.args[parameters[index]!]! * WORD_BYTES);
-  transfer('set');
+    registers.writeBigUInt64LE(BigInt(address), REGISTERS.args[parameters[index]!]! * WORD_BYTES);
+  transferRegisters('set', pid, registers);
   return true;
 }

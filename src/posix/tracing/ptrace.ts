@@ -1,7 +1,7 @@
 /**
  * Linux's ptrace(2), and the wait for a tracee's next event. A request for a tracee that has died is lost.
  */
-import { IS_LINUX, libc, systemError } from '../libc.js';
+import { IS_LINUX, addressOf, libc, systemError } from '../libc.js';
 import { exitOf, type Exit } from '../processes/reaper.js';
 
 export const CAN_TRACE = IS_LINUX && ['x64', 'arm64'].includes(process.arch);
@@ -32,10 +32,10 @@ export const OPTION = {
 export const EVENT = { none: 0, fork: 1, vfork: 2, clone: 3, exec: 4, seccomp: 7, stop: 128 } as const;
 
 /** Indexes of 64-bit words in struct user_regs_struct, and how many it has. `pc` is the program counter. */
-export const REGISTER_LAYOUTS = {
-  arm64: { words: 34, number: 8, args: [0, 1, 2, 3, 4, 5], result: 0, stackPointer: 31, pc: 32 },
-  x64: { words: 27, number: 15, args: [14, 13, 12, 7, 9, 8], result: 10, stackPointer: 19, pc: 16 },
-} as const;
+export const REGISTERS =
+  process.arch === 'arm64'
+    ? { words: 34, number: 8, args: [0, 1, 2, 3, 4, 5], result: 0, stackPointer: 31, pc: 32 }
+    : { words: 27, number: 15, args: [14, 13, 12, 7, 9, 8], result: 10, stackPointer: 19, pc: 16 };
 
 const P_ALL = 0;
 const P_PID = 1;
@@ -95,9 +95,9 @@ export function senderOfSignal(pid: number): number | undefined {
   return siginfo[SIGINFO.code]! <= 0 ? siginfo[SIGINFO.pid] : undefined;
 }
 
-/** `address` is that of `registers`. Returns how many bytes of registers the tracee has. */
-export function transferRegisters(how: 'get' | 'set', pid: number, address: bigint, bytes: number): number {
-  const vector = BigUint64Array.of(address, BigInt(bytes));
+/** `registers` must lie outside V8's heap. Returns how many bytes of registers the tracee has. */
+export function transferRegisters(how: 'get' | 'set', pid: number, registers: Buffer): number {
+  const vector = BigUint64Array.of(addressOf(registers), BigInt(registers.length));
   const request = how === 'get' ? REQUEST.getRegisterSet : REQUEST.setRegisterSet;
   if (libc.ptraceInto(request, pid, NT_PRSTATUS, vector) < 0) throw systemError('ptrace');
   return Number(vector[1]);
