@@ -86,12 +86,11 @@ export class Confinement {
     this.#processes = new ProcessTree(guard, this.#limits.bytes);
     const scratch = new Scratch(guard.tempDirectory());
     const isOwnPid = (pid: number): boolean => this.#processes.includes(pid);
-    const redirector = new Redirector({ scratch, isOwnPid });
+    const redirector = new Redirector(scratch, isOwnPid);
     this.#policy = { kernel, writableDirectory: scratch.root, seesOwnChanges };
     this.#scratch = scratch;
-    const readOnce = new ReadOnce(scratch, isOwnPid);
-    this.#readOnce = readOnce;
-    this.#lookupCalls = new LookupCalls({ scratch, readOnce, seesOwnChanges });
+    this.#readOnce = new ReadOnce(scratch, isOwnPid);
+    this.#lookupCalls = new LookupCalls(scratch, this.#readOnce, seesOwnChanges);
     this.#redirector = redirector;
     this.#fileCalls = new FileCalls({ scratch, redirector, isOwnPid, countFile: () => this.#countFile() });
     this.#socketCalls = new SocketCalls(scratch);
@@ -108,7 +107,7 @@ export class Confinement {
   }
 
   /**
-   * As `spawn` of ../spawn.ts. The command inherits no other descriptor.
+   * As `spawn` of ../processes/spawn.ts. The command inherits no other descriptor.
    * Throws, with nothing run, where the command cannot be confined.
    */
   spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {

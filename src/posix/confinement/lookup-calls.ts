@@ -13,21 +13,17 @@ const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const STATX_BYTES = 256;
 
-export interface LookupCallsOptions {
-  readonly scratch: Scratch;
-  readonly readOnce: ReadOnce;
-  /** Without it, the command finds only the directories that it has made. */
-  readonly seesOwnChanges: boolean;
-}
-
 /** Answers the calls that only read a path or look at it, so that they find the command's stand-ins. */
 export class LookupCalls {
   readonly #scratch: Scratch;
-  readonly #options: LookupCallsOptions;
+  readonly #readOnce: ReadOnce;
+  /** Without it, the command finds only the directories that it has made. */
+  readonly #seesOwnChanges: boolean;
 
-  constructor(options: LookupCallsOptions) {
-    this.#scratch = options.scratch;
-    this.#options = options;
+  constructor(scratch: Scratch, readOnce: ReadOnce, seesOwnChanges: boolean) {
+    this.#scratch = scratch;
+    this.#readOnce = readOnce;
+    this.#seesOwnChanges = seesOwnChanges;
   }
 
   /** Nothing for a call of another kind. */
@@ -65,9 +61,9 @@ export class LookupCalls {
 
   #open(request: Request, flags: number, getPath: (followsLink: boolean) => string): Answer | undefined {
     if (flags & WRITING_FLAGS) return undefined;
-    const refusal = flags & (O_DIRECTORY | O_PATH) ? undefined : this.#options.readOnce.refusalOf(request);
+    const refusal = flags & (O_DIRECTORY | O_PATH) ? undefined : this.#readOnce.refusalOf(request);
     if (refusal) return refusal;
-    if (!this.#options.seesOwnChanges && !(flags & O_DIRECTORY)) return PROCEED;
+    if (!this.#seesOwnChanges && !(flags & O_DIRECTORY)) return PROCEED;
     const open = (standIn: string): Answer => {
       // A FIFO that was moved here must not block the manager. O_PATH is dropped: such a descriptor cannot be
       // handed over.

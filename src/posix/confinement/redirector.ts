@@ -45,26 +45,20 @@ export interface Change {
   readonly standIn: string | undefined;
 }
 
-export interface RedirectorOptions {
-  readonly scratch: Scratch;
-
-  readonly isOwnPid: (pid: number) => boolean;
-}
-
 /**
  * Makes a command's changes to its scratch files in place of the user's, and keeps a list of them.
  * Paths are resolved ones. A method throws the error that the real call would have met.
  */
 export class Redirector {
   readonly #scratch: Scratch;
-  readonly #options: RedirectorOptions;
+  readonly #isOwnPid: (pid: number) => boolean;
   /** What it has opened with shm_open, whose later unlink does not show that. */
   readonly #sharedObjects = new Set<string>();
   readonly #changes = new Map<string, Omit<Change, 'standIn'>>();
 
-  constructor(options: RedirectorOptions) {
-    this.#scratch = options.scratch;
-    this.#options = options;
+  constructor(scratch: Scratch, isOwnPid: (pid: number) => boolean) {
+    this.#scratch = scratch;
+    this.#isOwnPid = isOwnPid;
   }
 
   /** In the order in which each first happened. */
@@ -179,8 +173,7 @@ export class Redirector {
   ): Result {
     if (this.#scratch.entry(path)) throw systemError('create', ERRNO.EEXIST);
     this.#checkDirectoryOf(path);
-    const isHarmless =
-      this.#isSharedObject(path) || isTemporary(path, isMadePrivately, this.#options.isOwnPid);
+    const isHarmless = this.#isSharedObject(path) || isTemporary(path, isMadePrivately, this.#isOwnPid);
     if (isHarmless && !isOnDisk(path)) {
       const result = make(path);
       this.#scratch.addTemporary(path);
