@@ -2,8 +2,7 @@
  * How `gangsaw resize` reaches a manager. It leaves the count in a file among the manager's temporary ones,
  * and sends a signal. The manager removes the file to say that it has taken the count.
  */
-import { constants, fstatSync, readFileSync, unlinkSync } from 'node:fs';
-import { codeOf } from '../model/errors.js';
+import { constants, fstatSync, readFileSync, rmSync } from 'node:fs';
 import { tryFile } from '../posix/files/try-file.js';
 import { workerCountError } from '../protocol/directives.js';
 
@@ -20,12 +19,8 @@ export function acceptResizeRequests(tempPrefix: string, resize: (workers: numbe
     const workers = readRequest(path);
     if (workers === undefined) return;
     resize(workers);
-    try {
-      unlinkSync(path);
-    } catch (error) {
-      // The sender has given up waiting.
-      if (codeOf(error) !== 'ENOENT') throw error;
-    }
+    // The sender may have given up waiting, and removed it.
+    rmSync(path, { force: true });
   });
 }
 

@@ -1,5 +1,6 @@
-import { fstatSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { explain, usageError } from '../../model/errors.js';
+import { isSameFile, pathOfInput } from '../../output/paths.js';
 import { columnsOf, isTerminal } from '../../posix/terminal.js';
 import { pageOf } from '../../report/page.js';
 import { reportsOn } from '../../report/report.js';
@@ -41,8 +42,7 @@ export async function main(argv: readonly string[]): Promise<number> {
 
 function checkPagePath(path: string, logs: readonly string[]): void {
   if (path === '-' || path === '') throw usageError('-o needs the name of a file for the page');
-  const replaced = identityOf(path);
-  if (replaced !== undefined && logs.some((log) => identityOf(log) === replaced))
+  if (existsSync(path) && logs.some((log) => isSameFile(path, pathOfInput(log))))
     throw usageError(`-o ${path} is one of the logs, and the page would replace it`);
 }
 
@@ -51,15 +51,5 @@ function writePage(path: string, html: string): void {
     writeFileSync(path, html);
   } catch (error) {
     throw explain(`cannot write ${path}`, error);
-  }
-}
-
-/** A file's device and inode. Unset where stat fails: that error is reported when the file is opened. */
-function identityOf(path: string): string | undefined {
-  try {
-    const { dev, ino } = path === '-' ? fstatSync(0, { bigint: true }) : statSync(path, { bigint: true });
-    return `${dev} ${ino}`;
-  } catch {
-    return undefined;
   }
 }
