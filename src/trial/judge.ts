@@ -10,11 +10,14 @@ import {
   type Agreement,
   type Outputs,
 } from './comparison.js';
+import type { Evidence } from './finding.js';
 import { furtherAgreementOf, type FurtherAgreement } from './further.js';
 import type { TriedHeaderRule, TriedHeaderRules } from './header-rules.js';
 import { linesOf } from './lines.js';
+import type { FirstPart } from './parts.js';
 import type { SampleResult, SampleRun } from './ports.js';
 import {
+  Settled,
   causeOf,
   noVerdict,
   onlyAppends,
@@ -31,8 +34,7 @@ const SLOW_RULES_MAX = 3;
 
 /** A sample whose first part has been run, and has succeeded. */
 export interface Case {
-  /** With the format's header. */
-  readonly firstInput: Buffer;
+  readonly part: FirstPart;
   readonly first: SampleResult;
   /** With no header. */
   readonly secondInput: Buffer;
@@ -44,21 +46,30 @@ export interface Case {
   readonly outputHeader: number | undefined;
 }
 
-export interface Agrees {
+/** A sample on which the outputs agree. */
+export interface Agreed {
   readonly kind: 'agrees';
   readonly verdict: Splits;
+  readonly part: FirstPart;
+  readonly first: SampleResult;
   readonly rule: TriedHeaderRule;
   /** The second part's output, cut where its header ends. */
   readonly headerOutput: Buffer;
   readonly lines: readonly string[];
   readonly joinedMs: number;
+  /** Unset where the real run cannot be checked against this sample. */
+  readonly evidence?: Evidence;
+  /** Whether the outputs show enough to judge by. Unset, `lines` tell. */
+  readonly isTelling?: boolean;
+  /** The --merge that they agree under. */
+  readonly merge?: string;
 }
 
-export type Judgement =
-  | Agrees
-  | { readonly kind: 'objects'; readonly verdict: Objection }
-  /** The second part and the joined sample both fail, as they do for a command that demands sorted input. */
-  | { readonly kind: 'failsOutOfOrder'; readonly cause: string };
+/** The second part and the joined sample both fail, as they do for a command that demands sorted input. */
+export interface FailsOutOfOrder {
+  readonly kind: 'failsOutOfOrder';
+  readonly cause: string;
+}
 
 /** Runs the rest of one sample, and looks for a header rule under which the outputs agree. */
 export class Judge {
@@ -73,44 +84,44 @@ export class Judge {
     if (sample.secondRun) this.#secondRuns.set(likeliest, sample.secondRun);
   }
 
-  /** `joinedRun` is the joined sample's, if the caller has started it. */
-  async judge(joinedRun: SampleRun = startJoined(this.#runs, this.#case)): Promise<Judgement> {
-    const { first, firstInput } = this.#case;
+  /** Throws `Settled` for an objection. `startedRun` is the joined sample's, if it has been started. */
+  async judge(startedRun?: SampleRun): Promise<Agreed | FailsOutOfOrder> {
+    const { part, first } = this.#case;
+    const joinedRun = startedRun ?? startJoined(this.#runs, part.input, this.#case);
     const rules = this.#case.rules.slice(0, first.ms < CHEAP_RUN_MS ? undefined : SLOW_RULES_MAX);
     const [likeliest] = this.#case.rules;
     const second = await this.#second(likeliest);
     const joined = requireUndisturbed(await joinedRun.result);
     if (!succeeded(joined)) {
       const cause = causeOf(joined);
-      return succeeded(second)
-        ? objects({ kind: 'failsWhenJoined', cause })
-        : { kind: 'failsOutOfOrder', cause };
+      if (succeeded(second)) throw new Settled({ kind: 'failsWhenJoined', cause });
+      return { kind: 'failsOutOfOrder', cause };
     }
     const agreed = this.#agreement(likeliest, second, joined, undefined);
     if (agreed) return agreed;
 
     // The first part is run again only now, so that a clock which it prints has moved on since the joined
     // run.
-    const rerun = this.#runs.start(firstInput);
+    const rerun = this.#runs.start(part.input);
     const mayAgreeInBytes = couldAgree(first.output, joined.output, this.#case.copies);
     const [, next] = rules;
     if (next && mayAgreeInBytes) this.#startSecond(next);
     const again = requireUndisturbed(await rerun.result);
     const otherOutput = succeeded(again) && !again.output.equals(first.output) ? again.output : undefined;
-    if (otherOutput && isReordered(first.output, otherOutput)) return objects({ kind: 'shuffles' });
+    if (otherOutput && isReordered(first.output, otherOutput)) throw new Settled({ kind: 'shuffles' });
     if (otherOutput && linesOf(first.output).length !== linesOf(otherOutput).length)
       throw noVerdict({ kind: 'erratic' });
     for (const rule of mayAgreeInBytes || otherOutput ? rules : []) {
       const found = this.#agreement(rule, await this.#second(rule), joined, otherOutput);
       if (found) return found;
     }
-    return objects(await this.#objection(rules, joined));
+    throw new Settled(await this.#objection(rules, joined));
   }
 
   #startSecond(rule: TriedHeaderRule): SampleRun {
-    const { firstInput, secondInput } = this.#case;
+    const { part, secondInput } = this.#case;
     const run =
-      this.#secondRuns.get(rule) ?? this.#runs.start(Buffer.concat([rule.bytes, secondInput]), firstInput);
+      this.#secondRuns.get(rule) ?? this.#runs.start(Buffer.concat([rule.bytes, secondInput]), part.input);
     this.#secondRuns.set(rule, run);
     return run;
   }
@@ -129,7 +140,7 @@ export class Judge {
     second: SampleResult,
     joined: SampleResult,
     again: Buffer | undefined,
-  ): Judgement | undefined {
+  ): Agreed | undefined {
     if (!succeeded(second) || !this.#writtenLinesAgree(second, joined)) return undefined;
     const outputs = this.#outputs(second, joined);
     const agreement: Agreement | undefined = again
@@ -152,6 +163,8 @@ export class Judge {
         reportsTotals: reportsTotals({ first: this.#case.first, second, joined }, this.#case.copies),
         judgedBy,
       },
+      part: this.#case.part,
+      first: this.#case.first,
       rule,
       headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
       lines: agreement.lines,
@@ -202,13 +215,8 @@ export class Judge {
 
 export function startJoined(
   runs: SampleRuns,
-  parts: Pick<Case, 'firstInput' | 'secondInput' | 'copies'>,
+  firstInput: Buffer,
+  { secondInput, copies }: Pick<Case, 'secondInput' | 'copies'>,
 ): SampleRun {
-  return runs.start(
-    Buffer.concat([parts.firstInput, ...Array<Buffer>(parts.copies).fill(parts.secondInput)]),
-  );
-}
-
-function objects(verdict: Objection): Judgement {
-  return { kind: 'objects', verdict };
+  return runs.start(Buffer.concat([firstInput, ...Array<Buffer>(copies).fill(secondInput)]));
 }

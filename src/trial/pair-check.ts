@@ -1,19 +1,15 @@
 import type { Objection } from '../model/verdict.js';
-import type { Agrees } from './judge.js';
+import type { Agreed } from './judge.js';
 import { differenceAt, likestLine, linesOf } from './lines.js';
-import type { FirstPart, Parts } from './parts.js';
+import type { Parts } from './parts.js';
 import { requireNotKilled, succeeded } from './sample-runs.js';
 
 /**
  * A mirrored sample's two parts hold the same records, so they agree even where each record is scaled by the
  * largest, or padded to the widest. Two of those records by themselves then print other lines.
  */
-export async function objectionOnPair(
-  parts: Parts,
-  part: FirstPart,
-  agreed: Agrees,
-): Promise<Objection | undefined> {
-  const first = await part.run.result;
+export async function objectionOnPair(parts: Parts, agreed: Agreed): Promise<Objection | undefined> {
+  const { part, first } = agreed;
   const printed = new Set(linesOf(first.output));
   // Where a record's output ends in mid-line, other neighbours make other lines.
   if (!agreed.lines.every((line) => line.endsWith('\n') && printed.has(line))) return undefined;

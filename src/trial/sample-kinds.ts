@@ -1,9 +1,8 @@
 import { MiB } from '../model/limits.js';
-import type { Objection } from '../model/verdict.js';
 import { answersInOrder, answersOf, type Answers } from './answers.js';
-import type { Evidence, TrialOptions } from './finding.js';
+import type { TrialOptions } from './finding.js';
 import { headerRulesOf } from './header-rules.js';
-import { Judge, startJoined, type Agrees, type Case, type Judgement } from './judge.js';
+import { Judge, startJoined, type Agreed, type Case, type FailsOutOfOrder } from './judge.js';
 import { objectionOnPair } from './pair-check.js';
 import type { FirstPart, Parts } from './parts.js';
 import type { SampledRecord, SampleResult } from './ports.js';
@@ -23,18 +22,6 @@ import { bytesOf, mirrored, pairOf, printedRecordOf } from './sample.js';
  */
 const COPIES = { least: 2, most: 20, budgetMs: 60, bytesMax: 16 * MiB };
 
-/** A sample on which the outputs agree. */
-export interface Agreed extends Agrees {
-  readonly part: FirstPart;
-  readonly first: SampleResult;
-  /** Unset where the real run cannot be checked against this sample. */
-  readonly evidence?: Evidence;
-  /** Whether the outputs show enough to judge by. Unset, `lines` tell. */
-  readonly isTelling?: boolean;
-  /** The --merge that they agree under. */
-  readonly merge?: string;
-}
-
 /** The kinds of sample. Each method judges by one, and throws `Settled` where the outputs disagree. */
 export class SampleKinds {
   readonly #options: TrialOptions;
@@ -53,13 +40,12 @@ export class SampleKinds {
     const seam = printedRecordOf(part.body, first.output);
     const secondInput = bytesOf(seam ? mirrored(part.body, seam) : []);
     const copies = this.#copiesOf(Math.max(secondInput.length, first.output.length), recordsMs);
-    const judgement = await this.#judgeFor(part, first, { secondInput, copies }).judge();
-    if (judgement.kind === 'failsOutOfOrder') return this.#judgeInOrder(part.body.length, judgement);
-    const agreed = { ...requireAgreement(judgement), part, first };
-    if (!this.#isRepeatable(agreed)) return agreed;
-    const objection = this.#options.isAnalysed ? undefined : await objectionOnPair(this.#parts, part, agreed);
+    const judged = await this.#judgeFor(part, first, { secondInput, copies }).judge();
+    if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(part.body.length, judged);
+    if (!this.#isRepeatable(judged)) return judged;
+    const objection = this.#options.isAnalysed ? undefined : await objectionOnPair(this.#parts, judged);
     if (objection) throw new Settled(objection);
-    return this.#withEvidence(agreed, answersOf(part.body, first.output, agreed.lines));
+    return this.#withEvidence(judged, answersOf(part.body, first.output, judged.lines));
   }
 
   /** For slow records: one leading record and two of `body`, and those two backwards. Unset if they fail. */
@@ -69,17 +55,16 @@ export class SampleKinds {
     const leading = Math.min(sampler.comments + 1, sampler.leading.length);
     const rest = { secondInput: bytesOf(pair.toReversed()), copies: 1 };
     // The longest run starts first.
-    const joinedRun = startJoined(this.#runs, { firstInput: this.#parts.firstInput(pair, leading), ...rest });
+    const joinedRun = startJoined(this.#runs, this.#parts.firstInput(pair, leading), rest);
     const part = this.#parts.startFirst(pair, { leading });
     const first = requireTriable(await part.run.result);
     if (!succeeded(first)) return undefined;
     const [likeliest] = headerRulesOf(sampler, headerChoice, leading);
     const secondRun = this.#parts.pairRun(body, likeliest);
-    const judgement = await this.#judgeFor(part, first, { ...rest, secondRun }).judge(joinedRun);
-    if (judgement.kind === 'failsOutOfOrder') return this.#judgeInOrder(pair.length, judgement);
-    const agreed = { ...requireAgreement(judgement), part, first };
-    if (!this.#isRepeatable(agreed)) return agreed;
-    return this.#withEvidence(agreed, answersInOrder(pair, first.output, agreed.lines));
+    const judged = await this.#judgeFor(part, first, { ...rest, secondRun }).judge(joinedRun);
+    if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(pair.length, judged);
+    if (!this.#isRepeatable(judged)) return judged;
+    return this.#withEvidence(judged, answersInOrder(pair, first.output, judged.lines));
   }
 
   /** Cuts a part in two. A command may add up all the records with one value, so no group is repeated. */
@@ -95,14 +80,14 @@ export class SampleKinds {
   }
 
   /** For a command that fails on records out of order: two parts of a stretch, with one record in both. */
-  async #judgeInOrder(records: number, failure: Judgement): Promise<Agreed> {
+  async #judgeInOrder(records: number, failure: FailsOutOfOrder): Promise<Agreed> {
     const stretch = await this.#options.sampler.stretch(2 * records);
     const cut = Math.min(records, Math.ceil(stretch.length / 2));
     const part = this.#parts.startFirst(stretch.slice(0, cut));
     const first = requireUndisturbed(await part.run.result);
     const rest = { secondInput: bytesOf(stretch.slice(Math.max(0, cut - 1))), copies: 1 };
     const judgement = succeeded(first) ? await this.#judgeFor(part, first, rest).judge() : failure;
-    return { ...requireAgreement(judgement), part, first };
+    return requireAgreement(judgement);
   }
 
   #judgeFor(
@@ -112,7 +97,7 @@ export class SampleKinds {
   ): Judge {
     const { sampler, headerChoice, outputHeader } = this.#options;
     const rules = headerRulesOf(sampler, headerChoice, part.leading);
-    return new Judge(this.#runs, { firstInput: part.input, first, outputHeader, rules, ...rest });
+    return new Judge(this.#runs, { part, first, outputHeader, rules, ...rest });
   }
 
   #copiesOf(bytesEach: number, msEach: number): number {
@@ -136,9 +121,7 @@ export class SampleKinds {
   }
 }
 
-function requireAgreement(judgement: Judgement): Agrees {
+function requireAgreement(judgement: Agreed | FailsOutOfOrder): Agreed {
   if (judgement.kind === 'agrees') return judgement;
-  const objection: Objection =
-    judgement.kind === 'objects' ? judgement.verdict : { kind: 'failsWhenJoined', cause: judgement.cause };
-  throw new Settled(objection);
+  throw new Settled({ kind: 'failsWhenJoined', cause: judgement.cause });
 }

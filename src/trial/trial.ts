@@ -1,11 +1,12 @@
 import type { Verdict } from '../model/verdict.js';
 import type { Finding, TrialOptions } from './finding.js';
 import { headerRulesOf } from './header-rules.js';
+import type { Agreed } from './judge.js';
 import { linesOf, shownLine } from './lines.js';
 import { MergeJudge } from './merge-judge.js';
 import { Parts, WORTHWHILE_RECORDS, type FirstPart } from './parts.js';
 import type { SampledRecord, SampleResult } from './ports.js';
-import { SampleKinds, type Agreed } from './sample-kinds.js';
+import { SampleKinds } from './sample-kinds.js';
 import {
   SampleRuns,
   Settled,
