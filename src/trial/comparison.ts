@@ -1,13 +1,15 @@
 import type { Difference } from '../model/verdict.js';
 import { differenceAt, linesOf } from './lines.js';
 
-/** What a command has printed for a sample's parts, and for the joined sample. */
-export interface Outputs {
-  readonly first: Buffer;
-  readonly second: Buffer;
-  readonly joined: Buffer;
+/** What a sample's parts have given, and the joined sample, which has so many `copies` of the second. */
+export interface Compared<Given> {
+  readonly first: Given;
+  readonly second: Given;
+  readonly joined: Given;
   readonly copies: number;
 }
+
+export type Outputs = Compared<Buffer>;
 
 /** The outputs agree once the second part's loses `headerLines`. It then has `lines` left. */
 export interface Agreement {

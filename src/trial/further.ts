@@ -1,4 +1,4 @@
-import { agreementOf } from './comparison.js';
+import { agreementOf, type Compared } from './comparison.js';
 import type { SampleResult } from './ports.js';
 
 /** How a sample's `{out:FILE}` outputs compare, run whole and in parts. */
@@ -7,15 +7,12 @@ export type FurtherAgreement =
   | { readonly kind: 'agrees'; readonly headerLines: Readonly<Record<string, number>> }
   | { readonly kind: 'differs'; readonly file: string };
 
-export function furtherAgreementOf(
-  runs: Record<'first' | 'second' | 'joined', SampleResult>,
-  copies: number,
-): FurtherAgreement {
+export function furtherAgreementOf(runs: Compared<SampleResult>): FurtherAgreement {
   const headerLines = new Map<string, number>();
   for (const [file, joined] of runs.joined.further ?? []) {
     const first = runs.first.further?.get(file) ?? Buffer.alloc(0);
     const second = runs.second.further?.get(file) ?? Buffer.alloc(0);
-    const agreement = agreementOf({ first, second, joined, copies }, undefined);
+    const agreement = agreementOf({ first, second, joined, copies: runs.copies }, undefined);
     if (!agreement) return { kind: 'differs', file };
     if (second.length > 0) headerLines.set(file, agreement.headerLines);
   }

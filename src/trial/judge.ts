@@ -7,11 +7,11 @@ import {
   firstDifferenceOf,
   isReordered,
   outputOfParts,
-  type Agreement,
+  type Compared,
   type Outputs,
 } from './comparison.js';
 import type { Evidence } from './finding.js';
-import { furtherAgreementOf, type FurtherAgreement } from './further.js';
+import { furtherAgreementOf } from './further.js';
 import type { TriedHeaderRule, TriedHeaderRules } from './header-rules.js';
 import { linesOf } from './lines.js';
 import type { FirstPart } from './parts.js';
@@ -141,14 +141,14 @@ export class Judge {
     joined: SampleResult,
     again: Buffer | undefined,
   ): Agreed | undefined {
-    if (!succeeded(second) || !this.#writtenLinesAgree(second, joined)) return undefined;
-    const outputs = this.#outputs(second, joined);
-    const agreement: Agreement | undefined = again
-      ? agreementInLineCounts(outputs, again)
-      : agreementOf(outputs, this.#case.outputHeader);
+    const { part, first, copies, outputHeader } = this.#case;
+    const runs = { first, second, joined, copies };
+    if (!succeeded(second) || !writtenLinesAgree(runs)) return undefined;
+    const outputs = outputsOf(runs);
+    const agreement = again ? agreementInLineCounts(outputs, again) : agreementOf(outputs, outputHeader);
     // Lines cannot be stripped from a compressed output.
     if (!agreement || (agreement.headerLines > 0 && second.isCompressed)) return undefined;
-    const further = this.#furtherAgreement(second, joined);
+    const further = furtherAgreementOf(runs);
     if (further.kind === 'differs') return undefined;
     const { repeatsHeader, extraHeaderRecords } = rule;
     const judgedBy = again ? 'lineCounts' : 'bytes';
@@ -160,11 +160,11 @@ export class Judge {
         extraHeaderRecords,
         outputHeaderLines: agreement.headerLines,
         ...(joined.further && { furtherHeaderLines: further.headerLines }),
-        reportsTotals: reportsTotals({ first: this.#case.first, second, joined }, this.#case.copies),
+        reportsTotals: reportsTotals(runs),
         judgedBy,
       },
-      part: this.#case.part,
-      first: this.#case.first,
+      part,
+      first,
       rule,
       headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
       lines: agreement.lines,
@@ -172,44 +172,15 @@ export class Judge {
     };
   }
 
-  /**
-   * A command that prints nothing shows only in its files that it drops its first line, or that it counts.
-   * Any other may add a line to its log for each work.
-   */
-  #writtenLinesAgree(second: SampleResult, joined: SampleResult): boolean {
-    const { first, copies } = this.#case;
-    const inParts = first.effects.linesWritten + copies * second.effects.linesWritten;
-    const whole = joined.effects.linesWritten;
-    return onlyAppends(joined) ? inParts === whole : inParts >= whole;
-  }
-
   async #objection(rules: readonly TriedHeaderRule[], joined: SampleResult): Promise<Objection> {
+    const { first, copies } = this.#case;
     let cause: string | undefined;
     for (const rule of rules) {
       const second = await this.#second(rule);
-      if (succeeded(second)) return this.#difference(second, joined);
+      if (succeeded(second)) return objectionTo({ first, second, joined, copies });
       cause ??= causeOf(second);
     }
     return { kind: 'failsOnLaterPart', cause: cause ?? '' };
-  }
-
-  #difference(second: SampleResult, joined: SampleResult): Objection {
-    const further = this.#furtherAgreement(second, joined);
-    if (further.kind === 'differs') return { kind: 'fileDiffers', file: further.file };
-    const outputs = this.#outputs(second, joined);
-    const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
-    if (difference.whole === difference.parts) return { kind: 'losesRecords' };
-    return { kind: 'differs', difference, addsUp: addsUp(outputs) };
-  }
-
-  #furtherAgreement(second: SampleResult, joined: SampleResult): FurtherAgreement {
-    const { first, copies } = this.#case;
-    return furtherAgreementOf({ first, second, joined }, copies);
-  }
-
-  #outputs(second: SampleResult, joined: SampleResult): Outputs {
-    const { first, copies } = this.#case;
-    return { first: first.output, second: second.output, joined: joined.output, copies };
   }
 }
 
@@ -219,4 +190,27 @@ export function startJoined(
   { secondInput, copies }: Pick<Case, 'secondInput' | 'copies'>,
 ): SampleRun {
   return runs.start(Buffer.concat([firstInput, ...Array<Buffer>(copies).fill(secondInput)]));
+}
+
+/**
+ * A command that prints nothing shows only in its files that it drops its first line, or that it counts.
+ * Any other may add a line to its log for each work.
+ */
+function writtenLinesAgree({ first, second, joined, copies }: Compared<SampleResult>): boolean {
+  const inParts = first.effects.linesWritten + copies * second.effects.linesWritten;
+  const whole = joined.effects.linesWritten;
+  return onlyAppends(joined) ? inParts === whole : inParts >= whole;
+}
+
+function objectionTo(runs: Compared<SampleResult>): Objection {
+  const further = furtherAgreementOf(runs);
+  if (further.kind === 'differs') return { kind: 'fileDiffers', file: further.file };
+  const outputs = outputsOf(runs);
+  const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
+  if (difference.whole === difference.parts) return { kind: 'losesRecords' };
+  return { kind: 'differs', difference, addsUp: addsUp(outputs) };
+}
+
+function outputsOf({ first, second, joined, copies }: Compared<SampleResult>): Outputs {
+  return { first: first.output, second: second.output, joined: joined.output, copies };
 }

@@ -91,7 +91,7 @@ export class MergeJudge {
     const headerRun = this.#merger.probesHeader ? this.#runs.start(sampler.header) : undefined;
 
     const whole = await part.run.result;
-    const runs = { first: await head.run.result, second: await tailRun.result, joined: whole };
+    const runs = { first: await head.run.result, second: await tailRun.result, joined: whole, copies: 1 };
     const [first, second] = [outputOfPart(runs.first), outputOfPart(runs.second)];
     const headerOutput = headerRun ? outputOfPart(await headerRun.result) : Buffer.alloc(0);
     const plain = {
@@ -100,7 +100,7 @@ export class MergeJudge {
       second,
       headerOutput,
       whole,
-      reportsTotals: reportsTotals(runs, 1),
+      reportsTotals: reportsTotals(runs),
     };
     const repeated = repeatedRun && requireUndisturbed(await repeatedRun.result);
     // A command may demand that its records are in order, or unique.
