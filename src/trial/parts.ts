@@ -55,7 +55,9 @@ export class Parts {
 
   /** The run on two of these records, backwards, as a later work. The last one is used again if it fits. */
   pairRun(body: readonly SampledRecord[], rule: TriedHeaderRule): SampleRun {
-    const { input, before } = this.#pairInput(body, rule);
+    const pair = pairOf(body);
+    const input = Buffer.concat([rule.bytes, bytesOf(pair.toReversed())]);
+    const before = this.firstInput(pair, this.#sampler.comments + 1);
     const { seesOwnChanges } = this.#runs;
     if (!this.#lastPair?.input.equals(input) || this.#lastPair.seesOwnChanges !== seesOwnChanges)
       this.#lastPair = { input, seesOwnChanges, run: this.#runs.start(input, before) };
@@ -92,14 +94,6 @@ export class Parts {
     const larger = this.startFirst(body, { leading: part.leading, limitMs });
     const { effects } = await larger.run.result;
     return effects.exceeded !== 'time' && (await succeeds(larger)) ? larger : undefined;
-  }
-
-  #pairInput(body: readonly SampledRecord[], rule: TriedHeaderRule): { input: Buffer; before: Buffer } {
-    const pair = pairOf(body);
-    return {
-      input: Buffer.concat([rule.bytes, bytesOf(pair.toReversed())]),
-      before: this.firstInput(pair, this.#sampler.comments + 1),
-    };
   }
 }
 

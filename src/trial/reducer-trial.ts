@@ -45,7 +45,7 @@ export function tryReducer(groups: readonly KeyGroup[], runReducer: RunSample): 
     if (usual.whole.length === 0) throw noVerdict({ kind: 'printsNothing' });
     const differing = [usual, other].find(({ whole, parts }) => !whole.equals(Buffer.concat(parts)));
     if (!differing || (await printsInHashOrder(runs, usual, other))) return TREATS_EACH_KEY_ALONE;
-    return differs(differing.whole, ...differing.parts);
+    return differs(differing.whole, Buffer.concat(differing.parts));
   });
 }
 
@@ -76,7 +76,7 @@ export function tryCombiner(
     requireNoSharedFile(first, second);
     const [whole, inRuns] = await Promise.all([reduceCombined(both), reduceCombined(first, second)]);
     if (whole.length === 0) throw noVerdict({ kind: 'printsNothing' });
-    return whole.equals(inRuns) ? TREATS_EACH_KEY_ALONE : differs(whole, inRuns, Buffer.alloc(0));
+    return whole.equals(inRuns) ? TREATS_EACH_KEY_ALONE : differs(whole, inRuns);
   });
 }
 
@@ -120,7 +120,6 @@ async function printsInHashOrder(runs: SampleRuns, usual: Reduced, other: Reduce
   return !again.output.equals(usual.whole);
 }
 
-function differs(joined: Buffer, first: Buffer, second: Buffer): Verdict {
-  const difference = firstDifferenceOf(joined, Buffer.concat([first, second]));
-  return { kind: 'differs', difference, addsUp: false };
+function differs(whole: Buffer, parts: Buffer): Verdict {
+  return { kind: 'differs', difference: firstDifferenceOf(whole, parts), addsUp: false };
 }
