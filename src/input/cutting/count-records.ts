@@ -2,7 +2,7 @@ import { KiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { nextTurn } from '../../model/time.js';
-import { boundariesIn, type Scanner } from '../../records/scanner.js';
+import type { Scanner } from '../../records/scanner.js';
 import { SLICE_BYTES, scanSlice } from './slices.js';
 
 const FIRST_READ_BYTES = 16 * KiB;
@@ -26,8 +26,8 @@ export async function countUntil(
     await source.reach(offset + 1);
     if (offset >= source.size) break;
     offset += await scanSlice(source, offset, Math.min(length, end - offset), (slice) => {
-      for (const boundary of boundariesIn(scanner, slice)) {
-        cut.at = offset + boundary;
+      for (let index = scanner.next(slice, 0, 0); index >= 0; index = scanner.next(slice, index, index + 1)) {
+        cut.at = offset + index;
         cut.records++;
         if (isFinal(cut)) break;
       }
