@@ -80,8 +80,8 @@ async function handle(map: Mapper, combine: Combiner | undefined, work: Work): P
   const unsorted = scratchFile('pairs');
   const fd = openSync(unsorted, 'w');
   const emitter = new Emitter(new TextBuffer((bytes) => send(bytes, fd)), combine);
-  const { batches, context } = recordsAndContext(work);
   try {
+    const { batches, context } = recordsAndContext(work);
     for (const records of batches) {
       for (const record of records) {
         const result = map(record, context);

@@ -1,5 +1,6 @@
 import { PLAIN_LINES } from '../src/records/formats/lines.js';
 import { unescapeKey } from '../src/protocol/pairs.js';
+import { RecordSplitter } from '../src/protocol/record-splitter.js';
 import { describeError, toJson } from './host/describe.js';
 import { fenceStdio, loadModule, reducerOf } from './host/load.js';
 import { recordsOf } from './host/records.js';
@@ -11,7 +12,7 @@ import { TextBuffer } from './host/text-buffer.js';
 class Cursor {
   /** Of the current line. Unset at the end. */
   key: string | undefined;
-  readonly #batches = recordsOf(sortedByKey(), PLAIN_LINES, false);
+  readonly #batches = recordsOf(sortedByKey(), new RecordSplitter(PLAIN_LINES, 0, false));
   #lines: string[] = [];
   #index = -1;
 

@@ -1,65 +1,31 @@
 import { startTestOf } from '../../src/input/cutting/record-start.js';
-import type { Format } from '../../src/model/format.js';
-import { RecordAssembler, type Records } from '../../src/records/assembler.js';
-import { descriptorOf, scannerFor, terminatorOf } from '../../src/records/formats.js';
-import type { StartTest } from '../../src/records/grouper.js';
-import { boundariesIn } from '../../src/records/scanner.js';
+import { RecordSplitter, type Frame } from '../../src/protocol/record-splitter.js';
 import type { Work } from './serve.js';
 import { decode, forgetStrayBytes } from './text.js';
 
-/** A work's records as text without their terminators, some at a time. */
+/** Records as text without their terminators, some at a time. The first batch is the header's. */
 export function* recordsOf(
   chunks: Iterable<Buffer>,
-  format: Format,
-  atFileStart: boolean,
-  startsRecord?: StartTest,
-): Generator<string[]> {
-  const terminator = decode(Buffer.from(terminatorOf(format), 'latin1'));
-  const scanner = scannerFor(format, atFileStart);
-  const assembler = new RecordAssembler(format, atFileStart, startsRecord);
-  const descriptor = descriptorOf(format);
-  const endsAtOneByte = descriptor.content === 'text' && descriptor.isSelfSynchronizing(format);
-  // Lines are decoded a chunk at a time and then split, which is several times as fast as one by one.
-  const decodesWholeChunks = endsAtOneByte && terminatorOf(format) < '\x80' && !startsRecord;
-  let mayHaveBom = atFileStart;
-  /** The start of a record that earlier chunks left unfinished. */
-  let partial: Buffer[] = [];
-  const withoutBomAndCrs = (records: string[]): string[] => {
-    if (mayHaveBom && records[0] !== undefined) {
-      records[0] = records[0].replace(/^\uFEFF/, '');
-      mayHaveBom = false;
-    }
-    return terminator === '\n'
-      ? records.map((record) => (record.endsWith('\r') ? record.slice(0, -1) : record))
-      : records;
-  };
-  const textsOf = ({ bytes, ends }: Records): string[] =>
-    ends.map((end, index) => {
-      const text = decode(bytes.subarray(ends[index - 1] ?? 0, end));
-      return terminator !== '' && text.endsWith(terminator) ? text.slice(0, -terminator.length) : text;
-    });
-  for (const chunk of chunks) {
-    const found = decodesWholeChunks ? lastBoundaryIn(chunk, terminator) : [...boundariesIn(scanner, chunk)];
-    const wholeBytes = found.at(-1);
-    if (wholeBytes !== undefined) {
-      const whole = chunk.subarray(0, wholeBytes);
-      const bytes = partial.length > 0 ? Buffer.concat([...partial, whole]) : whole;
-      const ends = found.map((end) => end + bytes.length - wholeBytes).filter((end) => end > 0);
-      const texts = textsOf(assembler.assemble({ bytes, ends }, false));
-      partial = [];
-      yield withoutBomAndCrs(decodesWholeChunks ? (texts[0]?.split(terminator) ?? []) : texts);
-    }
-    if (wholeBytes !== chunk.length) partial.push(Buffer.from(chunk.subarray(wholeBytes)));
-  }
-  const bytes = Buffer.concat(partial);
-  const last = assembler.assemble({ bytes, ends: bytes.length > 0 ? [bytes.length] : [] }, true);
-  yield withoutBomAndCrs(textsOf(last));
+  splitter: RecordSplitter,
+): Generator<string[], undefined> {
+  for (const chunk of chunks) yield* splitter.push(chunk).map(textsOf);
+  yield* splitter.end().map(textsOf);
 }
 
-/** The end of the chunk's last one-byte terminator, as a list that is empty if there is none. */
-function lastBoundaryIn(chunk: Buffer, terminator: string): number[] {
-  const index = chunk.lastIndexOf(terminator);
-  return index < 0 ? [] : [index + 1];
+function textsOf(frame: Frame): string[] {
+  if ('delimiter' in frame) return splitAt(frame.delimiter, frame.bytes);
+  const { bytes, spans } = frame;
+  const texts: string[] = [];
+  for (let index = 0; index < spans.length; index += 2)
+    texts.push(decode(bytes.subarray(spans[index], spans[index + 1])));
+  return texts;
+}
+
+/** Lines are decoded a chunk at a time and then split, which is several times as fast as one by one. */
+function splitAt(delimiter: string, bytes: Buffer): string[] {
+  const records = decode(bytes.subarray(0, -1)).split(delimiter);
+  if (delimiter !== '\n') return records;
+  return records.map((record) => (record.endsWith('\r') ? record.slice(0, -1) : record));
 }
 
 export interface RecordContext {
@@ -71,38 +37,19 @@ export interface RecordContext {
  * What a user's function is called with. The header is a record of the job's first work, and context for all.
  */
 export function recordsAndContext(work: Work): { batches: Iterable<string[]>; context: RecordContext } {
-  const { path, start } = work;
-  const { format } = work.layout;
+  const { format, headerEnd } = work.layout;
+  const isFirstWork = work.start === 0;
+  // A job's first work begins with the header, and the later ones repeat it.
+  const headerBytes = isFirstWork ? headerEnd : work.headerBytes;
   forgetStrayBytes();
-  const { header, rest } = splitHeader(work);
-  const headerRecords = [...recordsOf([header], format, true)].flat();
+  const records = recordsOf(
+    work.chunks,
+    new RecordSplitter(format, headerBytes, isFirstWork, startTestOf(format)),
+  );
+  const header = records.next().value ?? [];
   function* batches(): Generator<string[]> {
-    if (start === 0) yield headerRecords;
-    yield* recordsOf(rest, format, start === 0 && header.length === 0, startTestOf(format));
+    if (isFirstWork) yield header;
+    yield* records;
   }
-  return { batches: batches(), context: { path, header: headerRecords.at(-1) } };
-}
-
-/**
- * Takes the header off the front of a work. A job's first work begins with it, and the later ones repeat it.
- */
-function splitHeader({ chunks, start, headerBytes, layout }: Work): {
-  header: Buffer;
-  rest: Iterable<Buffer>;
-} {
-  const length = start === 0 ? layout.headerEnd : headerBytes;
-  const iterator = chunks[Symbol.iterator]();
-  const copies: Buffer[] = [];
-  for (let copiedBytes = 0; copiedBytes < length;) {
-    const next = iterator.next();
-    if (next.done) break;
-    copies.push(Buffer.from(next.value));
-    copiedBytes += next.value.length;
-  }
-  const taken = Buffer.concat(copies);
-  function* rest(): Generator<Buffer> {
-    if (taken.length > length) yield taken.subarray(length);
-    yield* { [Symbol.iterator]: () => iterator };
-  }
-  return { header: taken.subarray(0, length), rest: rest() };
+  return { batches: batches(), context: { path: work.path, header: header.at(-1) } };
 }
