@@ -1,8 +1,9 @@
 // A stage that gangsaw puts in front of a work's sort, to leave it fewer lines. With `count`, it prints a
 // count, a tab and the line; with `distinct`, the line alone.
-import { readSync, writeSync } from 'node:fs';
+import { readSync } from 'node:fs';
 import { reasonOf } from '../src/model/errors.js';
 import { KiB } from '../src/model/limits.js';
+import { send } from './host/stdio.js';
 import { LineTable, type Gathering } from './tally/line-table.js';
 
 const LF = 0x0a;
@@ -24,29 +25,25 @@ function gatheringOfLocale(): Gathering {
   return hasOwnCollation ? 'none' : 'plainAscii';
 }
 
-function writeAll(bytes: Buffer): void {
-  for (let written = 0; written < bytes.length;) written += writeSync(1, bytes, written);
-}
-
 /**
  * Prints a line that fills `buffer` and goes on past it, as one that was seen once. Returns how many bytes of
  * the lines after it are then at the buffer's start.
  */
 function passLongLine(buffer: Buffer, printsCounts: boolean): number {
-  if (printsCounts) writeAll(Buffer.from('1\t'));
+  if (printsCounts) send(Buffer.from('1\t'));
   for (let count = READ_BYTES; count > 0; count = readSync(0, buffer, 0, READ_BYTES, null)) {
     const lineEnd = buffer.subarray(0, count).indexOf(LF) + 1;
-    writeAll(buffer.subarray(0, lineEnd || count));
+    send(buffer.subarray(0, lineEnd || count));
     if (lineEnd > 0) return buffer.copy(buffer, 0, lineEnd, count);
   }
-  writeAll(Buffer.of(LF));
+  send(Buffer.of(LF));
   return 0;
 }
 
 function tally(printsCounts: boolean): void {
   // `sort -u` keeps the first of the lines that are equal, so no later copy matters in any locale.
   const gathers = printsCounts ? gatheringOfLocale() : 'all';
-  const table = new LineTable({ printsCounts, gathers, write: writeAll });
+  const table = new LineTable({ printsCounts, gathers, write: send });
   const buffer = Buffer.allocUnsafeSlow(READ_BYTES + SLACK_BYTES);
   const view = new DataView(buffer.buffer);
   let filled = 0;
@@ -75,6 +72,6 @@ function tally(printsCounts: boolean): void {
 try {
   tally(process.argv[2] === 'count');
 } catch (error) {
-  writeSync(2, `gangsaw: cannot count lines: ${reasonOf(error)}\n`);
+  send(`gangsaw: cannot count lines: ${reasonOf(error)}\n`, 2);
   process.exitCode = ABORTED;
 }

@@ -19,13 +19,7 @@ export function fenceStdio(): void {
 
 export async function loadModule(): Promise<Record<string, unknown>> {
   // Node would exit with status 0 once nothing is left to wait for, even with a promise pending.
-  process.on('beforeExit', () => {
-    send(
-      `gangsaw: the module ${process.env.GANGSAW_MODULE}: it returned a promise that can never settle\n`,
-      2,
-    );
-    process.exit(1);
-  });
+  process.on('beforeExit', () => refuse('it returned a promise that can never settle', 1));
   try {
     const loaded = (await import(pathToFileURL(process.env.GANGSAW_MODULE!).href)) as Record<string, unknown>;
     // A CommonJS module's exports come as the default.
@@ -50,8 +44,8 @@ export function reducerOf(module: Record<string, unknown>): Reducer | undefined 
   return exported<Reducer>(module, 'reduce');
 }
 
-/** Exits with the status that tells the manager that no retry can help. */
-function refuse(why: string): never {
+/** Exits, by default with the status that tells the manager that no retry can help. */
+function refuse(why: string, status: number = STATUS.cannotRun): never {
   send(`gangsaw: the module ${process.env.GANGSAW_MODULE}: ${why.split('\n')[0]}\n`, 2);
-  process.exit(STATUS.cannotRun);
+  process.exit(status);
 }
