@@ -9,7 +9,7 @@ import {
   numberAt,
   wholeLinesOf,
 } from './lines.js';
-import type { Merge, MergeContext } from './merge.js';
+import type { MergeContext } from './merge.js';
 import { haveSameBytes } from './ranges.js';
 import { SortedMerge } from './sorted.js';
 
@@ -21,25 +21,20 @@ const SPACE = 0x20;
  * For `sort | uniq` and `sort | uniq -c`. Each work prints lines of a count, a tab and a line, in the line's
  * order. The user's sort merges those, and the counts of equal neighbours are added up.
  */
-export class CountedMerge implements Merge {
-  readonly #sorted: SortedMerge;
+export class CountedMerge extends SortedMerge {
   readonly #printsCounts: boolean;
   readonly #store: SpoolStore;
 
   constructor(sortArgv: readonly string[], printsCounts: boolean, context: MergeContext) {
-    this.#sorted = new SortedMerge(sortArgv, context);
+    super(sortArgv, context);
     this.#printsCounts = printsCounts;
     this.#store = context.store;
   }
 
-  add(output: SpoolView, from: number): Promise<void> {
-    return this.#sorted.add(output, from);
-  }
-
-  async finish(into: Spool): Promise<void> {
+  override async finish(into: Spool): Promise<void> {
     const merged = new Spool(this.#store);
     try {
-      await this.#sorted.finish(merged);
+      await super.finish(merged);
       const adder = new CountAdder(merged, into, this.#printsCounts);
       for await (const run of wholeLinesOf(merged, 0)) {
         if (Buffer.isBuffer(run)) adder.add(run);
@@ -49,10 +44,6 @@ export class CountedMerge implements Merge {
     } finally {
       merged.free();
     }
-  }
-
-  close(): Promise<void> {
-    return this.#sorted.close();
   }
 }
 
