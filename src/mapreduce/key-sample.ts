@@ -1,9 +1,8 @@
-import { chunksOfSync } from '../input/read.js';
+import { readRangeSync } from '../input/read.js';
 import { KiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
-import { LF } from '../records/scanner.js';
 import type { KeyGroup } from '../trial/key-groups.js';
-import { BY_LINE, sizeOf } from './shuffle.js';
+import { BY_LINE, lineStartsAcross } from './shuffle.js';
 import { lineAt, lineStart, searchLines } from './sorted-lines.js';
 
 const PLACES = 24;
@@ -18,13 +17,7 @@ const GROUP_BYTES_MAX = 256 * KiB;
  */
 export function sampleKeyGroups(runs: readonly Source[]): KeyGroup[] {
   const groups = new Map<string, KeyGroup>();
-  const stride = sizeOf(runs) / PLACES;
-  let offset = 0;
-  for (const run of runs) {
-    for (; offset < run.size; offset += stride)
-      addGroupsFrom(run, lineStart(run, Math.floor(offset)), groups);
-    offset -= run.size;
-  }
+  for (const { run, start } of lineStartsAcross(runs, PLACES)) addGroupsFrom(run, start, groups);
   return [...groups].sort(([one], [other]) => (one < other ? -1 : 1)).map(([, group]) => group);
 }
 
@@ -51,12 +44,7 @@ function linesAcross(run: Source, start: number, end: number): string[] {
 }
 
 function wholeLineAt(run: Source, start: number): string | undefined {
-  const end = Math.min(run.size, start + GROUP_BYTES_MAX / LINES_IN_A_GROUP);
-  let line = '';
-  for (const chunk of chunksOfSync(run, { start, end: Math.floor(end) }, Buffer.allocUnsafe(KiB))) {
-    const newline = chunk.indexOf(LF);
-    if (newline >= 0) return line + chunk.toString('latin1', 0, newline + 1);
-    line += chunk.toString('latin1');
-  }
-  return undefined;
+  const end = lineStart(run, start + 1);
+  if (end - start > GROUP_BYTES_MAX / LINES_IN_A_GROUP) return undefined;
+  return readRangeSync(run, { start, end }).toString('latin1');
 }

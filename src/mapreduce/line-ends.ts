@@ -5,11 +5,8 @@ import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import type { BlockFile } from '../posix/files/block-file.js';
-import { LF, withoutBom } from '../records/scanner.js';
+import { CR, LF, UTF8_BOM, withoutBom } from '../records/scanner.js';
 import { isUtf16 } from '../records/utf16.js';
-
-const CR = 0x0d;
-const BOM_BYTES = 3;
 
 /**
  * The lines as Hadoop gives them to a mapper: each ends in LF alone, and the first has no byte order mark.
@@ -35,7 +32,7 @@ async function isPlain(file: Source): Promise<boolean> {
 
 async function* plainChunks(source: Source): AsyncGenerator<Buffer> {
   const buffer = Buffer.allocUnsafeSlow(MiB);
-  await source.reach(BOM_BYTES);
+  await source.reach(UTF8_BOM.length);
   let offset = await bomLength(source);
   let endsMidLine = false;
   source.drop({ start: 0, end: offset });
@@ -63,6 +60,6 @@ function withoutCrs(chunk: Buffer): Buffer {
 }
 
 async function bomLength(source: Source): Promise<number> {
-  const start = await readRange(source, { start: 0, end: BOM_BYTES });
+  const start = await readRange(source, { start: 0, end: UTF8_BOM.length });
   return start.length - withoutBom(start).length;
 }

@@ -40,22 +40,27 @@ export const BY_LINE: SortOrder = {
  * Each has a character for each byte. There are fewer of them where keys are few.
  */
 export function chooseSplitters(runs: readonly Source[], order: SortOrder, partitions: number): string[] {
-  const stride = sizeOf(runs) / (partitions * SAMPLES_PER_PARTITION);
-  const samples: string[] = [];
-  let offset = 0;
-  for (const run of runs) {
-    for (; offset < run.size; offset += stride) {
-      const start = lineStart(run, Math.floor(offset)) % run.size;
-      samples.push(order.splitterNear(lineAt(run, start)));
-    }
-    offset -= run.size;
-  }
+  const places = lineStartsAcross(runs, partitions * SAMPLES_PER_PARTITION);
+  const samples = Array.from(places, ({ run, start }) => order.splitterNear(lineAt(run, start % run.size)));
   samples.sort();
   const quantiles = Array.from(
     { length: partitions },
     (_, index) => samples[Math.floor((index * samples.length) / partitions)],
   );
   return [...new Set(quantiles.filter((sample) => sample !== undefined))].slice(1);
+}
+
+/** The next line start, which may be its run's end, at each of `count` evenly spaced places. */
+export function* lineStartsAcross(
+  runs: readonly Source[],
+  count: number,
+): Generator<{ run: Source; start: number }> {
+  const stride = sizeOf(runs) / count;
+  let offset = 0;
+  for (const run of runs) {
+    for (; offset < run.size; offset += stride) yield { run, start: lineStart(run, Math.floor(offset)) };
+    offset -= run.size;
+  }
 }
 
 /** The lines of each partition, in the order of the runs. */
