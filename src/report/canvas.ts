@@ -1,8 +1,9 @@
 import type * as PlotModule from '@observablehq/plot';
+import { formatCount } from '../model/units.js';
 import { formatTime } from './wording.js';
 
 export const INK = '#1d2433';
-export const MARGIN_RIGHT = 22;
+const MARGIN_RIGHT = 22;
 const TICK_PIXELS_MIN = 48;
 const SECOND_STEPS = [1, 2, 5, 10, 15, 30];
 /** Durations that people count in. */
@@ -68,6 +69,12 @@ export function timeScale({ width, marginLeft, elapsedMs }: Canvas): PlotModule.
     grid: true,
     label: null,
   };
+}
+
+/** An axis from 0 to a whole number. */
+export function countScale(most: number, ticksMax: number): PlotModule.ScaleOptions {
+  const ticks = Math.min(most, ticksMax);
+  return { domain: [0, most], ticks, tickFormat: formatCount, tickSize: 0, grid: true, label: null };
 }
 
 /** `2m` for `2m00s`. */

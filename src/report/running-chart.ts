@@ -1,6 +1,5 @@
-import { formatCount } from '../model/units.js';
 import { loadOf, type BandedReport } from './bands.js';
-import { timeScale, type Canvas } from './canvas.js';
+import { countScale, timeScale, type Canvas } from './canvas.js';
 
 const STEP_PIXELS = 4;
 /** The bins' rounding errors must not add a whole work to the scale. */
@@ -44,15 +43,7 @@ function chart(canvas: Canvas, layers: readonly Layer[], worksMax: number): stri
     height: 190,
     marginTop: 12,
     x: timeScale(canvas),
-    y: {
-      domain: [0, worksMax],
-      nice: worksMax > 8,
-      ticks: Math.min(worksMax, 5),
-      tickFormat: formatCount,
-      tickSize: 0,
-      grid: true,
-      label: null,
-    },
+    y: { ...countScale(worksMax, 5), nice: worksMax > 8 },
     marks: [areas, Plot.ruleY([0])],
   });
 }

@@ -1,6 +1,5 @@
 import type { Markish } from '@observablehq/plot';
-import { formatCount } from '../model/units.js';
-import { INK, ROUND_MS, tickText, type Canvas } from './canvas.js';
+import { INK, ROUND_MS, countScale, tickText, type Canvas } from './canvas.js';
 import type { Durations } from './durations.js';
 import { formatTime } from './wording.js';
 
@@ -48,14 +47,7 @@ export function spreadCharts(canvas: Canvas, logs: readonly Durations[]): string
         tickSize: 3,
         label: null,
       },
-      y: {
-        domain: [0, tallest],
-        ticks: Math.min(tallest, 4),
-        tickFormat: formatCount,
-        tickSize: 0,
-        grid: true,
-        label: null,
-      },
+      y: countScale(tallest, 4),
       marks: [
         // The inset keeps a lone straggler in sight beside a bar of thousands.
         Plot.rect(bars, {

@@ -1,6 +1,6 @@
 const BINS = 1024;
 /** Past this many attempts there is no room to draw each, and only the bins are kept. */
-export const SPANS_MAX = 3000;
+const SPANS_MAX = 3000;
 
 /** Bits, since one bin may hold several marks. */
 export const MARKS = { retry: 1, resplit: 2, death: 4, failure: 8, unfinished: 16 } as const;
