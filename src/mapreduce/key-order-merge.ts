@@ -63,7 +63,7 @@ export class KeyOrderMerge implements Merge {
     if (misplaced === undefined || !this.#someLineStartsWith(misplaced)) return false;
     const directory = this.#context.guard.tempDirectory();
     const argv = [...SORT_BY_KEY, '-T', directory];
-    const command = new CommandMerge({ argv }, { ...this.#context, env: { LC_ALL: 'C' } });
+    const command = new CommandMerge({ argv, env: { LC_ALL: 'C' } }, this.#context);
     this.#sort = { command, directory };
     await command.runOn(printed, this.#sorted);
     return this.#hasOnlyInputKeys(this.#sorted);

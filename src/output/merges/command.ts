@@ -91,10 +91,9 @@ export class CommandMerge implements Merge {
   }
 
   async #spawn(): Promise<Running> {
-    const { guard, env, prepare, onStderr } = this.#context;
-    const program = await prepare(this.#program);
-    const { argv, checks } = program;
-    const helper = await Helper.start({ argv, checks, guard, env: { ...env, ...program.env }, onStderr });
+    const { guard, prepare, onStderr } = this.#context;
+    const { argv, checks, env } = await prepare(this.#program);
+    const helper = await Helper.start({ argv, checks, guard, env, onStderr });
     const ended = this.#collect(helper);
     // A failure of the command is reported by `finish`, which awaits `ended`.
     ended.catch(() => {});

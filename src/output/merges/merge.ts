@@ -38,7 +38,6 @@ export interface MergeContext {
   readonly store: SpoolStore;
   /** How often a merge command that is killed is run again, where the user has said. */
   readonly retries?: number;
-  readonly env?: Readonly<Record<string, string>>;
   /** Returns a merge command in the form to run: with its script's checks added, and its pipes copied. */
   readonly prepare: (program: Program) => Promise<Program>;
   readonly onStderr: (lines: Buffer) => void;

@@ -22,7 +22,7 @@ export class SortedMerge implements Merge {
     this.#directory = context.guard.tempDirectory();
     this.#names = new Spool(context.store);
     const argv = [...sortArgv, '-m', '--files0-from=-'];
-    this.#command = new CommandMerge({ argv }, { ...context, env: { TMPDIR: this.#directory } });
+    this.#command = new CommandMerge({ argv, env: { TMPDIR: this.#directory } }, context);
   }
 
   async add(output: SpoolView, from: number): Promise<void> {
