@@ -27,7 +27,7 @@ export interface AgentWorkContext {
 }
 
 /** Why an agent drops a work, in words that follow "agent NAME". */
-export const DROP_REASONS = {
+const DROP_REASONS = {
   notWanted: 'dropped the work, having heard nothing from this client',
   lockLost: 'lost its hold on the work',
   cutOff: 'was cut off',
@@ -149,7 +149,6 @@ export class AgentWork {
   /** Fetches all that the worker needs to start: its files, the header and the start of its input. */
   async #prepareRequest(): Promise<AttemptRequest<FeedSource>> {
     const { link, session, slot } = this.#context;
-    const { range, path, attempt, layout, line, timeoutMs } = this.message;
     const worker = await this.#prepareWorker();
     const header = await this.#fetchHeader();
     await this.#outputSender.checkFolder();
@@ -161,14 +160,9 @@ export class AgentWork {
     });
     this.#input = input;
     return {
+      ...this.message,
       slot,
-      attempt,
       worker,
-      path,
-      range,
-      layout,
-      line,
-      timeoutMs,
       header,
       source: input.source,
       output: this.#output,
@@ -204,7 +198,7 @@ export class AgentWork {
         started: (pid) => setImmediate(() => void session.reply({ kind: 'started', workId, pid })),
         posted: (message) => setImmediate(() => void session.reply({ kind: 'posted', workId, message })),
         ended: (outcome) => setImmediate(() => resolve(outcome)),
-        stderr: (lines) => session.relayStderr(lines, workId),
+        stderr: (lines) => session.stderr.add(lines, workId),
         trimmed: () => {},
       });
     });

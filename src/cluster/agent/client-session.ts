@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import { LocalRunner } from '../../workers/local-runner.js';
@@ -17,11 +16,11 @@ export class ClientSession {
   readonly runner: LocalRunner;
   readonly unpacker: WorkerUnpacker;
   readonly sources: OpenSources;
+  readonly stderr: StderrRelay;
   readonly #agentName: string;
   readonly #noticed = new Set<string>();
   readonly #directory: string;
   readonly #sender: ReplySender;
-  readonly #stderr: StderrRelay;
 
   constructor(
     link: Link,
@@ -33,14 +32,14 @@ export class ClientSession {
     this.sources = new OpenSources(resources);
     this.#agentName = agent.name;
     this.#directory = guard.tempDirectory();
-    this.#sender = new ReplySender(link, client, randomUUID());
-    this.#stderr = new StderrRelay(this.#sender);
+    this.#sender = new ReplySender(link, client);
+    this.stderr = new StderrRelay(this.#sender);
     this.unpacker = new WorkerUnpacker(link, client, this.#directory, (text) => this.notice(text));
     this.runner = new LocalRunner(guard, () => agent.slots, {
       // The client learns of workers only through the outcomes of its works.
       spawned: () => {},
       died: () => {},
-      stderr: (lines) => this.#stderr.add(lines),
+      stderr: (lines) => this.stderr.add(lines),
       notice: (text) => this.notice(text),
     });
   }
@@ -52,12 +51,8 @@ export class ClientSession {
 
   /** Replies arrive in the order of the calls, behind any stderr written before them. This never rejects. */
   reply(reply: AgentReply): Promise<void> {
-    this.#stderr.flush();
+    this.stderr.flush();
     return this.#sender.send(reply);
-  }
-
-  relayStderr(lines: Buffer, workId: string): void {
-    this.#stderr.add(lines, workId);
   }
 
   /** Tells the client's user, once. */

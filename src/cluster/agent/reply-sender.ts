@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { backOff } from '../wire/back-off.js';
 import type { Link } from '../wire/link.js';
 import { KEYS, SWEPT_TTL_MS, type AgentReply, type ReplyBatch } from '../wire/wire.js';
@@ -12,17 +13,16 @@ const UNREAD_BATCHES_MAX = 8;
 export class ReplySender {
   readonly #link: Link;
   readonly #client: string;
-  readonly #session: string;
+  readonly #session = randomUUID();
   #unsent: AgentReply[] = [];
   #batchCount = 0;
   /** Resolves once every reply given so far is in Redis. */
   #allSent: Promise<void> = Promise.resolve();
   #isClosed = false;
 
-  constructor(link: Link, client: string, session: string) {
+  constructor(link: Link, client: string) {
     this.#link = link;
     this.#client = client;
-    this.#session = session;
   }
 
   /** The number of the batch that a reply given now would go in. */

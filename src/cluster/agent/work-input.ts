@@ -4,7 +4,7 @@ import type { FeedSource } from '../../model/source.js';
 import { ChunkChannel } from '../wire/chunk-channel.js';
 import type { Link } from '../wire/link.js';
 import { TrimOrderReceiver } from '../wire/trim-orders.js';
-import { KEYS, type Slice, type WorkMessage } from '../wire/wire.js';
+import { KEYS, type DirectRead, type WorkMessage } from '../wire/wire.js';
 import { ChunkSource } from './chunk-source.js';
 import type { ClientSession } from './client-session.js';
 import type { BorrowedSource } from './open-sources.js';
@@ -37,15 +37,14 @@ export interface WorkInputContext {
 export async function openWorkInput(message: WorkMessage, context: WorkInputContext): Promise<WorkInput> {
   const { direct } = message;
   if (!direct) return openChunks(message, context);
-  if (direct.kind === 'slices') return openSlices(direct.folder, direct.slices, message, context);
+  if (direct.kind === 'slices') return openSlices(direct, message, context);
   const borrowed = await context.session.sources.borrow(direct, message.range, context.signal);
   if (!borrowed) throw new DirectReadError('it does not see the same input');
   return new DirectInput(borrowed, message, context);
 }
 
 async function openSlices(
-  folder: string,
-  slices: readonly Slice[],
+  { folder, slices }: Extract<DirectRead, { kind: 'slices' }>,
   message: WorkMessage,
   context: WorkInputContext,
 ): Promise<WorkInput> {

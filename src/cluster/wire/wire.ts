@@ -2,7 +2,7 @@
 // --cluster, and an agent runs its works. Both are members of the cluster.
 import type { FileState } from '../../model/file-state.js';
 import { MiB } from '../../model/limits.js';
-import type { Layout, Outcome, Progress } from '../../model/ports.js';
+import type { AttemptRequest, Outcome, Progress } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import type { SourceDescription } from '../../model/source.js';
 import type { Worker } from '../../model/worker.js';
@@ -149,25 +149,23 @@ export interface BoundaryRequest {
 }
 
 /** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart. */
-export interface WorkMessage {
+export interface WorkMessage extends Pick<
+  AttemptRequest,
+  'path' | 'attempt' | 'layout' | 'line' | 'timeoutMs'
+> {
   readonly id: string;
   readonly client: string;
   /** Rises with each message of a client, so that an agent can refuse one that it has seen before. */
   readonly serial: number;
   readonly packed: PackedWorker;
-  readonly path: string;
   /** The input may end sooner, if the client trims the work. */
   readonly range: Range;
   /** Unset where the range's bytes come through Redis, in chunks. */
   readonly direct?: DirectRead;
   /** The run's shared folder, if the output is to go through it. */
   readonly outputFolder?: string;
-  readonly attempt: number;
   /** What goes in front of the range, if anything does. */
   readonly header?: BlobId;
-  readonly layout: Layout;
-  readonly line?: number;
-  readonly timeoutMs?: number;
 }
 
 /** An agent's last reply about a work. */
