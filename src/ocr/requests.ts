@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { reasonOf } from '../model/errors.js';
 import type { GangsawEvent } from '../model/events.js';
+import { isUrl } from '../model/url.js';
 import { IMAGE_BYTES_MAX, TOO_LARGE, type ImageRequest } from '../protocol/images.js';
 import { localPathOf, type ImageList, type ListEntry } from './list.js';
 
@@ -55,7 +56,7 @@ export class ImageRequests {
 
   async #requestFor(entry: ListEntry): Promise<ImageRequest> {
     const { source } = entry;
-    if (/^https?:\/\//i.test(source)) return { source };
+    if (isUrl(source)) return { source };
     const path = localPathOf(entry, this.list);
     if (path === undefined) return { source, error: 'only http and https URLs can be fetched' };
     try {

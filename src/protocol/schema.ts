@@ -12,17 +12,12 @@ export function parseJson<Schema extends v.GenericSchema>(
   text: string,
   schema: Schema,
 ): { value: v.InferOutput<Schema> } | { error: string } {
+  let value: unknown;
   try {
-    return checkShape(JSON.parse(text), schema);
+    value = JSON.parse(text);
   } catch (error) {
     return { error: `broken JSON: ${reasonOf(error)}` };
   }
-}
-
-function checkShape<Schema extends v.GenericSchema>(
-  value: unknown,
-  schema: Schema,
-): { value: v.InferOutput<Schema> } | { error: string } {
   const result = v.safeParse(schema, value, { abortPipeEarly: true });
   if (result.success) return { value: result.output };
   // A mistyped key is both unknown and missing. The unknown one shows the user the typo.

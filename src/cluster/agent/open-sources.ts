@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
@@ -36,9 +37,7 @@ export class OpenSources {
     const entry = this.#entries.get(key) ?? this.#open(offer);
     this.#entries.set(key, entry);
     entry.borrowers++;
-    const aborted = new Promise<undefined>((resolve) =>
-      signal.addEventListener('abort', () => resolve(undefined)),
-    );
+    const aborted = once(signal, 'abort').then(() => undefined);
     const source = await Promise.race([entry.opening, aborted]);
     const giveBack = (): void => {
       source?.drop(range);
