@@ -85,21 +85,10 @@ export class PhaseRunner {
     const { destination } = collecting();
     const previous = this.#kept.at(-1);
     const kept = this.#newKeptOutputs();
-    const jobs = sources.map((source, index) => {
+    const jobs = this.#submitEach(phase, noun, sources, (index) => {
       const { spec, ...rest } = templateOf(index);
-      return this.#host.submit({
-        ...rest,
-        input: {
-          kind: 'generated',
-          name: `${noun} ${index + 1} of ${sources.length}`,
-          open: () => source,
-          version: undefined,
-        },
-        id: this.#idOf(phase, index),
-        options: this.#supervisionOptions(),
-        output: { kind: 'shared', destination, order: 'done' },
-        spec: () => Promise.resolve(kept.withOutputKept(spec, index)),
-      });
+      const output = { kind: 'shared', destination, order: 'done' } as const;
+      return { ...rest, output, spec: kept.withOutputKept(spec, index) };
     });
     if (await firstFailure(jobs)) {
       await this.#config.destination.markJobUnfinished();
@@ -115,22 +104,11 @@ export class PhaseRunner {
     splitters: readonly string[],
     templateOf: (index: number, partition: Source) => JobTemplate,
   ): Promise<void> {
-    const jobs = partitions.map((source, index) => {
-      const { spec, ...rest } = templateOf(index, source);
-      return this.#host.submit({
-        ...rest,
-        input: {
-          kind: 'generated',
-          name: `partition ${index + 1} of ${partitions.length}`,
-          open: () => source,
-          version: JSON.stringify([splitters[index - 1], splitters[index]]),
-        },
-        id: this.#idOf('reduce', index),
-        options: this.#supervisionOptions(),
-        output: inOrderTo(this.#config.destination),
-        spec: () => Promise.resolve(spec),
-      });
-    });
+    const jobs = this.#submitEach('reduce', 'partition', partitions, (index, source) => ({
+      ...templateOf(index, source),
+      output: inOrderTo(this.#config.destination),
+      version: JSON.stringify([splitters[index - 1], splitters[index]]),
+    }));
     await this.#requireDone(jobs);
   }
 
@@ -144,10 +122,26 @@ export class PhaseRunner {
     return kept;
   }
 
-  /** The options that also apply after the map phase. The others describe the user's input. */
-  #supervisionOptions(): WorkOptions {
+  /** Submits a job for each source that an earlier phase has made. */
+  #submitEach(
+    phase: string,
+    noun: string,
+    sources: readonly Source[],
+    taskOf: (index: number, source: Source) => JobTemplate & Pick<Task, 'output'> & { version?: string },
+  ): Job[] {
+    // Only these options also apply after the map phase. The others describe the user's input.
     const { retries, retryDelay, timeout, local } = this.#config.options;
-    return { retries, retryDelay, timeout, local };
+    return sources.map((source, index) => {
+      const { spec, version, ...rest } = taskOf(index, source);
+      const name = `${noun} ${index + 1} of ${sources.length}`;
+      return this.#host.submit({
+        ...rest,
+        input: { kind: 'generated', name, open: () => source, version },
+        id: this.#idOf(phase, index),
+        options: { retries, retryDelay, timeout, local },
+        spec: () => Promise.resolve(spec),
+      });
+    });
   }
 
   #idOf(phase: string, index: number): string {
