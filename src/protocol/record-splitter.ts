@@ -57,7 +57,7 @@ export class RecordSplitter {
   #frameHeader(): Frame {
     this.#headerBytesLeft = undefined;
     const header = this.#takeUnframed();
-    const ends = [...boundariesIn(scannerFor(this.#format, true), header)];
+    const ends = [...boundariesIn(scannerFor(this.#format, true), header)].filter((end) => end > 0);
     if (header.length > (ends.at(-1) ?? 0)) ends.push(header.length);
     return this.#spansFrame(new RecordAssembler(this.#format, true).assemble({ bytes: header, ends }, true));
   }
@@ -90,7 +90,8 @@ export class RecordSplitter {
 
   #spansFrame({ bytes: records, ends }: Records): Frame {
     const spans = new Uint32Array(2 * ends.length);
-    let start = this.#bomBytesOf(records);
+    // Where each byte is a record, those of a byte order mark are records too.
+    let start = this.#bomBytesOf(records.subarray(0, ends[0]));
     ends.forEach((end, index) => {
       spans[2 * index] = start;
       spans[2 * index + 1] = this.#textEnd(records, start, end);
