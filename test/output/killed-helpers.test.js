@@ -32,7 +32,10 @@ test('a packer that is always killed fails the job', FILES, async (t, box) => {
 
 test("a merge's sort that is killed is run again", FILES, async (t, box) => {
   box.write('start-up', `! grep -qz ^--files0 /proc/$$/cmdline || ! ${ONCE} || { echo torn; kill -9 $$; }`);
-  const run = await box.run(['-j3', 'f', '-c', 'sort -n'], { env: { BASH_ENV: box.path('start-up') } });
+  // --retries is about the user's commands, and this sort is gangsaw's.
+  const run = await box.run(['-j3', '--retries', '0', 'f', '-c', 'sort -n'], {
+    env: { BASH_ENV: box.path('start-up') },
+  });
   t.ok(run.stdout === FILES.f, 'the output');
   t.ok(box.list().includes('m'), 'it was killed');
 });

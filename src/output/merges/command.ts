@@ -28,10 +28,10 @@ export class CommandMerge implements Merge {
   #running: Promise<Running> | undefined;
   #isClosed = false;
 
-  constructor(program: Program, context: MergeContext) {
+  constructor(program: Program, context: MergeContext, retries: number = RETRIES_DEFAULT) {
     this.#program = program;
     this.#context = context;
-    this.#retries = context.retries ?? RETRIES_DEFAULT;
+    this.#retries = retries;
     this.#printed = new Spool(context.store);
     this.#kept = new Spool(context.store);
   }

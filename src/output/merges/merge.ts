@@ -36,7 +36,7 @@ export interface Merge {
 export interface MergeContext {
   readonly guard: Guard;
   readonly store: SpoolStore;
-  /** How often a merge command that is killed is run again, where the user has said. */
+  /** `--retries`, for the user's own merge command. */
   readonly retries?: number;
   /** Returns a merge command in the form to run: with its script's checks added, and its pipes copied. */
   readonly prepare: (program: Program) => Promise<Program>;

@@ -9,7 +9,7 @@ export async function startMerge(merge: PlannedMerge, context: MergeContext): Pr
       return undefined;
     case 'script': {
       const { CommandMerge } = await import('./command.js');
-      return new CommandMerge(await scriptFilterOf(merge.script), context);
+      return new CommandMerge(await scriptFilterOf(merge.script), context, context.retries);
     }
     case 'sum': {
       const { SumMerge } = await import('./sum.js');
