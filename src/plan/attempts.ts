@@ -81,7 +81,6 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
   const { job, work } = attempt;
   const slot = state.slot(attempt.slot);
   slot.deaths = 0;
-  state.lastWorkMs = state.nowMs - attempt.assignedMs;
   slot.lastWorkerKey = job.shape.workerKey;
   if (work.kind === 'headerProbe') {
     job.headerProbe = 'done';

@@ -104,6 +104,8 @@ export interface JobShape {
   readonly mayHaveLastingEffect?: boolean;
   /** Its trial has seen that it is not. */
   readonly hasLastingEffect?: boolean;
+  /** The input is small, and the table knows all that the command does. */
+  readonly endsAtOnce?: boolean;
   /**
    * Set where the output of a command that exits with a failing status ends the job's. It is `ofRange` where
    * the job's output depends on its cuts, so that no longer run could stand for the failed one.

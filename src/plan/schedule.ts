@@ -15,8 +15,6 @@ import { mayBeCut, needsCut, rangeOf, type Work } from './work.js';
 
 /** How many jobs may be open beyond one for each slot. They are streams that have nothing to give yet. */
 const EXTRA_OPEN_JOBS_MAX = 16;
-/** Beside a work this short, the time that a slot waits for a job to open counts. */
-const SHORT_WORK_MS = 5;
 /** With more than this held, nothing starts while a release is under way, for at most this long. */
 const CATCH_UP = { bytes: SPOOL_MEMORY_BYTES / 2, ms: 250 };
 
@@ -43,9 +41,9 @@ export function schedule(state: State): number {
   return 0;
 }
 
-/** Has the next of many short jobs opened while every slot is busy. */
+/** Has the next of many jobs opened while every slot is busy, if one is certain to be free at once. */
 function openAhead(state: State): void {
-  if (state.lastWorkMs > SHORT_WORK_MS || !state.hasManyQueued) return;
+  if (!state.hasManyQueued || ![...state.running.values()].some(({ job }) => job.shape.endsAtOnce)) return;
   const hasNext = state.active.some((job) => job.phase === 'opening' || job.waiting.length > 0);
   if (!hasNext) openNext(state);
 }

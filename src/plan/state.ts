@@ -55,8 +55,6 @@ export class State {
   heldWorks = 0;
   /** When the last release began. */
   lastReleaseMs = 0;
-  /** How long the latest work took to succeed. */
-  lastWorkMs = Infinity;
   effects: Effect[] = [];
   readonly jobs = new Map<number, Job>();
   /** A job that was aborted while it waited stays here until it reaches the front. */

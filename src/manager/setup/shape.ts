@@ -1,9 +1,12 @@
 import type { JobPlan } from '../../commands/job-plan.js';
 import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
+import { KiB } from '../../model/limits.js';
 import { keyOf, processPer } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { JobSetup } from './job-setup.js';
+
+const SMALL_BYTES_MAX = 256 * KiB;
 
 /** What the scheduler needs to know of a job. */
 export function shapeOf(
@@ -26,6 +29,7 @@ export function shapeOf(
     merged: plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined,
     mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown,
     hasLastingEffect: plan.trial?.lastingEffect !== undefined,
+    endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
     lastWord: lastWordOf(spec),
   };
 }
