@@ -90,6 +90,9 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     });
   const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);
 
+  // A file that cannot be written is refused before any trial, as the destination is.
+  const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
+
   const facts = factsOf(input, original.isCompressedFile);
   const job = {
     id,
@@ -108,7 +111,6 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
   const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
   if (journal && !plan.isSplit) refuseIfSplitEarlier(journal);
-  const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
   return setUp(
     context,
     { request, command, input, journal, original, sink, shardRecord, planner, further },
