@@ -60,12 +60,13 @@ export function planOfGenerated(isSplit: boolean): JobPlan {
 export function decide(command: PlannedCommand, input: InputFacts, evidence: Evidence): JobPlan {
   const planOf = (way: Way): JobPlan => planOfWay(way, command, input, evidence);
   const { whole, ways } = command;
-  if (evidence.fixedWay) return planOf(evidence.fixedWay);
-  // A merge and serial stages would only add processes.
-  if (evidence.isBrief && isQuick(ways[0]?.division)) return { ...planOf(whole), oneWorkReason: undefined };
-
   const wholePlan = planOf(whole);
   let { givesOneAnswer } = wholePlan;
+  const fixedPlan = evidence.fixedWay && planOf(evidence.fixedWay);
+  if (fixedPlan) return { ...fixedPlan, givesOneAnswer: givesOneAnswer || fixedPlan.givesOneAnswer };
+  // A merge and serial stages would only add processes.
+  if (evidence.isBrief && isQuick(ways[0]?.division)) return { ...wholePlan, oneWorkReason: undefined };
+
   let ruledOut: { plan: JobPlan; way: Way } | undefined;
   let oneWorkReason: string | undefined;
   for (const way of ways) {

@@ -130,7 +130,8 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   const isAllDone = works.length > 0 && (!plan.isSplit || doneBytes === journal?.restored.size);
   if (!isAllDone) noteWorks(context, task, plan, spec);
   if (request.jobIndex > 0) noteAnswerForEachFile(context, task, plan, spec);
-  journal?.recordPlan(plan, planner?.trials?.storedSampleOf(plan));
+  const isStored = works.length > 0 && journal?.restored.plan?.trial !== undefined;
+  if (!isStored) journal?.recordPlan(plan, planner?.trials?.storedSampleOf(plan));
   await input.extendHeader(plan.header.extraRecords);
   await planner?.trials?.reportHeaderCounters(plan, way);
 
