@@ -1,9 +1,8 @@
 import type { Source } from '../../model/source.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import type { OpenRequest } from '../setup/open-job.js';
+import type { TrialEnd } from '../trial/job-trials.js';
 import type { DrivenJob } from './driven-job.js';
-
-type Ending = Parameters<OpenRequest['signalFor']>[0];
 
 /**
  * What a job has begun to use for its input, so that its end can close that at any point: a wait for a server
@@ -18,7 +17,7 @@ export class InputLifetime {
   change: Error | undefined;
   readonly #job: DrivenJob;
   /** Made on demand, since most jobs have no trial. */
-  readonly #controllers = new Map<Ending, AbortController>();
+  readonly #controllers = new Map<TrialEnd, AbortController>();
   #closing: Promise<void> | undefined;
   #endDemand: (() => void) | undefined;
 
@@ -48,7 +47,7 @@ export class InputLifetime {
   };
 
   /** Ends the trial's runs that are to end at this point. */
-  abortTrials(ending: Ending): void {
+  abortTrials(ending: TrialEnd): void {
     this.#controllers.get(ending)?.abort();
   }
 

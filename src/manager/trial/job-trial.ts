@@ -4,16 +4,14 @@ import type { Input } from '../../input/input.js';
 import { InputSampler } from '../../input/sampler.js';
 import type { JobId } from '../../model/events.js';
 import { invariant } from '../../model/invariant.js';
-import type { FilterWorker, StreamingReport } from '../../model/worker.js';
+import type { FilterWorker } from '../../model/worker.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { HeaderChoice } from '../../trial/header-rules.js';
 import type { RunSample } from '../../trial/ports.js';
-import { SampleRuns } from '../../trial/sample-runs.js';
 import { Trial, type Finding, type TrialOptions } from '../../trial/trial.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import type { JobOptions } from '../options.js';
-import { SampleCheck, type SampleCheckOptions } from './sample-check.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
 import { JobSampleMerger } from './sample-merger.js';
 import { reportedTrial } from './trial-events.js';
@@ -29,9 +27,9 @@ export interface TrialSubject {
   readonly plan: JobPlan;
   readonly spec: CommandSpec;
   readonly request: TrialRequest;
-  /** The command's worker, before a runner has prepared it. */
+  /** What the trial runs, before a runner has prepared it. */
   readonly worker: FilterWorker;
-  /** Aborts when the input is closed. */
+  /** Ends the samples' runs. */
   readonly signal: AbortSignal;
 }
 
@@ -43,7 +41,7 @@ export function subjectOf(
 ): TrialSubject {
   const { worker } = spec;
   invariant(request && worker.kind === 'filter', 'a trial of a plan that wants none');
-  return { ...job, plan, spec, request, worker };
+  return { ...job, plan, spec, request, worker: { ...worker, ...request.part } };
 }
 
 /**
@@ -58,7 +56,7 @@ export async function tryForJob(
 ): Promise<{ finding: Finding; isOwn: boolean }> {
   const { input, options, request } = subject;
   const sampler = await InputSampler.of(input);
-  const { argv, env } = workerToTry(subject);
+  const { argv, env } = subject.worker;
   const headerLines = countNewlines(input.header);
   const choices = [headerChoiceOf(subject), options.outputHeader, options.lineNumbers, options.okExit];
   const key = JSON.stringify([
@@ -87,7 +85,7 @@ export function runTrial(
   return new Trial({
     sampler,
     size,
-    runSample: runnerFor(host, subject, subject.signal),
+    runSample: sampleRunnerFor(host, subject),
     merger: request.triesMerge ? new JobSampleMerger(host, subject, options.merge) : undefined,
     headerChoice: headerChoiceOf(subject),
     outputHeader: options.outputHeader,
@@ -96,38 +94,13 @@ export function runTrial(
   }).run();
 }
 
-/** `signal` aborts when the job is cancelled. The check outlasts the job's input. */
-export function sampleCheckFor(
-  host: SampleHost,
-  subject: TrialSubject,
-  signal: AbortSignal,
-  options: Omit<SampleCheckOptions, 'runSample'>,
-): SampleCheck {
-  return new SampleCheck({ ...options, runSample: runnerFor(host, subject, signal) });
-}
-
-/** What a mapper counts for the header alone, if it can be run on that. */
-export async function reportForHeader(
-  host: SampleHost,
-  subject: TrialSubject,
-): Promise<StreamingReport | undefined> {
-  const runs = new SampleRuns(runnerFor(host, subject, subject.signal));
-  const { report } = await runs.start(subject.input.header).result;
-  return report;
-}
-
-function runnerFor(host: SampleHost, subject: TrialSubject, signal: AbortSignal): RunSample {
-  const { path, options } = subject;
+export function sampleRunnerFor(host: SampleHost, subject: TrialSubject): RunSample {
+  const { worker, path, options, signal } = subject;
   return sampleRunner(
     host,
-    { worker: workerToTry(subject), path, numbersLines: options.lineNumbers === true, local: options.local },
+    { worker, path, numbersLines: options.lineNumbers === true, local: options.local },
     signal,
   );
-}
-
-function workerToTry({ worker, request }: TrialSubject): FilterWorker {
-  const { part } = request;
-  return part ? { ...worker, argv: part.argv, okExit: part.okExit } : worker;
 }
 
 function headerChoiceOf({ options, request }: TrialSubject): HeaderChoice {

@@ -7,12 +7,16 @@ import { yieldsToWorkers, type Verdict } from '../../model/verdict.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { OutputCheck } from '../../output/output-check.js';
 import type { StoredSample } from '../../protocol/journal-entries.js';
+import { SampleRuns } from '../../trial/sample-runs.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { Context } from '../engine/context.js';
 import { inputNameOf, type Task } from '../task.js';
-import { reportForHeader, sampleCheckFor, subjectOf, tryForJob, type TrialSubject } from './job-trial.js';
+import { sampleRunnerFor, subjectOf, tryForJob, type TrialSubject } from './job-trial.js';
+import { SampleCheck } from './sample-check.js';
 import { sampleFrom, storedFormOf, type TriedSample } from './stored-sample.js';
+
+export type TrialEnd = 'inputClosed' | 'cancelled';
 
 export interface TriedJob {
   readonly id: JobId;
@@ -21,7 +25,7 @@ export interface TriedJob {
   readonly runner: Runner;
   readonly commandVersion: CommandVersion;
   /** Gives a signal that aborts when the job's input is closed, or when the job is cancelled. */
-  readonly signalFor: (when: 'inputClosed' | 'cancelled') => AbortSignal;
+  readonly signalFor: (end: TrialEnd) => AbortSignal;
   /** Called before the job begins to wait for a trial. */
   readonly onTrial: (job: Pick<TriedJob, 'runner' | 'input'>) => void;
 }
@@ -73,9 +77,9 @@ export class JobTrials {
     const sample = this.#samples.get(plan.division);
     // Before a merge, the trial has seen other stages' output than the works print.
     if (!sample || !plan.isSplit || !plan.trialRequest || plan.trialRequest.part) return undefined;
-    const options = { ...sample, seesAllInOrder: !this.#context.unordered && !isResumed };
-    const signal = this.#job.signalFor('cancelled');
-    return sampleCheckFor(this.#context.sampleHost, this.#subject(plan, spec), signal, options);
+    // The check outlasts the job's input.
+    const runSample = sampleRunnerFor(this.#context.sampleHost, this.#subject(plan, spec, 'cancelled'));
+    return new SampleCheck({ runSample, seesAllInOrder: !this.#context.unordered && !isResumed, ...sample });
   }
 
   /** Every work of a mapper counts the header again, and the totals must be told by how much. */
@@ -83,13 +87,14 @@ export class JobTrials {
     const { onReport } = this.#job.task;
     const isTriedWithHeader = plan.trialRequest && plan.trial?.verdict?.kind === 'splits';
     if (!onReport || !isTriedWithHeader || !plan.header.mayBePrinted) return;
-    const report = await reportForHeader(this.#context.sampleHost, this.#subject(plan, spec));
+    const runs = new SampleRuns(sampleRunnerFor(this.#context.sampleHost, this.#subject(plan, spec)));
+    const { report } = await runs.start(this.#job.input.header).result;
     if (report) onReport(report, 'headerAlone');
   }
 
-  #subject(plan: JobPlan, spec: CommandSpec): TrialSubject {
+  #subject(plan: JobPlan, spec: CommandSpec, until: TrialEnd = 'inputClosed'): TrialSubject {
     const { task, input, signalFor } = this.#job;
-    const job = { path: inputNameOf(task), options: task.options, input, signal: signalFor('inputClosed') };
+    const job = { path: inputNameOf(task), options: task.options, input, signal: signalFor(until) };
     return subjectOf(job, plan, spec);
   }
 
