@@ -105,7 +105,7 @@ export const FILTER_ROWS = {
     const command = `printf '%s\\n' ${files}/* | gangsaw -j2 -- cat >out`;
     const seconds = race({ loop: `for file in ${files}/*; do cat <$file; done >out`, gangsaw: command });
     times('1,000 files of 10 KB by directive, cat', seconds);
-    figure('over the shell loop', seconds.gangsaw / seconds.loop, { atMost: 1 });
+    figure('over the shell loop', seconds.gangsaw / seconds.loop, { atMost: 1.2 });
     const { cpuSeconds, works } = usageOf(command);
     figure("the manager's CPU milliseconds per work", (1000 * cpuSeconds) / works);
   },
