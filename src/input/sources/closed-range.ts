@@ -1,4 +1,5 @@
 import type { Source } from '../../model/source.js';
+import type { Frame } from '../../records/frame.js';
 import { FixedSizeSource } from './fixed-size-source.js';
 
 /**
@@ -9,25 +10,25 @@ export class ClosedRange extends FixedSizeSource {
   /** Where the work ends in the input. A trim moves it back. */
   inputEnd: number;
   readonly #source: Source;
-  readonly #closing: Buffer;
+  readonly #frame: Frame;
   #readTo = 0;
 
   /** The bytes before `inputEnd` must have arrived. */
-  constructor(source: Source, inputEnd: number, closing: Buffer) {
-    super(closedEnd(source, inputEnd, closing));
+  constructor(source: Source, inputEnd: number, frame: Frame) {
+    super(closedEnd(source, inputEnd, frame));
     this.inputEnd = inputEnd;
     this.#source = source;
-    this.#closing = closing;
+    this.#frame = frame;
   }
 
   async read(into: Buffer, offset: number): Promise<Buffer> {
     const isClosedHere = this.inputEnd < this.#source.size;
-    const recordsEnd = isClosedHere ? this.inputEnd - 1 : this.inputEnd;
+    const recordsEnd = isClosedHere ? this.inputEnd - this.#frame.separatorBytes : this.inputEnd;
     const wanted = into.subarray(0, Math.max(0, recordsEnd - offset));
     this.#readTo = Math.max(this.#readTo, offset + into.length);
     const records = wanted.length > 0 ? await this.#source.read(wanted, offset) : wanted;
     if (!isClosedHere || records.length < wanted.length) return records;
-    const closing = this.#closing.subarray(Math.max(0, offset - recordsEnd));
+    const closing = this.#frame.closing.subarray(Math.max(0, offset - recordsEnd));
     return into.subarray(0, records.length + closing.copy(into, records.length));
   }
 
@@ -40,7 +41,7 @@ export class ClosedRange extends FixedSizeSource {
    * which its bytes now end, which is never past the one before.
    */
   async trim(offset: number, findBoundary: (offset: number) => Promise<number>): Promise<number> {
-    const endAt = (inputEnd: number): number => closedEnd(this.#source, inputEnd, this.#closing);
+    const endAt = (inputEnd: number): number => closedEnd(this.#source, inputEnd, this.#frame);
     const boundary = await findBoundary(Math.min(this.inputEnd, Math.max(offset, this.#readTo + 1)));
     if (boundary > this.#readTo && endAt(boundary) < endAt(this.inputEnd)) this.inputEnd = boundary;
     return endAt(this.inputEnd);
@@ -48,6 +49,6 @@ export class ClosedRange extends FixedSizeSource {
 }
 
 /** The input's last work has the real end of the frame, or the damage that the command should see. */
-function closedEnd(source: Source, inputEnd: number, closing: Buffer): number {
-  return inputEnd < source.size ? inputEnd - 1 + closing.length : inputEnd;
+function closedEnd(source: Source, inputEnd: number, frame: Frame): number {
+  return inputEnd < source.size ? inputEnd - frame.separatorBytes + frame.closing.length : inputEnd;
 }

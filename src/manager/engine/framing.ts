@@ -40,7 +40,7 @@ export async function frameWork(request: AttemptRequest, setup: FramedJob): Prom
   const opened = await withFirstIndent(request, frame);
   if (end === Infinity) return withOwnEnd(opened);
 
-  const closed = new ClosedRange(source, end, frame.closing);
+  const closed = new ClosedRange(source, end, frame);
   const boundary = async (offset: number): Promise<number> =>
     runner.traits.hearsTrimsLate ? closed.size : closed.trim(offset, (target) => request.boundary(target));
   const range = { start: opened.range.start, end: closed.size };
