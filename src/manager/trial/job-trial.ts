@@ -41,7 +41,8 @@ export function subjectOf(
 ): TrialSubject {
   const { worker } = spec;
   invariant(request && worker.kind === 'filter', 'a trial of a plan that wants none');
-  return { ...job, plan, spec, request, worker: { ...worker, ...request.part } };
+  const { argv, okExit } = request.part ?? worker;
+  return { ...job, plan, spec, request, worker: { ...worker, argv, okExit } };
 }
 
 /**
