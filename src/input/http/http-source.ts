@@ -49,7 +49,7 @@ export class HttpSource extends FixedSizeSource {
     });
     const indexAt = (offset: number): number => Math.floor(offset / SEGMENT_BYTES);
     const segments = { available: size, indexAt, rangeOf };
-    this.#cache = new SegmentCache(segments, (index, room) => this.#download(rangeOf(index), room));
+    this.#cache = new SegmentCache(segments, (index, takeRoom) => this.#download(rangeOf(index), takeRoom()));
   }
 
   read(into: Buffer, offset: number): Promise<Buffer> {

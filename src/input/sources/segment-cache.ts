@@ -25,22 +25,26 @@ export interface Segments {
   rangeOf(index: number): Range;
 }
 
-/** `room` is as long as the segment. The result may be that, filled, or another buffer. */
-type LoadSegment = (index: number, room: Buffer) => Promise<Buffer>;
+/** `takeRoom` gives a buffer as long as the segment. The result may be that, filled, or another buffer. */
+type LoadSegment = (index: number, takeRoom: () => Buffer) => Promise<Buffer>;
 
-/** Buffers are used again, since new ones cost as much in page faults and collection as unpacking does. */
+/** Buffers are used again, since new ones cost much in page faults and collection. */
 const spareBuffers: Buffer[] = [];
 const SPARE_BUFFERS_MAX = 32;
 
 /** A segment that is loading or loaded. Its buffer becomes spare when the last who holds it lets go. */
 class Segment {
   readonly bytes: Promise<Buffer>;
-  readonly #buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(SEGMENT_BYTES_MAX);
+  #buffer: Buffer | undefined;
   /** At first the load itself, and the cache. */
   #holders = 2;
 
   constructor(index: number, length: number, load: LoadSegment) {
-    this.bytes = load(index, this.#buffer.subarray(0, length)).finally(() => this.release());
+    const takeRoom = (): Buffer => {
+      this.#buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(SEGMENT_BYTES_MAX);
+      return this.#buffer.subarray(0, length);
+    };
+    this.bytes = load(index, takeRoom).finally(() => this.release());
   }
 
   hold(): void {
@@ -49,7 +53,8 @@ class Segment {
 
   release(): void {
     this.#holders--;
-    if (this.#holders === 0 && spareBuffers.length < SPARE_BUFFERS_MAX) spareBuffers.push(this.#buffer);
+    if (this.#holders === 0 && this.#buffer && spareBuffers.length < SPARE_BUFFERS_MAX)
+      spareBuffers.push(this.#buffer);
   }
 }
 
