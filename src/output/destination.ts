@@ -95,7 +95,7 @@ export class Destination {
     return result;
   }
 
-  /** Call it within `exclusively`, and then `endWork`. Bytes that are `packed` are not packed again. */
+  /** A job calls it within `exclusively`, and then `endWork`. `packed` bytes are not packed again. */
   async write(buffers: readonly Buffer[], form: 'plain' | 'packed' = 'plain'): Promise<void> {
     if (this.error !== undefined) throw this.error;
     const sink = await this.sink;

@@ -18,6 +18,7 @@ import { noteDeath } from './respawn.js';
 import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
 import type { State } from './state.js';
 import { enqueue } from './waiting.js';
+
 type Started = Extract<Fact, { kind: 'started' }>;
 type Ended = Extract<Fact, { kind: 'ended' }>;
 type Failed = Extract<Outcome, { kind: 'failed' }>;
