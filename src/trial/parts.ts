@@ -1,10 +1,12 @@
 import type { TriedHeaderRule } from './header-rules.js';
 import type { SampledRecord, Sampler, SampleRun } from './ports.js';
 import { causeOf, noVerdict, requireTriable, succeeded, wasKilled, type SampleRuns } from './sample-runs.js';
-import { bytesOf, pairOf, primeUpTo } from './sample.js';
+import { bytesOf, pairOf, primeUpTo, withoutRare } from './sample.js';
 
 /** Fewer records would show no more than the smallest sample has. */
 export const WORTHWHILE_RECORDS = 7;
+/** At most this share of a sample is rare records, and at most so many. */
+const RARE = { share: 1 / 4, countMax: 32 };
 /** For samples that are drawn again after a failure, in the hope that they hold no bad record. */
 const REDRAWN_RECORDS = [23, 7, 3];
 
@@ -21,21 +23,29 @@ export interface FirstPart {
 export class Parts {
   readonly #sampler: Sampler;
   readonly #runs: SampleRuns;
+  #seeksRare: boolean;
   #lastPair:
     { readonly input: Buffer; readonly run: SampleRun; readonly seesOwnChanges: boolean } | undefined;
 
-  constructor(sampler: Sampler, runs: SampleRuns) {
+  constructor(sampler: Sampler, runs: SampleRuns, seeksRare: boolean) {
     this.#sampler = sampler;
     this.#runs = runs;
+    this.#seeksRare = seeksRare;
   }
 
-  /** Records that make a prime number together with the leading ones. Each `draw` gives others. */
+  /**
+   * Records that make a prime number together with the leading ones. Each `draw` gives others, and only the
+   * first has the input's rare records among them.
+   */
   async draw(records: number, draw: number = 0): Promise<SampledRecord[]> {
-    const leading = this.#sampler.leading.length;
-    const body = await this.#sampler.spread(Math.floor(records), draw);
-    const wanted = primeUpTo(leading + body.length) - leading;
+    const spread = await this.#sampler.spread(Math.floor(records), draw);
+    const rare = draw === 0 ? await this.#rareBeside(spread) : [];
+    const others = this.#sampler.leading.length + rare.length;
+    const wanted = primeUpTo(others + spread.length) - others;
     // The last record stays, since an input often ends in something special.
-    return wanted >= WORTHWHILE_RECORDS ? body.toSpliced(wanted - 1, body.length - wanted) : body;
+    const common =
+      wanted >= WORTHWHILE_RECORDS ? spread.toSpliced(wanted - 1, spread.length - wanted) : spread;
+    return [...common, ...rare].sort((one, other) => one.offset - other.offset);
   }
 
   firstInput(body: readonly SampledRecord[], leading: number): Buffer {
@@ -73,6 +83,14 @@ export class Parts {
   async succeeding(part: FirstPart): Promise<FirstPart> {
     if (await succeeds(part)) return part;
     const failed = [part];
+    const common = withoutRare(part.body);
+    if (common.length < part.body.length) {
+      // A larger draw would fail on the same record.
+      this.#seeksRare = false;
+      const plain = this.startFirst(common, { leading: part.leading });
+      if (await succeeds(plain)) return plain;
+      failed.push(plain);
+    }
     for (const [round, records] of REDRAWN_RECORDS.entries()) {
       const withLeading = this.startFirst(await this.draw(records, 2 * round + 1), { leading: part.leading });
       // The bad record may be one of the leading ones.
@@ -94,6 +112,13 @@ export class Parts {
     const larger = this.startFirst(body, { leading: part.leading, limitMs });
     const { effects } = await larger.run.result;
     return effects.exceeded !== 'time' && (await succeeds(larger)) ? larger : undefined;
+  }
+
+  async #rareBeside(spread: readonly SampledRecord[]): Promise<SampledRecord[]> {
+    const count = Math.min(RARE.countMax, Math.floor(RARE.share * spread.length));
+    if (!this.#seeksRare || count === 0) return [];
+    const drawn = new Set(spread.map(({ offset }) => offset));
+    return (await this.#sampler.rare(count)).filter(({ offset }) => !drawn.has(offset));
   }
 }
 

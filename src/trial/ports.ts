@@ -7,6 +7,8 @@ export interface SampledRecord {
   readonly bytes: Buffer;
   /** The input does not hold it quite like this, so the real run need not print what it gives. */
   readonly isMadeUp?: boolean;
+  /** It was chosen for being unlike the others. */
+  readonly isRare?: boolean;
 }
 
 /** Takes records from a job's input. */
@@ -26,6 +28,8 @@ export interface Sampler {
    * others. Each `draw` gives other records, where the input has enough.
    */
   spread(count: number, draw: number): Promise<SampledRecord[]>;
+  /** Up to `count` records after the leading ones, each of which has a trait that few others have. */
+  rare(count: number): Promise<SampledRecord[]>;
   /** Up to `count` records that follow the leading ones. */
   stretch(count: number): Promise<SampledRecord[]>;
 }

@@ -15,7 +15,7 @@ import {
   succeeded,
   type SampleRuns,
 } from './sample-runs.js';
-import { bytesOf, mirrored, pairOf, printedRecordOf } from './sample.js';
+import { bytesOf, mirrored, pairOf, printedRecordOf, withoutRare } from './sample.js';
 
 /**
  * The second part is repeated more often for a fast command, to reach what it does every thousand records.
@@ -37,7 +37,8 @@ export class SampleKinds {
   /** The usual sample: a part that has succeeded, and its records backwards. They take `recordsMs`. */
   async judgeMirrored(part: FirstPart, recordsMs: number): Promise<Agreed> {
     const first = await part.run.result;
-    const seam = printedRecordOf(part.body, first.output);
+    // A rare record may be a title, which would set the state anew at each seam.
+    const seam = printedRecordOf(withoutRare(part.body), first.output);
     const secondInput = bytesOf(seam ? mirrored(part.body, seam) : []);
     const copies = this.#copiesOf(Math.max(secondInput.length, first.output.length), recordsMs);
     const judged = await this.#judgeFor(part, first, { secondInput, copies }).judge();

@@ -16,9 +16,14 @@ export function mirrored(records: readonly SampledRecord[], seam: SampledRecord)
   return [seam, ...records.toReversed(), seam];
 }
 
-/** Two records, from inside the sample: in a sorted input, those at its ends hold its extremes. */
+export function withoutRare(records: readonly SampledRecord[]): SampledRecord[] {
+  return records.filter(({ isRare }) => !isRare);
+}
+
+/** Two common records, from inside the sample: in a sorted input, those at its ends hold its extremes. */
 export function pairOf(records: readonly SampledRecord[]): SampledRecord[] {
-  return [1, 2].flatMap((thirds) => records[Math.floor((thirds * records.length) / 3)] ?? []);
+  const common = withoutRare(records);
+  return [1, 2].flatMap((thirds) => common[Math.floor((thirds * common.length) / 3)] ?? []);
 }
 
 /**

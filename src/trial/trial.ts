@@ -54,7 +54,7 @@ export class Trial {
     this.#runs = new SampleRuns((request) =>
       runSample({ ...request, input: sampler.closeFrame?.(request.input) ?? request.input }),
     );
-    this.#parts = new Parts(sampler, this.#runs);
+    this.#parts = new Parts(sampler, this.#runs, !options.isAnalysed);
     this.#samples = new SampleKinds(options, this.#runs, this.#parts);
   }
 
