@@ -61,6 +61,10 @@ export class InputSampler implements Sampler {
     return sampler;
   }
 
+  get inputBytes(): number {
+    return this.#input.source.size;
+  }
+
   async spread(count: number, draw: number): Promise<SampledRecord[]> {
     // Two groups from different places may have the same value, and would become one.
     if (this.isGrouped) return this.stretch(count);

@@ -53,6 +53,8 @@ export interface Agreed {
   readonly part: FirstPart;
   readonly first: SampleResult;
   readonly rule: TriedHeaderRule;
+  /** The second part's run under that rule. Unset under a merge. */
+  readonly secondRun?: SampleRun;
   /** The second part's output, cut where its header ends. */
   readonly headerOutput: Buffer;
   readonly lines: readonly string[];
@@ -166,6 +168,7 @@ export class Judge {
       part,
       first,
       rule,
+      secondRun: this.#startSecond(rule),
       headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
       lines: agreement.lines,
       joinedMs: joined.ms,
@@ -188,8 +191,10 @@ export function startJoined(
   runs: SampleRuns,
   firstInput: Buffer,
   { secondInput, copies }: Pick<Case, 'secondInput' | 'copies'>,
+  limitMs?: number,
 ): SampleRun {
-  return runs.start(Buffer.concat([firstInput, ...Array<Buffer>(copies).fill(secondInput)]));
+  const input = Buffer.concat([firstInput, ...Array<Buffer>(copies).fill(secondInput)]);
+  return runs.start(input, undefined, limitMs);
 }
 
 /**

@@ -19,6 +19,8 @@ export interface Sampler {
   readonly leading: readonly SampledRecord[];
   /** How many of them are comments. */
   readonly comments: number;
+  /** The input's size. Infinity for a stream that has not ended. */
+  readonly inputBytes: number;
   /** Each "record" is a group of `--group-by`, which must come only once in a sample, and in its order. */
   readonly isGrouped?: boolean;
   /** Set where a header and records are a whole input only after this, as a JSON array needs its bracket. */

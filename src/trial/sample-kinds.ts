@@ -5,6 +5,7 @@ import { headerRulesOf } from './header-rules.js';
 import { Judge, startJoined, type Agreed, type Case, type FailsOutOfOrder } from './judge.js';
 import { objectionOnPair } from './pair-check.js';
 import type { FirstPart, Parts } from './parts.js';
+import { repetitionFor } from './repetition.js';
 import type { SampledRecord, SampleResult } from './ports.js';
 import {
   Settled,
@@ -17,9 +18,7 @@ import {
 } from './sample-runs.js';
 import { bytesOf, mirrored, pairOf, printedRecordOf, withoutRare } from './sample.js';
 
-/**
- * The second part is repeated more often for a fast command, to reach what it does every thousand records.
- */
+/** A fast command's second part is repeated more often, which also shows how fast it is. */
 const COPIES = { least: 2, most: 20, budgetMs: 60, bytesMax: 16 * MiB };
 
 /** The kinds of sample. Each method judges by one, and throws `Settled` where the outputs disagree. */
@@ -43,10 +42,31 @@ export class SampleKinds {
     const copies = this.#copiesOf(Math.max(secondInput.length, first.output.length), recordsMs);
     const judged = await this.#judgeFor(part, first, { secondInput, copies }).judge();
     if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(part.body.length, judged);
-    if (!this.#isRepeatable(judged)) return judged;
-    const objection = this.#options.isAnalysed ? undefined : await objectionOnPair(this.#parts, judged);
+    const { isAnalysed } = this.#options;
+    const triesPair = !isAnalysed && this.#isRepeatable(judged);
+    const objection = triesPair ? await objectionOnPair(this.#parts, judged) : undefined;
     if (objection) throw new Settled(objection);
-    return this.#withEvidence(judged, answersOf(part.body, first.output, judged.lines));
+    const agreed = isAnalysed ? judged : await this.#judgeRepeated(judged, { secondInput, copies });
+    if (!this.#isRepeatable(agreed)) return agreed;
+    return this.#withEvidence(agreed, answersOf(part.body, first.output, agreed.lines));
+  }
+
+  /** Repeats the second part as often as is cheap, to reach a cap, a limit or a line of progress. */
+  async #judgeRepeated(agreed: Agreed, second: Pick<Case, 'secondInput' | 'copies'>): Promise<Agreed> {
+    const { sampler, size, outputHeader, numbersLines } = this.#options;
+    const repetition = numbersLines
+      ? undefined
+      : repetitionFor(agreed, second, sampler.inputBytes, size.recordsMs);
+    if (!repetition) return agreed;
+    const { part, first, rule, secondRun } = agreed;
+    const { copies, limitMs } = repetition;
+    const sample: Case = { part, first, outputHeader, rules: [rule], secondRun, ...second, copies };
+    const joinedRun = startJoined(this.#runs, part.input, sample, limitMs);
+    // The command is slower, or writes more, than it seemed to. That is nothing against it.
+    if ((await joinedRun.result).effects.exceeded !== undefined) return agreed;
+    const longer = requireAgreement(await new Judge(this.#runs, sample).judge(joinedRun));
+    // That run has shown the command's pace better, and a still longer one may now be worth it.
+    return this.#judgeRepeated(longer, { secondInput: second.secondInput, copies });
   }
 
   /** For slow records: one leading record and two of `body`, and those two backwards. Unset if they fail. */

@@ -14,7 +14,7 @@ const sampler = {
 };
 
 /** `command` turns lines into lines. Each run is noted with its records, and the time that it has taken. */
-async function tried(command, { startUpMs = 10, recordMs = 0, isAnalysed = false } = {}) {
+async function tried(command, { startUpMs = 10, recordMs = 0, isAnalysed = false, inputBytes = 1000 } = {}) {
   const runs = [];
   const runSample = ({ input, limitMs }) => {
     const lines = input.toString().match(/.*\n/g);
@@ -40,7 +40,14 @@ async function tried(command, { startUpMs = 10, recordMs = 0, isAnalysed = false
     return { result, limitTo: (ms) => void (run.ms = hasEnded ? run.ms : Math.min(run.ms, ms)) };
   };
   const size = { records: 101, recordsMs: 150 };
-  const options = { sampler, runSample, size, isAnalysed, headerChoice: 'open', numbersLines: false };
+  const options = {
+    sampler: { ...sampler, inputBytes },
+    runSample,
+    size,
+    isAnalysed,
+    headerChoice: 'open',
+    numbersLines: false,
+  };
   return { ...(await new Trial(options).run()), runs };
 }
 
@@ -52,6 +59,21 @@ t.test('a filter takes four runs, however slowly it starts', async (t) => {
     t.match(verdict, { kind: 'splits', outputHeaderLines: 1 }, 'its banner is found');
     t.equal(runs.length, 4, `with a start-up of ${startUpMs} ms`);
   }
+});
+
+t.test("a long input's takes one more, which repeats the sample as often as is cheap", async (t) => {
+  const repeated = async (recordMs, inputBytes = 1e9) =>
+    (await tried(copy, { recordMs, inputBytes })).runs[4]?.records;
+  t.ok((await repeated(0)) > 120_000, 'for a fast command');
+  t.equal(Math.round((await repeated(0.05)) / 1000), 12, 'to 600 ms of records');
+  t.equal(Math.round((await repeated(0, 50_000)) / 1000), 11, "or to the input's own length");
+  t.ok((await repeated(1)) < 1000, 'and little for a slow one');
+});
+
+t.test('a cap on the rows is found out, where the input is long enough to reach it', async (t) => {
+  const capped = (lines) => lines.slice(0, 5000);
+  t.equal((await tried(capped, { inputBytes: 1e9, recordMs: 0.01 })).verdict.kind, 'differs', 'a long input');
+  t.equal((await tried(capped)).verdict.kind, 'splits', 'a short one');
 });
 
 t.test('an analysed filter takes three', async (t) => {

@@ -1,4 +1,5 @@
 import type { NoVerdict } from '../../model/verdict.js';
+import { REPEATED } from '../../trial/repetition.js';
 import type { Finding } from '../../trial/trial.js';
 
 /** A verdict from fewer records holds only for inputs that are not much larger than the one it came from. */
@@ -57,5 +58,10 @@ function holdsFor({ verdict, records }: Finding, tried: TriedInput, other: Tried
   if (verdict.kind === 'splits' && verdict.extraHeaderRecords > 0 && tried.comments !== other.comments)
     return false;
   const dependsOnRecords = verdict.kind === 'none' && DEPENDING_ON_RECORDS.has(verdict.why.kind);
-  return (records >= THOROUGH_RECORDS && !dependsOnRecords) || other.bytes <= LARGER_BY * tried.bytes;
+  // A sample is repeated only to its own input's length.
+  const isFullyRepeated = verdict.kind !== 'splits' || tried.bytes >= REPEATED.bytes;
+  return (
+    (records >= THOROUGH_RECORDS && !dependsOnRecords && isFullyRepeated) ||
+    other.bytes <= LARGER_BY * tried.bytes
+  );
 }

@@ -1,0 +1,30 @@
+import { MiB } from '../model/limits.js';
+import type { Agreed, Case } from './judge.js';
+
+/** The longest repetition. It reaches what a script does at its 100,000th record. */
+export const REPEATED = { records: 130_000, bytes: 16 * MiB };
+/** Another start-up is paid only for a repetition that is this many times as long as the last. */
+const WORTHWHILE_GROWTH = 2;
+
+/**
+ * How often to repeat a sample's second part, now that so many `copies` of it have agreed, and the run's time
+ * limit. No more records are needed than the input has. Unset where a longer run would show little more.
+ */
+export function repetitionFor(
+  { part, first, joinedMs }: Agreed,
+  { secondInput, copies }: Pick<Case, 'secondInput' | 'copies'>,
+  inputBytes: number,
+  recordsMs: number,
+): { copies: number; limitMs: number } | undefined {
+  const forInput = Math.ceil(inputBytes / secondInput.length);
+  if (part.body.length === 0 || forInput <= copies) return undefined;
+  // A slow start blurs the cost of a copy, so the copies may take as long as the start does.
+  const budgetMs = Math.max(4 * recordsMs, first.ms);
+  const msPerCopy = Math.max(0, joinedMs - first.ms) / copies;
+  const bytesPerCopy = Math.max(secondInput.length, first.output.length);
+  const affordable = Math.floor(
+    Math.min(budgetMs / msPerCopy, REPEATED.records / part.body.length, REPEATED.bytes / bytesPerCopy),
+  );
+  if (affordable < WORTHWHILE_GROWTH * copies) return undefined;
+  return { copies: Math.min(affordable, forInput), limitMs: joinedMs + 3 * budgetMs };
+}
