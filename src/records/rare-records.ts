@@ -1,26 +1,23 @@
 import { LF } from './scanner.js';
 
-const [TAB, CR, SPACE, QUOTE] = [0x09, 0x0d, 0x20, 0x22];
+const [CR, SPACE, QUOTE] = [0x0d, 0x20, 0x22];
+const [LOWER, UPPER] = [0x61, 0x41];
 /** A trait that more of the records have will be in any sample. */
 const RARE_SHARE_MAX = 0.05;
-/** A first word's shape is that of its first few runs of like bytes, or prose would have thousands. */
-const WORD_RUNS_MAX = 4;
-const COLUMNS_MAX = 1000;
+/** A field's shape is that of its first few runs of like bytes, or prose would have thousands. */
+const RUNS_MAX = 4;
+/** An aspect with more values than this is free text, in which nothing stands out. */
+const VALUES_MAX = 64;
+/** How many of a record's fields are looked at. */
+const FIELDS_MAX = { table: 1000, line: 8 };
 
-/** The aspects of a record that are looked at. Each column of a table is one more. */
-const ASPECT = { firstWord: 0, lastByte: 1, fields: 2, firstColumn: 3 };
-/** What a table's cell holds. Each kind admits the bytes of those before it. */
-const CELL = { nothing: 0, integer: 1, decimal: 2, text: 3 };
+/** The aspects of a whole record. Each field adds two more: its shape, and its text if that is a word. */
+const ASPECT = { length: 0, lastByte: 1, quotes: 2, fields: 3, firstField: 4 };
 
 /** A letter, a digit or a byte past ASCII stands for all of its kind. Any other byte stands for itself. */
-const BYTE_CLASSES = tableOf((byte, character) => {
-  if (byte > 0x7f) return 0x80;
+const BYTE_CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(Math.min(byte, 0x80));
   return character.replace(/[a-z]/, 'a').replace(/[A-Z]/, 'A').replace(/\d/, '0').charCodeAt(0);
-});
-const CELL_KINDS = tableOf((_, character) => {
-  if (/["\r\n]/.test(character)) return CELL.nothing;
-  if (/[\d+-]/.test(character)) return CELL.integer;
-  return character === '.' ? CELL.decimal : CELL.text;
 });
 
 /** The first record that had a trait, and how many have had it. */
@@ -35,7 +32,7 @@ interface Sighting {
  * Those are the ones that change a script's state, or the type of a column.
  */
 export class RareRecords {
-  /** Set for a table. */
+  /** Set for a table. The fields of any other record end at white space. */
   readonly #separator: number | undefined;
   /** For each aspect, the sightings by the value that a record has in it. */
   readonly #aspects: Map<number, Sighting>[] = [];
@@ -50,16 +47,36 @@ export class RareRecords {
 
   /** Looks at the record from `start` to `end` in `bytes`, which lies at `offset` in the input. */
   add(bytes: Buffer, start: number, end: number, offset: number): void {
+    const separator = this.#separator;
+    const fieldsMax = separator === undefined ? FIELDS_MAX.line : FIELDS_MAX.table;
     this.#records++;
     this.#offset = offset;
     this.#length = end - start;
-    if (this.#separator === undefined) this.#addLine(bytes, start, end);
-    else this.#addRow(bytes, start, end, this.#separator);
+    let textEnd = end;
+    while (textEnd > start && (bytes[textEnd - 1] === LF || bytes[textEnd - 1] === CR)) textEnd--;
+
+    let fields = 0;
+    let quotes = 0;
+    let fieldStart = start;
+    for (let index = start; index <= textEnd; index++) {
+      const byte = bytes[index]!;
+      if (byte === QUOTE) quotes++;
+      const isSeparator = separator === undefined ? byte <= SPACE : byte === separator && quotes % 2 === 0;
+      if (!isSeparator && index < textEnd) continue;
+      if (fields < fieldsMax) this.#addField(ASPECT.firstField + 2 * fields, bytes, fieldStart, index);
+      fields++;
+      fieldStart = index + 1;
+    }
+    this.#note(ASPECT.length, Math.clz32(textEnd - start));
+    this.#note(ASPECT.lastByte, BYTE_CLASSES[bytes[textEnd - 1] ?? 0]!);
+    this.#note(ASPECT.quotes, quotes);
+    this.#note(ASPECT.fields, fields);
   }
 
   /** One record for each rare trait. Aspects with few values come first: there an odd one stands out. */
   find(countMax: number): { offset: number; length: number }[] {
-    const aspects = this.#aspects.filter(Boolean).sort((one, other) => one.size - other.size);
+    const aspects = this.#aspects.filter(({ size }) => size <= VALUES_MAX);
+    aspects.sort((one, other) => one.size - other.size);
     const byRarity = aspects.flatMap((aspect) =>
       [...aspect.values()].sort((one, other) => one.count - other.count),
     );
@@ -68,56 +85,27 @@ export class RareRecords {
     return [...byOffset.values()].slice(0, countMax);
   }
 
-  #addLine(bytes: Buffer, start: number, end: number): void {
-    let last = end - 1;
-    while (last > start && (bytes[last] === LF || bytes[last] === CR)) last--;
-    let tabs = 0;
-    for (let index = start; index < end; index++) if (bytes[index] === TAB) tabs++;
-    this.#note(ASPECT.firstWord, firstWordShapeOf(bytes, start, end));
-    this.#note(ASPECT.lastByte, BYTE_CLASSES[bytes[last]!]!);
-    this.#note(ASPECT.fields, tabs);
-  }
-
-  #addRow(bytes: Buffer, start: number, end: number, separator: number): void {
-    let column = 0;
-    let cell = CELL.nothing;
-    let isQuoted = false;
-    for (let index = start; index <= end; index++) {
+  #addField(aspect: number, bytes: Buffer, start: number, end: number): void {
+    let shape = 0;
+    let runs = 0;
+    let hash = 0;
+    let isWord = end > start;
+    for (let index = start; index < end && runs <= RUNS_MAX; index++) {
       const byte = bytes[index]!;
-      if (index < end && (isQuoted || byte !== separator)) {
-        if (byte === QUOTE) isQuoted = !isQuoted;
-        cell = Math.max(cell, CELL_KINDS[byte]!);
-        continue;
-      }
-      if (column < COLUMNS_MAX) this.#note(ASPECT.firstColumn + column, cell);
-      column++;
-      cell = CELL.nothing;
+      const byteClass = BYTE_CLASSES[byte]!;
+      isWord &&= byteClass === LOWER || byteClass === UPPER;
+      hash = (Math.imul(hash, 31) + byte) | 0;
+      if (byteClass !== (shape & 0xff) && ++runs <= RUNS_MAX) shape = (shape << 8) | byteClass;
     }
-    this.#note(ASPECT.fields, column);
+    this.#note(aspect, shape);
+    if (isWord) this.#note(aspect + 1, hash);
   }
 
   #note(aspect: number, value: number): void {
     const sightings = (this.#aspects[aspect] ??= new Map());
     const sighting = sightings.get(value);
     if (sighting) sighting.count++;
-    else sightings.set(value, { offset: this.#offset, length: this.#length, count: 1 });
+    else if (sightings.size <= VALUES_MAX)
+      sightings.set(value, { offset: this.#offset, length: this.#length, count: 1 });
   }
-}
-
-/** The classes of the word's runs of like bytes, as one number; or the white space in its place. */
-function firstWordShapeOf(bytes: Buffer, start: number, end: number): number {
-  if (bytes[start]! <= SPACE) return bytes[start]!;
-  let shape = 0;
-  let runs = 0;
-  for (let index = start; index < end && bytes[index]! > SPACE; index++) {
-    const byteClass = BYTE_CLASSES[bytes[index]!]!;
-    if (byteClass === (shape & 0xff)) continue;
-    if (++runs > WORD_RUNS_MAX) break;
-    shape = (shape << 8) | byteClass;
-  }
-  return shape;
-}
-
-function tableOf(valueOf: (byte: number, character: string) => number): Uint8Array {
-  return Uint8Array.from({ length: 256 }, (_, byte) => valueOf(byte, String.fromCharCode(byte)));
 }

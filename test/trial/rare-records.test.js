@@ -66,16 +66,15 @@ tap.test('which records are rare', async (t) => {
       rare.add(bytes, index, index + line.length, index);
     return rare.find(9).map(({ offset, length }) => bytes.toString('utf8', offset, offset + length));
   };
-  const lines = ['\n', '  at frame 7\n', 'ERROR 12\n', 'info 12:\n', 'info\t12\n'];
-  t.same(
-    rareIn('info 12\n', [...lines, 'warning 3456\r\n']).sort(),
-    lines.sort(),
-    'by a word, an end or a tab',
-  );
-  const rows = ['1,,x\n', '1,2.5,x\n', '1,2,x,\n', 'n/a,2,x\n'];
-  t.same(
-    rareIn('1,2,x\n', [...rows, '-1,"22","x,y"\r\n'], ',').sort(),
-    rows.sort(),
-    'by a cell, or their number',
-  );
+  const lines = [
+    '\n',
+    '  at frame 7\n',
+    '7 warn 12\n',
+    '7 info 12:\n',
+    '7 info 1 2\n',
+    '7 info 12345678901\n',
+  ];
+  t.same(rareIn('7 info 12\n', [...lines, '8 info 345\r\n']).sort(), lines.sort(), 'among lines');
+  const rows = ['10,,x\n', '1,2.5,x\n', '1,2,x,\n', 'n/a,2,x\n', '1,2,y\n'];
+  t.same(rareIn('1,2,x\n', [...rows, '3,45,x\r\n'], ',').sort(), rows.sort(), 'among rows');
 });
