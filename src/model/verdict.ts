@@ -28,6 +28,8 @@ export type Objection =
   | { readonly kind: 'mergeDiffers'; readonly difference: Difference }
   | { readonly kind: 'mergeFails'; readonly cause: string }
   | { readonly kind: 'shuffles' }
+  /** It makes one random id for a whole run, and prints it for each record. */
+  | { readonly kind: 'printsRunId' }
   /** Its files get another number of lines from the parts of a sample than from the whole of it. */
   | { readonly kind: 'losesRecords' }
   /** `replaced` are the files that every work would write anew, for which `{out:FILE}` can stand. */

@@ -18,6 +18,9 @@ export interface Agreement {
 }
 
 const COLUMN_BREAK = /[\s,;|]+/;
+const RANDOM_ID = /\b[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}\b/gi;
+/** In fewer lines, an id could be one record's. */
+const RUN_ID_LINES_MIN = 5;
 const NUMBER = /-?\d+(?:\.\d+)?/g;
 
 /**
@@ -100,6 +103,15 @@ function differInSteadyColumns(
 /** A line with its numbers, times and ids made alike. */
 function shapeOf(line: string): string {
   return line.replace(/[\w.:+-]+/g, (word) => (/\d/.test(word) ? '0' : word));
+}
+
+/** Whether most lines of an output share an id, such as a UUID, that another run's output lacks. */
+export function hasRunId(output: Buffer, again: Buffer): boolean {
+  const lines = linesOf(output);
+  const isRunId = (id: string): boolean =>
+    !again.includes(id) && lines.filter((line) => line.includes(id)).length > lines.length / 2;
+  const middle = lines.length < RUN_ID_LINES_MIN ? undefined : lines[lines.length >> 1];
+  return middle?.match(RANDOM_ID)?.some(isRunId) === true;
 }
 
 export function isReordered(one: Buffer, other: Buffer): boolean {

@@ -5,6 +5,7 @@ import {
   agreementOf,
   couldAgree,
   firstDifferenceOf,
+  hasRunId,
   isReordered,
   outputOfParts,
   type Compared,
@@ -111,6 +112,7 @@ export class Judge {
     const again = requireUndisturbed(await rerun.result);
     const otherOutput = succeeded(again) && !again.output.equals(first.output) ? again.output : undefined;
     if (otherOutput && isReordered(first.output, otherOutput)) throw new Settled({ kind: 'shuffles' });
+    if (otherOutput && hasRunId(first.output, otherOutput)) throw new Settled({ kind: 'printsRunId' });
     if (otherOutput && linesOf(first.output).length !== linesOf(otherOutput).length)
       throw noVerdict({ kind: 'erratic' });
     for (const rule of mayAgreeInBytes || otherOutput ? rules : []) {

@@ -3,7 +3,7 @@ import tap from 'tap';
 import { assertFailure, assertOutput } from '../support/cluster.js';
 import { PARTIAL_RUNS, restorePartialRun } from '../support/released.js';
 import { clusterTest, lines, seq, test } from '../support/sandbox.js';
-import { assertOneWork, assertSplit, verdictsOf } from './assertions.js';
+import { PYTHON, assertOneWork, assertSplit, verdictsOf } from './assertions.js';
 
 const f = seq(30_000);
 const CUT = ['f', '-j', '2', '--range-size', '32K'];
@@ -57,6 +57,20 @@ test('a random id does not hide a counter beside it', { f }, async (t, box) => {
   const run = await box.run([...CUT, '--', 'perl', 'job.pl']);
   assertOneWork(t, run);
   t.match(run.stdout.slice(-20), /,30000,30000\n$/, 'the count goes on to the end');
+});
+
+test('one id for the whole run is one id, and an id for each row is split', { f }, async (t, box) => {
+  const runWith = (id) => {
+    box.write(
+      'job.py',
+      `import sys, uuid\nrun = uuid.uuid4()\nfor line in sys.stdin: print(${id}, line, end='')`,
+    );
+    return box.run([...CUT, '--', PYTHON, 'job.py']);
+  };
+  const shared = await runWith('run');
+  assertOneWork(t, shared, /one random id in all its lines/);
+  t.equal(new Set(shared.stdout.match(/^\S+/gm)).size, 1, 'the ids');
+  assertSplit(t, await runWith('uuid.uuid4()'));
 });
 
 test('a banner with the time in it is printed once', { f }, async (t, box) => {

@@ -70,6 +70,8 @@ function describeObjection(objection: Objection): string {
       return `--merge gives no answer when a sample is cut (${objection.cause})`;
     case 'shuffles':
       return 'the command prints its lines in another order each time';
+    case 'printsRunId':
+      return 'the command prints one random id in all its lines, and each work would make its own';
     case 'losesRecords':
       return "the command's files get another number of lines from a sample's parts than from all of it";
     case 'fileDiffers':
