@@ -1,11 +1,17 @@
 // Scripts whose shell exits 0 although a program in them has failed.
-import { SCRIPTS, tracebacks, withBadLines } from '../support/failing-scripts.js';
+import { tracebacks } from '../support/failing-scripts.js';
 import { exactly, seq, test } from '../support/sandbox.js';
 
+/** It fails on a line that looks like any other, so that the trial passes it. */
+const crashingAt = (number) => `import sys
+for line in sys.stdin:
+    assert int(line) != ${number}
+    print(2 * int(line))
+`;
 const FILES = {
-  f: withBadLines(6000, 1112),
-  ...SCRIPTS,
-  'logs.py': `import logging\nlogging.basicConfig(filename='run.log')\n${SCRIPTS['crash.py']}`,
+  f: seq(6000),
+  'crash.py': crashingAt(1112),
+  'logs.py': `import logging\nlogging.basicConfig(filename='run.log')\n${crashingAt(1112)}`,
 };
 const SMALL_WORKS = ['f', '--range-size', '2k', '--'];
 
@@ -18,11 +24,13 @@ test('a crash in a pipeline ends the output where the serial run does', FILES, a
     const run = await box.run([...SMALL_WORKS, 'sh', 'job.sh']);
     t.match(run, { stdout: exactly(doubled(1111)), status: 0 }, script);
     t.equal(tracebacks(run), 1, `${script}: tracebacks`);
+    t.equal(run.all('trial-ended')[0].verdict, 'splits', `${script}: it was split`);
   }
 });
 
 test('so does one that leaves much of a work unread', FILES, async (t, box) => {
-  box.write('f', withBadLines(200_000, 50_112));
+  box.write('f', seq(200_000));
+  box.write('crash.py', crashingAt(50_112));
   const run = await box.run(['f', '--', 'sh', '-c', 'python3 crash.py | cat']);
   t.ok(run.stdout === doubled(50_111), 'the output');
   t.equal(run.status, 0, 'the status');

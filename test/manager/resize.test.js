@@ -70,6 +70,7 @@ for (const [name, worker] of Object.entries({
       const random = new Random(7);
       const run = box.start(['--retries', '100', ...worker]);
       run.send('f\n');
+      await until(() => run.running.length > 0, 'the trial to end');
       for (let step = 0; run.all('job-ended').length === 0; step++) {
         const victim = random.pick(run.running);
         if (victim && step < 60 && random.chance(0.4)) kill(victim.pid);
