@@ -68,7 +68,8 @@ test('where seccomp is refused, nothing runs unconfined', { f }, async (t, box) 
   const split = await box.sh(`${gangsaw} f -j 2 --events events -c 'tee -a split-log; true'`);
   t.ok(box.read('events').match(/work-done/g).length > 1, '-j splits it');
   t.match(split.stderr, /with no evidence: .*cannot be tried safely/, 'and one line says so');
-  t.equal(lines(box.read('split-log')).length, 30_000, 'and it sees each record once');
+  // The works' appends may interleave in mid-line, so bytes are counted.
+  t.equal(box.read('split-log').length, f.length, 'and it sees each record once');
 });
 
 test("the trial's stderr is not shown", { f }, async (t, box) => {
