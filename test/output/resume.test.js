@@ -68,6 +68,9 @@ for (const [name, files, flags, expected] of [
     const args = [...Object.keys(files), '-o', 'out', ...flags];
     const run = box.start(['-j3', '--range-size', '1', ...args, ...copier(9)]);
     await journalled(box, Object.keys(files).length > 1 ? 60 : 111);
+    // An earlier line may end after the last one.
+    await until(() => run.running.length === 1, 'all other works to end');
+    await journalled(box, run.all('work-done').at(-1).end);
     run.child.kill('SIGKILL');
     await run.ended;
     t.equal(box.read('out'), undefined, 'the killed run has made no output');
