@@ -89,14 +89,11 @@ test('the rounding of fractions contradicts no sum', FILES, async (t, box) => {
 });
 
 test("nor does a hash table's order contradict a merge command", FILES, async (t, box) => {
-  const tally = (amount) => `perl -lane '$n{$F[0] % 10} += ${amount}; END { print "$_ $n{$_}" for keys %n }'`;
+  // With few keys, the counts could come out sorted by chance, and then pass for a ranking.
+  const tally = (amount) => `perl -lane '$n{$F[0] % 50} += ${amount}; END { print "$_ $n{$_}" for keys %n }'`;
   const run = await runMerged(box, 'f', tally('$F[1]'), ['-c', tally(1)]);
   assertSplit(t, run);
-  t.same(
-    lines(run.stdout).sort(),
-    [...'0123456789'].map((digit) => `${digit} 3000`),
-    'the counts',
-  );
+  t.same(lines(run.stdout).sort(), Array.from({ length: 50 }, (_, key) => `${key} 600`).sort(), 'the counts');
 });
 
 test(
