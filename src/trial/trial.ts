@@ -23,6 +23,8 @@ export type { Evidence, Finding, TrialOptions } from './finding.js';
 
 /** For the first part of a sample, while the command has printed too little to judge by. */
 const GROWN_RECORDS = [2003, 20_011];
+/** Takes the place of `recordsMs` where slow records have given no output to judge by. */
+const SEARCH_MS = 750;
 /** A part may take this many times as long as two records do, and `recordsMs` more. */
 const START_UP_MARGIN = 1.2;
 /** An analysed command that takes longer over a first part is timed as any other. */
@@ -122,16 +124,17 @@ export class Trial {
     // The joined sample has five records, its first part three, and the pair two.
     const { joinedMs, first } = smallest;
     const msPerRecord = Math.min((joinedMs - first.ms) / 2, (joinedMs - (this.#pairMs ?? 0)) / 3);
+    // A filter may have dropped both records. The job would then be one work, so more are worth their time.
+    const hasShownNothing =
+      smallest.lines.length === 0 && (first.output.length > 0 || !this.#showsInFiles(first));
+    const recordsMs = hasShownNothing ? Math.max(size.recordsMs, SEARCH_MS) : size.recordsMs;
     // A slow start makes that figure uncertain, so the records may take as long as the start does.
     const startUpMs = Math.max(0, joinedMs - 5 * msPerRecord);
-    const affordable = Math.min(size.records, (2 * size.recordsMs + startUpMs) / Math.max(msPerRecord, 1));
+    const affordable = Math.min(size.records, (2 * recordsMs + startUpMs) / Math.max(msPerRecord, 1));
     if (affordable < WORTHWHILE_RECORDS) return smallest;
     const part = { ...smallest.part, leading: sampler.leading.length };
-    const larger = await this.#parts.larger(
-      part,
-      affordable,
-      this.#limitAfter(2 * joinedMs) + size.recordsMs,
-    );
+    const limitMs = START_UP_MARGIN * 2 * joinedMs + 3 * recordsMs;
+    const larger = await this.#parts.larger(part, affordable, limitMs);
     return larger ? this.#judgeAndGrow(larger) : smallest;
   }
 

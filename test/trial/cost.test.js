@@ -97,6 +97,11 @@ t.test('records of half a second each take under 4 s on two slots', async (t) =>
   t.ok(Math.max(pair, part) + Math.max(joined, first) < 4000, 'the rounds together');
 });
 
+t.test('a slow filter that drops both records of the smallest sample is given more', async (t) => {
+  const dropsPair = (lines) => ['n\n', ...lines.filter((line) => line > 10 && line < 1000)];
+  t.equal((await tried(dropsPair, { recordMs: 200 })).verdict.kind, 'splits', 'and is split');
+});
+
 t.test('records that are a little slow get as large a sample as is cheap', async (t) => {
   const { verdict, records: sampled } = await tried(copy, { recordMs: 10 });
   t.equal(verdict.kind, 'splits', 'the command is split');
