@@ -1,3 +1,4 @@
+import type { Edges } from './edges.js';
 import type { Failure } from './failure.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
@@ -57,6 +58,8 @@ export type Outcome =
       hiddenStatus?: number;
       /** A grep in the command has said that it held a match back, as it does for binary data. */
       sawBinary?: boolean;
+      /** What a filter's tap has seen. */
+      tapped?: Edges;
       /** What a confined worker tried to do. */
       effects?: SideEffects;
       startupMs?: number;

@@ -88,7 +88,12 @@ export type FilterWorker = {
   readonly confined?: Confined;
   /** Set for a command with placeholders. */
   readonly files?: WorkFiles;
+  /** Its script copies what its tried stages print to `TAP_FILE` in its scratch directory. */
+  readonly hasTap?: boolean;
 } & Program;
+
+export const TAP_FILE = 'tap';
+
 /** One process for each slot, which speaks the persistent protocol. */
 export type PersistentWorker = { readonly kind: 'persistent' } & Program;
 

@@ -10,6 +10,7 @@ import { Drain } from './drain.js';
 import { Feed } from './feed.js';
 import type { Launch, Launcher } from './launcher.js';
 import { StderrSigns } from './stderr-signs.js';
+import { readTap } from './tap.js';
 
 /** How long a failed filter's stdout may stay open, as it does for `exec > >(tee log)` or for a daemon. */
 const FAILED_OUTPUT_MS = 1000;
@@ -210,6 +211,7 @@ export class FilterAttempt implements Attempt {
       noResult !== undefined && this.#worker.checks?.reportsNoMatch === true && !sawNoMatch;
     if (!succeeded || isOwnFailure) return failed(exit);
     const { startupMs } = feed;
+    const scratch = this.#worker.hasTap ? this.#launcher.scratchOf(child) : undefined;
     return {
       kind: 'done',
       sawBinary: this.#signs.sawBinary,
@@ -218,6 +220,7 @@ export class FilterAttempt implements Attempt {
       unreadFrom,
       startupMs,
       report: this.#reports?.report,
+      tapped: scratch === undefined ? undefined : readTap(scratch),
     };
   }
 }

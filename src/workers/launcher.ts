@@ -79,6 +79,10 @@ export class Launcher {
     this.#launching.add(launching);
   }
 
+  scratchOf(child: Child): string | undefined {
+    return this.#children.get(child);
+  }
+
   /** Ends what the child left running, and removes its scratch directory. */
   async dispose(child: Child): Promise<void> {
     await child.dispose();

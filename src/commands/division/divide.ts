@@ -1,3 +1,4 @@
+import { TAP_FILE } from '../../model/worker.js';
 import { analysePipeline, namesTmpdir, type CommandAnalysis, type PlainPipeline } from '../pipeline.js';
 import { splittingOf, type Stage } from '../stage.js';
 import { systemTool } from './call.js';
@@ -26,6 +27,9 @@ export interface Division {
   readonly serialScript: string | undefined;
   /** The leading stages' output is worked on further in each work, so no header can be stripped from it. */
   readonly needsBareOutput: boolean;
+  readonly hidesLeadingOutput: boolean;
+  /** The works' scripts keep a copy of that output, against which the cuts are checked. */
+  readonly hasTap: boolean;
   /** An unknown stage must be shown to end its last record. */
   readonly needsVerdict: boolean;
   /** The works run the whole pipeline as it was typed, and their outputs are joined. */
@@ -45,8 +49,13 @@ const RETREATS_MAX = 8;
 
 const JOINED: MergedStages = { inWorks: [], splitting: {}, merge: { kind: 'concat' }, stageCount: 0 };
 
-/** The ways to divide a pipeline, from the one that runs the most in works to the one that runs the least. */
-export function divisionsOf(pipeline: PlainPipeline): Division[] {
+const TAP = systemTool(`tee "$GANGSAW_SCRATCH/${TAP_FILE}"`);
+
+/**
+ * The ways to divide a pipeline, from the one that runs the most in works to the one that runs the least.
+ * `checksCuts` is false under --split.
+ */
+export function divisionsOf(pipeline: PlainPipeline, checksCuts: boolean): Division[] {
   const { stages } = pipeline;
   const laterStages = leadingStagesOf(stages);
   const count = laterStages.length;
@@ -61,8 +70,8 @@ export function divisionsOf(pipeline: PlainPipeline): Division[] {
   const doubtful = laterStages.flatMap(({ verdict }, index) => (verdict.kind === 'vouched' ? [] : [index]));
   const ends = [count, ...(doubtful.length > RETREATS_MAX ? doubtful.slice(0, 1) : doubtful.toReversed())];
   const divisions = [
-    ...merges.map((merged) => divide(pipeline, laterStages, merged)),
-    ...ends.map((end) => divide(pipeline, laterStages.slice(0, end), JOINED)),
+    ...merges.map((merged) => divide(pipeline, laterStages, merged, checksCuts)),
+    ...ends.map((end) => divide(pipeline, laterStages.slice(0, end), JOINED, checksCuts)),
   ];
   return divisions.filter((division) => division !== undefined);
 }
@@ -103,6 +112,7 @@ function divide(
   pipeline: PlainPipeline,
   laterStages: readonly Stage[],
   merged: MergedStages,
+  checksCuts: boolean,
 ): Division | undefined {
   const { stages, preamble } = pipeline;
   const leading = stages.slice(0, laterStages.length);
@@ -112,10 +122,14 @@ function divide(
   const analysis = analysisOf(laterStages, merged, stages[leading.length]);
   if (analysis.veto) return undefined;
 
+  const hidesLeadingOutput = merged.inWorks.length > 0;
+  const isTried = laterStages.some(({ verdict }) => verdict.kind !== 'vouched');
+  // Where a work may end early, a tap would not have the end of the output.
+  const hasTap = checksCuts && isTried && hidesLeadingOutput && !merged.endsEarly;
   const scriptOf = (texts: readonly string[]): string => preamble + (texts.join(' | ') || systemTool('cat'));
   const textsOf = (some: readonly Stage[]): string[] => some.map(({ text }) => text);
   const workScriptOf = (some: readonly Stage[]): string => {
-    const texts = [...textsOf(some), ...merged.inWorks];
+    const texts = [...textsOf(some), ...(hasTap ? [TAP] : []), ...merged.inWorks];
     if (merged.merge.kind !== 'offset') return scriptOf(texts);
     return `${preamble}echo "$GANGSAW_LINE" && ${texts.join(' | ')}`;
   };
@@ -131,7 +145,9 @@ function divide(
     laterScript: workScriptOf(laterStages),
     trialScript: scriptOf([...textsOf(laterStages), ...recordEnderFor(laterStages, merged)]),
     serialScript: serial.length > 0 ? scriptOf(textsOf(serial)) : undefined,
-    needsBareOutput: merged.inWorks.length > 0 || treatsFirstWorkApart,
+    needsBareOutput: hidesLeadingOutput || treatsFirstWorkApart,
+    hidesLeadingOutput,
+    hasTap,
     needsVerdict: recordEnderFor(laterStages, merged).length > 0,
     isWhole: merged === JOINED && serial.length === 0 && !treatsFirstWorkApart,
     usesTally: merged.usesTally === true,

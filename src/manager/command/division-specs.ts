@@ -6,7 +6,7 @@ import { shellCallOf } from '../../commands/shell/shell-call.js';
 import { isVouchedFor, type SplitRequest } from '../../commands/split-plan.js';
 import type { FilterWorker } from '../../model/worker.js';
 import type { SerialStages } from '../../output/merges/merge.js';
-import type { CommandOptions } from '../options.js';
+import type { CommandOptions, JobOptions } from '../options.js';
 import { readingFieldsOf, type PlannedSpec } from './command-spec.js';
 
 const specsByWhole = new WeakMap<PlannedSpec, Promise<PlannedSpec[]>>();
@@ -17,7 +17,7 @@ export interface DivisibleCommand {
   readonly whole: PlannedSpec;
   readonly analysis: CommandAnalysis;
   readonly pipeline: PlainPipeline;
-  readonly options: CommandOptions;
+  readonly options: JobOptions;
 }
 
 /** The specs that a job is to try in turn, until one lets it be split. `whole` may be among them. */
@@ -28,8 +28,8 @@ export function specsToTry(command: DivisibleCommand): Promise<PlannedSpec[]> {
 }
 
 async function makeSpecs(command: DivisibleCommand): Promise<PlannedSpec[]> {
-  const { whole, analysis, pipeline } = command;
-  const divisions = divisionsOf(pipeline).filter(({ isWhole }) => !isWhole);
+  const { whole, analysis, pipeline, options } = command;
+  const divisions = divisionsOf(pipeline, !options.split).filter(({ isWhole }) => !isWhole);
   const specs = await Promise.all(divisions.map((division) => specOf(command, division)));
   if (analysis.veto) return specs;
   const hasMergingDivision =
@@ -41,14 +41,15 @@ async function makeSpecs(command: DivisibleCommand): Promise<PlannedSpec[]> {
 
 async function specOf(command: DivisibleCommand, division: Division): Promise<PlannedSpec> {
   const { whole, options } = command;
-  const { analysis, firstScript, laterScript, usesTally } = division;
+  const { analysis, firstScript, laterScript, usesTally, hasTap } = division;
   // --ok-exit judges the pipeline's last stage.
   const okExit = division.serialScript === undefined && division.worksGiveStatus ? options.okExit : undefined;
   const sorts = analysis.merge.kind === 'sorted' || analysis.merge.kind === 'counted';
   const workerFor = async (script: string): Promise<FilterWorker> => ({
     ...(await filterOf(script, options, okExit)),
     usesTally,
-    scratch: sorts ? 'GANGSAW_SCRATCH' : undefined,
+    hasTap,
+    scratch: sorts || hasTap ? 'GANGSAW_SCRATCH' : undefined,
   });
   const tried = division.needsBareOutput ? await filterOf(division.trialScript, options) : undefined;
   const splitRequest: SplitRequest = {
