@@ -1,8 +1,8 @@
 import { constants, openSync } from 'node:fs';
-import { crc32 } from 'node:zlib';
 import { BlockFile } from '../../posix/files/block-file.js';
 import type { HeldBytes } from '../../protocol/journal-entries.js';
 import { Spool, type SpoolStore, type SpoolView } from '../spool.js';
+import { crcOf } from '../spool-crc.js';
 
 const { O_CREAT, O_NOFOLLOW, O_RDWR } = constants;
 
@@ -59,10 +59,4 @@ export class HeldFile {
   close(): void {
     this.#file.close();
   }
-}
-
-function crcOf(output: SpoolView): number {
-  let crc = 0;
-  for (const chunk of output.chunks()) if (chunk.length > 0) crc = crc32(chunk, crc);
-  return crc;
 }
