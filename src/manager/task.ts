@@ -33,6 +33,8 @@ export interface Task {
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
   readonly onReport?: (report: StreamingReport, read: 'records' | 'headerAgain' | 'headerAlone') => void;
+  /** Says that the job falls back, so that the reports so far are void. */
+  readonly onStartOver?: () => void;
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */
   readonly adaptSource?: (source: Source) => Promise<Source>;
 }

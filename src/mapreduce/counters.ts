@@ -1,30 +1,36 @@
 import type { Task } from '../manager/task.js';
 import type { StreamingReport } from '../model/worker.js';
 
-/** What one job's mapper reported for the header alone, and how many later works read the header again. */
-interface HeaderTally {
+/** What one job's works have counted, what the header alone counts for, and how many read it again. */
+interface JobTally {
+  readonly totals: Map<string, number>;
   ofHeader?: StreamingReport;
   repeats: number;
 }
 
 /** What the scripts' committed attempts reported, added up. */
 export class Counters {
-  readonly #totals = new Map<string, number>();
-  readonly #jobs: HeaderTally[] = [];
+  readonly #jobs: JobTally[] = [];
   #status: string | undefined;
 
-  /** Returns the listener for one job's reports. */
-  listener(): Task['onReport'] {
-    const job: HeaderTally = { repeats: 0 };
+  /** Returns the listeners for one job. */
+  listeners(): Pick<Task, 'onReport' | 'onStartOver'> {
+    const job: JobTally = { totals: new Map(), repeats: 0 };
     this.#jobs.push(job);
-    return (report, read) => {
-      if (read === 'headerAlone') {
-        job.ofHeader = report;
-        return;
-      }
-      if (read === 'headerAgain') job.repeats++;
-      add(this.#totals, report, 1);
-      this.#status = report.status ?? this.#status;
+    return {
+      onReport: (report, read) => {
+        if (read === 'headerAlone') {
+          job.ofHeader = report;
+          return;
+        }
+        if (read === 'headerAgain') job.repeats++;
+        add(job.totals, report, 1);
+        this.#status = report.status ?? this.#status;
+      },
+      onStartOver: () => {
+        job.totals.clear();
+        job.repeats = 0;
+      },
     };
   }
 
@@ -33,8 +39,11 @@ export class Counters {
    * What a mapper counts for a header is counted once, as its output is kept once.
    */
   lines(): string[] {
-    const totals = new Map(this.#totals);
-    for (const { ofHeader, repeats } of this.#jobs) if (ofHeader) add(totals, ofHeader, -repeats);
+    const totals = new Map<string, number>();
+    for (const job of this.#jobs) {
+      for (const [name, amount] of job.totals) totals.set(name, (totals.get(name) ?? 0) + amount);
+      if (job.ofHeader) add(totals, job.ofHeader, -job.repeats);
+    }
     const counters = [...totals.keys()].sort().map((name) => `counter ${name}: ${totals.get(name)}`);
     return this.#status ? [`status: ${this.#status}`, ...counters] : counters;
   }

@@ -20,7 +20,10 @@ export interface MapReduceConfig {
 }
 
 /** What one job of a phase runs, and whatever else its task needs. */
-export type JobTemplate = { readonly spec: CommandSpec } & Pick<Task, 'onReport' | 'adaptSource'>;
+export type JobTemplate = { readonly spec: CommandSpec } & Pick<
+  Task,
+  'onReport' | 'onStartOver' | 'adaptSource'
+>;
 
 /** Ends a map/reduce one of whose jobs has failed or was cancelled. The job has said why. */
 export class PhaseIncompleteError extends Error {}

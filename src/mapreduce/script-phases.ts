@@ -129,6 +129,6 @@ export class ScriptPhases {
   /** Gives the script Hadoop Streaming's variables, and counts its `reporter:` lines. */
   #streamingJob(spec: CommandSpec, streaming: StreamingTask): JobTemplate {
     const worker = spec.worker.kind === 'filter' ? { ...spec.worker, streaming } : spec.worker;
-    return { spec: { ...spec, worker }, onReport: this.#counters.listener() };
+    return { spec: { ...spec, worker }, ...this.#counters.listeners() };
   }
 }
