@@ -42,6 +42,8 @@ export interface Evidence {
   readonly isBrief?: boolean;
   /** Set once works have run in this way. The rest must print what those did. */
   readonly fixedWay?: Way;
+  /** Set once a cut has failed its check. It says how. */
+  readonly fallBackReason?: string;
 }
 
 export const NO_EVIDENCE: Evidence = { trials: new Map(), asksForWorkers: false };
@@ -61,6 +63,7 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
   const planOf = (way: Way): JobPlan => planOfWay(way, command, input, evidence);
   const { whole, ways } = command;
   const wholePlan = planOf(whole);
+  if (evidence.fallBackReason !== undefined) return planOfFallBack(wholePlan, evidence.fallBackReason);
   let { givesOneAnswer } = wholePlan;
   const fixedPlan = evidence.fixedWay && planOf(evidence.fixedWay);
   if (fixedPlan) return { ...fixedPlan, givesOneAnswer: givesOneAnswer || fixedPlan.givesOneAnswer };
@@ -83,6 +86,10 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
   // The last way has the fewest stages in works, so its reason is the one that nothing gets round.
   oneWorkReason = wholePlan.oneWorkReason && (oneWorkReason ?? wholePlan.oneWorkReason);
   return { ...wholePlan, givesOneAnswer, oneWorkReason };
+}
+
+function planOfFallBack({ stages, givesOneAnswer }: JobPlan, oneWorkReason: string): JobPlan {
+  return { ...planOfGenerated(false), stages, givesOneAnswer, oneWorkReason, isFallBack: true };
 }
 
 /** A command that the table does not know may be slow on any input. */
@@ -154,7 +161,9 @@ function placeholderAdviceOf({ verdict, splittableCommand }: TrialFinding = {}):
 function givesOneAnswer({ merge, oneWork }: SplitPlan): boolean {
   if (oneWork?.kind === 'vetoed') return isAboutAnswer(oneWork.veto);
   if (merge.kind !== 'concat') return true;
-  return oneWork?.kind === 'tried' && ['differs', 'printsOneAnswer'].includes(oneWork.verdict.kind);
+  return (
+    oneWork?.kind === 'tried' && ['differs', 'differsAtCut', 'printsOneAnswer'].includes(oneWork.verdict.kind)
+  );
 }
 
 /** The other vetoes are about a command's files, or about where its records end. */

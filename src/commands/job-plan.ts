@@ -15,6 +15,8 @@ export interface JobPlan {
   readonly isSplit: boolean;
   /** Why the job runs as one work, in words, where its user might expect several. */
   readonly oneWorkReason?: string;
+  /** The job is the serial run, in place of works of which a cut has failed its check. */
+  readonly isFallBack?: boolean;
   /** For a job of one work: when it is worth deciding again. */
   readonly mayBeCutLater?: 'whenSlotsAreIdle' | 'whenResized';
   /** Why a stage runs once after the works, where a worker count would have put it among them. */
@@ -53,9 +55,16 @@ export interface TrialFinding {
 }
 
 /** What a later plan for the same job must keep to, once works have run under this one. */
-export type EarlierPlan = Pick<JobPlan, 'division' | 'trial'>;
+export type EarlierPlan = Pick<JobPlan, 'division' | 'trial' | 'isFallBack'>;
 
 /** Whether the plan holds only if a trial, which has not been run, bears it out. */
 export function awaitsTrial({ isSplit, trialRequest, trial }: JobPlan): boolean {
   return isSplit && trialRequest !== undefined && trial === undefined;
+}
+
+/** Whether the plan is split because a trial has found that the command treats each record by itself. */
+export function restsOnTrial({ isSplit, trialRequest, trial }: JobPlan): boolean {
+  return (
+    isSplit && trialRequest !== undefined && !trialRequest.triesMerge && trial?.verdict?.kind === 'splits'
+  );
 }

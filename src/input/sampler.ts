@@ -86,7 +86,7 @@ export class InputSampler implements Sampler {
       bytesLeft -= from - start;
     }
     // With one record alone, a sample could not be out of order.
-    return records.length > 1 ? records : [...this.leading.slice(-1).map(copyOf), ...records];
+    return records.length > 1 ? records : [...this.leading.slice(-1), ...records];
   }
 
   async rare(count: number): Promise<SampledRecord[]> {
@@ -205,18 +205,14 @@ export class InputSampler implements Sampler {
     const element = descriptorOf(format).framing?.unframe(bytes);
     if (element && frame) {
       const laidOut = [leadingSpace(bytes), element, frame.gap, terminator];
-      return { offset, bytes: Buffer.concat(laidOut), isMadeUp: true };
+      return { offset, bytes: Buffer.concat(laidOut) };
     }
     if (bytes.subarray(bytes.length - terminator.length).equals(terminator)) return { offset, bytes };
-    return { offset, bytes: Buffer.concat([bytes, terminator]), isMadeUp: true };
+    return { offset, bytes: Buffer.concat([bytes, terminator]) };
   }
 }
 
 function endOf(records: readonly SampledRecord[]): number | undefined {
   const last = records.at(-1);
   return last && last.offset + last.bytes.length;
-}
-
-function copyOf(record: SampledRecord): SampledRecord {
-  return { ...record, isMadeUp: true };
 }

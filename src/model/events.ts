@@ -61,6 +61,18 @@ export type EventBody =
       runs: number;
       seconds: number;
     }
+  /** `skipped` of the cuts were passed with no run. `reason` is set where one has failed. */
+  | {
+      event: 'cuts-checked';
+      id: JobId;
+      cuts: number;
+      skipped: number;
+      runs: number;
+      seconds: number;
+      reason?: string;
+    }
+  /** The job's works so far are dropped, and it runs again as one. */
+  | { event: 'fell-back'; id: JobId; reason: string }
   | { event: 'resized'; workers: number }
   | { event: 'resplit'; id: JobId; start: number; end: number }
   | { event: 'worker-spawned'; slot: number; pid: number }

@@ -20,6 +20,7 @@ export interface Splits {
 
 /** Evidence that the command must have the whole input. */
 export type Objection =
+  | CutObjection
   | { readonly kind: 'differs'; readonly difference: Difference; readonly addsUp: boolean }
   /** It prints the same for every sample, as a maximum or a total of rare things does. */
   | { readonly kind: 'printsOneAnswer'; readonly answer: string }
@@ -44,6 +45,11 @@ export type Objection =
   | { readonly kind: 'ignoresInput' }
   /** It reads a FIFO, an inherited pipe or a terminal, which works would take from each other. */
   | { readonly kind: 'readsOnce'; readonly path: string };
+
+/** What a run on the records around a real cut has shown. One that dies proves nothing, and permits nothing. */
+export type CutObjection =
+  | { readonly kind: 'differsAtCut'; readonly difference: Difference }
+  | { readonly kind: 'failsAtCut' | 'diesAtCut'; readonly cause: string };
 
 /** The first line of output in which a sample, run whole and in parts, differs. Unset is the output's end. */
 export interface Difference {

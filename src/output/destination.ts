@@ -53,6 +53,10 @@ export class Destination {
     return this.#hasUnfinishedJob;
   }
 
+  get hasSeveralJobs(): boolean {
+    return this.#jobCount > 1;
+  }
+
   get isAbandoned(): boolean {
     return this.#isAbandoned;
   }

@@ -4,12 +4,14 @@ import type { Destination } from './destination.js';
 import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
 import { Spool, type SpoolStore, type SpoolView } from './spool.js';
+import type { WrittenOutput } from './written-output.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
 export interface FurtherOutput {
   readonly destination: Destination;
   readonly stripper: Stripper | undefined;
+  readonly written: WrittenOutput | undefined;
 }
 
 /** One job's `{out:FILE}` outputs. It takes them out of each work's bytes, and writes each to its FILE. */
@@ -22,7 +24,7 @@ export class FurtherOutputs {
 
   constructor(outputs: readonly FurtherOutput[], store: SpoolStore) {
     this.#store = store;
-    this.#writers = outputs.map(({ destination }) => new JobWriter(destination));
+    this.#writers = outputs.map(({ destination, written }) => new JobWriter(destination, written));
     this.#strippers = outputs.map(({ stripper }) => stripper);
   }
 

@@ -7,10 +7,10 @@ import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
-import type { OutputCheck } from './output-check.js';
 import type { Rejects } from './rejects.js';
 import { Spool, type SpoolStore, type SpoolView } from './spool.js';
 import { UnreleasedWorks, type TakenWork } from './unreleased-works.js';
+import type { WrittenOutput } from './written-output.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
@@ -21,7 +21,8 @@ export interface JobOutputOptions {
   readonly store: SpoolStore;
   readonly journal?: JobJournal;
   readonly stripper?: Stripper;
-  readonly check?: OutputCheck;
+  /** Set for a job that may fall back, or has done so. */
+  readonly written?: WrittenOutput;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
@@ -43,6 +44,9 @@ export class JobOutput {
   isFinished = false;
   /** It has been given no work's output yet, so another could still take its place. */
   isEmpty = true;
+  hasReleased = false;
+  /** It has written a bad record to the --rejects file. */
+  hasRejected = false;
   readonly #further: FurtherOutputs | undefined;
   readonly #options: JobOutputOptions;
   readonly #unreleased: UnreleasedWorks;
@@ -66,7 +70,7 @@ export class JobOutput {
     if (this.#further) options.journal?.keepWorksHeld();
     this.#unreleased = new UnreleasedWorks(options.journal);
     this.#accounted = options.onAccount ? new AccountedRanges() : undefined;
-    this.#writer = new JobWriter(options.destination, options.journal);
+    this.#writer = new JobWriter(options.destination, options.written, options.journal);
     this.#lastOffset = options.journal?.lastOffset ?? Infinity;
   }
 
@@ -86,14 +90,14 @@ export class JobOutput {
     return this.#options.merge?.noResult;
   }
 
-  /** Says that the output will end early: the merge has all that it needs, or the command has stopped. */
-  expectNoMore(): void {
-    this.#options.check?.expectNoMore();
-  }
-
   /** Returns the works that earlier runs committed. */
   restore(): Committed[] {
     return this.#unreleased.restore();
+  }
+
+  /** The output of one of those, by its `Committed.output`, until it is released. */
+  viewRestored(output: number): SpoolView | undefined {
+    return this.#unreleased.viewRestored(output);
   }
 
   /** For an attempt's output. */
@@ -115,6 +119,7 @@ export class JobOutput {
   /** Takes ownership of `spool`, which holds the work's output or, for a rejected work, its bad record. */
   commit(work: Committed, spool: Spool): void {
     this.isEmpty = false;
+    this.#options.written?.dropWorks();
     // `work.output` is the plan's number for the output, and is unset where there is none to keep.
     if (work.output === undefined) return spool.free();
     this.#unreleased.add(work.output, work, spool);
@@ -135,6 +140,7 @@ export class JobOutput {
   }
 
   async release(works: readonly Committed[]): Promise<void> {
+    this.hasReleased = true;
     try {
       for (const work of works) {
         if (!work.rejected) this.#accounted?.add(work);
@@ -168,7 +174,6 @@ export class JobOutput {
     const { destination, journal, merge, verifyMerge, store } = this.#options;
     const result = new Spool(store);
     try {
-      await this.#options.check?.checkEnd();
       await merge?.finish(result);
       if (this.#isHalted) return;
       if (merge) verifyMerge?.();
@@ -223,9 +228,8 @@ export class JobOutput {
 
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
     const { merge, rejects, terminator } = this.#options;
-    const isDropped = work.rejected === true || work.start > this.#lastOffset;
-    if (isDropped || this.#lastOffset !== Infinity) this.#options.check?.skipWork();
     if (work.rejected) {
+      this.hasRejected = true;
       this.#accounted?.addRejected(work, output);
       return rejects?.write(output, terminator);
     }
@@ -240,8 +244,6 @@ export class JobOutput {
     const { journal, merge } = this.#options;
     if (merge && this.wasFinishedEarlier && !merge.feedsNextPhase) return;
     const from = this.#bytesToSkip(work, output);
-    if (this.#options.check && work.start <= this.#lastOffset)
-      await this.#options.check.checkWork(work, output, from);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
       await merge.add(output, from, this.#repeatedHeaderOutput(work));

@@ -3,10 +3,12 @@ import type { JobJournal } from './journal/job-journal.js';
 import { MAGIC_BYTES, packingShownBy } from './packing/packings.js';
 import type { SinkPacking } from './sinks/sink.js';
 import type { SpoolView } from './spool.js';
+import type { WrittenOutput } from './written-output.js';
 
 /** Writes one job's outputs to its destination, and keeps those that are packed from being packed again. */
 export class JobWriter {
   readonly #destination: Destination;
+  readonly #written: WrittenOutput | undefined;
   readonly #journal: JobJournal | undefined;
   /**
    * Settled by the job's first bytes alone. A later work may begin in the middle of an archive, or by chance
@@ -14,8 +16,10 @@ export class JobWriter {
    */
   #isPackedByCommand: boolean | undefined;
 
-  constructor(destination: Destination, journal?: JobJournal) {
+  /** `written` is set for a job that may fall back, or has done so. */
+  constructor(destination: Destination, written?: WrittenOutput, journal?: JobJournal) {
     this.#destination = destination;
+    this.#written = written;
     this.#journal = journal;
     this.#isPackedByCommand = journal?.isPackedByCommand;
   }
@@ -31,7 +35,8 @@ export class JobWriter {
   /** Writes a failed attempt's output. The journal covers nothing from there on, so a resume cuts it off. */
   async writeLastWord(output: SpoolView, from: number): Promise<void> {
     const destination = this.#destination;
-    if (output.size <= from) return;
+    if (output.size <= from && !this.#written) return;
+    this.#written?.dropWorks();
     await destination.exclusively(async () => {
       await (await destination.sink).packing?.flush();
       this.#journal?.keepWorksHeld();
@@ -39,8 +44,9 @@ export class JobWriter {
     });
   }
 
-  async #writeNow(output: SpoolView, from: number, onWritten: () => void): Promise<void> {
+  async #writeNow(output: SpoolView, start: number, onWritten: () => void): Promise<void> {
     const destination = this.#destination;
+    const from = this.#written ? await this.#written.beforeWrite(output, start) : start;
     const packing = output.size > from ? (await destination.sink).packing : undefined;
     const form = packing && this.#isPacked(output, from, packing) ? 'packed' : 'plain';
     for (const batch of output.batches(from)) await destination.write(batch, form);

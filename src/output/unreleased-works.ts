@@ -59,6 +59,12 @@ export class UnreleasedWorks {
     this.#held.set(id, held);
   }
 
+  /** A view of a work that an earlier run has held. */
+  viewRestored(id: number): SpoolView | undefined {
+    const held = id < 0 ? this.#held.get(id) : undefined;
+    return held && this.#journal?.view(held);
+  }
+
   take(id: number): TakenWork | undefined {
     const spooled = this.#spooled.get(id);
     const held = this.#held.get(id);

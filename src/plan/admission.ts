@@ -1,6 +1,7 @@
+import { noteCut } from './cut-checks.js';
 import type { Committed, JobRules, JobShape } from './facts.js';
 import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
-import { hold } from './release.js';
+import { freeHeld, hold } from './release.js';
 import type { State } from './state.js';
 import { requireHeaderProbe } from './waiting.js';
 import { newWork } from './work.js';
@@ -34,6 +35,15 @@ export function requestOpen(state: State, job: QueuedJob | OpeningJob, mayRunUnc
   state.emit({ kind: 'open', job: job.key, mayRunUncut });
 }
 
+/** Drops the works of a job that falls back, and has it opened again. It keeps its place and its turn. */
+export function reopen(state: State, job: OpenJob): void {
+  freeHeld(state, job.committed.values());
+  const opening: OpeningJob = { phase: 'opening', ...identityOf(job) };
+  state.jobs.set(job.key, opening);
+  state.active[state.active.indexOf(job)] = opening;
+  requestOpen(state, opening, true);
+}
+
 /** Forgets a job that has concluded. */
 export function removeJob(state: State, job: Job): void {
   const { previous, next } = job.turn;
@@ -53,9 +63,14 @@ export function acceptOpened(
   shape: JobShape,
   restored: readonly Committed[],
 ): void {
-  const job = newOpenJob(opening, shape);
+  const job = newOpenJob(opening, shape, state.nowMs);
   state.jobs.set(job.key, job);
   state.active[state.active.indexOf(opening)] = job;
+
+  for (const { start, end } of restored) [start, end].forEach((at) => noteCut(job, at));
+  // A work was written only after its cuts had passed.
+  for (const { start, end, output } of restored)
+    if (output === undefined) [start, end].forEach((at) => job.uncheckedCuts.delete(at));
 
   let offset = 0;
   for (const work of restored) {
@@ -74,6 +89,7 @@ export function acceptOpened(
 export function acceptSized(job: OpenJob, size: number): void {
   if (job.size !== Infinity) return;
   job.size = size;
+  job.uncheckedCuts.delete(size);
   if (job.request?.work.end === Infinity) job.request = undefined;
   for (const work of job.waiting) work.end = Math.min(work.end, size);
   for (const { work } of job.running) work.end = Math.min(work.end, size);
@@ -89,7 +105,7 @@ function hasHeaderToStrip(work: Committed): boolean {
  * Node 20 gives a hidden class of its own to each object that begins with a spread. Every scheduling walks
  * the open jobs, and would then be many times slower, so their fields are spelled out.
  */
-function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape): OpenJob {
+function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape, openedMs: number): OpenJob {
   return {
     key,
     rules,
@@ -104,13 +120,16 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape): OpenJob 
     committed: new Map(),
     settledTo: 0,
     unsettled: new Map(),
+    droppedTo: 0,
+    uncheckedCuts: new Map(),
+    openedMs,
     releasedTo: 0,
     hasLastingEffect: shape.hasLastingEffect === true,
     suspended: [],
     rehearsed: new Set(),
     startedTo: 0,
     headerProbe: 'unneeded',
-    counts: { bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0 },
+    counts: { bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0, workedMs: 0 },
     hadResult: false,
   };
 }

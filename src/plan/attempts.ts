@@ -122,6 +122,7 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
 function measure(state: State, attempt: Attempt, outputBytes: number, startupMs: number | undefined): void {
   const { workerKey } = attempt.job.shape;
   const ms = state.nowMs - (attempt.startedMs ?? state.nowMs);
+  attempt.job.counts.workedMs += ms;
   const measurement = {
     bytes: lengthOf(attempt.work),
     ms,

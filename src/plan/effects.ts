@@ -5,7 +5,10 @@ import type { Committed } from './facts.js';
 
 /** What the plan wants done, in order. */
 export type Effect =
-  /** Opens the job's input. Answered by `opened`, `openDeferred` or `ioFailed`. */
+  /**
+   * Opens the job's input. Answered by `opened`, `openDeferred` or `ioFailed`. After a check that has failed,
+   * it comes once more, and the job is then to be one work.
+   */
   | {
       kind: 'open';
       job: number;
@@ -53,6 +56,10 @@ export type Effect =
   | { kind: 'supersede'; job: number; works: readonly Committed[] }
   /** The range and all before it are committed, so no attempt will read it again. */
   | { kind: 'settle'; job: number; range: Range }
+  /** Nor will a check read anything before `end`. */
+  | { kind: 'dropInput'; job: number; end: number }
+  /** Answered by `checked`. The records at the cuts may take `budgetMs`, at the works' `bytesPerMs`. */
+  | { kind: 'check'; job: number; cuts: readonly Cut[]; budgetMs: number; bytesPerMs?: number }
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
   /** Drops the attempt's output. Where `next` is `reject`, a `commit` of the record itself follows. */
@@ -96,6 +103,12 @@ export type Effect =
 
 export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
 export type JobEffect = Extract<Effect, { job: number }>;
+
+/** Two works side by side. The right one has no output if it is the job's fault. */
+export interface Cut {
+  readonly left: Committed;
+  readonly right: Range & Partial<Committed>;
+}
 
 /** An `interruption` is any failure but an exit: a kill, a time-out or a lost agent. */
 export type RehearsalCause = 'exit' | 'interruption';

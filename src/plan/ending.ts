@@ -1,8 +1,11 @@
 import { invariant } from '../model/invariant.js';
 import type { Range } from '../model/range.js';
+import { reopen } from './admission.js';
+import { awaitsCheck, mayFallBack } from './cut-checks.js';
 import type { Tally } from './effects.js';
 import type { Fact } from './facts.js';
 import { resolveFault } from './fault.js';
+import { failJob } from './halt.js';
 import { identityOf, type AbortedJob, type EndingJob, type Job, type OpenJob } from './job.js';
 import { freeHeld, mayWrite, releaseDue } from './release.js';
 import { settleDue } from './settling.js';
@@ -39,6 +42,12 @@ function advanceAborted(state: State, job: AbortedJob): void {
 }
 
 function advanceOpen(state: State, job: OpenJob): void {
+  if (job.fallBack) {
+    if (hasWorkLeft(job) || job.releasing || job.rehearsing) return;
+    // A rehearsal that was under way may have seen a lasting effect since.
+    if (mayFallBack(job)) return reopen(state, job);
+    failJob(state, job, job.fallBack, { isKeptFromRetry: true });
+  }
   settleDue(state, job);
   if (job.fault && !job.halted && !hasWorkLeft(job)) {
     releaseDue(state, job);
@@ -59,8 +68,10 @@ function advanceOpen(state: State, job: OpenJob): void {
   beginEnding(state, job, tallyOf(job), job.halted?.lastWord);
 }
 
-function hasWorkLeft({ request, waiting, running, suspended }: OpenJob): boolean {
-  return request !== undefined || waiting.length > 0 || running.size > 0 || suspended.length > 0;
+function hasWorkLeft(job: OpenJob): boolean {
+  const { request, waiting, running, suspended } = job;
+  const hasWorks = request !== undefined || waiting.length > 0 || running.size > 0 || suspended.length > 0;
+  return hasWorks || awaitsCheck(job);
 }
 
 function hasSomethingToWrite(job: OpenJob): boolean {

@@ -23,6 +23,8 @@ export type Fact =
   | { kind: 'ended'; attempt: number; outcome: Outcome; outputBytes: number; endsMidLine: boolean }
   /** `succeeded` is set only where the command was given all that the failed attempt had read. */
   | { kind: 'rehearsed'; job: number; hasLastingEffect: boolean; succeeded?: boolean }
+  /** `failure` is set unless the cuts have passed. It ends a job that may not fall back to the serial run. */
+  | { kind: 'checked'; job: number; failure?: Failure; hasLastingEffect: boolean }
   | { kind: 'released'; job: number }
   /** `complete` is false where a cancel or a failure kept the last of the output from being written. */
   | { kind: 'finished'; job: number; complete: boolean }
@@ -104,6 +106,13 @@ export interface JobShape {
   readonly mayHaveLastingEffect?: boolean;
   /** Its trial has seen that it is not. */
   readonly hasLastingEffect?: boolean;
+  /** Set where the split rests on a trial: see cut-checks.ts. */
+  readonly cutChecks?: {
+    /** Set under a journal. Earlier runs have checked the cuts up to this offset. */
+    readonly passedTo?: number;
+    /** The output is awaited while the input is still being made, as that of a pipe is. */
+    readonly mayLagBehind: boolean;
+  };
   /** The input is small, and the table knows all that the command does. */
   readonly endsAtOnce?: boolean;
   /**

@@ -3,6 +3,7 @@
 // printed is the job's last word.
 import type { Failure } from '../model/failure.js';
 import { lengthOf } from '../model/range.js';
+import { waiveCutBefore } from './cut-checks.js';
 import type { FailureDetail } from './effects.js';
 import { dropSuspended, failJob, stopAttempt } from './halt.js';
 import { liesPastFault, type Attempt, type Fault, type OpenJob } from './job.js';
@@ -23,6 +24,7 @@ export function noteFault(state: State, attempt: Attempt, failure: Failure, deta
     hasLastWord: attempt.exit !== undefined,
     awaitsLastRun: mayNeedLastRun(attempt),
   };
+  if (!attempt.exit) waiveCutBefore(job, work);
   job.waiting = job.waiting.filter((other) => !liesPastFault(job, other));
   if (job.request && liesPastFault(job, job.request.work)) job.request = undefined;
   dropSuspended(state, job, (other) => liesPastFault(job, other));
@@ -47,6 +49,7 @@ export function clearFault(state: State, job: OpenJob, from: number): void {
     job.counts.bytes -= lengthOf(work);
     job.counts.works--;
   }
+  for (const at of job.uncheckedCuts.keys()) if (at > from) job.uncheckedCuts.delete(at);
   freeHeld(state, works);
   job.fault = undefined;
   if (works.length > 0) state.emit({ kind: 'supersede', job: job.key, works });

@@ -34,6 +34,13 @@ export function satisfyJob(state: State, job: OpenJob): void {
   for (const work of job.committed.values()) if (work.rejected) job.counts.rejected--;
 }
 
+/** Stops a job's works, and releases no more of them. Until it is opened again, it counts as cancelled. */
+export function haltForFallBack(state: State, job: OpenJob, failure: Failure): void {
+  if (job.halted) return;
+  haltOpen(state, job, 'cancelled');
+  job.fallBack = failure;
+}
+
 /** Tells an attempt to stop, once. Being abandoned overrides an earlier reason, since nothing is retried. */
 export function stopAttempt(state: State, attempt: Attempt, reason: StopReason): void {
   if (attempt.stopReason === undefined) {
@@ -64,7 +71,8 @@ export function dropSuspended(state: State, job: OpenJob, isNeedless: (work: Wor
 
 function isHaltable(job: Job): job is HaltableJob {
   if (job.phase === 'aborted' || job.phase === 'ending') return false;
-  return job.phase === 'queued' || job.phase === 'opening' || job.halted === undefined;
+  if (job.phase === 'queued' || job.phase === 'opening') return true;
+  return job.halted === undefined || job.fallBack !== undefined;
 }
 
 /** Starts nothing more for the job, and stops its attempts. */
@@ -79,6 +87,7 @@ function halt(state: State, job: HaltableJob, status: HaltStatus): void {
 
 function haltOpen(state: State, job: OpenJob, status: HaltStatus | 'done'): void {
   job.halted = { status };
+  job.fallBack = undefined;
   job.waiting = [];
   job.request = undefined;
   dropSuspended(state, job, () => true);

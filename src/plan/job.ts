@@ -1,13 +1,14 @@
 import type { Failure } from '../model/failure.js';
 import type { Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
-import type { FailureDetail, RehearsalCause, Tally } from './effects.js';
+import type { Cut, FailureDetail, RehearsalCause, Tally } from './effects.js';
 import type { Committed, JobRules, JobShape } from './facts.js';
 import { mayBeCut, type Work } from './work.js';
 
 /**
  * A job goes from queued through opening and open to ending. One that fails or is cancelled before its input
- * is open is aborted in place of open. Each state is a new object, which replaces the last in `State.jobs`.
+ * is open is aborted in place of open. One that falls back goes from open to opening once more. Each state is
+ * a new object, which replaces the last in `State.jobs`.
  */
 export type Job = QueuedJob | OpeningJob | OpenJob | AbortedJob | EndingJob;
 
@@ -59,6 +60,8 @@ export interface OpenJob extends JobBase {
   size: number;
   /** Set once the job needs no more works. `lastWord` is the failed range whose output is still to come. */
   halted?: { readonly status: HaltStatus | 'done'; readonly lastWord?: Range };
+  /** Set for a job that is halted only to be opened again. It is the failure of the check that asks for that. */
+  fallBack?: Failure;
   fault?: Fault;
   /** A trial or a rehearsal has seen the command do what a second run would do again. */
   hasLastingEffect: boolean;
@@ -84,6 +87,14 @@ export interface OpenJob extends JobBase {
   settledTo: number;
   /** The end of each work that is committed past `settledTo`, by its start. */
   readonly unsettled: Map<number, number>;
+  /** No attempt and no check will read anything before this offset. */
+  droppedTo: number;
+  /** The cuts that have not passed a check, by their offsets, each with the work before it once that is committed. */
+  readonly uncheckedCuts: Map<number, Committed | undefined>;
+  /** Set while a `check` has not been answered. */
+  checking?: readonly Cut[];
+  lastCheck?: { readonly atMs: number; readonly workedMs: number };
+  readonly openedMs: number;
   /** Everything before this offset has been released. */
   releasedTo: number;
   /** The works whose output is being written. */
@@ -120,6 +131,8 @@ interface Counts {
   rejectedInARow: number;
   /** Works that succeeded on some record, and not on the header alone. */
   successes: number;
+  /** The time that those have taken in this run. */
+  workedMs: number;
 }
 
 export interface AbortedJob extends JobBase {

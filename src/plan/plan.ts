@@ -1,6 +1,7 @@
 import { invariant } from '../model/invariant.js';
 import { acceptOpened, acceptSized, addJob, removeJob } from './admission.js';
 import { acceptEnded, acceptFailure, acceptStarted } from './attempts.js';
+import { acceptChecked } from './cut-checks.js';
 import type { Effect } from './effects.js';
 import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
@@ -131,6 +132,9 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
       break;
     case 'rehearsed':
       if (isOpen) for (const failed of acceptRehearsed(job, fact)) acceptFailure(state, failed);
+      break;
+    case 'checked':
+      if (isOpen) acceptChecked(state, job, fact);
       break;
     case 'released':
       if (isOpen) acceptReleased(state, job);

@@ -1,6 +1,7 @@
 import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
+import { hasPassedCuts, noteWorkBeforeCut } from './cut-checks.js';
 import type { Committed } from './facts.js';
 import { isFirstInTurn, type Job, type OpenJob } from './job.js';
 import type { State } from './state.js';
@@ -17,6 +18,7 @@ export function hold(state: State, job: OpenJob, work: Committed): void {
   invariant(!job.committed.has(work.start) && work.start >= job.releasedTo, 'a range was committed twice');
   job.committed.set(work.start, work);
   job.unsettled.set(work.start, work.end);
+  noteWorkBeforeCut(job, work);
   state.heldBytes += work.outputBytes;
   state.heldWorks++;
   job.counts.bytes += lengthOf(work);
@@ -86,6 +88,7 @@ function takeOutOfOrder(job: OpenJob): Committed[] {
 }
 
 function isReleasable(job: OpenJob, work: Committed): boolean {
+  if (!hasPassedCuts(job, work)) return false;
   // Until some work succeeds, the fault may lie with the command and not with the rejected records.
   if (work.rejected) return job.counts.successes > 0 || isFullyCommitted(job);
   return work.start === 0 || job.headerProbe !== 'pending';

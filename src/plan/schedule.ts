@@ -1,6 +1,7 @@
 import { HELD_WORKS_MAX, SPOOL_MEMORY_BYTES } from '../model/limits.js';
 import { lengthOf } from '../model/range.js';
 import { requestOpen } from './admission.js';
+import { checkDueCuts } from './cut-checks.js';
 import type { Fact } from './facts.js';
 import { isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
 import { countAssigned, rateDueMs, recordsMax } from './rate.js';
@@ -24,6 +25,7 @@ type SlotUse = 'started' | 'reserved' | 'idle';
 /** Gives each free slot the earliest work there is. Returns how many slots found nothing to do. */
 export function schedule(state: State): number {
   state.wakeAtMs = Infinity;
+  startChecks(state);
   if (state.shortage && state.nowMs < state.shortage.retryAtMs) return 0;
   // With no slot yet, the first job is opened all the same: its size may be what brings the slots.
   if (state.concurrency === 0 && !openUrgent(state) && state.active.length === 0) openNext(state);
@@ -50,6 +52,13 @@ function openAhead(state: State): void {
 
 function isBufferFull(state: State): boolean {
   return state.heldBytes >= state.bufferBytes || state.heldWorks >= HELD_WORKS_MAX;
+}
+
+function startChecks(state: State): void {
+  for (const job of state.active) {
+    if (job.phase === 'opening' || job.uncheckedCuts.size === 0) continue;
+    checkDueCuts(state, job, isBufferFull(state) || keepsTooMuchInput(state, job));
+  }
 }
 
 function startSerialStages(state: State): void {
@@ -128,9 +137,9 @@ function holdsUpRelease(job: OpenJob, work: Work): boolean {
   return isFirstInTurn(job) && !job.releasing && isEarliest(job, work);
 }
 
-/** Whether all of the job's input before this waiting work is committed. */
+/** Whether all of the job's input before this waiting work is committed, and no check is about to free it. */
 function isEarliest(job: OpenJob, work: Work): boolean {
-  if (work !== job.waiting[0]) return false;
+  if (work !== job.waiting[0] || job.checking) return false;
   return work.kind === 'headerProbe' || [...job.running].every((attempt) => attempt.work.start > work.start);
 }
 

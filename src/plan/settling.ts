@@ -1,6 +1,7 @@
 // A range is settled once it and all before it are committed. No attempt will read it again, not even a last
-// run, so until then a stream must keep its bytes.
+// run, so a stream must keep its bytes until then, and until the cuts at its ends have passed.
 import { MiB } from '../model/limits.js';
+import type { JobRules, JobShape } from './facts.js';
 import type { OpenJob } from './job.js';
 import { allowsLastRun } from './last-run.js';
 import type { State } from './state.js';
@@ -16,10 +17,21 @@ export function settleDue(state: State, job: OpenJob): void {
   }
   if (job.settledTo > start)
     state.emit({ kind: 'settle', job: job.key, range: { start, end: job.settledTo } });
+
+  let end = job.settledTo;
+  for (const left of job.uncheckedCuts.values()) end = Math.min(end, left?.start ?? end);
+  if (end <= job.droppedTo) return;
+  job.droppedTo = end;
+  state.emit({ kind: 'dropInput', job: job.key, end });
+}
+
+/** Whether a committed work's input may be read again, by a last run or a check. */
+export function mayRereadInput(rules: JobRules, shape: JobShape): boolean {
+  return allowsLastRun(rules, shape) || shape.cutChecks !== undefined;
 }
 
 /** Whether a stream keeps so many bytes of committed works that only its earliest work may start. */
 export function keepsTooMuchInput(state: State, job: OpenJob): boolean {
-  const keepsInput = job.size === Infinity && allowsLastRun(job.rules, job.shape);
-  return keepsInput && job.counts.bytes - job.settledTo >= state.concurrency * KEPT_BYTES_PER_SLOT;
+  const keepsInput = job.size === Infinity && mayRereadInput(job.rules, job.shape);
+  return keepsInput && job.counts.bytes - job.droppedTo >= state.concurrency * KEPT_BYTES_PER_SLOT;
 }

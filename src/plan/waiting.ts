@@ -1,4 +1,5 @@
 import { invariant } from '../model/invariant.js';
+import { noteCut } from './cut-checks.js';
 import { liesPastFault, type OpenJob } from './job.js';
 import { newWork, type Work } from './work.js';
 
@@ -17,6 +18,7 @@ export function split(job: OpenJob, work: Work, at: number): Work {
   const rest: Work = { ...work, kind: 'records', cut: 'pending', start: at };
   work.end = at;
   enqueue(job, rest);
+  noteCut(job, at);
   requireHeaderProbe(job);
   return rest;
 }

@@ -37,14 +37,6 @@ export interface Released {
   counts?: Record<string, number>;
 }
 
-/** The sample that a job's trial has passed, and what the command printed for it. Bytes are in base64. */
-export interface StoredSample {
-  readonly input: string;
-  readonly output: string;
-  readonly headerOutput: string;
-  readonly answers: unknown;
-}
-
 /** One line of an output's journal. `job` is an index among the output's jobs, from 0. */
 export type JournalEntry =
   /** Begins a job, and drops any progress under that index. */
@@ -52,7 +44,9 @@ export type JournalEntry =
   /** Replaces a job's identity, and keeps its progress. */
   | { kind: 'identity'; job: number; identity: Identity }
   /** Gives the `JobPlan` under which the job's works run from here on. */
-  | { kind: 'plan'; job: number; plan: EarlierPlan; sample?: StoredSample }
+  | { kind: 'plan'; job: number; plan: EarlierPlan }
+  /** Drops a job's progress, for that of its fall-back. `start` is where its output began, if it has any. */
+  | { kind: 'startedOver'; job: number; start?: Prefix }
   /** Gives the size of a job's input. */
   | { kind: 'sized'; job: number; size: number }
   | ({ kind: 'held'; job: number } & HeldWork)
@@ -64,7 +58,6 @@ export interface JournalledJob {
   identity: Identity;
   /** The plan that its works ran under. Unset, each ran the whole command, untried. */
   plan?: EarlierPlan;
-  sample?: StoredSample;
   /** The input's size, if it became known. */
   size?: number;
   /** The ranges whose output is in the partial file. */
@@ -100,8 +93,20 @@ function apply(state: JournalState, entry: JournalEntry): void {
       jobAt(state, entry.job).identity = entry.identity;
       break;
     case 'plan':
-      Object.assign(jobAt(state, entry.job), { plan: entry.plan, sample: entry.sample });
+      jobAt(state, entry.job).plan = entry.plan;
       break;
+    case 'startedOver': {
+      const { identity, size } = jobAt(state, entry.job);
+      state.jobs.set(entry.job, {
+        identity,
+        size,
+        plan: { isFallBack: true },
+        released: [],
+        held: new Map(),
+      });
+      state.written = entry.start ?? state.written;
+      break;
+    }
     case 'sized':
       jobAt(state, entry.job).size = entry.size;
       break;

@@ -82,6 +82,8 @@ export class LogTally {
         return;
       case 'trial-started':
       case 'trial-ended':
+      case 'cuts-checked':
+      case 'fell-back':
       case 'serial-started':
       case 'serial-done':
       case 'serial-failed':

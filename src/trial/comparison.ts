@@ -17,7 +17,7 @@ export interface Agreement {
   readonly lines: readonly string[];
 }
 
-const COLUMN_BREAK = /[\s,;|]+/;
+export const COLUMN_BREAK = /[\s,;|]+/;
 const RANDOM_ID = /\b[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}\b/gi;
 /** In fewer lines, an id could be one record's. */
 const RUN_ID_LINES_MIN = 5;

@@ -1,6 +1,5 @@
 // What a trial is given, and what it gives back.
 import type { LastingEffect, Verdict } from '../model/verdict.js';
-import type { Answers } from './answers.js';
 import type { HeaderChoice } from './header-rules.js';
 import type { RunSample, SampleMerger, Sampler } from './ports.js';
 
@@ -20,19 +19,20 @@ export interface TrialOptions {
   readonly size: { readonly records: number; readonly recordsMs: number };
 }
 
-/** What the real run is checked against. */
-export interface Evidence {
-  /** The first part of the sample, and what the command printed for it. */
+/** The first part of a trial's sample, and what the command printed for it: its main output, and any others. */
+export interface Baseline {
   readonly input: Buffer;
-  readonly output: Buffer;
-  /** The lines that later works' outputs are to lose. */
-  readonly headerOutput: Buffer;
-  readonly answers: Answers;
+  readonly outputs: readonly Buffer[];
+  /** The command needs to find the files that it seems to have written. */
+  readonly seesOwnChanges: boolean;
 }
 
 export interface Finding {
   readonly verdict: Verdict;
-  readonly evidence?: Evidence;
+  /** Set where the verdict lets the job be split. */
+  readonly baseline?: Baseline;
+  /** The command has taken records that were repeated and out of order. */
+  readonly takesAnyOrder?: boolean;
   /** The --merge under which the outputs agree, where one was given or found. */
   readonly merge?: string;
   /** The first that any run has shown, whatever the verdict. */

@@ -11,7 +11,6 @@ import {
   type Compared,
   type Outputs,
 } from './comparison.js';
-import type { Evidence } from './finding.js';
 import { furtherAgreementOf } from './further.js';
 import type { TriedHeaderRule, TriedHeaderRules } from './header-rules.js';
 import { linesOf } from './lines.js';
@@ -60,8 +59,8 @@ export interface Agreed {
   readonly headerOutput: Buffer;
   readonly lines: readonly string[];
   readonly joinedMs: number;
-  /** Unset where the real run cannot be checked against this sample. */
-  readonly evidence?: Evidence;
+  /** The sample has had its records repeated, and out of order. */
+  readonly isMirrored?: boolean;
   /** Whether the outputs show enough to judge by. Unset, `lines` tell. */
   readonly isTelling?: boolean;
   /** The --merge that they agree under. */

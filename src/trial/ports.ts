@@ -5,8 +5,6 @@ import type { StreamingReport } from '../model/worker.js';
 export interface SampledRecord {
   readonly offset: number;
   readonly bytes: Buffer;
-  /** The input does not hold it quite like this, so the real run need not print what it gives. */
-  readonly isMadeUp?: boolean;
   /** It was chosen for being unlike the others. */
   readonly isRare?: boolean;
 }
@@ -34,6 +32,14 @@ export interface Sampler {
   rare(count: number): Promise<SampledRecord[]>;
   /** Up to `count` records that follow the leading ones. */
   stretch(count: number): Promise<SampledRecord[]>;
+}
+
+/** Some whole records that stand together in the input. */
+export interface Window {
+  readonly start: number;
+  /** The number of their first line, where the command is told it. */
+  readonly line?: number;
+  readonly bytes: Buffer;
 }
 
 /** Where in the input a sample pretends to lie, for the GANGSAW_ variables. */

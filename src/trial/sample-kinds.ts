@@ -1,12 +1,11 @@
 import { MiB } from '../model/limits.js';
-import { answersInOrder, answersOf, type Answers } from './answers.js';
 import type { TrialOptions } from './finding.js';
 import { headerRulesOf } from './header-rules.js';
 import { Judge, startJoined, type Agreed, type Case, type FailsOutOfOrder } from './judge.js';
 import { objectionOnPair } from './pair-check.js';
 import type { FirstPart, Parts } from './parts.js';
-import { repetitionFor } from './repetition.js';
 import type { SampledRecord, SampleResult } from './ports.js';
+import { repetitionFor } from './repetition.js';
 import {
   Settled,
   causeOf,
@@ -47,8 +46,7 @@ export class SampleKinds {
     const objection = triesPair ? await objectionOnPair(this.#parts, judged) : undefined;
     if (objection) throw new Settled(objection);
     const agreed = isAnalysed ? judged : await this.#judgeRepeated(judged, { secondInput, copies });
-    if (!this.#isRepeatable(agreed)) return agreed;
-    return this.#withEvidence(agreed, answersOf(part.body, first.output, agreed.lines));
+    return { ...agreed, isMirrored: true };
   }
 
   /** Repeats the second part as often as is cheap, to reach a cap, a limit or a line of progress. */
@@ -83,9 +81,7 @@ export class SampleKinds {
     const [likeliest] = headerRulesOf(sampler, headerChoice, leading);
     const secondRun = this.#parts.pairRun(body, likeliest);
     const judged = await this.#judgeFor(part, first, { ...rest, secondRun }).judge(joinedRun);
-    if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(pair.length, judged);
-    if (!this.#isRepeatable(judged)) return judged;
-    return this.#withEvidence(judged, answersInOrder(pair, first.output, judged.lines));
+    return judged.kind === 'failsOutOfOrder' ? this.#judgeInOrder(pair.length, judged) : judged;
   }
 
   /** Cuts a part in two. A command may add up all the records with one value, so no group is repeated. */
@@ -133,12 +129,6 @@ export class SampleKinds {
   /** Whether a record must give the same bytes in any other run. */
   #isRepeatable({ verdict, first }: Agreed): boolean {
     return verdict.judgedBy === 'bytes' && !first.isCompressed && !this.#options.numbersLines;
-  }
-
-  #withEvidence(agreed: Agreed, answers: Answers): Agreed {
-    const { part, first, headerOutput } = agreed;
-    const input = this.#options.sampler.closeFrame?.(part.input) ?? part.input;
-    return { ...agreed, evidence: { input, output: first.output, headerOutput, answers } };
   }
 }
 

@@ -86,9 +86,18 @@ export function succeeded({ ending }: SampleResult): boolean {
 }
 
 /** Whether a run was killed, and not by the trial itself for something that it did. */
-export function wasKilled({ ending, effects }: SampleResult): boolean {
-  const { readsOnce, cannotConfine, network, exceeded } = effects;
-  return ending.kind === 'killed' && (readsOnce ?? cannotConfine ?? network ?? exceeded) === undefined;
+export function wasKilled(result: SampleResult): boolean {
+  return result.ending.kind === 'killed' && !isHindered(result);
+}
+
+/** Whether the confinement, or a limit, has got in a run's way. */
+export function isHindered({ effects }: SampleResult): boolean {
+  return (effects.readsOnce ?? effects.cannotConfine ?? effects.network ?? effects.exceeded) !== undefined;
+}
+
+/** The main output, and then each further one. */
+export function outputsOf({ output, further }: SampleResult): Buffer[] {
+  return [output, ...(further?.values() ?? [])];
 }
 
 /** Whether all of a run's result is in files that it has appended to. */

@@ -1,5 +1,5 @@
 import type { Verdict } from '../model/verdict.js';
-import type { Finding, TrialOptions } from './finding.js';
+import type { Baseline, Finding, TrialOptions } from './finding.js';
 import { headerRulesOf } from './header-rules.js';
 import type { Agreed } from './judge.js';
 import { linesOf, shownLine } from './lines.js';
@@ -13,13 +13,14 @@ import {
   judgeAndStop,
   noVerdict,
   onlyAppends,
+  outputsOf,
   requireNoSharedFile,
   requireTriable,
   succeeded,
 } from './sample-runs.js';
 import { writesFilesByRecord } from './written-files.js';
 
-export type { Evidence, Finding, TrialOptions } from './finding.js';
+export type { Baseline, Finding, TrialOptions } from './finding.js';
 
 /** For the first part of a sample, while the command has printed too little to judge by. */
 const GROWN_RECORDS = [2003, 20_011];
@@ -64,8 +65,8 @@ export class Trial {
     const judge = async (): Promise<Finding> => {
       const agreed = await this.#findAgreement();
       const verdict = this.#verdictOn(agreed);
-      const evidence = verdict.kind === 'splits' ? agreed.evidence : undefined;
-      return { ...this.#findingOf(verdict), merge: agreed.merge, evidence };
+      const baseline = verdict.kind === 'splits' ? this.#baselineOf(agreed) : undefined;
+      return { ...this.#findingOf(verdict), merge: agreed.merge, baseline, takesAnyOrder: agreed.isMirrored };
     };
     return judgeAndStop([this.#runs], judge, (verdict) => this.#findingOf(verdict));
   }
@@ -185,6 +186,11 @@ export class Trial {
     if (first.output.length > 0)
       return { kind: 'printsOneAnswer', answer: shownLine(linesOf(first.output)[0]) ?? '' };
     return this.#showsInFiles(first) ? verdict : PRINTS_NOTHING;
+  }
+
+  #baselineOf({ part, first }: Agreed): Baseline {
+    const input = this.#options.sampler.closeFrame?.(part.input) ?? part.input;
+    return { input, outputs: outputsOf(first), seesOwnChanges: this.#runs.seesOwnChanges };
   }
 
   #showsInFiles({ effects }: SampleResult): boolean {

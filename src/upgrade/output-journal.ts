@@ -6,12 +6,7 @@ import { canResume } from '../output/journal/resume.js';
 import { ENDING_NOTE, type PackingSinkOptions } from '../output/packing/packing-sink.js';
 import { sideFiles } from '../output/paths.js';
 import type { FileSinkOptions } from '../output/sinks/file-sink.js';
-import {
-  replay,
-  type JournalEntry,
-  type JournalState,
-  type StoredSample,
-} from '../protocol/journal-entries.js';
+import { replay, type JournalEntry, type JournalState } from '../protocol/journal-entries.js';
 import { withoutOutdatedPhases } from './map-reduce.js';
 import { wasMisread } from './misread-inputs.js';
 import { upgradeIdentity, type OldEntry } from './old-entries.js';
@@ -71,10 +66,10 @@ function addedEntries(
     if (packing) recipe["the output's compression"] ??= packing.packing.name;
     entries.push({ kind: 'identity', job, identity: { ...identity, recipe } });
 
-    const note = notes.get(`trial of job ${job}`) as (TrialFinding & { evidence?: StoredSample }) | undefined;
-    const { evidence: sample, ...trial } = note ?? {};
+    const note = notes.get(`trial of job ${job}`) as (TrialFinding & { evidence?: unknown }) | undefined;
+    const { evidence: _sample, ...trial } = note ?? {};
     const division = (notes.get(`division of job ${job}`) as string | null | undefined) ?? undefined;
-    entries.push({ kind: 'plan', job, plan: { division, trial: note && trial }, sample });
+    entries.push({ kind: 'plan', job, plan: { division, trial: note && trial } });
   }
   return entries;
 }

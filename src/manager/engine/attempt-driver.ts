@@ -1,3 +1,4 @@
+import type { Edges } from '../../model/edges.js';
 import { BLAMELESS, type WorkFields } from '../../model/events.js';
 import { describeFailure, failureOf } from '../../model/failure.js';
 import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
@@ -41,7 +42,7 @@ export class AttemptDriver {
   #line = 1;
   /** Where a filter that has failed left its range unread. */
   #unreadFrom: number | undefined;
-  #hidesFailure = false;
+  #tapped: Edges | undefined;
   #hasEnded = false;
 
   constructor(job: DrivenJob, start: EffectOf<'start'>, stderr: AttemptStderr | undefined) {
@@ -89,8 +90,8 @@ export class AttemptDriver {
     this.#passOnStreamingReport();
     const fields = this.#eventFields(work);
     if (fields) this.#context.emit({ event: 'work-done', ...fields });
-    const output = this.#job.requiredSetup.output;
-    if (this.#hidesFailure && work.end >= this.#setup.input.source.size) output.expectNoMore();
+    const { output, checks } = this.#job.requiredSetup;
+    checks?.cuts.noteOutput(work, this.#spool, this.#tapped);
     output.commit(work, this.#spool);
   }
 
@@ -101,7 +102,7 @@ export class AttemptDriver {
     try {
       for await (const chunk of rejectedRecord(input, work)) record.append(chunk);
       record.seal();
-      input.source.drop(work);
+      if (!this.#job.keepsInput) input.source.drop(work);
     } catch (error) {
       record.free();
       throw error;
@@ -220,7 +221,7 @@ export class AttemptDriver {
       }
       if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
       this.#streamingReport = outcome.report;
-      this.#hidesFailure = outcome.hiddenStatus !== undefined;
+      this.#tapped = outcome.tapped;
       this.#spool.seal();
       const endsMidLine = this.#context.unordered && this.#endsMidLine();
       const search = endOutputAtNul(this.#job, this.#range, outcome, this.#spool);

@@ -4,8 +4,8 @@ import { invariant } from '../../model/invariant.js';
 import { steadyMs } from '../../model/time.js';
 import type { Destination } from '../../output/destination.js';
 import type { JobRules } from '../../plan/facts.js';
-import { allowsLastRun } from '../../plan/last-run.js';
-import { JobNotices } from '../messages/job-notices.js';
+import { mayRereadInput } from '../../plan/settling.js';
+import { JobNotices, type FallBack } from '../messages/job-notices.js';
 import { JobStderr } from '../messages/job-stderr.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import { inputNameOf, type Task } from '../task.js';
@@ -25,6 +25,8 @@ export class DrivenJob {
   readonly stderr: JobStderr;
   /** Set while the job is open. */
   setup: JobSetup | undefined;
+  /** Set once a cut has failed its check. */
+  fallBack: FallBack | undefined;
   isCancelled = false;
   /** Resolves once every rejected record so far has been read from the input and committed. */
   committingRejects: Promise<void> | undefined;
@@ -51,10 +53,10 @@ export class DrivenJob {
     return this.task.output.kind !== 'shared';
   }
 
-  /** Whether a committed work's input must stay until it is settled, since a last run may read it again. */
+  /** Whether a committed work's input must stay until the plan drops it. */
   get keepsInput(): boolean {
     const { input, shape } = this.requiredSetup;
-    return input.source.arrivesGradually && allowsLastRun(this.rules, shape);
+    return input.source.arrivesGradually && mayRereadInput(this.rules, shape);
   }
 
   /** Emits `job-started` once, and returns the start time. */

@@ -1,8 +1,11 @@
+import { MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import type { OpenRequest } from '../setup/open-job.js';
-import type { TrialEnd } from '../trial/job-trials.js';
 import type { DrivenJob } from './driven-job.js';
+
+/** So much of a stream that cannot be opened again is kept for a fall-back. Memory holds no more. */
+export const KEPT_STREAM_BYTES = 256 * MiB;
 
 /**
  * What a job has begun to use for its input, so that its end can close that at any point: a wait for a server
@@ -15,9 +18,11 @@ export class InputLifetime {
   giveUpWait: (() => void) | undefined;
   /** Why the input turned out, after its last work, not to be what was opened. */
   change: Error | undefined;
+  /** The source has been told to drop its bytes up to here. */
+  droppedTo = 0;
   readonly #job: DrivenJob;
   /** Made on demand, since most jobs have no trial. */
-  readonly #controllers = new Map<TrialEnd, AbortController>();
+  #controller: AbortController | undefined;
   #closing: Promise<void> | undefined;
   #endDemand: (() => void) | undefined;
 
@@ -29,26 +34,34 @@ export class InputLifetime {
     return this.#closing !== undefined;
   }
 
-  readonly hooks: Pick<OpenRequest, 'onSource' | 'onWait' | 'signalFor'> = {
+  /** Whether the source is not yet that of the job's setup. A job that falls back may have an earlier setup. */
+  get isOpening(): boolean {
+    return this.source !== undefined && this.source !== this.#job.setup?.input.source;
+  }
+
+  readonly hooks: Pick<OpenRequest, 'onSource' | 'onWait' | 'inputSignal'> = {
     onSource: (source) => {
       this.source = source;
+      this.droppedTo = 0;
       this.#throwIfClosing();
     },
     onWait: (giveUp) => {
       this.#throwIfClosing();
       this.giveUpWait = giveUp;
     },
-    signalFor: (ending) => {
-      const controller = this.#controllers.get(ending) ?? new AbortController();
-      this.#controllers.set(ending, controller);
-      if (ending === 'cancelled' ? this.#job.isCancelled : this.isClosing) controller.abort();
-      return controller.signal;
+    inputSignal: () => {
+      this.#controller ??= new AbortController();
+      if (this.isClosing) this.#controller.abort();
+      return this.#controller.signal;
     },
   };
 
-  /** Ends the trial's runs that are to end at this point. */
-  abortTrials(ending: TrialEnd): void {
-    this.#controllers.get(ending)?.abort();
+  /** No attempt and no check will read the input before `end`. */
+  dropTo(end: number): void {
+    const { input, needsStreamKept } = this.#job.requiredSetup;
+    if (!this.#job.keepsInput || (needsStreamKept && end <= KEPT_STREAM_BYTES)) return;
+    input.source.drop({ start: this.droppedTo, end });
+    this.droppedTo = end;
   }
 
   /**
@@ -75,13 +88,13 @@ export class InputLifetime {
     const job = this.#job;
     const { source } = this;
     this.#endDemand?.();
-    this.abortTrials('inputClosed');
+    this.#controller?.abort();
     await source?.verifyWhole?.(() => job.isCancelled).catch((error: Error) => (this.change = error));
     if (source && source.growth > 0 && !this.change) job.notices.inputGrew(source.growth, source.size);
     await job.notices.allGiven;
     if (!job.isCancelled) await job.committingRejects;
-    if (job.setup) job.setup.input.close();
-    else if (this.source) this.source.close();
+    job.setup?.input.close();
+    if (this.isOpening) this.source?.close();
     else this.giveUpWait?.();
   }
 

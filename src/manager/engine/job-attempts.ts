@@ -63,6 +63,13 @@ export class JobAttempts {
     }
   }
 
+  /** The job falls back, so what its works have done counts for nothing. */
+  startOver(): void {
+    this.committedBytes = 0;
+    this.#job.stderr.dropFailuresAfter(-1);
+    this.#job.task.onStartOver?.();
+  }
+
   supersede(works: readonly Committed[]): void {
     this.committedBytes -= totalLengthOf(works);
     this.#job.requiredSetup.output.supersede(works);

@@ -1,7 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { JobId, Summary } from '../../model/events.js';
 import type { Progress } from '../../model/ports.js';
-import type { Range } from '../../model/range.js';
 import type { Destination } from '../../output/destination.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
 import type { EffectOf, JobEffect, Tally } from '../../plan/effects.js';
@@ -15,6 +14,7 @@ import { DrivenJob } from './driven-job.js';
 import { findCut } from './find-cut.js';
 import { InputLifetime } from './input-lifetime.js';
 import { JobAttempts } from './job-attempts.js';
+import { checkCuts } from './job-checking.js';
 import { closeOutput, finish, resultOf } from './job-ending.js';
 import { JobOpening } from './job-opening.js';
 import type { JobProgress } from './progress.js';
@@ -82,7 +82,6 @@ export class JobDriver implements Job {
     const job = this.#job;
     if (this.exitStatus !== undefined || job.isCancelled) return;
     job.isCancelled = true;
-    this.#input.abortTrials('cancelled');
     job.context.loop.post({ kind: 'cancelled', job: this.key });
     job.setup?.output.halt();
     if (job.ownsDestination) this.destination.abandon();
@@ -108,6 +107,7 @@ export class JobDriver implements Job {
     const attempts = this.#attempts;
     switch (effect.kind) {
       case 'open':
+        if (job.fallBack) attempts.startOver();
         return this.#answerLater(this.#opening.open(effect));
       case 'reshape':
         return void this.#failUnlessClosing(this.#opening.reshape());
@@ -126,11 +126,15 @@ export class JobDriver implements Job {
       case 'discard':
         return attempts.settle(effect);
       case 'rehearse':
-        return void attempts.rehearse(effect, this.#input.hooks.signalFor('inputClosed'));
+        return void attempts.rehearse(effect, this.#input.hooks.inputSignal());
       case 'supersede':
         return attempts.supersede(effect.works);
       case 'settle':
-        return this.#settle(effect.range);
+        return job.stderr.moveFrontTo(effect.range.end);
+      case 'dropInput':
+        return this.#input.dropTo(effect.end);
+      case 'check':
+        return void this.#failUnlessClosing(checkCuts(job, effect));
       case 'resplit':
         return job.context.emit({ event: 'resplit', id: this.id, ...effect.range });
       case 'throttled':
@@ -179,21 +183,25 @@ export class JobDriver implements Job {
 
   async #cut(effect: EffectOf<'cut'>): Promise<void> {
     const { input, estimateSize } = this.#job.requiredSetup;
-    const found = await findCut(input, effect);
+    const found = await findCut(input, effect).catch((error: unknown) => {
+      // A job that falls back has given up its cut, and may have closed this input.
+      if (!this.#job.fallBack) throw error;
+    });
+    if (!found) return;
     const { job, request } = effect;
     this.#job.context.loop.answer({ kind: 'cut', job, request, ...found, estimatedSize: estimateSize() });
   }
 
-  #settle(range: Range): void {
-    const job = this.#job;
-    job.stderr.moveFrontTo(range.end);
-    if (job.keepsInput) job.requiredSetup.input.source.drop(range);
-  }
-
   async #release({ works }: EffectOf<'release'>): Promise<void> {
     const job = this.#job;
+    const { output, checks, written = [], journal, input } = job.requiredSetup;
+    const checkedTo = works.at(-1)?.end ?? 0;
+    if (checks && works.some(({ end }) => end < input.source.size)) {
+      for (const each of written) each.watch();
+      if (journal && !job.context.unordered) journal.checkedTo = checkedTo;
+    }
     if (job.committingRejects) await job.committingRejects;
-    await job.requiredSetup.output.release(works).catch((error: unknown) => job.reportIoFailure(error));
+    await output.release(works).catch((error: unknown) => job.reportIoFailure(error));
     job.context.loop.post({ kind: 'released', job: this.key });
   }
 

@@ -4,6 +4,7 @@ import type { Summary } from '../../model/events.js';
 import { steadyMs } from '../../model/time.js';
 import { okExitOf } from '../../model/worker.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
+import { PrintedWrongly } from '../../output/written-output.js';
 import type { EffectOf, Tally } from '../../plan/effects.js';
 import { exitStatusOf, summaryOf } from '../job-summary.js';
 import { inputNameOf } from '../task.js';
@@ -26,6 +27,7 @@ export async function finish(
     else if (!job.isCancelled) await output.finish(() => summaryLineOf(job, tally));
     complete = output.isFinished;
   } catch (error) {
+    if (lastWord && error instanceof PrintedWrongly) job.notices.failedAgain(error);
     job.reportIoFailure(error);
   }
   job.context.loop.answer({ kind: 'finished', job: job.key, complete });

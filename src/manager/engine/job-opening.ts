@@ -1,11 +1,14 @@
 import { Refusal, isShortage, reasonOf } from '../../model/errors.js';
 import { totalLengthOf } from '../../model/range.js';
+import { formatSize } from '../../model/units.js';
 import type { EffectOf } from '../../plan/effects.js';
+import { cannotFallBack } from '../messages/failure-text.js';
+import type { FallBack } from '../messages/job-notices.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import { openJob } from '../setup/open-job.js';
 import { pacingOf } from '../setup/pacing.js';
 import type { DrivenJob } from './driven-job.js';
-import type { InputLifetime } from './input-lifetime.js';
+import { KEPT_STREAM_BYTES, type InputLifetime } from './input-lifetime.js';
 
 /** Gives a job its setup, at its start and when it is cut late, and tells the plan of its shape. */
 export class JobOpening {
@@ -43,7 +46,7 @@ export class JobOpening {
     if (task.input.kind === 'path') notices.input = input;
     const pacing = await pacingOf(setup, rules.rate);
     if (this.#input.isClosing) return;
-    notices.planned(plan);
+    if (!job.fallBack) notices.planned(plan);
     this.resumedBytes = totalLengthOf(restored);
     if (this.resumedBytes > 0 && !setup.isSkipped) notices.resumed(this.resumedBytes);
     if (job.isCancelled) setup.output.halt();
@@ -69,11 +72,27 @@ export class JobOpening {
     await earlier.output.close();
   }
 
+  /** Gives the setup of the serial run, in place of that of works of which a cut has failed. */
+  async #fallBack(fallBack: FallBack): Promise<JobSetup | undefined> {
+    const { context, id, notices, requiredSetup: earlier } = this.#job;
+    const { reason } = fallBack;
+    await earlier.output.close();
+    if (earlier.output.hasRejected) throw cannotFallBack(reason, 'it has set records aside');
+    if (earlier.needsStreamKept && this.#input.droppedTo > 0)
+      throw cannotFallBack(reason, `only the first ${formatSize(KEPT_STREAM_BYTES)} of a pipe are kept`);
+    notices.fellBack(fallBack);
+    context.emit({ event: 'fell-back', id, reason });
+    // A stream is closed, and the notice must have its line numbers first.
+    if (earlier.input.source.arrivesGradually) await notices.allGiven;
+    return this.#input.isClosing ? undefined : earlier.fallBack?.(reason);
+  }
+
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
   async #openOrDefer(mayRunUncut: boolean): Promise<JobSetup | undefined> {
-    const { context, key, id, task, destination } = this.#job;
+    const { context, key, id, task, destination, fallBack } = this.#job;
     const input = this.#input;
     try {
+      if (fallBack) return await this.#fallBack(fallBack);
       return await openJob(context, {
         id,
         task,
@@ -90,7 +109,7 @@ export class JobOpening {
         stopWorks: () => this.#stopWorks(),
       });
     } catch (error) {
-      input.source?.close();
+      if (input.isOpening) input.source?.close();
       input.source = undefined;
       if (error instanceof Refusal) destination.fail(error);
       if (!isShortage(error)) throw error;
@@ -103,8 +122,7 @@ export class JobOpening {
 
   /** Tells the plan that the output needs no further work. */
   #stopWorks(): void {
-    const { context, key, setup } = this.#job;
-    setup?.output.expectNoMore();
+    const { context, key } = this.#job;
     context.loop.post({ kind: 'satisfied', job: key });
   }
 

@@ -1,4 +1,5 @@
 import type { Input } from '../../input/input.js';
+import { GangsawError } from '../../model/errors.js';
 import { describeFailure, isRetryable, type Failure } from '../../model/failure.js';
 import { MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
@@ -75,4 +76,9 @@ export function givingUpText(failure: Failure, { attempts = 1, why }: FailureDet
     );
   if (why === 'everything') return `${cause}; giving up, because the command fails on every record tried`;
   return isRetryable(failure) ? `${cause}; giving up after ${plural(attempts, 'attempt')}` : cause;
+}
+
+/** For a job of which a cut has failed its check for this `reason`. `obstacle` is a clause too. */
+export function cannotFallBack(reason: string, obstacle: string): GangsawError {
+  return new GangsawError(`${reason}; the job cannot start over as one work, since ${obstacle}`);
 }

@@ -1,9 +1,9 @@
 import type { JobPlan } from '../../commands/job-plan.js';
 import { describeLastingEffect } from '../../commands/wording/verdict-text.js';
 import type { Input } from '../../input/input.js';
-import { STATUS } from '../../model/errors.js';
+import { STATUS, type GangsawError } from '../../model/errors.js';
 import type { Notice } from '../../model/events.js';
-import { describeFailure, isRetryable } from '../../model/failure.js';
+import { describeFailure, failureOf, isRetryable } from '../../model/failure.js';
 import type { Range } from '../../model/range.js';
 import { inputName } from '../../model/stdin.js';
 import { formatDuration, formatSize, plural } from '../../model/units.js';
@@ -15,6 +15,14 @@ import type { JobOptions } from '../options.js';
 import { givingUpText, locationText, retryText } from './failure-text.js';
 
 const RETRY_NOTICES_MAX = 20;
+
+/** Why a job runs again as one work, and the records that have shown it. */
+export interface FallBack {
+  readonly reason: string;
+  readonly near: Range | undefined;
+  /** Not finite where the input's size or the command's pace is unknown. */
+  readonly expectedMs: number;
+}
 
 /**
  * Tells the user of one job's troubles, in the order they came. Finding a range's line numbers takes a while.
@@ -46,6 +54,17 @@ export class JobNotices {
     const { batch } = this.#options;
     const batchNote = batch === undefined ? '' : ', and not in batches';
     this.#give('info', `running as one work${batchNote}${rejectsNote}: ${reason}`, undefined, reason);
+  }
+
+  fellBack({ reason, near, expectedMs }: FallBack): void {
+    const time = Number.isFinite(expectedMs) ? `, which may take ${formatDuration(expectedMs)}` : '';
+    this.#give('info', `starting over as one work${time}: ${reason}`, near);
+  }
+
+  /** The job has failed already, and its output has then turned out to be wrong. */
+  failedAgain(error: GangsawError): void {
+    this.failure = { cause: failureOf(error), text: `${inputName(this.#path)}: ${error.message}` };
+    this.#give('error', error.message);
   }
 
   resumed(doneBytes: number): void {

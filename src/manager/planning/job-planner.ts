@@ -1,5 +1,5 @@
-import { decide, type TrialAnswer } from '../../commands/decide.js';
-import { awaitsTrial, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
+import { NO_EVIDENCE, decide, type TrialAnswer } from '../../commands/decide.js';
+import { awaitsTrial, restsOnTrial, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
 import { areAlikeFor, type InputFacts } from '../../commands/split-plan.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';
@@ -7,6 +7,7 @@ import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { PlannedSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { bytesOf } from '../options.js';
+import type { JobChecks } from '../trial/job-checks.js';
 import type { JobTrials, TriedJob } from '../trial/job-trials.js';
 import { wayOf, type CommandWays } from './planned-command.js';
 
@@ -41,6 +42,8 @@ export class JobPlanner {
   /** The job's first plan in this run. */
   async plan(): Promise<JobPlan> {
     const { journal, task, ways, facts } = this.#job;
+    const fallBackReason = journal && fallBackReasonIn(journal, task.options.split === true);
+    if (fallBackReason !== undefined) return this.fallBack(fallBackReason);
     if (journal?.restored.works.length) return this.#resume(journal);
     const isBrief = this.#isBrief;
     const known = untriedPlans.get(ways);
@@ -64,6 +67,19 @@ export class JobPlanner {
   replan(earlier: EarlierPlan): Promise<JobPlan> {
     const asksForWorkers = this.#context.asksForWorkers(this.#job.task.options);
     return this.#decide(earlier, asksForWorkers, (plan) => this.#try(plan));
+  }
+
+  /** For a job of which a cut has failed its check. */
+  fallBack(fallBackReason: string): JobPlan {
+    return decide(this.#job.ways, this.#job.facts, { ...NO_EVIDENCE, fallBackReason });
+  }
+
+  /** Unset where the plan's cuts need no checks. */
+  async checksFor(plan: JobPlan): Promise<JobChecks | undefined> {
+    const { ways, journal } = this.#job;
+    if (!restsOnTrial(plan)) return undefined;
+    const trials = await this.#loadTrials();
+    return trials.checksFor(plan, this.specOf(plan), ways.whole, journal);
   }
 
   specOf({ division }: EarlierPlan): PlannedSpec {
@@ -91,8 +107,7 @@ export class JobPlanner {
   }
 
   async #resume(journal: JobJournal): Promise<JobPlan> {
-    const { works, size, plan: earlier = {}, sample } = journal.restored;
-    if (sample) (await this.#loadTrials()).restore(earlier, sample);
+    const { works, size, plan: earlier = {} } = journal.restored;
     const wasOneWork = works.length === 1 && totalLengthOf(works) === size;
     return this.#decide(earlier, true, async (plan) => {
       if (wasOneWork) return 'nothingToCut';
@@ -141,4 +156,13 @@ export class JobPlanner {
   #isCutByFailures(): boolean {
     return this.#context.rejects !== undefined || this.#job.task.options.timeout !== undefined;
   }
+}
+
+/** An earlier run's fall-back stands. But until the serial run has taken their place, --split accepts the works. */
+function fallBackReasonIn(
+  { fallBackReason, restored }: JobJournal,
+  isSplitAsAsked: boolean,
+): string | undefined {
+  const acceptsWorks = isSplitAsAsked || restored.counts !== undefined;
+  return acceptsWorks && !restored.plan?.isFallBack ? undefined : fallBackReason;
 }

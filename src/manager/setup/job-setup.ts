@@ -3,9 +3,11 @@ import type { Input } from '../../input/input.js';
 import type { Runner } from '../../model/ports.js';
 import type { JobOutput } from '../../output/job-output.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
+import type { WrittenOutput } from '../../output/written-output.js';
 import type { Committed, JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
+import type { JobChecks } from '../trial/job-checks.js';
 
 /** A job's plan, and all that has been opened to carry it out. */
 export interface JobSetup {
@@ -26,4 +28,12 @@ export interface JobSetup {
   readonly estimateSize: () => number;
   /** Where the plan may be cut later: decides again, and gives a setup with an output of its own. */
   readonly replan?: () => Promise<JobSetup>;
+  /** Set where the plan's cuts are checked. */
+  readonly checks?: JobChecks;
+  /** For such a plan: what its works have written to each destination. */
+  readonly written?: readonly WrittenOutput[];
+  /** For such a plan: the input is a stream that cannot be opened again, so a fall-back needs it kept. */
+  readonly needsStreamKept?: boolean;
+  /** For such a plan, once `output` is closed: gives the setup of the serial run. */
+  readonly fallBack?: (reason: string) => Promise<JobSetup>;
 }

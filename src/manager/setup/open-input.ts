@@ -1,8 +1,11 @@
+import { statSync } from 'node:fs';
 import { describeSource, openSource } from '../../input/sources/open-source.js';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { Source } from '../../model/source.js';
+import { isStdin } from '../../model/stdin.js';
+import { isUrl } from '../../model/url.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import type { Task } from '../task.js';
+import { pathsReadBy, type Task } from '../task.js';
 
 /** Opens a task's input: one file, stream or URL, a pair, or several as one. */
 export async function openSourceOf(
@@ -18,4 +21,10 @@ export async function openSourceOf(
   if (!input.joined) return openSource(describeSource(input.path, options), resources);
   const { openJoinedInput } = await import('./joined-input.js');
   return openJoinedInput(input.joined, options, spec, resources);
+}
+
+/** Whether a second opening would give the same bytes, as that of a pipe would not. */
+export function canBeOpenedAgain(input: Task['input']): boolean {
+  const isFile = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+  return pathsReadBy(input).every((path) => isUrl(path) || (!isStdin(path) && isFile(path)));
 }

@@ -9,8 +9,10 @@ import { isUrl } from '../../model/url.js';
 import type { Destination } from '../../output/destination.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { Sink } from '../../output/sinks/sink.js';
+import { WrittenOutput } from '../../output/written-output.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
+import { cannotFallBack } from '../messages/failure-text.js';
 import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
 import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
 import { factsOf } from '../planning/planned-command.js';
@@ -18,14 +20,14 @@ import { readRecords } from './format-for.js';
 import { identityOfTask } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
 import { openCommand, prepared, type OpenCommand } from './open-command.js';
-import { openSourceOf } from './open-input.js';
+import { canBeOpenedAgain, openSourceOf } from './open-input.js';
 import { openFurtherFiles, openOutput, type OutputRequest } from './open-output.js';
 import { shapeOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
 
 export interface OpenRequest extends Pick<
   PlannedJob,
-  'id' | 'task' | 'mayRunUncut' | 'signalFor' | 'onTrial'
+  'id' | 'task' | 'mayRunUncut' | 'inputSignal' | 'onTrial'
 > {
   readonly destination: Destination;
   /** The job's index among those that write to its destination. */
@@ -53,11 +55,13 @@ interface OpenedJob extends Pick<JobSetup, 'input' | 'journal'> {
   readonly planner: JobPlanner | undefined;
   /** The destination of each `{out:FILE}`. */
   readonly further: OutputRequest['further'];
+  /** Set once works have run whose cuts are checked. */
+  readonly written?: JobSetup['written'];
 }
 
 /** Opens a job's input and journal, decides its plan, and only then opens its output. */
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
-  const { id, task, destination, jobIndex, mayRunUncut, onSource, onTrial, signalFor } = request;
+  const { id, task, destination, jobIndex, mayRunUncut, onTrial, inputSignal } = request;
   const command = await openCommand(context, await task.spec(), task.options, destination);
   const { spec, ways, commandVersion, runner } = command;
   const shardRecord = await shardRecordOf(context, request, command);
@@ -66,16 +70,9 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();
 
-  const original = await openSourceFor(context, request, spec);
-  onSource(original);
+  const { original, input } = await openInput(context, request, spec);
   // The sink will not replace a file that the run has read and that has changed since.
   for (const state of fileStatesOf(original)) sink.noteInput?.(state);
-  const source = (await task.adaptSource?.(original)) ?? original;
-  if (source !== original) onSource(source);
-  const input =
-    task.input.kind === 'path'
-      ? await readRecords(task.input.path, source, task.options, spec)
-      : new Input(source);
 
   const identity = (): Identity =>
     identityOfTask({
@@ -105,12 +102,12 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     journal,
     mayRunUncut,
     onTrial,
-    signalFor,
+    inputSignal,
   };
   const planner = task.input.kind === 'path' ? new JobPlanner(context, job) : undefined;
   const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
   const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
-  if (journal && !plan.isSplit) refuseIfSplitEarlier(journal);
+  if (journal && !plan.isSplit && !plan.isFallBack) refuseIfSplitEarlier(journal);
   return setUp(
     context,
     { request, command, input, journal, original, sink, shardRecord, planner, further },
@@ -125,35 +122,87 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   const { runner, commandVersion } = command;
   const way = planner?.specOf(plan) ?? command.spec;
   const spec = way.division ? await prepared(way, task.options, context, runner) : command.spec;
-  const works = journal?.restored.works ?? [];
+  // A fall-back leaves the works in the journal until its own is done.
+  const replacesWorks = plan.isFallBack === true && !journal?.restored.plan?.isFallBack;
+  const works = replacesWorks ? [] : (journal?.restored.works ?? []);
   const doneBytes = totalLengthOf(works);
   const isAllDone = works.length > 0 && (!plan.isSplit || doneBytes === journal?.restored.size);
   if (!isAllDone) noteWorks(context, task, plan, spec);
   if (request.jobIndex > 0) noteAnswerForEachFile(context, task, plan, spec);
   const isStored = works.length > 0 && journal?.restored.plan?.trial !== undefined;
-  if (!isStored) journal?.recordPlan(plan, planner?.trials?.storedSampleOf(plan));
+  if (!isStored && !plan.isFallBack) journal?.recordPlan(plan);
   await input.extendHeader(plan.header.extraRecords);
   await planner?.trials?.reportHeaderCounters(plan, way);
 
-  const planned = { plan, spec, commandVersion, runner, input, journal };
+  const checks = await planner?.checksFor(plan);
+  const written = checks || replacesWorks ? (job.written ?? writtenOutputsOf(job)) : undefined;
+  if (replacesWorks) await takeBack(context, plan, written ?? []);
+  const needsStreamKept = checks && input.source.arrivesGradually && !canBeOpenedAgain(task.input);
+  const planned = { plan, spec, commandVersion, runner, input, journal, checks, written, needsStreamKept };
   const output = await openOutput(context, {
     owner: request,
     ...planned,
     destination,
     further,
     stopWorks,
-    check: planner?.trials?.checkFor(plan, way, works.length > 0),
     onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account)),
   });
   return {
     output,
     ...planned,
-    restored: output.restore(),
+    restored: replacesWorks ? [] : output.restore(),
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
     replan: planner && (async () => setUp(context, job, await planner.replan(plan))),
+    fallBack:
+      planner &&
+      (async (reason) => {
+        const reopened = needsStreamKept ? undefined : await openInputAgain(context, job);
+        return setUp(context, { ...job, ...reopened, written }, planner.fallBack(reason));
+      }),
   };
+}
+
+async function openInput(
+  context: Context,
+  request: OpenRequest,
+  spec: CommandSpec,
+): Promise<Pick<OpenedJob, 'original' | 'input'>> {
+  const { task, onSource } = request;
+  const original = await openSourceFor(context, request, spec);
+  onSource(original);
+  const source = (await task.adaptSource?.(original)) ?? original;
+  if (source !== original) onSource(source);
+  if (task.input.kind !== 'path') return { original, input: new Input(source) };
+  return { original, input: await readRecords(task.input.path, source, task.options, spec) };
+}
+
+/** A stream's first bytes may be gone. Unset for any other input, which can still be read from its start. */
+async function openInputAgain(
+  context: Context,
+  { request, command, input }: OpenedJob,
+): Promise<Pick<OpenedJob, 'original' | 'input'> | undefined> {
+  if (!input.source.arrivesGradually) return undefined;
+  input.source.verify();
+  input.close();
+  return openInput(context, request, command.spec);
+}
+
+function writtenOutputsOf({ request, journal, further }: OpenedJob): WrittenOutput[] {
+  const others = [...further.values()].map((destination) => new WrittenOutput(destination));
+  return [new WrittenOutput(request.destination, journal), ...others];
+}
+
+async function takeBack(
+  { unordered }: Context,
+  plan: JobPlan,
+  written: readonly WrittenOutput[],
+): Promise<void> {
+  for (const output of written) {
+    if (await output.takeBack(unordered)) continue;
+    throw cannotFallBack(plan.oneWorkReason ?? '', "its output cannot be told from other jobs' in the file");
+  }
 }
 
 /** Earlier runs' works cannot be built on where the job is now to be one work. */

@@ -1,7 +1,4 @@
-import { statSync } from 'node:fs';
 import type { FileState } from '../../model/file-state.js';
-import { isStdin } from '../../model/stdin.js';
-import { isUrl } from '../../model/url.js';
 import type { Destination } from '../../output/destination.js';
 import { FurtherOutputs } from '../../output/further-outputs.js';
 import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
@@ -12,25 +9,28 @@ import type { CommandSpec } from '../command/command-spec.js';
 import { withPipesCopied } from '../command/piped-arguments.js';
 import type { Context, SerialRequest } from '../engine/context.js';
 import { rejectTerminatorOf } from '../engine/framing.js';
-import { pathsReadBy } from '../task.js';
 import type { JobSetup } from './job-setup.js';
+import { canBeOpenedAgain } from './open-input.js';
 import { furtherStripperFor, stripperFor } from './strippers.js';
 
 export interface OutputRequest
   extends
     Pick<JobSetup, 'plan' | 'spec' | 'input' | 'journal' | 'commandVersion' | 'runner'>,
-    Pick<JobOutputOptions, 'destination' | 'check' | 'onAccount'>,
+    Pick<JobOutputOptions, 'destination' | 'onAccount'>,
     Pick<MergeContext, 'stopWorks'>,
     Pick<SerialRequest, 'owner'> {
   /** The destination of each `{out:FILE}`, by its FILE. */
   readonly further: ReadonlyMap<string, Destination>;
+  /** For a job that may fall back, or has done so: the main destination's, and then each further one's. */
+  readonly written: JobSetup['written'];
 }
 
 /** Opens what a job's plan says of its output: the header's stripper, the merge and the serial stages. */
 export async function openOutput(context: Context, job: OutputRequest): Promise<JobOutput> {
-  const { destination, journal, input, check, onAccount, commandVersion } = job;
-  const further = [...job.further].map(([file, its]) => ({
+  const { destination, journal, input, written, onAccount, commandVersion } = job;
+  const further = [...job.further].map(([file, its], index) => ({
     destination: its,
+    written: written?.[index + 1],
     stripper: furtherStripperFor(job, file),
   }));
   return new JobOutput({
@@ -41,7 +41,7 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     rejects: context.rejects,
     terminator: rejectTerminatorOf(input.format),
     stripper: stripperFor(job, journal?.restored.firstLine),
-    check,
+    written: written?.[0],
     merge: await mergeOf(context, job),
     verifyMerge: () => commandVersion.verify(),
     onAccount,
@@ -89,9 +89,5 @@ function mayRetryWhole({ rejects }: Context, { plan, journal, owner }: OutputReq
   // Under a journal the works' outputs are on disk in any case, and a whole run could reject no records.
   const isPlainRun = journal === undefined && rejects === undefined;
   const isHarmless = plan.isSplit && plan.trial?.lastingEffect === undefined;
-  return isPlainRun && isHarmless && pathsReadBy(owner.task.input).every(canBeReadAgain);
-}
-
-function canBeReadAgain(path: string): boolean {
-  return isUrl(path) || (!isStdin(path) && statSync(path, { throwIfNoEntry: false })?.isFile() === true);
+  return isPlainRun && isHarmless && canBeOpenedAgain(owner.task.input);
 }

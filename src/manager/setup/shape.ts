@@ -10,9 +10,10 @@ const SMALL_BYTES_MAX = 256 * KiB;
 
 /** What the scheduler needs to know of a job. */
 export function shapeOf(
-  { plan, spec, input, runner }: Pick<JobSetup, 'plan' | 'spec' | 'input' | 'runner'>,
+  job: Pick<JobSetup, 'plan' | 'spec' | 'input' | 'runner' | 'journal' | 'checks' | 'needsStreamKept'>,
   size: number,
 ): JobShape {
+  const { plan, spec, input, runner, journal, checks, needsStreamKept = false } = job;
   const { worker, splitRequest } = spec;
   const analysis = analysisOf(splitRequest);
   const isKnown = analysis !== undefined && isVouchedFor(analysis);
@@ -29,6 +30,7 @@ export function shapeOf(
     merged: plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined,
     mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown,
     hasLastingEffect: plan.trial?.lastingEffect !== undefined,
+    cutChecks: checks && { passedTo: journal?.checkedTo, mayLagBehind: needsStreamKept && !journal },
     endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
     lastWord: lastWordOf(spec),
   };

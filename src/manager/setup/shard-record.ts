@@ -90,7 +90,7 @@ export class ShardRecord {
   #setupOf({ ranges, counts }: JobAccount): JobSetup {
     const { spec, commandVersion, runner } = this.#job;
     const input = new Input(new PiecedSource([]));
-    const planned = { spec, commandVersion, runner, plan: planOfGenerated(false), input };
+    const planned = { spec, commandVersion, runner, plan: planOfGenerated(false), input, journal: undefined };
     const output = new JobOutput({
       destination: collecting().destination,
       store: this.#context.store,
@@ -108,7 +108,6 @@ export class ShardRecord {
       output,
       restored,
       isSkipped: true,
-      journal: undefined,
       estimateSize: () => size,
       shape: shapeOf(planned, size),
     };

@@ -4,6 +4,7 @@ import type { Input } from '../../input/input.js';
 import { InputSampler } from '../../input/sampler.js';
 import type { JobId } from '../../model/events.js';
 import { invariant } from '../../model/invariant.js';
+import type { Objection } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { HeaderChoice } from '../../trial/header-rules.js';
@@ -33,6 +34,14 @@ export interface TrialSubject {
   readonly signal: AbortSignal;
 }
 
+export interface JobFinding {
+  readonly finding: Finding;
+  /** Whether the samples were from this job's input. */
+  readonly isOwn: boolean;
+  /** Replaces the finding, for the jobs that are still to ask for it. */
+  readonly overrule: (objection: Objection) => void;
+}
+
 export function subjectOf(
   job: Pick<TrialSubject, 'path' | 'options' | 'input' | 'signal'>,
   plan: JobPlan,
@@ -54,7 +63,7 @@ export async function tryForJob(
   id: JobId,
   subject: TrialSubject,
   version: string,
-): Promise<{ finding: Finding; isOwn: boolean }> {
+): Promise<JobFinding> {
   const { input, options, request } = subject;
   const sampler = await InputSampler.of(input);
   const { argv, env } = subject.worker;
@@ -71,9 +80,10 @@ export async function tryForJob(
     options.merge,
   ]);
   const tried = { bytes: input.source.available, comments: sampler.comments };
-  return context.trials.findingFor(key, tried, () =>
+  const found = await context.trials.findingFor(key, tried, () =>
     reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
   );
+  return { ...found, overrule: (objection) => context.trials.overrule(key, tried, objection) };
 }
 
 export function runTrial(

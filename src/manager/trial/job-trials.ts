@@ -1,22 +1,18 @@
-import type { EarlierPlan, JobPlan, TrialFinding } from '../../commands/job-plan.js';
+import type { JobPlan, TrialFinding } from '../../commands/job-plan.js';
 import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { Input } from '../../input/input.js';
 import type { JobId } from '../../model/events.js';
 import type { Runner } from '../../model/ports.js';
 import { yieldsToWorkers, type Verdict } from '../../model/verdict.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
-import type { OutputCheck } from '../../output/output-check.js';
-import type { StoredSample } from '../../protocol/journal-entries.js';
 import { SampleRuns } from '../../trial/sample-runs.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { Context } from '../engine/context.js';
 import { inputNameOf, type Task } from '../task.js';
-import { sampleRunnerFor, subjectOf, tryForJob, type TrialSubject } from './job-trial.js';
-import { SampleCheck } from './sample-check.js';
-import { sampleFrom, storedFormOf, type TriedSample } from './stored-sample.js';
-
-export type TrialEnd = 'inputClosed' | 'cancelled';
+import { JobChecks } from './job-checks.js';
+import { sampleRunnerFor, subjectOf, tryForJob, type JobFinding, type TrialSubject } from './job-trial.js';
+import { storeBaseline, storedBaselineIn } from './stored-baseline.js';
 
 export interface TriedJob {
   readonly id: JobId;
@@ -24,17 +20,17 @@ export interface TriedJob {
   readonly input: Input;
   readonly runner: Runner;
   readonly commandVersion: CommandVersion;
-  /** Gives a signal that aborts when the job's input is closed, or when the job is cancelled. */
-  readonly signalFor: (end: TrialEnd) => AbortSignal;
+  /** Gives a signal that aborts when the job's input is closed. */
+  readonly inputSignal: () => AbortSignal;
   /** Called before the job begins to wait for a trial. */
   readonly onTrial: (job: Pick<TriedJob, 'runner' | 'input'>) => void;
 }
 
-/** One job's trials, and the samples against which its real output is then checked. */
+/** One job's trials, and the checks of its cuts that follow from them. */
 export class JobTrials {
   readonly #context: Context;
   readonly #job: TriedJob;
-  readonly #samples = new Map<JobPlan['division'], TriedSample>();
+  readonly #findings = new Map<JobPlan['division'], JobFinding>();
 
   constructor(context: Context, job: TriedJob) {
     this.#context = context;
@@ -46,40 +42,41 @@ export class JobTrials {
     const { id, commandVersion, onTrial } = this.#job;
     onTrial(this.#job);
     const version = JSON.stringify(commandVersion.digests);
-    const { finding, isOwn } = await tryForJob(this.#context, id, this.#subject(plan, spec), version);
-    const { verdict, lastingEffect, evidence } = finding;
-    if (evidence) this.#samples.set(plan.division, { evidence, isOwnSample: isOwn });
+    const found = await tryForJob(this.#context, id, this.#subject(plan, spec), version);
+    this.#findings.set(plan.division, found);
+    const { verdict, lastingEffect } = found.finding;
     return { verdict, lastingEffect, splittableCommand: await this.#splittableCommand(verdict) };
   }
 
   /** The works of a run that was split untried can be kept only if a trial finds no fault with that. */
   async confirmUntried(plan: JobPlan, spec: CommandSpec, journal: JobJournal): Promise<TrialFinding> {
     const { verdict, lastingEffect } = await this.try(plan, spec);
-    this.#samples.clear();
     if (!verdict || yieldsToWorkers(verdict)) return { verdict, lastingEffect };
     if (allowsUntriedSplit(verdict, this.#job.input.header.length > 0)) return { lastingEffect };
     const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
     throw journal.refusal(`${fault}; --split would carry on all the same`);
   }
 
-  restore({ division }: EarlierPlan, sample: StoredSample): void {
-    this.#samples.set(division, sampleFrom(sample));
-  }
-
-  /** What a journal is to keep beside the plan. */
-  storedSampleOf({ division }: JobPlan): StoredSample | undefined {
-    const sample = this.#samples.get(division);
-    return sample && storedFormOf(sample);
-  }
-
-  /** `isResumed` says that an earlier run has seen some of the output. */
-  checkFor(plan: JobPlan, spec: CommandSpec, isResumed: boolean): OutputCheck | undefined {
-    const sample = this.#samples.get(plan.division);
-    // Before a merge, the trial has seen other stages' output than the works print.
-    if (!sample || !plan.isSplit || !plan.trialRequest || plan.trialRequest.part) return undefined;
-    // The check outlasts the job's input.
-    const runSample = sampleRunnerFor(this.#context.sampleHost, this.#subject(plan, spec, 'cancelled'));
-    return new SampleCheck({ runSample, seesAllInOrder: !this.#context.unordered && !isResumed, ...sample });
+  /** `plan` is split on a trial's word: this run's, or that of the run which `journal` is from. */
+  checksFor(
+    plan: JobPlan,
+    spec: CommandSpec,
+    whole: CommandSpec,
+    journal: JobJournal | undefined,
+  ): JobChecks {
+    const { sampleHost } = this.#context;
+    const subject = this.#subject(plan, spec);
+    const found = this.#findings.get(plan.division);
+    const { baseline, takesAnyOrder = false } = found?.finding ?? {};
+    if (journal && baseline) storeBaseline(journal, subject, baseline);
+    const worker = spec.serial && whole.worker.kind === 'filter' ? whole.worker : undefined;
+    return new JobChecks(subject, {
+      runSample: sampleRunnerFor(sampleHost, subject),
+      runWhole: worker && sampleRunnerFor(sampleHost, { ...subject, worker }),
+      baseline: baseline ?? (journal && storedBaselineIn(journal, subject)),
+      triesRareRecords: takesAnyOrder && found?.isOwn === false && !subject.request.isAnalysed,
+      onObjection: found?.overrule,
+    });
   }
 
   /** Every work of a mapper counts the header again, and the totals must be told by how much. */
@@ -92,9 +89,9 @@ export class JobTrials {
     if (report) onReport(report, 'headerAlone');
   }
 
-  #subject(plan: JobPlan, spec: CommandSpec, until: TrialEnd = 'inputClosed'): TrialSubject {
-    const { task, input, signalFor } = this.#job;
-    const job = { path: inputNameOf(task), options: task.options, input, signal: signalFor(until) };
+  #subject(plan: JobPlan, spec: CommandSpec): TrialSubject {
+    const { task, input, inputSignal } = this.#job;
+    const job = { path: inputNameOf(task), options: task.options, input, signal: inputSignal() };
     return subjectOf(job, plan, spec);
   }
 

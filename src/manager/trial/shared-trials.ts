@@ -1,4 +1,4 @@
-import type { NoVerdict } from '../../model/verdict.js';
+import type { NoVerdict, Objection } from '../../model/verdict.js';
 import { REPEATED } from '../../trial/repetition.js';
 import type { Finding } from '../../trial/trial.js';
 
@@ -50,6 +50,11 @@ export class SharedTrials {
     const finding = runTrial().finally(() => this.running--);
     this.#entries.set(key, { input, finding: finding.catch(() => undefined) });
     return { finding: await finding, isOwn: true };
+  }
+
+  /** A real cut has shown what the trial had missed, so no further job is split. */
+  overrule(key: string, input: TriedInput, verdict: Objection): void {
+    this.#entries.set(key, { input, finding: Promise.resolve({ verdict, records: Infinity, runs: 0 }) });
   }
 }
 

@@ -4,14 +4,15 @@ import type {
   HeldWork,
   JournalEntry,
   JournalledJob,
+  Prefix,
   Released,
-  StoredSample,
 } from '../../protocol/journal-entries.js';
 import type { Spool, SpoolView } from '../spool.js';
 import type { JournalWriter } from './journal-writer.js';
+import type { Notes } from './notes.js';
 
 /** What earlier runs did of one job. */
-export interface RestoredJob extends Readonly<Pick<JournalledJob, 'plan' | 'sample' | 'size' | 'counts'>> {
+export interface RestoredJob extends Readonly<Pick<JournalledJob, 'plan' | 'size' | 'counts'>> {
   /** In input order. A work that is not held is in the partial file. */
   readonly works: readonly (DoneRange | HeldWork)[];
   /** The output's first line, by which the header stripper knows a repeated header. */
@@ -39,6 +40,8 @@ export interface JobJournalOptions {
 export class JobJournal {
   readonly restored: RestoredJob;
   readonly refusal: JobJournalOptions['refusal'];
+  /** Those of the whole journal. */
+  readonly notes: Notes;
   readonly #job: number;
   readonly #writer: JournalWriter;
   /**
@@ -51,6 +54,7 @@ export class JobJournal {
   constructor(options: JobJournalOptions) {
     this.restored = options.restored;
     this.refusal = options.refusal;
+    this.notes = options.writer.notes;
     this.#job = options.job;
     this.#writer = options.writer;
     this.#deferredEntries = [options.identityEntry];
@@ -59,20 +63,20 @@ export class JobJournal {
 
   /** The input offset after which the job prints nothing, if this run or an earlier one has found one. */
   get lastOffset(): number | undefined {
-    return this.#writer.notes.get(this.#lastOffsetKey) as number | undefined;
+    return this.notes.get(this.#lastOffsetKey) as number | undefined;
   }
 
   recordLastOffset(offset: number): void {
-    this.#writer.notes.set(this.#lastOffsetKey, offset);
+    this.notes.set(this.#lastOffsetKey, offset);
   }
 
   /** Whether the command's own output is an archive. Unset until a sink that packs has seen its start. */
   get isPackedByCommand(): boolean | undefined {
-    return this.#writer.notes.get(this.#packedKey) as boolean | undefined;
+    return this.notes.get(this.#packedKey) as boolean | undefined;
   }
 
   recordPackedByCommand(isPacked: boolean): void {
-    this.#writer.notes.set(this.#packedKey, isPacked);
+    this.notes.set(this.#packedKey, isPacked);
   }
 
   /**
@@ -83,8 +87,48 @@ export class JobJournal {
     this.#writer.keepsWorksHeld = true;
   }
 
-  recordPlan(plan: JobPlan, sample: StoredSample | undefined): void {
-    this.#addWithProgress({ kind: 'plan', job: this.#job, plan, sample });
+  recordPlan(plan: JobPlan): void {
+    this.#addWithProgress({ kind: 'plan', job: this.#job, plan });
+  }
+
+  /** The job's cuts up to this offset have passed their checks. */
+  get checkedTo(): number {
+    return (this.notes.get(`checked cuts of job ${this.#job}`) as number | undefined) ?? 0;
+  }
+
+  set checkedTo(offset: number) {
+    this.notes.set(`checked cuts of job ${this.#job}`, offset);
+  }
+
+  /** Why the job is to run as one work, once a cut has failed its check. */
+  get fallBackReason(): string | undefined {
+    return this.notes.get(this.#fallBackKey) as string | undefined;
+  }
+
+  recordFallBack(reason: string): void {
+    this.#addDeferredEntries();
+    this.notes.set(this.#fallBackKey, reason);
+    this.#writer.syncSoon();
+  }
+
+  /** Whether the partial file holds any of the job's output from an earlier run. */
+  get hasWrittenEarlier(): boolean {
+    return this.restored.works.some((work) => !('blocks' in work));
+  }
+
+  /** The partial file as it was before the job's first write, if that is known. */
+  get start(): Prefix | undefined {
+    return this.#job === 0 ? { bytes: 0, crc: 0 } : (this.notes.get(this.#startKey) as Prefix | undefined);
+  }
+
+  recordStart(start: Prefix): void {
+    this.notes.set(this.#startKey, start);
+  }
+
+  /** Drops the job's works. `start` is set where the partial file is about to be cut back to that. */
+  recordStartOver(start: Prefix | undefined): void {
+    this.#addDeferredEntries();
+    this.#writer.addStartOver(this.#job, start);
   }
 
   recordInputSize(size: number): void {
@@ -127,6 +171,14 @@ export class JobJournal {
 
   get #lastOffsetKey(): string {
     return `last offset of job ${this.#job}`;
+  }
+
+  get #fallBackKey(): string {
+    return `fall-back of job ${this.#job}`;
+  }
+
+  get #startKey(): string {
+    return `start of job ${this.#job}`;
   }
 
   get #packedKey(): string {

@@ -65,13 +65,40 @@ export class JournalWriter {
     this.#released.set(job, released);
     this.#written = this.files.partial.written;
     this.hasProgress = true;
-    this.#scheduleSync();
+    this.syncSoon();
+  }
+
+  /** Records that the job's works are dropped. With `start`, the partial file is to be cut back to that. */
+  addStartOver(job: number, start: Prefix | undefined): void {
+    this.#entries = this.#takeEntries();
+    // Where no work is recorded as written, a resume cuts the file back further in any case.
+    const recordedStart = this.keepsWorksHeld ? undefined : start;
+    this.#entries.push({ kind: 'startedOver', job, start: recordedStart });
+    this.#written = recordedStart ?? this.#written;
+  }
+
+  syncSoon(): void {
+    if (this.#timer || this.#isStopped) return;
+    const syncAfterPrevious = (): void => {
+      this.#syncing = this.#syncing.then(() => {
+        this.#timer = undefined;
+        return this.#sync();
+      });
+    };
+    this.#timer = setTimeout(syncAfterPrevious, SYNC_DELAY_MS).unref();
+  }
+
+  /** Resolves once every entry so far is on disk. */
+  async syncNow(): Promise<void> {
+    this.#syncing = this.#syncing.then(() => this.#sync());
+    await this.#syncing;
+    this.throwIfBroken();
   }
 
   /** Asks for a sync, and calls `action` just before it: once, however often it was given. */
   beforeNextSync(action: () => void): void {
     this.#beforeSync.add(action);
-    this.#scheduleSync();
+    this.syncSoon();
   }
 
   freeAfterNextSync(held: HeldBytes): void {
@@ -119,17 +146,6 @@ export class JournalWriter {
     this.#released.clear();
     if (released.length > 0) entries.push({ kind: 'written', ...this.#written, released });
     return entries;
-  }
-
-  #scheduleSync(): void {
-    if (this.#timer || this.#isStopped) return;
-    const syncAfterPrevious = (): void => {
-      this.#syncing = this.#syncing.then(() => {
-        this.#timer = undefined;
-        return this.#sync();
-      });
-    };
-    this.#timer = setTimeout(syncAfterPrevious, SYNC_DELAY_MS).unref();
   }
 }
 

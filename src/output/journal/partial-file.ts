@@ -9,14 +9,13 @@ const { O_APPEND, O_NOFOLLOW, O_RDWR } = constants;
 /** `FILE.gangsaw-partial`: the output so far. It is renamed to FILE once it is complete. */
 export class PartialFile {
   readonly fd: number;
-  #written: Prefix;
+  #written: Prefix = { bytes: 0, crc: 0 };
 
   /** Opens the file, and cuts off whatever follows `kept`. */
   constructor(path: string, kept: Prefix) {
     this.fd = openSync(path, O_RDWR | O_APPEND | O_NOFOLLOW);
-    this.#written = { bytes: kept.bytes, crc: kept.crc };
     try {
-      ftruncateSync(this.fd, kept.bytes);
+      this.cutBack(kept);
     } catch (error) {
       this.close();
       throw error;
@@ -26,6 +25,11 @@ export class PartialFile {
   /** What the file held after the last append that succeeded. */
   get written(): Prefix {
     return this.#written;
+  }
+
+  cutBack({ bytes, crc }: Prefix): void {
+    ftruncateSync(this.fd, bytes);
+    this.#written = { bytes, crc };
   }
 
   async append(buffers: readonly Buffer[]): Promise<void> {

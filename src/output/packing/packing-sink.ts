@@ -28,6 +28,8 @@ export class PackingSink implements Sink, SinkPacking {
   readonly journal: Sink['journal'];
   readonly noteInput: Sink['noteInput'];
   readonly beforeReplace: Sink['beforeReplace'];
+  readonly mark: Sink['mark'];
+  readonly cutBack: Sink['cutBack'];
   readonly #inner: Sink;
   readonly #options: PackingSinkOptions;
   readonly #queue: PieceQueue;
@@ -51,6 +53,14 @@ export class PackingSink implements Sink, SinkPacking {
     this.journal = inner.journal?.bind(inner);
     this.noteInput = inner.noteInput?.bind(inner);
     this.beforeReplace = inner.beforeReplace?.bind(inner);
+    const [mark, cutBack] = [inner.mark?.bind(inner), inner.cutBack?.bind(inner)];
+    this.mark = mark && (() => this.flush().then(mark));
+    this.cutBack =
+      cutBack &&
+      (async (start) => {
+        if (start.bytes === 0) this.#noteEnding('nothing');
+        await cutBack(start);
+      });
   }
 
   async write(buffers: readonly Buffer[]): Promise<void> {

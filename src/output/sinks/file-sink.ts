@@ -16,7 +16,7 @@ import { GangsawError, explain } from '../../model/errors.js';
 import type { FileState } from '../../model/file-state.js';
 import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import { replay } from '../../protocol/journal-entries.js';
+import { replay, type Prefix } from '../../protocol/journal-entries.js';
 import { firstLine } from '../../protocol/journal-lines.js';
 import { explaining } from '../explaining.js';
 import { HeldFile } from '../journal/held-file.js';
@@ -110,6 +110,16 @@ export class FileSink implements Sink {
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
     }
+  }
+
+  async mark(): Promise<Prefix> {
+    return this.#begin().partial.written;
+  }
+
+  async cutBack(mark: Prefix): Promise<void> {
+    const { journal, partial } = this.#begin();
+    await journal.writer.syncNow();
+    explaining(`cannot write ${this.#name}`, () => partial.cutBack(mark));
   }
 
   noteInput(input: FileState): void {

@@ -1,5 +1,6 @@
 import type { BigIntStats } from 'node:fs';
 import type { FileState } from '../../model/file-state.js';
+import type { Prefix } from '../../protocol/journal-entries.js';
 import type { Journal } from '../journal/journal.js';
 import type { Packing } from '../packing/packings.js';
 
@@ -26,6 +27,10 @@ export interface Sink {
   noteInput?(input: FileState): void;
   /** For a file: calls `action` with the complete output's stats, just before that gets its name. */
   beforeReplace?(action: (stats: BigIntStats) => void): void;
+  /** For a file, between two works: what it holds now. */
+  mark?(): Promise<Prefix>;
+  /** Drops all that has been written since such a mark, once the journal's entries so far are on disk. */
+  cutBack?(mark: Prefix): Promise<void>;
   /** Only a sink that can be resumed has a journal. */
   readonly journal?: () => Journal;
   /** The journal's notes, where this run carries on from output that an earlier one wrote. */

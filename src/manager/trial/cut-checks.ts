@@ -1,0 +1,165 @@
+import { windowAtEnd, windowAtStart } from '../../input/cutting/windows.js';
+import type { Input } from '../../input/input.js';
+import { readRange } from '../../input/read.js';
+import { EDGE_BYTES, edgesOf, type Edges } from '../../model/edges.js';
+import { KiB, MiB } from '../../model/limits.js';
+import { lengthOf, type Range } from '../../model/range.js';
+import type { CutObjection } from '../../model/verdict.js';
+import type { SpoolView } from '../../output/spool.js';
+import type { Cut, EffectOf } from '../../plan/effects.js';
+import { partsOf } from '../../protocol/output-parts.js';
+import type { CutJudge, CutWindows } from '../../trial/cut-judge.js';
+import type { Side } from '../../trial/cut-outputs.js';
+
+/** All of one run's windows together. A cut next to a larger record goes unchecked. */
+const RUN_BYTES_MAX = 16 * MiB;
+/** A window is meant to print this much, so that the end of a work's output holds all of it. */
+const PRINTED_BYTES = EDGE_BYTES / 4;
+/** For a resumed job, until one of its works has shown the command's pace. */
+const UNTIMED_WINDOW_BYTES = 4 * KiB;
+const WIDENING = 8;
+
+export interface CheckedJob {
+  readonly input: Input;
+  readonly judge: CutJudge;
+  /** How many `{out:FILE}` outputs follow the main one in a work's bytes. */
+  readonly furtherOutputs: number;
+  /** The works run further stages, so only a tap shows what the tried ones print. */
+  readonly hidesTriedOutput: boolean;
+  /** The first work treats the input's first line in a way of its own. */
+  readonly setsFirstLineApart: boolean;
+  readonly numbersLines: boolean;
+  /** Set where the trial was on another input. It gives this one's rare records, as if they stood at a cut. */
+  readonly rareRecords?: () => Promise<CutWindows | undefined>;
+}
+
+export interface CheckResult {
+  /** The cuts that were passed with no run, as those between slow records are. */
+  readonly skipped: number;
+  readonly objection?: CutObjection;
+  /** The records that have shown it, where they stand together. */
+  readonly near?: Range;
+}
+
+/** Checks one job's cuts. It keeps the ends of the works' outputs, and chooses the records to run at each cut. */
+export class CutChecks {
+  readonly #job: CheckedJob;
+  /** By the offsets at which their works start, and by those at which they end. */
+  readonly #edgesByStart = new Map<number, Edges[]>();
+  readonly #edgesByEnd = new Map<number, Edges[]>();
+  #rareRecords: CheckedJob['rareRecords'];
+  /** The time that further windows may take. */
+  #creditMs = 0;
+
+  constructor(job: CheckedJob) {
+    this.#job = job;
+    this.#rareRecords = job.rareRecords;
+  }
+
+  /** `tapped` is what the work's tap has seen, if it has one. */
+  noteOutput({ start, end }: Range, output: SpoolView, tapped: Edges | undefined): void {
+    const hasCutAtEnd = end < this.#job.input.source.size;
+    if (start === 0 && !hasCutAtEnd) return;
+    const edges = tapped ? [tapped] : this.#edgesIn(output);
+    if (edges && start > 0) this.#edgesByStart.set(start, edges);
+    if (edges && hasCutAtEnd) this.#edgesByEnd.set(end, edges);
+  }
+
+  /** Takes note of a work that an earlier run has left, once it is known to have a cut to check. */
+  noteRestored(cuts: readonly Cut[], outputOf: (output: number) => SpoolView | undefined): void {
+    for (const work of cuts.flatMap(({ left, right }) => [left, right])) {
+      const output = work.output === undefined ? undefined : outputOf(work.output);
+      if (output && !work.rejected) this.noteOutput(work, output, undefined);
+    }
+  }
+
+  async check({ cuts, budgetMs, bytesPerMs }: Omit<EffectOf<'check'>, 'kind' | 'job'>): Promise<CheckResult> {
+    const { judge, numbersLines } = this.#job;
+    this.#creditMs += budgetMs;
+    const chosen: CutWindows[] = [];
+    for (const [index, cut] of cuts.entries()) {
+      const windows = await this.#chooseWindows(cut, cuts.length, cuts.length - index, bytesPerMs);
+      if (windows) chosen.push(windows);
+      this.#edgesByEnd.delete(cut.left.end);
+      this.#edgesByStart.delete(cut.right.start);
+    }
+    const skipped = cuts.length - chosen.length;
+    // A command that is told its first line's number can be given only one stretch of the input.
+    for (const batch of numbersLines ? chosen.map((windows) => [windows]) : [chosen]) {
+      for (const windows of await judge.sift(batch)) {
+        const objection = await judge.examine(windows);
+        const { left, right } = windows;
+        if (objection)
+          return { skipped, objection, near: { start: left.start, end: right.start + right.bytes.length } };
+      }
+    }
+    const rare = await this.#rareRecords?.();
+    this.#rareRecords = undefined;
+    return { skipped, objection: rare && (await judge.examine(rare)) };
+  }
+
+  /** Unset where a side has no record to run, or its nearest one would take more time than there is. */
+  async #chooseWindows(
+    cut: Cut,
+    cuts: number,
+    cutsLeft: number,
+    bytesPerMs: number | undefined,
+  ): Promise<CutWindows | undefined> {
+    const { input } = this.#job;
+    if (cut.left.rejected || cut.right.rejected) return undefined;
+    const leftWork = await this.#recordsOf(cut.left);
+    const [leftEdges, rightEdges] = [
+      this.#edgesByEnd.get(cut.left.end),
+      this.#edgesByStart.get(cut.right.start),
+    ];
+    const timelyBytes = bytesPerMs ? (this.#creditMs * bytesPerMs) / (2 * cutsLeft) : UNTIMED_WINDOW_BYTES;
+    const bytesIn = (work: Range, edges: Edges[] | undefined): number => {
+      const printedBytes = Math.max(...(edges?.map(({ size }) => size) ?? [lengthOf(work)]));
+      const fittingBytes = (PRINTED_BYTES * lengthOf(work)) / Math.max(1, printedBytes);
+      return Math.min(timelyBytes, fittingBytes, RUN_BYTES_MAX / (4 * cuts));
+    };
+    const left = await windowAtEnd(input, leftWork, bytesIn(cut.left, leftEdges));
+    const right = await windowAtStart(input, cut.right, bytesIn(cut.right, rightEdges));
+    const bytes = lengthOf(left) + lengthOf(right);
+    const ms = bytesPerMs ? bytes / bytesPerMs : 0;
+    const isTooDear = ms > Math.max(0, 2 * this.#creditMs) || bytes > RUN_BYTES_MAX;
+    if (lengthOf(left) === 0 || lengthOf(right) === 0 || isTooDear) return undefined;
+    this.#creditMs -= ms;
+
+    const rightSide = await this.#sideOf(right, cut.right, cut.right.output !== undefined, rightEdges);
+    const withLeft = async (window: Range): Promise<CutWindows> => ({
+      left: await this.#sideOf(window, cut.left, true, leftEdges),
+      right: rightSide,
+      wider: async () => {
+        const widerBytes = Math.min(WIDENING * lengthOf(window), RUN_BYTES_MAX / 2);
+        const wider = await windowAtEnd(input, leftWork, widerBytes);
+        return wider.start < window.start && lengthOf(wider) <= RUN_BYTES_MAX ? withLeft(wider) : undefined;
+      },
+    });
+    return withLeft(left);
+  }
+
+  /** The part of a work that a later work would treat in the same way. */
+  async #recordsOf({ start, end }: Range): Promise<Range> {
+    const { input, setsFirstLineApart } = this.#job;
+    return { start: start === 0 && setsFirstLineApart ? await input.cutter.next(0, 1, end) : start, end };
+  }
+
+  async #sideOf(
+    window: Range,
+    work: Range,
+    hasSucceeded: boolean,
+    edges: Edges[] | undefined,
+  ): Promise<Side> {
+    const { input, numbersLines } = this.#job;
+    const line = numbersLines ? await input.lines.at(window.start) : undefined;
+    const bytes = await readRange(input.source, window);
+    return { start: window.start, line, bytes, workBytes: lengthOf(work), hasSucceeded, edges };
+  }
+
+  #edgesIn(output: SpoolView): Edges[] | undefined {
+    if (this.#job.hidesTriedOutput) return undefined;
+    const { main, further } = partsOf(output, this.#job.furtherOutputs);
+    return [main, ...further].map((range) => edgesOf((from, length) => output.read(from, length), range));
+  }
+}

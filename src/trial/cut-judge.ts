@@ -1,0 +1,135 @@
+import type { CutObjection } from '../model/verdict.js';
+import { CutOutputs, type Side, type Sides } from './cut-outputs.js';
+import type { Baseline } from './finding.js';
+import type { SamplePosition, SampleResult, Window } from './ports.js';
+import { causeOf, isHindered, outputsOf, succeeded, wasKilled } from './sample-runs.js';
+
+/** Another place than the trial's, so that an output which depends on the GANGSAW_ variables shows that. */
+const OTHER_POSITION = { start: 1, line: 1, slot: 1 };
+/** A command that shuffles its lines may keep their order by chance, so it gets this many more runs. */
+const RERUNS = 2;
+
+export interface CutJudgeOptions {
+  /** Runs the command, confined, on a whole input. */
+  readonly run: (input: Buffer, position: SamplePosition) => Promise<SampleResult>;
+  /** Makes such an input of some records, as a later work gets them. */
+  readonly inputOf: (records: Buffer) => Buffer;
+  /** For the main output, and then each further one: its lines of header. Unset, it is not compared. */
+  readonly headerLines: readonly (number | undefined)[];
+  /** It is older than any work, so whatever the clock has changed since shows in a second run on it. */
+  readonly baseline: Baseline | undefined;
+}
+
+/** A cut's windows. `wider` gives the same with more records on the left, if the work has more. */
+export interface CutWindows extends Sides {
+  readonly wider?: () => Promise<CutWindows | undefined>;
+}
+
+/** Judges a job's cuts: a run on the records around each must print what the works have printed for them. */
+export class CutJudge {
+  readonly #options: CutJudgeOptions;
+  readonly #outputs: readonly CutOutputs[];
+  /** The command prints an archive, whose two ends cannot be read. */
+  #isCompressed = false;
+
+  constructor(options: CutJudgeOptions) {
+    this.#options = options;
+    this.#outputs = options.headerLines.flatMap((lines, index) =>
+      lines === undefined ? [] : new CutOutputs(index, lines),
+    );
+  }
+
+  /** One run on all these cuts' windows passes most of them. Gives the others, which must each be examined. */
+  async sift<Cut extends Sides>(cuts: readonly Cut[]): Promise<readonly Cut[]> {
+    const known = cuts.filter(({ left, right }) => left.edges && right.edges && !this.#isCompressed);
+    if (known.length === 0) return cuts;
+    const apart = known.map((cut, index) => withoutOverlap(known[index - 1], cut));
+    const windows = apart.flatMap(({ left, right }) => [left, right]);
+    const joined = await this.#run(windows);
+    if (!succeeded(joined) || joined.isCompressed) return cuts;
+    if (!this.#doubtfulCuts(apart, joined)) await this.#learnNoise(windows, joined);
+    const doubtful = this.#doubtfulCuts(apart, joined) ?? apart;
+    const passed = known.filter((_, index) => !doubtful.includes(apart[index]!));
+    return cuts.filter((cut) => !passed.includes(cut));
+  }
+
+  /** Unset where the cut passes, or where the confinement keeps the command from being run on it. */
+  async examine(cut: CutWindows): Promise<CutObjection | undefined> {
+    const { left, right } = cut;
+    const [joined, alone] = await Promise.all([this.#run([left, right]), this.#run([right])]);
+    if (!succeeded(joined) || !succeeded(alone)) return this.#objectionToFailure(cut, joined, alone);
+    const sides = this.#isCompressed ? { left: withoutEdges(left), right: withoutEdges(right) } : cut;
+    const [ofBoth, ofRight] = [outputsOf(joined), outputsOf(alone)];
+    for (let reruns = 0; ; reruns++) {
+      const [difference] = this.#outputs.flatMap(
+        (output) => output.differenceAt(sides, ofBoth, ofRight) ?? [],
+      );
+      if (!difference) break;
+      if (reruns === RERUNS) return { kind: 'differsAtCut', difference };
+      await this.#learnNoise([left, right], joined);
+    }
+    const isLeftQuiet =
+      sides.left.edges && this.#outputs.some((output) => output.isLeftQuiet(sides, ofBoth, ofRight));
+    const wider = isLeftQuiet ? await cut.wider?.() : undefined;
+    return wider && this.examine(wider);
+  }
+
+  #doubtfulCuts(cuts: readonly Sides[], joined: SampleResult): Sides[] | undefined {
+    const byOutput = this.#outputs.map((output) => output.doubtfulCuts(cuts, outputsOf(joined)));
+    return byOutput.every((doubtful) => doubtful !== undefined) ? byOutput.flat() : undefined;
+  }
+
+  /** Runs the command again on the windows that have given `first`, and on the baseline. */
+  async #learnNoise(windows: readonly Window[], first: SampleResult): Promise<void> {
+    const { baseline, run } = this.#options;
+    const [again, ofBaseline] = await Promise.all([
+      this.#run(windows),
+      baseline && run(baseline.input, OTHER_POSITION),
+    ]);
+    for (const output of this.#outputs) {
+      if (succeeded(again)) output.learnNoise(outputsOf(first), outputsOf(again));
+      if (baseline && ofBaseline && succeeded(ofBaseline))
+        output.learnNoise(baseline.outputs, outputsOf(ofBaseline));
+    }
+  }
+
+  /** A command may fail by chance, so it must fail in the same way twice. */
+  async #objectionToFailure(
+    cut: CutWindows,
+    joined: SampleResult,
+    alone: SampleResult,
+  ): Promise<CutObjection | undefined> {
+    const died = [joined, alone].find((result) => wasKilled(result) || result.effects.exceeded === 'time');
+    if (died) return { kind: 'diesAtCut', cause: causeOf(died) };
+    if (isHindered(joined) || isHindered(alone)) return undefined;
+    const { left, right } = cut;
+    // A bad record on the right fails both runs. The left work has shown that it has none.
+    const failsTwice = !succeeded(joined) && !succeeded(alone);
+    if (failsTwice && !left.hasSucceeded) return undefined;
+    const suspect = failsTwice ? [left] : succeeded(joined) ? [right] : [left, right];
+    const again = await this.#run(suspect);
+    return succeeded(again) || isHindered(again) ? undefined : { kind: 'failsAtCut', cause: causeOf(again) };
+  }
+
+  async #run(windows: readonly Window[]): Promise<SampleResult> {
+    const { run, inputOf } = this.#options;
+    const { start = 0, line = 1 } = windows[0] ?? {};
+    const result = await run(inputOf(Buffer.concat(windows.map(({ bytes }) => bytes))), {
+      start,
+      line,
+      slot: 0,
+    });
+    this.#isCompressed ||= result.isCompressed;
+    return result;
+  }
+}
+
+/** A short work's two windows may share records, which a command that wants them in order would refuse. */
+function withoutOverlap(previous: Sides | undefined, { left, right }: Sides): Sides {
+  const previousEnd = previous ? previous.right.start + previous.right.bytes.length : 0;
+  return { left: { ...left, bytes: left.bytes.subarray(Math.max(0, previousEnd - left.start)) }, right };
+}
+
+function withoutEdges(side: Side): Side {
+  return { ...side, edges: undefined };
+}

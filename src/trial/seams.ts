@@ -1,0 +1,68 @@
+// Whether an output for the records around some cuts is made of the real outputs' ends. Text has a character
+// for each byte.
+import type { Difference } from '../model/verdict.js';
+import { differenceAt, linesOf } from './lines.js';
+
+/** What the works on the two sides of a cut have printed next to it. */
+export interface Seam {
+  readonly before: string;
+  readonly after: string;
+}
+
+/** The part of `printed` that each side of each seam accounts for. Unset where they leave some of it over. */
+export function matchSeams(printed: string, seams: readonly Seam[]): Seam[] | undefined {
+  let rest = printed;
+  const take = (length: number): string => {
+    const taken = rest.slice(0, length);
+    rest = rest.slice(length);
+    return taken;
+  };
+  const matches = seams.map((seam) => {
+    const before = take(overlapOf(seam.before, rest));
+    return { before, after: take(commonStartOf(seam.after, rest)) };
+  });
+  return rest === '' ? matches : undefined;
+}
+
+/** Where `whole` does not start with all of `part`. With `isCutShort`, `whole` goes on unseen. */
+export function differenceAtStart(whole: string, part: string, isCutShort: boolean): Difference | undefined {
+  if (whole.startsWith(part) || (isCutShort && part.startsWith(whole))) return undefined;
+  return firstDifferenceOf(textLinesOf(whole), textLinesOf(part));
+}
+
+/** The same for their ends. */
+export function differenceAtEnd(whole: string, part: string, isCutShort: boolean): Difference | undefined {
+  if (whole.endsWith(part) || (isCutShort && part.endsWith(whole))) return undefined;
+  return firstDifferenceOf(textLinesOf(whole).reverse(), textLinesOf(part).reverse());
+}
+
+export function textLinesOf(text: string): string[] {
+  return linesOf(Buffer.from(text, 'latin1'));
+}
+
+function firstDifferenceOf(whole: readonly string[], part: readonly string[]): Difference {
+  const index = part.findIndex((line, at) => line !== whole[at]);
+  return differenceAt(index, whole[index], part[index]);
+}
+
+function commonStartOf(one: string, other: string): number {
+  let length = 0;
+  while (length < one.length && one.charCodeAt(length) === other.charCodeAt(length)) length++;
+  return length;
+}
+
+/** The longest end of `one` with which `other` starts. Knuth, Morris and Pratt's search keeps that linear. */
+function overlapOf(one: string, other: string): number {
+  const pattern = other.slice(0, one.length);
+  const borders = new Int32Array(pattern.length);
+  const extended = (matched: number, byte: number): number => {
+    let length = matched;
+    while (length > 0 && pattern.charCodeAt(length) !== byte) length = borders[length - 1]!;
+    return pattern.charCodeAt(length) === byte ? length + 1 : 0;
+  };
+  for (let index = 1; index < pattern.length; index++)
+    borders[index] = extended(borders[index - 1]!, pattern.charCodeAt(index));
+  let overlap = 0;
+  for (let index = 0; index < one.length; index++) overlap = extended(overlap, one.charCodeAt(index));
+  return overlap;
+}
