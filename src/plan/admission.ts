@@ -68,9 +68,9 @@ export function acceptOpened(
   state.active[state.active.indexOf(opening)] = job;
 
   for (const { start, end } of restored) [start, end].forEach((at) => noteCut(job, at));
-  // A work was written only after its cuts had passed.
-  for (const { start, end, output } of restored)
-    if (output === undefined) [start, end].forEach((at) => job.uncheckedCuts.delete(at));
+  // A work was written only after its cuts had passed. But under --unordered the work before it may be lost, and
+  // the one that takes its place may carry other state to the same cut.
+  for (const { end, output } of restored) if (output === undefined) job.uncheckedCuts.delete(end);
 
   let offset = 0;
   for (const work of restored) {
