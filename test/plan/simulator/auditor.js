@@ -11,7 +11,7 @@ export class Auditor {
   #spareSlots = new Set();
   #heldBytes = 0;
 
-  /** `written` is the output so far: a `[job, record]` for each record. */
+  /** `written` is the output so far: a `[job, record, isWrong]` for each record. */
   constructor(scenario, written, rejected) {
     this.scenario = scenario;
     this.written = written;
@@ -165,6 +165,19 @@ export class Auditor {
 
   resumed(job) {
     this.#jobs[job].resumed = true;
+  }
+
+  /** The job runs again as one work, which takes every record once more and is not bound by --buffer. */
+  fellBack(job) {
+    const state = this.#jobs[job];
+    assert.equal(state.running, 0, 'a job fell back with a worker still on it');
+    for (const seen of state.seen) Object.assign(seen, { tries: 0, excused: true, committed: false });
+    Object.assign(state, { satisfied: false, troubled: false, resumed: true });
+  }
+
+  /** Something other than a worker has given the job a reason to fail. */
+  troubled(job) {
+    this.#jobs[job].troubled = true;
   }
 
   learntHeader(job) {

@@ -58,6 +58,11 @@ export class FailureAuditor {
     this.#jobs[job].isDisturbed = true;
   }
 
+  /** What the job's works have done no longer counts, but for their lasting effects. */
+  fellBack(job) {
+    this.#jobs[job] = { spent: this.#jobs[job].spent, settledTo: 0, isDisturbed: false };
+  }
+
   settled({ job, range }) {
     const state = this.#jobs[job];
     assert.equal(range.start, state.settledTo, 'a gap or an overlap between settled ranges');

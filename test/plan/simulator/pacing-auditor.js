@@ -24,6 +24,10 @@ export class PacingAuditor {
       assert(nowMs >= (this.#retryAtMs.get(`${job} ${index}`) ?? 0), 'a retry came before its time');
   }
 
+  fellBack(job) {
+    for (const key of this.#retryAtMs.keys()) if (key.startsWith(`${job} `)) this.#retryAtMs.delete(key);
+  }
+
   /** A worker took so many records then. Calls need not come in the order of their times. */
   taken(count, atMs) {
     const { rate } = this.#rules;

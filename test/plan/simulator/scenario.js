@@ -39,6 +39,9 @@ export function scenarioOf(random) {
       cancel: rate(0.003),
       idleDeath: rate(0.02),
       lastWrite: rate(0.1),
+      checkDies: rate(0.1),
+      /** Of a cancel, and of a restart, while a job falls back. */
+      inFallBack: rate(0.3),
       restart: rate(0.02),
     },
   };
@@ -76,7 +79,7 @@ function jobOf(random, rules, journalled) {
   const mayPutOffTrial =
     !rules.allowsRejects && rules.rangeBytes === undefined && ends.length > headerRecords + 1;
   const lateTrials = mayPutOffTrial ? ['whenSlotsAreIdle', 'whenSlotsAreIdle', 'whenResized'] : [];
-  return {
+  const job = {
     size: ends.at(-1) ?? 0,
     records: ends.map((end, index) => ({
       index,
@@ -95,4 +98,11 @@ function jobOf(random, rules, journalled) {
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };
+  return { ...job, ...stateOf(random, job) };
+}
+
+/** Only a split that rests on a trial has its cuts checked. `latch` is a record whose effect the trial has missed. */
+function stateOf(random, { divisible, trial, isVouchedFor, records }) {
+  if (!divisible || trial === 'never' || isVouchedFor) return {};
+  return { hasCutChecks: true, latch: random.chance(0.4) ? random.pick(records) : undefined };
 }

@@ -4,7 +4,24 @@ import { scenarioOf } from './scenario.js';
 import { World } from './world.js';
 
 /** The paths that a run counts, so that a test can tell that they were taken. */
-const PATHS = ['lateCuts', 'rehearsals', 'lastRuns', 'supersedes', 'lastWords', 'serialStages', 'satisfied'];
+const PATHS = [
+  'lateCuts',
+  'rehearsals',
+  'lastRuns',
+  'supersedes',
+  'lastWords',
+  'serialStages',
+  'satisfied',
+  'passedChecks',
+  'failedChecks',
+  'deadChecks',
+  'sharedChecks',
+  'earlyReleases',
+  'fallBacks',
+  'cancelledFallBacks',
+  'resumedFallBacks',
+  'cutBacks',
+];
 
 /**
  * Runs one seed to its end, through any restarts, and adds to the counts in `covered`. Throws, naming the seed,
@@ -13,14 +30,14 @@ const PATHS = ['lateCuts', 'rehearsals', 'lastRuns', 'supersedes', 'lastWords', 
 export function simulate(seed, covered) {
   const random = new Random(seed);
   const scenario = scenarioOf(random);
-  const disk = { nowMs: 0, lives: 0, covered, journal: [], written: [] };
+  const disk = { nowMs: 0, lives: 0, covered, journal: [], syncedEntries: 0, written: [] };
   try {
     for (;;) {
       const statuses = new World(scenario, random, disk).run();
       const resumes = scenario.journalled && disk.nowMs < scenario.calmAtMs && statuses?.includes('failed');
       if (statuses && !resumes) return { statuses, restarts: disk.lives - 1 };
       // A crash loses the entries that were not synced yet.
-      disk.journal.length = Math.max(0, disk.journal.length - random.int(0, 3));
+      disk.journal.length = Math.max(disk.syncedEntries, disk.journal.length - random.int(0, 3));
       disk.nowMs += 100;
     }
   } catch (error) {

@@ -4,6 +4,7 @@ import { LOCAL_TRAITS } from '../../../dist/lib/src/model/runner-traits.js';
 import { Plan } from '../../../dist/lib/src/plan/plan.js';
 import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entries.js';
 import { Auditor } from './auditor.js';
+import { CutChecks } from './cut-checks.js';
 import { FailureAuditor, runOf } from './failure-auditor.js';
 import { PacingAuditor } from './pacing-auditor.js';
 import { SerialStage } from './serial-stages.js';
@@ -32,7 +33,9 @@ export class World {
   #reshaping = new Set();
   /** By the job that feeds each. */
   #serialStages = new Map();
-  /** What trials and serial stages need of the world. */
+  /** By job. */
+  #checks;
+  /** What trials, checks and serial stages need of the world. */
   #ports;
   #resized = false;
   /** As after a job that fell short, later output is held and not written. */
@@ -59,6 +62,12 @@ export class World {
       faulty: (kind) => this.#faulty(kind),
     };
     this.trials = new Trials(this.#ports);
+    const troubled = (job) => {
+      this.auditor.troubled(job);
+      this.failures.disturbed(job);
+    };
+    const checkPorts = { ...this.#ports, scenario, disk, past: this.past, trials: this.trials, troubled };
+    this.#checks = scenario.jobs.map((_, job) => new CutChecks(checkPorts, job));
     this.streams = scenario.jobs.map(({ stream }) => ({
       endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0),
       beganMs: disk.nowMs,
@@ -84,7 +93,7 @@ export class World {
           kind: 'tick',
           progress: new Map([...this.#attempts].map(([id, attempt]) => [id, this.#progress(attempt)])),
         });
-      if (scenario.journalled && this.#faulty('restart')) return undefined;
+      if (scenario.journalled && this.#isKilled()) return undefined;
       this.#meddle();
       for (const effect of plan.accept(this.#inbox.splice(0), nextMs)) {
         if (effect.job < 0) this.#serialStages.get(-1 - effect.job).perform(effect, this.workers);
@@ -101,35 +110,35 @@ export class World {
   // The effects, by their names.
 
   open({ job }) {
-    const { size, divisible, trial } = this.scenario.jobs[job];
+    if (this.#shapes.has(job)) return this.#fallBack(job);
+    const checks = this.#checks[job];
+    const { size } = this.scenario.jobs[job];
+    const { divisible, trial } = checks.isSerial ? { divisible: false } : this.scenario.jobs[job];
     if (this.#faulty('deferred'))
       return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
     const past = this.past.jobs.get(job);
     if (!past) this.disk.journal.push({ kind: 'job', job, identity: { inputs: [], recipe: {}, files: {} } });
-    const restored = (past ? committedOf(past, (work) => work.rejected || this.random.chance(0.9)) : []).map(
-      (work, index) => {
-        const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;
-        this.auditor.restored(job, this.#recordsIn(job, work), 0);
-        this.auditor.resumed(job);
-        this.#outputs.set(output, work.blocks);
-        if (work.rejected) this.auditor.rejected.add(`${job} ${work.blocks[0].index}`);
-        return { start: work.start, end: work.end, rejected: work.rejected, output, outputBytes: 0 };
-      },
-    );
+    if (checks.isSerial) this.auditor.resumed(job);
+    const restored = (
+      past && !checks.replacesWorks
+        ? committedOf(past, (work) => work.rejected || this.random.chance(0.9))
+        : []
+    ).map((work, index) => {
+      const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;
+      this.auditor.restored(job, this.#recordsIn(job, work), 0);
+      this.auditor.resumed(job);
+      this.#outputs.set(output, work.blocks);
+      if (work.rejected) this.auditor.rejected.add(`${job} ${work.blocks[0].index}`);
+      return { start: work.start, end: work.end, rejected: work.rejected, output, outputBytes: 0 };
+    });
+    checks.restored(restored);
     const stream = this.streams[job];
     stream.sized ||= restored.length > 0 && (!divisible || size === 0);
     const isPutOff = restored.length === 0 && (trial === 'whenSlotsAreIdle' || trial === 'whenResized');
     const shape = isPutOff
       ? { ...this.#shapeOf(job, false), mayBeCutLater: trial }
       : this.#shapeOf(job, divisible);
-    const answer = () => {
-      this.#shapes.set(job, shape);
-      this.#tell({ kind: 'opened', job, shape, restored });
-      if (stream.sized) return;
-      this.#after(Math.max(0, stream.endsAtMs - this.disk.nowMs), () =>
-        this.#tell({ kind: 'sized', job, size }),
-      );
-    };
+    const answer = () => this.#opened(job, shape, restored);
     if (trial !== 'whileOpening') return this.#after(0, answer);
     this.#after(0, () => {
       if (this.#closed.has(job)) return;
@@ -159,12 +168,23 @@ export class World {
     const subject = this.scenario.jobs[job];
     const succeeded = !runOf(subject, this.#attempts.get(attempt).records).fails;
     const hasLastingEffect = subject.lastingEffect !== undefined;
-    const answer = () => this.#tell({ kind: 'rehearsed', job, hasLastingEffect, succeeded });
+    const answer = () => {
+      if (hasLastingEffect) this.#checks[job].sawLastingEffect();
+      this.#tell({ kind: 'rehearsed', job, hasLastingEffect, succeeded });
+    };
     assert(subject.style === 'filter' && !subject.isVouchedFor, 'a needless rehearsal');
     this.disk.covered.rehearsals++;
     this.#after(0, () => {
       if (!this.#closed.has(job)) this.trials.run(job, answer, 1);
     });
+  }
+
+  check(effect) {
+    this.#checks[effect.job].check(effect, () => this.#closed.has(effect.job));
+  }
+
+  dropInput(effect) {
+    this.#checks[effect.job].dropInput(effect);
   }
 
   closeInput({ job }) {
@@ -176,6 +196,7 @@ export class World {
     const { size } = this.scenario.jobs[job];
     const { beganMs, endsAtMs } = this.streams[job];
     const end = this.#boundary(job, target);
+    this.#checks[job].cutAsked({ from });
     const counted =
       recordsMax && this.#bodyOf(job, this.#recordsIn(job, { start: from, end })).slice(0, recordsMax);
     const at = counted?.at(-1)?.end ?? end;
@@ -202,6 +223,7 @@ export class World {
       version: 0,
       divisible,
     };
+    this.#checks[job].started(effect);
     attempt.isLastRun = this.failures.started(effect, attempt.records);
     if (attempt.isLastRun) this.disk.covered.lastRuns++;
     this.auditor.started(attempt, attempt.records, this.workers, divisible);
@@ -261,6 +283,7 @@ export class World {
     const records = this.#recordsIn(job, work);
     if (work.rejected) this.#outputs.set(attempt, records);
     this.auditor.committed(job, work, records, this.#outputs.get(attempt));
+    this.#checks[job].committed(work);
     if (work.rejected || this.random.chance(0.5))
       this.disk.journal.push({ kind: 'held', job, ...work, blocks: records });
   }
@@ -287,6 +310,7 @@ export class World {
     const { job, attempt, range } = effect;
     this.pacing.discarded(effect, this.#recordsIn(job, range), this.#shapes.get(job), this.disk.nowMs);
     if (effect.failure?.kind === 'timedOut') this.failures.disturbed(job);
+    this.#checks[job].discarded(effect);
     this.failures.discarded(effect, this.#attempts.get(attempt), this.#outputs.get(attempt));
     this.#attempts.delete(attempt);
     this.#outputs.delete(attempt);
@@ -294,11 +318,12 @@ export class World {
 
   release({ job, works }) {
     const { divisible, headerEnd } = this.scenario.jobs[job];
+    this.#checks[job].released(works);
     for (const work of works) {
       const records = this.#outputs.get(work.output);
       this.auditor.released(job, work, records, divisible && headerEnd > 0);
       if (work.output === undefined || work.rejected || this.#blocked) continue;
-      this.disk.written.push(...records.map(({ index }) => [job, index]));
+      this.disk.written.push(...records.map(({ index }) => [job, index, this.#checks[job].isWrong(work)]));
       this.disk.journal.push({
         kind: 'written',
         bytes: this.disk.written.length,
@@ -315,6 +340,7 @@ export class World {
   finish({ job, lastWord }) {
     this.#ending.add(job);
     if (lastWord && !this.#blocked) {
+      this.#checks[job].startOver();
       this.failures.spoke(job, lastWord, this.auditor.writtenOf(job));
       this.disk.covered.lastWords++;
     }
@@ -349,11 +375,39 @@ export class World {
 
   conclude({ job, tally }) {
     if (!this.#blocked) this.failures.concluded(job, tally.status, !this.auditor.isSatisfied(job));
+    if (!this.#blocked) this.#checks[job].concluded(tally.status);
     this.#blocked ||= this.scenario.journalled && tally.status !== 'done';
     this.auditor.concluded(job, tally, { cancelled: this.#cancelled.has(job), blocked: this.#blocked });
     this.#after(0, () => {
       this.#statuses.set(job, tally.status);
       this.#tell({ kind: 'concluded', job });
+    });
+  }
+
+  #opened(job, shape, restored) {
+    const { sized, endsAtMs } = this.streams[job];
+    this.#shapes.set(job, shape);
+    this.#tell({ kind: 'opened', job, shape, restored });
+    if (sized) return;
+    this.#after(Math.max(0, endsAtMs - this.disk.nowMs), () =>
+      this.#tell({ kind: 'sized', job, size: this.scenario.jobs[job].size }),
+    );
+  }
+
+  /** Ends the serial stages that the works have fed, and opens the job as one work. */
+  #fallBack(job) {
+    const stage = this.#serialStages.get(job);
+    const answer = () => {
+      if (this.#closed.has(job)) return;
+      this.#serialStages.delete(job);
+      for (const auditor of [this.auditor, this.failures, this.pacing]) auditor.fellBack(job);
+      this.#opened(job, this.#shapeOf(job, false), []);
+    };
+    if (!this.#checks[job].fallBack()) return;
+    this.#after(this.random.pick([0, 30]), () => {
+      if (!stage) return answer();
+      stage.cancel();
+      stage.whenEnded(answer);
     });
   }
 
@@ -399,6 +453,7 @@ export class World {
       merged: pipeline !== undefined,
       mayHaveLastingEffect: style === 'filter' && !isVouchedFor,
       hasLastingEffect: lastingEffect === 'seenByTrial',
+      cutChecks: divisible ? this.#checks[job].shape : undefined,
       lastWord,
     };
   }
@@ -416,6 +471,16 @@ export class World {
     return true;
   }
 
+  #isKilled() {
+    return this.#faulty('restart') || this.#strikesFallBack() !== undefined;
+  }
+
+  /** Now and then gives a job that is falling back. That is brief, and other faults would seldom hit it. */
+  #strikesFallBack() {
+    const job = this.#checks.findIndex((checks, key) => checks.isFallingBack && !this.#statuses.has(key));
+    return job >= 0 && this.#faulty('inFallBack') ? job : undefined;
+  }
+
   #meddle() {
     const { random, scenario } = this;
     if (this.#faulty('resize')) {
@@ -424,8 +489,8 @@ export class World {
     }
     if (this.#faulty('idleDeath'))
       this.#tell({ kind: 'idleWorkerDied', slot: random.int(0, this.workers - 1) });
-    if (!this.#faulty('cancel')) return;
-    const job = random.int(0, scenario.jobs.length - 1);
+    const job = this.#faulty('cancel') ? random.int(0, scenario.jobs.length - 1) : this.#strikesFallBack();
+    if (job === undefined) return;
     this.#cancelled.add(job);
     this.#tell({ kind: 'cancelled', job });
   }
