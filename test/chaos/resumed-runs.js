@@ -30,10 +30,46 @@ const CASES = [
   },
 ];
 
-export async function resumedRun(seed, totals) {
+/**
+ * The trial's samples miss the record that sets the latch, and the next cut shows it. It is a file, since the
+ * table would refuse the one-liner.
+ */
+const LATCH = {
+  'latch.pl': `$| = 1;
+while (<STDIN>) {
+  select(undef, undef, undef, 0.001) unless ++$n % 25;
+  print $seen ? "late $_" : $_;
+  $seen = 1 if $_ == 7013;
+}
+`,
+};
+
+const FALL_BACK_CASES = [
+  { files: { a: LINES }, args: ['--', 'perl', 'latch.pl'], serial: 'perl latch.pl <a' },
+  {
+    files: { b: seq(3000), a: LINES },
+    args: ['--range-size', '3k', '--', 'perl', 'latch.pl'],
+    serial: 'perl latch.pl <b; perl latch.pl <a',
+  },
+  {
+    files: { a: LINES },
+    args: ['--range-size', '3k', '-c', 'perl latch.pl | sort'],
+    serial: 'perl latch.pl <a | sort',
+  },
+];
+
+export function resumedRun(seed, totals) {
+  return runUntilDone(seed, CASES[seed % CASES.length], totals);
+}
+
+export function fallBackRun(seed, totals) {
+  const fallBackCase = FALL_BACK_CASES[seed % FALL_BACK_CASES.length];
+  return runUntilDone(seed, { ...fallBackCase, scripts: LATCH, isOneWorkAtLast: true }, totals);
+}
+
+async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLast }, totals) {
   const random = new Random(seed);
-  const { files, args, serial } = CASES[seed % CASES.length];
-  const box = new Sandbox(files);
+  const box = new Sandbox({ ...files, ...scripts });
   try {
     for (let life = 0; box.read('out') === undefined; life++) {
       const run = box.start([
@@ -46,18 +82,25 @@ export async function resumedRun(seed, totals) {
         ...Object.keys(files),
         ...args,
       ]);
-      const dieAtMs = Date.now() + random.int(30, 700 + 100 * life);
+      // A serial run saves nothing on its way, so it ends only in a life that leaves it alone for long enough.
+      const sparesWorkers = isOneWorkAtLast && random.chance(0.6);
+      const dieAtMs = Date.now() + random.int(30, 700 + (isOneWorkAtLast ? 500 : 100) * life);
       while (run.child.exitCode === null && Date.now() < dieAtMs) {
         await sleep(random.int(5, 100));
         const victim = random.pick(run.running);
-        if (!victim || random.chance(0.6)) continue;
+        if (!victim || sparesWorkers || random.chance(0.6)) continue;
         kill(victim.pid);
         totals.workersKilled++;
       }
       run.child.kill('SIGKILL');
       await run.ended;
       if (run.signal) totals.managersKilled++;
-      assert([null, 0, 137].includes(run.status), `run ${seed} exited ${run.status}: ${run.stderr}`);
+      if (run.stderr.includes('starting over as one work')) totals.fallBacks++;
+      const isRefused = run.status === 125 && run.stderr.includes('--retries 0 lets no record run twice');
+      assert(
+        isRefused || [null, 0, 137].includes(run.status),
+        `run ${seed} exited ${run.status}: ${run.stderr}`,
+      );
       assert.deepEqual(await box.leftovers(), [], `run ${seed} left something behind`);
     }
     assert(box.read('out') === (await box.sh(serial)).stdout, `run ${seed} differs from the serial run`);

@@ -2,7 +2,7 @@
 import { simulateAll } from '../plan/simulator/simulate.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
-import { resumedRun } from './resumed-runs.js';
+import { fallBackRun, resumedRun } from './resumed-runs.js';
 import { threadExitRun } from './thread-exits.js';
 
 const [SEEDS = 100_000, RUNS = 200] = process.argv.slice(2).map(Number);
@@ -19,6 +19,12 @@ async function runAll(what, run, totals, runs = RUNS) {
 
 console.log(`${SEEDS} simulator seeds:`, simulateAll(1, SEEDS));
 await runAll('runs killed and resumed', resumedRun, { workersKilled: 0, managersKilled: 0 });
+await runAll(
+  'runs that fall back, killed and resumed',
+  fallBackRun,
+  { workersKilled: 0, managersKilled: 0, fallBacks: 0 },
+  Math.ceil(RUNS / 2),
+);
 await runAll('runs with kills inside their scripts', innerKillsRun, { killed: 0, exact: 0, failed: 0 });
 await runAll('map/reduce runs with a small TMPDIR', fullTmpdirRun, { exact: 0, failed: 0 });
 await runAll('runs of cat on 26 to 96 MiB', threadExitRun, { exact: 0 }, Math.round(2.5 * RUNS));
