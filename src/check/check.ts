@@ -1,5 +1,5 @@
 import { NO_EVIDENCE, decide } from '../commands/decide.js';
-import type { JobPlan } from '../commands/job-plan.js';
+import { needsCutChecks, type JobPlan } from '../commands/job-plan.js';
 import { mergeTrialOf, type InputFacts } from '../commands/split-plan.js';
 import { InputSampler } from '../input/sampler.js';
 import { commandSpecOf } from '../manager/command/command-spec.js';
@@ -14,6 +14,7 @@ import { GangsawError, reasonOf, usageError } from '../model/errors.js';
 import type { Source } from '../model/source.js';
 import { publicPath } from '../model/url.js';
 import type { Finding } from '../trial/trial.js';
+import { checkRealCuts, type RealCuts } from './real-cuts.js';
 
 const CHECK_SAMPLE = { records: 1009, recordsMs: 2000 };
 
@@ -27,13 +28,21 @@ type CheckFinding =
   | { readonly kind: 'known' }
   | { readonly kind: 'oneWork'; readonly reason: string }
   /** `mendingMerge` is a --merge under which the outputs agree, where they do not without one. */
-  | { readonly kind: 'tried'; readonly finding: Finding; readonly mendingMerge?: string }
+  | {
+      readonly kind: 'tried';
+      readonly finding: Finding;
+      readonly mendingMerge?: string;
+      readonly cuts?: RealCuts;
+    }
   /** The user gave --merge. */
   | { readonly kind: 'merged'; readonly finding: Finding };
 
 type CheckedJob = Parameters<typeof subjectOf>[0];
 
-/** Tries a command as a job's trial does, on a larger sample. Every run is confined. */
+/**
+ * Tries a command as a job's trial does, on a larger sample, and then on some real cuts. Every run is
+ * confined.
+ */
 export async function check(host: JobHost, file: PathInput, options: JobOptions): Promise<CheckResult> {
   const spec = await commandSpecOf(options);
   if (spec.worker.kind !== 'filter')
@@ -81,8 +90,12 @@ async function checkPlan(
   };
   if (job.options.merge !== undefined) return { kind: 'merged', finding: await tryMerge() };
   if (!plan.trialRequest) return { kind: 'known' };
-  const subject = subjectOf(job, plan, wayOf(command, plan.division) ?? whole);
-  const finding = await runTrial(host, subject, sampler, CHECK_SAMPLE);
+  const way = wayOf(command, plan.division) ?? whole;
+  const finding = await runTrial(host, subjectOf(job, plan, way), sampler, CHECK_SAMPLE);
+  const trials = new Map([[plan.division, { verdict: finding.verdict }]]);
+  const tried = decide(command, facts, { ...NO_EVIDENCE, trials, fixedWay: way });
+  if (needsCutChecks(tried))
+    return { kind: 'tried', finding, cuts: await checkRealCuts(host, subjectOf(job, tried, way), finding) };
   const { kind } = finding.verdict;
   if (kind !== 'differs' && kind !== 'printsOneAnswer') return { kind: 'tried', finding };
   return { kind: 'tried', finding, mendingMerge: (await tryMerge()).merge };

@@ -2,12 +2,13 @@ import { adviceOn } from '../commands/wording/verdict-advice.js';
 import { describeVerdict, excerptsOf } from '../commands/wording/verdict-text.js';
 import { shellQuote } from '../model/text.js';
 import { formatCount, plural } from '../model/units.js';
-import type { Difference, Objection, Splits } from '../model/verdict.js';
+import type { CutObjection, Difference, Objection, Splits } from '../model/verdict.js';
 import type { Finding } from '../trial/trial.js';
 import type { CheckResult } from './check.js';
+import type { RealCuts } from './real-cuts.js';
 
 const ENDED = '(the output has ended)';
-const CAVEAT = 'A sample cannot show what only a rare record sets off.';
+const CAVEAT = 'A job checks each of its own cuts too, and runs as one work if one fails.';
 const ON_PIPELINES = 'Some stages of a pipeline can be split while the rest run once. --dry-run shows which.';
 
 export interface Explanation {
@@ -29,14 +30,31 @@ function explainFinding(result: CheckResult): Explanation {
     case 'oneWork':
       return { status: 0, lines: [`gangsaw runs this as one work, with no trial: ${result.reason}.`] };
     case 'tried':
-      return explainTrial(result.finding, result.mendingMerge);
+      if (result.cuts?.objection) return explainCut(result.cuts.objection, result.cuts.nearLine);
+      return explainTrial(result.finding, result.mendingMerge, result.cuts?.checked ?? 0);
     case 'merged':
       return explainMerge(result.finding);
   }
 }
 
-function explainTrial({ verdict, records, runs, stderr }: Finding, merge: string | undefined): Explanation {
-  const method = `Tried in ${plural(runs, 'confined run')}, on ${sampleOf(records)}.`;
+function explainCut(objection: CutObjection, nearLine: RealCuts['nearLine']): Explanation {
+  const place = nearLine === undefined ? '' : `, soon after line ${formatCount(nearLine)}`;
+  const finding =
+    objection.kind === 'differsAtCut'
+      ? [
+          `The outputs agree on a sample, but differ at a real cut${place}:`,
+          ...differingLines(objection.difference, 'one run', 'another'),
+        ]
+      : [`The outputs agree on a sample, but ${describeVerdict(objection)}${place}.`];
+  const consequence =
+    "gangsaw starts over as one work when it meets such a cut, which gives the serial run's output.";
+  return { status: 1, lines: [...finding, consequence] };
+}
+
+function explainTrial(finding: Finding, merge: string | undefined, cuts: number): Explanation {
+  const { verdict, records, runs, stderr } = finding;
+  const onCuts = cuts === 0 ? '' : `, and then on ${plural(cuts, 'real cut')}`;
+  const method = `Tried in ${plural(runs, 'confined run')}, on ${sampleOf(records)}${onCuts}.`;
   if (verdict.kind === 'splits') return { status: 0, lines: [method, ...linesOnSplitting(verdict), CAVEAT] };
   if (verdict.kind === 'none') {
     const lines = [
@@ -45,12 +63,12 @@ function explainTrial({ verdict, records, runs, stderr }: Finding, merge: string
     ];
     return { status: 1, lines, stderr };
   }
-  const finding =
+  const found =
     verdict.kind === 'differs'
       ? ['The outputs differ when the sample is cut.', ...linesOnDifference(verdict.difference)]
       : [`It cannot be split: ${describeVerdict(verdict)}.`];
   const consequence = "gangsaw runs it as one work, which gives the serial run's output.";
-  return { status: 1, lines: [method, ...finding, consequence, ...linesOfAdvice(verdict, merge)] };
+  return { status: 1, lines: [method, ...found, consequence, ...linesOfAdvice(verdict, merge)] };
 }
 
 function linesOfAdvice(objection: Objection, merge: string | undefined): string[] {
@@ -98,10 +116,13 @@ function sampleOf(records: number): string {
 }
 
 function linesOnDifference(difference: Difference): string[] {
-  const { whole = ENDED, parts = ENDED } = excerptsOf(difference);
   return [
     `First difference, at output line ${formatCount(difference.line)}:`,
-    `  whole: ${whole}`,
-    `  split: ${parts}`,
+    ...differingLines(difference, 'whole', 'split'),
   ];
+}
+
+function differingLines(difference: Difference, label: string, otherLabel: string): string[] {
+  const { whole = ENDED, parts = ENDED } = excerptsOf(difference);
+  return [`  ${label}: ${whole}`, `  ${otherLabel}: ${parts}`];
 }

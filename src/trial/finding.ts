@@ -19,7 +19,9 @@ export interface TrialOptions {
   readonly size: { readonly records: number; readonly recordsMs: number };
 }
 
-/** The first part of a trial's sample, and what the command printed for it: its main output, and any others. */
+/**
+ * The first part of a trial's sample, and what the command printed for it: its main output, and any others.
+ */
 export interface Baseline {
   readonly input: Buffer;
   readonly outputs: readonly Buffer[];
@@ -40,6 +42,8 @@ export interface Finding {
   /** The records in the last sample's first part. */
   readonly records: number;
   readonly runs: number;
+  /** The most that the command has got through in one of those. */
+  readonly longestInputBytes: number;
   /** The end of the stderr of the last run that failed. */
   readonly stderr?: string;
 }

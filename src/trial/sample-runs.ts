@@ -21,6 +21,8 @@ export class Settled extends Error {
 /** The runs of one trial. */
 export class SampleRuns {
   count = 0;
+  /** Of the runs that have succeeded. */
+  longestInputBytes = 0;
   /** Set once the command is known to write files, which it may then read back. */
   seesOwnChanges = false;
   /** Set once each record is known to have files of its own, which runs on the same records then share. */
@@ -46,7 +48,7 @@ export class SampleRuns {
     this.count++;
     this.#runs.push(run);
     run.result.then(
-      (result) => this.#note(result),
+      (result) => this.#note(result, input),
       // Whoever awaits the result hears of the error.
       () => {},
     );
@@ -59,7 +61,8 @@ export class SampleRuns {
     await Promise.allSettled(this.#runs.map(({ result }) => result));
   }
 
-  #note({ ending, effects }: SampleResult): void {
+  #note({ ending, effects }: SampleResult, input: Buffer): void {
+    if (ending.kind === 'succeeded') this.longestInputBytes = Math.max(this.longestInputBytes, input.length);
     this.lastingEffect ??= effects.lasting;
     if (ending.kind !== 'succeeded') this.lastStderr = effects.stderr ?? this.lastStderr;
   }

@@ -198,8 +198,15 @@ export class Trial {
   }
 
   #findingOf(verdict: Verdict): Finding {
-    const { count, lastStderr, lastingEffect } = this.#runs;
-    return { verdict, lastingEffect, records: this.#records, runs: count, stderr: lastStderr };
+    const { count, longestInputBytes, lastStderr, lastingEffect } = this.#runs;
+    return {
+      verdict,
+      lastingEffect,
+      records: this.#records,
+      runs: count,
+      longestInputBytes,
+      stderr: lastStderr,
+    };
   }
 
   #limitAfter(startUpMs: number): number {

@@ -11,8 +11,9 @@ import { inSession } from '../session.js';
 export const SYNTAX: Syntax = {
   name: 'check',
   usage: '[OPTIONS] FILE -- COMMAND [ARG...]',
-  about: `Try COMMAND on about 1,000 records of FILE, whole and in parts, where it can change no file.
-Exit 0 if the outputs agree. Otherwise exit 1, show what differed, and name a --merge that would mend it.`,
+  about: `Try COMMAND on about 1,000 records of FILE, whole and in parts, and then on some real cuts.
+It can change no file. Exit 0 if the outputs agree. Otherwise exit 1, show what differed, and name a
+--merge that would mend it.`,
   groups: ['command', 'workers', 'records'],
   takesCommand: true,
   examples: `Examples:
