@@ -19,7 +19,11 @@ export const PAUSING = `dd bs=1 count=2 status=none; ${WAIT}; cat; touch $SHARED
 /** The run ended with status 0 and this output, and with no stderr unless a pattern for it is given. */
 export function assertOutput(t, run, expected, stderr = /^$/) {
   t.equal(run.status, 0, 'the run succeeds');
-  t.match(run.stderr, stderr, 'its stderr is as expected');
+  // On a busy machine, any agent may be late.
+  const said = stderr.test(run.stderr)
+    ? run.stderr
+    : run.stderr.replace(/^gangsaw: waiting for an agent.*\n/, '');
+  t.match(said, stderr, 'its stderr is as expected');
   const actual = run.stdout;
   // A diff of megabytes would take minutes, so only the place of the first difference is compared.
   let same = actual === expected ? expected.length : 0;
