@@ -62,9 +62,16 @@ export function awaitsTrial({ isSplit, trialRequest, trial }: JobPlan): boolean 
   return isSplit && trialRequest !== undefined && trial === undefined;
 }
 
-/** Whether the plan is split because a trial has found that the command treats each record by itself. */
-export function restsOnTrial({ isSplit, trialRequest, trial }: JobPlan): boolean {
-  return (
-    isSplit && trialRequest !== undefined && !trialRequest.triesMerge && trial?.verdict?.kind === 'splits'
-  );
+/**
+ * Whether the plan's cuts are checked: its trial has found that the command treats each record by itself, or
+ * has had no output to tell by.
+ */
+export function needsCutChecks({ isSplit, trialRequest, trial }: JobPlan): boolean {
+  const verdict = isSplit && trialRequest && !trialRequest.triesMerge ? trial?.verdict : undefined;
+  return verdict?.kind === 'splits' || (verdict?.kind === 'none' && verdict.why.kind === 'printsNothing');
+}
+
+/** Whether only a run on the header alone can tell what the later works' outputs must lose. */
+export function probesHeader({ header }: JobPlan): boolean {
+  return header.mayBePrinted && header.outputLines === undefined;
 }

@@ -8,9 +8,7 @@ import { crcOf } from './spool-crc.js';
 /** The serial run has shown that output which cannot be taken back is wrong. */
 export class PrintedWrongly extends GangsawError {
   constructor() {
-    super(
-      "what was printed before the job ran again is not the serial run's; with -o FILE, that would start over",
-    );
+    super("what was printed before the job started over is not the serial run's; -o FILE avoids that");
   }
 }
 
@@ -43,7 +41,8 @@ export class WrittenOutput {
 
   /**
    * Readies the destination for the serial run, whose output is to be written next and at once. Returns false
-   * where the works' output can be neither cut off nor compared. With `isUnordered`, other jobs' may lie in it.
+   * where the works' output can be neither cut off nor compared. With `isUnordered`, other jobs' may lie in
+   * it.
    */
   async takeBack(isUnordered: boolean): Promise<boolean> {
     const sink = await this.#destination.sink;
@@ -51,7 +50,7 @@ export class WrittenOutput {
     await this.#destination.exclusively(async () => sink.packing?.flush());
     this.#state = 'takenBack';
     if (!this.#hasWritten || !sink.cutBack) return true;
-    const mayHaveCompany = this.#destination.hasSeveralJobs || this.#journal?.hasWrittenEarlier === true;
+    const mayHaveCompany = this.#destination.hasSeveralJobs || this.#journal?.hadCompany === true;
     return this.#start !== undefined && !(isUnordered && mayHaveCompany);
   }
 

@@ -1,4 +1,4 @@
-import { noteCut } from './cut-checks.js';
+import { noteRestoredCuts } from './cut-checks.js';
 import type { Committed, JobRules, JobShape } from './facts.js';
 import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
 import { freeHeld, hold } from './release.js';
@@ -67,10 +67,7 @@ export function acceptOpened(
   state.jobs.set(job.key, job);
   state.active[state.active.indexOf(opening)] = job;
 
-  for (const { start, end } of restored) [start, end].forEach((at) => noteCut(job, at));
-  // A work was written only after its cuts had passed. But under --unordered the work before it may be lost, and
-  // the one that takes its place may carry other state to the same cut.
-  for (const { end, output } of restored) if (output === undefined) job.uncheckedCuts.delete(end);
+  noteRestoredCuts(job, restored);
 
   let offset = 0;
   for (const work of restored) {

@@ -14,10 +14,18 @@ const CUTS_PER_CHECK_MAX = 64;
 /** The records at the cuts may take this share of the works' time, and a little more to begin with. */
 const BUDGET = { share: 0.05, firstMs: 100 };
 
-/** Takes note of a new cut, or of one that an earlier run has made. */
 export function noteCut(job: OpenJob, at: number): void {
-  const { cutChecks } = job.shape;
-  if (cutChecks && at > (cutChecks.passedTo ?? 0) && at < job.size) job.uncheckedCuts.set(at, undefined);
+  if (job.shape.cutChecks && at > 0 && at < job.size) job.uncheckedCuts.set(at, undefined);
+}
+
+/** A work whose output is lost runs again, and may then bring other state to the cut at its end. */
+export function noteRestoredCuts(job: OpenJob, restored: readonly Committed[]): void {
+  const passed = job.shape.cutChecks?.passedEarlier;
+  for (const [index, { start, end, output }] of restored.entries()) {
+    if (restored[index - 1]?.end !== start) noteCut(job, start);
+    // A work is written only after its cuts have passed.
+    if (output !== undefined && !passed?.has(end)) noteCut(job, end);
+  }
 }
 
 /** Takes note of the work that ends at a cut. */
@@ -26,11 +34,11 @@ export function noteWorkBeforeCut(job: OpenJob, work: Committed): void {
 }
 
 /**
- * For a range that has failed for good, other than by an exit. Its cut is not to blame, and a check could hang
- * where it has hung. The work before it is released unchecked, unless a resumed run could check it.
+ * For a range that has failed for good, other than by an exit. Its cut is not to blame, and a check could
+ * hang where it has hung. The work before it is released unchecked, unless a resumed run could check it.
  */
 export function waiveCutBefore(job: OpenJob, { start }: Range): void {
-  if (job.shape.cutChecks?.passedTo === undefined) job.uncheckedCuts.delete(start);
+  if (!job.shape.cutChecks?.passedEarlier) job.uncheckedCuts.delete(start);
 }
 
 /** A pipe's next records may be long in coming, so the work before them does not wait for their cut. */

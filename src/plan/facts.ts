@@ -108,8 +108,8 @@ export interface JobShape {
   readonly hasLastingEffect?: boolean;
   /** Set where the split rests on a trial: see cut-checks.ts. */
   readonly cutChecks?: {
-    /** Set under a journal. Earlier runs have checked the cuts up to this offset. */
-    readonly passedTo?: number;
+    /** The cuts that have passed in earlier runs. Unset where there is no journal, and so no later run. */
+    readonly passedEarlier?: ReadonlySet<number>;
     /** The output is awaited while the input is still being made, as that of a pipe is. */
     readonly mayLagBehind: boolean;
   };

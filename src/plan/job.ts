@@ -60,7 +60,9 @@ export interface OpenJob extends JobBase {
   size: number;
   /** Set once the job needs no more works. `lastWord` is the failed range whose output is still to come. */
   halted?: { readonly status: HaltStatus | 'done'; readonly lastWord?: Range };
-  /** Set for a job that is halted only to be opened again. It is the failure of the check that asks for that. */
+  /**
+   * Set for a job that is halted only to be opened again. It is the failure of the check that asks for that.
+   */
   fallBack?: Failure;
   fault?: Fault;
   /** A trial or a rehearsal has seen the command do what a second run would do again. */
@@ -89,7 +91,10 @@ export interface OpenJob extends JobBase {
   readonly unsettled: Map<number, number>;
   /** No attempt and no check will read anything before this offset. */
   droppedTo: number;
-  /** The cuts that have not passed a check, by their offsets, each with the work before it once that is committed. */
+  /**
+   * The cuts that have not passed a check, by their offsets, each with the work before it once that is
+   * committed.
+   */
   readonly uncheckedCuts: Map<number, Committed | undefined>;
   /** Set while a `check` has not been answered. */
   checking?: readonly Cut[];

@@ -47,6 +47,8 @@ export type JournalEntry =
   | { kind: 'plan'; job: number; plan: EarlierPlan }
   /** Drops a job's progress, for that of its fall-back. `start` is where its output began, if it has any. */
   | { kind: 'startedOver'; job: number; start?: Prefix }
+  /** Gives the offsets of cuts that have passed their check. */
+  | { kind: 'checked'; job: number; cuts: readonly number[] }
   /** Gives the size of a job's input. */
   | { kind: 'sized'; job: number; size: number }
   | ({ kind: 'held'; job: number } & HeldWork)
@@ -64,6 +66,7 @@ export interface JournalledJob {
   readonly released: DoneRange[];
   /** Every work that was ever held, by the offset at which it starts. */
   readonly held: Map<number, HeldWork>;
+  readonly passedCuts: Set<number>;
   firstLineBase64?: string;
   counts?: Released['counts'];
 }
@@ -87,7 +90,7 @@ function apply(state: JournalState, entry: JournalEntry): void {
       state.notes.set(entry.name, entry.value);
       break;
     case 'job':
-      state.jobs.set(entry.job, { identity: entry.identity, released: [], held: new Map() });
+      state.jobs.set(entry.job, newJob(entry.identity));
       break;
     case 'identity':
       jobAt(state, entry.job).identity = entry.identity;
@@ -97,16 +100,13 @@ function apply(state: JournalState, entry: JournalEntry): void {
       break;
     case 'startedOver': {
       const { identity, size } = jobAt(state, entry.job);
-      state.jobs.set(entry.job, {
-        identity,
-        size,
-        plan: { isFallBack: true },
-        released: [],
-        held: new Map(),
-      });
+      state.jobs.set(entry.job, { ...newJob(identity), size, plan: { isFallBack: true } });
       state.written = entry.start ?? state.written;
       break;
     }
+    case 'checked':
+      for (const cut of entry.cuts) jobAt(state, entry.job).passedCuts.add(cut);
+      break;
     case 'sized':
       jobAt(state, entry.job).size = entry.size;
       break;
@@ -122,6 +122,10 @@ function apply(state: JournalState, entry: JournalEntry): void {
         job.counts = released.counts;
       }
   }
+}
+
+function newJob(identity: Identity): JournalledJob {
+  return { identity, released: [], held: new Map(), passedCuts: new Set() };
 }
 
 function jobAt(state: JournalState, index: number): JournalledJob {

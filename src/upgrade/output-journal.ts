@@ -61,7 +61,7 @@ function addedEntries(
   packing: PackingSinkOptions | undefined,
 ): JournalEntry[] {
   const entries: JournalEntry[] = [];
-  for (const [job, { identity }] of jobs) {
+  for (const [job, { identity, held }] of jobs) {
     const recipe = { ...identity.recipe };
     if (packing) recipe["the output's compression"] ??= packing.packing.name;
     entries.push({ kind: 'identity', job, identity: { ...identity, recipe } });
@@ -70,6 +70,12 @@ function addedEntries(
     const { evidence: _sample, ...trial } = note ?? {};
     const division = (notes.get(`division of job ${job}`) as string | null | undefined) ?? undefined;
     entries.push({ kind: 'plan', job, plan: { division, trial: note && trial } });
+    // These works were accepted with no check of their cuts, and stay so.
+    entries.push({
+      kind: 'checked',
+      job,
+      cuts: [...held.values()].flatMap(({ start, end }) => [start, end]),
+    });
   }
   return entries;
 }

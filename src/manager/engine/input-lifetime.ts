@@ -34,7 +34,9 @@ export class InputLifetime {
     return this.#closing !== undefined;
   }
 
-  /** Whether the source is not yet that of the job's setup. A job that falls back may have an earlier setup. */
+  /**
+   * Whether the source is not yet that of the job's setup. A job that falls back may have an earlier setup.
+   */
   get isOpening(): boolean {
     return this.source !== undefined && this.source !== this.#job.setup?.input.source;
   }

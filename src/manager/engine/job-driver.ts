@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { JobId, Summary } from '../../model/events.js';
 import type { Progress } from '../../model/ports.js';
+import { lengthOf } from '../../model/range.js';
 import type { Destination } from '../../output/destination.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
 import type { EffectOf, JobEffect, Tally } from '../../plan/effects.js';
@@ -194,12 +195,9 @@ export class JobDriver implements Job {
 
   async #release({ works }: EffectOf<'release'>): Promise<void> {
     const job = this.#job;
-    const { output, checks, written = [], journal, input } = job.requiredSetup;
-    const checkedTo = works.at(-1)?.end ?? 0;
-    if (checks && works.some(({ end }) => end < input.source.size)) {
-      for (const each of written) each.watch();
-      if (journal && !job.context.unordered) journal.checkedTo = checkedTo;
-    }
+    const { output, checks, written = [], input } = job.requiredSetup;
+    const hasCut = works.some((work) => lengthOf(work) < input.source.size);
+    if (checks && hasCut) for (const each of written) each.watch();
     if (job.committingRejects) await job.committingRejects;
     await output.release(works).catch((error: unknown) => job.reportIoFailure(error));
     job.context.loop.post({ kind: 'released', job: this.key });

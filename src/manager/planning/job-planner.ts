@@ -1,12 +1,13 @@
 import { NO_EVIDENCE, decide, type TrialAnswer } from '../../commands/decide.js';
-import { awaitsTrial, restsOnTrial, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
+import { awaitsTrial, needsCutChecks, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
 import { areAlikeFor, type InputFacts } from '../../commands/split-plan.js';
+import { describeLastingEffect } from '../../commands/wording/verdict-text.js';
 import { MiB } from '../../model/limits.js';
 import { totalLengthOf } from '../../model/range.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { PlannedSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
-import { bytesOf } from '../options.js';
+import { bytesOf, type JobOptions } from '../options.js';
 import type { JobChecks } from '../trial/job-checks.js';
 import type { JobTrials, TriedJob } from '../trial/job-trials.js';
 import { wayOf, type CommandWays } from './planned-command.js';
@@ -42,7 +43,7 @@ export class JobPlanner {
   /** The job's first plan in this run. */
   async plan(): Promise<JobPlan> {
     const { journal, task, ways, facts } = this.#job;
-    const fallBackReason = journal && fallBackReasonIn(journal, task.options.split === true);
+    const fallBackReason = journal && fallBackReasonIn(journal, task.options);
     if (fallBackReason !== undefined) return this.fallBack(fallBackReason);
     if (journal?.restored.works.length) return this.#resume(journal);
     const isBrief = this.#isBrief;
@@ -77,7 +78,7 @@ export class JobPlanner {
   /** Unset where the plan's cuts need no checks. */
   async checksFor(plan: JobPlan): Promise<JobChecks | undefined> {
     const { ways, journal } = this.#job;
-    if (!restsOnTrial(plan)) return undefined;
+    if (!needsCutChecks(plan)) return undefined;
     const trials = await this.#loadTrials();
     return trials.checksFor(plan, this.specOf(plan), ways.whole, journal);
   }
@@ -158,11 +159,15 @@ export class JobPlanner {
   }
 }
 
-/** An earlier run's fall-back stands. But until the serial run has taken their place, --split accepts the works. */
-function fallBackReasonIn(
-  { fallBackReason, restored }: JobJournal,
-  isSplitAsAsked: boolean,
-): string | undefined {
-  const acceptsWorks = isSplitAsAsked || restored.counts !== undefined;
-  return acceptsWorks && !restored.plan?.isFallBack ? undefined : fallBackReason;
+/** An earlier run's fall-back stands. But until the serial run is done, --split accepts the works. */
+function fallBackReasonIn(journal: JobJournal, { split, retries }: JobOptions): string | undefined {
+  const { failedCheck, restored } = journal;
+  if (!failedCheck || restored.plan?.isFallBack) return failedCheck?.reason;
+  if (split || restored.counts !== undefined) return undefined;
+  const { reason, lastingEffect } = failedCheck;
+  if (retries === 0 || (retries === undefined && lastingEffect)) {
+    const effect = lastingEffect ? `, and ${describeLastingEffect(lastingEffect)}` : '';
+    throw journal.refusal(`${reason}${effect}; --retries 1 would let it start over as one work`);
+  }
+  return reason;
 }

@@ -10,6 +10,7 @@ import type { Destination } from '../../output/destination.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { Sink } from '../../output/sinks/sink.js';
 import { WrittenOutput } from '../../output/written-output.js';
+import type { Committed } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { cannotFallBack } from '../messages/failure-text.js';
@@ -147,10 +148,19 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     stopWorks,
     onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account)),
   });
+  // A tap is not journalled, so a work whose cuts still need it runs again.
+  const hasPassed = (at: number): boolean =>
+    at === 0 || at === journal?.restored.size || journal?.restored.passedCuts.has(at) === true;
+  const canBeChecked = ({ start, end, output: id, rejected }: Committed): boolean =>
+    !checks ||
+    !way.division?.hasTap ||
+    id === undefined ||
+    rejected === true ||
+    [start, end].every(hasPassed);
   return {
     output,
     ...planned,
-    restored: replacesWorks ? [] : output.restore(),
+    restored: replacesWorks ? [] : output.restore().filter(canBeChecked),
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),

@@ -1,4 +1,4 @@
-import type { JobPlan } from '../../commands/job-plan.js';
+import { probesHeader, type JobPlan } from '../../commands/job-plan.js';
 import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
 import { KiB } from '../../model/limits.js';
 import { keyOf, processPer } from '../../model/worker.js';
@@ -30,15 +30,13 @@ export function shapeOf(
     merged: plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined,
     mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown,
     hasLastingEffect: plan.trial?.lastingEffect !== undefined,
-    cutChecks: checks && { passedTo: journal?.checkedTo, mayLagBehind: needsStreamKept && !journal },
+    cutChecks: checks && {
+      passedEarlier: journal?.restored.passedCuts,
+      mayLagBehind: needsStreamKept && !journal,
+    },
     endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
     lastWord: lastWordOf(spec),
   };
-}
-
-/** Whether only a run on the header alone can tell what the later works' outputs must lose. */
-export function probesHeader({ header }: JobPlan): boolean {
-  return header.mayBePrinted && header.outputLines === undefined;
 }
 
 function styleOf({ merge }: JobPlan, { worker }: CommandSpec): JobShape['style'] {

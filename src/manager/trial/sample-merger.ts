@@ -1,8 +1,8 @@
 import { scriptFilterOf } from '../../commands/checks/script-filter.js';
+import { probesHeader } from '../../commands/job-plan.js';
 import { SumMerge } from '../../output/merges/sum.js';
 import { Spool, type SpoolStore } from '../../output/spool.js';
 import type { PartOutputs, RunSample, SampleMerger } from '../../trial/ports.js';
-import { probesHeader } from '../setup/shape.js';
 import { stripperFor, type StrippedJob } from '../setup/strippers.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
 

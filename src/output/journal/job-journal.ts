@@ -1,4 +1,5 @@
 import type { JobPlan } from '../../commands/job-plan.js';
+import type { LastingEffect } from '../../model/verdict.js';
 import type {
   DoneRange,
   HeldWork,
@@ -12,7 +13,9 @@ import type { JournalWriter } from './journal-writer.js';
 import type { Notes } from './notes.js';
 
 /** What earlier runs did of one job. */
-export interface RestoredJob extends Readonly<Pick<JournalledJob, 'plan' | 'size' | 'counts'>> {
+export interface RestoredJob extends Readonly<
+  Pick<JournalledJob, 'plan' | 'size' | 'counts' | 'passedCuts'>
+> {
   /** In input order. A work that is not held is in the partial file. */
   readonly works: readonly (DoneRange | HeldWork)[];
   /** The output's first line, by which the header stripper knows a repeated header. */
@@ -25,12 +28,20 @@ export interface WrittenWork {
   readonly held?: HeldWork;
 }
 
+export interface FailedCheck {
+  readonly reason: string;
+  /** What the command had been seen to do by then. */
+  readonly lastingEffect?: LastingEffect;
+}
+
 export interface JobJournalOptions {
   /** The job's index among the output's jobs. */
   readonly job: number;
   /** The entry that says which job has that index. */
   readonly identityEntry: JournalEntry;
   readonly restored: RestoredJob;
+  /** Earlier runs have had other jobs too. */
+  readonly hadCompany: boolean;
   readonly writer: JournalWriter;
   /** Makes the error with which a resume of this output is refused. */
   readonly refusal: (why: string) => Error;
@@ -40,6 +51,7 @@ export interface JobJournalOptions {
 export class JobJournal {
   readonly restored: RestoredJob;
   readonly refusal: JobJournalOptions['refusal'];
+  readonly hadCompany: boolean;
   /** Those of the whole journal. */
   readonly notes: Notes;
   readonly #job: number;
@@ -54,6 +66,7 @@ export class JobJournal {
   constructor(options: JobJournalOptions) {
     this.restored = options.restored;
     this.refusal = options.refusal;
+    this.hadCompany = options.hadCompany;
     this.notes = options.writer.notes;
     this.#job = options.job;
     this.#writer = options.writer;
@@ -91,23 +104,18 @@ export class JobJournal {
     this.#addWithProgress({ kind: 'plan', job: this.#job, plan });
   }
 
-  /** The job's cuts up to this offset have passed their checks. */
-  get checkedTo(): number {
-    return (this.notes.get(`checked cuts of job ${this.#job}`) as number | undefined) ?? 0;
+  recordPassedCuts(cuts: readonly number[]): void {
+    this.#addWithProgress({ kind: 'checked', job: this.#job, cuts });
   }
 
-  set checkedTo(offset: number) {
-    this.notes.set(`checked cuts of job ${this.#job}`, offset);
+  /** Set once a cut has failed its check, so that the job is to run as one work. */
+  get failedCheck(): FailedCheck | undefined {
+    return this.notes.get(this.#failedCheckKey) as FailedCheck | undefined;
   }
 
-  /** Why the job is to run as one work, once a cut has failed its check. */
-  get fallBackReason(): string | undefined {
-    return this.notes.get(this.#fallBackKey) as string | undefined;
-  }
-
-  recordFallBack(reason: string): void {
+  recordFailedCheck(check: FailedCheck): void {
     this.#addDeferredEntries();
-    this.notes.set(this.#fallBackKey, reason);
+    this.notes.set(this.#failedCheckKey, check);
     this.#writer.syncSoon();
   }
 
@@ -173,7 +181,7 @@ export class JobJournal {
     return `last offset of job ${this.#job}`;
   }
 
-  get #fallBackKey(): string {
+  get #failedCheckKey(): string {
     return `fall-back of job ${this.#job}`;
   }
 

@@ -58,7 +58,8 @@ export class Journal {
       job,
       // A resumed job's identity is written again. It may hold an allowed edit, or what was not known.
       identityEntry: { kind: earlier ? 'identity' : 'job', job, identity },
-      restored: earlier ?? { works: [] },
+      restored: earlier ?? { works: [], passedCuts: new Set() },
+      hadCompany: this.#earlierJobs.size > (earlier ? 1 : 0),
       writer: this.writer,
       refusal: (why) => this.#refusal(why),
     });

@@ -24,7 +24,7 @@ export class CutChecks {
   #waived = new Set();
   #latestCutFrom;
   #droppedTo = 0;
-  #passedTo;
+  #passedEarlier;
 
   /** `world` is as for `Trials`, and has the `scenario`, the `disk`, its journal's `past` and the `trials`. */
   constructor(world, job) {
@@ -32,7 +32,7 @@ export class CutChecks {
     this.#world = world;
     this.#job = job;
     this.#subject = scenario.jobs[job];
-    if (scenario.journalled) this.#passedTo = past.notes.get(`checked ${job}`) ?? 0;
+    if (scenario.journalled) this.#passedEarlier = past.jobs.get(job)?.passedCuts ?? new Set();
     if (past.jobs.get(job)?.plan?.isFallBack) this.#phase = 'startedOver';
     else if (past.notes.has(`fall-back ${job}`)) this.#phase = 'serial';
     if (this.#phase === 'serial') world.disk.covered.resumedFallBacks++;
@@ -56,7 +56,7 @@ export class CutChecks {
   /** The `cutChecks` of the job's shape, once it is divisible. */
   get shape() {
     if (!this.#subject.hasCutChecks || this.isSerial) return undefined;
-    return { passedTo: this.#passedTo, mayLagBehind: this.#subject.stream && this.#passedTo === undefined };
+    return { passedEarlier: this.#passedEarlier, mayLagBehind: this.#subject.stream && !this.#passedEarlier };
   }
 
   /** Whether the work's output differs from the serial run's, since it began after the latch. */
@@ -66,7 +66,8 @@ export class CutChecks {
 
   restored(works) {
     this.#hasRejected ||= works.some(({ rejected }) => rejected);
-    for (const { end, output } of works) if (output === undefined) this.#passed.add(end);
+    for (const { end, output } of works)
+      if (output === undefined || this.#passedEarlier.has(end)) this.#passed.add(end);
   }
 
   cutAsked({ from }) {
@@ -87,7 +88,7 @@ export class CutChecks {
   }
 
   discarded({ range, next, isLastWord }) {
-    if (next === 'fail' && !isLastWord && this.#passedTo === undefined) this.#waived.add(range.start);
+    if (next === 'fail' && !isLastWord && !this.#passedEarlier) this.#waived.add(range.start);
   }
 
   dropInput({ end }) {
@@ -116,7 +117,7 @@ export class CutChecks {
 
   released(works) {
     if (!this.shape) return;
-    const { scenario, disk } = this.#world;
+    const { disk } = this.#world;
     for (const { start, end, output } of works) {
       if (output === undefined) continue;
       assert(this.#hasPassed(start), 'a work was released before the cut at its start had passed');
@@ -125,7 +126,6 @@ export class CutChecks {
       assert(awaitsInput, 'a work was released before the cut at its end had passed');
       disk.covered.earlyReleases++;
     }
-    if (!scenario.rules.unordered) this.#note('checked', works.at(-1).end);
   }
 
   /** The plan has opened the job again. Returns whether the serial run can take the works' place. */
@@ -178,7 +178,7 @@ export class CutChecks {
   }
 
   #hasPassed(at) {
-    return at <= (this.#passedTo ?? 0) || at === this.#subject.size || this.#passed.has(at);
+    return at === 0 || at === this.#subject.size || this.#passed.has(at);
   }
 
   #answer(cuts) {
@@ -201,7 +201,11 @@ export class CutChecks {
     this.#hasFailed = cuts.some(({ left }) => left.start <= latch?.start && latch.end <= left.end);
     tell({ kind: 'checked', job, failure: this.#hasFailed ? CUT_FAILED : undefined, hasLastingEffect });
     disk.covered[this.#hasFailed ? 'failedChecks' : 'passedChecks']++;
-    if (!this.#hasFailed) return cuts.forEach(({ left }) => this.#passed.add(left.end));
+    if (!this.#hasFailed) {
+      const offsets = cuts.map(({ left }) => left.end);
+      for (const at of offsets) this.#passed.add(at);
+      return disk.journal.push({ kind: 'checked', job, cuts: offsets });
+    }
     troubled(job);
     // The plan is given no job of one work under a rate.
     if (!scenario.rules.rate) this.#note('fall-back', true);
