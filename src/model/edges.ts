@@ -1,9 +1,11 @@
 import { KiB } from './limits.js';
 import type { Range } from './range.js';
 
-export const EDGE_BYTES = 64 * KiB;
+export const EDGE_BYTES = 256 * KiB;
 
-/** The two ends of a work's output, against which its cuts are checked. Text has a character for each byte. */
+/**
+ * The two ends of a work's output, against which its cuts are checked. Text has a character for each byte.
+ */
 export interface Edges {
   readonly head: string;
   readonly tail: string;

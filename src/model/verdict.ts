@@ -46,7 +46,9 @@ export type Objection =
   /** It reads a FIFO, an inherited pipe or a terminal, which works would take from each other. */
   | { readonly kind: 'readsOnce'; readonly path: string };
 
-/** What a run on the records around a real cut has shown. One that dies proves nothing, and permits nothing. */
+/**
+ * What a run on the records around a real cut has shown. One that dies proves nothing, and permits nothing.
+ */
 export type CutObjection =
   | { readonly kind: 'differsAtCut'; readonly difference: Difference }
   | { readonly kind: 'failsAtCut' | 'diesAtCut'; readonly cause: string };

@@ -1,5 +1,5 @@
-import type { CutObjection } from '../model/verdict.js';
-import { CutOutputs, type Side, type Sides } from './cut-outputs.js';
+import type { CutObjection, Difference } from '../model/verdict.js';
+import { CutOutputs, type Sides } from './cut-outputs.js';
 import type { Baseline } from './finding.js';
 import type { SamplePosition, SampleResult, Window } from './ports.js';
 import { causeOf, isHindered, outputsOf, succeeded, wasKilled } from './sample-runs.js';
@@ -8,10 +8,13 @@ import { causeOf, isHindered, outputsOf, succeeded, wasKilled } from './sample-r
 const OTHER_POSITION = { start: 1, line: 1, slot: 1 };
 /** A command that shuffles its lines may keep their order by chance, so it gets this many more runs. */
 const RERUNS = 2;
+/** The last of them waits, where the difference could be a clock's that the baseline does not print. */
+const CLOCK_TICK_MS = 1100;
 
 export interface CutJudgeOptions {
   /** Runs the command, confined, on a whole input. */
   readonly run: (input: Buffer, position: SamplePosition) => Promise<SampleResult>;
+  readonly pause: (ms: number) => Promise<void>;
   /** Makes such an input of some records, as a later work gets them. */
   readonly inputOf: (records: Buffer) => Buffer;
   /** For the main output, and then each further one: its lines of header. Unset, it is not compared. */
@@ -29,8 +32,6 @@ export interface CutWindows extends Sides {
 export class CutJudge {
   readonly #options: CutJudgeOptions;
   readonly #outputs: readonly CutOutputs[];
-  /** The command prints an archive, whose two ends cannot be read. */
-  #isCompressed = false;
 
   constructor(options: CutJudgeOptions) {
     this.#options = options;
@@ -39,14 +40,16 @@ export class CutJudge {
     );
   }
 
-  /** One run on all these cuts' windows passes most of them. Gives the others, which must each be examined. */
+  /**
+   * One run on all these cuts' windows passes most of them. Gives the others, which must each be examined.
+   */
   async sift<Cut extends Sides>(cuts: readonly Cut[]): Promise<readonly Cut[]> {
-    const known = cuts.filter(({ left, right }) => left.edges && right.edges && !this.#isCompressed);
+    const known = cuts.filter(({ left, right }) => left.edges && right.edges);
     if (known.length === 0) return cuts;
     const apart = known.map((cut, index) => withoutOverlap(known[index - 1], cut));
     const windows = apart.flatMap(({ left, right }) => [left, right]);
     const joined = await this.#run(windows);
-    if (!succeeded(joined) || joined.isCompressed) return cuts;
+    if (!succeeded(joined)) return cuts;
     if (!this.#doubtfulCuts(apart, joined)) await this.#learnNoise(windows, joined);
     const doubtful = this.#doubtfulCuts(apart, joined) ?? apart;
     const passed = known.filter((_, index) => !doubtful.includes(apart[index]!));
@@ -58,18 +61,16 @@ export class CutJudge {
     const { left, right } = cut;
     const [joined, alone] = await Promise.all([this.#run([left, right]), this.#run([right])]);
     if (!succeeded(joined) || !succeeded(alone)) return this.#objectionToFailure(cut, joined, alone);
-    const sides = this.#isCompressed ? { left: withoutEdges(left), right: withoutEdges(right) } : cut;
     const [ofBoth, ofRight] = [outputsOf(joined), outputsOf(alone)];
     for (let reruns = 0; ; reruns++) {
-      const [difference] = this.#outputs.flatMap(
-        (output) => output.differenceAt(sides, ofBoth, ofRight) ?? [],
-      );
+      const [difference] = this.#outputs.flatMap((output) => output.differenceAt(cut, ofBoth, ofRight) ?? []);
       if (!difference) break;
       if (reruns === RERUNS) return { kind: 'differsAtCut', difference };
+      if (reruns === RERUNS - 1 && differsInDigits(difference)) await this.#options.pause(CLOCK_TICK_MS);
       await this.#learnNoise([left, right], joined);
     }
     const isLeftQuiet =
-      sides.left.edges && this.#outputs.some((output) => output.isLeftQuiet(sides, ofBoth, ofRight));
+      left.edges && this.#outputs.some((output) => output.isLeftQuiet(cut, ofBoth, ofRight));
     const wider = isLeftQuiet ? await cut.wider?.() : undefined;
     return wider && this.examine(wider);
   }
@@ -111,16 +112,14 @@ export class CutJudge {
     return succeeded(again) || isHindered(again) ? undefined : { kind: 'failsAtCut', cause: causeOf(again) };
   }
 
-  async #run(windows: readonly Window[]): Promise<SampleResult> {
+  #run(windows: readonly Window[]): Promise<SampleResult> {
     const { run, inputOf } = this.#options;
     const { start = 0, line = 1 } = windows[0] ?? {};
-    const result = await run(inputOf(Buffer.concat(windows.map(({ bytes }) => bytes))), {
+    return run(inputOf(Buffer.concat(windows.map(({ bytes }) => bytes))), {
       start,
       line,
       slot: 0,
     });
-    this.#isCompressed ||= result.isCompressed;
-    return result;
   }
 }
 
@@ -130,6 +129,6 @@ function withoutOverlap(previous: Sides | undefined, { left, right }: Sides): Si
   return { left: { ...left, bytes: left.bytes.subarray(Math.max(0, previousEnd - left.start)) }, right };
 }
 
-function withoutEdges(side: Side): Side {
-  return { ...side, edges: undefined };
+function differsInDigits({ whole = '', parts = '' }: Difference): boolean {
+  return whole.replace(/\d/g, '0') === parts.replace(/\d/g, '0');
 }

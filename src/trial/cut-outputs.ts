@@ -1,8 +1,9 @@
 import type { Edges } from '../model/edges.js';
 import type { Difference } from '../model/verdict.js';
+import { countNewlines } from '../records/newlines.js';
 import { Noise } from './noise.js';
 import type { Window } from './ports.js';
-import { differenceAtEnd, differenceAtStart, matchSeams, textLinesOf } from './seams.js';
+import { differenceAtEnd, differenceAtStart, matchSeams } from './seams.js';
 
 /** A window has printed too little if its work's other records print this many times as much. */
 const QUIET_RATIO = 8;
@@ -28,7 +29,9 @@ interface Printed {
   readonly isCutShort: boolean;
 }
 
-/** Compares what runs on the records around cuts print to one of a command's outputs with what the works did. */
+/**
+ * Compares what runs on the records around cuts print to one of a command's outputs with what the works did.
+ */
 export class CutOutputs {
   readonly #noise = new Noise();
   readonly #index: number;
@@ -64,10 +67,7 @@ export class CutOutputs {
     });
   }
 
-  /**
-   * `ofBoth` and `ofRight` are the outputs for both windows and for the right one alone. In a difference, the
-   * line called whole is from the run that has seen more records.
-   */
+  /** `ofBoth` and `ofRight` are the outputs for both windows and for the right one alone. */
   differenceAt(cut: Sides, ofBoth: readonly Buffer[], ofRight: readonly Buffer[]): Difference | undefined {
     if (this.#noise.isErratic) return undefined;
     const [joined, alone] = [this.#printedIn(ofBoth), this.#printedIn(ofRight)];
@@ -80,7 +80,9 @@ export class CutOutputs {
     );
   }
 
-  /** Whether the left window prints far less by itself than its work did, as if it lacked an earlier record. */
+  /**
+   * Whether the left window prints far less by itself than its work did, as if it lacked an earlier record.
+   */
   isLeftQuiet({ left }: Sides, ofBoth: readonly Buffer[], ofRight: readonly Buffer[]): boolean {
     const printed = textBefore(this.#printedIn(ofRight), this.#printedIn(ofBoth));
     return !this.#noise.isErratic && this.#isQuiet(left, printed, QUIET_RATIO);
@@ -89,11 +91,9 @@ export class CutOutputs {
   #isQuiet(side: Side, printed: string, expectedLinesMin: number): boolean {
     const edges = side.edges?.[this.#index];
     if (!edges) return true;
-    const workLines = (textLinesOf(edges.head).length * edges.size) / Math.max(1, edges.head.length);
+    const workLines = (lineCountOf(edges.head) * edges.size) / Math.max(1, edges.head.length);
     const expectedLines = ((workLines - this.#headerLines) * side.bytes.length) / side.workBytes;
-    const lines = printed.split('\n').length - 1;
-    const hasLines = edges.head.includes('\n');
-    return hasLines && expectedLines >= expectedLinesMin && lines < expectedLines / QUIET_RATIO;
+    return expectedLines >= expectedLinesMin && lineCountOf(printed) < expectedLines / QUIET_RATIO;
   }
 
   /** A command may print its header only with its first line. */
@@ -134,6 +134,10 @@ export class CutOutputs {
       headerEnd = text.indexOf('\n', headerEnd) + 1 || text.length;
     return { header: text.slice(0, headerEnd), text: this.#noise.masked(text.slice(headerEnd)), isCutShort };
   }
+}
+
+function lineCountOf(text: string): number {
+  return countNewlines(Buffer.from(text, 'latin1'));
 }
 
 /** What `joined` has in front of `end`. */

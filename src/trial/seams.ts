@@ -36,7 +36,7 @@ export function differenceAtEnd(whole: string, part: string, isCutShort: boolean
   return firstDifferenceOf(textLinesOf(whole).reverse(), textLinesOf(part).reverse());
 }
 
-export function textLinesOf(text: string): string[] {
+function textLinesOf(text: string): string[] {
   return linesOf(Buffer.from(text, 'latin1'));
 }
 
@@ -63,6 +63,7 @@ function overlapOf(one: string, other: string): number {
   for (let index = 1; index < pattern.length; index++)
     borders[index] = extended(borders[index - 1]!, pattern.charCodeAt(index));
   let overlap = 0;
-  for (let index = 0; index < one.length; index++) overlap = extended(overlap, one.charCodeAt(index));
+  for (let index = one.length - pattern.length; index < one.length; index++)
+    overlap = extended(overlap, one.charCodeAt(index));
   return overlap;
 }

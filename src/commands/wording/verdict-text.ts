@@ -60,12 +60,12 @@ function describeObjection(objection: Objection): string {
       return `the output differs when a sample is cut (${describeDifference(objection.difference)})`;
     case 'differsAtCut': {
       const { whole = 'nothing', parts = 'nothing' } = excerptsOf(objection.difference);
-      return `the output depends on where the input is cut (${whole} with more of it, and ${parts} with less)`;
+      return `the output depends on where the input is cut (${whole} in one run, and ${parts} in another)`;
     }
     case 'failsAtCut':
       return `whether the command fails depends on where the input is cut (${objection.cause})`;
     case 'diesAtCut':
-      return `a cut could not be checked, since the command did not get to the end of its records (${objection.cause})`;
+      return `the command did not get through the check of a cut (${objection.cause})`;
     case 'printsOneAnswer':
       return `the command prints ${excerpt(objection.answer)} for a sample and for each of its parts`;
     case 'failsWhenJoined':

@@ -1,6 +1,8 @@
 // What the checks of a job's cuts are made from: the plan, and what its trial has left.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { InputSampler } from '../../input/sampler.js';
 import { RETRIES_DEFAULT } from '../../model/limits.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import { CutJudge, type CutJudgeOptions, type CutWindows } from '../../trial/cut-judge.js';
 import type { Side } from '../../trial/cut-outputs.js';
 import type { RunSample } from '../../trial/ports.js';
@@ -10,12 +12,11 @@ import type { Baseline } from '../../trial/trial.js';
 import type { CheckedJob } from './cut-checks.js';
 import type { TrialSubject } from './job-trial.js';
 
-/** A run that is cut off sends the job back to its start, so a busy machine must never cause that. */
-const LIMIT_MS = 10 * DEFAULT_LIMITS.limitMs;
 const SAMPLED = { rare: 32, common: 11 };
 
 export interface CheckedCommand {
   readonly runSample: RunSample;
+  readonly guard: Guard;
   readonly baseline: Baseline | undefined;
   /** The trial was on another input, and the command can be given this one's rare records in any order. */
   readonly triesRareRecords: boolean;
@@ -25,14 +26,14 @@ export interface CheckedCommand {
 export function checkedJobOf(subject: TrialSubject, command: CheckedCommand): CheckedJob {
   const { input, spec, request, options, worker } = subject;
   const numbersLines = options.lineNumbers === true;
-  const isTapped = request.part !== undefined && spec.division?.hidesLeadingOutput !== false;
   return {
     input,
     judge: new CutJudge(judgeOptionsOf(subject, command)),
     furtherOutputs: worker.files?.further.length ?? 0,
-    hidesTriedOutput: isTapped,
+    hidesTriedOutput: request.part !== undefined && spec.division?.hidesLeadingOutput !== false,
     setsFirstLineApart: spec.laterWorker !== undefined,
     numbersLines,
+    guard: command.guard,
     rareRecords: command.triesRareRecords && !numbersLines ? () => rareRecordsOf(subject) : undefined,
   };
 }
@@ -48,9 +49,10 @@ export function judgeOptionsOf(
   const seesOwnChanges = baseline?.seesOwnChanges ?? true;
   return {
     baseline,
+    pause: (ms) => sleep(ms),
     headerLines: [outputLines ?? 0, ...(worker.files?.further ?? []).map((file) => furtherLines?.[file])],
     run: (bytes, position) =>
-      runSample({ input: bytes, position: { ...position, attempt }, limitMs: LIMIT_MS, seesOwnChanges })
+      runSample({ input: bytes, position: { ...position, attempt }, ...DEFAULT_LIMITS, seesOwnChanges })
         .result,
     inputOf: (records) => {
       if (!isRepeated) return records;

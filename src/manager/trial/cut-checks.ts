@@ -1,20 +1,21 @@
 import { windowAtEnd, windowAtStart } from '../../input/cutting/windows.js';
 import type { Input } from '../../input/input.js';
 import { readRange } from '../../input/read.js';
-import { EDGE_BYTES, edgesOf, type Edges } from '../../model/edges.js';
+import { EDGE_BYTES, type Edges } from '../../model/edges.js';
 import { KiB, MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
 import type { CutObjection } from '../../model/verdict.js';
 import type { SpoolView } from '../../output/spool.js';
 import type { Cut, EffectOf } from '../../plan/effects.js';
-import { partsOf } from '../../protocol/output-parts.js';
+import type { Guard } from '../../posix/processes/guard.js';
 import type { CutJudge, CutWindows } from '../../trial/cut-judge.js';
 import type { Side } from '../../trial/cut-outputs.js';
+import { edgesIn } from './output-edges.js';
 
 /** All of one run's windows together. A cut next to a larger record goes unchecked. */
 const RUN_BYTES_MAX = 16 * MiB;
 /** A window is meant to print this much, so that the end of a work's output holds all of it. */
-const PRINTED_BYTES = EDGE_BYTES / 4;
+const PRINTED_BYTES = EDGE_BYTES / 2;
 /** For a resumed job, until one of its works has shown the command's pace. */
 const UNTIMED_WINDOW_BYTES = 4 * KiB;
 const WIDENING = 8;
@@ -22,6 +23,7 @@ const WIDENING = 8;
 export interface CheckedJob {
   readonly input: Input;
   readonly judge: CutJudge;
+  readonly guard: Guard;
   /** How many `{out:FILE}` outputs follow the main one in a work's bytes. */
   readonly furtherOutputs: number;
   /** The works run further stages, so only a tap shows what the tried ones print. */
@@ -29,7 +31,9 @@ export interface CheckedJob {
   /** The first work treats the input's first line in a way of its own. */
   readonly setsFirstLineApart: boolean;
   readonly numbersLines: boolean;
-  /** Set where the trial was on another input. It gives this one's rare records, as if they stood at a cut. */
+  /**
+   * Set where the trial was on another input. It gives this one's rare records, as if they stood at a cut.
+   */
   readonly rareRecords?: () => Promise<CutWindows | undefined>;
 }
 
@@ -41,12 +45,14 @@ export interface CheckResult {
   readonly near?: Range;
 }
 
-/** Checks one job's cuts. It keeps the ends of the works' outputs, and chooses the records to run at each cut. */
+/**
+ * Checks one job's cuts. It keeps the ends of the works' outputs, and chooses the records to run at each cut.
+ */
 export class CutChecks {
   readonly #job: CheckedJob;
   /** By the offsets at which their works start, and by those at which they end. */
-  readonly #edgesByStart = new Map<number, Edges[]>();
-  readonly #edgesByEnd = new Map<number, Edges[]>();
+  readonly #edgesByStart = new Map<number, Edges[] | Promise<Edges[]>>();
+  readonly #edgesByEnd = new Map<number, Edges[] | Promise<Edges[]>>();
   #rareRecords: CheckedJob['rareRecords'];
   /** The time that further windows may take. */
   #creditMs = 0;
@@ -57,12 +63,18 @@ export class CutChecks {
   }
 
   /** `tapped` is what the work's tap has seen, if it has one. */
-  noteOutput({ start, end }: Range, output: SpoolView, tapped: Edges | undefined): void {
-    const hasCutAtEnd = end < this.#job.input.source.size;
-    if (start === 0 && !hasCutAtEnd) return;
-    const edges = tapped ? [tapped] : this.#edgesIn(output);
-    if (edges && start > 0) this.#edgesByStart.set(start, edges);
-    if (edges && hasCutAtEnd) this.#edgesByEnd.set(end, edges);
+  noteOutput(work: Range, output: SpoolView, tapped: Edges | undefined): void {
+    if (lengthOf(work) >= this.#job.input.source.size) return;
+    const { hidesTriedOutput, furtherOutputs, guard } = this.#job;
+    if (tapped) this.noteEdges(work, [tapped]);
+    else if (!hidesTriedOutput) this.noteEdges(work, edgesIn(output, furtherOutputs, guard));
+  }
+
+  noteEdges({ start, end }: Range, edges: Edges[] | Promise<Edges[]>): void {
+    // The check that needs them meets any error.
+    Promise.resolve(edges).catch(() => {});
+    this.#edgesByStart.set(start, edges);
+    this.#edgesByEnd.set(end, edges);
   }
 
   /** Takes note of a work that an earlier run has left, once it is known to have a cut to check. */
@@ -108,10 +120,8 @@ export class CutChecks {
     const { input } = this.#job;
     if (cut.left.rejected || cut.right.rejected) return undefined;
     const leftWork = await this.#recordsOf(cut.left);
-    const [leftEdges, rightEdges] = [
-      this.#edgesByEnd.get(cut.left.end),
-      this.#edgesByStart.get(cut.right.start),
-    ];
+    const leftEdges = await this.#edgesByEnd.get(cut.left.end);
+    const rightEdges = await this.#edgesByStart.get(cut.right.start);
     const timelyBytes = bytesPerMs ? (this.#creditMs * bytesPerMs) / (2 * cutsLeft) : UNTIMED_WINDOW_BYTES;
     const bytesIn = (work: Range, edges: Edges[] | undefined): number => {
       const printedBytes = Math.max(...(edges?.map(({ size }) => size) ?? [lengthOf(work)]));
@@ -155,11 +165,5 @@ export class CutChecks {
     const line = numbersLines ? await input.lines.at(window.start) : undefined;
     const bytes = await readRange(input.source, window);
     return { start: window.start, line, bytes, workBytes: lengthOf(work), hasSucceeded, edges };
-  }
-
-  #edgesIn(output: SpoolView): Edges[] | undefined {
-    if (this.#job.hidesTriedOutput) return undefined;
-    const { main, further } = partsOf(output, this.#job.furtherOutputs);
-    return [main, ...further].map((range) => edgesOf((from, length) => output.read(from, length), range));
   }
 }

@@ -9,6 +9,9 @@ import { checkedJobOf, type CheckedCommand } from './checked-job.js';
 import { CutChecks } from './cut-checks.js';
 import type { TrialSubject } from './job-trial.js';
 
+/** A run that is cut off sends the job back to its start, so a busy machine must never cause that. */
+const PATIENCE = { ofTrialLimits: 3, ofBudget: 60 };
+
 export interface JobChecksOptions extends CheckedCommand {
   /** Set for a pipeline with serial stages: runs all of it, confined. */
   readonly runWhole?: RunSample;
@@ -32,6 +35,7 @@ export class JobChecks {
   readonly #subject: TrialSubject;
   readonly #options: JobChecksOptions;
   #runs = 0;
+  #budgetMs = 0;
   #lastingEffect: LastingEffect | undefined;
 
   constructor(subject: TrialSubject, options: JobChecksOptions) {
@@ -44,6 +48,7 @@ export class JobChecks {
 
   async check(effect: EffectOf<'check'>, output: JobOutput): Promise<JobCheckResult> {
     this.#runs = 0;
+    this.#budgetMs = Math.max(this.#budgetMs, effect.budgetMs);
     this.cuts.noteRestored(effect.cuts, (id) => output.viewRestored(id));
     const { skipped, objection, near } = await this.cuts.check(effect);
     if (objection && objection.kind !== 'diesAtCut') this.#options.onObjection?.(objection);
@@ -63,7 +68,14 @@ export class JobChecks {
 
   #watched(runSample: RunSample): RunSample {
     return (request) => {
-      const run = runSample(request);
+      const stretched = (ms: number): number =>
+        PATIENCE.ofTrialLimits * ms + PATIENCE.ofBudget * this.#budgetMs;
+      const { limitMs, readingMsMax = limitMs } = request;
+      const run = runSample({
+        ...request,
+        limitMs: stretched(limitMs),
+        readingMsMax: stretched(readingMsMax),
+      });
       this.#runs++;
       const result = run.result.then((ended) => {
         this.#lastingEffect ??= ended.effects.lasting;

@@ -72,6 +72,7 @@ export class JobTrials {
     const worker = spec.serial && whole.worker.kind === 'filter' ? whole.worker : undefined;
     return new JobChecks(subject, {
       runSample: sampleRunnerFor(sampleHost, subject),
+      guard: sampleHost.temp,
       runWhole: worker && sampleRunnerFor(sampleHost, { ...subject, worker }),
       baseline: baseline ?? (journal && storedBaselineIn(journal, subject)),
       triesRareRecords: takesAnyOrder && found?.isOwn === false && !subject.request.isAnalysed,

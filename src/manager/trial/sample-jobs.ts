@@ -1,4 +1,4 @@
-import { decompressed } from '../../input/archives/decompress.js';
+import { unpackBytes } from '../../input/archives/unpack-bytes.js';
 import { BufferSource } from '../../input/sources/buffer-source.js';
 import { describeFailure, isRetryable } from '../../model/failure.js';
 import type { Outcome } from '../../model/ports.js';
@@ -143,18 +143,7 @@ function withFurtherOutputsApart(result: SampleResult, files: readonly string[])
 /** Two works' compressed outputs are not the serial run's bytes, but they decompress to them. */
 async function decompressedOutput(printed: Buffer, { temp }: SampleHost): Promise<Partial<SampleResult>> {
   if (typeof compressionOf(printed) === 'string') return {};
-  async function* whole(): AsyncGenerator<Buffer> {
-    yield await Promise.resolve(printed);
-  }
-  const producer = decompressed({ chunks: whole(), close: () => {} }, temp);
   const chunks: Buffer[] = [];
-  try {
-    for await (const chunk of producer.chunks) chunks.push(Buffer.from(chunk));
-    return { output: Buffer.concat(chunks), isCompressed: true };
-  } catch {
-    // It only began like an archive, and is compared as it is.
-    return {};
-  } finally {
-    producer.close();
-  }
+  const isArchive = await unpackBytes(printed, temp, (chunk) => chunks.push(Buffer.from(chunk)));
+  return isArchive ? { output: Buffer.concat(chunks), isCompressed: true } : {};
 }
