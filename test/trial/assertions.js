@@ -27,6 +27,14 @@ export function assertSplit(t, run) {
   const [trial] = run.all('trial-ended');
   t.equal(trial?.verdict, 'splits', `the trial lets it split: ${trial?.reason}`);
   t.ok(run.all('work-done').length > 1, 'it runs in several works');
+  t.same(run.all('fell-back'), [], 'and stays so');
+}
+
+export function assertFellBack(t, run, notice = /the output depends on where the input is cut/) {
+  t.equal(run.all('trial-ended').at(-1)?.verdict, 'splits', 'the trial has missed it');
+  t.equal(run.all('fell-back').length, 1, 'the job falls back');
+  t.match(run.stderr, /starting over as one work/, 'one line says so');
+  t.match(run.stderr, notice, 'and why');
 }
 
 export function assertOneWork(t, run, notice = /one work/) {

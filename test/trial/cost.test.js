@@ -89,9 +89,9 @@ t.test('no header rule is tried for a command that none could help', async (t) =
 });
 
 t.test('records of half a second each take under 4 s on two slots', async (t) => {
-  const { verdict, evidence, runs } = await tried(copy, { recordMs: 500 });
+  const { verdict, baseline, runs } = await tried(copy, { recordMs: 500 });
   t.equal(verdict.kind, 'splits', 'the command is split');
-  t.equal(evidence.answers.lines.length, 2, 'and its real run can be checked');
+  t.same(baseline.outputs, [baseline.input], 'and its checks have a baseline');
   t.equal(runs.length, 4, 'there are two rounds of two runs');
   const [pair, part, joined, first] = runs.map(({ ms }) => ms);
   t.ok(Math.max(pair, part) + Math.max(joined, first) < 4000, 'the rounds together');

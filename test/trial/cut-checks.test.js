@@ -1,37 +1,167 @@
-// The real run is checked against the sample's answers, and the journal keeps the verdict.
+// Every cut is checked against the real outputs, with no false alarm, and the journal keeps the verdict.
 import tap from 'tap';
-import { assertFailure, assertOutput } from '../support/cluster.js';
+import { assertOutput } from '../support/cluster.js';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { PARTIAL_RUNS, restorePartialRun } from '../support/released.js';
-import { clusterTest, lines, seq, test } from '../support/sandbox.js';
-import { PYTHON, assertOneWork, assertSplit, verdictsOf } from './assertions.js';
+import { clusterTest, lines, seq, test, until } from '../support/sandbox.js';
+import {
+  PYTHON,
+  assertFellBack,
+  assertOneWork,
+  assertSplit,
+  runLikeSerial,
+  verdictsOf,
+} from './assertions.js';
 
 const f = seq(30_000);
 const CUT = ['f', '-j', '2', '--range-size', '32K'];
 
 tap.jobs = 2;
 
-/** One rare record, which no sample holds, changes all that its work prints. */
-const RARE = '@all = <>; $rare = grep { $_ == 23456 } @all;';
+/** A record that looks like any other, so that no sample holds it. */
+const ODD = 12_345;
+const WHOLE = `@all = <>; $odd = grep { $_ == ${ODD} } @all;`;
+const LATCH = `while (<>) { $on = 1 if $_ == ${ODD}; print $on ? "x$_" : $_ }`;
+const HALVES = ['--range-size', '85K'];
 
-test('a work that a rare record changes fails the job', { f }, async (t, box) => {
-  box.write('job.pl', `${RARE} for (@all) { s/$/.0/ if $rare; print }`);
-  const args = ['-o', 'out', ...CUT, '--', 'perl', 'job.pl'];
-  assertFailure(t, await box.run(args), 125, /the trial printed "\d+" for one of the records.*--split/);
-  t.equal(box.read('out'), undefined, 'there is no output file');
-  assertFailure(t, await box.run(['--resume', ...args]), 125, /the trial printed/);
-  assertOutput(t, await box.run(['--resume', '--split', ...args]), '', /^/);
-  t.ok(box.read('out').replaceAll('.0', '') === f, '--resume --split accepts it, with every record once');
+for (const [what, script] of Object.entries({
+  'a latch': LATCH,
+  'a record that changes all that its work prints': `${WHOLE} for (@all) { s/$/.0/ if $odd; print }`,
+  'one that changes what a filter keeps': `${WHOLE} for (grep /7/, @all) { s/$/.0/ if $odd; print }`,
+  'one that changes the header': `${WHOLE} print $odd ? "n,extra\\n" : "n\\n", @all`,
+  'a record after which nothing is printed': `while (<>) { $off = 1 if $_ == ${ODD}; print unless $off }`,
+  'one after which more is': `while (<>) { $on = 1 if $_ == ${ODD}; print if $on || $_ < 9000 }`,
+  'a latch beside a random id and a clock': `while (<>) { $on = 1 if $_ == ${ODD}; print rand, " ", $on + 0, " ", time, " $_" }`,
+}))
+  test(`${what} is found at a cut`, { f, 'job.pl': script }, async (t, box) => {
+    const steady = (text) => text.replace(/^\S+ (\d) \d+ /gm, '$1 ');
+    const run = await box.run(['f', '-j', '2', ...HALVES, '--', 'perl', 'job.pl']);
+    t.equal(run.status, 0, `the job succeeds: ${run.stderr}`);
+    t.ok(
+      steady(run.stdout) === steady((await box.sh('perl job.pl <f')).stdout),
+      "with the serial run's output",
+    );
+    assertFellBack(t, run);
+  });
+
+test('a work that fails for want of an earlier record is no failure', { f }, async (t, box) => {
+  box.write('job.pl', `while (<>) { $on = 1 if $_ == ${ODD}; die if $_ == 16_400 && !$on; print }`);
+  const run = await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl'], HALVES);
+  assertFellBack(t, run, /whether the command fails depends on where/);
 });
 
-test('so does one whose filter prints only some records', { f }, async (t, box) => {
-  box.write('job.pl', `${RARE} for (grep /7/, @all) { s/$/.0/ if $rare; print }`);
-  assertFailure(t, await box.run([...CUT, '--', 'perl', 'job.pl']), 125, /the trial printed "\d+"/);
+for (const rest of ['sort', 'cut -c1 | uniq', 'grep -c x', 'sort | uniq -c | sort -k2 | tail -3', 'tac'])
+  test(`state is found before | ${rest}`, { f, 'job.pl': LATCH }, async (t, box) => {
+    assertFellBack(t, await runLikeSerial(t, box, 'f', ['-c', `perl job.pl | ${rest}`], HALVES));
+  });
+
+test('and before a compressor', { f, 'job.pl': LATCH }, async (t, box) => {
+  const run = await box.run(['f', '-j', '2', ...HALVES, '-c', 'perl job.pl | gzip']);
+  assertFellBack(t, run);
+  t.ok(gunzipSync(run.raw).toString() === (await box.sh('perl job.pl <f')).stdout, 'the output');
 });
 
-test('a work whose header differs fails the job', { f }, async (t, box) => {
-  box.write('job.pl', `${RARE} print $rare ? "n,extra\\n" : "n\\n", @all`);
-  assertFailure(t, await box.run([...CUT, '--', 'perl', 'job.pl']), 125, /"n,extra.*not with the header "n/);
+test('and where no sample has given any output', { f: seq(300_000) }, async (t, box) => {
+  box.write('job.pl', 'while (<>) { $on = 1 if $_ == 151_234; print if $on }');
+  const run = await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl'], ['--range-size', '1M']);
+  t.same(verdictsOf(run), ['none'], 'the trial has no verdict');
+  t.match(run.stderr, /starting over/, 'the job falls back');
 });
+
+test('and on a pipe and in an archive', { 'f.gz': gzipSync(f), 'job.pl': LATCH }, async (t, box) => {
+  const serial = (await box.sh('zcat f.gz | perl job.pl')).stdout;
+  for (const input of ['f.gz', '-']) {
+    const run = await box.run([input, ...CUT.slice(1), '--', 'perl', 'job.pl'], { stdin: f });
+    assertOutput(t, run, serial, /starting over/);
+  }
+});
+
+test(
+  "a second input's first line is no less a cause",
+  { a: seq(30_000, 20_000), b: seq(30_000, ODD) },
+  async (t, box) => {
+    box.write('job.pl', LATCH);
+    const run = await box.run(['a', 'b', ...CUT.slice(1), '--', 'perl', 'job.pl']);
+    assertOutput(
+      t,
+      run,
+      (await box.sh('perl job.pl <a; perl job.pl <b')).stdout,
+      /^gangsaw: b .*starting over/,
+    );
+    t.same(verdictsOf(run), ['splits'], 'the two inputs share a trial');
+  },
+);
+
+test('nor are its rare records, which lie at no cut', { a: seq(200_000) }, async (t, box) => {
+  box.write('b', seq(200_000).replace(/^(5000|190000)$/gm, 'broken'));
+  box.write('job.pl', 'while (<>) { print /^\\d/ ? $_ : "bad row " . ++$bad . "\\n" }');
+  const run = await box.run(['a', 'b', '-j', '2', '--range-size', '700K', '--', 'perl', 'job.pl']);
+  const serial = await box.sh('perl job.pl <a; perl job.pl <b');
+  assertOutput(t, run, serial.stdout, /^gangsaw: b: starting over/);
+});
+
+test(
+  'later inputs are not split once one has fallen back',
+  { a: f, b: f, 'job.pl': LATCH },
+  async (t, box) => {
+    const run = box.start([...CUT.slice(1), '--', 'perl', 'job.pl']);
+    run.send('a\n');
+    await until(() => run.all('job-ended').length === 1);
+    await run.finish('b\n');
+    t.equal(run.stdout, (await box.sh('perl job.pl <a')).stdout.repeat(2), 'the output');
+    t.equal(run.all('work-started').filter(({ id }) => id === 2).length, 1, 'the second has one work');
+  },
+);
+
+test(
+  'many short works share a few runs, and every cut is checked',
+  { f, 'job.pl': 'print while <>' },
+  async (t, box) => {
+    const run = await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl'], ['--range-size', '1K']);
+    const total = (field) => run.all('cuts-checked').reduce((sum, event) => sum + event[field], 0);
+    t.equal(total('cuts'), run.all('work-done').length - 1, 'the cuts');
+    t.equal(total('skipped'), 0, 'none is skipped');
+    t.ok(total('runs') < total('cuts') / 2, `${total('runs')} runs`);
+  },
+);
+
+test('--split has no checks', { f, 'job.pl': LATCH }, async (t, box) => {
+  const run = await box.run([...CUT, '--split', '--', 'perl', 'job.pl']);
+  t.same([run.status, run.all('cuts-checked')], [0, []], 'the status and the checks');
+});
+
+test(
+  "a slow pipe's line is printed before the next one comes",
+  { 'job.pl': 'print "x$_" while <>' },
+  async (t, box) => {
+    const run = box.start(['-', '-j', '2', '--', 'perl', 'job.pl']);
+    for (const [index, text] of [seq(5), '6\n', '7\n'].entries()) {
+      run.send(text);
+      await until(() => lines(run.stdout).length === 5 + index);
+    }
+    await run.finish();
+    assertOutput(t, run, seq(7).replace(/^\d/gm, 'x$&'));
+  },
+);
+
+test('lines that come in any order are never a failure', { f: seq(6000) }, async (t, box) => {
+  const script =
+    'import sys, multiprocessing as m\nwith m.Pool(2) as p: sys.stdout.writelines(p.imap_unordered(str, sys.stdin, 700))';
+  box.write('job.py', script);
+  const run = await box.run(['f', '-j', '2', '--range-size', '8K', '--', PYTHON, 'job.py']);
+  t.equal(run.status, 0, `the job succeeds: ${run.stderr}`);
+  t.same(lines(run.stdout).sort(), lines(seq(6000)).sort(), 'with every line once');
+});
+
+clusterTest(
+  'on a cluster too, a cut that fails gives the serial run',
+  { f, 'job.pl': LATCH },
+  { a: 2 },
+  async (t, box, cluster) => {
+    for (const script of ['perl job.pl', 'perl job.pl | sort'])
+      assertFellBack(t, await runLikeSerial(t, box, 'f', ['-c', script], [...HALVES, ...cluster.flags]));
+  },
+);
 
 for (const [what, stamp] of [
   ['a random id', 'rand'],

@@ -42,9 +42,9 @@ test('lines that differ in their newline alone show it', FILES, async (t, box) =
   t.match(notice, /is "rows" whole, and "rows\\n" in parts/, 'both');
 });
 
-test("a real run that departs from the trial's shows both rows", FILES, async (t, box) => {
+test('a cut that fails its check shows both rows', FILES, async (t, box) => {
   const code = '@all = <>; $rare = grep /^23456,/, @all; for (@all) { s/$/.0/ if $rare && /^\\d/; print }';
-  const rows = new RegExp(`printed "(\\d+),${COMMENT}" .* is "\\1,${COMMENT}\\.0"`);
+  const rows = new RegExp(`"(\\d+),${COMMENT}(\\.0)?" in one run, and "\\1,${COMMENT}(\\.0)?" in`);
   t.match(await noticeFor(box, code, 't.csv'), rows, "both are one record's");
 });
 
