@@ -7,6 +7,7 @@ import { cutsIn } from '../records/units.js';
 import { leadingSpace } from '../records/white-space.js';
 import type { SampledRecord, Sampler } from '../trial/ports.js';
 import { startTestOf } from './cutting/record-start.js';
+import { windowAtEnd } from './cutting/windows.js';
 import type { Input } from './input.js';
 import { readRange } from './read.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
@@ -101,6 +102,12 @@ export class InputSampler implements Sampler {
       records.push({ offset, bytes, isRare: true });
     }
     return records;
+  }
+
+  async last(): Promise<SampledRecord | undefined> {
+    if (this.#end < this.inputBytes) return undefined;
+    const { start } = await windowAtEnd(this.#input, { start: this.#bodyStart, end: this.#end }, 1);
+    return (await this.#recordsFrom(start, 1, DRAW_BYTES_MAX, DRAW_BYTES_MAX))[0];
   }
 
   stretch(count: number): Promise<SampledRecord[]> {

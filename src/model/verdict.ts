@@ -24,7 +24,7 @@ export type Objection =
   | { readonly kind: 'differs'; readonly difference: Difference; readonly addsUp: boolean }
   /** It prints the same for every sample, as a maximum or a total of rare things does. */
   | { readonly kind: 'printsOneAnswer'; readonly answer: string }
-  | { readonly kind: 'failsWhenJoined' | 'failsOnLaterPart'; readonly cause: string }
+  | { readonly kind: 'failsWhenJoined' | 'failsOnLaterPart' | 'failsAtEnd'; readonly cause: string }
   /** The answer that --merge makes of a sample's parts is not the one for all of it, or cannot be made. */
   | { readonly kind: 'mergeDiffers'; readonly difference: Difference }
   | { readonly kind: 'mergeFails'; readonly cause: string }

@@ -30,6 +30,8 @@ export interface Sampler {
   spread(count: number, draw: number): Promise<SampledRecord[]>;
   /** Up to `count` records after the leading ones, each of which has a trait that few others have. */
   rare(count: number): Promise<SampledRecord[]>;
+  /** The input's last record, if that is within reach. */
+  last(): Promise<SampledRecord | undefined>;
   /** Up to `count` records that follow the leading ones. */
   stretch(count: number): Promise<SampledRecord[]>;
 }

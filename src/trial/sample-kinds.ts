@@ -40,7 +40,7 @@ export class SampleKinds {
     const secondInput = bytesOf(seam ? mirrored(part.body, seam) : []);
     const copies = this.#copiesOf(Math.max(secondInput.length, first.output.length), recordsMs);
     const judged = await this.#judgeFor(part, first, { secondInput, copies }).judge();
-    if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(part.body.length, judged);
+    if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(part, judged);
     const { isAnalysed } = this.#options;
     const triesPair = !isAnalysed && this.#isRepeatable(judged);
     const objection = triesPair ? await objectionOnPair(this.#parts, judged) : undefined;
@@ -81,7 +81,7 @@ export class SampleKinds {
     const [likeliest] = headerRulesOf(sampler, headerChoice, leading);
     const secondRun = this.#parts.pairRun(body, likeliest);
     const judged = await this.#judgeFor(part, first, { ...rest, secondRun }).judge(joinedRun);
-    return judged.kind === 'failsOutOfOrder' ? this.#judgeInOrder(pair.length, judged) : judged;
+    return judged.kind === 'failsOutOfOrder' ? this.#judgeInOrder(part, judged) : judged;
   }
 
   /** Cuts a part in two. A command may add up all the records with one value, so no group is repeated. */
@@ -97,7 +97,9 @@ export class SampleKinds {
   }
 
   /** For a command that fails on records out of order: two parts of a stretch, with one record in both. */
-  async #judgeInOrder(records: number, failure: FailsOutOfOrder): Promise<Agreed> {
+  async #judgeInOrder(spread: FirstPart, failure: FailsOutOfOrder): Promise<Agreed> {
+    await this.#requireOrderedEnd(spread);
+    const records = spread.body.length;
     const stretch = await this.#options.sampler.stretch(2 * records);
     const cut = Math.min(records, Math.ceil(stretch.length / 2));
     const part = this.#parts.startFirst(stretch.slice(0, cut));
@@ -105,6 +107,17 @@ export class SampleKinds {
     const rest = { secondInput: bytesOf(stretch.slice(Math.max(0, cut - 1))), copies: 1 };
     const judgement = succeeded(first) ? await this.#judgeFor(part, first, rest).judge() : failure;
     return requireAgreement(judgement);
+  }
+
+  /**
+   * Records that are out of order fail the work in which the order resumes. After those at the input's end it
+   * never does, so only a run that has seen earlier ones can tell.
+   */
+  async #requireOrderedEnd({ body, leading }: FirstPart): Promise<void> {
+    const last = await this.#options.sampler.last();
+    if (!last || body.at(-1)?.offset === last.offset) return;
+    const result = requireUndisturbed(await this.#parts.startFirst([...body, last], { leading }).run.result);
+    if (!succeeded(result)) throw new Settled({ kind: 'failsAtEnd', cause: causeOf(result) });
   }
 
   #judgeFor(

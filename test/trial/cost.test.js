@@ -9,6 +9,7 @@ const sampler = {
   leading: [1, 2, 3].map(recordAt),
   comments: 0,
   spread: (count) => Promise.resolve(records(count, 97)),
+  last: () => Promise.resolve(undefined),
   rare: () => Promise.resolve([]),
   stretch: (count) => Promise.resolve(records(count, 1)),
 };

@@ -125,6 +125,18 @@ test(
   },
 );
 
+test('a key that comes back at the very end fails the job, as it does the serial run', {}, async (t, box) => {
+  box.write(
+    'job.pl',
+    'while (<>) { $key = int($_ / 9000); exit 3 if $key != $last && $seen{$last}++ + $seen{$key}; $last = $key; print }',
+  );
+  box.write('f', `${f}9500\n`);
+  const run = await box.run([...CUT, '--', 'perl', 'job.pl']);
+  t.same([run.status, run.stdout === f], [3, true], 'its status and its output');
+  box.write('f', f);
+  assertSplit(t, await box.run([...CUT, '--', 'perl', 'job.pl']));
+});
+
 test('--split has no checks', { f, 'job.pl': LATCH }, async (t, box) => {
   const run = await box.run([...CUT, '--split', '--', 'perl', 'job.pl']);
   t.same([run.status, run.all('cuts-checked')], [0, []], 'the status and the checks');

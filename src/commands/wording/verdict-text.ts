@@ -72,6 +72,8 @@ function describeObjection(objection: Objection): string {
       return `the command fails on a sample that repeats records (${objection.cause}), but not on its parts`;
     case 'failsOnLaterPart':
       return `the command fails on the second part of a sample (${objection.cause}), but not on all of it`;
+    case 'failsAtEnd':
+      return `the command demands an order, and fails on the input's last record (${objection.cause})`;
     case 'mergeDiffers':
       return `--merge changes the answer when a sample is cut (${describeDifference(objection.difference)})`;
     case 'mergeFails':
