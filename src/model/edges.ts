@@ -20,3 +20,7 @@ export function edgesOf(read: (from: number, length: number) => Buffer, { start,
   const tail = length === end - start ? head : read(end - length, length).toString('latin1');
   return { head, tail, size: end - start };
 }
+
+export function edgesOfBytes(output: Buffer): Edges {
+  return edgesOf((from, length) => output.subarray(from, from + length), { start: 0, end: output.length });
+}

@@ -21,10 +21,9 @@ export function noteCut(job: OpenJob, at: number): void {
 /** A work whose output is lost runs again, and may then bring other state to the cut at its end. */
 export function noteRestoredCuts(job: OpenJob, restored: readonly Committed[]): void {
   const passed = job.shape.cutChecks?.passedEarlier;
-  for (const [index, { start, end, output }] of restored.entries()) {
+  for (const [index, { start, end }] of restored.entries()) {
     if (restored[index - 1]?.end !== start) noteCut(job, start);
-    // A work is written only after its cuts have passed.
-    if (output !== undefined && !passed?.has(end)) noteCut(job, end);
+    if (!passed?.has(end)) noteCut(job, end);
   }
 }
 

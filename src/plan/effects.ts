@@ -104,10 +104,7 @@ export type Effect =
 export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
 export type JobEffect = Extract<Effect, { job: number }>;
 
-/**
- * Two works side by side. The right one has no output if it is the job's fault, or an earlier run has written
- * it.
- */
+/** Two works side by side. One has no output if an earlier run has written it, or it is the job's fault. */
 export interface Cut {
   readonly left: Committed;
   readonly right: Range & Partial<Committed>;

@@ -1,7 +1,7 @@
 // A range is settled once it and all before it are committed. No attempt will read it again, not even a last
 // run, so a stream must keep its bytes until then, and until the cuts at its ends have passed.
 import { MiB } from '../model/limits.js';
-import type { JobRules, JobShape } from './facts.js';
+import type { Committed, JobRules, JobShape } from './facts.js';
 import type { OpenJob } from './job.js';
 import { allowsLastRun } from './last-run.js';
 import type { State } from './state.js';
@@ -19,10 +19,15 @@ export function settleDue(state: State, job: OpenJob): void {
     state.emit({ kind: 'settle', job: job.key, range: { start, end: job.settledTo } });
 
   let end = job.settledTo;
-  for (const left of job.uncheckedCuts.values()) end = Math.min(end, left?.start ?? end);
+  for (const left of job.uncheckedCuts.values()) if (left) end = Math.min(end, checkedFrom(left));
   if (end <= job.droppedTo) return;
   job.droppedTo = end;
   state.emit({ kind: 'dropInput', job: job.key, end });
+}
+
+/** What an earlier run has written may be most of a stream, and a check needs only its end. */
+function checkedFrom({ start, end, output }: Committed): number {
+  return output === undefined ? Math.max(start, end - KEPT_BYTES_PER_SLOT) : start;
 }
 
 /** Whether a committed work's input may be read again, by a last run or a check. */

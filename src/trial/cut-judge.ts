@@ -1,5 +1,6 @@
+import { edgesOfBytes } from '../model/edges.js';
 import type { CutObjection, Difference } from '../model/verdict.js';
-import { CutOutputs, type Sides } from './cut-outputs.js';
+import { CutOutputs, type Side, type Sides } from './cut-outputs.js';
 import type { Baseline } from './finding.js';
 import type { SamplePosition, SampleResult, Window } from './ports.js';
 import { causeOf, isHindered, outputsOf, succeeded, wasKilled } from './sample-runs.js';
@@ -59,11 +60,17 @@ export class CutJudge {
   /** Unset where the cut passes, or where the confinement keeps the command from being run on it. */
   async examine(cut: CutWindows): Promise<CutObjection | undefined> {
     const { left, right } = cut;
-    const [joined, alone] = await Promise.all([this.#run([left, right]), this.#run([right])]);
+    const [joined, alone, knownLeft] = await Promise.all([
+      this.#run([left, right]),
+      this.#run([right]),
+      this.#withEdges(left),
+    ]);
     if (!succeeded(joined) || !succeeded(alone)) return this.#objectionToFailure(cut, joined, alone);
     const [ofBoth, ofRight] = [outputsOf(joined), outputsOf(alone)];
     for (let reruns = 0; ; reruns++) {
-      const [difference] = this.#outputs.flatMap((output) => output.differenceAt(cut, ofBoth, ofRight) ?? []);
+      const [difference] = this.#outputs.flatMap(
+        (output) => output.differenceAt({ left: knownLeft, right }, ofBoth, ofRight) ?? [],
+      );
       if (!difference) break;
       if (reruns === RERUNS) return { kind: 'differsAtCut', difference };
       if (reruns === RERUNS - 1 && differsInDigits(difference)) await this.#options.pause(CLOCK_TICK_MS);
@@ -73,6 +80,13 @@ export class CutJudge {
       left.edges && this.#outputs.some((output) => output.isLeftQuiet(cut, ofBoth, ofRight));
     const wider = isLeftQuiet ? await cut.wider?.() : undefined;
     return wider && this.examine(wider);
+  }
+
+  /** Where a work's output is gone, a run on its window alone stands in for it. */
+  async #withEdges(side: Side): Promise<Side> {
+    if (side.edges || !side.hasSucceeded) return side;
+    const alone = await this.#run([side]);
+    return succeeded(alone) ? { ...side, edges: outputsOf(alone).map(edgesOfBytes) } : side;
   }
 
   #doubtfulCuts(cuts: readonly Sides[], joined: SampleResult): Sides[] | undefined {

@@ -70,12 +70,9 @@ function addedEntries(
     const { evidence: _sample, ...trial } = note ?? {};
     const division = (notes.get(`division of job ${job}`) as string | null | undefined) ?? undefined;
     entries.push({ kind: 'plan', job, plan: { division, trial: note && trial } });
-    // These works were accepted with no check of their cuts, and stay so.
-    entries.push({
-      kind: 'checked',
-      job,
-      cuts: [...held.values()].flatMap(({ start, end }) => [start, end]),
-    });
+    // These works have no tap to check them by, and would all run again.
+    const cuts = [...held.values()].flatMap(({ start, end }) => [start, end]);
+    if (/ [1-9]\d* more in works/.test(division ?? '')) entries.push({ kind: 'checked', job, cuts });
   }
   return entries;
 }

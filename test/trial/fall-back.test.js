@@ -124,6 +124,23 @@ for (const [what, script, rest, output] of [
     t.ok(box.read('out') === output, "the output is the serial run's");
   });
 
+test('and the one after what a run under --split has written', { f }, async (t, box) => {
+  const holdsSecond = 'select undef, undef, undef, 0.02 until -e "go" || $all[0] != 16359';
+  box.write('job.pl', `${LOOKS_AHEAD}; ${holdsSecond}`);
+  const args = ['f', '-o', 'out', '--resume', '-j', '1', '--range-size', '85K', ...COMMAND];
+  const killAt = async (flags, entry) => {
+    const run = box.start([...flags, ...args]);
+    await until(() => box.read('out.gangsaw-journal')?.includes(entry));
+    run.child.kill('SIGKILL');
+    await run.ended;
+  };
+  await killAt([], '"held"');
+  await killAt(['--split'], '"written"');
+  box.write('go', '');
+  assertOutput(t, await box.run(args), '', /starting over/);
+  t.ok(box.read('out') === ALL_MARKED, "the output is the serial run's");
+});
+
 test('a lasting effect is not repeated unasked', { f }, async (t, box) => {
   box.write('job.pl', `open LOG, '>>log'; ${LATCH.replace('print', 'print LOG; print')}`);
   const run = await box.run(['f', ...FLAGS, ...COMMAND]);

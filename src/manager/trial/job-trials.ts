@@ -52,7 +52,8 @@ export class JobTrials {
   async confirmUntried(plan: JobPlan, spec: CommandSpec, journal: JobJournal): Promise<TrialFinding> {
     const { verdict, lastingEffect } = await this.try(plan, spec);
     if (!verdict || yieldsToWorkers(verdict)) return { verdict, lastingEffect };
-    if (allowsUntriedSplit(verdict, this.#job.input.header.length > 0)) return { lastingEffect };
+    if (allowsUntriedSplit(verdict, this.#job.input.header.length > 0))
+      return verdict.kind === 'splits' ? { verdict, lastingEffect } : { lastingEffect };
     const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
     throw journal.refusal(`${fault}; --split would carry on all the same`);
   }

@@ -66,8 +66,7 @@ export class CutChecks {
 
   restored(works) {
     this.#hasRejected ||= works.some(({ rejected }) => rejected);
-    for (const { end, output } of works)
-      if (output === undefined || this.#passedEarlier.has(end)) this.#passed.add(end);
+    for (const { end } of works) if (this.#passedEarlier.has(end)) this.#passed.add(end);
   }
 
   cutAsked({ from }) {
@@ -104,7 +103,6 @@ export class CutChecks {
     assert(cuts.length > 0 && budgetMs >= 0, 'a check with no cuts or no budget');
     for (const { left, right } of cuts) {
       assert.equal(left.end, right.start, "a check's works are not side by side");
-      assert(left.output !== undefined, 'a check of output that an earlier run has written');
       assert(!this.#checked.has(left.end) && !this.#hasPassed(left.end), 'a cut was checked twice');
       this.#checked.add(left.end);
     }
