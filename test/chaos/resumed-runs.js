@@ -67,15 +67,23 @@ export function fallBackRun(seed, totals) {
   return runUntilDone(seed, { ...fallBackCase, scripts: LATCH, isOneWorkAtLast: true }, totals);
 }
 
+/** A run fails at its check, and a resume is refused before it starts. */
+function refusesFallBack({ status, stderr }) {
+  if (status === 125) return stderr.includes('--retries 0 lets no record run twice');
+  return status === 2 && stderr.includes('--retries 1 would let it start over');
+}
+
 async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLast }, totals) {
   const random = new Random(seed);
   const box = new Sandbox({ ...files, ...scripts });
   try {
     for (let life = 0; box.read('out') === undefined; life++) {
+      const workers = random.int(1, 6);
+      const retries = random.pick([0, 2, 20]);
       const run = box.start([
-        `-j${random.int(1, 6)}`,
+        `-j${workers}`,
         '--retries',
-        `${random.pick([0, 2, 20])}`,
+        `${retries}`,
         '-o',
         'out',
         '--resume',
@@ -96,7 +104,7 @@ async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLas
       await run.ended;
       if (run.signal) totals.managersKilled++;
       if (run.stderr.includes('starting over as one work')) totals.fallBacks++;
-      const isRefused = run.status === 125 && run.stderr.includes('--retries 0 lets no record run twice');
+      const isRefused = isOneWorkAtLast && retries === 0 && refusesFallBack(run);
       assert(
         isRefused || [null, 0, 137].includes(run.status),
         `run ${seed} exited ${run.status}: ${run.stderr}`,
