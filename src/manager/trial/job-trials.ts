@@ -52,8 +52,8 @@ export class JobTrials {
   async confirmUntried(plan: JobPlan, spec: CommandSpec, journal: JobJournal): Promise<TrialFinding> {
     const { verdict, lastingEffect } = await this.try(plan, spec);
     if (!verdict || yieldsToWorkers(verdict)) return { verdict, lastingEffect };
-    if (allowsUntriedSplit(verdict, this.#job.input.header.length > 0))
-      return verdict.kind === 'splits' ? { verdict, lastingEffect } : { lastingEffect };
+    // The plan stays untried: a verdict could change what the stored works' outputs lose for the header.
+    if (allowsUntriedSplit(verdict, this.#job.input.header.length > 0)) return { lastingEffect };
     const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
     throw journal.refusal(`${fault}; --split would carry on all the same`);
   }
