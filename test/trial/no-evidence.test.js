@@ -57,7 +57,8 @@ test('a killed run of two records does not excuse scaling by the largest', { f }
 
 test('a record that gets its worker killed is drawn around', { f }, async (t, box) => {
   const code = 'while (<>) { kill 9, $$ if $isSample && $_ == 2; print }';
-  const run = await runPerl(box, { inTrial: '$isSample = 1', code });
+  // A check, which runs as the last attempt, may reach that record too, and rightly fails if it is killed.
+  const run = await runPerl(box, { inTrial: '$isSample = $ENV{GANGSAW_ATTEMPT} == 1', code });
   assertOutput(t, run, f);
   assertSplit(t, run);
 });
