@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { kill, lines, seq, test, until } from '../support/sandbox.js';
-import { assertOneWork, assertSplit } from './assertions.js';
+import { assertFellBack, assertOneWork, assertSplit } from './assertions.js';
 
 const f = seq(30_000);
 const COUNT = '1 while <>; print "$.\\n";';
@@ -61,6 +61,12 @@ test('a record that gets its worker killed is drawn around', { f }, async (t, bo
   const run = await runPerl(box, { inTrial: '$isSample = $ENV{GANGSAW_ATTEMPT} == 1', code });
   assertOutput(t, run, f);
   assertSplit(t, run);
+});
+
+test('a check of a cut that is killed sends the job back to one work', { f }, async (t, box) => {
+  const run = await runPerl(box, { inTrial: 'kill 9, $$ if $ENV{GANGSAW_ATTEMPT} > 1', code: 'print <>' });
+  assertOutput(t, run, f, /one work/);
+  assertFellBack(t, run, /did not get through the check of a cut \(killed by SIGKILL\)/);
 });
 
 test('a sample that is killed once is run again', { f }, async (t, box) => {
