@@ -49,6 +49,16 @@ export async function until(condition, what = String(condition), ms = 30_000) {
   throw new Error(`waited in vain for ${what}`);
 }
 
+/** Enough of a process that should have gone to tell why it has not. */
+function describeProcess(pid) {
+  try {
+    const read = (name) => readFileSync(`/proc/${pid}/${name}`, 'latin1').replaceAll('\0', ' ');
+    return `process ${pid}, in state ${stateOf(pid)} at ${read('wchan')}: ${read('cmdline')}`;
+  } catch {
+    return `process ${pid}`;
+  }
+}
+
 /** A process's state letter, or nothing once it is gone. */
 export function stateOf(pid) {
   try {
@@ -242,7 +252,7 @@ export class Sandbox {
 
   /** The processes and temporary files that are still there after two seconds. */
   async leftovers() {
-    const look = () => [...this.survivors().map((pid) => `process ${pid}`), ...readdirSync(this.temp)];
+    const look = () => [...this.survivors().map(describeProcess), ...readdirSync(this.temp)];
     await until(() => look().length === 0, 'everything to be gone', 2000).catch(() => {});
     return look();
   }
