@@ -74,9 +74,18 @@ export function checkDueCuts(state: State, job: OpenJob, isHeldUp: boolean): voi
 export function acceptChecked(state: State, job: OpenJob, fact: Extract<Fact, { kind: 'checked' }>): void {
   const cuts = job.checking ?? [];
   job.checking = undefined;
-  job.hasLastingEffect ||= fact.hasLastingEffect;
   if (!fact.failure) for (const { left } of cuts) job.uncheckedCuts.delete(left.end);
-  else if (mayFallBack(job)) haltForFallBack(state, job, fact.failure);
+  acceptObserved(state, job, fact);
+}
+
+export function acceptObserved(
+  state: State,
+  job: OpenJob,
+  fact: Extract<Fact, { kind: 'checked' | 'observed' }>,
+): void {
+  job.hasLastingEffect ||= fact.hasLastingEffect;
+  if (!fact.failure) return;
+  if (mayFallBack(job)) haltForFallBack(state, job, fact.failure);
   else failJob(state, job, fact.failure, { isKeptFromRetry: retriesOf(job) < job.rules.retries });
 }
 

@@ -43,8 +43,8 @@ function advanceAborted(state: State, job: AbortedJob): void {
 
 function advanceOpen(state: State, job: OpenJob): void {
   if (job.fallBack) {
-    if (hasWorkLeft(job) || job.releasing || job.rehearsing) return;
-    // A rehearsal that was under way may have seen a lasting effect since.
+    if (hasWorkLeft(job) || job.releasing || job.rehearsing || job.checking) return;
+    // A rehearsal or a check that was under way may have seen a lasting effect since.
     if (mayFallBack(job)) return reopen(state, job);
     failJob(state, job, job.fallBack, { isKeptFromRetry: true });
   }
@@ -54,7 +54,8 @@ function advanceOpen(state: State, job: OpenJob): void {
     resolveFault(state, job, job.fault);
     if (!job.halted) return;
   }
-  if (job.phase === 'working' && !hasWorkLeft(job)) {
+  job.hasRunAll ||= !hasWorkLeft(job);
+  if (job.phase === 'working' && job.hasRunAll && !mayStillFallBack(job)) {
     invariant(job.halted || job.counts.bytes === job.size, 'a gap or an overlap between works');
     job.phase = 'draining';
     state.closeInput(job);
@@ -72,6 +73,11 @@ function hasWorkLeft(job: OpenJob): boolean {
   const { request, waiting, running, suspended } = job;
   const hasWorks = request !== undefined || waiting.length > 0 || running.size > 0 || suspended.length > 0;
   return hasWorks || awaitsCheck(job);
+}
+
+/** Such a job's input stays open until its last work has been released. */
+function mayStillFallBack({ shape, halted, committed, releasing }: OpenJob): boolean {
+  return shape.holding?.isJudgedOnRelease === true && !halted && (committed.size > 0 || !!releasing);
 }
 
 function hasSomethingToWrite(job: OpenJob): boolean {

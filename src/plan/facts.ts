@@ -25,6 +25,8 @@ export type Fact =
   | { kind: 'rehearsed'; job: number; hasLastingEffect: boolean; succeeded?: boolean }
   /** `failure` is set unless the cuts have passed. It ends a job that may not fall back to the serial run. */
   | { kind: 'checked'; job: number; failure?: Failure; hasLastingEffect: boolean }
+  /** The same for what a held work has shown: by itself, or when its output was joined to the others'. */
+  | { kind: 'observed'; job: number; failure?: Failure; hasLastingEffect: boolean }
   | { kind: 'released'; job: number }
   /** `complete` is false where a cancel or a failure kept the last of the output from being written. */
   | { kind: 'finished'; job: number; complete: boolean }
@@ -112,6 +114,11 @@ export interface JobShape {
     readonly passedEarlier?: ReadonlySet<number>;
     /** The output is awaited while the input is still being made, as that of a pipe is. */
     readonly mayLagBehind: boolean;
+  };
+  /** Set where the works' files are held, so that any work may send the job back to the serial run. */
+  readonly holding?: {
+    /** That may also show only when the work is released. */
+    readonly isJudgedOnRelease: boolean;
   };
   /** The input is small, and the table knows all that the command does. */
   readonly endsAtOnce?: boolean;

@@ -74,6 +74,8 @@ export interface OpenJob extends JobBase {
   readonly rehearsed: Set<RehearsalCause>;
   /** Whether the command has succeeded on a range on which it had failed. Unset until that is shown. */
   hasPassedRehearsal?: boolean;
+  /** It has no work and no check left. Its input may still be open, for a fall-back. */
+  hasRunAll?: boolean;
   /** The furthest end of a work that a worker has taken. */
   startedTo: number;
   estimatedSize?: number;

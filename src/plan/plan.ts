@@ -1,7 +1,7 @@
 import { invariant } from '../model/invariant.js';
 import { acceptOpened, acceptSized, addJob, removeJob } from './admission.js';
 import { acceptEnded, acceptFailure, acceptStarted } from './attempts.js';
-import { acceptChecked } from './cut-checks.js';
+import { acceptChecked, acceptObserved } from './cut-checks.js';
 import type { Effect } from './effects.js';
 import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
@@ -135,6 +135,9 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
       break;
     case 'checked':
       if (isOpen) acceptChecked(state, job, fact);
+      break;
+    case 'observed':
+      if (isOpen) acceptObserved(state, job, fact);
       break;
     case 'released':
       if (isOpen) acceptReleased(state, job);

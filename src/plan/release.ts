@@ -95,5 +95,5 @@ function isReleasable(job: OpenJob, work: Committed): boolean {
 }
 
 function isFullyCommitted(job: OpenJob): boolean {
-  return job.phase === 'draining' && !job.halted;
+  return job.hasRunAll === true && !job.halted;
 }

@@ -12,8 +12,9 @@ const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 export function retryDelayMs({ id, job, exit, assignedMs }: Attempt, failures: number): number {
   const { retryDelayMs: baseMs = 0 } = job.rules;
   if (failures < 2 || baseMs === 0) return 0;
-  // A command that uses no network, and has failed its rehearsal too, has no service to wait for.
-  const failsByItself = exit !== undefined && job.hasPassedRehearsal === false && !job.hasLastingEffect;
+  // A command that uses no network, and has failed where that would show, has no service to wait for.
+  const hasFailedConfined = job.hasPassedRehearsal === false || job.shape.holding !== undefined;
+  const failsByItself = exit !== undefined && hasFailedConfined && !job.hasLastingEffect;
   if (failsByItself && job.rules.hasDefaultRetryDelay) return 0;
   const delayMs = Math.min(baseMs * 2 ** (failures - 2), Math.max(baseMs, DELAY_MS_MAX));
   // The plan has no random numbers. Multiples of the golden ratio spread as evenly as any sequence can.

@@ -30,9 +30,9 @@ function checkedFrom({ start, end, output }: Committed): number {
   return output === undefined ? Math.max(start, end - KEPT_BYTES_PER_SLOT) : start;
 }
 
-/** Whether a committed work's input may be read again, by a last run or a check. */
+/** Whether a committed work's input may be read again, by a last run, a check or a fall-back. */
 export function mayRereadInput(rules: JobRules, shape: JobShape): boolean {
-  return allowsLastRun(rules, shape) || shape.cutChecks !== undefined;
+  return allowsLastRun(rules, shape) || (shape.cutChecks ?? shape.holding) !== undefined;
 }
 
 /** Whether a stream keeps so many bytes of committed works that only its earliest work may start. */

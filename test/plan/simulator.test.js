@@ -19,6 +19,7 @@ t.test('the plan keeps its promises under 1,000 seeds', { timeout: 120_000 }, as
   t.ok(covered.failedChecks > 20, `${covered.failedChecks} checks failed`);
   t.ok(covered.deadChecks > 0, `${covered.deadChecks} checks died`);
   t.ok(covered.earlyReleases > 0, `${covered.earlyReleases} works of a pipe did not wait for their cut`);
+  t.ok(covered.obstacles > 5, `${covered.obstacles} works showed an obstacle`);
   t.ok(covered.fallBacks > 10, `${covered.fallBacks} jobs fell back`);
   t.ok(covered.cutBacks > 0, `${covered.cutBacks} outputs were cut back`);
   t.ok(covered.cancelledFallBacks > 0, `${covered.cancelledFallBacks} fall-backs were cancelled`);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 
 const CUT_FAILED = { kind: 'error', message: 'the command carries state across a cut', status: 125 };
+const CANNOT_JOIN = { kind: 'error', message: 'a file cannot be joined', status: 125 };
 const CHECK_DIED = { kind: 'error', message: 'no space left on device', status: 125 };
 const CANNOT_START_OVER = { kind: 'error', message: 'the job cannot start over as one work', status: 125 };
 
@@ -15,6 +16,7 @@ export class CutChecks {
   /** `serial` begins with the opening that follows a failed check, and `startedOver` with the works' end. */
   #phase = 'split';
   #hasFailed = false;
+  #hasObstacle = false;
   #isChecking = false;
   #hasSeenLastingEffect = false;
   #hasRejected = false;
@@ -59,6 +61,11 @@ export class CutChecks {
     return { passedEarlier: this.#passedEarlier, mayLagBehind: this.#subject.stream && !this.#passedEarlier };
   }
 
+  /** The `holding` of the job's shape, once it is divisible. */
+  get holding() {
+    return this.shape && { isJudgedOnRelease: this.#subject.obstacleShowsAt === 'release' };
+  }
+
   /** Whether the work's output differs from the serial run's, since it began after the latch. */
   isWrong({ start }) {
     return start > (this.#subject.latch?.start ?? Infinity);
@@ -81,8 +88,9 @@ export class CutChecks {
     assert(probe || range.start >= this.#droppedTo, 'a work started on input that was dropped');
   }
 
-  committed({ rejected }) {
-    this.#hasRejected ||= rejected === true;
+  committed(work) {
+    this.#hasRejected ||= work.rejected === true;
+    this.#observe('commit', work);
     this.startOver();
   }
 
@@ -98,7 +106,7 @@ export class CutChecks {
   /** `isClosed` says whether the job's input has been closed by now. */
   check({ cuts, budgetMs }, isClosed) {
     const { trials, after, disk } = this.#world;
-    assert(this.shape && !this.#hasFailed, 'a needless check');
+    assert(this.shape && (!this.#hasFailed || this.#hasObstacle), 'a needless check');
     assert(!this.#isChecking, 'two checks of a job at once');
     assert(cuts.length > 0 && budgetMs >= 0, 'a check with no cuts or no budget');
     for (const { left, right } of cuts) {
@@ -116,8 +124,10 @@ export class CutChecks {
   released(works) {
     if (!this.shape) return;
     const { disk } = this.#world;
-    for (const { start, end, output } of works) {
+    for (const work of works) {
+      const { start, end, output } = work;
       if (output === undefined) continue;
+      this.#observe('release', work);
       assert(this.#hasPassed(start), 'a work was released before the cut at its start had passed');
       if (this.#hasPassed(end) || this.#waived.has(end)) continue;
       const awaitsInput = this.shape.mayLagBehind && this.#latestCutFrom === end;
@@ -180,7 +190,7 @@ export class CutChecks {
   }
 
   #answer(cuts) {
-    const { scenario, disk, random, tell, faulty, troubled } = this.#world;
+    const { disk, random, tell, faulty, troubled } = this.#world;
     const { latch, lastingEffect } = this.#subject;
     const job = this.#job;
     const isWaived = ({ left }) => this.#waived.has(left.end);
@@ -196,15 +206,31 @@ export class CutChecks {
     }
     const hasLastingEffect = lastingEffect !== undefined && random.chance(0.3);
     this.#hasSeenLastingEffect ||= hasLastingEffect;
-    this.#hasFailed = cuts.some(({ left }) => left.start <= latch?.start && latch.end <= left.end);
-    tell({ kind: 'checked', job, failure: this.#hasFailed ? CUT_FAILED : undefined, hasLastingEffect });
-    disk.covered[this.#hasFailed ? 'failedChecks' : 'passedChecks']++;
-    if (!this.#hasFailed) {
+    const hasFailed = cuts.some(({ left }) => left.start <= latch?.start && latch.end <= left.end);
+    tell({ kind: 'checked', job, failure: hasFailed ? CUT_FAILED : undefined, hasLastingEffect });
+    disk.covered[hasFailed ? 'failedChecks' : 'passedChecks']++;
+    if (!hasFailed) {
       const offsets = cuts.map(({ left }) => left.end);
       for (const at of offsets) this.#passed.add(at);
       return disk.journal.push({ kind: 'checked', job, cuts: offsets });
     }
-    troubled(job);
+    this.#fail();
+  }
+
+  #observe(moment, { start, end, rejected }) {
+    const { obstacle, obstacleShowsAt, size } = this.#subject;
+    const holdsObstacle = !rejected && start <= obstacle?.start && obstacle.end <= end && end - start < size;
+    if (!this.shape || !holdsObstacle || moment !== obstacleShowsAt) return;
+    this.#hasObstacle = true;
+    this.#world.disk.covered.obstacles++;
+    this.#world.tell({ kind: 'observed', job: this.#job, failure: CANNOT_JOIN, hasLastingEffect: false });
+    this.#fail();
+  }
+
+  #fail() {
+    const { scenario, troubled } = this.#world;
+    this.#hasFailed = true;
+    troubled(this.#job);
     // The plan is given no job of one work under a rate.
     if (!scenario.rules.rate) this.#note('fall-back', true);
   }

@@ -101,8 +101,13 @@ function jobOf(random, rules, journalled) {
   return { ...job, ...stateOf(random, job) };
 }
 
-/** Only a split that rests on a trial has its cuts checked. `latch` is a record whose effect the trial has missed. */
+/**
+ * Only a split that rests on a trial has its cuts checked, and its works held. `latch` is a record whose effect
+ * the trial has missed, and `obstacle` one for which the command writes a file that cannot be joined.
+ */
 function stateOf(random, { divisible, trial, isVouchedFor, records }) {
   if (!divisible || trial === 'never' || isVouchedFor) return {};
-  return { hasCutChecks: true, latch: random.chance(0.4) ? random.pick(records) : undefined };
+  const latch = random.chance(0.4) ? random.pick(records) : undefined;
+  const obstacle = random.chance(0.3) ? random.pick(records) : undefined;
+  return { hasCutChecks: true, latch, obstacle, obstacleShowsAt: random.pick(['commit', 'release']) };
 }

@@ -17,6 +17,7 @@ const PATHS = [
   'deadChecks',
   'sharedChecks',
   'earlyReleases',
+  'obstacles',
   'fallBacks',
   'cancelledFallBacks',
   'resumedFallBacks',

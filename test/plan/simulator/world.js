@@ -454,6 +454,7 @@ export class World {
       mayHaveLastingEffect: style === 'filter' && !isVouchedFor,
       hasLastingEffect: lastingEffect === 'seenByTrial',
       cutChecks: divisible ? this.#checks[job].shape : undefined,
+      holding: divisible ? this.#checks[job].holding : undefined,
       lastWord,
     };
   }
