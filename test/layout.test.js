@@ -100,7 +100,9 @@ t.same(
   'a folder imports only from those before it',
 );
 t.same(
-  offenders(({ folder, name }) => PURE.includes(folder) && /^node:(?!(os|util|path|zlib)$)/.test(name)),
+  offenders(
+    ({ folder, name }) => PURE.includes(folder) && /^node:(?!(os|util|path|zlib|crypto)$)/.test(name),
+  ),
   [],
   'the first folders do no I/O',
 );

@@ -5,9 +5,9 @@
 import { invariant } from '../model/invariant.js';
 import type { Range } from '../model/range.js';
 
-const SIZE_BYTES = 6;
+export const SIZE_BYTES = 6;
 
-interface Readable {
+export interface Readable {
   readonly size: number;
   read(from: number, length: number): Buffer;
 }
