@@ -2,7 +2,7 @@
  * BGZF, from section 4.1 of the SAM specification: gzip members of at most 64 KiB, each of which states its
  * own size, so that an index can point into the file.
  */
-import { crc32 } from 'node:zlib';
+import { crc32, deflateRawSync } from 'node:zlib';
 import type { Deflaters } from './deflaters.js';
 import { BGZF_BLOCK_BYTES } from './packings.js';
 
@@ -23,6 +23,24 @@ export async function packBgzf(bytes: Buffer, deflaters: Deflaters): Promise<Buf
     members.push(deflaters.deflate(block).then((deflated) => memberOf(block, deflated)));
   }
   return (await Promise.all(members)).flat();
+}
+
+/** The same with no compression, which takes hardly any time. */
+export function storeBgzf(bytes: Buffer): Buffer[] {
+  const members: Buffer[] = [];
+  for (let offset = 0; offset < bytes.length; offset += BGZF_BLOCK_BYTES) {
+    const block = bytes.subarray(offset, offset + BGZF_BLOCK_BYTES);
+    members.push(...memberOf(block, deflateRawSync(block, { level: 0, chunkSize: 2 * BGZF_BLOCK_BYTES })));
+  }
+  return members;
+}
+
+export function startsAsBgzf(start: Buffer): boolean {
+  const [magic, extraField] = [
+    [0, 4],
+    [10, SIZE_OFFSET],
+  ];
+  return [magic, extraField].every((span) => start.subarray(...span).equals(HEADER.subarray(...span)));
 }
 
 function memberOf(block: Buffer, deflated: Buffer): Buffer[] {

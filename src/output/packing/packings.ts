@@ -40,12 +40,21 @@ export function packingNamedBy(path: string): Packing | undefined {
 export function packingShownBy(start: Buffer): Packing | undefined {
   const compression = compressionOf(start);
   if (typeof compression === 'string') return undefined;
-  return PACKINGS.find(({ name }) => name === compression.name);
+  return packingCalled(compression.name);
+}
+
+export function packingCalled(name: string): Packing | undefined {
+  return PACKINGS.find((packing) => packing.name === name);
 }
 
 /** The packing that a regular file's first bytes show. Unset too for a file that cannot be read. */
 export function packingOfFile(path: string): Packing | undefined {
+  const start = startOfFile(path);
+  return start && packingShownBy(start);
+}
+
+export function startOfFile(path: string): Buffer | undefined {
   if (!statsAt(path)?.isFile()) return undefined;
   const start = Buffer.alloc(MAGIC_BYTES);
-  return tryFile(path, 'r', (fd) => packingShownBy(start.subarray(0, readAt(fd, start, 0))));
+  return tryFile(path, 'r', (fd) => start.subarray(0, readAt(fd, start, 0)));
 }
