@@ -1,6 +1,6 @@
 import { mkdirSync, openSync, unlinkSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { explain } from '../../model/errors.js';
 import { closeFd } from '../descriptor.js';
 import { libc } from '../libc.js';
@@ -18,24 +18,27 @@ export const MARKER_FD = 18;
 const OWN_MARKER_FD_MIN = 20;
 
 /**
- * Reads `+PGID` and `-PGID` until its pipe closes, which it does however the manager ends. With no `bye`, it
- * then searches for the marker pipe, which finds a worker that it has not been told of yet, and for the mark
- * in the environment, which finds a descendant that has left its group and closed its descriptors. SIGTERM
- * comes first, so that a `sort` removes its temporary files, and SIGKILL after 0.2 s. Then ours are removed.
+ * Reads `+PGID`, `-PGID` and `/PATH` until its pipe closes, which it does however the manager ends. With no
+ * `bye`, it then searches for the marker pipe, which finds a worker that it has not been told of yet, and for
+ * the mark in the environment, which finds a descendant that has left its group and closed its descriptors.
+ * SIGTERM comes first, so that a `sort` removes its temporary files, and SIGKILL after 0.2 s. Then ours are
+ * removed.
  */
 const SCRIPT = `trap '' HUP INT TERM
-live=' ' bye=
+live=' ' bye= prefix=$1 mark=$2
+set --
 while read -r word; do
   case $word in
     +*) live="$live\${word#+} " ;;
     -*) live="\${live%% \${word#-} *} \${live#* \${word#-} }" ;;
+    /*) set -- "$@" "$word" ;;
     bye) bye=1 ;;
   esac
 done
 targets=
 for group in $live; do targets="$targets -$group"; done
 if [ -z "$bye" ]; then
-  found=$(grep -lszxF "$2" /proc/[0-9]*/environ)
+  found=$(grep -lszxF "$mark" /proc/[0-9]*/environ)
   for file in /proc/[0-9]*/fd/${MARKER_FD}; do [ ! "$file" -ef /proc/$$/fd/3 ] || found="$found $file"; done
   for file in $found; do file=\${file#/proc/}; targets="$targets -\${file%%/*} \${file%%/*}"; done
 fi
@@ -47,7 +50,7 @@ send() {
 send TERM
 for round in 1 2 3 4 5 6 7 8 9 10; do send CONT; [ -z "$targets" ] || sleep 0.02 || break; done
 send KILL
-for file in "$1"*; do [ ! -e "$file" ] || rm -rf -- "$file"; done`;
+for file in "$prefix"* "$@"; do [ ! -e "$file" ] || rm -rf -- "$file"; done`;
 
 /**
  * One small shell process that cleans up after this one, even after SIGKILL.
@@ -63,6 +66,8 @@ export class Guard {
   /** The guard removes every file whose path starts with this. */
   readonly tempPrefix: string;
   readonly #groups = new Set<number>();
+  /** The temporary paths that do not start with that. */
+  readonly #otherPaths: string[] = [];
   #process: { pid: number; pipe: number } | undefined;
   #markerPipe: number | undefined;
   #resolveRelease: (() => void) | undefined;
@@ -106,6 +111,7 @@ export class Guard {
     // A program that forgets to close its manager can still end.
     setBackground(this.#process.pid, true);
     for (const group of this.#groups) this.#send(`+${group}`);
+    for (const path of this.#otherPaths) this.#send(path);
   }
 
   add(group: number): void {
@@ -126,6 +132,16 @@ export class Guard {
     this.start();
     this.#tempPaths++;
     return `${this.tempPrefix}${this.#tempPaths}`;
+  }
+
+  /** The same, with a hidden name in a directory whose absolute path is given. */
+  tempPathIn(directory: string): string {
+    const path = join(directory, `.${basename(this.tempPath())}`);
+    // The guard would take the first line of such a path for all of it.
+    if (path.includes('\n')) return path;
+    this.#otherPaths.push(path);
+    this.#send(path);
+    return path;
   }
 
   /** A descriptor for a file with no name. */
