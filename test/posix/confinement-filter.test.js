@@ -108,7 +108,7 @@ for (const architecture of ['arm64', 'x64']) {
     t.equal(evaluate(traced, audit, calls.mkdirat, [32_768]), 'trace', 'unless that is too large');
     if (architecture !== 'x64') return;
     each('notify', 'creat rename mkdir rmdir link unlink symlink chmod mknod');
-    each('nothing', 'chown lchown utime utimes futimesat');
+    each('notify', 'chown lchown utime utimes futimesat');
     each('EPERM', 'iopl ioperm');
     t.equal(action('open', 1, flags.O_DIRECTORY, 0o777), 'allow', 'open of a directory');
     t.equal(action('open', 1, flags.O_WRONLY), 'notify', 'open for writing');

@@ -13,7 +13,7 @@ const WRITERS = [
   ['echo a >old; echo b >sub/../new', ['overwrite old', 'overwrite new'], { old: 'a\n', new: 'b\n' }],
   ['echo a >>old; cd sub; echo b >>../old', ['append old'], { old: 'a\nb\n' }],
   ['echo a | tee new | tee -a old', ['overwrite new', 'append old'], { new: 'a\n', old: 'a\n' }],
-  ['printf X 1<>old', ['in-place old'], { old: 'Xld\n' }],
+  ['printf X 1<>old', ['in-place old'], { old: undefined }],
   ['ln -s "$PWD/old" $TMPDIR/link; echo a >$TMPDIR/link', ['overwrite old'], { old: 'a\n' }],
   ['echo a >part; mv part old', ['overwrite part', 'unlink part', 'rename old'], { old: 'a\n' }],
   ['t=$(mktemp); echo a >$t; mv $t old', ['rename old'], { old: 'a\n' }],
@@ -42,6 +42,10 @@ testEachTrap('writes are redirected and reported', FILES, async (t, box, confine
   const sed = await confined.run(['sed', '-i', 's/o/O/', 'old']);
   t.equal(sed.changes.at(-1), 'rename old', 'sed -i renames onto its file');
   t.equal(sed.texts.old, 'Old\n', 'what it made');
+  t.equal((await confined.run('printf X 1<>old')).changedInPlace, box.path('old'), 'a write in place');
+  t.equal((await confined.run(': 1<>old')).changedInPlace, undefined, 'an open that writes nothing');
+  for (const command of ['chmod 600 old', 'touch old', 'mv old moved', 'ln -s old link', 'mkfifo fifo'])
+    t.ok((await confined.run(command)).unholdable, `${command} cannot be held`);
   const missing = await confined.run('echo a >nowhere/new');
   t.match(missing.stderr, /No such file/, 'a write that would fail still does');
   t.same(box.list(), ['old', 'sub'], 'no file has come or gone');
@@ -69,7 +73,7 @@ testEachTrap('where that is asked for, a command sees its own changes', FILES, a
       'rm old; [ -e old ] || echo gone; mkdir d; [ -d d -a -w d ] && realpath -e --relative-to . d',
       'gone\nd\n',
     ],
-    ['echo more >>old; head -1 old', 'old\n'],
+    ['echo more >>old; stat -c %s old; cat old', '9\nold\nmore\n'],
     ["sqlite3 db 'insert into t values (8); select sum(x) from t'", '15\n'],
     ["printf 'a\\n1\\n' | sqlite3 new '.import --csv /dev/stdin t' 'select a from t'", '1\n'],
     [

@@ -38,20 +38,20 @@ export class Confined {
   }
 
   /**
-   * A string is a bash script. Each change is given as `how path`, and `texts` has each stand-in's content.
+   * A string is a bash script. Each change is given as `how path`, and `texts` has what it has left in each file.
    */
   async run(command, { stdin, env, before = [], ...options } = {}) {
     const argv = typeof command === 'string' ? ['bash', '-c', command] : command;
     rmSync(this.reportFile, { force: true });
     const { stdout, stderr } = await this.plain([...before, ...this.words(options), ...argv], { stdin, env });
-    const { changes = [], ...report } = JSON.parse(readFileSync(this.reportFile, 'utf8'));
+    const { changes = [], texts = [], ...report } = JSON.parse(readFileSync(this.reportFile, 'utf8'));
     const nameOf = (path) => (path.startsWith(this.#box.dir) ? relative(this.#box.dir, path) : path);
     return {
       ...report,
       stdout,
       stderr,
       changes: changes.map(({ how, path }) => `${how} ${nameOf(path)}`),
-      texts: Object.fromEntries(changes.map(({ path, text }) => [nameOf(path), text])),
+      texts: Object.fromEntries(texts.map(([path, text]) => [nameOf(path), text])),
     };
   }
 }

@@ -19,12 +19,10 @@ async function run(kernel) {
     const pid = confinement.spawn(argv, [...environmentOf(process.env), guard.mark], fds);
     const exit = await new Promise((resolve) => whenExited(pid, resolve));
     const report = await confinement.end();
-    const changes = report.changes.map(({ path, how, standIn }) => ({
-      path,
-      how,
-      text: standIn && readFileSync(standIn, 'latin1'),
-    }));
-    return { ...report, changes, exit, kernel };
+    const textOf = ({ location, from }) => readFileSync(location, 'latin1').slice(from);
+    const written = report.files.filter(({ kind }) => ['written', 'replaced', 'appended'].includes(kind));
+    const texts = written.map((file) => [file.path, textOf(file)]);
+    return { ...report, texts, exit, kernel };
   } catch (error) {
     return { error: error.message };
   } finally {

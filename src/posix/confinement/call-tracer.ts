@@ -66,7 +66,7 @@ export class CallTracer implements Trap {
     const answer = this.#supervisor.answer(request);
     if (answer.kind === 'result') {
       new Registers(thread).skipCall();
-      this.#altered.set(thread, { kind: 'skipped', original, result: -answer.errno });
+      this.#altered.set(thread, { kind: 'skipped', original, result: answer.value ?? -answer.errno });
     } else if (answer.kind === 'descriptor') {
       const resultAtEntry = this.#redirect(request, openingFor(answer));
       this.#altered.set(thread, { kind: 'redirected', original, resultAtEntry });

@@ -33,6 +33,8 @@ export interface Policy {
   readonly kernel: Kernel;
   readonly writableDirectory?: string;
   readonly seesOwnChanges?: boolean;
+  /** A real work keeps its capabilities, and the descriptors that the user has passed on. */
+  readonly isWork?: boolean;
 }
 
 export interface ProcessOptions {
@@ -74,8 +76,8 @@ const STOP_CHECK_MS = 100;
 const filters = new Map<string, Buffer>();
 
 /**
- * Starts a process that confines itself and then makes `lastCalls`, with every signal blocked and every
- * descriptor close-on-exec. Returns once it has made an exec or has exited. Where any step fails, this throws
+ * Starts a process that confines itself and then makes `lastCalls`, with every signal blocked.
+ * Returns once it has made an exec or has exited. Where any step fails, this throws
  * an error that names the call, and no process is left.
  */
 export function startConfined(options: ProcessOptions): ConfinedProcess {
@@ -94,8 +96,9 @@ export function startConfined(options: ProcessOptions): ConfinedProcess {
       { call: 'close', args: [channel] },
       { call: 'setpgid', args: [0, 0] },
       ...signalResets(),
-      ...closingOnExec(),
-      ...droppingPrivileges(),
+      // A filter needs this. It also keeps root from regaining its capabilities at exec.
+      { call: 'prctl', args: [PR_SET_NO_NEW_PRIVS, 1] },
+      ...(policy.isWork ? [] : [...closingOnExec(), droppingCapabilities()]),
       ...rulesets.map((ruleset): RawCall => ({ call: 'landlock_restrict_self', args: [ruleset, 0] })),
       // It waits for the manager here. If that has died, the next message to it fails.
       { call: 'read', args: [childEnd, nativeBytes(1), 1] },
@@ -184,18 +187,14 @@ function closingOnExec(): RawCall[] {
   }));
 }
 
-function droppingPrivileges(): RawCall[] {
+function droppingCapabilities(): RawCall {
   const header = structOf(CAPABILITY_VERSION_3);
   // The effective, permitted and inheritable sets for capabilities 0 to 31, and then for the rest.
   const held = nativeBytes(24);
   checked('capget', systemCall('capget', header, held));
   const kept = nativeBytes(24);
   for (const offset of [0, 4, 8]) kept.writeInt32LE(held.readInt32LE(offset) & READING_CAPABILITIES, offset);
-  return [
-    // This also keeps root from regaining its capabilities at exec.
-    { call: 'prctl', args: [PR_SET_NO_NEW_PRIVS, 1] },
-    { call: 'capset', args: [header, kept] },
-  ];
+  return { call: 'capset', args: [header, kept] };
 }
 
 /** Ends with a message to the manager, which carries the listener if there is one. */
@@ -215,9 +214,15 @@ function installingFilter(policy: Policy, childEnd: number): RawCall[] {
   ];
 }
 
-function filterFor({ kernel, seesOwnChanges = false }: Policy): Buffer {
+function filterFor({ kernel, seesOwnChanges = false, isWork = false }: Policy): Buffer {
   const landlockScopesSignals = scopesSignals(kernel.landlockAbi);
-  const options = { architecture: ARCHITECTURE, trap: kernel.trap, landlockScopesSignals, seesOwnChanges };
+  const options = {
+    architecture: ARCHITECTURE,
+    trap: kernel.trap,
+    landlockScopesSignals,
+    seesOwnChanges,
+    isWork,
+  };
   const key = JSON.stringify(options);
   const filter = filters.get(key) ?? buildFilter(options);
   filters.set(key, filter);

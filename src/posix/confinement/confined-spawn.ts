@@ -3,6 +3,7 @@ import { ERRNO, addressOf, systemError } from '../libc.js';
 import { findProgram } from '../processes/find-program.js';
 import { throughShell } from '../processes/spawn.js';
 import { startConfined, type ConfinedProcess, type ProcessOptions } from './confined-process.js';
+import { HANDOVER_MARK } from './filter.js';
 import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, nativeBytes } from './linux.js';
 import type { RawCall } from './raw-process.js';
 
@@ -11,7 +12,7 @@ const POINTER_BYTES = 8;
 export interface ConfinedSpawn extends Pick<ProcessOptions, 'policy' | 'onCreated' | 'supervisor'> {
   readonly argv: readonly string[];
   readonly env: readonly string[];
-  /** Maps the program's descriptors to ours. It has no others. */
+  /** Maps the program's descriptors to ours. In a trial it has no others. */
   readonly fds: ReadonlyMap<number, number>;
 }
 
@@ -28,14 +29,18 @@ export function spawnConfined({ argv, env, fds, ...options }: ConfinedSpawn): Co
     for (const [target, fd] of fds) duplicates.set(target, duplicateFrom(fd, descriptorsReplaced));
     const environment = cStrings(env);
     const shellArgv = throughShell(argv);
+    const exec = (path: string, words: readonly string[]): RawCall => ({
+      call: 'execve',
+      args: [cString(path), cStrings(words), environment, HANDOVER_MARK],
+    });
     const lastCalls: RawCall[] = [
       ...[...duplicates].map(([target, fd]): RawCall => ({ call: 'dup3', args: [fd, target, 0] })),
       {
         call: 'rt_sigprocmask',
         args: [SIG_SETMASK, nativeBytes(KERNEL_SIGSET_BYTES), 0, KERNEL_SIGSET_BYTES],
       },
-      { call: 'execve', args: [cString(program), cStrings(argv), environment], tolerates: ERRNO.ENOEXEC },
-      { call: 'execve', args: [cString(shellArgv[0] ?? ''), cStrings(shellArgv), environment] },
+      { ...exec(program, argv), tolerates: ERRNO.ENOEXEC },
+      exec(shellArgv[0] ?? '', shellArgv),
     ];
     return startConfined({ ...options, lastCalls, descriptorsReplaced });
   } catch (error) {

@@ -6,11 +6,9 @@ import { ERRNO, systemError } from '../libc.js';
 import type { Guard } from '../processes/guard.js';
 import type { Kernel, Policy } from './confined-process.js';
 import { spawnConfined } from './confined-spawn.js';
-import { FileCalls } from './file-calls.js';
-import { LookupCalls } from './lookup-calls.js';
+import { FileView, type FilesReport } from './file-view.js';
 import { ProcessTree } from './process-tree.js';
 import { ReadOnce } from './read-once.js';
-import { Redirector, type Change } from './redirector.js';
 import { UnreadableCaller, type Request } from './request.js';
 import { Scratch } from './scratch.js';
 import { SocketCalls } from './socket-calls.js';
@@ -35,15 +33,17 @@ export interface ConfinementOptions {
   readonly guard: Guard;
   readonly limits?: Partial<Limits>;
   /**
-   * Reading and stat find the command's stand-ins too, as a script needs that reads back what it wrote. Each
-   * such call then waits for the manager, so this is for a command that is known to change files.
+   * stat and its like find the command's stand-ins too, as an open does. Each such call then waits for the
+   * manager, so this is for a command that is known to change files.
    */
   readonly seesOwnChanges?: boolean;
 }
 
-export interface Report {
-  /** What it tried to do to files that are not its own. */
-  readonly changes: readonly Change[];
+export interface Report extends FilesReport {
+  /** A file that a real work has changed for good. */
+  readonly reallyChanged?: string;
+  /** It has made files in the TMPDIR that a trial has given it. A work will make them in the user's. */
+  readonly usesTmpdir?: boolean;
   /**
    * What it left in /tmp or /dev/shm under a name that looked temporary. A name that two runs leave was not.
    */
@@ -59,19 +59,33 @@ export interface Report {
 }
 
 /**
- * One run of a command that can change no file and reach no process but its own. This guards against the side
- * effects of a well-meaning command, and is no security boundary. Call `spawn` once, `end` when the command
- * has exited or is to be stopped, and `remove` when its stand-ins have been read.
+ * Call `spawn` once, `end` when the command has exited or is to be stopped, and `remove` when its stand-ins
+ * have been read.
  */
-export class Confinement {
+export interface ConfinedRun {
+  readonly files: FileView;
+  /** A directory in which the command may do as it likes. */
+  readonly tmpdir: string;
+  /** Whether it has met something after which its going on is of no use. */
+  readonly isCutOff: boolean;
+  /** As `spawn` of ../processes/spawn.ts. Throws, with nothing run, where the command cannot be confined. */
+  spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number;
+  end(): Promise<Report>;
+  /** With `keepsTemporaries`, what a real work has left in /tmp stays there. */
+  remove(keepsTemporaries: boolean): Promise<void>;
+}
+
+/**
+ * One run of a command that can change no file and reach no process but its own. This guards against the side
+ * effects of a well-meaning command, and is no security boundary.
+ */
+export class Confinement implements ConfinedRun {
+  readonly files: FileView;
   readonly #policy: Policy;
   readonly #limits: Limits;
   readonly #scratch: Scratch;
   readonly #processes: ProcessTree;
-  readonly #redirector: Redirector;
   readonly #readOnce: ReadOnce;
-  readonly #lookupCalls: LookupCalls;
-  readonly #fileCalls: FileCalls;
   readonly #socketCalls: SocketCalls;
   #serving: { trap: Trap; timer: NodeJS.Timeout } | undefined;
   #ended: Promise<Report> | undefined;
@@ -86,13 +100,16 @@ export class Confinement {
     this.#processes = new ProcessTree(guard, this.#limits.bytes);
     const scratch = new Scratch(guard.tempDirectory());
     const isOwnPid = (pid: number): boolean => this.#processes.includes(pid);
-    const redirector = new Redirector(scratch, isOwnPid);
     this.#policy = { kernel, writableDirectory: scratch.root, seesOwnChanges };
     this.#scratch = scratch;
     this.#readOnce = new ReadOnce(scratch, isOwnPid);
-    this.#lookupCalls = new LookupCalls(scratch, this.#readOnce, seesOwnChanges);
-    this.#redirector = redirector;
-    this.#fileCalls = new FileCalls({ scratch, redirector, isOwnPid, countFile: () => this.#countFile() });
+    this.files = new FileView({
+      scratch,
+      isOwnPid,
+      seesOwnChanges,
+      readOnce: this.#readOnce,
+      countFile: () => this.#countFile(),
+    });
     this.#socketCalls = new SocketCalls(scratch);
   }
 
@@ -106,12 +123,10 @@ export class Confinement {
     return (this.#socketCalls.firstAttempt ?? this.#readOnce.firstAttempt) !== undefined;
   }
 
-  /**
-   * As `spawn` of ../processes/spawn.ts. The command inherits no other descriptor.
-   * Throws, with nothing run, where the command cannot be confined.
-   */
+  /** The command inherits no other descriptor. */
   spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {
     if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
+    this.files.begin();
     const { pid, trap } = spawnConfined({
       policy: this.#policy,
       argv,
@@ -134,7 +149,7 @@ export class Confinement {
 
   /** Ends the run, and removes its scratch directory with the stand-ins. */
   async remove(): Promise<void> {
-    await this.end();
+    await this.end().catch(() => {});
     this.#scratch.remove();
   }
 
@@ -156,8 +171,9 @@ export class Confinement {
     if (this.#usesTooManyBytes()) this.#exceeded ??= 'bytes';
     const temporaries = this.#scratch.removeTemporaries();
     return {
-      changes: this.#redirector.changes,
+      ...this.files.report(),
       temporaries,
+      usesTmpdir: this.#filesMade > 0,
       network: this.#socketCalls.firstAttempt,
       readsOnce: this.#readOnce.firstAttempt,
       exceeded: this.#exceeded,
@@ -170,10 +186,7 @@ export class Confinement {
     if (this.#exceeded || this.#ended) return fail(ERRNO.EPERM);
     try {
       const answer =
-        this.#lookupCalls.answer(request) ??
-        this.#fileCalls.answer(request) ??
-        this.#socketCalls.answer(request) ??
-        this.#processes.answer(request);
+        this.files.answer(request) ?? this.#socketCalls.answer(request) ?? this.#processes.answer(request);
       return answer ?? fail(ERRNO.ENOSYS);
     } catch (error) {
       const number = error instanceof UnreadableCaller ? undefined : (error as NodeJS.ErrnoException).errno;

@@ -17,8 +17,17 @@ export interface FileCallsOptions {
   readonly scratch: Scratch;
   readonly redirector: Redirector;
   readonly isOwnPid: (pid: number) => boolean;
+  readonly seesOwnChanges: boolean;
   /** Called for each call that may add a file, and throws where there have been too many. */
   readonly countFile: () => void;
+  /** Called with the path of a file that is about to be opened in a way that can read it. */
+  readonly onOpen: (path: string) => void;
+  /** These three are set for a real work. The first says which paths it may change for good. */
+  readonly isUnheld?: (path: string) => boolean;
+  /** Whether it may make a real FIFO here. */
+  readonly takesFifo?: (path: string) => boolean;
+  /** It gets the real file, where one that it opens in place is too large to copy. */
+  readonly onLargeFile?: (path: string) => void;
 }
 
 /** Decodes the calls that change files, and lets each proceed or has it redirected. */
@@ -38,6 +47,7 @@ export class FileCalls {
     const paths = pathArguments(request, this.#scratch);
     const answer = this.#decide(request, paths);
     if (answer === PROCEED) paths.requireSameOnDisk();
+    else if (answer) paths.noteGiven();
     return answer;
   }
 
@@ -47,22 +57,21 @@ export class FileCalls {
     // oxlint-disable-next-line typescript/switch-exhaustiveness-check
     switch (request.call) {
       case 'open':
-        return this.#open(path(0, followsLink(int(1))), int(1), int(2));
+        return this.#open(path(0, followsLink(int(1))), int(1), () => request.mode(2));
       case 'openat':
-        return this.#open(pathAt(1, followsLink(int(2))), int(2), int(3));
+        return this.#open(pathAt(1, followsLink(int(2))), int(2), () => request.mode(3));
       case 'creat':
-        return this.#open(path(0, true), O_WRONLY | O_CREAT | O_TRUNC, int(1));
+        return this.#open(path(0, true), O_WRONLY | O_CREAT | O_TRUNC, () => request.mode(1));
       case 'truncate':
-        this.#redirector.truncate(path(0, true), Number(request.word(1)));
-        return SUCCEED;
+        return this.#truncate(path(0, true), Number(request.word(1)));
       case 'mkdir':
-        return this.#add(path(0), (made) => this.#redirector.mkdir(made, int(1) & 0o777));
+        return this.#add(path(0), (made) => this.#redirector.mkdir(made, request.mode(1)));
       case 'mkdirat':
-        return this.#add(pathAt(1), (made) => this.#redirector.mkdir(made, int(2) & 0o777));
+        return this.#add(pathAt(1), (made) => this.#redirector.mkdir(made, request.mode(2)));
       case 'mknod':
-        return this.#add(path(0), (made) => this.#redirector.mknod(made));
+        return this.#mknod(path(0));
       case 'mknodat':
-        return this.#add(pathAt(1), (made) => this.#redirector.mknod(made));
+        return this.#mknod(pathAt(1));
       case 'symlink':
         return this.#add(path(1), (made) => this.#redirector.symlink(request.string(0), made));
       case 'symlinkat':
@@ -83,12 +92,6 @@ export class FileCalls {
         return this.#rename(pathAt(1), pathAt(3), 0);
       case 'renameat2':
         return this.#rename(pathAt(1), pathAt(3), int(4));
-      case 'chmod':
-        return this.#chmod(path(0, true), int(1));
-      case 'fchmodat':
-        return this.#chmod(pathAt(1, true), int(2));
-      case 'fchmod':
-        return this.#chmod(this.#scratch.resolve(`/proc/self/fd/${int(0)}`, request.thread, true), int(1));
       case 'ioctl':
         return isGpu(request.nameOf(int(0))) ? PROCEED : fail(ERRNO.ENOTTY);
       default:
@@ -96,21 +99,27 @@ export class FileCalls {
     }
   }
 
-  #open(path: string, flags: number, rawMode: number): Answer {
-    const mode = rawMode & 0o777;
+  #open(path: string, flags: number, mode: () => number): Answer {
+    const { isUnheld, onLargeFile, onOpen } = this.#options;
     const give = (fd: number): Answer => ({ kind: 'descriptor', fd, closeOnExec: (flags & O_CLOEXEC) !== 0 });
-    if (flags & O_PATH) return PROCEED;
+    if (flags & O_PATH || isUnheld?.(path)) return PROCEED;
     const owner = ownerOfDescriptorLink(path);
     if (owner !== undefined && !this.#options.isOwnPid(owner)) throw new Error(`${path} has no stand-in`);
     if (isWritableDevice(path) || isAbsentTerminal(path, flags) || owner !== undefined) return PROCEED;
     if (isSilencedDevice(path) || this.#isOwnSetting(path)) return give(openSync('/dev/null', O_RDWR));
     if (flags & O_TMPFILE_BIT || !this.#scratch.ownEntry(path)) this.#options.countFile();
     if (this.#scratch.isInTmpdir(path)) return PROCEED;
-    if (flags & O_TMPFILE_BIT) return give(openSync(this.#scratch.tmpdir, flags, mode));
+    if (flags & O_TMPFILE_BIT) return give(openSync(this.#scratch.tmpdir, flags, mode()));
+    if (!(flags & (O_WRONLY | O_TRUNC))) onOpen(path);
     // flock(1) opens its file for reading, with O_CREAT.
     const onlyReads = (flags & (O_WRONLY | O_RDWR | O_TRUNC | O_EXCL)) === 0;
     const real = this.#scratch.realEntry(path);
-    if (onlyReads && (real?.isFile() || real?.isDirectory())) return PROCEED;
+    const isAsOnDisk = real?.isDirectory() || (real?.isFile() && !this.#scratch.ownEntry(path));
+    if (onlyReads && isAsOnDisk) return PROCEED;
+    if (onLargeFile && this.#redirector.isTooLargeToOpen(path, flags)) {
+      onLargeFile(path);
+      return PROCEED;
+    }
     return give(this.#redirector.open(path, flags, mode));
   }
 
@@ -122,38 +131,53 @@ export class FileCalls {
 
   #add(path: string, redirect: (path: string) => void): Answer {
     this.#options.countFile();
-    if (this.#scratch.isInTmpdir(path)) return PROCEED;
+    if (this.#isFree(path)) return PROCEED;
     redirect(path);
     return SUCCEED;
   }
 
+  #mknod(path: string): Answer {
+    if (this.#options.takesFifo?.(path)) return PROCEED;
+    return this.#add(path, (made) => this.#redirector.mknod(made));
+  }
+
+  #truncate(path: string, length: number): Answer {
+    if (this.#areUnheld(path)) return PROCEED;
+    this.#redirector.truncate(path, length);
+    return SUCCEED;
+  }
+
   #link(from: string, to: string): Answer {
+    if (this.#areUnheld(from, to)) return PROCEED;
     this.#options.countFile();
     this.#redirector.link(from, to);
     return SUCCEED;
   }
 
   #remove(path: string, kind: 'file' | 'directory'): Answer {
-    if (this.#scratch.isInTmpdir(path)) return PROCEED;
+    if (this.#isFree(path)) return PROCEED;
     this.#redirector.remove(path, kind);
     return SUCCEED;
   }
 
-  /** Always made by the manager, since Landlock's first ABI allows no rename between directories. */
+  /** A trial's is made by the manager, since Landlock's first ABI allows no rename between directories. */
   #rename(from: string, to: string, flags: number): Answer {
+    if (this.#areUnheld(from, to)) return PROCEED;
     if (flags & ~RENAME_NOREPLACE) return fail(ERRNO.EINVAL);
-    // After EEXIST, mv(1) would look for its source, and would not find one that is only a stand-in.
-    if (flags !== 0 && this.#scratch.owns(from) && this.#scratch.owns(to) && this.#scratch.entry(to))
-      return fail(ERRNO.EEXIST);
+    // After EEXIST, mv(1) looks for its source, which may be only a stand-in.
+    const findsSource = this.#options.seesOwnChanges || this.#scratch.owns(from);
+    if (flags !== 0 && findsSource && this.#scratch.entry(to)) return fail(ERRNO.EEXIST);
     this.#options.countFile();
     this.#redirector.rename(from, to);
     return SUCCEED;
   }
 
-  /** Never left to the kernel, since it could lock the manager out of a scratch file. */
-  #chmod(path: string, mode: number): Answer {
-    this.#redirector.chmod(path, mode);
-    return SUCCEED;
+  #isFree(path: string): boolean {
+    return this.#scratch.isInTmpdir(path) || this.#areUnheld(path);
+  }
+
+  #areUnheld(...paths: readonly string[]): boolean {
+    return paths.every((path) => this.#options.isUnheld?.(path));
   }
 }
 

@@ -15,7 +15,10 @@ import {
 } from './system-calls.js';
 import type { TrapKind } from './trap.js';
 
-/** In sendmsg's unused fourth argument, marks the message that takes the listener to the manager. */
+/**
+ * In an unused fourth argument, marks the calls that are made before the manager can answer: the message that
+ * takes the listener to it, and the first exec.
+ */
 export const HANDOVER_MARK = 0x67736177;
 
 const REFUSE = failWith(ERRNO.EPERM);
@@ -45,24 +48,27 @@ const AT_EMPTY_PATH = 0x1000;
 export const FAMILY = { unix: 1, ipv4: 2, ipv6: 10, netlink: 16 };
 
 // prettier-ignore
-const PASSED_ON: readonly SystemCall[] = [
+const CHANGING_FILES: readonly SystemCall[] = [
   'creat', 'truncate', 'mkdir', 'mkdirat', 'mknod', 'mknodat', 'rmdir', 'unlink', 'unlinkat',
   'rename', 'renameat', 'renameat2', 'link', 'linkat', 'symlink', 'symlinkat', 'chmod', 'fchmod', 'fchmodat',
-  'connect', 'bind', 'listen', 'sendmmsg', 'setsid', 'setpgid',
+  'chown', 'fchown', 'lchown', 'fchownat', 'utime', 'utimes', 'futimesat', 'utimensat',
+  'setxattr', 'lsetxattr', 'fsetxattr', 'removexattr', 'lremovexattr', 'fremovexattr',
 ];
 
-/** Landlock governs none of these, and a descriptor that was opened for reading is enough for them. */
 // prettier-ignore
-const WITHOUT_EFFECT: readonly SystemCall[] = [
-  'chown', 'fchown', 'lchown', 'fchownat', 'utime', 'utimes', 'futimesat', 'utimensat',
-  'setxattr', 'lsetxattr', 'fsetxattr', 'removexattr', 'lremovexattr', 'fremovexattr', 'flock',
+const LOOKING_AT_FILES: readonly SystemCall[] = [
+  'open', 'openat', 'stat', 'lstat', 'access', 'faccessat', 'faccessat2', 'readlink', 'readlinkat',
+  'getdents', 'getdents64', 'chdir', 'statfs', 'getxattr', 'lgetxattr', 'listxattr', 'llistxattr',
 ];
 
 /** What these do lies in memory or behind a descriptor, where a filter cannot see it. */
-// prettier-ignore
-const HIDDEN: readonly SystemCall[] = [
-  'openat2', 'clone3', 'pidfd_send_signal', 'io_uring_setup', 'io_uring_enter', 'io_uring_register',
+const HIDING_FILES: readonly SystemCall[] = [
+  'openat2',
+  'io_uring_setup',
+  'io_uring_enter',
+  'io_uring_register',
 ];
+const HIDING_PROCESSES: readonly SystemCall[] = ['clone3', 'pidfd_send_signal'];
 
 // prettier-ignore
 const REFUSED: readonly SystemCall[] = [
@@ -102,18 +108,53 @@ export interface FilterOptions {
   readonly landlockScopesSignals: boolean;
   /** Passes on the calls that only look at a path, too. */
   readonly seesOwnChanges: boolean;
+  /** For a real work, of which only the files are confined. */
+  readonly isWork?: boolean;
 }
 
+type AddRule = (calls: readonly SystemCall[], rule: Rule) => void;
+
 export function buildFilter(options: FilterOptions): Buffer {
-  const { architecture, trap, landlockScopesSignals, seesOwnChanges } = options;
+  const { architecture, trap, seesOwnChanges, isWork } = options;
   const passOn = trap === 'ptrace' ? TRACE : NOTIFY;
   const rules = new Map<number, Rule>();
-  const add = (calls: readonly SystemCall[], rule: Rule): void => {
+  const add: AddRule = (calls, rule) => {
     for (const call of calls) {
       const number = numberOf(call, architecture);
       if (number !== undefined) rules.set(number, rule);
     }
   };
+  add(CHANGING_FILES, passOn);
+  add(HIDING_FILES, ABSENT);
+  add(['connect'], passOn);
+  add(['sendto'], ifNull(4, ALLOW, passOn));
+  // The manager could not read the memory of a process that is not dumpable.
+  add(['prctl'], ifOneOf(0, [PR_SET_DUMPABLE], DO_NOTHING, ALLOW));
+  if (isWork) addWorkRules(add, passOn);
+  else addTrialRules(add, passOn, options);
+  if (seesOwnChanges) {
+    add(LOOKING_AT_FILES, passOn);
+    add(['execve'], ifOneOf(3, [HANDOVER_MARK], ALLOW, passOn));
+    // With this flag they ask about a descriptor.
+    add(['newfstatat'], ifAnyBit(3, AT_EMPTY_PATH, ALLOW, passOn));
+    add(['statx'], ifAnyBit(2, AT_EMPTY_PATH, ALLOW, passOn));
+  }
+  // x32's calls have bit 30 set, so they count as unknown.
+  const { audit } = ARCHITECTURES[architecture];
+  return compile({ audit, lastKnownCall: LAST_KNOWN_CALL, unknownCall: ABSENT, rules });
+}
+
+function addWorkRules(add: AddRule, passOn: Rule): void {
+  add(['open'], ifAnyBit(1, WRITING_FLAGS, passOn, ALLOW));
+  add(['openat'], ifAnyBit(2, WRITING_FLAGS, passOn, ALLOW));
+  add(['flock'], passOn);
+}
+
+function addTrialRules(
+  add: AddRule,
+  passOn: Rule,
+  { architecture, landlockScopesSignals }: FilterOptions,
+): void {
   const signalRule = landlockScopesSignals ? ALLOW : passOn;
   const onlyRouting = ifOneOf(2, [NETLINK_ROUTE], ALLOW, failWith(ERRNO.EPROTONOSUPPORT));
   const otherFamilies = ifOneOf(0, [FAMILY.netlink], onlyRouting, failWith(ERRNO.EAFNOSUPPORT));
@@ -123,31 +164,16 @@ export function buildFilter(options: FilterOptions): Buffer {
   add(['fcntl'], ifOneOf(1, LOCKING_FCNTLS, DO_NOTHING, ifOneOf(1, REFUSED_FCNTLS, REFUSE, ALLOW)));
   add(['ioctl'], ifOneOf(1, [...HARMLESS_IOCTLS, ...INTERFACE_QUERIES], ALLOW, passOn));
   add(['socket'], ifOneOf(0, [FAMILY.unix, FAMILY.ipv4, FAMILY.ipv6], ALLOW, otherFamilies));
-  add(['sendto'], ifNull(4, ALLOW, passOn));
   add(['sendmsg'], ifOneOf(3, [HANDOVER_MARK], ALLOW, passOn));
   add(['clone'], ifAnyBit(0, CLONE_NEW_NAMESPACES | CLONE_PARENT, REFUSE, ALLOW));
-  // The manager could not read the memory of a process that is not dumpable.
-  add(['prctl'], ifOneOf(0, [PR_SET_DUMPABLE], DO_NOTHING, ALLOW));
   add(['setpriority'], ifOneOf(0, [PRIO_PROCESS], ifOneOf(1, [0], ALLOW, passOn), REFUSE));
   add(['ioprio_set'], ifOneOf(0, [IOPRIO_WHO_PROCESS], ifOneOf(1, [0], ALLOW, passOn), REFUSE));
   add(SIGNALLING, ifOneOf(0, [-1], REFUSE, signalRule));
   add(TUNING, ifOneOf(0, [0], ALLOW, passOn));
-  add(PASSED_ON, passOn);
-  add(WITHOUT_EFFECT, DO_NOTHING);
-  add(HIDDEN, ABSENT);
+  add(['bind', 'listen', 'sendmmsg', 'setsid', 'setpgid'], passOn);
+  add(['flock'], DO_NOTHING);
+  add(HIDING_PROCESSES, ABSENT);
   add(REFUSED, REFUSE);
-  if (seesOwnChanges) {
-    add(
-      ['open', 'openat', 'stat', 'lstat', 'access', 'faccessat', 'faccessat2', 'readlink', 'readlinkat'],
-      passOn,
-    );
-    // With this flag they ask about a descriptor.
-    add(['newfstatat'], ifAnyBit(3, AT_EMPTY_PATH, ALLOW, passOn));
-    add(['statx'], ifAnyBit(2, AT_EMPTY_PATH, ALLOW, passOn));
-  }
-  // x32's calls have bit 30 set, so they count as unknown.
-  const { audit } = ARCHITECTURES[architecture];
-  return compile({ audit, lastKnownCall: LAST_KNOWN_CALL, unknownCall: ABSENT, rules });
 }
 
 /**

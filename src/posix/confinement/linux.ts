@@ -6,6 +6,7 @@ import { numberOf, type SystemCall } from './system-calls.js';
 /** An argument that is passed in a register. A buffer stands for its address. */
 export type Word = number | bigint | Buffer;
 
+export const AT_SYMLINK_NOFOLLOW = 0x100;
 export const O_CLOEXEC = 0o2000000;
 export const O_PATH = 0o10000000;
 /** O_TMPFILE is this and O_DIRECTORY. */

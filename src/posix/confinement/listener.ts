@@ -67,7 +67,7 @@ export class Listener implements Trap {
       new Request(thread, callNumber, notification.subarray(ARGUMENTS_OFFSET)),
     );
     if (answer.kind === 'proceed') this.#reply(id, { flags: FLAG_CONTINUE });
-    else if (answer.kind === 'result') this.#reply(id, { error: answer.errno });
+    else if (answer.kind === 'result') this.#reply(id, { error: answer.errno, value: answer.value });
     else this.#replyWithDescriptor(id, answer.fd, answer.closeOnExec);
   }
 

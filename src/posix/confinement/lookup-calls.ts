@@ -1,7 +1,15 @@
-import { accessSync, constants, lstatSync, openSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, openSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { WRITING_FLAGS } from './filter.js';
-import { O_CLOEXEC, O_PATH, cString, checked, nativeBytes, systemCall } from './linux.js';
+import {
+  AT_SYMLINK_NOFOLLOW,
+  O_CLOEXEC,
+  O_PATH,
+  cString,
+  checked,
+  nativeBytes,
+  systemCall,
+} from './linux.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { pathArguments } from './path-arguments.js';
 import type { ReadOnce } from './read-once.js';
@@ -10,101 +18,150 @@ import type { Scratch } from './scratch.js';
 import { ARCHITECTURE, ARCHITECTURES } from './system-calls.js';
 
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
-const AT_SYMLINK_NOFOLLOW = 0x100;
 const STATX_BYTES = 256;
+
+type AnswerFrom = (standIn: string) => Answer;
+
+export interface LookupCallsOptions {
+  readonly scratch: Scratch;
+  /** Unset for a real work. */
+  readonly readOnce: ReadOnce | undefined;
+  /** Called with the path of a file that is about to be opened, where that may differ from the disk's. */
+  readonly onOpen: (path: string) => void;
+  /** Called where a stand-in cannot serve. */
+  readonly onUnholdable: (path: string) => void;
+}
 
 /** Answers the calls that only read a path or look at it, so that they find the command's stand-ins. */
 export class LookupCalls {
   readonly #scratch: Scratch;
-  readonly #readOnce: ReadOnce;
-  /** Without it, the command finds only the directories that it has made. */
-  readonly #seesOwnChanges: boolean;
+  readonly #options: LookupCallsOptions;
 
-  constructor(scratch: Scratch, readOnce: ReadOnce, seesOwnChanges: boolean) {
-    this.#scratch = scratch;
-    this.#readOnce = readOnce;
-    this.#seesOwnChanges = seesOwnChanges;
+  constructor(options: LookupCallsOptions) {
+    this.#scratch = options.scratch;
+    this.#options = options;
   }
 
   /** Nothing for a call of another kind. */
   answer(request: Request): Answer | undefined {
-    const { path, pathAt } = pathArguments(request, this.#scratch);
     const int = (argument: number): number => request.int(argument);
     const follows = (flagsArgument: number): boolean => (int(flagsArgument) & AT_SYMLINK_NOFOLLOW) === 0;
 
     // oxlint-disable-next-line typescript/switch-exhaustiveness-check
     switch (request.call) {
       case 'open':
-        return this.#open(request, int(1), (followsLink) => path(0, followsLink));
+        return this.#open(request, 0, int(1));
       case 'openat':
-        return this.#open(request, int(2), (followsLink) => pathAt(1, followsLink));
+        return this.#open(request, 1, int(2));
       case 'stat':
       case 'lstat':
-        return this.#stat(() => path(0, request.call === 'stat'), request, 1);
+        return this.#lookUp(request, 0, request.call === 'stat', (standIn) => stat(standIn, request, 1));
       case 'newfstatat':
-        return this.#stat(() => pathAt(1, follows(3)), request, 2);
+        return this.#lookUp(request, 1, follows(3), (standIn) => stat(standIn, request, 2));
       case 'statx':
-        return this.#statx(() => pathAt(1, follows(2)), request);
+        return this.#lookUp(request, 1, follows(2), (standIn) => statx(standIn, request));
       case 'access':
-        return this.#access(() => path(0, true), int(1));
+        return this.#lookUp(request, 0, true, (standIn) => access(standIn, int(1)));
       case 'faccessat':
       case 'faccessat2':
-        return this.#access(() => pathAt(1, true), int(2));
+        return this.#lookUp(request, 1, true, (standIn) => access(standIn, int(2)));
       case 'readlink':
-        return this.#lookUp(() => path(0), refuseUnlessLink);
+        return this.#lookUp(request, 0, false, refuseUnlessLink);
       case 'readlinkat':
-        return this.#lookUp(() => pathAt(1), refuseUnlessLink);
+        return this.#lookUp(request, 1, false, refuseUnlessLink);
+      case 'getxattr':
+      case 'listxattr':
+        return this.#lookUp(request, 0, true, () => fail(ERRNO.ENOTSUP));
+      case 'lgetxattr':
+      case 'llistxattr':
+        return this.#lookUp(request, 0, false, () => fail(ERRNO.ENOTSUP));
+      case 'chdir':
+      case 'statfs':
+      case 'execve':
+        return this.#leaveToKernel(request);
       default:
         return undefined;
     }
   }
 
-  #open(request: Request, flags: number, getPath: (followsLink: boolean) => string): Answer | undefined {
+  #open(request: Request, argument: 0 | 1, flags: number): Answer | undefined {
     if (flags & WRITING_FLAGS) return undefined;
-    const refusal = flags & (O_DIRECTORY | O_PATH) ? undefined : this.#readOnce.refusalOf(request);
+    const { readOnce, onOpen } = this.#options;
+    const onlyLooks = (flags & (O_DIRECTORY | O_PATH)) !== 0;
+    const refusal = onlyLooks ? undefined : readOnce?.refusalOf(request);
     if (refusal) return refusal;
-    if (!this.#seesOwnChanges && !(flags & O_DIRECTORY)) return PROCEED;
-    const open = (standIn: string): Answer => {
+    const path = this.#pathIn(request, argument, (flags & O_NOFOLLOW) === 0);
+    if (path !== undefined && !onlyLooks) onOpen(path);
+    return this.#answerAt(path, (standIn) => {
       // A FIFO that was moved here must not block the manager. O_PATH is dropped: such a descriptor cannot be
       // handed over.
       const fd = openSync(standIn, (flags & O_DIRECTORY) | O_NOFOLLOW | O_NONBLOCK);
       return { kind: 'descriptor', fd, closeOnExec: (flags & O_CLOEXEC) !== 0 };
-    };
-    return this.#lookUp(() => getPath((flags & O_NOFOLLOW) === 0), open);
-  }
-
-  #stat(getPath: () => string, request: Request, resultArgument: number): Answer {
-    return this.#lookUp(getPath, (standIn) => {
-      const result = nativeBytes(ARCHITECTURES[ARCHITECTURE].statBytes);
-      checked('stat', systemCall('newfstatat', AT_FDCWD, cString(standIn), result, AT_SYMLINK_NOFOLLOW));
-      request.writeAt(request.word(resultArgument), result);
-      return SUCCEED;
     });
   }
 
-  #statx(getPath: () => string, request: Request): Answer {
-    return this.#lookUp(getPath, (standIn) => {
-      const result = nativeBytes(STATX_BYTES);
-      const wanted = request.int(3);
-      checked('statx', systemCall('statx', AT_FDCWD, cString(standIn), AT_SYMLINK_NOFOLLOW, wanted, result));
-      request.writeAt(request.word(4), result);
-      return SUCCEED;
+  /** Only the kernel can make these calls, and it knows no stand-in. An older entry of its name may do. */
+  #leaveToKernel(request: Request): Answer {
+    const path = this.#pathIn(request, 0, true);
+    return this.#answerAt(path, () => {
+      if (request.call !== 'execve' && existsSync(path!)) return PROCEED;
+      this.#options.onUnholdable(path!);
+      return fail(ERRNO.ENOENT);
     });
   }
 
-  #access(getPath: () => string, mode: number): Answer {
-    return this.#lookUp(getPath, (standIn) => {
-      accessSync(standIn, mode);
-      return SUCCEED;
-    });
+  #lookUp(request: Request, argument: 0 | 1, follows: boolean, answerFrom: AnswerFrom): Answer {
+    return this.#answerAt(this.#pathIn(request, argument, follows), answerFrom);
   }
 
-  #lookUp(getPath: () => string, answerFrom: (standIn: string) => Answer): Answer {
-    if (!this.#scratch.hasChanges) return PROCEED;
-    const view = this.#scratch.viewOf(getPath());
-    if (view.kind === 'real') return PROCEED;
+  /** An `at` call has its path in argument 1. Unset where the kernel's own answer is the right one. */
+  #pathIn(request: Request, argument: 0 | 1, follows: boolean): string | undefined {
+    if (request.word(argument) === 0n) return undefined;
+    const mayDiffer =
+      this.#scratch.mayDifferAt(request.string(argument)) ||
+      (follows && this.#scratch.hasStandIns && isLink(request, argument));
+    if (!mayDiffer) return undefined;
+    const { path, pathAt } = pathArguments(request, this.#scratch);
+    return argument === 0 ? path(0, follows) : pathAt(1, follows);
+  }
+
+  #answerAt(path: string | undefined, answerFrom: AnswerFrom): Answer {
+    const view = path === undefined ? undefined : this.#scratch.viewOf(path);
+    if (!view || view.kind === 'real') return PROCEED;
     return view.kind === 'removed' ? fail(ERRNO.ENOENT) : answerFrom(view.standIn);
   }
+}
+
+/** A link may lead to a stand-in under any name. */
+function isLink(request: Request, argument: 0 | 1): boolean {
+  if (request.string(argument) === '') return false;
+  const path = request.pathForManager(argument, argument === 0 ? AT_FDCWD : request.int(0));
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+  } catch {
+    // The call meets the same error.
+    return false;
+  }
+}
+
+function stat(standIn: string, request: Request, resultArgument: number): Answer {
+  const result = nativeBytes(ARCHITECTURES[ARCHITECTURE].statBytes);
+  checked('stat', systemCall('newfstatat', AT_FDCWD, cString(standIn), result, AT_SYMLINK_NOFOLLOW));
+  request.writeAt(request.word(resultArgument), result);
+  return SUCCEED;
+}
+
+function statx(standIn: string, request: Request): Answer {
+  const result = nativeBytes(STATX_BYTES);
+  const wanted = request.int(3);
+  checked('statx', systemCall('statx', AT_FDCWD, cString(standIn), AT_SYMLINK_NOFOLLOW, wanted, result));
+  request.writeAt(request.word(4), result);
+  return SUCCEED;
+}
+
+function access(standIn: string, mode: number): Answer {
+  accessSync(standIn, mode);
+  return SUCCEED;
 }
 
 /** realpath(3) tries to read each part of a path as a link, and needs only to hear that it is none. */

@@ -11,14 +11,18 @@ export interface PathArguments {
   readonly pathAt: (argument: number, follows?: boolean) => string;
   /** `Scratch.requireSameOnDisk`, for each path that has been resolved. */
   readonly requireSameOnDisk: () => void;
+  /** `Scratch.noteGiven`, likewise. */
+  readonly noteGiven: () => void;
 }
 
 export function pathArguments(request: Request, scratch: Scratch): PathArguments {
-  const resolved: { absolute: string; follows: boolean }[] = [];
+  const resolved: { given: string; absolute: string; path: string; follows: boolean }[] = [];
   const resolve = (directoryFd: number, argument: number, follows: boolean): string => {
-    const absolute = request.absolute(request.string(argument), directoryFd);
-    resolved.push({ absolute, follows });
-    return scratch.resolve(absolute, request.thread, follows);
+    const given = request.string(argument);
+    const absolute = request.absolute(given, directoryFd);
+    const path = scratch.resolve(absolute, request.thread, follows);
+    resolved.push({ given, absolute, path, follows });
+    return path;
   };
   return {
     path: (argument, follows = false) => resolve(AT_FDCWD, argument, follows),
@@ -26,6 +30,9 @@ export function pathArguments(request: Request, scratch: Scratch): PathArguments
     requireSameOnDisk: () => {
       for (const { absolute, follows } of resolved)
         scratch.requireSameOnDisk(absolute, request.thread, follows);
+    },
+    noteGiven: () => {
+      for (const { path, given } of resolved) scratch.noteGiven(path, given);
     },
   };
 }

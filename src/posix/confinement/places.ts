@@ -1,6 +1,7 @@
 // The places where reading or writing has no effect that a user would mind.
 import { closeSync, constants, openSync, readdirSync, realpathSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, isShortage } from '../../model/errors.js';
 
 const EMPTY_DEVICE = /^\/dev\/(null|zero|full)$/;
@@ -14,10 +15,10 @@ const TEMPORARY_DIRECTORIES = ['/tmp', '/var/tmp', SHARED_MEMORY];
 const RANDOM_NAME = /[\da-f]{16}|[\da-f]{8}(-[\da-f]{4}){3}/i;
 const CACHE_NAMES = [
   '__pycache__',
-  '\\.cache',
   '\\.(mypy|pytest|ruff)_cache',
   '\\.(ccache|cupy|matplotlib|npm|nv|triton)',
   '\\.config/matplotlib',
+  '(home/[^/]+|root|node_modules)/\\.cache',
   'hsperfdata_[^/]+',
   'node-compile-cache',
 ];
@@ -35,9 +36,16 @@ const INCIDENTAL_SOCKETS = [
 ];
 
 let devices: string[] | undefined;
+let cacheHome: { readonly given: string; readonly real: string } | undefined;
+let userTmpdir: string | undefined;
 
 export function isWithin(directory: string, path: string): boolean {
   return path === directory || path.startsWith(`${directory}/`);
+}
+
+/** Whether this is the name of something that gangsaw keeps among the user's files while a job runs. */
+export function isSideEntry(name: string): boolean {
+  return name.startsWith('.gangsaw-') && name !== '.gangsaw-journal';
 }
 
 export function isGpu(path: string): boolean {
@@ -82,18 +90,24 @@ export function isIncidentalSocket(path: string): boolean {
 
 /** For a user who works inside a cache's directory, the files there are not a cache. */
 export function isCache(path: string): boolean {
-  const cacheHome = realCacheHome();
-  const inCacheHome = cacheHome !== undefined && isWithin(cacheHome, path);
-  const cache = UP_TO_A_CACHE.exec(path)?.[0] ?? (inCacheHome ? cacheHome : undefined);
+  const home = realCacheHome();
+  const cache = UP_TO_A_CACHE.exec(path)?.[0] ?? (isWithin(home, path) ? home : undefined);
   return cache !== undefined && !isWithin(cache, process.cwd());
 }
 
 /** It is often a link to a larger disk. */
-function realCacheHome(): string | undefined {
+function realCacheHome(): string {
+  const given = process.env.XDG_CACHE_HOME || `${process.env.HOME}/.cache`;
+  if (cacheHome?.given !== given) cacheHome = { given, real: realPathOf(resolve(given)) };
+  return cacheHome.real;
+}
+
+/** Its last parts need not exist. */
+function realPathOf(path: string): string {
   try {
-    return realpathSync.native(process.env.XDG_CACHE_HOME || `${process.env.HOME}/.cache`);
+    return realpathSync.native(path);
   } catch {
-    return undefined;
+    return join(realPathOf(dirname(path)), basename(path));
   }
 }
 
@@ -106,12 +120,17 @@ export function isSharedMemoryObject(path: string, openFlags: number = 0): boole
   return basename(path).startsWith('sem.') || (openFlags & constants.O_NOFOLLOW) !== 0;
 }
 
+export function isInTemporaryDirectory(path: string): boolean {
+  userTmpdir ??= realpathSync.native(tmpdir());
+  return dirname(path) === userTmpdir || TEMPORARY_DIRECTORIES.includes(dirname(path));
+}
+
 /**
- * Whether a new entry is a temporary one that ignores TMPDIR. mkstemp and mkdtemp make theirs exclusively and
+ * Whether a new entry is a temporary one. mkstemp and mkdtemp make theirs exclusively and
  * for the owner alone. Scripts use a random name, or their pid.
  */
 export function isTemporary(path: string, isPrivate: boolean, isOwnPid: (pid: number) => boolean): boolean {
-  if (!TEMPORARY_DIRECTORIES.includes(dirname(path))) return false;
+  if (!isInTemporaryDirectory(path)) return false;
   const name = basename(path);
   const numbers = name.match(/(?<!\d)[1-9]\d{1,6}(?!\d)/g) ?? [];
   return isPrivate || RANDOM_NAME.test(name) || numbers.map(Number).some(isOwnPid);

@@ -5,24 +5,28 @@ import {
   constants,
   copyFileSync,
   cpSync,
+  fchmodSync,
   linkSync,
   lstatSync,
   mkdirSync,
   openSync,
+  readFileSync,
+  readdirSync,
   renameSync,
   rmSync,
   rmdirSync,
   symlinkSync,
   truncateSync,
   unlinkSync,
+  writeFileSync,
   type Stats,
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { ERRNO, systemError } from '../libc.js';
-import { isCache, isSharedMemoryObject, isTemporary } from './places.js';
-import type { Scratch } from './scratch.js';
+import { isCache, isSharedMemoryObject, isSideEntry, isTemporary } from './places.js';
+import { entryAt, type Scratch } from './scratch.js';
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, W_OK } = constants;
 /** A copy holds up the event loop, so a larger file cannot be opened in place. */
@@ -38,11 +42,23 @@ export interface Change {
   /** Absolute, with its symbolic links resolved. */
   readonly path: string;
   readonly how: How;
+  /** Unset for a change that was refused. */
+  readonly standIn?: string;
+  /** The file is too large to be opened in place. */
+  readonly isRefused?: boolean;
+}
+
+/** What a stand-in's own state does not tell of it. */
+export interface Marks {
   /**
-   * The scratch file that stands for the path now, if there is one. After an append it holds only what was
-   * added.
+   * What it began as: a copy of the user's file; a hole as long as that, to be appended to; or the run's own
+   * input.
    */
-  readonly standIn: string | undefined;
+  base?: { kind: 'copied' } | { kind: 'appended'; bytes: number; isFilled?: boolean } | { kind: 'staged' };
+  /** It is not the file that had the name before. */
+  isReplaced?: boolean;
+  hasOwnMode?: boolean;
+  hasOwnTime?: boolean;
 }
 
 /**
@@ -50,11 +66,14 @@ export interface Change {
  * Paths are resolved ones. A method throws the error that the real call would have met.
  */
 export class Redirector {
+  /** The first path at which it has done what a stand-in cannot show. */
+  unholdable: string | undefined;
   readonly #scratch: Scratch;
   readonly #isOwnPid: (pid: number) => boolean;
   /** What it has opened with shm_open, whose later unlink does not show that. */
   readonly #sharedObjects = new Set<string>();
-  readonly #changes = new Map<string, Omit<Change, 'standIn'>>();
+  readonly #changes = new Map<string, Change>();
+  readonly #marks = new Map<string, Marks>();
 
   constructor(scratch: Scratch, isOwnPid: (pid: number) => boolean) {
     this.#scratch = scratch;
@@ -63,15 +82,40 @@ export class Redirector {
 
   /** In the order in which each first happened. */
   get changes(): Change[] {
-    return [...this.#changes.values()].map(({ path, how }) => {
-      const standIn = this.#scratch.locationOf(path);
-      return { path, how, standIn: entryOrNone(this.#scratch, path)?.isFile() ? standIn : undefined };
-    });
+    return [...this.#changes.values()];
   }
 
-  /** Gives a descriptor. */
-  open(path: string, flags: number, mode: number): number {
-    const entry = this.#scratch.entry(path);
+  get hasChanges(): boolean {
+    return this.#changes.size > 0;
+  }
+
+  marksOf(path: string): Readonly<Marks> {
+    return this.#marks.get(path) ?? {};
+  }
+
+  noteUnholdable(path: string): void {
+    if (this.#counts(path)) this.unholdable ??= path;
+  }
+
+  /** Gives the location for the run's input. The host need have neither the file nor its directory. */
+  stage(path: string): string {
+    for (let part = path; part === path || !isOnDisk(part); part = dirname(part)) {
+      this.#scratch.noteGiven(part, part);
+      this.#mark(part, { base: { kind: 'staged' } });
+    }
+    return this.#scratch.prepare(path);
+  }
+
+  /** Whether an open would need a copy of a file that is too large for one. */
+  isTooLargeToOpen(path: string, flags: number): boolean {
+    const real = this.#scratch.ownEntry(path) ? undefined : this.#scratch.realEntry(path);
+    return real !== undefined && real.size > COPY_BYTES_MAX && howOpened(flags, real) === 'in-place';
+  }
+
+  /** Gives a descriptor. `mode` gives a new file's, less the caller's umask. */
+  open(path: string, flags: number, mode: () => number): number {
+    const own = this.#scratch.ownEntry(path);
+    const entry = own ?? this.#scratch.realEntry(path);
     const isExclusive = (flags & O_CREAT) !== 0 && (flags & O_EXCL) !== 0;
     if (entry && isExclusive) throw systemError('open', ERRNO.EEXIST);
     if (entry?.isDirectory()) throw systemError('open', ERRNO.EISDIR);
@@ -79,31 +123,40 @@ export class Redirector {
     if (!entry && !(flags & O_CREAT)) throw systemError('open', ERRNO.ENOENT);
     if (isSharedMemoryObject(path, flags)) this.#sharedObjects.add(path);
     const how = howOpened(flags, entry);
-    if (!entry) {
-      const create = (location: string): number => openSync(location, flags | O_EXCL, mode);
-      return this.#create(path, how, create, isExclusive && isPrivate(mode));
-    }
-    const isFirstChange = !this.#scratch.ownEntry(path);
-    if (isFirstChange) accessSync(path, W_OK);
-    // A FIFO or a device cannot be started anew, however it is opened.
-    if (isFirstChange && !entry.isFile()) this.#record(path, 'append');
+    if (!entry) return this.#openNew(path, flags, mode(), how);
+    if (!own) this.#makeStandIn(path, entry, how);
     this.#record(path, how);
-    const location = this.#scratch.prepare(path);
-    if (isFirstChange && how === 'in-place') copySmallFile(path, entry, location);
-    if (isFirstChange && how === 'append') this.#scratch.setHolds(path, 'appended');
-    if (how === 'overwrite') this.#scratch.setHolds(path, 'whole');
+    if (how === 'overwrite') this.#mark(path, { base: undefined });
+    else if (how === 'in-place' || flags & O_RDWR) this.fill(path);
+    const writesIntoOld =
+      how === 'in-place' && (flags & (O_WRONLY | O_RDWR)) !== 0 && this.#isAppendedToOld(path);
+    if (writesIntoOld) this.#mark(path, { base: { kind: 'copied' } });
     // Opening a FIFO of its own for writing alone would wait for a reader.
     const access = entry.isFIFO() ? (flags & ~O_WRONLY) | O_RDWR : flags;
-    return openSync(location, access | O_CREAT | O_NOFOLLOW, 0o600);
+    return openSync(this.#scratch.locationOf(path), access | O_NOFOLLOW);
+  }
+
+  /** Call it before a stand-in is read: one that has only been appended to lacks the old bytes. */
+  fill(path: string): void {
+    const { base } = this.marksOf(path);
+    if (base?.kind !== 'appended' || base.bytes === 0 || base.isFilled) return;
+    const isTooLarge = base.bytes >= COPY_BYTES_MAX;
+    if (isTooLarge) return this.noteUnholdable(path);
+    base.isFilled = true;
+    writeFileSync(this.#scratch.locationOf(path), readFileSync(path).subarray(0, base.bytes), { flag: 'r+' });
   }
 
   truncate(path: string, length: number): void {
-    closeSync(this.open(path, length === 0 ? O_WRONLY | O_TRUNC : O_WRONLY, 0));
+    closeSync(this.open(path, length === 0 ? O_WRONLY | O_TRUNC : O_WRONLY, () => 0));
     truncateSync(this.#scratch.locationOf(path), length);
   }
 
   mkdir(path: string, mode: number): void {
-    this.#create(path, 'mkdir', (location) => mkdirSync(location, mode | 0o700), isPrivate(mode));
+    const make = (location: string): void => {
+      mkdirSync(location);
+      chmodSync(location, mode | 0o700);
+    };
+    this.#create(path, 'mkdir', make, isPrivate(mode));
   }
 
   symlink(target: string, path: string): void {
@@ -112,12 +165,14 @@ export class Redirector {
 
   /** A FIFO or a device outside the TMPDIR gets a plain file as its stand-in. */
   mknod(path: string): void {
+    this.noteUnholdable(path);
     this.#create(path, 'overwrite', (location) => closeSync(openSync(location, 'wx')));
   }
 
   link(from: string, to: string): void {
     const entry = this.#existing(from);
     const isOwn = this.#scratch.ownEntry(from) !== undefined;
+    if (!isOwn) this.noteUnholdable(to);
     // Through a hard link, the user's file could be changed.
     this.#create(to, 'overwrite', (location) =>
       isOwn ? linkOrCopy(this.#scratch.locationOf(from), location) : copySmallFile(from, entry, location),
@@ -128,11 +183,13 @@ export class Redirector {
     const entry = this.#existing(path);
     if (entry.isDirectory() && kind === 'file') throw systemError('unlink', ERRNO.EISDIR);
     if (!entry.isDirectory() && kind === 'directory') throw systemError('rmdir', ERRNO.ENOTDIR);
+    if (kind === 'directory' && this.#holdsUsersEntries(path)) throw systemError('rmdir', ERRNO.ENOTEMPTY);
     if (this.#scratch.ownEntry(path)) {
       const remove = kind === 'file' ? unlinkSync : rmdirSync;
       remove(this.#scratch.locationOf(path));
     } else accessSync(dirname(path), W_OK);
     this.#record(path, 'unlink');
+    this.#marks.delete(path);
     this.#scratch.forget(path);
   }
 
@@ -140,8 +197,12 @@ export class Redirector {
     const entry = this.#existing(from);
     if (from === to) return;
     this.#checkDirectoryOf(to);
+    this.#checkReplaceable(to, entry);
     this.#record(from, 'unlink');
     const isOwn = this.#scratch.ownEntry(from) !== undefined;
+    const { base, ...marks } = this.marksOf(from);
+    const isOld = !this.#isWhollyOwn(from) || base?.kind === 'copied' || this.#isAppendedToOld(from);
+    if (isOld) this.noteUnholdable(from);
     const place = (location: string): void => {
       if (isOwn) return move(this.#scratch.locationOf(from), location);
       rmSync(location, { recursive: true, force: true });
@@ -151,8 +212,9 @@ export class Redirector {
     if (this.#scratch.entry(to)) {
       this.#record(to, 'rename');
       place(this.#scratch.prepare(to));
-      this.#scratch.setHolds(to, 'whole');
     } else this.#create(to, 'rename', place);
+    this.#marks.delete(from);
+    this.#marks.set(to, { ...marks, isReplaced: true });
     this.#scratch.forget(from);
   }
 
@@ -160,8 +222,76 @@ export class Redirector {
   chmod(path: string, mode: number): void {
     this.#existing(path);
     const own = this.#scratch.ownEntry(path);
+    const ownMode = (mode & 0o777) | (own?.isDirectory() ? 0o700 : 0o400);
+    if (!this.#isWhollyOwn(path) || ownMode !== (mode & 0o7777)) this.noteUnholdable(path);
     if (!own || own.isSymbolicLink()) return;
-    chmodSync(this.#scratch.locationOf(path), (mode & 0o777) | (own.isDirectory() ? 0o700 : 0o400));
+    chmodSync(this.#scratch.locationOf(path), ownMode);
+    this.#mark(path, { hasOwnMode: true });
+  }
+
+  setTimes(path: string, setAt: (location: string) => void): void {
+    const { size } = this.#existing(path);
+    const isCopy = this.marksOf(path).base?.kind === 'copied';
+    if (!this.#isWhollyOwn(path) || (isCopy && size > 0)) return this.noteUnholdable(path);
+    // `touch` has opened an empty file that an earlier run of the command left.
+    if (isCopy) this.#mark(path, { base: undefined });
+    setAt(this.#scratch.locationOf(path));
+    this.#mark(path, { hasOwnTime: true });
+  }
+
+  #openNew(path: string, flags: number, mode: number, how: How): number {
+    const create = (location: string): number => {
+      const fd = openSync(location, flags | O_EXCL, mode);
+      // The manager has a umask of its own.
+      fchmodSync(fd, mode);
+      return fd;
+    };
+    const isReplaced = isOnDisk(path);
+    const fd = this.#create(path, how, create, (flags & O_EXCL) !== 0 && isPrivate(mode));
+    const base = how === 'append' && !isReplaced ? ({ kind: 'appended', bytes: 0 } as const) : undefined;
+    this.#marks.set(path, { base, isReplaced });
+    return fd;
+  }
+
+  /** For the first change to one of the user's files. */
+  #makeStandIn(path: string, real: Stats, how: How): void {
+    accessSync(path, W_OK);
+    // A FIFO or a device cannot be started anew, however it is opened.
+    if (!real.isFile()) {
+      this.#record(path, 'append');
+      this.noteUnholdable(path);
+    }
+    this.#record(path, how, how === 'in-place' && real.size > COPY_BYTES_MAX);
+    const location = this.#scratch.prepare(path);
+    if (how === 'in-place') copySmallFile(path, real, location);
+    else closeSync(openSync(location, 'wx'));
+    if (!real.isFile()) return;
+    chmodSync(location, (real.mode & 0o777) | 0o600);
+    // A script goes by the size to tell whether a file needs its header.
+    const bytes = how === 'append' ? Math.min(real.size, COPY_BYTES_MAX) : 0;
+    if (bytes > 0) truncateSync(location, bytes);
+    this.#mark(path, { base: how === 'append' ? { kind: 'appended', bytes } : { kind: 'copied' } });
+  }
+
+  #holdsUsersEntries(directory: string): boolean {
+    if (!this.#scratch.realEntry(directory)?.isDirectory()) return false;
+    return readdirSync(directory).some((name) => !isSideEntry(name) && !this.#scratch.hides(directory, name));
+  }
+
+  #isAppendedToOld(path: string): boolean {
+    const { base } = this.marksOf(path);
+    return base?.kind === 'appended' && base.bytes > 0;
+  }
+
+  /** A directory of the user's has a stand-in too, once that holds any. */
+  #isWhollyOwn(path: string): boolean {
+    const own = this.#scratch.ownEntry(path);
+    if (!own?.isDirectory() || this.#scratch.owns(path)) return own !== undefined;
+    return !this.#scratch.realEntry(path);
+  }
+
+  #mark(path: string, marks: Marks): void {
+    this.#marks.set(path, { ...this.marksOf(path), ...marks });
   }
 
   /** A temporary file is made where it was asked for, since reading it back is not redirected. */
@@ -195,13 +325,26 @@ export class Redirector {
     if (this.#scratch.realEntry(directory)?.isDirectory()) accessSync(directory, W_OK);
   }
 
+  #checkReplaceable(path: string, by: Stats): void {
+    const entry = this.#scratch.entry(path);
+    if (entry && entry.isDirectory() !== by.isDirectory())
+      throw systemError('rename', entry.isDirectory() ? ERRNO.EISDIR : ERRNO.ENOTDIR);
+    if (this.#holdsUsersEntries(path)) throw systemError('rename', ERRNO.ENOTEMPTY);
+  }
+
   #isSharedObject(path: string): boolean {
     return this.#sharedObjects.has(path) || isSharedMemoryObject(path);
   }
 
-  #record(path: string, how: How): void {
-    if (this.#scratch.owns(path) || this.#isSharedObject(path) || isCache(path)) return;
-    this.#changes.set(`${how} ${path}`, { path, how });
+  #record(path: string, how: How, isRefused: boolean = false): void {
+    const key = `${how} ${path}`;
+    if (!this.#changes.has(key) && this.#counts(path))
+      this.#changes.set(key, { path, how, standIn: isRefused ? undefined : this.#scratch.locationOf(path) });
+  }
+
+  /** Whether a user would mind what happens at this path. */
+  #counts(path: string): boolean {
+    return !this.#scratch.owns(path) && !this.#isSharedObject(path) && !isCache(path);
   }
 }
 
@@ -217,16 +360,7 @@ function isPrivate(mode: number): boolean {
 
 /** Even where the command believes that it has removed it. */
 function isOnDisk(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-}
-
-/** The command may since have put a file where the path had a directory. */
-function entryOrNone(scratch: Scratch, path: string): Stats | undefined {
-  try {
-    return scratch.resolve(path, 0, false) === path ? scratch.ownEntry(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  return entryAt(path) !== undefined;
 }
 
 /**

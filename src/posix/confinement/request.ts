@@ -17,6 +17,8 @@ export class Request {
   readonly call: SystemCall | undefined;
   readonly thread: number;
   readonly #args: Buffer;
+  /** By argument. */
+  readonly #strings = new Map<number, Buffer>();
 
   /** `args` are six words of 64 bits. */
   constructor(thread: number, callNumber: number, args: Buffer) {
@@ -26,8 +28,12 @@ export class Request {
   }
 
   get pid(): number {
-    const status = readFileSync(`/proc/${this.thread}/status`, 'latin1');
-    return Number(/^Tgid:\s*(\d+)/m.exec(status)?.[1]);
+    return Number(this.#status('Tgid'));
+  }
+
+  /** The mode that the caller's umask leaves of the one in an argument. */
+  mode(argument: number): number {
+    return this.int(argument) & 0o777 & ~parseInt(this.#status('Umask') ?? '0', 8);
   }
 
   int(argument: number): number {
@@ -82,10 +88,18 @@ export class Request {
     return `/proc/${this.thread}/${fd === AT_FDCWD ? 'cwd' : `fd/${fd}`}`;
   }
 
+  #status(field: string): string | undefined {
+    const status = readFileSync(`/proc/${this.thread}/status`, 'latin1');
+    return new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(status)?.[1];
+  }
+
   #stringBytes(argument: number): Buffer {
+    const known = this.#strings.get(argument);
+    if (known) return known;
     const bytes = this.#readUpTo(this.word(argument), PATH_MAX);
     const end = bytes.indexOf(0);
     if (end < 0) throw systemError('read', bytes.length === PATH_MAX ? ERRNO.ENAMETOOLONG : ERRNO.EFAULT);
+    this.#strings.set(argument, bytes.subarray(0, end));
     return bytes.subarray(0, end);
   }
 

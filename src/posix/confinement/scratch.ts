@@ -9,7 +9,7 @@ import {
   rmdirSync,
   type Stats,
 } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { ERRNO, systemError } from '../libc.js';
 import { isWithin } from './places.js';
 
@@ -34,8 +34,10 @@ export class Scratch {
   readonly #temporaries = new Set<string>();
   /** Real entries that the command believes it has removed. */
   readonly #hidden = new Set<string>();
-  /** Real files whose stand-ins hold only what was appended. */
-  readonly #appended = new Set<string>();
+  readonly #hidingDirectories = new Set<string>();
+  /** The last parts of the paths that are not as they are on disk, and of those that have led to them. */
+  readonly #names = new Set<string>();
+  readonly #givenRelative = new Set<string>();
   #hasStandIns = false;
 
   /** `root` is an empty directory, which `remove` removes. */
@@ -46,9 +48,46 @@ export class Scratch {
     mkdirSync(this.tmpdir, 0o700);
   }
 
-  /** Whether any path is no longer as it is on disk. */
-  get hasChanges(): boolean {
-    return this.#hasStandIns || this.#hidden.size > 0;
+  get hasStandIns(): boolean {
+    return this.#hasStandIns;
+  }
+
+  /** A quick test of a path as a command gives it, which spares nearly every lookup the resolving. */
+  mayDifferAt(given: string): boolean {
+    return given.split('/').some((name) => this.#names.has(name));
+  }
+
+  /** The command has named a resolved path in this way, in order to change it. */
+  noteGiven(path: string, given: string): void {
+    this.#names.add(basename(given)).add(basename(path));
+    if (!given.startsWith('/')) this.#givenRelative.add(path);
+  }
+
+  /** A new directory answers for its contents, which it may have had under another name. */
+  wasGivenRelative(path: string): boolean {
+    if (this.#givenRelative.has(path)) return true;
+    return path !== '/' && !this.realEntry(dirname(path)) && this.wasGivenRelative(dirname(path));
+  }
+
+  /** The user's entries that the command believes it has removed, each before its directory. */
+  removedPaths(): string[] {
+    return [...this.#hidden].filter((path) => entryAt(path)).sort((one, other) => other.length - one.length);
+  }
+
+  /** The names that the command has in one of the user's directories, and the disk has not. */
+  namesAddedTo(directory: string): string[] {
+    const names = this.ownEntry(directory)?.isDirectory() ? readdirSync(this.locationOf(directory)) : [];
+    return names.filter((name) => !entryAt(join(directory, name)));
+  }
+
+  /** Whether the command believes that this entry on the disk has gone. */
+  hides(directory: string, name: string): boolean {
+    const path = join(directory, name);
+    return this.#hidden.has(path) && !this.ownEntry(path);
+  }
+
+  hidesEntriesOf(directory: string): boolean {
+    return this.#hidingDirectories.has(directory);
   }
 
   /** Whether the command may change this path by itself. */
@@ -80,6 +119,7 @@ export class Scratch {
     if (location === path) return path;
     mkdirSync(dirname(location), { recursive: true });
     this.#hasStandIns = true;
+    this.#names.add(basename(path));
     return location;
   }
 
@@ -99,7 +139,7 @@ export class Scratch {
   }
 
   viewOf(path: string): View {
-    if (this.owns(path) || this.#appended.has(path)) return { kind: 'real' };
+    if (this.owns(path)) return { kind: 'real' };
     const own = this.ownEntry(path);
     if (!own) return { kind: this.#hidden.has(path) ? 'removed' : 'real' };
     // Such a directory is there only to hold stand-ins.
@@ -107,17 +147,12 @@ export class Scratch {
     return { kind: 'standIn', standIn: this.locationOf(path) };
   }
 
-  /** Says whether a real file's stand-in holds its whole content, or only what was appended. */
-  setHolds(path: string, what: 'whole' | 'appended'): void {
-    if (what === 'whole') this.#appended.delete(path);
-    else this.#appended.add(path);
-  }
-
   /** After the entry at the path's location has been removed or moved. */
   forget(path: string): void {
-    this.#appended.delete(path);
     this.#temporaries.delete(path);
-    if (!this.owns(path)) this.#hidden.add(path);
+    if (this.owns(path)) return;
+    this.#hidden.add(path);
+    if (entryAt(path)) this.#hidingDirectories.add(dirname(path));
   }
 
   /**
@@ -154,6 +189,11 @@ export class Scratch {
     paths.forEach(removeTree);
     this.#temporaries.clear();
     return paths;
+  }
+
+  /** Leaves them where they are, as the serial run would. */
+  disownTemporaries(): void {
+    this.#temporaries.clear();
   }
 
   remove(): void {
@@ -215,7 +255,7 @@ function namesIn(path: string): string[] {
   return path.split('/').filter((name) => name !== '');
 }
 
-function entryAt(path: string): Stats | undefined {
+export function entryAt(path: string): Stats | undefined {
   return lstatSync(path, { throwIfNoEntry: false });
 }
 

@@ -6,8 +6,8 @@ export type TrapKind = 'listener' | 'ptrace';
 export type Answer =
   /** The kernel makes the call. */
   | { readonly kind: 'proceed' }
-  /** The call is not made, and gives this errno, or 0 for success. */
-  | { readonly kind: 'result'; readonly errno: number }
+  /** The call is not made, and gives this errno. With 0 it succeeds, and gives the value. */
+  | { readonly kind: 'result'; readonly errno: number; readonly value?: number }
   /** The call gives what this descriptor from `openSync` is open on. The descriptor is then closed here. */
   | { readonly kind: 'descriptor'; readonly fd: number; readonly closeOnExec: boolean };
 

@@ -1,0 +1,145 @@
+import { fstatSync } from 'node:fs';
+import { extname } from 'node:path';
+import { closeFd, duplicateFrom, positionOf } from '../descriptor.js';
+import { AttributeCalls, type AttributeCallsOptions } from './attribute-calls.js';
+import { FileCalls, type FileCallsOptions } from './file-calls.js';
+import { leftFilesOf, type LeftFiles } from './left-files.js';
+import { ListingCalls } from './listing-calls.js';
+import { LookupCalls } from './lookup-calls.js';
+import type { ReadOnce } from './read-once.js';
+import { Redirector, type Change } from './redirector.js';
+import type { Request } from './request.js';
+import type { Scratch } from './scratch.js';
+import type { Answer } from './trap.js';
+
+/** What tools add to a file's name for its index, which describes the whole file. */
+const INDEX_EXTENSIONS = ['.fai', '.gzi', '.tbi', '.csi', '.bai', '.crai', '.idx', '.fxi', '.seqkit.fai'];
+
+export interface FileViewOptions
+  extends Omit<FileCallsOptions, 'redirector' | 'onOpen'>, Pick<AttributeCallsOptions, 'takesLock'> {
+  /** Unset for a real work, which may read whatever it likes. */
+  readonly readOnce?: ReadOnce;
+}
+
+export interface FilesReport extends LeftFiles {
+  /** What it tried to do to files that are not its own. */
+  readonly changes: readonly Change[];
+  readonly opensInput: boolean;
+  /** The input, if it has changed that; and an index of the input that it has opened. */
+  readonly changedInput: string | undefined;
+  readonly index: string | undefined;
+}
+
+/** The files as one confined run sees them: as they were, with its own changes and its own input. */
+export class FileView {
+  readonly #scratch: Scratch;
+  readonly #redirector: Redirector;
+  readonly #calls: readonly { answer(request: Request): Answer | undefined }[];
+  /** The paths under which the run finds its input, each with its stand-in's state before the run. */
+  readonly #inputs = new Map<string, string | undefined>();
+  readonly #indexes = new Set<string>();
+  #opensInput = false;
+  /** Shares its position with the descriptor on the input that the run was last given. */
+  #inputFd: number | undefined;
+  #isOpeningInput = false;
+  #index: string | undefined;
+
+  constructor(options: FileViewOptions) {
+    const { scratch, isOwnPid, readOnce, isUnheld, takesLock } = options;
+    const redirector = new Redirector(scratch, isOwnPid);
+    this.#scratch = scratch;
+    this.#redirector = redirector;
+    const onOpen = (path: string): void => this.#noteOpen(path);
+    this.#calls = [
+      new LookupCalls({ scratch, readOnce, onOpen, onUnholdable: (path) => redirector.noteUnholdable(path) }),
+      new ListingCalls(scratch, redirector),
+      new FileCalls({ ...options, redirector, onOpen }),
+      new AttributeCalls({ scratch, redirector, isUnheld, takesLock }),
+    ];
+  }
+
+  get hasChanges(): boolean {
+    return this.#redirector.hasChanges;
+  }
+
+  /** Whether the run has done something that no job could put in place later. */
+  get isUnholdable(): boolean {
+    return (this.#redirector.unholdable ?? this.#index) !== undefined;
+  }
+
+  /** How far it has read in its input, from 0 to 1. Unset until it is about to run with one. */
+  get readShare(): number | undefined {
+    if (![...this.#inputs.values()].some(Boolean)) return undefined;
+    if (this.#inputFd === undefined) return 0;
+    return Math.min(1, positionOf(this.#inputFd) / Math.max(1, fstatSync(this.#inputFd).size));
+  }
+
+  /**
+   * Gives the place for a file that the run is to find at this absolute path. Call `begin` once it is full.
+   */
+  stageInput(absolute: string): string {
+    const path = this.#scratch.resolve(absolute, process.pid, true);
+    this.#scratch.noteGiven(path, absolute);
+    for (const name of [this.#scratch.resolve(absolute, process.pid, false), path]) {
+      const stem = name.slice(0, name.length - extname(name).length);
+      for (const index of INDEX_EXTENSIONS.flatMap((extension) => [name + extension, stem + extension])) {
+        if (this.#scratch.realEntry(index)) this.#watchIndex(index);
+      }
+    }
+    this.#inputs.set(path, undefined);
+    return this.#redirector.stage(path);
+  }
+
+  begin(): void {
+    for (const path of this.#inputs.keys()) this.#inputs.set(path, this.#stateOf(path));
+  }
+
+  /** Nothing for a call of another kind. */
+  answer(request: Request): Answer | undefined {
+    this.#isOpeningInput = false;
+    for (const calls of this.#calls) {
+      const answer = calls.answer(request);
+      if (answer?.kind === 'descriptor' && this.#isOpeningInput)
+        this.#followInput(duplicateFrom(answer.fd, 0));
+      if (answer) return answer;
+    }
+    return undefined;
+  }
+
+  /** Call it once, when the run is over. */
+  report(): FilesReport {
+    this.#followInput(undefined);
+    const isChanged = ([path, state]: [string, string | undefined]): boolean =>
+      state !== undefined && state !== this.#stateOf(path);
+    return {
+      ...leftFilesOf(this.#scratch, this.#redirector),
+      changes: this.#redirector.changes,
+      opensInput: this.#opensInput,
+      changedInput: [...this.#inputs].find(isChanged)?.[0],
+      index: this.#index,
+    };
+  }
+
+  #followInput(fd: number | undefined): void {
+    if (this.#inputFd !== undefined) closeFd(this.#inputFd);
+    this.#inputFd = fd;
+  }
+
+  #watchIndex(index: string): void {
+    const path = this.#scratch.resolve(index, process.pid, true);
+    this.#scratch.noteGiven(path, index);
+    this.#indexes.add(path);
+  }
+
+  #noteOpen(path: string): void {
+    this.#redirector.fill(path);
+    this.#isOpeningInput = this.#inputs.has(path);
+    this.#opensInput ||= this.#isOpeningInput;
+    if (this.#indexes.has(path)) this.#index ??= path;
+  }
+
+  #stateOf(path: string): string {
+    const entry = this.#scratch.ownEntry(path);
+    return `${entry?.ino} ${entry?.size} ${entry?.mtimeMs} ${entry?.mode}`;
+  }
+}
