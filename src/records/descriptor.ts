@@ -66,6 +66,8 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
   countHeaderRecords?(format: Settled, sample: Buffer, includesTitles: boolean): number;
   /** The header is instead the leading lines that start with this character. */
   readonly headerMark?: string;
+  /** The format demands that its records are sorted, so a command may mend an order that is not. */
+  readonly isSorted?: boolean;
   /** `namesRow` is the header's last record, and is empty where there is no header. */
   columnsOf?(format: Settled, namesRow: Buffer): Columns;
   /**

@@ -28,6 +28,11 @@ export interface RecordOptions extends RecordSettings {
   format?: FormatName;
 }
 
+/** Whether an input's header shows it to be of a format whose records must be sorted. */
+export function demandsOrder(header: Buffer): boolean {
+  return KNOWN_FORMATS.some(({ isSorted, recognition }) => isSorted && recognition?.isCertain(header));
+}
+
 export function descriptorNamed(name: FormatName): KnownFormat {
   const descriptor = KNOWN_FORMATS.find((known) => known.name === name);
   invariant(descriptor !== undefined, 'a format with an unknown name');

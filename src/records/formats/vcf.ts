@@ -15,5 +15,6 @@ export const vcf: FormatDescriptor<'vcf', DelimitedFormat> = {
   },
   settle: () => PLAIN_LINES,
   headerMark: '#',
+  isSorted: true,
   columnsOf: (_, namesRow) => ({ dialect: DIALECT, names: fieldsOf(namesRow, DIALECT) }),
 };
