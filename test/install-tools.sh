@@ -10,6 +10,7 @@ case $1 in
     pngtopnm:netpbm openssl:openssl git:git blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix
     lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db busybox:busybox
     coreutils:rust-coreutils gcc:gcc strace:strace rg:ripgrep runsc:runsc pypy3:pypy3
+    diamond:diamond-aligner getorf:emboss /usr/lib/python3/dist-packages/Bio:python3-biopython
     aarch64-linux-gnu-as:binutils-aarch64-linux-gnu
     x86_64-linux-gnu-as:binutils-x86-64-linux-gnu
     /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf:fonts-dejavu-core
@@ -22,7 +23,8 @@ case $1 in
   lint) wanted='flake8:flake8 mypy:mypy' ;;
   qemu) wanted='qemu-system-x86_64:qemu-system-x86 cpio:cpio' ;;
   bench) wanted='nginx:nginx-light python3:python3 parallel:parallel pigz:pigz bgzip:tabix zstd:zstd
-    xz:xz-utils lbzip2:lbzip2 redis-server:redis-server' ;;
+    xz:xz-utils lbzip2:lbzip2 redis-server:redis-server
+    /usr/lib/python3/dist-packages/pandas:python3-pandas' ;;
 esac
 # nginx is in sbin.
 PATH=$PATH:/usr/sbin

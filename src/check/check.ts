@@ -60,7 +60,7 @@ export async function check(host: JobHost, file: PathInput, options: JobOptions)
     // A check has its trial whatever the flags say.
     const command = { ...(await waysOf(spec, options)), isSplitAsAsked: false, hasBatches: false };
     const plan = decide(command, facts, NO_EVIDENCE);
-    const job = { path: name, options, input, signal: new AbortController().signal };
+    const job = { path: name, options, input, task: { input: file }, signal: new AbortController().signal };
     const finding = await checkPlan(host, job, command, facts, plan);
     if (host.stopped) throw host.stopped.reason;
     return { ...finding, hasDivisions: plan.isSplit && command.ways.some(({ division }) => division) };
@@ -92,7 +92,7 @@ async function checkPlan(
   if (!plan.trialRequest) return { kind: 'known' };
   const way = wayOf(command, plan.division) ?? whole;
   const finding = await runTrial(host, subjectOf(job, plan, way), sampler, CHECK_SAMPLE);
-  const trials = new Map([[plan.division, { verdict: finding.verdict }]]);
+  const trials = new Map([[plan.division, { verdict: finding.verdict, holding: finding.holding }]]);
   const tried = decide(command, facts, { ...NO_EVIDENCE, trials, fixedWay: way });
   if (needsCutChecks(tried))
     return { kind: 'tried', finding, cuts: await checkRealCuts(host, subjectOf(job, tried, way), finding) };

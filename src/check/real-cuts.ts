@@ -7,7 +7,7 @@ import { checkedJobOf, judgeOptionsOf } from '../manager/trial/checked-job.js';
 import { CutChecks } from '../manager/trial/cut-checks.js';
 import { sampleRunnerFor, type TrialSubject } from '../manager/trial/job-trial.js';
 import type { SampleHost } from '../manager/trial/sample-jobs.js';
-import { edgesOfBytes } from '../model/edges.js';
+import { edgesOfOutputs } from '../model/edges.js';
 import { MiB } from '../model/limits.js';
 import { lengthOf, type Range } from '../model/range.js';
 import type { CutObjection } from '../model/verdict.js';
@@ -51,7 +51,7 @@ export async function checkRealCuts(
       slot: 0,
     });
     if (!succeeded(result)) return work;
-    checks.noteEdges(work, outputsOf(result).map(edgesOfBytes));
+    checks.noteEdges(work, edgesOfOutputs(outputsOf(result)));
     return { ...work, output: 0 };
   };
   const workOn = (work: Range): Promise<Cut['right']> => {

@@ -1,5 +1,6 @@
 import type { StagePlan } from '../commands/division/describe.js';
-import type { JobPlan } from '../commands/job-plan.js';
+import { holdingOf, type JobPlan } from '../commands/job-plan.js';
+import { describeFiles } from '../commands/wording/file-text.js';
 import { commandSpecOf } from '../manager/command/command-spec.js';
 import type { Job } from '../manager/job.js';
 import type { Manager } from '../manager/manager.js';
@@ -31,7 +32,11 @@ export async function printSplitPlans(
       options,
       spec: () => Promise.resolve(spec),
       inspect: (plan) => {
-        const lines = [...planLines(job.path, plan, options), ...trials.splice(0)];
+        const lines = [
+          ...planLines(job.path, plan, options),
+          ...fileLines(job.path, plan),
+          ...trials.splice(0),
+        ];
         print(`${lines.map(printable).join('\n')}\n`);
       },
     });
@@ -45,6 +50,11 @@ function planLines(path: string, { isSplit, oneWorkReason, stages }: JobPlan, op
   if (options.merge !== undefined) return [`${name}: split, and merged as --merge says`];
   if (stages.length === 0) return [`${name}: split, since its worker takes one record at a time`];
   return [`${name}: split${options.split ? ', with no trial' : ''}`, ...table(stages)];
+}
+
+function fileLines(path: string, plan: JobPlan): string[] {
+  const holding = holdingOf(plan);
+  return holding ? describeFiles(inputName(path), holding, plan.header).map((line) => `  ${line}`) : [];
 }
 
 function table(stages: readonly StagePlan[]): string[] {

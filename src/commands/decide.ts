@@ -1,17 +1,17 @@
 import { yieldsToWorkers } from '../model/verdict.js';
 import { planOfDivision, planOfWhole } from './division/describe.js';
 import type { Division } from './division/divide.js';
-import type { HeaderPlan, JobPlan, TrialFinding } from './job-plan.js';
+import { usesOwnFiles, type HeaderPlan, type JobPlan, type TrialFinding } from './job-plan.js';
 import {
   analysisOf,
+  isTriedInPart,
   planSplit,
   takesArrays,
   type InputFacts,
   type SplitPlan,
   type SplitRequest,
 } from './split-plan.js';
-import { describeReason, type Veto } from './wording/reasons.js';
-import { describeVerdict } from './wording/verdict-text.js';
+import { describeReason, isAboutFiles, type Veto } from './wording/reasons.js';
 
 /** One way to run a command: all of it in each work, or divided. */
 export interface Way {
@@ -42,6 +42,8 @@ export interface Evidence {
   readonly isBrief?: boolean;
   /** Set once works have run in this way. The rest must print what those did. */
   readonly fixedWay?: Way;
+  /** The job's first work began before its trial, and is not held. */
+  readonly isCutLate?: boolean;
   /** Set once a cut has failed its check. It says how. */
   readonly fallBackReason?: string;
 }
@@ -63,7 +65,7 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
   const planOf = (way: Way): JobPlan => planOfWay(way, command, input, evidence);
   const { whole, ways } = command;
   const wholePlan = planOf(whole);
-  if (evidence.fallBackReason !== undefined) return planOfFallBack(wholePlan, evidence.fallBackReason);
+  if (evidence.fallBackReason !== undefined) return planOfFallBack(wholePlan, whole, evidence.fallBackReason);
   let { givesOneAnswer } = wholePlan;
   const fixedPlan = evidence.fixedWay && planOf(evidence.fixedWay);
   if (fixedPlan) return { ...fixedPlan, givesOneAnswer: givesOneAnswer || fixedPlan.givesOneAnswer };
@@ -88,8 +90,14 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
   return { ...wholePlan, givesOneAnswer, oneWorkReason };
 }
 
-function planOfFallBack({ stages, givesOneAnswer }: JobPlan, oneWorkReason: string): JobPlan {
-  return { ...planOfGenerated(false), stages, givesOneAnswer, oneWorkReason, isFallBack: true };
+/** A merge of the user's may do more than the command, so it stays. */
+function planOfFallBack(
+  { stages, givesOneAnswer, merge }: JobPlan,
+  whole: Way,
+  oneWorkReason: string,
+): JobPlan {
+  const plan = { ...planOfGenerated(false), stages, givesOneAnswer, oneWorkReason, isFallBack: true };
+  return whole.splitRequest.merge === undefined ? plan : { ...plan, merge };
 }
 
 /** A command that the table does not know may be slow on any input. */
@@ -105,7 +113,8 @@ function planOfWay(way: Way, command: PlannedCommand, input: InputFacts, evidenc
   const answer = evidence.trials.get(division?.key) ?? (skipsTrial ? {} : undefined);
   const trial = typeof answer === 'object' ? answer : undefined;
   const verdict = trial?.verdict;
-  const outcome = verdict ? { verdict, asksForWorkers: evidence.asksForWorkers } : 'skipped';
+  const { asksForWorkers } = evidence;
+  const outcome = verdict ? { verdict, asksForWorkers, isHeld: trial?.holding !== undefined } : 'skipped';
   const split = trial ? planSplit(request, input, outcome) : byTable;
   const oneWork: JobPlan = {
     division: division?.key,
@@ -118,7 +127,7 @@ function planOfWay(way: Way, command: PlannedCommand, input: InputFacts, evidenc
     trialRequest: byTable.trial,
     trial,
   };
-  if (answer === 'nothingToCut') return oneWork;
+  if (answer === 'nothingToCut' || (evidence.isCutLate && usesOwnFiles(trial?.holding))) return oneWork;
   if (answer === 'putOff') return { ...oneWork, mayBeCutLater: 'whenSlotsAreIdle' };
   if (!split.oneWork)
     return { ...oneWork, isSplit: true, header: headerPlanOf(request, split, input, trial) };
@@ -128,7 +137,7 @@ function planOfWay(way: Way, command: PlannedCommand, input: InputFacts, evidenc
   const batchAdvice = mayWantBatches ? '. For an answer to each batch, give --merge concat' : '';
   return {
     ...oneWork,
-    oneWorkReason: placeholderAdviceOf(trial) ?? describeReason(split.oneWork) + batchAdvice,
+    oneWorkReason: describeReason(split.oneWork) + batchAdvice,
     mayBeCutLater: verdict && yieldsToWorkers(verdict) ? 'whenResized' : undefined,
   };
 }
@@ -148,14 +157,15 @@ function headerPlanOf(
     isRepeated: hasHeader && (split.header !== 'first' || needsFrame),
     mayBePrinted: hasHeader && split.header === 'stripped',
     outputLines: split.outputHeader,
+    // What only some of a work's stages print says nothing of the work's own output.
+    ...(found?.trailer !== undefined &&
+      !isTriedInPart(request, split) && {
+        trailer: found.trailer,
+        printsOnlyTrailer: found.printsOnlyTrailer,
+      }),
     furtherLines: found?.furtherHeaderLines,
+    furtherTrailers: found?.furtherTrailers,
   };
-}
-
-function placeholderAdviceOf({ verdict, splittableCommand }: TrialFinding = {}): string | undefined {
-  return (
-    verdict && splittableCommand && `${describeVerdict(verdict)}; to split it, give ${splittableCommand}`
-  );
 }
 
 function givesOneAnswer({ merge, oneWork }: SplitPlan): boolean {
@@ -168,8 +178,7 @@ function givesOneAnswer({ merge, oneWork }: SplitPlan): boolean {
 
 /** The other vetoes are about a command's files, or about where its records end. */
 function isAboutAnswer(veto: Veto): boolean {
-  if (veto.kind === 'use')
-    return veto.objection.kind !== 'fileOperand' && veto.objection.kind !== 'printsToFile';
+  if (veto.kind === 'use') return !isAboutFiles(veto);
   return ['mergeInsideScript', 'mergeInInnerShell', 'mergeWithPlaceholders', 'testsGrepStatus'].includes(
     veto.kind,
   );

@@ -1,4 +1,5 @@
-import type { LastingEffect, Verdict } from '../model/verdict.js';
+import { hasFiles } from '../model/held-files.js';
+import type { Holding, LastingEffect, Verdict } from '../model/verdict.js';
 import type { StagePlan } from './division/describe.js';
 import type { NulHandling } from './grep-nul.js';
 import type { PlannedMerge, TrialRequest } from './split-plan.js';
@@ -32,7 +33,7 @@ export interface JobPlan {
   readonly trial?: TrialFinding;
 }
 
-/** What becomes of the input's header, and of what the command prints for it. */
+/** What becomes of the input's header, and of what the command prints around its records. */
 export interface HeaderPlan {
   /** Records after the format's own header that belong to it. */
   readonly extraRecords: number;
@@ -42,16 +43,19 @@ export interface HeaderPlan {
   readonly mayBePrinted: boolean;
   /** How many lines each work prints before its first record's, where that is known. */
   readonly outputLines?: number;
-  /** The same for each `{out:FILE}`. */
+  /** What each prints after its last record's, with a character for each byte; and whether that is all. */
+  readonly trailer?: string;
+  readonly printsOnlyTrailer?: boolean;
+  /** The same two for each `{out:FILE}`. */
   readonly furtherLines?: Readonly<Record<string, number>>;
+  readonly furtherTrailers?: Readonly<Record<string, string>>;
 }
 
 /** With no verdict, the job is split untried: on its user's word, or as an earlier run has split it. */
 export interface TrialFinding {
   readonly verdict?: Verdict;
   readonly lastingEffect?: LastingEffect;
-  /** The command with `{out:FILE}` in the places where that would let it be split. */
-  readonly splittableCommand?: string;
+  readonly holding?: Holding;
 }
 
 /** What a later plan for the same job must keep to, once works have run under this one. */
@@ -69,6 +73,16 @@ export function awaitsTrial({ isSplit, trialRequest, trial }: JobPlan): boolean 
 export function needsCutChecks({ isSplit, trialRequest, trial }: JobPlan): boolean {
   const verdict = isSplit && trialRequest && !trialRequest.triesMerge ? trial?.verdict : undefined;
   return verdict?.kind === 'splits' || (verdict?.kind === 'none' && verdict.why.kind === 'printsNothing');
+}
+
+/** Set where the plan's works are held. */
+export function holdingOf({ isSplit, trial }: JobPlan): Holding | undefined {
+  return isSplit ? trial?.holding : undefined;
+}
+
+/** Whether a command gives the serial run's result only in works that are held. */
+export function usesOwnFiles(holding: Holding | undefined): boolean {
+  return holding !== undefined && (holding.opensInput || hasFiles(holding.rules));
 }
 
 /** Whether only a run on the header alone can tell what the later works' outputs must lose. */

@@ -37,6 +37,8 @@ export interface CommandAnalysis {
   readonly pipeline?: PlainPipeline;
   /** The first reason why the command cannot be split, if there is one. */
   readonly veto?: Veto;
+  /** The first reason why it can be split only in works that are held. */
+  readonly fileVeto?: Veto;
   readonly merge: TableMerge;
   /** The records that a cut must not tear, where the table knows them. */
   readonly reads?: RecordKind;
@@ -61,6 +63,7 @@ export function analysePipeline(
   return {
     stages,
     veto: findStageVeto(stages, lastStageArgv !== undefined) ?? findTableVeto(stages),
+    fileVeto: stages.find(({ fileVeto }) => fileVeto)?.fileVeto,
     merge: merge === 'sorted' ? { kind: merge, argv: lastStageArgv ?? [] } : { kind: merge },
     reads: recordsReadBy(stages),
     treatsHeaderAsData: stages.every((stage) => stage.treatsHeaderAsData),

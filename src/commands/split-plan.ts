@@ -58,7 +58,8 @@ export interface InputFacts {
 }
 
 /** What a trial has found, if one was wanted. Under --split it is `skipped`. */
-export type TrialOutcome = 'skipped' | { readonly verdict: Verdict; readonly asksForWorkers: boolean };
+export type TrialOutcome =
+  'skipped' | { readonly verdict: Verdict; readonly asksForWorkers: boolean; readonly isHeld: boolean };
 
 /** What a trial is to run, where the table cannot vouch for a command. */
 export interface TrialRequest {
@@ -106,8 +107,19 @@ export function planSplit(request: SplitRequest, input?: InputFacts, trial?: Tri
     typeof trial === 'object'
       ? planByVerdict(plan, trial.verdict, trial.asksForWorkers && !needsVerdict)
       : plan;
-  const isMerged = !final.oneWork && mergesHeader(request, final, input);
+  if (final.oneWork) return final;
+  const fileVeto = analysisOf(request)?.fileVeto;
+  const found = typeof trial === 'object' ? trial : undefined;
+  if (fileVeto && !found?.isHeld) return { ...final, oneWork: reasonFor(fileVeto, input) };
+  const hasTrailer = found?.verdict.kind === 'splits' && Boolean(found.verdict.trailer);
+  const isMerged = mergesHeader(request, final, input) || (hasTrailer && isTriedInPart(request, final));
   return isMerged ? { ...final, oneWork: { kind: 'headerMerged' } } : final;
+}
+
+/** Whether the works go on to sort or count what the tried stages print. */
+export function isTriedInPart({ command }: SplitRequest, { merge }: SplitPlan): boolean {
+  const division = command.kind === 'filter' ? command.division : undefined;
+  return division ? division.tried !== undefined : merge.kind !== 'concat';
 }
 
 /** `--merge concat` asks for each work's own output, which nothing can contradict. */
@@ -187,7 +199,7 @@ function trialRequestOf({ command }: SplitRequest, plan: SplitPlan): TrialReques
   return {
     part:
       command.division || merge.kind === 'concat' ? command.division?.tried : beforeMerge(command.analysis),
-    isAnalysed: stages.every(({ verdict }) => verdict.kind !== 'unknown'),
+    isAnalysed: !command.analysis.fileVeto && stages.every(({ verdict }) => verdict.kind !== 'unknown'),
     treatsHeaderAsData: header === 'first',
   };
 }

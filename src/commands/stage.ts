@@ -6,8 +6,8 @@ import type { Origin } from './programs/origin.js';
 import { programIndexOf } from './programs/wrappers.js';
 import type { Splitting } from './splitting.js';
 import { rowOf } from './table/index.js';
-import { isSplittable, type SplittableRow, type Traits } from './table/row.js';
-import type { Objection, Veto } from './wording/reasons.js';
+import { isSplittable, type Row, type SplittableRow, type Traits } from './table/row.js';
+import { isAboutFiles, type Objection, type Veto } from './wording/reasons.js';
 
 /** What the table says of one stage, taken by itself. */
 export type StageVerdict =
@@ -39,6 +39,8 @@ export interface Stage {
   readonly mayStopAtNul?: boolean;
   readonly traits: Traits;
   readonly verdict: StageVerdict;
+  /** Why the stage can be split only in works that are held. */
+  readonly fileVeto?: Veto;
   /** The stage is given files, and so may not read its stdin at all. */
   readonly namesFiles: boolean;
   /** The stage is known to treat a header like any other line. */
@@ -68,19 +70,33 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
   }
 
   const stage = { ...unknown, treatsHeaderAsData: !row.seesHeader };
-  if (row.split === 'never')
-    return vetoed({ ...stage, namesFiles: words.some(looksLikeFile) }, { kind: 'everyUse' });
+  const mayNameFiles = words.some(looksLikeFile);
+  if (row.packsOperands && mayNameFiles && !takesOptionsOnly(row, words))
+    return vetoed({ ...stage, namesFiles: true }, { kind: 'fileOperand' });
+  if (row.split === 'never') return vetoed({ ...stage, namesFiles: mayNameFiles }, { kind: 'everyUse' });
   const args = parseArguments(words, row.options, row.stopsAtOperand);
   if (row.split === 'analysed' && PROGRAM_FILE_OPTION.test(args.unknown ?? '')) return unknown;
   if (args.unknown !== undefined) return vetoed(stage, { kind: 'option', option: args.unknown });
-  if (hasFileOperand(row, args)) return vetoed({ ...stage, namesFiles: true }, { kind: 'fileOperand' });
   const judgement = row.judge(args);
-  if ('kind' in judgement) return vetoed(stage, judgement);
-  return {
+  const namesFiles = hasFileOperand(row, args);
+  if ('kind' in judgement) return vetoed({ ...stage, namesFiles }, judgement);
+  const judged: Stage = {
     ...stage,
+    namesFiles,
     verdict: { kind: row.split === 'vouched' ? 'vouched' : 'passed', splitting: judgement },
     treatsHeaderAsData: judgement.reads !== 'table' && judgement.reads !== 'sequences',
   };
+  return namesFiles ? vetoed(judged, { kind: 'fileOperand' }) : judged;
+}
+
+/** A veto about files leaves the stage to a trial, unless its outputs would need a merge. */
+export function withVeto(stage: Stage, veto: Veto): Stage {
+  const splitting = splittingOf(stage);
+  const isTriable = isAboutFiles(veto) && (splitting?.merge ?? 'concat') === 'concat';
+  if (!isTriable) return { ...stage, verdict: { kind: 'vetoed', veto } };
+  if (stage.verdict.kind === 'vetoed') return stage;
+  const mayStopAtNul = splitting?.stopsAtNul !== undefined;
+  return { ...stage, verdict: { kind: 'unknown' }, fileVeto: veto, treatsHeaderAsData: false, mayStopAtNul };
 }
 
 /** `assignments` is the shell text before the command's first word. */
@@ -149,8 +165,13 @@ export function operandIndexesOf(argv: readonly string[]): number[] {
 
 function vetoed(stage: Stage, objection: Objection): Stage {
   const wantsRawBytes = stage.traits.wantsRawBytes === true;
-  const veto: Veto = { kind: 'use', command: stage.name, objection, wantsRawBytes };
-  return { ...stage, verdict: { kind: 'vetoed', veto } };
+  return withVeto(stage, { kind: 'use', command: stage.name, objection, wantsRawBytes });
+}
+
+function takesOptionsOnly(row: Row, words: readonly string[]): boolean {
+  if (!isSplittable(row)) return false;
+  const { operands, unknown } = parseArguments(words, row.options);
+  return operands.length === 0 && unknown === undefined;
 }
 
 function hasFileOperand(row: SplittableRow, args: Arguments): boolean {

@@ -1,7 +1,7 @@
 import type { Dialect } from '../model/format.js';
 import { KiB, MiB } from '../model/limits.js';
 import { inTime, nextTurn } from '../model/time.js';
-import { descriptorOf, terminatorOf } from '../records/formats.js';
+import { demandsOrder, descriptorOf, terminatorOf } from '../records/formats.js';
 import { RareRecords } from '../records/rare-records.js';
 import { cutsIn } from '../records/units.js';
 import { leadingSpace } from '../records/white-space.js';
@@ -39,6 +39,8 @@ export class InputSampler implements Sampler {
   leading: SampledRecord[] = [];
   comments = 0;
   readonly isGrouped: boolean;
+  readonly isPaired: boolean;
+  readonly isSorted: boolean;
   readonly closeFrame: Sampler['closeFrame'];
   readonly #input: Input;
   /** Where the records after the leading ones begin, and where sampling ends. */
@@ -52,6 +54,8 @@ export class InputSampler implements Sampler {
     this.header = input.header;
     this.#bodyStart = input.header.length;
     this.isGrouped = input.format.grouping?.fields !== undefined;
+    this.isPaired = input.format.grouping?.isPaired === true;
+    this.isSorted = demandsOrder(input.header);
     this.closeFrame = frame && ((start) => frame.close(start));
   }
 

@@ -88,6 +88,12 @@ export class RunOutputs {
     return destination;
   }
 
+  async packers(): Promise<Packers> {
+    const { Packers } = await import('../output/packing/packers.js');
+    this.#packers ??= new Packers(this.#resources.guard, this.#resources.workers);
+    return this.#packers;
+  }
+
   /** `onReaderLeft` is called if the job's own stream is destroyed before its end. */
   openFor(output: TaskOutput, onReaderLeft: () => void): JobDestination {
     if (output.kind === 'shared') return { destination: output.destination };
@@ -126,7 +132,7 @@ export class RunOutputs {
   }
 
   async #openSink(target: string | number, settings: FileSettings): Promise<Sink> {
-    const { store, guard, workers } = this.#resources;
+    const { store, guard } = this.#resources;
     const { resume = this.#options.resume === true } = settings;
     const { allowChanged = false } = this.#options;
     const notice = (text: string): void => this.#resources.notice('warning', text);
@@ -136,10 +142,8 @@ export class RunOutputs {
       openSink(target, { resume, allowChanged, store, guard, packing, restartsIfChanged, notice });
     const packing = typeof target === 'string' ? packingFor(target, settings) : undefined;
     if (!packing) return open();
-    const { Packers } = await import('../output/packing/packers.js');
     const { openPacked } = await import('../output/packing/open-packed.js');
-    this.#packers ??= new Packers(guard, workers);
-    return openPacked({ name: String(target), packing, packers: this.#packers, notice }, open);
+    return openPacked({ name: String(target), packing, packers: await this.packers(), notice }, open);
   }
 }
 

@@ -27,6 +27,8 @@ export interface AttemptRequest<Bytes extends FeedSource = Source> {
   readonly path: string;
   readonly source: Bytes;
   readonly range: Range;
+  /** Where the work starts in the input, if `range` is only that of the worker's stdin. */
+  readonly position?: number;
   /** The header that goes in front of the range. Empty for a job's first work, whose range begins with it. */
   readonly header: Buffer;
   readonly layout: Layout;
@@ -60,7 +62,7 @@ export type Outcome =
       sawBinary?: boolean;
       /** What a filter's tap has seen. */
       tapped?: Edges;
-      /** What a confined worker tried to do. */
+      /** What a confined or held worker has done besides printing. */
       effects?: SideEffects;
       startupMs?: number;
       report?: StreamingReport;

@@ -1,3 +1,5 @@
+import type { FileRules } from './held-files.js';
+
 /** What a trial has found out about a command. A journal stores it. */
 export type Verdict = Splits | Objection | NoVerdict;
 
@@ -10,17 +12,53 @@ export interface Splits {
   readonly extraHeaderRecords: number;
   /** Leading lines that only the first output keeps. Unset where the samples gave no output to tell by. */
   readonly outputHeaderLines: number | undefined;
-  /** The same for each `{out:FILE}` that the samples gave anything to tell by. */
+  /** Closing lines that only the last output keeps, with a character for each byte. */
+  readonly trailer?: string;
+  /** All that it has printed for any sample is that trailer, if even that. Its results are in its files. */
+  readonly printsOnlyTrailer?: boolean;
+  /** The same two for each `{out:FILE}` that the samples gave anything to tell by. */
   readonly furtherHeaderLines?: Readonly<Record<string, number>>;
+  readonly furtherTrailers?: Readonly<Record<string, string>>;
   /** It prints a total on stderr, which each work then prints for its own records. */
   readonly reportsTotals?: boolean;
   /** `lineCounts` is for a command that prints times or random ids. */
   readonly judgedBy: 'bytes' | 'lineCounts';
 }
 
+/** What a command's real works need, so that they change no file by themselves. */
+export interface Holding {
+  /** The command changes files, and so must find its changes. */
+  readonly seesOwnChanges: boolean;
+  /** It opens its input, and must find its work there. */
+  readonly opensInput: boolean;
+  readonly rules: FileRules;
+}
+
+/** What one run, a sample's or a work's, can show by itself against a split. */
+export type Obstacle =
+  /**
+   * `untriedFile` is one that the trial has not seen written. `cannotHold` is a link, a mode, a move or a
+   * lock that is taken.
+   */
+  | {
+      readonly kind: 'changesInPlace' | 'cannotHold' | 'changesInput' | 'usesIndex' | 'untriedFile';
+      readonly path: string;
+    }
+  /**
+   * A failing work lacks a file that earlier ones have written; one that succeeds, what every sample has
+   * done.
+   */
+  | { readonly kind: 'failsMidway' | 'skipsFile'; readonly path: string }
+  | { readonly kind: 'ignoresInput' | 'readsInputTwice' }
+  | { readonly kind: 'notHeld'; readonly cause: string }
+  /** A work's header, trailer or constant file is not what the trial's runs, or other works, have written. */
+  | { readonly kind: 'cannotJoin'; readonly file: string | undefined }
+  | { readonly kind: 'grepStops' };
+
 /** Evidence that the command must have the whole input. */
 export type Objection =
   | CutObjection
+  | Obstacle
   | { readonly kind: 'differs'; readonly difference: Difference; readonly addsUp: boolean }
   /** It prints the same for every sample, as a maximum or a total of rare things does. */
   | { readonly kind: 'printsOneAnswer'; readonly answer: string }
@@ -31,18 +69,10 @@ export type Objection =
   | { readonly kind: 'shuffles' }
   /** It makes one random id for a whole run, and prints it for each record. */
   | { readonly kind: 'printsRunId' }
-  /** Its files get another number of lines from the parts of a sample than from the whole of it. */
-  | { readonly kind: 'losesRecords' }
-  /** `replaced` are the files that every work would write anew, for which `{out:FILE}` can stand. */
-  | {
-      readonly kind: 'overwrites';
-      readonly path: string;
-      readonly replaced?: readonly string[];
-      readonly ignoresInput?: boolean;
-    }
-  /** What it writes to this `{out:FILE}` for a sample is not what it writes for the parts. */
+  /** Works that are not held would write over this file. */
+  | { readonly kind: 'overwrites'; readonly path: string }
+  /** What it writes to this file for a sample is not what it writes for the parts. */
   | { readonly kind: 'fileDiffers'; readonly file: string }
-  | { readonly kind: 'ignoresInput' }
   /** It reads a FIFO, an inherited pipe or a terminal, which works would take from each other. */
   | { readonly kind: 'readsOnce'; readonly path: string };
 
@@ -63,6 +93,8 @@ export interface Difference {
 
 export interface NoVerdict {
   readonly kind: 'none';
+  /** It opens its input by its path, so works that are not held would each read all of it. */
+  readonly opensInput?: boolean;
   readonly why:
     | { readonly kind: 'needsNetwork'; readonly address: string }
     | { readonly kind: 'failsAlways'; readonly cause: string }
@@ -75,8 +107,6 @@ export interface NoVerdict {
     | { readonly kind: 'printsNothing' | 'mergePrintsNothing' }
     /** Under `--merge sum`, every sample gives zeros, which a mean or a maximum of nothing would too. */
     | { readonly kind: 'countsNothing' }
-    /** It prints nothing, and its result is in files that it appends to. */
-    | { readonly kind: 'onlyAppends' }
     /** Two runs on one sample print different numbers of lines. */
     | { readonly kind: 'erratic' }
     | { readonly kind: 'recordsTooLarge' };
@@ -84,7 +114,8 @@ export interface NoVerdict {
 
 /** Whether a request for workers overrules this verdict. A run that was cut off permits nothing. */
 export function yieldsToWorkers(verdict: Verdict): boolean {
-  return verdict.kind === 'none' && verdict.why.kind !== 'killed' && verdict.why.kind !== 'cannotRun';
+  if (verdict.kind !== 'none' || verdict.opensInput) return false;
+  return verdict.why.kind !== 'killed' && verdict.why.kind !== 'cannotRun';
 }
 
 export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
@@ -94,16 +125,18 @@ export type LastingEffect =
   | { readonly kind: 'appends' | 'changesInPlace' | 'readsOnce'; readonly path: string }
   | { readonly kind: 'usesNetwork' };
 
-/** What a confined run tried to do beyond printing. */
+/** What a confined run, or a held work, has tried to do beyond printing. */
 export interface SideEffects {
   /** Files that it wrote over, wrote into, renamed onto or removed. */
   readonly overwritten: readonly string[];
-  /** Those of them that it wrote from their start. */
-  readonly replaced?: readonly string[];
-  /** The lines that it wrote to those, and to the files that it appended to. */
-  readonly linesWritten: number;
-  /** Of the names and the bytes of the files that it wrote, other than by appending. */
-  readonly writtenDigest?: string;
+  /** Those of them that it has left in /tmp, where they were made for real. */
+  readonly temporaries?: readonly string[];
+  /** It has changed any file, even a temporary one. */
+  readonly changesFiles?: boolean;
+  /** For a run with a staged input. */
+  readonly opensInput?: boolean;
+  readonly readsStdin?: boolean;
+  readonly obstacle?: Obstacle;
   readonly lasting?: LastingEffect;
   /** The first address that it tried to reach. */
   readonly network?: string;

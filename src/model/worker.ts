@@ -1,3 +1,5 @@
+import type { Format } from './format.js';
+import type { FileRules } from './held-files.js';
 import type { WorkFiles } from './work-files.js';
 
 /** What to run. It is plain data, so that it can travel to another host. */
@@ -81,11 +83,45 @@ export interface Confined {
   readonly seesOwnChanges: boolean;
 }
 
+/** Set for a real work whose changes to files are held, for its job to put in place. */
+export interface Held {
+  /** As a trial's run does. */
+  readonly seesOwnChanges: boolean;
+  /** A file that these do not provide for is an obstacle. */
+  readonly rules: FileRules;
+  /** The job's first work began before its trial, so what this one does to files, that one may have done. */
+  readonly followsUnheldWork?: boolean;
+}
+
+/** Set for a confined or held worker that finds its work under the input's own name. */
+export interface StagedInput {
+  /** Under --paired there are two. */
+  readonly files: readonly StagedFile[];
+  /** Tells the two files' records apart. */
+  readonly pairFormat?: Format;
+  /**
+   * A trial's first runs have the `work` there too, and show which of the two the command reads. Later runs
+   * have a `decoy`, and those with `{in}` have `nothing`.
+   */
+  readonly stdin: 'work' | 'decoy' | 'nothing';
+}
+
+export interface StagedFile {
+  readonly path: string;
+  /** `bgzf`, or the name of a compression. */
+  readonly packing?: string;
+  /** These two are the input's. */
+  readonly mode?: number;
+  readonly mtimeMs?: number;
+}
+
 /** One process for each work. An exit status in `okExit` means "no result", and is no failure. */
 export type FilterWorker = {
   readonly kind: 'filter';
   readonly okExit: readonly number[];
   readonly confined?: Confined;
+  readonly held?: Held;
+  readonly staged?: StagedInput;
   /** Set for a command with placeholders. */
   readonly files?: WorkFiles;
   /** Its script copies what its tried stages print to `TAP_FILE` in its scratch directory. */

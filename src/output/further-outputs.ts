@@ -3,13 +3,16 @@ import { partsOf } from '../protocol/output-parts.js';
 import type { Destination } from './destination.js';
 import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
+import { cutTrailer } from './obstructed.js';
 import { Spool, type SpoolStore, type SpoolView } from './spool.js';
 import type { WrittenOutput } from './written-output.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
 export interface FurtherOutput {
+  readonly file: string;
   readonly destination: Destination;
+  readonly trailer: Buffer;
   readonly stripper: Stripper | undefined;
   readonly written: WrittenOutput | undefined;
 }
@@ -18,14 +21,14 @@ export interface FurtherOutput {
 export class FurtherOutputs {
   readonly #store: SpoolStore;
   readonly #writers: readonly JobWriter[];
-  readonly #strippers: readonly (Stripper | undefined)[];
+  readonly #outputs: readonly FurtherOutput[];
   /** What each output holds for the input's header alone. */
   #headerOutputs: readonly Buffer[] = [];
 
   constructor(outputs: readonly FurtherOutput[], store: SpoolStore) {
     this.#store = store;
     this.#writers = outputs.map(({ destination, written }) => new JobWriter(destination, written));
-    this.#strippers = outputs.map(({ stripper }) => stripper);
+    this.#outputs = outputs;
   }
 
   /** Takes the bytes of the run on the header alone, and returns the main output among them. */
@@ -35,20 +38,31 @@ export class FurtherOutputs {
     return output.read(0, main.end);
   }
 
-  /** Writes a work's further outputs, and returns its main one, which the caller frees. */
-  async write(work: Range, output: SpoolView): Promise<Spool> {
+  /** Writes a work's further outputs, and cuts them off its main one. A failed work's keep their ends. */
+  async write(work: Range, output: SpoolView, isLastWord: boolean = false): Promise<void> {
     const { main, further } = partsOf(output, this.#writers.length);
     for (const [index, range] of further.entries()) {
       const part = this.#copyOf(output, range);
       try {
         const headerOutput = this.#headerOutputs[index] ?? NO_BYTES;
-        const from = this.#strippers[index]?.bytesToStrip(part, work.start === 0, headerOutput);
+        const { file, stripper, trailer } = this.#outputs[index]!;
+        if (!isLastWord) cutTrailer(part, trailer, file);
+        const from = stripper?.bytesToStrip(part, work.start === 0, headerOutput);
         await this.#writers[index]?.write(part, from);
       } finally {
         part.free();
       }
     }
-    return this.#copyOf(output, main);
+    output.cutTo(main.end);
+  }
+
+  /** Call it after the last work. */
+  async writeTrailers(): Promise<void> {
+    for (const [index, { trailer }] of this.#outputs.entries()) {
+      if (trailer.length === 0) continue;
+      const spool = Spool.from(this.#store, [trailer]);
+      await this.#writers[index]?.write(spool).finally(() => spool.free());
+    }
   }
 
   #copyOf(output: SpoolView, { start, end }: Range): Spool {

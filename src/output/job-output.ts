@@ -7,6 +7,8 @@ import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
 import type { JobJournal, WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
+import { Obstructed, cutTrailer } from './obstructed.js';
+import type { OwnFiles } from './own-files/own-files.js';
 import type { Rejects } from './rejects.js';
 import { Spool, type SpoolStore, type SpoolView } from './spool.js';
 import { UnreleasedWorks, type TakenWork } from './unreleased-works.js';
@@ -18,6 +20,10 @@ export interface JobOutputOptions {
   readonly destination: Destination;
   /** Set where each work's bytes also hold the outputs of `{out:FILE}`. */
   readonly further?: FurtherOutputs;
+  /** Set where each work's bytes end with the files that the command has written by itself. */
+  readonly ownFiles?: OwnFiles;
+  /** What each work's output ends in, and the job's only once. It may be all that a work is to print. */
+  readonly trailer?: { readonly bytes: Buffer; readonly isAll: boolean };
   readonly store: SpoolStore;
   readonly journal?: JobJournal;
   readonly stripper?: Stripper;
@@ -67,7 +73,7 @@ export class JobOutput {
   constructor(options: JobOutputOptions) {
     this.#options = options;
     this.#further = options.further;
-    if (this.#further) options.journal?.keepWorksHeld();
+    if (this.#hasFiles) options.journal?.keepWorksHeld();
     this.#unreleased = new UnreleasedWorks(options.journal);
     this.#accounted = options.onAccount ? new AccountedRanges() : undefined;
     this.#writer = new JobWriter(options.destination, options.written, options.journal);
@@ -123,8 +129,8 @@ export class JobOutput {
     // `work.output` is the plan's number for the output, and is unset where there is none to keep.
     if (work.output === undefined) return spool.free();
     this.#unreleased.add(work.output, work, spool);
-    // Rejected, merged and further outputs are not journalled on release, so a resume needs a held copy.
-    if (work.rejected || this.#options.merge || this.#further) this.#unreleased.hold(work.output);
+    // Rejected and merged outputs, and files, are not journalled on release, so a resume needs a held copy.
+    if (work.rejected || this.#options.merge || this.#hasFiles) this.#unreleased.hold(work.output);
   }
 
   /** Drops the output of committed works that have not been released. */
@@ -174,6 +180,7 @@ export class JobOutput {
     const { destination, journal, merge, verifyMerge, store } = this.#options;
     const result = new Spool(store);
     try {
+      if (!this.#isHalted) await this.#endOutputs(result);
       await merge?.finish(result);
       if (this.#isHalted) return;
       if (merge) verifyMerge?.();
@@ -198,9 +205,13 @@ export class JobOutput {
   async finishWithLastWord(range: Range): Promise<void> {
     const lastWord = this.#lastWord;
     if (!lastWord || this.#isHalted || this.#mustWaitForResume || this.#options.merge?.feedsNextPhase) return;
-    if (!this.#further) return this.#passOnLastWord(range, lastWord);
-    const main = await this.#further.write(range, lastWord);
-    await this.#passOnLastWord(range, main).finally(() => main.free());
+    const { ownFiles, journal } = this.#options;
+    const filesError = await ownFiles?.add(lastWord, true).catch((error: unknown) => ({ error }));
+    // Under a journal the files wait for a resume, as the output does.
+    if (!journal && !filesError) await ownFiles?.putInPlace();
+    await this.#further?.write(range, lastWord, true);
+    await this.#passOnLastWord(range, lastWord);
+    if (filesError) throw filesError.error;
   }
 
   /** Writes nothing more, and ends a merge command that may be holding up a write. */
@@ -212,9 +223,14 @@ export class JobOutput {
   /** Call it last, whether or not the job finished. */
   async close(): Promise<void> {
     this.#unreleased.close();
+    this.#options.ownFiles?.close();
     this.#lastWord?.free();
     this.#lastWord = undefined;
     await this.#closeMerge();
+  }
+
+  get #hasFiles(): boolean {
+    return (this.#options.further ?? this.#options.ownFiles) !== undefined;
   }
 
   /**
@@ -227,7 +243,7 @@ export class JobOutput {
   }
 
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {
-    const { merge, rejects, terminator } = this.#options;
+    const { merge, rejects, terminator, ownFiles, trailer } = this.#options;
     if (work.rejected) {
       this.hasRejected = true;
       this.#accounted?.addRejected(work, output);
@@ -235,9 +251,22 @@ export class JobOutput {
     }
     // A merge that counts is still fed, because the job's summary reports its counts.
     if (this.#mustWaitForResume && !merge?.counts) return;
-    if (!this.#further) return this.#passOnMain(work, { output, held });
-    const main = await this.#further.write(work, output);
-    await this.#passOnMain(work, { output: main, held }).finally(() => main.free());
+    await ownFiles?.add(output);
+    await this.#further?.write(work, output);
+    if (trailer) cutTrailer(output, trailer.bytes, undefined);
+    if (trailer?.isAll && output.size > 0) throw new Obstructed({ kind: 'cannotJoin', file: undefined });
+    await this.#passOnMain(work, { output, held });
+  }
+
+  /** The files come first, since a pipeline's last stages may read them once their input has ended. */
+  async #endOutputs(result: Spool): Promise<void> {
+    const { ownFiles, trailer, merge, store } = this.#options;
+    await ownFiles?.putInPlace();
+    await this.#further?.writeTrailers();
+    if (!trailer?.bytes.length) return;
+    if (!merge) return result.append(trailer.bytes);
+    const last = Spool.from(store, [trailer.bytes]);
+    await Promise.resolve(merge.add(last, 0, NO_BYTES)).finally(() => last.free());
   }
 
   async #passOnMain(work: Committed, { output, held }: TakenWork): Promise<void> {

@@ -46,7 +46,16 @@ export interface SpoolLimit {
 export type SpoolView = Readonly<
   Pick<
     Spool,
-    'size' | 'batches' | 'chunks' | 'read' | 'readInto' | 'extents' | 'transfer' | 'attachCopy' | 'free'
+    | 'size'
+    | 'batches'
+    | 'chunks'
+    | 'read'
+    | 'readInto'
+    | 'extents'
+    | 'transfer'
+    | 'attachCopy'
+    | 'cutTo'
+    | 'free'
   >
 >;
 
@@ -252,7 +261,17 @@ export class Spool implements Collector {
   free(): void {
     this.#giveBackSlabsAhead();
     this.detachCopy()?.remove();
-    for (const part of this.#parts.splice(0)) {
+    this.#freeParts(0);
+  }
+
+  /** Drops the bytes from `size` on. Nothing may be added afterwards. */
+  cutTo(size: number): void {
+    this.size = size;
+    this.#freeParts(Math.ceil(size / BLOCK_BYTES));
+  }
+
+  #freeParts(first: number): void {
+    for (const part of this.#parts.splice(first)) {
       if (Buffer.isBuffer(part)) this.#store.giveBack(part);
       else if (this.#ownsBlocks) this.#file.free(part);
     }

@@ -12,7 +12,12 @@ const REPORT_LINE = /^reporter:(?:counter:([^,\n]*,[^,\n]*), *([+-]?\d+)[ \r]*|s
 /** Each under its present name, and the one that it had before Hadoop 2. */
 export function streamingVariables(
   { phase, index, reducers }: StreamingTask,
-  { path, range: { start }, attempt }: Pick<AttemptRequest, 'path' | 'range' | 'attempt'>,
+  {
+    path,
+    range,
+    position: start = range.start,
+    attempt,
+  }: Pick<AttemptRequest, 'path' | 'range' | 'position' | 'attempt'>,
 ): Record<string, string | number | undefined> {
   const isMap = phase === 'map';
   const number = isMap ? `${index}${String(start).padStart(15, '0')}` : String(index).padStart(6, '0');

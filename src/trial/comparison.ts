@@ -1,4 +1,6 @@
+import { KiB } from '../model/limits.js';
 import type { Difference } from '../model/verdict.js';
+import { LF } from '../records/scanner.js';
 import { differenceAt, linesOf } from './lines.js';
 
 /** What a sample's parts have given, and the joined sample, which has so many `copies` of the second. */
@@ -11,9 +13,10 @@ export interface Compared<Given> {
 
 export type Outputs = Compared<Buffer>;
 
-/** The outputs agree once the second part's loses `headerLines`. It then has `lines` left. */
+/** The outputs agree once the second part's loses `headerLines` and `trailer`. It then has `lines` left. */
 export interface Agreement {
   readonly headerLines: number;
+  readonly trailer?: string;
   readonly lines: readonly string[];
 }
 
@@ -21,6 +24,8 @@ export const COLUMN_BREAK = /[\s,;|]+/;
 const RANDOM_ID = /\b[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}\b/gi;
 /** In fewer lines, an id could be one record's. */
 const RUN_ID_LINES_MIN = 5;
+/** A longer ending that every run has is the result of another input, which each work would make again. */
+const TRAILER_BYTES_MAX = 64 * KiB;
 const NUMBER = /-?\d+(?:\.\d+)?/g;
 
 /**
@@ -31,22 +36,55 @@ export function agreementOf(outputs: Outputs, givenHeaderLines: number | undefin
   const { first, second, joined, copies } = outputs;
   const keptBytes = (joined.length - first.length) / copies;
   if (!Number.isInteger(keptBytes) || keptBytes < 0 || keptBytes > second.length) return undefined;
-  const header = second.subarray(0, second.length - keptBytes);
-  const kept = second.subarray(header.length);
-  if (!joined.equals(Buffer.concat([first, ...Array<Buffer>(copies).fill(kept)]))) return undefined;
+  // The shortest trailer comes first, and a header takes the rest.
+  for (
+    let bytes = 0;
+    bytes <= Math.min(second.length - keptBytes, first.length, TRAILER_BYTES_MAX);
+    bytes++
+  ) {
+    if (bytes > 0 && first[first.length - bytes] !== second[second.length - bytes]) break;
+    const startsLine = bytes === 0 || bytes === second.length || second[second.length - bytes - 1] === LF;
+    const agreement = startsLine
+      ? agreementWithTrailer(outputs, keptBytes, bytes, givenHeaderLines)
+      : undefined;
+    if (agreement) return agreement;
+  }
+  return undefined;
+}
+
+function agreementWithTrailer(
+  { first, second, joined, copies }: Outputs,
+  keptBytes: number,
+  trailerBytes: number,
+  givenHeaderLines: number | undefined,
+): Agreement | undefined {
+  const header = second.subarray(0, second.length - keptBytes - trailerBytes);
+  const kept = second.subarray(header.length, header.length + keptBytes);
+  const trailer = second.subarray(header.length + keptBytes);
   const headerLines = linesOf(header);
   if (headerLines.at(-1)?.endsWith('\n') === false) return undefined;
   const isHeader =
     givenHeaderLines === undefined
       ? first.subarray(0, header.length).equals(header)
       : second.length === 0 || headerLines.length === givenHeaderLines;
-  return isHeader ? { headerLines: givenHeaderLines ?? headerLines.length, lines: linesOf(kept) } : undefined;
+  if (!isHeader) return undefined;
+  const parts = [
+    first.subarray(0, first.length - trailerBytes),
+    ...Array<Buffer>(copies).fill(kept),
+    trailer,
+  ];
+  if (!joined.equals(Buffer.concat(parts))) return undefined;
+  const agreement = { headerLines: givenHeaderLines ?? headerLines.length, lines: linesOf(kept) };
+  return trailerBytes === 0 ? agreement : { ...agreement, trailer: trailer.toString('latin1') };
 }
 
 /** Whether any output for the second part could agree. If not, no header rule is worth a run. */
 export function couldAgree(first: Buffer, joined: Buffer, copies: number): boolean {
-  const second = joined.subarray(first.length, first.length + (joined.length - first.length) / copies);
-  return joined.equals(Buffer.concat([first, ...Array<Buffer>(copies).fill(second)]));
+  let common = 0;
+  while (common < first.length && first[common] === joined[common]) common++;
+  const second = joined.subarray(common, common + (joined.length - first.length) / copies);
+  const parts = [first.subarray(0, common), ...Array<Buffer>(copies).fill(second), first.subarray(common)];
+  return joined.equals(Buffer.concat(parts));
 }
 
 /** For a command that prints something else each time. `again` is a second output for the first part. */
@@ -101,7 +139,7 @@ function differInSteadyColumns(
 }
 
 /** A line with its numbers, times and ids made alike. */
-function shapeOf(line: string): string {
+export function shapeOf(line: string): string {
   return line.replace(/[\w.:+-]+/g, (word) => (/\d/.test(word) ? '0' : word));
 }
 

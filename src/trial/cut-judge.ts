@@ -1,6 +1,6 @@
-import { edgesOfBytes } from '../model/edges.js';
+import { edgesOfOutputs } from '../model/edges.js';
 import type { CutObjection, Difference } from '../model/verdict.js';
-import { CutOutputs, type Side, type Sides } from './cut-outputs.js';
+import { CutOutputs, type OutputRule, type Side, type Sides } from './cut-outputs.js';
 import type { Baseline } from './finding.js';
 import type { SamplePosition, SampleResult, Window } from './ports.js';
 import { causeOf, isHindered, outputsOf, succeeded, wasKilled } from './sample-runs.js';
@@ -18,11 +18,14 @@ export interface CutJudgeOptions {
   readonly pause: (ms: number) => Promise<void>;
   /** Makes such an input of some records, as a later work gets them. */
   readonly inputOf: (records: Buffer) => Buffer;
-  /** For the main output, and then each further one: its lines of header. Unset, it is not compared. */
-  readonly headerLines: readonly (number | undefined)[];
+  /** The outputs that every work has. A run's other outputs are compared too, if there is a rule for them. */
+  readonly names: readonly string[];
+  readonly ruleOf: (name: string) => OutputRule | undefined;
   /** It is older than any work, so whatever the clock has changed since shows in a second run on it. */
   readonly baseline: Baseline | undefined;
 }
+
+type Printed = ReadonlyMap<string, Buffer>;
 
 /** A cut's windows. `wider` gives the same with more records on the left, if the work has more. */
 export interface CutWindows extends Sides {
@@ -32,13 +35,11 @@ export interface CutWindows extends Sides {
 /** Judges a job's cuts: a run on the records around each must print what the works have printed for them. */
 export class CutJudge {
   readonly #options: CutJudgeOptions;
-  readonly #outputs: readonly CutOutputs[];
+  /** By name. */
+  readonly #outputs = new Map<string, CutOutputs>();
 
   constructor(options: CutJudgeOptions) {
     this.#options = options;
-    this.#outputs = options.headerLines.flatMap((lines, index) =>
-      lines === undefined ? [] : new CutOutputs(index, lines),
-    );
   }
 
   /**
@@ -68,7 +69,7 @@ export class CutJudge {
     if (!succeeded(joined) || !succeeded(alone)) return this.#objectionToFailure(cut, joined, alone);
     const [ofBoth, ofRight] = [outputsOf(joined), outputsOf(alone)];
     for (let reruns = 0; ; reruns++) {
-      const [difference] = this.#outputs.flatMap(
+      const [difference] = this.#comparedIn(joined, alone).flatMap(
         (output) => output.differenceAt({ left: knownLeft, right }, ofBoth, ofRight) ?? [],
       );
       if (!difference) break;
@@ -77,7 +78,7 @@ export class CutJudge {
       await this.#learnNoise([left, right], joined);
     }
     const isLeftQuiet =
-      left.edges && this.#outputs.some((output) => output.isLeftQuiet(cut, ofBoth, ofRight));
+      left.edges && this.#comparedIn().some((output) => output.isLeftQuiet(cut, ofBoth, ofRight));
     const wider = isLeftQuiet ? await cut.wider?.() : undefined;
     return wider && this.examine(wider);
   }
@@ -86,11 +87,12 @@ export class CutJudge {
   async #withEdges(side: Side): Promise<Side> {
     if (side.edges || !side.hasSucceeded) return side;
     const alone = await this.#run([side]);
-    return succeeded(alone) ? { ...side, edges: outputsOf(alone).map(edgesOfBytes) } : side;
+    return succeeded(alone) ? { ...side, edges: edgesOfOutputs(outputsOf(alone)) } : side;
   }
 
   #doubtfulCuts(cuts: readonly Sides[], joined: SampleResult): Sides[] | undefined {
-    const byOutput = this.#outputs.map((output) => output.doubtfulCuts(cuts, outputsOf(joined)));
+    const printed = outputsOf(joined);
+    const byOutput = this.#comparedIn(joined).map((output) => output.doubtfulCuts(cuts, printed));
     return byOutput.every((doubtful) => doubtful !== undefined) ? byOutput.flat() : undefined;
   }
 
@@ -101,11 +103,22 @@ export class CutJudge {
       this.#run(windows),
       baseline && run(baseline.input, OTHER_POSITION),
     ]);
-    for (const output of this.#outputs) {
-      if (succeeded(again)) output.learnNoise(outputsOf(first), outputsOf(again));
-      if (baseline && ofBaseline && succeeded(ofBaseline))
-        output.learnNoise(baseline.outputs, outputsOf(ofBaseline));
-    }
+    const pairs: [Printed, Printed][] = succeeded(again) ? [[outputsOf(first), outputsOf(again)]] : [];
+    if (baseline && ofBaseline && succeeded(ofBaseline))
+      pairs.push([baseline.outputs, outputsOf(ofBaseline)]);
+    for (const output of this.#comparedIn(first)) for (const pair of pairs) output.learnNoise(...pair);
+  }
+
+  #comparedIn(...results: readonly SampleResult[]): CutOutputs[] {
+    const { names, ruleOf } = this.#options;
+    const all = new Set([...names, ...results.flatMap(({ files }) => [...files.keys()])]);
+    return [...all].flatMap((name) => {
+      const rule = ruleOf(name);
+      if (!rule) return [];
+      const output = this.#outputs.get(name) ?? new CutOutputs(name, rule, names.includes(name));
+      this.#outputs.set(name, output);
+      return output;
+    });
   }
 
   /** A command may fail by chance, so it must fail in the same way twice. */

@@ -1,4 +1,4 @@
-import type { Edges } from '../model/edges.js';
+import type { Edges, WorkEdges } from '../model/edges.js';
 import type { Difference } from '../model/verdict.js';
 import { countNewlines } from '../records/newlines.js';
 import { Noise } from './noise.js';
@@ -7,14 +7,14 @@ import { differenceAtEnd, differenceAtStart, matchSeams } from './seams.js';
 
 /** A window has printed too little if its work's other records print this many times as much. */
 const QUIET_RATIO = 8;
+const NO_EDGES: Edges = { head: '', tail: '', size: 0 };
 
 /** The records on one side of a cut, with the ends of their work's outputs where those are known. */
 export interface Side extends Window {
   readonly workBytes: number;
   /** The command has succeeded on these records, among the others of their work. */
   readonly hasSucceeded: boolean;
-  /** The main output's, and then each further one's. */
-  readonly edges?: readonly Edges[];
+  readonly edges?: WorkEdges;
 }
 
 export interface Sides {
@@ -22,7 +22,15 @@ export interface Sides {
   readonly right: Side;
 }
 
-/** An output, or one end of it, without its header and its noise. */
+/** What every work's output starts and ends with. */
+export interface OutputRule {
+  readonly headerLines: number;
+  readonly trailer?: string;
+}
+
+type ByName = ReadonlyMap<string, Buffer>;
+
+/** An output, or one end of it, without its header, its trailer and its noise. */
 interface Printed {
   readonly header: string;
   readonly text: string;
@@ -34,17 +42,21 @@ interface Printed {
  */
 export class CutOutputs {
   readonly #noise = new Noise();
-  readonly #index: number;
+  readonly #name: string;
   readonly #headerLines: number;
+  readonly #trailer: string;
+  readonly #isEven: boolean;
 
-  /** `index` is this output's among each run's outputs, and among each side's edges. */
-  constructor(index: number, headerLines: number) {
-    this.#index = index;
+  /** An output `isEven` unless it is one key's file, for which a window may well have no record. */
+  constructor(name: string, { headerLines, trailer = '' }: OutputRule, isEven: boolean) {
+    this.#name = name;
     this.#headerLines = headerLines;
+    this.#trailer = trailer;
+    this.#isEven = isEven;
   }
 
   /** Takes two runs' outputs for one input. */
-  learnNoise(one: readonly Buffer[], other: readonly Buffer[]): void {
+  learnNoise(one: ByName, other: ByName): void {
     this.#noise.learn(this.#bytesIn(one), this.#bytesIn(other), this.#headerLines);
   }
 
@@ -52,7 +64,7 @@ export class CutOutputs {
    * `outputs` are for all these cuts' windows, joined. Gives the cuts at which they show too little to go by.
    * Unset where they are not what the works have printed.
    */
-  doubtfulCuts(cuts: readonly Sides[], outputs: readonly Buffer[]): Sides[] | undefined {
+  doubtfulCuts(cuts: readonly Sides[], outputs: ByName): Sides[] | undefined {
     if (this.#noise.isErratic) return [];
     const joined = this.#printedIn(outputs);
     const seams = cuts.map(({ left, right }) => ({
@@ -68,7 +80,7 @@ export class CutOutputs {
   }
 
   /** `ofBoth` and `ofRight` are the outputs for both windows and for the right one alone. */
-  differenceAt(cut: Sides, ofBoth: readonly Buffer[], ofRight: readonly Buffer[]): Difference | undefined {
+  differenceAt(cut: Sides, ofBoth: ByName, ofRight: ByName): Difference | undefined {
     if (this.#noise.isErratic) return undefined;
     const [joined, alone] = [this.#printedIn(ofBoth), this.#printedIn(ofRight)];
     const [tail, head] = [this.#tailOf(cut.left), this.#headOf(cut.right)];
@@ -83,16 +95,17 @@ export class CutOutputs {
   /**
    * Whether the left window prints far less by itself than its work did, as if it lacked an earlier record.
    */
-  isLeftQuiet({ left }: Sides, ofBoth: readonly Buffer[], ofRight: readonly Buffer[]): boolean {
+  isLeftQuiet({ left }: Sides, ofBoth: ByName, ofRight: ByName): boolean {
     const printed = textBefore(this.#printedIn(ofRight), this.#printedIn(ofBoth));
     return !this.#noise.isErratic && this.#isQuiet(left, printed, QUIET_RATIO);
   }
 
   #isQuiet(side: Side, printed: string, expectedLinesMin: number): boolean {
-    const edges = side.edges?.[this.#index];
-    if (!edges) return true;
+    const edges = this.#edgesOf(side);
+    if (!edges || !this.#isEven) return this.#isEven;
     const workLines = (lineCountOf(edges.head) * edges.size) / Math.max(1, edges.head.length);
-    const expectedLines = ((workLines - this.#headerLines) * side.bytes.length) / side.workBytes;
+    const expectedLines =
+      ((workLines - this.#headerLines - lineCountOf(this.#trailer)) * side.bytes.length) / side.workBytes;
     return expectedLines >= expectedLinesMin && lineCountOf(printed) < expectedLines / QUIET_RATIO;
   }
 
@@ -105,16 +118,24 @@ export class CutOutputs {
     return other === undefined ? undefined : differenceAtStart(first, other, true);
   }
 
-  #bytesIn(outputs: readonly Buffer[]): Buffer {
-    return outputs[this.#index] ?? Buffer.alloc(0);
+  #bytesIn(outputs: ByName): Buffer {
+    return outputs.get(this.#name) ?? Buffer.alloc(0);
   }
 
-  #printedIn(outputs: readonly Buffer[]): Printed {
+  #edgesOf({ edges }: Side): Edges | undefined {
+    return edges && (edges.get(this.#name) ?? NO_EDGES);
+  }
+
+  #withoutTrailer(text: string): string {
+    return text.endsWith(this.#trailer) ? text.slice(0, text.length - this.#trailer.length) : text;
+  }
+
+  #printedIn(outputs: ByName): Printed {
     return this.#withoutHeader(this.#bytesIn(outputs).toString('latin1'), false);
   }
 
-  #headOf({ edges }: Side): Printed | undefined {
-    const { head, size } = edges?.[this.#index] ?? {};
+  #headOf(side: Side): Printed | undefined {
+    const { head, size } = this.#edgesOf(side) ?? {};
     if (head === undefined) return undefined;
     const isCutShort = head.length !== size;
     const wholeLines = isCutShort ? head.slice(0, head.lastIndexOf('\n') + 1 || head.length) : head;
@@ -122,13 +143,14 @@ export class CutOutputs {
   }
 
   #tailOf(side: Side): Printed | undefined {
-    const { tail, size } = side.edges?.[this.#index] ?? {};
+    const { tail, size } = this.#edgesOf(side) ?? {};
     if (tail === undefined || tail.length === size) return this.#headOf(side);
     const wholeLines = tail.slice(tail.indexOf('\n') + 1) || tail;
-    return { header: '', text: this.#noise.masked(wholeLines), isCutShort: true };
+    return { header: '', text: this.#noise.masked(this.#withoutTrailer(wholeLines)), isCutShort: true };
   }
 
-  #withoutHeader(text: string, isCutShort: boolean): Printed {
+  #withoutHeader(all: string, isCutShort: boolean): Printed {
+    const text = isCutShort ? all : this.#withoutTrailer(all);
     let headerEnd = 0;
     for (let line = 0; line < this.#headerLines; line++)
       headerEnd = text.indexOf('\n', headerEnd) + 1 || text.length;

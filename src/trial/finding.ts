@@ -1,5 +1,6 @@
 // What a trial is given, and what it gives back.
-import type { LastingEffect, Verdict } from '../model/verdict.js';
+import type { Holding, LastingEffect, Verdict } from '../model/verdict.js';
+import type { StagedInput } from '../model/worker.js';
 import type { HeaderChoice } from './header-rules.js';
 import type { RunSample, SampleMerger, Sampler } from './ports.js';
 
@@ -9,6 +10,8 @@ export interface TrialOptions {
   /** Set where the outputs are to be merged, so that the command need not treat each record by itself. */
   readonly merger?: SampleMerger;
   readonly headerChoice: HeaderChoice;
+  /** Set where a sample can be shown under the input's name: what the first runs' stdin is to have. */
+  readonly stagedStdin?: StagedInput['stdin'];
   /** --output-header. */
   readonly outputHeader: number | undefined;
   /** An analysis of each stage has found no state, so an output that stays empty is no reason for doubt. */
@@ -20,19 +23,19 @@ export interface TrialOptions {
 }
 
 /**
- * The first part of a trial's sample, and what the command printed for it: its main output, and any others.
+ * The first part of a trial's sample, and the command's outputs for it, by name.
  */
 export interface Baseline {
   readonly input: Buffer;
-  readonly outputs: readonly Buffer[];
-  /** The command needs to find the files that it seems to have written. */
-  readonly seesOwnChanges: boolean;
+  readonly outputs: ReadonlyMap<string, Buffer>;
 }
 
 export interface Finding {
   readonly verdict: Verdict;
   /** Set where the verdict lets the job be split. */
   readonly baseline?: Baseline;
+  /** Set there too, and where the command prints nothing. */
+  readonly holding?: Holding;
   /** The command has taken records that were repeated and out of order. */
   readonly takesAnyOrder?: boolean;
   /** The --merge under which the outputs agree, where one was given or found. */

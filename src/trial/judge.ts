@@ -11,17 +11,17 @@ import {
   type Compared,
   type Outputs,
 } from './comparison.js';
-import { furtherAgreementOf } from './further.js';
+import { filesAgreementOf, filesCouldAgree, type AgreedFile } from './file-agreement.js';
+import { declaredRulesOf } from './file-rules.js';
 import type { TriedHeaderRule, TriedHeaderRules } from './header-rules.js';
 import { linesOf } from './lines.js';
 import type { FirstPart } from './parts.js';
 import type { SampleResult, SampleRun } from './ports.js';
 import {
   Settled,
+  allOutputOf,
   causeOf,
   noVerdict,
-  onlyAppends,
-  requireNoSharedFile,
   requireUndisturbed,
   succeeded,
   type SampleRuns,
@@ -31,6 +31,7 @@ import { reportsTotals } from './stderr-totals.js';
 /** With a slower command, only the likeliest header rules are tried. */
 const CHEAP_RUN_MS = 400;
 const SLOW_RULES_MAX = 3;
+const HEADER_LINE = /^#.*\n/gm;
 
 /** A sample whose first part has been run, and has succeeded. */
 export interface Case {
@@ -44,6 +45,8 @@ export interface Case {
   readonly rules: TriedHeaderRules;
   /** --output-header. */
   readonly outputHeader: number | undefined;
+  /** The sample is out of an order that the format demands, so a command that sorts it may still be split. */
+  readonly maySort?: boolean;
 }
 
 /** A sample on which the outputs agree. */
@@ -58,6 +61,7 @@ export interface Agreed {
   /** The second part's output, cut where its header ends. */
   readonly headerOutput: Buffer;
   readonly lines: readonly string[];
+  readonly files: ReadonlyMap<string, AgreedFile>;
   readonly joinedMs: number;
   /** The sample has had its records repeated, and out of order. */
   readonly isMirrored?: boolean;
@@ -67,7 +71,7 @@ export interface Agreed {
   readonly merge?: string;
 }
 
-/** The second part and the joined sample both fail, as they do for a command that demands sorted input. */
+/** The command needs sorted input: it fails on the second part and the joined sample, or sorts them. */
 export interface FailsOutOfOrder {
   readonly kind: 'failsOutOfOrder';
   readonly cause: string;
@@ -101,11 +105,15 @@ export class Judge {
     }
     const agreed = this.#agreement(likeliest, second, joined, undefined);
     if (agreed) return agreed;
+    const { copies, maySort } = this.#case;
+    if (maySort && sortsRecords({ first, second, joined, copies }))
+      return { kind: 'failsOutOfOrder', cause: 'it sorts the records' };
 
     // The first part is run again only now, so that a clock which it prints has moved on since the joined
     // run.
     const rerun = this.#runs.start(part.input);
-    const mayAgreeInBytes = couldAgree(first.output, joined.output, this.#case.copies);
+    const mayAgreeInBytes =
+      couldAgree(first.output, joined.output, copies) && filesCouldAgree(first, joined, copies);
     const [, next] = rules;
     if (next && mayAgreeInBytes) this.#startSecond(next);
     const again = requireUndisturbed(await rerun.result);
@@ -114,11 +122,13 @@ export class Judge {
     if (otherOutput && hasRunId(first.output, otherOutput)) throw new Settled({ kind: 'printsRunId' });
     if (otherOutput && linesOf(first.output).length !== linesOf(otherOutput).length)
       throw noVerdict({ kind: 'erratic' });
-    for (const rule of mayAgreeInBytes || otherOutput ? rules : []) {
-      const found = this.#agreement(rule, await this.#second(rule), joined, otherOutput);
+    const isNoisy = succeeded(again) && !allOutputOf(again).equals(allOutputOf(first));
+    const noisy = isNoisy ? again : undefined;
+    for (const rule of mayAgreeInBytes || noisy ? rules : []) {
+      const found = this.#agreement(rule, await this.#second(rule), joined, noisy);
       if (found) return found;
     }
-    throw new Settled(await this.#objection(rules, joined));
+    throw new Settled(await this.#objection(rules, joined, noisy));
   }
 
   #startSecond(rule: TriedHeaderRule): SampleRun {
@@ -130,31 +140,34 @@ export class Judge {
   }
 
   async #second(rule: TriedHeaderRule): Promise<SampleResult> {
-    const second = await this.#startSecond(rule).result;
-    if (!this.#runs.writesFilesByRecord) requireNoSharedFile(this.#case.first, second);
-    return requireUndisturbed(second);
+    return requireUndisturbed(await this.#startSecond(rule).result);
   }
 
   /**
-   * With `again`, a second and different output for the first part, only the numbers of lines are compared.
+   * `again` is a second run on the first part. Of an output that differs there, only the numbers of lines are
+   * compared.
    */
   #agreement(
     rule: TriedHeaderRule,
     second: SampleResult,
     joined: SampleResult,
-    again: Buffer | undefined,
+    again: SampleResult | undefined,
   ): Agreed | undefined {
     const { part, first, copies, outputHeader } = this.#case;
     const runs = { first, second, joined, copies };
-    if (!succeeded(second) || !writtenLinesAgree(runs)) return undefined;
+    if (!succeeded(second)) return undefined;
     const outputs = outputsOf(runs);
-    const agreement = again ? agreementInLineCounts(outputs, again) : agreementOf(outputs, outputHeader);
+    const isNoisy = again !== undefined && !again.output.equals(first.output);
+    const agreement = isNoisy
+      ? agreementInLineCounts(outputs, again.output)
+      : agreementOf(outputs, outputHeader);
     // Lines cannot be stripped from a compressed output.
-    if (!agreement || (agreement.headerLines > 0 && second.isCompressed)) return undefined;
-    const further = furtherAgreementOf(runs);
-    if (further.kind === 'differs') return undefined;
+    if (!agreement || ((agreement.headerLines > 0 || agreement.trailer) && second.isCompressed))
+      return undefined;
+    const ofFiles = filesAgreementOf(runs, part.input, again);
+    if (ofFiles.kind === 'differs') return undefined;
     const { repeatsHeader, extraHeaderRecords } = rule;
-    const judgedBy = again ? 'lineCounts' : 'bytes';
+    const judgedBy = isNoisy ? 'lineCounts' : 'bytes';
     return {
       kind: 'agrees',
       verdict: {
@@ -162,7 +175,8 @@ export class Judge {
         repeatsHeader,
         extraHeaderRecords,
         outputHeaderLines: agreement.headerLines,
-        ...(joined.further && { furtherHeaderLines: further.headerLines }),
+        ...(agreement.trailer && { trailer: agreement.trailer }),
+        ...declaredRulesOf(ofFiles.files),
         reportsTotals: reportsTotals(runs),
         judgedBy,
       },
@@ -172,16 +186,21 @@ export class Judge {
       secondRun: this.#startSecond(rule),
       headerOutput: Buffer.from(linesOf(second.output).slice(0, agreement.headerLines).join(''), 'latin1'),
       lines: agreement.lines,
+      files: ofFiles.files,
       joinedMs: joined.ms,
     };
   }
 
-  async #objection(rules: readonly TriedHeaderRule[], joined: SampleResult): Promise<Objection> {
-    const { first, copies } = this.#case;
+  async #objection(
+    rules: readonly TriedHeaderRule[],
+    joined: SampleResult,
+    again: SampleResult | undefined,
+  ): Promise<Objection> {
+    const { part, first, copies } = this.#case;
     let cause: string | undefined;
     for (const rule of rules) {
       const second = await this.#second(rule);
-      if (succeeded(second)) return objectionTo({ first, second, joined, copies });
+      if (succeeded(second)) return objectionTo({ first, second, joined, copies }, part.input, again);
       cause ??= causeOf(second);
     }
     return { kind: 'failsOnLaterPart', cause: cause ?? '' };
@@ -198,23 +217,26 @@ export function startJoined(
   return runs.start(input, undefined, limitMs);
 }
 
-/**
- * A command that prints nothing shows only in its files that it drops its first line, or that it counts.
- * Any other may add a line to its log for each work.
- */
-function writtenLinesAgree({ first, second, joined, copies }: Compared<SampleResult>): boolean {
-  const inParts = first.effects.linesWritten + copies * second.effects.linesWritten;
-  const whole = joined.effects.linesWritten;
-  return onlyAppends(joined) ? inParts === whole : inParts >= whole;
-}
-
-function objectionTo(runs: Compared<SampleResult>): Objection {
-  const further = furtherAgreementOf(runs);
-  if (further.kind === 'differs') return { kind: 'fileDiffers', file: further.file };
+function objectionTo(
+  runs: Compared<SampleResult>,
+  input: Buffer,
+  again: SampleResult | undefined,
+): Objection {
+  const ofFiles = filesAgreementOf(runs, input, again);
+  if (ofFiles.kind === 'differs') return { kind: 'fileDiffers', file: ofFiles.file };
   const outputs = outputsOf(runs);
   const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
-  if (difference.whole === difference.parts) return { kind: 'losesRecords' };
+  if (difference.whole === difference.parts) return { kind: 'cannotJoin', file: undefined };
   return { kind: 'differs', difference, addsUp: addsUp(outputs) };
+}
+
+/** Whether the joined sample gives the parts' lines in another order. A header's lines may tell the time. */
+function sortsRecords({ first, second, joined, copies }: Compared<SampleResult>): boolean {
+  const recordsOf = (result: SampleResult): Buffer =>
+    Buffer.from(allOutputOf(result).toString('latin1').replaceAll(HEADER_LINE, ''), 'latin1');
+  const ofParts = Buffer.concat([recordsOf(first), ...Array<Buffer>(copies).fill(recordsOf(second))]);
+  const ofWhole = recordsOf(joined);
+  return !ofWhole.equals(ofParts) && isReordered(ofWhole, ofParts);
 }
 
 function outputsOf({ first, second, joined, copies }: Compared<SampleResult>): Outputs {

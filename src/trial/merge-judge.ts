@@ -1,6 +1,7 @@
 import { reasonOf } from '../model/errors.js';
 import type { Objection } from '../model/verdict.js';
-import { agreementInLineCounts, firstDifferenceOf, isReordered } from './comparison.js';
+import { agreementInLineCounts, firstDifferenceOf, isReordered, type Compared } from './comparison.js';
+import { filesAgreementOf, type AgreedFile } from './file-agreement.js';
 import type { TrialOptions } from './finding.js';
 import { headerRulesOf, type TriedHeaderRule } from './header-rules.js';
 import type { Agreed } from './judge.js';
@@ -22,6 +23,7 @@ interface Cut extends PartOutputs {
   readonly firstInput: Buffer;
   readonly whole: SampleResult;
   readonly reportsTotals: boolean;
+  readonly files: ReadonlyMap<string, AgreedFile>;
 }
 
 type Merged = { readonly output: Buffer } | { readonly cause: string };
@@ -67,6 +69,7 @@ export class MergeJudge {
       rule,
       headerOutput: Buffer.alloc(0),
       lines: linesOf(first.output),
+      files: cuts.at(-1)!.files,
       joinedMs: first.ms,
       part,
       first,
@@ -101,11 +104,13 @@ export class MergeJudge {
       headerOutput,
       whole,
       reportsTotals: reportsTotals(runs),
+      files: agreedFilesOf(runs, part.input),
     };
     const repeated = repeatedRun && requireUndisturbed(await repeatedRun.result);
     // A command may demand that its records are in order, or unique.
     if (!repeated || !succeeded(repeated)) return [plain];
-    return [plain, { ...plain, firstInput: part.input, first: whole.output, whole: repeated }];
+    const files = agreedFilesOf({ ...runs, first: whole, joined: repeated }, part.input);
+    return [plain, { ...plain, firstInput: part.input, first: whole.output, whole: repeated, files }];
   }
 
   async #requireAgreement(merge: string, cut: Cut): Promise<void> {
@@ -180,6 +185,18 @@ export class MergeJudge {
     const result = requireUndisturbed(await runs.start(input).result);
     return succeeded(result) ? { output: result.output } : { cause: `the merge ${causeOf(result)}` };
   }
+}
+
+/** A merge is for the main output. The command's own files are joined, as they are without one. */
+function agreedFilesOf(runs: Compared<SampleResult>, input: Buffer): ReadonlyMap<string, AgreedFile> {
+  const own = (run: SampleResult): SampleResult => ({
+    ...run,
+    files: new Map([...run.files].filter(([, { kind }]) => kind !== 'declared')),
+  });
+  const owned = { ...runs, first: own(runs.first), second: own(runs.second), joined: own(runs.joined) };
+  const agreement = filesAgreementOf(owned, input);
+  if (agreement.kind === 'differs') throw new Settled({ kind: 'fileDiffers', file: agreement.file });
+  return agreement.files;
 }
 
 function outputOfPart(result: SampleResult): Buffer {

@@ -24,8 +24,7 @@ export class Parts {
   readonly #sampler: Sampler;
   readonly #runs: SampleRuns;
   #seeksRare: boolean;
-  #lastPair:
-    { readonly input: Buffer; readonly run: SampleRun; readonly seesOwnChanges: boolean } | undefined;
+  #lastPair: { readonly input: Buffer; readonly run: SampleRun; readonly view: string } | undefined;
 
   constructor(sampler: Sampler, runs: SampleRuns, seeksRare: boolean) {
     this.#sampler = sampler;
@@ -68,9 +67,9 @@ export class Parts {
     const pair = pairOf(body);
     const input = Buffer.concat([rule.bytes, bytesOf(pair.toReversed())]);
     const before = this.firstInput(pair, this.#sampler.comments + 1);
-    const { seesOwnChanges } = this.#runs;
-    if (!this.#lastPair?.input.equals(input) || this.#lastPair.seesOwnChanges !== seesOwnChanges)
-      this.#lastPair = { input, seesOwnChanges, run: this.#runs.start(input, before) };
+    const { view } = this.#runs;
+    if (!this.#lastPair?.input.equals(input) || this.#lastPair.view !== view)
+      this.#lastPair = { input, view, run: this.#runs.start(input, before) };
     return this.#lastPair.run;
   }
 

@@ -1,5 +1,6 @@
+import type { HeldFile } from '../model/held-files.js';
 import type { SideEffects } from '../model/verdict.js';
-import type { StreamingReport } from '../model/worker.js';
+import type { StagedInput, StreamingReport } from '../model/worker.js';
 
 /** One whole record, with its terminator; or several that no cut may part. */
 export interface SampledRecord {
@@ -21,6 +22,10 @@ export interface Sampler {
   readonly inputBytes: number;
   /** Each "record" is a group of `--group-by`, which must come only once in a sample, and in its order. */
   readonly isGrouped?: boolean;
+  /** Each "record" is two mates. An aligner takes equal neighbours for further reads of one fragment. */
+  readonly isPaired?: boolean;
+  /** The input's format demands sorted records. */
+  readonly isSorted?: boolean;
   /** Set where a header and records are a whole input only after this, as a JSON array needs its bracket. */
   readonly closeFrame?: (start: Buffer) => Buffer;
   /**
@@ -61,6 +66,15 @@ export interface SampleRequest {
   readonly readingMsMax?: number;
   /** The command finds the files that it seems to have written. That makes every look at a file slower. */
   readonly seesOwnChanges: boolean;
+  /** Set where it is to find the sample under the input's name, if it can. It says what stdin has then. */
+  readonly stagedStdin?: StagedInput['stdin'];
+}
+
+export interface SampleFile {
+  /** `declared` is an `{out:FILE}`. */
+  readonly kind: HeldFile['kind'] | 'declared';
+  /** Unpacked, if the command has packed a file of its own. */
+  readonly bytes: Buffer;
 }
 
 export interface SampleResult {
@@ -72,8 +86,9 @@ export interface SampleResult {
   /** Decompressed, if the command compresses it. */
   readonly output: Buffer;
   readonly isCompressed: boolean;
-  /** What it has left in each `{out:FILE}`, by FILE. */
-  readonly further?: ReadonlyMap<string, Buffer>;
+  /** What it has left, and what it has removed, by name. */
+  readonly files: ReadonlyMap<string, SampleFile>;
+  readonly removed: readonly string[];
   readonly effects: SideEffects;
   /** The counters of a map/reduce script. */
   readonly report?: StreamingReport;

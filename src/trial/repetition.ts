@@ -1,5 +1,6 @@
 import { MiB } from '../model/limits.js';
 import type { Agreed, Case } from './judge.js';
+import { allOutputOf } from './sample-runs.js';
 
 /** The longest repetition. It reaches what a script does at its 100,000th record. */
 export const REPEATED = { records: 130_000, bytes: 16 * MiB };
@@ -21,7 +22,7 @@ export function repetitionFor(
   // A slow start blurs the cost of a copy, so the copies may take as long as the start does.
   const budgetMs = Math.max(4 * recordsMs, first.ms);
   const msPerCopy = Math.max(0, joinedMs - first.ms) / copies;
-  const bytesPerCopy = Math.max(secondInput.length, first.output.length);
+  const bytesPerCopy = Math.max(secondInput.length, allOutputOf(first).length);
   const affordable = Math.floor(
     Math.min(budgetMs / msPerCopy, REPEATED.records / part.body.length, REPEATED.bytes / bytesPerCopy),
   );

@@ -8,6 +8,7 @@ import type { SampledRecord, SampleResult } from './ports.js';
 import { repetitionFor } from './repetition.js';
 import {
   Settled,
+  allOutputOf,
   causeOf,
   noVerdict,
   requireTriable,
@@ -15,7 +16,7 @@ import {
   succeeded,
   type SampleRuns,
 } from './sample-runs.js';
-import { bytesOf, mirrored, pairOf, printedRecordOf, withoutRare } from './sample.js';
+import { bytesOf, mirrored, pairOf, printedRecordOf, withNoEqualNeighbours, withoutRare } from './sample.js';
 
 /** A fast command's second part is repeated more often, which also shows how fast it is. */
 const COPIES = { least: 2, most: 20, budgetMs: 60, bytesMax: 16 * MiB };
@@ -36,12 +37,15 @@ export class SampleKinds {
   async judgeMirrored(part: FirstPart, recordsMs: number): Promise<Agreed> {
     const first = await part.run.result;
     // A rare record may be a title, which would set the state anew at each seam.
-    const seam = printedRecordOf(withoutRare(part.body), first.output);
-    const secondInput = bytesOf(seam ? mirrored(part.body, seam) : []);
-    const copies = this.#copiesOf(Math.max(secondInput.length, first.output.length), recordsMs);
-    const judged = await this.#judgeFor(part, first, { secondInput, copies }).judge();
+    const seam = printedRecordOf(withoutRare(part.body), allOutputOf(first));
+    const mirror = seam ? mirrored(part.body, seam) : [];
+    const { isPaired, isSorted } = this.#options.sampler;
+    const secondInput = bytesOf(isPaired ? withNoEqualNeighbours(part.body) : mirror);
+    const copies = this.#copiesOf(Math.max(secondInput.length, allOutputOf(first).length), recordsMs);
+    const judged = await this.#judgeFor(part, first, { secondInput, copies, maySort: isSorted }).judge();
     if (judged.kind === 'failsOutOfOrder') return this.#judgeInOrder(part, judged);
-    const { isAnalysed } = this.#options;
+    // An analysis has seen neither the files nor what is written to them.
+    const isAnalysed = this.#options.isAnalysed && judged.files.size === 0;
     const triesPair = !isAnalysed && this.#isRepeatable(judged);
     const objection = triesPair ? await objectionOnPair(this.#parts, judged) : undefined;
     if (objection) throw new Settled(objection);
@@ -123,7 +127,7 @@ export class SampleKinds {
   #judgeFor(
     part: FirstPart,
     first: SampleResult,
-    rest: Pick<Case, 'secondInput' | 'secondRun' | 'copies'>,
+    rest: Pick<Case, 'secondInput' | 'secondRun' | 'copies' | 'maySort'>,
   ): Judge {
     const { sampler, headerChoice, outputHeader } = this.#options;
     const rules = headerRulesOf(sampler, headerChoice, part.leading);

@@ -1,6 +1,7 @@
+import { MAIN_OUTPUT } from '../model/edges.js';
 import type { LastingEffect, NoVerdict, Verdict } from '../model/verdict.js';
 import { countNewlines } from '../records/newlines.js';
-import type { RunSample, SamplePosition, SampleResult, SampleRun } from './ports.js';
+import type { RunSample, SamplePosition, SampleRequest, SampleResult, SampleRun } from './ports.js';
 
 /** A command that takes longer over one sample is taken to hang. */
 export const RUN_MS_MAX = 10_000;
@@ -25,8 +26,11 @@ export class SampleRuns {
   longestInputBytes = 0;
   /** Set once the command is known to write files, which it may then read back. */
   seesOwnChanges = false;
-  /** Set once each record is known to have files of its own, which runs on the same records then share. */
-  writesFilesByRecord = false;
+  stagedStdin: SampleRequest['stagedStdin'];
+  /** How often the runs so far have turned out to see the wrong input. */
+  viewChanges = 0;
+  /** Whether any run has changed a file, even a temporary one. */
+  changesFiles = false;
   /** The end of the stderr of the last run that failed. */
   lastStderr: string | undefined;
   /** The first that any run has shown. */
@@ -38,13 +42,19 @@ export class SampleRuns {
     this.#runSample = runSample;
   }
 
+  /** Changes whenever a new run would see other files than an earlier one. */
+  get view(): string {
+    return `${this.seesOwnChanges} ${this.viewChanges}`;
+  }
+
   /** `before` is what the input pretends to follow, as a later work follows the first. */
   start(input: Buffer, before?: Buffer, limitMs?: number): SampleRun {
     const position = before
       ? { start: before.length, line: countNewlines(before) + 1, slot: 0 }
       : FIRST_POSITION;
     const limits = limitMs === undefined ? DEFAULT_LIMITS : { limitMs };
-    const run = this.#runSample({ input, position, ...limits, seesOwnChanges: this.seesOwnChanges });
+    const { seesOwnChanges, stagedStdin } = this;
+    const run = this.#runSample({ input, position, ...limits, seesOwnChanges, stagedStdin });
     this.count++;
     this.#runs.push(run);
     run.result.then(
@@ -64,6 +74,7 @@ export class SampleRuns {
   #note({ ending, effects }: SampleResult, input: Buffer): void {
     if (ending.kind === 'succeeded') this.longestInputBytes = Math.max(this.longestInputBytes, input.length);
     this.lastingEffect ??= effects.lasting;
+    this.changesFiles ||= effects.changesFiles === true;
     if (ending.kind !== 'succeeded') this.lastStderr = effects.stderr ?? this.lastStderr;
   }
 }
@@ -95,17 +106,18 @@ export function wasKilled(result: SampleResult): boolean {
 
 /** Whether the confinement, or a limit, has got in a run's way. */
 export function isHindered({ effects }: SampleResult): boolean {
-  return (effects.readsOnce ?? effects.cannotConfine ?? effects.network ?? effects.exceeded) !== undefined;
+  const { obstacle, readsOnce, cannotConfine, network, exceeded } = effects;
+  return (obstacle ?? readsOnce ?? cannotConfine ?? network ?? exceeded) !== undefined;
 }
 
-/** The main output, and then each further one. */
-export function outputsOf({ output, further }: SampleResult): Buffer[] {
-  return [output, ...(further?.values() ?? [])];
+/** The main output and each file, by name. */
+export function outputsOf({ output, files }: SampleResult): Map<string, Buffer> {
+  return new Map([[MAIN_OUTPUT, output], ...[...files].map(([name, { bytes }]) => [name, bytes] as const)]);
 }
 
-/** Whether all of a run's result is in files that it has appended to. */
-export function onlyAppends({ output, further, effects }: SampleResult): boolean {
-  return output.length === 0 && !further && effects.overwritten.length === 0 && effects.linesWritten > 0;
+/** All of those as one. */
+export function allOutputOf(result: SampleResult): Buffer {
+  return result.files.size === 0 ? result.output : Buffer.concat([...outputsOf(result).values()]);
 }
 
 export function causeOf({ ending }: SampleResult): string {
@@ -128,7 +140,8 @@ export function requireNotKilled(result: SampleResult): SampleResult {
 
 /** Throws where a run has met something that a run on other records would meet too. */
 export function requireTriable(result: SampleResult): SampleResult {
-  const { readsOnce, cannotConfine, network, exceeded } = result.effects;
+  const { obstacle, readsOnce, cannotConfine, network, exceeded } = result.effects;
+  if (obstacle) throw new Settled(obstacle);
   if (readsOnce !== undefined) throw new Settled({ kind: 'readsOnce', path: readsOnce });
   if (cannotConfine !== undefined) throw noVerdict({ kind: 'cannotConfine', reason: cannotConfine });
   if (network !== undefined) throw noVerdict({ kind: 'needsNetwork', address: network });
@@ -137,13 +150,15 @@ export function requireTriable(result: SampleResult): SampleResult {
   return result;
 }
 
-/** Throws where the runs of two works have written over one file. */
-export function requireNoSharedFile(one: SampleResult, other: SampleResult): void {
-  const others = new Set(other.effects.overwritten);
-  const shared = one.effects.overwritten.filter((path) => others.has(path));
+/** A file that is among those of two works. */
+export function sharedFileOf(one: readonly string[] = [], other: readonly string[] = []): string | undefined {
+  const others = new Set(other);
   // The shortest name is the file itself, and not its journal or its temporary copy.
-  const [path] = shared.toSorted((a, b) => a.length - b.length);
-  const replaced = shared.filter((file) => one.effects.replaced?.includes(file));
-  const ignoresInput = one.ending.kind === 'succeeded' && one.ending.leftInputUnread;
-  if (path !== undefined) throw new Settled({ kind: 'overwrites', path, replaced, ignoresInput });
+  return one.filter((path) => others.has(path)).sort((a, b) => a.length - b.length)[0];
+}
+
+/** For works that will not be held: throws where the runs of two have written over one file. */
+export function requireNoSharedFile(one: SampleResult, other: SampleResult): void {
+  const path = sharedFileOf(one.effects.overwritten, other.effects.overwritten);
+  if (path !== undefined) throw new Settled({ kind: 'overwrites', path });
 }

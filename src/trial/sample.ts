@@ -16,6 +16,12 @@ export function mirrored(records: readonly SampledRecord[], seam: SampledRecord)
   return [seam, ...records.toReversed(), seam];
 }
 
+/** Another second part, which repeats every record too. Joined, no record follows itself. */
+export function withNoEqualNeighbours(records: readonly SampledRecord[]): SampledRecord[] {
+  const backwards = records.toReversed();
+  return [...backwards.slice(1), ...backwards.slice(0, 1)];
+}
+
 export function withoutRare(records: readonly SampledRecord[]): SampledRecord[] {
   return records.filter(({ isRare }) => !isRare);
 }

@@ -1,4 +1,6 @@
-import type { Verdict } from '../model/verdict.js';
+import { NO_FILES, type FileRules } from '../model/held-files.js';
+import { yieldsToWorkers, type Holding, type Verdict } from '../model/verdict.js';
+import { fileRulesOf } from './file-rules.js';
 import type { Baseline, Finding, TrialOptions } from './finding.js';
 import { headerRulesOf } from './header-rules.js';
 import type { Agreed } from './judge.js';
@@ -10,15 +12,14 @@ import { SampleKinds } from './sample-kinds.js';
 import {
   SampleRuns,
   Settled,
+  allOutputOf,
   judgeAndStop,
   noVerdict,
-  onlyAppends,
   outputsOf,
-  requireNoSharedFile,
   requireTriable,
+  sharedFileOf,
   succeeded,
 } from './sample-runs.js';
-import { writesFilesByRecord } from './written-files.js';
 
 export type { Baseline, Finding, TrialOptions } from './finding.js';
 
@@ -34,7 +35,8 @@ const ANALYSED_MS_MAX = 500;
 const SEEING_SLOWDOWN = 3;
 const PRINTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'printsNothing' } };
 const COUNTS_NOTHING: Verdict = { kind: 'none', why: { kind: 'countsNothing' } };
-const ONLY_APPENDS: Verdict = { kind: 'none', why: { kind: 'onlyAppends' } };
+/** So many files show something by their names, even if they are empty. */
+const TELLING_FILES = 3;
 
 /**
  * Finds out whether a command treats each record by itself, or whether a merge makes up for it, by running
@@ -50,6 +52,8 @@ export class Trial {
   #records = 0;
   /** How long the command takes over two records. Unset where that run was not waited for. */
   #pairMs: number | undefined;
+  /** A file that two runs have written over, as works that are not held would. */
+  #sharedFile: string | undefined;
 
   constructor(options: TrialOptions) {
     const { sampler, runSample } = options;
@@ -57,6 +61,7 @@ export class Trial {
     this.#runs = new SampleRuns((request) =>
       runSample({ ...request, input: sampler.closeFrame?.(request.input) ?? request.input }),
     );
+    this.#runs.stagedStdin = options.stagedStdin;
     this.#parts = new Parts(sampler, this.#runs, !options.isAnalysed);
     this.#samples = new SampleKinds(options, this.#runs, this.#parts);
   }
@@ -64,11 +69,19 @@ export class Trial {
   run(): Promise<Finding> {
     const judge = async (): Promise<Finding> => {
       const agreed = await this.#findAgreement();
-      const verdict = this.#verdictOn(agreed);
-      const baseline = verdict.kind === 'splits' ? this.#baselineOf(agreed) : undefined;
-      return { ...this.#findingOf(verdict), merge: agreed.merge, baseline, takesAnyOrder: agreed.isMirrored };
+      const rules = await this.#rulesFor(agreed);
+      const verdict = this.#verdictOn(agreed, rules);
+      const splits = verdict.kind === 'splits';
+      const isHeld = splits || (verdict === PRINTS_NOTHING && this.#sharedFile === undefined);
+      return {
+        ...this.#findingOf(isHeld ? verdict : this.#forUnheldWorks(verdict)),
+        merge: agreed.merge,
+        baseline: splits ? this.#baselineOf(agreed) : undefined,
+        holding: isHeld ? this.#holdingUnder(rules) : undefined,
+        takesAnyOrder: agreed.isMirrored,
+      };
     };
-    return judgeAndStop([this.#runs], judge, (verdict) => this.#findingOf(verdict));
+    return judgeAndStop([this.#runs], judge, (verdict) => this.#findingOf(this.#forUnheldWorks(verdict)));
   }
 
   /** Throws `Settled` where the outputs disagree, or prove nothing. */
@@ -79,7 +92,9 @@ export class Trial {
     this.#records = sampler.leading.length + body.length;
     if (this.#options.isAnalysed) {
       const alone = this.#parts.startFirst(body, { limitMs: ANALYSED_MS_MAX });
-      if (isClean(await alone.run.result)) return this.#judge(await this.#parts.succeeding(alone));
+      const result = await alone.run.result;
+      if (isClean(result) && !this.#settleInput(result))
+        return this.#judge(await this.#parts.succeeding(alone));
     }
     const part = await this.#runBesidePair(body);
     const { effects } = await part.run.result;
@@ -105,13 +120,36 @@ export class Trial {
     if (isClean(first)) pairRun.limitTo(this.#limitAfter(2 * first.ms));
     const pair = await pairRun.result;
     if (pair.effects.exceeded === undefined) this.#pairMs = pair.ms;
-    const tried = { body, rule: likeliest, result: pair, limitMs: this.#limitAfter(pair.ms) };
-    this.#runs.writesFilesByRecord = await writesFilesByRecord(this.#runs, tried);
-    if (!this.#runs.writesFilesByRecord) requireNoSharedFile(first, pair);
+    if (this.#settleInput(first, pair)) return this.#runBesidePair(body);
+    const temporary = sharedFileOf(first.effects.temporaries, pair.effects.temporaries);
+    if (temporary !== undefined) throw new Settled({ kind: 'overwrites', path: temporary });
+    this.#sharedFile = sharedFileOf(first.effects.overwritten, pair.effects.overwritten);
     if (!isClean(first)) requireTriable(pair);
     if (!mayMissOwnChanges(first, pair)) return part;
     this.#runs.seesOwnChanges = true;
     return this.#parts.startFirst(body, { limitMs: this.#limitAfter(SEEING_SLOWDOWN * pair.ms) });
+  }
+
+  /**
+   * Sees from the first runs where the command takes its records from. Returns true where it needs the real
+   * input beside them, so that those runs count for nothing.
+   */
+  #settleInput(...results: readonly SampleResult[]): boolean {
+    const runs = this.#runs;
+    const effects = results.map((result) => result.effects);
+    const unwanted = runs.stagedStdin === 'nothing' ? ['changesInput', 'usesIndex'] : ['readsInputTwice'];
+    const isUnwanted =
+      runs.stagedStdin !== undefined &&
+      effects.some(({ obstacle }) => unwanted.includes(obstacle?.kind ?? ''));
+    if (isUnwanted) {
+      runs.stagedStdin = undefined;
+      runs.viewChanges++;
+    } else if (runs.stagedStdin === 'work') {
+      // A run that has failed may not have come to its input.
+      if (effects.some(({ opensInput }) => opensInput)) runs.stagedStdin = 'decoy';
+      else if (results.some(succeeded)) runs.stagedStdin = undefined;
+    }
+    return isUnwanted;
   }
 
   /** Judges by the smallest sample, and then by as large a one as the command's pace allows. */
@@ -126,8 +164,7 @@ export class Trial {
     const { joinedMs, first } = smallest;
     const msPerRecord = Math.min((joinedMs - first.ms) / 2, (joinedMs - (this.#pairMs ?? 0)) / 3);
     // A filter may have dropped both records. The job would then be one work, so more are worth their time.
-    const hasShownNothing =
-      smallest.lines.length === 0 && (first.output.length > 0 || !this.#showsInFiles(first));
+    const hasShownNothing = recordLinesOf(smallest).length === 0 && smallest.files.size < TELLING_FILES;
     const recordsMs = hasShownNothing ? Math.max(size.recordsMs, SEARCH_MS) : size.recordsMs;
     // A slow start makes that figure uncertain, so the records may take as long as the start does.
     const startUpMs = Math.max(0, joinedMs - 5 * msPerRecord);
@@ -151,9 +188,9 @@ export class Trial {
     let part = smallest;
     for (const records of this.#options.isAnalysed ? [] : GROWN_RECORDS) {
       const first = await part.run.result;
-      const hasShownNothing = first.output.length === 0 && !this.#showsInFiles(first);
+      const hasShownNothing = allOutputOf(first).length === 0 && first.files.size < TELLING_FILES;
       const agreed = hasShownNothing ? undefined : await this.#judge(part);
-      if (agreed && (isTelling(agreed) || this.#showsInFiles(first))) return agreed;
+      if (agreed && isTelling(agreed)) return agreed;
       const larger = await this.#parts.larger(part, records, this.#limitAfter(first.ms));
       if (!larger) return agreed ?? this.#judge(part);
       part = larger;
@@ -162,7 +199,9 @@ export class Trial {
   }
 
   async #judge(part: FirstPart): Promise<Agreed> {
-    const { ending, ms } = await part.run.result;
+    const first = await part.run.result;
+    const { ending, ms } = first;
+    this.#settleInput(first);
     const { merger } = this.#options;
     this.#records = part.leading + part.body.length;
     // Under a merge, a command may stop reading when it has enough.
@@ -172,29 +211,52 @@ export class Trial {
     return this.#samples.judgeMirrored(part, ms - (this.#pairMs ?? ms));
   }
 
+  async #rulesFor({ files, first, part, rule }: Agreed): Promise<FileRules> {
+    const hasOwnFiles = [...files.values()].some(({ isDeclared }) => !isDeclared);
+    if (!hasOwnFiles) return { ...NO_FILES, removed: first.removed };
+    const pair = await this.#parts.pairRun(part.body, rule).result;
+    const ofPair = new Set((succeeded(pair) ? pair.files : files).keys());
+    return fileRulesOf(files, { records: part.body.length, removed: first.removed, ofPair });
+  }
+
   /** Outputs that agree prove nothing if the second part has added nothing to them. */
-  #verdictOn(agreed: Agreed): Verdict {
+  #verdictOn(agreed: Agreed, { families }: FileRules): Verdict {
     const { verdict, lines, headerOutput, first } = agreed;
     if (agreed.merge === 'sum' && !isTelling(agreed)) return COUNTS_NOTHING;
     if (lines.length > 0) return verdict;
-    // Works that append their results to one file would mix them, so that is for the user to ask for. The job
-    // would then be split with no header rule.
-    if (onlyAppends(first)) return verdict.extraHeaderRecords > 0 ? { kind: 'losesRecords' } : ONLY_APPENDS;
+    const showsInFiles =
+      recordLinesOf(agreed).length > 0 || families.some(({ rule }) => rule.kind === 'same');
+    if (showsInFiles && this.#options.merger) return verdict;
+    if (showsInFiles && verdict.judgedBy === 'bytes' && !first.isCompressed)
+      return {
+        ...verdict,
+        outputHeaderLines: 0,
+        trailer: first.output.toString('latin1'),
+        printsOnlyTrailer: true,
+      };
     const printsHeader = headerOutput.length > 0;
-    if (this.#options.isAnalysed)
+    if (this.#options.isAnalysed && agreed.files.size === 0)
       return printsHeader ? verdict : { ...verdict, outputHeaderLines: undefined };
     if (first.output.length > 0)
       return { kind: 'printsOneAnswer', answer: shownLine(linesOf(first.output)[0]) ?? '' };
-    return this.#showsInFiles(first) ? verdict : PRINTS_NOTHING;
+    return PRINTS_NOTHING;
+  }
+
+  /** A job with no verdict may be split on its user's word, and its works are not held then. */
+  #forUnheldWorks(verdict: Verdict): Verdict {
+    if (verdict.kind !== 'none' || !yieldsToWorkers(verdict)) return verdict;
+    if (this.#sharedFile !== undefined) return { kind: 'overwrites', path: this.#sharedFile };
+    return this.#runs.stagedStdin === 'decoy' ? { ...verdict, opensInput: true } : verdict;
+  }
+
+  #holdingUnder(rules: FileRules): Holding {
+    const { seesOwnChanges, changesFiles, stagedStdin } = this.#runs;
+    const opensInput = stagedStdin !== undefined;
+    return { seesOwnChanges: seesOwnChanges || changesFiles || opensInput, opensInput, rules };
   }
 
   #baselineOf({ part, first }: Agreed): Baseline {
-    const input = this.#options.sampler.closeFrame?.(part.input) ?? part.input;
-    return { input, outputs: outputsOf(first), seesOwnChanges: this.#runs.seesOwnChanges };
-  }
-
-  #showsInFiles({ effects }: SampleResult): boolean {
-    return effects.linesWritten > 0 || this.#runs.writesFilesByRecord;
+    return { input: this.#options.sampler.closeFrame?.(part.input) ?? part.input, outputs: outputsOf(first) };
   }
 
   #findingOf(verdict: Verdict): Finding {
@@ -215,7 +277,11 @@ export class Trial {
 }
 
 function isClean(result: SampleResult): boolean {
-  return succeeded(result) && result.effects.overwritten.length === 0;
+  return (
+    succeeded(result) &&
+    result.effects.overwritten.length + result.files.size === 0 &&
+    !result.effects.obstacle
+  );
 }
 
 /**
@@ -223,12 +289,23 @@ function isClean(result: SampleResult): boolean {
  * changed anything if its database is not the file that it has opened.
  */
 function mayMissOwnChanges(first: SampleResult, pair: SampleResult): boolean {
-  if (first.effects.overwritten.length + pair.effects.overwritten.length > 0) return true;
+  const mayLook = ({ effects, files }: SampleResult): boolean =>
+    effects.overwritten.length > 0 || [...files.values()].some(({ kind }) => kind !== 'declared');
+  if (mayLook(first) || mayLook(pair)) return true;
   return !succeeded(first) && first.effects.exceeded === undefined && !succeeded(pair);
 }
 
 /** One line, or one line again and again for a few records, could not show that the command sorts. */
 function isTelling(agreed: Agreed): boolean {
-  const { lines, part } = agreed;
-  return agreed.isTelling ?? (new Set(lines).size > 1 || lines.length >= part.body.length / 2);
+  const { files, part } = agreed;
+  const lines = recordLinesOf(agreed);
+  const hasFileForEach = files.size >= Math.max(TELLING_FILES, part.body.length / 16);
+  return (
+    agreed.isTelling ?? (new Set(lines).size > 1 || lines.length >= part.body.length / 2 || hasFileForEach)
+  );
+}
+
+/** What the second part's records have added, to any output. */
+function recordLinesOf({ lines, files }: Agreed): string[] {
+  return [lines, ...[...files.values()].map((file) => file.lines)].flat();
 }

@@ -68,8 +68,10 @@ function addedEntries(
 
     const note = notes.get(`trial of job ${job}`) as (TrialFinding & { evidence?: unknown }) | undefined;
     const { evidence: _sample, ...trial } = note ?? {};
+    // Files are held now, so the trial must be made again.
+    const isOutdated = String(note?.verdict?.kind) === 'losesRecords';
     const division = (notes.get(`division of job ${job}`) as string | null | undefined) ?? undefined;
-    entries.push({ kind: 'plan', job, plan: { division, trial: note && trial } });
+    entries.push({ kind: 'plan', job, plan: { division, trial: note && !isOutdated ? trial : undefined } });
     // These works have no tap to check them by, and would all run again.
     const cuts = [...held.values()].flatMap(({ start, end }) => [start, end]);
     if (/ [1-9]\d* more in works/.test(division ?? '')) entries.push({ kind: 'checked', job, cuts });

@@ -1,163 +1,199 @@
-import { mkdtempSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { reasonOf } from '../model/errors.js';
+import { mkdtempSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { explain, isShortage, reasonOf } from '../model/errors.js';
+import { hasFiles, type HeldFile } from '../model/held-files.js';
 import { KiB, MiB } from '../model/limits.js';
-import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
+import {
+  hasOutput,
+  type Attempt,
+  type AttemptListener,
+  type AttemptRequest,
+  type Outcome,
+  type Progress,
+} from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import type { FeedSource } from '../model/source.js';
 import type { SideEffects } from '../model/verdict.js';
-import type { Confined, FilterWorker } from '../model/worker.js';
-import { Confinement, type Report } from '../posix/confinement/confinement.js';
-import type { Change } from '../posix/confinement/redirector.js';
+import type { FilterWorker } from '../model/worker.js';
+import { Confinement, type ConfinedRun } from '../posix/confinement/confinement.js';
 import { confinementSupport } from '../posix/confinement/support.js';
+import { WorkConfinement } from '../posix/confinement/work-confinement.js';
 import type { Guard } from '../posix/processes/guard.js';
-import { countNewlines } from '../records/newlines.js';
-import { startWithFiles } from './files-attempt.js';
+import { listOf } from '../protocol/held-part.js';
+import { FileCollector } from './collect.js';
+import { FilesAttempt, diskFull, failedBy, isDiskFull } from './files-attempt.js';
 import { FilterAttempt, type ConfinementHooks } from './filter.js';
-import { isFile, lastingEffectOf, mayHaveChanged } from './lasting-effect.js';
 import type { Launcher } from './launcher.js';
+import { effectsOfSample, effectsOfWork, namedFilesOf, type NamedFile } from './side-effects.js';
 
 const CHECK_MS = 10;
-/** A command that prints more than this is taken to print without end. */
+/** A sample's run that prints more than this is taken to print without end. */
 const OUTPUT_MAX = { bytes: 32 * MiB, perInputByte: 8 };
 const STDERR_BYTES_KEPT = 2 * KiB;
-const FILES_REPORTED_MAX = 1000;
 
-/** A filter's attempt that can change nothing. Its outcome says what it tried to change. */
+type Ended = Extract<Outcome, { kind: 'done' | 'failed' }>;
+
+/**
+ * A filter's attempt that changes none of the user's files: a sample's run, or a real work that is held. The
+ * files that it leaves follow its output, and its outcome says what else it has done.
+ */
 export class ConfinedAttempt implements Attempt {
+  readonly #worker: FilterWorker;
+  readonly #request: AttemptRequest<FeedSource>;
   readonly #listener: AttemptListener;
-  #confinement: Confinement | undefined;
+  readonly #collector: FileCollector;
+  #confinement: ConfinedRun | undefined;
   #attempt: Attempt | undefined;
   #timer: NodeJS.Timeout | undefined;
   #stderr: Buffer = Buffer.alloc(0);
+  /** Resolves once a work's processes have gone, with the name of one that had to be killed. */
+  #gone: Promise<string | undefined> | undefined;
   #floodsOutput = false;
   #cannotConfine: string | undefined;
 
   constructor(
-    host: { launcher: Launcher; guard: Guard },
-    worker: FilterWorker & { confined: Confined },
+    { launcher, guard }: { launcher: Launcher; guard: Guard },
+    worker: FilterWorker,
     request: AttemptRequest<FeedSource>,
     listener: AttemptListener,
   ) {
+    this.#worker = worker;
+    this.#request = request;
     this.#listener = listener;
-    try {
-      const support = confinementSupport();
-      if (support.kind === 'unsupported') throw new Error(support.reason);
-      const { seesOwnChanges } = worker.confined;
-      this.#confinement = new Confinement({ kernel: support.kernel, guard: host.guard, seesOwnChanges });
-    } catch (error) {
-      this.#cannotConfine = reasonOf(error);
-      void this.#end({ kind: 'failed', failure: { kind: 'error', message: this.#cannotConfine, status: 1 } });
-      return;
-    }
-    const confinement = this.#confinement;
-    const outputBytesMax = OUTPUT_MAX.bytes + OUTPUT_MAX.perInputByte * lengthOf(request.range);
-    this.#timer = setInterval(() => {
-      this.#floodsOutput ||= request.output.size > outputBytesMax;
-      // A command that has been cut off may keep trying for long, and has shown all that it can.
-      if (this.#floodsOutput || confinement.isCutOff) this.stop();
-    }, CHECK_MS);
-    const ended = (outcome: Outcome): void => void this.#end(outcome);
-    const hooks: ConfinementHooks = {
-      spawn: (...args) => this.#spawn(confinement, ...args),
-      onStderr: (lines) => (this.#stderr = Buffer.concat([this.#stderr, lines]).subarray(-STDERR_BYTES_KEPT)),
-    };
-    this.#attempt = startWithFiles({
+    this.#collector = new FileCollector(request.output);
+    const confinement = this.#confine(guard);
+    if (!confinement) return;
+    this.#timer = setInterval(() => this.#check(confinement), CHECK_MS);
+    const hooks = this.#hooksOf(confinement);
+    this.#attempt = new FilesAttempt({
       worker,
       request,
-      listener: { ...listener, ended },
+      listener: { ...listener, ended: (outcome) => void this.#end(outcome) },
+      guard,
       makeDirectory: () => mkdtempSync(join(confinement.tmpdir, 'work-')),
-      start: (filter, filterListener) =>
-        new FilterAttempt(host.launcher, filter, request, filterListener, hooks),
+      locate: (path) => confinement.files.stageInput(within(worker.directory, path)),
+      start: (...started) => new FilterAttempt(launcher, ...started, hooks),
     });
   }
 
   progress(): Progress {
-    return this.#attempt?.progress() ?? { consumed: 0, produced: 0 };
+    const progress = this.#attempt?.progress() ?? { consumed: 0, produced: 0 };
+    const readShare = this.#worker.staged?.stdin === 'work' ? undefined : this.#confinement?.files.readShare;
+    return readShare === undefined
+      ? progress
+      : { ...progress, consumed: Math.ceil(readShare * progress.consumed) };
   }
 
-  /** The command has nothing to save, so it is never asked first. */
-  stop(): void {
-    this.#attempt?.stop('force');
+  trim(keepShare: number): void {
+    this.#attempt?.trim?.(keepShare);
   }
 
-  #spawn(
-    confinement: Confinement,
-    argv: readonly string[],
-    env: readonly string[],
-    fds: ReadonlyMap<number, number>,
-  ): number {
+  /** A sample's run has nothing to save, so it is never asked first. */
+  stop(how: 'ask' | 'force'): void {
+    this.#collector.isStopped = true;
+    this.#attempt?.stop(this.#worker.held ? how : 'force');
+  }
+
+  /** Where that fails, the attempt is ended. */
+  #confine(guard: Guard): ConfinedRun | undefined {
+    const { confined, held } = this.#worker;
+    const support = confinementSupport();
     try {
-      return confinement.spawn(argv, env, fds);
+      if (support.kind === 'unsupported') throw new Error(support.reason);
+      const options = { kernel: support.kernel, guard, seesOwnChanges: (held ?? confined)!.seesOwnChanges };
+      this.#confinement = held ? new WorkConfinement(options) : new Confinement(options);
     } catch (error) {
-      // An error of `spawn` itself, such as a missing program, is the command's own.
-      if ((error as NodeJS.ErrnoException).syscall !== 'spawn') this.#cannotConfine = reasonOf(error);
-      throw error;
+      if (!held || support.kind === 'unsupported') this.#cannotConfine = reasonOf(error);
+      void this.#end(failedBy(error));
     }
+    return this.#confinement;
+  }
+
+  #hooksOf(confinement: ConfinedRun): ConfinementHooks {
+    const spawn: ConfinementHooks['spawn'] = (...args) => {
+      try {
+        return confinement.spawn(...args);
+      } catch (error) {
+        // An error of `spawn` itself, such as a missing program, is the command's own.
+        const isOwn = (error as NodeJS.ErrnoException).syscall === 'spawn';
+        if (!isOwn && !(this.#worker.held && isShortage(error))) this.#cannotConfine = reasonOf(error);
+        throw error;
+      }
+    };
+    if (this.#worker.held) return { spawn, onDisposing: (gone) => (this.#gone = gone) };
+    return {
+      spawn,
+      onStderr: (lines) => (this.#stderr = Buffer.concat([this.#stderr, lines]).subarray(-STDERR_BYTES_KEPT)),
+    };
+  }
+
+  #check(confinement: ConfinedRun): void {
+    const { output, range } = this.#request;
+    const outputBytesMax = OUTPUT_MAX.bytes + OUTPUT_MAX.perInputByte * lengthOf(range);
+    this.#floodsOutput ||= !this.#worker.held && output.size > outputBytesMax;
+    // A command that has been cut off may keep trying for long, and has shown all that it can.
+    if (this.#floodsOutput || confinement.isCutOff) this.stop('force');
   }
 
   async #end(outcome: Outcome): Promise<void> {
     clearInterval(this.#timer);
-    let effects: SideEffects = { overwritten: [], linesWritten: 0 };
+    let final = outcome;
     try {
-      const report = await this.#confinement?.end();
-      if (report) effects = effectsOf(report, outcome.kind === 'done');
-      await this.#confinement?.remove();
+      if (outcome.kind === 'done' || outcome.kind === 'failed') final = await this.#withEffects(outcome);
     } catch (error) {
-      this.#cannotConfine ??= reasonOf(error);
+      final = failedBy(explain("cannot read the command's files", error));
+      if (!this.#worker.held) this.#cannotConfine ??= reasonOf(error);
     }
-    if (outcome.kind === 'deferred' || outcome.kind === 'diedOnStart') return this.#listener.ended(outcome);
-    this.#listener.ended({
-      ...outcome,
-      effects: {
-        ...effects,
-        exceeded: this.#floodsOutput ? 'output' : effects.exceeded,
-        cannotConfine: this.#cannotConfine ?? effects.cannotConfine,
-        stderr: this.#stderr.toString(),
-      },
-    });
+    // The guard removes whatever cannot be removed now.
+    await this.#confinement?.remove(hasOutput(final)).catch(() => {});
+    this.#listener.ended(
+      final.kind === 'done' || final.kind === 'failed' ? this.#withOwnEffects(final) : final,
+    );
+  }
+
+  async #withEffects(outcome: Ended): Promise<Outcome> {
+    const worker = this.#worker;
+    const leftBehind = await this.#gone;
+    const report = await this.#confinement?.end();
+    if (!report) return outcome;
+    const files = namedFilesOf(report, worker);
+    // With no room, a command may fail, or cut a file short and succeed. No record is at fault.
+    if (worker.held && report.changes.length > 0 && isDiskFull(this.#confinement!.tmpdir))
+      return failedBy(diskFull());
+    const readsStdin = hasOutput(outcome) && outcome.unreadFrom !== 0;
+    const succeeded = outcome.kind === 'done';
+    const ending = { worker, files, succeeded, hasOutput: hasOutput(outcome), readsStdin, leftBehind };
+    const effects = worker.held ? effectsOfWork(report, ending) : effectsOfSample(report, ending);
+    const sendsFiles = worker.held ? hasFiles(worker.held.rules) && hasOutput(outcome) : succeeded;
+    if (sendsFiles) await this.#collect(effects.obstacle ? [] : files);
+    // How far it has read in the file is not known.
+    const readsFile = (report.opensInput || (worker.held && worker.staged)) && !readsStdin;
+    return { ...outcome, effects, ...(readsFile && { unreadFrom: undefined }) };
+  }
+
+  #withOwnEffects(outcome: Ended): Outcome {
+    const effects: SideEffects = outcome.effects ?? { overwritten: [] };
+    const cause = this.#cannotConfine;
+    if (this.#worker.held)
+      return cause === undefined
+        ? outcome
+        : { ...outcome, effects: { ...effects, obstacle: { kind: 'notHeld', cause } } };
+    const exceeded = this.#floodsOutput ? 'output' : effects.exceeded;
+    const cannotConfine = cause ?? effects.cannotConfine;
+    return { ...outcome, effects: { ...effects, exceeded, cannotConfine, stderr: this.#stderr.toString() } };
+  }
+
+  async #collect(files: readonly NamedFile[]): Promise<void> {
+    const held: HeldFile[] = [];
+    for (const { path: _path, isGivenRelative: _isGivenRelative, location, from, ...file } of files) {
+      const size = file.size > 0 ? await this.#collector.collect(location, from) : 0;
+      held.push({ ...file, size });
+    }
+    this.#request.output.append(listOf(held));
   }
 }
 
-function effectsOf(
-  { changes, temporaries, network, readsOnce, exceeded, isComplete }: Report,
-  succeeded: boolean,
-): SideEffects {
-  const overwritten = changes.filter((change) => overwrites(change, succeeded)).map(({ path }) => path);
-  const written = changes.filter(({ how }) => how === 'append' || how === 'overwrite' || how === 'rename');
-  const standIns = new Set(written.flatMap(({ standIn }) => standIn ?? []));
-  return {
-    overwritten: [...new Set([...overwritten, ...temporaries])].slice(0, FILES_REPORTED_MAX),
-    replaced: written.flatMap(({ how, path }) => (how === 'append' ? [] : path)).slice(0, FILES_REPORTED_MAX),
-    linesWritten: [...standIns].reduce((lines, standIn) => lines + linesIn(standIn), 0),
-    writtenDigest: digestOf(changes.filter(({ how }) => how !== 'append')),
-    lasting: lastingEffectOf({ changes, network, readsOnce }, succeeded),
-    network,
-    readsOnce,
-    exceeded,
-    cannotConfine: isComplete ? undefined : 'not all of what the command does can be seen',
-  };
-}
-
-function overwrites(change: Change, succeeded: boolean): boolean {
-  const { how, path, standIn } = change;
-  if (how !== 'in-place') return how !== 'append' && how !== 'mkdir';
-  const isCreated = standIn !== undefined && !isFile(path);
-  return isCreated || mayHaveChanged(change, succeeded);
-}
-
-function digestOf(changes: readonly Change[]): string | undefined {
-  if (changes.length === 0) return undefined;
-  // Loading node:crypto takes milliseconds, and most commands write no file.
-  const hash = process.getBuiltinModule('node:crypto').createHash('sha1');
-  const standIns = new Map(changes.map(({ path, standIn }) => [path, standIn]));
-  for (const path of [...standIns.keys()].sort()) {
-    const standIn = standIns.get(path);
-    if (standIn !== undefined) hash.update(`${path}\0`).update(readFileSync(standIn));
-  }
-  return hash.digest('hex');
-}
-
-function linesIn(path: string): number {
-  return isFile(path) ? countNewlines(readFileSync(path)) : 0;
+/** With its dots as they are, since a link may lie before them. */
+function within(directory: string | undefined, path: string): string {
+  return path.startsWith('/') ? path : `${resolve(directory ?? '.')}/${path}`;
 }

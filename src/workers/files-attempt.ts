@@ -1,17 +1,8 @@
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  readdirSync,
-  rm,
-  statSync,
-  statfsSync,
-} from 'node:fs';
+import { mkdirSync, readdirSync, rm, statSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
-import { GangsawError, STATUS, explain } from '../model/errors.js';
+import { BufferSource } from '../input/sources/buffer-source.js';
+import { GangsawError, codeOf, explain } from '../model/errors.js';
 import { failureOf, type Failure } from '../model/failure.js';
 import {
   hasOutput,
@@ -22,94 +13,123 @@ import {
   type Progress,
 } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
-import { nextTurn } from '../model/time.js';
-import { IN_VARIABLE, markerOf, type WorkFiles } from '../model/work-files.js';
-import type { FilterWorker } from '../model/worker.js';
+import { markerOf } from '../model/work-files.js';
+import type { FilterWorker, StagedFile } from '../model/worker.js';
+import type { Guard } from '../posix/processes/guard.js';
 import { sizesTrailer } from '../protocol/output-parts.js';
+import { FileCollector } from './collect.js';
+import { Staging } from './staging.js';
 import { variablesOf, workPathsOf, type WorkPaths } from './work-paths.js';
 
-/** Copies stdin to `{in}`. A copy that fails, unless it was killed, leaves no file and exits with 125. */
-const COPY_STDIN =
-  `cat >"$${IN_VARIABLE}" || { set -- $?; [ $1 -gt 128 ] && exit $1; ` +
-  `rm -f "$${IN_VARIABLE}"; exit ${STATUS.gangsaw}; }; exec </dev/null; `;
 /**
  * A filter's attempt lasts until its stdout is closed. With a second descriptor for that, it also waits for a
  * descendant that writes one of the files, as in `tee >(gzip >{out})`.
  */
 const RUN_COMMAND = 'exec "$@" 18>&1';
+const NO_BYTES = Buffer.alloc(0);
+/** Lies in the stdin of a command that opens its input, so that a read there shows. */
+const DECOY = Buffer.from('\n');
 
 export interface FilesAttemptOptions {
   readonly worker: FilterWorker;
-  readonly files: WorkFiles;
   readonly request: AttemptRequest<FeedSource>;
   readonly listener: AttemptListener;
-  /** Makes an empty directory for the files, which the attempt removes. */
+  readonly guard: Guard;
+  /** Makes an empty directory for the placeholders' files, which the attempt removes. */
   readonly makeDirectory: () => string;
+  /** For a confined worker: where to write a file that the command is to find at this path. */
+  readonly locate?: (path: string) => string;
   /** Starts the filter's own attempt. */
-  readonly start: (worker: FilterWorker, listener: AttemptListener) => Attempt;
-}
-
-/** Starts a filter's attempt, with the files that its placeholders stand for if it has any. */
-export function startWithFiles(options: Omit<FilesAttemptOptions, 'files'>): Attempt {
-  const { worker, listener, start } = options;
-  return worker.files ? new FilesAttempt({ ...options, files: worker.files }) : start(worker, listener);
+  readonly start: (
+    worker: FilterWorker,
+    request: AttemptRequest<FeedSource>,
+    listener: AttemptListener,
+  ) => Attempt;
 }
 
 /**
- * A filter's attempt whose command takes paths. A shell in front of the command copies stdin to `{in}`, so
- * the work is fed as any filter's is. Once the command has exited, its files become the attempt's output.
+ * A filter's attempt whose command takes paths. The work is first written to a file, where the command reads
+ * one. Once the command has exited, its placeholders' files become the attempt's output.
  */
-class FilesAttempt implements Attempt {
+export class FilesAttempt implements Attempt {
   readonly #options: FilesAttemptOptions;
+  readonly #collector: FileCollector;
   #directory: string | undefined;
+  /** Set where the work is in a file. */
+  #staging: Staging | undefined;
   #attempt: Attempt | undefined;
-  #isStopped = false;
 
   constructor(options: FilesAttemptOptions) {
-    const { worker, files, request, listener, makeDirectory, start } = options;
     this.#options = options;
-    let paths: WorkPaths;
-    try {
-      this.#directory = makeDirectory();
-      paths = workPathsOf(this.#directory, files, request);
-      for (const path of Object.values(variablesOf(paths))) mkdirSync(dirname(path));
-    } catch (error) {
-      void this.#end(failedBy(explain(`cannot make a temporary directory in ${tmpdir()}`, error)));
-      return;
-    }
+    this.#collector = new FileCollector(options.request.output);
+    this.#begin().catch((error: unknown) => this.#end(failedBy(error)));
+  }
+
+  progress(): Progress {
+    const progress = this.#attempt?.progress() ?? { consumed: 0, produced: 0 };
+    const staging = this.#staging;
+    if (!staging || this.#options.worker.staged?.stdin === 'work') return progress;
+    return { consumed: staging.consumed, produced: progress.produced, waiting: staging.isWaiting };
+  }
+
+  trim(keepShare: number): void {
+    if (this.#staging) this.#options.listener.trimmed(this.#options.request.range.end);
+    else this.#attempt?.trim?.(keepShare);
+  }
+
+  stop(how: 'ask' | 'force'): void {
+    this.#collector.isStopped = true;
+    this.#staging?.stop();
+    this.#attempt?.stop(how);
+  }
+
+  async #begin(): Promise<void> {
+    const { worker, listener, locate, start } = this.#options;
+    const paths = this.#makePaths();
+    const targets =
+      worker.staged?.files.map((file) => ({ ...file, path: locate!(file.path) })) ??
+      (paths?.in === undefined ? [] : [{ path: paths.in }]);
+    const request = targets.length > 0 ? await this.#stage(targets) : this.#options.request;
+    if (this.#collector.isStopped) return this.#end({ kind: 'deferred' });
     const ended = (outcome: Outcome): void =>
       void this.#outcomeWithFiles(outcome, paths)
         .catch((error: unknown) => failedBy(explain("cannot read the command's output file", error)))
         .then((final) => this.#end(final));
-    this.#attempt = start(withPaths(worker, paths), {
-      started: (pid, agent) => listener.started(pid, agent),
-      trimmed: (end) => listener.trimmed(end),
-      posted: (message) => listener.posted(message),
-      stderr: listener.stderr,
-      ended,
+    this.#attempt = start(paths ? withPaths(worker, paths) : worker, request, { ...listener, ended });
+  }
+
+  #makePaths(): WorkPaths | undefined {
+    const { worker, request, makeDirectory } = this.#options;
+    if (!worker.files) return undefined;
+    try {
+      this.#directory = makeDirectory();
+      const paths = workPathsOf(this.#directory, worker.files, request);
+      for (const path of Object.values(variablesOf(paths))) mkdirSync(dirname(path));
+      return worker.files.hasIn && worker.staged ? { ...paths, in: worker.staged.files[0]?.path } : paths;
+    } catch (error) {
+      throw explain(`cannot make a temporary directory in ${tmpdir()}`, error);
+    }
+  }
+
+  /** Gives the request for the filter, whose range is then that of its stdin alone. */
+  async #stage(targets: readonly StagedFile[]): Promise<AttemptRequest<FeedSource>> {
+    const { worker, request, guard } = this.#options;
+    const { stdin = 'nothing', pairFormat = request.layout.format } = worker.staged ?? {};
+    const chunks: Buffer[] = stdin === 'decoy' ? [DECOY] : [];
+    const keep = stdin === 'work' ? (chunk: Buffer): void => void chunks.push(Buffer.from(chunk)) : undefined;
+    this.#staging = new Staging(request);
+    await this.#staging.run(targets, pairFormat, guard, keep).catch((error: unknown) => {
+      throw codeOf(error) === 'ENOSPC' || this.#isDiskFull() ? diskFull() : error;
     });
+    const source = new BufferSource(Buffer.concat(chunks));
+    const range = { start: 0, end: source.size };
+    return { ...request, source, range, header: NO_BYTES, position: request.range.start };
   }
 
-  progress(): Progress {
-    return this.#attempt?.progress() ?? { consumed: 0, produced: 0 };
-  }
-
-  trim(keepShare: number): void {
-    this.#attempt?.trim?.(keepShare);
-  }
-
-  stop(how: 'ask' | 'force'): void {
-    this.#isStopped = true;
-    this.#attempt?.stop(how);
-  }
-
-  async #outcomeWithFiles(outcome: Outcome, paths: WorkPaths): Promise<Outcome> {
-    if (outcome.kind === 'deferred') return outcome;
+  async #outcomeWithFiles(outcome: Outcome, paths: WorkPaths | undefined): Promise<Outcome> {
+    if (outcome.kind === 'deferred' || !paths) return outcome;
     // With no room, a command may fail, or cut its output short and succeed. No record is at fault.
-    if (this.#isDiskFull() || isFailedCopy(outcome, paths))
-      return failedBy(
-        new GangsawError(`cannot write a work's files: ${tmpdir()} is full; free some room, or set TMPDIR`),
-      );
+    if (this.#isDiskFull()) return failedBy(diskFull());
     if (!hasOutput(outcome)) return outcome;
     const failure = outcome.kind === 'done' && this.#missingOutput(paths, outcome.noResult !== undefined);
     if (failure) return { kind: 'failed', failure };
@@ -121,44 +141,29 @@ class FilesAttempt implements Attempt {
   }
 
   #isDiskFull(): boolean {
-    const { blocks, bfree, bavail } = statfsSync(this.#directory ?? tmpdir());
-    return blocks > 0 && (process.getuid?.() === 0 ? bfree : bavail) === 0;
+    return isDiskFull(this.#directory ?? tmpdir());
   }
 
   /** A further output may be left out, unless the command has written something else in its place. */
   #missingOutput(paths: WorkPaths, hasNoResult: boolean): Failure | undefined {
     const outputs = [
       { placeholder: '{out}', path: paths.out, isOptional: hasNoResult },
-      ...this.#options.files.further.map((file, index) => ({
+      ...(this.#options.worker.files?.further ?? []).map((file, index) => ({
         placeholder: `{out:${file}}`,
         path: paths.further[index],
         isOptional: true,
       })),
     ];
     for (const { placeholder, path, isOptional } of outputs) {
-      if (path === undefined || statSync(path, { throwIfNoEntry: false })?.isFile()) continue;
+      if (path === undefined || isFile(path)) continue;
       const [instead] = readdirSync(dirname(path));
       if (instead !== undefined || !isOptional) return { kind: 'leftNoFile', placeholder, instead };
     }
     return undefined;
   }
 
-  /** Adds a file to the attempt's output, and returns its size. */
   async #collect(path: string): Promise<number> {
-    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return 0;
-    const { output } = this.#options.request;
-    const sizeBefore = output.size;
-    const fd = openSync(path, 'r');
-    try {
-      for (let count = 1; count > 0; await nextTurn()) {
-        if (this.#isStopped) throw new GangsawError('the attempt was stopped');
-        count = readSync(fd, output.room());
-        output.grew(count);
-      }
-    } finally {
-      closeSync(fd);
-    }
-    return output.size - sizeBefore;
+    return isFile(path) ? this.#collector.collect(path) : 0;
   }
 
   async #end(outcome: Outcome): Promise<void> {
@@ -169,27 +174,33 @@ class FilesAttempt implements Attempt {
   }
 }
 
+export function isDiskFull(path: string): boolean {
+  const { blocks, bfree, bavail } = statfsSync(path);
+  return blocks > 0 && (process.getuid?.() === 0 ? bfree : bavail) === 0;
+}
+
+export function diskFull(): GangsawError {
+  return new GangsawError(`cannot write a work's files: ${tmpdir()} is full; free some room, or set TMPDIR`);
+}
+
+export function failedBy(error: unknown): Outcome {
+  return { kind: 'failed', failure: failureOf(error) };
+}
+
+function isFile(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+}
+
 function withPaths(worker: FilterWorker, paths: WorkPaths): FilterWorker {
   const variables = variablesOf(paths);
   const command = worker.argv.map((word) => {
     const [variable, path] = Object.entries(variables).find(([name]) => word.endsWith(markerOf(name))) ?? [];
     return variable === undefined ? word : `${word.slice(0, -markerOf(variable).length)}${path}`;
   });
-  const script =
-    (paths.in === undefined ? '' : COPY_STDIN) + RUN_COMMAND + (paths.out === undefined ? '' : ' >&2');
+  const script = RUN_COMMAND + (paths.out === undefined ? '' : ' >&2');
   return {
     ...worker,
     argv: ['bash', '-c', script, 'gangsaw', ...command],
     env: { ...worker.env, ...variables },
   };
-}
-
-function isFailedCopy(outcome: Outcome, paths: WorkPaths): boolean {
-  const failure = outcome.kind === 'failed' ? outcome.failure : undefined;
-  const hasOurStatus = failure?.kind === 'exited' && failure.code === STATUS.gangsaw;
-  return hasOurStatus && paths.in !== undefined && !existsSync(paths.in);
-}
-
-function failedBy(error: GangsawError): Outcome {
-  return { kind: 'failed', failure: failureOf(error) };
 }

@@ -15,9 +15,12 @@ import { readTap } from './tap.js';
 /** How long a failed filter's stdout may stay open, as it does for `exec > >(tee log)` or for a daemon. */
 const FAILED_OUTPUT_MS = 1000;
 
-/** Takes over a confined filter's spawn and its stderr. Such a filter is no worker that events would name. */
+/** Takes over a confined filter's spawn. */
 export interface ConfinementHooks extends Required<Pick<ChildOptions, 'spawn'>> {
-  readonly onStderr: (lines: Buffer) => void;
+  /** Takes a sample's stderr, which is not shown. */
+  readonly onStderr?: (lines: Buffer) => void;
+  /** `gone` resolves once the filter's processes have, with the name of one that had to be killed. */
+  readonly onDisposing?: (gone: Promise<string | undefined>) => void;
 }
 
 /** One process for one work: its range on stdin, its result on stdout. */
@@ -26,6 +29,7 @@ export class FilterAttempt implements Attempt {
   readonly #worker: FilterWorker;
   readonly #request: AttemptRequest<FeedSource>;
   readonly #listener: AttemptListener;
+  readonly #confinement: ConfinementHooks | undefined;
   readonly #reports: ReportReader | undefined;
   readonly #signs = new StderrSigns();
   /** Unset once the attempt is over. */
@@ -52,6 +56,7 @@ export class FilterAttempt implements Attempt {
     this.#worker = worker;
     this.#request = request;
     this.#listener = listener;
+    this.#confinement = confinement;
     const { streaming } = worker;
     this.#reports = streaming && new ReportReader();
     const launch: Launch = {
@@ -60,7 +65,7 @@ export class FilterAttempt implements Attempt {
       inputBytes: request.header.length + lengthOf(request.range),
       variables: {
         GANGSAW_FILE: request.path,
-        GANGSAW_START: worker.confined?.start ?? request.range.start,
+        GANGSAW_START: worker.confined?.start ?? request.position ?? request.range.start,
         GANGSAW_ATTEMPT: worker.confined?.attempt ?? request.attempt,
         GANGSAW_LINE: worker.confined?.line ?? request.line,
         ...(streaming && streamingVariables(streaming, request)),
@@ -69,10 +74,10 @@ export class FilterAttempt implements Attempt {
         worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#onDescriptor3(lines),
       onStderr: (lines) => {
         this.#signs.add(lines);
-        confinement?.onStderr(lines);
+        confinement?.onStderr?.(lines);
         const otherLines = this.#reports?.take(lines) ?? lines;
-        if (!confinement && !listener.stderr) return otherLines;
-        if (!confinement && otherLines.length > 0) listener.stderr?.(otherLines);
+        if (!worker.confined && !listener.stderr) return otherLines;
+        if (!worker.confined && otherLines.length > 0) listener.stderr?.(otherLines);
         return lines.subarray(0, 0);
       },
       onExit: () => {
@@ -185,7 +190,8 @@ export class FilterAttempt implements Attempt {
         this.#launcher.listener.died(this.#request.slot, child.pid, exit, false);
     }
     const outcome = this.#outcome(succeeded, exit, child, feed);
-    void this.#launcher.dispose(child);
+    const disposing = this.#launcher.dispose(child);
+    this.#confinement?.onDisposing?.(disposing.then(() => child.leftBehind));
     this.#listener.ended(outcome);
   }
 

@@ -9,10 +9,9 @@ import {
 } from '../model/ports.js';
 import { LOCAL_TRAITS } from '../model/runner-traits.js';
 import type { FeedSource } from '../model/source.js';
-import { keyOf, type PersistentWorker, type Worker } from '../model/worker.js';
+import { keyOf, type FilterWorker, type PersistentWorker, type Worker } from '../model/worker.js';
 import type { Guard } from '../posix/processes/guard.js';
 import { withChecks } from './checked-program.js';
-import { startWithFiles } from './files-attempt.js';
 import { FilterAttempt } from './filter.js';
 import { Launcher } from './launcher.js';
 import { PersistentProcess } from './persistent.js';
@@ -23,8 +22,9 @@ export class LocalRunner implements Runner {
   readonly traits = LOCAL_TRAITS;
   readonly #launcher: Launcher;
   readonly #guard: Guard;
-  /** Loaded for the first confined worker, since most runs have none. */
+  /** Each is loaded for the first worker that needs it, since most runs have none. */
   #confinedAttempts: typeof import('./confined-attempt.js') | undefined;
+  #filesAttempts: typeof import('./files-attempt.js') | undefined;
   /** By slot. */
   readonly #persistent = new Map<number, { worker: PersistentWorker; process: PersistentProcess }>();
 
@@ -34,33 +34,16 @@ export class LocalRunner implements Runner {
   }
 
   async prepare(worker: Worker): Promise<Worker> {
-    if (worker.kind === 'filter' && worker.confined)
+    if (worker.kind === 'filter' && (worker.confined || worker.held))
       this.#confinedAttempts ??= await import('./confined-attempt.js');
+    if (worker.kind === 'filter' && worker.files) this.#filesAttempts ??= await import('./files-attempt.js');
     return withChecks(worker);
   }
 
   start(request: AttemptRequest<FeedSource>, listener: AttemptListener): Attempt {
     const { worker, slot } = request;
     if (worker.kind === 'sleep') return startSleep(worker.ms, listener);
-    if (worker.kind === 'filter' && worker.confined) {
-      invariant(this.#confinedAttempts, 'a confined worker that was not prepared');
-      const host = { launcher: this.#launcher, guard: this.#guard };
-      return new this.#confinedAttempts.ConfinedAttempt(
-        host,
-        { ...worker, confined: worker.confined },
-        request,
-        listener,
-      );
-    }
-    if (worker.kind === 'filter') {
-      return startWithFiles({
-        worker,
-        request,
-        listener,
-        makeDirectory: () => this.#guard.tempDirectory(),
-        start: (filter, filterListener) => new FilterAttempt(this.#launcher, filter, request, filterListener),
-      });
-    }
+    if (worker.kind === 'filter') return this.#startFilter(worker, request, listener);
     const current = this.#processFor(slot, worker);
     if (current instanceof PersistentProcess) return current.take(request, listener);
     listener.ended(current);
@@ -87,6 +70,28 @@ export class LocalRunner implements Runner {
     for (const slot of this.#persistent.keys()) this.retire(slot);
     if (how !== 'finish') this.#launcher.stopAll(how);
     return this.#launcher.allGone();
+  }
+
+  #startFilter(
+    worker: FilterWorker,
+    request: AttemptRequest<FeedSource>,
+    listener: AttemptListener,
+  ): Attempt {
+    const [launcher, guard] = [this.#launcher, this.#guard];
+    if (worker.confined || worker.held) {
+      invariant(this.#confinedAttempts, 'a confined worker that was not prepared');
+      return new this.#confinedAttempts.ConfinedAttempt({ launcher, guard }, worker, request, listener);
+    }
+    if (!worker.files) return new FilterAttempt(launcher, worker, request, listener);
+    invariant(this.#filesAttempts, 'a worker with placeholders that was not prepared');
+    return new this.#filesAttempts.FilesAttempt({
+      worker,
+      request,
+      listener,
+      guard,
+      makeDirectory: () => guard.tempDirectory(),
+      start: (...started) => new FilterAttempt(launcher, ...started),
+    });
   }
 
   #processFor(slot: number, worker: PersistentWorker): ReturnType<typeof PersistentProcess.start> {

@@ -45,8 +45,9 @@ test('check tries the merge that it is given', FILES, async (t, box) => {
 test('check harms no file', FILES, async (t, box) => {
   const writer = 'open("out", "w").write(sys.stdin.read())';
   const run = await check(box, writer);
-  t.equal(run.status, 1, 'status');
-  t.match(run.stdout, /every work would write to \S*out\b/, 'the file is named');
+  t.equal(run.status, 0, 'status');
+  const report = await check(box, 'print(len(list(sys.stdin)), file=open("out", "w"))');
+  t.match(report.stdout, /writes to out differs/, 'a file that stands in the way is named');
   await check(box, writer, { flags: ['--merge', 'tee out'] });
   await check(box, 'print(sys.stdin.read(), file=open("out", "a")); print(1)');
   t.equal(box.read('out'), 'precious\n', 'the file');

@@ -148,11 +148,7 @@ clusterTest(
     assertOutput(t, tagged, seq(50_000).replace(/^\d/gm, 't1 $&'));
     t.ok(tagged.all('work-done').length > 1, 'a command that treats each record by itself is split');
     const saved = await box.run(['f', ...cluster.flags, '--', 'python3', 'save.py']);
-    assertOutput(t, saved, '', /one work.* saved|saved.* one work/);
-    t.equal(
-      (await box.sh('cat agents/*/saved | cmp - f')).status,
-      0,
-      'one that overwrites a file runs whole',
-    );
+    assertOutput(t, saved, '');
+    t.ok(box.read('saved') === seq(50_000), 'a file that it writes lands on the client');
   },
 );

@@ -6,7 +6,8 @@ import { lines } from '../support/sandbox.js';
 const analyse = (script) => analyseCommand(['sh', '-c', script]);
 
 async function outcomeOf(script) {
-  const { veto, merge } = await analyse(script);
+  const { veto, fileVeto, merge } = await analyse(script);
+  if (fileVeto && !veto) return 'forHeldWorks';
   return veto ? 'vetoed' : merge.kind;
 }
 
@@ -52,7 +53,6 @@ const OUTCOMES = {
     grep -m1 x
     grep -3 x
     grep -q x
-    grep x other
     sha256sum
     wc -L
     sort -R
@@ -70,7 +70,6 @@ const OUTCOMES = {
     awk '{if ($1) n=$1; print n}'
     awk '/a/,/b/'
     awk 'BEGIN{print "title"} 1'
-    awk '{print > $1}'
     awk '{FS=","; print $1}'
     tr -d '\n' | tr ACGT TGCA | rev
     seqkit seq -p
@@ -91,7 +90,10 @@ const OUTCOMES = {
     seqkit stats
     awk '{$2=1; OFS="-"; print}'
     awk '/x/ {match($0, /y/)} {print RSTART}'
-    mlr --csv put '$c = splitax($b, " ")'
+    mlr --csv put '$c = splitax($b, " ")'`,
+  forHeldWorks: `
+    grep x other
+    awk '{print > $1}'
     python3 job.py >out`,
 };
 

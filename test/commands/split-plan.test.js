@@ -15,7 +15,8 @@ const NULS = { terminator: '\0' };
 
 async function planOf(script, input = {}, flags = {}) {
   const analysis = await analyseCommand(['bash', '-c', script]);
-  return planSplit({ command: { kind: 'filter', analysis }, ...flags }, { ...LINES, ...input });
+  const trial = analysis.fileVeto && 'skipped';
+  return planSplit({ command: { kind: 'filter', analysis }, ...flags }, { ...LINES, ...input }, trial);
 }
 
 async function noticeOf(script, input, flags) {

@@ -11,7 +11,9 @@ for line in sys.stdin:
 const FILES = {
   f: seq(6000),
   'crash.py': crashingAt(1112),
-  'logs.py': `import logging\nlogging.basicConfig(filename='run.log')\n${crashingAt(1112)}`,
+  'calls.py': `import socket, sys
+sys.excepthook = lambda *error: socket.socket(socket.AF_UNIX).connect_ex('alerts')
+${crashingAt(1112)}`,
 };
 const SMALL_WORKS = ['f', '--range-size', '2k', '--'];
 
@@ -57,7 +59,7 @@ test(
 );
 
 test('with no last run, the job fails at the crash, and leaves no hole', FILES, async (t, box) => {
-  for (const [script, ...flags] of [['logs.py'], ['crash.py', '--retries', '0']]) {
+  for (const [script, ...flags] of [['calls.py'], ['crash.py', '--retries', '0']]) {
     box.write('job.sh', `python3 ${script} | cat`);
     const run = await box.run(['f', '--range-size', '4k', ...flags, '--', 'sh', 'job.sh']);
     t.ok(run.stdout === doubled(1111), `${script}: the serial output`);

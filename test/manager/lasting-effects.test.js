@@ -101,19 +101,18 @@ test(
   },
 );
 
-test('a killed command that appends is not run again', { f: seq(1000) }, async (t, box) => {
-  const script = 'import os, sys; open("seen", "a").write(sys.stdin.read())';
-  for (const workers of ['1', '4']) {
-    box.write('seen', '');
-    box.write('job.py', `${script}\nimport time\nif os.path.getsize("seen") > 3800: time.sleep(60)`);
-    const run = box.start(['f', '-j', workers, '--', 'python3', 'job.py']);
-    await until(() => box.read('seen').length >= seq(1000).length && run.running.length > 0);
-    for (const { pid } of run.running) kill(pid);
-    await run.finish();
-    t.equal(run.status, 137, `-j${workers}`);
-    t.equal(lines(box.read('seen')).length, 1000, `-j${workers}: each line once`);
-    t.match(run.stderr, '--retries', `-j${workers}`);
-  }
+test('a killed command that appends, and is not held, is not run again', { f: seq(1000) }, async (t, box) => {
+  box.write(
+    'job.py',
+    'import sys, time\nwith open("seen", "a") as seen: seen.write(sys.stdin.read())\ntime.sleep(60 * (sys.argv[1] in open("seen").read()))',
+  );
+  const run = box.start(['f', '-j', '1', '--', 'python3', 'job.py', seq(1000)]);
+  await until(() => box.read('seen') === seq(1000) && run.running.length > 0);
+  for (const { pid } of run.running) kill(pid);
+  await run.finish();
+  t.equal(run.status, 137, 'the status');
+  t.equal(lines(box.read('seen')).length, 1000, 'each line once');
+  t.match(run.stderr, '--retries', 'the notice');
 });
 
 test('a time-out and a resize repeat no post', { f: seq(8) }, async (t, box) => {

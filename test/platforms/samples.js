@@ -11,6 +11,7 @@ export const SAMPLE_FILES = {
   f: seq(20_000),
   'double.py': 'import sys\nfor line in sys.stdin:\n    print(int(line) * 2)\n',
   'writes.py': 'import sys\nopen("total", "a").write(f"{len(list(sys.stdin))}\\n")\n',
+  'files.sh': 'rev f >a.tmp; mkdir -p own; for x in *.tmp; do mv $x own/a.done; done',
   'module.py': 'def process(record):\n    return record if record.endswith("77") else None\n',
   'module.mjs': 'export default (record) => (record.endsWith("77") ? record : undefined);',
   'two.flow': `copy:exec:{"command":"cp f g"}
@@ -44,6 +45,10 @@ const SAMPLES = {
   'a script whose writes the trial holds back': {
     run: 'gangsaw --range-size 16K f -- python3 writes.py; cat total',
     serial: 'echo 20000',
+  },
+  'a script that opens its input and writes its own files': {
+    run: `gangsaw --range-size 16K f --events e -- sh files.sh; ls own; cat own/*; ${WAS_SPLIT}`,
+    serial: 'echo a.done; rev f; echo split',
   },
   'a worker that is killed': {
     run: `${SPLIT} f --split -c 'mkdir m1 2>/dev/null && kill -9 $$; cat'`,

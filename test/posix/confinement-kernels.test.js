@@ -49,8 +49,8 @@ function testTrialUnder(name, prefixIn) {
     }
     t.ok((await compare(box, prefix, 'python3 counts.py')).isSerial, 'a script that counts stays whole');
     for (const command of ['python3 swallows.py', 'sh swallows.sh']) {
-      const { stderr, copy } = await compare(box, prefix, command);
-      t.match(stderr, /running as one work.*copy/, `${command} is seen to write`);
+      const { works, copy } = await compare(box, prefix, command);
+      t.ok(works > 1, `${command}, which writes, is split`);
       t.ok(copy === FILES.f, "and its file is the serial run's");
     }
   });

@@ -2,7 +2,7 @@
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { seq, test } from '../support/sandbox.js';
-import { assertOneWork, assertSplit } from './assertions.js';
+import { assertOneWork } from './assertions.js';
 
 const f = seq(3000);
 const writing = (file) => `open my $out, ">", ${file}; print $out @all;`;
@@ -15,7 +15,7 @@ function runPerl(box, code, { flags = [], args = [] } = {}) {
 tap.jobs = 2;
 
 for (const [what, code, args] of [
-  ['writes a file of a fixed name', `@all = <STDIN>; ${writing('"test.jsonl"')}`],
+  ['writes a sorted file', `@all = sort <STDIN>; ${writing('"test.jsonl"')}`],
   ['numbers its lines', 'print "$. $_" while <>'],
   [
     'numbers the lines of a further output',
@@ -33,37 +33,28 @@ for (const [what, code, args] of [
     t.notMatch(checked.stdout, /--split|-j N|--merge concat/, "check's explanation");
   });
 
-test('a command line is offered only if it covers every file', { f }, async (t, box) => {
-  const code = `@all = <STDIN>; { ${writing('shift')} } { ${writing('"test"')} }`;
-  const run = await runPerl(box, code, { args: ['train'] });
-  assertOneWork(t, run, /in place of each output's name/);
-  t.notMatch(run.stderr, '{out:train}', 'the one argument is not enough');
-});
-
-test('a script that opens both of its files is told of both placeholders', { f }, async (t, box) => {
-  const code = `open my $in, "<", shift; @all = <$in>; ${writing('shift')}`;
-  assertOneWork(t, await runPerl(box, code, { args: ['f', 'copy'] }), /\{in\} in place .* \{out:FILE\}/);
-  await box.sh('rm copy');
-  assertSplit(t, await runPerl(box, code, { args: ['{in}', '{out:copy}'] }));
-  t.equal(box.read('copy'), f, 'following that gives the same file');
-});
-
-test('a script that opens its input is told of {in}', { f }, async (t, box) => {
-  assertOneWork(t, await runPerl(box, 'print <>', { args: ['f'] }), /give \{in\} in place/);
-  const followed = await runPerl(box, 'print <>', { args: ['{in}'] });
-  assertSplit(t, followed);
-  assertOutput(t, followed, f);
+test('a script that opens its input, and has no verdict, is told of {in}', { f }, async (t, box) => {
+  const code = 'while (<>) { print STDERR if $_ == 2 }';
+  box.write(
+    'job.pl',
+    `use Socket; socket S, AF_UNIX, SOCK_STREAM, 0; ${code} connect S, pack_sockaddr_un("s")`,
+  );
+  const run = (...args) => box.run(['f', '-j', '2', ...args]);
+  assertOneWork(t, await run('--', 'perl', 'job.pl', 'f'), /give --split, and \{in\} in place/);
+  const followed = await run('--split', '--', 'perl', 'job.pl', '{in}');
+  assertOutput(t, followed, '', /^2\n$/);
+  t.ok(followed.all('work-done').length > 1, 'following that splits it');
 });
 
 test('nothing is offered for a database', { f }, async (t, box) => {
   await box.sh('sqlite3 db "create table t (n)"');
   const run = await box.run(['f', '-j', '2', '--', 'sqlite3', 'db', '.import /dev/stdin t']);
-  assertOneWork(t, run, /every work would write to db\n$/);
+  assertOneWork(t, run, /changes db in place\n$/);
 });
 
 test('an answer to each batch is offered only to a command that prints one', { f }, async (t, box) => {
   const flags = ['--batch', '1000'];
   assertOneWork(t, await runPerl(box, '1 while <>; print "$.\\n"', { flags }), /give --merge concat\n$/);
-  const writer = await runPerl(box, `@all = <>; ${writing('"test"')}`, { flags });
+  const writer = await runPerl(box, `@all = sort <>; ${writing('"test"')}`, { flags });
   t.notMatch(writer.stderr, '--merge concat', 'and not to one whose batches would write over each other');
 });

@@ -29,7 +29,7 @@ for (const [fault, statement, reason] of [
 
 test('a command that ignores its stdin runs once', { f }, async (t, box) => {
   const run = await box.run(['f', '-j', '2', '--', PYTHON, '-c', 'print("hello")']);
-  assertOutput(t, run, 'hello\n', /does not read all of its stdin.*have it read that/);
+  assertOutput(t, run, 'hello\n', /does not read all of its stdin\n$/);
 });
 
 test('a process that a trial leaves running is ended', { f }, async (t, box) => {

@@ -46,7 +46,7 @@ test('a script that takes the first line for itself loses no row', INPUTS, async
 
 test('a command that writes its own file writes all of it', { f, 'o/.keep': '' }, async (t, box) => {
   const job = [...python('open(sys.argv[2], "w").writelines(sys.stdin)'), '-o', 'out'];
-  assertOneWork(t, await box.run(['f', '-j', '2', ...job]), /every work would write to out\b/);
+  assertSplit(t, await box.run(['f', '-j', '2', ...job]));
   t.ok(box.read('out') === f, "the script's file is whole");
   await box.run(['f', '-j', '2', '-c', 'grep 7 >"$OUT"'], { env: { OUT: 'sevens' } });
   t.ok(box.read('sevens') === (await serialOutput(box, 'f', ['-c', 'grep 7'])), 'so is one in a variable');
@@ -57,7 +57,7 @@ test('a command that writes its own file writes all of it', { f, 'o/.keep': '' }
 test("cutadapt's -o file is whole", INPUTS, async (t, box) => {
   const cutadapt = (output) => ['--', 'cutadapt', '--quiet', '-a', 'ACGTA', '-o', output, '-'];
   await serialOutput(box, 'reads.fq', cutadapt('serial.fq'));
-  assertOneWork(t, await box.run(['reads.fq', '-j', '2', ...cutadapt('out.fq')]), /write to \S*out\.fq/);
+  assertSplit(t, await box.run(['reads.fq', '-j', '2', ...cutadapt('out.fq')]));
   t.ok(box.read('out.fq') === box.read('serial.fq'), "it holds the serial run's bytes");
 });
 
@@ -70,7 +70,7 @@ test('every row reaches a database once', INPUTS, async (t, box) => {
     ['a.db', ['--', 'sqlite3', 'a.db', '.import --csv /dev/stdin t']],
     ['b.db', toSql],
   ]) {
-    assertOutput(t, await box.run(['people.csv', '-j', '2', ...command]), '', /write to \S*\.db\b/);
+    assertOutput(t, await box.run(['people.csv', '-j', '2', ...command]), '', /one work.* [ab]\.db\b/);
     const counts = await box.sh(`sqlite3 ${database} 'select count(*), count(distinct id) from t'`);
     t.equal(counts.stdout, '6000|6000\n', `${database} has each row once`);
   }

@@ -28,7 +28,9 @@ async function tried(command, { startUpMs = 10, recordMs = 0, isAnalysed = false
         ending: isStopped ? { kind: 'failed', cause: 'stopped', isRetryable: true } : { kind: 'succeeded' },
         output: Buffer.from(isStopped ? '' : command(lines).join('')),
         isCompressed: false,
-        effects: { overwritten: [], linesWritten: 0, exceeded: isStopped ? 'time' : undefined },
+        files: new Map(),
+        removed: [],
+        effects: { overwritten: [], exceeded: isStopped ? 'time' : undefined },
         ms: run.ms,
       };
     };
@@ -92,7 +94,7 @@ t.test('no header rule is tried for a command that none could help', async (t) =
 t.test('records of half a second each take under 4 s on two slots', async (t) => {
   const { verdict, baseline, runs } = await tried(copy, { recordMs: 500 });
   t.equal(verdict.kind, 'splits', 'the command is split');
-  t.same(baseline.outputs, [baseline.input], 'and its checks have a baseline');
+  t.same([...baseline.outputs.values()], [baseline.input], 'and its checks have a baseline');
   t.equal(runs.length, 4, 'there are two rounds of two runs');
   const [pair, part, joined, first] = runs.map(({ ms }) => ms);
   t.ok(Math.max(pair, part) + Math.max(joined, first) < 4000, 'the rounds together');

@@ -184,9 +184,10 @@ for (const [what, stamp] of [
   ['GANGSAW_FILE', '$ENV{GANGSAW_FILE}'],
   ['TMPDIR', '$ENV{TMPDIR} =~ s/\\W//gr'],
 ])
-  test(`${what} in the output is no alarm`, { f, m: '' }, async (t, box) => {
+  test(`${what} in the output is no alarm`, { f }, async (t, box) => {
     // The last work waits, so that the clock moves on, and fails once.
-    const last = 'if (/^29999$/ && $ENV{TMPDIR} eq $ENV{REAL_TMPDIR} && unlink "m") { sleep 1; die }';
+    const last =
+      'if (/^29999$/ && $ENV{TMPDIR} eq $ENV{REAL_TMPDIR} && $ENV{GANGSAW_ATTEMPT} == 1) { sleep 1; die }';
     box.write('job.pl', `while (<>) { ${last} chomp; print "$_ ", ${stamp}, "\\n" }`);
     const run = await box.run([...CUT, '--', 'perl', 'job.pl'], { env: { REAL_TMPDIR: box.temp } });
     t.equal(run.status, 0, `the job succeeds: ${run.stderr}`);
@@ -255,7 +256,7 @@ clusterTest('on a cluster, the trial runs on an agent', { f }, { a: 2 }, async (
   const run = await box.run([...CUT, ...cluster.flags, '--', 'sh', 'banner.sh']);
   assertOutput(t, run, `from a\n${f}`);
   assertSplit(t, run);
-  t.equal(box.read('agents/a/log').length, f.length, 'it is confined there');
+  t.ok(box.read('log') === f, 'it is confined there');
   const counted = await box.run([...CUT, ...cluster.flags, '--', 'sh', 'count.sh']);
   assertOutput(t, counted, '30000\n', /one work/);
 });

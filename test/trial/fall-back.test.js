@@ -142,13 +142,17 @@ test('and the one after what a run under --split has written', { f }, async (t, 
 });
 
 test('a lasting effect is not repeated unasked', { f }, async (t, box) => {
-  box.write('job.pl', `open LOG, '>>log'; ${LATCH.replace('print', 'print LOG; print')}`);
+  const call = 'socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack_sockaddr_un("service")';
+  box.write(
+    'job.pl',
+    `use Socket; ${LATCH.replace('print', `if ($_ == 4321) { warn "call"; ${call} } print`)}`,
+  );
   const run = await box.run(['f', ...FLAGS, ...COMMAND]);
-  assertFailure(t, run, 125, /it appends to log; --retries N[^]*cannot start over as one work/);
-  t.ok(f.startsWith(box.read('log')), 'no record is in the log twice');
+  assertFailure(t, run, 125, /it uses the network; --retries N[^]*cannot start over as one work/);
+  t.equal(run.stderr.match(/^call /gm).length, 1, 'the call is made once');
   const args = ['f', '-o', 'out', '--resume', ...FLAGS, ...COMMAND];
   await box.run(args);
-  assertFailure(t, await box.run(args), 2, /cannot resume .*it appends to log; --retries 1/);
+  assertFailure(t, await box.run(args), 2, /cannot resume .*it uses the network; --retries 1/);
   assertOutput(t, await box.run(['--retries', '1', ...args]), '', /one work/);
   t.ok(box.read('out') === LATCHED, 'with that leave, the job starts over');
 });

@@ -27,7 +27,7 @@ async function effectOf(box, script) {
 tap.jobs = 2;
 
 for (const [what, script, expected] of [
-  ['a log', 'tee -a run.log', 'it appends to run.log'],
+  ['a log that is held', 'tee -a run.log', undefined],
   ['an append before a failure', 'echo alert >>alerts; exit 2', 'it appends to alerts'],
   ['a load into a database', `cat; sqlite3 db 'insert into t values (1)'`, 'it changes db in place'],
   ['a look into a database', `cat; sqlite3 db 'select * from t'`, undefined],
@@ -46,13 +46,14 @@ for (const [what, script, expected] of [
   });
 
 test('a resumed job knows the lasting effect from its journal', { f: seq(30_000) }, async (t, box) => {
-  // It dies before it appends, so a confined run of the bad range alone would show no effect.
+  // It dies before it connects, so a confined run of the bad range alone would show no effect.
   box.write(
     'job.pl',
-    '@all = <>; die if grep /^23456$/, @all; open $log, ">>", "log"; print $log "x"; print @all',
+    `use Socket; @all = <>; die if grep /^23456$/, @all; print @all;
+    socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack_sockaddr_un("service")`,
   );
   const args = ['f', '-o', 'out', '-j', '2', '--range-size', '32K', '--', 'perl', 'job.pl'];
-  const refusal = /not run again, since it appends to log/;
+  const refusal = /not run again, since it uses the network/;
   t.match((await box.run(args)).stderr, refusal, 'the first run does not retry');
   const resumed = await box.run(['--resume', ...args]);
   t.same(resumed.all('trial-started'), [], 'the second is not tried');

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import tap from 'tap';
 import { lines, seq, test, until } from '../support/sandbox.js';
+import { assertLikeSerial } from '../files/like-serial.js';
 import { PYTHON, assertOneWork, assertSplit } from './assertions.js';
 
 const OTHER_UID = 54_322;
@@ -58,16 +59,16 @@ for (const asAnotherUser of [false, true]) {
     await until(() => received.length >= works, 'the server to hear from every work');
     t.equal(sorted(received.join('')), f, 'the server gets each record once');
 
-    await runScript('insert.py', { verdict: 'objects', reason: /write to db$/ });
+    await runScript('insert.py', { verdict: 'objects', reason: /changes db in place$/ });
     t.equal((await box.sh('sqlite3 db "select n from t"')).stdout, f, 'the database has each record once');
 
     t.ok((await runScript('log.py', { verdict: 'splits' })) > 1, 'a command that appends is split');
-    t.equal(sorted(box.read('log')), f, 'the log has each record once');
+    t.equal(box.read('log'), f, 'the log has each record once');
   });
 }
 
-test('a command may write a file of its own for each work', { f, 'parts/.keep': '' }, async (t, box) => {
-  const run = await box.run(['f', '-j', '2', '--range-size', '300', '-c', 'cat >parts/$GANGSAW_START']);
+test('under --split, a command may write a file for each work', { f, 'parts/.keep': '' }, async (t, box) => {
+  const run = await box.run(['f', '--split', '--range-size', '300', '-c', 'cat >parts/$GANGSAW_START']);
   t.ok(run.all('work-done').length > 1, 'it is split');
   t.equal(sorted((await box.sh('cat parts/*')).stdout), f, 'the files have each record once');
 });
@@ -89,14 +90,17 @@ test('a command may write a file of its own for each record', EMPTY_FOLDER, asyn
   }
 });
 
-test('files that records of two works could share keep a job whole', EMPTY_FOLDER, async (t, box) => {
+test("files that records of two works share are the serial run's", EMPTY_FOLDER, async (t, box) => {
   const open = 'open my $out, ">", "out/$key" or die';
   for (const script of [
     `push @{$by{$_ % 299}}, $_ while <>; for $key (keys %by) { ${open}; print $out @{$by{$key}} }`,
     `while (<>) { $key = $_ % 20; ${open}; print $out $_ }`,
     `<>; while ($key = <>) { chomp $key; ${open}; print $out $key }`,
-  ])
-    assertOneWork(t, await perl(box, script), /every work would write to \S*out\/\d+/);
+  ]) {
+    await box.sh('rm -f out/*');
+    box.write('job.pl', script);
+    await assertLikeSerial(t, box, ['f', '-j', '2', '--', 'perl', 'job.pl']);
+  }
 });
 
 test('a command whose result is all in a file that it appends to', { f }, async (t, box) => {
@@ -104,9 +108,8 @@ test('a command whose result is all in a file that it appends to', { f }, async 
     box,
     '1 while <>; $lines = $.; open my $out, ">>", "count"; print $out "$lines\\n"',
   );
-  assertOneWork(t, count, /another number of lines/);
+  assertOneWork(t, count, /writes to count differs/);
   t.equal(box.read('count'), '300\n', 'a count is appended once');
-  const copy = await box.run(['f', '-o', 'out', '-c', 'cat >>"$OUT"'], { env: { OUT: 'copy' } });
-  assertOneWork(t, copy, /prints nothing.*give -j N/);
-  t.equal(box.read('copy'), f, 'records are appended in order, unless workers are asked for');
+  await box.run(['f', '-o', 'out', '-c', 'cat >>"$OUT"'], { env: { OUT: 'copy' } });
+  t.equal(box.read('copy'), f, 'records are appended in order');
 });

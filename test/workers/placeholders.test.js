@@ -180,17 +180,6 @@ test('a full TMPDIR is 125, and no record is blamed', { f: seq(99_999) }, async 
   }
 });
 
-test("the trial's notice puts the placeholder in", TABLE, async (t, box) => {
-  const run = await box.run(['f.csv', ...SMALL, '--', 'python3', 'p.py', '{in}', 'even.csv', './my odd.csv']);
-  const advised = /to split it, give (.*)/.exec(run.stderr)?.[1];
-  t.equal(advised, "-- python3 p.py '{in}' {out:even.csv} {out:'./my odd.csv'}", 'the command line');
-  const again = await box.sh(`rm even.csv; gangsaw f.csv --range-size 100 --events 3 ${advised}`);
-  t.equal(box.read('even.csv'), `n\n${matching(seq(300), EVEN)}`, 'it gives the same file');
-  t.ok(worksOf(again) > 1, 'in several works');
-  const script = await box.run(['f.csv', ...SMALL, '-c', 'dd status=none of=copy']);
-  t.match(script.stderr, "-c 'dd status=none of={out:copy}'", 'a script');
-});
-
 const basesFrom = (random, count) => Array.from({ length: count }, () => random.pick([...'ACGT'])).join('');
 
 test('cutadapt gives its serial outputs, in several works', {}, async (t, box) => {

@@ -12,7 +12,9 @@ export const SYNTAX: Syntax = {
   usage: '[OPTIONS] [FILE...] [-- COMMAND [ARG...]]',
   about: `Cut each FILE into ranges, run COMMAND on them side by side, and print what the serial run would.
 With no FILE, stdin carries directives: paths, worker counts or JSON. A FILE of - is data on stdin.
-With no COMMAND, count bytes, lines and words.`,
+With no COMMAND, count bytes, lines and words.
+COMMAND may open FILE and write its own files. Under --split, name them by placeholders: {in} for
+its range, {out} for its output, and {out:NAME} for a further one.`,
   groups: [
     'command',
     'workers',
@@ -39,6 +41,7 @@ ${subcommandLines()}
 Examples:
   gangsaw big.log -- grep ERROR
   gangsaw -j 8 big.jsonl -- jq -c 'select(.ok)'
+  gangsaw in.jsonl -- python3 clean.py --input in.jsonl --output out.jsonl
   zstdcat big.zst | gangsaw - -c 'cut -f2 | tr a-z A-Z'
   find . -name '*.log' | gangsaw -- grep ERROR | sort
   gangsaw shards/*.jsonl.zst --output-dir tagged --resume -- python3 tag.py

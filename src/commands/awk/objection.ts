@@ -22,9 +22,9 @@ export function findAwkObjection(program: string): Objection | undefined {
   const code = new TokenIndex(tokens);
   if (mayReadEarlierMatch(code)) return { kind: 'keyword', keyword: 'RSTART' };
   const objection = findRangeOrRedirection(code);
-  if (objection) return objection;
+  if (objection?.kind === 'rangePattern') return objection;
   const name = findStatefulVariable(code);
-  return name === undefined ? undefined : { kind: 'variable', name };
+  return name === undefined ? objection : { kind: 'variable', name };
 }
 
 /** The program without its BEGIN blocks. Unset where one of them does more than assign constants. */
@@ -77,6 +77,7 @@ function endOfMatchEffect(code: TokenIndex, match: number): number {
 /** Finds a pattern such as `/a/,/b/`, or a statement such as `print > file`. */
 function findRangeOrRedirection(code: TokenIndex): Objection | undefined {
   let isInPrint = false;
+  let redirection: Objection | undefined;
   for (const [index, token] of code.tokens.entries()) {
     if (token === 'print' || token === 'printf') isInPrint = true;
     else if (STATEMENT_BOUNDARIES.has(token)) isInPrint = false;
@@ -84,7 +85,7 @@ function findRangeOrRedirection(code: TokenIndex): Objection | undefined {
     // Inside brackets, a comma separates arguments and `>` compares.
     if (code.isInBrackets(index)) continue;
     if (token === ',' && !code.isInBlock(index)) return { kind: 'rangePattern' };
-    if (isInPrint && (token === '>' || token === '>>')) return { kind: 'printsToFile' };
+    if (isInPrint && (token === '>' || token === '>>')) redirection = { kind: 'printsToFile' };
   }
-  return undefined;
+  return redirection;
 }

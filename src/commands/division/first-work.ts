@@ -1,5 +1,6 @@
 // Stages that treat the start of their input apart, and every later line by itself. The first work runs such
 // a stage as it was typed, and the others run what is left of it.
+import { shellQuote } from '../../model/text.js';
 import { LF } from '../../records/scanner.js';
 import { tokenize } from '../awk/tokens.js';
 import { has, parseArguments } from '../programs/arguments.js';
@@ -22,7 +23,7 @@ const SED_FIRST_LINE_COMMAND = /^\s*1\s*(?:[dpb]|s\/(?:\\.|[^\\/\n])*\/(?:\\.|[^
 export function laterFormOf(stage: Stage): Stage | undefined {
   const { call, name } = stage;
   if (!call) return undefined;
-  if (name === 'tail') return dropsFirstLine(call.words) ? linewise(stage, systemTool('cat'), {}) : undefined;
+  if (name === 'tail') return laterTail(stage, call);
   if (name === 'tr') return laterTr(stage, call);
   if (name === 'sed') return laterSed(call);
   return /^[gmn]?awk$/.test(name) ? laterAwk(call) : undefined;
@@ -44,6 +45,13 @@ export function keepsFirstLine(stage: Stage): boolean {
 export function dropsHeader({ name, call }: Stage): boolean {
   const text = call?.words.join(' ') ?? '';
   return name === 'tail' || (name === 'sed' && /^(-e )?1d$/.test(text));
+}
+
+function laterTail(stage: Stage, { words }: Call): Stage | undefined {
+  if (dropsFirstLine(words)) return linewise(stage, systemTool('cat'), {});
+  const file = words.at(-1) ?? '';
+  if (!dropsFirstLine(words.slice(0, -1)) || file.startsWith('-')) return undefined;
+  return stageOf(['cat', file], systemTool(`cat ${shellQuote(file)}`));
 }
 
 function dropsFirstLine(words: readonly string[]): boolean {
@@ -83,7 +91,7 @@ function laterAwk(call: Call): Stage | undefined {
 
 function ifSplittable(call: Call, words: readonly string[]): Stage | undefined {
   const stage = stageOf([call.program, ...words], textWith(call, words));
-  return splittingOf(stage)?.reads === 'lines' ? stage : undefined;
+  return splittingOf(stage)?.reads === 'lines' || stage.fileVeto ? stage : undefined;
 }
 
 function linewise(stage: Stage, text: string, details: Pick<Splitting, 'joinsLines'>): Stage {

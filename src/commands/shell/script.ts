@@ -21,9 +21,10 @@ import {
   splittingOf,
   unvouched,
   withOrigin,
+  withVeto,
   type Stage,
 } from '../stage.js';
-import type { Veto } from '../wording/reasons.js';
+import { isAboutFiles, type Veto } from '../wording/reasons.js';
 import { preambleOf } from './preamble.js';
 import { shellScriptOf } from './shell-call.js';
 import {
@@ -87,11 +88,13 @@ export function analyseScript(
     isOnlyPipeline && !errors?.length && !losesVariables
       ? separableStagesOf(main, script)?.map(asInstalled)
       : undefined;
+  const vetoes = statements.flatMap((statement) => vetoesIn(statement, search));
   return {
     ...analysis,
     pipeline: separable && { shell, preamble: preamble ?? '', stages: separable, usesPipefail },
     stages: isOnlyPipeline ? analysis.stages : [compoundStage(script)],
-    veto: analysis.veto ?? statements.flatMap((statement) => vetoesIn(statement, search))[0],
+    veto: analysis.veto ?? vetoes.find((veto) => !isAboutFiles(veto)),
+    fileVeto: analysis.fileVeto ?? vetoes.find(isAboutFiles),
     okExit: usesPipefail && anyStageAnswers ? [1] : analysis.okExit,
     treatsHeaderAsData: isOnlyPipeline && analysis.treatsHeaderAsData,
   };
@@ -123,8 +126,8 @@ function separableStagesOf(pipeline: PipelineNode, script: string): Stage[] | un
   if (pipesStderr || HERE_DOCUMENT.test(script)) return undefined;
   return commandsOf(pipeline).map((command) => {
     const stage = stageOfNode(command, script);
-    const [veto] = vetoesIn(command, { script, main: command, isInSubstitution: false });
-    if (veto) return { ...stage, verdict: { kind: 'vetoed', veto } };
+    const vetoes = vetoesIn(command, { script, main: command, isInSubstitution: false });
+    if (vetoes.length > 0) return vetoes.reduce(withVeto, stage);
     if (command.type !== 'Command' || !command.name || command.redirects.length > 0) return stage;
     const words = wordsOf(command);
     const hasShellPattern = wordNodesOf(command).some((word) => UNQUOTED_PATTERN.test(word.text));
@@ -143,9 +146,9 @@ export function stageOfNode(node: CommandNode, script: string): Stage {
     const stage = scriptStageOf(words, text);
     return hasUnseenEffects(node, script) ? unvouched(stage) : stage;
   }
-  const { veto, merge } = analyseScript(innerScript, []);
+  const { veto, fileVeto, merge } = analyseScript(innerScript, []);
   if (veto) return compoundStage(text, { kind: 'vetoed', veto });
-  if (merge.kind === 'concat') return compoundStage(text);
+  if (merge.kind === 'concat') return { ...compoundStage(text), fileVeto };
   return compoundStage(text, { kind: 'vetoed', veto: { kind: 'mergeInInnerShell' } });
 }
 
@@ -221,7 +224,8 @@ function vetoesInPipeline(pipeline: Pipeline | Command, search: Search): Veto[] 
   const isMain = pipeline === search.main;
 
   const vetoes: Veto[] = [];
-  const pipelineVeto = readsInput && !isMain ? analysePipeline(stages).veto : undefined;
+  const { veto, fileVeto } = readsInput && !isMain ? analysePipeline(stages) : {};
+  const pipelineVeto = veto ?? fileVeto;
   if (pipelineVeto) vetoes.push(pipelineVeto);
   for (const [index, command] of commands.entries()) {
     if (command.type !== 'Command') {

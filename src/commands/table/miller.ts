@@ -7,7 +7,7 @@ export const MILLER: Family = {
   mlr: {
     split: 'analysed',
     options: `--csv --tsv --icsv --itsv --ocsv --otsv --ojsonl --c2t --t2c --c2l --t2l -c -t --fs= --ifs=
-      --ofs= --quote-all --quote-original --lazy-quotes -S --infer-none`,
+      --ofs= --quote-all --quote-original --lazy-quotes -S --infer-none --from=`,
     stopsAtOperand: true,
     textOperands: () => Infinity,
     hiddenProgram: EXPANSION_IN_CODE,
@@ -52,6 +52,7 @@ function judgeMiller(args: Arguments): Splitting | Objection {
     const objection = findVerbObjection(verbCall.split('\0'));
     if (objection) return objection;
   }
+  if (has(args, '--from')) return { kind: 'fileOperand' };
   // Miller prints no header when it has no record, so a run on the header alone would not show this.
   const printsHeader = has(args, '--csv --tsv --ocsv --otsv --c2t --t2c -c -t') && !has(args, '--ojsonl');
   return { merge: 'concat', reads: 'table', outputHeader: printsHeader ? 1 : 0 };
@@ -62,9 +63,8 @@ function findVerbObjection([name = '', ...words]: readonly string[]): Objection 
   if (!verb) return { kind: 'verb', verb: name };
   const { unknown, operands } = parseArguments(words, verb.options);
   if (unknown !== undefined) return { kind: 'verb', verb: name, option: unknown };
-  if (operands.length > (verb.operand ? 1 : 0)) return { kind: 'fileOperand' };
-  const expression = verb.operand === 'expression' ? operands.join(' ') : '';
+  const [expression = ''] = verb.operand === 'expression' ? operands : [];
   if (BEYOND_ONE_RECORD.test(expression) || SETS_ENVIRONMENT.test(expression))
     return { kind: 'verbExpression', verb: name };
-  return undefined;
+  return operands.length > (verb.operand ? 1 : 0) ? { kind: 'fileOperand' } : undefined;
 }

@@ -14,6 +14,8 @@ export interface Traits {
   readonly ignoresInput?: boolean;
   /** Whoever gives this command a compressed file probably means it to get the compressed bytes. */
   readonly wantsRawBytes?: boolean;
+  /** Given a file, the command packs or unpacks that, and a trial can tell how it may be split. */
+  readonly packsOperands?: boolean;
   /** The command creates, changes or removes the files that its operands name. */
   readonly writesOperands?: boolean;
   /** How the command is given a file of patterns or code: as the value of `-f`, or in jq's ways. */

@@ -31,6 +31,9 @@ const LINE_COMMAND = new RegExp(
   'gy',
 );
 
+/** A command that writes its line to the file which the rest of the script's line names. */
+const WRITE_COMMAND = new RegExp(String.raw`^(\s*${ADDRESS})w\s+\S.*$`, 'gm');
+
 /** Whether a script treats each line by itself: no line address, range, hold space, `n`, `q` or file. */
 function isLineByLine(script: string): boolean {
   return script.replace(LINE_COMMAND, '') === '';
@@ -38,5 +41,7 @@ function isLineByLine(script: string): boolean {
 
 function judgeSed(args: Arguments): Splitting | Objection {
   const scripts = has(args, SCRIPT_OPTIONS) ? valuesOf(args, SCRIPT_OPTIONS) : args.operands.slice(0, 1);
-  return isLineByLine(scripts.join('\n')) ? lineByLine(args) : { kind: 'spansLines' };
+  const script = scripts.join('\n');
+  if (isLineByLine(script)) return lineByLine(args);
+  return { kind: isLineByLine(script.replace(WRITE_COMMAND, '$1p')) ? 'printsToFile' : 'spansLines' };
 }

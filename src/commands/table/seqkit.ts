@@ -22,7 +22,7 @@ const VERB_OPTIONS = new Map([
   ['translate', '-f= -T= --trim'],
   ['subseq', '-r='],
 ]);
-const GLOBAL_OPTIONS = '-w= -j= -t=';
+const GLOBAL_OPTIONS = '-w= -j= -t= -o= --out-file=';
 /**
  * The options whose effect depends on the alphabet. Without `-t`, seqkit guesses it from its first record.
  */
@@ -40,9 +40,10 @@ function judgeSeqkit(args: Arguments): Splitting | Objection {
   if (unknown !== undefined) return { kind: 'verb', verb, option: unknown };
   if (verb === 'grep' && valuesOf(verbArgs, '-f').includes('-'))
     return { kind: 'verb', verb, option: '-f -' };
-  if (operands.some((operand) => operand !== '-')) return { kind: 'fileOperand' };
   const namesAlphabet = valuesOf(verbArgs, '-t').some((alphabet) => alphabet !== 'auto');
   const guessing = ALPHABET_OPTIONS.get(verb)?.find((option) => has(verbArgs, option));
   if (guessing !== undefined && !namesAlphabet) return { kind: 'verb', verb, option: guessing };
+  if (operands.some((operand) => operand !== '-')) return { kind: 'fileOperand' };
+  if (has(verbArgs, '-o --out-file')) return { kind: 'printsToFile' };
   return { merge: 'concat', reads: 'sequences' };
 }

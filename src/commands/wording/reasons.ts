@@ -49,6 +49,14 @@ export type Veto =
   | { readonly kind: 'testsGrepStatus' }
   | { readonly kind: 'overwritesFile'; readonly path: string };
 
+/**
+ * Whether a veto holds only for works that see the real files, and so gives way to a trial that holds them.
+ */
+export function isAboutFiles(veto: Veto): boolean {
+  if (veto.kind !== 'use') return veto.kind === 'overwritesFile';
+  return veto.objection.kind === 'fileOperand' || veto.objection.kind === 'printsToFile';
+}
+
 /** Why a header that is given to every work would make the output wrong. */
 export type HeaderHazard =
   { readonly kind: 'headerSorted' } | { readonly kind: 'headerDropped'; readonly command: string };
@@ -89,7 +97,7 @@ export function describeReason(reason: OneWorkReason): string {
     case 'headerSorted':
       return 'a header in every work would be sorted in among the records';
     case 'headerMerged':
-      return 'the header that every work prints would be merged in among the records';
+      return 'the header or the trailer that every work prints would be merged in among the records';
     case 'tried':
       return [describeVerdict(reason.verdict), adviceOn(reason.verdict)].filter(Boolean).join('; ');
     case 'headerDropped':

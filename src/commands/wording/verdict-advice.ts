@@ -15,10 +15,6 @@ export function adviceOn(verdict: Objection | NoVerdict): string | undefined {
       return verdict.addsUp ? '--merge sum would add its numbers up' : `${ON_MERGES}; or, ${ON_NEIGHBOURS}`;
     case 'failsOnLaterPart':
       return `if it needs the input's first lines, give --header N; or, ${ON_NEIGHBOURS}`;
-    case 'overwrites':
-      return adviceOnSharedFile(verdict);
-    case 'ignoresInput':
-      return "each work arrives on stdin, so have it read that, or give {in} in place of the input's name";
     case 'readsOnce':
       return 'if it is a table or a list, save it to a file first';
     default:
@@ -27,15 +23,8 @@ export function adviceOn(verdict: Objection | NoVerdict): string | undefined {
 }
 
 function adviceWithoutVerdict(verdict: NoVerdict): string {
-  if (verdict.why.kind === 'onlyAppends') return 'if their order does not matter, give -j N or --split';
+  if (verdict.opensInput)
+    return "if it treats each record by itself, give --split, and {in} in place of the input's name";
   const flags = yieldsToWorkers(verdict) ? '-j N or --split' : '--split';
   return `if it treats each record by itself, and works would share no file, give ${flags}`;
-}
-
-function adviceOnSharedFile(verdict: Extract<Objection, { kind: 'overwrites' }>): string | undefined {
-  // Nothing can stand for a file that is changed in place, as a database is.
-  if (!verdict.replaced?.includes(verdict.path)) return undefined;
-  return verdict.ignoresInput
-    ? "it can be split only with {in} in place of the input's name, and {out:FILE} in place of each output's"
-    : "it can be split only if it prints to stdout, or is given {out:FILE} in place of each output's name";
 }

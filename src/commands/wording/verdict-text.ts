@@ -1,4 +1,4 @@
-import { differingExcerpts, excerpt } from '../../model/text.js';
+import { differingExcerpts, excerpt, textOfBytes } from '../../model/text.js';
 import { formatCount, plural } from '../../model/units.js';
 import type {
   Difference,
@@ -39,15 +39,18 @@ export function describeLastingEffect(effect: LastingEffect): string {
 }
 
 /** A file under the working directory is named as its user would name it. */
-function shownPath(path: string): string {
+export function shownPath(path: string): string {
   const directory = `${process.cwd()}/`;
   return path.startsWith(directory) ? path.slice(directory.length) : path;
 }
 
-function describeSplits({ extraHeaderRecords, outputHeaderLines, judgedBy }: Splits): string {
+function describeSplits({ extraHeaderRecords, outputHeaderLines, trailer, judgedBy }: Splits): string {
   const conditions = [
     ...(extraHeaderRecords > 0 ? [`every work gets the first ${plural(extraHeaderRecords, 'record')}`] : []),
     ...(outputHeaderLines ? [`every output but the first loses ${plural(outputHeaderLines, 'line')}`] : []),
+    ...(trailer
+      ? [`only the last output ends in ${excerpt(textOfBytes(Buffer.from(trailer, 'latin1')).trim())}`]
+      : []),
   ];
   const agreement =
     judgedBy === 'bytes' ? 'the outputs agree' : 'the outputs agree in their numbers of lines';
@@ -82,10 +85,32 @@ function describeObjection(objection: Objection): string {
       return 'the command prints its lines in another order each time';
     case 'printsRunId':
       return 'the command prints one random id in all its lines, and each work would make its own';
-    case 'losesRecords':
-      return "the command's files get another number of lines from a sample's parts than from all of it";
+    case 'cannotJoin':
+      if (objection.file === undefined)
+        return "the works' outputs cannot be joined, since they start or end in different ways";
+      return `the works' copies of ${shownPath(objection.file)} cannot be joined as the trial's could`;
+    case 'changesInPlace':
+      return `the command changes ${shownPath(objection.path)} in place`;
+    case 'cannotHold':
+      return `what the command does to ${shownPath(objection.path)} cannot be put off until the end`;
+    case 'changesInput':
+      return `the command changes its input, by way of ${shownPath(objection.path)}`;
+    case 'usesIndex':
+      return `the command uses ${shownPath(objection.path)}, which is an index of the whole input`;
+    case 'untriedFile':
+      return `the command writes ${shownPath(objection.path)}, which no sample made it write`;
+    case 'failsMidway':
+      return `nothing shows what the serial run would have written to ${shownPath(objection.path)} by then`;
+    case 'skipsFile':
+      return `what the command does to ${shownPath(objection.path)} depends on all of its records`;
+    case 'readsInputTwice':
+      return 'the command reads both its stdin and the input by its path';
+    case 'notHeld':
+      return `the command's files cannot be held, since ${objection.cause}`;
+    case 'grepStops':
+      return 'the input holds a NUL byte, at which grep may stop printing';
     case 'fileDiffers':
-      return `what the command writes to ${objection.file} differs when a sample is cut`;
+      return `what the command writes to ${shownPath(objection.file)} differs when a sample is cut`;
     case 'overwrites':
       return `every work would write to ${shownPath(objection.path)}`;
     case 'ignoresInput':
@@ -115,8 +140,6 @@ function describeNoVerdict({ why }: NoVerdict): string {
       return 'the merge command prints nothing for a sample';
     case 'countsNothing':
       return 'the command counts nothing in any sample';
-    case 'onlyAppends':
-      return 'the command prints nothing, and its works would mix the lines that they append';
     case 'erratic':
       return 'the command prints another number of lines each time';
     case 'recordsTooLarge':

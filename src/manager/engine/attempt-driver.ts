@@ -16,6 +16,7 @@ import type { Context } from './context.js';
 import type { DrivenJob } from './driven-job.js';
 import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
 import { endOutputAtNul } from './grep-nul.js';
+import { reportObserved } from './job-checking.js';
 import type { RehearsalRequest } from './rehearsal.js';
 
 const NO_HEADER = Buffer.alloc(0);
@@ -215,6 +216,8 @@ export class AttemptDriver {
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {
       if (outcome.kind !== 'deferred' && this.#worker) this.#verifyInputs();
+      const effects = this.#setup.shape.holding && 'effects' in outcome ? outcome.effects : undefined;
+      if (effects) reportObserved(this.#job, effects, this.#range);
       if (outcome.kind === 'failed' && outcome.hasWholeOutput) {
         this.#unreadFrom = outcome.unreadFrom;
         this.#spool.seal();

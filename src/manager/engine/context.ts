@@ -5,6 +5,7 @@ import type { Runner } from '../../model/ports.js';
 import type { RunnerTraits } from '../../model/runner-traits.js';
 import type { Destination } from '../../output/destination.js';
 import type { SerialRun, SerialStages } from '../../output/merges/merge.js';
+import type { Packers } from '../../output/packing/packers.js';
 import type { Rejects } from '../../output/rejects.js';
 import type { Spool, SpoolStore } from '../../output/spool.js';
 import type { Guard } from '../../posix/processes/guard.js';
@@ -34,6 +35,9 @@ export interface Context extends Pick<Announcer, 'emit' | 'notice' | 'stderr'> {
   readonly rejects: Rejects | undefined;
   /** The destination for `{out:FILE}`, which is complete when `main` is. */
   readonly openFurther: (main: Destination, path: string) => Destination;
+  readonly packers: () => Promise<Packers>;
+  /** Whether the user has given the run more than one input. */
+  readonly hasSeveralJobs: () => boolean;
   readonly unordered: boolean;
   /** The promise rejects where the cluster cannot be reached. */
   readonly runner: Promise<Runner>;

@@ -84,6 +84,8 @@ export class Engine implements JobHost {
       pipeCopies: new PipeCopies(guard, (text) => notice('warning', text)),
       store: this.store,
       openFurther: (main, path) => this.#outputs.openFurther(main, path),
+      packers: () => this.#outputs.packers(),
+      hasSeveralJobs: () => this.#jobs.pathsGiven > 1,
       unordered: options.unordered === true,
       runner: Promise.resolve().then(() => this.#startRunner(options)),
       isStopped: () => this.stopped !== undefined,

@@ -1,4 +1,5 @@
 import type { NulHandling } from '../../commands/grep-nul.js';
+import { holdingOf, usesOwnFiles } from '../../commands/job-plan.js';
 import { chunksOf, readRange } from '../../input/read.js';
 import { GangsawError } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
@@ -11,6 +12,7 @@ import type { Spool } from '../../output/spool.js';
 import { LF } from '../../records/scanner.js';
 import { inputNameOf } from '../task.js';
 import type { DrivenJob } from './driven-job.js';
+import { reportObserved } from './job-checking.js';
 
 const SCAN_CHUNK_BYTES = 256 * KiB;
 /** How much of a work's end is searched for the last line that grep printed. */
@@ -45,8 +47,16 @@ export function endOutputAtNul(
   const hasLaterWorks = work.end < source.size;
   if (!handling || !hasLaterWorks) return undefined;
   const range = { start: work.start, end: unreadFrom };
-  return findStoppingNul({ handling, sawBinary, source, range, output }).then((offset) => {
+  return findNulAfterMatches({ handling, sawBinary, source, range, output }).then((offset) => {
     if (offset === undefined) return;
+    // Only the main output can be ended there.
+    if (usesOwnFiles(holdingOf(plan))) return reportObserved(job, { obstacle: { kind: 'grepStops' } }, work);
+    // An earlier stage may have removed the NUL, and grep then complained of a line that is not UTF-8.
+    // And a grep of unknown origin shows that it stops only by its complaint.
+    if (handling === 'laterStage' || (handling === 'mayStop' && !sawBinary))
+      throw new GangsawError(
+        'it holds a NUL byte, at which grep may stop printing; give grep -a to read it as text',
+      );
     job.requiredSetup.output.endOutputAt(offset);
     const text =
       `${inputName(inputNameOf(job.task))} holds a NUL byte, and grep prints no line after one; ` +
@@ -55,21 +65,13 @@ export function endOutputAtNul(
   });
 }
 
-/** The offset of the NUL at which this work's grep stopped, if it did. */
-async function findStoppingNul(run: GrepRun): Promise<number | undefined> {
+/** The offset of a NUL at which this work's grep may have stopped. */
+async function findNulAfterMatches(run: GrepRun): Promise<number | undefined> {
   const { handling, source, range, sawBinary } = run;
   if (handling === 'laterStage' && !sawBinary) return undefined;
   const mayPrintLines = handling === 'printsLines' || handling === 'mayStop';
   const start = mayPrintLines && !sawBinary ? await lastMatchOffset(run) : range.start;
-  const offset = await findNul(source, { start, end: range.end });
-  // An earlier stage may have removed the NUL, and grep then complained of a line that is not UTF-8.
-  // And a grep of unknown origin shows that it stops only by its complaint.
-  const isUnsure = handling === 'laterStage' || (handling === 'mayStop' && !sawBinary);
-  if (offset !== undefined && isUnsure)
-    throw new GangsawError(
-      'it holds a NUL byte, at which grep may stop printing; give grep -a to read it as text',
-    );
-  return offset;
+  return findNul(source, { start, end: range.end });
 }
 
 /** grep says so when a match follows a NUL. So where it said nothing, no NUL comes before its last match. */

@@ -1,8 +1,12 @@
-import { failureOf } from '../../model/failure.js';
+import { describeVerdict } from '../../commands/wording/verdict-text.js';
+import { failureOf, type Failure } from '../../model/failure.js';
 import { invariant } from '../../model/invariant.js';
+import type { Range } from '../../model/range.js';
 import { steadyMs } from '../../model/time.js';
+import type { SideEffects } from '../../model/verdict.js';
 import type { EffectOf } from '../../plan/effects.js';
 import { cannotFallBack } from '../messages/failure-text.js';
+import type { FallBack } from '../messages/job-notices.js';
 import type { DrivenJob } from './driven-job.js';
 
 /**
@@ -17,14 +21,32 @@ export async function checkCuts(job: DrivenJob, effect: EffectOf<'check'>): Prom
   const seconds = Math.round(steadyMs() - startedMs) / 1000;
   context.emit({ event: 'cuts-checked', id, cuts: effect.cuts.length, skipped, runs, seconds, reason });
   notices.lastingEffect ??= lastingEffect;
-  if (reason === undefined) {
-    journal?.recordPassedCuts(effect.cuts.map(({ left }) => left.end));
-  } else {
-    journal?.recordFailedCheck({ reason, lastingEffect: notices.lastingEffect });
-    job.fallBack = { reason, near, expectedMs: input.source.size / (effect.bytesPerMs ?? 0) };
-  }
-  const failure = reason === undefined ? undefined : failureOf(cannotFallBack(reason, obstacleOf(job)));
+  if (reason === undefined) journal?.recordPassedCuts(effect.cuts.map(({ left }) => left.end));
+  const expectedMs = input.source.size / (effect.bytesPerMs ?? 0);
+  const failure = reason === undefined ? undefined : prepareFallBack(job, { reason, near, expectedMs });
   context.loop.post({ kind: 'checked', job: key, failure, hasLastingEffect: lastingEffect !== undefined });
+}
+
+/** Tells the plan what a held work has shown, if that is anything. */
+export function reportObserved(
+  job: DrivenJob,
+  { obstacle, lasting }: Pick<SideEffects, 'obstacle' | 'lasting'>,
+  near?: Range,
+): void {
+  if (!obstacle && !lasting) return;
+  job.notices.lastingEffect ??= lasting;
+  const failure =
+    obstacle &&
+    prepareFallBack(job, { reason: describeVerdict(obstacle), near, expectedMs: NaN, isFromWork: true });
+  job.context.loop.post({ kind: 'observed', job: job.key, failure, hasLastingEffect: lasting !== undefined });
+}
+
+/** Gives the failure with which the job ends, if the plan does not let it fall back. */
+function prepareFallBack(job: DrivenJob, fallBack: FallBack): Failure {
+  job.fallBack ??= fallBack;
+  const { reason } = job.fallBack;
+  job.requiredSetup.journal?.recordFailedCheck({ reason, lastingEffect: job.notices.lastingEffect });
+  return failureOf(cannotFallBack(reason, obstacleOf(job)));
 }
 
 /**

@@ -3,6 +3,7 @@ import type { JobId, Summary } from '../../model/events.js';
 import type { Progress } from '../../model/ports.js';
 import { lengthOf } from '../../model/range.js';
 import type { Destination } from '../../output/destination.js';
+import { Obstructed } from '../../output/obstructed.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
 import type { EffectOf, JobEffect, Tally } from '../../plan/effects.js';
 import type { JobRules } from '../../plan/facts.js';
@@ -15,7 +16,7 @@ import { DrivenJob } from './driven-job.js';
 import { findCut } from './find-cut.js';
 import { InputLifetime } from './input-lifetime.js';
 import { JobAttempts } from './job-attempts.js';
-import { checkCuts } from './job-checking.js';
+import { checkCuts, reportObserved } from './job-checking.js';
 import { closeOutput, finish, resultOf } from './job-ending.js';
 import { JobOpening } from './job-opening.js';
 import type { JobProgress } from './progress.js';
@@ -195,11 +196,14 @@ export class JobDriver implements Job {
 
   async #release({ works }: EffectOf<'release'>): Promise<void> {
     const job = this.#job;
-    const { output, checks, written = [], input } = job.requiredSetup;
+    const { output, plan, written = [], input } = job.requiredSetup;
     const hasCut = works.some((work) => lengthOf(work) < input.source.size);
-    if (checks && hasCut) for (const each of written) each.watch();
+    if (plan.isSplit && hasCut) for (const each of written) each.watch();
     if (job.committingRejects) await job.committingRejects;
-    await output.release(works).catch((error: unknown) => job.reportIoFailure(error));
+    await output.release(works).catch((error: unknown) => {
+      if (error instanceof Obstructed) reportObserved(job, error);
+      else job.reportIoFailure(error);
+    });
     job.context.loop.post({ kind: 'released', job: this.key });
   }
 

@@ -3,6 +3,7 @@ import { GangsawError } from '../../model/errors.js';
 import type { Summary } from '../../model/events.js';
 import { steadyMs } from '../../model/time.js';
 import { okExitOf } from '../../model/worker.js';
+import { Obstructed } from '../../output/obstructed.js';
 import type { ReadableSink } from '../../output/sinks/readable-sink.js';
 import { PrintedWrongly } from '../../output/written-output.js';
 import type { EffectOf, Tally } from '../../plan/effects.js';
@@ -28,6 +29,7 @@ export async function finish(
     complete = output.isFinished;
   } catch (error) {
     if (lastWord && error instanceof PrintedWrongly) job.notices.failedAgain(error);
+    else if (lastWord && error instanceof Obstructed) job.notices.filesLeftOut(error.message);
     job.reportIoFailure(error);
   }
   job.context.loop.answer({ kind: 'finished', job: job.key, complete });

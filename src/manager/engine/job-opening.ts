@@ -1,3 +1,4 @@
+import { describeLastingEffect } from '../../commands/wording/verdict-text.js';
 import { Refusal, isShortage, reasonOf } from '../../model/errors.js';
 import { totalLengthOf } from '../../model/range.js';
 import { formatSize } from '../../model/units.js';
@@ -74,12 +75,15 @@ export class JobOpening {
 
   /** Gives the setup of the serial run, in place of that of works of which a cut has failed. */
   async #fallBack(fallBack: FallBack): Promise<JobSetup | undefined> {
-    const { context, id, notices, requiredSetup: earlier } = this.#job;
+    const { context, id, notices, rules, requiredSetup: earlier } = this.#job;
     const { reason } = fallBack;
     await earlier.output.close();
     if (earlier.output.hasRejected) throw cannotFallBack(reason, 'it has set records aside');
     if (earlier.needsStreamKept && this.#input.droppedTo > 0)
       throw cannotFallBack(reason, `only the first ${formatSize(KEPT_STREAM_BYTES)} of a pipe are kept`);
+    const mayRepeatStages = fallBack.isFromWork && earlier.output.hasReleased && !rules.asksForRetries;
+    const effect = mayRepeatStages ? await earlier.checks?.rehearseSerialStages() : undefined;
+    if (effect) throw cannotFallBack(reason, describeLastingEffect(effect));
     notices.fellBack(fallBack);
     context.emit({ event: 'fell-back', id, reason });
     // A stream is closed, and the notice must have its line numbers first.

@@ -5,6 +5,8 @@ import type { JobDriver } from './job-driver.js';
 
 /** The jobs that have not ended. The plan knows a job by its key, and users know it by its id. */
 export class JobTable {
+  /** How many jobs so far have had a path as their input. */
+  pathsGiven = 0;
   readonly #byKey = new Map<number, JobDriver>();
   readonly #byId = new Map<string, JobDriver>();
   #lastKey = 0;
@@ -41,9 +43,13 @@ export class JobTable {
   }
 
   /** A job with no id of its own gets its number among all the jobs, or the next one that is free. */
-  add({ id: givenId, sampleListener }: Task, create: (key: number, id: JobId) => JobDriver): JobDriver {
+  add(
+    { id: givenId, sampleListener, input }: Task,
+    create: (key: number, id: JobId) => JobDriver,
+  ): JobDriver {
     const key = ++this.#lastKey;
     if (!sampleListener) this.#given++;
+    if (input.kind === 'path') this.pathsGiven++;
     const job = create(key, sampleListener ? '' : (givenId ?? this.#defaultId()));
     this.#byKey.set(key, job);
     if (!sampleListener) this.#byId.set(String(job.id), job);

@@ -22,6 +22,8 @@ export interface FallBack {
   readonly near: Range | undefined;
   /** Not finite where the input's size or the command's pace is unknown. */
   readonly expectedMs: number;
+  /** A work has shown it, and no check. */
+  readonly isFromWork?: boolean;
 }
 
 /**
@@ -65,6 +67,11 @@ export class JobNotices {
   failedAgain(error: GangsawError): void {
     this.failure = { cause: failureOf(error), text: `${inputName(this.#path)}: ${error.message}` };
     this.#give('error', error.message);
+  }
+
+  /** The job has failed, and its files are not what the serial run would leave. */
+  filesLeftOut(reason: string): void {
+    this.#give('warning', `the command's files are left as they were: ${reason}`);
   }
 
   resumed(doneBytes: number): void {

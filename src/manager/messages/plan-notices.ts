@@ -1,5 +1,5 @@
 // What a user should know of a job's plan. Of the jobs with the same thing to say, only the first says it.
-import type { JobPlan } from '../../commands/job-plan.js';
+import { holdingOf, type JobPlan } from '../../commands/job-plan.js';
 import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { Notice } from '../../model/events.js';
 import { inputName } from '../../model/stdin.js';
@@ -18,6 +18,9 @@ export function noteWorks({ notice }: Context, task: Task, plan: JobPlan, { divi
     notice(level, `${inputName(inputNameOf(task))}: ${text}`, text);
   const verdict = plan.isSplit ? plan.trial?.verdict : undefined;
   if (verdict?.kind === 'splits' && verdict.reportsTotals) note('info', REPORT_FOR_EACH_WORK);
+  const [log] = holdingOf(plan)?.rules.named.find(([, rule]) => rule.kind === 'log') ?? [];
+  if (log !== undefined)
+    note('info', `${inputName(log)} is taken for a log, and gets each work's own lines in turn`);
   if (verdict?.kind === 'none') {
     const premise = plan.trialRequest?.triesMerge ? 'the merge suits it' : 'it treats each record by itself';
     const condition = `the output is right only if ${premise}`;

@@ -1,4 +1,4 @@
-import { NO_EVIDENCE, decide, type TrialAnswer } from '../../commands/decide.js';
+import { NO_EVIDENCE, decide, type Evidence, type TrialAnswer } from '../../commands/decide.js';
 import { awaitsTrial, needsCutChecks, type EarlierPlan, type JobPlan } from '../../commands/job-plan.js';
 import { areAlikeFor, type InputFacts } from '../../commands/split-plan.js';
 import { describeLastingEffect } from '../../commands/wording/verdict-text.js';
@@ -53,7 +53,7 @@ export class JobPlanner {
     let isUntried = true;
     const plan = await this.#decide(
       undefined,
-      this.#context.asksForWorkers(task.options),
+      { asksForWorkers: this.#context.asksForWorkers(task.options) },
       async (awaiting) => {
         isUntried = false;
         if (await this.#canNeverBeCut()) return 'nothingToCut';
@@ -67,7 +67,7 @@ export class JobPlanner {
   /** For a job that has begun as one work, and is now to be cut. */
   replan(earlier: EarlierPlan): Promise<JobPlan> {
     const asksForWorkers = this.#context.asksForWorkers(this.#job.task.options);
-    return this.#decide(earlier, asksForWorkers, (plan) => this.#try(plan));
+    return this.#decide(earlier, { asksForWorkers, isCutLate: true }, (plan) => this.#try(plan));
   }
 
   /** For a job of which a cut has failed its check. */
@@ -92,14 +92,14 @@ export class JobPlanner {
 
   async #decide(
     earlier: EarlierPlan | undefined,
-    asksForWorkers: boolean,
+    known: Pick<Evidence, 'asksForWorkers' | 'isCutLate'>,
     answerFor: (plan: JobPlan) => Promise<TrialAnswer>,
   ): Promise<JobPlan> {
     const { ways, facts } = this.#job;
     const trials = new Map<JobPlan['division'], TrialAnswer>();
     if (earlier?.trial) trials.set(earlier.division, earlier.trial);
     const fixedWay = earlier && this.specOf(earlier);
-    const evidence = { trials, asksForWorkers, fixedWay, isBrief: this.#isBrief };
+    const evidence = { trials, fixedWay, isBrief: this.#isBrief, ...known };
     for (;;) {
       const plan = decide(ways, facts, evidence);
       if (!awaitsTrial(plan)) return plan;
@@ -110,7 +110,7 @@ export class JobPlanner {
   async #resume(journal: JobJournal): Promise<JobPlan> {
     const { works, size, plan: earlier = {} } = journal.restored;
     const wasOneWork = works.length === 1 && totalLengthOf(works) === size;
-    return this.#decide(earlier, true, async (plan) => {
+    return this.#decide(earlier, { asksForWorkers: true }, async (plan) => {
       if (wasOneWork) return 'nothingToCut';
       const trials = await this.#loadTrials();
       return trials.confirmUntried(plan, this.specOf(plan), journal);

@@ -30,7 +30,7 @@ export interface JobSetup {
   readonly replan?: () => Promise<JobSetup>;
   /** Set where the plan's cuts are checked. */
   readonly checks?: JobChecks;
-  /** For such a plan: what its works have written to each destination. */
+  /** For such a plan, or one whose works are held: what its works have written to each destination. */
   readonly written?: readonly WrittenOutput[];
   /** For such a plan: the input is a stream that cannot be opened again, so a fall-back needs it kept. */
   readonly needsStreamKept?: boolean;

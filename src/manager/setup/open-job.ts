@@ -1,5 +1,5 @@
 import { planOfGenerated } from '../../commands/decide.js';
-import type { JobPlan } from '../../commands/job-plan.js';
+import { holdingOf, type JobPlan } from '../../commands/job-plan.js';
 import { Input } from '../../input/input.js';
 import type { FileState } from '../../model/file-state.js';
 import type { Identity } from '../../model/identity.js';
@@ -56,7 +56,9 @@ interface OpenedJob extends Pick<JobSetup, 'input' | 'journal'> {
   readonly planner: JobPlanner | undefined;
   /** The destination of each `{out:FILE}`. */
   readonly further: OutputRequest['further'];
-  /** Set once works have run whose cuts are checked. */
+  /** Its first work began before its trial. */
+  readonly isCutLate?: boolean;
+  /** Set once works have run that a fall-back may replace. */
   readonly written?: JobSetup['written'];
 }
 
@@ -122,7 +124,12 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   const { task, destination, stopWorks } = request;
   const { runner, commandVersion } = command;
   const way = planner?.specOf(plan) ?? command.spec;
-  const spec = way.division ? await prepared(way, task.options, context, runner) : command.spec;
+  const holding = holdingOf(plan);
+  const held =
+    holding &&
+    (await import('./holding.js')).heldSpecOf(way, { task, input }, holding, job.isCutLate === true);
+  const spec =
+    held || way.division ? await prepared(held ?? way, task.options, context, runner) : command.spec;
   // A fall-back leaves the works in the journal until its own is done.
   const replacesWorks = plan.isFallBack === true && !journal?.restored.plan?.isFallBack;
   const works = replacesWorks ? [] : (journal?.restored.works ?? []);
@@ -136,9 +143,10 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   await planner?.trials?.reportHeaderCounters(plan, way);
 
   const checks = await planner?.checksFor(plan);
-  const written = checks || replacesWorks ? (job.written ?? writtenOutputsOf(job)) : undefined;
+  const mayFallBack = (checks ?? holding) !== undefined;
+  const written = mayFallBack || replacesWorks ? (job.written ?? writtenOutputsOf(job)) : undefined;
   if (replacesWorks) await takeBack(context, plan, written ?? []);
-  const needsStreamKept = checks && input.source.arrivesGradually && !canBeOpenedAgain(task.input);
+  const needsStreamKept = mayFallBack && input.source.arrivesGradually && !canBeOpenedAgain(task.input);
   const planned = { plan, spec, commandVersion, runner, input, journal, checks, written, needsStreamKept };
   const output = await openOutput(context, {
     owner: request,
@@ -164,7 +172,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
-    replan: planner && (async () => setUp(context, job, await planner.replan(plan))),
+    replan: planner && (async () => setUp(context, { ...job, isCutLate: true }, await planner.replan(plan))),
     fallBack:
       planner &&
       (async (reason) => {

@@ -1,9 +1,12 @@
+import { holdingOf } from '../../commands/job-plan.js';
 import type { FileState } from '../../model/file-state.js';
+import { NO_FILES, hasFiles } from '../../model/held-files.js';
 import type { Destination } from '../../output/destination.js';
 import { FurtherOutputs } from '../../output/further-outputs.js';
 import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
 import type { Merge, MergeContext } from '../../output/merges/merge.js';
 import { startMerge } from '../../output/merges/start-merge.js';
+import type { OwnFiles } from '../../output/own-files/own-files.js';
 import { withChecks } from '../../workers/checked-program.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { withPipesCopied } from '../command/piped-arguments.js';
@@ -28,14 +31,20 @@ export interface OutputRequest
 /** Opens what a job's plan says of its output: the header's stripper, the merge and the serial stages. */
 export async function openOutput(context: Context, job: OutputRequest): Promise<JobOutput> {
   const { destination, journal, input, written, onAccount, commandVersion } = job;
+  const { trailer, printsOnlyTrailer = false, furtherTrailers } = job.plan.header;
   const further = [...job.further].map(([file, its], index) => ({
+    file,
     destination: its,
+    trailer: Buffer.from(furtherTrailers?.[file] ?? '', 'latin1'),
     written: written?.[index + 1],
     stripper: furtherStripperFor(job, file),
   }));
   return new JobOutput({
     destination,
     further: further.length > 0 ? new FurtherOutputs(further, context.store) : undefined,
+    ownFiles: await ownFilesOf(context, job),
+    trailer:
+      trailer === undefined ? undefined : { bytes: Buffer.from(trailer, 'latin1'), isAll: printsOnlyTrailer },
     journal,
     store: context.store,
     rejects: context.rejects,
@@ -66,6 +75,20 @@ export async function openFurtherFiles(
   return destinations;
 }
 
+async function ownFilesOf(context: Context, { plan, journal }: OutputRequest): Promise<OwnFiles | undefined> {
+  const rules = holdingOf(plan)?.rules;
+  if (!rules || !hasFiles(rules)) return undefined;
+  const { OwnFiles } = await import('../../output/own-files/own-files.js');
+  const { guard, hasSeveralJobs } = context;
+  return new OwnFiles({
+    rules,
+    journal,
+    guard,
+    packers: await context.packers(),
+    hasCompany: hasSeveralJobs,
+  });
+}
+
 async function mergeOf(context: Context, job: OutputRequest): Promise<Merge | undefined> {
   const { plan, spec, owner, runner, stopWorks } = job;
   const mergeContext: MergeContext = {
@@ -88,6 +111,7 @@ async function mergeOf(context: Context, job: OutputRequest): Promise<Merge | un
 function mayRetryWhole({ rejects }: Context, { plan, journal, owner }: OutputRequest): boolean {
   // Under a journal the works' outputs are on disk in any case, and a whole run could reject no records.
   const isPlainRun = journal === undefined && rejects === undefined;
-  const isHarmless = plan.isSplit && plan.trial?.lastingEffect === undefined;
+  const isHarmless =
+    plan.isSplit && plan.trial?.lastingEffect === undefined && !hasFiles(holdingOf(plan)?.rules ?? NO_FILES);
   return isPlainRun && isHarmless && canBeOpenedAgain(owner.task.input);
 }

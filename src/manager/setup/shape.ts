@@ -1,5 +1,6 @@
-import { probesHeader, type JobPlan } from '../../commands/job-plan.js';
+import { holdingOf, probesHeader, type JobPlan } from '../../commands/job-plan.js';
 import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
+import { hasFiles } from '../../model/held-files.js';
 import { KiB } from '../../model/limits.js';
 import { keyOf, processPer } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
@@ -17,6 +18,11 @@ export function shapeOf(
   const { worker, splitRequest } = spec;
   const analysis = analysisOf(splitRequest);
   const isKnown = analysis !== undefined && isVouchedFor(analysis);
+  const holding = holdingOf(plan);
+  const joinsFiles = holding !== undefined && hasFiles(holding.rules);
+  const hasTrailers =
+    plan.header.trailer !== undefined || Object.keys(plan.header.furtherTrailers ?? {}).length > 0;
+  const isAllHeld = worker.kind === 'filter' && worker.held?.followsUnheldWork === false;
   return {
     size,
     divisible: plan.isSplit,
@@ -27,13 +33,15 @@ export function shapeOf(
     style: spec.style ?? styleOf(plan, spec),
     runner: runner.traits,
     allowsUnread: spec.allowsUnread === true,
-    merged: plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined,
-    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown,
+    merged:
+      plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined || joinsFiles,
+    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown && !isAllHeld,
     hasLastingEffect: plan.trial?.lastingEffect !== undefined,
     cutChecks: checks && {
       passedEarlier: journal?.restored.passedCuts,
       mayLagBehind: needsStreamKept && !journal,
     },
+    holding: holding && { isJudgedOnRelease: joinsFiles || hasTrailers },
     endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
     lastWord: lastWordOf(spec),
   };

@@ -1,14 +1,18 @@
 // What the checks of a job's cuts are made from: the plan, and what its trial has left.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { holdingOf } from '../../commands/job-plan.js';
 import { InputSampler } from '../../input/sampler.js';
+import { MAIN_OUTPUT } from '../../model/edges.js';
+import { NO_FILES, hasFiles, ruleFor, type FileRules } from '../../model/held-files.js';
 import { RETRIES_DEFAULT } from '../../model/limits.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { CutJudge, type CutJudgeOptions, type CutWindows } from '../../trial/cut-judge.js';
-import type { Side } from '../../trial/cut-outputs.js';
+import type { OutputRule, Side } from '../../trial/cut-outputs.js';
 import type { RunSample } from '../../trial/ports.js';
 import { DEFAULT_LIMITS } from '../../trial/sample-runs.js';
 import { bytesOf } from '../../trial/sample.js';
 import type { Baseline } from '../../trial/trial.js';
+import { stagedStdinOf } from '../setup/holding.js';
 import type { CheckedJob } from './cut-checks.js';
 import type { TrialSubject } from './job-trial.js';
 
@@ -29,7 +33,7 @@ export function checkedJobOf(subject: TrialSubject, command: CheckedCommand): Ch
   return {
     input,
     judge: new CutJudge(judgeOptionsOf(subject, command)),
-    furtherOutputs: worker.files?.further.length ?? 0,
+    layout: { further: worker.files?.further ?? [], hasHeldFiles: hasFiles(rulesOf(subject)) },
     hidesTriedOutput: request.part !== undefined && spec.division?.hidesLeadingOutput !== false,
     setsFirstLineApart: spec.laterWorker !== undefined,
     numbersLines,
@@ -43,23 +47,42 @@ export function judgeOptionsOf(
   { runSample, baseline }: CheckedCommand,
 ): CutJudgeOptions {
   const { input, plan, options, worker } = subject;
-  const { isRepeated, outputLines, furtherLines } = plan.header;
+  const { isRepeated } = plan.header;
   // A command may fail on purpose in its first attempt.
   const attempt = (options.retries ?? RETRIES_DEFAULT) + 1;
-  const seesOwnChanges = baseline?.seesOwnChanges ?? true;
+  const { seesOwnChanges = true, opensInput } = holdingOf(plan) ?? {};
+  const view = { seesOwnChanges, stagedStdin: opensInput ? stagedStdinOf(worker) : undefined };
+  const joined = rulesOf(subject).named.filter(([, { kind }]) => kind === 'joined');
   return {
     baseline,
     pause: (ms) => sleep(ms),
-    headerLines: [outputLines ?? 0, ...(worker.files?.further ?? []).map((file) => furtherLines?.[file])],
+    names: [MAIN_OUTPUT, ...(worker.files?.further ?? []), ...joined.map(([name]) => name)],
+    ruleOf: (name) => outputRuleOf(subject, name),
     run: (bytes, position) =>
-      runSample({ input: bytes, position: { ...position, attempt }, ...DEFAULT_LIMITS, seesOwnChanges })
-        .result,
+      runSample({ input: bytes, position: { ...position, attempt }, ...DEFAULT_LIMITS, ...view }).result,
     inputOf: (records) => {
       if (!isRepeated) return records;
       const bytes = Buffer.concat([input.header, records]);
       return input.frame?.close(bytes) ?? bytes;
     },
   };
+}
+
+function rulesOf({ plan }: TrialSubject): FileRules {
+  return holdingOf(plan)?.rules ?? NO_FILES;
+}
+
+/** Unset for an output that is not compared. A constant file is compared when it is joined. */
+function outputRuleOf(subject: TrialSubject, name: string): OutputRule | undefined {
+  const { outputLines = 0, trailer, furtherLines, furtherTrailers } = subject.plan.header;
+  if (name === MAIN_OUTPUT) return { headerLines: outputLines, trailer };
+  if (subject.worker.files?.further.includes(name)) {
+    const headerLines = furtherLines?.[name];
+    return headerLines === undefined ? undefined : { headerLines, trailer: furtherTrailers?.[name] };
+  }
+  const rule = ruleFor(rulesOf(subject), name);
+  if (rule?.kind === 'same') return rule.digest === undefined ? { headerLines: 0 } : undefined;
+  return rule?.kind === 'joined' ? rule : undefined;
 }
 
 /** The rare records twice, and then once more after some common ones, whose output they must not change. */

@@ -1,13 +1,14 @@
 import { windowAtEnd, windowAtStart } from '../../input/cutting/windows.js';
 import type { Input } from '../../input/input.js';
 import { readRange } from '../../input/read.js';
-import { EDGE_BYTES, type Edges } from '../../model/edges.js';
+import { EDGE_BYTES, MAIN_OUTPUT, type Edges, type WorkEdges } from '../../model/edges.js';
 import { KiB, MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
 import type { CutObjection } from '../../model/verdict.js';
 import type { SpoolView } from '../../output/spool.js';
 import type { Cut, EffectOf } from '../../plan/effects.js';
 import type { Guard } from '../../posix/processes/guard.js';
+import type { OutputLayout } from '../../protocol/named-parts.js';
 import type { CutJudge, CutWindows } from '../../trial/cut-judge.js';
 import type { Side } from '../../trial/cut-outputs.js';
 import { edgesIn } from './output-edges.js';
@@ -24,8 +25,7 @@ export interface CheckedJob {
   readonly input: Input;
   readonly judge: CutJudge;
   readonly guard: Guard;
-  /** How many `{out:FILE}` outputs follow the main one in a work's bytes. */
-  readonly furtherOutputs: number;
+  readonly layout: OutputLayout;
   /** The works run further stages, so only a tap shows what the tried ones print. */
   readonly hidesTriedOutput: boolean;
   /** The first work treats the input's first line in a way of its own. */
@@ -51,8 +51,8 @@ export interface CheckResult {
 export class CutChecks {
   readonly #job: CheckedJob;
   /** By the offsets at which their works start, and by those at which they end. */
-  readonly #edgesByStart = new Map<number, Edges[] | Promise<Edges[]>>();
-  readonly #edgesByEnd = new Map<number, Edges[] | Promise<Edges[]>>();
+  readonly #edgesByStart = new Map<number, WorkEdges | Promise<WorkEdges>>();
+  readonly #edgesByEnd = new Map<number, WorkEdges | Promise<WorkEdges>>();
   #rareRecords: CheckedJob['rareRecords'];
   /** The time that further windows may take. */
   #creditMs = 0;
@@ -65,12 +65,13 @@ export class CutChecks {
   /** `tapped` is what the work's tap has seen, if it has one. */
   noteOutput(work: Range, output: SpoolView, tapped: Edges | undefined): void {
     if (lengthOf(work) >= this.#job.input.source.size) return;
-    const { hidesTriedOutput, furtherOutputs, guard } = this.#job;
-    if (tapped) this.noteEdges(work, [tapped]);
-    else if (!hidesTriedOutput) this.noteEdges(work, edgesIn(output, furtherOutputs, guard));
+    const { hidesTriedOutput, layout, guard } = this.#job;
+    if (hidesTriedOutput && !tapped) return;
+    const edges = edgesIn(output, layout, guard);
+    this.noteEdges(work, tapped ? edges.then((all) => new Map([...all, [MAIN_OUTPUT, tapped]])) : edges);
   }
 
-  noteEdges({ start, end }: Range, edges: Edges[] | Promise<Edges[]>): void {
+  noteEdges({ start, end }: Range, edges: WorkEdges | Promise<WorkEdges>): void {
     // The check that needs them meets any error.
     Promise.resolve(edges).catch(() => {});
     this.#edgesByStart.set(start, edges);
@@ -123,8 +124,9 @@ export class CutChecks {
     const leftEdges = await this.#edgesByEnd.get(cut.left.end);
     const rightEdges = await this.#edgesByStart.get(cut.right.start);
     const timelyBytes = bytesPerMs ? (this.#creditMs * bytesPerMs) / (2 * cutsLeft) : UNTIMED_WINDOW_BYTES;
-    const bytesIn = (work: Range, edges: Edges[] | undefined): number => {
-      const printedBytes = Math.max(...(edges?.map(({ size }) => size) ?? [lengthOf(work)]));
+    const bytesIn = (work: Range, edges: WorkEdges | undefined): number => {
+      const sizes = edges ? Array.from(edges.values(), ({ size }) => size) : [lengthOf(work)];
+      const printedBytes = sizes.reduce((largest, size) => Math.max(largest, size), 0);
       const fittingBytes = (PRINTED_BYTES * lengthOf(work)) / Math.max(1, printedBytes);
       return Math.min(timelyBytes, fittingBytes, RUN_BYTES_MAX / (4 * cuts));
     };
@@ -159,7 +161,7 @@ export class CutChecks {
     window: Range,
     work: Range,
     hasSucceeded: boolean,
-    edges: Edges[] | undefined,
+    edges: WorkEdges | undefined,
   ): Promise<Side> {
     const { input, numbersLines } = this.#job;
     const line = numbersLines ? await input.lines.at(window.start) : undefined;

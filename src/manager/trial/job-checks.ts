@@ -1,3 +1,4 @@
+import { holdingOf } from '../../commands/job-plan.js';
 import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { Range } from '../../model/range.js';
 import type { CutObjection, LastingEffect } from '../../model/verdict.js';
@@ -5,6 +6,7 @@ import type { JobOutput } from '../../output/job-output.js';
 import type { EffectOf } from '../../plan/effects.js';
 import type { RunSample } from '../../trial/ports.js';
 import { DEFAULT_LIMITS } from '../../trial/sample-runs.js';
+import { stagedStdinOf } from '../setup/holding.js';
 import { checkedJobOf, type CheckedCommand } from './checked-job.js';
 import { CutChecks } from './cut-checks.js';
 import type { TrialSubject } from './job-trial.js';
@@ -15,6 +17,8 @@ const PATIENCE = { ofTrialLimits: 3, ofBudget: 60 };
 export interface JobChecksOptions extends CheckedCommand {
   /** Set for a pipeline with serial stages: runs all of it, confined. */
   readonly runWhole?: RunSample;
+  /** Each work then tells of its own effects, and those on files do not last. */
+  readonly areWorksHeld: boolean;
   /** Tells the run's later jobs. */
   readonly onObjection?: (objection: CutObjection) => void;
 }
@@ -42,7 +46,10 @@ export class JobChecks {
     this.#subject = subject;
     this.#options = options;
     this.cuts = new CutChecks(
-      checkedJobOf(subject, { ...options, runSample: this.#watched(options.runSample) }),
+      checkedJobOf(subject, {
+        ...options,
+        runSample: this.#watched(options.runSample, !options.areWorksHeld),
+      }),
     );
   }
 
@@ -52,21 +59,27 @@ export class JobChecks {
     this.cuts.noteRestored(effect.cuts, (id) => output.viewRestored(id));
     const { skipped, objection, near } = await this.cuts.check(effect);
     if (objection && objection.kind !== 'diesAtCut') this.#options.onObjection?.(objection);
-    if (objection && output.hasReleased) await this.#rehearseSerialStages();
+    if (objection && output.hasReleased) await this.rehearseSerialStages();
     const reason = objection && describeVerdict(objection);
     return { skipped, runs: this.#runs, reason, near, lastingEffect: this.#lastingEffect };
   }
 
   /** They have had some of the output, and no trial has shown what they do with it. */
-  async #rehearseSerialStages(): Promise<void> {
+  async rehearseSerialStages(): Promise<LastingEffect | undefined> {
     const { runWhole, baseline } = this.#options;
-    if (!runWhole) return;
+    if (!runWhole) return undefined;
     const input = baseline?.input ?? this.#subject.input.sample;
     const position = { start: 0, line: 1, slot: 0 };
-    await this.#watched(runWhole)({ input, position, ...DEFAULT_LIMITS, seesOwnChanges: true }).result;
+    const { plan, worker } = this.#subject;
+    const stagedStdin = holdingOf(plan)?.opensInput ? stagedStdinOf(worker) : undefined;
+    await this.#watched(
+      runWhole,
+      true,
+    )({ input, position, ...DEFAULT_LIMITS, seesOwnChanges: true, stagedStdin }).result;
+    return this.#lastingEffect;
   }
 
-  #watched(runSample: RunSample): RunSample {
+  #watched(runSample: RunSample, notesEffects: boolean): RunSample {
     return (request) => {
       const stretched = (ms: number): number =>
         PATIENCE.ofTrialLimits * ms + PATIENCE.ofBudget * this.#budgetMs;
@@ -78,7 +91,7 @@ export class JobChecks {
       });
       this.#runs++;
       const result = run.result.then((ended) => {
-        this.#lastingEffect ??= ended.effects.lasting;
+        if (notesEffects) this.#lastingEffect ??= ended.effects.lasting;
         return ended;
       });
       return { result, limitTo: (ms) => run.limitTo(ms) };

@@ -13,6 +13,7 @@ import { Trial, type Finding, type TrialOptions } from '../../trial/trial.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import type { JobOptions } from '../options.js';
+import { stageableOf, type StagedJob } from '../setup/holding.js';
 import { sampleRunner, type SampleHost } from './sample-jobs.js';
 import { JobSampleMerger } from './sample-merger.js';
 import { reportedTrial } from './trial-events.js';
@@ -24,6 +25,7 @@ export interface TrialSubject {
   readonly path: string;
   readonly options: JobOptions;
   readonly input: Input;
+  readonly task: StagedJob['task'];
   /** The plan that the trial is to bear out. */
   readonly plan: JobPlan;
   readonly spec: CommandSpec;
@@ -43,7 +45,7 @@ export interface JobFinding {
 }
 
 export function subjectOf(
-  job: Pick<TrialSubject, 'path' | 'options' | 'input' | 'signal'>,
+  job: Pick<TrialSubject, 'path' | 'options' | 'input' | 'task' | 'signal'>,
   plan: JobPlan,
   spec: CommandSpec,
   request: TrialRequest | undefined = plan.trialRequest,
@@ -79,7 +81,7 @@ export async function tryForJob(
     choices,
     options.merge,
   ]);
-  const tried = { bytes: input.source.available, comments: sampler.comments };
+  const tried = { bytes: input.source.available, comments: sampler.comments, path: subject.path };
   const found = await context.trials.findingFor(key, tried, () =>
     reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
   );
@@ -92,8 +94,10 @@ export function runTrial(
   sampler: InputSampler,
   size: TrialOptions['size'],
 ): Promise<Finding> {
-  const { options, request } = subject;
+  const { options, request, worker } = subject;
+  const firstStdin = worker.files?.hasIn ? 'nothing' : 'work';
   return new Trial({
+    stagedStdin: stageableOf(subject, worker) && firstStdin,
     sampler,
     size,
     runSample: sampleRunnerFor(host, subject),
@@ -109,7 +113,13 @@ export function sampleRunnerFor(host: SampleHost, subject: TrialSubject): RunSam
   const { worker, path, options, signal } = subject;
   return sampleRunner(
     host,
-    { worker, path, numbersLines: options.lineNumbers === true, local: options.local },
+    {
+      worker,
+      path,
+      numbersLines: options.lineNumbers === true,
+      local: options.local,
+      stageable: stageableOf(subject, worker),
+    },
     signal,
   );
 }

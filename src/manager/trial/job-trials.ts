@@ -44,17 +44,21 @@ export class JobTrials {
     const version = JSON.stringify(commandVersion.digests);
     const found = await tryForJob(this.#context, id, this.#subject(plan, spec), version);
     this.#findings.set(plan.division, found);
-    const { verdict, lastingEffect } = found.finding;
-    return { verdict, lastingEffect, splittableCommand: await this.#splittableCommand(verdict) };
+    const { verdict, lastingEffect, holding } = found.finding;
+    return holding ? { verdict, holding } : { verdict, lastingEffect };
   }
 
   /** The works of a run that was split untried can be kept only if a trial finds no fault with that. */
   async confirmUntried(plan: JobPlan, spec: CommandSpec, journal: JobJournal): Promise<TrialFinding> {
-    const { verdict, lastingEffect } = await this.try(plan, spec);
+    const { verdict, holding } = await this.try(plan, spec);
+    const lastingEffect = this.#findings.get(plan.division)?.finding.lastingEffect;
     if (!verdict || yieldsToWorkers(verdict)) return { verdict, lastingEffect };
     // The plan stays untried: a verdict could change what the stored works' outputs lose for the header.
-    if (allowsUntriedSplit(verdict, this.#job.input.header.length > 0)) return { lastingEffect };
-    const fault = `it was split with no trial, and ${describeVerdict(verdict)}`;
+    const needsHolding = holding !== undefined && (holding.opensInput || this.#replacesFiles(plan));
+    if (!needsHolding && allowsUntriedSplit(verdict, this.#job.input.header.length > 0))
+      return { lastingEffect };
+    const why = needsHolding ? "the command's works would share its files" : describeVerdict(verdict);
+    const fault = `it was split with no trial, and ${why}`;
     throw journal.refusal(`${fault}; --split would carry on all the same`);
   }
 
@@ -78,6 +82,7 @@ export class JobTrials {
       baseline: baseline ?? (journal && storedBaselineIn(journal, subject)),
       triesRareRecords: takesAnyOrder && found?.isOwn === false && !subject.request.isAnalysed,
       onObjection: found?.overrule,
+      areWorksHeld: plan.trial?.holding !== undefined,
     });
   }
 
@@ -93,14 +98,14 @@ export class JobTrials {
 
   #subject(plan: JobPlan, spec: CommandSpec): TrialSubject {
     const { task, input, inputSignal } = this.#job;
-    const job = { path: inputNameOf(task), options: task.options, input, signal: inputSignal() };
+    const job = { path: inputNameOf(task), options: task.options, input, task, signal: inputSignal() };
     return subjectOf(job, plan, spec);
   }
 
-  async #splittableCommand(verdict: Verdict): Promise<string | undefined> {
-    if (verdict.kind !== 'overwrites' || verdict.ignoresInput) return undefined;
-    const { commandWithPlaceholders } = await import('../../commands/placeholders/suggest.js');
-    return commandWithPlaceholders(this.#job.task.options, verdict.replaced ?? []);
+  /** An append is the first lasting effect of a command whose works only add to a file. */
+  #replacesFiles({ division }: JobPlan): boolean {
+    const { holding, lastingEffect } = this.#findings.get(division)?.finding ?? {};
+    return (holding?.rules.named.length ?? 0) > 0 && lastingEffect === undefined;
   }
 }
 
@@ -108,6 +113,6 @@ export class JobTrials {
 function allowsUntriedSplit(verdict: Verdict, hasHeader: boolean): boolean {
   // A command that cannot be run fails the job by itself.
   if (verdict.kind === 'none') return verdict.why.kind === 'cannotRun';
-  if (verdict.kind !== 'splits' || verdict.extraHeaderRecords > 0) return false;
+  if (verdict.kind !== 'splits' || verdict.extraHeaderRecords > 0 || verdict.trailer) return false;
   return hasHeader || !verdict.outputHeaderLines;
 }

@@ -1,30 +1,57 @@
 import { unpackBytes } from '../../input/archives/unpack-bytes.js';
-import { EDGE_BYTES, edgesOf, type Edges } from '../../model/edges.js';
+import { EDGE_BYTES, MAIN_OUTPUT, edgesOf, type Edges, type WorkEdges } from '../../model/edges.js';
+import { lengthOf, type Range } from '../../model/range.js';
+import { packingShownBy } from '../../output/packing/packings.js';
 import type { SpoolView } from '../../output/spool.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import { partsOf } from '../../protocol/output-parts.js';
+import { buffered } from '../../protocol/held-part.js';
+import { namedPartsOf, type OutputLayout } from '../../protocol/named-parts.js';
 import { compressionOf } from '../../records/compressions.js';
 
+interface FoundEdges {
+  readonly name: string;
+  readonly edges: Edges;
+  /** The whole output, where it is an archive. */
+  readonly packed: Buffer | undefined;
+}
+
 /**
- * The ends of a work's main output, and then of each further one. The spool is read at once. A main output
- * that is an archive is unpacked, as a sample's is.
+ * The ends of each of a work's outputs. The spool is read at once. An archive is unpacked, as a sample's is.
  */
-export async function edgesIn(output: SpoolView, furtherOutputs: number, guard: Guard): Promise<Edges[]> {
-  const parts = partsOf(output, furtherOutputs);
-  const read = (from: number, length: number): Buffer => output.read(from, length);
-  const main = edgesOf(read, parts.main);
-  const further = parts.further.map((range) => edgesOf(read, range));
-  const isPacked = typeof compressionOf(Buffer.from(main.head, 'latin1')) !== 'string';
-  const unpacked = isPacked ? await unpackedEdgesOf(read(0, parts.main.end), guard) : undefined;
-  return [unpacked ?? main, ...further];
+export async function edgesIn(output: SpoolView, layout: OutputLayout, guard: Guard): Promise<WorkEdges> {
+  const bytes = buffered(output);
+  const read = (from: number, length: number): Buffer => bytes.read(from, length);
+  const { main, files } = namedPartsOf(output, layout);
+  const found = (name: string, range: Range, isPacked: (head: Buffer) => boolean): FoundEdges => {
+    const edges = edgesOf(read, range);
+    const packed = isPacked(Buffer.from(edges.head, 'latin1'))
+      ? read(range.start, lengthOf(range))
+      : undefined;
+    return { name, edges, packed };
+  };
+  const all = [
+    found(MAIN_OUTPUT, main, (head) => typeof compressionOf(head) !== 'string'),
+    ...files.map((file) =>
+      found(file.name, file, (head) => file.kind !== 'declared' && !!packingShownBy(head)),
+    ),
+  ];
+  const byName = new Map<string, Edges>();
+  for (const { name, edges, packed } of all)
+    byName.set(name, (packed && (await unpackedEdgesOf(packed, guard))) ?? edges);
+  return byName;
 }
 
 async function unpackedEdgesOf(packed: Buffer, guard: Guard): Promise<Edges | undefined> {
-  const edges = { head: '', tail: '', size: 0 };
+  let head = '';
+  let size = 0;
+  let tail: Buffer = Buffer.alloc(0);
   const isArchive = await unpackBytes(packed, guard, (chunk) => {
-    edges.head += chunk.toString('latin1', 0, EDGE_BYTES - edges.head.length);
-    edges.tail = (edges.tail + chunk.subarray(-EDGE_BYTES).toString('latin1')).slice(-EDGE_BYTES);
-    edges.size += chunk.length;
+    head += chunk.toString('latin1', 0, EDGE_BYTES - head.length);
+    tail = Buffer.concat([
+      tail.subarray(Math.max(0, tail.length + chunk.length - EDGE_BYTES)),
+      chunk.subarray(-EDGE_BYTES),
+    ]);
+    size += chunk.length;
   });
-  return isArchive ? edges : undefined;
+  return isArchive ? { head, tail: tail.toString('latin1'), size } : undefined;
 }

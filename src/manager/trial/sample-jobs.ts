@@ -5,17 +5,18 @@ import type { Outcome } from '../../model/ports.js';
 import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
+import { packingShownBy } from '../../output/packing/packings.js';
 import { isKill, wasKilledFromOutside } from '../../plan/kills.js';
 import type { Guard } from '../../posix/processes/guard.js';
-import { partsOf } from '../../protocol/output-parts.js';
+import { namedPartsOf } from '../../protocol/named-parts.js';
 import { compressionOf } from '../../records/compressions.js';
-import { countNewlines } from '../../records/newlines.js';
-import type { RunSample, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
+import type { RunSample, SampleFile, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
 import type { Job } from '../job.js';
 import type { JobHost } from '../job-host.js';
+import type { Stageable } from '../setup/holding.js';
 import { RunClock } from './run-clock.js';
 
-const NO_EFFECTS: SideEffects = { overwritten: [], linesWritten: 0 };
+const NO_EFFECTS: SideEffects = { overwritten: [] };
 
 export interface SampleHost extends Pick<JobHost, 'submit' | 'store'> {
   readonly temp: Guard;
@@ -29,6 +30,7 @@ export interface SampleCommand {
   readonly numbersLines: boolean;
   /** The job stays on a cluster's client, and so do its samples. */
   readonly local?: boolean;
+  readonly stageable?: Stageable;
 }
 
 /**
@@ -50,12 +52,13 @@ class SampleJob implements SampleRun {
 
   constructor(
     host: SampleHost,
-    { worker, path, numbersLines, local }: SampleCommand,
+    { worker, path, numbersLines, local, stageable }: SampleCommand,
     request: SampleRequest,
     signal: AbortSignal,
   ) {
     signal.throwIfAborted();
-    const { input, position, seesOwnChanges } = request;
+    const { input, position, seesOwnChanges, stagedStdin: stdin } = request;
+    const staged = stageable && stdin ? { ...stageable, stdin } : worker.staged;
     const line = numbersLines ? position.line : undefined;
     const confined = { attempt: 1, ...position, line, seesOwnChanges };
     const { destination, bytes } = collecting();
@@ -65,7 +68,12 @@ class SampleJob implements SampleRun {
       input: { kind: 'generated', name: path, open: () => new BufferSource(input), version: undefined },
       output: { kind: 'shared', destination, order: 'done' },
       options: { retries: 0, local },
-      spec: () => Promise.resolve({ worker: { ...worker, confined }, header: 'first', identity: {} }),
+      spec: () =>
+        Promise.resolve({
+          worker: { ...worker, confined, staged, held: undefined },
+          header: 'first',
+          identity: {},
+        }),
       sampleListener: {
         started: (hasRead) => this.#clock.start(hasRead),
         ended: (outcome) => this.#onEnded(outcome),
@@ -106,14 +114,22 @@ class SampleJob implements SampleRun {
       ...(reported ?? NO_EFFECTS),
       ...(this.#isOverLimit ? { exceeded: 'time' as const } : {}),
     };
-    const result = { output: printed, isCompressed: false, effects, ms: this.#ms };
+    const result = {
+      output: printed,
+      isCompressed: false,
+      files: new Map(),
+      removed: [],
+      effects,
+      ms: this.#ms,
+    };
     if (outcome?.kind === 'done' && !this.#isOverLimit) {
       const ending = { kind: 'succeeded', leftInputUnread: outcome.unreadFrom !== undefined } as const;
-      const parted = withFurtherOutputsApart(
-        { ...result, ending, report: outcome.report },
-        this.#furtherFiles,
-      );
-      return { ...parted, ...(await decompressedOutput(parted.output, host)) };
+      return {
+        ...result,
+        ending,
+        report: outcome.report,
+        ...(await outputsIn(printed, this.#furtherFiles, host)),
+      };
     }
     const failure = outcome?.kind === 'failed' ? outcome.failure : undefined;
     const cause = failure ? describeFailure(failure) : (error ?? 'it was stopped');
@@ -125,25 +141,31 @@ class SampleJob implements SampleRun {
   }
 }
 
-function withFurtherOutputsApart(result: SampleResult, files: readonly string[]): SampleResult {
-  if (files.length === 0) return result;
-  const { output, effects } = result;
-  const read = (from: number, length: number): Buffer => output.subarray(from, from + length);
-  const { main, further } = partsOf({ size: output.length, read }, files.length);
-  const outputs = further.map(({ start, end }) => output.subarray(start, end));
-  const linesWritten = outputs.reduce((lines, bytes) => lines + countNewlines(bytes), effects.linesWritten);
-  return {
-    ...result,
-    output: output.subarray(0, main.end),
-    further: new Map(outputs.map((bytes, index) => [files[index] ?? '', bytes])),
-    effects: { ...effects, linesWritten },
-  };
+/** Two works' compressed outputs are not the serial run's bytes, but they decompress to them. */
+async function outputsIn(
+  printed: Buffer,
+  further: readonly string[],
+  { temp }: SampleHost,
+): Promise<Pick<SampleResult, 'output' | 'isCompressed' | 'files' | 'removed'>> {
+  const read = (from: number, length: number): Buffer => printed.subarray(from, from + length);
+  const { main, removed, ...parts } = namedPartsOf(
+    { size: printed.length, read },
+    { further, hasHeldFiles: true },
+  );
+  const files = new Map<string, SampleFile>();
+  for (const { name, kind, start, end } of parts.files) {
+    const bytes = printed.subarray(start, end);
+    const isPacked = kind !== 'declared' && packingShownBy(bytes) !== undefined;
+    files.set(name, { kind, bytes: (isPacked && (await unpacked(bytes, temp))) || bytes });
+  }
+  const output = printed.subarray(0, main.end);
+  const plain = typeof compressionOf(output) === 'string' ? undefined : await unpacked(output, temp);
+  return { output: plain ?? output, isCompressed: plain !== undefined, files, removed };
 }
 
-/** Two works' compressed outputs are not the serial run's bytes, but they decompress to them. */
-async function decompressedOutput(printed: Buffer, { temp }: SampleHost): Promise<Partial<SampleResult>> {
-  if (typeof compressionOf(printed) === 'string') return {};
+/** Unset where the bytes only begin like an archive. */
+async function unpacked(packed: Buffer, guard: Guard): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
-  const isArchive = await unpackBytes(printed, temp, (chunk) => chunks.push(Buffer.from(chunk)));
-  return isArchive ? { output: Buffer.concat(chunks), isCompressed: true } : {};
+  const isArchive = await unpackBytes(packed, guard, (chunk) => chunks.push(Buffer.from(chunk)));
+  return isArchive ? Buffer.concat(chunks) : undefined;
 }

@@ -1,3 +1,4 @@
+import { usesOwnFiles } from '../../commands/job-plan.js';
 import type { NoVerdict, Objection } from '../../model/verdict.js';
 import { REPEATED } from '../../trial/repetition.js';
 import type { Finding } from '../../trial/trial.js';
@@ -11,7 +12,6 @@ const DEPENDING_ON_RECORDS = new Set<NoVerdict['why']['kind']>([
   'printsNothing',
   'mergePrintsNothing',
   'countsNothing',
-  'onlyAppends',
 ]);
 
 /** The input that a trial's samples come from. */
@@ -19,6 +19,7 @@ export interface TriedInput {
   readonly bytes: number;
   /** How many comment lines it starts with. */
   readonly comments: number;
+  readonly path: string;
 }
 
 interface Entry {
@@ -61,7 +62,9 @@ export class SharedTrials {
   }
 }
 
-function holdsFor({ verdict, records }: Finding, tried: TriedInput, other: TriedInput): boolean {
+function holdsFor({ verdict, records, holding }: Finding, tried: TriedInput, other: TriedInput): boolean {
+  // A command may open one input by its path, and name its files after another.
+  if ((usesOwnFiles(holding) || verdict.kind === 'ignoresInput') && tried.path !== other.path) return false;
   // The header that the trial has found may be a block of comments, whose length is the file's own.
   if (verdict.kind === 'splits' && verdict.extraHeaderRecords > 0 && tried.comments !== other.comments)
     return false;

@@ -93,7 +93,7 @@ export class JobJournal {
   }
 
   /**
-   * Records no work of any job as written from now on. Further outputs have no journal, so a resume needs
+   * Records no work of any job as written from now on. A command's files have no journal, so a resume needs
    * all.
    */
   keepWorksHeld(): void {
@@ -137,6 +137,18 @@ export class JobJournal {
   recordStartOver(start: Prefix | undefined): void {
     this.#addDeferredEntries();
     this.#writer.addStartOver(this.#job, start);
+  }
+
+  /** Set once a run has begun to put the command's own files in place. The keys are absolute paths. */
+  get sizesBeforeAppends(): ReadonlyMap<string, number> | undefined {
+    const sizes = this.notes.get(this.#appendsKey) as [string, number][] | undefined;
+    return sizes && new Map(sizes);
+  }
+
+  /** Resolves once that, and every work so far, is on disk. */
+  recordSizesBeforeAppends(sizes: readonly (readonly [string, number])[]): Promise<void> {
+    this.notes.set(this.#appendsKey, sizes);
+    return this.#writer.syncNow();
   }
 
   recordInputSize(size: number): void {
@@ -183,6 +195,10 @@ export class JobJournal {
 
   get #failedCheckKey(): string {
     return `fall-back of job ${this.#job}`;
+  }
+
+  get #appendsKey(): string {
+    return `appends of job ${this.#job}`;
   }
 
   get #startKey(): string {

@@ -42,8 +42,6 @@ export interface Change {
   /** Absolute, with its symbolic links resolved. */
   readonly path: string;
   readonly how: How;
-  /** Unset for a change that was refused. */
-  readonly standIn?: string;
   /** The file is too large to be opened in place. */
   readonly isRefused?: boolean;
 }
@@ -339,7 +337,7 @@ export class Redirector {
   #record(path: string, how: How, isRefused: boolean = false): void {
     const key = `${how} ${path}`;
     if (!this.#changes.has(key) && this.#counts(path))
-      this.#changes.set(key, { path, how, standIn: isRefused ? undefined : this.#scratch.locationOf(path) });
+      this.#changes.set(key, { path, how, ...(isRefused && { isRefused }) });
   }
 
   /** Whether a user would mind what happens at this path. */
