@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import { differingFiles, filesIn } from '../files/like-serial.js';
 import { Random } from '../support/random.js';
 import { Sandbox, kill, persistent, seq } from '../support/box.js';
 
@@ -58,13 +59,53 @@ const FALL_BACK_CASES = [
   },
 ];
 
+/** It opens its input, and writes in every way that can be joined. */
+const SIFT = {
+  rows: 'an old row\n',
+  kept: 'an old file\n',
+  'sift.pl': `open IN, "a"; open KEPT, ">kept.tmp"; open ROWS, ">>rows"; open PACKED, "| gzip >all.gz"; mkdir "by";
+print KEPT "<rows>\\n";
+while (<IN>) {
+  select(undef, undef, undef, 0.002) unless ++$n % 25;
+  $key = $_ % 40;
+  open $by{$key}, ">by/$key.txt" unless $by{$key};
+  print { $by{$key} } $_;
+  print KEPT;
+  print ROWS;
+  print PACKED;
+  print;
+}
+print KEPT "</rows>\\n";
+close PACKED or kill 9, $$;
+rename "kept.tmp", "kept";
+`,
+};
+
+const OWN_FILES_CASES = [
+  { args: ['--', 'perl', 'sift.pl'], serial: 'perl sift.pl' },
+  { args: ['--range-size', '3k', '--', 'perl', 'sift.pl'], serial: 'perl sift.pl' },
+];
+
+export function ownFilesRun(seed, totals) {
+  const ownFilesCase = OWN_FILES_CASES[seed % OWN_FILES_CASES.length];
+  return runUntilDone(
+    seed,
+    { ...ownFilesCase, files: { a: LINES }, scripts: SIFT, minWorkers: 2, msMorePerLife: 400 },
+    totals,
+  );
+}
+
 export function resumedRun(seed, totals) {
   return runUntilDone(seed, CASES[seed % CASES.length], totals);
 }
 
 export function fallBackRun(seed, totals) {
   const fallBackCase = FALL_BACK_CASES[seed % FALL_BACK_CASES.length];
-  return runUntilDone(seed, { ...fallBackCase, scripts: LATCH, isOneWorkAtLast: true }, totals);
+  return runUntilDone(
+    seed,
+    { ...fallBackCase, scripts: LATCH, isOneWorkAtLast: true, msMorePerLife: 500 },
+    totals,
+  );
 }
 
 /** A run fails at its check, and a resume is refused before it starts. */
@@ -73,12 +114,17 @@ function refusesFallBack({ status, stderr }) {
   return status === 2 && stderr.includes('--retries 1 would let it start over');
 }
 
-async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLast }, totals) {
+async function runUntilDone(
+  seed,
+  { files, scripts, args, serial, isOneWorkAtLast, minWorkers = 1, msMorePerLife = 100 },
+  totals,
+) {
   const random = new Random(seed);
   const box = new Sandbox({ ...files, ...scripts });
+  const serialBox = new Sandbox({ ...files, ...scripts });
   try {
     for (let life = 0; box.read('out') === undefined; life++) {
-      const workers = random.int(1, 6);
+      const workers = random.int(minWorkers, 6);
       const retries = random.pick([0, 2, 20]);
       const run = box.start([
         `-j${workers}`,
@@ -92,7 +138,7 @@ async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLas
       ]);
       // A serial run saves nothing on its way, so it ends only in a life that leaves it alone for long enough.
       const sparesWorkers = isOneWorkAtLast && random.chance(0.6);
-      const dieAtMs = Date.now() + random.int(30, 700 + (isOneWorkAtLast ? 500 : 100) * life);
+      const dieAtMs = Date.now() + random.int(30, 700 + msMorePerLife * life);
       while (run.child.exitCode === null && Date.now() < dieAtMs) {
         await sleep(random.int(5, 100));
         const victim = random.pick(run.running);
@@ -103,7 +149,10 @@ async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLas
       run.child.kill('SIGKILL');
       await run.ended;
       if (run.signal) totals.managersKilled++;
-      if (run.stderr.includes('starting over as one work')) totals.fallBacks++;
+      if (run.stderr.includes('starting over as one work')) {
+        assert(isOneWorkAtLast, `run ${seed} fell back: ${run.stderr}`);
+        totals.fallBacks++;
+      }
       const isRefused = isOneWorkAtLast && retries === 0 && refusesFallBack(run);
       assert(
         isRefused || [null, 0, 137].includes(run.status),
@@ -111,8 +160,14 @@ async function runUntilDone(seed, { files, scripts, args, serial, isOneWorkAtLas
       );
       assert.deepEqual(await box.leftovers(), [], `run ${seed} left something behind`);
     }
-    assert(box.read('out') === (await box.sh(serial)).stdout, `run ${seed} differs from the serial run`);
+    await serialBox.sh(`{ ${serial}; } >out`);
+    // A manager that is killed just after it has named its output leaves its side files.
+    const differing = differingFiles(filesIn(box.dir), filesIn(serialBox.dir)).filter(
+      (name) => !name.startsWith('out.gangsaw-'),
+    );
+    assert.deepEqual(differing, [], `run ${seed} differs from the serial run`);
   } finally {
+    serialBox.remove();
     box.remove();
   }
 }

@@ -2,7 +2,7 @@
 import { simulateAll } from '../plan/simulator/simulate.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
-import { fallBackRun, resumedRun } from './resumed-runs.js';
+import { fallBackRun, ownFilesRun, resumedRun } from './resumed-runs.js';
 import { threadExitRun } from './thread-exits.js';
 
 const [SEEDS = 100_000, RUNS = 200] = process.argv.slice(2).map(Number);
@@ -24,6 +24,12 @@ await runAll(
   fallBackRun,
   { workersKilled: 0, managersKilled: 0, fallBacks: 0 },
   Math.ceil(RUNS / 2),
+);
+await runAll(
+  'runs that write their own files, killed and resumed',
+  ownFilesRun,
+  { workersKilled: 0, managersKilled: 0 },
+  Math.ceil(RUNS / 4),
 );
 await runAll('runs with kills inside their scripts', innerKillsRun, { killed: 0, exact: 0, failed: 0 });
 await runAll('map/reduce runs with a small TMPDIR', fullTmpdirRun, { exact: 0, failed: 0 });
