@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { ARCHIVE_ROWS } from './archives.js';
 import { CLUSTER_ROWS } from './cluster.js';
 import { FEATURE_ROWS } from './features.js';
+import { FILE_ROWS } from './files.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
 import { MODULE_ROWS } from './modules.js';
@@ -22,6 +23,7 @@ const ROWS = {
   ...RECORD_ROWS,
   ...PIPELINE_ROWS,
   ...TRIAL_ROWS,
+  ...FILE_ROWS,
   ...ONE_THREAD_ROWS,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
