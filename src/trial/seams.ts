@@ -18,8 +18,9 @@ export function matchSeams(printed: string, seams: readonly Seam[]): Seam[] | un
     return taken;
   };
   const matches = seams.map((seam) => {
-    const before = take(overlapOf(seam.before, rest));
-    return { before, after: take(commonStartOf(seam.after, rest)) };
+    const overlap = rest.slice(0, overlapOf(seam.before, rest));
+    const before = take(isEndOfOneLine(seam.before, overlap) ? 0 : overlap.length);
+    return { before, after: take(commonLinesOf(seam.after, rest)) };
   });
   return rest === '' ? matches : undefined;
 }
@@ -32,7 +33,8 @@ export function differenceAtStart(whole: string, part: string, isCutShort: boole
 
 /** The same for their ends. */
 export function differenceAtEnd(whole: string, part: string, isCutShort: boolean): Difference | undefined {
-  if (whole.endsWith(part) || (isCutShort && part.endsWith(whole))) return undefined;
+  const endsWithPart = whole.endsWith(part) && !isEndOfOneLine(whole, part);
+  if (endsWithPart || (isCutShort && part.endsWith(whole))) return undefined;
   return firstDifferenceOf(textLinesOf(whole).reverse(), textLinesOf(part).reverse());
 }
 
@@ -45,10 +47,23 @@ function firstDifferenceOf(whole: readonly string[], part: readonly string[]): D
   return differenceAt(index, whole[index], part[index]);
 }
 
-function commonStartOf(one: string, other: string): number {
+/**
+ * Whether `end`, with which `whole` ends, is less than its last line. A mark in front of it would go unseen.
+ */
+function isEndOfOneLine(whole: string, end: string): boolean {
+  const isOneLine = end !== '' && end.indexOf('\n') === end.length - 1;
+  return isOneLine && whole.length > end.length && whole.at(-end.length - 1) !== '\n';
+}
+
+/**
+ * How much of the start of `rest` is that of `after`. A line that only begins alike is the next seam's, and
+ * its start may be just what differs there.
+ */
+function commonLinesOf(after: string, rest: string): number {
   let length = 0;
-  while (length < one.length && one.charCodeAt(length) === other.charCodeAt(length)) length++;
-  return length;
+  while (length < after.length && after.charCodeAt(length) === rest.charCodeAt(length)) length++;
+  if (length === rest.length || length === 0) return length;
+  return Math.max(rest.lastIndexOf('\n', length - 1), rest.lastIndexOf('\0', length - 1)) + 1;
 }
 
 /** The longest end of `one` with which `other` starts. Knuth, Morris and Pratt's search keeps that linear. */
