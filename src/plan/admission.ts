@@ -126,7 +126,16 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape, openedMs:
     rehearsed: new Set(),
     startedTo: 0,
     headerProbe: 'unneeded',
-    counts: { bytes: 0, works: 0, retries: 0, rejected: 0, rejectedInARow: 0, successes: 0, workedMs: 0 },
+    counts: {
+      bytes: 0,
+      works: 0,
+      retries: 0,
+      rejected: 0,
+      rejectedInARow: 0,
+      successes: 0,
+      workedMs: 0,
+      workedBytes: 0,
+    },
     hadResult: false,
   };
 }

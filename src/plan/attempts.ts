@@ -123,6 +123,7 @@ function measure(state: State, attempt: Attempt, outputBytes: number, startupMs:
   const { workerKey } = attempt.job.shape;
   const ms = state.nowMs - (attempt.startedMs ?? state.nowMs);
   attempt.job.counts.workedMs += ms;
+  attempt.job.counts.workedBytes += lengthOf(attempt.work);
   const measurement = {
     bytes: lengthOf(attempt.work),
     ms,

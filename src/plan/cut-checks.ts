@@ -68,7 +68,9 @@ export function checkDueCuts(state: State, job: OpenJob, isHeldUp: boolean): voi
   const budgetMs = earnedMs + (job.lastCheck ? 0 : BUDGET.firstMs);
   job.lastCheck = { atMs: state.nowMs, workedMs };
   job.checking = cuts.slice(0, CUTS_PER_CHECK_MAX);
-  state.emit({ kind: 'check', job: job.key, cuts: job.checking, budgetMs, bytesPerMs: costs?.bytesPerMs });
+  // The model goes by the last work alone, which may have been tiny, or held up by a busy machine.
+  const bytesPerMs = costs && Math.max(costs.bytesPerMs, job.counts.workedBytes / Math.max(1, workedMs));
+  state.emit({ kind: 'check', job: job.key, cuts: job.checking, budgetMs, bytesPerMs });
 }
 
 export function acceptChecked(state: State, job: OpenJob, fact: Extract<Fact, { kind: 'checked' }>): void {

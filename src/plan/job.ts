@@ -138,8 +138,9 @@ interface Counts {
   rejectedInARow: number;
   /** Works that succeeded on some record, and not on the header alone. */
   successes: number;
-  /** The time that those have taken in this run. */
+  /** The time that those have taken in this run, and their bytes. */
   workedMs: number;
+  workedBytes: number;
 }
 
 export interface AbortedJob extends JobBase {
