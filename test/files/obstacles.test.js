@@ -133,11 +133,6 @@ const FALLING_BACK = [
     /writes old, which no sample|changes old in place/,
   ],
   [
-    'one name for two records',
-    'mkdir "d"; while (<STDIN>) { chomp; next if $_ % 50 && $_ != 17321; open O, ">d/" . ($_ == 17321 ? 50 : $_); print O }',
-    /copies of d\/50 /,
-  ],
-  [
     'a crash under a temporary name',
     `open O, ">part"; ${onRare('exit 3', 'print O')} close O; rename "part", "out"`,
     /writes part, which no sample/,
@@ -161,6 +156,12 @@ for (const [name, setUp] of [
       for (keys %by) { open O, ">>d/$_"; print O -s O ? "" : "head\\n", $by{$_} }`;
     await assertLikeSerial(t, box, ['f', '-j', '3', ...perl(code)]);
   });
+
+test("one name for two records has the later one's bytes", { ...FILES, f: seq(1500) }, async (t, box) => {
+  const code = 'mkdir "d"; while (<STDIN>) { chomp; open O, ">d/" . ($_ == 1321 ? 50 : $_); print O }';
+  const run = await assertLikeSerial(t, box, ['f', '-j', '3', ...perl(code)]);
+  t.match(run.stderr, /one work.* d\/50 /, 'the notice');
+});
 
 const CRASH = `awk '$1 == 17321 {exit 3} 1' f`;
 
