@@ -112,6 +112,8 @@ function apply(state: JournalState, entry: JournalEntry): void {
       break;
     case 'held':
       jobAt(state, entry.job).held.set(entry.start, entry);
+      // A work that has taken a lost one's place may bring other state to that cut.
+      jobAt(state, entry.job).passedCuts.delete(entry.end);
       break;
     case 'written':
       state.written = entry;

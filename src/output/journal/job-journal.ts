@@ -56,6 +56,8 @@ export class JobJournal {
   readonly notes: Notes;
   readonly #job: number;
   readonly #writer: JournalWriter;
+  /** In this run. */
+  readonly #passedCuts = new Set<number>();
   /**
    * Entries that wait for the job's first progress, so that a job that did nothing need not be among a
    * resume's jobs.
@@ -105,6 +107,7 @@ export class JobJournal {
   }
 
   recordPassedCuts(cuts: readonly number[]): void {
+    for (const cut of cuts) this.#passedCuts.add(cut);
     this.#addWithProgress({ kind: 'checked', job: this.#job, cuts });
   }
 
@@ -166,6 +169,8 @@ export class JobJournal {
     const held = { start, end, noResult, rejected, ...this.#writer.files.held.take(spool) };
     this.#addDeferredEntries();
     this.#writer.add({ kind: 'held', job: this.#job, ...held });
+    // That entry takes back an earlier check at the work's end.
+    if (this.#passedCuts.has(end)) this.recordPassedCuts([end]);
     return held;
   }
 
