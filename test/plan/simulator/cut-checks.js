@@ -88,9 +88,13 @@ export class CutChecks {
     assert(probe || range.start >= this.#droppedTo, 'a work started on input that was dropped');
   }
 
-  committed(work) {
-    this.#hasRejected ||= work.rejected === true;
-    this.#observe('commit', work);
+  /** A work tells what it has shown just before its end. */
+  succeeded(work) {
+    this.#observe('end', work);
+  }
+
+  committed({ rejected }) {
+    this.#hasRejected ||= rejected === true;
     this.startOver();
   }
 

@@ -109,5 +109,5 @@ function stateOf(random, { divisible, trial, isVouchedFor, records }) {
   if (!divisible || trial === 'never' || isVouchedFor) return {};
   const latch = random.chance(0.4) ? random.pick(records) : undefined;
   const obstacle = random.chance(0.3) ? random.pick(records) : undefined;
-  return { hasCutChecks: true, latch, obstacle, obstacleShowsAt: random.pick(['commit', 'release']) };
+  return { hasCutChecks: true, latch, obstacle, obstacleShowsAt: random.pick(['end', 'release']) };
 }

@@ -542,6 +542,8 @@ export class World {
         outputBytes: output.reduce((sum, { start, end }) => sum + end - start, 0),
         endsMidLine: this.random.chance(0.5),
       };
+      if (outcome.kind === 'done' && !attempt.probe && !attempt.excuse && output.length > 0)
+        this.#checks[job].succeeded({ start: attempt.range.start, end: output.at(-1).end });
       this.#tell(ended);
       // An agent that was given up on answers after all.
       if (this.#faulty('lateReply'))
