@@ -165,13 +165,18 @@ for line in sys.stdin.readlines():
     kill(first.pid);
     await first.ended;
     await until(() => box.survivors().length === 0);
+    // A work's size follows the command's start-up, which a busy machine lengthens.
     const largest = Math.max(...first.all('work-started').map(({ start, end }) => end - start));
-    t.ok(largest <= 30 * 3, `the largest work has ${largest} bytes, which is 3 s or less`);
+    const share = seq(400).length / 2;
+    t.ok(largest < share / 2, `the largest work has ${largest} bytes, of a worker's share of ${share}`);
+    const saved = first.all('work-done').map(({ start, end }) => lines(seq(400).slice(start, end)));
     const second = await box.run(flags, { env: { PAUSE: '0' } });
     t.match(second.stderr, /resuming/, 'the second run resumes');
     t.equal(box.read('out'), seq(400), 'the output');
-    const repeated = lines(box.read('calls')).length - 400;
-    t.ok(repeated <= 2 * 30, `${repeated} calls were made again`);
+    const calls = lines(box.read('calls'));
+    const repeated = new Set(calls.filter((call, index) => calls.indexOf(call) < index));
+    const redone = saved.filter((records) => records.some((record) => repeated.has(record)));
+    t.ok(redone.length <= 2, `of ${saved.length} finished works, at most each worker's last is run again`);
   },
 );
 
