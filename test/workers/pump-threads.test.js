@@ -18,11 +18,21 @@ function bytesReadByThreads(pid) {
   return threads.reduce((sum, thread) => sum + bytesOf(thread), 0);
 }
 
+/** For a work whose output is dropped. It keeps its pipe busy, however long a thread takes to be ready. */
+const UNTIL_PUMPED = 'until [ -e pumped ]; do head -c 5000000 big; sleep 0.05; done';
+
+async function untilThreadPumps(box, run) {
+  await until(() => bytesReadByThreads(run.pid) > PUMPED_BYTES_MIN, 'a thread to read some of the output');
+  box.write('pumped', '');
+}
+
 test('bytes that threads pump come out whole, through trims, resizes and kills', {}, async (t, box) => {
   const expected = await bigBox(box);
-  const dying = `[ $GANGSAW_START -lt 140000000 ] || ! ${ONCE} || { head -c 9000000; kill -9 $$; }; tr a-z A-Z`;
+  const dying = `[ $GANGSAW_START -lt 140000000 ] || ! ${ONCE} ||
+    { ${UNTIL_PUMPED}; head -c 9000000; kill -9 $$; }; tr a-z A-Z`;
   const run = box.start(['-j2', '--merge', 'concat', '-o', 'out', '-c', dying]);
   run.send('big\n');
+  const pumping = untilThreadPumps(box, run);
   for (const [works, workers] of [
     [4, 5],
     [8, 1],
@@ -31,8 +41,7 @@ test('bytes that threads pump come out whole, through trims, resizes and kills',
     await until(() => run.all('work-done').length >= works || run.all('job-ended').length > 0);
     run.send(`${workers}\n`);
   }
-  await until(() => run.all('job-ended').length > 0);
-  t.ok(bytesReadByThreads(run.pid) > PUMPED_BYTES_MIN, 'a thread read some of the output');
+  await pumping;
   await run.finish();
   t.equal(run.status, 0, 'status');
   t.equal((await box.sh('cksum <out')).stdout, expected, 'output');
@@ -57,11 +66,11 @@ test('only a large run starts a thread', { small: 'a\nb\n' }, async (t, box) => 
 
 test('an input that is cut short under a thread fails the job', {}, async (t, box) => {
   await bigBox(box);
-  const cutting = '[ $GANGSAW_START -lt 140000000 ] || { head -c 5000000; truncate -s 1000 big; }; cat';
+  const cutting = `[ $GANGSAW_START -lt 140000000 ] ||
+    { ${UNTIL_PUMPED}; head -c 5000000; truncate -s 1000 big; }; cat`;
   const run = box.start(['-j2', '--merge', 'concat', '-o', 'out', '-c', cutting]);
   run.send('big\n');
-  await until(() => run.all('job-ended').length > 0);
-  t.ok(bytesReadByThreads(run.pid) > PUMPED_BYTES_MIN, 'a thread was pumping');
+  await untilThreadPumps(box, run);
   await run.finish();
   t.equal(run.status, 125, 'status');
   t.match(run.stderr, /the input (was truncated|changed)/, 'the cause');
