@@ -1,3 +1,4 @@
+import { isNamedMerge } from '../model/named-merges.js';
 import { yieldsToWorkers, type Verdict } from '../model/verdict.js';
 import type { FormatDescriptor } from '../records/descriptor.js';
 import { startsPrettyPrinted, startsWithJsonLines } from './json-lines.js';
@@ -219,7 +220,7 @@ function planByVerdict(plan: SplitPlan, verdict: Verdict, asksForWorkers: boolea
 }
 
 function userMergeOf(value: string): PlannedMerge {
-  return value === 'concat' || value === 'sum' ? { kind: value } : { kind: 'script', script: value };
+  return isNamedMerge(value) ? { kind: value } : { kind: 'script', script: value };
 }
 
 function reasonFor(veto: Veto, input: InputFacts | undefined): OneWorkReason {

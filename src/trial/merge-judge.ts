@@ -1,4 +1,5 @@
 import { reasonOf } from '../model/errors.js';
+import { isNamedMerge } from '../model/named-merges.js';
 import type { Objection } from '../model/verdict.js';
 import { agreementInLineCounts, firstDifferenceOf, isReordered, type Compared } from './comparison.js';
 import { filesAgreementOf, type AgreedFile } from './file-agreement.js';
@@ -114,10 +115,9 @@ export class MergeJudge {
   }
 
   async #requireAgreement(merge: string, cut: Cut): Promise<void> {
-    const objection =
-      merge === 'sum' || merge === 'concat'
-        ? objectionTo(await this.#merged(merge, cut), cut.whole.output)
-        : await this.#objectionToCommand(merge, cut);
+    const objection = isNamedMerge(merge)
+      ? objectionTo(await this.#merged(merge, cut), cut.whole.output)
+      : await this.#objectionToCommand(merge, cut);
     if (objection) throw new Settled(objection);
   }
 
@@ -175,7 +175,7 @@ export class MergeJudge {
     } catch (error) {
       return { cause: reasonOf(error) };
     }
-    return merge === 'sum' || merge === 'concat' ? { output } : this.#runMerge(merge, output);
+    return isNamedMerge(merge) ? { output } : this.#runMerge(merge, output);
   }
 
   /** A merge command is the user's too, so it runs confined. Its effects are not those of a work. */

@@ -5,6 +5,7 @@ import { shellScriptOf } from '../../commands/shell/shell-call.js';
 import { sampleOf, versionOf } from '../../input/changes/fingerprint.js';
 import { explain, isShortage } from '../../model/errors.js';
 import { KiB, MiB } from '../../model/limits.js';
+import { isNamedMerge } from '../../model/named-merges.js';
 import { findProgram } from '../../posix/processes/find-program.js';
 import type { CommandOptions } from '../options.js';
 import { javascriptImportsOf, pythonFilesOf, pythonImportsOf } from './local-imports.js';
@@ -38,7 +39,7 @@ export async function commandFilesOf(...runnables: readonly Runnable[]): Promise
   for (const { command, script, module, merge } of runnables) {
     if (command) await search.command(command, '.');
     if (script !== undefined) await search.script(script, '.');
-    if (merge !== undefined && merge !== 'sum' && merge !== 'concat') await search.script(merge, '.');
+    if (merge !== undefined && !isNamedMerge(merge)) await search.script(merge, '.');
     if (module !== undefined) await search.module(module);
   }
   return search.files;
