@@ -1,14 +1,13 @@
-import type { Dialect } from '../model/format.js';
 import { KiB, MiB } from '../model/limits.js';
-import { inTime, nextTurn } from '../model/time.js';
+import { inTime } from '../model/time.js';
 import { demandsOrder, descriptorOf, terminatorOf } from '../records/formats.js';
-import { RareRecords } from '../records/rare-records.js';
 import { cutsIn } from '../records/units.js';
 import { leadingSpace } from '../records/white-space.js';
 import type { SampledRecord, Sampler } from '../trial/ports.js';
 import { startTestOf } from './cutting/record-start.js';
 import { windowAtEnd } from './cutting/windows.js';
 import type { Input } from './input.js';
+import { RareSearch } from './rare-search.js';
 import { readRange } from './read.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
 
@@ -19,9 +18,6 @@ const FIRST_READ_BYTES = 2 * KiB;
 const SCANNED_BYTES_MAX = 64 * MiB;
 /** Records are drawn in stretches of neighbours, from at most this many places. */
 const PLACES_MAX = 34;
-/** Rare records are sought in so many stretches, each of which ends at the first of these two limits. */
-const SEARCHED = { places: 8, bytes: MiB, records: 25_000 };
-const RARE_RECORD_BYTES_MAX = 64 * KiB;
 const COMMENTS_MAX = 1000;
 /** Records after the comments that could be part of a header. */
 const LEADING_RECORDS = 3;
@@ -46,7 +42,7 @@ export class InputSampler implements Sampler {
   /** Where the records after the leading ones begin, and where sampling ends. */
   #bodyStart: number;
   #end = 0;
-  #rareRecords: Promise<RareRecords> | undefined;
+  #rareSearch: RareSearch | undefined;
 
   private constructor(input: Input) {
     this.#input = input;
@@ -96,16 +92,8 @@ export class InputSampler implements Sampler {
 
   async rare(count: number): Promise<SampledRecord[]> {
     if (this.isGrouped) return [];
-    this.#rareRecords ??= this.#searchRareRecords();
-    const found = (await this.#rareRecords)
-      .find(count)
-      .filter(({ length }) => length <= RARE_RECORD_BYTES_MAX);
-    const records: SampledRecord[] = [];
-    for (const { offset, length } of found) {
-      const bytes = await readRange(this.#input.source, { start: offset, end: offset + length });
-      records.push({ offset, bytes, isRare: true });
-    }
-    return records;
+    this.#rareSearch ??= new RareSearch(this.#input, { start: this.#bodyStart, end: this.#end });
+    return this.#rareSearch.records(count);
   }
 
   async last(): Promise<SampledRecord | undefined> {
@@ -120,33 +108,6 @@ export class InputSampler implements Sampler {
 
   get #meanRecordBytes(): number {
     return (this.#bodyStart - this.header.length) / Math.max(1, this.leading.length);
-  }
-
-  async #searchRareRecords(): Promise<RareRecords> {
-    const { source, format, cutter } = this.#input;
-    const rare = new RareRecords((format as Partial<Dialect>).separators);
-    const span = this.#end - this.#bodyStart;
-    let from = this.#bodyStart;
-    for (let place = 0; place < SEARCHED.places && from < this.#end; place++) {
-      const target = this.#bodyStart + Math.floor((place * span) / SEARCHED.places);
-      const start = target <= from ? from : await cutter.next(from, target, this.#end);
-      const bytes = await readRange(source, { start, end: Math.min(this.#end, start + SEARCHED.bytes) });
-      let taken = 0;
-      let recordsLeft = SEARCHED.records;
-      // The input's last record may lack its end, and a sample often has it in any case.
-      for (const boundary of cutsIn(
-        { bytes, isAtStart: false, isAtEnd: false },
-        format,
-        startTestOf(format),
-      )) {
-        if (boundary > taken) rare.add(bytes, taken, boundary, start + taken);
-        taken = boundary;
-        if (--recordsLeft === 0) break;
-      }
-      from = start + taken;
-      await nextTurn();
-    }
-    return rare;
   }
 
   async #awaitStream(): Promise<void> {

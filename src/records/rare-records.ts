@@ -1,7 +1,7 @@
 import { LF } from './scanner.js';
 
 const [CR, SPACE, QUOTE] = [0x0d, 0x20, 0x22];
-const [LOWER, UPPER] = [0x61, 0x41];
+const [LOWER, UPPER, DIGIT] = [0x61, 0x41, 0x30];
 /** A trait that more of the records have will be in any sample. */
 const RARE_SHARE_MAX = 0.05;
 /** A field's shape is that of its first few runs of like bytes, or prose would have thousands. */
@@ -21,7 +21,7 @@ const BYTE_CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
 });
 
 /** The first record that had a trait, and how many have had it. */
-interface Sighting {
+export interface Sighting {
   readonly offset: number;
   readonly length: number;
   count: number;
@@ -36,6 +36,9 @@ export class RareRecords {
   readonly #separator: number | undefined;
   /** For each aspect, the sightings by the value that a record has in it. */
   readonly #aspects: Map<number, Sighting>[] = [];
+  /** For each byte, how often it has come; and but for digits, the first record that had it. */
+  readonly #byteCounts = new Uint32Array(256);
+  readonly #byteSightings = new Map<number, Sighting>();
   #records = 0;
   #offset = 0;
   #length = 0;
@@ -55,11 +58,13 @@ export class RareRecords {
     let textEnd = end;
     while (textEnd > start && (bytes[textEnd - 1] === LF || bytes[textEnd - 1] === CR)) textEnd--;
 
+    const byteCounts = this.#byteCounts;
     let fields = 0;
     let quotes = 0;
     let fieldStart = start;
     for (let index = start; index <= textEnd; index++) {
       const byte = bytes[index]!;
+      if (index < textEnd && byteCounts[byte]!++ === 0) this.#addByte(byte);
       if (byte === QUOTE) quotes++;
       const isSeparator = separator === undefined ? byte <= SPACE : byte === separator && quotes % 2 === 0;
       if (!isSeparator && index < textEnd) continue;
@@ -74,14 +79,16 @@ export class RareRecords {
   }
 
   /** One record for each rare trait. Aspects with few values come first: there an odd one stands out. */
-  find(countMax: number): { offset: number; length: number }[] {
+  find(countMax: number): Sighting[] {
     const aspects = this.#aspects.filter(({ size }) => size <= VALUES_MAX);
     aspects.sort((one, other) => one.size - other.size);
-    const byRarity = aspects.flatMap((aspect) =>
+    for (const [byte, sighting] of this.#byteSightings) sighting.count = this.#byteCounts[byte]!;
+    const byRarity = [...aspects, this.#byteSightings].flatMap((aspect) =>
       [...aspect.values()].sort((one, other) => one.count - other.count),
     );
     const rare = byRarity.filter(({ count }) => count <= RARE_SHARE_MAX * this.#records);
-    const byOffset = new Map(rare.map((sighting) => [sighting.offset, sighting]));
+    const byOffset = new Map<number, Sighting>();
+    for (const sighting of rare) if (!byOffset.has(sighting.offset)) byOffset.set(sighting.offset, sighting);
     return [...byOffset.values()].slice(0, countMax);
   }
 
@@ -101,11 +108,18 @@ export class RareRecords {
     if (isWord) this.#note(aspect + 1, hash);
   }
 
+  #addByte(byte: number): void {
+    if (BYTE_CLASSES[byte] !== DIGIT) this.#byteSightings.set(byte, this.#newSighting());
+  }
+
   #note(aspect: number, value: number): void {
     const sightings = (this.#aspects[aspect] ??= new Map());
     const sighting = sightings.get(value);
     if (sighting) sighting.count++;
-    else if (sightings.size <= VALUES_MAX)
-      sightings.set(value, { offset: this.#offset, length: this.#length, count: 1 });
+    else if (sightings.size <= VALUES_MAX) sightings.set(value, this.#newSighting());
+  }
+
+  #newSighting(): Sighting {
+    return { offset: this.#offset, length: this.#length, count: 1 };
   }
 }

@@ -19,6 +19,14 @@ const FILES = {
   }),
   'a.csv': `id,size\n${linesOf(70_000, (n) => `${n},${n % 97}`, { 23_456: '23456,', 61_111: '61111,' })}`,
   'a.log': linesOf(50_000, (n) => `request ${n}`, { 11_111: '[maintenance]' }),
+  'users.log': linesOf(600_000, (n) => `GET user${n % 9973} /item/${n} 200`, {
+    412_345: 'BAN user77 /item/1 200',
+  }),
+  'a.faa': linesOf(
+    30_000,
+    (n) => `>p${n}\nM${String(n + 1e5).replace(/\d/g, (digit) => 'ACDEFGHIKL'[digit])}`,
+    { 21_111: '>p21111\nMCDXCCC' },
+  ),
 };
 
 const forEachObject = (onBad, after = '') => `import json, sys
@@ -41,6 +49,16 @@ for (const [what, input, script] of [
     'a title that holds for all later lines',
     'a.log',
     "import sys\nmode = ''\nfor line in sys.stdin:\n    if line[0] == '[': mode = line.strip()\n    print(mode, line, end='')",
+  ],
+  [
+    'what one record of a large input means for one user',
+    'users.log',
+    "import sys\nbanned = set()\nfor line in sys.stdin:\n    verb, user = line.split()[:2]\n    if verb == 'BAN': banned.add(user)\n    if user not in banned: sys.stdout.write(line)",
+  ],
+  [
+    'a count of records with an odd letter',
+    'a.faa',
+    "import sys\nodd = 0\nfor line in sys.stdin:\n    odd += 'X' in line\n    print(odd if 'X' in line else line)",
   ],
 ])
   test(`the trial sees ${what}`, FILES, async (t, box) => {
