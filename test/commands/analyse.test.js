@@ -28,6 +28,8 @@ const OUTCOMES = {
     python3 tally.py -n
     grep x || true
     seqkit seq -rp -t dna
+    seqkit translate -f 6 -F --clean
+    seqkit sliding -s 5 -W 20
     gzip -9c
     awk '$1 < 0 {print "bad" > "/dev/stderr"; next} 1'
     xargs -n1 curl
@@ -88,6 +90,8 @@ const OUTCOMES = {
     grep x && echo found
     time sort -R
     seqkit stats
+    mlr --csv split -n 100
+    mlr --csv split -v -g a then sort -f a
     awk '{$2=1; OFS="-"; print}'
     awk '/x/ {match($0, /y/)} {print RSTART}'
     mlr --csv put '$c = splitax($b, " ")'`,

@@ -61,6 +61,7 @@ const JOBS = [
   ['q.fa', 'getorf -sequence q.fa -outseq orfs.fa', READS_AS_FASTA],
   ['a.vcf.gz', 'bcftools norm -m -any -Oz -o out.vcf.gz a.vcf.gz', 'bgzip a.vcf'],
   ['in.csv', 'mlr --csv --from in.csv cut -f name'],
+  ['in.csv', 'mlr --csv --from in.csv split -g name'],
   ['in.jsonl', `${PYTHON} clean.py --input in.jsonl --output out.jsonl`],
   ['in.jsonl.gz', `${PYTHON} clean.py --input in.jsonl.gz --output out.jsonl.gz`, 'gzip in.jsonl'],
   ['in.csv', `${PYTHON} frame.py`],

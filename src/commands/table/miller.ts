@@ -22,6 +22,7 @@ interface Verb {
   readonly options: string;
   /** What the verb's one operand is, if it takes one. Any further operand is a file. */
   readonly operand?: 'text' | 'expression';
+  readonly writesFiles?: boolean;
 }
 
 /** The verbs that treat each record by itself. */
@@ -37,6 +38,7 @@ const VERBS = new Map<string, Verb>([
   ['fill-empty', { options: '-v= -S --only-if-blank' }],
   ['sec2gmt', { options: '', operand: 'text' }],
   ['label', { options: '', operand: 'text' }],
+  ['split', { options: '-g= --prefix= --suffix= -a -v', writesFiles: true }],
 ]);
 /** What makes an expression remember, count, print, or give records different columns. */
 const BEYOND_ONE_RECORD =
@@ -48,10 +50,11 @@ function judgeMiller(args: Arguments): Splitting | Objection {
   if (!has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t'))
     return { kind: 'otherInputFormat' };
   // No argument can hold a NUL, so one can stand between them while the chain is split at each `then`.
-  for (const verbCall of args.operands.join('\0').split('\0then\0')) {
-    const objection = findVerbObjection(verbCall.split('\0'));
-    if (objection) return objection;
-  }
+  const verbCalls = args.operands.join('\0').split('\0then\0');
+  const objections = verbCalls.flatMap((verbCall) => findVerbObjection(verbCall.split('\0')) ?? []);
+  // A trial may overrule an objection to files, so any other comes first.
+  const objection = objections.find(({ kind }) => kind !== 'printsToFile') ?? objections[0];
+  if (objection) return objection;
   if (has(args, '--from')) return { kind: 'fileOperand' };
   // Miller prints no header when it has no record, so a run on the header alone would not show this.
   const printsHeader = has(args, '--csv --tsv --ocsv --otsv --c2t --t2c -c -t') && !has(args, '--ojsonl');
@@ -66,5 +69,6 @@ function findVerbObjection([name = '', ...words]: readonly string[]): Objection 
   const [expression = ''] = verb.operand === 'expression' ? operands : [];
   if (BEYOND_ONE_RECORD.test(expression) || SETS_ENVIRONMENT.test(expression))
     return { kind: 'verbExpression', verb: name };
-  return operands.length > (verb.operand ? 1 : 0) ? { kind: 'fileOperand' } : undefined;
+  if (operands.length > (verb.operand ? 1 : 0)) return { kind: 'fileOperand' };
+  return verb.writesFiles ? { kind: 'printsToFile' } : undefined;
 }

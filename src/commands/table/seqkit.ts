@@ -17,10 +17,11 @@ export const SEQKIT: Family = {
 const VERB_OPTIONS = new Map([
   ['seq', '-n -i -s -q -r -p -u -l -g -m= -M= -Q= -R= --rna2dna --dna2rna'],
   ['fq2fa', ''],
-  ['fx2tab', '-n -i -l -g -G -q'],
+  ['fx2tab', '-n -i -l -g -G -q -a -B= -C= -I -Q -s'],
   ['grep', '-p= -f= -s -n -r -v -i -m='],
-  ['translate', '-f= -T= --trim'],
+  ['translate', '-f= -T= -F -M -x --clean --trim'],
   ['subseq', '-r='],
+  ['sliding', '-s= -W= -g -c -C'],
 ]);
 const GLOBAL_OPTIONS = '-w= -j= -t= -o= --out-file=';
 /**
