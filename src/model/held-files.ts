@@ -25,8 +25,8 @@ export type FileRule =
   | { readonly kind: 'joined'; readonly headerLines: number; readonly trailer?: string }
   /** Every work that writes it writes the same, and with a digest, what the trial's runs wrote. */
   | { readonly kind: 'same'; readonly digest?: string }
-  /** In order, and unchecked, as stderr is. */
-  | { readonly kind: 'log' };
+  /** In order, and unchecked, as stderr is. Every run writes the `onceLines` once, `withoutClock`. */
+  | { readonly kind: 'log'; readonly onceLines?: readonly string[] };
 
 /** Files that are named after their records, so that a trial sees only some of them. */
 export interface FileFamily {
@@ -50,6 +50,11 @@ export interface FileRules {
 }
 
 export const NO_FILES: FileRules = { named: [], families: [], usual: [], removed: [] };
+
+/** A log's line, less any date and time of day. */
+export function withoutClock(line: string): string {
+  return line.replace(/\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d([.,]\d+)?/g, '');
+}
 
 export function hasFiles({ named, families, removed }: FileRules): boolean {
   return named.length + families.length + removed.length > 0;

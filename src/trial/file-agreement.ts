@@ -1,5 +1,5 @@
 // How the files that a sample's runs have left compare, run whole and in parts.
-import { digestOf, type FileRule } from '../model/held-files.js';
+import { digestOf, withoutClock, type FileRule } from '../model/held-files.js';
 import { countNewlines } from '../records/newlines.js';
 import {
   agreementInLineCounts,
@@ -17,6 +17,8 @@ import type { SampleFile, SampleResult } from './ports.js';
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const LOG_NAME = /\.log$|(^|\/)logs?\/(?!.*\.([ct]sv|jsonl?|gz)$)/;
 const TIME_OF_DAY = /\d\d:\d\d:\d\d/;
+/** At each end of a log. */
+const ONCE_LINES_MAX = 50;
 
 /** One file that can be joined. */
 export interface AgreedFile {
@@ -90,7 +92,7 @@ function agreementInNoise(outputs: Outputs, again: Buffer | undefined): Agreemen
 
 /** A file with a log's name may still hold results: it grows with the records, and tells no time. */
 function agreementOfLog(copies: Copies, input: Buffer, again: Buffer | undefined): Found {
-  const log: Found = { rule: { kind: 'log' }, lines: [] };
+  const log: Found = { rule: { kind: 'log', onceLines: onceLinesOf(copies) }, lines: [] };
   const { first, joined } = outputsOf(copies);
   // A logger appends. A file that is made anew and stays empty may be for rare results.
   if (joined.length === 0 && copies.joined?.kind !== 'appended') return agreementOfFile(copies, undefined);
@@ -100,6 +102,17 @@ function agreementOfLog(copies: Copies, input: Buffer, again: Buffer | undefined
   const isNoisy = again?.equals(first) === false || (time !== undefined && !input.includes(time));
   const hasTrailer = agreed?.rule.kind === 'joined' && agreed.rule.trailer !== undefined;
   return isNoisy && (!agreed || hasTrailer) ? log : agreed;
+}
+
+/** The lines that each run has written once, however many records it had. */
+function onceLinesOf({ first, second, joined }: Copies): string[] {
+  const [ofFirst = [], ...others] = [first, second, joined].map((file) =>
+    linesOf(file?.bytes ?? NO_BYTES).map(withoutClock),
+  );
+  const isOnceIn = (lines: readonly string[], line: string): boolean =>
+    lines.includes(line) && lines.indexOf(line) === lines.lastIndexOf(line);
+  const atEnds = new Set([...ofFirst.slice(0, ONCE_LINES_MAX), ...ofFirst.slice(-ONCE_LINES_MAX)]);
+  return [...atEnds].filter((line) => [ofFirst, ...others].every((lines) => isOnceIn(lines, line)));
 }
 
 function outputsOf({ first, second, joined, copies }: Copies): Outputs {

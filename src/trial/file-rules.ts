@@ -90,7 +90,7 @@ function affixesOf(names: readonly string[]): Pick<FileFamily, 'prefix' | 'suffi
 }
 
 function generalised(rule: FileRule): FileRule {
-  return rule.kind === 'same' ? { kind: 'same' } : rule;
+  return rule.kind === 'joined' ? rule : { kind: rule.kind };
 }
 
 /** Files of one kind can share a rule. */

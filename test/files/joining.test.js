@@ -146,6 +146,26 @@ test('a log is joined in order, with lines from every work', { f }, async (t, bo
   );
 });
 
+const LOGGING = `import logging, sys
+logging.basicConfig(filename='job.log', level='INFO', format='%(asctime)s %(message)s')
+logging.info('started')
+for line in sys.stdin:
+    if line == sys.argv[2] + '\\n': sys.exit(3)
+    if line.rstrip() in sys.argv[1].split(): logging.info('met %s', line.rstrip())
+    print(line, end='')
+logging.info('done')`;
+
+for (const [what, met, failsAt] of [
+  ['lines from every work', '777 1777 2777', ''],
+  ['lines from one', '1777', ''],
+  ['no other line', '', ''],
+  ['a failure', '777', '2777'],
+])
+  test(`a log starts and ends once, with ${what}`, { g: seq(3000) }, async (t, box) => {
+    const args = ['g', '-j', '3', '--', 'python3', '-c', LOGGING, met, failsAt];
+    assertSeveralWorks(t, await assertLikeSerial(t, box, args, { mask: /^\S+ \S+,\d+/gm }));
+  });
+
 test('several inputs append in their order, under one header', { f, g: f }, async (t, box) => {
   const run = await box.run([
     'f',

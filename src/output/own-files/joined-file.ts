@@ -19,6 +19,7 @@ import { Obstructed } from '../obstructed.js';
 import { BGZF_END } from '../packing/bgzf.js';
 import type { Packers } from '../packing/packers.js';
 import { MAGIC_BYTES, packingShownBy, type Packing } from '../packing/packings.js';
+import { OnceLines } from './once-lines.js';
 import { Trim } from './trim.js';
 
 /** A smaller write is not worth another thread. */
@@ -47,6 +48,8 @@ export class JoinedFile {
   #packing: Packing | undefined;
   #needsBgzfEnd = false;
   #trailer: Buffer;
+  /** Set for a log. */
+  readonly #onceLines: OnceLines | undefined;
 
   constructor(first: HeldFile, rules: FileRules, path: string, tools: JoinTools) {
     const rule = ruleFor(rules, first.name)!;
@@ -56,6 +59,7 @@ export class JoinedFile {
     this.path = path;
     this.#tools = tools;
     this.#trailer = Buffer.from((rule.kind === 'joined' && rule.trailer) || '', 'latin1');
+    this.#onceLines = rule.kind === 'log' ? new OnceLines(rule.onceLines ?? []) : undefined;
     closeSync(openSync(path, 'wx', 0o600));
   }
 
@@ -72,7 +76,7 @@ export class JoinedFile {
       ? unpackedChunks(chunksIn(output, part), this.#tools.guard)
       : chunksIn(output, part);
     if (rule.kind === 'same') return this.#addSame(rule.digest, plain, packed);
-    if (rule.kind === 'log') return this.#append(packed);
+    if (rule.kind === 'log') return this.#addToLog(part, output, isLastWord);
     if (part.size === 0) return;
     if (this.#sign !== undefined && packing !== this.#packing) throw this.#obstruction();
     this.#packing = packing;
@@ -85,6 +89,13 @@ export class JoinedFile {
     if (this.#sign !== undefined && this.#trailer.length > 0)
       await this.#append(this.#packed([this.#trailer]));
     if (this.#needsBgzfEnd) await this.#append([BGZF_END]);
+    if (this.#onceLines) await this.#append([this.#onceLines.closing]);
+  }
+
+  async #addToLog(part: HeldPart, output: Readable, isLastWord: boolean): Promise<void> {
+    const { opening, body } = this.#onceLines!.take(output, part, isLastWord);
+    await this.#append([opening]);
+    await this.#append(chunksIn(output, body));
   }
 
   async #addSame(wanted: string | undefined, plain: Chunks, packed: Chunks): Promise<void> {
