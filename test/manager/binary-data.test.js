@@ -43,6 +43,8 @@ test('a grep in a later stage that meets a NUL fails the job', FILES, async (t, 
 });
 
 test('so does a grep in a script file', { ...FILES, 'job.sh': 'grep 1\n' }, async (t, box) => {
-  const run = await box.run(['--range-size', '300k', 'f', '--', 'sh', 'job.sh']);
-  t.match(run, { status: 125, stderr: /holds a NUL byte.*grep -a/ });
+  const run = await box.run(['--range-size', '300k', '--split', 'f', '--', 'sh', 'job.sh']);
+  t.match(run, { status: 125, stderr: /holds a NUL byte.*grep -a/ }, 'where it is split untried');
+  const tried = await box.run(['--range-size', '300k', 'f', '--', 'sh', 'job.sh']);
+  t.match(tried, { status: 0, stderr: /running as one work/ }, 'a trial meets the NUL in a rare record');
 });
