@@ -78,6 +78,7 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
   if (row.split === 'analysed' && PROGRAM_FILE_OPTION.test(args.unknown ?? '')) return unknown;
   if (args.unknown !== undefined) return vetoed(stage, { kind: 'option', option: args.unknown });
   const judgement = row.judge(args);
+  if (!judgement) return unknown;
   const namesFiles = hasFileOperand(row, args);
   if ('kind' in judgement) return vetoed({ ...stage, namesFiles }, judgement);
   const judged: Stage = {

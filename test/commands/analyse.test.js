@@ -91,6 +91,7 @@ const OUTCOMES = {
     time sort -R
     seqkit stats
     mlr --csv split -n 100
+    mlr --jsonl put -f job.mlr then tac
     mlr --csv split -v -g a then sort -f a
     awk '{$2=1; OFS="-"; print}'
     awk '/x/ {match($0, /y/)} {print RSTART}'

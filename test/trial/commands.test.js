@@ -113,6 +113,14 @@ const files = {
   'rna.fa': `>a\nACGU\n${'>b\nAACC\n'.repeat(12_000)}`,
 };
 
+test("Miller's other formats, and its programs in files, are tried", files, async (t, box) => {
+  box.write('twice.mlr', '$twice = $1 * 2');
+  box.write('total.mlr', '@total += $1; $total = @total');
+  const put = (file) => runLikeSerial(t, box, 'f', ['--', 'mlr', '--inidx', '--ojsonl', 'put', '-f', file]);
+  assertSplit(t, await put('twice.mlr'));
+  assertOneWork(t, await put('total.mlr'));
+});
+
 for (const [input, ...command] of [
   ['f', '--', 'timeout', '--kill-after=5', '60', 'wc', '-l'],
   ['f', '--', 'nice', '-19', 'sort'],

@@ -7,7 +7,8 @@ export const MILLER: Family = {
   mlr: {
     split: 'analysed',
     options: `--csv --tsv --icsv --itsv --ocsv --otsv --ojsonl --c2t --t2c --c2l --t2l -c -t --fs= --ifs=
-      --ofs= --quote-all --quote-original --lazy-quotes -S --infer-none --from=`,
+      --ofs= --quote-all --quote-original --lazy-quotes -S --infer-none --from= --inidx --onidx --nidx
+      --idkvp --odkvp --dkvp --ijsonl --jsonl --repifs --ips= --ops=`,
     stopsAtOperand: true,
     textOperands: () => Infinity,
     hiddenProgram: EXPANSION_IN_CODE,
@@ -16,6 +17,8 @@ export const MILLER: Family = {
     programFile: 'option',
   },
 };
+
+const OTHER_FORMATS = '--inidx --onidx --nidx --idkvp --odkvp --dkvp --ijsonl --jsonl';
 
 interface Verb {
   /** The options with which the verb still treats each record by itself. */
@@ -32,8 +35,8 @@ const VERBS = new Map<string, Verb>([
   ['rename', { options: '-r -g', operand: 'text' }],
   ['reorder', { options: '-f= -e' }],
   ['grep', { options: '-i -v -a', operand: 'text' }],
-  ['filter', { options: '-x', operand: 'expression' }],
-  ['put', { options: '', operand: 'expression' }],
+  ['filter', { options: '-x -f= -s=', operand: 'expression' }],
+  ['put', { options: '-q -f= -s=', operand: 'expression' }],
   ['sort-within-records', { options: '-r' }],
   ['fill-empty', { options: '-v= -S --only-if-blank' }],
   ['sec2gmt', { options: '', operand: 'text' }],
@@ -46,29 +49,38 @@ const BEYOND_ONE_RECORD =
 /** A variable of the environment keeps its value from record to record. */
 const SETS_ENVIRONMENT = /\bENV\[[^\]]{0,80}\] *[-+*/.|&?]{0,3}=(?![=~])/;
 
-function judgeMiller(args: Arguments): Splitting | Objection {
-  if (!has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t'))
-    return { kind: 'otherInputFormat' };
+function judgeMiller(args: Arguments): Splitting | Objection | undefined {
   // No argument can hold a NUL, so one can stand between them while the chain is split at each `then`.
-  const verbCalls = args.operands.join('\0').split('\0then\0');
-  const objections = verbCalls.flatMap((verbCall) => findVerbObjection(verbCall.split('\0')) ?? []);
+  const verbCalls = args.operands
+    .join('\0')
+    .split('\0then\0')
+    .map((verbCall) => verbCall.split('\0'));
+  const objections = verbCalls.flatMap((verbCall) => findVerbObjection(verbCall) ?? []);
   // A trial may overrule an objection to files, so any other comes first.
   const objection = objections.find(({ kind }) => kind !== 'printsToFile') ?? objections[0];
   if (objection) return objection;
   if (has(args, '--from')) return { kind: 'fileOperand' };
+  const readsTable = has(args, '--csv --tsv --icsv --itsv --c2t --t2c --c2l --t2l -c -t');
+  if (!readsTable || has(args, OTHER_FORMATS) || verbCalls.some(hasProgramFile)) return undefined;
   // Miller prints no header when it has no record, so a run on the header alone would not show this.
   const printsHeader = has(args, '--csv --tsv --ocsv --otsv --c2t --t2c -c -t') && !has(args, '--ojsonl');
   return { merge: 'concat', reads: 'table', outputHeader: printsHeader ? 1 : 0 };
+}
+
+function hasProgramFile([name = '', ...words]: readonly string[]): boolean {
+  const verb = VERBS.get(name);
+  return verb?.operand === 'expression' && has(parseArguments(words, verb.options), '-f');
 }
 
 function findVerbObjection([name = '', ...words]: readonly string[]): Objection | undefined {
   const verb = VERBS.get(name);
   if (!verb) return { kind: 'verb', verb: name };
   const { unknown, operands } = parseArguments(words, verb.options);
+  const operand = hasProgramFile([name, ...words]) ? undefined : verb.operand;
   if (unknown !== undefined) return { kind: 'verb', verb: name, option: unknown };
-  const [expression = ''] = verb.operand === 'expression' ? operands : [];
+  const [expression = ''] = operand === 'expression' ? operands : [];
   if (BEYOND_ONE_RECORD.test(expression) || SETS_ENVIRONMENT.test(expression))
     return { kind: 'verbExpression', verb: name };
-  if (operands.length > (verb.operand ? 1 : 0)) return { kind: 'fileOperand' };
+  if (operands.length > (operand ? 1 : 0)) return { kind: 'fileOperand' };
   return verb.writesFiles ? { kind: 'printsToFile' } : undefined;
 }

@@ -54,7 +54,8 @@ export interface SplittableRow extends Traits {
   readonly hiddenProgram?: RegExp;
   /** The options whose values `judge` must know, so that a variable in one leaves the use to a trial. */
   readonly decisiveOptions?: string;
-  readonly judge: (args: Arguments) => Splitting | Objection;
+  /** Gives nothing for a use of which the table cannot tell, and which is tried as any unknown command is. */
+  readonly judge: (args: Arguments) => Splitting | Objection | undefined;
 }
 
 export type Row = UnsplittableRow | UnknownRow | SplittableRow;

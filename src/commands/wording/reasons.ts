@@ -25,7 +25,6 @@ const FIXED_OBJECTIONS = {
   spansLines: 'with a line address, a range or a command that spans lines',
   perlState: 'with END, $., a range or a tally',
   squeezesNewlines: '-s with newlines',
-  otherInputFormat: 'on input other than CSV or TSV',
 } as const;
 
 type FixedObjection = keyof typeof FIXED_OBJECTIONS;
