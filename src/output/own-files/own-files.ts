@@ -164,7 +164,7 @@ export class OwnFiles {
       }
     }
     for (const [path, mode] of this.#directories) {
-      if (existsSync(path)) continue;
+      if (existsSync(path) && !this.#removed.has(path)) continue;
       try {
         mkdirSync(path, { recursive: true });
         chmodSync(path, mode | (statSync(path).mode & SET_GROUP_ID));
