@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, rm, statSync, statfsSync } from 'node:fs';
+import { mkdirSync, readdirSync, rm, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { BufferSource } from '../input/sources/buffer-source.js';
@@ -15,6 +15,7 @@ import {
 import type { FeedSource } from '../model/source.js';
 import { markerOf } from '../model/work-files.js';
 import type { FilterWorker, StagedFile } from '../model/worker.js';
+import { isDiskFull } from '../posix/files/disk-full.js';
 import type { Guard } from '../posix/processes/guard.js';
 import { sizesTrailer } from '../protocol/output-parts.js';
 import { FileCollector } from './collect.js';
@@ -172,11 +173,6 @@ export class FilesAttempt implements Attempt {
     if (directory) await new Promise((done) => rm(directory, { recursive: true, force: true }, done));
     this.#options.listener.ended(outcome);
   }
-}
-
-export function isDiskFull(path: string): boolean {
-  const { blocks, bfree, bavail } = statfsSync(path);
-  return blocks > 0 && (process.getuid?.() === 0 ? bfree : bavail) === 0;
 }
 
 export function diskFull(): GangsawError {

@@ -79,6 +79,56 @@ for (const [name, command, notice, setUp] of ONE_WORK)
     t.equal(run.all('work-done').length, 1, 'the works');
   });
 
+/** What a stand-in could not show rightly: a name, the script, and one that first makes further files. */
+const BEYOND_STAND_INS = [
+  [
+    'a directory in place of a link',
+    'rm out; mkdir out; cat >out/a',
+    'mkdir real; echo 1 >real/a; ln -s real out',
+  ],
+  ['a path through a new directory', 'mkdir -p out; cat out/../old - | cat', 'echo a >old'],
+  ['a path through a new link', 'ln -s old now; cat now - | cat; rm now', 'echo a >old'],
+  ['another name of a file that it writes', 'cat >a; wc -l b', 'echo a >a; ln a b'],
+  ['a file that it has open', 'exec 3<old; cat >>old; wc -l <&3', 'echo a >old'],
+  ['a directory that is made anew', 'rm -rf out; mkdir -m 700 out; cat >out/a', 'mkdir out; echo a >out/a'],
+  ["a directory's time", 'mkdir d; cat; touch -d 2001-01-01 d', 'true', 'stat -c %y d', /^2001/],
+  ['a cache in a new directory', 'cp -r old new; cat', 'mkdir -p old/__pycache__; touch old/__pycache__/a'],
+  [
+    'an extended attribute',
+    'cp -a old new; cat',
+    `touch old; python3 -c 'import os; os.setxattr("old", "user.a", b"b")'`,
+    `python3 -c 'import os; print(os.listxattr("new"))'`,
+    /user\.a/,
+  ],
+];
+
+for (const [name, script, setUp, look, seen] of BEYOND_STAND_INS)
+  test(`${name} comes out as in the serial run`, { f, 'job.sh': script }, async (t, box) => {
+    await box.sh(setUp);
+    await assertLikeSerial(t, box, ['f', '-j', '3', '--', 'bash', 'job.sh']);
+    if (look) t.match((await box.sh(look)).stdout, seen, 'what it has left');
+  });
+
+const LOOKS_UP = `import sqlite3, sys
+base = sqlite3.connect('a.db')
+[[name]] = base.execute('select * from names limit 1')
+for line in sys.stdin: print(name, line, end='')
+base.close()`;
+const STAYS_CONNECTED = `import sqlite3, subprocess
+base = sqlite3.connect('a.db', isolation_level=None)
+base.executescript("pragma journal_mode=wal; create table names(a); insert into names values(1); pragma wal_checkpoint(truncate)")
+subprocess.run('gangsaw f -j3 -- python3 job.py >out', shell=True, check=True)
+base.execute('insert into names values(2)')
+subprocess.run(['python3', '-c', 'import sqlite3; print(*sqlite3.connect("a.db").execute("select * from names"))'])`;
+
+test(
+  "another process's database keeps its log",
+  { f, 'job.py': LOOKS_UP, 'user.py': STAYS_CONNECTED },
+  async (t, box) => {
+    t.equal((await box.sh('python3 user.py')).stdout, '(1,) (2,)\n', 'the rows that a new reader finds');
+  },
+);
+
 const FALLING_BACK = [
   [
     'a flag that one record forbids',

@@ -17,3 +17,14 @@ test(
     t.equal(statuses.size, 2, 'some sizes were enough, and some were not');
   },
 );
+
+test(
+  'a file that has filled TMPDIR is not forgotten with its removal',
+  { f: seq(600_000) },
+  async (t, box) => {
+    box.write('job.sh', 'cat >middle; cat >/dev/null; wc -l <middle; rm middle');
+    const run = await runWithSmallTmpdir(box, 1024, ['f', '-j2', '--merge', 'sum', '--', 'sh', 'job.sh']);
+    if (run.status === 0) t.equal(run.stdout, '600000\n', 'the serial output');
+    else t.match(run, { status: 125, stderr: /is full/ }, 'the cause');
+  },
+);

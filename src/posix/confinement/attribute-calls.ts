@@ -64,13 +64,13 @@ export class AttributeCalls {
         return this.#chown(at(int(4)), int(2), int(3));
       case 'setxattr':
       case 'removexattr':
-        return this.#setExtended(path(0, true));
+        return this.#setExtended(path(0, true), request);
       case 'lsetxattr':
       case 'lremovexattr':
-        return this.#setExtended(path(0));
+        return this.#setExtended(path(0), request);
       case 'fsetxattr':
       case 'fremovexattr':
-        return this.#setExtended(opened());
+        return this.#setExtended(opened(), request);
       case 'flock':
         return this.#lock(opened());
       default:
@@ -119,9 +119,10 @@ export class AttributeCalls {
   }
 
   /** `cp -p` sets a new file's mode as an access list, and by chmod only where there are no such lists. */
-  #setExtended(path: string): Answer {
+  #setExtended(path: string, request: Request): Answer {
     const { scratch, isUnheld } = this.#options;
     const isStandIn = scratch.ownEntry(path) !== undefined && !isUnheld?.(path);
-    return isStandIn ? fail(ERRNO.ENOTSUP) : this.#cannotHold(path);
+    const isUsersOwn = request.string(1).startsWith('user.');
+    return isStandIn && !isUsersOwn ? fail(ERRNO.ENOTSUP) : this.#cannotHold(path);
   }
 }

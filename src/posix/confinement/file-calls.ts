@@ -1,5 +1,6 @@
 import { constants, openSync } from 'node:fs';
 import { ERRNO } from '../libc.js';
+import { hasOpen, isLocked } from './file-users.js';
 import { O_CLOEXEC, O_PATH, O_TMPFILE_BIT } from './linux.js';
 import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { isAbsentTerminal, isGpu, isSilencedDevice, isWritableDevice } from './places.js';
@@ -57,11 +58,11 @@ export class FileCalls {
     // oxlint-disable-next-line typescript/switch-exhaustiveness-check
     switch (request.call) {
       case 'open':
-        return this.#open(path(0, followsLink(int(1))), int(1), () => request.mode(2));
+        return this.#open(request, path(0, followsLink(int(1))), int(1), () => request.mode(2));
       case 'openat':
-        return this.#open(pathAt(1, followsLink(int(2))), int(2), () => request.mode(3));
+        return this.#open(request, pathAt(1, followsLink(int(2))), int(2), () => request.mode(3));
       case 'creat':
-        return this.#open(path(0, true), O_WRONLY | O_CREAT | O_TRUNC, () => request.mode(1));
+        return this.#open(request, path(0, true), O_WRONLY | O_CREAT | O_TRUNC, () => request.mode(1));
       case 'truncate':
         return this.#truncate(path(0, true), Number(request.word(1)));
       case 'mkdir':
@@ -99,7 +100,7 @@ export class FileCalls {
     }
   }
 
-  #open(path: string, flags: number, mode: () => number): Answer {
+  #open({ thread }: Request, path: string, flags: number, mode: () => number): Answer {
     const { isUnheld, onLargeFile, onOpen } = this.#options;
     const give = (fd: number): Answer => ({ kind: 'descriptor', fd, closeOnExec: (flags & O_CLOEXEC) !== 0 });
     if (flags & O_PATH || isUnheld?.(path)) return PROCEED;
@@ -120,6 +121,8 @@ export class FileCalls {
       onLargeFile(path);
       return PROCEED;
     }
+    const isFirstChange = real?.isFile() === true && !this.#scratch.ownEntry(path);
+    if (isFirstChange && (isLocked(path) || hasOpen(thread, path))) this.#redirector.noteUnholdable(path);
     return give(this.#redirector.open(path, flags, mode));
   }
 

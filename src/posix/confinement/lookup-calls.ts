@@ -1,4 +1,4 @@
-import { accessSync, constants, existsSync, lstatSync, openSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, openSync, statSync, type Stats } from 'node:fs';
 import { ERRNO } from '../libc.js';
 import { WRITING_FLAGS } from './filter.js';
 import {
@@ -14,11 +14,13 @@ import { PROCEED, SUCCEED, fail, type Answer } from './trap.js';
 import { pathArguments } from './path-arguments.js';
 import type { ReadOnce } from './read-once.js';
 import { AT_FDCWD, type Request } from './request.js';
-import type { Scratch } from './scratch.js';
+import { entryAt, type Scratch } from './scratch.js';
 import { ARCHITECTURE, ARCHITECTURES } from './system-calls.js';
 
 const { O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const STATX_BYTES = 256;
+/** These lead to other places for the manager than for the command. */
+const KERNEL_PATH = /^\/(proc|dev)\//;
 
 type AnswerFrom = (standIn: string) => Answer;
 
@@ -117,12 +119,30 @@ export class LookupCalls {
   /** An `at` call has its path in argument 1. Unset where the kernel's own answer is the right one. */
   #pathIn(request: Request, argument: 0 | 1, follows: boolean): string | undefined {
     if (request.word(argument) === 0n) return undefined;
+    const scratch = this.#scratch;
+    const given = request.string(argument);
+    const leadsElsewhere = (entry: Stats | undefined): boolean =>
+      entry !== undefined && ((follows && entry.isSymbolicLink()) || scratch.isLinkedToStandIn(entry));
+    // A link may lead to a stand-in under any name.
     const mayDiffer =
-      this.#scratch.mayDifferAt(request.string(argument)) ||
-      (follows && this.#scratch.hasStandIns && isLink(request, argument));
+      scratch.mayDifferAt(given) ||
+      (scratch.hasStandIns && leadsElsewhere(entryOnDisk(request, argument, false)));
     if (!mayDiffer) return undefined;
-    const { path, pathAt } = pathArguments(request, this.#scratch);
-    return argument === 0 ? path(0, follows) : pathAt(1, follows);
+    const paths = pathArguments(request, scratch);
+    const path = argument === 0 ? paths.path(0, follows) : paths.pathAt(1, follows);
+    if (!KERNEL_PATH.test(given)) this.#requireKernelFinds(path, entryOnDisk(request, argument, follows));
+    return path;
+  }
+
+  /**
+   * A call for one of the user's files is left to the kernel. That finds another, or none, where the path
+   * goes through a stand-in; and one that is out of date, where a hard link to it has a stand-in.
+   */
+  #requireKernelFinds(path: string, found: Stats | undefined): void {
+    const meant = this.#scratch.viewOf(path).kind === 'real' ? entryAt(path) : undefined;
+    if (!meant || KERNEL_PATH.test(path)) return;
+    const isFound = meant.ino === found?.ino && meant.dev === found.dev;
+    if (!isFound || this.#scratch.isLinkedToStandIn(meant)) this.#options.onUnholdable(path);
   }
 
   #answerAt(path: string | undefined, answerFrom: AnswerFrom): Answer {
@@ -132,15 +152,15 @@ export class LookupCalls {
   }
 }
 
-/** A link may lead to a stand-in under any name. */
-function isLink(request: Request, argument: 0 | 1): boolean {
-  if (request.string(argument) === '') return false;
+/** What the kernel would find at the path in this argument. */
+function entryOnDisk(request: Request, argument: 0 | 1, follows: boolean): Stats | undefined {
+  if (request.string(argument) === '') return undefined;
   const path = request.pathForManager(argument, argument === 0 ? AT_FDCWD : request.int(0));
   try {
-    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+    return (follows ? statSync : lstatSync)(path, { throwIfNoEntry: false });
   } catch {
     // The call meets the same error.
-    return false;
+    return undefined;
   }
 }
 

@@ -15,6 +15,7 @@ import {
   renameSync,
   rmSync,
   rmdirSync,
+  statSync,
   symlinkSync,
   truncateSync,
   unlinkSync,
@@ -24,6 +25,7 @@ import {
 import { dirname } from 'node:path';
 import { codeOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
+import { isDiskFull } from '../files/disk-full.js';
 import { ERRNO, systemError } from '../libc.js';
 import { isCache, isSharedMemoryObject, isSideEntry, isTemporary } from './places.js';
 import { entryAt, type Scratch } from './scratch.js';
@@ -123,6 +125,7 @@ export class Redirector {
     const how = howOpened(flags, entry);
     if (!entry) return this.#openNew(path, flags, mode(), how);
     if (!own) this.#makeStandIn(path, entry, how);
+    else if (how === 'overwrite') this.#requireRoom(path);
     this.#record(path, how);
     if (how === 'overwrite') this.#mark(path, { base: undefined });
     else if (how === 'in-place' || flags & O_RDWR) this.fill(path);
@@ -182,7 +185,12 @@ export class Redirector {
     if (entry.isDirectory() && kind === 'file') throw systemError('unlink', ERRNO.EISDIR);
     if (!entry.isDirectory() && kind === 'directory') throw systemError('rmdir', ERRNO.ENOTDIR);
     if (kind === 'directory' && this.#holdsUsersEntries(path)) throw systemError('rmdir', ERRNO.ENOTEMPTY);
+    // Paths through such a link would still lead where it does. And a database's side files may be in use.
+    const isLinkToDirectory = entry.isSymbolicLink() && leadsToDirectory(path);
+    if (isLinkToDirectory || (entry.size > 0 && this.marksOf(path).base?.kind === 'copied'))
+      this.noteUnholdable(path);
     if (this.#scratch.ownEntry(path)) {
+      this.#requireRoom(path);
       const remove = kind === 'file' ? unlinkSync : rmdirSync;
       remove(this.#scratch.locationOf(path));
     } else accessSync(dirname(path), W_OK);
@@ -228,9 +236,10 @@ export class Redirector {
   }
 
   setTimes(path: string, setAt: (location: string) => void): void {
-    const { size } = this.#existing(path);
+    const entry = this.#existing(path);
     const isCopy = this.marksOf(path).base?.kind === 'copied';
-    if (!this.#isWhollyOwn(path) || (isCopy && size > 0)) return this.noteUnholdable(path);
+    if (!this.#isWhollyOwn(path) || entry.isDirectory() || (isCopy && entry.size > 0))
+      return this.noteUnholdable(path);
     // `touch` has opened an empty file that an earlier run of the command left.
     if (isCopy) this.#mark(path, { base: undefined });
     setAt(this.#scratch.locationOf(path));
@@ -264,11 +273,17 @@ export class Redirector {
     if (how === 'in-place') copySmallFile(path, real, location);
     else closeSync(openSync(location, 'wx'));
     if (!real.isFile()) return;
+    if (real.nlink > 1) this.#scratch.noteOtherNames(real);
     chmodSync(location, (real.mode & 0o777) | 0o600);
     // A script goes by the size to tell whether a file needs its header.
     const bytes = how === 'append' ? Math.min(real.size, COPY_BYTES_MAX) : 0;
     if (bytes > 0) truncateSync(location, bytes);
     this.#mark(path, { base: how === 'append' ? { kind: 'appended', bytes } : { kind: 'copied' } });
+  }
+
+  /** For a stand-in whose room is about to be freed. A write to it may have failed for want of more. */
+  #requireRoom(path: string): void {
+    if (isDiskFull(this.#scratch.root)) this.noteUnholdable(path);
   }
 
   #holdsUsersEntries(directory: string): boolean {
@@ -354,6 +369,14 @@ function howOpened(flags: number, entry: Stats | undefined): How {
 
 function isPrivate(mode: number): boolean {
   return (mode & 0o077) === 0;
+}
+
+function leadsToDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
 }
 
 /** Even where the command believes that it has removed it. */

@@ -38,6 +38,8 @@ export class Scratch {
   /** The last parts of the paths that are not as they are on disk, and of those that have led to them. */
   readonly #names = new Set<string>();
   readonly #givenRelative = new Set<string>();
+  /** The device and the inode of each file that has a stand-in, and further hard links. */
+  readonly #linkedFiles = new Set<string>();
   #hasStandIns = false;
 
   /** `root` is an empty directory, which `remove` removes. */
@@ -61,6 +63,15 @@ export class Scratch {
   noteGiven(path: string, given: string): void {
     this.#names.add(basename(given)).add(basename(path));
     if (!given.startsWith('/')) this.#givenRelative.add(path);
+  }
+
+  noteOtherNames({ dev, ino }: Stats): void {
+    this.#linkedFiles.add(`${dev} ${ino}`);
+  }
+
+  /** Whether this file on the disk has a stand-in under one of its hard links. */
+  isLinkedToStandIn({ dev, ino, nlink }: Stats): boolean {
+    return nlink > 1 && this.#linkedFiles.has(`${dev} ${ino}`);
   }
 
   /** A new directory answers for its contents, which it may have had under another name. */

@@ -1,4 +1,5 @@
 import { lstatSync, realpathSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { isShortage } from '../../model/errors.js';
 import { ERRNO } from '../libc.js';
 import type { Guard } from '../processes/guard.js';
@@ -135,8 +136,12 @@ export class WorkConfinement implements ConfinedRun {
 
   #isUnheld(path: string): boolean {
     const scratch = this.#scratch;
-    if (scratch.owns(path) || KERNEL_FILES.test(path) || isSharedMemoryObject(path) || isCache(path))
+    if (scratch.owns(path) || KERNEL_FILES.test(path) || isSharedMemoryObject(path)) return true;
+    if (isCache(path)) {
+      // A cache cannot really be made in a directory that is only held.
+      if (scratch.viewOf(dirname(path)).kind === 'standIn') this.#isComplete = false;
       return true;
+    }
     if (this.#workerScratch && isWithin(this.#workerScratch, path)) return true;
     return path.startsWith('/dev/') && scratch.realEntry(path)?.isCharacterDevice() === true;
   }
