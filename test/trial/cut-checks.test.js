@@ -45,7 +45,8 @@ for (const [what, script] of Object.entries({
   });
 
 test('a work that fails for want of an earlier record is no failure', { f }, async (t, box) => {
-  box.write('job.pl', `while (<>) { $on = 1 if $_ == ${ODD}; die if $_ == 16_400 && !$on; print }`);
+  // These two lie on the two sides of the cut, so that even a busy machine's short windows hold them.
+  box.write('job.pl', 'while (<>) { $on = 1 if $_ == 16_358; die if $_ == 16_359 && !$on; print }');
   const run = await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl'], HALVES);
   assertFellBack(t, run, /whether the command fails depends on where/);
 });
