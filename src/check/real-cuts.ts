@@ -76,7 +76,8 @@ export async function checkRealCuts(
     if (left?.output !== undefined && right) cuts.push({ left: { outputBytes: 0, ...left }, right });
   }
   // The windows together may be as long as two works.
-  const { skipped, objection, near } = await checks.check({ cuts, budgetMs: 2, bytesPerMs: workBytes });
+  const request = { cuts, keptFrom: 0, budgetMs: 2, bytesPerMs: workBytes };
+  const { skipped, objection, near } = await checks.check(request);
   const nearLine = near && !input.source.isCostlyToRead ? await input.lines.at(near.start) : undefined;
   return { checked: cuts.length - skipped, objection, nearLine };
 }

@@ -118,6 +118,7 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape, openedMs:
     settledTo: 0,
     unsettled: new Map(),
     droppedTo: 0,
+    lookBackStarts: [],
     uncheckedCuts: new Map(),
     openedMs,
     releasedTo: 0,

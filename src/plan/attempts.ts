@@ -50,7 +50,7 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   if (outcome.kind === 'done' && !stopReason) {
     const failure = hiddenFailureOf(attempt, outcome.hiddenStatus);
     if (!failure) return acceptDone(state, attempt, outcome, ended);
-    attempt.exit = { wasAtEnd: true };
+    attempt.exit = { readTo: outcome.unreadFrom ?? work.end, wasAtEnd: true };
     acceptFailure(state, { attempt, failure });
   } else if (job.halted || stopReason?.kind === 'abandoned') {
     discard(state, attempt, 'drop');
@@ -107,6 +107,7 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
     outputBytes: ended.outputBytes,
     noResult: outcome.noResult,
     endsMidLine: ended.endsMidLine,
+    ...(hasStoppedAsSerialRun && { failedBefore: outcome.unreadFrom ?? work.end }),
   };
   hold(state, job, committed);
   state.emit({ kind: 'commit', job: job.key, attempt: attempt.id, work: committed });
@@ -140,7 +141,8 @@ function exitOf({ job, work }: Attempt, outcome: Failed): Attempt['exit'] {
   const mayBeLastWord = job.shape.lastWord !== undefined && work.kind !== 'headerProbe';
   if (!mayBeLastWord || !outcome.hasWholeOutput || !isOrdinaryExit(outcome.failure)) return undefined;
   // A command that cannot be run is no more likely to run on a longer range.
-  return { wasAtEnd: outcome.unreadFrom === undefined && isRetryable(outcome.failure) };
+  const wasAtEnd = outcome.unreadFrom === undefined && isRetryable(outcome.failure);
+  return { readTo: outcome.unreadFrom ?? work.end, wasAtEnd };
 }
 
 /** Decides what follows a failed attempt: at once, or when a rehearsal has answered. */

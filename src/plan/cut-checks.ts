@@ -70,7 +70,8 @@ export function checkDueCuts(state: State, job: OpenJob, isHeldUp: boolean): voi
   job.checking = cuts.slice(0, CUTS_PER_CHECK_MAX);
   // The model goes by the last work alone, which may have been tiny, or held up by a busy machine.
   const bytesPerMs = costs && Math.max(costs.bytesPerMs, job.counts.workedBytes / Math.max(1, workedMs));
-  state.emit({ kind: 'check', job: job.key, cuts: job.checking, budgetMs, bytesPerMs });
+  const keptFrom = job.droppedTo;
+  state.emit({ kind: 'check', job: job.key, cuts: job.checking, keptFrom, budgetMs, bytesPerMs });
 }
 
 export function acceptChecked(state: State, job: OpenJob, fact: Extract<Fact, { kind: 'checked' }>): void {
@@ -104,9 +105,9 @@ function expectsMoreCuts({ running, waiting, request }: OpenJob): boolean {
 function dueCuts({ uncheckedCuts, committed, fault }: OpenJob): Cut[] {
   const cuts: Cut[] = [];
   for (const [at, left] of uncheckedCuts) {
-    const isAtExit = fault?.hasLastWord === true && at === fault.range.start;
+    const isAtExit = fault?.exit !== undefined && at === fault.range.start;
     const isBeforeFault = at < (fault?.range.start ?? Infinity);
-    const right = isAtExit ? fault.range : committed.get(at);
+    const right = isAtExit ? { ...fault.range, failedBefore: fault.exit.readTo } : committed.get(at);
     if (left && right && (isAtExit || isBeforeFault)) cuts.push({ left, right });
   }
   return cuts.sort((one, other) => one.left.start - other.left.start);

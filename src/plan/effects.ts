@@ -58,8 +58,18 @@ export type Effect =
   | { kind: 'settle'; job: number; range: Range }
   /** Nor will a check read anything before `end`. */
   | { kind: 'dropInput'; job: number; end: number }
-  /** Answered by `checked`. The records at the cuts may take `budgetMs`, at the works' `bytesPerMs`. */
-  | { kind: 'check'; job: number; cuts: readonly Cut[]; budgetMs: number; bytesPerMs?: number }
+  /**
+   * Answered by `checked`. The records at the cuts may take `budgetMs`, at the works' `bytesPerMs`. The input
+   * can be read from `keptFrom` on.
+   */
+  | {
+      kind: 'check';
+      job: number;
+      cuts: readonly Cut[];
+      keptFrom: number;
+      budgetMs: number;
+      bytesPerMs?: number;
+    }
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
   /** Drops the attempt's output. Where `next` is `reject`, a `commit` of the record itself follows. */

@@ -114,6 +114,8 @@ export interface JobShape {
     readonly passedEarlier?: ReadonlySet<number>;
     /** The output is awaited while the input is still being made, as that of a pipe is. */
     readonly mayLagBehind: boolean;
+    /** How much of the settled input the check of a later work's failure would like to read. */
+    readonly lookBackBytes: number;
   };
   /** Set where the works' files are held, so that any work may send the job back to the serial run. */
   readonly holding?: {
@@ -139,4 +141,6 @@ export interface Committed extends Range {
   /** The range is one bad record, and its output is the record itself. */
   readonly rejected?: boolean;
   readonly endsMidLine?: boolean;
+  /** Set where a program of the command has failed, to the offset that it had read up to. */
+  readonly failedBefore?: number;
 }

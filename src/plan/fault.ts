@@ -21,7 +21,7 @@ export function noteFault(state: State, attempt: Attempt, failure: Failure, deta
     attempts: work.attempts,
     failure,
     detail: { ...detail, mayHaveReadOn: mayHaveReadOn(attempt) },
-    hasLastWord: attempt.exit !== undefined,
+    exit: attempt.exit,
     awaitsLastRun: mayNeedLastRun(attempt),
   };
   if (!attempt.exit) waiveCutBefore(job, work);
@@ -69,5 +69,5 @@ export function resolveFault(state: State, job: OpenJob, fault: Fault): void {
   const ranPast = job.hasLastingEffect && job.startedTo > range.end;
   const alsoRan = ranPast ? { start: range.end, end: job.startedTo } : undefined;
   failJob(state, job, failure, { ...fault.detail, range, attempts, alsoRan });
-  if (job.halted && fault.hasLastWord) job.halted = { ...job.halted, lastWord: range };
+  if (job.halted && fault.exit) job.halted = { ...job.halted, lastWord: range };
 }

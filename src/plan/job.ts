@@ -93,6 +93,8 @@ export interface OpenJob extends JobBase {
   readonly unsettled: Map<number, number>;
   /** No attempt and no check will read anything before this offset. */
   droppedTo: number;
+  /** The starts of the last settled works, which are kept for the check of a later one's failure. */
+  readonly lookBackStarts: number[];
   /**
    * The cuts that have not passed a check, by their offsets, each with the work before it once that is
    * committed.
@@ -119,8 +121,8 @@ export interface Fault {
   readonly attempts: number;
   failure: Failure;
   detail: FailureDetail;
-  /** The command exited by itself, and its output has been kept. */
-  readonly hasLastWord: boolean;
+  /** Set where the command exited by itself. Its output has then been kept, as the job's last word. */
+  readonly exit?: Exit;
   awaitsLastRun: boolean;
 }
 
@@ -184,12 +186,16 @@ export interface Attempt {
   resizeDeadlineMs?: number;
   /** Set once the attempt has been told to stop. However it ends then, its output is dropped. */
   stopReason?: StopReason;
-  /**
-   * Set once it has failed with an ordinary status, where its output could be the job's last word. With
-   * `wasAtEnd`, the command had read all of its range, and so might have done otherwise with more.
-   */
-  exit?: { readonly wasAtEnd: boolean };
+  /** Set once it has failed with an ordinary status, where its output could be the job's last word. */
+  exit?: Exit;
   wasKilledFromOutside?: boolean;
+}
+
+export interface Exit {
+  /** The offset that the command had read up to. */
+  readonly readTo: number;
+  /** The command had read all of its range, and so might have done otherwise with more. */
+  readonly wasAtEnd: boolean;
 }
 
 /** What a job keeps from one state to the next. */

@@ -13,13 +13,21 @@ export function settleDue(state: State, job: OpenJob): void {
   const start = job.settledTo;
   for (let end = job.unsettled.get(start); end !== undefined; end = job.unsettled.get(end)) {
     job.unsettled.delete(job.settledTo);
+    if (job.shape.cutChecks) job.lookBackStarts.push(job.settledTo);
     job.settledTo = end;
   }
   if (job.settledTo > start)
     state.emit({ kind: 'settle', job: job.key, range: { start, end: job.settledTo } });
 
-  let end = job.settledTo;
-  for (const left of job.uncheckedCuts.values()) if (left) end = Math.min(end, checkedFrom(left));
+  // A check may read all that was kept when it began.
+  if (job.checking) return;
+  let neededFrom = job.settledTo;
+  for (const left of job.uncheckedCuts.values())
+    if (left) neededFrom = Math.min(neededFrom, checkedFrom(left));
+  const { lookBackStarts } = job;
+  const lookedBackTo = neededFrom - (job.shape.cutChecks?.lookBackBytes ?? 0);
+  while ((lookBackStarts[0] ?? Infinity) < lookedBackTo) lookBackStarts.shift();
+  const end = Math.min(neededFrom, lookBackStarts[0] ?? Infinity);
   if (end <= job.droppedTo) return;
   job.droppedTo = end;
   state.emit({ kind: 'dropInput', job: job.key, end });

@@ -83,6 +83,14 @@ export class CutJudge {
     return wider && this.examine(wider);
   }
 
+  /** `window` begins before a work that has failed, and ends with all that the work had read. */
+  async examineFailure(window: Window): Promise<CutObjection | undefined> {
+    const result = await this.#run([window]);
+    const { ending } = result;
+    if (ending.kind !== 'succeeded' || ending.hidesFailure || isHindered(result)) return undefined;
+    return { kind: 'failsAtCut', cause: 'it succeeds with the records before this range' };
+  }
+
   /** Where a work's output is gone, a run on its window alone stands in for it. */
   async #withEdges(side: Side): Promise<Side> {
     if (side.edges || !side.hasSucceeded) return side;

@@ -79,7 +79,8 @@ export interface SampleFile {
 
 export interface SampleResult {
   readonly ending:
-    | { readonly kind: 'succeeded'; readonly leftInputUnread: boolean }
+    /** With `hidesFailure`, a program of the script has failed. */
+    | { readonly kind: 'succeeded'; readonly leftInputUnread: boolean; readonly hidesFailure?: boolean }
     | { readonly kind: 'failed'; readonly cause: string; readonly isRetryable: boolean }
     /** By a signal from outside, which may be the trial's own. */
     | { readonly kind: 'killed'; readonly cause: string };

@@ -44,12 +44,23 @@ for (const [what, script] of Object.entries({
     assertFellBack(t, run);
   });
 
-test('a work that fails for want of an earlier record is no failure', { f }, async (t, box) => {
-  // These two lie on the two sides of the cut, so that even a busy machine's short windows hold them.
-  box.write('job.pl', 'while (<>) { $on = 1 if $_ == 16_358; die if $_ == 16_359 && !$on; print }');
-  const run = await runLikeSerial(t, box, 'f', ['--', 'perl', 'job.pl'], HALVES);
-  assertFellBack(t, run, /whether the command fails depends on where/);
-});
+const FAR = seq(300_000);
+const needsEarlier = (needy) =>
+  `while (<>) { $on = 1 if $_ == ${ODD}; die if $_ == ${needy} && !$on; print }`;
+
+for (const [what, needy, input, command] of [
+  ['a work that fails for want of an earlier record is no failure', 16_400, 'f', ['--', 'perl', 'job.pl']],
+  ['nor where that record lies many works back', 250_000, 'f', ['--', 'perl', 'job.pl']],
+  ['nor on a stream', 250_000, 'f.gz', ['--', 'perl', 'job.pl']],
+  ['nor where a script hides the failure', 250_000, 'f', ['-c', 'perl job.pl; echo done >&2']],
+  ['nor where it hides that of the last work', 299_990, 'f', ['-c', 'perl job.pl; echo done >&2']],
+])
+  test(what, { f: FAR, 'f.gz': gzipSync(FAR), 'job.pl': needsEarlier(needy) }, async (t, box) => {
+    const run = await box.run([input, '-j', '2', ...HALVES, ...command]);
+    t.equal(run.status, 0, `the job succeeds: ${run.stderr}`);
+    t.ok(run.stdout === FAR, "with the serial run's output");
+    t.match(run.stderr, /starting over.*whether the command fails depends on where/, 'and says why');
+  });
 
 for (const rest of ['sort', 'cut -c1 | uniq', 'grep -c x', 'sort | uniq -c | sort -k2 | tail -3', 'tac'])
   test(`state is found before | ${rest}`, { f, 'job.pl': LATCH }, async (t, box) => {

@@ -1,7 +1,7 @@
 import { holdingOf, probesHeader, type JobPlan } from '../../commands/job-plan.js';
 import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
 import { hasFiles } from '../../model/held-files.js';
-import { KiB } from '../../model/limits.js';
+import { KiB, LOOK_BACK_BYTES } from '../../model/limits.js';
 import { keyOf, processPer } from '../../model/worker.js';
 import type { JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
@@ -40,6 +40,7 @@ export function shapeOf(
     cutChecks: checks && {
       passedEarlier: journal?.restored.passedCuts,
       mayLagBehind: needsStreamKept && !journal,
+      lookBackBytes: LOOK_BACK_BYTES,
     },
     holding: holding && { isJudgedOnRelease: joinsFiles || hasTrailers },
     endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,

@@ -2,7 +2,7 @@ import { windowAtEnd, windowAtStart } from '../../input/cutting/windows.js';
 import type { Input } from '../../input/input.js';
 import { readRange } from '../../input/read.js';
 import { EDGE_BYTES, MAIN_OUTPUT, type Edges, type WorkEdges } from '../../model/edges.js';
-import { KiB, MiB } from '../../model/limits.js';
+import { KiB, LOOK_BACK_BYTES, MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
 import type { CutObjection } from '../../model/verdict.js';
 import type { SpoolView } from '../../output/spool.js';
@@ -11,6 +11,7 @@ import type { Guard } from '../../posix/processes/guard.js';
 import type { OutputLayout } from '../../protocol/named-parts.js';
 import type { CutJudge, CutWindows } from '../../trial/cut-judge.js';
 import type { Side } from '../../trial/cut-outputs.js';
+import type { Window } from '../../trial/ports.js';
 import { edgesIn } from './output-edges.js';
 
 /** All of one run's windows together. A cut next to a larger record goes unchecked. */
@@ -20,6 +21,8 @@ const PRINTED_BYTES = EDGE_BYTES / 2;
 /** For a resumed job, until one of its works has shown the command's pace. */
 const UNTIMED_WINDOW_BYTES = 4 * KiB;
 const WIDENING = 8;
+/** The check of a failure holds up its report, so it has this long. */
+const LOOK_BACK_MS = 3000;
 
 export interface CheckedJob {
   readonly input: Input;
@@ -86,7 +89,8 @@ export class CutChecks {
     }
   }
 
-  async check({ cuts, budgetMs, bytesPerMs }: Omit<EffectOf<'check'>, 'kind' | 'job'>): Promise<CheckResult> {
+  async check(request: Omit<EffectOf<'check'>, 'kind' | 'job'>): Promise<CheckResult> {
+    const { cuts, keptFrom, budgetMs, bytesPerMs } = request;
     const { judge, numbersLines } = this.#job;
     this.#creditMs += budgetMs;
     const chosen: CutWindows[] = [];
@@ -105,6 +109,11 @@ export class CutChecks {
         if (objection)
           return { skipped, objection, near: { start: left.start, end: right.start + right.bytes.length } };
       }
+    }
+    for (const { right } of cuts) {
+      const window = await this.#windowOfFailure(right, keptFrom, bytesPerMs);
+      const objection = window && (await judge.examineFailure(window));
+      if (objection) return { skipped, objection, near: right };
     }
     const rare = await this.#rareRecords?.();
     this.#rareRecords = undefined;
@@ -151,6 +160,21 @@ export class CutChecks {
     return withLeft(left);
   }
 
+  /** Unset for a work that has not failed, or has itself read more records than the check could. */
+  async #windowOfFailure(
+    work: Cut['right'],
+    keptFrom: number,
+    bytesPerMs = Infinity,
+  ): Promise<Window | undefined> {
+    const { input } = this.#job;
+    if (work.failedBefore === undefined) return undefined;
+    const { end } = await windowAtStart(input, work, work.failedBefore - work.start);
+    const bytes = Math.min(LOOK_BACK_BYTES, LOOK_BACK_MS * bytesPerMs);
+    if (end <= work.start || end - bytes >= work.start) return undefined;
+    const window = await windowAtEnd(input, await this.#recordsOf({ start: keptFrom, end }), bytes);
+    return window.start < work.start ? this.#read(window) : undefined;
+  }
+
   /** The part of a work that a later work would treat in the same way. */
   async #recordsOf({ start, end }: Range): Promise<Range> {
     const { input, setsFirstLineApart } = this.#job;
@@ -163,9 +187,12 @@ export class CutChecks {
     hasSucceeded: boolean,
     edges: WorkEdges | undefined,
   ): Promise<Side> {
+    return { ...(await this.#read(window)), workBytes: lengthOf(work), hasSucceeded, edges };
+  }
+
+  async #read(range: Range): Promise<Window> {
     const { input, numbersLines } = this.#job;
-    const line = numbersLines ? await input.lines.at(window.start) : undefined;
-    const bytes = await readRange(input.source, window);
-    return { start: window.start, line, bytes, workBytes: lengthOf(work), hasSucceeded, edges };
+    const line = numbersLines ? await input.lines.at(range.start) : undefined;
+    return { start: range.start, line, bytes: await readRange(input.source, range) };
   }
 }

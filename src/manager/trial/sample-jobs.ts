@@ -123,10 +123,10 @@ class SampleJob implements SampleRun {
       ms: this.#ms,
     };
     if (outcome?.kind === 'done' && !this.#isOverLimit) {
-      const ending = { kind: 'succeeded', leftInputUnread: outcome.unreadFrom !== undefined } as const;
+      const leftInputUnread = outcome.unreadFrom !== undefined;
       return {
         ...result,
-        ending,
+        ending: { kind: 'succeeded', leftInputUnread, hidesFailure: outcome.hiddenStatus !== undefined },
         report: outcome.report,
         ...(await outputsIn(printed, this.#furtherFiles, host)),
       };

@@ -26,6 +26,7 @@ export class CutChecks {
   #waived = new Set();
   #latestCutFrom;
   #droppedTo = 0;
+  #keptFrom = 0;
   #passedEarlier;
 
   /** `world` is as for `Trials`, and has the `scenario`, the `disk`, its journal's `past` and the `trials`. */
@@ -58,7 +59,11 @@ export class CutChecks {
   /** The `cutChecks` of the job's shape, once it is divisible. */
   get shape() {
     if (!this.#subject.hasCutChecks || this.isSerial) return undefined;
-    return { passedEarlier: this.#passedEarlier, mayLagBehind: this.#subject.stream && !this.#passedEarlier };
+    return {
+      passedEarlier: this.#passedEarlier,
+      mayLagBehind: this.#subject.stream && !this.#passedEarlier,
+      lookBackBytes: 60,
+    };
   }
 
   /** The `holding` of the job's shape, once it is divisible. */
@@ -104,14 +109,17 @@ export class CutChecks {
 
   dropInput({ end }) {
     assert(end > this.#droppedTo, 'input was dropped twice');
+    assert(!this.#isChecking || end <= this.#keptFrom, 'input was dropped under a check');
     this.#droppedTo = end;
   }
 
   /** `isClosed` says whether the job's input has been closed by now. */
-  check({ cuts, budgetMs }, isClosed) {
+  check({ cuts, keptFrom, budgetMs }, isClosed) {
     const { trials, after, disk } = this.#world;
     assert(this.shape && (!this.#hasFailed || this.#hasObstacle), 'a needless check');
     assert(!this.#isChecking, 'two checks of a job at once');
+    assert(keptFrom >= this.#droppedTo, 'a check may read input that was dropped');
+    this.#keptFrom = keptFrom;
     assert(cuts.length > 0 && budgetMs >= 0, 'a check with no cuts or no budget');
     for (const { left, right } of cuts) {
       assert.equal(left.end, right.start, "a check's works are not side by side");
