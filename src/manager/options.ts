@@ -5,8 +5,8 @@ import type { JobId } from '../model/events.js';
 import { RETRY_DELAY_MS_DEFAULT } from '../model/limits.js';
 import { FORMAT_NAMES, descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { parseDelay, parseDuration, parseRate, parseSize, type Rate } from '../model/units.js';
+import { cpuAllowance } from '../posix/cpu-allowance.js';
 import { workerCountError } from '../protocol/directives.js';
-import { cpuAllowance } from './cpu-allowance.js';
 
 /** Bytes, or text such as `64k` or `8M`. */
 export type Size = number | string;

@@ -1,9 +1,8 @@
-import { availableParallelism } from 'node:os';
 import { Agent } from '../../cluster/agent/agent.js';
-import { cpuAllowance } from '../../manager/cpu-allowance.js';
 import { checkWorkers } from '../../manager/options.js';
 import { usageError } from '../../model/errors.js';
 import { parseDuration } from '../../model/units.js';
+import { coresAvailable } from '../../posix/cpu-allowance.js';
 import { clusterFlag, flag, parseFlags, wholeNumber, type Syntax } from '../flags.js';
 import { Screen } from '../screen.js';
 import { forwardSignals, type Interrupted } from '../signals.js';
@@ -39,13 +38,7 @@ interface OwnFlags {
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<OwnFlags>(argv, SYNTAX);
-  const {
-    cluster,
-    slots = Math.min(availableParallelism(), cpuAllowance()),
-    name,
-    idle,
-    quiet = false,
-  } = flags;
+  const { cluster, slots = coresAvailable(), name, idle, quiet = false } = flags;
   if (operands.length > 0) throw usageError('agent takes no arguments');
   const screen = new Screen(quiet);
   const agent = await Agent.connect({

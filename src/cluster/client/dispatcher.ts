@@ -102,7 +102,7 @@ export class Dispatcher {
   #judge({ request, range, agent, hasStarted }: RemoteAttempt, outcome: Outcome): Outcome {
     const { worker } = request;
     if (outcome.kind === 'done') this.#faults.noteSuccess({ worker, range }, agent);
-    if (outcome.kind === 'done' || outcome.kind === 'deferred') return outcome;
+    if (!('failure' in outcome)) return outcome;
     const { failure } = outcome;
     if (failure.kind === 'clusterInterrupted') return outcome;
     this.#faults.noteFailure({ worker, range }, agent, describeFailure(failure));

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 
 /**
@@ -9,6 +10,10 @@ export function cpuAllowance(root: string = '/'): number {
   const slurmCpus = Number(process.env.SLURM_CPUS_PER_TASK);
   const quotas = cgroupDirectories(root).map(quotaOf);
   return Math.ceil(Math.min(slurmCpus >= 1 ? slurmCpus : Infinity, ...quotas));
+}
+
+export function coresAvailable(): number {
+  return Math.min(availableParallelism(), cpuAllowance());
 }
 
 interface Cgroup {

@@ -1,4 +1,4 @@
-import { cpuAllowance } from '../../dist/lib/src/manager/cpu-allowance.js';
+import { cpuAllowance } from '../../dist/lib/src/posix/cpu-allowance.js';
 import { seq, test } from '../support/sandbox.js';
 
 delete process.env.SLURM_CPUS_PER_TASK;
