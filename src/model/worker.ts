@@ -20,6 +20,8 @@ export interface Program {
    * The script runs worker-bin/tally.ts, and finds its host's copy in GANGSAW_TALLY and Node in GANGSAW_NODE.
    */
   readonly usesTally?: boolean;
+  /** It runs beside others of its kind, so its libraries are told to start only its share of threads. */
+  readonly sharesCores?: boolean;
   /** Set for a script that gets Hadoop Streaming's variables, and whose `reporter:` lines are counted. */
   readonly streaming?: StreamingTask;
   /** A file of a flow's messages, found in GANGSAW_MESSAGES. The program posts its own on descriptor 3. */

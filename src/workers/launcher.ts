@@ -8,6 +8,7 @@ import { OPENS_PIPES_ATOMICALLY, PIPE_BYTES_DEFAULT, pipeBytesFor } from '../pos
 import { Child, environmentOf, type ChildOptions } from '../posix/processes/child.js';
 import type { Guard } from '../posix/processes/guard.js';
 import { builtFile } from './built-file.js';
+import { threadCountsFor } from './thread-counts.js';
 
 /** Two for data, and room for the small one that carries stderr. */
 const PIPES_PER_WORKER = 2.25;
@@ -153,6 +154,8 @@ export class Launcher {
       own.GANGSAW_TALLY = builtFile('workers/tally.cjs');
     }
     if (program.scratch) own[program.scratch] = scratch;
+    const isSet = (name: string): boolean => name in own || this.#inheritedNames.has(name);
+    if (program.sharesCores) Object.assign(own, threadCountsFor(this.#slots(), isSet));
     // An outer run's own variables are gone already, so most workers replace nothing.
     const replaced = Object.keys(own).filter((name) => this.#inheritedNames.has(name));
     const kept =

@@ -29,6 +29,21 @@ interface Opening {
 /** Each output's latest command, which its next job most likely runs too. */
 const latestOpenings = new WeakMap<Destination, Opening>();
 
+/** A command's many small jobs are to share one spec, as they do its key. */
+const sharingSpecs = new WeakMap<CommandSpec, CommandSpec>();
+
+/** The spec for a job that is split. */
+export function sharingCores(spec: CommandSpec): CommandSpec {
+  const { worker, laterWorker } = spec;
+  const sharing = sharingSpecs.get(spec) ?? {
+    ...spec,
+    worker: { ...worker, sharesCores: true },
+    laterWorker: laterWorker && { ...laterWorker, sharesCores: true },
+  };
+  sharingSpecs.set(spec, sharing);
+  return sharing;
+}
+
 export function openCommand(
   context: Context,
   given: CommandSpec,

@@ -20,7 +20,7 @@ import { factsOf } from '../planning/planned-command.js';
 import { readRecords } from './format-for.js';
 import { identityOfTask } from './job-identity.js';
 import type { JobSetup } from './job-setup.js';
-import { openCommand, prepared, type OpenCommand } from './open-command.js';
+import { openCommand, prepared, sharingCores, type OpenCommand } from './open-command.js';
 import { canBeOpenedAgain, openSourceOf } from './open-input.js';
 import { openFurtherFiles, openOutput, type OutputRequest } from './open-output.js';
 import { shapeOf } from './shape.js';
@@ -128,8 +128,9 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   const held =
     holding &&
     (await import('./holding.js')).heldSpecOf(way, { task, input }, holding, job.isCutLate === true);
-  const spec =
+  const ready =
     held || way.division ? await prepared(held ?? way, task.options, context, runner) : command.spec;
+  const spec = plan.isSplit ? sharingCores(ready) : ready;
   // A fall-back leaves the works in the journal until its own is done.
   const replacesWorks = plan.isFallBack === true && !journal?.restored.plan?.isFallBack;
   const works = replacesWorks ? [] : (journal?.restored.works ?? []);

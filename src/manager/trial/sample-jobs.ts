@@ -70,7 +70,7 @@ class SampleJob implements SampleRun {
       options: { retries: 0, local },
       spec: () =>
         Promise.resolve({
-          worker: { ...worker, confined, staged, held: undefined },
+          worker: { ...worker, confined, staged, held: undefined, sharesCores: undefined },
           header: 'first',
           identity: {},
         }),
