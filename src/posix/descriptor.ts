@@ -142,12 +142,15 @@ export function hasRoom(fd: number): boolean {
   return pollEvents(fd, POLLOUT) !== 0;
 }
 
+/** struct pollfd: the descriptor, then the events wanted and the events found as two shorts. */
+const pollEntry = new Int32Array(2);
+
 /** Those of the `wanted` events that a descriptor has, or gets in time, and any hang-up or error. */
 export function pollEvents(fd: number, wanted: number, timeoutMs: number = 0): number {
-  // struct pollfd: the descriptor, then the events wanted and the events found as two shorts.
-  const entry = Int32Array.of(fd, wanted);
-  while (libc.poll(entry, 1, timeoutMs) < 0) {
+  pollEntry[0] = fd;
+  pollEntry[1] = wanted;
+  while (libc.poll(pollEntry, 1, timeoutMs) < 0) {
     if (errno() !== ERRNO.EINTR) throw systemError('poll');
   }
-  return entry[1]! >>> 16;
+  return pollEntry[1] >>> 16;
 }

@@ -26,6 +26,7 @@ export const linux = {
   copy: bind<void>('void memcpy(uintptr_t to, const void *from, size_t length)'),
   // On Linux, both architectures pass variadic integers as they pass fixed ones.
   syscall: bind(`long syscall(long number, ${SIX_WORDS})`),
+  ioctl: bind('int ioctl(int fd, unsigned long request, void *argument)'),
   prlimit: bind('int prlimit(int pid, int resource, void *limit, void *old)'),
   recvmsg: bind('intptr_t recvmsg(int fd, void *message, int flags)'),
   socketpair: bind('int socketpair(int family, int type, int protocol, void *fds)'),

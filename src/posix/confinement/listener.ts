@@ -2,7 +2,7 @@ import { closeSync } from 'node:fs';
 import { POLLHUP, POLLIN, closeFd, pollEvents } from '../descriptor.js';
 import { ERRNO, errno, libc } from '../libc.js';
 import { Watch } from '../pipes/watch.js';
-import { O_CLOEXEC } from './linux.js';
+import { O_CLOEXEC, linux, nativeBytes } from './linux.js';
 import { Request } from './request.js';
 import type { Supervisor, Trap } from './trap.js';
 
@@ -18,6 +18,11 @@ const REPLY_BYTES = 24;
 const THREAD_OFFSET = 8;
 const NUMBER_OFFSET = 16;
 const ARGUMENTS_OFFSET = 32;
+
+/** One call is answered at a time, so all listeners share these. */
+const notification = nativeBytes(NOTIFICATION_BYTES);
+const callArguments = notification.subarray(ARGUMENTS_OFFSET);
+const reply = nativeBytes(REPLY_BYTES);
 
 /** The manager's end of a seccomp filter, as seccomp_unotify(2) describes it. */
 export class Listener implements Trap {
@@ -57,15 +62,13 @@ export class Listener implements Trap {
     if (events === POLLHUP) return this.#watch.pause();
     // Receiving would block even on a non-blocking descriptor.
     if (events === 0) return;
-    const notification = Buffer.alloc(NOTIFICATION_BYTES);
+    notification.fill(0);
     // This fails where a signal has interrupted the caller since.
-    if (libc.ioctl(this.#fd, NOTIF_RECV, 'void *', notification) < 0) return;
+    if (linux.ioctl(this.#fd, NOTIF_RECV, notification) < 0) return;
     const id = notification.readBigUInt64LE(0);
     const thread = notification.readUInt32LE(THREAD_OFFSET);
     const callNumber = notification.readInt32LE(NUMBER_OFFSET);
-    const answer = this.#supervisor.answer(
-      new Request(thread, callNumber, notification.subarray(ARGUMENTS_OFFSET)),
-    );
+    const answer = this.#supervisor.answer(new Request(thread, callNumber, callArguments));
     if (answer.kind === 'proceed') this.#reply(id, { flags: FLAG_CONTINUE });
     else if (answer.kind === 'result') this.#reply(id, { error: answer.errno, value: answer.value });
     else this.#replyWithDescriptor(id, answer.fd, answer.closeOnExec);
@@ -78,9 +81,9 @@ export class Listener implements Trap {
     addition.writeUInt32LE(fd, 12);
     addition.writeUInt32LE(closeOnExec ? O_CLOEXEC : 0, 20);
     const value = libc.ioctl(this.#fd, NOTIF_ADDFD, 'void *', addition);
-    const reply = value < 0 ? { error: errno() } : { value };
+    const result = value < 0 ? { error: errno() } : { value };
     closeSync(fd);
-    this.#reply(id, reply);
+    this.#reply(id, result);
   }
 
   #reply(
@@ -88,12 +91,11 @@ export class Listener implements Trap {
     { value = 0, error = 0, flags = 0 }: Partial<Record<'value' | 'error' | 'flags', number>>,
   ): void {
     // struct seccomp_notif_resp: id, val, error, flags.
-    const reply = Buffer.alloc(REPLY_BYTES);
     reply.writeBigUInt64LE(id, 0);
     reply.writeBigInt64LE(BigInt(value), 8);
     reply.writeInt32LE(-error, 16);
     reply.writeUInt32LE(flags, 20);
-    libc.ioctl(this.#fd, NOTIF_SEND, 'void *', reply);
+    linux.ioctl(this.#fd, NOTIF_SEND, reply);
   }
 }
 

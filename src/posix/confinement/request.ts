@@ -5,6 +5,8 @@ import { callNumbered, type SystemCall } from './system-calls.js';
 
 export const AT_FDCWD = -100;
 const PATH_MAX = 4096;
+/** A buffer of this size comes from Node's pool, and is filled several times as quickly. */
+const USUAL_PATH_BYTES = 256;
 const OWN_PROC_DIRECTORY = /^\/proc\/(thread-)?self(?=\/)|^\/dev(?=\/fd\/)/;
 /** arm64 ignores an address's top byte. */
 const ADDRESS_BITS = 56;
@@ -96,7 +98,8 @@ export class Request {
   #stringBytes(argument: number): Buffer {
     const known = this.#strings.get(argument);
     if (known) return known;
-    const bytes = this.#readUpTo(this.word(argument), PATH_MAX);
+    const start = this.#readUpTo(this.word(argument), USUAL_PATH_BYTES);
+    const bytes = start.includes(0) ? start : this.#readUpTo(this.word(argument), PATH_MAX);
     const end = bytes.indexOf(0);
     if (end < 0) throw systemError('read', bytes.length === PATH_MAX ? ERRNO.ENAMETOOLONG : ERRNO.EFAULT);
     this.#strings.set(argument, bytes.subarray(0, end));
@@ -107,7 +110,6 @@ export class Request {
     const memory = lookInto(() => openSync(`/proc/${this.thread}/mem`, 'r'));
     try {
       const bytes = Buffer.allocUnsafe(length);
-
       return bytes.subarray(0, readSync(memory, bytes, 0, length, positionOf(address)));
     } catch {
       throw systemError('read', ERRNO.EFAULT);
