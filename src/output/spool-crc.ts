@@ -1,3 +1,4 @@
+import { crc32 } from '../model/crc.js';
 import { lengthOf, type Range } from '../model/range.js';
 import type { SpoolView } from './spool.js';
 
@@ -7,8 +8,6 @@ export function crcOf(
   range: Range = { start: 0, end: output.size },
   earlierCrc: number = 0,
 ): number {
-  // Loading node:zlib takes milliseconds, and most runs need no checksum.
-  const { crc32 } = process.getBuiltinModule('node:zlib');
   let crc = earlierCrc;
   let bytesLeft = lengthOf(range);
   for (const chunk of output.chunks(range.start)) {

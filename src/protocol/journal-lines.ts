@@ -1,4 +1,4 @@
-import { crc32 } from 'node:zlib';
+import { crc32 } from '../model/crc.js';
 import { LF } from '../records/scanner.js';
 
 export const JOURNAL_VERSION = 2;

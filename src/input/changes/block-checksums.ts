@@ -1,3 +1,4 @@
+import { crc32 } from '../../model/crc.js';
 import { KiB, MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
 import { steadyMs } from '../../model/time.js';
@@ -78,6 +79,6 @@ export class BlockChecksums {
     const start = index * BLOCK_BYTES;
     room ??= Buffer.allocUnsafeSlow(BLOCK_BYTES);
     const count = readAt(this.#fd, room.subarray(0, this.#size - start), start);
-    return process.getBuiltinModule('node:zlib').crc32(room.subarray(0, count));
+    return crc32(room.subarray(0, count));
   }
 }

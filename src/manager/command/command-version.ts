@@ -1,5 +1,6 @@
 import { dirname, relative } from 'node:path';
 import { stampAt } from '../../input/changes/stamps.js';
+import { crc32 } from '../../model/crc.js';
 import { GangsawError } from '../../model/errors.js';
 import { processPer, type Worker } from '../../model/worker.js';
 import type { Destination } from '../../output/destination.js';
@@ -42,7 +43,7 @@ export class CommandVersion {
   pin(given: Worker): Worker {
     const worker = this.#withModuleFiles(given);
     if (processPer(worker) !== 'slot' || this.#stamps.size === 0) return worker;
-    const digest = process.getBuiltinModule('node:zlib').crc32(JSON.stringify(this.digests)).toString(16);
+    const digest = crc32(JSON.stringify(this.digests)).toString(16);
     return { ...worker, env: { ...worker.env, GANGSAW_COMMAND_VERSION: digest } };
   }
 

@@ -1,5 +1,5 @@
 import { closeSync, constants, ftruncateSync, openSync } from 'node:fs';
-import { crc32 } from 'node:zlib';
+import { crc32 } from '../../model/crc.js';
 import { MiB } from '../../model/limits.js';
 import { readAt, writeAll } from '../../posix/descriptor.js';
 import type { Prefix } from '../../protocol/journal-entries.js';
