@@ -17,7 +17,7 @@ export const HELD_WORKS_MAX = 20_000;
 export const SPOOL_MEMORY_BYTES = 104 * MiB;
 /** A longer header is not repeated: its file runs as one work. */
 export const HEADER_BYTES_MAX = 16 * MiB;
-/** A work may fail for want of an earlier record, so its failure is checked with this much input before it. */
+/** A work may fail for want of an earlier record, so its failure is checked with so much before it. */
 export const LOOK_BACK_BYTES = 8 * MiB;
 /** A longer line on a worker's stderr is passed on in pieces. */
 export const TEXT_LINE_BYTES_MAX = 64 * KiB;

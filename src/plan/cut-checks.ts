@@ -13,6 +13,8 @@ const STARTS_PER_CHECK = 35;
 const CUTS_PER_CHECK_MAX = 64;
 /** The records at the cuts may take this share of the works' time, and a little more to begin with. */
 const BUDGET = { share: 0.05, firstMs: 100 };
+/** Nothing runs beside the last check, so its windows aim at this share of the job's time, or this long. */
+const LAST_CHECK = { share: 0.02, ms: 100 };
 
 export function noteCut(job: OpenJob, at: number): void {
   if (job.shape.cutChecks && at > 0 && at < job.size) job.uncheckedCuts.set(at, undefined);
@@ -70,8 +72,10 @@ export function checkDueCuts(state: State, job: OpenJob, isHeldUp: boolean): voi
   job.checking = cuts.slice(0, CUTS_PER_CHECK_MAX);
   // The model goes by the last work alone, which may have been tiny, or held up by a busy machine.
   const bytesPerMs = costs && Math.max(costs.bytesPerMs, job.counts.workedBytes / Math.max(1, workedMs));
+  const lastCheckMs = Math.max(LAST_CHECK.ms, LAST_CHECK.share * (state.nowMs - job.openedMs));
+  const aimMs = expectsMoreCuts(job) ? undefined : lastCheckMs;
   const keptFrom = job.droppedTo;
-  state.emit({ kind: 'check', job: job.key, cuts: job.checking, keptFrom, budgetMs, bytesPerMs });
+  state.emit({ kind: 'check', job: job.key, cuts: job.checking, keptFrom, budgetMs, aimMs, bytesPerMs });
 }
 
 export function acceptChecked(state: State, job: OpenJob, fact: Extract<Fact, { kind: 'checked' }>): void {

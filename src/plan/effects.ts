@@ -58,18 +58,8 @@ export type Effect =
   | { kind: 'settle'; job: number; range: Range }
   /** Nor will a check read anything before `end`. */
   | { kind: 'dropInput'; job: number; end: number }
-  /**
-   * Answered by `checked`. The records at the cuts may take `budgetMs`, at the works' `bytesPerMs`. The input
-   * can be read from `keptFrom` on.
-   */
-  | {
-      kind: 'check';
-      job: number;
-      cuts: readonly Cut[];
-      keptFrom: number;
-      budgetMs: number;
-      bytesPerMs?: number;
-    }
+  /** Answered by `checked`. */
+  | ({ kind: 'check'; job: number } & CheckRequest)
   /** The attempt's output is what the command prints for the header alone. */
   | { kind: 'learnHeader'; job: number; attempt: number }
   /** Drops the attempt's output. Where `next` is `reject`, a `commit` of the record itself follows. */
@@ -113,6 +103,17 @@ export type Effect =
 
 export type EffectOf<Kind extends Effect['kind']> = Extract<Effect, { kind: Kind }>;
 export type JobEffect = Extract<Effect, { job: number }>;
+
+export interface CheckRequest {
+  readonly cuts: readonly Cut[];
+  /** The input can be read from here on. */
+  readonly keptFrom: number;
+  /** What the records at the cuts may take, at the works' `bytesPerMs`. What they leave is saved up. */
+  readonly budgetMs: number;
+  /** Set where they should take less, unless the nearest ones need more. */
+  readonly aimMs?: number;
+  readonly bytesPerMs?: number;
+}
 
 /** Two works side by side. One has no output if an earlier run has written it, or it is the job's fault. */
 export interface Cut {

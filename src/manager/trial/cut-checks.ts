@@ -6,7 +6,7 @@ import { KiB, LOOK_BACK_BYTES, MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
 import type { CutObjection } from '../../model/verdict.js';
 import type { SpoolView } from '../../output/spool.js';
-import type { Cut, EffectOf } from '../../plan/effects.js';
+import type { CheckRequest, Cut } from '../../plan/effects.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import type { OutputLayout } from '../../protocol/named-parts.js';
 import type { CutJudge, CutWindows } from '../../trial/cut-judge.js';
@@ -89,13 +89,13 @@ export class CutChecks {
     }
   }
 
-  async check(request: Omit<EffectOf<'check'>, 'kind' | 'job'>): Promise<CheckResult> {
+  async check(request: CheckRequest): Promise<CheckResult> {
     const { cuts, keptFrom, budgetMs, bytesPerMs } = request;
     const { judge, numbersLines } = this.#job;
     this.#creditMs += budgetMs;
     const chosen: CutWindows[] = [];
     for (const [index, cut] of cuts.entries()) {
-      const windows = await this.#chooseWindows(cut, cuts.length, cuts.length - index, bytesPerMs);
+      const windows = await this.#chooseWindows(cut, cuts.length - index, request);
       if (windows) chosen.push(windows);
       this.#edgesByEnd.delete(cut.left.end);
       this.#edgesByStart.delete(cut.right.start);
@@ -123,21 +123,21 @@ export class CutChecks {
   /** Unset where a side has no record to run, or its nearest one would take more time than there is. */
   async #chooseWindows(
     cut: Cut,
-    cuts: number,
     cutsLeft: number,
-    bytesPerMs: number | undefined,
+    { cuts, aimMs = Infinity, bytesPerMs }: CheckRequest,
   ): Promise<CutWindows | undefined> {
     const { input } = this.#job;
     if (cut.left.rejected || cut.right.rejected) return undefined;
     const leftWork = await this.#recordsOf(cut.left);
     const leftEdges = await this.#edgesByEnd.get(cut.left.end);
     const rightEdges = await this.#edgesByStart.get(cut.right.start);
-    const timelyBytes = bytesPerMs ? (this.#creditMs * bytesPerMs) / (2 * cutsLeft) : UNTIMED_WINDOW_BYTES;
+    const windowMs = Math.min(this.#creditMs / cutsLeft, aimMs / cuts.length) / 2;
+    const timelyBytes = bytesPerMs ? windowMs * bytesPerMs : UNTIMED_WINDOW_BYTES;
     const bytesIn = (work: Range, edges: WorkEdges | undefined): number => {
       const sizes = edges ? Array.from(edges.values(), ({ size }) => size) : [lengthOf(work)];
       const printedBytes = sizes.reduce((largest, size) => Math.max(largest, size), 0);
       const fittingBytes = (PRINTED_BYTES * lengthOf(work)) / Math.max(1, printedBytes);
-      return Math.min(timelyBytes, fittingBytes, RUN_BYTES_MAX / (4 * cuts));
+      return Math.min(timelyBytes, fittingBytes, RUN_BYTES_MAX / (4 * cuts.length));
     };
     const left = await windowAtEnd(input, leftWork, bytesIn(cut.left, leftEdges));
     const right = await windowAtStart(input, cut.right, bytesIn(cut.right, rightEdges));
