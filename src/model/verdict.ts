@@ -118,6 +118,12 @@ export function yieldsToWorkers(verdict: Verdict): boolean {
   return verdict.why.kind !== 'killed' && verdict.why.kind !== 'cannotRun';
 }
 
+/** How long a command takes to start, and then for each byte. */
+export interface Pace {
+  readonly startMs: number;
+  readonly msPerByte: number;
+}
+
 export type TrialLimit = 'time' | 'output' | 'processes' | 'files' | 'bytes';
 
 /** Something that a command does again each time that it is run, so that repeating a work is not harmless. */

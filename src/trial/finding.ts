@@ -1,5 +1,5 @@
 // What a trial is given, and what it gives back.
-import type { Holding, LastingEffect, Verdict } from '../model/verdict.js';
+import type { Holding, LastingEffect, Pace, Verdict } from '../model/verdict.js';
 import type { StagedInput } from '../model/worker.js';
 import type { HeaderChoice } from './header-rules.js';
 import type { RunSample, SampleMerger, Sampler } from './ports.js';
@@ -47,6 +47,7 @@ export interface Finding {
   readonly runs: number;
   /** The most that the command has got through in one of those. */
   readonly longestInputBytes: number;
+  readonly pace?: Pace;
   /** The end of the stderr of the last run that failed. */
   readonly stderr?: string;
 }

@@ -1,5 +1,5 @@
 import { MAIN_OUTPUT } from '../model/edges.js';
-import type { LastingEffect, NoVerdict, Verdict } from '../model/verdict.js';
+import type { LastingEffect, NoVerdict, Pace, Verdict } from '../model/verdict.js';
 import { countNewlines } from '../records/newlines.js';
 import type { RunSample, SamplePosition, SampleRequest, SampleResult, SampleRun } from './ports.js';
 
@@ -19,11 +19,14 @@ export class Settled extends Error {
   }
 }
 
+interface Timing {
+  readonly bytes: number;
+  readonly ms: number;
+}
+
 /** The runs of one trial. */
 export class SampleRuns {
   count = 0;
-  /** Of the runs that have succeeded. */
-  longestInputBytes = 0;
   /** Set once the command is known to write files, which it may then read back. */
   seesOwnChanges = false;
   stagedStdin: SampleRequest['stagedStdin'];
@@ -37,9 +40,24 @@ export class SampleRuns {
   lastingEffect: LastingEffect | undefined;
   readonly #runSample: RunSample;
   readonly #runs: SampleRun[] = [];
+  /** Of the runs that have succeeded: the one that took least time, and the one with most input. */
+  #quickest: Timing | undefined;
+  #longest: Timing | undefined;
 
   constructor(runSample: RunSample) {
     this.#runSample = runSample;
+  }
+
+  get longestInputBytes(): number {
+    return this.#longest?.bytes ?? 0;
+  }
+
+  /** Unset until a run has succeeded. */
+  get pace(): Pace | undefined {
+    const [quickest, longest] = [this.#quickest, this.#longest];
+    if (!quickest || !longest) return undefined;
+    const msPerByte = (longest.ms - quickest.ms) / Math.max(1, longest.bytes - quickest.bytes);
+    return { startMs: Math.max(0, quickest.ms - msPerByte * quickest.bytes), msPerByte };
   }
 
   /** Changes whenever a new run would see other files than an earlier one. */
@@ -71,8 +89,13 @@ export class SampleRuns {
     await Promise.allSettled(this.#runs.map(({ result }) => result));
   }
 
-  #note({ ending, effects }: SampleResult, input: Buffer): void {
-    if (ending.kind === 'succeeded') this.longestInputBytes = Math.max(this.longestInputBytes, input.length);
+  #noteTiming(timing: Timing): void {
+    if (timing.ms < (this.#quickest?.ms ?? Infinity)) this.#quickest = timing;
+    if (timing.bytes > this.longestInputBytes) this.#longest = timing;
+  }
+
+  #note({ ending, effects, ms }: SampleResult, input: Buffer): void {
+    if (ending.kind === 'succeeded') this.#noteTiming({ bytes: input.length, ms });
     this.lastingEffect ??= effects.lasting;
     this.changesFiles ||= effects.changesFiles === true;
     if (ending.kind !== 'succeeded') this.lastStderr = effects.stderr ?? this.lastStderr;

@@ -260,13 +260,14 @@ export class Trial {
   }
 
   #findingOf(verdict: Verdict): Finding {
-    const { count, longestInputBytes, lastStderr, lastingEffect } = this.#runs;
+    const { count, longestInputBytes, pace, lastStderr, lastingEffect } = this.#runs;
     return {
       verdict,
       lastingEffect,
       records: this.#records,
       runs: count,
       longestInputBytes,
+      pace,
       stderr: lastStderr,
     };
   }

@@ -3,7 +3,7 @@ import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { Input } from '../../input/input.js';
 import type { JobId } from '../../model/events.js';
 import type { Runner } from '../../model/ports.js';
-import { yieldsToWorkers, type Verdict } from '../../model/verdict.js';
+import { yieldsToWorkers, type Pace, type Verdict } from '../../model/verdict.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import { SampleRuns } from '../../trial/sample-runs.js';
 import type { CommandSpec } from '../command/command-spec.js';
@@ -46,6 +46,11 @@ export class JobTrials {
     this.#findings.set(plan.division, found);
     const { verdict, lastingEffect, holding } = found.finding;
     return holding ? { verdict, holding } : { verdict, lastingEffect };
+  }
+
+  /** Unset unless this run has tried the plan's way. */
+  paceOf({ division }: JobPlan): Pace | undefined {
+    return this.#findings.get(division)?.finding.pace;
   }
 
   /** The works of a run that was split untried can be kept only if a trial finds no fault with that. */
