@@ -83,6 +83,8 @@ export interface Confined {
   readonly attempt: number;
   /** The command finds the files that it seems to have written. */
   readonly seesOwnChanges: boolean;
+  /** It runs beside a lead, from which it is to take no time. */
+  readonly yields?: boolean;
 }
 
 /** Set for a real work whose changes to files are held, for its job to put in place. */

@@ -34,6 +34,8 @@ export interface TrialSubject {
   readonly worker: FilterWorker;
   /** Ends the samples' runs. */
   readonly signal: AbortSignal;
+  /** They run beside the job's lead. */
+  readonly yields?: boolean;
 }
 
 export interface JobFinding {
@@ -110,7 +112,7 @@ export function runTrial(
 }
 
 export function sampleRunnerFor(host: SampleHost, subject: TrialSubject): RunSample {
-  const { worker, path, options, signal } = subject;
+  const { worker, path, options, signal, yields } = subject;
   return sampleRunner(
     host,
     {
@@ -118,6 +120,7 @@ export function sampleRunnerFor(host: SampleHost, subject: TrialSubject): RunSam
       path,
       numbersLines: options.lineNumbers === true,
       local: options.local,
+      yields,
       stageable: stageableOf(subject, worker),
     },
     signal,

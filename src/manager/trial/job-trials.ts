@@ -38,11 +38,12 @@ export class JobTrials {
   }
 
   /** `plan` awaits this trial, and `spec` is its way to run the command. */
-  async try(plan: JobPlan, spec: CommandSpec): Promise<TrialFinding> {
+  async try(plan: JobPlan, spec: CommandSpec, isBesideLead: boolean = false): Promise<TrialFinding> {
     const { id, commandVersion, onTrial } = this.#job;
     onTrial(this.#job);
     const version = JSON.stringify(commandVersion.digests);
-    const found = await tryForJob(this.#context, id, this.#subject(plan, spec), version);
+    const subject = { ...this.#subject(plan, spec), yields: isBesideLead };
+    const found = await tryForJob(this.#context, id, subject, version);
     this.#findings.set(plan.division, found);
     const { verdict, lastingEffect, holding } = found.finding;
     return holding ? { verdict, holding } : { verdict, lastingEffect };

@@ -31,6 +31,7 @@ export interface SampleCommand {
   /** The job stays on a cluster's client, and so do its samples. */
   readonly local?: boolean;
   readonly stageable?: Stageable;
+  readonly yields?: boolean;
 }
 
 /**
@@ -52,7 +53,7 @@ class SampleJob implements SampleRun {
 
   constructor(
     host: SampleHost,
-    { worker, path, numbersLines, local, stageable }: SampleCommand,
+    { worker, path, numbersLines, local, stageable, yields }: SampleCommand,
     request: SampleRequest,
     signal: AbortSignal,
   ) {
@@ -60,7 +61,7 @@ class SampleJob implements SampleRun {
     const { input, position, seesOwnChanges, stagedStdin: stdin } = request;
     const staged = stageable && stdin ? { ...stageable, stdin } : worker.staged;
     const line = numbersLines ? position.line : undefined;
-    const confined = { attempt: 1, ...position, line, seesOwnChanges };
+    const confined = { attempt: 1, ...position, line, seesOwnChanges, yields };
     const { destination, bytes } = collecting();
     this.#clock = new RunClock(request, () => this.#stopOverLimit());
     this.#furtherFiles = worker.files?.further ?? [];

@@ -1,4 +1,4 @@
-import { availableParallelism } from 'node:os';
+import { availableParallelism, getPriority, setPriority } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isShortage } from '../../model/errors.js';
 import { MiB, TERMINATE_GRACE_MS } from '../../model/limits.js';
@@ -15,6 +15,8 @@ import { SocketCalls } from './socket-calls.js';
 import { fail, type Answer, type Trap } from './trap.js';
 
 const CHECK_MS = 25;
+/** It then gets a tenth of a busy core, so that it still ends on a machine that has no idle one. */
+const NICENESS = { added: 10, max: 19 };
 /** Measuring the scratch files takes at most one part in this many of the manager's time. */
 const MEASURING_SHARE = 10;
 
@@ -37,6 +39,8 @@ export interface ConfinementOptions {
    * manager, so this is for a command that is known to change files.
    */
   readonly seesOwnChanges?: boolean;
+  /** It runs at a low priority. */
+  readonly yields?: boolean;
 }
 
 export interface Report extends FilesReport {
@@ -83,6 +87,7 @@ export class Confinement implements ConfinedRun {
   readonly files: FileView;
   readonly #policy: Policy;
   readonly #limits: Limits;
+  readonly #yields: boolean;
   readonly #scratch: Scratch;
   readonly #processes: ProcessTree;
   readonly #readOnce: ReadOnce;
@@ -94,7 +99,8 @@ export class Confinement implements ConfinedRun {
   #filesMade = 0;
   #measureAtMs = 0;
 
-  constructor({ kernel, guard, limits, seesOwnChanges = false }: ConfinementOptions) {
+  constructor({ kernel, guard, limits, seesOwnChanges = false, yields = false }: ConfinementOptions) {
+    this.#yields = yields;
     const processes = Math.max(256, 4 * availableParallelism());
     this.#limits = { processes, files: 10_000, bytes: 256 * MiB, ...limits };
     this.#processes = new ProcessTree(guard, this.#limits.bytes);
@@ -132,7 +138,10 @@ export class Confinement implements ConfinedRun {
       argv,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
       fds: this.#readOnce.withDecoys(fds),
-      onCreated: (created) => this.#processes.start(created),
+      onCreated: (created) => {
+        this.#processes.start(created);
+        if (this.#yields) setPriority(created, Math.min(NICENESS.max, getPriority() + NICENESS.added));
+      },
       supervisor: {
         answer: (request) => this.#answer(request),
         onFailedAnswer: () => (this.#isComplete = false),
