@@ -95,6 +95,14 @@ export interface Held {
   readonly rules: FileRules;
   /** The job's first work began before its trial, so what this one does to files, that one may have done. */
   readonly followsUnheldWork?: boolean;
+  /** Set for a job's serial run, before any verdict. It is ended at the first thing that cannot be held. */
+  readonly lead?: Lead;
+}
+
+export interface Lead {
+  readonly inputPath: string | undefined;
+  /** Not under a journal, which could not tell a resumed run whether the rows have been added. */
+  readonly mayAppend: boolean;
 }
 
 /** Set for a confined or held worker that finds its work under the input's own name. */

@@ -29,10 +29,14 @@ export function passOnLowDescriptors(): void {
   }
 }
 
-/** The descriptors past stderr that a worker inherits, and can read. Only on Linux. */
-export function inheritedForReading(): number[] {
+/** The descriptors past stderr that a worker inherits. Only on Linux. */
+export function inherited(): number[] {
   const open = readdirSync('/proc/self/fd').map(Number);
-  return open.filter((fd) => fd > 2 && isInheritedForReading(fd));
+  return open.filter((fd) => fd > 2 && survivesExec(fd));
+}
+
+export function inheritedForReading(): number[] {
+  return inherited().filter(isInheritedForReading);
 }
 
 export function isInheritedForReading(fd: number): boolean {

@@ -35,6 +35,7 @@ export interface Policy {
   readonly seesOwnChanges?: boolean;
   /** A real work keeps its capabilities, and the descriptors that the user has passed on. */
   readonly isWork?: boolean;
+  readonly isLead?: boolean;
 }
 
 export interface ProcessOptions {
@@ -214,7 +215,7 @@ function installingFilter(policy: Policy, childEnd: number): RawCall[] {
   ];
 }
 
-function filterFor({ kernel, seesOwnChanges = false, isWork = false }: Policy): Buffer {
+function filterFor({ kernel, seesOwnChanges = false, isWork = false, isLead = false }: Policy): Buffer {
   const landlockScopesSignals = scopesSignals(kernel.landlockAbi);
   const options = {
     architecture: ARCHITECTURE,
@@ -222,6 +223,7 @@ function filterFor({ kernel, seesOwnChanges = false, isWork = false }: Policy): 
     landlockScopesSignals,
     seesOwnChanges,
     isWork,
+    isLead,
   };
   const key = JSON.stringify(options);
   const filter = filters.get(key) ?? buildFilter(options);

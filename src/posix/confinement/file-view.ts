@@ -1,12 +1,11 @@
-import { fstatSync } from 'node:fs';
 import { extname } from 'node:path';
-import { closeFd, duplicateFrom, positionOf } from '../descriptor.js';
 import { AttributeCalls, type AttributeCallsOptions } from './attribute-calls.js';
 import { FileCalls, type FileCallsOptions } from './file-calls.js';
 import { leftFilesOf, type LeftFiles } from './left-files.js';
 import { ListingCalls } from './listing-calls.js';
 import { LookupCalls } from './lookup-calls.js';
 import type { ReadOnce } from './read-once.js';
+import { ReadPosition } from './read-position.js';
 import { Redirector, type Change } from './redirector.js';
 import type { Request } from './request.js';
 import type { Scratch } from './scratch.js';
@@ -19,6 +18,8 @@ export interface FileViewOptions
   extends Omit<FileCallsOptions, 'redirector' | 'onOpen'>, Pick<AttributeCallsOptions, 'takesLock'> {
   /** Unset for a real work, which may read whatever it likes. */
   readonly readOnce?: ReadOnce;
+  /** The most of a file's old length that its stand-in shows. A trial's files have a limit on their size. */
+  readonly holeBytesMax?: number;
 }
 
 export interface FilesReport extends LeftFiles {
@@ -39,14 +40,13 @@ export class FileView {
   readonly #inputs = new Map<string, string | undefined>();
   readonly #indexes = new Set<string>();
   #opensInput = false;
-  /** Shares its position with the descriptor on the input that the run was last given. */
-  #inputFd: number | undefined;
+  readonly #inputPosition = new ReadPosition();
   #isOpeningInput = false;
   #index: string | undefined;
 
   constructor(options: FileViewOptions) {
     const { scratch, isOwnPid, readOnce, isUnheld, takesLock } = options;
-    const redirector = new Redirector(scratch, isOwnPid);
+    const redirector = new Redirector(scratch, isOwnPid, options.holeBytesMax);
     this.#scratch = scratch;
     this.#redirector = redirector;
     const onOpen = (path: string): void => this.#noteOpen(path);
@@ -62,6 +62,10 @@ export class FileView {
     return this.#redirector.hasChanges;
   }
 
+  get hasAppended(): boolean {
+    return this.#redirector.hasAppended;
+  }
+
   /** Whether the run has done something that no job could put in place later. */
   get isUnholdable(): boolean {
     return (this.#redirector.unholdable ?? this.#index) !== undefined;
@@ -70,8 +74,7 @@ export class FileView {
   /** How far it has read in its input, from 0 to 1. Unset until it is about to run with one. */
   get readShare(): number | undefined {
     if (![...this.#inputs.values()].some(Boolean)) return undefined;
-    if (this.#inputFd === undefined) return 0;
-    return Math.min(1, positionOf(this.#inputFd) / Math.max(1, fstatSync(this.#inputFd).size));
+    return this.#inputPosition.share ?? 0;
   }
 
   /**
@@ -99,8 +102,7 @@ export class FileView {
     this.#isOpeningInput = false;
     for (const calls of this.#calls) {
       const answer = calls.answer(request);
-      if (answer?.kind === 'descriptor' && this.#isOpeningInput)
-        this.#followInput(duplicateFrom(answer.fd, 0));
+      if (answer?.kind === 'descriptor' && this.#isOpeningInput) this.#inputPosition.follow(answer.fd);
       if (answer) return answer;
     }
     return undefined;
@@ -108,7 +110,7 @@ export class FileView {
 
   /** Call it once, when the run is over. */
   report(): FilesReport {
-    this.#followInput(undefined);
+    this.#inputPosition.close();
     const isChanged = ([path, state]: [string, string | undefined]): boolean =>
       state !== undefined && state !== this.#stateOf(path);
     return {
@@ -118,11 +120,6 @@ export class FileView {
       changedInput: [...this.#inputs].find(isChanged)?.[0],
       index: this.#index,
     };
-  }
-
-  #followInput(fd: number | undefined): void {
-    if (this.#inputFd !== undefined) closeFd(this.#inputFd);
-    this.#inputFd = fd;
   }
 
   #watchIndex(index: string): void {

@@ -71,7 +71,7 @@ const HIDING_FILES: readonly SystemCall[] = [
 const HIDING_PROCESSES: readonly SystemCall[] = ['clone3', 'pidfd_send_signal'];
 
 // prettier-ignore
-const REFUSED: readonly SystemCall[] = [
+export const REFUSED: readonly SystemCall[] = [
   // Other processes.
   'ptrace', 'process_vm_writev', 'process_madvise', 'process_mrelease', 'pidfd_getfd', 'perf_event_open',
   // Objects that are shared, and that outlast their maker.
@@ -110,6 +110,8 @@ export interface FilterOptions {
   readonly seesOwnChanges: boolean;
   /** For a real work, of which only the files are confined. */
   readonly isWork?: boolean;
+  /** For such a work that no trial has vouched for. */
+  readonly isLead?: boolean;
 }
 
 type AddRule = (calls: readonly SystemCall[], rule: Rule) => void;
@@ -132,6 +134,7 @@ export function buildFilter(options: FilterOptions): Buffer {
   add(['prctl'], ifOneOf(0, [PR_SET_DUMPABLE], DO_NOTHING, ALLOW));
   if (isWork) addWorkRules(add, passOn);
   else addTrialRules(add, passOn, options);
+  if (options.isLead) addLeadRules(add, passOn);
   if (seesOwnChanges) {
     add(LOOKING_AT_FILES, passOn);
     add(['execve'], ifOneOf(3, [HANDOVER_MARK], ALLOW, passOn));
@@ -148,6 +151,13 @@ function addWorkRules(add: AddRule, passOn: Rule): void {
   add(['open'], ifAnyBit(1, WRITING_FLAGS, passOn, ALLOW));
   add(['openat'], ifAnyBit(2, WRITING_FLAGS, passOn, ALLOW));
   add(['flock'], passOn);
+}
+
+/** Threads signal each other all the time, so `tgkill` is left out. */
+function addLeadRules(add: AddRule, passOn: Rule): void {
+  add(['kill', 'rt_sigqueueinfo', 'bind', 'listen', 'sendmmsg', ...REFUSED], passOn);
+  add(['sendmsg'], ifOneOf(3, [HANDOVER_MARK], ALLOW, passOn));
+  add(['pidfd_send_signal'], ABSENT);
 }
 
 function addTrialRules(

@@ -118,8 +118,8 @@ export class LookupCalls {
 
   /** An `at` call has its path in argument 1. Unset where the kernel's own answer is the right one. */
   #pathIn(request: Request, argument: 0 | 1, follows: boolean): string | undefined {
-    if (request.word(argument) === 0n) return undefined;
     const scratch = this.#scratch;
+    if (scratch.isAsOnDisk || request.word(argument) === 0n) return undefined;
     const given = request.string(argument);
     const leadsElsewhere = (entry: Stats | undefined): boolean =>
       entry !== undefined && ((follows && entry.isSymbolicLink()) || scratch.isLinkedToStandIn(entry));

@@ -68,14 +68,17 @@ export interface Marks {
 export class Redirector {
   /** The first path at which it has done what a stand-in cannot show. */
   unholdable: string | undefined;
+  hasAppended = false;
   readonly #scratch: Scratch;
   readonly #isOwnPid: (pid: number) => boolean;
+  readonly #holeBytesMax: number;
   /** What it has opened with shm_open, whose later unlink does not show that. */
   readonly #sharedObjects = new Set<string>();
   readonly #changes = new Map<string, Change>();
   readonly #marks = new Map<string, Marks>();
 
-  constructor(scratch: Scratch, isOwnPid: (pid: number) => boolean) {
+  constructor(scratch: Scratch, isOwnPid: (pid: number) => boolean, holeBytesMax: number = COPY_BYTES_MAX) {
+    this.#holeBytesMax = holeBytesMax;
     this.#scratch = scratch;
     this.#isOwnPid = isOwnPid;
   }
@@ -276,7 +279,7 @@ export class Redirector {
     if (real.nlink > 1) this.#scratch.noteOtherNames(real);
     chmodSync(location, (real.mode & 0o777) | 0o600);
     // A script goes by the size to tell whether a file needs its header.
-    const bytes = how === 'append' ? Math.min(real.size, COPY_BYTES_MAX) : 0;
+    const bytes = how === 'append' ? Math.min(real.size, this.#holeBytesMax) : 0;
     if (bytes > 0) truncateSync(location, bytes);
     this.#mark(path, { base: how === 'append' ? { kind: 'appended', bytes } : { kind: 'copied' } });
   }
@@ -351,8 +354,9 @@ export class Redirector {
 
   #record(path: string, how: How, isRefused: boolean = false): void {
     const key = `${how} ${path}`;
-    if (!this.#changes.has(key) && this.#counts(path))
-      this.#changes.set(key, { path, how, ...(isRefused && { isRefused }) });
+    if (this.#changes.has(key) || !this.#counts(path)) return;
+    this.#changes.set(key, { path, how, ...(isRefused && { isRefused }) });
+    this.hasAppended ||= how === 'append';
   }
 
   /** Whether a user would mind what happens at this path. */

@@ -54,6 +54,11 @@ export class Scratch {
     return this.#hasStandIns;
   }
 
+  /** Whether every path is still as it is on disk. */
+  get isAsOnDisk(): boolean {
+    return this.#names.size === 0;
+  }
+
   /** A quick test of a path as a command gives it, which spares nearly every lookup the resolving. */
   mayDifferAt(given: string): boolean {
     return given.split('/').some((name) => this.#names.has(name));

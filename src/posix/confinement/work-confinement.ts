@@ -31,8 +31,9 @@ export interface WorkConfinementOptions {
  */
 export class WorkConfinement implements ConfinedRun {
   readonly files: FileView;
+  protected readonly scratch: Scratch;
+  protected readonly isLead: boolean = false;
   readonly #options: WorkConfinementOptions;
-  readonly #scratch: Scratch;
   readonly #socketCalls: SocketCalls;
   /**
    * The files that it has opened for writing and that are too large to copy, each with its time of change.
@@ -50,13 +51,14 @@ export class WorkConfinement implements ConfinedRun {
   constructor(options: WorkConfinementOptions) {
     const scratch = new Scratch(options.guard.tempDirectory());
     this.#options = options;
-    this.#scratch = scratch;
+    this.scratch = scratch;
     this.#socketCalls = new SocketCalls(scratch);
     this.files = new FileView({
       scratch,
-      isOwnPid: (pid) => pid > 0 && linux.getpgid(pid) === this.#pid,
+      isOwnPid: (pid) => this.isOwnPid(pid),
       seesOwnChanges: options.seesOwnChanges,
       countFile: () => {},
+      holeBytesMax: Infinity,
       takesLock: (path) => this.#takesLock(path),
       isUnheld: (path) => this.#isUnheld(path),
       takesFifo: (path) => this.#takesFifo(path),
@@ -65,12 +67,17 @@ export class WorkConfinement implements ConfinedRun {
   }
 
   get tmpdir(): string {
-    return this.#scratch.tmpdir;
+    return this.scratch.tmpdir;
   }
 
   get isCutOff(): boolean {
     const { files } = this;
     return !this.#isComplete || files.isUnholdable || (files.hasChanges && !this.#options.seesOwnChanges);
+  }
+
+  /** In place, and for real. It may only have meant to read it, as SQLite does. */
+  get hasOpenedLargeFile(): boolean {
+    return this.#largeFiles.size > 0;
   }
 
   spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {
@@ -79,13 +86,13 @@ export class WorkConfinement implements ConfinedRun {
     const scratch = env.find((entry) => entry.startsWith(SCRATCH_ENTRY))?.slice(SCRATCH_ENTRY.length);
     this.#workerScratch = scratch && realpathSync.native(scratch);
     const { pid, trap } = spawnConfined({
-      policy: { kernel: { ...kernel, landlockAbi: 0 }, seesOwnChanges, isWork: true },
+      policy: { kernel: { ...kernel, landlockAbi: 0 }, seesOwnChanges, isWork: true, isLead: this.isLead },
       argv,
       env,
       fds,
       onCreated: (created) => (this.#pid = created),
       supervisor: {
-        answer: (request) => this.#answer(request),
+        answer: (request) => this.answer(request),
         onFailedAnswer: () => (this.#isComplete = false),
       },
     });
@@ -100,8 +107,8 @@ export class WorkConfinement implements ConfinedRun {
 
   async remove(keepsTemporaries: boolean): Promise<void> {
     await this.end().catch(() => {});
-    if (keepsTemporaries) this.#scratch.disownTemporaries();
-    this.#scratch.remove();
+    if (keepsTemporaries) this.scratch.disownTemporaries();
+    this.scratch.remove();
   }
 
   async #end(): Promise<Report> {
@@ -114,19 +121,35 @@ export class WorkConfinement implements ConfinedRun {
       changedInPlace: reallyChanged ?? report.changedInPlace,
       reallyChanged,
       temporaries: [],
-      network: this.#socketCalls.firstAttempt,
+      network: this.network,
       readsOnce: undefined,
       exceeded: undefined,
       isComplete: this.#isComplete,
     });
   }
 
-  #answer(request: Request): Answer {
+  protected get network(): string | undefined {
+    return this.#socketCalls.firstAttempt;
+  }
+
+  protected isOwnPid(pid: number): boolean {
+    return pid > 0 && linux.getpgid(pid) === this.#pid;
+  }
+
+  /** Throws the error that the call is to meet. */
+  protected decide(request: Request): Answer {
+    const answer = this.files.answer(request);
+    // Of a socket call, only the address is of interest.
+    if (!answer) this.#socketCalls.answer(request);
+    return answer ?? PROCEED;
+  }
+
+  /** The run is about to change a device, or a file of the kernel's. Neither is held. */
+  protected noteSystemFile(_path: string): void {}
+
+  protected answer(request: Request): Answer {
     try {
-      const answer = this.files.answer(request);
-      // Of a socket call, only the address is of interest.
-      if (!answer) this.#socketCalls.answer(request);
-      return answer ?? PROCEED;
+      return this.decide(request);
     } catch (error) {
       const number = error instanceof UnreadableCaller ? undefined : (error as NodeJS.ErrnoException).errno;
       if (number === undefined || isShortage(error)) this.#isComplete = false;
@@ -135,15 +158,18 @@ export class WorkConfinement implements ConfinedRun {
   }
 
   #isUnheld(path: string): boolean {
-    const scratch = this.#scratch;
-    if (scratch.owns(path) || KERNEL_FILES.test(path) || isSharedMemoryObject(path)) return true;
+    const scratch = this.scratch;
+    if (scratch.owns(path) || isSharedMemoryObject(path)) return true;
     if (isCache(path)) {
       // A cache cannot really be made in a directory that is only held.
       if (scratch.viewOf(dirname(path)).kind === 'standIn') this.#isComplete = false;
       return true;
     }
     if (this.#workerScratch && isWithin(this.#workerScratch, path)) return true;
-    return path.startsWith('/dev/') && scratch.realEntry(path)?.isCharacterDevice() === true;
+    const isDevice = path.startsWith('/dev/') && scratch.realEntry(path)?.isCharacterDevice() === true;
+    const isSystemFile = isDevice || KERNEL_FILES.test(path);
+    if (isSystemFile) this.noteSystemFile(path);
+    return isSystemFile;
   }
 
   #takesLock(path: string): boolean {
@@ -155,7 +181,7 @@ export class WorkConfinement implements ConfinedRun {
   /** A FIFO works only where it is real. Another work may have made one of the same name. */
   #takesFifo(path: string): boolean {
     if (!isInTemporaryDirectory(path) || lstatSync(path, { throwIfNoEntry: false })) return false;
-    this.#scratch.addTemporary(path);
+    this.scratch.addTemporary(path);
     return true;
   }
 }

@@ -5,7 +5,9 @@ import { tryFile } from '../files/try-file.js';
 
 const PF_EXITING = 0x4;
 /** Fields of /proc/PID/stat, counted from the one after the name. */
-const STAT = { state: 0, parent: 1, group: 2, flags: 6, ignoredSignals: 30, exitStatus: 49 };
+const STAT = { state: 0, parent: 1, group: 2, flags: 6, times: 11, ignoredSignals: 30, exitStatus: 49 };
+/** USER_HZ is 100 on both architectures. */
+const MS_PER_TICK = 10;
 const AT_SECURE = 23n;
 
 const scratch = Buffer.allocUnsafeSlow(128 * KiB);
@@ -16,6 +18,8 @@ export interface ProcessStat {
   readonly parent: number;
   readonly group: number;
   readonly ignoredSignals: number;
+  /** With that of the children that it has waited for. */
+  readonly cpuMs: number;
   /** Its wait status, from the moment that it begins to exit. */
   readonly exitStatus: number | undefined;
 }
@@ -31,6 +35,8 @@ export function statOf(pid: number): ProcessStat | undefined {
     parent: Number(fields[STAT.parent]),
     group: Number(fields[STAT.group]),
     ignoredSignals: Number(fields[STAT.ignoredSignals]),
+    cpuMs:
+      MS_PER_TICK * fields.slice(STAT.times, STAT.times + 4).reduce((sum, ticks) => sum + Number(ticks), 0),
     exitStatus: isExiting ? Number(fields[STAT.exitStatus]) : undefined,
   };
 }
