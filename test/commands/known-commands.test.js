@@ -1,4 +1,6 @@
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 test(
   'known commands print what they print serially',

@@ -1,4 +1,6 @@
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const FILES = { f: seq(30_000), 'count.pl': '$n++ while <STDIN>; print "$n\\n";' };
 

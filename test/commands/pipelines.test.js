@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Random } from '../support/random.js';
-import { ROOT, lines, test } from '../support/sandbox.js';
+import { ROOT, awaitVerdicts, lines, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const random = new Random(7);
 const rows = (count, rowOf) => Array.from({ length: count }, (_, index) => `${rowOf(index)}\n`).join('');

@@ -1,7 +1,9 @@
 // The table vouches only for the program that it means, and a merge imitates only the one that is there.
 import { chmodSync } from 'node:fs';
 import { TOOL_SETS, useTools } from '../support/other-tools.js';
-import { GANGSAW, bytes, lines, seq, test } from '../support/sandbox.js';
+import { GANGSAW, awaitVerdicts, bytes, lines, seq, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 /** Not by way of the sandbox's launcher, whose sh would drop exported functions. */
 const RUN = `'${process.execPath}' '${GANGSAW}'`;

@@ -2,9 +2,10 @@
 import { gzipSync } from 'node:zlib';
 import tap from 'tap';
 import { repeat } from '../support/records.js';
-import { lines, seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, lines, seq, test } from '../support/sandbox.js';
 import { assertLikeSerial, assertSeveralWorks } from './like-serial.js';
 
+awaitVerdicts();
 tap.jobs = 2;
 
 const f = seq(3000);

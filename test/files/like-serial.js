@@ -26,25 +26,37 @@ export function differingFiles(one, other) {
 }
 
 /** Runs `cat INPUT | COMMAND`, and then puts the directory back as it was. */
-export async function serialRun(box, input, [form, ...words], mask) {
+export function serialRun(box, input, [form, ...words], mask) {
   const script = form === '-c' ? words[0] : words.map(quoted).join(' ');
+  return undoneRun(box, () => box.sh(`cat ${input} | bash -c ${quoted(script)}`), mask);
+}
+
+async function undoneRun(box, start, mask) {
   await box.sh('cp -a . ../before');
-  const { status, stdout } = await box.sh(`cat ${input} | bash -c ${quoted(script)}`);
+  const { status, stdout } = await start();
   const files = filesIn(box.dir, mask);
   await box.sh('find . -mindepth 1 -delete; cp -a ../before/. .; rm -r ../before');
   return { status, stdout, files };
 }
 
 /** `args` are gangsaw's, and begin with the input, or with `--paired` and two. */
-export async function assertLikeSerial(t, box, args, { mask, start = (all) => box.run(all) } = {}) {
+export async function assertLikeSerial(t, box, args, { mask, start } = {}) {
   const commandAt = args.findIndex((arg) => arg === '-c' || arg === '--');
   const input = args.find((arg) => arg !== '--paired');
   const serial = await serialRun(box, input, args.slice(commandAt), mask);
-  const run = await start(args);
+  const assertSame = (name, { status, stdout, stderr = '' }, files) => {
+    t.equal(status, serial.status, `${name}: the status (${stderr})`);
+    t.ok(stdout.replace(mask ?? /$^/g, '') === serial.stdout.replace(mask ?? /$^/g, ''), `${name}: stdout`);
+    t.same(differingFiles(files, serial.files), [], `${name}: the files`);
+  };
   const name = args.slice(commandAt + 1).join(' ');
-  t.equal(run.status, serial.status, `${name}: the status (${run.stderr})`);
-  t.ok(run.stdout.replace(mask ?? /$^/g, '') === serial.stdout.replace(mask ?? /$^/g, ''), `${name}: stdout`);
-  t.same(differingFiles(filesIn(box.dir, mask), serial.files), [], `${name}: the files`);
+  // What is tested in works must hold for a lead too.
+  if (!start && process.env.GANGSAW_LEAD === '0') {
+    const led = await undoneRun(box, () => box.run(args, { env: { GANGSAW_LEAD: '' } }), mask);
+    assertSame(`${name}, with a lead`, led, led.files);
+  }
+  const run = await (start ? start(args) : box.run(args));
+  assertSame(name, run, filesIn(box.dir, mask));
   return run;
 }
 

@@ -2,9 +2,10 @@
 import { createServer } from 'node:net';
 import tap from 'tap';
 import { assertFailure } from '../support/cluster.js';
-import { GANGSAW, kill, seq, test, until } from '../support/sandbox.js';
+import { GANGSAW, awaitVerdicts, kill, seq, test, until } from '../support/sandbox.js';
 import { assertLikeSerial, assertSeveralWorks } from './like-serial.js';
 
+awaitVerdicts();
 tap.jobs = 2;
 
 const f = seq(30_000);

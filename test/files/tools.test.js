@@ -3,10 +3,11 @@ import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { Random } from '../support/random.js';
 import { repeat, sequenced, vcf } from '../support/records.js';
-import { clusterTest, seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, clusterTest, seq, test } from '../support/sandbox.js';
 import { PYTHON } from '../trial/assertions.js';
 import { assertLikeSerial, assertSeveralWorks } from './like-serial.js';
 
+awaitVerdicts();
 tap.jobs = 2;
 
 const random = new Random(3);

@@ -1,4 +1,6 @@
-import { lines, seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, lines, seq, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 /** cat, as a command that the table does not know. */
 const COPY = ['perl', '-pe', '1'];

@@ -2,7 +2,9 @@
 import { gunzipSync } from 'node:zlib';
 import { readFileSync } from 'node:fs';
 import { SCRIPTS, tracebacks, withBadLines, withoutNotices } from '../support/failing-scripts.js';
-import { lines, seq, splitTest, test, until } from '../support/sandbox.js';
+import { awaitVerdicts, lines, seq, splitTest, test, until } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const FILES = {
   ...SCRIPTS,

@@ -185,7 +185,8 @@ const COUNT_SLOWLY = 'import sys, time; time.sleep(0.5); print(sys.stdin.buffer.
 test('a slow starter is started as often on a packed input as on a plain one', {}, async (t, box) => {
   await box.sh('seq 3000000 >f; gzip -1k f');
   for (const file of ['f', 'f.gz']) {
-    const run = await box.run([file, '-j', '2', '--merge', 'sum', '--', 'python3', '-c', COUNT_SLOWLY]);
+    const args = [file, '-j', '2', '--merge', 'sum', '--', 'python3', '-c', COUNT_SLOWLY];
+    const run = await box.run(args, { env: { GANGSAW_LEAD: '0' } });
     t.equal(run.stdout, '3000000\n', `${file}: the output`);
     t.equal(run.all('work-started').length, 2, `${file}: the starts`);
   }

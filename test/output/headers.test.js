@@ -1,5 +1,7 @@
 import { atEveryCut } from '../support/library.js';
-import { PYTHON, lines, persistent, seq, splitTest, test } from '../support/sandbox.js';
+import { PYTHON, awaitVerdicts, lines, persistent, seq, splitTest, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 /** cat, as a command that the table does not know. */
 const COPY = ['perl', '-pe', '1'];

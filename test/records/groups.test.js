@@ -1,5 +1,7 @@
 import { SHOW_RECORDS, SHOW_WORKS, repeat, shown, vcf, worksOf } from '../support/records.js';
-import { PYTHON, clusterTest, lines, test, until } from '../support/sandbox.js';
+import { PYTHON, awaitVerdicts, clusterTest, lines, test, until } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const TRACES = ['started\n', '2026 ERROR a\n\tat x\n\tat y\n', '2026 INFO b\n', '2026 ERROR c\n\tat z\n'];
 const LOG = { 'app.log': TRACES.join(''), ...SHOW_RECORDS };

@@ -1,5 +1,7 @@
 import { SHOW_RECORDS, SHOW_WORKS, repeat, shown, worksOf } from '../support/records.js';
-import { PYTHON, persistent, test, until } from '../support/sandbox.js';
+import { PYTHON, awaitVerdicts, persistent, test, until } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const ITEMS = Array.from({ length: 3000 }, (_, id) => ({ id, tags: ['a,]', '"\\'], at: { x: [id] } }));
 const ARRAYS = { 'line.json': JSON.stringify(ITEMS), 'pretty.JSON': `${JSON.stringify(ITEMS, null, 2)}\n` };

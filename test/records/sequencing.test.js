@@ -9,7 +9,9 @@ import {
   vcf,
   worksOf,
 } from '../support/records.js';
-import { lines, test } from '../support/sandbox.js';
+import { awaitVerdicts, lines, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const headerOf = (text) => lines(text).filter((line) => /^[@#]/.test(line));
 const recordsOf = (text) => lines(text).filter((line) => !/^[@#]/.test(line));

@@ -33,6 +33,11 @@ export const PYTHON = spawnSync('python3', ['-c', 'import sys; print(sys.executa
   .stdout.toString()
   .trim();
 
+/** For a file whose jobs are too short to be tried beside a lead, and whose tests are about their works. */
+export function awaitVerdicts() {
+  process.env.GANGSAW_LEAD = '0';
+}
+
 export const seq = (count, from = 1) =>
   Array.from({ length: count }, (_, index) => `${from + index}\n`).join('');
 export const bytes = (text) => Buffer.from(text, 'latin1');

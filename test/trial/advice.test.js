@@ -1,8 +1,10 @@
 // A notice offers only what gangsaw has reason to think is right.
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
 import { assertOneWork } from './assertions.js';
+
+awaitVerdicts();
 
 const f = seq(3000);
 const writing = (file) => `open my $out, ">", ${file}; print $out @all;`;

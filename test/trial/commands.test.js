@@ -2,9 +2,11 @@
 import { gunzipSync } from 'node:zlib';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
 import { PYTHON, assertOneWork, assertSplit, runLikeSerial, serialOutput } from './assertions.js';
 import { INPUTS, rows } from './inputs.js';
+
+awaitVerdicts();
 
 const f = seq(30_000);
 const python = (...statements) => ['--', PYTHON, '-c', ['import sys', ...statements].join('\n')];

@@ -3,7 +3,7 @@ import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { PARTIAL_RUNS, restorePartialRun } from '../support/released.js';
-import { clusterTest, lines, seq, test, until } from '../support/sandbox.js';
+import { awaitVerdicts, clusterTest, lines, seq, test, until } from '../support/sandbox.js';
 import {
   PYTHON,
   assertFellBack,
@@ -12,6 +12,8 @@ import {
   runLikeSerial,
   verdictsOf,
 } from './assertions.js';
+
+awaitVerdicts();
 
 const f = seq(30_000);
 const CUT = ['f', '-j', '2', '--range-size', '32K'];

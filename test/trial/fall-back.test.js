@@ -3,9 +3,10 @@ import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import tap from 'tap';
 import { assertFailure, assertOutput } from '../support/cluster.js';
-import { seq, test, until } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test, until } from '../support/sandbox.js';
 import { assertFellBack } from './assertions.js';
 
+awaitVerdicts();
 tap.jobs = 2;
 
 const f = seq(30_000);

@@ -2,8 +2,10 @@
 import { gzipSync } from 'node:zlib';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { lines, seq, test, testWorker, until } from '../support/sandbox.js';
+import { awaitVerdicts, lines, seq, test, testWorker, until } from '../support/sandbox.js';
 import { PYTHON, assertOneWork, assertSplit, runLikeSerial, verdictsOf } from './assertions.js';
+
+awaitVerdicts();
 
 const f = seq(30_000);
 const scripts = {

@@ -5,7 +5,9 @@ import tap from 'tap';
 import { describeLastingEffect } from '../../dist/lib/src/commands/wording/verdict-text.js';
 import { commandSpecOf } from '../../dist/lib/src/manager/command/command-spec.js';
 import { collecting } from '../../dist/lib/src/output/collecting.js';
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 /** The lasting effect on the setup of a job that runs `script` in the sandbox, in words. */
 async function effectOf(box, script) {

@@ -1,8 +1,10 @@
 // A --merge is tried on a sample, and the job is one work where the sample contradicts it.
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { clusterTest, lines, seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, clusterTest, lines, seq, test } from '../support/sandbox.js';
 import { assertOneWork, assertSplit, serialOutput } from './assertions.js';
+
+awaitVerdicts();
 
 const f = seq(30_000);
 const FILES = { f, 't.csv': `n,rest\n${f.replace(/\d+/g, (n) => `${n},${n % 7}`)}` };

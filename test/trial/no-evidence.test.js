@@ -2,8 +2,10 @@
 import { readFileSync } from 'node:fs';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { kill, lines, seq, test, until } from '../support/sandbox.js';
+import { awaitVerdicts, kill, lines, seq, test, until } from '../support/sandbox.js';
 import { assertFellBack, assertOneWork, assertSplit } from './assertions.js';
+
+awaitVerdicts();
 
 const f = seq(30_000);
 const COUNT = '1 while <>; print "$.\\n";';

@@ -2,7 +2,9 @@
 import { join } from 'node:path';
 import { Manager } from 'gangsaw';
 import tap from 'tap';
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const COMMENT = 'a comment that is long enough to push the last column of the row past sixty';
 const FILES = { f: seq(30_000), 't.csv': `id,comment\n${seq(30_000).replaceAll('\n', `,${COMMENT}\n`)}` };

@@ -1,8 +1,10 @@
 // One line says where an answer or a report covers less than the user may think.
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { lines, seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, lines, seq, test } from '../support/sandbox.js';
 import { assertSplit } from './assertions.js';
+
+awaitVerdicts();
 
 const f = seq(3000);
 const FILES = { a: f, b: f, c: f, 't.csv': `n\n${f}`, 'count.pl': '1 while <>; print "$.\\n"' };

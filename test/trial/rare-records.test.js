@@ -1,9 +1,10 @@
 // State that only a few of the input's records set off.
 import tap from 'tap';
 import { RareRecords } from '../../dist/lib/src/records/rare-records.js';
-import { test } from '../support/sandbox.js';
+import { awaitVerdicts, test } from '../support/sandbox.js';
 import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
 
+awaitVerdicts();
 tap.jobs = 2;
 
 /** So many lines by `lineOf`, with the `odd` ones in their places. */

@@ -1,7 +1,9 @@
 // State that only shows after thousands of records.
 import tap from 'tap';
-import { seq, test } from '../support/sandbox.js';
+import { awaitVerdicts, seq, test } from '../support/sandbox.js';
 import { assertSplit, runLikeSerial, verdictsOf } from './assertions.js';
+
+awaitVerdicts();
 
 const FILES = { f: seq(60_000), small: seq(300) };
 

@@ -2,9 +2,11 @@
 import { readdirSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import tap from 'tap';
-import { ROOT, test } from '../support/sandbox.js';
+import { ROOT, awaitVerdicts, test } from '../support/sandbox.js';
 import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
 import { INPUTS } from './inputs.js';
+
+awaitVerdicts();
 
 const NODE = process.execPath;
 const INTERPRETERS = { '.py': PYTHON, '.pl': 'perl', '.cjs': NODE, '.mjs': NODE, '.sh': 'bash' };

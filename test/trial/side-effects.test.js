@@ -2,9 +2,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import tap from 'tap';
-import { lines, seq, test, until } from '../support/sandbox.js';
+import { awaitVerdicts, lines, seq, test, until } from '../support/sandbox.js';
 import { assertLikeSerial } from '../files/like-serial.js';
 import { PYTHON, assertOneWork, assertSplit } from './assertions.js';
+
+awaitVerdicts();
 
 const OTHER_UID = 54_322;
 const f = seq(300);

@@ -1,6 +1,8 @@
 // Small state machines, drawn at random, must give the serial run's output however their input is cut.
 import { Random } from '../support/random.js';
-import { test } from '../support/sandbox.js';
+import { awaitVerdicts, test } from '../support/sandbox.js';
+
+awaitVerdicts();
 
 const SEEDS = 24;
 const RECORDS = 4000;
