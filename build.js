@@ -135,11 +135,16 @@ const licences = [cli, libraries].flatMap(({ metafile }) => licencesIn(metafile)
 writeFileSync('dist/licences.txt', licences.join('\n\n'));
 chmodSync('dist/gangsaw.cjs', 0o755);
 writeFileSync('dist/gangsaw.1', execFileSync(process.execPath, ['dist/gangsaw.cjs', 'man']));
-// A real run writes the command's cache, which then holds just the functions that a run calls.
-execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', 'grep', 'e'], {
-  input: 'package.json\nLICENSE\n',
-  env: { ...process.env, GANGSAW_WRITE_CACHE: '' },
-});
+// Real runs write the command's cache, which then holds just the functions that a run calls: one of a known
+// command, and one with a lead.
+for (const [input, ...command] of [
+  ['package.json\nLICENSE\n', 'grep', 'e'],
+  ['LICENSE\n', 'dd', 'status=none'],
+])
+  execFileSync(process.execPath, ['dist/gangsaw.cjs', '-j2', '--', ...command], {
+    input,
+    env: { ...process.env, GANGSAW_WRITE_CACHE: '' },
+  });
 // There may be no Redis for a real cluster run, so the libraries' cache holds every function. The flag is
 // reset before the cache is written, since V8 accepts a cache only under the flags that it was written with.
 setFlagsFromString('--no-lazy');

@@ -30,7 +30,7 @@ export interface PlannedCommand {
 }
 
 /** What came of a plan's wish for a trial. */
-export type TrialAnswer = TrialFinding | 'nothingToCut' | 'putOff';
+export type TrialAnswer = TrialFinding | 'nothingToCut' | 'putOff' | 'leads';
 
 /** What is known of a job besides its command and its input's start. */
 export interface Evidence {
@@ -65,7 +65,8 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
   const planOf = (way: Way): JobPlan => planOfWay(way, command, input, evidence);
   const { whole, ways } = command;
   const wholePlan = planOf(whole);
-  if (evidence.fallBackReason !== undefined) return planOfFallBack(wholePlan, whole, evidence.fallBackReason);
+  if (evidence.fallBackReason !== undefined)
+    return { ...planOfSerialRun(wholePlan, whole), oneWorkReason: evidence.fallBackReason, isFallBack: true };
   let { givesOneAnswer } = wholePlan;
   const fixedPlan = evidence.fixedWay && planOf(evidence.fixedWay);
   if (fixedPlan) return { ...fixedPlan, givesOneAnswer: givesOneAnswer || fixedPlan.givesOneAnswer };
@@ -75,6 +76,8 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
   let ruledOut: { plan: JobPlan; way: Way } | undefined;
   let oneWorkReason: string | undefined;
   for (const way of ways) {
+    if (evidence.trials.get(way.division?.key) === 'leads')
+      return { ...planOfSerialRun(wholePlan, whole), mayBeCutLater: 'whenSlotsAreIdle', hasLead: true };
     const plan = way === whole ? wholePlan : planOf(way);
     givesOneAnswer ||= plan.givesOneAnswer;
     if (plan.isSplit || plan.mayBeCutLater === 'whenSlotsAreIdle') {
@@ -91,12 +94,8 @@ export function decide(command: PlannedCommand, input: InputFacts, evidence: Evi
 }
 
 /** A merge of the user's may do more than the command, so it stays. */
-function planOfFallBack(
-  { stages, givesOneAnswer, merge }: JobPlan,
-  whole: Way,
-  oneWorkReason: string,
-): JobPlan {
-  const plan = { ...planOfGenerated(false), stages, givesOneAnswer, oneWorkReason, isFallBack: true };
+function planOfSerialRun({ stages, givesOneAnswer, merge }: JobPlan, whole: Way): JobPlan {
+  const plan = { ...planOfGenerated(false), stages, givesOneAnswer };
   return whole.splitRequest.merge === undefined ? plan : { ...plan, merge };
 }
 

@@ -20,6 +20,8 @@ export interface JobPlan {
   readonly isFallBack?: boolean;
   /** For a job of one work: when it is worth deciding again. */
   readonly mayBeCutLater?: 'whenSlotsAreIdle' | 'whenResized';
+  /** That work is the whole command, and is held until it is known what becomes of it. */
+  readonly hasLead?: boolean;
   /** Why a stage runs once after the works, where a worker count would have put it among them. */
   readonly serialReason?: string;
   readonly header: HeaderPlan;

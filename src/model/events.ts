@@ -24,7 +24,11 @@ export interface Summary {
 export type Next = 'retry' | 'resplit' | 'reject' | 'fail' | 'drop';
 
 /** The causes of `work-failed` where the work itself was not at fault. */
-export const BLAMELESS = { resized: 'the worker count changed', stopped: 'its job has stopped' } as const;
+export const BLAMELESS = {
+  resized: 'the worker count changed',
+  stopped: 'its job has stopped',
+  replaced: 'the lead was replaced',
+} as const;
 
 export interface WorkFields {
   id: JobId;

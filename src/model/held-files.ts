@@ -47,9 +47,12 @@ export interface FileRules {
   readonly usual: readonly string[];
   /** What it removes, besides files that it may write. */
   readonly removed: readonly string[];
+  /** For a job of one work, which has nothing to join: every file is taken as it is. */
+  readonly takesAny?: boolean;
 }
 
 export const NO_FILES: FileRules = { named: [], families: [], usual: [], removed: [] };
+export const ANY_FILES: FileRules = { ...NO_FILES, takesAny: true };
 
 /** A log's line, less any date and time of day. */
 export function withoutClock(line: string): string {
@@ -61,6 +64,7 @@ export function hasFiles({ named, families, removed }: FileRules): boolean {
 }
 
 export function ruleFor(rules: FileRules, name: string): FileRule | undefined {
+  if (rules.takesAny) return { kind: 'log' };
   return familyFor(rules, name)?.rule ?? rules.named.find(([known]) => known === name)?.[1];
 }
 
@@ -79,7 +83,7 @@ export function isIn({ prefix, suffix, members, isNumbered }: FileFamily, name: 
 
 /** Whether the rules say what is to be done with this file. */
 export function isProvidedFor(rules: FileRules, { name, kind }: Pick<HeldFile, 'name' | 'kind'>): boolean {
-  if (kind === 'parent') return hasFiles(rules);
+  if (kind === 'parent') return hasFiles(rules) || rules.takesAny === true;
   return ruleFor(rules, name) !== undefined || (kind === 'removed' && rules.removed.includes(name));
 }
 

@@ -66,6 +66,8 @@ export type Outcome =
       effects?: SideEffects;
       startupMs?: number;
       report?: StreamingReport;
+      /** A lead's files follow its output. */
+      hasFiles?: boolean;
     }
   | {
       kind: 'failed';
@@ -79,7 +81,11 @@ export type Outcome =
   /** The worker died before it took any of the work. */
   | { kind: 'diedOnStart'; failure: Failure }
   /** No worker saw the work: there was no descriptor, process or agent for it. */
-  | { kind: 'deferred'; shortage?: string };
+  | { kind: 'deferred'; shortage?: string }
+  /** A lead has met what cannot be held, and left no trace. `mayYetSplit`: a held work could get by that. */
+  | { kind: 'cutOff'; mayYetSplit: boolean };
+
+export const CUT_OFF: Outcome = { kind: 'cutOff', mayYetSplit: false };
 
 /** Whether the attempt's output is whole, and so must be handed over. */
 export function hasOutput(outcome: Outcome): outcome is Extract<Outcome, { kind: 'done' | 'failed' }> {
@@ -94,6 +100,10 @@ export interface Progress {
   readonly waiting?: boolean;
   /** From the attempt's start to its first read, once that has been seen. */
   readonly startupMs?: number;
+  /** For a lead that has opened its input: how far it has read there, from 0 to 1. */
+  readonly readShare?: number;
+  /** A lead has changed files. */
+  readonly holdsFiles?: boolean;
 }
 
 /** Receives an attempt's events from its runner. `ended` comes exactly once, and last. */
@@ -111,6 +121,8 @@ export interface Attempt {
   progress(): Progress;
   /** Ends the work early, keeping about this share of what is unread. `trimmed` gives the new end. */
   trim?(keepShare: number): void;
+  /** For a lead: how many cores it has kept busy so far. */
+  coresUsed?(): number;
   /** Gives the work back if its worker is still starting. */
   withdraw?(): void;
   /** `ask` sends SIGTERM, and SIGKILL after a grace. `force` kills at once. `ended` follows either way. */

@@ -1,6 +1,14 @@
 import { noteRestoredCuts } from './cut-checks.js';
 import type { Committed, JobRules, JobShape } from './facts.js';
-import { identityOf, type Job, type OpeningJob, type OpenJob, type QueuedJob, type Turn } from './job.js';
+import {
+  identityOf,
+  isFirstInTurn,
+  type Job,
+  type OpeningJob,
+  type OpenJob,
+  type QueuedJob,
+  type Turn,
+} from './job.js';
 import { freeHeld, hold } from './release.js';
 import type { State } from './state.js';
 import { requireHeaderProbe } from './waiting.js';
@@ -32,7 +40,8 @@ export function requestOpen(state: State, job: QueuedJob | OpeningJob, mayRunUnc
     else state.active.push(opening);
     state.jobs.set(job.key, opening);
   }
-  state.emit({ kind: 'open', job: job.key, mayRunUncut });
+  const mayLead = !mayRunUncut && state.active.length === 1 && isFirstInTurn(job);
+  state.emit({ kind: 'open', job: job.key, mayRunUncut, mayLead });
 }
 
 /** Drops the works of a job that falls back, and has it opened again. It keeps its place and its turn. */
@@ -109,6 +118,7 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape, openedMs:
     turn,
     phase: 'working',
     shape,
+    lead: shape.hasLead ? 'runs' : undefined,
     size: shape.size,
     estimatedSize: shape.estimatedSize,
     lastRetryAtMs: -Infinity,

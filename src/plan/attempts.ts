@@ -56,7 +56,7 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
     discard(state, attempt, 'drop');
   } else if (stopReason?.kind === 'timedOut') {
     acceptFailure(state, { attempt, failure: stopReason });
-  } else if (stopReason?.kind === 'resplit') {
+  } else if (stopReason?.kind === 'resplit' || outcome.kind === 'cutOff') {
     work.cut = 'pending';
     requeue(state, attempt, 'resplit');
   } else if (outcome.kind === 'failed') {

@@ -12,9 +12,14 @@ export type Effect =
   | {
       kind: 'open';
       job: number;
-      /** No slot is likely to be free for a second work of it. */ mayRunUncut: boolean;
+      /** No slot is likely to be free for a second work of it. */
+      mayRunUncut: boolean;
+      /** It is the only job so far, and has a slot for a trial besides one for a lead. */
+      mayLead: boolean;
     }
-  /** Settles whether a job that began as one work may be cut. Answered by `reshaped` or `ioFailed`. */
+  /** Finds out whether a job that began as one work may be cut. Answered by `tried` or `ioFailed`. */
+  | { kind: 'try'; job: number; isForLead: boolean }
+  /** Takes the split that was offered. Answered by `reshaped` or `ioFailed`. */
   | { kind: 'reshape'; job: number }
   /**
    * Finds the first record boundary at or past `target`. Answered by `cut`. Unless `exact` is set, a slow
@@ -42,6 +47,7 @@ export type Effect =
       range: Range;
       /** The command runs on the header alone. */
       probe: boolean;
+      isLead: boolean;
     }
   /** Shortens a range to `keepShare` of its unread part. Answered by `trimmed`, unless `ended` is first. */
   | { kind: 'trim'; job: number; attempt: number; keepShare: number }

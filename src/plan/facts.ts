@@ -3,12 +3,24 @@ import type { Outcome, Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import type { RunnerTraits } from '../model/runner-traits.js';
 import type { Rate } from '../model/units.js';
+import type { Pace } from '../model/verdict.js';
 
 /** What the plan is told. Jobs and attempts go by number, and an attempt's output goes by the attempt's. */
 export type Fact =
   | { kind: 'submitted'; job: number; rules: JobRules }
   | { kind: 'opened'; job: number; shape: JobShape; restored: readonly Committed[] }
-  | { kind: 'reshaped'; job: number; shape: JobShape }
+  /** With no `offer` the job stays one work. `foreseesObstacle`: its lead will meet what cannot be held. */
+  | ({
+      kind: 'tried';
+      job: number;
+      offer?: SplitOffer;
+      foreseesObstacle: boolean;
+      hasLastingEffect: boolean;
+    } & Pick<JobShape, 'mayBeCutLater'>)
+  /** With no `shape`, the job's one work has ended first. */
+  | { kind: 'reshaped'; job: number; shape?: JobShape }
+  /** The job's lead is cut off, or its files are being put in place. Its `ended` follows. */
+  | { kind: 'leadOver'; job: number; awaitsVerdict: boolean }
   /** There was no descriptor to open the input with. */
   | { kind: 'openDeferred'; job: number; shortage: string }
   /** The pending `open` or `cut` is blocked on a stream's producer, or waits for a trial. */
@@ -92,6 +104,8 @@ export interface JobShape {
   readonly divisible: boolean;
   /** Set for a job that is not divisible yet, but may become so. It says when that is worth asking. */
   readonly mayBeCutLater?: 'whenSlotsAreIdle' | 'whenResized';
+  /** Such a job begins with a lead: see lead.ts. */
+  readonly hasLead?: boolean;
   readonly headerEnd: number;
   /** The command must run on the header alone, to learn what to strip from later works. */
   readonly probesHeader: boolean;
@@ -129,6 +143,16 @@ export interface JobShape {
    * the job's output depends on its cuts, so that no longer run could stand for the failed one.
    */
   readonly lastWord?: 'ofInput' | 'ofRange';
+}
+
+/** A trial has found that a job which began as one work may be split. */
+export interface SplitOffer {
+  /** What its lead has done so far can be its first work. */
+  readonly keepsLead: boolean;
+  /** Unset where the trial could not run the command. */
+  readonly pace?: Pace;
+  /** How many times as fast as the lead the machine's cores could let works be. */
+  readonly speedUpMax?: number;
 }
 
 /** A range whose output is final. */

@@ -2,7 +2,7 @@ import type { Failure } from '../model/failure.js';
 import type { Progress } from '../model/ports.js';
 import type { Range } from '../model/range.js';
 import type { Cut, FailureDetail, RehearsalCause, Tally } from './effects.js';
-import type { Committed, JobRules, JobShape } from './facts.js';
+import type { Committed, JobRules, JobShape, SplitOffer } from './facts.js';
 import { mayBeCut, type Work } from './work.js';
 
 /**
@@ -54,8 +54,9 @@ export interface OpenJob extends JobBase {
   /** A `draining` job has no work left and its input is closed, but it may have output to release. */
   phase: 'working' | 'draining';
   shape: JobShape;
-  /** Set while a `reshape` has not been answered. */
-  lateCut?: { readonly isAfterResize: boolean };
+  lateCut?: LateCut;
+  /** Set while the job's one work is a lead, or waits for the verdict that its lead has not lived to see. */
+  lead?: 'runs' | 'awaitsVerdict';
   /** Infinity until a stream has ended. */
   size: number;
   /** Set once the job needs no more works. `lastWord` is the failed range whose output is still to come. */
@@ -115,6 +116,14 @@ export interface OpenJob extends JobBase {
   hadResult: boolean;
 }
 
+/** See late-cuts.ts. In the first and the last step, an effect has not been answered. */
+interface LateCut {
+  readonly step: 'trying' | 'offered' | 'reshaping';
+  readonly offer?: SplitOffer;
+  readonly isAfterResize: boolean;
+  readonly isForLead: boolean;
+}
+
 /** The earliest of a job's ranges that has failed for good: see fault.ts. */
 export interface Fault {
   readonly range: Range;
@@ -166,6 +175,7 @@ export interface Attempt {
   readonly job: OpenJob;
   readonly work: Work;
   readonly slot: number;
+  readonly isLead: boolean;
   /** When the plan emitted `start`. */
   readonly assignedMs: number;
   /** How many attempts were running in slots then, this one included. */

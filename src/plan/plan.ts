@@ -7,7 +7,7 @@ import { acceptWhileEnding, advance } from './ending.js';
 import type { Fact } from './facts.js';
 import { cancelJob, failJob, satisfyJob } from './halt.js';
 import type { EndingJob, Job } from './job.js';
-import { acceptReshaped } from './late-cuts.js';
+import { acceptLeadOver, acceptReshaped, acceptTried } from './late-cuts.js';
 import { raiseMemoryLimitIfDue } from './memory.js';
 import { RESIZE_GRACE_MS, rebalance, resize } from './rebalance.js';
 import { acceptReleased } from './release.js';
@@ -113,6 +113,12 @@ function acceptBeforeEnding(state: State, job: Exclude<Job, EndingJob>, fact: Jo
   switch (fact.kind) {
     case 'opened':
       if (job.phase === 'opening') acceptOpened(state, job, fact.shape, fact.restored);
+      break;
+    case 'tried':
+      if (isOpen) acceptTried(state, job, fact);
+      break;
+    case 'leadOver':
+      if (isOpen) acceptLeadOver(state, job, fact.awaitsVerdict);
       break;
     case 'reshaped':
       if (isOpen) acceptReshaped(state, job, fact.shape, RESIZE_GRACE_MS);

@@ -1,7 +1,7 @@
 import { lengthOf } from '../model/range.js';
 import { stopAttempt } from './halt.js';
 import { holdsSeveralRecords, type Attempt } from './job.js';
-import { askToCut } from './late-cuts.js';
+import { considerCut } from './late-cuts.js';
 import { retriesOf } from './repeats.js';
 import type { State } from './state.js';
 import { estimateTime, requestTrim } from './trim.js';
@@ -24,7 +24,7 @@ export function resize(state: State, workers: number): void {
   for (const job of state.active) {
     if (job.phase === 'opening') continue;
     for (const work of job.waiting) work.cut = 'pending';
-    if (job.lateCut && workers > before) job.lateCut = { isAfterResize: true };
+    if (job.lateCut && workers > before) job.lateCut = { ...job.lateCut, isAfterResize: true };
   }
   for (const attempt of state.running.values()) {
     const mustMakeRoom = isEvicted(state, attempt) || workers > before;
@@ -38,7 +38,7 @@ export function rebalance(state: State, idleSlots: number): void {
   const busySlots = state.running.size;
   const keepShare = idleSlots > 0 ? busySlots / (busySlots + idleSlots) : 1;
   for (const attempt of state.running.values()) {
-    if (idleSlots > 0) askToCut(state, attempt);
+    considerCut(state, attempt, idleSlots > 0);
     applyResize(state, attempt, keepShare);
     if (idleSlots > 0) withdrawFromSlowWorker(state, attempt);
   }

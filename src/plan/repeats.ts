@@ -18,7 +18,8 @@ export function retriesAfter(attempt: Attempt): number {
   const { retriesAfterKill } = job.rules;
   if (attempt.wasKilledFromOutside && retriesAfterKill !== undefined) return retriesAfterKill;
   const stands = isExitOfSerialRun(attempt) && !areRepeatsAskedFor(job) && !job.hasPassedRehearsal;
-  return stands ? 0 : retriesOf(job);
+  if (stands) return 0;
+  return attempt.isLead ? job.rules.retries : retriesOf(job);
 }
 
 /** Suspends a failed attempt if its fate hangs on a rehearsal, and says whether it did. */
@@ -51,7 +52,7 @@ function hangsOnRehearsal(attempt: Attempt, failure: Failure): boolean {
   // The user has allowed the retries, but not a last run after them.
   if (areRepeatsAskedFor(job)) return work.failures >= job.rules.retries && mayNeedLastRun(attempt);
   // A kill sets off nothing that a trial has not seen, but a job of one work may have had no trial.
-  return failure.kind === 'exited' || !job.shape.divisible;
+  return failure.kind === 'exited' || (!job.shape.divisible && !attempt.isLead);
 }
 
 /** The search for bad records is made of repeats. */

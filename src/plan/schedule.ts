@@ -4,6 +4,7 @@ import { requestOpen } from './admission.js';
 import { checkDueCuts } from './cut-checks.js';
 import type { Fact } from './facts.js';
 import { isFirstInTurn, type Attempt, type OpeningJob, type OpenJob } from './job.js';
+import { awaitsShape } from './late-cuts.js';
 import { countAssigned, rateDueMs, recordsMax } from './rate.js';
 import { isSampling } from './recovery.js';
 import { firstDueWork } from './retry-delay.js';
@@ -100,7 +101,7 @@ function fillFromJob(state: State, job: OpenJob, slot: number): SlotUse {
   if (job.releasing && isCatchingUp) return 'reserved';
 
   // The rehearsal may show that the job ends here, and that every further work would leave its mark.
-  if (job.suspended.length > 0) return 'idle';
+  if (job.suspended.length > 0 || awaitsShape(job)) return 'idle';
 
   const sampling = isSampling(job);
   const work = sampling ? nextSample(job) : firstDueWork(state, job);
@@ -185,6 +186,7 @@ function requestCut(state: State, job: OpenJob, work: Work, purpose: 'size' | 's
 function start(state: State, job: OpenJob, work: Work, slot: number): void {
   const { style, divisible } = job.shape;
   const probe = work.kind === 'headerProbe';
+  const isLead = job.lead !== undefined;
   const isBatch = job.rules.batchRecords !== undefined;
   const isTrimmable = (style === 'filter' || style === 'sort') && divisible && mayBeCut(work) && !isBatch;
   const attempt: Attempt = {
@@ -192,6 +194,7 @@ function start(state: State, job: OpenJob, work: Work, slot: number): void {
     job,
     work,
     slot,
+    isLead,
     assignedMs: state.nowMs,
     concurrencyAtStart: busySlots(state) + 1,
     hadOnlySlot: state.concurrency === 1,
@@ -206,7 +209,16 @@ function start(state: State, job: OpenJob, work: Work, slot: number): void {
   state.slot(slot).attempt = attempt;
   countAssigned(state, attempt);
   const number = work.attempts + 1;
-  state.emit({ kind: 'start', job: job.key, attempt: attempt.id, number, slot, range: rangeOf(work), probe });
+  state.emit({
+    kind: 'start',
+    job: job.key,
+    attempt: attempt.id,
+    number,
+    slot,
+    range: rangeOf(work),
+    probe,
+    isLead,
+  });
 }
 
 function isUrgentAndUnstarted(job: OpeningJob | OpenJob): boolean {

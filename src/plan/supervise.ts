@@ -29,10 +29,9 @@ function recordProgress(attempt: Attempt, progress: Progress, nowMs: number): vo
     attempt.lastProgressMs = nowMs;
   }
   const before = attempt.progress;
-  if (progress.consumed !== before.consumed || progress.produced !== before.produced) {
-    attempt.progress = progress;
-    attempt.lastProgressMs = nowMs;
-  }
+  const hasRead = progress.consumed !== before.consumed || progress.readShare !== before.readShare;
+  if (hasRead || progress.produced !== before.produced) attempt.lastProgressMs = nowMs;
+  attempt.progress = progress;
 }
 
 function reportIfStalled(state: State, attempt: Attempt): void {

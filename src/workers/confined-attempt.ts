@@ -1,9 +1,10 @@
-import { mkdtempSync } from 'node:fs';
+import { lstatSync, mkdtempSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { explain, isShortage, reasonOf } from '../model/errors.js';
 import { hasFiles, type HeldFile } from '../model/held-files.js';
 import { KiB, MiB } from '../model/limits.js';
 import {
+  CUT_OFF,
   hasOutput,
   type Attempt,
   type AttemptListener,
@@ -13,9 +14,12 @@ import {
 } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import type { FeedSource } from '../model/source.js';
+import { steadyMs } from '../model/time.js';
 import type { SideEffects } from '../model/verdict.js';
 import type { FilterWorker } from '../model/worker.js';
-import { Confinement, type ConfinedRun } from '../posix/confinement/confinement.js';
+import { wasKilledFromOutside } from '../plan/kills.js';
+import { Confinement, type ConfinedRun, type Report } from '../posix/confinement/confinement.js';
+import { LeadConfinement } from '../posix/confinement/lead-confinement.js';
 import { confinementSupport } from '../posix/confinement/support.js';
 import { WorkConfinement } from '../posix/confinement/work-confinement.js';
 import { isDiskFull } from '../posix/files/disk-full.js';
@@ -44,6 +48,11 @@ export class ConfinedAttempt implements Attempt {
   readonly #listener: AttemptListener;
   readonly #collector: FileCollector;
   #confinement: ConfinedRun | undefined;
+  /** The same, for a lead. */
+  #lead: LeadConfinement | undefined;
+  readonly #startedMs = steadyMs();
+  /** How long a lead has taken to open its input. */
+  #openedInputMs: number | undefined;
   #attempt: Attempt | undefined;
   #timer: NodeJS.Timeout | undefined;
   #stderr: Buffer = Buffer.alloc(0);
@@ -69,7 +78,11 @@ export class ConfinedAttempt implements Attempt {
     this.#attempt = new FilesAttempt({
       worker,
       request,
-      listener: { ...listener, ended: (outcome) => void this.#end(outcome) },
+      listener: {
+        ...listener,
+        ...(worker.held?.lead && this.#leadStderr()),
+        ended: (outcome) => void this.#end(outcome),
+      },
       guard,
       makeDirectory: () => mkdtempSync(join(confinement.tmpdir, 'work-')),
       locate: (path) => confinement.files.stageInput(within(worker.directory, path)),
@@ -79,10 +92,15 @@ export class ConfinedAttempt implements Attempt {
 
   progress(): Progress {
     const progress = this.#attempt?.progress() ?? { consumed: 0, produced: 0 };
+    if (this.#lead) return this.#progressOfLead(progress, this.#lead);
     const readShare = this.#worker.staged?.stdin === 'work' ? undefined : this.#confinement?.files.readShare;
     return readShare === undefined
       ? progress
       : { ...progress, consumed: Math.ceil(readShare * progress.consumed) };
+  }
+
+  coresUsed(): number {
+    return (this.#lead?.cpuMs() ?? 0) / (steadyMs() - this.#startedMs);
   }
 
   trim(keepShare: number): void {
@@ -95,6 +113,20 @@ export class ConfinedAttempt implements Attempt {
     this.#attempt?.stop(this.#worker.held ? how : 'force');
   }
 
+  #progressOfLead(progress: Progress, { inputPosition, files }: LeadConfinement): Progress {
+    const readShare = inputPosition.share;
+    const holdsFiles = files.hasChanges;
+    // One that reads its stdin opens its input only to look something up.
+    if (readShare === undefined || progress.consumed > 0) return { ...progress, holdsFiles };
+    if (readShare > 0) this.#openedInputMs ??= steadyMs() - this.#startedMs;
+    return { ...progress, holdsFiles, readShare, startupMs: this.#openedInputMs };
+  }
+
+  /** What a lead says once it is cut off, the serial run would not. */
+  #leadStderr(): Pick<AttemptListener, 'stderr'> {
+    return { stderr: (lines) => void (this.#lead?.isCutOff || this.#listener.stderr?.(lines)) };
+  }
+
   /** Where that fails, the attempt is ended. */
   #confine(guard: Guard): ConfinedRun | undefined {
     const { confined, held } = this.#worker;
@@ -102,7 +134,10 @@ export class ConfinedAttempt implements Attempt {
     try {
       if (support.kind === 'unsupported') throw new Error(support.reason);
       const options = { kernel: support.kernel, guard, seesOwnChanges: (held ?? confined)!.seesOwnChanges };
-      this.#confinement = held ? new WorkConfinement(options) : new Confinement(options);
+      const lead = held?.lead && { ...held.lead, onCutOff: () => this.stop('force') };
+      this.#lead = lead && new LeadConfinement(options, lead);
+      const work = this.#lead ?? (held && new WorkConfinement(options));
+      this.#confinement = work ?? new Confinement({ ...options, yields: confined?.yields });
     } catch (error) {
       if (!held || support.kind === 'unsupported') this.#cannotConfine = reasonOf(error);
       void this.#end(failedBy(error));
@@ -143,8 +178,9 @@ export class ConfinedAttempt implements Attempt {
       if (outcome.kind === 'done' || outcome.kind === 'failed') final = await this.#withEffects(outcome);
     } catch (error) {
       final = failedBy(explain("cannot read the command's files", error));
-      if (!this.#worker.held) this.#cannotConfine ??= reasonOf(error);
+      if (!this.#worker.held || this.#lead) this.#cannotConfine ??= reasonOf(error);
     }
+    if (this.#worker.held?.lead && this.#cannotConfine !== undefined) final = CUT_OFF;
     // The guard removes whatever cannot be removed now.
     await this.#confinement?.remove(hasOutput(final)).catch(() => {});
     this.#listener.ended(
@@ -158,6 +194,7 @@ export class ConfinedAttempt implements Attempt {
     const report = await this.#confinement?.end();
     if (!report) return outcome;
     const files = namedFilesOf(report, worker);
+    if (this.#lead) return this.#outcomeOfLead(outcome, this.#lead, { report, files, leftBehind });
     // With no room, a command may fail, or cut a file short and succeed. No record is at fault.
     if (worker.held && report.changes.length > 0 && isDiskFull(this.#confinement!.tmpdir))
       return failedBy(diskFull());
@@ -170,6 +207,25 @@ export class ConfinedAttempt implements Attempt {
     // How far it has read in the file is not known.
     const readsFile = (report.opensInput || (worker.held && worker.staged)) && !readsStdin;
     return { ...outcome, effects, ...(readsFile && { unreadFrom: undefined }) };
+  }
+
+  /** A lead is kept only where nothing suggests that being held has changed its course. */
+  async #outcomeOfLead(
+    outcome: Ended,
+    lead: LeadConfinement,
+    { report, files, leftBehind }: { report: Report; files: readonly NamedFile[]; leftBehind?: string },
+  ): Promise<Outcome> {
+    if (lead.isCutOff) return { kind: 'cutOff', mayYetSplit: lead.hasOpenedLargeFile };
+    if (report.changes.length === 0) return outcome;
+    if (outcome.kind === 'failed') return wasKilledFromOutside(outcome) ? outcome : CUT_OFF;
+    const isUnholdable = (report.changedInPlace ?? report.unholdable ?? leftBehind) !== undefined;
+    if (isUnholdable || isDiskFull(lead.tmpdir)) return CUT_OFF;
+    if (files.length === 0) return outcome;
+    // The order of their times is the serial run's, which make goes by.
+    const timeOf = ({ location }: NamedFile): number | undefined =>
+      lstatSync(location, { throwIfNoEntry: false })?.mtimeMs;
+    await this.#collect(files.map((file) => ({ ...file, mtimeMs: timeOf(file) })));
+    return { ...outcome, hasFiles: true };
   }
 
   #withOwnEffects(outcome: Ended): Outcome {

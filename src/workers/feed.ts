@@ -114,7 +114,10 @@ export class Feed {
     if (this.#state !== 'feeding') return;
     this.#state = 'trimming';
     this.#stopAwaitingRoom();
-    const target = (readTo: number): number => Math.ceil(readTo + keepShare * (this.end - readTo));
+    // A stream's work ends where the stream has, and there is no share of one that has not.
+    const workEnd = Math.min(this.end, this.#request.source.size);
+    const target = (readTo: number): number =>
+      workEnd === Infinity ? readTo : Math.ceil(readTo + keepShare * (workEnd - readTo));
     if (target(this.readTo) < this.#offsetAfter(this.#fedBytes)) this.#fedBytes -= this.#child.takeBack();
     const fedTo = this.#offsetAfter(this.#fedBytes);
     this.#request.boundary(Math.max(fedTo, target(this.readTo))).then(

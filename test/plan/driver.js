@@ -15,7 +15,7 @@ const SHAPE = {
   merged: false,
 };
 
-/** Drives a plan step by step. It answers `open`, `cut`, `start` and `release`, and a test does the rest. */
+/** Drives a plan step by step. It answers `open`, `reshape`, `cut`, `start` and `release`, and a test does the rest. */
 export class Driver {
   nowMs = 0;
   effects = [];
@@ -38,11 +38,11 @@ export class Driver {
     return this;
   }
 
-  /** Answers a job's `reshape`. */
-  reshape(job, changes) {
-    const shape = { ...this.#shapes.get(job), mayBeCutLater: undefined, ...changes };
-    this.#shapes.set(job, shape);
-    this.tell({ kind: 'reshaped', job, shape });
+  /** Answers a job's `try`. `changes` are those to its shape, should the plan take the `offer`. */
+  tried(job, answer = {}, changes = {}) {
+    const later = { divisible: true, mayBeCutLater: undefined, hasLead: undefined, ...changes };
+    if (answer.offer) this.#shapes.set(job, { ...this.#shapes.get(job), ...later });
+    this.tell({ kind: 'tried', job, foreseesObstacle: false, hasLastingEffect: false, ...answer });
   }
 
   tell(...facts) {
@@ -96,6 +96,7 @@ export class Driver {
   #answer({ kind, job, request, target, attempt, range }) {
     const shape = this.#shapes.get(job);
     if (kind === 'open') return shape.openAnswers?.shift() ?? { kind: 'opened', job, shape, restored: [] };
+    if (kind === 'reshape') return { kind: 'reshaped', job, shape };
     if (kind === 'cut') return { kind: 'cut', job, request, at: this.#boundary(target) };
     if (kind === 'release') return { kind: 'released', job };
     if (kind !== 'start') return undefined;

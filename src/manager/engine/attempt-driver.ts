@@ -17,6 +17,7 @@ import type { DrivenJob } from './driven-job.js';
 import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
 import { endOutputAtNul } from './grep-nul.js';
 import { reportObserved } from './job-checking.js';
+import { keepFiles, tellOfCutOff } from './lead-ending.js';
 import type { RehearsalRequest } from './rehearsal.js';
 
 const NO_HEADER = Buffer.alloc(0);
@@ -44,6 +45,7 @@ export class AttemptDriver {
   /** Where a filter that has failed left its range unread. */
   #unreadFrom: number | undefined;
   #tapped: Edges | undefined;
+  #isStopped = false;
   #hasEnded = false;
 
   constructor(job: DrivenJob, start: EffectOf<'start'>, stderr: AttemptStderr | undefined) {
@@ -65,6 +67,10 @@ export class AttemptDriver {
     return this.#hasEnded ? undefined : this.#attempt?.progress();
   }
 
+  coresUsed(): number {
+    return this.#attempt?.coresUsed?.() ?? 0;
+  }
+
   trim(keepShare: number): void {
     // A work that began before its job was cut has no frame around it, so it must go on to the input's end.
     const lacksFrame = isFramed(this.#job.requiredSetup) && !isFramed(this.#setup);
@@ -77,6 +83,7 @@ export class AttemptDriver {
   }
 
   stop(how: 'ask' | 'force'): void {
+    this.#isStopped = true;
     if (this.#attempt) this.#attempt.stop(how);
     else this.#end({ kind: 'deferred' });
   }
@@ -120,7 +127,8 @@ export class AttemptDriver {
 
   discard({ range, failure, next, isLastWord }: EffectOf<'discard'>): void {
     const fields = this.#eventFields(range);
-    const blamelessCause = next === 'resplit' ? BLAMELESS.resized : BLAMELESS.stopped;
+    const resplitCause = this.#start.isLead ? BLAMELESS.replaced : BLAMELESS.resized;
+    const blamelessCause = next === 'resplit' ? resplitCause : BLAMELESS.stopped;
     const cause = failure ? describeFailure(failure) : blamelessCause;
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
     if (isLastWord) this.#job.requiredSetup.output.keepLastWord(this.#spool);
@@ -172,12 +180,13 @@ export class AttemptDriver {
 
   #request(): AttemptRequest {
     const { task } = this.#job;
-    const { input, spec } = this.#setup;
-    const { number, slot, range, probe } = this.#start;
+    const { input, spec, leadWorker } = this.#setup;
+    const { number, slot, range, probe, isLead } = this.#start;
+    const ownWorker = isLead ? leadWorker : range.start > 0 ? spec.laterWorker : undefined;
     return {
       slot,
       attempt: number,
-      worker: (range.start > 0 ? spec.laterWorker : undefined) ?? spec.worker,
+      worker: ownWorker ?? spec.worker,
       path: inputNameOf(task),
       source: input.source,
       range,
@@ -226,13 +235,20 @@ export class AttemptDriver {
       this.#streamingReport = outcome.report;
       this.#tapped = outcome.tapped;
       this.#spool.seal();
-      const endsMidLine = this.#context.unordered && this.#endsMidLine();
+      const tell = (final: Outcome): void =>
+        this.#tellPlan(final, this.#context.unordered && this.#endsMidLine());
+      if (outcome.hasFiles) return void this.#keepFiles(outcome).then(tell, fail);
       const search = endOutputAtNul(this.#job, this.#range, outcome, this.#spool);
-      if (search) search.then(() => this.#tellPlan(outcome, endsMidLine), fail);
-      else this.#tellPlan(outcome, endsMidLine);
+      if (search) search.then(() => tell(outcome), fail);
+      else tell(outcome);
     } catch (error) {
       fail(error);
     }
+  }
+
+  #keepFiles(outcome: Outcome): Promise<Outcome> {
+    const job = this.#job;
+    return keepFiles(job, outcome, this.#spool, () => !this.#isStopped && job.setup === this.#setup);
   }
 
   /**
@@ -251,6 +267,7 @@ export class AttemptDriver {
 
   #tellPlan(outcome: Outcome, endsMidLine: boolean): void {
     const { attempt } = this.#start;
+    if (outcome.kind === 'cutOff' && !this.#isStopped) tellOfCutOff(this.#job, outcome.mayYetSplit);
     this.#context.loop.post({ kind: 'ended', attempt, outcome, outputBytes: this.#spool.size, endsMidLine });
   }
 

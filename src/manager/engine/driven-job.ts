@@ -28,6 +28,8 @@ export class DrivenJob {
   /** Set once a cut has failed its check. */
   fallBack: FallBack | undefined;
   isCancelled = false;
+  /** Its lead's files are being put in place, so it can no longer be split. */
+  hasKeptLead = false;
   /** Resolves once every rejected record so far has been read from the input and committed. */
   committingRejects: Promise<void> | undefined;
   #startedMs: number | undefined;

@@ -11,6 +11,8 @@ import type { RehearsalResult } from './rehearsal.js';
 export class JobAttempts {
   committedBytes = 0;
   retries = 0;
+  /** The job was to begin with a lead, and has had another attempt in its place. */
+  hasRunUnconfined = false;
   readonly #job: DrivenJob;
   /** By the plan's number for each. */
   readonly #attempts = new Map<number, AttemptDriver>();
@@ -24,6 +26,11 @@ export class JobAttempts {
     let bytes = 0;
     for (const attempt of this.#attempts.values()) bytes += attempt.progress()?.consumed ?? 0;
     return bytes;
+  }
+
+  /** How many cores the job's lead has kept busy. 0 where it has none. */
+  coresUsed(): number {
+    return Math.max(0, ...[...this.#attempts.values()].map((attempt) => attempt.coresUsed()));
   }
 
   get(attempt: number): AttemptDriver | undefined {
@@ -42,6 +49,7 @@ export class JobAttempts {
     // In a search for bad records, each failure may be of another record, and is to be shown whole.
     const isSearch = job.rules.allowsRejects && job.requiredSetup.plan.isSplit;
     const stderr = isSearch ? undefined : job.stderr.forAttempt(start.range);
+    this.hasRunUnconfined ||= job.requiredSetup.plan.hasLead === true && !start.isLead;
     this.#attempts.set(start.attempt, new AttemptDriver(job, start, stderr));
   }
 

@@ -19,6 +19,7 @@ import { JobAttempts } from './job-attempts.js';
 import { checkCuts, reportObserved } from './job-checking.js';
 import { closeOutput, finish, resultOf } from './job-ending.js';
 import { JobOpening } from './job-opening.js';
+import { LateCut } from './late-cut.js';
 import type { JobProgress } from './progress.js';
 
 /**
@@ -49,6 +50,7 @@ export class JobDriver implements Job {
   readonly #job: DrivenJob;
   readonly #input: InputLifetime;
   readonly #opening: JobOpening;
+  readonly #lateCut: LateCut;
   readonly #attempts: JobAttempts;
 
   constructor(context: Context, options: JobDriverOptions) {
@@ -62,6 +64,7 @@ export class JobDriver implements Job {
     this.#input = new InputLifetime(this.#job);
     this.#opening = new JobOpening(this.#job, this.#input, () => this.cancel());
     this.#attempts = new JobAttempts(this.#job);
+    this.#lateCut = new LateCut(this.#job, this.#input, this.#attempts);
   }
 
   get path(): string {
@@ -111,8 +114,10 @@ export class JobDriver implements Job {
       case 'open':
         if (job.fallBack) attempts.startOver();
         return this.#answerLater(this.#opening.open(effect));
+      case 'try':
+        return void this.#failUnlessClosing(this.#lateCut.try(effect));
       case 'reshape':
-        return void this.#failUnlessClosing(this.#opening.reshape());
+        return void this.#failUnlessClosing(this.#lateCut.reshape());
       case 'cut':
         return this.#answerLater(this.#cut(effect));
       case 'start':

@@ -6,12 +6,12 @@ import type { EffectOf } from '../../plan/effects.js';
 import { cannotFallBack } from '../messages/failure-text.js';
 import type { FallBack } from '../messages/job-notices.js';
 import type { JobSetup } from '../setup/job-setup.js';
-import { openJob } from '../setup/open-job.js';
+import { openJob, type OpenRequest } from '../setup/open-job.js';
 import { pacingOf } from '../setup/pacing.js';
 import type { DrivenJob } from './driven-job.js';
 import { KEPT_STREAM_BYTES, type InputLifetime } from './input-lifetime.js';
 
-/** Gives a job its setup, at its start and when it is cut late, and tells the plan of its shape. */
+/** Gives a job its setup, at its start and when it falls back, and tells the plan of its shape. */
 export class JobOpening {
   /** Input bytes that earlier runs have done. */
   resumedBytes = 0;
@@ -30,11 +30,15 @@ export class JobOpening {
     this.#jobIndex = hasNoTurn ? 0 : job.destination.addJob();
   }
 
-  async open({ mayRunUncut }: EffectOf<'open'>): Promise<void> {
+  async open({ mayRunUncut, mayLead }: EffectOf<'open'>): Promise<void> {
     const job = this.#job;
     const { task, rules, notices } = job;
     job.markStarted();
-    const setup = await this.#openOrDefer(mayRunUncut && !rules.rate && !task.inspect);
+    const mayStartUntried = !rules.rate && !task.inspect;
+    const setup = await this.#openOrDefer({
+      mayRunUncut: mayRunUncut && mayStartUntried,
+      mayLead: mayLead && mayStartUntried,
+    });
     if (!setup) return;
     if (this.#input.isClosing) return setup.output.close();
     job.setup = setup;
@@ -59,20 +63,6 @@ export class JobOpening {
     if (setup.output.wasFinishedEarlier && this.resumedBytes < size) this.#stopWorks();
   }
 
-  /** Replaces the plan of a job that began as one work, after the trial that was put off. */
-  async reshape(): Promise<void> {
-    const job = this.#job;
-    const earlier = job.requiredSetup;
-    const setup = await earlier.replan?.();
-    if (!setup) return;
-    // The job's one work may have ended in the meantime.
-    if (this.#input.isClosing || job.isCancelled || !earlier.output.isEmpty) return setup.output.close();
-    job.notices.planned(setup.plan);
-    job.setup = setup;
-    job.context.loop.answer({ kind: 'reshaped', job: job.key, shape: setup.shape });
-    await earlier.output.close();
-  }
-
   /** Gives the setup of the serial run, in place of that of works of which a cut has failed. */
   async #fallBack(fallBack: FallBack): Promise<JobSetup | undefined> {
     const { context, id, notices, rules, requiredSetup: earlier } = this.#job;
@@ -92,7 +82,7 @@ export class JobOpening {
   }
 
   /** Unset where there was no descriptor to spare, which the plan has then been told. */
-  async #openOrDefer(mayRunUncut: boolean): Promise<JobSetup | undefined> {
+  async #openOrDefer(room: Pick<OpenRequest, 'mayRunUncut' | 'mayLead'>): Promise<JobSetup | undefined> {
     const { context, key, id, task, destination, fallBack } = this.#job;
     const input = this.#input;
     try {
@@ -102,7 +92,7 @@ export class JobOpening {
         task,
         destination,
         jobIndex: this.#jobIndex,
-        mayRunUncut,
+        ...room,
         ...input.hooks,
         onTrial: (job) => {
           // Agents may take minutes to launch, so they are all asked for before the verdict.

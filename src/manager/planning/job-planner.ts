@@ -23,6 +23,8 @@ export interface PlannedJob extends TriedJob {
   readonly journal: JobJournal | undefined;
   /** The scheduler has no slot to spare for a second work of this job. */
   readonly mayRunUncut: boolean;
+  /** It has a slot for a lead, and one for a trial beside that. */
+  readonly mayLead: boolean;
 }
 
 /** Each command's latest plan that rests on no trial. It serves the next input of the same kind. */
@@ -57,7 +59,8 @@ export class JobPlanner {
       async (awaiting) => {
         isUntried = false;
         if (await this.#canNeverBeCut()) return 'nothingToCut';
-        return this.#mayPutTrialOff() ? 'putOff' : this.#try(awaiting);
+        if (this.#mayPutTrialOff()) return 'putOff';
+        return (await this.#mayLead()) ? 'leads' : this.#try(awaiting);
       },
     );
     if (isUntried) untriedPlans.set(ways, { facts, isBrief, plan });
@@ -68,6 +71,12 @@ export class JobPlanner {
   replan(earlier: EarlierPlan): Promise<JobPlan> {
     const asksForWorkers = this.#context.asksForWorkers(this.#job.task.options);
     return this.#decide(earlier, { asksForWorkers, isCutLate: true }, (plan) => this.#try(plan));
+  }
+
+  /** For a job that has begun with a lead, which leaves every way open. */
+  replanForLead(): Promise<JobPlan> {
+    const asksForWorkers = this.#context.asksForWorkers(this.#job.task.options);
+    return this.#decide(undefined, { asksForWorkers }, (plan) => this.#try(plan, true));
   }
 
   /** For a job of which a cut has failed its check. */
@@ -117,9 +126,9 @@ export class JobPlanner {
     });
   }
 
-  async #try(plan: JobPlan): Promise<TrialAnswer> {
+  async #try(plan: JobPlan, isBesideLead: boolean = false): Promise<TrialAnswer> {
     const trials = await this.#loadTrials();
-    return trials.try(plan, this.specOf(plan));
+    return trials.try(plan, this.specOf(plan), isBesideLead);
   }
 
   async #loadTrials(): Promise<JobTrials> {
@@ -145,12 +154,28 @@ export class JobPlanner {
     return this.#staysOneWork(UNCUT_BYTES_MAX) && !this.#job.runner.traits.workBounds;
   }
 
+  /** A lead is the serial run, on this host. Some options ask for other works than that from the start. */
+  async #mayLead(): Promise<boolean> {
+    const { mayLead, task, runner, ways } = this.#job;
+    const isRunAsAsked = this.#isCutAsAsked || this.#isCutByFailures() || task.options.retries === 0;
+    if (!mayLead || isRunAsAsked || runner.traits.hostsMayDiffer) return false;
+    return (await import('../setup/lead.js')).canLead(ways.whole.worker);
+  }
+
+  get #isCutAsAsked(): boolean {
+    const { rangeSize, batch } = this.#job.task.options;
+    return (rangeSize ?? batch) !== undefined;
+  }
+
   /** Whether nothing calls for a second work yet. A journal wants works that end now and then. */
   #staysOneWork(bytesMax: number): boolean {
-    const { input, journal, mayRunUncut, task } = this.#job;
-    const isCutAsAsked = (task.options.rangeSize ?? task.options.batch) !== undefined;
+    const { input, journal, mayRunUncut } = this.#job;
     return (
-      mayRunUncut && input.source.size <= bytesMax && !isCutAsAsked && !journal && !this.#isCutByFailures()
+      mayRunUncut &&
+      input.source.size <= bytesMax &&
+      !this.#isCutAsAsked &&
+      !journal &&
+      !this.#isCutByFailures()
     );
   }
 

@@ -1,6 +1,8 @@
 import type { JobPlan } from '../../commands/job-plan.js';
 import type { Input } from '../../input/input.js';
 import type { Runner } from '../../model/ports.js';
+import type { Pace } from '../../model/verdict.js';
+import type { Worker } from '../../model/worker.js';
 import type { JobOutput } from '../../output/job-output.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { WrittenOutput } from '../../output/written-output.js';
@@ -8,6 +10,14 @@ import type { Committed, JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { JobChecks } from '../trial/job-checks.js';
+
+/** What a trial has made of a job that began as one work. */
+export interface LaterPlan {
+  readonly plan: JobPlan;
+  readonly pace: Pace | undefined;
+  /** Gives a setup with an output of its own. */
+  readonly setUp: () => Promise<JobSetup>;
+}
 
 /** A job's plan, and all that has been opened to carry it out. */
 export interface JobSetup {
@@ -26,8 +36,10 @@ export interface JobSetup {
   readonly isSkipped?: boolean;
   /** A guess at the size of an input that has not all arrived, or Infinity. */
   readonly estimateSize: () => number;
-  /** Where the plan may be cut later: decides again, and gives a setup with an output of its own. */
-  readonly replan?: () => Promise<JobSetup>;
+  /** Where the plan has a lead: the worker for that. */
+  readonly leadWorker?: Worker;
+  /** Where the plan may be cut later: decides again. */
+  readonly replan?: (isForLead: boolean) => Promise<LaterPlan>;
   /** Set where the plan's cuts are checked. */
   readonly checks?: JobChecks;
   /** For such a plan, or one whose works are held: what its works have written to each destination. */

@@ -28,7 +28,7 @@ import type { ShardRecord } from './shard-record.js';
 
 export interface OpenRequest extends Pick<
   PlannedJob,
-  'id' | 'task' | 'mayRunUncut' | 'inputSignal' | 'onTrial'
+  'id' | 'task' | 'mayRunUncut' | 'mayLead' | 'inputSignal' | 'onTrial'
 > {
   readonly destination: Destination;
   /** The job's index among those that write to its destination. */
@@ -56,7 +56,7 @@ interface OpenedJob extends Pick<JobSetup, 'input' | 'journal'> {
   readonly planner: JobPlanner | undefined;
   /** The destination of each `{out:FILE}`. */
   readonly further: OutputRequest['further'];
-  /** Its first work began before its trial. */
+  /** Its first work began before its trial, and was not held. */
   readonly isCutLate?: boolean;
   /** Set once works have run that a fall-back may replace. */
   readonly written?: JobSetup['written'];
@@ -64,7 +64,7 @@ interface OpenedJob extends Pick<JobSetup, 'input' | 'journal'> {
 
 /** Opens a job's input and journal, decides its plan, and only then opens its output. */
 export async function openJob(context: Context, request: OpenRequest): Promise<JobSetup> {
-  const { id, task, destination, jobIndex, mayRunUncut, onTrial, inputSignal } = request;
+  const { id, task, destination, jobIndex, mayRunUncut, mayLead, onTrial, inputSignal } = request;
   const command = await openCommand(context, await task.spec(), task.options, destination);
   const { spec, ways, commandVersion, runner } = command;
   const shardRecord = await shardRecordOf(context, request, command);
@@ -104,6 +104,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     facts,
     journal,
     mayRunUncut,
+    mayLead,
     onTrial,
     inputSignal,
   };
@@ -166,6 +167,9 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     id === undefined ||
     rejected === true ||
     [start, end].every(hasPassed);
+  const lead = plan.hasLead
+    ? (await import('./lead.js')).leadSpecOf(way, task, journal !== undefined)
+    : undefined;
   return {
     output,
     ...planned,
@@ -173,7 +177,14 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
-    replan: planner && (async () => setUp(context, { ...job, isCutLate: true }, await planner.replan(plan))),
+    leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
+    replan:
+      planner &&
+      (async (isForLead) => {
+        const later = await (isForLead ? planner.replanForLead() : planner.replan(plan));
+        const pace = planner.trials?.paceOf(later);
+        return { plan: later, pace, setUp: () => setUp(context, { ...job, isCutLate: !isForLead }, later) };
+      }),
     fallBack:
       planner &&
       (async (reason) => {

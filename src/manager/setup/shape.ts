@@ -27,6 +27,7 @@ export function shapeOf(
     size,
     divisible: plan.isSplit,
     mayBeCutLater: plan.mayBeCutLater,
+    hasLead: plan.hasLead,
     headerEnd: plan.isSplit ? input.header.length : 0,
     probesHeader: probesHeader(plan),
     workerKey: keyOf(worker),

@@ -1,0 +1,50 @@
+// What becomes of a lead that has ended: its files are put in place, or it counts for nothing.
+import { ANY_FILES } from '../../model/held-files.js';
+import { CUT_OFF, type Outcome } from '../../model/ports.js';
+import { Obstructed } from '../../output/obstructed.js';
+import type { Spool } from '../../output/spool.js';
+import type { DrivenJob } from './driven-job.js';
+
+/** Whether the job is to be split for more than speed: its user has asked, or a journal is to save works. */
+export function wantsWorks({ context, task, requiredSetup }: DrivenJob): boolean {
+  return context.asksForWorkers(task.options) || requiredSetup.journal !== undefined;
+}
+
+/** Where works are wanted, the serial run must not begin unconfined before the verdict has ruled them out. */
+export function tellOfCutOff(job: DrivenJob, mayYetSplit: boolean): void {
+  job.context.loop.post({ kind: 'leadOver', job: job.key, awaitsVerdict: mayYetSplit || wantsWorks(job) });
+}
+
+/**
+ * Takes the files off the end of a lead's output, and puts them in place before a journal can hear of that.
+ * `isStillSerialRun` is false once the lead has been stopped, or its job has been given a split's setup.
+ */
+export async function keepFiles(
+  job: DrivenJob,
+  outcome: Outcome,
+  output: Spool,
+  isStillSerialRun: () => boolean,
+): Promise<Outcome> {
+  const { guard, packers, hasSeveralJobs: hasCompany, loop } = job.context;
+  const { OwnFiles } = await import('../../output/own-files/own-files.js');
+  const files = new OwnFiles({
+    rules: ANY_FILES,
+    journal: undefined,
+    guard,
+    packers: await packers(),
+    hasCompany,
+  });
+  try {
+    await files.add(output);
+    if (!isStillSerialRun()) return CUT_OFF;
+    job.hasKeptLead = true;
+    loop.post({ kind: 'leadOver', job: job.key, awaitsVerdict: false });
+    await files.putInPlace();
+    return outcome;
+  } catch (error) {
+    if (error instanceof Obstructed) return CUT_OFF;
+    throw error;
+  } finally {
+    files.close();
+  }
+}
