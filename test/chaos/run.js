@@ -2,6 +2,7 @@
 import { simulateAll } from '../plan/simulator/simulate.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
+import { leadRun } from './lead-runs.js';
 import { fallBackRun, ownFilesRun, resumedRun } from './resumed-runs.js';
 import { threadExitRun } from './thread-exits.js';
 
@@ -30,6 +31,12 @@ await runAll(
   ownFilesRun,
   { workersKilled: 0, managersKilled: 0 },
   Math.ceil(RUNS / 4),
+);
+await runAll(
+  'runs with a lead',
+  leadRun,
+  { exact: 0, failed: 0, replaced: 0, split: 0 },
+  Math.ceil(RUNS / 2),
 );
 await runAll('runs with kills inside their scripts', innerKillsRun, { killed: 0, exact: 0, failed: 0 });
 await runAll('map/reduce runs with a small TMPDIR', fullTmpdirRun, { exact: 0, failed: 0 });

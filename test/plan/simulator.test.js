@@ -8,6 +8,10 @@ t.test('the plan keeps its promises under 1,000 seeds', { timeout: 120_000 }, as
   t.ok(cancelled > 10, `${cancelled} jobs were cancelled`);
   t.ok(restarts > 100, `the manager restarted ${restarts} times`);
   t.ok(lateCuts > 10, `${lateCuts} jobs became divisible after they had begun`);
+  t.ok(covered.leads > 20, `${covered.leads} leads were started`);
+  t.ok(covered.droppedLeads > 3, `${covered.droppedLeads} were dropped`);
+  t.ok(covered.cutOffLeads > 3, `${covered.cutOffLeads} were cut off`);
+  t.ok(covered.keptLeads > 0, `${covered.keptLeads} had their files put in place`);
   t.ok(covered.rehearsals > 30, `${covered.rehearsals} failures were rehearsed`);
   t.ok(covered.lastWords > 50, `${covered.lastWords} jobs ended with a failed attempt's output`);
   t.ok(covered.lastRuns > 5, `${covered.lastRuns} last runs were started`);

@@ -150,8 +150,8 @@ export class CutChecks {
 
   /** The plan has opened the job again. Returns whether the serial run can take the works' place. */
   fallBack() {
-    const { scenario, disk, past, after, tell } = this.#world;
-    const { retries, rate, asksForRetries, allowsRejects, unordered } = scenario.rules;
+    const { scenario, disk } = this.#world;
+    const { retries, rate, asksForRetries, allowsRejects } = scenario.rules;
     const hasLastingEffect = this.#hasSeenLastingEffect || this.#subject.lastingEffect === 'seenByTrial';
     assert(this.#hasFailed, 'a fall-back with no failed check');
     assert(!this.isSerial, 'a job fell back twice');
@@ -161,9 +161,16 @@ export class CutChecks {
     this.#phase = 'serial';
     this.#droppedTo = 0;
     disk.covered.fallBacks++;
+    return this.takeBack();
+  }
+
+  /** Returns whether the works' output can be replaced, in this life or a later one. If not, the job fails. */
+  takeBack() {
+    const { scenario, past, after, tell } = this.#world;
     const hasCompany = scenario.jobs.length > 1 || past.written.bytes > 0;
-    const isMixed = scenario.journalled && unordered && hasCompany && this.#outputStart >= 0;
+    const isMixed = scenario.journalled && scenario.rules.unordered && hasCompany && this.#outputStart >= 0;
     if (!this.#hasRejected && !isMixed) return true;
+    this.#world.troubled(this.#job);
     after(0, () => tell({ kind: 'ioFailed', job: this.#job, failure: CANNOT_START_OVER }));
     return false;
   }

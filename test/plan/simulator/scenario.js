@@ -16,7 +16,10 @@ export function scenarioOf(random) {
   // Serial stages that wait out hours of delays would take too many ticks.
   if (rules.retries > 5 && jobs.some(({ pipeline }) => pipeline?.hasSerialStage)) rules.retryDelayMs = 0;
   // The manager gives the plan no long job under a rate unless it can be cut from the start.
-  if (jobs.every(({ divisible, trial }) => divisible && !trial.startsWith('when')) && random.chance(0.4))
+  if (
+    jobs.every(({ divisible, trial }) => divisible && ['never', 'whileOpening'].includes(trial)) &&
+    random.chance(0.4)
+  )
     rules.rate = { records: random.pick([1, 3, 12]), perMs: random.pick([50, 400]) };
   const rate = (high) => (random.chance(0.5) ? 0 : random.next() * high);
   return {
@@ -69,7 +72,7 @@ function pipelineOf(random, rules, journalled) {
 }
 
 function jobOf(random, rules, journalled) {
-  const scale = random.pick([1, 1, 300]);
+  const scale = random.pick([1, 1, 300, 100_000]);
   const ends = [];
   for (let count = random.pick([0, 1, 2, 9, 40]), end = 0; count > 0; count--)
     ends.push((end += random.int(1, 20) * scale));
@@ -98,6 +101,13 @@ function jobOf(random, rules, journalled) {
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };
+  const allowsLead = mayPutOffTrial && rules.retries > 0 && rules.timeoutMs === undefined;
+  if (allowsLead && job.style === 'filter' && !job.isVouchedFor && random.chance(0.9)) {
+    const leadMeets = random.pick([undefined, 'obstacle', 'files', 'files']);
+    Object.assign(job, { trial: 'besideLead', leadMeets, isRemote: false });
+    const costMsMax = random.pick([0, 150, 150]);
+    for (const record of job.records) record.costMs += random.int(0, costMsMax);
+  }
   return { ...job, ...stateOf(random, job) };
 }
 

@@ -68,7 +68,7 @@ export class SerialStage {
     const { after, tell, random } = this.#world;
     const answer = (fact) => after(0, () => tell({ job, ...fact }));
     const attempt = this.#attempt;
-    assert(!['cut', 'trim', 'reshape', 'rehearse'].includes(kind), 'serial stages were cut or tried');
+    assert(!['cut', 'trim', 'try', 'reshape', 'rehearse'].includes(kind), 'serial stages were cut or tried');
     if (kind === 'open') after(0, () => tell({ kind: 'opened', job, shape: this.#shape, restored: [] }));
     else if (kind === 'start') this.#start(effect, workers);
     else if (kind === 'stop') this.#stop(attempt, random.int(0, 60));

@@ -6,6 +6,10 @@ import { World } from './world.js';
 /** The paths that a run counts, so that a test can tell that they were taken. */
 const PATHS = [
   'lateCuts',
+  'leads',
+  'droppedLeads',
+  'cutOffLeads',
+  'keptLeads',
   'rehearsals',
   'lastRuns',
   'supersedes',

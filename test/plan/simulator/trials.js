@@ -73,7 +73,7 @@ export class Trials {
     const { after, tell } = this.#world;
     const answer = (fact) => after(0, () => tell({ job, ...fact }));
     const sample = this.#samples.get(job);
-    assert(!['cut', 'trim', 'reshape'].includes(kind), 'a sample was cut');
+    assert(!['cut', 'trim', 'try', 'reshape'].includes(kind), 'a sample was cut');
     if (kind === 'open') answer(this.#openAnswer());
     else if (kind === 'start') this.#start(sample, effect, workers);
     else if (kind === 'stop') after(this.#world.random.int(0, 60), () => sample.end(FAILED));

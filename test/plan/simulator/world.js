@@ -6,6 +6,7 @@ import { committedOf, replay } from '../../../dist/lib/src/protocol/journal-entr
 import { Auditor } from './auditor.js';
 import { CutChecks } from './cut-checks.js';
 import { FailureAuditor, runOf } from './failure-auditor.js';
+import { Lead } from './lead.js';
 import { PacingAuditor } from './pacing-auditor.js';
 import { SerialStage } from './serial-stages.js';
 import { Trials } from './trials.js';
@@ -29,12 +30,15 @@ export class World {
   #ending = new Set();
   /** The shape that the plan has been given for each open job. */
   #shapes = new Map();
-  /** The jobs whose `reshape` has not been answered. */
-  #reshaping = new Set();
+  /** The jobs whose `try` has not been answered. */
+  #trying = new Set();
+  /** The jobs that have a committed work or a last word. */
+  #hasOutput = new Set();
   /** By the job that feeds each. */
   #serialStages = new Map();
-  /** By job. */
+  /** These two go by job. */
   #checks;
+  #leads;
   /** What trials, checks and serial stages need of the world. */
   #ports;
   #resized = false;
@@ -68,6 +72,7 @@ export class World {
     };
     const checkPorts = { ...this.#ports, scenario, disk, past: this.past, trials: this.trials, troubled };
     this.#checks = scenario.jobs.map((_, job) => new CutChecks(checkPorts, job));
+    this.#leads = scenario.jobs.map((_, job) => new Lead(checkPorts, job));
     this.streams = scenario.jobs.map(({ stream }) => ({
       endsAtMs: disk.nowMs + (stream ? random.int(1, 800) : 0),
       beganMs: disk.nowMs,
@@ -109,13 +114,14 @@ export class World {
 
   // The effects, by their names.
 
-  open({ job }) {
+  open({ job, mayLead }) {
     if (this.#shapes.has(job)) return this.#fallBack(job);
     const checks = this.#checks[job];
     const { size } = this.scenario.jobs[job];
     const { divisible, trial } = checks.isSerial ? { divisible: false } : this.scenario.jobs[job];
     if (this.#faulty('deferred'))
       return this.#after(0, () => this.#tell({ kind: 'openDeferred', job, shortage: 'too many open files' }));
+    if (checks.replacesWorks && !checks.takeBack()) return;
     const past = this.past.jobs.get(job);
     if (!past) this.disk.journal.push({ kind: 'job', job, identity: { inputs: [], recipe: {}, files: {} } });
     if (checks.isSerial) this.auditor.resumed(job);
@@ -135,11 +141,15 @@ export class World {
     const stream = this.streams[job];
     stream.sized ||= restored.length > 0 && (!divisible || size === 0);
     const isPutOff = restored.length === 0 && (trial === 'whenSlotsAreIdle' || trial === 'whenResized');
+    if (trial === 'besideLead' && mayLead && restored.length === 0) {
+      const ofLead = { mayBeCutLater: 'whenSlotsAreIdle', hasLead: true, hasLastingEffect: false };
+      return this.#after(0, () => this.#opened(job, { ...this.#shapeOf(job, false), ...ofLead }, []));
+    }
     const shape = isPutOff
       ? { ...this.#shapeOf(job, false), mayBeCutLater: trial }
       : this.#shapeOf(job, divisible);
     const answer = () => this.#opened(job, shape, restored);
-    if (trial !== 'whileOpening') return this.#after(0, answer);
+    if (trial !== 'whileOpening' && trial !== 'besideLead') return this.#after(0, answer);
     this.#after(0, () => {
       if (this.#closed.has(job)) return;
       this.#tell({ kind: 'awaitingInput', job });
@@ -147,20 +157,35 @@ export class World {
     });
   }
 
-  reshape({ job }) {
+  try({ job, isForLead }) {
     const { mayBeCutLater } = this.#shapes.get(job);
-    assert(mayBeCutLater && !this.#reshaping.has(job), 'a job was tried twice');
-    assert(mayBeCutLater !== 'whenResized' || this.#resized, 'a job was reshaped with no resize');
-    this.#reshaping.add(job);
+    const { divisible, lastingEffect, size, records, startupMs } = this.scenario.jobs[job];
+    assert(mayBeCutLater && !this.#trying.has(job), 'a job was tried twice');
+    assert(mayBeCutLater !== 'whenResized' || this.#resized, 'a job was tried with no resize');
+    this.#trying.add(job);
     const answer = () => {
-      const shape = this.#shapeOf(job, this.scenario.jobs[job].divisible);
-      this.#reshaping.delete(job);
-      this.#shapes.set(job, shape);
-      this.#tell({ kind: 'reshaped', job, shape });
-      if (shape.divisible) this.disk.covered.lateCuts++;
+      const costMs = records.reduce((sum, record) => sum + record.costMs, 0);
+      const pace = this.random.pick([undefined, { startMs: startupMs, msPerByte: costMs / size }]);
+      const offer = divisible ? { keepsLead: this.random.chance(0.6), pace } : undefined;
+      const hasLastingEffect = lastingEffect === 'seenByTrial';
+      this.#trying.delete(job);
+      this.#shapes.set(job, { ...this.#shapes.get(job), mayBeCutLater: undefined, isForLead });
+      this.#tell({ kind: 'tried', job, offer, hasLastingEffect, foreseesObstacle: this.random.chance(0.3) });
     };
     this.#after(0, () => {
       if (!this.#closed.has(job)) this.trials.run(job, answer);
+    });
+  }
+
+  reshape({ job }) {
+    assert(this.scenario.jobs[job].divisible, 'a split was taken that was not offered');
+    if (this.#shapes.get(job).isForLead) this.#leads[job].reshapes();
+    this.#after(this.random.pick([0, 0, 30]), () => {
+      if (this.#hasOutput.has(job) || this.#leads[job].isKept) return this.#tell({ kind: 'reshaped', job });
+      const shape = this.#shapeOf(job, true);
+      this.#shapes.set(job, shape);
+      this.#tell({ kind: 'reshaped', job, shape });
+      this.disk.covered.lateCuts++;
     });
   }
 
@@ -224,6 +249,7 @@ export class World {
       divisible,
     };
     this.#checks[job].started(effect);
+    this.#leads[job].started(effect, divisible);
     attempt.isLastRun = this.failures.started(effect, attempt.records);
     if (attempt.isLastRun) this.disk.covered.lastRuns++;
     this.auditor.started(attempt, attempt.records, this.workers, divisible);
@@ -240,6 +266,7 @@ export class World {
       divisible && !probe ? this.#boundary(job, Math.max(range.start, headerEnd) + 1) : range.end;
     this.#after(0, () => this.#tell({ kind: 'started', attempt: id, atMs: this.disk.nowMs, firstRecordEnd }));
     attempt.crashMs = this.#faulty('crash') ? this.random.int(0, 50) : Infinity;
+    attempt.cutOffMs = effect.isLead && this.#leads[job].isCutOff ? this.random.int(0, 1500) : Infinity;
     attempt.hangs = this.#faulty('hang');
     this.#foresee(attempt);
   }
@@ -265,7 +292,7 @@ export class World {
 
   stop({ attempt: id, how }) {
     const attempt = this.#attempts.get(id);
-    assert(how === 'ask' || this.#resized, 'an attempt was invalidated with no resize');
+    if (how === 'force') this.#leads[attempt.job].replaced(attempt, this.#resized);
     attempt.excuse = how === 'ask' ? 'failure' : 'resize';
     assert(how === 'ask' || this.scenario.rules.retries > 0, 'an attempt was invalidated under --retries 0');
     // Its end was in the same batch of facts as the reason to stop it.
@@ -279,6 +306,7 @@ export class World {
   }
 
   commit({ job, attempt, work }) {
+    this.#hasOutput.add(job);
     this.#attempts.delete(attempt);
     const records = this.#recordsIn(job, work);
     if (work.rejected) this.#outputs.set(attempt, records);
@@ -308,6 +336,7 @@ export class World {
 
   discard(effect) {
     const { job, attempt, range } = effect;
+    if (effect.isLastWord) this.#hasOutput.add(job);
     this.pacing.discarded(effect, this.#recordsIn(job, range), this.#shapes.get(job), this.disk.nowMs);
     if (effect.failure?.kind === 'timedOut') this.failures.disturbed(job);
     this.#checks[job].discarded(effect);
@@ -510,21 +539,26 @@ export class World {
     if (attempt.crashMs < inMs) {
       this.failures.disturbed(attempt.job);
       this.#endLater(attempt, attempt.crashMs, this.#faulty('kill') ? KILLED : exit);
+    } else if (attempt.cutOffMs < Infinity) {
+      this.#endLater(attempt, Math.min(inMs, attempt.cutOffMs), { kind: 'cutOff' });
     } else {
       this.#endLater(attempt, inMs, fails ? exit : { kind: 'done' }, answered);
     }
   }
 
   /** `answered` are the records that it will have printed for. By default, those that it has had time for. */
-  #endLater(attempt, inMs, outcome, answered) {
+  #endLater(attempt, inMs, ownOutcome, answered) {
     const version = ++attempt.version;
     this.#after(inMs, () => {
       if (version !== attempt.version) return;
-      const { id, job, live, records } = attempt;
+      const { id, job, live, records, isLead } = attempt;
+      const isSplit = this.#shapes.get(job).divisible;
+      const outcome = isLead ? this.#leads[job].ends(attempt, ownOutcome, isSplit) : ownOutcome;
+      if (outcome.kind === 'cutOff') attempt.excuse = 'resize';
       const output = attempt.output ?? answered ?? this.#readBy(attempt);
       if (live) this.auditor.given(job, output);
       // How an attempt that was told to stop has ended says nothing of its command.
-      if (live) this.failures.ran(job, output, attempt.excuse ? {} : outcome, attempt.divisible);
+      if (live && !isLead) this.failures.ran(job, output, attempt.excuse ? {} : outcome, attempt.divisible);
       attempt.hasExited = outcome.hasWholeOutput === true;
       const takenMs = this.scenario.jobs[job].style === 'persistent' ? attempt.assignedMs : attempt.beganMs;
       if (live && takenMs <= this.disk.nowMs) this.pacing.taken(this.#bodyOf(job, records).length, takenMs);
@@ -561,6 +595,7 @@ export class World {
     return {
       consumed,
       produced: consumed,
+      holdsFiles: attempt.isLead && consumed > 0 && this.#leads[attempt.job].holdsFiles,
       startupMs: consumed > 0 ? this.scenario.jobs[attempt.job].startupMs : undefined,
     };
   }
