@@ -6,6 +6,7 @@ import { FEATURE_ROWS } from './features.js';
 import { FILE_ROWS } from './files.js';
 import { FILTER_ROWS } from './filters.js';
 import { DIRECTORY } from './inputs.js';
+import { LEAD_ROWS } from './lead.js';
 import { MODULE_ROWS } from './modules.js';
 import { ONE_THREAD_ROWS } from './one-thread.js';
 import { OUTPUT_ROWS } from './outputs.js';
@@ -22,6 +23,7 @@ const ROWS = {
   ...OUTPUT_ROWS,
   ...RECORD_ROWS,
   ...PIPELINE_ROWS,
+  ...LEAD_ROWS,
   ...TRIAL_ROWS,
   ...FILE_ROWS,
   ...ONE_THREAD_ROWS,
