@@ -27,6 +27,13 @@ export class Frame {
     this.#headerBytes = headerBytes;
   }
 
+  /** The input's last records, as `close` takes any others. Unset where they do not end as expected. */
+  reopen(last: Buffer): Buffer | undefined {
+    const recordsEnd = last.length - this.#ending.length;
+    if (!last.subarray(recordsEnd).equals(this.#ending)) return undefined;
+    return Buffer.concat([last.subarray(0, recordsEnd), this.gap, Buffer.alloc(this.separatorBytes)]);
+  }
+
   /** A whole document of the header and any records that follow it, each with its separator. */
   close(start: Buffer): Buffer {
     const recordsEnd = start.length - this.separatorBytes;

@@ -98,7 +98,7 @@ export class FilterAttempt implements Attempt {
     });
     this.#live = { child, feed };
     const readBytes = (): number => this.#live?.feed.readBytes ?? 0;
-    if (!this.#worker.confined) child.script?.watchReaders({ fd: child.stdin!, readBytes });
+    child.script?.watchReaders({ fd: child.stdin!, readBytes });
     this.#stdout = new Drain(child, request.output, {
       printed: () => {
         if (feed.startupMs === undefined && feed.readBytes > 0) feed.sawReading();

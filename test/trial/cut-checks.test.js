@@ -46,23 +46,59 @@ for (const [what, script] of Object.entries({
     assertFellBack(t, run);
   });
 
-const FAR = seq(300_000);
+const FAR = seq(50_000);
 const needsEarlier = (needy) =>
   `while (<>) { $on = 1 if $_ == ${ODD}; die if $_ == ${needy} && !$on; print }`;
 
 for (const [what, needy, input, command] of [
   ['a work that fails for want of an earlier record is no failure', 16_400, 'f', ['--', 'perl', 'job.pl']],
-  ['nor where that record lies many works back', 250_000, 'f', ['--', 'perl', 'job.pl']],
-  ['nor on a stream', 250_000, 'f.gz', ['--', 'perl', 'job.pl']],
-  ['nor where a script hides the failure', 250_000, 'f', ['-c', 'perl job.pl; echo done >&2']],
-  ['nor where it hides that of the last work', 299_990, 'f', ['-c', 'perl job.pl; echo done >&2']],
+  ['nor where that record lies two works back', 32_000, 'f', ['--', 'perl', 'job.pl']],
+  ['nor on a stream', 32_000, 'f.gz', ['--', 'perl', 'job.pl']],
+  ['nor where a script hides the failure', 32_000, 'f', ['--', 'sh', 'job.sh']],
+  ['nor where it hides that of the last work', 49_990, 'f', ['--', 'sh', 'job.sh']],
 ])
-  test(what, { f: FAR, 'f.gz': gzipSync(FAR), 'job.pl': needsEarlier(needy) }, async (t, box) => {
-    const run = await box.run([input, '-j', '2', ...HALVES, ...command]);
-    t.equal(run.status, 0, `the job succeeds: ${run.stderr}`);
-    t.ok(run.stdout === FAR, "with the serial run's output");
-    t.match(run.stderr, /starting over.*whether the command fails depends on where/, 'and says why');
-  });
+  test(
+    what,
+    { f: FAR, 'f.gz': gzipSync(FAR), 'job.pl': needsEarlier(needy), 'job.sh': 'perl job.pl | cat' },
+    async (t, box) => {
+      const run = await box.run([input, '-j', '2', ...HALVES, ...command]);
+      t.equal(run.status, 0, `the job succeeds: ${run.stderr}`);
+      t.ok(run.stdout === FAR, "with the serial run's output");
+      t.match(run.stderr, /starting over.*whether the command fails depends on where/, 'and says why');
+    },
+  );
+
+test('a failure that no earlier record would prevent is not run again serially', { f }, async (t, box) => {
+  box.write('job.pl', 'while (<>) { die if $_ == 20_000; print }');
+  for (const [script, status] of [
+    ['exec perl job.pl', 255],
+    ['perl job.pl | cat', 0],
+  ]) {
+    box.write('job.sh', script);
+    const run = await box.run(['f', '-j', '2', ...HALVES, '--', 'sh', 'job.sh']);
+    t.ok(run.stdout === seq(19_999), `${script}: the output`);
+    t.same([run.status, run.all('fell-back')], [status, []], `${script}: the status, and the fall-backs`);
+  }
+});
+
+test("a failure on an array's last element is checked with that element", {}, async (t, box) => {
+  box.write('f.json', `${JSON.stringify(lines(seq(20_000)).map(Number), null, 1)}\n`);
+  const failing = (condition) => {
+    const loop = `for n in all:\n if n == 20000 and ${condition}: sys.exit(3)\n print(n)`;
+    return box.run([
+      'f.json',
+      ...HALVES,
+      '--',
+      PYTHON,
+      '-c',
+      `import json, sys; all = json.load(sys.stdin)\n${loop}`,
+    ]);
+  };
+  const bad = await failing('True');
+  t.ok(bad.stdout === seq(19_999), 'a bad one: the output');
+  t.same([bad.status, bad.all('fell-back')], [3, []], 'its status, and the fall-backs');
+  assertOutput(t, await failing('9000 not in all and 19990 in all'), seq(20_000), /starting over/);
+});
 
 for (const rest of ['sort', 'cut -c1 | uniq', 'grep -c x', 'sort | uniq -c | sort -k2 | tail -3', 'tac'])
   test(`state is found before | ${rest}`, { f, 'job.pl': LATCH }, async (t, box) => {

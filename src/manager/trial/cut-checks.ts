@@ -22,7 +22,7 @@ const PRINTED_BYTES = EDGE_BYTES / 2;
 const UNTIMED_WINDOW_BYTES = 4 * KiB;
 const WIDENING = 8;
 /** The check of a failure holds up its report, so it has this long. */
-const LOOK_BACK_MS = 3000;
+const LOOK_BACK_MS = 5000;
 
 export interface CheckedJob {
   readonly input: Input;
@@ -168,11 +168,14 @@ export class CutChecks {
   ): Promise<Window | undefined> {
     const { input } = this.#job;
     if (work.failedBefore === undefined) return undefined;
-    const { end } = await windowAtStart(input, work, work.failedBefore - work.start);
+    const end = await input.cutter.next(work.start, Math.max(work.start + 1, work.failedBefore), work.end);
     const bytes = Math.min(LOOK_BACK_BYTES, LOOK_BACK_MS * bytesPerMs);
-    if (end <= work.start || end - bytes >= work.start) return undefined;
-    const window = await windowAtEnd(input, await this.#recordsOf({ start: keptFrom, end }), bytes);
-    return window.start < work.start ? this.#read(window) : undefined;
+    if (end - bytes >= work.start) return undefined;
+    const range = await windowAtEnd(input, await this.#recordsOf({ start: keptFrom, end }), bytes);
+    if (range.start >= work.start) return undefined;
+    const window = await this.#read(range);
+    const records = input.frame && end >= input.source.size ? input.frame.reopen(window.bytes) : window.bytes;
+    return records && { ...window, bytes: records };
   }
 
   /** The part of a work that a later work would treat in the same way. */
