@@ -100,6 +100,7 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
     return;
   }
   if (work.kind === 'lastRun') clearFault(state, job, work.start);
+  const tookMs = state.nowMs - (attempt.startedMs ?? state.nowMs);
   const committed: Committed = {
     start: work.start,
     end: work.end,
@@ -107,6 +108,7 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
     outputBytes: ended.outputBytes,
     noResult: outcome.noResult,
     endsMidLine: ended.endsMidLine,
+    tookMs,
     ...(hasStoppedAsSerialRun && { failedBefore: outcome.unreadFrom ?? work.end }),
   };
   hold(state, job, committed);
@@ -116,13 +118,17 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
     job.counts.rejectedInARow = 0;
   }
   if (job.shape.divisible && lengthOf(work) > 0)
-    measure(state, attempt, ended.outputBytes, outcome.startupMs);
+    measure(state, attempt, { ms: tookMs, outputBytes: ended.outputBytes }, outcome.startupMs);
 }
 
 /** Adds what a finished attempt cost to its worker's cost model. */
-function measure(state: State, attempt: Attempt, outputBytes: number, startupMs: number | undefined): void {
+function measure(
+  state: State,
+  attempt: Attempt,
+  { ms, outputBytes }: { ms: number; outputBytes: number },
+  startupMs: number | undefined,
+): void {
   const { workerKey } = attempt.job.shape;
-  const ms = state.nowMs - (attempt.startedMs ?? state.nowMs);
   attempt.job.counts.workedMs += ms;
   attempt.job.counts.workedBytes += lengthOf(attempt.work);
   const measurement = {

@@ -165,6 +165,8 @@ export interface Committed extends Range {
   /** The range is one bad record, and its output is the record itself. */
   readonly rejected?: boolean;
   readonly endsMidLine?: boolean;
+  /** How long its attempt took. Unset for a work of an earlier run. */
+  readonly tookMs?: number;
   /** Set where a program of the command has failed, to the offset that it had read up to. */
   readonly failedBefore?: number;
 }

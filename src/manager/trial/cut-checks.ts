@@ -21,6 +21,8 @@ const PRINTED_BYTES = EDGE_BYTES / 2;
 /** For a resumed job, until one of its works has shown the command's pace. */
 const UNTIMED_WINDOW_BYTES = 4 * KiB;
 const WIDENING = 8;
+/** A work that took so long, at a pace so many times below the job's, has slower records than others. */
+const SLOW_WORK = { ms: 200, times: 4 };
 /** The check of a failure holds up its report, so it has this long. */
 const LOOK_BACK_MS = 5000;
 
@@ -132,8 +134,8 @@ export class CutChecks {
     const leftEdges = await this.#edgesByEnd.get(cut.left.end);
     const rightEdges = await this.#edgesByStart.get(cut.right.start);
     const windowMs = Math.min(this.#creditMs / cutsLeft, aimMs / cuts.length) / 2;
-    const timelyBytes = bytesPerMs ? windowMs * bytesPerMs : UNTIMED_WINDOW_BYTES;
-    const bytesIn = (work: Range, edges: WorkEdges | undefined): number => {
+    const bytesIn = (work: Cut['right'], edges: WorkEdges | undefined): number => {
+      const timelyBytes = bytesPerMs ? windowMs * paceIn(work, bytesPerMs) : UNTIMED_WINDOW_BYTES;
       const sizes = edges ? Array.from(edges.values(), ({ size }) => size) : [lengthOf(work)];
       const printedBytes = sizes.reduce((largest, size) => Math.max(largest, size), 0);
       const fittingBytes = (PRINTED_BYTES * lengthOf(work)) / Math.max(1, printedBytes);
@@ -142,7 +144,9 @@ export class CutChecks {
     const left = await windowAtEnd(input, leftWork, bytesIn(cut.left, leftEdges));
     const right = await windowAtStart(input, cut.right, bytesIn(cut.right, rightEdges));
     const bytes = lengthOf(left) + lengthOf(right);
-    const ms = bytesPerMs ? bytes / bytesPerMs : 0;
+    const msOf = (window: Range, work: Cut['right']): number =>
+      bytesPerMs ? lengthOf(window) / paceIn(work, bytesPerMs) : 0;
+    const ms = msOf(left, cut.left) + msOf(right, cut.right);
     const isTooDear = ms > Math.max(0, 2 * this.#creditMs) || bytes > RUN_BYTES_MAX;
     if (lengthOf(left) === 0 || lengthOf(right) === 0 || isTooDear) return undefined;
     this.#creditMs -= ms;
@@ -198,4 +202,11 @@ export class CutChecks {
     const line = numbersLines ? await input.lines.at(range.start) : undefined;
     return { start: range.start, line, bytes: await readRange(input.source, range) };
   }
+}
+
+/** In bytes per millisecond. A short work's time tells more of the command's start than of its records. */
+function paceIn(work: Cut['right'], jobsPace: number): number {
+  const { tookMs = 0 } = work;
+  const ownPace = lengthOf(work) / tookMs;
+  return tookMs >= SLOW_WORK.ms && ownPace < jobsPace / SLOW_WORK.times ? ownPace : jobsPace;
 }
