@@ -3,6 +3,7 @@ import { explain } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import { writeAll, writeAllSync } from '../../posix/descriptor.js';
 import type { Sink, SinkEnd } from './sink.js';
+import { WrittenThrough } from './written-through.js';
 
 /** Up to this size, handing a write to another thread costs more than the write. */
 const DIRECT_BYTES_MAX = 64 * KiB;
@@ -32,6 +33,10 @@ export class FdSink implements Sink {
     } catch (error) {
       throw explain(`cannot write ${this.#name}`, error);
     }
+  }
+
+  writeThrough(): WrittenThrough | undefined {
+    return WrittenThrough.to(this.#fd, this.#name);
   }
 
   async close(end: SinkEnd, trailer?: Buffer): Promise<void> {

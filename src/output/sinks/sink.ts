@@ -3,6 +3,7 @@ import type { FileState } from '../../model/file-state.js';
 import type { Prefix } from '../../protocol/journal-entries.js';
 import type { Journal } from '../journal/journal.js';
 import type { Packing } from '../packing/packings.js';
+import type { WrittenThrough } from './written-through.js';
 
 /** How things stand with a sink's jobs when it is closed. */
 export type SinkEnd =
@@ -31,6 +32,8 @@ export interface Sink {
   mark?(): Promise<Prefix>;
   /** Drops all that has been written since such a mark, once the journal's entries so far are on disk. */
   cutBack?(mark: Prefix): Promise<void>;
+  /** For the one attempt that gives a job's whole output. Unset where that could not be taken back. */
+  writeThrough?(): WrittenThrough | undefined;
   /** Only a sink that can be resumed has a journal. */
   readonly journal?: () => Journal;
   /** The journal's notes, where this run carries on from output that an earlier one wrote. */
