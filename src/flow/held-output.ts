@@ -11,7 +11,7 @@ export function heldFor(stdout: Destination, store: SpoolStore): Destination {
   return new Destination(() =>
     Promise.resolve({
       write: (buffers) => Promise.resolve(buffers.forEach((buffer) => spool.append(buffer))),
-      close: () => new JobWriter(stdout).write(spool).finally(() => spool.free()),
+      close: () => new JobWriter({ destination: stdout }).write(spool).finally(() => spool.free()),
     }),
   );
 }

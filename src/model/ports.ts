@@ -104,6 +104,8 @@ export interface Progress {
   readonly readShare?: number;
   /** A lead has changed files. */
   readonly holdsFiles?: boolean;
+  /** Some of a lead's lines have been printed. Another run might not give the same. */
+  readonly hasPrinted?: boolean;
 }
 
 /** Receives an attempt's events from its runner. `ended` comes exactly once, and last. */
@@ -114,6 +116,8 @@ export interface AttemptListener {
   posted(message: string): void;
   /** Takes a filter's stderr, in whole lines, in place of the runner's listener. It may follow `ended`. */
   readonly stderr?: (lines: Buffer) => void;
+  /** A lead is about to use the network. True lets it go on, as the serial run that cannot be taken back. */
+  readonly letsLeadGo?: () => boolean;
   ended(outcome: Outcome): void;
 }
 

@@ -27,7 +27,7 @@ export class FurtherOutputs {
 
   constructor(outputs: readonly FurtherOutput[], store: SpoolStore) {
     this.#store = store;
-    this.#writers = outputs.map(({ destination, written }) => new JobWriter(destination, written));
+    this.#writers = outputs.map(({ destination, written }) => new JobWriter({ destination, written }));
     this.#outputs = outputs;
   }
 

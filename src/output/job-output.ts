@@ -1,23 +1,20 @@
 import type { Range } from '../model/range.js';
 import type { Committed } from '../plan/facts.js';
-import type { Destination } from './destination.js';
 import { AccountedRanges, type JobAccount } from './directory/job-account.js';
 import type { FurtherOutputs } from './further-outputs.js';
 import type { Stripper } from './header.js';
-import { JobWriter } from './job-writer.js';
-import type { JobJournal, WrittenWork } from './journal/job-journal.js';
+import { JobWriter, type JobWriterOptions } from './job-writer.js';
+import type { WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
 import { Obstructed, cutTrailer } from './obstructed.js';
 import type { OwnFiles } from './own-files/own-files.js';
 import type { Rejects } from './rejects.js';
 import { Spool, type SpoolStore, type SpoolView } from './spool.js';
 import { UnreleasedWorks, type TakenWork } from './unreleased-works.js';
-import type { WrittenOutput } from './written-output.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
-export interface JobOutputOptions {
-  readonly destination: Destination;
+export interface JobOutputOptions extends JobWriterOptions {
   /** Set where each work's bytes also hold the outputs of `{out:FILE}`. */
   readonly further?: FurtherOutputs;
   /** Set where each work's bytes end with the files that the command has written by itself. */
@@ -25,10 +22,7 @@ export interface JobOutputOptions {
   /** What each work's output ends in, and the job's only once. It may be all that a work is to print. */
   readonly trailer?: { readonly bytes: Buffer; readonly isAll: boolean };
   readonly store: SpoolStore;
-  readonly journal?: JobJournal;
   readonly stripper?: Stripper;
-  /** Set for a job that may fall back, or has done so. */
-  readonly written?: WrittenOutput;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
@@ -76,7 +70,7 @@ export class JobOutput {
     if (this.#hasFiles) options.journal?.keepWorksHeld();
     this.#unreleased = new UnreleasedWorks(options.journal);
     this.#accounted = options.onAccount ? new AccountedRanges() : undefined;
-    this.#writer = new JobWriter(options.destination, options.written, options.journal);
+    this.#writer = new JobWriter(options);
     this.#lastOffset = options.journal?.lastOffset ?? Infinity;
   }
 
@@ -194,6 +188,7 @@ export class JobOutput {
         // A resumed map/reduce must feed such a merge again, so it is never recorded as finished.
         if (!merge?.feedsNextPhase) journal?.recordFinished(this.#mergedWorks, merge?.counts ?? {});
       });
+      this.#options.earlyLines?.requireWhole();
       // An abandoned destination drops what it is given, unless it has a journal.
       this.isFinished = !destination.isAbandoned || journal !== undefined;
     } finally {

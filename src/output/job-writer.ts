@@ -1,23 +1,34 @@
 import type { Destination } from './destination.js';
+import type { EarlyLinesMatch } from './early-lines.js';
 import type { JobJournal } from './journal/job-journal.js';
 import { MAGIC_BYTES, packingShownBy } from './packing/packings.js';
 import type { SinkPacking } from './sinks/sink.js';
 import type { SpoolView } from './spool.js';
 import type { WrittenOutput } from './written-output.js';
 
+export interface JobWriterOptions {
+  readonly destination: Destination;
+  /** Set for a job that may fall back, or has done so. */
+  readonly written?: WrittenOutput;
+  readonly journal?: JobJournal;
+  /** Set for a job whose lead may have printed some. */
+  readonly earlyLines?: EarlyLinesMatch;
+}
+
 /** Writes one job's outputs to its destination, and keeps those that are packed from being packed again. */
 export class JobWriter {
   readonly #destination: Destination;
   readonly #written: WrittenOutput | undefined;
   readonly #journal: JobJournal | undefined;
+  readonly #earlyLines: EarlyLinesMatch | undefined;
   /**
    * Settled by the job's first bytes alone. A later work may begin in the middle of an archive, or by chance
    * at one that lies inside the data.
    */
   #isPackedByCommand: boolean | undefined;
 
-  /** `written` is set for a job that may fall back, or has done so. */
-  constructor(destination: Destination, written?: WrittenOutput, journal?: JobJournal) {
+  constructor({ destination, written, journal, earlyLines }: JobWriterOptions) {
+    this.#earlyLines = earlyLines;
     this.#destination = destination;
     this.#written = written;
     this.#journal = journal;
@@ -46,7 +57,8 @@ export class JobWriter {
 
   async #writeNow(output: SpoolView, start: number, onWritten: () => void): Promise<void> {
     const destination = this.#destination;
-    const from = this.#written ? await this.#written.beforeWrite(output, start) : start;
+    const unprinted = this.#earlyLines?.skip(output, start) ?? start;
+    const from = this.#written ? await this.#written.beforeWrite(output, unprinted) : unprinted;
     const packing = output.size > from ? (await destination.sink).packing : undefined;
     const form = packing && this.#isPacked(output, from, packing) ? 'packed' : 'plain';
     for (const batch of output.batches(from)) await destination.write(batch, form);

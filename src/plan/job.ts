@@ -175,7 +175,8 @@ export interface Attempt {
   readonly job: OpenJob;
   readonly work: Work;
   readonly slot: number;
-  readonly isLead: boolean;
+  /** For as long as it can be taken back. */
+  isLead: boolean;
   /** When the plan emitted `start`. */
   readonly assignedMs: number;
   /** How many attempts were running in slots then, this one included. */

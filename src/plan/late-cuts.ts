@@ -43,6 +43,7 @@ export function acceptLeadOver(state: State, job: OpenJob, awaitsVerdict: boolea
   const { lateCut, shape } = job;
   if (!job.lead || job.halted) return;
   job.lead = awaitsVerdict ? 'awaitsVerdict' : undefined;
+  for (const attempt of job.running) attempt.isLead = false;
   if (lateCut?.step === 'trying' || lateCut?.step === 'reshaping') return;
   if (!awaitsVerdict) job.lateCut = undefined;
   else if (!lateCut && shape.mayBeCutLater) askForTrial(state, job, false);

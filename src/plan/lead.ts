@@ -38,13 +38,14 @@ export function quickestWayToSplit(
   lead: Attempt,
   offer: SplitOffer,
 ): 'trim' | 'drop' | undefined {
-  const { startupMs = offer.pace?.startMs ?? 0, holdsFiles } = lead.progress;
+  const { startupMs = offer.pace?.startMs ?? 0, holdsFiles, hasPrinted } = lead.progress;
   const readingMs = Math.max(0, elapsedMsOf(state, lead) - startupMs);
   const leftMs = measuredLeftMs(state, lead) ?? expectedLeftMs(lead.job, offer, readingMs);
   const wholeMs = readingMs + leftMs;
   const unreadShare = 1 - (readShareOf(lead) ?? 0);
   const isMostlyUnread = leftMs === Infinity ? unreadShare > 0.5 : unreadShare * wholeMs >= leftMs / 2;
   const way = offer.keepsLead && !holdsFiles && isMostlyUnread ? 'trim' : 'drop';
+  if (way === 'drop' && hasPrinted) return undefined;
   if (leftMs === Infinity) return way;
   const speedUp = Math.min(state.concurrency, offer.speedUpMax ?? Infinity);
   // The works start once, and so does the check of their last cut.
@@ -62,7 +63,7 @@ export function unconfineIfWorthIt(state: State, job: OpenJob, foreseesObstacle:
     const leftMs = measuredLeftMs(state, lead);
     const isLong =
       leftMs === undefined ? lead.progress.holdsFiles : leftMs > UNCONFINED_AFTER * elapsedMsOf(state, lead);
-    if (!isLong && !foreseesObstacle) return;
+    if (lead.progress.hasPrinted || (!isLong && !foreseesObstacle)) return;
     stopAttempt(state, lead, { kind: 'resplit' });
   }
   job.lead = undefined;
@@ -78,7 +79,7 @@ function readShareOf({ job, progress }: Attempt): number | undefined {
   return progress.readShare ?? (size === Infinity ? undefined : Math.min(1, progress.consumed / size));
 }
 
-/** As if the lead were done with all that it has read. Unset unless that is some of its input, and not all. */
+/** As if it were done with all that it has read. Unset where that is none of its input, or all. */
 function leftMsAtLeast(state: State, lead: Attempt): number | undefined {
   const share = readShareOf(lead) ?? 0;
   if (share === 0 || share === 1) return undefined;

@@ -1,6 +1,6 @@
 import { lstatSync, mkdtempSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { explain, isShortage, reasonOf } from '../model/errors.js';
+import { GangsawError, explain, isShortage, reasonOf } from '../model/errors.js';
 import { hasFiles, type HeldFile } from '../model/held-files.js';
 import { KiB, MiB } from '../model/limits.js';
 import {
@@ -31,6 +31,9 @@ import { FilterAttempt, type ConfinementHooks } from './filter.js';
 import type { Launcher } from './launcher.js';
 import { effectsOfSample, effectsOfWork, namedFilesOf, type NamedFile } from './side-effects.js';
 
+const CANNOT_GO_ON =
+  'a lead that has used the network can neither gain privileges nor use a descriptor that it inherits; ' +
+  'set GANGSAW_LEAD=0';
 const CHECK_MS = 10;
 /** A sample's run that prints more than this is taken to print without end. */
 const OUTPUT_MAX = { bytes: 32 * MiB, perInputByte: 8 };
@@ -124,7 +127,11 @@ export class ConfinedAttempt implements Attempt {
 
   /** What a lead says once it is cut off, the serial run would not. */
   #leadStderr(): Pick<AttemptListener, 'stderr'> {
-    return { stderr: (lines) => void (this.#lead?.isCutOff || this.#listener.stderr?.(lines)) };
+    return {
+      stderr: (lines) => {
+        if (!this.#lead?.isCutOff) this.#listener.stderr?.(lines);
+      },
+    };
   }
 
   /** Where that fails, the attempt is ended. */
@@ -134,7 +141,8 @@ export class ConfinedAttempt implements Attempt {
     try {
       if (support.kind === 'unsupported') throw new Error(support.reason);
       const options = { kernel: support.kernel, guard, seesOwnChanges: (held ?? confined)!.seesOwnChanges };
-      const lead = held?.lead && { ...held.lead, onCutOff: () => this.stop('force') };
+      const letsGo = (): boolean => this.#listener.letsLeadGo?.() === true;
+      const lead = held?.lead && { ...held.lead, letsGo, onCutOff: () => this.stop('force') };
       this.#lead = lead && new LeadConfinement(options, lead);
       const work = this.#lead ?? (held && new WorkConfinement(options));
       this.#confinement = work ?? new Confinement({ ...options, yields: confined?.yields });
@@ -180,7 +188,7 @@ export class ConfinedAttempt implements Attempt {
       final = failedBy(explain("cannot read the command's files", error));
       if (!this.#worker.held || this.#lead) this.#cannotConfine ??= reasonOf(error);
     }
-    if (this.#worker.held?.lead && this.#cannotConfine !== undefined) final = CUT_OFF;
+    if (this.#worker.held?.lead && this.#cannotConfine !== undefined && !this.#lead?.isLetGo) final = CUT_OFF;
     // The guard removes whatever cannot be removed now.
     await this.#confinement?.remove(hasOutput(final)).catch(() => {});
     this.#listener.ended(
@@ -215,6 +223,7 @@ export class ConfinedAttempt implements Attempt {
     lead: LeadConfinement,
     { report, files, leftBehind }: { report: Report; files: readonly NamedFile[]; leftBehind?: string },
   ): Promise<Outcome> {
+    if (lead.isLetGo) return lead.isCutOff ? failedBy(new GangsawError(CANNOT_GO_ON)) : outcome;
     if (lead.isCutOff) return { kind: 'cutOff', mayYetSplit: lead.hasOpenedLargeFile };
     if (report.changes.length === 0) return outcome;
     if (outcome.kind === 'failed') return wasKilledFromOutside(outcome) ? outcome : CUT_OFF;

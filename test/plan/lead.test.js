@@ -56,6 +56,7 @@ t.test('any other is dropped only if the split should end sooner', async (t) => 
   t.equal(stops(having(0.6), { keepsLead: false }), 0, 'most is done, in another way');
   t.equal(stops(having(0.1), { keepsLead: false, speedUpMax: 1.2 }), 0, 'it uses most of the cores already');
   t.equal(stops(having(0.1, { holdsFiles: true }), { keepsLead: true }), 1, 'it has files');
+  t.equal(stops(having(0.1, { hasPrinted: true }), { keepsLead: false }), 0, 'it has printed');
   t.equal(stops(having(1), { keepsLead: true, pace: taking(100) }, 9000), 1, 'it has outlasted its estimate');
 });
 
@@ -79,6 +80,7 @@ t.test('a lead that stays one work starts again unconfined only where that pays'
   };
   t.equal(stops(having(0.3)), 0, 'with little to go');
   t.equal(stops(having(0.03)), 1, 'with much');
+  t.equal(stops(having(0.03, { hasPrinted: true })), 0, 'with much, and lines printed');
   t.equal(stops(having(1)), 0, 'with no telling');
   t.equal(stops(having(1, { holdsFiles: true })), 1, 'with no telling, and files that nobody can see');
   t.equal(stops(having(0.3), { foreseesObstacle: true }), 1, 'with an obstacle to come');
@@ -108,4 +110,12 @@ t.test('a killed lead is retried, whatever its trial has seen', async (t) => {
   driver.tried(1, { hasLastingEffect: true });
   driver.fail(driver.running[0], KILLED);
   t.match(driver.running, [{ isLead: true, number: 2 }], 'the next attempt');
+});
+
+t.test('one that was let go on to a lasting effect is not', async (t) => {
+  const driver = beingTried(having(0.1));
+  driver.tell({ kind: 'leadOver', job: 1, awaitsVerdict: false });
+  driver.tell({ kind: 'observed', job: 1, hasLastingEffect: true });
+  driver.fail(driver.running[0], KILLED);
+  t.same([driver.running, driver.all('fail').length], [[], 1], 'the attempts, and the failures');
 });

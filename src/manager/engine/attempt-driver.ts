@@ -17,7 +17,7 @@ import type { DrivenJob } from './driven-job.js';
 import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
 import { endOutputAtNul } from './grep-nul.js';
 import { reportObserved } from './job-checking.js';
-import { keepFiles, tellOfCutOff } from './lead-ending.js';
+import { keepFiles, letGoIfItHasPrinted, tellOfCutOff } from './lead-ending.js';
 import type { RehearsalRequest } from './rehearsal.js';
 
 const NO_HEADER = Buffer.alloc(0);
@@ -65,6 +65,18 @@ export class AttemptDriver {
 
   progress(): Progress | undefined {
     return this.#hasEnded ? undefined : this.#attempt?.progress();
+  }
+
+  /** As `progress`. A lead that is waiting for its pipe first has its lines printed. */
+  tick(): Progress | undefined {
+    const progress = this.progress();
+    const { earlyLines } = this.#setup;
+    const { isLead, number } = this.#start;
+    if (!progress || !earlyLines || !isLead) return progress;
+    // A lead with files can only be dropped for a split, which one that has printed cannot be.
+    const mayPrint = number === 1 && this.#isStillSerialRun && !progress.holdsFiles;
+    if (mayPrint && progress.waiting) earlyLines.printFrom(this.#spool);
+    return { ...progress, hasPrinted: earlyLines.bytes > 0 };
   }
 
   coresUsed(): number {
@@ -174,6 +186,7 @@ export class AttemptDriver {
       // A message must be heard before its job has ended, which may be within this turn of the event loop.
       posted: (message) => queueMicrotask(() => task.onMessage?.(message)),
       stderr: stderr && ((lines) => stderr.write(lines)),
+      letsLeadGo: () => this.#isStillSerialRun && letGoIfItHasPrinted(this.#job),
       ended: (outcome) => this.#end(outcome),
     });
   }
@@ -247,8 +260,12 @@ export class AttemptDriver {
   }
 
   #keepFiles(outcome: Outcome): Promise<Outcome> {
-    const job = this.#job;
-    return keepFiles(job, outcome, this.#spool, () => !this.#isStopped && job.setup === this.#setup);
+    return keepFiles(this.#job, outcome, this.#spool, () => this.#isStillSerialRun);
+  }
+
+  /** For a lead. It has not been stopped, nor has its job been given a split's setup. */
+  get #isStillSerialRun(): boolean {
+    return !this.#isStopped && this.#job.setup === this.#setup;
   }
 
   /**

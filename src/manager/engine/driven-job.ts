@@ -28,7 +28,7 @@ export class DrivenJob {
   /** Set once a cut has failed its check. */
   fallBack: FallBack | undefined;
   isCancelled = false;
-  /** Its lead's files are being put in place, so it can no longer be split. */
+  /** Its lead has done what cannot be taken back, so it can no longer be split. */
   hasKeptLead = false;
   /** Resolves once every rejected record so far has been read from the input and committed. */
   committingRejects: Promise<void> | undefined;

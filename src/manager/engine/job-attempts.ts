@@ -39,7 +39,7 @@ export class JobAttempts {
 
   addProgressTo(byAttempt: Map<number, Progress>): void {
     this.#attempts.forEach((attempt, number) => {
-      const progress = attempt.progress();
+      const progress = attempt.tick();
       if (progress) byAttempt.set(number, progress);
     });
   }

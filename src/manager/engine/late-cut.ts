@@ -36,14 +36,16 @@ export class LateCut {
     const later = await replan(isForLead);
     if (this.#input.isClosing || job.isCancelled) return;
     const speedUpMax = wantsWorks(job) ? Infinity : coresAvailable() / this.#attempts.coresUsed();
-    const oneWorkReason = later.plan.isSplit ? this.#reasonToStayWhole(isForLead, speedUpMax) : undefined;
+    const keepsLead = couldHaveBeenFirstWork(later.plan) && !isFramed({ input, plan: later.plan, runner });
+    const oneWorkReason = later.plan.isSplit
+      ? this.#reasonToStayWhole(isForLead, keepsLead, speedUpMax)
+      : undefined;
     const plan: JobPlan =
       oneWorkReason === undefined
         ? later.plan
         : { ...later.plan, isSplit: false, oneWorkReason, mayBeCutLater: 'whenResized' };
     this.#offered = later;
     job.notices.planned(plan);
-    const keepsLead = couldHaveBeenFirstWork(plan) && !isFramed({ input, plan, runner });
     job.context.loop.post({
       kind: 'tried',
       job: job.key,
@@ -72,8 +74,11 @@ export class LateCut {
   }
 
   /** For a job that could be split. */
-  #reasonToStayWhole(isForLead: boolean, speedUpMax: number): string | undefined {
+  #reasonToStayWhole(isForLead: boolean, keepsLead: boolean, speedUpMax: number): string | undefined {
     const advice = '; -j N would split it all the same';
+    const { hasKeptLead, requiredSetup } = this.#job;
+    if (requiredSetup.earlyLines?.bytes && (hasKeptLead || !keepsLead))
+      return 'its first lines are printed already; GANGSAW_LEAD=0 would wait for the trial, and split it';
     if (isForLead && this.#attempts.hasRunUnconfined)
       return `the command has done what cannot be held${advice}`;
     return speedUpMax < SPEED_UP_MIN ? `the command keeps all the cores busy by itself${advice}` : undefined;

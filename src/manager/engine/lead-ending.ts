@@ -4,6 +4,7 @@ import { CUT_OFF, type Outcome } from '../../model/ports.js';
 import { Obstructed } from '../../output/obstructed.js';
 import type { Spool } from '../../output/spool.js';
 import type { DrivenJob } from './driven-job.js';
+import { reportObserved } from './job-checking.js';
 
 /** Whether the job is to be split for more than speed: its user has asked, or a journal is to save works. */
 export function wantsWorks({ context, task, requiredSetup }: DrivenJob): boolean {
@@ -13,6 +14,19 @@ export function wantsWorks({ context, task, requiredSetup }: DrivenJob): boolean
 /** Where works are wanted, the serial run must not begin unconfined before the verdict has ruled them out. */
 export function tellOfCutOff(job: DrivenJob, mayYetSplit: boolean): void {
   job.context.loop.post({ kind: 'leadOver', job: job.key, awaitsVerdict: mayYetSplit || wantsWorks(job) });
+}
+
+/** A second run might not repeat the lines that a lead has printed, so such a one is not cut off. */
+export function letGoIfItHasPrinted(job: DrivenJob): boolean {
+  if (!job.requiredSetup.earlyLines?.bytes) return false;
+  keepLead(job);
+  reportObserved(job, { lasting: { kind: 'usesNetwork' } });
+  return true;
+}
+
+function keepLead(job: DrivenJob): void {
+  job.hasKeptLead = true;
+  job.context.loop.post({ kind: 'leadOver', job: job.key, awaitsVerdict: false });
 }
 
 /**
@@ -25,7 +39,7 @@ export async function keepFiles(
   output: Spool,
   isStillSerialRun: () => boolean,
 ): Promise<Outcome> {
-  const { guard, packers, hasSeveralJobs: hasCompany, loop } = job.context;
+  const { guard, packers, hasSeveralJobs: hasCompany } = job.context;
   const { OwnFiles } = await import('../../output/own-files/own-files.js');
   const files = new OwnFiles({
     rules: ANY_FILES,
@@ -37,8 +51,7 @@ export async function keepFiles(
   try {
     await files.add(output);
     if (!isStillSerialRun()) return CUT_OFF;
-    job.hasKeptLead = true;
-    loop.post({ kind: 'leadOver', job: job.key, awaitsVerdict: false });
+    keepLead(job);
     await files.putInPlace();
     return outcome;
   } catch (error) {

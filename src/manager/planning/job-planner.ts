@@ -58,6 +58,8 @@ export class JobPlanner {
       { asksForWorkers: this.#context.asksForWorkers(task.options) },
       async (awaiting) => {
         isUntried = false;
+        // A stream's second record may be long in coming, and a lead need not wait for that.
+        if (this.#job.input.source.size === Infinity && (await this.#mayLead())) return 'leads';
         if (await this.#canNeverBeCut()) return 'nothingToCut';
         if (this.#mayPutTrialOff()) return 'putOff';
         return (await this.#mayLead()) ? 'leads' : this.#try(awaiting);
@@ -76,7 +78,9 @@ export class JobPlanner {
   /** For a job that has begun with a lead, which leaves every way open. */
   replanForLead(): Promise<JobPlan> {
     const asksForWorkers = this.#context.asksForWorkers(this.#job.task.options);
-    return this.#decide(undefined, { asksForWorkers }, (plan) => this.#try(plan, true));
+    return this.#decide(undefined, { asksForWorkers }, async (plan) =>
+      (await this.#canNeverBeCut()) ? 'nothingToCut' : this.#try(plan, true),
+    );
   }
 
   /** For a job of which a cut has failed its check. */

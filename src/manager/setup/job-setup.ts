@@ -3,8 +3,10 @@ import type { Input } from '../../input/input.js';
 import type { Runner } from '../../model/ports.js';
 import type { Pace } from '../../model/verdict.js';
 import type { Worker } from '../../model/worker.js';
+import type { EarlyLines } from '../../output/early-lines.js';
 import type { JobOutput } from '../../output/job-output.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
+import type { WrittenThrough } from '../../output/sinks/written-through.js';
 import type { WrittenOutput } from '../../output/written-output.js';
 import type { Committed, JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
@@ -38,6 +40,10 @@ export interface JobSetup {
   readonly estimateSize: () => number;
   /** Where the plan has a lead: the worker for that. */
   readonly leadWorker?: Worker;
+  /** Set where the job began with a lead that may print as it goes. */
+  readonly earlyLines?: EarlyLines;
+  /** Set where each attempt gives the job's whole output, as it is to be written. */
+  readonly writeThrough?: () => WrittenThrough | undefined;
   /** Where the plan may be cut later: decides again. */
   readonly replan?: (isForLead: boolean) => Promise<LaterPlan>;
   /** Set where the plan's cuts are checked. */

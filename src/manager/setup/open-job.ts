@@ -7,6 +7,7 @@ import { totalLengthOf } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { isUrl } from '../../model/url.js';
 import type { Destination } from '../../output/destination.js';
+import { EarlyLines } from '../../output/early-lines.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { Sink } from '../../output/sinks/sink.js';
 import { WrittenOutput } from '../../output/written-output.js';
@@ -45,7 +46,7 @@ export interface OpenRequest extends Pick<
 }
 
 /** What a job keeps from one plan to the next. */
-interface OpenedJob extends Pick<JobSetup, 'input' | 'journal'> {
+interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines'> {
   readonly request: OpenRequest;
   readonly command: OpenCommand;
   /** The source before the task has adapted it. */
@@ -112,16 +113,21 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
   const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
   if (journal && !plan.isSplit && !plan.isFallBack) refuseIfSplitEarlier(journal);
+  const opened = { request, command, input, journal, original, sink, shardRecord, planner, further };
+  // A lead that has printed is not dropped, and only that could split these.
+  const needsNewStart = input.frame !== undefined || ways.ways.some(({ division }) => division);
+  const printsEarly =
+    plan.hasLead && !needsNewStart && isPipe(opened) && printsAsItIs(context, request, plan, spec);
   return setUp(
     context,
-    { request, command, input, journal, original, sink, shardRecord, planner, further },
+    { ...opened, earlyLines: printsEarly ? new EarlyLines(destination) : undefined },
     plan,
   );
 }
 
 /** Opens what one plan needs. */
 async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<JobSetup> {
-  const { request, command, input, journal, planner, shardRecord, further } = job;
+  const { request, command, input, journal, planner, shardRecord, further, earlyLines } = job;
   const { task, destination, stopWorks } = request;
   const { runner, commandVersion } = command;
   const way = planner?.specOf(plan) ?? command.spec;
@@ -148,8 +154,19 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   const mayFallBack = (checks ?? holding) !== undefined;
   const written = mayFallBack || replacesWorks ? (job.written ?? writtenOutputsOf(job)) : undefined;
   if (replacesWorks) await takeBack(context, plan, written ?? []);
-  const needsStreamKept = mayFallBack && input.source.arrivesGradually && !canBeOpenedAgain(task.input);
-  const planned = { plan, spec, commandVersion, runner, input, journal, checks, written, needsStreamKept };
+  const needsStreamKept = mayFallBack && isPipe(job);
+  const planned = {
+    plan,
+    spec,
+    commandVersion,
+    runner,
+    input,
+    journal,
+    checks,
+    written,
+    needsStreamKept,
+    earlyLines,
+  };
   const output = await openOutput(context, {
     owner: request,
     ...planned,
@@ -192,6 +209,10 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
         return setUp(context, { ...job, ...reopened, written }, planner.fallBack(reason));
       }),
   };
+}
+
+function isPipe({ input, request }: OpenedJob): boolean {
+  return input.source.arrivesGradually && !canBeOpenedAgain(request.task.input);
 }
 
 async function openInput(

@@ -2,6 +2,7 @@ import { holdingOf } from '../../commands/job-plan.js';
 import type { FileState } from '../../model/file-state.js';
 import { NO_FILES, hasFiles } from '../../model/held-files.js';
 import type { Destination } from '../../output/destination.js';
+import { EarlyLinesMatch } from '../../output/early-lines.js';
 import { FurtherOutputs } from '../../output/further-outputs.js';
 import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
 import type { Merge, MergeContext } from '../../output/merges/merge.js';
@@ -18,7 +19,7 @@ import { furtherStripperFor, stripperFor } from './strippers.js';
 
 export interface OutputRequest
   extends
-    Pick<JobSetup, 'plan' | 'spec' | 'input' | 'journal' | 'commandVersion' | 'runner'>,
+    Pick<JobSetup, 'plan' | 'spec' | 'input' | 'journal' | 'commandVersion' | 'runner' | 'earlyLines'>,
     Pick<JobOutputOptions, 'destination' | 'onAccount'>,
     Pick<MergeContext, 'stopWorks'>,
     Pick<SerialRequest, 'owner'> {
@@ -51,6 +52,7 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     terminator: rejectTerminatorOf(input.format),
     stripper: stripperFor(job, journal?.restored.firstLine),
     written: written?.[0],
+    earlyLines: job.earlyLines && new EarlyLinesMatch(job.earlyLines),
     merge: await mergeOf(context, job),
     verifyMerge: () => commandVersion.verify(),
     onAccount,

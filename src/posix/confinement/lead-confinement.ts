@@ -30,6 +30,8 @@ const TOO_DEAR = { changes: 2100, withinMs: 1400 };
 export interface LeadOptions extends Lead {
   /** Called while the lead still waits in a call that cannot be held, so that it sees no refusal. */
   readonly onCutOff: () => void;
+  /** Asked before it is cut off for the network. With true it goes on, and nothing of it is held any more. */
+  readonly letsGo: () => boolean;
 }
 
 /**
@@ -45,6 +47,7 @@ export class LeadConfinement extends WorkConfinement {
   #decoy: number | undefined;
   #changes = { count: 0, sinceMs: 0 };
   #isRefused = false;
+  #isLetGo = false;
 
   constructor(options: WorkConfinementOptions, lead: LeadOptions) {
     super(options);
@@ -53,6 +56,11 @@ export class LeadConfinement extends WorkConfinement {
 
   override get isCutOff(): boolean {
     return this.#hasMetObstacle || this.#hasUsedDecoy;
+  }
+
+  /** If it is cut off even so, that was at a setuid program or an inherited descriptor. */
+  get isLetGo(): boolean {
+    return this.#isLetGo;
   }
 
   /** It looks through all of the machine's processes, so ask seldom. */
@@ -86,6 +94,7 @@ export class LeadConfinement extends WorkConfinement {
 
   protected override answer(request: Request): Answer {
     const answer = this.#isRefused ? PROCEED : super.answer(request);
+    if (this.network !== undefined && this.#canBeLetGo) this.#isLetGo ||= this.#lead.letsGo();
     if (!this.#hasMetObstacle) return answer;
     this.#isRefused = true;
     this.#lead.onCutOff();
@@ -93,6 +102,10 @@ export class LeadConfinement extends WorkConfinement {
   }
 
   protected override decide(request: Request): Answer {
+    if (this.#isLetGo) {
+      this.#isRefused ||= request.call === 'execve' && this.#cannotBeTakenBack(request);
+      return PROCEED;
+    }
     const read = readOpenOf(request);
     const readsOnce = read !== undefined && this.#readOnce.refusalOf(request) !== undefined;
     this.#isRefused ||= readsOnce || this.#cannotBeTakenBack(request);
@@ -112,8 +125,12 @@ export class LeadConfinement extends WorkConfinement {
 
   get #hasMetObstacle(): boolean {
     const hasAppendedUnasked = this.files.hasAppended && !this.#lead.mayAppend;
-    const isRefused = this.#isRefused || this.network !== undefined;
+    const isRefused = this.#isRefused || (this.network !== undefined && !this.#isLetGo);
     return isRefused || hasAppendedUnasked || this.hasOpenedLargeFile || super.isCutOff;
+  }
+
+  get #canBeLetGo(): boolean {
+    return !this.#isRefused && !this.files.hasChanges && !this.#hasUsedDecoy;
   }
 
   get #hasUsedDecoy(): boolean {
