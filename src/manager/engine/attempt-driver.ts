@@ -4,6 +4,7 @@ import { describeFailure, failureOf } from '../../model/failure.js';
 import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import type { StreamingReport } from '../../model/worker.js';
+import type { WrittenThrough } from '../../output/sinks/written-through.js';
 import { Spool } from '../../output/spool.js';
 import type { EffectOf } from '../../plan/effects.js';
 import type { Committed } from '../../plan/facts.js';
@@ -26,6 +27,8 @@ const NO_HEADER = Buffer.alloc(0);
 export class AttemptDriver {
   /** The attempt's output. It is this driver's until a commit hands it to the job's output. */
   readonly #spool: Spool;
+  /** Set where the output goes to its file instead, and the spool stays empty. */
+  #writtenThrough: WrittenThrough | undefined;
   readonly #context: Context;
   readonly #job: DrivenJob;
   /** As it was when the attempt started. A new plan may replace the job's, and its output, meanwhile. */
@@ -143,8 +146,9 @@ export class AttemptDriver {
     const blamelessCause = next === 'resplit' ? resplitCause : BLAMELESS.stopped;
     const cause = failure ? describeFailure(failure) : blamelessCause;
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
-    if (isLastWord) this.#job.requiredSetup.output.keepLastWord(this.#spool);
-    else this.#spool.free();
+    if (isLastWord) return this.#job.requiredSetup.output.keepLastWord(this.#spool);
+    this.#spool.free();
+    this.#writtenThrough?.cutOff();
   }
 
   /** For an attempt whose range the job has no more need of. */
@@ -159,6 +163,7 @@ export class AttemptDriver {
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
     task.requireInput?.();
+    this.#writtenThrough = this.#setup.writeThrough?.();
     // A persistent worker is told the work's length first.
     const needsWholeRange =
       runner.traits.needsWholeRange || (range.end === Infinity && spec.worker.kind === 'persistent');
@@ -207,7 +212,7 @@ export class AttemptDriver {
       layout: { format: input.format, headerEnd: input.header.length, contentName: input.source.contentName },
       line: this.#numbersLines ? this.#line : undefined,
       timeoutMs: msOf(task.options.timeout),
-      output: this.#spool,
+      output: this.#writtenThrough ?? this.#spool,
       boundary: (offset) => this.#boundaryAtOrAfter(offset),
     };
   }

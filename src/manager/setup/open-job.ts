@@ -24,6 +24,7 @@ import type { JobSetup } from './job-setup.js';
 import { openCommand, prepared, sharingCores, type OpenCommand } from './open-command.js';
 import { canBeOpenedAgain, openSourceOf } from './open-input.js';
 import { openFurtherFiles, openOutput, type OutputRequest } from './open-output.js';
+import { mayWriteThrough, printsAsItIs } from './plain-output.js';
 import { shapeOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
 
@@ -195,6 +196,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
+    writeThrough: mayWriteThrough(context, request, plan, spec) ? () => job.sink.writeThrough?.() : undefined,
     replan:
       planner &&
       (async (isForLead) => {
