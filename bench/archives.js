@@ -7,7 +7,7 @@ function unpacking({ title, size, extension, packer, unpacker }) {
   const file = packed(log(size), extension, packer);
   const seconds = race({
     pipeline: `${unpacker} ${file} | grep -c ERROR >out`,
-    gangsaw: `gangsaw -j2 ${file} -- grep -c ERROR >out`,
+    gangsaw: `gangsaw ${file} -- grep -c ERROR >out`,
   });
   times(`grep -c ERROR on ${title}`, seconds);
   figure(`over ${unpacker} | grep -c`, seconds.gangsaw / seconds.pipeline, { atMost: 1.2 });

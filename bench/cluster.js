@@ -80,7 +80,7 @@ function shareRow(what, inputOf, commandOf) {
 function keepSleeping(manager, count, ms) {
   const { destination } = collecting();
   const submit = (shareOfMs) => {
-    const worker = { kind: 'sleep', ms: shareOfMs * ms };
+    const worker = { kind: 'sleep', ms: shareOfMs * ms, argv: [] };
     const job = manager.host.submit({
       input: { kind: 'generated', name: 'sleep', open: () => new PiecedSource([]), version: undefined },
       options: {},

@@ -35,16 +35,16 @@ for line in sys.stdin:
         file.write(line)
 `;
 
-function assertSplit(args) {
-  run(`gangsaw -j2 --events events ${args} >/dev/null`);
+function assertSplit(args, settings = '') {
+  run(`${settings} gangsaw -j2 --events events ${args} >/dev/null`);
   const events = read('events');
   if (events.split('"work-done"').length < 3 || events.includes('"fell-back"'))
     throw new Error(`${args} was not split`);
 }
 
-/** The seconds of the works alone: from the first one's start to the last one's end. */
+/** The seconds of the works alone: from the first one's start to the last one's end. A lead would be one. */
 function worksSeconds(command) {
-  run(`rm -f out; sync; ${command.replace('gangsaw ', 'gangsaw --events events ')}`);
+  run(`rm -f out; sync; ${command.replace('gangsaw ', 'GANGSAW_LEAD=0 gangsaw --events events ')}`);
   const events = read('events').trim().split('\n').map(JSON.parse);
   const [first, last] = [
     events.find(({ event }) => event === 'work-started'),
@@ -101,7 +101,7 @@ export const FILE_ROWS = {
     writeFileSync(join(DIRECTORY, 'each.py'), EACH);
     const [fewer, more] = [5000, 20_000].map((count) => {
       run(`seq ${count} >numbers`);
-      assertSplit('numbers -- python3 each.py');
+      assertSplit('numbers -- python3 each.py', 'GANGSAW_LEAD=0');
       const job = (command) => `rm -rf each; ${command}; cat each/* >out`;
       const tools = {
         serial: job('python3 each.py <numbers'),

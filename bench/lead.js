@@ -1,4 +1,4 @@
-// Jobs as a user would type them, against the serial run. Only the long filter has anything to gain.
+// Jobs as a user would type them, against the serial run. Few of them have anything to gain.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DIRECTORY, MiB, log, prose } from './inputs.js';
@@ -69,7 +69,21 @@ export const LEAD_ROWS = {
     run('seq 6 >six-lines');
     const fileForEach = `python3 ${script('file-for-each.py', FILE_FOR_EACH)}`;
     compare('six records of 1 s, each of which writes a file', 'six-lines', fileForEach, { rounds: 1 });
-    compare('a filter that computes for 10 s', file, `${filter} 0 0 70`, { atMost: 0.62, rounds: 3 });
+    compare('a filter that computes for 10 s', file, `${filter} 0 0 90`, { atMost: 0.62, rounds: 3 });
+  },
+
+  'lead-fast'() {
+    const file = log(1024 * MiB);
+    compare('grep ERROR, 1 GiB to a file', file, 'grep ERROR', { atMost: 1, rounds: 7 });
+    compare('tr a-z A-Z, 1 GiB to a file', file, 'tr a-z A-Z', { atMost: 1, rounds: 7 });
+    compare('a sed that cannot be split, 1 GiB to a file', file, `sed '$d'`, { splits: false, rounds: 3 });
+    const seconds = race(
+      { node: 'node -e "" >out', gangsaw: 'gangsaw /dev/null -- cat >out' },
+      undefined,
+      21,
+    );
+    times('a run that does nothing', seconds);
+    figure('milliseconds', 1000 * seconds.gangsaw, { atMost: 35, digits: 0 });
   },
 
   'lead-dear'() {

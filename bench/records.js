@@ -83,7 +83,7 @@ const findNoCut = (format, settings) => async (source) => {
 
 async function countReads(source) {
   const input = await Input.read(source, 'fastq', {}, true);
-  assert.ok(input.format.grouping.keepsMates);
+  assert.ok(input.format.grouping.matesBy);
   assert.equal(await input.cutAfter(0, 2 ** 40), source.size);
   return source.size;
 }

@@ -4,6 +4,8 @@ import { DIRECTORY, MiB, log } from './inputs.js';
 import { median, race, read, run } from './measure.js';
 import { figure, times } from './print.js';
 
+/** These rows are about the trial itself, which a lead would hide or outrun. */
+const WITH_NO_LEAD = 'GANGSAW_LEAD=0 gangsaw';
 const UPPER_CASE = 'import sys\n\nfor line in sys.stdin:\n    sys.stdout.write(line.upper())\n';
 const SLOW_RECORDS = `import sys, time
 
@@ -30,27 +32,27 @@ function cpuSeconds(command) {
 /** What a tried job costs beyond its trial and its works, as a share of all its CPU. */
 function checksShare(file, command) {
   run(
-    `gangsaw -j2 --events events ${file} -- ${command} | cksum >digest; ${command} <${file} | cksum | cmp - digest`,
+    `${WITH_NO_LEAD} -j2 --events events ${file} -- ${command} | cksum >digest; ${command} <${file} | cksum | cmp - digest`,
   );
   if (!read('events').includes('"cuts-checked"')) throw new Error(`no cut of ${command} was checked`);
   const shares = [1, 2, 3].map(() => {
     const [whole, trial, works] = ['', '--dry-run', '--split'].map((flag) =>
-      cpuSeconds(`gangsaw -j2 ${flag} ${file} -- ${command}`),
+      cpuSeconds(`${WITH_NO_LEAD} -j2 ${flag} ${file} -- ${command}`),
     );
     return (whole - trial - works) / (trial + works);
   });
   return median(shares);
 }
 
-/** Races a command as a user would type it against the same under --split, and gives the seconds more. */
+/** Races a tried command against the same under --split, and gives the seconds more. */
 function trialSeconds(title, file, command, rounds) {
-  run(`gangsaw -j2 --events events ${file} -- ${command} >out`);
+  run(`${WITH_NO_LEAD} -j2 --events events ${file} -- ${command} >out`);
   if (!read('events').includes('"verdict":"splits"')) throw new Error(`no trial has split ${command}`);
   const seconds = race(
     {
       serial: `${command} <${file} >out`,
       '--split': `gangsaw -j2 --split ${file} -- ${command} >out`,
-      tried: `gangsaw -j2 ${file} -- ${command} >out`,
+      tried: `${WITH_NO_LEAD} -j2 ${file} -- ${command} >out`,
     },
     undefined,
     rounds,
