@@ -25,6 +25,16 @@ for (const [what, script] of [
     t.match(run, { status: 1, stdout: /differ/ });
   });
 
+test('and a cap on a common kind that the last records reach, beside rare ones', {}, async (t, box) => {
+  const kindOf = (number) => (number % 100 === 0 ? 'abcdefghijklmnopqrst'[(number / 100) % 20] : 'z');
+  box.write(
+    'f',
+    seq(20_000).replace(/\d+/g, (number) => `${kindOf(number)} ${number}`),
+  );
+  const script = perlScript(box, 'while (<>) { print if ++$seen{substr $_, 0, 1} <= 19_700 }');
+  t.match(await box.run(['check', 'f', ...script], { events: false }), { status: 1, stdout: /differ/ });
+});
+
 for (const [what, script] of [
   ['batches', 'while (<>) { push @all, $_; print splice @all if @all == 4000 } print @all'],
   ['a cache', 'while (<>) { print $cache{$_} //= "<$_" }'],
