@@ -25,13 +25,9 @@ for (const [what, script] of [
     t.match(run, { status: 1, stdout: /differ/ });
   });
 
-test('and a cap on a common kind that the last records reach, beside rare ones', {}, async (t, box) => {
-  const kindOf = (number) => (number % 100 === 0 ? 'abcdefghijklmnopqrst'[(number / 100) % 20] : 'z');
-  box.write(
-    'f',
-    seq(20_000).replace(/\d+/g, (number) => `${kindOf(number)} ${number}`),
-  );
-  const script = perlScript(box, 'while (<>) { print if ++$seen{substr $_, 0, 1} <= 19_700 }');
+// A kind of record may be more common in the input than in the sample.
+test("and a cap that lies a little past the input's length", { f: seq(20_000) }, async (t, box) => {
+  const script = perlScript(box, 'while (<>) { print if $. <= 26_000 }');
   t.match(await box.run(['check', 'f', ...script], { events: false }), { status: 1, stdout: /differ/ });
 });
 
