@@ -69,7 +69,7 @@ t.test("a long input's takes one more, which repeats the sample as often as is c
     (await tried(copy, { recordMs, inputBytes })).runs[4]?.records;
   t.ok((await repeated(0)) > 120_000, 'for a fast command');
   t.equal(Math.round((await repeated(0.05)) / 1000), 12, 'to 600 ms of records');
-  t.equal(Math.round((await repeated(0, 50_000)) / 1000), 11, "or to the input's own length");
+  t.equal(Math.round((await repeated(0, 50_000)) / 1000), 16, "or past the input's length");
   t.ok((await repeated(1)) < 1000, 'and little for a slow one');
 });
 
