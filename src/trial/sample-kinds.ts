@@ -5,7 +5,7 @@ import { Judge, startJoined, type Agreed, type Case, type FailsOutOfOrder } from
 import { objectionOnPair } from './pair-check.js';
 import type { FirstPart, Parts } from './parts.js';
 import type { SampledRecord, SampleResult } from './ports.js';
-import { repetitionFor } from './repetition.js';
+import { repetitionFor, type RepetitionBounds } from './repetition.js';
 import {
   Settled,
   allOutputOf,
@@ -49,26 +49,37 @@ export class SampleKinds {
     const triesPair = !isAnalysed && this.#isRepeatable(judged);
     const objection = triesPair ? await objectionOnPair(this.#parts, judged) : undefined;
     if (objection) throw new Settled(objection);
-    const agreed = isAnalysed ? judged : await this.#judgeRepeated(judged, { secondInput, copies });
+    const agreed = isAnalysed
+      ? judged
+      : await this.#judgeRepeated(judged, { secondInput, copies }, { firstPartMs: recordsMs });
     return { ...agreed, isMirrored: true };
   }
 
   /** Repeats the second part as often as is cheap, to reach a cap, a limit or a line of progress. */
-  async #judgeRepeated(agreed: Agreed, second: Pick<Case, 'secondInput' | 'copies'>): Promise<Agreed> {
+  async #judgeRepeated(
+    agreed: Agreed,
+    second: Pick<Case, 'secondInput' | 'copies'>,
+    seen: Pick<RepetitionBounds, 'firstPartMs' | 'overrunCopies'>,
+  ): Promise<Agreed> {
     const { sampler, size, outputHeader, numbersLines } = this.#options;
-    const repetition = numbersLines
-      ? undefined
-      : repetitionFor(agreed, second, sampler.inputBytes, size.recordsMs);
+    const bounds = { inputBytes: sampler.inputBytes, recordsMs: size.recordsMs, ...seen };
+    const repetition = numbersLines ? undefined : repetitionFor(agreed, second, bounds);
     if (!repetition) return agreed;
     const { part, first, rule, secondRun } = agreed;
     const { copies, limitMs } = repetition;
     const sample: Case = { part, first, outputHeader, rules: [rule], secondRun, ...second, copies };
     const joinedRun = startJoined(this.#runs, part.input, sample, limitMs);
-    // The command is slower, or writes more, than it seemed to. That is nothing against it.
-    if ((await joinedRun.result).effects.exceeded !== undefined) return agreed;
+    const { effects } = await joinedRun.result;
+    // The command is slower, or writes more, than it seemed to, so a shorter run must do.
+    if (effects.exceeded !== undefined)
+      return this.#judgeRepeated(agreed, second, { ...seen, overrunCopies: copies });
     const longer = requireAgreement(await new Judge(this.#runs, sample).judge(joinedRun));
     // That run has shown the command's pace better, and a still longer one may now be worth it.
-    return this.#judgeRepeated(longer, { secondInput: second.secondInput, copies });
+    return this.#judgeRepeated(
+      longer,
+      { secondInput: second.secondInput, copies },
+      { overrunCopies: seen.overrunCopies },
+    );
   }
 
   /** For slow records: one leading record and two of `body`, and those two backwards. Unset if they fail. */

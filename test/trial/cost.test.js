@@ -15,11 +15,14 @@ const sampler = {
 };
 
 /** `command` turns lines into lines. Each run is noted with its records, and the time that it has taken. */
-async function tried(command, { startUpMs = 10, recordMs = 0, isAnalysed = false, inputBytes = 1000 } = {}) {
+async function tried(
+  command,
+  { startUpMs = 10, recordMs = 0, isAnalysed = false, inputBytes = 1000, delaysMs = [] } = {},
+) {
   const runs = [];
   const runSample = ({ input, limitMs }) => {
     const lines = input.toString().match(/.*\n/g);
-    const neededMs = startUpMs + lines.length * recordMs;
+    const neededMs = startUpMs + lines.length * recordMs + (delaysMs[runs.length] ?? 0);
     const run = { records: lines.length, ms: Math.min(neededMs, limitMs) };
     runs.push(run);
     const resultNow = () => {
@@ -65,18 +68,31 @@ t.test('a filter takes four runs, however slowly it starts', async (t) => {
 });
 
 t.test("a long input's takes one more, which repeats the sample as often as is cheap", async (t) => {
-  const repeated = async (recordMs, inputBytes = 1e9) =>
+  const repeated = async (recordMs, inputBytes = 1e6) =>
     (await tried(copy, { recordMs, inputBytes })).runs[4]?.records;
   t.ok((await repeated(0)) > 120_000, 'for a fast command');
   t.equal(Math.round((await repeated(0.05)) / 1000), 12, 'to 600 ms of records');
   t.equal(Math.round((await repeated(0, 50_000)) / 1000), 16, "or past the input's length");
-  t.ok((await repeated(1)) < 1000, 'and little for a slow one');
+  t.ok((await repeated(1, 100_000)) < 1000, 'and little for a slow one');
+  t.equal(Math.floor((await repeated(1, 1e7)) / 10_000), 2, 'but a hundredth of a long job');
 });
 
 t.test('a cap on the rows is found out, where the input is long enough to reach it', async (t) => {
   const capped = (lines) => lines.slice(0, 5000);
   t.equal((await tried(capped, { inputBytes: 1e9, recordMs: 0.01 })).verdict.kind, 'differs', 'a long input');
   t.equal((await tried(capped)).verdict.kind, 'splits', 'a short one');
+});
+
+t.test('and where a busy machine blurs the timings', async (t) => {
+  const capped = (lines) => lines.slice(0, 3000);
+  // The runs are the pair, the first part, the joined sample and the second part.
+  for (const [what, delaysMs] of [
+    ['the records seem to cost nothing', [100, 100]],
+    ['they seem dear', [0, 0, 9000]],
+  ]) {
+    const { verdict } = await tried(capped, { inputBytes: 1e6, recordMs: 0.05, delaysMs });
+    t.equal(verdict.kind, 'differs', what);
+  }
 });
 
 t.test('an analysed filter takes three', async (t) => {
