@@ -19,7 +19,7 @@ export type Fact =
     } & Pick<JobShape, 'mayBeCutLater'>)
   /** With no `shape`, the job's one work has ended first. */
   | { kind: 'reshaped'; job: number; shape?: JobShape }
-  /** The job's lead is cut off, or its files are being put in place. Its `ended` follows. */
+  /** The job's lead is cut off, or can no longer be dropped: it has been let go, or has files to put in place. */
   | { kind: 'leadOver'; job: number; awaitsVerdict: boolean }
   /** There was no descriptor to open the input with. */
   | { kind: 'openDeferred'; job: number; shortage: string }

@@ -22,7 +22,7 @@ const BUFFERED_BYTES_MAX = 2 * MiB;
 
 export function isWorthATrial(state: State, lead: Attempt): boolean {
   const { startupMs, waiting } = lead.progress;
-  // A slow stream's lines are printed only as its works end.
+  // A stream that keeps its lead waiting may bring any amount, and leaves a core idle meanwhile.
   if (waiting) return state.nowMs - lead.assignedMs >= TRIAL.afterReadingMs;
   const elapsedMs = elapsedMsOf(state, lead);
   if (startupMs === undefined) return elapsedMs >= TRIAL.afterUnpacedMs;

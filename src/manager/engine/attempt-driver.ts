@@ -148,7 +148,7 @@ export class AttemptDriver {
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
     if (isLastWord) return this.#job.requiredSetup.output.keepLastWord(this.#spool);
     this.#spool.free();
-    this.#writtenThrough?.cutOff();
+    this.#writtenThrough?.cutBack();
   }
 
   /** For an attempt whose range the job has no more need of. */

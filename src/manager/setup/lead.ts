@@ -7,8 +7,8 @@ import type { CommandSpec } from '../command/command-spec.js';
 import { pathsReadBy, type Task } from '../task.js';
 
 /**
- * What a command posts or counts could not be taken back. And one with
- * placeholders has no serial run. Under ptrace, being held would slow a lead too much.
+ * What a command posts or counts could not be taken back, and one with placeholders has no serial run. Under
+ * ptrace, being held would slow a lead too much.
  */
 export function canLead(worker: Worker): boolean {
   if (process.env.GANGSAW_LEAD === '0' || worker.kind !== 'filter') return false;

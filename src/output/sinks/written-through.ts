@@ -3,14 +3,14 @@ import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { Collector } from '../../model/ports.js';
 import type { SharedCopy } from '../../model/source.js';
-import { flagsOf, writeAllSync } from '../../posix/descriptor.js';
+import { flagsOf, positionOf, writeAllSync } from '../../posix/descriptor.js';
 import { libc } from '../../posix/libc.js';
 import { explaining } from '../explaining.js';
 
-const [SEEK_SET, SEEK_CUR] = [0, 1];
+const SEEK_SET = 0;
 const STDERR_FD = 2;
 
-/** An attempt's output that goes to the end of a regular file as it comes, and can be cut off again. */
+/** An attempt's output that goes to the end of a regular file as it comes, and can be cut back. */
 export class WrittenThrough implements Collector {
   size = 0;
   readonly #fd: number;
@@ -23,7 +23,7 @@ export class WrittenThrough implements Collector {
     const [file, stderr] = [fstatSync(fd), fstatSync(STDERR_FD)];
     const isStderr = file.ino === stderr.ino && file.dev === stderr.dev;
     if (!file.isFile() || isStderr || flagsOf(fd) & constants.O_APPEND) return undefined;
-    return libc.lseek(fd, 0, SEEK_CUR) === file.size ? new WrittenThrough(fd, name, file.size) : undefined;
+    return positionOf(fd) === file.size ? new WrittenThrough(fd, name, file.size) : undefined;
   }
 
   private constructor(fd: number, name: string, start: number) {
@@ -49,7 +49,7 @@ export class WrittenThrough implements Collector {
     copy.remove();
   }
 
-  cutOff(): void {
+  cutBack(): void {
     if (this.size === 0) return;
     if (fstatSync(this.#fd).size !== this.#start + this.size)
       throw new GangsawError(
