@@ -38,6 +38,8 @@ export interface Finding {
   readonly holding?: Holding;
   /** The command has taken records that were repeated and out of order. */
   readonly takesAnyOrder?: boolean;
+  /** The sample has been repeated to its input's length, as far as time allowed. */
+  readonly isRepeated?: boolean;
   /** The --merge under which the outputs agree, where one was given or found. */
   readonly merge?: string;
   /** The first that any run has shown, whatever the verdict. */

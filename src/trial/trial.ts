@@ -79,6 +79,7 @@ export class Trial {
         baseline: splits ? this.#baselineOf(agreed) : undefined,
         holding: isHeld ? this.#holdingUnder(rules) : undefined,
         takesAnyOrder: agreed.isMirrored,
+        isRepeated: agreed.isMirrored && !this.#options.isAnalysed,
       };
     };
     return judgeAndStop([this.#runs], judge, (verdict) => this.#findingOf(this.#forUnheldWorks(verdict)));

@@ -44,3 +44,12 @@ test("a short input's verdict is not taken for a long one", FILES, async (t, box
   const run = await box.run(['small', 'f', '-j2', ...perlScript(box, 'print while <>')]);
   t.same(verdictsOf(run), ['splits', 'splits'], 'each is tried');
 });
+
+test(
+  'nor for one that reaches a cap which its long run did not',
+  { a: seq(3000), b: seq(9000) },
+  async (t, box) => {
+    const run = await box.run(['a', 'b', '-j2', ...perlScript(box, 'while (<>) { print if $. <= 7000 }')]);
+    t.equal(run.stdout, seq(3000) + seq(7000), 'each has its serial output');
+  },
+);

@@ -6,6 +6,8 @@ import type { Finding } from '../../trial/trial.js';
 /** A verdict from fewer records holds only for inputs that are not much larger than the one it came from. */
 const THOROUGH_RECORDS = 23;
 const LARGER_BY = 4;
+/** A long run that has passed its own input's length must pass another input's by this much. */
+const REACH_MARGIN = 1.2;
 /** Other records may give a verdict where these have given none. */
 const DEPENDING_ON_RECORDS = new Set<NoVerdict['why']['kind']>([
   'failsAlways',
@@ -62,7 +64,9 @@ export class SharedTrials {
   }
 }
 
-function holdsFor({ verdict, records, holding }: Finding, tried: TriedInput, other: TriedInput): boolean {
+/** Whether a finding on one input answers for another. */
+export function holdsFor(finding: Finding, tried: TriedInput, other: TriedInput): boolean {
+  const { verdict, records, holding, longestInputBytes } = finding;
   // A command may open one input by its path, and name its files after another.
   if ((usesOwnFiles(holding) || verdict.kind === 'ignoresInput') && tried.path !== other.path) return false;
   // The header that the trial has found may be a block of comments, whose length is the file's own.
@@ -71,6 +75,9 @@ function holdsFor({ verdict, records, holding }: Finding, tried: TriedInput, oth
   const dependsOnRecords = verdict.kind === 'none' && DEPENDING_ON_RECORDS.has(verdict.why.kind);
   // A sample is repeated only to its own input's length.
   const isFullyRepeated = verdict.kind !== 'splits' || tried.bytes >= REPEATED.bytes;
+  const wouldReachFurther =
+    !isFullyRepeated && finding.isRepeated === true && longestInputBytes > tried.bytes;
+  if (wouldReachFurther) return other.bytes <= Math.max(tried.bytes, longestInputBytes / REACH_MARGIN);
   return (
     (records >= THOROUGH_RECORDS && !dependsOnRecords && isFullyRepeated) ||
     other.bytes <= LARGER_BY * tried.bytes
