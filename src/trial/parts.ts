@@ -1,6 +1,14 @@
 import type { TriedHeaderRule } from './header-rules.js';
 import type { SampledRecord, Sampler, SampleRun } from './ports.js';
-import { causeOf, noVerdict, requireTriable, succeeded, wasKilled, type SampleRuns } from './sample-runs.js';
+import {
+  Settled,
+  causeOf,
+  noVerdict,
+  requireTriable,
+  succeeded,
+  wasKilled,
+  type SampleRuns,
+} from './sample-runs.js';
 import { bytesOf, pairOf, primeUpTo, withoutRare } from './sample.js';
 
 /** Fewer records would show no more than the smallest sample has. */
@@ -87,7 +95,7 @@ export class Parts {
       // A larger draw would fail on the same record.
       this.#seeksRare = false;
       const plain = this.startFirst(common, { leading: part.leading });
-      if (await succeeds(plain)) return plain;
+      if (await succeeds(plain)) return this.#requireBadRecord(part).then(() => plain);
       failed.push(plain);
     }
     for (const [round, records] of REDRAWN_RECORDS.entries()) {
@@ -111,6 +119,24 @@ export class Parts {
     const larger = this.startFirst(body, { leading: part.leading, limitMs });
     const { effects } = await larger.run.result;
     return effects.exceeded !== 'time' && (await succeeds(larger)) ? larger : undefined;
+  }
+
+  /**
+   * For a part that fails only with its rare records. Throws unless one of them fails it alone: a command that
+   * gives up at its sixth broken line would never do so in works that each have fewer.
+   */
+  async #requireBadRecord({ body, leading, run }: FirstPart): Promise<void> {
+    const failure = await run.result;
+    let suspects = wasKilled(failure) ? [] : body.filter(({ isRare }) => isRare);
+    while (suspects.length > 1) {
+      const middle = Math.ceil(suspects.length / 2);
+      const halves = [suspects.slice(0, middle), suspects.slice(middle)];
+      const parts = halves.map((half) => body.filter((record) => !record.isRare || half.includes(record)));
+      const passes = await Promise.all(parts.map((part) => succeeds(this.startFirst(part, { leading }))));
+      const failing = halves[passes.indexOf(false)];
+      if (!failing) throw new Settled({ kind: 'failsWhenJoined', cause: causeOf(failure) });
+      suspects = failing;
+    }
   }
 
   async #rareBeside(spread: readonly SampledRecord[]): Promise<SampledRecord[]> {

@@ -97,3 +97,17 @@ tap.test('which records are rare', async (t) => {
   const rows = ['10,,x\n', '1,2.5,x\n', '1,2,x,\n', 'n/a,2,x\n', '1,2,y\n'];
   t.same(rareIn('1,2,x\n', [...rows, '3,45,x\r\n'], ',').sort(), rows.sort(), 'among rows');
 });
+
+const BROKEN = Object.fromEntries(
+  ['{', '[', '"', '{x', '{"', '}', ':'].map((text, n) => [1000 + 2000 * n, text]),
+);
+
+test(
+  'a limit that the rare records pass together is no bad record',
+  { f: linesOf(14_000, (n) => `{"id": ${n}}`, BROKEN) },
+  async (t, box) => {
+    box.write('job.py', forEachObject('bad > 5 and sys.exit(3)'));
+    const run = await box.run(['f', '-j4', '--', PYTHON, 'job.py']);
+    t.match(run, { status: 3, stderr: /running as one work: the command fails on a whole sample/ });
+  },
+);

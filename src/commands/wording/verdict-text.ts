@@ -72,7 +72,7 @@ function describeObjection(objection: Objection): string {
     case 'printsOneAnswer':
       return `the command prints ${excerpt(objection.answer)} for a sample and for each of its parts`;
     case 'failsWhenJoined':
-      return `the command fails on a sample that repeats records (${objection.cause}), but not on its parts`;
+      return `the command fails on a whole sample (${objection.cause}), but not on its parts`;
     case 'failsOnLaterPart':
       return `the command fails on the second part of a sample (${objection.cause}), but not on all of it`;
     case 'failsAtEnd':
