@@ -1,5 +1,6 @@
 import type { Edges } from './edges.js';
 import type { Failure } from './failure.js';
+import type { Footprint } from './footprint.js';
 import type { Format } from './format.js';
 import type { Range } from './range.js';
 import type { RunnerTraits } from './runner-traits.js';
@@ -68,11 +69,16 @@ export type Outcome =
       report?: StreamingReport;
       /** A lead's files follow its output. */
       hasFiles?: boolean;
+      /** Set for a watched worker, on a system that can watch. */
+      footprint?: Footprint;
+      /** No worker has run: the output is an earlier run's. */
+      isReused?: boolean;
     }
   | {
       kind: 'failed';
       failure: Failure;
       effects?: SideEffects;
+      footprint?: Footprint;
       /** Set where a filter has exited by itself, and the attempt's output is all that it printed. */
       hasWholeOutput?: true;
       /** For such a filter: the offset that it had read up to, where it left some of its range. */

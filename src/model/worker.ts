@@ -22,6 +22,8 @@ export interface Program {
   readonly usesTally?: boolean;
   /** It runs beside others of its kind, so its libraries are told to start only its share of threads. */
   readonly sharesCores?: boolean;
+  /** Its use of files is to be seen, and told in each outcome. */
+  readonly isWatched?: boolean;
   /** Set for a script that gets Hadoop Streaming's variables, and whose `reporter:` lines are counted. */
   readonly streaming?: StreamingTask;
   /** A file of a flow's messages, found in GANGSAW_MESSAGES. The program posts its own on descriptor 3. */

@@ -1,4 +1,5 @@
 // How the files that a sample's runs have left compare, run whole and in parts.
+import { isLog } from '../model/footprint.js';
 import { digestOf, withoutClock, type FileRule } from '../model/held-files.js';
 import { countNewlines } from '../records/newlines.js';
 import {
@@ -15,7 +16,6 @@ import { linesOf } from './lines.js';
 import type { SampleFile, SampleResult } from './ports.js';
 
 const NO_BYTES: Buffer = Buffer.alloc(0);
-const LOG_NAME = /\.log$|(^|\/)logs?\/(?!.*\.([ct]sv|jsonl?|gz)$)/;
 const TIME_OF_DAY = /\d\d:\d\d:\d\d/;
 /** At each end of a log. */
 const ONCE_LINES_MAX = 50;
@@ -48,8 +48,10 @@ export function filesAgreementOf(
     const copies = { first, second, joined, copies: runs.copies };
     const isDeclared = joined?.kind === 'declared';
     const bytesAgain = again?.files.get(name)?.bytes;
-    const isLog = LOG_NAME.test(name) && !isDeclared;
-    const agreed = isLog ? agreementOfLog(copies, input, bytesAgain) : agreementOfFile(copies, bytesAgain);
+    const agreed =
+      isLog(name) && !isDeclared
+        ? agreementOfLog(copies, input, bytesAgain)
+        : agreementOfFile(copies, bytesAgain);
     if (!agreed) return { kind: 'differs', file: name };
     files.set(name, { ...agreed, isDeclared, isOfFirstPart: isDeclared ? !second?.bytes.length : !second });
   }
@@ -59,8 +61,7 @@ export function filesAgreementOf(
 /** Whether any run on the second part could make the files agree. */
 export function filesCouldAgree(first: SampleResult, joined: SampleResult, copies: number): boolean {
   return [...joined.files].every(
-    ([name, { bytes }]) =>
-      LOG_NAME.test(name) || couldAgree(first.files.get(name)?.bytes ?? NO_BYTES, bytes, copies),
+    ([name, { bytes }]) => isLog(name) || couldAgree(first.files.get(name)?.bytes ?? NO_BYTES, bytes, copies),
   );
 }
 

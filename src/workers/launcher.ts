@@ -9,6 +9,7 @@ import { Child, environmentOf, type ChildOptions } from '../posix/processes/chil
 import type { Guard } from '../posix/processes/guard.js';
 import { builtFile } from './built-file.js';
 import { threadCountsFor } from './thread-counts.js';
+import type { FileWatch } from './watching/file-watch.js';
 
 /** Two for data, and room for the small one that carries stderr. */
 const PIPES_PER_WORKER = 2.25;
@@ -38,6 +39,10 @@ export class Launcher {
   readonly #inheritedNames = new Set(this.#inherited.map(nameIn));
   /** Each child that has not been disposed of, with its scratch directory. */
   readonly #children = new Map<Child, string | undefined>();
+  /** By the children's process ids. */
+  readonly #watches = new Map<number, FileWatch>();
+  /** Loaded for the first watched program, since most runs have none. */
+  #watching: typeof import('./watching/file-watch.js') | undefined;
   readonly #launching = new Set<Promise<void>>();
   #launches = 0;
   #onAllGone: (() => void)[] = [];
@@ -48,13 +53,22 @@ export class Launcher {
     this.listener = listener;
   }
 
+  /** Call it before a program is launched. */
+  async prepare({ isWatched }: Program): Promise<void> {
+    if (isWatched) this.#watching ??= await import('./watching/file-watch.js');
+  }
+
   /** Returns the child, or the outcome of an attempt for which none could be started. */
   launch(program: Program, launch: Launch): Child | Outcome {
     let scratch: string | undefined;
     try {
       scratch = program.scratch && this.#guard.tempDirectory();
-      const child = Child.start(this.#optionsFor(program, launch, scratch));
+      const watch = program.isWatched && new this.#watching!.FileWatch(program, this.#guard, launch.spawn);
+      const child = Child.start(
+        this.#optionsFor(program, watch ? { ...launch, spawn: watch.spawn } : launch, scratch),
+      );
       this.#children.set(child, scratch);
+      if (watch) this.#watches.set(child.pid, watch);
       return child;
     } catch (error) {
       if (scratch !== undefined) rmSync(scratch, { recursive: true });
@@ -71,7 +85,7 @@ export class Launcher {
     // A spawn must not queue behind writes that wait for a reader, since the child may be that reader.
     const hasFreeThread = writesUnderWay() <= 1 && this.#launching.size < LAUNCHES_OFF_THREAD_MAX;
     const isOffThread = this.#launches > LAUNCHES_ON_MAIN_THREAD && hasFreeThread;
-    if (!isOffThread || !OPENS_PIPES_ATOMICALLY || launch.spawn || program.scratch)
+    if (!isOffThread || !OPENS_PIPES_ATOMICALLY || launch.spawn || program.scratch || program.isWatched)
       return onLaunched(this.launch(program, launch));
     const launching = this.#launchOffThread(program, launch).then((result) => {
       this.#launching.delete(launching);
@@ -84,9 +98,16 @@ export class Launcher {
     return this.#children.get(child);
   }
 
+  /** Set for a watched child until it is disposed of. */
+  watchOf(pid: number): FileWatch | undefined {
+    return this.#watches.get(pid);
+  }
+
   /** Ends what the child left running, and removes its scratch directory. */
   async dispose(child: Child): Promise<void> {
     await child.dispose();
+    this.#watches.get(child.pid)?.close();
+    this.#watches.delete(child.pid);
     if (child.leftBehind !== undefined)
       this.listener.notice(
         `killed ${child.leftBehind}, which a worker left running; a script should wait for what it starts`,

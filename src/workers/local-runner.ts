@@ -16,6 +16,7 @@ import { FilterAttempt } from './filter.js';
 import { Launcher } from './launcher.js';
 import { PersistentProcess } from './persistent.js';
 import { startSleep } from './sleep.js';
+import type { FileWatch } from './watching/file-watch.js';
 
 /** Runs attempts in child processes, and keeps each slot's persistent worker between them. */
 export class LocalRunner implements Runner {
@@ -37,11 +38,13 @@ export class LocalRunner implements Runner {
     if (worker.kind === 'filter' && (worker.confined || worker.held))
       this.#confinedAttempts ??= await import('./confined-attempt.js');
     if (worker.kind === 'filter' && worker.files) this.#filesAttempts ??= await import('./files-attempt.js');
+    await this.#launcher.prepare(worker);
     return withChecks(worker);
   }
 
-  start(request: AttemptRequest<FeedSource>, listener: AttemptListener): Attempt {
+  start(request: AttemptRequest<FeedSource>, given: AttemptListener): Attempt {
     const { worker, slot } = request;
+    const listener = worker.isWatched ? this.#addingFootprint(given) : given;
     if (worker.kind === 'sleep') return startSleep(worker.ms, listener);
     if (worker.kind === 'filter') return this.#startFilter(worker, request, listener);
     const current = this.#processFor(slot, worker);
@@ -70,6 +73,21 @@ export class LocalRunner implements Runner {
     for (const slot of this.#persistent.keys()) this.retire(slot);
     if (how !== 'finish') this.#launcher.stopAll(how);
     return this.#launcher.allGone();
+  }
+
+  #addingFootprint(listener: AttemptListener): AttemptListener {
+    let watch: FileWatch | undefined;
+    return {
+      ...listener,
+      started: (pid) => {
+        watch = pid === null ? undefined : this.#launcher.watchOf(pid);
+        listener.started(pid);
+      },
+      ended: (outcome) => {
+        const hasRun = outcome.kind === 'done' || outcome.kind === 'failed';
+        listener.ended(hasRun ? { ...outcome, footprint: watch?.footprint() } : outcome);
+      },
+    };
   }
 
   #startFilter(

@@ -6,6 +6,8 @@ import { startConfined, type ConfinedProcess, type ProcessOptions } from './conf
 import { HANDOVER_MARK } from './filter.js';
 import { KERNEL_SIGSET_BYTES, SIG_SETMASK, cString, nativeBytes } from './linux.js';
 import type { RawCall } from './raw-process.js';
+import type { Request } from './request.js';
+import type { Answer } from './trap.js';
 
 const POINTER_BYTES = 8;
 
@@ -14,10 +16,20 @@ export interface ConfinedSpawn extends Pick<ProcessOptions, 'policy' | 'onCreate
   readonly env: readonly string[];
   /** Maps the program's descriptors to ours. In a trial it has no others. */
   readonly fds: ReadonlyMap<number, number>;
+  /** Is shown each call before the supervisor answers it. */
+  readonly observe?: (request: Request) => void;
 }
 
+/** What a confinement's `spawn` takes. */
+export type SpawnArguments = [
+  argv: ConfinedSpawn['argv'],
+  env: ConfinedSpawn['env'],
+  fds: ConfinedSpawn['fds'],
+  observe?: ConfinedSpawn['observe'],
+];
+
 /** Starts a program as `spawn` does, but confined. */
-export function spawnConfined({ argv, env, fds, ...options }: ConfinedSpawn): ConfinedProcess {
+export function spawnConfined({ argv, env, fds, observe, ...options }: ConfinedSpawn): ConfinedProcess {
   const [name = ''] = argv;
   // Of a path, the kernel says why it cannot be run.
   const program = name.includes('/') ? name : findProgram(name);
@@ -42,7 +54,12 @@ export function spawnConfined({ argv, env, fds, ...options }: ConfinedSpawn): Co
       { ...exec(program, argv), tolerates: ERRNO.ENOEXEC },
       exec(shellArgv[0] ?? '', shellArgv),
     ];
-    return startConfined({ ...options, lastCalls, descriptorsReplaced });
+    const answer = (request: Request): Answer => {
+      observe?.(request);
+      return options.supervisor.answer(request);
+    };
+    const supervisor = { ...options.supervisor, answer };
+    return startConfined({ ...options, supervisor, lastCalls, descriptorsReplaced });
   } catch (error) {
     const { syscall, errno = 0 } = error as NodeJS.ErrnoException;
     throw syscall === 'execve' ? systemError('spawn', -errno) : error;

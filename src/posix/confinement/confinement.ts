@@ -5,7 +5,7 @@ import { MiB, TERMINATE_GRACE_MS } from '../../model/limits.js';
 import { ERRNO, systemError } from '../libc.js';
 import type { Guard } from '../processes/guard.js';
 import type { Kernel, Policy } from './confined-process.js';
-import { spawnConfined } from './confined-spawn.js';
+import { spawnConfined, type SpawnArguments } from './confined-spawn.js';
 import { FileView, type FilesReport } from './file-view.js';
 import { ProcessTree } from './process-tree.js';
 import { ReadOnce } from './read-once.js';
@@ -73,7 +73,7 @@ export interface ConfinedRun {
   /** Whether it has met something after which its going on is of no use. */
   readonly isCutOff: boolean;
   /** As `spawn` of ../processes/spawn.ts. Throws, with nothing run, where the command cannot be confined. */
-  spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number;
+  spawn(...args: SpawnArguments): number;
   end(): Promise<Report>;
   /** With `keepsTemporaries`, what a real work has left in /tmp stays there. */
   remove(keepsTemporaries: boolean): Promise<void>;
@@ -130,12 +130,13 @@ export class Confinement implements ConfinedRun {
   }
 
   /** The command inherits no other descriptor. */
-  spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {
+  spawn(...[argv, env, fds, observe]: SpawnArguments): number {
     if (this.#serving || this.#ended) throw new Error('a confinement is for one spawn');
     this.files.begin();
     const { pid, trap } = spawnConfined({
       policy: this.#policy,
       argv,
+      observe,
       env: [...env.filter((entry) => !entry.startsWith('TMPDIR=')), `TMPDIR=${this.tmpdir}`],
       fds: this.#readOnce.withDecoys(fds),
       onCreated: (created) => {

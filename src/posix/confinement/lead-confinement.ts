@@ -8,6 +8,7 @@ import { ERRNO, systemError } from '../libc.js';
 import { bytesInPipe, openPipe } from '../pipes/pipe.js';
 import { findProgram } from '../processes/find-program.js';
 import { statOf } from '../tracing/proc.js';
+import type { SpawnArguments } from './confined-spawn.js';
 import type { Report } from './confinement.js';
 import { REFUSED, WRITING_FLAGS } from './filter.js';
 import { O_CLOEXEC, O_PATH } from './linux.js';
@@ -69,12 +70,12 @@ export class LeadConfinement extends WorkConfinement {
     return pids.reduce((sum, pid) => sum + ((this.isOwnPid(pid) && statOf(pid)?.cpuMs) || 0), 0);
   }
 
-  override spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {
+  override spawn(...[argv, env, fds, observe]: SpawnArguments): number {
     const [name = ''] = argv;
     this.#isRefused = gainsPrivileges(name.includes('/') ? name : (findProgram(name) ?? name));
     if (this.#isRefused) throw systemError('spawn', ERRNO.EPERM);
     const decoys = inherited().map((fd) => [fd, (this.#decoy ??= openDecoy())] as const);
-    return super.spawn(argv, env, new Map([...decoys, ...fds]));
+    return super.spawn(argv, env, new Map([...decoys, ...fds]), observe);
   }
 
   override end(): Promise<Report> {

@@ -4,7 +4,7 @@ import { isShortage } from '../../model/errors.js';
 import { ERRNO } from '../libc.js';
 import type { Guard } from '../processes/guard.js';
 import type { Kernel } from './confined-process.js';
-import { spawnConfined } from './confined-spawn.js';
+import { spawnConfined, type SpawnArguments } from './confined-spawn.js';
 import type { ConfinedRun, Report } from './confinement.js';
 import { FileView } from './file-view.js';
 import { linux } from './linux.js';
@@ -80,7 +80,7 @@ export class WorkConfinement implements ConfinedRun {
     return this.#largeFiles.size > 0;
   }
 
-  spawn(argv: readonly string[], env: readonly string[], fds: ReadonlyMap<number, number>): number {
+  spawn(...[argv, env, fds, observe]: SpawnArguments): number {
     const { kernel, seesOwnChanges } = this.#options;
     this.files.begin();
     const scratch = env.find((entry) => entry.startsWith(SCRATCH_ENTRY))?.slice(SCRATCH_ENTRY.length);
@@ -90,6 +90,7 @@ export class WorkConfinement implements ConfinedRun {
       argv,
       env,
       fds,
+      observe,
       onCreated: (created) => (this.#pid = created),
       supervisor: {
         answer: (request) => this.answer(request),
