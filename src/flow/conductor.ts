@@ -10,8 +10,9 @@ import type { Destination } from '../output/destination.js';
 import type { FlowJob } from './classes.js';
 import { posterOf, type Graph } from './graph.js';
 import type { History } from './history.js';
+import { FlowJobReads } from './job-reads.js';
 import { Messages, START } from './messages.js';
-import { runJob } from './start.js';
+import { runJob, type FlowContext } from './start.js';
 import { WaitingJobs } from './waiting-jobs.js';
 
 /** A job that posts without end must not fill the memory. */
@@ -129,19 +130,25 @@ export class Conductor {
     };
     this.#running.add(job);
     if (job.class === 'mapreduce') this.#runningMapReduces++;
-    void this.#resultOf(job, remainder?.kind === 'rest', onMessage).then((result) =>
-      this.#apply(() => this.#end(job, result, [...posted])),
+    const reads = new FlowJobReads();
+    const listeners = { onMessage, newReadsListener: this.#history && (() => reads.newListener()) };
+    void this.#resultOf(job, remainder?.kind === 'rest', listeners).then((result) =>
+      this.#apply(() => this.#end(job, result, [...posted], reads)),
     );
   }
 
-  async #resultOf(job: FlowJob, resume: boolean, onMessage: (name: string) => void): Promise<FlowJobResult> {
+  async #resultOf(
+    job: FlowJob,
+    resume: boolean,
+    listeners: Pick<FlowContext, 'onMessage' | 'newReadsListener'>,
+  ): Promise<FlowJobResult> {
     try {
       const jobs = await runJob(job, {
         host: this.#host,
         stdout: this.#stdout,
         messagesPath: this.#messages.path,
         resume,
-        onMessage,
+        ...listeners,
       });
       const { summaries, failure } = await outcomeOf(jobs);
       if (!failure)
@@ -155,12 +162,12 @@ export class Conductor {
     }
   }
 
-  #end(job: FlowJob, result: FlowJobResult, posted: readonly string[]): void {
+  #end(job: FlowJob, result: FlowJobResult, posted: readonly string[], reads: FlowJobReads): void {
     this.#running.delete(job);
     if (job.class === 'mapreduce') this.#runningMapReduces--;
     this.#results.set(job.id, result);
     if (result.status === 'done') {
-      this.#history?.finish(job, posted);
+      this.#history?.finish(job, posted, reads.states);
       this.#postEnd(job);
     } else this.#skipDependants(job, result.status === 'failed' ? 'failed' : 'was cancelled');
   }

@@ -1,7 +1,8 @@
 import { statsAt } from '../input/changes/fingerprint.js';
 import { pathVersionAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
-import { differencesBetween, type Difference, type Identity } from '../model/identity.js';
+import { differencesBetween, type Difference } from '../input/changes/identity-changes.js';
+import type { Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';
 import { discardPartialRun } from '../output/partial-run.js';
 import { realPathOf } from '../output/paths.js';
@@ -58,10 +59,12 @@ export class History {
     return remainder;
   }
 
-  finish(job: FlowJob, messages: readonly string[]): void {
+  /** `reads` are the files of data that the job has turned out to depend on. */
+  finish(job: FlowJob, messages: readonly string[], reads: Identity['reads']): void {
     const path = replacedFileOf(job);
     const output = path === undefined ? undefined : pathVersionAt(path);
-    this.#journal.add({ ...this.#journal.get(job.id)!, messages, output });
+    const entry = this.#journal.get(job.id)!;
+    this.#journal.add({ ...entry, identity: { ...entry.identity, reads }, messages, output });
   }
 
   #identityOf(job: FlowJob): Promise<Identity> {
@@ -75,7 +78,8 @@ export class History {
     const differences = differencesBetween(entry.identity, identity);
     if (!entry.messages) return { kind: differences.length === 0 ? 'rest' : 'all' };
     const isFlowsOwn = ({ kind, name }: Difference): boolean =>
-      kind === 'input' && (this.#wasReplacedByFlow(name, entry) || this.#wasCleanedUp(name, job, entry));
+      (kind === 'input' || kind === 'read') &&
+      (this.#wasReplacedByFlow(name, entry) || this.#wasCleanedUp(name, job, entry));
     const isCurrent = differences.every(isFlowsOwn) && this.#isOutputIntact(job, entry);
     return isCurrent ? { kind: 'nothing', messages: entry.messages } : { kind: 'all' };
   }
@@ -104,10 +108,10 @@ export class History {
     const wasThere = entry.identity.inputs.some(
       ({ name, version }) => name === path && version !== undefined,
     );
+    const wasRead = (wasThere && cutFilesOf(job).includes(path)) || path in (entry.identity.reads ?? {});
     return (
-      wasThere &&
+      wasRead &&
       !statsAt(path) &&
-      cutFilesOf(job).includes(path) &&
       this.#graph.dependantsOf(job.id).some((dependant) => this.#beganAfter(dependant, entry))
     );
   }

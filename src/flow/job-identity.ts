@@ -1,10 +1,12 @@
 import { pathVersionAt } from '../input/changes/path-version.js';
 import {
   commandFilesOf,
+  commandPartsOf,
   digestsOf,
   type CommandFile,
   type Runnable,
 } from '../manager/command/command-files.js';
+import { programsOf, variablesNamedIn } from '../manager/command/surroundings.js';
 import { identityOf } from '../manager/setup/job-identity.js';
 import type { Identity, InputVersion } from '../model/identity.js';
 import { isStdin } from '../model/stdin.js';
@@ -20,12 +22,15 @@ export async function identityOfJob(job: FlowJob, lineVersion: string): Promise<
     const name = isUrl(path) ? `${publicPath(path)} ${index}` : path;
     inputs.push({ name, version: await versionOfInput(path) });
   }
+  const parts = await commandPartsOf(...runnablesOf(job));
+  // A job that is run for its effects must not be repeated because a resume came from another shell or system.
+  const isRunForEffects = cutFilesOf(job).length === 0;
   return identityOf({
     inputs,
     terms: { 'the line': lineVersion },
-    // A job that is run for its effects must not be repeated because a resume came from another shell.
-    ignoresLocale: cutFilesOf(job).length === 0,
-    files: digestsOf(await scriptsOf(job)),
+    ignoresLocale: isRunForEffects,
+    files: digestsOf(parts.files),
+    surroundings: { ...variablesNamedIn(parts), ...(!isRunForEffects && programsOf(parts)) },
   });
 }
 
@@ -35,7 +40,7 @@ async function versionOfInput(path: string): Promise<string | undefined> {
   return versionAtUrl(path);
 }
 
-export function scriptsOf(job: FlowJob): Promise<CommandFile[]> {
+export function scriptsOf(job: FlowJob): Promise<readonly CommandFile[]> {
   return commandFilesOf(...runnablesOf(job));
 }
 

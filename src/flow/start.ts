@@ -9,6 +9,7 @@ import {
   pathsReadBy,
   shardOutput,
   type PathInput,
+  type Task,
   type TaskOutput,
 } from '../manager/task.js';
 import { commandsOf } from '../mapreduce/commands.js';
@@ -28,6 +29,8 @@ export interface FlowContext {
   /** An earlier run began this very job, so its partial output is worth having. */
   readonly resume: boolean;
   readonly onMessage: (name: string) => void;
+  /** Set where the flow has a journal. */
+  readonly newReadsListener?: () => Task['onReads'];
 }
 
 export function splitOptions({ command, ...settings }: SettingsOf<'split'>): JobOptions {
@@ -49,14 +52,14 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
     const jobs = pathInputsOf(pathsOf(job.settings), { paired: job.settings.paired }).map(pathsReadBy);
     const directory = new OutputDirectory(job.settings.outputDir, { resume }, jobs);
     const outputFor = (input: PathInput): TaskOutput => shardOutput(directory, input, resume);
-    return runSplit(job.id, job.settings, host, outputFor).finally(() => directory.close());
+    return runSplit(job.id, job.settings, context, outputFor).finally(() => directory.close());
   }
   const own =
     job.settings.output === undefined
       ? heldFor(stdout, host.store)
       : host.openOutput(job.settings.output, resume);
   try {
-    if (job.class === 'split') return await runSplit(job.id, job.settings, host, () => inOrderTo(own));
+    if (job.class === 'split') return await runSplit(job.id, job.settings, context, () => inOrderTo(own));
     const { id, settings: options } = job;
     const commands = await commandsOf(options);
     const inputs = pathsOf(options);
@@ -67,6 +70,7 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
       reducers: options.reducers,
       options,
       destination: own,
+      newReadsListener: context.newReadsListener,
     });
   } catch (error) {
     own.markIncomplete();
@@ -119,7 +123,7 @@ function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messa
 async function runSplit(
   id: string,
   settings: SettingsOf<'split'>,
-  host: JobHost,
+  { host, newReadsListener }: FlowContext,
   outputFor: (input: PathInput) => TaskOutput,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
@@ -131,6 +135,7 @@ async function runSplit(
       options,
       id: length > 1 ? `${id}.${index + 1}` : id,
       summaryAsOutput: summaryAsOutputOf(options),
+      onReads: newReadsListener?.(),
       spec: () => Promise.resolve(spec),
     }),
   );

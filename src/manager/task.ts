@@ -1,6 +1,7 @@
 import type { JobPlan } from '../commands/job-plan.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
+import type { Identity } from '../model/identity.js';
 import type { AttemptListener } from '../model/ports.js';
 import type { Source } from '../model/source.js';
 import { formatCount } from '../model/units.js';
@@ -33,6 +34,8 @@ export interface Task {
   readonly onMessage?: (message: string) => void;
   /** Hears the counters of each committed attempt, and of the run on the header alone. */
   readonly onReport?: (report: StreamingReport, read: 'records' | 'headerAgain' | 'headerAlone') => void;
+  /** Hears which files of data the output depends on, whenever more is known of that. */
+  readonly onReads?: (reads: NonNullable<Identity['reads']>) => void;
   /** Says that the job falls back, so that the reports so far are void. */
   readonly onStartOver?: () => void;
   /** Gives the bytes that the workers are to read in place of the input's own. The result closes `source`. */

@@ -17,6 +17,8 @@ export interface MapReduceConfig {
   readonly destination: Destination;
   /** The prefix of the jobs' ids, where other runs share the manager. */
   readonly id?: JobId;
+  /** Gives a map job's `onReads`. */
+  readonly newReadsListener?: () => Task['onReads'];
 }
 
 /** What one job of a phase runs, and whatever else its task needs. */
@@ -67,6 +69,7 @@ export class PhaseRunner {
         output: inOrderTo(destination),
         options,
         id: this.#idOf('map', index),
+        onReads: this.#config.newReadsListener?.(),
         spec: () => Promise.resolve(kept.withOutputKept({ ...spec, identity }, index)),
       });
     });

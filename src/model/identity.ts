@@ -1,4 +1,4 @@
-import { FULLY_SAMPLED_BYTES, wasWritten, type FileState } from './file-state.js';
+import type { FileState } from './file-state.js';
 
 export interface InputVersion {
   /** For an output file's job: an absolute path, or a name in angle brackets for what is not a file. */
@@ -16,84 +16,8 @@ export interface Identity {
   readonly recipe: Readonly<Record<string, string | null>>;
   /** The digests of the command's files, by name. */
   readonly files: Readonly<Record<string, string>>;
-}
-
-export interface Difference {
-  readonly kind: 'input' | 'recipe' | 'editedFile' | 'newFile';
-  /** The input, the recipe's term or the file. */
-  readonly name: string;
-  readonly text: string;
-}
-
-export function differencesBetween(before: Identity, now: Identity): Difference[] {
-  return [
-    ...inputDifferences(before, now),
-    ...recipeDifferences(before, now),
-    ...fileDifferences(before, now),
-  ];
-}
-
-export function isSameIdentity(before: Identity, now: Identity): boolean {
-  return differencesBetween(before, now).length === 0;
-}
-
-/** Why `--resume` cannot build on an earlier run's work. A file that is new may be that run's own product. */
-export function reasonNotToResume(
-  before: Identity,
-  now: Identity,
-  allowChanged: boolean,
-): string | undefined {
-  const differences = differencesBetween(before, now);
-  const change = differences.find(({ kind }) => kind === 'input' || kind === 'recipe');
-  if (change || allowChanged) return change?.text;
-  const edit = differences.find(({ kind }) => kind === 'editedFile');
-  return edit && `${edit.text}, and only --allow-changed lets one output come from two versions`;
-}
-
-function inputDifferences(before: Identity, now: Identity): Difference[] {
-  const earlierInputs = new Map(before.inputs.map((input) => [input.name, input]));
-  return now.inputs.flatMap((input) => {
-    const { name } = input;
-    const earlier = earlierInputs.get(name);
-    const text = earlier
-      ? changeOfInput(earlier, input)
-      : `the input differs: it was ${before.inputs[0]?.name}, and is now ${name}`;
-    return text === undefined ? [] : { kind: 'input', name, text };
-  });
-}
-
-function changeOfInput(before: InputVersion, { name, version, state }: InputVersion): string | undefined {
-  if (version === undefined || version !== before.version) return `the input ${name} has changed`;
-  // A change time shows a write that the version misses, unless the input is now a copy of the file.
-  if (!state || state.size <= FULLY_SAMPLED_BYTES || state.file !== before.state?.file) return undefined;
-  if (!wasWritten(before.state, state)) return undefined;
-  return (
-    `the input ${name} may have changed: its change time has moved, though its modification time has not; ` +
-    'if its bytes are the same, put a copy made by cp -p in its place'
-  );
-}
-
-function recipeDifferences({ recipe: before }: Identity, { recipe: now }: Identity): Difference[] {
-  const names = differingNames(before, now).filter((name) => before[name] !== null);
-  return names.map((name) => {
-    // A module is named by its digest.
-    if (name === 'the module' && name in before && name in now) return editOf(name);
-    const was = before[name] ?? 'not given';
-    const is = now[name] ?? 'not given';
-    return { kind: 'recipe', name, text: `${name} differs: it was ${was}, and is now ${is}` };
-  });
-}
-
-function fileDifferences({ files: before }: Identity, { files: now }: Identity): Difference[] {
-  return differingNames(before, now).map((name) =>
-    name in before ? editOf(name) : { kind: 'newFile', name, text: `${name} is new` },
-  );
-}
-
-function editOf(name: string): Difference {
-  return { kind: 'editedFile', name, text: `${name} has been edited` };
-}
-
-function differingNames(before: Identity['recipe'], now: Identity['recipe']): string[] {
-  return Object.keys({ ...before, ...now }).filter((name) => before[name] !== now[name]);
+  /** The digests of the variables that it names, and of its programs. Unset where they were not recorded. */
+  readonly surroundings?: Readonly<Record<string, string>>;
+  /** The states of the other files that it reads, by name. Only a run finds them all, so the disk judges them. */
+  readonly reads?: Readonly<Record<string, string>>;
 }

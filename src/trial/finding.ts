@@ -1,4 +1,5 @@
 // What a trial is given, and what it gives back.
+import type { Footprint } from '../model/footprint.js';
 import type { Holding, LastingEffect, Pace, Verdict } from '../model/verdict.js';
 import type { StagedInput } from '../model/worker.js';
 import type { HeaderChoice } from './header-rules.js';
@@ -50,6 +51,8 @@ export interface Finding {
   /** The most that the command has got through in one of those. */
   readonly longestInputBytes: number;
   readonly pace?: Pace;
+  /** Of all its runs together, where they were watched. */
+  readonly footprint?: Pick<Footprint, 'reads' | 'written'>;
   /** The end of the stderr of the last run that failed. */
   readonly stderr?: string;
 }

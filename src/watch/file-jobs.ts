@@ -6,7 +6,8 @@ import type { Job } from '../manager/job.js';
 import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
-import { isSameIdentity, type Identity } from '../model/identity.js';
+import { isSameIdentity } from '../input/changes/identity-changes.js';
+import type { Identity } from '../model/identity.js';
 import { WORKERS_MAX } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
 import { steadyMs } from '../model/time.js';
@@ -109,6 +110,7 @@ export class FileJobs {
     const formerName = this.#outputs.noteName(name, file);
     if (formerName !== undefined) this.#dropRenamed(formerName);
     const command = this.#command.current;
+    this.#command.followReads(this.#outputs.identityOf(name) ?? identity);
     if (!this.#outputs.confirm(name, file, identity)) this.#start({ name, file, identity, command });
   }
 
@@ -124,6 +126,7 @@ export class FileJobs {
     const { name, file, identity } = taken;
     const { options, spec } = taken.command;
     const path = this.#directories.givenPath(name);
+    let reads: Identity['reads'];
     const job = this.#host.submit({
       input: { kind: 'path', path },
       options,
@@ -135,9 +138,10 @@ export class FileJobs {
       },
       summaryAsOutput: summaryAsOutputOf(options),
       spec: () => Promise.resolve(spec),
+      onReads: (states) => (reads = states),
     });
     const ended = job.summary.then(({ status }) =>
-      this.#reportingErrors(name, () => this.#end(taken, status)),
+      this.#reportingErrors(name, () => this.#end({ ...taken, identity: { ...identity, reads } }, status)),
     );
     this.#running.set(name, { job, identity, ended });
   }
@@ -145,6 +149,7 @@ export class FileJobs {
   #end({ name, file, identity, command }: Taken, status: Summary['status']): void {
     this.#running.delete(name);
     this.#takeSoon();
+    this.#command.followReads(identity);
     const isSameCommand = command === this.#command.current && !this.#command.isEdited;
     const isCurrent = isSameCommand && this.#isUnchanged(name, identity);
     if (!isCurrent || status === 'cancelled') this.changed(name);

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { isSameIdentity, type Identity } from '../model/identity.js';
+import { isSameIdentity } from '../input/changes/identity-changes.js';
+import type { Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';
 import { discardPartialRun } from '../output/partial-run.js';
 import { realPathOf } from '../output/paths.js';
@@ -56,12 +57,17 @@ export class Outputs {
     return latest !== undefined && latest !== name && !existsSync(this.#directories.inputPath(name));
   }
 
+  /** What the output was made from, if that is known. */
+  identityOf(name: string): Identity | undefined {
+    return this.#journal.get(name)?.identity;
+  }
+
   /** Whether the output is there, and was made from this version of the file by this command. */
   confirm(name: string, file: string, identity: Identity): boolean {
     const entry = this.#journal.get(name);
     if (!entry?.identity || !isSameIdentity(entry.identity, identity)) return false;
     if (!existsSync(this.#directories.outputFor(name))) return false;
-    if (entry.file !== file) this.#journal.add({ name, identity, file });
+    if (entry.file !== file) this.#journal.add({ name, identity: entry.identity, file });
     return true;
   }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
-import { isSameIdentity } from '../model/identity.js';
+import { isSameIdentity } from '../input/changes/identity-changes.js';
 import { openJournalIn } from '../output/directory/open-journal.js';
 import { Directories, type WatchOptions } from './directories.js';
 import { FileJobs } from './file-jobs.js';
@@ -55,6 +55,7 @@ async function followEdits(host: JobHost, command: WatchedCommand, onEdit: () =>
   while (!host.stopped) {
     try {
       await sleep(SCRIPT_POLL_MS, undefined, { signal: stopping.signal });
+      if (command.takeChangeOfReads()) onEdit();
       if (!command.isEdited) continue;
       const { identity } = command.current;
       await command.reload();

@@ -1,5 +1,6 @@
 import { truncateSync } from 'node:fs';
-import { commandFilesOf, digestOf } from '../../dist/lib/src/manager/command/command-files.js';
+import { digestOf } from '../../dist/lib/src/input/changes/file-digest.js';
+import { commandFilesOf } from '../../dist/lib/src/manager/command/command-files.js';
 import { test } from '../support/sandbox.js';
 
 const FILES = {

@@ -1,10 +1,10 @@
-import { closeSync, fstatSync, openSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from 'node:path';
 import { namedFilesOf } from '../../commands/programs/named-files.js';
 import { shellScriptOf } from '../../commands/shell/shell-call.js';
-import { sampleOf, versionOf } from '../../input/changes/fingerprint.js';
+import { digestOf } from '../../input/changes/file-digest.js';
 import { explain, isShortage } from '../../model/errors.js';
-import { KiB, MiB } from '../../model/limits.js';
+import { KiB } from '../../model/limits.js';
 import { isNamedMerge } from '../../model/named-merges.js';
 import { findProgram } from '../../posix/processes/find-program.js';
 import type { CommandOptions } from '../options.js';
@@ -20,8 +20,18 @@ export interface CommandFile {
   readonly path: string;
 }
 
-/** A larger file is known by its size, its time and a sample. */
-const DIGESTED_BYTES_MAX = 8 * MiB;
+/** All that the search for a command's files has met. */
+export interface CommandParts {
+  readonly files: readonly CommandFile[];
+  /** Its words and its scripts. `file` is set for a script that has one. */
+  readonly texts: readonly { readonly text: string; readonly file?: string }[];
+  readonly programs: ReadonlySet<string>;
+  /** Its arguments, and what it redirects a stdin from, as paths. */
+  readonly operands: readonly string[];
+  /** Absolute. */
+  readonly written: ReadonlySet<string>;
+}
+
 /** A larger script is not searched for further files. */
 const SEARCHED_BYTES_MAX = 256 * KiB;
 const FILES_MAX = 500;
@@ -34,7 +44,11 @@ const RUNS_ARGUMENT = new RegExp(
 );
 
 /** The existing files that these are plainly made of. A file that one of them also writes is left out. */
-export async function commandFilesOf(...runnables: readonly Runnable[]): Promise<CommandFile[]> {
+export async function commandFilesOf(...runnables: readonly Runnable[]): Promise<readonly CommandFile[]> {
+  return (await commandPartsOf(...runnables)).files;
+}
+
+export async function commandPartsOf(...runnables: readonly Runnable[]): Promise<CommandParts> {
   const search = new Search();
   for (const { command, script, module, merge } of runnables) {
     if (command) await search.command(command, '.');
@@ -42,7 +56,7 @@ export async function commandFilesOf(...runnables: readonly Runnable[]): Promise
     if (merge !== undefined && !isNamedMerge(merge)) await search.script(merge, '.');
     if (module !== undefined) await search.module(module);
   }
-  return search.files;
+  return search;
 }
 
 /** Each file's digest as it is now, by its name. */
@@ -50,32 +64,18 @@ export function digestsOf(files: readonly CommandFile[]): Record<string, string>
   return Object.fromEntries(files.map(({ name, path }) => [name, digestOf(path)]));
 }
 
-export function digestOf(path: string): string {
-  let fd: number | undefined;
-  try {
-    if (!statSync(path).isFile()) return 'unreadable';
-    fd = openSync(path, 'r');
-    const stats = fstatSync(fd, { bigint: true });
-    if (stats.size > DIGESTED_BYTES_MAX) return versionOf(stats, sampleOf(fd, Number(stats.size)));
-    const hash = process.getBuiltinModule('node:crypto').createHash('sha256');
-    return hash.update(readFileSync(fd)).digest('hex').slice(0, 16);
-  } catch (error) {
-    if (isShortage(error)) throw explain(`cannot read ${path}`, error);
-    return 'unreadable';
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
-}
-
 /** Follows commands to their scripts, and scripts to what they run or import. */
-class Search {
+class Search implements CommandParts {
+  readonly texts: { text: string; file?: string }[] = [];
+  readonly programs = new Set<string>();
+  readonly operands: string[] = [];
+  readonly written = new Set<string>();
   /** Names, by absolute path. */
   readonly #found = new Map<string, string>();
-  readonly #written = new Set<string>();
 
   get files(): CommandFile[] {
     return [...this.#found]
-      .filter(([path]) => !this.#written.has(path))
+      .filter(([path]) => !this.written.has(path))
       .map(([path, name]) => ({ name, path }));
   }
 
@@ -83,7 +83,12 @@ class Search {
     const inner = shellScriptOf(argv);
     if (inner !== undefined) await this.script(inner, directory);
     const { program, scripts, pythonModule, written } = namedFilesOf(argv);
-    for (const name of written) this.#written.add(resolve(directory, name));
+    for (const name of written) this.written.add(resolve(directory, name));
+    this.programs.add(program);
+    for (const word of argv) {
+      this.texts.push({ text: word });
+      this.operands.push(within(directory, word), within(directory, word.slice(word.indexOf('=') + 1)));
+    }
     const programFile = program.includes('/') ? within(directory, program) : scriptOnPath(program);
     if (programFile !== undefined && !SYSTEM_DIRECTORY.test(programFile))
       await this.#add(programFile, directory, dirname(programFile));
@@ -99,7 +104,8 @@ class Search {
   /** `file` is where the script lies, if it is not on a command line. */
   async script(text: string, startDirectory: string, file?: string): Promise<void> {
     const { stepsOf } = await import('../../commands/shell/script-steps.js');
-    const { commands, written } = stepsOf(text, file);
+    const { commands, read, written } = stepsOf(text, file);
+    if (file === undefined) this.texts.push({ text });
     let directory = startDirectory;
     const directories = new Set([directory]);
     for (const argv of commands) {
@@ -107,13 +113,15 @@ class Search {
       else await this.command(argv, directory);
       directories.add(directory);
     }
-    for (const name of written) for (const base of directories) this.#written.add(resolve(base, name));
+    for (const name of read) for (const base of directories) this.operands.push(within(base, name));
+    for (const name of written) for (const base of directories) this.written.add(resolve(base, name));
   }
 
   /** A module may be moved, or made in a temporary directory, so its path is in none of the names. */
   async module(file: string): Promise<void> {
     const known = new Set(this.#found.keys());
     const entry = resolve(file);
+    this.programs.add(file.endsWith('.py') ? 'python3' : process.execPath);
     await this.#add(entry, '.', dirname(entry));
     for (const path of this.#found.keys())
       if (!known.has(path))
@@ -126,6 +134,7 @@ class Search {
     if (this.#found.has(path) || this.#found.size >= FILES_MAX || sizeOf(path) === undefined) return;
     this.#found.set(path, file);
     const text = searchableTextOf(path);
+    this.texts.push({ text, file });
     const interpreter = /^#!.*/.exec(text)?.[0] ?? '';
     const imports: string[] = [];
     if (file.endsWith('.py') || interpreter.includes('python'))

@@ -1,11 +1,19 @@
 import { dirname, relative } from 'node:path';
+import { digestOf } from '../../input/changes/file-digest.js';
 import { stampAt } from '../../input/changes/stamps.js';
 import { crc32 } from '../../model/crc.js';
 import { GangsawError } from '../../model/errors.js';
 import { processPer, type Worker } from '../../model/worker.js';
 import type { Destination } from '../../output/destination.js';
-import { commandFilesOf, digestOf, digestsOf, type CommandFile, type Runnable } from './command-files.js';
+import {
+  commandPartsOf,
+  digestsOf,
+  type CommandFile,
+  type CommandParts,
+  type Runnable,
+} from './command-files.js';
 import type { CommandSpec } from './command-spec.js';
+import { dataFilesNamedIn, programsOf, variablesNamedIn } from './surroundings.js';
 
 const versions = new WeakMap<Destination, Map<string, Promise<CommandVersion>>>();
 
@@ -18,8 +26,13 @@ export class CommandVersion {
   readonly digests: Readonly<Record<string, string>>;
   /** Each file, with what `stat` said when its digest was last found unchanged. */
   readonly #stamps: Map<CommandFile, string | undefined>;
+  readonly parts: CommandParts;
+  #surroundings: Record<string, string> | undefined;
+  #dataFiles: readonly string[] | undefined;
 
-  private constructor(files: readonly CommandFile[]) {
+  private constructor(parts: CommandParts) {
+    const { files } = parts;
+    this.parts = parts;
     this.#stamps = new Map(files.map((file) => [file, stampAt(file.path)]));
     this.digests = digestsOf(files);
   }
@@ -31,7 +44,7 @@ export class CommandVersion {
     versions.set(destination, known);
     let version = known.get(key);
     if (!version) {
-      version = commandFilesOf(runnable).then((files) => new CommandVersion(files));
+      version = commandPartsOf(runnable).then((parts) => new CommandVersion(parts));
       known.set(key, version);
       // A job that was short of descriptors is opened again.
       version.catch(() => known.delete(key));
@@ -39,11 +52,20 @@ export class CommandVersion {
     return version;
   }
 
+  /** These two are found when they are first asked for, since only an output that is kept track of needs them. */
+  get surroundings(): Record<string, string> {
+    return (this.#surroundings ??= { ...variablesNamedIn(this.parts), ...programsOf(this.parts) });
+  }
+
+  get dataFiles(): readonly string[] {
+    return (this.#dataFiles ??= dataFilesNamedIn(this.parts));
+  }
+
   /** Marks a persistent worker with this version, so that workers of an earlier one are not reused. */
   pin(given: Worker): Worker {
     const worker = this.#withModuleFiles(given);
     if (processPer(worker) !== 'slot' || this.#stamps.size === 0) return worker;
-    const digest = crc32(JSON.stringify(this.digests)).toString(16);
+    const digest = crc32(JSON.stringify([this.digests, this.dataFiles.map(stampAt)])).toString(16);
     return { ...worker, env: { ...worker.env, GANGSAW_COMMAND_VERSION: digest } };
   }
 

@@ -243,6 +243,7 @@ export class AttemptDriver {
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {
       if (outcome.kind !== 'deferred' && this.#worker) this.#verifyInputs();
+      this.#setup.reads?.noteAttempt('footprint' in outcome ? outcome.footprint : undefined);
       const effects = this.#setup.shape.holding && 'effects' in outcome ? outcome.effects : undefined;
       if (effects) reportObserved(this.#job, effects, this.#range);
       if (outcome.kind === 'failed' && outcome.hasWholeOutput) {

@@ -5,11 +5,12 @@ import type { Identity, InputVersion } from '../../model/identity.js';
 import { inputName } from '../../model/stdin.js';
 import { isUrl, publicPath } from '../../model/url.js';
 import type { CommandSpec } from '../command/command-spec.js';
+import type { CommandVersion } from '../command/command-version.js';
 import type { JobOptions } from '../options.js';
 import { inputNameOf, type Task } from '../task.js';
 import { outputAffectingOptions, workersLocale } from './output-options.js';
 
-export interface IdentityParts extends Pick<Identity, 'inputs' | 'files'> {
+export interface IdentityParts extends Omit<Identity, 'recipe'> {
   /** What names the command, and whatever else bears on the output and is no job option. */
   readonly terms: Identity['recipe'];
   readonly options?: JobOptions;
@@ -17,12 +18,13 @@ export interface IdentityParts extends Pick<Identity, 'inputs' | 'files'> {
 }
 
 /** The identity of any output: a file's, a shard's, a watched file's or a flow's job's. */
-export function identityOf({ inputs, terms, options = {}, ignoresLocale, files }: IdentityParts): Identity {
+export function identityOf({ terms, options = {}, ignoresLocale, ...parts }: IdentityParts): Identity {
   const locale = ignoresLocale ? undefined : { 'the locale': workersLocale() };
-  return { inputs, recipe: { ...terms, ...outputAffectingOptions(options), ...locale }, files };
+  return { recipe: { ...terms, ...outputAffectingOptions(options), ...locale }, ...parts };
 }
 
-export interface IdentifiedTask extends Omit<InputVersion, 'name'>, Pick<Identity, 'files'> {
+export interface IdentifiedTask extends Omit<InputVersion, 'name'>, Pick<Identity, 'reads'> {
+  readonly commandVersion: CommandVersion;
   readonly task: Task;
   readonly spec: CommandSpec;
   readonly unordered: boolean;
@@ -33,7 +35,7 @@ export interface IdentifiedTask extends Omit<InputVersion, 'name'>, Pick<Identit
 }
 
 export function identityOfTask(job: IdentifiedTask): Identity {
-  const { task, spec, version, state, files } = job;
+  const { task, spec, version, state, commandVersion, reads } = job;
   const given = inputNameOf(task);
   const isFile = task.input.kind === 'path' && !task.input.joined && given !== '-' && !isUrl(given);
   const name = isFile ? resolve(given) : `<${inputName(given)}>`;
@@ -42,14 +44,22 @@ export function identityOfTask(job: IdentifiedTask): Identity {
     terms: termsOf(job),
     options: task.options,
     ignoresLocale: spec.worker.shipped?.ignoresLocale,
-    files,
+    files: commandVersion.digests,
+    surroundings: commandVersion.surroundings,
+    reads,
   });
 }
 
-function termsOf({ task, spec, unordered, compression, format }: IdentifiedTask): Identity['recipe'] {
-  const terms = { ...spec.identity };
-  const pipeDigests = Object.values(spec.worker.copies ?? {}).sort();
+/** `spec` has been prepared, so its pipes have been copied. */
+export function termsOfCommand({ identity, worker }: CommandSpec): Record<string, string> {
+  const terms = { ...identity };
+  const pipeDigests = Object.values(worker.copies ?? {}).sort();
   if (pipeDigests.length > 0) terms['the digest of what it read from pipes'] = pipeDigests.join(' ');
+  return terms;
+}
+
+function termsOf({ task, spec, unordered, compression, format }: IdentifiedTask): Identity['recipe'] {
+  const terms = termsOfCommand(spec);
   if (compression !== undefined) terms["the output's compression"] = compression;
   const mate = task.input.kind === 'path' ? task.input.mate : undefined;
   if (mate !== undefined)

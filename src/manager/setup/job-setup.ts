@@ -12,6 +12,7 @@ import type { Committed, JobShape } from '../../plan/facts.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { JobChecks } from '../trial/job-checks.js';
+import type { JobReads } from './job-reads.js';
 
 /** What a trial has made of a job that began as one work. */
 export interface LaterPlan {
@@ -31,6 +32,8 @@ export interface JobSetup {
   readonly input: Input;
   readonly output: JobOutput;
   readonly journal: JobJournal | undefined;
+  /** Set where the output is kept track of, by a journal or by a feature. */
+  readonly reads?: JobReads;
   readonly shape: JobShape;
   /** The works that earlier runs have done. */
   readonly restored: readonly Committed[];

@@ -5,6 +5,7 @@ import type { Worker } from '../../model/worker.js';
 import { confinementSupport } from '../../posix/confinement/support.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { pathsReadBy, type Task } from '../task.js';
+import type { JobSetup } from './job-setup.js';
 
 /**
  * What a command posts or counts could not be taken back, and one with placeholders has no serial run. Under
@@ -17,10 +18,14 @@ export function canLead(worker: Worker): boolean {
   return support.kind === 'supported' && support.kernel.trap === 'listener';
 }
 
-export function leadSpecOf(whole: CommandSpec, task: Task, hasJournal: boolean): CommandSpec {
+export function leadSpecOf(
+  whole: CommandSpec,
+  task: Task,
+  { journal, reads }: Pick<JobSetup, 'journal' | 'reads'>,
+): CommandSpec {
   const { worker } = whole;
   invariant(worker.kind === 'filter', 'a lead that is no filter');
   const [inputPath] = pathsReadBy(task.input);
-  const held = { seesOwnChanges: true, rules: ANY_FILES, lead: { inputPath, mayAppend: !hasJournal } };
-  return { ...whole, worker: { ...worker, held }, laterWorker: undefined };
+  const held = { seesOwnChanges: true, rules: ANY_FILES, lead: { inputPath, mayAppend: !journal } };
+  return { ...whole, worker: { ...worker, held, isWatched: reads !== undefined }, laterWorker: undefined };
 }

@@ -18,8 +18,10 @@ import { cannotFallBack } from '../messages/failure-text.js';
 import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
 import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
 import { factsOf } from '../planning/planned-command.js';
+import { pathsReadBy } from '../task.js';
 import { readRecords } from './format-for.js';
 import { identityOfTask } from './job-identity.js';
+import type { JobReads } from './job-reads.js';
 import type { JobSetup } from './job-setup.js';
 import { openCommand, prepared, sharingCores, type OpenCommand } from './open-command.js';
 import { canBeOpenedAgain, openSourceOf } from './open-input.js';
@@ -47,7 +49,7 @@ export interface OpenRequest extends Pick<
 }
 
 /** What a job keeps from one plan to the next. */
-interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines'> {
+interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines' | 'reads'> {
   readonly request: OpenRequest;
   readonly command: OpenCommand;
   /** The source before the task has adapted it. */
@@ -79,11 +81,13 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   // The sink will not replace a file that the run has read and that has changed since.
   for (const state of fileStatesOf(original)) sink.noteInput?.(state);
 
+  const reads = await readsOf(request, command, outputJournal !== undefined);
   const identity = (): Identity =>
     identityOfTask({
       task,
       spec,
-      files: commandVersion.digests,
+      commandVersion,
+      reads: reads?.states,
       unordered: context.unordered,
       version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
       state: original.identity.fileState,
@@ -91,6 +95,10 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       compression: sink.packing?.compression,
     });
   const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);
+  reads?.tell((states) => {
+    journal?.recordIdentity(identity());
+    task.onReads?.(states);
+  }, journal?.restored.identity?.reads);
 
   // A file that cannot be written is refused before any trial, as the destination is.
   const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
@@ -105,6 +113,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     ways,
     facts,
     journal,
+    reads,
     mayRunUncut,
     mayLead,
     onTrial,
@@ -114,7 +123,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
   const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
   if (journal && !plan.isSplit && !plan.isFallBack) refuseIfSplitEarlier(journal);
-  const opened = { request, command, input, journal, original, sink, shardRecord, planner, further };
+  const opened = { request, command, input, journal, original, sink, shardRecord, planner, further, reads };
   // A lead that has printed is not dropped, and only that could split these.
   const needsNewStart = input.frame !== undefined || ways.ways.some(({ division }) => division);
   const printsEarly =
@@ -128,7 +137,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
 
 /** Opens what one plan needs. */
 async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<JobSetup> {
-  const { request, command, input, journal, planner, shardRecord, further, earlyLines } = job;
+  const { request, command, input, journal, planner, shardRecord, further, earlyLines, reads } = job;
   const { task, destination, stopWorks } = request;
   const { runner, commandVersion } = command;
   const way = planner?.specOf(plan) ?? command.spec;
@@ -167,6 +176,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     written,
     needsStreamKept,
     earlyLines,
+    reads,
   };
   const output = await openOutput(context, {
     owner: request,
@@ -174,7 +184,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     destination,
     further,
     stopWorks,
-    onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account)),
+    onAccount: shardRecord && ((account) => shardRecord.recordWhenComplete(job.sink, account, reads?.states)),
   });
   // A tap is not journalled, so a work whose cuts still need it runs again.
   const hasPassed = (at: number): boolean =>
@@ -186,7 +196,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     rejected === true ||
     [start, end].every(hasPassed);
   const lead = plan.hasLead
-    ? (await import('./lead.js')).leadSpecOf(way, task, journal !== undefined)
+    ? (await import('./lead.js')).leadSpecOf(way, task, { journal, reads })
     : undefined;
   return {
     output,
@@ -211,6 +221,19 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
         return setUp(context, { ...job, ...reopened, written }, planner.fallBack(reason));
       }),
   };
+}
+
+/** Unset where nothing keeps track of the output, or the input is a feature's own. */
+async function readsOf(
+  { task, destination }: OpenRequest,
+  { commandVersion }: OpenCommand,
+  hasJournal: boolean,
+): Promise<JobReads | undefined> {
+  if (task.input.kind !== 'path' || !(hasJournal || task.onReads)) return undefined;
+  const { JobReads } = await import('./job-reads.js');
+  const scripts = commandVersion.parts.files.map(({ path }) => path);
+  const others = [...pathsReadBy(task.input), ...scripts, destination.path ?? ''];
+  return new JobReads(commandVersion.dataFiles, others);
 }
 
 function isPipe({ input, request }: OpenedJob): boolean {

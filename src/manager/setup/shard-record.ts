@@ -3,7 +3,8 @@ import { statsAt } from '../../input/changes/fingerprint.js';
 import { renameProofStampOf } from '../../input/changes/stamps.js';
 import { Input } from '../../input/input.js';
 import { PiecedSource } from '../../input/sources/pieced-source.js';
-import { reasonNotToResume, type Identity } from '../../model/identity.js';
+import { reasonNotToResume } from '../../input/changes/identity-changes.js';
+import type { Identity } from '../../model/identity.js';
 import { collecting } from '../../output/collecting.js';
 import type { JobAccount } from '../../output/directory/job-account.js';
 import type { FinishedOutputs, Shard } from '../../output/directory/output-directory.js';
@@ -36,9 +37,7 @@ export class ShardRecord {
     this.#context = context;
     this.#job = job;
     this.#finished = finished;
-    const { task, spec, commandVersion, version } = job;
-    const { unordered } = context;
-    this.#identity = identityOfTask({ task, spec, files: commandVersion.digests, unordered, version });
+    this.#identity = identityOfTask({ ...job, unordered: context.unordered });
   }
 
   /** The setup of a job with nothing left to do, if an earlier run has made this very output. */
@@ -50,14 +49,15 @@ export class ShardRecord {
     // The earlier run may have been killed between the rename and the removal of the side files.
     if (!hasPartialRun(path)) discardPartialRun(resolveTarget(path));
     this.#rejectAgain(account);
+    this.#job.task.onReads?.(this.#finished.get(this.#job.shard.name)?.finished?.identity.reads ?? {});
     this.#context.notice('info', 'skipping the outputs that are finished and unchanged', 'finished outputs');
     return this.#setupOf(account);
   }
 
   /** The entry holds only once the file has its name, so no finished output is ever off the record. */
-  recordWhenComplete(sink: Sink, account: JobAccount): void {
+  recordWhenComplete(sink: Sink, account: JobAccount, reads: Identity['reads']): void {
     sink.beforeReplace?.((stats) => {
-      const finished = { identity: this.#identity, output: renameProofStampOf(stats), account };
+      const finished = { identity: { ...this.#identity, reads }, output: renameProofStampOf(stats), account };
       this.#finished.add({ name: this.#job.shard.name, finished });
     });
   }

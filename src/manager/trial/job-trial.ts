@@ -3,6 +3,7 @@ import type { TrialRequest } from '../../commands/split-plan.js';
 import type { Input } from '../../input/input.js';
 import { InputSampler } from '../../input/sampler.js';
 import type { JobId } from '../../model/events.js';
+import type { Footprint } from '../../model/footprint.js';
 import { invariant } from '../../model/invariant.js';
 import type { Objection } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
@@ -14,7 +15,7 @@ import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import type { JobOptions } from '../options.js';
 import { stageableOf, type StagedJob } from '../setup/holding.js';
-import { sampleRunner, type SampleHost } from './sample-jobs.js';
+import { sampleRunner, type SampleCommand, type SampleHost } from './sample-jobs.js';
 import { JobSampleMerger } from './sample-merger.js';
 import { reportedTrial } from './trial-events.js';
 
@@ -36,6 +37,8 @@ export interface TrialSubject {
   readonly signal: AbortSignal;
   /** They run beside the job's lead. */
   readonly yields?: boolean;
+  /** The finding is to say which files they have read. */
+  readonly notesReads?: boolean;
 }
 
 export interface JobFinding {
@@ -90,7 +93,7 @@ export async function tryForJob(
   return { ...found, overrule: (objection) => context.trials.overrule(key, tried, objection) };
 }
 
-export function runTrial(
+export async function runTrial(
   host: SampleHost,
   subject: TrialSubject,
   sampler: InputSampler,
@@ -98,20 +101,37 @@ export function runTrial(
 ): Promise<Finding> {
   const { options, request, worker } = subject;
   const firstStdin = worker.files?.hasIn ? 'nothing' : 'work';
-  return new Trial({
+  const footprints: Footprint[] = [];
+  const onFootprint = subject.notesReads
+    ? (footprint: Footprint) => void footprints.push(footprint)
+    : undefined;
+  const finding = await new Trial({
     stagedStdin: stageableOf(subject, worker) && firstStdin,
     sampler,
     size,
-    runSample: sampleRunnerFor(host, subject),
+    runSample: sampleRunnerFor(host, subject, onFootprint),
     merger: request.triesMerge ? new JobSampleMerger(host, subject, options.merge) : undefined,
     headerChoice: headerChoiceOf(subject),
     outputHeader: options.outputHeader,
     isAnalysed: request.isAnalysed,
     numbersLines: options.lineNumbers === true,
   }).run();
+  const reads = footprints.flatMap((footprint) => footprint.reads);
+  const written = new Set(footprints.flatMap((footprint) => footprint.written));
+  return {
+    ...finding,
+    footprint: {
+      reads: [...new Map(reads.map((read) => [read.name, read])).values()],
+      written: [...written],
+    },
+  };
 }
 
-export function sampleRunnerFor(host: SampleHost, subject: TrialSubject): RunSample {
+export function sampleRunnerFor(
+  host: SampleHost,
+  subject: TrialSubject,
+  onFootprint?: SampleCommand['onFootprint'],
+): RunSample {
   const { worker, path, options, signal, yields } = subject;
   return sampleRunner(
     host,
@@ -121,6 +141,7 @@ export function sampleRunnerFor(host: SampleHost, subject: TrialSubject): RunSam
       numbersLines: options.lineNumbers === true,
       local: options.local,
       yields,
+      onFootprint,
       stageable: stageableOf(subject, worker),
     },
     signal,

@@ -9,6 +9,7 @@ import { SampleRuns } from '../../trial/sample-runs.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { Context } from '../engine/context.js';
+import { asOfNow, type JobReads } from '../setup/job-reads.js';
 import { inputNameOf, type Task } from '../task.js';
 import { JobChecks } from './job-checks.js';
 import { sampleRunnerFor, subjectOf, tryForJob, type JobFinding, type TrialSubject } from './job-trial.js';
@@ -20,6 +21,7 @@ export interface TriedJob {
   readonly input: Input;
   readonly runner: Runner;
   readonly commandVersion: CommandVersion;
+  readonly reads: JobReads | undefined;
   /** Gives a signal that aborts when the job's input is closed. */
   readonly inputSignal: () => AbortSignal;
   /** Called before the job begins to wait for a trial. */
@@ -39,13 +41,14 @@ export class JobTrials {
 
   /** `plan` awaits this trial, and `spec` is its way to run the command. */
   async try(plan: JobPlan, spec: CommandSpec, isBesideLead: boolean = false): Promise<TrialFinding> {
-    const { id, commandVersion, onTrial } = this.#job;
+    const { id, commandVersion, onTrial, reads } = this.#job;
     onTrial(this.#job);
     const version = JSON.stringify(commandVersion.digests);
-    const subject = { ...this.#subject(plan, spec), yields: isBesideLead };
+    const subject = { ...this.#subject(plan, spec), yields: isBesideLead, notesReads: reads !== undefined };
     const found = await tryForJob(this.#context, id, subject, version);
     this.#findings.set(plan.division, found);
-    const { verdict, lastingEffect, holding } = found.finding;
+    const { verdict, lastingEffect, holding, footprint } = found.finding;
+    if (footprint) reads?.noteFootprint(found.isOwn ? footprint : asOfNow(footprint));
     return holding ? { verdict, holding } : { verdict, lastingEffect };
   }
 

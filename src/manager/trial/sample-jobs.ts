@@ -1,6 +1,7 @@
 import { unpackBytes } from '../../input/archives/unpack-bytes.js';
 import { BufferSource } from '../../input/sources/buffer-source.js';
 import { describeFailure, isRetryable } from '../../model/failure.js';
+import type { Footprint } from '../../model/footprint.js';
 import type { Outcome } from '../../model/ports.js';
 import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
@@ -32,6 +33,8 @@ export interface SampleCommand {
   readonly local?: boolean;
   readonly stageable?: Stageable;
   readonly yields?: boolean;
+  /** Where this is set, each run is watched. */
+  readonly onFootprint?: (footprint: Footprint) => void;
 }
 
 /**
@@ -53,7 +56,7 @@ class SampleJob implements SampleRun {
 
   constructor(
     host: SampleHost,
-    { worker, path, numbersLines, local, stageable, yields }: SampleCommand,
+    { worker, path, numbersLines, local, stageable, yields, onFootprint }: SampleCommand,
     request: SampleRequest,
     signal: AbortSignal,
   ) {
@@ -71,13 +74,23 @@ class SampleJob implements SampleRun {
       options: { retries: 0, local },
       spec: () =>
         Promise.resolve({
-          worker: { ...worker, confined, staged, held: undefined, sharesCores: undefined },
+          worker: {
+            ...worker,
+            confined,
+            staged,
+            held: undefined,
+            sharesCores: undefined,
+            isWatched: onFootprint && true,
+          },
           header: 'first',
           identity: {},
         }),
       sampleListener: {
         started: (hasRead) => this.#clock.start(hasRead),
-        ended: (outcome) => this.#onEnded(outcome),
+        ended: (outcome) => {
+          if ('footprint' in outcome && outcome.footprint) onFootprint?.(outcome.footprint);
+          this.#onEnded(outcome);
+        },
       },
     });
     const cancel = (): void => this.#job.cancel();

@@ -1,4 +1,5 @@
 import type { JobPlan } from '../../commands/job-plan.js';
+import type { Identity } from '../../model/identity.js';
 import type { LastingEffect } from '../../model/verdict.js';
 import type {
   DoneRange,
@@ -16,6 +17,7 @@ import type { Notes } from './notes.js';
 export interface RestoredJob extends Readonly<
   Pick<JournalledJob, 'plan' | 'size' | 'counts' | 'passedCuts'>
 > {
+  readonly identity?: Identity;
   /** In input order. A work that is not held is in the partial file. */
   readonly works: readonly (DoneRange | HeldWork)[];
   /** The output's first line, by which the header stripper knows a repeated header. */
@@ -100,6 +102,11 @@ export class JobJournal {
    */
   keepWorksHeld(): void {
     this.#writer.keepsWorksHeld = true;
+  }
+
+  /** For a job that has turned out to read other files than it was taken to. */
+  recordIdentity(identity: Identity): void {
+    this.#addWithProgress({ kind: 'identity', job: this.#job, identity });
   }
 
   recordPlan(plan: JobPlan): void {

@@ -1,5 +1,6 @@
 import { Refusal } from '../../model/errors.js';
-import { reasonNotToResume, type Identity } from '../../model/identity.js';
+import { reasonNotToResume } from '../../input/changes/identity-changes.js';
+import type { Identity } from '../../model/identity.js';
 import {
   committedOf,
   type HeldWork,

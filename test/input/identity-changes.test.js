@@ -1,5 +1,5 @@
 import t from 'tap';
-import { differencesBetween, reasonNotToResume } from '../../dist/lib/src/model/identity.js';
+import { differencesBetween, reasonNotToResume } from '../../dist/lib/src/input/changes/identity-changes.js';
 
 const BEFORE = {
   inputs: [{ name: 'a', version: '1' }],

@@ -1,0 +1,69 @@
+// What a command names besides its code: variables, programs and files of data. No run is needed to find them.
+import { dirname, isAbsolute, join, normalize, resolve } from 'node:path';
+import { digestOf, digestOfText } from '../../input/changes/file-digest.js';
+import { statsAt } from '../../input/changes/fingerprint.js';
+import { isLog } from '../../model/footprint.js';
+import { findProgram } from '../../posix/processes/find-program.js';
+import type { CommandParts } from './command-files.js';
+
+const NAMED_FILES_MAX = 500;
+/** As in `$NAME`, `${NAME}`, `env.NAME` and `getenv("NAME")`. */
+const VARIABLE = /(?<=[$.{'"`])[A-Za-z_]\w*/g;
+const DESTRUCTURED_VARIABLES = /\{[^{}]*\}(?=\s*=\s*process\.env\b)/g;
+/** These differ from shell to shell, or have a place of their own in an identity. */
+const SESSION_VARIABLE = /^(_|PATH|(OLD)?PWD|SHLVL|TERM|TMPDIR|LANG|LC_\w+|GANGSAW_\w+)$/;
+/** libc reads it for any program. */
+const TIME_ZONE = 'TZ';
+/** A string in a script. The second group is set where a mode for writing follows it. */
+const STRING = /(?<=["'`])([\w.@+/-][\w.@+/ -]{0,255})(?=["'`](\s*,\s*(?:mode\s*=\s*)?["'][wax])?)/g;
+const NO_FILE = /^\/(dev|proc|sys)\//;
+
+/** The digests of the variables that are set, by what a message calls each. Their values may be secrets. */
+export function variablesNamedIn({ texts }: CommandParts): Record<string, string> {
+  const names = new Set([TIME_ZONE]);
+  for (const { text } of texts) {
+    const destructured = text.match(DESTRUCTURED_VARIABLES)?.join().match(/\w+/g) ?? [];
+    for (const name of [...(text.match(VARIABLE) ?? []), ...destructured]) names.add(name);
+  }
+  const set = [...names].filter((name) => Object.hasOwn(process.env, name) && !SESSION_VARIABLE.test(name));
+  return Object.fromEntries(set.map((name) => [`the variable ${name}`, digestOfText(process.env[name]!)]));
+}
+
+/** Likewise for the programs that it runs, other than its own scripts. */
+export function programsOf({ programs, files }: CommandParts): Record<string, string> {
+  const scripts = new Set(files.map(({ path }) => path));
+  const digests: Record<string, string> = {};
+  for (const name of programs) {
+    const file = findProgram(name);
+    if (file !== undefined && !scripts.has(resolve(file))) digests[`the program ${name}`] = digestOf(file);
+  }
+  return digests;
+}
+
+/** The existing files that an argument or a string names, and that nothing says the command writes. */
+export function dataFilesNamedIn({ operands, texts, files, written }: CommandParts): string[] {
+  const names = new Set(operands);
+  const unread = new Set([...written, ...files.map(({ path }) => path)]);
+  for (const { text, file } of texts) {
+    for (const [, name = '', writingMode] of text.matchAll(STRING)) {
+      if (writingMode) unread.add(resolve(name));
+      names.add(name);
+      if (file !== undefined && !isAbsolute(name)) names.add(join(dirname(file), name));
+    }
+  }
+  const isData = (name: string): boolean =>
+    !unread.has(resolve(name)) && !isLog(name) && !NO_FILE.test(name) && statsAt(name)?.isFile() === true;
+  return [...new Set([...names].filter(isData).map(normalize))].slice(0, NAMED_FILES_MAX);
+}
+
+/** Whether its output may depend on its input's path, and on where a work lies in that. */
+export function placeNamedIn({ texts }: CommandParts, isModule: boolean): { path: boolean; start: boolean } {
+  const names = (pattern: RegExp): boolean => texts.some(({ text }) => pattern.test(text));
+  // A Python module's function asks for the path by a parameter's name, and a JavaScript one has it in an object.
+  const takesPath = ({ text, file }: CommandParts['texts'][number]): boolean =>
+    (file?.endsWith('.py') ? /\bdef \w+\([^)]*\bpath\b/ : /\bpath\b/).test(text);
+  return {
+    path: names(/GANGSAW_FILE|map_input_file/) || (isModule && texts.some(takesPath)),
+    start: names(/GANGSAW_START|map_input_start|mapred\w*_(task|tip)_\w*(id|partition)/),
+  };
+}
