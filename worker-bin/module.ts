@@ -1,29 +1,38 @@
+import type { RecordReport } from '../src/protocol/record-report.js';
 import { describeError } from './host/describe.js';
 import { exported, fenceStdio, loadModule } from './host/load.js';
 import { recordsAndContext, type RecordContext } from './host/records.js';
+import { Results } from './host/results.js';
 import { serve, type Work } from './host/serve.js';
-import { TextBuffer } from './host/text-buffer.js';
 
 type Transform = (record: string, context: RecordContext) => unknown;
 
-/** The host for --module. */
-async function handle(transform: Transform, work: Work): Promise<void> {
-  const { batches, context } = recordsAndContext(work);
-  const output = new TextBuffer(work.write);
+/** The host for --module. It stops at a record that fails, and then gives a report. */
+async function handle(transform: Transform, work: Work): Promise<RecordReport | undefined> {
+  const { batches, context, headerRecords } = recordsAndContext(work);
+  const results = new Results(work.write);
+  const report = { headerRecords, stretches: results.stretches };
   for (const records of batches) {
     for (const record of records) {
-      let result = transform(record, context);
-      if (typeof result === 'object' && result !== null) result = await (result as Promise<unknown>);
-      if (typeof result === 'string') output.add(`${result}\n`);
-      else if (result !== undefined && result !== null) throw wrongResultError(result);
+      try {
+        let result = transform(record, context);
+        if (typeof result === 'object' && result !== null) result = await (result as Promise<unknown>);
+        results.add(lineOf(result));
+      } catch (error) {
+        results.fail(error);
+      }
+      if (results.hasFailure) return report;
     }
   }
-  output.flush();
+  results.flush();
+  return results.hasFailure ? report : undefined;
 }
 
-function wrongResultError(result: unknown): TypeError {
+function lineOf(result: unknown): string {
+  if (typeof result === 'string') return `${result}\n`;
+  if (result === undefined || result === null) return '';
   const article = typeof result === 'object' ? 'an' : 'a';
-  return new TypeError(`the module must return a string or undefined, not ${article} ${typeof result}`);
+  throw new TypeError(`the module must return a string or undefined, not ${article} ${typeof result}`);
 }
 
 fenceStdio();

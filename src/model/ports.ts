@@ -79,9 +79,11 @@ export type Outcome =
       failure: Failure;
       effects?: SideEffects;
       footprint?: Footprint;
-      /** Set where a filter has exited by itself, and the attempt's output is all that it printed. */
+      /** Set where a filter has exited by itself, or a module's host has sent a report. */
       hasWholeOutput?: true;
-      /** For such a filter: the offset that it had read up to, where it left some of its range. */
+      /** The size of that report, with which the output ends: see protocol/record-report.ts. */
+      reportBytes?: number;
+      /** For a filter: the offset that it had read up to, where it left some of its range. */
       unreadFrom?: number;
     }
   /** The worker died before it took any of the work. */

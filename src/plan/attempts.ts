@@ -3,7 +3,7 @@ import { isOrdinaryExit, isRetryable, type Failure } from '../model/failure.js';
 import type { Outcome } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import { CostModel } from './cost-model.js';
-import type { Committed, Fact } from './facts.js';
+import type { Committed, Fact, Part } from './facts.js';
 import { clearFault } from './fault.js';
 import { discard, failJob } from './halt.js';
 import { holdsSeveralRecords, liesPastFault, type Attempt, type FailedAttempt } from './job.js';
@@ -17,10 +17,12 @@ import { suspendForRehearsal } from './repeats.js';
 import { noteDeath } from './respawn.js';
 import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
 import type { State } from './state.js';
-import { enqueue } from './waiting.js';
+import { enqueue, split } from './waiting.js';
+import { rangeOf } from './work.js';
 
 type Started = Extract<Fact, { kind: 'started' }>;
 type Ended = Extract<Fact, { kind: 'ended' }>;
+type Output = Pick<Ended, 'outputBytes' | 'endsMidLine'>;
 type Failed = Extract<Outcome, { kind: 'failed' }>;
 type Done = Extract<Outcome, { kind: 'done' }>;
 
@@ -59,6 +61,8 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   } else if (stopReason?.kind === 'resplit' || outcome.kind === 'cutOff') {
     work.cut = 'pending';
     requeue(state, attempt, 'resplit');
+  } else if (ended.parts) {
+    acceptParts(state, attempt, ended.parts);
   } else if (outcome.kind === 'failed') {
     attempt.exit = exitOf(attempt, outcome);
     attempt.wasKilledFromOutside = wasKilledFromOutside(outcome);
@@ -71,6 +75,32 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   }
 }
 
+/** Takes each part of a failed attempt as an attempt of its own. What has not run goes back to wait. */
+function acceptParts(state: State, attempt: Attempt, parts: readonly Part[]): void {
+  const { job, work } = attempt;
+  const ranTo = parts.at(-1)?.end ?? work.end;
+  if (parts.length > 1 || ranTo < work.end) {
+    state.emit({ kind: 'resplit', job: job.key, range: rangeOf(work) });
+  }
+  if (ranTo < work.end) split(job, work, ranTo);
+  // The command must not be blamed for an early part, where a later one shows that it works.
+  if (parts.some(({ failure, end }) => !failure && end > job.shape.headerEnd)) job.counts.successes ||= 1;
+
+  for (const { start, end, firstRecordEnd, outputBytes, failure } of parts) {
+    const part: Attempt = {
+      ...attempt,
+      // Under a rate, a part of several records counts for as many as the whole work.
+      work: { ...work, start, end, records: firstRecordEnd < end ? work.records : undefined },
+      firstRecordEnd,
+      output: state.nextId(),
+      startedMs: start === work.start ? attempt.startedMs : undefined,
+    };
+    if (failure) acceptFailure(state, { attempt: part, failure });
+    else if (job.halted) discard(state, part, 'drop');
+    else acceptDone(state, part, { kind: 'done' }, { outputBytes, endsMidLine: false });
+  }
+}
+
 function freeSlot(state: State, attempt: Attempt): void {
   state.running.delete(attempt.id);
   attempt.job.running.delete(attempt);
@@ -78,7 +108,7 @@ function freeSlot(state: State, attempt: Attempt): void {
   if (!state.keepsWorkerIn(attempt.slot)) state.emit({ kind: 'retire', slot: attempt.slot });
 }
 
-function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended): void {
+function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Output): void {
   const { job, work } = attempt;
   const slot = state.slot(attempt.slot);
   slot.deaths = 0;
@@ -104,7 +134,7 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
   const committed: Committed = {
     start: work.start,
     end: work.end,
-    output: attempt.id,
+    output: attempt.output ?? attempt.id,
     outputBytes: ended.outputBytes,
     noResult: outcome.noResult,
     endsMidLine: ended.endsMidLine,
@@ -117,7 +147,8 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Ended)
     job.counts.successes++;
     job.counts.rejectedInARow = 0;
   }
-  if (job.shape.divisible && lengthOf(work) > 0)
+  // Of an attempt's parts, only the first has a time.
+  if (job.shape.divisible && lengthOf(work) > 0 && attempt.startedMs !== undefined)
     measure(state, attempt, { ms: tookMs, outputBytes: ended.outputBytes }, outcome.startupMs);
 }
 

@@ -32,7 +32,14 @@ export type Fact =
   /** A worker has taken the attempt's work. */
   | { kind: 'started'; attempt: number; atMs: number; firstRecordEnd: number }
   | { kind: 'trimmed'; attempt: number; end: number }
-  | { kind: 'ended'; attempt: number; outcome: Outcome; outputBytes: number; endsMidLine: boolean }
+  | {
+      kind: 'ended';
+      attempt: number;
+      outcome: Outcome;
+      outputBytes: number;
+      endsMidLine: boolean;
+      parts?: readonly Part[];
+    }
   /** `succeeded` is set only where the command was given all that the failed attempt had read. */
   | { kind: 'rehearsed'; job: number; hasLastingEffect: boolean; succeeded?: boolean }
   /** `failure` is set unless the cuts have passed. It ends a job that may not fall back to the serial run. */
@@ -153,6 +160,16 @@ export interface SplitOffer {
   readonly pace?: Pace;
   /** How many times as fast as the lead the machine's cores could let works be. */
   readonly speedUpMax?: number;
+}
+
+/**
+ * Records of a failed attempt that have succeeded, or with a `failure` have not. An attempt's parts lie side
+ * by side from its start, and each gets a `commit` or a `discard` of its own. What follows them has not run.
+ */
+export interface Part extends Range {
+  readonly firstRecordEnd: number;
+  readonly outputBytes: number;
+  readonly failure?: Failure;
 }
 
 /** A range whose output is final. */

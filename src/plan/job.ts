@@ -200,6 +200,8 @@ export interface Attempt {
   /** Set once it has failed with an ordinary status, where its output could be the job's last word. */
   exit?: Exit;
   wasKilledFromOutside?: boolean;
+  /** Set where this stands for one part of the attempt `id`. It is the number of that part's output. */
+  readonly output?: number;
 }
 
 export interface Exit {

@@ -145,8 +145,8 @@ function resplit(state: State, attempt: Attempt, failure: Failure): void {
   enqueue(job, work);
 }
 
-function reject(state: State, { id, job, work }: Attempt): void {
-  const record: Committed = { ...rangeOf(work), output: id, outputBytes: lengthOf(work), rejected: true };
+function reject(state: State, { id, job, work, output = id }: Attempt): void {
+  const record: Committed = { ...rangeOf(work), output, outputBytes: lengthOf(work), rejected: true };
   job.counts.rejectedInARow++;
   hold(state, job, record);
   state.emit({ kind: 'commit', job: job.key, attempt: id, work: record });

@@ -20,7 +20,8 @@ export interface WorkInfo {
 
 export type Reply =
   | { kind: 'ready' | 'done' }
-  | { kind: 'data'; bytes: Buffer }
+  /** Only a shipped worker may send a `report`: see record-report.ts. */
+  | { kind: 'data' | 'report'; bytes: Buffer }
   | { kind: 'fail'; reason: string }
   /** Output on stdout that is no part of the protocol. */
   | { kind: 'stray'; detail: string };
@@ -39,17 +40,23 @@ export function parseWorkLine(line: string): { length: number; info: WorkInfo } 
 export class ReplyDecoder {
   /** The line so far, a character for each byte. */
   #line = '';
-  /** How much of the current `data` frame is still to come. */
-  #dataBytesLeft = 0;
+  /** The current frame of bytes, and how much of it is still to come. */
+  #frameKind: 'data' | 'report' = 'data';
+  #frameBytesLeft = 0;
+  readonly #takesReports: boolean;
+
+  constructor(takesReports: boolean = false) {
+    this.#takesReports = takesReports;
+  }
 
   /** A reply's `bytes` are a view of `chunk`. */
   *decode(chunk: Buffer): Generator<Reply> {
     for (let index = 0; index < chunk.length;) {
-      if (this.#dataBytesLeft > 0) {
-        const bytes = chunk.subarray(index, index + this.#dataBytesLeft);
-        this.#dataBytesLeft -= bytes.length;
+      if (this.#frameBytesLeft > 0) {
+        const bytes = chunk.subarray(index, index + this.#frameBytesLeft);
+        this.#frameBytesLeft -= bytes.length;
         index += bytes.length;
-        yield { kind: 'data', bytes };
+        yield { kind: this.#frameKind, bytes };
         continue;
       }
       const newline = chunk.indexOf(LF, index);
@@ -57,15 +64,19 @@ export class ReplyDecoder {
       this.#line += chunk.toString('latin1', index, newline < 0 ? chunk.length : newline);
       if (newline < 0) {
         // Waiting for the end of a line that can never be a reply would be waiting for ever.
-        const isHopeless = !isStartJudged && !couldBecomeReply(this.#line);
+        const isHopeless = !isStartJudged && !couldBecomeReply(this.#line, this.#takesReports);
         if (isHopeless || this.#line.length > TEXT_LINE_BYTES_MAX) yield stray(this.#takeLine());
         return;
       }
       index = newline + 1;
       const line = this.#takeLine();
-      const dataBytes = /^data +(\d{1,15})\r?$/.exec(line)?.[1];
-      if (dataBytes === undefined) yield controlReply(line.replace(/\r$/, ''));
-      else this.#dataBytesLeft = Number(dataBytes);
+      const [, kind, length] = /^(data|report) +(\d{1,15})\r?$/.exec(line) ?? [];
+      if (kind === 'data' || (kind === 'report' && this.#takesReports)) {
+        this.#frameKind = kind;
+        this.#frameBytesLeft = Number(length);
+      } else {
+        yield controlReply(line.replace(/\r$/, ''));
+      }
     }
   }
 
@@ -83,7 +94,8 @@ function controlReply(line: string): Reply {
   return stray(line);
 }
 
-function couldBecomeReply(start: string): boolean {
+function couldBecomeReply(start: string, takesReports: boolean): boolean {
+  if (takesReports && ('report '.startsWith(start) || /^report \d+$/.test(start))) return true;
   const isStartOfWord = ['ready\r', 'done\r', 'fail\r', 'fail ', 'data '].some((word) =>
     word.startsWith(start),
   );

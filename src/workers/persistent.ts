@@ -40,6 +40,13 @@ interface Assignment {
   feed?: Feed;
   /** What the feed reads, for a worker that takes records and not bytes. */
   frames?: FramedSource;
+  /** How much of the output's end is the worker's report on its records. */
+  reportBytes?: number;
+}
+
+function failedOutcome(failure: Failure, { reportBytes }: Assignment): Outcome {
+  if (reportBytes === undefined) return { kind: 'failed', failure };
+  return { kind: 'failed', failure, hasWholeOutput: true, reportBytes };
 }
 
 /** One process that speaks the persistent protocol, from its start to its death. */
@@ -48,7 +55,7 @@ export class PersistentProcess {
   readonly #launcher: Launcher;
   readonly #program: Program;
   readonly #slot: number;
-  readonly #decoder = new ReplyDecoder();
+  readonly #decoder: ReplyDecoder;
   #child!: Child;
   #stdout: Watch | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -64,6 +71,7 @@ export class PersistentProcess {
     this.#launcher = launcher;
     this.#program = program;
     this.#slot = slot;
+    this.#decoder = new ReplyDecoder(program.shipped !== undefined);
   }
 
   static start(launcher: Launcher, program: Program, slot: number): PersistentProcess | Outcome {
@@ -179,7 +187,10 @@ export class PersistentProcess {
         `it said ${reply.kind} ${this.#state === 'starting' ? 'before ready' : 'with no work to do'}`,
       );
     else if (reply.kind === 'data') assignment.request.output.append(reply.bytes);
-    else {
+    else if (reply.kind === 'report') {
+      assignment.request.output.append(reply.bytes);
+      assignment.reportBytes = (assignment.reportBytes ?? 0) + reply.bytes.length;
+    } else {
       const said: Failure | undefined =
         reply.kind === 'fail' ? { kind: 'saidFail', reason: reply.reason } : undefined;
       this.#child.drainLines();
@@ -187,7 +198,7 @@ export class PersistentProcess {
       if (failedCommand) this.#kill('force', failedCommand);
       // The worker would take the rest of this work for the next one's first line.
       else if (!assignment.feed.isAllRead) this.#kill('force', said ?? { kind: 'answeredEarly' });
-      else this.#endAssignment(said ? { kind: 'failed', failure: said } : { kind: 'done' });
+      else this.#endAssignment(said ? failedOutcome(said, assignment) : { kind: 'done' });
     }
   }
 

@@ -1,8 +1,8 @@
 import t from 'tap';
 import { simulateAll } from './simulator/simulate.js';
 
-t.test('the plan keeps its promises under 1,000 seeds', { timeout: 120_000 }, async (t) => {
-  const { done, failed, cancelled, restarts, lateCuts, ...covered } = simulateAll(1, 1000);
+t.test('the plan keeps its promises under 1,500 seeds', { timeout: 120_000 }, async (t) => {
+  const { done, failed, cancelled, restarts, lateCuts, ...covered } = simulateAll(1, 1500);
   t.ok(done > 1000, `${done} jobs were done`);
   t.ok(failed > 100, `${failed} jobs failed`);
   t.ok(cancelled > 10, `${cancelled} jobs were cancelled`);
@@ -12,6 +12,7 @@ t.test('the plan keeps its promises under 1,000 seeds', { timeout: 120_000 }, as
   t.ok(covered.droppedLeads > 3, `${covered.droppedLeads} were dropped`);
   t.ok(covered.cutOffLeads > 3, `${covered.cutOffLeads} were cut off`);
   t.ok(covered.keptLeads > 0, `${covered.keptLeads} had their files put in place`);
+  t.ok(covered.parts > 100, `${covered.parts} parts of a module's attempts were followed by another`);
   t.ok(covered.rehearsals > 30, `${covered.rehearsals} failures were rehearsed`);
   t.ok(covered.lastWords > 50, `${covered.lastWords} jobs ended with a failed attempt's output`);
   t.ok(covered.lastRuns > 5, `${covered.lastRuns} last runs were started`);

@@ -30,6 +30,14 @@ t.test('stray output is known without waiting for its newline', async (t) => {
   t.match(decode('fail ', 'x'.repeat(70_000)).controls, [{ kind: 'stray' }], 'a reason that never ends');
 });
 
+t.test('only a shipped worker may send a report', async (t) => {
+  const bytes = Buffer.from('report 2\n{}fail x\n');
+  t.match(decode(bytes).controls[0], { kind: 'stray' }, "from a user's worker");
+  const decoder = new ReplyDecoder(true);
+  const kinds = [...bytes].flatMap((byte) => [...decoder.decode(Buffer.of(byte))]).map(({ kind }) => kind);
+  t.same(kinds, ['report', 'report', 'fail'], 'from a shipped one, a byte at a time');
+});
+
 t.test('a work line is one line, whatever the path', async (t) => {
   const info = { path: 'a\nb', start: 3, attempt: 1, headerBytes: 0 };
   const [line] = workLine(12, info).toString().split('\n');

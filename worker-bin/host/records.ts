@@ -36,7 +36,11 @@ export interface RecordContext {
 /**
  * What a user's function is called with. The header is a record of the job's first work, and context for all.
  */
-export function recordsAndContext(work: Work): { batches: Iterable<string[]>; context: RecordContext } {
+export function recordsAndContext(work: Work): {
+  batches: Iterable<string[]>;
+  context: RecordContext;
+  headerRecords: number;
+} {
   const { format, headerEnd } = work.layout;
   const isFirstWork = work.start === 0;
   // A job's first work begins with the header, and the later ones repeat it.
@@ -51,5 +55,6 @@ export function recordsAndContext(work: Work): { batches: Iterable<string[]>; co
     if (isFirstWork) yield header;
     yield* records;
   }
-  return { batches: batches(), context: { path: work.path, header: header.at(-1) } };
+  const context = { path: work.path, header: header.at(-1) };
+  return { batches: batches(), context, headerRecords: isFirstWork ? header.length : 0 };
 }

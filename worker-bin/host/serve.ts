@@ -2,8 +2,9 @@ import { readSync } from 'node:fs';
 import { invariant } from '../../src/model/invariant.js';
 import { KiB } from '../../src/model/limits.js';
 import { parseWorkLine, type WorkInfo } from '../../src/protocol/frames.js';
+import type { RecordReport } from '../../src/protocol/record-report.js';
 import { LF } from '../../src/records/scanner.js';
-import { send } from './stdio.js';
+import { reasonLine, send } from './stdio.js';
 
 export interface Work extends Required<Pick<WorkInfo, 'layout'>>, Omit<WorkInfo, 'layout'> {
   /** The work's bytes, header first. Each chunk is overwritten by the next. */
@@ -15,10 +16,11 @@ const buffer = Buffer.allocUnsafeSlow(256 * KiB);
 let unread = buffer.subarray(0, 0);
 
 /**
- * Speaks the persistent protocol for a shipped worker. A throw from `handle` fails that work, and no other.
+ * Speaks the persistent protocol for a shipped worker. A throw or a report from `handle` fails that work,
+ * and no other.
  */
 export async function serve(
-  handle: (work: Work) => void | Promise<void>,
+  handle: (work: Work) => void | Promise<RecordReport | void>,
   describe: (error: unknown) => string = String,
 ): Promise<never> {
   send('ready\n');
@@ -29,15 +31,22 @@ export async function serve(
     try {
       const { layout } = info;
       invariant(layout !== undefined, 'a shipped worker is told the layout');
-      await handle({ ...info, layout, chunks: chunksOf(body), write });
+      const report = await handle({ ...info, layout, chunks: chunksOf(body), write });
+      if (report) verdict = verdictOf(report);
     } catch (error) {
-      verdict = `fail ${describe(error).replace(/\s+/g, ' ').slice(0, 1000)}`;
+      verdict = `fail ${reasonLine(describe(error))}`;
     }
     skipRest(body);
     send(`${verdict}\n`);
   }
   // A module may have left a timer or a connection open.
   process.exit(0);
+}
+
+function verdictOf(report: RecordReport): string {
+  const json = JSON.stringify(report);
+  const [, , reason] = report.stretches.find((stretch) => stretch[2] !== undefined) ?? [];
+  return `report ${Buffer.byteLength(json)}\n${json}fail ${reason}`;
 }
 
 function write(data: string | Buffer): void {

@@ -1,6 +1,7 @@
 import type { Edges } from '../../model/edges.js';
 import { BLAMELESS, type WorkFields } from '../../model/events.js';
 import { describeFailure, failureOf } from '../../model/failure.js';
+import { invariant } from '../../model/invariant.js';
 import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import type { StreamingReport } from '../../model/worker.js';
@@ -13,6 +14,7 @@ import type { AttemptStderr } from '../messages/attempt-stderr.js';
 import { msOf } from '../options.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import { inputNameOf } from '../task.js';
+import { partsOf, type PlacedPart } from './attempt-parts.js';
 import type { Context } from './context.js';
 import type { DrivenJob } from './driven-job.js';
 import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
@@ -48,6 +50,8 @@ export class AttemptDriver {
   /** Where a filter that has failed left its range unread. */
   #unreadFrom: number | undefined;
   #tapped: Edges | undefined;
+  /** Set where a module's host has said which of the records have failed. */
+  #parts: readonly PlacedPart[] | undefined;
   #isStopped = false;
   #hasEnded = false;
 
@@ -109,13 +113,19 @@ export class AttemptDriver {
     return { request, readTo: this.#unreadFrom ?? Math.min(request.range.end, request.source.available) };
   }
 
+  /** Whether the plan has yet to commit or discard a part that follows this range. */
+  hasPartAfter({ end }: Range): boolean {
+    return end < (this.#parts?.at(-1)?.end ?? 0);
+  }
+
   commit(work: Committed): void {
     this.#passOnStreamingReport();
+    this.#announceLaterPart(work);
     const fields = this.#eventFields(work);
     if (fields) this.#context.emit({ event: 'work-done', ...fields });
     const { output, checks } = this.#job.requiredSetup;
     checks?.cuts.noteOutput(work, this.#spool, this.#tapped);
-    output.commit(work, this.#spool);
+    output.commit(work, this.#parts ? this.#takeOutputOf(work) : this.#spool);
   }
 
   /** Commits the bad record itself, in place of the attempt's output. */
@@ -141,13 +151,14 @@ export class AttemptDriver {
   }
 
   discard({ range, failure, next, isLastWord }: EffectOf<'discard'>): void {
+    this.#announceLaterPart(range);
     const fields = this.#eventFields(range);
     const resplitCause = this.#start.isLead ? BLAMELESS.replaced : BLAMELESS.resized;
     const blamelessCause = next === 'resplit' ? resplitCause : BLAMELESS.stopped;
     const cause = failure ? describeFailure(failure) : blamelessCause;
     if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
     if (isLastWord) return this.#job.requiredSetup.output.keepLastWord(this.#spool);
-    this.#spool.free();
+    if (!this.hasPartAfter(range)) this.#spool.free();
     this.#writtenThrough?.cutBack();
   }
 
@@ -250,6 +261,8 @@ export class AttemptDriver {
         this.#unreadFrom = outcome.unreadFrom;
         this.#spool.seal();
       }
+      if (outcome.kind === 'failed' && outcome.reportBytes && this.#setup.shape.divisible)
+        return void this.#findParts(outcome.reportBytes).then(() => this.#tellPlan(outcome, false), fail);
       if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
       this.#streamingReport = outcome.report;
       this.#tapped = outcome.tapped;
@@ -263,6 +276,30 @@ export class AttemptDriver {
     } catch (error) {
       fail(error);
     }
+  }
+
+  async #findParts(reportBytes: number): Promise<void> {
+    this.#parts = await partsOf(this.#setup.input, this.#range, this.#spool, reportBytes);
+  }
+
+  /** A copy of one part's output. */
+  #takeOutputOf(work: Committed): Spool {
+    const part = this.#parts?.find(({ start }) => start === work.start);
+    invariant(part, 'a commit of something that is no part of its attempt');
+    const output = new Spool(this.#context.store);
+    for (const chunk of this.#spool.chunks(part.outputStart)) {
+      output.append(chunk.subarray(0, part.outputBytes - output.size));
+      if (output.size === part.outputBytes) break;
+    }
+    output.seal();
+    if (!this.hasPartAfter(work)) this.#spool.free();
+    return output;
+  }
+
+  /** In the events, each part is a work. Only the first has been said to start. */
+  #announceLaterPart(range: Range): void {
+    const fields = range.start > this.#range.start && this.#eventFields(range);
+    if (fields) this.#context.emit({ event: 'work-started', ...fields });
   }
 
   #keepFiles(outcome: Outcome): Promise<Outcome> {
@@ -291,7 +328,15 @@ export class AttemptDriver {
   #tellPlan(outcome: Outcome, endsMidLine: boolean): void {
     const { attempt } = this.#start;
     if (outcome.kind === 'cutOff' && !this.#isStopped) tellOfCutOff(this.#job, outcome.mayYetSplit);
-    this.#context.loop.post({ kind: 'ended', attempt, outcome, outputBytes: this.#spool.size, endsMidLine });
+    const outputBytes = this.#spool.size;
+    this.#context.loop.post({
+      kind: 'ended',
+      attempt,
+      outcome,
+      outputBytes,
+      endsMidLine,
+      parts: this.#parts,
+    });
   }
 
   /** Unset where no worker took the work, and for the run on the header alone, which is not a work. */

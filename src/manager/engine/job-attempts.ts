@@ -58,7 +58,11 @@ export class JobAttempts {
     const attempt = this.#attempts.get(effect.attempt);
     invariant(attempt, 'an effect for an attempt that is over');
     // After a reject the attempt is needed once more, to commit the bad record.
-    if (effect.kind !== 'discard' || effect.next !== 'reject') this.#attempts.delete(effect.attempt);
+    const awaitsCommit = effect.kind === 'discard' && effect.next === 'reject';
+    const hasLaterPart =
+      effect.kind !== 'learnHeader' &&
+      attempt.hasPartAfter(effect.kind === 'commit' ? effect.work : effect.range);
+    if (!awaitsCommit && !hasLaterPart) this.#attempts.delete(effect.attempt);
     try {
       if (effect.kind === 'learnHeader') return attempt.keepAsHeaderOutput();
       if (effect.kind === 'discard') return this.#discard(attempt, effect);

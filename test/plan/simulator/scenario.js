@@ -52,7 +52,9 @@ export function scenarioOf(random) {
 
 /** How the job's command fails, and what else it does. */
 function commandOf(random, rules) {
-  const style = random.pick(['filter', 'filter', 'persistent']);
+  const style = random.pick(['filter', 'filter', 'filter', 'persistent', 'module']);
+  if (style === 'module')
+    return { style: 'persistent', isModule: true, onBadRecord: random.pick(['stops', 'readsOn']) };
   if (style === 'persistent') return { style, onBadRecord: 'stops' };
   const isVouchedFor = random.chance(0.25);
   const lastingEffects = isVouchedFor ? [] : ['seenByTrial', 'seenByRehearsal'];
@@ -78,7 +80,8 @@ function jobOf(random, rules, journalled) {
     ends.push((end += random.int(1, 20) * scale));
   const headerRecords = ends.length > 0 && random.chance(0.3) ? 1 : 0;
   const slowShare = random.pick([0, 0.1]);
-  const badShare = random.pick([0, 0, 0, 0.1]);
+  const command = commandOf(random, rules);
+  const badShare = random.pick(command.isModule ? [0, 0.1, 0.5] : [0, 0, 0, 0.1]);
   const mayPutOffTrial =
     !rules.allowsRejects && rules.rangeBytes === undefined && ends.length > headerRecords + 1;
   const lateTrials = mayPutOffTrial ? ['whenSlotsAreIdle', 'whenSlotsAreIdle', 'whenResized'] : [];
@@ -96,11 +99,12 @@ function jobOf(random, rules, journalled) {
     divisible: random.chance(0.9),
     /** When the job's trial runs. Until then, the plan does not know whether the job is divisible. */
     trial: random.pick(['never', 'never', 'whileOpening', ...lateTrials]),
-    ...commandOf(random, rules),
+    ...command,
     pipeline: pipelineOf(random, rules, journalled),
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };
+  if (job.isModule) Object.assign(job, { divisible: true, trial: 'never' });
   const allowsLead = mayPutOffTrial && rules.retries > 0 && rules.timeoutMs === undefined;
   if (allowsLead && job.style === 'filter' && !job.isVouchedFor && random.chance(0.9)) {
     const leadMeets = random.pick([undefined, 'obstacle', 'files', 'files']);

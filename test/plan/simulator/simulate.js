@@ -26,6 +26,7 @@ const PATHS = [
   'cancelledFallBacks',
   'resumedFallBacks',
   'cutBacks',
+  'parts',
 ];
 
 /**

@@ -7,6 +7,7 @@ import { Auditor } from './auditor.js';
 import { CutChecks } from './cut-checks.js';
 import { FailureAuditor, runOf } from './failure-auditor.js';
 import { Lead } from './lead.js';
+import { recordsOfParts, runModule } from './module.js';
 import { PacingAuditor } from './pacing-auditor.js';
 import { SerialStage } from './serial-stages.js';
 import { Trials } from './trials.js';
@@ -307,10 +308,12 @@ export class World {
 
   commit({ job, attempt, work }) {
     this.#hasOutput.add(job);
-    this.#attempts.delete(attempt);
     const records = this.#recordsIn(job, work);
-    if (work.rejected) this.#outputs.set(attempt, records);
-    this.auditor.committed(job, work, records, this.#outputs.get(attempt));
+    const parts = this.#attempts.get(attempt)?.parts;
+    if (work.rejected) this.#outputs.set(work.output, records);
+    else if (parts) this.#outputs.set(work.output, recordsOfParts(parts, records, false));
+    this.#settleAttempt(attempt, work);
+    this.auditor.committed(job, work, records, this.#outputs.get(work.output));
     this.#checks[job].committed(work);
     if (work.rejected || this.random.chance(0.5))
       this.disk.journal.push({ kind: 'held', job, ...work, blocks: records });
@@ -341,16 +344,16 @@ export class World {
     if (effect.failure?.kind === 'timedOut') this.failures.disturbed(job);
     this.#checks[job].discarded(effect);
     this.failures.discarded(effect, this.#attempts.get(attempt), this.#outputs.get(attempt));
-    this.#attempts.delete(attempt);
+    this.#settleAttempt(attempt, range);
     this.#outputs.delete(attempt);
   }
 
   release({ job, works }) {
-    const { divisible, headerEnd } = this.scenario.jobs[job];
+    const { divisible, headerEnd, isModule } = this.scenario.jobs[job];
     this.#checks[job].released(works);
     for (const work of works) {
       const records = this.#outputs.get(work.output);
-      this.auditor.released(job, work, records, divisible && headerEnd > 0);
+      this.auditor.released(job, work, records, divisible && headerEnd > 0 && !isModule);
       if (work.output === undefined || work.rejected || this.#blocked) continue;
       this.disk.written.push(...records.map(({ index }) => [job, index, this.#checks[job].isWrong(work)]));
       this.disk.journal.push({
@@ -413,6 +416,13 @@ export class World {
     });
   }
 
+  /** The attempt is over, unless it has a part after this range. */
+  #settleAttempt(id, { end }) {
+    const parts = this.#attempts.get(id)?.parts;
+    if (parts && end < parts.at(-1).end) this.disk.covered.parts++;
+    else this.#attempts.delete(id);
+  }
+
   #opened(job, shape, restored) {
     const { sized, endsAtMs } = this.streams[job];
     this.#shapes.set(job, shape);
@@ -467,13 +477,13 @@ export class World {
   }
 
   #shapeOf(job, divisible) {
-    const { size, headerEnd, style, isRemote, isVouchedFor, lastingEffect, lastWord, pipeline } =
+    const { size, headerEnd, style, isRemote, isVouchedFor, lastingEffect, lastWord, pipeline, isModule } =
       this.scenario.jobs[job];
     return {
       size: this.streams[job].sized ? size : Infinity,
       divisible,
       headerEnd: divisible ? headerEnd : 0,
-      probesHeader: divisible && headerEnd > 0,
+      probesHeader: divisible && headerEnd > 0 && !isModule,
       savesSlowWork: divisible && this.scenario.journalled && job % 2 === 0,
       workerKey: style,
       style,
@@ -528,7 +538,8 @@ export class World {
   /** Books the attempt's end, in place of any booked before. */
   #foresee(attempt) {
     const { nowMs } = this.disk;
-    const { answered, fails } = runOf(this.scenario.jobs[attempt.job], attempt.records);
+    const subject = this.scenario.jobs[attempt.job];
+    const { answered, fails, outcome } = (subject.isModule ? runModule : runOf)(subject, attempt.records);
     const costMs = answered.reduce((sum, record) => sum + record.costMs, 0);
     const waitsForMs = attempt.range.end === Infinity ? this.streams[attempt.job].endsAtMs + 1 : 0;
     const hangsToMs = attempt.hangs ? this.scenario.calmAtMs + 3000 : 0;
@@ -542,7 +553,7 @@ export class World {
     } else if (attempt.cutOffMs < Infinity) {
       this.#endLater(attempt, Math.min(inMs, attempt.cutOffMs), { kind: 'cutOff' });
     } else {
-      this.#endLater(attempt, inMs, fails ? exit : { kind: 'done' }, answered);
+      this.#endLater(attempt, inMs, fails ? (outcome ?? exit) : { kind: 'done' }, answered);
     }
   }
 
@@ -562,9 +573,12 @@ export class World {
       attempt.hasExited = outcome.hasWholeOutput === true;
       const takenMs = this.scenario.jobs[job].style === 'persistent' ? attempt.assignedMs : attempt.beganMs;
       if (live && takenMs <= this.disk.nowMs) this.pacing.taken(this.#bodyOf(job, records).length, takenMs);
+      attempt.parts = outcome.parts;
+      // Where a host has reported, only the failed records may run again.
+      const repeatable = outcome.parts ? recordsOfParts(outcome.parts, output, true) : output;
       this.auditor.ended(
         attempt,
-        live ? output : [],
+        live ? repeatable : [],
         attempt.excuse ?? (['failed', 'diedOnStart'].includes(outcome.kind) ? 'failure' : undefined),
       );
       attempt.over = true;
@@ -575,13 +589,16 @@ export class World {
         outcome,
         outputBytes: output.reduce((sum, { start, end }) => sum + end - start, 0),
         endsMidLine: this.random.chance(0.5),
+        parts: outcome.parts,
       };
       if (outcome.kind === 'done' && !attempt.probe && !attempt.excuse && output.length > 0)
         this.#checks[job].succeeded({ start: attempt.range.start, end: output.at(-1).end });
       this.#tell(ended);
       // An agent that was given up on answers after all.
       if (this.#faulty('lateReply'))
-        this.#after(this.random.int(0, 300), () => this.#tell({ ...ended, outcome: { kind: 'done' } }));
+        this.#after(this.random.int(0, 300), () =>
+          this.#tell({ ...ended, outcome: { kind: 'done' }, parts: undefined }),
+        );
     });
   }
 

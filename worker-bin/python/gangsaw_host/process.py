@@ -1,22 +1,21 @@
-"""The host for --module: one result for each record or row."""
+"""The host for --module: calls the user's function on each record or row, or on lists of them."""
 import itertools
 from types import ModuleType
 from typing import Any, Iterator, List, Mapping, Optional, Tuple
 
 from .errors import refuse
 from .loading import Function, context_names_of, function_of, load_module, with_context
+from .results import Results
 from .rows import Table
-from .serving import Work, serve
-from .stdio import encode, fence_stdio
+from .serving import Report, Work, serve
+from .stdio import fence_stdio
 
 #: The functions that a module may define. Of several, the first here is called.
 ENTRY_POINTS = ("process_rows", "process_batch", "process_row", "process")
 BATCH_SIZE_DEFAULT = 1000
-ROWS_HINT = "to have each row of a table as a dict, and return one, define process_row(row)"
 
-# A work's output starts with one of these, for src/output/column-names.ts.
-LINES_TAG = b"L"
-NAMES_AND_ROWS_TAG = b"N"
+#: The results for the first of some items, and the error that has left the others without one.
+Answers = Tuple[List[Any], Optional[BaseException]]
 
 
 class Processor:
@@ -27,19 +26,25 @@ class Processor:
         self._context_names = context_names_of(self._function)
         self._batch_size = batch_size
 
-    def handle(self, work: Work) -> None:
+    def handle(self, work: Work) -> Optional[Report]:
+        """Stops at a call in which a record has failed, and then gives a report."""
         function = with_context(self._function, self._context_names, work.context)
         table = Table(work) if self._takes_rows else None
-        has_written = False
+        results = Results(work, table)
         for items in self._items_of(work, table):
-            text = _text_of(self._results_of(function, items), table)
-            if text and not has_written:
-                work.write(_lead_of(table))
-                has_written = True
-            work.write(encode(text))
+            answers, error = self._call_on_rows(function, items) if table else self._call(function, items)
+            if error is None:
+                results.add(answers)
+            else:
+                results.add_each(answers)
+                results.fail(len(items) - len(answers) if self._takes_batches else 1, error)
+            if results.has_failure:
+                header_records = len(work.header) if work.is_first and not table else 0
+                return Report(header_records, results.stretches)
+        return None
 
     def _items_of(self, work: Work, table: Optional[Table]) -> Iterator[List[Any]]:
-        """The work's records or rows, in the lists that a call or a write takes."""
+        """An item for each of the work's records, in the lists that a call or a write takes."""
         lists: Iterator[List[Any]]
         if table is None:
             lists = work.header_and_records()
@@ -50,30 +55,49 @@ class Processor:
         items = itertools.chain.from_iterable(lists)
         return iter(lambda: list(itertools.islice(items, self._batch_size)), [])
 
-    def _results_of(self, function: Function, items: List[Any]) -> List[Any]:
+    def _call_on_rows(self, function: Function, items: List[Any]) -> Answers:
+        """An item that is no row is not passed on, and stands as its own result."""
+        rows = [item for item in items if type(item) is dict]
+        if len(rows) == len(items):
+            return self._call(function, rows)
+        answers, error = self._call(function, rows) if rows else ([], None)
+        answers.reverse()
+        results = []
+        for item in items:
+            is_row = type(item) is dict
+            if is_row and not answers:
+                break
+            results.append(answers.pop() if is_row else item)
+        return results, error
+
+    def _call(self, function: Function, items: List[Any]) -> Answers:
+        results: List[Any] = []
         try:
             if self._takes_batches:
-                return self._call_on_batch(function, items)
-            # map() would take a StopIteration from the function for the end of the items.
-            return [function(item) for item in items]
-        except TypeError as error:
-            if str(error).startswith("string indices must be integers") and not self._takes_rows:
-                error.args = (f"{error}; a record is text: {ROWS_HINT}",)
-            raise
+                self._call_on_batch(function, items, results)
+            else:
+                for item in items:
+                    results.append(function(item))
+        except (Exception, SystemExit) as error:
+            # A batch function that fails after its last result has failed for the whole batch.
+            return results if len(results) < len(items) else [], error
+        return results, None
 
-    def _call_on_batch(self, function: Function, batch: List[Any]) -> List[Any]:
-        # The function may empty the list.
-        count = len(batch)
-        returned = function(batch)
+    def _call_on_batch(self, function: Function, batch: List[Any], results: List[Any]) -> None:
+        """If the function is a generator that raises, `results` keeps what it has yielded."""
+        # The function may empty its list.
+        returned = function(list(batch))
         if returned is None or isinstance(returned, (str, bytes, Mapping)):
             raise TypeError(f"{self._name} must return a list of results, not {type(returned).__name__}")
-        results = list(returned)
-        if len(results) != count:
+        for result in returned:
+            results.append(result)
+        count = len(results)
+        if count != len(batch):
+            results.clear()
             raise ValueError(
                 f"{self._name} must return a result for each record, or None in its place; "
-                f"it returned {len(results)} for {count}"
+                f"it returned {count} for {len(batch)}"
             )
-        return results
 
 
 def main(arguments: List[str]) -> None:
@@ -89,25 +113,3 @@ def _entry_point_of(module: ModuleType) -> Tuple[str, Function]:
         if function:
             return name, function
     refuse("it must define process(record), process_batch(records), process_row(row) or process_rows(rows)")
-
-
-def _text_of(results: List[Any], table: Optional[Table]) -> str:
-    lines = [result for result in results if result is not None]
-    if not lines:
-        return ""
-    if table is not None:
-        return table.text_of(lines)
-    try:
-        return "\n".join(lines) + "\n"
-    except TypeError:
-        wrong = next(line for line in lines if not isinstance(line, str))
-        hint = f"use json.dumps, or {ROWS_HINT}" if isinstance(wrong, Mapping) else "use str() on it"
-        raise TypeError(f"a result must be a str or None, not {type(wrong).__name__}; {hint}") from None
-
-
-def _lead_of(table: Optional[Table]) -> bytes:
-    names_line = table.names_line() if table else None
-    if names_line is None:
-        return LINES_TAG
-    names = encode(names_line)
-    return b"%s%d %s" % (NAMES_AND_ROWS_TAG, len(names), names)

@@ -2,13 +2,15 @@
 import csv
 import sys
 from contextlib import suppress
-from typing import Any, Dict, Iterable, List, Optional
+from typing import Any, Dict, Iterable, List, Optional, Union
 
 from .errors import refuse
 from .serving import Work
 
 # Both characters of this are quoted where a field has them, in every version of Python.
 CSV_LINE_END = "\r\n"
+
+Row = Dict[str, str]
 
 csv.field_size_limit(sys.maxsize)
 
@@ -34,15 +36,14 @@ class Table:
         #: The keys of the first result, of which a str has none.
         self._columns: Optional[List[Any]] = None
 
-    def rows_of(self, records: List[str]) -> List[Dict[str, str]]:
-        """Empty lines are left out."""
+    def rows_of(self, records: List[str]) -> List[Union[Row, None, ValueError]]:
+        """An item for each record: its row, None for an empty line, or the error of a long row."""
         names = self._names
         if records and not names:
             refuse("it takes rows by their columns' names, so the table needs a header")
         return [
-            dict(zip(names, fields if len(fields) == len(names) else self._fitted(fields)))
+            dict(zip(names, fields)) if len(fields) == len(names) else self._fitted(fields)
             for fields in self._fields_of(records)
-            if fields
         ]
 
     def text_of(self, results: List[Any]) -> str:
@@ -108,8 +109,10 @@ class Table:
                 refuse(f"{path} has two columns named {name!r}, so its rows cannot be dicts; define process")
             seen.add(name)
 
-    def _fitted(self, fields: List[str]) -> List[str]:
+    def _fitted(self, fields: List[str]) -> Union[Row, None, ValueError]:
         width = len(self._names)
+        if not fields:
+            return None
         if any(fields[width:]):
-            raise ValueError(f"a row has {len(fields)} fields, and the header has {width}")
-        return fields + [""] * (width - len(fields))
+            return ValueError(f"a row has {len(fields)} fields, and the header has {width}")
+        return dict(zip(self._names, fields + [""] * (width - len(fields))))

@@ -2,13 +2,23 @@
 import json
 import os
 from array import array
-from typing import Any, Callable, Dict, Iterator, List
+from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Optional, Tuple, Union
 
 from .errors import describe, show_traceback
 from .loading import Context
 from .stdio import Pipes, decode, reason_line
 
 SPAN_BYTES = 8
+
+#: How many records, and the size of their output. With a reason they have failed, and have none.
+Stretch = Union[Tuple[int, int], Tuple[int, int, str]]
+
+
+class Report(NamedTuple):
+    """What became of the records of a work in which one has failed: see src/protocol/record-report.ts."""
+
+    header_records: int
+    stretches: List[Stretch]
 
 
 class Work:
@@ -61,14 +71,14 @@ class Work:
         return data
 
 
-def serve(pipes: Pipes, handle: Callable[[Work], None]) -> None:
-    """An exception from `handle` fails that work, and no other."""
+def serve(pipes: Pipes, handle: Callable[[Work], Optional[Report]]) -> None:
+    """An exception or a report from `handle` fails that work, and no other."""
     _say(pipes, b"ready\n")
     for line in pipes.input:
         work = Work(pipes, json.loads(line.split(b" ", 2)[2]))
-        verdict = b"done\n"
         try:
-            handle(work)
+            report = handle(work)
+            verdict = b"done\n" if report is None else _verdict_of(report)
         except (Exception, SystemExit) as error:
             show_traceback(error)
             verdict = b"fail " + reason_line(describe(error))
@@ -76,6 +86,12 @@ def serve(pipes: Pipes, handle: Callable[[Work], None]) -> None:
         for _ in work.records():
             pass
         _say(pipes, verdict)
+
+
+def _verdict_of(report: Report) -> bytes:
+    text = json.dumps({"headerRecords": report.header_records, "stretches": report.stretches}).encode()
+    reason = next(str(stretch[-1]) for stretch in report.stretches if len(stretch) == 3)
+    return b"report %d\n%sfail %s" % (len(text), text, reason_line(reason))
 
 
 def _say(pipes: Pipes, line: bytes) -> None:

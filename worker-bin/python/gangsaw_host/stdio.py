@@ -31,6 +31,10 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def one_line(reason: str) -> str:
+    """Why something failed, as one short line of valid text."""
+    return " ".join(reason.split())[:REASON_LENGTH_MAX].encode("utf-8", "backslashreplace").decode()
+
+
 def reason_line(reason: str) -> bytes:
-    """Why something failed, as one short line for the manager."""
-    return " ".join(reason.split())[:REASON_LENGTH_MAX].encode("utf-8", "backslashreplace") + b"\n"
+    return one_line(reason).encode() + b"\n"
