@@ -1,0 +1,117 @@
+// One file of a cache: the length of its value, the value, any bytes, and a CRC of all that and of its name.
+// It gets its name only when it is whole, and is never changed. The CRC finds what a crash or a disk has torn.
+import { createHash, randomUUID } from 'node:crypto';
+import { closeSync, fstatSync, openSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
+import { crc32 } from '../model/crc.js';
+import { codeOf } from '../model/errors.js';
+import type { Collector } from '../model/ports.js';
+import { nextTurn } from '../model/time.js';
+import type { SpoolView } from '../output/spool.js';
+import { readAt, writeAllSync } from '../posix/descriptor.js';
+
+const WORD_BYTES = 4;
+const ITEM_NAME = /^([\da-f]{32})\.([\da-f]{32}|)\.([\w-]+)$/;
+export const UNFINISHED_PREFIX = 'unfinished-';
+
+/** An item is of no use without its parent, unless that is empty. Its label says what it is. */
+export interface Item {
+  readonly id: string;
+  readonly parent: string;
+  readonly label: string;
+}
+
+/** The first 128 bits of the parts' SHA-256. */
+export function idOf(...parts: readonly unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+}
+
+export function nameOf({ id, parent, label }: Item): string {
+  return `${id}.${parent}.${label}`;
+}
+
+/** Unset for a file that is no item. */
+export function itemNamed(name: string): Item | undefined {
+  const [, id, parent = '', label = ''] = ITEM_NAME.exec(name) ?? [];
+  return id === undefined ? undefined : { id, parent, label };
+}
+
+/** Gives the file's size. */
+export async function writeItem(path: string, value: unknown, body?: SpoolView): Promise<number> {
+  const unfinished = join(dirname(path), UNFINISHED_PREFIX + randomUUID());
+  const fd = openSync(unfinished, 'wx', 0o600);
+  let crc = crc32(basename(path));
+  let size = 0;
+  const write = (bytes: Buffer): void => {
+    writeAllSync(fd, bytes);
+    crc = crc32(bytes, crc);
+    size += bytes.length;
+  };
+  try {
+    const serialised = serialize(value);
+    write(Buffer.concat([wordOf(serialised.length), serialised]));
+    for (const chunk of body?.chunks() ?? []) {
+      write(chunk);
+      await nextTurn();
+    }
+    write(wordOf(crc));
+    renameSync(unfinished, path);
+    return size;
+  } catch (error) {
+    rmSync(unfinished, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Unset where the item is gone, or is damaged and has been removed. `body` may then hold any bytes. */
+export async function readItem<Value>(path: string, body?: Collector): Promise<Value | undefined> {
+  let fd: number;
+  try {
+    fd = openSync(path, 'r');
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+  try {
+    const serialised = await readChecked(fd, basename(path), body);
+    if (serialised) return deserialize(serialised) as Value;
+    rmSync(path, { force: true });
+    return undefined;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+async function readChecked(fd: number, name: string, body: Collector | undefined): Promise<Buffer | undefined> {
+  const end = fstatSync(fd).size - WORD_BYTES;
+  const headBytes = WORD_BYTES + wordAt(fd, 0);
+  if (headBytes > end) return undefined;
+  const head = Buffer.alloc(headBytes);
+  let position = readAt(fd, head, 0);
+  let crc = crc32(head, crc32(name));
+  while (body && position < end) {
+    const room = body.room().subarray(0, end - position);
+    const count = readAt(fd, room, position);
+    if (count === 0) return undefined;
+    crc = crc32(room.subarray(0, count), crc);
+    body.grew(count);
+    position += count;
+    await nextTurn();
+  }
+  return crc === wordAt(fd, end) ? head.subarray(WORD_BYTES) : undefined;
+}
+
+function wordOf(number: number): Buffer {
+  const word = Buffer.alloc(WORD_BYTES);
+  word.writeUInt32LE(number);
+  return word;
+}
+
+function wordAt(fd: number, position: number): number {
+  const word = Buffer.alloc(WORD_BYTES);
+  readAt(fd, word, position);
+  return word.readUInt32LE();
+}
