@@ -9,6 +9,7 @@ const ORDER = [
   'posix',
   'input',
   'output',
+  'cache',
   'workers',
   'cluster',
   'manager',

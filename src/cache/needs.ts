@@ -16,6 +16,9 @@ const GONE = { text: 'a part of it is gone', isLoss: true };
 
 type States = NonNullable<Identity['reads']>;
 
+/** `process` is set for a persistent worker. */
+export type SeenReads = Pick<Footprint, 'reads'> & Partial<Pick<Footprint, 'process'>>;
+
 /** Why works that need an item cannot be reused. */
 export interface Staleness {
   readonly text: string;
@@ -77,12 +80,15 @@ export class Needs {
   }
 
   /** Stores what a worker needs, and gives the id of the last item. `named` are states that it needs in any case. */
-  async store(seen: Pick<Footprint, 'reads'> & Partial<Footprint>, named: States): Promise<string> {
+  async store(seen: SeenReads, named: States): Promise<string> {
     const { reads, process = '' } = seen;
     const earlier = this.#chains.get(process);
     const states = this.#statesOf(reads.slice(earlier?.reads));
     const installed = states.filter(([name]) => isInstalled(name));
-    const others = [...states.filter(([name]) => !isInstalled(name)), ...(earlier ? [] : Object.entries(named))];
+    const others = [
+      ...states.filter(([name]) => !isInstalled(name)),
+      ...(earlier ? [] : Object.entries(named)),
+    ];
     let id = earlier?.id ?? (await this.#put('', IDENTITY, this.#options.identity));
     for (const some of [installed, others])
       if (some.length > 0) id = await this.#put(id, READS, Object.fromEntries(some.sort(byName)));
@@ -95,7 +101,9 @@ export class Needs {
     const value = await this.#shelf.read<Identity | States>(item);
     if (!value) return GONE;
     const differences: Difference[] =
-      item.label === IDENTITY ? differencesBetween(value as Identity, identity) : readDifferences({ reads: value as States });
+      item.label === IDENTITY
+        ? differencesBetween(value as Identity, identity)
+        : readDifferences({ reads: value as States });
     const staleness = differences.find(({ kind }) => kind === 'recipe' || !allowsChanged);
     if (!staleness && item.label === READS) onCurrent(Object.keys(value));
     return staleness;

@@ -187,12 +187,25 @@ const GROUPS = {
       ),
     ],
   ],
+  cache: [
+    'Output:',
+    () => [
+      flag(
+        '--cache <dir>',
+        'keep finished works here, and reuse those whose records and command are unchanged',
+      ),
+      flag('--cache-size <size>', 'past this, the least recently used works go (default: 10G)', parseSize),
+    ],
+  ],
   output: [
     'Output:',
     () => [
       flag('-o, --output <file>', 'write to this file, which appears only when it is complete'),
       flag('--resume', "carry on from the output's journal, or start where there is none"),
-      flag('--allow-changed', "with --resume, carry on though the command's script or module was edited"),
+      flag(
+        '--allow-changed',
+        'with --resume or --cache, keep what is done though the script, its files or its variables have changed',
+      ),
     ],
   ],
   holding: [

@@ -24,6 +24,7 @@ const Paths = v.union([Text, List], 'must be a path, or a list of paths');
 const Inputs = v.union([Text, v.array(Text)], 'must be a path, or a list of paths');
 const Timeout = durationBy(parseDuration);
 const Delay = durationBy(parseDelay);
+const Size = v.union([v.number(), Text], 'must be a size');
 const Rate = v.union([v.number(), Text], 'must be a rate such as "40/s"');
 
 /** A number or a string, which `parse` turns into milliseconds. */
@@ -71,7 +72,9 @@ const CUTTING = {
   batch: v.optional(Count),
   rate: v.optional(Rate),
   split: v.optional(Flag),
-  rangeSize: v.optional(v.union([v.number(), Text], 'must be a size')),
+  rangeSize: v.optional(Size),
+  cache: v.optional(Text),
+  cacheSize: v.optional(Size),
 };
 
 const OBJECT = 'the settings must be a JSON object';

@@ -16,12 +16,17 @@ export interface SummaryDetails {
   /** What the job's merge has counted. */
   readonly counts: Readonly<Record<string, number>> | undefined;
   readonly failure: JobFailure | undefined;
+  readonly reusedBytes: number;
 }
 
-export function summaryOf(tally: Tally, { path, elapsedMs, counts, failure }: SummaryDetails): Summary {
+export function summaryOf(
+  tally: Tally,
+  { path, elapsedMs, counts, failure, reusedBytes }: SummaryDetails,
+): Summary {
   const { status, bytes, works, retries, rejected } = tally;
   const seconds = Math.round(elapsedMs) / 1000;
   const summary: Summary = { path, status, bytes, ...counts, works, retries, seconds };
+  if (reusedBytes > 0) summary.reused = reusedBytes;
   if (rejected > 0) summary.rejected = rejected;
   if (status === 'failed') summary.error = failure?.text;
   return summary;

@@ -5,6 +5,7 @@ import type { JobId } from '../model/events.js';
 import { RETRY_DELAY_MS_DEFAULT } from '../model/limits.js';
 import { FORMAT_NAMES, descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { parseDelay, parseDuration, parseRate, parseSize, type Rate } from '../model/units.js';
+import type { Program } from '../model/worker.js';
 import { cpuAllowance } from '../posix/cpu-allowance.js';
 import { workerCountError } from '../protocol/directives.js';
 
@@ -55,6 +56,10 @@ export interface WorkOptions extends RecordOptions {
   timeout?: Duration;
   /** Tell each worker the whole-file number of its first line. */
   lineNumbers?: boolean;
+  /** A directory that keeps finished works, to be reused while their records and their command are unchanged. */
+  cache?: string;
+  /** Past this size, the cache's least recently used works go. Default: 10G. */
+  cacheSize?: Size;
 }
 
 export type JobOptions = CommandOptions & WorkOptions;
@@ -85,7 +90,7 @@ export interface RunOptions extends ClusterOptions {
   outputDirInputs?: readonly (readonly string[])[];
   /** Carry on from an output file's journal. */
   resume?: boolean;
-  /** With `resume`, carry on though the command's script or module was edited. */
+  /** With `resume` or `cache`, keep what is done though the command's script, files or variables have changed. */
   allowChanged?: boolean;
   /** A file for the records that the command fails on. */
   rejects?: string;
@@ -163,6 +168,11 @@ export function isCount({ command, script, module }: CommandOptions): boolean {
   return command === undefined && script === undefined && module === undefined;
 }
 
+/** The cache's directory, for a job that uses one. The built-in count is quicker than any. */
+export function cacheOf(options: JobOptions, { shipped }: Pick<Program, 'shipped'>): string | undefined {
+  return shipped?.name === 'count' ? undefined : options.cache;
+}
+
 /** Throws for options that could never work. The messages use the command line's names. */
 export function checkJobOptions(options: JobOptions): void {
   const { command, script, module } = options;
@@ -196,6 +206,9 @@ export function checkJobOptions(options: JobOptions): void {
     options.batch !== undefined && options.rangeSize !== undefined,
     'give only one of --batch and --range-size',
   );
+  refuseIf(options.cache === '', '--cache needs a directory');
+  refuseIf(options.cacheSize !== undefined && options.cache === undefined, '--cache-size needs --cache DIR');
+  bytesOf(options.cacheSize);
   bytesOf(options.rangeSize);
   msOf(options.timeout);
   rateOf(options);

@@ -15,6 +15,8 @@ export interface Summary {
   works: number;
   retries: number;
   seconds: number;
+  /** Input bytes whose works came from the cache, where there are any. */
+  reused?: number;
   /** Records set aside, where there are any. */
   rejected?: number;
   error?: string;
@@ -52,6 +54,8 @@ export type EventBody =
   | { event: 'job-started'; id: JobId; path: string; generated?: true }
   | ({ event: 'job-ended'; id: JobId } & Summary)
   | ({ event: 'work-started' | 'work-done' } & WorkFields)
+  /** A work's output has come from the cache. */
+  | { event: 'work-reused'; id: JobId; start: number; end: number }
   | ({ event: 'work-failed'; cause: string; next: Next } & WorkFields)
   | ({ event: 'serial-started' | 'serial-done' } & SerialFields)
   | ({ event: 'serial-failed'; cause: string; next: Next } & SerialFields)

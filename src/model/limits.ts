@@ -8,6 +8,7 @@ export const CLUSTER_SLOTS_MAX = 8192;
 export const RETRIES_DEFAULT = 2;
 export const RETRY_DELAY_MS_DEFAULT = 2000;
 export const BUFFER_BYTES_DEFAULT = GiB;
+export const CACHE_BYTES_DEFAULT = 10 * GiB;
 export const DIRECTIVE_BYTES_MAX = 64 * KiB;
 /** Past this many, directives wait in their pipe. */
 export const DIRECTIVES_WAITING_MAX = 200_000;

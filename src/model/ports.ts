@@ -72,7 +72,7 @@ export type Outcome =
       /** Set for a watched worker, on a system that can watch. */
       footprint?: Footprint;
       /** No worker has run: the output is an earlier run's. */
-      isReused?: boolean;
+      reused?: Reused;
     }
   | {
       kind: 'failed';
@@ -92,6 +92,13 @@ export type Outcome =
   | { kind: 'deferred'; shortage?: string }
   /** A lead has met what cannot be held, and left no trace. `mayYetSplit`: a held work could get by that. */
   | { kind: 'cutOff'; mayYetSplit: boolean };
+
+export interface Reused {
+  /** Those at the work's ends that an earlier run has checked, between these very works. */
+  readonly passedCuts: readonly number[];
+  /** How long the work took when it was run. */
+  readonly tookMs?: number;
+}
 
 export const CUT_OFF: Outcome = { kind: 'cutOff', mayYetSplit: false };
 

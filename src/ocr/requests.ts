@@ -33,7 +33,7 @@ export class ImageRequests {
   inListTerms(event: GangsawEvent): GangsawEvent {
     if (event.event === 'job-started') return { ...event, generated: undefined };
     if (event.event === 'job-ended') return { ...event, bytes: this.#listOffset(event.bytes) };
-    if (!('start' in event)) return event;
+    if (!('start' in event) || event.event === 'work-reused') return event;
     const start = this.#listOffset(event.start);
     if (event.event === 'resplit') return { ...event, start, end: this.#listOffset(event.end) };
     const end = event.end === null ? null : this.#listOffset(event.end);

@@ -70,6 +70,8 @@ export function acceptEnded(state: State, attempt: Attempt, ended: Ended): void 
   } else if (outcome.kind === 'diedOnStart') {
     acceptDiedOnStart(state, attempt, outcome.failure);
   } else if (outcome.kind === 'deferred') {
+    // The cut may have been made for a work that the cache has since lost.
+    if (job.shape.mayReuse) work.cut = 'pending';
     requeue(state, attempt, 'retry');
     if (outcome.shortage !== undefined) noteShortage(state, job, outcome.shortage);
   }
@@ -130,7 +132,9 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Output
     return;
   }
   if (work.kind === 'lastRun') clearFault(state, job, work.start);
-  const tookMs = state.nowMs - (attempt.startedMs ?? state.nowMs);
+  const { reused } = outcome;
+  for (const at of reused?.passedCuts ?? []) job.uncheckedCuts.delete(at);
+  const tookMs = reused ? reused.tookMs : state.nowMs - (attempt.startedMs ?? state.nowMs);
   const committed: Committed = {
     start: work.start,
     end: work.end,
@@ -148,8 +152,12 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Output
     job.counts.rejectedInARow = 0;
   }
   // Of an attempt's parts, only the first has a time.
-  if (job.shape.divisible && lengthOf(work) > 0 && attempt.startedMs !== undefined)
-    measure(state, attempt, { ms: tookMs, outputBytes: ended.outputBytes }, outcome.startupMs);
+  if (!job.shape.divisible || lengthOf(work) === 0 || attempt.startedMs === undefined || tookMs === undefined)
+    return;
+  measure(state, attempt, { ms: tookMs, outputBytes: ended.outputBytes }, outcome.startupMs);
+  if (reused) return;
+  job.counts.workedMs += tookMs;
+  job.counts.workedBytes += lengthOf(work);
 }
 
 /** Adds what a finished attempt cost to its worker's cost model. */
@@ -160,8 +168,6 @@ function measure(
   startupMs: number | undefined,
 ): void {
   const { workerKey } = attempt.job.shape;
-  attempt.job.counts.workedMs += ms;
-  attempt.job.counts.workedBytes += lengthOf(attempt.work);
   const measurement = {
     bytes: lengthOf(attempt.work),
     ms,

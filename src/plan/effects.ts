@@ -31,6 +31,8 @@ export type Effect =
       request: number;
       from: number;
       target: number;
+      /** The end of the work that is being cut. */
+      limit: number;
       exact: boolean;
       /** Where this is set, the cut comes after so many records, wherever `target` is. */
       records?: number;

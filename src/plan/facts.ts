@@ -104,8 +104,10 @@ export interface JobShape {
   readonly size: number;
   /** Set for a compressed file that is to be shared out as a plain one would be. */
   readonly estimatedSize?: number;
-  /** The job has a journal, and a command that may be slow: a crash is to lose only seconds of its work. */
+  /** The job has a journal or a cache, and a command that may be slow: seconds of its work are worth saving. */
   readonly savesSlowWork?: boolean;
+  /** A cut may come earlier or later than was asked, at the start or the end of a work that a cache has. */
+  readonly mayReuse?: boolean;
   /** Under a rate, how many records a job has that is not divisible. */
   readonly uncutRecords?: number;
   readonly divisible: boolean;

@@ -117,8 +117,9 @@ function fillFromJob(state: State, job: OpenJob, slot: number): SlotUse {
       return 'reserved';
     }
     const bytes = bytesWanted(state, job, work);
-    // Under a rate, even a work that is taken whole must have its records counted.
-    const wantsCut = bytes < lengthOf(work) || (job.rules.rate !== undefined && job.shape.divisible);
+    // Even a work that is taken whole must have its records counted for a rate, or searched for a cache's.
+    const isAlwaysCut = job.shape.divisible && (job.rules.rate !== undefined || job.shape.mayReuse === true);
+    const wantsCut = bytes < lengthOf(work) || isAlwaysCut;
     if (wantsCut && earliestCut(job, work) < work.end) {
       requestCut(state, job, work, 'size', Math.min(bytes, lengthOf(work)));
       return 'reserved';
@@ -177,6 +178,7 @@ function requestCut(state: State, job: OpenJob, work: Work, purpose: 'size' | 's
     request: id,
     from: work.start,
     target,
+    limit: work.end,
     exact,
     records,
     recordsMax: purpose === 'size' ? recordsMax(state, job) : undefined,

@@ -41,9 +41,17 @@ export class LogTally {
   readonly workTimes = new Durations();
   readonly jobTimes = new Durations();
   readonly mapReduces = new MapReduces();
-  readonly works = { done: 0, failed: 0, stopped: 0, unfinished: 0 };
+  readonly works = { done: 0, reused: 0, failed: 0, stopped: 0, unfinished: 0 };
   readonly jobs = { done: 0, failed: 0, cancelled: 0, unfinished: 0 };
-  readonly counts = { events: 0, bytes: 0, intermediateBytes: 0, retries: 0, resplits: 0, deaths: 0 };
+  readonly counts = {
+    events: 0,
+    bytes: 0,
+    reusedBytes: 0,
+    intermediateBytes: 0,
+    retries: 0,
+    resplits: 0,
+    deaths: 0,
+  };
   /** Slowest first. */
   readonly slowest: FinishedWork[] = [];
   readonly resizes: { atMs: number; workers: number }[] = [];
@@ -69,6 +77,10 @@ export class LogTally {
         return this.#workStarted(event, atMs);
       case 'work-done':
         return this.#workDone(event, atMs);
+      case 'work-reused':
+        this.works.reused++;
+        this.counts.reusedBytes += Math.max(0, event.end - event.start);
+        return;
       case 'work-failed':
         return this.#workFailed(event, atMs);
       case 'resplit':

@@ -42,6 +42,7 @@ export function sectionsOf(reports: readonly Report[]): TableRow[][] {
     [
       row('Elapsed', ({ elapsedMs }) => formatTime(elapsedMs)),
       row('input done', ({ bytes }) => formatSize(bytes)),
+      ...rowIfAny('input reused', ({ reusedBytes }) => reusedBytes, formatSize),
       ...rowIfAny('intermediate', ({ intermediateBytes }) => intermediateBytes, formatSize),
       row('throughput', ({ bytesPerSecond }) =>
         bytesPerSecond === null ? NONE : `${formatSize(bytesPerSecond)}/s`,
@@ -54,6 +55,7 @@ export function sectionsOf(reports: readonly Report[]): TableRow[][] {
     [
       countRow('Works done', ({ works }) => works.done),
       ...timeRows(({ workTimes }) => workTimes),
+      ...rowIfAny('reused', ({ works }) => works.reused),
       ...rowIfAny('attempts failed', ({ works }) => works.failed),
       ...rowIfAny('attempts stopped', ({ works }) => works.stopped),
       ...rowIfAny('never ended', ({ works }) => works.unfinished),

@@ -20,7 +20,17 @@ Hadoop Streaming scripts run unchanged.`,
     flag('--output-header <n>', "lines to strip from the top of each later map work's output", wholeNumber),
     flag('--reducers <n>', 'the most partitions (default: the worker count)', wholeNumber),
   ],
-  groups: ['workers', 'supervision', 'records', 'joining', 'output', 'holding', 'reporting', 'cluster'],
+  groups: [
+    'workers',
+    'supervision',
+    'records',
+    'joining',
+    'output',
+    'cache',
+    'holding',
+    'reporting',
+    'cluster',
+  ],
   examples: `Examples:
   gangsaw mapreduce books/*.txt --module word-count -o counts.tsv
   gangsaw mapreduce big.log --map "cut -d' ' -f2" --reduce 'uniq -c'`,

@@ -10,7 +10,7 @@ export const SYNTAX: Syntax = {
 until interrupted. Its output gets the same name under --output-dir. After a restart, finished files are
 not done again.`,
   own: [flag('--output-dir <dir>', 'where the outputs go')],
-  groups: ['command', 'workers', 'supervision', 'records', 'holding', 'reporting'],
+  groups: ['command', 'workers', 'supervision', 'records', 'cache', 'holding', 'reporting'],
   takesCommand: true,
   examples: `Examples:
   gangsaw watch incoming --output-dir errors -- grep ERROR`,

@@ -1,8 +1,15 @@
 import type { Edges } from '../../model/edges.js';
 import { BLAMELESS, type WorkFields } from '../../model/events.js';
 import { describeFailure, failureOf } from '../../model/failure.js';
+import type { Footprint } from '../../model/footprint.js';
 import { invariant } from '../../model/invariant.js';
-import type { Attempt, AttemptRequest, Outcome, Progress } from '../../model/ports.js';
+import {
+  ENDED_ATTEMPT,
+  type Attempt,
+  type AttemptRequest,
+  type Outcome,
+  type Progress,
+} from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import type { StreamingReport } from '../../model/worker.js';
 import type { WrittenThrough } from '../../output/sinks/written-through.js';
@@ -14,7 +21,8 @@ import type { AttemptStderr } from '../messages/attempt-stderr.js';
 import { msOf } from '../options.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import { inputNameOf } from '../task.js';
-import { partsOf, type PlacedPart } from './attempt-parts.js';
+import { AttemptCache } from './attempt-cache.js';
+import { outputOfPart, partsOf, type PlacedPart } from './attempt-parts.js';
 import type { Context } from './context.js';
 import type { DrivenJob } from './driven-job.js';
 import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
@@ -52,6 +60,8 @@ export class AttemptDriver {
   #tapped: Edges | undefined;
   /** Set where a module's host has said which of the records have failed. */
   #parts: readonly PlacedPart[] | undefined;
+  readonly #cache: AttemptCache | undefined;
+  #startedMs = 0;
   #isStopped = false;
   #hasEnded = false;
 
@@ -63,6 +73,8 @@ export class AttemptDriver {
     this.#start = start;
     this.#range = start.range;
     this.#spool = job.requiredSetup.output.newSpool();
+    const { cachedWorks } = job.requiredSetup;
+    this.#cache = cachedWorks && new AttemptCache(job, cachedWorks);
     this.#run().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
 
@@ -126,6 +138,7 @@ export class AttemptDriver {
     const { output, checks } = this.#job.requiredSetup;
     checks?.cuts.noteOutput(work, this.#spool, this.#tapped);
     output.commit(work, this.#parts ? this.#takeOutputOf(work) : this.#spool);
+    this.#cache?.noteCommitted(work);
   }
 
   /** Commits the bad record itself, in place of the attempt's output. */
@@ -180,6 +193,13 @@ export class AttemptDriver {
       runner.traits.needsWholeRange || (range.end === Infinity && spec.worker.kind === 'persistent');
     if (needsWholeRange) await input.source.reach(range.end);
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
+    const hit = this.#cache && (await this.#cache.find(range));
+    if (hit && !this.#hasEnded) {
+      // The spool must not be freed while it is being filled, so a stop waits for that.
+      this.#attempt = ENDED_ATTEMPT;
+      loop.post({ kind: 'started', attempt, atMs: loop.nowMs(), firstRecordEnd });
+      return this.#end(await this.#cache.load(hit, this.#spool));
+    }
     const needsLineCount = this.#numbersLines && range.start > 0;
     if (needsLineCount) this.#line = await input.lines.at(range.start);
     const startAttempt = await starterOf(this.#request(), this.#setup);
@@ -190,6 +210,7 @@ export class AttemptDriver {
         this.#worker = agent === undefined ? { pid } : { pid, agent };
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
         const atMs = this.#attempt ? loop.nowMs() : requestedMs;
+        this.#startedMs = atMs;
         loop.post({ kind: 'started', attempt, atMs, firstRecordEnd });
         task.sampleListener?.started(() => (this.progress()?.consumed ?? 0) > 0);
         const fields = this.#eventFields(range);
@@ -253,7 +274,7 @@ export class AttemptDriver {
     const fail = (error: unknown): void =>
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {
-      if (outcome.kind !== 'deferred' && this.#worker) this.#verifyInputs();
+      if (outcome.kind !== 'deferred' && (this.#worker ?? this.#cache?.hasReused)) this.#verifyInputs();
       this.#setup.reads?.noteAttempt('footprint' in outcome ? outcome.footprint : undefined);
       const effects = this.#setup.shape.holding && 'effects' in outcome ? outcome.effects : undefined;
       if (effects) reportObserved(this.#job, effects, this.#range);
@@ -262,7 +283,10 @@ export class AttemptDriver {
         this.#spool.seal();
       }
       if (outcome.kind === 'failed' && outcome.reportBytes && this.#setup.shape.divisible)
-        return void this.#findParts(outcome.reportBytes).then(() => this.#tellPlan(outcome, false), fail);
+        return void this.#findParts(outcome.reportBytes, outcome.footprint).then(
+          () => this.#tellPlan(outcome, false),
+          fail,
+        );
       if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
       this.#streamingReport = outcome.report;
       this.#tapped = outcome.tapped;
@@ -271,27 +295,30 @@ export class AttemptDriver {
         this.#tellPlan(final, this.#context.unordered && this.#endsMidLine());
       if (outcome.hasFiles) return void this.#keepFiles(outcome).then(tell, fail);
       const search = endOutputAtNul(this.#job, this.#range, outcome, this.#spool);
-      if (search) search.then(() => tell(outcome), fail);
-      else tell(outcome);
+      if (!search && !this.#cache) return tell(outcome);
+      const storing = Promise.resolve(search).then(() => this.#store(outcome));
+      storing.then(() => tell(outcome), fail);
     } catch (error) {
       fail(error);
     }
   }
 
-  async #findParts(reportBytes: number): Promise<void> {
+  async #findParts(reportBytes: number, footprint: Footprint | undefined): Promise<void> {
     this.#parts = await partsOf(this.#setup.input, this.#range, this.#spool, reportBytes);
+    if (this.#parts && !this.#isStopped) await this.#cache?.storeParts(this.#parts, footprint, this.#spool);
+  }
+
+  /** A stopped attempt may end well with only a part of its output. */
+  async #store(outcome: Extract<Outcome, { kind: 'done' }>): Promise<void> {
+    const tookMs = this.#context.loop.nowMs() - this.#startedMs;
+    if (!this.#isStopped) await this.#cache?.store(this.#range, outcome, this.#spool, tookMs);
   }
 
   /** A copy of one part's output. */
   #takeOutputOf(work: Committed): Spool {
     const part = this.#parts?.find(({ start }) => start === work.start);
     invariant(part, 'a commit of something that is no part of its attempt');
-    const output = new Spool(this.#context.store);
-    for (const chunk of this.#spool.chunks(part.outputStart)) {
-      output.append(chunk.subarray(0, part.outputBytes - output.size));
-      if (output.size === part.outputBytes) break;
-    }
-    output.seal();
+    const output = outputOfPart(part, this.#spool, this.#context.store);
     if (!this.hasPartAfter(work)) this.#spool.free();
     return output;
   }

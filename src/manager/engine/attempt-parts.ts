@@ -3,7 +3,7 @@
 import { boundariesByCount } from '../../input/cutting/boundaries-by-count.js';
 import type { Input } from '../../input/input.js';
 import type { Range } from '../../model/range.js';
-import type { SpoolView } from '../../output/spool.js';
+import { Spool, type SpoolStore, type SpoolView } from '../../output/spool.js';
 import type { Part } from '../../plan/facts.js';
 import type { RecordReport } from '../../protocol/record-report.js';
 
@@ -24,6 +24,17 @@ export async function partsOf(
   const body = { start: Math.max(range.start, input.header.length), end: range.end };
   const boundaries = await boundariesByCount(input, body, reported - report.headerRecords);
   return boundaries && divide(range.start, report, boundaries);
+}
+
+/** A copy of one part's output, which the caller owns. */
+export function outputOfPart(part: PlacedPart, ofAttempt: SpoolView, store: SpoolStore): Spool {
+  const output = new Spool(store);
+  for (const chunk of ofAttempt.chunks(part.outputStart)) {
+    output.append(chunk.subarray(0, part.outputBytes - output.size));
+    if (output.size === part.outputBytes) break;
+  }
+  output.seal();
+  return output;
 }
 
 /**

@@ -9,6 +9,7 @@ import type { Packers } from '../../output/packing/packers.js';
 import type { Rejects } from '../../output/rejects.js';
 import type { Spool, SpoolStore } from '../../output/spool.js';
 import type { Guard } from '../../posix/processes/guard.js';
+import type { RunCaches } from '../cache/run-caches.js';
 import type { Announcer } from '../messages/announcer.js';
 import type { JobOptions } from '../options.js';
 import type { Task } from '../task.js';
@@ -35,6 +36,7 @@ export interface Context extends Pick<Announcer, 'emit' | 'notice' | 'stderr'> {
   readonly rejects: Rejects | undefined;
   /** The destination for `{out:FILE}`, which is complete when `main` is. */
   readonly openFurther: (main: Destination, path: string) => Destination;
+  readonly caches: () => Promise<RunCaches>;
   readonly packers: () => Promise<Packers>;
   /** Whether the user has given the run more than one input. */
   readonly hasSeveralJobs: () => boolean;

@@ -28,6 +28,8 @@ export class DrivenJob {
   /** Set once a cut has failed its check. */
   fallBack: FallBack | undefined;
   isCancelled = false;
+  /** Input bytes whose works have come from the cache. */
+  reusedBytes = 0;
   /** Its lead has done what cannot be taken back, so it can no longer be split. */
   hasKeptLead = false;
   /** Resolves once every rejected record so far has been read from the input and committed. */

@@ -10,6 +10,7 @@ import { Plan } from '../../plan/plan.js';
 import { BlockFile } from '../../posix/files/block-file.js';
 import { Guard } from '../../posix/processes/guard.js';
 import { startThreadPool } from '../../posix/runtime/thread-pool.js';
+import type { RunCaches } from '../cache/run-caches.js';
 import type { JobHost } from '../job-host.js';
 import { Announcer, type EngineListener } from '../messages/announcer.js';
 import { asksForWorkers, bytesOf, checkWorkers, defaultWorkers, type RunOptions } from '../options.js';
@@ -47,6 +48,8 @@ export class Engine implements JobHost {
   readonly #totals = new Totals();
   /** Unset until the runner has started. */
   #runner: Runner | undefined;
+  /** Unset until a job has asked for a cache. */
+  #caches: RunCaches | undefined;
   /** How many slots the runner has, where that is not the manager's choice. */
   #capacity = Infinity;
   #jobsToCome = 0;
@@ -84,6 +87,10 @@ export class Engine implements JobHost {
       pipeCopies: new PipeCopies(guard, (text) => notice('warning', text)),
       store: this.store,
       openFurther: (main, path) => this.#outputs.openFurther(main, path),
+      caches: async () => {
+        const { RunCaches } = await import('../cache/run-caches.js');
+        return (this.#caches ??= new RunCaches(notice, options.allowChanged === true));
+      },
       packers: () => this.#outputs.packers(),
       hasSeveralJobs: () => this.#jobs.pathsGiven > 1,
       unordered: options.unordered === true,
@@ -211,6 +218,7 @@ export class Engine implements JobHost {
       await this.whenStarted();
       await this.#runner?.close(this.stopped ? 'ask' : 'finish');
       await this.#outputs.close(this.#outcome);
+      this.#caches?.close();
     } finally {
       pipeCopies.close();
       store.spill.close();

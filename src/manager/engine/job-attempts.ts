@@ -78,6 +78,7 @@ export class JobAttempts {
   /** The job falls back, so what its works have done counts for nothing. */
   startOver(): void {
     this.committedBytes = 0;
+    this.#job.reusedBytes = 0;
     this.#job.stderr.dropFailuresAfter(-1);
     this.#job.task.onStartOver?.();
   }

@@ -14,7 +14,7 @@ import type { DrivenJob } from './driven-job.js';
  */
 export async function checkCuts(job: DrivenJob, effect: EffectOf<'check'>): Promise<void> {
   const { context, id, key, notices } = job;
-  const { checks, output, journal, input } = job.requiredSetup;
+  const { checks, output, journal, input, cachedWorks } = job.requiredSetup;
   invariant(checks, 'a check for a job that has none');
   const startedMs = steadyMs();
   const { skipped, runs, reason, near, lastingEffect } = await checks.check(effect, output);
@@ -22,6 +22,7 @@ export async function checkCuts(job: DrivenJob, effect: EffectOf<'check'>): Prom
   context.emit({ event: 'cuts-checked', id, cuts: effect.cuts.length, skipped, runs, seconds, reason });
   notices.lastingEffect ??= lastingEffect;
   if (reason === undefined) journal?.recordPassedCuts(effect.cuts.map(({ left }) => left.end));
+  if (reason === undefined) cachedWorks?.notePassed(effect.cuts);
   const expectedMs = input.source.size / (effect.bytesPerMs ?? 0);
   const failure = reason === undefined ? undefined : prepareFallBack(job, { reason, near, expectedMs });
   context.loop.post({ kind: 'checked', job: key, failure, hasLastingEffect: lastingEffect !== undefined });

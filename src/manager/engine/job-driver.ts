@@ -100,7 +100,12 @@ export class JobDriver implements Job {
     const doneBytes = resumedBytes + committedBytes;
     // Once the input is closed, the total is what has been done.
     const totalBytes = this.#input.isClosing && this.#job.setup ? doneBytes : this.#expectedBytes();
-    return { bytes: doneBytes + consumedBytes, totalBytes, resumedBytes, retries };
+    return {
+      bytes: doneBytes + consumedBytes,
+      totalBytes,
+      resumedBytes: resumedBytes + this.#job.reusedBytes,
+      retries,
+    };
   }
 
   addAttemptProgressTo(byAttempt: Map<number, Progress>): void {
@@ -189,8 +194,9 @@ export class JobDriver implements Job {
   }
 
   async #cut(effect: EffectOf<'cut'>): Promise<void> {
-    const { input, estimateSize } = this.#job.requiredSetup;
-    const found = await findCut(input, effect).catch((error: unknown) => {
+    const { input, estimateSize, cachedWorks } = this.#job.requiredSetup;
+    const findPlanned = (): ReturnType<typeof findCut> => findCut(input, effect);
+    const found = await (cachedWorks?.cut(effect, findPlanned) ?? findPlanned()).catch((error: unknown) => {
       // A job that falls back has given up its cut, and may have closed this input.
       if (!this.#job.fallBack) throw error;
     });
@@ -215,6 +221,7 @@ export class JobDriver implements Job {
   async #conclude(tally: Tally): Promise<void> {
     const job = this.#job;
     await job.notices.allGiven;
+    await job.setup?.cache?.end(job.reusedBytes, tally.bytes, job.setup.plan);
     const { summary, exitStatus } = resultOf(job, tally);
     this.exitStatus = exitStatus;
     job.context.loop.post({ kind: 'concluded', job: this.key });

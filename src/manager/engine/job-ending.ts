@@ -86,6 +86,7 @@ function jobSummaryOf(job: DrivenJob, tally: Tally): Summary {
     elapsedMs: steadyMs() - job.markStarted(),
     counts: job.setup?.output.counts ?? job.task.summaryAsOutput?.zeroCounts,
     failure: job.notices.failure,
+    reusedBytes: job.reusedBytes,
   });
 }
 

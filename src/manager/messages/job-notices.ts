@@ -53,9 +53,15 @@ export class JobNotices {
     this.lastingEffect ??= trial?.lastingEffect;
     if (reason === undefined) return;
     const rejectsNote = this.#context.rejects ? ', in which --rejects can find nothing' : '';
-    const { batch } = this.#options;
+    const { batch, cache } = this.#options;
+    const cacheNote = cache === undefined ? '' : ', which --cache can reuse only whole';
     const batchNote = batch === undefined ? '' : ', and not in batches';
-    this.#give('info', `running as one work${batchNote}${rejectsNote}: ${reason}`, undefined, reason);
+    this.#give(
+      'info',
+      `running as one work${batchNote}${rejectsNote}${cacheNote}: ${reason}`,
+      undefined,
+      reason,
+    );
   }
 
   fellBack({ reason, near, expectedMs }: FallBack): void {

@@ -13,6 +13,15 @@ const FILES_MAX = 1000;
 /** No file is ever found in this state. */
 const EDITED_MEANWHILE = 'content edited during the run';
 
+export interface JobReadsOptions {
+  readonly named: readonly string[];
+  readonly inputs: readonly string[];
+  /** The command's scripts, and the job's output. */
+  readonly others: readonly string[];
+  /** Whether a footprint's stamps are of this host's files. */
+  readonly isLocal: boolean;
+}
+
 /**
  * The files of data that one job's output depends on: those that its command names, and those that it is seen to
  * read. The system's files and the libraries' are left out.
@@ -24,9 +33,13 @@ export class JobReads {
   readonly #named = new Map<string, string | undefined>();
   /** By absolute path: the job's inputs and scripts, and what it writes. */
   readonly #others: Set<string>;
+  readonly #inputs: ReadonlySet<string>;
+  readonly #isLocal: boolean;
 
-  constructor(named: readonly string[], others: readonly string[]) {
-    this.#others = new Set(others.map((name) => resolve(name)));
+  constructor({ named, inputs, others, isLocal }: JobReadsOptions) {
+    this.#isLocal = isLocal;
+    this.#inputs = new Set(inputs.map((name) => resolve(name)));
+    this.#others = new Set([...this.#inputs, ...others.map((name) => resolve(name))]);
     for (const name of named.filter((each) => !this.#others.has(resolve(each)))) {
       this.#named.set(name, lookAt(name));
       this.#states.set(name, stateOfRead(name, 'content'));
@@ -35,6 +48,15 @@ export class JobReads {
 
   get states(): States {
     return Object.fromEntries(this.#states);
+  }
+
+  /** Of the files that no footprint has shown. A command may have another program read them, such as a daemon. */
+  get namedStates(): States {
+    return Object.fromEntries([...this.#states].filter(([name]) => this.#named.has(name)));
+  }
+
+  isInput(name: string): boolean {
+    return this.#inputs.has(resolve(name));
   }
 
   /** Tells `listener` of the states, now and at each change. An `earlier` run has found out which files count. */
@@ -55,7 +77,8 @@ export class JobReads {
     if (changed.length > 0) this.#onChange?.();
   }
 
-  noteFootprint({ reads, written }: SeenFiles): void {
+  noteFootprint(seen: SeenFiles): void {
+    const { reads, written } = this.#isLocal ? seen : asOfNow(seen);
     let hasChanged = false;
     const isRead = new Set(reads.flatMap(({ name, use }) => (use === 'content' ? name : [])));
     for (const name of written) if (!isRead.has(name)) hasChanged = this.#forget(name) || hasChanged;

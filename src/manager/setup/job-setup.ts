@@ -9,6 +9,8 @@ import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { WrittenThrough } from '../../output/sinks/written-through.js';
 import type { WrittenOutput } from '../../output/written-output.js';
 import type { Committed, JobShape } from '../../plan/facts.js';
+import type { CachedWorks } from '../cache/cached-works.js';
+import type { JobCache } from '../cache/job-cache.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { JobChecks } from '../trial/job-checks.js';
@@ -32,8 +34,11 @@ export interface JobSetup {
   readonly input: Input;
   readonly output: JobOutput;
   readonly journal: JobJournal | undefined;
-  /** Set where the output is kept track of, by a journal or by a feature. */
+  /** Set where the output is kept track of, by a journal, a cache or a feature. */
   readonly reads?: JobReads;
+  /** These two are set under --cache. */
+  readonly cache?: JobCache;
+  readonly cachedWorks?: CachedWorks;
   readonly shape: JobShape;
   /** The works that earlier runs have done. */
   readonly restored: readonly Committed[];

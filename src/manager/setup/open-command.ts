@@ -8,7 +8,7 @@ import { CommandVersion } from '../command/command-version.js';
 import { withPipesCopied } from '../command/piped-arguments.js';
 import type { Context } from '../engine/context.js';
 import { runnerFor } from '../engine/start-runner.js';
-import type { JobOptions } from '../options.js';
+import { cacheOf, type JobOptions } from '../options.js';
 import { waysOf, type CommandWays } from '../planning/planned-command.js';
 
 /** What the jobs that run one command into one output have in common. */
@@ -92,7 +92,8 @@ export async function prepared(
     const isFlowCommand = worker.messages !== undefined;
     // A flow's command that runs once may stream from a FIFO which another of the flow's jobs fills.
     const runsOnce = isFlowCommand && options.retries === 0;
-    return runner.prepare(runsOnce ? worker : await withPipesCopied(worker, pipeCopies));
+    const ready = runsOnce ? worker : await withPipesCopied(worker, pipeCopies);
+    return runner.prepare(cacheOf(options, worker) === undefined ? ready : { ...ready, isWatched: true });
   };
   const worker = await prepare(spec.worker);
   return { ...spec, worker, laterWorker: spec.laterWorker && (await prepare(spec.laterWorker)) };

@@ -12,10 +12,12 @@ import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { Sink } from '../../output/sinks/sink.js';
 import { WrittenOutput } from '../../output/written-output.js';
 import type { Committed } from '../../plan/facts.js';
+import type { CachedJob, JobCache } from '../cache/job-cache.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { cannotFallBack } from '../messages/failure-text.js';
 import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
+import { cacheOf } from '../options.js';
 import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
 import { factsOf } from '../planning/planned-command.js';
 import { pathsReadBy } from '../task.js';
@@ -49,7 +51,7 @@ export interface OpenRequest extends Pick<
 }
 
 /** What a job keeps from one plan to the next. */
-interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines' | 'reads'> {
+interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines' | 'reads' | 'cache'> {
   readonly request: OpenRequest;
   readonly command: OpenCommand;
   /** The source before the task has adapted it. */
@@ -103,6 +105,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   // A file that cannot be written is refused before any trial, as the destination is.
   const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
 
+  const cache = reads && (await cacheFor(context, { task, reads, ...command }));
   const facts = factsOf(input, original.isCompressedFile);
   const job = {
     id,
@@ -114,8 +117,9 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     facts,
     journal,
     reads,
-    mayRunUncut,
-    mayLead,
+    cache,
+    mayRunUncut: mayRunUncut && !cache,
+    mayLead: mayLead && !cache,
     onTrial,
     inputSignal,
   };
@@ -123,7 +127,19 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const mayCutLines = task.input.kind === 'generated' && task.input.lines !== undefined;
   const plan = (await planner?.plan()) ?? planOfGenerated(mayCutLines);
   if (journal && !plan.isSplit && !plan.isFallBack) refuseIfSplitEarlier(journal);
-  const opened = { request, command, input, journal, original, sink, shardRecord, planner, further, reads };
+  const opened = {
+    request,
+    command,
+    input,
+    journal,
+    original,
+    sink,
+    shardRecord,
+    planner,
+    further,
+    reads,
+    cache,
+  };
   // A lead that has printed is not dropped, and only that could split these.
   const needsNewStart = input.frame !== undefined || ways.ways.some(({ division }) => division);
   const printsEarly =
@@ -137,11 +153,13 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
 
 /** Opens what one plan needs. */
 async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<JobSetup> {
-  const { request, command, input, journal, planner, shardRecord, further, earlyLines, reads } = job;
+  const { request, command, input, journal, planner, shardRecord, further, earlyLines, reads, cache } = job;
   const { task, destination, stopWorks } = request;
   const { runner, commandVersion } = command;
   const way = planner?.specOf(plan) ?? command.spec;
-  const holding = holdingOf(plan);
+  const found = holdingOf(plan);
+  // A cache must know of every file that a work looks at.
+  const holding = found && cache ? { ...found, seesOwnChanges: true } : found;
   const held =
     holding &&
     (await import('./holding.js')).heldSpecOf(way, { task, input }, holding, job.isCutLate === true);
@@ -177,6 +195,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     needsStreamKept,
     earlyLines,
     reads,
+    cache,
   };
   const output = await openOutput(context, {
     owner: request,
@@ -206,7 +225,10 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
-    writeThrough: mayWriteThrough(context, request, plan, spec) ? () => job.sink.writeThrough?.() : undefined,
+    cachedWorks:
+      cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { plan, way, input }),
+    writeThrough:
+      !cache && mayWriteThrough(context, request, plan, spec) ? () => job.sink.writeThrough?.() : undefined,
     replan:
       planner &&
       (async (isForLead) => {
@@ -226,14 +248,26 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
 /** Unset where nothing keeps track of the output, or the input is a feature's own. */
 async function readsOf(
   { task, destination }: OpenRequest,
-  { commandVersion }: OpenCommand,
+  { spec, commandVersion, runner }: OpenCommand,
   hasJournal: boolean,
 ): Promise<JobReads | undefined> {
-  if (task.input.kind !== 'path' || !(hasJournal || task.onReads)) return undefined;
+  const isKeptTrackOf = hasJournal || task.onReads || cacheOf(task.options, spec.worker) !== undefined;
+  if (task.input.kind !== 'path' || !isKeptTrackOf) return undefined;
   const { JobReads } = await import('./job-reads.js');
   const scripts = commandVersion.parts.files.map(({ path }) => path);
-  const others = [...pathsReadBy(task.input), ...scripts, destination.path ?? ''];
-  return new JobReads(commandVersion.dataFiles, others);
+  return new JobReads({
+    named: commandVersion.dataFiles,
+    inputs: pathsReadBy(task.input),
+    others: [...scripts, destination.path ?? ''],
+    isLocal: !runner.traits.hostsMayDiffer,
+  });
+}
+
+async function cacheFor(context: Context, job: CachedJob): Promise<JobCache | undefined> {
+  const directory = cacheOf(job.task.options, job.spec.worker);
+  if (directory === undefined || job.task.inspect) return undefined;
+  const { JobCache } = await import('../cache/job-cache.js');
+  return new JobCache(await context.caches(), directory, job);
 }
 
 function isPipe({ input, request }: OpenedJob): boolean {

@@ -34,6 +34,8 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   rate: 'none',
   timeout: 'none',
   local: 'none',
+  cache: 'none',
+  cacheSize: 'none',
 };
 
 const LOCALE_CATEGORIES = ['LC_COLLATE', 'LC_CTYPE', 'LC_NUMERIC', 'LC_TIME'];

@@ -13,11 +13,11 @@ type Pacing = Pick<JobShape, 'savesSlowWork' | 'estimatedSize' | 'uncutRecords'>
 
 /** What the plan needs besides, to size and space the works of a command that may be slow. */
 export async function pacingOf(setup: JobSetup, rate: Rate | undefined): Promise<Pacing> {
-  const { spec, shape, journal, input } = setup;
+  const { spec, shape, journal, cache, input } = setup;
   if (shape.hasLead) return { estimatedSize: shape.size === Infinity ? setup.estimateSize() : undefined };
   if (!shape.divisible) return { uncutRecords: rate && (await uncutRecordsOf(setup, rate)) };
   if (isKnownToBeQuick(spec)) return {};
-  const savesSlowWork = journal !== undefined;
+  const savesSlowWork = (journal ?? cache) !== undefined;
   const sharesUnpackedSize =
     input.source.isCompressedFile && shape.size === Infinity && shape.style === 'filter';
   if (!sharesUnpackedSize) return { savesSlowWork };

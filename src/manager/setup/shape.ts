@@ -11,7 +11,10 @@ const SMALL_BYTES_MAX = 256 * KiB;
 
 /** What the scheduler needs to know of a job. */
 export function shapeOf(
-  job: Pick<JobSetup, 'plan' | 'spec' | 'input' | 'runner' | 'journal' | 'checks' | 'needsStreamKept'>,
+  job: Pick<
+    JobSetup,
+    'plan' | 'spec' | 'input' | 'runner' | 'journal' | 'checks' | 'needsStreamKept' | 'cache'
+  >,
   size: number,
 ): JobShape {
   const { plan, spec, input, runner, journal, checks, needsStreamKept = false } = job;
@@ -28,6 +31,7 @@ export function shapeOf(
     divisible: plan.isSplit,
     mayBeCutLater: plan.mayBeCutLater,
     hasLead: plan.hasLead,
+    mayReuse: job.cache && true,
     headerEnd: plan.isSplit ? input.header.length : 0,
     probesHeader: probesHeader(plan),
     workerKey: keyOf(worker),

@@ -91,6 +91,12 @@ export class CutChecks {
     }
   }
 
+  /** For a cut that needs no further check. */
+  forget(at: number): void {
+    this.#edgesByEnd.delete(at);
+    this.#edgesByStart.delete(at);
+  }
+
   async check(request: CheckRequest): Promise<CheckResult> {
     const { cuts, keptFrom, budgetMs, bytesPerMs } = request;
     const { judge, numbersLines } = this.#job;
@@ -99,8 +105,7 @@ export class CutChecks {
     for (const [index, cut] of cuts.entries()) {
       const windows = await this.#chooseWindows(cut, cuts.length - index, request);
       if (windows) chosen.push(windows);
-      this.#edgesByEnd.delete(cut.left.end);
-      this.#edgesByStart.delete(cut.right.start);
+      this.forget(cut.left.end);
     }
     const skipped = cuts.length - chosen.length;
     // A command that is told its first line's number can be given only one stretch of the input.

@@ -20,7 +20,7 @@ export interface JobChecksOptions extends CheckedCommand {
   /** Each work then tells of its own effects, and those on files do not last. */
   readonly areWorksHeld: boolean;
   /** Tells the run's later jobs. */
-  readonly onObjection?: (objection: CutObjection) => void;
+  readonly onObjection?: (objection: CutObjection) => Promise<void>;
 }
 
 export interface JobCheckResult {
@@ -58,7 +58,7 @@ export class JobChecks {
     this.#budgetMs = Math.max(this.#budgetMs, effect.budgetMs);
     this.cuts.noteRestored(effect.cuts, (id) => output.viewRestored(id));
     const { skipped, objection, near } = await this.cuts.check(effect);
-    if (objection && objection.kind !== 'diesAtCut') this.#options.onObjection?.(objection);
+    if (objection && objection.kind !== 'diesAtCut') await this.#options.onObjection?.(objection);
     if (objection && output.hasReleased) await this.rehearseSerialStages();
     const reason = objection && describeVerdict(objection);
     return { skipped, runs: this.#runs, reason, near, lastingEffect: this.#lastingEffect };

@@ -17,6 +17,7 @@ import type { JobOptions } from '../options.js';
 import { stageableOf, type StagedJob } from '../setup/holding.js';
 import { sampleRunner, type SampleCommand, type SampleHost } from './sample-jobs.js';
 import { JobSampleMerger } from './sample-merger.js';
+import type { TriedInput } from './shared-trials.js';
 import { reportedTrial } from './trial-events.js';
 
 const JOB_SAMPLE: TrialOptions['size'] = { records: 101, recordsMs: 150 };
@@ -46,7 +47,13 @@ export interface JobFinding {
   /** Whether the samples were from this job's input. */
   readonly isOwn: boolean;
   /** Replaces the finding, for the jobs that are still to ask for it. */
-  readonly overrule: (objection: Objection) => void;
+  readonly overrule: (objection: Objection) => Promise<void>;
+}
+
+/** Keeps findings from one run to the next. */
+export interface StoredTrials {
+  findingFor(key: string, input: TriedInput): Promise<Finding | undefined>;
+  keepFinding(key: string, tried: TriedInput, finding: Finding): Promise<void>;
 }
 
 export function subjectOf(
@@ -70,6 +77,7 @@ export async function tryForJob(
   id: JobId,
   subject: TrialSubject,
   version: string,
+  stored: StoredTrials | undefined,
 ): Promise<JobFinding> {
   const { input, options, request } = subject;
   const sampler = await InputSampler.of(input);
@@ -87,10 +95,17 @@ export async function tryForJob(
     options.merge,
   ]);
   const tried = { bytes: input.source.available, comments: sampler.comments, path: subject.path };
+  const overrule = async (objection: Objection): Promise<void> => {
+    const finding = context.trials.overrule(key, tried, objection);
+    await stored?.keepFinding(key, tried, finding);
+  };
+  const earlier = await stored?.findingFor(key, tried);
+  if (earlier) return { finding: earlier, isOwn: false, overrule };
   const found = await context.trials.findingFor(key, tried, () =>
     reportedTrial(context.emit, id, () => runTrial(context.sampleHost, subject, sampler, JOB_SAMPLE)),
   );
-  return { ...found, overrule: (objection) => context.trials.overrule(key, tried, objection) };
+  if (found.isOwn) await stored?.keepFinding(key, tried, found.finding);
+  return { ...found, overrule };
 }
 
 export async function runTrial(

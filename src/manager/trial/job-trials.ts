@@ -6,6 +6,7 @@ import type { Runner } from '../../model/ports.js';
 import { yieldsToWorkers, type Pace, type Verdict } from '../../model/verdict.js';
 import type { JobJournal } from '../../output/journal/job-journal.js';
 import { SampleRuns } from '../../trial/sample-runs.js';
+import type { JobCache } from '../cache/job-cache.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { Context } from '../engine/context.js';
@@ -22,6 +23,7 @@ export interface TriedJob {
   readonly runner: Runner;
   readonly commandVersion: CommandVersion;
   readonly reads: JobReads | undefined;
+  readonly cache: JobCache | undefined;
   /** Gives a signal that aborts when the job's input is closed. */
   readonly inputSignal: () => AbortSignal;
   /** Called before the job begins to wait for a trial. */
@@ -41,11 +43,11 @@ export class JobTrials {
 
   /** `plan` awaits this trial, and `spec` is its way to run the command. */
   async try(plan: JobPlan, spec: CommandSpec, isBesideLead: boolean = false): Promise<TrialFinding> {
-    const { id, commandVersion, onTrial, reads } = this.#job;
+    const { id, commandVersion, onTrial, reads, cache } = this.#job;
     onTrial(this.#job);
     const version = JSON.stringify(commandVersion.digests);
     const subject = { ...this.#subject(plan, spec), yields: isBesideLead, notesReads: reads !== undefined };
-    const found = await tryForJob(this.#context, id, subject, version);
+    const found = await tryForJob(this.#context, id, subject, version, cache);
     this.#findings.set(plan.division, found);
     const { verdict, lastingEffect, holding, footprint } = found.finding;
     if (footprint) reads?.noteFootprint(found.isOwn ? footprint : asOfNow(footprint));

@@ -56,11 +56,10 @@ export class SharedTrials {
   }
 
   /** A real cut has shown what the trial had missed, so no further job is split. */
-  overrule(key: string, input: TriedInput, verdict: Objection): void {
-    this.#entries.set(key, {
-      input,
-      finding: Promise.resolve({ verdict, records: Infinity, runs: 0, longestInputBytes: 0 }),
-    });
+  overrule(key: string, input: TriedInput, verdict: Objection): Finding {
+    const finding = { verdict, records: Infinity, runs: 0, longestInputBytes: 0 };
+    this.#entries.set(key, { input, finding: Promise.resolve(finding) });
+    return finding;
   }
 }
 
