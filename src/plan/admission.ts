@@ -122,6 +122,7 @@ function newOpenJob({ key, rules, turn }: OpeningJob, shape: JobShape, openedMs:
     size: shape.size,
     estimatedSize: shape.estimatedSize,
     lastRetryAtMs: -Infinity,
+    latestWitness: 0,
     waiting: [],
     running: new Set(),
     committed: new Map(),

@@ -17,6 +17,7 @@ import { suspendForRehearsal } from './repeats.js';
 import { noteDeath } from './respawn.js';
 import { lowerThrottle, mayBeShortage, noteShortage } from './shortage.js';
 import type { State } from './state.js';
+import { noteWitness } from './suspects.js';
 import { enqueue, split } from './waiting.js';
 import { rangeOf } from './work.js';
 
@@ -150,6 +151,7 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Output
   if (work.end > job.shape.headerEnd) {
     job.counts.successes++;
     job.counts.rejectedInARow = 0;
+    noteWitness(attempt);
   }
   // Of an attempt's parts, only the first has a time.
   if (!job.shape.divisible || lengthOf(work) === 0 || attempt.startedMs === undefined || tookMs === undefined)

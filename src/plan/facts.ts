@@ -123,6 +123,8 @@ export interface JobShape {
   /** How works are sized: see sizing.ts. */
   readonly style: 'filter' | 'sort' | 'persistent' | 'mapping' | 'quick';
   readonly runner: RunnerTraits;
+  /** Its function is called for each record, and may depend on a service: see suspects.ts. */
+  readonly isModule?: boolean;
   /** A worker may succeed without having read all of its range. */
   readonly allowsUnread: boolean;
   /** Outputs are merged, so they are released in order whatever the rules say. */

@@ -83,6 +83,10 @@ export interface OpenJob extends JobBase {
   request?: CutRequest;
   /** From then on, no work is waiting out a retry's delay. */
   lastRetryAtMs: number;
+  /** The highest id of an attempt that has succeeded on some record: see suspects.ts. */
+  latestWitness: number;
+  /** The records that have become suspects since the last success. */
+  streak?: { suspects: number; readonly sinceMs: number };
   /** The works that no attempt has, in file order. */
   waiting: Work[];
   readonly running: Set<Attempt>;
@@ -183,6 +187,8 @@ export interface Attempt {
   readonly concurrencyAtStart: number;
   /** Only one was allowed to. */
   readonly hadOnlySlot: boolean;
+  /** Its work is a suspect, and had a witness before this attempt began. */
+  readonly hadWitness: boolean;
   /** When a worker took the work, moved on by any time that the worker was blocked on gangsaw. */
   startedMs?: number;
   /** Under a rate, the work's records, until the worker is seen to have taken them. */

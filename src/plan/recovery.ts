@@ -11,15 +11,19 @@ import { hold } from './release.js';
 import { retriesAfter, retriesOf } from './repeats.js';
 import { retryDelayMs } from './retry-delay.js';
 import type { State } from './state.js';
+import {
+  BAD_IN_A_ROW_MAX,
+  BAD_WITH_NO_SUCCESS_MAX,
+  hasSuspects,
+  isSuspect,
+  suspect,
+  verdictOn,
+} from './suspects.js';
 import { enqueue, split } from './waiting.js';
 import { rangeOf } from './work.js';
 
 /** With this many failures and no success, single records from all over the file are tried. */
 const SAMPLE_AFTER_RETRIES = 4;
-/** The command is at fault, and not the records, once this many are rejected before any work succeeds. */
-const REJECTED_WITH_NO_SUCCESS_MAX = 12;
-/** The same holds once this many are rejected with no success between them. */
-const REJECTED_IN_A_ROW_MAX = 1000;
 /** Each try costs a whole time-out, so a range that keeps timing out is cut into more pieces each time. */
 const TIMEOUT_PIECES = [2, 4];
 const TIMEOUT_PIECES_MAX = 16;
@@ -33,6 +37,7 @@ export function isSampling({ rules, shape, counts }: OpenJob): boolean {
 /** Follows a failed attempt with a retry, a resplit, a rejected record or the failure of its job. */
 export function recover(state: State, attempt: Attempt, failure: Failure): void {
   const { job, work } = attempt;
+  if (hasSuspects(job) && mayBeBadRecord(attempt, failure) && isOneRecord(attempt)) suspect(state, attempt);
   const next = nextAfter(attempt, failure);
   const range = rangeOf(work);
   const failures = work.failures + 1;
@@ -67,22 +72,34 @@ export function recover(state: State, attempt: Attempt, failure: Failure): void 
 
 function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
   const { job, work } = attempt;
-  const { allowsRejects } = job.rules;
-  const { divisible, headerEnd } = job.shape;
   const retries = retriesAfter(attempt);
   if (!isRetryable(failure)) return 'fail';
   // The last run's exit is final, and it would only run out of time again.
   if (work.kind === 'lastRun' && (attempt.exit || failure.kind === 'timedOut')) return 'fail';
   // An interruption spends no retry. But the work may have run, and under --retries 0 none may run twice.
   if (failure.kind === 'clusterInterrupted') return retries > 0 ? 'retry' : 'fail';
-  // A lost agent says nothing about the records.
-  const seeksBadRecord = allowsRejects && divisible && failure.kind !== 'agentLost' && work.end > headerEnd;
-  const holdsHeader = work.start < headerEnd;
-  if (seeksBadRecord && (holdsSeveralRecords(attempt) || holdsHeader)) return 'resplit';
+  const seeksBadRecord = job.rules.allowsRejects && job.shape.divisible && mayBeBadRecord(attempt, failure);
+  if (seeksBadRecord && !isOneRecord(attempt)) return 'resplit';
   const canShrink = holdsSeveralRecords(attempt) && job.rules.batchRecords === undefined;
   if (failure.kind === 'timedOut' && retries > 0 && canShrink) return 'resplit';
   if (work.failures < retries) return 'retry';
-  return seeksBadRecord && faultOfCommand(attempt) === undefined ? 'reject' : 'fail';
+  if (!seeksBadRecord) return 'fail';
+  if (isSuspect(work)) return verdictOn(attempt);
+  return faultOfCommand(attempt) === undefined ? 'reject' : 'fail';
+}
+
+function mayBeBadRecord({ job, work }: Attempt, failure: Failure): boolean {
+  return isRetryable(failure) && !isOfCluster(failure) && work.end > job.shape.headerEnd;
+}
+
+/** Such a failure says nothing about the records, and waiting does nothing for it. */
+function isOfCluster({ kind }: Failure): boolean {
+  return kind === 'agentLost' || kind === 'clusterInterrupted';
+}
+
+/** Whether the work is a single record, with no header before it. */
+function isOneRecord(attempt: Attempt): boolean {
+  return !holdsSeveralRecords(attempt) && attempt.work.start >= attempt.job.shape.headerEnd;
 }
 
 /** A failure that is not of the range, such as a changed input, ends the job without waiting for any work. */
@@ -100,20 +117,22 @@ function giveUp(state: State, attempt: Attempt, failure: Failure): void {
   }
 }
 
-/** Waiting does nothing for a lost agent, and the search for bad records fails too often to wait. */
+/** The search for bad records fails too often to wait, unless they are suspects, whose delays overlap. */
 function waitsForRetry({ job }: Attempt, failure: Failure): boolean {
   const isSearch = job.rules.allowsRejects && job.shape.divisible;
-  return !isSearch && failure.kind !== 'agentLost' && failure.kind !== 'clusterInterrupted';
+  return (!isSearch || hasSuspects(job)) && !isOfCluster(failure);
 }
 
 /** What the command fails on, where the fault is plainly not with this work's records. */
-function faultOfCommand({ job, work }: Attempt): FailureDetail['why'] {
+function faultOfCommand(attempt: Attempt): FailureDetail['why'] {
+  const { job, work } = attempt;
   const { rejected, rejectedInARow, successes } = job.counts;
   if (work.kind === 'headerProbe') return 'header';
+  if (isSuspect(work)) return verdictOn(attempt) === 'fail' ? 'everything' : undefined;
   if (!job.rules.allowsRejects || rejected === 0) return undefined;
-  if (successes > 0) return rejectedInARow >= REJECTED_IN_A_ROW_MAX ? 'everything' : undefined;
+  if (successes > 0) return rejectedInARow >= BAD_IN_A_ROW_MAX ? 'everything' : undefined;
   const isLastWork = job.waiting.length === 0 && job.running.size === 0;
-  return isLastWork || rejected >= REJECTED_WITH_NO_SUCCESS_MAX ? 'everything' : undefined;
+  return isLastWork || rejected >= BAD_WITH_NO_SUCCESS_MAX ? 'everything' : undefined;
 }
 
 function retry({ job, work }: Attempt, failure: Failure): void {

@@ -1,5 +1,6 @@
 import type { Attempt, OpenJob } from './job.js';
 import type { State } from './state.js';
+import { dueWorksAmongSuspects, hasSuspects } from './suspects.js';
 import type { Work } from './work.js';
 
 /** Doubling stops here, or at --retry-delay if that is longer. */
@@ -27,6 +28,7 @@ export function retryDelayMs({ id, job, exit, assignedMs }: Attempt, failures: n
  * service that refuses calls gets fewer, and a command that always fails does not run through its input.
  */
 export function firstDueWork(state: State, job: OpenJob): Work | undefined {
+  if (hasSuspects(job)) return dueWorksAmongSuspects(state, job).next().value;
   if (state.nowMs >= job.lastRetryAtMs) return job.waiting[0];
   const due: Work[] = [];
   for (const work of job.waiting) {

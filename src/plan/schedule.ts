@@ -12,6 +12,7 @@ import { busySlots, runsBesideSlots, spareSlot } from './serial-stages.js';
 import { keepsTooMuchInput } from './settling.js';
 import { bytesWanted, recordsWanted } from './sizing.js';
 import type { State } from './state.js';
+import { dueWorksAmongSuspects, hasSuspects, isSuspect, lacksWitness } from './suspects.js';
 import { split } from './waiting.js';
 import { mayBeCut, needsCut, rangeOf, type Work } from './work.js';
 
@@ -104,7 +105,7 @@ function fillFromJob(state: State, job: OpenJob, slot: number): SlotUse {
   if (job.suspended.length > 0 || awaitsShape(job)) return 'idle';
 
   const sampling = isSampling(job);
-  const work = sampling ? nextSample(job) : firstDueWork(state, job);
+  const work = sampling ? nextSample(state, job) : firstDueWork(state, job);
   if (!work) return 'idle';
   // A job has one cut under way at a time.
   if (job.request && (work === job.request.work || needsCut(work))) return 'idle';
@@ -134,9 +135,11 @@ function fillFromJob(state: State, job: OpenJob, slot: number): SlotUse {
   return 'started';
 }
 
-/** Whether nothing can be released until this work is done. */
+/** Whether nothing can be released until this work is done, as the earliest or as a witness for that. */
 function holdsUpRelease(job: OpenJob, work: Work): boolean {
-  return isFirstInTurn(job) && !job.releasing && isEarliest(job, work);
+  const [first = work] = job.waiting;
+  const awaited = lacksWitness(job, first) ? first : work;
+  return isFirstInTurn(job) && !job.releasing && isEarliest(job, awaited);
 }
 
 /** Whether all of the job's input before this waiting work is committed, and no check is about to free it. */
@@ -146,11 +149,11 @@ function isEarliest(job: OpenJob, work: Work): boolean {
 }
 
 /** Samples are spread over the file by taking each from the middle of the longest range left. */
-function nextSample(job: OpenJob): Work | undefined {
+function nextSample(state: State, job: OpenJob): Work | undefined {
+  const due = hasSuspects(job) ? [...dueWorksAmongSuspects(state, job)] : job.waiting;
   const longerFirst = (one: Work, other: Work): number => knownLength(other) - knownLength(one);
   const chosen =
-    job.waiting.find((work) => !needsCut(work) || work.kind === 'sample') ??
-    job.waiting.toSorted(longerFirst)[0];
+    due.find((work) => !needsCut(work) || work.kind === 'sample') ?? due.toSorted(longerFirst)[0];
   // A range with no middle is sampled from its start.
   if (chosen?.kind === 'records' && knownLength(chosen) < 2) chosen.kind = 'sample';
   return chosen;
@@ -200,6 +203,7 @@ function start(state: State, job: OpenJob, work: Work, slot: number): void {
     assignedMs: state.nowMs,
     concurrencyAtStart: busySlots(state) + 1,
     hadOnlySlot: state.concurrency === 1,
+    hadWitness: isSuspect(work) && !lacksWitness(job, work),
     firstRecordEnd: work.end,
     progress: { consumed: 0, produced: 0 },
     lastProgressMs: state.nowMs,

@@ -20,6 +20,8 @@ export interface Work {
   records?: number;
   /** It does not start before then. */
   retryAtMs?: number;
+  /** Set for a suspect: see suspects.ts. Attempts with a higher id began after its first failure. */
+  suspectedAt?: number;
   /** How often it was killed and that was put down to a shortage of memory. */
   excusedKills?: number;
   // The pieces of a work inherit these three counts, so that cutting never renews a budget.

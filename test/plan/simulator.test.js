@@ -13,6 +13,8 @@ t.test('the plan keeps its promises under 1,500 seeds', { timeout: 120_000 }, as
   t.ok(covered.cutOffLeads > 3, `${covered.cutOffLeads} were cut off`);
   t.ok(covered.keptLeads > 0, `${covered.keptLeads} had their files put in place`);
   t.ok(covered.parts > 100, `${covered.parts} parts of a module's attempts were followed by another`);
+  t.ok(covered.witnessedRejects > 50, `${covered.witnessedRejects} suspects were rejected after a witness`);
+  t.ok(covered.lastRejects > 5, `${covered.lastRejects} with no record left to be one`);
   t.ok(covered.rehearsals > 30, `${covered.rehearsals} failures were rehearsed`);
   t.ok(covered.lastWords > 50, `${covered.lastWords} jobs ended with a failed attempt's output`);
   t.ok(covered.lastRuns > 5, `${covered.lastRuns} last runs were started`);

@@ -37,6 +37,7 @@ export function shapeOf(
     workerKey: keyOf(worker),
     style: spec.style ?? styleOf(plan, spec),
     runner: runner.traits,
+    isModule: worker.shipped?.name === 'module',
     allowsUnread: spec.allowsUnread === true,
     merged:
       plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined || joinsFiles,

@@ -2,10 +2,12 @@ const SAID_FAIL = { kind: 'saidFail', reason: 'an error' };
 
 /**
  * What a module does with these records: those that it is called on, and where some fail, the parts that its
- * host reports. One that `readsOn` is a batch function, which tells of each record's failure.
+ * host reports. One that `readsOn` is a batch function, which tells of each record's failure. During an outage,
+ * every call fails.
  */
-export function runModule({ onBadRecord, headerEnd }, records) {
-  const fails = (record) => record.bad;
+export function runModule({ onBadRecord, headerEnd, outage }, records, atMs) {
+  const isDown = outage !== undefined && atMs >= outage.fromMs && atMs < outage.fromMs + outage.ms;
+  const fails = (record) => record.bad || isDown;
   const firstFailed = records.findIndex(fails);
   if (firstFailed < 0) return { answered: records, fails: false };
   const answered = onBadRecord === 'readsOn' ? records : records.slice(0, firstFailed + 1);

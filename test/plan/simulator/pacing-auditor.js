@@ -11,9 +11,10 @@ export class PacingAuditor {
     this.#rules = rules;
   }
 
-  discarded({ job, next, failures, delayMs = 0, runsToEnd }, records, { divisible }, nowMs) {
+  discarded({ job, next, failures, delayMs = 0, runsToEnd }, records, { divisible, isModule }, nowMs) {
     const { retryDelayMs, allowsRejects } = this.#rules;
-    const waits = next === 'retry' && !runsToEnd && failures >= 2 && !(allowsRejects && divisible);
+    const isSearch = allowsRejects && divisible && !isModule;
+    const waits = next === 'retry' && !runsToEnd && failures >= 2 && !isSearch;
     const leastMs = waits ? Math.min(300_000, retryDelayMs * 2 ** (failures - 2)) : 0;
     assert(delayMs >= leastMs && delayMs <= 1.5 * leastMs, 'a wrong delay before a retry');
     for (const { index } of records) this.#retryAtMs.set(`${job} ${index}`, nowMs + leastMs);

@@ -15,6 +15,8 @@ export function scenarioOf(random) {
   const jobs = Array.from({ length: random.int(1, 3) }, () => jobOf(random, rules, journalled));
   // Serial stages that wait out hours of delays would take too many ticks.
   if (rules.retries > 5 && jobs.some(({ pipeline }) => pipeline?.hasSerialStage)) rules.retryDelayMs = 0;
+  // So would a module's suspects.
+  if (rules.retries > 5 && rules.allowsRejects && jobs.some(({ isModule }) => isModule)) rules.retries = 8;
   // The manager gives the plan no long job under a rate unless it can be cut from the start.
   if (
     jobs.every(({ divisible, trial }) => divisible && ['never', 'whileOpening'].includes(trial)) &&
@@ -104,7 +106,10 @@ function jobOf(random, rules, journalled) {
     isRemote: random.chance(0.25),
     startupMs: random.pick([0, 2, 100]),
   };
-  if (job.isModule) Object.assign(job, { divisible: true, trial: 'never' });
+  if (job.isModule) {
+    const outage = { fromMs: random.pick([0, 30, 300]), ms: random.pick([50, 1000, 20_000]) };
+    Object.assign(job, { divisible: true, trial: 'never', outage: random.pick([undefined, outage]) });
+  }
   const allowsLead = mayPutOffTrial && rules.retries > 0 && rules.timeoutMs === undefined;
   if (allowsLead && job.style === 'filter' && !job.isVouchedFor && random.chance(0.9)) {
     const leadMeets = random.pick([undefined, 'obstacle', 'files', 'files']);

@@ -27,6 +27,8 @@ const PATHS = [
   'resumedFallBacks',
   'cutBacks',
   'parts',
+  'witnessedRejects',
+  'lastRejects',
 ];
 
 /**

@@ -10,6 +10,7 @@ import { Lead } from './lead.js';
 import { recordsOfParts, runModule } from './module.js';
 import { PacingAuditor } from './pacing-auditor.js';
 import { SerialStage } from './serial-stages.js';
+import { SuspectAuditor } from './suspect-auditor.js';
 import { Trials } from './trials.js';
 
 const STEPS_MAX = 100_000;
@@ -56,6 +57,7 @@ export class World {
     this.auditor = new Auditor(scenario, disk.written, new Set());
     this.pacing = new PacingAuditor(scenario.rules);
     this.failures = new FailureAuditor(scenario);
+    this.suspects = new SuspectAuditor(scenario, disk.covered);
     this.#ports = {
       random,
       rules: scenario.rules,
@@ -134,6 +136,7 @@ export class World {
       const output = 'blocks' in work ? -1 - index - 1000 * job : undefined;
       this.auditor.restored(job, this.#recordsIn(job, work), 0);
       this.auditor.resumed(job);
+      this.suspects.restored(job, this.#recordsIn(job, work));
       this.#outputs.set(output, work.blocks);
       if (work.rejected) this.auditor.rejected.add(`${job} ${work.blocks[0].index}`);
       return { start: work.start, end: work.end, rejected: work.rejected, output, outputBytes: 0 };
@@ -255,6 +258,7 @@ export class World {
     if (attempt.isLastRun) this.disk.covered.lastRuns++;
     this.auditor.started(attempt, attempt.records, this.workers, divisible);
     if (!attempt.isLastRun) this.pacing.started(job, attempt.records, this.disk.nowMs);
+    this.suspects.started(attempt);
     this.#attempts.set(id, attempt);
     if (this.#faulty('deferred'))
       return this.#endLater(attempt, 0, { kind: 'deferred', shortage: 'too many processes' });
@@ -312,6 +316,7 @@ export class World {
     const parts = this.#attempts.get(attempt)?.parts;
     if (work.rejected) this.#outputs.set(work.output, records);
     else if (parts) this.#outputs.set(work.output, recordsOfParts(parts, records, false));
+    this.suspects.committed(job, work, this.#bodyOf(job, records), this.#attempts.get(attempt));
     this.#settleAttempt(attempt, work);
     this.auditor.committed(job, work, records, this.#outputs.get(work.output));
     this.#checks[job].committed(work);
@@ -343,6 +348,8 @@ export class World {
     this.pacing.discarded(effect, this.#recordsIn(job, range), this.#shapes.get(job), this.disk.nowMs);
     if (effect.failure?.kind === 'timedOut') this.failures.disturbed(job);
     this.#checks[job].discarded(effect);
+    if (effect.next !== 'resplit')
+      this.suspects.discarded(effect, this.#bodyOf(job, this.#recordsIn(job, range)));
     this.failures.discarded(effect, this.#attempts.get(attempt), this.#outputs.get(attempt));
     this.#settleAttempt(attempt, range);
     this.#outputs.delete(attempt);
@@ -488,6 +495,7 @@ export class World {
       workerKey: style,
       style,
       runner: isRemote ? CLUSTER_TRAITS : LOCAL_TRAITS,
+      isModule,
       allowsUnread: false,
       merged: pipeline !== undefined,
       mayHaveLastingEffect: style === 'filter' && !isVouchedFor,
@@ -539,7 +547,11 @@ export class World {
   #foresee(attempt) {
     const { nowMs } = this.disk;
     const subject = this.scenario.jobs[attempt.job];
-    const { answered, fails, outcome } = (subject.isModule ? runModule : runOf)(subject, attempt.records);
+    const { answered, fails, outcome } = (subject.isModule ? runModule : runOf)(
+      subject,
+      attempt.records,
+      nowMs,
+    );
     const costMs = answered.reduce((sum, record) => sum + record.costMs, 0);
     const waitsForMs = attempt.range.end === Infinity ? this.streams[attempt.job].endsAtMs + 1 : 0;
     const hangsToMs = attempt.hangs ? this.scenario.calmAtMs + 3000 : 0;
