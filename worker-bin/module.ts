@@ -17,7 +17,8 @@ async function handle(transform: Transform, work: Work): Promise<RecordReport | 
       try {
         let result = transform(record, context);
         if (typeof result === 'object' && result !== null) result = await (result as Promise<unknown>);
-        results.add(lineOf(result));
+        if (typeof result !== 'object' || result === null) results.add(lineOf(result));
+        else results.add(Symbol.asyncIterator in result ? await awaitedLinesOf(result) : linesOf(result));
       } catch (error) {
         results.fail(error);
       }
@@ -28,11 +29,23 @@ async function handle(transform: Transform, work: Work): Promise<RecordReport | 
   return results.hasFailure ? report : undefined;
 }
 
+/** An array or a generator gives a line for each of its items. */
+function linesOf(results: object): string {
+  const isSeveral = Array.isArray(results) || (Symbol.iterator in results && 'next' in results);
+  return isSeveral ? Array.from(results as Iterable<unknown>, lineOf).join('') : lineOf(results);
+}
+
+async function awaitedLinesOf(results: object): Promise<string> {
+  let text = '';
+  for await (const result of results as AsyncIterable<unknown>) text += lineOf(result);
+  return text;
+}
+
 function lineOf(result: unknown): string {
   if (typeof result === 'string') return `${result}\n`;
   if (result === undefined || result === null) return '';
   const article = typeof result === 'object' ? 'an' : 'a';
-  throw new TypeError(`the module must return a string or undefined, not ${article} ${typeof result}`);
+  throw new TypeError(`a result must be a string or undefined, not ${article} ${typeof result}`);
 }
 
 fenceStdio();

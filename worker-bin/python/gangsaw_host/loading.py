@@ -63,7 +63,8 @@ def with_context(function: Function, names: Tuple[str, ...], context: Context) -
     return functools.partial(function, **{name: context[name] for name in names})
 
 
-def _event_loop() -> "AbstractEventLoop":
+@functools.lru_cache(maxsize=None)
+def event_loop() -> "AbstractEventLoop":
     """The loop that the module's top level used, if it is still open, or else a new one for every function.
 
     A connection belongs to the loop that opened it. Before Python 3.10, so does a lock or a semaphore.
@@ -82,7 +83,7 @@ def _event_loop() -> "AbstractEventLoop":
 
 
 def _awaited(function: Function) -> Function:
-    loop = _event_loop()
+    loop = event_loop()
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:

@@ -8,6 +8,7 @@ from .loading import Function, context_names_of, function_of, load_module, with_
 from .results import Results
 from .rows import Table
 from .serving import Report, Work, serve
+from .several import items_of, run_to_its_end
 from .stdio import fence_stdio
 
 #: The functions that a module may define. Of several, the first here is called.
@@ -20,10 +21,11 @@ Answers = Tuple[List[Any], Optional[BaseException]]
 
 class Processor:
     def __init__(self, module: ModuleType, batch_size: int) -> None:
-        self._name, self._function = _entry_point_of(module)
+        self._name, function = _entry_point_of(module)
         self._takes_rows = self._name in ("process_row", "process_rows")
         self._takes_batches = self._name in ("process_batch", "process_rows")
-        self._context_names = context_names_of(self._function)
+        self._context_names = context_names_of(function)
+        self._function = function if self._takes_batches else run_to_its_end(function)
         self._batch_size = batch_size
 
     def handle(self, work: Work) -> Optional[Report]:
@@ -36,7 +38,7 @@ class Processor:
             if error is None:
                 results.add(answers)
             else:
-                results.add_each(answers)
+                results.add_before_failure(answers)
                 results.fail(len(items) - len(answers) if self._takes_batches else 1, error)
             if results.has_failure:
                 header_records = len(work.header) if work.is_first and not table else 0
@@ -89,7 +91,7 @@ class Processor:
         returned = function(list(batch))
         if returned is None or isinstance(returned, (str, bytes, Mapping)):
             raise TypeError(f"{self._name} must return a list of results, not {type(returned).__name__}")
-        for result in returned:
+        for result in items_of(returned):
             results.append(result)
         count = len(results)
         if count != len(batch):

@@ -4,6 +4,7 @@ from typing import Any, List, Mapping, Optional
 from .errors import describe, show_traceback
 from .rows import Table
 from .serving import Stretch, Work
+from .several import listed
 from .stdio import encode, one_line
 
 ROWS_HINT = "to have each row of a table as a dict, and return one, define process_row(row)"
@@ -25,27 +26,18 @@ class Results:
 
     def add(self, results: List[Any]) -> None:
         """Takes a result for each of the next records. An exception is that of a record which has failed."""
+        first_stretch = len(self.stretches)
         try:
             output = self._output_of(results)
         except Exception:
-            self.add_each(results)
-            return
-        self.stretches.append((len(results), len(output)))
+            # Some record has failed, or has several results.
+            output = self._output_of_each(results)
+        if not self.has_failure:
+            self.stretches[first_stretch:] = [(len(results), len(output))]
         self._work.write(output)
 
-    def add_each(self, results: List[Any]) -> None:
-        """Gives each record a stretch of its own, so that the manager can keep the output up to any."""
-        outputs = []
-        for result in results:
-            if isinstance(result, BaseException):
-                self.fail(1, result)
-                continue
-            try:
-                outputs.append(self._output_of([result]))
-                self.stretches.append((1, len(outputs[-1])))
-            except Exception as error:
-                self.fail(1, error)
-        self._work.write(b"".join(outputs))
+    def add_before_failure(self, results: List[Any]) -> None:
+        self._work.write(self._output_of_each(results))
 
     def fail(self, records: int, error: BaseException) -> None:
         """The next records have failed, and it is not known which of them is at fault."""
@@ -56,6 +48,20 @@ class Results:
         self.has_failure = True
         # What follows a failed record becomes an output of its own.
         self._needs_lead = True
+
+    def _output_of_each(self, results: List[Any]) -> bytes:
+        """Gives each record a stretch of its own, so that the manager can keep the output up to any."""
+        outputs = []
+        for result in results:
+            if isinstance(result, BaseException):
+                self.fail(1, result)
+                continue
+            try:
+                outputs.append(self._output_of(listed(result)))
+                self.stretches.append((1, len(outputs[-1])))
+            except Exception as error:
+                self.fail(1, error)
+        return b"".join(outputs)
 
     def _output_of(self, results: List[Any]) -> bytes:
         lines = [result for result in results if result is not None]
