@@ -90,13 +90,17 @@ function acceptParts(state: State, attempt: Attempt, parts: readonly Part[]): vo
   if (parts.some(({ failure, end }) => !failure && end > job.shape.headerEnd)) job.counts.successes ||= 1;
 
   for (const { start, end, firstRecordEnd, outputBytes, failure } of parts) {
+    const isFirst = start === work.start;
+    // An attempt that has got further has met a new failure, which has retries of its own.
+    const failures = isFirst ? work.failures : 0;
+    // Under a rate, a part of several records counts for as many as the whole work.
+    const records = firstRecordEnd < end ? work.records : undefined;
     const part: Attempt = {
       ...attempt,
-      // Under a rate, a part of several records counts for as many as the whole work.
-      work: { ...work, start, end, records: firstRecordEnd < end ? work.records : undefined },
+      work: { ...work, start, end, failures, records },
       firstRecordEnd,
       output: state.nextId(),
-      startedMs: start === work.start ? attempt.startedMs : undefined,
+      startedMs: isFirst ? attempt.startedMs : undefined,
     };
     if (failure) acceptFailure(state, { attempt: part, failure });
     else if (job.halted) discard(state, part, 'drop');

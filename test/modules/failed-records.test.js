@@ -59,7 +59,7 @@ test('under --rejects, only the bad records are repeated', { ...MODULES, f: TEN_
 });
 
 test('a retry repeats only the record that failed', { ...MODULES, f: TEN_BAD }, async (t, box) => {
-  for (const name of ['each.mjs', 'each.py', 'gathers.py']) {
+  for (const name of Object.keys(MODULES)) {
     const run = await runModule(box, name, ['f', '-j2'], { env: { ONCE: '1' } });
     t.equal(run.stdout, TEN_BAD, `${name}: the output`);
     t.equal(run.good.length, 1990, `${name}: each good record has one call`);
