@@ -12,7 +12,7 @@ import type { Shelf } from './shelf.js';
 
 const IDENTITY = 'identity';
 const READS = 'reads';
-const GONE = { text: 'a part of it is gone', isLoss: true };
+const GONE = { text: 'a part of it is gone', distance: Infinity };
 
 type States = NonNullable<Identity['reads']>;
 
@@ -22,8 +22,8 @@ export type SeenReads = Pick<Footprint, 'reads'> & Partial<Pick<Footprint, 'proc
 /** Why works that need an item cannot be reused. */
 export interface Staleness {
   readonly text: string;
-  /** Nothing has changed but the cache. */
-  readonly isLoss?: boolean;
+  /** How much of the command has changed. The nearest of its earlier versions tells a user most. */
+  readonly distance: number;
 }
 
 export interface NeedsOptions {
@@ -104,9 +104,10 @@ export class Needs {
       item.label === IDENTITY
         ? differencesBetween(value as Identity, identity)
         : readDifferences({ reads: value as States });
-    const staleness = differences.find(({ kind }) => kind === 'recipe' || !allowsChanged);
-    if (!staleness && item.label === READS) onCurrent(Object.keys(value));
-    return staleness;
+    const change = differences.find(({ kind }) => kind === 'recipe' || !allowsChanged);
+    if (change) return { text: change.text, distance: item.label === READS ? 0 : differences.length };
+    if (item.label === READS) onCurrent(Object.keys(value));
+    return undefined;
   }
 
   #statesOf(reads: readonly FileRead[]): [name: string, state: string][] {

@@ -1,6 +1,6 @@
 // One job's use of a cache, whatever its plan: what its command needs, and what earlier trials have found.
 import { idOf, type Item } from '../../cache/item.js';
-import { Needs, ReadWhileChanged, type SeenReads } from '../../cache/needs.js';
+import { Needs, ReadWhileChanged, type SeenReads, type Staleness } from '../../cache/needs.js';
 import type { Shelf } from '../../cache/shelf.js';
 import type { Store } from '../../cache/store.js';
 import { storedWorkOf, type StoredWork } from '../../cache/work-index.js';
@@ -41,8 +41,8 @@ export class JobCache implements StoredTrials {
   readonly #wasEmpty: boolean;
   /** The job does not find its own works, or it would search all of a new input for them. */
   readonly #added: StoredWork[] = [];
-  /** Why the latest work that seemed to be in this input is stale. */
-  #staleness: { readonly text: string; readonly usedMs: number } | undefined;
+  /** Why the nearest and latest work that seemed to be in this input is stale. */
+  #staleness: (Staleness & { readonly usedMs: number }) | undefined;
   /** How the command differs from the cache's latest, as of before this job. */
   readonly #changeOfCommand: Promise<string | undefined>;
 
@@ -78,8 +78,11 @@ export class JobCache implements StoredTrials {
   async isCurrent(item: Item): Promise<boolean> {
     const staleness = await this.#needs.stalenessOf(item.parent);
     if (!staleness) return true;
-    const usedMs = staleness.isLoss ? 0 : this.shelf.usedMsOf(item);
-    if (usedMs >= (this.#staleness?.usedMs ?? 0)) this.#staleness = { text: staleness.text, usedMs };
+    const nearest = this.#staleness;
+    if (nearest && nearest.distance < staleness.distance) return false;
+    const usedMs = this.shelf.usedMsOf(item);
+    if (!nearest || staleness.distance < nearest.distance || usedMs > nearest.usedMs)
+      this.#staleness = { ...staleness, usedMs };
     return false;
   }
 
