@@ -1,5 +1,6 @@
 // make chaos: many simulator seeds, and then each kind of real run under random faults.
 import { simulateAll } from '../plan/simulator/simulate.js';
+import { cachedRun } from './cached-runs.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
 import { leadRun } from './lead-runs.js';
@@ -37,6 +38,12 @@ await runAll(
   leadRun,
   { exact: 0, failed: 0, replaced: 0, split: 0 },
   Math.ceil(RUNS / 2),
+);
+await runAll(
+  'rounds of runs that share a cache',
+  cachedRun,
+  { exact: 0, killed: 0, reusedWorks: 0 },
+  Math.ceil(RUNS / 8),
 );
 await runAll('runs with kills inside their scripts', innerKillsRun, { killed: 0, exact: 0, failed: 0 });
 await runAll('map/reduce runs with a small TMPDIR', fullTmpdirRun, { exact: 0, failed: 0 });
