@@ -1,6 +1,7 @@
 // make bench runs every row; make bench ROWS='grep tr' runs those. docs/performance.md has the method.
 import { cpus } from 'node:os';
 import { ARCHIVE_ROWS } from './archives.js';
+import { CACHE_ROWS } from './cache.js';
 import { CLUSTER_ROWS } from './cluster.js';
 import { FEATURE_ROWS } from './features.js';
 import { FILE_ROWS } from './files.js';
@@ -26,6 +27,7 @@ const ROWS = {
   ...LEAD_ROWS,
   ...TRIAL_ROWS,
   ...FILE_ROWS,
+  ...CACHE_ROWS,
   ...ONE_THREAD_ROWS,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROWS);
