@@ -65,6 +65,7 @@ export const CACHE_ROWS = {
     times(`ten edits among its ${works.length} works`, { again: edited.seconds });
     const lost = works.length - rangesOf(edited.events, 'work-reused').length;
     figure('works that are not reused', lost, { atMost: 10, digits: 0 });
+    figure('works that run in their place', rangesOf(edited.events, 'work-done').length, { digits: 0 });
     run('rm -r cache grows out');
   },
 

@@ -1,19 +1,23 @@
 // One file of a cache: the length of its value, the value, any bytes, and a CRC of all that and of its name.
 // It gets its name only when it is whole, and is never changed. The CRC finds what a crash or a disk has torn.
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, fstatSync, openSync, renameSync, rmSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, read, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { crc32 } from '../model/crc.js';
 import { codeOf } from '../model/errors.js';
 import type { Collector } from '../model/ports.js';
-import { nextTurn } from '../model/time.js';
 import type { SpoolView } from '../output/spool.js';
-import { readAt, writeAllSync } from '../posix/descriptor.js';
+import { readAt, writeAll } from '../posix/descriptor.js';
 
 const WORD_BYTES = 4;
+/** Their CRC keeps the main thread from the workers' pipes for under a millisecond. */
+const BLOCKS_AT_ONCE = 8;
 const ITEM_NAME = /^([\da-f]{32})\.([\da-f]{32}|)\.([\w-]+)$/;
 export const UNFINISHED_PREFIX = 'unfinished-';
+
+const readSoon = promisify(read);
 
 /** An item is of no use without its parent, unless that is empty. Its label says what it is. */
 export interface Item {
@@ -42,20 +46,20 @@ export async function writeItem(path: string, value: unknown, body?: SpoolView):
   const unfinished = join(dirname(path), UNFINISHED_PREFIX + randomUUID());
   const fd = openSync(unfinished, 'wx', 0o600);
   let crc = crc32(basename(path));
-  let size = 0;
-  const write = (bytes: Buffer): void => {
-    writeAllSync(fd, bytes);
-    crc = crc32(bytes, crc);
-    size += bytes.length;
+  const write = async (buffers: readonly Buffer[]): Promise<void> => {
+    const writing = writeAll(fd, buffers);
+    for (const buffer of buffers) crc = crc32(buffer, crc);
+    await writing;
   };
   try {
     const serialised = serialize(value);
-    write(Buffer.concat([wordOf(serialised.length), serialised]));
-    for (const chunk of body?.chunks() ?? []) {
-      write(chunk);
-      await nextTurn();
+    await write([wordOf(serialised.length), serialised]);
+    for (const batch of body?.batches() ?? []) {
+      for (let first = 0; first < batch.length; first += BLOCKS_AT_ONCE)
+        await write(batch.slice(first, first + BLOCKS_AT_ONCE));
     }
-    write(wordOf(crc));
+    await write([wordOf(crc)]);
+    const { size } = fstatSync(fd);
     renameSync(unfinished, path);
     return size;
   } catch (error) {
@@ -85,7 +89,11 @@ export async function readItem<Value>(path: string, body?: Collector): Promise<V
   }
 }
 
-async function readChecked(fd: number, name: string, body: Collector | undefined): Promise<Buffer | undefined> {
+async function readChecked(
+  fd: number,
+  name: string,
+  body: Collector | undefined,
+): Promise<Buffer | undefined> {
   const end = fstatSync(fd).size - WORD_BYTES;
   const headBytes = WORD_BYTES + wordAt(fd, 0);
   if (headBytes > end) return undefined;
@@ -94,12 +102,11 @@ async function readChecked(fd: number, name: string, body: Collector | undefined
   let crc = crc32(head, crc32(name));
   while (body && position < end) {
     const room = body.room().subarray(0, end - position);
-    const count = readAt(fd, room, position);
+    const { bytesRead: count } = await readSoon(fd, room, 0, room.length, position);
     if (count === 0) return undefined;
     crc = crc32(room.subarray(0, count), crc);
     body.grew(count);
     position += count;
-    await nextTurn();
   }
   return crc === wordAt(fd, end) ? head.subarray(WORD_BYTES) : undefined;
 }

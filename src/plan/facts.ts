@@ -106,6 +106,8 @@ export interface JobShape {
   readonly estimatedSize?: number;
   /** The job has a journal or a cache, and a command that may be slow: seconds of its work are worth saving. */
   readonly savesSlowWork?: boolean;
+  /** The size of such a job's first works, where one is known to be safe. Default: one record. */
+  readonly firstBytes?: number;
   /** A cut may come earlier or later than was asked, at the start or the end of a work that a cache has. */
   readonly mayReuse?: boolean;
   /** Under a rate, how many records a job has that is not divisible. */

@@ -114,7 +114,7 @@ function growsFromOneRecord({ shape }: OpenJob): boolean {
 }
 
 function firstBytes(job: OpenJob): number {
-  return growsFromOneRecord(job) ? 1 : styleOf(job).firstBytes;
+  return growsFromOneRecord(job) ? (job.shape.firstBytes ?? 1) : styleOf(job).firstBytes;
 }
 
 function bytesByCost(state: State, job: OpenJob, costs: CostModel): number {

@@ -214,6 +214,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     id === undefined ||
     rejected === true ||
     [start, end].every(hasPassed);
+  const firstBytes = cache && planner?.trials?.timelyBytesOf(plan);
   const lead = plan.hasLead
     ? (await import('./lead.js')).leadSpecOf(way, task, { journal, reads })
     : undefined;
@@ -222,7 +223,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     ...planned,
     restored: replacesWorks ? [] : output.restore().filter(canBeChecked),
     // An archive that is all done need not be decompressed again to learn its size.
-    shape: shapeOf(planned, isAllDone ? doneBytes : input.source.size),
+    shape: shapeOf({ ...planned, firstBytes }, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
     cachedWorks:

@@ -14,7 +14,8 @@ export function shapeOf(
   job: Pick<
     JobSetup,
     'plan' | 'spec' | 'input' | 'runner' | 'journal' | 'checks' | 'needsStreamKept' | 'cache'
-  >,
+  > &
+    Pick<JobShape, 'firstBytes'>,
   size: number,
 ): JobShape {
   const { plan, spec, input, runner, journal, checks, needsStreamKept = false } = job;
@@ -31,6 +32,7 @@ export function shapeOf(
     divisible: plan.isSplit,
     mayBeCutLater: plan.mayBeCutLater,
     hasLead: plan.hasLead,
+    firstBytes: job.firstBytes,
     mayReuse: job.cache && true,
     headerEnd: plan.isSplit ? input.header.length : 0,
     probesHeader: probesHeader(plan),

@@ -59,6 +59,12 @@ export class JobTrials {
     return this.#findings.get(division)?.finding.pace;
   }
 
+  /** How much the command is known to get through in about a second. */
+  timelyBytesOf({ division }: JobPlan): number | undefined {
+    const finding = this.#findings.get(division)?.finding;
+    return finding?.isRepeated ? finding.longestInputBytes : undefined;
+  }
+
   /** The works of a run that was split untried can be kept only if a trial finds no fault with that. */
   async confirmUntried(plan: JobPlan, spec: CommandSpec, journal: JobJournal): Promise<TrialFinding> {
     const { verdict, holding } = await this.try(plan, spec);
