@@ -195,3 +195,17 @@ test('where nothing can be watched, a file that an argument names is still found
     stderr: /v1\/a.txt, which the command reads, has changed/,
   });
 });
+
+test('another virtualenv, and a variable in arithmetic or in a required file', FILES, async (t, box) => {
+  box.write('job.py', 'import sys, mine\nfor line in sys.stdin: print(mine.mark, line, end="")');
+  for (const name of ['a', 'b']) {
+    await box.sh(
+      `${PYTHON} -m venv --without-pip ${name}; cd ${name}/lib/*/site-packages; echo 'mark = "${name}"' >mine.py`,
+    );
+    await runCached(t, box, 'python3 job.py', { env: { PATH: `${box.path(name)}/bin:${box.env.PATH}` } });
+  }
+  box.write('job.rb', 'require_relative "conf"\nSTDIN.each { |line| puts line.to_i * FACTOR }');
+  box.write('conf.rb', 'FACTOR = ENV["N"].to_i');
+  for (const script of ['while read x; do echo $((x * N)); done', 'ruby job.rb'])
+    for (const N of ['2', '10']) await runCached(t, box, script, { env: { N }, flags: ['--split'] });
+});

@@ -170,7 +170,7 @@ for line in sys.stdin.readlines():
     const share = seq(400).length / 2;
     t.ok(largest < share / 2, `the largest work has ${largest} bytes, of a worker's share of ${share}`);
     const saved = first.all('work-done').map(({ start, end }) => lines(seq(400).slice(start, end)));
-    const second = await box.run(flags, { env: { PAUSE: '0' } });
+    const second = await box.run(['--allow-changed', ...flags], { env: { PAUSE: '0' } });
     t.match(second.stderr, /resuming/, 'the second run resumes');
     t.equal(box.read('out'), seq(400), 'the output');
     const calls = lines(box.read('calls'));

@@ -8,7 +8,12 @@ import { KiB } from '../../model/limits.js';
 import { isNamedMerge } from '../../model/named-merges.js';
 import { findProgram } from '../../posix/processes/find-program.js';
 import type { CommandOptions } from '../options.js';
-import { javascriptImportsOf, pythonFilesOf, pythonImportsOf } from './local-imports.js';
+import {
+  javascriptImportsOf,
+  pythonFilesOf,
+  pythonImportsOf,
+  rubyAndPerlImportsOf,
+} from './local-imports.js';
 
 /** Something that is run. A job's options are one; so is `{ script }` for a mapper. */
 export type Runnable = Pick<CommandOptions, 'command' | 'script' | 'module' | 'merge'>;
@@ -141,6 +146,8 @@ class Search implements CommandParts {
       imports.push(...pythonImportsOf(file, text, importRoot));
     else if (/\.[cm]?[jt]s$/.test(file) || interpreter.includes('node'))
       imports.push(...javascriptImportsOf(file, text));
+    else if (/\.(rb|p[lm])$/.test(file) || /ruby|perl/.test(interpreter))
+      imports.push(...rubyAndPerlImportsOf(file, text));
     else if (/\.(ba)?sh$/.test(basename(file)) || /\b(ba|da)?sh\b/.test(interpreter))
       await this.script(text, directory, file);
     for (const imported of new Set(imports)) await this.#add(imported, directory, importRoot);

@@ -1,6 +1,8 @@
 import { dirname, join } from 'node:path';
 
 const JAVASCRIPT_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?['"](\.\.?\/[^'"\n]+)['"]/g;
+const RUBY_IMPORT = /\b(?:require(?:_relative)?|load)[ (]+['"]([^'"\n]+)['"]/g;
+const PERL_IMPORT = /\b(?:use|require) +([A-Z][\w:]*)/g;
 const PYTHON_IMPORT = /^[ \t]*(?:from +([\w.]+) +)?import +(?:\(([\w\s,]*)|([\w., ]+))/gm;
 
 /** Where the relative imports in a JavaScript file may lie. */
@@ -8,6 +10,14 @@ export function javascriptImportsOf(path: string, text: string): string[] {
   return [...text.matchAll(JAVASCRIPT_IMPORT)].flatMap(([, specifier = '']) =>
     ['', '.js', '/index.js'].map((ending) => join(dirname(path), specifier + ending)),
   );
+}
+
+/** Where the files that a Ruby or Perl script loads may lie, if they are beside it. */
+export function rubyAndPerlImportsOf(path: string, text: string): string[] {
+  const ofRuby = [...text.matchAll(RUBY_IMPORT)].flatMap(([, name = '']) => [name, `${name}.rb`]);
+  const modules = [...text.matchAll(PERL_IMPORT)].map(([, name = '']) => `${name.replaceAll('::', '/')}.pm`);
+  const ofPerl = modules.flatMap((name) => [name, join('lib', name)]);
+  return [...ofRuby, ...ofPerl].map((name) => join(dirname(path), name));
 }
 
 /** Where the imports in a Python file may lie. `root` is the first directory in `sys.path`. */
