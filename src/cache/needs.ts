@@ -112,6 +112,7 @@ export class Needs {
 
   #statesOf(reads: readonly FileRead[]): [name: string, state: string][] {
     return reads.flatMap(({ name, use, stamp }) => {
+      if (use === 'none') return [];
       const state = stateOfRead(name, use);
       const isAsSeen = !this.#options.isLocal || use === 'presence' || lookAt(name, use) === stamp;
       if (isAsSeen) return [[name, state]];

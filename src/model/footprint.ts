@@ -1,10 +1,10 @@
 // What a watched worker has done with files. Names are from its working directory, where they lie in that.
 
 /**
- * What a command can have learnt of a file: all of it, only whether it is there and is empty, or the names in
- * a directory.
+ * What a command can have learnt of a file: all of it, what `stat` says, only whether it is there and is empty, or
+ * the names in a directory. `none` is for a file that it keeps up itself, as a cache or a log.
  */
-export type FileUse = 'content' | 'presence' | 'listing';
+export type FileUse = 'content' | 'status' | 'presence' | 'listing' | 'none';
 
 export interface FileRead {
   readonly name: string;
@@ -19,7 +19,9 @@ export interface Footprint {
   readonly reads: readonly FileRead[];
   /** What it has changed or has been ready to, held or not. */
   readonly written: readonly string[];
-  /** Why its output cannot stand in for another run of it, as a clause such as "it writes x.csv". */
+  /** The files that it has really made, written anew or removed, as they are now. */
+  readonly left: readonly FileRead[];
+  /** Why its output cannot stand in for another run of it, as a clause such as "it appends to x.csv". */
   readonly unrepeatable?: string;
 }
 

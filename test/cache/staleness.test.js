@@ -143,13 +143,13 @@ test(
 );
 
 test(
-  'nor one that has written a file for good, unless that is a log or a temporary one',
+  'nor one that has appended to a file, unless that is a log or a temporary one',
   FILES,
   async (t, box) => {
     const run = (script) => box.run(['f', '--cache', 'c', '--split', '-j1', '-c', script]);
     t.match(
       (await run('tee -a copy')).stderr,
-      /not all works are kept in the cache: .* since it writes copy/,
+      /not all works are kept in the cache: .* since it appends to copy/,
     );
     await run('tee -a copy');
     t.equal(box.read('copy'), FILES.f.repeat(2), 'each run adds its rows');
@@ -208,4 +208,47 @@ test('another virtualenv, and a variable in arithmetic or in a required file', F
   box.write('conf.rb', 'FACTOR = ENV["N"].to_i');
   for (const script of ['while read x; do echo $((x * N)); done', 'ruby job.rb'])
     for (const N of ['2', '10']) await runCached(t, box, script, { env: { N }, flags: ['--split'] });
+});
+
+test('a work that has written a file is reused while that file stays', FILES, async (t, box) => {
+  const run = () => box.run(['f', '--cache', 'c', '-c', 'tac >backwards; echo done']);
+  await run();
+  assertAllReused(t, await run());
+  await box.sh('rm backwards');
+  await run();
+  t.match(box.read('backwards'), /^2000\n/, 'and makes it again once it has gone');
+});
+
+test(
+  "a file's time, a hidden file, and a listing of the working directory from elsewhere",
+  { f: 'v1\n', 'v1/a': '' },
+  async (t, box) => {
+    box.write(
+      'src/job.py',
+      'import pathlib, sys\nfor line in sys.stdin: print(list(pathlib.Path.cwd().glob("*.x")))',
+    );
+    await box.sh('mkdir c');
+    for (const [script, change] of [
+      ['xargs -I@ stat -c %y @/a', 'touch -d yesterday v1/a'],
+      ['xargs ls -A', 'touch v1/.env'],
+      [`${PYTHON} src/job.py`, 'touch a.x'],
+    ]) {
+      await runCached(t, box, script);
+      await box.sh(change);
+      assertNothingReused(t, await runCached(t, box, script), /which the command reads, has changed/);
+    }
+  },
+);
+
+test('a module may read a database that has a write-ahead log', { f: seq(9) }, async (t, box) => {
+  box.write(
+    'm.py',
+    "import sqlite3\ndb = sqlite3.connect('a.db')\nprocess = lambda line: db.execute('select a from t').fetchone()[0]",
+  );
+  const run = () => box.run(['f', '--cache', 'c', '-j1', '--module', 'm.py']);
+  await box.sh(`sqlite3 a.db "pragma journal_mode = wal; create table t(a); insert into t values ('x')"`);
+  await run();
+  assertAllReused(t, await run());
+  await box.sh(`sqlite3 a.db "update t set a = 'y'"`);
+  t.equal((await run()).stdout, 'y\n'.repeat(9));
 });

@@ -9,8 +9,8 @@ import { lookAt } from './stamps.js';
 /** A larger file is known by its size, its time and a sample. */
 const DIGESTED_BYTES_MAX = 8 * MiB;
 const REMEMBERED_MAX = 100_000;
-/** Hidden files, and the side files of a run that is under way. */
-const UNLISTED = /^\.|\.gangsaw-\w+$/;
+/** The side files of a run that is under way. */
+const UNLISTED = /\.gangsaw-/;
 
 /** By path. Every work of a command reads much the same files. */
 const remembered = new Map<string, { readonly stamp: string; readonly digest: string }>();
@@ -51,6 +51,7 @@ function findingAt(path: string, use: FileUse): string {
   if (stamp === 'special') return stamp;
   if (use === 'presence') return statsAt(path)?.size === 0n ? 'empty' : 'there';
   if (stamp === 'directory') return findingInDirectory(path, use);
+  if (use === 'status') return statusOf(path);
   const known = remembered.get(path);
   if (known?.stamp === stamp) return known.digest;
   if (remembered.size >= REMEMBERED_MAX) remembered.clear();
@@ -59,10 +60,15 @@ function findingAt(path: string, use: FileUse): string {
   return digest;
 }
 
+function statusOf(path: string): string {
+  const stats = statsAt(path);
+  return [stats?.size, stats?.mtimeNs, stats?.mode, stats?.uid, stats && realpathSync.native(path)].join(' ');
+}
+
 /** A link to a directory may come to lead to another. */
 function findingInDirectory(path: string, use: FileUse): string {
   try {
-    if (use === 'content') return `in ${realpathSync.native(path)}`;
+    if (use !== 'listing') return `in ${realpathSync.native(path)}`;
     const names = readdirSync(path).filter((name) => !UNLISTED.test(name));
     return digestOfText(names.sort().join('/'));
   } catch (error) {

@@ -39,7 +39,8 @@ export function lookAt(path: string, use: FileUse = 'content'): string | undefin
   } catch {
     return undefined;
   }
-  if (!stats) return undefined;
+  // Any reader of an SQLite database may make its log, which is then empty.
+  if (!stats || (stats.size === 0 && path.endsWith('-wal'))) return undefined;
   if (stats.isFile() || use === 'listing') return stampOf(stats);
   return stats.isDirectory() ? 'directory' : 'special';
 }

@@ -3,6 +3,7 @@ import { idOf, type Item } from '../../cache/item.js';
 import { holdingOf, needsCutChecks, type JobPlan } from '../../commands/job-plan.js';
 import { analysisOf, isVouchedFor } from '../../commands/split-plan.js';
 import type { Input } from '../../input/input.js';
+import { isLog, type FileRead } from '../../model/footprint.js';
 import { NO_FILES, hasFiles } from '../../model/held-files.js';
 import type { Collector, Outcome, Reused } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
@@ -107,7 +108,11 @@ export class CachedWorks {
     // It may have left a stream unread. A file that it has opened in its stdin's place is among its reads.
     if (unreadFrom !== undefined && (plan.isSplit || input.source.arrivesGradually)) return;
     const isStaged = holdingOf(plan)?.opensInput === true;
-    const reads = (footprint?.reads ?? []).filter(({ name }) => !isStaged || !cache.job.reads.isInput(name));
+    const read = (footprint?.reads ?? []).filter(({ name }) => !isStaged || !cache.job.reads.isInput(name));
+    // Its files need not be written again for as long as they stay as it has left them.
+    const left = this.#filesLeftBy(outcome);
+    const names = new Set(left.map(({ name }) => name));
+    const reads = [...read.filter(({ name, use }) => use !== 'presence' || !names.has(name)), ...left];
     const process = processPer(this.#planned.way.worker) === 'slot' ? footprint?.process : undefined;
     // Any other work has the cut at its end checked in this run.
     const tapped = range.end >= input.source.size ? outcome.tapped : undefined;
@@ -145,11 +150,19 @@ export class CachedWorks {
     return item !== undefined && shelf.find(item.id) !== undefined && shelf.noteUsed(item);
   }
 
-  #obstacleOf({ footprint }: Done): string | undefined {
-    if (footprint)
-      return (
-        footprint.unrepeatable && `the command must run for every record, since ${footprint.unrepeatable}`
-      );
+  /** All the works of a filter write over one log, which none of them leaves as it stays. */
+  #filesLeftBy({ footprint }: Done): readonly FileRead[] {
+    const isShared = this.#planned.plan.isSplit;
+    return footprint?.left.filter(({ name }) => !isShared || !isLog(name)) ?? [];
+  }
+
+  #obstacleOf(outcome: Done): string | undefined {
+    const { footprint } = outcome;
+    const [left] = this.#filesLeftBy(outcome);
+    const isOutOfSight =
+      processPer(this.#planned.way.worker) === 'slot' || this.#cache.job.runner.traits.hostsMayDiffer;
+    const cause = footprint?.unrepeatable ?? (left && isOutOfSight ? `it writes ${left.name}` : undefined);
+    if (footprint) return cause && `the command must run for every record, since ${cause}`;
     const { plan, way } = this.#planned;
     const analysis = analysisOf(way.splitRequest);
     const isTakenOnTrust = plan.isSplit || (analysis !== undefined && isVouchedFor(analysis));

@@ -35,6 +35,7 @@ export class JobReads {
   readonly #others: Set<string>;
   readonly #inputs: ReadonlySet<string>;
   readonly #isLocal: boolean;
+  readonly #noted = new WeakSet<SeenFiles['reads']>();
 
   constructor({ named, inputs, others, isLocal }: JobReadsOptions) {
     this.#isLocal = isLocal;
@@ -78,18 +79,26 @@ export class JobReads {
   }
 
   noteFootprint(seen: SeenFiles): void {
+    // A persistent worker that has used no further file tells of the same ones again.
+    if (this.#noted.has(seen.reads)) return;
+    this.#noted.add(seen.reads);
     const { reads, written } = this.#isLocal ? seen : asOfNow(seen);
     let hasChanged = false;
     const isRead = new Set(reads.flatMap(({ name, use }) => (use === 'content' ? name : [])));
     for (const name of written) if (!isRead.has(name)) hasChanged = this.#forget(name) || hasChanged;
     const isWritten = new Set(written);
     for (const { name, use, stamp } of reads) {
-      if (use !== 'content' || stamp === undefined || !this.#isData(name, stamp)) continue;
+      if (use === 'presence' || use === 'none' || stamp === undefined || !this.#isData(name, stamp)) continue;
       if (!isWritten.has(name)) this.#named.delete(name);
       if (this.#states.has(name)) continue;
       // A database is opened for writing by a command that may only read it.
       if (isWritten.has(name)) this.#named.set(name, stamp);
-      this.#states.set(name, lookAt(name) === stamp ? stateOfRead(name, use) : EDITED_MEANWHILE);
+      this.#states.set(
+        name,
+        lookAt(name, use) === stamp
+          ? stateOfRead(name, use === 'listing' ? use : 'content')
+          : EDITED_MEANWHILE,
+      );
       hasChanged = true;
     }
     if (hasChanged) this.#onChange?.();
@@ -97,11 +106,17 @@ export class JobReads {
 
   /** For files that an earlier run was seen to read. */
   noteRead(names: readonly string[]): void {
-    this.noteFootprint(asOfNow({ reads: names.map((name) => ({ name, use: 'content' })), written: [] }));
+    this.noteFootprint(
+      asOfNow({
+        reads: names.map((name) => ({ name, use: name.endsWith('/') ? 'listing' : 'content' })),
+        written: [],
+      }),
+    );
   }
 
   #isData(name: string, stamp: string): boolean {
-    if (stamp === 'directory' || stamp === 'special' || isInstalled(name)) return false;
+    // The job's own output is among the working directory's files.
+    if (stamp === 'directory' || stamp === 'special' || isInstalled(name) || name === './') return false;
     const path = resolve(name);
     return this.#states.size < FILES_MAX && !this.#others.has(path) && !isCache(path);
   }
@@ -117,5 +132,5 @@ export class JobReads {
 /** For what was seen before this job began. The job's own workers will find the files as they are now. */
 export function asOfNow({ reads, written }: SeenFiles): SeenFiles {
   const own = reads.filter(({ name }) => !isInstalled(name));
-  return { reads: own.map((read) => ({ ...read, stamp: lookAt(read.name) })), written };
+  return { reads: own.map((read) => ({ ...read, stamp: lookAt(read.name, read.use) })), written };
 }

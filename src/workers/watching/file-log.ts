@@ -1,7 +1,7 @@
 import { constants } from 'node:fs';
 import { lookAt } from '../../input/changes/stamps.js';
 import { isShortage } from '../../model/errors.js';
-import { isLog, type FileRead, type FileUse, type Footprint } from '../../model/footprint.js';
+import { isInstalled, isLog, type FileRead, type FileUse, type Footprint } from '../../model/footprint.js';
 import { O_PATH } from '../../posix/confinement/linux.js';
 import { isCache, isInTemporaryDirectory } from '../../posix/confinement/places.js';
 import { UnreadableCaller, type Request } from '../../posix/confinement/request.js';
@@ -10,24 +10,24 @@ import { ImportListings } from './import-listings.js';
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const FILES_MAX = 200_000;
-/** Devices, the kernel's files, compiled Python, and what only finds a host or a library. */
-const INCIDENTAL = new RegExp(
-  String.raw`^/(proc|sys|(var/)?run(?!/media/)|dev(?!/shm/(?!sem\.))|etc/(ssl|resolv\.conf|hosts|ld\.so\.cache))(/|$)` +
-    String.raw`|/__pycache__(/|$)`,
+/** Devices, the kernel's files, and what only finds a host or a library. */
+const SYSTEM_FILE = new RegExp(
+  String.raw`^/(proc|sys|(var/)?run(?!/media/)|dev(?!/shm/(?!sem\.))|etc/(ssl|resolv\.conf|hosts|ld\.so\.cache))(/|$)`,
 );
+/** Compiled Python, and the index that any reader of an SQLite database writes. */
+const DERIVED_FILE = /\/__pycache__(\/|$)|-shm$/;
 
 interface Read extends FileRead {
   use: FileUse;
   /** It was opened, and not only looked up. */
   isOpened: boolean;
-  /** The worker keeps it up itself, as a cache or a log. */
-  isOwn?: boolean;
 }
 
 interface Write {
   /** From before the first. */
   readonly stamp: string | undefined;
-  isTruncated: boolean;
+  /** Those of all its opens together. */
+  flags: number;
   /** A cache, a temporary file or a log, which nobody misses. */
   readonly isIncidental: boolean;
 }
@@ -49,6 +49,8 @@ export class FileLog {
   readonly #writes = new Map<string, Write>();
   readonly #imports = new ImportListings();
   #unrepeatable: string | undefined;
+  /** Unset once a file has been used since. A persistent worker may have thousands of works that use none. */
+  #copied: Pick<Footprint, 'reads' | 'written'> | undefined;
 
   constructor(options: FileLogOptions) {
     this.#options = options;
@@ -70,14 +72,18 @@ export class FileLog {
   }
 
   footprint(): Footprint {
-    for (const path of this.#imports.takeOthers(this.#options.directory)) this.#noteListing(path);
-    const reads = [...this.#reads.values()].filter(({ isOwn }) => !isOwn);
-    const [changed] = [...this.#writes].find(([path, write]) => this.#hasChanged(path, write)) ?? [];
+    for (const path of this.#imports.takeOthers()) this.#noteListing(path);
+    this.#copied ??= {
+      reads: [...this.#reads.values()].map(({ name, use, stamp }) => ({ name, use, stamp })),
+      written: [...this.#writes.keys()].map((path) => this.#nameOf(path)),
+    };
+    const changed = [...this.#writes].filter(([path, write]) => this.#hasChanged(path, write));
+    const [added] = changed.find(([path, { flags }]) => flags & O_APPEND || lookAt(path) === 'special') ?? [];
     return {
       process: this.#process,
-      reads: reads.map(({ name, use, stamp }) => ({ name, use, stamp })),
-      written: [...this.#writes.keys()].map((path) => this.#nameOf(path)),
-      unrepeatable: this.#unrepeatable ?? (changed && `it writes ${this.#nameOf(changed)}`),
+      ...this.#copied,
+      left: changed.map(([path]) => ({ name: this.#nameOf(path), use: 'content', stamp: lookAt(path) })),
+      unrepeatable: this.#unrepeatable ?? (added && `it appends to ${this.#nameOf(added)}`),
     };
   }
 
@@ -87,6 +93,7 @@ export class FileLog {
     const isImport = this.#imports.note(request.thread, call);
     for (const path of call.paths) {
       if (this.#isIncidental(path)) continue;
+      this.#copied = undefined;
       if (path.includes('\uFFFD')) this.#unrepeatable ??= 'it uses a file whose name is not UTF-8';
       if (call.kind === 'open') this.#noteOpen(path, call.flags);
       else if (call.kind === 'change') this.#noteWrite(path, 0);
@@ -106,8 +113,10 @@ export class FileLog {
   #noteRead(path: string, isOpened: boolean): void {
     const known = this.#reads.get(path);
     const write = this.#writes.get(path);
-    if (write && (write.isTruncated || write.stamp === undefined)) return;
-    const read = known ?? { name: this.#nameOf(path), use: 'content', stamp: lookAt(path), isOpened };
+    if (write && (write.flags & O_TRUNC || write.stamp === undefined || write.isIncidental)) return;
+    // Python looks a module up, and reads its compiled copy.
+    const use = path.endsWith('.py') || isInstalled(path) ? 'content' : 'status';
+    const read = known ?? { name: this.#nameOf(path), use, stamp: lookAt(path), isOpened };
     this.#reads.set(path, read);
     if (!isOpened) return;
     read.isOpened = true;
@@ -119,11 +128,11 @@ export class FileLog {
     const isTemporary = (flags & O_EXCL) !== 0 && isInTemporaryDirectory(path);
     const isAddedToLog = (flags & O_APPEND) !== 0 && isLog(this.#nameOf(path));
     const isIncidental = isTemporary || isAddedToLog || isCache(path);
-    const write = this.#writes.get(path) ?? { stamp: lookAt(path), isTruncated: false, isIncidental };
-    write.isTruncated ||= (flags & O_TRUNC) !== 0;
+    const write = this.#writes.get(path) ?? { stamp: lookAt(path), flags, isIncidental };
+    write.flags |= flags;
     this.#writes.set(path, write);
     const read = this.#reads.get(path);
-    if (read && write.isIncidental) read.isOwn = true;
+    if (read && write.isIncidental) read.use = 'none';
     else if (read && !read.isOpened) read.use = 'presence';
   }
 
@@ -135,15 +144,16 @@ export class FileLog {
   }
 
   /** Two writes within one tick of the kernel's clock can leave the same stamp. */
-  #hasChanged(path: string, { stamp, isTruncated, isIncidental }: Write): boolean {
+  #hasChanged(path: string, { stamp, flags, isIncidental }: Write): boolean {
     if (isIncidental || this.#options.isConfined) return false;
     const now = lookAt(path);
-    return now !== stamp || (now !== undefined && (isTruncated || now === 'special'));
+    return now !== stamp || (now !== undefined && ((flags & O_TRUNC) !== 0 || now === 'special'));
   }
 
   #isIncidental(path: string): boolean {
     const { directory, tempPrefix } = this.#options;
-    return INCIDENTAL.test(path) || (path.startsWith(tempPrefix) && !path.startsWith(`${directory}/`));
+    if (DERIVED_FILE.test(path)) return true;
+    return !path.startsWith(`${directory}/`) && (SYSTEM_FILE.test(path) || path.startsWith(tempPrefix));
   }
 
   #nameOf(path: string): string {

@@ -3,6 +3,8 @@
 import { constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { lookAt } from '../../input/changes/stamps.js';
+import { isInstalled } from '../../model/footprint.js';
+import { argvOf, directoryOf } from '../../posix/tracing/proc.js';
 import type { FileCall } from './file-call.js';
 
 const THREADS_MAX = 1000;
@@ -20,8 +22,8 @@ interface Thread {
 export class ImportListings {
   readonly #threads = new Map<number, Thread>();
   readonly #candidates = new Set<string>();
-  /** Those that have Python files somewhere below them. */
-  readonly #codeDirectories = new Set<string>();
+  /** The directories that modules or packages have come from, or could have. */
+  readonly #onPath = new Set<string>();
 
   /** Returns whether the call is a listing that may be the importer's. */
   note(id: number, { kind, paths: [path = ''], flags, isGivenAbsolute }: FileCall): boolean {
@@ -32,28 +34,42 @@ export class ImportListings {
       if (thread.opened !== undefined) this.#candidates.add(thread.opened);
       return thread.opened !== undefined;
     }
-    const opensLookedUp = kind === 'open' && (flags & constants.O_DIRECTORY) !== 0 && thread.lookedUp === path;
+    const opensLookedUp =
+      kind === 'open' && (flags & constants.O_DIRECTORY) !== 0 && thread.lookedUp === path;
     const stamp = opensLookedUp ? lookAt(path, 'listing') : undefined;
     thread.opened = opensLookedUp && thread.listed.get(path) !== stamp ? path : undefined;
     if (opensLookedUp) thread.listed.set(path, stamp);
+    if (opensLookedUp && importsFromWorkingDirectory(id, path)) this.#onPath.add(path);
     thread.lookedUp = kind === 'lookUp' && isGivenAbsolute ? path : undefined;
     if (path.endsWith('.py')) this.#noteCode(path);
     return false;
   }
 
   /** Gives the directories that were listed in the importer's way, but from which nothing was imported. */
-  takeOthers(workingDirectory: string): string[] {
-    const runsPython = this.#codeDirectories.size > 0;
-    const isOnPath = (path: string): boolean =>
-      this.#codeDirectories.has(path) ||
-      (runsPython && (path === workingDirectory || /\/(\w+-packages|lib-dynload)$/.test(path)));
-    const others = [...this.#candidates].filter((path) => !isOnPath(path));
+  takeOthers(): string[] {
+    const others = [...this.#candidates].filter(
+      (path) => !this.#onPath.has(path) && !isInstalled(`${path}/`),
+    );
     this.#candidates.clear();
     return others;
   }
 
   #noteCode(file: string): void {
-    for (let path = dirname(file); !this.#codeDirectories.has(path); path = dirname(path))
-      this.#codeDirectories.add(path);
+    this.#onPath.add(dirname(file));
+    if (file.endsWith('/__init__.py')) this.#onPath.add(dirname(dirname(file)));
   }
+}
+
+/** Under -c and -m, the working directory is on Python's path. */
+function importsFromWorkingDirectory(thread: number, path: string): boolean {
+  const [program = '', ...words] = argvOf(thread);
+  const options = words.slice(
+    0,
+    words.findIndex((word) => !word.startsWith('-')),
+  );
+  return (
+    /py(thon|py)/.test(program) &&
+    options.some((word) => /^-\w*[cm]$/.test(word)) &&
+    directoryOf(thread) === path
+  );
 }
