@@ -1,7 +1,11 @@
 import { statsAt } from '../input/changes/fingerprint.js';
 import { pathVersionAt } from '../input/changes/path-version.js';
 import type { JobHost } from '../manager/job-host.js';
-import { differencesBetween, type Difference } from '../input/changes/identity-changes.js';
+import {
+  differencesBetween,
+  withoutWrittenFiles,
+  type Difference,
+} from '../input/changes/identity-changes.js';
 import type { Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';
 import { discardPartialRun } from '../output/partial-run.js';
@@ -75,7 +79,8 @@ export class History {
     const entry = this.#journal.get(job.id);
     if (!entry || this.#graph.predecessorsOf(job).some((earlier) => this.#beganAfter(earlier, entry)))
       return { kind: 'all' };
-    const differences = differencesBetween(entry.identity, identity);
+    const all = (): Identity[] => [...this.#journal.values()].map((other) => other.identity);
+    const differences = differencesBetween(withoutWrittenFiles(entry.identity, all), identity);
     if (!entry.messages) return { kind: differences.length === 0 ? 'rest' : 'all' };
     const isFlowsOwn = ({ kind, name }: Difference): boolean =>
       (kind === 'input' || kind === 'read') &&

@@ -1,5 +1,8 @@
 import type { FileState } from './file-state.js';
 
+/** In `Identity.reads`, the state of a file that was named, and has turned out to be the command's own. */
+export const WRITTEN = 'written';
+
 export interface InputVersion {
   /** For an output file's job: an absolute path, or a name in angle brackets for what is not a file. */
   readonly name: string;

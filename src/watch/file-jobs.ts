@@ -6,7 +6,7 @@ import type { Job } from '../manager/job.js';
 import type { JobHost } from '../manager/job-host.js';
 import { reasonOf } from '../model/errors.js';
 import type { Summary } from '../model/events.js';
-import { isSameIdentity } from '../input/changes/identity-changes.js';
+import { isSameIdentity, readDifferences } from '../input/changes/identity-changes.js';
 import type { Identity } from '../model/identity.js';
 import { WORKERS_MAX } from '../model/limits.js';
 import { Queue } from '../model/queue.js';
@@ -152,7 +152,8 @@ export class FileJobs {
     this.#command.followReads(identity);
     const isSameCommand = command === this.#command.current && !this.#command.isEdited;
     const isCurrent = isSameCommand && this.#isUnchanged(name, identity);
-    if (!isCurrent || status === 'cancelled') this.changed(name);
+    if (!isCurrent || status === 'cancelled' || (status === 'done' && readDifferences(identity).length > 0))
+      this.changed(name);
     if (status === 'done') this.#outputs.noteWritten(name, file, isCurrent ? identity : undefined);
     // After a failure, an older output would be one of bytes, or of a script, that are no longer there.
     if (status === 'failed' || this.#outputs.isRenamed(name, file)) this.#outputs.remove(name);
@@ -161,7 +162,8 @@ export class FileJobs {
   /** Whether the file and the command are still those of `identity`. */
   #isUnchanged(name: string, identity: Identity): boolean {
     const now = this.#identityOf(name);
-    return now !== undefined && isSameIdentity(identity, now);
+    // Only the journal can tell a lookup file from one that other jobs write.
+    return now !== undefined && isSameIdentity({ ...identity, reads: undefined }, now);
   }
 
   /** Unset for a file that cannot be read. */

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { isSameIdentity } from '../input/changes/identity-changes.js';
+import { isSameIdentity, withoutWrittenFiles } from '../input/changes/identity-changes.js';
 import type { Identity } from '../model/identity.js';
 import type { DoneList } from '../output/done-list.js';
 import { discardPartialRun } from '../output/partial-run.js';
@@ -65,7 +65,8 @@ export class Outputs {
   /** Whether the output is there, and was made from this version of the file by this command. */
   confirm(name: string, file: string, identity: Identity): boolean {
     const entry = this.#journal.get(name);
-    if (!entry?.identity || !isSameIdentity(entry.identity, identity)) return false;
+    const all = (): (Identity | undefined)[] => [...this.#journal.values()].map((other) => other.identity);
+    if (!entry?.identity || !isSameIdentity(withoutWrittenFiles(entry.identity, all), identity)) return false;
     if (!existsSync(this.#directories.outputFor(name))) return false;
     if (entry.file !== file) this.#journal.add({ name, identity: entry.identity, file });
     return true;

@@ -82,3 +82,18 @@ test("and so does a flow's resume", FILES, async (t, box) => {
   await run('y');
   t.match(box.read('out'), /^ytwo 1/, 'a file');
 });
+
+test(
+  "nor does one that only another input's job writes",
+  { ...FILES, b: 'bad\n', 'errors.txt': '' },
+  async (t, box) => {
+    box.write(
+      'job.pl',
+      '$log = "errors.txt"; while (<>) { print; if (/bad/) { open LOG, ">>", $log; print LOG } }',
+    );
+    const run = () =>
+      box.run(['a', 'b', '-j1', '--split', '--output-dir', 'o', '--resume', '--', 'perl', 'job.pl']);
+    await run();
+    t.same((await run()).all('work-done'), []);
+  },
+);

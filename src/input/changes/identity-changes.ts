@@ -1,6 +1,6 @@
 // The one judge of whether an output is current.
 import { FULLY_SAMPLED_BYTES, wasWritten } from '../../model/file-state.js';
-import type { Identity, InputVersion } from '../../model/identity.js';
+import { WRITTEN, type Identity, type InputVersion } from '../../model/identity.js';
 import { isInState } from './file-digest.js';
 
 export interface Difference {
@@ -22,6 +22,25 @@ export function differencesBetween(before: Identity, now: Identity): Difference[
 
 export function isSameIdentity(before: Identity, now: Identity): boolean {
   return differencesBetween(before, now).length === 0;
+}
+
+/**
+ * The identity less the files that it was only taken to read: another job of the same scripts has turned out to
+ * write them, as one does that has a bad record to report.
+ */
+export function withoutWrittenFiles(
+  identity: Identity,
+  others: () => Iterable<Identity | undefined>,
+): Identity {
+  if (readDifferences(identity).length === 0) return identity;
+  const scriptsOf = ({ files }: Identity): string => Object.keys(files).join('\0');
+  const reads = { ...identity.reads };
+  for (const other of others()) {
+    const written = Object.keys(reads).filter((name) => other?.reads?.[name] === WRITTEN);
+    if (written.length > 0 && scriptsOf(other!) === scriptsOf(identity))
+      for (const name of written) delete reads[name];
+  }
+  return { ...identity, reads };
 }
 
 /** Why `--resume` cannot build on an earlier run's work. A file that is new may be that run's own product. */
@@ -86,7 +105,9 @@ function surroundingsDifferences(
 }
 
 export function readDifferences({ reads = {} }: Pick<Identity, 'reads'>): Difference[] {
-  const changed = Object.entries(reads).filter(([name, state]) => !isInState(name, state));
+  const changed = Object.entries(reads).filter(
+    ([name, state]) => state !== WRITTEN && !isInState(name, state),
+  );
   return changed.map(([name, state]) => {
     const change = state.endsWith(' missing') ? 'looks for, is new' : 'reads, has changed';
     return { kind: 'read', name, text: `${name}, which the command ${change}` };

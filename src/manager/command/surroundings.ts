@@ -3,7 +3,6 @@ import { realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize, resolve } from 'node:path';
 import { digestOf, digestOfText } from '../../input/changes/file-digest.js';
 import { statsAt } from '../../input/changes/fingerprint.js';
-import { isLog } from '../../model/footprint.js';
 import { findProgram } from '../../posix/processes/find-program.js';
 import type { CommandParts } from './command-files.js';
 
@@ -64,7 +63,7 @@ export function dataFilesNamedIn({ operands, texts, files, written }: CommandPar
     }
   }
   const isData = (name: string): boolean =>
-    !unread.has(resolve(name)) && !isLog(name) && !NO_FILE.test(name) && statsAt(name)?.isFile() === true;
+    !unread.has(resolve(name)) && !NO_FILE.test(name) && statsAt(name)?.isFile() === true;
   return [...new Set([...names].filter(isData).map(normalize))].slice(0, NAMED_FILES_MAX);
 }
 

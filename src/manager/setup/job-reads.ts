@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { stateOfRead } from '../../input/changes/file-digest.js';
 import { lookAt } from '../../input/changes/stamps.js';
 import { isInstalled, type Footprint } from '../../model/footprint.js';
-import type { Identity } from '../../model/identity.js';
+import { WRITTEN, type Identity } from '../../model/identity.js';
 import { isCache } from '../../posix/confinement/places.js';
 
 type SeenFiles = Pick<Footprint, 'reads' | 'written'>;
@@ -63,8 +63,10 @@ export class JobReads {
   /** Tells `listener` of the states, now and at each change. An `earlier` run has found out which files count. */
   tell(listener: (states: States) => void, earlier: States | undefined): void {
     if (earlier) {
-      for (const name of this.#states.keys()) if (!(name in earlier)) this.#forget(name);
-      this.noteRead(Object.keys(earlier).filter((name) => !this.#states.has(name)));
+      for (const name of this.#states.keys()) if ((earlier[name] ?? WRITTEN) === WRITTEN) this.#forget(name);
+      this.noteRead(
+        Object.keys(earlier).filter((name) => !this.#states.has(name) && earlier[name] !== WRITTEN),
+      );
     }
     this.#onChange = () => listener(this.states);
     this.#onChange();
@@ -125,7 +127,9 @@ export class JobReads {
   #forget(name: string): boolean {
     this.#others.add(resolve(name));
     this.#named.delete(name);
-    return this.#states.delete(name);
+    const hasCounted = (this.#states.get(name) ?? WRITTEN) !== WRITTEN;
+    if (hasCounted) this.#states.set(name, WRITTEN);
+    return hasCounted;
   }
 }
 

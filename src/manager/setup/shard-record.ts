@@ -3,7 +3,11 @@ import { statsAt } from '../../input/changes/fingerprint.js';
 import { renameProofStampOf } from '../../input/changes/stamps.js';
 import { Input } from '../../input/input.js';
 import { PiecedSource } from '../../input/sources/pieced-source.js';
-import { reasonNotToResume } from '../../input/changes/identity-changes.js';
+import {
+  differencesBetween,
+  reasonNotToResume,
+  withoutWrittenFiles,
+} from '../../input/changes/identity-changes.js';
 import type { Identity } from '../../model/identity.js';
 import { collecting } from '../../output/collecting.js';
 import type { JobAccount } from '../../output/directory/job-account.js';
@@ -68,8 +72,14 @@ export class ShardRecord {
     const finished = resume ? this.#finished.get(name)?.finished : undefined;
     const stats = finished && statsAt(path);
     if (!stats || finished.output !== renameProofStampOf(stats)) return undefined;
-    const isSameJob = reasonNotToResume(finished.identity, this.#identity, allowChanged) === undefined;
-    return isSameJob ? finished.account : undefined;
+    const all = (): (Identity | undefined)[] =>
+      [...this.#finished.values()].map((entry) => entry.finished?.identity);
+    const before = withoutWrittenFiles(finished.identity, all);
+    if (reasonNotToResume(before, this.#identity, allowChanged) === undefined) return finished.account;
+    const [change] = differencesBetween(before, this.#identity);
+    if (change && change.kind !== 'input')
+      this.#context.notice('info', `making finished outputs again: ${change.text}`, 'stale outputs');
+    return undefined;
   }
 
   /** Every run writes the --rejects file anew. */

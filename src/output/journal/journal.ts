@@ -1,5 +1,5 @@
 import { Refusal } from '../../model/errors.js';
-import { reasonNotToResume } from '../../input/changes/identity-changes.js';
+import { reasonNotToResume, withoutWrittenFiles } from '../../input/changes/identity-changes.js';
 import type { Identity } from '../../model/identity.js';
 import {
   committedOf,
@@ -48,7 +48,9 @@ export class Journal {
    */
   openJob(job: number, identity: Identity, hasRejectsFile: boolean): JobJournal {
     const earlier = this.#earlierJobs.get(job);
-    const change = earlier && reasonNotToResume(earlier.identity, identity, this.#allowChanged);
+    const all = (): Identity[] => [...this.#earlierJobs.values()].map((job) => job.identity);
+    const change =
+      earlier && reasonNotToResume(withoutWrittenFiles(earlier.identity, all), identity, this.#allowChanged);
     this.wasRefused ||= change !== undefined;
     if (change !== undefined) throw this.#refusal(change);
     const hasRejected = earlier?.works.some((work) => 'blocks' in work && work.rejected);
