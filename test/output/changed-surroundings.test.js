@@ -97,3 +97,25 @@ test(
     t.same((await run()).all('work-done'), []);
   },
 );
+
+test(
+  'a module is seen to read a file, and to list a folder',
+  { ...FILES, 'rules/1': 'one' },
+  async (t, box) => {
+    box.write(
+      'm.py',
+      "import pathlib\nmark = sorted(rule.read_text() for rule in pathlib.Path('rules').iterdir())\nprocess = lambda line: ' '.join(mark)",
+    );
+    const run = () => box.run(['a', '--output-dir', 'o', '--resume', '--module', 'm.py']);
+    await run();
+    t.same((await run()).all('work-done'), [], 'it is unchanged at first');
+    box.write('rules/1', 'uno');
+    t.match(
+      (await run()).stderr,
+      /making finished outputs again: rules\/1, which the command reads, has changed/,
+    );
+    box.write('rules/2', 'two');
+    await run();
+    t.equal(box.read('o/a'), 'two uno\n'.repeat(3));
+  },
+);

@@ -67,7 +67,13 @@ async function open(
 ): Promise<OpenCommand> {
   const runner = runnerFor(await context.runner, options);
   const commandVersion = await CommandVersion.for(destination, whole);
-  const pinned = { ...whole, worker: commandVersion.pin(whole.worker) };
+  // A module has no trial to show what it reads, and is started so seldom that watching it costs little.
+  const isModule = whole.worker.kind === 'persistent' && whole.worker.module !== undefined;
+  const isWatched = isModule && destination.path !== undefined && !runner.traits.hostsMayDiffer;
+  const pinned = {
+    ...whole,
+    worker: { ...commandVersion.pin(whole.worker), ...(isWatched && { isWatched }) },
+  };
   const spec = await prepared(pinned, options, context, runner);
   return { spec, ways: await waysOf(whole, options), commandVersion, runner };
 }
