@@ -155,7 +155,8 @@ function acceptDone(state: State, attempt: Attempt, outcome: Done, ended: Output
   if (work.end > job.shape.headerEnd) {
     job.counts.successes++;
     job.counts.rejectedInARow = 0;
-    noteWitness(attempt);
+    if (reused) job.hasReused = true;
+    else noteWitness(attempt);
   }
   // Of an attempt's parts, only the first has a time.
   if (!job.shape.divisible || lengthOf(work) === 0 || attempt.startedMs === undefined || tookMs === undefined)

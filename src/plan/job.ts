@@ -118,6 +118,8 @@ export interface OpenJob extends JobBase {
   /** The --ok-exit status of the last work that had no result. */
   noResult?: number;
   hadResult: boolean;
+  /** Some of its works have come from a cache. */
+  hasReused?: boolean;
 }
 
 /** See late-cuts.ts. In the first and the last step, an effect has not been answered. */

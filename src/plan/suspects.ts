@@ -46,8 +46,9 @@ export function verdictOn({ job, work, hadWitness }: Attempt): 'reject' | 'retry
   if (hadWitness) return 'reject';
   // The service may have come back while this attempt ran, or may yet be seen to.
   if (!lacksWitness(job, work) || mayFindWitness(job)) return 'retry';
-  const isOutage =
-    job.counts.successes === 0 || isStreakFull(job) || mostNeighbours(job, work) >= NEIGHBOURS_MAX;
+  // A cache has all of an earlier run's good records, and leaves its bad ones with no witness.
+  const hasManyNeighbours = !job.hasReused && mostNeighbours(job, work) >= NEIGHBOURS_MAX;
+  const isOutage = job.counts.successes === 0 || isStreakFull(job) || hasManyNeighbours;
   return isOutage ? 'fail' : 'reject';
 }
 

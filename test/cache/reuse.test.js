@@ -239,3 +239,17 @@ test('a flow has the option, and a report shows what was reused', FILES, async (
   await box.sh('rm out; gangsaw flow a.flow --events log');
   t.match((await box.sh('gangsaw report log')).stdout, /input reused +13\d.* KiB[^]*reused +\d/);
 });
+
+test(
+  'bad records side by side are no outage once the good ones are reused',
+  { f: seq(50) + 'bad\n'.repeat(14) + seq(500, 51) },
+  async (t, box) => {
+    box.write('m.py', 'process = lambda line: str(int(line))');
+    for (const which of ['first', 'second'])
+      t.match(
+        await box.run(['f', '--cache', 'c', '--rejects', 'r', '--module', 'm.py']),
+        { status: 123, stdout: seq(550) },
+        which,
+      );
+  },
+);
