@@ -72,11 +72,16 @@ export class Needs {
     return staleness;
   }
 
-  /** How the latest command on a shelf differs from this job's. */
+  /** How the latest command on a shelf differs from this job's, if the two have a script or their text in common. */
   async changeSinceLatestOn(shelf: Shelf): Promise<string | undefined> {
     const [latest] = shelf.labelled(IDENTITY);
     const before = latest && (await shelf.read<Identity>(latest));
-    return before && differencesBetween(before, this.#options.identity)[0]?.text;
+    if (!before) return undefined;
+    const { identity } = this.#options;
+    const differences = differencesBetween(before, identity);
+    const sharesScript = Object.keys(before.files).some((name) => name in identity.files);
+    const isRelated = sharesScript || differences.every(({ name }) => name !== 'the command');
+    return isRelated ? differences[0]?.text : undefined;
   }
 
   /** Stores what a worker needs, and gives the id of the last item. `named` are states that it needs in any case. */

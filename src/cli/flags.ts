@@ -190,10 +190,7 @@ const GROUPS = {
   cache: [
     'Output:',
     () => [
-      flag(
-        '--cache <dir>',
-        'keep finished works here, and reuse those whose records and command are unchanged',
-      ),
+      flag('--cache <dir>', 'keep finished works here, and run only the records that are new'),
       flag('--cache-size <size>', 'past this, the least recently used works go (default: 10G)', parseSize),
     ],
   ],
@@ -202,10 +199,7 @@ const GROUPS = {
     () => [
       flag('-o, --output <file>', 'write to this file, which appears only when it is complete'),
       flag('--resume', "carry on from the output's journal, or start where there is none"),
-      flag(
-        '--allow-changed',
-        'with --resume or --cache, keep what is done though the script, its files or its variables have changed',
-      ),
+      flag('--allow-changed', 'with --resume or --cache, keep what an earlier script or setting has made'),
     ],
   ],
   holding: [

@@ -6,6 +6,7 @@ import type { Store } from '../../cache/store.js';
 import { storedWorkOf, type StoredWork } from '../../cache/work-index.js';
 import type { JobPlan } from '../../commands/job-plan.js';
 import { reasonOf } from '../../model/errors.js';
+import type { Summary } from '../../model/events.js';
 import { MiB } from '../../model/limits.js';
 import type { Finding } from '../../trial/finding.js';
 import { identityOf, termsOfCommand } from '../setup/job-identity.js';
@@ -139,10 +140,9 @@ export class JobCache implements StoredTrials {
     });
   }
 
-  /** `bytes` of the input have been done, in any way. */
-  async end(reusedBytes: number, bytes: number, { isSplit }: JobPlan): Promise<void> {
+  async end(summary: Summary, { isSplit }: JobPlan): Promise<void> {
     for (const work of this.#added.splice(0)) this.shelf.works.add(work);
-    await this.#caches.noteJob(reusedBytes, bytes, async () => {
+    await this.#caches.noteJob(summary, async () => {
       const change = this.#staleness?.text ?? (await this.#changeOfCommand);
       if (change !== undefined) return change;
       if (this.#wasEmpty) return 'it had no works of this command yet';

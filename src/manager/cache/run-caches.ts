@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { Store } from '../../cache/store.js';
 import { reasonOf } from '../../model/errors.js';
+import type { Summary } from '../../model/events.js';
 import { CACHE_BYTES_DEFAULT } from '../../model/limits.js';
 import { formatSize } from '../../model/units.js';
 import type { Announcer } from '../messages/announcer.js';
@@ -13,6 +14,7 @@ export class RunCaches {
   /** By their absolute paths. */
   readonly #stores = new Map<string, Store>();
   readonly #bytes = { reused: 0, all: 0 };
+  #hasUnfinishedJob = false;
   #whyNothing: string | undefined;
 
   constructor(notice: Announcer['notice'], allowsChanged: boolean) {
@@ -21,15 +23,17 @@ export class RunCaches {
   }
 
   storeFor(directory: string, size: WorkOptions['cacheSize']): Store {
-    const store = this.#stores.get(resolve(directory)) ?? new Store(directory, bytesOf(size) ?? CACHE_BYTES_DEFAULT);
+    const store =
+      this.#stores.get(resolve(directory)) ?? new Store(directory, bytesOf(size) ?? CACHE_BYTES_DEFAULT);
     this.#stores.set(resolve(directory), store);
     return store;
   }
 
   /** `whyNothing` is asked only while the run has reused nothing. */
-  async noteJob(reusedBytes: number, bytes: number, whyNothing: () => Promise<string>): Promise<void> {
-    this.#bytes.reused += reusedBytes;
+  async noteJob({ status, bytes, reused = 0 }: Summary, whyNothing: () => Promise<string>): Promise<void> {
+    this.#bytes.reused += reused;
     this.#bytes.all += bytes;
+    this.#hasUnfinishedJob ||= status !== 'done';
     if (this.#bytes.reused === 0 && bytes > 0) this.#whyNothing ??= await whyNothing();
   }
 
@@ -45,7 +49,10 @@ export class RunCaches {
       this.#notice('warning', `cannot keep the cache within its size: ${reasonOf(error)}`);
     }
     const { reused, all } = this.#bytes;
-    if (reused > 0) this.#notice('info', `reused ${shareOf(reused, all)} of ${formatSize(all)} from the cache`);
+    const amount = this.#hasUnfinishedJob
+      ? formatSize(reused)
+      : `${shareOf(reused, all)} of ${formatSize(all)}`;
+    if (reused > 0) this.#notice('info', `reused ${amount} from the cache`);
     else if (all > 0) this.#notice('info', `reused nothing from the cache: ${this.#whyNothing}`);
   }
 }

@@ -221,8 +221,8 @@ export class JobDriver implements Job {
   async #conclude(tally: Tally): Promise<void> {
     const job = this.#job;
     await job.notices.allGiven;
-    await job.setup?.cache?.end(job.reusedBytes, tally.bytes, job.setup.plan);
     const { summary, exitStatus } = resultOf(job, tally);
+    if (job.setup?.cache) await job.setup.cache.end(summary, job.setup.plan);
     this.exitStatus = exitStatus;
     job.context.loop.post({ kind: 'concluded', job: this.key });
     this.#onEnded(summary, exitStatus);
