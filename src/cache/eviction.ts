@@ -44,19 +44,30 @@ function filesOn(shelf: string): StoredFile[] {
   for (const name of namesIn(shelf)) {
     const path = join(shelf, name);
     const item = itemNamed(name);
-    const stats = item || name.startsWith(UNFINISHED_PREFIX) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
+    const stats =
+      item || name.startsWith(UNFINISHED_PREFIX) ? lstatSync(path, { throwIfNoEntry: false }) : undefined;
     if (!stats) continue;
     if (!item && Date.now() - stats.mtimeMs > ABANDONED_MS) {
       rmSync(path, { force: true });
       continue;
     }
     const bytes = ENTRY_BYTES + Math.max(stats.size, stats.blocks * BLOCK_BYTES);
-    files.set(item?.id ?? name, { path, bytes, parent: item?.parent ?? '', usedMs: stats.mtimeMs, height: 0 });
+    files.set(item?.id ?? name, {
+      path,
+      bytes,
+      parent: item?.parent ?? '',
+      usedMs: stats.mtimeMs,
+      height: 0,
+    });
   }
   const newestFirst = [...files.values()].sort((one, other) => other.usedMs - one.usedMs);
   for (const file of newestFirst) {
     let child = file;
-    for (let parent = files.get(child.parent); parent && parent.usedMs <= child.usedMs; parent = files.get(child.parent)) {
+    for (
+      let parent = files.get(child.parent);
+      parent && parent.usedMs <= child.usedMs;
+      parent = files.get(child.parent)
+    ) {
       if (parent.usedMs === child.usedMs && parent.height > child.height) break;
       parent.usedMs = child.usedMs;
       parent.height = child.height + 1;

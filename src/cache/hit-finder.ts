@@ -1,5 +1,5 @@
-// Finds stored works in a new input, wherever they lie now. As rsync does with blocks, it looks each line's start
-// up in an index, and believes only the digest of all of a work's bytes.
+// Finds stored works in a new input, wherever they lie now. As rsync does with blocks, it looks each line's
+// start up in an index, and believes only the digest of all of a work's bytes.
 import { createHash } from 'node:crypto';
 import type { Input } from '../input/input.js';
 import { chunksOf, readRange } from '../input/read.js';
@@ -13,7 +13,9 @@ import { idOf, type Item } from './item.js';
 import { ANCHOR_BYTES_MAX, lineKeyOf, workLabelOf, type StoredWork, type WorkIndex } from './work-index.js';
 
 const CHUNK_BYTES = MiB;
-/** In an input that repeats itself, a work may seem to begin at every line, and a small one may really do so. */
+/**
+ * In an input that repeats itself, a work may seem to begin at every line, and a small one may really do so.
+ */
 const TRIES_MAX = { misses: 3, uses: 100 };
 
 export interface Hit {
@@ -72,12 +74,17 @@ export class HitFinder {
     const { input, index } = this.#options;
     if (index.isEmpty) return undefined;
     await this.#awaitBytes(Math.min(limit, searched.end + ANCHOR_BYTES_MAX));
-    for (let offset = Math.max(searched.start, this.#scannedTo); offset < searched.end; offset += CHUNK_BYTES) {
+    for (
+      let offset = Math.max(searched.start, this.#scannedTo);
+      offset < searched.end;
+      offset += CHUNK_BYTES
+    ) {
       const length = Math.min(CHUNK_BYTES, searched.end - offset);
       const bytes = await readRange(input.source, { start: offset, end: offset + length + ANCHOR_BYTES_MAX });
       for (const { position, works } of this.#candidatesIn(bytes, length)) {
         const start = offset + position;
-        if (start >= searched.end || (await input.cutter.next(searched.start, start, limit)) !== start) continue;
+        if (start >= searched.end || (await input.cutter.next(searched.start, start, limit)) !== start)
+          continue;
         const hit = await this.#confirm(works, { start, end: limit }, false);
         if (hit) return hit;
       }
@@ -100,7 +107,7 @@ export class HitFinder {
       const tries = this.#tries.get(work);
       return !tries || (tries.uses === 0 && tries.misses < TRIES_MAX.misses);
     };
-    for (let position = bytes.indexOf(this.#lineEnd) + 1; position > 0 && position <= length; ) {
+    for (let position = bytes.indexOf(this.#lineEnd) + 1; position > 0 && position <= length;) {
       const next = bytes.indexOf(this.#lineEnd, position) + 1;
       const lineKey = lineKeyOf(bytes, position, next || bytes.length);
       if (index.hasLine(lineKey)) {
@@ -119,7 +126,8 @@ export class HitFinder {
       const tries = this.#triesOf(work);
       if (tries.uses >= TRIES_MAX.uses || tries.misses >= TRIES_MAX.uses) continue;
       const range = { start: room.start, end: room.start + work.length };
-      const isPossible = work.kind === kind && (await isCurrent(work)) && (await this.#isWork(range, room, isExact));
+      const isPossible =
+        work.kind === kind && (await isCurrent(work)) && (await this.#isWork(range, room, isExact));
       if (isPossible && idOf(work.parent, kind, await this.#digestOf(range)) === work.id) {
         this.#hits.set(range.start, { range, work });
         return { range, work };

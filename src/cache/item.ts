@@ -1,5 +1,6 @@
 // One file of a cache: the length of its value, the value, any bytes, and a CRC of all that and of its name.
-// It gets its name only when it is whole, and is never changed. The CRC finds what a crash or a disk has torn.
+// It gets its name only when it is whole, and is never changed. The CRC finds what a crash or a disk has
+// torn.
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, fstatSync, openSync, read, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';

@@ -1,5 +1,6 @@
-// What stored works depend on besides their records. That is a chain of items, which works share as far as they
-// can: the command's identity, then the installed files that a worker has read, and then its other files.
+// What stored works depend on besides their records. That is a chain of items, which works share as far as
+// they can: the command's identity, then the installed files that a worker has read, and then its other
+// files.
 import { resolve } from 'node:path';
 import { stateOfRead } from '../input/changes/file-digest.js';
 import { differencesBetween, readDifferences, type Difference } from '../input/changes/identity-changes.js';
@@ -46,7 +47,9 @@ export class Needs {
   /** By id. Null stands for current. */
   readonly #judged = new Map<string, Staleness | null>();
   readonly #stored = new Set<string>();
-  /** By `Footprint.process`: how many of a persistent worker's reads are stored, and the last item of those. */
+  /**
+   * By `Footprint.process`: how many of a persistent worker's reads are stored, and the last item of those.
+   */
   readonly #chains = new Map<string, { readonly reads: number; readonly id: string }>();
 
   constructor(shelf: Shelf, options: NeedsOptions) {
@@ -72,7 +75,10 @@ export class Needs {
     return staleness;
   }
 
-  /** How the latest command on a shelf differs from this job's, if the two have a script or their text in common. */
+  /**
+   * How the latest command on a shelf differs from this job's, if the two have a script or their text in
+   * common.
+   */
   async changeSinceLatestOn(shelf: Shelf): Promise<string | undefined> {
     const [latest] = shelf.labelled(IDENTITY);
     const before = latest && (await shelf.read<Identity>(latest));
@@ -84,7 +90,10 @@ export class Needs {
     return isRelated ? differences[0]?.text : undefined;
   }
 
-  /** Stores what a worker needs, and gives the id of the last item. `named` are states that it needs in any case. */
+  /**
+   * Stores what a worker needs, and gives the id of the last item. `named` are states that it needs in any
+   * case.
+   */
   async store(seen: SeenReads, named: States): Promise<string> {
     const { reads, process = '' } = seen;
     const earlier = this.#chains.get(process);

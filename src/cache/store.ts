@@ -1,5 +1,5 @@
-// A cache on disk: a folder of the user's own, with a shelf for each command. Runs share it with no lock, since
-// every item appears by a rename, and any may vanish at any time.
+// A cache on disk: a folder of the user's own, with a shelf for each command. Runs share it with no lock,
+// since every item appears by a rename, and any may vanish at any time.
 import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { explain, usageError } from '../model/errors.js';
@@ -44,7 +44,9 @@ export class Store {
     const timeOf = (key: string): number =>
       lstatSync(join(this.#folder, key), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const keys = readdirSync(this.#folder).filter((key) => this.#shelves.get(key) !== own);
-    const [latest] = keys.map((key) => ({ key, time: timeOf(key) })).sort((one, other) => other.time - one.time);
+    const [latest] = keys
+      .map((key) => ({ key, time: timeOf(key) }))
+      .sort((one, other) => other.time - one.time);
     return latest && this.shelf(latest.key);
   }
 

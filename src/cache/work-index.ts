@@ -1,4 +1,5 @@
-// Stored works, by how their bytes begin. A work's label holds all that is needed, so no file is read for this.
+// Stored works, by how their bytes begin. A work's label holds all that is needed, so no file is read for
+// this.
 import { crc32 } from '../model/crc.js';
 import type { Item } from './item.js';
 
@@ -16,7 +17,9 @@ export interface StoredWork extends Item {
   readonly kind: string;
 }
 
-/** `start` has a work's first `ANCHOR_BYTES_MAX`, or all of it. `lineEnd` is the byte that ends its records. */
+/**
+ * `start` has a work's first `ANCHOR_BYTES_MAX`, or all of it. `lineEnd` is the byte that ends its records.
+ */
 export function workLabelOf(start: Buffer, length: number, lineEnd: number, kind: string): string {
   const anchor = crc32(start.subarray(0, anchorBytesOf(length)));
   const lineKey = lineKeyOf(start, 0, start.indexOf(lineEnd) + 1 || start.length);

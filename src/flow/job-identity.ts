@@ -23,7 +23,8 @@ export async function identityOfJob(job: FlowJob, lineVersion: string): Promise<
     inputs.push({ name, version: await versionOfInput(path) });
   }
   const parts = await commandPartsOf(...runnablesOf(job));
-  // A job that is run for its effects must not be repeated because a resume came from another shell or system.
+  // A job that is run for its effects must not be repeated because a resume came from another shell or
+  // system.
   const isRunForEffects = cutFilesOf(job).length === 0;
   return identityOf({
     inputs,

@@ -56,7 +56,9 @@ export interface WorkOptions extends RecordOptions {
   timeout?: Duration;
   /** Tell each worker the whole-file number of its first line. */
   lineNumbers?: boolean;
-  /** A directory that keeps finished works, to be reused while their records and their command are unchanged. */
+  /**
+   * A directory that keeps finished works, to be reused while their records and their command are unchanged.
+   */
   cache?: string;
   /** Past this size, the cache's least recently used works go. Default: 10G. */
   cacheSize?: Size;
@@ -90,7 +92,9 @@ export interface RunOptions extends ClusterOptions {
   outputDirInputs?: readonly (readonly string[])[];
   /** Carry on from an output file's journal. */
   resume?: boolean;
-  /** With `resume` or `cache`, keep what is done though the command's script, files or variables have changed. */
+  /**
+   * With `resume` or `cache`, keep what is done though the command's script, files or variables have changed.
+   */
   allowChanged?: boolean;
   /** A file for the records that the command fails on. */
   rejects?: string;

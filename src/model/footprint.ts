@@ -1,8 +1,8 @@
 // What a watched worker has done with files. Names are from its working directory, where they lie in that.
 
 /**
- * What a command can have learnt of a file: all of it, what `stat` says, only whether it is there and is empty, or
- * the names in a directory. `none` is for a file that it keeps up itself, as a cache or a log.
+ * What a command can have learnt of a file: all of it, what `stat` says, only whether it is there and is
+ * empty, or the names in a directory. `none` is for a file that it keeps up itself, as a cache or a log.
  */
 export type FileUse = 'content' | 'status' | 'presence' | 'listing' | 'none';
 
@@ -26,7 +26,8 @@ export interface Footprint {
 }
 
 const INSTALLED = new RegExp(
-  String.raw`^/(usr|lib|lib64|s?bin|etc)/|(^|/)((site|dist)-packages|node_modules|lib/(python|ruby|perl|R)[\d.]*)/`,
+  String.raw`^/(usr|lib|lib64|s?bin|etc)/|` +
+    String.raw`(^|/)((site|dist)-packages|node_modules|lib/(python|ruby|perl|R)[\d.]*)/`,
 );
 const LOG_NAME = /\.log$|(^|\/)logs?\/(?!.*\.([ct]sv|jsonl?|gz)$)/;
 

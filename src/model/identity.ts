@@ -21,6 +21,8 @@ export interface Identity {
   readonly files: Readonly<Record<string, string>>;
   /** The digests of the variables that it names, and of its programs. Unset where they were not recorded. */
   readonly surroundings?: Readonly<Record<string, string>>;
-  /** The states of the other files that it reads, by name. Only a run finds them all, so the disk judges them. */
+  /**
+   * The states of the other files that it reads, by name. Only a run finds them all, so the disk judges them.
+   */
   readonly reads?: Readonly<Record<string, string>>;
 }

@@ -122,8 +122,8 @@ export class Parts {
   }
 
   /**
-   * For a part that fails only with its rare records. Throws unless one of them fails it alone: a command that
-   * gives up at its sixth broken line would never do so in works that each have fewer.
+   * For a part that fails only with its rare records. Throws unless one of them fails it alone: a command
+   * that gives up at its sixth broken line would never do so in works that each have fewer.
    */
   async #requireBadRecord({ body, leading, run }: FirstPart): Promise<void> {
     const failure = await run.result;

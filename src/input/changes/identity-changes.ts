@@ -25,8 +25,8 @@ export function isSameIdentity(before: Identity, now: Identity): boolean {
 }
 
 /**
- * The identity less the files that it was only taken to read: another job of the same scripts has turned out to
- * write them, as one does that has a bad record to report.
+ * The identity less the files that it was only taken to read: another job of the same scripts has turned out
+ * to write them, as one does that has a bad record to report.
  */
 export function withoutWrittenFiles(
   identity: Identity,

@@ -29,8 +29,8 @@ export function fileIdAt(path: string): string {
 }
 
 /**
- * A stamp for what a command can learn of a file. A directory's entries count only in its listing, and anything
- * else that is no regular file is `special`.
+ * A stamp for what a command can learn of a file. A directory's entries count only in its listing, and
+ * anything else that is no regular file is `special`.
  */
 export function lookAt(path: string, use: FileUse = 'content'): string | undefined {
   let stats: Stats | undefined;

@@ -61,7 +61,10 @@ export class CachedWorks {
     this.#terms = idOf(worker.argv, worker.shipped, files, hasFiles(rules), input.format, path);
   }
 
-  /** Moves a cut to the end of a stored work that starts at its `from`, or else back to where the next one starts. */
+  /**
+   * Moves a cut to the end of a stored work that starts at its `from`, or else back to where the next one
+   * starts.
+   */
   async cut({ from, limit }: EffectOf<'cut'>, findPlanned: () => Promise<FoundCut>): Promise<FoundCut> {
     const { merge, batch, rangeSize } = this.#cache.job.task.options;
     // The answer of such a merge depends on where the cuts are.

@@ -88,8 +88,8 @@ export class JobCache implements StoredTrials {
   }
 
   /**
-   * Stores what a worker with this footprint needs, and then has `put` store what it has made. A failure costs
-   * only a notice.
+   * Stores what a worker with this footprint needs, and then has `put` store what it has made. A failure
+   * costs only a notice.
    */
   async keep(seen: SeenReads, put: (needs: string) => Promise<Item | undefined>): Promise<Item | undefined> {
     try {

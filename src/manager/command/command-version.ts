@@ -52,7 +52,9 @@ export class CommandVersion {
     return version;
   }
 
-  /** These two are found when they are first asked for, since only an output that is kept track of needs them. */
+  /**
+   * These two are found when they are first asked for, since only an output that is kept track of needs them.
+   */
   get surroundings(): Record<string, string> {
     return (this.#surroundings ??= { ...variablesNamedIn(this.parts), ...programsOf(this.parts) });
   }

@@ -1,4 +1,5 @@
-// What a command names besides its code: variables, programs and files of data. No run is needed to find them.
+// What a command names besides its code: variables, programs and files of data. No run is needed to find
+// them.
 import { realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize, resolve } from 'node:path';
 import { digestOf, digestOfText } from '../../input/changes/file-digest.js';
@@ -11,7 +12,9 @@ const NAMED_FILES_MAX = 500;
 const VARIABLE = /(?<=[$.{'"`])[A-Za-z_]\w*/g;
 const DESTRUCTURED_VARIABLES = /\{[^{}]*\}(?=\s*=\s*process\.env\b)/g;
 const ARITHMETIC = /\(\(.*?\)\)/g;
-/** These differ from shell to shell or from one batch job to the next, or have their own place in an identity. */
+/**
+ * These differ from shell to shell or from one batch job to the next, or have their own place in an identity.
+ */
 const SESSION_VARIABLE = new RegExp(
   String.raw`^(_|PATH|(OLD)?PWD|SHLVL|TERM|TMPDIR|HOSTNAME|LANG|LC_\w+|GANGSAW_\w+|` +
     String.raw`(SLURM_|PBS_|LSB_|CI_)?JOB_?ID|SLURMD_NODENAME|GITHUB_RUN_\w+)$`,
@@ -19,7 +22,8 @@ const SESSION_VARIABLE = new RegExp(
 /** libc or an interpreter reads these for any program. */
 // prettier-ignore
 const IMPLIED_VARIABLES = [
-  'TZ', 'PYTHONPATH', 'PYTHONHOME', 'PYENV_VERSION', 'NODE_PATH', 'PERL5LIB', 'RUBYLIB', 'R_LIBS', 'CLASSPATH',
+  'TZ', 'PYTHONPATH', 'PYTHONHOME', 'PYENV_VERSION', 'NODE_PATH', 'PERL5LIB', 'RUBYLIB',
+  'R_LIBS', 'CLASSPATH',
 ];
 /** A string in a script. The second group is set where a mode for writing follows it. */
 const STRING = /(?<=["'`])([\w.@+/-][\w.@+/ -]{0,255})(?=["'`](\s*,\s*(?:mode\s*=\s*)?["'][wax])?)/g;
@@ -70,7 +74,8 @@ export function dataFilesNamedIn({ operands, texts, files, written }: CommandPar
 /** Whether its output may depend on its input's path, and on where a work lies in that. */
 export function placeNamedIn({ texts }: CommandParts, isModule: boolean): { path: boolean; start: boolean } {
   const names = (pattern: RegExp): boolean => texts.some(({ text }) => pattern.test(text));
-  // A Python module's function asks for the path by a parameter's name, and a JavaScript one has it in an object.
+  // A Python module's function asks for the path by a parameter's name, and a JavaScript one has it in an
+  // object.
   const takesPath = ({ text, file }: CommandParts['texts'][number]): boolean =>
     (file?.endsWith('.py') ? /\bdef \w+\([^)]*\bpath\b/ : /\.path\b|[{,]\s*path\s*[,:}]|\[['"]path/).test(
       text,

@@ -23,8 +23,8 @@ export interface JobReadsOptions {
 }
 
 /**
- * The files of data that one job's output depends on: those that its command names, and those that it is seen to
- * read. The system's files and the libraries' are left out.
+ * The files of data that one job's output depends on: those that its command names, and those that it is seen
+ * to read. The system's files and the libraries' are left out.
  */
 export class JobReads {
   #onChange: (() => void) | undefined;
@@ -51,7 +51,9 @@ export class JobReads {
     return Object.fromEntries(this.#states);
   }
 
-  /** Of the files that no footprint has shown. A command may have another program read them, such as a daemon. */
+  /**
+   * Of the files that no footprint has shown. A command may have another program read them, such as a daemon.
+   */
   get namedStates(): States {
     return Object.fromEntries([...this.#states].filter(([name]) => this.#named.has(name)));
   }
@@ -60,7 +62,9 @@ export class JobReads {
     return this.#inputs.has(resolve(name));
   }
 
-  /** Tells `listener` of the states, now and at each change. An `earlier` run has found out which files count. */
+  /**
+   * Tells `listener` of the states, now and at each change. An `earlier` run has found out which files count.
+   */
   tell(listener: (states: States) => void, earlier: States | undefined): void {
     if (earlier) {
       for (const name of this.#states.keys()) if ((earlier[name] ?? WRITTEN) === WRITTEN) this.#forget(name);
@@ -72,7 +76,10 @@ export class JobReads {
     this.#onChange();
   }
 
-  /** Call it at the end of each attempt. A named file that has changed meanwhile is taken for the command's own. */
+  /**
+   * Call it at the end of each attempt. A named file that has changed meanwhile is taken for the command's
+   * own.
+   */
   noteAttempt(footprint: Footprint | undefined): void {
     if (footprint) this.noteFootprint(footprint);
     const changed = [...this.#named].filter(([name, stamp]) => lookAt(name) !== stamp);

@@ -12,7 +12,8 @@ const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY } = co
 const FILES_MAX = 200_000;
 /** Devices, the kernel's files, and what only finds a host or a library. */
 const SYSTEM_FILE = new RegExp(
-  String.raw`^/(proc|sys|(var/)?run(?!/media/)|dev(?!/shm/(?!sem\.))|etc/(ssl|resolv\.conf|hosts|ld\.so\.cache))(/|$)`,
+  String.raw`^/(proc|sys|(var/)?run(?!/media/)|dev(?!/shm/(?!sem\.))|` +
+    String.raw`etc/(ssl|resolv\.conf|hosts|ld\.so\.cache))(/|$)`,
 );
 /** Compiled Python, and the index that any reader of an SQLite database writes. */
 const DERIVED_FILE = /\/__pycache__(\/|$)|-shm$/;

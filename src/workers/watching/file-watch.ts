@@ -11,7 +11,10 @@ import { FileLog } from './file-log.js';
 
 type ObservedSpawn = (...args: SpawnArguments) => number;
 
-/** Sees which files one worker uses. Unless a confinement starts the worker, each of its calls is made as it is. */
+/**
+ * Sees which files one worker uses. Unless a confinement starts the worker, each of its calls is made as it
+ * is.
+ */
 export class FileWatch {
   readonly #log: FileLog;
   readonly #confinedSpawn: ObservedSpawn | undefined;

@@ -1,5 +1,6 @@
-// Python lists each directory on its path, the script's own too, to find what it imports. That listing must not
-// count as one that the output depends on, or every new file beside a script would make its results stale.
+// Python lists each directory on its path, the script's own too, to find what it imports. That listing must
+// not count as one that the output depends on, or every new file beside a script would make its results
+// stale.
 import { constants } from 'node:fs';
 import { dirname } from 'node:path';
 import { lookAt } from '../../input/changes/stamps.js';
@@ -18,7 +19,9 @@ interface Thread {
   readonly listed: Map<string, string | undefined>;
 }
 
-/** Tells the importer's listings from a script's: it looks a directory up by its absolute path, and opens it. */
+/**
+ * Tells the importer's listings from a script's: it looks a directory up by its absolute path, and opens it.
+ */
 export class ImportListings {
   readonly #threads = new Map<number, Thread>();
   readonly #candidates = new Set<string>();
