@@ -295,7 +295,9 @@ test('a killed run leaves no file, and a resume runs only what is missing', FILE
   await until(() => !box.list().some((name) => name.startsWith('.gangsaw')), 'the side folder to go');
   t.same([box.read('out'), box.read('rows')], [undefined, undefined], 'the files after the kill');
   box.write('go', '');
-  const resumed = await box.run(['f', '-o', 'log', '--resume', ...WAITING]);
+  const resumed = await box.run(['f', '-o', 'log', '--resume', ...WAITING], {
+    env: { REAL_TMPDIR: box.temp },
+  });
   t.equal(resumed.status, 0, 'the status');
   t.notOk(
     resumed.all('work-started').some(({ start }) => start === 0),
