@@ -22,28 +22,28 @@ const CASES = {
   'a duration that is none': ['model/units', `m.parseDuration('1'.repeat(1e6) + '!')`, /not a duration/],
   'an unclosed awk pattern': [
     'commands/awk/objection',
-    `m.findAwkObjection('/' + '[a]'.repeat(99)).kind`,
+    `m.judgeAwkProgram('/' + '[a]'.repeat(99)).kind`,
     /unclosedLiteral/,
   ],
   'an unclosed awk class': [
     'commands/awk/objection',
-    `m.findAwkObjection('/[' + '[:a:]'.repeat(99)).kind`,
+    `m.judgeAwkProgram('/[' + '[:a:]'.repeat(99)).kind`,
     /unclosedLiteral/,
   ],
   'an unclosed awk string': [
     'commands/awk/objection',
-    `m.findAwkObjection('"' + '\\\\"'.repeat(5e5)).kind`,
+    `m.judgeAwkProgram('"' + '\\\\"'.repeat(5e5)).kind`,
     /unclosedLiteral/,
   ],
   'many awk variables': [
     'commands/awk/objection',
-    `m.findAwkObjection('{' + Array.from({ length: 5e4 }, (_, n) => 'v' + n + '=1;').join('') + 'print n++}').name`,
+    `m.judgeAwkProgram('{' + Array.from({ length: 5e4 }, (_, n) => 'v' + n + '=1;').join('') + 'print n++}').name`,
     /^n\n/,
   ],
   'many uses of an awk variable': [
     'commands/awk/objection',
-    `m.findAwkObjection('{' + 'a++;'.repeat(1e5) + '}')`,
-    /undefined/,
+    `m.judgeAwkProgram('{' + 'a++;'.repeat(1e5) + '}')`,
+    /lines/,
   ],
   'a Perl program of sorts': ['commands/stage', `m.stageOf(['perl', '-e', 'sort'.repeat(3e5)]).name`, /perl/],
   'a Perl loop of many variables': [

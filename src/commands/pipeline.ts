@@ -88,6 +88,10 @@ function findStageVeto(stages: readonly Stage[], canMergeLast: boolean): Veto | 
       lastReader = undefined;
       continue;
     }
+    const seesInputLines = (): boolean =>
+      stages.slice(0, index).every((each) => splittingOf(each)?.copiesInput);
+    if (splitting.reads === 'fastq' && !seesInputLines())
+      return { kind: 'countsOtherLines', command: stage.name };
     const isLast = index === stages.length - 1;
     const needsMerge = splitting.merge !== 'concat' && !(isLast && canMergeLast);
     if (needsMerge || (splitting.compresses && !isLast))

@@ -47,6 +47,7 @@ export interface TriedCommand {
 export interface InputFacts {
   /** What the input's records are. */
   readonly content: FormatDescriptor['content'];
+  readonly isFastq?: boolean;
   /** What each record ends in. */
   readonly terminator: string;
   readonly hasHeader: boolean;
@@ -54,6 +55,8 @@ export interface InputFacts {
   readonly isCompressed: boolean;
   /** Why the input cannot be cut for any command, if it cannot. */
   readonly indivisible?: string;
+  /** Why the job could not start over as one work, as a clause, if it could not. */
+  readonly cannotStartOver?: string;
   /** The input's first bytes. */
   readonly sample: Buffer;
 }
@@ -246,6 +249,7 @@ function findRecordMismatch({ reads, stages }: SplitPlan, input: InputFacts): On
   if (reads === 'nuls') return input.terminator.endsWith('\0') ? undefined : mismatch;
   if (reads === 'table' && !(input.content === 'table' && input.hasHeader)) return mismatch;
   if (reads === 'sequences' && input.content !== 'sequences') return mismatch;
+  if (reads === 'fastq' && !input.isFastq) return mismatch;
   if (!input.terminator.endsWith('\n')) return { kind: 'otherRecords', expected: 'lines' };
   if (isJson(reads)) return startsWithJsonLines(input.sample) ? undefined : mismatch;
   // In `sed … | jq`, jq gets its values spread over lines as the input has them.
@@ -270,7 +274,15 @@ export function analysisOf(request: SplitRequest | undefined): CommandAnalysis |
 
 /** Whether two inputs give a command the same plan. Their first bytes matter only to a reader of JSON. */
 export function areAlikeFor(request: SplitRequest, one: InputFacts, other: InputFacts): boolean {
-  const facts = ['content', 'terminator', 'hasHeader', 'isCompressed', 'indivisible'] as const;
+  const facts = [
+    'content',
+    'isFastq',
+    'terminator',
+    'hasHeader',
+    'isCompressed',
+    'indivisible',
+    'cannotStartOver',
+  ] as const;
   const readsJson = analysisOf(request)?.stages.some((stage) => isJson(splittingOf(stage)?.reads));
   return !readsJson && facts.every((fact) => one[fact] === other[fact]);
 }

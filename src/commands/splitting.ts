@@ -1,8 +1,9 @@
 /**
  * What a command takes its input to be made of. `nuls` are records that end in a NUL byte. `jsonElements` are
- * JSON Lines, or else the elements of one array.
+ * JSON Lines, or else the elements of one array. `fastq` are reads, whose lines it tells apart by counting
+ * them.
  */
-export type RecordKind = 'lines' | 'nuls' | 'jsonLines' | 'jsonElements' | 'table' | 'sequences';
+export type RecordKind = 'lines' | 'nuls' | 'jsonLines' | 'jsonElements' | 'table' | 'sequences' | 'fastq';
 
 /** How one use of a command may be split. */
 export interface Splitting {

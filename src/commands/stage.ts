@@ -85,7 +85,7 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
     ...stage,
     namesFiles,
     verdict: { kind: row.split === 'vouched' ? 'vouched' : 'passed', splitting: judgement },
-    treatsHeaderAsData: judgement.reads !== 'table' && judgement.reads !== 'sequences',
+    treatsHeaderAsData: !['table', 'sequences', 'fastq'].includes(judgement.reads ?? ''),
   };
   return namesFiles ? vetoed(judged, { kind: 'fileOperand' }) : judged;
 }

@@ -1,4 +1,4 @@
-import type { Format } from '../model/format.js';
+import type { CommandNeeds, Format } from '../model/format.js';
 import { HEADER_BYTES_MAX } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { inTime } from '../model/time.js';
@@ -25,7 +25,7 @@ const END_BYTES = 256;
 export const LINES_END_IN_CR = "its lines end in a carriage return alone (--delimiter '\\r' cuts there)";
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
-export interface ReadSettings extends RecordOptions {
+export interface ReadSettings extends RecordOptions, CommandNeeds {
   /** The format whose rule finds the header, where a flag has put other record ends in place of its own. */
   readonly headerOf?: FormatName;
 }

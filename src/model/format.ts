@@ -32,6 +32,12 @@ export type Field =
   /** A member of a JSON object. */
   | { readonly kind: 'member'; readonly name: string };
 
+/** What a command needs of the records, besides that they are whole. */
+export interface CommandNeeds {
+  /** It tells a read's lines apart by counting them. */
+  readonly countsLines?: boolean;
+}
+
 /** What a user can say about records, besides naming their format. */
 export interface RecordSettings {
   /** What ends a record, in place of a newline. */

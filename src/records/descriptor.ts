@@ -1,4 +1,4 @@
-import type { Dialect, Format, RecordSettings } from '../model/format.js';
+import type { CommandNeeds, Dialect, Format, RecordSettings } from '../model/format.js';
 import { withoutBom, type Scanner } from './scanner.js';
 
 /** How a format is told from an input's start, where no flag or extension names it. */
@@ -61,7 +61,7 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
    * Whether `settle` or `countHeaderRecords` looks at the sample, so that a stream is given time to fill it.
    */
   readonly needsSample?: boolean;
-  settle(settings: RecordSettings, sample: Buffer): Settled;
+  settle(settings: RecordSettings & CommandNeeds, sample: Buffer): Settled;
   /** How many records the header has where `--header` is not given. Default: none. */
   countHeaderRecords?(format: Settled, sample: Buffer, includesTitles: boolean): number;
   /** The header is instead the leading lines that start with this character. */

@@ -2,20 +2,16 @@
 // a stage as it was typed, and the others run what is left of it.
 import { shellQuote } from '../../model/text.js';
 import { LF } from '../../records/scanner.js';
-import { tokenize } from '../awk/tokens.js';
+import { isLineNumber, startTestOf } from '../awk/line-numbers.js';
+import { parseAwk } from '../awk/parse.js';
+import { nodesIn, textOf, type Edits } from '../awk/syntax.js';
 import { has, parseArguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
+import { isAwk } from '../table/awk.js';
 import { squeezedNewlineOf } from '../table/tr.js';
 import { systemTool, textWith } from './call.js';
 
-const CONDITION_START = String.raw`(?<=(?:^|[{};\n(]|&&|\|\|)[ \t]*)`;
-const CONDITION_END = String.raw`(?=[ \t]*(?:$|[{;\n)]|&&|\|\|))`;
-/** A whole condition that tells the first line from the others. The group is set if it picks the others. */
-const AWK_FIRST_LINE_TEST = new RegExp(
-  String.raw`${CONDITION_START}F?NR *(?:(> *1|!= *1|>= *2)|== *1|<= *1|< *2)${CONDITION_END}`,
-  'g',
-);
 /** A command for the first line alone, at the start of a script. */
 const SED_FIRST_LINE_COMMAND = /^\s*1\s*(?:[dpb]|s\/(?:\\.|[^\\/\n])*\/(?:\\.|[^\\/\n])*\/g?)\s*(?:[;\n]|$)/;
 
@@ -26,7 +22,7 @@ export function laterFormOf(stage: Stage): Stage | undefined {
   if (name === 'tail') return laterTail(stage, call);
   if (name === 'tr') return laterTr(stage, call);
   if (name === 'sed') return laterSed(call);
-  return /^[gmn]?awk$/.test(name) ? laterAwk(call) : undefined;
+  return isAwk(stage) ? laterAwk(call) : undefined;
 }
 
 /**
@@ -80,12 +76,16 @@ function laterSed(call: Call): Stage | undefined {
 
 function laterAwk(call: Call): Stage | undefined {
   const { operands } = parseArguments(call.words, '-F= -v=', true);
-  const [program] = operands;
-  if (program === undefined) return undefined;
-  const testCount = program.match(AWK_FIRST_LINE_TEST)?.length;
-  // A match that is no use of NR lies inside a string.
-  if (testCount !== tokenize(program)?.filter((token) => /^F?NR$/.test(token)).length) return undefined;
-  const rest = program.replace(AWK_FIRST_LINE_TEST, (_, picksOthers?: string) => (picksOthers ? '1' : '0'));
+  const program = parseAwk(operands[0] ?? '');
+  if (!program) return undefined;
+  const nodes = nodesIn([program.root]);
+  const edits: Edits = new Map();
+  for (const node of nodes) {
+    const test = startTestOf(node);
+    if (test && test.earlyLines <= 1) edits.set(node, () => (test.isTrueLater ? '1' : '0'));
+  }
+  if (edits.size !== nodes.filter(isLineNumber).length) return undefined;
+  const rest = textOf(program, program.root, edits);
   return ifSplittable(call, call.words.with(call.words.length - operands.length, rest));
 }
 

@@ -1,5 +1,5 @@
 // Follows a Perl program through one record, to find a variable that it may read before it has set it.
-import { bracketsAround, type Brackets } from '../brackets.js';
+import { bracketsAround, type Brackets } from './brackets.js';
 import { MATCH, SUBSTITUTION, isCapture } from './tokens.js';
 
 const VARIABLE = /^[$@%]./;

@@ -1,4 +1,4 @@
-import { findAwkObjection } from '../awk/objection.js';
+import { judgeAwkProgram } from '../awk/objection.js';
 import { valuesOf, type Arguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import type { Objection } from '../wording/reasons.js';
@@ -19,10 +19,17 @@ export const AWKS: Family = {
   },
 };
 
-function judgeAwk(args: Arguments): Splitting | Objection {
+function judgeAwk(args: Arguments): Splitting | Objection | undefined {
   const program = args.operands[0] ?? '';
   const settings = valuesOf(args, '-v');
   if (settings.some((setting) => setting.startsWith('RS='))) return { kind: 'keyword', keyword: 'RS' };
   const joinsLines = /printf|ORS/.test([...args.operands, ...settings].join());
-  return findAwkObjection(program) ?? { merge: 'concat', reads: 'lines', joinsLines };
+  const judgement = judgeAwkProgram(program);
+  if (judgement === 'fastq' && /^F?NR=/m.test([...args.operands, ...settings].join('\n')))
+    return { kind: 'keyword', keyword: 'NR' };
+  return typeof judgement === 'string' ? { merge: 'concat', reads: judgement, joinsLines } : judgement;
+}
+
+export function isAwk({ name }: { readonly name: string }): boolean {
+  return /^[gmn]?awk$/.test(name);
 }

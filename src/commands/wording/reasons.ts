@@ -43,6 +43,8 @@ export type Veto =
   | { readonly kind: 'joinedLines'; readonly command: string; readonly next: string }
   /** One stage's records end in NUL, and its neighbour's in a newline. */
   | { readonly kind: 'mixedTerminators'; readonly command: string; readonly next: string }
+  /** It goes by `NR % 4`, after a stage that may drop or add lines. */
+  | { readonly kind: 'countsOtherLines'; readonly command: string }
   | { readonly kind: 'tableInPipeline'; readonly command: string }
   | { readonly kind: 'mergeWithPlaceholders' }
   | { readonly kind: 'testsGrepStatus' }
@@ -65,6 +67,7 @@ export type OneWorkReason =
   | { readonly kind: 'requested'; readonly by: string }
   | { readonly kind: 'vetoed'; readonly veto: Veto; readonly suggestsRawFormat: boolean }
   | { readonly kind: 'indivisibleInput'; readonly cause: string }
+  | { readonly kind: 'cannotStartOver'; readonly cause: string }
   | HeaderHazard
   | { readonly kind: 'headerMerged' }
   | { readonly kind: 'tried'; readonly verdict: TrialObjection | NoVerdict }
@@ -74,6 +77,7 @@ const OTHER_RECORDS: Record<RecordKind, string> = {
   table: 'the command reads a table, and the input is not known to be one (--format csv says so)',
   sequences:
     'the command reads sequences, and the input is not known to be FASTA or FASTQ (--format says so)',
+  fastq: 'the command counts lines by NR, and the input is not known to be FASTQ (--format fastq says so)',
   nuls: 'the command reads records that end in NUL (-0 cuts there)',
   lines: 'the command reads lines, and these records do not end at line ends',
   jsonLines: 'the input is not one JSON value a line',
@@ -93,6 +97,8 @@ export function describeReason(reason: OneWorkReason): string {
     }
     case 'indivisibleInput':
       return reason.cause;
+    case 'cannotStartOver':
+      return `awk's totals are split only where the job could start over, and ${reason.cause}`;
     case 'headerSorted':
       return 'a header in every work would be sorted in among the records';
     case 'headerMerged':
@@ -119,6 +125,8 @@ function subjectOf(veto: Veto): string {
       return `${veto.command} joining lines for ${veto.next}`;
     case 'mixedTerminators':
       return `${veto.command} piped to ${veto.next}`;
+    case 'countsOtherLines':
+      return `${veto.command} with NR`;
     case 'tableInPipeline':
       return `${veto.command} in a pipeline`;
     case 'mergeWithPlaceholders':

@@ -31,6 +31,7 @@ export function wayOf({ whole, ways }: CommandWays, key: string | undefined): Pl
 export function factsOf(input: Input, isCompressed: boolean): InputFacts {
   return {
     content: descriptorOf(input.format).content,
+    isFastq: input.format.kind === 'fastq',
     terminator: terminatorOf(input.format),
     hasHeader: input.header.length > 0,
     isCompressed,

@@ -51,7 +51,8 @@ export async function readingOf(
   const name = await formatFor(path, source, options, spec);
   const header = options.header ?? (await impliedHeader(name, source, options, spec));
   const headerOf = overriddenFormat(source.contentName ?? path, options);
-  return { name, settings: Object.assign({}, options, { header, headerOf }) };
+  const countsLines = analysisOf(spec.splitRequest)?.reads === 'fastq';
+  return { name, settings: Object.assign({}, options, { header, headerOf, countsLines }) };
 }
 
 /**

@@ -6,7 +6,13 @@ const PLUS = 0x2b;
 /** A title, bases and a `+` line; or a title and bases up to the sample's end, as a long read has. */
 const FIRST_RECORD = /^\s*@[^\n]*\n(([A-Za-z.*-]+\r?\n)+\+|[ACGTUNacgtun\r\n]{1000,}$)/;
 
-export const fastq: FormatDescriptor<'fastq'> = {
+export interface FastqFormat {
+  readonly kind: 'fastq';
+  /** A record ends only after a multiple of four lines, so a read of more lines is joined to others. */
+  readonly countsLines?: boolean;
+}
+
+export const fastq: FormatDescriptor<'fastq', FastqFormat> = {
   name: 'fastq',
   kind: 'fastq',
   extensions: ['fastq', 'fq'],
@@ -16,9 +22,9 @@ export const fastq: FormatDescriptor<'fastq'> = {
   },
   // The first reads' names show whether the file holds pairs.
   needsSample: true,
-  settle: () => ({ kind: 'fastq' }),
+  settle: ({ countsLines }) => ({ kind: 'fastq', ...(countsLines && { countsLines }) }),
   content: 'sequences',
-  createScanner: () => new FastqScanner(),
+  createScanner: ({ countsLines = false }) => new FastqScanner(countsLines),
   isSelfSynchronizing: () => false,
   terminator: () => '\n',
 };
@@ -28,12 +34,18 @@ export const fastq: FormatDescriptor<'fastq'> = {
  * Only that count tells a quality line from the next record, since both may start with `@`.
  */
 class FastqScanner implements Scanner {
+  readonly #countsLines: boolean;
+  #lineCount = 0;
   #part: 'title' | 'sequence' | 'quality' = 'title';
   #qualitiesDue = 0;
   #lineLength = 0;
   /** The first and last bytes of the line being read, or -1 while it is empty. */
   #lineFirst = -1;
   #lineLast = -1;
+
+  constructor(countsLines: boolean) {
+    this.#countsLines = countsLines;
+  }
 
   next(bytes: Buffer, from: number, target: number): number {
     for (let index = from; index < bytes.length;) {
@@ -47,7 +59,9 @@ class FastqScanner implements Scanner {
       }
       if (newline < 0) break;
       index = newline + 1;
-      if (this.#endLine() && index >= target) return index;
+      this.#lineCount++;
+      const endsRecord = this.#endLine() && (!this.#countsLines || this.#lineCount % 4 === 0);
+      if (endsRecord && index >= target) return index;
     }
     return -1;
   }
