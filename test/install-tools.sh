@@ -8,7 +8,7 @@ case $1 in
     samtools:samtools bwa:bwa zstd:zstd xz:xz-utils bzip2:bzip2 ps:procps
     redis-server:redis-server tesseract:tesseract-ocr rsvg-convert:librsvg2-bin
     pngtopnm:netpbm openssl:openssl git:git blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix
-    lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db busybox:busybox
+    lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db busybox:busybox gawk:gawk mawk:mawk
     coreutils:rust-coreutils gcc:gcc strace:strace rg:ripgrep runsc:runsc pypy3:pypy3
     diamond:diamond-aligner getorf:emboss /usr/lib/python3/dist-packages/Bio:python3-biopython
     aarch64-linux-gnu-as:binutils-aarch64-linux-gnu
@@ -23,7 +23,7 @@ case $1 in
   lint) wanted='flake8:flake8 mypy:mypy' ;;
   qemu) wanted='qemu-system-x86_64:qemu-system-x86 cpio:cpio' ;;
   bench) wanted='nginx:nginx-light python3:python3 parallel:parallel pigz:pigz bgzip:tabix zstd:zstd
-    xz:xz-utils lbzip2:lbzip2 redis-server:redis-server
+    xz:xz-utils lbzip2:lbzip2 redis-server:redis-server gawk:gawk mawk:mawk
     /usr/lib/python3/dist-packages/pandas:python3-pandas' ;;
 esac
 # nginx is in sbin.

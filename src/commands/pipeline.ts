@@ -15,7 +15,18 @@ export type TableMerge =
   | { readonly kind: 'squeezed'; readonly byte: number }
   /** Adds the lines before each work to the numbers that its `grep -n` prints. */
   | { readonly kind: 'offset' }
-  | ({ readonly kind: 'numbered' } & Numbering);
+  | ({ readonly kind: 'numbered' } & Numbering)
+  | ({ readonly kind: 'totals' } & TotalsRules);
+
+/** What must hold of the works of an awk, for their totals to give the serial run's. */
+export interface TotalsRules {
+  /** The variables that are added to, in the order in which a work reports on them. */
+  readonly sums: readonly string[];
+  /** The first work must have this many lines, which the program treats apart. */
+  readonly earlyLines: number;
+  /** Each work must start at a read's first line. */
+  readonly countsReadLines: boolean;
+}
 
 /** A command whose stages can be run apart from each other. */
 export interface PlainPipeline {

@@ -164,6 +164,8 @@ function planByTable(request: SplitRequest, input: InputFacts | undefined): Spli
   if (plan.oneWork === undefined && input?.indivisible !== undefined)
     return { ...plan, oneWork: { kind: 'indivisibleInput', cause: input.indivisible } };
   if (plan.oneWork !== undefined || input === undefined) return plan;
+  if (plan.merge.kind === 'totals' && input.cannotStartOver !== undefined)
+    return { ...plan, oneWork: { kind: 'cannotStartOver', cause: input.cannotStartOver } };
   return { ...plan, oneWork: findHeaderHazard(request, plan, input) ?? findRecordMismatch(plan, input) };
 }
 

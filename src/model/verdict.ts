@@ -53,7 +53,15 @@ export type Obstacle =
   | { readonly kind: 'notHeld'; readonly cause: string }
   /** A work's header, trailer or constant file is not what the trial's runs, or other works, have written. */
   | { readonly kind: 'cannotJoin'; readonly file: string | undefined }
-  | { readonly kind: 'grepStops' };
+  | { readonly kind: 'grepStops' }
+  | UnmergedTotal;
+
+/** What the works of an awk have gathered in this variable is not sure to give the serial run's value. */
+export interface UnmergedTotal {
+  readonly kind: 'unmergedTotal';
+  readonly why: 'fraction' | 'size' | 'text' | 'key' | 'keys' | 'lineNumber';
+  readonly name: string;
+}
 
 /** Evidence that the command must have the whole input. */
 export type Objection =

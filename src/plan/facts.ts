@@ -19,7 +19,9 @@ export type Fact =
     } & Pick<JobShape, 'mayBeCutLater'>)
   /** With no `shape`, the job's one work has ended first. */
   | { kind: 'reshaped'; job: number; shape?: JobShape }
-  /** The job's lead is cut off, or can no longer be dropped: it has been let go, or has files to put in place. */
+  /**
+   * The job's lead is cut off, or can no longer be dropped: it has been let go, or has files to put in place.
+   */
   | { kind: 'leadOver'; job: number; awaitsVerdict: boolean }
   /** There was no descriptor to open the input with. */
   | { kind: 'openDeferred'; job: number; shortage: string }
@@ -104,7 +106,9 @@ export interface JobShape {
   readonly size: number;
   /** Set for a compressed file that is to be shared out as a plain one would be. */
   readonly estimatedSize?: number;
-  /** The job has a journal or a cache, and a command that may be slow: seconds of its work are worth saving. */
+  /**
+   * The job has a journal or a cache, and a command that may be slow: seconds of its work are worth saving.
+   */
   readonly savesSlowWork?: boolean;
   /** The size of such a job's first works, where one is known to be safe. Default: one record. */
   readonly firstBytes?: number;
@@ -144,7 +148,7 @@ export interface JobShape {
     /** How much of the settled input the check of a later work's failure would like to read. */
     readonly lookBackBytes: number;
   };
-  /** Set where the works' files are held, so that any work may send the job back to the serial run. */
+  /** Set where the works' files or totals are held, so that any work may send the job to the serial run. */
   readonly holding?: {
     /** That may also show only when the work is released. */
     readonly isJudgedOnRelease: boolean;

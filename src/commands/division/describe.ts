@@ -19,6 +19,7 @@ const MERGES: Record<TableMerge['kind'], string> = {
   uniq: 'a run of equal lines across a cut is joined',
   squeezed: 'a run of characters across a cut is joined',
   offset: "the lines before each work are added to that work's numbers",
+  totals: 'each work prints its totals, and awk takes those in and runs END',
   numbered: "the works' lines are numbered in order",
 };
 

@@ -3,7 +3,8 @@ import { analysePipeline, namesTmpdir, type CommandAnalysis, type PlainPipeline 
 import { splittingOf, type Stage } from '../stage.js';
 import { systemTool } from './call.js';
 import { dropsHeader, keepsFirstLine, laterFormOf } from './first-work.js';
-import { mergesAt, type MergedStages } from './merged-stages.js';
+import type { MergedStages } from './merge-site.js';
+import { mergesAt } from './merged-stages.js';
 
 /**
  * One way to share a pipeline's stages between the works, a merge, and one serial run on the merge's result.
@@ -128,12 +129,13 @@ function divide(
   const hasTap = checksCuts && isTried && hidesLeadingOutput && !merged.endsEarly;
   const scriptOf = (texts: readonly string[]): string => preamble + (texts.join(' | ') || systemTool('cat'));
   const textsOf = (some: readonly Stage[]): string[] => some.map(({ text }) => text);
-  const workScriptOf = (some: readonly Stage[]): string => {
-    const texts = [...textsOf(some), ...(hasTap ? [TAP] : []), ...merged.inWorks];
+  const workScriptOf = (some: readonly Stage[], inWorks = merged.inWorks): string => {
+    const texts = [...textsOf(some), ...(hasTap ? [TAP] : []), ...inWorks];
     if (merged.merge.kind !== 'offset') return scriptOf(texts);
     return `${preamble}echo "$GANGSAW_LINE" && ${texts.join(' | ')}`;
   };
   const treatsFirstWorkApart = leading.some((stage, index) => stage !== laterStages[index]);
+  const serialTexts = [...(merged.finisher === undefined ? [] : [merged.finisher]), ...textsOf(serial)];
   const endsInWorks = serial.length === 0 && (merged === JOINED || merged.givesStatus === true);
   return {
     key: `${leading.length} leading, ${merged.inWorks.length} more in works, ${merged.merge.kind}`,
@@ -141,10 +143,10 @@ function divide(
     merged: stages.slice(leading.length, leading.length + merged.stageCount),
     serial,
     analysis: treatsFirstWorkApart ? { ...analysis, treatsHeaderAsData: true } : analysis,
-    firstScript: workScriptOf(leading),
+    firstScript: workScriptOf(leading, merged.inFirstWork),
     laterScript: workScriptOf(laterStages),
     trialScript: scriptOf([...textsOf(laterStages), ...recordEnderFor(laterStages, merged)]),
-    serialScript: serial.length > 0 ? scriptOf(textsOf(serial)) : undefined,
+    serialScript: serialTexts.length > 0 ? scriptOf(serialTexts) : undefined,
     needsBareOutput: hidesLeadingOutput || treatsFirstWorkApart,
     hidesLeadingOutput,
     hasTap,

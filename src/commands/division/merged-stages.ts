@@ -1,38 +1,14 @@
 // The stages that need the whole input, but that each work can do a part of, for a merge to finish.
-import type { TableMerge } from '../pipeline.js';
 import { has, parseArguments, readArguments, valuesOf, type Arguments } from '../programs/arguments.js';
-import type { Numbering, Splitting } from '../splitting.js';
+import type { Numbering } from '../splitting.js';
 import { splittingOf, type Call, type Stage } from '../stage.js';
+import { isAwk } from '../table/awk.js';
 import { GREP } from '../table/grep.js';
 import { SORT_OPTIONS } from '../table/text-tools.js';
 import { squeezedNewlineOf } from '../table/tr.js';
+import { awkTotals } from './awk-totals.js';
 import { textWith } from './call.js';
-
-/** How the stages that follow a pipeline's leading ones are shared between the works and a merge. */
-export interface MergedStages {
-  /** What each work runs after the leading stages, as shell text. It may be nothing. */
-  readonly inWorks: readonly string[];
-  /** What those need of their input. */
-  readonly splitting: Pick<Splitting, 'reads' | 'stopsAtNul'>;
-  readonly merge: TableMerge;
-  /** How many stages are then done. The others run serially. */
-  readonly stageCount: number;
-  readonly usesTally?: boolean;
-  /** A work may end before it has read all its input. */
-  readonly endsEarly?: boolean;
-  /** Each work's last stage is the user's own, so the works' status stands for it. */
-  readonly givesStatus?: boolean;
-}
-
-export interface MergeSite {
-  /** The pipeline from the first stage that is not a leading one. */
-  readonly stages: readonly Stage[];
-  readonly leading: readonly Stage[];
-  /** The script says itself where temporary files go. */
-  readonly namesTmpdir: boolean;
-  /** Gives the command that runs a sort, as shell text, on the files that are added to it. */
-  readonly sortArgvOf: (text: string) => readonly string[];
-}
+import type { MergedStages, MergeSite } from './merge-site.js';
 
 const LINES = { reads: 'lines' } as const;
 /** sort's options that can be put on a key, by the letter that stands for each there. */
@@ -57,6 +33,7 @@ export function mergesAt(site: MergeSite): MergedStages[] {
   if (splitting?.merge === 'sum')
     return [{ inWorks: [stage.text], splitting, merge: { kind: 'sum' }, stageCount: 1, givesStatus: true }];
   const { call } = stage;
+  if (call && isAwk(stage)) return [awkTotals(call, site.leading)].filter((merged) => merged !== undefined);
   if (!call || (stage.origin !== 'reference' && !PORTABLE_MERGES.has(stage.name))) return [];
   return mergesOfCall(stage, call, site).filter((merged) => merged !== undefined);
 }

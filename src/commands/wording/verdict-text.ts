@@ -7,6 +7,7 @@ import type {
   Objection,
   Splits,
   TrialLimit,
+  UnmergedTotal,
   Verdict,
 } from '../../model/verdict.js';
 
@@ -16,6 +17,15 @@ const OVER_LIMIT: Record<TrialLimit, string> = {
   processes: 'starts too many processes on a sample',
   files: 'makes too many files for a sample',
   bytes: 'writes too much for a sample',
+};
+
+const UNMERGED_TOTALS: Record<UnmergedTotal['why'], (name: string) => string> = {
+  fraction: (name) => `awk adds a fraction to ${name}, and such a sum depends on its order`,
+  size: (name) => `awk's sums in ${name} may pass 2^53, where they depend on their order`,
+  text: (name) => `awk compares ${name} with what is no number, and the result depends on the order`,
+  key: (name) => `awk's array ${name} has a key that cannot be handed on, such as a fraction or two lines`,
+  keys: (name) => `awk's array ${name} gets a new key on so many lines that a split would gain nothing`,
+  lineNumber: (name) => `awk goes by ${name}, which a work would count otherwise than the serial run`,
 };
 
 /** What a trial has found, as a clause. */
@@ -107,6 +117,8 @@ function describeObjection(objection: Objection): string {
       return 'the command reads both its stdin and the input by its path';
     case 'notHeld':
       return `the command's files cannot be held, since ${objection.cause}`;
+    case 'unmergedTotal':
+      return UNMERGED_TOTALS[objection.why](objection.name);
     case 'grepStops':
       return 'the input holds a NUL byte, at which grep may stop printing';
     case 'fileDiffers':

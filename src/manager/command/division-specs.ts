@@ -68,12 +68,13 @@ async function specOf(command: DivisibleCommand, division: Division): Promise<Pl
 }
 
 async function serialStagesOf(
-  { serial, serialScript }: Division,
+  { merged, serial, serialScript, analysis }: Division,
   options: CommandOptions,
 ): Promise<SerialStages | undefined> {
   if (serialScript === undefined) return undefined;
   const worker = await filterOf(serialScript, options, options.okExit);
-  return { worker, text: serial.map(({ text }) => text).join(' | ') };
+  const stages = analysis.merge.kind === 'totals' ? [...merged, ...serial] : serial;
+  return { worker, text: stages.map(({ text }) => text).join(' | ') };
 }
 
 /** A part of the pipeline runs in the user's own shell, under the same rules as the whole would. */

@@ -106,7 +106,10 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const further = await openFurtherFiles(context, spec, destination, fileStatesOf(original));
 
   const cache = reads && (await cacheFor(context, { task, reads, ...command }));
-  const facts = factsOf(input, original.isCompressedFile);
+  const facts = {
+    ...factsOf(input, original.isCompressedFile),
+    cannotStartOver: whyNoStartOver(context, { input, request }),
+  };
   const job = {
     id,
     task,
@@ -179,7 +182,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
   await planner?.trials?.reportHeaderCounters(plan, way);
 
   const checks = await planner?.checksFor(plan);
-  const mayFallBack = (checks ?? holding) !== undefined;
+  const mayFallBack = (checks ?? holding) !== undefined || (plan.isSplit && plan.merge.kind === 'totals');
   const written = mayFallBack || replacesWorks ? (job.written ?? writtenOutputsOf(job)) : undefined;
   if (replacesWorks) await takeBack(context, plan, written ?? []);
   const needsStreamKept = mayFallBack && isPipe(job);
@@ -271,7 +274,15 @@ async function cacheFor(context: Context, job: CachedJob): Promise<JobCache | un
   return new JobCache(await context.caches(), directory, job);
 }
 
-function isPipe({ input, request }: OpenedJob): boolean {
+function whyNoStartOver({ rejects }: Context, job: Pick<OpenedJob, 'input' | 'request'>): string | undefined {
+  const { retries, rate } = job.request.task.options;
+  if (isPipe(job)) return 'a pipe cannot be read again';
+  if (retries === 0) return '--retries 0 lets no record run twice';
+  if (rate !== undefined) return 'that could not keep to --rate';
+  return rejects && '--rejects may have set records aside by then';
+}
+
+function isPipe({ input, request }: Pick<OpenedJob, 'input' | 'request'>): boolean {
   return input.source.arrivesGradually && !canBeOpenedAgain(request.task.input);
 }
 

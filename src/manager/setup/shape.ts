@@ -26,6 +26,7 @@ export function shapeOf(
   const joinsFiles = holding !== undefined && hasFiles(holding.rules);
   const hasTrailers =
     plan.header.trailer !== undefined || Object.keys(plan.header.furtherTrailers ?? {}).length > 0;
+  const hasTotals = plan.isSplit && plan.merge.kind === 'totals';
   const isAllHeld = worker.kind === 'filter' && worker.held?.followsUnheldWork === false;
   return {
     size,
@@ -50,14 +51,14 @@ export function shapeOf(
       mayLagBehind: needsStreamKept && !journal,
       lookBackBytes: LOOK_BACK_BYTES,
     },
-    holding: holding && { isJudgedOnRelease: joinsFiles || hasTrailers },
+    holding: holding || hasTotals ? { isJudgedOnRelease: joinsFiles || hasTrailers || hasTotals } : undefined,
     endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
     lastWord: lastWordOf(spec),
   };
 }
 
 function styleOf({ merge }: JobPlan, { worker }: CommandSpec): JobShape['style'] {
-  if (merge.kind === 'sorted' || merge.kind === 'counted') return 'sort';
+  if (['sorted', 'counted', 'totals'].includes(merge.kind)) return 'sort';
   return processPer(worker) === 'slot' ? 'persistent' : 'filter';
 }
 

@@ -39,6 +39,10 @@ export async function startMerge(merge: PlannedMerge, context: MergeContext): Pr
       const { LineOffsetMerge } = await import('./numbered.js');
       return new LineOffsetMerge(context);
     }
+    case 'totals': {
+      const { TotalsMerge } = await import('./totals.js');
+      return new TotalsMerge(merge, context);
+    }
     case 'numbered': {
       const { NumberedMerge } = await import('./numbered.js');
       return new NumberedMerge(merge, context);
