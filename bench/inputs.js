@@ -58,7 +58,10 @@ function proseLine(random) {
 
 /** A web server's log, whose clients are 20,000 addresses of very different frequency. */
 function accessLine(random) {
-  const client = Math.floor(20_000 ** random.next());
+  return requestLine(random, Math.floor(20_000 ** random.next()));
+}
+
+function requestLine(random, client) {
   return (
     `10.${client % 251}.${client >> 8}.${client & 255} - - [01/Jan/2026:00:00:00 +0000] ` +
     `"GET /items/${random.int(1, 99_999)} HTTP/1.1" 200 ${random.int(100, 90_000)}\n`
@@ -66,6 +69,8 @@ function accessLine(random) {
 }
 
 export const accessLog = (size) => generated(`access-${size}`, size, accessLine);
+export const transfers = (size) =>
+  generated(`transfers-${size}`, size, (random) => requestLine(random, random.int(1, 10_000)));
 export const log = (size) => generated(`log-${size}`, size, logLine);
 export const prose = (size) => generated(`prose-${size}`, size, proseLine);
 export const distinctKeys = (size) =>

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DIRECTORY, MiB, accessLog, distinctKeys, log, prose } from './inputs.js';
+import { DIRECTORY, MiB, accessLog, distinctKeys, log, prose, transfers } from './inputs.js';
 import { largestMiB, race, run } from './measure.js';
 import { figure, times } from './print.js';
 
@@ -43,6 +43,16 @@ export const PIPELINE_ROWS = {
   'top-clients'() {
     const file = accessLog(SCALE * 256 * MiB);
     ratioRow("top ten of a log's first field, 256 MiB", file, `cut -d' ' -f1 | ${TOP_TEN}`, 0.55);
+  },
+
+  'awk-totals'() {
+    const file = transfers(SCALE * 1024 * MiB);
+    for (const awk of ['gawk', 'mawk']) {
+      const pipeline = `${awk} '{bytes[$1] += $10} END {for (ip in bytes) print ip, bytes[ip]}'`;
+      ratioRow(`${awk}, a sum by 10,000 keys over 1 GiB`, file, pipeline, 0.6, 3);
+      const largest = largestMiB(`-j2 ${file} -o sums -- ${pipeline}`);
+      figure('the largest process, in MiB', largest, { atMost: 128, digits: 0 });
+    }
   },
 
   'slow-then-count'() {
