@@ -1,6 +1,7 @@
 import { GangsawError } from '../model/errors.js';
 import type { Dialect, Field, Format, Grouping, MateName, RecordSettings } from '../model/format.js';
 import { excerpt } from '../model/text.js';
+import { decoded, indexOfName, lastLineOf, listed } from './columns.js';
 import { fieldsOf } from './csv-layout.js';
 import type { Columns, FormatDescriptor } from './descriptor.js';
 import { objectIn } from './group-key.js';
@@ -8,7 +9,6 @@ import { nameOf, showsFastaPairs, showsPair } from './mates.js';
 import { boundariesIn, withoutBom } from './scanner.js';
 
 const RECORDS_JUDGED = 200;
-const NAMES_LISTED = 100;
 /** Plain lines have a separator where at least this share of them hold it. */
 const SEPARATED_SHARE_MIN = 0.8;
 
@@ -118,19 +118,6 @@ function findMember(records: readonly Buffer[], wanted: string): Field {
   throw noSuchField(wanted, names.length > 0 ? `its keys are ${listed(names)}` : 'its records have no keys');
 }
 
-/** An exact match, or else one that ignores letter case, spaces around the name, and a leading `#`. */
-function indexOfName(names: readonly string[], wanted: string): number {
-  const plain = (name: string): string => name.trim().replace(/^#\s*/, '').normalize().toLowerCase();
-  const exact = names.indexOf(wanted);
-  return exact >= 0 ? exact : names.map(plain).indexOf(plain(wanted));
-}
-
-function lastLineOf(header: Buffer, descriptor: FormatDescriptor, format: Format): Buffer {
-  const ends = [0, ...boundariesIn(descriptor.createScanner(format, true), header)];
-  const rows = ends.map((start, index) => header.subarray(start, ends[index + 1]));
-  return rows.findLast((row) => row.toString('latin1').trim() !== '') ?? Buffer.alloc(0);
-}
-
 function widestOf(records: readonly Buffer[], dialect: Dialect | undefined): number {
   return Math.max(
     0,
@@ -141,17 +128,6 @@ function widestOf(records: readonly Buffer[], dialect: Dialect | undefined): num
 function wordsOf(record: Buffer): string[] {
   const [line = ''] = withoutBom(record).toString('latin1').split('\n', 1);
   return line.split(/[ \t\r]+/).filter(Boolean);
-}
-
-/** A name as text, from a character for each byte. */
-function decoded(name: string): string {
-  return Buffer.from(name, 'latin1').toString();
-}
-
-function listed(names: readonly string[]): string {
-  const rest = names.length > NAMES_LISTED ? ` and ${names.length - NAMES_LISTED} more` : '';
-  const quoted = names.slice(0, NAMES_LISTED).map((name) => excerpt(name));
-  return `${quoted.join(', ')}${rest}`;
 }
 
 function noSuchField(wanted: string, whatThereIs: string): GangsawError {
