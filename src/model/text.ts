@@ -2,6 +2,7 @@ import { withPublicUrls } from './url.js';
 
 /** A byte that is no text stands in a string as a lone surrogate: this plus the byte. */
 const RAW_BYTE_BASE = 0xdc00;
+const RAW_BYTE = /([\udc80-\udcff])/u;
 const NAMED_ESCAPES: Record<string, string> = {
   '\n': '\\n',
   '\r': '\\r',
@@ -27,6 +28,17 @@ export function textOfBytes(bytes: Buffer): string {
   const asRawByte = (character: string): string =>
     String.fromCharCode(RAW_BYTE_BASE + character.charCodeAt(0));
   return bytes.toString('latin1').replace(/[\x80-\xff]/g, asRawByte);
+}
+
+/** The reverse of `textOfBytes`, also for a text that was put together from such texts and others. */
+export function bytesOfText(text: string): Buffer {
+  const asBytes = (piece: string, index: number): Buffer =>
+    index % 2 === 0 ? Buffer.from(piece) : Buffer.of(piece.charCodeAt(0) - RAW_BYTE_BASE);
+  return Buffer.concat(text.split(RAW_BYTE).map(asBytes));
+}
+
+export function hasRawBytes(text: string): boolean {
+  return RAW_BYTE.test(text);
 }
 
 /** The start of some text, quoted for a message, with whatever cannot be seen in it escaped. */

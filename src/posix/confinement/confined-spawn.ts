@@ -1,3 +1,4 @@
+import { bytesOfText } from '../../model/text.js';
 import { closeFd, duplicateFrom } from '../descriptor.js';
 import { ERRNO, addressOf, systemError } from '../libc.js';
 import { findProgram } from '../processes/find-program.js';
@@ -70,14 +71,14 @@ export function spawnConfined({ argv, env, fds, observe, ...options }: ConfinedS
 
 /** An array of C strings that ends with a null pointer. The strings lie behind it, in the same buffer. */
 function cStrings(texts: readonly string[]): Buffer {
-  const strings = Buffer.from(`${texts.join('\0')}\0`);
+  const strings = bytesOfText(`${texts.join('\0')}\0`);
   let offset = POINTER_BYTES * (texts.length + 1);
   const array = nativeBytes(offset + strings.length);
   const address = addressOf(array);
   strings.copy(array, offset);
   texts.forEach((text, index) => {
     array.writeBigUInt64LE(address + BigInt(offset), POINTER_BYTES * index);
-    offset += Buffer.byteLength(text) + 1;
+    offset += bytesOfText(text).length + 1;
   });
   return array;
 }

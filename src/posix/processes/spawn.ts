@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { bytesOfText, hasRawBytes } from '../../model/text.js';
 import { ERRNO, libc, systemError } from '../libc.js';
 
 const SETPGROUP_SETSIGDEF_SETSIGMASK = 2 | 4 | 8;
@@ -18,7 +19,7 @@ export function spawn(
   attributes ??= newAttributes();
   setActions(actions, fds);
   const run = (words: readonly string[]): number =>
-    libc.spawnp(pid, words[0], actions, attributes, [...words, null], [...env, null]);
+    libc.spawnp(pid, words[0], actions, attributes, cStringsOf(words), cStringsOf(env));
   let error = run(argv);
   if (error === ERRNO.ENOEXEC) error = run(throughShell(argv));
   libc.actionsDestroy(actions);
@@ -37,12 +38,17 @@ export async function spawnAsync(
   const ownPid = Buffer.allocUnsafeSlow(4);
   setActions(ownActions, fds);
   const run = (words: readonly string[]): Promise<number> =>
-    libc.spawnpAsync(ownPid, words[0], ownActions, attributes, [...words, null], [...env, null]);
+    libc.spawnpAsync(ownPid, words[0], ownActions, attributes, cStringsOf(words), cStringsOf(env));
   let error = await run(argv);
   if (error === ERRNO.ENOEXEC) error = await run(throughShell(argv));
   libc.actionsDestroy(ownActions);
   if (error !== 0) throw systemError('spawn', error);
   return ownPid.readInt32LE();
+}
+
+/** koffi would encode a raw byte as U+FFFD. */
+function cStringsOf(texts: readonly string[]): (string | Buffer | null)[] {
+  return [...texts.map((text) => (hasRawBytes(text) ? bytesOfText(`${text}\0`) : text)), null];
 }
 
 function setActions(into: Buffer, fds: ReadonlyMap<number, number>): void {
