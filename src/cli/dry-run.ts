@@ -14,7 +14,7 @@ import { print } from './print.js';
 /** A longer stage is not lined up with the others. */
 const STAGE_COLUMNS_MAX = 40;
 
-/** Opens each file as its job would, with a trial where that needs one, and prints the job's plan. */
+/** Opens each file as its job would, with a trial where that needs one, and prints its plan or commands. */
 export async function printSplitPlans(
   manager: Manager,
   files: readonly string[],
@@ -31,7 +31,11 @@ export async function printSplitPlans(
       output: { kind: 'shared', destination: collecting().destination, order: 'done' },
       options,
       spec: () => Promise.resolve(spec),
-      inspect: (plan) => {
+      inspect: async (plan, commandLines) => {
+        if (commandLines) {
+          for await (const line of commandLines) print(`${line.split('\n').map(printable).join('\n')}\n`);
+          return;
+        }
         const lines = [
           ...planLines(job.path, plan, options),
           ...fileLines(job.path, plan),

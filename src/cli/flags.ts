@@ -109,6 +109,7 @@ const GROUPS = {
     'What runs:',
     () => [
       flag('-c, --script <script>', 'a bash script; a failed stage of a pipeline fails the attempt'),
+      flag('--each', 'run the command once for each record, as xargs does; {} stands for the record'),
       flag('--persistent', 'start the command once for each slot, and speak the worker protocol to it'),
       flag('--module <file>', "call a Python or JavaScript module's function for each record"),
       flag(

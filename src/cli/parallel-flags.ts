@@ -1,6 +1,3 @@
-const BUILDS_NO_COMMAND_LINES =
-  'gangsaw cuts files, and builds no command lines from arguments: keep parallel or xargs for that';
-
 /** What to type here, for each of GNU parallel's flags that has an answer. */
 const ADVICE: readonly (readonly [flags: string, advice: string])[] = [
   ['-k --keep-order', 'leave it out: the output is always in order, unless you give --unordered'],
@@ -22,11 +19,13 @@ const ADVICE: readonly (readonly [flags: string, advice: string])[] = [
   ['--bar --eta', 'leave it out: progress is shown on a terminal, and elsewhere with --progress'],
   ['-u --ungroup --line-buffer --lb', 'give --unordered'],
   ['--cat --fifo', 'put {in} where the command takes a file'],
-  ['--colsep -C', 'give --separator CHAR'],
+  ['--colsep -C', 'give --separator CHAR; under --each, {1} and {2} are then the columns'],
+  ['--resume-failed --retry-failed', 'give -o FILE --resume, which runs what has failed or has not run'],
   ['-S --sshlogin --sshloginfile --slf', 'run gangsaw agent on each host, and give --cluster URL'],
   ['--memfree --memsuspend', 'leave it out: fewer workers run once some are killed for lack of memory'],
   ['--will-cite --citation --no-notice', 'leave it out'],
-  ['-X -m -I --xargs', BUILDS_NO_COMMAND_LINES],
+  ['-I', 'give --each, whose placeholder is {}'],
+  ['-X -m --xargs', 'for many arguments in one command, give --batch N --split -- xargs COMMAND'],
 ];
 
 /** For a word that is no flag of ours, such as `-k`, `-N100` or `--block=1M`. */
@@ -39,5 +38,8 @@ export function adviceOnParallelFlag(word: string): string | undefined {
 /** For parallel's `:::`, which would otherwise be taken for a file. */
 export function adviceOnParallelOperands(operands: readonly string[]): string | undefined {
   const separator = operands.find((operand) => /^::::?\+?$/.test(operand));
-  return separator && `${separator} is GNU parallel's; ${BUILDS_NO_COMMAND_LINES}`;
+  return (
+    separator &&
+    `${separator} is GNU parallel's; pipe the list in: printf '%s\\n' a b | gangsaw --each -- COMMAND`
+  );
 }

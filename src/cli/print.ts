@@ -1,11 +1,11 @@
 import { MiB } from '../model/limits.js';
-import { printable, withoutPasswords } from '../model/text.js';
+import { bytesOfText, printable, withoutPasswords } from '../model/text.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { LinePipe } from '../posix/pipes/line-pipe.js';
 import { QueuedWriter } from '../posix/pipes/queued-writer.js';
 
 export function print(text: string): void {
-  writeAllSync(1, Buffer.from(text));
+  writeAllSync(1, bytesOfText(text));
 }
 
 /** An error in writing to stderr is ignored: there is nowhere to report it, and the run goes on. */

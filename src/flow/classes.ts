@@ -91,6 +91,7 @@ export const SETTINGS = {
       command: v.optional(Command),
       outputDir: v.optional(Text),
       persistent: v.optional(Flag),
+      each: v.optional(Flag),
       merge: v.optional(Text),
       okExit: v.optional(v.array(Count, 'must be a list of statuses')),
       outputHeader: v.optional(Count),

@@ -24,6 +24,8 @@ export interface CommandOptions {
   script?: string;
   /** The command or script speaks the persistent protocol. */
   persistent?: boolean;
+  /** Run the command or script once for each record, which its placeholders stand for. */
+  each?: boolean;
   /** The path of a Python or JavaScript module, whose function takes one record. */
   module?: string;
   /** Exit statuses that mean "no result". Default: 1 for the greps. */
@@ -44,7 +46,7 @@ export interface WorkOptions extends RecordOptions {
   rangeSize?: Size;
   /** Fixed works of this many records, after the header. */
   batch?: number;
-  /** Further attempts for a failed range. Default: 2. */
+  /** Further attempts for a failed range. Default: 2, or 0 under `each`. */
   retries?: number;
   /** The wait before a range's second retry, doubled for each later one. Default: 2s. */
   retryDelay?: Duration;
@@ -158,6 +160,7 @@ export function overlay(manager: JobOptions, job: JobOptions): JobOptions {
     command: undefined,
     script: undefined,
     persistent: undefined,
+    each: undefined,
     module: undefined,
     okExit: undefined,
     merge: undefined,
@@ -202,6 +205,7 @@ export function checkJobOptions(options: JobOptions): void {
     options.okExit?.some((code) => !Number.isInteger(code) || code < 0 || code > 255),
     '--ok-exit takes statuses from 0 to 255',
   );
+  if (options.each) checkEachOptions(options);
   checkRecordOptions(options);
   checkWholeNumber(options.retries, 0, '--retries');
   checkWholeNumber(options.outputHeader, 0, '--output-header');
@@ -217,6 +221,22 @@ export function checkJobOptions(options: JobOptions): void {
   msOf(options.timeout);
   rateOf(options);
   retryDelayMsOf(options);
+}
+
+function checkEachOptions(options: JobOptions): void {
+  refuseIf((options.command ?? options.script) === undefined, '--each needs -- COMMAND or -c SCRIPT');
+  const { persistent, merge, outputHeader, batch, rangeSize, groupBy, paired } = options;
+  const others = {
+    '--persistent': persistent,
+    '--merge': merge,
+    '--output-header': outputHeader,
+    '--batch': batch,
+    '--range-size': rangeSize,
+    '--group-by': groupBy,
+    '--paired': paired,
+  };
+  for (const [flag, value] of Object.entries(others))
+    refuseIf(value !== undefined && value !== false, `give only one of --each and ${flag}`);
 }
 
 function checkRecordOptions(options: WorkOptions): void {

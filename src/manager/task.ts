@@ -27,7 +27,7 @@ export interface Task {
   /** Set for the job that runs a trial's sample. It is in no event, notice or total, and has no id. */
   readonly sampleListener?: Pick<AttemptListener, 'ended'> & { started(hasRead: () => boolean): void };
   /** For --dry-run: it is shown the job's plan, and the job is then cancelled before any work. */
-  readonly inspect?: (plan: JobPlan) => void;
+  readonly inspect?: (plan: JobPlan, commandLines?: AsyncIterable<string>) => Promise<void>;
   /** Called before each attempt. It throws where the input has been given up, which fails the job. */
   readonly requireInput?: () => void;
   /** Hears each line that a worker writes to descriptor 3. */

@@ -17,6 +17,8 @@ export type Failure =
   /** `instead` is what the command has left in the file's directory. */
   | { kind: 'leftNoFile'; placeholder: string; instead?: string }
   | { kind: 'cannotRun'; command: string; reason: string; status: number }
+  /** Under --each, no command can be given the record. */
+  | { kind: 'unusableRecord'; reason: string; status: number }
   | { kind: 'keepsDying'; times: number; last: Failure }
   | { kind: 'agentLost'; agent: string; how: string }
   /** Redis or the client lost the work. Neither the worker nor its agent is at fault. */
@@ -59,6 +61,8 @@ export function describeFailure(failure: Failure): string {
     }
     case 'cannotRun':
       return `cannot run ${failure.command}: ${failure.reason}`;
+    case 'unusableRecord':
+      return failure.reason;
     case 'keepsDying':
       return (
         `cannot keep a worker alive: it died ${failure.times} times in a row before taking a work ` +

@@ -2,6 +2,7 @@ import type { Edges } from './edges.js';
 import type { Failure } from './failure.js';
 import type { Footprint } from './footprint.js';
 import type { Format } from './format.js';
+import type { Item } from './item.js';
 import type { Range } from './range.js';
 import type { RunnerTraits } from './runner-traits.js';
 import type { FeedSource, SharedCopy, Source } from './source.js';
@@ -35,6 +36,8 @@ export interface AttemptRequest<Bytes extends FeedSource = Source> {
   readonly layout: Layout;
   /** The whole-file number of the range's first line, where that was asked for. */
   readonly line?: number;
+  /** Under --each. The range is then empty, since the record reaches its command in this way. */
+  readonly item?: Item;
   readonly timeoutMs?: number;
   readonly output: Collector;
   /** The first record boundary at or past `offset` that leaves the work at least one record. */

@@ -1,3 +1,4 @@
+import type { Failure } from '../model/failure.js';
 import type { Range } from '../model/range.js';
 import type { Committed } from '../plan/facts.js';
 import { AccountedRanges, type JobAccount } from './directory/job-account.js';
@@ -6,6 +7,7 @@ import type { Stripper } from './header.js';
 import { JobWriter, type JobWriterOptions } from './job-writer.js';
 import type { WrittenWork } from './journal/job-journal.js';
 import type { Merge } from './merges/merge.js';
+import type { FailedRecords } from './failed-records.js';
 import { Obstructed, cutTrailer } from './obstructed.js';
 import type { OwnFiles } from './own-files/own-files.js';
 import type { Rejects } from './rejects.js';
@@ -28,6 +30,8 @@ export interface JobOutputOptions extends JobWriterOptions {
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
   readonly verifyMerge?: () => void;
   readonly rejects?: Rejects;
+  /** Set under --each. */
+  readonly failed?: FailedRecords;
   /** What the input's records end in. */
   readonly terminator: Buffer;
   /** Is given the ranges that were done and rejected, and the counts, once the output is finished. */
@@ -117,8 +121,9 @@ export class JobOutput {
   }
 
   /** Takes ownership of `spool`, which holds the work's output or, for a rejected work, its bad record. */
-  commit(work: Committed, spool: Spool): void {
+  commit(work: Committed, spool: Spool, failure?: Failure): void {
     this.isEmpty = false;
+    if (failure && this.#options.failed) return this.#options.failed.add(work, spool, failure);
     this.#options.written?.dropWorks();
     // `work.output` is the plan's number for the output, and is unset where there is none to keep.
     if (work.output === undefined) return spool.free();
@@ -146,6 +151,7 @@ export class JobOutput {
         if (!work.rejected) this.#accounted?.add(work);
         // A work with no output was written by an earlier run.
         if (this.#isHalted || work.output === undefined) continue;
+        if (work.rejected) this.#passOnFailed(work);
         if (this.#mustWaitForResume) this.#unreleased.hold(work.output);
         const taken = this.#unreleased.take(work.output);
         if (!taken) continue;
@@ -163,7 +169,8 @@ export class JobOutput {
 
   /** Writes the merge's result, and then the job's summary line if it has one. */
   async finish(summaryLine: () => Buffer | undefined): Promise<void> {
-    const { terminator, onAccount } = this.#options;
+    const { terminator, onAccount, failed } = this.#options;
+    failed?.requireNone();
     this.isFinished = this.wasFinishedEarlier || this.#mustWaitForResume;
     if (!this.isFinished) await this.#writeResult(summaryLine);
     const ranges = this.#accounted?.all;
@@ -218,6 +225,7 @@ export class JobOutput {
   /** Call it last, whether or not the job finished. */
   async close(): Promise<void> {
     this.#unreleased.close();
+    this.#options.failed?.close();
     this.#options.ownFiles?.close();
     this.#lastWord?.free();
     this.#lastWord = undefined;
@@ -230,11 +238,21 @@ export class JobOutput {
 
   /**
    * A resume will append the rest of an unfinished job to the partial file. The output of the jobs after that
-   * one has to follow it, and so stays in the held file.
+   * one has to follow it, and so stays in the held file. So does what follows a failed record.
    */
   get #mustWaitForResume(): boolean {
-    const { destination, journal } = this.#options;
-    return journal !== undefined && destination.hasUnfinishedJob;
+    const { destination, journal, failed } = this.#options;
+    return journal !== undefined && (destination.hasUnfinishedJob || failed?.hasAny === true);
+  }
+
+  #passOnFailed(work: Committed): void {
+    const { failed, rejects, terminator } = this.#options;
+    const record = failed?.release(work);
+    try {
+      if (record) rejects?.write(record, terminator);
+    } finally {
+      record?.free();
+    }
   }
 
   async #passOn(work: Committed, { output, held }: TakenWork): Promise<void> {

@@ -96,6 +96,8 @@ export interface JobRules {
   readonly rangeBytes?: number;
   /** `--batch`: how many records each work has. Only the search for a bad record cuts a work smaller. */
   readonly batchRecords?: number;
+  /** `--each`: a work is one record, which is set aside if it fails, however many have. */
+  readonly isEach?: boolean;
   /** Under --rejects, a record that keeps failing is set aside and the job goes on. */
   readonly allowsRejects: boolean;
 }

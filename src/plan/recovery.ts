@@ -73,6 +73,8 @@ export function recover(state: State, attempt: Attempt, failure: Failure): void 
 function nextAfter(attempt: Attempt, failure: Failure): Exclude<Next, 'drop'> {
   const { job, work } = attempt;
   const retries = retriesAfter(attempt);
+  if (job.rules.isEach && failure.kind !== 'error' && failure.kind !== 'cannotRun')
+    return isRetryable(failure) && work.failures < retries ? 'retry' : 'reject';
   if (!isRetryable(failure)) return 'fail';
   // The last run's exit is final, and it would only run out of time again.
   if (work.kind === 'lastRun' && (attempt.exit || failure.kind === 'timedOut')) return 'fail';

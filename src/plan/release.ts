@@ -90,7 +90,7 @@ function takeOutOfOrder(job: OpenJob): Committed[] {
 function isReleasable(job: OpenJob, work: Committed): boolean {
   if (!hasPassedCuts(job, work)) return false;
   // Until some work succeeds, the fault may lie with the command and not with the rejected records.
-  if (work.rejected) return job.counts.successes > 0 || isFullyCommitted(job);
+  if (work.rejected) return job.rules.isEach === true || job.counts.successes > 0 || isFullyCommitted(job);
   return work.start === 0 || job.headerProbe !== 'pending';
 }
 

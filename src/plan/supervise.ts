@@ -37,7 +37,8 @@ function recordProgress(attempt: Attempt, progress: Progress, nowMs: number): vo
 function reportIfStalled(state: State, attempt: Attempt): void {
   const { id, job, work } = attempt;
   const forMs = state.nowMs - attempt.lastProgressMs;
-  if (forMs < STALL_NOTICE_MS || job.size === 0) return;
+  // Under --each a command has nothing to read, and may well print nothing.
+  if (forMs < STALL_NOTICE_MS || job.size === 0 || job.rules.isEach) return;
   state.emit({ kind: 'stalled', job: job.key, attempt: id, range: rangeOf(work), forMs });
   attempt.lastProgressMs = Infinity;
 }

@@ -1,4 +1,5 @@
-import { failureOf, type Failure } from '../model/failure.js';
+import { describeFailure, failureOf, type Failure } from '../model/failure.js';
+import { argumentsFor } from '../model/item.js';
 import type { Attempt, AttemptListener, AttemptRequest, Outcome, Progress } from '../model/ports.js';
 import { lengthOf } from '../model/range.js';
 import type { FeedSource } from '../model/source.js';
@@ -58,6 +59,7 @@ export class FilterAttempt implements Attempt {
     this.#listener = listener;
     this.#confinement = confinement;
     const { streaming } = worker;
+    const { item } = request;
     this.#reports = streaming && new ReportReader();
     const launch: Launch = {
       slot: worker.confined?.slot ?? request.slot,
@@ -69,6 +71,7 @@ export class FilterAttempt implements Attempt {
         GANGSAW_ATTEMPT: worker.confined?.attempt ?? request.attempt,
         GANGSAW_LINE: worker.confined?.line ?? request.line,
         ...(streaming && streamingVariables(streaming, request)),
+        ...item,
       },
       onMessages:
         worker.messages === undefined && !worker.shipped ? undefined : (lines) => this.#onDescriptor3(lines),
@@ -85,8 +88,12 @@ export class FilterAttempt implements Attempt {
         this.#endIfOver();
       },
     };
-    launcher.launchSoon(worker, launch, (result) =>
-      result instanceof Child ? this.#begin(result) : listener.ended(result),
+    const program = item ? { ...worker, argv: argumentsFor(worker.argv, item) } : worker;
+    const isOwnProgram = program.argv[0] !== worker.argv[0];
+    launcher.launchSoon(program, launch, (result) =>
+      result instanceof Child
+        ? this.#begin(result)
+        : listener.ended(isOwnProgram ? ofRecord(result) : result),
     );
   }
 
@@ -220,7 +227,7 @@ export class FilterAttempt implements Attempt {
     const scratch = this.#worker.hasTap ? this.#launcher.scratchOf(child) : undefined;
     return {
       kind: 'done',
-      sawBinary: this.#signs.sawBinary,
+      sawBinary: this.#signs.sawBinary && !this.#request.item,
       noResult,
       hiddenStatus: child.script?.failedReaderStatus,
       unreadFrom,
@@ -229,4 +236,12 @@ export class FilterAttempt implements Attempt {
       tapped: scratch === undefined ? undefined : readTap(scratch),
     };
   }
+}
+
+/** A program that a record names, and that cannot be run, is that record's failure alone. */
+function ofRecord(outcome: Outcome): Outcome {
+  if (outcome.kind !== 'failed' || outcome.failure.kind !== 'cannotRun') return outcome;
+  const { failure } = outcome;
+  const { status } = failure;
+  return { kind: 'failed', failure: { kind: 'unusableRecord', reason: describeFailure(failure), status } };
 }

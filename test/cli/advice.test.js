@@ -10,7 +10,7 @@ test("a flag of GNU parallel's is answered with what to type", { f: seq(3) }, as
     ['--block=10M', /--block is GNU parallel's/],
     ["--recstart '>'", /--record-start REGEX/],
     ['-N100', /--batch N/],
-    ['::: a b', /keep parallel or xargs/],
+    ['::: a b', /a b \| gangsaw --each -- COMMAND/],
     ['--kep', /unknown option '--kep'/],
   ];
   for (const [words, message] of cases) {

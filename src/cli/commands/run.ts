@@ -14,7 +14,9 @@ export const SYNTAX: Syntax = {
 With no FILE, stdin carries directives: paths, worker counts or JSON. A FILE of - is data on stdin.
 With no COMMAND, count bytes, lines and words.
 COMMAND may open FILE and write its own files. Under --split, name them by placeholders: {in} for
-its range, {out} for its output, and {out:NAME} for a further one.`,
+its range, {out} for its output, and {out:NAME} for a further one.
+Under --each, COMMAND runs once for each record: {} is the record, {.} {/} {//} and {/.} are parts
+of a path, {#} is its number, and {NAME} or {1} is a column. With no FILE, stdin has the records.`,
   groups: [
     'command',
     'workers',
@@ -29,9 +31,10 @@ its range, {out} for its output, and {out:NAME} for a further one.`,
     'cluster',
   ],
   own: [
-    flag('--dry-run', 'print how each FILE would be split, stage by stage, and run no work').helpGroup(
-      'Reporting:',
-    ),
+    flag(
+      '--dry-run',
+      'print how each FILE would be split, or the commands of --each, and run none',
+    ).helpGroup('Reporting:'),
     flag('--output-dir <dir>', "an output for each input, under the input's name").helpGroup('Output:'),
   ],
   takesCommand: true,
@@ -46,11 +49,13 @@ Examples:
   zstdcat big.zst | gangsaw - -c 'cut -f2 | tr a-z A-Z'
   find . -name '*.log' | gangsaw -- grep ERROR | sort
   gangsaw shards/*.jsonl.zst --output-dir tagged --resume -- python3 tag.py
+  gangsaw --each samples.csv -o log --resume -c 'bwa mem ref.fa {r1} {r2} >{name}.sam'
   gangsaw big.csv -o out.csv --resume --module classify.py`,
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags, operands: files } = parseFlags<{ dryRun?: boolean }>(argv, SYNTAX);
+  const { flags, operands } = parseFlags<{ dryRun?: boolean }>(argv, SYNTAX);
+  const files = flags.each && operands.length === 0 ? ['-'] : operands;
   if (flags.dryRun) return dryRun(flags, files);
   const advice = adviceOnParallelOperands(files);
   if (advice !== undefined) throw usageError(advice);

@@ -267,7 +267,7 @@ export class RemoteAttempt implements Attempt {
   }
 
   #enqueue(packed: PackedWorker, header: BlobId | undefined, end: number): Promise<void> {
-    const { path, range, attempt, layout, line, timeoutMs } = this.request;
+    const { path, range, attempt, layout, line, item, timeoutMs } = this.request;
     this.#state = { kind: 'queued', sinceMs: steadyMs() };
     return this.agent.queue.add({
       id: this.id,
@@ -282,6 +282,7 @@ export class RemoteAttempt implements Attempt {
       header,
       layout,
       line,
+      item,
       timeoutMs,
     });
   }

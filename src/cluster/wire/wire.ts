@@ -151,7 +151,7 @@ export interface BoundaryRequest {
 /** One attempt at a work, as a client puts it on an agent's queue. Its bytes travel apart. */
 export interface WorkMessage extends Pick<
   AttemptRequest,
-  'path' | 'attempt' | 'layout' | 'line' | 'timeoutMs'
+  'path' | 'attempt' | 'layout' | 'line' | 'item' | 'timeoutMs'
 > {
   readonly id: string;
   readonly client: string;

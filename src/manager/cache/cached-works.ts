@@ -12,6 +12,7 @@ import type { SpoolView } from '../../output/spool.js';
 import type { Cut, EffectOf } from '../../plan/effects.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { placeNamedIn } from '../command/surroundings.js';
+import type { Items } from '../setup/items.js';
 import { inputNameOf } from '../task.js';
 import type { JobCache } from './job-cache.js';
 
@@ -26,6 +27,7 @@ export interface CachedPlan {
   /** The plan's way to run the command, before it is prepared. */
   readonly way: CommandSpec;
   readonly input: Input;
+  readonly items?: Items;
 }
 
 /** Reuses and stores the works of one plan of a job. */
@@ -58,7 +60,8 @@ export class CachedWorks {
     const { opensInput = false, rules = NO_FILES } = holdingOf(plan) ?? {};
     const files = worker.kind === 'filter' ? worker.files : undefined;
     const path = this.#place.path || opensInput || files?.hasIn ? inputNameOf(task) : undefined;
-    this.#terms = idOf(worker.argv, worker.shipped, files, hasFiles(rules), input.format, path);
+    const placeholders = way.each && [...way.each.placeholders.values()].map(({ text }) => text);
+    this.#terms = idOf(worker.argv, placeholders, worker.shipped, files, hasFiles(rules), input.format, path);
   }
 
   /**
@@ -68,7 +71,8 @@ export class CachedWorks {
   async cut({ from, limit }: EffectOf<'cut'>, findPlanned: () => Promise<FoundCut>): Promise<FoundCut> {
     const { merge, batch, rangeSize } = this.#cache.job.task.options;
     // The answer of such a merge depends on where the cuts are.
-    const isFixed = merge !== undefined && (batch ?? rangeSize) !== undefined;
+    const hasFixedMerge = merge !== undefined && (batch ?? rangeSize) !== undefined;
+    const isFixed = hasFixedMerge || this.#planned.items !== undefined;
     const hit = isFixed ? undefined : await this.#finder.at({ start: from, end: limit }, false);
     if (hit) return { at: hit.range.end, records: 0 };
     const planned = await findPlanned();
@@ -155,7 +159,7 @@ export class CachedWorks {
 
   /** All the works of a filter write over one log, which none of them leaves as it stays. */
   #filesLeftBy({ footprint }: Done): readonly FileRead[] {
-    const isShared = this.#planned.plan.isSplit;
+    const isShared = this.#planned.plan.isSplit && !this.#planned.items;
     return footprint?.left.filter(({ name }) => !isShared || !isLog(name)) ?? [];
   }
 
@@ -186,7 +190,7 @@ export class CachedWorks {
 
   /** All that the worker is given, or told, besides its range's bytes. */
   async #kindAt(start: number): Promise<string> {
-    const { plan, way, input } = this.#planned;
+    const { plan, way, input, items } = this.#planned;
     const { header, frame } = input;
     const isFirst = start === 0;
     const isSetApart = header.length > 0 || way.laterWorker !== undefined;
@@ -195,7 +199,8 @@ export class CachedWorks {
       isFirst && isSetApart ? ['first', header.length, repeated] : [repeated, way.laterWorker?.argv];
     const numbersLines = this.#cache.job.task.options.lineNumbers === true || plan.merge.kind === 'offset';
     const line = numbersLines && !isFirst ? await input.lines.at(start) : undefined;
-    return idOf(this.#terms, front, line, this.#place.start ? start : undefined).slice(0, 16);
+    const number = items?.areNumbered ? await items.countBefore(start) : undefined;
+    return idOf(this.#terms, front, [line, number], this.#place.start ? start : undefined).slice(0, 16);
   }
 }
 

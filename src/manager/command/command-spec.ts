@@ -17,6 +17,7 @@ import type { JobShape } from '../../plan/facts.js';
 import { INSTALLED_PROGRAMS } from '../../posix/processes/installed-programs.js';
 import { isCount, type CommandOptions, type JobOptions, type RunOptions } from '../options.js';
 import type { Runnable } from './command-files.js';
+import type { EachCommand } from './each-command.js';
 import { hostOf } from './module-host.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
@@ -44,6 +45,8 @@ export interface CommandSpec {
   readonly announcesColumns?: boolean;
   /** The records that the command is known to read. */
   readonly reads?: RecordKind;
+  /** Set under --each. */
+  readonly each?: EachCommand;
   /** A work may succeed without reading all its input, as `head` does under --merge. */
   readonly allowsUnread?: boolean;
   /** Names the command in a journal. */
@@ -110,6 +113,15 @@ async function programSpec(
   options: CommandOptions,
 ): Promise<CommandSpec> {
   const commandLine = typed.map(shellQuote).join(' ');
+  if (options.each) {
+    const { eachCommandOf } = await import('./each-command.js');
+    return {
+      ...(await eachCommandOf(argv, options)),
+      header: 'context',
+      runs: { command: options.command, script: options.script },
+      identity: { 'the command': `--each ${commandLine}` },
+    };
+  }
   const withFiles = mayHavePlaceholder(argv)
     ? (await import('../../commands/placeholders/replace.js')).withPlaceholdersReplaced(argv)
     : undefined;

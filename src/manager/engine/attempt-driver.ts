@@ -1,6 +1,6 @@
 import type { Edges } from '../../model/edges.js';
 import { BLAMELESS, type WorkFields } from '../../model/events.js';
-import { describeFailure, failureOf } from '../../model/failure.js';
+import { describeFailure, failureOf, type Failure } from '../../model/failure.js';
 import type { Footprint } from '../../model/footprint.js';
 import { invariant } from '../../model/invariant.js';
 import {
@@ -57,6 +57,8 @@ export class AttemptDriver {
   #line = 1;
   /** Where a filter that has failed left its range unread. */
   #unreadFrom: number | undefined;
+  /** What the plan has discarded the attempt for. */
+  #failure: Failure | undefined;
   #tapped: Edges | undefined;
   /** Set where a module's host has said which of the records have failed. */
   #parts: readonly PlacedPart[] | undefined;
@@ -153,7 +155,7 @@ export class AttemptDriver {
       record.free();
       throw error;
     }
-    this.#job.requiredSetup.output.commit(work, record);
+    this.#job.requiredSetup.output.commit(work, record, this.#failure);
   }
 
   /** For the run on the header alone, whose output is what later works' outputs are to lose. */
@@ -164,6 +166,7 @@ export class AttemptDriver {
   }
 
   discard({ range, failure, next, isLastWord }: EffectOf<'discard'>): void {
+    this.#failure = failure;
     this.#announceLaterPart(range);
     const fields = this.#eventFields(range);
     const resplitCause = this.#start.isLead ? BLAMELESS.replaced : BLAMELESS.resized;
@@ -182,7 +185,7 @@ export class AttemptDriver {
 
   async #run(): Promise<void> {
     const { task } = this.#job;
-    const { input, spec, runner, shape } = this.#setup;
+    const { input, spec, runner, shape, items } = this.#setup;
     const stderr = this.#stderr;
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
@@ -193,6 +196,11 @@ export class AttemptDriver {
       runner.traits.needsWholeRange || (range.end === Infinity && spec.worker.kind === 'persistent');
     if (needsWholeRange) await input.source.reach(range.end);
     const firstRecordEnd = shape.divisible && !probe ? await this.#boundaryAtOrAfter(0) : range.end;
+    const found = await items?.at(range);
+    if (found && 'outcome' in found) {
+      if (!this.#hasEnded) loop.post({ kind: 'started', attempt, atMs: loop.nowMs(), firstRecordEnd });
+      return this.#end(found.outcome);
+    }
     const hit = this.#cache && (await this.#cache.find(range));
     if (hit && !this.#hasEnded) {
       // The spool must not be freed while it is being filled, so a stop waits for that.
@@ -202,7 +210,7 @@ export class AttemptDriver {
     }
     const needsLineCount = this.#numbersLines && range.start > 0;
     if (needsLineCount) this.#line = await input.lines.at(range.start);
-    const startAttempt = await starterOf(this.#request(), this.#setup);
+    const startAttempt = await starterOf(this.#request(), this.#setup, found?.item);
     if (this.#hasEnded) return;
     const requestedMs = loop.nowMs();
     this.#attempt = startAttempt({
@@ -275,7 +283,9 @@ export class AttemptDriver {
       this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
     try {
       if (outcome.kind !== 'deferred' && (this.#worker ?? this.#cache?.hasReused)) this.#verifyInputs();
-      this.#setup.reads?.noteAttempt('footprint' in outcome ? outcome.footprint : undefined);
+      // A record that has failed is run again, most likely after one of its files has been mended.
+      const counts = 'footprint' in outcome && (outcome.kind === 'done' || !this.#setup.items);
+      this.#setup.reads?.noteAttempt(counts ? outcome.footprint : undefined);
       const effects = this.#setup.shape.holding && 'effects' in outcome ? outcome.effects : undefined;
       if (effects) reportObserved(this.#job, effects, this.#range);
       if (outcome.kind === 'failed' && outcome.hasWholeOutput) {
@@ -295,7 +305,7 @@ export class AttemptDriver {
         this.#tellPlan(final, this.#context.unordered && this.#endsMidLine());
       if (outcome.hasFiles) return void this.#keepFiles(outcome).then(tell, fail);
       const search = endOutputAtNul(this.#job, this.#range, outcome, this.#spool);
-      if (!search && !this.#cache) return tell(outcome);
+      if (!search && !(this.#cache && this.#attempt)) return tell(outcome);
       const storing = Promise.resolve(search).then(() => this.#store(outcome));
       storing.then(() => tell(outcome), fail);
     } catch (error) {

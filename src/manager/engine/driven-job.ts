@@ -59,8 +59,10 @@ export class DrivenJob {
 
   /** Whether a committed work's input must stay until the plan drops it. */
   get keepsInput(): boolean {
-    const { input, shape } = this.requiredSetup;
-    return input.source.arrivesGradually && mayRereadInput(this.rules, shape);
+    const { input, shape, items } = this.requiredSetup;
+    return (
+      input.source.arrivesGradually && (mayRereadInput(this.rules, shape) || items?.areNumbered === true)
+    );
   }
 
   /** Emits `job-started` once, and returns the start time. */

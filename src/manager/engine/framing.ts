@@ -3,6 +3,7 @@ import { chunksOf, readRange } from '../../input/read.js';
 import { ClosedRange } from '../../input/sources/closed-range.js';
 import { GangsawError } from '../../model/errors.js';
 import type { Format } from '../../model/format.js';
+import type { Item } from '../../model/item.js';
 import { KiB } from '../../model/limits.js';
 import type { Attempt, AttemptListener, AttemptRequest } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
@@ -65,12 +66,16 @@ function withOwnEnd(request: AttemptRequest): FramedWork {
   return { request, inputEndOf: (end) => end };
 }
 
-/** Frames a work, and gives the function that starts an attempt on it. */
+/** Frames a work, and gives the function that starts an attempt on it. With an `item`, its stdin is empty. */
 export async function starterOf(
   request: AttemptRequest,
   setup: FramedJob,
+  item: Item | undefined,
 ): Promise<(listener: AttemptListener) => Attempt> {
-  const work = await frameWork(request, setup);
+  const { start } = request.range;
+  const work = item
+    ? withOwnEnd({ ...request, item, header: Buffer.alloc(0), range: { start, end: start } })
+    : await frameWork(request, setup);
   return (listener) =>
     setup.runner.start(work.request, {
       ...listener,

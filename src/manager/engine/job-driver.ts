@@ -194,8 +194,8 @@ export class JobDriver implements Job {
   }
 
   async #cut(effect: EffectOf<'cut'>): Promise<void> {
-    const { input, estimateSize, cachedWorks } = this.#job.requiredSetup;
-    const findPlanned = (): ReturnType<typeof findCut> => findCut(input, effect);
+    const { estimateSize, cachedWorks } = this.#job.requiredSetup;
+    const findPlanned = (): ReturnType<typeof findCut> => findCut(this.#job.requiredSetup, effect);
     const found = await (cachedWorks?.cut(effect, findPlanned) ?? findPlanned()).catch((error: unknown) => {
       // A job that falls back has given up its cut, and may have closed this input.
       if (!this.#job.fallBack) throw error;

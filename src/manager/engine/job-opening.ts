@@ -45,7 +45,7 @@ export class JobOpening {
     const { input, shape, restored, plan } = setup;
     // A dry run needs only the plan.
     if (task.inspect) {
-      task.inspect(plan);
+      await task.inspect(plan, setup.items?.commandLines());
       return this.#cancel();
     }
     if (task.input.kind === 'path') notices.input = input;

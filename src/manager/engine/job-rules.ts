@@ -17,9 +17,9 @@ export function rulesOf(
     isUrgent: sampleListener !== undefined,
     unordered,
     summarised: summaryAsOutput !== undefined,
-    retries: options.retries ?? RETRIES_DEFAULT,
+    retries: options.retries ?? (options.each ? 0 : RETRIES_DEFAULT),
     retriesAfterKill: sampleListener && KILLED_SAMPLE_RETRIES,
-    asksForRetries: options.retries !== undefined || options.split === true,
+    asksForRetries: options.retries !== undefined || options.split === true || options.each === true,
     isSplitAsAsked: options.split,
     retryDelayMs: sampleListener ? 0 : retryDelayMsOf(options),
     hasDefaultRetryDelay: chosenRetryDelayOf(options) === undefined,
@@ -27,7 +27,8 @@ export function rulesOf(
     rate: sampleListener ? undefined : rateOf(options),
     timeoutMs: msOf(options.timeout),
     rangeBytes: bytesOf(options.rangeSize),
-    batchRecords: options.batch,
-    allowsRejects: rejects !== undefined && !sampleListener,
+    batchRecords: options.each ? 1 : options.batch,
+    isEach: options.each,
+    allowsRejects: rejects !== undefined && !sampleListener && !options.each,
   };
 }

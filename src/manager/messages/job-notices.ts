@@ -93,10 +93,12 @@ export class JobNotices {
     const { failure, failures, next, range } = effect;
     const { rejects } = this.#context;
     if (!failure || failures === undefined || next === 'fail') return;
+    if (next === 'reject' && this.#options.each)
+      return this.#give('warning', describeFailure(failure), range);
     if (next === 'reject')
       return this.#give('warning', `${describeFailure(failure)}; set aside in ${rejects?.path}`, range);
     const count = ++this.#retryNotices;
-    if (rejects && (next === 'resplit' || isDivisible)) {
+    if (rejects && !this.#options.each && (next === 'resplit' || isDivisible)) {
       // A search fails many times on its way to each bad record, and only the records are news.
       if (count === 1) this.#give('info', `${describeFailure(failure)}; looking for the bad records`, range);
     } else if (count <= RETRY_NOTICES_MAX || effect.runsToEnd) {

@@ -49,7 +49,9 @@ export async function readingOf(
   spec: CommandSpec,
 ): Promise<Reading> {
   const name = await formatFor(path, source, options, spec);
-  const header = options.header ?? (await impliedHeader(name, source, options, spec));
+  const isNamed = formatNameOf(source.contentName ?? path, { format: options.format }) !== 'lines';
+  const isBareList = spec.each !== undefined && spec.each.columns !== 'byName' && !isNamed;
+  const header = options.header ?? (isBareList ? 0 : await impliedHeader(name, source, options, spec));
   const headerOf = overriddenFormat(source.contentName ?? path, options);
   const countsLines = analysisOf(spec.splitRequest)?.reads === 'fastq';
   return { name, settings: Object.assign({}, options, { header, headerOf, countsLines }) };
@@ -91,6 +93,8 @@ async function recogniseFormat(
   { header, groupBy, paired, batch }: RecordOptions & { batch?: number },
   spec: CommandSpec,
 ): Promise<FormatName> {
+  // A list's first line must never be taken for a header by its looks.
+  if (spec.each) return spec.each.columns ? 'csv' : 'lines';
   const mayNeedWholeRecords =
     spec.worker.kind === 'filter' && spec.header !== 'first' && header === undefined;
   const looksAtRecords = groupBy !== undefined || paired === true || batch !== undefined;
@@ -136,8 +140,8 @@ function dropsHeader({ splitRequest }: CommandSpec): boolean {
 }
 
 /** A worker that is no filter was written for gangsaw's lines, so only a packed format is kept from it. */
-function mayReadBinary({ worker, header, reads }: CommandSpec, sample: Buffer): boolean {
-  if (header === 'first' || reads !== undefined) return false;
+function mayReadBinary({ worker, header, reads, each }: CommandSpec, sample: Buffer): boolean {
+  if (each || header === 'first' || reads !== undefined) return false;
   return worker.kind === 'filter' ? isBinary(sample) : sample.toString('hex', 0, 3) === '1f8b08';
 }
 

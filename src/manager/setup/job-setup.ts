@@ -15,6 +15,7 @@ import type { CommandSpec } from '../command/command-spec.js';
 import type { CommandVersion } from '../command/command-version.js';
 import type { JobChecks } from '../trial/job-checks.js';
 import type { JobReads } from './job-reads.js';
+import type { Items } from './items.js';
 
 /** What a trial has made of a job that began as one work. */
 export interface LaterPlan {
@@ -60,6 +61,8 @@ export interface JobSetup {
   readonly written?: readonly WrittenOutput[];
   /** For such a plan: the input is a stream that cannot be opened again, so a fall-back needs it kept. */
   readonly needsStreamKept?: boolean;
+  /** Set under --each. */
+  readonly items?: Items;
   /** For such a plan, once `output` is closed: gives the setup of the serial run. */
   readonly fallBack?: (reason: string) => Promise<JobSetup>;
 }

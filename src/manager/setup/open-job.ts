@@ -51,7 +51,7 @@ export interface OpenRequest extends Pick<
 }
 
 /** What a job keeps from one plan to the next. */
-interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines' | 'reads' | 'cache'> {
+interface OpenedJob extends Pick<JobSetup, 'input' | 'journal' | 'earlyLines' | 'reads' | 'cache' | 'items'> {
   readonly request: OpenRequest;
   readonly command: OpenCommand;
   /** The source before the task has adapted it. */
@@ -80,6 +80,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const outputJournal = sink.journal?.();
 
   const { original, input } = await openInput(context, request, spec);
+  const items = spec.each && new (await import('./items.js')).Items(spec.each, input);
   // The sink will not replace a file that the run has read and that has changed since.
   for (const state of fileStatesOf(original)) sink.noteInput?.(state);
 
@@ -142,6 +143,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     further,
     reads,
     cache,
+    items,
   };
   // A lead that has printed is not dropped, and only that could split these.
   const needsNewStart = input.frame !== undefined || ways.ways.some(({ division }) => division);
@@ -199,6 +201,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     earlyLines,
     reads,
     cache,
+    items: job.items,
   };
   const output = await openOutput(context, {
     owner: request,
@@ -230,7 +233,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     estimateSize: () => job.original.estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
     cachedWorks:
-      cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { plan, way, input }),
+      cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { ...planned, way }),
     writeThrough:
       !cache && mayWriteThrough(context, request, plan, spec) ? () => job.sink.writeThrough?.() : undefined,
     replan:

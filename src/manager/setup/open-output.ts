@@ -1,8 +1,10 @@
 import { holdingOf } from '../../commands/job-plan.js';
 import type { FileState } from '../../model/file-state.js';
 import { NO_FILES, hasFiles } from '../../model/held-files.js';
+import { okExitOf } from '../../model/worker.js';
 import type { Destination } from '../../output/destination.js';
 import { EarlyLinesMatch } from '../../output/early-lines.js';
+import { FailedRecords } from '../../output/failed-records.js';
 import { FurtherOutputs } from '../../output/further-outputs.js';
 import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
 import type { Merge, MergeContext } from '../../output/merges/merge.js';
@@ -49,6 +51,7 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     journal,
     store: context.store,
     rejects: context.rejects,
+    failed: job.spec.each && new FailedRecords(okExitOf(job.spec.worker)),
     terminator: rejectTerminatorOf(input.format),
     stripper: stripperFor(job, journal?.restored.firstLine),
     written: written?.[0],

@@ -25,6 +25,7 @@ const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<
   command: 'command',
   script: 'command',
   persistent: 'command',
+  each: 'command',
   module: 'command',
   batch: { flag: '--batch' },
   rangeSize: 'none',

@@ -53,7 +53,7 @@ export function shapeOf(
     },
     holding: holding || hasTotals ? { isJudgedOnRelease: joinsFiles || hasTrailers || hasTotals } : undefined,
     endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
-    lastWord: lastWordOf(spec),
+    lastWord: spec.each ? undefined : lastWordOf(spec),
   };
 }
 

@@ -1,0 +1,70 @@
+import { analyseCommand } from '../../commands/analyse.js';
+import { scriptFilterOf } from '../../commands/checks/script-filter.js';
+import { filledCommand, type Place } from '../../commands/placeholders/item-command.js';
+import { namesColumn, type ItemPlaceholder } from '../../commands/placeholders/item-placeholder.js';
+import { ITEM_VARIABLE } from '../../model/item.js';
+import { shellQuote } from '../../model/text.js';
+import { markerOf } from '../../model/work-files.js';
+import type { FilterWorker } from '../../model/worker.js';
+import type { CommandOptions } from '../options.js';
+
+/** A command that is run for each record. */
+export interface EachCommand {
+  /** The placeholders, by the variables that hold their values. */
+  readonly placeholders: ReadonlyMap<string, ItemPlaceholder>;
+  /** How they name columns, if any does. */
+  readonly columns?: 'byName' | 'byNumber';
+  /** The command as a line of shell, with these values in it. */
+  lineFor(valueOf: (placeholder: ItemPlaceholder) => string): string;
+}
+
+/** A variable that has not got through, as into a container, stops the script. */
+const EXPANSIONS: Record<Place, (variable: string) => string> = {
+  argument: markerOf,
+  bare: (variable) => `"\${${variable}?}"`,
+  single: (variable) => `'"\${${variable}?}"'`,
+  ansi: (variable) => `'"\${${variable}?}"$'`,
+  double: (variable) => `\${${variable}?}`,
+  expanded: (variable) => `\${${variable}?}`,
+};
+
+const LITERALS: Record<Place, (value: string) => string> = {
+  argument: (value) => value,
+  bare: shellQuote,
+  single: (value) => value.replaceAll("'", String.raw`'\''`),
+  ansi: (value) => value.replace(/['\\]/g, '\\$&'),
+  double: (value) => value.replace(/["$`\\]/g, '\\$&'),
+  expanded: (value) => value.replace(/[$`\\]/g, '\\$&'),
+};
+
+/** `given` is the command with its placeholders. No record ever becomes a part of a script's text. */
+export async function eachCommandOf(
+  given: readonly string[],
+  { script, okExit }: CommandOptions,
+): Promise<{ worker: FilterWorker; each: EachCommand }> {
+  const isOwnScript = script !== undefined;
+  const placeholders = new Map<string, ItemPlaceholder>();
+  const argv = filledCommand(given, isOwnScript, (placeholder, place) => {
+    const isWhole = placeholder.text === '{}' && !placeholder.isArithmetic;
+    const variable = isWhole ? ITEM_VARIABLE : `${ITEM_VARIABLE}_${placeholders.size + 1}`;
+    placeholders.set(variable, placeholder);
+    return EXPANSIONS[place](variable);
+  });
+  const worker: FilterWorker = isOwnScript
+    ? await scriptFilterOf(argv.at(-1)!, okExit)
+    : { kind: 'filter', argv, okExit: okExit ?? (await analyseCommand(argv)).okExit };
+  const lineFor: EachCommand['lineFor'] = (valueOf) => {
+    const words = filledCommand(given, isOwnScript, (found, place) => LITERALS[place](valueOf(found)));
+    return isOwnScript ? words.at(-1)! : words.map(shellQuote).join(' ');
+  };
+  return {
+    worker,
+    each: { placeholders, lineFor, columns: columnsOf([...placeholders.values()]) },
+  };
+}
+
+function columnsOf(placeholders: readonly ItemPlaceholder[]): EachCommand['columns'] {
+  const subjects = placeholders.filter(namesColumn).map(({ subject }) => subject);
+  if (subjects.length === 0) return undefined;
+  return subjects.every((subject) => /^\d+$/.test(subject)) ? 'byNumber' : 'byName';
+}
