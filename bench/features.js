@@ -21,6 +21,21 @@ export const FEATURE_ROWS = {
     figure('over tr | sort | uniq -c', seconds.gangsaw / seconds.pipeline, { atMost: 0.5 });
   },
 
+  each() {
+    run('seq 10000 >numbers');
+    const tools = (command) => ({
+      xargs: `xargs -n1 -P2 ${command} <numbers >out`,
+      parallel: `parallel --will-cite -j2 ${command} <numbers >out`,
+      gangsaw: `gangsaw --each -j2 numbers -- ${command} >out`,
+    });
+    // true prints nothing, so echo shows that every line is run.
+    race(tools('echo'), () => 'sort', 0);
+    const seconds = race(tools('true'), undefined, 3);
+    times('true for each of 10,000 lines', seconds);
+    figure('over xargs', seconds.gangsaw / seconds.xargs, { atMost: 1.5 });
+    figure('over parallel', seconds.gangsaw / seconds.parallel, { atMost: 0.25 });
+  },
+
   shuffle() {
     console.log("\nmap/reduce's largest process, in MiB");
     const keys = distinctKeys(1024 * MiB);
