@@ -29,21 +29,25 @@ export function startTestOf(node: Node): StartTest | undefined {
  */
 export function valueInRead(node: Node, line: number): number | undefined {
   if (node.kind !== 'binary') return undefined;
-  if (node.name === '%') return remainderOf(node, line, '+');
+  if (node.name === '%') return remainderOf(node, line, ['+']);
   const compared = wholeNumberOf(childOf(node, 1));
   if ((node.name !== '==' && node.name !== '!=') || compared === undefined) return undefined;
   // A difference is negative in the first read, where its remainder differs unless that is 0.
-  const remainder = remainderOf(withoutParentheses(childOf(node, 0)), line, compared === 0 ? '+-' : '+');
+  const remainder = remainderOf(
+    withoutParentheses(childOf(node, 0)),
+    line,
+    compared === 0 ? ['+', '-'] : ['+'],
+  );
   return remainder === undefined ? undefined : Number((remainder === compared) === (node.name === '=='));
 }
 
-function remainderOf(node: Node, line: number, signs: string): number | undefined {
+function remainderOf(node: Node, line: number, signs: readonly string[]): number | undefined {
   if (node.kind !== 'binary' || node.name !== '%') return undefined;
   const divisor = wholeNumberOf(childOf(node, 1));
   if (!divisor || READ_LINES % divisor !== 0) return undefined;
   const dividend = withoutParentheses(childOf(node, 0));
   if (isLineNumber(dividend)) return line % divisor;
-  const isShifted = dividend.kind === 'binary' && [...signs].includes(dividend.name);
+  const isShifted = dividend.kind === 'binary' && signs.includes(dividend.name);
   const shift = isShifted && isLineNumber(childOf(dividend, 0)) && wholeNumberOf(childOf(dividend, 1));
   if (typeof shift !== 'number') return undefined;
   return (dividend.name === '+' ? line + shift : line - shift) % divisor;
