@@ -16,7 +16,8 @@ $common = slurp('common');
 while (<STDIN>) { chomp; print /^99(\\d)$/ ? slurp("rare$1") : $common, " $ENV{MODE} ${mark} $_\\n" }`;
 
 function editsOf(random, box, job) {
-  const newLines = (most) => Array.from({ length: random.int(1, most) }, () => random.int(0, random.pick([9, 9999])));
+  const newLines = (most) =>
+    Array.from({ length: random.int(1, most) }, () => random.int(0, random.pick([9, 9999])));
   const anywhere = () => random.int(0, job.lines.length);
   return [
     () => job.lines.push(...newLines(300)),
@@ -28,7 +29,8 @@ function editsOf(random, box, job) {
     () => (job.ending = random.pick(['', '\n'])),
     () => (job.mode = random.pick(['a', 'b'])),
     () => box.write('job.pl', scriptOf(random.pick(['x', 'y']))),
-    () => box.write(`tables/${random.pick(['common', 'rare0', 'rare1', 'rare2'])}`, random.pick(['p', 'q', 'r'])),
+    () =>
+      box.write(`tables/${random.pick(['common', 'rare0', 'rare1', 'rare2'])}`, random.pick(['p', 'q', 'r'])),
   ];
 }
 

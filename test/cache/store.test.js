@@ -23,49 +23,85 @@ test('it is private, and little larger than the output', FILES, async (t, box) =
   t.equal((await box.sh('find c -perm /077')).stdout, '', 'nobody else can read any of it');
   t.ok(sizeOf(box) < 1.1 * FILES.f.length, `${sizeOf(box)} bytes`);
   chmodSync(box.path('c/gangsaw-cache-1'), 0o777);
-  t.match(await box.run(['f', '--cache', 'c', '--', 'rev']), { stdout: /^$/, stderr: /other users can change/ });
-  t.match(await box.run(['f', '--cache', 'f', '--', 'rev']), { status: 125, stderr: /cannot make the cache in f/ });
-  t.match(await box.run(['f', '--cache-size', '1M', '--', 'rev']), { status: 2, stderr: /needs --cache DIR/ });
+  t.match(await box.run(['f', '--cache', 'c', '--', 'rev']), {
+    stdout: /^$/,
+    stderr: /other users can change/,
+  });
+  t.match(await box.run(['f', '--cache', 'f', '--', 'rev']), {
+    status: 125,
+    stderr: /cannot make the cache in f/,
+  });
+  t.match(await box.run(['f', '--cache-size', '1M', '--', 'rev']), {
+    status: 2,
+    stderr: /needs --cache DIR/,
+  });
 });
 
-test('the least recently used works go, and nothing that is not its own', { ...FILES, 'c/mine': seq(9) }, async (t, box) => {
-  const run = (input) => runCached(t, box, 'rev', { input, flags: [...WORKS.flags, '--cache-size', '1600K'] });
-  for (const input of ['f', 'g', 'f', 'h']) await run(input);
-  t.ok(sizeOf(box) <= 1600 * 1024, 'the size');
-  assertAllReused(t, await run('f'), 'what was used again has stayed');
-  assertAllReused(t, await run('h'), 'and so has the latest');
-  t.ok(bytesRun(await run('g')) > FILES.g.length / 2, 'the rest has not');
-  t.equal(box.read('c/mine'), seq(9));
-});
+test(
+  'the least recently used works go, and nothing that is not its own',
+  { ...FILES, 'c/mine': seq(9) },
+  async (t, box) => {
+    const run = (input) =>
+      runCached(t, box, 'rev', { input, flags: [...WORKS.flags, '--cache-size', '1600K'] });
+    for (const input of ['f', 'g', 'f', 'h']) await run(input);
+    t.ok(sizeOf(box) <= 1600 * 1024, 'the size');
+    assertAllReused(t, await run('f'), 'what was used again has stayed');
+    assertAllReused(t, await run('h'), 'and so has the latest');
+    t.ok(bytesRun(await run('g')) > FILES.g.length / 2, 'the rest has not');
+    t.equal(box.read('c/mine'), seq(9));
+  },
+);
 
 test('a work that is larger than the cache is left out', FILES, async (t, box) => {
   const run = await runCached(t, box, 'tac', { flags: ['--cache-size', '100K'] });
   t.match(run.stderr, /larger than --cache-size/);
 });
 
-test('a damaged item costs work, and is replaced', { ...FILES, 'job.pl': 'print while <>' }, async (t, box) => {
-  const random = new Random(1);
-  const run = () => runCached(t, box, 'perl job.pl', WORKS);
-  const flip = (path) => {
-    const bytes = readFileSync(path);
-    bytes[random.int(0, bytes.length - 1)] ^= 1;
-    writeFileSync(path, bytes);
-  };
-  const cut = (path) => truncateSync(path, random.int(0, statSync(path).size - 1));
-  const swap = (path) => writeFileSync(path, readFileSync(filesIn(box).find((other) => /work-/.test(other) && other !== path)));
-  await run();
-  for (const [kind, damage] of [['work-', flip], ['work-', cut], ['work-', swap], ['reads', flip], ['identity', cut], ['trial-', flip]]) {
-    for (const path of filesIn(box).filter((name) => name.includes(`.${kind}`)).slice(0, 3)) damage(path);
-    const damaged = await run();
-    t.ok(damaged.all(kind === 'trial-' ? 'trial-started' : 'work-done').length > 0, `${kind}: it runs again`);
-    assertAllReused(t, await run());
-  }
-});
+test(
+  'a damaged item costs work, and is replaced',
+  { ...FILES, 'job.pl': 'print while <>' },
+  async (t, box) => {
+    const random = new Random(1);
+    const run = () => runCached(t, box, 'perl job.pl', WORKS);
+    const flip = (path) => {
+      const bytes = readFileSync(path);
+      bytes[random.int(0, bytes.length - 1)] ^= 1;
+      writeFileSync(path, bytes);
+    };
+    const cut = (path) => truncateSync(path, random.int(0, statSync(path).size - 1));
+    const swap = (path) =>
+      writeFileSync(path, readFileSync(filesIn(box).find((other) => /work-/.test(other) && other !== path)));
+    await run();
+    for (const [kind, damage] of [
+      ['work-', flip],
+      ['work-', cut],
+      ['work-', swap],
+      ['reads', flip],
+      ['identity', cut],
+      ['trial-', flip],
+    ]) {
+      for (const path of filesIn(box)
+        .filter((name) => name.includes(`.${kind}`))
+        .slice(0, 3))
+        damage(path);
+      const damaged = await run();
+      t.ok(
+        damaged.all(kind === 'trial-' ? 'trial-started' : 'work-done').length > 0,
+        `${kind}: it runs again`,
+      );
+      assertAllReused(t, await run());
+    }
+  },
+);
 
 test('a full disk costs only the reuse', FILES, async (t, box) => {
   const run = await box.sh('ulimit -f 100; gangsaw f --cache c --range-size 256K -- rev | rev | cmp - f');
   t.match(run, { status: 0, stderr: /not all works are kept in the cache: cannot write to it/ });
-  t.same(filesIn(box).filter((path) => /unfinished/.test(path)), [], 'no part of a work stays');
+  t.same(
+    filesIn(box).filter((path) => /unfinished/.test(path)),
+    [],
+    'no part of a work stays',
+  );
   await runCached(t, box, 'rev');
 });
 
