@@ -22,6 +22,8 @@ export class Journal {
   readonly notes: Notes;
   /** Whether a job was refused because it differs from the earlier run's. */
   wasRefused = false;
+  /** A job has read a pipe, so no run can resume this one. */
+  hasReadPipe = false;
   readonly #allowChanged: boolean;
   readonly #earlierJobs = new Map<number, EarlierJob>();
   /** The earlier runs' jobs that this run has not opened. */
@@ -56,6 +58,7 @@ export class Journal {
     const hasRejected = earlier?.works.some((work) => 'blocks' in work && work.rejected);
     if (hasRejected && !hasRejectsFile)
       throw this.#refusal('it has set records aside, so it needs --rejects');
+    this.hasReadPipe ||= identity.inputs.some(({ version }) => version === undefined);
     this.#unopenedJobs.delete(job);
     return new JobJournal({
       job,

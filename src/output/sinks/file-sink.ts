@@ -178,8 +178,8 @@ export class FileSink implements Sink {
     const hasOutput = partial.written.bytes > 0;
     if (end === 'resumable' && (journal.hasProgress || hasOutput)) {
       const where = hasOutput ? `. The output so far is in ${relative('.', this.#paths.partial)}` : '';
-      if (!journal.wasRefused)
-        notice(`${this.#name} is not written; what is done so far is kept beside it, for --resume${where}`);
+      const kept = journal.hasReadPipe ? '' : '; what is done so far is kept beside it, for --resume';
+      if (!journal.wasRefused) notice(`${this.#name} is not written${kept}${where}`);
       return;
     }
     if (end === 'complete' || end === 'unused') {
