@@ -33,7 +33,7 @@ export async function printSplitPlans(
       spec: () => Promise.resolve(spec),
       inspect: async (plan, commandLines) => {
         if (commandLines) {
-          for await (const line of commandLines) print(`${line.split('\n').map(printable).join('\n')}\n`);
+          for await (const line of commandLines) print(`${line.replace(/[^\t\n]+/g, printable)}\n`);
           return;
         }
         const lines = [

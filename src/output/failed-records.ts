@@ -17,7 +17,8 @@ export class FailedRecords {
   /** By their starts, until they are released. */
   readonly #waiting = new Map<number, { record: Spool; failure: Failure }>();
   readonly #named: string[] = [];
-  #first: Failure | undefined;
+  /** The earliest in the input. */
+  #first: { start: number; failure: Failure } | undefined;
   #count = 0;
 
   constructor(okExit: readonly number[]) {
@@ -37,9 +38,9 @@ export class FailedRecords {
   /** Gives the record, which the caller frees. */
   release({ start }: Range): Spool | undefined {
     const { record, failure } = this.#waiting.get(start) ?? {};
-    if (!record) return undefined;
+    if (!record || !failure) return undefined;
     this.#waiting.delete(start);
-    this.#first ??= failure;
+    if (start < (this.#first?.start ?? Infinity)) this.#first = { start, failure };
     const text = record.read(0, Math.min(record.size, EXCERPT_BYTES)).toString('latin1');
     if (++this.#count <= RECORDS_NAMED_MAX)
       this.#named.push(excerpt(Buffer.from(text.replace(/\r?\n$|\0$/, ''), 'latin1')));
@@ -52,7 +53,7 @@ export class FailedRecords {
     const unnamed = this.#count - this.#named.length;
     const rest = unnamed > 0 ? `, and ${formatCount(unnamed)} more` : '';
     const text = `${plural(this.#count, 'record')} failed: ${this.#named.join(', ')}${rest}`;
-    throw new GangsawError(text, statusOf(this.#first, this.#okExit));
+    throw new GangsawError(text, statusOf(this.#first.failure, this.#okExit));
   }
 
   close(): void {

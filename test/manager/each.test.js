@@ -55,10 +55,21 @@ test('a record stays text wherever it stands', { f: `${ODD}\n` }, async (t, box)
   }
   t.equal((await each(box, '--', 'sh', '-c', 'printf "%s\\n" {}')).stdout, `${ODD}\n`);
   t.equal((await each(box, '--', 'printf', '%s\\n', '{}')).stdout, `${ODD}\n`);
-  for (const script of ['echo $(({} + 1))', '[[ {} -eq 1 ]]', 'a=(x); echo ${a[{}]}', '(({}))'])
+  box.write('f', '1 + 1\n');
+  for (const script of ['echo $(({} + 1))', '[[ {} -eq 1 ]]', '(({}))'])
     t.match((await each(box, '-c', script)).stderr, /is no whole number/, script);
-  for (const script of ['eval echo {}', 'sh -c "cd $PWD; echo {}"'])
+  for (const script of [
+    'eval echo {}',
+    'command eval echo',
+    'sh -c "cd $PWD; echo {}"',
+    'sh -c "echo $(basename {})"',
+    'bash <<<"echo {}"',
+  ])
     t.match((await each(box, '-c', script)).stderr, /would be run as code/, script);
+  box.write('f', 'a[$(touch run)]\n');
+  for (const script of ['a=(x); echo ${a[1+{}]}', 'n={}; echo $((n + 1))', 'echo $(($1))', 'declare -i n={}'])
+    t.match((await each(box, '-c', script)).stderr, /bash could run what the record has in brackets/, script);
+  t.equal((await each(box, '-c', `trap 'echo {}' EXIT`)).stdout, 'a[$(touch run)]\n');
   t.notOk(box.list().includes('run'));
 });
 
@@ -101,6 +112,42 @@ test('columns', { 's.csv': SAMPLES, f: 'a\t1\nb\t2\n' }, async (t, box) => {
   t.notOk(box.list().includes('ran'));
   box.write('s.csv', `${SAMPLES}skin\n`);
   t.match((await box.run(['--each', 's.csv', ...command])).stderr, /line 4.*the row ends before the column/);
+});
+
+test('no row is taken for a header in silence', {}, async (t, box) => {
+  const run = (content, ...args) => {
+    box.write('t.csv', content);
+    return box.run(['--each', 't.csv', ...args]);
+  };
+  const urls = 'http://a;v=1\nhttp://b;v=2\nhttp://c?x=1,2;v=3\n';
+  t.equal((await run(`url\n${urls}`, '--', 'echo', '{url}')).stdout, urls);
+  t.match(
+    (await run(`url\n${urls}`, '--', 'echo')).stderr,
+    /header may end at row 1 or at row 2; --header N/,
+  );
+  t.equal((await run(`url\n${urls}`, '--header', '1', '--', 'echo', '{1}')).stdout, urls);
+  t.equal((await run('#sample,r1\nx,y\nz,w\n', '--', 'echo', '{sample}')).stdout, 'x\nz\n');
+  t.match((await run('a\nb\n', '--', 'echo')).stderr, /"a" is taken for the header/);
+  t.match((await run('a,Price ($)\nb,c\n', '--', 'echo', '{Price ($)}')).stderr, /that column is \{2\}/);
+  t.equal(
+    (await box.run(['--each', '--', 'echo', '{1}'], { stdin: 'a,b\t1\nc,d\t2\n' })).stdout,
+    'a,b\nc,d\n',
+  );
+  const fields = await box.run(['--each', '-0', '--separator', ',', '--', 'echo', '{2}'], {
+    stdin: 'a,1\0b,2',
+  });
+  t.equal(fields.stdout, '1\n2\n');
+});
+
+test("a script file's options are not taken for inline code", { f: '5\n' }, async (t, box) => {
+  for (const command of ['perl s.pl -sample {}', 'python3 -u s.py -c {}', 'find . -name {}'])
+    t.equal(
+      (await each(box, '--dry-run', '--', ...command.split(' '))).stdout,
+      `${command.replace('{}', 5)}\n`,
+    );
+  t.equal((await each(box, '--', 'perl', '-I', '.', '-le', 'print "{}$ARGV[0]"')).stdout, '{}5\n');
+  t.equal((await each(box, '-c', 'echo $(($1 + 1))')).stdout, '6\n');
+  t.match((await each(box, '--', 'sed', '-i', 's/x/{}/', 'f')).stderr, /not replaced in sed's script/);
 });
 
 test('failed records stop no others, and a resume runs only them', { f: seq(40) }, async (t, box) => {

@@ -57,7 +57,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ dryRun?: boolean }>(argv, SYNTAX);
   const files = flags.each && operands.length === 0 ? ['-'] : operands;
   if (flags.dryRun) return dryRun(flags, files);
-  const advice = adviceOnParallelOperands(files);
+  const advice = adviceOnParallelOperands(flags.each ? [...files, ...(flags.command ?? [])] : files);
   if (advice !== undefined) throw usageError(advice);
   if (flags.resume && (flags.output ?? flags.outputDir) === undefined && files.length > 0)
     throw usageError('--resume needs -o FILE or --output-dir DIR, which is where the journal is kept');

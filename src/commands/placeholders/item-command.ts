@@ -1,15 +1,15 @@
 // Puts something in place of each placeholder of --each, wherever that stays data.
 import { basename } from 'node:path';
-import { forEachChild, parse, type Command, type SyntaxNode } from 'unbash';
+import { forEachChild, parse, type SyntaxNode } from 'unbash';
 import { usageError } from '../../model/errors.js';
 import { ITEM_VARIABLE } from '../../model/item.js';
 import { shellQuote } from '../../model/text.js';
 import { programIndexOf } from '../programs/wrappers.js';
 import { shellCallOf } from '../shell/shell-call.js';
-import { commandsOf, expands, pipelinesOf, wordNodesOf, wordsOf } from '../shell/syntax.js';
+import { commandsOf, descendantsOf, expands, pipelinesOf, wordNodesOf, wordsOf } from '../shell/syntax.js';
 import { applyEdits, inserting, replacing, type Edit } from '../shell/text-edits.js';
 import { rowOf } from '../table/index.js';
-import { WHOLE_RECORD, placeholdersIn, type ItemPlaceholder, type Occurrence } from './item-placeholder.js';
+import { WHOLE_RECORD, placeholdersIn, type ItemPlaceholder } from './item-placeholder.js';
 import { programIndexesOf } from './program-words.js';
 
 /** `expanded` is a here-document or an arithmetic expression, where a quote is an ordinary character. */
@@ -19,7 +19,7 @@ export type Place = 'argument' | 'bare' | 'single' | 'ansi' | 'double' | 'expand
 export type Filler = (placeholder: ItemPlaceholder, place: Place) => string;
 
 /** What a word is to its command. */
-type Use = 'data' | 'pattern' | 'code' | 'script';
+type Use = 'data' | 'pattern' | 'code' | 'script' | 'evaluated';
 
 const QUOTINGS: Partial<Record<SyntaxNode['type'], Place>> = {
   SingleQuoted: 'single',
@@ -28,41 +28,55 @@ const QUOTINGS: Partial<Record<SyntaxNode['type'], Place>> = {
   LocaleString: 'double',
   HereDocBody: 'expanded',
 };
+const FIRST_PARAMETER = /(?<!\\)\$(\{#?)?[1@*]/g;
+/** By interpreter: the option whose value is code, at the start of a word. */
+const INLINE_CODE_OPTIONS = [
+  [/^py(thon|py)/, /^-[bBEIOsSu]*c/],
+  [/^node/, /^(-pe|-[ep]|--eval=?|--print=?)/],
+  [/^php/, /^-r/],
+  [/^(perl|ruby|lua|Rscript|julia)/, /^-[\dalnpstTwW]*[eE]/],
+] as const;
 /** While a script is parsed, each placeholder is a run of one private character, from this one on. */
 const FIRST_MASK = 0xe000;
 
-/** With no placeholder and no other use of the record, it becomes the last argument. */
-export function filledCommand(argv: readonly string[], isOwnScript: boolean, fill: Filler): string[] {
+/** The command, with the record added as its last argument if it has no other use for it. */
+export function takingRecord(argv: readonly string[], isOwnScript: boolean): readonly string[] {
   let usesRecord = argv.some((word) => word.includes(ITEM_VARIABLE));
-  const noting: Filler = (placeholder, place) => {
+  filledCommand(argv, () => {
     usesRecord = true;
-    return fill(placeholder, place);
-  };
-  const filled = usesOf(argv).map((use, index) => {
+    return '';
+  });
+  if (isOwnScript) return argv.with(-1, scriptTakingRecord(argv.at(-1)!, usesRecord));
+  if (usesRecord) return argv;
+  // `sed -i s/x/{}/ template` would go on to edit the record's own file.
+  if (argv.includes('sed') && argv.some((word) => word.includes('{}')))
+    throw usageError(`{} is not replaced in sed's script; in a -c script, use "$${ITEM_VARIABLE}" there`);
+  return [...argv, WHOLE_RECORD.text];
+}
+
+export function filledCommand(argv: readonly string[], fill: Filler): string[] {
+  return usesOf(argv).map((use, index) => {
     const word = argv[index]!;
-    if (use === 'script') return filledScript(word, noting);
+    if (use === 'script') return filledScript(word, fill);
     const occurrences = placeholdersIn(word).filter((found) => isReplaced(found, use, word));
-    const edits = occurrences.map((found) => replacing(found, noting(found, 'argument')));
+    const edits = occurrences.map((found) => replacing(found, fill(found, 'argument')));
     return applyEdits(word, edits);
   });
-  if (isOwnScript) return filled.with(-1, withRecordGiven(filled.at(-1)!, usesRecord, fill));
-  return usesRecord ? filled : [...filled, fill(WHOLE_RECORD, 'argument')];
 }
 
 /** A `-c` script finds the record in `$1`, or else gets it after its last command's words. */
-function withRecordGiven(script: string, usesRecord: boolean, fill: Filler): string {
-  const { commands } = parse(script);
-  const hasParameter = (node: SyntaxNode): boolean => {
-    let has = node.type.endsWith('Expansion') && /^\$\{?[1@*]/.test(script.slice(node.pos, node.pos + 3));
-    if (node.type !== 'Function') forEachChild(node, (child) => void (has ||= hasParameter(child)));
-    return has;
-  };
-  if (commands.some(hasParameter)) return `set -- ${fill(WHOLE_RECORD, 'bare')}; ${script}`;
+function scriptTakingRecord(script: string, usesRecord: boolean): string {
+  const root = parse(script);
+  const isApart = ({ type }: SyntaxNode): boolean => type === 'SingleQuoted' || type === 'Function';
+  const apart = descendantsOf(root, isApart).filter(isApart);
+  const isOwn = ({ index }: RegExpExecArray): boolean =>
+    !apart.some(({ pos, end }) => pos <= index && index < end);
+  if ([...script.matchAll(FIRST_PARAMETER)].some(isOwn)) return `set -- ${WHOLE_RECORD.text}; ${script}`;
   if (usesRecord) return script;
-  const last = commands.flatMap(pipelinesOf).flatMap(commandsOf).at(-1);
+  const last = root.commands.flatMap(pipelinesOf).flatMap(commandsOf).at(-1);
   const lastWord = last?.type === 'Command' ? wordNodesOf(last).at(-1) : undefined;
   if (!lastWord) throw usageError('the script of --each has no command to give the record to; put {} in it');
-  return applyEdits(script, [inserting(lastWord.end, ` ${fill(WHOLE_RECORD, 'bare')}`)]);
+  return applyEdits(script, [inserting(lastWord.end, ` ${WHOLE_RECORD.text}`)]);
 }
 
 function usesOf(argv: readonly string[]): Use[] {
@@ -71,24 +85,25 @@ function usesOf(argv: readonly string[]): Use[] {
   for (const index of programIndexesOf(argv)) uses[index] = split === 'analysed' ? 'code' : 'pattern';
   // An interpreter may follow any command that runs another, such as `find -exec` or `xargs`.
   for (const [index, word] of argv.entries()) {
-    const { interpreter } = rowOf(word);
-    const rest = interpreter && uses[index] === 'data' ? argv.slice(index) : [];
+    const rest = rowOf(word).interpreter && uses[index] === 'data' ? argv.slice(index) : [];
     const call = shellCallOf(rest);
     if (call?.from === 'argument') uses[index + call.scriptIndex] = 'script';
-    else if (interpreter !== 'shell') for (const at of inlineCodeIn(rest)) uses[index + at] = 'code';
+    for (const at of inlineCodeIn(rest)) uses[index + at] = 'code';
   }
   return uses;
 }
 
-/** The words that follow an interpreter's `-c` or `-e`, or have it in front. */
-function inlineCodeIn(argv: readonly string[]): number[] {
-  const name = basename(argv[0] ?? '');
-  const letters = /^py/.test(name) ? 'c' : /^node/.test(name) ? 'ep' : /^php/.test(name) ? 'r' : 'eE';
-  const option = new RegExp(String.raw`^(-\w*[${letters}]|--eval|--print)$`);
-  const attached = new RegExp(String.raw`^(-\w*[${letters}]|--eval=|--print=).*\{`, 's');
-  return [...argv.keys()].filter(
-    (index) => option.test(argv[index - 1] ?? '') || attached.test(argv[index]!),
-  );
+/** The words that hold an interpreter's code. What follows a script's file is that script's own. */
+function inlineCodeIn([program = '', ...words]: readonly string[]): number[] {
+  const option = INLINE_CODE_OPTIONS.find(([name]) => name.test(basename(program)))?.[1];
+  const indexes: number[] = [];
+  for (let index = 0; option && words[index]?.startsWith('-'); index++) {
+    const word = words[index]!;
+    const given = option.exec(word)?.[0];
+    if (given === word || (given === undefined && /^-[IWXr]$/.test(word))) index++;
+    if (given !== undefined) indexes.push(index + 1);
+  }
+  return indexes;
 }
 
 /** In a pattern, `{2}` repeats what comes before it. */
@@ -108,40 +123,47 @@ function filledScript(script: string, fill: Filler): string {
 
   const edits = new Map<number, Edit>();
   for (const found of occurrences) {
-    const path = innermostCommandPath(root, found.pos);
-    const [command, word] = path;
-    const use = command?.type === 'Command' ? useOf(command, word) : 'data';
+    const { path, outer } = pathTo(root, found.pos);
+    const [, word] = path;
+    const use = useOf(path);
     const value = word?.type === 'Word' ? unmasked(word.value) : '';
+    const isCode = [path, ...outer].some((each) => ['script', 'evaluated'].includes(useOf(each)));
     if (use === 'script' && word?.type === 'Word' && !expands(word)) {
       if (!edits.has(word.pos)) edits.set(word.pos, replacing(word, shellQuote(filledScript(value, fill))));
-    } else if (use === 'script' || use === 'eval') {
-      throw usageError(`${found.text} would be run as code there; give it to that command as an argument`);
     } else if (isReplaced(found, use, value) && isExpandedAt(path)) {
-      const isArithmetic = isArithmeticAt(path, found, script);
+      if (isCode) throw usageError(`${found.text} would be run as code there; pass it as an argument`);
+      const isArithmetic = path.some(isEvaluatedAsNumber);
       edits.set(found.pos, replacing(found, fill({ ...found, isArithmetic }, placeOf(path))));
     }
   }
   return applyEdits(script, [...edits.values()]);
 }
 
-/** The nodes that hold an offset, from the innermost command that does. */
-function innermostCommandPath(root: SyntaxNode, offset: number): SyntaxNode[] {
-  let path: SyntaxNode[] = [];
+/** The nodes that hold an offset: from the innermost command that does, and from each command around that. */
+function pathTo(root: SyntaxNode, offset: number): { path: SyntaxNode[]; outer: SyntaxNode[][] } {
+  let whole: SyntaxNode[] = [];
   const visit = (node: SyntaxNode, above: readonly SyntaxNode[]): void => {
-    const own = node.type === 'Command' || node.type === 'Script' ? [node] : [...above, node];
-    if (node.pos <= offset && offset < node.end) path = own;
+    const own = [...above, node];
+    if (node.pos <= offset && offset < node.end) whole = own;
     // A here-document's body lies outside the nodes above it.
     forEachChild(node, (child) => visit(child, own));
   };
   visit(root, []);
-  return path;
+  const starts = [...whole.keys()].filter((index) => /^(Command|Script)$/.test(whole[index]!.type));
+  const outer = starts.map((start, index) => whole.slice(start, starts[index + 1]));
+  return { path: outer.pop() ?? [], outer };
 }
 
-function useOf(command: Command, word: SyntaxNode | undefined): Use | 'eval' {
+/** What the word or redirection that a path leads through is to its command. */
+function useOf([command, part]: readonly SyntaxNode[]): Use {
+  if (command?.type !== 'Command') return 'data';
   const words = wordsOf(command);
-  const index = wordNodesOf(command).findIndex((each) => each === word);
-  if (index > 0 && words[0] === 'eval') return 'eval';
-  return usesOf(words)[index] ?? 'data';
+  const name = words.find((word) => word !== 'command' && word !== 'builtin') ?? '';
+  const index = wordNodesOf(command).findIndex((each) => each === part);
+  const readsScript = rowOf(name).interpreter === 'shell' && !shellCallOf(words);
+  if (readsScript && (part?.type === 'HereDoc' || part?.type === 'HereString')) return 'evaluated';
+  if (index > 0 && name === 'eval') return 'evaluated';
+  return index === 1 && name === 'trap' ? 'script' : (usesOf(words)[index] ?? 'data');
 }
 
 /** Not in a comment, nor in a here-document whose delimiter is quoted. */
@@ -150,15 +172,13 @@ function isExpandedAt(path: readonly SyntaxNode[]): boolean {
   return !isLiteral && /Word|Literal|Quoted|Body|Arithmetic|Expansion|Glob/.test(path.at(-1)?.type ?? '');
 }
 
-/** bash runs the commands in a subscript of whatever it evaluates as a number. */
-function isArithmeticAt(path: readonly SyntaxNode[], { pos }: Occurrence, script: string): boolean {
-  const evaluates = (node: SyntaxNode): boolean =>
+function isEvaluatedAsNumber(node: SyntaxNode): boolean {
+  return (
     (node.type.startsWith('Arithmetic') && node.type !== 'ArithmeticFor') ||
     node.type === 'Slice' ||
     (node.type === 'TestBinary' && /^-(eq|ne|[lg][te])$/.test(node.operator)) ||
-    (node.type === 'Command' && node.name?.value === 'let');
-  const mayHaveSubscript = path.some(({ type }) => type === 'ParameterExpansion' || type === 'Assignment');
-  return path.some(evaluates) || (mayHaveSubscript && /\w\[$/.test(script.slice(0, pos)));
+    (node.type === 'Command' && node.name?.value === 'let')
+  );
 }
 
 function placeOf(path: readonly SyntaxNode[]): Place {

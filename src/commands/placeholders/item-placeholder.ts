@@ -42,7 +42,7 @@ export function namesColumn({ subject }: ItemPlaceholder): boolean {
 
 export function pathPartOf(path: string, part: ItemPlaceholder['pathPart']): string {
   if (part === undefined) return path;
-  if (part === '//') return posix.dirname(path);
+  if (part === '//') return posix.dirname(path).replace(/(?<=[^/])\/+$/, '');
   const kept = part === '.' ? path : path.slice(path.lastIndexOf('/') + 1);
   return part === '/' ? kept : kept.replace(/\.[^./]*$/, '');
 }

@@ -1,7 +1,9 @@
 import { analyseCommand } from '../../commands/analyse.js';
 import { scriptFilterOf } from '../../commands/checks/script-filter.js';
-import { filledCommand, type Place } from '../../commands/placeholders/item-command.js';
-import { namesColumn, type ItemPlaceholder } from '../../commands/placeholders/item-placeholder.js';
+import { filledCommand, takingRecord, type Place } from '../../commands/placeholders/item-command.js';
+import type { ItemPlaceholder } from '../../commands/placeholders/item-placeholder.js';
+import { shellScriptOf } from '../../commands/shell/shell-call.js';
+import { usageError } from '../../model/errors.js';
 import { ITEM_VARIABLE } from '../../model/item.js';
 import { shellQuote } from '../../model/text.js';
 import { markerOf } from '../../model/work-files.js';
@@ -12,11 +14,16 @@ import type { CommandOptions } from '../options.js';
 export interface EachCommand {
   /** The placeholders, by the variables that hold their values. */
   readonly placeholders: ReadonlyMap<string, ItemPlaceholder>;
-  /** How they name columns, if any does. */
-  readonly columns?: 'byName' | 'byNumber';
+  /** The command with its placeholders. */
+  readonly words: readonly string[];
+  /** It is a script that may evaluate some text as a number, or as a variable's name. */
+  readonly mayEvaluate: boolean;
   /** The command as a line of shell, with these values in it. */
   lineFor(valueOf: (placeholder: ItemPlaceholder) => string): string;
 }
+
+const MAY_EVALUATE =
+  /\(\(|\$\[|\w\[|\]=|\[\[.* -(v|eq|ne|[lg][te]) |\$\{\w+:[^-=?+]|\b(let|read|declare|local)\b/;
 
 /** A variable that has not got through, as into a container, stops the script. */
 const EXPANSIONS: Record<Place, (variable: string) => string> = {
@@ -37,14 +44,17 @@ const LITERALS: Record<Place, (value: string) => string> = {
   expanded: (value) => value.replace(/[$`\\]/g, '\\$&'),
 };
 
-/** `given` is the command with its placeholders. No record ever becomes a part of a script's text. */
+/** `typed` is the command with its placeholders. No record ever becomes a part of a script's text. */
 export async function eachCommandOf(
-  given: readonly string[],
+  typed: readonly string[],
   { script, okExit }: CommandOptions,
 ): Promise<{ worker: FilterWorker; each: EachCommand }> {
   const isOwnScript = script !== undefined;
+  if (typed.some((word) => word.includes('{%}')))
+    throw usageError("{%} is GNU parallel's; a script finds its slot, from 0, in GANGSAW_SLOT");
+  const given = takingRecord(typed, isOwnScript);
   const placeholders = new Map<string, ItemPlaceholder>();
-  const argv = filledCommand(given, isOwnScript, (placeholder, place) => {
+  const argv = filledCommand(given, (placeholder, place) => {
     const isWhole = placeholder.text === '{}' && !placeholder.isArithmetic;
     const variable = isWhole ? ITEM_VARIABLE : `${ITEM_VARIABLE}_${placeholders.size + 1}`;
     placeholders.set(variable, placeholder);
@@ -53,18 +63,13 @@ export async function eachCommandOf(
   const worker: FilterWorker = isOwnScript
     ? await scriptFilterOf(argv.at(-1)!, okExit)
     : { kind: 'filter', argv, okExit: okExit ?? (await analyseCommand(argv)).okExit };
+  const mayEvaluate = MAY_EVALUATE.test(shellScriptOf(argv) ?? '');
   const lineFor: EachCommand['lineFor'] = (valueOf) => {
-    const words = filledCommand(given, isOwnScript, (found, place) => LITERALS[place](valueOf(found)));
+    const words = filledCommand(given, (found, place) => LITERALS[place](valueOf(found)));
     return isOwnScript ? words.at(-1)! : words.map(shellQuote).join(' ');
   };
   return {
     worker,
-    each: { placeholders, lineFor, columns: columnsOf([...placeholders.values()]) },
+    each: { placeholders, lineFor, words: given, mayEvaluate },
   };
-}
-
-function columnsOf(placeholders: readonly ItemPlaceholder[]): EachCommand['columns'] {
-  const subjects = placeholders.filter(namesColumn).map(({ subject }) => subject);
-  if (subjects.length === 0) return undefined;
-  return subjects.every((subject) => /^\d+$/.test(subject)) ? 'byNumber' : 'byName';
 }

@@ -9,7 +9,10 @@ export async function findCut(
 ): Promise<{ at: number; records?: number }> {
   // Under --each the header is a work of its own, which runs nothing.
   if (items && from < input.header.length) return { at: input.header.length, records: 0 };
-  if (records !== undefined) return { at: await input.cutAfter(from, records), records };
+  if (records !== undefined) {
+    const at = await input.cutAfter(from, records);
+    return { at, records: items && (await items.isBlank({ start: from, end: at })) ? 0 : records };
+  }
   if (recordsMax !== undefined) return cutCounted(input, { from, target, exact, recordsMax });
   return { at: await input.cut(from, target, exact) };
 }

@@ -3,6 +3,7 @@ import { holdingOf, type JobPlan } from '../../commands/job-plan.js';
 import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { Notice } from '../../model/events.js';
 import { inputName } from '../../model/stdin.js';
+import { excerpt } from '../../model/text.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { inputNameOf, type Task } from '../task.js';
@@ -29,6 +30,13 @@ export function noteWorks({ notice }: Context, task: Task, plan: JobPlan, { divi
   if (plan.serialReason === undefined) return;
   const stage = division?.serial[0]?.name ?? 'the last stages';
   note('info', `running ${stage} once, after the works: ${plan.serialReason}`);
+}
+
+/** Under --each, a table of one column looks the same with a header as without. */
+export function noteUnusedHeader({ notice }: Context, task: Task, names: readonly string[]): void {
+  if (names.length !== 1) return;
+  const text = `${excerpt(names[0]!)} is taken for the header, and is not run; --header 0 would run it`;
+  notice('info', `${inputName(inputNameOf(task))}: ${text}`, text);
 }
 
 /** For a job that follows another in its output: says that their answers are not combined. */

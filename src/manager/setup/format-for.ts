@@ -49,9 +49,12 @@ export async function readingOf(
   spec: CommandSpec,
 ): Promise<Reading> {
   const name = await formatFor(path, source, options, spec);
-  const isNamed = formatNameOf(source.contentName ?? path, { format: options.format }) !== 'lines';
-  const isBareList = spec.each !== undefined && spec.each.columns !== 'byName' && !isNamed;
-  const header = options.header ?? (isBareList ? 0 : await impliedHeader(name, source, options, spec));
+  const listed = { path: source.contentName ?? path, source, name };
+  const header =
+    options.header ??
+    (spec.each
+      ? await (await import('./list-reading.js')).listHeaderOf(listed, options, spec.each)
+      : await impliedHeader(name, source, options, spec));
   const headerOf = overriddenFormat(source.contentName ?? path, options);
   const countsLines = analysisOf(spec.splitRequest)?.reads === 'fastq';
   return { name, settings: Object.assign({}, options, { header, headerOf, countsLines }) };
@@ -93,8 +96,7 @@ async function recogniseFormat(
   { header, groupBy, paired, batch }: RecordOptions & { batch?: number },
   spec: CommandSpec,
 ): Promise<FormatName> {
-  // A list's first line must never be taken for a header by its looks.
-  if (spec.each) return spec.each.columns ? 'csv' : 'lines';
+  if (spec.each) return (await import('./list-reading.js')).listFormatOf(source, spec.each);
   const mayNeedWholeRecords =
     spec.worker.kind === 'filter' && spec.header !== 'first' && header === undefined;
   const looksAtRecords = groupBy !== undefined || paired === true || batch !== undefined;

@@ -2,6 +2,7 @@ import {
   WHOLE_RECORD,
   namesColumn,
   pathPartOf,
+  placeholdersIn,
   type ItemPlaceholder,
 } from '../../commands/placeholders/item-placeholder.js';
 import type { Input } from '../../input/input.js';
@@ -23,6 +24,9 @@ import type { EachCommand } from '../command/each-command.js';
 /** Linux allows 128 KiB for one argument or variable. The rest is for the text around a placeholder. */
 const RECORD_BYTES_MAX = 120 * KiB;
 
+/** bash runs the commands in the subscript of any name that it evaluates. */
+const RUNS_AS_NUMBER = /^(?=.*\w\[)(?=.*(\$[({]|`))/s;
+
 /** No command can be given this record. The others still run. */
 class UnusableRecord extends GangsawError {}
 
@@ -30,6 +34,8 @@ class UnusableRecord extends GangsawError {}
 export class Items {
   /** The command is told its record's number, so the records before that must still be there to count. */
   readonly areNumbered: boolean;
+  /** The names in a header of which the command uses none, and which may thus be a record. */
+  readonly unusedHeader: readonly string[];
   readonly #command: EachCommand;
   readonly #input: Input;
   readonly #dialect: Dialect | undefined;
@@ -40,8 +46,11 @@ export class Items {
   #counted: Promise<{ end: number; count: number }>;
 
   /** Throws where a placeholder names a column that the input does not have. */
-  constructor(command: EachCommand, input: Input) {
-    if (input.indivisible !== undefined) throw new GangsawError(input.indivisible);
+  constructor(command: EachCommand, input: Input, separator: string | undefined) {
+    if (input.indivisible !== undefined)
+      throw new GangsawError(
+        input.indivisible.replace(/UTF-16$/, '$&, which iconv -f UTF-16 -t UTF-8 converts'),
+      );
     this.#command = command;
     this.#input = input;
     this.#counted = Promise.resolve({ end: input.header.length, count: 0 });
@@ -51,7 +60,11 @@ export class Items {
     const descriptor = descriptorOf(format);
     const columns = descriptor.columnsOf?.(format, lastLineOf(header, descriptor, format));
     const names = header.length > 0 ? (columns?.names.map(decoded) ?? []) : [];
-    this.#dialect = columns?.dialect;
+    const dialect = columns?.dialect ?? (separator === undefined ? undefined : { separators: separator });
+    // In a table of one column, nothing separates.
+    this.#dialect = dialect && names.length === 1 ? { ...dialect, separators: '' } : dialect;
+    this.unusedHeader = placeholders.some(({ subject }) => /^(?!\d*$|#$)/.test(subject)) ? [] : names;
+    refuseUnwritableNames(command, names);
     if (input.sample.length === 0) return;
     for (const found of placeholders.filter(namesColumn))
       this.#columns.set(found.subject, this.#columnOf(found, names));
@@ -69,6 +82,11 @@ export class Items {
       const failure = { kind: 'unusableRecord', reason: error.message, status: error.status } as const;
       return { outcome: { kind: 'failed', failure } };
     }
+  }
+
+  /** Whether a range starts no command. */
+  async isBlank(range: Range): Promise<boolean> {
+    return lengthOf(range) <= RECORD_BYTES_MAX && (await this.#recordAt(range)) === undefined;
   }
 
   /** Each record's command line, or why it has none. */
@@ -93,7 +111,7 @@ export class Items {
       while (end < start) {
         this.#counts.set(end, count);
         const range = { start: end, end: await this.#input.cutAfter(end, 1) };
-        if (lengthOf(range) > RECORD_BYTES_MAX || (await this.#recordAt(range))) count++;
+        if (!(await this.isBlank(range))) count++;
         end = range.end;
       }
       return { end, count };
@@ -112,6 +130,8 @@ export class Items {
     const record = await this.#recordAt(range);
     if (!record) return undefined;
     if (record.includes(0)) throw new UnusableRecord('the record holds a NUL byte; -0 ends a record there');
+    if (this.#command.mayEvaluate && RUNS_AS_NUMBER.test(record.toString('latin1')))
+      throw new UnusableRecord('the script computes, and bash could run what the record has in brackets');
     const number = this.areNumbered ? 1 + (await this.countBefore(range.start)) : 0;
     const fields =
       this.#dialect && fieldsOf(record, this.#dialect).map((field) => Buffer.from(field, 'latin1'));
@@ -152,7 +172,19 @@ export class Items {
     const width = Math.max(names.length, firstRow.length);
     if (number >= 1 && number <= width) return number - 1;
     if (named >= 0) return named;
-    const known = names.length > 0 ? `are ${listed(names)}` : `have no names, and are numbered 1 to ${width}`;
+    const known =
+      names.length > 0
+        ? `are ${listed(names)}`
+        : `are numbered 1 to ${width}; --separator CHAR says what parts them`;
     throw usageError(`${text} names no column of the input, whose columns ${known}`);
+  }
+}
+
+/** A name such as `Price ($)` is no placeholder, and would reach the command as it was typed. */
+function refuseUnwritableNames({ words }: EachCommand, names: readonly string[]): void {
+  for (const [index, name] of names.entries()) {
+    const text = `{${name}}`;
+    if (placeholdersIn(text).length === 0 && words.some((word) => word.includes(text)))
+      throw usageError(`${text} cannot be a placeholder; that column is {${index + 1}}`);
   }
 }

@@ -16,7 +16,7 @@ import type { CachedJob, JobCache } from '../cache/job-cache.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { cannotFallBack } from '../messages/failure-text.js';
-import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
+import { noteAnswerForEachFile, noteUnusedHeader, noteWorks } from '../messages/plan-notices.js';
 import { cacheOf } from '../options.js';
 import { JobPlanner, type PlannedJob } from '../planning/job-planner.js';
 import { factsOf } from '../planning/planned-command.js';
@@ -80,7 +80,8 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const outputJournal = sink.journal?.();
 
   const { original, input } = await openInput(context, request, spec);
-  const items = spec.each && new (await import('./items.js')).Items(spec.each, input);
+  const items = spec.each && new (await import('./items.js')).Items(spec.each, input, task.options.separator);
+  if (items && task.options.header === undefined) noteUnusedHeader(context, task, items.unusedHeader);
   // The sink will not replace a file that the run has read and that has changed since.
   for (const state of fileStatesOf(original)) sink.noteInput?.(state);
 
