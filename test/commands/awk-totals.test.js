@@ -19,6 +19,8 @@ test('totals are split, with no notice', { f: seq(3000), empty: '' }, async (t, 
   t.equal(run.stderr, '');
   await agreeing(t, box, `BEGIN {print "sum"} ${SUM}`, ['empty']);
   await agreeing(t, box, '{s += $1} END {print s; exit 3}');
+  await agreeing(t, box, '{$1 = "x"} END {print gensub("q", "b", 1)}');
+  await agreeing(t, box, '$1 == 77 {split("a:b", parts, /:/, between)} END {print between[1]}');
 });
 
 test('what cannot be exact starts over, and the notice names the variable', {}, async (t, box) => {

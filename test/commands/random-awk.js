@@ -22,7 +22,18 @@ const KEYS = listed(String.raw`
   length($0)
   $3 % 100 * 1000
   NF`);
-const WHOLE = ['$3', '$2', '$3 * $2', 'length($1)', 'NF', '($3 > 5)', 'int($4)', '2', '0', '$3 - 400'];
+const WHOLE = [
+  '$3',
+  '$2',
+  '$3 * $2',
+  'length($1)',
+  'NF',
+  '($3 > 5)',
+  'int($4)',
+  '2',
+  '0',
+  '$3 - 400',
+];
 const NUMBERS = ['$3', '$4', '$2', '$3 * $4', 'length($1)', '-$2'];
 const CONDITIONS = listed(String.raw`
   NR > 1
@@ -50,6 +61,7 @@ const SCALARS = listed(String.raw`
   {s = $1; v += gsub(/1/, "", s); w = s}
   {v = $1; w = NR}
   {v += W} @v = 7
+  {v += length; w = length} @v = 0.0
   {if (N > v) v = N}
   {if (N >= v) {v = N; w = $0}}
   {if (v < N) {w = NR; v = N}}
@@ -82,7 +94,13 @@ const ARRAYS = listed(String.raw`
   {if (v[K] == "" || N < v[K]) v[K] = N}
   {v[K] = N > v[K] ? N : v[K]}
   {v[names[$2]]++} @names[1] = "one"; names[2] = "two"`);
-const CHANGES = ['{sub(/k/, "K")}', '{gsub(/1/, "", $1)}', '{$5 = $1 $2}'];
+const CHANGES = [
+  '{sub(/k/, "K")}',
+  '{gsub(/1/, "", $1)}',
+  '{$5 = $1 $2}',
+  '{$0 = toupper($0)}',
+  '{$1 = toupper($1)}',
+];
 
 // Each of these would be wrong on some input, if it were merged. The last few are so on every input.
 const NEAR_SCALARS = listed(String.raw`
@@ -103,6 +121,8 @@ const NEAR_SCALARS = listed(String.raw`
   {if ($3 > v + 1) v = $3}
   {if (substr($3, 1, 2) > v) v = substr($3, 1, 2)}
   {v += NR}
+  {v++} @NR = -1
+  {if ($2 > v) {v = $2; w = $3 / $2}}
   {if (NR % 3 == 0) v++}
   {w = NR; v += w}
   {if ($2 > 2) w = $3; v += w}

@@ -1,4 +1,5 @@
 import type { Objection } from '../wording/reasons.js';
+import { isLineNumber } from './line-numbers.js';
 import { parseAwk } from './parse.js';
 import { childOf, itemsOf, nodesIn, type Node, type Program } from './syntax.js';
 import { tokenize } from './tokens.js';
@@ -34,7 +35,8 @@ function judgeRules(program: Program, lineNumber: string | undefined): Objection
   const rules = itemsOf(program, 'rule');
   const { byName, hasStartTests, countsReadLines } = lineNumber ? usesInRead(rules) : usesIn(rules);
   const countsLines = hasStartTests || !countsReadLines || LINE_NUMBERS.some((name) => byName.has(name));
-  if (lineNumber && countsLines) return { kind: 'keyword', keyword: lineNumber };
+  const isSetAtStart = nodesIn(itemsOf(program, 'BEGIN')).some(isLineNumber);
+  if (lineNumber && (countsLines || isSetAtStart)) return { kind: 'keyword', keyword: lineNumber };
   if (!nodesIn(itemsOf(program, 'BEGIN')).every(onlyAssignsConstants))
     return { kind: 'keyword', keyword: 'BEGIN' };
   const nodes = nodesIn(rules);

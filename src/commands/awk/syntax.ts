@@ -60,13 +60,13 @@ export interface Program {
 /** Gives a node's new text from its old one, in which the edits of its children have been made. */
 export type Edits = Map<Node, (text: string) => string>;
 
-/** The functions that fill an array, with that argument's position from 0. */
+/** The functions that fill an array, with those arguments' positions from 0. */
 export const FILLED_ARGUMENTS = new Map([
-  ['split', 1],
-  ['patsplit', 1],
-  ['asort', 1],
-  ['asorti', 1],
-  ['match', 2],
+  ['split', [1, 3]],
+  ['patsplit', [1, 3]],
+  ['asort', [1]],
+  ['asorti', [1]],
+  ['match', [2]],
 ]);
 
 export function isSubstitution({ kind, name }: Node): boolean {
@@ -123,7 +123,9 @@ export function isPure(expression: Node): boolean {
 
 /** Unset unless the node is a whole number of a few digits. gawk reads one with a leading 0 as octal. */
 export function wholeNumberOf(node: Node): number | undefined {
-  return node.kind === 'number' && /^(0|[1-9]\d{0,8})$/.test(node.name) ? Number(node.name) : undefined;
+  return node.kind === 'number' && /^(0|[1-9]\d{0,8})(\.0*)?$/.test(node.name)
+    ? Number(node.name)
+    : undefined;
 }
 
 export function textOf({ text }: Program, root: Node, edits: Edits): string {

@@ -58,7 +58,11 @@ function workRulesOf({ program, totals, rules }: Totals): string {
   for (const { node } of [...rules.prints, ...usesIn(itemsOf(program, 'BEGIN')).prints])
     edits.set(node, (text) => (node.kind === 'rule' ? `${text} {}` : '{}'));
   for (const end of itemsOf(program, 'END')) edits.set(end, () => 'END {}');
-  for (const node of nodesIn(itemsOf(program, 'rule')).filter(isLineNumber)) edits.set(node, () => 'NR');
+  for (const node of nodesIn(itemsOf(program, 'rule'))) {
+    if (isLineNumber(node)) edits.set(node, () => 'NR');
+    // busybox cannot parse `(length)`.
+    if (node.name === 'length' && node.children.length === 0) edits.set(node, () => 'length($0)');
+  }
   const notes = totals.flatMap((total) => new Notes(program, total, edits).edits());
   for (const [node, edit] of notes) {
     const inner = edits.get(node);

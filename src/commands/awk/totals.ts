@@ -1,5 +1,6 @@
 // Finds the awk programs whose rules only gather what END prints: sums, extremes and last values.
 import type { Objection } from '../wording/reasons.js';
+import { isLineNumber } from './line-numbers.js';
 import {
   childOf,
   isPure,
@@ -19,7 +20,6 @@ import { Types, commonTypeOf, isPlainFunction, isReadUnnamed } from './variables
 export const OWN_PREFIX = 'gangsaw_';
 /** With one of these anywhere, a program could tell its works' totals from the input. */
 const UNMERGED_VARIABLES = ['RS', 'RT', 'ARGV', 'ARGC', 'SYMTAB', 'BEGINFILE', 'ENDFILE'];
-const OBJECTION_TO_END: Objection = { kind: 'keyword', keyword: 'END' };
 
 /** A variable through which the lines reach END. */
 export interface Total {
@@ -53,7 +53,9 @@ export function totalsOf(program: Program, settings: readonly string[]): Totals 
       return isReadUnnamed(name) ? { kind: 'keyword', keyword: name } : { kind: 'variable', name };
     if (found !== 'harmless') totals.push(found);
   }
-  return rules.prints.every(({ isEarly }) => isEarly) ? { program, totals, rules } : OBJECTION_TO_END;
+  return rules.prints.every(({ isEarly }) => isEarly)
+    ? { program, totals, rules }
+    : { kind: 'printsBeforeEnd' };
 }
 
 /** BEGIN runs in every work, and some lines are run a second time, so neither may do anything else. */
@@ -62,26 +64,29 @@ function findEffect(program: Program, { fieldChanges }: Uses): Objection | undef
     const isUnmerged = UNMERGED_VARIABLES.includes(node.name) || node.name.startsWith(OWN_PREFIX);
     if (isUnmerged) return { kind: 'keyword', keyword: node.name };
   }
+  const lineNumber = nodesIn(itemsOf(program, 'BEGIN')).find(isLineNumber);
+  if (lineNumber) return { kind: 'keyword', keyword: lineNumber.name };
   for (const node of nodesIn(itemsOf(program, 'BEGIN', 'rule'))) {
     const { kind, name } = node;
     if (kind === 'range') return { kind: 'rangePattern' };
     if (kind === 'getline') return { kind: 'keyword', keyword: kind };
     const stops = kind === 'jump' && (name === 'exit' || name === 'nextfile');
     if (stops || (kind === 'call' && !isPlainFunction(name))) return { kind: 'keyword', keyword: name };
-    if (kind === 'redirect' || (kind === 'print' && !isPure(node))) return OBJECTION_TO_END;
+    if (kind === 'redirect' || (kind === 'print' && !isPure(node))) return { kind: 'printsBeforeEnd' };
   }
   // In busybox, the order of an array's keys depends on how many it has held before.
   const loopsOverKeys = nodesIn(itemsOf(program, 'rule')).some(({ kind }) => kind === 'forIn');
   const seesChangedLine =
     fieldChanges.length > 0 && nodesIn(itemsOf(program, 'END', 'function')).some(mayReadLine);
-  return loopsOverKeys || seesChangedLine ? OBJECTION_TO_END : undefined;
+  if (loopsOverKeys) return { kind: 'loopsOverKeys' };
+  return seesChangedLine ? { kind: 'endReadsChangedLine' } : undefined;
 }
 
 function mayReadLine(node: Node): boolean {
   const { kind, name, children } = node;
   const hasNoOperand = children.every((child) => child.kind === 'redirect');
   const defaultsToLine = ['print', 'call'].includes(kind) && (hasNoOperand || isSubstitution(node));
-  return defaultsToLine || kind === 'field' || kind === 'regex' || name === 'NF';
+  return defaultsToLine || kind === 'field' || kind === 'regex' || name === 'NF' || name === 'gensub';
 }
 
 /** Tells what part each of the rules' variables plays. */
@@ -106,8 +111,7 @@ class Variables {
     const hasOnly = (...roles: Role[]): boolean => uses.every(({ role }) => roles.includes(role));
     const isArray = uses.some(({ target }) => target.kind !== 'variable');
     const base = { name, uses, isArray };
-    const isLineNumber = name === 'NR' || name === 'FNR';
-    if (hasOnly('read') && !isLineNumber) return 'harmless';
+    if (hasOnly('read') && name !== 'NR' && name !== 'FNR') return 'harmless';
     if (hasOnly('read')) return harmlessIf(uses.every((use) => use.isEarly || this.#goesOnlyToEnd(use)));
     // A look into a table may make an element or move it, which only `in` or a loop can tell.
     if (hasOnly('test')) return harmlessIf(!this.#isIterated(name));

@@ -74,7 +74,14 @@ export function extremeOf(statement: Node): Extreme | undefined {
   if (!extreme) return undefined;
   const companions = assignments.filter((assignment) => assignment !== update);
   const hasSameKey = (companion: Node): boolean => haveSameChildren(childOf(companion, 0), extreme.target);
-  return companions.every(hasSameKey) ? { ...extreme, conditions, companions } : undefined;
+  const canRunAgain = companions.every(hasSameKey) && !nodesIn(companions).some(mayFail);
+  return canRunAgain ? { ...extreme, conditions, companions } : undefined;
+}
+
+/** A work, and the last run, take some lines for the best so far that the serial run does not. */
+function mayFail(node: Node): boolean {
+  if (node.kind === 'field') return !['number', 'variable'].includes(childOf(node, 0).kind);
+  return node.kind === 'binary' && ['/', '%'].includes(node.name) && childOf(node, 1).kind !== 'number';
 }
 
 function chosenExtremeOf(assignment: Node): Extreme | undefined {

@@ -182,12 +182,13 @@ class Walk {
   }
 
   #visitCall(call: Node): void {
-    const changedAt = isSubstitution(call) ? 2 : FILLED_ARGUMENTS.get(call.name);
-    const changed = changedAt === undefined ? undefined : call.children[changedAt];
-    this.#visitAll(call.children.filter((argument) => argument !== changed));
-    if (changed) this.#note(isSubstitution(call) ? 'change' : 'fill', changed, { by: call });
-    else if (isSubstitution(call)) this.uses.fieldChanges.push(call);
-    else if (call.name.startsWith('asort') && call.children[0]) this.#note('change', call.children[0]);
+    const changedAt = isSubstitution(call) ? [2] : (FILLED_ARGUMENTS.get(call.name) ?? []);
+    const changed = changedAt.flatMap((index) => call.children[index] ?? []);
+    this.#visitAll(call.children.filter((argument) => !changed.includes(argument)));
+    for (const target of changed) this.#note(isSubstitution(call) ? 'change' : 'fill', target, { by: call });
+    if (changed.length === 0 && isSubstitution(call)) this.uses.fieldChanges.push(call);
+    const sortsInPlace = changed.length === 0 && call.name.startsWith('asort');
+    if (sortsInPlace && call.children[0]) this.#note('change', call.children[0]);
     if (call.name === 'match') for (const name of ['RSTART', 'RLENGTH']) this.#noteOwn('fill', name, call);
   }
 

@@ -41,7 +41,7 @@ export class Types {
   ) {
     this.#usesOf = usesOf;
     this.#isSetByOption = isSetByOption;
-    this.#fieldType = commonTypeOf(['input', ...fieldChanges.map(storedBySubstitution)]);
+    this.#fieldType = commonTypeOf(['input', ...fieldChanges.map(storedInField)]);
   }
 
   of(node: Node): Type | undefined {
@@ -89,6 +89,12 @@ export function commonTypeOf(types: readonly (Type | undefined)[]): Type | undef
   const distinct = new Set(types);
   if (distinct.size === 1) return types[0];
   return distinct.has('number') || distinct.has(undefined) ? undefined : 'text';
+}
+
+function storedInField(change: Node): Type | undefined {
+  const value = change.name === '=' ? childOf(change, 1) : undefined;
+  const isText = value?.kind === 'call' ? TEXT_FUNCTIONS.has(value.name) : value?.kind === 'field';
+  return isText ? 'text' : storedBySubstitution(change);
 }
 
 function storedBySubstitution(node: Node): Type | undefined {

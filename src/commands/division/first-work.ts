@@ -4,7 +4,7 @@ import { shellQuote } from '../../model/text.js';
 import { LF } from '../../records/scanner.js';
 import { isLineNumber, startTestOf } from '../awk/line-numbers.js';
 import { parseAwk } from '../awk/parse.js';
-import { nodesIn, textOf, type Edits } from '../awk/syntax.js';
+import { itemsOf, nodesIn, textOf, type Edits } from '../awk/syntax.js';
 import { has, parseArguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
@@ -77,14 +77,13 @@ function laterSed(call: Call): Stage | undefined {
 function laterAwk(call: Call): Stage | undefined {
   const { operands } = parseArguments(call.words, '-F= -v=', true);
   const program = parseAwk(operands[0] ?? '');
-  if (!program) return undefined;
-  const nodes = nodesIn([program.root]);
+  if (!program || call.words.some((word) => /^(-v)?F?NR=/.test(word))) return undefined;
   const edits: Edits = new Map();
-  for (const node of nodes) {
+  for (const node of nodesIn(itemsOf(program, 'rule'))) {
     const test = startTestOf(node);
     if (test && test.earlyLines <= 1) edits.set(node, () => (test.isTrueLater ? '1' : '0'));
   }
-  if (edits.size !== nodes.filter(isLineNumber).length) return undefined;
+  if (edits.size !== nodesIn([program.root]).filter(isLineNumber).length) return undefined;
   const rest = textOf(program, program.root, edits);
   return ifSplittable(call, call.words.with(call.words.length - operands.length, rest));
 }
