@@ -64,7 +64,7 @@ export function resultOf(job: DrivenJob, tally: Tally): { summary: Summary; exit
   // As in a shell, the status for "no result" is that of a pipeline's last stage.
   const worksGiveStatus = setup?.spec.division?.worksGiveStatus ?? true;
   const noResult = setup?.output.noResult ?? (worksGiveStatus ? tally.noResult : undefined);
-  const okExit = setup ? okExitOf(setup.spec.worker) : [];
+  const okExit = setup ? okExitOf((setup.spec.serial ?? setup.spec).worker) : [];
   const exitStatus = exitStatusOf({ ...tally, noResult }, notices.failure, okExit);
   return { summary: jobSummaryOf(job, tally), exitStatus };
 }
