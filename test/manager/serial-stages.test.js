@@ -135,4 +135,5 @@ clusterTest(
 test("a last stage's status 1 is the job's, though a grep comes before", { f: seq(2000) }, async (t, box) => {
   const run = await box.run(['f', '--range-size', '2k', '-c', "grep -v 77 | awk '{s += s} END {exit 1}'"]);
   t.equal(run.status, 1);
+  t.equal((await box.run(['f', '--retries', '0', '-c', 'grep 7 | false'])).status, 1, 'in one work');
 });

@@ -38,9 +38,11 @@ export function topLevelRules(
   return rules;
 }
 
-/** Whether a grep stands in the script's last statement, so that its exit 1 may mean "no result". */
+/** Whether a grep may give the script its status, so that exit 1 may mean "no result". */
 export function endsInGrep(text: string): boolean {
-  const stages = parse(text).commands.slice(-1).flatMap(pipelinesOf).flatMap(commandsOf);
+  const pipelines = parse(text).commands.slice(-1).flatMap(pipelinesOf);
+  const usesPipefail = `${text} ${process.env.SHELLOPTS}`.includes('pipefail');
+  const stages = pipelines.flatMap((pipeline) => commandsOf(pipeline).slice(usesPipefail ? 0 : -1));
   return stages.some((stage) => stageOfNode(stage, text).traits.answersWithExitOne);
 }
 
