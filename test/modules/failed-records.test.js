@@ -85,7 +85,9 @@ test('a failed job keeps all before its record, and resumes there', { ...MODULES
   t.match(failed.stderr, /f line 51 .*ValueError: no bad/, 'the line is named');
   t.equal(box.read('out.gangsaw-partial'), seq(50), 'the output so far');
   t.equal(failed.good.length, 50, 'no later record is run');
-  const resumed = await runModule(box, 'each.py', [...flags, '--retries', '1'], { env: { ONCE: '1' } });
+  const resumed = await runModule(box, 'each.py', [...flags, '--retries', '1', '--allow-changed'], {
+    env: { ONCE: '1' },
+  });
   t.equal(box.read('out'), box.read('f'), 'the output');
   t.equal(resumed.good.length, 50, 'only the later records are run');
 });

@@ -163,7 +163,7 @@ test('a resumed run has the column names once', { 't.csv': `n,m\n${seq(9)}` }, a
   );
   const flags = ['t.csv', '--module', 'm.py', '-j', '1', '--range-size', '1', '-o', 'out', '--resume'];
   t.equal((await box.run(flags, { env: { BAD: '5' } })).status, 1, 'the first run fails');
-  t.match((await box.run(flags)).stderr, /resuming/, 'the second resumes');
+  t.match((await box.run([...flags, '--allow-changed'])).stderr, /resuming/, 'the second resumes');
   t.equal(box.read('out'), `n,m\n${seq(9).replaceAll('\n', ',\n')}`, 'the output');
 });
 

@@ -284,7 +284,7 @@ test('a resumed job is split by the verdict in its journal', { f: `n\n${f}`, bad
   const args = ['-o', 'out', ...CUT, '--retries', '0', '--', 'perl', 'job.pl'];
   t.same(verdictsOf(await box.run(args)), ['splits'], 'the first run is tried');
   await box.sh('rm bad');
-  const resumed = await box.run(['--resume', ...args]);
+  const resumed = await box.run(['--resume', '--allow-changed', ...args]);
   assertOutput(t, resumed, '', /resum/);
   t.same(resumed.all('trial-started'), [], 'the second is not');
   t.ok(box.read('out') === `title n\n${f}`, "the output is the serial run's");
