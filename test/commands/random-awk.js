@@ -22,18 +22,7 @@ const KEYS = listed(String.raw`
   length($0)
   $3 % 100 * 1000
   NF`);
-const WHOLE = [
-  '$3',
-  '$2',
-  '$3 * $2',
-  'length($1)',
-  'NF',
-  '($3 > 5)',
-  'int($4)',
-  '2',
-  '0',
-  '$3 - 400',
-];
+const WHOLE = ['$3', '$2', '$3 * $2', 'length($1)', 'NF', '($3 > 5)', 'int($4)', '2', '0', '$3 - 400'];
 const NUMBERS = ['$3', '$4', '$2', '$3 * $4', 'length($1)', '-$2'];
 const CONDITIONS = listed(String.raw`
   NR > 1
