@@ -17,7 +17,7 @@ clusterTest(
       '-c',
       `if [ $AGENT = b ] && mkdir m 2>/dev/null; then echo late; fi; ${WAIT}; cat`,
     ]);
-    await until(() => run.running.length === 3);
+    await until(() => run.running.length === 3 && box.list('agents/b').includes('m'));
     kill(a.pid);
     kill(b.pid, 'SIGSTOP');
     await until(() => run.all('work-failed').length === 2, 'both works to be given up', 15_000);
