@@ -111,7 +111,7 @@ const NEAR_SCALARS = listed(String.raw`
   {if (substr($3, 1, 2) > v) v = substr($3, 1, 2)}
   {v += NR}
   {v++} @NR = -1
-  {if ($2 > v) {v = $2; w = $3 / $2}}
+  {if ($2 > v) {v = $2; w = $3 / ($2 + 1)}}
   {if (NR % 3 == 0) v++}
   {w = NR; v += w}
   {if ($2 > 2) w = $3; v += w}
