@@ -29,7 +29,7 @@ import { openCommand, prepared, sharingCores, type OpenCommand } from './open-co
 import { canBeOpenedAgain, openSourceOf } from './open-input.js';
 import { openFurtherFiles, openOutput, type OutputRequest } from './open-output.js';
 import { mayWriteThrough, printsAsItIs } from './plain-output.js';
-import { shapeOf } from './shape.js';
+import { endsAtOnce, shapeOf } from './shape.js';
 import type { ShardRecord } from './shard-record.js';
 
 export interface OpenRequest extends Pick<
@@ -109,8 +109,8 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
 
   const cache = reads && (await cacheFor(context, { task, reads, ...command }));
   const facts = {
-    ...factsOf(input, original.isCompressedFile),
     cannotStartOver: whyNoStartOver(context, { input, request }),
+    ...factsOf(input, original.isCompressedFile),
   };
   const job = {
     id,
@@ -152,7 +152,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     plan.hasLead && !needsNewStart && isPipe(opened) && printsAsItIs(context, request, plan, spec);
   return setUp(
     context,
-    { ...opened, earlyLines: printsEarly ? new EarlyLines(destination) : undefined },
+    { earlyLines: printsEarly ? new EarlyLines(destination) : undefined, ...opened },
     plan,
   );
 }
@@ -171,7 +171,8 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     (await import('./holding.js')).heldSpecOf(way, { task, input }, holding, job.isCutLate === true);
   const ready =
     held || way.division ? await prepared(held ?? way, task.options, context, runner) : command.spec;
-  const spec = plan.isSplit ? sharingCores(ready) : ready;
+  // The variables that share the cores out make each spawn dearer, which shows among many small files.
+  const spec = plan.isSplit && !endsAtOnce(ready, input.source.size) ? sharingCores(ready) : ready;
   // A fall-back leaves the works in the journal until its own is done.
   const replacesWorks = plan.isFallBack === true && !journal?.restored.plan?.isFallBack;
   const works = replacesWorks ? [] : (journal?.restored.works ?? []);
@@ -230,7 +231,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     ...planned,
     restored: replacesWorks ? [] : output.restore().filter(canBeChecked),
     // An archive that is all done need not be decompressed again to learn its size.
-    shape: shapeOf({ ...planned, firstBytes }, isAllDone ? doneBytes : input.source.size),
+    shape: shapeOf({ firstBytes, ...planned }, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => job.original.estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
     cachedWorks:

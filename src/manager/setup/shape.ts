@@ -19,9 +19,7 @@ export function shapeOf(
   size: number,
 ): JobShape {
   const { plan, spec, input, runner, journal, checks, needsStreamKept = false } = job;
-  const { worker, splitRequest } = spec;
-  const analysis = analysisOf(splitRequest);
-  const isKnown = analysis !== undefined && isVouchedFor(analysis);
+  const { worker } = spec;
   const holding = holdingOf(plan);
   const joinsFiles = holding !== undefined && hasFiles(holding.rules);
   const hasTrailers =
@@ -44,7 +42,7 @@ export function shapeOf(
     allowsUnread: spec.allowsUnread === true,
     merged:
       plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined || joinsFiles,
-    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown && !isAllHeld,
+    mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown(spec) && !isAllHeld,
     hasLastingEffect: plan.trial?.lastingEffect !== undefined,
     cutChecks: checks && {
       passedEarlier: journal?.restored.passedCuts,
@@ -52,9 +50,19 @@ export function shapeOf(
       lookBackBytes: LOOK_BACK_BYTES,
     },
     holding: holding || hasTotals ? { isJudgedOnRelease: joinsFiles || hasTrailers || hasTotals } : undefined,
-    endsAtOnce: isKnown && size <= SMALL_BYTES_MAX,
+    endsAtOnce: endsAtOnce(spec, size),
     lastWord: spec.each ? undefined : lastWordOf(spec),
   };
+}
+
+/** Whether the job is a known command on a small input. */
+export function endsAtOnce(spec: CommandSpec, size: number): boolean {
+  return size <= SMALL_BYTES_MAX && isKnown(spec);
+}
+
+function isKnown({ splitRequest }: CommandSpec): boolean {
+  const analysis = analysisOf(splitRequest);
+  return analysis !== undefined && isVouchedFor(analysis);
 }
 
 function styleOf({ merge }: JobPlan, { worker }: CommandSpec): JobShape['style'] {
