@@ -2,6 +2,7 @@ import { PiecedSource } from '../input/sources/pieced-source.js';
 import { commandSpecOf, summaryAsOutputOf } from '../manager/command/command-spec.js';
 import { firstFailure, type Job } from '../manager/job.js';
 import type { JobHost } from '../manager/job-host.js';
+import { listInputs } from '../manager/listing.js';
 import type { JobOptions } from '../manager/options.js';
 import {
   inOrderTo,
@@ -45,27 +46,27 @@ export async function runJob(job: FlowJob, context: FlowContext): Promise<Job[]>
     return [only];
   }
   const { host, stdout, resume } = context;
+  const { files, folders } = await listInputs(pathsOf(job.settings), job.settings);
   if (job.class === 'split' && job.settings.outputDir !== undefined) {
     if (job.settings.output !== undefined) throw usageError('give only one of "output" and "outputDir"');
     if (job.settings.asOne)
       throw usageError('"asOne" makes one output; give "output" in place of "outputDir"');
-    const jobs = pathInputsOf(pathsOf(job.settings), { paired: job.settings.paired }).map(pathsReadBy);
-    const directory = new OutputDirectory(job.settings.outputDir, { resume }, jobs);
+    const jobs = pathInputsOf(files, { paired: job.settings.paired }).map(pathsReadBy);
+    const directory = new OutputDirectory(job.settings.outputDir, { resume }, { jobs, folders });
     const outputFor = (input: PathInput): TaskOutput => shardOutput(directory, input, resume);
-    return runSplit(job.id, job.settings, context, outputFor).finally(() => directory.close());
+    return runSplit(job, files, context, outputFor).finally(() => directory.close());
   }
   const own =
     job.settings.output === undefined
       ? heldFor(stdout, host.store)
       : host.openOutput(job.settings.output, resume);
   try {
-    if (job.class === 'split') return await runSplit(job.id, job.settings, context, () => inOrderTo(own));
+    if (job.class === 'split') return await runSplit(job, files, context, () => inOrderTo(own));
     const { id, settings: options } = job;
     const commands = await commandsOf(options);
-    const inputs = pathsOf(options);
     return await runMapReduce(host, {
       id,
-      inputs,
+      inputs: files,
       commands,
       reducers: options.reducers,
       options,
@@ -121,14 +122,14 @@ function workerOf(job: Exclude<FlowJob, { class: 'split' | 'mapreduce' }>, messa
 }
 
 async function runSplit(
-  id: string,
-  settings: SettingsOf<'split'>,
+  { id, settings }: { readonly id: string; readonly settings: SettingsOf<'split'> },
+  files: readonly string[],
   { host, newReadsListener }: FlowContext,
   outputFor: (input: PathInput) => TaskOutput,
 ): Promise<Job[]> {
   const options = splitOptions(settings);
   const spec = await commandSpecOf(options);
-  const jobs = pathInputsOf(pathsOf(settings), options).map((input, index, { length }) =>
+  const jobs = pathInputsOf(files, options).map((input, index, { length }) =>
     host.submit({
       input,
       output: outputFor(input),

@@ -3,6 +3,7 @@ import type { ClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
 import { RETRY_DELAY_MS_DEFAULT } from '../model/limits.js';
+import type { KnownInputs } from '../output/directory/output-directory.js';
 import { FORMAT_NAMES, descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { parseDelay, parseDuration, parseRate, parseSize, type Rate } from '../model/units.js';
 import type { Program } from '../model/worker.js';
@@ -90,8 +91,8 @@ export interface RunOptions extends ClusterOptions {
   output?: string | number;
   /** A directory that gets an output for each input, under the input's path below the working directory. */
   outputDir?: string;
-  /** @internal The files of every job that `outputDir` will have, whose common directory is left out. */
-  outputDirInputs?: readonly (readonly string[])[];
+  /** @internal All that `outputDir` will have outputs for. */
+  outputDirInputs?: KnownInputs;
   /** Carry on from an output file's journal. */
   resume?: boolean;
   /**

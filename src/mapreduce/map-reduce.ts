@@ -1,3 +1,4 @@
+import { listInputs } from '../manager/listing.js';
 import { withManager, type Listeners } from '../manager/with-manager.js';
 import { outcomeOf } from '../manager/job.js';
 import { checkJobOptions, type RunOptions, type WorkOptions } from '../manager/options.js';
@@ -57,16 +58,17 @@ export async function mapReduce<Value = unknown>({
   reducers,
   ...options
 }: MapReduceOptions<Value>): Promise<MapReduceResult> {
-  const inputs = [input].flat();
+  const paths = [input].flat();
   // One module's path may stand for the mapper, the reducer and the combiner.
   const onePath =
     typeof map === 'string' && [reduce, combine].every((part) => part === undefined || part === map)
       ? map
       : undefined;
-  if (inputs.length === 0 || inputs.some((path) => typeof path !== 'string'))
+  if (paths.length === 0 || paths.some((path) => typeof path !== 'string'))
     throw usageError('input must be a path, or a list of paths');
   checkCommandChoice({ module, map, reduce, combine }, (name) => name);
   checkReducers(reducers);
+  const { files: inputs } = await listInputs(paths, options);
   checkJobOptions(options);
   return withManager(options, async ({ host }) => {
     const path = module ?? onePath;

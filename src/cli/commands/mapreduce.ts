@@ -1,3 +1,4 @@
+import { listInputs } from '../../manager/listing.js';
 import { checkReducers, runMapReduce } from '../../mapreduce/run.js';
 import { checkCommandChoice, commandsOf } from '../../mapreduce/commands.js';
 import { usageError } from '../../model/errors.js';
@@ -37,13 +38,14 @@ Hadoop Streaming scripts run unchanged.`,
 };
 
 export async function main(argv: readonly string[]): Promise<number> {
-  const { flags: all, operands: inputs } = parseFlags<{
+  const { flags: all, operands } = parseFlags<{
     map?: string;
     reduce?: string;
     combine?: string;
     reducers?: number;
   }>(argv, SYNTAX);
   const { map, reduce, combine, module, reducers, ...flags } = all;
+  const { files: inputs } = await listInputs(operands, flags);
   if (inputs.length === 0) throw usageError('mapreduce needs a FILE, or - for stdin');
   checkCommandChoice(all, (name) => `--${name}`);
   checkReducers(reducers);

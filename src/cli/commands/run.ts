@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { listInputs } from '../../manager/listing.js';
 import { defaultWorkers, isCount } from '../../manager/options.js';
 import { pathInputsOf, pathsReadBy } from '../../manager/task.js';
 import { STATUS, usageError } from '../../model/errors.js';
@@ -11,7 +12,8 @@ import { SUBCOMMANDS } from '../subcommands.js';
 export const SYNTAX: Syntax = {
   usage: '[OPTIONS] [FILE...] [-- COMMAND [ARG...]]',
   about: `Cut each FILE into ranges, run COMMAND on them side by side, and print what the serial run would.
-With no FILE, stdin carries directives: paths, worker counts or JSON. A FILE of - is data on stdin.
+A folder stands for the files below it, and - for the data on stdin.
+With no FILE, stdin carries directives: paths, worker counts or JSON.
 With no COMMAND, count bytes, lines and words.
 COMMAND may open FILE and write its own files. Under --split, name them by placeholders: {in} for
 its range, {out} for its output, and {out:NAME} for a further one.
@@ -55,7 +57,7 @@ Examples:
 
 export async function main(argv: readonly string[]): Promise<number> {
   const { flags, operands } = parseFlags<{ dryRun?: boolean }>(argv, SYNTAX);
-  const files = flags.each && operands.length === 0 ? ['-'] : operands;
+  const { files, folders } = await listInputs(flags.each && operands.length === 0 ? ['-'] : operands, flags);
   if (flags.dryRun) return dryRun(flags, files);
   const advice = adviceOnParallelOperands(flags.each ? [...files, ...(flags.command ?? [])] : files);
   if (advice !== undefined) throw usageError(advice);
@@ -70,7 +72,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   const output = flags.output ?? (flags.outputDir === undefined ? stdout : undefined);
   const inputs = pathInputsOf(files, flags);
-  const outputDirInputs = files.length > 0 ? inputs.map(pathsReadBy) : undefined;
+  const outputDirInputs = files.length > 0 ? { jobs: inputs.map(pathsReadBy), folders } : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
     for (const input of inputs) manager.submit(flags.asOne || flags.paired ? pathsReadBy(input) : input.path);

@@ -47,7 +47,7 @@ async function lookAt(description: SourceDescription, { onWait }: SourceResource
   }
   try {
     const stats = isStdin(path) ? fstatSync(0, { bigint: true }) : statSync(path, { bigint: true });
-    if (stats.isDirectory()) throw new Error('it is a directory; name the files in it instead');
+    if (stats.isDirectory()) throw new Error('it is a directory; here, name the files in it');
     const fileState = stats.isFile() ? stateOf(stats) : undefined;
     if (isStdin(path)) return { name, version: undefined, fileState };
     accessSync(path, constants.R_OK);

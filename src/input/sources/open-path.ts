@@ -24,7 +24,7 @@ export function openPath(description: SourceDescription): StoredInput {
     fd = isStdin(description.path) ? 0 : openSync(description.path, OPEN_FLAGS);
     keepSpare(fd, SPARE_DESCRIPTORS);
     const stats = fstatSync(fd, { bigint: true });
-    if (stats.isDirectory()) throw new GangsawError('it is a directory; name the files in it instead');
+    if (stats.isDirectory()) throw new GangsawError('it is a directory; here, name the files in it');
     if (stats.isFile()) return openRegularFile(fd, stats, description);
     if (stats.isFIFO()) resizePipe(fd, MiB);
     return streamOf(fd, { description });

@@ -4,11 +4,11 @@ import { isUrl } from '../../model/url.js';
 /** gangsaw reads these and does not write them, so an output must not be named as one. */
 const READ_ONLY_EXTENSION = /(?<=[^/])\.([Zz][Ii][Pp]|lzma|LZMA|Z)$/;
 
-/** The deepest directory that holds all of these inputs. */
-export function commonDirectoryOf(inputs: readonly string[]): string {
+/** The deepest directory that holds all of these inputs, and all that the folders may come to hold. */
+export function commonDirectoryOf(inputs: readonly string[], folders: readonly string[]): string {
+  const parents = inputs.map((input) => dirname(absolutePathOf(input)));
   let common: string | undefined;
-  for (const input of inputs) {
-    const directory = dirname(absolutePathOf(input));
+  for (const directory of [...parents, ...folders.map(absolutePathOf)]) {
     common ??= directory;
     while (!isWithin(directory, common)) common = dirname(common);
   }

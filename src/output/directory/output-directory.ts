@@ -36,6 +36,12 @@ export interface Shard extends Resumption {
 /** The files that one job reads, such as a pair. The first gives the output its name. */
 export type JobFiles = readonly string[];
 
+/** Every job that a directory will have, and the folders that any of their files were found in. */
+export interface KnownInputs {
+  readonly jobs: readonly JobFiles[];
+  readonly folders: readonly string[];
+}
+
 /** `--output-dir`: names each input's output, and keeps the outputs apart, off the inputs, and inside. */
 export class OutputDirectory {
   readonly #path: string;
@@ -50,13 +56,19 @@ export class OutputDirectory {
   #finished: FinishedOutputs | undefined;
   #opening: Promise<FinishedOutputs> | undefined;
 
-  /** With `jobs`, which are all that there will be, it throws if any of them cannot have its output. */
-  constructor(path: string, resumption: Resumption, jobs?: readonly JobFiles[]) {
+  /** With `known`, it throws if any of those jobs cannot have its output. */
+  constructor(path: string, resumption: Resumption, known?: KnownInputs) {
+    const { jobs, folders = [] } = known ?? {};
     if (path === '') throw usageError('--output-dir must not be empty');
     this.#path = path;
     this.#resumption = resumption;
     this.#realPath = realPathOf(path);
-    this.#base = jobs ? commonDirectoryOf(jobs.flatMap((files) => files.slice(0, 1))) : resolve();
+    this.#base = jobs
+      ? commonDirectoryOf(
+          jobs.flatMap((files) => files.slice(0, 1)),
+          folders,
+        )
+      : resolve();
     this.#knownInputs = jobs && new Map(jobs.flat().map((input) => [realPathOf(input), input]));
     for (const files of jobs ?? []) this.#claim(files, 'once');
   }

@@ -1,0 +1,84 @@
+// The files that a folder stands for, where it is given as a FILE.
+import { fstatSync, readdirSync, statSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { GangsawError, explain } from '../model/errors.js';
+import { SIDE_FILE } from '../output/paths.js';
+
+/** Hidden files, and the marks that Hadoop and Spark leave beside a table's parts. */
+const NOT_DATA = /^\.|^_(SUCCESS|metadata|common_metadata)$/;
+
+/** The places that a run writes to. */
+export interface RunPaths {
+  readonly output?: string | number;
+  readonly outputDir?: string;
+  readonly rejects?: string;
+  readonly events?: string;
+  readonly cache?: string;
+}
+
+export interface Listing {
+  readonly files: string[];
+  /** The operands that were folders. */
+  readonly folders: string[];
+}
+
+/** The operands, with each folder's files in its place. What the run itself writes is left out of those. */
+export async function listInputs(operands: readonly string[], run: RunPaths): Promise<Listing> {
+  const lists: string[][] = [];
+  const folders: string[] = [];
+  for (const operand of operands) {
+    const files = await filesBelow(operand, run);
+    if (files?.length === 0) throw new GangsawError(`${operand}: there is no file in it`);
+    if (files) folders.push(operand);
+    lists.push(files ? inByteOrder(files) : [operand]);
+  }
+  return { files: lists.flat(), folders };
+}
+
+/** Unset for an operand that is no folder. */
+async function filesBelow(operand: string, run: RunPaths): Promise<string[] | undefined> {
+  if (operand === '-' || !statsOf(operand)?.isDirectory()) return undefined;
+  const { output, outputDir, rejects, events, cache } = run;
+  const written = [output, outputDir, rejects, events, cache, 1, 2].map((place) => idOf(statsOf(place)));
+  return [...walk(operand, new Set(written))];
+}
+
+/** A link to a file counts as that file. A link to a folder is not followed. */
+function* walk(folder: string, written: ReadonlySet<string | undefined>): Generator<string> {
+  let entries;
+  try {
+    entries = readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    throw explain(`${folder}: cannot read it`, error);
+  }
+  for (const entry of entries.filter(({ name }) => isData(name))) {
+    const path = join(folder, entry.name);
+    const stats = statsOf(path);
+    if (stats && written.has(idOf(stats))) continue;
+    if (entry.isDirectory()) yield* walk(path, written);
+    // A file that cannot be looked at gets a job, which says why.
+    else if (entry.isFile() || stats?.isFile()) yield path;
+  }
+}
+
+function isData(name: string): boolean {
+  return !NOT_DATA.test(name) && !SIDE_FILE.test(name);
+}
+
+function inByteOrder(paths: readonly string[]): string[] {
+  const keyed = paths.map((path) => ({ path, key: Buffer.from(path) }));
+  return keyed.sort((one, other) => one.key.compare(other.key)).map(({ path }) => path);
+}
+
+function statsOf(place: string | number | undefined): Stats | undefined {
+  if (place === undefined) return undefined;
+  try {
+    return typeof place === 'number' ? fstatSync(place) : statSync(place, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function idOf(stats: Stats | undefined): string | undefined {
+  return stats && `${stats.dev} ${stats.ino}`;
+}

@@ -1,0 +1,47 @@
+import { test } from '../support/sandbox.js';
+
+const TREE = {
+  'in/b.txt': 'b\n',
+  'in/B.txt': 'B\n',
+  'in/a/z.txt': 'a/z\n',
+  'in/a.txt': 'a\n',
+  'in/.hidden': 'hidden\n',
+  'in/.git/config': 'hidden\n',
+  'in/_SUCCESS': 'mark\n',
+  'in/old.gangsaw-partial': 'partial\n',
+  'elsewhere/linked': 'linked\n',
+};
+const ALL = 'B\na\na/z\nb\n';
+
+test('a folder is the regular files below it, in the order of their bytes', TREE, async (t, box) => {
+  await box.sh('ln -s ../elsewhere/linked in/c; ln -s ../elsewhere in/d; ln -s .. in/a/up; mkfifo in/fifo');
+  t.equal((await box.run(['in', '--', 'cat'])).stdout, `${ALL}linked\n`);
+  t.equal((await box.run(['in/', '--as-one', '--', 'wc', '-l'])).stdout, '5\n', 'as one input');
+  const counted = await box.run(['mapreduce', 'in', '--map', 'sed s/.*/k/', '--reduce', 'uniq -c']);
+  t.match(counted.stdout, /^ +5 k\n$/, 'in a map/reduce');
+  box.write('flow', 'j:split:{"path":"in","command":"cat","output":"all"}\n');
+  await box.run(['flow', 'flow']);
+  t.equal(box.read('all'), `${ALL}linked\n`, 'in a flow');
+});
+
+test("a run's own outputs in the folder are not read, in that run or the next", TREE, async (t, box) => {
+  for (const round of [1, 2]) {
+    await box.sh('gangsaw in -o in/out --events in/events -- cat');
+    t.equal(box.read('in/out'), ALL, `-o, round ${round}`);
+  }
+  await box.sh('rm in/events; gangsaw in -- cat >in/out');
+  t.equal(box.read('in/out'), ALL, 'stdout');
+  await box.sh('rm in/out; for round in 1 2; do gangsaw in --output-dir in/done -- cat; done');
+  t.same(box.list('in/done'), ['.gangsaw-journal', 'B.txt', 'a', 'a.txt', 'b.txt'], '--output-dir');
+});
+
+test('--output-dir keeps the paths below the folder', { 'in/only/deep/f': 'x\n' }, async (t, box) => {
+  await box.run(['in', '--output-dir', 'out', '--', 'cat']);
+  t.equal(box.read('out/only/deep/f'), 'x\n');
+});
+
+test('a folder with no file is an error, and stdin is not read', { 'in/.hidden': '' }, async (t, box) => {
+  const run = await box.run(['in', '--', 'cat'], { stdin: 'in/.hidden\n' });
+  t.equal(run.stderr, 'gangsaw: in: there is no file in it\n');
+  t.equal(run.status, 125);
+});
