@@ -90,6 +90,8 @@ export interface Source extends ArrivingBytes {
   readonly identity: SourceIdentity;
   /** The name whose extension gives the format, where the input's path does not: a URL's path, for one. */
   readonly contentName?: string;
+  /** Set where these bytes cannot be packed back into a file like the input: what they are, in words. */
+  readonly derivation?: string;
   /** Set where several files are read as one: those that have begun to arrive, in order. */
   readonly parts?: readonly InputPart[];
   readonly lines: LineIndex;

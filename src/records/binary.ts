@@ -7,6 +7,9 @@ const CONTROL_SHARE_MAX = 0.05;
 const SELF_PACKED = /^(BAM|BCF|CSI|TBI)[\x01-\x04]/; // oxlint-disable-line no-control-regex
 const ZIPPED_DOCUMENT = /\.(doc[xm]|xls[xmb]|ppt[xm]|od[tspg]|epub|[jw]ar|apk|whl|npz|kmz|pth?)$/i;
 const GZIP_EXTRA_FLAG = 4;
+const TAR_MARKS = ['ustar\x0000', 'ustar  \0'];
+const TAR_MARK_START = 257;
+export const TAR_MARK_END = 265;
 
 /** Whether an input's start is that of a binary format, whose newline bytes end nothing. */
 export function isBinary(sample: Buffer): boolean {
@@ -33,4 +36,9 @@ export async function isSelfPacked(start: Buffer): Promise<boolean> {
     // The decompressor will say what is wrong with it.
     return false;
   }
+}
+
+/** Whether these bytes start a tar archive, in the POSIX or the GNU format. */
+export function isTar(start: Buffer): boolean {
+  return TAR_MARKS.includes(start.toString('latin1', TAR_MARK_START, TAR_MARK_END));
 }

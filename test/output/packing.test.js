@@ -122,13 +122,13 @@ test('map/reduce and flows pack their outputs', { f: 'b a\nb\n' }, async (t, box
 
 test("watch keeps an input's compression", {}, async (t, box) => {
   box.write('in/a.gz', gzipSync(seq(20)));
-  box.write('in/b.tgz', gzipSync(seq(10)));
+  box.write('in/b.packed', gzipSync(seq(10)));
   const run = box.start(['watch', 'in', '--output-dir', 'out', '--', 'grep', '7']);
   await until(() => run.all('job-ended').length === 2, 'both jobs');
   kill(run.pid, 'SIGTERM');
   await run.ended;
   t.equal(await unpacked(box, 'out/a.gz'), '7\n17\n', 'by its name');
-  t.equal(gunzipSync(raw(box, 'out/b.tgz')).toString(), '7\n', 'by its first bytes');
+  t.equal(gunzipSync(raw(box, 'out/b.packed')).toString(), '7\n', 'by its first bytes');
 });
 
 clusterTest('a run on a cluster packs its output', { f: seq(5000) }, { a: 2 }, async (t, box, cluster) => {

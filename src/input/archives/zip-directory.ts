@@ -3,6 +3,7 @@ import { KiB, MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
 import { readRange } from '../read.js';
 import { damaged } from './damaged.js';
+import { isDataMember } from './members.js';
 
 // The records and their offsets are those of PKWARE's APPNOTE.TXT. The library yauzl would read only the
 // first of two joined archives, trust a count of files that has overflowed, and refuse a padded archive.
@@ -22,8 +23,6 @@ const IN_ZIP64_FIELD = 0xffffffff;
 /** Stands for a number that is in the zip64 end record. */
 const IN_ZIP64_END = 0xffff;
 const ENCRYPTED_FLAG = 1;
-/** Folders, and what macOS adds to an archive unasked. */
-const NOT_DATA = /\/$|^__MACOSX\/|(^|\/)\.DS_Store$/;
 
 /** One file in a zip archive. */
 export interface ZipMember {
@@ -56,7 +55,7 @@ export async function membersOf(archive: Source): Promise<ZipMember[]> {
     });
     offset += extraEnd + entry.readUInt16LE(32);
   }
-  return members.filter(({ name }) => !NOT_DATA.test(name));
+  return members.filter(({ name }) => isDataMember(name));
 }
 
 /** Where a member's packed bytes start in its archive. */

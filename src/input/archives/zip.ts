@@ -9,6 +9,7 @@ import type { SourceResources } from '../sources/stored-input.js';
 import { StreamSource } from '../sources/stream-source.js';
 import { damaged } from './damaged.js';
 import { decompressed } from './decompress.js';
+import { noMemberError, severalMembersError } from './members.js';
 import { dataOffsetOf, membersOf, type ZipMember } from './zip-directory.js';
 import { throughZlib } from './zlib-stream.js';
 
@@ -21,12 +22,8 @@ const OTHER_METHOD_NAMES: Readonly<Record<number, string>> = { 9: 'Deflate64', 1
 export async function openOnlyMember(archive: Source, resources: SourceResources): Promise<Source> {
   const members = await membersOf(archive);
   const [member, second] = members;
-  if (!member) throw new GangsawError('it is a zip archive with no file in it');
-  if (second)
-    throw new GangsawError(
-      `it is a zip archive of ${formatCount(members.length)} files, such as ${excerpt(member.name)} and ` +
-        `${excerpt(second.name)}; give --as-one to read them as one input, or unpack it`,
-    );
+  if (!member) throw noMemberError('zip');
+  if (second) throw severalMembersError('zip', formatCount(members.length), [member.name, second.name]);
   return openMember(archive, member, resources, () => archive.close());
 }
 

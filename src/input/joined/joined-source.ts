@@ -1,11 +1,11 @@
 import { GangsawError, reasonOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { InputPart, Source, SourceDescription } from '../../model/source.js';
-import { nextTurn } from '../../model/time.js';
 import { terminatorOf } from '../../records/formats.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { Input } from '../input.js';
 import { nameOf } from '../sources/open-source.js';
+import { SourceReader } from '../sources/source-reader.js';
 import type { NamedSource, SourceResources } from '../sources/stored-input.js';
 import { StreamSource } from '../sources/stream-source.js';
 import { joinedIdentityOf } from './joined-identity.js';
@@ -45,6 +45,7 @@ export async function openJoined(
     throw error;
   }
   source.contentName = joiner.contentName;
+  source.derivation = joiner.derivation;
   return source;
 }
 
@@ -55,6 +56,7 @@ class Joiner {
   readonly parts: InputPart[] = [];
   /** Of the first file that is not empty, which settles the format for all. */
   contentName: string | undefined;
+  derivation: string | undefined;
   /** How many bytes were appended to the files after each was opened. */
   growth = 0;
   readonly #rules: JoinRules;
@@ -117,24 +119,20 @@ class Joiner {
 
   /** Closes the file at its end. */
   async *#countedChunksOf(part: NamedSource): AsyncGenerator<Buffer> {
-    let isOpen = true;
-    function close(): void {
-      if (isOpen) part.source.close();
-      isOpen = false;
-    }
+    const reader = new SourceReader(part.source, this.#buffer);
     try {
-      this.#setCurrent(close);
-      for await (const chunk of this.#chunksOf(part)) {
+      this.#setCurrent(() => reader.close());
+      for await (const chunk of this.#chunksOf(part, reader)) {
         this.#size += chunk.length;
         this.#newlines += countNewlines(chunk);
         yield chunk;
       }
     } finally {
-      close();
+      reader.close();
     }
   }
 
-  async *#chunksOf(part: NamedSource): AsyncGenerator<Buffer> {
+  async *#chunksOf(part: NamedSource, reader: SourceReader): AsyncGenerator<Buffer> {
     const { name, source } = part;
     await source.reach(1);
     if (source.available === 0) return;
@@ -144,6 +142,7 @@ class Joiner {
     const skipped = this.#first
       ? repeatedHeaderOf(input, this.#first, this.#rules.allowsOwnTitles)
       : NO_BYTES;
+    if (!this.#first) this.derivation = source.derivation;
     this.#first ??= { name, input };
     this.contentName ??= source.contentName ?? name;
     await source.reach(skipped.length + 1);
@@ -158,30 +157,13 @@ class Joiner {
     });
     const terminator = Buffer.from(input.indivisible ? '' : terminatorOf(input.format), 'latin1');
     let ending = NO_BYTES;
-    for await (const chunk of this.#read(source, skipped.length)) {
+    for await (const chunk of reader.chunks(skipped.length)) {
       const lastBytes = chunk.subarray(Math.max(0, chunk.length - terminator.length));
       ending = Buffer.concat([ending, lastBytes]).subarray(-terminator.length);
       yield chunk;
     }
     this.#missingTerminator = ending.equals(terminator) ? NO_BYTES : inStyleOf(input.sample, terminator);
     this.growth += source.growth;
-  }
-
-  async *#read(source: Source, start: number): AsyncGenerator<Buffer> {
-    source.drop({ start: 0, end: start });
-    for (let offset = start; ;) {
-      await source.reach(offset + 1);
-      if (offset >= source.available) return await source.verifyWhole?.();
-      const lent = await source.take?.({ start: offset, end: source.available });
-      const chunk = lent?.bytes ?? (await source.read(this.#buffer, offset));
-      source.verify({ start: offset, end: offset + chunk.length });
-      source.drop({ start: offset, end: offset + chunk.length });
-      offset += chunk.length;
-      yield chunk;
-      lent?.giveBack();
-      await nextTurn();
-      if (this.#isClosed) throw new Error('the input is closed');
-    }
   }
 }
 

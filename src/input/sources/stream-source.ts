@@ -25,6 +25,7 @@ export interface StreamOrigin {
   readonly description?: SourceDescription;
   readonly identity?: SourceIdentity;
   readonly contentName?: string;
+  readonly derivation?: string;
   readonly parts?: readonly InputPart[];
   /** For a stream that is not one compressed file: its likely size, where there is anything to go by. */
   readonly estimateSize?: () => number;
@@ -54,6 +55,7 @@ export class StreamSource implements Source {
   readonly description: SourceDescription | undefined;
   readonly identity: SourceIdentity;
   contentName: string | undefined;
+  derivation: string | undefined;
   readonly parts: readonly InputPart[] | undefined;
   /**
    * Newlines are counted as they arrive,
@@ -85,6 +87,7 @@ export class StreamSource implements Source {
     this.description = origin.description;
     this.identity = origin.identity ?? NO_IDENTITY;
     this.contentName = origin.contentName;
+    this.derivation = origin.derivation;
     this.parts = origin.parts;
     this.#origin = origin;
     this.#check = origin.check;

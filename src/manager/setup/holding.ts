@@ -25,7 +25,7 @@ export function stageableOf({ task, input }: StagedJob, { files }: FilterWorker)
   const isPaired = input.format.grouping?.isPaired === true;
   // A pair's header would have to go to both files.
   const isOwnBytes = isPaired ? input.header.length === 0 && !files?.hasIn : paths.length === 1;
-  if (!isOwnBytes || task.adaptSource) return undefined;
+  if (!isOwnBytes || task.adaptSource || input.source.derivation) return undefined;
   const isUnpacked = isPaired || input.source.isCompressedFile;
   const staged = paths.flatMap((path) => stagedFileOf(path, isUnpacked) ?? []);
   if (staged.length < paths.length) return undefined;

@@ -32,6 +32,7 @@ export interface IdentifiedTask extends Omit<InputVersion, 'name'>, Pick<Identit
   readonly compression?: string;
   /** Set where the input has been opened. */
   readonly format?: Format;
+  readonly derivation?: string;
 }
 
 export function identityOfTask(job: IdentifiedTask): Identity {
@@ -58,9 +59,17 @@ export function termsOfCommand({ identity, worker }: CommandSpec): Record<string
   return terms;
 }
 
-function termsOf({ task, spec, unordered, compression, format }: IdentifiedTask): Identity['recipe'] {
+function termsOf({
+  task,
+  spec,
+  unordered,
+  compression,
+  format,
+  derivation,
+}: IdentifiedTask): Identity['recipe'] {
   const terms = termsOfCommand(spec);
   if (compression !== undefined) terms["the output's compression"] = compression;
+  if (derivation !== undefined) terms['what is read of the input'] = derivation;
   const mate = task.input.kind === 'path' ? task.input.mate : undefined;
   if (mate !== undefined)
     terms['the paired file'] = isUrl(mate) ? publicPath(mate) : `${resolve(mate)} (${versionAt(mate)})`;

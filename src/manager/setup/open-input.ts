@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { onlyFileIn } from '../../input/contents.js';
 import { describeSource, openSource } from '../../input/sources/open-source.js';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { Source } from '../../model/source.js';
@@ -18,9 +19,13 @@ export async function openSourceOf(
     const { openPair } = await import('./paired.js');
     return openPair(input, options, spec, resources);
   }
-  if (!input.joined) return openSource(describeSource(input.path, options), resources);
-  const { openJoinedInput } = await import('./joined-input.js');
-  return openJoinedInput(input.joined, options, spec, resources);
+  if (input.joined) {
+    const { openJoinedInput } = await import('./joined-input.js');
+    return openJoinedInput(input.joined, options, spec, resources);
+  }
+  const description = describeSource(input.path, options);
+  const source = await openSource(description, resources);
+  return description.decompresses ? onlyFileIn(source, resources) : source;
 }
 
 /** Whether a second opening would give the same bytes, as that of a pipe would not. */

@@ -96,6 +96,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
       version: task.input.kind === 'generated' ? task.input.version : original.identity.version(),
       state: original.identity.fileState,
       format: input.format,
+      derivation: original.derivation,
       compression: sink.packing?.compression,
     });
   const journal = outputJournal?.openJob(jobIndex, identity(), context.rejects !== undefined);

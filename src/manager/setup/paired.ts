@@ -1,3 +1,4 @@
+import { onlyFileIn } from '../../input/contents.js';
 import { describeSource, openSource } from '../../input/sources/open-source.js';
 import { pairProducer } from '../../input/sources/pair-producer.js';
 import type { SourceResources } from '../../input/sources/stored-input.js';
@@ -21,8 +22,13 @@ export async function openPair(
   if (mate === undefined) throw usageError('--paired needs two files for each job');
   const firstName = inputName(publicPath(path));
   const secondName = inputName(publicPath(mate));
-  const first = await openSource(describeSource(path, options), resources);
-  const second = await openSource(describeSource(mate, options), resources).catch((error: unknown) => {
+  const open = async (given: string): Promise<Source> => {
+    const source = await openSource(describeSource(given, options), resources);
+    // The writer of two pipes may open both before it fills either, so a pipe's start is not waited for.
+    return source.identity.version() === undefined ? source : onlyFileIn(source, resources);
+  };
+  const first = await open(path);
+  const second = await open(mate).catch((error: unknown) => {
     first.close();
     throw new GangsawError(`its mate ${secondName}: ${reasonOf(error)}`, undefined, { cause: error });
   });
@@ -40,6 +46,7 @@ export async function openPair(
   return new StreamSource(producer, resources.spill, {
     identity,
     contentName: first.contentName,
+    derivation: first.derivation ?? second.derivation,
     check: { verify },
   });
 }

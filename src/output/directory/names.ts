@@ -3,6 +3,8 @@ import { isUrl } from '../../model/url.js';
 
 /** gangsaw reads these and does not write them, so an output must not be named as one. */
 const READ_ONLY_EXTENSION = /(?<=[^/])\.([Zz][Ii][Pp]|lzma|LZMA|Z)$/;
+const TAR_EXTENSION = /(?<=[^/])\.tar(?=(\.(gz|bgz|zst|xz|bz2|lz4))?$)/i;
+const SHORT_TAR_EXTENSION = /(?<=[^/])\.t(gz|zst|xz|bz2)$/i;
 
 /** The deepest directory that holds all of these inputs, and all that the folders may come to hold. */
 export function commonDirectoryOf(inputs: readonly string[], folders: readonly string[]): string {
@@ -21,9 +23,9 @@ export function outputNameOf(input: string, base: string): string {
   return withoutReadOnlyExtension(relative(isWithin(path, base) ? base : sep, path));
 }
 
-/** `a.csv` for `a.csv.zip`. */
+/** `a.csv` for `a.csv.zip`, and `a.csv.gz` for `a.csv.tar.gz`. */
 export function withoutReadOnlyExtension(name: string): string {
-  return name.replace(READ_ONLY_EXTENSION, '');
+  return name.replace(READ_ONLY_EXTENSION, '').replace(TAR_EXTENSION, '').replace(SHORT_TAR_EXTENSION, '.$1');
 }
 
 /** Both paths are absolute and normalised. */
