@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import t from 'tap';
 import { ROOT } from './support/sandbox.js';
 
-const PURE = ['model', 'records', 'commands', 'protocol', 'plan', 'trial'];
+const PURE = ['model', 'records', 'commands', 'protocol', 'containers', 'plan', 'trial'];
 const ORDER = [
   ...PURE,
   'posix',

@@ -25,3 +25,6 @@ export const TEXT_LINE_BYTES_MAX = 64 * KiB;
 /** Between asking a process group to end and forcing it. */
 export const TERMINATE_GRACE_MS = 1000;
 export const STALL_NOTICE_MS = 60_000;
+
+/** What bgzip puts in a block. Even bytes that do not shrink then fit the format's limit of 64 KiB. */
+export const BGZF_BLOCK_BYTES = 0xff00;

@@ -2,6 +2,7 @@
 import { chmodSync, closeSync, createWriteStream, openSync, utimesSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
+import { BGZF_END, storeBgzf } from '../containers/bgzf.js';
 import { throwTruncated } from '../input/read.js';
 import { invariant } from '../model/invariant.js';
 import { MiB } from '../model/limits.js';
@@ -9,7 +10,6 @@ import type { AttemptRequest } from '../model/ports.js';
 import type { FeedSource } from '../model/source.js';
 import type { StagedFile } from '../model/worker.js';
 import type { Format } from '../model/format.js';
-import { BGZF_END, storeBgzf } from '../output/packing/bgzf.js';
 import { packingCalled } from '../output/packing/packings.js';
 import { writeAll } from '../posix/descriptor.js';
 import type { Guard } from '../posix/processes/guard.js';

@@ -1,3 +1,9 @@
+import {
+  HEADER_BYTES,
+  LENGTH_FIELD_BYTES,
+  UNPACKED_BYTES_MAX,
+  blockLengthAt,
+} from '../../containers/bgzf.js';
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
@@ -5,13 +11,7 @@ import type { Source } from '../../model/source.js';
 import { nextTurn } from '../../model/time.js';
 import { readIntoSync } from '../read.js';
 import { lastAtOrBefore } from '../search.js';
-import {
-  HEADER_BYTES,
-  LENGTH_FIELD_BYTES,
-  UNPACKED_BYTES_MAX,
-  blockLengthAt,
-  cutShortError,
-} from './bgzf-blocks.js';
+import { cutShortError } from './bgzf-blocks.js';
 
 const SEGMENT_BYTES = MiB;
 /** How many segments are indexed between two turns of the event loop. */

@@ -1,3 +1,4 @@
+import { blockLengthAt } from '../../containers/bgzf.js';
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
@@ -5,7 +6,7 @@ import type { LentBytes, LineIndex, Source, SourceDescription, SourceIdentity } 
 import { LazyLineIndex } from '../cutting/lazy-line-index.js';
 import { readRange } from '../read.js';
 import { SegmentCache } from '../sources/segment-cache.js';
-import { blockLengthAt, inflateBlocks } from './bgzf-blocks.js';
+import { inflateBlocks } from './bgzf-blocks.js';
 import { BgzfIndex } from './bgzf-index.js';
 
 /**

@@ -1,14 +1,13 @@
 import { createGunzip } from 'node:zlib';
-import { KiB, MiB } from '../../model/limits.js';
-import { prepend } from '../sources/producer.js';
 import {
   HEADER_BYTES,
   LENGTH_FIELD_BYTES,
   UNPACKED_BYTES_MAX,
   blockLengthAt,
-  cutShortError,
-  inflateBlocks,
-} from './bgzf-blocks.js';
+} from '../../containers/bgzf.js';
+import { KiB, MiB } from '../../model/limits.js';
+import { prepend } from '../sources/producer.js';
+import { cutShortError, inflateBlocks } from './bgzf-blocks.js';
 import { damaged, fromZlib } from './damaged.js';
 
 /** How much one thread unpacks of a BGZF stream at a time, and how many such runs of blocks are under way. */

@@ -1,11 +1,11 @@
 // How a job's workers find their work under the input's own name, and have their files held.
 import { existsSync, statSync } from 'node:fs';
+import { blockLengthAt } from '../../containers/bgzf.js';
 import type { Input } from '../../input/input.js';
 import { isStdin } from '../../model/stdin.js';
 import { isUrl } from '../../model/url.js';
 import type { Holding } from '../../model/verdict.js';
 import type { FilterWorker, StagedFile, StagedInput, Worker } from '../../model/worker.js';
-import { startsAsBgzf } from '../../output/packing/bgzf.js';
 import { packingShownBy, startOfFile } from '../../output/packing/packings.js';
 import { compressionOf, withoutCompressionExtension } from '../../records/compressions.js';
 import type { CommandSpec } from '../command/command-spec.js';
@@ -63,6 +63,6 @@ function stagedFileOf(path: string, isUnpacked: boolean): StagedFile | undefined
   if (!start) return undefined;
   const { mode, mtimeMs } = statSync(path);
   if (!isUnpacked || typeof compressionOf(start) === 'string') return { path, mode, mtimeMs };
-  const packing = startsAsBgzf(start) ? 'bgzf' : packingShownBy(start)?.name;
+  const packing = blockLengthAt(start, 0) === undefined ? packingShownBy(start)?.name : 'bgzf';
   return packing === undefined ? undefined : { path, packing, mode, mtimeMs };
 }

@@ -1,4 +1,5 @@
 import { closeSync, openSync } from 'node:fs';
+import { BGZF_END } from '../../containers/bgzf.js';
 import { unpackedChunks } from '../../input/archives/unpack-bytes.js';
 import {
   familyFor,
@@ -16,7 +17,6 @@ import { chunksIn, type HeldPart } from '../../protocol/held-part.js';
 import type { Readable } from '../../protocol/output-parts.js';
 import { shapeOf } from '../../trial/comparison.js';
 import { Obstructed } from '../obstructed.js';
-import { BGZF_END } from '../packing/bgzf.js';
 import type { Packers } from '../packing/packers.js';
 import { MAGIC_BYTES, packingShownBy, type Packing } from '../packing/packings.js';
 import { OnceLines } from './once-lines.js';

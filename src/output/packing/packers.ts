@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os';
+import { BGZF_END } from '../../containers/bgzf.js';
 import { GangsawError, reasonOf } from '../../model/errors.js';
 import { RETRIES_DEFAULT } from '../../model/limits.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { Helper, KilledHelperError, againIfKilled } from '../../posix/processes/helper.js';
-import { BGZF_END, packBgzf } from './bgzf.js';
+import { packBgzf } from './bgzf.js';
 import { Deflaters } from './deflaters.js';
 import type { Packing } from './packings.js';
 import { Permits } from './permits.js';

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import { statsAt } from '../../input/changes/fingerprint.js';
-import { MiB } from '../../model/limits.js';
+import { BGZF_BLOCK_BYTES, MiB } from '../../model/limits.js';
 import { readAt } from '../../posix/descriptor.js';
 import { tryFile } from '../../posix/files/try-file.js';
 import { compressionOf } from '../../records/compressions.js';
@@ -17,8 +17,6 @@ export interface Packing {
   readonly pieceBytes: number;
 }
 
-/** What bgzip puts in a block. Even bytes that do not shrink then fit the format's limit of 64 KiB. */
-export const BGZF_BLOCK_BYTES = 0xff00;
 /** Enough of a file's start to tell its compression. */
 export const MAGIC_BYTES = 32;
 
