@@ -69,7 +69,9 @@ export class FilesAttempt implements Attempt {
   progress(): Progress {
     const progress = this.#attempt?.progress() ?? { consumed: 0, produced: 0 };
     const staging = this.#staging;
-    if (!staging || this.#options.worker.staged?.stdin === 'work') return progress;
+    // An agent fetches more of a work only as it is consumed, so until the command starts, staging counts.
+    const readsStdin = this.#attempt !== undefined && this.#options.worker.staged?.stdin === 'work';
+    if (!staging || readsStdin) return progress;
     return { consumed: staging.consumed, produced: progress.produced, waiting: staging.isWaiting };
   }
 

@@ -33,3 +33,14 @@ clusterTest('pairs and the names of {in} reach agents', SMALL, {}, async (t, box
   const paired = await box.run(['--paired', 'a.txt', 'b', '--range-size=1', ...cluster.flags, '--', 'cat']);
   t.equal(paired.stdout, '1\n3\n2\n4\n', 'a pair');
 });
+
+clusterTest(
+  'a sample that is longer than a chunk reaches an agent',
+  { wide: `${'x'.repeat(2000)}\n`.repeat(500) },
+  { a: 2 },
+  async (t, box, cluster) => {
+    const run = await box.run(['wide', ...cluster.flags, '--', 'dd', 'status=none']);
+    t.ok(run.stdout === box.read('wide'));
+    t.match(run.all('trial-ended'), [{ verdict: 'splits' }]);
+  },
+);
