@@ -51,12 +51,11 @@ export async function check(host: JobHost, file: PathInput, options: JobOptions)
   const name = publicPath(path);
   let source: Source | undefined;
   try {
-    source = await openSourceOf({ input: file, options }, spec, {
-      guard: host.temp,
-      spill: host.store.spill,
-    });
-    const input = await readRecords(path, source, options, spec);
+    const resources = { guard: host.temp, spill: host.store.spill };
+    source = await openSourceOf({ input: file, options }, spec, resources);
+    const input = await readRecords(path, source, { options, spec, resources, hasRejects: false });
     const facts = factsOf(input, source.isCompressedFile);
+    source = input.source;
     // A check has its trial whatever the flags say.
     const command = { ...(await waysOf(spec, options)), isSplitAsAsked: false, hasBatches: false };
     const plan = decide(command, facts, NO_EVIDENCE);

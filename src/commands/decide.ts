@@ -128,6 +128,12 @@ function planOfWay(way: Way, command: PlannedCommand, input: InputFacts, evidenc
   };
   if (answer === 'nothingToCut' || (evidence.isCutLate && usesOwnFiles(trial?.holding))) return oneWork;
   if (answer === 'putOff') return { ...oneWork, mayBeCutLater: 'whenSlotsAreIdle' };
+  const seesJoint = trial?.holding?.writesContainer === true && readsBytesOfWorks(way, split);
+  if (!split.oneWork && seesJoint)
+    return {
+      ...oneWork,
+      oneWorkReason: 'a later stage reads the bytes of a file that works would only join',
+    };
   if (!split.oneWork)
     return { ...oneWork, isSplit: true, header: headerPlanOf(request, split, input, trial) };
   // The job's own failure says that better.
@@ -139,6 +145,12 @@ function planOfWay(way: Way, command: PlannedCommand, input: InputFacts, evidenc
     oneWorkReason: describeReason(split.oneWork) + batchAdvice,
     mayBeCutLater: verdict && yieldsToWorkers(verdict) ? 'whenResized' : undefined,
   };
+}
+
+/** Joined containers hold the serial run's records in other bytes, which a stage of the table would show. */
+function readsBytesOfWorks({ splitRequest, division }: Way, split: SplitPlan): boolean {
+  const [next] = division?.serial ?? [];
+  return isTriedInPart(splitRequest, split) || (next !== undefined && next.verdict.kind !== 'unknown');
 }
 
 function headerPlanOf(

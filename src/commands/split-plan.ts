@@ -245,6 +245,9 @@ function findHeaderHazard(
 
 /** Finds that the input would be cut elsewhere than between the records that the command reads. */
 function findRecordMismatch({ reads, stages }: SplitPlan, input: InputFacts): OneWorkReason | undefined {
+  const [first] = stages;
+  if (input.content === 'contained' && first && first.verdict.kind !== 'unknown')
+    return { kind: 'indivisibleInput', cause: `it is binary data, whose bytes go to ${first.name}` };
   if (reads === undefined) return undefined;
   const mismatch: OneWorkReason = { kind: 'otherRecords', expected: reads };
   if (reads === 'jsonElements' && input.content === 'elements') return undefined;

@@ -5,6 +5,7 @@ import { inTime } from '../model/time.js';
 import { scannerFor, type FormatName } from '../records/formats.js';
 import { PLAIN_LINES } from '../records/formats/lines.js';
 import type { Frame } from '../records/frame.js';
+import type { Container } from './containers/container.js';
 import { countUntil, endOfRecords, type CountedCut } from './cutting/count-records.js';
 import { Cutter } from './cutting/cutter.js';
 import { GroupCutter } from './cutting/group-cutter.js';
@@ -28,17 +29,21 @@ export class Input {
   readonly sample: Buffer;
   header: Buffer;
   readonly frame: Frame | undefined;
+  /** Set where `source` is a container's records. */
+  readonly container: Container | undefined;
   /** Why the input cannot be cut, if it cannot. */
   indivisible: string | undefined;
   #closed = false;
 
-  constructor(source: Source, { format, sample, header, frame, indivisible }: Settled = UNSEEN_LINES) {
+  constructor(source: Source, settled: Settled = UNSEEN_LINES, container?: Container) {
+    const { format, sample, header, frame, indivisible } = settled;
     const CutterClass = format.grouping ? GroupCutter : Cutter;
     this.source = source;
     this.format = format;
     this.sample = sample;
     this.header = header;
     this.frame = frame;
+    this.container = container;
     this.indivisible = indivisible;
     this.cutter = new CutterClass(source, format, header.length);
     this.lines = source.lines;
@@ -55,6 +60,11 @@ export class Input {
     includesTitles: boolean,
   ): Promise<Input> {
     return new Input(source, await settleInput(source, name, settings, includesTitles));
+  }
+
+  static async ofContainer(container: Container): Promise<Input> {
+    const { records, name } = container;
+    return new Input(records, await settleInput(records, name, {}, false), container);
   }
 
   /**

@@ -91,7 +91,8 @@ export class InputSampler implements Sampler {
   }
 
   async rare(count: number): Promise<SampledRecord[]> {
-    if (this.isGrouped) return [];
+    // The traits that make a record rare are those of text.
+    if (this.isGrouped || this.#input.container) return [];
     this.#rareSearch ??= new RareSearch(this.#input, { start: this.#bodyStart, end: this.#end });
     return this.#rareSearch.records(count);
   }
@@ -120,7 +121,8 @@ export class InputSampler implements Sampler {
     }
     const { fields, recordStart, isPaired } = format.grouping ?? {};
     const hasLongGroups = fields !== undefined || recordStart !== undefined || isPaired === true;
-    const isFoundAtOnce = descriptorOf(format).isSelfSynchronizing(format) && !hasLongGroups;
+    const isFoundAtOnce =
+      format.kind === 'bam' || (descriptorOf(format).isSelfSynchronizing(format) && !hasLongGroups);
     this.#end = Math.min(source.available, isFoundAtOnce ? Infinity : SCANNED_BYTES_MAX);
   }
 

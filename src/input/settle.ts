@@ -60,7 +60,8 @@ export async function settleInput(
   const sample = await readStart(source, needsSample ? SAMPLE_BYTES : UTF16_MARK_BYTES);
   const format = descriptor.settle(settings, sample);
   const whole = { format, sample, header: NO_BYTES };
-  const isCutAsText = descriptor.content !== 'raw' && settings.delimiter === undefined;
+  const isCutAsText =
+    descriptor.content !== 'raw' && descriptor.content !== 'contained' && settings.delimiter === undefined;
   if (isCutAsText && isUtf16(sample)) return { ...whole, indivisible: 'it is UTF-16' };
   if (isCutAsText && !descriptor.framing && settings.format !== 'lines' && endsLinesInCr(sample))
     return { ...whole, indivisible: LINES_END_IN_CR };

@@ -58,7 +58,7 @@ export type TaskInput =
   | {
       readonly kind: 'generated';
       readonly name: string;
-      readonly open: () => Source;
+      readonly open: () => Source | Promise<Source>;
       /** Tells a journal whether the bytes are those of an earlier run. */
       readonly version: string | undefined;
       /** Set where the bytes are this many lines, which may be cut apart. Otherwise they are one work. */

@@ -16,13 +16,13 @@ export interface Grouping {
   readonly recordStart?: string;
   /** The `--group-by` field. Where there are several ways to find it, a group ends only if all agree. */
   readonly fields?: readonly Field[];
-  /** Reads whose names make them a pair stay together. The name is in a title line, or is SAM's QNAME. */
+  /** Reads whose names make them a pair stay together. The name is in a title line, or is SAM's or BAM's field. */
   readonly matesBy?: MateName;
   /** The records come from two files in turn. */
   readonly isPaired?: boolean;
 }
 
-export type MateName = 'title' | 'QNAME';
+export type MateName = 'title' | 'QNAME' | 'read_name';
 
 /** A value in a record. An index counts from 0. */
 export type Field =
@@ -66,3 +66,6 @@ export interface Dialect {
   /** Quotes are plain text. */
   readonly isUnquoted?: boolean;
 }
+
+/** A format whose records can be read only as part of a whole file. */
+export type ContainerName = 'bam';

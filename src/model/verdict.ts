@@ -32,6 +32,8 @@ export interface Holding {
   /** It opens its input, and must find its work there. */
   readonly opensInput: boolean;
   readonly rules: FileRules;
+  /** Its works' outputs are containers, which may turn out not to fit together. */
+  readonly writesContainer?: boolean;
 }
 
 /** What one run, a sample's or a work's, can show by itself against a split. */
@@ -52,7 +54,7 @@ export type Obstacle =
   | { readonly kind: 'ignoresInput' | 'readsInputTwice' }
   | { readonly kind: 'notHeld'; readonly cause: string }
   /** A work's header, trailer or constant file is not what the trial's runs, or other works, have written. */
-  | { readonly kind: 'cannotJoin'; readonly file: string | undefined }
+  | { readonly kind: 'cannotJoin'; readonly file: string | undefined; readonly why?: string }
   | { readonly kind: 'grepStops' }
   | UnmergedTotal;
 

@@ -1,5 +1,7 @@
 import type { Range } from '../model/range.js';
-import { partsOf } from '../protocol/output-parts.js';
+import { chunksIn } from '../protocol/held-part.js';
+import { partOf, partsOf } from '../protocol/output-parts.js';
+import type { ContainerJoin } from './container-join.js';
 import type { Destination } from './destination.js';
 import type { Stripper } from './header.js';
 import { JobWriter } from './job-writer.js';
@@ -14,6 +16,7 @@ export interface FurtherOutput {
   readonly destination: Destination;
   readonly trailer: Buffer;
   readonly stripper: Stripper | undefined;
+  readonly containers: ContainerJoin | undefined;
   readonly written: WrittenOutput | undefined;
 }
 
@@ -42,12 +45,13 @@ export class FurtherOutputs {
   async write(work: Range, output: SpoolView, isLastWord: boolean = false): Promise<void> {
     const { main, further } = partsOf(output, this.#writers.length);
     for (const [index, range] of further.entries()) {
-      const part = this.#copyOf(output, range);
+      const { file, stripper, trailer, containers } = this.#outputs[index]!;
+      const joined = isLastWord ? undefined : await containers?.add(partOf(output, range));
+      const part = Spool.from(this.#store, joined ?? chunksIn(output, range));
       try {
         const headerOutput = this.#headerOutputs[index] ?? NO_BYTES;
-        const { file, stripper, trailer } = this.#outputs[index]!;
         if (!isLastWord) cutTrailer(part, trailer, file);
-        const from = stripper?.bytesToStrip(part, work.start === 0, headerOutput);
+        const from = joined ? 0 : stripper?.bytesToStrip(part, work.start === 0, headerOutput);
         await this.#writers[index]?.write(part, from);
       } finally {
         part.free();
@@ -58,22 +62,11 @@ export class FurtherOutputs {
 
   /** Call it after the last work. */
   async writeTrailers(): Promise<void> {
-    for (const [index, { trailer }] of this.#outputs.entries()) {
-      if (trailer.length === 0) continue;
-      const spool = Spool.from(this.#store, [trailer]);
+    for (const [index, { trailer, containers }] of this.#outputs.entries()) {
+      const ending = containers?.end() ?? trailer;
+      if (ending.length === 0) continue;
+      const spool = Spool.from(this.#store, [ending]);
       await this.#writers[index]?.write(spool).finally(() => spool.free());
     }
-  }
-
-  #copyOf(output: SpoolView, { start, end }: Range): Spool {
-    function* chunks(): Generator<Buffer> {
-      let bytesLeft = end - start;
-      for (const chunk of output.chunks(start)) {
-        yield chunk.subarray(0, bytesLeft);
-        bytesLeft -= chunk.length;
-        if (bytesLeft <= 0) return;
-      }
-    }
-    return Spool.from(this.#store, chunks());
   }
 }

@@ -1,6 +1,7 @@
 import type { Failure } from '../model/failure.js';
 import type { Range } from '../model/range.js';
 import type { Committed } from '../plan/facts.js';
+import { ContainerJoin, containerIn } from './container-join.js';
 import { AccountedRanges, type JobAccount } from './directory/job-account.js';
 import type { FurtherOutputs } from './further-outputs.js';
 import type { Stripper } from './header.js';
@@ -25,6 +26,8 @@ export interface JobOutputOptions extends JobWriterOptions {
   readonly trailer?: { readonly bytes: Buffer; readonly isAll: boolean };
   readonly store: SpoolStore;
   readonly stripper?: Stripper;
+  /** The job is split and has no merge but `concat`, so outputs that are containers must be joined. */
+  readonly joinsContainers?: boolean;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
@@ -55,6 +58,7 @@ export class JobOutput {
   readonly #options: JobOutputOptions;
   readonly #unreleased: UnreleasedWorks;
   readonly #writer: JobWriter;
+  readonly #containers: ContainerJoin | undefined;
   readonly #accounted: AccountedRanges | undefined;
   /** The works given to the merge. The journal records them as written once the merge's result is. */
   readonly #mergedWorks: WrittenWork[] = [];
@@ -75,6 +79,7 @@ export class JobOutput {
     this.#unreleased = new UnreleasedWorks(options.journal);
     this.#accounted = options.onAccount ? new AccountedRanges() : undefined;
     this.#writer = new JobWriter(options);
+    this.#containers = options.joinsContainers ? new ContainerJoin(undefined) : undefined;
     this.#lastOffset = options.journal?.lastOffset ?? Infinity;
   }
 
@@ -127,9 +132,11 @@ export class JobOutput {
     this.#options.written?.dropWorks();
     // `work.output` is the plan's number for the output, and is unset where there is none to keep.
     if (work.output === undefined) return spool.free();
+    const isContainer = this.#containers && this.#options.journal && containerIn(spool);
     this.#unreleased.add(work.output, work, spool);
-    // Rejected and merged outputs, and files, are not journalled on release, so a resume needs a held copy.
-    if (work.rejected || this.#options.merge || this.#hasFiles) this.#unreleased.hold(work.output);
+    // None of these is journalled on release, so a resume needs a held copy.
+    if (work.rejected || this.#options.merge || this.#hasFiles || isContainer)
+      this.#unreleased.hold(work.output);
   }
 
   /** Drops the output of committed works that have not been released. */
@@ -268,7 +275,22 @@ export class JobOutput {
     await this.#further?.write(work, output);
     if (trailer) cutTrailer(output, trailer.bytes, undefined);
     if (trailer?.isAll && output.size > 0) throw new Obstructed({ kind: 'cannotJoin', file: undefined });
-    await this.#passOnMain(work, { output, held });
+    const joined = await this.#joined(output);
+    try {
+      const from = joined ? 0 : undefined;
+      await this.#passOnMain(work, { output: joined ?? output, held }, from);
+    } finally {
+      joined?.free();
+    }
+  }
+
+  /** What a work adds to the job's container. Unset where its output is none. The caller frees it. */
+  async #joined(output: SpoolView): Promise<Spool | undefined> {
+    const { journal, store } = this.#options;
+    const chunks = await this.#containers?.add(output);
+    // A container's end is made from all its parts, so a resumed run must join them again.
+    if (chunks) journal?.keepWorksHeld();
+    return chunks && Spool.from(store, chunks);
   }
 
   /** The files come first, since a pipeline's last stages may read them once their input has ended. */
@@ -276,16 +298,18 @@ export class JobOutput {
     const { ownFiles, trailer, merge, store } = this.#options;
     await ownFiles?.putInPlace();
     await this.#further?.writeTrailers();
-    if (!trailer?.bytes.length) return;
-    if (!merge) return result.append(trailer.bytes);
-    const last = Spool.from(store, [trailer.bytes]);
+    const ending = this.#containers?.end() ?? trailer?.bytes;
+    if (!ending?.length) return;
+    if (!merge) return result.append(ending);
+    const last = Spool.from(store, [ending]);
     await Promise.resolve(merge.add(last, 0, NO_BYTES)).finally(() => last.free());
   }
 
-  async #passOnMain(work: Committed, { output, held }: TakenWork): Promise<void> {
+  /** `start` is set where the output has no header to lose. */
+  async #passOnMain(work: Committed, { output, held }: TakenWork, start?: number): Promise<void> {
     const { journal, merge } = this.#options;
     if (merge && this.wasFinishedEarlier && !merge.feedsNextPhase) return;
-    const from = this.#bytesToSkip(work, output);
+    const from = start ?? this.#bytesToSkip(work, output);
     if (merge) {
       if (journal) this.#mergedWorks.push({ range: work, held });
       await merge.add(output, from, this.#repeatedHeaderOutput(work));
@@ -311,7 +335,9 @@ export class JobOutput {
   /** In the serial run, the stages after a failed one still get all that it has printed. */
   async #passOnLastWord(range: Range, output: SpoolView): Promise<void> {
     const { merge, store } = this.#options;
-    const from = this.#bytesToSkip(range, output);
+    // A failed work's container is not whole. The job's is left with no end, so that no reader takes it for one.
+    const isUnjoinable = range.start > 0 && (this.#containers?.name ?? containerIn(output)) !== undefined;
+    const from = isUnjoinable ? output.size : this.#bytesToSkip(range, output);
     if (!merge) return this.#writer.writeLastWord(output, from);
     const result = new Spool(store);
     try {

@@ -12,6 +12,16 @@ export interface Readable {
   read(from: number, length: number): Buffer;
 }
 
+export function readableOf(bytes: Buffer): Readable {
+  return { size: bytes.length, read: (from, length) => bytes.subarray(from, from + length) };
+}
+
+/** One range of `whole`, as if it were all. */
+export function partOf(whole: Readable, { start, end }: Range): Readable {
+  const size = end - start;
+  return { size, read: (from, length) => whole.read(start + from, Math.min(length, size - from)) };
+}
+
 export function sizesTrailer(furtherSizes: readonly number[]): Buffer {
   const trailer = Buffer.alloc(furtherSizes.length * SIZE_BYTES);
   furtherSizes.forEach((size, index) => trailer.writeUIntLE(size, index * SIZE_BYTES, SIZE_BYTES));

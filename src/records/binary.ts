@@ -1,5 +1,8 @@
+import type { ContainerName } from '../model/format.js';
 import { KiB } from '../model/limits.js';
 
+/** How much of a file's start is enough to tell a container. */
+export const MARKED_BYTES = KiB;
 const JUDGED_BYTES = 4 * KiB;
 /** Text holds few control characters besides its white space and the ESC of a terminal's colours. */
 const CONTROL_SHARE_MAX = 0.05;
@@ -25,16 +28,27 @@ export function isZippedDocument(name: string): boolean {
 }
 
 /** Whether gzip data is a format that is packed by definition, and that its readers expect so, as BAM is. */
-export async function isSelfPacked(start: Buffer): Promise<boolean> {
+export function isSelfPacked(start: Buffer): boolean {
+  return SELF_PACKED.test(unpackedMarkOf(start));
+}
+
+/** The container that a file's start shows. */
+export function containerShownBy(start: Buffer): ContainerName | undefined {
+  return unpackedMarkOf(start) === 'BAM\x01' ? 'bam' : undefined;
+}
+
+/** The first four bytes inside BGZF data, and otherwise none. */
+function unpackedMarkOf(start: Buffer): string {
   const isBgzf = start[0] === 0x1f && start[1] === 0x8b && ((start[3] ?? 0) & GZIP_EXTRA_FLAG) !== 0;
-  if (!isBgzf) return false;
-  const { constants, gunzipSync } = await import('node:zlib');
+  if (!isBgzf) return '';
+  // Loading zlib takes a twentieth of a short run's time.
+  const { constants, gunzipSync } = process.getBuiltinModule('node:zlib');
   try {
-    const unpacked = gunzipSync(start.subarray(0, KiB), { finishFlush: constants.Z_SYNC_FLUSH });
-    return SELF_PACKED.test(unpacked.toString('latin1', 0, 4));
+    const unpacked = gunzipSync(start.subarray(0, MARKED_BYTES), { finishFlush: constants.Z_SYNC_FLUSH });
+    return unpacked.toString('latin1', 0, 4);
   } catch {
     // The decompressor will say what is wrong with it.
-    return false;
+    return '';
   }
 }
 

@@ -18,7 +18,7 @@ export interface Columns {
 }
 
 /**
- * For a container, whose records stand inside a frame. The frame's opening is the header. A record ends in
+ * For a text format whose records stand inside a frame. The frame's opening is the header. A record ends in
  * the separator, if the format has one, and the last in the frame's end.
  */
 export interface Framing {
@@ -55,8 +55,6 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
   /** In lower case, with no dot. */
   readonly extensions: readonly string[];
   readonly recognition?: Recognition;
-  /** Other binary data is not cut, unless `--format` says where. */
-  readonly isBinary?: boolean;
   /**
    * Whether `settle` or `countHeaderRecords` looks at the sample, so that a stream is given time to fill it.
    */
@@ -72,8 +70,9 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
   columnsOf?(format: Settled, namesRow: Buffer): Columns;
   /**
    * What the records are, for commands that need one sort. `raw` bytes are not text, and may be cut anywhere.
+   * `contained` records reach a command only inside a whole file: see input/containers/container.ts.
    */
-  readonly content: 'text' | 'table' | 'sequences' | 'elements' | 'raw';
+  readonly content: 'text' | 'table' | 'sequences' | 'elements' | 'raw' | 'contained';
   createScanner(format: Settled, atFileStart: boolean): Scanner;
   /**
    * Whether a scan that starts at any byte finds the true boundaries. If not, it must start at a known one.
@@ -81,6 +80,8 @@ export interface FormatDescriptor<Name extends string = string, Settled extends 
   isSelfSynchronizing(format: Settled): boolean;
   /** Otherwise, some bytes may still show a boundary whatever came before them. Gives -1 if these do not. */
   findBoundary?(format: Settled, bytes: Buffer): number;
+  /** How many bytes that is shown, in turn, until it finds one. Default: 4 KiB. */
+  readonly probeBytes?: readonly number[];
   /** The bytes that every record but the last ends in. */
   terminator(format: Settled): string;
   /** For a scanner that may give several records as one: every record's end, from the ends that it gave. */

@@ -2,6 +2,7 @@ import type { Format, RecordSettings } from '../model/format.js';
 import { invariant } from '../model/invariant.js';
 import { withoutCompressionExtension } from './compressions.js';
 import type { FormatDescriptor } from './descriptor.js';
+import { bam } from './formats/bam.js';
 import { bytes } from './formats/bytes.js';
 import { csv } from './formats/csv.js';
 import { fasta } from './formats/fasta.js';
@@ -14,7 +15,7 @@ import { vcf } from './formats/vcf.js';
 import { everyNth, type Scanner } from './scanner.js';
 
 /** A new format is a file in `formats/` and an entry here. */
-const FORMATS = [lines, csv, tsv, json, fastq, fasta, sam, vcf, bytes] as const;
+const FORMATS = [lines, csv, tsv, json, fastq, fasta, sam, vcf, bam, bytes] as const;
 
 export type FormatName = (typeof FORMATS)[number]['name'];
 export type KnownFormat = FormatDescriptor<FormatName>;

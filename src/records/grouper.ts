@@ -1,11 +1,18 @@
-import type { Grouping } from '../model/format.js';
+import type { Grouping, MateName } from '../model/format.js';
 import { KiB } from '../model/limits.js';
+import { readNameOf } from './bam-records.js';
 import { trackerOf, type KeyTracker } from './group-key.js';
 import { areMates, nameOf, queryNameOf } from './mates.js';
 import { CR, LF, UTF8_BOM } from './scanner.js';
 
 /** How much of a line `--record-start` sees. */
 const MATCHED_BYTES_MAX = 16 * KiB;
+
+const NAME_READERS: Record<MateName, (bytes: Buffer, from: number, to: number) => string | undefined> = {
+  title: nameOf,
+  QNAME: queryNameOf,
+  read_name: readNameOf,
+};
 
 /** Whether a line, without its terminator, starts a record. */
 export type StartTest = (line: string) => boolean;
@@ -48,7 +55,7 @@ export class Grouper {
   #isNewFragment(bytes: Buffer, from: number, to: number): boolean {
     const { matesBy } = this.#grouping;
     if (matesBy === undefined) return true;
-    const name = matesBy === 'title' ? nameOf(bytes, from, to) : queryNameOf(bytes, from, to);
+    const name = NAME_READERS[matesBy](bytes, from, to);
     const last = this.#lastName;
     this.#lastName = name ?? '*';
     return name === undefined || (last !== undefined && !areMates(last, name));

@@ -43,6 +43,7 @@ function mateNameOf(start: SettledStart, { recordStart, groupBy }: RecordSetting
   if (recordStart !== undefined || groupBy !== undefined) return undefined;
   if (format === 'fasta') return showsFastaPairs(readNames(start)) ? 'title' : undefined;
   // An aligner writes all of a read's alignments, and its mate's, side by side.
+  if (format === 'bam') return 'read_name';
   return format === 'sam' ? 'QNAME' : undefined;
 }
 

@@ -84,9 +84,11 @@ export interface SampleResult {
     | { readonly kind: 'failed'; readonly cause: string; readonly isRetryable: boolean }
     /** By a signal from outside, which may be the trial's own. */
     | { readonly kind: 'killed'; readonly cause: string };
-  /** Decompressed, if the command compresses it. */
+  /** Decompressed, if the command compresses it. Of a container, it is a line for each record. */
   readonly output: Buffer;
   readonly isCompressed: boolean;
+  /** The output, or one of the files, is a container. */
+  readonly hasContainer?: boolean;
   /** What it has left, and what it has removed, by name. */
   readonly files: ReadonlyMap<string, SampleFile>;
   readonly removed: readonly string[];

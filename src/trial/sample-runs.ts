@@ -34,6 +34,7 @@ export class SampleRuns {
   viewChanges = 0;
   /** Whether any run has changed a file, even a temporary one. */
   changesFiles = false;
+  writesContainer = false;
   /** The end of the stderr of the last run that failed. */
   lastStderr: string | undefined;
   /** The first that any run has shown. */
@@ -94,9 +95,10 @@ export class SampleRuns {
     if (timing.bytes > this.longestInputBytes) this.#longest = timing;
   }
 
-  #note({ ending, effects, ms }: SampleResult, input: Buffer): void {
+  #note({ ending, effects, ms, hasContainer }: SampleResult, input: Buffer): void {
     if (ending.kind === 'succeeded') this.#noteTiming({ bytes: input.length, ms });
     this.lastingEffect ??= effects.lasting;
+    this.writesContainer ||= hasContainer === true;
     this.changesFiles ||= effects.changesFiles === true;
     if (ending.kind !== 'succeeded') this.lastStderr = effects.stderr ?? this.lastStderr;
   }

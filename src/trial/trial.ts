@@ -251,9 +251,14 @@ export class Trial {
   }
 
   #holdingUnder(rules: FileRules): Holding {
-    const { seesOwnChanges, changesFiles, stagedStdin } = this.#runs;
+    const { seesOwnChanges, changesFiles, stagedStdin, writesContainer } = this.#runs;
     const opensInput = stagedStdin !== undefined;
-    return { seesOwnChanges: seesOwnChanges || changesFiles || opensInput, opensInput, rules };
+    return {
+      seesOwnChanges: seesOwnChanges || changesFiles || opensInput,
+      opensInput,
+      rules,
+      ...(writesContainer && { writesContainer }),
+    };
   }
 
   #baselineOf({ part, first }: Agreed): Baseline {

@@ -62,7 +62,10 @@ async function getsSameBytes(path: string, mapper: JobOptions, resources: Source
     const keepsLineEnds = mapper.delimiter !== undefined || mapper.format === 'bytes';
     if (!keepsLineEnds) source = await withPlainLineEnds(original, resources.spill);
     if (source !== original) return false;
-    const facts = factsOf(await readRecords(path, source, mapper, spec), false);
+    const facts = factsOf(
+      await readRecords(path, source, { options: mapper, spec, resources, hasRejects: false }),
+      false,
+    );
     const { isSplit, header, merge } = decide(await waysOf(spec, {}), facts, NO_EVIDENCE);
     return isSplit && !header.isRepeated && merge.kind === 'concat';
   } finally {

@@ -96,9 +96,7 @@ function describeObjection(objection: Objection): string {
     case 'printsRunId':
       return 'the command prints one random id in all its lines, and each work would make its own';
     case 'cannotJoin':
-      if (objection.file === undefined)
-        return "the works' outputs cannot be joined, since they start or end in different ways";
-      return `the works' copies of ${shownPath(objection.file)} cannot be joined as the trial's could`;
+      return describeMisfit(objection.file, objection.why);
     case 'changesInPlace':
       return `the command changes ${shownPath(objection.path)} in place`;
     case 'cannotHold':
@@ -171,4 +169,11 @@ export function excerptsOf({ whole, parts }: Difference): { whole?: string; part
     whole: whole === undefined ? undefined : ofWhole,
     parts: parts === undefined ? undefined : ofParts,
   };
+}
+
+function describeMisfit(file: string | undefined, why: string | undefined): string {
+  if (file === undefined)
+    return `the works' outputs cannot be joined, since ${why ?? 'they start or end in different ways'}`;
+  const cause = why === undefined ? " as the trial's could" : `, since ${why}`;
+  return `the works' copies of ${shownPath(file)} cannot be joined${cause}`;
 }

@@ -6,7 +6,8 @@ import {
 } from '../../containers/bgzf.js';
 import { GangsawError } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
-import type { Range } from '../../model/range.js';
+import { Queue } from '../../model/queue.js';
+import { lengthOf, type Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { nextTurn } from '../../model/time.js';
 import { readIntoSync } from '../read.js';
@@ -14,6 +15,9 @@ import { lastAtOrBefore } from '../search.js';
 import { cutShortError } from './bgzf-blocks.js';
 
 const SEGMENT_BYTES = MiB;
+/** A stream is waited for until it has brought some blocks, and the start of the next block. */
+const BLOCKS_AHEAD_BYTES = 2 * UNPACKED_BYTES_MAX;
+const STREAM_STEP_BYTES = SEGMENT_BYTES / 4 + BLOCKS_AHEAD_BYTES;
 /** How many segments are indexed between two turns of the event loop. */
 const SEGMENTS_PER_TURN = 16;
 
@@ -33,9 +37,17 @@ export class BgzfIndex {
   readonly #fileStarts = [0];
   /** The end of one block, and the header of the next. */
   readonly #seam = Buffer.alloc(LENGTH_FIELD_BYTES + HEADER_BYTES);
+  /** For a stream: how much of each segment has been dropped, and the ranges that reach past the last. */
+  readonly #droppedBytes = new Map<number, number>();
+  readonly #droppedEarly = new Queue<Range>();
 
   constructor(file: Source) {
     this.#file = file;
+  }
+
+  /** How much of the file has been indexed. */
+  get fileOffset(): number {
+    return this.#fileStarts.at(-1) ?? 0;
   }
 
   indexAt(offset: number): number {
@@ -55,19 +67,38 @@ export class BgzfIndex {
    */
   async extendTo(offset: number): Promise<void> {
     for (let count = 1; this.available < offset && !this.isComplete; count++) {
+      const { fileOffset } = this;
+      await this.#file.reach(fileOffset + STREAM_STEP_BYTES);
       if (this.isClosed) throw new Error('the input is closed');
-      this.#addSegment();
+      // Another caller may have been waiting for the same bytes.
+      if (fileOffset === this.fileOffset && !this.isComplete) this.#addSegment();
       if (count % SEGMENTS_PER_TURN === 0) await nextTurn();
+    }
+  }
+
+  /** Drops each segment from the file once all its unpacked bytes have been dropped. */
+  drop({ start, end }: Range): void {
+    if (end > this.available) this.#droppedEarly.push({ start: Math.max(start, this.available), end });
+    for (let offset = start; offset < Math.min(end, this.available);) {
+      const index = this.indexAt(offset);
+      const segment = this.rangeOf(index);
+      const droppedBytes = (this.#droppedBytes.get(index) ?? 0) + Math.min(end, segment.end) - offset;
+      this.#droppedBytes.set(index, droppedBytes);
+      offset = segment.end;
+      if (droppedBytes < lengthOf(segment)) continue;
+      this.#droppedBytes.delete(index);
+      this.#file.drop(this.fileRangeOf(index));
     }
   }
 
   #addSegment(): void {
     const file = this.#file;
-    let fileOffset = this.#fileStarts.at(-1) ?? 0;
+    const arrivedEnd = file.size === Infinity ? file.available - BLOCKS_AHEAD_BYTES : file.size;
+    let { fileOffset } = this;
     let isLastBlockEmpty = false;
     let length = 0;
     let header = readIntoSync(file, this.#seam, fileOffset);
-    while (fileOffset < file.size && length < SEGMENT_BYTES) {
+    while (fileOffset < arrivedEnd && length < SEGMENT_BYTES) {
       const blockLength = blockLengthAt(header, 0);
       if (blockLength === undefined) throw notBgzfError();
       fileOffset += blockLength;
@@ -84,6 +115,7 @@ export class BgzfIndex {
     this.available += length;
     this.#starts.push(this.available);
     this.#fileStarts.push(fileOffset);
+    for (let count = this.#droppedEarly.length; count > 0; count--) this.drop(this.#droppedEarly.shift()!);
     if (this.isComplete) this.onComplete?.();
   }
 }

@@ -19,6 +19,7 @@ const INDEXED_AT_OPEN_BYTES = 2048 * MiB;
  */
 export class BgzfSource implements Source {
   readonly description: SourceDescription | undefined;
+  readonly contentName: string | undefined;
   readonly identity: SourceIdentity;
   readonly lines: LineIndex = new LazyLineIndex(this);
   readonly arrivesGradually: boolean;
@@ -34,20 +35,26 @@ export class BgzfSource implements Source {
     indexedBytes: number = INDEXED_AT_OPEN_BYTES,
   ): Promise<BgzfSource | undefined> {
     if (blockLengthAt(start, 0) === undefined) return undefined;
-    const index = new BgzfIndex(file);
     try {
-      await index.extendTo(indexedBytes);
+      return await BgzfSource.over(file, indexedBytes);
     } catch (error) {
       if (error instanceof GangsawError) return undefined;
       throw error;
     }
+  }
+
+  /** `file` has a descriptor, and may be a stream. Throws where it is not whole BGZF. */
+  static async over(file: Source, indexedBytes: number = INDEXED_AT_OPEN_BYTES): Promise<BgzfSource> {
+    const index = new BgzfIndex(file);
+    await index.extendTo(file.size === Infinity ? 1 : indexedBytes);
     return new BgzfSource(file, index);
   }
 
   private constructor(file: Source, index: BgzfIndex) {
     this.description = file.description;
+    this.contentName = file.contentName;
     this.identity = file.identity;
-    this.arrivesGradually = !index.isComplete;
+    this.arrivesGradually = !index.isComplete || file.arrivesGradually;
     this.#file = file;
     this.#index = index;
     this.#cache = new SegmentCache(index, (segment) => this.#unpack(segment));
@@ -65,6 +72,11 @@ export class BgzfSource implements Source {
     return this.#file.growth;
   }
 
+  /** The unpacked bytes so far, for each byte of the file. */
+  get expansion(): number {
+    return this.available / this.#index.fileOffset;
+  }
+
   async reach(offset: number): Promise<void> {
     await this.#index.extendTo(offset);
   }
@@ -78,24 +90,39 @@ export class BgzfSource implements Source {
   }
 
   estimateSize(): number {
-    if (this.#index.isComplete) return this.size;
-    const { end } = this.#index.fileRangeOf(this.#index.indexAt(this.available - 1));
-    return (this.available * this.#file.size) / end;
+    return this.#index.isComplete ? this.size : this.expansion * this.#file.estimateSize();
+  }
+
+  /** The part of a range that some whole blocks hold, and where those lie in the file. Unset if none does. */
+  wholeBlocksIn({ start, end }: Range): (Range & { readonly packed: Range }) | undefined {
+    const index = this.#index;
+    const first = index.indexAt(start - 1) + 1;
+    const afterLast = index.indexAt(end);
+    if (first >= afterLast) return undefined;
+    const packed = { start: index.fileRangeOf(first).start, end: index.fileRangeOf(afterLast).start };
+    return { packed, start: index.rangeOf(first).start, end: index.rangeOf(afterLast).start };
   }
 
   onSized(listener: () => void): void {
     this.#index.onComplete = listener;
   }
 
-  /** Every byte can be read again, so an observer need not be shown any. */
-  startReadAhead(): void {}
+  /** A file's bytes can all be read again, and a BAM on a stream needs no scan, so no observer is shown any. */
+  startReadAhead(): void {
+    this.#file.startReadAhead();
+  }
 
   verify(): void {
     this.#file.verify();
   }
 
+  async verifyWhole(isAbandoned?: () => boolean): Promise<void> {
+    await this.#file.verifyWhole?.(isAbandoned);
+  }
+
   drop(range: Range): void {
     this.#cache.drop(range);
+    if (this.#file.arrivesGradually) this.#index.drop(range);
   }
 
   close(): void {

@@ -19,7 +19,7 @@ export function decompressed(producer: Producer, guard: Guard): Producer {
   }
   async function* chunks(): AsyncGenerator<Buffer> {
     const { start, all, compression: shown } = await identify(producer.chunks);
-    if (!shown || (await isSelfPacked(start))) return yield* all;
+    if (!shown || isSelfPacked(start)) return yield* all;
     yield* unpack(shown, all);
   }
   async function* unpack(compression: Compression, all: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

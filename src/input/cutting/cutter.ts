@@ -1,5 +1,6 @@
 import type { Format } from '../../model/format.js';
 import { KiB, MiB } from '../../model/limits.js';
+import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { nextTurn } from '../../model/time.js';
 import { cutScannerFor, descriptorOf } from '../../records/formats.js';
@@ -17,7 +18,7 @@ const READ_GROWTH = 4;
 /**
  * Finds exact record boundaries. A self-synchronizing format is read only at the cut. For any other, one main
  * scan runs from the start, ahead of the workers. It notes some boundaries as checkpoints, and a cut scans on
- * from one.
+ * from one. A container's records are too dear to read for that, so its cuts scan on from the cut before.
  */
 export class Cutter {
   /** The end of the header, which is never cut. Records are counted from here. */
@@ -25,6 +26,7 @@ export class Cutter {
   protected readonly source: Source;
   protected readonly format: Format;
   readonly #isSelfSynchronizing: boolean;
+  readonly #hasMainScan: boolean;
   readonly #checkpoints: number[];
   readonly #mainScanner: Scanner;
   /** The offset that the main scan has reached. */
@@ -43,6 +45,7 @@ export class Cutter {
     this.format = format;
     this.#isSelfSynchronizing =
       descriptorOf(format).isSelfSynchronizing(format) && !format.grouping?.isPaired;
+    this.#hasMainScan = !this.#isSelfSynchronizing && descriptorOf(format).content !== 'contained';
     this.#mainScanner = cutScannerFor(format, recordsStart === 0);
     // A stream's bytes may be dropped before any cut needs them, so the main scan takes them as they arrive.
     let headerBytesLeft = recordsStart;
@@ -50,7 +53,7 @@ export class Cutter {
       this.#advanceMainScan(chunk.subarray(headerBytesLeft));
       headerBytesLeft = Math.max(0, headerBytesLeft - chunk.length);
     };
-    source.startReadAhead(this.#isSelfSynchronizing ? undefined : observe);
+    source.startReadAhead(this.#hasMainScan ? observe : undefined);
   }
 
   /**
@@ -100,7 +103,7 @@ export class Cutter {
 
   /** Starts the main scan on the bytes that the next two cuts will need, if they are as long as this one. */
   scanAhead(from: number, cut: number): void {
-    if (this.#isSelfSynchronizing || this.#isSparingMainScan) return;
+    if (!this.#hasMainScan || this.#isSparingMainScan) return;
     const aheadBytes = Math.min(2 * (cut - from), SCAN_AHEAD_BYTES_MAX);
     // The cut that needs these bytes will meet any error again.
     this.#scanTo(cut + aheadBytes).catch(() => {});
@@ -116,18 +119,27 @@ export class Cutter {
 
   /** A boundary from which the scan to `target` is short. */
   async #boundaryBefore(from: number, target: number): Promise<number> {
+    const known = this.#knownBoundary(from, target - 1);
+    if (target - known <= CHECKPOINT_BYTES) return known;
+    const shown = await this.#shownBoundaryIn({ start: known, end: target - 1 });
+    this.#isSparingMainScan = shown !== undefined;
+    if (shown !== undefined) return shown;
+    if (this.#hasMainScan) await this.#scanTo(target);
+    return this.#knownBoundary(from, target - 1);
+  }
+
+  /** A boundary that the range's last bytes show, whatever came before them. */
+  async #shownBoundaryIn({ start, end }: Range): Promise<number | undefined> {
     const format = this.format;
     const descriptor = descriptorOf(format);
-    if (target - this.#knownBoundary(from, target - 1) > CHECKPOINT_BYTES) {
-      const start = target - 1 - FIRST_READ_BYTES;
-      const mayShowBoundary = descriptor.findBoundary !== undefined && !format.grouping?.isPaired;
+    if (!descriptor.findBoundary || format.grouping?.isPaired) return undefined;
+    for (const length of descriptor.probeBytes ?? [FIRST_READ_BYTES]) {
+      if (end - length < start) break;
       const find = (slice: Buffer): number => descriptor.findBoundary?.(format, slice) ?? -1;
-      const index = mayShowBoundary ? await this.#scanSlice(start, FIRST_READ_BYTES, find) : -1;
-      this.#isSparingMainScan = index >= 0;
-      if (index >= 0) return start + index;
-      await this.#scanTo(target);
+      const index = await this.#scanSlice(end - length, length, find);
+      if (index >= 0) return end - length + index;
     }
-    return this.#knownBoundary(from, target - 1);
+    return undefined;
   }
 
   /** The last checkpoint at or before `offset`, or `from` if that is later. */

@@ -85,7 +85,7 @@ async function unpacked(stored: StoredRanges, resources: SourceResources): Promi
     if (unmarked) throw unreadableError(unmarked);
     return source;
   }
-  if (await isSelfPacked(start)) return source;
+  if (isSelfPacked(start)) return source;
   // A BGZF index takes a small read for each block, which only a local file makes cheap.
   if (compression.decompressor === 'zlib' && source.locate) {
     const { BgzfSource } = await import('../archives/bgzf-source.js');

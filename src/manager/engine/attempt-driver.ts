@@ -122,9 +122,10 @@ export class AttemptDriver {
   }
 
   /** What a rehearsal needs to know of this attempt, which has failed. */
-  async given(): Promise<Pick<RehearsalRequest, 'request' | 'readTo'>> {
+  async given(): Promise<Pick<RehearsalRequest, 'request' | 'readTo' | 'container'>> {
     const { request } = await frameWork({ ...this.#request(), range: this.#range }, this.#setup);
-    return { request, readTo: this.#unreadFrom ?? Math.min(request.range.end, request.source.available) };
+    const readTo = this.#unreadFrom ?? Math.min(request.range.end, request.source.available);
+    return { request, readTo, container: this.#setup.input.container };
   }
 
   /** Whether the plan has yet to commit or discard a part that follows this range. */

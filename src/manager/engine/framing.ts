@@ -49,7 +49,7 @@ export async function frameWork(request: AttemptRequest, setup: FramedJob): Prom
 }
 
 export function isFramed({ input, plan }: FramedJob): boolean {
-  return input.frame !== undefined && plan.header.isRepeated;
+  return (input.frame ?? input.container) !== undefined && plan.header.isRepeated;
 }
 
 /** A work with no element would be framed as `[]`, which hides the damage that the serial run fails on. */
@@ -72,6 +72,11 @@ export async function starterOf(
   setup: FramedJob,
   item: Item | undefined,
 ): Promise<(listener: AttemptListener) => Attempt> {
+  const { container, header } = setup.input;
+  if (container) {
+    const { starterInContainer } = await import('./contained-work.js');
+    return starterInContainer(request, container, header, setup.runner);
+  }
   const { start } = request.range;
   const work = item
     ? withOwnEnd({ ...request, item, header: Buffer.alloc(0), range: { start, end: start } })

@@ -207,12 +207,13 @@ export class JobDriver implements Job {
 
   async #release({ works }: EffectOf<'release'>): Promise<void> {
     const job = this.#job;
-    const { output, plan, written = [], input } = job.requiredSetup;
+    const { output, plan, written = [], input, shape } = job.requiredSetup;
     const hasCut = works.some((work) => lengthOf(work) < input.source.size);
     if (plan.isSplit && hasCut) for (const each of written) each.watch();
     if (job.committingRejects) await job.committingRejects;
     await output.release(works).catch((error: unknown) => {
-      if (error instanceof Obstructed) reportObserved(job, error);
+      // A job that was split untried has kept no track of what it has written, and so cannot start over.
+      if (error instanceof Obstructed && shape.holding?.isJudgedOnRelease) reportObserved(job, error);
       else job.reportIoFailure(error);
     });
     job.context.loop.post({ kind: 'released', job: this.key });

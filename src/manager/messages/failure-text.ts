@@ -23,6 +23,7 @@ export async function locationText(
   const end = Math.min(range?.end ?? 0, input?.source.available ?? 0);
   if (!input || !range || end <= range.start) return inputName(path);
   const bytes = `bytes ${formatCount(range.start)}-${formatCount(end)}`;
+  if (input.container) return `${inputName(path)} (unpacked ${bytes})`;
   if (input.source.isCostlyToRead && end > COSTLY_COUNT_BYTES_MAX) return `${inputName(path)} (${bytes})`;
   try {
     const [first, last] = await Promise.all([input.lines.at(range.start), input.lines.at(end - 1)]);

@@ -18,26 +18,24 @@ import { LF, withoutBom } from '../../records/scanner.js';
 import { isFieldNumber } from '../../records/settle-grouping.js';
 import { isUtf16 } from '../../records/utf16.js';
 import type { CommandSpec } from '../command/command-spec.js';
+import { readContainer, type ContainerRequest } from './open-container.js';
 
 /** How far a JSON file's first line is read, to learn whether other values follow it. */
 const FIRST_LINE_BYTES_MAX = 4 * MiB;
 const BINARY = 'it is binary data (--format says where it may be cut)';
 
 /** Settles how a source's records are read for one command. */
-export async function readRecords(
-  path: string,
-  source: Source,
-  options: RecordOptions,
-  spec: CommandSpec,
-): Promise<Input> {
+export async function readRecords(path: string, source: Source, request: ContainerRequest): Promise<Input> {
+  const { options, spec } = request;
+  const contained = await readContainer(source, request);
+  if (contained) return contained;
   const { name, settings } = await readingOf(path, source, options, spec);
   const input = await Input.read(source, name, settings, spec.outputHeader === undefined);
   // A filter can be given all of it, but a module would take it for one record.
   if (input.indivisible === LINES_END_IN_CR && spec.header === 'context')
     throw new GangsawError(LINES_END_IN_CR);
   const isSaidToBeText = options.format !== undefined || options.delimiter !== undefined;
-  const hasKnownCuts = isSaidToBeText || descriptorNamed(name).isBinary;
-  if (!hasKnownCuts && mayReadBinary(spec, input.sample)) input.indivisible ??= BINARY;
+  if (!isSaidToBeText && mayReadBinary(spec, input.sample)) input.indivisible ??= BINARY;
   return input;
 }
 
@@ -72,6 +70,8 @@ async function formatFor(
   spec: CommandSpec,
 ): Promise<FormatName> {
   const named = formatNameOf(source.contentName ?? path, options);
+  // A container's own bytes are read as any others are.
+  if (descriptorNamed(named).content === 'contained') return 'lines';
   if (named === 'json') return jsonOrLines(source, options, spec);
   const flags = [options.format, options.delimiter, options.linesPerRecord];
   const isSettled = named !== 'lines' || flags.some((flag) => flag !== undefined);

@@ -25,8 +25,9 @@ export function stageableOf({ task, input }: StagedJob, { files }: FilterWorker)
   const isPaired = input.format.grouping?.isPaired === true;
   // A pair's header would have to go to both files.
   const isOwnBytes = isPaired ? input.header.length === 0 && !files?.hasIn : paths.length === 1;
-  if (!isOwnBytes || task.adaptSource || input.source.derivation) return undefined;
-  const isUnpacked = isPaired || input.source.isCompressedFile;
+  const { derivation, isCompressedFile } = input.container?.file ?? input.source;
+  if (!isOwnBytes || task.adaptSource || derivation) return undefined;
+  const isUnpacked = isPaired || isCompressedFile;
   const staged = paths.flatMap((path) => stagedFileOf(path, isUnpacked) ?? []);
   if (staged.length < paths.length) return undefined;
   if (!files?.hasIn) return { files: staged, pairFormat: isPaired ? input.format : undefined };

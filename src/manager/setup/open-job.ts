@@ -1,6 +1,7 @@
 import { planOfGenerated } from '../../commands/decide.js';
 import { holdingOf, type JobPlan } from '../../commands/job-plan.js';
 import { Input } from '../../input/input.js';
+import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { FileState } from '../../model/file-state.js';
 import type { Identity } from '../../model/identity.js';
 import { totalLengthOf } from '../../model/range.js';
@@ -148,7 +149,8 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
     items,
   };
   // A lead that has printed is not dropped, and only that could split these.
-  const needsNewStart = input.frame !== undefined || ways.ways.some(({ division }) => division);
+  const needsNewStart =
+    (input.frame ?? input.container) !== undefined || ways.ways.some(({ division }) => division);
   const printsEarly =
     plan.hasLead && !needsNewStart && isPipe(opened) && printsAsItIs(context, request, plan, spec);
   return setUp(
@@ -233,7 +235,7 @@ async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Promise<J
     restored: replacesWorks ? [] : output.restore().filter(canBeChecked),
     // An archive that is all done need not be decompressed again to learn its size.
     shape: shapeOf({ firstBytes, ...planned }, isAllDone ? doneBytes : input.source.size),
-    estimateSize: () => job.original.estimateSize(),
+    estimateSize: () => (input.container?.records ?? job.original).estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
     cachedWorks:
       cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { ...planned, way }),
@@ -298,12 +300,21 @@ async function openInput(
   spec: CommandSpec,
 ): Promise<Pick<OpenedJob, 'original' | 'input'>> {
   const { task, onSource } = request;
-  const original = await openSourceFor(context, request, spec);
+  const resources = resourcesOf(context, request);
+  const original = await openSourceOf(task, spec, resources);
   onSource(original);
   const source = (await task.adaptSource?.(original)) ?? original;
   if (source !== original) onSource(source);
   if (task.input.kind !== 'path') return { original, input: new Input(source) };
-  return { original, input: await readRecords(task.input.path, source, task.options, spec) };
+  const hasRejects = context.rejects !== undefined;
+  const input = await readRecords(task.input.path, source, {
+    options: task.options,
+    spec,
+    resources,
+    hasRejects,
+  });
+  if (input.source !== source) onSource(input.source);
+  return { original, input };
 }
 
 /** A stream's first bytes may be gone. Unset for any other input, which can still be read from its start. */
@@ -367,16 +378,12 @@ async function inputVersionOf(
   const { input } = request.task;
   const isOneFile = input.kind === 'path' && !isUrl(input.path) && (input.joined?.length ?? 1) === 1;
   if (isOneFile) return (await import('../../input/changes/path-version.js')).pathVersionAt(input.path);
-  const source = await openSourceFor(context, request, spec);
+  const source = await openSourceOf(request.task, spec, resourcesOf(context, request));
   const version = source.identity.version();
   source.close();
   return version;
 }
 
-function openSourceFor(
-  { guard, store }: Context,
-  { task, onWait }: OpenRequest,
-  spec: CommandSpec,
-): Promise<Source> {
-  return openSourceOf(task, spec, { guard, spill: store.spill, onWait });
+function resourcesOf({ guard, store }: Context, { onWait }: OpenRequest): SourceResources {
+  return { guard, spill: store.spill, onWait };
 }

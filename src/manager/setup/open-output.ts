@@ -2,6 +2,7 @@ import { holdingOf } from '../../commands/job-plan.js';
 import type { FileState } from '../../model/file-state.js';
 import { NO_FILES, hasFiles } from '../../model/held-files.js';
 import { okExitOf } from '../../model/worker.js';
+import { ContainerJoin } from '../../output/container-join.js';
 import type { Destination } from '../../output/destination.js';
 import { EarlyLinesMatch } from '../../output/early-lines.js';
 import { FailedRecords } from '../../output/failed-records.js';
@@ -41,6 +42,7 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     trailer: Buffer.from(furtherTrailers?.[file] ?? '', 'latin1'),
     written: written?.[index + 1],
     stripper: furtherStripperFor(job, file),
+    containers: job.plan.isSplit ? new ContainerJoin(file) : undefined,
   }));
   return new JobOutput({
     destination,
@@ -54,6 +56,8 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     failed: job.spec.each && new FailedRecords(okExitOf(job.spec.worker)),
     terminator: rejectTerminatorOf(input.format),
     stripper: stripperFor(job, journal?.restored.firstLine),
+    joinsContainers:
+      job.plan.isSplit && job.plan.merge.kind === 'concat' && !job.spec.worker.shipped && !job.spec.each,
     written: written?.[0],
     earlyLines: job.earlyLines && new EarlyLinesMatch(job.earlyLines),
     merge: await mergeOf(context, job),

@@ -25,6 +25,7 @@ export function shapeOf(
   const hasTrailers =
     plan.header.trailer !== undefined || Object.keys(plan.header.furtherTrailers ?? {}).length > 0;
   const hasTotals = plan.isSplit && plan.merge.kind === 'totals';
+  const isJudgedOnRelease = joinsFiles || hasTrailers || hasTotals || holding?.writesContainer === true;
   const isAllHeld = worker.kind === 'filter' && worker.held?.followsUnheldWork === false;
   return {
     size,
@@ -49,7 +50,7 @@ export function shapeOf(
       mayLagBehind: needsStreamKept && !journal,
       lookBackBytes: LOOK_BACK_BYTES,
     },
-    holding: holding || hasTotals ? { isJudgedOnRelease: joinsFiles || hasTrailers || hasTotals } : undefined,
+    holding: holding || hasTotals ? { isJudgedOnRelease } : undefined,
     endsAtOnce: endsAtOnce(spec, size),
     lastWord: spec.each ? undefined : lastWordOf(spec),
   };

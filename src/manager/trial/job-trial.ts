@@ -158,12 +158,14 @@ export function sampleRunnerFor(
       yields,
       onFootprint,
       stageable: stageableOf(subject, worker),
+      container: subject.input.container,
     },
     signal,
   );
 }
 
-function headerChoiceOf({ options, request }: TrialSubject): HeaderChoice {
+function headerChoiceOf({ options, request, input }: TrialSubject): HeaderChoice {
+  if (input.container) return 'given';
   if (request.treatsHeaderAsData) return 'none';
   return options.header !== undefined || request.isAnalysed ? 'given' : 'open';
 }

@@ -1,3 +1,4 @@
+import { recordEdgesOf } from '../../containers/formats.js';
 import { unpackBytes } from '../../input/archives/unpack-bytes.js';
 import { EDGE_BYTES, MAIN_OUTPUT, edgesOf, type Edges, type WorkEdges } from '../../model/edges.js';
 import { lengthOf, type Range } from '../../model/range.js';
@@ -6,12 +7,13 @@ import type { SpoolView } from '../../output/spool.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { buffered } from '../../protocol/held-part.js';
 import { namedPartsOf, type OutputLayout } from '../../protocol/named-parts.js';
+import { containerShownBy } from '../../records/binary.js';
 import { compressionOf } from '../../records/compressions.js';
 
 interface FoundEdges {
   readonly name: string;
   readonly edges: Edges;
-  /** The whole output, where it is an archive. */
+  /** The whole output, where it is an archive or a container. */
   readonly packed: Buffer | undefined;
 }
 
@@ -24,9 +26,8 @@ export async function edgesIn(output: SpoolView, layout: OutputLayout, guard: Gu
   const { main, files } = namedPartsOf(output, layout);
   const found = (name: string, range: Range, isPacked: (head: Buffer) => boolean): FoundEdges => {
     const edges = edgesOf(read, range);
-    const packed = isPacked(Buffer.from(edges.head, 'latin1'))
-      ? read(range.start, lengthOf(range))
-      : undefined;
+    const head = Buffer.from(edges.head, 'latin1');
+    const packed = isPacked(head) || containerShownBy(head) ? read(range.start, lengthOf(range)) : undefined;
     return { name, edges, packed };
   };
   const all = [
@@ -42,6 +43,7 @@ export async function edgesIn(output: SpoolView, layout: OutputLayout, guard: Gu
 }
 
 async function unpackedEdgesOf(packed: Buffer, guard: Guard): Promise<Edges | undefined> {
+  if (containerShownBy(packed)) return recordEdgesOf(packed, EDGE_BYTES);
   let head = '';
   let size = 0;
   let tail: Buffer = Buffer.alloc(0);

@@ -1,8 +1,11 @@
+import { recordEdgesOf } from '../../containers/formats.js';
 import { unpackBytes } from '../../input/archives/unpack-bytes.js';
+import type { Container } from '../../input/containers/container.js';
 import { BufferSource } from '../../input/sources/buffer-source.js';
 import { describeFailure, isRetryable } from '../../model/failure.js';
 import type { Footprint } from '../../model/footprint.js';
 import type { Outcome } from '../../model/ports.js';
+import type { Source } from '../../model/source.js';
 import type { SideEffects } from '../../model/verdict.js';
 import type { FilterWorker } from '../../model/worker.js';
 import { collecting } from '../../output/collecting.js';
@@ -10,6 +13,8 @@ import { packingShownBy } from '../../output/packing/packings.js';
 import { isKill, wasKilledFromOutside } from '../../plan/kills.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { namedPartsOf } from '../../protocol/named-parts.js';
+import { readableOf } from '../../protocol/output-parts.js';
+import { containerShownBy } from '../../records/binary.js';
 import { compressionOf } from '../../records/compressions.js';
 import type { RunSample, SampleFile, SampleRequest, SampleResult, SampleRun } from '../../trial/ports.js';
 import type { Job } from '../job.js';
@@ -32,6 +37,8 @@ export interface SampleCommand {
   /** The job stays on a cluster's client, and so do its samples. */
   readonly local?: boolean;
   readonly stageable?: Stageable;
+  /** Set where each sample must first be made into a file. */
+  readonly container?: Container;
   readonly yields?: boolean;
   /** Where this is set, each run is watched. */
   readonly onFootprint?: (footprint: Footprint) => void;
@@ -56,7 +63,7 @@ class SampleJob implements SampleRun {
 
   constructor(
     host: SampleHost,
-    { worker, path, numbersLines, local, stageable, yields, onFootprint }: SampleCommand,
+    { worker, path, numbersLines, local, stageable, container, yields, onFootprint }: SampleCommand,
     request: SampleRequest,
     signal: AbortSignal,
   ) {
@@ -68,8 +75,9 @@ class SampleJob implements SampleRun {
     const { destination, bytes } = collecting();
     this.#clock = new RunClock(request, () => this.#stopOverLimit());
     this.#furtherFiles = worker.files?.further ?? [];
+    const open = async (): Promise<Source> => new BufferSource((await container?.fileOf(input)) ?? input);
     this.#job = host.submit({
-      input: { kind: 'generated', name: path, open: () => new BufferSource(input), version: undefined },
+      input: { kind: 'generated', name: path, open, version: undefined },
       output: { kind: 'shared', destination, order: 'done' },
       options: { retries: 0, local },
       spec: () =>
@@ -155,30 +163,32 @@ class SampleJob implements SampleRun {
   }
 }
 
-/** Two works' compressed outputs are not the serial run's bytes, but they decompress to them. */
+/** Two works' archives or containers are not the serial run's bytes, but they hold the same records. */
 async function outputsIn(
   printed: Buffer,
   further: readonly string[],
   { temp }: SampleHost,
-): Promise<Pick<SampleResult, 'output' | 'isCompressed' | 'files' | 'removed'>> {
-  const read = (from: number, length: number): Buffer => printed.subarray(from, from + length);
-  const { main, removed, ...parts } = namedPartsOf(
-    { size: printed.length, read },
-    { further, hasHeldFiles: true },
-  );
+): Promise<Pick<SampleResult, 'output' | 'isCompressed' | 'hasContainer' | 'files' | 'removed'>> {
+  const { main, removed, ...parts } = namedPartsOf(readableOf(printed), { further, hasHeldFiles: true });
   const files = new Map<string, SampleFile>();
   for (const { name, kind, start, end } of parts.files) {
     const bytes = printed.subarray(start, end);
     const isPacked = kind !== 'declared' && packingShownBy(bytes) !== undefined;
-    files.set(name, { kind, bytes: (isPacked && (await unpacked(bytes, temp))) || bytes });
+    files.set(name, { kind, bytes: (await unpacked(bytes, isPacked, temp)) ?? bytes });
   }
   const output = printed.subarray(0, main.end);
-  const plain = typeof compressionOf(output) === 'string' ? undefined : await unpacked(output, temp);
-  return { output: plain ?? output, isCompressed: plain !== undefined, files, removed };
+  const plain = await unpacked(output, typeof compressionOf(output) !== 'string', temp);
+  const hasContainer = [main, ...parts.files].some(({ start, end }) =>
+    containerShownBy(printed.subarray(start, end)),
+  );
+  return { output: plain ?? output, isCompressed: plain !== undefined, hasContainer, files, removed };
 }
 
-/** Unset where the bytes only begin like an archive. */
-async function unpacked(packed: Buffer, guard: Guard): Promise<Buffer | undefined> {
+/** What a container or an archive holds. Unset for other bytes, and for those that only begin like one. */
+async function unpacked(packed: Buffer, mayBeArchive: boolean, guard: Guard): Promise<Buffer | undefined> {
+  const records = await recordEdgesOf(packed, Infinity);
+  if (records) return Buffer.from(records.head, 'latin1');
+  if (!mayBeArchive) return undefined;
   const chunks: Buffer[] = [];
   const isArchive = await unpackBytes(packed, guard, (chunk) => chunks.push(Buffer.from(chunk)));
   return isArchive ? Buffer.concat(chunks) : undefined;

@@ -14,8 +14,9 @@ import { KiB } from '../../model/limits.js';
 import { writeAll, writeAllSync } from '../../posix/descriptor.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { chunksIn, type HeldPart } from '../../protocol/held-part.js';
-import type { Readable } from '../../protocol/output-parts.js';
+import { partOf, type Readable } from '../../protocol/output-parts.js';
 import { shapeOf } from '../../trial/comparison.js';
+import { ContainerJoin, containerIn } from '../container-join.js';
 import { Obstructed } from '../obstructed.js';
 import type { Packers } from '../packing/packers.js';
 import { MAGIC_BYTES, packingShownBy, type Packing } from '../packing/packings.js';
@@ -48,6 +49,9 @@ export class JoinedFile {
   #packing: Packing | undefined;
   #needsBgzfEnd = false;
   #trailer: Buffer;
+  readonly #containers: ContainerJoin;
+  /** The file is a lead's. */
+  readonly #isOnlyCopy: boolean;
   /** Set for a log. */
   readonly #onceLines: OnceLines | undefined;
 
@@ -58,6 +62,8 @@ export class JoinedFile {
     this.rule = rule;
     this.path = path;
     this.#tools = tools;
+    this.#isOnlyCopy = rules.takesAny === true;
+    this.#containers = new ContainerJoin(first.name);
     this.#trailer = Buffer.from((rule.kind === 'joined' && rule.trailer) || '', 'latin1');
     this.#onceLines = rule.kind === 'log' ? new OnceLines(rule.onceLines ?? []) : undefined;
     closeSync(openSync(path, 'wx', 0o600));
@@ -70,6 +76,9 @@ export class JoinedFile {
     if (part.hasOwnMode) this.held = { ...this.held, mode: part.mode, hasOwnMode: true };
     this.held = { ...this.held, mtimeMs: part.mtimeMs };
     if (isLastWord) this.#trailer = Buffer.alloc(0);
+    const copy = partOf(output, part);
+    const isContainer = (this.#containers.name ?? containerIn(copy)) !== undefined;
+    if (isContainer && rule.kind !== 'same' && !this.#isOnlyCopy) return this.#addContainer(copy, isLastWord);
     const packing = packingShownBy(output.read(part.start, Math.min(MAGIC_BYTES, part.size)));
     const packed = chunksIn(output, part);
     const plain = packing
@@ -88,6 +97,8 @@ export class JoinedFile {
   async finish(): Promise<void> {
     if (this.#sign !== undefined && this.#trailer.length > 0)
       await this.#append(this.#packed([this.#trailer]));
+    const ending = this.#containers.end();
+    if (ending) await this.#append([ending]);
     if (this.#needsBgzfEnd) await this.#append([BGZF_END]);
     if (this.#onceLines) await this.#append([this.#onceLines.closing]);
   }
@@ -106,6 +117,16 @@ export class JoinedFile {
     this.#sign ??= wanted ?? sign;
     if (sign !== this.#sign) throw this.#obstruction();
     if (isFirst) await this.#append(packed);
+  }
+
+  /** The rule is about the records as text, of which a container can lose none. */
+  async #addContainer(copy: Readable, isLastWord: boolean): Promise<void> {
+    const { rule } = this;
+    if (isLastWord) throw new Obstructed({ kind: 'failsMidway', path: this.held.name });
+    const losesLines = rule.kind === 'joined' && (rule.headerLines > 0 || Boolean(rule.trailer));
+    const chunks = losesLines || this.#sign !== undefined ? undefined : await this.#containers.add(copy);
+    if (!chunks) throw this.#obstruction();
+    await this.#append(chunks);
   }
 
   /** Archives are joined end to end. Of BGZF's end mark, only the last is kept. */

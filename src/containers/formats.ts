@@ -1,0 +1,23 @@
+import { GangsawError } from '../model/errors.js';
+import type { Edges } from '../model/edges.js';
+import type { ContainerName } from '../model/format.js';
+import { containerShownBy } from '../records/binary.js';
+import type { ContainerFormat } from './format.js';
+
+/** Each format's code, and its libraries, are loaded only when a file of it is met. */
+export async function loadFormat(_name: ContainerName): Promise<ContainerFormat> {
+  return (await import('./bam.js')).BAM;
+}
+
+/** As `ContainerFormat.edgesOf`. Unset for other bytes, and for those that only begin like a container. */
+export async function recordEdgesOf(file: Buffer, bytes: number): Promise<Edges | undefined> {
+  const name = containerShownBy(file);
+  if (!name) return undefined;
+  const format = await loadFormat(name);
+  try {
+    return format.edgesOf(file, bytes);
+  } catch (error) {
+    if (error instanceof GangsawError) return undefined;
+    throw error;
+  }
+}
