@@ -1,6 +1,14 @@
 #!/bin/sh
-# Installs the Debian packages that the linters, the tests or the benchmarks need, where they are missing.
+# Installs the packages that the linters, the tests or the benchmarks need, where they are missing.
 set -eu
+# Debian has no pyarrow, so that is conda-forge's.
+arrow=$(dirname "$0")/../.cache/pyarrow
+if { [ "$1" = test ] || [ "$1" = bench ]; } && ! "$arrow/bin/python" -c 'import pandas, pyarrow.parquet' 2>/dev/null; then
+  command -v micromamba >/dev/null || { echo 'Please install: micromamba' >&2; exit 1; }
+  rm -rf "$arrow"
+  mkdir -p "${arrow%/*}"
+  micromamba create -q -y -p "$(cd "${arrow%/*}" && pwd)/pyarrow" --override-channels -c conda-forge pyarrow pandas
+fi
 # Each entry is a command or a path, and then the package that has it.
 case $1 in
   test) wanted='python3:python3 sqlite3:sqlite3 cutadapt:cutadapt minimap2:minimap2 ruby:ruby
@@ -10,6 +18,8 @@ case $1 in
     pngtopnm:netpbm openssl:openssl git:git blastn:ncbi-blast+ nginx:nginx-light bgzip:tabix
     lbzip2:lbzip2 lz4:lz4 zip:zip zsh:zsh fish:fish man:man-db busybox:busybox gawk:gawk mawk:mawk
     coreutils:rust-coreutils gcc:gcc strace:strace rg:ripgrep runsc:runsc pypy3:pypy3
+    swift-ring-builder:swift swift-proxy-server:swift-proxy swift-account-server:swift-account
+    swift-container-server:swift-container swift-object-server:swift-object memcached:memcached
     diamond:diamond-aligner getorf:emboss /usr/lib/python3/dist-packages/Bio:python3-biopython
     aarch64-linux-gnu-as:binutils-aarch64-linux-gnu
     x86_64-linux-gnu-as:binutils-x86-64-linux-gnu
@@ -23,7 +33,7 @@ case $1 in
   lint) wanted='flake8:flake8 mypy:mypy' ;;
   qemu) wanted='qemu-system-x86_64:qemu-system-x86 cpio:cpio' ;;
   bench) wanted='nginx:nginx-light python3:python3 parallel:parallel pigz:pigz bgzip:tabix zstd:zstd
-    xz:xz-utils lbzip2:lbzip2 redis-server:redis-server gawk:gawk mawk:mawk
+    xz:xz-utils lbzip2:lbzip2 redis-server:redis-server gawk:gawk mawk:mawk samtools:samtools
     /usr/lib/python3/dist-packages/pandas:python3-pandas' ;;
 esac
 # nginx is in sbin.

@@ -83,7 +83,7 @@ export async function checkRealCuts(
 }
 
 /** Of a stream, only the records that have arrived. */
-async function partsOf({ source, header, cutter }: Input): Promise<Range[]> {
+async function partsOf({ source, header, recordCutter: cutter }: Input): Promise<Range[]> {
   if (source.isCompressedFile) await source.reach(UNPACKED_BYTES_MAX);
   const end = source.size === Infinity ? await cutter.lastArrived(header.length) : source.size;
   const parts: Range[] = [];

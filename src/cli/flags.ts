@@ -125,11 +125,8 @@ const GROUPS = {
   records: [
     'Records:',
     () => [
-      flag(
-        '--format <name>',
-        `${FORMAT_NAMES.join(', ')} (default: by extension, else lines)`,
-        oneOf(FORMAT_NAMES),
-      ),
+      flag('--format <name>', `${FORMAT_NAMES.join(', ')} (default: by the file)`, oneOf(FORMAT_NAMES)),
+      flag('--as <format>', "jsonl: give the command a Parquet file's rows as JSON Lines", oneOf(['jsonl'])),
       flag('-0, --null', 'records end in a NUL byte').conflicts('delimiter'),
       flag('--delimiter <string>', 'records end in this string; C escapes work', unescape),
       flag('--lines-per-record <n>', 'a record is this many lines', wholeNumber),

@@ -14,7 +14,11 @@ const TEXT_START = 8;
 /** A program's line holds its arguments, which may name a file of one work. */
 const PROGRAM_LINE = /^@PG\t.*\n/gm;
 
-export const BAM: ContainerFormat = { edgesOf, startJoin: () => new BamJoin() };
+export const BAM: ContainerFormat = {
+  edgesOf,
+  filesIn: (files) => [...filesIn(files)],
+  startJoin: () => new BamJoin(),
+};
 
 interface Opening {
   readonly header: Buffer;
@@ -44,8 +48,7 @@ class BamJoin implements Join {
   }
 }
 
-/** The ranges of the BAM files that lie end to end in `files`. */
-export function* bamFilesIn(files: Readable): Generator<Range> {
+function* filesIn(files: Readable): Generator<Range> {
   let start = 0;
   let followsEndMark = false;
   for (const block of blocksOf(files, 0)) {

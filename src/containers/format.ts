@@ -13,6 +13,8 @@ export interface ContainerFormat {
    */
   edgesOf(file: Buffer, bytes: number): Edges;
   startJoin(): Join;
+  /** The ranges of the whole files that lie end to end in `files`. */
+  filesIn(files: Readable): Range[];
 }
 
 /** Makes one file of several. */

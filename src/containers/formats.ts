@@ -5,8 +5,8 @@ import { containerShownBy } from '../records/binary.js';
 import type { ContainerFormat } from './format.js';
 
 /** Each format's code, and its libraries, are loaded only when a file of it is met. */
-export async function loadFormat(_name: ContainerName): Promise<ContainerFormat> {
-  return (await import('./bam.js')).BAM;
+export async function loadFormat(name: ContainerName): Promise<ContainerFormat> {
+  return name === 'bam' ? (await import('./bam.js')).BAM : (await import('./parquet/format.js')).PARQUET;
 }
 
 /** As `ContainerFormat.edgesOf`. Unset for other bytes, and for those that only begin like a container. */

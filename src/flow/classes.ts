@@ -60,6 +60,7 @@ const CUTTING = {
   output: v.optional(Text),
   module: v.optional(Text),
   format: v.optional(v.picklist(FORMAT_NAMES, `must be one of ${FORMAT_NAMES.join(', ')}`)),
+  as: v.optional(v.literal('jsonl', 'must be "jsonl"')),
   delimiter: v.optional(v.string('must be a string')),
   linesPerRecord: v.optional(Count),
   separator: v.optional(Text),

@@ -9,6 +9,7 @@ import type { Container } from './containers/container.js';
 import { countUntil, endOfRecords, type CountedCut } from './cutting/count-records.js';
 import { Cutter } from './cutting/cutter.js';
 import { GroupCutter } from './cutting/group-cutter.js';
+import { RowGroupCutter } from './cutting/row-group-cutter.js';
 import { readRange } from './read.js';
 import { PRODUCER_WAIT_MS } from './read-start.js';
 import { settleInput, type ReadSettings, type Settled } from './settle.js';
@@ -23,7 +24,9 @@ const STREAM_COUNT_MS = 1000;
 export class Input {
   readonly source: Source;
   readonly format: Format;
+  /** Finds where a work may end, and where a sample's records do. They differ only for row groups. */
   readonly cutter: Cutter;
+  readonly recordCutter: Cutter;
   readonly lines: LineIndex;
   /** The source's first bytes. */
   readonly sample: Buffer;
@@ -45,7 +48,10 @@ export class Input {
     this.frame = frame;
     this.container = container;
     this.indivisible = indivisible;
-    this.cutter = new CutterClass(source, format, header.length);
+    this.recordCutter = new CutterClass(source, format, header.length);
+    this.cutter = container?.groupEndAt
+      ? new RowGroupCutter(container, format, header.length)
+      : this.recordCutter;
     this.lines = source.lines;
   }
 
@@ -123,6 +129,7 @@ export class Input {
     if (this.#closed) return;
     this.#closed = true;
     this.cutter.close();
+    this.recordCutter.close();
     this.lines.close();
     this.source.close();
   }

@@ -79,7 +79,7 @@ export class InputSampler implements Sampler {
       const target = this.#bodyStart + Math.floor(((place + jitter) * span) / places);
       // A small input is taken whole.
       const isCaughtUp = target <= from || span <= count * this.#meanRecordBytes;
-      const start = isCaughtUp ? from : await this.#input.cutter.next(from, target, this.#end);
+      const start = isCaughtUp ? from : await this.#input.recordCutter.next(from, target, this.#end);
       const wanted = Math.ceil((count - records.length) / (places - place));
       const stretch = await this.#recordsFrom(start, wanted, bytesLeft / (places - place), bytesLeft);
       for (const record of stretch) records.push(record);
@@ -112,7 +112,7 @@ export class InputSampler implements Sampler {
   }
 
   async #awaitStream(): Promise<void> {
-    const { source, cutter, format } = this.#input;
+    const { source, cutter, format, container } = this.#input;
     if (source.size === Infinity) {
       await inTime(PRODUCER_WAIT_MS, source.reach(DRAW_BYTES_MAX));
       let offset = this.header.length;
@@ -121,8 +121,9 @@ export class InputSampler implements Sampler {
     }
     const { fields, recordStart, isPaired } = format.grouping ?? {};
     const hasLongGroups = fields !== undefined || recordStart !== undefined || isPaired === true;
-    const isFoundAtOnce =
-      format.kind === 'bam' || (descriptorOf(format).isSelfSynchronizing(format) && !hasLongGroups);
+    const isSelfSynchronizing = descriptorOf(format).isSelfSynchronizing(format) && !hasLongGroups;
+    // To read one of a row group's records is to read it all.
+    const isFoundAtOnce = container ? !container.groupEndAt : isSelfSynchronizing;
     this.#end = Math.min(source.available, isFoundAtOnce ? Infinity : SCANNED_BYTES_MAX);
   }
 

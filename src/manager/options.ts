@@ -246,6 +246,11 @@ function checkRecordOptions(options: WorkOptions): void {
     format !== undefined && !FORMAT_NAMES.includes(format),
     `--format must be one of ${FORMAT_NAMES.join(', ')}`,
   );
+  refuseIf((options.as ?? 'jsonl') !== 'jsonl', '--as must be jsonl');
+  refuseIf(
+    options.as !== undefined && ((format ?? 'parquet') !== 'parquet' || delimiter !== undefined),
+    '--as jsonl is for Parquet; leave out --format, -0 and --delimiter',
+  );
   refuseIf(delimiter?.length === 0, '--delimiter must not be empty');
   refuseIf(
     (format ?? 'lines') !== 'lines' && (delimiter !== undefined || linesPerRecord !== undefined),

@@ -68,4 +68,4 @@ export interface Dialect {
 }
 
 /** A format whose records can be read only as part of a whole file. */
-export type ContainerName = 'bam';
+export type ContainerName = 'parquet' | 'bam';

@@ -13,6 +13,9 @@ export interface SourceDescription {
   readonly decompresses: boolean;
 }
 
+/** Who is to get a Parquet file's rows, in place of its bytes. */
+export type RowsFor = 'module' | 'command';
+
 /** What a journal stores of a source, to tell on a resume whether the source is the same. */
 export interface SourceIdentity {
   /** A text that changes when the bytes do. A pipe has none. */
@@ -92,6 +95,8 @@ export interface Source extends ArrivingBytes {
   readonly contentName?: string;
   /** Set where these bytes cannot be packed back into a file like the input: what they are, in words. */
   readonly derivation?: string;
+  /** Set where these are a Parquet file's rows. Only containers/parquet/ looks inside it. */
+  readonly table?: object;
   /** Set where several files are read as one: those that have begun to arrive, in order. */
   readonly parts?: readonly InputPart[];
   readonly lines: LineIndex;

@@ -71,6 +71,8 @@ export class JobOutput {
   /** What the command printed in the attempt with which the job is to fail. */
   #lastWord: Spool | undefined;
   #closingMerge: Promise<void> | undefined;
+  /** The start of a Parquet file that could not be taken back, and is of no use to a reader before its end. */
+  #withheld: Spool | undefined;
 
   constructor(options: JobOutputOptions) {
     this.#options = options;
@@ -234,6 +236,7 @@ export class JobOutput {
     this.#unreleased.close();
     this.#options.failed?.close();
     this.#options.ownFiles?.close();
+    this.#withheld?.free();
     this.#lastWord?.free();
     this.#lastWord = undefined;
     await this.#closeMerge();
@@ -275,22 +278,23 @@ export class JobOutput {
     await this.#further?.write(work, output);
     if (trailer) cutTrailer(output, trailer.bytes, undefined);
     if (trailer?.isAll && output.size > 0) throw new Obstructed({ kind: 'cannotJoin', file: undefined });
-    const joined = await this.#joined(output);
-    try {
-      const from = joined ? 0 : undefined;
-      await this.#passOnMain(work, { output: joined ?? output, held }, from);
-    } finally {
-      joined?.free();
-    }
+    const joined = await this.#containers?.add(output);
+    await (joined ? this.#passOnJoined(work, joined) : this.#passOnMain(work, { output, held }));
   }
 
-  /** What a work adds to the job's container. Unset where its output is none. The caller frees it. */
-  async #joined(output: SpoolView): Promise<Spool | undefined> {
-    const { journal, store } = this.#options;
-    const chunks = await this.#containers?.add(output);
+  /** `chunks` are what a work adds to the job's container. */
+  async #passOnJoined(work: Committed, chunks: Iterable<Buffer>): Promise<void> {
+    const { journal, store, destination, written, merge, earlyLines } = this.#options;
     // A container's end is made from all its parts, so a resumed run must join them again.
-    if (chunks) journal?.keepWorksHeld();
-    return chunks && Spool.from(store, chunks);
+    journal?.keepWorksHeld();
+    const couldNotBeTakenBack = written !== undefined && !(await destination.sink).cutBack;
+    if (couldNotBeTakenBack && this.#containers?.name === 'parquet' && !merge && !earlyLines) {
+      this.#withheld ??= new Spool(store);
+      for (const chunk of chunks) this.#withheld.append(chunk);
+      return;
+    }
+    const output = Spool.from(store, chunks);
+    await this.#passOnMain(work, { output }, 0).finally(() => output.free());
   }
 
   /** The files come first, since a pipeline's last stages may read them once their input has ended. */
@@ -298,6 +302,7 @@ export class JobOutput {
     const { ownFiles, trailer, merge, store } = this.#options;
     await ownFiles?.putInPlace();
     await this.#further?.writeTrailers();
+    if (this.#withheld) result.takeOver(this.#withheld);
     const ending = this.#containers?.end() ?? trailer?.bytes;
     if (!ending?.length) return;
     if (!merge) return result.append(ending);

@@ -8,6 +8,11 @@ const JUDGED_BYTES = 4 * KiB;
 const CONTROL_SHARE_MAX = 0.05;
 /** How the packed data of BAM, BCF and their indexes starts. */
 const SELF_PACKED = /^(BAM|BCF|CSI|TBI)[\x01-\x04]/; // oxlint-disable-line no-control-regex
+/**
+ * `PAR1` is also the name of a gene, so what follows counts too: Thrift's mark for the first field of a page or
+ * a footer, or the length of an encrypted page's header.
+ */
+const PARQUET_START = /^PAR(1\x15|[1E][^]{2}\0\0)/; // oxlint-disable-line no-control-regex
 const ZIPPED_DOCUMENT = /\.(doc[xm]|xls[xmb]|ppt[xm]|od[tspg]|epub|[jw]ar|apk|whl|npz|kmz|pth?)$/i;
 const GZIP_EXTRA_FLAG = 4;
 const TAR_MARKS = ['ustar\x0000', 'ustar  \0'];
@@ -34,6 +39,7 @@ export function isSelfPacked(start: Buffer): boolean {
 
 /** The container that a file's start shows. */
 export function containerShownBy(start: Buffer): ContainerName | undefined {
+  if (PARQUET_START.test(start.toString('latin1', 0, 9))) return 'parquet';
   return unpackedMarkOf(start) === 'BAM\x01' ? 'bam' : undefined;
 }
 

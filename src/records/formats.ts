@@ -9,13 +9,14 @@ import { fasta } from './formats/fasta.js';
 import { fastq } from './formats/fastq.js';
 import { json } from './formats/json.js';
 import { lines } from './formats/lines.js';
+import { parquet } from './formats/parquet.js';
 import { sam } from './formats/sam.js';
 import { tsv } from './formats/tsv.js';
 import { vcf } from './formats/vcf.js';
 import { everyNth, type Scanner } from './scanner.js';
 
 /** A new format is a file in `formats/` and an entry here. */
-const FORMATS = [lines, csv, tsv, json, fastq, fasta, sam, vcf, bam, bytes] as const;
+const FORMATS = [lines, csv, tsv, json, fastq, fasta, sam, vcf, parquet, bam, bytes] as const;
 
 export type FormatName = (typeof FORMATS)[number]['name'];
 export type KnownFormat = FormatDescriptor<FormatName>;
@@ -27,6 +28,8 @@ export const FORMAT_NAMES: readonly FormatName[] = KNOWN_FORMATS.map(({ name }) 
 export interface RecordOptions extends RecordSettings {
   /** Default: by the file's extension, else `lines`. */
   format?: FormatName;
+  /** Give the command a Parquet file's rows as JSON Lines. A module gets them in any case. */
+  as?: 'jsonl';
 }
 
 /** Whether an input's header shows it to be of a format whose records must be sorted. */

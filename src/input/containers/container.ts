@@ -14,6 +14,8 @@ export interface Container {
   readonly file: Source;
   /** Closing it closes the file. */
   readonly records: Source;
+  /** Set where works are cut only between groups of records: the first such place at or past `offset`. */
+  groupEndAt?(offset: number): number;
   /** A valid file of the records in a range that has arrived. Ranges among the pieces are those of `file`. */
   piecesOf(range: Range, header: Buffer): Promise<Piece[]>;
   /** A valid file of the header and any records in any order. One that is cut short is left out. */

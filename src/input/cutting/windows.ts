@@ -7,7 +7,7 @@ export async function windowAtEnd(input: Input, work: Range, bytes: number): Pro
   const { end } = work;
   const first = Math.min(end, Math.max(work.start, input.header.length));
   for (let back = Math.max(1, Math.floor(bytes)); end - back > first; back *= 2) {
-    const start = await input.cutter.next(first, end - back, end);
+    const start = await input.recordCutter.next(first, end - back, end);
     if (start < end) return { start, end };
   }
   return { start: first, end };
@@ -16,7 +16,7 @@ export async function windowAtEnd(input: Input, work: Range, bytes: number): Pro
 /** The same for the work's first records. A framed input's last is left out: it holds the frame's end. */
 export async function windowAtStart(input: Input, work: Range, bytes: number): Promise<Range> {
   const { start } = work;
-  const end = await input.cutter.next(start, start + Math.max(1, Math.floor(bytes)), work.end);
+  const end = await input.recordCutter.next(start, start + Math.max(1, Math.floor(bytes)), work.end);
   if (!input.frame || end < input.source.size) return { start, end };
   const lastRecord = await windowAtEnd(input, { start, end }, 1);
   return { start, end: lastRecord.start };

@@ -18,6 +18,8 @@ const NO_BYTES: Buffer = Buffer.alloc(0);
 export type PartReader = (part: NamedSource) => Promise<Input>;
 
 export interface JoinRules {
+  /** Gives what is to be read of one file. Closing that closes the file, as a failure does. */
+  readonly contentOf: (file: Source, resources: SourceResources) => Promise<Source>;
   readonly readPart: PartReader;
   /** Whether what stands above a table's column names may differ from file to file. */
   readonly allowsOwnTitles: boolean;
@@ -46,6 +48,7 @@ export async function openJoined(
   }
   source.contentName = joiner.contentName;
   source.derivation = joiner.derivation;
+  source.table = joiner.table;
   return source;
 }
 
@@ -57,6 +60,7 @@ class Joiner {
   /** Of the first file that is not empty, which settles the format for all. */
   contentName: string | undefined;
   derivation: string | undefined;
+  table: object | undefined;
   /** How many bytes were appended to the files after each was opened. */
   growth = 0;
   readonly #rules: JoinRules;
@@ -107,7 +111,7 @@ class Joiner {
         for await (const part of openParts(description, resources)) {
           name = part.name;
           storedBytes = part.source.identity.fileState?.size ?? 0;
-          yield* this.#countedChunksOf(part);
+          yield* this.#countedChunksOf({ name, source: await this.#rules.contentOf(part.source, resources) });
           name = nameOf(description);
         }
       } catch (error) {
@@ -134,6 +138,7 @@ class Joiner {
 
   async *#chunksOf(part: NamedSource, reader: SourceReader): AsyncGenerator<Buffer> {
     const { name, source } = part;
+    this.table ??= source.table;
     await source.reach(1);
     if (source.available === 0) return;
     const input = await this.#rules.readPart(part);

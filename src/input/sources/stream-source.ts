@@ -26,6 +26,7 @@ export interface StreamOrigin {
   readonly identity?: SourceIdentity;
   readonly contentName?: string;
   readonly derivation?: string;
+  readonly table?: object;
   readonly parts?: readonly InputPart[];
   /** For a stream that is not one compressed file: its likely size, where there is anything to go by. */
   readonly estimateSize?: () => number;
@@ -56,6 +57,7 @@ export class StreamSource implements Source {
   readonly identity: SourceIdentity;
   contentName: string | undefined;
   derivation: string | undefined;
+  table: object | undefined;
   readonly parts: readonly InputPart[] | undefined;
   /**
    * Newlines are counted as they arrive,
@@ -88,6 +90,7 @@ export class StreamSource implements Source {
     this.identity = origin.identity ?? NO_IDENTITY;
     this.contentName = origin.contentName;
     this.derivation = origin.derivation;
+    this.table = origin.table;
     this.parts = origin.parts;
     this.#origin = origin;
     this.#check = origin.check;

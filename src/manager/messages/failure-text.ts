@@ -23,12 +23,15 @@ export async function locationText(
   const end = Math.min(range?.end ?? 0, input?.source.available ?? 0);
   if (!input || !range || end <= range.start) return inputName(path);
   const bytes = `bytes ${formatCount(range.start)}-${formatCount(end)}`;
-  if (input.container) return `${inputName(path)} (unpacked ${bytes})`;
+  if (input.container?.name === 'bam') return `${inputName(path)} (unpacked ${bytes})`;
   if (input.source.isCostlyToRead && end > COSTLY_COUNT_BYTES_MAX) return `${inputName(path)} (${bytes})`;
   try {
     const [first, last] = await Promise.all([input.lines.at(range.start), input.lines.at(end - 1)]);
+    const lines = formatLines(first, last);
+    if (input.container ?? (input.source.table && !input.source.parts))
+      return `${inputName(path)} ${lines.replace('line', 'row')}`;
     const inParts = input.source.parts && locationInParts(input.source.parts, { ...range, end }, first, last);
-    return inParts ?? `${inputName(path)} ${formatLines(first, last)} (${bytes})`;
+    return inParts ?? `${inputName(path)} ${lines} (${bytes})`;
   } catch {
     // The input has been closed, or has changed.
     return `${inputName(path)} (${bytes})`;

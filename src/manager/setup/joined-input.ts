@@ -1,5 +1,5 @@
 import { Input } from '../../input/input.js';
-import { openJoined, type PartReader } from '../../input/joined/joined-source.js';
+import { openJoined, type JoinRules, type PartReader } from '../../input/joined/joined-source.js';
 import type { Reading } from '../../input/settle.js';
 import { describeSource } from '../../input/sources/open-source.js';
 import type { SourceResources } from '../../input/sources/stored-input.js';
@@ -8,6 +8,7 @@ import { descriptorNamed } from '../../records/formats.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { JobOptions } from '../options.js';
 import { readingOf } from './format-for.js';
+import { rowsIfWanted } from './open-container.js';
 
 /** The source for `--as-one`. The first file that is not empty settles the format for all. */
 export function openJoinedInput(
@@ -24,5 +25,7 @@ export function openJoinedInput(
     return Input.read(source, reading.name, reading.settings, spec.outputHeader === undefined);
   };
   const descriptions = paths.map((path) => describeSource(path, options));
-  return openJoined(descriptions, { readPart, allowsOwnTitles: options.header === undefined }, resources);
+  const contentOf: JoinRules['contentOf'] = (file, own) => rowsIfWanted(file, options, spec, own);
+  const allowsOwnTitles = options.header === undefined;
+  return openJoined(descriptions, { contentOf, readPart, allowsOwnTitles }, resources);
 }

@@ -7,6 +7,7 @@ import { isStdin } from '../../model/stdin.js';
 import { isUrl } from '../../model/url.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { pathsReadBy, type Task } from '../task.js';
+import { rowsIfWanted } from './open-container.js';
 
 /** Opens a task's input: one file, stream or URL, a pair, or several as one. */
 export async function openSourceOf(
@@ -25,7 +26,8 @@ export async function openSourceOf(
   }
   const description = describeSource(input.path, options);
   const source = await openSource(description, resources);
-  return description.decompresses ? onlyFileIn(source, resources) : source;
+  const file = description.decompresses ? await onlyFileIn(source, resources) : source;
+  return rowsIfWanted(file, options, spec, resources);
 }
 
 /** Whether a second opening would give the same bytes, as that of a pipe would not. */

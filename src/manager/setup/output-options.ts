@@ -9,6 +9,7 @@ type Effect<Value> = 'none' | 'command' | { readonly flag: string; readonly text
 /** A new job option does not compile until it is here. */
 const EFFECTS: { readonly [Name in keyof Required<JobOptions>]: Effect<Required<JobOptions>[Name]> } = {
   format: { flag: '--format' },
+  as: { flag: '--as' },
   delimiter: { flag: '--delimiter', text: (bytes) => JSON.stringify(Buffer.from(bytes).toString('latin1')) },
   linesPerRecord: { flag: '--lines-per-record' },
   separator: { flag: '--separator' },

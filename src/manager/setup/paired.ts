@@ -11,6 +11,7 @@ import type { CommandSpec } from '../command/command-spec.js';
 import type { JobOptions } from '../options.js';
 import type { PathInput } from '../task.js';
 import { readingOf } from './format-for.js';
+import { rowsIfWanted } from './open-container.js';
 
 /** Opens two files as one stream of their records in turn. It goes by the first one's name and version. */
 export async function openPair(
@@ -25,7 +26,8 @@ export async function openPair(
   const open = async (given: string): Promise<Source> => {
     const source = await openSource(describeSource(given, options), resources);
     // The writer of two pipes may open both before it fills either, so a pipe's start is not waited for.
-    return source.identity.version() === undefined ? source : onlyFileIn(source, resources);
+    if (source.identity.version() === undefined) return source;
+    return rowsIfWanted(await onlyFileIn(source, resources), options, spec, resources);
   };
   const first = await open(path);
   const second = await open(mate).catch((error: unknown) => {

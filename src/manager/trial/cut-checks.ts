@@ -177,7 +177,11 @@ export class CutChecks {
   ): Promise<Window | undefined> {
     const { input } = this.#job;
     if (work.failedBefore === undefined) return undefined;
-    const end = await input.cutter.next(work.start, Math.max(work.start + 1, work.failedBefore), work.end);
+    const end = await input.recordCutter.next(
+      work.start,
+      Math.max(work.start + 1, work.failedBefore),
+      work.end,
+    );
     const bytes = Math.min(LOOK_BACK_BYTES, LOOK_BACK_MS * bytesPerMs);
     if (end - bytes >= work.start) return undefined;
     const range = await windowAtEnd(input, await this.#recordsOf({ start: keptFrom, end }), bytes);
