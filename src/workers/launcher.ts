@@ -17,7 +17,7 @@ const LAUNCHES_ON_MAIN_THREAD = 16;
 /** koffi refuses a 257th call that waits for a thread, and decoders make such calls too. */
 const LAUNCHES_OFF_THREAD_MAX = 64;
 /** What an outer gangsaw has told this one, which is not for this one's workers. */
-const OUTER_VARIABLE = /^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|SCRATCH)=/;
+const OUTER_VARIABLE = /^GANGSAW_(FILE|START|ATTEMPT|SLOT|LINE|MODULE|MESSAGES|ROWS|SCRATCH)=/;
 
 type Variables = Record<string, string | number | undefined>;
 

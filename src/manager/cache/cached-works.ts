@@ -61,7 +61,8 @@ export class CachedWorks {
     const files = worker.kind === 'filter' ? worker.files : undefined;
     const path = this.#place.path || opensInput || files?.hasIn ? inputNameOf(task) : undefined;
     const placeholders = way.each && [...way.each.placeholders.values()].map(({ text }) => text);
-    this.#terms = idOf(worker.argv, placeholders, worker.shipped, files, hasFiles(rules), input.format, path);
+    const program = [worker.argv, worker.shipped, worker.env?.GANGSAW_ROWS];
+    this.#terms = idOf(program, placeholders, files, hasFiles(rules), input.format, path);
   }
 
   /**

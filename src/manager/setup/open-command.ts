@@ -52,7 +52,12 @@ export function openCommand(
 ): Promise<OpenCommand> {
   const latest = latestOpenings.get(destination);
   if (latest?.given === given && latest.options === options) return latest.command;
-  const command = open(context, withOutExtension(given, destination), options, destination);
+  const command = open(
+    context,
+    withRowFormat(withOutExtension(given, destination), destination),
+    options,
+    destination,
+  );
   latestOpenings.set(destination, { given, options, command });
   // A job that was short of descriptors is opened again.
   command.catch(() => latestOpenings.delete(destination));
@@ -85,6 +90,13 @@ function withOutExtension(spec: CommandSpec, { path }: Destination): CommandSpec
   const outExtension = extname(withoutCompressionExtension(path));
   if (outExtension === '') return spec;
   return { ...spec, worker: { ...worker, files: { ...worker.files, outExtension } } };
+}
+
+/** Tells a Python module's host what the output's name asks of the rows that the module returns. */
+function withRowFormat(spec: CommandSpec, { path = '' }: Destination): CommandSpec {
+  const format = extname(withoutCompressionExtension(path)).slice(1).toLowerCase();
+  if (!spec.announcesColumns || !['parquet', 'csv', 'tsv'].includes(format)) return spec;
+  return { ...spec, worker: { ...spec.worker, env: { ...spec.worker.env, GANGSAW_ROWS: format } } };
 }
 
 /** The spec with copies in place of the pipes that it names, and its workers prepared for the runner. */
