@@ -1,4 +1,5 @@
-import { usageError } from '../model/errors.js';
+import { GangsawError, usageError } from '../model/errors.js';
+import { Conversion, containerNamedBy } from '../output/conversion/conversion.js';
 import { Destination } from '../output/destination.js';
 import type { Packers } from '../output/packing/packers.js';
 import type { PackingSinkOptions } from '../output/packing/packing-sink.js';
@@ -27,6 +28,7 @@ export interface OutputResources {
   readonly guard: Guard;
   readonly notice: Announcer['notice'];
   readonly workers: () => number;
+  readonly whenStopped: Promise<void>;
 }
 
 /**
@@ -40,8 +42,9 @@ export class RunOutputs {
   readonly #options: RunOptions;
   readonly #resources: OutputResources;
   readonly #further: { path: string; main: Destination; destination: Destination }[] = [];
-  /** Unset until an output needs them. */
+  /** Each is unset until an output needs it. */
   #packers: Packers | undefined;
+  #stopping: AbortController | undefined;
 
   constructor(options: RunOptions, rejects: Rejects | undefined, resources: OutputResources) {
     this.#options = options;
@@ -60,9 +63,9 @@ export class RunOutputs {
   /** `target` is a path or a descriptor. */
   open(target: string | number, settings: FileSettings = {}): Destination {
     const { aroundWrite } = this.#options;
-    return new Destination(
+    const destination: Destination = new Destination(
       async () => {
-        const sink = await this.#openSink(target, settings);
+        const sink = await this.#openSink(target, settings, () => destination.hasSeveralJobs);
         if (!aroundWrite || target !== 1) return sink;
         return {
           write: (buffers) => aroundWrite(() => sink.write(buffers), buffers),
@@ -71,6 +74,7 @@ export class RunOutputs {
       },
       typeof target === 'string' ? target : undefined,
     );
+    return destination;
   }
 
   /** The FILE of `{out:FILE}` is shared by the jobs that share `main`, and by no others. */
@@ -131,15 +135,42 @@ export class RunOutputs {
     }
   }
 
-  async #openSink(target: string | number, settings: FileSettings): Promise<Sink> {
+  #stopSignal(): AbortSignal {
+    if (!this.#stopping) {
+      const stopping = new AbortController();
+      void this.#resources.whenStopped.then(() => stopping.abort(new GangsawError('the run was stopped')));
+      this.#stopping = stopping;
+    }
+    return this.#stopping.signal;
+  }
+
+  async #openSink(
+    target: string | number,
+    settings: FileSettings,
+    hasSeveralJobs: () => boolean,
+  ): Promise<Sink> {
     const { store, guard } = this.#resources;
+    const signal = (): AbortSignal => this.#stopSignal();
     const { resume = this.#options.resume === true } = settings;
     const { allowChanged = false } = this.#options;
     const notice = (text: string): void => this.#resources.notice('warning', text);
     // A finished shard whose input has changed is done again, so an unfinished one is too.
     const restartsIfChanged = settings.shard !== undefined;
+    const container = containerNamedBy(String(target));
+    const isNamedByUser = settings.packedLike === undefined;
+    const conversion = container && new Conversion({ container, isNamedByUser, hasSeveralJobs });
     const open = (packing?: PackingSinkOptions): Promise<Sink> =>
-      openSink(target, { resume, allowChanged, store, guard, packing, restartsIfChanged, notice });
+      openSink(target, {
+        resume,
+        allowChanged,
+        store,
+        guard,
+        packing,
+        conversion,
+        signal,
+        restartsIfChanged,
+        notice,
+      });
     const packing = typeof target === 'string' ? packingFor(target, settings) : undefined;
     if (!packing) return open();
     const { openPacked } = await import('../output/packing/open-packed.js');

@@ -32,6 +32,6 @@ export function discardPartialRun(target: string): boolean {
 }
 
 /** The caller must hold the journal's lock. */
-export function removeSideFiles({ partial, held, plain, journal }: SideFiles): void {
-  for (const path of [partial, held, plain, journal]) rmSync(path, { force: true });
+export function removeSideFiles({ partial, held, plain, converted, journal }: SideFiles): void {
+  for (const path of [partial, held, plain, converted, journal]) rmSync(path, { force: true });
 }

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, usageError } from '../model/errors.js';
 
 /** Matches the name of any output's side file. */
-export const SIDE_FILE = /\.gangsaw-(partial|journal|held|plain)$/;
+export const SIDE_FILE = /\.gangsaw-(partial|journal|held|plain|converted)$/;
 
 /** The paths of the files that stand beside an output until it is complete. */
 export interface SideFiles {
@@ -12,6 +12,8 @@ export interface SideFiles {
   readonly held: string;
   /** Holds the partial file while an upgrade packs it. */
   readonly plain: string;
+  /** Holds the output while it is made into Parquet or BAM. */
+  readonly converted: string;
 }
 
 export function sideFiles(target: string): SideFiles {
@@ -20,6 +22,7 @@ export function sideFiles(target: string): SideFiles {
     journal: `${target}.gangsaw-journal`,
     held: `${target}.gangsaw-held`,
     plain: `${target}.gangsaw-plain`,
+    converted: `${target}.gangsaw-converted`,
   };
 }
 

@@ -75,6 +75,7 @@ export class Engine implements JobHost {
       guard,
       notice,
       workers: () => this.workers,
+      whenStopped: this.whenStopped,
     });
     this.#context = {
       loop: new Loop(this.#plan, {

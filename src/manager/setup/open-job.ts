@@ -85,6 +85,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   if (items && task.options.header === undefined) noteUnusedHeader(context, task, items.unusedHeader);
   // The sink will not replace a file that the run has read and that has changed since.
   for (const state of fileStatesOf(original)) sink.noteInput?.(state);
+  if (original.table) sink.noteTable?.(original.table);
 
   const reads = await readsOf(request, command, outputJournal !== undefined);
   const identity = (): Identity =>

@@ -28,6 +28,7 @@ import type { PackingSinkOptions } from '../packing/packing-sink.js';
 import { removeSideFiles } from '../partial-run.js';
 import { sideFiles, type SideFiles } from '../paths.js';
 import type { SpoolStore } from '../spool.js';
+import { withFinishedFile, type FinishedFile, type Finishing } from './finished-file.js';
 import { prepareToReplace, syncDirectoryOf } from './replace-file.js';
 import type { Sink, SinkEnd } from './sink.js';
 import { TargetCheck } from './target-check.js';
@@ -38,7 +39,8 @@ const { O_CREAT, O_EXCL, O_RDWR, W_OK } = constants;
  */
 const SPARE_DESCRIPTORS = 17;
 
-export interface FileSinkOptions extends Pick<ResumedOutput, 'restartsIfChanged'> {
+export interface FileSinkOptions
+  extends Pick<ResumedOutput, 'restartsIfChanged'>, Pick<Finishing, 'conversion' | 'signal'> {
   readonly resume: boolean;
   /** A job may be resumed though its script or module was edited. */
   readonly allowChanged: boolean;
@@ -105,6 +107,7 @@ export class FileSink implements Sink {
   async write(buffers: readonly Buffer[]): Promise<void> {
     const { journal, partial } = this.#begin();
     journal.writer.throwIfBroken();
+    if (partial.written.bytes === 0 && buffers[0]) this.#options.conversion?.requireStart(buffers[0]);
     try {
       await partial.append(buffers);
     } catch (error) {
@@ -124,6 +127,10 @@ export class FileSink implements Sink {
 
   noteInput(input: FileState): void {
     this.#targetCheck.noteInput(input);
+  }
+
+  noteTable(table: object): void {
+    this.#options.conversion?.noteTable(table);
   }
 
   beforeReplace(action: (stats: BigIntStats) => void): void {
@@ -173,8 +180,9 @@ export class FileSink implements Sink {
     end: SinkEnd,
     trailer: Buffer | undefined,
   ): Promise<void> {
-    const { notice } = this.#options;
-    await journal.writer.stop(end === 'resumable');
+    const { notice, conversion } = this.#options;
+    // A resume may also have only the conversion left to do.
+    await journal.writer.stop(end === 'resumable' || conversion !== undefined);
     const hasOutput = partial.written.bytes > 0;
     if (end === 'resumable' && (journal.hasProgress || hasOutput)) {
       const where = hasOutput ? `. The output so far is in ${relative('.', this.#paths.partial)}` : '';
@@ -194,12 +202,12 @@ export class FileSink implements Sink {
 
   /** Drops what an earlier run left, and makes an empty partial file and journal. */
   #startOver(): ResumePoint {
-    const { partial, held, plain } = this.#paths;
+    const { partial, held, plain, converted } = this.#paths;
     const { resume, notice } = this.#options;
     if (!resume && existsSync(partial))
       notice(`${this.#name}: starting over; --resume would have carried on from the partial run found here`);
     ftruncateSync(this.#journalFd, 0);
-    for (const path of [partial, held, plain]) rmSync(path, { force: true });
+    for (const path of [partial, held, plain, converted]) rmSync(path, { force: true });
     // The target may be private, and its mode is copied only at the end.
     const mode = existsSync(this.#target) ? 0o600 : 0o666;
     closeSync(openSync(partial, O_RDWR | O_CREAT | O_EXCL, mode));
@@ -225,12 +233,18 @@ export class FileSink implements Sink {
 
   async #complete(partial: PartialFile, trailer: Buffer | undefined): Promise<void> {
     if (trailer) await partial.append([trailer]);
-    await prepareToReplace(partial.fd, this.#target);
-    const path = this.#paths.partial;
+    const finishing = { name: this.#name, paths: this.#paths, ...this.#options };
+    await withFinishedFile(partial.fd, finishing, (file) => this.#replaceTarget(file));
+  }
+
+  async #replaceTarget({ path, fd }: FinishedFile): Promise<void> {
+    await prepareToReplace(fd, this.#target);
     const reason = this.#targetCheck.reasonNotToReplace();
     if (reason !== undefined)
-      throw new GangsawError(`${this.#name} is not replaced: ${reason}. The output is in ${path}`);
-    this.#beforeReplace?.(fstatSync(partial.fd, { bigint: true }));
+      throw new GangsawError(
+        `${this.#name} is not replaced: ${reason}. The output is in ${this.#paths.partial}`,
+      );
+    this.#beforeReplace?.(fstatSync(fd, { bigint: true }));
     renameSync(path, this.#target);
     await syncDirectoryOf(this.#target);
   }

@@ -26,6 +26,8 @@ export interface Sink {
    * Tells the sink of a file that one of its jobs reads, which may be the file that the sink will replace.
    */
   noteInput?(input: FileState): void;
+  /** Tells the sink of a job whose input is a Parquet file's rows, by that source's `table`. */
+  noteTable?(table: object): void;
   /** For a file: calls `action` with the complete output's stats, just before that gets its name. */
   beforeReplace?(action: (stats: BigIntStats) => void): void;
   /** For a file, between two works: what it holds now. */

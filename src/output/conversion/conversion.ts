@@ -1,0 +1,71 @@
+import { extname } from 'node:path';
+import { GangsawError } from '../../model/errors.js';
+import type { ContainerName } from '../../model/format.js';
+import { excerpt } from '../../model/text.js';
+import type { Readable } from '../../protocol/output-parts.js';
+import { withoutBom } from '../../records/scanner.js';
+import { containerIn } from '../container-join.js';
+
+const START_BYTES = 64;
+
+/** The container that a file's name asks for. */
+export function containerNamedBy(path: string): ContainerName | undefined {
+  const extension = extname(path).slice(1).toLowerCase();
+  return extension === 'parquet' || extension === 'bam' ? extension : undefined;
+}
+
+export interface ConvertedOutput {
+  readonly container: ContainerName;
+  /** False for a name that only follows the input's, and so does not ask for Parquet. */
+  readonly isNamedByUser: boolean;
+  readonly hasSeveralJobs: () => boolean;
+}
+
+/**
+ * Makes one Parquet or BAM file of all that jobs have written to an output of such a name. That waits until
+ * the output is complete, so the partial file holds just what they printed, and is resumed as any other.
+ */
+export class Conversion {
+  readonly #output: ConvertedOutput;
+  /** That of the first input which was read as rows. */
+  #table: object | undefined;
+
+  constructor(output: ConvertedOutput) {
+    this.#output = output;
+  }
+
+  noteTable(table: object): void {
+    this.#table ??= table;
+  }
+
+  /** Throws for an output that starts as no Parquet can be made of, so that its job need not end first. */
+  requireStart(start: Buffer): void {
+    const { container, isNamedByUser } = this.#output;
+    if (
+      container !== 'parquet' ||
+      !isNamedByUser ||
+      mayBeRows(start) ||
+      /^PAR[1E]/.test(start.toString('latin1', 0, 4))
+    )
+      return;
+    throw new GangsawError(
+      `a .parquet output takes Parquet or JSON Lines, and the command prints ${excerpt(start)}; ` +
+        'give the output another name',
+    );
+  }
+
+  /** The bytes of the finished file. Unset where `printed` is that already. */
+  async convert(printed: Readable): Promise<AsyncIterable<Buffer> | undefined> {
+    const { container, isNamedByUser, hasSeveralJobs } = this.#output;
+    const shown = containerIn(printed);
+    if (shown)
+      return hasSeveralJobs() ? (await import('./join-files.js')).joinFiles(shown, printed) : undefined;
+    const isWanted = isNamedByUser || (this.#table !== undefined && mayBeRows(printed.read(0, START_BYTES)));
+    if (container !== 'parquet' || !isWanted) return undefined;
+    return (await import('./parquet-of-lines.js')).parquetOfLines(printed, this.#table);
+  }
+}
+
+function mayBeRows(start: Buffer): boolean {
+  return /^\s*(\{|$)/.test(withoutBom(start).toString('latin1', 0, START_BYTES));
+}
