@@ -1,7 +1,8 @@
-// The files that a folder stands for, where it is given as a FILE.
+// The files that a folder or a prefix on S3 stands for, where it is given as a FILE.
 import { fstatSync, readdirSync, statSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { GangsawError, explain } from '../model/errors.js';
+import { GangsawError, explain, reasonOf } from '../model/errors.js';
+import { isS3Prefix, publicPath } from '../model/url.js';
 import { SIDE_FILE } from '../output/paths.js';
 
 /** Hidden files, and the marks that Hadoop and Spark leave beside a table's parts. */
@@ -28,7 +29,7 @@ export async function listInputs(operands: readonly string[], run: RunPaths): Pr
   const folders: string[] = [];
   for (const operand of operands) {
     const files = await filesBelow(operand, run);
-    if (files?.length === 0) throw new GangsawError(`${operand}: there is no file in it`);
+    if (files?.length === 0) throw new GangsawError(`${publicPath(operand)}: there is no file in it`);
     if (files) folders.push(operand);
     lists.push(files ? inByteOrder(files) : [operand]);
   }
@@ -37,10 +38,25 @@ export async function listInputs(operands: readonly string[], run: RunPaths): Pr
 
 /** Unset for an operand that is no folder. */
 async function filesBelow(operand: string, run: RunPaths): Promise<string[] | undefined> {
+  if (isS3Prefix(operand)) return objectsUnder(operand, run);
   if (operand === '-' || !statsOf(operand)?.isDirectory()) return undefined;
   const { output, outputDir, rejects, events, cache } = run;
   const written = [output, outputDir, rejects, events, cache, 1, 2].map((place) => idOf(statsOf(place)));
   return [...walk(operand, new Set(written))];
+}
+
+async function objectsUnder(url: string, { output, outputDir }: RunPaths): Promise<string[]> {
+  const { keysUnder } = await import('../input/s3/list-keys.js');
+  const keys = await keysUnder(url).catch((error: unknown) => {
+    throw new GangsawError(`${publicPath(url)}: cannot list it: ${reasonOf(error)}`);
+  });
+  const prefix = url.endsWith('/') ? url : `${url}/`;
+  const written = outputDir?.replace(/\/*$/, '/');
+  const isOutput = (path: string): boolean =>
+    path === output || (written !== undefined && !prefix.startsWith(written) && path.startsWith(written));
+  // A key that ends in a slash is a console's mark for a folder.
+  const dataKeys = keys.filter((key) => !/(^|\/)$/.test(key) && key.split('/').every(isData));
+  return dataKeys.map((key) => prefix + key).filter((path) => !isOutput(path));
 }
 
 /** A link to a file counts as that file. A link to a folder is not followed. */

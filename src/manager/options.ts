@@ -3,6 +3,7 @@ import type { ClusterOptions } from '../model/cluster-options.js';
 import { usageError } from '../model/errors.js';
 import type { JobId } from '../model/events.js';
 import { RETRY_DELAY_MS_DEFAULT } from '../model/limits.js';
+import { isUrl } from '../model/url.js';
 import type { KnownInputs } from '../output/directory/output-directory.js';
 import { FORMAT_NAMES, descriptorNamed, type RecordOptions } from '../records/formats.js';
 import { parseDelay, parseDuration, parseRate, parseSize, type Rate } from '../model/units.js';
@@ -215,7 +216,7 @@ export function checkJobOptions(options: JobOptions): void {
     options.batch !== undefined && options.rangeSize !== undefined,
     'give only one of --batch and --range-size',
   );
-  refuseIf(options.cache === '', '--cache needs a directory');
+  refuseIf(options.cache === '' || isUrl(options.cache ?? ''), '--cache needs a directory on this host');
   refuseIf(options.cacheSize !== undefined && options.cache === undefined, '--cache-size needs --cache DIR');
   bytesOf(options.cacheSize);
   bytesOf(options.rangeSize);

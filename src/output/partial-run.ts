@@ -32,6 +32,6 @@ export function discardPartialRun(target: string): boolean {
 }
 
 /** The caller must hold the journal's lock. */
-export function removeSideFiles({ partial, held, plain, converted, journal }: SideFiles): void {
-  for (const path of [partial, held, plain, converted, journal]) rmSync(path, { force: true });
+export function removeSideFiles({ journal, ...others }: SideFiles): void {
+  for (const path of [...Object.values(others), journal]) rmSync(path, { force: true });
 }

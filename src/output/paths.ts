@@ -1,9 +1,11 @@
 import { readlinkSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, usageError } from '../model/errors.js';
+import { isS3 } from '../model/url.js';
 
 /** Matches the name of any output's side file. */
-export const SIDE_FILE = /\.gangsaw-(partial|journal|held|plain|converted)$/;
+export const SIDE_FILE = /\.gangsaw-(partial|journal|held|plain|converted|upload)$/;
 
 /** The paths of the files that stand beside an output until it is complete. */
 export interface SideFiles {
@@ -14,6 +16,8 @@ export interface SideFiles {
   readonly plain: string;
   /** Holds the output while it is made into Parquet or BAM. */
   readonly converted: string;
+  /** Names an upload to S3 that has begun. */
+  readonly upload: string;
 }
 
 export function sideFiles(target: string): SideFiles {
@@ -23,11 +27,19 @@ export function sideFiles(target: string): SideFiles {
     held: `${target}.gangsaw-held`,
     plain: `${target}.gangsaw-plain`,
     converted: `${target}.gangsaw-converted`,
+    upload: `${target}.gangsaw-upload`,
   };
 }
 
-/** Where a path leads, even if it is a link to a file that does not exist yet. */
+/** The local path beside which an output for S3 is built. A later run finds it from any directory. */
+function standInFor(url: string): string {
+  const digest = process.getBuiltinModule('node:crypto').createHash('sha256').update(url).digest('hex');
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'gangsaw', 's3', digest.slice(0, 32));
+}
+
+/** Where a path leads, even if it is a link to a file that does not exist yet, or is on S3. */
 export function resolveTarget(path: string): string {
+  if (isS3(path)) return standInFor(path);
   try {
     return realpathSync.native(path);
   } catch (error) {

@@ -1,6 +1,7 @@
 import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { usageError } from '../model/errors.js';
+import { isUrl } from '../model/url.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { explaining } from './explaining.js';
 import { descriptorNamed, isSameFile } from './paths.js';
@@ -19,6 +20,7 @@ export class Rejects {
   #missingTerminator: Buffer = Buffer.alloc(0);
 
   constructor(path: string) {
+    if (isUrl(path)) throw usageError('--rejects needs a file on this host');
     this.path = path;
     const mustBeWritable = existsSync(path) ? path : dirname(path);
     explaining(`cannot write ${this.path}`, () => accessSync(mustBeWritable, constants.W_OK));

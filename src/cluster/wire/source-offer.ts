@@ -7,6 +7,7 @@ import { openSource } from '../../input/sources/open-source.js';
 import type { SourceResources } from '../../input/sources/stored-input.js';
 import type { FileState } from '../../model/file-state.js';
 import type { Source } from '../../model/source.js';
+import { isS3, s3LocationOf } from '../../model/url.js';
 import type { SourceOffer } from './wire.js';
 
 /** Unset for bytes that only the client has, and for those that cannot be read by range or recognised. */
@@ -22,6 +23,7 @@ export function offerOf(source: Source): SourceOffer | undefined {
 
 /** An agent that cannot read one source is unlikely to read another from the same place. */
 export function placeOf({ description }: SourceOffer): string {
+  if (isS3(description.path)) return `s3://${s3LocationOf(description.path).bucket}`;
   return description.kind === 'url' ? new URL(description.path).origin : dirname(description.path);
 }
 

@@ -8,9 +8,8 @@ import {
   type ObjectState,
 } from './object-state.js';
 import { SAMPLE_BYTES } from './probe.js';
-import { OK, type Answer } from './request.js';
+import { OK, type Answer, type Target } from './request.js';
 import { PassingFailure, Retries, TRANSFER_PATIENCE_MS } from './retries.js';
-import type { Target } from './target.js';
 
 /** How many answers may each end further on than the last, before the search for the true end is given up. */
 const UNCONFIRMED_ENDS_MAX = 8;

@@ -12,9 +12,8 @@ import {
   objectStateOf,
   type ObjectState,
 } from './object-state.js';
-import { OK } from './request.js';
+import { OK, type Target } from './request.js';
 import { PassingFailure, Retries, TRANSFER_PATIENCE_MS } from './retries.js';
-import type { Target } from './target.js';
 
 /** How much one request asks for. */
 const SEGMENT_BYTES = MiB;
@@ -26,6 +25,8 @@ export interface HttpOrigin {
   readonly target: Target;
   /** The object's state when it was opened, which every answer must repeat. */
   readonly state: ObjectState;
+  /** Its first bytes, which have been downloaded already. */
+  readonly sample: Buffer;
   /** Aborting it ends every request. */
   readonly requests: AbortController;
 }
@@ -71,7 +72,8 @@ export class HttpSource extends FixedSizeSource {
 
   async #download(range: Range, bytes: Buffer): Promise<Buffer> {
     const retries = new Retries(TRANSFER_PATIENCE_MS, this.#origin.requests.signal);
-    let filled = 0;
+    const { sample } = this.#origin;
+    let filled = sample.length === this.size ? sample.copy(bytes) : 0;
     while (filled < bytes.length) {
       try {
         for await (const chunk of this.#request({ start: range.start + filled, end: range.end })) {

@@ -1,18 +1,20 @@
 import { setMaxListeners } from 'node:events';
 import type { SourceDescription } from '../../model/source.js';
+import { isS3 } from '../../model/url.js';
 import type { SourceResources, StoredInput } from '../sources/stored-input.js';
 import { decoded } from './content-encoding.js';
 import { Download } from './download.js';
 import { HttpSource } from './http-source.js';
 import { probe } from './probe.js';
-import { Target } from './target.js';
+import type { Target } from './request.js';
+import { HttpTarget } from './target.js';
 
 export async function openUrl(
   description: SourceDescription,
   resources: SourceResources,
 ): Promise<StoredInput> {
   const requests = new AbortController();
-  const target = new Target(description.path, requests.signal);
+  const target = await targetAt(description.path, requests.signal);
   // Each request that is under way listens to the signal.
   setMaxListeners(0, requests.signal);
   const close = (): void => requests.abort();
@@ -21,14 +23,20 @@ export async function openUrl(
   const origin = {
     description,
     identity: { version: () => found.version },
-    contentName: target.url.pathname,
+    contentName: target.contentName,
   };
   if (found.kind === 'stream') {
     let chunks = new Download(target, found.state).chunks(found.answer);
     for (const encoding of found.state.encodings.toReversed()) chunks = decoded(encoding, chunks);
     return { kind: 'stream', producer: { chunks, close }, origin };
   }
-  const source = new HttpSource(found.size, { ...origin, target, state: found.state, requests });
+  const source = new HttpSource(found.size, {
+    ...origin,
+    target,
+    state: found.state,
+    sample: found.sample,
+    requests,
+  });
   return { kind: 'ranges', source, start: found.sample };
 }
 
@@ -40,11 +48,17 @@ export async function versionAtUrl(
   const requests = new AbortController();
   onWait?.(() => requests.abort());
   try {
-    const found = await probe(new Target(url, requests.signal));
+    const found = await probe(await targetAt(url, requests.signal));
     return found.version;
   } catch {
     return undefined;
   } finally {
     requests.abort();
   }
+}
+
+async function targetAt(url: string, signal: AbortSignal): Promise<Target> {
+  return isS3(url)
+    ? new (await import('../s3/s3-target.js')).S3Target(url, signal)
+    : new HttpTarget(url, signal);
 }

@@ -10,14 +10,11 @@ import {
   stateText,
   type ObjectState,
 } from './object-state.js';
-import { OK, type Answer } from './request.js';
-import { PassingFailure, Retries } from './retries.js';
-import type { Target } from './target.js';
+import { OK, type Answer, type Target } from './request.js';
+import { OPENING_PATIENCE_MS, PassingFailure, withRetries } from './retries.js';
 
 /** How much the first request asks for. */
 export const SAMPLE_BYTES = 16 * KiB;
-/** A server that cannot be reached at the start is more likely misnamed than restarting. */
-const PATIENCE_MS = 5000;
 /** HTTP's times, and the ETags that servers make of them, are whole seconds. */
 const CLOCK_TICK_MS = 1000;
 
@@ -33,15 +30,8 @@ export type Probe = {
 );
 
 /** Finds out whether an object can be read by ranges. A presigned URL allows no HEAD, so this uses GET. */
-export async function probe(target: Target): Promise<Probe> {
-  const retries = new Retries(PATIENCE_MS, target.signal);
-  for (;;) {
-    try {
-      return await probeOnce(target);
-    } catch (error) {
-      await retries.after(error);
-    }
-  }
+export function probe(target: Target): Promise<Probe> {
+  return withRetries(OPENING_PATIENCE_MS, target.signal, () => probeOnce(target));
 }
 
 async function probeOnce(target: Target): Promise<Probe> {
@@ -56,9 +46,11 @@ async function probeOnce(target: Target): Promise<Probe> {
     return streamOf(await target.get(undefined), state);
   }
   const sample = await sampleIn(first);
+  // A small object needs no further request.
+  const hasMore = sample.length < size;
   // A write later in the second of the last one would leave the state as it is.
-  if (wasJustModified(first)) await sleep(CLOCK_TICK_MS, undefined, { signal: target.signal });
-  if (!(await servesRanges(target, state, sample)))
+  if (hasMore && wasJustModified(first)) await sleep(CLOCK_TICK_MS, undefined, { signal: target.signal });
+  if (hasMore && !(await servesRanges(target, state, sample)))
     return { ...streamOf(await target.get(undefined), state), version: undefined };
   const digest = createHash('sha256').update(sample).digest('hex').slice(0, 16);
   return { kind: 'ranges', state, version: `${stateText(state)}, sample ${digest}`, size, sample };

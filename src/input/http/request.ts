@@ -3,14 +3,15 @@
  * is cut short without a word, and some versions take a closed connection for the last chunk.
  */
 import { once } from 'node:events';
-import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import type { ClientRequest, IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { GangsawError, codeOf, reasonOf } from '../../model/errors.js';
 import type { Range } from '../../model/range.js';
 import { withPublicUrls } from '../../model/url.js';
 import { PassingFailure } from './retries.js';
 
 /** A server that sends nothing for this long has its connection dropped. */
-const SILENCE_MS_MAX = 30_000;
+export const SILENCE_MS_MAX = 30_000;
+export const SILENCE = 'the server has stopped answering';
 const PASSING_ERROR_CODES = /^(ECONN\w+|EPIPE|ETIMEDOUT|E(HOST|NET)\w+|EAI_AGAIN|EMFILE|ENFILE)$/;
 const COMMON_HEADERS = { 'user-agent': 'gangsaw', accept: '*/*', 'accept-encoding': 'identity' };
 const STATUS_ADVICE: Readonly<Record<number, string>> = {
@@ -19,7 +20,7 @@ const STATUS_ADVICE: Readonly<Record<number, string>> = {
 };
 export const OK = 200;
 export const PARTIAL_CONTENT = 206;
-const RANGE_NOT_SATISFIABLE = 416;
+export const RANGE_NOT_SATISFIABLE = 416;
 
 /** Where one request goes. */
 export interface Address {
@@ -38,6 +39,16 @@ export interface Answer {
   body(): AsyncGenerator<Buffer>;
   /** Drops the connection, unless the body has been read to its end. */
   close(): void;
+}
+
+/** An object on a server. */
+export interface Target {
+  /** Its extension gives the object's format. */
+  readonly contentName: string;
+  /** Aborting it ends every request. */
+  readonly signal: AbortSignal;
+  /** One answer, for a range or for everything. A refusal is thrown. */
+  get(range: Range | undefined): Promise<Answer>;
 }
 
 /** One GET, for a range or for everything. No error that it throws holds the URL's secrets. */
@@ -60,39 +71,55 @@ export async function request(
     socket.destroy();
     outgoing.emit('response', response);
   });
+  const giveUp = (): void => void outgoing.destroy();
+  signal.addEventListener('abort', giveUp);
+  try {
+    [incoming] = (await heard(once(outgoing, 'response'), outgoing)) as [IncomingMessage];
+  } finally {
+    signal.removeEventListener('abort', giveUp);
+  }
+  return answerOf(incoming, signal);
+}
 
+/** Aborting `signal` closes the answer. */
+export function answerOf(response: IncomingMessage, signal: AbortSignal): Answer {
   function close(): void {
     signal.removeEventListener('abort', close);
-    if (!incoming?.readableEnded) (incoming ?? outgoing).destroy();
+    if (!response.readableEnded) response.destroy();
   }
-  async function heard<Result>(waiting: Promise<Result>): Promise<Result> {
-    const dropSilent = (): void => {
-      (incoming ?? outgoing).destroy(new PassingFailure('the server has stopped answering'));
-    };
-    const timer = setTimeout(dropSilent, SILENCE_MS_MAX);
-    try {
-      return await waiting;
-    } catch (error) {
-      close();
-      throw networkFailure(error);
-    } finally {
-      clearTimeout(timer);
-    }
-  }
-  signal.addEventListener('abort', close);
-  const [response] = (await heard(once(outgoing, 'response'))) as [IncomingMessage];
-  incoming = response;
-
   async function* body(): AsyncGenerator<Buffer> {
     const chunks = response[Symbol.asyncIterator]() as AsyncIterator<Buffer>;
-    for (let next = await heard(chunks.next()); !next.done; next = await heard(chunks.next()))
+    for (
+      let next = await heard(chunks.next(), response);
+      !next.done;
+      next = await heard(chunks.next(), response)
+    )
       yield next.value;
   }
+  if (signal.aborted) close();
+  else signal.addEventListener('abort', close);
   const { statusCode = 0, statusMessage = '' } = response;
   return { status: statusCode, statusText: statusMessage, headers: response.headers, body, close };
 }
 
-function networkFailure(error: unknown): Error {
+/** Waits for the server's next word, and drops the connection if that does not come. */
+async function heard<Result>(
+  waiting: Promise<Result>,
+  connection: ClientRequest | IncomingMessage,
+): Promise<Result> {
+  const dropSilent = (): void => void connection.destroy(new PassingFailure(SILENCE));
+  const timer = setTimeout(dropSilent, SILENCE_MS_MAX);
+  try {
+    return await waiting;
+  } catch (error) {
+    connection.destroy();
+    throw networkFailure(error);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function networkFailure(error: unknown): Error {
   if (error instanceof PassingFailure) return error;
   // A host with several addresses has an error for each.
   const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
@@ -110,10 +137,13 @@ function networkFailure(error: unknown): Error {
 export function refusalIn({ status, statusText, headers }: Answer): Error | undefined {
   if ((status >= OK && status < 300) || status === RANGE_NOT_SATISFIABLE) return undefined;
   const message = `the server answered ${status} ${statusText.replace(/[^ -~]/g, '?')}`.trim();
-  const isBusy = status === 408 || status === 429 || status >= 500;
-  if (isBusy) return new PassingFailure(message, retryAfterMs(headers['retry-after'] ?? ''));
+  if (isBusy(status)) return new PassingFailure(message, retryAfterMs(headers['retry-after'] ?? ''));
   const advice = STATUS_ADVICE[status];
   return new GangsawError(advice === undefined ? message : `${message}; ${advice}`);
+}
+
+export function isBusy(status: number): boolean {
+  return status === 408 || status === 429 || status >= 500;
 }
 
 /** The header holds seconds or a date. */

@@ -5,6 +5,8 @@ import { formatDuration } from '../../model/units.js';
 
 /** How long a transfer that has begun is tried with no progress, which is enough for a server to restart. */
 export const TRANSFER_PATIENCE_MS = 60_000;
+/** A server that cannot be reached at the start is more likely misnamed than restarting. */
+export const OPENING_PATIENCE_MS = 5000;
 const FIRST_WAIT_MS = 50;
 const WAIT_MS_MAX = 5000;
 
@@ -47,5 +49,21 @@ export class Retries {
     this.#failures++;
     const waitMs = Math.min(Math.max(backOffMs, error.retryAfterMs), this.#patienceMs - failingMs);
     await sleep(waitMs, undefined, { signal: this.#signal });
+  }
+}
+
+/** For a request that is whole or fails. */
+export async function withRetries<Result>(
+  patienceMs: number,
+  signal: AbortSignal,
+  ask: () => Promise<Result>,
+): Promise<Result> {
+  const retries = new Retries(patienceMs, signal);
+  for (;;) {
+    try {
+      return await ask();
+    } catch (error) {
+      await retries.after(error);
+    }
   }
 }

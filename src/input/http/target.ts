@@ -2,8 +2,7 @@ import { unescape } from 'node:querystring';
 import { GangsawError } from '../../model/errors.js';
 import type { Range } from '../../model/range.js';
 import { steadyMs } from '../../model/time.js';
-import { isUrl } from '../../model/url.js';
-import { refusalIn, request, type Address, type Answer } from './request.js';
+import { refusalIn, request, type Address, type Answer, type Target } from './request.js';
 import { PassingFailure } from './retries.js';
 
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
@@ -23,9 +22,8 @@ interface Destination {
  * The object that a URL names. Its redirects are followed once, and again only when the address that they led
  * to no longer serves it, as when a signature expires. The server that redirects often has a rate limit.
  */
-export class Target {
-  readonly url: URL;
-  /** Aborting it ends every request. */
+export class HttpTarget implements Target {
+  readonly contentName: string;
   readonly signal: AbortSignal;
   readonly #named: Address;
   #destination: Destination | undefined;
@@ -37,11 +35,10 @@ export class Target {
   constructor(text: string, signal: AbortSignal) {
     if (!URL.canParse(text)) throw new GangsawError('it is not a valid URL');
     this.#named = addressOf(new URL(text), undefined);
-    this.url = this.#named.url;
+    this.contentName = this.#named.url.pathname;
     this.signal = signal;
   }
 
-  /** One answer, for a range or for everything. A refusal is thrown. */
   async get(range: Range | undefined): Promise<Answer> {
     for (;;) {
       if (this.#followsEachTime) return this.#follow(range);
@@ -103,7 +100,7 @@ function redirected(from: Address, location: string): Address {
   // Node reads a header as Latin-1, and servers write a path that they have not escaped as UTF-8.
   const escaped = location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
   const url = URL.canParse(escaped, from.url.href) ? new URL(escaped, from.url) : undefined;
-  if (!url || !isUrl(url.href))
+  if (!url || !/^https?:$/.test(url.protocol))
     throw new GangsawError('the server redirected it to something that is not an http or https URL');
   return addressOf(url, url.origin === from.url.origin ? from.authorization : undefined);
 }

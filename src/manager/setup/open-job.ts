@@ -75,7 +75,7 @@ export async function openJob(context: Context, request: OpenRequest): Promise<J
   const command = await openCommand(context, await task.spec(), task.options, destination);
   const { spec, ways, commandVersion, runner } = command;
   const shardRecord = await shardRecordOf(context, request, command);
-  const skipped = shardRecord?.setupIfFinished();
+  const skipped = shardRecord && (await shardRecord.setupIfFinished());
   if (skipped) return skipped;
   const sink = await destination.sink;
   const outputJournal = sink.journal?.();

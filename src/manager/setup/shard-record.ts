@@ -9,6 +9,7 @@ import {
   withoutWrittenFiles,
 } from '../../input/changes/identity-changes.js';
 import type { Identity } from '../../model/identity.js';
+import { isS3 } from '../../model/url.js';
 import { collecting } from '../../output/collecting.js';
 import type { JobAccount } from '../../output/directory/job-account.js';
 import type { FinishedOutputs, Shard } from '../../output/directory/output-directory.js';
@@ -45,9 +46,9 @@ export class ShardRecord {
   }
 
   /** The setup of a job with nothing left to do, if an earlier run has made this very output. */
-  setupIfFinished(): JobSetup | undefined {
+  async setupIfFinished(): Promise<JobSetup | undefined> {
     const { path } = this.#job.shard;
-    const account = this.#accountIfCurrent();
+    const account = await this.#accountIfCurrent();
     const hasRejected = account?.ranges.some(({ record }) => record !== undefined);
     if (!account || (hasRejected && !this.#context.rejects)) return undefined;
     // The earlier run may have been killed between the rename and the removal of the side files.
@@ -60,18 +61,17 @@ export class ShardRecord {
 
   /** The entry holds only once the file has its name, so no finished output is ever off the record. */
   recordWhenComplete(sink: Sink, account: JobAccount, reads: Identity['reads']): void {
-    sink.beforeReplace?.((stats) => {
-      const finished = { identity: { ...this.#identity, reads }, output: renameProofStampOf(stats), account };
+    sink.onStamp?.((stamp) => {
+      const finished = { identity: { ...this.#identity, reads }, output: stamp, account };
       this.#finished.add({ name: this.#job.shard.name, finished });
     });
   }
 
   /** On a resume, the account of the job that made this output, if neither has changed since. */
-  #accountIfCurrent(): JobAccount | undefined {
+  async #accountIfCurrent(): Promise<JobAccount | undefined> {
     const { name, path, resume, allowChanged = false } = this.#job.shard;
     const finished = resume ? this.#finished.get(name)?.finished : undefined;
-    const stats = finished && statsAt(path);
-    if (!stats || finished.output !== renameProofStampOf(stats)) return undefined;
+    if (!finished || finished.output !== (await stampAt(path))) return undefined;
     const all = (): (Identity | undefined)[] =>
       [...this.#finished.values()].map((entry) => entry.finished?.identity);
     const before = withoutWrittenFiles(finished.identity, all);
@@ -122,4 +122,14 @@ export class ShardRecord {
       shape: shapeOf(planned, size),
     };
   }
+}
+
+/** Unset where the output is not there. One that cannot be looked at is made again, which says what is wrong. */
+async function stampAt(path: string): Promise<string | undefined> {
+  if (isS3(path)) {
+    const { S3Output } = await import('../../output/s3/upload.js');
+    return new S3Output(path, new AbortController().signal).etag().catch(() => undefined);
+  }
+  const stats = statsAt(path);
+  return stats && renameProofStampOf(stats);
 }

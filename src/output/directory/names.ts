@@ -1,5 +1,5 @@
 import { dirname, relative, resolve, sep } from 'node:path';
-import { isUrl } from '../../model/url.js';
+import { isS3, isUrl } from '../../model/url.js';
 
 /** gangsaw reads these and does not write them, so an output must not be named as one. */
 const READ_ONLY_EXTENSION = /(?<=[^/])\.([Zz][Ii][Pp]|lzma|LZMA|Z)$/;
@@ -35,6 +35,7 @@ export function isWithin(path: string, directory: string): boolean {
 
 /** A URL counts as the path `/HOST/PATH`. */
 function absolutePathOf(input: string): string {
+  if (isS3(input)) return resolve(sep, `./${input.slice('s3://'.length)}`);
   if (!isUrl(input) || !URL.canParse(input)) return resolve(input);
   const { host, pathname } = new URL(input);
   return resolve(sep, host, `.${pathname}`);

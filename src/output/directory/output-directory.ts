@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { usageError } from '../../model/errors.js';
 import type { Identity } from '../../model/identity.js';
 import { isStdin } from '../../model/stdin.js';
-import { isUrl, publicPath } from '../../model/url.js';
+import { isS3, isUrl, publicPath } from '../../model/url.js';
 import type { DoneList } from '../done-list.js';
 import { explaining } from '../explaining.js';
 import { SIDE_FILE, realPathOf } from '../paths.js';
@@ -13,7 +13,7 @@ import { commonDirectoryOf, isWithin, outputNameOf } from './names.js';
 /** What each finished output was made from. */
 export type FinishedOutputs = DoneList<{
   readonly name: string;
-  /** Unset in an entry that `watch` wrote. `output` is from `renameProofStampOf`. */
+  /** Unset in an entry that `watch` wrote. `output` is its stamp: see `Sink.onStamp`. */
   readonly finished?: { readonly identity: Identity; readonly output: string; readonly account: JobAccount };
 }>;
 
@@ -60,9 +60,9 @@ export class OutputDirectory {
   constructor(path: string, resumption: Resumption, known?: KnownInputs) {
     const { jobs, folders = [] } = known ?? {};
     if (path === '') throw usageError('--output-dir must not be empty');
-    this.#path = path;
+    this.#path = isS3(path) ? path.replace(/\/*$/, '/') : path;
     this.#resumption = resumption;
-    this.#realPath = realPathOf(path);
+    this.#realPath = realPathOf(this.#path);
     this.#base = jobs
       ? commonDirectoryOf(
           jobs.flatMap((files) => files.slice(0, 1)),
@@ -75,13 +75,17 @@ export class OutputDirectory {
 
   shardFor(files: JobFiles): Shard {
     const name = this.#claim(files, 'again');
-    const path = join(this.#path, name);
+    const path = this.#pathOf(name);
     const { resume, allowChanged } = this.#resumption;
     return { resume, allowChanged, path, name, prepare: () => this.#prepare(path) };
   }
 
   close(): void {
     this.#finished?.close();
+  }
+
+  #pathOf(name: string): string {
+    return isS3(this.#path) ? this.#path + name : join(this.#path, name);
   }
 
   /** Returns the output's name. `again` lets an input have the output that it has had before. */
@@ -91,10 +95,10 @@ export class OutputDirectory {
     const input = publicPath(given);
     if (isStdin(input)) throw usageError('stdin has no name for an output in --output-dir; use -o FILE');
     const name = outputNameOf(input, this.#base);
-    const path = join(this.#path, name);
+    const path = this.#pathOf(name);
     const target = realPathOf(path);
     if (SIDE_FILE.test(name)) throw usageError(`${input} has the name of one of gangsaw's own files`);
-    if (!isWithin(target, this.#realPath))
+    if (!isS3(path) && !isWithin(target, this.#realPath))
       throw usageError(`the output of ${input} would be outside ${this.#path}: ${path} leads to ${target}`);
     const overwritten = this.#knownInputs?.get(target);
     if (overwritten !== undefined)
@@ -102,7 +106,8 @@ export class OutputDirectory {
         `the output of ${input} would replace the input ${overwritten}; give another --output-dir`,
       );
     // An input that is still to come cannot be told from an earlier output, so none may lie among them.
-    const isInside = (file: string): boolean => !isUrl(file) && isWithin(realPathOf(file), this.#realPath);
+    const isInside = (file: string): boolean =>
+      isUrl(file) ? isS3(path) && file.startsWith(this.#path) : isWithin(realPathOf(file), this.#realPath);
     const inside = this.#knownInputs ? undefined : files.find(isInside);
     if (inside !== undefined)
       throw usageError(`${inside} is inside --output-dir, where an output could replace it`);
@@ -115,9 +120,13 @@ export class OutputDirectory {
 
   async #prepare(output: string): Promise<FinishedOutputs> {
     const { openJournalIn } = await import('./open-journal.js');
-    explaining(`cannot make ${dirname(output)}`, () => mkdirSync(dirname(output), { recursive: true }));
+    // A prefix on S3 has its journal on this host, in the directory that stands in for it.
+    const [home, parent, mode] = isS3(output)
+      ? [this.#realPath, this.#realPath, 0o700]
+      : [this.#path, dirname(output)];
+    explaining(`cannot make ${parent}`, () => mkdirSync(parent, { recursive: true, mode }));
     // Jobs that start together share one opening. One that has failed is tried again.
-    this.#opening ??= openJournalIn(this.#path);
+    this.#opening ??= openJournalIn(home);
     this.#finished = await this.#opening.catch((error: unknown) => {
       this.#opening = undefined;
       throw error;

@@ -27,7 +27,7 @@ export class PackingSink implements Sink, SinkPacking {
   readonly compression: string;
   readonly journal: Sink['journal'];
   readonly noteInput: Sink['noteInput'];
-  readonly beforeReplace: Sink['beforeReplace'];
+  readonly onStamp: Sink['onStamp'];
   readonly mark: Sink['mark'];
   readonly cutBack: Sink['cutBack'];
   readonly #inner: Sink;
@@ -52,7 +52,7 @@ export class PackingSink implements Sink, SinkPacking {
     this.#ending = (inner.resumed?.get(ENDING_NOTE) as Ending | undefined) ?? 'nothing';
     this.journal = inner.journal?.bind(inner);
     this.noteInput = inner.noteInput?.bind(inner);
-    this.beforeReplace = inner.beforeReplace?.bind(inner);
+    this.onStamp = inner.onStamp?.bind(inner);
     const [mark, cutBack] = [inner.mark?.bind(inner), inner.cutBack?.bind(inner)];
     this.mark = mark && (() => this.flush().then(mark));
     this.cutBack =

@@ -9,10 +9,10 @@ import {
   readFileSync,
   renameSync,
   rmSync,
-  type BigIntStats,
 } from 'node:fs';
 import { relative } from 'node:path';
-import { GangsawError, explain } from '../../model/errors.js';
+import { renameProofStampOf } from '../../input/changes/stamps.js';
+import { GangsawError, explain, reasonOf } from '../../model/errors.js';
 import type { FileState } from '../../model/file-state.js';
 import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
 import type { Guard } from '../../posix/processes/guard.js';
@@ -27,8 +27,9 @@ import { openLocked } from '../lock.js';
 import type { PackingSinkOptions } from '../packing/packing-sink.js';
 import { removeSideFiles } from '../partial-run.js';
 import { sideFiles, type SideFiles } from '../paths.js';
+import type { S3Output } from '../s3/upload.js';
 import type { SpoolStore } from '../spool.js';
-import { withFinishedFile, type FinishedFile, type Finishing } from './finished-file.js';
+import { readableAt, withFinishedFile, type FinishedFile, type Finishing } from './finished-file.js';
 import { prepareToReplace, syncDirectoryOf } from './replace-file.js';
 import type { Sink, SinkEnd } from './sink.js';
 import { TargetCheck } from './target-check.js';
@@ -48,6 +49,8 @@ export interface FileSinkOptions
   /** These two are for an upgrade, which may have to read an input or pack the partial file. */
   readonly guard: Guard;
   readonly packing?: PackingSinkOptions;
+  /** Set where the target only stands in for an object on S3. */
+  readonly remote?: S3Output;
   readonly notice: (text: string) => void;
 }
 
@@ -73,7 +76,7 @@ export class FileSink implements Sink {
    * Unset while an earlier run's side files are untouched. They are dropped only when a job needs the sink.
    */
   #files: OpenSideFiles | undefined;
-  #beforeReplace: ((stats: BigIntStats) => void) | undefined;
+  #onStamp: ((stamp: string) => void) | undefined;
 
   /** `name` is the path that the user gave, and `target` is that path with its links followed. */
   constructor(name: string, target: string, options: FileSinkOptions) {
@@ -133,8 +136,8 @@ export class FileSink implements Sink {
     this.#options.conversion?.noteTable(table);
   }
 
-  beforeReplace(action: (stats: BigIntStats) => void): void {
-    this.#beforeReplace = action;
+  onStamp(action: (stamp: string) => void): void {
+    this.#onStamp = action;
   }
 
   async close(end: SinkEnd, trailer?: Buffer): Promise<void> {
@@ -180,20 +183,21 @@ export class FileSink implements Sink {
     end: SinkEnd,
     trailer: Buffer | undefined,
   ): Promise<void> {
-    const { notice, conversion } = this.#options;
-    // A resume may also have only the conversion left to do.
-    await journal.writer.stop(end === 'resumable' || conversion !== undefined);
+    const { notice, conversion, remote } = this.#options;
+    // A resume may also have only the conversion or the upload left to do.
+    await journal.writer.stop(end === 'resumable' || (conversion ?? remote) !== undefined);
     const hasOutput = partial.written.bytes > 0;
     if (end === 'resumable' && (journal.hasProgress || hasOutput)) {
       const where = hasOutput ? `. The output so far is in ${relative('.', this.#paths.partial)}` : '';
-      const kept = journal.hasReadPipe ? '' : '; what is done so far is kept beside it, for --resume';
+      const place = remote ? 'on this host' : 'beside it';
+      const kept = journal.hasReadPipe ? '' : `; what is done so far is kept ${place}, for --resume`;
       if (!journal.wasRefused) notice(`${this.#name} is not written${kept}${where}`);
       return;
     }
     if (end === 'complete' || end === 'unused') {
       journal.writer.throwIfBroken();
       journal.refuseMissingJobs();
-      const keepsTarget = end === 'unused' && existsSync(this.#target);
+      const keepsTarget = end === 'unused' && (remote !== undefined || existsSync(this.#target));
       if (keepsTarget) notice(`${this.#name} is kept as it was, since no input was given`);
       else await this.#complete(partial, trailer);
     }
@@ -234,7 +238,18 @@ export class FileSink implements Sink {
   async #complete(partial: PartialFile, trailer: Buffer | undefined): Promise<void> {
     if (trailer) await partial.append([trailer]);
     const finishing = { name: this.#name, paths: this.#paths, ...this.#options };
-    await withFinishedFile(partial.fd, finishing, (file) => this.#replaceTarget(file));
+    const { remote } = this.#options;
+    await withFinishedFile(partial.fd, finishing, (file) =>
+      remote ? this.#upload(remote, file) : this.#replaceTarget(file),
+    );
+  }
+
+  async #upload(remote: S3Output, { fd }: FinishedFile): Promise<void> {
+    const etag = await remote.upload(readableAt(fd), this.#paths.upload).catch((error: unknown) => {
+      const kept = `The output is kept in ${this.#paths.partial}, for --resume`;
+      throw new GangsawError(`cannot write ${this.#name}: ${reasonOf(error)}. ${kept}`);
+    });
+    if (etag !== undefined) this.#onStamp?.(etag);
   }
 
   async #replaceTarget({ path, fd }: FinishedFile): Promise<void> {
@@ -244,7 +259,7 @@ export class FileSink implements Sink {
       throw new GangsawError(
         `${this.#name} is not replaced: ${reason}. The output is in ${this.#paths.partial}`,
       );
-    this.#beforeReplace?.(fstatSync(fd, { bigint: true }));
+    this.#onStamp?.(renameProofStampOf(fstatSync(fd, { bigint: true })));
     renameSync(path, this.#target);
     await syncDirectoryOf(this.#target);
   }

@@ -1,6 +1,8 @@
-import { open, statSync } from 'node:fs';
+import { mkdirSync, open, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
-import { GangsawError, explain } from '../../model/errors.js';
+import { GangsawError, explain, reasonOf } from '../../model/errors.js';
+import { isS3, publicPath } from '../../model/url.js';
 import { isOutdatedJournal } from '../journal/outdated.js';
 import { descriptorNamed, resolveTarget, sideFiles } from '../paths.js';
 import { FdSink } from './fd-sink.js';
@@ -12,6 +14,7 @@ export async function openSink(target: string | number, options: FileSinkOptions
   const fd = typeof target === 'number' ? target : descriptorNamed(target);
   if (fd !== undefined) return new FdSink(fd, fd === 1 ? 'the output' : `descriptor ${fd}`, 'borrowed');
   const path = String(target);
+  if (isS3(path)) return openS3Sink(path, options);
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (stats?.isDirectory()) throw new GangsawError(`cannot write ${path}: it is a directory`);
@@ -26,5 +29,22 @@ export async function openSink(target: string | number, options: FileSinkOptions
     return new FileSink(path, file, options);
   } catch (error) {
     throw explain(`cannot write ${path}`, error);
+  }
+}
+
+/** The output is built and journalled on this host, as any file is, and is uploaded once it is complete. */
+async function openS3Sink(url: string, options: FileSinkOptions): Promise<Sink> {
+  const { S3Output } = await import('../s3/upload.js');
+  const { FileSink } = await import('./file-sink.js');
+  const name = publicPath(url);
+  try {
+    const remote = new S3Output(url, options.signal());
+    await remote.requireWritable();
+    const standIn = resolveTarget(url);
+    mkdirSync(dirname(standIn), { recursive: true, mode: 0o700 });
+    return new FileSink(name, standIn, { ...options, remote });
+  } catch (error) {
+    if (error instanceof GangsawError && error.message.includes(name)) throw error;
+    throw new GangsawError(`cannot write ${name}: ${reasonOf(error)}`, undefined, { cause: error });
   }
 }

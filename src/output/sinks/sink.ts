@@ -1,4 +1,3 @@
-import type { BigIntStats } from 'node:fs';
 import type { FileState } from '../../model/file-state.js';
 import type { Prefix } from '../../protocol/journal-entries.js';
 import type { Journal } from '../journal/journal.js';
@@ -28,8 +27,11 @@ export interface Sink {
   noteInput?(input: FileState): void;
   /** Tells the sink of a job whose input is a Parquet file's rows, by that source's `table`. */
   noteTable?(table: object): void;
-  /** For a file: calls `action` with the complete output's stats, just before that gets its name. */
-  beforeReplace?(action: (stats: BigIntStats) => void): void;
+  /**
+   * Calls `action` with a text by which the complete output is known again: for a file just before it gets its
+   * name, and for an object once it is uploaded.
+   */
+  onStamp?(action: (stamp: string) => void): void;
   /** For a file, between two works: what it holds now. */
   mark?(): Promise<Prefix>;
   /** Drops all that has been written since such a mark, once the journal's entries so far are on disk. */
