@@ -3,6 +3,9 @@
 import type { Difference } from '../model/verdict.js';
 import { differenceAt, linesOf } from './lines.js';
 
+/** So many characters are compared at once. */
+const STRIDE = 256;
+
 /** What the works on the two sides of a cut have printed next to it. */
 export interface Seam {
   readonly before: string;
@@ -61,13 +64,27 @@ function isEndOfOneLine(whole: string, end: string): boolean {
  */
 function commonLinesOf(after: string, rest: string): number {
   let length = 0;
+  while (
+    length + STRIDE <= after.length &&
+    rest.slice(length, length + STRIDE) === after.slice(length, length + STRIDE)
+  )
+    length += STRIDE;
   while (length < after.length && after.charCodeAt(length) === rest.charCodeAt(length)) length++;
   if (length === rest.length || length === 0) return length;
   return Math.max(rest.lastIndexOf('\n', length - 1), rest.lastIndexOf('\0', length - 1)) + 1;
 }
 
-/** The longest end of `one` with which `other` starts. Knuth, Morris and Pratt's search keeps that linear. */
+/** The longest end of `one` with which `other` starts. */
 function overlapOf(one: string, other: string): number {
+  if (other.length < STRIDE) return searchOverlap(one, other);
+  // Mostly the start of `other` is in `one` only once, where the runtime's own search is far quicker.
+  const first = one.indexOf(other.slice(0, STRIDE));
+  if (first >= 0 && other.startsWith(one.slice(first))) return one.length - first;
+  return searchOverlap(one.slice(first < 0 ? -STRIDE : first), other);
+}
+
+/** Knuth, Morris and Pratt's search, which is linear however the lines repeat. */
+function searchOverlap(one: string, other: string): number {
   const pattern = other.slice(0, one.length);
   const borders = new Int32Array(pattern.length);
   const extended = (matched: number, byte: number): number => {
