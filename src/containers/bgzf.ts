@@ -8,9 +8,8 @@ import { BGZF_BLOCK_BYTES, KiB } from '../model/limits.js';
 /** A gzip header with one extra field, `BC`, whose two bytes are the block's length less one. */
 const HEADER = Buffer.from('1f8b08040000000000ff0600424302000000', 'hex');
 export const HEADER_BYTES = HEADER.length;
-/** Between these two lie the time and the system, which may be anything. */
-const MAGIC_END = 4;
-const EXTRA_FIELD_START = 10;
+/** These words of four bytes cover all but the length, and the time and the system, which may be anything. */
+const FIXED_WORDS = [0, 10, 12];
 const LENGTH_OFFSET = HEADER_BYTES - 2;
 /** A block ends with the CRC-32 of its unpacked bytes, and then their length. */
 const FOOTER_BYTES = 8;
@@ -24,9 +23,7 @@ export const BGZF_END = Buffer.concat(blockOf(Buffer.alloc(0), Buffer.of(3, 0)))
 /** The length of the block that starts at `offset`. Unset where there is no whole header of one. */
 export function blockLengthAt(bytes: Buffer, offset: number): number | undefined {
   if (offset + HEADER_BYTES > bytes.length) return undefined;
-  const agrees = (start: number, end: number): boolean =>
-    HEADER.compare(bytes, offset + start, offset + end, start, end) === 0;
-  if (!agrees(0, MAGIC_END) || !agrees(EXTRA_FIELD_START, LENGTH_OFFSET)) return undefined;
+  if (FIXED_WORDS.some((at) => bytes.readUInt32LE(offset + at) !== HEADER.readUInt32LE(at))) return undefined;
   const length = bytes.readUInt16LE(offset + LENGTH_OFFSET) + 1;
   return length >= BLOCK_BYTES_MIN ? length : undefined;
 }

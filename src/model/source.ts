@@ -118,6 +118,8 @@ export interface Source extends ArrivingBytes {
    * Unset for a source that has no descriptor.
    */
   locate?(offset: number): Extent;
+  /** The same for a source of which some parts are in memory. Unset where the others have no descriptor. */
+  partAt?(offset: number): Extent | Buffer | undefined;
   /**
    * For a reader that goes through `range` once, in order: the range's first bytes, with no copy. They have
    * arrived. The source may get the rest of the range ready meanwhile.

@@ -178,7 +178,8 @@ export class Feed {
   #locate(offset: number): Extent | Buffer | undefined {
     const { source } = this.#request;
     if (source.locate) return source.locate(offset);
-    if (!this.#lastRead) return undefined;
+    const part = 'partAt' in source ? source.partAt?.(offset) : undefined;
+    if (part || !this.#lastRead) return part;
     const { bytes, offset: start } = this.#lastRead;
     return offset >= start && offset < start + bytes.length ? bytes.subarray(offset - start) : undefined;
   }

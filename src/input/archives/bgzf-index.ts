@@ -14,12 +14,11 @@ import { readIntoSync } from '../read.js';
 import { lastAtOrBefore } from '../search.js';
 import { cutShortError } from './bgzf-blocks.js';
 
-const SEGMENT_BYTES = MiB;
 /** A stream is waited for until it has brought some blocks, and the start of the next block. */
 const BLOCKS_AHEAD_BYTES = 2 * UNPACKED_BYTES_MAX;
-const STREAM_STEP_BYTES = SEGMENT_BYTES / 4 + BLOCKS_AHEAD_BYTES;
-/** How many segments are indexed between two turns of the event loop. */
-const SEGMENTS_PER_TURN = 16;
+const STREAM_STEP_BYTES = MiB / 4 + BLOCKS_AHEAD_BYTES;
+/** How many unpacked bytes are indexed between two turns of the event loop. */
+const TURN_BYTES = 16 * MiB;
 
 /**
  * Where a BGZF file's unpacked bytes lie in it, in segments of whole blocks. It is made from the few bytes
@@ -32,6 +31,7 @@ export class BgzfIndex {
   isClosed = false;
   onComplete: (() => void) | undefined;
   readonly #file: Source;
+  readonly #segmentBytes: number;
   /** The offset of each segment, in the unpacked bytes and in the file. The last is of the one to come. */
   readonly #starts = [0];
   readonly #fileStarts = [0];
@@ -41,8 +41,9 @@ export class BgzfIndex {
   readonly #droppedBytes = new Map<number, number>();
   readonly #droppedEarly = new Queue<Range>();
 
-  constructor(file: Source) {
+  constructor(file: Source, segmentBytes: number) {
     this.#file = file;
+    this.#segmentBytes = segmentBytes;
   }
 
   /** How much of the file has been indexed. */
@@ -66,13 +67,15 @@ export class BgzfIndex {
    * Indexes up to an offset of the unpacked bytes, or to their end. Throws where it meets anything but BGZF.
    */
   async extendTo(offset: number): Promise<void> {
-    for (let count = 1; this.available < offset && !this.isComplete; count++) {
+    for (let turnEnd = this.available + TURN_BYTES; this.available < offset && !this.isComplete;) {
       const { fileOffset } = this;
-      await this.#file.reach(fileOffset + STREAM_STEP_BYTES);
+      if (this.#file.size === Infinity) await this.#file.reach(fileOffset + STREAM_STEP_BYTES);
       if (this.isClosed) throw new Error('the input is closed');
       // Another caller may have been waiting for the same bytes.
       if (fileOffset === this.fileOffset && !this.isComplete) this.#addSegment();
-      if (count % SEGMENTS_PER_TURN === 0) await nextTurn();
+      if (this.available < turnEnd) continue;
+      await nextTurn();
+      turnEnd = this.available + TURN_BYTES;
     }
   }
 
@@ -98,7 +101,7 @@ export class BgzfIndex {
     let isLastBlockEmpty = false;
     let length = 0;
     let header = readIntoSync(file, this.#seam, fileOffset);
-    while (fileOffset < arrivedEnd && length < SEGMENT_BYTES) {
+    while (fileOffset < arrivedEnd && length < this.#segmentBytes) {
       const blockLength = blockLengthAt(header, 0);
       if (blockLength === undefined) throw notBgzfError();
       fileOffset += blockLength;

@@ -13,6 +13,7 @@ import { BgzfIndex } from './bgzf-index.js';
  * So much is indexed when a file is opened. The rest is indexed as it is needed, so that work starts soon.
  */
 const INDEXED_AT_OPEN_BYTES = 2048 * MiB;
+const SEGMENT_BYTES = MiB;
 
 /**
  * A BGZF file's unpacked bytes. Any range is unpacked when it is read, on other threads, and only in memory.
@@ -36,16 +37,19 @@ export class BgzfSource implements Source {
   ): Promise<BgzfSource | undefined> {
     if (blockLengthAt(start, 0) === undefined) return undefined;
     try {
-      return await BgzfSource.over(file, indexedBytes);
+      return await BgzfSource.over(file, indexedBytes, SEGMENT_BYTES);
     } catch (error) {
       if (error instanceof GangsawError) return undefined;
       throw error;
     }
   }
 
-  /** `file` has a descriptor, and may be a stream. Throws where it is not whole BGZF. */
-  static async over(file: Source, indexedBytes: number = INDEXED_AT_OPEN_BYTES): Promise<BgzfSource> {
-    const index = new BgzfIndex(file);
+  /**
+   * `file` has a descriptor, and may be a stream. Throws where it is not whole BGZF. A read unpacks at least
+   * `segmentBytes`.
+   */
+  static async over(file: Source, indexedBytes: number, segmentBytes: number): Promise<BgzfSource> {
+    const index = new BgzfIndex(file, segmentBytes);
     await index.extendTo(file.size === Infinity ? 1 : indexedBytes);
     return new BgzfSource(file, index);
   }

@@ -1,6 +1,6 @@
 import type { Piece } from '../../containers/format.js';
 import { lengthOf } from '../../model/range.js';
-import type { Source } from '../../model/source.js';
+import type { Extent, Source } from '../../model/source.js';
 import { lastAtOrBefore } from '../search.js';
 import { FixedSizeSource } from '../sources/fixed-size-source.js';
 
@@ -25,19 +25,31 @@ export class AssembledSource extends FixedSizeSource {
   async read(into: Buffer, offset: number): Promise<Buffer> {
     let filled = 0;
     while (filled < into.length && offset + filled < this.size) {
-      const index = lastAtOrBefore(this.#starts, offset + filled);
-      const piece = this.#pieces[index]!;
-      const within = offset + filled - this.#starts[index]!;
-      const room = into.subarray(filled, filled + bytesIn(piece) - within);
-      if (Buffer.isBuffer(piece)) piece.copy(room, 0, within);
-      else await this.#file.read(room, piece.start + within);
+      const piece = this.#restOfPieceAt(offset + filled);
+      const room = into.subarray(filled, filled + bytesIn(piece));
+      if (Buffer.isBuffer(piece)) piece.copy(room);
+      else await this.#file.read(room, piece.start);
       filled += room.length;
     }
     return into.subarray(0, filled);
   }
 
+  partAt(offset: number): Extent | Buffer | undefined {
+    const piece = this.#restOfPieceAt(offset);
+    if (Buffer.isBuffer(piece)) return piece;
+    const extent = this.#file.locate?.(piece.start);
+    return extent && { ...extent, length: Math.min(extent.length, lengthOf(piece)) };
+  }
+
   override verify(): void {
     this.#file.verify();
+  }
+
+  #restOfPieceAt(offset: number): Piece {
+    const index = lastAtOrBefore(this.#starts, offset);
+    const piece = this.#pieces[index]!;
+    const within = offset - this.#starts[index]!;
+    return Buffer.isBuffer(piece) ? piece.subarray(within) : { start: piece.start + within, end: piece.end };
   }
 }
 

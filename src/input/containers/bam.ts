@@ -1,15 +1,22 @@
 import { BGZF_END, storeBgzf } from '../../containers/bgzf.js';
 import type { Piece } from '../../containers/format.js';
+import { KiB, MiB } from '../../model/limits.js';
 import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { BamScanner } from '../../records/bam-records.js';
 import { boundariesIn } from '../../records/scanner.js';
+import { cutShortError } from '../archives/bgzf-blocks.js';
 import { BgzfSource } from '../archives/bgzf-source.js';
 import { readRange } from '../read.js';
 import { SourceReader } from '../sources/source-reader.js';
 import type { SourceResources } from '../sources/stored-input.js';
 import { StreamSource } from '../sources/stream-source.js';
 import type { Container } from './container.js';
+
+/** The serial run waits for this much, which takes about 10 ms. */
+const INDEXED_AT_OPEN_BYTES = 128 * MiB;
+/** Only a little is read around each cut. */
+const SEGMENT_BYTES = 96 * KiB;
 
 /** A work gets the file's own blocks, still packed. Only those around its two cuts are unpacked here. */
 export class BamInput implements Container {
@@ -18,8 +25,10 @@ export class BamInput implements Container {
   readonly records: BgzfSource;
 
   static async open(given: Source, { spill }: SourceResources): Promise<BamInput> {
+    const isWhole = given.size === Infinity || (await endOf(given)).equals(BGZF_END);
+    if (!isWhole) throw cutShortError();
     const file = given.locate ? given : downloaded(given, spill);
-    return new BamInput(file, await BgzfSource.over(file));
+    return new BamInput(file, await BgzfSource.over(file, INDEXED_AT_OPEN_BYTES, SEGMENT_BYTES));
   }
 
   private constructor(file: Source, records: BgzfSource) {
@@ -50,6 +59,10 @@ export class BamInput implements Container {
   expansion(): number {
     return this.records.expansion;
   }
+}
+
+function endOf(source: Source): Promise<Buffer> {
+  return readRange(source, { start: Math.max(0, source.size - BGZF_END.length), end: source.size });
 }
 
 /** Finding the blocks takes a small read for each, so a URL is read once, in order. */

@@ -20,6 +20,8 @@ const RUN_BYTES_MAX = 16 * MiB;
 const PRINTED_BYTES = EDGE_BYTES / 2;
 /** For a resumed job, until one of its works has shown the command's pace. */
 const UNTIMED_WINDOW_BYTES = 4 * KiB;
+/** The manager itself must read and write a container's records for a window. */
+const CONTAINED_WINDOW_BYTES = 64 * KiB;
 const WIDENING = 8;
 /** A work that took so long, at a pace so many times below the job's, has slower records than others. */
 const SLOW_WORK = { ms: 200, times: 4 };
@@ -144,7 +146,8 @@ export class CutChecks {
       const sizes = edges ? Array.from(edges.values(), ({ size }) => size) : [lengthOf(work)];
       const printedBytes = sizes.reduce((largest, size) => Math.max(largest, size), 0);
       const fittingBytes = (PRINTED_BYTES * lengthOf(work)) / Math.max(1, printedBytes);
-      return Math.min(timelyBytes, fittingBytes, RUN_BYTES_MAX / (4 * cuts.length));
+      const bytesMax = input.container ? CONTAINED_WINDOW_BYTES : Infinity;
+      return Math.min(timelyBytes, fittingBytes, RUN_BYTES_MAX / (4 * cuts.length), bytesMax);
     };
     const left = await windowAtEnd(input, leftWork, bytesIn(cut.left, leftEdges));
     const right = await windowAtStart(input, cut.right, bytesIn(cut.right, rightEdges));
