@@ -43,6 +43,6 @@ export function buffered(output: Readable): Readable {
 }
 
 /** The bytes of a range. */
-export function* chunksIn(output: Readable, { start, end }: Range): Generator<Buffer> {
-  for (let from = start; from < end; from += MiB) yield output.read(from, Math.min(MiB, end - from));
+export function* chunksIn(output: Readable, { start, end }: Range, step: number = MiB): Generator<Buffer> {
+  for (let from = start; from < end; from += step) yield output.read(from, Math.min(step, end - from));
 }

@@ -6,7 +6,7 @@ const NESTING_MAX = 100;
 const NUMBER = /-?(?:\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|Infinity)|NaN/y;
 const ESCAPES = /(?:\\u[\dA-Fa-f]{4})+|\\./g;
 const [QUOTE, BACKSLASH, SPACE] = [0x22, 0x5c, 0x20];
-const WORDS = { true: true, false: false, null: null };
+const WORDS = Object.entries({ true: true, false: false, null: null });
 
 export class JsonNumber {
   readonly text: string;
@@ -61,7 +61,7 @@ class JsonParser {
       this.#at = NUMBER.lastIndex;
       return new JsonNumber(this.#text.slice(start, this.#at));
     }
-    for (const [word, value] of Object.entries(WORDS)) {
+    for (const [word, value] of WORDS) {
       if (!this.#text.startsWith(word, start)) continue;
       this.#at += word.length;
       return value;

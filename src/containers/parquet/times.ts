@@ -19,9 +19,10 @@ export function parseDate(text: string): number | undefined {
   const [, year, rest] = DATE.exec(text) ?? [];
   if (year === undefined) return undefined;
   const cycles = Math.floor((Number(year) - 2000) / CYCLE.years);
-  const days = Date.parse(`${Number(year) - cycles * CYCLE.years}${rest}`) / DAY_MS + cycles * CYCLE.days;
+  const date = new Date(`${Number(year) - cycles * CYCLE.years}${rest}`);
   // `Date` takes the 31st of any month.
-  return Number.isSafeInteger(days) && printDate(days).endsWith(rest!) ? days : undefined;
+  const isReal = date.getUTCDate() === Number(text.slice(-2));
+  return isReal ? date.getTime() / DAY_MS + cycles * CYCLE.days : undefined;
 }
 
 /** Times that count in units of so many decimal places of a second. */
@@ -30,7 +31,7 @@ export class Clock {
   readonly #perSecond: bigint;
   readonly #perDay: bigint;
   /** Neighbouring rows are mostly from one day. */
-  #lastDay = { days: NaN, text: '' };
+  #lastDay: { readonly days: number | undefined; readonly text: string } = { days: undefined, text: '' };
 
   constructor(places: number) {
     this.#places = places;
@@ -67,7 +68,9 @@ export class Clock {
   /** A time in UTC needs its zone, and a local one must have none. */
   parseTimestamp(text: string, isUtc: boolean): bigint | undefined {
     const [, date = '', time = '', zulu, sign, hours = 0, minutes = 0] = TIMESTAMP.exec(text) ?? [];
-    const [days, ticks] = [parseDate(date), this.parseTime(time)];
+    if (date !== this.#lastDay.text) this.#lastDay = { days: parseDate(date), text: date };
+    const { days } = this.#lastDay;
+    const ticks = this.parseTime(time);
     if (days === undefined || ticks === undefined || isUtc !== Boolean(zulu ?? sign)) return undefined;
     const aheadSeconds = (sign === '-' ? -60 : 60) * (60 * Number(hours) + Number(minutes));
     return BigInt(days) * this.#perDay + ticks - BigInt(aheadSeconds) * this.#perSecond;

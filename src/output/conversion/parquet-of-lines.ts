@@ -2,7 +2,7 @@ import { ParquetJoin } from '../../containers/parquet/join.js';
 import { parseJson, type JsonObject } from '../../containers/parquet/json.js';
 import { RowWriter, type Table } from '../../containers/parquet/row-writer.js';
 import { GangsawError, reasonOf } from '../../model/errors.js';
-import { MiB } from '../../model/limits.js';
+import { KiB, MiB } from '../../model/limits.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
 import { nextTurn } from '../../model/time.js';
@@ -13,6 +13,8 @@ import { chunksOfPieces } from '../container-join.js';
 
 /** A row group ends at the first of these limits, which bound the memory that it takes. */
 const GROUP = { jsonBytes: 32 * MiB, cells: 2_000_000 };
+/** The rows of so few lines are garbage before the collector has had to move them. */
+const BATCH_BYTES = 32 * KiB;
 /** Of an input's metadata, only these say nothing that a change to its rows could make untrue. */
 const KEPT_KEYS = ['ARROW:schema', 'pandas'];
 
@@ -63,7 +65,7 @@ async function* batchesOf(file: Readable): AsyncGenerator<{ rows: JsonObject[]; 
     return rows;
   }
   let unended: Buffer[] = [];
-  for (const chunk of chunksIn(file, { start: 0, end: file.size })) {
+  for (const chunk of chunksIn(file, { start: 0, end: file.size }, BATCH_BYTES)) {
     const end = chunk.lastIndexOf(LF);
     if (end >= 0) {
       const whole = Buffer.concat([...unended, chunk.subarray(0, end)]);
