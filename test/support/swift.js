@@ -51,7 +51,8 @@ export class Swift {
 
   /** One request, such as `ask('PutObject', { Bucket, Key, Body })`. */
   ask(name, input) {
-    return this.client.send(new sdk[`${name}Command`](input));
+    const Command = Reflect.get(sdk, `${name}Command`);
+    return this.client.send(new Command(input));
   }
 
   /** Unset where there is no such object. */

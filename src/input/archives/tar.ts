@@ -57,9 +57,9 @@ async function* piecesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Piece, u
   function onEntry(entry: ReadEntry): void {
     current = entry;
     const isWanted = !EMPTY_TYPES.test(entry.type) && isDataMember(entry.path);
-    if (!isWanted) return void entry.resume();
-    found.push(refusalOf(entry) ?? entry.path);
-    entry.on('data', (bytes) => found.push(bytes));
+    if (isWanted) found.push(refusalOf(entry) ?? entry.path);
+    if (isWanted) entry.on('data', (bytes) => found.push(bytes));
+    else entry.resume();
   }
   parser.on('entry', onEntry).on('ignoredEntry', onEntry);
   parser.on('eof', () => (hasEndMark = true));
