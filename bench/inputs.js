@@ -13,7 +13,7 @@ const LEVELS = ['WARN', 'DEBUG', 'DEBUG', 'INFO', 'INFO', 'INFO', 'INFO'];
 const PARTS = ['api', 'auth', 'billing', 'cache', 'db', 'mailer', 'search'];
 
 /** Gives the name of a file or directory in DIRECTORY, which `make` writes if it is not there yet. */
-function input(name, make) {
+export function input(name, make) {
   const path = join(DIRECTORY, name);
   if (existsSync(path)) return name;
   make(`${path}.new`);

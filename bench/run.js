@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { ARCHIVE_ROWS } from './archives.js';
 import { CACHE_ROWS } from './cache.js';
 import { CLUSTER_ROWS } from './cluster.js';
+import { CONTAINER_ROWS } from './containers.js';
 import { FEATURE_ROWS } from './features.js';
 import { FILE_ROWS } from './files.js';
 import { FILTER_ROWS } from './filters.js';
@@ -20,6 +21,7 @@ const ROWS = {
   ...FEATURE_ROWS,
   ...CLUSTER_ROWS,
   ...ARCHIVE_ROWS,
+  ...CONTAINER_ROWS,
   ...MODULE_ROWS,
   ...OUTPUT_ROWS,
   ...RECORD_ROWS,
