@@ -102,7 +102,7 @@ t.same(
 );
 t.same(
   offenders(
-    ({ folder, name }) => PURE.includes(folder) && /^node:(?!(os|util|path|zlib|crypto)$)/.test(name),
+    ({ folder, name }) => PURE.includes(folder) && /^node:(?!(os|util|path|zlib|crypto|buffer)$)/.test(name),
   ),
   [],
   'the first folders do no I/O',

@@ -16,7 +16,10 @@ export interface Grouping {
   readonly recordStart?: string;
   /** The `--group-by` field. Where there are several ways to find it, a group ends only if all agree. */
   readonly fields?: readonly Field[];
-  /** Reads whose names make them a pair stay together. The name is in a title line, or is SAM's or BAM's field. */
+  /**
+   * Reads whose names make them a pair stay together. The name is in a title line, or is SAM's or BAM's
+   * field.
+   */
   readonly matesBy?: MateName;
   /** The records come from two files in turn. */
   readonly isPaired?: boolean;

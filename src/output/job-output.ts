@@ -71,7 +71,9 @@ export class JobOutput {
   /** What the command printed in the attempt with which the job is to fail. */
   #lastWord: Spool | undefined;
   #closingMerge: Promise<void> | undefined;
-  /** The start of a Parquet file that could not be taken back, and is of no use to a reader before its end. */
+  /**
+   * The start of a Parquet file that could not be taken back, and is of no use to a reader before its end.
+   */
   #withheld: Spool | undefined;
 
   constructor(options: JobOutputOptions) {
@@ -340,7 +342,8 @@ export class JobOutput {
   /** In the serial run, the stages after a failed one still get all that it has printed. */
   async #passOnLastWord(range: Range, output: SpoolView): Promise<void> {
     const { merge, store } = this.#options;
-    // A failed work's container is not whole. The job's is left with no end, so that no reader takes it for one.
+    // A failed work's container is not whole. The job's is left with no end, so that no reader takes it for
+    // one.
     const isUnjoinable = range.start > 0 && (this.#containers?.name ?? containerIn(output)) !== undefined;
     const from = isUnjoinable ? output.size : this.#bytesToSkip(range, output);
     if (!merge) return this.#writer.writeLastWord(output, from);

@@ -88,7 +88,9 @@ export class BamScanner implements Scanner {
   }
 }
 
-/** The first index from which all of `bytes` are well-formed records, the last maybe cut short; or else -1. */
+/**
+ * The first index from which all of `bytes` are well-formed records, the last maybe cut short; or else -1.
+ */
 export function findRecordStart(bytes: Buffer): number {
   for (let start = 0; start + AT.name < bytes.length; start++) {
     let records = 0;

@@ -9,8 +9,8 @@ const CONTROL_SHARE_MAX = 0.05;
 /** How the packed data of BAM, BCF and their indexes starts. */
 const SELF_PACKED = /^(BAM|BCF|CSI|TBI)[\x01-\x04]/; // oxlint-disable-line no-control-regex
 /**
- * `PAR1` is also the name of a gene, so what follows counts too: Thrift's mark for the first field of a page or
- * a footer, or the length of an encrypted page's header.
+ * `PAR1` is also the name of a gene, so what follows counts too: Thrift's mark for the first field of a page
+ * or a footer, or the length of an encrypted page's header.
  */
 const PARQUET_START = /^PAR(1\x15|[1E][^]{2}\0\0)/; // oxlint-disable-line no-control-regex
 const ZIPPED_DOCUMENT = /\.(doc[xm]|xls[xmb]|ppt[xm]|od[tspg]|epub|[jw]ar|apk|whl|npz|kmz|pth?)$/i;

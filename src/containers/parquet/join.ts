@@ -72,7 +72,9 @@ function requireAlike(one: Footer, other: Footer): void {
   if (key !== undefined) throw new GangsawError(`their Parquet metadata differ under ${excerpt(key)}`);
 }
 
-/** pandas notes the number of rows, and does without it where it is wrong. Arrow's schema repeats that note. */
+/**
+ * pandas notes the number of rows, and does without it where it is wrong. Arrow's schema repeats that note.
+ */
 function comparedValueOf({ keyValues }: Footer, key: string): string | undefined {
   if (key === ARROW_SCHEMA && keyValues.has('pandas')) return undefined;
   const value = keyValues.get(key);

@@ -111,7 +111,9 @@ export class BgzfSource implements Source {
     this.#index.onComplete = listener;
   }
 
-  /** A file's bytes can all be read again, and a BAM on a stream needs no scan, so no observer is shown any. */
+  /**
+   * A file's bytes can all be read again, and a BAM on a stream needs no scan, so no observer is shown any.
+   */
   startReadAhead(): void {
     this.#file.startReadAhead();
   }

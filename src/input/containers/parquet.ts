@@ -16,8 +16,8 @@ import { RowNumbers } from './row-numbers.js';
 const KNOWN_BYTES_MAX = MiB;
 
 /**
- * A work is cut between row groups, and gets their own bytes. Samples and `--batch` need single rows, which are
- * read and written anew.
+ * A work is cut between row groups, and gets their own bytes. Samples and `--batch` need single rows, which
+ * are read and written anew.
  */
 export class ParquetInput implements Container {
   readonly name = 'parquet';

@@ -1,4 +1,5 @@
-// AWS's own SDK finds the credentials, the region and the endpoint, and signs. The waits and retries are ours.
+// AWS's own SDK finds the credentials, the region and the endpoint, and signs. The waits and retries are
+// ours.
 import { S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 import { GangsawError, codeOf } from '../../model/errors.js';
 import { SILENCE, SILENCE_MS_MAX, isBusy, networkFailure } from '../http/request.js';

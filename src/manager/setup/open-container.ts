@@ -1,4 +1,5 @@
-// What a command gets of a Parquet or BAM file: its rows, a valid file for each work, or its bytes as they are.
+// What a command gets of a Parquet or BAM file: its rows, a valid file for each work, or its bytes as they
+// are.
 import { analysisOf } from '../../commands/split-plan.js';
 import { openedFrom } from '../../input/contents.js';
 import { Input } from '../../input/input.js';

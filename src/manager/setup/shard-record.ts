@@ -124,7 +124,9 @@ export class ShardRecord {
   }
 }
 
-/** Unset where the output is not there. One that cannot be looked at is made again, which says what is wrong. */
+/**
+ * Unset where the output is not there. One that cannot be looked at is made again, which says what is wrong.
+ */
 async function stampAt(path: string): Promise<string | undefined> {
   if (isS3(path)) {
     const { S3Output } = await import('../../output/s3/upload.js');

@@ -20,7 +20,9 @@ export interface Finishing {
   readonly signal: () => AbortSignal;
 }
 
-/** Calls `use` with the partial file, or with the file that it is converted to. That lasts only for the call. */
+/**
+ * Calls `use` with the partial file, or with the file that it is converted to. That lasts only for the call.
+ */
 export async function withFinishedFile(
   partialFd: number,
   { name, paths, conversion, signal }: Finishing,

@@ -28,8 +28,8 @@ export interface Sink {
   /** Tells the sink of a job whose input is a Parquet file's rows, by that source's `table`. */
   noteTable?(table: object): void;
   /**
-   * Calls `action` with a text by which the complete output is known again: for a file just before it gets its
-   * name, and for an object once it is uploaded.
+   * Calls `action` with a text by which the complete output is known again: for a file just before it gets
+   * its name, and for an object once it is uploaded.
    */
   onStamp?(action: (stamp: string) => void): void;
   /** For a file, between two works: what it holds now. */
