@@ -49,6 +49,7 @@ bench: build
 	node bench/run.js $(ROWS)
 
 chaos: build
+	sh test/install-tools.sh test
 	node test/chaos/run.js
 
 clean:

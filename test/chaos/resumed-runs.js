@@ -1,11 +1,10 @@
 // Runs whose workers and manager are killed at random, and that are resumed until they are done.
 // The filters are typed as users would type them, so a manager may also die during its trial.
 import assert from 'node:assert/strict';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { differingFiles, filesIn } from '../files/like-serial.js';
-import { Random } from '../support/random.js';
-import { Sandbox, kill, persistent, seq } from '../support/box.js';
+import { Sandbox, persistent, seq } from '../support/box.js';
+import { killUntilDone } from './kills.js';
 
 const SLOW_COPY = '$| = 1; select(undef, undef, undef, 0.004) unless ++$n % 25';
 const LINES = seq(12_000);
@@ -108,58 +107,17 @@ export function fallBackRun(seed, totals) {
   );
 }
 
-/** A run fails at its check, and a resume is refused before it starts. */
-function refusesFallBack({ status, stderr }) {
-  if (status === 125) return stderr.includes('--retries 0 lets no record run twice');
-  return status === 2 && stderr.includes('--retries 1 would let it start over');
-}
-
-async function runUntilDone(
-  seed,
-  { files, scripts, args, serial, isOneWorkAtLast, minWorkers = 1, msMorePerLife = 100 },
-  totals,
-) {
-  const random = new Random(seed);
+async function runUntilDone(seed, { files, scripts, args, serial, ...how }, totals) {
   const box = new Sandbox({ ...files, ...scripts });
   const serialBox = new Sandbox({ ...files, ...scripts });
   try {
-    for (let life = 0; box.read('out') === undefined; life++) {
-      const workers = random.int(minWorkers, 6);
-      const retries = random.pick([0, 2, 20]);
-      const run = box.start([
-        `-j${workers}`,
-        '--retries',
-        `${retries}`,
-        '-o',
-        'out',
-        '--resume',
-        ...Object.keys(files),
-        ...args,
-      ]);
-      // A serial run saves nothing on its way, so it ends only in a life that leaves it alone for long enough.
-      const sparesWorkers = isOneWorkAtLast && random.chance(0.6);
-      const dieAtMs = Date.now() + random.int(30, 700 + msMorePerLife * life);
-      while (run.child.exitCode === null && Date.now() < dieAtMs) {
-        await sleep(random.int(5, 100));
-        const victim = random.pick(run.running);
-        if (!victim || sparesWorkers || random.chance(0.6)) continue;
-        kill(victim.pid);
-        totals.workersKilled++;
-      }
-      run.child.kill('SIGKILL');
-      await run.ended;
-      if (run.signal) totals.managersKilled++;
-      if (run.stderr.includes('starting over as one work')) {
-        assert(isOneWorkAtLast, `run ${seed} fell back: ${run.stderr}`);
-        totals.fallBacks++;
-      }
-      const isRefused = isOneWorkAtLast && retries === 0 && refusesFallBack(run);
-      assert(
-        isRefused || [null, 0, 137].includes(run.status),
-        `run ${seed} exited ${run.status}: ${run.stderr}`,
-      );
-      assert.deepEqual(await box.leftovers(), [], `run ${seed} left something behind`);
-    }
+    const isDone = () => box.read('out') !== undefined;
+    await killUntilDone(
+      seed,
+      box,
+      { args: ['-o', 'out', ...Object.keys(files), ...args], isDone, ...how },
+      totals,
+    );
     await serialBox.sh(`{ ${serial}; } >out`);
     // A manager that is killed just after it has named its output leaves its side files.
     const differing = differingFiles(filesIn(box.dir), filesIn(serialBox.dir)).filter(

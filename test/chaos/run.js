@@ -1,6 +1,8 @@
 // make chaos: many simulator seeds, and then each kind of real run under random faults.
 import { simulateAll } from '../plan/simulator/simulate.js';
+import { Swift } from '../support/swift.js';
 import { cachedRun } from './cached-runs.js';
+import { CONTAINER_CASES, containerRun } from './container-runs.js';
 import { fullTmpdirRun } from './full-tmpdir.js';
 import { innerKillsRun } from './inner-kills.js';
 import { leadRun } from './lead-runs.js';
@@ -33,6 +35,13 @@ await runAll(
   { workersKilled: 0, managersKilled: 0 },
   Math.ceil(RUNS / 4),
 );
+const swift = await Swift.start();
+await runAll(
+  'runs on containers, archives, folders and S3, killed and resumed',
+  (seed, totals) => containerRun(seed, totals, swift),
+  { workersKilled: 0, managersKilled: 0 },
+  CONTAINER_CASES * Math.ceil(RUNS / 40),
+).finally(() => swift.stop());
 await runAll(
   'runs with a lead',
   leadRun,

@@ -103,7 +103,7 @@ export class Swift {
       [
         pipeline,
         ...sections,
-        '[app:proxy-server]\nuse = egg:swift#proxy\naccount_autocreate = true\nnode_timeout = 120\nconn_timeout = 30',
+        '[app:proxy-server]\nuse = egg:swift#proxy\naccount_autocreate = true\nnode_timeout = 120\nconn_timeout = 30\nerror_suppression_interval = 0',
       ].join('\n'),
     );
     await Promise.all(Object.keys(this.#ports).map((name) => this.#startServer(name)));
@@ -113,6 +113,7 @@ export class Swift {
       region: 'us-east-1',
       credentials: { accessKeyId: ACCESS_KEY, secretAccessKey: SECRET_KEY },
       requestChecksumCalculation: 'WHEN_REQUIRED',
+      maxAttempts: 10,
     });
     delete process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED;
   }
