@@ -28,6 +28,8 @@ export interface JobOutputOptions extends JobWriterOptions {
   readonly stripper?: Stripper;
   /** The job is split and has no merge but `concat`, so outputs that are containers must be joined. */
   readonly joinsContainers?: boolean;
+  /** Other jobs may write to the destination between this one's works. */
+  readonly isUnordered?: boolean;
   /** With no merge, the works' outputs are written one after another. */
   readonly merge?: Merge;
   /** Called before the merge's result is written. Throws if that result cannot be trusted. */
@@ -286,11 +288,13 @@ export class JobOutput {
 
   /** `chunks` are what a work adds to the job's container. */
   async #passOnJoined(work: Committed, chunks: Iterable<Buffer>): Promise<void> {
-    const { journal, store, destination, written, merge, earlyLines } = this.#options;
+    const { journal, store, destination, written, merge, earlyLines, isUnordered } = this.#options;
     // A container's end is made from all its parts, so a resumed run must join them again.
     journal?.keepWorksHeld();
+    // A Parquet file is of no use to its reader before its end, so none is printed that may prove wrong.
     const couldNotBeTakenBack = written !== undefined && !(await destination.sink).cutBack;
-    if (couldNotBeTakenBack && this.#containers?.name === 'parquet' && !merge && !earlyLines) {
+    const mustWait = isUnordered || (couldNotBeTakenBack && this.#containers?.name === 'parquet');
+    if (mustWait && !merge && !earlyLines) {
       this.#withheld ??= new Spool(store);
       for (const chunk of chunks) this.#withheld.append(chunk);
       return;

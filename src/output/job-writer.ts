@@ -1,3 +1,5 @@
+import type { ContainerName } from '../model/format.js';
+import { containerIn } from './container-join.js';
 import type { Destination } from './destination.js';
 import type { EarlyLinesMatch } from './early-lines.js';
 import type { JobJournal } from './journal/job-journal.js';
@@ -13,6 +15,8 @@ export interface JobWriterOptions {
   readonly journal?: JobJournal;
   /** Set for a job whose lead may have printed some. */
   readonly earlyLines?: EarlyLinesMatch;
+  /** Hears if the job's output starts as a container does. */
+  readonly onContainer?: (name: ContainerName) => void;
 }
 
 /** Writes one job's outputs to its destination, and keeps those that are packed from being packed again. */
@@ -26,8 +30,11 @@ export class JobWriter {
    * at one that lies inside the data.
    */
   #isPackedByCommand: boolean | undefined;
+  /** Unset once the job has written. */
+  #onContainer: JobWriterOptions['onContainer'];
 
-  constructor({ destination, written, journal, earlyLines }: JobWriterOptions) {
+  constructor({ destination, written, journal, earlyLines, onContainer }: JobWriterOptions) {
+    this.#onContainer = onContainer;
     this.#earlyLines = earlyLines;
     this.#destination = destination;
     this.#written = written;
@@ -59,10 +66,17 @@ export class JobWriter {
     const destination = this.#destination;
     const unprinted = this.#earlyLines?.skip(output, start) ?? start;
     const from = this.#written ? await this.#written.beforeWrite(output, unprinted) : unprinted;
+    if (this.#onContainer && output.size > 0) this.#noteStart(output);
     const packing = output.size > from ? (await destination.sink).packing : undefined;
     const form = packing && this.#isPacked(output, from, packing) ? 'packed' : 'plain';
     for (const batch of output.batches(from)) await destination.write(batch, form);
     destination.endWork(onWritten);
+  }
+
+  #noteStart(output: SpoolView): void {
+    const name = containerIn(output);
+    if (name) this.#onContainer?.(name);
+    this.#onContainer = undefined;
   }
 
   #isPacked(output: SpoolView, from: number, sinkPacking: SinkPacking): boolean {

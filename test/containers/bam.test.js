@@ -151,3 +151,26 @@ clusterTest('agents get and give BAM', FILES, { a: 2 }, async (t, box, cluster) 
   assertSplit(t, run, 'the file');
   await assertBam(t, box, 'out.bam', serial);
 });
+
+test("several inputs' outputs are joined by an output's name, in any order too", FILES, async (t, box) => {
+  const serial = await setUp(box);
+  const args = ['a.bam', 'a.bam', '--split', '--range-size', '300k'];
+  const command = ['--', ...FILTER, '-b'];
+  for (const order of [[], ['--unordered']]) {
+    await box.run([...args, ...order, '-o', 'out.bam', ...command]);
+    const read = await box.sh('samtools view out.bam');
+    t.ok(
+      read.status === 0 &&
+        lines(read.stdout).sort().join() ===
+          lines(serial + serial)
+            .sort()
+            .join(),
+      read.stderr,
+    );
+  }
+  t.match(
+    (await box.run([...args, ...command])).stderr,
+    /only follow one another; -o NAME.bam would join them/,
+  );
+  t.match((await box.run([...args, '--as-one', ...command])).stderr, /BAM files cannot be read as one/);
+});

@@ -2,8 +2,11 @@
 import { holdingOf, type JobPlan } from '../../commands/job-plan.js';
 import { describeVerdict } from '../../commands/wording/verdict-text.js';
 import type { Notice } from '../../model/events.js';
+import type { ContainerName } from '../../model/format.js';
 import { inputName } from '../../model/stdin.js';
 import { excerpt } from '../../model/text.js';
+import { containerNamedBy } from '../../output/conversion/conversion.js';
+import type { Destination } from '../../output/destination.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { inputNameOf, type Task } from '../task.js';
@@ -51,4 +54,15 @@ export function noteAnswerForEachFile(
   const couldBeOne = task.output.kind === 'shared' && !task.options.asOne && !task.options.paired;
   if (plan.givesOneAnswer && isUsersCommand && couldBeOne)
     notice('info', ANSWER_FOR_EACH_FILE, ANSWER_FOR_EACH_FILE);
+}
+
+/** For a job that shares its output, and prints a whole file. A reader may see only one of several. */
+export function noteUnjoinedFiles(
+  { notice }: Context,
+  { path = '' }: Destination,
+  name: ContainerName,
+): void {
+  if (containerNamedBy(path) !== undefined) return;
+  const text = `each input gives a whole file, and these only follow one another; -o NAME.${name} would join them`;
+  notice('warning', text, 'unjoined files');
 }

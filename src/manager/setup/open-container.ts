@@ -53,9 +53,11 @@ export async function readContainer(file: Source, request: ContainerRequest): Pr
   const { options, spec, resources } = request;
   const name = file.table ? undefined : await containerOf(file, options);
   if (!name || !takesWholeFiles(spec)) return undefined;
-  if (name === 'parquet' && file.parts)
-    throw new GangsawError(`Parquet files cannot be read as one; leave out --as-one, or else ${ROWS_ADVICE}`);
-  const obstacle = obstacleTo(name, file, request);
+  if (file.parts)
+    throw new GangsawError(
+      `${TITLES[name]} files cannot be read as one; without --as-one, -o NAME.${name} joins their outputs`,
+    );
+  const obstacle = obstacleTo(name, request);
   if (obstacle !== undefined)
     return asOneWork(file, name === 'parquet' ? `${obstacle} (${ROWS_ADVICE})` : obstacle);
   if (name === 'bam') {
@@ -89,9 +91,8 @@ function takesWholeFiles({ worker, splitRequest, each, header }: CommandSpec): b
 }
 
 /** Why the job must be one work on the file as it is, if it must. */
-function obstacleTo(name: ContainerName, file: Source, request: ContainerRequest): string | undefined {
+function obstacleTo(name: ContainerName, request: ContainerRequest): string | undefined {
   const { header, groupBy, recordStart, linesPerRecord, paired, cache } = request.options;
-  if (file.parts) return `--as-one joins ${TITLES[name]} files as cat does`;
   if (request.hasRejects) return `--rejects cannot hold the records of a ${TITLES[name]} file`;
   // A cache knows a work by its records' bytes, which for Parquet are only the rows' numbers.
   if (cache !== undefined && name === 'parquet') return '--cache can keep only all of a Parquet file';

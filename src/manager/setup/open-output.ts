@@ -16,6 +16,7 @@ import type { CommandSpec } from '../command/command-spec.js';
 import { withPipesCopied } from '../command/piped-arguments.js';
 import type { Context, SerialRequest } from '../engine/context.js';
 import { rejectTerminatorOf } from '../engine/framing.js';
+import { noteUnjoinedFiles } from '../messages/plan-notices.js';
 import type { JobSetup } from './job-setup.js';
 import { canBeOpenedAgain } from './open-input.js';
 import { furtherStripperFor, stripperFor } from './strippers.js';
@@ -58,6 +59,10 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     stripper: stripperFor(job, journal?.restored.firstLine),
     joinsContainers:
       job.plan.isSplit && job.plan.merge.kind === 'concat' && !job.spec.worker.shipped && !job.spec.each,
+    isUnordered: context.unordered,
+    onContainer: destination.hasSeveralJobs
+      ? (name) => noteUnjoinedFiles(context, destination, name)
+      : undefined,
     written: written?.[0],
     earlyLines: job.earlyLines && new EarlyLinesMatch(job.earlyLines),
     merge: await mergeOf(context, job),
