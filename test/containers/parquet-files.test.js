@@ -140,3 +140,14 @@ test('pandas reads what its works have written', FILES, async (t, box) => {
     'True\n',
   );
 });
+
+test('an index that pandas keeps only in the footer is not lost', FILES, async (t, box) => {
+  await python(
+    box,
+    'import pandas\npandas.DataFrame({"v": range(6000)}, pandas.RangeIndex(7, 12007, 2, name="id")).to_parquet("a", row_group_size=1500)',
+  );
+  const script = 'import sys, pandas\nprint(pandas.read_parquet(sys.argv[1]).index)';
+  const run = await box.run(['a', '--split', ...SMALL, '--', ARROW_PYTHON, '-c', script, '{in}']);
+  t.equal(run.stdout, "RangeIndex(start=7, stop=12007, step=2, name='id')\n");
+  t.equal((await box.run(['a', '--as', 'jsonl', '--', 'tail', '-n1'])).stdout, '{"v":5999,"id":12005}\n');
+});

@@ -1,5 +1,7 @@
 import type { Footer } from '../../containers/parquet/footer.js';
+import { toBytes } from '../../containers/parquet/json.js';
 import { DECIMAL_MARK } from '../../containers/parquet/numbers.js';
+import { rangeIndexOf, type RangeIndex } from '../../containers/parquet/range-index.js';
 import { tableOf } from '../../containers/parquet/row-writer.js';
 import { KiB } from '../../model/limits.js';
 import type { RowsFor, Source } from '../../model/source.js';
@@ -19,7 +21,8 @@ export async function openRows(file: Source, reader: RowsFor, { spill }: SourceR
     identity: file.identity,
     contentName: 'rows.jsonl',
     derivation: 'the rows of a Parquet file',
-    table: tableOf(footer),
+    // An index that is a range would be wrong for other rows, and becomes a column.
+    table: { ...tableOf(footer), ...(rangeIndexOf(footer) && { keyValues: [] }) },
     check: file,
     estimateSize: () => rows.estimateSize(),
   });
@@ -49,13 +52,15 @@ class RowProducer {
   }
 
   async *#chunks(decimalMark: string): AsyncGenerator<Buffer> {
+    const index = rangeIndexOf(this.#footer);
     for (const group of this.#footer.groups) {
       const reader = await readGroup(this.#file, this.#footer, group, decimalMark);
       // A stream's bytes could be shared between row groups, so only a download's are given up.
       if (!this.#file.arrivesGradually) this.#file.drop(group);
       while (reader.row < group.rows) {
         const firstRow = reader.row;
-        const chunk = Buffer.from(reader.read(Infinity, CHUNK_BYTES), 'latin1');
+        const lines = reader.read(Infinity, CHUNK_BYTES);
+        const chunk = Buffer.from(index ? withIndex(lines, index, this.#produced.rows) : lines, 'latin1');
         this.#produced.rows += reader.row - firstRow;
         this.#produced.bytes += chunk.length;
         yield chunk;
@@ -65,4 +70,10 @@ class RowProducer {
     }
     await this.#file.verifyWhole?.();
   }
+}
+
+function withIndex(lines: string, { name, start, step }: RangeIndex, firstRow: number): string {
+  const key = JSON.stringify(toBytes(String(name)));
+  let row = firstRow;
+  return lines.replace(/\}\n/g, () => `,${key}:${start + step * row++}}\n`);
 }

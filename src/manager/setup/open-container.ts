@@ -67,6 +67,9 @@ export async function readContainer(file: Source, request: ContainerRequest): Pr
   const { readFooter } = await import('../../input/containers/parquet-file.js');
   const { ParquetInput } = await import('../../input/containers/parquet.js');
   const footer = await readFooter(file);
+  const { rangeIndexOf } = await import('../../containers/parquet/range-index.js');
+  if (rangeIndexOf(footer))
+    return asOneWork(file, `its pandas index is stored only for the whole file (${ROWS_ADVICE})`);
   const isCutByCount = footer.rows > 0 && (options.batch ?? options.rate) !== undefined;
   if (footer.groups.length > 1 || isCutByCount) return Input.ofContainer(new ParquetInput(file, footer));
   return asOneWork(file, `it has one row group (--batch N would give each work N rows, and ${ROWS_ADVICE})`);
