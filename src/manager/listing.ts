@@ -1,12 +1,11 @@
 // The files that a folder or a prefix on S3 stands for, where it is given as a FILE.
 import { fstatSync, readdirSync, statSync, type Stats } from 'node:fs';
-import { join } from 'node:path';
 import { GangsawError, explain, reasonOf } from '../model/errors.js';
 import { isS3Prefix, publicPath } from '../model/url.js';
 import { SIDE_FILE } from '../output/paths.js';
 
-/** Hidden files, and the marks that Hadoop and Spark leave beside a table's parts. */
-const NOT_DATA = /^\.|^_(SUCCESS|metadata|common_metadata)$/;
+/** Hidden files, and the marks and unfinished parts that Hadoop and Spark leave beside a table's own. */
+const NOT_DATA = /^\.|^_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)$/;
 
 /** The places that a run writes to. */
 export interface RunPaths {
@@ -68,12 +67,13 @@ function* walk(folder: string, written: ReadonlySet<string | undefined>): Genera
     throw explain(`${folder}: cannot read it`, error);
   }
   for (const entry of entries.filter(({ name }) => isData(name))) {
-    const path = join(folder, entry.name);
+    // `join` would take `link/..` for nothing.
+    const path = `${folder.replace(/\/+$/, '')}/${entry.name}`;
     const stats = statsOf(path);
     if (stats && written.has(idOf(stats))) continue;
     if (entry.isDirectory()) yield* walk(path, written);
     // A file that cannot be looked at gets a job, which says why.
-    else if (entry.isFile() || stats?.isFile()) yield path;
+    else if (stats?.isFile() ?? true) yield path;
   }
 }
 

@@ -8,6 +8,7 @@ const TREE = {
   'in/.hidden': 'hidden\n',
   'in/.git/config': 'hidden\n',
   'in/_SUCCESS': 'mark\n',
+  'in/_temporary/0/part': 'unfinished\n',
   'in/old.gangsaw-partial': 'partial\n',
   'elsewhere/linked': 'linked\n',
 };
@@ -44,4 +45,15 @@ test('a folder with no file is an error, and stdin is not read', { 'in/.hidden':
   const run = await box.run(['in', '--', 'cat'], { stdin: 'in/.hidden\n' });
   t.equal(run.stderr, 'gangsaw: in: there is no file in it\n');
   t.equal(run.status, 125);
+});
+
+test('a path is followed as the system does, and a broken link is not passed over', TREE, async (t, box) => {
+  await box.sh('ln -s in/a link; ln -s nowhere elsewhere/broken');
+  t.equal((await box.run(['link/../a', '--', 'cat'])).stdout, 'a/z\n');
+  const run = await box.run(['elsewhere', '--', 'cat']);
+  t.same([run.status, /elsewhere\/broken: cannot read it/.test(run.stderr)], [125, true]);
+  t.match(
+    (await box.run(['in', '-o', 'in/a.txt', '--', 'cat'])).stderr,
+    /in\/a.txt is the output, so it is not read/,
+  );
 });

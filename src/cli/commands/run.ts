@@ -3,6 +3,8 @@ import { listInputs } from '../../manager/listing.js';
 import { defaultWorkers, isCount } from '../../manager/options.js';
 import { pathInputsOf, pathsReadBy } from '../../manager/task.js';
 import { STATUS, usageError } from '../../model/errors.js';
+import { isWithin } from '../../output/directory/names.js';
+import { realPathOf } from '../../output/paths.js';
 import { findProgram } from '../../posix/processes/find-program.js';
 import { flag, parseFlags, type Flags, type Syntax } from '../flags.js';
 import { adviceOnParallelOperands } from '../parallel-flags.js';
@@ -75,6 +77,8 @@ export async function main(argv: readonly string[]): Promise<number> {
   const outputDirInputs = files.length > 0 ? { jobs: inputs.map(pathsReadBy), folders } : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
+    if (flags.output !== undefined && isFileInside(flags.output, folders))
+      manager.host.notice('info', `${flags.output} is the output, so it is not read with its folder`);
     for (const input of inputs) manager.submit(flags.asOne || flags.paired ? pathsReadBy(input) : input.path);
     if (files.length > 0) return undefined;
     // `gangsaw ps` knows a manager by its guard, and this one may be idle for long.
@@ -104,6 +108,10 @@ async function dryRun(flags: Flags, files: readonly string[]): Promise<number> {
     await printSplitPlans(manager, files, options);
     return undefined;
   });
+}
+
+function isFileInside(path: string, folders: readonly string[]): boolean {
+  return folders.some((folder) => existsSync(path) && isWithin(realPathOf(path), realPathOf(folder)));
 }
 
 function isProgram(name: string): boolean {
