@@ -50,7 +50,7 @@ pq.write_table(pa.Table.from_pylist([row]), "a")
 pq.write_table(pa.Table.from_pylist([row]), "spark", use_deprecated_int96_timestamps=True)`,
   );
   const expected =
-    '{"n":9223372036854775807,"price":-0.50,"x":2.0,"nan":NaN,"at":"1969-12-31T23:59:59.000500","on":"1969-12-31","raw":"/w==","in":{"l":[1,null]}}\n';
+    '{"n":9223372036854775807,"price":-0.50,"x":2.0,"nan":NaN,"at":"1969-12-31T23:59:59.000500","on":"1969-12-31","raw":{"$base64":"/w=="},"in":{"l":[1,null]}}\n';
   for (const name of ['a', 'spark'])
     t.equal((await box.run([name, '--as', 'jsonl', '--', 'cat'])).stdout, expected, name);
   box.write('m.py', 'def process_row(row):\n    return repr([row["n"], row["price"], row["x"]])\n');
@@ -191,4 +191,15 @@ for name in ["sealed", "open-footer"]:
     'PAR1 gene\n',
     'text is not taken for Parquet',
   );
+});
+
+test("text is not taken for bytes, and Spark's last day stays a time", FILES, async (t, box) => {
+  await python(
+    box,
+    'import datetime\npq.write_table(pa.table({"b": [b"x"], "at": [datetime.datetime(9999, 12, 31)]}), "a", use_deprecated_int96_timestamps=True)',
+  );
+  box.write('m.py', 'def process_row(row):\n    return {**row, "b": "cafe", "new": row["b"] * 2}\n');
+  await box.run(['a', '--module', 'm.py', '-o', 'out.parquet']);
+  const found = await python(box, 'print(pq.read_table("out.parquet").to_pylist())');
+  t.equal(found, "[{'b': 'cafe', 'at': datetime.datetime(9999, 12, 31, 0, 0), 'new': b'xx'}]\n");
 });

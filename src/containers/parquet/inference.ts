@@ -2,7 +2,7 @@
 import { GangsawError } from '../../model/errors.js';
 import { formatCount } from '../../model/units.js';
 import { JsonNumber, fromBytes, parseJson, printJson, toBytes, type Json, type JsonObject } from './json.js';
-import { codecOf, digitsOf, meaningOf, type LeafCodec } from './leaves.js';
+import { binaryIn, codecOf, digitsOf, meaningOf, type LeafCodec } from './leaves.js';
 import { DECIMAL_DIGITS_MAX, DECIMAL_MARK, decimalOf, fitsDouble, isInteger } from './numbers.js';
 import type { Field, LeafType, ValueType } from './schema.js';
 
@@ -28,15 +28,16 @@ export interface WrittenField extends Field {
 }
 
 type Written = Pick<WrittenField, 'type' | 'hasOwnOrder'> & { readonly store: (value: never) => unknown };
-type Kind = 'boolean' | 'string' | 'number' | 'array' | 'object';
+type Candidate = { readonly leaf: LeafType; readonly codec: LeafCodec };
+type Kind = 'boolean' | 'string' | 'number' | 'binary' | 'array' | 'object';
 
 /** What has been seen at one place in the rows. */
 export class SeenValues {
   /** The field of that name in the input, which is kept for as long as the values fit it. */
   readonly #hint: Field | undefined;
   readonly #isRow: boolean;
-  /** Unset for a hint that is no leaf, and once a value has not fitted it. */
-  #hintCodec: LeafCodec | undefined;
+  /** The spellings of a leaf's hint that all values so far have fitted. */
+  #candidates: Candidate[];
   /** How many values were not null. */
   #count = 0;
   readonly #kinds = new Set<Kind>();
@@ -52,19 +53,23 @@ export class SeenValues {
   constructor(hint: Field | undefined, isRow: boolean = false) {
     this.#hint = hint;
     this.#isRow = isRow;
-    this.#hintCodec = hint?.type.kind === 'leaf' ? codecOf(hint.type.leaf) : undefined;
+    const leaves = hint?.type.kind === 'leaf' ? spellingsOf(hint.type.leaf) : [];
+    this.#candidates = leaves.map((leaf) => ({ leaf, codec: codecOf(leaf) }));
   }
 
   add(value: Json): void {
     if (value === null) return;
     this.#count++;
-    if (this.#hintCodec?.parse(value) === undefined) this.#hintCodec = undefined;
+    const fits = ({ codec }: Candidate): boolean => codec.parse(value) !== undefined;
+    if (!this.#candidates.every(fits)) this.#candidates = this.#candidates.filter(fits);
     if (value instanceof JsonNumber) {
       this.#kinds.add('number');
       this.#numbers.add(value.text);
     } else if (Array.isArray(value)) {
       this.#kinds.add('array');
       for (const item of value) this.#addItem(item);
+    } else if (binaryIn(value)) {
+      this.#kinds.add('binary');
     } else if (value instanceof Map) {
       this.#kinds.add('object');
       this.#addObject(value);
@@ -122,10 +127,10 @@ export class SeenValues {
     }
   }
 
-  /** A JSON key is a string, though the map's keys may be numbers or booleans. */
+  /** A JSON key is a string, though the map's keys may be of any type. */
   #keyOf(key: string): Json {
     const leaf = this.#hint?.type.kind === 'leaf' ? this.#hint.type.leaf : STRING;
-    const mayBeBare = /^(-?\d+(\.\d+)?([eE][+-]?\d+)?|true|false)$/.test(key);
+    const mayBeBare = /^(-?\d+(\.\d+)?([eE][+-]?\d+)?|true|false|\{"\$base64":"[\w+/=]*"\})$/.test(key);
     return mayBeBare && codecOf(leaf).parse(key) === undefined ? parseJson(key) : key;
   }
 
@@ -142,13 +147,14 @@ export class SeenValues {
 
   #written(): Written {
     const hinted = this.#hint?.type;
-    if (this.#hintCodec && hinted?.kind === 'leaf') return leafOf(hinted.leaf);
+    if (this.#candidates[0]) return leafOf(this.#candidates[0].leaf);
     const unseenKind = hinted && (hinted.kind === 'list' ? 'array' : 'object');
     const [kind = unseenKind, secondKind] = this.#kinds;
     if (secondKind) return AS_JSON_TEXT;
     if (kind === 'array') return this.#list();
     if (kind === 'object') return hinted?.kind === 'map' ? this.#map() : this.#struct();
     if (kind === 'number') return this.#numbers.written(hinted?.kind === 'leaf' ? hinted.leaf : undefined);
+    if (kind === 'binary') return leafOf(BINARY);
     if (kind === 'string') return this.#isAllUtf8 ? leafOf(STRING) : AS_RAW_BYTES;
     return leafOf(kind ? BOOLEAN : NULL);
   }
@@ -224,6 +230,15 @@ function placesOf(text: string): [number, number] {
   }
   const { unscaled, scale = Infinity } = decimalOf(text) ?? {};
   return [Math.max(0, String(unscaled).replace('-', '').length - scale), scale];
+}
+
+/** The library cannot write Spark's old timestamp, whose years reach further than 64 bits of nanoseconds. */
+function spellingsOf(leaf: LeafType): LeafType[] {
+  if (leaf.type !== 'INT96') return [leaf];
+  return (['NANOS', 'MICROS'] as const).map((unit) => ({
+    type: 'INT64',
+    logical_type: { type: 'TIMESTAMP', unit, isAdjustedToUTC: false },
+  }));
 }
 
 function decimalType(scale: number): LeafType {

@@ -63,15 +63,24 @@ const UUID_CODEC = textCodec(
   (text) => (UUID.test(text) ? Buffer.from(text.replaceAll('-', ''), 'hex') : undefined),
 );
 
+/** Binary values are objects of this one key, since any hex digest is valid base64 too. */
+const BINARY_KEY = '$base64';
+
+/** Unset for a value that does not stand for bytes. */
+export function binaryIn(value: Json): Buffer | undefined {
+  const text = value instanceof Map && value.size === 1 ? value.get(BINARY_KEY) : undefined;
+  const bytes = typeof text === 'string' ? Buffer.from(text, 'base64') : undefined;
+  return bytes?.toString('base64') === text ? bytes : undefined;
+}
+
 function binaryCodec({ type, type_length: length }: LeafType): LeafCodec {
-  return textCodec(
-    (bytes: Uint8Array) => bufferOf(bytes).toString('base64'),
-    (text) => {
-      const bytes = Buffer.from(text, 'base64');
-      const fits = bytes.toString('base64') === text && (type === 'BYTE_ARRAY' || bytes.length === length);
-      return fits ? bytes : undefined;
+  return {
+    print: (bytes: Uint8Array) => `{"${BINARY_KEY}":"${bufferOf(bytes).toString('base64')}"}`,
+    parse(value) {
+      const bytes = binaryIn(value);
+      return type === 'BYTE_ARRAY' || bytes?.length === length ? bytes : undefined;
     },
-  );
+  };
 }
 
 /** For values that are JSON strings which need no escapes. */

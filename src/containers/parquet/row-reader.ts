@@ -116,5 +116,5 @@ function takeEmpty(leaves: readonly ColumnReader[], text: string): string {
 }
 
 function quoted(key: string): string {
-  return key.startsWith('"') ? key : `"${key}"`;
+  return key.startsWith('"') ? key : JSON.stringify(key);
 }

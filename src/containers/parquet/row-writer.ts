@@ -87,15 +87,13 @@ export class RowWriter {
 }
 
 function physicalPartOf(leaf: LeafType): LeafType {
-  const { type, type_length: length } = writableOf(leaf);
+  const { type, type_length: length } = leaf;
   const isText = ['STRING', 'ENUM', 'JSON'].includes(meaningOf(leaf));
   return { type, type_length: length, converted_type: isText ? 'UTF8' : undefined };
 }
 
-/** The library cannot write Spark's old timestamp, nor an integer's newer annotation. */
+/** The library cannot write an integer's newer annotation. */
 function writableOf(leaf: LeafType): LeafType {
-  if (leaf.type === 'INT96')
-    return { type: 'INT64', logical_type: { type: 'TIMESTAMP', unit: 'NANOS', isAdjustedToUTC: false } };
   if (leaf.logical_type?.type !== 'INTEGER') return leaf;
   const [bits, isSigned] = widthOf(leaf);
   const converted = `${isSigned ? '' : 'U'}INT_${bits}` as LeafType['converted_type'];

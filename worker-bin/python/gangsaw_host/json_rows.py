@@ -1,5 +1,6 @@
 """JSON Lines, which is how a Parquet file's rows come too, as dicts, and dicts as JSON Lines."""
 import base64
+import functools
 import json
 import os
 import re
@@ -10,6 +11,8 @@ from .errors import refuse
 
 #: What a Parquet file's decimals end in: see src/containers/parquet/numbers.ts.
 DECIMAL_MARK = "E0"
+#: Bytes are an object with only this key.
+BINARY_KEY = "$base64"
 #: The encoder can write no number but an int or a float, so a decimal goes through it as a tagged string.
 NUMBER_TAG = f"number {os.urandom(8).hex()} "
 TAGGED_NUMBER = re.compile(f'"{NUMBER_TAG}([^"]*)"')
@@ -21,8 +24,17 @@ def _number_of(text: str) -> Union[Decimal, float]:
     return Decimal(text) if text.endswith(DECIMAL_MARK) else float(text)
 
 
-_plain_decoder = json.JSONDecoder()
-_decimal_decoder = json.JSONDecoder(parse_float=_number_of)
+def _object_of(members: Row) -> Union[Row, bytes]:
+    text = members.get(BINARY_KEY)
+    return base64.b64decode(text) if isinstance(text, str) and len(members) == 1 else members
+
+
+@functools.lru_cache(maxsize=None)
+def _decoder_for(has_decimals: bool, has_bytes: bool) -> json.JSONDecoder:
+    """Each hook slows the decoder down."""
+    return json.JSONDecoder(
+        parse_float=_number_of if has_decimals else None, object_hook=_object_of if has_bytes else None
+    )
 
 
 class JsonReader:
@@ -53,7 +65,7 @@ def _row_of(record: str) -> Union[Row, None, ValueError]:
 
 def _value_of(text: str) -> Any:
     try:
-        return (_decimal_decoder if DECIMAL_MARK in text else _plain_decoder).decode(text)
+        return _decoder_for(DECIMAL_MARK in text, BINARY_KEY in text).decode(text)
     except ValueError as error:
         return error
 
@@ -79,7 +91,7 @@ class JsonWriter:
         if isinstance(value, Decimal):
             return f"{NUMBER_TAG}{value:f}{self._mark}" if value.is_finite() else float(value)
         if isinstance(value, bytes):
-            return base64.b64encode(value).decode()
+            return {BINARY_KEY: base64.b64encode(value).decode()}
         # Dates and times have the first, and NumPy's numbers and arrays the second.
         for method in ("isoformat", "tolist"):
             if hasattr(value, method):
