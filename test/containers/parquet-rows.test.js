@@ -164,6 +164,7 @@ test('a file that cannot be read fails with 125, and names the cause', FILES, as
     box,
     `import base64, pyarrow.parquet.encryption as pe
 pq.write_table(plain(9000), "a", write_page_checksum=True, compression="none")
+pq.write_table(pa.table([[1], [2]], ["x", "x"]), "twins")
 class Keys(pe.KmsClient):
     def wrap_key(self, key, name): return base64.b64encode(key)
 factory = pe.CryptoFactory(lambda _: Keys())
@@ -172,7 +173,7 @@ for name in ["sealed", "open-footer"]:
     pq.write_table(plain(9), name, encryption_properties=factory.file_encryption_properties(pe.KmsConnectionConfig(), config))`,
   );
   await box.sh(
-    'head -c -100 a >short; cat a a >twice; cp a flipped; printf XX | dd of=flipped bs=1 seek=900 conv=notrunc; echo "PAR1 gene" >text',
+    'head -c -100 a >short; cat a a >twice; cp a flipped; printf XX | dd of=flipped bs=1 seek=900 conv=notrunc; echo "PAR1 gene" >text; : >empty.parquet',
   );
   const causes = {
     short: /it was cut short/,
@@ -180,6 +181,8 @@ for name in ["sealed", "open-footer"]:
     flipped: /a page does not match its checksum/,
     sealed: /it is encrypted/,
     'open-footer': /it is encrypted/,
+    'empty.parquet': /it was cut short/,
+    twins: /two columns are named "x"/,
     text: /--as jsonl needs a Parquet file/,
   };
   for (const [name, cause] of Object.entries(causes)) {

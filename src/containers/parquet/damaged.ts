@@ -4,6 +4,11 @@ export function damaged(reason: string): GangsawError {
   return new GangsawError(`the Parquet file is damaged: ${reason}`);
 }
 
+/** The last footer of files that were joined by `cat` may well fit the first one's rows. */
+export function severalFiles(): GangsawError {
+  return damaged('it is several files, one after another');
+}
+
 export function unsupported(what: string): GangsawError {
   return new GangsawError(`gangsaw cannot read this Parquet file: ${what}`);
 }

@@ -4,11 +4,9 @@ import type { Range } from '../../model/range.js';
 import { excerpt } from '../../model/text.js';
 import { partOf, type Readable } from '../../protocol/output-parts.js';
 import type { Join, Piece } from '../format.js';
-import { damaged } from './damaged.js';
-import { MAGIC, footerOf, movedTo, type Footer, type RowGroup } from './footer.js';
+import { severalFiles } from './damaged.js';
+import { MAGIC, SEAM, footerOf, movedTo, type Footer, type RowGroup } from './footer.js';
 
-/** Where one file ends and another starts. */
-const SEAM = Buffer.concat([MAGIC, MAGIC]);
 const SEARCH_STEP_BYTES = 1 << 20;
 const ARROW_SCHEMA = 'ARROW:schema';
 
@@ -26,8 +24,7 @@ export class ParquetJoin implements Join {
     else if (!this.#model || footer.rows > 0) this.#model = footer;
     const kept =
       this.#files === 0 ? { start: 0, end: footer.start } : { start: MAGIC.length, end: footer.dataEnd };
-    if (lastSeamIn(file, { start: footer.dataEnd, end: footer.start }) !== undefined)
-      throw damaged('it is several files, one after another');
+    if (lastSeamIn(file, { start: footer.dataEnd, end: footer.start }) !== undefined) throw severalFiles();
     for (const group of footer.groups)
       this.#groups.push(movedTo(group, this.#size + group.start - kept.start));
     this.#files++;

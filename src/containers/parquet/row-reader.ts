@@ -1,6 +1,7 @@
+import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
 import { ColumnReader } from './column-reader.js';
-import { damaged, fromLibrary } from './damaged.js';
+import { damaged, fromLibrary, unsupported } from './damaged.js';
 import type { Footer, RowGroup } from './footer.js';
 import { toBytes } from './json.js';
 import { codecOf } from './leaves.js';
@@ -100,6 +101,9 @@ export class RowReader {
 
   #structPrinter(members: readonly Field[], levels: Levels): Printer {
     const keys = members.map(({ name }, index) => `${index > 0 ? ',' : ''}${JSON.stringify(toBytes(name))}:`);
+    const names = new Set<string>();
+    const repeated = members.find(({ name }) => names.size === names.add(name).size);
+    if (repeated) throw unsupported(`two columns are named ${excerpt(repeated.name)}`);
     const printers = members.map((member) => this.#printerOf(member, levels));
     return () => {
       let text = '{';

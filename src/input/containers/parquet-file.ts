@@ -1,5 +1,5 @@
-import { damaged } from '../../containers/parquet/damaged.js';
-import { Footer, MAGIC, TAIL_BYTES, footerRangeOf, type RowGroup } from '../../containers/parquet/footer.js';
+import { severalFiles } from '../../containers/parquet/damaged.js';
+import { Footer, SEAM, TAIL_BYTES, footerRangeOf, type RowGroup } from '../../containers/parquet/footer.js';
 import { RowReader } from '../../containers/parquet/row-reader.js';
 import { MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
@@ -14,16 +14,14 @@ export async function readFooter(file: Source): Promise<Footer> {
     size,
   );
   const footer = new Footer(await readRange(file, range), range.start);
-  // The last footer of files that were joined by `cat` may well fit the first one's rows.
-  const seam = Buffer.concat([MAGIC, MAGIC]);
   let carried = Buffer.alloc(0);
   for await (const chunk of chunksOf(
     file,
     { start: footer.dataEnd, end: footer.start },
     Buffer.allocUnsafe(MiB),
   )) {
-    carried = Buffer.concat([carried.subarray(-seam.length), chunk]);
-    if (carried.includes(seam)) throw damaged('it is several files, one after another');
+    carried = Buffer.concat([carried.subarray(-SEAM.length), chunk]);
+    if (carried.includes(SEAM)) throw severalFiles();
   }
   return footer;
 }

@@ -1,6 +1,7 @@
 import { extname } from 'node:path';
 import type { Runner } from '../../model/ports.js';
 import type { Worker } from '../../model/worker.js';
+import { containerNamedBy } from '../../output/conversion/conversion.js';
 import type { Destination } from '../../output/destination.js';
 import { withoutCompressionExtension } from '../../records/compressions.js';
 import type { CommandSpec } from '../command/command-spec.js';
@@ -94,8 +95,9 @@ function withOutExtension(spec: CommandSpec, { path }: Destination): CommandSpec
 
 /** Tells a Python module's host what the output's name asks of the rows that the module returns. */
 function withRowFormat(spec: CommandSpec, { path = '' }: Destination): CommandSpec {
-  const format = extname(withoutCompressionExtension(path)).slice(1).toLowerCase();
-  if (!spec.announcesColumns || !['parquet', 'csv', 'tsv'].includes(format)) return spec;
+  const table = /\.([ct]sv)$/.exec(withoutCompressionExtension(path).toLowerCase())?.[1];
+  const format = containerNamedBy(path) ?? table;
+  if (!spec.announcesColumns || format === undefined) return spec;
   return { ...spec, worker: { ...spec.worker, env: { ...spec.worker.env, GANGSAW_ROWS: format } } };
 }
 

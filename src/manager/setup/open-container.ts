@@ -34,7 +34,7 @@ export async function rowsIfWanted(
   if (!options.as && !isModule && !each) return file;
   return openedFrom(file, resources, async () => {
     const name = await containerOf(file, options);
-    if (name === 'parquet') {
+    if (name === 'parquet' || isStumpOfParquet(file)) {
       const { openRows } = await import('../../input/containers/parquet-rows.js');
       return openRows(file, isModule ? 'module' : 'command', resources);
     }
@@ -73,6 +73,11 @@ export async function readContainer(file: Source, request: ContainerRequest): Pr
   const isCutByCount = footer.rows > 0 && (options.batch ?? options.rate) !== undefined;
   if (footer.groups.length > 1 || isCutByCount) return Input.ofContainer(new ParquetInput(file, footer));
   return asOneWork(file, `it has one row group (--batch N would give each work N rows, and ${ROWS_ADVICE})`);
+}
+
+/** A writer that has crashed often leaves too few bytes to tell a format by. */
+function isStumpOfParquet({ size, contentName, description }: Source): boolean {
+  return size <= 'PAR1'.length && /\.parquet$/i.test(contentName ?? description?.path ?? '');
 }
 
 /** Unset too where a flag says how else the file is to be cut. */

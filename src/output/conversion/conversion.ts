@@ -3,6 +3,7 @@ import { GangsawError } from '../../model/errors.js';
 import type { ContainerName } from '../../model/format.js';
 import { excerpt } from '../../model/text.js';
 import type { Readable } from '../../protocol/output-parts.js';
+import { containerShownBy } from '../../records/binary.js';
 import { withoutBom } from '../../records/scanner.js';
 import { containerIn } from '../container-join.js';
 
@@ -41,13 +42,7 @@ export class Conversion {
   /** Throws for an output that starts as no Parquet can be made of, so that its job need not end first. */
   requireStart(start: Buffer): void {
     const { container, isNamedByUser } = this.#output;
-    if (
-      container !== 'parquet' ||
-      !isNamedByUser ||
-      mayBeRows(start) ||
-      /^PAR[1E]/.test(start.toString('latin1', 0, 4))
-    )
-      return;
+    if (container !== 'parquet' || !isNamedByUser || mayBeRows(start) || containerShownBy(start)) return;
     throw new GangsawError(
       `a .parquet output takes Parquet or JSON Lines, and the command prints ${excerpt(start)}; ` +
         'give the output another name',
@@ -67,5 +62,6 @@ export class Conversion {
 }
 
 function mayBeRows(start: Buffer): boolean {
-  return /^\s*(\{|$)/.test(withoutBom(start).toString('latin1', 0, START_BYTES));
+  // A pretty-printed object's first line is only its brace.
+  return /^\s*(\{[ \t]*["}]|\{?$)/.test(withoutBom(start).toString('latin1', 0, START_BYTES));
 }
