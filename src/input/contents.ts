@@ -1,6 +1,6 @@
 // What lies inside a source once it is unpacked, where its first bytes show more than plain records.
 import type { Source } from '../model/source.js';
-import { isTar, TAR_MARK_END } from '../records/binary.js';
+import { isTar, TAR_BLOCK_BYTES } from '../records/binary.js';
 import { readRange } from './read.js';
 import type { SourceResources } from './sources/stored-input.js';
 
@@ -40,9 +40,9 @@ export async function openedFrom<Opened>(
 
 export async function holdsTar(source: Source): Promise<boolean> {
   await source.reach(1);
-  const start = await readRange(source, { start: 0, end: TAR_MARK_END });
+  const start = await readRange(source, { start: 0, end: TAR_BLOCK_BYTES });
   // A slow producer of text is not waited for. A tar starts with a name, which is padded with NULs.
-  if (start.length === TAR_MARK_END || !start.includes('\0\0')) return isTar(start);
-  await source.reach(TAR_MARK_END);
-  return isTar(await readRange(source, { start: 0, end: TAR_MARK_END }));
+  if (start.length === TAR_BLOCK_BYTES || !start.includes('\0\0')) return isTar(start);
+  await source.reach(TAR_BLOCK_BYTES);
+  return isTar(await readRange(source, { start: 0, end: TAR_BLOCK_BYTES }));
 }

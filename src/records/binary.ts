@@ -15,9 +15,8 @@ const SELF_PACKED = /^(BAM|BCF|CSI|TBI)[\x01-\x04]/; // oxlint-disable-line no-c
 const PARQUET_START = /^PAR(1\x15|[1E][^]{2}\0\0)/; // oxlint-disable-line no-control-regex
 const ZIPPED_DOCUMENT = /\.(doc[xm]|xls[xmb]|ppt[xm]|od[tspg]|epub|[jw]ar|apk|whl|npz|kmz|pth?)$/i;
 const GZIP_EXTRA_FLAG = 4;
-const TAR_MARKS = ['ustar\x0000', 'ustar  \0'];
-const TAR_MARK_START = 257;
-export const TAR_MARK_END = 265;
+export const TAR_BLOCK_BYTES = 512;
+const TAR_CHECKSUM = { start: 148, end: 156 };
 
 /** Whether an input's start is that of a binary format, whose newline bytes end nothing. */
 export function isBinary(sample: Buffer): boolean {
@@ -58,7 +57,13 @@ function unpackedMarkOf(start: Buffer): string {
   }
 }
 
-/** Whether these bytes start a tar archive, in the POSIX or the GNU format. */
+/** Whether these bytes start a tar archive: its first block has its own checksum, which is in octal. */
 export function isTar(start: Buffer): boolean {
-  return TAR_MARKS.includes(start.toString('latin1', TAR_MARK_START, TAR_MARK_END));
+  const { start: from, end: to } = TAR_CHECKSUM;
+  const stated = /^ *[0-7]{4,7}/.exec(start.toString('latin1', from, to))?.[0];
+  const block = start.subarray(0, TAR_BLOCK_BYTES);
+  if (stated === undefined || block.length < TAR_BLOCK_BYTES || !block.includes(0)) return false;
+  // The checksum's own bytes count as spaces.
+  const counted = Buffer.from(block).fill(' ', from, to);
+  return counted.reduce((sum, byte) => sum + byte, 0) === parseInt(stated, 8);
 }

@@ -16,6 +16,7 @@ test('a tar of one file is that file, however it is packed', FILES, async (t, bo
   const scripts = [
     'tar cf a --no-recursion d d/._t.csv d/t.csv',
     'tar czf a d/t.csv',
+    'tar cf a --format=v7 d/t.csv',
     `tar cf - --format=pax ${long} | zstd >a`,
     `tar cf - --format=gnu ${long} | bgzip >a`,
     'gzip -k d/t.csv; ln -s t.csv d/link; tar cf a --format=ustar d/link d/t.csv.gz',

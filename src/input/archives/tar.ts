@@ -2,10 +2,10 @@ import { Parser, type ReadEntry } from 'tar';
 import { GangsawError, reasonOf } from '../../model/errors.js';
 import { Queue } from '../../model/queue.js';
 import { excerpt } from '../../model/text.js';
+import { TAR_BLOCK_BYTES } from '../../records/binary.js';
 import { damaged } from './damaged.js';
 import { isDataMember } from './members.js';
 
-const BLOCK_BYTES = 512;
 const FILE_TYPES = new Set(['File', 'OldFile', 'ContiguousFile']);
 /** These hold no data. Any other type is refused, so that nothing is left out in silence. */
 const EMPTY_TYPES = /^(Directory|GNUDumpDir|SymbolicLink|FIFO|\w+Device|TapeVolumeHeader)$/;
@@ -69,7 +69,7 @@ async function* piecesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Piece, u
     let rest = Buffer.from(chunk);
     // It also drops all that follows the end mark, so between files it is given one block at a time.
     while (rest.length > 0 && !hasEndMark) {
-      const step = rest.subarray(0, Math.max(BLOCK_BYTES, current?.blockRemain ?? 0));
+      const step = rest.subarray(0, Math.max(TAR_BLOCK_BYTES, current?.blockRemain ?? 0));
       parser.write(step);
       rest = rest.subarray(step.length);
     }
