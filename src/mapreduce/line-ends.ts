@@ -5,6 +5,7 @@ import { MiB } from '../model/limits.js';
 import type { Source } from '../model/source.js';
 import { nextTurn } from '../model/time.js';
 import type { BlockFile } from '../posix/files/block-file.js';
+import { containerShownBy } from '../records/binary.js';
 import { CR, LF, UTF8_BOM, withoutBom } from '../records/scanner.js';
 import { isUtf16 } from '../records/utf16.js';
 
@@ -12,7 +13,8 @@ import { isUtf16 } from '../records/utf16.js';
  * The lines as Hadoop gives them to a mapper: each ends in LF alone, and the first has no byte order mark.
  */
 export async function withPlainLineEnds(source: Source, spill: BlockFile): Promise<Source> {
-  if (isUtf16(await readStart(source, 2))) return source;
+  const start = await readStart(source, 2);
+  if (isUtf16(start) || containerShownBy(start) !== undefined) return source;
   if (!source.arrivesGradually && (await isPlain(source))) return source;
   return new StreamSource({ chunks: plainChunks(source), close: () => source.close() }, spill);
 }

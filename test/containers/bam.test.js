@@ -174,3 +174,12 @@ test("several inputs' outputs are joined by an output's name, in any order too",
   );
   t.match((await box.run([...args, '--as-one', ...command])).stderr, /BAM files cannot be read as one/);
 });
+
+test('a mapper gets the bytes of a BAM as they are, with no line ends changed', FILES, async (t, box) => {
+  await setUp(box);
+  // Blocks that are stored without compression show the CR and LF of this tag.
+  await box.sh(`sed '/^@/!s/$/\\tXB:B:C,13,10/' a.sam | samtools view -u -o tagged.bam`);
+  const map = 'samtools view | grep -o "XB:B:C.*"';
+  const run = await box.run(['mapreduce', 'tagged.bam', '--map', map, '--reduce', 'uniq -c']);
+  t.equal(run.stdout.trim(), '40000 XB:B:C,13,10');
+});
