@@ -43,6 +43,8 @@ export class Conversion {
   requireStart(start: Buffer): void {
     const { container, isNamedByUser } = this.#output;
     if (container !== 'parquet' || !isNamedByUser || mayBeRows(start) || containerShownBy(start)) return;
+    // The mark is all that a first work with no rows adds to a joined file.
+    if (start.toString('latin1') === 'PAR1') return;
     throw new GangsawError(
       `a .parquet output takes Parquet or JSON Lines, and the command prints ${excerpt(start)}; ` +
         'give the output another name',
