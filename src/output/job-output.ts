@@ -73,9 +73,7 @@ export class JobOutput {
   /** What the command printed in the attempt with which the job is to fail. */
   #lastWord: Spool | undefined;
   #closingMerge: Promise<void> | undefined;
-  /**
-   * The start of a Parquet file that could not be taken back, and is of no use to a reader before its end.
-   */
+  /** A container's start, where it is not to be written before its end. */
   #withheld: Spool | undefined;
 
   constructor(options: JobOutputOptions) {

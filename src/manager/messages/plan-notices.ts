@@ -63,6 +63,6 @@ export function noteUnjoinedFiles(
   name: ContainerName,
 ): void {
   if (containerNamedBy(path) !== undefined) return;
-  const text = `each input gives a whole file, and these only follow one another; -o NAME.${name} would join them`;
-  notice('warning', text, 'unjoined files');
+  const fact = 'each input gives a whole file, and these only follow one another';
+  notice('warning', `${fact}; -o NAME.${name} would join them`, 'unjoined files');
 }
