@@ -108,7 +108,7 @@ const GROUPS = {
   command: [
     'What runs:',
     () => [
-      flag('-c, --script <script>', 'a bash script; a failed stage of a pipeline fails the attempt'),
+      flag('-c, --script <script>', 'run this bash script or pipeline, in place of -- COMMAND'),
       flag('--each', 'run the command once for each record, as xargs does; {} stands for the record'),
       flag('--persistent', 'start the command once for each slot, and speak the worker protocol to it'),
       flag('--module <file>', "call a Python or JavaScript module's function for each record"),
@@ -196,7 +196,7 @@ const GROUPS = {
     'Output:',
     () => [
       flag('-o, --output <file>', 'write to this file, which appears only when it is complete'),
-      flag('--resume', "carry on from the output's journal, or start where there is none"),
+      flag('--resume', 'carry on with the -o file of an interrupted run, or start if there is none'),
       flag('--allow-changed', 'with --resume or --cache, keep what an earlier script or setting has made'),
     ],
   ],
@@ -253,6 +253,10 @@ export interface Syntax {
   /** The operands that it takes, where they are fixed words and not files. */
   readonly words?: readonly string[];
   readonly examples: string;
+  /** The long names of the flags that --help puts first, in this order. */
+  readonly mostUsed?: readonly string[];
+  /** What --help ends with. */
+  readonly closing?: string;
 }
 
 /** Throws commander's own error, whose message is already printed, for a mistake and for --help. */
@@ -283,10 +287,10 @@ function parserFor(syntax: Syntax): Command {
   };
   const parser = new Command(name)
     .usage(syntax.usage)
-    .description(syntax.about)
+    .description(`${syntax.examples}\n\n${syntax.about}`)
     .argument('[operands...]')
     .exitOverride()
-    .addHelpText('after', `\n${syntax.examples}`)
+    .addHelpText('after', syntax.closing === undefined ? '' : `\n${syntax.closing}`)
     // commander's defaults for these would touch `process.stdout`.
     .configureOutput({
       writeOut: print,
@@ -300,10 +304,13 @@ function parserFor(syntax: Syntax): Command {
   return parser;
 }
 
-export function optionsOf({ own = [], groups }: Syntax): Option[] {
+export function optionsOf({ own = [], groups, mostUsed = [] }: Syntax): Option[] {
   const grouped = groups.flatMap((group) => {
     const [title, createOptions] = GROUPS[group];
     return createOptions().map((option) => option.helpGroup(title));
   });
-  return [...own, ...grouped];
+  const all = [...own, ...grouped];
+  const first = mostUsed.flatMap((name) => all.filter(({ long }) => long === name));
+  const others = all.filter((option) => !first.includes(option));
+  return [...first.map((option) => option.helpGroup('Most used:')), ...others];
 }

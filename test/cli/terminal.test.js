@@ -23,9 +23,12 @@ test('each command has help with examples, and a mistyped flag gets a suggestion
   ]) {
     t.match(await box.sh(`gangsaw ${command} --help`), {
       status: 0,
-      stdout: new RegExp(`^Usage: gangsaw ${command}[^]*\nExamples:\n[^]*gangsaw ${command}`),
+      stdout: new RegExp(`^Usage: gangsaw ${command}.*\n\nExamples:\n[^]*gangsaw ${command}`),
     });
   }
+  const [, firstGroup] = /\n\n(\S.*:\n {2}-[^]*?)\n\n/.exec((await box.sh('gangsaw --help')).stdout);
+  t.match(firstGroup, /^Most used:\n {2}-c, /, 'the options that most people need come first');
+  t.equal(firstGroup.match(/^ {2}-/gm).length, 10, 'and are ten');
   t.match(await box.sh('gangsaw --retrys 3'), {
     status: 2,
     stderr: /^gangsaw: unknown option '--retrys' \(Did you mean --retries\?\)/,

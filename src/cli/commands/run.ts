@@ -13,14 +13,11 @@ import { SUBCOMMANDS } from '../subcommands.js';
 
 export const SYNTAX: Syntax = {
   usage: '[OPTIONS] [FILE...] [-- COMMAND [ARG...]]',
-  about: `Cut each FILE into ranges, run COMMAND on them side by side, and print what the serial run would.
-A folder stands for the files below it, and - for the data on stdin.
-With no FILE, stdin carries directives: paths, worker counts or JSON.
-With no COMMAND, count bytes, lines and words.
-COMMAND may open FILE and write its own files. Under --split, name them by placeholders: {in} for
-its range, {out} for its output, and {out:NAME} for a further one.
-Under --each, COMMAND runs once for each record: {} is the record, {.} {/} {//} and {/.} are parts
-of a path, {#} is its number, and {NAME} or {1} is a column. With no FILE, stdin has the records.`,
+  about: `Print what cat FILE | COMMAND would, with COMMAND running on all cores wherever that gives the same
+result. COMMAND may also open FILE by its path, and write files of its own.
+A FILE may be packed, a folder, a URL, or - for the data on stdin.
+With no FILE, stdin has a path or a worker count on each line.
+With no COMMAND, count bytes, lines and words.`,
   groups: [
     'command',
     'workers',
@@ -42,19 +39,34 @@ of a path, {#} is its number, and {NAME} or {1} is a column. With no FILE, stdin
     flag('--output-dir <dir>', "an output for each input, under the input's name").helpGroup('Output:'),
   ],
   takesCommand: true,
-  examples: `Other commands, each with its own --help:
-${subcommandLines()}
-  --version    print the version
+  examples: `Examples:
+  gangsaw big.jsonl -- jq -c 'select(.ok)'
+  gangsaw access.log.gz -c 'cut -d" " -f1 | sort | uniq -c | sort -rn | head'
+  gangsaw in.csv -- python3 clean.py --input in.csv --output out.csv
+  gangsaw big.csv -o out.csv --resume --module classify.py
+  samtools view -h reads.bam | gangsaw - -- python3 retag.py
+  gangsaw shards/ --output-dir tagged --resume -- python3 tag.py
+  gangsaw --each samples.csv -c 'bwa mem ref.fa {r1} {r2} >{name}.sam'`,
+  mostUsed: [
+    '--script',
+    '--output',
+    '--resume',
+    '--workers',
+    '--dry-run',
+    '--each',
+    '--module',
+    '--output-dir',
+    '--rejects',
+    '--cache',
+  ],
+  closing: `Placeholders in COMMAND:
+  Under --each: {} is the record, {.} {/} {//} and {/.} are parts of a path, {#} is its number, and
+  {NAME} or {1} is a column. With no FILE, stdin has the records.
+  Under --split: {in} is a work's input file, {out} its output, and {out:NAME} a further one.
 
-Examples:
-  gangsaw big.log -- grep ERROR
-  gangsaw -j 8 big.jsonl -- jq -c 'select(.ok)'
-  gangsaw in.jsonl -- python3 clean.py --input in.jsonl --output out.jsonl
-  zstdcat big.zst | gangsaw - -c 'cut -f2 | tr a-z A-Z'
-  find . -name '*.log' | gangsaw -- grep ERROR | sort
-  gangsaw shards/*.jsonl.zst --output-dir tagged --resume -- python3 tag.py
-  gangsaw --each samples.csv -o log --resume -c 'bwa mem ref.fa {r1} {r2} >{name}.sam'
-  gangsaw big.csv -o out.csv --resume --module classify.py`,
+Other commands, each with its own --help:
+${subcommandLines()}
+  --version    print the version`,
 };
 
 export async function main(argv: readonly string[]): Promise<number> {

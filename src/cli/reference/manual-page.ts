@@ -13,7 +13,7 @@ export function manualPage(commands: readonly CommandReference[], version: strin
     ...commands.flatMap((command) => [synopsisOf(command), '.br']),
     ...commands.flatMap(sectionOf),
     '.SH SEE ALSO',
-    "The package's docs folder has the whole manual, starting with usage.md.",
+    "The package's docs folder has the whole manual, starting with start.md.",
   ];
   return `${lines.join('\n')}\n`;
 }
@@ -22,15 +22,16 @@ function synopsisOf({ name, usage }: CommandReference): string {
   return `\\fB${`gangsaw ${name}`.trim()}\\fR ${escape(usage)}`;
 }
 
-function sectionOf({ name, about, flags, examples }: CommandReference): string[] {
+function sectionOf({ name, about, flags, examples, closing }: CommandReference): string[] {
   const lines = [name === '' ? '.SH DESCRIPTION' : `.SH GANGSAW ${name.toUpperCase()}`];
   // A text that is laid out in columns must keep its lines.
   lines.push(...(about.includes('  ') ? verbatim(about) : [escape(about)]));
+  lines.push('.PP', ...verbatim(examples));
   for (const group of new Set(flags.map((flag) => flag.group))) {
     lines.push(`.SS ${group.replace(/:$/, '')}`);
     lines.push(...flags.filter((flag) => flag.group === group).flatMap(entryOf));
   }
-  return [...lines, '.PP', ...verbatim(examples)];
+  return closing === undefined ? lines : [...lines, '.PP', ...verbatim(closing)];
 }
 
 function entryOf(flag: FlagReference): string[] {

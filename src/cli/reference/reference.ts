@@ -15,7 +15,7 @@ export interface FlagReference {
 }
 
 /** One command, as the manual page and the completions need it. */
-export interface CommandReference extends Pick<Syntax, 'usage' | 'about' | 'examples'> {
+export interface CommandReference extends Pick<Syntax, 'usage' | 'about' | 'examples' | 'closing'> {
   /** Empty for the main command. */
   readonly name: string;
   readonly summary: string;
@@ -33,7 +33,7 @@ const VERSION: FlagReference = {
 };
 
 export function referenceOf(syntax: Syntax): CommandReference {
-  const { name = '', usage, about, examples, words = [] } = syntax;
+  const { name = '', usage, about, examples, closing, words = [] } = syntax;
   const flags = optionsOf(syntax).map((option): FlagReference => {
     const valueName = /[<[](.*)[>\]]/.exec(option.flags)?.[1];
     return {
@@ -49,7 +49,7 @@ export function referenceOf(syntax: Syntax): CommandReference {
   });
   flags.push(...(name === '' ? [HELP, VERSION] : [HELP]));
   const summary = isSubcommand(name) ? SUBCOMMANDS[name] : '';
-  return { name, summary, usage, about, examples, flags, words };
+  return { name, summary, usage, about, examples, closing, flags, words };
 }
 
 export function namesOf({ short, long }: FlagReference): string[] {
