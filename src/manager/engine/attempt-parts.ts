@@ -3,6 +3,7 @@
 import { boundariesByCount } from '../../input/cutting/boundaries-by-count.js';
 import type { Input } from '../../input/input.js';
 import type { Range } from '../../model/range.js';
+import { copyRange } from '../../output/merges/ranges.js';
 import { Spool, type SpoolStore, type SpoolView } from '../../output/spool.js';
 import type { Part } from '../../plan/facts.js';
 import type { RecordReport } from '../../protocol/record-report.js';
@@ -29,10 +30,7 @@ export async function partsOf(
 /** A copy of one part's output, which the caller owns. */
 export function outputOfPart(part: PlacedPart, ofAttempt: SpoolView, store: SpoolStore): Spool {
   const output = new Spool(store);
-  for (const chunk of ofAttempt.chunks(part.outputStart)) {
-    output.append(chunk.subarray(0, part.outputBytes - output.size));
-    if (output.size === part.outputBytes) break;
-  }
+  copyRange(ofAttempt, { start: part.outputStart, end: part.outputStart + part.outputBytes }, output);
   output.seal();
   return output;
 }
