@@ -57,3 +57,22 @@ test('a path is followed as the system does, and a broken link is not passed ove
     /in\/a.txt is the output, so it is not read/,
   );
 });
+
+test('a command that names all its inputs is not run once for each', TREE, async (t, box) => {
+  const repeating = [
+    'in/a.txt in/b.txt -- grep . in/a.txt in/b.txt',
+    `in/a.txt in/b.txt -c 'cat "in/a.txt" in/b.txt|sort'`,
+    'in -- grep -r . in',
+  ];
+  for (const args of repeating) {
+    const run = await box.sh(`gangsaw ${args}`);
+    t.same([run.status, run.stdout], [2, ''], args);
+    t.match(run.stderr, /names all the inputs itself/, 'the cause');
+  }
+  const once = await box.sh(`gangsaw --as-one ${repeating[0]}`);
+  t.equal(once.stdout, 'in/a.txt:a\nin/b.txt:b\n', 'the advice gives the result as typed');
+  const one = await box.sh('gangsaw in/a.txt -- grep . in/a.txt in/b.txt');
+  t.equal(one.stdout, once.stdout, 'and so does one FILE');
+  const patterns = await box.sh('gangsaw in/a.txt in/b.txt -- grep -vFf in/a.txt');
+  t.equal(patterns.stdout, 'b\n', 'it may name some of them');
+});

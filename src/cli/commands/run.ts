@@ -15,7 +15,8 @@ export const SYNTAX: Syntax = {
   usage: '[OPTIONS] [FILE...] [-- COMMAND [ARG...]]',
   about: `Print what cat FILE | COMMAND would, with COMMAND running on all cores wherever that gives the same
 result. COMMAND may also open FILE by its path, and write files of its own.
-A FILE may be packed, a folder, a URL, or - for the data on stdin.
+A FILE may be packed, a folder, a URL, or - for the data on stdin. Each is run by itself, unless you
+give --as-one.
 With no FILE, stdin has a path or a worker count on each line.
 With no COMMAND, count bytes, lines and words.`,
   groups: [
@@ -34,7 +35,7 @@ With no COMMAND, count bytes, lines and words.`,
   own: [
     flag(
       '--dry-run',
-      'print how each FILE would be split, or the commands of --each, and run none',
+      'print how each FILE would be split, or the commands of --each; only a harmless trial runs',
     ).helpGroup('Reporting:'),
     flag('--output-dir <dir>', "an output for each input, under the input's name").helpGroup('Output:'),
   ],
@@ -86,6 +87,11 @@ export async function main(argv: readonly string[]): Promise<number> {
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   const output = flags.output ?? (flags.outputDir === undefined ? stdout : undefined);
   const inputs = pathInputsOf(files, flags);
+  if (inputs.length > 1 && !flags.each && (namesAll(flags, operands) || namesAll(flags, files)))
+    throw usageError(
+      'the command names all the inputs itself, so each of them would repeat its whole result; ' +
+        'leave them out of the command, or run it once: give only one FILE, or --as-one (--paired for mates)',
+    );
   const outputDirInputs = files.length > 0 ? { jobs: inputs.map(pathsReadBy), folders } : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
     const { manager } = session;
@@ -101,6 +107,12 @@ export async function main(argv: readonly string[]): Promise<number> {
     await manager.close();
     return reader.sawBad && !manager.host.hasFailedJob ? STATUS.usage : undefined;
   });
+}
+
+/** Whether each of these paths is an argument of the command, or a word of its script. */
+function namesAll({ command = [], script = '' }: Flags, paths: readonly string[]): boolean {
+  const words = new Set([...command, ...script.split(/[\s;|&<>()'"]+/)]);
+  return paths.every((path) => path !== '-' && words.has(path));
 }
 
 async function dryRun(flags: Flags, files: readonly string[]): Promise<number> {
