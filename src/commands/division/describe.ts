@@ -50,7 +50,7 @@ function leadingPlan({ text, verdict }: Stage): StagePlan {
   const reasons = {
     vouched: 'it treats each record by itself',
     passed: 'its analysis finds nothing kept between records',
-    unknown: 'the table does not know it',
+    unknown: 'gangsaw does not know this command',
     vetoed: 'only the first work needs to treat its start apart',
   };
   return { place: 'in works', text, reason: reasons[verdict.kind] };

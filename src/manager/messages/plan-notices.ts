@@ -12,7 +12,7 @@ import type { Context } from '../engine/context.js';
 import { inputNameOf, type Task } from '../task.js';
 
 const ANSWER_FOR_EACH_FILE =
-  'each file gets an answer of its own, one after another; --as-one (asOne in a flow) gives one for them all';
+  'each file gets an answer of its own, one after another; --as-one gives one for them all';
 const REPORT_FOR_EACH_WORK =
   'the command reports totals on stderr, and each work will print its own, for its part of the input';
 
