@@ -100,30 +100,39 @@ test('minimap2 and bwa run in several works', sequenced(1500), async (t, box) =>
   });
 });
 
-test('BAM and other binary data is one work, as it is', { 'a.sam': sam(20_000) }, async (t, box) => {
-  await box.sh('samtools view -b -o a.bam a.sam; head -c 300000 "$(command -v bash)" >program');
-  await box.sh('zip -q1 a.xlsx a.sam program');
-  const script = [
-    '--split',
-    '--range-size',
-    '1k',
-    '--',
-    'python3',
-    '-c',
-    'import sys, zlib; print(zlib.crc32(sys.stdin.buffer.read()))',
-  ];
-  for (const name of ['a.bam', 'program', 'a.xlsx']) {
-    const serial = await box.sh(`python3 -c '${script.at(-1)}' <${name}`);
-    const run = await box.run([name, ...script]);
-    t.equal(run.stdout, serial.stdout, name);
-    t.match(run.stderr, 'it is binary data', `${name}: the notice`);
-  }
-  t.equal(
-    (await box.sh('cat a.bam | gangsaw - -- cat | cmp - a.bam')).status,
-    0,
-    'a BAM on stdin stays packed',
-  );
-});
+test(
+  'binary data is one work, and a checksum of a BAM is the whole one',
+  { 'a.sam': sam(20_000) },
+  async (t, box) => {
+    await box.sh('samtools view -b -o a.bam a.sam; head -c 300000 "$(command -v bash)" >program');
+    await box.sh('zip -q1 a.xlsx a.sam program');
+    const script = [
+      '--split',
+      '--range-size',
+      '1k',
+      '--',
+      'python3',
+      '-c',
+      'import sys, zlib; print(zlib.crc32(sys.stdin.buffer.read()))',
+    ];
+    const cases = [
+      ['a.bam', script.slice(1), 'running as one work'],
+      ['program', script, 'it is binary data'],
+      ['a.xlsx', script, 'it is binary data'],
+    ];
+    for (const [name, args, notice] of cases) {
+      const serial = await box.sh(`python3 -c '${script.at(-1)}' <${name}`);
+      const run = await box.run([name, ...args]);
+      t.equal(run.stdout, serial.stdout, name);
+      t.match(run.stderr, notice, `${name}: the notice`);
+    }
+    t.equal(
+      (await box.sh('cat a.bam | gangsaw - -- cat | cmp - a.bam')).status,
+      0,
+      'a BAM on stdin stays packed',
+    );
+  },
+);
 
 test('interleaved reads stay in pairs with no flag', {}, async (t, box) => {
   for (const nameOf of [(id, mate) => `r${id}/${mate}`, (id) => `r${id}`]) {
