@@ -76,7 +76,7 @@ export function stageOf(argv: readonly string[], text: string = argv.map(shellQu
   if (row.split === 'never') return vetoed({ ...stage, namesFiles: mayNameFiles }, { kind: 'everyUse' });
   const args = parseArguments(words, row.options, row.stopsAtOperand);
   if (row.split === 'analysed' && PROGRAM_FILE_OPTION.test(args.unknown ?? '')) return unknown;
-  if (args.unknown !== undefined) return vetoed(stage, { kind: 'option', option: args.unknown });
+  if (args.unknown !== undefined) return vetoed(stage, { kind: 'unlisted', words: args.unknown });
   const judgement = row.judge(args);
   if (!judgement) return unknown;
   const namesFiles = hasFileOperand(row, args);

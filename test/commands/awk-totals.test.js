@@ -42,7 +42,7 @@ test('what cannot be exact starts over, and the notice names the variable', {}, 
 
 test('a variable that ties lines together is named', { f: seq(3000) }, async (t, box) => {
   const run = await agreeing(t, box, '{gaps += $1 - last; last = $1} END {print gaps}');
-  t.match(run.stderr, /running as one work: awk with the variable last needs the whole input/);
+  t.match(run.stderr, /running as one work: awk may carry the variable last from one line to the next/);
 });
 
 test('a job that could not start over is one work', { f: `${seq(3000)}0.5\n` }, async (t, box) => {

@@ -54,13 +54,8 @@ t.test('the header goes to every work unless all stages take it as data', async 
 
 const VETO_SUBJECTS = {
   uniq: 'uniq',
-  'grep -n x': 'grep -n',
   'grep x other': 'grep with a file of its own',
-  'mlr --csv sort -f a': 'mlr sort',
-  'seqkit seq -z': 'seqkit seq -z',
-  "mlr --csv put '$n = NR'": 'mlr put with that expression',
   'jq inputs': 'jq with inputs',
-  "awk '{print n++}'": 'awk with the variable n',
   'grep -c x | cat': 'grep -c inside a script',
   'sh -c sort | cat': 'a sum or a sort in an inner shell',
   'jq -j . | cut -f1': 'jq joining lines for cut',
@@ -73,6 +68,18 @@ const VETO_SUBJECTS = {
 t.test('a veto names what needs the whole input', async (t) => {
   for (const [script, subject] of Object.entries(VETO_SUBJECTS))
     t.equal(await noticeOf(script), `${subject} needs the whole input`, script);
+});
+
+t.test('a veto claims no more than the table knows', async (t) => {
+  for (const [script, expected] of [
+    ['mlr --csv sort -f a', 'mlr sort is not known to be safe to split'],
+    ['seqkit seq -z', 'seqkit seq -z is not known to be safe to split'],
+    ['grep -A1 x', 'grep -A is not known to be safe to split'],
+    ["mlr --csv put '$n = NR'", 'mlr put with that expression is not known to be safe to split'],
+    ["awk '{print n++}'", 'awk may carry the variable n from one line to the next'],
+    ['seqkit seq -p', 'seqkit seq -p guesses the alphabet from its first record, unless -t names it'],
+  ])
+    t.equal(await noticeOf(script), expected, script);
 });
 
 t.test('an input can rule out a split that the table allows', async (t) => {
@@ -96,7 +103,7 @@ t.test('--format bytes is suggested only to a command that wants the compressed 
   const compressed = { isCompressed: true };
   for (const script of ['sha256sum', 'tar t', 'gzip -d'])
     t.match(await noticeOf(script, compressed), /--format bytes/, script);
-  for (const script of ['cat -n', "awk '{print sum++}'"])
+  for (const script of ['uniq', 'tac'])
     t.match(await noticeOf(script, compressed), /needs the whole input$/, script);
   t.match(await noticeOf('sha256sum'), /needs the whole input$/, 'an input that is not compressed');
 });

@@ -74,10 +74,10 @@ function hasProgramFile([name = '', ...words]: readonly string[]): boolean {
 
 function findVerbObjection([name = '', ...words]: readonly string[]): Objection | undefined {
   const verb = VERBS.get(name);
-  if (!verb) return { kind: 'verb', verb: name };
+  if (!verb) return { kind: 'unlisted', words: name };
   const { unknown, operands } = parseArguments(words, verb.options);
   const operand = hasProgramFile([name, ...words]) ? undefined : verb.operand;
-  if (unknown !== undefined) return { kind: 'verb', verb: name, option: unknown };
+  if (unknown !== undefined) return { kind: 'unlisted', words: `${name} ${unknown}` };
   const [expression = ''] = operand === 'expression' ? operands : [];
   if (BEYOND_ONE_RECORD.test(expression) || SETS_ENVIRONMENT.test(expression))
     return { kind: 'verbExpression', verb: name };

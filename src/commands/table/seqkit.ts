@@ -35,15 +35,16 @@ const ALPHABET_OPTIONS = new Map([
 function judgeSeqkit(args: Arguments): Splitting | Objection {
   const [verb = '', ...words] = args.operands;
   const options = VERB_OPTIONS.get(verb);
-  if (options === undefined) return { kind: 'verb', verb };
+  if (options === undefined) return { kind: 'unlisted', words: verb };
   const verbArgs = parseArguments(words, `${options} ${GLOBAL_OPTIONS}`);
   const { unknown, operands } = verbArgs;
-  if (unknown !== undefined) return { kind: 'verb', verb, option: unknown };
+  if (unknown !== undefined) return { kind: 'unlisted', words: `${verb} ${unknown}` };
   if (verb === 'grep' && valuesOf(verbArgs, '-f').includes('-'))
-    return { kind: 'verb', verb, option: '-f -' };
+    return { kind: 'option', option: 'grep -f -' };
   const namesAlphabet = valuesOf(verbArgs, '-t').some((alphabet) => alphabet !== 'auto');
   const guessing = ALPHABET_OPTIONS.get(verb)?.find((option) => has(verbArgs, option));
-  if (guessing !== undefined && !namesAlphabet) return { kind: 'verb', verb, option: guessing };
+  if (guessing !== undefined && !namesAlphabet)
+    return { kind: 'guessesAlphabet', words: `${verb} ${guessing}` };
   if (operands.some((operand) => operand !== '-')) return { kind: 'fileOperand' };
   if (has(verbArgs, '-o --out-file')) return { kind: 'printsToFile' };
   return { merge: 'concat', reads: 'sequences' };

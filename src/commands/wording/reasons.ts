@@ -3,13 +3,15 @@ import type { RecordKind } from '../splitting.js';
 import { adviceOn } from './verdict-advice.js';
 import { describeVerdict } from './verdict-text.js';
 
-/** What it is about one use of a command that needs the whole input. */
+/** What it is about one use of a command that rules a split out. */
 export type Objection =
   | { readonly kind: FixedObjection }
   | { readonly kind: 'everyUse' }
   | { readonly kind: 'option'; readonly option: string }
-  /** A subcommand, as in `mlr sort`, or one option of a subcommand. */
-  | { readonly kind: 'verb'; readonly verb: string; readonly option?: string }
+  /** An option or a subcommand that the table does not list as safe, as in `mlr sort` or `seqkit seq -z`. */
+  | { readonly kind: 'unlisted'; readonly words: string }
+  /** A use of seqkit whose effect depends on the alphabet, which no option names. */
+  | { readonly kind: 'guessesAlphabet'; readonly words: string }
   | { readonly kind: 'verbExpression'; readonly verb: string }
   /** A word of the command's own language, such as awk's `END`. */
   | { readonly kind: 'keyword'; readonly keyword: string }
@@ -91,12 +93,12 @@ const OTHER_RECORDS: Record<RecordKind, string> = {
 export function describeReason(reason: OneWorkReason): string {
   switch (reason.kind) {
     case 'requested':
-      return `${reason.by} needs the whole input`;
+      return needsWholeInput(reason.by);
     case 'vetoed': {
       const advice = reason.suggestsRawFormat
         ? '. It gets the input unpacked; --format bytes leaves it packed'
         : '';
-      return `${subjectOf(reason.veto)} needs the whole input${advice}`;
+      return describeVeto(reason.veto) + advice;
     }
     case 'indivisibleInput':
       return reason.cause;
@@ -115,11 +117,16 @@ export function describeReason(reason: OneWorkReason): string {
   }
 }
 
-/** The subject of "… needs the whole input". */
-function subjectOf(veto: Veto): string {
+function describeVeto(veto: Veto): string {
+  return veto.kind === 'use' ? describeUse(veto.command, veto.objection) : needsWholeInput(subjectOf(veto));
+}
+
+function needsWholeInput(subject: string): string {
+  return `${subject} needs the whole input`;
+}
+
+function subjectOf(veto: Exclude<Veto, { kind: 'use' }>): string {
   switch (veto.kind) {
-    case 'use':
-      return useOf(veto.command, veto.objection);
     case 'mergeInsideScript':
       return `${withOption(veto.command, veto.option)} inside a script`;
     case 'mergeInInnerShell':
@@ -141,22 +148,24 @@ function subjectOf(veto: Veto): string {
   }
 }
 
-function useOf(command: string, objection: Objection): string {
+function describeUse(command: string, objection: Objection): string {
   switch (objection.kind) {
     case 'everyUse':
-      return command;
+      return needsWholeInput(command);
     case 'option':
-      return withOption(command, objection.option);
-    case 'verb':
-      return withOption(`${command} ${objection.verb}`, objection.option);
+      return needsWholeInput(withOption(command, objection.option));
+    case 'unlisted':
+      return `${command} ${objection.words} is not known to be safe to split`;
+    case 'guessesAlphabet':
+      return `${command} ${objection.words} guesses the alphabet from its first record, unless -t names it`;
     case 'verbExpression':
-      return `${command} ${objection.verb} with that expression`;
+      return `${command} ${objection.verb} with that expression is not known to be safe to split`;
     case 'keyword':
-      return `${command} with ${objection.keyword}`;
+      return needsWholeInput(`${command} with ${objection.keyword}`);
     case 'variable':
-      return `${command} with the variable ${objection.name}`;
+      return `${command} may carry the variable ${objection.name} from one line to the next`;
     default:
-      return `${command} ${FIXED_OBJECTIONS[objection.kind]}`;
+      return needsWholeInput(`${command} ${FIXED_OBJECTIONS[objection.kind]}`);
   }
 }
 
