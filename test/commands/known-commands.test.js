@@ -30,7 +30,7 @@ test(
       t.equal(split.stdout, serial.stdout, `${form}: stdout`);
       t.equal(split.status, serial.status, `${form}: status`);
       t.equal(split.all('work-done').length, works, `${form}: works`);
-      const notice = works === 1 ? /^gangsaw: \S+ running as one work: [^\n]+\n$/ : /^$/;
+      const notice = works === 1 ? /^gangsaw: \S+ not split, so running as one work: [^\n]+\n$/ : /^$/;
       t.match(split.stderr, notice, `${form}: stderr`);
     }
   },

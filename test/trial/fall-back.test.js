@@ -92,7 +92,12 @@ test('a resume carries on with the fall-back', { a: seq(9000), f }, async (t, bo
   const args = ['a', 'f', '-o', 'out', ...FLAGS, ...COMMAND];
   await killDuringFallBack(box, args);
   const run = await box.run(['--resume', ...args]);
-  assertOutput(t, run, '', /f: running as one work: the output depends on where the input is cut/);
+  assertOutput(
+    t,
+    run,
+    '',
+    /f: not split, so running as one work: the output depends on where the input is cut/,
+  );
   t.ok(box.read('out') === seq(9000) + ALL_MARKED, "the output is the serial runs'");
 });
 

@@ -31,7 +31,11 @@ test(
   async (t, box) => {
     box.write('job.pl', 'while (<>) { exit 3 if /bad/ && !-e "go"; print if /^777$/ }');
     const args = ['f', 'g', '-o', 'out', '--retries', '0', '--', 'perl', 'job.pl'];
-    t.match(await box.run(args), { status: 3, stderr: /f: running as one work/ }, 'the first run');
+    t.match(
+      await box.run(args),
+      { status: 3, stderr: /f: not split, so running as one work/ },
+      'the first run',
+    );
     box.write('go', '');
     const resumed = await box.run(['--resume', ...args]);
     t.equal(box.read('out'), '777\n', 'the output');

@@ -58,5 +58,5 @@ test("a file's name cannot drive the terminal", { 'a\x1b[2Jb': seq(9) }, async (
   manager.on('notice', ({ text }) => notices.push(text));
   manager.submit(join(box.dir, 'a\x1b[2Jb'));
   await manager.close();
-  t.match(notices, [/a\\x1b\[2Jb: running as one work/], "in the library's notices");
+  t.match(notices, [/a\\x1b\[2Jb: not split, so running as one work/], "in the library's notices");
 });

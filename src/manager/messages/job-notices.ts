@@ -58,7 +58,7 @@ export class JobNotices {
     const batchNote = batch === undefined ? '' : ', and not in batches';
     this.#give(
       'info',
-      `running as one work${batchNote}${rejectsNote}${cacheNote}: ${reason}`,
+      `not split, so running as one work${batchNote}${rejectsNote}${cacheNote}: ${reason}`,
       undefined,
       reason,
     );
