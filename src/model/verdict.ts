@@ -81,10 +81,17 @@ export type Objection =
   | { readonly kind: 'printsRunId' }
   /** Works that are not held would write over this file. */
   | { readonly kind: 'overwrites'; readonly path: string }
-  /** What it writes to this file for a sample is not what it writes for the parts. */
-  | { readonly kind: 'fileDiffers'; readonly file: string }
+  | FileDiffers
   /** It reads a FIFO, an inherited pipe or a terminal, which works would take from each other. */
   | { readonly kind: 'readsOnce'; readonly path: string };
+
+/** What it writes to this file for a sample is not what it writes for the parts. */
+export interface FileDiffers {
+  readonly kind: 'fileDiffers';
+  readonly file: string;
+  /** Unset where the lines are the same, as when only the whole sample makes the file. */
+  readonly difference?: Difference;
+}
 
 /**
  * What a run on the records around a real cut has shown. One that dies proves nothing, and permits nothing.

@@ -1,13 +1,16 @@
 // How the files that a sample's runs have left compare, run whole and in parts.
 import { isLog } from '../model/footprint.js';
 import { digestOf, withoutClock, type FileRule } from '../model/held-files.js';
+import type { Difference, FileDiffers } from '../model/verdict.js';
 import { countNewlines } from '../records/newlines.js';
 import {
   agreementInLineCounts,
   agreementOf,
   couldAgree,
+  firstDifferenceOf,
   hasRunId,
   isReordered,
+  outputOfParts,
   type Agreement,
   type Compared,
   type Outputs,
@@ -32,8 +35,7 @@ export interface AgreedFile {
 }
 
 export type FilesAgreement =
-  | { readonly kind: 'agrees'; readonly files: ReadonlyMap<string, AgreedFile> }
-  | { readonly kind: 'differs'; readonly file: string };
+  { readonly kind: 'agrees'; readonly files: ReadonlyMap<string, AgreedFile> } | FileDiffers;
 
 /** `input` is the first part, and `again` a second run on it, which shows a clock or random ids in a file. */
 export function filesAgreementOf(
@@ -52,7 +54,7 @@ export function filesAgreementOf(
       isLog(name) && !isDeclared
         ? agreementOfLog(copies, input, bytesAgain)
         : agreementOfFile(copies, bytesAgain);
-    if (!agreed) return { kind: 'differs', file: name };
+    if (!agreed) return { kind: 'fileDiffers', file: name, difference: differenceOf(copies) };
     files.set(name, { ...agreed, isDeclared, isOfFirstPart: isDeclared ? !second?.bytes.length : !second });
   }
   return { kind: 'agrees', files };
@@ -67,6 +69,12 @@ export function filesCouldAgree(first: SampleResult, joined: SampleResult, copie
 
 type Copies = Compared<SampleFile | undefined>;
 type Found = Pick<AgreedFile, 'rule' | 'lines'> | undefined;
+
+function differenceOf(copies: Copies): Difference | undefined {
+  const outputs = outputsOf(copies);
+  const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
+  return difference.whole === difference.parts ? undefined : difference;
+}
 
 function agreementOfFile(copies: Copies, again: Buffer | undefined): Found {
   const { first, second, joined } = copies;

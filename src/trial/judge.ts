@@ -165,7 +165,7 @@ export class Judge {
     if (!agreement || ((agreement.headerLines > 0 || agreement.trailer) && second.isCompressed))
       return undefined;
     const ofFiles = filesAgreementOf(runs, part.input, again);
-    if (ofFiles.kind === 'differs') return undefined;
+    if (ofFiles.kind === 'fileDiffers') return undefined;
     const { repeatsHeader, extraHeaderRecords } = rule;
     const judgedBy = isNoisy ? 'lineCounts' : 'bytes';
     return {
@@ -223,7 +223,7 @@ function objectionTo(
   again: SampleResult | undefined,
 ): Objection {
   const ofFiles = filesAgreementOf(runs, input, again);
-  if (ofFiles.kind === 'differs') return { kind: 'fileDiffers', file: ofFiles.file };
+  if (ofFiles.kind === 'fileDiffers') return ofFiles;
   const outputs = outputsOf(runs);
   const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
   if (difference.whole === difference.parts) return { kind: 'cannotJoin', file: undefined };

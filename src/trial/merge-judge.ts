@@ -195,7 +195,7 @@ function agreedFilesOf(runs: Compared<SampleResult>, input: Buffer): ReadonlyMap
   });
   const owned = { ...runs, first: own(runs.first), second: own(runs.second), joined: own(runs.joined) };
   const agreement = filesAgreementOf(owned, input);
-  if (agreement.kind === 'differs') throw new Settled({ kind: 'fileDiffers', file: agreement.file });
+  if (agreement.kind === 'fileDiffers') throw new Settled(agreement);
   return agreement.files;
 }
 

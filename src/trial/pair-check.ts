@@ -67,10 +67,8 @@ function contradictionIn(
   );
   const unexpected = lines[index];
   if (unexpected === undefined) return undefined;
-  if (name !== MAIN_OUTPUT) return { name, objection: { kind: 'fileDiffers', file: name } };
   const whole = header[index] ?? likestLine(unexpected, printed);
-  return {
-    name,
-    objection: { kind: 'differs', difference: differenceAt(index, whole, unexpected), addsUp: false },
-  };
+  const difference = differenceAt(index, whole, unexpected);
+  if (name !== MAIN_OUTPUT) return { name, objection: { kind: 'fileDiffers', file: name, difference } };
+  return { name, objection: { kind: 'differs', difference, addsUp: false } };
 }

@@ -18,7 +18,11 @@ const FILES = { f, 'job.pl': 'eval shift; die $@ if $@' };
 /** A name, the command, what the notice says, and a script that first makes further files. */
 const ONE_WORK = [
   ['a report', perl('open O, ">report"; $n++, print while <STDIN>; print O $n'), /writes to report differs/],
-  ['line numbers', perl('open O, ">out"; print O "$. $_" while <STDIN>'), /writes to out differs/],
+  [
+    'line numbers',
+    perl('open O, ">out"; print O "$. $_" while <STDIN>'),
+    /writes to out differs when a sample is cut \(line \d+ is .* whole/,
+  ],
   [
     'a numbered log',
     perl('open O, ">a.log"; print O "$. $_" and print while <STDIN>'),

@@ -119,8 +119,10 @@ function describeObjection(objection: Objection): string {
       return UNMERGED_TOTALS[objection.why](objection.name);
     case 'grepStops':
       return 'the input holds a NUL byte, at which grep may stop printing';
-    case 'fileDiffers':
-      return `what the command writes to ${shownPath(objection.file)} differs when a sample is cut`;
+    case 'fileDiffers': {
+      const detail = objection.difference ? ` (${describeDifference(objection.difference)})` : '';
+      return `what the command writes to ${shownPath(objection.file)} differs when a sample is cut${detail}`;
+    }
     case 'overwrites':
       return `every work would write to ${shownPath(objection.path)}`;
     case 'ignoresInput':
