@@ -63,6 +63,8 @@ test('a command that names all its inputs is not run once for each', TREE, async
     'in/a.txt in/b.txt -- grep . in/a.txt in/b.txt',
     `in/a.txt in/b.txt -c 'cat "in/a.txt" in/b.txt|sort'`,
     'in -- grep -r . in',
+    `in/?.txt -c 'grep . in/*.txt'`,
+    `in/a.txt in/b.txt -c 'for f in in/[ab].txt; do cat "$f"; done'`,
   ];
   for (const args of repeating) {
     const run = await box.sh(`gangsaw ${args}`);
@@ -75,4 +77,6 @@ test('a command that names all its inputs is not run once for each', TREE, async
   t.equal(one.stdout, once.stdout, 'and so does one FILE');
   const patterns = await box.sh('gangsaw in/a.txt in/b.txt -- grep -vFf in/a.txt');
   t.equal(patterns.stdout, 'b\n', 'it may name some of them');
+  const quoted = await box.sh(`cd in; gangsaw a.txt b.txt -c 'tr -d "*"'`);
+  t.equal(quoted.stdout, 'a\nb\n', 'a quoted star is no glob');
 });

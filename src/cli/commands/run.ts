@@ -87,7 +87,11 @@ export async function main(argv: readonly string[]): Promise<number> {
   const stdout = eventsTakeStdout(flags) && (isCount(flags) || files.length === 0) ? undefined : 1;
   const output = flags.output ?? (flags.outputDir === undefined ? stdout : undefined);
   const inputs = pathInputsOf(files, flags);
-  if (inputs.length > 1 && !flags.each && (namesAll(flags, operands) || namesAll(flags, files)))
+  if (
+    inputs.length > 1 &&
+    !flags.each &&
+    ((await namesAll(flags, operands)) || (await namesAll(flags, files)))
+  )
     throw usageError(
       'the command names all the inputs itself, so each of them would repeat its whole result; ' +
         'leave them out of the command, or run it once: give only one FILE, or --as-one (--paired for mates)',
@@ -109,10 +113,13 @@ export async function main(argv: readonly string[]): Promise<number> {
   });
 }
 
-/** Whether each of these paths is an argument of the command, or a word of its script. */
-function namesAll({ command = [], script = '' }: Flags, paths: readonly string[]): boolean {
-  const words = new Set([...command, ...script.split(/[\s;|&<>()'"]+/)]);
-  return paths.every((path) => path !== '-' && words.has(path));
+/** Whether each of these paths is an argument of the command, or is named in its script. */
+async function namesAll({ command, script }: Flags, paths: readonly string[]): Promise<boolean> {
+  if (paths.includes('-')) return false;
+  if (script !== undefined)
+    return (await import('../../commands/shell/named-inputs.js')).scriptNamesAll(script, paths);
+  const words = new Set(command);
+  return paths.every((path) => words.has(path));
 }
 
 async function dryRun(flags: Flags, files: readonly string[]): Promise<number> {
