@@ -6,6 +6,8 @@ import { SIDE_FILE } from '../output/paths.js';
 
 /** Hidden files, and the marks and unfinished parts that Hadoop and Spark leave beside a table's own. */
 const NOT_DATA = /^\.|^_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\d+)$/;
+/** The log of a Delta or an Iceberg table. */
+const TABLE_LOG = /(^|\/)(_delta_log\/|metadata\/[^/]+\.metadata\.json$)/;
 
 /** The places that a run writes to. */
 export interface RunPaths {
@@ -29,10 +31,20 @@ export async function listInputs(operands: readonly string[], run: RunPaths): Pr
   for (const operand of operands) {
     const files = await filesBelow(operand, run);
     if (files?.length === 0) throw new GangsawError(`${publicPath(operand)}: there is no file in it`);
+    if (files) refuseLoggedTable(operand, files);
     if (files) folders.push(operand);
     lists.push(files ? inByteOrder(files) : [operand]);
   }
   return { files: lists.flat(), folders };
+}
+
+/** Such a table keeps the files of its older versions, and only its log tells which rows still count. */
+function refuseLoggedTable(folder: string, files: readonly string[]): void {
+  if (!files.some((path) => TABLE_LOG.test(path.slice(folder.length)))) return;
+  throw new GangsawError(
+    `${publicPath(folder)}: it holds a Delta or Iceberg table, whose files may have deleted rows; ` +
+      'export the table to plain files first',
+  );
 }
 
 /** Unset for an operand that is no folder. */

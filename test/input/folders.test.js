@@ -80,3 +80,20 @@ test('a command that names all its inputs is not run once for each', TREE, async
   const quoted = await box.sh(`cd in; gangsaw a.txt b.txt -c 'tr -d "*"'`);
   t.equal(quoted.stdout, 'a\nb\n', 'a quoted star is no glob');
 });
+
+const LOGGED_TABLES = {
+  'delta/part-0.csv': 'a\n1\n',
+  'delta/_delta_log/0.json': '{}\n',
+  'lake/iceberg/data/0.csv': 'a\n1\n',
+  'lake/iceberg/metadata/v1.metadata.json': '{}\n',
+};
+
+test('a table whose log says which files count is refused', LOGGED_TABLES, async (t, box) => {
+  for (const folder of ['delta', 'delta/', 'lake']) {
+    const run = await box.run([folder, '--', 'cat']);
+    t.same([run.status, run.stdout], [125, ''], folder);
+    t.match(run.stderr, /holds a Delta or Iceberg table/, 'the cause');
+  }
+  const log = await box.run(['delta/_delta_log', '--', 'cat']);
+  t.equal(log.stdout, '{}\n', 'the log itself can be read');
+});
