@@ -16,7 +16,7 @@ export interface PathInArgument extends ReadPath {
 }
 
 /** What `<(…)` expands to. It may stand anywhere, as in `awk '{getline x < "/dev/fd/63"}'`. */
-const DESCRIPTOR_PATH = /\/(?:dev|proc\/self)\/fd\/\d+/g;
+export const DESCRIPTOR_PATH = /\/(?:dev|proc\/self)\/fd\/\d+/g;
 /** The value in `--file=x`, `name=x` or `-vFf./x`. */
 const ATTACHED_VALUE = /^(?:[\w-]+=|-[A-Za-z]*?(?=[./])|-[A-Za-z]*?f)(.+)$/s;
 
