@@ -48,6 +48,13 @@ test('a pipe that is written to, or only named like a pattern, is left alone', F
   t.equal(late.stdout, '300\n', 'a FIFO whose reader comes late');
 });
 
+test('a script is not read from here when env runs it elsewhere', FILES, async (t, box) => {
+  box.write('job.sh', 'cat /dev/fd/3 -');
+  box.write('sub/job.sh', 'grep -v 7');
+  const run = await box.sh('gangsaw f -- env -iC sub sh job.sh 3< <(echo 7)');
+  t.equal(run.stdout, WITHOUT_SEVENS);
+});
+
 test('a resume needs the same bytes from the pipe', FILES, async (t, box) => {
   const run = (pattern) =>
     box.sh(

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { programIndexOf } from '../programs/wrappers.js';
+import { programIndexOf, wrappersOf } from '../programs/wrappers.js';
 import { shellCallOf } from './shell-call.js';
 
 export interface ScriptFile {
@@ -26,12 +26,14 @@ const OWN_PATH = /\$(\{?)BASH_SOURCE(?:\[0\])?(?![\w[])/g;
 
 /** For `sh job.sh` or `./job.sh`. */
 export function inlinedFileOf(given: readonly string[], readScript: ReadScript): InlinedFile | undefined {
-  const programIndex = programIndexOf(given);
   // After `env -C`, a path leads somewhere else, and so may a name after `env -i` or `env PATH=…`.
-  if (given.slice(0, programIndex).some((word) => /^(-C|--chdir|-i?$|PATH=)/.test(word))) return undefined;
+  const mayLeadElsewhere = wrappersOf(given).some(
+    ({ changesDirectory, searchPath }) => changesDirectory || searchPath !== undefined,
+  );
+  if (mayLeadElsewhere) return undefined;
   const givenCall = shellCallOf(given);
   if (givenCall?.from === 'argument') return undefined;
-  const fileIndex = givenCall?.scriptIndex ?? programIndex;
+  const fileIndex = givenCall?.scriptIndex ?? programIndexOf(given);
   const file = readScript(given[fileIndex] ?? '', givenCall ? 'argument' : 'program');
   if (!file) return undefined;
   const interpreter = givenCall ? [] : interpreterOf(file.text);
