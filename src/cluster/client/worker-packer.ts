@@ -72,7 +72,7 @@ export class WorkerPacker {
     const parcels = [this.#sentParcel, scripts.length > 0 ? await this.#parcelOf(scripts) : undefined];
     const packed: PackedWorker = {
       worker,
-      module: isBundled ? add(await this.#bundles.get(module, () => bundleModule(module))) : undefined,
+      module: isBundled ? add(await this.#bundleOf(module, worker)) : undefined,
       moduleFiles: worker.moduleFiles && moduleFiles,
       messages: messages ? add(readFileSync(messages)) : undefined,
       copies,
@@ -89,9 +89,17 @@ export class WorkerPacker {
     return named.filter((name) => !program.copies?.[name] && travelsByItself(name));
   }
 
-  async #codeOfModule({ module }: Program): Promise<string[]> {
+  async #codeOfModule(program: Program): Promise<string[]> {
+    const { module } = program;
     if (module === undefined) return [];
-    return this.#moduleCode.get(module, async () => (await this.#findScripts([resolve(module)])).map(codeIn));
+    return this.#moduleCode.get(moduleKeyOf(program), async () => {
+      const files = await this.#findScripts([resolve(module)]);
+      return files.map(codeIn);
+    });
+  }
+
+  #bundleOf(module: string, program: Program): Promise<Buffer> {
+    return this.#bundles.get(moduleKeyOf(program), () => bundleModule(module));
   }
 
   /** A flow's job may write a script that an earlier job ran too, so a parcel goes by the files' state. */
@@ -102,6 +110,11 @@ export class WorkerPacker {
     });
     return this.#scriptParcels.get(states.join('\0'), async () => packParcel(scripts, "the command's files"));
   }
+}
+
+/** A module may be edited between two outputs of one run, and its worker then has another version. */
+function moduleKeyOf({ module, env }: Program): string {
+  return `${env?.GANGSAW_COMMAND_VERSION} ${module}`;
 }
 
 /**
