@@ -11,6 +11,8 @@ const OF_THE_HOST = /^(_|PWD|OLDPWD|SHLVL|TMPDIR|HOSTNAME|VIRTUAL_ENV|CONDA_PREF
 const NAME = /[A-Za-z_]\w*/g;
 /** A name where some language would read a variable: `$N`, `${N}`, `$((N))`, `"N"`, `env.N` or `$ENV{N}`. */
 const NAME_IN_CODE = /(?<=[$"'{]|\(\( ?|\b(?:env|ENV)\.)[A-Za-z_]\w*/g;
+/** Code in which any name may be a variable's: `$((A + B))`, and `{ A, B } = process.env`. */
+const BARE_NAMES = /\$\(\(.*?\)\)|\{[^{}]*\}(?=\s*=\s*process\.env\b)/g;
 
 /**
  * The client's variables whose names stand in the command's shell script. Any mention counts, since
@@ -22,7 +24,10 @@ export function variablesNamedBy(argv: readonly string[]): Variables {
 
 /** The client's variables that these texts, in any language, seem to read. */
 export function variablesReadBy(texts: readonly string[]): Variables {
-  return clientsValuesOf(texts.flatMap((text) => text.match(NAME_IN_CODE) ?? []));
+  const marked = texts.flatMap((text) => text.match(NAME_IN_CODE) ?? []);
+  const lists = texts.flatMap((text) => text.match(BARE_NAMES) ?? []);
+  const bare = lists.flatMap((list) => list.match(NAME) ?? []);
+  return clientsValuesOf([...marked, ...bare]);
 }
 
 /** Those of the variables that this process does not have. */
