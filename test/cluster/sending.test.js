@@ -1,6 +1,9 @@
 // What goes to the agents with a command: files and variables.
-import { assertFailure, assertOutput } from '../support/cluster.js';
-import { clusterTest, seq } from '../support/sandbox.js';
+import { text } from 'node:stream/consumers';
+import { Manager } from 'gangsaw';
+import { withPathsReplaced } from '../../dist/lib/src/cluster/agent/replace-paths.js';
+import { SECRET, assertFailure, assertOutput } from '../support/cluster.js';
+import { clusterTest, seq, test } from '../support/sandbox.js';
 
 clusterTest('a pipe that the command names is sent along', { f: seq(9) }, {}, async (t, box, cluster) => {
   await box.sh('mkdir agent-tmp');
@@ -82,6 +85,28 @@ clusterTest(
   },
 );
 
+test("a path of the client's is replaced only where it starts", {}, async (t) => {
+  const agentsPaths = new Map([['/ref', '/agent/ref']]);
+  const replaced = (word) => withPathsReplaced({ argv: [word] }, agentsPaths).argv[0];
+  for (const word of ['/ref', '-Ff/ref/a', '--file=/ref', 'cat "/ref"', '${DIR:-/ref}'])
+    t.equal(replaced(word), word.replace('/ref', '/agent/ref'), word);
+  for (const word of ['s/ref/alt/', '/mnt/ref/a', './ref', '/reference']) t.equal(replaced(word), word, word);
+});
+
+clusterTest(
+  'a module that is edited between two outputs is sent again',
+  { f: 'x\n' },
+  { a: 1 },
+  async (t, box, cluster) => {
+    const manager = new Manager({ cluster: cluster.url, secret: SECRET, module: box.path('job.mjs') });
+    for (const word of ['old', 'newer']) {
+      box.write('job.mjs', `export default () => '${word}';\n`);
+      t.equal(await text(manager.submit(box.path('f')).output), `${word}\n`, `the ${word} code runs`);
+    }
+    await manager.close();
+  },
+);
+
 clusterTest('variables travel, but not PATH and HOME', { f: 'x\n' }, {}, async (t, box, cluster) => {
   await cluster.addAgents(
     { a: 1 },
@@ -110,6 +135,8 @@ clusterTest(
   {
     f: 'x\n',
     'job.sh': 'echo $MIN $OWN; env | grep -c ^UNREAD || : # UNREAD\n',
+    'sum.sh': 'echo $((1 + MIN))\n',
+    'job.mjs': 'const { MIN } = process.env;\nexport default () => MIN ?? "unset";\n',
     'job.py': 'import os\ndef process(record): return os.environ.get("MIN", "unset")\n',
   },
   {},
@@ -120,6 +147,8 @@ clusterTest(
     assertOutput(t, await run('--split', '--', 'sh', 'job.sh'), '4 agent\n0\n');
     assertOutput(t, await run('--split', '--', 'awk', '{ print ENVIRON["MIN"] }'), '4\n');
     assertOutput(t, await run('--module', 'job.py'), '4\n');
+    assertOutput(t, await run('--module', 'job.mjs'), '4\n');
+    assertOutput(t, await run('--split', '--', 'sh', 'sum.sh'), '5\n');
   },
 );
 
