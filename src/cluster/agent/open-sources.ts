@@ -33,6 +33,7 @@ export class OpenSources {
 
   /** For a work on `range`. Unset where the agent does not have that source, or `signal` has aborted. */
   async borrow(offer: SourceOffer, range: Range, signal: AbortSignal): Promise<BorrowedSource | undefined> {
+    if (signal.aborted) return undefined;
     const key = JSON.stringify(offer);
     const entry = this.#entries.get(key) ?? this.#open(offer);
     this.#entries.set(key, entry);
