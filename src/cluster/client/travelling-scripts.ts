@@ -1,6 +1,7 @@
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { readAt } from '../../posix/descriptor.js';
+import { tryFile } from '../../posix/files/try-file.js';
 import { isUnderWorkingDirectory } from '../wire/parcel.js';
 
 /** The first four bytes, in hex, of an ELF file and of the kinds of Mach-O file. */
@@ -23,11 +24,6 @@ function isInstalled(name: string): boolean {
 /** An agent may have another processor, or other libraries. */
 function isCompiled(name: string): boolean {
   const magic = Buffer.alloc(4);
-  const fd = openSync(name, 'r');
-  try {
-    readAt(fd, magic, 0);
-  } finally {
-    closeSync(fd);
-  }
+  tryFile(name, 'r', (fd) => readAt(fd, magic, 0));
   return COMPILED_MAGIC.includes(magic.toString('hex'));
 }
