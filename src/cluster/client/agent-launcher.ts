@@ -5,8 +5,8 @@ import type { Guard } from '../../posix/processes/guard.js';
 import { describeUnverified, type Roster } from '../wire/roster.js';
 import { TICKET_TTL_MS, countTickets, offerTicket, withdrawTicket } from '../wire/tickets.js';
 import { LEASE_MS, RENEW_MS, type Presence } from '../wire/wire.js';
+import type { ClientContext } from './client-context.js';
 import { LaunchCommand } from './launch-command.js';
-import type { ClientContext } from './remote-attempt.js';
 
 const AGENTS_MAX_DEFAULT = 16;
 const FAILURES_IN_A_ROW_MAX = 3;

@@ -10,8 +10,9 @@ import {
 import { LEASE_MS, type AgentReply, type Presence } from '../wire/wire.js';
 import { AgentFaults } from './agent-faults.js';
 import { AgentPool } from './agent-pool.js';
+import type { ClientContext } from './client-context.js';
 import type { Interruption } from './client-lease.js';
-import { RemoteAttempt, type ClientContext } from './remote-attempt.js';
+import { RemoteAttempt } from './remote-attempt.js';
 
 /** An interrupted work spends no retry, so this limit is what ends a run whose Redis keeps restarting. */
 const INTERRUPTIONS_IN_A_ROW_MAX = 10;

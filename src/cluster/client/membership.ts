@@ -9,8 +9,9 @@ import { isOutOfMemory, isPermissionDenied } from '../wire/redis-errors.js';
 import { describeUnverified, readRoster, removeMember, type Roster } from '../wire/roster.js';
 import { POLL_MS, SILENCE_MS_MAX } from '../wire/wire.js';
 import type { AgentLauncher } from './agent-launcher.js';
+import type { ClientContext } from './client-context.js';
 import type { Dispatcher } from './dispatcher.js';
-import type { ClientContext, RemoteAttempt } from './remote-attempt.js';
+import type { RemoteAttempt } from './remote-attempt.js';
 
 /** Renewals go by the clock, since a busy client makes fewer polls, and its keys lapse no later. */
 const RENEWAL_MS = 3.5 * POLL_MS;

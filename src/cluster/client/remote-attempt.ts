@@ -1,5 +1,4 @@
 import { randomInt } from 'node:crypto';
-import type { ClusterOptions } from '../../model/cluster-options.js';
 import { reasonOf } from '../../model/errors.js';
 import { failureOf, type Failure } from '../../model/failure.js';
 import { invariant } from '../../model/invariant.js';
@@ -10,13 +9,11 @@ import {
   type AttemptRequest,
   type Outcome,
   type Progress,
-  type RunnerListener,
 } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import { steadyMs } from '../../model/time.js';
-import type { Blob, BlobSender } from '../wire/blobs.js';
+import type { Blob } from '../wire/blobs.js';
 import { ChunkChannel } from '../wire/chunk-channel.js';
-import type { Link } from '../wire/link.js';
 import { outputReceiver, type OutputRelay } from '../wire/output-relay.js';
 import { TransferError } from '../wire/transfer-error.js';
 import { TrimOrderSender } from '../wire/trim-orders.js';
@@ -32,11 +29,8 @@ import {
 } from '../wire/wire.js';
 import type { FeedListener, WorkFeed } from '../wire/work-feed.js';
 import type { RemoteAgent } from './agent-pool.js';
-import type { ClientLease } from './client-lease.js';
-import type { DirectPaths } from './direct-paths.js';
+import type { ClientContext } from './client-context.js';
 import { RemoteFeed } from './remote-feed.js';
-import type { ReplyReceiver } from './reply-receiver.js';
-import type { WorkerPacker } from './worker-packer.js';
 
 /**
  * A work may be off its agent's queue while its last reply or its output is still on the way. The wait for
@@ -46,19 +40,6 @@ const SILENT_RENEWALS_MAX = 4;
 /** A work that has waited on an agent's queue for this long is moved, if another agent has a free slot. */
 const STUCK_MS = 1000;
 const KEYS_OVERDUE_MS = CLIENT_TTL_MS * 0.4;
-
-/** What the parts of one client share. */
-export interface ClientContext {
-  readonly link: Link;
-  readonly options: ClusterOptions;
-  readonly listener: RunnerListener;
-  readonly blobs: BlobSender;
-  readonly packer: WorkerPacker;
-  readonly paths: DirectPaths;
-  readonly lease: ClientLease;
-  readonly replies: ReplyReceiver;
-  nextSerial(): number;
-}
 
 type State =
   /** The worker's files and the first chunk are being sent. No agent can have seen the work. */
