@@ -11,6 +11,9 @@ const CONDITION = /^(if|unless|while|until|elsif|and|or|&&|\|\||\?)$/;
 const PRINTS_NOTHING = /^(warn|sleep|select \(? ?undef|(print|printf|say) \(? ?STDERR)\b/;
 /** As in `local $x =`, `$y = $x =`, `chomp($x =`, `for ($x =` and `undef $x`, up to the `$x`. */
 const BEFORE_ASSIGNMENT = /^(local|undef|(chomp|for|while|if|unless) \(|(\$\w+ = ?)*)$/;
+const BEFORE_ASSIGNMENT_TOKENS_MAX = 8;
+/** As many tokens as `(@{` has. */
+const OPENERS_MAX = 3;
 /** Perl sets these for each record, or they change no output. */
 const NEVER_CARRIED = new Set(['$_', '@_', '$|']);
 /** The variables that a token reads without naming them. */
@@ -159,7 +162,8 @@ class Walk {
   /** Whether nothing before a position in its statement can keep an assignment there from running. */
   #runsFirst(index: number): boolean {
     const { start } = this.#block.statement;
-    return index - start <= 8 && BEFORE_ASSIGNMENT.test(this.#tokens.slice(start, index).join(' '));
+    if (index - start > BEFORE_ASSIGNMENT_TOKENS_MAX) return false;
+    return BEFORE_ASSIGNMENT.test(this.#tokens.slice(start, index).join(' '));
   }
 
   #read(name: string): void {
@@ -181,14 +185,7 @@ class Walk {
 
   #isChanged(index: number): boolean {
     const tokens = this.#tokens;
-    let before = index - 1;
-    // As in `push(@{$lists{a}}, …)`.
-    while (
-      index - before < 4 &&
-      /^[($@%]$/.test(tokens[before] === '[' ? tokens[before - 1]! : tokens[before]!)
-    )
-      before--;
-    if (CHANGES_ARGUMENT.test(tokens[before] ?? '')) return true;
+    if (CHANGES_ARGUMENT.test(this.#operatorBefore(index))) return true;
     // As in `${$seen}{a}++`.
     const isDereferenced = tokens.slice(index - 2, index).join('') === '$[' && tokens[index + 1] === ']';
     let after = index + (isDereferenced ? 2 : 1);
@@ -199,6 +196,16 @@ class Walk {
     const closer = this.#closerAround(index);
     const isInAssignedList = tokens[closer] === ')' && tokens[closer + 1] === '=';
     return CHANGES_LEFT_SIDE.test(next) || (next === 'x' && tokens[after + 1] === '=') || isInAssignedList;
+  }
+
+  /** The token before a variable, past any parenthesis and dereference, as in `push(@{$lists{a}}, …)`. */
+  #operatorBefore(index: number): string {
+    const tokens = this.#tokens;
+    const opensArgument = (at: number): boolean =>
+      /^[($@%]$/.test(tokens[tokens[at] === '[' ? at - 1 : at] ?? '');
+    let before = index - 1;
+    while (index - before <= OPENERS_MAX && opensArgument(before)) before--;
+    return tokens[before] ?? '';
   }
 
   /** `… unless $n++`, run for every record, only treats the first one apart, which a trial sees. */

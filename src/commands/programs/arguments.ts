@@ -93,8 +93,7 @@ export function readArguments(
   textOperands: (args: Arguments) => number = () => 0,
 ): Arguments | undefined {
   const args = parseArguments(words, known);
-  const readsStdin = args.operands.slice(textOperands(args)).every(isStdin);
-  return args.unknown === undefined && readsStdin && args.operands.length <= textOperands(args) + 1
-    ? args
-    : undefined;
+  const files = args.operands.slice(textOperands(args));
+  const readsStdinOnce = files.length <= 1 && files.every(isStdin);
+  return args.unknown === undefined && readsStdinOnce ? args : undefined;
 }
