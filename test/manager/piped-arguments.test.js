@@ -75,3 +75,9 @@ test('a signal ends the wait for a FIFO that nobody fills', FILES, async (t, box
   run.child.kill('SIGTERM');
   t.equal((await run.ended).signal, 'SIGTERM');
 });
+
+test('a pipe that one argument names twice is one copy', { f: 'a\nb\n' }, async (t, box) => {
+  const program = 'BEGIN { getline x <"/dev/fd/3"; close("/dev/fd/3") } $0 == x';
+  const run = await box.sh(`gangsaw f -- awk '${program}' 3< <(echo a)`);
+  t.equal(run.stdout, 'a\n');
+});

@@ -1,4 +1,4 @@
-import { readPathsOf, type ReadPath } from '../../commands/programs/read-paths.js';
+import { DESCRIPTOR_PATH, readPathsOf, type ReadPath } from '../../commands/programs/read-paths.js';
 import { shellCallOf } from '../../commands/shell/shell-call.js';
 import { applyEdits, inserting, replacing } from '../../commands/shell/text-edits.js';
 import type { PipeCopies } from '../../input/pipe-copies.js';
@@ -42,7 +42,7 @@ async function argvWithCopies(given: readonly string[], copyOf: CopyOf): Promise
     .filter(({ index }) => index !== scriptIndex)
     .map(async (found) => {
       const copy = await copyOf(found);
-      if (copy !== undefined) argv[found.index] = withLastReplaced(argv[found.index]!, found.path, copy);
+      if (copy !== undefined) argv[found.index] = withPathReplaced(argv[found.index]!, found.path, copy);
     });
   const [inScript] = await Promise.all([scriptWordsWithCopies(given, copyOf), ...inArguments]);
   return inScript ? argv.toSpliced(inScript.index, 1, ...inScript.words) : argv;
@@ -84,13 +84,16 @@ async function scriptWithCopies(
     const copy = await copyOf(found);
     return copy === undefined
       ? []
-      : [replacing(found, quoted(withLastReplaced(found.word, found.path, copy)))];
+      : [replacing(found, quoted(withPathReplaced(found.word, found.path, copy)))];
   });
   const edits = (await Promise.all([...openings, ...replacements])).flat();
   return edits.length === 0 ? undefined : applyEdits(script, edits);
 }
 
-function withLastReplaced(word: string, path: string, copy: string): string {
+/** A descriptor's path may stand in code, and more than once. A FIFO's name is a word's end, as in `f=f`. */
+function withPathReplaced(word: string, path: string, copy: string): string {
+  if (path.match(DESCRIPTOR_PATH)?.[0] === path)
+    return word.replace(DESCRIPTOR_PATH, (found) => (found === path ? copy : found));
   const index = word.lastIndexOf(path);
   return word.slice(0, index) + copy + word.slice(index + path.length);
 }
