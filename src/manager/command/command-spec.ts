@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { analyseCommand } from '../../commands/analyse.js';
-import { scriptFilterOf } from '../../commands/checks/script-filter.js';
 import type { Division } from '../../commands/division/divide.js';
 import { namesTmpdir, type CommandAnalysis } from '../../commands/pipeline.js';
 import { mayHavePlaceholder } from '../../commands/placeholders/placeholder.js';
@@ -18,6 +17,7 @@ import { INSTALLED_PROGRAMS } from '../../posix/processes/installed-programs.js'
 import { isCount, type CommandOptions, type JobOptions, type RunOptions } from '../options.js';
 import type { Runnable } from './command-files.js';
 import type { EachCommand } from './each-command.js';
+import { filterWorkerOf } from './filter-worker.js';
 import { hostOf } from './module-host.js';
 
 /** Everything that follows from a job's command, before its input is seen. */
@@ -135,10 +135,7 @@ async function programSpec(
     };
   }
   const analysis = await analyseCommand(argv, INSTALLED_PROGRAMS);
-  const { command, script = '', okExit } = options;
-  const worker = command
-    ? { kind: 'filter' as const, argv, okExit: okExit ?? analysis.okExit }
-    : await scriptFilterOf(script, okExit);
+  const worker = await filterWorkerOf(argv, options, analysis);
   const hasScratch = options.merge === undefined && onlySortUsesTmpdir(analysis);
   return {
     ...splitFieldsOf({ kind: 'filter', analysis }, options),
@@ -164,9 +161,7 @@ async function filesSpec(
     throw usageError('{out:FILE} is one file for all inputs, so it cannot be used with --output-dir');
   const { analyseWithFiles } = await import('../../commands/placeholders/analyse.js');
   const analysis = await analyseWithFiles(withFiles, INSTALLED_PROGRAMS);
-  const worker = options.command
-    ? { kind: 'filter' as const, argv, okExit: options.okExit ?? analysis.okExit }
-    : await scriptFilterOf(argv.at(-1) ?? '', options.okExit);
+  const worker = await filterWorkerOf(argv, options, analysis);
   return { ...splitFieldsOf({ kind: 'filter', analysis }, options), worker: { ...worker, files } };
 }
 

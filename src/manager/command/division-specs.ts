@@ -1,4 +1,3 @@
-import { analyseCommand } from '../../commands/analyse.js';
 import { scriptFilterOf } from '../../commands/checks/script-filter.js';
 import { divisionsOf, type Division } from '../../commands/division/divide.js';
 import type { CommandAnalysis, PlainPipeline } from '../../commands/pipeline.js';
@@ -8,6 +7,7 @@ import type { FilterWorker } from '../../model/worker.js';
 import type { SerialStages } from '../../output/merges/merge.js';
 import type { CommandOptions, JobOptions } from '../options.js';
 import { readingFieldsOf, type PlannedSpec } from './command-spec.js';
+import { filterWorkerOf } from './filter-worker.js';
 
 const specsByWhole = new WeakMap<PlannedSpec, Promise<PlannedSpec[]>>();
 
@@ -85,6 +85,5 @@ async function filterOf(
 ): Promise<FilterWorker> {
   const call = command && shellCallOf(command);
   if (!command || call?.from !== 'argument') return scriptFilterOf(script, okExit);
-  const argv = command.with(call.scriptIndex, script);
-  return { kind: 'filter', argv, okExit: okExit ?? (await analyseCommand(argv)).okExit };
+  return filterWorkerOf(command.with(call.scriptIndex, script), { command, okExit });
 }

@@ -1,5 +1,3 @@
-import { analyseCommand } from '../../commands/analyse.js';
-import { scriptFilterOf } from '../../commands/checks/script-filter.js';
 import { filledCommand, takingRecord, type Place } from '../../commands/placeholders/item-command.js';
 import type { ItemPlaceholder } from '../../commands/placeholders/item-placeholder.js';
 import { shellScriptOf } from '../../commands/shell/shell-call.js';
@@ -9,6 +7,7 @@ import { shellQuote } from '../../model/text.js';
 import { markerOf } from '../../model/work-files.js';
 import type { FilterWorker } from '../../model/worker.js';
 import type { CommandOptions } from '../options.js';
+import { filterWorkerOf } from './filter-worker.js';
 
 /** A command that is run for each record. */
 export interface EachCommand {
@@ -47,9 +46,9 @@ const LITERALS: Record<Place, (value: string) => string> = {
 /** `typed` is the command with its placeholders. No record ever becomes a part of a script's text. */
 export async function eachCommandOf(
   typed: readonly string[],
-  { script, okExit }: CommandOptions,
+  options: CommandOptions,
 ): Promise<{ worker: FilterWorker; each: EachCommand }> {
-  const isOwnScript = script !== undefined;
+  const isOwnScript = options.script !== undefined;
   if (typed.some((word) => word.includes('{%}')))
     throw usageError("{%} is GNU parallel's; a script finds its slot, from 0, in GANGSAW_SLOT");
   const given = takingRecord(typed, isOwnScript);
@@ -60,9 +59,7 @@ export async function eachCommandOf(
     placeholders.set(variable, placeholder);
     return EXPANSIONS[place](variable);
   });
-  const worker: FilterWorker = isOwnScript
-    ? await scriptFilterOf(argv.at(-1)!, okExit)
-    : { kind: 'filter', argv, okExit: okExit ?? (await analyseCommand(argv)).okExit };
+  const worker = await filterWorkerOf(argv, options);
   const mayEvaluate = MAY_EVALUATE.test(shellScriptOf(argv) ?? '');
   const lineFor: EachCommand['lineFor'] = (valueOf) => {
     const words = filledCommand(given, (found, place) => LITERALS[place](valueOf(found)));
