@@ -1,4 +1,5 @@
 // Which of the client's variables its workers get on an agent.
+import { bareNamesIn } from '../../commands/programs/bare-names.js';
 import { shellScriptOf } from '../../commands/shell/shell-call.js';
 import { usageError } from '../../model/errors.js';
 
@@ -11,8 +12,6 @@ const OF_THE_HOST = /^(_|PWD|OLDPWD|SHLVL|TMPDIR|HOSTNAME|VIRTUAL_ENV|CONDA_PREF
 const NAME = /[A-Za-z_]\w*/g;
 /** A name where some language would read a variable: `$N`, `${N}`, `$((N))`, `"N"`, `env.N` or `$ENV{N}`. */
 const NAME_IN_CODE = /(?<=[$"'{]|\(\( ?|\b(?:env|ENV)\.)[A-Za-z_]\w*/g;
-/** Code in which any name may be a variable's: `$((A + B))`, and `{ A, B } = process.env`. */
-const BARE_NAMES = /\$\(\(.*?\)\)|\{[^{}]*\}(?=\s*=\s*process\.env\b)/g;
 
 /**
  * The client's variables whose names stand in the command's shell script. Any mention counts, since
@@ -25,9 +24,7 @@ export function variablesNamedBy(argv: readonly string[]): Variables {
 /** The client's variables that these texts, in any language, seem to read. */
 export function variablesReadBy(texts: readonly string[]): Variables {
   const marked = texts.flatMap((text) => text.match(NAME_IN_CODE) ?? []);
-  const lists = texts.flatMap((text) => text.match(BARE_NAMES) ?? []);
-  const bare = lists.flatMap((list) => list.match(NAME) ?? []);
-  return clientsValuesOf([...marked, ...bare]);
+  return clientsValuesOf([...marked, ...texts.flatMap(bareNamesIn)]);
 }
 
 /** Those of the variables that this process does not have. */

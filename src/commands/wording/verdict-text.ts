@@ -49,7 +49,7 @@ export function describeLastingEffect(effect: LastingEffect): string {
 }
 
 /** A file under the working directory is named as its user would name it. */
-export function shownPath(path: string): string {
+function shownPath(path: string): string {
   const directory = `${process.cwd()}/`;
   return path.startsWith(directory) ? path.slice(directory.length) : path;
 }

@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, normalize, relative, resolve } fro
 import { namedFilesOf } from '../../commands/programs/named-files.js';
 import { shellScriptOf } from '../../commands/shell/shell-call.js';
 import { digestOf } from '../../input/changes/file-digest.js';
+import { statsAt } from '../../input/changes/fingerprint.js';
 import { explain, isShortage } from '../../model/errors.js';
 import { KiB } from '../../model/limits.js';
 import { isNamedMerge } from '../../model/named-merges.js';
@@ -14,6 +15,7 @@ import {
   pythonImportsOf,
   rubyAndPerlImportsOf,
 } from './local-imports.js';
+import { isPythonFile } from './module-host.js';
 
 /** Something that is run. A job's options are one; so is `{ script }` for a mapper. */
 export type Runnable = Pick<CommandOptions, 'command' | 'script' | 'module' | 'merge'>;
@@ -126,7 +128,7 @@ class Search implements CommandParts {
   async module(file: string): Promise<void> {
     const known = new Set(this.#found.keys());
     const entry = resolve(file);
-    this.programs.add(file.endsWith('.py') ? 'python3' : process.execPath);
+    this.programs.add(isPythonFile(file) ? 'python3' : process.execPath);
     await this.#add(entry, '.', dirname(entry));
     for (const path of this.#found.keys())
       if (!known.has(path))
@@ -142,7 +144,7 @@ class Search implements CommandParts {
     this.texts.push({ text, file });
     const interpreter = /^#!.*/.exec(text)?.[0] ?? '';
     const imports: string[] = [];
-    if (file.endsWith('.py') || interpreter.includes('python'))
+    if (isPythonFile(file) || interpreter.includes('python'))
       imports.push(...pythonImportsOf(file, text, importRoot));
     else if (/\.[cm]?[jt]s$/.test(file) || interpreter.includes('node'))
       imports.push(...javascriptImportsOf(file, text));
@@ -178,12 +180,8 @@ function scriptOnPath(program: string): string | undefined {
 /** Unset for anything but a regular file. A descriptor's name means another file in each process. */
 function sizeOf(path: string): number | undefined {
   if (/^\/(dev\/(fd\/|std)|proc\/)/.test(path)) return undefined;
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() ? stats.size : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = statsAt(path);
+  return stats?.isFile() ? Number(stats.size) : undefined;
 }
 
 function searchableTextOf(path: string): string {

@@ -1,5 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs';
 import { resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { analyseCommand } from '../../commands/analyse.js';
 import type { Division } from '../../commands/division/divide.js';
 import { namesTmpdir, type CommandAnalysis } from '../../commands/pipeline.js';
@@ -7,6 +8,7 @@ import { mayHavePlaceholder } from '../../commands/placeholders/placeholder.js';
 import type { CommandWithFiles } from '../../commands/placeholders/replace.js';
 import { isVouchedFor, planSplit, type HeaderRule, type SplitRequest } from '../../commands/split-plan.js';
 import type { RecordKind } from '../../commands/splitting.js';
+import { digestOfText } from '../../input/changes/file-digest.js';
 import { GangsawError, STATUS, reasonOf, usageError } from '../../model/errors.js';
 import { shellQuote } from '../../model/text.js';
 import type { ShippedProgram, Worker } from '../../model/worker.js';
@@ -188,10 +190,8 @@ export function readingFieldsOf(
 
 /** A module is its own command, so a change to it is a change of command. */
 export async function moduleIdentity(path: string): Promise<string> {
-  const { createHash } = await import('node:crypto');
   try {
-    const digest = createHash('sha256').update(readFileSync(path)).digest('hex');
-    return `code with the digest ${digest.slice(0, 16)}`;
+    return `code with the digest ${digestOfText(await promisify(readFile)(path))}`;
   } catch (error) {
     throw new GangsawError(`cannot read the module ${path}: ${reasonOf(error)}`, STATUS.notFound);
   }

@@ -2,16 +2,16 @@
 // them.
 import { realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, normalize, resolve } from 'node:path';
+import { bareNamesIn } from '../../commands/programs/bare-names.js';
 import { digestOf, digestOfText } from '../../input/changes/file-digest.js';
 import { statsAt } from '../../input/changes/fingerprint.js';
 import { findProgram } from '../../posix/processes/find-program.js';
 import type { CommandParts } from './command-files.js';
+import { isPythonFile } from './module-host.js';
 
 const NAMED_FILES_MAX = 500;
 /** As in `$NAME`, `${NAME}`, `env.NAME` and `getenv("NAME")`. */
 const VARIABLE = /(?<=[$.{'"`])[A-Za-z_]\w*/g;
-const DESTRUCTURED_VARIABLES = /\{[^{}]*\}(?=\s*=\s*process\.env\b)/g;
-const ARITHMETIC = /\(\(.*?\)\)/g;
 /**
  * These differ from shell to shell or from one batch job to the next, or have their own place in an identity.
  */
@@ -33,10 +33,7 @@ const NO_FILE = /^\/(dev|proc|sys)\//;
 export function variablesNamedIn({ texts }: CommandParts): Record<string, string> {
   const names = new Set(IMPLIED_VARIABLES);
   for (const { text } of texts) {
-    const bare = [DESTRUCTURED_VARIABLES, ARITHMETIC].flatMap(
-      (place) => text.match(place)?.join().match(/\w+/g) ?? [],
-    );
-    for (const name of [...(text.match(VARIABLE) ?? []), ...bare]) names.add(name);
+    for (const name of [...(text.match(VARIABLE) ?? []), ...bareNamesIn(text)]) names.add(name);
   }
   const set = [...names].filter((name) => Object.hasOwn(process.env, name) && !SESSION_VARIABLE.test(name));
   return Object.fromEntries(set.map((name) => [`the variable ${name}`, digestOfText(process.env[name]!)]));
@@ -77,7 +74,7 @@ export function placeNamedIn({ texts }: CommandParts, isModule: boolean): { path
   // A Python module's function asks for the path by a parameter's name, and a JavaScript one has it in an
   // object.
   const takesPath = ({ text, file }: CommandParts['texts'][number]): boolean =>
-    (file?.endsWith('.py') ? /\bdef \w+\([^)]*\bpath\b/ : /\.path\b|[{,]\s*path\s*[,:}]|\[['"]path/).test(
+    (isPythonFile(file ?? '') ? /\bdef \w+\([^)]*\bpath\b/ : /\.path\b|[{,]\s*path\s*[,:}]|\[['"]path/).test(
       text,
     );
   return {
