@@ -4,7 +4,7 @@ import { readRange } from '../input/read.js';
 import { openSource } from '../input/sources/open-source.js';
 import type { SourceResources } from '../input/sources/stored-input.js';
 import type { Source } from '../model/source.js';
-import { isBinary, isZippedDocument } from '../records/binary.js';
+import { isBinary, isTar, isZippedDocument } from '../records/binary.js';
 import { compressionOf } from '../records/compressions.js';
 import { descriptorNamed, formatNameOf, possibleFormats, type FormatName } from '../records/formats.js';
 import { csv } from '../records/formats/csv.js';
@@ -38,6 +38,14 @@ export async function wasMisread(
   if (!COMPRESSIONS_OF_0_1_0.includes(archive.name) || archive.decompressor === 'skip') return true;
   const sample = await startOf(input, true, resources);
   return sample.length === 0 || hadOtherRecords(identity, sample);
+}
+
+/** Whether a job was given a tar archive itself, where it would now get the file in it. */
+export async function wasGivenTar(
+  { input, recipe }: OldIdentity,
+  resources: SourceResources,
+): Promise<boolean> {
+  return recipe['--format'] !== 'bytes' && isTar(await startOf(input, true, resources));
 }
 
 /** Release 0.1.0 read a VCF with no header, a JSON array by lines, and mates apart. */

@@ -1,15 +1,15 @@
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { TrialFinding } from '../commands/job-plan.js';
-import type { SourceResources } from '../input/sources/stored-input.js';
+import { Refusal } from '../model/errors.js';
 import { canResume } from '../output/journal/resume.js';
 import { ENDING_NOTE, type PackingSinkOptions } from '../output/packing/packing-sink.js';
 import { sideFiles } from '../output/paths.js';
 import type { FileSinkOptions } from '../output/sinks/file-sink.js';
 import { replay, type JournalEntry, type JournalState } from '../protocol/journal-entries.js';
 import { withoutOutdatedPhases } from './map-reduce.js';
-import { wasMisread } from './misread-inputs.js';
-import { upgradeIdentity, type OldEntry } from './old-entries.js';
+import { wasGivenTar, wasMisread } from './misread-inputs.js';
+import { upgradeIdentity, type OldEntry, type OldIdentity } from './old-entries.js';
 import { packPartial } from './pack-partial.js';
 import { rewriteJournal } from './rewrite.js';
 
@@ -25,10 +25,17 @@ export async function upgradeOutput(name: string, target: string, options: FileS
     const entries = old.map(upgradeEntry);
     const state = replay(entries);
     if (!canResume(state, { ...options, name, partialPath: partial })) return [];
-    const misread = await findMisreadInput(old, state, resources);
+    const misread = await findInput(old, (identity, job) =>
+      wasMisread(identity, state.jobs.get(job)?.size, resources),
+    );
     if (misread !== undefined) {
       options.notice(`starting ${name} over: an earlier gangsaw began it, and read ${misread} otherwise`);
       return [];
+    }
+    const tar = await findInput(old, (identity) => wasGivenTar(identity, resources));
+    if (tar !== undefined) {
+      const why = `an earlier gangsaw gave the command the archive ${tar}, and not the file in it`;
+      throw new Refusal(name, `${why}, so only that release can finish it`);
     }
     const added = addedEntries(state, packing);
     const isPlain = state.written.bytes > 0 && !state.notes.has(ENDING_NOTE);
@@ -43,15 +50,14 @@ function upgradeEntry(entry: OldEntry): JournalEntry {
   return 'recipe' in entry ? { kind: entry.kind, job: entry.job, identity: upgradeIdentity(entry) } : entry;
 }
 
-async function findMisreadInput(
+/** The first local file whose job `matches`. */
+async function findInput(
   old: readonly OldEntry[],
-  { jobs }: JournalState,
-  resources: SourceResources,
+  matches: (identity: OldIdentity, job: number) => Promise<boolean>,
 ): Promise<string | undefined> {
   const identities = new Map(old.filter((entry) => 'recipe' in entry).map((entry) => [entry.job, entry]));
   for (const [job, identity] of identities)
-    if (isAbsolute(identity.input) && (await wasMisread(identity, jobs.get(job)?.size, resources)))
-      return identity.input;
+    if (isAbsolute(identity.input) && (await matches(identity, job))) return identity.input;
   return undefined;
 }
 

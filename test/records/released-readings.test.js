@@ -17,6 +17,11 @@ test('one that may have cut between mates is refused', {}, async (t, box) => {
   t.match(await resume(box, 'a.sam'), { status: 2, stderr: 'the rule that keeps mates in one work differs' });
 });
 
+test('one on a tar is refused, and its own release can still finish it', {}, async (t, box) => {
+  t.match(await resume(box, 'a.tar'), { status: 2, stderr: 'only that release can finish it' }, 'the run');
+  t.match(box.read('out.gangsaw-journal'), /^gangsaw-journal 1\n/, 'the journal keeps its version');
+});
+
 test('one on a JSON array goes on, since its cuts are the same', {}, async (t, box) => {
   const run = await resume(box, 'a.json');
   t.equal(run.status, 0, 'the status');
