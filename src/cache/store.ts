@@ -1,9 +1,9 @@
 // A cache on disk: a folder of the user's own, with a shelf for each command. Runs share it with no lock,
 // since every item appears by a rename, and any may vanish at any time.
-import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
+import { lstatSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { explain, usageError } from '../model/errors.js';
-import { evictDownTo } from './eviction.js';
+import { evictDownTo, namesIn } from './eviction.js';
 import { Shelf } from './shelf.js';
 
 /** The number changes with the meaning of anything below it. */
@@ -43,7 +43,7 @@ export class Store {
   latestBeside(own: Shelf): Shelf | undefined {
     const timeOf = (key: string): number =>
       lstatSync(join(this.#folder, key), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    const keys = readdirSync(this.#folder).filter((key) => this.#shelves.get(key) !== own);
+    const keys = namesIn(this.#folder).filter((key) => this.#shelves.get(key) !== own);
     const [latest] = keys
       .map((key) => ({ key, time: timeOf(key) }))
       .sort((one, other) => other.time - one.time);

@@ -111,3 +111,11 @@ test('runs share a cache while each makes room in it', FILES, async (t, box) => 
   await Promise.all(inputs.map((input) => runCached(t, box, 'rev', { input, flags })));
   t.ok(sizeOf(box) <= 2 ** 20);
 });
+
+test('it may be removed between two jobs', { f: seq(5), g: seq(6) }, async (t, box) => {
+  // A work that appends is not stored, so nothing makes the folder again.
+  const script = 'rm -rf c; echo >>x.csv; wc -l';
+  const run = await box.run(['f', 'g', '-j1', '--cache', 'c', '--split', '-c', script]);
+  t.equal(run.status, 0, `the status, after ${run.stderr}`);
+  t.equal(run.stdout, '5\n6\n', 'the output');
+});
