@@ -7,7 +7,6 @@ import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { crc32 } from '../model/crc.js';
-import { codeOf } from '../model/errors.js';
 import type { Collector } from '../model/ports.js';
 import type { SpoolView } from '../output/spool.js';
 import { readAt, writeAll } from '../posix/descriptor.js';
@@ -71,15 +70,9 @@ export async function writeItem(path: string, value: unknown, body?: SpoolView):
   }
 }
 
-/** Unset where the item is gone, or is damaged and has been removed. `body` may then hold any bytes. */
+/** Unset where the item is damaged and has been removed. `body` may then hold any bytes. */
 export async function readItem<Value>(path: string, body?: Collector): Promise<Value | undefined> {
-  let fd: number;
-  try {
-    fd = openSync(path, 'r');
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
-    throw error;
-  }
+  const fd = openSync(path, 'r');
   try {
     const serialised = await readChecked(fd, basename(path), body);
     if (serialised) return deserialize(serialised) as Value;
