@@ -16,7 +16,7 @@ const CHUNK_BYTES = MiB;
 /**
  * In an input that repeats itself, a work may seem to begin at every line, and a small one may really do so.
  */
-const TRIES_MAX = { misses: 3, uses: 100 };
+const TRIES_MAX = { missesInSearch: 3, misses: 100, uses: 100 };
 
 export interface Hit {
   readonly range: Range;
@@ -105,7 +105,7 @@ export class HitFinder {
     const { index } = this.#options;
     const isUntried = (work: StoredWork): boolean => {
       const tries = this.#tries.get(work);
-      return !tries || (tries.uses === 0 && tries.misses < TRIES_MAX.misses);
+      return !tries || (tries.uses === 0 && tries.misses < TRIES_MAX.missesInSearch);
     };
     for (let position = bytes.indexOf(this.#lineEnd) + 1; position > 0 && position <= length;) {
       const next = bytes.indexOf(this.#lineEnd, position) + 1;
@@ -124,7 +124,7 @@ export class HitFinder {
     const kind = await kindAt(room.start);
     for (const work of works) {
       const tries = this.#triesOf(work);
-      if (tries.uses >= TRIES_MAX.uses || tries.misses >= TRIES_MAX.uses) continue;
+      if (tries.uses >= TRIES_MAX.uses || tries.misses >= TRIES_MAX.misses) continue;
       const range = { start: room.start, end: room.start + work.length };
       const isPossible =
         work.kind === kind && (await isCurrent(work)) && (await this.#isWork(range, room, isExact));
