@@ -29,7 +29,7 @@ export const OPTION = {
 } as const;
 
 /** Why a tracee has stopped. `none` means that a signal is about to be delivered, or a system call to end. */
-export const EVENT = { none: 0, fork: 1, vfork: 2, clone: 3, exec: 4, seccomp: 7, stop: 128 } as const;
+export const EVENT = { none: 0, fork: 1, vfork: 2, clone: 3, exec: 4, seccomp: 7 } as const;
 
 /** Indexes of 64-bit words in struct user_regs_struct, and how many it has. `pc` is the program counter. */
 export const REGISTERS =
@@ -80,8 +80,8 @@ export function listen(pid: number): void {
   libc.ptrace(REQUEST.listen, pid, 0, 0);
 }
 
-export function detach(pid: number, signal: number = 0): void {
-  libc.ptrace(REQUEST.detach, pid, 0, signal);
+export function detach(pid: number): void {
+  libc.ptrace(REQUEST.detach, pid, 0, 0);
 }
 
 /** The new process at a fork, or the caller's former thread id at an exec. */
