@@ -6,7 +6,7 @@ import type { LastingEffect, Obstacle, SideEffects } from '../model/verdict.js';
 import type { FilterWorker } from '../model/worker.js';
 import type { Report } from '../posix/confinement/confinement.js';
 import type { LeftFile } from '../posix/confinement/left-files.js';
-import type { Change } from '../posix/confinement/redirector.js';
+import type { Change } from '../posix/confinement/change-log.js';
 
 const FILES_REPORTED_MAX = 1000;
 

@@ -92,12 +92,12 @@ export class AttributeCalls {
     const { scratch, redirector, isUnheld, takesLock } = this.#options;
     if (isUnheld?.(path)) return PROCEED;
     const isBusy = scratch.realEntry(path) !== undefined && takesLock?.(path) === false;
-    if (isBusy) redirector.noteUnholdable(path);
+    if (isBusy) redirector.log.noteUnholdable(path);
     return scratch.ownEntry(path) ? PROCEED : SUCCEED;
   }
 
   #cannotHold(path: string): Answer {
-    return this.#change(path, () => this.#options.redirector.noteUnholdable(path));
+    return this.#change(path, () => this.#options.redirector.log.noteUnholdable(path));
   }
 
   #setTimes(path: string, request: Request): Answer {

@@ -122,7 +122,7 @@ export class FileCalls {
       return PROCEED;
     }
     const isFirstChange = real?.isFile() === true && !this.#scratch.ownEntry(path);
-    if (isFirstChange && (isLocked(path) || hasOpen(thread, path))) this.#redirector.noteUnholdable(path);
+    if (isFirstChange && (isLocked(path) || hasOpen(thread, path))) this.#redirector.log.noteUnholdable(path);
     return give(this.#redirector.open(path, flags, mode));
   }
 

@@ -1,12 +1,13 @@
 import { extname } from 'node:path';
 import { AttributeCalls, type AttributeCallsOptions } from './attribute-calls.js';
+import type { Change } from './change-log.js';
 import { FileCalls, type FileCallsOptions } from './file-calls.js';
 import { leftFilesOf, type LeftFiles } from './left-files.js';
 import { ListingCalls } from './listing-calls.js';
 import { LookupCalls } from './lookup-calls.js';
 import type { ReadOnce } from './read-once.js';
 import { ReadPosition } from './read-position.js';
-import { Redirector, type Change } from './redirector.js';
+import { Redirector } from './redirector.js';
 import type { Request } from './request.js';
 import type { Scratch } from './scratch.js';
 import type { Answer } from './trap.js';
@@ -51,7 +52,12 @@ export class FileView {
     this.#redirector = redirector;
     const onOpen = (path: string): void => this.#noteOpen(path);
     this.#calls = [
-      new LookupCalls({ scratch, readOnce, onOpen, onUnholdable: (path) => redirector.noteUnholdable(path) }),
+      new LookupCalls({
+        scratch,
+        readOnce,
+        onOpen,
+        onUnholdable: (path) => redirector.log.noteUnholdable(path),
+      }),
       new ListingCalls(scratch, redirector),
       new FileCalls({ ...options, redirector, onOpen }),
       new AttributeCalls({ scratch, redirector, isUnheld, takesLock }),
@@ -59,16 +65,16 @@ export class FileView {
   }
 
   get hasChanges(): boolean {
-    return this.#redirector.hasChanges;
+    return this.#redirector.log.hasChanges;
   }
 
   get hasAppended(): boolean {
-    return this.#redirector.hasAppended;
+    return this.#redirector.log.hasAppended;
   }
 
   /** Whether the run has done something that no job could put in place later. */
   get isUnholdable(): boolean {
-    return (this.#redirector.unholdable ?? this.#index) !== undefined;
+    return (this.#redirector.log.unholdable ?? this.#index) !== undefined;
   }
 
   /** How far it has read in its input, from 0 to 1. Unset until it is about to run with one. */
@@ -115,7 +121,7 @@ export class FileView {
       state !== undefined && state !== this.#stateOf(path);
     return {
       ...leftFilesOf(this.#scratch, this.#redirector),
-      changes: this.#redirector.changes,
+      changes: this.#redirector.log.changes,
       opensInput: this.#opensInput,
       changedInput: [...this.#inputs].find(isChanged)?.[0],
       index: this.#index,

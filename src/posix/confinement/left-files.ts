@@ -27,7 +27,7 @@ export interface LeftFiles {
 export function leftFilesOf(scratch: Scratch, redirector: Redirector): LeftFiles {
   const files: LeftFile[] = [];
   let changedInPlace: string | undefined;
-  let { unholdable } = redirector;
+  let { unholdable } = redirector.log;
   const add = (path: string, file: Omit<HeldFile, 'name'>, from: number = 0): void => {
     const location = scratch.locationOf(path);
     files.push({ ...file, path, location, from, isGivenRelative: scratch.wasGivenRelative(path) });

@@ -35,7 +35,7 @@ export class ListingCalls {
     if (!isChanged && !mayHoldSideEntry(directory)) return PROCEED;
     const entries = request.call === 'getdents64' ? this.#nextEntries(request, directory, added) : undefined;
     if (!entries) {
-      if (isChanged) this.#redirector.noteUnholdable(directory);
+      if (isChanged) this.#redirector.log.noteUnholdable(directory);
       return PROCEED;
     }
     request.writeAt(request.word(1), entries);

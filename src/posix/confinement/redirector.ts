@@ -3,16 +3,11 @@ import {
   chmodSync,
   closeSync,
   constants,
-  copyFileSync,
-  cpSync,
   fchmodSync,
-  linkSync,
-  lstatSync,
   mkdirSync,
   openSync,
   readFileSync,
   readdirSync,
-  renameSync,
   rmSync,
   rmdirSync,
   statSync,
@@ -23,30 +18,14 @@ import {
   type Stats,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { codeOf } from '../../model/errors.js';
-import { MiB } from '../../model/limits.js';
 import { isDiskFull } from '../files/disk-full.js';
 import { ERRNO, systemError } from '../libc.js';
-import { isCache, isSharedMemoryObject, isSideEntry, isTemporary } from './places.js';
+import { ChangeLog, type How } from './change-log.js';
+import { COPY_BYTES_MAX, copySmallFile, linkOrCopy, move } from './copies.js';
+import { isSideEntry, isTemporary } from './places.js';
 import { entryAt, type Scratch } from './scratch.js';
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY, W_OK } = constants;
-/** A copy holds up the event loop, so a larger file cannot be opened in place. */
-const COPY_BYTES_MAX = 16 * MiB;
-
-/**
- * `overwrite` is truncating or creating, and `in-place` is writing into what is there. `rename` names the new
- * path; the old one has an `unlink`.
- */
-export type How = 'append' | 'overwrite' | 'in-place' | 'rename' | 'unlink' | 'mkdir';
-
-export interface Change {
-  /** Absolute, with its symbolic links resolved. */
-  readonly path: string;
-  readonly how: How;
-  /** The file is too large to be opened in place. */
-  readonly isRefused?: boolean;
-}
 
 /** What a stand-in's own state does not tell of it. */
 export interface Marks {
@@ -62,42 +41,25 @@ export interface Marks {
 }
 
 /**
- * Makes a command's changes to its scratch files in place of the user's, and keeps a list of them.
+ * Makes a command's changes to its scratch files in place of the user's, and notes them in its log.
  * Paths are resolved ones. A method throws the error that the real call would have met.
  */
 export class Redirector {
-  /** The first path at which it has done what a stand-in cannot show. */
-  unholdable: string | undefined;
-  hasAppended = false;
+  readonly log: ChangeLog;
   readonly #scratch: Scratch;
   readonly #isOwnPid: (pid: number) => boolean;
   readonly #holeBytesMax: number;
-  /** What it has opened with shm_open, whose later unlink does not show that. */
-  readonly #sharedObjects = new Set<string>();
-  readonly #changes = new Map<string, Change>();
   readonly #marks = new Map<string, Marks>();
 
   constructor(scratch: Scratch, isOwnPid: (pid: number) => boolean, holeBytesMax: number = COPY_BYTES_MAX) {
+    this.log = new ChangeLog(scratch);
     this.#holeBytesMax = holeBytesMax;
     this.#scratch = scratch;
     this.#isOwnPid = isOwnPid;
   }
 
-  /** In the order in which each first happened. */
-  get changes(): Change[] {
-    return [...this.#changes.values()];
-  }
-
-  get hasChanges(): boolean {
-    return this.#changes.size > 0;
-  }
-
   marksOf(path: string): Readonly<Marks> {
     return this.#marks.get(path) ?? {};
-  }
-
-  noteUnholdable(path: string): void {
-    if (this.#counts(path)) this.unholdable ??= path;
   }
 
   /** Gives the location for the run's input. The host need have neither the file nor its directory. */
@@ -124,12 +86,12 @@ export class Redirector {
     if (entry?.isDirectory()) throw systemError('open', ERRNO.EISDIR);
     if (entry?.isSymbolicLink()) throw systemError('open', ERRNO.ELOOP);
     if (!entry && !(flags & O_CREAT)) throw systemError('open', ERRNO.ENOENT);
-    if (isSharedMemoryObject(path, flags)) this.#sharedObjects.add(path);
+    this.log.noteOpen(path, flags);
     const how = howOpened(flags, entry);
     if (!entry) return this.#openNew(path, flags, mode(), how);
     if (!own) this.#makeStandIn(path, entry, how);
     else if (how === 'overwrite') this.#requireRoom(path);
-    this.#record(path, how);
+    this.log.record(path, how);
     if (how === 'overwrite') this.#mark(path, { base: undefined });
     else if (how === 'in-place' || flags & O_RDWR) this.fill(path);
     const writesIntoOld =
@@ -145,7 +107,7 @@ export class Redirector {
     const { base } = this.marksOf(path);
     if (base?.kind !== 'appended' || base.bytes === 0 || base.isFilled) return;
     const isTooLarge = base.bytes >= COPY_BYTES_MAX;
-    if (isTooLarge) return this.noteUnholdable(path);
+    if (isTooLarge) return this.log.noteUnholdable(path);
     base.isFilled = true;
     writeFileSync(this.#scratch.locationOf(path), readFileSync(path).subarray(0, base.bytes), { flag: 'r+' });
   }
@@ -169,14 +131,14 @@ export class Redirector {
 
   /** A FIFO or a device outside the TMPDIR gets a plain file as its stand-in. */
   mknod(path: string): void {
-    this.noteUnholdable(path);
+    this.log.noteUnholdable(path);
     this.#create(path, 'overwrite', (location) => closeSync(openSync(location, 'wx')));
   }
 
   link(from: string, to: string): void {
     const entry = this.#existing(from);
     const isOwn = this.#scratch.ownEntry(from) !== undefined;
-    if (!isOwn) this.noteUnholdable(to);
+    if (!isOwn) this.log.noteUnholdable(to);
     // Through a hard link, the user's file could be changed.
     this.#create(to, 'overwrite', (location) =>
       isOwn ? linkOrCopy(this.#scratch.locationOf(from), location) : copySmallFile(from, entry, location),
@@ -191,13 +153,13 @@ export class Redirector {
     // Paths through such a link would still lead where it does. And a database's side files may be in use.
     const isLinkToDirectory = entry.isSymbolicLink() && leadsToDirectory(path);
     if (isLinkToDirectory || (entry.size > 0 && this.marksOf(path).base?.kind === 'copied'))
-      this.noteUnholdable(path);
+      this.log.noteUnholdable(path);
     if (this.#scratch.ownEntry(path)) {
       this.#requireRoom(path);
       const remove = kind === 'file' ? unlinkSync : rmdirSync;
       remove(this.#scratch.locationOf(path));
     } else accessSync(dirname(path), W_OK);
-    this.#record(path, 'unlink');
+    this.log.record(path, 'unlink');
     this.#marks.delete(path);
     this.#scratch.forget(path);
   }
@@ -207,11 +169,11 @@ export class Redirector {
     if (from === to) return;
     this.#checkDirectoryOf(to);
     this.#checkReplaceable(to, entry);
-    this.#record(from, 'unlink');
+    this.log.record(from, 'unlink');
     const isOwn = this.#scratch.ownEntry(from) !== undefined;
     const { base, ...marks } = this.marksOf(from);
     const isOld = !this.#isWhollyOwn(from) || base?.kind === 'copied' || this.#isAppendedToOld(from);
-    if (isOld) this.noteUnholdable(from);
+    if (isOld) this.log.noteUnholdable(from);
     const place = (location: string): void => {
       if (isOwn) return move(this.#scratch.locationOf(from), location);
       rmSync(location, { recursive: true, force: true });
@@ -219,7 +181,7 @@ export class Redirector {
       else if (entry.size <= COPY_BYTES_MAX) copySmallFile(from, entry, location);
     };
     if (this.#scratch.entry(to)) {
-      this.#record(to, 'rename');
+      this.log.record(to, 'rename');
       place(this.#scratch.prepare(to));
     } else this.#create(to, 'rename', place);
     this.#marks.delete(from);
@@ -232,7 +194,7 @@ export class Redirector {
     this.#existing(path);
     const own = this.#scratch.ownEntry(path);
     const ownMode = (mode & 0o777) | (own?.isDirectory() ? 0o700 : 0o400);
-    if (!this.#isWhollyOwn(path) || ownMode !== (mode & 0o7777)) this.noteUnholdable(path);
+    if (!this.#isWhollyOwn(path) || ownMode !== (mode & 0o7777)) this.log.noteUnholdable(path);
     if (!own || own.isSymbolicLink()) return;
     chmodSync(this.#scratch.locationOf(path), ownMode);
     this.#mark(path, { hasOwnMode: true });
@@ -242,7 +204,7 @@ export class Redirector {
     const entry = this.#existing(path);
     const isCopy = this.marksOf(path).base?.kind === 'copied';
     if (!this.#isWhollyOwn(path) || entry.isDirectory() || (isCopy && entry.size > 0))
-      return this.noteUnholdable(path);
+      return this.log.noteUnholdable(path);
     // `touch` has opened an empty file that an earlier run of the command left.
     if (isCopy) this.#mark(path, { base: undefined });
     setAt(this.#scratch.locationOf(path));
@@ -268,10 +230,10 @@ export class Redirector {
     accessSync(path, W_OK);
     // A FIFO or a device cannot be started anew, however it is opened.
     if (!real.isFile()) {
-      this.#record(path, 'append');
-      this.noteUnholdable(path);
+      this.log.record(path, 'append');
+      this.log.noteUnholdable(path);
     }
-    this.#record(path, how, how === 'in-place' && real.size > COPY_BYTES_MAX);
+    this.log.record(path, how, how === 'in-place' && real.size > COPY_BYTES_MAX);
     const location = this.#scratch.prepare(path);
     if (how === 'in-place') copySmallFile(path, real, location);
     else closeSync(openSync(location, 'wx'));
@@ -286,7 +248,7 @@ export class Redirector {
 
   /** For a stand-in whose room is about to be freed. A write to it may have failed for want of more. */
   #requireRoom(path: string): void {
-    if (isDiskFull(this.#scratch.root)) this.noteUnholdable(path);
+    if (isDiskFull(this.#scratch.root)) this.log.noteUnholdable(path);
   }
 
   #holdsUsersEntries(directory: string): boolean {
@@ -319,13 +281,13 @@ export class Redirector {
   ): Result {
     if (this.#scratch.entry(path)) throw systemError('create', ERRNO.EEXIST);
     this.#checkDirectoryOf(path);
-    const isHarmless = this.#isSharedObject(path) || isTemporary(path, isMadePrivately, this.#isOwnPid);
+    const isHarmless = this.log.isSharedObject(path) || isTemporary(path, isMadePrivately, this.#isOwnPid);
     if (isHarmless && !isOnDisk(path)) {
       const result = make(path);
       this.#scratch.addTemporary(path);
       return result;
     }
-    this.#record(path, how);
+    this.log.record(path, how);
     return make(this.#scratch.prepare(path));
   }
 
@@ -346,22 +308,6 @@ export class Redirector {
     if (entry && entry.isDirectory() !== by.isDirectory())
       throw systemError('rename', entry.isDirectory() ? ERRNO.EISDIR : ERRNO.ENOTDIR);
     if (this.#holdsUsersEntries(path)) throw systemError('rename', ERRNO.ENOTEMPTY);
-  }
-
-  #isSharedObject(path: string): boolean {
-    return this.#sharedObjects.has(path) || isSharedMemoryObject(path);
-  }
-
-  #record(path: string, how: How, isRefused: boolean = false): void {
-    const key = `${how} ${path}`;
-    if (this.#changes.has(key) || !this.#counts(path)) return;
-    this.#changes.set(key, { path, how, ...(isRefused && { isRefused }) });
-    this.hasAppended ||= how === 'append';
-  }
-
-  /** Whether a user would mind what happens at this path. */
-  #counts(path: string): boolean {
-    return !this.#scratch.owns(path) && !this.#isSharedObject(path) && !isCache(path);
   }
 }
 
@@ -386,36 +332,4 @@ function leadsToDirectory(path: string): boolean {
 /** Even where the command believes that it has removed it. */
 function isOnDisk(path: string): boolean {
   return entryAt(path) !== undefined;
-}
-
-/**
- * Anything but a plain file gets an empty copy. On EACCES, a program that needs only to read can open it for
- * that.
- */
-function copySmallFile(path: string, entry: Stats, location: string): void {
-  if (entry.size > COPY_BYTES_MAX) throw systemError('open', ERRNO.EACCES);
-  if (entry.isFile() && entry.size > 0) copyFileSync(path, location, constants.COPYFILE_EXCL);
-  else closeSync(openSync(location, 'wx'));
-}
-
-/** The real link may have stayed within one file system where this one does not. */
-function linkOrCopy(from: string, to: string): void {
-  try {
-    linkSync(from, to);
-  } catch (error) {
-    if (codeOf(error) !== 'EXDEV') throw error;
-    copySmallFile(from, lstatSync(from), to);
-  }
-}
-
-/** The real rename may have stayed within one file system where this one does not. */
-function move(from: string, to: string): void {
-  try {
-    renameSync(from, to);
-  } catch (error) {
-    if (codeOf(error) !== 'EXDEV') throw error;
-    rmSync(to, { force: true });
-    cpSync(from, to, { recursive: true, verbatimSymlinks: true });
-    rmSync(from, { recursive: true });
-  }
 }
