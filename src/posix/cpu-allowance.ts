@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { textAt } from './files/try-file.js';
 
 /**
  * How many CPUs this process was given by a cgroup's quota or by Slurm, rounded up. Infinity where neither
@@ -26,7 +26,7 @@ interface Cgroup {
  * host's, and then only the topmost exists.
  */
 function cgroupDirectories(root: string): Cgroup[] {
-  const memberships = textOf(join(root, 'proc/self/cgroup'));
+  const memberships = textAt(join(root, 'proc/self/cgroup'));
   const version1Path = /^\d+:(?:[^:]*,)?cpu(?:,[^:]*)?:(.*)$/m.exec(memberships)?.[1];
   const path = version1Path ?? /^0::(.*)$/m.exec(memberships)?.[1];
   if (path === undefined) return [];
@@ -42,16 +42,7 @@ function cgroupDirectories(root: string): Cgroup[] {
 /** With no quota, version 2 has `max` and version 1 has -1. */
 function quotaOf({ version, directory }: Cgroup): number {
   const names = version === 2 ? ['cpu.max'] : ['cpu.cfs_quota_us', 'cpu.cfs_period_us'];
-  const [quota, period] = names.flatMap((name) => textOf(join(directory, name)).split(' '));
+  const [quota, period] = names.flatMap((name) => textAt(join(directory, name)).split(' '));
   const cpus = Number(quota) / Number(period);
   return cpus > 0 ? cpus : Infinity;
-}
-
-/** A file that is missing, as they all are outside Linux, sets no limit. */
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
-  }
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, type OpenMode } from 'node:fs';
+import { closeSync, openSync, readFileSync, type OpenMode } from 'node:fs';
 
 /** What `use` makes of a file while it is open. Unset where the file cannot be opened, or `use` throws. */
 export function tryFile<Result>(
@@ -15,4 +15,9 @@ export function tryFile<Result>(
   } finally {
     if (fd !== undefined) closeSync(fd);
   }
+}
+
+/** Empty where the file cannot be read, as those of /proc and /sys cannot outside Linux. */
+export function textAt(path: string): string {
+  return tryFile(path, 'r', (fd) => readFileSync(fd, 'utf8')) ?? '';
 }

@@ -1,6 +1,6 @@
 // What threads cost under `ulimit`, which batch schedulers and shared hosts set.
-import { readFileSync } from 'node:fs';
 import koffi from 'koffi';
+import { textAt } from '../files/try-file.js';
 
 /** Under a lower `ulimit -u`, a thread may take the place of a process that a worker needs. */
 const PROCESSES_MIN = 256;
@@ -10,17 +10,9 @@ const M_ARENA_MAX = -8;
 
 let limitsTable: string | undefined;
 
-function readLimitsTable(): string {
-  try {
-    return readFileSync('/proc/self/limits', 'latin1');
-  } catch {
-    return '';
-  }
-}
-
 /** Infinity where there is no limit, or none is known. */
 function softLimitOf(resource: 'address space' | 'data size' | 'processes' | 'open files'): number {
-  limitsTable ??= readLimitsTable();
+  limitsTable ??= textAt('/proc/self/limits');
   const digits = new RegExp(String.raw`^Max ${resource} +(\d+)`, 'm').exec(limitsTable)?.[1];
   return digits === undefined ? Infinity : Number(digits);
 }

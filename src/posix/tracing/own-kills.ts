@@ -2,9 +2,10 @@
  * Every signal but SIGKILL shows its sender to a tracer. Whether a script has sent a SIGKILL itself can be
  * told only from the words that it was started with.
  */
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { MiB } from '../../model/limits.js';
+import { textAt } from '../files/try-file.js';
 
 /** `kill -9`, `pkill -KILL`, `kill -s "$signal"`, or Perl's `kill 9, …`. */
 const SENDS_SIGKILL = /\b(p?kill|killall)\b( 9,|[^\n;|&]*(\s-(n\s*|s\s*)?(9\b|"?\$[a-z{])|KILL\b))/;
@@ -15,7 +16,7 @@ const SCRIPT_BYTES_MAX = MiB;
 export function hasHardKill(argv: readonly string[], directory: string): boolean {
   const words = argv.slice(1);
   const file = words.map((word) => resolve(directory, word)).find(mayBeScript);
-  const texts = [words.join(' '), file === undefined ? '' : textOf(file)];
+  const texts = [words.join(' '), file === undefined ? '' : textAt(file)];
   return texts.some((text) => SENDS_SIGKILL.test(text.replace(COMMENT, '')));
 }
 
@@ -30,13 +31,5 @@ function mayBeScript(path: string): boolean {
     return stats?.isFile() === true && stats.size <= SCRIPT_BYTES_MAX;
   } catch {
     return false;
-  }
-}
-
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, 'latin1');
-  } catch {
-    return '';
   }
 }
