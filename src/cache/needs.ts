@@ -50,7 +50,7 @@ export class Needs {
   /**
    * By `Footprint.process`: how many of a persistent worker's reads are stored, and the last item of those.
    */
-  readonly #chains = new Map<string, { readonly reads: number; readonly id: string }>();
+  readonly #chains = new Map<string, { readonly reads: readonly FileRead[]; readonly id: string }>();
 
   constructor(shelf: Shelf, options: NeedsOptions) {
     this.#shelf = shelf;
@@ -97,7 +97,8 @@ export class Needs {
   async store(seen: SeenReads, named: States): Promise<string> {
     const { reads, process = '' } = seen;
     const earlier = this.#chains.get(process);
-    const states = this.#statesOf(reads.slice(earlier?.reads));
+    // A file that an earlier work has only looked up may have been opened since.
+    const states = this.#statesOf(reads.filter(({ use }, index) => use !== earlier?.reads[index]?.use));
     const installed = states.filter(([name]) => isInstalled(name));
     const others = [
       ...states.filter(([name]) => !isInstalled(name)),
@@ -106,7 +107,7 @@ export class Needs {
     let id = earlier?.id ?? (await this.#put('', IDENTITY, this.#options.identity));
     for (const some of [installed, others])
       if (some.length > 0) id = await this.#put(id, READS, Object.fromEntries(some.sort(byName)));
-    if (process !== '') this.#chains.set(process, { reads: reads.length, id });
+    if (process !== '') this.#chains.set(process, { reads, id });
     return id;
   }
 

@@ -252,3 +252,23 @@ test('a module may read a database that has a write-ahead log', { f: seq(9) }, a
   await box.sh(`sqlite3 a.db "update t set a = 'y'"`);
   t.equal((await run()).stdout, 'y\n'.repeat(9));
 });
+
+test(
+  'a file that a module looks up at its start and opens later counts whole',
+  { f: seq(3000) },
+  async (t, box) => {
+    box.write(
+      'm.py',
+      `import os
+name = 'a' + '.txt'
+os.stat(name)
+process = lambda line: open(name).read() if line == '3000' else None`,
+    );
+    const runWith = async (text) => {
+      await box.sh(`printf ${text} >a.txt; touch -d 2020-01-01 a.txt`);
+      return (await box.run(['f', '--cache', 'c', '-j1', '--module', 'm.py'])).stdout;
+    };
+    await runWith('one');
+    t.equal(await runWith('two'), 'two\n');
+  },
+);
