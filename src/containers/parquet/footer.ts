@@ -12,8 +12,6 @@ import type { Readable } from '../../protocol/output-parts.js';
 import { damaged, fromLibrary, unsupported } from './damaged.js';
 
 export const MAGIC = Buffer.from('PAR1');
-/** Where one file ends and another starts. */
-export const SEAM = Buffer.concat([MAGIC, MAGIC]);
 const ENCRYPTED_MAGIC = Buffer.from('PARE');
 /** The footer's length, and the magic number. */
 export const TAIL_BYTES = 8;

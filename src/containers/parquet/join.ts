@@ -5,9 +5,9 @@ import { excerpt } from '../../model/text.js';
 import { partOf, type Readable } from '../../protocol/output-parts.js';
 import type { Join, Piece } from '../format.js';
 import { severalFiles } from './damaged.js';
-import { MAGIC, SEAM, footerOf, movedTo, type Footer, type RowGroup } from './footer.js';
+import { MAGIC, footerOf, movedTo, type Footer, type RowGroup } from './footer.js';
+import { lastSeamIn } from './seams.js';
 
-const SEARCH_STEP_BYTES = 1 << 20;
 const ARROW_SCHEMA = 'ARROW:schema';
 
 /** Keeps every row group's bytes as they are, under one footer. One file alone stays as it is. */
@@ -46,15 +46,6 @@ export function filesIn(files: Readable): Range[] {
     ranges.push({ start: lastSeamIn(files, { start: 0, end: latestStart + MAGIC.length }) ?? 0, end });
   }
   return ranges.reverse();
-}
-
-function lastSeamIn(file: Readable, range: Range): number | undefined {
-  for (let end = range.end; end > range.start; end -= SEARCH_STEP_BYTES) {
-    const start = Math.max(range.start, end - SEARCH_STEP_BYTES - SEAM.length);
-    const index = file.read(start, end - start).lastIndexOf(SEAM);
-    if (index >= 0) return start + index + MAGIC.length;
-  }
-  return undefined;
 }
 
 function requireAlike(one: Footer, other: Footer): void {
