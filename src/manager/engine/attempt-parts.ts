@@ -3,9 +3,9 @@
 import { boundariesByCount } from '../../input/cutting/boundaries-by-count.js';
 import type { Input } from '../../input/input.js';
 import type { Range } from '../../model/range.js';
-import { copyRange } from '../../output/merges/ranges.js';
 import { Spool, type SpoolStore, type SpoolView } from '../../output/spool.js';
 import type { Part } from '../../plan/facts.js';
+import { chunksIn } from '../../protocol/held-part.js';
 import type { RecordReport } from '../../protocol/record-report.js';
 
 /** `outputStart` is where the part's output lies in its attempt's. */
@@ -29,10 +29,8 @@ export async function partsOf(
 
 /** A copy of one part's output, which the caller owns. */
 export function outputOfPart(part: PlacedPart, ofAttempt: SpoolView, store: SpoolStore): Spool {
-  const output = new Spool(store);
-  copyRange(ofAttempt, { start: part.outputStart, end: part.outputStart + part.outputBytes }, output);
-  output.seal();
-  return output;
+  const range = { start: part.outputStart, end: part.outputStart + part.outputBytes };
+  return Spool.from(store, chunksIn(ofAttempt, range));
 }
 
 /**

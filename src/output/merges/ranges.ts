@@ -1,17 +1,13 @@
 // Ranges of spools, for lines that may be too long to hold in memory.
 import { MiB } from '../../model/limits.js';
 import { lengthOf, type Range } from '../../model/range.js';
+import { chunksIn } from '../../protocol/held-part.js';
 import type { Spool, SpoolView } from '../spool.js';
 
 const STEP_BYTES = MiB;
 
 export function copyRange(from: SpoolView, range: Range, into: Spool): void {
-  let bytesLeft = lengthOf(range);
-  for (const chunk of from.chunks(range.start)) {
-    into.append(chunk.subarray(0, bytesLeft));
-    bytesLeft -= chunk.length;
-    if (bytesLeft <= 0) return;
-  }
+  for (const chunk of chunksIn(from, range)) into.append(chunk);
 }
 
 export function haveSameBytes(one: SpoolView, oneRange: Range, other: SpoolView, otherRange: Range): boolean {
