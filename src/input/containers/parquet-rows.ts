@@ -33,7 +33,6 @@ class RowProducer {
   readonly #file: Source;
   readonly #footer: Footer;
   readonly #produced = { rows: 0, bytes: 0 };
-  #isClosed = false;
 
   constructor(file: Source, footer: Footer, decimalMark: string) {
     this.#file = file;
@@ -47,8 +46,7 @@ class RowProducer {
   }
 
   close(): void {
-    if (!this.#isClosed) this.#file.close();
-    this.#isClosed = true;
+    this.#file.close();
   }
 
   async *#chunks(decimalMark: string): AsyncGenerator<Buffer> {
@@ -63,9 +61,9 @@ class RowProducer {
         const chunk = Buffer.from(index ? withIndex(lines, index, this.#produced.rows) : lines, 'latin1');
         this.#produced.rows += reader.row - firstRow;
         this.#produced.bytes += chunk.length;
-        yield chunk;
+        // The stream may be closed during this turn, and then takes no further chunk.
         await nextTurn();
-        if (this.#isClosed) return;
+        yield chunk;
       }
     }
     await this.#file.verifyWhole?.();

@@ -36,12 +36,10 @@ export function pairProducer(
     if (first.header.length > 0) yield first.header;
     yield* interleave(first, second, name === 'fastq');
   }
-  let isClosed = false;
   return {
     chunks: chunks(),
     close(): void {
-      if (!isClosed) for (const { source } of files) source.close();
-      isClosed = true;
+      for (const { source } of files) source.close();
     },
   };
 }

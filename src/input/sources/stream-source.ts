@@ -84,6 +84,7 @@ export class StreamSource implements Source {
   #resumeReading: (() => void) | undefined;
   /** Why no more bytes will come, if the stream has not simply ended. */
   #failure: { error: unknown } | undefined;
+  #isClosed = false;
 
   constructor(producer: Producer, spill: BlockFile, origin: StreamOrigin = {}) {
     this.description = origin.description;
@@ -164,7 +165,10 @@ export class StreamSource implements Source {
     }
   }
 
+  /** A second call does nothing. */
   close(): void {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     this.#failure ??= { error: new Error('the input is closed') };
     this.#check = undefined;
     this.#producer.close();
@@ -201,6 +205,8 @@ export class StreamSource implements Source {
         this.#wakeWaiters();
         while (this.available >= this.#wantedOffset + this.#readAheadBytes && !this.#failure)
           await new Promise<void>((resume) => (this.#resumeReading = resume));
+        // A producer that is closed must not be asked for more.
+        if (this.#failure) return;
       }
       if (this.#failure) return;
       this.size = this.available;
