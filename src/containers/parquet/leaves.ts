@@ -29,6 +29,10 @@ export function meaningOf({ logical_type: logical, converted_type: converted, ty
   return (logical?.type ?? converted ?? '').replace(/_(MILLIS|MICROS)$/, '').replace('UTF8', 'STRING');
 }
 
+export function isText(leaf: LeafType): boolean {
+  return ['STRING', 'ENUM', 'JSON'].includes(meaningOf(leaf));
+}
+
 /** `decimalMark` is put after each decimal that is printed. */
 export function codecOf(leaf: LeafType, decimalMark: string = ''): LeafCodec {
   const meaning = meaningOf(leaf);
@@ -39,7 +43,7 @@ export function codecOf(leaf: LeafType, decimalMark: string = ''): LeafCodec {
   if (meaning === 'FLOAT16')
     return { print: (bytes: Uint8Array) => printDouble(parseFloat16(bytes)!), parse: () => undefined };
   if (meaning === 'UUID') return UUID_CODEC;
-  if (['STRING', 'ENUM', 'JSON'].includes(meaning)) return STRING_CODEC;
+  if (isText(leaf)) return STRING_CODEC;
   if (leaf.type === 'BOOLEAN')
     return { print: String, parse: (value) => (typeof value === 'boolean' ? value : undefined) };
   if (leaf.type === 'FLOAT' || leaf.type === 'DOUBLE') return floatCodec(leaf.type);

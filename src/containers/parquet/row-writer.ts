@@ -4,7 +4,7 @@ import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import type { Footer } from './footer.js';
 import { SeenValues, type WrittenField } from './inference.js';
 import type { JsonObject } from './json.js';
-import { meaningOf, widthOf } from './leaves.js';
+import { isText, widthOf } from './leaves.js';
 import { columnsOf, schemaOf, type Field, type LeafType } from './schema.js';
 
 /** The writer has its own, older copy of the reader's types. */
@@ -88,8 +88,7 @@ export class RowWriter {
 
 function physicalPartOf(leaf: LeafType): LeafType {
   const { type, type_length: length } = leaf;
-  const isText = ['STRING', 'ENUM', 'JSON'].includes(meaningOf(leaf));
-  return { type, type_length: length, converted_type: isText ? 'UTF8' : undefined };
+  return { type, type_length: length, converted_type: isText(leaf) ? 'UTF8' : undefined };
 }
 
 /** The library cannot write an integer's newer annotation. */
