@@ -1,5 +1,6 @@
 import type { FileState } from './file-state.js';
 import type { Range } from './range.js';
+import type { Table } from './table.js';
 
 /**
  * Plain data from which `openSource` opens a source, in this process or another.
@@ -95,8 +96,8 @@ export interface Source extends ArrivingBytes {
   readonly contentName?: string;
   /** Set where these bytes cannot be packed back into a file like the input: what they are, in words. */
   readonly derivation?: string;
-  /** Set where these are a Parquet file's rows. Only containers/parquet/ looks inside it. */
-  readonly table?: object;
+  /** Set where these are a Parquet file's rows. */
+  readonly table?: Table;
   /** Set where several files are read as one: those that have begun to arrive, in order. */
   readonly parts?: readonly InputPart[];
   readonly lines: LineIndex;

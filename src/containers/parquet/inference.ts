@@ -1,10 +1,10 @@
 // The Parquet type that holds all of a column's JSON values exactly.
 import { GangsawError } from '../../model/errors.js';
+import type { Field, LeafType, ValueType } from '../../model/table.js';
 import { formatCount } from '../../model/units.js';
 import { JsonNumber, fromBytes, parseJson, printJson, toBytes, type Json, type JsonObject } from './json.js';
 import { binaryIn, codecOf, digitsOf, meaningOf, type LeafCodec } from './leaves.js';
 import { DECIMAL_DIGITS_MAX, DECIMAL_MARK, decimalOf, fitsDouble, isInteger } from './numbers.js';
-import type { Field, LeafType, ValueType } from './schema.js';
 
 const COLUMNS_MAX = 10_000;
 /** An object with more keys than this, in all its rows together, is a map rather than a struct. */

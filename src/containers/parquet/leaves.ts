@@ -1,9 +1,9 @@
 // Each leaf type's stored values as JSON, and back. The library's own conversions round decimals and times.
 import { isUtf8 } from 'node:buffer';
 import { parseFloat16 } from 'hyparquet/src/convert.js';
+import type { LeafType } from '../../model/table.js';
 import { JsonNumber, fromBytes, type Json } from './json.js';
 import { fitsDouble, printDecimal, printDouble, scaledTo } from './numbers.js';
-import type { LeafType } from './schema.js';
 import { Clock, parseDate, printDate } from './times.js';
 
 const PLACES = { MILLIS: 3, MICROS: 6, NANOS: 9 };

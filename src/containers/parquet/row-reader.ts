@@ -1,3 +1,4 @@
+import type { Field, ValueType } from '../../model/table.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
 import { ColumnReader } from './column-reader.js';
@@ -5,7 +6,7 @@ import { damaged, fromLibrary, unsupported } from './damaged.js';
 import type { Footer, RowGroup } from './footer.js';
 import { toBytes } from './json.js';
 import { codecOf } from './leaves.js';
-import { columnsOf, leafPathsOf, type Field, type ValueType } from './schema.js';
+import { columnsOf, leafPathsOf } from './schema.js';
 
 /** Takes the next value of one field from its leaves, and gives it as JSON. */
 type Printer = () => string;

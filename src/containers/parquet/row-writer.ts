@@ -1,20 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { KeyValue } from 'hyparquet';
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
+import type { LeafType, Table } from '../../model/table.js';
 import type { Footer } from './footer.js';
 import { SeenValues, type WrittenField } from './inference.js';
 import type { JsonObject } from './json.js';
 import { isText, widthOf } from './leaves.js';
-import { columnsOf, schemaOf, type Field, type LeafType } from './schema.js';
+import { columnsOf, schemaOf } from './schema.js';
 
 /** The writer has its own, older copy of the reader's types. */
 type WriterSchema = ParquetWriter['schema'];
-
-/** A Parquet input's columns, and what else its footer says of them. */
-export interface Table {
-  readonly columns: readonly Field[];
-  readonly keyValues: readonly KeyValue[];
-}
 
 /** Makes Parquet files of rows. It must first be shown every row, since a file's types are in its footer. */
 export class RowWriter {

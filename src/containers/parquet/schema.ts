@@ -1,21 +1,6 @@
 // A Parquet schema as the types that its values have, whichever of the format's spellings it uses for them.
 import { parquetSchema, type SchemaElement, type SchemaTree } from 'hyparquet';
-
-/** A leaf's physical type and annotations. */
-export type LeafType = Omit<SchemaElement, 'name' | 'repetition_type'>;
-
-export type ValueType =
-  | { readonly kind: 'leaf'; readonly leaf: LeafType }
-  | { readonly kind: 'list'; readonly item: Field }
-  | { readonly kind: 'map'; readonly key: Field; readonly item: Field }
-  | { readonly kind: 'struct'; readonly members: readonly Field[] };
-
-/** A column, a member of a struct, or what a list or a map holds. */
-export interface Field {
-  readonly name: string;
-  readonly isRequired: boolean;
-  readonly type: ValueType;
-}
+import type { Field, LeafType, ValueType } from '../../model/table.js';
 
 export function columnsOf(schema: readonly SchemaElement[]): Field[] {
   return treeOf(schema).children.map((node) => fieldOf(node));

@@ -1,6 +1,7 @@
 import { GangsawError, reasonOf } from '../../model/errors.js';
 import { MiB } from '../../model/limits.js';
 import type { InputPart, Source, SourceDescription } from '../../model/source.js';
+import type { Table } from '../../model/table.js';
 import { terminatorOf } from '../../records/formats.js';
 import { countNewlines } from '../../records/newlines.js';
 import type { Input } from '../input.js';
@@ -60,7 +61,7 @@ class Joiner {
   /** Of the first file that is not empty, which settles the format for all. */
   contentName: string | undefined;
   derivation: string | undefined;
-  table: object | undefined;
+  table: Table | undefined;
   /** How many bytes were appended to the files after each was opened. */
   growth = 0;
   readonly #rules: JoinRules;

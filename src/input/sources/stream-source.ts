@@ -10,6 +10,7 @@ import type {
   SourceDescription,
   SourceIdentity,
 } from '../../model/source.js';
+import type { Table } from '../../model/table.js';
 import { BLOCK_BYTES, type BlockFile } from '../../posix/files/block-file.js';
 import { countNewlines } from '../../records/newlines.js';
 import { readIntoSync, readRangeSync } from '../read.js';
@@ -26,7 +27,7 @@ export interface StreamOrigin {
   readonly identity?: SourceIdentity;
   readonly contentName?: string;
   readonly derivation?: string;
-  readonly table?: object;
+  readonly table?: Table;
   readonly parts?: readonly InputPart[];
   /** For a stream that is not one compressed file: its likely size, where there is anything to go by. */
   readonly estimateSize?: () => number;
@@ -57,7 +58,7 @@ export class StreamSource implements Source {
   readonly identity: SourceIdentity;
   contentName: string | undefined;
   derivation: string | undefined;
-  table: object | undefined;
+  table: Table | undefined;
   readonly parts: readonly InputPart[] | undefined;
   /**
    * Newlines are counted as they arrive,

@@ -1,6 +1,7 @@
 import { extname } from 'node:path';
 import { GangsawError } from '../../model/errors.js';
 import type { ContainerName } from '../../model/format.js';
+import type { Table } from '../../model/table.js';
 import { excerpt } from '../../model/text.js';
 import type { Readable } from '../../protocol/output-parts.js';
 import { containerShownBy } from '../../records/binary.js';
@@ -29,13 +30,13 @@ export interface ConvertedOutput {
 export class Conversion {
   readonly #output: ConvertedOutput;
   /** That of the first input which was read as rows. */
-  #table: object | undefined;
+  #table: Table | undefined;
 
   constructor(output: ConvertedOutput) {
     this.#output = output;
   }
 
-  noteTable(table: object): void {
+  noteTable(table: Table): void {
     this.#table ??= table;
   }
 

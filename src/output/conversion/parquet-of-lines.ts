@@ -1,8 +1,9 @@
 import { ParquetJoin } from '../../containers/parquet/join.js';
 import { parseJson, type JsonObject } from '../../containers/parquet/json.js';
-import { RowWriter, type Table } from '../../containers/parquet/row-writer.js';
+import { RowWriter } from '../../containers/parquet/row-writer.js';
 import { GangsawError, reasonOf } from '../../model/errors.js';
 import { KiB, MiB } from '../../model/limits.js';
+import type { Table } from '../../model/table.js';
 import { excerpt } from '../../model/text.js';
 import { formatCount } from '../../model/units.js';
 import { nextTurn } from '../../model/time.js';
@@ -19,8 +20,7 @@ const BATCH_BYTES = 32 * KiB;
 const KEPT_KEYS = ['ARROW:schema', 'pandas'];
 
 /** A Parquet file of JSON Lines. It reads them twice: for the columns' types, and then for their values. */
-export async function* parquetOfLines(lines: Readable, table: object | undefined): AsyncGenerator<Buffer> {
-  const like = table as Table | undefined;
+export async function* parquetOfLines(lines: Readable, like: Table | undefined): AsyncGenerator<Buffer> {
   const writer = new RowWriter(
     like && { ...like, keyValues: like.keyValues.filter(({ key }) => KEPT_KEYS.includes(key)) },
   );

@@ -14,6 +14,7 @@ import { relative } from 'node:path';
 import { renameProofStampOf } from '../../input/changes/stamps.js';
 import { GangsawError, explain, reasonOf } from '../../model/errors.js';
 import type { FileState } from '../../model/file-state.js';
+import type { Table } from '../../model/table.js';
 import { keepSpare, writeAllSync } from '../../posix/descriptor.js';
 import type { Guard } from '../../posix/processes/guard.js';
 import { replay, type Prefix } from '../../protocol/journal-entries.js';
@@ -132,7 +133,7 @@ export class FileSink implements Sink {
     this.#targetCheck.noteInput(input);
   }
 
-  noteTable(table: object): void {
+  noteTable(table: Table): void {
     this.#options.conversion?.noteTable(table);
   }
 

@@ -1,4 +1,5 @@
 import type { FileState } from '../../model/file-state.js';
+import type { Table } from '../../model/table.js';
 import type { Prefix } from '../../protocol/journal-entries.js';
 import type { Journal } from '../journal/journal.js';
 import type { Packing } from '../packing/packings.js';
@@ -26,7 +27,7 @@ export interface Sink {
    */
   noteInput?(input: FileState): void;
   /** Tells the sink of a job whose input is a Parquet file's rows, by that source's `table`. */
-  noteTable?(table: object): void;
+  noteTable?(table: Table): void;
   /**
    * Calls `action` with a text by which the complete output is known again: for a file just before it gets
    * its name, and for an object once it is uploaded.
