@@ -4,11 +4,13 @@ import type { ContainerName } from '../../model/format.js';
 import type { Table } from '../../model/table.js';
 import { excerpt } from '../../model/text.js';
 import type { Readable } from '../../protocol/output-parts.js';
-import { containerShownBy } from '../../records/binary.js';
+import { MARKED_BYTES, containerShownBy } from '../../records/binary.js';
 import { withoutBom } from '../../records/scanner.js';
 import { containerIn } from '../container-join.js';
 
 const START_BYTES = 64;
+/** Fewer bytes may be only part of a container's mark. */
+const TELLING_BYTES = 16;
 
 /** The container that a file's name asks for. */
 export function containerNamedBy(path: string): ContainerName | undefined {
@@ -40,16 +42,15 @@ export class Conversion {
     this.#table ??= table;
   }
 
-  /** Throws for an output that starts as no Parquet can be made of, so that its job need not end first. */
-  requireStart(start: Buffer): void {
-    const { container, isNamedByUser } = this.#output;
-    if (container !== 'parquet' || !isNamedByUser || mayBeRows(start) || containerShownBy(start)) return;
-    // The mark is all that a first work with no rows adds to a joined file.
-    if (start.toString('latin1') === 'PAR1') return;
-    throw new GangsawError(
-      `a .parquet output takes Parquet or JSON Lines, and the command prints ${excerpt(start)}; ` +
-        'give the output another name',
-    );
+  /**
+   * Throws for an output that starts as no Parquet can be made of, so that its job need not end first. `next`
+   * is about to follow what is `written`.
+   */
+  requireStart(written: Readable, next: readonly Buffer[]): void {
+    if (written.size >= TELLING_BYTES) return;
+    const added = next.map((buffer) => buffer.subarray(0, MARKED_BYTES));
+    const start = Buffer.concat([written.read(0, written.size), ...added]);
+    if (start.length >= TELLING_BYTES && !containerShownBy(start)) this.#requireRows(start);
   }
 
   /** The bytes of the finished file. Unset where `printed` is that already. */
@@ -58,9 +59,20 @@ export class Conversion {
     const shown = containerIn(printed);
     if (shown)
       return hasSeveralJobs() ? (await import('./join-files.js')).joinFiles(shown, printed) : undefined;
-    const isWanted = isNamedByUser || (this.#table !== undefined && mayBeRows(printed.read(0, START_BYTES)));
+    const start = printed.read(0, START_BYTES);
+    this.#requireRows(start);
+    const isWanted = isNamedByUser || (this.#table !== undefined && mayBeRows(start));
     if (container !== 'parquet' || !isWanted) return undefined;
     return (await import('./parquet-of-lines.js')).parquetOfLines(printed, this.#table);
+  }
+
+  #requireRows(start: Buffer): void {
+    const { container, isNamedByUser } = this.#output;
+    if (container !== 'parquet' || !isNamedByUser || mayBeRows(start)) return;
+    throw new GangsawError(
+      `a .parquet output takes Parquet or JSON Lines, and the command prints ${excerpt(start)}; ` +
+        'give the output another name',
+    );
   }
 }
 

@@ -111,7 +111,7 @@ export class FileSink implements Sink {
   async write(buffers: readonly Buffer[]): Promise<void> {
     const { journal, partial } = this.#begin();
     journal.writer.throwIfBroken();
-    if (partial.written.bytes === 0 && buffers[0]) this.#options.conversion?.requireStart(buffers[0]);
+    this.#options.conversion?.requireStart(readableAt(partial.fd), buffers);
     try {
       await partial.append(buffers);
     } catch (error) {
