@@ -1,7 +1,6 @@
 import { GangsawError } from '../model/errors.js';
 import type { Edges } from '../model/edges.js';
 import type { ContainerName } from '../model/format.js';
-import { containerShownBy } from '../records/binary.js';
 import type { ContainerFormat } from './format.js';
 
 /** Each format's code, and its libraries, are loaded only when a file of it is met. */
@@ -9,10 +8,12 @@ export async function loadFormat(name: ContainerName): Promise<ContainerFormat> 
   return name === 'bam' ? (await import('./bam.js')).BAM : (await import('./parquet/format.js')).PARQUET;
 }
 
-/** As `ContainerFormat.edgesOf`. Unset for other bytes, and for those that only begin like a container. */
-export async function recordEdgesOf(file: Buffer, bytes: number): Promise<Edges | undefined> {
-  const name = containerShownBy(file);
-  if (!name) return undefined;
+/** As `ContainerFormat.edgesOf`. Unset for bytes that only begin like that container. */
+export async function recordEdgesOf(
+  name: ContainerName,
+  file: Buffer,
+  bytes: number,
+): Promise<Edges | undefined> {
   const format = await loadFormat(name);
   try {
     return format.edgesOf(file, bytes);

@@ -1,6 +1,7 @@
 import { recordEdgesOf } from '../../containers/formats.js';
 import { unpackBytes } from '../../input/archives/unpack-bytes.js';
 import { EDGE_BYTES, MAIN_OUTPUT, edgesOf, type Edges, type WorkEdges } from '../../model/edges.js';
+import type { ContainerName } from '../../model/format.js';
 import { lengthOf, type Range } from '../../model/range.js';
 import { packingShownBy } from '../../output/packing/packings.js';
 import type { SpoolView } from '../../output/spool.js';
@@ -13,6 +14,7 @@ import { compressionOf } from '../../records/compressions.js';
 interface FoundEdges {
   readonly name: string;
   readonly edges: Edges;
+  readonly container: ContainerName | undefined;
   /** The whole output, where it is an archive or a container. */
   readonly packed: Buffer | undefined;
 }
@@ -27,8 +29,9 @@ export async function edgesIn(output: SpoolView, layout: OutputLayout, guard: Gu
   const found = (name: string, range: Range, isPacked: (head: Buffer) => boolean): FoundEdges => {
     const edges = edgesOf(read, range);
     const head = Buffer.from(edges.head, 'latin1');
-    const packed = isPacked(head) || containerShownBy(head) ? read(range.start, lengthOf(range)) : undefined;
-    return { name, edges, packed };
+    const container = containerShownBy(head);
+    const packed = container || isPacked(head) ? read(range.start, lengthOf(range)) : undefined;
+    return { name, edges, container, packed };
   };
   const all = [
     found(MAIN_OUTPUT, main, (head) => typeof compressionOf(head) !== 'string'),
@@ -37,13 +40,13 @@ export async function edgesIn(output: SpoolView, layout: OutputLayout, guard: Gu
     ),
   ];
   const byName = new Map<string, Edges>();
-  for (const { name, edges, packed } of all)
-    byName.set(name, (packed && (await unpackedEdgesOf(packed, guard))) ?? edges);
+  for (const each of all) byName.set(each.name, (await unpackedEdgesOf(each, guard)) ?? each.edges);
   return byName;
 }
 
-async function unpackedEdgesOf(packed: Buffer, guard: Guard): Promise<Edges | undefined> {
-  if (containerShownBy(packed)) return recordEdgesOf(packed, EDGE_BYTES);
+async function unpackedEdgesOf({ container, packed }: FoundEdges, guard: Guard): Promise<Edges | undefined> {
+  if (!packed) return undefined;
+  if (container) return recordEdgesOf(container, packed, EDGE_BYTES);
   let head = '';
   let size = 0;
   let tail: Buffer = Buffer.alloc(0);

@@ -170,25 +170,28 @@ async function outputsIn(
   { temp }: SampleHost,
 ): Promise<Pick<SampleResult, 'output' | 'isCompressed' | 'hasContainer' | 'files' | 'removed'>> {
   const { main, removed, ...parts } = namedPartsOf(readableOf(printed), { further, hasHeldFiles: true });
+  let hasContainer = false;
+  /** Unset for plain bytes, and for those that only begin like a container or an archive. */
+  async function unpacked(packed: Buffer, mayBeArchive: boolean): Promise<Buffer | undefined> {
+    const container = containerShownBy(packed);
+    hasContainer ||= container !== undefined;
+    const records = container && (await recordEdgesOf(container, packed, Infinity));
+    if (records) return Buffer.from(records.head, 'latin1');
+    return mayBeArchive ? contentsOf(packed, temp) : undefined;
+  }
   const files = new Map<string, SampleFile>();
   for (const { name, kind, start, end } of parts.files) {
     const bytes = printed.subarray(start, end);
     const isPacked = kind !== 'declared' && packingShownBy(bytes) !== undefined;
-    files.set(name, { kind, bytes: (await unpacked(bytes, isPacked, temp)) ?? bytes });
+    files.set(name, { kind, bytes: (await unpacked(bytes, isPacked)) ?? bytes });
   }
   const output = printed.subarray(0, main.end);
-  const plain = await unpacked(output, typeof compressionOf(output) !== 'string', temp);
-  const hasContainer = [main, ...parts.files].some(({ start, end }) =>
-    containerShownBy(printed.subarray(start, end)),
-  );
+  const plain = await unpacked(output, typeof compressionOf(output) !== 'string');
   return { output: plain ?? output, isCompressed: plain !== undefined, hasContainer, files, removed };
 }
 
-/** What a container or an archive holds. Unset for other bytes, and for those that only begin like one. */
-async function unpacked(packed: Buffer, mayBeArchive: boolean, guard: Guard): Promise<Buffer | undefined> {
-  const records = await recordEdgesOf(packed, Infinity);
-  if (records) return Buffer.from(records.head, 'latin1');
-  if (!mayBeArchive) return undefined;
+/** Unset for bytes that only begin like an archive. */
+async function contentsOf(packed: Buffer, guard: Guard): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   const isArchive = await unpackBytes(packed, guard, (chunk) => chunks.push(Buffer.from(chunk)));
   return isArchive ? Buffer.concat(chunks) : undefined;
