@@ -1,5 +1,6 @@
 // The files that a folder or a prefix on S3 stands for, where it is given as a FILE.
 import { fstatSync, readdirSync, statSync, type Stats } from 'node:fs';
+import { whyUnopened } from '../input/sources/open-path.js';
 import { GangsawError, explain, reasonOf } from '../model/errors.js';
 import { isS3Prefix, publicPath } from '../model/url.js';
 import { SIDE_FILE } from '../output/paths.js';
@@ -76,7 +77,7 @@ function* walk(folder: string, written: ReadonlySet<string | undefined>): Genera
   try {
     entries = readdirSync(folder, { withFileTypes: true });
   } catch (error) {
-    throw explain(`${folder}: cannot read it`, error);
+    throw explain(`${folder}: cannot read it`, whyUnopened(folder, error));
   }
   for (const entry of entries.filter(({ name }) => isData(name))) {
     // `join` would take `link/..` for nothing.

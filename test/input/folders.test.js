@@ -97,3 +97,17 @@ test('a table whose log says which files count is refused', LOGGED_TABLES, async
   const log = await box.run(['delta/_delta_log', '--', 'cat']);
   t.equal(log.stdout, '{}\n', 'the log itself can be read');
 });
+
+test('a name that is not UTF-8 is given as the cause', { 'in/a': 'a\n' }, async (t, box) => {
+  const message = 'in/caf\uFFFD: cannot read it: gangsaw opens only names that are UTF-8; rename it\n';
+  for (const [make, flags] of [
+    ['touch', ''],
+    ['touch', '--as-one'],
+    ['mkdir', ''],
+  ]) {
+    const run = await box.sh(`${make} "in/$(printf 'caf\\351')"; gangsaw in ${flags} -- cat`);
+    await box.sh('rm -r in/caf*');
+    t.match(run.stderr, message, `${make} ${flags}`);
+    t.equal(run.status, 125, 'the status');
+  }
+});

@@ -8,6 +8,7 @@ import { isStdin } from '../../model/stdin.js';
 import { nextTurn } from '../../model/time.js';
 import { stateOf } from '../changes/fingerprint.js';
 import { pathVersionAt } from '../changes/path-version.js';
+import { whyUnopened } from '../sources/open-path.js';
 import { nameOf } from '../sources/open-source.js';
 import type { SourceResources } from '../sources/stored-input.js';
 
@@ -53,6 +54,6 @@ async function lookAt(description: SourceDescription, { onWait }: SourceResource
     accessSync(path, constants.R_OK);
     return { name: resolve(path), version: pathVersionAt(path), fileState };
   } catch (error) {
-    throw new GangsawError(`${name}: cannot read it: ${reasonOf(error)}`);
+    throw new GangsawError(`${name}: cannot read it: ${reasonOf(whyUnopened(path, error))}`);
   }
 }

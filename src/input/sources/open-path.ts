@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, type BigIntStats } from 'node:fs';
-import { GangsawError, explain } from '../../model/errors.js';
+import { GangsawError, codeOf, explain } from '../../model/errors.js';
 import { KiB, MiB } from '../../model/limits.js';
 import type { SourceDescription } from '../../model/source.js';
 import { isStdin } from '../../model/stdin.js';
@@ -30,8 +30,14 @@ export function openPath(description: SourceDescription): StoredInput {
     return streamOf(fd, { description });
   } catch (error) {
     if (fd !== undefined && fd !== 0) closeSync(fd);
-    throw explain('cannot read it', error);
+    throw explain('cannot read it', whyUnopened(description.path, error));
   }
+}
+
+/** Node puts U+FFFD in place of a name's bytes that are not UTF-8, so that the file then seems missing. */
+export function whyUnopened(path: string, error: unknown): unknown {
+  if (codeOf(error) !== 'ENOENT' || !path.includes('\uFFFD')) return error;
+  return new Error('gangsaw opens only names that are UTF-8; rename it', { cause: error });
 }
 
 function openRegularFile(fd: number, stats: BigIntStats, description: SourceDescription): StoredInput {
