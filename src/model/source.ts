@@ -103,6 +103,8 @@ export interface Source extends ArrivingBytes {
   readonly lines: LineIndex;
   /** Set where every read is a download, so that nothing is to be read only for a message. */
   readonly isCostlyToRead?: boolean;
+  /** Set once a stream's producer has failed: its message, which is about no range. */
+  readonly producerError?: string;
   /** Whether `reach` may have to wait for a producer, such as a pipe's writer or a decompressor. */
   readonly arrivesGradually: boolean;
   /** Whether these are the decompressed bytes of a stored file. */

@@ -36,6 +36,8 @@ test('a tar of several files needs --as-one', FILES, async (t, box) => {
   const refused = await box.run(['a.tgz', '-o', 'out', '--', 'cat']);
   t.match(refused.stderr, /several files, such as "d\/t.csv" and "d\/empty"; give --as-one/);
   t.same([refused.status, box.read('out')], [125, undefined]);
+  const inWork = await box.run(['a.tgz', '--', 'tac']);
+  t.match(inWork.stderr, /^gangsaw: a.tgz: it is a tar archive of several/m, 'no range is blamed');
   t.ok((await box.run(['a.tgz', '--as-one', '--', 'cat'])).stdout === `${TABLE}7,last`);
 });
 

@@ -1,3 +1,4 @@
+import { reasonOf } from '../../model/errors.js';
 import { invariant } from '../../model/invariant.js';
 import { MiB } from '../../model/limits.js';
 import { Queue } from '../../model/queue.js';
@@ -60,6 +61,7 @@ export class StreamSource implements Source {
   derivation: string | undefined;
   table: Table | undefined;
   readonly parts: readonly InputPart[] | undefined;
+  producerError: string | undefined;
   /**
    * Newlines are counted as they arrive,
    * since the bytes before a line may be gone when its number is asked for.
@@ -214,6 +216,7 @@ export class StreamSource implements Source {
       this.#sizeListener?.();
     } catch (error) {
       this.#failure ??= { error: this.#causeOf(error) };
+      this.producerError = reasonOf(this.#failure.error);
     }
     this.#wakeWaiters();
   }

@@ -135,7 +135,8 @@ export class JobNotices {
       cause.kind === 'cannotRun' || (cause.kind === 'error' && cause.status === STATUS.notFound);
     const isSameForAllJobs = isAboutCommand || (cause.kind === 'exited' && !isRetryable(cause));
     const isToldByEngine = this.#context.isStopped();
-    this.#withLocation(isAboutCommand ? undefined : effect.range, (location) => {
+    const isAboutInput = cause.kind === 'error' && cause.message === this.input?.source.producerError;
+    this.#withLocation(isAboutCommand || isAboutInput ? undefined : effect.range, (location) => {
       failure.text = isAboutCommand ? text : `${location}: ${text}`;
       if (!isToldByEngine) this.#context.notice('error', failure.text, isSameForAllJobs ? text : undefined);
     });
