@@ -7,7 +7,7 @@ import { binaryIn, codecOf, digitsOf, meaningOf, type LeafCodec } from './leaves
 import { DECIMAL_DIGITS_MAX, DECIMAL_MARK, decimalOf, fitsDouble, isInteger } from './numbers.js';
 
 const COLUMNS_MAX = 10_000;
-/** An object with more keys than this, in all its rows together, is a map rather than a struct. */
+/** An object with more keys than this, in all its rows together, is stored as JSON text. */
 const MEMBERS_MAX = 1000;
 const INT64_SAFE_DIGITS = 18;
 const BOOLEAN: LeafType = { type: 'BOOLEAN' };

@@ -38,14 +38,12 @@ export class TarReader {
 
   /** The bytes of the file that `nextFile` has named. */
   async *bytes(): AsyncGenerator<Buffer> {
-    for (
-      let { value } = await this.#pieces.next();
-      value !== undefined;
-      { value } = await this.#pieces.next()
-    ) {
-      if (typeof value === 'string') return void (this.#nextName = value);
-      yield value;
+    let piece = await this.#pieces.next();
+    while (Buffer.isBuffer(piece.value)) {
+      yield piece.value;
+      piece = await this.#pieces.next();
     }
+    this.#nextName = piece.value;
   }
 }
 

@@ -1,10 +1,10 @@
 import type { Piece } from '../../containers/format.js';
-import { MAGIC, movedTo, type Footer } from '../../containers/parquet/footer.js';
+import { MAGIC, movedTo, type Footer, type RowGroup } from '../../containers/parquet/footer.js';
 import { parseJson, type JsonObject } from '../../containers/parquet/json.js';
 import type { RowReader } from '../../containers/parquet/row-reader.js';
 import { RowWriter, tableOf } from '../../containers/parquet/row-writer.js';
 import { MiB } from '../../model/limits.js';
-import { lengthOf, type Range } from '../../model/range.js';
+import type { Range } from '../../model/range.js';
 import type { Source } from '../../model/source.js';
 import { nextTurn } from '../../model/time.js';
 import { readRange } from '../read.js';
@@ -52,8 +52,8 @@ export class ParquetInput implements Container {
     );
     if (first === -1 || last === -1) return [await this.fileOf(await readRange(this.records, range))];
     const groups = this.#footer.groups.slice(first, last);
-    let end = MAGIC.length;
-    const moved = groups.map((group) => movedTo(group, (end += lengthOf(group)) - lengthOf(group)));
+    const moved: RowGroup[] = [];
+    for (const group of groups) moved.push(movedTo(group, moved.at(-1)?.end ?? MAGIC.length));
     return [MAGIC, ...groups, this.#footer.bytesFor(moved)];
   }
 
