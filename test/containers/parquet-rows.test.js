@@ -206,3 +206,8 @@ test("text is not taken for bytes, and Spark's last day stays a time", FILES, as
   const found = await python(box, 'print(pq.read_table("out.parquet").to_pylist())');
   t.equal(found, "[{'b': 'cafe', 'at': datetime.datetime(9999, 12, 31, 0, 0), 'new': b'xx'}]\n");
 });
+
+test('half of a character is refused, and not replaced', { a: '{"a":"\\ud83d"}\n' }, async (t, box) => {
+  const run = await box.run(['a', '-o', 'a.parquet', '--', 'cat']);
+  t.match(run, { status: 125, stderr: /line 1 of the output .* holds half of a character/ });
+});

@@ -105,9 +105,7 @@ class JsonParser {
     }
     this.#at = end + 1;
     const content = text.slice(start, end);
-    return hasEscape
-      ? content.replace(ESCAPES, (escape) => toBytes(JSON.parse(`"${escape}"`) as string))
-      : content;
+    return hasEscape ? content.replace(ESCAPES, unescaped) : content;
   }
 
   /** The next character that is not white space. */
@@ -129,4 +127,11 @@ class JsonParser {
   #mistake(): SyntaxError {
     return new SyntaxError(`it is not valid JSON at its byte ${this.#at + 1}`);
   }
+}
+
+/** Parquet's text is UTF-8, which has no bytes for half of a surrogate pair. */
+function unescaped(escapes: string): string {
+  const text = JSON.parse(`"${escapes}"`) as string;
+  if (!text.isWellFormed()) throw new SyntaxError(`its ${escapes.slice(0, 60)} holds half of a character`);
+  return toBytes(text);
 }
