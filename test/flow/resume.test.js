@@ -119,3 +119,10 @@ test(
     t.equal(box.read('sent'), '\n', 'the other job has run once');
   },
 );
+
+test('a job whose inputs hold a name that is not UTF-8 runs again', {}, async (t, box) => {
+  box.write('flow', exec('a', 'cat dir/*', { inputs: 'dir' }));
+  const runWith = (text) => box.sh(`mkdir -p dir; echo ${text} >dir/$'\\xff'; gangsaw flow flow --resume`);
+  await runWith('one');
+  t.equal((await runWith('two')).stdout, 'two\n');
+});

@@ -24,6 +24,8 @@ function directoryVersion(root: string): string | undefined {
   try {
     for (const path of paths) {
       const stats = statsAt(path);
+      // A name that is not UTF-8 has lost bytes, so its file cannot be looked at.
+      if (!stats && path.includes('\uFFFD')) return undefined;
       if (!stats?.isDirectory()) hash.update(`${path}\0${stats?.size} ${stats?.mtimeNs} ${stats?.ctimeNs}\0`);
       else if (!visited.has(`${stats.dev} ${stats.ino}`)) {
         visited.add(`${stats.dev} ${stats.ino}`);
