@@ -79,6 +79,9 @@ function* walk(folder: string, written: ReadonlySet<string | undefined>): Genera
   } catch (error) {
     throw explain(`${folder}: cannot read it`, whyUnopened(folder, error));
   }
+  // A name that is not UTF-8 can so come to look like another, whose file would be read twice.
+  if (new Set(entries.map(({ name }) => name)).size < entries.length)
+    throw new GangsawError(`${folder}: cannot read it: it holds names that are not UTF-8; rename them`);
   for (const entry of entries.filter(({ name }) => isData(name))) {
     // `join` would take `link/..` for nothing.
     const path = `${folder.replace(/\/+$/, '')}/${entry.name}`;

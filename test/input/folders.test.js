@@ -111,3 +111,8 @@ test('a name that is not UTF-8 is given as the cause', { 'in/a': 'a\n' }, async 
     t.equal(run.status, 125, 'the status');
   }
 });
+
+test('a name that is not UTF-8 is never taken for another', { 'in/a\uFFFD': '1\n' }, async (t, box) => {
+  const run = await box.sh(`echo 2 >in/a$'\\xff'; gangsaw in -- cat`);
+  t.match(run, { status: 125, stdout: /^$/, stderr: /names that are not UTF-8/ });
+});
