@@ -2,9 +2,8 @@ import { crc32 } from '../model/crc.js';
 import { MiB } from '../model/limits.js';
 import { LF } from '../records/scanner.js';
 import type { Destination } from './destination.js';
+import type { Printed } from './printed.js';
 import type { SpoolView } from './spool.js';
-import { crcOf } from './spool-crc.js';
-import { PrintedWrongly } from './written-output.js';
 
 const WRITE_BYTES_MAX = 4 * MiB;
 
@@ -12,7 +11,7 @@ const WRITE_BYTES_MAX = 4 * MiB;
  * The lines of a lead that are printed while it waits for its pipe. They are the serial run's first, so
  * whatever gives the job's output in the end must begin with them.
  */
-export class EarlyLines {
+export class EarlyLines implements Printed {
   bytes = 0;
   crc = 0;
   readonly #destination: Destination;
@@ -44,31 +43,5 @@ export class EarlyLines {
     // The destination reports its own errors.
     await destination.exclusively(() => destination.write([lines])).catch(() => {});
     this.#isWriting = false;
-  }
-}
-
-/** Finds the early lines again at the start of a job's output, which may come in several parts. */
-export class EarlyLinesMatch {
-  readonly #lines: EarlyLines;
-  #bytes = 0;
-  #crc = 0;
-
-  constructor(lines: EarlyLines) {
-    this.#lines = lines;
-  }
-
-  /** Gives the offset from which this part is still to be written. */
-  skip(output: SpoolView, from: number): number {
-    const end = Math.min(output.size, from + this.#lines.bytes - this.#bytes);
-    if (end > from) {
-      this.#crc = crcOf(output, { start: from, end }, this.#crc);
-      this.#bytes += end - from;
-    }
-    if (this.#bytes === this.#lines.bytes) this.requireWhole();
-    return Math.max(from, end);
-  }
-
-  requireWhole(): void {
-    if (this.#bytes < this.#lines.bytes || this.#crc !== this.#lines.crc) throw new PrintedWrongly();
   }
 }

@@ -1,9 +1,9 @@
 import type { ContainerName } from '../model/format.js';
 import { containerIn } from './container-join.js';
 import type { Destination } from './destination.js';
-import type { EarlyLinesMatch } from './early-lines.js';
 import type { JobJournal } from './journal/job-journal.js';
 import { MAGIC_BYTES, packingShownBy } from './packing/packings.js';
+import type { PrintedMatch } from './printed.js';
 import type { SinkPacking } from './sinks/sink.js';
 import type { SpoolView } from './spool.js';
 import type { WrittenOutput } from './written-output.js';
@@ -14,7 +14,7 @@ export interface JobWriterOptions {
   readonly written?: WrittenOutput;
   readonly journal?: JobJournal;
   /** Set for a job whose lead may have printed some. */
-  readonly earlyLines?: EarlyLinesMatch;
+  readonly earlyLines?: PrintedMatch;
   /** Hears if the job's output starts as a container does. */
   readonly onContainer?: (name: ContainerName) => void;
 }
@@ -24,7 +24,7 @@ export class JobWriter {
   readonly #destination: Destination;
   readonly #written: WrittenOutput | undefined;
   readonly #journal: JobJournal | undefined;
-  readonly #earlyLines: EarlyLinesMatch | undefined;
+  readonly #earlyLines: PrintedMatch | undefined;
   /**
    * Settled by the job's first bytes alone. A later work may begin in the middle of an archive, or by chance
    * at one that lies inside the data.

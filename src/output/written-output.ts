@@ -1,16 +1,9 @@
-import { GangsawError } from '../model/errors.js';
 import type { Prefix } from '../protocol/journal-entries.js';
 import type { Destination } from './destination.js';
 import type { JobJournal } from './journal/job-journal.js';
+import { PrintedMatch } from './printed.js';
 import type { SpoolView } from './spool.js';
 import { crcOf } from './spool-crc.js';
-
-/** The serial run has shown that output which cannot be taken back is wrong. */
-export class PrintedWrongly extends GangsawError {
-  constructor() {
-    super("what was printed before the job started over is not the serial run's; -o FILE avoids that");
-  }
-}
 
 /**
  * What a job's works have written to one destination, for a serial run that may have to take their place. A
@@ -68,10 +61,10 @@ export class WrittenOutput {
     if (this.#state !== 'cuttingBack') return from;
     this.#state = 'idle';
     if (this.#start) await (await this.#destination.sink).cutBack?.(this.#start);
-    const { bytes, crc } = this.#printed;
-    if (output.size - from < bytes || crcOf(output, { start: from, end: from + bytes }) !== crc)
-      throw new PrintedWrongly();
-    return from + bytes;
+    const match = new PrintedMatch(this.#printed);
+    const unprinted = match.skip(output, from);
+    match.requireWhole();
+    return unprinted;
   }
 
   async #note(output: SpoolView, from: number): Promise<void> {

@@ -4,13 +4,13 @@ import { NO_FILES, hasFiles } from '../../model/held-files.js';
 import { okExitOf } from '../../model/worker.js';
 import { ContainerJoin } from '../../output/container-join.js';
 import type { Destination } from '../../output/destination.js';
-import { EarlyLinesMatch } from '../../output/early-lines.js';
 import { FailedRecords } from '../../output/failed-records.js';
 import { FurtherOutputs } from '../../output/further-outputs.js';
 import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
 import type { Merge, MergeContext } from '../../output/merges/merge.js';
 import { startMerge } from '../../output/merges/start-merge.js';
 import type { OwnFiles } from '../../output/own-files/own-files.js';
+import { PrintedMatch } from '../../output/printed.js';
 import { withChecks } from '../../workers/checked-program.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import { withPipesCopied } from '../command/piped-arguments.js';
@@ -64,7 +64,7 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
       ? (name) => noteUnjoinedFiles(context, destination, name)
       : undefined,
     written: written?.[0],
-    earlyLines: job.earlyLines && new EarlyLinesMatch(job.earlyLines),
+    earlyLines: job.earlyLines && new PrintedMatch(job.earlyLines),
     merge: await mergeOf(context, job),
     verifyMerge: () => commandVersion.verify(),
     onAccount,
