@@ -79,8 +79,8 @@ export class History {
     const entry = this.#journal.get(job.id);
     if (!entry || this.#graph.predecessorsOf(job).some((earlier) => this.#beganAfter(earlier, entry)))
       return { kind: 'all' };
-    const all = (): Identity[] => [...this.#journal.values()].map((other) => other.identity);
-    const differences = differencesBetween(withoutWrittenFiles(entry.identity, all), identity);
+    const before = withoutWrittenFiles(entry.identity, this.#journal.values());
+    const differences = differencesBetween(before, identity);
     if (!entry.messages) return { kind: differences.length === 0 ? 'rest' : 'all' };
     const isFlowsOwn = ({ kind, name }: Difference): boolean =>
       (kind === 'input' || kind === 'read') &&

@@ -65,8 +65,8 @@ export class Outputs {
   /** Whether the output is there, and was made from this version of the file by this command. */
   confirm(name: string, file: string, identity: Identity): boolean {
     const entry = this.#journal.get(name);
-    const all = (): (Identity | undefined)[] => [...this.#journal.values()].map((other) => other.identity);
-    if (!entry?.identity || !isSameIdentity(withoutWrittenFiles(entry.identity, all), identity)) return false;
+    if (!entry?.identity) return false;
+    if (!isSameIdentity(withoutWrittenFiles(entry.identity, this.#journal.values()), identity)) return false;
     if (!existsSync(this.#directories.outputFor(name))) return false;
     if (entry.file !== file) this.#journal.add({ name, identity: entry.identity, file });
     return true;

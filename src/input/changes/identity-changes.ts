@@ -30,12 +30,12 @@ export function isSameIdentity(before: Identity, now: Identity): boolean {
  */
 export function withoutWrittenFiles(
   identity: Identity,
-  others: () => Iterable<Identity | undefined>,
+  others: Iterable<{ readonly identity?: Identity }>,
 ): Identity {
   if (readDifferences(identity).length === 0) return identity;
   const scriptsOf = ({ files }: Identity): string => Object.keys(files).join('\0');
   const reads = { ...identity.reads };
-  for (const other of others()) {
+  for (const { identity: other } of others) {
     const written = Object.keys(reads).filter((name) => other?.reads?.[name] === WRITTEN);
     if (written.length > 0 && scriptsOf(other!) === scriptsOf(identity))
       for (const name of written) delete reads[name];

@@ -72,9 +72,7 @@ export class ShardRecord {
     const { name, path, resume, allowChanged = false } = this.#job.shard;
     const finished = resume ? this.#finished.get(name)?.finished : undefined;
     if (!finished || finished.output !== (await stampAt(path))) return undefined;
-    const all = (): (Identity | undefined)[] =>
-      [...this.#finished.values()].map((entry) => entry.finished?.identity);
-    const before = withoutWrittenFiles(finished.identity, all);
+    const before = withoutWrittenFiles(finished.identity, finishedIn(this.#finished));
     if (reasonNotToResume(before, this.#identity, allowChanged) === undefined) return finished.account;
     const [change] = differencesBetween(before, this.#identity);
     if (change && change.kind !== 'input')
@@ -122,6 +120,10 @@ export class ShardRecord {
       shape: shapeOf(planned, size),
     };
   }
+}
+
+function* finishedIn(outputs: FinishedOutputs): Generator<{ readonly identity: Identity }> {
+  for (const { finished } of outputs.values()) if (finished) yield finished;
 }
 
 /**

@@ -50,9 +50,8 @@ export class Journal {
    */
   openJob(job: number, identity: Identity, hasRejectsFile: boolean): JobJournal {
     const earlier = this.#earlierJobs.get(job);
-    const all = (): Identity[] => [...this.#earlierJobs.values()].map((job) => job.identity);
-    const change =
-      earlier && reasonNotToResume(withoutWrittenFiles(earlier.identity, all), identity, this.#allowChanged);
+    const before = earlier && withoutWrittenFiles(earlier.identity, this.#earlierJobs.values());
+    const change = before && reasonNotToResume(before, identity, this.#allowChanged);
     this.wasRefused ||= change !== undefined;
     if (change !== undefined) throw this.#refusal(change);
     const hasRejected = earlier?.works.some((work) => 'blocks' in work && work.rejected);
