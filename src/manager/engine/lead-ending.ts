@@ -3,6 +3,7 @@ import { ANY_FILES } from '../../model/held-files.js';
 import { CUT_OFF, type Outcome } from '../../model/ports.js';
 import { Obstructed } from '../../output/obstructed.js';
 import type { Spool } from '../../output/spool.js';
+import { openOwnFiles } from '../setup/open-output.js';
 import type { DrivenJob } from './driven-job.js';
 import { reportObserved } from './job-checking.js';
 
@@ -39,15 +40,7 @@ export async function keepFiles(
   output: Spool,
   isStillSerialRun: () => boolean,
 ): Promise<Outcome> {
-  const { guard, packers, hasSeveralJobs: hasCompany } = job.context;
-  const { OwnFiles } = await import('../../output/own-files/own-files.js');
-  const files = new OwnFiles({
-    rules: ANY_FILES,
-    journal: undefined,
-    guard,
-    packers: await packers(),
-    hasCompany,
-  });
+  const files = await openOwnFiles(job.context, ANY_FILES);
   try {
     await files.add(output);
     if (!isStillSerialRun()) return CUT_OFF;

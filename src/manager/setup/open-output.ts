@@ -1,12 +1,13 @@
 import { holdingOf } from '../../commands/job-plan.js';
 import type { FileState } from '../../model/file-state.js';
-import { NO_FILES, hasFiles } from '../../model/held-files.js';
+import { NO_FILES, hasFiles, type FileRules } from '../../model/held-files.js';
 import { okExitOf } from '../../model/worker.js';
 import { ContainerJoin } from '../../output/container-join.js';
 import type { Destination } from '../../output/destination.js';
 import { FailedRecords } from '../../output/failed-records.js';
 import { FurtherOutputs } from '../../output/further-outputs.js';
 import { JobOutput, type JobOutputOptions } from '../../output/job-output.js';
+import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { Merge, MergeContext } from '../../output/merges/merge.js';
 import { startMerge } from '../../output/merges/start-merge.js';
 import type { OwnFiles } from '../../output/own-files/own-files.js';
@@ -45,10 +46,11 @@ export async function openOutput(context: Context, job: OutputRequest): Promise<
     stripper: furtherStripperFor(job, file),
     containers: job.plan.isSplit ? new ContainerJoin(file) : undefined,
   }));
+  const rules = holdingOf(job.plan)?.rules ?? NO_FILES;
   return new JobOutput({
     destination,
     further: further.length > 0 ? new FurtherOutputs(further, context.store) : undefined,
-    ownFiles: await ownFilesOf(context, job),
+    ownFiles: hasFiles(rules) ? await openOwnFiles(context, rules, journal) : undefined,
     trailer:
       trailer === undefined ? undefined : { bytes: Buffer.from(trailer, 'latin1'), isAll: printsOnlyTrailer },
     journal,
@@ -89,18 +91,13 @@ export async function openFurtherFiles(
   return destinations;
 }
 
-async function ownFilesOf(context: Context, { plan, journal }: OutputRequest): Promise<OwnFiles | undefined> {
-  const rules = holdingOf(plan)?.rules;
-  if (!rules || !hasFiles(rules)) return undefined;
+export async function openOwnFiles(
+  { guard, packers, hasSeveralJobs }: Context,
+  rules: FileRules,
+  journal?: JobJournal,
+): Promise<OwnFiles> {
   const { OwnFiles } = await import('../../output/own-files/own-files.js');
-  const { guard, hasSeveralJobs } = context;
-  return new OwnFiles({
-    rules,
-    journal,
-    guard,
-    packers: await context.packers(),
-    hasCompany: hasSeveralJobs,
-  });
+  return new OwnFiles({ rules, journal, guard, packers: await packers(), hasCompany: hasSeveralJobs });
 }
 
 async function mergeOf(context: Context, job: OutputRequest): Promise<Merge | undefined> {

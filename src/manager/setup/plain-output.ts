@@ -4,6 +4,7 @@ import type { Destination } from '../../output/destination.js';
 import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import type { Task } from '../task.js';
+import { isMerged } from './shape.js';
 
 interface PlacedJob {
   readonly task: Task;
@@ -16,14 +17,13 @@ export function printsAsItIs(
   { unordered }: Context,
   { task, destination, jobIndex }: PlacedJob,
   plan: JobPlan,
-  { worker, serial, ownMerge }: CommandSpec,
+  spec: CommandSpec,
 ): boolean {
+  const { worker } = spec;
   const isPlainFilter = worker.kind === 'filter' && !worker.shipped && !worker.files && !worker.streaming;
-  const isMerged = plan.merge.kind !== 'concat' || serial !== undefined || ownMerge !== undefined;
   const isFirst = jobIndex === 0 && !unordered;
-  return (
-    task.input.kind === 'path' && isPlainFilter && !isMerged && isFirst && destination.path === undefined
-  );
+  const isPathToStream = task.input.kind === 'path' && destination.path === undefined;
+  return isPathToStream && isPlainFilter && isFirst && !isMerged(plan, spec);
 }
 
 /** A work that may yet be cut must keep its output for a check, and a fall-back must compare its own. */

@@ -41,8 +41,7 @@ export function shapeOf(
     runner: runner.traits,
     isModule: worker.shipped?.name === 'module',
     allowsUnread: spec.allowsUnread === true,
-    merged:
-      plan.merge.kind !== 'concat' || spec.serial !== undefined || spec.ownMerge !== undefined || joinsFiles,
+    merged: isMerged(plan, spec) || joinsFiles,
     mayHaveLastingEffect: worker.kind === 'filter' && !worker.shipped && !isKnown(spec) && !isAllHeld,
     hasLastingEffect: plan.trial?.lastingEffect !== undefined,
     cutChecks: checks && {
@@ -59,6 +58,10 @@ export function shapeOf(
 /** Whether the job is a known command on a small input. */
 export function endsAtOnce(spec: CommandSpec, size: number): boolean {
   return size <= SMALL_BYTES_MAX && isKnown(spec);
+}
+
+export function isMerged({ merge }: JobPlan, { serial, ownMerge }: CommandSpec): boolean {
+  return merge.kind !== 'concat' || serial !== undefined || ownMerge !== undefined;
 }
 
 function isKnown({ splitRequest }: CommandSpec): boolean {
