@@ -1,7 +1,7 @@
 import { MiB } from '../../model/limits.js';
 import type { Source } from '../../model/source.js';
 import type { JobSetup } from '../setup/job-setup.js';
-import type { OpenRequest } from '../setup/open-job.js';
+import type { OpenRequest } from '../setup/opened-job.js';
 import type { DrivenJob } from './driven-job.js';
 
 /** So much of a stream that cannot be opened again is kept for a fall-back. Memory holds no more. */
