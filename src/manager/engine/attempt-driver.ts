@@ -1,8 +1,4 @@
-import type { Edges } from '../../model/edges.js';
-import { BLAMELESS, type WorkFields } from '../../model/events.js';
-import { describeFailure, failureOf, type Failure } from '../../model/failure.js';
-import type { Footprint } from '../../model/footprint.js';
-import { invariant } from '../../model/invariant.js';
+import { failureOf } from '../../model/failure.js';
 import {
   ENDED_ATTEMPT,
   type Attempt,
@@ -12,20 +8,19 @@ import {
 } from '../../model/ports.js';
 import type { Range } from '../../model/range.js';
 import type { StreamingReport } from '../../model/worker.js';
-import type { WrittenThrough } from '../../output/sinks/written-through.js';
-import { Spool } from '../../output/spool.js';
 import type { EffectOf } from '../../plan/effects.js';
 import type { Committed } from '../../plan/facts.js';
-import { LF } from '../../records/scanner.js';
 import type { AttemptStderr } from '../messages/attempt-stderr.js';
 import { msOf } from '../options.js';
 import type { JobSetup } from '../setup/job-setup.js';
 import { inputNameOf } from '../task.js';
 import { AttemptCache } from './attempt-cache.js';
-import { outputOfPart, partsOf, type PlacedPart } from './attempt-parts.js';
+import { AttemptEvents } from './attempt-events.js';
+import { AttemptOutput } from './attempt-output.js';
+import { partsOf } from './attempt-parts.js';
 import type { Context } from './context.js';
 import type { DrivenJob } from './driven-job.js';
-import { frameWork, isFramed, rejectedRecord, starterOf } from './framing.js';
+import { frameWork, isFramed, starterOf } from './framing.js';
 import { endOutputAtNul } from './grep-nul.js';
 import { reportObserved } from './job-checking.js';
 import { keepFiles, letGoIfItHasPrinted, tellOfCutOff } from './lead-ending.js';
@@ -35,10 +30,8 @@ const NO_HEADER = Buffer.alloc(0);
 
 /** Drives one attempt, from the plan's `start` until the plan has said what becomes of its output. */
 export class AttemptDriver {
-  /** The attempt's output. It is this driver's until a commit hands it to the job's output. */
-  readonly #spool: Spool;
-  /** Set where the output goes to its file instead, and the spool stays empty. */
-  #writtenThrough: WrittenThrough | undefined;
+  readonly output: AttemptOutput;
+  readonly #events: AttemptEvents;
   readonly #context: Context;
   readonly #job: DrivenJob;
   /** As it was when the attempt started. A new plan may replace the job's, and its output, meanwhile. */
@@ -50,18 +43,11 @@ export class AttemptDriver {
   #range: Range;
   /** Unset until the runner has been asked. */
   #attempt: Attempt | undefined;
-  /** Unset until a worker has taken the work. */
-  #worker: Pick<WorkFields, 'pid' | 'agent'> | undefined;
   #streamingReport: StreamingReport | undefined;
   /** The whole-file number of the range's first line, where the worker is told it. */
   #line = 1;
   /** Where a filter that has failed left its range unread. */
   #unreadFrom: number | undefined;
-  /** What the plan has discarded the attempt for. */
-  #failure: Failure | undefined;
-  #tapped: Edges | undefined;
-  /** Set where a module's host has said which of the records have failed. */
-  #parts: readonly PlacedPart[] | undefined;
   readonly #cache: AttemptCache | undefined;
   #startedMs = 0;
   #isStopped = false;
@@ -74,14 +60,15 @@ export class AttemptDriver {
     this.#job = job;
     this.#start = start;
     this.#range = start.range;
-    this.#spool = job.requiredSetup.output.newSpool();
+    this.output = new AttemptOutput(job);
+    this.#events = new AttemptEvents(job, start);
     const { cachedWorks } = job.requiredSetup;
     this.#cache = cachedWorks && new AttemptCache(job, cachedWorks);
     this.#run().catch((error: unknown) => this.#end({ kind: 'failed', failure: failureOf(error) }));
   }
 
   get pid(): number | null | undefined {
-    return this.#worker?.pid;
+    return this.#events.worker?.pid;
   }
 
   progress(): Progress | undefined {
@@ -96,7 +83,7 @@ export class AttemptDriver {
     if (!progress || !earlyLines || !isLead) return progress;
     // A lead with files can only be dropped for a split, which one that has printed cannot be.
     const mayPrint = number === 1 && this.#isStillSerialRun && !progress.holdsFiles;
-    if (mayPrint && progress.waiting) earlyLines.printFrom(this.#spool);
+    if (mayPrint && progress.waiting) earlyLines.printFrom(this.output.spool);
     return { ...progress, hasPrinted: earlyLines.bytes > 0 };
   }
 
@@ -128,55 +115,21 @@ export class AttemptDriver {
     return { request, readTo, container: this.#setup.input.container };
   }
 
-  /** Whether the plan has yet to commit or discard a part that follows this range. */
-  hasPartAfter({ end }: Range): boolean {
-    return end < (this.#parts?.at(-1)?.end ?? 0);
-  }
-
   commit(work: Committed): void {
     this.#passOnStreamingReport();
-    this.#announceLaterPart(work);
-    const fields = this.#eventFields(work);
-    if (fields) this.#context.emit({ event: 'work-done', ...fields });
-    const { output, checks } = this.#job.requiredSetup;
-    checks?.cuts.noteOutput(work, this.#spool, this.#tapped);
-    output.commit(work, this.#parts ? this.#takeOutputOf(work) : this.#spool);
+    this.#events.committed(work);
+    this.output.commit(work);
     this.#cache?.noteCommitted(work);
   }
 
-  /** Commits the bad record itself, in place of the attempt's output. */
-  async commitRejected(work: Committed): Promise<void> {
-    const { input } = this.#setup;
-    const record = new Spool(this.#context.store);
-    try {
-      for await (const chunk of rejectedRecord(input, work)) record.append(chunk);
-      record.seal();
-      if (!this.#job.keepsInput) input.source.drop(work);
-    } catch (error) {
-      record.free();
-      throw error;
-    }
-    this.#job.requiredSetup.output.commit(work, record, this.#failure);
-  }
-
-  /** For the run on the header alone, whose output is what later works' outputs are to lose. */
   keepAsHeaderOutput(): void {
     this.#passOnStreamingReport();
-    this.#job.requiredSetup.output.setHeaderOutput(this.#spool);
-    this.#spool.free();
+    this.output.keepAsHeaderOutput();
   }
 
-  discard({ range, failure, next, isLastWord }: EffectOf<'discard'>): void {
-    this.#failure = failure;
-    this.#announceLaterPart(range);
-    const fields = this.#eventFields(range);
-    const resplitCause = this.#start.isLead ? BLAMELESS.replaced : BLAMELESS.resized;
-    const blamelessCause = next === 'resplit' ? resplitCause : BLAMELESS.stopped;
-    const cause = failure ? describeFailure(failure) : blamelessCause;
-    if (fields) this.#context.emit({ event: 'work-failed', ...fields, cause, next });
-    if (isLastWord) return this.#job.requiredSetup.output.keepLastWord(this.#spool);
-    if (!this.hasPartAfter(range)) this.#spool.free();
-    this.#writtenThrough?.cutBack();
+  discard(effect: EffectOf<'discard'>): void {
+    this.#events.discarded(effect);
+    this.output.discard(effect);
   }
 
   /** For an attempt whose range the job has no more need of. */
@@ -191,7 +144,7 @@ export class AttemptDriver {
     const { attempt, range, probe } = this.#start;
     const { loop } = this.#context;
     task.requireInput?.();
-    this.#writtenThrough = this.#setup.writeThrough?.();
+    this.output.writtenThrough = this.#setup.writeThrough?.();
     // A persistent worker is told the work's length first.
     const needsWholeRange =
       runner.traits.needsWholeRange || (range.end === Infinity && spec.worker.kind === 'persistent');
@@ -207,7 +160,7 @@ export class AttemptDriver {
       // The spool must not be freed while it is being filled, so a stop waits for that.
       this.#attempt = ENDED_ATTEMPT;
       loop.post({ kind: 'started', attempt, atMs: loop.nowMs(), firstRecordEnd });
-      return this.#end(await this.#cache.load(hit, this.#spool));
+      return this.#end(await this.#cache.load(hit, this.output.spool));
     }
     const needsLineCount = this.#numbersLines && range.start > 0;
     if (needsLineCount) this.#line = await input.lines.at(range.start);
@@ -216,14 +169,12 @@ export class AttemptDriver {
     const requestedMs = loop.nowMs();
     this.#attempt = startAttempt({
       started: (pid, agent) => {
-        this.#worker = agent === undefined ? { pid } : { pid, agent };
         // A filter is spawned before `start` returns, and its spawn is part of what the filter costs.
         const atMs = this.#attempt ? loop.nowMs() : requestedMs;
         this.#startedMs = atMs;
         loop.post({ kind: 'started', attempt, atMs, firstRecordEnd });
         task.sampleListener?.started(() => (this.progress()?.consumed ?? 0) > 0);
-        const fields = this.#eventFields(range);
-        if (fields) this.#context.emit({ event: 'work-started', ...fields });
+        this.#events.started(pid, agent);
       },
       trimmed: (end) => {
         this.#range = { start: range.start, end };
@@ -253,7 +204,7 @@ export class AttemptDriver {
       layout: { format: input.format, headerEnd: input.header.length, contentName: input.source.contentName },
       line: this.#numbersLines ? this.#line : undefined,
       timeoutMs: msOf(task.options.timeout),
-      output: this.#writtenThrough ?? this.#spool,
+      output: this.output.writtenThrough ?? this.output.spool,
       boundary: (offset) => this.#boundaryAtOrAfter(offset),
     };
   }
@@ -280,68 +231,59 @@ export class AttemptDriver {
     this.#hasEnded = true;
     this.#job.task.sampleListener?.ended(outcome);
     this.#stderr?.end(this.#range, outcome.kind === 'done');
-    const fail = (error: unknown): void =>
-      this.#tellPlan({ kind: 'failed', failure: failureOf(error) }, false);
-    try {
-      if (outcome.kind !== 'deferred' && (this.#worker ?? this.#cache?.hasReused)) this.#verifyInputs();
-      // A record that has failed is run again, most likely after one of its files has been mended.
-      const counts = 'footprint' in outcome && (outcome.kind === 'done' || !this.#setup.items);
-      this.#setup.reads?.noteAttempt(counts ? outcome.footprint : undefined);
-      const effects = this.#setup.shape.holding && 'effects' in outcome ? outcome.effects : undefined;
-      if (effects) reportObserved(this.#job, effects, this.#range);
-      if (outcome.kind === 'failed' && outcome.hasWholeOutput) {
-        this.#unreadFrom = outcome.unreadFrom;
-        this.#spool.seal();
-      }
-      if (outcome.kind === 'failed' && outcome.reportBytes && this.#setup.shape.divisible)
-        return void this.#findParts(outcome.reportBytes, outcome.footprint).then(
-          () => this.#tellPlan(outcome, false),
-          fail,
-        );
-      if (outcome.kind !== 'done') return this.#tellPlan(outcome, false);
-      this.#streamingReport = outcome.report;
-      this.#tapped = outcome.tapped;
-      this.#spool.seal();
-      const tell = (final: Outcome): void =>
-        this.#tellPlan(final, this.#context.unordered && this.#endsMidLine());
-      if (outcome.hasFiles) return void this.#keepFiles(outcome).then(tell, fail);
-      const search = endOutputAtNul(this.#job, this.#range, outcome, this.#spool);
-      if (!search && !(this.#cache && this.#attempt)) return tell(outcome);
-      const storing = Promise.resolve(search).then(() => this.#store(outcome));
-      storing.then(() => tell(outcome), fail);
-    } catch (error) {
-      fail(error);
+    this.#report(outcome).catch((error: unknown) =>
+      this.#tellPlan({ kind: 'failed', failure: failureOf(error) }),
+    );
+  }
+
+  /** The plan is told within this call, unless the output needs a step that takes time. */
+  async #report(outcome: Outcome): Promise<void> {
+    const { reads, items, shape } = this.#setup;
+    const hasRun = this.#events.worker ?? this.#cache?.hasReused;
+    if (outcome.kind !== 'deferred' && hasRun) this.#verifyInputs();
+    // A record that has failed is run again, most likely after one of its files has been mended.
+    const counts = 'footprint' in outcome && (outcome.kind === 'done' || !items);
+    reads?.noteAttempt(counts ? outcome.footprint : undefined);
+    const effects = shape.holding && 'effects' in outcome ? outcome.effects : undefined;
+    if (effects) reportObserved(this.#job, effects, this.#range);
+    if (outcome.kind === 'done') return this.#reportDone(outcome);
+    if (outcome.kind === 'failed') return this.#reportFailed(outcome);
+    this.#tellPlan(outcome);
+  }
+
+  async #reportDone(outcome: Extract<Outcome, { kind: 'done' }>): Promise<void> {
+    const { output } = this;
+    const { spool } = output;
+    const tell = (final: Outcome): void =>
+      this.#tellPlan(final, this.#context.unordered && output.endsMidLine);
+    this.#streamingReport = outcome.report;
+    output.tapped = outcome.tapped;
+    spool.seal();
+    if (outcome.hasFiles)
+      return tell(await keepFiles(this.#job, outcome, spool, () => this.#isStillSerialRun));
+    const search = endOutputAtNul(this.#job, this.#range, outcome, spool);
+    if (search) await search;
+    // A stopped attempt may end well with only a part of its output.
+    if (this.#cache && this.#attempt && !this.#isStopped) {
+      const tookMs = this.#context.loop.nowMs() - this.#startedMs;
+      await this.#cache.store(this.#range, outcome, spool, tookMs);
     }
+    tell(outcome);
   }
 
-  async #findParts(reportBytes: number, footprint: Footprint | undefined): Promise<void> {
-    this.#parts = await partsOf(this.#setup.input, this.#range, this.#spool, reportBytes);
-    if (this.#parts && !this.#isStopped) await this.#cache?.storeParts(this.#parts, footprint, this.#spool);
-  }
-
-  /** A stopped attempt may end well with only a part of its output. */
-  async #store(outcome: Extract<Outcome, { kind: 'done' }>): Promise<void> {
-    const tookMs = this.#context.loop.nowMs() - this.#startedMs;
-    if (!this.#isStopped) await this.#cache?.store(this.#range, outcome, this.#spool, tookMs);
-  }
-
-  /** A copy of one part's output. */
-  #takeOutputOf(work: Committed): Spool {
-    const part = this.#parts?.find(({ start }) => start === work.start);
-    invariant(part, 'a commit of something that is no part of its attempt');
-    const output = outputOfPart(part, this.#spool, this.#context.store);
-    if (!this.hasPartAfter(work)) this.#spool.free();
-    return output;
-  }
-
-  /** In the events, each part is a work. Only the first has been said to start. */
-  #announceLaterPart(range: Range): void {
-    const fields = range.start > this.#range.start && this.#eventFields(range);
-    if (fields) this.#context.emit({ event: 'work-started', ...fields });
-  }
-
-  #keepFiles(outcome: Outcome): Promise<Outcome> {
-    return keepFiles(this.#job, outcome, this.#spool, () => this.#isStillSerialRun);
+  async #reportFailed(outcome: Extract<Outcome, { kind: 'failed' }>): Promise<void> {
+    const { input, shape } = this.#setup;
+    const { spool } = this.output;
+    if (outcome.hasWholeOutput) {
+      this.#unreadFrom = outcome.unreadFrom;
+      spool.seal();
+    }
+    if (outcome.reportBytes && shape.divisible) {
+      const parts = await partsOf(input, this.#range, spool, outcome.reportBytes);
+      this.output.parts = parts;
+      if (parts && !this.#isStopped) await this.#cache?.storeParts(parts, outcome.footprint, spool);
+    }
+    this.#tellPlan(outcome);
   }
 
   /** For a lead. It has not been stopped, nor has its job been given a split's setup. */
@@ -358,30 +300,11 @@ export class AttemptDriver {
     commandVersion.verify();
   }
 
-  #endsMidLine(): boolean {
-    const { size } = this.#spool;
-    return size > 0 && this.#spool.read(size - 1)[0] !== LF;
-  }
-
-  #tellPlan(outcome: Outcome, endsMidLine: boolean): void {
+  #tellPlan(outcome: Outcome, endsMidLine: boolean = false): void {
     const { attempt } = this.#start;
+    const { spool, parts } = this.output;
     if (outcome.kind === 'cutOff' && !this.#isStopped) tellOfCutOff(this.#job, outcome.mayYetSplit);
-    const outputBytes = this.#spool.size;
-    this.#context.loop.post({
-      kind: 'ended',
-      attempt,
-      outcome,
-      outputBytes,
-      endsMidLine,
-      parts: this.#parts,
-    });
-  }
-
-  /** Unset where no worker took the work, and for the run on the header alone, which is not a work. */
-  #eventFields({ start, end }: Range): WorkFields | undefined {
-    const { number: attempt, slot, probe } = this.#start;
-    if (!this.#worker || probe) return undefined;
-    return { id: this.#job.id, start, end: end === Infinity ? null : end, attempt, slot, ...this.#worker };
+    this.#context.loop.post({ kind: 'ended', attempt, outcome, outputBytes: spool.size, endsMidLine, parts });
   }
 
   #passOnStreamingReport(): void {

@@ -61,7 +61,7 @@ export class JobAttempts {
     const awaitsCommit = effect.kind === 'discard' && effect.next === 'reject';
     const hasLaterPart =
       effect.kind !== 'learnHeader' &&
-      attempt.hasPartAfter(effect.kind === 'commit' ? effect.work : effect.range);
+      attempt.output.hasPartAfter(effect.kind === 'commit' ? effect.work : effect.range);
     if (!awaitsCommit && !hasLaterPart) this.#attempts.delete(effect.attempt);
     try {
       if (effect.kind === 'learnHeader') return attempt.keepAsHeaderOutput();
@@ -111,7 +111,7 @@ export class JobAttempts {
 
   #commitRejected(attempt: AttemptDriver, work: Committed): void {
     const earlier = this.#job.committingRejects;
-    const committing = attempt.commitRejected(work).catch((error: unknown) => {
+    const committing = attempt.output.commitRejected(work).catch((error: unknown) => {
       if (!this.#job.isCancelled) this.#haltOutput(error);
     });
     // The two run side by side, and this waits for both.
