@@ -373,3 +373,12 @@ test('with no trial, a command that writes a file is one work', { f }, async (t,
   const run = await assertLikeSerial(t, box, ['f', '--split', '-c', 'rev >out']);
   t.match(run.stderr, /one work: output to out needs the whole input/, 'the notice');
 });
+
+test('a new directory may be closed once its files are written', FILES, async (t, box) => {
+  const gangsaw = `${box.asAnotherUser(54_321)} ${box.openCopy()}`;
+  const run = await box.sh(
+    `${gangsaw} f -j 3 -c 'mkdir d; rev >d/out; chmod 555 d' && stat -c %a d; chmod 755 d`,
+  );
+  t.equal(run.stdout, '555\n', run.stderr);
+  t.ok(box.read('d/out') === (await box.sh('rev f')).stdout, 'the file');
+});

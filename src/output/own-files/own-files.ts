@@ -77,12 +77,16 @@ export class OwnFiles {
     const appended = files.filter(([, { held }]) => held.kind === 'appended');
     if (!this.#sizesBefore)
       await journal?.recordSizesBeforeAppends(appended.map(([target]) => [target, sizeOf(target)]));
-    this.#changeDirectories();
+    this.#removeOld();
+    const made = this.#makeDirectories();
     for (let first = 0; first < files.length; first += FILES_AT_ONCE) {
       const some = files.slice(first, first + FILES_AT_ONCE);
       const results = await Promise.allSettled(some.map(([target, file]) => this.#put(target, file)));
       for (const result of results) if (result.status === 'rejected') throw result.reason;
     }
+    // A directory's own mode may not let files be put in it. One inside another comes first.
+    for (const [path, mode] of made.toReversed())
+      chmodSync(path, mode | (statSync(path).mode & SET_GROUP_ID));
   }
 
   /** Call it last. It drops whatever has not been put in place. */
@@ -151,7 +155,7 @@ export class OwnFiles {
       throw new GangsawError(`${name} is left as it is, and so are the command's other files: ${reason}`);
   }
 
-  #changeDirectories(): void {
+  #removeOld(): void {
     for (const path of this.#removed) {
       try {
         if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) rmdirSync(path);
@@ -163,15 +167,19 @@ export class OwnFiles {
         if (!isDone) throw explain(`cannot remove ${path}`, error);
       }
     }
-    for (const [path, mode] of this.#directories) {
-      if (existsSync(path) && !this.#removed.has(path)) continue;
+  }
+
+  /** Gives each new one with its mode. Until that is set, its owner may write in it. */
+  #makeDirectories(): [path: string, mode: number][] {
+    const missing = [...this.#directories].filter(([path]) => !existsSync(path) || this.#removed.has(path));
+    for (const [path, mode] of missing) {
       try {
-        mkdirSync(path, { recursive: true });
-        chmodSync(path, mode | (statSync(path).mode & SET_GROUP_ID));
+        mkdirSync(path, { recursive: true, mode: mode | constants.S_IRWXU });
       } catch (error) {
         throw explain(`cannot make ${path}`, error);
       }
     }
+    return missing;
   }
 
   #put(target: string, { path, held }: JoinedFile): Promise<void> {
