@@ -82,6 +82,15 @@ export function holdingOf({ isSplit, trial }: JobPlan): Holding | undefined {
   return isSplit ? trial?.holding : undefined;
 }
 
+/**
+ * Whether the job is split although its trial was cut off, perhaps before the command wrote its files. One that
+ * fails on every sample may need `sudo`, which a watched work cannot use.
+ */
+export function hasUnseenFiles({ isSplit, trial }: JobPlan): boolean {
+  const verdict = isSplit ? trial?.verdict : undefined;
+  return verdict?.kind === 'none' && ['needsNetwork', 'overBudget'].includes(verdict.why.kind);
+}
+
 /** Whether a command gives the serial run's result only in works that are held. */
 export function usesOwnFiles(holding: Holding | undefined): boolean {
   return holding !== undefined && (holding.opensInput || hasFiles(holding.rules));

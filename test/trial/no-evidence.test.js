@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { awaitVerdicts, kill, lines, seq, test, until } from '../support/sandbox.js';
+import { objectServer } from '../support/servers.js';
 import { assertFellBack, assertOneWork, assertSplit } from './assertions.js';
 
 awaitVerdicts();
@@ -101,3 +102,36 @@ function commandOf(pid) {
     return '';
   }
 }
+
+/** It asks a server before it writes anything, so its trial sees no file. */
+const fetchScript = (url, ending) => `import os, sys, urllib.request
+urllib.request.urlopen('${url}').read()
+lines = list(sys.stdin)
+${ending}`;
+const FETCH = ['f', '-j2', '--range-size', '50k', '--', 'python3', 'fetch.py'];
+
+for (const [how, ending] of [
+  ['writes', "open(sys.argv[1], 'w').writelines(lines)"],
+  ['renames', "part = f'{os.getpid()}.tmp'; open(part, 'w').writelines(lines); os.rename(part, sys.argv[1])"],
+])
+  test(`a job fails where each work ${how} its results over the others'`, { f }, async (t, box) => {
+    const { url } = await objectServer(t, 'ok');
+    box.write('fetch.py', fetchScript(url, ending));
+    const run = await box.run([...FETCH, 'results']);
+    t.match(run, { status: 125, stderr: /each work writes results anew.*\{out:results\}/ });
+    const resumed = await box.sh(`for n in 1 2; do gangsaw -o out --resume ${FETCH.join(' ')} results; done`);
+    t.ok(resumed.status === 0 && box.read('results') === f, 'a resume is the serial run');
+    box.write('fetch.py', fetchScript(url, "open(sys.argv[1], 'w').writelines(lines)"));
+    box.write('results', '');
+    const advised = await box.run([...FETCH, '{out:results}']);
+    t.ok(advised.status === 0 && box.read('results') === f, 'the advice gives all the results');
+  });
+
+test('works may share a file that they read, a log and a flag', { f }, async (t, box) => {
+  const { url } = await objectServer(t, 'ok');
+  const shared =
+    "for name in 'model', 'run.log': open(name, 'w').write('x')\nopen('model').read(); open('flag', 'w')";
+  box.write('fetch.py', fetchScript(url, `${shared}\nsys.stdout.writelines(lines)`));
+  const run = await box.run(FETCH);
+  t.same([run.status, run.stdout === f, run.all('work-done').length > 2], [0, true, true], run.stderr);
+});

@@ -190,7 +190,8 @@ export class AttemptDriver {
 
   #request(): AttemptRequest {
     const { task } = this.#job;
-    const { input, spec, leadWorker } = this.#setup;
+    const { input, leadWorker, overwrites } = this.#setup;
+    const spec = overwrites?.spec ?? this.#setup.spec;
     const { number, slot, range, probe, isLead } = this.#start;
     const ownWorker = isLead ? leadWorker : range.start > 0 ? spec.laterWorker : undefined;
     return {
@@ -256,6 +257,7 @@ export class AttemptDriver {
     const { spool } = output;
     const tell = (final: Outcome): void =>
       this.#tellPlan(final, this.#context.unordered && output.endsMidLine);
+    if (outcome.footprint) this.#setup.overwrites?.noteDone(this.#range, outcome.footprint);
     this.#streamingReport = outcome.report;
     output.tapped = outcome.tapped;
     spool.seal();

@@ -16,6 +16,7 @@ import type { CommandVersion } from '../command/command-version.js';
 import type { JobChecks } from '../trial/job-checks.js';
 import type { JobReads } from './job-reads.js';
 import type { Items } from './items.js';
+import type { OverwriteCheck } from './overwrite-check.js';
 
 /** What a trial has made of a job that began as one work. */
 export interface LaterPlan {
@@ -61,6 +62,8 @@ export interface JobSetup {
   readonly written?: readonly WrittenOutput[];
   /** For such a plan: the input is a stream that cannot be opened again, so a fall-back needs it kept. */
   readonly needsStreamKept?: boolean;
+  /** Set where the works are split on the user's word, and their files have not been seen. */
+  readonly overwrites?: OverwriteCheck;
   /** Set under --each. */
   readonly items?: Items;
   /** For such a plan, once `output` is closed: gives the setup of the serial run. */

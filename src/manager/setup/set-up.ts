@@ -1,7 +1,8 @@
-import { holdingOf, type JobPlan } from '../../commands/job-plan.js';
+import { hasUnseenFiles, holdingOf, type JobPlan } from '../../commands/job-plan.js';
 import { totalLengthOf } from '../../model/range.js';
 import { WrittenOutput } from '../../output/written-output.js';
 import type { Committed } from '../../plan/facts.js';
+import type { CommandSpec } from '../command/command-spec.js';
 import type { Context } from '../engine/context.js';
 import { cannotFallBack } from '../messages/failure-text.js';
 import { noteAnswerForEachFile, noteWorks } from '../messages/plan-notices.js';
@@ -90,6 +91,7 @@ export async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Pr
     shape: shapeOf({ firstBytes, ...planned }, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => (input.container?.records ?? job.original).estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
+    overwrites: hasUnseenFiles(plan) ? await overwriteCheckOf(context, job, way) : undefined,
     cachedWorks:
       cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { ...planned, way }),
     writeThrough:
@@ -108,6 +110,22 @@ export async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Pr
         return setUp(context, { ...job, ...reopened, written }, planner.fallBack(reason));
       }),
   };
+}
+
+async function overwriteCheckOf(
+  context: Context,
+  { request, command, journal }: OpenedJob,
+  way: CommandSpec,
+): Promise<JobSetup['overwrites']> {
+  const { worker, laterWorker } = way;
+  const watched = {
+    ...way,
+    worker: { ...worker, isWatched: true },
+    laterWorker: laterWorker && { ...laterWorker, isWatched: true },
+  };
+  const ready = await prepared(watched, request.task.options, context, command.runner);
+  const { OverwriteCheck } = await import('./overwrite-check.js');
+  return new OverwriteCheck(sharingCores(ready), journal);
 }
 
 /** A stream's first bytes may be gone. Unset for any other input, which can still be read from its start. */

@@ -1,4 +1,5 @@
 import { constants } from 'node:fs';
+import { statsAt } from '../../input/changes/fingerprint.js';
 import { lookAt } from '../../input/changes/stamps.js';
 import { isShortage } from '../../model/errors.js';
 import { isInstalled, isLog, type FileRead, type FileUse, type Footprint } from '../../model/footprint.js';
@@ -48,6 +49,7 @@ export class FileLog {
   /** These go by absolute path. A listing has a slash added. */
   readonly #reads = new Map<string, Read>();
   readonly #writes = new Map<string, Write>();
+  readonly #openedForReading = new Set<string>();
   readonly #imports = new ImportListings();
   #unrepeatable: string | undefined;
   /** Unset once a file has been used since. A persistent worker may have thousands of works that use none. */
@@ -84,6 +86,9 @@ export class FileLog {
       process: this.#process,
       ...this.#copied,
       left: changed.map(([path]) => ({ name: this.#nameOf(path), use: 'content', stamp: lookAt(path) })),
+      results: changed
+        .filter(([path, write]) => this.#isResult(path, write))
+        .map(([path]) => this.#nameOf(path)),
       unrepeatable: this.#unrepeatable ?? (added && `it appends to ${this.#nameOf(added)}`),
     };
   }
@@ -105,6 +110,7 @@ export class FileLog {
 
   #noteOpen(path: string, flags: number): void {
     const mayRead = (flags & (O_WRONLY | O_TRUNC | O_EXCL)) === 0;
+    if (mayRead) this.#openedForReading.add(path);
     if (mayRead) this.#noteRead(path, (flags & (O_PATH | O_DIRECTORY)) === 0);
     // Many a script writes a header where the file is still empty.
     else if (flags & O_APPEND) this.#noteRead(path, false);
@@ -149,6 +155,14 @@ export class FileLog {
     if (isIncidental || this.#options.isConfined) return false;
     const now = lookAt(path);
     return now !== stamp || (now !== undefined && ((flags & O_TRUNC) !== 0 || now === 'special'));
+  }
+
+  /** A file that was renamed into place has no flags. */
+  #isResult(path: string, { flags }: Write): boolean {
+    const isWrittenAnew = flags === 0 || (flags & O_TRUNC) !== 0;
+    if (!isWrittenAnew || this.#openedForReading.has(path) || isLog(this.#nameOf(path))) return false;
+    const stats = statsAt(path);
+    return stats?.isFile() === true && stats.size > 0n;
   }
 
   #isIncidental(path: string): boolean {
