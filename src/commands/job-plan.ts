@@ -83,8 +83,8 @@ export function holdingOf({ isSplit, trial }: JobPlan): Holding | undefined {
 }
 
 /**
- * Whether the job is split although its trial was cut off, perhaps before the command wrote its files. One that
- * fails on every sample may need `sudo`, which a watched work cannot use.
+ * Whether the job is split although its trial was cut off, perhaps before the command wrote its files. One
+ * that fails on every sample may need `sudo`, which a watched work cannot use.
  */
 export function hasUnseenFiles({ isSplit, trial }: JobPlan): boolean {
   const verdict = isSplit ? trial?.verdict : undefined;

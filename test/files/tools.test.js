@@ -3,8 +3,7 @@ import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { Random } from '../support/random.js';
 import { repeat, sequenced, vcf } from '../support/records.js';
-import { awaitVerdicts, clusterTest, seq, test } from '../support/sandbox.js';
-import { PYTHON } from '../trial/assertions.js';
+import { PYTHON, awaitVerdicts, clusterTest, seq, test } from '../support/sandbox.js';
 import { assertLikeSerial, assertSeveralWorks } from './like-serial.js';
 
 awaitVerdicts();

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { seq, test } from '../support/sandbox.js';
 
@@ -7,6 +7,7 @@ import { seq, test } from '../support/sandbox.js';
 function usePython(box, program) {
   const script = 'import sys; print(sys.executable); print("%d.%d" % sys.version_info[:2])';
   const [path, version] = execFileSync(program, ['-c', script], { encoding: 'utf8' }).split('\n');
+  rmSync(join(box.root, 'bin/python3'));
   symlinkSync(path, join(box.root, 'bin/python3'));
   return version;
 }

@@ -1,9 +1,9 @@
 // Nothing that a confined command does has an effect outside it, or outlasts it.
 import { readFileSync } from 'node:fs';
-import { Confined, SYSTEM_PYTHON, testEachTrap } from '../support/confined.js';
+import { Confined, testEachTrap } from '../support/confined.js';
 import { callsIn } from '../support/kernel-headers.js';
 import { withoutCalls } from '../support/kernels.js';
-import { isAlive, kill, lines, test, until } from '../support/sandbox.js';
+import { PYTHON, isAlive, kill, lines, test, until } from '../support/sandbox.js';
 
 const script = { 'side-effects.py': readFileSync(new URL('side-effects.py', import.meta.url)) };
 const calls = callsIn(process.arch);
@@ -14,7 +14,7 @@ for (const asAnotherUser of [false, true]) {
   test(`no way of changing a file or reaching a process gets through, as ${user}`, script, async (t, box) => {
     const confined = new Confined(box, { asAnotherUser });
     const watch = async (name, prefix, TMPDIR = box.temp) => {
-      const argv = [SYSTEM_PYTHON, 'side-effects.py', 'watch', box.path(name), ...prefix];
+      const argv = [PYTHON, 'side-effects.py', 'watch', box.path(name), ...prefix];
       const run = await confined.plain(argv, { env: { SYSTEM_CALLS: JSON.stringify(calls), TMPDIR } });
       t.equal(run.stderr, '', `${name}: no error`);
       return JSON.parse(run.stdout);

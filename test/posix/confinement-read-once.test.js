@@ -1,6 +1,6 @@
 // What can be read only once is left whole for the real run.
-import { SYSTEM_PYTHON, testEachTrap } from '../support/confined.js';
-import { seq, test } from '../support/sandbox.js';
+import { testEachTrap } from '../support/confined.js';
+import { PYTHON, seq, test } from '../support/sandbox.js';
 
 /** A filter that keeps the lines in a list, which `source` opens. */
 const keeping = (source) => `import os, sys
@@ -55,7 +55,7 @@ testEachTrap('a FIFO is found however it is named', {}, async (t, box, confined)
       'cd sub; cat /proc/self/cwd/queue',
       'cat /dev/fd/50/queue 50<sub',
       'read line <sub/../sub/queue || true',
-      [SYSTEM_PYTHON, '-c', "import os; os.open('queue', os.O_RDONLY, dir_fd=os.open('sub', os.O_RDONLY))"],
+      [PYTHON, '-c', "import os; os.open('queue', os.O_RDONLY, dir_fd=os.open('sub', os.O_RDONLY))"],
     ]) {
       const run = await confined.run(command, { seesOwnChanges });
       t.equal(run.readsOnce, box.path('sub/queue'), String(command));
@@ -77,7 +77,7 @@ os.set_blocking(slave, False)
 print(os.read(slave, 99).decode(), end='')`;
 
 testEachTrap('a terminal keeps what was typed on it', {}, async (t, box, confined) => {
-  const before = [SYSTEM_PYTHON, '-c', ON_A_TERMINAL];
+  const before = [PYTHON, '-c', ON_A_TERMINAL];
   for (const path of ['/dev/tty', '$TERMINAL']) {
     const run = await confined.run(`head -1 ${path} >/dev/null`, { before });
     t.match(run.readsOnce, /^\/dev\/(tty|pts\/\d+)$/, `${path} is reported`);

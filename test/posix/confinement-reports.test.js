@@ -1,11 +1,11 @@
 // What a confined run reports of real tools, and that ordinary programs run as they would unconfined.
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { Confined, SYSTEM_PYTHON, testEachTrap } from '../support/confined.js';
-import { lines, test } from '../support/sandbox.js';
+import { Confined, testEachTrap } from '../support/confined.js';
+import { PYTHON, lines, test } from '../support/sandbox.js';
 
 const SUCCESS = { kind: 'exited', code: 0 };
-const python = (code) => [SYSTEM_PYTHON, '-c', code];
+const python = (code) => [PYTHON, '-c', code];
 const FILES = { old: 'old\n', 'sub/keep': '' };
 
 /** A command, the changes that it should report, and what their stand-ins should hold. */
@@ -76,10 +76,7 @@ testEachTrap('where that is asked for, a command sees its own changes', FILES, a
     ['echo more >>old; stat -c %s old; cat old', '9\nold\nmore\n'],
     ["sqlite3 db 'insert into t values (8); select sum(x) from t'", '15\n'],
     ["printf 'a\\n1\\n' | sqlite3 new '.import --csv /dev/stdin t' 'select a from t'", '1\n'],
-    [
-      `echo >first; ${SYSTEM_PYTHON} -c "import json; json.dump(5, open('j', 'w')); print(open('j').read())"`,
-      '5\n',
-    ],
+    [`echo >first; ${PYTHON} -c "import json; json.dump(5, open('j', 'w')); print(open('j').read())"`, '5\n'],
   ]) {
     const run = await confined.run(script, { seesOwnChanges: true });
     t.equal(run.stdout, stdout, script);
@@ -141,8 +138,8 @@ const HARMLESS = [
   ['nice -n 5 true && seq 20000 | sort -S 64K -rn | sed -n 1p', '20000\n'],
   ["sh -c 'for i in $(seq 50); do true | true 2>/dev/null | cat >/dev/null; done; echo done'", 'done\n'],
   ['mkdir -p $HOME/.cache/tool/v1 && echo a >$HOME/.cache/tool/v1/index && echo b', 'b\n'],
-  [`${SYSTEM_PYTHON} -c 'import helper; print(helper.x)'`, '5\n'],
-  [`${SYSTEM_PYTHON} pool.py`, '[1, 2]\n[1, 2]\n[1, 2]\n3\n'],
+  [`${PYTHON} -c 'import helper; print(helper.x)'`, '5\n'],
+  [`${PYTHON} pool.py`, '[1, 2]\n[1, 2]\n[1, 2]\n3\n'],
   [`$NODE -p 'child_process.execSync("echo a") + os.networkInterfaces().lo[0].address'`, 'a\n127.0.0.1\n'],
 ];
 

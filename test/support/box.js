@@ -7,6 +7,7 @@ import {
   readdirSync,
   realpathSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -24,14 +25,14 @@ export const GANGSAW = join(ROOT, 'dist/gangsaw.cjs');
 /** The subcommands that do and do not take a command to split. */
 const WITH_COMMAND = 'watch|mapreduce';
 const WITHOUT_COMMAND = 'flow|ocr|check|ps|resize|agent|cluster|report';
+/** The test runner's variable, and those that would slow every Node and Python. */
+const UNSET = { NODE_TEST_CONTEXT: undefined, NODE_EXTRA_CA_CERTS: undefined, PYTHONUNBUFFERED: undefined };
 export const ONCE = 'mkdir m 2>/dev/null';
 export const testWorker = (name) => join(ROOT, 'test/workers', name);
 /** A persistent worker that copies, with the fault named. */
 export const persistent = (...fault) => ['--persistent', '--', PYTHON, testWorker('persistent.py'), ...fault];
-// The interpreter itself: a version manager's shim in front of it takes a tenth of a second to start.
-export const PYTHON = spawnSync('python3', ['-c', 'import sys; print(sys.executable)'])
-  .stdout.toString()
-  .trim();
+/** Debian's own, which has pandas, starts quickly, and can be run by any user. */
+export const PYTHON = '/usr/bin/python3';
 
 /** For a file whose jobs are too short to be tried beside a lead, and whose tests are about their works. */
 export function awaitVerdicts() {
@@ -163,10 +164,11 @@ export class Sandbox {
     this.temp = join(this.root, 'tmp');
     for (const directory of [this.dir, this.temp, join(this.root, 'bin')]) mkdirSync(directory);
     writeFileSync(join(this.root, 'bin/gangsaw'), launcher(this.#flags), { mode: 0o755 });
-    const { NODE_EXTRA_CA_CERTS: _slow, NODE_TEST_CONTEXT: _runner, ...inherited } = process.env;
+    symlinkSync(PYTHON, join(this.root, 'bin/python3'));
     this.env = {
-      ...inherited,
-      PATH: `${this.root}/bin:${dirname(PYTHON)}:${process.env.PATH}`,
+      ...process.env,
+      ...UNSET,
+      PATH: `${this.root}/bin:${process.env.PATH}`,
       TMPDIR: this.temp,
       LC_ALL: 'C.UTF-8',
       SANDBOX_MARK: randomUUID(),

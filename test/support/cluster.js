@@ -1,6 +1,6 @@
 import { once } from 'node:events';
+import { createRequire } from 'node:module';
 import { connect, createServer } from 'node:net';
-import { Redis } from 'ioredis';
 import { Cipher } from '../../dist/lib/src/cluster/wire/cipher.js';
 import { kill, until } from './box.js';
 
@@ -174,6 +174,8 @@ export class Cluster {
   }
 
   get redis() {
+    // It takes a while to load, and many files want only this module's assertions.
+    const { Redis } = createRequire(import.meta.url)('ioredis');
     return (this.connection ??= new Redis(this.url).on('error', () => {}));
   }
 

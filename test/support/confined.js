@@ -4,7 +4,6 @@ import { ROOT, test } from './sandbox.js';
 
 const OTHER_UID = 54_321;
 /** Debian's own, which any user can run. */
-export const SYSTEM_PYTHON = '/usr/bin/python3';
 
 /** Runs commands confined in a sandbox, as the tests' own user or as another. */
 export class Confined {

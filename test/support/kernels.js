@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import { SYSTEM_PYTHON } from './confined.js';
+import { PYTHON } from './box.js';
 import { callsIn } from './kernel-headers.js';
 
 const { EINVAL, ENOSYS } = constants.errno;
@@ -38,7 +38,7 @@ function underFilter(rules, flags = 0) {
     ];
   });
   const filter = [...steps, [RETURN, 0, 0, 0x7fff0000]];
-  return [SYSTEM_PYTHON, '-c', UNDER_FILTER, JSON.stringify([calls.seccomp, flags, filter])];
+  return [PYTHON, '-c', UNDER_FILTER, JSON.stringify([calls.seccomp, flags, filter])];
 }
 
 const absent = (call) => ({ call, errno: ENOSYS });

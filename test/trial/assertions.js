@@ -1,8 +1,5 @@
 import { assertOutput } from '../support/cluster.js';
 
-/** Debian's own, which has pandas, and which any user can run. */
-export const PYTHON = '/usr/bin/python3';
-
 const quoted = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 /** What `cat input | command` prints. The command is given as gangsaw takes it, after `-c` or `--`. */

@@ -3,8 +3,8 @@ import tap from 'tap';
 import { shellQuote } from '../../dist/lib/src/model/text.js';
 import { assertOutput } from '../support/cluster.js';
 import { withoutCalls } from '../support/kernels.js';
-import { awaitVerdicts, kill, lines, seq, test, until } from '../support/sandbox.js';
-import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
+import { PYTHON, awaitVerdicts, kill, lines, seq, test, until } from '../support/sandbox.js';
+import { assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
 
 awaitVerdicts();
 

@@ -2,8 +2,8 @@
 import { gunzipSync } from 'node:zlib';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { awaitVerdicts, seq, test } from '../support/sandbox.js';
-import { PYTHON, assertOneWork, assertSplit, runLikeSerial, serialOutput } from './assertions.js';
+import { PYTHON, awaitVerdicts, seq, test } from '../support/sandbox.js';
+import { assertOneWork, assertSplit, runLikeSerial, serialOutput } from './assertions.js';
 import { INPUTS, rows } from './inputs.js';
 
 awaitVerdicts();

@@ -3,15 +3,8 @@ import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { PARTIAL_RUNS, restorePartialRun } from '../support/released.js';
-import { awaitVerdicts, clusterTest, lines, seq, test, until } from '../support/sandbox.js';
-import {
-  PYTHON,
-  assertFellBack,
-  assertOneWork,
-  assertSplit,
-  runLikeSerial,
-  verdictsOf,
-} from './assertions.js';
+import { PYTHON, awaitVerdicts, clusterTest, lines, seq, test, until } from '../support/sandbox.js';
+import { assertFellBack, assertOneWork, assertSplit, runLikeSerial, verdictsOf } from './assertions.js';
 
 awaitVerdicts();
 

@@ -2,8 +2,8 @@
 import { gzipSync } from 'node:zlib';
 import tap from 'tap';
 import { assertOutput } from '../support/cluster.js';
-import { awaitVerdicts, lines, seq, test, testWorker, until } from '../support/sandbox.js';
-import { PYTHON, assertOneWork, assertSplit, runLikeSerial, verdictsOf } from './assertions.js';
+import { PYTHON, awaitVerdicts, lines, seq, test, testWorker, until } from '../support/sandbox.js';
+import { assertOneWork, assertSplit, runLikeSerial, verdictsOf } from './assertions.js';
 
 awaitVerdicts();
 

@@ -1,8 +1,8 @@
 // State that only a few of the input's records set off.
 import tap from 'tap';
 import { RareRecords } from '../../dist/lib/src/records/rare-records.js';
-import { awaitVerdicts, test } from '../support/sandbox.js';
-import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
+import { PYTHON, awaitVerdicts, test } from '../support/sandbox.js';
+import { assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
 
 awaitVerdicts();
 tap.jobs = 2;

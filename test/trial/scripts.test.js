@@ -2,8 +2,8 @@
 import { readdirSync } from 'node:fs';
 import { extname, join } from 'node:path';
 import tap from 'tap';
-import { ROOT, awaitVerdicts, test } from '../support/sandbox.js';
-import { PYTHON, assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
+import { PYTHON, ROOT, awaitVerdicts, test } from '../support/sandbox.js';
+import { assertOneWork, assertSplit, runLikeSerial } from './assertions.js';
 import { INPUTS } from './inputs.js';
 
 awaitVerdicts();

@@ -2,9 +2,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import tap from 'tap';
-import { awaitVerdicts, lines, seq, test, until } from '../support/sandbox.js';
+import { PYTHON, awaitVerdicts, lines, seq, test, until } from '../support/sandbox.js';
 import { assertLikeSerial } from '../files/like-serial.js';
-import { PYTHON, assertOneWork, assertSplit } from './assertions.js';
+import { assertOneWork, assertSplit } from './assertions.js';
 
 awaitVerdicts();
 
