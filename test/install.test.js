@@ -21,13 +21,14 @@ const install = (source, flags) => `set -e
     export TMPDIR=$PWD/npm-tmp NODE_EXTRA_CA_CERTS='${process.env.NODE_EXTRA_CA_CERTS ?? ''}' npm_config_prefer_offline=true
     ${source}
     npm install --global --prefix global ${flags} "$source"
-    cd app; npm install "$source"
   ) >&2
   global/bin/gangsaw f -c 'grep 5 | cat'
   global/bin/gangsaw f | jq .words
   global/bin/gangsaw f --events e --persistent -- sh global/lib/node_modules/gangsaw/worker-bin/upper.sh | wc -l
   global/bin/gangsaw report e -o report.html >/dev/null
-  cd app; ${ROOT}/node_modules/.bin/tsc --strict --module nodenext --target es2023 --types node main.ts; node main.js`;
+  cd app; ln -s ../global/lib/node_modules
+  types='--typeRoots node_modules/gangsaw/node_modules/@types --types node'
+  ${ROOT}/node_modules/.bin/tsc --strict --module nodenext --target es2023 $types main.ts; node main.js`;
 
 // Packing builds, which must not happen in the checkout that the other tests are using.
 const PACK = `mkdir copy; git -C ${ROOT} ls-files -z --cached --others --exclude-standard | tar -C ${ROOT} --null --ignore-failed-read -cT - | tar -xC copy
@@ -47,6 +48,6 @@ for (const [name, script] of [
       run.status === 0 ? 'all work' : run.stderr,
     );
   };
-  // An install from git fetches the build's tools and builds, twice.
+  // An install from git fetches the build's tools and builds.
   test(`it installs from ${name}, as a command and as a typed library`, FILES, body, { timeout: 800_000 });
 }

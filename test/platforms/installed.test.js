@@ -23,21 +23,18 @@ function assertInstalledSamples(t, box) {
   return assertSamples(t, box, join(project, 'node_modules/gangsaw'));
 }
 
-for (const version of NODE_VERSIONS) {
+// Node's version and the system's tools have nothing to do with each other, so one run tries one of each.
+for (const [index, version] of NODE_VERSIONS.entries()) {
+  const tools = TOOL_SETS[index];
   test(
-    `every feature works under Node ${version}`,
+    `every feature works under Node ${version}, with ${tools ?? 'GNU'}'s tools`,
     SAMPLE_FILES,
     async (t, box) => {
       symlinkSync(fetchNode(version), join(box.root, 'bin/node'));
+      if (tools) useTools(box, tools);
       t.equal((await box.sh('node --version')).stdout, `v${version}\n`, 'that Node is first on the PATH');
       await assertInstalledSamples(t, box);
     },
     { timeout: 300_000 },
   );
 }
-
-for (const set of TOOL_SETS)
-  test(`every feature works with ${set}'s tools`, SAMPLE_FILES, async (t, box) => {
-    useTools(box, set);
-    await assertInstalledSamples(t, box);
-  });
