@@ -6,9 +6,9 @@ import { ROOT, awaitVerdicts, lines, test } from '../support/sandbox.js';
 
 awaitVerdicts();
 
-// With threads, pyarrow can hang as it exits after reading a Python buffer.
+// With threads, pyarrow can hang as it exits after reading a Python buffer. It would also load pandas.
 const READ =
-  'table = pq.ParquetFile(sys.argv[1] if sys.argv[1:] else io.BytesIO(sys.stdin.buffer.read())).read(use_threads=False)\n';
+  'sys.modules["pandas"] = None\ntable = pq.ParquetFile(sys.argv[1] if sys.argv[1:] else io.BytesIO(sys.stdin.buffer.read())).read(use_threads=False)\n';
 const WRITE = 'pq.write_table(table, sys.argv[2] if sys.argv[2:] else sys.stdout.buffer)\n';
 const FILES = {
   'tables.py': readFileSync(join(ROOT, 'test/containers/tables.py')),

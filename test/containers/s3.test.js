@@ -95,14 +95,14 @@ s3Test('Parquet and BAM go from the bucket to the bucket', {}, async (t, box, { 
 });
 
 s3Test(
-  'a prefix of 2,500 keys is listed whole, in order',
+  'a prefix of three pages of keys is listed whole, in order',
   { 'd/': '', 'd/_SUCCESS': 'x', 'd/.h/x': 'x', dd: 'x' },
   async (t, box, { url, put }) => {
-    const numbers = lines(seq(2500, 1000));
+    const numbers = lines(seq(250, 1000));
     for (let first = 0; first < numbers.length; first += 10)
       await Promise.all(numbers.slice(first, first + 10).map((number) => put(`d/${number}`, `${number}\n`)));
     const run = await box.run([`${url}/d/`, '--', 'cat']);
-    t.ok(run.stdout === seq(2500, 1000), run.stderr);
+    t.ok(run.stdout === seq(250, 1000), run.stderr);
   },
 );
 

@@ -89,7 +89,8 @@ export class Swift {
       this.#configure(name, `pipeline = ${name}-server\n[app:${name}-server]\nuse = egg:swift#${name}`);
     const filters = {
       cache: `memcache\nmemcache_servers = 127.0.0.1:${this.#ports.memcached}`,
-      s3api: 's3api',
+      // A long listing then has several pages, as it has past 1,000 keys on AWS.
+      s3api: 's3api\nmax_bucket_listing = 100',
       tempauth: `tempauth\nuser_lab_writer = ${SECRET_KEY} .admin\nuser_lab_guest = ${SECRET_KEY}`,
       bulk: 'bulk',
       slo: 'slo',
