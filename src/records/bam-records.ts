@@ -102,7 +102,7 @@ export function findRecordStart(bytes: Buffer): number {
   return -1;
 }
 
-export function recordEndOf(bytes: Buffer, start: number): number {
+function recordEndOf(bytes: Buffer, start: number): number {
   return start + INT_BYTES + bytes.readInt32LE(start);
 }
 

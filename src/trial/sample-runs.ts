@@ -4,7 +4,7 @@ import { countNewlines } from '../records/newlines.js';
 import type { RunSample, SamplePosition, SampleRequest, SampleResult, SampleRun } from './ports.js';
 
 /** A command that takes longer over one sample is taken to hang. */
-export const RUN_MS_MAX = 10_000;
+const RUN_MS_MAX = 10_000;
 /** A command may load a model before it reads a record, so its start has more time than its records. */
 export const DEFAULT_LIMITS = { limitMs: 60_000, readingMsMax: RUN_MS_MAX };
 const FIRST_POSITION: SamplePosition = { start: 0, line: 1, slot: 0 };

@@ -1,8 +1,9 @@
 import { parseAwk } from '../awk/parse.js';
 import { programsFor } from '../awk/totals-programs.js';
 import { totalsOf } from '../awk/totals.js';
-import { parseArguments, valuesOf } from '../programs/arguments.js';
+import { valuesOf } from '../programs/arguments.js';
 import type { Call, Stage } from '../stage.js';
+import { awkArgumentsOf } from '../table/awk.js';
 import { textWith } from './call.js';
 import type { MergedStages } from './merge-site.js';
 
@@ -11,7 +12,7 @@ import type { MergedStages } from './merge-site.js';
  * starts over as one work, so the stages before it must be known to be quick and harmless to repeat.
  */
 export function awkTotals(call: Call, leading: readonly Stage[]): MergedStages | undefined {
-  const args = parseArguments(call.words, '-F= -v=', true);
+  const args = awkArgumentsOf(call.words);
   const [text, ...others] = args.operands;
   const settings = valuesOf(args, '-v');
   const isPlainCall = args.unknown === undefined && others.length === 0;

@@ -8,7 +8,7 @@ import { itemsOf, nodesIn, textOf, type Edits } from '../awk/syntax.js';
 import { has, parseArguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import { splittingOf, stageOf, type Call, type Stage } from '../stage.js';
-import { isAwk } from '../table/awk.js';
+import { awkArgumentsOf, isAwk } from '../table/awk.js';
 import { squeezedNewlineOf } from '../table/tr.js';
 import { systemTool, textWith } from './call.js';
 
@@ -75,7 +75,7 @@ function laterSed(call: Call): Stage | undefined {
 }
 
 function laterAwk(call: Call): Stage | undefined {
-  const { operands } = parseArguments(call.words, '-F= -v=', true);
+  const { operands } = awkArgumentsOf(call.words);
   const program = parseAwk(operands[0] ?? '');
   if (!program || call.words.some((word) => /^(-v)?F?NR=/.test(word))) return undefined;
   const edits: Edits = new Map();

@@ -1,13 +1,15 @@
 import { judgeAwkProgram } from '../awk/objection.js';
-import { valuesOf, type Arguments } from '../programs/arguments.js';
+import { parseArguments, valuesOf, type Arguments } from '../programs/arguments.js';
 import type { Splitting } from '../splitting.js';
 import type { Objection } from '../wording/reasons.js';
 import { EXPANSION_IN_CODE, type Family } from './row.js';
 
+const OPTIONS = '-F= -v=';
+
 export const AWKS: Family = {
   'awk gawk mawk nawk': {
     split: 'analysed',
-    options: '-F= -v=',
+    options: OPTIONS,
     stopsAtOperand: true,
     textOperands: () => 1,
     // Setting RS changes what a record is, so that operand must remain an objection.
@@ -32,4 +34,8 @@ function judgeAwk(args: Arguments): Splitting | Objection | undefined {
 
 export function isAwk({ name }: { readonly name: string }): boolean {
   return /^[gmn]?awk$/.test(name);
+}
+
+export function awkArgumentsOf(words: readonly string[]): Arguments {
+  return parseArguments(words, OPTIONS, true);
 }
