@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, statSync } from 'node:fs';
 import { explain, usageError } from '../model/errors.js';
 import type { GangsawEvent } from '../model/events.js';
-import { descriptorNamed } from '../output/paths.js';
+import { fdNamedBy } from '../output/paths.js';
 import { flagsOf, isWritable, readAt } from '../posix/descriptor.js';
 import { QueuedWriter } from '../posix/pipes/queued-writer.js';
 
@@ -9,7 +9,7 @@ const LOG_START = '{"v":';
 
 /** The descriptor that a value of --events stands for, as `3` or `/dev/fd/3` does. Unset for a file. */
 export function descriptorOf(target: string): number | undefined {
-  return /^\d+$/.test(target) ? Number(target) : descriptorNamed(target);
+  return /^\d+$/.test(target) ? Number(target) : fdNamedBy(target);
 }
 
 /** Writes --events. A parent may be busy writing directives, so events queue until it reads them. */

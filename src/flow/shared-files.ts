@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { statsAt } from '../input/changes/fingerprint.js';
 import { usageError } from '../model/errors.js';
 import { isStdin } from '../model/stdin.js';
-import { descriptorNamed, realPathOf } from '../output/paths.js';
+import { fdNamedBy, realPathOf } from '../output/paths.js';
 import { appendTo } from './append-to.js';
 import { filesReadBy, outputDirOf, outputOf, type FileWait, type FlowJob } from './classes.js';
 import { Graph } from './graph.js';
@@ -39,7 +39,7 @@ export function writersByFile(graph: Graph): Map<string, FlowJob[]> {
 export function replacedFileOf(job: FlowJob): string | undefined {
   const output = outputOf(job);
   if (outputDirOf(job) !== undefined) return output;
-  if (output === undefined || descriptorNamed(output) !== undefined) return undefined;
+  if (output === undefined || fdNamedBy(output) !== undefined) return undefined;
   return statsAt(output)?.isFile() === false ? undefined : output;
 }
 

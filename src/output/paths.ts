@@ -70,7 +70,7 @@ export function realPathOf(path: string): string {
  * The descriptor that a path such as /dev/stdout stands for. Following the link would replace the file behind
  * it.
  */
-export function descriptorNamed(path: string): number | undefined {
+export function fdNamedBy(path: string): number | undefined {
   const number = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/.exec(path)?.[1];
   if (number !== undefined) return Number(number);
   if (path === '-' || path === '/dev/stdout') return 1;

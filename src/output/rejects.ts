@@ -4,7 +4,7 @@ import { usageError } from '../model/errors.js';
 import { isUrl } from '../model/url.js';
 import { writeAllSync } from '../posix/descriptor.js';
 import { explaining } from './explaining.js';
-import { descriptorNamed, isSameFile } from './paths.js';
+import { fdNamedBy, isSameFile } from './paths.js';
 import type { SpoolView } from './spool.js';
 
 /**
@@ -56,14 +56,14 @@ export class Rejects {
   close(run: 'finished' | 'noJobDone' | 'short'): void {
     const mustOpen = run === 'finished' || (run === 'noJobDone' && !existsSync(this.path));
     if (mustOpen && !this.#isRefused) explaining(`cannot write ${this.path}`, () => this.#open());
-    if (this.#fd === undefined || descriptorNamed(this.path) !== undefined) return;
+    if (this.#fd === undefined || fdNamedBy(this.path) !== undefined) return;
     this.isWrittenFile = fstatSync(this.#fd).isFile();
     closeSync(this.#fd);
   }
 
   #open(): number {
     if (this.#isRefused) throw usageError(`${this.path} is an input, and cannot also be the --rejects file`);
-    this.#fd ??= descriptorNamed(this.path) ?? openSync(this.path, 'w');
+    this.#fd ??= fdNamedBy(this.path) ?? openSync(this.path, 'w');
     return this.#fd;
   }
 }

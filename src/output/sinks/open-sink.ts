@@ -4,14 +4,14 @@ import { promisify } from 'node:util';
 import { GangsawError, explain, reasonOf } from '../../model/errors.js';
 import { isS3, publicPath } from '../../model/url.js';
 import { isOutdatedJournal } from '../journal/outdated.js';
-import { descriptorNamed, resolveTarget, sideFiles } from '../paths.js';
+import { fdNamedBy, resolveTarget, sideFiles } from '../paths.js';
 import { FdSink } from './fd-sink.js';
 import type { FileSinkOptions } from './file-sink.js';
 import type { Sink } from './sink.js';
 
 /** A descriptor, a FIFO or a device is written through. A regular file is replaced once it is complete. */
 export async function openSink(target: string | number, options: FileSinkOptions): Promise<Sink> {
-  const fd = typeof target === 'number' ? target : descriptorNamed(target);
+  const fd = typeof target === 'number' ? target : fdNamedBy(target);
   if (fd !== undefined) return new FdSink(fd, fd === 1 ? 'the output' : `descriptor ${fd}`, 'borrowed');
   const path = String(target);
   if (isS3(path)) return openS3Sink(path, options);
