@@ -11,6 +11,8 @@ export interface EngineListener {
 /** A line that every worker would print: a shell's for a missing command, or a shipped worker's complaint. */
 const COMMON_COMPLAINT = /^(\S*sh: [^\n]*not found|gangsaw: [^\n]*)\n$/;
 const COMMON_COMPLAINT_BYTES_MAX = 1024;
+/** Past so many, what is new may be told twice. */
+const TOLD_MAX = 10_000;
 
 /** Passes events, notices and workers' stderr on to the listener, less what it has been told already. */
 export class Announcer {
@@ -35,7 +37,7 @@ export class Announcer {
 
   #isNew(key: string): boolean {
     const isNew = !this.#told.has(key);
-    this.#told.add(key);
+    if (this.#told.size < TOLD_MAX) this.#told.add(key);
     return isNew;
   }
 }
