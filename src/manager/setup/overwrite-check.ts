@@ -1,8 +1,8 @@
 import { GangsawError } from '../../model/errors.js';
 import type { Footprint } from '../../model/footprint.js';
 import { overlaps, type Range } from '../../model/range.js';
+import type { JobJournal } from '../../output/journal/job-journal.js';
 import type { CommandSpec } from '../command/command-spec.js';
-import type { JobSetup } from './job-setup.js';
 
 /** Being watched slows a work's start, and a file that every run writes shows in any two. */
 const WATCHED_WORKS = 4;
@@ -15,11 +15,11 @@ const RESULTS_MAX = 16;
  */
 export class OverwriteCheck {
   readonly #watched: CommandSpec;
-  readonly #journal: JobSetup['journal'];
+  readonly #journal: JobJournal | undefined;
   readonly #writers = new Map<string, Range>();
   #worksSeen = 0;
 
-  constructor(watched: CommandSpec, journal: JobSetup['journal']) {
+  constructor(watched: CommandSpec, journal: JobJournal | undefined) {
     this.#watched = watched;
     this.#journal = journal;
   }
