@@ -8,9 +8,10 @@ awaitVerdicts();
 
 // With threads, pyarrow can hang as it exits after reading a Python buffer. It would also load pandas.
 const READ =
-  'sys.modules["pandas"] = None\ntable = pq.ParquetFile(sys.argv[1] if sys.argv[1:] else io.BytesIO(sys.stdin.buffer.read())).read(use_threads=False)\n';
+  'sys.path.insert(0, "no-pandas")\ntable = pq.ParquetFile(sys.argv[1] if sys.argv[1:] else io.BytesIO(sys.stdin.buffer.read())).read(use_threads=False)\n';
 const WRITE = 'pq.write_table(table, sys.argv[2] if sys.argv[2:] else sys.stdout.buffer)\n';
 const FILES = {
+  'no-pandas/pandas.py': 'raise ImportError',
   'tables.py': readFileSync(join(ROOT, 'test/containers/tables.py')),
   'keep.py': `${PRELUDE}${READ}table = table.filter(pa.array([n % 3 > 0 for n in table["id"].to_pylist()], pa.bool_()))\n${WRITE}`,
   'ids.py': `${PRELUDE}${READ}print("id")\nfor n in table["id"].to_pylist(): print(n)\n`,
