@@ -79,6 +79,10 @@ test('a command that names all its inputs is not run once for each', TREE, async
   t.equal(patterns.stdout, 'b\n', 'it may name some of them');
   const quoted = await box.sh(`cd in; gangsaw a.txt b.txt -c 'tr -d "*"'`);
   t.equal(quoted.stdout, 'a\nb\n', 'a quoted star is no glob');
+  const pattern = await box.sh(
+    `cd in; gangsaw a.txt b.txt -c 'read x; case $x in *) echo $x [x].txt;; esac'`,
+  );
+  t.equal(pattern.stdout, 'a [x].txt\nb [x].txt\n', 'nor is a pattern, and a glob may match other files');
 });
 
 const LOGGED_TABLES = {
