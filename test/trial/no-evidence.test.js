@@ -119,7 +119,10 @@ for (const [how, ending] of [
     box.write('fetch.py', fetchScript(url, ending));
     const run = await box.run([...FETCH, 'results']);
     t.match(run, { status: 125, stderr: /each work writes results anew.*\{out:results\}/ });
-    const resumed = await box.sh(`for n in 1 2; do gangsaw -o out --resume ${FETCH.join(' ')} results; done`);
+    const resume = (...flags) => box.run(['-o', 'out', '--resume', ...flags, ...FETCH, 'results']);
+    await resume();
+    t.match(await resume(), { status: 2, stderr: /--retries 1 would/ }, 'no call is repeated unasked');
+    const resumed = await resume('--retries', '1');
     t.ok(resumed.status === 0 && box.read('results') === f, 'a resume is the serial run');
     box.write('fetch.py', fetchScript(url, "open(sys.argv[1], 'w').writelines(lines)"));
     box.write('results', '');
@@ -127,10 +130,10 @@ for (const [how, ending] of [
     t.ok(advised.status === 0 && box.read('results') === f, 'the advice gives all the results');
   });
 
-test('works may share a file that they read, a log and a flag', { f }, async (t, box) => {
+test('works may share a file that they read, a log and a constant', { f }, async (t, box) => {
   const { url } = await objectServer(t, 'ok');
   const shared =
-    "for name in 'model', 'run.log': open(name, 'w').write('x')\nopen('model').read(); open('flag', 'w')";
+    "for name in 'model', 'run.log': open(name, 'w').write(lines[0])\nopen('model').read(); open('settings', 'w').write('x')";
   box.write('fetch.py', fetchScript(url, `${shared}\nsys.stdout.writelines(lines)`));
   const run = await box.run(FETCH);
   t.same([run.status, run.stdout === f, run.all('work-done').length > 2], [0, true, true], run.stderr);

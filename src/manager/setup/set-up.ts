@@ -91,7 +91,7 @@ export async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Pr
     shape: shapeOf({ firstBytes, ...planned }, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => (input.container?.records ?? job.original).estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
-    overwrites: hasUnseenFiles(plan) ? await overwriteCheckOf(context, job, way) : undefined,
+    overwrites: hasUnseenFiles(plan) ? await overwriteCheckOf(context, job, way, plan) : undefined,
     cachedWorks:
       cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { ...planned, way }),
     writeThrough:
@@ -116,6 +116,7 @@ async function overwriteCheckOf(
   context: Context,
   { request, command, journal }: OpenedJob,
   way: CommandSpec,
+  { trial }: JobPlan,
 ): Promise<JobSetup['overwrites']> {
   const { worker, laterWorker } = way;
   const watched = {
@@ -125,7 +126,7 @@ async function overwriteCheckOf(
   };
   const ready = await prepared(watched, request.task.options, context, command.runner);
   const { OverwriteCheck } = await import('./overwrite-check.js');
-  return new OverwriteCheck(sharingCores(ready), journal);
+  return new OverwriteCheck(sharingCores(ready), journal, trial?.lastingEffect);
 }
 
 /** A stream's first bytes may be gone. Unset for any other input, which can still be read from its start. */

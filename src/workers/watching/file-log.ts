@@ -1,4 +1,5 @@
 import { constants } from 'node:fs';
+import { digestOf } from '../../input/changes/file-digest.js';
 import { statsAt } from '../../input/changes/fingerprint.js';
 import { lookAt } from '../../input/changes/stamps.js';
 import { isShortage } from '../../model/errors.js';
@@ -11,6 +12,8 @@ import { ImportListings } from './import-listings.js';
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const FILES_MAX = 200_000;
+/** A worker with more writes a file for each record. */
+const RESULTS_MAX = 16;
 /** Devices, the kernel's files, and what only finds a host or a library. */
 const SYSTEM_FILE = new RegExp(
   String.raw`^/(proc|sys|(var/)?run(?!/media/)|dev(?!/shm/(?!sem\.))|` +
@@ -86,9 +89,7 @@ export class FileLog {
       process: this.#process,
       ...this.#copied,
       left: changed.map(([path]) => ({ name: this.#nameOf(path), use: 'content', stamp: lookAt(path) })),
-      results: changed
-        .filter(([path, write]) => this.#isResult(path, write))
-        .map(([path]) => this.#nameOf(path)),
+      results: this.#resultsAmong(changed),
       unrepeatable: this.#unrepeatable ?? (added && `it appends to ${this.#nameOf(added)}`),
     };
   }
@@ -157,12 +158,17 @@ export class FileLog {
     return now !== stamp || (now !== undefined && ((flags & O_TRUNC) !== 0 || now === 'special'));
   }
 
-  /** A file that was renamed into place has no flags. */
-  #isResult(path: string, { flags }: Write): boolean {
-    const isWrittenAnew = flags === 0 || (flags & O_TRUNC) !== 0;
-    if (!isWrittenAnew || this.#openedForReading.has(path) || isLog(this.#nameOf(path))) return false;
-    const stats = statsAt(path);
-    return stats?.isFile() === true && stats.size > 0n;
+  #resultsAmong(changed: readonly [string, Write][]): Footprint['results'] {
+    // A file that was renamed into place has no flags.
+    const writtenAnew = changed
+      .filter(([, { flags }]) => flags === 0 || flags & O_TRUNC)
+      .map(([path]) => path);
+    const unread = writtenAnew.filter(
+      (path) => !this.#openedForReading.has(path) && !isLog(this.#nameOf(path)),
+    );
+    const results = unread.filter((path) => statsAt(path)?.isFile());
+    if (results.length > RESULTS_MAX) return [];
+    return results.map((path) => ({ name: this.#nameOf(path), digest: digestOf(path) }));
   }
 
   #isIncidental(path: string): boolean {
