@@ -85,8 +85,7 @@ export class OwnFiles {
       for (const result of results) if (result.status === 'rejected') throw result.reason;
     }
     // A directory's own mode may not let files be put in it. One inside another comes first.
-    for (const [path, mode] of made.toReversed())
-      chmodSync(path, mode | (statSync(path).mode & SET_GROUP_ID));
+    for (const [path, mode] of made.toReversed()) makeDirectory(path, mode);
   }
 
   /** Call it last. It drops whatever has not been put in place. */
@@ -172,13 +171,7 @@ export class OwnFiles {
   /** Gives each new one with its mode. Until that is set, its owner may write in it. */
   #makeDirectories(): [path: string, mode: number][] {
     const missing = [...this.#directories].filter(([path]) => !existsSync(path) || this.#removed.has(path));
-    for (const [path, mode] of missing) {
-      try {
-        mkdirSync(path, { recursive: true, mode: mode | constants.S_IRWXU });
-      } catch (error) {
-        throw explain(`cannot make ${path}`, error);
-      }
-    }
+    for (const [path, mode] of missing) makeDirectory(path, mode | constants.S_IRWXU);
     return missing;
   }
 
@@ -188,6 +181,16 @@ export class OwnFiles {
         ? appendTo(path, target, held, this.#sizesBefore?.get(target))
         : replaceWith(path, target, held, this.#options.journal !== undefined);
     return putting.catch(failingToWrite(held.name));
+  }
+}
+
+/** One that is there only gets the mode. */
+function makeDirectory(path: string, mode: number): void {
+  try {
+    mkdirSync(path, { recursive: true });
+    chmodSync(path, mode | (statSync(path).mode & SET_GROUP_ID));
+  } catch (error) {
+    throw explain(`cannot make ${path}`, error);
   }
 }
 
