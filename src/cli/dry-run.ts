@@ -1,6 +1,7 @@
 import type { StagePlan } from '../commands/division/describe.js';
 import { holdingOf, type JobPlan } from '../commands/job-plan.js';
 import { describeFiles } from '../commands/wording/file-text.js';
+import { describeVerdict } from '../commands/wording/verdict-text.js';
 import { commandSpecOf } from '../manager/command/command-spec.js';
 import type { Job } from '../manager/job.js';
 import type { Manager } from '../manager/manager.js';
@@ -48,9 +49,12 @@ export async function printSplitPlans(
   }
 }
 
-function planLines(path: string, { isSplit, oneWorkReason, stages }: JobPlan, options: JobOptions): string[] {
+function planLines(path: string, plan: JobPlan, options: JobOptions): string[] {
+  const { isSplit, oneWorkReason, stages, trial } = plan;
   const name = inputName(path);
-  if (!isSplit) return [`${name}: one work: ${oneWorkReason ?? 'there is nothing to cut'}`];
+  const untoldReason =
+    trial?.verdict?.kind === 'none' ? describeVerdict(trial.verdict) : 'there is nothing to cut';
+  if (!isSplit) return [`${name}: one work: ${oneWorkReason ?? untoldReason}`];
   if (options.merge !== undefined) return [`${name}: split, and merged as --merge says`];
   if (stages.length === 0) return [`${name}: split, since its worker takes one record at a time`];
   return [`${name}: split${options.split ? ', with no trial' : ''}`, ...table(stages)];

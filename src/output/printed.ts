@@ -11,7 +11,7 @@ export interface Printed {
 /** The serial run has shown that output which cannot be taken back is wrong. */
 export class PrintedWrongly extends GangsawError {
   constructor() {
-    super("what was printed before the job started over is not the serial run's; -o FILE avoids that");
+    super("what was printed so far is not the serial run's; discard it, and give -o FILE");
   }
 }
 

@@ -147,7 +147,7 @@ test('a command that opens its input', FILES, async (t, box) => {
 
 test('a job of one work is reused whole, or not at all', FILES, async (t, box) => {
   box.write('job.pl', 'print $. while <>');
-  t.match((await runCached(t, box, JOB)).stderr, /one work, which --cache can reuse only whole/);
+  t.match((await runCached(t, box, JOB)).stderr, /one work, where --cache can reuse only the whole result/);
   assertAllReused(t, await runCached(t, box, JOB));
   appendFileSync(box.path('f'), '7\n');
   assertNothingReused(t, await runCached(t, box, JOB), /the job is one work/);

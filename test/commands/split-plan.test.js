@@ -54,7 +54,7 @@ t.test('the header goes to every work unless all stages take it as data', async 
 
 const VETO_SUBJECTS = {
   uniq: 'uniq',
-  'grep x other': 'grep with a file of its own',
+  'grep x other': 'grep with a file to read among its arguments',
   'jq inputs': 'jq with inputs',
   'grep -c x | cat': 'grep -c inside a script',
   'sh -c sort | cat': 'a sum or a sort in an inner shell',

@@ -65,7 +65,7 @@ const ONE_WORK = [
     /to a.log/,
     'sed -i "s/^/12:00:00 /" f',
   ],
-  ['a link', perl('symlink "f", "link"; print <STDIN>'), /does to link cannot be put off/],
+  ['a link', perl('symlink "f", "link"; print <STDIN>'), /does to link cannot be done on a copy/],
   [
     'a file that it appends to and reads',
     perl(

@@ -55,7 +55,7 @@ test('the end of a body with no length and no chunks is confirmed', {}, async (t
     [/but it changed on the server/, inTurn(unmarked(HALF), unmarked(`0${TEXT}`))],
     [/but the server answered 410/, inTurn(unmarked(HALF), 'HTTP/1.0 410 Gone\r\n\r\n')],
     [
-      /but each answer was longer/,
+      /but it grew each time/,
       ({ request, store }) => request.socket.end(unmarked(seq(store.requests.length))),
     ],
   ];

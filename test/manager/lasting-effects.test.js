@@ -63,7 +63,7 @@ test('posts are made once, unless --retries or --split allows more', SCRIPTS, as
     };
     t.match(await postsOf300('--retries', '1'), { count: 2 });
     t.match(await postsOf300('--split'), { count: 3 });
-    t.match(await postsOf300('-j8'), { count: 1, stderr: /works had begun here, past the failure/ });
+    t.match(await postsOf300('-j8'), { count: 1, stderr: /the command had begun here, past the failure/ });
   });
 });
 

@@ -45,7 +45,11 @@ test('a reducer that needs all the keys gets one partition', FILES, async (t, bo
 
 test('the notice says what differed, and --reducers overrides it', FILES, async (t, box) => {
   const tried = await mapReduce(box, ['--reduce', 'python3 total.py']);
-  t.match(tried.stderr, /the reducer runs as one partition: the output differs .* in parts\)\n$/, 'notice');
+  t.match(
+    tried.stderr,
+    /the reducer runs as one partition: the output differs .* for its parts\)\n$/,
+    'notice',
+  );
   const told = await mapReduce(box, ['--reduce', 'python3 total.py', '--reducers', '2']);
   t.equal(told.partitions, 2, 'partitions under --reducers');
 });

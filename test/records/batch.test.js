@@ -28,7 +28,7 @@ test('the answer to a header alone is no header', {}, async (t, box) => {
 
 test('a job that runs as one work says that it has no batches', { f: seq(4) }, async (t, box) => {
   const run = await box.run(['f', '--batch', '2', '--', 'tac']);
-  t.match(run.stderr, /one work, and not in batches: .*give --merge concat/);
+  t.match(run.stderr, /one work, where --batch has no effect: .*give --merge concat/);
 });
 
 test('a batch stays whole', { f: seq(6) }, async (t, box) => {

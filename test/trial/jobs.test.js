@@ -93,7 +93,11 @@ test('the events tell of a trial, and one line of its objection', { f, ...script
   t.ok(ended.records >= 3, 'on how many records');
   t.ok(ended.runs >= 4, 'in how many runs');
   t.equal(lines(run.stderr).length, 1, 'the notice is one line');
-  t.match(run.stderr, /one work.*line 1 is "\d+" whole, and "\d+" in parts.*--merge sum/, 'with advice');
+  t.match(
+    run.stderr,
+    /one work.*line 1 is "\d+" for the whole sample, and "\d+" for its parts.*--merge sum/,
+    'with advice',
+  );
   t.equal((await box.run(['f', '-j', '2', '--merge', 'sum', ...COUNT])).stdout, '30000\n', 'which is good');
 });
 

@@ -18,30 +18,36 @@ tap.jobs = 2;
 
 test('binary output is shown as escapes', FILES, async (t, box) => {
   const notice = await noticeFor(box, '1 while <>; print "\\x89\\xc3\\xa9\\x1b[2J\\0", $.');
-  t.match(notice, /"\\x89\\xc3\\xa9\\x1b\[2J\\x00\d+" whole/, 'each byte is named');
+  t.match(notice, /"\\x89\\xc3\\xa9\\x1b\[2J\\x00\d+" for the whole/, 'each byte is named');
   const checked = await box.run(['check', 'f', '--', 'perl', 'job.pl'], { events: false });
   t.match(notice + checked.stdout, /^[\n -~]+$/, 'the notice and check print only ASCII');
 });
 
 test('text is shown as text, and what cannot be seen in it as escapes', FILES, async (t, box) => {
   const notice = await noticeFor(box, '1 while <>; print "Köln\\xc2\\xa0\\t$.\\n"');
-  t.match(notice, /"Köln\\u\{a0\}\\t\d+" whole/, 'the line');
+  t.match(notice, /"Köln\\u\{a0\}\\t\d+" for the whole/, 'the line');
 });
 
 test('the two rows that differ are shown whole, and no header in place of one', FILES, async (t, box) => {
   const notice = await noticeFor(box, 'while (<>) { chomp; print "$_,$.\\n" }', 't.csv');
-  const rows = new RegExp(`is "(\\d+),${COMMENT},\\d+" whole, and "\\1,${COMMENT},2" in parts`);
+  const rows = new RegExp(
+    `is "(\\d+),${COMMENT},\\d+" for the whole sample, and "\\1,${COMMENT},2" for its parts`,
+  );
   t.match(notice, rows, "both are one record's");
 });
 
 test('long lines are shown around their difference', FILES, async (t, box) => {
   const notice = await noticeFor(box, '1 while <>; print "x" x 500, " $. ", "y" x 500, "\\n"');
-  t.match(notice, /"\.{3}x+ \d+ y+\.{3}" whole, and "\.{3}x+ \d+ y+\.{3}" in parts/, 'both');
+  t.match(
+    notice,
+    /"\.{3}x+ \d+ y+\.{3}" for the whole sample, and "\.{3}x+ \d+ y+\.{3}" for its parts/,
+    'both',
+  );
 });
 
 test('lines that differ in their newline alone show it', FILES, async (t, box) => {
   const notice = await noticeFor(box, '@all = <>; print "rows", @all > 150 ? "" : "\\n"');
-  t.match(notice, /is "rows" whole, and "rows\\n" in parts/, 'both');
+  t.match(notice, /is "rows" for the whole sample, and "rows\\n" for its parts/, 'both');
 });
 
 test('a cut that fails its check shows both rows', FILES, async (t, box) => {

@@ -136,13 +136,15 @@ export class Membership {
   }
 
   async #acceptRoster({ agents, unverifiedCount }: Roster): Promise<void> {
-    const { link, lease, listener } = this.#client;
+    const { lease, listener } = this.#client;
     await this.#dispatcher.acceptAgents(agents);
     if (unverifiedCount > 0) listener.notice(`${describeUnverified(unverifiedCount)}, and will not be used`);
     const needsUsersAgent = this.#dispatcher.pool.slotCount === 0 && !this.launcher && !lease.isRecovering;
     this.#pollsWithNoAgent = needsUsersAgent ? this.#pollsWithNoAgent + 1 : 0;
     if (this.#pollsWithNoAgent === NO_AGENT_NOTICE_POLLS)
-      listener.notice(`waiting for an agent; start one with: gangsaw agent --cluster ${link.serverName}`);
+      listener.notice(
+        'waiting for an agent; start `gangsaw agent` with the same --cluster and GANGSAW_SECRET',
+      );
   }
 }
 

@@ -20,7 +20,7 @@ export type Objection =
 
 /** The objections that have no details, with the words that follow the command's name. */
 const FIXED_OBJECTIONS = {
-  fileOperand: 'with a file of its own',
+  fileOperand: 'with a file to read among its arguments',
   unclosedLiteral: 'with a string or regular expression that is not closed',
   rangePattern: 'with a range pattern',
   printsToFile: 'with output to a file',

@@ -26,5 +26,6 @@ function adviceWithoutVerdict(verdict: NoVerdict): string {
   if (verdict.opensInput)
     return "if it treats each record by itself, give --split, and {in} in place of the input's name";
   const flags = yieldsToWorkers(verdict) ? '-j N or --split' : '--split';
-  return `if it treats each record by itself, and works would share no file, give ${flags}`;
+  const premise = verdict.why.kind === 'failsAlways' ? 'works on the whole input, ' : '';
+  return `if it ${premise}treats each record by itself, and works would share no file, give ${flags}`;
 }

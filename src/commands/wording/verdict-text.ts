@@ -100,7 +100,7 @@ function describeObjection(objection: Objection): string {
     case 'changesInPlace':
       return `the command changes ${shownPath(objection.path)} in place`;
     case 'cannotHold':
-      return `what the command does to ${shownPath(objection.path)} cannot be put off until the end`;
+      return `what the command does to ${shownPath(objection.path)} cannot be done on a copy for each work`;
     case 'changesInput':
       return `the command changes its input, by way of ${shownPath(objection.path)}`;
     case 'usesIndex':
@@ -108,7 +108,7 @@ function describeObjection(objection: Objection): string {
     case 'untriedFile':
       return `the command writes ${shownPath(objection.path)}, which no sample made it write`;
     case 'failsMidway':
-      return `nothing shows what the serial run would have written to ${shownPath(objection.path)} by then`;
+      return `it is unknown what the serial run, failing here, would leave in ${shownPath(objection.path)}`;
     case 'skipsFile':
       return `what the command does to ${shownPath(objection.path)} depends on all of its records`;
     case 'readsInputTwice':
@@ -161,7 +161,7 @@ function describeNoVerdict({ why }: NoVerdict): string {
 
 function describeDifference(difference: Difference): string {
   const { whole = 'missing', parts = 'missing' } = excerptsOf(difference);
-  return `line ${formatCount(difference.line)} is ${whole} whole, and ${parts} in parts`;
+  return `line ${formatCount(difference.line)} is ${whole} for the whole sample, and ${parts} for its parts`;
 }
 
 /** Each is unset where its output has ended. */

@@ -93,7 +93,7 @@ export class Download {
     if (marksItsEnd && end !== SAMPLE_BYTES) return true;
     this.#unconfirmedEnds.push(end);
     if (this.#unconfirmedEnds.length > UNCONFIRMED_ENDS_MAX)
-      throw new GangsawError('each answer was longer than the last');
+      throw new GangsawError('it grew each time that it was downloaded');
     return false;
   }
 

@@ -76,7 +76,7 @@ export function givingUpText(failure: Failure, { attempts = 1, why }: FailureDet
   if (why === 'header')
     return (
       `the command fails on the header alone (${cause}); ` +
-      'with --output-header N, the number of header lines that it prints, it is not run that way'
+      'to skip that run, give --output-header N, where N is how many lines of header it prints'
     );
   if (why === 'everything') return `${cause}; giving up, because the command fails on every record tried`;
   return isRetryable(failure) ? `${cause}; giving up after ${plural(attempts, 'attempt')}` : cause;

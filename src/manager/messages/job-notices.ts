@@ -52,16 +52,13 @@ export class JobNotices {
   planned({ oneWorkReason: reason, trial }: JobPlan): void {
     this.lastingEffect ??= trial?.lastingEffect;
     if (reason === undefined) return;
-    const rejectsNote = this.#context.rejects ? ', in which --rejects can find nothing' : '';
     const { batch, cache } = this.#options;
-    const cacheNote = cache === undefined ? '' : ', which --cache can reuse only whole';
-    const batchNote = batch === undefined ? '' : ', and not in batches';
-    this.#give(
-      'info',
-      `not split, so running as one work${batchNote}${rejectsNote}${cacheNote}: ${reason}`,
-      undefined,
-      reason,
-    );
+    const limits: string[] = [];
+    if (batch !== undefined) limits.push('--batch has no effect');
+    if (this.#context.rejects) limits.push('--rejects can set nothing aside');
+    if (cache !== undefined) limits.push('--cache can reuse only the whole result');
+    const where = limits.length === 0 ? '' : `, where ${limits.join(' and ')}`;
+    this.#give('info', `not split, so running as one work${where}: ${reason}`, undefined, reason);
   }
 
   fellBack({ reason, near, expectedMs }: FallBack): void {
@@ -148,7 +145,11 @@ export class JobNotices {
     if (isKeptFromRetry)
       this.#give('warning', `the command is not run again, since ${effect}; --retries N would allow that`);
     if (alsoRan)
-      this.#give('warning', `works had begun here, past the failure, and are not undone: ${effect}`, alsoRan);
+      this.#give(
+        'warning',
+        `the command had begun here, past the failure; ${effect}, which is not undone`,
+        alsoRan,
+      );
     if (mayHaveReadOn)
       this.#give('warning', 'the output ends with the failed range, where the serial run may have read on');
   }

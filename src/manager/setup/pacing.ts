@@ -37,5 +37,5 @@ async function uncutRecordsOf({ input, plan: { oneWorkReason } }: JobSetup, rate
   const records = await input.countRecords(rate.records + 1);
   if (records <= rate.records && input.source.size !== Infinity) return Math.max(1, records);
   const reason = oneWorkReason === undefined ? '' : `: ${oneWorkReason}`;
-  throw usageError(`--rate cannot be kept for a job that runs as one work${reason}`);
+  throw usageError(`--rate cannot be kept for a job that runs as one work${reason}; leave out --rate`);
 }

@@ -71,7 +71,7 @@ export class Conversion {
     if (container !== 'parquet' || !isNamedByUser || mayBeRows(start)) return;
     throw new GangsawError(
       `a .parquet output takes Parquet or JSON Lines, and the command prints ${excerpt(start)}; ` +
-        'give the output another name',
+        'print JSON Lines, or give -o a name with another ending',
     );
   }
 }
