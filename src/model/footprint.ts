@@ -21,8 +21,8 @@ export interface Footprint {
   readonly written: readonly string[];
   /** The files that it has really made, written anew or removed, as they are now. */
   readonly left: readonly FileRead[];
-  /** Those of them that it has written from their start and never read, if they are few. */
-  readonly results: readonly { readonly name: string; readonly digest: string }[];
+  /** Those of them that it has written from their start and never read. */
+  readonly results: readonly string[];
   /** Why its output cannot stand in for another run of it, as a clause such as "it appends to x.csv". */
   readonly unrepeatable?: string;
 }

@@ -83,6 +83,8 @@ export async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Pr
   const lead = plan.hasLead
     ? (await import('./lead.js')).leadSpecOf(way, task, { journal, reads })
     : undefined;
+  // Agents write such files in directories of their own.
+  const mayOverwrite = hasUnseenFiles(plan) && !runner.traits.hostsMayDiffer;
   return {
     output,
     ...planned,
@@ -91,7 +93,7 @@ export async function setUp(context: Context, job: OpenedJob, plan: JobPlan): Pr
     shape: shapeOf({ firstBytes, ...planned }, isAllDone ? doneBytes : input.source.size),
     estimateSize: () => (input.container?.records ?? job.original).estimateSize(),
     leadWorker: lead && (await prepared(lead, task.options, context, runner)).worker,
-    overwrites: hasUnseenFiles(plan) ? await overwriteCheckOf(context, job, way, plan) : undefined,
+    overwrites: mayOverwrite ? await overwriteCheckOf(context, job, way, plan) : undefined,
     cachedWorks:
       cache && new (await import('../cache/cached-works.js')).CachedWorks(cache, { ...planned, way }),
     writeThrough:

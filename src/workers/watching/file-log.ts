@@ -1,6 +1,4 @@
 import { constants } from 'node:fs';
-import { digestOf } from '../../input/changes/file-digest.js';
-import { statsAt } from '../../input/changes/fingerprint.js';
 import { lookAt } from '../../input/changes/stamps.js';
 import { isShortage } from '../../model/errors.js';
 import { isInstalled, isLog, type FileRead, type FileUse, type Footprint } from '../../model/footprint.js';
@@ -12,8 +10,6 @@ import { ImportListings } from './import-listings.js';
 
 const { O_APPEND, O_CREAT, O_DIRECTORY, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY } = constants;
 const FILES_MAX = 200_000;
-/** A worker with more writes a file for each record. */
-const RESULTS_MAX = 16;
 /** Devices, the kernel's files, and what only finds a host or a library. */
 const SYSTEM_FILE = new RegExp(
   String.raw`^/(proc|sys|(var/)?run(?!/media/)|dev(?!/shm/(?!sem\.))|` +
@@ -85,11 +81,12 @@ export class FileLog {
     };
     const changed = [...this.#writes].filter(([path, write]) => this.#hasChanged(path, write));
     const [added] = changed.find(([path, { flags }]) => flags & O_APPEND || lookAt(path) === 'special') ?? [];
+    const results = changed.filter(([path, write]) => this.#isResult(path, write));
     return {
       process: this.#process,
       ...this.#copied,
       left: changed.map(([path]) => ({ name: this.#nameOf(path), use: 'content', stamp: lookAt(path) })),
-      results: this.#resultsAmong(changed),
+      results: results.map(([path]) => this.#nameOf(path)),
       unrepeatable: this.#unrepeatable ?? (added && `it appends to ${this.#nameOf(added)}`),
     };
   }
@@ -158,17 +155,10 @@ export class FileLog {
     return now !== stamp || (now !== undefined && ((flags & O_TRUNC) !== 0 || now === 'special'));
   }
 
-  #resultsAmong(changed: readonly [string, Write][]): Footprint['results'] {
-    // A file that was renamed into place has no flags.
-    const writtenAnew = changed
-      .filter(([, { flags }]) => flags === 0 || flags & O_TRUNC)
-      .map(([path]) => path);
-    const unread = writtenAnew.filter(
-      (path) => !this.#openedForReading.has(path) && !isLog(this.#nameOf(path)),
-    );
-    const results = unread.filter((path) => statsAt(path)?.isFile());
-    if (results.length > RESULTS_MAX) return [];
-    return results.map((path) => ({ name: this.#nameOf(path), digest: digestOf(path) }));
+  /** A file that was renamed into place has no flags. */
+  #isResult(path: string, { flags }: Write): boolean {
+    const isWrittenAnew = flags === 0 || (flags & O_TRUNC) !== 0;
+    return isWrittenAnew && !this.#openedForReading.has(path);
   }
 
   #isIncidental(path: string): boolean {
