@@ -79,7 +79,9 @@ export class JobOutput {
 
   /** For an attempt's output. */
   newSpool(): Spool {
-    return new Spool(this.#options.store, this.#options.merge?.outputLimit);
+    const { store, merge, further, ownFiles } = this.#options;
+    // A work's files follow its stdout in the spool, and a merge's limit is not for those.
+    return new Spool(store, (further ?? ownFiles) ? undefined : merge?.outputLimit);
   }
 
   setHeaderOutput(output: SpoolView): void {

@@ -224,3 +224,9 @@ test('--dry-run lists each file, and writes none', { f }, async (t, box) => {
     t.match(stdout, `\n  ${line}\n`, line);
   t.same(box.list(), ['f', 'job.sh', 'stale'], 'the files');
 });
+
+test('a sum may stand beside a file that is larger than any sum', {}, async (t, box) => {
+  await box.sh('seq 5000000 >big');
+  const run = await box.sh("gangsaw big --range-size 20M --merge sum -c 'tee copy | wc -l' && cmp big copy");
+  t.same([run.status, run.stdout], [0, '5000000\n'], run.stderr);
+});
