@@ -89,7 +89,7 @@ export type Objection =
 export interface FileDiffers {
   readonly kind: 'fileDiffers';
   readonly file: string;
-  /** Unset where the lines are the same, as when only the whole sample makes the file. */
+  /** Unset for a container, and where only the whole sample makes the file. */
   readonly difference?: Difference;
 }
 

@@ -54,6 +54,8 @@ export function filesAgreementOf(
       isLog(name) && !isDeclared
         ? agreementOfLog(copies, input, bytesAgain)
         : agreementOfFile(copies, bytesAgain);
+    // A container's records are compared as lines that nobody could read.
+    if (!agreed && runs.joined.hasContainer) return { kind: 'fileDiffers', file: name };
     if (!agreed) return { kind: 'fileDiffers', file: name, difference: differenceOf(copies) };
     files.set(name, { ...agreed, isDeclared, isOfFirstPart: isDeclared ? !second?.bytes.length : !second });
   }
