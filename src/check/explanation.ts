@@ -73,7 +73,7 @@ function explainTrial(finding: Finding, merge: string | undefined, cuts: number)
 
 function linesOfAdvice(objection: Objection, merge: string | undefined): string[] {
   if (merge !== undefined) return [`With --merge ${shellQuote(merge)} they agree.`];
-  if (objection.kind === 'differs' || objection.kind === 'printsOneAnswer')
+  if ((objection.kind === 'differs' && !objection.isBesideFiles) || objection.kind === 'printsOneAnswer')
     return ['No --merge that was tried mends it: the command needs the whole input.'];
   const advice = adviceOn(objection);
   return advice === undefined ? [] : [`Advice: ${advice}.`];

@@ -69,7 +69,13 @@ export interface UnmergedTotal {
 export type Objection =
   | CutObjection
   | Obstacle
-  | { readonly kind: 'differs'; readonly difference: Difference; readonly addsUp: boolean }
+  /** With `isBesideFiles`, it also writes its records' results to files, and those agree. */
+  | {
+      readonly kind: 'differs';
+      readonly difference: Difference;
+      readonly addsUp: boolean;
+      readonly isBesideFiles?: boolean;
+    }
   /** It prints the same for every sample, as a maximum or a total of rare things does. */
   | { readonly kind: 'printsOneAnswer'; readonly answer: string }
   | { readonly kind: 'failsWhenJoined' | 'failsOnLaterPart' | 'failsAtEnd'; readonly cause: string }

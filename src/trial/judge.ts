@@ -227,7 +227,8 @@ function objectionTo(
   const outputs = outputsOf(runs);
   const difference = firstDifferenceOf(outputs.joined, outputOfParts(outputs));
   if (difference.whole === difference.parts) return { kind: 'cannotJoin', file: undefined };
-  return { kind: 'differs', difference, addsUp: addsUp(outputs) };
+  const isBesideFiles = [...ofFiles.files.values()].some(({ lines }) => lines.length > 0);
+  return { kind: 'differs', difference, addsUp: addsUp(outputs), isBesideFiles };
 }
 
 /** Whether the joined sample gives the parts' lines in another order. A header's lines may tell the time. */

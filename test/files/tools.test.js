@@ -94,3 +94,9 @@ clusterTest(
     t.equal((await box.sh('find agents -name out -o -name rows')).stdout, '', 'the agents keep nothing');
   },
 );
+
+test("a tool's report stands in the way, and the notice says how to split it", FILES, async (t, box) => {
+  const command = 'cutadapt -a AGATC -o t.fq r1.fq';
+  t.match((await box.run(['r1.fq', '-c', command])).stderr, "give -c 'COMMAND >/dev/null'");
+  assertSeveralWorks(t, await box.run(['r1.fq', '-j2', '-c', `${command} >/dev/null`]));
+});

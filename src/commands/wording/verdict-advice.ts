@@ -4,6 +4,7 @@ import { yieldsToWorkers, type NoVerdict, type Objection } from '../../model/ver
 
 const ON_NEIGHBOURS =
   'if it only needs neighbouring records together, give --group-by, --record-start or --lines-per-record';
+const ON_REPORTS = "its files agree, so if you can do without what it prints, give -c 'COMMAND >/dev/null'";
 const ON_MERGES = '`gangsaw check` looks for a --merge that would split it';
 
 /** What to type instead, for a job that this verdict makes one work. Unset where nothing is known to help. */
@@ -12,7 +13,8 @@ export function adviceOn(verdict: Objection | NoVerdict): string | undefined {
     case 'none':
       return adviceWithoutVerdict(verdict);
     case 'differs':
-      return verdict.addsUp ? '--merge sum would add its numbers up' : `${ON_MERGES}; or, ${ON_NEIGHBOURS}`;
+      if (verdict.addsUp) return '--merge sum would add its numbers up';
+      return verdict.isBesideFiles ? ON_REPORTS : `${ON_MERGES}; or, ${ON_NEIGHBOURS}`;
     case 'failsOnLaterPart':
       return `if it needs the input's first lines, give --header N; or, ${ON_NEIGHBOURS}`;
     case 'readsOnce':
