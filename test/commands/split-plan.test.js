@@ -54,7 +54,6 @@ t.test('the header goes to every work unless all stages take it as data', async 
 
 const VETO_SUBJECTS = {
   uniq: 'uniq',
-  'grep x other': 'grep with a file to read among its arguments',
   'jq inputs': 'jq with inputs',
   'grep -c x | cat': 'grep -c inside a script',
   'sh -c sort | cat': 'a sum or a sort in an inner shell',
@@ -80,6 +79,15 @@ t.test('a veto claims no more than the table knows', async (t) => {
     ['seqkit seq -p', 'seqkit seq -p guesses the alphabet from its first record, unless -t names it'],
   ])
     t.equal(await noticeOf(script), expected, script);
+});
+
+t.test('a command that is given its input by name is told to leave that out', async (t) => {
+  for (const script of ['wc -l f', "awk '{n++} END {print n}' f"])
+    t.match(
+      await noticeOf(script),
+      /is given a file to read; if that is the input, leave its name out/,
+      script,
+    );
 });
 
 t.test('an input can rule out a split that the table allows', async (t) => {

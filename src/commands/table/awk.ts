@@ -29,6 +29,9 @@ function judgeAwk(args: Arguments): Splitting | Objection | undefined {
   const judgement = judgeAwkProgram(program);
   if (judgement === 'fastq' && /^F?NR=/m.test([...args.operands, ...settings].join('\n')))
     return { kind: 'keyword', keyword: 'NR' };
+  const hasTotals = typeof judgement === 'object' && 'keyword' in judgement && judgement.keyword === 'END';
+  if (hasTotals && args.operands.slice(1).some((operand) => !/^-$|=/.test(operand)))
+    return { kind: 'totalsOfFile' };
   return typeof judgement === 'string' ? { merge: 'concat', reads: judgement, joinsLines } : judgement;
 }
 

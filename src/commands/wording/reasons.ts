@@ -7,6 +7,8 @@ import { describeVerdict } from './verdict-text.js';
 export type Objection =
   | { readonly kind: FixedObjection }
   | { readonly kind: 'everyUse' }
+  /** `totalsOfFile` is an awk whose totals could be merged if it read its stdin. */
+  | { readonly kind: 'fileOperand' | 'totalsOfFile' }
   | { readonly kind: 'option'; readonly option: string }
   /** An option or a subcommand that the table does not list as safe, as in `mlr sort` or `seqkit seq -z`. */
   | { readonly kind: 'unlisted'; readonly words: string }
@@ -20,7 +22,6 @@ export type Objection =
 
 /** The objections that have no details, with the words that follow the command's name. */
 const FIXED_OBJECTIONS = {
-  fileOperand: 'with a file to read among its arguments',
   unclosedLiteral: 'with a string or regular expression that is not closed',
   rangePattern: 'with a range pattern',
   printsToFile: 'with output to a file',
@@ -152,6 +153,9 @@ function describeUse(command: string, objection: Objection): string {
   switch (objection.kind) {
     case 'everyUse':
       return needsWholeInput(command);
+    case 'fileOperand':
+    case 'totalsOfFile':
+      return `${command} is given a file to read; if that is the input, leave its name out of the command`;
     case 'option':
       return needsWholeInput(withOption(command, objection.option));
     case 'unlisted':
