@@ -94,7 +94,7 @@ export async function main(argv: readonly string[]): Promise<number> {
   )
     throw usageError(
       'the command names all the inputs itself, so each of them would repeat its whole result; ' +
-        'leave them out of the command, or run it once: give only one FILE, or --as-one (--paired for mates)',
+        'give --as-one to run it once as it is (--paired for mates), or leave the names out to split it',
     );
   const outputDirInputs = files.length > 0 ? { jobs: inputs.map(pathsReadBy), folders } : undefined;
   return inSession({ ...flags, outputDirInputs }, { output, inputs: files }, async (session) => {
